@@ -1,0 +1,50 @@
+"""Bytes as editors save them, to text."""
+
+import codecs
+
+from afterword.model.errors import BadInput
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def wide_encoding(head: bytes) -> str | None:
+    """UTF-16 or UTF-32, if the first bytes show it."""
+    for mark, name in _MARKS:
+        if head.startswith(mark):
+            return name
+    zeros = [byte == 0 for byte in head[:4]]
+    if zeros == [False, True, False, True]:
+        return "utf-16-le"
+    return "utf-16-be" if zeros == [True, False, True, False] else None
+
+
+def decode(data: bytes) -> str:
+    """The text, with no byte order mark and with \\n for every line end."""
+    try:
+        text = data.decode(wide_encoding(data) or "utf-8")
+    except UnicodeDecodeError as error:
+        text = _decode_legacy(data, error)
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise BadInput("this is binary data, not text. Save it as UTF-8.", line)
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _decode_legacy(data: bytes, error: UnicodeDecodeError) -> str:
+    high = sum(byte > 127 for byte in data)
+    lenient = data.decode("utf-8", "replace")
+    if lenient.count("\ufffd") * 2 < high:
+        return lenient  # UTF-8 with a stray byte
+    if high < len(data) * 0.2:
+        return data.decode("cp1252", "replace")  # too few accents for a detector to judge
+    from charset_normalizer import from_bytes
+
+    if (guess := from_bytes(data).best()) is None:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise BadInput("the encoding is not recognised. Save it as UTF-8.", line)
+    return str(guess)

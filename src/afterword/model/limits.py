@@ -1,0 +1,9 @@
+"""Stated limits on input. docs/reference.md lists them."""
+
+MEMORY_BYTES = 1_000_000
+EVENT_BYTES = 1_000_000
+FIELD_CHARS = 500
+QUERY_CHARS = 100_000
+HITS = 10_000
+LINE_BYTES = 64_000_000
+SETTINGS_BYTES = 64_000_000

@@ -1,0 +1,110 @@
+"""The two things that Afterword stores, and who stores them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+KINDS = ("note", "fact", "decision", "preference", "dead-end", "procedure", "rule", "goal", "kpi",
+         "checkpoint", "summary", "skill", "doc", "query", "notebook")  # fmt: skip
+EVENT_KINDS = ("turn", "tool")
+TRUST = ("candidate", "asserted", "verified", "disputed", "rejected")
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """A memory: one Markdown file."""
+
+    id: str
+    kind: str
+    title: str
+    text: str
+    trust: str = ""
+    author: str = ""
+    channel: str = ""
+    recorded: datetime | None = None
+    valid_from: datetime | None = None
+    valid_until: datetime | None = None
+    sources: tuple[str, ...] = ()
+    supersedes: tuple[str, ...] = ()
+    links: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    pinned: bool = False
+    origin: str = ""
+    """A digest of the file that it was imported from."""
+    properties: tuple[tuple[str, str], ...] = ()
+    """Frontmatter that means nothing to Afterword, but is searchable."""
+
+
+class Event(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """One turn or tool call: one line of a session's file."""
+
+    id: str = ""
+    host: str
+    session: str
+    at: datetime | None = None
+    speaker: str = ""
+    text: str
+    source_id: str | None = None
+    agent: str = ""
+    """The subagent, if it wasn't the main conversation."""
+    branch: str = ""
+    tool: str = ""
+    files: tuple[str, ...] = ()
+    failed: bool = False
+    error: str = ""
+    derived: bool = False
+    """It only echoes what Afterword injected, so it is no evidence."""
+    batch: str = ""
+    """The operation in the journal that stored it."""
+
+    @property
+    def kind(self) -> str:
+        return "tool" if self.tool else "turn"
+
+    @property
+    def shown(self) -> str:
+        if not self.tool:
+            return self.text
+        return f"{self.tool}: {self.text}" + (f"\nfailed: {self.error}" if self.failed else "")
+
+
+_HOST_MARKS = {
+    "CODEX_SESSION_ID": "codex",
+    "CODEX_THREAD_ID": "codex",
+    "CODEX_SANDBOX": "codex",
+    "CLAUDECODE": "claude-code",
+    "CLAUDE_CODE_SESSION_ID": "claude-code",
+    "GEMINI_CLI": "gemini",
+    "CURSOR_AGENT": "cursor",
+    "OPENCODE": "opencode",
+    "PI_CODING_AGENT": "pi",
+    "HERMES_SESSION_ID": "hermes",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """Who is calling. Authority comes from here, and never from what a text claims."""
+
+    role: Literal["person", "agent", "script"]
+    channel: str
+    name: str
+    session: str = ""
+
+    @classmethod
+    def of(cls, channel: str, env: Mapping[str, str], *, terminal: bool = False) -> "Caller":
+        host = next((host for mark, host in _HOST_MARKS.items() if env.get(mark)), None)
+        if host or channel in ("mcp", "hook"):
+            session = env.get("CODEX_SESSION_ID") or env.get("CLAUDE_CODE_SESSION_ID") or ""
+            return cls("agent", channel, host or "agent", session)
+        if terminal:
+            return cls("person", channel, env.get("USER") or env.get("USERNAME") or "person")
+        return cls("script", channel, "script")
+
+    @property
+    def trust(self) -> str:
+        return "verified" if self.role == "person" else "asserted"

@@ -1,0 +1,153 @@
+"""What calls return. Every surface renders these same records."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from afterword.model.errors import Problem
+
+Verdict = Literal["strong", "moderate", "weak", "none"]
+Progress = Callable[[str, int, int], None]
+"""Told what is being done, how much of it is done, and how much there is."""
+
+
+def no_progress(task: str, done: int, total: int) -> None:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    id: str | None
+    status: Literal["stored", "duplicate", "held", "refused", "forgotten"]
+    path: str | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Item:
+    """A memory or an event, as a reader sees it."""
+
+    id: str
+    kind: str
+    text: str
+    title: str = ""
+    trust: str = "asserted"
+    author: str = ""
+    at: datetime | None = None
+    session: str | None = None
+    source_id: str | None = None
+    host: str | None = None
+    branch: str | None = None
+    path: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Hit(Item):
+    """The passage of an item that fits a query best."""
+
+    score: float
+    heading: str = ""
+    features: dict[str, float] | None = None
+    """Each feature's share of the score, if an explanation was asked for."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Detail(Item):
+    """A whole item."""
+
+    state: str = "live"
+    pinned: bool = False
+    valid_from: datetime | None = None
+    valid_until: datetime | None = None
+    sources: tuple[str, ...] = ()
+    supersedes: tuple[str, ...] = ()
+    links: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Results:
+    recall_id: str
+    verdict: Verdict
+    hits: list[Hit]
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Pack:
+    recall_id: str
+    verdict: Verdict
+    text: str
+    items: list[Hit]
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Imported:
+    imported: int = 0
+    skipped: int = 0
+    """Already there, or damaged."""
+    problems: list[Problem] = field(default_factory=list)
+    projects: list[str] = field(default_factory=list)
+
+    def skip(self, problem: Problem) -> None:
+        self.skipped += 1
+        self.problems.append(problem)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Coverage:
+    """How much of a project is searchable, and how."""
+
+    memories: int
+    events: int
+    passages: int
+    embedded: int
+    vectors: Literal["on", "off"]
+    embedder: str
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class HostStatus:
+    name: str
+    wired: bool
+    last_capture: datetime | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Status(Coverage):
+    version: str
+    home: str
+    vault: str
+    project: str | None
+    daemon: int | None
+    """Its process id, if it is running."""
+    paused: list[str]
+    hosts: list[HostStatus]
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    name: str
+    problems: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    ok: bool
+    checks: list[Check]
+    warnings: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class ProjectInfo:
+    name: str
+    id: str
+    path: str
+    current: bool
+    remotes: tuple[str, ...]
+    folders: tuple[str, ...]
+    linked: tuple[str, ...]

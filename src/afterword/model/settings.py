@@ -1,0 +1,89 @@
+"""Settings: `config.toml` in the home, overridden by `AFTERWORD_<NAME>`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from afterword.model.errors import AfterwordError
+
+_SWITCH = {"on": True, "yes": True, "true": True, "off": False, "no": False, "false": False}
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    home: str
+    vault: str = ""
+    project: str = ""
+    embedder: str = "Xenova/all-MiniLM-L6-v2"
+    telemetry: Literal["off", "anonymous", "full"] = "anonymous"
+    pack_items: Annotated[int, Meta(ge=0, le=50)] = 3
+    pack_tokens: Annotated[int, Meta(ge=0)] = 600
+    notice: bool = True
+    daemon: bool = True
+    idle_minutes: Annotated[float, Meta(gt=0)] = 30
+    scripts_may_confirm: bool = True
+
+    @property
+    def state(self) -> Path:
+        return Path(self.home, "state")
+
+    @property
+    def cache(self) -> Path:
+        return Path(self.home, "cache")
+
+
+_TYPES = {field.name: field.type for field in msgspec.structs.fields(Settings)}
+NAMES = tuple(name for name in _TYPES if name != "home")
+
+
+def user_home(env: Mapping[str, str]) -> Path:
+    return Path(env.get("HOME") or env.get("USERPROFILE") or Path.home())
+
+
+def default_home(env: Mapping[str, str]) -> Path:
+    return user_home(env) / ".afterword"
+
+
+def load_settings(env: Mapping[str, str], home: str | Path | None = None) -> Settings:
+    root = Path(home or env.get("AFTERWORD_HOME") or default_home(env)).expanduser().absolute()
+    config = root / "config.toml"
+    values = {}
+    for key, value in read_toml(config).items():
+        name = key.lower().replace("-", "_")
+        if name not in NAMES:
+            raise AfterwordError(f"{config}: there is no setting {key!r}. Use one of: {', '.join(NAMES)}.")
+        values[name] = _convert(name, value, f"{config}: {key}")
+    for name in NAMES:
+        if value := env.get(variable := f"AFTERWORD_{name.upper()}"):
+            values[name] = _convert(name, value, variable)
+    values["vault"] = str(root / Path(values.get("vault") or "vault").expanduser())
+    return Settings(home=str(root), **values)
+
+
+def _convert(name: str, value: object, where: str) -> Any:
+    wanted = _TYPES[name]
+    if isinstance(value, str) and (wanted is not str or value.strip().lower() == "off"):
+        value = value.strip().lower()
+        value = _SWITCH.get(value, value) if wanted is bool else value
+    try:
+        return msgspec.convert(value, wanted, strict=False)
+    except msgspec.ValidationError as error:
+        raise AfterwordError(f"{where} can't be {value!r} ({error}). Correct or remove it.") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """A missing file is an empty one."""
+    try:
+        data = path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    import tomllib
+
+    from afterword.model.encodings import decode
+
+    try:
+        return tomllib.loads(decode(data))
+    except (ValueError, RecursionError, AfterwordError) as error:
+        raise AfterwordError(f"{path} is not valid TOML ({error}). Correct or remove it.") from None

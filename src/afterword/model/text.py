@@ -1,0 +1,61 @@
+"""Facts about text that every layer agrees on."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+FENCE = "afterword-memory"
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_WORD = re.compile(r"\w+")
+_ACKNOWLEDGEMENTS = frozenset(
+    """ok okay k kk yes yep yeah yup y no nope n sure thanks thank you thx ty please pls go ahead on continue
+    proceed do it that done good great nice cool perfect fine right looks sounds lgtm got hi hello hey
+    understood noted acknowledged will again try retry next stop wait""".split()  # noqa: SIM905
+)
+
+
+def storable(text: str) -> str:
+    """Without NULs and lone surrogates, which UTF-8 files and C libraries can't hold."""
+    return text if text.isascii() and "\0" not in text else _UNSTORABLE.sub("\ufffd", text)
+
+
+def one_line(text: str, limit: int) -> str:
+    text = " ".join(text[: limit * 4].split())
+    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+def canonical(text: str) -> str:
+    """Texts that differ only in spacing or Unicode composition are the same text."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def words(text: str) -> list[str]:
+    return _WORD.findall(text.casefold())
+
+
+def is_acknowledgement(text: str) -> bool:
+    """True for "ok", "yes, go ahead" and other turns that say nothing by themselves."""
+    return len(text) < 60 and _ACKNOWLEDGEMENTS.issuperset(words(text))
+
+
+def count_tokens(text: str) -> int:
+    """An estimate on the high side: 3.5 ASCII characters to a token, and 2 bytes for other scripts."""
+    plain = len(text.encode("ascii", "ignore"))
+    return int(plain / 3.5 + (len(text.encode()) - plain) / 2) + 1
+
+
+def blocks(text: str, opening: re.Pattern[str]) -> Iterator[tuple[int, int, bool]]:
+    """Start, end and closedness of each outermost `<tag>…</tag>`; `opening` captures the tag's name.
+
+    A block that is never closed runs to the end of the text.
+    """
+    position = 0
+    while start := opening.search(text, position):
+        depth, position = 1, len(text)
+        for tag in re.compile(rf"<(/?){start[1]}(?:\s[^<>]{{0,200}})?>", re.I).finditer(text, start.end()):
+            depth += -1 if tag[1] else 1
+            if not depth:
+                position = tag.end()
+                break
+        yield start.start(), position, not depth

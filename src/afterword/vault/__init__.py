@@ -1,0 +1,1 @@
+"""The files that are the truth: memories, sessions, the journal and its objects."""

@@ -1,0 +1,169 @@
+"""Writes that survive a crash, and locks among processes."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from afterword.model.errors import AfterwordError, Busy
+
+T = TypeVar("T")
+PARTIAL = ".afterword-partial"
+
+
+def make_folder(path: Path) -> Path:
+    """Make it and any missing parents, private to the user."""
+    if not path.is_dir():
+        make_folder(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+    return path
+
+
+def write_atomic(path: Path, data: bytes, *, durable: bool = True) -> None:
+    """Readers see the old bytes or the new. A symlink and the file's permissions are kept."""
+    if path.is_symlink():
+        path = path.resolve()
+    partial = make_folder(path.parent) / f".{os.urandom(6).hex()}{PARTIAL}"
+    try:
+        with open(partial, "xb", opener=_private) as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        with suppress(FileNotFoundError):
+            shutil.copymode(path, partial)
+        os.replace(partial, path)
+    except BaseException:
+        partial.unlink(missing_ok=True)
+        raise
+    if durable:
+        sync_folder(path.parent)
+
+
+def as_saved(text: str, path: Path) -> bytes:
+    """With the line ends that the file has now."""
+    with suppress(FileNotFoundError), open(path, "rb") as file:
+        if file.readline(10_000).endswith(b"\r\n"):
+            text = text.replace("\n", "\r\n")
+    return text.encode()
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+def sync_folder(path: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def append_lines(path: Path, lines: bytes, *, durable: bool = True) -> int:
+    """Append JSON lines under the caller's lock, and return the file's new size."""
+    make_folder(path.parent)
+    with open(path, "a+b", opener=_private) as file:
+        size = file.seek(0, os.SEEK_END)
+        if size and file.seek(size - 1) >= 0 and file.read(1) != b"\n":
+            file.seek(0)
+            last = file.read().rpartition(b"\n")[2]
+            if is_json(last):
+                lines = b"\n" + lines
+            else:
+                file.truncate(size - len(last))  # a write that was cut short, so never acknowledged
+        file.write(lines)
+        file.flush()
+        if durable:
+            os.fsync(file.fileno())
+            if not size:
+                sync_folder(path.parent)
+        return os.fstat(file.fileno()).st_size
+
+
+def is_json(data: bytes) -> bool:
+    try:
+        msgspec.json.decode(data)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def whole_lines(path: Path | str, offset: int = 0) -> Iterator[tuple[int, bytes]]:
+    """Each JSON line from `offset` with the offset of its end, up to one that is still being written."""
+    try:
+        with open(path, "rb") as file:
+            file.seek(offset)
+            for line in file:
+                if not line.endswith(b"\n") and not is_json(line):
+                    return
+                offset += len(line)
+                yield offset, line
+    except FileNotFoundError:
+        return
+
+
+def read_record(path: Path, record: type[T]) -> T | None:
+    """A small JSON file of ours that we can do without: None if it is missing or damaged."""
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=record)
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return None
+
+
+def require_record(path: Path, record: type[T]) -> T | None:
+    """A small JSON file of ours that must not be guessed at: None only if it is missing."""
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=record)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except ValueError as error:
+        raise AfterwordError(
+            f"{path} is damaged ({error}). Correct it, or restore it from a backup."
+        ) from None
+
+
+def write_record(path: Path, record: object, *, durable: bool = True) -> None:
+    write_atomic(path, msgspec.json.format(msgspec.json.encode(record)) + b"\n", durable=durable)
+
+
+def entries(folder: Path | str) -> list[os.DirEntry[str]]:
+    """What a folder holds, by name; nothing if it is missing."""
+    try:
+        with os.scandir(folder) as found:
+            return sorted(found, key=lambda entry: entry.name)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def stamp(path: Path | str | os.DirEntry[str]) -> str:
+    """Changes whenever the file does; empty if there is no file."""
+    try:
+        stat = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
+    return f"{stat.st_ctime_ns}:{stat.st_mtime_ns}:{stat.st_size}:{stat.st_ino}"
+
+
+@contextmanager
+def locked(path: Path, wait: float) -> Iterator[None]:
+    """An exclusive lock that the system releases if its holder dies.
+
+    Waiters queue at a second lock, so a holder that lets go between slices of
+    long work can't take the lock straight back.
+    """
+    from filelock import FileLock, Timeout  # a third of a cold start, and most reads need no lock
+
+    make_folder(path.parent)
+    with ExitStack() as held:
+        try:
+            with FileLock(f"{path}.queue").acquire(wait, poll_interval=0.005):
+                held.enter_context(FileLock(path).acquire(wait, poll_interval=0.005))
+        except Timeout:
+            raise Busy(f"another process holds {path}. Try again when it has finished.") from None
+        yield

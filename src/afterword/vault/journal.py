@@ -1,0 +1,112 @@
+"""The record of every change to a scope: one hash chain for each replica.
+
+Entries hold ids and digests, never text, so the text can be erased while the chain stays whole.
+"""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from afterword.model.errors import Problem
+from afterword.vault.files import entries, whole_lines
+
+
+class Entry(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    hash: str = ""
+    prev: str = ""
+    clock: int = 0
+    """One more than any that its writer had seen. It orders entries whatever the wall clocks say."""
+    at: datetime
+    op: str
+    batch: str
+    """Shared by the entries of one operation, such as an import."""
+    author: str
+    role: str
+    channel: str
+    id: str = ""
+    object: str = ""
+    parents: tuple[str, ...] = ()
+    trust: str = ""
+    count: int = 0
+    check: str = ""
+
+
+_DECODER = msgspec.json.Decoder(Entry)
+_SEAL = len(b'{"hash":"",') + 64
+
+
+def seal(entry: Entry) -> tuple[str, bytes]:
+    """The hash covers the bytes as written, so a reader can check fields that it doesn't know."""
+    body = msgspec.json.encode(entry)
+    digest = hashlib.sha256(body).hexdigest()
+    return digest, b'{"hash":"%s",%s\n' % (digest.encode(), body[1:])
+
+
+@dataclass(slots=True)
+class Chain:
+    offset: int = 0
+    last: str = ""
+    inode: int = 0
+
+
+class Journal:
+    """The entries of all replicas in one order, kept up to date by reading only what is new."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.entries: list[Entry] = []
+        self.chains: dict[str, Chain] = {}
+
+    def refresh(self) -> None:
+        """`entries` grows in place, or becomes a new list if what was read before no longer holds."""
+        files = {file.name: file.stat() for file in entries(self.folder) if file.name.endswith(".jsonl")}
+        for name, chain in self.chains.items():
+            if name not in files or files[name].st_size < chain.offset or files[name].st_ino != chain.inode:
+                self.entries, self.chains = [], {}
+                break
+        new = []
+        for name, stat in files.items():
+            chain = self.chains.setdefault(name, Chain(inode=stat.st_ino))
+            if stat.st_size > chain.offset:
+                for end, line in whole_lines(self.folder / name, chain.offset):
+                    chain.offset = end
+                    if entry := _decode(line):
+                        chain.last = entry.hash
+                        new.append(entry)
+        new.sort(key=_order)
+        if new and self.entries and _order(new[0]) < _order(self.entries[-1]):
+            self.entries = sorted(self.entries + new, key=_order)
+        else:
+            self.entries += new
+
+    @property
+    def position(self) -> str:
+        """Changes whenever the journal does."""
+        return " ".join(chain.last[:16] for chain in self.chains.values())
+
+    def verify(self) -> Iterator[Problem]:
+        for file in entries(self.folder):
+            previous: str | None = ""
+            for number, (_, line) in enumerate(whole_lines(file.path), 1):
+                entry = _decode(line)
+                if not entry or hashlib.sha256(b"{" + line.rstrip()[_SEAL:]).hexdigest() != entry.hash:
+                    yield Problem(file.path, number, "this journal entry was altered or damaged.")
+                elif previous is not None and entry.prev != previous:
+                    yield Problem(file.path, number, "the journal entry before this one is missing.")
+                previous = entry.hash if entry else None
+
+
+def _decode(line: bytes) -> Entry | None:
+    try:
+        return _DECODER.decode(line)
+    except ValueError:
+        return None
+
+
+def _order(entry: Entry) -> tuple[int, str]:
+    return entry.clock, entry.hash

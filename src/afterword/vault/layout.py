@@ -1,0 +1,81 @@
+"""Where things lie in a vault, and its format version."""
+
+from contextlib import AbstractContextManager
+from functools import cached_property
+from pathlib import Path
+
+from msgspec import Struct
+
+from afterword.model.errors import AfterwordError
+from afterword.model.ids import random_id
+from afterword.model.settings import Settings
+from afterword.vault import files
+from afterword.vault.scope import GLOBAL, Scope
+
+FORMAT = 1
+_GITIGNORE = b"""\
+# Raw sessions and old versions stay out of git, where they could not be erased.
+/projects/*/sessions/
+/.afterword/objects/
+/.afterword/locks/
+/.afterword/pending/
+"""
+
+
+class _Replica(Struct):
+    id: str
+    place: str
+
+
+class Vault:
+    def __init__(self, settings: Settings) -> None:
+        self.root = Path(settings.vault)
+        self.internals = self.root / ".afterword"
+        self._state = settings.state
+        self._scopes: dict[str, Scope] = {}
+        self.check_format()
+
+    def check_format(self) -> bool:
+        """Whether the vault exists. One of a newer format is refused untouched."""
+        path = self.internals / "format"
+        try:
+            found = path.read_bytes().strip()
+        except FileNotFoundError:
+            return False
+        if not found.isdigit():
+            raise AfterwordError(f"{path} should hold the vault's format, such as {FORMAT}. Correct it.")
+        if int(found) > FORMAT:
+            raise AfterwordError(
+                f"{self.root} has format {int(found)}, and this Afterword knows {FORMAT}. Upgrade Afterword."
+            )
+        return True
+
+    def create(self) -> None:
+        if not self.check_format():
+            if not (self.root / ".gitignore").exists():
+                files.write_atomic(self.root / ".gitignore", _GITIGNORE)
+            files.write_atomic(self.internals / "format", b"%d\n" % FORMAT)
+
+    def lock(self, name: str, wait: float) -> AbstractContextManager[None]:
+        return files.locked(self.internals / "locks" / name, wait)
+
+    @cached_property
+    def replica(self) -> str:
+        """A copied or restored home takes a new id, so that two homes never extend one chain."""
+        path = files.make_folder(self._state) / "replica.json"
+        place = f"{self._state.resolve()}:{self._state.stat().st_ino}"
+        with files.locked(self._state / "locks" / "replica", 10):
+            known = files.read_record(path, _Replica)
+            if known is None or known.place != place:
+                files.write_record(path, known := _Replica(random_id("h"), place))
+        return known.id
+
+    def scope(self, id: str, folder: Path) -> Scope:
+        if id not in self._scopes:
+            self._scopes[id] = Scope(self.internals, id, folder)
+        self._scopes[id].folder = folder
+        return self._scopes[id]
+
+    @property
+    def global_scope(self) -> Scope:
+        return self.scope(GLOBAL, self.root / GLOBAL)

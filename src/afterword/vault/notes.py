@@ -1,0 +1,88 @@
+"""A memory's Markdown, as a record."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from pathlib import PurePath
+from typing import Any
+
+from afterword.model.errors import BadInput, UsageError
+from afterword.model.ids import MEMORY_ID
+from afterword.model.records import KINDS, TRUST, Note
+from afterword.model.times import parse_time
+from afterword.vault import frontmatter
+from afterword.vault.frontmatter import Field
+
+SUFFIXES = (".md", ".markdown", ".mdx")
+_RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.I)
+
+
+def _text(field: Field) -> str:
+    return ", ".join(field.values)
+
+
+def _list(field: Field) -> tuple[str, ...]:
+    values = field.values if field.is_list else field.values[0].split(",")
+    return tuple(value.strip() for value in values if value.strip())
+
+
+def _one_of(*choices: str) -> Callable[[Field], str]:
+    def read(field: Field) -> str:
+        if (value := re.sub("[ _]", "-", _text(field).strip().lower())) not in choices:
+            raise UsageError(f"{value[:40]!r} is not known. Use one of: {', '.join(choices)}.")
+        return value
+
+    return read
+
+
+_READERS: dict[str, Callable[[Field], Any]] = {
+    "id": lambda field: _text(field) if MEMORY_ID.fullmatch(_text(field)) else None,
+    "kind": _one_of(*KINDS),
+    "title": _text,
+    "trust": _one_of(*TRUST),
+    "channel": _text,
+    "origin": lambda field: _text(field) if re.fullmatch("o[0-9a-z]{12}", _text(field)) else None,
+    "recorded": lambda field: parse_time(_text(field)),
+    "valid_from": lambda field: parse_time(_text(field)),
+    "valid_until": lambda field: parse_time(_text(field), end_of_day=True),
+    "sources": _list,
+    "supersedes": _list,
+    "links": _list,
+    "paths": _list,
+    "tags": lambda field: tuple(tag.lstrip("#") for tag in _list(field)),
+    "pinned": lambda field: (
+        _one_of("true", "yes", "on", "false", "no", "off")(field) in ("true", "yes", "on")
+    ),
+}
+FIELDS = frozenset(_READERS)
+
+
+def parse(markdown: str, path: str, *, strict: bool = False) -> Note:
+    """Other tools use the same field names for other things, so only `strict` minds a bad value."""
+    fields, body = frontmatter.split(markdown)
+    place = PurePath(path)
+    folder = "doc" if place.is_absolute() else place.parts[0].lower()
+    kind = next((name for name in (folder, folder.removesuffix("s")) if name in KINDS), "note")
+    values: dict[str, Any] = {"id": "", "kind": kind, "title": place.stem}
+    properties = []
+    for name, field in fields.items():
+        if not field.values:
+            continue
+        key, value = name.replace("-", "_"), None
+        try:
+            value = _READERS[key](field) if key in _READERS else None
+        except UsageError as error:
+            if strict:
+                raise BadInput(f"{name}: {error}", field.line) from None
+        if value is not None:
+            values[key] = value
+        elif name != "author" or "channel" not in fields or values.get("channel") == "import":
+            properties.append((name, _text(field)))
+    return Note(text=body.strip("\n").rstrip(), properties=tuple(properties), **values)
+
+
+def slug(name: str, limit: int = 50) -> str:
+    """A name that every file system takes."""
+    found = "-".join(re.findall(r"\w+", unicodedata.normalize("NFC", name[:500]).lower()))
+    found = found[:limit].strip("-") or "untitled"
+    return f"{found}_" if _RESERVED_ON_WINDOWS.fullmatch(found) else found

@@ -1,0 +1,31 @@
+"""Every version of every memory, named by a salted digest so that an erased one can't be guessed."""
+
+import hashlib
+import os
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+
+class Version(Struct, frozen=True):
+    path: str
+    """Relative to the scope's folder; absolute for a file in a linked folder."""
+    markdown: str
+    salt: str = msgspec.field(default_factory=lambda: os.urandom(16).hex())
+
+
+def pack(version: Version) -> tuple[str, bytes]:
+    data = msgspec.json.encode(version)
+    return hashlib.sha256(data).hexdigest(), data
+
+
+def read(folder: Path, name: str) -> Version | None:
+    """None if it was erased or damaged, or the vault was copied without its objects."""
+    if not name.isalnum():
+        return None
+    try:
+        data = (folder / name).read_bytes()
+    except FileNotFoundError:
+        return None
+    return msgspec.json.decode(data, type=Version) if hashlib.sha256(data).hexdigest() == name else None

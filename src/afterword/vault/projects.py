@@ -1,0 +1,221 @@
+"""Projects, and the one resolver that every surface uses.
+
+A project is a folder in the vault. Its name is the folder's, and its identity
+file holds a stable id and every alias by which a checkout is recognised.
+"""
+
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from afterword.model.errors import AfterwordError, NotFound, UsageError
+from afterword.model.ids import random_id
+from afterword.vault import files
+from afterword.vault.checkout import Checkout, lacks_commit, root_commit
+from afterword.vault.layout import Vault
+from afterword.vault.notes import slug
+from afterword.vault.scope import Scope
+
+IDENTITY = ".project.json"
+_LOCK_WAIT = 30
+
+
+class Identity(Struct, frozen=True, omit_defaults=True):
+    id: str
+    names: tuple[str, ...] = ()
+    """Names that it was given by hand. A name taken from a folder is no alias."""
+    remotes: tuple[str, ...] = ()
+    roots: tuple[str, ...] = ()
+    folders: tuple[str, ...] = ()
+    linked: tuple[str, ...] = ()
+    merged: tuple[str, ...] = ()
+    """Projects that were merged into this one, whose journals and objects it now owns."""
+
+
+@dataclass(frozen=True, slots=True)
+class Project:
+    folder: Path
+    identity: Identity
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def id(self) -> str:
+        return self.identity.id
+
+
+def fold(name: str) -> str:
+    return unicodedata.normalize("NFC", name).strip().casefold()
+
+
+def check_name(name: str) -> str:
+    if not any(map(str.isalnum, name)) or len(name) > 100 or not name.isprintable() or "*" in name:
+        raise UsageError(f"{name[:40]!r} can't name a project. Use up to 100 letters, digits and dashes.")
+    return name
+
+
+class Projects:
+    def __init__(self, vault: Vault) -> None:
+        self.vault = vault
+        self.folder = vault.root / "projects"
+        self._known: dict[tuple[object, ...], tuple[str, Project]] = {}
+
+    def all(self) -> list[Project]:
+        found: dict[str, Project] = {}
+        for entry in files.entries(self.folder):
+            if entry.is_dir() and (identity := files.require_record(Path(entry.path, IDENTITY), Identity)):
+                if not identity.id.isalnum():
+                    raise AfterwordError(f"{Path(entry.path, IDENTITY)} has a bad id. Restore it.")
+                if twin := found.get(identity.id):
+                    raise AfterwordError(
+                        f"{entry.path} is a copy of {twin.folder}. Delete {IDENTITY} from the copy."
+                    )
+                found[identity.id] = Project(Path(entry.path), identity)
+        return list(found.values())
+
+    def scope(self, project: Project) -> Scope:
+        scope = self.vault.scope(project.id, project.folder)
+        scope.linked = project.identity.linked
+        return scope
+
+    def named(self, name: str) -> Project | None:
+        wanted, projects = fold(check_name(name)), self.all()
+        for project in projects:
+            if wanted in map(fold, (project.name, *project.identity.names)):
+                return project
+        return None
+
+    def require(self, name: str) -> Project:
+        if project := self.resolve(name, None, create=False):
+            return project
+        raise NotFound(f"there is no project {name!r}. `afterword project list` shows them.")
+
+    def resolve(self, name: str, checkout: Checkout | None, *, create: bool) -> Project | None:
+        """The project that is named, else the checkout's. Reading never makes one."""
+        key: tuple[object, ...] = (name,)
+        if checkout and not name:
+            config = checkout.git and files.stamp(checkout.git / "config")
+            key = (checkout.folder, checkout.remote, checkout.named, config, create)
+        if known := self._known.get(key):
+            stamp, project = known
+            settled = name or not (create and checkout and checkout.git) or project.identity.roots
+            if settled and stamp == files.stamp(project.folder / IDENTITY):
+                return project
+        found = self._by_name(name, create) if name or not checkout else self._by_checkout(checkout, create)
+        if found and (stamp := files.stamp(found.folder / IDENTITY)):
+            self._known[key] = stamp, found
+        return found
+
+    def _by_name(self, name: str, create: bool) -> Project | None:
+        if project := self.named(name):
+            return project
+        made_by_hand = self._folder_named(name)
+        if create or made_by_hand:
+            with self.vault.lock("projects", _LOCK_WAIT):
+                return self.named(name) or self._add(name, Identity(random_id("p"), (name,)), made_by_hand)
+        from difflib import get_close_matches
+
+        if close := get_close_matches(fold(name), [project.name for project in self.all()], 1, 0.75):
+            raise NotFound(f"there is no project {name!r}. Did you mean {close[0]!r}?")
+        return None
+
+    def _by_checkout(self, checkout: Checkout, create: bool) -> Project | None:
+        project = self._recognise(checkout)
+        if not create or (project and _with_aliases(project.identity, checkout) == project.identity):
+            return project
+        with self.vault.lock("projects", _LOCK_WAIT):
+            if project := self._recognise(checkout):
+                return self._save(project.folder, _with_aliases(project.identity, checkout))
+            identity = Identity(random_id("p"), (checkout.named,) if checkout.named else ())
+            name = checkout.named or Path(checkout.remote or checkout.folder).name
+            return self._add(name, _with_aliases(identity, checkout))
+
+    def _recognise(self, checkout: Checkout) -> Project | None:
+        if checkout.named:
+            return self.named(checkout.named)
+        projects = self.all()
+        for project in projects:
+            if checkout.remote in project.identity.remotes:
+                return project
+        for project in projects:
+            if checkout.folder in project.identity.folders and not _replaced(project.identity, checkout):
+                return project
+        if not checkout.git or not projects or not (root := root_commit(checkout.git)):
+            return None
+        # Forks share a root commit, so it counts only where no two remotes disagree.
+        kin = [
+            p for p in projects if root in p.identity.roots and not (checkout.remote and p.identity.remotes)
+        ]
+        return kin[0] if len(kin) == 1 else None
+
+    def _folder_named(self, name: str) -> Path | None:
+        found = (e for e in files.entries(self.folder) if e.is_dir() and fold(e.name) == fold(name))
+        return next((Path(entry.path) for entry in found), None)
+
+    def _free_folder(self, name: str) -> Path:
+        candidate, number = slug(name), 1
+        while self._folder_named(candidate) or self.named(candidate):
+            candidate = f"{slug(name)}-{(number := number + 1)}"
+        return self.folder / candidate
+
+    def _add(self, name: str, identity: Identity, folder: Path | None = None) -> Project:
+        self.vault.create()
+        return self._save(folder or self._free_folder(name), identity)
+
+    def _save(self, folder: Path, identity: Identity) -> Project:
+        files.write_record(folder / IDENTITY, identity)
+        return Project(folder, identity)
+
+    def extend(self, project: Project, other: Identity) -> Project:
+        """Give a project all the aliases and linked folders of `other`."""
+        with self.vault.lock("projects", _LOCK_WAIT):
+            identity = self.require(project.name).identity
+            lists = {
+                name: _union(getattr(identity, name), *getattr(other, name))
+                for name in Identity.__struct_fields__[1:]
+            }
+            return self._save(project.folder, replace(identity, **lists))
+
+    def unlink(self, project: Project, folder: str) -> Project:
+        with self.vault.lock("projects", _LOCK_WAIT):
+            identity = self.require(project.name).identity
+            kept = tuple(linked for linked in identity.linked if linked != folder)
+            return self._save(project.folder, replace(identity, linked=kept))
+
+    def rename(self, project: Project, name: str) -> Project:
+        """The old name stays an alias, as scripts and `.afterword.toml` files may use it."""
+        with self.vault.lock("projects", _LOCK_WAIT), self.vault.lock(project.id, _LOCK_WAIT):
+            target = self.folder / slug(check_name(name))
+            rivals = {other.id for other in (self.named(name), self.named(target.name)) if other}
+            if rivals - {project.id} or (not rivals and target.exists()):
+                raise AfterwordError(
+                    f"there is a project {name!r} already. `afterword project merge` joins two."
+                )
+            identity = self.require(project.name).identity
+            project.folder.rename(target)
+            return self._save(target, replace(identity, names=_union(identity.names, project.name, name)))
+
+
+def _union(known: tuple[str, ...], *new: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, (*known, *new))))
+
+
+def _with_aliases(identity: Identity, checkout: Checkout) -> Identity:
+    seen = identity.roots and checkout.folder in identity.folders
+    return replace(
+        identity,
+        remotes=_union(identity.remotes, checkout.remote),
+        roots=_union(identity.roots, root_commit(checkout.git) if checkout.git and not seen else ""),
+        folders=_union(identity.folders, checkout.folder),
+    )
+
+
+def _replaced(identity: Identity, checkout: Checkout) -> bool:
+    """Whether another repository now lies where this project's did."""
+    git = checkout.git
+    return bool(git and identity.roots and all(lacks_commit(git, root) for root in identity.roots))

@@ -1,0 +1,56 @@
+"""Session files: one JSON line for each event."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from afterword.model.errors import Problem
+from afterword.model.ids import stable_id
+from afterword.model.records import Event
+from afterword.vault.files import entries, stamp, whole_lines
+from afterword.vault.notes import slug
+from afterword.vault.scope import Scope
+
+FOLDER = "sessions"
+_DECODER = msgspec.json.Decoder(Event)
+
+
+def name_of(host: str, session: str) -> str:
+    """The file, relative to the scope. Ids that differ never share one, even if only in case."""
+    safe = slug(session, 40)
+    if safe != session or not re.fullmatch(r"[a-z0-9_-]+", session):
+        safe = f"{safe}.{stable_id('', session)}"
+    return f"{FOLDER}/{slug(host)}/{safe}.jsonl"
+
+
+def stamps(scope: Scope) -> dict[str, str]:
+    return {
+        f"{FOLDER}/{host.name}/{file.name}": stamp(file)
+        for host in entries(scope.folder / FOLDER)
+        for file in entries(host.path)
+        if file.name.endswith(".jsonl")
+    }
+
+
+def folder_stamps(scope: Scope) -> str:
+    """Changes when a session's file is added, replaced or removed, at the cost of one call for each host."""
+    return " ".join(stamp(host) for host in entries(scope.folder / FOLDER))
+
+
+def read(path: Path | str, offset: int = 0) -> Iterator[tuple[int, Event | None]]:
+    """Each line's end and its event, or None if the line is damaged."""
+    for end, line in whole_lines(path, offset):
+        try:
+            yield end, _DECODER.decode(line)
+        except (ValueError, RecursionError):
+            if not line.isspace():
+                yield end, None
+
+
+def verify(scope: Scope) -> Iterator[Problem]:
+    for name in stamps(scope):
+        for number, (_, event) in enumerate(read(scope.file(name)), 1):
+            if event is None:
+                yield Problem(str(scope.file(name)), number, "this is not an event. Correct or remove it.")
