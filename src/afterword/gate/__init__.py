@@ -1,0 +1,1 @@
+"""The write path. Every write, by any route, passes the same checks here."""

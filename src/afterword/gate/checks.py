@@ -1,0 +1,69 @@
+"""What any text must pass on its way in: size, then redaction, then the schema."""
+
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from afterword.gate.redaction import redact
+from afterword.model import limits
+from afterword.model.errors import BadInput, Refused
+from afterword.model.ids import stable_id
+from afterword.model.records import Event, Note
+from afterword.model.text import canonical
+from afterword.model.times import iso
+from afterword.vault import notes
+
+
+@dataclass(frozen=True, slots=True)
+class Admitted:
+    markdown: str
+    note: Note
+
+
+def check_size(what: str, text: str, limit: int) -> None:
+    if len(text) * 4 > limit and (len(text) > limit or len(text.encode(errors="replace")) > limit):
+        raise Refused("size", f"{what} is over the limit of {limit:,} bytes. Split or shorten it.")
+
+
+def admit_markdown(markdown: str, path: str, *, strict: bool) -> Admitted:
+    check_size("the memory", markdown, limits.MEMORY_BYTES)
+    markdown = redact(markdown)
+    try:
+        note = notes.parse(markdown, path, strict=strict)
+    except BadInput as error:
+        raise Refused("schema", str(error), error.line) from None
+    if strict and note.valid_from and note.valid_until and note.valid_until < note.valid_from:
+        raise Refused("schema", "valid_until is before valid_from. Swap or correct them.")
+    return Admitted(markdown, note)
+
+
+def duplicate_key(note: Note) -> str:
+    """Equal for the same text. A file with no body has only its title and properties to go by."""
+    return note.origin or stable_id("o", canonical(note.text) or repr((note.title, note.properties)))
+
+
+def admit_event(event: Event, batch: str) -> Event:
+    """The event as it is stored. Its id comes from its content, so storing it twice adds nothing."""
+    check_size("the text", event.text, limits.EVENT_BYTES)
+    if not event.text.strip() and not event.tool:
+        raise Refused("schema", "the text is empty. Give `text` a value.")
+    text, at = redact(event.text), iso(event.at) if event.at else ""
+    session, speaker = _label("session", event.session), _label("speaker", event.speaker)
+    source_id = event.source_id and _label("id", event.source_id)
+    return replace(
+        event,
+        id=stable_id("e", event.host, session, event.agent, source_id or "", at, speaker, text),
+        session=session,
+        speaker=speaker,
+        source_id=source_id,
+        text=text,
+        error=event.error and redact(event.error),
+        files=tuple(map(redact, event.files)),
+        branch=event.branch and _label("branch", event.branch),
+        batch=batch,
+    )
+
+
+def _label(name: str, value: str) -> str:
+    check_size(f"`{name}`", value, limits.FIELD_CHARS)
+    return redact(value, backstop=False)  # ids are random by design

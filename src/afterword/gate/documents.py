@@ -1,0 +1,83 @@
+"""Copying other people's Markdown files into the vault."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from afterword.gate.checks import admit_markdown, duplicate_key
+from afterword.gate.gate import Gate
+from afterword.gate.memories import current, free_path
+from afterword.gate.redaction import redact
+from afterword.model.errors import Problem, Refused
+from afterword.model.ids import stable_id
+from afterword.model.records import Caller, Note
+from afterword.model.results import Imported
+from afterword.vault import frontmatter, notes
+from afterword.vault.frontmatter import Value
+from afterword.vault.objects import Version
+from afterword.vault.writer import Change
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    source: Path
+    markdown: str
+
+
+def copy_in(gate: Gate, caller: Caller, documents: Sequence[Document], report: Imported, batch: str) -> None:
+    with gate.open(caller, batch=batch) as writer:
+        gate.take_edits(writer)
+        changes, refusals = plan(gate, documents, report)
+        writer.commit(changes)
+        writer.log([writer.entry("refuse", check=refusal.check) for refusal in refusals])
+
+
+def plan(gate: Gate, documents: Sequence[Document], report: Imported) -> tuple[list[Change], list[Refused]]:
+    """A file that was imported before is skipped, or updates its copy if it has changed."""
+    keys, refusals = gate.by_key(), []
+    changes: dict[str, Change] = {}
+    paths: set[str] = set()
+    for document in documents:
+        try:
+            markdown, note = _adopt(document)
+            head = gate.scope.heads.get(note.id)
+            if duplicate_key(note) in keys or note.id in changes or (head and not head.live):
+                report.skipped += 1
+                continue
+            if head and head.put.channel != "import":
+                raise Refused(
+                    "duplicate", f"its copy {note.id} was edited since, and is kept. Merge by hand."
+                )
+        except Refused as refusal:
+            report.skip(Problem.of(document.source, refusal))
+            refusals.append(refusal)
+            continue
+        path = current(gate, note.id).path if head else free_path(gate, note, paths)
+        changes[note.id] = Change(note.id, Version(path, markdown), note.trust, path)
+        keys[duplicate_key(note)] = note.id
+        paths.add(path)
+    report.imported += len(changes)
+    return list(changes.values()), refusals
+
+
+def _adopt(document: Document) -> tuple[str, Note]:
+    """The file with our fields added. Fields of the same name that mean something else are renamed."""
+    source = redact(str(document.source), backstop=False)
+    admitted = admit_markdown(document.markdown, source, strict=False)
+    note = admitted.note
+    foreign = {name: value for name, value in note.properties if name.replace("-", "_") in notes.FIELDS}
+    fields: dict[str, Value] = dict.fromkeys(foreign)
+    fields |= {f"source-{name}": value for name, value in foreign.items()}
+    ours = bool(note.id)  # it came from a vault like this one, so it is known by its text
+    fields |= {
+        "id": note.id or stable_id("m", source),
+        "kind": note.kind,
+        "title": note.title,
+        "trust": note.trust if note.trust in ("candidate", "disputed", "rejected") else "asserted",
+        "channel": "import",
+        "origin": note.origin if ours else stable_id("o", document.source.stem, admitted.markdown.strip()),
+    }
+    if not ours:
+        fields["sources"] = [*note.sources, f"file:{Path(source).name}"]
+    adopted = admit_markdown(frontmatter.with_fields(admitted.markdown, fields), "doc", strict=True)
+    return adopted.markdown, replace(adopted.note, id=str(fields["id"]))
