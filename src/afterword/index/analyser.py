@@ -1,0 +1,117 @@
+"""Text to terms, the same for passages and queries.
+
+A word gives its stem. An identifier, path, version or error code gives its
+parts and also itself, marked with EXACT. Scripts written without spaces give
+single characters and pairs.
+"""
+
+import re
+import unicodedata
+import zlib
+from array import array
+from collections.abc import Iterator
+from functools import cache
+
+import tantivy
+
+EXACT = "="
+
+_COMPOUND = re.compile(r"\w+(?:(?:[./\\@-]|::?)\w+)*(?:\+\+|#)?")
+_PART = re.compile(r"[A-Z]+s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
+_UNSPACED = re.compile(
+    "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f]+)"
+)
+_CONTRACTION = re.compile(r"(?<=\w)(?:['’](?:s|re|ve|ll|d|m)|n['’]t)\b", re.I)
+_LANGUAGES = {
+    "LATIN": "english",
+    "CYRILLIC": "russian",
+    "GREEK": "greek",
+    "ARABIC": "arabic",
+    "TAMIL": "tamil",
+}
+_FOLDED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_LONGEST_CHUNK = 1000
+_LONGEST_TERM = 120
+
+
+@cache
+def _stemmer(language: str) -> tantivy.TextAnalyzer:
+    return (
+        tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.raw()).filter(tantivy.Filter.stemmer(language)).build()
+    )
+
+
+def _stem(word: str) -> str:
+    word = word.casefold()
+    language = (
+        "english" if word.isascii() else _LANGUAGES.get(unicodedata.name(word[0], "").partition(" ")[0])
+    )
+    return (_stemmer(language).analyze(word) or [word])[0] if language else word
+
+
+def _spaced_terms(text: str) -> Iterator[str]:
+    for compound in _COMPOUND.findall(text):
+        parts = _PART.findall(compound)
+        yield from map(_stem, parts)
+        if parts and parts != [compound]:
+            whole = compound.casefold().replace("\\", "/")
+            pieces = {
+                whole,
+                *whole.split("/"),
+                *re.split(r"[/:@]|\.(?!\d)", whole),
+                *re.split("[-/:@]", whole),
+            }
+            for piece in sorted(pieces):
+                if piece.isalpha():  # getUser, which is also typed as getuser
+                    if piece not in map(str.casefold, parts):
+                        yield from (_stem(piece), EXACT + piece)
+                elif piece and not piece.isdigit():
+                    yield EXACT + re.sub(r"^v(?=\d+\.)", "", piece)
+
+
+def _chunk_terms(chunk: str) -> Iterator[str]:
+    chunk = _CONTRACTION.sub("", chunk)
+    if chunk.isascii():
+        yield from _spaced_terms(chunk)
+        return
+    for number, run in enumerate(_UNSPACED.split(unicodedata.normalize("NFKC", chunk))):
+        if number % 2:
+            yield from run
+            yield from map(str.__add__, run, run[1:])
+            continue
+        decomposed = unicodedata.normalize("NFD", run)
+        # Accents and vowel signs are no word characters to `re`, and people often leave them out.
+        plain = "".join(c for c in decomposed if unicodedata.category(c) not in ("Mn", "Mc", "Cf"))
+        yield from _spaced_terms(plain.translate(_FOLDED))
+        yield from (c for c in plain if unicodedata.category(c) == "So")
+
+
+def term_code(term: str) -> int:
+    return zlib.crc32(term.encode())
+
+
+class _Chunks(dict[str, tuple[str, bytes]]):
+    """Text repeats its words, so each is analysed once."""
+
+    def __missing__(self, chunk: str) -> tuple[str, bytes]:
+        pieces = (chunk[start : start + _LONGEST_CHUNK] for start in range(0, len(chunk), _LONGEST_CHUNK))
+        found = [term[:_LONGEST_TERM] for piece in pieces for term in _chunk_terms(piece)]
+        result = " ".join(found), array("I", map(term_code, found)).tobytes()
+        if len(chunk) <= _LONGEST_TERM:
+            if len(self) > 100_000:
+                self.clear()
+            self[chunk] = result
+        return result
+
+
+_chunks = _Chunks()
+
+
+def analyse(text: str) -> tuple[str, bytes]:
+    """The terms joined by spaces, for the text index; and their 32-bit codes, for the ranker."""
+    found = list(map(_chunks.__getitem__, text.split()))
+    return " ".join([terms for terms, _ in found]), b"".join([codes for _, codes in found])
+
+
+def terms(text: str) -> list[str]:
+    return analyse(text)[0].split()

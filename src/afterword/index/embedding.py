@@ -1,0 +1,35 @@
+"""Giving passages their vectors, newest first."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from afterword.index import vectors
+from afterword.index.arrays import Array, top
+from afterword.index.embedder import Embedder
+from afterword.index.shard import Shard, noticing_damage
+from afterword.index.snapshot import Snapshot
+from afterword.vault import files
+
+_SLICE = 128
+
+
+def missing(snapshot: Snapshot, embedder: Embedder) -> Array:
+    return np.flatnonzero(snapshot.alive & ~snapshot.vectors(embedder.stamp).present)
+
+
+def embed_missing(shard: Shard, embedder: Embedder, wait: float, threads: int = 1) -> Iterator[int]:
+    """Yields how many passages are left before each slice. Several processes can share the work."""
+    with ThreadPoolExecutor(threads) as pool:
+        while True:
+            with files.locked(shard.folder / "vector-lock", wait), noticing_damage():
+                if not (snapshot := shard.snapshot()) or not len(rows := missing(snapshot, embedder)):
+                    return
+                yield len(rows)
+                rows = rows[::-1][top(snapshot.rows["at"][rows[::-1]], _SLICE)].tolist()
+                texts = [snapshot.passage(row).embedded for row in rows]
+                embeddings = [embedder.embed(texts[0]), *pool.map(embedder.embed, texts[1:])]
+                if (snapshot.folder / "rows").exists():  # or a rebuild has replaced this generation
+                    stored = list(map(vectors.quantise, embeddings))
+                    vectors.write(snapshot.folder / "vectors" / embedder.stamp, list(rows), stored)

@@ -1,0 +1,69 @@
+"""Cutting text into passages: small enough to embed and to inject whole."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from afterword.model.records import Note
+
+SIZE = 700
+_BREAKS = ("\n\n", "\n", ". ", "。", "? ", "; ", ", ", " ")
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    text: str
+    heading: str = ""
+    """The title and headings above it, joined by " > "."""
+
+    @property
+    def embedded(self) -> str:
+        return f"{self.heading}\n{self.text}" if self.heading else self.text
+
+
+def cut(text: str) -> Iterator[str]:
+    """Pieces of about equal size, cut at the strongest break near each one's end."""
+    text, start = text.strip(), 0
+    size = SIZE if len(text.encode()) < 1.5 * len(text) else SIZE // 3  # other scripts take more tokens
+    while (left := len(text) - start) > size:
+        end = start + min(size, left * 2 // 3)
+        for mark in _BREAKS:
+            if (found := text.rfind(mark, start + size // 3, end)) >= 0:
+                end = found + len(mark)
+                break
+        if piece := text[start:end].strip("\n").rstrip():
+            yield piece
+        start = end
+    if piece := text[start:].strip("\n"):
+        yield piece
+
+
+def _sections(markdown: str) -> Iterator[tuple[list[str], str]]:
+    if not any(mark in markdown for mark in ("# ", "\n==", "\n--")):
+        yield [], markdown
+        return
+    from markdown_it import MarkdownIt
+
+    tokens = MarkdownIt("commonmark").disable("inline").parse(markdown)
+    lines, start = markdown.split("\n"), 0
+    above: dict[str, str] = {}
+    for number, token in enumerate(tokens):
+        if token.type == "heading_open" and token.level == 0 and token.map:
+            text = "\n".join(lines[start : token.map[0]])
+            if text.strip() or (above and token.tag <= max(above)):  # a heading with nothing under it
+                yield list(above.values()), text
+            above = {tag: name for tag, name in above.items() if tag < token.tag}
+            above[token.tag], start = tokens[number + 1].content, token.map[1]
+    yield list(above.values()), "\n".join(lines[start:])
+
+
+def of_note(note: Note) -> list[Passage]:
+    # A title that only repeats the opening words would count them twice.
+    repeats = " ".join(note.text[:400].lstrip("# ").split()).startswith(note.title.rstrip("…"))
+    title = [] if repeats and not note.text.startswith("#") else [note.title]
+    passages = []
+    for headings, text in _sections(note.text):
+        heading = " > ".join(name[:100] for name in dict.fromkeys(title + headings))
+        passages += [Passage(piece, heading) for piece in cut(text.strip() or "".join(headings[-1:]))]
+    properties = "\n".join(f"{name}: {value}" for name, value in note.properties)
+    passages += [Passage(piece, note.title) for piece in cut(properties)]
+    return passages or [Passage(note.title)]

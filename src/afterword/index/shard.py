@@ -1,0 +1,188 @@
+"""One project's index, which also holds the global memories so that their scores compare.
+
+Any process may read it. Whoever gets its lock catches it up. A rebuild makes a
+new generation, which readers notice at their next query.
+"""
+
+import os
+import shutil
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import tantivy
+
+from afterword.index import catalog, vectors
+from afterword.index.arrays import Damaged
+from afterword.index.snapshot import Snapshot, text_schema
+from afterword.index.update import Update, positions
+from afterword.model.errors import Busy
+from afterword.model.ids import random_id
+from afterword.vault import files
+from afterword.vault.scope import Scope
+
+# Part of the folder's name: raise it when the analyser, the passages or a file's layout change.
+LAYOUT = 1
+SLICE = 10_000
+
+
+@contextmanager
+def noticing_damage() -> Iterator[None]:
+    """Sort the many errors of the libraries into the two that we can do something about."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 255
+        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+            raise Busy("another process holds the index. Try again when it has finished.") from None
+        if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_FULL):
+            raise OSError(0, f"the index can't be written ({error})") from None
+        raise Damaged(str(error)) from error
+    except FileNotFoundError as error:
+        raise Damaged(str(error)) from error
+    except BaseException as error:
+        # tantivy raises a plain ValueError, or a panic, which is no Exception.
+        if type(error).__name__ in ("ValueError", "PanicException", "DecodeError"):
+            raise Damaged(str(error)) from error
+        raise
+
+
+class Generation:
+    def __init__(self, folder: Path, *, create: bool = False) -> None:
+        self.folder = folder
+        if create:
+            files.make_folder(folder / "text")
+        self.database = catalog.connect(folder, create=create)
+        try:
+            path = str(folder / "text")
+            self.text = tantivy.Index(text_schema(), path) if create else tantivy.Index.open(path)
+            self.text.config_reader("manual")
+        except BaseException:
+            self.database.close()
+            raise
+        self._snapshot: Snapshot | None = None
+        self._sizes: dict[str, int] = {}
+
+    def snapshot(self) -> Snapshot:
+        self._check_sizes()
+        state = catalog.read_state(self.database)
+        if not self._snapshot or self._snapshot.raw_state != state:
+            self._snapshot = Snapshot(self.folder, self.database, state, self.text)
+        return self._snapshot
+
+    def _check_sizes(self) -> None:
+        """Reading a mapped file that was cut short kills the process, so look first."""
+        sizes = {}
+        for entry in (*files.entries(self.folder), *files.entries(self.folder / "text")):
+            if not entry.name.startswith((".", "meta.", f"{catalog.FILE}-")):
+                try:
+                    sizes[entry.path] = entry.stat().st_size
+                except FileNotFoundError:  # a segment that was merged away
+                    continue
+                if sizes[entry.path] < self._sizes.get(entry.path, 0):
+                    raise Damaged(f"{entry.name} is cut short")
+        if str(self.folder / catalog.FILE) not in sizes:
+            raise Damaged("the catalog is gone")
+        self._sizes = sizes
+
+    def update(self, scopes: Sequence[Scope], limit: int, *, rescan: bool = False) -> int:
+        """Index up to `limit` passages. Returns a measure of what is left."""
+        for scope in scopes:
+            scope.refresh()
+        self.database.execute("BEGIN IMMEDIATE")
+        with self.database:
+            update = Update(self.folder, self.database, self.text, limit)
+            update.run(scopes, rescan=rescan)
+        return update.left
+
+
+class Shard:
+    def __init__(self, cache: Path, scopes: Sequence[Scope]) -> None:
+        self.scopes = scopes
+        self.folder = cache / scopes[0].id / f"index-{LAYOUT}"
+        self._open: Generation | None = None
+
+    def close(self) -> None:
+        if self._open:
+            self._open.database.close()
+        self._open = None
+
+    def _generation(self) -> Generation | None:
+        name = files.read_record(self.folder / "current", str)
+        if not self._open or self._open.folder.name != name:
+            self.close()
+            self._open = Generation(self.folder / name) if name and name.isalnum() else None
+        return self._open
+
+    def snapshot(self) -> Snapshot | None:
+        """What is indexed now; None if nothing ever was."""
+        with noticing_damage():
+            generation = self._generation()
+            return generation.snapshot() if generation else None
+
+    def is_current(self, snapshot: Snapshot) -> bool:
+        return (snapshot.state.notes, snapshot.state.sessions) == positions(self.scopes)
+
+    def catch_up(self, wait: float, limit: int = SLICE, *, rescan: bool = False) -> int:
+        """Index one slice. `rescan` also looks for session files that were edited in place."""
+        with files.locked(self.folder / "lock", wait), noticing_damage():
+            if not (generation := self._generation()):
+                generation = self._publish(Generation(self.folder / random_id("g"), create=True))
+            left = generation.update(self.scopes, limit, rescan=rescan)
+            generation.snapshot().check_text()
+            return left
+
+    def discard(self, wait: float) -> None:
+        """Forget a damaged index, unless another process has already replaced it."""
+        damaged = self._open.folder.name if self._open else files.read_record(self.folder / "current", str)
+        self.close()
+        with files.locked(self.folder / "lock", wait):
+            if files.read_record(self.folder / "current", str) == damaged:
+                (self.folder / "current").unlink(missing_ok=True)
+
+    def delete(self) -> None:
+        self.close()
+        shutil.rmtree(self.folder.parent, ignore_errors=True)
+
+    def rebuild(self, wait: float, *, keep_vectors: bool) -> Iterator[int]:
+        """Build a new generation while readers use the old one. Yields what is left after each slice."""
+        with files.locked(self.folder / "lock", wait), noticing_damage():
+            new = Generation(self.folder / random_id("g"), create=True)
+            while left := new.update(self.scopes, SLICE):
+                yield left
+            new.snapshot().check_text()
+            if keep_vectors and (old := self._generation()):
+                _copy_vectors(old.snapshot(), new.snapshot())
+            self._publish(new)
+
+    def _publish(self, generation: Generation) -> Generation:
+        files.write_record(self.folder / "current", generation.folder.name)
+        self.close()
+        self._open = generation
+        for entry in (*files.entries(self.folder), *files.entries(self.folder.parent)):
+            if entry.is_dir() and entry.path not in (str(generation.folder), str(self.folder)):
+                shutil.rmtree(entry.path, ignore_errors=True)
+        return generation
+
+    @property
+    def writable(self) -> bool:
+        return os.access(next(p for p in (self.folder, *self.folder.parents) if p.exists()), os.W_OK)
+
+
+def is_bloated(snapshot: Snapshot) -> bool:
+    """Old versions stay in the files until a rebuild."""
+    return len(snapshot.rows) > 2 * snapshot.count + 500
+
+
+def _copy_vectors(old: Snapshot, new: Snapshot) -> None:
+    for model in files.entries(old.folder / "vectors"):
+        have = old.vectors(model.name)
+        rows = np.flatnonzero(have.present)
+        by_digest = dict(zip(old.rows["digest"][rows].tolist(), rows.tolist(), strict=True))
+        pairs = [(row, by_digest[d]) for row, d in enumerate(new.rows["digest"].tolist()) if d in by_digest]
+        for start in range(0, len(pairs), SLICE):
+            some = pairs[start : start + SLICE]
+            stored = [have.stored(source) for _, source in some]
+            vectors.write(new.folder / "vectors" / model.name, [row for row, _ in some], stored)

@@ -1,0 +1,135 @@
+"""A shard at one moment, for reading."""
+
+import sqlite3
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import tantivy
+
+from afterword.index.arrays import Array, Damaged, mapped
+from afterword.index.catalog import Listed, State
+from afterword.index.passages import Passage
+from afterword.index.vectors import Vectors
+from afterword.vault import files
+
+ROW = np.dtype(
+    [
+        ("start", "<u8"),  # of its term codes
+        ("digest", "<u8"),  # of its text
+        ("at", "<i8"),  # seconds since 1970, or 0
+        ("item", "<i4"),  # the first row of its item
+        ("source", "<i4"),  # its session or note
+        ("previous", "<i4"),  # the passage before it there, or -1
+        ("speaker", "<u4"),
+        ("kind", "<u4"),
+        ("length", "<u2"),  # in terms
+        ("flags", "<u2"),
+    ]
+)
+NOTE, TOOL, QUESTION, HIDDEN, ALONE, VERIFIED, LINKED, FILLER = (1 << bit for bit in range(8))
+
+
+def text_schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    builder.add_text_field("terms", tokenizer_name="whitespace", index_option="freq")
+    builder.add_integer_field("row", indexed=True, fast=True)
+    builder.add_integer_field("source", indexed=True)
+    return builder.build()
+
+
+class Snapshot:
+    def __init__(self, folder: Path, database: sqlite3.Connection, state: bytes, text: tantivy.Index) -> None:
+        self.folder, self.raw_state, self._database = folder, state, database
+        self.state = msgspec.json.decode(state, type=State)
+        self.rows = mapped(folder / "rows", ROW, self.state.rows)
+        self.codes = mapped(folder / "codes", np.uint32, self.state.terms)
+        dropped = np.zeros(self.state.sources + 1, bool)
+        query = "SELECT number FROM dropped WHERE number < ?"
+        dropped[[number for (number,) in database.execute(query, [self.state.sources])]] = True
+        self._sources = np.ascontiguousarray(self.rows["source"])
+        self.alive: Array = ~dropped[self._sources]
+        self.count = int(self.alive.sum())
+        text.reload()
+        self._schema, self._searcher = text.schema, text.searcher()
+        self._vectors: dict[str, tuple[str, Vectors]] = {}
+
+    def check_text(self) -> None:
+        """Only under the lock: otherwise a writer may be between its two commits."""
+        if self._searcher.num_docs < self.count:
+            raise Damaged(f"the text index has {self._searcher.num_docs} passages of {self.count}")
+
+    @cached_property
+    def following(self) -> Array:
+        """The row after each one in its session or note, or -1."""
+        previous = self.rows["previous"]
+        result = np.full(len(previous) + 1, -1, np.int32)
+        result[previous] = np.arange(len(previous), dtype=np.int32)
+        result[-1] = -1
+        return result
+
+    @cached_property
+    def source_lengths(self) -> Array:
+        return np.bincount(self._sources, self.rows["length"] * self.alive, self.state.sources)
+
+    @cached_property
+    def mean_length(self) -> float:
+        return max(float(self.source_lengths.sum()), 1) / max(self.count, 1)
+
+    def frequency(self, term: str) -> int:
+        """How many passages hold it."""
+        return min(self._searcher.doc_freq("terms", term), self.count)
+
+    def matching(self, terms: Sequence[str], limit: int) -> Array:
+        """The rows that score best by BM25. Terms are never parsed, so no query is a syntax error."""
+        if not terms or not self.count:
+            return np.zeros(0, int)
+        clauses = [
+            (tantivy.Occur.Should, tantivy.Query.term_query(self._schema, "terms", t, "freq")) for t in terms
+        ]
+        hits = self._searcher.search(tantivy.Query.boolean_query(clauses), limit, count=False).hits
+        rows = np.array(self._searcher.fast_field_values("row", [address for _, address in hits]), int)
+        return rows[rows < len(self.rows)]
+
+    def vectors(self, model: str) -> Vectors:
+        folder = self.folder / "vectors" / model
+        stamp = " ".join(files.stamp(file) for file in files.entries(folder))
+        if model not in self._vectors or self._vectors[model][0] != stamp:
+            self._vectors[model] = stamp, Vectors(folder, len(self.rows))
+        return self._vectors[model][1]
+
+    def count_missing(self, model: str) -> int:
+        """How many passages have no vector of this model."""
+        return self.count - int(np.count_nonzero(self.alive & self.vectors(model).present))
+
+    def passage(self, row: int) -> Passage:
+        return Passage(*self._one("SELECT text, heading FROM passages WHERE row = ?", row))
+
+    def item(self, row: int) -> Listed:
+        (data,) = self._one("SELECT data FROM items WHERE first_row = ?", int(self.rows["item"][row]))
+        return msgspec.json.decode(data, type=Listed)
+
+    def _one(self, query: str, key: int) -> tuple[str, ...]:
+        if not (found := self._database.execute(query, [key]).fetchone()):
+            raise Damaged("the catalog lacks a row")
+        return tuple(found)
+
+    def row_of(self, id: str) -> int | None:
+        """The first row of the item with this id."""
+        query = "SELECT first_row FROM items WHERE id = ? AND first_row < ?"
+        rows = [row for (row,) in self._database.execute(query, [id, len(self.rows)]) if self.alive[row]]
+        return rows[0] if rows else None
+
+    def digests_in(self, source: str) -> Array:
+        """Of the passages of one session."""
+        found = self._database.execute("SELECT number FROM sources WHERE name = ?", [source]).fetchone()
+        if not found:
+            return np.zeros(0, np.uint64)
+        digests: Array = self.rows["digest"][self._sources == found[0]]
+        return digests
+
+    def count_items(self, *, notes: bool) -> int:
+        first = self.rows["item"] == np.arange(len(self.rows))
+        return int((first & self.alive & ((self.rows["flags"] & NOTE > 0) == notes)).sum())

@@ -1,0 +1,247 @@
+"""Catching a shard up with the vault, one slice at a time, under the shard's lock."""
+
+import hashlib
+import sqlite3
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import tantivy
+
+from afterword.index import passages
+from afterword.index.analyser import analyse, term_code
+from afterword.index.arrays import write_at
+from afterword.index.catalog import Listed, State, read_state
+from afterword.index.passages import Passage
+from afterword.index.snapshot import ALONE, FILLER, HIDDEN, LINKED, NOTE, QUESTION, ROW, TOOL, VERIFIED
+from afterword.model.errors import BadInput
+from afterword.model.records import Event
+from afterword.model.text import is_acknowledgement
+from afterword.vault import sessions
+from afterword.vault.journal import Entry
+from afterword.vault.scope import Scope
+
+_CHECKED_BYTES = 4096
+
+
+def digest(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())
+
+
+def positions(scopes: Sequence[Scope]) -> tuple[str, str]:
+    """Two cheap stamps that change when there are memories, or events, to index."""
+    project = scopes[0]
+    return " ".join(scope.revision for scope in scopes), project.journal.position + sessions.folder_stamps(
+        project
+    )
+
+
+@dataclass(slots=True)
+class _Source:
+    """A session's file, or one version of a memory."""
+
+    number: int
+    stamp: str = ""
+    offset: int = 0
+    checksum: int = 0
+    last_rows: dict[str, int] = field(default_factory=dict)
+
+
+class Update:
+    """One transaction. The catalog commits last, so a crash leaves only rows that nothing counts."""
+
+    def __init__(self, folder: Path, database: sqlite3.Connection, text: tantivy.Index, limit: int) -> None:
+        self.folder, self.database, self.text, self.limit = folder, database, text, limit
+        self.state = msgspec.json.decode(read_state(database), type=State)
+        self.left = 0
+        """Bytes of sessions, and memories, that did not fit this slice."""
+        self._rows: list[tuple[int, ...]] = []
+        self._codes = bytearray()
+        self._terms: list[str] = []
+        self._passages: list[tuple[int, str, str]] = []
+        self._items: list[tuple[int, str, bytes]] = []
+        self._dropped: list[int] = []
+
+    def run(self, scopes: Sequence[Scope], *, rescan: bool) -> None:
+        notes, events = positions(scopes)
+        if notes != self.state.notes:
+            self._update_notes(scopes)
+            self.state.notes = "" if self.left else notes
+        if rescan or events != self.state.sessions:
+            self._update_sessions(scopes[0])
+            self.state.sessions = "" if self.left else events
+        self._commit()
+
+    def _update_notes(self, scopes: Sequence[Scope]) -> None:
+        wanted = {
+            f"{scope.id}:{head.put.object}": (scope, head.put)
+            for scope in scopes
+            for head in scope.heads.values()
+            if head.live
+        }
+        query = "SELECT name, number FROM sources WHERE name NOT LIKE 'sessions/%'"
+        for name, number in self.database.execute(query).fetchall():
+            if not wanted.pop(name, None):
+                self._drop(name, number)
+        for name, (scope, entry) in wanted.items():
+            if len(self._rows) >= self.limit // 4:  # a memory costs about four turns
+                self.left += 1
+            else:
+                self._add_note(name, scope, entry)
+
+    def _add_note(self, name: str, scope: Scope, entry: Entry) -> None:
+        if not (version := scope.version(entry)):
+            return
+        try:
+            note = scope.note(entry, version)
+        except BadInput:
+            return
+        source = self._new_source()
+        session = next((s.removeprefix("session:") for s in note.sources if s.startswith("session:")), None)
+        listed = Listed(
+            note.id, note.kind, name, 0, note.title, note.trust, note.author, note.recorded, session
+        )
+        flags = NOTE | VERIFIED * (note.trust == "verified") | LINKED * bool(note.links)
+        flags |= HIDDEN * (note.trust in ("candidate", "rejected"))
+        keywords = " ".join((*note.tags, *note.paths))[: passages.SIZE]
+        self._add(listed, passages.of_note(note), source, "", flags, "", keywords)
+        self._save(name, source)
+
+    def _update_sessions(self, scope: Scope) -> None:
+        stamps = sessions.stamps(scope)
+        query = "SELECT name, number, stamp FROM sources WHERE name LIKE 'sessions/%'"
+        for name, number, stamp in self.database.execute(query).fetchall():
+            if name not in stamps:
+                self._drop(name, number)
+            elif stamps[name] == stamp:
+                del stamps[name]
+        for name, stamp in stamps.items():
+            if len(self._rows) >= self.limit:
+                self.left += int(stamp.split(":")[2] if stamp else 0)
+            elif stamp:
+                self._add_session(name, scope.file(name), stamp)
+
+    def _add_session(self, name: str, path: Path, stamp: str) -> None:
+        query = "SELECT number, stamp, offset, checksum, last_rows FROM sources WHERE name = ?"
+        found = self.database.execute(query, [name]).fetchone()
+        source = _Source(*found[:4]) if found else self._new_source()
+        source.last_rows = msgspec.json.decode(found[4]) if found else {}
+        same_size = source.stamp.split(":")[2:3] == stamp.split(":")[2:3]
+        if found and (
+            same_size or _checksum(path, source.offset) != source.checksum
+        ):  # edited, not appended to
+            self._drop(name, source.number)
+            source = self._new_source()
+        source.stamp = stamp
+        for end, event in sessions.read(path, source.offset):
+            if len(self._rows) >= self.limit:
+                source.stamp = ""
+                self.left += max(1, int(stamp.split(":")[2]) - source.offset)
+                break
+            if event:
+                self._add_event(name, event, source)
+            source.offset = end
+        source.checksum = _checksum(path, source.offset)
+        self._save(name, source)
+
+    def _add_event(self, name: str, event: Event, source: _Source) -> None:
+        listed = Listed(event.id, event.kind, name, source.offset, "", "asserted", event.speaker, event.at,
+                        event.session or None, event.source_id, event.host, event.branch or None)  # fmt: skip
+        flags = TOOL * bool(event.tool) | HIDDEN * event.derived | ALONE * (not event.session)
+        flags |= FILLER * is_acknowledgement(event.text)
+        thread = None if flags & (TOOL | ALONE | HIDDEN) else event.agent
+        if event.speaker and len(self.state.speakers) < 1000:
+            self.state.speakers.add(event.speaker)
+        pieces = [Passage(piece) for piece in passages.cut(event.shown)]
+        self._add(listed, pieces, source, thread, flags, event.speaker)
+
+    def _add(
+        self,
+        listed: Listed,
+        pieces: list[Passage],
+        source: _Source,
+        thread: str | None,
+        flags: int,
+        speaker: str,
+        keywords: str = "",
+    ) -> None:
+        """Passages of one `thread` of a source are each other's neighbours."""
+        first = self.state.rows + len(self._rows)
+        if pieces:
+            self._items.append((first, listed.id, msgspec.json.encode(listed)))
+        labels = term_code(speaker), term_code(listed.kind)
+        for row, piece in enumerate(pieces, first):
+            terms, codes = analyse(f"{piece.heading} {piece.text} {keywords}")
+            start = self.state.terms + len(self._codes) // 4
+            previous = -1 if thread is None else source.last_rows.get(thread, -1)
+            if thread is not None:
+                source.last_rows[thread] = row
+            marks = flags | QUESTION * piece.text.endswith(("?", "？"))
+            place = first, source.number, previous
+            self._rows.append(
+                (start, digest(piece.embedded), _seconds(listed.at), *place, *labels, len(codes) // 4, marks)
+            )
+            self._codes += codes
+            self._terms.append(terms)
+            self._passages.append((row, piece.heading, piece.text))
+
+    def _new_source(self) -> _Source:
+        self.state.sources += 1
+        return _Source(self.state.sources - 1)
+
+    def _save(self, name: str, source: _Source) -> None:
+        values = name, source.number, source.stamp, source.offset, source.checksum
+        query = "INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, ?, ?)"
+        self.database.execute(query, [*values, msgspec.json.encode(source.last_rows)])
+
+    def _drop(self, name: str, number: int) -> None:
+        self.database.execute("DELETE FROM sources WHERE name = ?", [name])
+        self.database.execute("INSERT INTO dropped VALUES (?)", [number])
+        self._dropped.append(number)
+
+    def _commit(self) -> None:
+        state = self.state
+        if self._rows or self._dropped:
+            rows = np.array(self._rows, ROW)
+            write_at(self.folder / "rows", [(state.rows * ROW.itemsize, rows.tobytes())])
+            write_at(self.folder / "codes", [(state.terms * 4, bytes(self._codes))])
+            self._commit_text(rows["source"].tolist())
+            self.database.executemany("INSERT INTO items VALUES (?, ?, ?)", self._items)
+            self.database.executemany("INSERT INTO passages VALUES (?, ?, ?)", self._passages)
+            state.rows += len(rows)
+            state.terms += len(self._codes) // 4
+        self.database.execute("UPDATE state SET data = ?", [msgspec.json.encode(state, order="sorted")])
+
+    def _commit_text(self, sources: list[int]) -> None:
+        writer = self.text.writer(30_000_000, 1)
+        try:
+            uncounted = tantivy.Query.range_query(
+                self.text.schema, "row", tantivy.FieldType.Integer, self.state.rows
+            )
+            writer.delete_documents_by_query(uncounted)
+            for number in self._dropped:
+                writer.delete_documents_by_term("source", number)
+            for row, (terms, source) in enumerate(zip(self._terms, sources, strict=True), self.state.rows):
+                document = tantivy.Document()
+                document.add_text("terms", terms)
+                document.add_integer("row", row)
+                document.add_integer("source", source)
+                writer.add_document(document)
+            writer.commit()
+        finally:
+            writer.wait_merging_threads()
+
+
+def _seconds(moment: datetime | None) -> int:
+    return int(moment.timestamp()) if moment else 0
+
+
+def _checksum(path: Path, offset: int) -> int:
+    """Of the bytes before `offset`: if they still match, the file has only grown."""
+    with open(path, "rb") as file:
+        file.seek(start := max(0, offset - _CHECKED_BYTES))
+        return zlib.crc32(file.read(offset - start))

@@ -1,0 +1,125 @@
+"""One model's vectors for a shard's passages, filled in any order.
+
+Each passage has a sign bit for each dimension, to scan; 8 bits for each, to
+rescore; and sign bits for each of its tokens, for late interaction.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from afterword.index.arrays import Array, Damaged, mapped, write_at
+from afterword.index.embedder import Embedding, Floats
+from afterword.vault import files
+
+BLOCK = 2048
+"""Sign bits are stored by block and then by 64-bit word, which numpy scans twice as fast as by row."""
+_SPAN = np.dtype([("start", "<u8"), ("count", "<u4"), ("scale", "<f4")])
+_SCAN_BLOCKS = 16
+
+
+class Stored(NamedTuple):
+    values: Array
+    scale: float
+    tokens: Array
+
+
+def sign_bits(vectors: Array) -> Array:
+    bits = np.packbits(vectors > 0, axis=-1)
+    if extra := -bits.shape[-1] % 8:
+        bits = np.concatenate([bits, np.zeros((*bits.shape[:-1], extra), np.uint8)], axis=-1)
+    return bits.view(np.uint64)
+
+
+def quantise(embedding: Embedding) -> Stored:
+    scale = float(np.abs(embedding.vector).max()) / 127 or 1.0
+    return Stored(np.round(embedding.vector / scale).astype(np.int8), scale, sign_bits(embedding.tokens))
+
+
+class Vectors:
+    """A snapshot for reading."""
+
+    def __init__(self, folder: Path, rows: int) -> None:
+        self.folder = folder
+        self.dimensions = files.read_record(folder / "dimensions", int) or 0
+        self._words = -(-self.dimensions // 64)
+        capacity = (folder / "spans").stat().st_size // _SPAN.itemsize if self.dimensions else 0
+        if capacity % BLOCK or (not self.dimensions and (folder / "dimensions").exists()):
+            raise Damaged("the vectors are cut short")
+        self._spans = mapped(folder / "spans", _SPAN, capacity)[:rows]
+        self.present = np.zeros(rows, bool)
+        self.present[: len(self._spans)] = self._spans["count"] > 0
+        self.count = int(self.present.sum())
+        if self.count:
+            self._values = mapped(folder / "values", np.int8, capacity * self.dimensions).reshape(
+                capacity, -1
+            )
+            self._signs = mapped(folder / "signs", np.uint64, capacity * self._words).reshape(
+                -1, self._words, BLOCK
+            )
+            last = self._spans[np.argmax(self._spans["start"])]
+            if (folder / "tokens").stat().st_size < int(last["start"] + last["count"]) * self._words * 8:
+                raise Damaged("the token vectors are cut short")
+
+    def nearest(self, vector: Floats, count: int) -> Array:
+        """About `count` rows, nearest by sign bits, in no order."""
+        if self.count <= count:
+            return np.flatnonzero(self.present)
+        query = sign_bits(vector)[None, :, None]
+        distances = np.empty((len(self._signs), BLOCK), np.uint16)
+        for start in range(0, len(self._signs), _SCAN_BLOCKS):  # slices that stay in the CPU's cache
+            blocks = slice(start, start + _SCAN_BLOCKS)
+            np.bitwise_count(self._signs[blocks] ^ query).sum(axis=1, dtype=np.uint16, out=distances[blocks])
+        flat = distances.ravel()[: len(self._spans)]
+        if self.count < len(flat):
+            flat[~self.present[: len(flat)]] = 2**16 - 1
+        # A sample gives a bound that few rows pass, which is cheaper than partitioning them all.
+        step = max(1, len(flat) // (count * 40))
+        bound = np.partition(flat[::step], rank := min(len(flat[::step]) - 1, 2 * count // step + 8))[rank]
+        rows = np.flatnonzero(flat <= min(bound, 2**16 - 2))
+        return rows[np.argsort(flat[rows], kind="stable")[:count]]
+
+    def cosines(self, vector: Floats, rows: Array) -> Array:
+        """Zero for a row with no vector yet."""
+        result, present = np.zeros(len(rows), np.float32), self.present[rows]
+        if len(rows := rows[present]):
+            result[present] = self._values[rows].astype(np.float32) @ vector * self._spans["scale"][rows]
+        return result
+
+    def tokens(self, rows: Array) -> tuple[Array, Array]:
+        """The rows' token bits, one after another, and how many each has.
+
+        They are read and not mapped: they are most of a shard, and would stay resident.
+        """
+        spans, size, pieces = self._spans[rows], self._words * 8, []
+        with open(self.folder / "tokens", "rb", buffering=0) as file:
+            for start, count in zip(spans["start"].tolist(), spans["count"].tolist(), strict=True):
+                file.seek(start * size)
+                pieces.append(file.read(count * size))
+        return np.frombuffer(b"".join(pieces), np.uint64).reshape(-1, self._words), spans["count"].astype(int)
+
+    def stored(self, row: int) -> Stored:
+        return Stored(self._values[row], float(self._spans["scale"][row]), self.tokens(np.array([row]))[0])
+
+
+def write(folder: Path, rows: Sequence[int], stored: Sequence[Stored]) -> None:
+    """Under the shard's vector lock. A row counts once its span is written, so that goes last."""
+    dimensions, words = len(stored[0].values), stored[0].tokens.shape[1]
+    capacity = (max(rows) // BLOCK + 1) * BLOCK
+    tokens = files.make_folder(folder) / "tokens"
+    start = -(-tokens.stat().st_size // (words * 8)) if tokens.exists() else 0
+    write_at(tokens, [(start * words * 8, b"".join(each.tokens.tobytes() for each in stored))])
+    values, signs, spans = [], [], []
+    for row, each in zip(rows, stored, strict=True):
+        values.append((row * dimensions, each.values.tobytes()))
+        for word, bits in enumerate(sign_bits(each.values)):
+            signs.append((((row // BLOCK * words + word) * BLOCK + row % BLOCK) * 8, bits.tobytes()))
+        spans.append((row * _SPAN.itemsize, np.array((start, len(each.tokens), each.scale), _SPAN).tobytes()))
+        start += len(each.tokens)
+    write_at(folder / "values", values, capacity * dimensions)
+    write_at(folder / "signs", signs, capacity * words * 8)
+    write_at(folder / "spans", spans, capacity * _SPAN.itemsize)
+    if not (folder / "dimensions").exists():
+        files.write_record(folder / "dimensions", dimensions)

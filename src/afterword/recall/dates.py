@@ -1,0 +1,111 @@
+"""The time that a query names, such as "last week" or "in March"."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+
+from afterword.index.arrays import Array
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_NUMBERS = ("a", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_DAYS_IN = {"day": 1, "week": 7, "month": 30, "year": 365}
+_MONTH = (
+    r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
+)
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
+_YEAR = r"(?P<year>(?:19|20)\d\d)\b"
+_COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(_NUMBERS)})"
+_UNIT = r"(?P<unit>day|week|month|year)s?"
+
+
+@dataclass(frozen=True, slots=True)
+class Period:
+    spans: tuple[tuple[datetime, datetime], ...]
+    """Several, if the year was left out."""
+
+    def closeness(self, seconds: Array) -> Array:
+        """One inside the period. It fades outside, as people speak of a thing some days after it."""
+        away = np.min(
+            [np.maximum(a.timestamp() - seconds, seconds - b.timestamp()) for a, b in self.spans], 0
+        )
+        close: Array = np.exp(-np.maximum(away, 0) / (4 * 86400)) * (seconds != 0)
+        return close
+
+
+def _span(year: int, month: int | None, day: int | None) -> tuple[datetime, datetime]:
+    start = datetime(year, month or 1, day or 1, tzinfo=UTC)
+    if day:
+        return start, start + timedelta(1)
+    return start, (start + timedelta(32 if month else 367)).replace(day=1)
+
+
+def _calendar(found: re.Match[str], today: datetime) -> Period:
+    year, month, day = map(found.groupdict().get, ("year", "month", "day"))
+    number = (int(month) if month.isdigit() else _MONTHS.index(month[:3]) + 1) if month else None
+    years = [int(year)] if year else range(today.year - 5, today.year + 1)
+    return Period(tuple(_span(each, number, int(day) if day else None) for each in years))
+
+
+def _days(today: datetime, first: float, last: float) -> Period:
+    """From `first` days ago to the end of the day `last` days ago."""
+    return Period(((today - timedelta(first), today - timedelta(last - 1)),))
+
+
+def _length(found: re.Match[str]) -> int:
+    count = found["count"]
+    return (int(count) if count.isdigit() else max(1, _NUMBERS.index(count))) * _DAYS_IN[found["unit"]]
+
+
+def _ago(found: re.Match[str], today: datetime) -> Period:
+    blur = _DAYS_IN[found["unit"]] // 2
+    return _days(today, _length(found) + blur, _length(found) - blur)
+
+
+def _this_or_last(found: re.Match[str], today: datetime) -> Period:
+    back = found["which"] != "this"
+    if found["unit"] == "week":
+        return _days(today, today.weekday() + 7 * back, today.weekday() + 7 * back - 6)
+    if found["unit"] == "year":
+        return Period((_span(today.year - back, None, None),))
+    inside = today.replace(day=1) - timedelta(back)
+    return Period((_span(inside.year, inside.month, None),))
+
+
+def _weekday(found: re.Match[str], today: datetime) -> Period:
+    back = (today.weekday() - _WEEKDAYS.index(found[1]) - 1) % 7 + 1
+    return _days(today, back, back)
+
+
+_SPELLINGS: dict[str, Callable[[re.Match[str], datetime], Period]] = {
+    rf"{_YEAR}-(?P<month>\d\d)(?:-(?P<day>\d\d))?(?!\d)": _calendar,
+    rf"{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?": _calendar,
+    rf"{_MONTH} {_DAY}(?:,? ?{_YEAR})?": _calendar,
+    rf"{_MONTH},? (?:of )?{_YEAR}": _calendar,
+    rf"(?:in|during|of|last|this|early|late|mid)[ -]{_MONTH}": _calendar,
+    rf"(?:in|during|of) {_YEAR}": _calendar,
+    rf"{_COUNT} {_UNIT} ago\b": _ago,
+    rf"(?:last|past) {_COUNT} {_UNIT}\b": lambda found, today: _days(today, _length(found), 0),
+    r"(?P<which>this|last|previous) (?P<unit>week|month|year)\b": _this_or_last,
+    rf"(?:last|on) ({'|'.join(_WEEKDAYS)})\b": _weekday,
+    r"(?:yesterday|last night)\b": lambda _, today: _days(today, 1, 1),
+    r"(?:today|this morning)\b": lambda _, today: _days(today, 0, 0),
+}
+_HINT = re.compile(rf"\d\d|day|week|month|year|night|morning|\b{_MONTH}")
+
+
+def period(text: str, now: datetime) -> Period | None:
+    if not _HINT.search(text := text.lower()):
+        return None
+    today = now.astimezone().replace(hour=0, minute=0, second=0, microsecond=0)
+    for spelling, read in _SPELLINGS.items():
+        if found := re.search(rf"\b{spelling}", text):
+            try:
+                return read(found, today)
+            except (ValueError, OverflowError):  # such as 31 June
+                continue
+    return None

@@ -1,0 +1,143 @@
+"""What the ranker knows of a candidate. A new feature is a function here and a weight in weights.json.
+
+Scores are taken relative to the best in the pool, so that one set of weights serves any store.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from afterword.index.arrays import Array
+from afterword.index.snapshot import ALONE, FILLER, HIDDEN, LINKED, NOTE, QUESTION, TOOL, VERIFIED
+from afterword.recall.pool import Pool
+from afterword.recall.question import join_pairs
+
+Feature = Callable[[Pool], Array]
+_BEFORE, _AFTER = 1, 2
+
+
+def _relative(scores: Array) -> Array:
+    return scores / max(float(scores.max()), 1e-6)
+
+
+def _flag(flag: int) -> Feature:
+    return lambda pool: pool.records["flags"] & flag > 0
+
+
+def _neighbour(pool: Pool, near: Array, side: int) -> Array:
+    """A passage that stands alone is its own context, so that a short note can rank beside a turn."""
+    lonely = (pool.around < 0).all(axis=1)
+    return np.where(lonely, near[pool.own] / 2, near[pool.around[:, side]])
+
+
+def _unless_alone(pool: Pool, of_source: Array, near: Array) -> Array:
+    return np.where(pool.records["flags"] & ALONE, near[pool.own], of_source[pool.near_sources[1][pool.own]])
+
+
+def text_window(pool: Pool) -> Array:
+    lengths = pool.near_lengths[pool.own] + pool.near_lengths[pool.around].sum(axis=1)
+    passages = 1 + (pool.around >= 0).sum(axis=1)
+    return _relative(pool.bm25(pool.window_counts, lengths / passages / pool.snapshot.mean_length))
+
+
+def text_session(pool: Pool) -> Array:
+    """Counted over the passages that the pool has seen, which hold most of a session's matches."""
+    (sources, source_of), (positions, which) = pool.near_sources, pool.matches
+    shape = len(sources), len(pool.question.codes)
+    cells = source_of[pool.near_codes[1][positions]] * shape[1] + which
+    counts = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+    lengths = pool.snapshot.source_lengths[sources]
+    scores = pool.bm25(counts, lengths / max(float(lengths.mean()), 1))
+    return _relative(_unless_alone(pool, scores, pool.near_text))
+
+
+def coverage(pool: Pool) -> Array:
+    return _relative((pool.near_counts[pool.own] > 0) @ pool.question.rarity)
+
+
+def identifier(pool: Pool) -> Array:
+    weights = pool.question.rarity * pool.question.exact
+    shares: Array = (pool.near_counts[pool.own] > 0) @ weights / max(float(weights.sum()), 1e-6)
+    return shares
+
+
+def phrase(pool: Pool) -> Array:
+    """Pairs of words that stand together as they do in the question."""
+    (codes, owners), (positions, which) = pool.near_codes, pool.matches
+    pairs = np.zeros(len(pool.near_lengths), np.float32)
+    if len(positions) and len(pool.question.pairs):
+        trios = codes.take(positions + np.array([[-1], [0], [1]]), mode="clip")
+        joined = (join_pairs(trios)[:, :, None] == pool.question.pairs).any(axis=2).sum(axis=0)
+        best = np.zeros(pool.near_counts.shape, np.float32)
+        np.maximum.at(best, (owners[positions], which), joined.astype(np.float32))
+        pairs = best @ pool.question.rarity
+    return pairs[pool.own] / max(2 * float(pool.question.rarity.sum()), 1e-6)
+
+
+def opens_session(pool: Pool) -> Array:
+    opens: Array = (pool.records["previous"] < 0) & (
+        pool.records["flags"] & (NOTE | TOOL | ALONE | HIDDEN) == 0
+    )
+    return opens
+
+
+def answers(pool: Pool) -> Array:
+    asks: Array = np.append(pool.near_records["flags"] & QUESTION > 0, False)[pool.around[:, _BEFORE]]
+    return asks
+
+
+def date_named(pool: Pool) -> Array:
+    period = pool.question.period
+    return period.closeness(pool.records["at"]) if period else np.zeros(len(pool.rows))
+
+
+def file_in_play(pool: Pool) -> Array:
+    named = np.zeros(len(pool.near_lengths), bool)
+    if len(pool.question.files):
+        named[pool.near_codes[1][pool.find(pool.question.files)[0]]] = True
+    return named[pool.own]
+
+
+def _near_vector(pool: Pool) -> Array:
+    return _relative(np.maximum(pool.near_cosines, 0))
+
+
+def vector_session(pool: Pool) -> Array:
+    (sources, source_of), near = pool.near_sources, _near_vector(pool)
+    best = np.zeros(len(sources), near.dtype)
+    np.maximum.at(best, source_of, near[:-1])
+    return _unless_alone(pool, best, near)
+
+
+TEXT: dict[str, Feature] = {
+    "text": lambda pool: _relative(pool.near_text)[pool.own],
+    "text_before": lambda pool: _neighbour(pool, _relative(pool.near_text), _BEFORE),
+    "text_after": lambda pool: _neighbour(pool, _relative(pool.near_text), _AFTER),
+    "text_window": text_window,
+    "text_session": text_session,
+    "coverage": coverage,
+    "phrase": phrase,
+    "identifier": identifier,
+}
+PRIORS: dict[str, Feature] = {
+    "length": lambda pool: np.log(np.clip(pool.records["length"], 3, 60) / 60),
+    "question": _flag(QUESTION),
+    "answers": answers,
+    "opens_session": opens_session,
+    "speaker_named": lambda pool: (pool.records["speaker"][:, None] == pool.question.speakers).any(axis=1),
+    "date_named": date_named,
+    "file_in_play": file_in_play,
+    "memory": _flag(NOTE),
+    "verified": _flag(VERIFIED),
+    "linked": _flag(LINKED),
+    "tool_call": _flag(TOOL),
+    "filler": _flag(FILLER | HIDDEN),
+}
+VECTOR: dict[str, Feature] = {
+    "vector": lambda pool: _near_vector(pool)[pool.own],
+    "vector_before": lambda pool: _neighbour(pool, _near_vector(pool), _BEFORE),
+    "vector_after": lambda pool: _neighbour(pool, _near_vector(pool), _AFTER),
+    "vector_session": vector_session,
+}
+LATE = "late_interaction"
+"""It costs the most, so the ranker works it out only for the candidates that lead without it."""

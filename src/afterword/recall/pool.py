@@ -1,0 +1,160 @@
+"""The candidates for a question, and what is known of them and their neighbours."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from afterword.index.arrays import Array, top
+from afterword.index.embedder import Embedding
+from afterword.index.snapshot import Snapshot
+from afterword.index.vectors import Vectors, sign_bits
+from afterword.recall.question import Question
+
+Allowed = Callable[[Array], Array]
+"""Given rows, whether each may be a result."""
+
+_K1 = 1.2
+_B = 0.5
+_SEEDS = 15
+_FEW = 300
+
+
+@dataclass(frozen=True, slots=True)
+class Meaning:
+    """A question's vectors, and the same model's vectors of the store."""
+
+    query: Embedding
+    vectors: Vectors
+
+
+class Pool:
+    """Arrays named `near_…` cover the candidates and their neighbours, with a last row for "nobody"."""
+
+    def __init__(
+        self, snapshot: Snapshot, question: Question, meaning: Meaning | None, allowed: Allowed, depth: int
+    ) -> None:
+        self.snapshot, self.question, self.meaning = snapshot, question, meaning
+        self.by_text = snapshot.matching(question.terms, depth)
+        self.exhausted = len(self.by_text) < depth and (not meaning or meaning.vectors.count <= depth // 2)
+        self.by_text = self.by_text[allowed(self.by_text)]
+        self.by_vector = np.zeros(0, int)
+        if meaning:
+            rows = meaning.vectors.nearest(meaning.query.vector, max(_FEW, 2 * depth))
+            rows = rows[allowed(rows)]
+            self.by_vector = rows[top(meaning.vectors.cosines(meaning.query.vector, rows), depth // 2)]
+        beside = self._around(np.concatenate([self.by_text[:_SEEDS], self.by_vector[:_SEEDS]])).ravel()
+        beside = beside[beside >= 0]
+        self.rows = np.unique(np.concatenate([self.by_text, self.by_vector, beside[allowed(beside)]]))
+        self.records = snapshot.rows[self.rows]
+
+    def _around(self, rows: Array) -> Array:
+        """For each row: two before, one before, one after and two after; -1 where there is none."""
+        previous, following = self.snapshot.rows["previous"], self.snapshot.following
+        before, after = previous[rows], following[rows]
+        return np.stack([np.where(before < 0, -1, previous[before]), before, after, following[after]], 1)
+
+    @cached_property
+    def _near(self) -> tuple[Array, Array, Array]:
+        around = self._around(self.rows)
+        rows = np.unique(np.concatenate([self.rows, around[around >= 0]]))
+        return rows, np.searchsorted(rows, self.rows), np.where(around < 0, -1, np.searchsorted(rows, around))
+
+    @property
+    def own(self) -> Array:
+        """Where each candidate is in the `near_` arrays."""
+        return self._near[1]
+
+    @property
+    def around(self) -> Array:
+        """Where its four neighbours are."""
+        return self._near[2]
+
+    @cached_property
+    def near_records(self) -> Array:
+        return self.snapshot.rows[self._near[0]]
+
+    @cached_property
+    def near_lengths(self) -> Array:
+        return np.append(self.near_records["length"], 0).astype(np.int64)
+
+    @cached_property
+    def near_codes(self) -> tuple[Array, Array]:
+        """All their terms in order, and whose each one is."""
+        lengths = self.near_lengths[:-1]
+        owners = np.repeat(np.arange(len(lengths)), lengths)
+        shifts = self.near_records["start"].astype(np.int64) - (np.cumsum(lengths) - lengths)
+        return self.snapshot.codes[np.arange(len(owners)) + shifts[owners]], owners
+
+    def find(self, wanted: Array) -> tuple[Array, Array]:
+        """The positions in `near_codes` of any of these codes, and which one stands at each."""
+        codes = self.near_codes[0]
+        sieve = np.zeros(1 << 16, bool)
+        sieve[wanted.astype(np.uint16)] = True
+        maybe = np.flatnonzero(sieve.take(codes.astype(np.uint16)))
+        found, which = np.nonzero(codes[maybe, None] == wanted)
+        return maybe[found], which
+
+    @cached_property
+    def matches(self) -> tuple[Array, Array]:
+        return self.find(self.question.codes)
+
+    @cached_property
+    def near_counts(self) -> Array:
+        """How often each passage has each of the question's terms."""
+        (positions, which), shape = self.matches, (len(self.near_lengths), len(self.question.codes))
+        cells = self.near_codes[1][positions] * shape[1] + which
+        return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape).astype(np.float32)
+
+    @cached_property
+    def window_counts(self) -> Array:
+        counts: Array = self.near_counts[self.own] + self.near_counts[self.around].sum(axis=1)
+        return counts
+
+    def bm25(self, counts: Array, relative_lengths: Array) -> Array:
+        damping = (_K1 * (1 - _B + _B * relative_lengths)).astype(np.float32)
+        scores: Array = (counts / (counts + damping[:, None])) @ self.question.rarity
+        return scores
+
+    @cached_property
+    def near_text(self) -> Array:
+        return self.bm25(self.near_counts, self.near_lengths / self.snapshot.mean_length)
+
+    @cached_property
+    def near_sources(self) -> tuple[Array, Array]:
+        """The distinct sessions and notes, and which of them each passage is in."""
+        return np.unique(self.near_records["source"], return_inverse=True)
+
+    @cached_property
+    def near_cosines(self) -> Array:
+        """A passage with no vector yet gets the cosine that passages of its rank by text have."""
+        assert self.meaning
+        rows, vectors = self._near[0], self.meaning.vectors
+        cosines, present = vectors.cosines(self.meaning.query.vector, rows), vectors.present[rows]
+        if present.any() and not present.all():
+            text = self.near_text[:-1]
+            guesses = np.interp(text[~present], np.sort(text[present]), np.sort(cosines[present]))
+            cosines[~present] = np.where(text[~present] > 0, guesses, 0)
+        return np.append(cosines, 0)
+
+    @cached_property
+    def embedded(self) -> Array:
+        return self.meaning.vectors.present[self.rows] if self.meaning else np.zeros(len(self.rows), bool)
+
+    def token_matches(self, candidates: Array) -> Array:
+        """Late interaction: for each of the question's tokens, its likeness to each candidate's closest."""
+        assert self.meaning
+        tokens, counts = self.meaning.vectors.tokens(self.rows[candidates])
+        query = sign_bits(self.meaning.query.tokens)
+        distances = np.zeros((len(query), len(tokens)), np.uint16)
+        for word, column in enumerate(np.ascontiguousarray(tokens.T)):
+            distances += np.bitwise_count(query[:, word, None] ^ column)
+        closest = np.minimum.reduceat(distances, np.cumsum(counts) - counts, axis=1)
+        likeness: Array = np.cos(closest * np.float32(np.pi / self.meaning.vectors.dimensions))
+        return likeness
+
+    def retrievers(self, candidates: Array) -> list[str]:
+        by_text, by_vector = set(self.by_text.tolist()), set(self.by_vector.tolist())
+        names = "neighbour", "text", "vector", "text+vector"
+        return [names[(row in by_text) + 2 * (row in by_vector)] for row in self.rows[candidates].tolist()]

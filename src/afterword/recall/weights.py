@@ -1,0 +1,25 @@
+"""The fitted numbers that ship with the package."""
+
+from functools import cache
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+FILE = Path(__file__).with_name("weights.json")
+
+
+class Variant(Struct, frozen=True):
+    ranking: dict[str, float]
+    evidence: dict[str, float]
+
+
+class Weights(Struct, frozen=True):
+    hybrid: Variant
+    text: Variant
+    """For when there are no vectors."""
+
+
+@cache
+def shipped() -> Weights:
+    return msgspec.json.decode(FILE.read_bytes(), type=Weights)
