@@ -1,0 +1,1 @@
+"""Coding agents: reading their transcripts, and wiring Afterword into their settings."""

@@ -1,0 +1,129 @@
+"""Storing a transcript's events, from where the last reading stopped."""
+
+import copy
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from afterword.gate.events import Known, Recorder
+from afterword.gate.redaction import redact
+from afterword.hosts import pauses
+from afterword.hosts.host import Host
+from afterword.hosts.pauses import Pause
+from afterword.hosts.transcript import Context
+from afterword.model.errors import BadInput, Problem, Refused
+from afterword.model.records import Event
+from afterword.model.results import Imported
+from afterword.model.text import is_acknowledgement
+from afterword.vault import reading, sessions
+from afterword.vault.checkout import Checkout
+
+_TURN_CHARS = 50_000
+_COMMAND_CHARS = 400
+_ERROR_LINES = 6
+_ERROR = re.compile(r"(?i)error|fail|fatal|exception|denied|not found|no such|cannot|panic|exit code")
+_SLICE_BYTES = 2_000_000
+
+
+class Watermark(Struct, omit_defaults=True):
+    """Reading resumes at the start of the last turn, which may have been unfinished. It holds no text."""
+
+    offset: int = 0
+    line: int = 0
+    context: Context = msgspec.field(default_factory=Context)
+    stored: int = 0
+    """The size of the session's file in the vault."""
+    ids: list[str] = []
+    """The events from `offset` on that are in it."""
+
+
+def _cut(text: str, limit: int) -> str:
+    """Redacted first, so that no secret is cut into pieces that look harmless."""
+    if len(text) <= limit:
+        return text
+    text = redact(text[: limit + 100_000])
+    return text if len(text) <= limit else text[:limit] + " …"
+
+
+def _error_lines(output: str) -> str:
+    lines = [line.strip() for line in redact(output[:500_000]).splitlines() if line.strip()]
+    telling = [number for number, line in enumerate(lines) if _ERROR.search(line)]
+    kept = sorted({*telling[: _ERROR_LINES - 2], *range(len(lines))[-2:]})
+    return "\n".join(lines[number][:200] for number in kept)
+
+
+def _short_form(event: Event, checkout: Checkout) -> Event:
+    if not event.tool:
+        return msgspec.structs.replace(event, text=_cut(event.text, _TURN_CHARS))
+    files = tuple(map(checkout.relative, event.files))
+    text = " ".join(filter(None, (_cut(event.text, _COMMAND_CHARS), *files)))
+    return msgspec.structs.replace(event, text=text, files=files, error=_error_lines(event.error))
+
+
+class Capture:
+    def __init__(
+        self, host: Host, path: Path, checkout: Checkout, paused: Sequence[Pause], report: Imported
+    ) -> None:
+        self.host, self.path, self.checkout, self.paused, self.report = host, path, checkout, paused, report
+
+    def run(
+        self, mark: Watermark, recorder: Callable[[], Recorder], wait: float
+    ) -> Iterator[tuple[Watermark, bool]]:
+        """After each slice, yields where it stands and whether that is the end.
+
+        `recorder` is called only if there is something to keep.
+        """
+        reader = self.host.reader(copy.copy(mark.context))
+        turn, turn_ids, slice_start = mark, list[str](), mark.offset
+        waiting: list[tuple[int, Event]] = []
+        known, started = Known(mark.stored, set(mark.ids)), bool(mark.stored)
+
+        def store() -> Watermark:
+            nonlocal started
+            events = [
+                (offset, event) for offset, event in waiting if not pauses.covers(self.paused, event.at)
+            ]
+            started = started or not all(map(_says_nothing, (event for _, event in events)))
+            if not started:  # a session of only "ok" and our own words is not worth a file
+                return mark
+            stored = self._store(recorder(), events, known, wait)
+            turn_ids.extend(id for offset, id in stored if offset >= turn.offset)
+            waiting.clear()
+            return msgspec.structs.replace(turn, stored=known.offset, ids=list(turn_ids))
+
+        for line in reading.json_lines(self.path, mark.offset, mark.line):
+            if isinstance(line.value, BadInput):
+                self.report.skip(Problem.of(self.path, line.value))
+                continue
+            if line.start and reader.opens_turn(line.value):
+                turn = Watermark(line.start, line.number - 1, copy.copy(reader.context))
+                turn_ids.clear()
+            waiting += [(line.start, _short_form(event, self.checkout)) for event in reader.read(line.value)]
+            if line.end - slice_start > _SLICE_BYTES or len(waiting) % 2000 == 1999:
+                slice_start = line.end
+                yield store(), False
+        yield store(), True
+
+    def _store(
+        self, recorder: Recorder, events: list[tuple[int, Event]], known: Known, wait: float
+    ) -> list[tuple[int, str]]:
+        admitted = []
+        for offset, event in events:
+            try:
+                admitted.append((offset, recorder.admit(event)))
+            except Refused as refusal:
+                self.report.skip(Problem.of(self.path, refusal))
+        if admitted:
+            name = sessions.name_of(self.host.name, admitted[0][1].session)
+            recorder.resume(name, known)
+        new = recorder.store((event for _, event in admitted), wait)
+        self.report.imported += new
+        self.report.skipped += len(admitted) - new
+        return [(offset, event.id) for offset, event in admitted]
+
+
+def _says_nothing(event: Event) -> bool:
+    return event.derived or (not event.tool and is_acknowledgement(event.text))

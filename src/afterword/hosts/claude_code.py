@@ -1,0 +1,108 @@
+"""Claude Code."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from afterword.hosts import wiring
+from afterword.hosts.host import Host
+from afterword.hosts.transcript import Reader, Record, table, text_of
+from afterword.hosts.wiring import SERVER, Hook, Install, Json, Rewrite
+from afterword.model.records import Event
+from afterword.model.settings import user_home
+from afterword.model.text import FENCE
+
+NAME = "claude-code"
+_ALLOW_RULE = f"mcp__{SERVER}"
+_HOOKS = (
+    Hook("SessionStart"),
+    Hook("UserPromptSubmit"),
+    Hook("Stop"),
+    Hook("StopFailure"),
+    Hook("SubagentStop"),
+    Hook("PreCompact"),
+    Hook("SessionEnd"),
+    Hook("PreToolUse", "Edit|MultiEdit|Write|NotebookEdit"),
+    Hook("PreToolUse", "Bash", "Bash(*afterword/memory*)"),
+    Hook("PreToolUse", "Read|Grep|Glob", "Read(//**/.afterword/memory/**)"),
+    Hook("PostToolUse", "Bash", "Bash(*afterword/memory*)"),
+    Hook("PostToolUseFailure", "Bash"),
+)
+
+
+class ClaudeReader(Reader):
+    host = NAME
+
+    @staticmethod
+    def recognises(record: Record) -> bool:
+        return "sessionId" in record or (record.get("type") in ("user", "assistant") and "message" in record)
+
+    def opens_turn(self, record: Record) -> bool:
+        content = table(record.get("message")).get("content")
+        results = isinstance(content, list) and any(table(b).get("type") == "tool_result" for b in content)
+        return record.get("type") == "user" and not results and not record.get("isMeta")
+
+    def read(self, record: Record) -> Iterator[Event]:
+        context, kind = self.context, record.get("type")
+        context.session = context.session or text_of(record.get("sessionId"))
+        context.cwd = context.cwd or text_of(record.get("cwd"))
+        context.branch = text_of(record.get("gitBranch")) or context.branch
+        if kind in ("user", "assistant"):
+            context.agent = text_of(record.get("agentId"))
+            yield from self._message(record, str(kind))
+        elif kind in ("tool_use", "tool_result"):
+            yield from self._tool(record, record)
+        elif kind == "attachment":
+            attachment = table(record.get("attachment"))
+            if attachment.get("type") == "queued_command" and attachment.get("commandMode") == "prompt":
+                yield from self.turn(record, "user", text_of(attachment.get("prompt")))
+            elif f"<{FENCE}" in (text := text_of(attachment.get("content"))):
+                self.injected(text)
+
+    def _message(self, record: Record, speaker: str) -> Iterator[Event]:
+        content = table(record.get("message")).get("content")
+        from_host = any(map(record.get, ("isMeta", "isCompactSummary", "isApiErrorMessage")))
+        if not from_host and table(record.get("origin")).get("kind") != "task-notification":
+            yield from self.turn(record, speaker, text_of(content))
+        for block in content if isinstance(content, list) else ():
+            yield from self._tool(record, table(block))
+
+    def _tool(self, record: Record, block: Record) -> Iterator[Event]:
+        if block.get("type") == "tool_use":
+            self.call(record, block.get("id"), block.get("name"), table(block.get("input")))
+        elif block.get("type") == "tool_result":
+            output = text_of(block.get("content") or block.get("output"))
+            yield from self.outcome(block.get("tool_use_id"), output, failed=bool(block.get("is_error")))
+
+
+def _folder(env: Mapping[str, str]) -> Path:
+    return Path(env.get("CLAUDE_CONFIG_DIR") or user_home(env) / ".claude")
+
+
+def _wire(env: Mapping[str, str], install: Install | None) -> list[Rewrite]:
+    def settings(values: Json) -> None:
+        wiring.set_hooks(values, _HOOKS, install.command(NAME) if install else None)
+        allowed = table(values.get("permissions")).get("allow")
+        has_rule = isinstance(allowed, list) and _ALLOW_RULE in allowed
+        if install and install.allow_tools and not has_rule:
+            wiring.member(wiring.member(values, "permissions", dict), "allow", list).append(_ALLOW_RULE)
+        elif not install and has_rule:
+            values["permissions"]["allow"].remove(_ALLOW_RULE)
+            wiring.drop_if_empty(values["permissions"], "allow")
+            wiring.drop_if_empty(values, "permissions")
+
+    def servers(values: Json) -> None:
+        if install:
+            entry = wiring.member(wiring.member(values, "mcpServers", dict), SERVER, dict)
+            entry.update(type="stdio", command=install.program, args=["mcp"])
+            wiring.member(entry, "env", dict).update(install.env)
+        elif table(values.get("mcpServers")).pop(SERVER, None) is not None:
+            wiring.drop_if_empty(values, "mcpServers")
+
+    state = Path(env.get("CLAUDE_CONFIG_DIR") or user_home(env)) / ".claude.json"
+    return [
+        wiring.rewrite_json(_folder(env) / HOST.hooks_file, settings),
+        wiring.rewrite_json(state, servers),
+    ]
+
+
+HOST = Host(NAME, "Claude Code", "claude", _folder, "projects", "settings.json", ClaudeReader, _wire)

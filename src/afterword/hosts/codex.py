@@ -1,0 +1,193 @@
+"""Codex."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from afterword.hosts import wiring
+from afterword.hosts.host import Host
+from afterword.hosts.transcript import Context, Reader, Record, table, text_of
+from afterword.hosts.wiring import SERVER, Hook, Install, Rewrite
+from afterword.model.errors import BadInput
+from afterword.model.records import Event
+from afterword.model.settings import user_home
+from afterword.model.text import FENCE
+
+NAME = "codex"
+# Any change here makes every user approve the hooks again.
+_HOOKS = (
+    Hook("SessionStart"),
+    Hook("UserPromptSubmit"),
+    Hook("Stop"),
+    Hook("SubagentStop"),
+    Hook("PreCompact"),
+    Hook("SessionEnd", timeout=3),
+    Hook("PreToolUse", "Bash|apply_patch"),
+    Hook("PostToolUse", "Bash"),
+)
+_SPEAKERS = {
+    "UserMessage": "user",
+    "AgentMessage": "assistant",
+    "user_message": "user",
+    "agent_message": "assistant",
+}
+_CALLS = ("function_call", "custom_tool_call", "tool_call")
+_OUTPUTS = ("function_call_output", "custom_tool_call_output", "tool_result", "function_result")
+_EXIT_CODE = re.compile(r"(?:Exit code:|exited with code) (-?\d+)")
+
+
+def _loaded(value: object) -> Record:
+    try:
+        return table(json.loads(value) if isinstance(value, str) else value)
+    except (ValueError, RecursionError):
+        return {}
+
+
+class CodexReader(Reader):
+    """Current versions number their records and log each item once it is complete.
+
+    Older ones log only the model's raw input and output, and each message a second time for the screen.
+    """
+
+    host = NAME
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._last: dict[str, str] = {}
+
+    @staticmethod
+    def recognises(record: Record) -> bool:
+        return "payload" in record or "role" in record or "record_type" in record
+
+    def opens_turn(self, record: Record) -> bool:
+        return table(record.get("payload")).get("type") == "task_started" or (
+            "ordinal" not in record and self._speaker(record) == "user" and "user" not in self._last
+        )
+
+    @staticmethod
+    def _speaker(record: Record) -> str:
+        payload = table(record.get("payload")) or record
+        shown = _SPEAKERS.get(text_of(payload.get("type"))) if record.get("type") == "event_msg" else None
+        return shown or text_of(payload.get("role"))
+
+    def read(self, record: Record) -> Iterator[Event]:
+        payload = table(record.get("payload")) or record
+        kind, speaker = payload.get("type"), self._speaker(record)
+        text = text_of(payload.get("content") or payload.get("message"))
+        if record.get("type") == "session_meta":
+            self._meta(payload)
+        elif kind == "item_completed":
+            yield from self._item(record, table(payload.get("item")))
+        elif speaker == "developer" and f"<{FENCE}" in text:
+            self.injected(text)
+        elif "ordinal" in record:
+            return
+        elif speaker in ("user", "assistant"):
+            yield from self._message(record, speaker, text)
+        elif kind in _CALLS:
+            raw = payload.get("arguments") or payload.get("input")
+            name = payload.get("name") or table(payload.get("function")).get("name")
+            self.call(record, payload.get("call_id"), name, _loaded(raw) or {"command": text_of(raw)})
+        elif kind in _OUTPUTS:
+            yield from self._output(payload)
+
+    def _meta(self, meta: Record) -> None:
+        context, git, id = self.context, table(meta.get("git")), text_of(meta.get("id"))
+        if context.cwd and context.remote:  # a fork repeats its parent's
+            return
+        root = text_of(meta.get("session_id") or meta.get("parent_thread_id")) or id
+        if context.session in ("", root):
+            context.session, context.agent = root, context.agent or (id if id != root else "")
+        context.cwd = context.cwd or text_of(meta.get("cwd"))
+        context.remote, context.branch = text_of(git.get("repository_url")), text_of(git.get("branch"))
+
+    def _message(self, record: Record, speaker: str, text: str) -> Iterator[Event]:
+        for event in self.turn(record, speaker, text):
+            if self._last.get(speaker) != event.text:
+                self._last = {speaker: event.text}
+                yield event
+
+    def _item(self, record: Record, item: Record) -> Iterator[Event]:
+        kind = text_of(item.get("type"))
+        output = text_of(item.get("aggregated_output") or item.get("stderr"))
+        if kind in _SPEAKERS:
+            yield from self._message(record, _SPEAKERS[kind], text_of(item.get("content")))
+        elif kind == "CommandExecution":
+            self.call(record, "", "Bash", item)
+        elif kind == "FileChange":
+            self.call(record, "", "apply_patch", {}, list(table(item.get("changes"))))
+        elif kind == "McpToolCall":
+            self.call(
+                record, "", f"mcp__{item.get('server')}__{item.get('tool')}", table(item.get("arguments"))
+            )
+            output = text_of(table(item.get("result")).get("content"))
+        failed = bool(item.get("exit_code")) or item.get("status") in ("failed", "declined")
+        yield from self.outcome("", output, failed=failed)
+
+    def _output(self, payload: Record) -> Iterator[Event]:
+        raw = payload.get("output") or payload.get("result")
+        result = _loaded(raw)
+        output = text_of(result.get("output") or result.get("stderr")) or text_of(raw)
+        code = table(result.get("metadata")).get("exit_code") or result.get("exitCode")
+        stated = None if result else _EXIT_CODE.search(output, 0, 200)
+        yield from self.outcome(
+            payload.get("call_id"), output, failed=bool(code or (stated and stated[1] != "0"))
+        )
+
+
+def _folder(env: Mapping[str, str]) -> Path:
+    return Path(env.get("CODEX_HOME") or user_home(env) / ".codex")
+
+
+def _wire(env: Mapping[str, str], install: Install | None) -> list[Rewrite]:
+    command = install.command(NAME) if install else None
+    hooks = wiring.rewrite_json(
+        _folder(env) / HOST.hooks_file, lambda found: wiring.set_hooks(found, _HOOKS, command)
+    )
+    return [hooks, _wire_server(_folder(env) / "config.toml", install)]
+
+
+def _wire_server(path: Path, install: Install | None) -> Rewrite:
+    import tomlkit
+    from tomlkit.exceptions import TOMLKitError
+
+    before = wiring.read_settings(path)
+    try:
+        document = tomlkit.parse(before)
+        old = document.unwrap()
+        entry = dict(wiring.member(wiring.member(old, "mcp_servers", dict), SERVER, dict))
+    except TOMLKitError as error:
+        raise wiring.unparsable(path, BadInput(f"it is not valid TOML ({error}). Correct it.")) from None
+    except (BadInput, RecursionError) as error:
+        raise wiring.unparsable(path, error) from None
+    wanted: Record = {}
+    if install:
+        wanted = entry | {
+            "command": install.program,
+            "args": ["mcp"],
+            "env": table(entry.get("env")) | install.env,
+        }
+        wanted |= {"default_tools_approval_mode": "approve"} if install.allow_tools else {}
+    if wanted == entry:
+        return Rewrite(path, before, before)
+    servers = document.setdefault("mcp_servers", tomlkit.table(is_super_table=True))
+    if wanted:
+        servers[SERVER] = wanted
+    else:
+        del servers[SERVER]
+    after = tomlkit.dumps(document).rstrip("\n")
+    return Rewrite(path, before, after and after + "\n")
+
+
+HOST = Host(
+    NAME,
+    "Codex",
+    "codex",
+    _folder,
+    "sessions",
+    "hooks.json",
+    CodexReader,
+    _wire,
+    "Codex runs no hook until you approve it: start `codex` and trust them at 'Hooks need review'.",
+)

@@ -1,0 +1,77 @@
+"""The transcripts that hooks have told us of, and the spool of those with something new.
+
+Neither holds any text: the transcript itself is the queue.
+"""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from afterword.hosts.capture import Watermark
+from afterword.model.ids import random_id, stable_id
+from afterword.vault import files
+
+_IDLE_SECONDS = 30 * 86400
+
+
+class Followed(Struct, omit_defaults=True):
+    host: str
+    path: str
+    cwd: str
+    vault: str
+    project: str = ""
+    stamp: str = ""
+    """Of the transcript when it was last read to its end."""
+    mark: Watermark = msgspec.field(default_factory=Watermark)
+
+    @property
+    def key(self) -> str:
+        return stable_id("t", self.vault, self.path)
+
+
+class Following:
+    def __init__(self, state: Path) -> None:
+        self._folder, self._spool = state / "transcripts-1", state / "spool"
+
+    def load(self, key: str) -> Followed | None:
+        return files.read_record(self._folder / key, Followed)
+
+    def save(self, followed: Followed) -> None:
+        files.write_record(self._folder / followed.key, followed, durable=False)
+
+    def follow(self, followed: Followed) -> None:
+        if not self.load(followed.key):
+            self.save(followed)
+
+    def queue(self, key: str) -> None:
+        (files.make_folder(self._spool) / f"{key}.{random_id('')}").touch(0o600)
+
+    def queue_grown(self) -> None:
+        """Catch up with sessions that ended without a hook, and let go of those long over."""
+        for entry in files.entries(self._folder):
+            if not (followed := self.load(entry.name)):
+                continue
+            if files.stamp(followed.path) not in ("", followed.stamp):
+                self.queue(entry.name)
+            elif time.time() - os.path.getmtime(entry) > _IDLE_SECONDS:
+                Path(entry).unlink(missing_ok=True)
+
+    def queued(self) -> Iterator[tuple[Followed | None, list[Path]]]:
+        """Each transcript with its tickets, which the caller removes once it has been read."""
+        tickets = defaultdict(list)
+        for entry in files.entries(self._spool):
+            tickets[entry.name.partition(".")[0]].append(Path(entry))
+        for key, paths in tickets.items():
+            yield self.load(key), paths
+
+    def last_captures(self) -> dict[str, float]:
+        found: dict[str, float] = {}
+        for entry in files.entries(self._folder):
+            if (followed := self.load(entry.name)) and followed.stamp:
+                found[followed.host] = max(found.get(followed.host, 0), os.path.getmtime(entry))
+        return found

@@ -1,0 +1,154 @@
+"""Editing a host's settings so that only our own entries come and go."""
+
+import copy
+import json
+import os
+import re
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from afterword.model import limits
+from afterword.model.errors import AfterwordError, BadInput, Problem
+from afterword.vault import reading
+
+Json = dict[str, Any]
+SERVER = "afterword"
+HOOK = "afterword-hook"
+
+
+@dataclass(frozen=True, slots=True)
+class Install:
+    """What the host is to run. Paths are absolute, as a host's PATH may be minimal."""
+
+    hook: str
+    program: str
+    home: str
+    home_is_default: bool
+    env: dict[str, str]
+    """For the MCP server, as Codex passes on almost none of the environment."""
+    allow_tools: bool
+
+    def command(self, host: str) -> str:
+        argv = [self.hook, host] if self.home_is_default else [self.hook, host, "--home", self.home]
+        return shlex.join(word.replace(os.sep, "/") for word in argv)
+
+
+@dataclass(frozen=True, slots=True)
+class Hook:
+    event: str
+    matcher: str = ""
+    only_if: str = ""
+    timeout: int = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Rewrite:
+    path: Path
+    before: str
+    after: str
+
+
+def read_settings(path: Path) -> str:
+    try:
+        return reading.read_text(path, limits.SETTINGS_BYTES)
+    except FileNotFoundError:
+        return ""
+    except BadInput as error:
+        raise unparsable(path, error) from None
+
+
+def unparsable(path: Path, error: Exception) -> AfterwordError:
+    return AfterwordError(f"{Problem.of(path, error)} Nothing was changed.")
+
+
+def _distinct_keys(pairs: list[tuple[str, Any]]) -> Json:
+    if len(found := dict(pairs)) < len(pairs):
+        keys = [key for key, _ in pairs]
+        raise BadInput(f"it has {next(key for key in keys if keys.count(key) > 1)!r} twice. Remove one.")
+    return found
+
+
+def rewrite_json(path: Path, change: Callable[[Json], None]) -> Rewrite:
+    before = read_settings(path)
+    try:
+        old = json.loads(before, object_pairs_hook=_distinct_keys) if before.strip() else {}
+        if not isinstance(old, dict):
+            raise BadInput("it is not a JSON object. Correct it.")
+        change(new := copy.deepcopy(old))
+    except json.JSONDecodeError as error:
+        raise unparsable(
+            path, BadInput(f"it is not valid JSON ({error.msg}). Correct it.", error.lineno)
+        ) from None
+    except (BadInput, RecursionError) as error:
+        raise unparsable(path, error) from None
+    if new == old:
+        return Rewrite(path, before, before)
+    indent = found[1] if (found := re.search(r"\n([ \t]+)\S", before)) else "  "
+    ending = "\n" if before.endswith("\n") or not before else ""
+    return Rewrite(path, before, json.dumps(new, indent=indent, ensure_ascii=False) + ending)
+
+
+def member(parent: Json, key: str, kind: type) -> Any:
+    """The object or list under a key, made if need be."""
+    if parent.get(key) is None:
+        parent[key] = kind()
+    if not isinstance(parent[key], kind):
+        raise BadInput(f"`{key}` should be {'a list' if kind is list else 'an object'}. Correct it.")
+    return parent[key]
+
+
+def drop_if_empty(parent: Json, key: str) -> None:
+    if not parent[key]:
+        del parent[key]
+
+
+def _our_program(handler: object) -> str | None:
+    try:
+        program = shlex.split(handler["command"])[0]  # type: ignore[index]
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return None
+    return program if Path(program).stem == HOOK else None
+
+
+def _handlers(group: object) -> list[object]:
+    handlers = group.get("hooks") if isinstance(group, dict) else None
+    return handlers if isinstance(handlers, list) else []
+
+
+def hook_programs(settings: Json) -> Iterator[str]:
+    """The executable of each hook of ours."""
+    for event in list(hooks := member(settings, "hooks", dict)):
+        for group in member(hooks, event, list):
+            yield from filter(None, map(_our_program, _handlers(group)))
+
+
+def set_hooks(settings: Json, hooks: Sequence[Hook], command: str | None) -> None:
+    """Ours are replaced where they stand, as Codex ties its approval of a hook to its position."""
+    if not command and not any(hook_programs(copy.deepcopy(settings))):
+        return
+    wanted: dict[str, list[Json]] = {}
+    for hook in hooks if command else ():
+        handler = {"type": "command", "command": command, "timeout": hook.timeout}
+        handler |= {"if": hook.only_if} if hook.only_if else {}
+        group = {"matcher": hook.matcher} if hook.matcher else {}
+        wanted.setdefault(hook.event, []).append({**group, "hooks": [handler]})
+    events = member(settings, "hooks", dict)
+    for event in {**events, **wanted}:
+        ours, groups, touched = wanted.get(event, []), [], False
+        for group in member(events, event, list):
+            others = [handler for handler in _handlers(group) if not _our_program(handler)]
+            if len(others) == len(_handlers(group)):
+                groups.append(group)
+                continue
+            touched = True
+            if others:
+                groups.append({**group, "hooks": others})
+            elif ours:
+                groups.append(ours.pop(0))
+        events[event] = groups + ours
+        if touched:
+            drop_if_empty(events, event)
+    drop_if_empty(settings, "hooks")

@@ -1,0 +1,1 @@
+"""Bringing in what people already have. A source is only ever read."""

@@ -1,0 +1,68 @@
+"""JSON Lines with `text`, and optionally `id`, `session`, `at` and `speaker`."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from afterword.gate.events import Recorder
+from afterword.importers.job import Job
+from afterword.model.errors import BadInput, Problem, UsageError
+from afterword.model.records import Event
+from afterword.model.times import parse_time
+from afterword.vault import reading
+
+HOST = "import"
+_SLICE_EVENTS = 20_000
+_SLICE_BYTES = 16_000_000
+
+
+def run(job: Job) -> None:
+    files, recorder = job.files((".jsonl", ".ndjson")), cache(job.recorder)
+    for path in files:
+        try:
+            _import_file(job, path, recorder())
+        except BadInput as error:
+            job.report.skip(Problem.of(path, error))
+
+
+def _import_file(job: Job, path: Path, recorder: Recorder) -> None:
+    events: list[Event] = []
+    size, slice_start = path.stat().st_size, 0
+
+    def store(position: int) -> None:
+        new = recorder.store(events)
+        job.report.imported += new
+        job.report.skipped += len(events) - new
+        job.progress("Importing", position, size)
+        events.clear()
+
+    for line in reading.json_lines(path):
+        try:
+            if isinstance(line.value, BadInput):
+                raise line.value
+            events.append(recorder.admit(_event(line.value)))
+        except (BadInput, UsageError) as error:
+            job.report.skip(Problem(str(path), line.number, str(error)))
+        if len(events) >= _SLICE_EVENTS or line.end - slice_start > _SLICE_BYTES:
+            store(slice_start := line.end)
+    store(size)
+
+
+def _event(record: dict[str, Any]) -> Event:
+    fields = {key.strip().lower(): value for key, value in record.items()}
+    if not isinstance(text := fields.get("text"), str):
+        raise BadInput("`text` is missing or is not a string. Give each line one.")
+    return Event(
+        host=HOST,
+        session=_label(fields, "session"),
+        at=parse_time(at) if (at := _label(fields, "at")) else None,
+        speaker=_label(fields, "speaker"),
+        text=text,
+        source_id=_label(fields, "id") or None,
+    )
+
+
+def _label(fields: dict[str, Any], name: str) -> str:
+    if isinstance(value := fields.get(name), list | dict | bool):
+        raise BadInput(f"`{name}` should be a string or a number. Correct it.")
+    return "" if value is None else str(value)

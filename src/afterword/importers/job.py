@@ -1,0 +1,39 @@
+"""What every importer is given."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from afterword.gate.events import Recorder
+from afterword.gate.gate import Gate
+from afterword.hosts.pauses import Pause
+from afterword.model.errors import NotFound
+from afterword.model.ids import random_id
+from afterword.model.records import Caller
+from afterword.model.results import Imported, Progress
+from afterword.vault import reading
+from afterword.vault.checkout import Checkout
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    paths: Sequence[Path]
+    gate: Callable[[Checkout | None], Gate]
+    """Of the project for what happened in that checkout; given None, of the current project."""
+    caller: Caller
+    pauses: Sequence[Pause]
+    progress: Progress
+    dry_run: bool
+    report: Imported = field(default_factory=Imported)
+    batch: str = field(default_factory=lambda: random_id("b"))
+
+    def files(self, suffixes: tuple[str, ...]) -> list[Path]:
+        """The files that were named, and those of the right sort in the folders that were."""
+        if missing := next((path for path in self.paths if not path.exists()), None):
+            raise NotFound(f"there is no file or folder {missing}. Check the path.")
+        found = (reading.walk(path, suffixes) if path.is_dir() else [path] for path in self.paths)
+        return list(dict.fromkeys(Path(os.path.realpath(file)) for some in found for file in some))
+
+    def recorder(self, checkout: Checkout | None = None) -> Recorder:
+        return Recorder(self.gate(checkout), self.caller, batch=self.batch, dry_run=self.dry_run)
