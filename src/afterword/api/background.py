@@ -1,0 +1,84 @@
+"""Indexing and embedding off the prompt's path, in a process of low priority that ends with its work."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+
+from afterword import wire
+from afterword.api import capturing
+from afterword.api.home import Home
+from afterword.model.errors import AfterwordError, Busy, describe
+from afterword.model.results import no_progress
+from afterword.vault import files
+from afterword.vault.projects import Project
+from afterword.vault.scope import GLOBAL
+
+
+def detach(role: str, home: str, env: Mapping[str, str], keep: Sequence[int] = ()) -> subprocess.Popen[bytes]:
+    """Start `afterword.daemon` so that it outlives the host. -P keeps a repository's files off its path."""
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", "afterword.daemon", role],
+        env=wire.forwarded(dict(env)) | {"AFTERWORD_HOME": home, "OPENBLAS_NUM_THREADS": "1"},
+        cwd=Path(home).anchor,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        pass_fds=keep,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
+
+
+def warm(home: Home) -> None:
+    """Load what the first prompt will need."""
+    for module in ("afterword.api.searching", "filelock", "yaml"):
+        import_module(module)
+    with suppress(AfterwordError):
+        if model := home.embedder():
+            model.embed("warm")
+
+
+def request(home: Home, project: Project | None) -> None:
+    (files.make_folder(home.settings.state / "chores") / (project.id if project else GLOBAL)).touch()
+
+
+def requested(home: Home) -> list[Path]:
+    return [Path(entry) for entry in files.entries(home.settings.state / "chores")]
+
+
+def start(home: Home) -> subprocess.Popen[bytes] | None:
+    return detach("work", home.settings.home, home.env) if home.settings.daemon and requested(home) else None
+
+
+def work(home: Home) -> None:
+    if hasattr(os, "nice"):
+        os.nice(19)
+    try:
+        while requested(home):  # looked at again once the lock is free, or a late request could be missed
+            with files.locked(home.settings.state / "locks" / "worker", 0):
+                for ticket in requested(home):
+                    ticket.unlink(missing_ok=True)
+                    _index(home, ticket.name)
+    except Busy:
+        pass
+
+
+def _index(home: Home, id: str) -> None:
+    from afterword.api import indexing
+
+    try:
+        capturing.drain(home, 30, float("inf"))
+        project = next((project for project in home.projects.all() if project.id == id), None)
+        indexing.index_text(home, project, no_progress)
+        for warning in indexing.index_vectors(home, project, no_progress, threads=1):
+            home.log(warning)
+    except (AfterwordError, OSError) as error:
+        home.log(f"background indexing stopped: {describe(error)}")
+
+
+def daemon_lock(home: Home) -> Path:
+    return files.make_folder(home.settings.state / "locks") / "daemon"

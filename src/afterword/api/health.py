@@ -1,0 +1,127 @@
+"""`status` and `doctor`."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from datetime import UTC, datetime
+
+from afterword import __version__, wire
+from afterword.api import capturing, indexing, pausing, setup
+from afterword.api.home import Home
+from afterword.api.store import Patience
+from afterword.api.workspace import Workspace
+from afterword.hosts.table import HOSTS
+from afterword.model.errors import AfterwordError, describe
+from afterword.model.results import Check, Diagnosis, HostStatus, Status, no_progress
+from afterword.vault import sessions
+from afterword.vault.projects import Project
+
+
+def daemon_id(home: Home, subject: str = wire.STATUS) -> int | None:
+    try:
+        answer = wire.ask(home.settings.home, subject, {}, b"", 5)
+    except TimeoutError:
+        path = wire.socket_path(home.settings.home)
+        raise AfterwordError(f"the daemon does not answer. Delete {path}, and it ends by itself.") from None
+    return int(answer) if answer else None
+
+
+def status(workspace: Workspace) -> Status:
+    home = workspace.home
+    warnings = capturing.drain(home, 10, float("inf"))
+    project, captures, hosts, daemon = workspace.find_project(), home.following.last_captures(), [], None
+    for host in HOSTS.values():
+        wired = False
+        try:
+            wired = bool(setup.hook_programs(host, home.env))
+        except AfterwordError as error:
+            warnings.append(str(error))
+        last = datetime.fromtimestamp(int(captures[host.name]), UTC) if host.name in captures else None
+        hosts.append(HostStatus(host.name, wired, last))
+    try:
+        daemon = daemon_id(home)
+    except AfterwordError as error:
+        warnings.append(str(error))
+    return Status(
+        **asdict(indexing.coverage(home, project, warnings)),
+        version=__version__,
+        home=home.settings.home,
+        vault=home.settings.vault,
+        project=project.name if project else None,
+        daemon=daemon,
+        paused=[pause.where for pause in pausing.in_force(workspace)],
+        hosts=hosts,
+    )
+
+
+def _scopes(home: Home) -> list[Project | None]:
+    return [None, *home.projects.all()]
+
+
+def _files(home: Home) -> Iterator[object]:
+    if home.vault.root.exists() and not os.access(home.vault.root, os.W_OK):
+        yield f"{home.vault.root} is read-only, so nothing can be saved. Change its permissions."
+    for gate in map(home.gate, _scopes(home)):
+        gate.sync()
+        yield from gate.edits.problems
+        yield from sessions.verify(gate.scope)
+        if gone := len(gate.edits.missing):
+            yield f"{gate.scope.folder} lacks {gone} files. See `--missing` in `afterword index --help`."
+
+
+def _journal(home: Home) -> Iterator[object]:
+    for gate in map(home.gate, _scopes(home)):
+        yield from gate.scope.journal.verify()
+
+
+def _index(home: Home) -> Iterator[object]:
+    for project in _scopes(home):
+        indexing.index_text(home, project, no_progress)
+        store = home.store(project)
+        indexed = store.read(lambda snapshot: snapshot.count_items(notes=True), Patience(), []) or 0
+        live = sum(head.live for scope in store.scopes for head in scope.heads.values())
+        if indexed != live:
+            where = store.scopes[0].folder
+            yield f"{where} has {live} memories and its index {indexed}. Run `afterword index --rebuild`."
+
+
+def _vectors(home: Home) -> Iterator[object]:
+    if model := home.embedder():
+        model.embed("a trial")
+    yield from ()
+
+
+def _ledger(home: Home) -> Iterator[object]:
+    if fault := home.ledger.fault():
+        yield f"{home.ledger.path} can't be used ({fault}). Move it away to start a new one."
+
+
+def _hosts(home: Home) -> Iterator[object]:
+    for host in HOSTS.values():
+        for program in setup.hook_programs(host, home.env):
+            if not os.access(program, os.X_OK):
+                yield f"{host.title} runs {program}, which is missing. Run `afterword setup {host.name}`."
+    daemon_id(home)
+
+
+_CHECKS: dict[str, Callable[[Home], Iterator[object]]] = {
+    "files": _files,
+    "journal": _journal,
+    "index": _index,
+    "vectors": _vectors,
+    "ledger": _ledger,
+    "hosts": _hosts,
+}
+
+
+def doctor(home: Home) -> Diagnosis:
+    checks = []
+    for name, check in _CHECKS.items():
+        problems: list[str] = []
+        try:
+            problems.extend(map(str, check(home)))
+        except (AfterwordError, OSError) as error:
+            problems.append(describe(error))
+        checks.append(Check(name, problems))
+    off = [] if home.embedder() else ["vectors are off, so search goes by words alone."]
+    return Diagnosis(not any(check.problems for check in checks), checks, off)

@@ -1,0 +1,88 @@
+"""An Afterword home, opened: everything that is worth keeping between calls."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from afterword.gate.gate import Gate
+from afterword.gate.redaction import redact
+from afterword.hosts.following import Following
+from afterword.ledger.recalls import Ledger
+from afterword.model.settings import Settings
+from afterword.model.times import iso, now
+from afterword.vault import files
+from afterword.vault.layout import Vault
+from afterword.vault.projects import Project, Projects
+
+if TYPE_CHECKING:
+    from afterword.api.store import Store
+    from afterword.index.embedder import Embedder
+
+LOG = "afterword.log"
+_LOG_BYTES = 200_000
+_OPEN_STORES = 8
+
+
+class Home:
+    """Nothing is created by opening it. The index's libraries load only when something is read."""
+
+    def __init__(self, settings: Settings, env: Mapping[str, str]) -> None:
+        self.settings, self.env = settings, env
+        self.vault = Vault(settings)
+        self.projects = Projects(self.vault)
+        self.ledger = Ledger(settings.state)
+        self.following = Following(settings.state)
+        self._gates: dict[str, Gate] = {}
+        self._stores: dict[str, Store] = {}
+        self._embedder: Embedder | None = None
+
+    def close(self) -> None:
+        self.ledger.close()
+        while self._stores:
+            self._stores.popitem()[1].shard.close()
+
+    def under(self, settings: Settings, env: Mapping[str, str]) -> "Home":
+        """This home with other settings. It keeps what it has open, unless they name other files."""
+        old, places = self.settings, ("HOME", "HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME")
+        same_model = old.embedder == settings.embedder and all(self.env.get(n) == env.get(n) for n in places)
+        if not same_model or old.vault != settings.vault:
+            self.close()
+            return Home(settings, env)
+        self.settings, self.env = settings, env
+        return self
+
+    def gate(self, project: Project | None) -> Gate:
+        """Of the project; given None, of the global memories."""
+        scope = self.projects.scope(project) if project else self.vault.global_scope
+        if scope.id not in self._gates:
+            self._gates[scope.id] = Gate(self.vault, scope, self.settings.cache)
+        return self._gates[scope.id]
+
+    def gates(self, project: Project | None) -> list[Gate]:
+        """All that a reader in this project may see."""
+        return [self.gate(project), self.gate(None)] if project else [self.gate(None)]
+
+    def store(self, project: Project | None) -> "Store":
+        from afterword.api.store import Store
+
+        gates = self.gates(project)
+        store = self._stores.pop(gates[0].scope.id, None) or Store(self.settings.cache, gates)
+        self._stores[gates[0].scope.id] = store
+        if len(self._stores) > _OPEN_STORES:
+            self._stores.pop(next(iter(self._stores))).shard.close()
+        return store
+
+    def embedder(self) -> "Embedder | None":
+        from afterword.index.embedder import find
+
+        self._embedder = self._embedder or find(self.settings.embedder, self.env)
+        return self._embedder
+
+    def log(self, message: str) -> None:
+        path = self.settings.state / LOG
+        with suppress(OSError):
+            files.make_folder(path.parent)
+            if path.exists() and path.stat().st_size > _LOG_BYTES:
+                path.replace(path.with_suffix(".old.log"))
+            with open(path, "a", encoding="utf-8") as log:
+                log.write(f"{iso(now())} {redact(message)[:4000]}\n")

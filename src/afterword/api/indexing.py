@@ -1,0 +1,108 @@
+"""Bringing a project's index, and its vectors, wholly up to date."""
+
+import os
+from collections.abc import Callable, Iterator
+from typing import Literal
+
+from afterword.api import capturing
+from afterword.api.home import Home
+from afterword.api.store import Patience, Store
+from afterword.gate import memories
+from afterword.index import embedder, embedding
+from afterword.index.arrays import Damaged
+from afterword.index.shard import is_bloated
+from afterword.index.snapshot import Snapshot
+from afterword.model.errors import AfterwordError
+from afterword.model.records import Caller
+from afterword.model.results import Coverage, Progress
+from afterword.vault.projects import Project
+
+_WAIT = 600
+_MAX_THREADS = 4
+
+
+def fetch_model(home: Home, announce: Callable[[str], None]) -> list[str]:
+    """The one use of the network. Returns a warning if it fails, as text search works without it."""
+    name = home.settings.embedder
+    if name == "off" or embedder.is_folder(name) or home.embedder():
+        return []
+    announce(f"Downloading the embedding model {name} from Hugging Face, once.")
+    try:
+        embedder.download(name, home.env)
+    except AfterwordError as error:
+        return [f"{error} Text search works without it; `afterword index` tries again."]
+    return []
+
+
+def settle_missing(
+    home: Home, project: Project | None, caller: Caller, how: Literal["forget", "restore"]
+) -> None:
+    for gate in home.gates(project):
+        memories.settle_missing(gate, caller, restore=how == "restore")
+
+
+def index_text(home: Home, project: Project | None, progress: Progress, *, rebuild: bool = False) -> None:
+    capturing.drain(home, _WAIT, float("inf"))
+    store = home.store(project)
+    store.sync(Patience(_WAIT), [])
+    if not home.vault.check_format():
+        return
+    try:
+        _report("Indexing", _catch_up(store, rebuild), progress)
+    except Damaged:
+        store.shard.discard(_WAIT)
+        _report("Indexing", _catch_up(store, rebuild=True), progress)
+
+
+def _catch_up(store: Store, rebuild: bool) -> Iterator[int]:
+    if not rebuild:
+        while left := store.shard.catch_up(_WAIT, rescan=True):
+            yield left
+    if rebuild or ((snapshot := store.shard.snapshot()) and is_bloated(snapshot)):
+        yield from store.shard.rebuild(_WAIT, keep_vectors=not rebuild)
+
+
+def index_vectors(home: Home, project: Project | None, progress: Progress, threads: int = 0) -> list[str]:
+    store, warnings = home.store(project), list[str]()
+    if model := home.embedder():
+        threads = threads or min(os.cpu_count() or 1, _MAX_THREADS)
+
+        def work(_: Snapshot) -> None:
+            _report("Embedding", embedding.embed_missing(store.shard, model, _WAIT, threads), progress)
+
+        try:
+            store.read(work, Patience(_WAIT), [])
+        except embedder.Unusable as error:
+            warnings.append(f"vectors are off: {error}")
+    return warnings
+
+
+def _report(task: str, lefts: Iterator[int], progress: Progress) -> None:
+    total = 0
+    for left in lefts:
+        total = max(total, left)
+        progress(task, total - left, total)
+    if total:
+        progress(task, total, total)
+
+
+def coverage(home: Home, project: Project | None, warnings: list[str]) -> Coverage:
+    model, name = home.embedder(), home.settings.embedder
+
+    def count(snapshot: Snapshot) -> tuple[int, int, int, int]:
+        embedded = snapshot.count - snapshot.count_missing(model.stamp) if model else 0
+        return snapshot.count_items(notes=True), snapshot.count_items(notes=False), snapshot.count, embedded
+
+    notes, events, passages, embedded = home.store(project).read(count, Patience(), warnings) or (0, 0, 0, 0)
+    if not model and name != "off":
+        cure = "Check the folder." if embedder.is_folder(name) else "`afterword index` downloads it."
+        warnings.append(f"vectors are off, as the model {name} is not on this machine. {cure}")
+    return Coverage(
+        memories=notes,
+        events=events,
+        passages=passages,
+        embedded=embedded,
+        vectors="on" if model else "off",
+        embedder=name,
+        warnings=list(dict.fromkeys(warnings)),
+    )

@@ -1,0 +1,44 @@
+"""Listing, renaming and merging projects."""
+
+from pathlib import Path
+
+from afterword.api.workspace import Workspace
+from afterword.gate import merging
+from afterword.model.errors import NotFound, UsageError
+from afterword.model.results import ProjectInfo
+from afterword.vault.projects import Project
+
+
+def _info(project: Project, current: Project | None) -> ProjectInfo:
+    identity, here = project.identity, bool(current and current.id == project.id)
+    aliases = identity.remotes, identity.folders, identity.linked
+    return ProjectInfo(project.name, project.id, str(project.folder), here, *aliases)
+
+
+def listing(workspace: Workspace) -> list[ProjectInfo]:
+    current = workspace.find_project()
+    return [_info(project, current) for project in workspace.home.projects.all()]
+
+
+def rename(workspace: Workspace, old: str, new: str) -> ProjectInfo:
+    projects = workspace.home.projects
+    return _info(projects.rename(projects.require(old), new), workspace.find_project())
+
+
+def merge(workspace: Workspace, source_name: str, target_name: str) -> ProjectInfo:
+    home = workspace.home
+    source, target = home.projects.require(source_name), home.projects.require(target_name)
+    if source.id == target.id:
+        raise UsageError(f"{source_name!r} and {target_name!r} are one project already. Name two.")
+    merging.merge(home.projects, source, target, home.gate(source), home.gate(target), workspace.caller)
+    home.store(source).shard.delete()
+    return _info(home.projects.require(target_name), workspace.find_project())
+
+
+def unlink(workspace: Workspace, folder: Path) -> ProjectInfo:
+    project = workspace.find_project()
+    if not project or str(folder.resolve()) not in project.identity.linked:
+        raise NotFound(f"{folder} is not linked to this project. `afterword project list` shows what is.")
+    project = workspace.home.projects.unlink(project, str(folder.resolve()))
+    workspace.home.gate(project).sync()
+    return _info(project, project)

@@ -1,0 +1,94 @@
+"""Search and recall."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from afterword.api import capturing
+from afterword.api.store import Patience
+from afterword.api.workspace import Workspace
+from afterword.gate.redaction import redact
+from afterword.hosts.transcript import spoken
+from afterword.index import embedding
+from afterword.index.embedder import Embedder, Unusable
+from afterword.index.shard import Shard
+from afterword.index.snapshot import Snapshot
+from afterword.ledger.recalls import Recall
+from afterword.model import limits
+from afterword.model.errors import Busy, UsageError
+from afterword.model.ids import random_id
+from afterword.model.results import Pack, Results
+from afterword.model.text import count_tokens, is_acknowledgement
+from afterword.model.times import now
+from afterword.recall import pack
+from afterword.recall.question import clip
+from afterword.recall.retrieval import Audience, Found, Retriever, Search
+
+_EMBEDDED_AT_ONCE = 100
+
+
+@dataclass(slots=True)
+class Reading:
+    """One search or recall."""
+
+    workspace: Workspace
+    patience: Patience = field(default_factory=Patience)
+    vectors: bool = True
+    in_hook: bool = False
+    id: str = field(default_factory=lambda: random_id("r"))
+    warnings: list[str] = field(default_factory=list)
+    found: Found = field(default_factory=Found)
+    unembedded: int = 0
+    _project: str = ""
+
+    def search(self, query: str, search: Search) -> Results:
+        if len(query) > limits.QUERY_CHARS:
+            raise UsageError(f"the query is over the limit of {limits.QUERY_CHARS:,} characters. Shorten it.")
+        if not query.strip():
+            raise UsageError("the query is empty. Say what to look for.")
+        self._run(lambda retriever: retriever.search(redact(query), search))
+        return Results(self.id, self.found.verdict, self.found.hits, self.warnings)
+
+    def recall(self, prompt: str, audience: Audience) -> Pack:
+        prompt = spoken(clip(redact(prompt[: limits.QUERY_CHARS * 10]), limits.QUERY_CHARS))
+        if not is_acknowledgement(prompt):
+            self._run(lambda retriever: retriever.recall(prompt, self.id, audience))
+        hits = self.found.hits
+        return Pack(self.id, self.found.verdict, pack.render(self.id, hits), hits, self.warnings)
+
+    def record(self, kind: str, text: str = "") -> None:
+        home, found, tokens = self.workspace.home, self.found, count_tokens(text) if text else 0
+        if self._project and home.settings.telemetry != "off":
+            where = self.id, now(), self._project, kind, self.workspace.caller
+            home.ledger.record(Recall(*where, found.ranker, found.verdict, tokens, found.candidates))
+
+    def _run(self, ask: Callable[[Retriever], Found]) -> None:
+        home = self.workspace.home
+        capturing.drain(home, self.patience.wait, self.patience.until)
+        store = home.store(self.workspace.find_project())
+        embedder = home.embedder() if self.vectors else None
+
+        def use(snapshot: Snapshot) -> Found:
+            self._project = store.scopes[0].id
+            try:
+                if embedder:
+                    self._top_up(store.shard, snapshot, embedder)
+                return ask(Retriever(snapshot, store.scopes, embedder, now()))
+            except Unusable as error:
+                self.warnings.append(f"vectors are off: {error}")
+                return ask(Retriever(snapshot, store.scopes, None, now()))
+
+        self.found = store.read(use, self.patience, self.warnings) or Found()
+
+    def _top_up(self, shard: Shard, snapshot: Snapshot, embedder: Embedder) -> None:
+        """A few new passages get their vectors at once, unless a prompt is waiting."""
+        self.unembedded = snapshot.count_missing(embedder.stamp)
+        if self.in_hook or not self.unembedded:
+            return
+        if self.unembedded > _EMBEDDED_AT_ONCE:
+            self.warnings.append(
+                f"{self.unembedded:,} passages have no vector yet. `afterword index` adds them."
+            )
+        elif shard.writable:
+            with suppress(Busy, OSError):
+                list(embedding.embed_missing(shard, embedder, 2))

@@ -1,0 +1,95 @@
+"""Wiring Afterword into hosts, and taking it out again."""
+
+import os
+import shutil
+import sys
+import sysconfig
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from afterword.api.home import Home
+from afterword.hosts import wiring
+from afterword.hosts.host import Host
+from afterword.hosts.table import HOSTS, host_named
+from afterword.hosts.wiring import Install, Rewrite
+from afterword.model.errors import AfterwordError
+from afterword.model.settings import default_home
+from afterword.vault import files, reading
+
+_FOR_THE_SERVER = ("AFTERWORD_VAULT", "AFTERWORD_EMBEDDER", "AFTERWORD_TELEMETRY", "HF_HOME", "HF_HUB_CACHE")
+
+
+@dataclass(frozen=True, slots=True)
+class Wired:
+    name: str
+    title: str
+    changed: list[str]
+    advice: str | None
+
+
+def choose_hosts(names: Sequence[str], env: Mapping[str, str]) -> list[Host]:
+    """Those named, else those on this machine."""
+    if names:
+        return list(dict.fromkeys(map(host_named, names)))
+    path = env.get("PATH", "")
+    if found := [h for h in HOSTS.values() if h.folder(env).is_dir() or shutil.which(h.program, path=path)]:
+        return found
+    raise AfterwordError(f"no coding agent was found. Install one, or name it: {', '.join(HOSTS)}.")
+
+
+def history(hosts: Sequence[Host], env: Mapping[str, str]) -> list[Path]:
+    return [
+        Path(file) for host in hosts for file in reading.walk(host.folder(env) / host.history, (".jsonl",))
+    ]
+
+
+def executable(name: str) -> str:
+    """Ours, and not whichever comes first on the PATH."""
+    beside = os.path.dirname(os.path.realpath(sys.argv[0]))
+    folders = [sysconfig.get_path("scripts"), beside, os.path.dirname(sys.executable)]
+    if found := shutil.which(name, path=os.pathsep.join(folders)):
+        return os.path.abspath(found)
+    raise AfterwordError(f"{name} is not installed beside {sys.executable}. Install Afterword again.")
+
+
+def _install(home: Home, allow_tools: bool) -> Install:
+    root = home.settings.home
+    env = {"AFTERWORD_HOME": root} | {name: home.env[name] for name in _FOR_THE_SERVER if home.env.get(name)}
+    is_default = Path(root) == default_home(home.env)
+    return Install(executable(wiring.HOOK), executable("afterword"), root, is_default, env, allow_tools)
+
+
+def wire(
+    home: Home, hosts: Sequence[Host], *, allow_tools: bool, uninstall: bool, dry_run: bool
+) -> list[Wired]:
+    """Every file is read before any is written, so one that can't be parsed stops it all."""
+    install = None if uninstall else _install(home, allow_tools)
+    plans = {host: [r for r in host.wire(home.env, install) if r.after != r.before] for host in hosts}
+    if not dry_run:
+        _apply(home, [rewrite for rewrites in plans.values() for rewrite in rewrites])
+    return [
+        Wired(host.name, host.title, [str(r.path) for r in rewrites], (install and host.advice) or None)
+        for host, rewrites in plans.items()
+    ]
+
+
+def _apply(home: Home, rewrites: Sequence[Rewrite]) -> None:
+    """A file that we made goes again once nothing is left in it."""
+    record = home.settings.state / "setup-1.json"
+    made = files.read_record(record, set[str]) or set()
+    if new := {str(rewrite.path) for rewrite in rewrites if not os.path.lexists(rewrite.path)}:
+        files.write_record(record, sorted(made | new))
+    for rewrite in rewrites:
+        if str(rewrite.path) in made and rewrite.after.strip() in ("", "{}"):
+            rewrite.path.unlink()
+        else:
+            files.write_atomic(rewrite.path, files.as_saved(rewrite.after, rewrite.path))
+
+
+def hook_programs(host: Host, env: Mapping[str, str]) -> set[str]:
+    found: set[str] = set()
+    wiring.rewrite_json(
+        host.folder(env) / host.hooks_file, lambda values: found.update(wiring.hook_programs(values))
+    )
+    return found

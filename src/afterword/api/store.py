@@ -1,0 +1,89 @@
+"""One project's files and index, brought into step before each read."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from afterword.gate.gate import Gate
+from afterword.index.arrays import Damaged
+from afterword.index.shard import SLICE, Shard, noticing_damage
+from afterword.index.snapshot import Snapshot
+from afterword.model.errors import AfterwordError, Busy, describe
+
+T = TypeVar("T")
+BEHIND = "the index is still catching up, so the newest memories may be missing."
+READ_ONLY = "Afterword's home is read-only here, as in a sandbox"
+_USE_MCP = "Use the `search` tool of the afterword MCP server."
+
+
+@dataclass(frozen=True, slots=True)
+class Patience:
+    wait: float = 10
+    """For a lock."""
+    until: float = float("inf")
+    """No new slice of work starts after this time on the monotonic clock."""
+    slice: int = SLICE
+
+
+class Store:
+    def __init__(self, cache: Path, gates: Sequence[Gate]) -> None:
+        self.gates = gates
+        self.scopes = [gate.scope for gate in gates]
+        self.shard = Shard(cache, self.scopes)
+
+    def read(self, use: Callable[[Snapshot], T], patience: Patience, warnings: list[str]) -> T | None:
+        """None if nothing is indexed. A damaged index is rebuilt from the files, and the read repeated."""
+        self.sync(patience, warnings)
+        if not self.gates[0].vault.check_format():
+            return None
+        try:
+            return self._read(use, patience, warnings)
+        except Damaged as damage:
+            if not self.shard.writable:
+                raise AfterwordError(f"{READ_ONLY}, and the index does not open. {_USE_MCP}") from None
+            self.shard.discard(patience.wait)
+            warnings.append(f"the index was damaged ({describe(damage)[:80]}) and is rebuilt from the files.")
+        try:
+            return self._read(use, patience, warnings)
+        except Damaged as damage:
+            raise AfterwordError(f"the index fails ({damage}). Delete {self.shard.folder}.") from None
+
+    def sync(self, patience: Patience, warnings: list[str]) -> None:
+        """Count hand edits."""
+        for gate in self.gates:
+            try:
+                gate.sync(patience.wait)
+            except (Busy, OSError) as error:
+                warnings.append(f"edits to the files are not counted yet: {describe(error)}")
+            warnings += map(str, gate.edits.problems[:3])
+            if missing := len(gate.edits.missing):
+                warnings.append(
+                    f"the files of {missing} memories are gone, and they are still recalled. "
+                    "Run `afterword index --missing forget`, or `--missing restore`."
+                )
+
+    def _read(self, use: Callable[[Snapshot], T], patience: Patience, warnings: list[str]) -> T | None:
+        snapshot = self.shard.snapshot()
+        if not snapshot or not self.shard.is_current(snapshot):
+            if self.shard.writable:
+                self._catch_up(patience, warnings)
+            elif snapshot:
+                warnings.append(f"{READ_ONLY}, so the newest memories are missing. {_USE_MCP}")
+            else:
+                raise AfterwordError(f"{READ_ONLY}, and nothing is indexed yet. {_USE_MCP}")
+            snapshot = self.shard.snapshot()
+        with noticing_damage():
+            return use(snapshot) if snapshot else None
+
+    def _catch_up(self, patience: Patience, warnings: list[str]) -> None:
+        try:
+            while self.shard.catch_up(patience.wait, patience.slice):
+                if time.monotonic() > patience.until:
+                    warnings.append(BEHIND)
+                    return
+        except Busy:
+            warnings.append(BEHIND)
+        except OSError as error:
+            warnings.append(f"the newest memories are not indexed: {describe(error)}")

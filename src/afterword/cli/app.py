@@ -1,0 +1,96 @@
+"""The table of commands, and how their faults become exit statuses."""
+
+import io
+import os
+import sys
+from collections.abc import Callable, Sequence
+
+from cyclopts import App, CycloptsError, Group, Parameter
+
+from afterword import __version__
+from afterword.cli import bringing, demo, memories, running, setup
+from afterword.cli.options import Failure, print_json, say
+from afterword.model.errors import AfterwordError, UsageError, describe
+
+_COMMANDS: dict[str, dict[str, App | Callable[..., None]]] = {
+    "Start here": {
+        "demo": demo.demo,
+        "setup": setup.setup,
+        "remember": memories.remember,
+        "search": memories.search,
+        "status": running.status,
+    },
+    "Memories": {
+        "recall": memories.recall,
+        "list": memories.list_memories,
+        "show": memories.show,
+        "edit": memories.edit,
+        "link": memories.link,
+        "forget": memories.forget,
+    },
+    "Bring in and arrange": {
+        "import": bringing.importers,
+        "index": bringing.index,
+        "project": bringing.project,
+    },
+    "Keep it running": {
+        "pause": running.pause,
+        "doctor": running.doctor,
+        "daemon": running.daemon,
+        "mcp": running.mcp,
+    },
+}
+
+app = App(
+    name="afterword",
+    help="Long-term memory for coding agents.",
+    version=__version__,
+    default_parameter=Parameter(negative=(), show_default=False),
+    result_action="return_value",
+)
+for order, (title, commands) in enumerate(_COMMANDS.items()):
+    group = Group(title, sort_key=order)
+    for position, (name, command) in enumerate(commands.items()):
+        if isinstance(command, App):
+            command.group, command.sort_key = group, position
+            app.command(command, name=name)
+        else:
+            app.command(command, name=name, group=group, sort_key=position)
+app["--help"].group = app["--version"].group = Group("Help", sort_key=len(_COMMANDS))
+
+
+def _command_first(arguments: list[str]) -> list[str]:
+    """`afterword --project shop search …` means the same as with the flags last."""
+    flags = 0
+    while flags < len(arguments) and arguments[flags].partition("=")[0] in ("--json", "--yes", "--project"):
+        flags += 2 if arguments[flags] == "--project" else 1
+    end = arguments.index("--") if "--" in arguments[flags:] else len(arguments)
+    return arguments[flags:end] + arguments[:flags] + arguments[end:]
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    arguments = _command_first(list(sys.argv[1:] if arguments is None else arguments))
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    try:
+        app(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except Failure:
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except CycloptsError as error:
+        return _fail(f"{' '.join(str(error).split())[:400]} Add --help for the usage.", 2, arguments)
+    except (AfterwordError, OSError) as error:
+        return _fail(describe(error), 2 if isinstance(error, UsageError) else 1, arguments)
+    return 0
+
+
+def _fail(message: str, status: int, arguments: list[str]) -> int:
+    say(f"error: {message}", file=sys.stderr)
+    if "--json" in arguments:
+        print_json({"error": message})
+    return status

@@ -1,0 +1,138 @@
+"""Commands that bring things in, index them and arrange projects."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from cyclopts import App
+
+from afterword.cli.options import DEFAULTS, Failure, Options, counted, progress_bars
+from afterword.model.results import Coverage, Imported, Progress, ProjectInfo
+
+if TYPE_CHECKING:
+    from afterword.api.memory import Memory
+
+_PROBLEMS_SHOWN = 20
+importers = App(name="import", help="Import events, transcripts or Markdown.")
+project = App(name="project", help="List, rename and merge projects.")
+
+
+def imported_lines(report: Imported, *, dry_run: bool = False) -> Iterator[str]:
+    into = f" into {', '.join(report.projects)}" if report.projects else ""
+    yield f"{'Would import' if dry_run else 'Imported'} {report.imported:,}{into}; skipped {report.skipped:,}."
+    yield from (f"  {problem}" for problem in report.problems[:_PROBLEMS_SHOWN])
+    if len(report.problems) > _PROBLEMS_SHOWN:
+        yield f"  and {len(report.problems) - _PROBLEMS_SHOWN:,} more; --json lists them all."
+
+
+def _import(options: Options, dry_run: bool, run: Callable[["Memory", Progress], Imported]) -> None:
+    from afterword.api import importing
+    from afterword.api.memory import Memory
+
+    with options.workspace() as workspace, progress_bars() as progress:
+        report = run(Memory._of(workspace), progress)
+        if not dry_run:
+            importing.make_searchable(workspace.home, report, progress)
+    options.show(report, imported_lines(report, dry_run=dry_run))
+    if report.problems and not report.imported and report.skipped == len(report.problems):
+        raise Failure  # not one record was any good
+
+
+@importers.command
+def events(*paths: Path, dry_run: bool = False, options: Options = DEFAULTS) -> None:
+    """Import JSON Lines with text, and optionally id, session, at and speaker."""
+    _import(
+        options, dry_run, lambda memory, bars: memory.import_events(*paths, dry_run=dry_run, progress=bars)
+    )
+
+
+@importers.command
+def transcripts(*paths: Path, dry_run: bool = False, options: Options = DEFAULTS) -> None:
+    """Import Claude Code and Codex transcripts; with no path, all on this machine.
+
+    Each goes to the project of the folder that it was recorded in, unless --project is given.
+    """
+    _import(
+        options,
+        dry_run,
+        lambda memory, bars: memory.import_transcripts(*paths, dry_run=dry_run, progress=bars),
+    )
+
+
+@importers.command
+def markdown(*paths: Path, link: bool = False, dry_run: bool = False, options: Options = DEFAULTS) -> None:
+    """Copy in Markdown files and folders.
+
+    Parameters
+    ----------
+    link
+        Follow the folders in place, and don't copy them.
+    """
+    _import(
+        options,
+        dry_run,
+        lambda memory, bars: memory.import_markdown(*paths, link=link, dry_run=dry_run, progress=bars),
+    )
+
+
+def coverage_lines(coverage: Coverage) -> Iterator[str]:
+    yield f"Stored   {counted(coverage.memories, 'memory', 'memories')}, {counted(coverage.events, 'event')}"
+    embedded = f", for {coverage.embedded:,} of {counted(coverage.passages, 'passage')} ({coverage.embedder})"
+    yield f"Vectors  {coverage.vectors}{embedded if coverage.vectors == 'on' else ''}"
+
+
+def index(
+    *, rebuild: bool = False, missing: Literal["forget", "restore"] | None = None, options: Options = DEFAULTS
+) -> None:
+    """Index everything now, vectors too. It downloads the embedding model if need be.
+
+    Parameters
+    ----------
+    rebuild
+        Start again from the files.
+    missing
+        What to do about memories whose files vanished all at once.
+    """
+    with options.memory() as memory, progress_bars() as progress:
+        coverage = memory.index(rebuild=rebuild, missing=missing, progress=progress)
+    options.show(coverage, coverage_lines(coverage))
+
+
+def _project_lines(info: ProjectInfo) -> Iterator[str]:
+    yield f"{'*' if info.current else ' '} {info.name}  {', '.join(info.remotes or info.folders)}".rstrip()
+    yield from (f"    follows {folder}" for folder in info.linked)
+
+
+@project.default
+@project.command(name="list")
+def list_projects(*, options: Options = DEFAULTS) -> None:
+    """List projects. A star marks this folder's."""
+    with options.memory() as memory:
+        found = memory.projects()
+    options.show(
+        {"projects": found}, [line for info in found for line in _project_lines(info)] or ["No projects."]
+    )
+
+
+@project.command
+def rename(old: str, new: str, /, *, options: Options = DEFAULTS) -> None:
+    """Rename a project. The old name keeps working."""
+    with options.memory() as memory:
+        info = memory.rename_project(old, new)
+    options.show(info, [f"Renamed {old} to {info.name}."])
+
+
+@project.command
+def merge(source: str, target: str, /, *, options: Options = DEFAULTS) -> None:
+    """Move all of one project into another."""
+    with options.memory() as memory:
+        options.confirm(f"Move every memory and session of {source} into {target}, for good?")
+        info = memory.merge_projects(source, target)
+    options.show(info, [f"Merged {source} into {info.name}."])
+
+
+@project.command
+def unlink(folder: Path, /, *, options: Options = DEFAULTS) -> None:
+    """Stop following a folder that `import markdown --link` added."""
+    with options.memory() as memory:
+        options.show(memory.unlink_folder(folder), [f"No longer following {folder}."])

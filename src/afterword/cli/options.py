@@ -1,0 +1,119 @@
+"""The flags that every command takes, and talking to the terminal."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, TextIO
+
+import msgspec
+from cyclopts import Parameter
+
+from afterword.model.errors import AfterwordError
+from afterword.model.results import Progress
+
+if TYPE_CHECKING:
+    from afterword.api.memory import Memory
+    from afterword.api.workspace import Workspace
+
+Text = Annotated[str, Parameter(allow_leading_hyphen=True)]
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class Failure(Exception):
+    """The command has said what is wrong, and exits with 1."""
+
+
+def say(text: str, file: TextIO | None = None) -> None:
+    """Stored text can't send the terminal commands."""
+    print(_CONTROLS.sub("", text), file=file)
+
+
+def print_json(result: object) -> None:
+    print(json.dumps(msgspec.to_builtins(result)))
+
+
+def at_terminal() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty())
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+@Parameter(name="*", group="Every command")
+@dataclass(frozen=True)
+class Options:
+    json: bool = False
+    """Print one JSON object."""
+    project: str | None = None
+    """Use this project, and not the current folder's."""
+    yes: Annotated[bool, Parameter(alias="-y")] = False
+    """Don't ask."""
+
+    @contextmanager
+    def workspace(self) -> Iterator["Workspace"]:
+        from afterword.api.memory import open_workspace
+
+        workspace = open_workspace("cli", self.project, terminal=at_terminal())
+        try:
+            yield workspace
+        finally:
+            workspace.home.close()
+
+    @contextmanager
+    def memory(self) -> Iterator["Memory"]:
+        from afterword.api.memory import Memory
+
+        with self.workspace() as workspace:
+            yield Memory._of(workspace)
+
+    def show(self, result: object, lines: Iterable[str]) -> None:
+        if self.json:
+            print_json(result)
+            return
+        for line in lines:
+            say(line)
+        sys.stdout.flush()
+        for warning in getattr(result, "warnings", ()):
+            say(f"warning: {warning}", file=sys.stderr)
+
+    def agrees(self, question: str, *, default: bool, unattended: bool) -> bool:
+        if self.yes or not at_terminal():
+            return self.yes or unattended
+        print(
+            _CONTROLS.sub("", question), "[Y/n]" if default else "[y/N]", end=" ", file=sys.stderr, flush=True
+        )
+        answer = sys.stdin.readline()
+        return answer.strip().lower() in ("y", "yes") or (default and answer == "\n")
+
+    def confirm(self, question: str, *, unattended: bool = False) -> None:
+        if not self.agrees(question, default=False, unattended=unattended):
+            raise AfterwordError(
+                "nothing was changed." if at_terminal() else f"{question} Add --yes to agree."
+            )
+
+
+DEFAULTS = Options()
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """On stderr, if that is a terminal. A task of no size is an announcement, which is always made."""
+    from rich import progress
+    from rich.console import Console
+
+    console, tasks = Console(stderr=True), {}
+    with progress.Progress(console=console, transient=True, disable=not console.is_terminal) as bars:
+
+        def report(task: str, done: int, total: int) -> None:
+            if not done and not total:
+                say(task, file=sys.stderr)
+                return
+            if task not in tasks:
+                tasks[task] = bars.add_task(task)
+            bars.update(tasks[task], completed=done, total=total)
+
+        yield report

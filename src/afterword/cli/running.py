@@ -1,0 +1,101 @@
+"""Commands that say how Afterword is doing, and switch parts of it."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from cyclopts import App
+
+from afterword.cli.bringing import coverage_lines
+from afterword.cli.options import DEFAULTS, Failure, Options
+from afterword.model.results import Status
+
+daemon = App(name="daemon", help="See or stop the process that keeps recall fast.")
+_PAUSED = {"session": "in this session", "folder": "in this folder", "everywhere": "everywhere"}
+
+
+def _status_lines(found: Status) -> Iterator[str]:
+    yield f"Project  {found.project or 'none here yet'}"
+    yield f"Vault    {found.vault}"
+    yield from coverage_lines(found)
+    yield f"Daemon   {f'running, process {found.daemon}' if found.daemon else 'not running'}"
+    for number, host in enumerate(found.hosts):
+        last = (
+            f"last captured {host.last_capture:%Y-%m-%d %H:%M} UTC"
+            if host.last_capture
+            else "nothing captured yet"
+        )
+        state = f"wired, {last}" if host.wired else f"not wired; run `afterword setup {host.name}`"
+        yield f"{'' if number else 'Hosts':<9}{host.name}: {state}"
+    if found.paused:
+        yield f"Paused   {', '.join(map(_PAUSED.__getitem__, found.paused))}"
+
+
+def status(*, options: Options = DEFAULTS) -> None:
+    """Show what is stored here, and what is working."""
+    with options.memory() as memory:
+        found = memory.status()
+    options.show(found, _status_lines(found))
+
+
+def doctor(*, options: Options = DEFAULTS) -> None:
+    """Check the files, the journal, the index and the hosts' hooks."""
+    with options.memory() as memory:
+        found = memory.doctor()
+    lines = [f"{check.name:<9}{problem}" for check in found.checks for problem in check.problems or ["ok"]]
+    options.show(found, lines)
+    if not found.ok:
+        raise Failure
+
+
+def pause(
+    where: Literal["session", "folder", "everywhere"] | None = None,
+    /,
+    *,
+    session: str = "",
+    off: bool = False,
+    options: Options = DEFAULTS,
+) -> None:
+    """Stop capture and recall. What is said meanwhile is never stored.
+
+    Parameters
+    ----------
+    where
+        By default this session in an agent's shell, and this folder elsewhere.
+    session
+        The id of the session.
+    off
+        Resume.
+    """
+    with options.memory() as memory:
+        paused = memory.pause(where, session=session, off=off)
+    places = " and ".join(map(_PAUSED.__getitem__, paused))
+    options.show(
+        {"paused": paused},
+        [f"Paused {places}. `afterword pause --off` resumes." if paused else "Not paused."],
+    )
+
+
+@daemon.default
+@daemon.command(name="status")
+def daemon_status(*, options: Options = DEFAULTS) -> None:
+    """Say whether it is running."""
+    from afterword.api import health
+
+    with options.workspace() as workspace:
+        pid = health.daemon_id(workspace.home)
+    options.show({"running": bool(pid), "pid": pid}, [f"Running, process {pid}." if pid else "Not running."])
+
+
+@daemon.command
+def stop(*, options: Options = DEFAULTS) -> None:
+    """Stop it. The next hook starts another."""
+    with options.memory() as memory:
+        stopped = memory.stop_daemon()
+    options.show({"stopped": stopped}, ["Stopped." if stopped else "Not running."])
+
+
+def mcp(*, options: Options = DEFAULTS) -> None:
+    """Serve the MCP tools on stdin and stdout."""
+    from afterword.mcp.server import serve
+
+    serve(options.project)

@@ -1,0 +1,80 @@
+"""`afterword setup`."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from afterword.cli.bringing import imported_lines
+from afterword.cli.options import DEFAULTS, Options, counted, progress_bars
+from afterword.model.results import Imported
+
+if TYPE_CHECKING:
+    from afterword.api.setup import Wired
+
+
+def setup(
+    *hosts: str,
+    uninstall: bool = False,
+    dry_run: bool = False,
+    allow_tools: Annotated[bool | None, Parameter(negative="--no-allow-tools")] = None,
+    history: Annotated[bool | None, Parameter(negative="--no-history")] = None,
+    options: Options = DEFAULTS,
+) -> None:
+    """Wire Afterword into your coding agents.
+
+    Parameters
+    ----------
+    hosts
+        claude-code or codex; by default, those on this machine.
+    uninstall
+        Take it out again. Your memories stay.
+    dry_run
+        Only say which files would change.
+    allow_tools
+        Let the agent use the memory tools without asking each time.
+    history
+        Import the sessions that are already on this machine.
+    """
+    from afterword.api import importing, indexing
+    from afterword.api import setup as wiring
+
+    def offer(answer: bool | None, question: str) -> bool:
+        if answer is not None or uninstall:
+            return bool(answer) and not uninstall
+        return options.agrees(question, default=True, unattended=False)
+
+    with options.workspace() as workspace:
+        home, report, warnings = workspace.home, None, []
+        chosen = wiring.choose_hosts(hosts, home.env)
+        allowed = offer(allow_tools, "Let agents use the memory tools without asking each time?")
+        wired = wiring.wire(home, chosen, allow_tools=allowed, uninstall=uninstall, dry_run=dry_run)
+        transcripts = [] if uninstall or dry_run else wiring.history(chosen, home.env)
+        wanted = transcripts and offer(
+            history, f"Import the {counted(len(transcripts), 'transcript')} on this machine?"
+        )
+        with progress_bars() as progress:
+            if not uninstall and not dry_run:
+                warnings = indexing.fetch_model(home, lambda news: progress(news, 0, 0))
+            if wanted:
+                report = importing.run(workspace, "transcripts", transcripts, progress, dry_run=False)
+                importing.make_searchable(home, report, progress)
+    lines = [line for host in wired for line in _host_lines(host, uninstall, dry_run)]
+    lines += _next_steps(report, len(transcripts), warnings)
+    options.show({"hosts": wired, "dry_run": dry_run, "history": report, "warnings": warnings}, lines)
+
+
+def _host_lines(host: "Wired", uninstall: bool, dry_run: bool) -> Iterator[str]:
+    state = "unwired" if uninstall else "wired"
+    yield f"{host.title}: {'already ' if not host.changed else 'would be ' if dry_run else ''}{state}"
+    yield from (f"  {path}" for path in host.changed)
+    if host.advice:
+        yield f"  {host.advice}"
+
+
+def _next_steps(report: Imported | None, transcripts: int, warnings: list[str]) -> Iterator[str]:
+    if report:
+        yield from imported_lines(report)
+    elif transcripts:
+        yield f"`afterword import transcripts` brings in your {counted(transcripts, 'earlier session')}."
+    yield from (f"warning: {warning}" for warning in warnings)

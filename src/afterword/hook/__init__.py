@@ -1,0 +1,76 @@
+"""`afterword-hook HOST [--home FOLDER]`: hands the payload to the daemon, and prints its answer.
+
+It runs before every prompt, so it imports next to nothing. It always exits 0,
+as status 2 makes a host drop the user's prompt.
+"""
+
+import _thread
+import os
+import sys
+import time
+
+from afterword import wire
+
+_SECONDS = 0.9
+_printing = _thread.allocate_lock()
+
+
+def main() -> None:
+    try:
+        _run()
+    finally:
+        os._exit(0)
+
+
+def _run() -> None:
+    arguments, env = sys.argv[1:], wire.forwarded(os.environ)
+    if not arguments or not arguments[0] or arguments[0].startswith("-"):
+        os.write(2, b"usage: afterword-hook HOST, with the payload on stdin. `afterword setup` wires it.\n")
+        return
+    if arguments[1:2] == ["--home"] and arguments[2:]:
+        env["AFTERWORD_HOME"] = arguments[2]
+    home = env["AFTERWORD_HOME"] = os.path.abspath(
+        os.path.expanduser(env.get("AFTERWORD_HOME") or "~/.afterword")
+    )
+    seconds = _allowed_seconds()
+    deadline = time.monotonic() + seconds
+    _thread.start_new_thread(_watch, (home, seconds))
+    payload = b"".join(iter(lambda: os.read(0, 1 << 16), b""))
+    # A prompt can't wait for a stuck daemon. Any other event, it will still handle when it gets to it.
+    urgent = b'"UserPromptSubmit"' in payload
+    try:
+        answer = wire.ask(home, arguments[0], env, payload, seconds * (0.5 if urgent else 0.8))
+    except TimeoutError:
+        answer = None if urgent else b""
+    if answer is not None:
+        _print(answer)
+        return
+    from afterword.hook.fallback import answer_here
+
+    answer_here(arguments[0], env, payload, deadline, _print)
+
+
+def _allowed_seconds() -> float:
+    try:
+        return max(0.1, min(float(os.environ.get("AFTERWORD_HOOK_SECONDS") or _SECONDS), 600))
+    except ValueError:
+        return _SECONDS
+
+
+def _print(answer: bytes) -> None:
+    """Once only: a second object would make the first unreadable."""
+    if _printing.acquire(blocking=False):
+        while answer:
+            answer = answer[os.write(1, answer) :]
+
+
+def _watch(home: str, seconds: float) -> None:
+    """Every write survives a kill, so the deadline can be kept by simply leaving."""
+    time.sleep(seconds)
+    try:
+        from afterword.hook.warning import is_news
+
+        if not _printing.locked() and is_news(home, "late"):
+            _print(b'{"systemMessage": "Afterword ran out of time. If it goes on, run `afterword doctor`."}')
+    finally:
+        os._exit(0)

@@ -1,0 +1,42 @@
+"""With no daemon, the hook answers by itself from the text index, and starts one for next time."""
+
+import os
+import sys
+from collections.abc import Callable
+
+from afterword.api import background
+from afterword.api.home import Home
+from afterword.hook.serving import serve
+from afterword.model.settings import load_settings
+
+_MARGIN = 0.3
+
+
+def answer_here(
+    host: str, env: dict[str, str], payload: bytes, deadline: float, send: Callable[[bytes], None]
+) -> None:
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy otherwise starts a thread for each core as it loads
+
+    def open_home() -> Home:
+        home = Home(load_settings(env), env)
+        if home.settings.daemon and b'"SessionEnd"' not in payload:
+            _start_daemon(home)
+        return home
+
+    home = serve(open_home, host, env, payload, deadline - _MARGIN, send, in_daemon=False)
+    if home and (sys.platform == "win32" or b'"SessionEnd"' in payload):
+        background.start(home)
+
+
+def _start_daemon(home: Home) -> None:
+    """The daemon inherits the lock, so of many hooks at once only one starts it."""
+    if sys.platform == "win32":
+        return
+    import fcntl
+
+    try:
+        with open(background.daemon_lock(home), "ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            background.detach("serve", home.settings.home, home.env, [lock.fileno()])
+    except OSError:
+        pass  # one is starting, or the home is read-only; the hook works either way

@@ -1,0 +1,40 @@
+"""Answering one hook call. The daemon and the hook's own fallback both come through here."""
+
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+
+from afterword.api import background, hooks
+from afterword.api.home import Home
+from afterword.api.hooks import Reply
+from afterword.hook.warning import is_news
+from afterword.model.errors import AfterwordError, describe
+
+
+def serve(
+    open_home: Callable[[], Home],
+    host: str,
+    env: dict[str, str],
+    payload: bytes,
+    until: float,
+    send: Callable[[bytes], None],
+    *,
+    in_daemon: bool,
+) -> Home | None:
+    """Returns the home, if it opened."""
+    home = None
+    try:
+        home = open_home()
+        reply = hooks.handle(home, env, host, payload, until, in_daemon=in_daemon)
+    except Exception as error:
+        reply = Reply(warnings=[describe(error)])
+        if home and not isinstance(error, AfterwordError | OSError):
+            home.log("".join(traceback.format_tb(error.__traceback__)[-4:]) + type(error).__name__)
+    news = [warning for warning in reply.warnings if is_news(env["AFTERWORD_HOME"], warning)][:1]
+    with suppress(AfterwordError, OSError):  # the host has stopped waiting, or the home can't be written
+        send(reply.render(news))
+        if reply.afterwards:
+            reply.afterwards()
+        if home and reply.chores and home.settings.daemon and home.vault.check_format():
+            background.request(home, reply.chores.find_project())
+    return home

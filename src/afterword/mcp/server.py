@@ -1,0 +1,72 @@
+"""Serving the tools until stdin closes."""
+
+import json
+import os
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import anyio
+import mcp_types as types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from afterword import __version__
+from afterword.api.memory import Memory, open_workspace
+from afterword.api.workspace import Workspace
+from afterword.mcp.tools import INSTRUCTIONS, TOOLS
+from afterword.model.errors import AfterwordError, UsageError, describe
+
+
+async def _list_tools(context: object, params: object) -> types.ListToolsResult:
+    return types.ListToolsResult(
+        tools=[
+            types.Tool(
+                name=name,
+                description=tool.description,
+                input_schema=json.loads(json.dumps(tool.schema)),
+                annotations=types.ToolAnnotations(read_only_hint=True)
+                if tool.read_only
+                else types.ToolAnnotations(read_only_hint=False, destructive_hint=False),
+            )
+            for name, tool in TOOLS.items()
+        ]
+    )
+
+
+def _as_called(workspace: Workspace, meta: Any) -> Workspace:
+    """Codex says who it is in each call, and Claude Code in the environment."""
+    if isinstance(session := (meta or {}).get("sessionId"), str):
+        return replace(workspace, caller=replace(workspace.caller, name="codex", session=session[:200]))
+    return workspace
+
+
+def serve(project: str | None) -> None:
+    # Opened at the first call, so that a fault reaches the agent as a message and not as a dead server.
+    workspace = cache(lambda: open_workspace("mcp", project))
+
+    async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+        try:
+            if params.name not in TOOLS:
+                raise UsageError(f"there is no tool {params.name[:40]!r}. Use one of: {', '.join(TOOLS)}.")
+            memory = Memory._of(_as_called(workspace(), params.meta))
+            result = TOOLS[params.name].call(memory, params.arguments or {})
+        except (AfterwordError, OSError) as error:
+            return types.CallToolResult(content=[types.TextContent(text=describe(error))], is_error=True)
+        text = json.dumps(result, ensure_ascii=False, separators=(",", ":"))
+        return types.CallToolResult(content=[types.TextContent(text=text)])
+
+    server: Server[Any] = Server(
+        "afterword",
+        version=__version__,
+        instructions=INSTRUCTIONS,
+        on_list_tools=_list_tools,
+        on_call_tool=call_tool,
+    )
+
+    async def run() -> None:
+        async with stdio_server() as (reading, writing):
+            await server.run(reading, writing, server.create_initialization_options())
+
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    anyio.run(run)

@@ -1,0 +1,76 @@
+"""The daemon's socket, and what travels over it.
+
+The hook imports this before every prompt. Even `socket` would take half as
+long as Python's own start, so it uses the C module beneath.
+"""
+
+import _socket
+import os
+
+from afterword import __version__
+
+BUILD = f"{__version__} {os.path.dirname(__file__)}"
+"""A daemon serves only hooks of its own installation."""
+STATUS, STOP = "status", "stop"
+ANSWERED = b"+"
+
+_NAME = "daemon.sock"
+_LONGEST_ADDRESS = 100
+_FORWARDED = ("HOME", "USERPROFILE", "PATH", "SYSTEMROOT", "TZ", "CLAUDE_PROJECT_DIR",
+              "HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME")  # fmt: skip
+
+
+def forwarded(env: "dict[str, str] | os._Environ[str]") -> dict[str, str]:
+    """A host's environment holds its keys, so only these go any further."""
+    return {name: env[name] for name in env if name in _FORWARDED or name.startswith("AFTERWORD_")}
+
+
+def socket_path(home: str) -> str:
+    return os.path.join(home, "state", _NAME)
+
+
+def attach(sock: _socket.socket, home: str, verb: str) -> None:
+    """Connect or bind. An address has room for about 100 bytes, so a deep home is reached by its folder."""
+    path, act = socket_path(home), getattr(sock, verb)
+    if len(os.fsencode(path)) < _LONGEST_ADDRESS:
+        act(path)
+        return
+    here = os.open(".", os.O_RDONLY)
+    try:
+        os.chdir(os.path.dirname(path))
+        act(_NAME)
+    finally:
+        os.fchdir(here)
+        os.close(here)
+
+
+def ask(home: str, subject: str, env: dict[str, str], payload: bytes, timeout: float) -> bytes | None:
+    """The daemon's answer, or None if there is no daemon to give one. Raises TimeoutError if it is slow."""
+    if not hasattr(_socket, "AF_UNIX"):
+        return None
+    header = "\0".join([BUILD, subject, *(f"{name}={value}" for name, value in env.items())])
+    sock = _socket.socket(_socket.AF_UNIX)
+    try:
+        sock.settimeout(timeout)
+        attach(sock, home, "connect")
+        sock.sendall(os.fsencode(header) + b"\0\0" + payload)
+        sock.shutdown(_socket.SHUT_WR)
+        answer = read_all(sock)
+    except TimeoutError:
+        raise
+    except OSError:
+        return None
+    finally:
+        sock.close()
+    return answer[1:] if answer.startswith(ANSWERED) else None
+
+
+def read_all(sock: _socket.socket) -> bytes:
+    return b"".join(iter(lambda: sock.recv(1 << 16), b""))
+
+
+def parse(request: bytes) -> tuple[str, str, dict[str, str], bytes]:
+    """The build, the subject (a host's name, STATUS or STOP), the environment and the payload."""
+    header, _, payload = request.partition(b"\0\0")
+    build, subject, *env = os.fsdecode(header).split("\0")
+    return build, subject, dict(entry.split("=", 1) for entry in env), payload
