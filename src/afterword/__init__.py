@@ -11,9 +11,9 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name):
-        from importlib import import_module
-
         modules = {"AfterwordError": "afterword.model.errors", "Memory": "afterword.api.memory"}
         if name not in modules:
             raise AttributeError(f"module 'afterword' has no attribute {name!r}")
+        from importlib import import_module
+
         return getattr(import_module(modules[name]), name)

@@ -19,7 +19,8 @@ project = App(name="project", help="List, rename and merge projects.")
 
 def imported_lines(report: Imported, *, dry_run: bool = False) -> Iterator[str]:
     into = f" into {', '.join(report.projects)}" if report.projects else ""
-    yield f"{'Would import' if dry_run else 'Imported'} {report.imported:,}{into}; skipped {report.skipped:,}."
+    did = "Would import" if dry_run else "Imported"
+    yield f"{did} {report.imported:,}{into}; skipped {report.skipped:,}."
     yield from (f"  {problem}" for problem in report.problems[:_PROBLEMS_SHOWN])
     if len(report.problems) > _PROBLEMS_SHOWN:
         yield f"  and {len(report.problems) - _PROBLEMS_SHOWN:,} more; --json lists them all."

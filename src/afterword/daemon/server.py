@@ -55,16 +55,12 @@ class Server:
     def _loop(self, listener: socket.socket) -> None:
         last_call = time.monotonic()
         while not self._stopping and self._is_current():
-            try:
-                connection, _ = listener.accept()
-            except TimeoutError:
-                self._stopping = time.monotonic() - last_call > self.home.settings.idle_minutes * 60
-                self._tend_worker()
-                continue
-            with connection, suppress(OSError, ValueError):
+            with suppress(OSError, ValueError), listener.accept()[0] as connection:
                 connection.settimeout(_TICK)
                 if self._answer(connection):
                     last_call = time.monotonic()
+            self._stopping |= time.monotonic() - last_call > self.home.settings.idle_minutes * 60
+            self._tend_worker()
 
     def _is_current(self) -> bool:
         """False once Afterword has been upgraded, or the home deleted."""
@@ -98,8 +94,8 @@ class Server:
         return self.home
 
     def _tend_worker(self) -> None:
-        if (not self._worker or self._worker.poll() is not None) and time.monotonic() > self._next_work:
+        if time.monotonic() > self._next_work and (not self._worker or self._worker.poll() is not None):
             failed = bool(self._worker and self._worker.returncode)
-            self._worker, self._next_work = None, time.monotonic() + 60 * failed
+            self._worker, self._next_work = None, time.monotonic() + (60 if failed else _TICK)
             with suppress(AfterwordError, OSError):
                 self._worker = None if failed else background.start(self.home)

@@ -25,6 +25,7 @@ _TURN_CHARS = 50_000
 _COMMAND_CHARS = 400
 _ERROR_LINES = 6
 _ERROR = re.compile(r"(?i)error|fail|fatal|exception|denied|not found|no such|cannot|panic|exit code")
+_COLOURS = re.compile(r"\x1b\[[\d;]{0,30}[A-Za-z]")
 _SLICE_BYTES = 2_000_000
 
 
@@ -49,7 +50,8 @@ def _cut(text: str, limit: int) -> str:
 
 
 def _error_lines(output: str) -> str:
-    lines = [line.strip() for line in redact(output[:500_000]).splitlines() if line.strip()]
+    plain = redact(_COLOURS.sub("", output[:500_000]))
+    lines = [line.strip() for line in plain.splitlines() if line.strip()]
     telling = [number for number, line in enumerate(lines) if _ERROR.search(line)]
     kept = sorted({*telling[: _ERROR_LINES - 2], *range(len(lines))[-2:]})
     return "\n".join(lines[number][:200] for number in kept)

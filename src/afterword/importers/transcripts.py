@@ -1,5 +1,7 @@
 """Hosts' own transcripts. Each goes to the project of the folder that it was recorded in."""
 
+import ntpath
+import os
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
@@ -12,9 +14,11 @@ from afterword.hosts.transcript import Context
 from afterword.importers.job import Job
 from afterword.model.errors import AfterwordError, BadInput, Busy, Problem
 from afterword.vault import reading
-from afterword.vault.checkout import Checkout, inspect
+from afterword.vault.checkout import Checkout, inspect, normalise_remote
 
 _HEAD_LINES = 200
+_UNSORTED = "unsorted"
+"""The project of transcripts that name no folder."""
 
 
 def run(job: Job) -> None:
@@ -48,15 +52,25 @@ def _identify(path: Path) -> tuple[Host, Context] | None:
     return None
 
 
+def _checkout(context: Context) -> Checkout:
+    if os.path.isabs(context.cwd) and "\0" not in context.cwd:
+        return inspect(context.cwd, context.remote)
+    if ntpath.isabs(context.cwd):  # recorded on Windows
+        return Checkout(
+            Path(context.cwd), context.cwd.replace("\\", "/"), None, normalise_remote(context.remote)
+        )
+    return Checkout(Path(_UNSORTED), "", named=_UNSORTED)
+
+
 def _import_file(job: Job, path: Path) -> None:
     if not (identified := _identify(path)):
         return
     host, context = identified
     session = context.session or path.stem
-    checkout = inspect(context.cwd, context.remote) if Path(context.cwd).is_absolute() else None
-    if checkout and not checkout.capture:
+    checkout = _checkout(context)
+    if not checkout.capture:
         return
     paused = [pause for pause in job.pauses if pause.reaches(session, context.cwd)]
-    capture = Capture(host, path, checkout or Checkout(path, ""), paused, job.report)
+    capture = Capture(host, path, checkout, paused, job.report)
     for _ in capture.run(Watermark(context=Context(session)), cache(partial(job.recorder, checkout)), WAIT):
         pass

@@ -4,6 +4,7 @@ Any process may read it. Whoever gets its lock catches it up. A rebuild makes a
 new generation, which readers notice at their next query.
 """
 
+import errno
 import os
 import shutil
 import sqlite3
@@ -16,7 +17,8 @@ import tantivy
 
 from afterword.index import catalog, vectors
 from afterword.index.arrays import Damaged
-from afterword.index.snapshot import Snapshot, text_schema
+from afterword.index.snapshot import Snapshot
+from afterword.index.text import text_schema
 from afterword.index.update import Update, positions
 from afterword.model.errors import Busy
 from afterword.model.ids import random_id
@@ -57,8 +59,10 @@ class Generation:
         self.database = catalog.connect(folder, create=create)
         try:
             path = str(folder / "text")
-            self.text = tantivy.Index(text_schema(), path) if create else tantivy.Index.open(path)
-            self.text.config_reader("manual")
+            self.text = None
+            if os.access(folder, os.W_OK):
+                self.text = tantivy.Index(text_schema(), path) if create else tantivy.Index.open(path)
+                self.text.config_reader("manual")
         except BaseException:
             self.database.close()
             raise
@@ -89,6 +93,8 @@ class Generation:
 
     def update(self, scopes: Sequence[Scope], limit: int, *, rescan: bool = False) -> int:
         """Index up to `limit` passages. Returns a measure of what is left."""
+        if not self.text:
+            raise PermissionError(errno.EACCES, "the index is read-only", str(self.folder))
         for scope in scopes:
             scope.refresh()
         self.database.execute("BEGIN IMMEDIATE")

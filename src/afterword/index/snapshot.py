@@ -12,6 +12,7 @@ import tantivy
 from afterword.index.arrays import Array, Damaged, mapped
 from afterword.index.catalog import Listed, State
 from afterword.index.passages import Passage
+from afterword.index.text import InvertedText, ScannedText
 from afterword.index.vectors import Vectors
 from afterword.vault import files
 
@@ -32,16 +33,10 @@ ROW = np.dtype(
 NOTE, TOOL, QUESTION, HIDDEN, ALONE, VERIFIED, LINKED, FILLER = (1 << bit for bit in range(8))
 
 
-def text_schema() -> tantivy.Schema:
-    builder = tantivy.SchemaBuilder()
-    builder.add_text_field("terms", tokenizer_name="whitespace", index_option="freq")
-    builder.add_integer_field("row", indexed=True, fast=True)
-    builder.add_integer_field("source", indexed=True)
-    return builder.build()
-
-
 class Snapshot:
-    def __init__(self, folder: Path, database: sqlite3.Connection, state: bytes, text: tantivy.Index) -> None:
+    def __init__(
+        self, folder: Path, database: sqlite3.Connection, state: bytes, text: tantivy.Index | None
+    ) -> None:
         self.folder, self.raw_state, self._database = folder, state, database
         self.state = msgspec.json.decode(state, type=State)
         self.rows = mapped(folder / "rows", ROW, self.state.rows)
@@ -52,14 +47,13 @@ class Snapshot:
         self._sources = np.ascontiguousarray(self.rows["source"])
         self.alive: Array = ~dropped[self._sources]
         self.count = int(self.alive.sum())
-        text.reload()
-        self._schema, self._searcher = text.schema, text.searcher()
+        self._text = InvertedText(text) if text else ScannedText(self.rows["start"], self.codes)
         self._vectors: dict[str, tuple[str, Vectors]] = {}
 
     def check_text(self) -> None:
         """Only under the lock: otherwise a writer may be between its two commits."""
-        if self._searcher.num_docs < self.count:
-            raise Damaged(f"the text index has {self._searcher.num_docs} passages of {self.count}")
+        if self._text.count < self.count:
+            raise Damaged(f"the text index has {self._text.count} passages of {self.count}")
 
     @cached_property
     def following(self) -> Array:
@@ -80,17 +74,13 @@ class Snapshot:
 
     def frequency(self, term: str) -> int:
         """How many passages hold it."""
-        return min(self._searcher.doc_freq("terms", term), self.count)
+        return min(self._text.frequency(term), self.count)
 
     def matching(self, terms: Sequence[str], limit: int) -> Array:
-        """The rows that score best by BM25. Terms are never parsed, so no query is a syntax error."""
+        """The rows that score best by BM25."""
         if not terms or not self.count:
             return np.zeros(0, int)
-        clauses = [
-            (tantivy.Occur.Should, tantivy.Query.term_query(self._schema, "terms", t, "freq")) for t in terms
-        ]
-        hits = self._searcher.search(tantivy.Query.boolean_query(clauses), limit, count=False).hits
-        rows = np.array(self._searcher.fast_field_values("row", [address for _, address in hits]), int)
+        rows = self._text.matching(terms, limit)
         return rows[rows < len(self.rows)]
 
     def vectors(self, model: str) -> Vectors:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from afterword.index.arrays import Array, top
-from afterword.index.snapshot import ALONE, Snapshot
+from afterword.index.snapshot import ALONE, FILLER, HIDDEN, Snapshot
 from afterword.recall import features
 from afterword.recall.pool import Allowed, Meaning, Pool
 from afterword.recall.question import Question
@@ -13,7 +13,7 @@ from afterword.recall.weights import Weights
 
 _DEPTH = 100
 _LATE = 30
-_UNRELATED = 0.2
+_UNRELATED = 0.1
 """A cosine below this, with no word shared either, is no result."""
 
 
@@ -79,7 +79,10 @@ def _score(pool: Pool, weights: Weights, groups: Array) -> Ranking:
         values[leaders, -1] = np.maximum(late[known] - late[known].min(), 0).mean()
         values[known, -1] = late[known] - late[known].min()
     scores = values @ vector
-    related = pool.window_counts.sum(axis=1) > 0
+    leans = (
+        pool.records["flags"] & (FILLER | HIDDEN) == 0
+    )  # on its neighbours, as an answer does on a question
+    related = np.where(leans, pool.window_counts.sum(axis=1), pool.near_text[pool.own]) > 0
     if pool.meaning:
         related |= pool.near_cosines[pool.own] >= _UNRELATED
     order = np.lexsort((pool.records["digest"], -pool.records["at"], -scores))  # of equals, the newer

@@ -18,6 +18,7 @@ _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.M)
 _PLAIN = re.compile(r"[A-Za-z][\w./-]*(?: [\w./-]+)*|\d{4}-\d\d-\d\dT[\d:.+Z-]+")
 _YAML_WORDS = frozenset({"true", "false", "yes", "no", "on", "off", "null", "y", "n"})
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_NULLS = ("null", "~")
 _MAX_DEPTH = 50
 
 
@@ -78,7 +79,11 @@ def _fields(source: str, first_line: int) -> dict[str, Field]:
                 current = fields[name] = Field(line, line)
                 continue
             if current:
-                if isinstance(event, yaml.ScalarEvent) and event.value not in ("", "null", "~"):
+                if (
+                    isinstance(event, yaml.ScalarEvent)
+                    and event.value
+                    and (event.style or event.value not in _NULLS)
+                ):
                     current.values.append(event.value)
                 if event.end_mark.index > event.start_mark.index:
                     last = first_line + event.end_mark.line - (event.end_mark.column == 0)

@@ -1,5 +1,6 @@
 """Reading files that other people and programs wrote."""
 
+import codecs
 import io
 import json
 import os
@@ -65,7 +66,7 @@ def json_lines(path: Path | str, offset: int = 0, number: int = 0) -> Iterator[L
             if data is None:
                 reason = f"the line is over the limit of {limits.LINE_BYTES:,} bytes. Shorten it."
                 yield Line(number, start, offset, BadInput(reason, number))
-            elif not data.isspace():
+            elif not data.isspace() and data.strip() != codecs.BOM_UTF8:
                 yield Line(number, start, offset, _parse(data, number), data.endswith(b"\n"))
 
 

@@ -1,0 +1,55 @@
+"""Finding the passages that hold some terms. Terms are never parsed, so no query is a syntax error."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import tantivy
+
+from afterword.index.analyser import term_code
+from afterword.index.arrays import Array, top
+
+
+def text_schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    builder.add_text_field("terms", tokenizer_name="whitespace", index_option="freq")
+    builder.add_integer_field("row", indexed=True, fast=True)
+    builder.add_integer_field("source", indexed=True)
+    return builder.build()
+
+
+class InvertedText:
+    def __init__(self, index: tantivy.Index) -> None:
+        index.reload()
+        self._schema, self._searcher = index.schema, index.searcher()
+        self.count = self._searcher.num_docs
+
+    def frequency(self, term: str) -> int:
+        return self._searcher.doc_freq("terms", term)
+
+    def matching(self, terms: Sequence[str], limit: int) -> Array:
+        queries = (tantivy.Query.term_query(self._schema, "terms", term, "freq") for term in terms)
+        query = tantivy.Query.boolean_query([(tantivy.Occur.Should, each) for each in queries])
+        hits = self._searcher.search(query, limit, count=False).hits
+        return np.array(self._searcher.fast_field_values("row", [address for _, address in hits]), int)
+
+
+class ScannedText:
+    """For a read-only sandbox, where tantivy can't take the lock that it needs even to read."""
+
+    def __init__(self, starts: Array, codes: Array) -> None:
+        self._starts, self._codes = starts.astype(np.int64), codes
+        self.count = len(starts)
+
+    def _rows(self, term: str) -> Array:
+        return np.unique(
+            np.searchsorted(self._starts, np.flatnonzero(self._codes == term_code(term)), "right") - 1
+        )
+
+    def frequency(self, term: str) -> int:
+        return len(self._rows(term))
+
+    def matching(self, terms: Sequence[str], limit: int) -> Array:
+        scores = np.zeros(self.count)
+        for rows in map(self._rows, terms):
+            scores[rows] += np.log(1 + self.count / (len(rows) + 1))
+        return top(scores, min(limit, int(np.count_nonzero(scores))))

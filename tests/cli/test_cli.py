@@ -1,0 +1,129 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import BIN, FACT, QUESTION, cli, snapshot_of, write_lines
+
+WIDE = "数据库 😀 café"
+
+
+def commands(tmp_path):
+    a, b = (cli("remember", f"{WIDE} {n}", "--json").json["id"] for n in range(2))
+    events = write_lines(tmp_path / "😀.jsonl", [{"text": WIDE}, {"oops": 1}])
+    return [
+        ["remember", WIDE],
+        ["search", WIDE, "--explain"],
+        ["recall", WIDE],
+        ["list"],
+        ["show", a],
+        ["edit", a, "--title", WIDE],
+        ["link", a, b],
+        ["forget", b],
+        ["import", "events", events],
+        ["index"],
+        ["status"],
+        ["doctor"],
+        ["daemon", "status"],
+        ["daemon", "stop"],
+        ["project", "list"],
+        ["project", "rename", "shop", "商店"],
+        ["pause"],
+        ["setup", "codex"],
+    ]
+
+
+def test_every_command_takes_the_common_flags_and_prints_one_object(tmp_path):
+    for command in commands(tmp_path):
+        done = cli(*command, "--json", "--yes", "--project", "shop")
+        assert (command, done.status, type(done.json)) == (command, 0, dict)
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp950"])
+def test_no_console_encoding_gives_a_traceback(tmp_path, encoding):
+    """P34."""
+    argvs = [[str(word) for word in command] for command in (["--help"], ["demo"], *commands(tmp_path))]
+    script = f"from afterword.cli.app import run; assert not any(map(run, {argvs!a}))"
+    script += "; assert run(['show', '😀']) == 1"
+    env = os.environ | {"PYTHONIOENCODING": encoding}
+    done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True)
+    assert (done.returncode, b"Traceback" in done.stderr) == (0, False)
+
+
+def test_the_json_has_the_promised_fields():
+    assert cli("remember", FACT, "--json").json.keys() >= {"id", "status", "path"}
+    found, pack = cli("--json", "search", QUESTION, "-k", 1).json, cli("recall", QUESTION, "--json").json
+    assert found.keys() >= {"recall_id", "verdict", "hits"}
+    assert pack.keys() >= {"recall_id", "verdict", "text", "items"}
+    assert (
+        found["hits"][0].keys()
+        == pack["items"][0].keys()
+        >= {"id", "kind", "text", "score", "session", "source_id"}
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [
+        (["show", "m000000000000"], 1),
+        (["remember", " "], 1),
+        (["import", "events", "nowhere"], 1),
+        (["search"], 2),
+        (["search", "x", "-k", "many"], 2),
+        (["remember", "x", "--kind", "nope"], 2),
+        (["remember", "x", "--nope"], 2),
+        (["setup", "notepad"], 2),
+        (["frobnicate"], 2),
+    ],
+)
+def test_an_error_is_one_line_with_the_right_status(arguments, status):
+    done = cli(*arguments)
+    assert (done.status, done.err.startswith("error: "), done.err.count("\n"), done.out) == (
+        status,
+        True,
+        1,
+        "",
+    )
+
+
+def test_an_empty_result_is_a_success():
+    assert (cli("search", "nothing").status, cli("search", "nothing", "--json").json["hits"]) == (0, [])
+
+
+@pytest.mark.parametrize(
+    "text", ["--force is never used", "-h", "[bold]x[/] {0} %s $(id)", "123", '{"a": [1]}']
+)
+def test_text_stays_text(text):
+    id = cli("remember", "--json", "--", text).json["id"]
+    assert cli("show", id).out.endswith(f"\n{text}\n")
+
+
+def test_stored_text_cannot_drive_the_terminal():
+    cli("remember", "widget \x1b]0;title\x07 \x1b[2J")
+    assert "widget ]0;title [2J" in cli("search", "widget").out
+
+
+def test_text_can_come_from_stdin():
+    subprocess.run(
+        [BIN / "afterword", "remember", "-"], input=FACT.encode("utf-16"), check=True, capture_output=True
+    )
+    assert [each["text"] for each in cli("list", "--json").json["memories"]] == [FACT]
+
+
+def test_a_person_at_a_terminal_writes_as_verified():
+    ours, theirs = os.openpty()
+    subprocess.run([BIN / "afterword", "remember", FACT], stdin=theirs, check=True, capture_output=True)
+    os.close(ours), os.close(theirs)
+    assert [each["trust"] for each in cli("list", "--json").json["memories"]] == ["verified"]
+
+
+def test_the_demo_recalls_for_one_prompt_and_not_the_other_and_leaves_nothing(tmp_path):
+    related, unrelated = cli("demo", "--json").json["prompts"]
+    assert ("Postgres" in related["text"], "Invoice" in related["text"], unrelated["text"]) == (
+        True,
+        False,
+        "",
+    )
+    assert snapshot_of(Path.home()) == snapshot_of(tmp_path / "tmp") == {}

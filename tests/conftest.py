@@ -1,0 +1,98 @@
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from afterword import AfterwordError, Memory
+from afterword.index import embedder
+from afterword.model.settings import Settings
+
+from support import BIN, ROOT, Session, make_repository, stop_daemon
+
+MODELS = ROOT / ".dev" / "models"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="count a skipped test as a failure")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"skipped: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def models():
+    """The real embedding model, downloaded once into the checkout."""
+    name, env = Settings(home="").embedder, {"HF_HUB_CACHE": str(MODELS)}
+    try:
+        if not embedder.find(name, env):
+            embedder.download(name, env)
+    except AfterwordError as error:
+        pytest.skip(str(error))
+    return MODELS
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Every test has a HOME of its own, and an environment built from nothing."""
+    for name in list(os.environ):
+        if not name.startswith(("PYTEST", "SYSTEMROOT")):
+            monkeypatch.delenv(name)
+    user = tmp_path / "user"
+    (user / "shop").mkdir(parents=True)
+    (tmp_path / "tmp").mkdir()
+    environment = {
+        "HOME": user,
+        "TMPDIR": tmp_path / "tmp",
+        "PATH": os.pathsep.join([str(BIN), os.defpath, "/usr/local/bin"]),
+        "AFTERWORD_HOME": user / ".afterword",
+        "AFTERWORD_EMBEDDER": "off",
+        "AFTERWORD_DAEMON": "off",
+        "AFTERWORD_HOOK_SECONDS": 60,  # so that no test depends on the machine's speed
+    }
+    for name, value in environment.items():
+        monkeypatch.setenv(name, str(value))
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    monkeypatch.chdir(user / "shop")
+    return user / ".afterword"
+
+
+@pytest.fixture
+def vectors(models, monkeypatch):
+    monkeypatch.delenv("AFTERWORD_EMBEDDER")
+    monkeypatch.setenv("HF_HUB_CACHE", str(models))
+
+
+@pytest.fixture(params=["text", "hybrid"])
+def either_ranker(request, models):
+    if request.param == "hybrid":
+        request.getfixturevalue("vectors")
+
+
+@pytest.fixture
+def memory():
+    with Memory() as opened:
+        yield opened
+
+
+@pytest.fixture
+def repository():
+    return make_repository(Path.cwd(), "git@example.com:acme/shop.git")
+
+
+@pytest.fixture
+def session():
+    return Session("first")
+
+
+@pytest.fixture
+def daemon(monkeypatch):
+    """Lets hooks start one, and stops it afterwards."""
+    monkeypatch.delenv("AFTERWORD_DAEMON")
+    yield
+    stop_daemon()

@@ -1,0 +1,93 @@
+import json
+import os
+import signal
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from afterword import wire
+
+from support import BIN, FACT, QUESTION, Session, cli, daemon_pid, eventually, our_processes, stored_events
+
+HOST = 'printf %s "$1" | "$0" claude-code; echo started; exec sleep 60'
+
+
+@pytest.fixture
+def running(daemon, session):
+    session.fire("SessionStart")
+    return eventually(daemon_pid)
+
+
+def test_a_turn_is_recalled_by_the_next_prompt_and_gets_its_vector_unasked(vectors, running, session):
+    session.say(FACT).fire()
+    assert FACT in Session("next").ask(QUESTION)
+    eventually(lambda: cli("status", "--json").json["embedded"] == 2)
+    assert FACT in Session("third").ask("How many times will a failed billing job be retried?")
+    assert daemon_pid() == running
+
+
+def test_there_is_at_most_one_and_none_is_left(daemon, session, monkeypatch):
+    """P21."""
+    monkeypatch.setenv("AFTERWORD_IDLE_MINUTES", "0.03")
+    counts = []
+    for _ in range(20):
+        argv = ["sh", "-c", HOST, BIN / "afterword-hook", json.dumps(session.payload("SessionStart"))]
+        with subprocess.Popen(argv, stdout=subprocess.PIPE, start_new_session=True) as host:
+            host.stdout.readline()
+            os.killpg(host.pid, signal.SIGKILL)
+        counts.append(len(our_processes("serve")))
+    sessions = [Session(f"s{number}").say(f"request {number}") for number in range(50)]
+    with ThreadPoolExecutor(50) as pool:
+        counts += [len(our_processes("serve")) for _ in pool.map(Session.fire, sessions)]
+    assert (max(counts), len(stored_events())) == (1, 100)
+    eventually(lambda: not our_processes())
+
+
+def test_a_killed_daemon_is_replaced(running, memory, session):
+    memory.remember(FACT)
+    os.kill(running, signal.SIGKILL)
+    eventually(lambda: running not in our_processes())
+    assert FACT in session.ask(QUESTION)
+    assert eventually(daemon_pid) != running
+
+
+def test_a_prompt_does_not_wait_for_a_stuck_daemon(running, memory, session, monkeypatch):
+    memory.remember(FACT)
+    monkeypatch.setenv("AFTERWORD_HOOK_SECONDS", "10")
+    os.kill(running, signal.SIGSTOP)
+    try:
+        assert FACT in session.ask(QUESTION)
+    finally:
+        os.kill(running, signal.SIGCONT)
+
+
+def test_it_makes_way_for_another_version(running, home, monkeypatch):
+    with monkeypatch.context() as upgraded:
+        upgraded.setattr(wire, "BUILD", "99.0")
+        assert wire.ask(str(home), "codex", {}, b"{}", 60) is None
+    eventually(lambda: running not in our_processes())
+
+
+def test_it_sees_hand_edits_and_new_settings(running, memory, home):
+    path = Path(memory.remember(FACT).path)
+    assert FACT in Session("a").ask(QUESTION)
+    path.write_text(path.read_text().replace("BILLING_RETRIES", "MAX_TRIES"))
+    assert "MAX_TRIES" in Session("b").ask(QUESTION)
+    (home / "config.toml").write_text("pack_items = 0")
+    assert Session("c").ask(QUESTION) == ""
+
+
+def test_it_gets_neither_the_hosts_keys_nor_a_public_socket(daemon, session, home, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up")
+    session.fire("SessionStart")
+    assert b"made-up" not in Path(f"/proc/{eventually(daemon_pid)}/environ").read_bytes()
+    assert (home / "state/daemon.sock").stat().st_mode & 0o077 == 0
+
+
+def test_a_home_too_deep_for_a_socket_address_has_a_daemon(monkeypatch, tmp_path, request):
+    monkeypatch.setenv("AFTERWORD_HOME", str(tmp_path / ("deep" * 40)))
+    assert request.getfixturevalue("running") in our_processes("serve")
+    assert cli("daemon", "stop", "--json").json == {"stopped": True}
+    assert daemon_pid() is None

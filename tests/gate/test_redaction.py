@@ -1,0 +1,118 @@
+import random
+import string
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from afterword.gate.redaction import redact
+
+from support import Session, cli, files_holding, import_events, stored_events
+
+
+def made_up(length, alphabet=string.ascii_letters + string.digits):
+    return "".join(random.Random(length).choices(alphabet, k=length))
+
+
+KEY = "PRIVATE KEY-----"
+SECRETS = [
+    ("token ghp_{}", made_up(36), "token ghp_(redacted)"),
+    ("github_pat_{}", made_up(70), "github_pat_(redacted)"),
+    ("use sk-ant-{} now", made_up(80), "use sk-ant-(redacted) now"),
+    ("sk-{}.", made_up(48), "sk-(redacted)."),
+    ("xoxb-{}", made_up(40), "xoxb-(redacted)"),
+    ("AKIA{}", made_up(16, string.ascii_uppercase), "AKIA(redacted)"),
+    ("sk_live_{}", made_up(24), "sk_live_(redacted)"),
+    ("eyJhbGciOiJIUzI1NiJ9.{}.c2ln", made_up(30), "eyJ(redacted)"),
+    ("Authorization: Bearer {}", "plainwords", "Authorization: Bearer (redacted)"),
+    ("curl -u deploy:{} example.com", "hunter2", "curl -u deploy:(redacted) example.com"),
+    ("postgres://app:{}@db/shop", "p@ss1", "postgres://app:(redacted)@db/shop"),
+    ("export DB_PASSWORD={}", "hunter2", "export DB_PASSWORD=(redacted)"),
+    ('{{"api_key": "{}"}}', "abc123def456", '{"api_key": "(redacted)"}'),
+    ("the password is {} today", "hunter2", "the password is (redacted) today"),
+    ("a <private>{}</private> b", "my diagnosis", "a (redacted) b"),
+    ("a <PRIVATE>x <private>y</private> {}</private> b", "nested", "a (redacted) b"),
+    ("a <private>{} and all that follows", "unclosed", "a (redacted)"),
+    (f"a -----BEGIN RSA {KEY}\n{{}}\n-----END RSA {KEY} b", made_up(64), "a (redacted) b"),
+    (f"-----BEGIN OPENSSH {KEY}\n{{}}", made_up(64), "(redacted)"),
+    ("it printed {}", made_up(44), "it printed (redacted)"),
+]
+
+
+@pytest.mark.parametrize(("template", "secret", "expected"), SECRETS)
+def test_a_secret_is_removed_and_its_surroundings_stay(template, secret, expected):
+    assert redact(template.format(secret)) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'key = os.environ["KEY"]',
+        "password = getpass()",
+        "token: ${{ secrets.TOKEN }}",
+        "def login(password: str) -> None",
+        "commit 9d356847d46ece3a0bbd3bd64eef89afc78dae74",
+        "sha256:" + made_up(64, "0123456789abcdef"),
+        "session 253fd5ef-38bf-4f4a-804a-98df5088a868",
+        "src/components/Checkout/PaymentMethodSelectorContainer.test.tsx",
+        "test_erased_text_does_not_return_with_its_transcript",
+        "https://example.com:8443/a@b",
+        "the token budget is 600",
+    ],
+)
+def test_harmless_text_is_unchanged(text):
+    assert redact(text) == text
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.lists(st.sampled_from([t.format(s) for t, s, _ in SECRETS]) | st.text(max_size=20), max_size=5))
+def test_redacting_twice_is_redacting_once(parts):
+    once = redact("\n".join(parts))
+    assert redact(once) == once
+
+
+def test_hostile_text_of_the_largest_size_is_got_through():
+    """In quadratic time any one of these would take hours."""
+    pieces = [
+        "a",
+        "A1",
+        "<private>",
+        "<private ",
+        "://a:",
+        "password=",
+        "key ",
+        "eyJa",
+        "sk-",
+        "curl ",
+        "bearer ",
+    ]
+    pieces += [f"-----BEGIN {KEY}", "token: '", "cookie: a=", "://a:b@"]
+    script = (
+        f"from afterword.gate.redaction import redact\nfor p in {pieces!r}: redact(p * (10**6 // len(p)))"
+    )
+    assert subprocess.run([sys.executable, "-c", script], timeout=600).returncode == 0
+
+
+def test_no_route_leaves_a_secret_anywhere_in_the_home(memory, vectors, tmp_path):
+    """P46."""
+    token, harmless = made_up(36), 'key = os.environ["KEY"]'
+    leaky = f"deploy with ghp_{token} at https://ci:{token}@example.com\n{harmless}\n<private>{token}"
+    session = (
+        Session("s")
+        .say(leaky, leaky)
+        .use("Bash", f"error: {leaky}", True, command=f"{'x' * 390} ghp_{token}")
+    )
+    session.fire()
+    session.ask(leaky)
+    saved = cli("remember", leaky, "--title", f"ghp_{token}", "--tag", f"ghp_{token}", "--json").json
+    cli("edit", saved["id"], "--text", f"again {leaky}")
+    import_events(memory, [{"text": leaky, "session": f"ghp_{token}", "speaker": f"ghp_{token}"}])
+    (tmp_path / f"ghp_{token}.md").write_text(leaky)
+    memory.import_markdown(tmp_path / f"ghp_{token}.md")
+    cli("search", leaky)
+    cli("index")
+    assert files_holding(token[:6]) == []
+    assert harmless in stored_events()[0]["text"]
+    assert len(memory.search("deploy with").hits) == 6

@@ -1,0 +1,167 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tomllib
+import venv
+from pathlib import Path
+
+import pytest
+
+from support import FACT, QUESTION, ROOT, Session, cli, injected, snapshot_of
+
+THEIRS = {"type": "command", "command": "afterword-hook-of-mine --loud"}
+SETTINGS = {
+    "env": {"A": "é"},
+    "hooks": {"Stop": [{"hooks": [THEIRS]}]},
+    "permissions": {"allow": ["Bash(ls)"]},
+}
+CONFIG = '# mine\nmodel = "x"  # keep this\n\n[mcp_servers.other]\ncommand = "other"\n'
+
+
+@pytest.fixture
+def user():
+    home = Path.home()
+    for folder in (".claude", ".codex"):
+        (home / folder).mkdir()
+    (home / ".claude/settings.json").write_text(json.dumps(SETTINGS, indent=4, ensure_ascii=False) + "\n")
+    (home / ".claude.json").write_text(json.dumps({"mcpServers": {"other": {}}}, indent=2))
+    (home / ".codex/config.toml").write_text(CONFIG)
+    return home
+
+
+def settings_of(user):
+    return {path: data for path, data in snapshot_of(user).items() if ".afterword" not in path.parts}
+
+
+def test_only_our_entries_come_and_go(user, home):
+    """P41."""
+    before = settings_of(user)
+    done = cli("setup", "--yes")
+    assert (done.status, "approve" in done.out) == (0, True)
+    settings = json.loads((user / ".claude/settings.json").read_text())
+    assert settings["hooks"]["Stop"][0] == {"hooks": [THEIRS]}
+    assert settings["permissions"]["allow"] == ["Bash(ls)", "mcp__afterword"]
+    server = tomllib.loads((user / ".codex/config.toml").read_text())["mcp_servers"]["afterword"]
+    assert (server["env"]["AFTERWORD_HOME"], server["default_tools_approval_mode"]) == (str(home), "approve")
+    assert [host["wired"] for host in cli("status", "--json").json["hosts"]] == [True, True]
+    assert cli("setup", "--uninstall").status == 0
+    assert settings_of(user) == before
+
+
+def test_a_second_setup_rewrites_nothing(user, monkeypatch):
+    """P42."""
+    cli("setup", "--yes")
+    path = user / ".codex/hooks.json"
+    hooks = json.loads(path.read_text())
+    hooks["hooks"]["Stop"].append({"hooks": [THEIRS]})
+    path.write_text(json.dumps(hooks))
+    before = {path: (path.stat().st_mtime_ns, data) for path, data in settings_of(user).items()}
+    monkeypatch.setattr("afterword.__version__", "99.0")
+    assert [host["changed"] for host in cli("setup", "--yes", "--json").json["hosts"]] == [[], []]
+    assert {path: (path.stat().st_mtime_ns, data) for path, data in settings_of(user).items()} == before
+
+
+def test_the_table_of_codex_hooks_is_settled(user):
+    """A change here makes every user approve the hooks again."""
+    cli("setup", "codex")
+    hooks = json.loads((user / ".codex/hooks.json").read_text())["hooks"]
+    assert [
+        (event, group.get("matcher"), group["hooks"][0]["timeout"]) for event, (group,) in hooks.items()
+    ] == [
+        ("SessionStart", None, 5),
+        ("UserPromptSubmit", None, 5),
+        ("Stop", None, 5),
+        ("SubagentStop", None, 5),
+        ("PreCompact", None, 5),
+        ("SessionEnd", None, 3),
+        ("PreToolUse", "Bash|apply_patch", 5),
+        ("PostToolUse", "Bash", 5),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (".claude/settings.json", '{"a": 1,}'),
+        (".claude/settings.json", '{"hooks": []}'),
+        (".claude/settings.json", '{"a": 1, "a": 2}'),
+        (".claude.json", "[]"),
+        (".codex/config.toml", "model = "),
+        (".codex/config.toml", "mcp_servers = 3"),
+    ],
+)
+def test_a_file_that_does_not_parse_stops_everything(user, name, text):
+    (user / name).write_text(text)
+    before = settings_of(user)
+    done = cli("setup", "--yes")
+    assert (done.status, str(user / name) in done.err, settings_of(user)) == (1, True, before)
+
+
+def test_a_dry_run_changes_nothing(user):
+    before = snapshot_of(user)
+    assert all(host["changed"] for host in cli("setup", "--yes", "--dry-run", "--json").json["hosts"])
+    assert snapshot_of(user) == before
+
+
+def test_history_and_allow_rules_are_offered_and_not_assumed(user):
+    Session("earlier").say(FACT)
+    assert "import transcripts" in cli("setup").out
+    assert "mcp__afterword" not in (user / ".claude/settings.json").read_text()
+    assert Session("new").ask(QUESTION) == ""
+    cli("setup", "--yes")
+    assert FACT in Session("new").ask(QUESTION)
+
+
+def test_settings_that_are_a_symlink_stay_one(user, tmp_path):
+    path = user / ".claude/settings.json"
+    path.symlink_to(path.rename(tmp_path / "dotfile.json"))
+    cli("setup", "claude-code")
+    assert (path.is_symlink(), "UserPromptSubmit" in (tmp_path / "dotfile.json").read_text()) == (True, True)
+
+
+def test_a_wheel_in_an_awkward_folder_gives_hooks_that_run(tmp_path):
+    """P35 and P48. The dependencies are borrowed from this environment, to need no network."""
+    user = tmp_path / "Sam O'Neil (work)"
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
+    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
+    venv.create(user / "venv", symlinks=True)
+    pip = [
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        user / "venv/bin/python",
+        "install",
+        "--no-index",
+        "--no-deps",
+    ]
+    subprocess.run([*pip, *tmp_path.glob("*.whl")], check=True, capture_output=True)
+    next(user.glob("venv/lib/*/site-packages")).joinpath("borrowed.pth").write_text(
+        sysconfig.get_path("purelib")
+    )
+    env = os.environ | {"HOME": str(user), "PATH": os.defpath, "AFTERWORD_HOME": str(user / "my $home")}
+
+    def afterword(*arguments):
+        return subprocess.run(
+            [user / "venv/bin/afterword", *arguments], env=env, capture_output=True, text=True
+        )
+
+    assert (
+        afterword("setup", "claude-code", "codex").returncode == afterword("remember", FACT).returncode == 0
+    )
+    bare = {name: value for name, value in env.items() if name != "AFTERWORD_HOME"}
+    for file in (".claude/settings.json", ".codex/hooks.json"):
+        for event, groups in json.loads((user / file).read_text())["hooks"].items():
+            payload = json.dumps(Session(file).payload(event, prompt=QUESTION))
+            command = groups[0]["hooks"][0]["command"]
+            done = subprocess.run(
+                command, shell=True, input=payload, env=bare, capture_output=True, text=True
+            )
+            assert (done.returncode, done.stderr) == (0, "")
+            assert (FACT in injected(json.loads(done.stdout or "{}"))) == (event == "UserPromptSubmit")
+    assert afterword("doctor").returncode == 0
+    shutil.move(user / "venv/bin/afterword-hook", tmp_path)
+    assert "which is missing" in afterword("doctor").stdout

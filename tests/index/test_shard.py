@@ -1,0 +1,86 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from afterword import Memory
+
+from support import FACT, QUESTION, import_events, texts
+
+
+@pytest.fixture
+def filled(vectors, memory):
+    memory.remember(FACT)
+    import_events(memory, [{"text": f"worker {n} hit its retry limit", "session": n % 3} for n in range(20)])
+    memory.index()
+    return results(memory)
+
+
+def results(memory):
+    return [(hit.id, hit.score) for hit in memory.search(QUESTION).hits]
+
+
+def halve(paths):
+    for path in paths:
+        if path.is_file():
+            os.truncate(path, path.stat().st_size // 2)
+
+
+@pytest.mark.parametrize(
+    "pattern", ["**/*", "**/catalog.db", "**/text/*.term", "**/rows", "**/values", "**/tokens"]
+)
+def test_a_truncated_index_is_rebuilt_from_the_files(filled, memory, home, pattern):
+    """P10."""
+    memory.close()
+    halve(list((home / "cache").glob(pattern)))
+    with Memory() as fresh:
+        assert results(fresh) == filled
+
+
+@pytest.mark.parametrize("damage", [shutil.rmtree, lambda cache: halve(list(cache.rglob("*")))])
+def test_an_open_reader_survives_the_loss_of_the_cache(filled, memory, home, damage):
+    """P10."""
+    damage(home / "cache")
+    assert results(memory) == filled
+
+
+def test_a_reader_notices_a_rebuild(filled, memory):
+    with Memory() as other:
+        other.remember("A newcomer")
+        other.index(rebuild=True)
+    assert texts(memory.search("newcomer", 1)) == ["A newcomer"]
+
+
+def test_every_note_of_a_large_vault_is_searchable(memory, monkeypatch):
+    """P09."""
+    folder = Path(memory.remember("note n0").path).parent
+    for number in range(1, 10_050):
+        (folder / f"{number}.md").write_text(f"note n{number}")
+    with monkeypatch.context() as quick:
+        quick.setattr(os, "fsync", lambda descriptor: None)
+        assert memory.index(rebuild=True).memories == 10_050
+    for number in (0, 9_999, 10_000, 10_049):
+        assert texts(memory.search(f"n{number}", 1)) == [f"note n{number}"]
+    assert memory.doctor().ok
+
+
+def test_a_count_that_does_not_match_is_an_error(memory, home):
+    """P09."""
+    import sqlite3
+
+    memory.remember(FACT)
+    memory.index()
+    memory.close()
+    with sqlite3.connect(next(home.glob("cache/p*/*/*/catalog.db"))) as catalog:
+        catalog.execute("INSERT INTO dropped VALUES (0)")
+    catalog.close()
+    assert "has 1 memories and its index 0" in str(memory.doctor().checks)
+    memory.index(rebuild=True)
+    assert memory.doctor().ok
+
+
+def test_where_nothing_can_be_written_search_still_answers(filled, memory, monkeypatch):
+    memory.close()
+    monkeypatch.setattr(os, "access", lambda path, mode: False)
+    assert results(memory) == filled

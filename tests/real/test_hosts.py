@@ -1,0 +1,127 @@
+"""The real `claude` and `codex`, with no network, against a scripted model."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from rig.run_host import run
+from support import BIN, ROOT, cli, make_repository, memory_in, texts
+
+pytestmark = pytest.mark.real
+HOSTS = ROOT / ".dev" / "hosts" / "node_modules" / ".bin"
+NODE = shutil.which("node")
+FACT = "Our staging database listens on port 6543, behind pgbouncer."
+QUESTION = "Which port does the staging database listen on?"
+
+
+def host_environment():
+    path = [HOSTS, BIN, os.path.dirname(NODE), "/usr/bin", "/bin"]
+    kept = {name: os.environ[name] for name in ("HOME", "HF_HUB_CACHE", "AFTERWORD_HOOK_SECONDS")}
+    return kept | {"PATH": os.pathsep.join(map(str, path))}
+
+
+def approve_codex_hooks():
+    """What choosing to trust them in Codex's own review does."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    offline = ["unshare", "-n" if os.geteuid() == 0 else "-rn"]
+    with subprocess.Popen(
+        [*offline, "codex", "app-server"], env=host_environment(), text=True, **pipes
+    ) as server:
+
+        def call(method, params):
+            print(
+                json.dumps({"id": method, "method": method, "params": params}), file=server.stdin, flush=True
+            )
+            return next(reply for reply in map(json.loads, server.stdout) if reply.get("id") == method)[
+                "result"
+            ]
+
+        call("initialize", {"clientInfo": {"name": "test", "version": "1"}})
+        listed = call("hooks/list", {"cwds": [os.getcwd()]})["data"][0]
+        assert listed["hooks"] and not listed["warnings"]
+        trust = {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in listed["hooks"]}
+        call(
+            "config/batchWrite",
+            {"edits": [{"keyPath": "hooks.state", "mergeStrategy": "upsert", "value": trust}]},
+        )
+
+
+@pytest.fixture(autouse=True)
+def wired(vectors, daemon, repository):
+    assert cli("setup", "claude-code", "codex", "--yes").status == 0
+    approve_codex_hooks()
+
+
+def converse(host, prompt, turns=({"text": "Understood."},), cwd=".", args=()):
+    """Everything that the host sent to the model in its last request."""
+    env = host_environment()
+    # The scripted model answers at once, so Codex must be told to wait for the MCP server to start.
+    flags = ["-m", "gpt-5.5", "-c", "mcp_servers.afterword.required=true", *args] if host == "codex" else args
+    result = run(host, prompt, list(turns), home=env["HOME"], cwd=cwd, path=env["PATH"], env=env, args=flags)
+    assert result["returncode"] == 0, result["stderr"] + result["stdout"]
+    assert not result["unused_turns"]
+    return json.dumps(result["requests"][-1]["body"])
+
+
+@pytest.mark.parametrize(("first", "second"), [("claude", "codex"), ("codex", "claude")])
+def test_what_is_said_in_one_host_reaches_the_other_in_that_repository_only(first, second):
+    converse(first, FACT)
+    elsewhere = make_repository(Path.home() / "other" / "shop", "git@example.com:rival/shop.git")
+    assert "pgbouncer" not in converse(second, QUESTION, cwd=elsewhere)
+    assert FACT in converse(second, QUESTION)
+    assert "pgbouncer" not in converse(second, "Make the logo on the login page larger.")
+
+
+def tool_call(host, name, **arguments):
+    if host == "claude":
+        return {"tool": f"mcp__afterword__{name}", "input": arguments}
+    return {"tool": name, "namespace": "mcp__afterword", "input": arguments}
+
+
+@pytest.mark.parametrize(("host", "author"), [("claude", "claude-code"), ("codex", "codex")])
+def test_a_host_calls_the_tools_with_no_permission_bypass(host, author):
+    cli("remember", FACT)
+    turns = [
+        tool_call(host, "search", query="staging database port"),
+        tool_call(host, "remember", text="Releases are cut from the trunk on Tuesdays"),
+        {"text": "Done."},
+    ]
+    assert "pgbouncer" in converse(host, "Carry on.", turns)
+    with memory_in(".") as memory:
+        (saved,) = memory.search("releases on Tuesdays", kind="note", k=1).hits
+    assert (saved.text, saved.trust, saved.author) == (
+        "Releases are cut from the trunk on Tuesdays",
+        "asserted",
+        author,
+    )
+
+
+@pytest.mark.parametrize("indexed", [True, False])
+def test_search_in_the_codex_sandbox_answers_or_says_what_to_use(indexed, home):
+    cli("remember", FACT)
+    if indexed:
+        cli("index")
+    command = f"touch {home}/probe; afterword search 'staging database port'"
+    turns = [{"tool": "exec_command", "input": {"cmd": command, "login": False}}, {"text": "Done."}]
+    sent = converse(
+        "codex", "ok", turns, args=["-s", "read-only", *([] if indexed else ["--disable", "hooks"])]
+    )
+    assert "Read-only file system" in sent
+    assert ("pgbouncer" if indexed else "Use the `search` tool") in sent
+
+
+def test_tool_calls_of_real_hosts_are_kept_in_short_form():
+    converse(
+        "claude", "Look around.", [{"tool": "Bash", "input": {"command": "ls alpha.txt"}}, {"text": "None."}]
+    )
+    converse(
+        "codex", "Look again.", [{"tool": "exec_command", "input": {"cmd": "ls beta.txt"}}, {"text": "None."}]
+    )
+    with memory_in(".") as memory:
+        found = sorted(texts(memory.search("alpha.txt beta.txt", kind="tool")))
+    assert [text.partition("\n")[0] for text in found] == ["Bash: ls alpha.txt", "Bash: ls beta.txt"]
+    assert all("No such file" in text for text in found)

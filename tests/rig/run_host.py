@@ -1,0 +1,149 @@
+"""Run one scripted Claude Code or Codex conversation with no network (Linux).
+
+    from rig.run_host import run
+    result = run("claude", "hello", [{"text": "hi"}], home=..., cwd=..., path=...)
+    result["requests"][-1]["body"]      # what the model was sent
+
+The mock and the host run in a new network namespace that has only loopback.
+The host's environment is built from nothing; the caller's is never passed on.
+"""
+
+import contextlib
+import fcntl
+import json
+import os
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+
+DEFAULT_PATH = "/usr/local/bin:/usr/bin:/bin"
+DUMMY_KEY = "dummy-key"
+
+
+def claude_command(url, prompt, args, resume):
+    env = {
+        "ANTHROPIC_BASE_URL": url,
+        "ANTHROPIC_API_KEY": DUMMY_KEY,
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "DISABLE_TELEMETRY": "1",
+        "DISABLE_ERROR_REPORTING": "1",
+        "DISABLE_AUTOUPDATER": "1",
+    }
+    argv = ["claude", "-p", prompt, "--output-format", "stream-json", "--verbose"]
+    return argv + (["--resume", resume] if resume else []) + args, env
+
+
+def codex_command(url, prompt, args, resume):
+    settings = [
+        'model_provider="mock"',
+        f'model_providers.mock={{name="mock",base_url="{url}/v1",env_key="MOCK_API_KEY",'
+        'wire_api="responses",request_max_retries=0,stream_max_retries=0}',
+        "analytics.enabled=false",
+        "feedback.enabled=false",
+        "check_for_update_on_startup=false",
+    ]
+    argv = ["codex", "exec", "--json", "--skip-git-repo-check"]
+    argv += [word for setting in settings for word in ("-c", setting)] + args
+    return argv + (["resume", resume] if resume else []) + [prompt], {"MOCK_API_KEY": DUMMY_KEY}
+
+
+COMMANDS = {"claude": claude_command, "codex": codex_command}
+
+
+def run(
+    host, prompt, turns, *, home, cwd, path=DEFAULT_PATH, args=(), env=None, resume=None, log=None, timeout=90
+):
+    """Return {returncode, timed_out, seconds, session_id, events, stdout, stderr, requests, unused_turns}.
+
+    path must hold the host's executable (and node for Codex) and whatever the hooks call.
+    args are extra host flags, env extra variables, resume an earlier session_id,
+    log a JSONL file that each request is appended to.
+    """
+    spec = {
+        "host": host,
+        "prompt": prompt,
+        "turns": turns,
+        "home": os.path.abspath(home),
+        "cwd": os.path.abspath(cwd),
+        "path": path,
+        "args": list(args),
+        "env": env or {},
+        "resume": resume,
+        "log": log and os.path.abspath(log),
+        "timeout": timeout,
+    }
+    unshare = ["unshare", "-n" if os.geteuid() == 0 else "-rn"]
+    done = subprocess.run(
+        [*unshare, sys.executable, "-B", os.path.abspath(__file__)],
+        input=json.dumps(spec),
+        capture_output=True,
+        text=True,
+        env={"PATH": DEFAULT_PATH},
+    )
+    if done.returncode:
+        raise RuntimeError(f"could not run {host} in a network namespace:\n{done.stderr}")
+    return json.loads(done.stdout)
+
+
+def loopback_up():
+    siocsifflags, iff_up = 0x8914, 0x1
+    with socket.socket() as sock:
+        fcntl.ioctl(sock, siocsifflags, struct.pack("16sH22x", b"lo", iff_up))
+
+
+def _inside(spec):
+    from mock_model import MockModel  # this file runs as a script here
+
+    loopback_up()
+    os.makedirs(spec["home"], exist_ok=True)
+    # Files rather than pipes: a detached child of a hook would keep a pipe open.
+    with (
+        MockModel(spec["turns"], spec["log"]) as mock,
+        tempfile.TemporaryFile("w+", dir=spec["home"]) as out,
+        tempfile.TemporaryFile("w+", dir=spec["home"]) as err,
+    ):
+        argv, env = COMMANDS[spec["host"]](mock.url, spec["prompt"], spec["args"], spec["resume"])
+        env = {"PATH": spec["path"], "HOME": spec["home"], **env, **spec["env"]}
+        started, timed_out = time.monotonic(), False
+        process = subprocess.Popen(
+            argv,
+            cwd=spec["cwd"],
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=out,
+            stderr=err,
+            start_new_session=True,
+        )
+        try:
+            process.wait(spec["timeout"])
+        except subprocess.TimeoutExpired:
+            timed_out = True
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+        out.seek(0)
+        err.seek(0)
+        stdout, stderr = out.read(), err.read()
+    events = []
+    for line in stdout.split("\n"):
+        with contextlib.suppress(ValueError):
+            events.append(json.loads(line))
+    ids = (e.get("session_id") or e.get("thread_id") for e in events if isinstance(e, dict))
+    return {
+        "returncode": process.returncode,
+        "timed_out": timed_out,
+        "seconds": round(time.monotonic() - started, 2),
+        "session_id": next(filter(None, ids), None),
+        "events": events,
+        "stdout": stdout,
+        "stderr": stderr,
+        "requests": [r for r in mock.requests if r["turn"] is not None],
+        "unused_turns": mock.turns,
+    }
+
+
+if __name__ == "__main__":
+    json.dump(_inside(json.load(sys.stdin)), sys.stdout)

@@ -1,0 +1,173 @@
+"""Acting as a user, and as a host."""
+
+import contextlib
+import io
+import json
+import os
+import subprocess
+import sys
+import time
+import uuid
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from afterword import Memory
+from afterword.cli.app import run
+
+ROOT = Path(__file__).parent.parent
+BIN = Path(sys.executable).parent
+FACT = "The billing worker reads its retry limit from the BILLING_RETRIES variable"
+QUESTION = "where does the billing worker get its retry limit?"
+
+
+@dataclass
+class Done:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+def cli(*arguments):
+    out, err = io.StringIO(), io.StringIO()
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        status = run([str(argument) for argument in arguments])
+    return Done(status, out.getvalue(), err.getvalue())
+
+
+def hook(host, payload, **env):
+    """The real executable's reply, after checking what must hold for every one."""
+    data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
+    done = subprocess.run(
+        [BIN / "afterword-hook", host], input=data, capture_output=True, env=os.environ | env
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+    reply = json.loads(done.stdout or "{}")
+    assert reply.keys() <= {"systemMessage", "hookSpecificOutput"}
+    assert reply.get("hookSpecificOutput", {}).keys() <= {"hookEventName", "additionalContext"}
+    return reply
+
+
+def injected(reply):
+    return reply.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+
+def write_lines(path, records, mode="w"):
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open(path, mode, encoding="utf-8") as file:
+        file.writelines(json.dumps(record) + "\n" for record in records)
+    return path
+
+
+def import_events(memory, records):
+    return memory.import_events(write_lines(Path(os.environ["TMPDIR"], f"{uuid.uuid4()}.jsonl"), records))
+
+
+class Session:
+    """A conversation in Claude Code, with its transcript."""
+
+    def __init__(self, id, cwd=None):
+        self.id, self.cwd = id, str(cwd or Path.cwd())
+        self.path = Path.home() / ".claude" / "projects" / "any" / f"{id}.jsonl"
+
+    def add(self, type, content=None, **fields):
+        record = {"type": type, "sessionId": self.id, "cwd": self.cwd, "uuid": str(uuid.uuid4())}
+        record |= {"timestamp": datetime.now(UTC).isoformat(), "message": {"role": type, "content": content}}
+        write_lines(self.path, [record | fields], "a")
+        return self
+
+    def say(self, text, answer="Noted."):
+        return self.add("user", text).add("assistant", [{"type": "text", "text": answer}])
+
+    def use(self, tool, output="", failed=False, **arguments):
+        id = str(uuid.uuid4())
+        self.add("assistant", [{"type": "tool_use", "id": id, "name": tool, "input": arguments}])
+        return self.add(
+            "user", [{"type": "tool_result", "tool_use_id": id, "content": output, "is_error": failed}]
+        )
+
+    def payload(self, event, **fields):
+        place = {"session_id": self.id, "transcript_path": str(self.path), "cwd": self.cwd}
+        return {"hook_event_name": event, **place, **fields}
+
+    def fire(self, event="Stop", **fields):
+        return hook("claude-code", self.payload(event, **fields))
+
+    def ask(self, prompt, **fields):
+        """What the model is handed with this prompt."""
+        return injected(self.fire("UserPromptSubmit", prompt=prompt, **fields))
+
+
+def stored_events():
+    files = sorted(Path(os.environ["AFTERWORD_HOME"]).glob("vault/projects/*/sessions/*/*.jsonl"))
+    return [json.loads(line) for file in files for line in file.read_bytes().splitlines()]
+
+
+def texts(results):
+    return [hit.text for hit in results.hits]
+
+
+def snapshot_of(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def files_holding(text, folder=None):
+    found = snapshot_of(folder or os.environ["AFTERWORD_HOME"])
+    return [
+        path for path, data in found.items() if text.lower().encode() in data.lower() + bytes(path).lower()
+    ]
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    return subprocess.run(
+        ["git", *identity, *arguments], cwd=folder, check=True, capture_output=True, text=True
+    ).stdout
+
+
+def make_repository(folder, remote=None):
+    folder.mkdir(parents=True, exist_ok=True)
+    git(folder, "init", "-q", "-b", "main")
+    git(folder, "commit", "-q", "--allow-empty", "-m", f"Start {uuid.uuid4()}")
+    if remote:
+        git(folder, "remote", "add", "origin", remote)
+    return folder
+
+
+@contextlib.contextmanager
+def memory_in(folder):
+    with contextlib.chdir(folder), Memory() as memory:
+        yield memory
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.05)
+    return result
+
+
+def daemon_pid():
+    return cli("daemon", "status", "--json").json["pid"]
+
+
+def our_processes(role=""):
+    """The daemons and workers that serve this test's home. Linux only."""
+    home = f"AFTERWORD_HOME={os.environ['AFTERWORD_HOME']}\0".encode()
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            is_ours = f"-m\0afterword.daemon\0{role}".encode() in (process / "cmdline").read_bytes()
+            if is_ours and home in (process / "environ").read_bytes():
+                found.append(int(process.name))
+    return found
+
+
+def stop_daemon():
+    eventually(lambda: cli("daemon", "stop").status == 0 and not our_processes())

@@ -1,0 +1,109 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from afterword import AfterwordError, Memory
+
+from support import FACT, QUESTION, Session, cli, git, import_events, make_repository, memory_in, texts
+
+
+def save(folder, text=FACT):
+    with memory_in(folder) as memory:
+        return memory.remember(text)
+
+
+def knows(folder):
+    with memory_in(folder) as memory:
+        return FACT in texts(memory.search(QUESTION))
+
+
+@pytest.mark.parametrize(
+    "remotes", [("git@example.com:a/api.git", "git@example.com:b/api.git"), (None, None)]
+)
+def test_repositories_with_one_name_share_nothing(tmp_path, remotes):
+    """P23."""
+    a, b = make_repository(tmp_path / "a/api", remotes[0]), make_repository(tmp_path / "b/api", remotes[1])
+    (a / "web").mkdir()
+    save(a)
+    save(b, "something else")
+    assert (knows(a), knows(a / "web"), knows(b)) == (True, True, False)
+
+
+def test_plain_folders_with_one_name_share_nothing(tmp_path):
+    for parent in "ab":
+        (tmp_path / parent / "api").mkdir(parents=True)
+    save(tmp_path / "a/api")
+    assert (knows(tmp_path / "a/api"), knows(tmp_path / "b/api")) == (True, False)
+
+
+@pytest.mark.parametrize("remote", ["https://example.com/acme/shop", None])
+def test_what_a_worktree_saved_outlives_it(tmp_path, remote):
+    """P24."""
+    main = make_repository(tmp_path / "main", remote)
+    git(main, "worktree", "add", "-q", tmp_path / "feature")
+    save(tmp_path / "feature")
+    git(main, "worktree", "remove", tmp_path / "feature")
+    assert knows(main)
+
+
+def test_clones_share_a_project_whatever_the_spelling_of_the_remote(tmp_path, home):
+    save(make_repository(tmp_path / "one", "https://me:s3cret@Example.com/acme/shop.git/"))
+    assert knows(make_repository(tmp_path / "two", "ssh://git@example.com:22/acme/shop"))
+    assert "s3cret" not in (home / "vault/projects/shop/.project.json").read_text()
+
+
+def test_adding_or_changing_a_remote_and_moving_lose_nothing(tmp_path):
+    folder = make_repository(tmp_path / "shop")
+    save(folder)
+    folder = folder.rename(tmp_path / "moved")
+    assert knows(folder)
+    git(folder, "remote", "add", "origin", "git@example.com:acme/shop.git")
+    save(folder, "a second note")
+    git(folder, "remote", "set-url", "origin", "git@example.org:new/name.git")
+    assert knows(folder)
+
+
+def test_another_repository_in_the_same_place_is_another_project(tmp_path):
+    save(make_repository(tmp_path / "work", "git@example.com:a/one.git"))
+    shutil.rmtree(tmp_path / "work")
+    assert not knows(make_repository(tmp_path / "work", "git@example.com:b/two.git"))
+
+
+def test_a_name_is_one_project_on_every_surface_and_a_typo_gets_a_suggestion():
+    """P27. The MCP server's share is in tests/mcp."""
+    Path(".afterword.toml").write_text('project = "Storefront"\n')
+    Session("s").say("widget from a hook").fire()
+    cli("remember", "widget from the command line", "--project", "STOREFRONT")
+    with Memory("storefront") as memory:
+        memory.remember("widget from Python")
+        assert len(memory.search("widget").hits) == 3
+        typo = cli("search", "widget", "--project", "storefornt")
+        assert (typo.status, "Did you mean 'storefront'?" in typo.err) == (1, True)
+        assert [each.name for each in memory.projects()] == ["storefront"]
+
+
+def test_a_renamed_project_answers_to_both_names(memory):
+    memory.remember(FACT)
+    memory.rename_project("shop", "store")
+    for name in (None, "shop", "store"):
+        with Memory(name) as opened:
+            assert texts(opened.search(QUESTION)) == [FACT]
+    assert Path(memory.list()[0].path).parent.parent.name == "store"
+
+
+def test_merging_asks_and_then_keeps_everything(memory):
+    memory.remember("widget of the shop", title="Same")
+    import_events(memory, [{"text": "widget in a turn", "session": "s"}])
+    with Memory("store") as target:
+        target.remember("widget of the store", title="Same")
+        assert (cli("project", "merge", "shop", "store").status, len(target.projects())) == (1, 2)
+        assert cli("project", "merge", "shop", "store", "--yes").status == 0
+        assert len(target.search("widget").hits) == len(memory.search("widget").hits) == 3
+        assert (len(target.projects()), target.doctor().ok) == (1, True)
+
+
+@pytest.mark.parametrize("name", ["", " ", "*", "../..", "a\nb"])
+def test_a_name_that_is_none_is_refused(name):
+    with pytest.raises(AfterwordError, match="can't name a project"):
+        Memory(name)
