@@ -23,7 +23,6 @@ class Settings(Struct, frozen=True, kw_only=True):
     notice: bool = True
     daemon: bool = True
     idle_minutes: Annotated[float, Meta(gt=0)] = 30
-    scripts_may_confirm: bool = True
 
     @property
     def state(self) -> Path:
