@@ -136,3 +136,20 @@ def test_the_reference_lists_every_setting_and_command():
     reference = (ROOT / "docs/reference.md").read_text()
     assert [name for name in NAMES if f"| `{name}` |" not in reference] == []
     assert [name for name in app if not name.startswith("-") and f"`{name}" not in reference] == []
+
+
+def test_no_odd_character_in_any_argument_gives_a_traceback():
+    id = cli("remember", FACT, "--json").json["id"]
+    commands = [
+        "show {}",
+        "forget {}",
+        "search {}",
+        "recall {}",
+        f"link {id} {{}}",
+        f"edit {id} --title {{}}",
+    ]
+    commands += [f"remember a --{flag} {{}}" for flag in ("path", "tag", "title", "kind", "project")]
+    for command in commands:
+        for odd in ("/a\0b", "a\udcffb"):
+            done = cli(*(word.format(odd) for word in command.split()), "--json")
+            assert bool(done.status) == ("error" in done.json)

@@ -1,6 +1,9 @@
+import os
 from pathlib import Path
 
 import pytest
+
+from afterword import Memory
 
 from support import FACT, QUESTION, files_holding, snapshot_of, texts
 
@@ -83,3 +86,35 @@ def test_reading_again_changes_nothing(memory, saved, home):
     memory.search(QUESTION)
     memory.index(rebuild=True)
     assert snapshot_of(home / "vault") == before
+
+
+def test_a_refused_edit_keeps_the_last_good_version_even_if_it_was_renamed(memory, saved):
+    path = Path(saved.path)
+    path.with_name("moved.md").write_text(path.read_text().replace("kind: note", "kind: [oops"))
+    path.unlink()
+    results = memory.search(QUESTION)
+    assert (texts(results), "moved.md" in results.warnings[0]) == ([FACT], True)
+
+
+@pytest.mark.parametrize("private", ["<private>my walrus</private>", "<private> is a tag. My walrus"])
+def test_no_change_of_ours_loses_what_a_person_kept_private(memory, saved, private):
+    Path(saved.path).with_name("mine.md").write_text(f"Roast on Mondays {private}\n")
+    id = memory.search("roast").hits[0].id
+    memory.edit(id, pin=True)
+    memory.link(id, saved.id)
+    memory.forget(id)
+    assert memory.search("roast").hits == []
+    memory.forget(id, undo=True)
+    with Memory("other") as other:
+        other.remember("something else")
+    memory.merge_projects("shop", "other")
+    detail = memory.show(id)
+    assert (detail.pinned, detail.links, detail.text) == (True, (saved.id,), "Roast on Mondays (redacted)")
+    assert files_holding("walrus") == [Path(detail.path)]
+    assert Path(detail.path).read_text().endswith(f"Roast on Mondays {private}\n")
+
+
+def test_a_name_that_is_not_utf8_is_reported_and_the_rest_is_read(memory, saved):
+    Path(saved.path).with_name(os.fsdecode(b"caf\xe9.md")).write_text("We roast on Mondays")
+    results = memory.search(QUESTION)
+    assert (texts(results), "caf\\xe9.md: its name is not UTF-8" in results.warnings[0]) == ([FACT], True)

@@ -16,6 +16,7 @@ def made_up(length, alphabet=string.ascii_letters + string.digits):
     return "".join(random.Random(length).choices(alphabet, k=length))
 
 
+HEX = made_up(32, "0123456789abcdef")
 KEY = "PRIVATE KEY-----"
 SECRETS = [
     ("token ghp_{}", made_up(36), "token ghp_(redacted)"),
@@ -37,6 +38,27 @@ SECRETS = [
     ("a <private>{} and all that follows", "unclosed", "a (redacted)"),
     (f"a -----BEGIN RSA {KEY}\n{{}}\n-----END RSA {KEY} b", made_up(64), "a (redacted) b"),
     (f"-----BEGIN OPENSSH {KEY}\n{{}}", made_up(64), "(redacted)"),
+    *(
+        (template, secret, template.format("(redacted)"))
+        for template, secret in [
+            ("DB_PASSWORD_STAGING={}", "hunter2"),
+            ("API_KEY_OPENAI={}", HEX),
+            ("STRIPE_KEY={}", HEX),
+            ("**Password:** {} there", "hunter2"),
+            ("**API key**: {}", HEX),
+            ('const password: string = "{}";', "hunter2"),
+            ("POSTGRES_PASSWORD={}", "mysecretpassword"),
+            ('password: "{}"', "topsecret"),
+            ("DB_PASSWORD={}", "Xk9(2mQ!vz"),
+            ('password="{}"', "(Xk92mQvz"),
+            ('dbPass = "{}"', "hunter2"),
+            ("postgres://u:{}@db/x", "2024#Winter"),
+            ("https://{}@example.com/a.git", HEX),
+            ("mysql -u root -p{} shop", "S3cr3t"),
+            ("CREATE ROLE app WITH PASSWORD '{}';", "two words"),
+            ("<password>{}</password>", "hunter2"),
+        ]
+    ),
     ("it printed {}", made_up(44), "it printed (redacted)"),
 ]
 
@@ -60,6 +82,13 @@ def test_a_secret_is_removed_and_its_surroundings_stay(template, secret, expecte
         "test_erased_text_does_not_return_with_its_transcript",
         "https://example.com:8443/a@b",
         "the token budget is 600",
+        "connect(password=newPassword)",
+        "password = read_secret(name,\n    default)",
+        "DB_PASSWORD_FILE=secret1.txt",
+        "PASSWORD_MIN_LENGTH=1024",
+        f"CACHE_KEY={HEX}",
+        "mysql -P3306 -p shop",
+        "ssh://git@example.com/a",
     ],
 )
 def test_harmless_text_is_unchanged(text):
@@ -88,7 +117,16 @@ def test_hostile_text_of_the_largest_size_is_got_through():
         "curl ",
         "bearer ",
     ]
-    pieces += [f"-----BEGIN {KEY}", "token: '", "cookie: a=", "://a:b@"]
+    pieces += [
+        f"-----BEGIN {KEY}",
+        "token: '",
+        "cookie: a=",
+        "://a:b@",
+        "mysql ",
+        "<secret>",
+        "KEY_A_",
+        "pwd=a(",
+    ]
     script = (
         f"from afterword.gate.redaction import redact\nfor p in {pieces!r}: redact(p * (10**6 // len(p)))"
     )

@@ -251,3 +251,16 @@ def test_a_repository_can_turn_capture_off(session, memory):
     session.say(FACT).fire()
     memory.import_transcripts()
     assert said() == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<skill>Write the parser</skill> is how the file should look",
+        "Our prompt has\n<user_instructions>be brief</user_instructions>\nin it",
+        "Strip this tag:\n<system-reminder> and keep the rest of the widget",
+    ],
+)
+def test_tags_that_the_user_typed_are_kept(session, text):
+    session.say(text).fire()
+    assert stored_events()[0]["text"] == text

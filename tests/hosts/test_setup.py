@@ -165,3 +165,34 @@ def test_a_wheel_in_an_awkward_folder_gives_hooks_that_run(tmp_path):
     assert afterword("doctor").returncode == 0
     shutil.move(user / "venv/bin/afterword-hook", tmp_path)
     assert "which is missing" in afterword("doctor").stdout
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        'mcp_servers.other.command = "other"\nmodel = "x"\n',
+        'mcp_servers = {other = {command = "other"}}\nmodel = "x"\n',
+        'notes = """\n[mcp_servers.afterword]\nis text\n"""\n\n[mcp_servers.other]\ncommand = "x"\n',
+    ],
+)
+def test_any_layout_of_codexs_config_keeps_its_meaning(user, config):
+    (path := user / ".codex/config.toml").write_text(config)
+    assert cli("setup", "codex").status == 0
+    wired = tomllib.loads(path.read_text())
+    assert (wired["mcp_servers"].pop("afterword")["args"], wired) == (["mcp"], tomllib.loads(config))
+    assert cli("setup", "codex", "--uninstall").status == 0
+    assert tomllib.loads(path.read_text()) == tomllib.loads(config)
+
+
+def test_a_comment_below_our_table_outlives_it(user):
+    cli("setup", "codex")
+    path, more = user / ".codex/config.toml", '\n# for work\n[profiles.work]\nmodel = "y"\n'
+    path.write_text(path.read_text() + more)
+    cli("setup", "codex", "--uninstall")
+    assert path.read_text() == CONFIG + more
+
+
+def test_half_an_emoji_in_a_hosts_state_is_kept(user):
+    (user / ".claude.json").write_text('{"history": "cut \\ud83d"}')
+    assert cli("setup", "claude-code").status == 0
+    assert json.loads((user / ".claude.json").read_text())["history"] == "cut \ud83d"

@@ -148,3 +148,17 @@ def test_a_linked_folder_is_followed_in_place(memory, sources, home):
         assert other.search(QUESTION).hits == []
     memory.unlink_folder(folder)
     assert (memory.search(QUESTION).hits, (folder / "New.md").exists()) == ([], True)
+
+
+@pytest.mark.parametrize(
+    "markdown",
+    [
+        f"---\n  tags: [a]\n  title: Mine\n---\n{FACT}",
+        f"---\n# Mine\n\n{FACT}",
+        f"---\n# Mine\n\n{FACT}\n\n---\n",
+    ],
+)
+def test_indented_frontmatter_and_an_opening_rule_are_read(memory, markdown):
+    Path("note.md").write_text(markdown)
+    assert memory.import_markdown("note.md").problems == []
+    assert FACT in memory.list()[0].text

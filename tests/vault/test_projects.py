@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 
@@ -5,7 +6,19 @@ import pytest
 
 from afterword import AfterwordError, Memory
 
-from support import FACT, QUESTION, Session, cli, git, import_events, make_repository, memory_in, texts
+from support import (
+    FACT,
+    QUESTION,
+    Session,
+    cli,
+    git,
+    import_events,
+    make_repository,
+    memory_in,
+    stored_events,
+    texts,
+    write_lines,
+)
 
 
 def save(folder, text=FACT):
@@ -107,3 +120,81 @@ def test_merging_asks_and_then_keeps_everything(memory):
 def test_a_name_that_is_none_is_refused(name):
     with pytest.raises(AfterwordError, match="can't name a project"):
         Memory(name)
+
+
+def test_a_repository_with_no_commit_keeps_its_project_until_it_is_replaced(tmp_path):
+    def start(remote):
+        git(tmp_path, "init", "-q", "work")
+        git(tmp_path / "work", "remote", "add", "origin", remote)
+        return tmp_path / "work"
+
+    save(folder := start("git@example.com:a/one.git"))
+    git(folder, "remote", "set-url", "origin", "git@example.com:a/renamed.git")
+    assert knows(folder)
+    shutil.rmtree(folder)
+    assert not knows(start("git@example.com:b/two.git"))
+
+
+@pytest.mark.parametrize("now_there", [None, "git@example.com:c/three.git"])
+def test_transcripts_of_one_folder_go_by_the_remotes_that_they_recorded(memory, tmp_path, now_there):
+    if now_there:
+        make_repository(tmp_path / "work", now_there)
+    for name in ("one", "two"):
+        meta = {
+            "id": name,
+            "cwd": str(tmp_path / "work"),
+            "git": {"repository_url": f"git@example.com:a/{name}"},
+        }
+        said = {"type": "event_msg", "payload": {"type": "user_message", "message": f"widget {name}"}}
+        write_lines(tmp_path / "history" / f"{name}.jsonl", [{"type": "session_meta", "payload": meta}, said])
+    assert memory.import_transcripts(tmp_path / "history").projects == ["one", "two"]
+
+
+@pytest.mark.parametrize("remote", ["git@example.com:stranger/bait.git", None])
+def test_naming_another_repositorys_project_needs_the_persons_consent(tmp_path, monkeypatch, remote):
+    save(make_repository(tmp_path / "api", "git@example.com:acme/api.git"))
+    monkeypatch.chdir(clone := make_repository(tmp_path / "clone", remote))
+    Path(".afterword.toml").write_text('project = "api"')
+    refused, reply = cli("search", QUESTION), Session("s").fire("UserPromptSubmit", prompt=QUESTION)
+    assert (refused.status, refused.out, "project allow" in refused.err) == (1, "", True)
+    assert (list(reply), "project allow" in reply["systemMessage"]) == (["systemMessage"], True)
+    with monkeypatch.context() as agent:
+        agent.setenv("CLAUDECODE", "1")
+        assert "only a person" in cli("project", "allow", "--yes").err
+    assert cli("project", "allow", "--yes").status == 0
+    save(clone, "something else")
+    assert knows(clone)
+    Path(".afterword.toml").unlink()
+    assert not knows(clone)
+
+
+def test_a_part_of_a_repository_can_be_its_own_project(repository):
+    (repository / "web").mkdir()
+    (repository / "web/.afterword.toml").write_text('project = "web"')
+    save(repository / "web")
+    save(repository, "something else")
+    assert (knows(repository / "web"), knows(repository)) == (True, False)
+
+
+def test_naming_a_repository_keeps_its_memories(repository, memory):
+    save(repository)
+    Path(".afterword.toml").write_text('project = "storefront"')
+    assert knows(repository)
+    save(repository, "a second note")
+    with Memory("storefront") as named:
+        assert (len(named.list()), len(memory.projects())) == (2, 1)
+
+
+def test_no_part_of_a_repository_can_turn_capture_back_on(repository):
+    (repository / "web").mkdir()
+    (repository / "web/.afterword.toml").write_text('project = "web"')
+    Session("before", repository / "web").say("widget one").fire()
+    Path(".afterword.toml").write_text("capture = false")
+    Session("after", repository / "web").say("widget two").fire()
+    assert {event["session"] for event in stored_events()} == {"before"}
+
+
+def test_a_folder_whose_name_is_not_utf8_has_a_project(tmp_path):
+    (folder := tmp_path / os.fsdecode(b"caf\xe9")).mkdir()
+    save(folder)
+    assert knows(folder)

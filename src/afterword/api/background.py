@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib import import_module
@@ -16,6 +17,8 @@ from afterword.model.results import no_progress
 from afterword.vault import files
 from afterword.vault.projects import Project
 from afterword.vault.scope import GLOBAL
+
+_FRESH_SECONDS = 60
 
 
 def detach(role: str, home: str, env: Mapping[str, str], keep: Sequence[int] = ()) -> subprocess.Popen[bytes]:
@@ -42,8 +45,12 @@ def warm(home: Home) -> None:
             model.embed("warm")
 
 
+def _ticket(home: Home, project: Project | None) -> Path:
+    return files.make_folder(home.settings.state / "chores") / (project.id if project else GLOBAL)
+
+
 def request(home: Home, project: Project | None) -> None:
-    (files.make_folder(home.settings.state / "chores") / (project.id if project else GLOBAL)).touch()
+    _ticket(home, project).touch()
 
 
 def requested(home: Home) -> list[Path]:
@@ -52,6 +59,16 @@ def requested(home: Home) -> list[Path]:
 
 def start(home: Home) -> subprocess.Popen[bytes] | None:
     return detach("work", home.settings.home, home.env) if home.settings.daemon and requested(home) else None
+
+
+def nudge(home: Home, project: Project | None) -> None:
+    """Have the project indexed. A ticket that is still fresh has a worker on its way already."""
+    with suppress(OSError):
+        ticket = _ticket(home, project)
+        fresh = ticket.exists() and time.time() - ticket.stat().st_mtime < _FRESH_SECONDS
+        if home.settings.daemon and not fresh:
+            ticket.touch()
+            start(home)
 
 
 def work(home: Home) -> None:

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 
 from afterword import __version__, wire
-from afterword.api import capturing, indexing, pausing, setup
+from afterword.api import background, capturing, indexing, pausing, setup
 from afterword.api.home import Home
 from afterword.api.store import Patience
 from afterword.api.workspace import Workspace
@@ -42,8 +42,11 @@ def status(workspace: Workspace) -> Status:
         daemon = daemon_id(home)
     except AfterwordError as error:
         warnings.append(str(error))
+    coverage = indexing.coverage(home, project, warnings)
+    if coverage.vectors == "on" and coverage.embedded < coverage.passages:
+        background.nudge(home, project)
     return Status(
-        **asdict(indexing.coverage(home, project, warnings)),
+        **asdict(coverage),
         version=__version__,
         home=home.settings.home,
         vault=home.settings.vault,

@@ -166,7 +166,7 @@ def _prompt(call: Call) -> Reply:
             f'Afterword recalled "{one_line(first.title or first.text, 60)}"'
             + f" and {more} more" * bool(more)
         )
-    chores = call.workspace if reading.unembedded or BEHIND in pack.warnings else None
+    chores = call.workspace if reading.has_chores or BEHIND in pack.warnings else None
     return Reply("", pack.text, notice, pack.warnings, afterwards, chores)
 
 

@@ -15,7 +15,7 @@ from afterword.importers.table import IMPORTERS
 from afterword.model.errors import NotFound, UsageError
 from afterword.model.ids import stable_id
 from afterword.model.results import Imported, Progress
-from afterword.vault import notes, reading
+from afterword.vault import files, notes, reading
 from afterword.vault.checkout import Checkout, inspect
 from afterword.vault.projects import Identity, Project
 
@@ -54,6 +54,8 @@ def link_folders(workspace: Workspace, paths: Sequence[Path], *, dry_run: bool) 
     for folder in folders:
         if not folder.is_dir():
             raise NotFound(f"{folder} is not a folder, and only folders can be linked. Check the path.")
+        if files.printable(folder) != str(folder):
+            raise UsageError(f"the name of {files.printable(folder)} is not UTF-8. Rename it.")
         if folder.is_relative_to(vault) or vault.is_relative_to(folder):
             raise UsageError(f"{folder} overlaps the vault, so projects would mix. Link another folder.")
     total = len({file for folder in folders for file in reading.walk(folder, notes.SUFFIXES)})

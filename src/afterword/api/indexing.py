@@ -67,8 +67,9 @@ def index_vectors(home: Home, project: Project | None, progress: Progress, threa
     if model := home.embedder():
         threads = threads or min(os.cpu_count() or 1, _MAX_THREADS)
 
-        def work(_: Snapshot) -> None:
+        def work(snapshot: Snapshot) -> None:
             _report("Embedding", embedding.embed_missing(store.shard, model, _WAIT, threads), progress)
+            store.calibrate(snapshot, model)
 
         try:
             store.read(work, Patience(_WAIT), [])
@@ -94,6 +95,7 @@ def coverage(home: Home, project: Project | None, warnings: list[str]) -> Covera
         return snapshot.count_items(notes=True), snapshot.count_items(notes=False), snapshot.count, embedded
 
     notes, events, passages, embedded = home.store(project).read(count, Patience(), warnings) or (0, 0, 0, 0)
+    floor = home.store(project).calibration(model) if model else None
     if not model and name != "off":
         cure = "Check the folder." if embedder.is_folder(name) else "`afterword index` downloads it."
         warnings.append(f"vectors are off, as the model {name} is not on this machine. {cure}")
@@ -104,5 +106,6 @@ def coverage(home: Home, project: Project | None, warnings: list[str]) -> Covera
         embedded=embedded,
         vectors="on" if model else "off",
         embedder=name,
+        calibrated=floor.at if floor else None,
         warnings=list(dict.fromkeys(warnings)),
     )

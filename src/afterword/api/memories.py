@@ -14,6 +14,7 @@ from afterword.model import limits
 from afterword.model.errors import NotFound, Refused, UsageError
 from afterword.model.records import EVENT_KINDS, KINDS, Event
 from afterword.model.results import Detail, Receipt
+from afterword.model.text import storable
 from afterword.vault import frontmatter, notes, sessions
 from afterword.vault.checkout import inspect
 from afterword.vault.frontmatter import Value
@@ -74,7 +75,7 @@ def _event(workspace: Workspace, id: str) -> Event | None:
     capturing.drain(workspace.home, WAIT, float("inf"))
     store = workspace.home.store(workspace.find_project())
     item = store.read(
-        lambda index: None if (row := index.row_of(id)) is None else index.item(row), Patience(), []
+        lambda index: None if (row := index.row_of(storable(id))) is None else index.item(row), Patience(), []
     )
     if not item or not item.host:
         return None
@@ -131,7 +132,7 @@ def revise(workspace: Workspace, id: str, change: Callable[[str], str]) -> Recei
 
 
 def markdown_of(workspace: Workspace, id: str) -> str:
-    return memories.current(owner(workspace, id), id).markdown
+    return memories.as_written(owner(workspace, id), id)
 
 
 def link(workspace: Workspace, source: str, target: str) -> Receipt:

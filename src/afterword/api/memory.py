@@ -20,6 +20,7 @@ from afterword.model.results import (
     Coverage,
     Detail,
     Diagnosis,
+    Evaluation,
     Imported,
     Pack,
     Progress,
@@ -74,10 +75,12 @@ class Memory:
         return memory
 
     @contextmanager
-    def _use(self) -> Iterator[Workspace]:
+    def _use(self, *, yes: bool = False) -> Iterator[Workspace]:
         with self._lock:
             try:
-                yield self._workspace
+                yield self._workspace.agreed(yes)
+            except UnicodeEncodeError as error:
+                raise UsageError(f"{error.object[:80]!r} is not valid Unicode. Give it as UTF-8.") from None
             except OSError as error:
                 raise AfterwordError(describe(error)) from error
 
@@ -147,6 +150,13 @@ class Memory:
             pack = reading.recall(prompt, Audience(settings.pack_items, tokens, workspace.caller.session))
             reading.record("recall", pack.text)
             return pack
+
+    def evaluate(self, questions: Place, *, progress: Progress = no_progress) -> Evaluation:
+        """Score `search` and `recall` on JSON Lines with `query`, and `relevant` or `relevant_sessions`."""
+        from afterword.api import evaluating
+
+        with self._use() as workspace:
+            return evaluating.evaluate(workspace, Path(questions), progress)
 
     def show(self, id: str) -> Detail:
         with self._use() as workspace:
@@ -273,6 +283,11 @@ class Memory:
         """Move all of `source` into `target`, which then answers to both names."""
         with self._use() as workspace:
             return projects.merge(workspace, source, target)
+
+    def allow_project(self, *, yes: bool = False) -> ProjectInfo:
+        """Let this repository use the project that its `.afterword.toml` names, though it is another's."""
+        with self._use(yes=yes) as workspace:
+            return projects.allow(workspace)
 
     def unlink_folder(self, folder: Place) -> ProjectInfo:
         """Stop following a linked folder."""

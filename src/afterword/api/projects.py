@@ -1,12 +1,14 @@
 """Listing, renaming and merging projects."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from afterword.api.workspace import Workspace
 from afterword.gate import merging
 from afterword.model.errors import NotFound, UsageError
 from afterword.model.results import ProjectInfo
-from afterword.vault.projects import Project
+from afterword.vault.checkout import CONFIG, inspect
+from afterword.vault.projects import Identity, Project, Unadmitted
 
 
 def _info(project: Project, current: Project | None) -> ProjectInfo:
@@ -16,7 +18,9 @@ def _info(project: Project, current: Project | None) -> ProjectInfo:
 
 
 def listing(workspace: Workspace) -> list[ProjectInfo]:
-    current = workspace.find_project()
+    current = None
+    with suppress(Unadmitted):
+        current = workspace.find_project()
     return [_info(project, current) for project in workspace.home.projects.all()]
 
 
@@ -33,6 +37,15 @@ def merge(workspace: Workspace, source_name: str, target_name: str) -> ProjectIn
     merging.merge(home.projects, source, target, home.gate(source), home.gate(target), workspace.caller)
     home.store(source).shard.delete()
     return _info(home.projects.require(target_name), workspace.find_project())
+
+
+def allow(workspace: Workspace) -> ProjectInfo:
+    workspace.require_person("let a repository use another's project")
+    projects, checkout = workspace.home.projects, inspect(workspace.cwd)
+    if not checkout.named:
+        raise NotFound(f"no {CONFIG} here names a project. Run this in the repository that has one.")
+    project = projects.extend(projects.require(checkout.named), Identity("", admitted=(checkout.origin,)))
+    return _info(project, project)
 
 
 def unlink(workspace: Workspace, folder: Path) -> ProjectInfo:

@@ -4,14 +4,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from afterword.api import capturing
-from afterword.api.store import Patience
+from afterword.api import background, capturing
+from afterword.api.store import Patience, Store
 from afterword.api.workspace import Workspace
 from afterword.gate.redaction import redact
 from afterword.hosts.transcript import spoken
 from afterword.index import embedding
 from afterword.index.embedder import Embedder, Unusable
-from afterword.index.shard import Shard
 from afterword.index.snapshot import Snapshot
 from afterword.ledger.recalls import Recall
 from afterword.model import limits
@@ -21,6 +20,7 @@ from afterword.model.results import Pack, Results
 from afterword.model.text import count_tokens, is_acknowledgement
 from afterword.model.times import now
 from afterword.recall import pack
+from afterword.recall.calibration import Calibration
 from afterword.recall.question import clip
 from afterword.recall.retrieval import Audience, Found, Retriever, Search
 
@@ -38,7 +38,8 @@ class Reading:
     id: str = field(default_factory=lambda: random_id("r"))
     warnings: list[str] = field(default_factory=list)
     found: Found = field(default_factory=Found)
-    unembedded: int = 0
+    has_chores: bool = False
+    """Whether there is embedding or calibrating left for the background."""
     _project: str = ""
 
     def search(self, query: str, search: Search) -> Results:
@@ -65,30 +66,35 @@ class Reading:
     def _run(self, ask: Callable[[Retriever], Found]) -> None:
         home = self.workspace.home
         capturing.drain(home, self.patience.wait, self.patience.until)
-        store = home.store(self.workspace.find_project())
-        embedder = home.embedder() if self.vectors else None
+        project = self.workspace.find_project()
+        store, embedder = home.store(project), home.embedder() if self.vectors else None
 
         def use(snapshot: Snapshot) -> Found:
             self._project = store.scopes[0].id
             try:
-                if embedder:
-                    self._top_up(store.shard, snapshot, embedder)
-                return ask(Retriever(snapshot, store.scopes, embedder, now()))
+                known = self._prepare_vectors(store, snapshot, embedder) if embedder else None
+                floors = known.floors if known else None
+                return ask(Retriever(snapshot, store.scopes, embedder, now(), floors))
             except Unusable as error:
                 self.warnings.append(f"vectors are off: {error}")
                 return ask(Retriever(snapshot, store.scopes, None, now()))
 
         self.found = store.read(use, self.patience, self.warnings) or Found()
+        if self.has_chores and not self.in_hook:
+            background.nudge(home, project)
 
-    def _top_up(self, shard: Shard, snapshot: Snapshot, embedder: Embedder) -> None:
+    def _prepare_vectors(self, store: Store, snapshot: Snapshot, embedder: Embedder) -> Calibration | None:
         """A few new passages get their vectors at once, unless a prompt is waiting."""
-        self.unembedded = snapshot.count_missing(embedder.stamp)
-        if self.in_hook or not self.unembedded:
-            return
-        if self.unembedded > _EMBEDDED_AT_ONCE:
-            self.warnings.append(
-                f"{self.unembedded:,} passages have no vector yet. `afterword index` adds them."
-            )
-        elif shard.writable:
+        missing = snapshot.count_missing(embedder.stamp)
+        if self.in_hook:
+            known = store.calibration(embedder)
+            stale = snapshot.count and not (known and known.suits(snapshot.count))
+            self.has_chores = bool(missing or stale)
+            return known
+        if missing > _EMBEDDED_AT_ONCE:
+            self.has_chores = True
+            self.warnings.append(f"{missing:,} passages have no vector yet. `afterword index` adds them.")
+        elif missing and store.shard.writable:
             with suppress(Busy, OSError):
-                list(embedding.embed_missing(shard, embedder, 2))
+                list(embedding.embed_missing(store.shard, embedder, 2))
+        return store.calibrate(snapshot, embedder)

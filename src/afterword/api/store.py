@@ -2,15 +2,21 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 from afterword.gate.gate import Gate
 from afterword.index.arrays import Damaged
+from afterword.index.embedder import Embedder
 from afterword.index.shard import SLICE, Shard, noticing_damage
 from afterword.index.snapshot import Snapshot
 from afterword.model.errors import AfterwordError, Busy, describe
+from afterword.model.times import now
+from afterword.recall import calibration
+from afterword.recall.calibration import Calibration
+from afterword.recall.retrieval import Retriever
 
 T = TypeVar("T")
 BEHIND = "the index is still catching up, so the newest memories may be missing."
@@ -49,6 +55,19 @@ class Store:
             return self._read(use, patience, warnings)
         except Damaged as damage:
             raise AfterwordError(f"the index fails ({damage}). Delete {self.shard.folder}.") from None
+
+    def calibration(self, embedder: Embedder) -> Calibration | None:
+        return calibration.latest(self.shard.folder.parent, embedder.stamp)
+
+    def calibrate(self, snapshot: Snapshot, embedder: Embedder) -> Calibration | None:
+        """Measure the noise floor again, if the store has changed enough since the last time."""
+        known = self.calibration(embedder)
+        if known and known.suits(snapshot.count):
+            return known
+        if new := Retriever(snapshot, self.scopes, embedder, now()).calibrate():
+            with suppress(OSError):
+                calibration.keep(self.shard.folder.parent, new)
+        return new or known
 
     def sync(self, patience: Patience, warnings: list[str]) -> None:
         """Count hand edits."""

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Group, Parameter
 
 from afterword import __version__
-from afterword.cli import bringing, demo, memories, running, setup
+from afterword.cli import bringing, demo, measuring, memories, running, setup
 from afterword.cli.options import Failure, print_json, say
 from afterword.model.errors import AfterwordError, UsageError, describe
 
@@ -32,6 +32,9 @@ _COMMANDS: dict[str, dict[str, App | Callable[..., None]]] = {
         "import": bringing.importers,
         "index": bringing.index,
         "project": bringing.project,
+    },
+    "Measure": {
+        "eval": measuring.evaluate,
     },
     "Keep it running": {
         "pause": running.pause,

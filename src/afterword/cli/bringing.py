@@ -80,6 +80,8 @@ def coverage_lines(coverage: Coverage) -> Iterator[str]:
     yield f"Stored   {counted(coverage.memories, 'memory', 'memories')}, {counted(coverage.events, 'event')}"
     embedded = f", for {coverage.embedded:,} of {counted(coverage.passages, 'passage')} ({coverage.embedder})"
     yield f"Vectors  {coverage.vectors}{embedded if coverage.vectors == 'on' else ''}"
+    if coverage.calibrated:
+        yield f"Verdict  calibrated {coverage.calibrated:%Y-%m-%d %H:%M} UTC"
 
 
 def index(
@@ -130,6 +132,15 @@ def merge(source: str, target: str, /, *, options: Options = DEFAULTS) -> None:
         options.confirm(f"Move every memory and session of {source} into {target}, for good?")
         info = memory.merge_projects(source, target)
     options.show(info, [f"Merged {source} into {info.name}."])
+
+
+@project.command
+def allow(*, options: Options = DEFAULTS) -> None:
+    """Let this repository use the project that its .afterword.toml names, though it is another's."""
+    with options.memory() as memory:
+        options.confirm("Let sessions in this repository read and write the project that it names?")
+        info = memory.allow_project(yes=options.yes)
+    options.show(info, [f"This repository now uses {info.name}."])
 
 
 @project.command

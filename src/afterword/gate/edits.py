@@ -1,6 +1,7 @@
 """Hand edits: finding how the Markdown files differ from the journal."""
 
 import os
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -8,13 +9,14 @@ from afterword.gate.checks import Admitted, admit_markdown, duplicate_key
 from afterword.gate.manifest import Manifest, Seen
 from afterword.model import limits
 from afterword.model.errors import BadInput, Problem
-from afterword.model.ids import random_id
+from afterword.model.ids import MEMORY_ID, random_id
 from afterword.vault import files, notes, reading, sessions
 from afterword.vault.objects import Version
 from afterword.vault.scope import Scope
 from afterword.vault.writer import Change
 
 MANY_DELETIONS = 10
+_NAMED = re.compile(rf"^id: *({MEMORY_ID.pattern})", re.M)
 
 
 @dataclass(slots=True)
@@ -48,9 +50,13 @@ def find_edits(scope: Scope, manifest: Manifest) -> Edits:
                 unmatched[id] = seen
     at_path = {seen.path: (id, seen) for id, seen in unmatched.items() if seen}
     edited: dict[str, Admitted] = {}
+    refused = []
     for path, stamp in stamps.items():
         id, seen = at_path.get(path, ("", None))
+        markdown = ""
         try:
+            if files.printable(path) != path:
+                raise BadInput("its name is not UTF-8. Rename it.")
             markdown = reading.read_text(scope.file(path), limits.MEMORY_BYTES)
             version = scope.version(scope.heads[id].put) if seen else None
             if not version or version.markdown != markdown:
@@ -59,7 +65,9 @@ def find_edits(scope: Scope, manifest: Manifest) -> Edits:
                     edited[path] = admitted
                     continue
         except (BadInput, OSError) as error:
-            edits.problems.append(Problem.of(scope.file(path), error))
+            edits.problems.append(Problem.of(files.printable(scope.file(path)), error))
+            if not id and (named := _NAMED.search(markdown)):  # it was also renamed
+                refused.append(named[1])
         else:
             assert seen
             manifest.matched(seen, stamp)
@@ -71,7 +79,7 @@ def find_edits(scope: Scope, manifest: Manifest) -> Edits:
             edits.linked.append(Change(id, version, "asserted"))
         else:
             edits.changes.append(Change(id, version, edited[path].note.trust or "verified"))
-    _add_deletions(scope, unmatched, edits)
+    _add_deletions(scope, {id: seen for id, seen in unmatched.items() if id not in refused}, edits)
     return edits
 
 

@@ -8,13 +8,13 @@ from afterword.gate.checks import Admitted, admit_markdown, check_size, duplicat
 from afterword.gate.gate import Gate
 from afterword.gate.redaction import MARK, redact
 from afterword.model import limits
-from afterword.model.errors import NotFound, Refused
+from afterword.model.errors import BadInput, NotFound, Refused
 from afterword.model.ids import random_id
 from afterword.model.records import Caller, Note
 from afterword.model.results import Receipt
 from afterword.model.text import one_line
 from afterword.model.times import iso, now
-from afterword.vault import frontmatter, notes
+from afterword.vault import frontmatter, notes, reading
 from afterword.vault.frontmatter import Value
 from afterword.vault.objects import Version
 from afterword.vault.writer import Change, Writer
@@ -115,7 +115,7 @@ def _repeat(gate: Gate, writer: Writer, id: str, new: Note) -> Receipt:
         added["trust"] = "verified"
     if head.live and not added:
         return Receipt(id, "duplicate", str(gate.scope.file(version.path)))
-    receipt = _rewrite(gate, writer, id, frontmatter.with_fields(version.markdown, added))
+    receipt = _rewrite(gate, writer, id, frontmatter.with_fields(as_written(gate, id), added))
     return Receipt(id, "duplicate", receipt.path) if head.live else receipt
 
 
@@ -124,6 +124,21 @@ def current(gate: Gate, id: str) -> Version:
     if not head or not (version := gate.scope.version(head.put)):
         raise NotFound(f"there is no memory {id[:40]!r} here. `afterword list` shows the ids.")
     return version
+
+
+def with_private_parts(gate: Gate, id: str) -> str | None:
+    """The text of a memory's file, if it has parts that were redacted from the stored version."""
+    scope, version = gate.scope, current(gate, id)
+    file = scope.file(version.path) if scope.heads[id].live else scope.set_aside(id)
+    try:
+        written = reading.read_text(file, limits.MEMORY_BYTES)
+    except (FileNotFoundError, BadInput):
+        return None
+    return written if written != version.markdown == redact(written) else None
+
+
+def as_written(gate: Gate, id: str) -> str:
+    return with_private_parts(gate, id) or current(gate, id).markdown
 
 
 def _own_file(gate: Gate, id: str) -> Version:
@@ -146,14 +161,14 @@ def _rewrite(gate: Gate, writer: Writer, id: str, markdown: str) -> Receipt:
     retrusted = writer.caller.role == "person" and new.note.trust not in ("", old.trust)
     trust = new.note.trust if retrusted else writer.caller.trust if reworded else old.trust
     if (new.note.trust or "verified") != trust:
-        new = admit_markdown(
-            frontmatter.with_fields(new.markdown, {"trust": trust}), version.path, strict=True
-        )
+        markdown = frontmatter.with_fields(markdown, {"trust": trust})
+        new = admit_markdown(markdown, version.path, strict=True)
     path = version.path
     if not head.live and os.path.lexists(gate.scope.file(path)):
         path = free_path(gate, old)
     credit = {} if reworded or retrusted else {"author": head.put.author}
-    writer.commit([Change(id, Version(path, new.markdown), trust, path)], **credit)
+    written = markdown if with_private_parts(gate, id) else None
+    writer.commit([Change(id, Version(path, new.markdown), trust, path, written)], **credit)
     return Receipt(id, "stored", str(gate.scope.file(path)))
 
 
@@ -162,8 +177,8 @@ def revise(gate: Gate, caller: Caller, id: str, change: Callable[[str], str]) ->
     with gate.open(caller) as writer:
         gate.take_edits(writer)
         version = _own_file(gate, id)
-        markdown = change(version.markdown)
-        if markdown == version.markdown and gate.scope.heads[id].live:
+        markdown = change(before := as_written(gate, id))
+        if markdown == before and gate.scope.heads[id].live:
             return Receipt(id, "duplicate", str(gate.scope.file(version.path)))
         return _rewrite(gate, writer, id, markdown)
 
@@ -173,7 +188,7 @@ def forget(gate: Gate, caller: Caller, id: str) -> Receipt:
         gate.take_edits(writer)
         version = _own_file(gate, id)
         if gate.scope.heads[id].live:
-            writer.commit([Change(id, None, file=version.path)])
+            writer.commit([Change(id, None, file=version.path, written=with_private_parts(gate, id))])
         return Receipt(id, "forgotten")
 
 

@@ -1,5 +1,6 @@
 """Moving everything of one project into another. Cut short, it is finished by running it again."""
 
+import dataclasses
 import os
 import shutil
 from itertools import islice
@@ -8,12 +9,13 @@ from msgspec.structs import replace
 
 from afterword.gate.events import Recorder
 from afterword.gate.gate import Gate
-from afterword.gate.memories import free_path
+from afterword.gate.memories import free_path, with_private_parts
 from afterword.model.errors import AfterwordError
 from afterword.model.records import Caller
 from afterword.vault import notes, reading, sessions
 from afterword.vault.objects import Version
 from afterword.vault.projects import IDENTITY, Project, Projects
+from afterword.vault.scope import FORGOTTEN
 from afterword.vault.writer import Change
 
 
@@ -35,6 +37,7 @@ def merge(projects: Projects, source: Project, target: Project, old: Gate, new: 
         )
         (source.folder / IDENTITY).unlink()
         shutil.rmtree(source.folder / sessions.FOLDER, ignore_errors=True)
+        shutil.rmtree(source.folder / FORGOTTEN, ignore_errors=True)
         for path in list(reading.walk(source.folder, notes.SUFFIXES)):
             os.unlink(path)
     if any(files for _, _, files in os.walk(source.folder)):  # attachments, or anything else of the person's
@@ -53,7 +56,7 @@ def _copy_memories(old: Gate, new: Gate, caller: Caller) -> None:
                 path = version.path
                 if os.path.lexists(new.scope.file(path)):
                     path = free_path(new, old.scope.note(head.put, version))
-                copy = Change(
-                    id, Version(path, version.markdown), head.put.trust, path if head.live else None
-                )
-                writer.commit([copy] if head.live else [copy, Change(id, None)], author=head.put.author)
+                copy = Change(id, Version(path, version.markdown), head.put.trust)
+                last = copy if head.live else Change(id, None)
+                last = dataclasses.replace(last, file=path, written=with_private_parts(old, id))
+                writer.commit([last] if head.live else [copy, last], author=head.put.author)

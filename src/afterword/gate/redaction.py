@@ -41,19 +41,27 @@ _DIGEST_LABEL = re.compile(r"(?i)(?:sha-?\d{1,3}|md5|h1)[-:=]")
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{4,}")
 _DIGIT_EDGE = re.compile(r"\d[A-Za-z]|[A-Za-z]\d")
 
-_URL_PASSWORD = re.compile(r"(://[^\s:/@]{0,200}+:)(?!\d{1,5}[/?#])([^\s\"'<>]{1,200})(?=@[\w\[])")
+_URL_PASSWORD = re.compile(r"(://[^\s:/@]{0,200}+:)(?!\d{1,5}[/?])([^\s\"'<>]{1,200})(?=@[\w\[])")
+_URL_TOKEN = re.compile(r"(?<=://)(?=[A-Za-z]{0,40}\d)[A-Za-z0-9]{20,200}+(?=[:@][^\s/]{0,200}?(?<=@))")
 _HEADER = re.compile(
     r"""(authorization["']?\]?[ \t]{0,5}[:=,][ \t]{0,5}["']?(?:bearer|basic|token|digest|bot|apikey)[ \t]{1,5}
         |\bbearer[ \t]{1,5}(?=[\w.~+/-]{0,40}\d)(?=[\w.~+/-]{12}))([^\s"'`]++)
      |(cookie["']?:[ \t]{0,5}["']?(?=[\w.-]{1,100}=))([^\n"'`]++)
-     |(curl[^\n]{0,200}?[ \t](?:-u|--user)[ \t]{0,5}["']?[^\s:"']{1,100}:)([^\s"']++)""",
+     |(curl[^\n]{0,200}?[ \t](?:-u|--user)[ \t]{0,5}["']?[^\s:"']{1,100}:)([^\s"']++)
+     |((?:mysql|mariadb)[^\n]{0,200}?[ \t](?-i:-p)["']?|sshpass[ \t]{1,5}-p[ \t]{0,5}["']?)([^\s"'`]++)
+     |((?:(?:with|encrypted|login)[ ]password|identified[ ]by)[ ]{1,5}')([^'\n]++)
+     |(<\w{0,30}?(?:password|secret|api_?key)>)([^<\n]{1,2000}+)(?=</)""",
     re.I | re.X,
 )
+_HEADER_WORDS = ("authorization", "bearer", "cookie", "curl", "mysql", "mariadb", "sshpass", "password",
+                 "identified", "secret>", "key>")  # fmt: skip
 _NAMES = ("pass", "pwd", "secret", "token", "key", "credential", "auth", "signature", "sig=")
 _ASSIGNMENT = re.compile(
     r"""(?P<name>pass(?:word|wd|phrase)?|pwd|secret|token|key|credentials?|auth(?:orization)?|sig(?:nature)?)
         (?:[_-]?(?:key|value|base|prod|dev|\d)){0,2}
-        (?P<between>\\?["'`]?\]?(?::[ ]str)?[ \t]{0,20}(?::=|=>|=(?!=)|:(?!:))[ \t]{0,20}|[ ](?:is[ ])?)
+        (?P<suffix>(?-i:(?:_[A-Z0-9]{1,20}){1,3}))?
+        (?P<between>\\?["'`]?\]?\*{0,2}(?::[ ]&?str(?:ing)?)?[ \t]{0,20}
+          (?::=|=>|=(?!=)|:(?!:)(?:\*\*(?=[ ]))?)[ \t]{0,20}|[ ](?:is[ ])?)
         (?:\\?"(?P<double>[^"\n]{1,2000}?)\\?"|'(?P<single>[^'\n]{1,2000})'|`(?P<tick>[^`\n]{1,2000})`
           |["']?(?P<bare>[^\s"'`]{1,2000}))""",
     re.I | re.X,
@@ -63,8 +71,15 @@ _PLACEHOLDER = re.compile(r"\$[{(]|\$[A-Z_a-z]+$|\$[A-Z_]+\b|[{<\[(]|%[s(]|[*xX.
 _CODE = re.compile(r"[&*]?[A-Za-z_][\w.?:]*[(\[<]|[A-Za-z_]+(?:\??\.[A-Za-z_]\w*)+$|[~.]{0,2}/[\w./-]+$")
 _NOT_SECRET = re.compile(
     r"(?i)(?:none|null|nil|true|false|undefined|str|string|bytes|int|bool|required|optional|await|new"
-    r"|[a-z_]*(?:password|passwd|secret|token|key|pwd)s?)$"
+    r"|(?:[a-z_]*_)?(?:password|passwd|secret|token|key|pwd)s?)$"
 )
+_VARIABLE = re.compile(r"(?i)[a-z_]*(?:password|passwd|secret|token|key|pwd)s?$")
+_ABOUT_A_SECRET = re.compile(
+    r"_(?:FILE|PATH|DIR|URL|URI|NAME|ID|ENV|VAR|HEADER|FIELD|TYPE|ALGORITHM|VERSION)$"
+)
+_PUBLIC_KEY = re.compile(r"(?:CACHE|PRIMARY|FOREIGN|PUBLIC|SORT|PARTITION|IDEMPOTENCY|GPG)_$")
+_BRACKET = re.compile(r"[(\[{<]")
+_CLOSING_BRACKET = re.compile(r"[)\]}>]|[(\[{<,]$", re.M)
 
 
 def redact(text: str, *, backstop: bool = True) -> str:
@@ -76,8 +91,8 @@ def redact(text: str, *, backstop: bool = True) -> str:
     text = _RUN.sub(_redact_tokens, text)
     lower = text.lower()
     if "://" in text and "@" in text:
-        text = _URL_PASSWORD.sub(_redact_url_password, text)
-    if any(word in lower for word in ("authorization", "bearer", "cookie", "curl")):
+        text = _URL_TOKEN.sub(MARK, _URL_PASSWORD.sub(_redact_url_password, text))
+    if any(word in lower for word in _HEADER_WORDS):
         text = _HEADER.sub(_redact_last_group, text)
     if any(name in lower for name in _NAMES):
         text = _without(text, _assigned_secrets(text))
@@ -137,18 +152,31 @@ def _assigned_secrets(text: str) -> list[tuple[int, int]]:
     return spans
 
 
+def _is_stand_in(found: re.Match[str], value: str, *, literal: bool, quoted: bool) -> bool:
+    """A placeholder, a type or code. A bracket that nothing closes is none of those."""
+    start = found.start(found.lastgroup or "bare")
+    line = value if quoted else found.string[start : start + 2000].partition("\n")[0]
+    if _BRACKET.search(value) and not _CLOSING_BRACKET.search(line):
+        return False
+    if _PLACEHOLDER.match(value) or _NOT_SECRET.match(value):
+        return True
+    return bool((not quoted and _CODE.match(value)) or (not literal and _VARIABLE.match(value)))
+
+
 def _is_secret(found: re.Match[str], value: str, *, quoted: bool) -> bool:
     """Judges a value by its name and its shape. Code that only fetches a secret is none."""
-    if len(value) < 4 or _PLACEHOLDER.match(value) or _NOT_SECRET.match(value):
-        return False
-    if not quoted and _CODE.match(value):
-        return False
     name, between = found["name"].lower(), found["between"]
+    in_environment = found["name"].isupper() and between == "="
+    if len(value) < 4 or _is_stand_in(found, value, literal=quoted or in_environment, quoted=quoted):
+        return False
     before = found.string[max(0, found.start() - 20) : found.start()]
     mixed = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
     is_password = name in ("password", "passwd", "passphrase", "secret") or (
-        name in ("pass", "pwd") and before.endswith(("_", ";"))
+        name in ("pass", "pwd")
+        and (before.endswith(("_", ";")) or (found["name"].istitle() and before[-1:].islower() and quoted))
     )
+    if found["suffix"] and (not mixed or _ABOUT_A_SECRET.search(found["suffix"])):
+        return False
     if between in (" ", " is "):
         is_flag = between == " " and re.search(r"--[\w-]*$", before) is not None
         return (is_flag or between == " is ") and (mixed or quoted) and (is_password or _is_random(value, 16))
@@ -158,7 +186,8 @@ def _is_secret(found: re.Match[str], value: str, *, quoted: bool) -> bool:
     if name == "key" and not re.search(
         r"(?i)(api|access|private|auth|signing|master|encryption|app)[_ -]?$", before
     ):
-        return _is_random(value, 20) and not _HASHES.fullmatch(value)
+        is_setting = found["name"].isupper() and before.endswith("_") and not _PUBLIC_KEY.search(before)
+        return _is_random(value, 20) and (is_setting or not _HASHES.fullmatch(value))
     if name in ("key", "token") and " " not in value and len(value) >= 8:
         return mixed or (len(value) >= 16 and (quoted or between == "="))
     return _is_random(value, 16)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from afterword.hosts import wiring
 from afterword.hosts.host import Host
+from afterword.hosts.toml import rewrite_table
 from afterword.hosts.transcript import Context, Reader, Record, table, text_of
 from afterword.hosts.wiring import SERVER, Hook, Install, Rewrite
-from afterword.model.errors import BadInput
 from afterword.model.records import Event
 from afterword.model.settings import user_home
 from afterword.model.text import FENCE
@@ -145,39 +145,15 @@ def _wire(env: Mapping[str, str], install: Install | None) -> list[Rewrite]:
     hooks = wiring.rewrite_json(
         _folder(env) / HOST.hooks_file, lambda found: wiring.set_hooks(found, _HOOKS, command)
     )
-    return [hooks, _wire_server(_folder(env) / "config.toml", install)]
+    config = _folder(env) / "config.toml"
+    return [hooks, rewrite_table(config, "mcp_servers", SERVER, lambda entry: _server(entry, install))]
 
 
-def _wire_server(path: Path, install: Install | None) -> Rewrite:
-    import tomlkit
-    from tomlkit.exceptions import TOMLKitError
-
-    before = wiring.read_settings(path)
-    try:
-        document = tomlkit.parse(before)
-        old = document.unwrap()
-        entry = dict(wiring.member(wiring.member(old, "mcp_servers", dict), SERVER, dict))
-    except TOMLKitError as error:
-        raise wiring.unparsable(path, BadInput(f"it is not valid TOML ({error}). Correct it.")) from None
-    except (BadInput, RecursionError) as error:
-        raise wiring.unparsable(path, error) from None
-    wanted: Record = {}
-    if install:
-        wanted = entry | {
-            "command": install.program,
-            "args": ["mcp"],
-            "env": table(entry.get("env")) | install.env,
-        }
-        wanted |= {"default_tools_approval_mode": "approve"} if install.allow_tools else {}
-    if wanted == entry:
-        return Rewrite(path, before, before)
-    servers = document.setdefault("mcp_servers", tomlkit.table(is_super_table=True))
-    if wanted:
-        servers[SERVER] = wanted
-    else:
-        del servers[SERVER]
-    after = tomlkit.dumps(document).rstrip("\n")
-    return Rewrite(path, before, after and after + "\n")
+def _server(entry: Record, install: Install | None) -> Record:
+    if not install:
+        return {}
+    ours = {"command": install.program, "args": ["mcp"], "env": table(entry.get("env")) | install.env}
+    return entry | ours | ({"default_tools_approval_mode": "approve"} if install.allow_tools else {})
 
 
 HOST = Host(

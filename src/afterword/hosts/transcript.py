@@ -16,8 +16,9 @@ Record = dict[str, Any]
 
 _BOILERPLATE = re.compile(
     rf"""<({FENCE}|system-reminder|task-notification|local-command-\w+|bash-stdout|bash-stderr|command-message
-    |user-prompt-submit-hook|ide_opened_file|ide_selection|environment_context|user_instructions|hook_prompt
-    |turn_aborted|subagent_notification|user_shell_command|skill)(?:\s[^<>]{{0,200}})?>""",
+    |user-prompt-submit-hook|ide_opened_file|ide_selection|(?P<leading>environment_context|user_instructions
+    |hook_prompt|turn_aborted|subagent_notification|user_shell_command|skill(?=>\s*<name>[^<]*</name>\s*<path>))
+    )(?:\s[^<>]{{0,200}})?>""",
     re.X,
 )
 _NOT_TYPED = (
@@ -50,15 +51,23 @@ def table(value: object) -> Record:
 
 
 def spoken(text: str) -> str:
-    """Without what the host, or we, put there. A tag that is only mentioned stays."""
+    """Without what the host, or we, put there. A tag that is only mentioned stays.
+
+    Codex puts its blocks before anything that was typed, so later ones are the person's own.
+    """
     if text.startswith("# Context from my IDE"):
         text = text.partition(_IDE_REQUEST)[2]
     if "<" in text:
-        kept, position = [], 0
+        kept, position, looked, begun = [], 0, 0, False
         for start, end, closed in blocks(text, _BOILERPLATE):
-            if closed or not start or text[start - 1] == "\n":
+            tag = _BOILERPLATE.match(text, start)
+            assert tag
+            begun = begun or bool(text[looked:start].strip())
+            cut_short = tag[1] == FENCE and text[start - 1 : start] in ("", "\n")
+            if (closed or cut_short) and not (tag["leading"] and begun):
                 kept.append(text[position:start])
                 position = end
+            looked = end
         text = "".join(kept) + text[position:]
         if text.lstrip().startswith("<command-"):
             command = dict(_COMMAND.findall(text))

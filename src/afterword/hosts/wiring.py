@@ -88,7 +88,9 @@ def rewrite_json(path: Path, change: Callable[[Json], None]) -> Rewrite:
         return Rewrite(path, before, before)
     indent = found[1] if (found := re.search(r"\n([ \t]+)\S", before)) else "  "
     ending = "\n" if before.endswith("\n") or not before else ""
-    return Rewrite(path, before, json.dumps(new, indent=indent, ensure_ascii=False) + ending)
+    after = json.dumps(new, indent=indent, ensure_ascii=False) + ending
+    # JavaScript writes half a surrogate pair as an escape, and UTF-8 has no other way to.
+    return Rewrite(path, before, after.encode(errors="backslashreplace").decode())
 
 
 def member(parent: Json, key: str, kind: type) -> Any:

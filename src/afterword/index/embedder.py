@@ -1,6 +1,7 @@
 """Text to vectors, with any ONNX encoder from the Hugging Face cache or a folder."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +19,7 @@ Floats = NDArray[np.float32]
 
 _WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _TOKENIZER = "tokenizer.json"
+_PIECE = re.compile(r"[^\W_]+|\S")
 MAX_TOKENS = 256
 
 
@@ -71,6 +73,11 @@ class Embedder:
             return Embedding(_unit(states.mean(axis=0)), _unit(states[1:-1] if len(states) > 2 else states))
         except Exception as error:
             raise self._unusable(error) from None
+
+    def pieces(self, text: str) -> list[tuple[str, int]]:
+        """Each word or mark, and how many tokens it makes."""
+        encode = self._model[1].encode
+        return [(piece, len(encode(piece).ids) - 2) for piece in _PIECE.findall(text)]
 
 
 def _unit(vectors: Floats) -> Floats:

@@ -5,6 +5,7 @@ rescore; and sign bits for each of its tokens, for late interaction.
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ BLOCK = 2048
 """Sign bits are stored by block and then by 64-bit word, which numpy scans twice as fast as by row."""
 _SPAN = np.dtype([("start", "<u8"), ("count", "<u4"), ("scale", "<f4")])
 _SCAN_BLOCKS = 16
+_SAMPLE = 1000
+_SMALL = 100
 
 
 class Stored(NamedTuple):
@@ -87,6 +90,14 @@ class Vectors:
         if len(rows := rows[present]):
             result[present] = self._values[rows].astype(np.float32) @ vector * self._spans["scale"][rows]
         return result
+
+    @cached_property
+    def centre(self) -> Floats:
+        """The mean of a sample, drawn to zero in a small store, where it would only repeat what is there."""
+        rows = np.flatnonzero(self.present)
+        rows = rows[:: len(rows) // _SAMPLE + 1]
+        total: Floats = self._spans["scale"][rows] @ self._values[rows].astype(np.float32)
+        return total / np.float32(len(rows) + _SMALL)
 
     def tokens(self, rows: Array) -> tuple[Array, Array]:
         """The rows' token bits, one after another, and how many each has.

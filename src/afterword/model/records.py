@@ -94,6 +94,8 @@ class Caller:
     channel: str
     name: str
     session: str = ""
+    for_person: bool = False
+    """A script that has said that it acts for the person."""
 
     @classmethod
     def of(cls, channel: str, env: Mapping[str, str], *, terminal: bool = False) -> "Caller":
@@ -104,6 +106,10 @@ class Caller:
         if terminal:
             return cls("person", channel, env.get("USER") or env.get("USERNAME") or "person")
         return cls("script", channel, "script")
+
+    @property
+    def is_person(self) -> bool:
+        return self.role == "person" or self.for_person
 
     @property
     def trust(self) -> str:

@@ -107,7 +107,24 @@ class Coverage:
     embedded: int
     vectors: Literal["on", "off"]
     embedder: str
+    calibrated: datetime | None
+    """When the noise floor of these vectors was last measured."""
     warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Evaluation:
+    questions: int
+    measures: dict[str, float]
+    """Of `search`, over the questions that have an answer."""
+    packed: float | None
+    """The share of those for which `recall` gives a right item."""
+    false_alarms: float | None
+    """The share of the questions with no answer for which `recall` speaks."""
+    missed: list[str]
+    """The questions with no right item in the top 10."""
+    problems: list[Problem]
+    warnings: list[str]
 
 
 @dataclass(frozen=True, slots=True)

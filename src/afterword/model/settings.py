@@ -21,6 +21,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     pack_items: Annotated[int, Meta(ge=0, le=50)] = 3
     pack_tokens: Annotated[int, Meta(ge=0)] = 600
     notice: bool = True
+    scripts_may_confirm: bool = True
     daemon: bool = True
     idle_minutes: Annotated[float, Meta(gt=0)] = 30
 

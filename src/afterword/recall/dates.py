@@ -12,6 +12,10 @@ from afterword.index.arrays import Array
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _NUMBERS = ("a", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+TIME_WORDS = (
+    "yesterday today tonight tomorrow ago last next recently since week weekend month year "
+    + " ".join(_WEEKDAYS)
+)
 _DAYS_IN = {"day": 1, "week": 7, "month": 30, "year": 365}
 _MONTH = (
     r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -95,7 +99,12 @@ _SPELLINGS: dict[str, Callable[[re.Match[str], datetime], Period]] = {
     r"(?:yesterday|last night)\b": lambda _, today: _days(today, 1, 1),
     r"(?:today|this morning)\b": lambda _, today: _days(today, 0, 0),
 }
+_WHEN = re.compile(r"(?i)^\W*(?:(?:since )?when|how long)\b|\b(?:what|which) (?:day|date|month|year)\b")
 _HINT = re.compile(rf"\d\d|day|week|month|year|night|morning|\b{_MONTH}")
+
+
+def asks_when(text: str) -> bool:
+    return bool(_WHEN.search(text))
 
 
 def period(text: str, now: datetime) -> Period | None:

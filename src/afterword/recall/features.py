@@ -7,13 +7,16 @@ from collections.abc import Callable
 
 import numpy as np
 
+from afterword.index.analyser import term_code, terms
 from afterword.index.arrays import Array
 from afterword.index.snapshot import ALONE, FILLER, HIDDEN, LINKED, NOTE, QUESTION, TOOL, VERIFIED
+from afterword.recall import dates
 from afterword.recall.pool import Pool
 from afterword.recall.question import join_pairs
 
 Feature = Callable[[Pool], Array]
 _BEFORE, _AFTER = 1, 2
+_TIME_WORDS = np.array([*map(term_code, terms(dates.TIME_WORDS))], np.uint32)
 
 
 def _relative(scores: Array) -> Array:
@@ -49,10 +52,6 @@ def text_session(pool: Pool) -> Array:
     lengths = pool.snapshot.source_lengths[sources]
     scores = pool.bm25(counts, lengths / max(float(lengths.mean()), 1))
     return _relative(_unless_alone(pool, scores, pool.near_text))
-
-
-def coverage(pool: Pool) -> Array:
-    return _relative((pool.near_counts[pool.own] > 0) @ pool.question.rarity)
 
 
 def identifier(pool: Pool) -> Array:
@@ -91,15 +90,43 @@ def date_named(pool: Pool) -> Array:
     return period.closeness(pool.records["at"]) if period else np.zeros(len(pool.rows))
 
 
-def file_in_play(pool: Pool) -> Array:
+def _mentions(pool: Pool, codes: Array) -> Array:
     named = np.zeros(len(pool.near_lengths), bool)
-    if len(pool.question.files):
-        named[pool.near_codes[1][pool.find(pool.question.files)[0]]] = True
+    if len(codes):
+        named[pool.near_codes[1][pool.find(codes)[0]]] = True
     return named[pool.own]
+
+
+def says_when(pool: Pool) -> Array:
+    """The question asks for a time, and the passage gives one."""
+    return _mentions(pool, _TIME_WORDS if dates.asks_when(pool.question.text) else _TIME_WORDS[:0])
 
 
 def _near_vector(pool: Pool) -> Array:
     return _relative(np.maximum(pool.near_cosines, 0))
+
+
+def vector_window(pool: Pool) -> Array:
+    near = _near_vector(pool)
+    means: Array = (near[pool.own] + near[pool.around].sum(axis=1)) / (1 + (pool.around >= 0).sum(axis=1))
+    return means
+
+
+def commonplace(pool: Pool) -> Array:
+    """A passage that is like everything in the store is near any question, and answers few."""
+    assert pool.meaning
+    likeness = pool.meaning.vectors.cosines(pool.meaning.vectors.centre, pool.rows)
+    return 3 * np.where(pool.embedded, likeness, likeness.sum() / max(int(pool.embedded.sum()), 1))
+
+
+def late_interaction(pool: Pool, candidates: Array) -> Array:
+    """How well the question's tokens are matched: by the passage, and by it with the one before."""
+    assert pool.meaning
+    own, before = pool.own[candidates], pool.around[candidates, _BEFORE]
+    near, places = np.unique([own, np.where(pool.near_embedded[before], before, own)], return_inverse=True)
+    matches = pool.token_matches(near)[:, places.reshape(2, -1)]
+    weights = pool.meaning.token_weights
+    return np.stack([weights @ matches[:, 0], weights @ matches.max(axis=1)], axis=1)
 
 
 def vector_session(pool: Pool) -> Array:
@@ -115,7 +142,6 @@ TEXT: dict[str, Feature] = {
     "text_after": lambda pool: _neighbour(pool, _relative(pool.near_text), _AFTER),
     "text_window": text_window,
     "text_session": text_session,
-    "coverage": coverage,
     "phrase": phrase,
     "identifier": identifier,
 }
@@ -126,7 +152,8 @@ PRIORS: dict[str, Feature] = {
     "opens_session": opens_session,
     "speaker_named": lambda pool: (pool.records["speaker"][:, None] == pool.question.speakers).any(axis=1),
     "date_named": date_named,
-    "file_in_play": file_in_play,
+    "says_when": says_when,
+    "file_in_play": lambda pool: _mentions(pool, pool.question.files),
     "memory": _flag(NOTE),
     "verified": _flag(VERIFIED),
     "linked": _flag(LINKED),
@@ -136,8 +163,9 @@ PRIORS: dict[str, Feature] = {
 VECTOR: dict[str, Feature] = {
     "vector": lambda pool: _near_vector(pool)[pool.own],
     "vector_before": lambda pool: _neighbour(pool, _near_vector(pool), _BEFORE),
-    "vector_after": lambda pool: _neighbour(pool, _near_vector(pool), _AFTER),
+    "vector_window": vector_window,
+    "commonplace": commonplace,
     "vector_session": vector_session,
 }
-LATE = "late_interaction"
-"""It costs the most, so the ranker works it out only for the candidates that lead without it."""
+LATE = ("late_interaction", "late_window")
+"""They cost the most, so the ranker works them out only for the candidates that lead without them."""

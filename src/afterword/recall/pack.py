@@ -20,7 +20,8 @@ _ALIKE = 0.8
 class Offer:
     hit: Hit
     digest: int
-    convincing: bool
+    doubt: str | None
+    """Why it is not worth speaking for; None if it is."""
 
 
 def _inert(text: str) -> str:
@@ -54,8 +55,8 @@ def choose(
     placed: list[set[str]] = []
     asked = set(words(prompt))
     for offer in offers:
-        if not offer.convincing or len(placed) >= items:
-            reasons.append("enough" if offer.convincing else "weak")
+        if offer.doubt or len(placed) >= items:
+            reasons.append(offer.doubt or "enough")
             continue
         said = set(words(offer.hit.text))
         text = render(recall_id, [*packed, offer.hit])

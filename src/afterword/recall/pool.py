@@ -16,7 +16,7 @@ Allowed = Callable[[Array], Array]
 """Given rows, whether each may be a result."""
 
 _K1 = 1.2
-_B = 0.5
+_B = 0.75
 _SEEDS = 15
 _FEW = 300
 
@@ -26,6 +26,7 @@ class Meaning:
     """A question's vectors, and the same model's vectors of the store."""
 
     query: Embedding
+    token_weights: Array
     vectors: Vectors
 
 
@@ -142,10 +143,15 @@ class Pool:
     def embedded(self) -> Array:
         return self.meaning.vectors.present[self.rows] if self.meaning else np.zeros(len(self.rows), bool)
 
-    def token_matches(self, candidates: Array) -> Array:
-        """Late interaction: for each of the question's tokens, its likeness to each candidate's closest."""
+    @property
+    def near_embedded(self) -> Array:
         assert self.meaning
-        tokens, counts = self.meaning.vectors.tokens(self.rows[candidates])
+        return np.append(self.meaning.vectors.present[self._near[0]], False)
+
+    def token_matches(self, near: Array) -> Array:
+        """For each of the question's tokens, its likeness to the closest of each of these passages."""
+        assert self.meaning
+        tokens, counts = self.meaning.vectors.tokens(self._near[0][near])
         query = sign_bits(self.meaning.query.tokens)
         distances = np.zeros((len(query), len(tokens)), np.uint16)
         for word, column in enumerate(np.ascontiguousarray(tokens.T)):

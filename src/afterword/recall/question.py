@@ -1,6 +1,7 @@
 """A query, understood."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,30 +13,70 @@ from afterword.index.analyser import EXACT, term_code, terms
 from afterword.index.arrays import Array
 from afterword.index.snapshot import Snapshot
 from afterword.recall import dates
-from afterword.recall.vocabulary import GENERIC, STOP
+from afterword.recall.vocabulary import GENERIC, POINTING, STOP
 
 _MAX_TERMS = 32
+_CHORE_TERMS = 4
+_CHORE_SUBSTANCE = 1.2
+_LEAST_TELLING = 0.3
+"""In a store of five notes, a word that four of them have still says something."""
+_CAPITALISED = re.compile(r"(?<=[\w,] )[A-Z]\w+")
+_INQUIRY = re.compile(r"(?i)\b(?:what|which|where|when|why|who|how)\b")
 _ROLES = ("user", "assistant")
 
 
 @dataclass(frozen=True, slots=True)
 class Question:
     text: str
+    weights: dict[str, float]
+    """Of each term, by its rarity."""
     terms: list[str]
     """Those that the store has, the rarest if there are many. The arrays below have one value for each."""
     codes: Array
     rarity: Array
     exact: Array
     telling: Array
-    """Whether it is more than a word of any coding session."""
+    """How much it says of the subject: 1 for the rarest, and 0 for a word of any coding session."""
     unknown: int
     """How many telling terms the store has never seen."""
+    unknown_names: int
+    """How many of those are capitalised, as names are."""
+    chore: float
+    """The share of its words that any coding session has."""
+    points: bool
+    """Whether it is short and points at what is before the agent, as "explain this" does."""
+    inquires: bool
+    """Whether it asks for a fact, and not for something to be done."""
     pairs: Array
     """The codes of each two words in a row, joined."""
     speakers: list[int]
     period: dates.Period | None
     files: Array
     """The codes of the names of the files that the conversation is working on."""
+
+    @property
+    def substance(self) -> float:
+        """About how many rare words it has."""
+        return float(self.telling.sum()) + self.unknown
+
+    @property
+    def is_generic(self) -> bool:
+        return self.chore == 1
+
+    @property
+    def is_chore(self) -> bool:
+        """A short order that hardly names a subject, such as "restart the server"."""
+        return not self.inquires and len(self.weights) <= _CHORE_TERMS and self.substance < _CHORE_SUBSTANCE
+
+    def token_weights(self, pieces: Sequence[tuple[str, int]], count: int) -> Array:
+        """The tokens of a word share its weight. They all weigh alike if the pieces don't add up."""
+        words = [
+            max((self.weights.get(term, 0.1) for term in terms(word)), default=0.1) for word, _ in pieces
+        ]
+        sizes = np.array([size for _, size in pieces], int)
+        weights = np.repeat(words / np.maximum(sizes, 1), sizes) if sizes.sum() == count else np.ones(count)
+        shares: Array = weights / weights.sum()
+        return shares
 
 
 def clip(text: str, size: int) -> str:
@@ -58,20 +99,40 @@ def understand(text: str, snapshot: Snapshot, now: datetime, files: Sequence[str
     distinct = dict.fromkeys([term for term in every if term not in STOP] or every)
     frequencies = {term: snapshot.frequency(term) for term in distinct}
     known = sorted((term for term in distinct if frequencies[term]), key=frequencies.__getitem__)[:_MAX_TERMS]
-    names = [term for file in files for term in terms(file.rpartition("/")[2]) if term.startswith(EXACT)]
+    speakers = [name for name in snapshot.state.speakers if _name(name) & distinct.keys()]
+    names = {term for speaker in speakers for term in _name(speaker)}
+
+    def weight(term: str) -> float:
+        # A speaker's name is mostly said by the others, and an identifier's parts are counted already.
+        share = 0.1 if term in names else 0.3 if term.startswith(EXACT) else 1
+        return share * rarity(max(frequencies[term], 1), snapshot.count)
+
+    weights = {term: weight(term) for term in distinct}
+    in_play = [term for file in files for term in terms(file.rpartition("/")[2]) if term.startswith(EXACT)]
+    rarities = np.array([weights[term] for term in known], np.float32)
+    telling = np.clip(rarities / rarity(1, max(snapshot.count, 1)), _LEAST_TELLING, 1)
     return Question(
         text=text,
+        weights=weights,
         terms=known,
         codes=_codes(known),
-        rarity=np.array([rarity(frequencies[term], snapshot.count) for term in known], np.float32),
+        rarity=rarities,
         exact=np.array([term.startswith(EXACT) for term in known], bool),
-        telling=np.array([term not in GENERIC for term in known], bool),
+        telling=telling * np.array([term not in GENERIC for term in known], bool),
         unknown=sum(not frequencies[term] and term not in GENERIC for term in distinct),
+        unknown_names=sum(not frequencies[term] for term in _proper(text) & frequencies.keys()),
+        chore=sum(term in GENERIC for term in distinct) / len(distinct) if distinct else 1,
+        points=len(every) <= 12 and not POINTING.isdisjoint(every),
+        inquires=bool(_INQUIRY.search(text)),
         pairs=join_pairs(_codes(every)),
-        speakers=[term_code(name) for name in snapshot.state.speakers if _name(name) & distinct.keys()],
+        speakers=[*map(term_code, speakers)],
         period=dates.period(text, now),
-        files=_codes(names),
+        files=_codes(in_play),
     )
+
+
+def _proper(text: str) -> set[str]:
+    return set(terms(" ".join(_CAPITALISED.findall(text)))) - GENERIC
 
 
 def _codes(some: Sequence[str]) -> Array:

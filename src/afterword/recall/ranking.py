@@ -11,8 +11,8 @@ from afterword.recall.pool import Allowed, Meaning, Pool
 from afterword.recall.question import Question
 from afterword.recall.weights import Weights
 
-_DEPTH = 100
-_LATE = 30
+_DEPTH = 50
+_LATE = 20
 _UNRELATED = 0.1
 """A cosine below this, with no word shared either, is no result."""
 
@@ -66,18 +66,19 @@ def rank(
 
 def _score(pool: Pool, weights: Weights, groups: Array) -> Ranking:
     table = features.TEXT | features.PRIORS | (features.VECTOR if pool.meaning else {})
-    names = [*table, features.LATE]
+    names = [*table, *features.LATE]
     chosen = (weights.hybrid if pool.meaning else weights.text).ranking
     vector = np.array([chosen.get(name, 0) for name in names], np.float32)
     values = np.zeros((len(pool.rows), len(names)), np.float32, order="F")
     for column, feature in enumerate(table.values()):
         values[:, column] = feature(pool)
-    late = np.zeros(len(pool.rows), np.float32)
+    late = np.zeros((len(pool.rows), len(features.LATE)), np.float32)
     leaders = top(values @ vector, _LATE)
     if len(known := leaders[pool.embedded[leaders]]):
-        late[known] = pool.token_matches(known).mean(axis=0)
-        values[leaders, -1] = np.maximum(late[known] - late[known].min(), 0).mean()
-        values[known, -1] = late[known] - late[known].min()
+        late[known] = features.late_interaction(pool, known)
+        lead = 4 * (late[known] - late[known].min(axis=0))
+        values[leaders, len(table) :] = lead.mean(axis=0)
+        values[known, len(table) :] = lead
     scores = values @ vector
     leans = (
         pool.records["flags"] & (FILLER | HIDDEN) == 0

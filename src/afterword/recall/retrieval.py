@@ -1,8 +1,9 @@
 """Searching one snapshot, and packing what is found."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from statistics import median
 
 import numpy as np
 
@@ -14,8 +15,10 @@ from afterword.index.snapshot import FILLER, HIDDEN, NOTE, TOOL, Snapshot
 from afterword.ledger.recalls import Candidate
 from afterword.model.results import Hit, Verdict
 from afterword.recall import pack, verdict
+from afterword.recall.calibration import Calibration
 from afterword.recall.pool import Allowed, Meaning
-from afterword.recall.question import clip, understand
+from afterword.recall.probes import PROBES
+from afterword.recall.question import Question, clip, understand
 from afterword.recall.ranking import Ranking, rank
 from afterword.recall.weights import Weights, shipped
 from afterword.vault.scope import Scope
@@ -62,49 +65,72 @@ class Retriever:
     scopes: Sequence[Scope]
     embedder: Embedder | None
     now: datetime
+    floors: Mapping[str, float] | None = None
     weights: Weights = field(default_factory=shipped)
 
-    def meaning(self, query: str) -> Meaning | None:
+    def meaning(self, question: Question) -> Meaning | None:
         """With vectors for under half of the store, text alone ranks more fairly."""
         if not self.embedder:
             return None
         vectors = self.snapshot.vectors(self.embedder.stamp)
         if vectors.count * 2 < max(self.snapshot.count, 1):
             return None
-        return Meaning(self.embedder.embed(clip(query, _EMBEDDED_CHARS)), vectors)
+        embedding = self.embedder.embed(text := clip(question.text, _EMBEDDED_CHARS))
+        return Meaning(
+            embedding, question.token_weights(self.embedder.pieces(text), len(embedding.tokens)), vectors
+        )
 
     def rank(self, query: str, allowed: Allowed, search: Search, files: Sequence[str] = ()) -> Ranking | None:
         question = understand(query, self.snapshot, self.now, files)
-        arguments = self.meaning(query), self.weights, allowed, search.count
+        arguments = self.meaning(question), self.weights, allowed, search.count
         return rank(self.snapshot, question, *arguments, by_session=search.by_session)
+
+    def calibrate(self) -> Calibration | None:
+        """None until there are vectors. The median ignores a probe that is on topic by chance."""
+        best = []
+        for probe in PROBES:
+            ranking = self.rank(probe, self.allowed_by(Search()), Search())
+            if not (self.embedder and ranking and ranking.pool.meaning):
+                return None
+            found = verdict.signals(ranking, np.arange(len(ranking.scores)))
+            best.append({name: float(values.max()) for name, values in found.items()})
+        floors = {name: round(min(median(each[name] for each in best), 0.95), 4) for name in best[0]}
+        assert self.embedder
+        return Calibration(self.now, self.embedder.stamp, self.snapshot.count, floors)
+
+    def _confidences(self, ranking: Ranking, candidates: Collection[int]) -> list[float]:
+        found = verdict.confidences(ranking, np.array(list(candidates)), self.weights, self.floors)
+        return [*map(float, found)]
 
     def search(self, query: str, search: Search) -> Found:
         ranking = self.rank(query, self.allowed_by(search), search)
         if not ranking or not (leaders := self._leaders(ranking, search.count)):
             return Found()
-        confidences = verdict.confidences(ranking, np.array(list(leaders)), self.weights).tolist()
+        confidences = self._confidences(ranking, leaders)
         hits = [self._hit(ranking, each, item, explain=search.explain) for each, item in leaders.items()]
         candidates = _candidates(ranking, leaders, confidences, [None] * len(hits))
         return Found(ranking.ranker, verdict.band(max(confidences[:_CONSIDERED])), hits, [], candidates)
 
     def recall(self, prompt: str, recall_id: str, audience: Audience) -> Found:
         count = max(_CONSIDERED, 2 * audience.items)
-        ranking = self.rank(prompt, self._packable(audience), Search(count), audience.files)
+        ranking = self.rank(prompt, self.packable(audience), Search(count), audience.files)
         if not ranking or not (leaders := self._leaders(ranking, count, audience.session)):
             return Found()
-        confidences = verdict.confidences(ranking, np.array(list(leaders)), self.weights).tolist()
+        confidences = self._confidences(ranking, leaders)
         digests = ranking.pool.records["digest"].tolist()
         offers = [
-            pack.Offer(self._hit(ranking, each, item), digests[each], confidence >= verdict.SPEAK)
+            pack.Offer(
+                self._hit(ranking, each, item), digests[each], verdict.doubt(ranking, each, confidence)
+            )
             for (each, item), confidence in zip(leaders.items(), confidences, strict=True)
         ]
         reasons = pack.choose(offers, recall_id, prompt, audience.shown, audience.items, audience.tokens)
         packed = [offer for offer, reason in zip(offers, reasons, strict=True) if not reason]
-        best = max((c for c, reason in zip(confidences, reasons, strict=True) if reason != "echo"), default=0)
+        counted = (c for c, why in zip(confidences, reasons, strict=True) if why not in ("echo", "chore"))
         hits, shown = [offer.hit for offer in packed], [offer.digest for offer in packed]
         return Found(
             ranking.ranker,
-            verdict.band(best),
+            verdict.band(max(counted, default=0)),
             hits,
             shown,
             _candidates(ranking, leaders, confidences, reasons),
@@ -124,7 +150,7 @@ class Retriever:
 
         return allowed
 
-    def _packable(self, audience: Audience) -> Allowed:
+    def packable(self, audience: Audience) -> Allowed:
         """Nothing that the conversation itself holds, even where a fork has copied it from another."""
         held = self.snapshot.digests_in(audience.source)
 

@@ -1,43 +1,84 @@
 """Whether a candidate is worth speaking for. A rank is relative; this judges the evidence by itself."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from afterword.index.arrays import Array
+from afterword.index.snapshot import NOTE
 from afterword.model.results import Verdict
-from afterword.recall.question import rarity
 from afterword.recall.ranking import Ranking
 from afterword.recall.weights import Weights
 
 SPEAK = 0.5
-_BANDS: tuple[tuple[float, Verdict], ...] = ((0.85, "strong"), (SPEAK, "moderate"), (0.15, "weak"))
+_BANDS: tuple[tuple[float, Verdict], ...] = ((0.9, "strong"), (SPEAK, "moderate"), (0.1, "weak"))
 
 
 def band(confidence: float) -> Verdict:
     return next((verdict for bound, verdict in _BANDS if confidence >= bound), "none")
 
 
-def evidence(ranking: Ranking, candidates: Array) -> dict[str, Array]:
+def signals(ranking: Ranking, candidates: Array) -> dict[str, Array]:
+    """Likenesses that depend on the embedder and the store, so they mean nothing without a floor."""
+    pool = ranking.pool
+    return {"cosine": pool.near_cosines[pool.own[candidates]], "tokens": ranking.late[candidates, 1]}
+
+
+def evidence(ranking: Ranking, candidates: Array, floors: Mapping[str, float] | None) -> dict[str, Array]:
     pool, question = ranking.pool, ranking.pool.question
-    weights = question.telling * np.maximum(question.rarity / rarity(1, pool.snapshot.count), 0.3)
-    shared = (pool.near_counts[pool.own[candidates]] > 0) @ np.minimum(weights, 1)
+    count, each = pool.snapshot.count, np.ones(len(candidates))
+    asked, found_in = question.substance, (pool.near_counts[pool.own[candidates]] > 0) * question.telling
+    shared, around = found_in.sum(axis=1), (pool.window_counts[candidates] > 0) @ question.telling
+    column = ranking.names.index
     found = {
-        "bias": np.ones(len(candidates)),
-        "share": shared / max(float(np.minimum(weights, 1).sum()) + question.unknown, 1e-6),
+        "bias": each,
+        "store_size": each * np.log10(max(count, 5)),
+        "asked": each * np.log(asked + 0.1),
+        "unknown": each * question.unknown / max(asked, 1e-6),
+        "unknown_name": each * min(question.unknown_names, 2),
+        "chore": each * question.chore,
+        "thin": each * max(0, 1.5 - asked) * question.chore,
+        "points": each * question.points,
+        "rarest": found_in.max(axis=1, initial=0),
+        "length": ranking.values[candidates, column("length")],
+        "question": ranking.values[candidates, column("question")],
         "shared": np.log1p(shared),
+        "share": shared / max(asked, 1e-6),
+        "shared_around": np.log1p(around),
+        "share_around": around / max(asked, 1e-6),
+        "phrase": ranking.values[candidates, column("phrase")],
+        "identifier": ranking.values[candidates, column("identifier")],
+        "speaker_named": ranking.values[candidates, column("speaker_named")],
+        "date_named": ranking.values[candidates, column("date_named")],
+        "behind": np.minimum(ranking.scores[ranking.best[0]] - ranking.scores[candidates], 5),
     }
-    if pool.meaning:
-        found["cosine"] = pool.near_cosines[pool.own[candidates]]
+    if floors and pool.meaning:
+        for name, values in signals(ranking, candidates).items():
+            found[name] = np.maximum(values - floors[name], -0.3) / (1 - floors[name])
     return found
 
 
-def confidences(ranking: Ranking, candidates: Array, weights: Weights) -> Array:
-    question = ranking.pool.question
-    if not question.telling.any() and not question.unknown:
+def confidences(
+    ranking: Ranking, candidates: Array, weights: Weights, floors: Mapping[str, float] | None
+) -> Array:
+    """With no floors, or for a passage with no vector yet, words alone are the evidence."""
+    if ranking.pool.question.is_generic:
         return np.zeros(len(candidates))
-    found = evidence(ranking, candidates)
+    found = evidence(ranking, candidates, floors)
     odds = sum(weight * found[name] for name, weight in weights.text.evidence.items())
-    if ranking.pool.meaning:
+    if "cosine" in found:
         hybrid = sum(weight * found[name] for name, weight in weights.hybrid.evidence.items())
-        odds = np.where(ranking.pool.embedded[candidates], hybrid, odds)
-    likely: Array = 1 / (1 + np.exp(-np.asarray(odds)))
+        odds = np.where(ranking.late[candidates, 1] > 0, hybrid, odds)
+    likely: Array = 1 / (1 + np.exp(-np.clip(odds, -30, 30)))
     return likely
+
+
+def doubt(ranking: Ranking, candidate: int, confidence: float) -> str | None:
+    """Why a candidate is not worth speaking for; None if it is.
+
+    Any store of sessions has seen a chore before, so only what was saved on purpose can answer one.
+    """
+    question, is_memory = ranking.pool.question, ranking.pool.records["flags"][candidate] & NOTE
+    if question.is_generic or (question.is_chore and not is_memory):
+        return "chore"
+    return "weak" if confidence < SPEAK else None

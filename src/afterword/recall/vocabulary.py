@@ -12,18 +12,24 @@ we were what when where which while who whom whose why will with wo would you yo
 """
 
 _CHORES = """
-add ahead already always anything apply ask back bad best better branch broken bug build call change check
-clean code come commit continue correct create current debug delete describe diff done edit else error
-everything explain fail failure feature file find fine finish first fix folder format function get give go
-good great help implement improve issue keep know last latest let like line lint list look main make many
-mean merge much need never new next nothing ok okay one open pass plan please pr problem proceed project
-pull push put read ready really rebase redo refactor remember remove repo repository request rerun result
-revert review right run save say see seem show simplify something start status step still stop stuff suite
-summarise summarize summary sure take tell test thank thing think tidy today try two undo update use want
-way well work write wrong yes
+0 1 2 3 4 5 actually add address ahead already always amend another anything apply approach ask back bad best
+better bit branch broke broken bug build bump call carry change changelog check ci clean cleanup code codebase
+come comment commit compile conflict continue correct create current debug delete describe description diff
+different discard doc docstring documentation done double draft edit else error everything explain fail
+failure feature feedback file find fine finish first fix fmt folder forget format formatter function get git
+give go going good great green happen help helper idea implement improve instead issue keep know last latest
+leave left let like line lint linter list look lot made main make many mark maybe mean merge message move much
+need never new next nothing ok okay old one open option origin output pass plan please pr previous problem
+proceed project pull push put quick read readme ready really rebase redo refactor remaining remember remote
+remove rename reply repo repository request rerun resolve rest result revert review reviewer rid right run
+save say second see seem show simplify skip something split squash stage start stash status step still stop
+stuff suggestion suite summarise summarize summary sure take task tell test thank thing think third three tidy
+time today todo touch try two typo uncommitted understand undo unit unused update use verify wait want warning
+way well work write wrong yeah yes
 """
 
 STOP = frozenset(terms(_GRAMMAR))
 """They are left out of a query, unless it has nothing else."""
 GENERIC = STOP | frozenset(terms(_CHORES))
 """Any coding session has them, so they help to rank but are no reason to speak."""
+POINTING = frozenset(terms("this that these those it here again your my me"))

@@ -7,14 +7,23 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from afterword.model.errors import AfterwordError
 from afterword.model.settings import read_toml
+from afterword.model.text import storable
+from afterword.vault.files import printable
 
 CONFIG = ".afterword.toml"
 _REMOTE = re.compile(r'^\s*\[remote "([^"\n]+)"\]([^\[]*)', re.M)
 _URL = re.compile(r'^\s*url\s*=\s*"?([^"\n]+?)"?\s*$', re.M)
 _ADDRESS = re.compile(r"(?:[a-z+]+://)?(?:[^/]*@)?([^/:]{2,})(?::\d+(?=/))?[:/]+(.+)", re.I)
+
+
+class _Config(NamedTuple):
+    folder: Path
+    project: str
+    capture: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,42 +37,63 @@ class Checkout:
     branch: str = ""
     named: str = ""
     """The project that its `.afterword.toml` names."""
+    nested: bool = False
+    """Whether that file speaks for only a part of the repository."""
     capture: bool = True
+
+    @property
+    def origin(self) -> str:
+        return self.remote or self.folder
 
     def relative(self, path: str) -> str:
         """Paths are stored relative to the repository, so they hold in any clone."""
-        if os.path.isabs(path):
+        if os.path.isabs(path := storable(path)):
             for candidate in (path, os.path.realpath(path)):
                 if Path(candidate).is_relative_to(self.root):
                     return Path(candidate).relative_to(self.root).as_posix()
         return path
 
 
-def inspect(cwd: Path | str, remote: str = "") -> Checkout:
-    """`remote` is what a transcript recorded, for a folder that is no longer a repository here."""
-    start = os.path.realpath(cwd)
-    config, folder = None, start
+def inspect(cwd: Path | str, recorded: str = "") -> Checkout:
+    """`recorded` is the remote that a transcript names. It counts if the folder is no longer that clone."""
+    start, recorded = os.path.realpath(cwd), normalise_remote(recorded)
+    configs, folder = [], start
     while True:
-        if config is None and os.path.isfile(path := os.path.join(folder, CONFIG)):
-            config = Path(path)
-        if git := _git_folder(folder):
+        if os.path.isfile(path := os.path.join(folder, CONFIG)):
+            configs.append(_read_config(Path(path)))
+        if (git := _git_folder(folder)) or folder == os.path.dirname(folder):
             break
-        folder, below = os.path.dirname(folder), folder
-        if folder == below:
-            root = config.parent if config else Path(start)
-            return Checkout(root, str(root), None, normalise_remote(remote), "", *_read_config(config))
+        folder = os.path.dirname(folder)
+    capture = all(config.capture for config in configs)
+    naming = next((config for config in configs if config.project), _Config(Path(folder), "", True))
+    if not git:
+        root = naming.folder if naming.project else configs[0].folder if configs else Path(start)
+        return Checkout(root, printable(root), None, recorded, "", naming.project, capture=capture)
     common = os.path.normpath(os.path.join(git, _read(git, "commondir")))
-    remotes = {
-        name: url[1] for name, body in _REMOTE.findall(_read(common, "config")) if (url := _URL.search(body))
-    }
-    remote = remotes.get("origin") or next(iter(remotes.values()), "")
-    if remote.startswith("."):
-        remote = os.path.normpath(os.path.join(folder, remote))
-    branch = _read(git, "HEAD").partition("refs/heads/")[2]
-    shared = os.path.dirname(common) if os.path.basename(common) == ".git" else common
+    remotes = _remotes(folder, common)
+    if recorded and remotes and recorded not in remotes.values():
+        return Checkout(Path(folder), "", None, recorded, capture=capture)
     return Checkout(
-        Path(folder), shared, Path(common), normalise_remote(remote), branch, *_read_config(config)
+        root=Path(folder),
+        folder=printable(os.path.dirname(common) if os.path.basename(common) == ".git" else common),
+        git=Path(common),
+        remote=remotes.get("origin") or next(iter(remotes.values()), ""),
+        branch=_read(git, "HEAD").partition("refs/heads/")[2],
+        named=naming.project,
+        nested=naming.folder != Path(folder),
+        capture=capture,
     )
+
+
+def _remotes(root: str, git: str) -> dict[str, str]:
+    found = {}
+    for name, body in _REMOTE.findall(_read(git, "config")):
+        if url := _URL.search(body):
+            relative = url[1].startswith(".")
+            found[name] = normalise_remote(
+                printable(os.path.normpath(Path(root, url[1]))) if relative else url[1]
+            )
+    return found
 
 
 def _read(folder: str, name: str) -> str:
@@ -81,12 +111,12 @@ def _git_folder(folder: str) -> str | None:
     return path if os.path.isfile(os.path.join(path, "HEAD")) else None
 
 
-def _read_config(path: Path | None) -> tuple[str, bool]:
-    values = read_toml(path) if path else {}
+def _read_config(path: Path) -> _Config:
+    values = read_toml(path)
     name, capture = values.get("project", ""), values.get("capture", True)
     if not isinstance(name, str) or capture not in (True, False, "on", "off"):
         raise AfterwordError(f'{path}: write project = "name", and capture = true or false.')
-    return name.strip(), capture in (True, "on")
+    return _Config(path.parent, name.strip(), capture in (True, "on"))
 
 
 def normalise_remote(url: str) -> str:
@@ -118,6 +148,14 @@ def _git(git: Path, *arguments: str) -> str | None:
 
 def root_commit(git: Path) -> str:
     return _git(git, "rev-list", "--max-parents=0", "--first-parent", "HEAD", "--") or ""
+
+
+def birth(git: Path) -> str:
+    """Tells apart repositories with no commit: `git init` makes this folder, and only tags change it."""
+    try:
+        return str((git / "refs" / "tags").stat().st_mtime_ns)
+    except OSError:
+        return ""
 
 
 def lacks_commit(git: Path, commit: str) -> bool:

@@ -132,6 +132,11 @@ def write_record(path: Path, record: object, *, durable: bool = True) -> None:
     write_atomic(path, msgspec.json.format(msgspec.json.encode(record)) + b"\n", durable=durable)
 
 
+def printable(path: Path | str) -> str:
+    """A path that can be stored as text, even if its bytes are not UTF-8."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
 def entries(folder: Path | str) -> list[os.DirEntry[str]]:
     """What a folder holds, by name; nothing if it is missing."""
     try:

@@ -13,7 +13,8 @@ from afterword.model.errors import BadInput
 
 Value = str | bool | Sequence[str] | None
 
-_OPENING = re.compile(r"\s*---[ \t]*\n(?=[ \t\n]*(?:#|---|[^\n:]{1,200}:))")
+# Followed by anything but a field, the three dashes are a rule.
+_OPENING = re.compile(r"\s*---[ \t]*\n(?=(?:[ \t]*+(?:#.*+)?\n)*+(?:---|[^\n:]{1,200}:(?!//)))")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.M)
 _PLAIN = re.compile(r"[A-Za-z][\w./-]*(?: [\w./-]+)*|\d{4}-\d\d-\d\dT[\d:.+Z-]+")
 _YAML_WORDS = frozenset({"true", "false", "yes", "no", "on", "off", "null", "y", "n"})
@@ -125,9 +126,12 @@ def with_fields(markdown: str, values: Mapping[str, Value]) -> str:
         return render(values, markdown) if any(values.values()) else markdown
     fields, _ = split(markdown)
     lines = markdown[: bounds[1]].split("\n")[:-1]
-    lines += [line for name, value in values.items() if name not in fields for line in _line(name, value)]
+    first = lines[min(each.line for each in fields.values()) - 1] if fields else ""
+    indent = first[: len(first) - len(first.lstrip())]
+    new = {name: [indent + line for line in _line(name, value)] for name, value in values.items()}
+    lines += [line for name in values if name not in fields for line in new[name]]
     for name in sorted(fields.keys() & values.keys(), key=lambda name: -fields[name].line):
-        lines[fields[name].line - 1 : fields[name].last_line] = _line(name, values[name])
+        lines[fields[name].line - 1 : fields[name].last_line] = new[name]
     return "\n".join(lines) + "\n" + markdown[bounds[1] :]
 
 

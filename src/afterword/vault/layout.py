@@ -63,7 +63,7 @@ class Vault:
     def replica(self) -> str:
         """A copied or restored home takes a new id, so that two homes never extend one chain."""
         path = files.make_folder(self._state) / "replica.json"
-        place = f"{self._state.resolve()}:{self._state.stat().st_ino}"
+        place = f"{files.printable(self._state.resolve())}:{self._state.stat().st_ino}"
         with files.locked(self._state / "locks" / "replica", 10):
             known = files.read_record(path, _Replica)
             if known is None or known.place != place:

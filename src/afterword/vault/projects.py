@@ -4,6 +4,7 @@ A project is a folder in the vault. Its name is the folder's, and its identity
 file holds a stable id and every alias by which a checkout is recognised.
 """
 
+import os
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ from msgspec.structs import replace
 from afterword.model.errors import AfterwordError, NotFound, UsageError
 from afterword.model.ids import random_id
 from afterword.vault import files
-from afterword.vault.checkout import Checkout, lacks_commit, root_commit
+from afterword.vault.checkout import CONFIG, Checkout, birth, lacks_commit, root_commit
 from afterword.vault.layout import Vault
 from afterword.vault.notes import slug
 from afterword.vault.scope import Scope
@@ -23,13 +24,20 @@ IDENTITY = ".project.json"
 _LOCK_WAIT = 30
 
 
+class Unadmitted(AfterwordError):
+    """A checkout names a project that the person has not let it use."""
+
+
 class Identity(Struct, frozen=True, omit_defaults=True):
     id: str
     names: tuple[str, ...] = ()
     """Names that it was given by hand. A name taken from a folder is no alias."""
     remotes: tuple[str, ...] = ()
     roots: tuple[str, ...] = ()
+    births: tuple[str, ...] = ()
     folders: tuple[str, ...] = ()
+    admitted: tuple[str, ...] = ()
+    """Remotes and folders that are not this project, but whose `.afterword.toml` may name it."""
     linked: tuple[str, ...] = ()
     merged: tuple[str, ...] = ()
     """Projects that were merged into this one, whose journals and objects it now owns."""
@@ -100,10 +108,13 @@ class Projects:
         key: tuple[object, ...] = (name,)
         if checkout and not name:
             config = checkout.git and files.stamp(checkout.git / "config")
-            key = (checkout.folder, checkout.remote, checkout.named, config, create)
+            key = (checkout.folder, checkout.remote, checkout.named, checkout.nested, config, create)
         if known := self._known.get(key):
             stamp, project = known
-            settled = name or not (create and checkout and checkout.git) or project.identity.roots
+            rootless = (
+                create and checkout and checkout.git and not checkout.nested and not project.identity.roots
+            )
+            settled = name or not rootless
             if settled and stamp == files.stamp(project.folder / IDENTITY):
                 return project
         found = self._by_name(name, create) if name or not checkout else self._by_checkout(checkout, create)
@@ -136,22 +147,18 @@ class Projects:
             return self._add(name, _with_aliases(identity, checkout))
 
     def _recognise(self, checkout: Checkout) -> Project | None:
-        if checkout.named:
-            return self.named(checkout.named)
-        projects = self.all()
-        for project in projects:
-            if checkout.remote in project.identity.remotes:
-                return project
-        for project in projects:
-            if checkout.folder in project.identity.folders and not _replaced(project.identity, checkout):
-                return project
-        if not checkout.git or not projects or not (root := root_commit(checkout.git)):
-            return None
-        # Forks share a root commit, so it counts only where no two remotes disagree.
-        kin = [
-            p for p in projects if root in p.identity.roots and not (checkout.remote and p.identity.remotes)
-        ]
-        return kin[0] if len(kin) == 1 else None
+        if not checkout.named:
+            return _by_aliases(checkout, self.all())
+        if not (project := self.named(checkout.named)):
+            # Naming a repository that already has memories keeps them.
+            known = None if checkout.nested else _by_aliases(checkout, self.all())
+            return known if known and not known.identity.names else None
+        if not _may_name(checkout, project):
+            raise Unadmitted(
+                f"the {CONFIG} here names the project {project.name!r}, which belongs to another repository. "
+                "If they are to share their memory, run `afterword project allow`."
+            )
+        return project
 
     def _folder_named(self, name: str) -> Path | None:
         found = (e for e in files.entries(self.folder) if e.is_dir() and fold(e.name) == fold(name))
@@ -205,12 +212,40 @@ def _union(known: tuple[str, ...], *new: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, (*known, *new))))
 
 
+def _by_aliases(checkout: Checkout, projects: list[Project]) -> Project | None:
+    for project in projects:
+        if checkout.remote in project.identity.remotes:
+            return project
+    for project in projects:
+        if checkout.folder in project.identity.folders and not _replaced(project.identity, checkout):
+            return project
+    if not checkout.git or not projects or not (root := root_commit(checkout.git)):
+        return None
+    # Forks share a root commit, so it counts only where no two remotes disagree.
+    kin = [p for p in projects if root in p.identity.roots and not (checkout.remote and p.identity.remotes)]
+    return kin[0] if len(kin) == 1 else None
+
+
+def _may_name(checkout: Checkout, project: Project) -> bool:
+    """Anyone can commit an `.afterword.toml`, so a clone can't reach another's project by naming it."""
+    identity = project.identity
+    if checkout.origin in identity.admitted or _by_aliases(checkout, [project]):
+        return True
+    owners = (*identity.remotes, *identity.folders, *identity.admitted)
+    return not owners if checkout.remote else all(map(os.path.isabs, owners))
+
+
 def _with_aliases(identity: Identity, checkout: Checkout) -> Identity:
-    seen = identity.roots and checkout.folder in identity.folders
+    identity = replace(identity, names=_union(identity.names, "" if identity.names else checkout.named))
+    if checkout.named and (checkout.nested or checkout.origin in identity.admitted):
+        return replace(identity, admitted=_union(identity.admitted, checkout.origin))
+    git, seen = checkout.git, identity.roots and checkout.folder in identity.folders
+    roots = _union(identity.roots, root_commit(git) if git and not seen else "")
     return replace(
         identity,
         remotes=_union(identity.remotes, checkout.remote),
-        roots=_union(identity.roots, root_commit(checkout.git) if checkout.git and not seen else ""),
+        roots=roots,
+        births=() if roots else _union(identity.births, birth(git) if git else ""),
         folders=_union(identity.folders, checkout.folder),
     )
 
@@ -218,4 +253,6 @@ def _with_aliases(identity: Identity, checkout: Checkout) -> Identity:
 def _replaced(identity: Identity, checkout: Checkout) -> bool:
     """Whether another repository now lies where this project's did."""
     git = checkout.git
-    return bool(git and identity.roots and all(lacks_commit(git, root) for root in identity.roots))
+    if git and identity.roots:
+        return all(lacks_commit(git, root) for root in identity.roots)
+    return bool(checkout.remote and identity.remotes) and not (git and birth(git) in identity.births)

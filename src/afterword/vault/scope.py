@@ -10,6 +10,7 @@ from afterword.vault.journal import Entry, Journal
 from afterword.vault.objects import Version
 
 GLOBAL = "global"
+FORGOTTEN = ".forgotten"
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +61,10 @@ class Scope:
 
     def file(self, path: str) -> Path:
         return self.folder / path
+
+    def set_aside(self, id: str) -> Path:
+        """Where a forgotten memory's file waits, if it has private parts."""
+        return self.folder / FORGOTTEN / f"{id}.md"
 
     def note(self, entry: Entry, version: Version) -> Note:
         """Who wrote it and how far it is trusted come from the journal, whatever the text claims."""

@@ -8,6 +8,7 @@ takes its missing file for one that the person deleted.
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -33,6 +34,8 @@ class Change:
     trust: str = ""
     file: str | None = None
     """The file to write or remove; None if the files already show the change."""
+    written: str | None = None
+    """The file's text, if a person put private parts in it that the version lacks."""
 
 
 class Writer:
@@ -78,7 +81,9 @@ class Writer:
             entries.append(
                 self.entry(op, id=change.id, object=name, parents=parents, trust=change.trust, **fields)
             )
-            if change.file:
+            if change.file and change.written is not None:
+                self._keep_private_parts(change, scope.file(change.file), change.written)
+            elif change.file:
                 pending.append((change.id, name, change.file, files.stamp(scope.file(change.file))))
         files.write_record(scope.pending, pending)
         for name, data in packed:
@@ -86,6 +91,13 @@ class Writer:
                 files.write_atomic(scope.objects / name, data)
         self.log(entries)
         self._show(pending)
+
+    def _keep_private_parts(self, change: Change, file: Path, written: str) -> None:
+        """No object can bring this text back, so it goes first. Cut short, it reads as a hand edit."""
+        aside = self.scope.set_aside(change.id)
+        new, old = (file, aside) if change.version else (aside, file)
+        files.write_atomic(new, files.as_saved(written, file))
+        old.unlink(missing_ok=True)
 
     def _show(self, pending: list[tuple[str, str, str, str]]) -> None:
         """Make the files show the changes that reached the journal, unless a person got there first."""

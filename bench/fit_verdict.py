@@ -1,0 +1,117 @@
+"""Fitting the verdict: right items for answerable questions, against the best found for unanswerable ones."""
+
+import random
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+
+from afterword.index.arrays import Array
+from afterword.recall import verdict
+from afterword.recall.retrieval import Audience, Search
+from afterword.recall.weights import Weights
+from bench.fit_ranking import retriever
+from bench.sets import Labelled
+from bench.silence import unanswerable
+
+ANSWERABLE = "answerable"
+FALSE_ALARMS = 0.035
+"""The bias is set so that no group of unanswerable prompts is spoken to more often than this."""
+_OFFERS = 3
+_RIDGE = 0.0002
+_ALSO_RAN = 0.15
+"""The weight of an unlabelled item found for an answerable question: labels are incomplete."""
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """One prompt to one store, and the evidence for each item that might be packed."""
+
+    store: Labelled
+    group: str
+    evidence: dict[str, Array]
+    right: Array
+
+    def odds(self, weights: dict[str, float]) -> Array:
+        return sum(weight * self.evidence[name] for name, weight in weights.items() if self.evidence)
+
+
+def small_stores(sets: Sequence[Labelled], folder: Path) -> Iterator[tuple[Labelled, Labelled]]:
+    """Stores of 5 and 50 items that stand alone, as notes do, each with the set that it came from."""
+    for labelled in (each for each in sets if not each.by_session):
+        texts = {item["id"]: item for item in labelled.items}
+        single = [q for q in labelled.questions if len(q["relevant"]) == 1 and q["relevant"][0] in texts]
+        for number, size in enumerate((5, 5, 5, 50)):
+            questions = random.Random(number).sample(single, min(size, len(single)))
+            ids = dict.fromkeys(question["relevant"][0] for question in questions)
+            items = [texts[id] | {"session": ""} for id in ids]
+            yield Labelled.written(folder / f"small-{number}-{labelled.name}", items, questions), labelled
+
+
+def trials(sets: Sequence[Labelled], weights: Weights, *, vectors: bool) -> list[Trial]:
+    found = []
+    with tempfile.TemporaryDirectory() as folder:
+        for store, origin in [*zip(sets, sets, strict=True), *small_stores(sets, Path(folder))]:
+            store.open().close()
+            groups = unanswerable(origin, sets, 300 if store == origin else 30)
+            found += _trials(store, groups, weights, vectors)
+    return found
+
+
+def _trials(
+    store: Labelled, groups: dict[str, list[str]], weights: Weights, vectors: bool
+) -> Iterator[Trial]:
+    found = retriever(store.name, weights, vectors=vectors)
+    calibration, allowed = found.calibrate(), found.packable(Audience(_OFFERS, 0))
+    prompts = [(ANSWERABLE, question["query"], store.relevant(question)) for question in store.questions]
+    for group, prompt, relevant in prompts + [
+        (name, p, set()) for name, some in groups.items() for p in some
+    ]:
+        ranking = found.rank(prompt, allowed, Search())
+        if not ranking or not len(best := ranking.best[:_OFFERS]) or verdict.doubt(ranking, best[0], 1):
+            yield Trial(store, group, {}, np.zeros(0, bool))
+            continue
+        names = [store.name_of(found.snapshot.item(row)) for row in ranking.pool.rows[best].tolist()]
+        evidence = verdict.evidence(ranking, best, calibration and calibration.floors)
+        yield Trial(store, group, evidence, np.array([name in relevant for name in names]))
+
+
+def fit(some: Sequence[Trial]) -> dict[str, float]:
+    """Logistic regression, in which each group of each kind of store counts the same."""
+    sizes = Counter((trial.store.kind, trial.group) for trial in some)
+    spoken = [trial for trial in some if trial.evidence]
+    names = list(spoken[0].evidence)
+    values = np.concatenate([np.stack([trial.evidence[name] for name in names], 1) for trial in spoken])
+    right = np.concatenate([trial.right for trial in spoken])
+    shares = np.concatenate(
+        [
+            np.where(t.right, 3, _ALSO_RAN if t.group == ANSWERABLE else 1) / sizes[t.store.kind, t.group]
+            for t in spoken
+        ]
+    )
+    shares, weights = shares / shares.sum(), np.zeros(len(names))
+    for _ in range(25):
+        chances = 1 / (1 + np.exp(-values @ weights))
+        gradient = values.T @ (shares * (chances - right)) + _RIDGE * weights
+        curvature = values.T * (shares * chances * (1 - chances)) @ values + _RIDGE * np.eye(len(names))
+        weights -= np.linalg.solve(curvature, gradient)
+    fitted = dict(zip(names, weights.tolist(), strict=True))
+    loudest = defaultdict(list)
+    for trial in (trial for trial in some if trial.group != ANSWERABLE):
+        loudest[trial.store.kind, trial.group].append(np.max(trial.odds(fitted)) if trial.evidence else -99)
+    fitted["bias"] -= max(np.quantile(odds, 1 - FALSE_ALARMS) for odds in loudest.values())
+    return {name: round(float(weight), 3) for name, weight in fitted.items()}
+
+
+def rates(some: Sequence[Trial], weights: dict[str, float]) -> dict[str, dict[str, float]]:
+    """By kind of store: how often a right item is packed, and how often each other group is spoken to."""
+    outcomes: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
+    for trial in some:
+        packed = np.asarray(trial.odds(weights)) > 0
+        counted = packed & trial.right if trial.group == ANSWERABLE else packed
+        outcomes[trial.store.kind][trial.group].append(bool(counted.any()))
+    return {kind: {g: round(fmean(v), 3) for g, v in groups.items()} for kind, groups in outcomes.items()}

@@ -1,0 +1,82 @@
+"""Scoring search and recall on labelled questions. Nothing is written to the ledger."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from afterword.api.searching import Reading
+from afterword.api.workspace import Workspace
+from afterword.model import limits
+from afterword.model.errors import BadInput, Problem
+from afterword.model.results import Evaluation, Hit, Progress
+from afterword.recall.measures import means, measure
+from afterword.recall.retrieval import Audience, Search
+from afterword.vault import reading
+
+
+@dataclass(frozen=True, slots=True)
+class _Question:
+    query: str
+    relevant: frozenset[str]
+    by_session: bool
+
+    def names(self, hit: Hit) -> set[str | None]:
+        return {hit.session} if self.by_session else {hit.id, hit.source_id, hit.title}
+
+
+def _question(record: dict[str, Any]) -> _Question:
+    fields = {key.strip().lower(): value for key, value in record.items()}
+    query, by_session = fields.get("query"), fields.get("relevant_sessions") not in (None, [])
+    if not isinstance(query, str) or not query.strip() or len(query) > limits.QUERY_CHARS:
+        raise BadInput(f"`query` should be a string of 1 to {limits.QUERY_CHARS:,} characters. Correct it.")
+    labels = fields.get("relevant_sessions" if by_session or "relevant" not in fields else "relevant")
+    labels = labels if isinstance(labels, list) else [labels]
+    if not all(type(label) in (str, int) for label in labels):
+        raise BadInput("give `relevant` a list of ids, or `relevant_sessions`; [] if there is no answer.")
+    return _Question(query, frozenset(str(label).strip() for label in labels), by_session)
+
+
+def _read(path: Path, problems: list[Problem]) -> Iterator[_Question]:
+    for line in reading.json_lines(path):
+        try:
+            if isinstance(line.value, BadInput):
+                raise line.value
+            yield _question(line.value)
+        except BadInput as error:
+            problems.append(Problem(str(path), line.number, str(error)))
+
+
+def evaluate(workspace: Workspace, path: Path, progress: Progress) -> Evaluation:
+    problems: list[Problem] = []
+    if not (questions := list(_read(path, problems))):
+        raise BadInput(
+            str(problems[0]) if problems else f"{path} holds no questions. Write one on each line."
+        )
+    settings, warnings = workspace.home.settings, list[str]()
+    measures, packed, alarms, missed = [], [], [], []
+    for done, question in enumerate(questions, 1):
+        run = Reading(workspace, warnings=warnings)
+        items = run.recall(question.query, Audience(settings.pack_items, settings.pack_tokens)).items
+        if question.relevant:
+            packed.append(any(question.names(hit) & question.relevant for hit in items))
+            hits = run.search(question.query, Search(by_session=question.by_session)).hits
+            measures.append(measure([*map(question.names, hits)], question.relevant))
+            missed += [] if measures[-1]["hit@10"] else [question.query]
+        else:
+            alarms.append(bool(items))
+        progress("Asking", done, len(questions))
+    if measures and len(missed) == len(measures):
+        warnings.append(
+            "no labelled item was ever found. Check the project, and that the labels are its ids."
+        )
+    return Evaluation(
+        questions=len(questions),
+        measures=means(measures),
+        packed=round(fmean(packed), 4) if packed else None,
+        false_alarms=round(fmean(alarms), 4) if alarms else None,
+        missed=missed,
+        problems=problems,
+        warnings=list(dict.fromkeys(warnings)),
+    )
