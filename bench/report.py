@@ -22,7 +22,11 @@ def headline(measured: Measured, *, each_set: bool = False) -> dict[str, float]:
 
 
 def _cell(value: float | None) -> str:
-    return "" if value is None else f"{value:,.{3 if value < 1 else 1 if value < 100 else 0}f}"
+    return (
+        ""
+        if value is None
+        else f"{value:,.{3 if value <= 1 else 2 if value < 10 else 1 if value < 100 else 0}f}"
+    )
 
 
 def table(title: str, rows: Mapping[str, Mapping[str, float]]) -> None:

@@ -9,6 +9,8 @@ from typing import Any
 
 from afterword import Memory
 
+SAMPLE = Path(__file__).parent / "sample-shop"
+"""A small set that a model wrote and labelled for this project."""
 Records = Iterable[dict[str, Any]]
 
 

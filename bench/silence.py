@@ -1,7 +1,6 @@
 """Prompts that a store can't answer."""
 
 import random
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,6 +8,8 @@ from afterword.hosts.transcript import spoken
 from bench.sets import Labelled
 
 CHORES = Path(__file__).with_name("chores.txt").read_text().splitlines()
+HELD_OUT_CHORES = Path(__file__).with_name("chores-held-out.txt").read_text().splitlines()
+"""Written after the vocabulary and the verdict were settled, and never fitted on."""
 
 
 def typed_prompts(labelled: Labelled) -> list[str]:
@@ -17,23 +18,13 @@ def typed_prompts(labelled: Labelled) -> list[str]:
     return [text for text in said if 30 <= len(text) <= 2000]
 
 
-def repeated_prompts(labelled: Labelled) -> list[str]:
-    """Chores as real people word them: short prompts that were typed in several sessions."""
-    typed = {
-        (each["text"].lower(), each["session"]) for each in labelled.items if each.get("speaker") == "user"
-    }
-    counts = Counter(spoken(text) for text, _ in typed)
-    return sorted(text for text, count in counts.items() if count > 1 and 0 < len(text) < 60)
-
-
 def unanswerable(store: Labelled, sets: Sequence[Labelled], most: int) -> dict[str, list[str]]:
     others = [other for other in sets if other != store]
     queries = {other: [question["query"] for question in other.questions] for other in others}
+    kin = [other for other in others if other.kind == store.kind]
     groups = {
-        "questions of its kind": [q for other in others if other.kind == store.kind for q in queries[other]],
-        "questions of other kinds": [
-            q for other in others if other.kind != store.kind for q in queries[other]
-        ],
+        "questions of its kind": [q for other in kin for q in queries[other]],
+        "questions of other kinds": [q for other in others if other not in kin for q in queries[other]],
         "coding prompts": [prompt for other in others for prompt in typed_prompts(other)],
         "chores": CHORES,
     }

@@ -11,7 +11,8 @@ _WORD = re.compile(r"\w+")
 _ACKNOWLEDGEMENTS = frozenset(
     """ok okay k kk yes yep yeah yup y no nope n sure thanks thank you thx ty please pls go ahead on continue
     proceed do it that done good great nice cool perfect fine right looks sounds lgtm got hi hello hey
-    understood noted acknowledged will again try retry next stop wait let me see look check i ll take a""".split()  # noqa: SIM905
+    understood noted acknowledged will again try retry next stop wait let me see look check i ll take
+    a""".split()  # noqa: SIM905
 )
 
 

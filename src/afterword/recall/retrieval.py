@@ -116,7 +116,10 @@ class Retriever:
         ranking = self.rank(prompt, self.packable(audience), Search(count), audience.files)
         if not ranking or not (leaders := self._leaders(ranking, count, audience.session)):
             return Found()
-        confidences = self._confidences(ranking, leaders)
+        judged = verdict.with_replies(
+            ranking, dict(zip(leaders, self._confidences(ranking, leaders), strict=True))
+        )
+        leaders, confidences = {each: leaders[each] for each in judged}, list(judged.values())
         digests = ranking.pool.records["digest"].tolist()
         offers = [
             pack.Offer(

@@ -4,13 +4,15 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from afterword.index.analyser import term_code
 from afterword.index.arrays import Array
-from afterword.index.snapshot import NOTE
+from afterword.index.snapshot import NOTE, QUESTION
 from afterword.model.results import Verdict
 from afterword.recall.ranking import Ranking
 from afterword.recall.weights import Weights
 
 SPEAK = 0.5
+_USER = term_code("user")
 _BANDS: tuple[tuple[float, Verdict], ...] = ((0.9, "strong"), (SPEAK, "moderate"), (0.1, "weak"))
 
 
@@ -82,3 +84,23 @@ def doubt(ranking: Ranking, candidate: int, confidence: float) -> str | None:
     if question.is_generic or (question.is_chore and not is_memory):
         return "chore"
     return "weak" if confidence < SPEAK else None
+
+
+def with_replies(ranking: Ranking, judged: dict[int, float]) -> dict[int, float]:
+    """A reply is as convincing as the turn that it answers. A question's reply comes right after it."""
+    rows, records = ranking.pool.rows, ranking.pool.records
+    follows = {int(records["previous"][each]): each for each in judged}
+    order, lifted = [], dict(judged)
+    for each, confidence in judged.items():
+        order.append(each)
+        reply = follows.get(int(rows[each]))
+        if (
+            reply is not None
+            and confidence >= SPEAK
+            and records["speaker"][reply] != records["speaker"][each]
+        ):
+            if records["flags"][each] & QUESTION:
+                order.append(reply)
+            if records["flags"][each] & QUESTION or records["speaker"][each] == _USER:
+                lifted[reply] = max(lifted[reply], confidence)
+    return {each: lifted[each] for each in order}

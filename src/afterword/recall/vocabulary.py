@@ -2,7 +2,7 @@
 
 from afterword.index.analyser import terms
 
-_GRAMMAR = """
+GRAMMAR = """
 a about above after again against all also am an and any are as at be because been before being below
 between both but by ca can could did do does doing down during each few for from further had has have having
 he her here hers herself him himself his how i if in into is it its itself just me might more most must my
@@ -28,7 +28,7 @@ time today todo touch try two typo uncommitted understand undo unit unused updat
 way well work write wrong yeah yes
 """
 
-STOP = frozenset(terms(_GRAMMAR))
+STOP = frozenset(terms(GRAMMAR))
 """They are left out of a query, unless it has nothing else."""
 GENERIC = STOP | frozenset(terms(_CHORES))
 """Any coding session has them, so they help to rank but are no reason to speak."""

@@ -1,0 +1,36 @@
+"""Quality, speed and memory. docs/benchmarks.md has the method and the current figures."""
+
+import argparse
+import os
+from pathlib import Path
+
+from bench import fit, quality, rivals, speed
+from bench.sets import SAMPLE, find_sets
+
+_PARTS = ("quality", "peers", "speed")
+_DEV = Path(__file__).parent.parent / ".dev"
+
+parser = argparse.ArgumentParser("./dev bench", description=__doc__)
+parser.add_argument("data", nargs="?", type=Path, default=SAMPLE, help="a folder of labelled sets")
+parser.add_argument("--only", action="append", choices=(*_PARTS, "fit"), help="by default, all but fit")
+parser.add_argument("--save", action="store_true", help="with fit: write the weights that ship")
+parser.add_argument("--sizes", nargs="+", type=int, default=[100_000, 1_000_000], help="of the large stores")
+parser.add_argument("--work", type=Path, default=_DEV / "bench", help="where stores and peers are kept")
+options = parser.parse_args()
+
+work, sets, parts = options.work.resolve(), find_sets(options.data.resolve()), options.only or _PARTS
+(work / "user").mkdir(parents=True, exist_ok=True)
+for name in [name for name in os.environ if name.startswith(("AFTERWORD_", "PYTHON"))]:
+    del os.environ[name]
+os.environ.update(HOME=str(work / "user"), HF_HUB_CACHE=str(_DEV / "models"))
+os.environ.update(AFTERWORD_HOME=str(work / "home"), AFTERWORD_DAEMON="off")
+sets[0].open().close()  # this fetches the model
+
+if "fit" in parts:
+    fit.run(sets, save=options.save)
+if "quality" in parts:
+    quality.run(sets)
+if "peers" in parts:
+    rivals.run(sets, work)
+if "speed" in parts:
+    speed.run(sets, work, options.sizes)

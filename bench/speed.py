@@ -1,0 +1,129 @@
+"""The hook as a whole process, each call timed beside a bare start of Python."""
+
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+import time
+import uuid
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from statistics import median, quantiles
+from unittest.mock import patch
+
+from afterword import Memory
+from bench import corpus
+from bench.report import table
+from bench.sets import Labelled, write_lines
+from bench.silence import typed_prompts
+
+_BIN = Path(sys.executable).parent
+_PROJECT = "bench"
+_CALLS = 500
+
+
+def _timed(argv: list[object], data: bytes = b"", **env: str) -> tuple[float, bytes]:
+    started = time.perf_counter()
+    done = subprocess.run(
+        [*map(str, argv)], input=data, capture_output=True, env=os.environ | env, check=True
+    )
+    return time.perf_counter() - started, done.stdout
+
+
+def _hook(event: str, session: str, daemon: str = "on", **fields: str) -> tuple[float, bytes]:
+    transcript = Path(os.environ["AFTERWORD_HOME"], "transcripts", session)
+    place = {"session_id": session, "cwd": str(Path.home()), "transcript_path": str(transcript)}
+    payload = json.dumps({"hook_event_name": event, **place, **fields}).encode()
+    seconds, reply = _timed([_BIN / "afterword-hook", "claude-code"], payload, AFTERWORD_DAEMON=daemon)
+    if b"Afterword:" in reply or b"ran out of time" in reply:
+        raise SystemExit(f"error: the hook did not do its work: {reply.decode()[:300]}")
+    return seconds, reply
+
+
+def _say(session: str, text: str) -> None:
+    record = {"type": "user", "sessionId": session, "message": {"role": "user", "content": text}}
+    write_lines(Path(os.environ["AFTERWORD_HOME"], "transcripts", session), [record])
+    _hook("Stop", session)
+
+
+def _ratios(
+    prompts: Sequence[str], daemon: str, before: Callable[[], None] | None = None
+) -> dict[str, float]:
+    bare, hooks, spoke = [], [], 0
+    for prompt in prompts:
+        if before:
+            before()
+        bare.append(_timed([sys.executable, "-c", "pass"])[0])
+        seconds, reply = _hook("UserPromptSubmit", str(uuid.uuid4()), daemon, prompt=prompt)
+        hooks.append(seconds)
+        spoke += bool(reply)
+    return {
+        "median, ms": median(hooks) * 1000,
+        "median / Python": median(hooks) / median(bare),
+        "p99 / Python": quantiles(hooks, n=100, method="inclusive")[-1] / median(bare),
+        "spoke": spoke / len(prompts),
+    }
+
+
+def _build(sets: Sequence[Labelled], size: int, home: Path) -> float:
+    """Returns the turns made searchable each second."""
+    shutil.rmtree(home, ignore_errors=True)
+    source = write_lines(home / "turns.jsonl", corpus.turns(sets, size))
+    seconds, _ = _timed([_BIN / "afterword", "import", "events", source])
+    source.unlink()
+    corpus.fill_vectors(_PROJECT)
+    with Memory() as memory:
+        memory.index()
+    os.sync()
+    return size / seconds
+
+
+def _resident_megabytes(pid: int) -> float:
+    return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)])) / 1024
+
+
+def measure_hooks(prompts: Sequence[str]) -> tuple[dict[str, dict[str, float]], float]:
+    def end_a_turn() -> None:
+        _say(str(uuid.uuid4()), f"{random.choice(prompts)} {uuid.uuid4()}")
+        time.sleep(1.5)  # as a person reads the answer
+
+    rows = {"no daemon": _ratios(prompts[:50], "off")}
+    with Memory() as memory:
+        try:
+            _hook("SessionStart", "first")
+            while not (pid := memory.status().daemon):
+                time.sleep(0.1)
+            _ratios(prompts[-20:], "on")
+            rows["daemon"] = _ratios(prompts, "on")
+            rows["daemon, after a new turn"] = _ratios(prompts[:40], "on", end_a_turn)
+            _say("last", fact := "The quokka exporter signs its manifests with the ledger's second key")
+            if (
+                fact.encode()
+                not in _hook("UserPromptSubmit", "next", prompt=f"Is it so that {fact[:40]}?")[1]
+            ):
+                raise SystemExit("error: a new turn was not recalled at the next prompt.")
+            return rows, _resident_megabytes(pid)
+        finally:
+            memory.stop_daemon()
+
+
+def prompts_of(sets: Sequence[Labelled]) -> list[str]:
+    asked = [question["query"] for each in sets for question in each.questions]
+    typed = [prompt for each in sets for prompt in typed_prompts(each)] or asked
+    chance = random.Random(0)
+    return [chance.choice((asked, typed)[number % 2]) for number in range(_CALLS)]
+
+
+def run(sets: Sequence[Labelled], work: Path, sizes: Sequence[int]) -> None:
+    hooks, stores = {}, {}
+    for size in sizes:
+        home = work / f"speed-{size}"
+        with patch.dict(os.environ, AFTERWORD_HOME=str(home), AFTERWORD_PROJECT=_PROJECT):
+            rate = _build(sets, size, home)
+            rows, resident = measure_hooks(prompts_of(sets))
+        hooks |= {f"{size:,} passages, {name}": row for name, row in rows.items()}
+        stores[f"{size:,} passages"] = {"import, turns/s": rate, "daemon, MB": resident}
+    table("Prompt hook", hooks)
+    table("Store", stores)
