@@ -52,7 +52,9 @@ def retriever(project: str, weights: Weights, *, vectors: bool) -> Retriever:
     workspace = open_workspace("python", project)
     store, embedder = workspace.home.store(workspace.find_project()), workspace.home.embedder()
     snapshot = store.read(lambda snapshot: snapshot, Patience(), [])
-    return Retriever(snapshot, store.scopes, embedder if vectors else None, now(), weights=weights)
+    return Retriever(
+        snapshot, store.gates[0].standing(), embedder if vectors else None, now(), weights=weights
+    )
 
 
 def rankings(found: Retriever, queries: Sequence[str], search: Search) -> Iterator[Ranking | None]:

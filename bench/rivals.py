@@ -13,8 +13,8 @@ from statistics import median
 
 from huggingface_hub import hf_hub_download
 
+from afterword.index.vocabulary import GRAMMAR
 from afterword.recall.measures import measure
-from afterword.recall.vocabulary import GRAMMAR
 from bench.report import headline, table
 from bench.sets import Labelled
 

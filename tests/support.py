@@ -11,9 +11,12 @@ import uuid
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from unittest.mock import patch
 
 from afterword import Memory
+from afterword.api.memory import open_workspace
 from afterword.cli.app import run
+from afterword.mcp.tools import TOOLS
 
 ROOT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
@@ -171,3 +174,27 @@ def our_processes(role=""):
 
 def stop_daemon():
     eventually(lambda: cli("daemon", "stop").status == 0 and not our_processes())
+
+
+def as_agent():
+    return patch.dict(os.environ, CLAUDECODE="1")
+
+
+def by_hand(text, name="mine"):
+    """A memory that a person wrote, which is thus verified. Returns its id."""
+    with Memory() as memory:
+        memory._workspace.project()
+        (project,) = [each for each in memory.projects() if each.current]
+        (path := Path(project.path, f"{name}.md")).write_text(text)
+        return next((each.id for each in memory.list() if each.path == str(path)), None)
+
+
+def handed(prompt):
+    """The final text that a new session gets with this prompt, from the real hook."""
+    return Session(str(uuid.uuid4())).ask(prompt)
+
+
+def mcp_call(tool, **arguments):
+    """What the MCP server does with a call. tests/mcp covers the transport."""
+    with Memory._of(open_workspace("mcp", None)) as memory:
+        return TOOLS[tool].call(memory, arguments)

@@ -10,7 +10,7 @@ from importlib import import_module
 from pathlib import Path
 
 from afterword import wire
-from afterword.api import capturing
+from afterword.api import capturing, residue
 from afterword.api.home import Home
 from afterword.model.errors import AfterwordError, Busy, describe
 from afterword.model.results import no_progress
@@ -88,6 +88,7 @@ def _index(home: Home, id: str) -> None:
     from afterword.api import indexing
 
     try:
+        residue.clear(home)
         capturing.drain(home, 30, float("inf"))
         project = next((project for project in home.projects.all() if project.id == id), None)
         indexing.index_text(home, project, no_progress)

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 
 from afterword import __version__, wire
-from afterword.api import background, capturing, indexing, pausing, setup
+from afterword.api import background, capturing, indexing, pausing, residue, setup
 from afterword.api.home import Home
 from afterword.api.store import Patience
 from afterword.api.workspace import Workspace
@@ -75,9 +75,14 @@ def _files(home: Home) -> Iterator[object]:
 def _journal(home: Home) -> Iterator[object]:
     for gate in map(home.gate, _scopes(home)):
         yield from gate.scope.journal.verify()
+        gate.sync()
+        for id, head in gate.scope.heads.items():
+            if head.live and not gate.scope.version(head.put):
+                yield f"the stored version of {id} is damaged or gone. Restore a backup."
 
 
 def _index(home: Home) -> Iterator[object]:
+    residue.clear(home)
     for project in _scopes(home):
         indexing.index_text(home, project, no_progress)
         store = home.store(project)

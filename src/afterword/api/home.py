@@ -55,19 +55,21 @@ class Home:
         """Of the project; given None, of the global memories."""
         scope = self.projects.scope(project) if project else self.vault.global_scope
         if scope.id not in self._gates:
-            self._gates[scope.id] = Gate(self.vault, scope, self.settings.cache)
+            outer = self.gate(None) if project else None
+            self._gates[scope.id] = Gate(self.vault, scope, self.settings.cache, outer)
         return self._gates[scope.id]
 
-    def gates(self, project: Project | None) -> list[Gate]:
-        """All that a reader in this project may see."""
-        return [self.gate(project), self.gate(None)] if project else [self.gate(None)]
-
-    def store(self, project: Project | None) -> "Store":
+    def store(self, project: Project | None, view: Gate | None = None) -> "Store":
+        """`view` is the project's gate at another point than its head."""
         from afterword.api.store import Store
 
-        gates = self.gates(project)
-        store = self._stores.pop(gates[0].scope.id, None) or Store(self.settings.cache, gates)
-        self._stores[gates[0].scope.id] = store
+        gate = view or self.gate(project)
+        key = gate.scope.id + ("" if gate.main is gate else "@")
+        store = self._stores.pop(key, None)
+        if store and store.gates[0] is not gate:
+            store.shard.close()
+            store = None
+        store = self._stores[key] = store or Store(self.settings.cache, gate.visible)
         if len(self._stores) > _OPEN_STORES:
             self._stores.pop(next(iter(self._stores))).shard.close()
         return store

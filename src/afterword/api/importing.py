@@ -29,20 +29,24 @@ def run(
 
     def gate(checkout: Checkout | None) -> Gate:
         checkout = checkout or inspect(workspace.cwd)
-        project = home.projects.resolve(workspace.named, checkout, create=not dry_run)
+        if workspace.named:
+            project = workspace.find_project() if dry_run else workspace.project()
+        else:
+            project = home.projects.resolve("", checkout, create=not dry_run)
         if not project:  # a dry run makes none, so it compares with one that is empty
             name = workspace.named or checkout.root.name
             project = Project(home.settings.cache / "absent" / name, Identity(stable_id("p", name)))
         if project.name not in report.projects:
             report.projects.append(project.name)
-        home.gate(project).scope.refresh()
-        return home.gate(project)
+        home.gate(project).refresh()
+        return workspace.gate(project) if sort == "markdown" else home.gate(project)
 
     paths = paths or [
         path for host in HOSTS.values() if (path := host.folder(home.env) / host.history).is_dir()
     ]
     caller, paused = replace(workspace.caller, channel="import"), pauses.load(home.settings.state)
-    IMPORTERS[sort](Job(paths, gate, caller, paused, progress, dry_run, report))
+    IMPORTERS[sort](job := Job(paths, gate, caller, paused, progress, dry_run, report))
+    report.operation = job.batch if report.imported and not dry_run else None
     return report
 
 

@@ -37,7 +37,7 @@ def fetch_model(home: Home, announce: Callable[[str], None]) -> list[str]:
 def settle_missing(
     home: Home, project: Project | None, caller: Caller, how: Literal["forget", "restore"]
 ) -> None:
-    for gate in home.gates(project):
+    for gate in home.gate(project).visible:
         memories.settle_missing(gate, caller, restore=how == "restore")
 
 

@@ -12,39 +12,57 @@ from afterword.gate.memories import Draft
 from afterword.gate.redaction import redact
 from afterword.model import limits
 from afterword.model.errors import NotFound, Refused, UsageError
-from afterword.model.records import EVENT_KINDS, KINDS, Event
+from afterword.model.records import EVENT_KINDS, Event
 from afterword.model.results import Detail, Receipt
 from afterword.model.text import storable
-from afterword.vault import frontmatter, notes, sessions
+from afterword.vault import frontmatter, kinds, notes, sessions
 from afterword.vault.checkout import inspect
 from afterword.vault.frontmatter import Value
+from afterword.vault.rulings import is_event
 
 
-def kind_named(name: str, *, or_event: bool = False) -> str:
-    kinds = (*KINDS, *EVENT_KINDS) if or_event else KINDS
-    if (kind := name.strip().lower().replace("_", "-").replace(" ", "-")) not in kinds:
-        raise UsageError(f"there is no kind {name[:40]!r}. Use one of: {', '.join(kinds)}.")
+def kind_named(workspace: Workspace, name: str, *, or_event: bool = False) -> str:
+    known = (*kinds.in_force(workspace.home.vault.internals).names, *(EVENT_KINDS if or_event else ()))
+    if (kind := name.strip().lower().replace("_", "-").replace(" ", "-")) not in known:
+        raise UsageError(f"there is no kind {name[:40]!r}. Use one of: {', '.join(known)}.")
     return kind
 
 
+def own_fields(fields: dict[str, str]) -> dict[str, Value]:
+    """Frontmatter of the writer's own, which can't pose as ours."""
+    for name in fields:
+        if not notes.is_own_field(name):
+            raise UsageError(f"{name[:40]!r} can't name a field of your own. Use another lower-case word.")
+    return {name: redact(str(value)) for name, value in fields.items()}
+
+
 def remember(workspace: Workspace, draft: Draft, paths: Sequence[str], *, everywhere: bool) -> Receipt:
-    gate = workspace.home.gate(None if everywhere else workspace.project())
+    draft = replace(draft, kind=kind_named(workspace, draft.kind))
+    if everywhere and workspace.at:
+        raise UsageError("global memories have no branches. Leave out --global or --branch.")
+    gate = workspace.gate(None if everywhere else workspace.project())
     relative = list(map(inspect(workspace.cwd).relative, paths)) if paths else []
-    draft = replace(draft, kind=kind_named(draft.kind), fields={**draft.fields, "paths": relative})
+    draft = replace(draft, fields={**draft.fields, "paths": relative})
     try:
-        return memories.remember(gate, workspace.caller, draft, lambda id: id in gate.scope.heads)
+        for name in ("supersedes", "links", "sources"):
+            for id in ids if isinstance(ids := draft.fields.get(name), list) else ():
+                _check_target(workspace, gate, id, may_be_event=name != "supersedes")
+        within = [each.scope for each in workspace.gates()] if everywhere else []
+        return memories.remember(gate, workspace.caller, draft, within)
     except Refused as refusal:
         return Receipt(None, "refused", reason=str(refusal))
 
 
-def _synced(workspace: Workspace) -> list[Gate]:
-    gates = workspace.gates()
-    for gate in gates:
-        try:
-            gate.sync()
-        except OSError:  # in a read-only sandbox, the journal is what there is
-            gate.scope.refresh()
-    return gates
+def _check_target(workspace: Workspace, gate: Gate, id: str, *, may_be_event: bool) -> None:
+    """A global memory can't point into a project, nor a project's into another."""
+    for each in gate.visible:
+        each.sync()
+        if id in each.scope.heads:
+            return
+    if not (may_be_event and gate.outer and find_event(workspace, id)):
+        where = "this project" if gate.outer else "the global memories"
+        with gate.open(workspace.caller):
+            raise Refused("scope", f"there is no {id[:40]!r} in {where}. `afterword list` shows the ids.")
 
 
 def _not_found(id: str) -> NotFound:
@@ -52,24 +70,39 @@ def _not_found(id: str) -> NotFound:
 
 
 def owner(workspace: Workspace, id: str) -> Gate:
-    if gate := next((gate for gate in _synced(workspace) if id in gate.scope.heads), None):
+    gates = workspace.gates()
+    if gate := next((gate for gate in gates if id in gate.scope.heads), None):
+        if gate is not gates[0] and gates[0].main is not gates[0]:
+            raise UsageError(f"{id} is global, and global memories have no branches. Leave out --branch.")
         return gate
-    if _event(workspace, id):
+    if find_event(workspace, id):
         raise UsageError(f"{id} is a turn of a session, not a memory. `afterword remember` makes one.")
     raise _not_found(id)
 
 
-def _detail(gate: Gate, id: str) -> Detail | None:
+def detail(reader: Gate, id: str) -> Detail | None:
+    gate = next((gate for gate in reader.visible if id in gate.scope.heads), reader)
     head = gate.scope.heads.get(id)
     if not head or not (version := gate.scope.version(head.put)):
         return None
-    note = gate.scope.note(head.put, version)
+    note, standing = gate.scope.note(head.put, version), reader.standing()
+    if id not in standing.filed:
+        return None
     shared = {name: getattr(note, name) for name in Detail.__dataclass_fields__ if hasattr(note, name)}
-    path = str(gate.scope.file(version.path)) if head.live else None
-    return Detail(**shared, at=note.recorded, path=path, state="live" if head.live else "forgotten")
+    shared["trust"] = head.last.trust or note.trust
+    return Detail(
+        **shared,
+        at=note.recorded,
+        path=memories.file_of(gate, version.path) if head.live else None,
+        state="rejected" if head.live and standing.is_barred(note.said) else standing.state(id),
+        caveat=standing.caveat(id) if head.live else "",
+        fields=dict(note.properties),
+    )
 
 
-def _event(workspace: Workspace, id: str) -> Event | None:
+def find_event(workspace: Workspace, id: str) -> Event | None:
+    if not is_event(id):
+        return None
     from afterword.api.store import Patience
 
     capturing.drain(workspace.home, WAIT, float("inf"))
@@ -84,10 +117,10 @@ def _event(workspace: Workspace, id: str) -> Event | None:
 
 
 def show(workspace: Workspace, id: str) -> Detail:
-    for gate in _synced(workspace):
-        if detail := _detail(gate, id):
-            return detail
-    if not (event := _event(workspace, id)):
+    gate = workspace.gates()[0]
+    if found := detail(gate, id):
+        return found
+    if not (event := find_event(workspace, id)):
         raise _not_found(id)
     return Detail(
         id=id,
@@ -100,23 +133,32 @@ def show(workspace: Workspace, id: str) -> Detail:
         host=event.host,
         branch=event.branch or None,
         paths=event.files,
+        state=gate.standing().of_event(id, event.shown)[0],
     )
 
 
 def listing(workspace: Workspace, kind: str | None, *, forgotten: bool) -> list[Detail]:
     """Newest first."""
-    wanted = kind and kind_named(kind)
-    heads = [(gate, id, head) for gate in _synced(workspace) for id, head in gate.scope.heads.items()]
-    heads.sort(key=lambda found: (found[2].put.at, found[2].put.clock), reverse=True)
-    details = (_detail(gate, id) for gate, id, head in heads if head.live != forgotten)
-    return [detail for detail in details if detail and (not wanted or detail.kind == wanted)]
+    wanted, gates = kind and kind_named(workspace, kind), workspace.gates()
+    heads = [(id, head) for gate in gates for id, head in gate.scope.heads.items()]
+    heads.sort(key=lambda found: (found[1].put.at, found[1].put.clock), reverse=True)
+    gone = ((id, not head.live or head.put.trust == "rejected") for id, head in heads)
+    details = (detail(gates[0], id) for id, is_gone in gone if is_gone == forgotten)
+    return [each for each in details if each and (not wanted or each.kind == wanted)]
 
 
-def edit(workspace: Workspace, id: str, text: str | None, fields: dict[str, Value]) -> Receipt:
+def edit(workspace: Workspace, id: str, text: str | None, section: str, fields: dict[str, Value]) -> Receipt:
+    if section and text is None:
+        raise UsageError("a section needs its new text. Give --text too.")
+
     def change(markdown: str) -> str:
         if text is not None:
             check_size("the memory", text, limits.MEMORY_BYTES)
-            markdown = memories.with_text(markdown, text)
+            markdown = (
+                memories.with_new_section(markdown, section, text)
+                if section
+                else memories.with_text(markdown, text)
+            )
         return frontmatter.with_fields(
             markdown, {n: redact(v) if isinstance(v, str) else v for n, v in fields.items()}
         )
@@ -124,11 +166,15 @@ def edit(workspace: Workspace, id: str, text: str | None, fields: dict[str, Valu
     return revise(workspace, id, change)
 
 
-def revise(workspace: Workspace, id: str, change: Callable[[str], str]) -> Receipt:
+def live_owner(workspace: Workspace, id: str) -> Gate:
     gate = owner(workspace, id)
     if not gate.scope.heads[id].live:
         raise NotFound(f"{id} is forgotten. `afterword forget {id} --undo` brings it back.")
-    return memories.revise(gate, workspace.caller, id, change)
+    return gate
+
+
+def revise(workspace: Workspace, id: str, change: Callable[[str], str]) -> Receipt:
+    return memories.revise(live_owner(workspace, id), workspace.caller, id, change)
 
 
 def markdown_of(workspace: Workspace, id: str) -> str:
@@ -138,10 +184,7 @@ def markdown_of(workspace: Workspace, id: str) -> str:
 def link(workspace: Workspace, source: str, target: str) -> Receipt:
     if source == target:
         raise UsageError("a memory can't be linked to itself. Give two different ids.")
-    show(workspace, target)
-    gate = owner(workspace, source)
-    if gate is workspace.home.gate(None) and target not in gate.scope.heads:
-        raise Refused("scope", f"{source} is global, so it can't point into a project. Swap the two ids.")
+    _check_target(workspace, owner(workspace, source), target, may_be_event=True)
 
     def add(markdown: str) -> str:
         links = notes.parse(markdown, "note").links
@@ -151,6 +194,8 @@ def link(workspace: Workspace, source: str, target: str) -> Receipt:
 
 
 def forget(workspace: Workspace, id: str, *, undo: bool) -> Receipt:
+    if not workspace.at and find_event(workspace, id):
+        return memories.forget_event(workspace.gates()[0], workspace.caller, id, undo=undo)
     gate = owner(workspace, id)
     return (
         memories.revise(gate, workspace.caller, id, str)

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+from afterword.api import residue
 from afterword.api.workspace import Workspace
 from afterword.gate import merging
 from afterword.model.errors import NotFound, UsageError
@@ -36,11 +37,12 @@ def merge(workspace: Workspace, source_name: str, target_name: str) -> ProjectIn
         raise UsageError(f"{source_name!r} and {target_name!r} are one project already. Name two.")
     merging.merge(home.projects, source, target, home.gate(source), home.gate(target), workspace.caller)
     home.store(source).shard.delete()
+    residue.clear(home)
     return _info(home.projects.require(target_name), workspace.find_project())
 
 
 def allow(workspace: Workspace) -> ProjectInfo:
-    workspace.require_person("let a repository use another's project")
+    workspace.caller.require_person("let a repository use another's project")
     projects, checkout = workspace.home.projects, inspect(workspace.cwd)
     if not checkout.named:
         raise NotFound(f"no {CONFIG} here names a project. Run this in the repository that has one.")

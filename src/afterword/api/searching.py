@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from afterword.api import background, capturing
 from afterword.api.store import Patience, Store
@@ -47,7 +48,7 @@ class Reading:
             raise UsageError(f"the query is over the limit of {limits.QUERY_CHARS:,} characters. Shorten it.")
         if not query.strip():
             raise UsageError("the query is empty. Say what to look for.")
-        self._run(lambda retriever: retriever.search(redact(query), search))
+        self._run(lambda retriever: retriever.search(redact(query), search), search.as_of)
         return Results(self.id, self.found.verdict, self.found.hits, self.warnings)
 
     def recall(self, prompt: str, audience: Audience) -> Pack:
@@ -63,21 +64,23 @@ class Reading:
             where = self.id, now(), self._project, kind, self.workspace.caller
             home.ledger.record(Recall(*where, found.ranker, found.verdict, tokens, found.candidates))
 
-    def _run(self, ask: Callable[[Retriever], Found]) -> None:
+    def _run(self, ask: Callable[[Retriever], Found], as_of: datetime | None = None) -> None:
         home = self.workspace.home
         capturing.drain(home, self.patience.wait, self.patience.until)
         project = self.workspace.find_project()
-        store, embedder = home.store(project), home.embedder() if self.vectors else None
+        store, embedder = self.workspace.store(project), home.embedder() if self.vectors else None
 
         def use(snapshot: Snapshot) -> Found:
-            self._project = store.scopes[0].id
+            self._project, standing = store.scopes[0].id, store.gates[0].standing(as_of)
+            if self.workspace.at:
+                store.borrow_vectors(home.store(project), snapshot)
             try:
                 known = self._prepare_vectors(store, snapshot, embedder) if embedder else None
                 floors = known.floors if known else None
-                return ask(Retriever(snapshot, store.scopes, embedder, now(), floors))
+                return ask(Retriever(snapshot, standing, embedder, now(), floors))
             except Unusable as error:
                 self.warnings.append(f"vectors are off: {error}")
-                return ask(Retriever(snapshot, store.scopes, None, now()))
+                return ask(Retriever(snapshot, standing, None, now()))
 
         self.found = store.read(use, self.patience, self.warnings) or Found()
         if self.has_chores and not self.in_hook:
@@ -91,7 +94,7 @@ class Reading:
             stale = snapshot.count and not (known and known.suits(snapshot.count))
             self.has_chores = bool(missing or stale)
             return known
-        if missing > _EMBEDDED_AT_ONCE:
+        if missing > _EMBEDDED_AT_ONCE and not self.workspace.at:
             self.has_chores = True
             self.warnings.append(f"{missing:,} passages have no vector yet. `afterword index` adds them.")
         elif missing and store.shard.writable:

@@ -10,13 +10,14 @@ from typing import TypeVar
 from afterword.gate.gate import Gate
 from afterword.index.arrays import Damaged
 from afterword.index.embedder import Embedder
-from afterword.index.shard import SLICE, Shard, noticing_damage
+from afterword.index.shard import SLICE, Shard, copy_vectors, noticing_damage
 from afterword.index.snapshot import Snapshot
 from afterword.model.errors import AfterwordError, Busy, describe
 from afterword.model.times import now
 from afterword.recall import calibration
 from afterword.recall.calibration import Calibration
 from afterword.recall.retrieval import Retriever
+from afterword.vault import files
 
 T = TypeVar("T")
 BEHIND = "the index is still catching up, so the newest memories may be missing."
@@ -64,10 +65,15 @@ class Store:
         known = self.calibration(embedder)
         if known and known.suits(snapshot.count):
             return known
-        if new := Retriever(snapshot, self.scopes, embedder, now()).calibrate():
+        if new := Retriever(snapshot, self.gates[0].standing(), embedder, now()).calibrate():
             with suppress(OSError):
                 calibration.keep(self.shard.folder.parent, new)
         return new or known
+
+    def borrow_vectors(self, other: "Store", snapshot: Snapshot) -> None:
+        with suppress(Busy, OSError), files.locked(self.shard.folder / "vector-lock", 2):
+            if theirs := other.shard.snapshot():
+                copy_vectors(theirs, snapshot)
 
     def sync(self, patience: Patience, warnings: list[str]) -> None:
         """Count hand edits."""

@@ -1,13 +1,22 @@
-"""A home, as one caller sees it from one folder."""
+"""A home, as one caller sees it from one folder.
 
+Every read and write below the API takes its scope from here.
+"""
+
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from afterword.api.home import Home
 from afterword.gate.gate import Gate
-from afterword.model.errors import Refused
+from afterword.model.errors import NotFound, Refused
 from afterword.model.records import Caller
+from afterword.vault import refs
 from afterword.vault.checkout import inspect
 from afterword.vault.projects import Project
+
+if TYPE_CHECKING:
+    from afterword.api.store import Store
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +26,8 @@ class Workspace:
     cwd: str
     named: str = ""
     """The project that was asked for by name."""
+    at: str = ""
+    """A branch, tag, entry or time; empty for main."""
 
     def agreed(self, yes: bool) -> "Workspace":
         """With an explicit yes, a script acts for the person."""
@@ -24,22 +35,56 @@ class Workspace:
             return self
         return replace(self, caller=replace(self.caller, for_person=True))
 
-    def require_person(self, action: str) -> None:
-        if self.caller.is_person:
-            return
-        how = "Run it at a terminal of your own."
-        if self.caller.role == "script" and self.home.settings.scripts_may_confirm:
-            how = "Add --yes (in Python, yes=True) to act for them."
-        raise Refused("authority", f"only a person can {action}. {how}")
+    def _resolve(self, *, create: bool) -> Project | None:
+        projects, caller = self.home.projects, self.caller
+        if not self.named:
+            return projects.resolve("", inspect(self.cwd), create=create)
+        # The name in a hook's or MCP server's command, and the setting, are the person's own choice.
+        if (
+            caller.role == "agent"
+            and caller.channel in ("cli", "python")
+            and self.named != self.home.settings.project
+        ):
+            own = replace(self, named=self.home.settings.project).find_project()
+            if own and own != projects.named(self.named):
+                raise Refused(
+                    "scope", f"an agent at work in {own.name} can't use another project. Leave out --project."
+                )
+        return projects.resolve(self.named, None, create=create)
 
     def find_project(self) -> Project | None:
-        return self.home.projects.resolve(self.named, None if self.named else inspect(self.cwd), create=False)
+        return self._resolve(create=False)
 
     def project(self) -> Project:
         """Made if need be, so only for writing."""
-        found = self.home.projects.resolve(self.named, None if self.named else inspect(self.cwd), create=True)
+        found = self._resolve(create=True)
         assert found
         return found
 
+    def gate(self, project: Project | None) -> Gate:
+        """Global memories have no branches, so they are read as they were at the same time."""
+        gate = self.home.gate(project)
+        if not self.at:
+            return gate
+        with suppress(OSError):
+            gate.sync()
+        point, outer = refs.resolve(refs.load(gate.scope.refs), gate.scope.journal, self.at), gate.outer
+        if outer and point.at:
+            outer = outer.at(refs.at_time(outer.scope.journal, point.at), None)
+        view = gate.at(point, outer)
+        if view is not gate and view.scope.is_compacted:
+            raise NotFound(
+                f"the history at {self.at[:40]!r} has been compacted. Read at a tag, or a later time."
+            )
+        return view
+
     def gates(self) -> list[Gate]:
-        return self.home.gates(self.find_project())
+        """All that a reader here may see, in step with the files."""
+        gates = self.gate(self.find_project()).visible
+        for gate in gates:
+            with suppress(OSError):  # in a read-only sandbox, the journal is what there is
+                gate.sync()
+        return gates
+
+    def store(self, project: Project | None) -> "Store":
+        return self.home.store(project, self.gate(project))

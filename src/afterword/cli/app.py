@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Group, Parameter
 
 from afterword import __version__
-from afterword.cli import bringing, demo, measuring, memories, running, setup
+from afterword.cli import bringing, demo, history, measuring, memories, ruling, running, setup
 from afterword.cli.options import Failure, print_json, say
 from afterword.model.errors import AfterwordError, UsageError, describe
 
@@ -26,12 +26,33 @@ _COMMANDS: dict[str, dict[str, App | Callable[..., None]]] = {
         "show": memories.show,
         "edit": memories.edit,
         "link": memories.link,
+    },
+    "Correct": {
+        "review": ruling.review,
+        "retract": ruling.retract,
         "forget": memories.forget,
+        "reject": ruling.reject,
+        "erase": ruling.erase,
+        "lift": ruling.lift,
+    },
+    "History": {
+        "log": history.log,
+        "undo": history.undo,
+        "branch": history.branch,
+        "tag": history.tag,
+        "diff": history.diff,
+        "merge": history.merge,
+        "compact": history.compact,
+        "gc": history.gc,
     },
     "Bring in and arrange": {
         "import": bringing.importers,
         "index": bringing.index,
         "project": bringing.project,
+        "kinds": ruling.kinds,
+        "export": history.export,
+        "backup": history.backup,
+        "restore": history.restore,
     },
     "Measure": {
         "eval": measuring.evaluate,

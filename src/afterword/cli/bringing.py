@@ -21,6 +21,8 @@ def imported_lines(report: Imported, *, dry_run: bool = False) -> Iterator[str]:
     into = f" into {', '.join(report.projects)}" if report.projects else ""
     did = "Would import" if dry_run else "Imported"
     yield f"{did} {report.imported:,}{into}; skipped {report.skipped:,}."
+    if report.operation:
+        yield f"`afterword undo {report.operation}` takes it out again."
     yield from (f"  {problem}" for problem in report.problems[:_PROBLEMS_SHOWN])
     if len(report.problems) > _PROBLEMS_SHOWN:
         yield f"  and {len(report.problems) - _PROBLEMS_SHOWN:,} more; --json lists them all."
@@ -139,7 +141,7 @@ def allow(*, options: Options = DEFAULTS) -> None:
     """Let this repository use the project that its .afterword.toml names, though it is another's."""
     with options.memory() as memory:
         options.confirm("Let sessions in this repository read and write the project that it names?")
-        info = memory.allow_project(yes=options.yes)
+        info = memory.allow_project()
     options.show(info, [f"This repository now uses {info.name}."])
 
 

@@ -7,12 +7,13 @@ import sys
 import tempfile
 import textwrap
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from afterword.cli.options import DEFAULTS, Failure, Options, Text, at_terminal, say
+from afterword.cli.options import DEFAULTS, At, Branch, Failure, Options, Text, at_terminal, say
 from afterword.model import limits
 from afterword.model.encodings import decode
 from afterword.model.errors import AfterwordError, UsageError
@@ -24,27 +25,37 @@ _OUTCOMES = {
     "duplicate": "Already known as",
     "forgotten": "Forgot",
     "held": "Held for review:",
+    "rejected": "Rejected",
+    "erased": "Erased",
+    "lifted": "Lifted the tombstone of",
+    "declined": "Dropped the proposal about",
 }
 
 
-def _text(argument: str) -> str:
+def text_in(argument: str) -> str:
     """A dash stands for stdin. Reading one byte over the limit is enough to have it refused."""
     return decode(sys.stdin.buffer.read(limits.MEMORY_BYTES + 1)) if argument == "-" else argument
 
 
-def _show_receipt(options: Options, receipt: Receipt) -> None:
+def show_receipt(options: Options, receipt: Receipt) -> None:
     if receipt.status == "refused":
         options.show(receipt, [])
         say(f"error: {receipt.reason}", file=sys.stderr)
         raise Failure
-    options.show(
-        receipt, [f"{_OUTCOMES[receipt.status]} {receipt.id}" + (f"  {receipt.path}" if receipt.path else "")]
-    )
+    outcome = f"{_OUTCOMES[receipt.status]} {receipt.id or 'that text'}  {receipt.path or ''}".rstrip()
+    options.show(receipt, [outcome, *([f"Note: {receipt.reason}"] if receipt.reason else [])])
 
 
-def _label(item: Item) -> str:
+def label(item: Item) -> str:
     parts = item.id, item.kind, f"{item.at:%Y-%m-%d}" if item.at else "", item.trust, item.author, item.host
-    return "  ".join(filter(None, parts))
+    note = item.caveat or (item.state != "live" and item.state)
+    return "  ".join(filter(None, parts)) + (f"  ({note})" if note else "")
+
+
+def _fields(pairs: tuple[str, ...]) -> dict[str, str]:
+    if bad := next((pair for pair in pairs if "=" not in pair), None):
+        raise UsageError(f"{bad[:40]!r} is no field. Write it as --field NAME=VALUE.")
+    return {name: value for name, _, value in (pair.partition("=") for pair in pairs)}
 
 
 def remember(
@@ -57,6 +68,13 @@ def remember(
     pin: bool = False,
     path: tuple[str, ...] = (),
     tag: tuple[str, ...] = (),
+    supersedes: tuple[str, ...] = (),
+    valid_from: str | None = None,
+    valid_until: str | None = None,
+    source: tuple[str, ...] = (),
+    link: tuple[str, ...] = (),
+    field: tuple[str, ...] = (),
+    branch: Branch = None,
     options: Options = DEFAULTS,
 ) -> None:
     """Store a memory.
@@ -77,16 +95,40 @@ def remember(
         A file that it is about. Repeatable.
     tag
         Repeatable.
+    supersedes
+        The id of a memory that this replaces. Repeatable.
+    valid_from
+        When it became true, if not now.
+    valid_until
+        When it stops being true.
+    source
+        The id of a turn or memory that it is derived from. Repeatable.
+    link
+        The id of a related memory or turn. Repeatable.
+    field
+        NAME=VALUE, a field of your own. Repeatable.
     """
-    with options.memory() as memory:
+    with options.memory(branch) as memory:
         receipt = memory.remember(
-            _text(text), kind=kind, title=title, everywhere=everywhere, pin=pin, paths=path, tags=tag
+            text_in(text),
+            kind=kind,
+            title=title,
+            everywhere=everywhere,
+            pin=pin,
+            paths=path,
+            tags=tag,
+            supersedes=supersedes,
+            valid_from=valid_from,
+            valid_until=valid_until,
+            sources=source,
+            links=link,
+            fields=_fields(field),
         )
-    _show_receipt(options, receipt)
+    show_receipt(options, receipt)
 
 
 def _hit_lines(hit: Hit) -> Iterator[str]:
-    yield f"{_label(hit)}  score {hit.score:.2f}"
+    yield f"{label(hit)}  score {hit.score:.2f}"
     if hit.heading:
         yield f"    {hit.heading}"
     yield textwrap.indent(hit.text, "    ")
@@ -105,6 +147,9 @@ def search(
     kind: tuple[str, ...] = (),
     since: str | None = None,
     until: str | None = None,
+    history: bool = False,
+    as_of: str | None = None,
+    at: At = None,
     explain: bool = False,
     options: Options = DEFAULTS,
 ) -> None:
@@ -124,18 +169,30 @@ def search(
         From this date or time.
     until
         Up to this date or time.
+    history
+        Also show what was replaced or has expired.
+    as_of
+        What was true at this date or time.
     explain
         Show each feature's share of the score.
     """
-    with options.memory() as memory:
+    with options.memory(at) as memory:
         results = memory.search(
-            query, k, group_by=group_by, kind=kind, since=since, until=until, explain=explain
+            query,
+            k,
+            group_by=group_by,
+            kind=kind,
+            since=since,
+            until=until,
+            history=history,
+            as_of=as_of,
+            explain=explain,
         )
     lines = [line for hit in results.hits for line in _hit_lines(hit)]
     options.show(results, [*lines, f"Match: {results.verdict}"] if lines else ["Nothing found."])
 
 
-def recall(prompt: Text, /, *, budget: int | None = None, options: Options = DEFAULTS) -> None:
+def recall(prompt: Text, /, *, budget: int | None = None, at: At = None, options: Options = DEFAULTS) -> None:
     """Show just what the prompt hook would hand to a session.
 
     Parameters
@@ -145,14 +202,16 @@ def recall(prompt: Text, /, *, budget: int | None = None, options: Options = DEF
     budget
         At most this many tokens.
     """
-    with options.memory() as memory:
-        pack = memory.recall(_text(prompt), budget=budget)
+    with options.memory(at) as memory:
+        pack = memory.recall(text_in(prompt), budget=budget)
     options.show(pack, [pack.text] if pack.text else [])
     if not pack.text and not options.json:
         say(f"Nothing would be recalled (match: {pack.verdict}).", file=sys.stderr)
 
 
-def list_memories(*, kind: str | None = None, forgotten: bool = False, options: Options = DEFAULTS) -> None:
+def list_memories(
+    *, kind: str | None = None, forgotten: bool = False, at: At = None, options: Options = DEFAULTS
+) -> None:
     """List memories, newest first.
 
     Parameters
@@ -160,25 +219,31 @@ def list_memories(*, kind: str | None = None, forgotten: bool = False, options: 
     kind
         Only this kind.
     forgotten
-        List those that were forgotten.
+        List those that were forgotten or rejected.
     """
-    with options.memory() as memory:
+    with options.memory(at) as memory:
         found = memory.list(kind=kind, forgotten=forgotten)
-    lines = [f"{each.id}  {each.kind:<10}  {each.at:%Y-%m-%d}  {one_line(each.title, 70)}" for each in found]
+    lines = [
+        f"{each.id}  {each.kind:<10}  {each.at:%Y-%m-%d}  {one_line(each.title, 70)}"
+        + ("" if each.state == "live" else f"  ({each.state})")
+        for each in found
+    ]
     options.show({"count": len(found), "memories": found}, lines or ["No memories."])
 
 
 def _detail_lines(detail: Detail) -> Iterator[str]:
-    yield _label(detail) + ("" if detail.state == "live" else f"  ({detail.state})")
+    yield label(detail)
     for name in ("title", "path", "session", "branch", "sources", "supersedes", "links", "paths", "tags"):
         if value := getattr(detail, name):
             yield f"{name}: {value if isinstance(value, str) else ', '.join(value)}"
+    times = {"valid_from": detail.valid_from, "valid_until": detail.valid_until}
+    yield from (f"{name}: {value}" for name, value in (times | detail.fields).items() if value)
     yield f"\n{detail.text}"
 
 
-def show(id: str, /, *, options: Options = DEFAULTS) -> None:
+def show(id: str, /, *, at: At = None, options: Options = DEFAULTS) -> None:
     """Show a whole memory or turn."""
-    with options.memory() as memory:
+    with options.memory(at) as memory:
         detail = memory.show(id)
     options.show(detail, _detail_lines(detail))
 
@@ -191,6 +256,9 @@ def edit(
     title: str | None = None,
     kind: str | None = None,
     pin: Annotated[bool | None, Parameter(negative="--unpin")] = None,
+    section: str = "",
+    field: tuple[str, ...] = (),
+    branch: Branch = None,
     options: Options = DEFAULTS,
 ) -> None:
     """Change a memory. With no flag, open it in $EDITOR.
@@ -199,21 +267,30 @@ def edit(
     ----------
     text
         The new text, or - for stdin.
+    section
+        Replace only what lies under this heading.
+    field
+        NAME=VALUE, a field of your own. Repeatable.
     """
-    if (text, title, kind, pin) == (None, None, None, None):
-        _show_receipt(options, _edit_by_hand(id, options))
+    if (text, title, kind, pin) == (None, None, None, None) and not (section or field):
+        show_receipt(options, _edit_by_hand(id, options, branch or ""))
         return
-    with options.memory() as memory:
-        _show_receipt(options, memory.edit(id, text and _text(text), title=title, kind=kind, pin=pin))
+    with options.memory(branch) as memory:
+        new = text and text_in(text)
+        receipt = memory.edit(
+            id, new, title=title, kind=kind, pin=pin, section=section, fields=_fields(field)
+        )
+    show_receipt(options, receipt)
 
 
-def _edit_by_hand(id: str, options: Options) -> Receipt:
+def _edit_by_hand(id: str, options: Options, branch: str) -> Receipt:
     from afterword.api import memories
 
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("vi" if at_terminal() else "")
     if not editor:
         raise UsageError("there is nothing to change. Give --text, --title, --kind or --pin, or set EDITOR.")
-    with options.workspace() as workspace:
+    with options.workspace() as opened:
+        workspace = replace(opened, at=branch)
         before = memories.markdown_of(workspace, id)
         descriptor, name = tempfile.mkstemp(".md", f"{id}-")
         with open(descriptor, "w", encoding="utf-8") as file:
@@ -234,21 +311,21 @@ def _edit_by_hand(id: str, options: Options) -> Receipt:
     return receipt
 
 
-def link(source: str, target: str, /, *, options: Options = DEFAULTS) -> None:
+def link(source: str, target: str, /, *, branch: Branch = None, options: Options = DEFAULTS) -> None:
     """Link a memory to another, or to a turn."""
-    with options.memory() as memory:
+    with options.memory(branch) as memory:
         options.show(memory.link(source, target), [f"Linked {source} to {target}."])
 
 
-def forget(id: str, /, *, undo: bool = False, options: Options = DEFAULTS) -> None:
-    """Take a memory out of search and recall.
+def forget(id: str, /, *, undo: bool = False, branch: Branch = None, options: Options = DEFAULTS) -> None:
+    """Take a memory or a turn out of search and recall.
 
     Parameters
     ----------
     undo
         Bring it back.
     """
-    with options.memory() as memory:
+    with options.memory(branch) as memory:
         if not undo:  # it can be undone, so only a person at a terminal is asked
             options.confirm(f'Forget "{one_line(memory.show(id).text, 70)}"?', unattended=True)
-        _show_receipt(options, memory.forget(id, undo=undo))
+        show_receipt(options, memory.forget(id, undo=undo))

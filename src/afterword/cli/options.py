@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from afterword.api.workspace import Workspace
 
 Text = Annotated[str, Parameter(allow_leading_hyphen=True)]
+At = Annotated[str | None, Parameter(help="Read at this branch, tag, log entry or time.")]
+Branch = Annotated[str | None, Parameter(help="Write on this branch, and not on main.")]
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -59,16 +61,16 @@ class Options:
 
         workspace = open_workspace("cli", self.project, terminal=at_terminal())
         try:
-            yield workspace
+            yield workspace.agreed(self.yes)
         finally:
             workspace.home.close()
 
     @contextmanager
-    def memory(self) -> Iterator["Memory"]:
+    def memory(self, at: str | None = None) -> Iterator["Memory"]:
         from afterword.api.memory import Memory
 
         with self.workspace() as workspace:
-            yield Memory._of(workspace)
+            yield Memory._of(workspace).at(at)
 
     def show(self, result: object, lines: Iterable[str]) -> None:
         if self.json:
@@ -94,6 +96,12 @@ class Options:
             raise AfterwordError(
                 "nothing was changed." if at_terminal() else f"{question} Add --yes to agree."
             )
+
+    def confirm_as_person(self, lines: Iterable[str], question: str) -> None:
+        """Show what would be touched. Away from a terminal, it is for the gate to say who may go on."""
+        for line in () if self.yes else lines:
+            say(line, file=sys.stderr)
+        self.confirm(question, unattended=True)
 
 
 DEFAULTS = Options()

@@ -9,7 +9,6 @@ from afterword.model import limits
 from afterword.model.errors import BadInput, Refused
 from afterword.model.ids import stable_id
 from afterword.model.records import Event, Note
-from afterword.model.text import canonical
 from afterword.model.times import iso
 from afterword.vault import notes
 
@@ -37,11 +36,6 @@ def admit_markdown(markdown: str, path: str, *, strict: bool) -> Admitted:
     return Admitted(markdown, note)
 
 
-def duplicate_key(note: Note) -> str:
-    """Equal for the same text. A file with no body has only its title and properties to go by."""
-    return note.origin or stable_id("o", canonical(note.text) or repr((note.title, note.properties)))
-
-
 def admit_event(event: Event, batch: str) -> Event:
     """The event as it is stored. Its id comes from its content, so storing it twice adds nothing."""
     check_size("the text", event.text, limits.EVENT_BYTES)
@@ -59,6 +53,9 @@ def admit_event(event: Event, batch: str) -> Event:
         text=text,
         error=event.error and redact(event.error),
         files=tuple(map(redact, event.files)),
+        host=_label("host", event.host),
+        agent=event.agent and _label("agent", event.agent),
+        tool=event.tool and _label("tool", event.tool),
         branch=event.branch and _label("branch", event.branch),
         batch=batch,
     )

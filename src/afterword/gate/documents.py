@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from afterword.gate.checks import admit_markdown, duplicate_key
+from afterword.gate import contests
+from afterword.gate.checks import admit_markdown
 from afterword.gate.gate import Gate
 from afterword.gate.memories import current, free_path
 from afterword.gate.redaction import redact
@@ -12,8 +13,9 @@ from afterword.model.errors import Problem, Refused
 from afterword.model.ids import stable_id
 from afterword.model.records import Caller, Note
 from afterword.model.results import Imported
-from afterword.vault import frontmatter, notes
+from afterword.vault import frontmatter, kinds, notes
 from afterword.vault.frontmatter import Value
+from afterword.vault.notes import duplicate_key
 from afterword.vault.objects import Version
 from afterword.vault.writer import Change
 
@@ -27,24 +29,30 @@ class Document:
 def copy_in(gate: Gate, caller: Caller, documents: Sequence[Document], report: Imported, batch: str) -> None:
     with gate.open(caller, batch=batch) as writer:
         gate.take_edits(writer)
-        changes, refusals = plan(gate, documents, report)
+        changes, refusals = plan(gate, caller, documents, report)
         writer.commit(changes)
         writer.log([writer.entry("refuse", check=refusal.check) for refusal in refusals])
 
 
-def plan(gate: Gate, documents: Sequence[Document], report: Imported) -> tuple[list[Change], list[Refused]]:
+def plan(
+    gate: Gate, caller: Caller, documents: Sequence[Document], report: Imported
+) -> tuple[list[Change], list[Refused]]:
     """A file that was imported before is skipped, or updates its copy if it has changed."""
-    keys, refusals = gate.by_key(), []
+    keys, refusals, known = gate.by_key(), [], kinds.in_force(gate.vault.internals).names
     changes: dict[str, Change] = {}
     paths: set[str] = set()
     for document in documents:
         try:
-            markdown, note = _adopt(document)
+            markdown, note = _adopt(document, known)
+            gate.admit(replace(note, trust=""))
             head = gate.scope.heads.get(note.id)
-            if duplicate_key(note) in keys or note.id in changes or (head and not head.live):
+            undone = bool(head and not head.live and head.last.check == "undo")
+            if note.id in changes or (
+                not undone and (duplicate_key(note) in keys or (head and not head.live))
+            ):
                 report.skipped += 1
                 continue
-            if head and head.put.channel != "import":
+            if head and not undone and (head.put.channel != "import" or head.put.trust == "verified"):
                 raise Refused(
                     "duplicate", f"its copy {note.id} was edited since, and is kept. Merge by hand."
                 )
@@ -52,7 +60,12 @@ def plan(gate: Gate, documents: Sequence[Document], report: Imported) -> tuple[l
             report.skip(Problem.of(document.source, refusal))
             refusals.append(refusal)
             continue
-        path = current(gate, note.id).path if head else free_path(gate, note, paths)
+        path = current(gate, note.id).path if head and head.live else free_path(gate, note, paths)
+        if note.trust == "asserted" and contests.judge(gate, caller, note).trust == "candidate":
+            markdown, note = (
+                frontmatter.with_fields(markdown, {"trust": "candidate"}),
+                replace(note, trust="candidate"),
+            )
         changes[note.id] = Change(note.id, Version(path, markdown), note.trust, path)
         keys[duplicate_key(note)] = note.id
         paths.add(path)
@@ -60,12 +73,14 @@ def plan(gate: Gate, documents: Sequence[Document], report: Imported) -> tuple[l
     return list(changes.values()), refusals
 
 
-def _adopt(document: Document) -> tuple[str, Note]:
+def _adopt(document: Document, known_kinds: Sequence[str]) -> tuple[str, Note]:
     """The file with our fields added. Fields of the same name that mean something else are renamed."""
     source = redact(str(document.source), backstop=False)
     admitted = admit_markdown(document.markdown, source, strict=False)
     note = admitted.note
     foreign = {name: value for name, value in note.properties if name.replace("-", "_") in notes.FIELDS}
+    if note.kind not in known_kinds:
+        foreign["kind"], note = note.kind, replace(note, kind="doc")
     fields: dict[str, Value] = dict.fromkeys(foreign)
     fields |= {f"source-{name}": value for name, value in foreign.items()}
     ours = bool(note.id)  # it came from a vault like this one, so it is known by its text

@@ -3,16 +3,18 @@
 import os
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
-from afterword.gate.checks import Admitted, admit_markdown, duplicate_key
-from afterword.gate.manifest import Manifest, Seen
+from afterword.gate.checks import Admitted, admit_markdown
+from afterword.index.manifest import Card, Manifest
 from afterword.model import limits
-from afterword.model.errors import BadInput, Problem
-from afterword.model.ids import MEMORY_ID, random_id
+from afterword.model.errors import BadInput, Problem, Refused
+from afterword.model.ids import MEMORY_ID, random_id, stable_id
+from afterword.model.records import Note
 from afterword.vault import files, notes, reading, sessions
 from afterword.vault.objects import Version
-from afterword.vault.scope import Scope
+from afterword.vault.scope import Scope, parse
 from afterword.vault.writer import Change
 
 MANY_DELETIONS = 10
@@ -27,6 +29,12 @@ class Edits:
     missing: list[str] = field(default_factory=list)
     """Memories whose files vanished in such numbers that it may be an accident."""
     problems: list[Problem] = field(default_factory=list)
+    refusals: dict[str, str] = field(default_factory=dict)
+    """The check that turned down each edit that the journal does not know of yet."""
+
+    @property
+    def need_writing(self) -> bool:
+        return bool(self.changes or self.linked or self.missing or self.refusals)
 
 
 def _scan(scope: Scope) -> dict[str, str]:
@@ -38,58 +46,62 @@ def _scan(scope: Scope) -> dict[str, str]:
     return {path: stamp for path, stamp in stamps.items() if stamp}
 
 
-def find_edits(scope: Scope, manifest: Manifest) -> Edits:
+def find_edits(scope: Scope, manifest: Manifest, admit: Callable[[Note], None]) -> Edits:
     edits, stamps = Edits(), _scan(scope)
-    unmatched: dict[str, Seen | None] = {}
+    unmatched: dict[str, Card | None] = {}
     for id, head in scope.heads.items():
         if head.live:
-            seen = manifest.get(head.put)
-            if seen and seen.stamp and stamps.get(seen.path) == seen.stamp:
-                del stamps[seen.path]
+            card = manifest.get(head.put)
+            if card and card.stamp and stamps.get(card.path) == card.stamp:
+                del stamps[card.path]
             else:
-                unmatched[id] = seen
-    at_path = {seen.path: (id, seen) for id, seen in unmatched.items() if seen}
+                unmatched[id] = card
+    at_path = {card.path: (id, card) for id, card in unmatched.items() if card}
     edited: dict[str, Admitted] = {}
-    refused = []
+    refused, known_refusals = [], scope.rulings.refused_files
     for path, stamp in stamps.items():
-        id, seen = at_path.get(path, ("", None))
+        id, card = at_path.get(path, ("", None))
         markdown = ""
         try:
             if files.printable(path) != path:
                 raise BadInput("its name is not UTF-8. Rename it.")
             markdown = reading.read_text(scope.file(path), limits.MEMORY_BYTES)
-            version = scope.version(scope.heads[id].put) if seen else None
+            version = scope.version(scope.heads[id].put) if card else None
             if not version or version.markdown != markdown:
                 admitted = admit_markdown(markdown, path, strict=not os.path.isabs(path))
                 if not version or version.markdown != admitted.markdown:
+                    admit(replace(parse(Version(path, admitted.markdown)), trust=_trust(path, admitted)))
                     edited[path] = admitted
                     continue
         except (BadInput, OSError) as error:
             edits.problems.append(Problem.of(files.printable(scope.file(path)), error))
+            if isinstance(error, Refused) and (mark := stable_id("f", path, stamp)) not in known_refusals:
+                edits.refusals[mark] = error.check
             if not id and (named := _NAMED.search(markdown)):  # it was also renamed
                 refused.append(named[1])
         else:
-            assert seen
-            manifest.matched(seen, stamp)
+            assert card
+            manifest.matched(card, stamp)
         unmatched.pop(id, None)  # after a refused edit, the last good version stands
     for path, id in _identify(scope, edited, unmatched).items():
         unmatched.pop(id, None)
-        version = Version(path, edited[path].markdown)
-        if os.path.isabs(path):
-            edits.linked.append(Change(id, version, "asserted"))
-        else:
-            edits.changes.append(Change(id, version, edited[path].note.trust or "verified"))
-    _add_deletions(scope, {id: seen for id, seen in unmatched.items() if id not in refused}, edits)
+        change = Change(id, Version(path, edited[path].markdown), _trust(path, edited[path]))
+        (edits.linked if os.path.isabs(path) else edits.changes).append(change)
+    _add_deletions(scope, {id: card for id, card in unmatched.items() if id not in refused}, edits)
     return edits
 
 
-def _identify(scope: Scope, edited: dict[str, Admitted], unmatched: dict[str, Seen | None]) -> dict[str, str]:
+def _trust(path: str, admitted: Admitted) -> str:
+    return "asserted" if os.path.isabs(path) else admitted.note.trust or "verified"
+
+
+def _identify(scope: Scope, edited: dict[str, Admitted], unmatched: dict[str, Card | None]) -> dict[str, str]:
     """Which memory each changed file is: the one that it names, that lay there, or that had its text."""
-    at_path = {seen.path: id for id, seen in unmatched.items() if seen}
+    at_path = {card.path: id for id, card in unmatched.items() if card}
     with_key = defaultdict(list)
-    for id, seen in unmatched.items():
-        if seen:
-            with_key[seen.key].append(id)
+    for id, card in unmatched.items():
+        if card:
+            with_key[card.key].append(id)
 
     def named(path: str) -> list[str]:
         id = "" if os.path.isabs(path) else edited[path].note.id
@@ -102,7 +114,7 @@ def _identify(scope: Scope, edited: dict[str, Admitted], unmatched: dict[str, Se
         lambda path: [id for id in named(path) if at_path.get(path) == id],
         named,
         lambda path: [at_path[path]] if path in at_path else [],
-        lambda path: with_key[duplicate_key(edited[path].note)],
+        lambda path: with_key[notes.duplicate_key(edited[path].note)],
         lambda path: [random_id("m")],
     ):
         for path in edited:
@@ -112,17 +124,17 @@ def _identify(scope: Scope, edited: dict[str, Admitted], unmatched: dict[str, Se
     return ids
 
 
-def _add_deletions(scope: Scope, gone: dict[str, Seen | None], edits: Edits) -> None:
+def _add_deletions(scope: Scope, gone: dict[str, Card | None], edits: Edits) -> None:
     unreachable = tuple(os.path.join(folder, "") for folder in scope.linked if not os.path.isdir(folder))
     edits.problems += [
         Problem(folder, None, "this linked folder is missing, so its last known text is used.")
         for folder in unreachable
     ]
     own = []
-    for id, seen in gone.items():
-        if seen and not os.path.isabs(seen.path):
+    for id, card in gone.items():
+        if card and not os.path.isabs(card.path):
             own.append(id)
-        elif not (seen and seen.path.startswith(unreachable)):
+        elif not (card and card.path.startswith(unreachable)):
             edits.linked.append(Change(id, None))
     if len(own) >= MANY_DELETIONS:
         edits.missing = own

@@ -71,5 +71,9 @@ class Recorder:
             if stored:
                 known.ids.add(stored.id)
         new = {event.id: event for event in events if event.id not in known.ids}
+        for rulings in (gate.scope.rulings for gate in self.gate.visible if gate.scope.rulings.tombstones):
+            for id in [id for id, event in new.items() if rulings.bars(event)]:
+                self._refusals["tombstone"] += 1
+                del new[id]
         known.ids.update(new)
         return list(new.values())

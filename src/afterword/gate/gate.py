@@ -1,17 +1,23 @@
 """The gate of one scope: it takes the lock, counts hand edits first, and records refusals."""
 
-import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 
+from afterword.gate import admission, purging, tombstones
 from afterword.gate.edits import Edits, find_edits
-from afterword.gate.manifest import Manifest
-from afterword.model.errors import Refused
-from afterword.model.records import Caller
+from afterword.index import manifest
+from afterword.index.manifest import Manifest
+from afterword.index.standing import Standing
+from afterword.model.errors import Refused, UsageError
+from afterword.model.records import Caller, Note
+from afterword.model.times import now
+from afterword.vault import kinds
 from afterword.vault.layout import Vault
-from afterword.vault.scope import Scope
+from afterword.vault.refs import HEAD, Point
+from afterword.vault.scope import Scope, parse
 from afterword.vault.writer import Writer, writing
 
 WAIT = 30.0
@@ -19,58 +25,107 @@ _BY_HAND = Caller("person", "file", "person")
 
 
 class Gate:
-    def __init__(self, vault: Vault, scope: Scope, cache: Path) -> None:
-        self.vault, self.scope = vault, scope
-        self.manifest = Manifest(scope, cache / scope.id / "manifest-1.jsonl")
+    def __init__(self, vault: Vault, scope: Scope, cache: Path, outer: "Gate | None" = None) -> None:
+        """A project's `outer` gate is that of the global memories."""
+        self.vault, self.scope, self.outer, self._cache = vault, scope, outer, cache
+        self.manifest = Manifest(scope, cache / scope.id / manifest.FILE)
+        self.main = self
         self.edits = Edits()
         """What the last look at the files found."""
         self._next_scan = 0.0
+        self._standing: tuple[list[str], Standing] | None = None
+
+    def at(self, point: Point, outer: "Gate | None") -> "Gate":
+        if point == HEAD:
+            return self
+        view = Gate(self.vault, self.scope.at(point), self._cache, outer)
+        view.main = self
+        return view
+
+    @property
+    def visible(self) -> list["Gate"]:
+        """All that a reader here may see."""
+        return [self, self.outer] if self.outer else [self]
+
+    def standing(self, as_of: datetime | None = None) -> Standing:
+        manifests, moment = [gate.manifest for gate in self.visible], as_of or self.scope.point.at
+        if moment:
+            return Standing(manifests, moment, in_the_past=bool(as_of))
+        revisions, moment = [gate.scope.revision for gate in self.visible], now()
+        if self._standing and self._standing[0] == revisions:
+            known = self._standing[1]
+            if known.moment <= moment and not (known.changes and known.changes <= moment):
+                return known
+        self._standing = revisions, Standing(manifests, moment)
+        return self._standing[1]
+
+    def admit(self, note: Note) -> None:
+        if note.trust != "rejected":
+            admission.check_tombstones(note, [gate.scope for gate in self.visible])
+        manifests = [gate.manifest for gate in self.visible]
+        for refusal in admission.violations(note, kinds.in_force(self.vault.internals), manifests):
+            raise refusal
+
+    def refresh(self) -> None:
+        for gate in self.visible:
+            gate.scope.refresh()
 
     def sync(self, wait: float = WAIT) -> None:
         """Bring the journal up to date with the files. It takes the lock only if they differ."""
-        self.scope.refresh()
-        edits = self._scan()
-        if edits.changes or edits.linked or edits.missing or self.scope.pending.exists():
-            with writing(self.vault, self.scope, _BY_HAND, wait) as writer:
+        if self.main is not self:
+            self.main.sync(wait)
+            self.refresh()
+            return
+        self.refresh()
+        cut_short = self.scope.pending.exists() or self.vault.erasing(self.scope.id, "files").exists()
+        if cut_short or self._scan().need_writing:
+            with self.open(_BY_HAND, wait=wait) as writer:
                 self._take_edits(writer)
 
     def _scan(self) -> Edits:
         started = time.monotonic()
-        self.edits = find_edits(self.scope, self.manifest)
-        self.manifest.save()
+        self.edits = find_edits(self.scope, self.manifest, self.admit)
+        with suppress(OSError):
+            self.manifest.save()
         cost = time.monotonic() - started
         self._next_scan = time.monotonic() + (min(10 * cost, 2) if cost > 0.005 else 0)
         return self.edits
 
     def _take_edits(self, writer: Writer) -> None:
         edits, by_hand = self._scan(), writer.as_caller(_BY_HAND)
+        for change in edits.changes:
+            if change.version and change.trust == "rejected":
+                tombstones.lay(by_hand, "reject", change.id, [parse(change.version).text])
         by_hand.commit(edits.changes)
         by_hand.commit(edits.linked, author="linked folder", role="script", channel="link")
+        by_hand.log([by_hand.entry("refuse", id=id, check=check) for id, check in edits.refusals.items()])
 
     def take_edits(self, writer: Writer, *, lazily: bool = False) -> None:
         """`lazily` lets a run of new memories in a large scope share one look at its files."""
-        if not lazily or time.monotonic() >= self._next_scan:
+        if self.main is self and (not lazily or time.monotonic() >= self._next_scan):
             self._take_edits(writer)
 
     @contextmanager
     def open(self, caller: Caller, *, wait: float = WAIT, batch: str = "") -> Iterator[Writer]:
-        with writing(self.vault, self.scope, caller, wait, batch) as writer:
+        if self.scope.point.at:
+            raise UsageError(
+                "a tag or a time can only be read. `afterword branch NAME --from` it, and write there."
+            )
+        with writing(self.vault, self.main.scope, caller, wait, batch) as writer:
+            self.refresh()
+            if (marker := self.vault.erasing(self.scope.id, "files")).exists():
+                purging.purge(writer)
+                marker.unlink()
             try:
-                yield writer
+                yield writer.on(self.scope)
             except Refused as refusal:
                 writer.log([writer.entry("refuse", check=refusal.check)])
                 raise
 
     def path_of(self, id: str) -> str | None:
-        seen = self.manifest.get(self.scope.heads[id].put)
-        return seen.path if seen else None
+        return card.path if (card := self.manifest.of(id)) else None
 
     def by_key(self) -> dict[str, str]:
-        """Each memory by its duplicate key, a live one before a forgotten one."""
-        found = {}
-        for live in (False, True):
-            for id, head in self.scope.heads.items():
-                seen = self.manifest.get(head.put) if head.live is live else None
-                if seen and not os.path.isabs(seen.path):
-                    found[seen.key] = id
-        return found
+        """Each memory by its duplicate key: a live one before a forgotten one, then the newest."""
+        cards = [(head.live, card) for head, card in self.manifest.all() if not card.is_linked]
+        return {card.key: card.id for wanted in (False, True) for live, card in cards if live is wanted}

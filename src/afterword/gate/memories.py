@@ -1,12 +1,14 @@
 """Storing, changing and forgetting memories."""
 
 import os
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from afterword.gate.checks import Admitted, admit_markdown, check_size, duplicate_key
+from afterword.gate import admission, contests
+from afterword.gate.checks import Admitted, admit_markdown, check_size
 from afterword.gate.gate import Gate
 from afterword.gate.redaction import MARK, redact
+from afterword.gate.sections import with_section
 from afterword.model import limits
 from afterword.model.errors import BadInput, NotFound, Refused
 from afterword.model.ids import random_id
@@ -17,6 +19,7 @@ from afterword.model.times import iso, now
 from afterword.vault import frontmatter, notes, reading
 from afterword.vault.frontmatter import Value
 from afterword.vault.objects import Version
+from afterword.vault.scope import Scope, parse
 from afterword.vault.writer import Change, Writer
 
 _LISTS = ("supersedes", "links", "paths", "tags")
@@ -30,23 +33,46 @@ class Draft:
     fields: Mapping[str, Value]
 
 
-def remember(gate: Gate, caller: Caller, draft: Draft, in_scope: Callable[[str], bool]) -> Receipt:
+def remember(gate: Gate, caller: Caller, draft: Draft, within: Sequence[Scope] = ()) -> Receipt:
+    """`within` is the project that a global memory is written from, whose tombstones count too."""
     with gate.open(caller) as writer:
         admitted = _compose(draft, caller)
-        for id in (*admitted.note.supersedes, *admitted.note.links):
-            if not in_scope(id):
-                raise Refused("scope", f"this project has no {id[:40]!r}. `afterword list` shows its ids.")
-        key = duplicate_key(admitted.note)
+        note, key = admitted.note, notes.duplicate_key(admitted.note)
         gate.take_edits(writer, lazily=key not in gate.by_key())
-        if twin := gate.by_key().get(key):
-            return _repeat(gate, writer, twin, admitted.note)
-        return _store(gate, writer, admitted.note.id, admitted, caller.trust, free_path(gate, admitted.note))
+        admission.check_tombstones(note, within)
+        gate.admit(note)
+        if (twin := gate.by_key().get(key)) and not _says_anew(gate, caller, twin, note):
+            return _repeat(gate, writer, twin, note)
+        if twin and gate.standing().state(twin) == "live":
+            note = replace(note, supersedes=(*note.supersedes, twin))
+        contest = contests.judge(gate, caller, note)
+        fields: dict[str, Value] = {"trust": contest.trust, "supersedes": note.supersedes}
+        markdown = frontmatter.with_fields(admitted.markdown, fields)
+        path = free_path(gate, note)
+        writer.commit([Change(note.id, Version(path, markdown), contest.trust, path)])
+        return contest.receipt(note.id, file_of(gate, path))
+
+
+def _says_anew(gate: Gate, caller: Caller, twin: str, note: Note) -> bool:
+    """Whether the same words make a new claim, as when a value comes back, or can't be added to the old."""
+    if not (note.supersedes or note.valid_from or note.valid_until):
+        return False
+    old = parse(current(gate, twin))
+    times = ((note.valid_from, old.valid_from), (note.valid_until, old.valid_until))
+    if set(note.supersedes) <= {twin, *old.supersedes} and all(new in (None, known) for new, known in times):
+        return False
+    guarded = any(contests.is_guarded(gate, caller, id) for id in (twin, *note.supersedes))
+    return guarded or gate.standing().state(twin) in ("superseded", "expired")
+
+
+def file_of(gate: Gate, path: str) -> str | None:
+    return str(gate.scope.file(path)) if gate.main is gate else None
 
 
 def _compose(draft: Draft, caller: Caller) -> Admitted:
     check_size("the memory", draft.text, limits.MEMORY_BYTES)
     check_size("the title", draft.title, limits.FIELD_CHARS)
-    text = _body(draft.text)
+    text = body(draft.text)
     fields: dict[str, Value] = {
         "id": random_id("m"),
         "kind": draft.kind,
@@ -58,11 +84,14 @@ def _compose(draft: Draft, caller: Caller) -> Admitted:
         "sources": [f"session:{caller.session}"] if caller.session else [],
     }
     for name, value in draft.fields.items():
-        fields[name] = [redact(item) for item in value] if isinstance(value, list | tuple) else value
+        if isinstance(value, list | tuple):
+            fields[name] = [*fields.get(name, ()), *map(redact, value)]  # type: ignore[misc]
+        else:
+            fields[name] = redact(value) if isinstance(value, str) else value
     return admit_markdown(frontmatter.render(fields, text + "\n"), "note", strict=True)
 
 
-def _body(text: str) -> str:
+def body(text: str) -> str:
     """Redacted by itself, so that no secret is cut in two or hidden by quoting."""
     text = redact(text.replace("\r\n", "\n").replace("\r", "\n")).strip()
     if not text.replace(MARK, "").strip():
@@ -76,24 +105,26 @@ def _opening(text: str) -> str:
 
 def with_text(markdown: str, text: str) -> str:
     """A title that was only the old text's opening words follows the new text."""
-    old, text = notes.parse(markdown, "note"), _body(text)
+    old, text = notes.parse(markdown, "note"), body(text)
     if old.title == _opening(old.text):
         markdown = frontmatter.with_fields(markdown, {"title": _opening(text)})
     return frontmatter.with_body(markdown, text + "\n")
 
 
+def with_new_section(markdown: str, heading: str, text: str) -> str:
+    return frontmatter.with_body(markdown, with_section(frontmatter.split(markdown)[1], heading, body(text)))
+
+
+def is_taken(gate: Gate, path: str) -> bool:
+    return path in map(gate.path_of, gate.edits.missing) or os.path.lexists(gate.scope.file(path))
+
+
 def free_path(gate: Gate, note: Note, taken: Collection[str] = ()) -> str:
     """Titles name files, but are no keys: a second memory with the same title gets its own file."""
     path = f"{note.kind}/{notes.slug(note.title)}.md"
-    awaited = path in map(gate.path_of, gate.edits.missing)
-    if path in taken or awaited or os.path.lexists(gate.scope.file(path)):
+    if path in taken or is_taken(gate, path):
         return f"{path.removesuffix('.md')}-{note.id or random_id('m')}.md"
     return path
-
-
-def _store(gate: Gate, writer: Writer, id: str, admitted: Admitted, trust: str, path: str) -> Receipt:
-    writer.commit([Change(id, Version(path, admitted.markdown), trust, path)])
-    return Receipt(id, "stored", str(gate.scope.file(path)))
 
 
 def _repeat(gate: Gate, writer: Writer, id: str, new: Note) -> Receipt:
@@ -113,10 +144,15 @@ def _repeat(gate: Gate, writer: Writer, id: str, new: Note) -> Receipt:
             added[name] = iso(moment)
     if new.trust == "verified" != old.trust:
         added["trust"] = "verified"
-    if head.live and not added:
-        return Receipt(id, "duplicate", str(gate.scope.file(version.path)))
-    receipt = _rewrite(gate, writer, id, frontmatter.with_fields(as_written(gate, id), added))
-    return Receipt(id, "duplicate", receipt.path) if head.live else receipt
+    restores = not head.live or head.last.trust == "rejected"
+    if restores or added:
+        receipt = rewrite(gate, writer, id, frontmatter.with_fields(as_written(gate, id), added))
+        if restores:
+            return receipt
+    standing, path = gate.standing(), file_of(gate, version.path)
+    if (state := standing.state(id)) == "held":
+        return Receipt(id, "held", path, "it is waiting for review already.")
+    return Receipt(id, "duplicate", path, standing.caveat(id) + "." if state != "live" else None)
 
 
 def current(gate: Gate, id: str) -> Version:
@@ -129,6 +165,8 @@ def current(gate: Gate, id: str) -> Version:
 def with_private_parts(gate: Gate, id: str) -> str | None:
     """The text of a memory's file, if it has parts that were redacted from the stored version."""
     scope, version = gate.scope, current(gate, id)
+    if gate.main is not gate:
+        return None
     file = scope.file(version.path) if scope.heads[id].live else scope.set_aside(id)
     try:
         written = reading.read_text(file, limits.MEMORY_BYTES)
@@ -141,61 +179,125 @@ def as_written(gate: Gate, id: str) -> str:
     return with_private_parts(gate, id) or current(gate, id).markdown
 
 
-def _own_file(gate: Gate, id: str) -> Version:
+def is_linked(gate: Gate, id: str) -> bool:
+    return os.path.isabs(current(gate, id).path)
+
+
+def own_version(gate: Gate, id: str) -> Version:
     """The current version, if its file is one that we may change."""
     version = current(gate, id)
     file = gate.scope.file(version.path)
-    if os.path.isabs(version.path):
+    if is_linked(gate, id):
         raise Refused("scope", f"{id} is in a linked folder, which is never changed. Edit or delete {file}.")
     if gate.scope.heads[id].live and any(problem.source == str(file) for problem in gate.edits.problems):
         raise Refused("schema", f"{file} has an edit that was refused. `afterword doctor` says why.")
     return version
 
 
-def _rewrite(gate: Gate, writer: Writer, id: str, markdown: str) -> Receipt:
-    head, version = gate.scope.heads[id], _own_file(gate, id)
-    old, new = gate.scope.note(head.put, version), admit_markdown(markdown, version.path, strict=True)
-    if new.note.id not in ("", notes.parse(version.markdown, version.path).id, id):
+def rewrite(gate: Gate, writer: Writer, id: str, markdown: str, trust: str = "", why: str = "") -> Receipt:
+    """Store a new version. Its trust is worked out, unless `trust` is a ruling on it."""
+    head, version, caller = gate.scope.heads[id], own_version(gate, id), writer.caller
+    old, new = gate.scope.note(head.put, version), admit_markdown(markdown, version.path, strict=True).note
+    if new.id not in ("", parse(version).id, id):
         raise Refused("schema", "a memory's id can't be changed. Put it back.")
-    reworded = (new.note.text, new.note.title) != (old.text, old.title)
-    retrusted = writer.caller.role == "person" and new.note.trust not in ("", old.trust)
-    trust = new.note.trust if retrusted else writer.caller.trust if reworded else old.trust
-    if (new.note.trust or "verified") != trust:
-        markdown = frontmatter.with_fields(markdown, {"trust": trust})
-        new = admit_markdown(markdown, version.path, strict=True)
+    if new.trust == "rejected" != old.trust:
+        raise Refused("schema", f"trust can't be set to rejected here. Use `afterword reject {id}`.")
+    gate.admit(replace(new, trust=""))
+    reworded = _assertion(new) != _assertion(parse(version))
+    if reworded and not trust and contests.is_guarded(gate, caller, id):
+        return _propose(gate, writer, id, markdown)
+    contest = contests.Contest(trust or ("asserted" if old.trust == "rejected" else old.trust))
+    if not trust and caller.role == "person" and new.trust not in ("", old.trust):
+        contest = contests.Contest(new.trust)
+    elif not trust and (reworded or not head.live) and old.trust != "candidate":
+        judged = contests.judge(gate, caller, replace(new, id=id))
+        contest = judged if reworded or (judged.trust == "candidate" != old.trust != "verified") else contest
+    if (new.trust or "verified") != contest.trust:
+        markdown = frontmatter.with_fields(markdown, {"trust": contest.trust})
     path = version.path
-    if not head.live and os.path.lexists(gate.scope.file(path)):
+    if not head.live and is_taken(gate, path):
         path = free_path(gate, old)
-    credit = {} if reworded or retrusted else {"author": head.put.author}
+    credit = {"author": head.put.author} if not reworded or trust else {}
     written = markdown if with_private_parts(gate, id) else None
-    writer.commit([Change(id, Version(path, new.markdown), trust, path, written)], **credit)
-    return Receipt(id, "stored", str(gate.scope.file(path)))
+    change = Change(id, Version(path, redact(markdown)), contest.trust, path, written)
+    writer.commit([change], check=why, **credit)
+    return contest.receipt(id, file_of(gate, path))
+
+
+def _assertion(note: Note) -> tuple[object, ...]:
+    """What a person vouches for. A pin, a tag or a link is no part of it."""
+    return note.text, note.title, note.kind, note.valid_from, note.valid_until, note.supersedes
+
+
+def _propose(gate: Gate, writer: Writer, id: str, markdown: str) -> Receipt:
+    """A change to a verified memory waits beside it, and replaces it if a person approves."""
+    caller, new = writer.caller, random_id("m")
+    fields: dict[str, Value] = {"id": new, "trust": "candidate", "supersedes": [id], "origin": None}
+    fields |= {
+        "author": caller.name,
+        "channel": caller.channel,
+        "recorded": iso(now().replace(microsecond=0)),
+    }
+    admitted = admit_markdown(frontmatter.with_fields(markdown, fields), current(gate, id).path, strict=True)
+    path = free_path(gate, admitted.note)
+    writer.commit([Change(new, Version(path, admitted.markdown), "candidate", path)])
+    return contests.Contest("candidate", (id,)).receipt(new, file_of(gate, path))
 
 
 def revise(gate: Gate, caller: Caller, id: str, change: Callable[[str], str]) -> Receipt:
     """Change a memory's Markdown. A forgotten memory comes back."""
     with gate.open(caller) as writer:
         gate.take_edits(writer)
-        version = _own_file(gate, id)
+        version = own_version(gate, id)
         markdown = change(before := as_written(gate, id))
         if markdown == before and gate.scope.heads[id].live:
-            return Receipt(id, "duplicate", str(gate.scope.file(version.path)))
-        return _rewrite(gate, writer, id, markdown)
+            return Receipt(id, "duplicate", file_of(gate, version.path))
+        return rewrite(gate, writer, id, markdown)
+
+
+def removal(gate: Gate, id: str, trust: str = "") -> Change:
+    return Change(id, None, trust, own_version(gate, id).path, with_private_parts(gate, id))
+
+
+def transplant(gate: Gate, id: str, version: Version, trust: str, taken: Collection[str]) -> Change:
+    """Make a version from another time or branch the current one. It passes the gate like any other."""
+    head, note = gate.scope.heads.get(id), replace(parse(version), id=id, trust=trust)
+    gate.admit(note)
+    written, path = with_private_parts(gate, id) if head else None, version.path
+    if written and version.markdown != current(gate, id).markdown:
+        raise Refused("schema", f"the file of {id} has private parts, which would be lost. Edit it by hand.")
+    if head and head.live:
+        path = own_version(gate, id).path
+    elif path in taken or is_taken(gate, path):
+        path = free_path(gate, note, taken)
+    return Change(id, Version(path, version.markdown), trust, path, written)
 
 
 def forget(gate: Gate, caller: Caller, id: str) -> Receipt:
     with gate.open(caller) as writer:
         gate.take_edits(writer)
-        version = _own_file(gate, id)
+        if caller.role == "agent":
+            contests.require_person_or_propose(
+                writer, "forget", id, when=contests.is_guarded(gate, caller, id)
+            )
         if gate.scope.heads[id].live:
-            writer.commit([Change(id, None, file=version.path, written=with_private_parts(gate, id))])
+            writer.commit([removal(gate, id)])
         return Receipt(id, "forgotten")
+
+
+def forget_event(gate: Gate, caller: Caller, id: str, *, undo: bool) -> Receipt:
+    with gate.open(caller) as writer:
+        if undo == (id in gate.scope.rulings.forgotten_events):
+            writer.log([writer.entry("restore" if undo else "forget", id=id)])
+        return Receipt(id, "stored" if undo else "forgotten")
 
 
 def settle_missing(gate: Gate, caller: Caller, *, restore: bool) -> int:
     """Restore or forget the memories whose files vanished all at once."""
     with gate.open(caller) as writer:
         gate.take_edits(writer)
+        if not restore and gate.edits.missing and caller.role == "agent":
+            caller.require_person("forget many memories at once")
         changes = []
         for id in gate.edits.missing:
             version = current(gate, id) if restore else None

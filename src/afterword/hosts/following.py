@@ -6,7 +6,7 @@ Neither holds any text: the transcript itself is the queue.
 import os
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -68,6 +68,12 @@ class Following:
             tickets[entry.name.partition(".")[0]].append(Path(entry))
         for key, paths in tickets.items():
             yield self.load(key), paths
+
+    def drop(self, unwanted: Callable[[str], bool]) -> None:
+        """Let go of the transcripts of some sessions."""
+        for entry in files.entries(self._folder):
+            if (followed := self.load(entry.name)) and unwanted(followed.mark.context.session):
+                Path(entry).unlink(missing_ok=True)
 
     def last_captures(self) -> dict[str, float]:
         found: dict[str, float] = {}

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from afterword.vault import files
 
 Where = Literal["session", "folder", "everywhere"]
-_FILE = "pauses-1.json"
+FILE = "pauses-1.json"
 
 
 class Pause(Struct, frozen=True):
@@ -27,7 +27,7 @@ class Pause(Struct, frozen=True):
 
 
 def load(state: Path) -> list[Pause]:
-    return files.require_record(state / _FILE, list[Pause]) or []
+    return files.require_record(state / FILE, list[Pause]) or []
 
 
 def covers(pauses: Sequence[Pause], at: datetime | None) -> bool:
@@ -39,9 +39,9 @@ def begin(state: Path, pause: Pause) -> None:
     with files.locked(state / "locks" / "pauses", 10):
         pauses = load(state)
         if not any(not old.end and (old.where, old.target) == (pause.where, pause.target) for old in pauses):
-            files.write_record(state / _FILE, [*pauses, pause])
+            files.write_record(state / FILE, [*pauses, pause])
 
 
 def end(state: Path, ending: Sequence[Pause], now: datetime) -> None:
     with files.locked(state / "locks" / "pauses", 10):
-        files.write_record(state / _FILE, [replace(p, end=now) if p in ending else p for p in load(state)])
+        files.write_record(state / FILE, [replace(p, end=now) if p in ending else p for p in load(state)])

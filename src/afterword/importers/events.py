@@ -4,6 +4,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from afterword.gate.events import Recorder
 from afterword.importers.job import Job
 from afterword.model.errors import BadInput, Problem, UsageError
@@ -12,6 +14,8 @@ from afterword.model.times import parse_time
 from afterword.vault import reading
 
 HOST = "import"
+_PLAIN = ("session", "at", "speaker", "text")
+_WHOLE = "afterword"
 _SLICE_EVENTS = 20_000
 _SLICE_BYTES = 16_000_000
 
@@ -48,7 +52,19 @@ def _import_file(job: Job, path: Path, recorder: Recorder) -> None:
     store(size)
 
 
+def exported(event: Event) -> bytes:
+    """A line that any reader of the plain format takes, and from which we get the whole event back."""
+    rest = msgspec.to_builtins(msgspec.structs.replace(event, id="", batch=""))
+    plain = {name: rest.pop(name, None if name == "at" else "") for name in _PLAIN}
+    return msgspec.json.encode({"id": event.source_id or event.id, **plain, _WHOLE: rest}) + b"\n"
+
+
 def _event(record: dict[str, Any]) -> Event:
+    if isinstance(whole := record.get(_WHOLE), dict):
+        try:
+            return msgspec.convert(whole | {name: record.get(name) for name in _PLAIN}, Event)
+        except msgspec.ValidationError as error:
+            raise BadInput(f"this exported event was altered ({error}). Correct it.") from None
     fields = {key.strip().lower(): value for key, value in record.items()}
     if not isinstance(text := fields.get("text"), str):
         raise BadInput("`text` is missing or is not a string. Give each line one.")

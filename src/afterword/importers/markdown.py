@@ -19,7 +19,7 @@ def run(job: Job) -> None:
             except (BadInput, OSError) as error:
                 job.report.skip(Problem.of(path, error))
         if job.dry_run:
-            plan(job.gate(None), documents, job.report)
+            plan(job.gate(None), job.caller, documents, job.report)
         elif documents:
             copy_in(job.gate(None), job.caller, documents, job.report, job.batch)
         job.progress("Importing", min(start + _SLICE, len(files)), len(files))

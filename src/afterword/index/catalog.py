@@ -52,6 +52,7 @@ class Listed(Struct, frozen=True, array_like=True):
     source_id: str | None = None
     host: str | None = None
     branch: str | None = None
+    batch: str = ""
 
 
 def connect(folder: Path, *, create: bool = False) -> sqlite3.Connection:

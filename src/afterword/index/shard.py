@@ -23,11 +23,13 @@ from afterword.index.update import Update, positions
 from afterword.model.errors import Busy
 from afterword.model.ids import random_id
 from afterword.vault import files
+from afterword.vault.refs import HEAD
 from afterword.vault.scope import Scope
 
 # Part of the folder's name: raise it when the analyser, the passages or a file's layout change.
-LAYOUT = 1
+LAYOUT = 2
 SLICE = 10_000
+ASIDE = ".at"
 
 
 @contextmanager
@@ -106,8 +108,9 @@ class Generation:
 
 class Shard:
     def __init__(self, cache: Path, scopes: Sequence[Scope]) -> None:
+        """All reads at other points than the head share a second shard, which follows the latest of them."""
         self.scopes = scopes
-        self.folder = cache / scopes[0].id / f"index-{LAYOUT}"
+        self.folder = cache / (scopes[0].id + ("" if scopes[0].point == HEAD else ASIDE)) / f"index-{LAYOUT}"
         self._open: Generation | None = None
 
     def close(self) -> None:
@@ -150,7 +153,8 @@ class Shard:
 
     def delete(self) -> None:
         self.close()
-        shutil.rmtree(self.folder.parent, ignore_errors=True)
+        for folder in (self.folder.parent, f"{self.folder.parent}{ASIDE}"):
+            shutil.rmtree(folder, ignore_errors=True)
 
     def rebuild(self, wait: float, *, keep_vectors: bool) -> Iterator[int]:
         """Build a new generation while readers use the old one. Yields what is left after each slice."""
@@ -160,7 +164,7 @@ class Shard:
                 yield left
             new.snapshot().check_text()
             if keep_vectors and (old := self._generation()):
-                _copy_vectors(old.snapshot(), new.snapshot())
+                copy_vectors(old.snapshot(), new.snapshot())
             self._publish(new)
 
     def _publish(self, generation: Generation) -> Generation:
@@ -182,12 +186,14 @@ def is_bloated(snapshot: Snapshot) -> bool:
     return len(snapshot.rows) > 2 * snapshot.count + 500
 
 
-def _copy_vectors(old: Snapshot, new: Snapshot) -> None:
+def copy_vectors(old: Snapshot, new: Snapshot) -> None:
     for model in files.entries(old.folder / "vectors"):
         have = old.vectors(model.name)
         rows = np.flatnonzero(have.present)
         by_digest = dict(zip(old.rows["digest"][rows].tolist(), rows.tolist(), strict=True))
-        pairs = [(row, by_digest[d]) for row, d in enumerate(new.rows["digest"].tolist()) if d in by_digest]
+        lacking = np.flatnonzero(new.alive & ~new.vectors(model.name).present)
+        wanted = zip(lacking.tolist(), new.rows["digest"][lacking].tolist(), strict=True)
+        pairs = [(row, by_digest[digest]) for row, digest in wanted if digest in by_digest]
         for start in range(0, len(pairs), SLICE):
             some = pairs[start : start + SLICE]
             stored = [have.stored(source) for _, source in some]

@@ -97,6 +97,12 @@ class Snapshot:
     def passage(self, row: int) -> Passage:
         return Passage(*self._one("SELECT text, heading FROM passages WHERE row = ?", row))
 
+    def context(self, row: int, reach: int) -> str:
+        """A passage with those around it in the same item."""
+        first, items = max(0, row - reach), self.rows["item"]
+        rows = first + np.flatnonzero(items[first : row + reach + 1] == items[row])
+        return "\n".join(self.passage(each).text for each in rows.tolist())
+
     def item(self, row: int) -> Listed:
         (data,) = self._one("SELECT data FROM items WHERE first_row = ?", int(self.rows["item"][row]))
         return msgspec.json.decode(data, type=Listed)

@@ -150,7 +150,8 @@ class Update:
 
     def _add_event(self, name: str, event: Event, source: _Source) -> None:
         listed = Listed(event.id, event.kind, name, source.offset, "", "asserted", event.speaker, event.at,
-                        event.session or None, event.source_id, event.host, event.branch or None)  # fmt: skip
+                        event.session or None, event.source_id, event.host, event.branch or None,
+                        event.batch)  # fmt: skip
         flags = TOOL * bool(event.tool) | HIDDEN * event.derived | ALONE * (not event.session)
         flags |= FILLER * is_acknowledgement(event.text)
         thread = None if flags & (TOOL | ALONE | HIDDEN) else event.agent

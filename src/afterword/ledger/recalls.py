@@ -1,13 +1,15 @@
 """Writing recalls down. It is best effort: no fault here may fail or slow a recall."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 import msgspec
 
+from afterword.model.errors import AfterwordError
 from afterword.model.records import Caller
 from afterword.model.times import iso
 from afterword.vault import files
@@ -91,6 +93,38 @@ class Ledger:
                 database.executemany("INSERT INTO candidates VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
         except (sqlite3.Error, OSError):
             self.close()
+
+    def erase(
+        self, project: str, ids: Collection[str], is_erased: Callable[[str], bool], before: str
+    ) -> None:
+        """Remove the rows of these ids and of erased sessions, and all before a time, from every page."""
+        if not self.path.exists():
+            return
+        try:
+            database = self._open()
+            database.executescript("PRAGMA busy_timeout = 10000; PRAGMA secure_delete = ON")
+            database.create_function("is_erased", 1, is_erased)
+            with database:
+                doomed = "FROM recalls WHERE project = ? AND (is_erased(session) OR at <= ?)"
+                database.execute(
+                    f"DELETE FROM candidates WHERE recall_id IN (SELECT id {doomed})", [project, before]
+                )
+                database.execute(f"DELETE {doomed}", [project, before])
+                database.create_function("is_gone", 1, ids.__contains__)
+                database.execute("DELETE FROM candidates WHERE is_gone(memory_id)")
+            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        except sqlite3.Error as error:
+            raise AfterwordError(
+                f"{self.path} can't be cleared ({error}). Delete it, and run this again."
+            ) from None
+        finally:
+            self.close()
+
+    def copy_to(self, path: Path) -> None:
+        """As it is at one moment. One that can't be read is left out."""
+        if self.path.exists():
+            with suppress(sqlite3.Error):
+                self._open().execute("VACUUM INTO ?", [str(path)])
 
     def fault(self) -> str | None:
         """What keeps it from being written, if anything does."""

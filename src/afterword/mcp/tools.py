@@ -27,6 +27,7 @@ class _Search(Struct, forbid_unknown_fields=True):
     k: int = 5
     kind: str | None = None
     since: str | None = None
+    history: bool = False
 
 
 class _Get(Struct, forbid_unknown_fields=True):
@@ -39,6 +40,7 @@ class _Remember(Struct, forbid_unknown_fields=True):
     kind: str | None = None
     title: str | None = None
     paths: list[str] | None = None
+    supersedes: str | list[str] | None = None
 
 
 class _Link(Struct, forbid_unknown_fields=True):
@@ -47,11 +49,17 @@ class _Link(Struct, forbid_unknown_fields=True):
 
 
 def _brief(record: object) -> dict[str, Any]:
-    return {name: value for name, value in msgspec.to_builtins(record).items() if value}
+    return {
+        name: value
+        for name, value in msgspec.to_builtins(record).items()
+        if value and (name, value) != ("state", "live")
+    }
 
 
 def _search(memory: Memory, call: _Search) -> dict[str, Any]:
-    results = memory.search(call.query, min(call.k, _MAX_HITS), kind=call.kind or (), since=call.since)
+    results = memory.search(
+        call.query, min(call.k, _MAX_HITS), kind=call.kind or (), since=call.since, history=call.history
+    )
     return {
         "recall_id": results.recall_id,
         "verdict": results.verdict,
@@ -61,15 +69,19 @@ def _search(memory: Memory, call: _Search) -> dict[str, Any]:
 
 def _get(memory: Memory, call: _Get) -> dict[str, Any]:
     detail, start = memory.show(call.id), max(0, call.offset)
-    if detail.state == "forgotten":
-        raise AfterwordError(f"{call.id} was forgotten.")
+    if detail.state in ("forgotten", "rejected", "held"):
+        raise AfterwordError(f"{call.id} is {detail.state}, so it can't be read.")
     more = {"next_offset": start + _PAGE} if len(detail.text) > start + _PAGE else {}
     return _brief(detail) | {"text": detail.text[start : start + _PAGE]} | more
 
 
 def _remember(memory: Memory, call: _Remember) -> dict[str, Any]:
     receipt = memory.remember(
-        call.text, kind=call.kind or "note", title=call.title or "", paths=call.paths or ()
+        call.text,
+        kind=call.kind or "note",
+        title=call.title or "",
+        paths=call.paths or (),
+        supersedes=call.supersedes or (),
     )
     if receipt.status == "refused":
         raise AfterwordError(f"refused: {receipt.reason}")
@@ -100,7 +112,13 @@ class Tool:
 TOOLS = {
     "search": Tool(
         "Search memories and earlier sessions. A verdict of weak or none means no hit is likely to help.",
-        {"query": _TEXT, "k": _NUMBER, "kind": _TEXT, "since": _TEXT | {"description": "ISO date"}},
+        {
+            "query": _TEXT,
+            "k": _NUMBER,
+            "kind": _TEXT,
+            "since": _TEXT | {"description": "ISO date"},
+            "history": {"type": "boolean", "description": "include replaced values"},
+        },
         _Search,
         _search,
         read_only=True,
@@ -113,6 +131,7 @@ TOOLS = {
             "kind": {"enum": KINDS[:6]},
             "title": _TEXT,
             "paths": {"type": "array", "items": _TEXT},
+            "supersedes": _TEXT | {"description": "id of the memory it replaces"},
         },
         _Remember,
         _remember,

@@ -7,6 +7,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from afterword.model.errors import Refused
+
 KINDS = ("note", "fact", "decision", "preference", "dead-end", "procedure", "rule", "goal", "kpi",
          "checkpoint", "summary", "skill", "doc", "query", "notebook")  # fmt: skip
 EVENT_KINDS = ("turn", "tool")
@@ -37,6 +39,11 @@ class Note:
     """A digest of the file that it was imported from."""
     properties: tuple[tuple[str, str], ...] = ()
     """Frontmatter that means nothing to Afterword, but is searchable."""
+
+    @property
+    def said(self) -> str:
+        """All of it that its writer worded."""
+        return "\n".join((self.text, self.title, *self.tags, *self.paths, *(v for _, v in self.properties)))
 
 
 class Event(Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -110,6 +117,12 @@ class Caller:
     @property
     def is_person(self) -> bool:
         return self.role == "person" or self.for_person
+
+    def require_person(self, action: str) -> None:
+        if not self.is_person:
+            script = "Add --yes (in Python, yes=True) to act for them, if `scripts_may_confirm` is on."
+            how = script if self.role == "script" else "Ask them to run it in a terminal of their own."
+            raise Refused("authority", f"only a person can {action}. {how}")
 
     @property
     def trust(self) -> str:

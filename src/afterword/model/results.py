@@ -8,6 +8,7 @@ from typing import Literal
 from afterword.model.errors import Problem
 
 Verdict = Literal["strong", "moderate", "weak", "none"]
+State = Literal["live", "superseded", "expired", "future", "held", "forgotten", "rejected"]
 Progress = Callable[[str, int, int], None]
 """Told what is being done, how much of it is done, and how much there is."""
 
@@ -19,9 +20,13 @@ def no_progress(task: str, done: int, total: int) -> None:
 @dataclass(frozen=True, slots=True)
 class Receipt:
     id: str | None
-    status: Literal["stored", "duplicate", "held", "refused", "forgotten"]
+    status: Literal[
+        "stored", "duplicate", "held", "refused", "forgotten", "rejected", "erased", "lifted", "declined"
+    ]
     path: str | None = None
     reason: str | None = None
+    conflicts: tuple[str, ...] = ()
+    """The memories that this one looks like a new value for."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -40,6 +45,9 @@ class Item:
     host: str | None = None
     branch: str | None = None
     path: str | None = None
+    state: State = "live"
+    caveat: str = ""
+    """Why it may not hold, such as what replaced it."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -56,7 +64,6 @@ class Hit(Item):
 class Detail(Item):
     """A whole item."""
 
-    state: str = "live"
     pinned: bool = False
     valid_from: datetime | None = None
     valid_until: datetime | None = None
@@ -65,6 +72,8 @@ class Detail(Item):
     links: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
+    fields: dict[str, str] = field(default_factory=dict)
+    """Frontmatter of the writer's own."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +100,8 @@ class Imported:
     """Already there, or damaged."""
     problems: list[Problem] = field(default_factory=list)
     projects: list[str] = field(default_factory=list)
+    operation: str | None = None
+    """Its name in the log, by which it can be undone."""
 
     def skip(self, problem: Problem) -> None:
         self.skipped += 1

@@ -60,3 +60,11 @@ def blocks(text: str, opening: re.Pattern[str]) -> Iterator[tuple[int, int, bool
                 position = tag.end()
                 break
         yield start.start(), position, not depth
+
+
+def difference(before: str, after: str) -> str:
+    """A unified diff, without its headers."""
+    from difflib import unified_diff
+
+    lines = list(unified_diff(before.splitlines(), after.splitlines(), lineterm="", n=2))[2:]
+    return "\n".join(line for line in lines if not line.startswith("@@"))

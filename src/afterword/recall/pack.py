@@ -32,7 +32,7 @@ def _inert(text: str) -> str:
 def render_item(hit: Hit) -> str:
     author = " in ".join(filter(None, (hit.author, hit.host if hit.host != "import" else None)))
     labels = [hit.kind, f"{hit.at:%Y-%m-%d}" if hit.at else "undated", hit.trust, author and f"by {author}"]
-    labels.append(f"on {hit.branch}" if hit.branch else "")
+    labels += [f"on {hit.branch}" if hit.branch else "", hit.caveat]
     label = ", ".join(one_line(each, 60) for each in labels if each)
     heading = f": {one_line(hit.heading, 120)}" if hit.heading else ""
     quoted = "".join(f"> {line}\n" for line in hit.text.splitlines() if line.strip())
@@ -60,7 +60,7 @@ def choose(
             continue
         said = set(words(offer.hit.text))
         text = render(recall_id, [*packed, offer.hit])
-        if offer.hit.kind == "turn" and said <= asked:
+        if _is_asking(offer.hit) and said <= asked:
             reasons.append("echo")
         elif any(_repeats(said, other) for other in placed):
             reasons.append("duplicate")
@@ -74,6 +74,10 @@ def choose(
             packed.append(offer.hit)
             placed.append(said)
     return reasons
+
+
+def _is_asking(hit: Hit) -> bool:
+    return hit.kind == "turn" and (hit.author == "user" or hit.text.endswith("?"))
 
 
 def _repeats(said: set[str], other: set[str]) -> bool:

@@ -12,8 +12,8 @@ import numpy as np
 from afterword.index.analyser import EXACT, term_code, terms
 from afterword.index.arrays import Array
 from afterword.index.snapshot import Snapshot
+from afterword.index.vocabulary import GENERIC, POINTING, STOP
 from afterword.recall import dates
-from afterword.recall.vocabulary import GENERIC, POINTING, STOP
 
 _MAX_TERMS = 32
 _CHORE_TERMS = 4

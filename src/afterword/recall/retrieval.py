@@ -1,7 +1,7 @@
 """Searching one snapshot, and packing what is found."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from statistics import median
 
@@ -12,6 +12,7 @@ from afterword.index.arrays import Array
 from afterword.index.catalog import Listed
 from afterword.index.embedder import Embedder
 from afterword.index.snapshot import FILLER, HIDDEN, NOTE, TOOL, Snapshot
+from afterword.index.standing import Standing
 from afterword.ledger.recalls import Candidate
 from afterword.model.results import Hit, Verdict
 from afterword.recall import pack, verdict
@@ -20,11 +21,13 @@ from afterword.recall.pool import Allowed, Meaning
 from afterword.recall.probes import PROBES
 from afterword.recall.question import Question, clip, understand
 from afterword.recall.ranking import Ranking, rank
+from afterword.recall.screening import Finding, Screen
 from afterword.recall.weights import Weights, shipped
-from afterword.vault.scope import Scope
 
 _EMBEDDED_CHARS = 300
 _CONSIDERED = 10
+_COMPARED = 20
+_ROUNDS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +38,8 @@ class Search:
     since: datetime | None = None
     until: datetime | None = None
     explain: bool = False
+    history: bool = False
+    as_of: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,9 +65,17 @@ class Found:
 
 
 @dataclass(frozen=True, slots=True)
+class Leader:
+    candidate: int
+    """Its place in the ranking's pool."""
+    hit: Hit
+    confidence: float = 0
+
+
+@dataclass(frozen=True, slots=True)
 class Retriever:
     snapshot: Snapshot
-    scopes: Sequence[Scope]
+    standing: Standing
     embedder: Embedder | None
     now: datetime
     floors: Mapping[str, float] | None = None
@@ -80,8 +93,8 @@ class Retriever:
             embedding, question.token_weights(self.embedder.pieces(text), len(embedding.tokens)), vectors
         )
 
-    def rank(self, query: str, allowed: Allowed, search: Search, files: Sequence[str] = ()) -> Ranking | None:
-        question = understand(query, self.snapshot, self.now, files)
+    def rank(self, query: str, allowed: Allowed, search: Search) -> Ranking | None:
+        question = understand(query, self.snapshot, self.now)
         arguments = self.meaning(question), self.weights, allowed, search.count
         return rank(self.snapshot, question, *arguments, by_session=search.by_session)
 
@@ -98,46 +111,89 @@ class Retriever:
         assert self.embedder
         return Calibration(self.now, self.embedder.stamp, self.snapshot.count, floors)
 
-    def _confidences(self, ranking: Ranking, candidates: Collection[int]) -> list[float]:
-        found = verdict.confidences(ranking, np.array(list(candidates)), self.weights, self.floors)
-        return [*map(float, found)]
-
     def search(self, query: str, search: Search) -> Found:
-        ranking = self.rank(query, self.allowed_by(search), search)
-        if not ranking or not (leaders := self._leaders(ranking, search.count)):
-            return Found()
-        confidences = self._confidences(ranking, leaders)
-        hits = [self._hit(ranking, each, item, explain=search.explain) for each, item in leaders.items()]
-        candidates = _candidates(ranking, leaders, confidences, [None] * len(hits))
-        return Found(ranking.ranker, verdict.band(max(confidences[:_CONSIDERED])), hits, [], candidates)
+        screen = Screen(self.snapshot, self.standing, search.history)
+        ranking, leaders, withheld = self._lead(
+            query, self.allowed_by(search), search, screen, Audience(0, 0)
+        )
+        if not ranking or not leaders:
+            return Found(candidates=withheld)
+        band = verdict.band(max(each.confidence for each in leaders[:_CONSIDERED]))
+        leaders = _newest_first(leaders[:_COMPARED], screen, 0) + leaders[_COMPARED:]
+        candidates = _candidates(ranking, leaders, [None] * len(leaders))
+        return Found(ranking.ranker, band, [each.hit for each in leaders], [], candidates + withheld)
 
     def recall(self, prompt: str, recall_id: str, audience: Audience) -> Found:
-        count = max(_CONSIDERED, 2 * audience.items)
-        ranking = self.rank(prompt, self.packable(audience), Search(count), audience.files)
-        if not ranking or not (leaders := self._leaders(ranking, count, audience.session)):
-            return Found()
-        judged = verdict.with_replies(
-            ranking, dict(zip(leaders, self._confidences(ranking, leaders), strict=True))
-        )
-        leaders, confidences = {each: leaders[each] for each in judged}, list(judged.values())
+        search, screen = Search(max(_CONSIDERED, 2 * audience.items)), Screen(self.snapshot, self.standing)
+        ranking, leaders, withheld = self._lead(prompt, self.packable(audience), search, screen, audience)
+        if not ranking or not leaders:
+            return Found(candidates=withheld)
+        hits = {each.candidate: each.hit for each in leaders}
+        judged = verdict.with_replies(ranking, {each.candidate: each.confidence for each in leaders})
+        leaders = [Leader(each, hits[each], confidence) for each, confidence in judged.items()]
+        leaders = _newest_first(leaders, screen, verdict.SPEAK)
         digests = ranking.pool.records["digest"].tolist()
         offers = [
             pack.Offer(
-                self._hit(ranking, each, item), digests[each], verdict.doubt(ranking, each, confidence)
+                each.hit, digests[each.candidate], verdict.doubt(ranking, each.candidate, each.confidence)
             )
-            for (each, item), confidence in zip(leaders.items(), confidences, strict=True)
+            for each in leaders
         ]
         reasons = pack.choose(offers, recall_id, prompt, audience.shown, audience.items, audience.tokens)
         packed = [offer for offer, reason in zip(offers, reasons, strict=True) if not reason]
-        counted = (c for c, why in zip(confidences, reasons, strict=True) if why not in ("echo", "chore"))
-        hits, shown = [offer.hit for offer in packed], [offer.digest for offer in packed]
+        counted = (each for each, why in zip(leaders, reasons, strict=True) if why not in ("echo", "chore"))
         return Found(
             ranking.ranker,
-            verdict.band(max(counted, default=0)),
-            hits,
-            shown,
-            _candidates(ranking, leaders, confidences, reasons),
+            verdict.band(max((each.confidence for each in counted), default=0)),
+            [offer.hit for offer in packed],
+            [offer.digest for offer in packed],
+            _candidates(ranking, leaders, reasons) + withheld,
         )
+
+    def _lead(
+        self, query: str, allowed: Allowed, search: Search, screen: Screen, audience: Audience
+    ) -> tuple[Ranking | None, list[Leader], list[Candidate]]:
+        """The best that may be shown, and those withheld. It ranks again without those, so others rise."""
+        question = understand(query, self.snapshot, self.now, audience.files)
+        meaning, items = self.meaning(question), self.snapshot.rows["item"]
+        barred_items, barred_rows, withheld = list[int](), list[int](), list[Candidate]()
+
+        def still_allowed(rows: Array) -> Array:
+            keep = allowed(rows)
+            if withheld:
+                keep &= ~np.isin(items[rows], barred_items) & ~np.isin(rows, barred_rows)
+            if later := screen.later_batches:
+                keep &= np.array([self.snapshot.item(row).batch not in later for row in rows.tolist()], bool)
+            return keep
+
+        for _ in range(_ROUNDS):
+            arguments = self.weights, still_allowed, search.count
+            ranking = rank(self.snapshot, question, meaning, *arguments, by_session=search.by_session)
+            leaders, before = list[Leader](), len(withheld)
+            for each in ranking.best.tolist() if ranking else ():
+                assert ranking
+                item = self.snapshot.item(row := int(ranking.pool.rows[each]))
+                if item.session == audience.session:
+                    continue
+                finding = screen.judge(row, item)
+                leader = Leader(each, self._hit(ranking, each, item, finding, explain=search.explain))
+                if not finding.withheld:
+                    leaders.append(leader)
+                    if len(leaders) == search.count:
+                        break
+                    continue
+                withheld += _candidates(ranking, [leader], [finding.withheld])
+                is_whole = item.host or self.standing.state(item.id) != "live"
+                if is_whole:
+                    barred_items.append(int(items[row]))
+                barred_rows.append(row)
+            if len(withheld) == before:
+                break
+        if ranking and leaders:
+            places = np.array([each.candidate for each in leaders])
+            sure = verdict.confidences(ranking, places, self.weights, self.floors).tolist()
+            leaders = [replace(each, confidence=c) for each, c in zip(leaders, sure, strict=True)]
+        return ranking, leaders, withheld[:_CONSIDERED]
 
     def allowed_by(self, search: Search) -> Allowed:
         def allowed(rows: Array) -> Array:
@@ -149,6 +205,8 @@ class Retriever:
                 keep &= records["at"] >= search.since.timestamp()
             if search.until:
                 keep &= (records["at"] <= search.until.timestamp()) & (records["at"] != 0)
+            if search.as_of:
+                keep &= (records["at"] <= search.as_of.timestamp()) | (records["flags"] & NOTE > 0)
             return keep
 
         return allowed
@@ -164,24 +222,7 @@ class Retriever:
 
         return allowed
 
-    def _leaders(self, ranking: Ranking, count: int, skipped_session: str = "") -> dict[int, Listed]:
-        leaders: dict[int, Listed] = {}
-        for candidate in ranking.best.tolist():
-            item = self.snapshot.item(int(ranking.pool.rows[candidate]))
-            if item.session != skipped_session and self._stands(item):
-                leaders[candidate] = item
-                if len(leaders) == count:
-                    break
-        return leaders
-
-    def _stands(self, item: Listed) -> bool:
-        """The journal has the last word, should the index be behind."""
-        if item.host:
-            return True
-        heads = ((scope.id, scope.heads.get(item.id)) for scope in self.scopes)
-        return any(head and head.live and item.source == f"{id}:{head.put.object}" for id, head in heads)
-
-    def _hit(self, ranking: Ranking, candidate: int, item: Listed, *, explain: bool = False) -> Hit:
+    def _hit(self, ranking: Ranking, candidate: int, item: Listed, finding: Finding, *, explain: bool) -> Hit:
         passage = self.snapshot.passage(int(ranking.pool.rows[candidate]))
         return Hit(
             id=item.id,
@@ -195,21 +236,42 @@ class Retriever:
             source_id=item.source_id,
             host=item.host,
             branch=item.branch,
+            state=finding.state,
+            caveat=finding.caveat,
             score=round(float(ranking.scores[candidate]), 3),
             heading=passage.heading,
             features=ranking.shares(candidate) if explain else None,
         )
 
 
-def _candidates(
-    ranking: Ranking, leaders: dict[int, Listed], confidences: list[float], reasons: Sequence[str | None]
-) -> list[Candidate]:
-    retrievers = ranking.pool.retrievers(np.array(list(leaders)))
+def _newest_first(leaders: list[Leader], screen: Screen, least: float) -> list[Leader]:
+    """Of those with at least this confidence, each follows what looks like its newer value."""
+    by_id, hits = {each.hit.id: each for each in leaders}, [each.hit for each in leaders]
+    ordered: list[Leader] = []
+
+    def place(leader: Leader, confidence: float) -> None:
+        del by_id[leader.hit.id]
+        hit, first = screen.compare(leader.hit, hits) if confidence >= least else (leader.hit, None)
+        if first and first in by_id:
+            place(by_id[first], max(confidence, by_id[first].confidence))
+        ordered.append(Leader(leader.candidate, hit, confidence))
+
+    for leader in leaders:
+        if leader.hit.id in by_id:
+            place(leader, leader.confidence)
+    return ordered
+
+
+def _candidates(ranking: Ranking, leaders: list[Leader], reasons: Sequence[str | None]) -> list[Candidate]:
+    retrievers = ranking.pool.retrievers(np.array([each.candidate for each in leaders]))
     return [
         Candidate(
-            item.id, retriever, float(ranking.scores[each]), sure, ranking.named(ranking.values[each]), why
+            each.hit.id,
+            retriever,
+            each.hit.score,
+            each.confidence,
+            ranking.named(ranking.values[each.candidate]),
+            why,
         )
-        for (each, item), retriever, sure, why in zip(
-            leaders.items(), retrievers, confidences, reasons, strict=True
-        )
+        for each, retriever, why in zip(leaders, retrievers, reasons, strict=True)
     ]

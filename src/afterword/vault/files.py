@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 import msgspec
 
@@ -24,13 +24,19 @@ def make_folder(path: Path) -> Path:
 
 
 def write_atomic(path: Path, data: bytes, *, durable: bool = True) -> None:
+    with replacing(path, durable=durable) as file:
+        file.write(data)
+
+
+@contextmanager
+def replacing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
     """Readers see the old bytes or the new. A symlink and the file's permissions are kept."""
     if path.is_symlink():
         path = path.resolve()
     partial = make_folder(path.parent) / f".{os.urandom(6).hex()}{PARTIAL}"
     try:
         with open(partial, "xb", opener=_private) as file:
-            file.write(data)
+            yield file
             if durable:
                 file.flush()
                 os.fsync(file.fileno())

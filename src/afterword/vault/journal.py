@@ -34,6 +34,13 @@ class Entry(Struct, frozen=True, omit_defaults=True, kw_only=True):
     trust: str = ""
     count: int = 0
     check: str = ""
+    """Which check refused; or why the change was made, such as `undo`."""
+    for_person: bool = False
+    branch: str = ""
+    ids: tuple[str, ...] = ()
+    salt: str = ""
+    digest: str = ""
+    """Of a rejected or erased value, whose length is `count`."""
 
 
 _DECODER = msgspec.json.Decoder(Entry)
@@ -52,6 +59,8 @@ class Chain:
     offset: int = 0
     last: str = ""
     inode: int = 0
+    root: str = ""
+    """The start of its first entry's hash. It names the chain whatever its file is called."""
 
 
 class Journal:
@@ -61,13 +70,14 @@ class Journal:
         self.folder = folder
         self.entries: list[Entry] = []
         self.chains: dict[str, Chain] = {}
+        self.chain_of: dict[str, str] = {}
 
     def refresh(self) -> None:
         """`entries` grows in place, or becomes a new list if what was read before no longer holds."""
         files = {file.name: file.stat() for file in entries(self.folder) if file.name.endswith(".jsonl")}
         for name, chain in self.chains.items():
             if name not in files or files[name].st_size < chain.offset or files[name].st_ino != chain.inode:
-                self.entries, self.chains = [], {}
+                self.entries, self.chains, self.chain_of = [], {}, {}
                 break
         new = []
         for name, stat in files.items():
@@ -76,11 +86,13 @@ class Journal:
                 for end, line in whole_lines(self.folder / name, chain.offset):
                     chain.offset = end
                     if entry := _decode(line):
-                        chain.last = entry.hash
-                        new.append(entry)
-        new.sort(key=_order)
-        if new and self.entries and _order(new[0]) < _order(self.entries[-1]):
-            self.entries = sorted(self.entries + new, key=_order)
+                        chain.last, chain.root = entry.hash, chain.root or entry.hash[:16]
+                        if entry.hash not in self.chain_of:
+                            self.chain_of[entry.hash] = chain.root
+                            new.append(entry)
+        new.sort(key=order)
+        if new and self.entries and order(new[0]) < order(self.entries[-1]):
+            self.entries = sorted(self.entries + new, key=order)
         else:
             self.entries += new
 
@@ -88,6 +100,10 @@ class Journal:
     def position(self) -> str:
         """Changes whenever the journal does."""
         return " ".join(chain.last[:16] for chain in self.chains.values())
+
+    def tips(self, until: int | None = None) -> dict[str, int]:
+        """The clock of each chain's last entry; with `until`, among that many entries."""
+        return {self.chain_of[entry.hash]: entry.clock for entry in self.entries[:until]}
 
     def verify(self) -> Iterator[Problem]:
         for file in entries(self.folder):
@@ -108,5 +124,5 @@ def _decode(line: bytes) -> Entry | None:
         return None
 
 
-def _order(entry: Entry) -> tuple[int, str]:
+def order(entry: Entry) -> tuple[int, str]:
     return entry.clock, entry.hash

@@ -3,6 +3,7 @@
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 
@@ -16,6 +17,9 @@ FORMAT = 1
 _GITIGNORE = b"""\
 # Raw sessions and old versions stay out of git, where they could not be erased.
 /projects/*/sessions/
+/projects/*/.forgotten/
+/global/.forgotten/
+/.afterword/erasing/
 /.afterword/objects/
 /.afterword/locks/
 /.afterword/pending/
@@ -55,6 +59,10 @@ class Vault:
             if not (self.root / ".gitignore").exists():
                 files.write_atomic(self.root / ".gitignore", _GITIGNORE)
             files.write_atomic(self.internals / "format", b"%d\n" % FORMAT)
+
+    def erasing(self, scope: str, part: Literal["files", "derived"]) -> Path:
+        """A marker that stands from before an erasure is journalled until that part of it is done."""
+        return self.internals / "erasing" / f"{scope}.{part}"
 
     def lock(self, name: str, wait: float) -> AbstractContextManager[None]:
         return files.locked(self.internals / "locks" / name, wait)

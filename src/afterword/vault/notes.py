@@ -7,8 +7,9 @@ from pathlib import PurePath
 from typing import Any
 
 from afterword.model.errors import BadInput, UsageError
-from afterword.model.ids import MEMORY_ID
+from afterword.model.ids import MEMORY_ID, stable_id
 from afterword.model.records import KINDS, TRUST, Note
+from afterword.model.text import canonical
 from afterword.model.times import parse_time
 from afterword.vault import frontmatter
 from afterword.vault.frontmatter import Field
@@ -35,9 +36,16 @@ def _one_of(*choices: str) -> Callable[[Field], str]:
     return read
 
 
+def kind_name(text: str) -> str:
+    """Whether the vault has such a kind is for the gate to say."""
+    if not re.fullmatch("[a-z][a-z0-9-]{0,39}", name := re.sub("[ _]", "-", text.strip().lower())):
+        raise UsageError(f"{text[:40]!r} can't be a kind. Use a word such as {', '.join(KINDS[:6])}.")
+    return name
+
+
 _READERS: dict[str, Callable[[Field], Any]] = {
     "id": lambda field: _text(field) if MEMORY_ID.fullmatch(_text(field)) else None,
-    "kind": _one_of(*KINDS),
+    "kind": lambda field: kind_name(_text(field)),
     "title": _text,
     "trust": _one_of(*TRUST),
     "channel": _text,
@@ -55,6 +63,13 @@ _READERS: dict[str, Callable[[Field], Any]] = {
     ),
 }
 FIELDS = frozenset(_READERS)
+
+
+def is_own_field(name: str) -> bool:
+    return bool(re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name)) and name.replace("-", "_") not in (
+        *FIELDS,
+        "author",
+    )
 
 
 def parse(markdown: str, path: str, *, strict: bool = False) -> Note:
@@ -79,6 +94,11 @@ def parse(markdown: str, path: str, *, strict: bool = False) -> Note:
         elif name != "author" or "channel" not in fields or values.get("channel") == "import":
             properties.append((name, _text(field)))
     return Note(text=body.strip("\n").rstrip(), properties=tuple(properties), **values)
+
+
+def duplicate_key(note: Note) -> str:
+    """Equal for the same text. A file with no body has only its title and properties to go by."""
+    return note.origin or stable_id("o", canonical(note.text) or repr((note.title, note.properties)))
 
 
 def slug(name: str, limit: int = 50) -> str:

@@ -7,11 +7,15 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from afterword.model.values import Value
+
 
 class Version(Struct, frozen=True):
     path: str
     """Relative to the scope's folder; absolute for a file in a linked folder."""
     markdown: str
+    earlier: tuple[Value, ...] = ()
+    """What it used to say. It is kept here, so that it outlives a compaction but not an erasure."""
     salt: str = msgspec.field(default_factory=lambda: os.urandom(16).hex())
 
 

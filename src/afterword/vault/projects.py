@@ -40,7 +40,7 @@ class Identity(Struct, frozen=True, omit_defaults=True):
     """Remotes and folders that are not this project, but whose `.afterword.toml` may name it."""
     linked: tuple[str, ...] = ()
     merged: tuple[str, ...] = ()
-    """Projects that were merged into this one, whose journals and objects it now owns."""
+    """Projects that were merged into this one, so that a backup of one finds its way here."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -178,6 +178,18 @@ class Projects:
         files.write_record(folder / IDENTITY, identity)
         return Project(folder, identity)
 
+    def adopt(self, other: Project) -> Project:
+        """The project here that another vault's is: by its id, a name given by hand, or its repository."""
+        wanted = other.identity
+        with self.vault.lock("projects", _LOCK_WAIT):
+            projects = self.all()
+            found = next((p for p in projects if wanted.id in (p.id, *p.identity.merged)), None)
+            found = found or next((p for p in projects if _is_kin(p.identity, wanted)), None)
+            if not found:
+                return self._add(other.name, wanted)
+        merged = _union(wanted.merged, "" if found.id == wanted.id else wanted.id)
+        return self.extend(found, replace(wanted, linked=(), merged=merged))
+
     def extend(self, project: Project, other: Identity) -> Project:
         """Give a project all the aliases and linked folders of `other`."""
         with self.vault.lock("projects", _LOCK_WAIT):
@@ -224,6 +236,13 @@ def _by_aliases(checkout: Checkout, projects: list[Project]) -> Project | None:
     # Forks share a root commit, so it counts only where no two remotes disagree.
     kin = [p for p in projects if root in p.identity.roots and not (checkout.remote and p.identity.remotes)]
     return kin[0] if len(kin) == 1 else None
+
+
+def _is_kin(one: Identity, other: Identity) -> bool:
+    if one.remotes and other.remotes:
+        return not set(one.remotes).isdisjoint(other.remotes)
+    marks = [{*map(fold, each.names), *(each.roots or each.folders)} for each in (one, other)]
+    return not marks[0].isdisjoint(marks[1])
 
 
 def _may_name(checkout: Checkout, project: Project) -> bool:

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from afterword.model.records import Note
 from afterword.vault import notes, objects
-from afterword.vault.journal import Entry, Journal
+from afterword.vault.journal import Entry, Journal, order
 from afterword.vault.objects import Version
+from afterword.vault.refs import HEAD, Point
+from afterword.vault.rulings import Rulings, is_event
 
 GLOBAL = "global"
 FORGOTTEN = ".forgotten"
@@ -27,37 +29,71 @@ class Head:
 
 
 class Scope:
-    def __init__(self, internals: Path, id: str, folder: Path) -> None:
-        self.id = id
-        self.folder = folder
+    def __init__(self, internals: Path, id: str, folder: Path, point: Point = HEAD) -> None:
+        self.id, self.folder, self.internals, self.point = id, folder, internals, point
         self.linked: tuple[str, ...] = ()
-        self.internals = internals
         self.objects = internals / "objects" / id
         self.pending = internals / "pending" / id
+        self.refs = internals / "refs" / f"{id}.json"
         self.journal = Journal(internals / "journal" / id)
         self.heads: dict[str, Head] = {}
+        self.rulings = Rulings()
         self.revision = ""
-        """Changes whenever `heads` does."""
+        """Changes whenever `heads` does, or a ruling."""
         self._folded: tuple[list[Entry], int] = ([], 0)
+
+    def at(self, point: Point) -> "Scope":
+        """The same scope on a branch, or as it was."""
+        view = Scope(self.internals, self.id, self.folder, point)
+        view.journal, view.linked = self.journal, self.linked
+        view.refresh()
+        return view
+
+    def joined(self, other: "Scope") -> "Scope":
+        """How main would stand with another's journal added."""
+        both = Scope(self.internals, self.id, self.folder)
+        both.journal.chain_of = self.journal.chain_of | other.journal.chain_of
+        entries = {entry.hash: entry for entry in (*self.journal.entries, *other.journal.entries)}
+        for entry in sorted(entries.values(), key=order):
+            both.fold(entry)
+        return both
 
     def refresh(self) -> None:
         self.journal.refresh()
         entries, count = self._folded
         if entries is not self.journal.entries:
-            entries, count, self.heads, self.revision = self.journal.entries, 0, {}, ""
+            entries, count = self.journal.entries, 0
+            self.heads, self.rulings, self.revision = {}, Rulings(), ""
         for entry in entries[count:]:
-            if entry.op == "put":
-                self.heads[entry.id] = Head(entry, entry)
-            elif entry.op == "forget":
-                head = self.heads.get(entry.id)
-                self.heads[entry.id] = Head(head.put if head else entry, entry)
-            else:
-                continue
-            self.revision = f"{int(self.revision or '0', 16) ^ int(entry.hash[:16] or '0', 16):x}"
+            if entry.op != "events":
+                self.fold(entry)
         self._folded = entries, len(entries)
 
+    def fold(self, entry: Entry) -> None:
+        self.rulings.fold(entry)
+        if entry.op in ("put", "forget") and not is_event(entry.id):
+            if entry.id in self.rulings.erased_ids or not self.point.counts(entry, self.journal):
+                return
+            if entry.op == "put":
+                self.heads[entry.id] = Head(entry, entry)
+            elif head := self.heads.get(entry.id):
+                self.heads[entry.id] = Head(head.put, entry)
+        elif entry.op == "erase":
+            for id in entry.ids:
+                self.heads.pop(id, None)
+        elif entry.op not in ("reject", "lift"):
+            return
+        self.revision = f"{int(self.revision or '0', 16) ^ int(entry.hash[:16] or '0', 16):x}"
+
+    @property
+    def is_compacted(self) -> bool:
+        """Whether a version that shows at this point has been swept."""
+        old = (head.put for head in self.heads.values() if head.put.clock <= self.rulings.horizon)
+        lost = (put for put in old if put.object not in self.rulings.erased_ids)
+        return any(not (self.objects / put.object).exists() for put in lost)
+
     def version(self, entry: Entry) -> Version | None:
-        return objects.read(self.objects, entry.object)
+        return None if entry.object in self.rulings.erased_ids else objects.read(self.objects, entry.object)
 
     def file(self, path: str) -> Path:
         return self.folder / path
@@ -66,16 +102,21 @@ class Scope:
         """Where a forgotten memory's file waits, if it has private parts."""
         return self.folder / FORGOTTEN / f"{id}.md"
 
+    def withdrawn(self, batch: str) -> Path:
+        """Where the events of an operation that was undone wait."""
+        return self.folder / FORGOTTEN / f"{batch}.jsonl"
+
     def note(self, entry: Entry, version: Version) -> Note:
         """Who wrote it and how far it is trusted come from the journal, whatever the text claims."""
-        note = notes.parse(version.markdown, version.path)
-        if os.path.isabs(version.path):  # anyone may have written a linked folder
-            note = replace(note, pinned=False, supersedes=(), sources=(), kind="doc")
+        note = parse(version)
+        at = note.recorded or entry.at
         return replace(
-            note,
-            id=entry.id,
-            trust=entry.trust,
-            author=entry.author,
-            channel=entry.channel,
-            recorded=note.recorded or entry.at,
+            note, id=entry.id, trust=entry.trust, author=entry.author, channel=entry.channel, recorded=at
         )
+
+
+def parse(version: Version) -> Note:
+    note = notes.parse(version.markdown, version.path)
+    if os.path.isabs(version.path):  # anyone may have written a linked folder
+        return replace(note, pinned=False, supersedes=(), sources=(), kind="doc")
+    return note

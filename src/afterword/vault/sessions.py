@@ -1,7 +1,7 @@
 """Session files: one JSON line for each event."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -11,7 +11,7 @@ from afterword.model.ids import stable_id
 from afterword.model.records import Event
 from afterword.vault.files import entries, stamp, whole_lines
 from afterword.vault.notes import slug
-from afterword.vault.scope import Scope
+from afterword.vault.scope import FORGOTTEN, Scope
 
 FOLDER = "sessions"
 _DECODER = msgspec.json.Decoder(Event)
@@ -39,14 +39,28 @@ def folder_stamps(scope: Scope) -> str:
     return " ".join(stamp(host) for host in entries(scope.folder / FOLDER))
 
 
+def withdrawn(scope: Scope) -> list[Path]:
+    return [Path(entry) for entry in entries(scope.folder / FORGOTTEN) if entry.name.endswith(".jsonl")]
+
+
+def decode(line: bytes) -> Event | None:
+    try:
+        return _DECODER.decode(line)
+    except (ValueError, RecursionError):
+        return None
+
+
 def read(path: Path | str, offset: int = 0) -> Iterator[tuple[int, Event | None]]:
     """Each line's end and its event, or None if the line is damaged."""
-    for end, line in whole_lines(path, offset):
-        try:
-            yield end, _DECODER.decode(line)
-        except (ValueError, RecursionError):
-            if not line.isspace():
-                yield end, None
+    return ((end, decode(line)) for end, line in whole_lines(path, offset) if not line.isspace())
+
+
+def events_in(paths: Iterable[Path]) -> Iterator[Event]:
+    return (event for path in paths for _, event in read(path) if event)
+
+
+def paths(scope: Scope) -> list[Path]:
+    return [*map(scope.file, stamps(scope))]
 
 
 def verify(scope: Scope) -> Iterator[Problem]:

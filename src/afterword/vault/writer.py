@@ -5,9 +5,10 @@ change, so the next writer can finish a write that was cut short, and never
 takes its missing file for one that the person deleted.
 """
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +18,17 @@ from afterword.model.errors import Busy
 from afterword.model.ids import random_id
 from afterword.model.records import Caller, Event
 from afterword.model.times import now
-from afterword.vault import files, objects
+from afterword.model.values import Value, Values, value_of
+from afterword.vault import files, objects, sessions
 from afterword.vault.journal import Entry, seal
 from afterword.vault.layout import Vault
 from afterword.vault.objects import Version
 from afterword.vault.projects import IDENTITY
-from afterword.vault.scope import GLOBAL, Scope
+from afterword.vault.scope import GLOBAL, Scope, parse
+
+Pending = tuple[str, str, str, str]
+"""A memory's id, its object, the file that is to show it, and that file's stamp before."""
+_EARLIER = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +42,8 @@ class Change:
     """The file to write or remove; None if the files already show the change."""
     written: str | None = None
     """The file's text, if a person put private parts in it that the version lacks."""
+    fields: dict[str, Any] = field(default_factory=dict)
+    """Of its journal entry."""
 
 
 class Writer:
@@ -49,11 +57,17 @@ class Writer:
         """A writer for another operation under the same lock."""
         return Writer(self.scope, self._replica, caller, random_id("b"))
 
+    def on(self, scope: Scope) -> "Writer":
+        """The same operation, on a branch of the same scope."""
+        scope.refresh()
+        return Writer(scope, self._replica, self.caller, self.batch)
+
     def entry(self, op: str, **fields: Any) -> Entry:
         who: dict[str, Any] = {
             "author": self.caller.name,
             "role": self.caller.role,
             "channel": self.caller.channel,
+            "for_person": self.caller.for_person,
         }
         return Entry(at=now(), op=op, batch=self.batch, **(who | fields))
 
@@ -73,24 +87,43 @@ class Writer:
         if not changes:
             return
         scope, entries, pending = self.scope, [], []
-        packed = [objects.pack(change.version) if change.version else ("", b"") for change in changes]
+        branch, packed = scope.point.branch, [self._pack(change) for change in changes]
         for change, (name, _) in zip(changes, packed, strict=True):
             head = scope.heads.get(change.id)
-            parents = (head.last.hash,) if head else ()
+            own = {"parents": (head.last.hash,) if head else (), "trust": change.trust, "branch": branch}
             op = "put" if change.version else "forget"
-            entries.append(
-                self.entry(op, id=change.id, object=name, parents=parents, trust=change.trust, **fields)
-            )
-            if change.file and change.written is not None:
+            entries.append(self.entry(op, id=change.id, object=name, **(own | fields | change.fields)))
+            if branch or not change.file:  # the files show main
+                continue
+            if change.written is not None:
                 self._keep_private_parts(change, scope.file(change.file), change.written)
-            elif change.file:
+            else:
                 pending.append((change.id, name, change.file, files.stamp(scope.file(change.file))))
-        files.write_record(scope.pending, pending)
-        for name, data in packed:
-            if name:
-                files.write_atomic(scope.objects / name, data)
-        self.log(entries)
+        with self.showing(pending):
+            for name, data in packed:
+                if name:
+                    files.write_atomic(scope.objects / name, data)
+            self.log(entries)
+
+    @contextmanager
+    def showing(self, pending: list[Pending]) -> Iterator[None]:
+        """The files follow the journal once the block has changed it, even if that takes another process."""
+        files.write_record(self.scope.pending, pending)
+        yield
         self._show(pending)
+
+    def _pack(self, change: Change) -> tuple[str, bytes]:
+        if not (version := change.version):
+            return "", b""
+        head = self.scope.heads.get(change.id)
+        if head and (old := self.scope.version(head.put)) and not os.path.isabs(version.path):
+            earlier = Values[Value]()
+            for value in (candidates := (*old.earlier, value_of(parse(old).text))):
+                earlier.add(value, value)
+            still_said = set(earlier.within(parse(version).text))
+            kept = [value for value in dict.fromkeys(candidates) if value not in still_said]
+            version = msgspec.structs.replace(version, earlier=tuple(kept[-_EARLIER:]))
+        return objects.pack(version)
 
     def _keep_private_parts(self, change: Change, file: Path, written: str) -> None:
         """No object can bring this text back, so it goes first. Cut short, it reads as a hand edit."""
@@ -99,21 +132,23 @@ class Writer:
         files.write_atomic(new, files.as_saved(written, file))
         old.unlink(missing_ok=True)
 
-    def _show(self, pending: list[tuple[str, str, str, str]]) -> None:
+    def _show(self, pending: list[Pending]) -> None:
         """Make the files show the changes that reached the journal, unless a person got there first."""
         for id, name, path, stamp in pending:
             head, file = self.scope.heads.get(id), self.scope.file(path)
-            if head and head.last.object == name and files.stamp(file) == stamp:
-                if not head.live:
-                    file.unlink(missing_ok=True)
-                elif version := self.scope.version(head.put):
-                    files.write_atomic(file, files.as_saved(version.markdown, file))
+            if not head or files.stamp(file) != stamp:
+                continue
+            version = self.scope.version(head.put) if head.live else None
+            if not name and (not head.live or (version and version.path != path)):
+                file.unlink(missing_ok=True)
+            elif version and head.put.object == name:
+                files.write_atomic(file, files.as_saved(version.markdown, file))
         self.scope.pending.unlink(missing_ok=True)
 
     def recover(self) -> None:
         if not self.scope.pending.exists():
             return
-        pending = files.read_record(self.scope.pending, list[tuple[str, str, str, str]]) or []
+        pending = files.read_record(self.scope.pending, list[Pending]) or []
         for folder in {self.scope.objects, *(self.scope.file(path).parent for _, _, path, _ in pending)}:
             for partial in folder.glob(f".*{files.PARTIAL}"):
                 partial.unlink(missing_ok=True)
@@ -122,6 +157,17 @@ class Writer:
     def append(self, name: str, events: Sequence[Event]) -> int:
         """Add events to a session's file, and return its new size."""
         return files.append_lines(self.scope.file(name), msgspec.json.Encoder().encode_lines(events))
+
+    def sift(self, path: Path, keep: Callable[[Event | bytes], bool]) -> None:
+        """Leave only some lines in a file of events. A damaged line is judged by its bytes."""
+        if not path.exists():
+            return
+        lines = path.read_bytes().splitlines(keepends=True)
+        kept = [line for line in lines if keep(sessions.decode(line) or line)]
+        if not kept:
+            path.unlink()
+        elif len(kept) < len(lines):
+            files.write_atomic(path, b"".join(kept))
 
 
 @contextmanager

@@ -1,0 +1,192 @@
+"""Backups, which hold everything, and exports, which any program can read."""
+
+import os
+import re
+import shutil
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import msgspec
+
+from afterword.api import capturing, residue
+from afterword.api.home import Home
+from afterword.api.workspace import Workspace
+from afterword.gate import absorbing
+from afterword.gate.branching import shown
+from afterword.gate.gate import WAIT, Gate
+from afterword.hosts import pauses
+from afterword.importers.events import exported
+from afterword.index.standing import REMOVED
+from afterword.ledger import recalls
+from afterword.model.errors import AfterwordError, BadInput, UsageError
+from afterword.model.reports import Archive
+from afterword.model.times import iso
+from afterword.vault import files, frontmatter, sessions
+from afterword.vault.layout import Vault
+from afterword.vault.projects import Projects
+from afterword.vault.scope import GLOBAL, Scope
+
+_MARK = "afterword-backup"
+_FORMAT = b"1\n"
+_VAULT_SETTING = re.compile(rb"(?im)^[ \t]*vault[ \t]*=.*\n?")
+_TRANSIENT = {(".afterword", "locks"), (".afterword", "pending"), (".afterword", "erasing")}
+_OF_SCOPES = {"projects", GLOBAL, *(f".afterword/{name}" for name in ("journal", "objects", "refs"))}
+
+
+@contextmanager
+def _scratch(home: Home) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(dir=files.make_folder(home.settings.state / residue.SCRATCH)) as folder:
+        yield Path(folder)
+
+
+def _summary(path: Path, scopes: list[Scope]) -> Archive:
+    live = sum(head.live for scope in scopes for head in scope.heads.values())
+    events = sum(1 for scope in scopes for _ in sessions.events_in(sessions.paths(scope)))
+    return Archive(str(path.absolute()), [s.folder.name for s in scopes if s.id != GLOBAL], live, events)
+
+
+def _check_target(home: Home, path: Path) -> None:
+    if path.resolve().is_relative_to(home.vault.root.resolve()):
+        raise UsageError(f"{path} is inside the vault. Choose a place outside it.")
+    if path.is_file() or files.entries(path):
+        raise AfterwordError(f"{path} exists, and is never overwritten. Choose another name.")
+
+
+def _vault_files(root: Path) -> Iterator[Path]:
+    for folder, below, names in os.walk(root):
+        parts = Path(folder).relative_to(root).parts
+        below[:] = sorted(name for name in below if name != ".git" and (*parts, name) not in _TRANSIENT)
+        found = (Path(folder, name) for name in sorted(names) if not name.endswith(files.PARTIAL))
+        yield from (file for file in found if file.is_file() and not file.is_symlink())
+
+
+def backup(workspace: Workspace, path: Path) -> Archive:
+    """The whole home at one moment, but for its cache."""
+    home, state = workspace.home, workspace.home.settings.state
+    if workspace.caller.role == "agent":
+        workspace.caller.require_person("back up every project")
+    _check_target(home, path)
+    capturing.drain(home, WAIT, float("inf"))
+    gates = [*map(home.gate, (*home.projects.all(), None))]
+    with ExitStack() as held:
+        scratch = held.enter_context(_scratch(home))
+        for gate in gates:
+            gate.take_edits(held.enter_context(gate.open(workspace.caller)))
+        home.ledger.copy_to(scratch / recalls.FILE)
+        others = {"config.toml": state.parent / "config.toml", f"state/{pauses.FILE}": state / pauses.FILE}
+        others[f"state/{recalls.FILE}"] = scratch / recalls.FILE
+        with (
+            files.replacing(path) as file,
+            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive,
+        ):
+            archive.writestr(_MARK, _FORMAT)
+            for each in _vault_files(home.vault.root):
+                archive.write(each, files.printable(f"vault/{each.relative_to(home.vault.root).as_posix()}"))
+            for name, each in others.items():
+                if each.exists():
+                    archive.write(each, name)
+        return _summary(path, [gate.scope for gate in gates])
+
+
+def _unpack(path: Path, folder: Path) -> None:
+    """`zipfile` keeps every name inside the folder, makes no links, and checks each file's CRC."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if archive.read(_MARK) != _FORMAT:
+                raise BadInput(f"{path} is a backup of a newer Afterword. Upgrade Afterword.")
+            if (size := sum(each.file_size for each in archive.infolist())) > shutil.disk_usage(
+                folder
+            ).free / 2:
+                raise BadInput(
+                    f"{path} holds {size:,} bytes, and restoring needs twice that. Free some space."
+                )
+            archive.extractall(folder)
+    except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, NotImplementedError, RuntimeError) as error:
+        raise BadInput(
+            f"{path} is damaged, or no backup of Afterword's ({error}). Nothing was changed."
+        ) from None
+
+
+def restore(workspace: Workspace, path: Path, *, dry_run: bool) -> Archive:
+    """Add what the backup has and this home lacks. Later changes, rejections and erasures all stand."""
+    home, caller = workspace.home, workspace.caller
+    if not dry_run or caller.role == "agent":
+        caller.require_person("restore a backup")
+    with _scratch(home) as folder:
+        _unpack(path, folder)
+        vault = Vault(msgspec.structs.replace(home.settings, home=str(folder), vault=str(folder / "vault")))
+        theirs = Projects(vault)
+        pairs = [(None, vault.global_scope), *((project, theirs.scope(project)) for project in theirs.all())]
+        for _, scope in pairs:
+            scope.refresh()
+            if problem := next(scope.journal.verify(), None):
+                raise BadInput(f"{path} has a broken journal: {problem.reason} Nothing was changed.")
+        summary = _summary(path, [scope for _, scope in pairs])
+        if not dry_run:
+            _restore_settings(home, folder)
+            for project, scope in pairs:
+                if project or scope.journal.entries:
+                    absorbing.absorb(home.gate(project and home.projects.adopt(project)), caller, scope)
+    residue.clear(home)
+    return summary
+
+
+def _restore_settings(home: Home, folder: Path) -> None:
+    """Only those that this home does not have."""
+    home.vault.create()
+    wanted = {folder / "config.toml": Path(home.settings.home, "config.toml")}
+    wanted |= {folder / "state" / name: home.settings.state / name for name in (pauses.FILE, recalls.FILE)}
+    for file in _vault_files(folder / "vault"):
+        path = file.relative_to(folder / "vault")
+        if _OF_SCOPES.isdisjoint(parent.as_posix() for parent in path.parents):
+            wanted[file] = home.vault.root / path
+    for source, target in wanted.items():
+        if source.exists() and not target.exists():
+            data = source.read_bytes()
+            # The backup's `vault` setting would point away from what is being restored.
+            files.write_atomic(target, _VAULT_SETTING.sub(b"", data) if source.parent == folder else data)
+
+
+def export(workspace: Workspace, folder: Path, *, everywhere: bool) -> Archive:
+    """A project's memories as Markdown and its events as JSON Lines, without what was taken back."""
+    _check_target(workspace.home, folder)
+    capturing.drain(workspace.home, WAIT, float("inf"))
+    gates = workspace.gates()
+    gate = gates[-1] if everywhere else gates[0]
+    if not gate.outer and not everywhere:
+        raise AfterwordError("this folder has no project yet. Give --project, or --global.")
+    standing, count = gate.standing(), 0
+    events = sessions.events_in(sessions.paths(gate.scope))
+    with files.replacing(folder / "events.jsonl") as file:
+        for event in events:
+            if standing.of_event(event.id, event.shown)[0] not in REMOVED:
+                file.write(exported(event))
+                count += 1
+    names = [] if everywhere else [gate.scope.folder.name]
+    return Archive(str(folder.absolute()), names, _export_memories(gate, folder / "memories"), count)
+
+
+def _export_memories(gate: Gate, folder: Path) -> int:
+    standing, count = gate.standing(), 0
+    files.make_folder(folder)
+    for head, card in gate.manifest.all():
+        version = shown(gate.scope, card.id)
+        if version and not card.is_linked and standing.state(card.id) != "rejected":
+            note = gate.scope.note(head.put, version)
+            if not standing.is_barred(note.said):
+                assert note.recorded
+                fields = {
+                    "id": note.id,
+                    "kind": note.kind,
+                    "title": note.title,
+                    "recorded": iso(note.recorded),
+                }
+                files.write_atomic(
+                    folder / card.path, frontmatter.with_fields(version.markdown, fields).encode()
+                )
+                count += 1
+    return count

@@ -1,0 +1,141 @@
+"""Erasing: by id, session, text or project."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from afterword.api import capturing, memories, residue
+from afterword.api.workspace import Workspace
+from afterword.gate import contests, erasure, tombstones
+from afterword.gate.erasure import Plan, Target
+from afterword.gate.gate import WAIT, Gate
+from afterword.hosts.table import HOSTS
+from afterword.model.errors import NotFound, UsageError
+from afterword.model.reports import Erasure
+from afterword.model.values import DISTINCT, normal
+from afterword.vault import files
+from afterword.vault.checkout import inspect
+from afterword.vault.projects import IDENTITY
+
+_SEARCHED_BYTES = 20_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    id: str | None = None
+    session: str | None = None
+    text: str | None = None
+    project: str | None = None
+    everywhere: bool = False
+    """Look for the text in every project."""
+
+
+def _check(request: Request) -> None:
+    given = [
+        each for each in (request.id, request.session, request.text, request.project) if each is not None
+    ]
+    if len(given) != 1:
+        raise UsageError(
+            "give just one of an id, --session and --text. `afterword project erase` erases a project."
+        )
+    if request.text is not None:
+        tombstones.check_filter(request.text)
+    elif not any(map(str.isalnum, given[0])):
+        raise UsageError(
+            f"{given[0][:40]!r} names nothing, and there are no wildcards. Give a whole name or id."
+        )
+
+
+def _target(workspace: Workspace, request: Request, gates: list[Gate]) -> Target:
+    if not request.id:
+        texts = [request.text] if request.text else []
+        return Target((), request.session or "", texts, everything=bool(request.project))
+    if event := memories.find_event(workspace, request.id):
+        return Target([event.id], "", [event.text] * (len(normal(event.text)) >= erasure.TELLING_TURN))
+    said = [
+        note for gate in gates for id, _, note in erasure.versions(gate.scope).values() if id == request.id
+    ]
+    if not said and not any(request.id in gate.scope.heads for gate in gates):
+        raise NotFound(
+            f"there is no {request.id[:40]!r} in this project. `afterword list` and `search` show ids."
+        )
+    return Target(
+        [request.id], "", sorted({note.text for note in said if len(normal(note.text)) >= DISTINCT})
+    )
+
+
+def erase(workspace: Workspace, request: Request, *, dry_run: bool) -> Erasure:
+    _check(request)
+    home, caller, report = workspace.home, workspace.caller, Erasure(dry_run=dry_run)
+    capturing.drain(home, WAIT, float("inf"))
+    project = home.projects.require(request.project) if request.project else workspace.find_project()
+    gates = [home.gate(project)] if request.project else workspace.gates()
+    target, is_global = _target(workspace, request, gates), request.id in home.gate(None).scope.heads
+    if not dry_run or (caller.role == "agent" and (request.project or request.everywhere)):
+        with (gates[-1] if is_global else gates[0]).open(caller) as writer:
+            if request.id:
+                contests.require_person_or_propose(writer, "erase", request.id)
+            caller.require_person("erase")
+    if request.everywhere or is_global:
+        gates += [gate for gate in map(home.gate, home.projects.all()) if gate not in gates]
+    if project and request.project and not dry_run:
+        for folder in project.identity.linked:
+            project = home.projects.unlink(project, folder)
+        home.gate(project)
+    found = [_erase_in(gate, workspace, target, report, always=gate is gates[0]) for gate in gates]
+    if request.session and not any(plan.events or plan.memories or plan.held for plan in found):
+        raise NotFound(
+            f"this project has nothing of the session {request.session[:60]!r}. Hits show their session."
+        )
+    if not dry_run:
+        residue.clear(home)
+    report.unreached += _unreached(workspace, gates, found, target, searched=not dry_run)
+    return report
+
+
+def _erase_in(gate: Gate, workspace: Workspace, target: Target, report: Erasure, *, always: bool) -> Plan:
+    """`always` lays a text's tombstone even if nothing here states it yet."""
+    if report.dry_run:
+        gate.sync()
+        found = erasure.plan(gate, target)
+    else:
+        with gate.open(workspace.caller) as writer:
+            gate.take_edits(writer)
+            found = erasure.plan(gate, target)
+            if found.memories or found.objects or found.events or found.held or (always and target.texts):
+                erasure.carry_out(gate, writer, target, found)
+    report.memories += sorted(found.memories)
+    report.held += sorted(found.held)
+    report.versions += len(found.objects)
+    report.events += len(found.events)
+    return found
+
+
+def _unreached(
+    workspace: Workspace, gates: list[Gate], found: list[Plan], target: Target, *, searched: bool
+) -> Iterator[str]:
+    home, hosts = workspace.home, {host for plan in found for host in plan.hosts}
+    yield from sorted(f"{path}, which is in a linked folder" for plan in found for path in plan.linked)
+    for gate in gates if searched and (target.texts or target.everything) else ():
+        left = (file for file in sorted(gate.scope.folder.rglob("*")) if _holds(file, target, gate))
+        yield from (f"{files.printable(file)}, which is a file of your own" for file in left)
+    for host in HOSTS.values():
+        if host.name in hosts or (host.folder(home.env) / host.history).is_dir():
+            yield f"{host.title}'s own transcripts, in {host.folder(home.env) / host.history}"
+    yield "the files that it was imported from, and any other host's own transcripts"
+    where = inspect(home.vault.root).git
+    yield (
+        f"the git history in {where}"
+        if where
+        else "git history or a file-sync service, if one holds the vault"
+    )
+    yield "older backups and exports (restoring a backup over this home erases it again)"
+    if target.texts and len(gates) <= len(home.projects.all()):
+        yield "other projects, unless you add --global"
+
+
+def _holds(file: Path, target: Target, gate: Gate) -> bool:
+    if not file.is_file() or file.name == IDENTITY or file.suffix == ".jsonl":
+        return False
+    with open(file, "rb") as opened:
+        return target.is_in(opened.read(_SEARCHED_BYTES).decode(errors="replace"), gate.scope)

@@ -1,0 +1,62 @@
+"""What all of `Memory`'s methods stand on."""
+
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from datetime import datetime
+from typing import Self
+
+from afterword.api import residue
+from afterword.api.workspace import Workspace
+from afterword.model.errors import AfterwordError, UsageError, describe
+from afterword.model.times import iso
+
+Place = str | os.PathLike[str]
+Time = str | datetime
+
+
+def many(values: str | Sequence[str]) -> list[str]:
+    return [values] if isinstance(values, str) else list(values)
+
+
+class Handle:
+    def _adopt(self, workspace: Workspace) -> None:
+        self._workspace, self._lock = workspace, threading.RLock()
+
+    @classmethod
+    def _of(cls, workspace: Workspace) -> Self:
+        """For our own surfaces, which know who is calling."""
+        memory = cls.__new__(cls)
+        memory._adopt(workspace)
+        return memory
+
+    @contextmanager
+    def _use(self, *, yes: bool = False) -> Iterator[Workspace]:
+        with self._lock:
+            try:
+                with suppress(AfterwordError, OSError):  # reads are right without it, and `doctor` reports it
+                    residue.clear(self._workspace.home)
+                yield self._workspace.agreed(yes)
+            except UnicodeEncodeError as error:
+                raise UsageError(f"{error.object[:80]!r} is not valid Unicode. Give it as UTF-8.") from None
+            except OSError as error:
+                raise AfterwordError(describe(error)) from error
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            self._workspace.home.close()
+
+    def at(self, point: Time | None) -> Self:
+        """This memory on a branch; or, for reading, as it was at a tag, a journal entry or a time."""
+        name = iso(point) if isinstance(point, datetime) else point or ""
+        other = self._of(replace(self._workspace, at="" if name == "main" else name))
+        other._lock = self._lock
+        return other

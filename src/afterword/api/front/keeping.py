@@ -1,0 +1,137 @@
+"""Bringing things in, taking them out, and keeping a home running."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from afterword.api import importing, pausing, projects
+from afterword.api.front.handle import Handle, Place
+from afterword.model.errors import UsageError
+from afterword.model.reports import Archive
+from afterword.model.results import Coverage, Diagnosis, Imported, Progress, ProjectInfo, Status, no_progress
+
+
+class Keeping(Handle):
+    def import_events(
+        self, *paths: Place, dry_run: bool = False, progress: Progress = no_progress
+    ) -> Imported:
+        return self._import("events", paths, dry_run, progress)
+
+    def import_transcripts(
+        self, *paths: Place, dry_run: bool = False, progress: Progress = no_progress
+    ) -> Imported:
+        """With no paths, the history of every host on this machine."""
+        return self._import("transcripts", paths, dry_run, progress)
+
+    def import_markdown(
+        self, *paths: Place, link: bool = False, dry_run: bool = False, progress: Progress = no_progress
+    ) -> Imported:
+        """Copy notes in or, with `link`, follow their folders in place."""
+        if not link:
+            return self._import("markdown", paths, dry_run, progress)
+        with self._use() as workspace:
+            return importing.link_folders(workspace, [*map(Path, paths)], dry_run=dry_run)
+
+    def _import(self, sort: str, paths: Sequence[Place], dry_run: bool, progress: Progress) -> Imported:
+        with self._use() as workspace:
+            return importing.run(workspace, sort, [*map(Path, paths)], progress, dry_run=dry_run)
+
+    def index(
+        self,
+        *,
+        rebuild: bool = False,
+        missing: Literal["forget", "restore"] | None = None,
+        progress: Progress = no_progress,
+    ) -> Coverage:
+        """Return when all is indexed, vectors too. It downloads the embedding model if need be.
+
+        `missing` says what to do about memories whose files have vanished all at once.
+        """
+        from afterword.api import indexing
+
+        if missing not in (None, "forget", "restore"):
+            raise UsageError(f"missing can't be {missing!r}. Use 'forget' or 'restore'.")
+        with self._use() as workspace:
+            home, project = workspace.home, workspace.find_project()
+            if missing:
+                indexing.settle_missing(home, project, workspace.caller, missing)
+            indexing.index_text(home, project, progress, rebuild=rebuild)
+            warnings = indexing.fetch_model(home, lambda news: progress(news, 0, 0))
+            warnings += indexing.index_vectors(home, project, progress)
+            return indexing.coverage(home, project, warnings)
+
+    def status(self) -> Status:
+        from afterword.api import health
+
+        with self._use() as workspace:
+            return health.status(workspace)
+
+    def doctor(self) -> Diagnosis:
+        """Check the whole home."""
+        from afterword.api import health
+
+        with self._use() as workspace:
+            return health.doctor(workspace.home)
+
+    def stop_daemon(self) -> bool:
+        """Whether one was running. The next hook starts another."""
+        from afterword import wire
+        from afterword.api import health
+
+        with self._use() as workspace:
+            return health.daemon_id(workspace.home, wire.STOP) is not None
+
+    def pause(
+        self,
+        where: Literal["session", "folder", "everywhere"] | None = None,
+        *,
+        session: str = "",
+        off: bool = False,
+    ) -> list[str]:
+        """Stop capture and recall or, with `off`, resume them. Returns the pauses in force here."""
+        with self._use() as workspace:
+            return pausing.pause(workspace, where, session, off=off)
+
+    def projects(self) -> list[ProjectInfo]:
+        with self._use() as workspace:
+            return projects.listing(workspace)
+
+    def rename_project(self, old: str, new: str) -> ProjectInfo:
+        with self._use() as workspace:
+            return projects.rename(workspace, old, new)
+
+    def merge_projects(self, source: str, target: str) -> ProjectInfo:
+        """Move all of `source` into `target`, which then answers to both names."""
+        with self._use() as workspace:
+            return projects.merge(workspace, source, target)
+
+    def allow_project(self, *, yes: bool = False) -> ProjectInfo:
+        """Let this repository use the project that its `.afterword.toml` names, though it is another's."""
+        with self._use(yes=yes) as workspace:
+            return projects.allow(workspace)
+
+    def unlink_folder(self, folder: Place) -> ProjectInfo:
+        """Stop following a linked folder."""
+        with self._use() as workspace:
+            return projects.unlink(workspace, Path(folder))
+
+    def backup(self, file: Place) -> Archive:
+        """Write the whole home, but for its cache, to a new zip file."""
+        from afterword.api import archives
+
+        with self._use() as workspace:
+            return archives.backup(workspace, Path(file))
+
+    def restore(self, file: Place, *, dry_run: bool = False, yes: bool = False) -> Archive:
+        """Add a backup to this home. Later changes stand, and what was erased here stays erased."""
+        from afterword.api import archives
+
+        with self._use(yes=yes) as workspace:
+            return archives.restore(workspace, Path(file), dry_run=dry_run)
+
+    def export(self, folder: Place, *, everywhere: bool = False) -> Archive:
+        """Write this project, or the global memories, as Markdown and JSON Lines that can be imported."""
+        from afterword.api import archives
+
+        with self._use() as workspace:
+            return archives.export(workspace, Path(folder), everywhere=everywhere)

@@ -1,0 +1,143 @@
+"""Writing and reading memories."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+from afterword.api import memories
+from afterword.api.front.handle import Handle, Place, Time, many
+from afterword.gate.memories import Draft
+from afterword.model import limits
+from afterword.model.errors import UsageError
+from afterword.model.results import Detail, Evaluation, Pack, Progress, Receipt, Results, no_progress
+from afterword.model.times import iso, parse_time
+from afterword.vault.frontmatter import Value
+
+
+class Remembering(Handle):
+    def remember(
+        self,
+        text: str,
+        *,
+        kind: str = "note",
+        title: str = "",
+        everywhere: bool = False,
+        pin: bool = False,
+        paths: Sequence[str] = (),
+        tags: Sequence[str] = (),
+        supersedes: str | Sequence[str] = (),
+        valid_from: Time | None = None,
+        valid_until: Time | None = None,
+        sources: Sequence[str] = (),
+        links: Sequence[str] = (),
+        fields: Mapping[str, str] | None = None,
+        yes: bool = False,
+    ) -> Receipt:
+        """Store a memory; with `everywhere`, for all projects. A refusal is a receipt's `status`.
+
+        One that contests a verified memory is held for review, unless `yes` says that a person agrees.
+        """
+        lists = {"tags": tags, "supersedes": supersedes, "sources": sources, "links": links}
+        values: dict[str, Value] = {"pinned": pin, **{name: many(each or ()) for name, each in lists.items()}}
+        values["valid_from"] = iso(parse_time(valid_from)) if valid_from else None
+        values["valid_until"] = iso(parse_time(valid_until, end_of_day=True)) if valid_until else None
+        with self._use(yes=yes) as workspace:
+            draft = Draft(text, kind, title, values | memories.own_fields(dict(fields or {})))
+            return memories.remember(workspace, draft, many(paths), everywhere=everywhere)
+
+    def search(
+        self,
+        query: str,
+        k: int = 10,
+        *,
+        group_by: Literal["session"] | None = None,
+        kind: str | Sequence[str] = (),
+        since: Time | None = None,
+        until: Time | None = None,
+        history: bool = False,
+        as_of: Time | None = None,
+        explain: bool = False,
+    ) -> Results:
+        """The `k` memories and turns that fit best, each by its best passage.
+
+        `history` adds what no longer holds. `as_of` asks what was true at a time.
+        """
+        from afterword.api.searching import Reading
+        from afterword.recall.retrieval import Search
+
+        if not 1 <= k <= limits.HITS:
+            raise UsageError(f"k can't be {k}. Ask for 1 to {limits.HITS:,} hits.")
+        if group_by not in (None, "session"):
+            raise UsageError(f"hits can't be grouped by {group_by!r}. Use 'session'.")
+        moment = parse_time(as_of, end_of_day=True) if as_of else None
+        span = parse_time(since) if since else None, parse_time(until, end_of_day=True) if until else None
+        with self._use() as workspace:
+            kinds = [memories.kind_named(workspace, name, or_event=True) for name in many(kind or ())]
+            reading = Reading(workspace)
+            results = reading.search(query, Search(k, bool(group_by), kinds, *span, explain, history, moment))
+            reading.record("search")
+            return results
+
+    def recall(self, prompt: str, *, budget: int | None = None) -> Pack:
+        """What the prompt hook would hand to a session, within `budget` tokens. Often it is nothing."""
+        from afterword.api.searching import Reading
+        from afterword.recall.retrieval import Audience
+
+        if budget is not None and budget < 0:
+            raise UsageError(f"the budget can't be {budget}. Give a number of tokens.")
+        with self._use() as workspace:
+            settings, reading = workspace.home.settings, Reading(workspace)
+            tokens = settings.pack_tokens if budget is None else budget
+            pack = reading.recall(prompt, Audience(settings.pack_items, tokens, workspace.caller.session))
+            reading.record("recall", pack.text)
+            return pack
+
+    def evaluate(self, questions: Place, *, progress: Progress = no_progress) -> Evaluation:
+        """Score `search` and `recall` on JSON Lines with `query`, and `relevant` or `relevant_sessions`."""
+        from afterword.api import evaluating
+
+        with self._use() as workspace:
+            return evaluating.evaluate(workspace, Path(questions), progress)
+
+    def show(self, id: str) -> Detail:
+        with self._use() as workspace:
+            return memories.show(workspace, id)
+
+    def list(self, *, kind: str | None = None, forgotten: bool = False) -> list[Detail]:
+        """The memories, newest first."""
+        with self._use() as workspace:
+            return memories.listing(workspace, kind, forgotten=forgotten)
+
+    def edit(
+        self,
+        id: str,
+        text: str | None = None,
+        *,
+        kind: str | None = None,
+        title: str | None = None,
+        pin: bool | None = None,
+        section: str = "",
+        fields: Mapping[str, str] | None = None,
+        yes: bool = False,
+    ) -> Receipt:
+        """Change what is given, and leave the rest of the file as it is. `section` names a heading."""
+        with self._use(yes=yes) as workspace:
+            values: dict[str, Value] = {
+                "kind": kind and memories.kind_named(workspace, kind),
+                "title": title,
+                "pinned": pin,
+            }
+            values = {name: value for name, value in values.items() if value is not None}
+            return memories.edit(
+                workspace, id, text, section, values | memories.own_fields(dict(fields or {}))
+            )
+
+    def link(self, source: str, target: str) -> Receipt:
+        """Point from a memory to another, or to a turn."""
+        with self._use() as workspace:
+            return memories.link(workspace, source, target)
+
+    def forget(self, id: str, *, undo: bool = False) -> Receipt:
+        """Take a memory or a turn out of search and recall; `undo` brings it back."""
+        with self._use() as workspace:
+            return memories.forget(workspace, id, undo=undo)

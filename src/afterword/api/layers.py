@@ -1,0 +1,146 @@
+"""The log, branches and tags, differences and merges, undo, and letting go of history."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from datetime import datetime
+
+from afterword.api.workspace import Workspace
+from afterword.gate import branching, pruning, undoing
+from afterword.gate.branching import Kind, shown
+from afterword.gate.gate import Gate
+from afterword.model.errors import NotFound, UsageError
+from afterword.model.reports import Collection as Swept
+from afterword.model.reports import Compaction, Difference, LogEntry, Merge, RefInfo, Undoing
+from afterword.model.text import difference
+from afterword.model.times import now
+from afterword.vault import refs
+from afterword.vault.scope import Scope, parse
+
+
+def log(workspace: Workspace, id: str, limit: int) -> list[LogEntry]:
+    """Newest first."""
+    if limit < 0:
+        raise UsageError(f"the limit can't be {limit}. Give a number of entries, or 0 for all.")
+    found = []
+    for gate in replace(workspace, at="").gates():
+        names = {ref.id: ref.name for ref in refs.load(gate.scope.refs)}
+        wanted = [e for e in gate.scope.journal.entries if not id or id in (e.id, e.batch, *e.ids)]
+        for entry in wanted[-limit:][::-1]:
+            ids = [each for each in (entry.id, *entry.ids) if each and each.isalnum() and len(each) < 20]
+            found.append(
+                LogEntry(
+                    entry=entry.hash[:12],
+                    operation=entry.batch,
+                    at=entry.at,
+                    op=entry.op,
+                    ids=[names.get(each, each) for each in ids],
+                    author=entry.author,
+                    role=entry.role,
+                    for_person=entry.for_person,
+                    channel=entry.channel,
+                    trust=entry.trust,
+                    reason=entry.check,
+                    count=0 if entry.digest or entry.op == "compact" else entry.count,
+                    branch=names.get(entry.branch, entry.branch) or refs.MAIN,
+                    everywhere=not gate.outer,
+                )
+            )
+    return sorted(found, key=lambda each: each.at, reverse=True)[: limit or None]
+
+
+def _named(workspace: Workspace, kind: Kind) -> list[RefInfo]:
+    known = refs.load(workspace.home.gate(workspace.find_project()).scope.refs)
+    listed = [RefInfo(ref.name, ref.made) for ref in known if ref.kind == kind and not ref.deleted]
+    return [RefInfo(refs.MAIN, None), *listed] if kind == "branch" else listed
+
+
+def name(workspace: Workspace, kind: Kind, new: str | None, *, delete: bool) -> list[RefInfo]:
+    if delete:
+        branching.delete(workspace.home.gate(workspace.find_project()), workspace.caller, kind, new or "")
+    elif new is not None:
+        start = workspace.gate(workspace.project())
+        branching.create(start.main, workspace.caller, kind, new, start.scope.point)
+    return _named(workspace, kind)
+
+
+def _view(workspace: Workspace, at: str) -> Gate:
+    return replace(workspace, at=at).gates()[0]
+
+
+def _differences(old: Scope, new: Scope, ids: Iterable[str]) -> list[Difference]:
+    found = []
+    for id in ids:
+        before, after = shown(old, id), shown(new, id)
+        texts = [version.markdown if version else "" for version in (before, after)]
+        if (version := after or before) and texts[0] != texts[1]:
+            change = "changed" if before and after else "added" if after else "removed"
+            found.append(Difference(id, change, parse(version).title, difference(*texts)))  # type: ignore[arg-type]
+    return found
+
+
+def diff(workspace: Workspace, old: str, new: str) -> list[Difference]:
+    before, after = _view(workspace, old).scope, _view(workspace, new).scope
+    return _differences(before, after, before.heads | after.heads)
+
+
+def merge(
+    workspace: Workspace, branch: str, take: Collection[str], keep: Collection[str], *, dry_run: bool
+) -> Merge:
+    gate, source = workspace.gates()[0], _view(workspace, branch).scope
+    if source.point == gate.scope.point:
+        raise UsageError(f"{branch[:40]!r} can't be merged into itself. Name another branch.")
+    before = gate.scope.at(gate.scope.point.fixed(gate.scope.journal.tips(), now()))
+    if dry_run:
+        done = branching.plan_merge(gate, source)
+    else:
+        done = branching.merge(gate, workspace.caller, source, take, keep)
+    return Merge(
+        _differences(before, source, done.changed), _differences(before, source, done.conflicts), dry_run
+    )
+
+
+def undo(workspace: Workspace, name: str, *, dry_run: bool) -> Undoing:
+    """`name` is an entry, or an operation with all its entries. One import may have reached many projects."""
+    if not name.isalnum():
+        raise UsageError(f"{name[:40]!r} names nothing. Give an entry or operation from `afterword log`.")
+    home, gates = workspace.home, replace(workspace, at="").gates()
+    if workspace.caller.role != "agent":
+        gates += [gate for gate in map(home.gate, home.projects.all()) if gate not in gates]
+    done = []
+    for gate in gates:
+        gate.refresh()
+        scope, one = gate.scope, refs.entry_named(gate.scope.journal, name)
+        entries = [one] if one else [entry for entry in scope.journal.entries if entry.batch == name]
+        if one and "rejected" in (one.trust, f"{one.op}ed"):  # a rejection is its tombstone and its removals
+            entries = [e for e in scope.journal.entries if e.batch == one.batch and e.id == one.id]
+        if branch := next((entry.branch for entry in entries if entry.branch), None):
+            if not (ref := next((ref for ref in refs.load(scope.refs) if ref.id == branch), None)):
+                raise NotFound(f"{name} was on a branch that is gone, so there is nothing to undo.")
+            gate = gate.at(ref.point, gate.outer)
+        if entries:
+            done.append(undoing.undo(gate, workspace.caller, entries, dry_run=dry_run))
+    if not done:
+        raise NotFound(f"there is no entry or operation {name[:40]!r}. `afterword log` shows them.")
+    ids = [id for each in done for id in each.memories]
+    return Undoing(ids, sum(each.events for each in done), sum(each.others for each in done), dry_run)
+
+
+def _stored(workspace: Workspace) -> list[Gate]:
+    return [gate for gate in replace(workspace, at="").gates() if gate.scope.journal.entries]
+
+
+def compact(workspace: Workspace, before: datetime | None, *, dry_run: bool) -> Compaction:
+    done = [
+        pruning.compact(gate, workspace.caller, before or now(), dry_run=dry_run)
+        for gate in _stored(workspace)
+    ]
+    return Compaction(sum(each.kept for each in done), sum(each.squashed for each in done), dry_run)
+
+
+def collect(workspace: Workspace, grace: float, *, dry_run: bool) -> Swept:
+    if not grace >= 0:
+        raise UsageError(f"the grace can't be {grace}. Give a number of seconds.")
+    report = Swept(dry_run=dry_run)
+    for gate in _stored(workspace):
+        pruning.collect(gate, workspace.caller, grace, report)
+    return report

@@ -1,0 +1,77 @@
+"""Clearing all that is derived from a vault, once something in it has been erased."""
+
+import shutil
+from contextlib import suppress
+
+from afterword.api.home import LOG, Home
+from afterword.gate.gate import Gate
+from afterword.model.times import iso
+from afterword.vault import files
+from afterword.vault.projects import Project
+from afterword.vault.rulings import session_key
+
+SCRATCH = "scratch"
+"""The folder in `state/` for copies that a backup or a restore is working on."""
+_WAIT = 600
+
+
+def is_left(home: Home) -> bool:
+    return bool(files.entries(home.vault.erasing("", "derived").parent))
+
+
+def clear(home: Home) -> None:
+    """Finish every erasure that has been journalled, whichever process began it."""
+    if not is_left(home):
+        return
+    with files.locked(home.settings.state / "locks" / "erasing", _WAIT):
+        projects = home.projects.all()
+        for project in (None, *projects):
+            gate = home.gate(project)
+            if not (begun := files.stamp(marker := home.vault.erasing(gate.scope.id, "derived"))):
+                continue
+            gate.sync(_WAIT)
+            for reader in [project] if project else [None, *projects]:  # every shard holds the global ones
+                _clear_cache(home, reader)
+            _clear_state(home, gate)
+            if files.stamp(marker) == begun:
+                marker.unlink()
+        known = {home.gate(project).scope.id for project in (None, *projects)}
+        for entry in files.entries(home.settings.cache):
+            if entry.name not in known:  # of a project that is gone, or for reading at another point
+                shutil.rmtree(entry.path, ignore_errors=True)
+        for entry in files.entries(marker.parent):
+            if entry.name.partition(".")[0] not in known:
+                (marker.parent / entry.name).unlink()
+
+
+def _clear_cache(home: Home, project: Project | None) -> None:
+    """No index can forget in place, so it is built again. The vectors of what remains are carried over."""
+    from afterword.index.arrays import Damaged
+
+    gate, shard = home.gate(project), home.store(project).shard
+    if not shard.folder.parent.exists():
+        return
+    gate.refresh()
+    for entry in files.entries(shard.folder.parent):
+        if entry.name.startswith((".", "manifest")):
+            (shard.folder.parent / entry.name).unlink(missing_ok=True)
+    gate.manifest.save(anew=True)
+    try:
+        list(shard.rebuild(_WAIT, keep_vectors=True))
+    except Damaged:
+        list(shard.rebuild(_WAIT, keep_vectors=False))
+
+
+def _clear_state(home: Home, gate: Gate) -> None:
+    rulings, state = gate.scope.rulings, home.settings.state
+    wiped = [iso(entry.at) for entry in rulings.tombstones.values() if entry.check == "project"]
+
+    def is_erased(session: str) -> bool:
+        return session_key(session) in rulings.erased_ids
+
+    home.ledger.erase(gate.scope.id, rulings.erased_ids, is_erased, max(wiped, default=""))
+    home.following.drop(is_erased)
+    shutil.rmtree(state / SCRATCH, ignore_errors=True)
+    for log in (state / LOG, (state / LOG).with_suffix(".old.log")):
+        with suppress(FileNotFoundError):
+            log.unlink()

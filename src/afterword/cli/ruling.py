@@ -1,0 +1,192 @@
+"""Commands by which a person corrects the memory."""
+
+import textwrap
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from afterword.cli.bringing import project
+from afterword.cli.memories import label, show_receipt, text_in
+from afterword.cli.options import DEFAULTS, Branch, Failure, Options, counted
+from afterword.model.reports import Erasure, Waiting
+from afterword.model.text import one_line
+
+Words = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
+review = App(name="review", help="List what waits for you, and rule on it.")
+kinds = App(name="kinds", help="List the kinds of memory, or declare your own.")
+_IDS_SHOWN = 20
+
+
+def retract(
+    id: str, /, *, since: str | None = None, branch: Branch = None, options: Options = DEFAULTS
+) -> None:
+    """Say that a memory is no longer true. It stays in the history.
+
+    Parameters
+    ----------
+    since
+        When it stopped being true, if not now.
+    """
+    with options.memory(branch) as memory:
+        options.show(memory.retract(id, since=since), [f"Retracted {id}. `search --history` still finds it."])
+
+
+def reject(id: str = "", /, *, text: Words = None, options: Options = DEFAULTS) -> None:
+    """Say that a value is wrong, so that nothing can store it again.
+
+    Parameters
+    ----------
+    text
+        The value, in place of a memory's or turn's id.
+    """
+    with options.memory() as memory:
+        if said := text or (id and memory.show(id).text):
+            options.confirm_as_person([], f'Reject "{one_line(said, 70)}", wherever it is stated?')
+        show_receipt(options, memory.reject(id, text=text))
+
+
+def lift(id: str = "", /, *, text: Words = None, options: Options = DEFAULTS) -> None:
+    """Let a rejected or erased value be stored again.
+
+    Parameters
+    ----------
+    id
+        Its memory, turn or session, or the entry in the log.
+    text
+        The value itself.
+    """
+    with options.memory() as memory:
+        show_receipt(options, memory.lift(id, text=text))
+
+
+def _erasure_lines(done: Erasure) -> Iterator[str]:
+    counts = counted(len(done.memories), "memory", "memories"), counted(done.versions, "stored version")
+    did = "Would erase" if done.dry_run else "Erased"
+    yield f"{did} {', '.join(counts)} and {counted(done.events, 'event')}."
+    if done.memories:
+        yield f"  {' '.join(done.memories[:_IDS_SHOWN])}{' …' * (len(done.memories) > _IDS_SHOWN)}"
+    if done.held:
+        yield f"Held for review, as they have other sources too: {' '.join(done.held)}"
+    yield "Copies may remain in:"
+    yield from (f"  {place}" for place in done.unreached)
+
+
+def _erase(options: Options, run: Callable[[bool], Erasure], *, dry_run: bool) -> None:
+    if not dry_run and not options.yes:
+        options.confirm_as_person(_erasure_lines(run(True)), "Erase them for good?")
+    done = run(dry_run)
+    options.show(done, _erasure_lines(done))
+
+
+def erase(
+    id: str | None = None,
+    /,
+    *,
+    session: str | None = None,
+    text: Words = None,
+    everywhere: Annotated[bool, Parameter(name="--global")] = False,
+    dry_run: bool = False,
+    options: Options = DEFAULTS,
+) -> None:
+    """Destroy a memory or turn, and all that was derived from it.
+
+    Parameters
+    ----------
+    session
+        A whole session.
+    text
+        Every memory and turn that holds this text, or - for stdin.
+    everywhere
+        In every project.
+    """
+    with options.memory() as memory:
+        words = text and text_in(text)
+        _erase(
+            options,
+            lambda dry: memory.erase(id, session=session, text=words, everywhere=everywhere, dry_run=dry),
+            dry_run=dry_run,
+        )
+
+
+@project.command(name="erase")
+def erase_project(name: str, /, *, dry_run: bool = False, options: Options = DEFAULTS) -> None:
+    """Destroy every memory and session of a project."""
+    with options.memory() as memory:
+        _erase(options, lambda dry: memory.erase_project(name, dry_run=dry), dry_run=dry_run)
+
+
+def _waiting_lines(each: Waiting) -> Iterator[str]:
+    yield label(each.item)
+    if each.action != "keep":
+        yield f"    {each.by} proposes to {each.action} it"
+    if each.item.sources:
+        yield f"    from {', '.join(each.item.sources)}"
+    yield from (f"    contests {label(other)}" for other in each.contests)
+    yield textwrap.indent(each.diff, "    ") + "\n"
+
+
+@review.default
+@review.command(name="list")
+def list_waiting(*, options: Options = DEFAULTS) -> None:
+    """List held memories and agents' proposals, oldest first."""
+    with options.memory() as memory:
+        found = memory.review()
+    lines = [line for each in found for line in _waiting_lines(each)]
+    advice = "Rule with `afterword review approve ID [--text NEW]` or `afterword review reject ID`."
+    options.show({"count": len(found), "items": found}, [*lines, advice] if lines else ["Nothing waits."])
+
+
+@review.command
+def approve(id: str, /, *, text: Words = None, keep_both: bool = False, options: Options = DEFAULTS) -> None:
+    """Verify a memory in place of what it contests, or carry out a proposal.
+
+    Parameters
+    ----------
+    text
+        Approve it with this text instead.
+    keep_both
+        Let what it contests stand too.
+    """
+    with options.memory() as memory:
+        show_receipt(options, memory.approve(id, text and text_in(text), keep_both=keep_both))
+
+
+@review.command(name="reject")
+def decline(id: str, /, *, options: Options = DEFAULTS) -> None:
+    """Reject a held memory, or drop a proposal."""
+    with options.memory() as memory:
+        show_receipt(options, memory.decline(id))
+
+
+@kinds.default
+@kinds.command(name="list")
+def list_kinds(*, options: Options = DEFAULTS) -> None:
+    """List the kinds, with what each requires."""
+    with options.memory() as memory:
+        found = memory.kinds()
+    rules = {name: "; ".join(f"{k}: {list(v)}" for k, v in each.items() if v) for name, each in found.items()}
+    options.show({"kinds": found}, [f"{name:<12}{rule}".rstrip() for name, rule in rules.items()])
+
+
+@kinds.command
+def declare(file: Path, /, *, retire: bool = False, options: Options = DEFAULTS) -> None:
+    """Put the kinds and checks of a TOML file in force for the whole vault.
+
+    Parameters
+    ----------
+    retire
+        Forget the older memories that break them, and those that depend on these.
+    """
+    with options.memory() as memory:
+        done = memory.declare(file)
+        lines = [f"  {each.project} {each.id}: {each.reason}" for each in done.violators]
+        if done.violators and retire:
+            options.confirm_as_person(lines, "Forget these, and what depends on them?")
+            done = memory.declare(file, retire=True)
+            lines = [f"  {each.project} {each.id}: {each.reason}" for each in done.violators]
+    if done.status == "refused":
+        options.show(done, ["Refused, as older memories break it. Mend them, or add --retire.", *lines])
+        raise Failure
+    options.show(done, [f"Declared.{' Retired:' * bool(lines)}", *lines])

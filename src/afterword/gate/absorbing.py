@@ -1,0 +1,124 @@
+"""Taking another scope's whole history into this one: a backup's, or that of a project that is merged.
+
+Nothing here is rolled back, and what is erased on either side is erased on both. Cut short, it is finished
+by running it again.
+"""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import msgspec
+
+from afterword.gate import erasure, memories
+from afterword.gate.branching import shown
+from afterword.gate.events import Recorder
+from afterword.gate.gate import Gate
+from afterword.model.records import Caller
+from afterword.vault import files, objects, refs, sessions
+from afterword.vault.objects import Version
+from afterword.vault.projects import IDENTITY
+from afterword.vault.scope import FORGOTTEN, Scope
+from afterword.vault.writer import Change, Pending, Writer
+
+_SLICE = 5000
+
+
+def absorb(gate: Gate, caller: Caller, source: Scope) -> None:
+    source.refresh()
+    with gate.open(caller) as writer:
+        gate.take_edits(writer)
+        joined = gate.scope.joined(source)
+        if erasures := any(entry.op == "erase" for entry in joined.rulings.tombstones.values()):
+            for part in ("derived", "files"):
+                files.write_atomic(gate.vault.erasing(gate.scope.id, part), b"")
+        _copy_objects(source, joined)
+        _join_histories(gate, writer, source, joined)
+        _join_refs(gate.scope, source)
+        _copy_other_files(gate.scope, source)
+        writer.log([writer.entry("absorb", count=len(source.heads))])
+    recorder, rulings = Recorder(gate, caller), gate.scope.rulings
+    events = (
+        event for event in sessions.events_in(sessions.paths(source)) if event.batch not in rulings.undone
+    )
+    while some := list(islice(events, _SLICE)):
+        recorder.store(some)
+    if erasures:
+        with gate.open(caller) as writer:  # one side may have other copies of what the other erased
+            if found := erasure.plan(gate, target := erasure.Target(standing=True)):
+                erasure.carry_out(gate, writer, target, found)
+
+
+def _copy_objects(source: Scope, joined: Scope) -> None:
+    for entry in source.journal.entries:
+        wanted = joined.rulings.erased_ids.isdisjoint((entry.id, entry.object))
+        if wanted and source.version(entry) and not objects.read(joined.objects, entry.object):
+            files.write_atomic(joined.objects / entry.object, (source.objects / entry.object).read_bytes())
+
+
+def _join_histories(gate: Gate, writer: Writer, source: Scope, joined: Scope) -> None:
+    scope, pending, moved = gate.scope, list[Pending](), []
+    for id, head in joined.heads.items():
+        ours, old, new = scope.heads.get(id), shown(scope, id), shown(joined, id)
+        if ours and ours.last == head.last and id not in gate.edits.missing:
+            continue
+        if old and not os.path.isabs(old.path) and (not new or new.path != old.path):
+            pending.append((id, "", old.path, files.stamp(scope.file(old.path))))
+        if not new or os.path.isabs(new.path):
+            continue
+        path = new.path
+        if os.path.lexists(scope.file(path)) and not (old and old.path == path):
+            path = memories.free_path(gate, joined.note(head.put, new))
+            moved.append(
+                Change(id, Version(path, new.markdown), head.put.trust, fields={"author": head.put.author})
+            )
+        original = source.file(new.path)
+        if id in source.heads and source.heads[id].last == head.last and original.is_file():
+            files.write_atomic(scope.file(path), original.read_bytes())  # it may have private parts
+        else:
+            pending.append((id, head.put.object, path, files.stamp(scope.file(path))))
+    with writer.showing(pending):
+        for name, data in _new_chains(scope, source):
+            files.write_atomic(scope.journal.folder / name, data)
+        scope.refresh()
+    writer.commit(moved)
+
+
+def _new_chains(scope: Scope, source: Scope) -> Iterator[tuple[str, bytes]]:
+    """A chain that goes on from one of ours replaces it. Any other lies beside ours."""
+    ours = {file.name: Path(file).read_bytes() for file in files.entries(scope.journal.folder)}
+    for name, chain in source.journal.chains.items():
+        data = (source.journal.folder / name).read_bytes()[: chain.offset]
+        if not any(known.startswith(data) for known in ours.values()):
+            shorter = next((name for name, known in ours.items() if known and data.startswith(known)), None)
+            yield shorter or f"{chain.last[:16]}.jsonl", data
+
+
+def _join_refs(scope: Scope, source: Scope) -> None:
+    known = refs.load(scope.refs)
+    named = {entry.id: entry.op for entry in scope.journal.entries if entry.op in ("branch", "tag", "drop")}
+    for ref in refs.load(source.refs):
+        if named.get(ref.id) != "drop" and all(ref.id != each.id for each in known):
+            clash = refs.named(known, ref.name)
+            known.append(msgspec.structs.replace(ref, name=f"{ref.name}-{ref.id}") if clash else ref)
+            files.write_record(scope.refs, known)
+
+
+def _copy_other_files(scope: Scope, source: Scope) -> None:
+    """Attachments, edits that were refused, and what waits to be restored. None of ours is overwritten."""
+    versions = (shown(source, id) for id in source.heads)
+    known = {IDENTITY, *(version.path for version in versions if version)}
+    for file in sorted(source.folder.rglob("*")):
+        path = file.relative_to(source.folder)
+        if path.as_posix() in known or path.parts[0] == sessions.FOLDER or file.is_symlink() or file.is_dir():
+            continue
+        data, target = file.read_bytes(), scope.folder / path
+        if path.parts[0] == FORGOTTEN and path.stem in scope.rulings.erased_ids:
+            continue
+        if path.suffix != ".jsonl" and scope.rulings.erased_values.find(data.decode(errors="replace")):
+            continue
+        if target.exists() and target.read_bytes() != data and source.id != scope.id:
+            target = target.with_stem(f"{target.stem}-{source.id}")
+        if not target.exists():
+            files.write_atomic(target, data)

@@ -1,0 +1,70 @@
+"""Conflicts and trust: the gate's last two steps before the journal."""
+
+from dataclasses import dataclass
+
+from afterword.gate.gate import Gate
+from afterword.index import claims
+from afterword.index.manifest import claims_of
+from afterword.index.standing import SERIES
+from afterword.model.errors import Refused
+from afterword.model.records import Caller, Note
+from afterword.model.results import Receipt
+from afterword.vault.writer import Writer
+
+
+@dataclass(frozen=True, slots=True)
+class Contest:
+    trust: str
+    rivals: tuple[str, ...] = ()
+
+    def receipt(self, id: str, path: str | None) -> Receipt:
+        others = ", ".join(self.rivals)
+        if self.trust == "candidate":
+            why = f"it contests {others}, which a person verified, so " if others else ""
+            return Receipt(id, "held", path, f"{why}it waits for `afterword review`.", self.rivals)
+        advice = f"it looks like a new value for {others}. If so, save it again as superseding that."
+        return Receipt(id, "stored", path, advice if others else None, self.rivals)
+
+
+def is_verified(gate: Gate, id: str) -> bool:
+    heads = (each.scope.heads.get(id) for each in gate.visible)
+    return any(head and head.live and head.put.trust == "verified" for head in heads)
+
+
+def is_guarded(gate: Gate, caller: Caller, id: str) -> bool:
+    """Only a person can take back what a person verified."""
+    return not caller.is_person and is_verified(gate, id)
+
+
+def rivals_of(gate: Gate, note: Note) -> dict[str, int]:
+    """The memories that it looks like a new value for, and how much so."""
+    said = claims_of(note)
+    near = (card for each in gate.visible for _, card in each.manifest.near(said) if card.id != note.id)
+    alike = sum(bool(claims.conflict(card.claims, said)) for card in near)
+    if not alike or alike > 10 * SERIES:  # which spares most writes a look at every memory's standing
+        return {}
+    found = {
+        each.card.id: strength for each, strength in gate.standing().rivals(said) if each.card.id != note.id
+    }
+    return {id: n for id, n in found.items() if id not in note.supersedes} if len(found) <= SERIES else {}
+
+
+def contested(gate: Gate, note: Note, rivals: dict[str, int]) -> tuple[str, ...]:
+    direct = [id for id, strength in rivals.items() if strength == claims.DIRECT]
+    return tuple(id for id in (*note.supersedes, *direct) if is_verified(gate, id))
+
+
+def judge(gate: Gate, caller: Caller, note: Note) -> Contest:
+    rivals = rivals_of(gate, note)
+    if not caller.is_person and (verified := contested(gate, note, rivals)):
+        return Contest("candidate", verified)
+    return Contest(caller.trust, tuple(rivals))
+
+
+def require_person_or_propose(writer: Writer, action: str, id: str, *, when: bool = True) -> None:
+    """An agent's attempt is refused, and waits for a person as a proposal."""
+    if when and writer.caller.role == "agent":
+        writer.log([writer.entry("propose", id=id, check=action)])
+        raise Refused("authority", f"only a person can {action} {id}. It is proposed in `afterword review`.")
+    if when:
+        writer.caller.require_person(f"{action} {id}")

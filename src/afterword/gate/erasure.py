@@ -1,0 +1,140 @@
+"""Finding all that an erasure reaches in one scope, and journalling it. `purging` then removes the bytes."""
+
+import os
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from afterword.gate import memories, purging, tombstones
+from afterword.gate.gate import Gate
+from afterword.model.errors import BadInput, Refused
+from afterword.model.records import Event, Note
+from afterword.model.values import DISTINCT, Values, normal, value_of
+from afterword.vault import files, objects, sessions
+from afterword.vault.rulings import session_key
+from afterword.vault.scope import Scope, parse
+from afterword.vault.writer import Writer
+
+TELLING_TURN = 40
+"""A shorter turn, such as "run the tests", is said again without being derived from the first."""
+
+
+class Target:
+    """What is to go. With `standing`, also whatever states a value that was erased before."""
+
+    def __init__(
+        self,
+        ids: Collection[str] = (),
+        session: str = "",
+        texts: Sequence[str] = (),
+        *,
+        everything: bool = False,
+        standing: bool = False,
+    ) -> None:
+        self.ids, self.session, self.texts = set(ids), session, texts
+        self.everything, self.standing = everything, standing
+        self._values = Values[bool]()
+        for text in texts:
+            self._values.add(value_of(text), True)
+        self._literal = [text.casefold() for text in texts if len(normal(text)) >= DISTINCT]
+
+    def is_in(self, text: str, scope: Scope) -> bool:
+        if self.everything or (self.standing and scope.rulings.erased_values.find(text)):
+            return True
+        return bool(self._values.find(text)) or any(each in text.casefold() for each in self._literal)
+
+
+@dataclass(slots=True)
+class Plan:
+    memories: set[str] = field(default_factory=set)
+    objects: set[str] = field(default_factory=set)
+    events: set[str] = field(default_factory=set)
+    sessions: set[str] = field(default_factory=set)
+    in_sessions: set[str] = field(default_factory=set)
+    """The events that go with their whole session."""
+    held: set[str] = field(default_factory=set)
+    linked: set[str] = field(default_factory=set)
+    """Files that are not ours to change."""
+    hosts: set[str] = field(default_factory=set)
+
+    def __bool__(self) -> bool:
+        return bool(self.memories or self.objects or self.events or self.sessions)
+
+
+def versions(scope: Scope) -> dict[str, tuple[str, str, Note]]:
+    """Every object, with its memory's id (empty for one that no entry names), its path and what it says."""
+    owners, found = {entry.object: entry.id for entry in scope.journal.entries if entry.object}, {}
+    for file in files.entries(scope.objects):
+        if version := objects.read(scope.objects, file.name):
+            with suppress(BadInput):
+                found[file.name] = owners.get(file.name, ""), version.path, parse(version)
+    return found
+
+
+def plan(gate: Gate, target: Target) -> Plan:
+    scope, found = gate.scope, Plan()
+    for event in sessions.events_in([*sessions.paths(scope), *sessions.withdrawn(scope)]):
+        _plan_event(event, target, scope, found)
+    if target.session:
+        found.sessions.add(target.session)
+    known = versions(scope)
+    for name, (id, _, note) in known.items():
+        head = scope.heads.get(id)
+        is_current = bool(id) and (not head or head.put.object == name)
+        text = note.said + (memories.with_private_parts(gate, id) or "" if head and is_current else "")
+        if id in target.ids or target.is_in(text, scope):
+            found.objects.add(name)
+            found.memories.update([id] if is_current else [])
+    found.memories |= {id for id in scope.heads if target.everything or id in target.ids}
+    _add_derived(gate, known, target.ids, found)
+    found.objects |= {name for name, (id, _, _) in known.items() if id in found.memories}
+    damaged = (file.name for file in files.entries(scope.objects) if file.name not in known)
+    found.objects.update(damaged if found else ())  # they can't be read, so they can't be cleared
+    found.linked = {
+        path for name, (_, path, _) in known.items() if name in found.objects and os.path.isabs(path)
+    }
+    return found
+
+
+def _plan_event(event: Event, target: Target, scope: Scope, found: Plan) -> None:
+    if event.session and (target.everything or event.session == target.session):
+        found.sessions.add(event.session)
+        found.in_sessions.add(event.id)
+    elif not (event.id in target.ids or target.is_in(event.shown, scope)):
+        return
+    found.events.add(event.id)
+    found.hosts.add(event.host)
+
+
+def _add_derived(gate: Gate, known: dict[str, tuple[str, str, Note]], ids: set[str], found: Plan) -> None:
+    """What has no other source goes too, and then what was derived from that."""
+    latest = {entry.id: entry.object for entry in gate.scope.journal.entries if entry.object in known}
+    latest |= {id: head.put.object for id, head in gate.scope.heads.items() if head.put.object in known}
+    sources = {id: set(known[name][2].sources) for id, name in latest.items()}
+    gone = ids | found.memories | found.events | {f"session:{session}" for session in found.sessions}
+    while orphans := {id for id, cited in sources.items() if cited and cited <= gone and id not in gone}:
+        found.memories |= orphans
+        gone |= orphans
+    live = (id for id, head in gate.scope.heads.items() if head.live and id not in gone)
+    found.held = {id for id in live if sources.get(id, set()) & gone}
+
+
+def carry_out(gate: Gate, writer: Writer, target: Target, found: Plan) -> None:
+    """Once the entries are written, whoever next opens the vault can finish."""
+    for id in sorted(found.held):
+        with suppress(Refused):  # its file has an edit that was refused, which only the person can mend
+            memories.rewrite(gate, writer, id, memories.as_written(gate, id), "candidate", "source erased")
+    for part in ("derived", "files"):
+        files.write_atomic(gate.vault.erasing(gate.scope.id, part), b"")
+    owned = {entry.object for entry in gate.scope.journal.entries if entry.id in found.memories}
+    ids = (*found.memories, *(found.objects - owned), *(found.events - found.in_sessions))
+    ids += tuple(map(session_key, found.sessions))
+    main = writer.entry(
+        "erase",
+        ids=tuple(sorted(ids)),
+        count=len(found.memories) + len(found.events),
+        check="project" * target.everything,
+    )
+    writer.log([main, *tombstones.entries_for(writer, "erase", min(target.ids, default=""), target.texts)])
+    purging.purge(writer)
+    gate.vault.erasing(gate.scope.id, "files").unlink()

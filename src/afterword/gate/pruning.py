@@ -1,0 +1,76 @@
+"""Letting go of old versions. `compact` only says which; `collect` then removes what nothing reaches."""
+
+import time
+from datetime import datetime
+from pathlib import Path
+
+from afterword.gate.gate import Gate
+from afterword.model.records import Caller
+from afterword.model.reports import Collection, Compaction
+from afterword.vault import files, refs, sessions
+from afterword.vault.scope import Scope
+
+
+def _reachable(scope: Scope, horizon: int) -> set[str]:
+    """The versions that main, a branch or a tag shows or can restore, and all history after the horizon."""
+    live = [ref for ref in refs.load(scope.refs) if not ref.deleted]
+    lines = {"", *(line for ref in live for line in ref.point.lines)}
+    views = [scope, *(scope.at(ref.point) for ref in live)]
+    kept = {head.put.object for view in views for head in view.heads.values()}
+    then: dict[tuple[str, str], str] = {}
+    for entry in scope.journal.entries:
+        if entry.op == "put" and entry.branch in lines:
+            if entry.clock > horizon:
+                kept.add(entry.object)
+            else:
+                then[entry.branch, entry.id] = entry.object
+    return kept | set(then.values())
+
+
+def compact(gate: Gate, caller: Caller, before: datetime, *, dry_run: bool) -> Compaction:
+    with gate.open(caller) as writer:
+        gate.take_edits(writer)
+        scope, old = gate.scope, gate.scope.rulings.horizon
+        new = max([old, *(entry.clock for entry in scope.journal.entries if entry.at <= before)])
+        present = {file.name for file in files.entries(scope.objects)}
+        kept = _reachable(scope, new) & present
+        squashed = (_reachable(scope, old) & present) - kept
+        if not dry_run:
+            caller.require_person("compact the history")
+            if squashed:
+                writer.log([writer.entry("compact", count=new)])
+        return Compaction(len(kept), len(squashed), dry_run)
+
+
+def collect(gate: Gate, caller: Caller, grace: float, report: Collection) -> None:
+    """What became unreachable within `grace` seconds is spared, so that there is time to undo."""
+    with gate.open(caller) as writer:
+        gate.take_edits(writer)
+        if caller.role == "agent" and not report.dry_run:
+            caller.require_person("sweep old versions")
+        scope, young = gate.scope, time.time() - grace
+        kept, swept = _reachable(scope, scope.rulings.horizon), report.swept
+        entries = scope.journal.entries
+        just_dropped = {entry.id for entry in entries if entry.op == "drop" and entry.at.timestamp() > young}
+        known = refs.load(scope.refs)
+        views = [scope.at(ref.point) for ref in known if ref.id in just_dropped]
+        undoable = {head.put.object for view in views for head in view.heads.values()}
+        withdrawn = [path for path in sessions.withdrawn(scope) if path.stem in scope.rulings.undone]
+        doomed = []
+        for path in (*map(Path, files.entries(scope.objects)), *withdrawn):
+            if path.name in kept:
+                report.reachable += 1
+            elif path.name in undoable or path.stat().st_mtime > young:
+                report.spared += 1
+            else:
+                doomed.append(path)
+                report.swept += 1
+                report.bytes += path.stat().st_size
+        if report.dry_run:
+            return
+        if left := [ref for ref in known if ref.deleted and ref.id not in just_dropped]:
+            files.write_record(scope.refs, [ref for ref in known if ref not in left])
+        if doomed:
+            writer.log([writer.entry("gc", count=report.swept - swept)])
+        for path in doomed:
+            path.unlink()

@@ -1,0 +1,43 @@
+"""Removing from the vault whatever the journal says is erased. Running it again does no harm."""
+
+import os
+
+from afterword.model.records import Event
+from afterword.vault import files, objects, sessions
+from afterword.vault.scope import Scope
+from afterword.vault.writer import Writer
+
+
+def purge(writer: Writer) -> None:
+    scope, rulings = writer.scope, writer.scope.rulings
+    _remove_files(scope)  # first, as only the objects know their paths
+    for entry in scope.journal.entries:
+        if entry.object.isalnum() and not rulings.erased_ids.isdisjoint((entry.id, entry.object)):
+            (scope.objects / entry.object).unlink(missing_ok=True)
+    for file in files.entries(scope.objects):
+        if file.name in rulings.erased_ids:
+            os.unlink(file)
+
+    def keep(line: Event | bytes) -> bool:
+        if isinstance(line, Event):
+            return not rulings.bars(line)
+        return not rulings.erased_values.find(line.decode(errors="replace").replace("\\n", " "))
+
+    for path in (*sessions.paths(scope), *sessions.withdrawn(scope)):
+        events = list(sessions.events_in([path]))
+        writer.sift(path, keep if not events or any(map(keep, events)) else lambda _: False)
+    for folder in (scope.folder, scope.objects):
+        for partial in folder.rglob(f".*{files.PARTIAL}"):
+            partial.unlink(missing_ok=True)
+
+
+def _remove_files(scope: Scope) -> None:
+    on_main = (entry for entry in scope.journal.entries if entry.op in ("put", "forget") and not entry.branch)
+    last = {entry.id: entry for entry in on_main if entry.id in scope.rulings.erased_ids}
+    versions = (objects.read(scope.objects, entry.object) for entry in last.values() if entry.op == "put")
+    if paths := {version.path for version in versions if version and not os.path.isabs(version.path)}:
+        others = (scope.version(head.put) for head in scope.heads.values() if head.live)
+        for path in paths - {version.path for version in others if version}:
+            scope.file(path).unlink(missing_ok=True)
+    for id in last:
+        scope.set_aside(id).unlink(missing_ok=True)

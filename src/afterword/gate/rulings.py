@@ -1,0 +1,86 @@
+"""What a person rules: approving, rejecting, retracting, and declining what an agent proposed."""
+
+from datetime import datetime
+
+from afterword.gate import contests, memories, tombstones
+from afterword.gate.gate import Gate
+from afterword.model.errors import Refused
+from afterword.model.records import Caller
+from afterword.model.results import Receipt
+from afterword.model.times import iso
+from afterword.model.values import Values, value_of
+from afterword.vault import frontmatter
+from afterword.vault.frontmatter import Value
+from afterword.vault.rulings import is_event
+from afterword.vault.scope import parse
+
+
+def reject(gate: Gate, caller: Caller, id: str, text: str) -> Receipt:
+    """Lay a tombstone on the text, and take out the memories that say just that. `id` is whose text it is."""
+    with gate.open(caller) as writer:
+        gate.take_edits(writer)
+        if id:
+            contests.require_person_or_propose(writer, "reject", id)
+        caller.require_person("reject a value")
+        value, inside = value_of(text), Values[bool]()
+        inside.add(value, True)
+        own = [card for head, card in gate.manifest.all() if head.live and not card.is_linked]
+        same = {card.id for card in own if card.value == value and value.length}
+        if id and not is_event(id) and not memories.is_linked(gate, id):
+            same.add(id)
+        removals = [memories.removal(gate, each, "rejected") for each in sorted(same)]
+        tombstones.lay(writer, "reject", id or min(same, default=""), [text])
+        writer.commit(removals)
+        others = [
+            c.id for c in own if c.id not in same and inside.find(parse(memories.current(gate, c.id)).text)
+        ]
+        reason = f"it is also stated in {', '.join(others)}; those passages are withheld." if others else None
+        return Receipt(id or min(same, default=None), "rejected", None, reason, tuple(others))
+
+
+def retract(gate: Gate, caller: Caller, id: str, since: datetime) -> Receipt:
+    with gate.open(caller) as writer:
+        gate.take_edits(writer)
+        contests.require_person_or_propose(writer, "retract", id, when=contests.is_guarded(gate, caller, id))
+        markdown = frontmatter.with_fields(memories.as_written(gate, id), {"valid_until": iso(since)})
+        return memories.rewrite(gate, writer, id, markdown, gate.scope.heads[id].put.trust, "retract")
+
+
+def approve(gate: Gate, caller: Caller, id: str, text: str | None, *, keep_both: bool) -> Receipt:
+    """It becomes verified, and replaces what it contests unless both are to be kept."""
+    with gate.open(caller) as writer:
+        gate.take_edits(writer)
+        caller.require_person("approve a memory")
+        if not gate.scope.heads[id].live:
+            raise Refused("schema", f"{id} is forgotten. `afterword forget {id} --undo` brings it back.")
+        markdown = memories.as_written(gate, id)
+        markdown = markdown if text is None else memories.with_text(markdown, text)
+        note = gate.scope.note(gate.scope.heads[id].put, memories.current(gate, id))
+        replaced = (*note.supersedes, *contests.contested(gate, note, contests.rivals_of(gate, note)))
+        fields: dict[str, Value] = {"supersedes": [] if keep_both else list(dict.fromkeys(replaced))}
+        markdown = frontmatter.with_fields(markdown, fields if note.trust == "candidate" else {})
+        return memories.rewrite(gate, writer, id, markdown, "verified", "approve")
+
+
+def decline(gate: Gate, caller: Caller, id: str) -> Receipt:
+    with gate.open(caller) as writer:
+        caller.require_person("rule on a proposal")
+        writer.log([writer.entry("decline", id=id)])
+        return Receipt(id, "declined")
+
+
+def turn_down(gate: Gate, caller: Caller, id: str) -> Receipt:
+    """Reject a held memory. If its words are also a verified memory's, they get no tombstone."""
+    with gate.open(caller) as writer:
+        gate.take_edits(writer)
+        caller.require_person("rule on a held memory")
+        note, own = parse(memories.current(gate, id)), Values[bool]()
+        own.add(value_of(note.text), True)
+        others = ((each, card) for each in gate.visible for _, card in each.manifest.all() if card.id != id)
+        verified = (
+            memories.current(each, card.id) for each, card in others if contests.is_verified(gate, card.id)
+        )
+        if not any(own.find(parse(version).text) for version in verified):
+            tombstones.lay(writer, "reject", id, [note.text])
+        writer.commit([memories.removal(gate, id, "rejected")])
+        return Receipt(id, "rejected")

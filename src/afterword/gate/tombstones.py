@@ -1,0 +1,61 @@
+"""Laying and lifting tombstones. One holds a salted digest of a value, and never the value."""
+
+import os
+from collections.abc import Iterable, Sequence
+
+from afterword.model.errors import UsageError
+from afterword.model.values import normal, value_of
+from afterword.vault.journal import Entry
+from afterword.vault.rulings import Rulings, session_key
+from afterword.vault.writer import Writer
+
+_SHORTEST = 3
+_SHORTEST_HASH = 8
+
+
+def check_filter(text: str) -> str:
+    if len(normal(text)) < _SHORTEST:
+        raise UsageError(
+            f"{text[:40]!r} would match nearly anything. Give {_SHORTEST} letters or digits or more."
+        )
+    return text
+
+
+def entries_for(writer: Writer, op: str, id: str, texts: Iterable[str]) -> list[Entry]:
+    """A scope's tombstones share a salt, so that a text is hashed once for all of one length."""
+    laid = writer.scope.rulings.tombstones.values()
+    salt = next((entry.salt for entry in laid if entry.salt), None) or os.urandom(16).hex()
+    known = {entry.digest for entry in laid if (entry.op, entry.id) == (op, id)}
+    values = dict.fromkeys(value_of(text, salt) for text in texts)
+    new = [value for value in values if value.length >= _SHORTEST and value.digest not in known]
+    return [writer.entry(op, id=id, salt=salt, count=value.length, digest=value.digest) for value in new]
+
+
+def lay(writer: Writer, op: str, id: str, texts: Iterable[str]) -> None:
+    writer.log(entries_for(writer, op, id, texts))
+
+
+def matching(rulings: Rulings, name: str, text: str) -> list[Entry]:
+    """Those that stop this text; or those of a memory, event, session, journal entry or operation."""
+    laid = rulings.tombstones.values()
+    if text:
+        found = [e for e in laid if e.digest and (e.count, e.digest) == value_of(text, e.salt)]
+        found = found or list(rulings.values.within(text))
+    else:
+        found = [
+            entry
+            for entry in laid
+            if not {name, session_key(name)}.isdisjoint((entry.id, entry.batch, *entry.ids))
+            or (len(name) >= _SHORTEST_HASH and entry.hash.startswith(name))
+        ]
+    batches, digests = (
+        {entry.batch for entry in found if entry.op == "erase"},
+        {e.digest for e in found} - {""},
+    )
+    return [entry for entry in laid if entry in found or entry.batch in batches or entry.digest in digests]
+
+
+def lift(writer: Writer, laid: Sequence[Entry]) -> None:
+    writer.caller.require_person("lift a tombstone")
+    ids = tuple(dict.fromkeys(entry.id for entry in laid if entry.id))
+    writer.log([writer.entry("lift", parents=tuple(entry.hash for entry in laid), ids=ids, count=len(laid))])

@@ -1,0 +1,141 @@
+"""Undoing a journal entry, or all the entries of one operation. An undo can itself be undone."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import msgspec
+
+from afterword.gate import branching, contests, memories, tombstones
+from afterword.gate.gate import Gate
+from afterword.model.errors import Refused
+from afterword.model.records import Caller, Event
+from afterword.model.reports import Undoing
+from afterword.vault import files, sessions
+from afterword.vault.journal import Entry
+from afterword.vault.rulings import is_event
+from afterword.vault.writer import Change, Writer
+
+_FINAL = {
+    "erase": "an erasure can't be undone, as the bytes are gone. `afterword lift` lets them be stored again.",
+    "compact": "a compaction can't be undone. Restore a backup to have the old versions again.",
+    "gc": "a sweep can't be undone. Restore a backup to have the old versions again.",
+    "declare": "a declaration is undone by making another. See `afterword kinds declare --help`.",
+}
+_OF_REFS = ("branch", "tag", "drop")
+
+
+def undo(gate: Gate, caller: Caller, entries: Sequence[Entry], *, dry_run: bool) -> Undoing:
+    with gate.open(caller) as writer:
+        gate.take_edits(writer)
+        if final := next((_FINAL[entry.op] for entry in entries if entry.op in _FINAL), None):
+            raise Refused("undo", final)
+        of_memories = [e for e in entries if e.op in ("put", "forget") and not is_event(e.id)]
+        ids = list(dict.fromkeys(entry.id for entry in of_memories))
+        batches = _batches(gate, entries)
+        others = [e for e in entries if e.op in (*_OF_REFS, "reject", "lift", "restore", "forget")]
+        others = [entry for entry in others if entry not in of_memories]
+        report = Undoing(ids, sum(batches.values()), len(others), dry_run)
+        if not (ids or batches or others):
+            raise Refused(
+                "undo", "that changed nothing, or is undone already. `afterword log` shows the entries."
+            )
+        _check_unchanged(gate, of_memories)
+        if dry_run:
+            return report
+        if any(entry.role == "person" or entry.for_person for entry in entries):
+            caller.require_person("undo what a person did")
+        if any(contests.is_guarded(gate, caller, id) for id in ids):
+            caller.require_person("undo a change to a verified memory")
+        for entry in others:  # first, as a tombstone would stop its memory from coming back
+            _undo_other(writer, entry)
+        gate.refresh()
+        _undo_memories(gate, writer, of_memories)
+        for batch in batches:
+            (_reinstate if batch in gate.scope.rulings.undone else _withdraw)(writer, batch, batches[batch])
+        return report
+
+
+def _check_unchanged(gate: Gate, entries: Sequence[Entry]) -> None:
+    for id, entry in {entry.id: entry for entry in entries}.items():
+        head = gate.scope.heads.get(id)
+        if head and head.last.hash != entry.hash and _state(gate, head.last) != _state(gate, entry):
+            raise Refused("undo", f"{id} has changed since. Undo {head.last.hash[:12]} first.")
+
+
+def _state(gate: Gate, entry: Entry) -> str | None:
+    return version.markdown if (version := gate.scope.version(entry)) else None
+
+
+def _undo_memories(gate: Gate, writer: Writer, entries: Sequence[Entry]) -> None:
+    by_hash = {entry.hash: entry for entry in gate.scope.journal.entries}
+    changes: list[Change] = []
+    paths: set[str] = set()
+    for id, first in {entry.id: entry for entry in entries[::-1]}.items():
+        if not (head := gate.scope.heads.get(id)):  # erased since
+            continue
+        parents = first.parents[:-1] if first.check in ("merge", "keep") else first.parents
+        before = by_hash.get(parents[0]) if parents else None
+        if before and before.op == "put":
+            if not (version := gate.scope.version(before)):
+                raise Refused(
+                    "undo", f"the earlier version of {id} has been swept or erased. Edit it instead."
+                )
+            change = memories.transplant(gate, id, version, before.trust, paths)
+            changes.append(replace(change, fields={"author": before.author, "check": "undo"}))
+            paths.add(change.file or "")
+        elif head.live:  # "undo" marks a memory that never was, so its words are not held against others
+            change = memories.removal(gate, id, before.trust if before else "")
+            changes.append(replace(change, fields={"check": before.check if before else "undo"}))
+    writer.commit(changes)
+
+
+def _undo_other(writer: Writer, entry: Entry) -> None:
+    rulings = writer.scope.rulings
+    if entry.op in _OF_REFS:
+        branching.set_deleted(writer, entry.id, deleted=entry.op != "drop")
+    elif entry.op in ("forget", "restore"):
+        writer.log([writer.entry("restore" if entry.op == "forget" else "forget", id=entry.id)])
+    elif entry.op == "reject" and entry.hash in rulings.tombstones:
+        tombstones.lift(writer, [entry])
+    elif entry.op == "lift":
+        lifted = [old for old in writer.scope.journal.entries if old.hash in entry.parents]
+        if any(old.op == "erase" for old in lifted):
+            raise Refused("undo", "what was stored since would stay. Run `afterword erase` again.")
+        writer.log(
+            [writer.entry("reject", id=e.id, salt=e.salt, count=e.count, digest=e.digest) for e in lifted]
+        )
+
+
+def _batches(gate: Gate, entries: Sequence[Entry]) -> dict[str, int]:
+    """The operations whose events are to go out or come back, and how many those are."""
+    found: dict[str, int] = defaultdict(int)
+    for entry in entries:
+        batch = entry.batch if entry.op == "events" else entry.id
+        if entry.op in (("withdraw",) if batch in gate.scope.rulings.undone else ("events", "reinstate")):
+            found[batch] += entry.count
+    return found
+
+
+def _withdraw(writer: Writer, batch: str, count: int) -> None:
+    """They wait in a file of their own. Cut short, this is finished by running it again."""
+    scope, aside = writer.scope, writer.scope.withdrawn(batch)
+    paths = [path for path in sessions.paths(scope) if batch.encode() in path.read_bytes()]
+    events = {event.id: event for event in sessions.events_in([aside, *paths]) if event.batch == batch}
+    files.write_atomic(aside, msgspec.json.Encoder().encode_lines(list(events.values())))
+    for path in paths:
+        writer.sift(path, lambda line: not (isinstance(line, Event) and line.batch == batch))
+    writer.log([writer.entry("withdraw", id=batch, count=count)])
+
+
+def _reinstate(writer: Writer, batch: str, count: int) -> None:
+    if not (aside := writer.scope.withdrawn(batch)).exists():
+        raise Refused("undo", "those events have been swept or erased. Import them again.")
+    by_file = defaultdict(list)
+    for event in sessions.events_in([aside]):
+        by_file[sessions.name_of(event.host, event.session)].append(event)
+    for name, events in by_file.items():
+        present = {event.id for event in sessions.events_in([writer.scope.file(name)])}
+        writer.append(name, [event for event in events if event.id not in present])
+    writer.log([writer.entry("reinstate", id=batch, count=count)])
+    aside.unlink()

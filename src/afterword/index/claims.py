@@ -1,0 +1,118 @@
+"""Whether one short statement looks like a new value for another, judged by their words alone."""
+
+import re
+from functools import lru_cache
+from itertools import takewhile
+
+from msgspec import Struct
+
+from afterword.index.analyser import EXACT, terms
+from afterword.index.vocabulary import STOP
+
+UNRELATED, SIMILAR, DIRECT = range(3)
+"""SIMILAR is enough for a label. DIRECT is the same sentence with another value, or its denial."""
+
+_LONGEST_TEXT = 800
+_LONGEST_STATEMENT = 160
+_LONGEST_CLAIM = 25
+_VALUE_WORDS = 3
+_SENTENCE = re.compile(r"(?<=[.!?;])\s+|\n+")
+_REASON = re.compile(r"(?i),? \b(?:because|since|so that|so|as)\b (?=(?:\S+ ){2}).*")
+_JOINT = re.compile(r"(?i),? \b(?:and|but|while)\b (?=(?:\S+ ){2})")
+_DENIAL = re.compile(
+    r"(?i)n['’]t\b|\b(?:not|never|no longer|no more|cannot|instead of|rather than|stopped|dropped|no(?= ))\b"
+)
+_CHANGE = re.compile(
+    r"(?i)\b(?:now|moved|migrated|switched|changed|replaced|renamed|upgraded|raised|lowered|instead|anymore)\b"
+)
+_FROM_TO = re.compile(r"(?i)\b(?:from|off) ((?:\S+ ){1,3}?)(?:to|onto)\b|\breplaced ((?:\S+ ){1,3}?)with\b")
+_NAME = re.compile(r"(?<!^)\b[A-Z]\w*|\w*\d\w*")
+_SILENT = frozenset(terms("the a an our we do does wo ca any longer always still"))
+_LIGHT = STOP | frozenset(terms("use"))
+
+
+class Claim(Struct, frozen=True, array_like=True):
+    words: tuple[str, ...]
+    denied: frozenset[str]
+    names: frozenset[str]
+    """Numbers and capitalised words, which are most often the value."""
+    is_change: bool
+
+    @property
+    def content(self) -> list[str]:
+        return [word for word in self.words if word not in _LIGHT]
+
+
+def _stems(text: str) -> list[str]:
+    plain = _CHANGE.sub(" ", _DENIAL.sub(" ", text))
+    return [term for term in terms(plain) if not term.startswith(EXACT) and term not in _SILENT]
+
+
+def _claim(text: str) -> Claim:
+    denied: set[str] = set()
+    for clause in re.split(r"[,(]", text):
+        if found := _DENIAL.search(clause):
+            denied |= set(_stems(clause[found.end() :])) - _LIGHT or set(_stems(clause)) - _LIGHT
+    if (is_change := bool(_CHANGE.search(text))) and (left := _FROM_TO.search(text)):
+        denied |= set(_stems(left[1] or left[2])) - _LIGHT
+    names = frozenset(_stems(" ".join(_NAME.findall(text))))
+    return Claim(tuple(_stems(text)), frozenset(denied), names, is_change)
+
+
+def claims_in(text: str) -> list[Claim]:
+    """One for each clause that states something. A long text is a document, and has none."""
+    sentences = _SENTENCE.split(text.strip()) if len(text) <= _LONGEST_TEXT else []
+    stated = (_REASON.sub("", sentence) for sentence in sentences if not sentence.endswith("?"))
+    found = (_claim(clause) for sentence in stated for clause in _JOINT.split(sentence))
+    return [claim for claim in found if claim.content and len(claim.words) <= _LONGEST_CLAIM]
+
+
+@lru_cache(64)
+def statement_in(turn: str) -> list[Claim]:
+    """In a longer turn, too many clauses would look alike by chance."""
+    found = claims_in(turn) if len(turn) <= _LONGEST_STATEMENT else []
+    return found if len(found) <= 2 else []
+
+
+def restates(new: Claim, old: Claim) -> bool:
+    said, wanted = set(new.content), set(old.content)
+    return 2 <= len(wanted) >= len(said) / 3 and wanted <= said and new.denied & wanted == old.denied
+
+
+def _common(one: tuple[str, ...], other: tuple[str, ...]) -> int:
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))))
+
+
+def _swaps_value(old: Claim, new: Claim) -> bool:
+    start = _common(old.words, new.words)
+    end = _common(old.words[start:][::-1], new.words[start:][::-1])
+    spans = [claim.words[start : len(claim.words) - end] for claim in (old, new)]
+    subject = set(old.words[:start]) - _LIGHT
+    if not subject or any(len(span) > _VALUE_WORDS for span in spans):
+        return False
+    named = not old.names.isdisjoint(spans[0]) and not new.names.isdisjoint(spans[1])
+    return named or len(set(old.words) - set(spans[0]) - STOP) >= 2
+
+
+def _conflict(old: Claim, new: Claim) -> int:
+    was, now = set(old.content), set(new.content)
+    shared, gone, come = was & now, was - now - old.denied, now - was - new.denied
+    if (old.denied ^ new.denied) & shared:
+        same_subject = len(shared) >= 2 and min(len(gone), len(come)) <= (len(shared) > 2 or new.is_change)
+        return DIRECT if same_subject or was == now else UNRELATED
+    if not (shared and gone and come) or shared & old.denied:
+        return UNRELATED
+    if _swaps_value(old, new):
+        return DIRECT
+    if new.is_change and len(gone) <= 4 and 2 * len(shared) >= min(len(was), len(now)):
+        return SIMILAR
+    places = [place for place, word in enumerate(old.content) if word in gone]
+    in_one_place = places[-1] - places[0] < len(places)
+    return SIMILAR if in_one_place and len(shared) >= max(2, 2 * len(gone), len(come)) else UNRELATED
+
+
+def conflict(old: list[Claim], new: list[Claim]) -> int:
+    """What the newer text repeats, it does not replace."""
+    left = [claim for claim in old if not any(restates(other, claim) for other in new)]
+    fresh = [claim for claim in new if claim not in old]
+    return max((_conflict(one, other) for one in left for other in fresh), default=UNRELATED)

@@ -1,0 +1,162 @@
+"""Which memories hold at one moment, and which texts state something that does not."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from afterword.index import claims
+from afterword.index.claims import Claim
+from afterword.index.manifest import Card, Manifest
+from afterword.model.results import State
+from afterword.model.values import DISTINCT, Values
+from afterword.vault.scope import Head
+
+REMOVED = ("held", "forgotten", "rejected")
+"""No read gives these. History gives the other states."""
+SERIES = 3
+"""A statement with more rivals than this is one of a list, such as the ports of many services."""
+
+
+@dataclass(frozen=True, slots=True)
+class Filed:
+    head: Head
+    card: Card
+
+    @property
+    def start(self) -> datetime:
+        return self.card.valid_from or self.card.recorded or self.head.put.at
+
+    def is_after(self, other: "Filed") -> bool | None:
+        """None if neither is clearly later."""
+        if self.start != other.start:
+            return self.start > other.start
+        mine, theirs = self.head.put, other.head.put
+        if self.card.valid_from or mine.batch == theirs.batch or mine.clock == theirs.clock:
+            return None
+        return mine.clock > theirs.clock
+
+
+def _removal(head: Head) -> State | None:
+    if head.last.trust == "rejected":
+        return "rejected"
+    return "forgotten" if not head.live else "held" if head.put.trust == "candidate" else None
+
+
+class Standing:
+    def __init__(self, manifests: Sequence[Manifest], moment: datetime, *, in_the_past: bool = False) -> None:
+        """`in_the_past` also leaves out what was recorded after `moment`, unless it was true by then."""
+        self.manifests, self.moment = manifests, moment
+        self.filed = {card.id: Filed(head, card) for each in manifests[::-1] for head, card in each.all()}
+        self.states: dict[str, State] = {}
+        """Of the memories that do not hold."""
+        self.successors: dict[str, str] = {}
+        self.changes: datetime | None = None
+        """When time alone next changes any of this."""
+        for id, each in self.filed.items():
+            start, end = each.start if in_the_past else each.card.valid_from, each.card.valid_until
+            if state := _removal(each.head):
+                self.states[id] = state
+            elif start and start > moment:
+                self.states[id] = "future"
+            elif end and end <= moment:
+                self.states[id] = "expired"
+            for edge in (start, end):
+                if edge and edge > moment:
+                    self.changes = min(edge, self.changes or edge)
+        self._supersede()
+        self._values, self._claims = Values[str](), defaultdict[str, list[tuple[Claim, str]]](list)
+        self._gather()
+        rejections = any(each.scope.rulings.values for each in manifests)
+        self.has_corrections = bool(rejections or self._values or self._claims)
+
+    def _supersede(self) -> None:
+        """Newest first, so a chain holds though a link is forgotten, and a ring leaves one standing."""
+        replacing = [each for each in self.filed.values() if each.card.supersedes]
+        for each in sorted(replacing, key=lambda each: (each.start, each.head.put.clock), reverse=True):
+            id, older = each.card.id, list(each.card.supersedes)
+            while self.states.get(id) in (None, "expired") and older:
+                if (old := older.pop()) != id and old not in self.successors:
+                    self.successors[old] = id
+                    older += self.filed[old].card.supersedes if old in self.filed else ()
+                    if old in self.filed and self.states.get(old) not in REMOVED:
+                        self.states[old] = "superseded"
+
+    def _gather(self) -> None:
+        """What used to be said. A value that was deliberately brought back is current again."""
+        holding = [each for id, each in self.filed.items() if id not in self.states]
+        affirmed = [each.card for each in holding if self.is_deliberate(each.card.id)]
+        current = {card.value for card in affirmed}
+        for each in holding:
+            for value in each.card.earlier:
+                if value.length >= DISTINCT and value not in current:
+                    self._values.add(value, each.card.id)
+        for id, state in self.states.items():
+            card, last = self.filed[id].card, self.filed[id].head.last
+            if state in ("held", "future") or card.is_linked or last.check == "undo" or card.value in current:
+                continue
+            for value in (card.value, *card.earlier):
+                if value.length >= DISTINCT and value not in current:
+                    self._values.add(value, id)
+            kept = self.filed[self.successors[id]].card.claims if id in self.successors else []
+            for claim in card.claims:
+                if not any(claims.restates(other, claim) for other in kept):
+                    self._claims[max(claim.content, key=len)].append((claim, id))
+
+    def is_deliberate(self, id: str) -> bool:
+        """Whether its writer is known to have meant it to hold now, whatever was said before."""
+        each = self.filed[id]
+        return bool(each.card.supersedes or each.card.valid_from or each.head.put.trust == "verified")
+
+    def state(self, id: str) -> State:
+        return self.states.get(id, "live")
+
+    def caveat(self, id: str) -> str:
+        """Why a memory does not hold; empty if it does."""
+        card, state = self.filed[id].card, self.state(id)
+        if state == "superseded":
+            return f"superseded by {self.successors[id]}"
+        if state == "expired":
+            return f"no longer true since {card.valid_until:%Y-%m-%d}"
+        return f"true from {self.filed[id].start:%Y-%m-%d}" if state == "future" else self.states.get(id, "")
+
+    def is_barred(self, text: str) -> bool:
+        return any(each.scope.rulings.values.find(text) for each in self.manifests)
+
+    def outdated_in(self, text: str, passage: str) -> list[tuple[State, str]]:
+        """What became of each past value that the text states, or its passage rewords; and whose it was."""
+        ids = list(self._values.within(text))
+        for said in claims.claims_in(passage) if self._claims else ():
+            near = (pair for word in said.content for pair in self._claims.get(word, ()))
+            ids += [id for claim, id in near if claims.restates(said, claim)]
+        return [(self.states.get(id, "superseded"), id) for id in dict.fromkeys(ids)]
+
+    def of_event(self, id: str, text: str, passage: str = "") -> tuple[State, str]:
+        """An event stands or falls with what it states. Also gives the memory that it goes with."""
+        if id in self.manifests[0].scope.rulings.forgotten_events:
+            return "forgotten", ""
+        if self.is_barred(text):
+            return "rejected", ""
+        past = self.outdated_in(text, passage or text)
+        return min(past, key=lambda each: each[0] not in REMOVED, default=("live", ""))
+
+    def _repeats_the_past(self, card: Card) -> bool:
+        near = (
+            (said, pair) for said in card.claims for w in said.content for pair in self._claims.get(w, ())
+        )
+        stale = (
+            claims.restates(said, claim) and self.states[id] not in REMOVED for said, (claim, id) in near
+        )
+        return not self.is_deliberate(card.id) and any(stale)
+
+    def rivals(self, said: list[Claim], own: str = "") -> list[tuple[Filed, int]]:
+        """The memories that hold and look like another value for the same thing, newest first."""
+        found = []
+        for head, card in (pair for manifest in self.manifests for pair in manifest.near(said)):
+            if card.id != own and card.id in self.filed and card.id not in self.states:
+                other = Filed(head, card)
+                later = own not in self.filed or other.is_after(self.filed[own]) is not False
+                strength = claims.conflict(said, card.claims) if later else claims.conflict(card.claims, said)
+                if strength and not self._repeats_the_past(card):
+                    found.append((other, strength))
+        return sorted(found, key=lambda pair: (pair[0].start, pair[0].head.put.clock), reverse=True)

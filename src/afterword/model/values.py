@@ -1,0 +1,87 @@
+"""What a text says, apart from its case, spacing, punctuation, invisible characters and look-alikes.
+
+Digests of this normal form are stored, so it must never change.
+"""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import cache
+from itertools import accumulate
+from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
+
+T = TypeVar("T")
+DISTINCT = 8
+"""A shorter value turns up in unrelated text by chance."""
+
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f"
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+_BLANK_LETTERS = "\u115f\u1160"
+_MEANINGFUL = re.compile(r"(?<=\d)\.(?=\d)|(?<=\bc)\+\+|(?<=\b[cf])#")
+_SPELLED = {".": "dot", "++": "pp", "#": "sharp"}
+_ALIKE = str.maketrans("01i", "oll")
+
+
+class Value(NamedTuple):
+    """Enough to recognise a text, even inside a longer one, but not to read it."""
+
+    length: int
+    digest: str
+
+
+@cache
+def _lookalikes() -> dict[int, str]:
+    lines = Path(__file__).with_name("lookalikes.txt").read_text().splitlines()
+    return {int(code, 16): line[0] for line in lines if line[0] != "#" for code in line.split()[1:]}
+
+
+def _words(text: str) -> list[str]:
+    if not text.isascii():
+        for _ in range(2):  # what a character decomposes to may be a look-alike in turn
+            text = unicodedata.normalize("NFKD", text.translate(_lookalikes()))
+        text = "".join(c for c in text if c not in _BLANK_LETTERS and unicodedata.category(c)[0] != "M")
+    text = _MEANINGFUL.sub(lambda found: _SPELLED[found[0]], text.casefold())
+    return _WORD.findall(text.translate(_ALIKE).replace("m", "rn"))
+
+
+def normal(text: str) -> str:
+    return "".join(_words(text.casefold()))
+
+
+def _digest(salt: str, form: str) -> str:
+    return hashlib.blake2b(f"{salt}:{form}".encode(), digest_size=16).hexdigest()
+
+
+def value_of(text: str, salt: str = "") -> Value:
+    return Value(len(form := normal(text)), _digest(salt, form))
+
+
+class Values(Generic[T]):
+    """Values to look for, each with something to say of it."""
+
+    def __init__(self) -> None:
+        self._known: dict[tuple[str, int], dict[str, T]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._known)
+
+    def add(self, value: Value, about: T, salt: str = "") -> None:
+        self._known.setdefault((salt, value.length), {})[value.digest] = about
+
+    def within(self, text: str) -> Iterator[T]:
+        """Those that the text states, from the start of one of its words to the end of one."""
+        if not self._known:
+            return
+        # A capital may look like another letter than its small form does, so both are tried.
+        for spelling in [text] if text.isascii() else [text.casefold(), text]:
+            words = _words(spelling)
+            form, edges = "".join(words), {0, *accumulate(map(len, words))}
+            for (salt, length), digests in self._known.items():
+                for end in edges.intersection(map(length.__add__, edges)) if length <= len(form) else ():
+                    if (digest := _digest(salt, form[end - length : end])) in digests:
+                        yield digests[digest]
+
+    def find(self, text: str) -> T | None:
+        return next(self.within(text), None)

@@ -1,0 +1,114 @@
+"""What has been corrected since a candidate was indexed, or said. The journal has the last word."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from afterword.index import claims
+from afterword.index.catalog import Listed
+from afterword.index.snapshot import Snapshot
+from afterword.index.standing import REMOVED, SERIES, Standing
+from afterword.model.results import Hit, State
+
+_REACH = 3
+"""A value may be cut across this many passages."""
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    withheld: str | None = None
+    state: State = "live"
+    caveat: str = ""
+
+
+@dataclass(frozen=True)
+class Screen:
+    snapshot: Snapshot
+    standing: Standing
+    history: bool = False
+
+    @cached_property
+    def later_batches(self) -> set[str]:
+        """The operations that stored events after the point that is read."""
+        scope = self.standing.manifests[0].scope
+        if not scope.point.at:
+            return set()
+        first = {entry.batch: entry.at for entry in scope.journal.entries[::-1] if entry.op == "events"}
+        return {batch for batch, at in first.items() if at > scope.point.at}
+
+    def judge(self, row: int, item: Listed) -> Finding:
+        finding = self._judge_event(row, item) if item.host else self._judge_memory(row, item)
+        if finding.state in REMOVED or (finding.state != "live" and not self.history):
+            return replace(finding, withheld=finding.state)
+        return finding
+
+    def _judge_event(self, row: int, item: Listed) -> Finding:
+        standing, rulings = self.standing, self.standing.manifests[0].scope.rulings
+        if item.id in rulings.forgotten_events or item.batch in rulings.undone:
+            return Finding(state="forgotten")
+        if rulings.has_erased(item.id, item.session or ""):
+            return Finding("erased")
+        if not standing.has_corrections:
+            return Finding()
+        state, id = standing.of_event(
+            item.id, self.snapshot.context(row, _REACH), self.snapshot.passage(row).text
+        )
+        return Finding(None, state, id and self._outdated(id))
+
+    def _judge_memory(self, row: int, item: Listed) -> Finding:
+        standing = self.standing
+        if not (filed := standing.filed.get(item.id)) or not item.source.endswith(filed.card.object):
+            return Finding("outdated")
+        if (state := standing.state(item.id)) in REMOVED or not standing.has_corrections:
+            return Finding(None, state, standing.caveat(item.id))
+        passage, text = self.snapshot.passage(row), self.snapshot.context(row, 1)
+        if standing.is_barred(f"{passage.heading}\n{text}"):
+            return Finding(state="rejected")
+        if state != "live" or standing.is_deliberate(item.id):
+            return Finding(None, state, standing.caveat(item.id))
+        # Old material that comes back is as stale as it was. A new memory that only mentions it is labelled.
+        for was, id in standing.outdated_in(text, passage.text):
+            is_copy = (
+                filed.head.put.channel in ("import", "link")
+                or filed.card.value == standing.filed[id].card.value
+            )
+            if id != item.id and (is_copy or was not in REMOVED):
+                return Finding(None, was if is_copy else "live", self._outdated(id))
+        return Finding()
+
+    def _outdated(self, id: str) -> str:
+        return (
+            f"{self.standing.caveat(id)} (see {id})" if id in self.standing.states else f"corrected in {id}"
+        )
+
+    def compare(self, hit: Hit, others: Sequence[Hit]) -> tuple[Hit, str | None]:
+        """The hit, labelled if something looks like a newer value for it; and what should come before it."""
+        later = [] if hit.caveat else self._later(hit, others)
+        if not later:
+            return hit, None
+        id, is_tie = later[0]
+        if len(later) > SERIES:
+            return replace(hit, caveat="" if is_tie else f"may be replaced by {id}"), None
+        if is_tie:
+            return replace(hit, trust="disputed", caveat=f"conflicts with {id}"), id
+        return replace(hit, caveat=f"may be replaced by {id}"), id
+
+    def _later(self, hit: Hit, others: Sequence[Hit]) -> list[tuple[str, bool]]:
+        """Rivals that are not older, newest first, and whether each is a tie."""
+        standing = self.standing
+        if filed := standing.filed.get(hit.id):
+            rivals = standing.rivals(filed.card.claims, hit.id)
+            order = [(each.card.id, each.is_after(filed), strength) for each, strength in rivals]
+            return [
+                (id, after is None)
+                for id, after, n in order
+                if after or (after is None and n == claims.DIRECT)
+            ]
+        if hit.kind != "turn" or not hit.at or not (said := claims.statement_in(hit.text)):
+            return []
+        found = [(each.start, each.card.id) for each, _ in standing.rivals(said)]
+        later = ((other.at, other) for other in others if other.kind == "turn" and other.at)
+        found += [
+            (at, each.id) for at, each in later if claims.conflict(said, claims.statement_in(each.text))
+        ]
+        return [(id, False) for at, id in sorted(found, reverse=True) if at > hit.at]
