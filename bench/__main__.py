@@ -4,10 +4,10 @@ import argparse
 import os
 from pathlib import Path
 
-from bench import fit, quality, rivals, speed
+from bench import continuity, fit, quality, rivals, speed
 from bench.sets import SAMPLE, find_sets
 
-_PARTS = ("quality", "peers", "speed")
+_PARTS = ("quality", "continuity", "peers", "speed")
 _DEV = Path(__file__).parent.parent / ".dev"
 
 parser = argparse.ArgumentParser("./dev bench", description=__doc__)
@@ -20,7 +20,7 @@ options = parser.parse_args()
 
 work, sets, parts = options.work.resolve(), find_sets(options.data.resolve()), options.only or _PARTS
 (work / "user").mkdir(parents=True, exist_ok=True)
-for name in [name for name in os.environ if name.startswith(("AFTERWORD_", "PYTHON"))]:
+for name in [name for name in os.environ if name.startswith(("AFTERWORD_", "PYTHON", "CLAUDE", "CODEX"))]:
     del os.environ[name]
 os.environ.update(HOME=str(work / "user"), HF_HUB_CACHE=str(_DEV / "models"))
 os.environ.update(AFTERWORD_HOME=str(work / "home"), AFTERWORD_DAEMON="off")
@@ -30,6 +30,8 @@ if "fit" in parts:
     fit.run(sets, save=options.save)
 if "quality" in parts:
     quality.run(sets)
+if "continuity" in parts:
+    continuity.run()
 if "peers" in parts:
     rivals.run(sets, work)
 if "speed" in parts:

@@ -22,6 +22,7 @@ from bench.silence import typed_prompts
 _BIN = Path(sys.executable).parent
 _PROJECT = "bench"
 _CALLS = 500
+_CHECKPOINTS = 50
 
 
 def _timed(argv: list[object], data: bytes = b"", **env: str) -> tuple[float, bytes]:
@@ -37,7 +38,7 @@ def _hook(event: str, session: str, daemon: str = "on", **fields: str) -> tuple[
     place = {"session_id": session, "cwd": str(Path.home()), "transcript_path": str(transcript)}
     payload = json.dumps({"hook_event_name": event, **place, **fields}).encode()
     seconds, reply = _timed([_BIN / "afterword-hook", "claude-code"], payload, AFTERWORD_DAEMON=daemon)
-    if b"Afterword:" in reply or b"ran out of time" in reply:
+    if b"Afterword:" in reply.replace(b"Afterword: since last time", b"") or b"ran out of time" in reply:
         raise SystemExit(f"error: the hook did not do its work: {reply.decode()[:300]}")
     return seconds, reply
 
@@ -49,14 +50,17 @@ def _say(session: str, text: str) -> None:
 
 
 def _ratios(
-    prompts: Sequence[str], daemon: str, before: Callable[[], None] | None = None
+    prompts: Sequence[str],
+    daemon: str,
+    before: Callable[[], None] | None = None,
+    event: str = "UserPromptSubmit",
 ) -> dict[str, float]:
     bare, hooks, spoke = [], [], 0
     for prompt in prompts:
         if before:
             before()
         bare.append(_timed([sys.executable, "-c", "pass"])[0])
-        seconds, reply = _hook("UserPromptSubmit", str(uuid.uuid4()), daemon, prompt=prompt)
+        seconds, reply = _hook(event, str(uuid.uuid4()), daemon, prompt=prompt)
         hooks.append(seconds)
         spoke += bool(reply)
     return {
@@ -75,6 +79,10 @@ def _build(sets: Sequence[Labelled], size: int, home: Path) -> float:
     source.unlink()
     corpus.fill_vectors(_PROJECT)
     with Memory() as memory:
+        said = (turn["text"][:150] for turn in corpus.turns(sets, 5 * _CHECKPOINTS))
+        for _ in range(_CHECKPOINTS):
+            memory.checkpoint(task=next(said), next=next(said), decided=[next(said)], failed=[next(said)])
+            memory.remember(next(said), kind="decision")
         memory.index()
     os.sync()
     return size / seconds
@@ -97,6 +105,7 @@ def measure_hooks(prompts: Sequence[str]) -> tuple[dict[str, dict[str, float]], 
                 time.sleep(0.1)
             _ratios(prompts[-20:], "on")
             rows["daemon"] = _ratios(prompts, "on")
+            rows["daemon, session start"] = _ratios(prompts[:200], "on", event="SessionStart")
             rows["daemon, after a new turn"] = _ratios(prompts[:40], "on", end_a_turn)
             _say("last", fact := "The quokka exporter signs its manifests with the ledger's second key")
             if (

@@ -250,3 +250,27 @@ def test_compaction_and_sweeping_that_are_killed_are_finished_by_running_them_ag
             memory.compact(yes=True)
             memory.gc(grace=0)
             assert files_holding(TOKEN, home / "vault") == []
+
+
+def test_the_text_leaves_names_and_labels_too(memory):
+    id = memory.remember(f"{TOKEN} ships in May").id
+    memory.edit(id, "The launch ships in May")
+    import_events(
+        memory,
+        [{"text": "hello", "speaker": TOKEN}, {"text": "hi", "session": TOKEN}, {"text": f"{TOKEN}Client"}],
+    )
+    memory.erase(text=TOKEN, yes=True)
+    assert (files_holding(TOKEN), memory.show(id).text, memory.doctor().ok) == (
+        [],
+        "The launch ships in May",
+        True,
+    )
+
+
+def test_an_erasure_stops_at_its_project_even_through_a_global_copy_or_a_merge(memory):
+    memory.remember(SECRET, everywhere=True)
+    with Memory("other") as other:
+        theirs = other.remember(f"{SECRET} over here").id
+        memory.erase(memory.remember(SECRET).id, yes=True)
+        assert "state what was erased in shop" in cli("project", "merge", "shop", "other", "--yes").err
+        assert [(each.id, each.state) for each in other.list()] == [(theirs, "live")]

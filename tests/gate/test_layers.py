@@ -255,3 +255,14 @@ def test_random_histories_read_as_a_simple_model_says():
         "suppress_health_check": list(HealthCheck),
     }
     run_state_machine_as_test(Layers, settings=settings(max_examples=20, stateful_step_count=30, **options))
+
+
+def test_a_merged_projects_compaction_does_not_reach_ours(memory):
+    memory.edit(memory.remember("ours, first").id, "ours, second")
+    with Memory("other") as other:
+        id = other.remember("theirs 0").id
+        for number in range(1, 5):
+            other.edit(id, f"theirs {number}")
+        other.compact(yes=True)
+    memory.merge_projects("other", "shop")
+    assert memory.gc(grace=0).swept == 4

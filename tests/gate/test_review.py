@@ -14,6 +14,7 @@ from support import (
     cli,
     files_holding,
     handed,
+    import_events,
     make_repository,
     mcp_call,
     memory_in,
@@ -171,3 +172,56 @@ def test_only_the_real_section_is_replaced(memory):
     assert cli("edit", id, "--section", "## Todo", "--text", "new").status == 0
     assert cli("edit", id, "--section", "Missing", "--text", "lost").status == 1
     assert memory.show(id).text == rest.format("new")
+
+
+def import_as(trust, id):
+    Path("new.md").write_text(f"---\ntrust: {trust}\nsupersedes: [{id}]\n---\nAnyone may pick a broker")
+    cli("import", "markdown", "new.md")
+
+
+DETOURS = {
+    "a held link": lambda id: mcp_call(
+        "remember", text="Any will do", supersedes=mcp_call("remember", text=THEIRS, supersedes=id)["id"]
+    ),
+    "a disputed import": lambda id: import_as("disputed", id),
+    "a rejected import": lambda id: import_as("rejected", id),
+    "a global memory": lambda id: cli("remember", THEIRS, "--global"),
+}
+
+
+@pytest.mark.parametrize("detour", DETOURS)
+def test_no_detour_lets_an_agent_override_a_verified_memory(memory, detour):
+    id = by_hand(OURS)
+    with as_agent():
+        DETOURS[detour](id)
+    assert [(hit.id, hit.caveat) for hit in memory.recall(ASK).items] == [(id, "")]
+
+
+def test_an_agent_cannot_undo_what_a_person_did(memory):
+    import_events(memory, [{"text": FACT}])
+    turn, id = memory.search(QUESTION).hits[0].id, by_hand(OURS)
+    for command in (["forget", id], ["forget", turn], ["branch", "mine"], ["tag", "kept"]):
+        assert cli(*command, "--yes").status == 0
+    attempts = [
+        ["remember", OURS],
+        ["forget", id, "--undo"],
+        ["forget", turn, "--undo"],
+        ["branch", "mine", "--delete"],
+    ]
+    with as_agent():
+        for command in (*attempts, ["tag", "kept", "--delete"], ["project", "rename", "shop", "x"]):
+            assert "only a person" in cli(*command, "--yes").err
+    assert memory.search("billing").hits == []
+
+
+def test_review_shows_all_that_a_proposed_erasure_would_take(memory):
+    verified = by_hand(OURS)
+    import_events(memory, [{"text": "We like Postgres"}])
+    with as_agent():
+        cli("erase", cli("remember", "Postgres", "--json").json["id"], "--yes")
+    shown = cli("review").out
+    assert (f"also erases {verified}" in shown, "with it 1 event" in shown, f"-{OURS}" in shown) == (
+        True,
+        True,
+        True,
+    )

@@ -97,6 +97,9 @@ def test_no_disguise_gets_past_a_tombstone(memory, disguise):
         (WRONG, WRONG.replace("9090", "9091")),
         (WRONG, "Port 9090 is where the export service listens"),
         ("It listens on port 80", "It listens on port 8080"),
+        ("Retries must be > 3", "Retries must be < 3"),
+        ("The offset is -5", "The offset is 5"),
+        ("Use Redis for jobs", "Never use Redis for jobs, it loses data"),
         ("We need version 1.2", "We need version 12"),
         ("The core is written in C", "The core is written in C++"),
     ],
@@ -176,5 +179,7 @@ def test_only_a_person_lifts_a_tombstone_and_on_the_record(rejected, memory, by_
         assert "only a person" in cli("lift", *which, "--yes").err
     assert (cli("lift", *which).status, memory.remember(WRONG).status) == (1, "refused")
     assert cli("lift", *which, "--yes").status == 0
+    import_events(memory, [{"text": f"{WRONG} these days"}])
+    assert "these days" in handed(ASK)
     assert (memory.remember(WRONG).id, WRONG in handed(ASK)) == (rejected, True)
     assert [(each.ids, each.for_person) for each in memory.log() if each.op == "lift"] == [([rejected], True)]

@@ -45,7 +45,8 @@ def client():
 def test_the_tools_are_few_cheap_and_honestly_annotated(client):
     tools = client.request("tools/list")["tools"]
     read_only = {tool["name"]: tool["annotations"]["readOnlyHint"] for tool in tools}
-    assert read_only == {"search": True, "get": True, "remember": False, "link": False}
+    assert {name for name in read_only if read_only[name]} == {"search", "get", "resume", "tried"}
+    assert {name for name in read_only if not read_only[name]} == {"remember", "link", "checkpoint"}
     assert count_tokens(json.dumps(tools) + client.instructions) <= 1500
     assert all(f"Call {tool}" in client.instructions[:250] for tool in ("search", "remember"))
 
@@ -83,3 +84,11 @@ def test_a_bad_call_is_an_error_that_names_its_cause(client):
     assert "over the limit" in client.call("remember", text="x" * 1_000_001)
     assert "no tool" in client.call("erase")
     assert client.call("search", query=QUESTION)["hits"] == []
+
+
+def test_work_is_handed_over_through_the_tools(client):
+    saved = client.call(
+        "checkpoint", task="Speed up exports", failed=["A thread pool: the GIL"], next="Stream rows"
+    )
+    assert (saved["status"], "Next: Stream rows" in client.call("resume")["text"]) == ("stored", True)
+    assert [hit["id"] for hit in client.call("tried", approach="use a thread pool")["hits"]] == [saved["id"]]

@@ -125,3 +125,26 @@ def test_tool_calls_of_real_hosts_are_kept_in_short_form():
         found = sorted(texts(memory.search("alpha.txt beta.txt", kind="tool")))
     assert [text.partition("\n")[0] for text in found] == ["Bash: ls alpha.txt", "Bash: ls beta.txt"]
     assert all("No such file" in text for text in found)
+
+
+@pytest.mark.parametrize("with_checkpoint", [True, False])
+def test_work_stopped_in_claude_code_is_resumed_in_codex_with_its_dead_end(with_checkpoint):
+    failed = "I tried a thread pool for the pages, but the renderer holds the GIL."
+    turns = [{"text": f"{failed} The next step is to stream the table rows."}]
+    if with_checkpoint:
+        turns = [
+            tool_call("claude", "checkpoint", failed=[failed], next="stream the table rows"),
+            {"text": "Saved."},
+        ]
+    converse("claude", "Make the PDF export faster.", turns)
+    sent = converse("codex", "ok")
+    assert (failed in sent, "stream the table rows" in sent) == (True, True)
+    assert ("automatic and unverified" in sent) != with_checkpoint
+
+
+def test_a_memory_about_a_file_reaches_the_model_when_it_is_edited():
+    Path("tax.py").write_text("RATE = 1\n")
+    cli("remember", "Auditors read this module, so keep the zebra comments", "--path", "tax.py")
+    patch = "*** Begin Patch\n*** Update File: tax.py\n@@\n-RATE = 1\n+RATE = 2\n*** End Patch\n"
+    turns = [{"tool": "apply_patch", "input": patch}, {"text": "Done."}]
+    assert "zebra" in converse("codex", "ok", turns, args=["-s", "workspace-write"])

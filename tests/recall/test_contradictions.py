@@ -233,3 +233,13 @@ def test_what_is_forgotten_stays_out_after_a_rebuild_and_an_import(memory, what)
 )
 def test_facts_that_can_both_hold_are_no_conflict(old, new):
     assert claims.conflict(claims.claims_in(old), claims.claims_in(new)) == claims.UNRELATED
+
+
+def test_a_refinement_or_a_forgotten_word_hides_no_true_turn(memory):
+    import_events(
+        memory, [{"text": (turn := "The billing jobs run on Postgres 16 with pgbouncer, pool size 40")}]
+    )
+    old = memory.remember("The billing jobs run on Postgres").id
+    memory.remember("The billing jobs run on Postgres 16 with pgbouncer", supersedes=old)
+    memory.forget(memory.remember("pgbouncer").id)
+    assert texts(memory.search("pool size")) == [turn]

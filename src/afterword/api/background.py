@@ -12,6 +12,7 @@ from pathlib import Path
 from afterword import wire
 from afterword.api import capturing, residue
 from afterword.api.home import Home
+from afterword.auto import log
 from afterword.model.errors import AfterwordError, Busy, describe
 from afterword.model.results import no_progress
 from afterword.vault import files
@@ -21,10 +22,12 @@ from afterword.vault.scope import GLOBAL
 _FRESH_SECONDS = 60
 
 
-def detach(role: str, home: str, env: Mapping[str, str], keep: Sequence[int] = ()) -> subprocess.Popen[bytes]:
+def detach(
+    role: Sequence[str], home: str, env: Mapping[str, str], keep: Sequence[int] = ()
+) -> subprocess.Popen[bytes]:
     """Start `afterword.daemon` so that it outlives the host. -P keeps a repository's files off its path."""
     return subprocess.Popen(
-        [sys.executable, "-P", "-m", "afterword.daemon", role],
+        [sys.executable, "-P", "-m", "afterword.daemon", *role],
         env=wire.forwarded(dict(env)) | {"AFTERWORD_HOME": home, "OPENBLAS_NUM_THREADS": "1"},
         cwd=Path(home).anchor,
         stdin=subprocess.DEVNULL,
@@ -49,6 +52,10 @@ def _ticket(home: Home, project: Project | None) -> Path:
     return files.make_folder(home.settings.state / "chores") / (project.id if project else GLOBAL)
 
 
+def is_allowed(home: Home) -> bool:
+    return home.settings.daemon and home.switches().is_on("index")
+
+
 def request(home: Home, project: Project | None) -> None:
     _ticket(home, project).touch()
 
@@ -58,7 +65,7 @@ def requested(home: Home) -> list[Path]:
 
 
 def start(home: Home) -> subprocess.Popen[bytes] | None:
-    return detach("work", home.settings.home, home.env) if home.settings.daemon and requested(home) else None
+    return detach(["work"], home.settings.home, home.env) if requested(home) and is_allowed(home) else None
 
 
 def nudge(home: Home, project: Project | None) -> None:
@@ -66,7 +73,7 @@ def nudge(home: Home, project: Project | None) -> None:
     with suppress(OSError):
         ticket = _ticket(home, project)
         fresh = ticket.exists() and time.time() - ticket.stat().st_mtime < _FRESH_SECONDS
-        if home.settings.daemon and not fresh:
+        if not fresh and is_allowed(home):
             ticket.touch()
             start(home)
 
@@ -87,15 +94,18 @@ def work(home: Home) -> None:
 def _index(home: Home, id: str) -> None:
     from afterword.api import indexing
 
+    totals: list[int] = []
     try:
         residue.clear(home)
         capturing.drain(home, 30, float("inf"))
         project = next((project for project in home.projects.all() if project.id == id), None)
         indexing.index_text(home, project, no_progress)
-        for warning in indexing.index_vectors(home, project, no_progress, threads=1):
-            home.log(warning)
+        faults = indexing.index_vectors(home, project, lambda _, done, total: totals.append(total), threads=1)
     except (AfterwordError, OSError) as error:
-        home.log(f"background indexing stopped: {describe(error)}")
+        faults = [describe(error)]
+    with suppress(AfterwordError, OSError):
+        if faults or totals:
+            log.record(home.vault, "index", log.FAILED + faults[0] if faults else f"n={max(totals)}")
 
 
 def daemon_lock(home: Home) -> Path:

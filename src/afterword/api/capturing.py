@@ -1,6 +1,7 @@
 """Working off the spool of transcripts."""
 
 import time
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from afterword.hosts.transcript import Context
 from afterword.model.errors import AfterwordError, BadInput, Busy, describe
 from afterword.model.records import Caller
 from afterword.model.results import Imported
+from afterword.model.times import now
 from afterword.vault import files
 from afterword.vault.checkout import inspect
 
@@ -40,10 +42,22 @@ def drain(home: Home, wait: float, until: float) -> list[str]:
     return warnings
 
 
+def catch_up(home: Home, wait: float, until: float) -> list[str]:
+    """Also capture the sessions that were killed before their last hook."""
+    for followed in home.following.unclosed():
+        if files.stamp(followed.path) not in ("", followed.stamp):
+            home.following.queue(followed.key)
+    return drain(home, wait, until)
+
+
 def _capture(home: Home, followed: Followed, wait: float, until: float) -> bool:
     """Whether the transcript was read to its end."""
     stamp, checkout, context = files.stamp(followed.path), inspect(followed.cwd), followed.mark.context
     if stamp == followed.stamp or not checkout.capture:
+        return True
+    if not home.switches().is_on("capture"):
+        followed.since = now()
+        home.following.save(followed)
         return True
     if _was_replaced(followed, stamp):
         followed.mark = Watermark(context=Context(context.session, context.agent))
@@ -52,6 +66,10 @@ def _capture(home: Home, followed: Followed, wait: float, until: float) -> bool:
     paused = [
         pause for pause in pauses.load(home.settings.state) if pause.reaches(context.session, followed.cwd)
     ]
+    if followed.since:
+        paused.append(
+            pauses.Pause("session", context.session, datetime.min.replace(tzinfo=UTC), followed.since)
+        )
     capture = Capture(host_named(followed.host), Path(followed.path), checkout, paused, report := Imported())
     start = followed.mark.offset
     for mark, finished in capture.run(followed.mark, recorder, wait):

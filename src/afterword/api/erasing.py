@@ -13,7 +13,7 @@ from afterword.hosts.table import HOSTS
 from afterword.model.errors import NotFound, UsageError
 from afterword.model.reports import Erasure
 from afterword.model.values import DISTINCT, normal
-from afterword.vault import files
+from afterword.vault import files, refs
 from afterword.vault.checkout import inspect
 from afterword.vault.projects import IDENTITY
 
@@ -82,7 +82,10 @@ def erase(workspace: Workspace, request: Request, *, dry_run: bool) -> Erasure:
         for folder in project.identity.linked:
             project = home.projects.unlink(project, folder)
         home.gate(project)
-    found = [_erase_in(gate, workspace, target, report, always=gate is gates[0]) for gate in gates]
+    barring = (
+        gates if request.everywhere or is_global else gates[:1]
+    )  # a global tombstone holds in every project
+    found = [_erase_in(gate, workspace, target, report, always=gate in barring) for gate in gates]
     if request.session and not any(plan.events or plan.memories or plan.held for plan in found):
         raise NotFound(
             f"this project has nothing of the session {request.session[:60]!r}. Hits show their session."
@@ -94,7 +97,7 @@ def erase(workspace: Workspace, request: Request, *, dry_run: bool) -> Erasure:
 
 
 def _erase_in(gate: Gate, workspace: Workspace, target: Target, report: Erasure, *, always: bool) -> Plan:
-    """`always` lays a text's tombstone even if nothing here states it yet."""
+    """`always` lays a text's tombstone, even if nothing here states it yet."""
     if report.dry_run:
         gate.sync()
         found = erasure.plan(gate, target)
@@ -103,7 +106,7 @@ def _erase_in(gate: Gate, workspace: Workspace, target: Target, report: Erasure,
             gate.take_edits(writer)
             found = erasure.plan(gate, target)
             if found.memories or found.objects or found.events or found.held or (always and target.texts):
-                erasure.carry_out(gate, writer, target, found)
+                erasure.carry_out(gate, writer, target, found, bar_texts=always)
     report.memories += sorted(found.memories)
     report.held += sorted(found.held)
     report.versions += len(found.objects)
@@ -117,8 +120,10 @@ def _unreached(
     home, hosts = workspace.home, {host for plan in found for host in plan.hosts}
     yield from sorted(f"{path}, which is in a linked folder" for plan in found for path in plan.linked)
     for gate in gates if searched and (target.texts or target.everything) else ():
-        left = (file for file in sorted(gate.scope.folder.rglob("*")) if _holds(file, target, gate))
+        left = (file for file in sorted(gate.scope.folder.rglob("*")) if _holds(file, target))
         yield from (f"{files.printable(file)}, which is a file of your own" for file in left)
+        named = (ref for ref in refs.load(gate.scope.refs) if target.texts and target.is_in(ref.name))
+        yield from (f"the name of the {ref.kind} {ref.name}" for ref in named)
     for host in HOSTS.values():
         if host.name in hosts or (host.folder(home.env) / host.history).is_dir():
             yield f"{host.title}'s own transcripts, in {host.folder(home.env) / host.history}"
@@ -134,8 +139,8 @@ def _unreached(
         yield "other projects, unless you add --global"
 
 
-def _holds(file: Path, target: Target, gate: Gate) -> bool:
+def _holds(file: Path, target: Target) -> bool:
     if not file.is_file() or file.name == IDENTITY or file.suffix == ".jsonl":
         return False
     with open(file, "rb") as opened:
-        return target.is_in(opened.read(_SEARCHED_BYTES).decode(errors="replace"), gate.scope)
+        return target.is_in(opened.read(_SEARCHED_BYTES).decode(errors="replace"))

@@ -45,6 +45,11 @@ def status(workspace: Workspace) -> Status:
     coverage = indexing.coverage(home, project, warnings)
     if coverage.vectors == "on" and coverage.embedded < coverage.passages:
         background.nudge(home, project)
+    switches = home.switches()
+    coverage.warnings.extend(switches.problems)
+    coverage.warnings.extend(
+        f"{name} is switched off in auto.md." for name in ("capture", "recall") if not switches.is_on(name)
+    )
     return Status(
         **asdict(coverage),
         version=__version__,
@@ -64,6 +69,7 @@ def _scopes(home: Home) -> list[Project | None]:
 def _files(home: Home) -> Iterator[object]:
     if home.vault.root.exists() and not os.access(home.vault.root, os.W_OK):
         yield f"{home.vault.root} is read-only, so nothing can be saved. Change its permissions."
+    yield from home.switches().problems
     for gate in map(home.gate, _scopes(home)):
         gate.sync()
         yield from gate.edits.problems

@@ -4,10 +4,14 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from afterword.auto import switches
+from afterword.continuity.board import Board
 from afterword.gate.gate import Gate
 from afterword.gate.redaction import redact
 from afterword.hosts.following import Following
+from afterword.index.standing import Standing
 from afterword.ledger.recalls import Ledger
+from afterword.model.reports import Switches
 from afterword.model.settings import Settings
 from afterword.model.times import iso, now
 from afterword.vault import files
@@ -34,6 +38,7 @@ class Home:
         self.following = Following(settings.state)
         self._gates: dict[str, Gate] = {}
         self._stores: dict[str, Store] = {}
+        self._board: tuple[Standing, Board] | None = None
         self._embedder: Embedder | None = None
 
     def close(self) -> None:
@@ -73,6 +78,15 @@ class Home:
         if len(self._stores) > _OPEN_STORES:
             self._stores.pop(next(iter(self._stores))).shard.close()
         return store
+
+    def board(self, gate: Gate) -> Board:
+        standing = gate.standing()
+        if not self._board or self._board[0] is not standing:
+            self._board = standing, Board(standing)
+        return self._board[1]
+
+    def switches(self) -> Switches:
+        return switches.load(self.vault)
 
     def embedder(self) -> "Embedder | None":
         from afterword.index.embedder import find

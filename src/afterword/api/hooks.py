@@ -3,22 +3,33 @@
 import json
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from afterword.api import capturing
+from afterword.api import capturing, resuming, scheduling
 from afterword.api.home import Home
 from afterword.api.workspace import Workspace
+from afterword.auto import log
+from afterword.continuity import briefing
+from afterword.continuity.threads import Place
+from afterword.gate.gate import Gate
 from afterword.gate.redaction import redact
 from afterword.hosts import conversation, pauses
 from afterword.hosts.capture import Watermark
+from afterword.hosts.conversation import Conversation
 from afterword.hosts.following import Followed
 from afterword.hosts.table import host_named
 from afterword.hosts.transcript import Context, Record, files_named, spoken, table, text_of
 from afterword.model.errors import AfterwordError
+from afterword.model.ids import random_id
 from afterword.model.records import Caller
+from afterword.model.reports import Briefing
+from afterword.model.results import Hit
 from afterword.model.text import is_acknowledgement, one_line, storable
+from afterword.model.times import now
+from afterword.recall import pack
 from afterword.vault import sessions
+from afterword.vault.checkout import inspect
 
 _LOCK_WAIT = 0.15
 _FILES_IN_PLAY = 8
@@ -32,15 +43,19 @@ class Reply:
     notice: str = ""
     """For the person, as are the warnings."""
     warnings: list[str] = field(default_factory=list)
-    afterwards: Callable[[], None] | None = None
+    afterwards: list[Callable[[], None]] = field(default_factory=list)
     """To be called once the host has the reply."""
     chores: Workspace | None = None
     """Where there is indexing left for the background."""
+    news: list[str] = field(default_factory=list)
+    """What was done out of sight. Unlike a warning, it is never held back as having been said today."""
 
     def render(self, warnings: list[str]) -> bytes:
         """Codex discards a reply that has any other key."""
         answer: Record = {}
-        if message := " ".join(filter(None, (self.notice, *(f"Afterword: {redact(w)}" for w in warnings)))):
+        if message := " ".join(
+            filter(None, (self.notice, *(f"Afterword: {redact(w)}" for w in (*self.news, *warnings))))
+        ):
             answer["systemMessage"] = message
         if self.context:
             answer["hookSpecificOutput"] = {"hookEventName": self.event, "additionalContext": self.context}
@@ -104,28 +119,90 @@ def _capture(call: Call) -> Reply:
     return Reply(warnings=capturing.drain(call.home, _LOCK_WAIT, call.until), chores=call.workspace)
 
 
+def _close(call: Call) -> Reply:
+    """At its end, or before a compaction, a session without a checkpoint gets one."""
+    reply = _capture(call)
+    key = None if call.payload.get("agent_id") else _follow(call)
+    if key and (followed := call.home.following.load(key)):
+        if call.home.switches().is_on("checkpoint"):
+            resuming.close(call.home, followed, _LOCK_WAIT)
+        else:
+            call.home.following.close(key)
+    return reply
+
+
 def _compact(call: Call) -> Reply:
     conversation.reset(call.home.settings.state, call.session)
-    return _capture(call)
+    return _close(call)
+
+
+def _may_speak(call: Call) -> bool:
+    in_force = (pause for pause in pauses.load(call.home.settings.state) if not pause.end)
+    return not call.payload.get("agent_id") and not any(
+        p.reaches(call.session, call.workspace.cwd) for p in in_force
+    )
+
+
+def _hand_over(call: Call, reply: Reply, gate: Gate, given: Briefing, seen: Conversation) -> None:
+    reply.context = given.text
+    if given.text and call.home.settings.notice:
+        reply.notice = _notice(given.hits)
+    reply.afterwards += [
+        lambda: conversation.save(call.home.settings.state, call.session, seen) if given.hits else None,
+        lambda: resuming.record(call.workspace, gate, text_of(call.payload["hook_event_name"]), given),
+    ]
+
+
+def _notice(hits: Sequence[Hit]) -> str:
+    if not hits:
+        return ""
+    more = f" and {len(hits) - 1} more" if len(hits) > 1 else ""
+    return f'Afterword recalled "{one_line(hits[0].title or hits[0].text, 60)}"{more}'
 
 
 def _start(call: Call) -> Reply:
-    if call.payload.get("source") in ("compact", "clear"):
-        conversation.reset(call.home.settings.state, call.session)
+    home, workspace, source = call.home, call.workspace, call.payload.get("source")
+    if source in ("compact", "clear"):
+        conversation.reset(home.settings.state, call.session)
     _follow(call)
-    call.home.following.queue_grown()
-    reply = Reply(warnings=capturing.drain(call.home, _LOCK_WAIT, call.until), chores=call.workspace)
-    reply.afterwards = lambda: conversation.sweep(call.home.settings.state)
+    reply = Reply(warnings=capturing.catch_up(home, _LOCK_WAIT, call.until), chores=workspace)
+    resuming.close_others(workspace, _LOCK_WAIT)
+    switches = home.switches()
+    reply.warnings += switches.problems[:1]
+    reply.news = log.news(home.vault, home.settings.state)
+    if switches.is_on("recall") and _may_speak(call):
+        gate, seen = workspace.gates(_LOCK_WAIT)[0], conversation.load(home.settings.state, call.session)
+        place = Place(inspect(workspace.cwd).branch, call.session, compacted=source == "compact")
+        some = resuming.sections(
+            workspace, gate, place, min(home.settings.start_tokens, pack.HOST_CAP), seen.told
+        )
+        if source != "resume" or not seen.told:  # a resumed conversation still has its pack
+            given = briefing.compose(random_id("r"), some, home.settings.start_tokens, now(), capped=True)
+            seen.told += [hit.id for hit in given.hits]
+            _hand_over(call, reply, gate, given, seen)
+    reply.afterwards += [
+        lambda: scheduling.launch_due(workspace, switches),
+        home.following.queue_grown,
+        lambda: conversation.sweep(home.settings.state),
+    ]
     return reply
 
 
 def _before_tool(call: Call) -> Reply:
-    if named := files_named(table(call.payload.get("tool_input"))):
-        state = call.home.settings.state
-        seen = conversation.load(state, call.session)
-        seen.files = list(dict.fromkeys([*map(os.path.basename, named), *seen.files]))[:_FILES_IN_PLAY]
-        conversation.save(state, call.session, seen)
-    return Reply()
+    reply, settings = Reply(), call.home.settings
+    if not (named := files_named(table(call.payload.get("tool_input")))):
+        return reply
+    seen = conversation.load(settings.state, call.session)
+    seen.files = list(dict.fromkeys([*map(os.path.basename, named), *seen.files]))[:_FILES_IN_PLAY]
+    conversation.save(settings.state, call.session, seen)
+    reads = call.payload.get("tool_name") in ("Read", "Grep", "Glob")
+    if not reads and call.home.switches().is_on("rulings-at-edit") and _may_speak(call):
+        gate, id = call.workspace.gates(_LOCK_WAIT)[0], random_id("r")
+        hits = [hit for hit in resuming.about_files(call.workspace, gate, named) if hit.id not in seen.ruled]
+        seen.ruled += [hit.id for hit in hits]
+        hits = pack.fitting(id, hits, 2 * settings.pack_items, settings.pack_tokens)
+        _hand_over(call, reply, gate, Briefing(id, pack.render(id, hits), hits), seen)
+    return reply
 
 
 def _prompt(call: Call) -> Reply:
@@ -135,39 +212,31 @@ def _prompt(call: Call) -> Reply:
         _follow(call)
     except OSError as error:  # recall can still work
         warnings.append(f"this session can't be saved: {error.strerror}.")
-    paused = any(
-        not p.end and p.reaches(call.session, call.workspace.cwd) for p in pauses.load(settings.state)
-    )
-    if paused or call.payload.get("agent_id") or is_acknowledgement(spoken(prompt)):
+    switches = call.home.switches()
+    warn, search = switches.is_on("rulings-at-prompt"), switches.is_on("recall")
+    if not (warn or search) or not _may_speak(call) or is_acknowledgement(spoken(prompt)):
         return Reply(warnings=warnings)
     from afterword.api.searching import Reading
     from afterword.api.store import BEHIND, Patience
     from afterword.recall.retrieval import Audience
 
-    seen = conversation.load(settings.state, call.session)
-    source = sessions.name_of(call.workspace.caller.name, call.session)
-    audience = Audience(
-        settings.pack_items, settings.pack_tokens, call.session, source, seen.shown, seen.files
-    )
+    seen, host = conversation.load(settings.state, call.session), call.workspace.caller.name
+    own = call.session, sessions.name_of(host, call.session)
+    told = [*seen.told, *seen.ruled]
+    audience = Audience(settings.pack_items, settings.pack_tokens, *own, seen.shown, seen.files, told, host)
     patience = Patience(_LOCK_WAIT, min(call.until, time.monotonic() + 0.2), 1000)
     reading = Reading(call.workspace, patience, vectors=call.in_daemon, in_hook=True, warnings=warnings)
-    pack = reading.recall(prompt, audience)
+    given = reading.recall(prompt, audience, warn=warn, search=search)
 
     def afterwards() -> None:
-        if pack.items:
+        if given.items:
             seen.shown += reading.found.digests
             conversation.save(settings.state, call.session, seen)
-        reading.record("recall", pack.text)
+        reading.record("recall", given.text)
 
-    notice = ""
-    if pack.items and settings.notice:
-        first, more = pack.items[0], len(pack.items) - 1
-        notice = (
-            f'Afterword recalled "{one_line(first.title or first.text, 60)}"'
-            + f" and {more} more" * bool(more)
-        )
-    chores = call.workspace if reading.has_chores or BEHIND in pack.warnings else None
-    return Reply("", pack.text, notice, pack.warnings, afterwards, chores)
+    chores = call.workspace if reading.has_chores or BEHIND in given.warnings else None
+    notice = _notice(given.items) if settings.notice else ""
+    return Reply("", given.text, notice, given.warnings, [afterwards], chores)
 
 
 _HANDLERS: dict[str, Callable[[Call], Reply]] = {
@@ -178,5 +247,5 @@ _HANDLERS: dict[str, Callable[[Call], Reply]] = {
     "StopFailure": _capture,
     "SubagentStop": _capture,
     "PreCompact": _compact,
-    "SessionEnd": _capture,
+    "SessionEnd": _close,
 }

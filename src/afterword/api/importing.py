@@ -1,53 +1,183 @@
 """Imports, and linked folders."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
 
 from afterword.api import background
 from afterword.api.home import Home
 from afterword.api.workspace import Workspace
-from afterword.gate.gate import Gate
+from afterword.continuity import saving
+from afterword.gate.gate import WAIT, Gate
 from afterword.hosts import pauses
-from afterword.hosts.table import HOSTS
 from afterword.importers.job import Job
-from afterword.importers.table import IMPORTERS
-from afterword.model.errors import NotFound, UsageError
+from afterword.model.errors import BadInput, NotFound, Refused, UsageError
 from afterword.model.ids import stable_id
+from afterword.model.reports import Source
 from afterword.model.results import Imported, Progress
 from afterword.vault import files, notes, reading
 from afterword.vault.checkout import Checkout, inspect
-from afterword.vault.projects import Identity, Project
+from afterword.vault.notes import slug
+from afterword.vault.projects import Identity, Project, check_name, fold
+
+_FOLLOWED = "imports-1.json"
+_STORES = ("claude-mem", "logos", "vaultmind", "ai-memory", "basic-memory")
+_CHECKPOINTED = 50
+"""Of each project's imported sessions, only the latest get a checkpoint."""
+
+
+class Followed(Struct, frozen=True):
+    """An import of another tool's store, as it was last asked for."""
+
+    sort: str
+    paths: list[str]
+    cwd: str
+    project: str = ""
+    names: dict[str, str] = {}
+
+    @property
+    def name(self) -> str:
+        return f"{self.sort}-{stable_id('', *self.paths)[:4]}"
+
+
+def followed(workspace: Workspace) -> list[Followed]:
+    """What the `import` switch keeps up with: each store that was imported before, and claude-mem's."""
+    known = files.read_record(workspace.home.settings.state / _FOLLOWED, list[Followed]) or []
+    if all(each.sort != "claude-mem" for each in known) and (paths := _find(workspace, "claude-mem")):
+        known.append(Followed("claude-mem", [*map(str, paths)], workspace.cwd))
+    return known
+
+
+def _follow(workspace: Workspace, new: Followed) -> None:
+    path = workspace.home.settings.state / _FOLLOWED
+    known = files.read_record(path, list[Followed]) or []
+    files.write_record(path, [*(each for each in known if each.name != new.name), new])
+
+
+def _find(workspace: Workspace, sort: str) -> list[Path]:
+    from afterword.importers.table import IMPORTERS
+
+    find = IMPORTERS[sort].find
+    return find(workspace.home.env, workspace.cwd) if find else []
+
+
+def sources(workspace: Workspace) -> list[Source]:
+    from afterword.importers.table import IMPORTERS
+
+    found = []
+    for sort in IMPORTERS:
+        with suppress(BadInput, OSError):  # importing it says what is wrong
+            found += [Source(sort, files.printable(path)) for path in _find(workspace, sort)]
+    return found
+
+
+@dataclass(frozen=True, slots=True)
+class _Targets:
+    """Which project each thing goes to."""
+
+    workspace: Workspace
+    names: Mapping[str, str]
+    dry_run: bool
+    report: Imported
+
+    def _gate(self, project: Project | None, name: str) -> Gate:
+        home = self.workspace.home
+        if not project:  # a dry run makes none, so it compares with one that is empty
+            project = Project(home.settings.cache / "absent" / name, Identity(stable_id("p", name)))
+        if project.name not in self.report.projects:
+            self.report.projects.append(project.name)
+        home.gate(project).refresh()
+        return home.gate(project)
+
+    def of_checkout(self, checkout: Checkout | None) -> Gate:
+        workspace, checkout = self.workspace, checkout or inspect(self.workspace.cwd)
+        if workspace.named:
+            return self._gate(
+                workspace.find_project() if self.dry_run else workspace.project(), workspace.named
+            )
+        return self._gate(
+            workspace.home.projects.resolve("", checkout, create=not self.dry_run), checkout.root.name
+        )
+
+    def of_name(self, name: str | None) -> Gate | None:
+        """Other tools know a project only by its folder's name."""
+        projects, mapped = (
+            self.workspace.home.projects,
+            self.names.get(name or ("global" if name is None else ".")),
+        )
+        if mapped is None and name is None:
+            return self.workspace.home.gate(None)
+        if mapped is None and (
+            self.workspace.named or fold(name or "") in ("", fold(inspect(self.workspace.cwd).root.name))
+        ):
+            return self.of_checkout(None)
+        if mapped == "":
+            return None
+        name = mapped or slug(name or "")
+        return self._gate(
+            projects.named(name) if self.dry_run else projects.resolve(name, None, create=True), name
+        )
 
 
 def run(
-    workspace: Workspace, sort: str, paths: Sequence[Path], progress: Progress, *, dry_run: bool
+    workspace: Workspace,
+    sort: str,
+    paths: Sequence[Path],
+    progress: Progress,
+    *,
+    dry_run: bool,
+    names: Mapping[str, str] | None = None,
 ) -> Imported:
-    home, report = workspace.home, Imported()
-    if not paths and sort != "transcripts":
-        raise UsageError(f"there is nothing to import. Name a file or folder of {sort}.")
+    """`names` maps another tool's project names to ours, or to nothing to leave one out."""
+    from afterword.importers.table import IMPORTERS
 
-    def gate(checkout: Checkout | None) -> Gate:
-        checkout = checkout or inspect(workspace.cwd)
-        if workspace.named:
-            project = workspace.find_project() if dry_run else workspace.project()
-        else:
-            project = home.projects.resolve("", checkout, create=not dry_run)
-        if not project:  # a dry run makes none, so it compares with one that is empty
-            name = workspace.named or checkout.root.name
-            project = Project(home.settings.cache / "absent" / name, Identity(stable_id("p", name)))
-        if project.name not in report.projects:
-            report.projects.append(project.name)
-        home.gate(project).refresh()
-        return workspace.gate(project) if sort == "markdown" else home.gate(project)
-
-    paths = paths or [
-        path for host in HOSTS.values() if (path := host.folder(home.env) / host.history).is_dir()
-    ]
+    home, report, names = workspace.home, Imported(), dict(names or {})
+    if sort not in IMPORTERS:
+        raise UsageError(f"there is no importer {sort[:40]!r}. Use one of: {', '.join(IMPORTERS)}.")
+    for name in filter(None, names.values()):
+        check_name(name)
+    if not (paths := paths or _find(workspace, sort)) and sort != "transcripts":
+        error = NotFound if IMPORTERS[sort].find else UsageError
+        raise error(f"nothing of {sort} was found to import. Name its file or folder.")
+    if missing := next((path for path in paths if not path.exists()), None):
+        raise NotFound(f"there is no file or folder {missing}. Check the path.")
     caller, paused = replace(workspace.caller, channel="import"), pauses.load(home.settings.state)
-    IMPORTERS[sort](job := Job(paths, gate, caller, paused, progress, dry_run, report))
-    report.operation = job.batch if report.imported and not dry_run else None
+    to = _Targets(workspace, names, dry_run, report)
+    job = Job(
+        paths,
+        to.of_checkout,
+        caller,
+        paused,
+        progress,
+        dry_run,
+        to.of_name,
+        names,
+        home.env,
+        workspace.cwd,
+        report,
+    )
+    IMPORTERS[sort].run(job)
+    if not dry_run:
+        report.operation = job.batch if report.imported else None
+        if home.switches().is_on("checkpoint"):
+            _checkpoint_latest(job)
+        if sort in _STORES:
+            places = [files.printable(path.absolute()) for path in paths]
+            _follow(workspace, Followed(sort, places, files.printable(workspace.cwd), workspace.named, names))
     return report
+
+
+def _checkpoint_latest(job: Job) -> None:
+    counts = Counter[str]()
+    for _, checkout, host, session in sorted(job.sessions, key=lambda each: -each[0]):
+        gate = job.gate(checkout)
+        if counts[gate.scope.id] < _CHECKPOINTED:
+            with suppress(Refused):
+                counts[gate.scope.id] += saving.save_automatic(gate, host, session, WAIT, job.batch)
 
 
 def link_folders(workspace: Workspace, paths: Sequence[Path], *, dry_run: bool) -> Imported:
@@ -82,6 +212,6 @@ def make_searchable(home: Home, report: Imported, progress: Progress) -> None:
 
     for project in map(home.projects.require, report.projects if report.imported else ()):
         indexing.index_text(home, project, progress)
-        if home.settings.daemon and home.embedder():
+        if background.is_allowed(home) and home.embedder():
             background.request(home, project)
     background.start(home)

@@ -26,7 +26,7 @@ def log(workspace: Workspace, id: str, limit: int) -> list[LogEntry]:
         names = {ref.id: ref.name for ref in refs.load(gate.scope.refs)}
         wanted = [e for e in gate.scope.journal.entries if not id or id in (e.id, e.batch, *e.ids)]
         for entry in wanted[-limit:][::-1]:
-            ids = [each for each in (entry.id, *entry.ids) if each and each.isalnum() and len(each) < 20]
+            ids = [each for each in (entry.id, *entry.ids) if each and each.isalnum() and len(each) == 13]
             found.append(
                 LogEntry(
                     entry=entry.hash[:12],

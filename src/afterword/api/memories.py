@@ -15,6 +15,7 @@ from afterword.model.errors import NotFound, Refused, UsageError
 from afterword.model.records import EVENT_KINDS, Event
 from afterword.model.results import Detail, Receipt
 from afterword.model.text import storable
+from afterword.recall import drift
 from afterword.vault import frontmatter, kinds, notes, sessions
 from afterword.vault.checkout import inspect
 from afterword.vault.frontmatter import Value
@@ -41,13 +42,17 @@ def remember(workspace: Workspace, draft: Draft, paths: Sequence[str], *, everyw
     if everywhere and workspace.at:
         raise UsageError("global memories have no branches. Leave out --global or --branch.")
     gate = workspace.gate(None if everywhere else workspace.project())
-    relative = list(map(inspect(workspace.cwd).relative, paths)) if paths else []
-    draft = replace(draft, fields={**draft.fields, "paths": relative})
+    if paths:
+        checkout = inspect(workspace.cwd)
+        relative = list(dict.fromkeys(checkout.relative(path, workspace.cwd) for path in paths))
+        prints = [drift.fingerprint(checkout.root, path) for path in relative]
+        known = any(each != drift.UNKNOWN for each in prints)
+        draft = replace(draft, fields={**draft.fields, "paths": relative, "fingerprints": prints * known})
     try:
         for name in ("supersedes", "links", "sources"):
             for id in ids if isinstance(ids := draft.fields.get(name), list) else ():
                 _check_target(workspace, gate, id, may_be_event=name != "supersedes")
-        within = [each.scope for each in workspace.gates()] if everywhere else []
+        within = workspace.gates()[0] if everywhere else None
         return memories.remember(gate, workspace.caller, draft, within)
     except Refused as refusal:
         return Receipt(None, "refused", reason=str(refusal))

@@ -4,6 +4,7 @@ import shutil
 from contextlib import suppress
 
 from afterword.api.home import LOG, Home
+from afterword.auto import log
 from afterword.gate.gate import Gate
 from afterword.model.times import iso
 from afterword.vault import files
@@ -71,7 +72,8 @@ def _clear_state(home: Home, gate: Gate) -> None:
 
     home.ledger.erase(gate.scope.id, rulings.erased_ids, is_erased, max(wiped, default=""))
     home.following.drop(is_erased)
+    log.scrub(home.vault)
     shutil.rmtree(state / SCRATCH, ignore_errors=True)
-    for log in (state / LOG, (state / LOG).with_suffix(".old.log")):
+    for path in (state / LOG, (state / LOG).with_suffix(".old.log")):
         with suppress(FileNotFoundError):
-            log.unlink()
+            path.unlink()

@@ -8,7 +8,7 @@ from afterword.gate import contests, rulings, tombstones
 from afterword.gate.gate import Gate
 from afterword.gate.memories import current
 from afterword.model.errors import NotFound, UsageError
-from afterword.model.reports import Waiting
+from afterword.model.reports import Erasure, Waiting
 from afterword.model.results import Detail, Receipt
 from afterword.model.text import difference
 from afterword.model.times import now
@@ -64,8 +64,19 @@ def waiting(workspace: Workspace) -> list[Waiting]:
         for id, entry in gate.scope.rulings.proposals.items():
             if id in gate.scope.heads or memories.find_event(workspace, id):
                 item = memories.show(workspace, id)
+                reach = (
+                    erasing.erase(workspace, erasing.Request(id=id), dry_run=True)
+                    if entry.check == "erase"
+                    else Erasure()
+                )
+                others = [
+                    each
+                    for other in reach.memories
+                    if other != id and (each := memories.detail(gates[0], other))
+                ]
+                diff = difference("\n".join(each.text for each in (item, *others)), "")
                 found.append(
-                    Waiting(id, entry.check, entry.author, entry.at, item, [], difference(item.text, ""))
+                    Waiting(id, entry.check, entry.author, entry.at, item, others, diff, reach.events)
                 )
     return sorted(found, key=lambda each: each.at)
 
@@ -88,7 +99,8 @@ def approve(workspace: Workspace, id: str, text: str | None, *, keep_both: bool)
         workspace.caller.require_person("rule on a proposal")
     if action == "erase":
         done = erasing.erase(workspace, erasing.Request(id=id), dry_run=False)
-        return Receipt(id, "erased", reason=f"copies may remain in: {'; '.join(done.unreached)}.")
+        went = f"{' '.join(done.memories)} and {done.events} events went"
+        return Receipt(id, "erased", reason=f"{went}. Copies may remain in: {'; '.join(done.unreached)}.")
     if action == "forget":
         return memories.forget(workspace, id, undo=False)
     return retract(workspace, id, None) if action == "retract" else reject(workspace, id, None)

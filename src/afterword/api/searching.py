@@ -2,18 +2,22 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from afterword.api import background, capturing
 from afterword.api.store import Patience, Store
 from afterword.api.workspace import Workspace
+from afterword.continuity import dead_ends
+from afterword.continuity.board import Board
+from afterword.gate.gate import Gate
 from afterword.gate.redaction import redact
 from afterword.hosts.transcript import spoken
 from afterword.index import embedding
 from afterword.index.embedder import Embedder, Unusable
 from afterword.index.snapshot import Snapshot
-from afterword.ledger.recalls import Recall
+from afterword.index.update import digest
+from afterword.ledger.recalls import Recall, handed_over
 from afterword.model import limits
 from afterword.model.errors import Busy, UsageError
 from afterword.model.ids import random_id
@@ -26,6 +30,12 @@ from afterword.recall.question import clip
 from afterword.recall.retrieval import Audience, Found, Retriever, Search
 
 _EMBEDDED_AT_ONCE = 100
+_WARNINGS = 2
+
+
+def _key(dead_end: str) -> int:
+    """A warning is given once, even if the conversation has seen the memory for another reason."""
+    return digest(f"warned {dead_end}")
 
 
 @dataclass(slots=True)
@@ -41,46 +51,72 @@ class Reading:
     found: Found = field(default_factory=Found)
     has_chores: bool = False
     """Whether there is embedding or calibrating left for the background."""
-    _project: str = ""
+    _gate: Gate | None = None
 
     def search(self, query: str, search: Search) -> Results:
         if len(query) > limits.QUERY_CHARS:
             raise UsageError(f"the query is over the limit of {limits.QUERY_CHARS:,} characters. Shorten it.")
         if not query.strip():
             raise UsageError("the query is empty. Say what to look for.")
-        self._run(lambda retriever: retriever.search(redact(query), search), search.as_of)
+        self.run(lambda retriever: retriever.search(redact(query), search), search.as_of)
         return Results(self.id, self.found.verdict, self.found.hits, self.warnings)
 
-    def recall(self, prompt: str, audience: Audience) -> Pack:
+    def recall(self, prompt: str, audience: Audience, *, warn: bool = True, search: bool = True) -> Pack:
+        """Dead ends that the prompt proposes come first, and count against the same limits."""
         prompt = spoken(clip(redact(prompt[: limits.QUERY_CHARS * 10]), limits.QUERY_CHARS))
+
+        def ask(retriever: Retriever) -> Found:
+            proposed = dead_ends.proposed_in(prompt, self.board().dead_ends) if warn else []
+            fresh = [said for said in proposed if _key(said.text) not in audience.shown][:_WARNINGS]
+            hits = [said.hit("dead-end", "this was tried, and failed") for said in fresh]
+            hits = pack.fitting(self.id, hits, audience.items, audience.tokens)
+            tokens = audience.tokens - sum(count_tokens(pack.render_item(hit)) for hit in hits)
+            told = [*audience.told, *(said.id for said in proposed)]
+            rest = replace(audience, items=audience.items - len(hits), tokens=tokens, told=told)
+            found = retriever.recall(prompt, self.id, rest) if search else Found()
+            if hits:
+                found.verdict, found.hits = (
+                    "strong",
+                    pack.fitting(self.id, hits + found.hits, audience.items, audience.tokens),
+                )
+                found.digests += [_key(hit.text) for hit in hits]
+                found.candidates[:0] = map(handed_over, hits)
+            return found
+
         if not is_acknowledgement(prompt):
-            self._run(lambda retriever: retriever.recall(prompt, self.id, audience))
+            self.run(ask)
         hits = self.found.hits
         return Pack(self.id, self.found.verdict, pack.render(self.id, hits), hits, self.warnings)
 
     def record(self, kind: str, text: str = "") -> None:
         home, found, tokens = self.workspace.home, self.found, count_tokens(text) if text else 0
-        if self._project and home.settings.telemetry != "off":
-            where = self.id, now(), self._project, kind, self.workspace.caller
+        if self._gate and home.settings.telemetry != "off":
+            where = self.id, now(), self._gate.scope.id, kind, self.workspace.caller
             home.ledger.record(Recall(*where, found.ranker, found.verdict, tokens, found.candidates))
 
-    def _run(self, ask: Callable[[Retriever], Found], as_of: datetime | None = None) -> None:
+    def board(self) -> Board:
+        """Only while `run` is asking."""
+        assert self._gate
+        return self.workspace.home.board(self._gate)
+
+    def run(self, ask: Callable[[Retriever], Found], as_of: datetime | None = None) -> None:
         home = self.workspace.home
         capturing.drain(home, self.patience.wait, self.patience.until)
         project = self.workspace.find_project()
         store, embedder = self.workspace.store(project), home.embedder() if self.vectors else None
 
         def use(snapshot: Snapshot) -> Found:
-            self._project, standing = store.scopes[0].id, store.gates[0].standing(as_of)
+            self._gate, standing = store.gates[0], store.gates[0].standing(as_of)
+            root = self.workspace.root(project)
             if self.workspace.at:
                 store.borrow_vectors(home.store(project), snapshot)
             try:
                 known = self._prepare_vectors(store, snapshot, embedder) if embedder else None
                 floors = known.floors if known else None
-                return ask(Retriever(snapshot, standing, embedder, now(), floors))
+                return ask(Retriever(snapshot, standing, embedder, now(), floors, root))
             except Unusable as error:
                 self.warnings.append(f"vectors are off: {error}")
-                return ask(Retriever(snapshot, standing, None, now()))
+                return ask(Retriever(snapshot, standing, None, now(), None, root))
 
         self.found = store.read(use, self.patience, self.warnings) or Found()
         if self.has_chores and not self.in_hook:

@@ -5,11 +5,12 @@ Every read and write below the API takes its scope from here.
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from afterword.api.home import Home
-from afterword.gate.gate import Gate
-from afterword.model.errors import NotFound, Refused
+from afterword.gate.gate import WAIT, Gate
+from afterword.model.errors import Busy, NotFound, Refused
 from afterword.model.records import Caller
 from afterword.vault import refs
 from afterword.vault.checkout import inspect
@@ -78,13 +79,21 @@ class Workspace:
             )
         return view
 
-    def gates(self) -> list[Gate]:
+    def gates(self, wait: float = WAIT) -> list[Gate]:
         """All that a reader here may see, in step with the files."""
         gates = self.gate(self.find_project()).visible
         for gate in gates:
-            with suppress(OSError):  # in a read-only sandbox, the journal is what there is
-                gate.sync()
+            with suppress(OSError, Busy):  # as in a read-only sandbox; the journal is then what there is
+                gate.sync(wait)
         return gates
+
+    def root(self, project: Project | None) -> Path | None:
+        """The top of the checkout, unless the project that was named belongs somewhere else."""
+        checkout = inspect(self.cwd)
+        elsewhere = (
+            self.named and project and checkout.folder not in (project.identity.folders or [checkout.folder])
+        )
+        return None if elsewhere else checkout.root
 
     def store(self, project: Project | None) -> "Store":
         return self.home.store(project, self.gate(project))

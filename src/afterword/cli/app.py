@@ -8,7 +8,18 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Group, Parameter
 
 from afterword import __version__
-from afterword.cli import bringing, demo, history, measuring, memories, ruling, running, setup
+from afterword.cli import (
+    auto,
+    bringing,
+    continuing,
+    demo,
+    history,
+    measuring,
+    memories,
+    ruling,
+    running,
+    setup,
+)
 from afterword.cli.options import Failure, print_json, say
 from afterword.model.errors import AfterwordError, UsageError, describe
 
@@ -26,6 +37,15 @@ _COMMANDS: dict[str, dict[str, App | Callable[..., None]]] = {
         "show": memories.show,
         "edit": memories.edit,
         "link": memories.link,
+    },
+    "Hand over": {
+        "checkpoint": continuing.checkpoint,
+        "resume": continuing.resume,
+        "tried": continuing.tried,
+        "why": continuing.why,
+        "rule": continuing.rule,
+        "goal": continuing.goal,
+        "kpi": continuing.kpi,
     },
     "Correct": {
         "review": ruling.review,
@@ -58,6 +78,7 @@ _COMMANDS: dict[str, dict[str, App | Callable[..., None]]] = {
         "eval": measuring.evaluate,
     },
     "Keep it running": {
+        "auto": auto.auto,
         "pause": running.pause,
         "doctor": running.doctor,
         "daemon": running.daemon,

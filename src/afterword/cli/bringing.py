@@ -2,18 +2,31 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from cyclopts import App
+from cyclopts import App, Parameter
 
 from afterword.cli.options import DEFAULTS, Failure, Options, counted, progress_bars
+from afterword.model.errors import UsageError
 from afterword.model.results import Coverage, Imported, Progress, ProjectInfo
 
 if TYPE_CHECKING:
     from afterword.api.memory import Memory
 
+Names = Annotated[
+    tuple[str, ...], Parameter(help="THEIRS=OURS, for a project's name; THEIRS= leaves it out.")
+]
 _PROBLEMS_SHOWN = 20
-importers = App(name="import", help="Import events, transcripts or Markdown.")
+_OTHER_TOOLS = {
+    "claude-mem": "claude-mem's database",
+    "logos": "a Logos vault",
+    "vaultmind": "a VaultMind vault",
+    "ai-memory": "ai-memory's database or export",
+    "basic-memory": "basic-memory's projects",
+    "claude-md": "CLAUDE.md, AGENTS.md, Cursor rules and Claude Code's own memory",
+    "git": "a repository's commit messages",
+}
+importers = App(name="import", help="Import from other tools and files. By itself, list what there is.")
 project = App(name="project", help="List, rename and merge projects.")
 
 
@@ -76,6 +89,36 @@ def markdown(*paths: Path, link: bool = False, dry_run: bool = False, options: O
         dry_run,
         lambda memory, bars: memory.import_markdown(*paths, link=link, dry_run=dry_run, progress=bars),
     )
+
+
+@importers.default
+def list_sources(*, options: Options = DEFAULTS) -> None:
+    """List what there is on this machine to import."""
+    with options.memory() as memory:
+        found = memory.sources()
+    lines = [f"{each.sort:<14}{each.path}" for each in found]
+    advice = "Import one with `afterword import SORT`; --dry-run shows what it would add."
+    options.show({"sources": found}, [*lines, advice] if found else ["Nothing to import was found."])
+
+
+def _add_importer(sort: str, about: str) -> None:
+    def command(*paths: Path, map: Names = (), dry_run: bool = False, options: Options = DEFAULTS) -> None:
+        if bad := next((pair for pair in map if "=" not in pair), None):
+            raise UsageError(f"{bad[:40]!r} maps nothing. Write it as --map THEIRS=OURS.")
+        names = {old: new for old, _, new in (pair.rpartition("=") for pair in map)}
+        _import(
+            options,
+            dry_run,
+            lambda memory, bars: memory.import_from(
+                sort, *paths, projects=names, dry_run=dry_run, progress=bars
+            ),
+        )
+
+    importers.command(command, name=sort, help=f"Import {about}; with no path, from the usual place.")
+
+
+for _sort, _about in _OTHER_TOOLS.items():
+    _add_importer(_sort, _about)
 
 
 def coverage_lines(coverage: Coverage) -> Iterator[str]:

@@ -90,7 +90,7 @@ def remember(
     everywhere
         For every project.
     pin
-        Mark it as always relevant.
+        Hand it to every session at its start.
     path
         A file that it is about. Repeatable.
     tag

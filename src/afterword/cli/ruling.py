@@ -120,10 +120,14 @@ def erase_project(name: str, /, *, dry_run: bool = False, options: Options = DEF
 def _waiting_lines(each: Waiting) -> Iterator[str]:
     yield label(each.item)
     if each.action != "keep":
-        yield f"    {each.by} proposes to {each.action} it"
+        yield (
+            f"    {each.by} proposes to {each.action} it"
+            + f", and with it {counted(each.events, 'event')}" * bool(each.events)
+        )
     if each.item.sources:
         yield f"    from {', '.join(each.item.sources)}"
-    yield from (f"    contests {label(other)}" for other in each.contests)
+    relation = "also erases" if each.action == "erase" else "contests"
+    yield from (f"    {relation} {label(other)}" for other in each.contests)
     yield textwrap.indent(each.diff, "    ") + "\n"
 
 

@@ -1,9 +1,9 @@
-"""Started by a hook as `serve`, and as `work` for indexing in the background."""
+"""Started by a hook as `serve`, as `work` for indexing in the background, and as `auto` for a job."""
 
 import os
 import sys
 
-from afterword.api import background
+from afterword.api import background, scheduling
 from afterword.api.home import Home
 from afterword.daemon.server import Server
 from afterword.model.settings import load_settings
@@ -11,5 +11,7 @@ from afterword.model.settings import load_settings
 home = Home(load_settings(os.environ), dict(os.environ))
 if sys.argv[1:] == ["work"]:
     background.work(home)
+elif sys.argv[1:2] == ["auto"]:
+    scheduling.run(home, *sys.argv[2:])
 else:
     Server(home).run()

@@ -46,7 +46,7 @@ def absorb(gate: Gate, caller: Caller, source: Scope) -> None:
         recorder.store(some)
     if erasures:
         with gate.open(caller) as writer:  # one side may have other copies of what the other erased
-            if found := erasure.plan(gate, target := erasure.Target(standing=True)):
+            if found := erasure.plan(gate, target := erasure.Target(erased=gate.scope.rulings.erased_values)):
                 erasure.carry_out(gate, writer, target, found)
 
 

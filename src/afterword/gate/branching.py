@@ -65,6 +65,9 @@ def delete(gate: Gate, caller: Caller, kind: Kind, name: str) -> None:
     with gate.open(caller) as writer:
         if not (ref := refs.named(refs.load(gate.scope.refs), name)) or ref.kind != kind:
             raise NotFound(f"there is no {kind} {name[:40]!r} to delete. `afterword {kind}` lists them.")
+        made = next((entry for entry in gate.scope.journal.entries if entry.id == ref.id), None)
+        if caller.role == "agent" and not (made and made.role == "agent"):
+            caller.require_person(f"delete a {kind} that no agent made")
         set_deleted(writer, ref.id, deleted=True)
 
 

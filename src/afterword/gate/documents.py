@@ -88,7 +88,7 @@ def _adopt(document: Document, known_kinds: Sequence[str]) -> tuple[str, Note]:
         "id": note.id or stable_id("m", source),
         "kind": note.kind,
         "title": note.title,
-        "trust": note.trust if note.trust in ("candidate", "disputed", "rejected") else "asserted",
+        "trust": "candidate" if note.trust in ("candidate", "rejected") else "asserted",
         "channel": "import",
         "origin": note.origin if ours else stable_id("o", document.source.stem, admitted.markdown.strip()),
     }

@@ -4,23 +4,28 @@ import os
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import PurePath
 
 from afterword.gate import memories, purging, tombstones
 from afterword.gate.gate import Gate
 from afterword.model.errors import BadInput, Refused
 from afterword.model.records import Event, Note
-from afterword.model.values import DISTINCT, Values, normal, value_of
+from afterword.model.values import Values, normal, value_of
 from afterword.vault import files, objects, sessions
+from afterword.vault.checkpoints import AUTOMATIC
+from afterword.vault.journal import Entry
+from afterword.vault.objects import Version
 from afterword.vault.rulings import session_key
 from afterword.vault.scope import Scope, parse
-from afterword.vault.writer import Writer
+from afterword.vault.writer import Change, Writer
 
+_INSIDE_A_WORD = 5
 TELLING_TURN = 40
 """A shorter turn, such as "run the tests", is said again without being derived from the first."""
 
 
 class Target:
-    """What is to go. With `standing`, also whatever states a value that was erased before."""
+    """What is to go. With `erased`, also whatever states one of those values."""
 
     def __init__(
         self,
@@ -29,17 +34,17 @@ class Target:
         texts: Sequence[str] = (),
         *,
         everything: bool = False,
-        standing: bool = False,
+        erased: Values[Entry] | None = None,
     ) -> None:
         self.ids, self.session, self.texts = set(ids), session, texts
-        self.everything, self.standing = everything, standing
+        self.everything, self._erased = everything, erased
         self._values = Values[bool]()
         for text in texts:
             self._values.add(value_of(text), True)
-        self._literal = [text.casefold() for text in texts if len(normal(text)) >= DISTINCT]
+        self._literal = [text.casefold() for text in texts if len(normal(text)) >= _INSIDE_A_WORD]
 
-    def is_in(self, text: str, scope: Scope) -> bool:
-        if self.everything or (self.standing and scope.rulings.erased_values.find(text)):
+    def is_in(self, text: str) -> bool:
+        if self.everything or (self._erased and self._erased.find(text)):
             return True
         return bool(self._values.find(text)) or any(each in text.casefold() for each in self._literal)
 
@@ -53,6 +58,7 @@ class Plan:
     in_sessions: set[str] = field(default_factory=set)
     """The events that go with their whole session."""
     held: set[str] = field(default_factory=set)
+    renamed: set[str] = field(default_factory=set)
     linked: set[str] = field(default_factory=set)
     """Files that are not ours to change."""
     hosts: set[str] = field(default_factory=set)
@@ -74,17 +80,21 @@ def versions(scope: Scope) -> dict[str, tuple[str, str, Note]]:
 def plan(gate: Gate, target: Target) -> Plan:
     scope, found = gate.scope, Plan()
     for event in sessions.events_in([*sessions.paths(scope), *sessions.withdrawn(scope)]):
-        _plan_event(event, target, scope, found)
+        _plan_event(event, target, found)
     if target.session:
         found.sessions.add(target.session)
     known = versions(scope)
-    for name, (id, _, note) in known.items():
+    for name, (id, path, note) in known.items():
         head = scope.heads.get(id)
         is_current = bool(id) and (not head or head.put.object == name)
         text = note.said + (memories.with_private_parts(gate, id) or "" if head and is_current else "")
-        if id in target.ids or target.is_in(text, scope):
+        if id in target.ids or target.is_in(text):
             found.objects.add(name)
             found.memories.update([id] if is_current else [])
+        elif target.is_in(PurePath(path).stem):  # a file keeps its name when its text changes
+            found.objects.add(name)
+            can_move = head and head.live and not os.path.isabs(path)
+            (found.renamed if can_move else found.memories).update([id] if is_current else [])
     found.memories |= {id for id in scope.heads if target.everything or id in target.ids}
     _add_derived(gate, known, target.ids, found)
     found.objects |= {name for name, (id, _, _) in known.items() if id in found.memories}
@@ -96,11 +106,15 @@ def plan(gate: Gate, target: Target) -> Plan:
     return found
 
 
-def _plan_event(event: Event, target: Target, scope: Scope, found: Plan) -> None:
+def _all_of(event: Event) -> str:
+    return "\n".join((event.shown, event.speaker, event.session, event.branch, event.source_id or ""))
+
+
+def _plan_event(event: Event, target: Target, found: Plan) -> None:
     if event.session and (target.everything or event.session == target.session):
         found.sessions.add(event.session)
         found.in_sessions.add(event.id)
-    elif not (event.id in target.ids or target.is_in(event.shown, scope)):
+    elif not (event.id in target.ids or target.is_in(_all_of(event))):
         return
     found.events.add(event.id)
     found.hosts.add(event.host)
@@ -112,15 +126,32 @@ def _add_derived(gate: Gate, known: dict[str, tuple[str, str, Note]], ids: set[s
     latest |= {id: head.put.object for id, head in gate.scope.heads.items() if head.put.object in known}
     sources = {id: set(known[name][2].sources) for id, name in latest.items()}
     gone = ids | found.memories | found.events | {f"session:{session}" for session in found.sessions}
-    while orphans := {id for id, cited in sources.items() if cited and cited <= gone and id not in gone}:
+    quoting = {
+        id for id, name in latest.items() if known[name][2].channel == AUTOMATIC
+    }  # it copies their words
+
+    def goes(id: str) -> bool:
+        return bool(sources[id] & gone) and (sources[id] <= gone or id in quoting)
+
+    while orphans := set(filter(goes, sources.keys() - gone)):
         found.memories |= orphans
         gone |= orphans
     live = (id for id, head in gate.scope.heads.items() if head.live and id not in gone)
     found.held = {id for id in live if sources.get(id, set()) & gone}
 
 
-def carry_out(gate: Gate, writer: Writer, target: Target, found: Plan) -> None:
+def _rename(gate: Gate, writer: Writer, id: str) -> None:
+    head, version = gate.scope.heads[id], memories.current(gate, id)
+    path = memories.free_path(gate, gate.scope.note(head.put, version))
+    files.make_folder(gate.scope.file(path).parent)
+    gate.scope.file(version.path).rename(gate.scope.file(path))
+    writer.commit([Change(id, Version(path, version.markdown), head.put.trust)], author=head.put.author)
+
+
+def carry_out(gate: Gate, writer: Writer, target: Target, found: Plan, *, bar_texts: bool = True) -> None:
     """Once the entries are written, whoever next opens the vault can finish."""
+    for id in found.renamed - found.memories:
+        _rename(gate, writer, id)
     for id in sorted(found.held):
         with suppress(Refused):  # its file has an edit that was refused, which only the person can mend
             memories.rewrite(gate, writer, id, memories.as_written(gate, id), "candidate", "source erased")
@@ -135,6 +166,13 @@ def carry_out(gate: Gate, writer: Writer, target: Target, found: Plan) -> None:
         count=len(found.memories) + len(found.events),
         check="project" * target.everything,
     )
-    writer.log([main, *tombstones.entries_for(writer, "erase", min(target.ids, default=""), target.texts)])
+    writer.log(
+        [
+            main,
+            *tombstones.entries_for(
+                writer, "erase", min(target.ids, default=""), target.texts if bar_texts else ()
+            ),
+        ]
+    )
     purging.purge(writer)
     gate.vault.erasing(gate.scope.id, "files").unlink()

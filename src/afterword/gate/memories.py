@@ -1,7 +1,7 @@
 """Storing, changing and forgetting memories."""
 
 import os
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 
 from afterword.gate import admission, contests
@@ -19,7 +19,7 @@ from afterword.model.times import iso, now
 from afterword.vault import frontmatter, notes, reading
 from afterword.vault.frontmatter import Value
 from afterword.vault.objects import Version
-from afterword.vault.scope import Scope, parse
+from afterword.vault.scope import parse
 from afterword.vault.writer import Change, Writer
 
 _LISTS = ("supersedes", "links", "paths", "tags")
@@ -33,19 +33,19 @@ class Draft:
     fields: Mapping[str, Value]
 
 
-def remember(gate: Gate, caller: Caller, draft: Draft, within: Sequence[Scope] = ()) -> Receipt:
-    """`within` is the project that a global memory is written from, whose tombstones count too."""
+def remember(gate: Gate, caller: Caller, draft: Draft, within: Gate | None = None) -> Receipt:
+    """`within` is the project that a global memory is written from, whose rulings and memories count too."""
     with gate.open(caller) as writer:
-        admitted = _compose(draft, caller)
+        admitted = compose(draft, caller)
         note, key = admitted.note, notes.duplicate_key(admitted.note)
         gate.take_edits(writer, lazily=key not in gate.by_key())
-        admission.check_tombstones(note, within)
+        admission.check_tombstones(note, [within.scope] if within else [])
         gate.admit(note)
         if (twin := gate.by_key().get(key)) and not _says_anew(gate, caller, twin, note):
             return _repeat(gate, writer, twin, note)
         if twin and gate.standing().state(twin) == "live":
             note = replace(note, supersedes=(*note.supersedes, twin))
-        contest = contests.judge(gate, caller, note)
+        contest = contests.judge(within or gate, caller, note)
         fields: dict[str, Value] = {"trust": contest.trust, "supersedes": note.supersedes}
         markdown = frontmatter.with_fields(admitted.markdown, fields)
         path = free_path(gate, note)
@@ -69,7 +69,7 @@ def file_of(gate: Gate, path: str) -> str | None:
     return str(gate.scope.file(path)) if gate.main is gate else None
 
 
-def _compose(draft: Draft, caller: Caller) -> Admitted:
+def compose(draft: Draft, caller: Caller) -> Admitted:
     check_size("the memory", draft.text, limits.MEMORY_BYTES)
     check_size("the title", draft.title, limits.FIELD_CHARS)
     text = body(draft.text)
@@ -203,6 +203,8 @@ def rewrite(gate: Gate, writer: Writer, id: str, markdown: str, trust: str = "",
     if new.trust == "rejected" != old.trust:
         raise Refused("schema", f"trust can't be set to rejected here. Use `afterword reject {id}`.")
     gate.admit(replace(new, trust=""))
+    if not head.live and head.last.is_persons and caller.role == "agent":
+        caller.require_person(f"bring back {id}, which a person forgot")
     reworded = _assertion(new) != _assertion(parse(version))
     if reworded and not trust and contests.is_guarded(gate, caller, id):
         return _propose(gate, writer, id, markdown)
@@ -226,7 +228,8 @@ def rewrite(gate: Gate, writer: Writer, id: str, markdown: str, trust: str = "",
 
 def _assertion(note: Note) -> tuple[object, ...]:
     """What a person vouches for. A pin, a tag or a link is no part of it."""
-    return note.text, note.title, note.kind, note.valid_from, note.valid_until, note.supersedes
+    is_lifted = note.kind == "rule" and notes.is_done(note.kind, dict(note.properties))
+    return note.text, note.title, note.kind, is_lifted, note.valid_from, note.valid_until, note.supersedes
 
 
 def _propose(gate: Gate, writer: Writer, id: str, markdown: str) -> Receipt:
@@ -287,7 +290,10 @@ def forget(gate: Gate, caller: Caller, id: str) -> Receipt:
 
 def forget_event(gate: Gate, caller: Caller, id: str, *, undo: bool) -> Receipt:
     with gate.open(caller) as writer:
-        if undo == (id in gate.scope.rulings.forgotten_events):
+        forgetting = gate.scope.rulings.forgotten_events.get(id)
+        if undo and forgetting and forgetting.is_persons and caller.role == "agent":
+            caller.require_person(f"bring back {id}, which a person forgot")
+        if undo == bool(forgetting):
             writer.log([writer.entry("restore" if undo else "forget", id=id)])
         return Receipt(id, "stored" if undo else "forgotten")
 

@@ -4,7 +4,7 @@ import shutil
 
 from msgspec.structs import replace
 
-from afterword.gate import absorbing
+from afterword.gate import absorbing, erasure
 from afterword.gate.gate import Gate
 from afterword.model.errors import AfterwordError
 from afterword.model.records import Caller
@@ -19,6 +19,14 @@ def merge(projects: Projects, source: Project, target: Project, old: Gate, new: 
         old.take_edits(leaving)
         if problem := next(iter(old.edits.problems or sessions.verify(old.scope)), None):
             raise AfterwordError(f"{problem} Then merge again.")
+        new.sync()
+        for one, other in ((old, new), (new, old)):
+            if lost := erasure.plan(one, erasure.Target(erased=other.scope.rulings.erased_values)):
+                raise AfterwordError(
+                    f"{len(lost.memories)} memories and {len(lost.events)} events of {one.scope.folder.name} "
+                    f"state what was erased in {other.scope.folder.name}. `afterword erase` them, "
+                    "or `lift` that."
+                )
         absorbing.absorb(new, caller, old.scope)
         identity = source.identity
         aliases = replace(

@@ -11,7 +11,7 @@ from afterword.vault import files, refs, sessions
 from afterword.vault.scope import Scope
 
 
-def _reachable(scope: Scope, horizon: int) -> set[str]:
+def _reachable(scope: Scope, horizon: dict[str, int]) -> set[str]:
     """The versions that main, a branch or a tag shows or can restore, and all history after the horizon."""
     live = [ref for ref in refs.load(scope.refs) if not ref.deleted]
     lines = {"", *(line for ref in live for line in ref.point.lines)}
@@ -20,7 +20,7 @@ def _reachable(scope: Scope, horizon: int) -> set[str]:
     then: dict[tuple[str, str], str] = {}
     for entry in scope.journal.entries:
         if entry.op == "put" and entry.branch in lines:
-            if entry.clock > horizon:
+            if entry.clock > horizon.get(scope.journal.chain_of[entry.hash], 0):
                 kept.add(entry.object)
             else:
                 then[entry.branch, entry.id] = entry.object
@@ -31,14 +31,15 @@ def compact(gate: Gate, caller: Caller, before: datetime, *, dry_run: bool) -> C
     with gate.open(caller) as writer:
         gate.take_edits(writer)
         scope, old = gate.scope, gate.scope.rulings.horizon
-        new = max([old, *(entry.clock for entry in scope.journal.entries if entry.at <= before)])
+        clock = max((entry.clock for entry in scope.journal.entries if entry.at <= before), default=0)
+        new = {chain: max(old.get(chain, 0), clock) for chain in scope.journal.tips()}
         present = {file.name for file in files.entries(scope.objects)}
         kept = _reachable(scope, new) & present
         squashed = (_reachable(scope, old) & present) - kept
         if not dry_run:
             caller.require_person("compact the history")
             if squashed:
-                writer.log([writer.entry("compact", count=new)])
+                writer.log([writer.entry("compact", count=clock, ids=tuple(new))])
         return Compaction(len(kept), len(squashed), dry_run)
 
 

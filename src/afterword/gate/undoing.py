@@ -43,7 +43,7 @@ def undo(gate: Gate, caller: Caller, entries: Sequence[Entry], *, dry_run: bool)
         _check_unchanged(gate, of_memories)
         if dry_run:
             return report
-        if any(entry.role == "person" or entry.for_person for entry in entries):
+        if any(entry.is_persons for entry in entries):
             caller.require_person("undo what a person did")
         if any(contests.is_guarded(gate, caller, id) for id in ids):
             caller.require_person("undo a change to a verified memory")

@@ -37,6 +37,6 @@ def _start_daemon(home: Home) -> None:
     try:
         with open(background.daemon_lock(home), "ab") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            background.detach("serve", home.settings.home, home.env, [lock.fileno()])
+            background.detach(["serve"], home.settings.home, home.env, [lock.fileno()])
     except OSError:
         pass  # one is starting, or the home is read-only; the hook works either way

@@ -33,8 +33,8 @@ def serve(
     news = [warning for warning in reply.warnings if is_news(env["AFTERWORD_HOME"], warning)][:1]
     with suppress(AfterwordError, OSError):  # the host has stopped waiting, or the home can't be written
         send(reply.render(news))
-        if reply.afterwards:
-            reply.afterwards()
-        if home and reply.chores and home.settings.daemon and home.vault.check_format():
+        for step in reply.afterwards:
+            step()
+        if home and reply.chores and background.is_allowed(home) and home.vault.check_format():
             background.request(home, reply.chores.find_project())
     return home

@@ -16,6 +16,10 @@ _IDLE_SECONDS = 30 * 86400
 class Conversation(Struct, omit_defaults=True):
     shown: list[int] = []
     files: list[str] = []
+    told: list[str] = []
+    """The memories that it was handed at its start."""
+    ruled: list[str] = []
+    """Those that it was handed before an edit."""
 
 
 def _path(state: Path, session: str) -> Path:

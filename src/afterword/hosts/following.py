@@ -7,6 +7,7 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from pathlib import Path
 
 import msgspec
@@ -28,6 +29,8 @@ class Followed(Struct, omit_defaults=True):
     stamp: str = ""
     """Of the transcript when it was last read to its end."""
     mark: Watermark = msgspec.field(default_factory=Watermark)
+    since: datetime | None = None
+    """Capture was switched off until then."""
 
     @property
     def key(self) -> str:
@@ -37,6 +40,7 @@ class Followed(Struct, omit_defaults=True):
 class Following:
     def __init__(self, state: Path) -> None:
         self._folder, self._spool = state / "transcripts-1", state / "spool"
+        self._open = state / "unclosed"
 
     def load(self, key: str) -> Followed | None:
         return files.read_record(self._folder / key, Followed)
@@ -47,6 +51,18 @@ class Following:
     def follow(self, followed: Followed) -> None:
         if not self.load(followed.key):
             self.save(followed)
+        if not followed.mark.context.agent:
+            (files.make_folder(self._open) / followed.key).touch(0o600)
+
+    def unclosed(self) -> list[Followed]:
+        """The sessions that have been active since they last ended, or got a checkpoint."""
+        found = {entry.name: self.load(entry.name) for entry in files.entries(self._open)}
+        for key in (key for key, followed in found.items() if not followed):
+            self.close(key)
+        return list(filter(None, found.values()))
+
+    def close(self, key: str) -> None:
+        (self._open / key).unlink(missing_ok=True)
 
     def queue(self, key: str) -> None:
         (files.make_folder(self._spool) / f"{key}.{random_id('')}").touch(0o600)

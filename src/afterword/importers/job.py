@@ -1,14 +1,13 @@
 """What every importer is given."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from afterword.gate.events import Recorder
 from afterword.gate.gate import Gate
 from afterword.hosts.pauses import Pause
-from afterword.model.errors import NotFound
 from afterword.model.ids import random_id
 from afterword.model.records import Caller
 from afterword.model.results import Imported, Progress
@@ -25,13 +24,18 @@ class Job:
     pauses: Sequence[Pause]
     progress: Progress
     dry_run: bool
+    named: Callable[[str | None], Gate | None]
+    """Of the project that another tool calls so; given None, of the global memories. None to leave it out."""
+    mapped: Collection[str]
+    env: Mapping[str, str]
+    cwd: str
     report: Imported = field(default_factory=Imported)
+    sessions: list[tuple[float, Checkout, str, str]] = field(default_factory=list)
+    """When each session that has grown was last written, its checkout, its host and its id."""
     batch: str = field(default_factory=lambda: random_id("b"))
 
     def files(self, suffixes: tuple[str, ...]) -> list[Path]:
         """The files that were named, and those of the right sort in the folders that were."""
-        if missing := next((path for path in self.paths if not path.exists()), None):
-            raise NotFound(f"there is no file or folder {missing}. Check the path.")
         found = (reading.walk(path, suffixes) if path.is_dir() else [path] for path in self.paths)
         return list(dict.fromkeys(Path(os.path.realpath(file)) for some in found for file in some))
 

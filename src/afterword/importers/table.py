@@ -1,12 +1,35 @@
 """The sorts of thing that can be imported."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
 
-from afterword.importers import events, markdown, transcripts
+from afterword.importers import (
+    ai_memory,
+    basic_memory,
+    claude_mem,
+    events,
+    git,
+    instructions,
+    logos,
+    markdown,
+    transcripts,
+    vaultmind,
+)
 from afterword.importers.job import Job
 
-IMPORTERS: dict[str, Callable[[Job], None]] = {
-    "events": events.run,
-    "transcripts": transcripts.run,
-    "markdown": markdown.run,
+
+@dataclass(frozen=True, slots=True)
+class Importer:
+    run: Callable[[Job], None]
+    find: Callable[[Mapping[str, str], str], list[Path]] | None = None
+    """Where such things lie on this machine, given the environment and the current folder."""
+
+
+_OTHER_TOOLS = (claude_mem, logos, vaultmind, ai_memory, basic_memory, instructions, git)
+IMPORTERS = {
+    "events": Importer(events.run),
+    "markdown": Importer(markdown.run),
+    "transcripts": Importer(transcripts.run, transcripts.find),
+    **{module.NAME: Importer(module.run, module.find) for module in _OTHER_TOOLS},
 }

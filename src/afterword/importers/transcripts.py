@@ -2,6 +2,7 @@
 
 import ntpath
 import os
+from collections.abc import Mapping
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
@@ -19,6 +20,10 @@ from afterword.vault.checkout import Checkout, inspect, normalise_remote
 _HEAD_LINES = 200
 _UNSORTED = "unsorted"
 """The project of transcripts that name no folder."""
+
+
+def find(env: Mapping[str, str], cwd: str) -> list[Path]:
+    return [path for host in HOSTS.values() if (path := host.folder(env) / host.history).is_dir()]
 
 
 def run(job: Job) -> None:
@@ -72,5 +77,8 @@ def _import_file(job: Job, path: Path) -> None:
         return
     paused = [pause for pause in job.pauses if pause.reaches(session, context.cwd)]
     capture = Capture(host, path, checkout, paused, job.report)
+    before = job.report.imported
     for _ in capture.run(Watermark(context=Context(session)), cache(partial(job.recorder, checkout)), WAIT):
         pass
+    if job.report.imported > before and not context.agent:
+        job.sessions.append((path.stat().st_mtime, checkout, host.name, session))

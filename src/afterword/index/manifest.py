@@ -18,6 +18,7 @@ import msgspec
 from msgspec import Struct
 
 from afterword.index.claims import Claim, claims_in
+from afterword.model import limits
 from afterword.model.errors import BadInput
 from afterword.model.records import Note
 from afterword.model.values import Value, value_of
@@ -31,6 +32,8 @@ FILE = "manifest-2.jsonl"
 _SETTLED_NS = 50_000_000
 _RECORDS = ("doc", "checkpoint", "summary", "skill", "query", "notebook", "kpi", "goal", "dead-end")
 _NEAR = 50
+_CHARS = 4000
+_CHECKPOINT_CHARS = 100_000
 
 
 class Card(Struct, frozen=True, array_like=True):
@@ -49,7 +52,21 @@ class Card(Struct, frozen=True, array_like=True):
     sources: tuple[str, ...]
     paths: tuple[str, ...]
     pinned: bool
+    fingerprints: tuple[str, ...]
+    links: tuple[str, ...]
+    title: str
+    text: str | None
+    """None if it is too long to be handed over whole."""
+    fields: dict[str, str]
     stamp: str = ""
+
+    @property
+    def is_done(self) -> bool:
+        return notes.is_done(self.kind, self.fields)
+
+    def is_loaded_by(self, host: str) -> bool:
+        """Whether that host reads the file that this was copied from by itself."""
+        return host in self.fields.get("loaded_by", "").split(", ")
 
     @property
     def is_linked(self) -> bool:
@@ -79,6 +96,13 @@ def _card(entry: Entry, version: Version) -> Card:
         sources=note.sources,
         paths=note.paths,
         pinned=note.pinned,
+        fingerprints=note.fingerprints,
+        links=note.links,
+        title=note.title,
+        text=note.text
+        if len(note.text) <= (_CHECKPOINT_CHARS if note.kind == "checkpoint" else _CHARS)
+        else None,
+        fields={name: value for name, value in note.properties if len(value) <= limits.FIELD_CHARS},
     )
 
 

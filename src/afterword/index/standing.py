@@ -9,11 +9,14 @@ from afterword.index import claims
 from afterword.index.claims import Claim
 from afterword.index.manifest import Card, Manifest
 from afterword.model.results import State
-from afterword.model.values import DISTINCT, Values
+from afterword.model.values import Value, Values
+from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.scope import Head
 
 REMOVED = ("held", "forgotten", "rejected")
 """No read gives these. History gives the other states."""
+_STATEMENT = 16
+"""A value with fewer letters is a mere word or two, and is not held against the turns that have them."""
 SERIES = 3
 """A statement with more rivals than this is one of a list, such as the ports of many services."""
 
@@ -78,7 +81,8 @@ class Standing:
             while self.states.get(id) in (None, "expired") and older:
                 if (old := older.pop()) != id and old not in self.successors:
                     self.successors[old] = id
-                    older += self.filed[old].card.supersedes if old in self.filed else ()
+                    if old in self.filed and self.filed[old].head.put.trust != "candidate":
+                        older += self.filed[old].card.supersedes
                     if old in self.filed and self.states.get(old) not in REMOVED:
                         self.states[old] = "superseded"
 
@@ -88,20 +92,31 @@ class Standing:
         affirmed = [each.card for each in holding if self.is_deliberate(each.card.id)]
         current = {card.value for card in affirmed}
         for each in holding:
-            for value in each.card.earlier:
-                if value.length >= DISTINCT and value not in current:
-                    self._values.add(value, each.card.id)
+            self._note_values(each.card.earlier, each.card.id, current)
+        barred = {entry.id for each in self.manifests for entry in each.scope.rulings.tombstones.values()}
         for id, state in self.states.items():
             card, last = self.filed[id].card, self.filed[id].head.last
-            if state in ("held", "future") or card.is_linked or last.check == "undo" or card.value in current:
+            never_held = state in ("held", "future") or last.check == "undo"
+            is_lifted = state == "rejected" and id not in barred
+            if (
+                never_held
+                or is_lifted
+                or card.is_linked
+                or card.kind == "checkpoint"
+                or card.value in current
+            ):
                 continue
-            for value in (card.value, *card.earlier):
-                if value.length >= DISTINCT and value not in current:
-                    self._values.add(value, id)
             kept = self.filed[self.successors[id]].card.claims if id in self.successors else []
-            for claim in card.claims:
-                if not any(claims.restates(other, claim) for other in kept):
-                    self._claims[max(claim.content, key=len)].append((claim, id))
+            stale = [claim for claim in card.claims if not any(claims.restates(new, claim) for new in kept)]
+            is_refined = bool(card.claims) and not stale
+            self._note_values(card.earlier if is_refined else (card.value, *card.earlier), id, current)
+            for claim in stale:
+                self._claims[max(claim.content, key=len)].append((claim, id))
+
+    def _note_values(self, values: Sequence[Value], id: str, current: set[Value]) -> None:
+        for value in values:
+            if value.length >= _STATEMENT and value not in current:
+                self._values.add(value, id, deniable=True)
 
     def is_deliberate(self, id: str) -> bool:
         """Whether its writer is known to have meant it to hold now, whatever was said before."""
@@ -119,6 +134,11 @@ class Standing:
         if state == "expired":
             return f"no longer true since {card.valid_until:%Y-%m-%d}"
         return f"true from {self.filed[id].start:%Y-%m-%d}" if state == "future" else self.states.get(id, "")
+
+    def quotes_forgotten(self, id: str) -> bool:
+        """What Afterword wrote by itself goes with the turns that it quotes."""
+        each, forgotten = self.filed[id], self.manifests[0].scope.rulings.forgotten_events
+        return each.head.put.channel == AUTOMATIC and any(map(forgotten.__contains__, each.card.sources))
 
     def is_barred(self, text: str) -> bool:
         return any(each.scope.rulings.values.find(text) for each in self.manifests)

@@ -21,7 +21,7 @@ from afterword.index.snapshot import ALONE, FILLER, HIDDEN, LINKED, NOTE, QUESTI
 from afterword.model.errors import BadInput
 from afterword.model.records import Event
 from afterword.model.text import is_acknowledgement
-from afterword.vault import sessions
+from afterword.vault import checkpoints, notes, sessions
 from afterword.vault.journal import Entry
 from afterword.vault.scope import Scope
 
@@ -67,10 +67,10 @@ class Update:
         self._dropped: list[int] = []
 
     def run(self, scopes: Sequence[Scope], *, rescan: bool) -> None:
-        notes, events = positions(scopes)
-        if notes != self.state.notes:
+        memories, events = positions(scopes)
+        if memories != self.state.notes:
             self._update_notes(scopes)
-            self.state.notes = "" if self.left else notes
+            self.state.notes = "" if self.left else memories
         if rescan or events != self.state.sessions:
             self._update_sessions(scopes[0])
             self.state.sessions = "" if self.left else events
@@ -102,11 +102,15 @@ class Update:
             return
         source = self._new_source()
         session = next((s.removeprefix("session:") for s in note.sources if s.startswith("session:")), None)
+        fields = dict(note.properties)
+        branch = fields.get("branch") if note.kind == "checkpoint" else None
+        at = note.valid_from or note.recorded
         listed = Listed(
-            note.id, note.kind, name, 0, note.title, note.trust, note.author, note.recorded, session
+            note.id, note.kind, name, 0, note.title, note.trust, note.author, at, session, branch=branch
         )
         flags = NOTE | VERIFIED * (note.trust == "verified") | LINKED * bool(note.links)
         flags |= HIDDEN * (note.trust in ("candidate", "rejected"))
+        flags |= FILLER * (note.channel == checkpoints.AUTOMATIC or notes.is_done(note.kind, fields))
         keywords = " ".join((*note.tags, *note.paths))[: passages.SIZE]
         self._add(listed, passages.of_note(note), source, "", flags, "", keywords)
         self._save(name, source)
@@ -182,6 +186,7 @@ class Update:
             if thread is not None:
                 source.last_rows[thread] = row
             marks = flags | QUESTION * piece.text.endswith(("?", "？"))
+            marks |= FILLER * (listed.kind == "checkpoint" and piece.heading.endswith(checkpoints.PLANS))
             place = first, source.number, previous
             self._rows.append(
                 (start, digest(piece.embedded), _seconds(listed.at), *place, *labels, len(codes) // 4, marks)

@@ -11,6 +11,7 @@ import msgspec
 
 from afterword.model.errors import AfterwordError
 from afterword.model.records import Caller
+from afterword.model.results import Hit
 from afterword.model.times import iso
 from afterword.vault import files
 
@@ -40,6 +41,11 @@ class Candidate:
     features: dict[str, float]
     withheld: str | None
     """Why it was not handed over; None if it was."""
+
+
+def handed_over(hit: Hit) -> Candidate:
+    """For what was chosen by a rule, and not by its rank."""
+    return Candidate(hit.id, "rule", hit.score, 1, {}, None)
 
 
 @dataclass(frozen=True, slots=True)

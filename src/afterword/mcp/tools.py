@@ -10,6 +10,7 @@ from msgspec import Struct
 from afterword.api.memory import Memory
 from afterword.model.errors import AfterwordError, UsageError
 from afterword.model.records import KINDS
+from afterword.model.results import Receipt
 
 INSTRUCTIONS = (
     "This project's memory of earlier sessions. Call search before you re-derive a decision, debug a "
@@ -19,6 +20,7 @@ INSTRUCTIONS = (
 _MAX_HITS = 50
 _PAGE = 8_000
 _TEXT = {"type": "string"}
+_TEXTS = {"type": "array", "items": _TEXT}
 _NUMBER = {"type": "integer"}
 
 
@@ -46,6 +48,33 @@ class _Remember(Struct, forbid_unknown_fields=True):
 class _Link(Struct, forbid_unknown_fields=True):
     source: str
     target: str
+
+
+class _Checkpoint(Struct, forbid_unknown_fields=True):
+    task: str = ""
+    state: str = ""
+    next: str = ""
+    decided: list[str] | str = []
+    failed: list[str] | str = []
+    verified: list[str] | str = []
+    blockers: list[str] | str = []
+    questions: list[str] | str = []
+    files: list[str] | str = []
+
+
+class _Resume(Struct, forbid_unknown_fields=True):
+    task: str = ""
+    budget: int | None = None
+
+
+class _Tried(Struct, forbid_unknown_fields=True):
+    approach: str
+
+
+def _saved(receipt: Receipt) -> dict[str, Any]:
+    if receipt.status == "refused":
+        raise AfterwordError(f"refused: {receipt.reason}")
+    return _brief(receipt)
 
 
 def _brief(record: object) -> dict[str, Any]:
@@ -83,9 +112,7 @@ def _remember(memory: Memory, call: _Remember) -> dict[str, Any]:
         paths=call.paths or (),
         supersedes=call.supersedes or (),
     )
-    if receipt.status == "refused":
-        raise AfterwordError(f"refused: {receipt.reason}")
-    return _brief(receipt)
+    return _saved(receipt)
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,11 +157,33 @@ TOOLS = {
             "text": _TEXT,
             "kind": {"enum": KINDS[:6]},
             "title": _TEXT,
-            "paths": {"type": "array", "items": _TEXT},
+            "paths": _TEXTS,
             "supersedes": _TEXT | {"description": "id of the memory it replaces"},
         },
         _Remember,
         _remember,
+    ),
+    "checkpoint": Tool(
+        "Record where the work stands before you stop. Give decisions their reasons, "
+        "and failures their causes.",
+        dict.fromkeys(("task", "state", "next"), _TEXT)
+        | dict.fromkeys(("decided", "failed", "verified", "blockers", "questions", "files"), _TEXTS),
+        _Checkpoint,
+        lambda memory, call: _saved(memory.checkpoint(**msgspec.structs.asdict(call))),
+    ),
+    "resume": Tool(
+        "Where the work stopped, with rules, dead ends, decisions and goals.",
+        {"task": _TEXT, "budget": _NUMBER},
+        _Resume,
+        lambda memory, call: {"text": memory.resume(call.task, budget=call.budget).text},
+        read_only=True,
+    ),
+    "tried": Tool(
+        "Check an approach against known dead ends before you try it.",
+        {"approach": _TEXT},
+        _Tried,
+        lambda memory, call: {"hits": [*map(_brief, memory.tried(call.approach).hits)]},
+        read_only=True,
     ),
     "link": Tool(
         "Link a memory to a related memory or turn, by id.",

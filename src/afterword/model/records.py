@@ -35,6 +35,8 @@ class Note:
     paths: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     pinned: bool = False
+    fingerprints: tuple[str, ...] = ()
+    """For each of `paths`, a sketch of the file's lines when this was written."""
     origin: str = ""
     """A digest of the file that it was imported from."""
     properties: tuple[tuple[str, str], ...] = ()

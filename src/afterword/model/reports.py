@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from afterword.model.results import Detail
+from afterword.model.results import Detail, Hit
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,7 +18,10 @@ class Waiting:
     at: datetime
     item: Detail
     contests: list[Detail]
+    """For an erasure, the other memories that would go with it."""
     diff: str
+    events: int = 0
+    """How many turns an erasure would take."""
 
 
 @dataclass(slots=True)
@@ -121,3 +124,67 @@ class Declared:
     status: Literal["declared", "refused"]
     violators: list[Violation]
     """If the declaration was taken, they were retired."""
+
+
+@dataclass(frozen=True, slots=True)
+class Switch:
+    on: bool
+    decided_by: Literal["switch", "master", "default", "unreadable"]
+    does: str
+
+
+@dataclass(frozen=True, slots=True)
+class Switches:
+    switches: dict[str, Switch]
+    problems: list[str]
+    never: dict[str, str]
+    """What is never automatic, and why."""
+
+    def is_on(self, name: str) -> bool:
+        return self.switches[name].on
+
+
+@dataclass(frozen=True, slots=True)
+class Deed:
+    """Something that was done unasked."""
+
+    at: datetime
+    switch: str
+    project: str
+    source: str
+    outcome: str
+    """`started`, `n=` and a count, or `failed:` and the cause."""
+
+
+@dataclass(frozen=True, slots=True)
+class Briefing:
+    recall_id: str
+    text: str
+    hits: list[Hit]
+    left_out: dict[str, int] = field(default_factory=dict)
+    """How many of each section did not fit."""
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Tracked:
+    """A rule, a goal or a KPI."""
+
+    id: str
+    text: str
+    status: str = ""
+    version: int = 1
+    owner: str = ""
+    target: float | None = None
+    current: float | None = None
+    unit: str = ""
+    history: list[tuple[datetime, str]] = field(default_factory=list)
+    """A rule's wordings, or a KPI's values, oldest first."""
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Something on this machine that can be imported."""
+
+    sort: str
+    path: str

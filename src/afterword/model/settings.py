@@ -20,6 +20,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     telemetry: Literal["off", "anonymous", "full"] = "anonymous"
     pack_items: Annotated[int, Meta(ge=0, le=50)] = 3
     pack_tokens: Annotated[int, Meta(ge=0)] = 600
+    start_tokens: Annotated[int, Meta(ge=0)] = 1500
     notice: bool = True
     scripts_may_confirm: bool = True
     daemon: bool = True

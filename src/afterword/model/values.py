@@ -19,8 +19,9 @@ DISTINCT = 8
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 _BLANK_LETTERS = "\u115f\u1160"
-_MEANINGFUL = re.compile(r"(?<=\d)\.(?=\d)|(?<=\bc)\+\+|(?<=\b[cf])#")
-_SPELLED = {".": "dot", "++": "pp", "#": "sharp"}
+_MEANINGFUL = re.compile(r"(?<=\d)\.(?=\d)|(?<=\bc)\+\+|(?<=\b[cf])#|[<>](?==? ?-?\d)|(?<= )-(?=\d)")
+_SPELLED = {".": "dot", "++": "pp", "#": "sharp", "<": " under ", ">": " over ", "-": "minus"}
+_DENIALS = ("never", "not", "t", "dont", "longer")
 _ALIKE = str.maketrans("01i", "oll")
 
 
@@ -62,13 +63,16 @@ class Values(Generic[T]):
     """Values to look for, each with something to say of it."""
 
     def __init__(self) -> None:
-        self._known: dict[tuple[str, int], dict[str, T]] = {}
+        self._known: dict[tuple[str, int], dict[str, tuple[T, bool]]] = {}
 
     def __bool__(self) -> bool:
         return bool(self._known)
 
-    def add(self, value: Value, about: T, salt: str = "") -> None:
-        self._known.setdefault((salt, value.length), {})[value.digest] = about
+    def add(self, value: Value, about: T, salt: str = "", *, deniable: bool = False) -> None:
+        """One that is `deniable` is not stated by a text that puts "never" or "not" before it."""
+        known = self._known.setdefault((salt, value.length), {})
+        if not deniable or value.digest not in known or known[value.digest][1]:
+            known[value.digest] = about, deniable
 
     def within(self, text: str) -> Iterator[T]:
         """Those that the text states, from the start of one of its words to the end of one."""
@@ -77,11 +81,15 @@ class Values(Generic[T]):
         # A capital may look like another letter than its small form does, so both are tried.
         for spelling in [text] if text.isascii() else [text.casefold(), text]:
             words = _words(spelling)
-            form, edges = "".join(words), {0, *accumulate(map(len, words))}
+            form, edges = (
+                "".join(words),
+                dict(zip(accumulate(map(len, words), initial=0), ["", *words], strict=True)),
+            )
             for (salt, length), digests in self._known.items():
-                for end in edges.intersection(map(length.__add__, edges)) if length <= len(form) else ():
-                    if (digest := _digest(salt, form[end - length : end])) in digests:
-                        yield digests[digest]
+                for end in edges.keys() & map(length.__add__, edges) if length <= len(form) else ():
+                    found = digests.get(_digest(salt, form[end - length : end]))
+                    if found and not (found[1] and edges[end - length] in _DENIALS):
+                        yield found[0]
 
     def find(self, text: str) -> T | None:
         return next(self.within(text), None)

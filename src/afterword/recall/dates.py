@@ -32,6 +32,9 @@ class Period:
     spans: tuple[tuple[datetime, datetime], ...]
     """Several, if the year was left out."""
 
+    def holds(self, moment: datetime) -> bool:
+        return any(start <= moment < end for start, end in self.spans)
+
     def closeness(self, seconds: Array) -> Array:
         """One inside the period. It fades outside, as people speak of a thing some days after it."""
         away = np.min(
@@ -118,3 +121,9 @@ def period(text: str, now: datetime) -> Period | None:
             except (ValueError, OverflowError):  # such as 31 June
                 continue
     return None
+
+
+def without_time(text: str) -> str:
+    for spelling in _SPELLINGS:
+        text = re.sub(rf"\b{spelling}", " ", text.lower())
+    return text

@@ -29,18 +29,35 @@ def _inert(text: str) -> str:
     return _TAG.sub("&lt;", _CONTROLS.sub("", text))
 
 
+def quoted(text: str) -> str:
+    return _inert("".join(f"> {line}\n" for line in text.splitlines() if line.strip()))
+
+
 def render_item(hit: Hit) -> str:
     author = " in ".join(filter(None, (hit.author, hit.host if hit.host != "import" else None)))
     labels = [hit.kind, f"{hit.at:%Y-%m-%d}" if hit.at else "undated", hit.trust, author and f"by {author}"]
     labels += [f"on {hit.branch}" if hit.branch else "", hit.caveat]
-    label = ", ".join(one_line(each, 60) for each in labels if each)
+    label = ", ".join(one_line(each, 160 if each is hit.caveat else 60) for each in labels if each)
     heading = f": {one_line(hit.heading, 120)}" if hit.heading else ""
-    quoted = "".join(f"> {line}\n" for line in hit.text.splitlines() if line.strip())
-    return _inert(f"[{hit.id}] {label}{heading}\n{quoted}")
+    return _inert(f"[{hit.id}] {label}{heading}\n") + quoted(hit.text)
 
 
 def render(recall_id: str, hits: Sequence[Hit]) -> str:
-    return f"{_OPENING.format(FENCE, recall_id)}{''.join(map(render_item, hits))}</{FENCE}>" if hits else ""
+    return fenced(recall_id, "".join(map(render_item, hits)))
+
+
+def fenced(recall_id: str, body: str) -> str:
+    return body and f"{_OPENING.format(FENCE, recall_id)}{body}</{FENCE}>"
+
+
+def fitting(recall_id: str, hits: Sequence[Hit], items: int, tokens: int) -> list[Hit]:
+    """The first of them that fit, each whole."""
+    kept: list[Hit] = []
+    for hit in hits:
+        text = render(recall_id, [*kept, hit])
+        if len(kept) < items and count_tokens(text) <= tokens and len(text.encode()) <= HOST_CAP:
+            kept.append(hit)
+    return kept
 
 
 def choose(

@@ -3,18 +3,21 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from pathlib import Path
 from statistics import median
 
 import numpy as np
 
-from afterword.index.analyser import term_code
+from afterword.index.analyser import term_code, terms
 from afterword.index.arrays import Array
 from afterword.index.catalog import Listed
 from afterword.index.embedder import Embedder
 from afterword.index.snapshot import FILLER, HIDDEN, NOTE, TOOL, Snapshot
 from afterword.index.standing import Standing
+from afterword.index.vocabulary import GENERIC
 from afterword.ledger.recalls import Candidate
 from afterword.model.results import Hit, Verdict
+from afterword.model.text import words
 from afterword.recall import pack, verdict
 from afterword.recall.calibration import Calibration
 from afterword.recall.pool import Allowed, Meaning
@@ -53,6 +56,9 @@ class Audience:
     """Its own file in the vault."""
     shown: Collection[int] = ()
     files: Sequence[str] = ()
+    told: Collection[str] = ()
+    """The memories that it was handed whole."""
+    host: str = ""
 
 
 @dataclass(slots=True)
@@ -79,6 +85,7 @@ class Retriever:
     embedder: Embedder | None
     now: datetime
     floors: Mapping[str, float] | None = None
+    root: Path | None = None
     weights: Weights = field(default_factory=shipped)
 
     def meaning(self, question: Question) -> Meaning | None:
@@ -112,7 +119,7 @@ class Retriever:
         return Calibration(self.now, self.embedder.stamp, self.snapshot.count, floors)
 
     def search(self, query: str, search: Search) -> Found:
-        screen = Screen(self.snapshot, self.standing, search.history)
+        screen = Screen(self.snapshot, self.standing, search.history, self.root)
         ranking, leaders, withheld = self._lead(
             query, self.allowed_by(search), search, screen, Audience(0, 0)
         )
@@ -124,7 +131,10 @@ class Retriever:
         return Found(ranking.ranker, band, [each.hit for each in leaders], [], candidates + withheld)
 
     def recall(self, prompt: str, recall_id: str, audience: Audience) -> Found:
-        search, screen = Search(max(_CONSIDERED, 2 * audience.items)), Screen(self.snapshot, self.standing)
+        search, screen = (
+            Search(max(_CONSIDERED, 2 * audience.items)),
+            Screen(self.snapshot, self.standing, root=self.root),
+        )
         ranking, leaders, withheld = self._lead(prompt, self.packable(audience), search, screen, audience)
         if not ranking or not leaders:
             return Found(candidates=withheld)
@@ -134,12 +144,11 @@ class Retriever:
         leaders = _newest_first(leaders, screen, verdict.SPEAK)
         digests = ranking.pool.records["digest"].tolist()
         offers = [
-            pack.Offer(
-                each.hit, digests[each.candidate], verdict.doubt(ranking, each.candidate, each.confidence)
-            )
+            pack.Offer(each.hit, digests[each.candidate], self._doubt(ranking, each, audience))
             for each in leaders
         ]
-        reasons = pack.choose(offers, recall_id, prompt, audience.shown, audience.items, audience.tokens)
+        shown = {*audience.shown, *(offer.digest for offer in offers if offer.hit.id in audience.told)}
+        reasons = pack.choose(offers, recall_id, prompt, shown, audience.items, audience.tokens)
         packed = [offer for offer, reason in zip(offers, reasons, strict=True) if not reason]
         counted = (each for each, why in zip(leaders, reasons, strict=True) if why not in ("echo", "chore"))
         return Found(
@@ -149,6 +158,12 @@ class Retriever:
             [offer.digest for offer in packed],
             _candidates(ranking, leaders, reasons) + withheld,
         )
+
+    def _doubt(self, ranking: Ranking, leader: Leader, audience: Audience) -> str | None:
+        filed = self.standing.filed.get(leader.hit.id)
+        if filed and audience.host and filed.card.is_loaded_by(audience.host):
+            return "loaded"
+        return verdict.doubt(ranking, leader.candidate, leader.confidence)
 
     def _lead(
         self, query: str, allowed: Allowed, search: Search, screen: Screen, audience: Audience
@@ -194,6 +209,13 @@ class Retriever:
             sure = verdict.confidences(ranking, places, self.weights, self.floors).tolist()
             leaders = [replace(each, confidence=c) for each, c in zip(leaders, sure, strict=True)]
         return ranking, leaders, withheld[:_CONSIDERED]
+
+    def unheard_of(self, text: str) -> list[str]:
+        """The words of a text that say something, and that nothing in the store has."""
+        telling = {word: set(terms(word)) - GENERIC for word in words(text)}
+        return [
+            word for word, some in telling.items() if some and not any(map(self.snapshot.frequency, some))
+        ]
 
     def allowed_by(self, search: Search) -> Allowed:
         def allowed(rows: Array) -> Array:
@@ -254,7 +276,9 @@ def _newest_first(leaders: list[Leader], screen: Screen, least: float) -> list[L
         hit, first = screen.compare(leader.hit, hits) if confidence >= least else (leader.hit, None)
         if first and first in by_id:
             place(by_id[first], max(confidence, by_id[first].confidence))
-        ordered.append(Leader(leader.candidate, hit, confidence))
+        ordered.append(
+            Leader(leader.candidate, screen.with_drift(hit) if confidence >= least else hit, confidence)
+        )
 
     for leader in leaders:
         if leader.hit.id in by_id:

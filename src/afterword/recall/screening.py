@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 from afterword.index import claims
 from afterword.index.catalog import Listed
 from afterword.index.snapshot import Snapshot
 from afterword.index.standing import REMOVED, SERIES, Standing
 from afterword.model.results import Hit, State
+from afterword.recall import drift
+from afterword.vault.checkpoints import AUTOMATIC
 
 _REACH = 3
 """A value may be cut across this many passages."""
@@ -26,6 +29,8 @@ class Screen:
     snapshot: Snapshot
     standing: Standing
     history: bool = False
+    root: Path | None = None
+    """The checkout that memories' paths are in, if the reader is there."""
 
     @cached_property
     def later_batches(self) -> set[str]:
@@ -59,17 +64,20 @@ class Screen:
         standing = self.standing
         if not (filed := standing.filed.get(item.id)) or not item.source.endswith(filed.card.object):
             return Finding("outdated")
+        if standing.quotes_forgotten(item.id):
+            return Finding(state="forgotten")
         if (state := standing.state(item.id)) in REMOVED or not standing.has_corrections:
             return Finding(None, state, standing.caveat(item.id))
-        passage, text = self.snapshot.passage(row), self.snapshot.context(row, 1)
-        if standing.is_barred(f"{passage.heading}\n{text}"):
+        passage = self.snapshot.passage(row)
+        if standing.is_barred(text := f"{passage.heading}\n{self.snapshot.context(row, 1)}"):
             return Finding(state="rejected")
         if state != "live" or standing.is_deliberate(item.id):
             return Finding(None, state, standing.caveat(item.id))
         # Old material that comes back is as stale as it was. A new memory that only mentions it is labelled.
         for was, id in standing.outdated_in(text, passage.text):
             is_copy = (
-                filed.head.put.channel in ("import", "link")
+                filed.head.put.channel in ("import", "link", AUTOMATIC)
+                or item.kind == "checkpoint"
                 or filed.card.value == standing.filed[id].card.value
             )
             if id != item.id and (is_copy or was not in REMOVED):
@@ -80,6 +88,11 @@ class Screen:
         return (
             f"{self.standing.caveat(id)} (see {id})" if id in self.standing.states else f"corrected in {id}"
         )
+
+    def with_drift(self, hit: Hit) -> Hit:
+        filed = self.standing.filed.get(hit.id)
+        note = drift.caveat(self.root, filed.card) if self.root and filed else ""
+        return replace(hit, caveat="; ".join(filter(None, (hit.caveat, note))))
 
     def compare(self, hit: Hit, others: Sequence[Hit]) -> tuple[Hit, str | None]:
         """The hit, labelled if something looks like a newer value for it; and what should come before it."""

@@ -45,9 +45,12 @@ class Checkout:
     def origin(self) -> str:
         return self.remote or self.folder
 
-    def relative(self, path: str) -> str:
+    def relative(self, path: str, cwd: str = "") -> str:
         """Paths are stored relative to the repository, so they hold in any clone."""
-        if os.path.isabs(path := storable(path)):
+        path = storable(path)
+        if cwd and os.path.lexists(here := os.path.normpath(os.path.join(cwd, path))):
+            path = here
+        if os.path.isabs(path):
             for candidate in (path, os.path.realpath(path)):
                 if Path(candidate).is_relative_to(self.root):
                     return Path(candidate).relative_to(self.root).as_posix()
@@ -127,23 +130,37 @@ def normalise_remote(url: str) -> str:
 
 
 def _git(git: Path, *arguments: str) -> str | None:
+    return (said := run_git(f"--git-dir={git}", *arguments)) and said.strip()
+
+
+def run_git(*arguments: str, seconds: float = 20) -> str | None:
     """Git's output; empty if it says no, and None if it can't be asked."""
     import subprocess
 
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     try:
         done = subprocess.run(
-            ["git", f"--git-dir={git}", *arguments],
+            ["git", *arguments],
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            timeout=20,
+            timeout=seconds,
             env=env | {"GIT_NO_LAZY_FETCH": "1"},
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             check=False,
         )
     except (OSError, subprocess.TimeoutExpired):
         return None
-    return "" if done.returncode else done.stdout.decode(errors="replace").strip()
+    return "" if done.returncode else done.stdout.decode(errors="replace")
+
+
+def state_of(checkout: Checkout) -> tuple[str, list[str]]:
+    """The commit that is checked out, and the files that differ from it."""
+    if not checkout.git:
+        return "", []
+    here = "-C", str(checkout.root), "-c", "core.fsmonitor=false", "--no-optional-locks"
+    listed = run_git(*here, "status", "--porcelain", "-z", "--no-renames") or ""
+    changed = [line[3:] for line in listed.split("\0") if line]
+    return (run_git(*here, "rev-parse", "--short", "HEAD") or "").strip(), changed
 
 
 def root_commit(git: Path) -> str:

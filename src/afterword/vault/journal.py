@@ -42,6 +42,10 @@ class Entry(Struct, frozen=True, omit_defaults=True, kw_only=True):
     digest: str = ""
     """Of a rejected or erased value, whose length is `count`."""
 
+    @property
+    def is_persons(self) -> bool:
+        return self.role == "person" or self.for_person
+
 
 _DECODER = msgspec.json.Decoder(Entry)
 _SEAL = len(b'{"hash":"",') + 64

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import PurePath
 from typing import Any
 
@@ -57,6 +57,7 @@ _READERS: dict[str, Callable[[Field], Any]] = {
     "supersedes": _list,
     "links": _list,
     "paths": _list,
+    "fingerprints": _list,
     "tags": lambda field: tuple(tag.lstrip("#") for tag in _list(field)),
     "pinned": lambda field: (
         _one_of("true", "yes", "on", "false", "no", "off")(field) in ("true", "yes", "on")
@@ -94,6 +95,10 @@ def parse(markdown: str, path: str, *, strict: bool = False) -> Note:
         elif name != "author" or "channel" not in fields or values.get("channel") == "import":
             properties.append((name, _text(field)))
     return Note(text=body.strip("\n").rstrip(), properties=tuple(properties), **values)
+
+
+def is_done(kind: str, fields: Mapping[str, str]) -> bool:
+    return kind in ("rule", "goal") and fields.get("status", "").lower() in ("done", "closed")
 
 
 def duplicate_key(note: Note) -> str:

@@ -24,13 +24,13 @@ class Rulings:
         self.erased_values = Values[Entry]()
         self.erased_ids: set[str] = set()
         """Of memories, objects and events, and the keys of sessions."""
-        self.forgotten_events: set[str] = set()
+        self.forgotten_events: dict[str, Entry] = {}
         self.proposals: dict[str, Entry] = {}
         self.refused_files: set[str] = set()
         self.undone: set[str] = set()
         """The batches whose events were taken out."""
-        self.horizon = 0
-        """The clock up to which history is compacted."""
+        self.horizon: dict[str, int] = {}
+        """For each chain, the clock up to which its history is compacted."""
 
     def fold(self, entry: Entry) -> None:
         if entry.op in ("reject", "erase"):
@@ -51,11 +51,11 @@ class Rulings:
         elif entry.op == "refuse" and entry.channel == "file":
             self.refused_files.add(entry.id)
         elif entry.op == "compact":
-            self.horizon = max(self.horizon, entry.count)
+            self.horizon |= {chain: max(self.horizon.get(chain, 0), entry.count) for chain in entry.ids}
         elif entry.op == "forget" and is_event(entry.id):
-            self.forgotten_events.add(entry.id)
+            self.forgotten_events[entry.id] = entry
         elif entry.op == "restore":
-            self.forgotten_events.discard(entry.id)
+            self.forgotten_events.pop(entry.id, None)
         elif entry.op in ("withdraw", "reinstate"):
             (self.undone.add if entry.op == "withdraw" else self.undone.discard)(entry.id)
         if entry.op in ("decline", "reject", "erase", "forget") or (entry.op, entry.check) == (
@@ -69,7 +69,7 @@ class Rulings:
         if entry.op == "erase":
             self.erased_ids.update(entry.ids)
         for values in self._holders(entry):
-            values.add(Value(entry.count, entry.digest), entry, entry.salt)
+            values.add(Value(entry.count, entry.digest), entry, entry.salt, deniable=entry.op == "reject")
 
     def _holders(self, entry: Entry) -> Iterator[Values[Entry]]:
         if entry.digest:

@@ -88,7 +88,7 @@ class Scope:
     @property
     def is_compacted(self) -> bool:
         """Whether a version that shows at this point has been swept."""
-        old = (head.put for head in self.heads.values() if head.put.clock <= self.rulings.horizon)
+        old = (head.put for head in self.heads.values() if self.rulings.horizon)
         lost = (put for put in old if put.object not in self.rulings.erased_ids)
         return any(not (self.objects / put.object).exists() for put in lost)
 

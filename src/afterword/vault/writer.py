@@ -20,6 +20,7 @@ from afterword.model.records import Caller, Event
 from afterword.model.times import now
 from afterword.model.values import Value, Values, value_of
 from afterword.vault import files, objects, sessions
+from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.journal import Entry, seal
 from afterword.vault.layout import Vault
 from afterword.vault.objects import Version
@@ -116,7 +117,12 @@ class Writer:
         if not (version := change.version):
             return "", b""
         head = self.scope.heads.get(change.id)
-        if head and (old := self.scope.version(head.put)) and not os.path.isabs(version.path):
+        if (
+            head
+            and (old := self.scope.version(head.put))
+            and not os.path.isabs(version.path)
+            and self.caller.channel != AUTOMATIC
+        ):
             earlier = Values[Value]()
             for value in (candidates := (*old.earlier, value_of(parse(old).text))):
                 earlier.add(value, value)

@@ -1,13 +1,13 @@
 """Bringing things in, taking them out, and keeping a home running."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
 from afterword.api import importing, pausing, projects
 from afterword.api.front.handle import Handle, Place
 from afterword.model.errors import UsageError
-from afterword.model.reports import Archive
+from afterword.model.reports import Archive, Source
 from afterword.model.results import Coverage, Diagnosis, Imported, Progress, ProjectInfo, Status, no_progress
 
 
@@ -32,9 +32,30 @@ class Keeping(Handle):
         with self._use() as workspace:
             return importing.link_folders(workspace, [*map(Path, paths)], dry_run=dry_run)
 
-    def _import(self, sort: str, paths: Sequence[Place], dry_run: bool, progress: Progress) -> Imported:
+    def import_from(
+        self,
+        sort: str,
+        *paths: Place,
+        projects: Mapping[str, str] | None = None,
+        dry_run: bool = False,
+        progress: Progress = no_progress,
+    ) -> Imported:
+        """Move in from another tool; with no paths, from its usual place.
+
+        `projects` maps its names to ours.
+        """
+        with self.at(None)._use() as workspace:
+            return importing.run(
+                workspace, sort, [*map(Path, paths)], progress, dry_run=dry_run, names=projects
+            )
+
+    def sources(self) -> list[Source]:
+        """What there is on this machine to import."""
         with self._use() as workspace:
-            return importing.run(workspace, sort, [*map(Path, paths)], progress, dry_run=dry_run)
+            return importing.sources(workspace)
+
+    def _import(self, sort: str, paths: Sequence[Place], dry_run: bool, progress: Progress) -> Imported:
+        return self.import_from(sort, *paths, dry_run=dry_run, progress=progress)
 
     def index(
         self,

@@ -88,7 +88,10 @@ class Remembering(Handle):
         with self._use() as workspace:
             settings, reading = workspace.home.settings, Reading(workspace)
             tokens = settings.pack_tokens if budget is None else budget
-            pack = reading.recall(prompt, Audience(settings.pack_items, tokens, workspace.caller.session))
+            audience = Audience(
+                settings.pack_items, tokens, workspace.caller.session, host=workspace.caller.name
+            )
+            pack = reading.recall(prompt, audience, warn=workspace.home.switches().is_on("rulings-at-prompt"))
             reading.record("recall", pack.text)
             return pack
 

@@ -1,0 +1,215 @@
+"""Checkpoints, the pack for a new session, and what is known of an approach or a file."""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from afterword.api import capturing
+from afterword.api.home import Home
+from afterword.api.workspace import Workspace
+from afterword.auto import log
+from afterword.continuity import briefing, dead_ends, saving
+from afterword.continuity.board import Board, Said
+from afterword.continuity.briefing import Section
+from afterword.continuity.threads import Place
+from afterword.gate.gate import WAIT, Gate
+from afterword.gate.redaction import redact
+from afterword.hosts.following import Followed
+from afterword.index.standing import Filed
+from afterword.ledger.recalls import Recall, handed_over
+from afterword.model import limits
+from afterword.model.errors import AfterwordError, Busy, Refused, UsageError, describe
+from afterword.model.ids import random_id
+from afterword.model.records import Caller
+from afterword.model.reports import Briefing
+from afterword.model.results import Hit, Receipt
+from afterword.model.text import count_tokens, one_line
+from afterword.model.times import now
+from afterword.recall import drift, pack
+from afterword.vault.checkout import inspect
+from afterword.vault.checkpoints import Checkpoint
+from afterword.vault.frontmatter import Value
+
+if TYPE_CHECKING:
+    from afterword.recall.retrieval import Found, Retriever
+
+_SAME_APPROACH = 0.6
+"""The cosine from which two routes are taken for one, in other words."""
+_SHOWN = 10
+
+
+def checkpoint(
+    workspace: Workspace, parts: Checkpoint, files: Sequence[str], fields: dict[str, Value]
+) -> Receipt:
+    checkout = inspect(workspace.cwd)
+    files = [checkout.relative(file, workspace.cwd) for file in files]
+    try:
+        return saving.save(
+            workspace.gate(workspace.project()), workspace.caller, parts, checkout, files, fields
+        )
+    except Refused as refusal:
+        return Receipt(None, "refused", reason=str(refusal))
+
+
+def close(home: Home, followed: Followed, wait: float) -> None:
+    """Give a session its automatic checkpoint. If that can't be done now, it stays open."""
+    workspace = Workspace(home, Caller("agent", "hook", followed.host), followed.cwd, followed.project)
+    session, project = followed.mark.context.session, None
+    try:
+        if (project := workspace.find_project()) and saving.save_automatic(
+            home.gate(project), followed.host, session, wait
+        ):
+            log.record(home.vault, "checkpoint", "n=1", project.name)
+    except Busy:
+        return
+    except AfterwordError as error:
+        log.record(home.vault, "checkpoint", log.FAILED + describe(error), project.name if project else "")
+    home.following.close(followed.key)
+
+
+def close_others(workspace: Workspace, wait: float) -> None:
+    """Sessions in this checkout that never said that they had ended."""
+    home, here = workspace.home, inspect(workspace.cwd).folder
+    for followed in home.following.unclosed() if home.switches().is_on("checkpoint") else ():
+        is_other = (
+            followed.mark.context.session != workspace.caller.session
+            and followed.vault == home.settings.vault
+        )
+        if is_other and inspect(followed.cwd).folder == here:
+            close(home, followed, wait)
+
+
+def _marked(hit: Hit, gate: Gate, root: Path | None) -> Hit:
+    note = drift.caveat(root, gate.standing().filed[hit.id].card) if root else ""
+    return replace(hit, caveat="; ".join(filter(None, (hit.caveat, note)))) if note else hit
+
+
+def sections(
+    workspace: Workspace, gate: Gate, place: Place, tokens: int, told: Collection[str] = ()
+) -> list[Section]:
+    host, root = workspace.caller.name, workspace.root(workspace.find_project())
+
+    def wanted(each: Filed) -> bool:
+        return each.card.id not in told and not each.card.is_loaded_by(host)
+
+    return briefing.sections(
+        workspace.home.board(gate), place, now(), wanted, lambda hit: _marked(hit, gate, root), tokens
+    )
+
+
+def record(workspace: Workspace, gate: Gate, kind: str, given: Briefing) -> None:
+    if given.text and workspace.home.settings.telemetry != "off":
+        where = given.recall_id, now(), gate.scope.id, kind, workspace.caller
+        workspace.home.ledger.record(
+            Recall(*where, "rule", "strong", count_tokens(given.text), [*map(handed_over, given.hits)])
+        )
+
+
+def _check(text: str, what: str) -> str:
+    if not text.strip() or len(text) > limits.QUERY_CHARS:
+        raise UsageError(f"give {what}, in 1 to {limits.QUERY_CHARS:,} characters.")
+    return redact(text)
+
+
+def resume(workspace: Workspace, task: str, tokens: int) -> Briefing:
+    if tokens < 0:
+        raise UsageError(f"the budget can't be {tokens}. Give a number of tokens.")
+    with suppress(OSError):  # in a read-only sandbox
+        capturing.catch_up(workspace.home, WAIT, float("inf"))
+        close_others(workspace, WAIT)
+    gate, task = workspace.gates()[0], task and _check(task, "the task")
+    some = sections(
+        workspace, gate, Place(inspect(workspace.cwd).branch, workspace.caller.session, task), tokens
+    )
+    remarks, warnings = _add_relevant(workspace, task, some) if task else ([], [])
+    if not any(section.lines for section in some) and (others := workspace.home.board(gate).checkpoints[:3]):
+        places = ", ".join(
+            f"{each.card.id} on {one_line(each.card.fields.get('branch', 'none'), 60)}" for each, _ in others
+        )
+        warnings.append(f"this branch has no current checkpoint. The latest are: {places}.")
+    given = briefing.compose(random_id("r"), some, tokens, now(), remarks=remarks, capped=False)
+    record(workspace, gate, "resume", given)
+    return replace(given, warnings=warnings)
+
+
+def _add_relevant(workspace: Workspace, task: str, some: list[Section]) -> tuple[list[str], list[str]]:
+    from afterword.api.searching import Reading
+    from afterword.continuity import reaching
+    from afterword.recall.retrieval import Found
+
+    reading, remarks = Reading(workspace), list[str]()
+
+    def ask(retriever: "Retriever") -> "Found":
+        hits, remarks[:] = reaching.gather(retriever, reading.board(), task, now())
+        return Found(hits=hits)
+
+    reading.run(ask)
+    reaching.add_to(some, reading.found.hits, task, now())
+    return remarks, reading.warnings
+
+
+def tried(workspace: Workspace, approach: str) -> Briefing:
+    gate, approach, id = workspace.gates()[0], _check(approach, "an approach"), random_id("r")
+    known = workspace.home.board(gate).dead_ends
+    found = dead_ends.resembling(approach, known)
+    found += [said for said in _in_other_words(workspace, approach, known) if said not in found]
+    root = workspace.root(workspace.find_project())
+    hits = [_marked(said.hit("dead-end"), gate, root) for said in found[:_SHOWN]]
+    record(workspace, gate, "tried", given := Briefing(id, pack.render(id, hits), hits))
+    return given
+
+
+def _in_other_words(workspace: Workspace, approach: str, known: Sequence[Said]) -> list[Said]:
+    """The index names the memories that come near; their routes are then compared with the approach alone."""
+    if not known or not (model := workspace.home.embedder()):
+        return []
+    from afterword.api.searching import Reading
+    from afterword.index.embedder import Unusable
+    from afterword.recall.retrieval import Search
+
+    near = {
+        hit.id for hit in Reading(workspace).search(approach, Search(kinds=("dead-end", "checkpoint"))).hits
+    }
+    try:
+        asked = model.embed(approach[:600]).vector
+        alike = ((said, model.embed(dead_ends.route(said.text)).vector) for said in known if said.id in near)
+        return [said for said, vector in alike if asked @ vector >= _SAME_APPROACH]
+    except Unusable:
+        return []
+
+
+def about_files(workspace: Workspace, gate: Gate, files: Sequence[str]) -> list[Hit]:
+    """The memories whose paths cover any of them, and the rulings of the checkpoints that touched one."""
+    checkout, board = inspect(workspace.cwd), workspace.home.board(gate)
+    paths = [checkout.relative(file, workspace.cwd).removeprefix("./") for file in files]
+    covering = [
+        each
+        for each in board.filed
+        if any(drift.covers(pattern, path) for pattern in each.card.paths for path in paths)
+        and not each.card.is_loaded_by(workspace.caller.name)
+    ]
+    root = workspace.root(workspace.find_project())
+    return [
+        _marked(said.hit(), gate, root) for each in covering[: 10 * _SHOWN] for said in _rulings(board, each)
+    ]
+
+
+def _rulings(board: Board, filed: Filed) -> list[Said]:
+    if filed.card.kind != "checkpoint":
+        return [said] if (said := board.whole(filed)) else []
+    parsed = next(parsed for each, parsed in board.checkpoints if each is filed)
+    lines = [
+        *(f"Didn't work: {line}" for line in parsed.failed),
+        *(f"Decided: {line}" for line in parsed.decided),
+    ]
+    return [Said(filed, "\n".join(lines))] if lines else []
+
+
+def why(workspace: Workspace, file: str) -> Briefing:
+    gate, id = workspace.gates()[0], random_id("r")
+    _check(file, "a file")
+    hits = about_files(workspace, gate, [file])
+    record(workspace, gate, "why", given := Briefing(id, pack.render(id, hits), hits))
+    return given

@@ -1,0 +1,95 @@
+"""Jobs that a session's start sets off, each in a process of its own, so that no session waits for one."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from afterword.api import background, importing, memories
+from afterword.api.home import Home
+from afterword.api.workspace import Workspace
+from afterword.auto import log
+from afterword.learn import accepting, dream
+from afterword.model.errors import AfterwordError, Busy, describe
+from afterword.model.records import Caller
+from afterword.model.reports import Switches
+from afterword.model.results import no_progress
+from afterword.model.times import now
+from afterword.vault import reading
+
+_DREAM_EVERY = timedelta(hours=24)
+_CALLER = Caller("script", "scheduler", "afterword")
+
+
+def _last_change(paths: list[str]) -> float:
+    """A database that is in use changes in its write-ahead log."""
+    found = (reading.walk(path, ("",)) if os.path.isdir(path) else (path, f"{path}-wal") for path in paths)
+    return max((os.path.getmtime(file) for some in found for file in some if os.path.exists(file)), default=0)
+
+
+def launch_due(workspace: Workspace, switches: Switches) -> None:
+    home = workspace.home
+
+    def launch(*job: str) -> None:
+        background.detach(["auto", *job], home.settings.home, home.env)
+
+    with suppress(Busy):  # another host is starting, and does the same
+        for source in importing.followed(workspace) if switches.is_on("import") else ():
+            changed = datetime.fromtimestamp(_last_change(source.paths), UTC)
+            if changed.timestamp() and log.claim(home.vault, "import", changed.__gt__, "", source.name):
+                launch("import", source.name, workspace.cwd)
+        if not (switches.is_on("dream") or switches.is_on("review")) or not (
+            project := workspace.find_project()
+        ):
+            return
+        # A start in the future means that the clock was moved, and must not stop dreams until then.
+        if switches.is_on("dream") and log.claim(
+            home.vault, "dream", lambda last: abs(now() - last) >= _DREAM_EVERY, project.name
+        ):
+            launch("dream", project.name, workspace.cwd)
+        heads = home.gate(project).scope.heads.values()
+        if switches.is_on("review") and any(head.live and head.put.trust == "candidate" for head in heads):
+            launch("review", project.name, workspace.cwd)
+
+
+def _import(workspace: Workspace, name: str) -> int:
+    source = next(each for each in importing.followed(workspace) if each.name == name)
+    workspace = Workspace(workspace.home, _CALLER, source.cwd, source.project)
+    paths = [*map(Path, source.paths)]
+    report = importing.run(workspace, source.sort, paths, no_progress, dry_run=False, names=source.names)
+    importing.make_searchable(workspace.home, report, no_progress)
+    if report.problems:
+        raise AfterwordError(
+            f"{report.imported} imported, and {len(report.problems)} not: {report.problems[0]}"
+        )
+    return report.imported
+
+
+def _in_project(workspace: Workspace, name: str) -> Workspace:
+    return Workspace(workspace.home, _CALLER, workspace.cwd, name)
+
+
+def _dream(workspace: Workspace, project: str) -> int:
+    return dream.dream(_in_project(workspace, project).gates()[0], _CALLER)
+
+
+def _review(workspace: Workspace, project: str) -> int:
+    workspace = _in_project(workspace, project)
+    return accepting.accept_quoted(
+        workspace.gates()[0], _CALLER, lambda id: memories.find_event(workspace, id)
+    )
+
+
+_JOBS: dict[str, Callable[[Workspace, str], int]] = {"import": _import, "dream": _dream, "review": _review}
+
+
+def run(home: Home, switch: str, subject: str, cwd: str) -> None:
+    if hasattr(os, "nice"):
+        os.nice(19)
+    try:
+        outcome = f"n={_JOBS[switch](Workspace(home, _CALLER, cwd), subject)}"
+    except Exception as error:  # nobody is watching, so every fault goes to the log
+        outcome = log.FAILED + describe(error)
+    if (switch, outcome) != ("review", "n=0"):
+        log.record(home.vault, switch, outcome, *(("", subject) if switch == "import" else (subject,)))

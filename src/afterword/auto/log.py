@@ -1,0 +1,111 @@
+"""`auto-log.md`: a line for each thing done out of sight. It is also the scheduler's memory."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from afterword.gate.redaction import redact
+from afterword.model.errors import UsageError
+from afterword.model.reports import Deed
+from afterword.model.text import one_line
+from afterword.model.times import iso, now, parse_time
+from afterword.vault import files
+from afterword.vault.layout import Vault
+
+FILE = "auto-log.md"
+STARTED, FAILED = "started", "failed: "
+_LINE = re.compile(r"- (\S+) ([a-z-]+)(?: project=(\S+))?(?: source=(\S+))? (started|failed: .*|n=\d+.*)")
+_LOCK = "auto-log"
+_LOST = timedelta(hours=2)
+_FAILURES_SHOWN = 5
+
+
+def _append(vault: Vault, deed: Deed) -> None:
+    labels = [
+        f"{name}={'_'.join(value.split())}"
+        for name in ("project", "source")
+        if (value := getattr(deed, name))
+    ]
+    line = " ".join(("-", iso(deed.at), deed.switch, *labels, one_line(redact(deed.outcome), 300)))
+    with open(vault.root / FILE, "a+b") as file:
+        size = file.tell()
+        file.seek(max(size - 1, 0))
+        opening = "# What Afterword did unasked\n\n" if not size else "" if file.read(1) == b"\n" else "\n"
+        file.write(f"{opening}{line}\n".encode())
+
+
+def record(vault: Vault, switch: str, outcome: str, project: str = "", source: str = "") -> None:
+    vault.create()
+    with vault.lock(_LOCK, 5):
+        _append(vault, Deed(now(), switch, project, source, outcome))
+
+
+def read(vault: Vault, offset: int = 0) -> Iterator[Deed]:
+    """Oldest first. A line that means nothing is passed over."""
+    with suppress(FileNotFoundError), open(vault.root / FILE, "rb") as file:
+        file.seek(offset)
+        for line in file:
+            if found := _LINE.fullmatch(line.decode(errors="replace").strip()):
+                with suppress(UsageError):
+                    yield Deed(
+                        parse_time(found[1]),
+                        found[2],
+                        found[3] or "",
+                        found[4] or "",
+                        one_line(found[5], 300),
+                    )
+
+
+def claim(
+    vault: Vault, switch: str, is_due: Callable[[datetime], bool], project: str = "", source: str = ""
+) -> bool:
+    """Record a start, unless the last one is too recent. Of many callers at once, one gets True."""
+    vault.create()
+    with vault.lock(_LOCK, 0.2):
+        wanted = switch, "_".join(project.split()), source, STARTED
+        starts = [
+            each.at
+            for each in read(vault)
+            if (each.switch, each.project, each.source, each.outcome) == wanted
+        ]
+        if due := not starts or is_due(starts[-1]):
+            _append(vault, Deed(now(), switch, project, source, STARTED))
+        return due
+
+
+def news(vault: Vault, state: Path) -> list[str]:
+    """What happened since this was last asked: one summary, then each failure that nothing has made good."""
+    mark, path = state / "auto-told-1.json", vault.root / FILE
+    size = path.stat().st_size if path.exists() else 0
+    offset, running = files.read_record(mark, tuple[int, list[Deed]]) or (0, [])
+    if size == offset and all(now() - each.at < _LOST for each in running):
+        return []
+    done, last = Counter[str](), dict[tuple[str, str, str], list[Deed]]()
+    for deed in (*running, *read(vault, offset if offset <= size else 0)):
+        key = deed.switch, deed.project, deed.source
+        if deed.outcome.startswith("n="):
+            done[deed.switch] += int(re.split(r"\D", deed.outcome[2:12])[0])
+            last[key] = []
+        else:
+            last[key] = [each for each in last.get(key, []) if each.outcome != STARTED] + [deed]
+    unsettled = [deed for some in last.values() for deed in some]
+    running = [each for each in unsettled if each.outcome == STARTED and now() - each.at < _LOST]
+    files.write_record(mark, (size, running), durable=False)
+    faults = [
+        f"{each.switch} {'started and never finished' if each.outcome == STARTED else each.outcome}"
+        for each in unsettled
+        if each not in running
+    ]
+    counts = ", ".join(f"{switch} {count}" for switch, count in done.items() if count)
+    summary = [f"since last time: {counts}. See `afterword auto log`."] if counts else []
+    return summary + list(dict.fromkeys(faults))[-_FAILURES_SHOWN:]
+
+
+def scrub(vault: Vault) -> None:
+    """A failure's message may quote what has been erased."""
+    if (path := vault.root / FILE).exists():
+        with vault.lock(_LOCK, 30):
+            files.write_atomic(path, re.sub(rb"(?m)( failed: ).*$", rb"\1(erased)", path.read_bytes()))

@@ -1,0 +1,107 @@
+"""`auto.md`. A switch's own line beats the master line, which beats the default."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from afterword.model import limits
+from afterword.model.errors import AfterwordError, BadInput, Problem, UsageError
+from afterword.model.reports import Switch, Switches
+from afterword.vault import files, reading
+from afterword.vault.layout import Vault
+
+FILE = "auto.md"
+SWITCHES = {
+    "capture": (True, "Save each session's turns and tool calls"),
+    "recall": (True, "Hand memories to a session, at its start and with its prompts"),
+    "checkpoint": (True, "Write a checkpoint for a session that ends without one"),
+    "rulings-at-edit": (True, "Show the memories about a file before it is edited"),
+    "rulings-at-prompt": (True, "Warn when a prompt proposes a dead end"),
+    "index": (True, "Index and embed in the background"),
+    "import": (False, "Import other tools' stores again when they change"),
+    "dream": (False, "Once a day, propose merging duplicates on a branch"),
+    "review": (False, "Accept a waiting memory whose quote checks out and that contests nothing"),
+}
+NEVER = {
+    "verify": "a stored command is only text, and is never run",
+    "forget": "only you can judge what is not worth keeping",
+    "retire": "only you can judge what is not worth keeping",
+    "erase": "it can't be undone",
+    "push": "nothing leaves this machine unless you send it",
+    "sync": "nothing leaves this machine unless you send it",
+    "network": "nothing leaves this machine unless you send it",
+}
+MASTER = "auto"
+_LINE = re.compile(r"\s*(?:[-*+]\s+(?P<name>[a-z][\w-]*)|auto)\s*:\s*(?P<value>.*?)\s*(?:#.*|<!--.*)?", re.I)
+_VALUES = {"on": True, "yes": True, "true": True, "off": False, "no": False, "false": False}
+_OPENING = (
+    "# What Afterword does unasked\n\nWrite `auto: on` or `auto: off` for all, and `- NAME: off` for one.\n\n"
+)
+
+
+def _read(path: Path) -> str:
+    try:
+        return reading.read_text(path, limits.MEMORY_BYTES)
+    except FileNotFoundError:
+        if path.is_symlink():
+            raise
+        return ""
+
+
+def _settings(text: str) -> Iterator[tuple[int, str, re.Match[str]]]:
+    """Each line that sets something, by its number. An example in a code fence sets nothing."""
+    fenced = False
+    for number, line in enumerate(text.split("\n"), 1):
+        fenced ^= line.lstrip().startswith(("```", "~~~"))
+        if not fenced and (found := _LINE.fullmatch(line[:500])):
+            yield number, (found["name"] or MASTER).lower().replace("_", "-"), found
+
+
+def _objection(name: str) -> str | None:
+    if name in NEVER:
+        return f"{name} is never automatic: {NEVER[name]}."
+    known = name in SWITCHES or name == MASTER
+    return None if known else f"there is no switch {name[:40]!r}. Use one of: {', '.join(SWITCHES)}."
+
+
+def load(vault: Vault) -> Switches:
+    path, said, problems = vault.root / FILE, {}, []
+    try:
+        text = _read(path)
+    except (BadInput, OSError) as error:  # someone's answer that can't be seen must not be guessed at
+        off = {name: Switch(False, "unreadable", does) for name, (_, does) in SWITCHES.items()}
+        return Switches(off, [f"{Problem.of(path, error)} Everything is off until it can be read."], NEVER)
+    for number, name, found in _settings(text):
+        value = _VALUES.get(found["value"].strip("\"'`").lower())
+        if reason := _objection(name) or (value is None and f"{name} should be on or off."):
+            problems.append(str(Problem(str(path), number, reason)))
+        else:
+            said[name] = bool(value)
+    switches = {}
+    for name, (default, does) in SWITCHES.items():
+        on = said.get(name, said.get(MASTER, default))
+        switches[name] = Switch(
+            on, "switch" if name in said else "master" if MASTER in said else "default", does
+        )
+    return Switches(switches, problems, NEVER)
+
+
+def turn(vault: Vault, name: str, *, on: bool) -> None:
+    """Only the value on that switch's lines changes."""
+    name, value, path = name.strip().lower().replace("_", "-"), "on" if on else "off", vault.root / FILE
+    if reason := _objection(name):
+        raise (AfterwordError if name in NEVER else UsageError)(reason)
+    vault.create()
+    with vault.lock(MASTER, 10):
+        try:
+            text = _read(path) or _OPENING
+        except BadInput as error:
+            raise AfterwordError(f"{Problem.of(path, error)} Nothing was changed.") from None
+        lines = text.removesuffix("\n").split("\n")
+        own = [(number - 1, found) for number, each, found in _settings(text) if each == name]
+        for place, found in own:
+            line = lines[place]
+            lines[place] = f"{line[: found.start('value')].rstrip()} {value}{line[found.end('value') :]}"
+        if not own:
+            lines.append(f"{MASTER}: {value}" if name == MASTER else f"- {name}: {value}")
+        files.write_atomic(path, files.as_saved("\n".join(lines) + "\n", path))

@@ -1,0 +1,227 @@
+"""Commands that hand work from one session to the next."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Literal
+
+from cyclopts import App, Parameter
+
+from afterword.cli.memories import show_receipt, text_in
+from afterword.cli.options import DEFAULTS, Options, Text, say
+from afterword.model.reports import Briefing, Tracked
+from afterword.model.text import one_line
+
+rule = App(name="rule", help="Standing orders that every session is given.")
+goal = App(name="goal", help="Work that is open, with an owner and enough to pick it up.")
+kpi = App(name="kpi", help="Numbers with a target and a history.")
+
+
+def checkpoint(
+    *,
+    task: str = "",
+    state: str = "",
+    next: str = "",
+    agent: str = "",
+    decided: tuple[str, ...] = (),
+    failed: tuple[str, ...] = (),
+    verified: tuple[str, ...] = (),
+    blocker: tuple[str, ...] = (),
+    question: tuple[str, ...] = (),
+    file: tuple[str, ...] = (),
+    options: Options = DEFAULTS,
+) -> None:
+    """Record where the work stands, for the next session in any agent.
+
+    Parameters
+    ----------
+    next
+        The next step.
+    agent
+        Who did the work.
+    decided
+        A decision, with its reason. Repeatable, as are those below.
+    failed
+        What was tried, and why it failed.
+    verified
+        What was run and passed.
+    file
+        By default, those that git shows as changed.
+    """
+    with options.memory() as memory:
+        receipt = memory.checkpoint(
+            task=task,
+            state=state,
+            next=next,
+            agent=agent,
+            decided=decided,
+            failed=failed,
+            verified=verified,
+            blockers=blocker,
+            questions=question,
+            files=file,
+        )
+    show_receipt(options, receipt)
+
+
+def _show(options: Options, given: Briefing, otherwise: str) -> None:
+    options.show(given, [given.text] if given.text else [])
+    if not given.text and not options.json:
+        say(otherwise, file=sys.stderr)
+
+
+def resume(task: str = "", /, *, budget: int | None = None, options: Options = DEFAULTS) -> None:
+    """Show what a new session is handed.
+
+    Parameters
+    ----------
+    task
+        What you are about to do, to add what bears on it.
+    budget
+        At most this many tokens.
+    """
+    with options.memory() as memory:
+        given = memory.resume(task, budget=budget)
+    _show(options, given, "Nothing fits that budget." if given.left_out else "Nothing to resume yet.")
+
+
+def tried(approach: Text, /, *, options: Options = DEFAULTS) -> None:
+    """Check an approach against the dead ends on record."""
+    with options.memory() as memory:
+        _show(options, memory.tried(approach), "No dead end on record is like that.")
+
+
+def why(file: str, /, *, options: Options = DEFAULTS) -> None:
+    """Show the memories about a file."""
+    with options.memory() as memory:
+        _show(options, memory.why(file), "Nothing on record is about that file.")
+
+
+def _rule_lines(found: Sequence[Tracked], history: bool) -> Iterator[str]:
+    for each in found:
+        yield f"{each.id}  {each.status:<6}  v{each.version}  {one_line(each.text, 100)}"
+        for number, (at, text) in enumerate(each.history if history else (), 1):
+            yield f"    v{number}  {at:%Y-%m-%d}  {one_line(text, 100)}"
+
+
+@rule.default
+@rule.command(name="list")
+def list_rules(*, all: bool = False, options: Options = DEFAULTS) -> None:
+    """List the active rules; with --all, also those that are done, and every version."""
+    with options.memory() as memory:
+        found = memory.rules(done=all)
+    options.show({"rules": found}, _rule_lines(found, all) if found else ["No rules."])
+
+
+@rule.command(name="add")
+def add_rule(
+    text: Text,
+    /,
+    *,
+    pin: bool = False,
+    everywhere: Annotated[bool, Parameter(name="--global")] = False,
+    options: Options = DEFAULTS,
+) -> None:
+    """Add a rule. A pinned one comes first when not all fit."""
+    with options.memory() as memory:
+        show_receipt(options, memory.remember(text_in(text), kind="rule", pin=pin, everywhere=everywhere))
+
+
+@rule.command(name="edit")
+def edit_rule(id: str, text: Text, /, *, options: Options = DEFAULTS) -> None:
+    """Give a rule a new version."""
+    with options.memory() as memory:
+        show_receipt(options, memory.update_rule(id, text_in(text), status="active"))
+
+
+@rule.command
+def done(id: str, /, *, undo: bool = False, options: Options = DEFAULTS) -> None:
+    """Stop giving a rule to sessions."""
+    with options.memory() as memory:
+        show_receipt(options, memory.update_rule(id, status="active" if undo else "done"))
+
+
+@goal.default
+@goal.command(name="list")
+def list_goals(*, all: bool = False, options: Options = DEFAULTS) -> None:
+    """List the goals; with --all, the closed ones too. `afterword show ID` gives one whole."""
+    with options.memory() as memory:
+        found = memory.goals(closed=all)
+    lines = [
+        f"{each.id}  {each.status:<11}  {each.owner or '-':<10}  {one_line(each.text, 80)}" for each in found
+    ]
+    options.show({"goals": found}, lines or ["No goals."])
+
+
+@goal.command(name="add")
+def add_goal(
+    text: Text,
+    /,
+    *,
+    owner: str = "",
+    context: str = "",
+    path: tuple[str, ...] = (),
+    options: Options = DEFAULTS,
+) -> None:
+    """Add a goal.
+
+    Parameters
+    ----------
+    context
+        What it takes to pick it up: why, where to start, what to run.
+    path
+        A file that it is about. Repeatable.
+    """
+    with options.memory() as memory:
+        fields = {"status": "open", "owner": owner}
+        show_receipt(
+            options, memory.remember(f"{text_in(text)}\n\n{context}", kind="goal", paths=path, fields=fields)
+        )
+
+
+@goal.command(name="set")
+def set_goal(
+    id: str,
+    status: Literal["open", "in-progress", "closed"] | None = None,
+    /,
+    *,
+    owner: str | None = None,
+    options: Options = DEFAULTS,
+) -> None:
+    """Change a goal's status or owner."""
+    with options.memory() as memory:
+        show_receipt(options, memory.update_goal(id, status=status, owner=owner))
+
+
+def _kpi_lines(found: Sequence[Tracked]) -> Iterator[str]:
+    for each in found:
+        numbers = (
+            f"{name} {value:g} {each.unit}".strip()
+            for name in ("current", "target")
+            if (value := getattr(each, name)) is not None
+        )
+        yield f"{each.id}  {one_line(each.text, 60)}: {', '.join(numbers)}"
+        yield from (f"    {at:%Y-%m-%d}  {value}" for at, value in each.history[-10:])
+
+
+@kpi.default
+@kpi.command(name="list")
+def list_kpis(*, options: Options = DEFAULTS) -> None:
+    """List the KPIs, with their last values."""
+    with options.memory() as memory:
+        found = memory.kpis()
+    options.show({"kpis": found}, _kpi_lines(found) if found else ["No KPIs."])
+
+
+@kpi.command(name="set")
+def set_kpi(
+    name: str,
+    /,
+    *,
+    current: float | None = None,
+    target: float | None = None,
+    unit: str | None = None,
+    options: Options = DEFAULTS,
+) -> None:
+    """Make a KPI, or record its current value."""
+    with options.memory() as memory:
+        show_receipt(options, memory.set_kpi(name, current, target=target, unit=unit))

@@ -1,0 +1,103 @@
+"""What a project has on record for its next session, read from the cards of the memories that hold."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from afterword.index.standing import Filed, Standing
+from afterword.model.results import Hit
+from afterword.vault import checkpoints
+from afterword.vault.checkpoints import AUTOMATIC, Checkpoint
+
+
+@dataclass(frozen=True, slots=True)
+class Said:
+    """A whole memory, or one line of a checkpoint."""
+
+    filed: Filed
+    text: str
+
+    @property
+    def id(self) -> str:
+        return self.filed.card.id
+
+    def hit(self, kind: str = "", caveat: str = "") -> Hit:
+        card, put = self.filed.card, self.filed.head.put
+        of_checkpoint = card.fields if card.kind == "checkpoint" else {}
+        notes = ("automatic and unverified" * is_automatic(self.filed), caveat)
+        return Hit(
+            id=card.id,
+            kind=kind or card.kind,
+            text=self.text,
+            title=card.title,
+            trust=put.trust,
+            author=of_checkpoint.get("agent") or put.author,
+            at=self.filed.start,
+            branch=of_checkpoint.get("branch"),
+            caveat="; ".join(filter(None, notes)),
+            score=1,
+        )
+
+
+def is_automatic(filed: Filed) -> bool:
+    return filed.head.put.channel == AUTOMATIC or filed.card.fields.get("automatic") == "true"
+
+
+class Board:
+    def __init__(self, standing: Standing) -> None:
+        holding = (each for id, each in standing.filed.items() if id not in standing.states)
+        shown = (
+            each for each in holding if not each.card.is_done and not standing.quotes_forgotten(each.card.id)
+        )
+        self.filed = sorted(shown, key=lambda each: (each.start, each.head.put.clock), reverse=True)
+        """Newest first, as is everything below."""
+        self._standing = standing
+
+    def stands(self, text: str) -> bool:
+        standing = self._standing
+        return not standing.has_corrections or standing.of_event("", text)[0] == "live"
+
+    def whole(self, filed: Filed) -> Said | None:
+        """A memory that is too long is given by its title. None if it states what was taken back."""
+        card, standing = filed.card, self._standing
+        text = card.text or (
+            card.title if card.text == "" else f"{card.title} (too long to show; get it by its id)"
+        )
+        is_sound = not standing.is_barred(text) if standing.is_deliberate(card.id) else self.stands(text)
+        return Said(filed, text) if is_sound else None
+
+    def of_kind(self, *kinds: str) -> Iterator[Said]:
+        return filter(None, (self.whole(each) for each in self.filed if each.card.kind in kinds))
+
+    @cached_property
+    def checkpoints(self) -> list[tuple[Filed, Checkpoint]]:
+        """Without the lines that have been forgotten, replaced or rejected since."""
+        found = []
+        for each in (each for each in self.filed if each.card.kind == "checkpoint"):
+            parsed = checkpoints.parse(each.card.text or each.card.title)
+            for name in checkpoints.HEADINGS if self._standing.has_corrections else ():
+                value = getattr(parsed, name)
+                kept = (
+                    value * self.stands(value)
+                    if isinstance(value, str)
+                    else tuple(filter(self.stands, value))
+                )
+                parsed = replace(parsed, **{name: kept})  # type: ignore[arg-type]
+            found.append((each, parsed))
+        return found
+
+    def _with_lines(self, kind: str, part: str) -> list[Said]:
+        lines = [Said(each, line) for each, parsed in self.checkpoints for line in getattr(parsed, part)]
+        newest = sorted([*self.of_kind(kind), *lines], key=lambda said: said.filed.start, reverse=True)
+        firsts: dict[str, Said] = {}
+        for said in newest:
+            firsts.setdefault(said.text.casefold(), said)
+        return list(firsts.values())
+
+    @cached_property
+    def dead_ends(self) -> list[Said]:
+        return self._with_lines("dead-end", "failed")
+
+    @cached_property
+    def decisions(self) -> list[Said]:
+        return self._with_lines("decision", "decided")

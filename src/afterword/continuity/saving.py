@@ -1,0 +1,83 @@
+"""Writing checkpoints."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from afterword.continuity import automatic
+from afterword.gate import generated, memories
+from afterword.gate.gate import Gate
+from afterword.gate.memories import Draft
+from afterword.gate.redaction import redact
+from afterword.model.errors import UsageError
+from afterword.model.ids import stable_id
+from afterword.model.records import Caller
+from afterword.model.results import Receipt
+from afterword.model.text import one_line
+from afterword.model.times import iso, now
+from afterword.vault import checkpoints, sessions
+from afterword.vault.checkout import Checkout, state_of
+from afterword.vault.checkpoints import AUTOMATIC, Checkpoint
+from afterword.vault.frontmatter import Value
+
+_CHANGED_FILES = 20
+
+
+def save(
+    gate: Gate,
+    caller: Caller,
+    checkpoint: Checkpoint,
+    checkout: Checkout,
+    files: Sequence[str],
+    fields: dict[str, Value],
+) -> Receipt:
+    """Git's state is read here, and never taken from the caller."""
+    if not (body := checkpoints.render(checkpoint)):
+        raise UsageError("the checkpoint is empty. Give it a task, a state or a next step at least.")
+    commit, changed = state_of(checkout)
+    fields |= {
+        "branch": checkout.branch,
+        "commit": commit,
+        "uncommitted": str(len(changed)) if changed else "",
+    }
+    fields["paths"] = list(dict.fromkeys(map(checkout.relative, files))) or changed[:_CHANGED_FILES]
+    # The same words are a repeat only if no other checkpoint came between.
+    gate.sync()
+    earlier = [card for head, card in gate.manifest.all() if head.live and card.kind == "checkpoint"]
+    others = [card.id for card in earlier if card.text != redact(body)]
+    fields["origin"] = stable_id("o", redact(body), checkout.branch, commit, *others[-1:])
+    title = one_line(redact(checkpoint.task), 80) or "Checkpoint"
+    return memories.remember(gate, caller, Draft(body, "checkpoint", title, fields))
+
+
+def save_automatic(gate: Gate, host: str, session: str, wait: float, batch: str = "") -> bool:
+    """For what the session did after its own last checkpoint. Returns whether anything was written."""
+    events = list(sessions.events_in([gate.scope.file(sessions.name_of(host, session))]))
+    gate.refresh()
+    standing, source = gate.standing(), f"session:{session}"
+    made = (
+        each
+        for each in standing.filed.values()
+        if each.card.kind == "checkpoint" and source in each.card.sources
+    )
+    own: list[datetime] = [each.head.put.at for each in made if each.head.put.channel != AUTOMATIC]
+    if own:
+        events = [event for event in events if event.at and event.at > max(own)]
+        if not any(event.files or event.speaker == "user" for event in events):
+            return False
+    if standing.has_corrections or gate.scope.rulings.forgotten_events:
+        events = [event for event in events if standing.of_event(event.id, event.shown)[0] == "live"]
+    if not (found := automatic.digest(events)):
+        return False
+    ended = max((event.at for event in events if event.at), default=now())
+    fields: dict[str, Value] = {
+        "id": stable_id("m", AUTOMATIC, host, session),
+        "recorded": iso(ended),
+        "branch": next((event.branch for event in events[::-1] if event.branch), ""),
+        "sources": [source, *found.quoted],
+        "paths": found.files,
+    }
+    # A title shows with every passage, so it quotes nothing that might be taken back.
+    draft = Draft(
+        checkpoints.render(found.checkpoint), "checkpoint", f"{host}, {ended:%Y-%m-%d %H:%M}", fields
+    )
+    return generated.keep(gate, Caller("agent", AUTOMATIC, host), draft, wait, batch)

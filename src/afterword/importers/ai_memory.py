@@ -1,0 +1,94 @@
+"""ai-memory's database, or its JSON export."""
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+
+from afterword.importers import foreign
+from afterword.importers.foreign import Found, Row, id_of, strings, time_of
+from afterword.importers.job import Job
+from afterword.model import limits
+from afterword.model.errors import BadInput, Problem
+from afterword.model.settings import user_home
+from afterword.vault import reading
+from afterword.vault.frontmatter import Value
+
+NAME = "ai-memory"
+_FILE = "ai-memory.db"
+_KINDS = {"decision": "decision", "claim": "fact", "reflection": "summary"}
+_RELATIONS = {"supersedes": "supersedes", "derived_from": "sources", "derives_from": "sources"}
+
+
+def find(env: Mapping[str, str], cwd: str) -> list[Path]:
+    places = Path(env.get("AI_MEMORY_DB", "")), Path(cwd, _FILE), user_home(env) / ".claude" / _FILE
+    return [path for path in places if path.is_file()][:1]
+
+
+def _read(path: Path) -> tuple[list[Row], list[Row], set[object]]:
+    """The memories, their links, and the ids of those that are a namespace's standard."""
+    if path.suffix.lower() != ".json":
+        with foreign.database(path, NAME) as store:
+            if not {"id", "content"} <= store.columns("memories"):
+                raise BadInput(
+                    f"{path} has no schema of {NAME} that is known: `memories.content` is missing."
+                )
+            archived = [
+                row | {"expires_at": row.get("archived_at")} for row in store.rows("archived_memories")
+            ]
+            pinned = {row.get("standard_id") for row in store.rows("namespace_meta")}
+            return store.rows("memories") + archived, store.rows("memory_links"), pinned
+    try:
+        export = json.loads(reading.read_text(path, limits.SETTINGS_BYTES))
+        return (
+            [dict(row) for row in export["memories"]],
+            [dict(row) for row in export.get("links") or ()],
+            set(),
+        )
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        raise BadInput(f"{path} is torn, or no export of {NAME} ({error}). Export it again.") from None
+
+
+def run(job: Job) -> None:
+    for path in (each / _FILE if each.is_dir() else each for each in job.paths):
+        rows, links, pinned = _read(path)
+        spaces = {str(row.get("id")): str(row.get("namespace") or "global") for row in rows}
+        ties: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        for link in links:
+            source, target = str(link.get("source_id")), str(link.get("target_id"))
+            if spaces.get(source) == spaces.get(target):
+                ties[source][_RELATIONS.get(str(link.get("relation")), "links")].append(id_of(NAME, target))
+        found = []
+        for row in rows:
+            if row.get("encrypted_envelope"):
+                job.report.skip(
+                    Problem(str(path), None, f"{row.get('id')} is encrypted. Import {NAME}'s own export.")
+                )
+            else:
+                found.append(_memory(path, row, ties[str(row.get("id"))], pinned=row.get("id") in pinned))
+        foreign.keep(job, found)
+
+
+def _memory(path: Path, row: Row, ties: Mapping[str, Value], *, pinned: bool) -> Found:
+    """`global` is only its default namespace, so that goes to the current project."""
+    namespace = str(row.get("namespace") or "global")
+    fields: dict[str, Value] = {
+        "recorded": time_of(row.get("created_at")),
+        "valid_until": time_of(row.get("expires_at")),
+        "tags": [NAME, *strings(row.get("tags"))],
+        "pinned": pinned,
+        **ties,
+    }
+    kind, project = (
+        _KINDS.get(str(row.get("memory_kind")), "note"),
+        "" if namespace == "global" else namespace,
+    )
+    return Found(
+        path,
+        id_of(NAME, row.get("id")),
+        project,
+        str(row.get("content") or ""),
+        kind,
+        str(row.get("title") or ""),
+        fields,
+    )

@@ -1,0 +1,83 @@
+"""basic-memory's projects. Its Markdown files are the truth, and its database only an index."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from afterword.importers import foreign, wiki
+from afterword.importers.foreign import Found, id_of, strings, time_of
+from afterword.importers.job import Job
+from afterword.model import limits
+from afterword.model.errors import BadInput
+from afterword.model.settings import user_home
+from afterword.vault import frontmatter, reading
+from afterword.vault.frontmatter import Field, Value
+
+NAME = "basic-memory"
+_USED = ("type", "created", "modified")
+
+
+def _projects(env: Mapping[str, str]) -> dict[Path, str]:
+    home = user_home(env)
+    shared = Path(env["XDG_CONFIG_HOME"], NAME) if env.get("XDG_CONFIG_HOME") else home / f".{NAME}"
+    path = Path(env.get("BASIC_MEMORY_CONFIG_DIR") or shared, "config.json")
+    if not path.exists():
+        return {Path(env.get("BASIC_MEMORY_HOME") or home / NAME): "main"}
+    try:
+        listed = json.loads(reading.read_text(path, limits.SETTINGS_BYTES))["projects"].items()
+        places = {name: each["path"] if isinstance(each, dict) else each for name, each in listed}
+        return {home / place.removeprefix("~/"): name for name, place in places.items()}
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise BadInput(f"{path} is torn, or no configuration of {NAME} ({error}). Name the folder.") from None
+
+
+def find(env: Mapping[str, str], cwd: str) -> list[Path]:
+    return [folder for folder in _projects(env) if folder.is_dir()]
+
+
+def _split(text: str) -> tuple[dict[str, Field], str]:
+    """As basic-memory does, broken YAML is read as text.
+
+    Of two blocks in a row, the second is the author's.
+    """
+    head: dict[str, Field] = {}
+    with suppress(BadInput):
+        for _ in range(2):
+            more, text = frontmatter.split(text)
+            head |= more
+    return head, text
+
+
+def _page(folder: Path, project: str, path: Path, text: str) -> wiki.Page:
+    head, body = _split(text)
+    one = {name: ", ".join(each.values) for name, each in head.items()}
+    tags = [tag.strip(" #") for each in strings(one.get("tags")) for tag in each.split(",")]
+    place, title = path.relative_to(folder).as_posix(), one.get("title") or path.stem
+    fields: dict[str, Value] = wiki.own_fields(head, _USED)
+    fields |= {
+        "recorded": time_of(one.get("created")) or time_of(int(path.stat().st_mtime)),
+        "tags": [NAME, *filter(None, tags)],
+    }
+    kind = "decision" if one.get("type") == "decision" else "doc"
+    found = Found(
+        path, id_of(NAME, project, one.get("permalink") or place), project, body, kind, title, fields
+    )
+    return wiki.Page(found, [one.get("permalink", ""), title, place, path.stem], wiki.links_in(body))
+
+
+def run(job: Job) -> None:
+    names: dict[Path, str] = {}
+    with suppress(BadInput):
+        names = {folder.resolve(): name for folder, name in _projects(job.env).items()}
+    for folder in job.paths:
+        if not folder.is_dir():
+            raise BadInput(f"{folder} is not a folder. Name the folder of a project's notes.")
+        ignores = foreign.texts(
+            job, (path for name in (".bmignore", ".gitignore") if (path := folder / name).is_file())
+        )
+        excluded = [line.strip() for _, text in ignores for line in text.split("\n") if line[:1] not in "#!"]
+        project = names.get(folder.resolve(), "main")
+        project = "" if project == "main" else project  # only its default name
+        files = foreign.texts(job, wiki.files_in(folder, excluded))
+        foreign.keep(job, wiki.linked([_page(folder, project, path, text) for path, text in files]))

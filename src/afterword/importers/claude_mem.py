@@ -1,0 +1,127 @@
+"""claude-mem's database, of any schema from release 3 on."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from afterword.gate.events import Recorder
+from afterword.importers import foreign
+from afterword.importers.foreign import Database, Found, Row, id_of, strings, time_of
+from afterword.importers.job import Job
+from afterword.model import limits
+from afterword.model.errors import BadInput
+from afterword.model.records import Event
+from afterword.model.settings import user_home
+from afterword.model.times import parse_time
+from afterword.vault import reading
+from afterword.vault.checkout import inspect
+from afterword.vault.frontmatter import Value
+
+NAME = "claude-mem"
+_FILE = "claude-mem.db"
+_SETTING = "CLAUDE_MEM_DATA_DIR"
+_BODIES = {"observations": {"text", "narrative"}, "memories": {"text"}, "session_summaries": {"request"}}
+_SUMMARY = ("request", "investigated", "learned", "completed", "next_steps", "notes", "content")
+_OWN_SESSIONS = "observer-sessions"
+
+
+def find(env: Mapping[str, str], cwd: str) -> list[Path]:
+    home, folder = user_home(env), env.get(_SETTING)
+    with suppress(OSError, ValueError, BadInput, AttributeError):
+        settings = json.loads(reading.read_text(home / ".claude-mem/settings.json", limits.SETTINGS_BYTES))
+        folder = folder or settings.get(_SETTING) or settings.get("env", {}).get(_SETTING)
+    path = home / str(folder or ".claude-mem").removeprefix("~/") / _FILE
+    return [path] if path.is_file() else []
+
+
+def _project(row: Row) -> str:
+    """A worktree is named `parent/worktree`."""
+    return str(row.get("merged_into_project") or row.get("project") or "unknown-project").partition("/")[0]
+
+
+def _when(row: Row) -> str | None:
+    return time_of(row.get("created_at_epoch")) or time_of(row.get("created_at"))
+
+
+def _relative(path: str, project: str, cwd: str) -> str:
+    inside = inspect(cwd).relative(path)
+    return inside.rpartition(f"/{project}/")[2] if inside.startswith("/") else inside
+
+
+def _observation(source: Path, table: str, row: Row, cwd: str) -> Found:
+    sort, project = str(row.get("type") or ""), _project(row)
+    subtitle = "" if row.get("subtitle") == "Manual memory" else row.get("subtitle")
+    parts = (
+        subtitle,
+        row.get("narrative") or row.get("text"),
+        "\n".join(f"- {fact}" for fact in strings(row.get("facts"))),
+    )
+    text = "\n\n".join(str(part) for part in parts if part)
+    concepts = [concept.partition(":")[0] for concept in strings(row.get("concepts"))]
+    is_private = sort == "sensitive" or sort.startswith("security")
+    files = strings(row.get("files_modified")) + strings(row.get("files_touched"))
+    fields: dict[str, Value] = {
+        "recorded": _when(row),
+        "tags": list(filter(None, [NAME, sort, *concepts, "private" * is_private])),
+        "paths": [_relative(file, project, cwd) for file in files],
+    }
+    kind, title = "decision" if sort == "decision" else "note", str(row.get("title") or "")
+    return Found(source, id_of(NAME, table, _when(row), title, text), project, text, kind, title, fields)
+
+
+def _summary(source: Path, row: Row) -> Found:
+    text = "\n\n".join(
+        f"## {name.replace('_', ' ').capitalize()}\n\n{row[name]}" for name in _SUMMARY if row.get(name)
+    )
+    title = str(row.get("request") or row.get("content") or "")
+    fields: dict[str, Value] = {"recorded": _when(row), "tags": [NAME]}
+    return Found(
+        source, id_of(NAME, "summary", _when(row), text), _project(row), text, "summary", title, fields
+    )
+
+
+def _session_of(row: Row) -> str:
+    return str(row.get("content_session_id") or row.get("claude_session_id") or "")
+
+
+def _prompts(store: Database) -> Iterator[tuple[str, Event]]:
+    sessions = store.rows("sdk_sessions")
+    by_row, by_name = {row.get("id"): row for row in sessions}, {_session_of(row): row for row in sessions}
+    for row in store.rows("user_prompts"):
+        session = by_row.get(row.get("session_db_id") or ()) or by_name.get(_session_of(row), {})
+        if (text := str(row.get("prompt_text") or "")).strip() not in ("", "[media prompt]"):
+            at = parse_time(when) if (when := _when(row)) else None
+            yield (
+                _project(session),
+                Event(host=NAME, session=_session_of(row), at=at, speaker="user", text=text),
+            )
+
+
+def run(job: Job) -> None:
+    for path in (each / _FILE if each.is_dir() else each for each in job.paths):
+        with foreign.database(path, NAME) as store:
+            known = [table for table in _BODIES if table in store.tables]
+            if not known or any(not _BODIES[table] & store.columns(table) for table in known):
+                tables = ", ".join(sorted(store.tables)[:8]) or "none"
+                raise BadInput(
+                    f"{path} has no schema of {NAME} that is known (its tables: {tables}). Check the path."
+                )
+            found = [
+                _observation(path, t, row, job.cwd)
+                for t in ("observations", "memories")
+                for row in store.rows(t)
+            ]
+            found += [
+                _summary(path, row) for t in ("session_summaries", "overviews") for row in store.rows(t)
+            ]
+            prompts = defaultdict(list)
+            for project, event in _prompts(store):
+                prompts[project].append(event)
+        foreign.keep(job, (each for each in found if each.project != _OWN_SESSIONS))
+        for project, events in prompts.items():
+            if project != _OWN_SESSIONS and (gate := job.named(project)):
+                foreign.keep_events(
+                    job, path, Recorder(gate, job.caller, batch=job.batch, dry_run=job.dry_run), events
+                )

@@ -1,0 +1,153 @@
+"""What the importers of other tools' stores share. Each turns its records into `Found`."""
+
+import json
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from afterword.gate.documents import Document, copy_in, plan
+from afterword.gate.events import Recorder
+from afterword.gate.redaction import redact
+from afterword.importers.job import Job
+from afterword.model import limits
+from afterword.model.errors import BadInput, Problem, Refused, UsageError
+from afterword.model.ids import stable_id
+from afterword.model.records import Event
+from afterword.model.text import one_line
+from afterword.model.times import iso, parse_time
+from afterword.vault import frontmatter, reading
+from afterword.vault.frontmatter import Value
+
+Row = dict[str, Any]
+_SLICE = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    source: Path
+    id: str
+    """The same at each import, so that a repeat adds nothing and a change updates its copy."""
+    project: str | None
+    """As the other tool names it; empty for the current one, and None for global."""
+    text: str
+    kind: str = "note"
+    title: str = ""
+    fields: dict[str, Value] = field(default_factory=dict)
+
+
+def id_of(*parts: object) -> str:
+    return stable_id("m", *map(str, parts))
+
+
+def time_of(value: object) -> str | None:
+    with suppress(UsageError, ValueError, OverflowError):
+        return iso(parse_time(value)) if value else None
+    return None
+
+
+def strings(value: object) -> list[str]:
+    """A list that may be real, JSON in a string, one bare value, or missing."""
+    if isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value)
+    items = value if isinstance(value, list) else [value]
+    return [text for item in items if item is not None and (text := str(item).strip())]
+
+
+def _document(found: Found) -> Document:
+    def clean(value: Value) -> Value:
+        return (
+            redact(value)
+            if isinstance(value, str)
+            else [*map(redact, value)]
+            if isinstance(value, list)
+            else value
+        )
+
+    text = redact(found.text).strip()
+    title = one_line(redact(found.title) or text.lstrip("# ").partition("\n")[0], 80)
+    fields = {name: clean(value) for name, value in found.fields.items()}
+    ours: dict[str, Value] = {"id": found.id, "kind": found.kind, "title": title}
+    return Document(found.source, frontmatter.render(fields | ours, f"{text or title}\n"))
+
+
+def keep(job: Job, records: Iterable[Found]) -> None:
+    by_project = defaultdict(list)
+    for found in records:
+        if found.text.strip() or found.title.strip():
+            by_project[found.project].append(_document(found))
+        else:
+            job.report.skipped += 1
+    for name, documents in by_project.items():
+        if not (gate := job.named(name)):
+            job.report.skipped += len(documents)
+            continue
+        for start in range(0, len(documents), _SLICE):
+            if job.dry_run:
+                plan(gate, job.caller, documents[start : start + _SLICE], job.report)
+            else:
+                copy_in(gate, job.caller, documents[start : start + _SLICE], job.report, job.batch)
+            job.progress("Importing", min(start + _SLICE, len(documents)), len(documents))
+
+
+def keep_events(job: Job, source: Path, recorder: Recorder, events: Iterable[Event]) -> None:
+    admitted = []
+    for event in events:
+        try:
+            admitted.append(recorder.admit(event))
+        except Refused as refusal:
+            job.report.skip(Problem.of(source, refusal))
+    job.report.imported += (new := recorder.store(admitted))
+    job.report.skipped += len(admitted) - new
+
+
+def texts(job: Job, paths: Iterable[Path | str]) -> Iterator[tuple[Path, str]]:
+    for path in map(Path, paths):
+        try:
+            yield path, reading.read_text(path, limits.MEMORY_BYTES)
+        except (BadInput, OSError) as error:
+            job.report.skip(Problem.of(path, error))
+
+
+class Database:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        self.tables = {
+            name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
+        }
+
+    def columns(self, table: str) -> set[str]:
+        return {
+            name for (name,) in self._connection.execute("SELECT name FROM pragma_table_info(?)", [table])
+        }
+
+    def rows(self, table: str) -> list[Row]:
+        """With whatever columns it has; none if there is no such table. `table` is always a name of ours."""
+        if table not in self.tables:
+            return []
+        cursor = self._connection.execute(f"SELECT * FROM {table}")
+        names = [column[0] for column in cursor.description]
+        return [dict(zip(names, row, strict=True)) for row in cursor]
+
+
+@contextmanager
+def database(path: Path, tool: str) -> Iterator[Database]:
+    """One moment of it, read-only, even while its owner writes."""
+    reading.open_regular(path).close()
+    # With no log beside it, nobody has it open; and `mode=ro` would leave a log behind.
+    in_use = any(Path(f"{path}{suffix}").exists() for suffix in ("-wal", "-journal"))
+    address = f"{path.absolute().as_uri()}?{'mode=ro' if in_use else 'immutable=1'}"
+    try:
+        with closing(sqlite3.connect(address, uri=True, isolation_level=None, timeout=10)) as connection:
+            connection.text_factory = lambda data: data.decode(errors="replace")
+            connection.execute("BEGIN")
+            yield Database(connection)
+    except sqlite3.Error as error:
+        raise BadInput(
+            f"{path} can't be read as a database of {tool} ({error}). Check that it is whole, "
+            "and not encrypted."
+        ) from None

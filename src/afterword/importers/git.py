@@ -1,0 +1,50 @@
+"""A repository's commit messages, as events."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from afterword.gate.events import Recorder
+from afterword.importers import foreign
+from afterword.importers.job import Job
+from afterword.model.errors import BadInput
+from afterword.model.records import Event
+from afterword.model.times import parse_time
+from afterword.vault.checkout import inspect, run_git
+
+NAME = "git"
+_FORMAT = "--format=%H%n%aI%n%an%n%B"
+
+
+def find(env: Mapping[str, str], cwd: str) -> list[Path]:
+    return [checkout.root] if (checkout := inspect(cwd)).git else []
+
+
+def _commits(root: Path) -> Iterator[Event]:
+    here = "-C", str(root), "-c", "log.showSignature=false"
+    listed = run_git(*here, "log", "-z", "--no-merges", "--reverse", "--encoding=UTF-8", _FORMAT, seconds=600)
+    if not listed:
+        raise BadInput(
+            f"git gives no history for {root}. Check that git is installed, and that it has a commit."
+        )
+    for record in filter(None, listed.split("\0")):
+        commit, at, author, message = record.split("\n", 3)
+        if message.strip():
+            yield Event(
+                host=NAME,
+                session="",
+                at=parse_time(at),
+                speaker=author,
+                text=message.strip(),
+                source_id=commit,
+            )
+
+
+def run(job: Job) -> None:
+    for path in job.paths:
+        if not (checkout := inspect(path)).git:
+            raise BadInput(f"{path} is not in a git repository. Check the path.")
+        commits = list(_commits(checkout.root))
+        if gate := job.named(checkout.root.name) if checkout.root.name in job.mapped else job.gate(checkout):
+            foreign.keep_events(
+                job, path, Recorder(gate, job.caller, batch=job.batch, dry_run=job.dry_run), commits
+            )

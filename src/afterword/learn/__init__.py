@@ -1,0 +1,1 @@
+"""Turning what is stored into something better."""

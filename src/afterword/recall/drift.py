@@ -1,0 +1,59 @@
+"""Whether the files that a memory is about are still as they were."""
+
+import os
+import zlib
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from afterword.index.manifest import Card
+from afterword.model.errors import BadInput
+from afterword.vault import reading
+
+_SKETCH = 16
+_LARGEST = 2_000_000
+_CHECKED = 5
+UNKNOWN = "none"
+
+
+def _lines(path: Path) -> set[int] | None:
+    try:
+        text = reading.read_text(path, _LARGEST)
+    except (OSError, ValueError, BadInput):
+        return None
+    return {zlib.crc32(line.encode()) >> 12 for line in map(str.strip, text.splitlines()) if line}
+
+
+def fingerprint(root: Path, path: str) -> str:
+    """How many distinct lines it has, and short hashes of a fair sample of them."""
+    lines = _lines(root / path)
+    return "-".join(f"{each:x}" for each in (len(lines), *sorted(lines)[:_SKETCH])) if lines else UNKNOWN
+
+
+def _has_drifted(path: Path, then: str) -> bool:
+    try:
+        count, *sample = (int(each, 16) for each in then.split("-"))
+    except ValueError:
+        return False
+    if not sample or (lines := _lines(path)) is None:
+        return False
+    kept = count * len(lines.intersection(sample)) / len(sample)
+    return kept < 0.5 * count or kept < 0.25 * len(lines)
+
+
+def caveat(root: Path, card: Card) -> str:
+    """A checkpoint lists work in progress, which is meant to change."""
+    prints = dict(zip(card.paths, card.fingerprints, strict=False))
+    for path in card.paths[:_CHECKED] if card.kind != "checkpoint" else ():
+        if not any(mark in path for mark in "*?") and not os.path.lexists(root / path):
+            return f"{path} is gone"
+        if _has_drifted(root / path, prints.get(path, UNKNOWN)):
+            return f"{path} has changed a lot since"
+    return ""
+
+
+def covers(pattern: str, path: str) -> bool:
+    """A pattern is a file, a folder or a glob, from the top of the repository."""
+    pattern = pattern.removeprefix("./").rstrip("/")
+    if path == pattern or path.startswith(f"{pattern}/"):
+        return True
+    return fnmatchcase(path, pattern) or fnmatchcase(path, pattern.replace("**/", ""))

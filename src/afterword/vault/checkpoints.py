@@ -1,0 +1,65 @@
+"""A checkpoint's body: a heading for each part, with prose or a list under it."""
+
+import re
+from dataclasses import dataclass, fields
+
+AUTOMATIC = "auto"
+"""The channel of what Afterword writes by itself."""
+HEADINGS = {
+    "task": "Task",
+    "state": "State",
+    "decided": "Decisions",
+    "failed": "Didn't work",
+    "verified": "Verified",
+    "blockers": "Blockers",
+    "questions": "Open questions",
+    "next": "Next",
+}
+PLANS = (HEADINGS["next"], HEADINGS["blockers"], HEADINGS["questions"])
+"""They hold only while their checkpoint is the last."""
+_PARTS = {spelling.lower(): name for name, heading in HEADINGS.items() for spelling in (name, heading)}
+_PLACEHOLDERS = ("", "none", "n/a", "nothing", "-")
+_BULLET = re.compile(r"^[-*+] +", re.M)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Checkpoint:
+    task: str = ""
+    state: str = ""
+    decided: tuple[str, ...] = ()
+    failed: tuple[str, ...] = ()
+    verified: tuple[str, ...] = ()
+    blockers: tuple[str, ...] = ()
+    questions: tuple[str, ...] = ()
+    next: str = ""
+
+
+_LISTS = {each.name for each in fields(Checkpoint) if each.default == ()}
+
+
+def _flat(text: str) -> str:
+    """On one line, and no heading or fence, so that no text can pose as another part."""
+    text = " ".join(text.split())
+    return "" if text.lower().rstrip(".") in _PLACEHOLDERS else f"\\{text}" if text[0] in "#`~\\" else text
+
+
+def render(checkpoint: Checkpoint) -> str:
+    sections = []
+    for name, heading in HEADINGS.items():
+        value = getattr(checkpoint, name)
+        items = filter(None, map(_flat, value if name in _LISTS else ()))
+        if text := "\n".join(f"- {item}" for item in items) if name in _LISTS else _flat(value):
+            sections.append(f"## {heading}\n\n{text}")
+    return "\n\n".join(sections)
+
+
+def parse(body: str) -> Checkpoint:
+    """Text under no heading of ours is left in the file; if there is nothing else, it is the state."""
+    _, *rest = re.split(r"^## +(.*)$", body, flags=re.M)
+    parts: dict[str, object] = {}
+    for heading, text in zip(rest[::2], rest[1::2], strict=True):
+        if name := _PARTS.get(heading.strip().lower().replace("’", "'")):
+            pieces = _BULLET.split(text) if name in _LISTS else [text]
+            items = tuple(" ".join(piece.split()).removeprefix("\\") for piece in pieces if piece.strip())
+            parts[name] = items if name in _LISTS else "".join(items)
+    return Checkpoint(**parts) if parts else Checkpoint(state=" ".join(body.split()))  # type: ignore[arg-type]
