@@ -23,6 +23,7 @@ _BIN = Path(sys.executable).parent
 _PROJECT = "bench"
 _CALLS = 500
 _CHECKPOINTS = 50
+_MEMORIES = 3000
 
 
 def _timed(argv: list[object], data: bytes = b"", **env: str) -> tuple[float, bytes]:
@@ -88,6 +89,15 @@ def _build(sets: Sequence[Labelled], size: int, home: Path) -> float:
     return size / seconds
 
 
+def _add_memories(sets: Sequence[Labelled]) -> None:
+    """Each is a file, whose time stamp every read looks at."""
+    with Memory() as memory:
+        (folder := Path(memory.projects()[0].path, "fact")).mkdir()
+        for number, turn in enumerate(corpus.turns(sets, _MEMORIES)):
+            (folder / f"{number}.md").write_text(f"---\nkind: fact\n---\n{turn['text']}")
+        memory.index()
+
+
 def _resident_megabytes(pid: int) -> float:
     return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)])) / 1024
 
@@ -107,10 +117,11 @@ def measure_hooks(prompts: Sequence[str]) -> tuple[dict[str, dict[str, float]], 
             rows["daemon"] = _ratios(prompts, "on")
             rows["daemon, session start"] = _ratios(prompts[:200], "on", event="SessionStart")
             rows["daemon, after a new turn"] = _ratios(prompts[:40], "on", end_a_turn)
-            _say("last", fact := "The quokka exporter signs its manifests with the ledger's second key")
+            name = f"quokka{uuid.uuid4().int % 10**6}"
+            _say(name, fact := f"The {name} exporter signs its manifests with the ledger's second key")
             if (
                 fact.encode()
-                not in _hook("UserPromptSubmit", "next", prompt=f"Is it so that {fact[:40]}?")[1]
+                not in _hook("UserPromptSubmit", f"after-{name}", prompt=f"Is it so that {fact[:40]}?")[1]
             ):
                 raise SystemExit("error: a new turn was not recalled at the next prompt.")
             return rows, _resident_megabytes(pid)
@@ -132,6 +143,10 @@ def run(sets: Sequence[Labelled], work: Path, sizes: Sequence[int]) -> None:
         with patch.dict(os.environ, AFTERWORD_HOME=str(home), AFTERWORD_PROJECT=_PROJECT):
             rate = _build(sets, size, home)
             rows, resident = measure_hooks(prompts_of(sets))
+            if size == min(sizes):
+                _add_memories(sets)
+                more = measure_hooks(prompts_of(sets)[:100])[0]
+                rows |= {f"{_MEMORIES:,} more memories, {name}": row for name, row in more.items()}
         hooks |= {f"{size:,} passages, {name}": row for name, row in rows.items()}
         stores[f"{size:,} passages"] = {"import, turns/s": rate, "daemon, MB": resident}
     table("Prompt hook", hooks)

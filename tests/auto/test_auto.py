@@ -107,7 +107,7 @@ def edit_gets(name):
 
 def end_makes(name):
     Session(name).say(f"We decided to keep {name} widgets in Oslo").fire("SessionEnd")
-    return name in cli("list").out
+    return name in cli("list", "--kind", "checkpoint", "--json").out
 
 
 EFFECTS = {

@@ -142,6 +142,7 @@ def test_corrections_reach_checkpoints(memory, how):
     assert ("zorquiblex" in text, "rounded once" in text) == (False, True)
 
 
+@pytest.mark.heavy
 def test_a_large_vault_gives_whole_items_under_the_cap_and_says_what_did_not_fit(memory, monkeypatch):
     """P18 and P19."""
     folder = Path(memory.remember("長い規則 😀 " * 4000, pin=True, title="Huge").path).parent.parent

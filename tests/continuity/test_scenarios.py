@@ -4,6 +4,7 @@ from bench import continuity
 
 
 @pytest.mark.parametrize("scenario", continuity.read("open"), ids=lambda scenario: scenario.skill)
+@pytest.mark.heavy
 def test_the_pack_carries_leaves_out_and_flags_what_it_must(scenario):
     """By words alone, with one seed of noise.
 

@@ -34,6 +34,7 @@ def is_absent():
 
 
 @pytest.mark.parametrize("how", ["id", "text", "session", "project"])
+@pytest.mark.heavy
 def test_the_deletion_sequence(memory, vectors, how, home, tmp_path, monkeypatch):
     """Write, retrieve, share, erase; then feed the source again, run every job, and search every byte."""
     source = Session("source").say(SECRET, f"Understood, {SECRET}.")
@@ -226,6 +227,7 @@ def cut_short_at_each_step(home, code):
         shutil.copytree(saved, home)
 
 
+@pytest.mark.heavy
 def test_an_erasure_that_is_killed_is_finished_by_the_next_command(home):
     with Memory() as memory:
         memory.remember(SECRET)

@@ -102,6 +102,7 @@ def test_redacting_twice_is_redacting_once(parts):
     assert redact(once) == once
 
 
+@pytest.mark.heavy
 def test_hostile_text_of_the_largest_size_is_got_through():
     """In quadratic time any one of these would take hours."""
     pieces = [

@@ -36,6 +36,7 @@ def replace_with_a_file(folder):
 
 
 @pytest.mark.parametrize("fault", ["index", "vault", "payload"])
+@pytest.mark.heavy
 def test_a_lasting_fault_blocks_nothing_and_warns_once(daemon, memory, home, fault):
     """P01. The first prompts are answered by the hook itself, and the rest by the daemon."""
     memory.remember(FACT)

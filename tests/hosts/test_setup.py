@@ -122,6 +122,7 @@ def test_settings_that_are_a_symlink_stay_one(user, tmp_path):
     assert (path.is_symlink(), "UserPromptSubmit" in (tmp_path / "dotfile.json").read_text()) == (True, True)
 
 
+@pytest.mark.heavy
 def test_a_wheel_in_an_awkward_folder_gives_hooks_that_run(tmp_path):
     """P35 and P48. The dependencies are borrowed from this environment, to need no network."""
     user = tmp_path / "Sam O'Neil (work)"

@@ -52,6 +52,7 @@ def test_a_reader_notices_a_rebuild(filled, memory):
     assert texts(memory.search("newcomer", 1)) == ["A newcomer"]
 
 
+@pytest.mark.heavy
 def test_every_note_of_a_large_vault_is_searchable(memory, monkeypatch):
     """P09."""
     folder = Path(memory.remember("note n0").path).parent

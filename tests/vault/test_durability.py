@@ -28,6 +28,7 @@ Memory().remember(f"written at step {sys.argv[1]}")
 """
 
 
+@pytest.mark.heavy
 def test_every_acknowledged_note_survives_writers_that_are_killed(memory, home):
     """P08."""
     command = [sys.executable, "-c", WRITER]

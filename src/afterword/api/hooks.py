@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from afterword.api import capturing, resuming, scheduling
+from afterword.api import capturing, resuming
 from afterword.api.home import Home
 from afterword.api.workspace import Workspace
 from afterword.auto import log
@@ -23,8 +23,7 @@ from afterword.hosts.transcript import Context, Record, files_named, spoken, tab
 from afterword.model.errors import AfterwordError
 from afterword.model.ids import random_id
 from afterword.model.records import Caller
-from afterword.model.reports import Briefing
-from afterword.model.results import Hit
+from afterword.model.results import Briefing, Hit, Switches
 from afterword.model.text import is_acknowledgement, one_line, storable
 from afterword.model.times import now
 from afterword.recall import pack
@@ -181,11 +180,18 @@ def _start(call: Call) -> Reply:
             seen.told += [hit.id for hit in given.hits]
             _hand_over(call, reply, gate, given, seen)
     reply.afterwards += [
-        lambda: scheduling.launch_due(workspace, switches),
+        lambda: _launch_jobs(workspace, switches),
         home.following.queue_grown,
         lambda: conversation.sweep(home.settings.state),
     ]
     return reply
+
+
+def _launch_jobs(workspace: Workspace, switches: Switches) -> None:
+    if any(map(switches.is_on, ("import", "dream", "review"))):
+        from afterword.api import scheduling
+
+        scheduling.launch_due(workspace, switches)
 
 
 def _before_tool(call: Call) -> Reply:

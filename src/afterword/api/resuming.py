@@ -23,8 +23,7 @@ from afterword.model import limits
 from afterword.model.errors import AfterwordError, Busy, Refused, UsageError, describe
 from afterword.model.ids import random_id
 from afterword.model.records import Caller
-from afterword.model.reports import Briefing
-from afterword.model.results import Hit, Receipt
+from afterword.model.results import Briefing, Hit, Receipt
 from afterword.model.text import count_tokens, one_line
 from afterword.model.times import now
 from afterword.recall import drift, pack

@@ -13,8 +13,7 @@ from afterword.auto import log
 from afterword.learn import accepting, dream
 from afterword.model.errors import AfterwordError, Busy, describe
 from afterword.model.records import Caller
-from afterword.model.reports import Switches
-from afterword.model.results import no_progress
+from afterword.model.results import Switches, no_progress
 from afterword.model.times import now
 from afterword.vault import reading
 

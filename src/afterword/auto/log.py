@@ -9,7 +9,7 @@ from pathlib import Path
 
 from afterword.gate.redaction import redact
 from afterword.model.errors import UsageError
-from afterword.model.reports import Deed
+from afterword.model.results import Deed
 from afterword.model.text import one_line
 from afterword.model.times import iso, now, parse_time
 from afterword.vault import files

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from afterword.model import limits
 from afterword.model.errors import AfterwordError, BadInput, Problem, UsageError
-from afterword.model.reports import Switch, Switches
+from afterword.model.results import Switch, Switches
 from afterword.vault import files, reading
 from afterword.vault.layout import Vault
 

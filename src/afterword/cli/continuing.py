@@ -8,7 +8,8 @@ from cyclopts import App, Parameter
 
 from afterword.cli.memories import show_receipt, text_in
 from afterword.cli.options import DEFAULTS, Options, Text, say
-from afterword.model.reports import Briefing, Tracked
+from afterword.model.reports import Tracked
+from afterword.model.results import Briefing
 from afterword.model.text import one_line
 
 rule = App(name="rule", help="Standing orders that every session is given.")

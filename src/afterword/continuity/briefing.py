@@ -10,8 +10,7 @@ from afterword.continuity.board import Board, Said
 from afterword.continuity.dead_ends import subject
 from afterword.continuity.threads import Place
 from afterword.index.standing import Filed
-from afterword.model.reports import Briefing
-from afterword.model.results import Hit
+from afterword.model.results import Briefing, Hit
 from afterword.model.text import count_tokens
 from afterword.model.times import age
 from afterword.recall import pack

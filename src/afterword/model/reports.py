@@ -1,10 +1,10 @@
-"""What the calls that correct and arrange a vault return."""
+"""What the calls that correct and arrange a vault return. No hook needs them, or pays to load them."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from afterword.model.results import Detail, Hit
+from afterword.model.results import Detail
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,46 +124,6 @@ class Declared:
     status: Literal["declared", "refused"]
     violators: list[Violation]
     """If the declaration was taken, they were retired."""
-
-
-@dataclass(frozen=True, slots=True)
-class Switch:
-    on: bool
-    decided_by: Literal["switch", "master", "default", "unreadable"]
-    does: str
-
-
-@dataclass(frozen=True, slots=True)
-class Switches:
-    switches: dict[str, Switch]
-    problems: list[str]
-    never: dict[str, str]
-    """What is never automatic, and why."""
-
-    def is_on(self, name: str) -> bool:
-        return self.switches[name].on
-
-
-@dataclass(frozen=True, slots=True)
-class Deed:
-    """Something that was done unasked."""
-
-    at: datetime
-    switch: str
-    project: str
-    source: str
-    outcome: str
-    """`started`, `n=` and a count, or `failed:` and the cause."""
-
-
-@dataclass(frozen=True, slots=True)
-class Briefing:
-    recall_id: str
-    text: str
-    hits: list[Hit]
-    left_out: dict[str, int] = field(default_factory=dict)
-    """How many of each section did not fit."""
-    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

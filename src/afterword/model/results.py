@@ -179,3 +179,43 @@ class ProjectInfo:
     remotes: tuple[str, ...]
     folders: tuple[str, ...]
     linked: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Switch:
+    on: bool
+    decided_by: Literal["switch", "master", "default", "unreadable"]
+    does: str
+
+
+@dataclass(frozen=True, slots=True)
+class Switches:
+    switches: dict[str, Switch]
+    problems: list[str]
+    never: dict[str, str]
+    """What is never automatic, and why."""
+
+    def is_on(self, name: str) -> bool:
+        return self.switches[name].on
+
+
+@dataclass(frozen=True, slots=True)
+class Deed:
+    """Something that was done unasked."""
+
+    at: datetime
+    switch: str
+    project: str
+    source: str
+    outcome: str
+    """`started`, `n=` and a count, or `failed:` and the cause."""
+
+
+@dataclass(frozen=True, slots=True)
+class Briefing:
+    recall_id: str
+    text: str
+    hits: list[Hit]
+    left_out: dict[str, int] = field(default_factory=dict)
+    """How many of each section did not fit."""
+    warnings: list[str] = field(default_factory=list)

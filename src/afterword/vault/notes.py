@@ -1,6 +1,7 @@
 """A memory's Markdown, as a record."""
 
 import re
+import sys
 import unicodedata
 from collections.abc import Callable, Mapping
 from pathlib import PurePath
@@ -107,7 +108,8 @@ def duplicate_key(note: Note) -> str:
 
 
 def slug(name: str, limit: int = 50) -> str:
-    """A name that every file system takes."""
+    """A name that every file system takes, in the encoding that this one has."""
+    name = name.encode(encoding := sys.getfilesystemencoding(), "ignore").decode(encoding)
     found = "-".join(re.findall(r"\w+", unicodedata.normalize("NFC", name[:500]).lower()))
     found = found[:limit].strip("-") or "untitled"
     return f"{found}_" if _RESERVED_ON_WINDOWS.fullmatch(found) else found

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from afterword.api import resuming, tracking
 from afterword.api.front.handle import Handle, Time, many
 from afterword.auto import log, switches
-from afterword.model.reports import Briefing, Deed, Switches, Tracked
-from afterword.model.results import Receipt
+from afterword.model.reports import Tracked
+from afterword.model.results import Briefing, Deed, Receipt, Switches
 from afterword.model.times import iso, parse_time
 from afterword.vault.checkpoints import Checkpoint
 from afterword.vault.frontmatter import Value
