@@ -214,3 +214,23 @@ def test_failures_are_told_singly_unless_a_success_followed(memory, home):
     )
     assert [each for each in told if each not in reply["systemMessage"]] == []
     assert Session("t").fire("SessionStart") == {}
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["capture: off", "- **capture**: off", "- `capture`: off", "**Capture:** no", "```\n- capture: off"],
+)
+def test_a_switch_counts_however_markdown_dresses_it(file, line):
+    file.write_text(f"{line}\n- rulings at edit: off\n")
+    assert (status()["capture"], status()["rulings-at-edit"]) == ((False, "switch"), (False, "switch"))
+    cli("auto", "set", "capture", "on")
+    assert status()["capture"] == (True, "switch")
+
+
+def test_an_automatic_import_does_not_reverse_an_undo(memory):
+    (folder := Path.home() / "logos/memories").mkdir(parents=True)
+    (folder / "fact.md").write_text("- First widget <!-- logos project=shop -->\n")
+    memory.undo(memory.import_from("logos").operation)
+    memory.set_auto("import", on=True)
+    Session("s").fire("SessionStart")
+    assert (outcomes(memory, "import"), memory.list()) == (["started", "n=0"], [])

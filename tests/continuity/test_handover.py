@@ -1,3 +1,4 @@
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -277,3 +278,106 @@ def test_goals_and_kpis(memory):
     cli("goal", "set", id, "closed")
     assert ("Halve" in at_start("b"), memory.goals(), memory.goals(closed=True)[0].owner) == (False, [], "bo")
     assert cli("kpi", "set", "x", "--current", "nan").status == cli("goal", "set", id, "bogus").status == 2
+
+
+def errand(request, answer, name="errand"):
+    Session(name).add("user", request).use("Edit", file_path="a.py").add("assistant", answer).fire(
+        "SessionEnd"
+    )
+
+
+def test_a_bug_report_a_doubt_and_an_empty_grep_are_not_misread(memory):
+    session = Session("s").add(
+        "user", "The login button doesn't work on Safari. We haven't decided on a date library."
+    )
+    session.use("Bash", "Exit code 1", True, command="grep -r walrus").use("Edit", file_path="a.css")
+    session.add("assistant", "The next step is to add a retry wrapper.").add(
+        "assistant", "I added the retry wrapper."
+    )
+    session.fire("SessionEnd")
+    assert [line for line in memory.list()[0].text.splitlines() if line.startswith("##")] == [
+        "## Task",
+        "## State",
+        "## Open questions",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("request_", "answer", "kept"),
+    [
+        ("Go on with the PDF export", "Done. The table rows are now streamed.", False),
+        ("Fix the README typo", "Fixed.", True),
+        ("Fix the README typo", "The next step is to proofread the changelog wording.", True),
+    ],
+)
+def test_a_handover_outlives_a_side_errand_but_not_its_own_completion(memory, request_, answer, kept):
+    memory.checkpoint(
+        task="PDF export",
+        next="Stream the table rows",
+        blockers=["Need the sample"],
+        at=datetime.now(UTC) - timedelta(hours=1),
+    )
+    errand(request_, answer)
+    text = at_start()
+    assert ("Next: Stream the table rows" in text, "Need the sample" in text, request_ in text) == (
+        kept,
+        kept,
+        True,
+    )
+
+
+@pytest.mark.parametrize(
+    ("decision", "withdrawn"),
+    [
+        ("Stream the table rows in batches of 500, not one at a time", False),
+        ("We won't stream the table rows", True),
+    ],
+)
+def test_only_a_decision_against_the_plan_withdraws_it(memory, decision, withdrawn):
+    memory.checkpoint(next="Stream the table rows")
+    memory.remember(decision, kind="decision")
+    assert ("withdrawn" in at_start()) == withdrawn
+
+
+def test_a_bare_request_survives_a_compaction_and_a_detached_head_takes_no_branch_over(memory, repository):
+    memory.checkpoint(next="Stream the table rows")
+    git(repository, "checkout", "-q", "--detach")
+    memory.checkpoint(next="git bisect bad")
+    git(repository, "checkout", "-q", "main")
+    assert "Stream the table rows" in at_start()
+    Session("s").add("user", "Migrate the invoices table to UUID keys").fire("PreCompact")
+    assert "UUID keys" in at_start("s", source="compact")
+
+
+@pytest.mark.parametrize(
+    ("dead_end", "proposal", "other"),
+    [
+        (
+            "Switching to Redis for the job queue: jobs were lost",
+            "Let's use Redis for the queue",
+            "Why is the queue slow?",
+        ),
+        ("Raising the timeout did not help", "increase the timeout", "what is the timeout?"),
+        ("A thread pool: no faster", "Let's use a threadpool", "remove the thread pool"),
+        (
+            "Redis is too slow for sessions",
+            "how about Redis for that?",
+            "Could you remove Redis from the README?",
+        ),
+    ],
+)
+def test_a_warning_goes_by_what_is_proposed(memory, dead_end, proposal, other):
+    memory.checkpoint(failed=[dead_end])
+    assert ["was tried" in memory.recall(prompt).text for prompt in (proposal, other)] == [True, False]
+
+
+def test_rulings_that_do_not_fit_one_edit_come_with_the_next_and_a_replaced_one_never(memory):
+    memory.checkpoint(decided=["The pool size is 10"], files=["db.py"])
+    memory.checkpoint(
+        decided=["The pool size is now 25"], failed=[f"Way{n} is slow" for n in range(8)], files=["db.py"]
+    )
+    texts = [
+        injected(Session("s").fire("PreToolUse", tool_name="Edit", tool_input={"file_path": "db.py"}))
+        for _ in range(3)
+    ]
+    assert ([text.count("\n> ") for text in texts], "size is 10" in str(texts)) == ([6, 3, 0], False)

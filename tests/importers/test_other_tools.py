@@ -20,6 +20,7 @@ from support import (
     hook,
     injected,
     make_repository,
+    memory_in,
     snapshot_of,
     texts,
 )
@@ -298,3 +299,40 @@ def test_a_torn_file_is_named_and_the_rest_is_imported(memory):
         [("context.md", 2), ("b.md", 1)],
         6,
     )
+
+
+def test_a_project_that_an_import_made_is_tied_to_its_repository_once(memory, tmp_path, monkeypatch):
+    write(Path.home() / "logos", {"memories/fact.md": f"- {FACT} <!-- logos project=billing pin=1 -->\n"})
+    memory.import_from("logos")
+    monkeypatch.chdir(make_repository(tmp_path / "billing"))
+    assert "project use billing" in Session("a").fire("SessionStart")["systemMessage"]
+    assert cli("import", "logos", "--json").json["imported"] == 0
+    assert cli("project", "use", "billing", "--yes").status == 0
+    assert (FACT in injected(Session("b").fire("SessionStart")), len(memory.projects())) == (True, 1)
+
+
+def test_a_name_that_two_projects_share_is_not_guessed_at(tmp_path):
+    for client in "ab":
+        with memory_in(make_repository(tmp_path / client / "api")) as memory:
+            memory.remember(f"Of client {client}")
+    write(Path.home() / "logos", {"memories/fact.md": f"- {FACT} <!-- logos project=api -->\n"})
+    assert "could be api or api-2" in cli("import", "logos").err
+
+
+def test_instructions_keep_their_globs_folders_repository_and_hosts(tmp_path):
+    files = {
+        "pkg/api/CLAUDE.md": "Nested",
+        ".cursor/rules/a.mdc": "---\nglobs: src/**/*.{ts,tsx}\n---\nTyped",
+        "AGENTS.md": FACT,
+    }
+    git(other := write(make_repository(tmp_path / "other"), files), "add", ".")
+    assert cli("import", "claude-md", other, "--json").json["projects"] == ["other"]
+    with memory_in(other) as memory:
+        assert [texts(memory.why(file)) for file in ("pkg/api/a.py", "src/x/a.tsx")] == [
+            ["Nested"],
+            ["Typed"],
+        ]
+        assert Session("a").ask(QUESTION) == ""
+        write(other, {"CLAUDE.md": "Something else"})
+        memory.import_from("claude-md")
+        assert FACT in Session("b").ask(QUESTION)

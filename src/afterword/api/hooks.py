@@ -21,7 +21,7 @@ from afterword.hosts.following import Followed
 from afterword.hosts.table import host_named
 from afterword.hosts.transcript import Context, Record, files_named, spoken, table, text_of
 from afterword.model.errors import AfterwordError
-from afterword.model.ids import random_id
+from afterword.model.ids import random_id, stable_id
 from afterword.model.records import Caller
 from afterword.model.results import Briefing, Hit, Switches
 from afterword.model.text import is_acknowledgement, one_line, storable
@@ -118,13 +118,13 @@ def _capture(call: Call) -> Reply:
     return Reply(warnings=capturing.drain(call.home, _LOCK_WAIT, call.until), chores=call.workspace)
 
 
-def _close(call: Call) -> Reply:
+def _close(call: Call, *, always: bool = False) -> Reply:
     """At its end, or before a compaction, a session without a checkpoint gets one."""
     reply = _capture(call)
     key = None if call.payload.get("agent_id") else _follow(call)
     if key and (followed := call.home.following.load(key)):
         if call.home.switches().is_on("checkpoint"):
-            resuming.close(call.home, followed, _LOCK_WAIT)
+            resuming.close(call.home, followed, _LOCK_WAIT, always=always)
         else:
             call.home.following.close(key)
     return reply
@@ -132,7 +132,7 @@ def _close(call: Call) -> Reply:
 
 def _compact(call: Call) -> Reply:
     conversation.reset(call.home.settings.state, call.session)
-    return _close(call)
+    return _close(call, always=True)
 
 
 def _may_speak(call: Call) -> bool:
@@ -168,10 +168,15 @@ def _start(call: Call) -> Reply:
     resuming.close_others(workspace, _LOCK_WAIT)
     switches = home.switches()
     reply.warnings += switches.problems[:1]
+    checkout = inspect(workspace.cwd)
+    if not workspace.named and (free := home.projects.namesake(checkout)):
+        reply.warnings.append(
+            f"if the project {free.name} is this folder's, run `afterword project use {free.name}`."
+        )
     reply.news = log.news(home.vault, home.settings.state)
     if switches.is_on("recall") and _may_speak(call):
         gate, seen = workspace.gates(_LOCK_WAIT)[0], conversation.load(home.settings.state, call.session)
-        place = Place(inspect(workspace.cwd).branch, call.session, compacted=source == "compact")
+        place = Place(checkout.branch, call.session, compacted=source == "compact")
         some = resuming.sections(
             workspace, gate, place, min(home.settings.start_tokens, pack.HOST_CAP), seen.told
         )
@@ -181,10 +186,18 @@ def _start(call: Call) -> Reply:
             _hand_over(call, reply, gate, given, seen)
     reply.afterwards += [
         lambda: _launch_jobs(workspace, switches),
-        home.following.queue_grown,
-        lambda: conversation.sweep(home.settings.state),
+        lambda: _tidy(home),
     ]
     return reply
+
+
+def _tidy(home: Home) -> None:
+    """It looks at every session of the last month, so once an hour is enough."""
+    mark = home.settings.state / "tidied"
+    if not mark.exists() or abs(time.time() - mark.stat().st_mtime) > 3600:
+        mark.touch()
+        home.following.queue_grown()
+        conversation.sweep(home.settings.state)
 
 
 def _launch_jobs(workspace: Workspace, switches: Switches) -> None:
@@ -204,9 +217,13 @@ def _before_tool(call: Call) -> Reply:
     reads = call.payload.get("tool_name") in ("Read", "Grep", "Glob")
     if not reads and call.home.switches().is_on("rulings-at-edit") and _may_speak(call):
         gate, id = call.workspace.gates(_LOCK_WAIT)[0], random_id("r")
-        hits = [hit for hit in resuming.about_files(call.workspace, gate, named) if hit.id not in seen.ruled]
-        seen.ruled += [hit.id for hit in hits]
-        hits = pack.fitting(id, hits, 2 * settings.pack_items, settings.pack_tokens)
+        about = {
+            f"{hit.id} {stable_id('', hit.text)}": hit
+            for hit in resuming.about_files(call.workspace, gate, named)
+        }
+        unseen = [hit for key, hit in about.items() if key not in seen.ruled]
+        hits = pack.fitting(id, unseen, 2 * settings.pack_items, settings.pack_tokens)
+        seen.ruled += [key for key, hit in about.items() if hit in hits]
         _hand_over(call, reply, gate, Briefing(id, pack.render(id, hits), hits), seen)
     return reply
 
@@ -228,7 +245,7 @@ def _prompt(call: Call) -> Reply:
 
     seen, host = conversation.load(settings.state, call.session), call.workspace.caller.name
     own = call.session, sessions.name_of(host, call.session)
-    told = [*seen.told, *seen.ruled]
+    told = [*seen.told, *(key.partition(" ")[0] for key in seen.ruled)]
     audience = Audience(settings.pack_items, settings.pack_tokens, *own, seen.shown, seen.files, told, host)
     patience = Patience(_LOCK_WAIT, min(call.until, time.monotonic() + 0.2), 1000)
     reading = Reading(call.workspace, patience, vectors=call.in_daemon, in_hook=True, warnings=warnings)

@@ -80,7 +80,8 @@ class _Targets:
     """Which project each thing goes to."""
 
     workspace: Workspace
-    names: Mapping[str, str]
+    names: dict[str, str]
+    """It learns where each name went, so that a repeat from another folder goes there too."""
     dry_run: bool
     report: Imported
 
@@ -105,22 +106,34 @@ class _Targets:
 
     def of_name(self, name: str | None) -> Gate | None:
         """Other tools know a project only by its folder's name."""
-        projects, mapped = (
-            self.workspace.home.projects,
-            self.names.get(name or ("global" if name is None else ".")),
-        )
-        if mapped is None and name is None:
-            return self.workspace.home.gate(None)
-        if mapped is None and (
-            self.workspace.named or fold(name or "") in ("", fold(inspect(self.workspace.cwd).root.name))
-        ):
-            return self.of_checkout(None)
+        workspace, key = self.workspace, name or ("global" if name is None else ".")
+        projects, mapped = workspace.home.projects, self.names.get(key)
         if mapped == "":
             return None
-        name = mapped or slug(name or "")
-        return self._gate(
-            projects.named(name) if self.dry_run else projects.resolve(name, None, create=True), name
-        )
+        if mapped is None and name is None:
+            return workspace.home.gate(None)
+        if not mapped and (
+            workspace.named or fold(name or "") in ("", fold(inspect(workspace.cwd).root.name))
+        ):
+            gate = self.of_checkout(None)
+        else:
+            ours = mapped or self._only_one_called(key)
+            gate = self._gate(
+                projects.named(ours) if self.dry_run else projects.resolve(ours, None, create=True), ours
+            )
+        self.names[key] = gate.scope.folder.name
+        return gate
+
+    def _only_one_called(self, name: str) -> str:
+        projects = self.workspace.home.projects.all()
+        alike = [
+            p.name for p in projects if fold(name) in (fold(Path(each).name) for each in p.identity.folders)
+        ]
+        if len(alike) > 1:
+            raise UsageError(
+                f"{name!r} could be {' or '.join(alike)}. Say which, with --map {name}={alike[0]}."
+            )
+        return alike[0] if alike else slug(name)
 
 
 def run(
@@ -146,6 +159,10 @@ def run(
     if missing := next((path for path in paths if not path.exists()), None):
         raise NotFound(f"there is no file or folder {missing}. Check the path.")
     caller, paused = replace(workspace.caller, channel="import"), pauses.load(home.settings.state)
+    places = [files.printable(path.absolute()) for path in paths]
+    for earlier in followed(workspace) if not workspace.named else ():
+        if (earlier.sort, earlier.paths, earlier.project) == (sort, places, ""):
+            names = earlier.names | names
     to = _Targets(workspace, names, dry_run, report)
     job = Job(
         paths,
@@ -166,7 +183,6 @@ def run(
         if home.switches().is_on("checkpoint"):
             _checkpoint_latest(job)
         if sort in _STORES:
-            places = [files.printable(path.absolute()) for path in paths]
             _follow(workspace, Followed(sort, places, files.printable(workspace.cwd), workspace.named, names))
     return report
 

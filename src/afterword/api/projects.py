@@ -43,6 +43,14 @@ def merge(workspace: Workspace, source_name: str, target_name: str) -> ProjectIn
     return _info(home.projects.require(target_name), workspace.find_project())
 
 
+def use(workspace: Workspace, name: str) -> ProjectInfo:
+    workspace.caller.require_person("tie a folder to a project")
+    projects, checkout = workspace.home.projects, inspect(workspace.cwd)
+    target, current = projects.require(name), projects.resolve("", checkout, create=True)
+    assert current
+    return _info(target, target) if current.id == target.id else merge(workspace, current.name, target.name)
+
+
 def allow(workspace: Workspace) -> ProjectInfo:
     workspace.caller.require_person("let a repository use another's project")
     projects, checkout = workspace.home.projects, inspect(workspace.cwd)

@@ -10,7 +10,7 @@ from afterword.api import capturing
 from afterword.api.home import Home
 from afterword.api.workspace import Workspace
 from afterword.auto import log
-from afterword.continuity import briefing, dead_ends, saving
+from afterword.continuity import briefing, dead_ends, saving, threads
 from afterword.continuity.board import Board, Said
 from afterword.continuity.briefing import Section
 from afterword.continuity.threads import Place
@@ -52,13 +52,13 @@ def checkpoint(
         return Receipt(None, "refused", reason=str(refusal))
 
 
-def close(home: Home, followed: Followed, wait: float) -> None:
+def close(home: Home, followed: Followed, wait: float, *, always: bool = False) -> None:
     """Give a session its automatic checkpoint. If that can't be done now, it stays open."""
     workspace = Workspace(home, Caller("agent", "hook", followed.host), followed.cwd, followed.project)
     session, project = followed.mark.context.session, None
     try:
         if (project := workspace.find_project()) and saving.save_automatic(
-            home.gate(project), followed.host, session, wait
+            home.gate(project), followed.host, session, wait, always=always
         ):
             log.record(home.vault, "checkpoint", "n=1", project.name)
     except Busy:
@@ -190,20 +190,16 @@ def about_files(workspace: Workspace, gate: Gate, files: Sequence[str]) -> list[
         and not each.card.is_loaded_by(workspace.caller.name)
     ]
     root = workspace.root(workspace.find_project())
-    return [
-        _marked(said.hit(), gate, root) for each in covering[: 10 * _SHOWN] for said in _rulings(board, each)
-    ]
+    hits = [_marked(hit, gate, root) for each in covering[: 10 * _SHOWN] for hit in _rulings(board, each)]
+    return list(threads.settled(hits))
 
 
-def _rulings(board: Board, filed: Filed) -> list[Said]:
+def _rulings(board: Board, filed: Filed) -> list[Hit]:
     if filed.card.kind != "checkpoint":
-        return [said] if (said := board.whole(filed)) else []
+        return [said.hit()] if (said := board.whole(filed)) else []
     parsed = next(parsed for each, parsed in board.checkpoints if each is filed)
-    lines = [
-        *(f"Didn't work: {line}" for line in parsed.failed),
-        *(f"Decided: {line}" for line in parsed.decided),
-    ]
-    return [Said(filed, "\n".join(lines))] if lines else []
+    parts = ("dead-end", parsed.failed), ("decision", parsed.decided)
+    return [Said(filed, line).hit(kind) for kind, lines in parts for line in lines]
 
 
 def why(workspace: Workspace, file: str) -> Briefing:

@@ -18,7 +18,7 @@ from afterword.model.times import now
 from afterword.vault import reading
 
 _DREAM_EVERY = timedelta(hours=24)
-_CALLER = Caller("script", "scheduler", "afterword")
+_CALLER = Caller("script", "scheduler", "afterword", unasked=True)
 
 
 def _last_change(paths: list[str]) -> float:

@@ -32,7 +32,11 @@ NEVER = {
     "network": "nothing leaves this machine unless you send it",
 }
 MASTER = "auto"
-_LINE = re.compile(r"\s*(?:[-*+]\s+(?P<name>[a-z][\w-]*)|auto)\s*:\s*(?P<value>.*?)\s*(?:#.*|<!--.*)?", re.I)
+_LINE = re.compile(
+    r"\s*(?P<bullet>[-*+]\s+)?[*`]*(?P<name>[a-z][\w -]*)[*`]*\s*:\**\s*(?P<value>.*?)\s*(?:#.*|<!--.*)?",
+    re.I,
+)
+_FENCES = ("```", "~~~")
 _VALUES = {"on": True, "yes": True, "true": True, "off": False, "no": False, "false": False}
 _OPENING = (
     "# What Afterword does unasked\n\nWrite `auto: on` or `auto: off` for all, and `- NAME: off` for one.\n\n"
@@ -50,11 +54,17 @@ def _read(path: Path) -> str:
 
 def _settings(text: str) -> Iterator[tuple[int, str, re.Match[str]]]:
     """Each line that sets something, by its number. An example in a code fence sets nothing."""
-    fenced = False
-    for number, line in enumerate(text.split("\n"), 1):
-        fenced ^= line.lstrip().startswith(("```", "~~~"))
-        if not fenced and (found := _LINE.fullmatch(line[:500])):
-            yield number, (found["name"] or MASTER).lower().replace("_", "-"), found
+    lines = [line[:500] for line in text.split("\n")]
+    fences = [number for number, line in enumerate(lines) if line.lstrip().startswith(_FENCES)]
+    fenced = {number for span in zip(fences[::2], fences[1::2], strict=False) for number in range(*span)}
+    for number, line in enumerate(lines):
+        if number not in fenced and (found := _LINE.fullmatch(line)):
+            name = "-".join(found["name"].lower().replace("_", " ").split())
+            is_prose = found["value"].lower() not in _VALUES and not (
+                found["bullet"] and " " not in found["name"]
+            )
+            if name in (MASTER, *SWITCHES, *NEVER) or not is_prose:
+                yield number + 1, name, found
 
 
 def _objection(name: str) -> str | None:

@@ -180,6 +180,15 @@ def merge(source: str, target: str, /, *, options: Options = DEFAULTS) -> None:
 
 
 @project.command
+def use(name: str, /, *, options: Options = DEFAULTS) -> None:
+    """Make a project this folder's, such as one that an import made."""
+    with options.memory() as memory:
+        options.confirm(f"Tie this folder to {name}, and merge into it what is stored for this folder?")
+        info = memory.use_project(name)
+    options.show(info, [f"This folder now uses {info.name}."])
+
+
+@project.command
 def allow(*, options: Options = DEFAULTS) -> None:
     """Let this repository use the project that its .afterword.toml names, though it is another's."""
     with options.memory() as memory:

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from afterword.continuity.dead_ends import subject
+from afterword.continuity.dead_ends import is_about, subject
 from afterword.model.records import Event
 from afterword.model.text import is_acknowledgement, one_line
 from afterword.vault.checkpoints import Checkpoint
 
 _CUES = {
-    "failed": r"""\b(?:did(?:n't|\ not)|does(?:n't|\ not)|won't)\ (?:work|help|fix)|\bdead\ end|\bruled\ out
+    "questions": r"\bopen\ question\b|\bstill\ (?:unclear|undecided)\b|(?:n't|\bnot)\ (?:yet\ )?decided\b",
+    "failed": r"""(?:\bdid|^\w+ing\b.*\b(?:does|wo))(?:n't|\ not)\ (?:work|help|fix)|\bdead\ end|\bruled\ out
         |\bno\ luck|\bmade\ (?:no\ difference|it\ worse|things\ worse)|\b(?:gave|giving)\ up\ on
         |\b(?:i|we)\ (?:\w+\ )?(?:tried|attempted)\b|^tried\b
         |\b(?:reverted|backed\ out|rolled\ back)\b.*\b(?:because|since|as)\b""",
@@ -20,7 +21,6 @@ _CUES = {
         |\bcan't\ (?:continue|proceed)\b""",
     "next": r"""\bnext\ steps?(?::|$|\ (?:is|are|will|would)\b)|^next\b|\b(?:still|left)\ to\ do\b
         |\bstill\ needs?\ to\b|^todo\b|^remaining\b|\bwhat\ remains\b|^tomorrow\b""",
-    "questions": r"\bopen\ question\b|\bstill\ (?:unclear|undecided)\b|\bhaven't\ decided\b",
 }
 _PATTERNS = {name: re.compile(cue, re.I | re.X) for name, cue in _CUES.items()}
 _ONLY_AN_ATTEMPT = re.compile(
@@ -33,6 +33,7 @@ _OFFER = re.compile(
 )
 _SENTENCE = re.compile(r"(?<=[.!?])\s+(?=[A-Z`])|\n+")
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.S)
+_ONLY_A_STATUS = re.compile(r"(?i)exit code:? \d+\s*")
 _EDITING = ("Edit", "MultiEdit", "Write", "NotebookEdit", "apply_patch")
 _LINE = 300
 _LINES = 5
@@ -71,8 +72,19 @@ def _cued(event: Event) -> Iterator[tuple[str, str]]:
             yield part, one_line(sentence, 2 * _LINE)
 
 
-def digest(events: Sequence[Event]) -> Digest | None:
-    """None for a session that changed nothing and settled nothing, such as a question and its answer."""
+def _is_pending(line: str, said_in: Event, last_turns: Sequence[Event]) -> bool:
+    """A plan is overtaken by time, or by a later answer that speaks of it."""
+    later = last_turns[last_turns.index(said_in) + 1 :] if said_in in last_turns else None
+    return later is not None and not any(
+        is_about(turn.text, line) for turn in later if turn.speaker != "user"
+    )
+
+
+def digest(events: Sequence[Event], *, always: bool = False) -> Digest | None:
+    """None for a session that changed nothing and settled nothing, such as a question and its answer.
+
+    `always` is for a compaction, after which even a bare request is worth having again.
+    """
     main = [event for event in events if not event.agent and not event.derived]
     turns = [event for event in main if not event.tool and not is_acknowledgement(event.text)]
     asked = [event for event in turns if event.speaker == "user"]
@@ -82,11 +94,13 @@ def digest(events: Sequence[Event]) -> Digest | None:
     parts: dict[str, dict[str, str]] = {name: {} for name in _CUES}
     for event in turns:
         for part, line in _cued(event):
-            if part in ("failed", "decided") or event in turns[-3:]:  # earlier plans have been overtaken
+            if part in ("failed", "decided") or _is_pending(line, event, turns[-3:]):
                 parts[part][line] = event.id
     ran = {event.text: event for event in main if event.tool and not event.files and event.text}
-    broken = [event for event in list(ran.values())[-3:] if event.failed]
-    if not (files or broken or any(parts.values())):
+    broken = [
+        event for event in list(ran.values())[-3:] if event.failed and _ONLY_A_STATUS.sub("", event.error)
+    ]
+    if not (files or broken or any(parts.values()) or (always and asked)):
         return None
     for event in broken:
         parts["blockers"][one_line(f"`{event.text}` last failed with: {event.error}", _LINE)] = event.id

@@ -19,14 +19,24 @@ _OUTCOME = re.compile(
     re.X,
 )
 _CLAUSE = re.compile(r"[.?!;]\s|\n")
-_PROPOSAL = re.compile(
-    r"(?i)\b(?:let['’]?s|try|use|switch|add|move|what about|how about|should|could|why not)\b"
+_ADOPTING = re.compile(
+    r"(?i)\b(?:try|use|using|add|adopt|introduce|(?:switch|move) .{0,40}?to|(?:what|how) about) (.{0,40})"
 )
+_LEAVING = re.compile(r"(?i)\b(?:remov|delet|dropp?|rip(?:ping)? out|get(?:ting)? rid|without)")
+_LIGHT = frozenset(terms("switch adopt introduce"))
+_SAME = dict.fromkeys(terms("increase extend"), "rais") | dict.fromkeys(terms("decrease reduce"), "lower")
 _CLAUSES = 40
 
 
+@lru_cache(4096)
 def subject(text: str) -> frozenset[str]:
-    return frozenset(term for term in terms(text) if term not in GENERIC and not term.startswith(EXACT))
+    telling = (term for term in terms(text) if term not in GENERIC and not term.startswith(EXACT))
+    return frozenset(_SAME.get(term, term) for term in telling) - _LIGHT
+
+
+def is_about(text: str, topic: str) -> bool:
+    wanted = subject(topic)
+    return bool(wanted) and 2 * len(wanted & subject(text[:5000])) >= len(wanted)
 
 
 @lru_cache(4096)
@@ -42,20 +52,30 @@ def _route_terms(text: str) -> frozenset[str]:
     return subject(route(text))
 
 
+@lru_cache(4096)
+def _compounds(wanted: frozenset[str]) -> dict[str, set[str]]:
+    """As "threadpool" is typed for "thread pool"."""
+    return {a + b: {a, b} for a in wanted for b in wanted} if len(wanted) < 5 else {}
+
+
+def _proposes(clause: str, named: frozenset[str], dead_end: str) -> bool:
+    wanted = _route_terms(dead_end)
+    compounds = _compounds(wanted)
+    if not (shared := (named & wanted).union(*(compounds[word] for word in compounds.keys() & named))):
+        return False
+    if len(wanted) == 1:
+        is_named = any(wanted <= subject(what) for what in _ADOPTING.findall(clause))
+    else:
+        is_named = len(shared) >= min(max(2, 0.65 * len(wanted)), max(3, len(wanted) / 2))
+    if not is_named or (_LEAVING.search(clause) and not _LEAVING.search(route(dead_end))):
+        return False
+    return not any(shared <= claim.denied for claim in claims.claims_in(re.sub("(?i)why not", "", clause)))
+
+
 def proposed_in(prompt: str, dead_ends: Sequence[Said]) -> list[Said]:
     """A warning is unasked for, so one clause must name most of a route, and not in order to rule it out."""
-    found = []
-    for clause in _CLAUSE.split(prompt[:5000])[:_CLAUSES] if dead_ends else ():
-        named = subject(clause)
-        for said in dead_ends:
-            shared = named & (wanted := _route_terms(said.text))
-            most = len(shared) >= max(2, 0.65 * len(wanted)) or len(shared) >= max(3, len(wanted) / 2)
-            if most or (shared and len(wanted) == 1 and _PROPOSAL.search(clause)):
-                denied = {
-                    word for claim in claims.claims_in(clause.replace("why not", "")) for word in claim.denied
-                }
-                found += [] if shared <= denied else [said]
-    return list({(said.id, said.text): said for said in found}.values())
+    clauses = [(each, subject(each)) for each in _CLAUSE.split(prompt[:5000])[:_CLAUSES]] if dead_ends else []
+    return [said for said in dead_ends if any(_proposes(*clause, said.text) for clause in clauses)]
 
 
 def resembling(approach: str, dead_ends: Sequence[Said]) -> list[Said]:

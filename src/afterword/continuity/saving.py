@@ -16,7 +16,7 @@ from afterword.model.text import one_line
 from afterword.model.times import iso, now
 from afterword.vault import checkpoints, sessions
 from afterword.vault.checkout import Checkout, state_of
-from afterword.vault.checkpoints import AUTOMATIC, Checkpoint
+from afterword.vault.checkpoints import AUTOMATIC, DETACHED, Checkpoint
 from afterword.vault.frontmatter import Value
 
 _CHANGED_FILES = 20
@@ -35,7 +35,7 @@ def save(
         raise UsageError("the checkpoint is empty. Give it a task, a state or a next step at least.")
     commit, changed = state_of(checkout)
     fields |= {
-        "branch": checkout.branch,
+        "branch": checkout.branch or DETACHED * bool(checkout.git),
         "commit": commit,
         "uncommitted": str(len(changed)) if changed else "",
     }
@@ -49,7 +49,9 @@ def save(
     return memories.remember(gate, caller, Draft(body, "checkpoint", title, fields))
 
 
-def save_automatic(gate: Gate, host: str, session: str, wait: float, batch: str = "") -> bool:
+def save_automatic(
+    gate: Gate, host: str, session: str, wait: float, batch: str = "", *, always: bool = False
+) -> bool:
     """For what the session did after its own last checkpoint. Returns whether anything was written."""
     events = list(sessions.events_in([gate.scope.file(sessions.name_of(host, session))]))
     gate.refresh()
@@ -66,7 +68,7 @@ def save_automatic(gate: Gate, host: str, session: str, wait: float, batch: str 
             return False
     if standing.has_corrections or gate.scope.rulings.forgotten_events:
         events = [event for event in events if standing.of_event(event.id, event.shown)[0] == "live"]
-    if not (found := automatic.digest(events)):
+    if not (found := automatic.digest(events, always=always)):
         return False
     ended = max((event.at for event in events if event.at), default=now())
     fields: dict[str, Value] = {

@@ -7,21 +7,26 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 
 from afterword.continuity.board import Board, Said, is_automatic
-from afterword.continuity.dead_ends import subject
+from afterword.continuity.dead_ends import is_about, subject
 from afterword.index import claims
 from afterword.index.standing import Filed
 from afterword.model.results import Hit
-from afterword.vault.checkpoints import Checkpoint
+from afterword.vault.checkpoints import DETACHED, Checkpoint
 
 STALE = timedelta(7)
 ABANDONED = timedelta(30)
 _WITHDRAWAL = re.compile(
-    r"""(?i)\b(?:not|no\ longer|never|instead|against|after\ all|drop(?:ped|ping)?|scrap(?:ped)?
-    |cancel(?:l?ed)?|abandon(?:ed)?|shelved|withdrawn|ruled\ out|is\ off)\b|n['’]t\b""",
+    r"""(?i)\b(?:decided\ against|instead(?!\ of)|after\ all|drop(?:ped|ping)?|scrap(?:ped)?|cancel(?:l?ed)?
+    |abandon(?:ed)?|shelved|withdrawn|ruled\ out|is\ off)\b""",
     re.X,
 )
 _COMPARED = 40
 _claims_in = lru_cache(512)(claims.claims_in)
+
+
+@lru_cache(4096)
+def _conflict(old: str, new: str) -> int:
+    return claims.conflict(_claims_in(old), _claims_in(new))
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +48,8 @@ def thread(board: Board, place: Place, now: datetime) -> list[tuple[Filed, Check
 
     Other branches' are not offered.
     """
-    here = [pair for pair in board.checkpoints if pair[0].card.fields.get("branch", "") in ("", place.branch)]
+    branches = ("", place.branch or DETACHED)
+    here = [pair for pair in board.checkpoints if pair[0].card.fields.get("branch", "") in branches]
     own = [pair for pair in board.checkpoints if place.compacted and _is_own(pair[0], place)]
     named = subject(place.task)
     about = [pair for pair in here if named and len(named & subject(pair[1].task)) * 2 >= len(named)]
@@ -53,10 +59,16 @@ def thread(board: Board, place: Place, now: datetime) -> list[tuple[Filed, Check
         recent = []
     if not (found := own or recent or about):
         return []
-    # A side errand that left no plan does not end the work that was handed over before it.
-    if is_automatic(found[0][0]) and not found[0][1].next:
-        earlier = (pair for pair in found[1:] if found[0][0].start - pair[0].start < STALE)
-        return [found[0], *[pair for pair in earlier if pair[1].next or not is_automatic(pair[0])][:1]]
+    (last, parsed), *rest = found
+    before = (pair for pair in rest if is_automatic(last) and last.start - pair[0].start < STALE)
+    # A side errand does not end the work that was handed over before it. Going on with that work does.
+    for filed, earlier in before:
+        if not is_automatic(filed) or (earlier.next and not parsed.next):
+            done = f"{parsed.task} {parsed.state}"
+            goes_on = is_about(done, earlier.task) or is_about(done, earlier.next)
+            if goes_on and (parsed.next or is_about(parsed.state, earlier.next)):
+                break
+            return [found[0], (filed, replace(earlier, blockers=()) if goes_on else earlier)]
     return found[:1]
 
 
@@ -71,25 +83,22 @@ def withdrawal(board: Board, filed: Filed, plan: str) -> Said | None:
             and shared
             and len(shared) >= max(min(2, len(planned)), len(planned) / 2)
         ):
-            is_dead_end = said in board.dead_ends[:_COMPARED]
-            if (
-                is_dead_end
-                or _WITHDRAWAL.search(said.text)
-                or claims.conflict(_claims_in(plan), _claims_in(said.text))
-            ):
+            stated = _claims_in(said.text)
+            is_denied = any(claim.denied & shared for claim in stated) or _WITHDRAWAL.search(said.text)
+            is_changed = _conflict(plan, said.text) == claims.DIRECT
+            if is_denied or is_changed or said in board.dead_ends[:_COMPARED]:
                 return said
     return None
 
 
 def _overrules(new: Hit, old: Hit) -> bool | None:
     """True if it is clearly a newer value; False if the two only disagree; None if they are unrelated."""
-    was, now = _claims_in(old.text), _claims_in(new.text)
-    if not (strength := claims.conflict(was, now)):
+    if not (strength := _conflict(old.text, new.text)):
         return None
     if old.trust == "disputed" or (old.trust == "verified" != new.trust):
         return False
     apart = bool(old.at and new.at and new.at - old.at >= timedelta(1))
-    is_change = any(claim.is_change for claim in now)
+    is_change = any(claim.is_change for claim in _claims_in(new.text))
     if strength == claims.DIRECT:
         return is_change or (apart and (old.author, old.host) == (new.author, new.host))
     return False if is_change else None

@@ -46,7 +46,7 @@ def plan(
             markdown, note = _adopt(document, known)
             gate.admit(replace(note, trust=""))
             head = gate.scope.heads.get(note.id)
-            undone = bool(head and not head.live and head.last.check == "undo")
+            undone = bool(head and not head.live and head.last.check == "undo" and not caller.unasked)
             if note.id in changes or (
                 not undone and (duplicate_key(note) in keys or (head and not head.live))
             ):

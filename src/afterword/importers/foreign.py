@@ -20,6 +20,7 @@ from afterword.model.records import Event
 from afterword.model.text import one_line
 from afterword.model.times import iso, parse_time
 from afterword.vault import frontmatter, reading
+from afterword.vault.checkout import Checkout
 from afterword.vault.frontmatter import Value
 
 Row = dict[str, Any]
@@ -37,6 +38,8 @@ class Found:
     kind: str = "note"
     title: str = ""
     fields: dict[str, Value] = field(default_factory=dict)
+    checkout: Checkout | None = None
+    """Where it lies, if that says whose it is."""
 
 
 def id_of(*parts: object) -> str:
@@ -79,11 +82,11 @@ def keep(job: Job, records: Iterable[Found]) -> None:
     by_project = defaultdict(list)
     for found in records:
         if found.text.strip() or found.title.strip():
-            by_project[found.project].append(_document(found))
+            by_project[found.project, found.checkout].append(_document(found))
         else:
             job.report.skipped += 1
-    for name, documents in by_project.items():
-        if not (gate := job.named(name)):
+    for (name, checkout), documents in by_project.items():
+        if not (gate := job.gate(checkout) if checkout else job.named(name)):
             job.report.skipped += len(documents)
             continue
         for start in range(0, len(documents), _SLICE):

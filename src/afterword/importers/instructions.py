@@ -1,16 +1,19 @@
 """Hosts' instruction files, and Claude Code's own memory. Each is marked with the hosts that load it."""
 
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
+from afterword.gate.redaction import redact
 from afterword.hosts.table import host_named
 from afterword.importers import foreign
 from afterword.importers.foreign import Found, id_of, strings
 from afterword.importers.job import Job
+from afterword.model.ids import stable_id
 from afterword.vault import reading
-from afterword.vault.checkout import inspect
+from afterword.vault.checkout import inspect, run_git
 from afterword.vault.frontmatter import Value
 
 NAME = "claude-md"
@@ -19,6 +22,8 @@ _RULES = (".claude/rules", ".cursor/rules")
 _READ_AGENTS_MD = ["codex", "cursor", "opencode", "pi", "hermes"]
 _HEAD = re.compile(r"---\n(.*?)\n---\n?", re.S)
 _GLOBS = re.compile(r"^(?:globs|paths):(.*(?:\n[ \t]*-.*)*)", re.M)
+_GLOB = re.compile(r"""(?:\{[^{}\n]*\}|[^\s,"'\[\]{}]){2,}""")
+_NESTED = ("CLAUDE.md", "AGENTS.md")
 _INDEX_LINES = 200
 
 
@@ -33,7 +38,11 @@ def _within(folder: Path) -> list[Path]:
     if folder.name in ("memory", "rules"):
         return [*map(Path, reading.walk(folder, (".md", ".mdc")))]
     rules = (file for name in _RULES for file in reading.walk(folder / name, (".md", ".mdc")))
-    return [path for name in _IN_A_FOLDER if (path := folder / name).is_file()] + [*map(Path, rules)]
+    listed = run_git(
+        "-C", str(folder), "-c", "core.fsmonitor=false", "ls-files", "-z", *(f"*/{name}" for name in _NESTED)
+    )
+    names = dict.fromkeys((*_IN_A_FOLDER, *(listed or "").split("\0")))
+    return [path for name in names if (path := folder / name).is_file()] + [*map(Path, rules)]
 
 
 def find(env: Mapping[str, str], cwd: str) -> list[Path]:
@@ -61,25 +70,38 @@ def _loaded_by(path: Path, text: str) -> list[str]:
     return ["claude-code"]
 
 
-def _found(job: Job, path: Path, text: str) -> Found:
+def _globs(head: str) -> list[str]:
     """Cursor's frontmatter is not YAML, so it is read by line."""
-    head = found[1] if (found := _HEAD.match(text)) else ""
-    globs = [glob for line in _GLOBS.findall(head) for glob in re.findall(r"[^\s,\"'\[\]]{2,}", line)]
+    found = []
+    for glob in _GLOB.findall(" ".join(_GLOBS.findall(head))):
+        before, choices, after = re.split(r"\{(.*?)\}", glob, maxsplit=1) if "{" in glob else (glob, "", "")
+        found += [before + choice.strip() + after for choice in choices.split(",")]
+    return found
+
+
+def _found(job: Job, path: Path, text: str) -> Found:
+    head, body = (found[1], text[found.end() :]) if (found := _HEAD.match(text)) else ("", text)
     is_global = path.resolve() in map(Path.resolve, _for_all_projects(job.env))
     hosts = ["codex"] if is_global and path.name == "AGENTS.md" else _loaded_by(path, text)
-    fields: dict[str, Value] = {"paths": globs, "loaded_by": hosts}
-    body = text[found.end() :] if found else text
-    id = id_of(NAME, inspect(job.cwd).relative(str(path.absolute())))
-    return Found(path, id, None if is_global else "", body, "doc", path.name if body.strip() else "", fields)
+    checkout, of_host = inspect(path.parent), path.is_relative_to(host_named("claude-code").folder(job.env))
+    place = checkout.relative(str(path.absolute())) if checkout.git else str(path.absolute())
+    below = (
+        posixpath.dirname(place) if checkout.git and path.name in _NESTED and ".claude" not in place else ""
+    )
+    fields: dict[str, Value] = {"paths": _globs(head) or [below] * bool(below), "loaded_by": hosts}
+    own = checkout if checkout.git and not (is_global or of_host) and "." not in job.mapped else None
+    title = path.name if body.strip() else ""
+    return Found(path, id_of(NAME, place), None if is_global else "", body, "doc", title, fields, own)
 
 
 def run(job: Job) -> None:
     paths = [file for path in job.paths for file in (_within(path) if path.is_dir() else [path])]
     found = [_found(job, path, text) for path, text in foreign.texts(job, dict.fromkeys(paths))]
     # The same text in CLAUDE.md and AGENTS.md is one memory, which the hosts of both load.
-    hosts: dict[str, list[str]] = defaultdict(list)
+    hosts: dict[str, set[str]] = defaultdict(set)
     for each in found:
-        hosts[each.text.strip()] += strings(each.fields["loaded_by"])
+        hosts[each.text.strip()].update(strings(each.fields["loaded_by"]))
     for each in found:
-        each.fields["loaded_by"] = sorted(set(hosts[each.text.strip()]))
+        loading = sorted(hosts[each.text.strip()])
+        each.fields.update(loaded_by=loading, origin=stable_id("o", redact(each.text).strip(), *loading))
     foreign.keep(job, found)

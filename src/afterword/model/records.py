@@ -105,6 +105,8 @@ class Caller:
     session: str = ""
     for_person: bool = False
     """A script that has said that it acts for the person."""
+    unasked: bool = False
+    """A job that nobody ran by hand, which must not bring back what was undone."""
 
     @classmethod
     def of(cls, channel: str, env: Mapping[str, str], *, terminal: bool = False) -> "Caller":

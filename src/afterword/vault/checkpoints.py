@@ -5,6 +5,8 @@ from dataclasses import dataclass, fields
 
 AUTOMATIC = "auto"
 """The channel of what Afterword writes by itself."""
+DETACHED = "HEAD"
+"""The branch of a checkpoint that was made on none."""
 HEADINGS = {
     "task": "Task",
     "state": "State",

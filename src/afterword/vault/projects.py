@@ -98,6 +98,13 @@ class Projects:
                 return project
         return None
 
+    def namesake(self, checkout: Checkout) -> Project | None:
+        """A project that is called as the checkout is, and that no folder has yet."""
+        folder = self.folder / slug(checkout.root.name)
+        identity = None if checkout.named else files.require_record(folder / IDENTITY, Identity)
+        is_free = identity and not (identity.folders or identity.remotes or identity.admitted)
+        return Project(folder, identity) if identity and is_free else None
+
     def require(self, name: str) -> Project:
         if project := self.resolve(name, None, create=False):
             return project

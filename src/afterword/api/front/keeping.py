@@ -126,6 +126,11 @@ class Keeping(Handle):
         with self._use() as workspace:
             return projects.merge(workspace, source, target)
 
+    def use_project(self, name: str, *, yes: bool = False) -> ProjectInfo:
+        """Make a project this folder's, merging into it what the folder has so far."""
+        with self._use(yes=yes) as workspace:
+            return projects.use(workspace, name)
+
     def allow_project(self, *, yes: bool = False) -> ProjectInfo:
         """Let this repository use the project that its `.afterword.toml` names, though it is another's."""
         with self._use(yes=yes) as workspace:
