@@ -381,3 +381,10 @@ def test_rulings_that_do_not_fit_one_edit_come_with_the_next_and_a_replaced_one_
         for _ in range(3)
     ]
     assert ([text.count("\n> ") for text in texts], "size is 10" in str(texts)) == ([6, 3, 0], False)
+
+
+def test_an_earlier_plan_does_not_return_as_a_turn_about_the_task(memory):
+    errand("Speed up the PDF export", "The next step is to cache the export fonts.", "first")
+    errand("Another idea for the PDF export", "The next step is to stream the table rows.", "second")
+    text = memory.resume("speed up the PDF export fonts").text
+    assert ("stream the table rows" in text, "cache the export fonts" in text) == (True, False)

@@ -67,6 +67,9 @@ def gather(retriever: Retriever, board: Board, task: str, now: datetime) -> tupl
         shared = known & subject(hit.text)
         if shared & rare or len(shared) >= 2:
             hits.append(hit)
+    # A turn that states a plan is left to its checkpoint, which is shown only while the plan holds.
+    plans = [line for _, parsed in board.checkpoints for line in (parsed.next, *parsed.blockers) if line]
+    hits = [hit for hit in hits if hit.kind != "turn" or not any(plan in hit.text for plan in plans)]
     if period:
         hits = [hit for hit in hits if hit.at and period.holds(hit.at)] or hits
     hits = list({hit.id: hit for hit in hits if hit.kind != "checkpoint"}.values())[:_ITEMS]
