@@ -243,3 +243,15 @@ def test_a_refinement_or_a_forgotten_word_hides_no_true_turn(memory):
     memory.remember("The billing jobs run on Postgres 16 with pgbouncer", supersedes=old)
     memory.forget(memory.remember("pgbouncer").id)
     assert texts(memory.search("pool size")) == [turn]
+
+
+@pytest.mark.parametrize("later", ["Released the exporter 3.2", "The exporter now handles empty tables"])
+def test_a_later_turn_that_is_merely_alike_replaces_nothing(memory, later):
+    import_events(
+        memory,
+        [{"text": "Released the exporter 3.1", "at": "2026-01-01"}, {"text": later, "at": "2026-02-01"}],
+    )
+    assert [(hit.text, hit.caveat) for hit in memory.search("released exporter 3.1").hits] == [
+        ("Released the exporter 3.1", ""),
+        (later, ""),
+    ]

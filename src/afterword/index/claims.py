@@ -26,6 +26,7 @@ _CHANGE = re.compile(
     r"(?i)\b(?:now|moved|migrated|switched|changed|replaced|renamed|upgraded|raised|lowered|instead|anymore)\b"
 )
 _FROM_TO = re.compile(r"(?i)\b(?:from|off) ((?:\S+ ){1,3}?)(?:to|onto)\b|\breplaced ((?:\S+ ){1,3}?)with\b")
+_MOVE = re.compile(r"(?i)\b(?:moved|migrated|switched)\b.* (?:to|onto) |\breplaced\b.* (?:with|by) ")
 _NAME = re.compile(r"(?<!^)\b[A-Z]\w*|\w*\d\w*")
 _SILENT = frozenset(terms("the a an our we do does wo ca any longer always still"))
 _LIGHT = STOP | frozenset(terms("use"))
@@ -116,3 +117,9 @@ def conflict(old: list[Claim], new: list[Claim]) -> int:
     left = [claim for claim in old if not any(restates(other, claim) for other in new)]
     fresh = [claim for claim in new if claim not in old]
     return max((_conflict(one, other) for one in left for other in fresh), default=UNRELATED)
+
+
+def announces_change(old: list[Claim], turn: str) -> bool:
+    """Turns often differ without disagreeing, and "now" often only adds. So more is asked of a later one."""
+    strength = conflict(old, [claim for claim in statement_in(turn) if claim.is_change])
+    return strength == DIRECT or (strength == SIMILAR and bool(_MOVE.search(turn)))

@@ -121,7 +121,5 @@ class Screen:
             return []
         found = [(each.start, each.card.id) for each, _ in standing.rivals(said)]
         later = ((other.at, other) for other in others if other.kind == "turn" and other.at)
-        found += [
-            (at, each.id) for at, each in later if claims.conflict(said, claims.statement_in(each.text))
-        ]
+        found += [(at, each.id) for at, each in later if claims.announces_change(said, each.text)]
         return [(id, False) for at, id in sorted(found, reverse=True) if at > hit.at]
