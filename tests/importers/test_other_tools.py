@@ -322,7 +322,7 @@ def test_a_name_that_two_projects_share_is_not_guessed_at(tmp_path):
 def test_instructions_keep_their_globs_folders_repository_and_hosts(tmp_path):
     files = {
         "pkg/api/CLAUDE.md": "Nested",
-        ".cursor/rules/a.mdc": "---\nglobs: src/**/*.{ts,tsx}\n---\nTyped",
+        ".cursor/rules/a.mdc": "--- \nglobs: src/**/*.{ts,tsx}\n--- \nTyped",
         "AGENTS.md": FACT,
     }
     git(other := write(make_repository(tmp_path / "other"), files), "add", ".")
