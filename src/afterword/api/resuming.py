@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from afterword.api import capturing
@@ -80,11 +79,6 @@ def close_others(workspace: Workspace, wait: float) -> None:
             close(home, followed, wait)
 
 
-def _marked(hit: Hit, gate: Gate, root: Path | None) -> Hit:
-    note = drift.caveat(root, gate.standing().filed[hit.id].card) if root else ""
-    return replace(hit, caveat="; ".join(filter(None, (hit.caveat, note)))) if note else hit
-
-
 def sections(
     workspace: Workspace, gate: Gate, place: Place, tokens: int, told: Collection[str] = ()
 ) -> list[Section]:
@@ -94,7 +88,12 @@ def sections(
         return each.card.id not in told and not each.card.is_loaded_by(host)
 
     return briefing.sections(
-        workspace.home.board(gate), place, now(), wanted, lambda hit: _marked(hit, gate, root), tokens
+        workspace.home.board(gate),
+        place,
+        now(),
+        wanted,
+        lambda hit: drift.marked(hit, gate.standing(), root),
+        tokens,
     )
 
 
@@ -155,7 +154,7 @@ def tried(workspace: Workspace, approach: str) -> Briefing:
     found = dead_ends.resembling(approach, known)
     found += [said for said in _in_other_words(workspace, approach, known) if said not in found]
     root = workspace.root(workspace.find_project())
-    hits = [_marked(said.hit("dead-end"), gate, root) for said in found[:_SHOWN]]
+    hits = [drift.marked(said.hit("dead-end"), gate.standing(), root) for said in found[:_SHOWN]]
     record(workspace, gate, "tried", given := Briefing(id, pack.render(id, hits), hits))
     return given
 
@@ -190,7 +189,11 @@ def about_files(workspace: Workspace, gate: Gate, files: Sequence[str]) -> list[
         and not each.card.is_loaded_by(workspace.caller.name)
     ]
     root = workspace.root(workspace.find_project())
-    hits = [_marked(hit, gate, root) for each in covering[: 10 * _SHOWN] for hit in _rulings(board, each)]
+    hits = [
+        drift.marked(hit, gate.standing(), root)
+        for each in covering[: 10 * _SHOWN]
+        for hit in _rulings(board, each)
+    ]
     return list(threads.settled(hits))
 
 

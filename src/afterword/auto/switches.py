@@ -7,6 +7,7 @@ from pathlib import Path
 from afterword.model import limits
 from afterword.model.errors import AfterwordError, BadInput, Problem, UsageError
 from afterword.model.results import Switch, Switches
+from afterword.model.settings import ON_OR_OFF
 from afterword.vault import files, reading
 from afterword.vault.layout import Vault
 
@@ -37,7 +38,6 @@ _LINE = re.compile(
     re.I,
 )
 _FENCES = ("```", "~~~")
-_VALUES = {"on": True, "yes": True, "true": True, "off": False, "no": False, "false": False}
 _OPENING = (
     "# What Afterword does unasked\n\nWrite `auto: on` or `auto: off` for all, and `- NAME: off` for one.\n\n"
 )
@@ -60,7 +60,7 @@ def _settings(text: str) -> Iterator[tuple[int, str, re.Match[str]]]:
     for number, line in enumerate(lines):
         if number not in fenced and (found := _LINE.fullmatch(line)):
             name = "-".join(found["name"].lower().replace("_", " ").split())
-            is_prose = found["value"].lower() not in _VALUES and not (
+            is_prose = found["value"].lower() not in ON_OR_OFF and not (
                 found["bullet"] and " " not in found["name"]
             )
             if name in (MASTER, *SWITCHES, *NEVER) or not is_prose:
@@ -82,7 +82,7 @@ def load(vault: Vault) -> Switches:
         off = {name: Switch(False, "unreadable", does) for name, (_, does) in SWITCHES.items()}
         return Switches(off, [f"{Problem.of(path, error)} Everything is off until it can be read."], NEVER)
     for number, name, found in _settings(text):
-        value = _VALUES.get(found["value"].strip("\"'`").lower())
+        value = ON_OR_OFF.get(found["value"].strip("\"'`").lower())
         if reason := _objection(name) or (value is None and f"{name} should be on or off."):
             problems.append(str(Problem(str(path), number, reason)))
         else:

@@ -10,7 +10,6 @@ from afterword.vault.rulings import Rulings, session_key
 from afterword.vault.writer import Writer
 
 _SHORTEST = 3
-_SHORTEST_HASH = 8
 
 
 def check_filter(text: str) -> str:
@@ -46,7 +45,7 @@ def matching(rulings: Rulings, name: str, text: str) -> list[Entry]:
             entry
             for entry in laid
             if not {name, session_key(name)}.isdisjoint((entry.id, entry.batch, *entry.ids))
-            or (len(name) >= _SHORTEST_HASH and entry.hash.startswith(name))
+            or entry.is_named(name)
         ]
     batches, digests = (
         {entry.batch for entry in found if entry.op == "erase"},

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from afterword.model.errors import AfterwordError
 
-_SWITCH = {"on": True, "yes": True, "true": True, "off": False, "no": False, "false": False}
+ON_OR_OFF = {"on": True, "yes": True, "true": True, "off": False, "no": False, "false": False}
 
 
 class Settings(Struct, frozen=True, kw_only=True):
@@ -67,7 +67,7 @@ def _convert(name: str, value: object, where: str) -> Any:
     wanted = _TYPES[name]
     if isinstance(value, str) and (wanted is not str or value.strip().lower() == "off"):
         value = value.strip().lower()
-        value = _SWITCH.get(value, value) if wanted is bool else value
+        value = ON_OR_OFF.get(value, value) if wanted is bool else value
     try:
         return msgspec.convert(value, wanted, strict=False)
     except msgspec.ValidationError as error:

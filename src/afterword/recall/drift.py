@@ -2,11 +2,14 @@
 
 import os
 import zlib
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from afterword.index.manifest import Card
+from afterword.index.standing import Standing
 from afterword.model.errors import BadInput
+from afterword.model.results import Hit
 from afterword.vault import reading
 
 _SKETCH = 16
@@ -40,7 +43,7 @@ def _has_drifted(path: Path, then: str) -> bool:
     return kept < 0.5 * count or kept < 0.25 * len(lines)
 
 
-def caveat(root: Path, card: Card) -> str:
+def _caveat(root: Path, card: Card) -> str:
     """A checkpoint lists work in progress, which is meant to change."""
     prints = dict(zip(card.paths, card.fingerprints, strict=False))
     for path in card.paths[:_CHECKED] if card.kind != "checkpoint" else ():
@@ -49,6 +52,13 @@ def caveat(root: Path, card: Card) -> str:
         if _has_drifted(root / path, prints.get(path, UNKNOWN)):
             return f"{path} has changed a lot since"
     return ""
+
+
+def marked(hit: Hit, standing: Standing, root: Path | None) -> Hit:
+    """With a caveat if its files have drifted. `root` is the checkout, if the reader is in it."""
+    filed = standing.filed.get(hit.id)
+    note = _caveat(root, filed.card) if root and filed else ""
+    return replace(hit, caveat="; ".join(filter(None, (hit.caveat, note)))) if note else hit
 
 
 def covers(pattern: str, path: str) -> bool:

@@ -90,9 +90,7 @@ class Screen:
         )
 
     def with_drift(self, hit: Hit) -> Hit:
-        filed = self.standing.filed.get(hit.id)
-        note = drift.caveat(self.root, filed.card) if self.root and filed else ""
-        return replace(hit, caveat="; ".join(filter(None, (hit.caveat, note))))
+        return drift.marked(hit, self.standing, self.root)
 
     def compare(self, hit: Hit, others: Sequence[Hit]) -> tuple[Hit, str | None]:
         """The hit, labelled if something looks like a newer value for it; and what should come before it."""

@@ -15,6 +15,8 @@ from msgspec import Struct
 from afterword.model.errors import Problem
 from afterword.vault.files import entries, whole_lines
 
+_SHORTEST_HASH = 8
+
 
 class Entry(Struct, frozen=True, omit_defaults=True, kw_only=True):
     hash: str = ""
@@ -41,6 +43,9 @@ class Entry(Struct, frozen=True, omit_defaults=True, kw_only=True):
     salt: str = ""
     digest: str = ""
     """Of a rejected or erased value, whose length is `count`."""
+
+    def is_named(self, name: str) -> bool:
+        return len(name) >= _SHORTEST_HASH and self.hash.startswith(name)
 
     @property
     def is_persons(self) -> bool:

@@ -12,7 +12,6 @@ from afterword.vault import files
 from afterword.vault.journal import Entry, Journal
 
 MAIN = "main"
-_SHORTEST_HASH = 8
 
 
 class Point(Struct, frozen=True):
@@ -59,8 +58,7 @@ def named(refs: list[Ref], name: str) -> Ref | None:
 
 
 def entry_named(journal: Journal, name: str) -> Entry | None:
-    long_enough = len(name) >= _SHORTEST_HASH
-    found = [entry for entry in journal.entries if long_enough and entry.hash.startswith(name)]
+    found = [entry for entry in journal.entries if entry.is_named(name)]
     return found[0] if len(found) == 1 else None
 
 
