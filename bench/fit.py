@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import msgspec
 
 from afterword.recall import features, weights
-from afterword.recall.weights import Variant, Weights
+from afterword.recall.weights import Fitted, Weights
 from bench import fit_ranking, fit_verdict
 from bench.report import headline, table
 from bench.sets import Labelled
@@ -59,10 +59,10 @@ def run(sets: Sequence[Labelled], *, save: bool) -> None:
     for each in sets:
         each.open().close()
     start = weights.shipped()
-    ranked = Weights(*(Variant(_ranking(sets, start, vectors=vectors), {}) for vectors in (True, False)))
+    ranked = Weights(*(Fitted(_ranking(sets, start, vectors=vectors), {}) for vectors in (True, False)))
     fitted = Weights(
-        Variant(ranked.hybrid.ranking, _evidence(sets, ranked, vectors=True)),
-        Variant(ranked.text.ranking, _evidence(sets, ranked, vectors=False)),
+        Fitted(ranked.hybrid.ranking, _evidence(sets, ranked, vectors=True)),
+        Fitted(ranked.text.ranking, _evidence(sets, ranked, vectors=False)),
     )
     if save:
         weights.FILE.write_bytes(msgspec.json.format(msgspec.json.encode(fitted)) + b"\n")

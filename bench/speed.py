@@ -8,7 +8,8 @@ import subprocess
 import sys
 import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median, quantiles
 from unittest.mock import patch
@@ -19,14 +20,14 @@ from bench.report import table
 from bench.sets import Labelled, write_lines
 from bench.silence import typed_prompts
 
-_BIN = Path(sys.executable).parent
-_PROJECT = "bench"
+BIN = Path(sys.executable).parent
+PROJECT = "bench"
 _CALLS = 500
 _CHECKPOINTS = 50
 _MEMORIES = 3000
 
 
-def _timed(argv: list[object], data: bytes = b"", **env: str) -> tuple[float, bytes]:
+def timed(argv: list[object], data: bytes = b"", **env: str) -> tuple[float, bytes]:
     started = time.perf_counter()
     done = subprocess.run(
         [*map(str, argv)], input=data, capture_output=True, env=os.environ | env, check=True
@@ -34,11 +35,11 @@ def _timed(argv: list[object], data: bytes = b"", **env: str) -> tuple[float, by
     return time.perf_counter() - started, done.stdout
 
 
-def _hook(event: str, session: str, daemon: str = "on", **fields: str) -> tuple[float, bytes]:
+def hook(event: str, session: str, daemon: str = "on", **fields: str) -> tuple[float, bytes]:
     transcript = Path(os.environ["AFTERWORD_HOME"], "transcripts", session)
     place = {"session_id": session, "cwd": str(Path.home()), "transcript_path": str(transcript)}
     payload = json.dumps({"hook_event_name": event, **place, **fields}).encode()
-    seconds, reply = _timed([_BIN / "afterword-hook", "claude-code"], payload, AFTERWORD_DAEMON=daemon)
+    seconds, reply = timed([BIN / "afterword-hook", "claude-code"], payload, AFTERWORD_DAEMON=daemon)
     if b"Afterword:" in reply.replace(b"Afterword: since last time", b"") or b"ran out of time" in reply:
         raise SystemExit(f"error: the hook did not do its work: {reply.decode()[:300]}")
     return seconds, reply
@@ -47,7 +48,7 @@ def _hook(event: str, session: str, daemon: str = "on", **fields: str) -> tuple[
 def _say(session: str, text: str) -> None:
     record = {"type": "user", "sessionId": session, "message": {"role": "user", "content": text}}
     write_lines(Path(os.environ["AFTERWORD_HOME"], "transcripts", session), [record])
-    _hook("Stop", session)
+    hook("Stop", session)
 
 
 def _ratios(
@@ -60,8 +61,8 @@ def _ratios(
     for prompt in prompts:
         if before:
             before()
-        bare.append(_timed([sys.executable, "-c", "pass"])[0])
-        seconds, reply = _hook(event, str(uuid.uuid4()), daemon, prompt=prompt)
+        bare.append(timed([sys.executable, "-c", "pass"])[0])
+        seconds, reply = hook(event, str(uuid.uuid4()), daemon, prompt=prompt)
         hooks.append(seconds)
         spoke += bool(reply)
     return {
@@ -72,13 +73,13 @@ def _ratios(
     }
 
 
-def _build(sets: Sequence[Labelled], size: int, home: Path) -> float:
+def build(sets: Sequence[Labelled], size: int, home: Path) -> float:
     """Returns the turns made searchable each second."""
     shutil.rmtree(home, ignore_errors=True)
     source = write_lines(home / "turns.jsonl", corpus.turns(sets, size))
-    seconds, _ = _timed([_BIN / "afterword", "import", "events", source])
+    seconds, _ = timed([BIN / "afterword", "import", "events", source])
     source.unlink()
-    corpus.fill_vectors(_PROJECT)
+    corpus.fill_vectors(PROJECT)
     with Memory() as memory:
         said = (turn["text"][:150] for turn in corpus.turns(sets, 5 * _CHECKPOINTS))
         for _ in range(_CHECKPOINTS):
@@ -102,31 +103,35 @@ def _resident_megabytes(pid: int) -> float:
     return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)])) / 1024
 
 
+@contextmanager
+def daemon() -> Iterator[int]:
+    with Memory() as memory:
+        try:
+            hook("SessionStart", "first")
+            while not (pid := memory.status().daemon):
+                time.sleep(0.1)
+            yield pid
+        finally:
+            memory.stop_daemon()
+
+
 def measure_hooks(prompts: Sequence[str]) -> tuple[dict[str, dict[str, float]], float]:
     def end_a_turn() -> None:
         _say(str(uuid.uuid4()), f"{random.choice(prompts)} {uuid.uuid4()}")
         time.sleep(1.5)  # as a person reads the answer
 
     rows = {"no daemon": _ratios(prompts[:50], "off")}
-    with Memory() as memory:
-        try:
-            _hook("SessionStart", "first")
-            while not (pid := memory.status().daemon):
-                time.sleep(0.1)
-            _ratios(prompts[-20:], "on")
-            rows["daemon"] = _ratios(prompts, "on")
-            rows["daemon, session start"] = _ratios(prompts[:200], "on", event="SessionStart")
-            rows["daemon, after a new turn"] = _ratios(prompts[:40], "on", end_a_turn)
-            name = f"quokka{uuid.uuid4().int % 10**6}"
-            _say(name, fact := f"The {name} exporter signs its manifests with the ledger's second key")
-            if (
-                fact.encode()
-                not in _hook("UserPromptSubmit", f"after-{name}", prompt=f"Is it so that {fact[:40]}?")[1]
-            ):
-                raise SystemExit("error: a new turn was not recalled at the next prompt.")
-            return rows, _resident_megabytes(pid)
-        finally:
-            memory.stop_daemon()
+    with daemon() as pid:
+        _ratios(prompts[-20:], "on")
+        rows["daemon"] = _ratios(prompts, "on")
+        rows["daemon, session start"] = _ratios(prompts[:200], "on", event="SessionStart")
+        rows["daemon, after a new turn"] = _ratios(prompts[:40], "on", end_a_turn)
+        name = f"quokka{uuid.uuid4().int % 10**6}"
+        _say(name, fact := f"The {name} exporter signs its manifests with the ledger's second key")
+        _, reply = hook("UserPromptSubmit", f"after-{name}", prompt=f"Is it so that {fact[:40]}?")
+        if fact.encode() not in reply:
+            raise SystemExit("error: a new turn was not recalled at the next prompt.")
+        return rows, _resident_megabytes(pid)
 
 
 def prompts_of(sets: Sequence[Labelled]) -> list[str]:
@@ -140,8 +145,8 @@ def run(sets: Sequence[Labelled], work: Path, sizes: Sequence[int]) -> None:
     hooks, stores = {}, {}
     for size in sizes:
         home = work / f"speed-{size}"
-        with patch.dict(os.environ, AFTERWORD_HOME=str(home), AFTERWORD_PROJECT=_PROJECT):
-            rate = _build(sets, size, home)
+        with patch.dict(os.environ, AFTERWORD_HOME=str(home), AFTERWORD_PROJECT=PROJECT):
+            rate = build(sets, size, home)
             rows, resident = measure_hooks(prompts_of(sets))
             if size == min(sizes):
                 _add_memories(sets)

@@ -4,12 +4,13 @@ import contextlib
 import io
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 import time
 import uuid
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from unittest.mock import patch
 
@@ -198,3 +199,22 @@ def mcp_call(tool, **arguments):
     """What the MCP server does with a call. tests/mcp covers the transport."""
     with Memory._of(open_workspace("mcp", None)) as memory:
         return TOOLS[tool].call(memory, arguments)
+
+
+def ledger_rows(query):
+    with contextlib.closing(sqlite3.connect(Path(os.environ["AFTERWORD_HOME"], "state/ledger.db"))) as ledger:
+        return ledger.execute(query).fetchall()
+
+
+@contextlib.contextmanager
+def later(**delay):
+    """For this process, the clock is that much ahead."""
+
+    with patch("afterword.model.times._clock", lambda zone: datetime.now(zone) + timedelta(**delay)):
+        yield
+
+
+def configure(text):
+    home = Path(os.environ["AFTERWORD_HOME"])
+    home.mkdir(exist_ok=True)
+    (home / "config.toml").write_text(text)

@@ -13,6 +13,7 @@ BUILD = f"{__version__} {os.path.dirname(__file__)}"
 """A daemon serves only hooks of its own installation."""
 STATUS, STOP = "status", "stop"
 ANSWERED = b"+"
+HOST_PROCESS = "AFTERWORD_HOST_PROCESS"
 
 _NAME = "daemon.sock"
 _LONGEST_ADDRESS = 100

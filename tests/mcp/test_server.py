@@ -45,8 +45,16 @@ def client():
 def test_the_tools_are_few_cheap_and_honestly_annotated(client):
     tools = client.request("tools/list")["tools"]
     read_only = {tool["name"]: tool["annotations"]["readOnlyHint"] for tool in tools}
-    assert {name for name in read_only if read_only[name]} == {"search", "get", "resume", "tried"}
+    assert {name for name in read_only if read_only[name]} == {
+        "search",
+        "get",
+        "resume",
+        "tried",
+        "recall_observations",
+    }
     assert {name for name in read_only if not read_only[name]} == {"remember", "link", "checkpoint"}
+    schemas = {tool["name"]: tool["inputSchema"]["properties"] for tool in tools}
+    assert all({"recall_id", "cited_memory_ids"} <= schemas[name].keys() for name in ("remember", "link"))
     assert count_tokens(json.dumps(tools) + client.instructions) <= 1500
     assert all(f"Call {tool}" in client.instructions[:250] for tool in ("search", "remember"))
 

@@ -148,3 +148,27 @@ def test_a_memory_about_a_file_reaches_the_model_when_it_is_edited():
     patch = "*** Begin Patch\n*** Update File: tax.py\n@@\n-RATE = 1\n+RATE = 2\n*** End Patch\n"
     turns = [{"tool": "apply_patch", "input": patch}, {"text": "Done."}]
     assert "zebra" in converse("codex", "ok", turns, args=["-s", "workspace-write"])
+
+
+@pytest.mark.parametrize("host", ["claude", "codex"])
+def test_a_delivered_memory_that_the_model_opens_or_cites_shows_up_so(host):
+    facts = (
+        FACT,
+        "The staging database takes its nightly backup over port 7000",
+        "Staging database port scans are blocked",
+    )
+    opened, cited, ignored = (cli("remember", fact, "--pin", "--json").json["id"] for fact in facts)
+    converse(host, "ok", [tool_call(host, "get", id=opened), {"text": f"Backups use port 7000 ({cited})."}])
+    rows = cli("observations", "--json").json["observations"]
+    assert {each["memory_id"]: each["evidence"] for each in rows} == {
+        opened: "opened",
+        cited: "cited",
+        ignored: "unknown",
+    }
+    (session,) = [
+        each
+        for each in map(json.loads, cli("experiment", "export").out.splitlines())
+        if each["kind"] == "session"
+    ]
+    assert (session["tool_calls"], session["tokens"]) == (1, 220)
+    assert cli("experiment", "trace", "--json").json["sessions"][0]["ended"]

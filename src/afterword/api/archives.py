@@ -21,7 +21,7 @@ from afterword.gate.gate import WAIT, Gate
 from afterword.hosts import pauses
 from afterword.importers.events import exported
 from afterword.index.standing import REMOVED
-from afterword.ledger import recalls
+from afterword.ledger import database
 from afterword.model.errors import AfterwordError, BadInput, UsageError
 from afterword.model.reports import Archive
 from afterword.model.times import iso
@@ -76,9 +76,9 @@ def backup(workspace: Workspace, path: Path) -> Archive:
         scratch = held.enter_context(_scratch(home))
         for gate in gates:
             gate.take_edits(held.enter_context(gate.open(workspace.caller)))
-        home.ledger.copy_to(scratch / recalls.FILE)
+        home.ledger.copy_to(scratch / database.FILE)
         others = {"config.toml": state.parent / "config.toml", f"state/{pauses.FILE}": state / pauses.FILE}
-        others[f"state/{recalls.FILE}"] = scratch / recalls.FILE
+        others[f"state/{database.FILE}"] = scratch / database.FILE
         with (
             files.replacing(path) as file,
             zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive,
@@ -139,7 +139,8 @@ def _restore_settings(home: Home, folder: Path) -> None:
     """Only those that this home does not have."""
     home.vault.create()
     wanted = {folder / "config.toml": Path(home.settings.home, "config.toml")}
-    wanted |= {folder / "state" / name: home.settings.state / name for name in (pauses.FILE, recalls.FILE)}
+    kept = [pauses.FILE] if home.settings.telemetry == "off" else [pauses.FILE, database.FILE]
+    wanted |= {folder / "state" / name: home.settings.state / name for name in kept}
     for file in _vault_files(folder / "vault"):
         path = file.relative_to(folder / "vault")
         if _OF_SCOPES.isdisjoint(parent.as_posix() for parent in path.parents):

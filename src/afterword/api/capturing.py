@@ -59,7 +59,7 @@ def _capture(home: Home, followed: Followed, wait: float, until: float) -> bool:
         followed.since = now()
         home.following.save(followed)
         return True
-    if _was_replaced(followed, stamp):
+    if files.was_replaced(followed.stamp, stamp):
         followed.mark = Watermark(context=Context(context.session, context.agent))
     workspace = Workspace(home, Caller("agent", "hook", followed.host), followed.cwd, followed.project)
     recorder = cache(lambda: Recorder(home.gate(workspace.project()), workspace.caller))
@@ -80,11 +80,3 @@ def _capture(home: Home, followed: Followed, wait: float, until: float) -> bool:
     if report.problems:
         home.log(f"skipped {len(report.problems)} lines, the first at {report.problems[0]}")
     return True
-
-
-def _was_replaced(followed: Followed, stamp: str) -> bool:
-    """Hosts only append. A file that is shorter, or another file, is read from its start."""
-    if not stamp or not followed.stamp:
-        return False
-    (*_, old_size, old_inode), (*_, size, inode) = followed.stamp.split(":"), stamp.split(":")
-    return int(size) <= int(old_size) or inode != old_inode

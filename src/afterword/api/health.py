@@ -106,8 +106,11 @@ def _vectors(home: Home) -> Iterator[object]:
 
 
 def _ledger(home: Home) -> Iterator[object]:
-    if fault := home.ledger.fault():
-        yield f"{home.ledger.path} can't be used ({fault}). Move it away to start a new one."
+    from afterword.experiments import variants
+
+    home.ledger.check()
+    variants.in_play(home.settings)
+    yield from ()
 
 
 def _hosts(home: Home) -> Iterator[object]:

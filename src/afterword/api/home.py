@@ -10,7 +10,7 @@ from afterword.gate.gate import Gate
 from afterword.gate.redaction import redact
 from afterword.hosts.following import Following
 from afterword.index.standing import Standing
-from afterword.ledger.recalls import Ledger
+from afterword.ledger.database import Ledger
 from afterword.model.results import Switches
 from afterword.model.settings import Settings
 from afterword.model.times import iso, now

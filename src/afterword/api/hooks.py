@@ -4,15 +4,17 @@ import json
 import os
 import time
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 
-from afterword.api import capturing, resuming
+from afterword import wire
+from afterword.api import capturing, recording, resuming
 from afterword.api.home import Home
 from afterword.api.workspace import Workspace
 from afterword.auto import log
 from afterword.continuity import briefing
 from afterword.continuity.threads import Place
-from afterword.gate.gate import Gate
 from afterword.gate.redaction import redact
 from afterword.hosts import conversation, pauses
 from afterword.hosts.capture import Watermark
@@ -44,6 +46,8 @@ class Reply:
     warnings: list[str] = field(default_factory=list)
     afterwards: list[Callable[[], None]] = field(default_factory=list)
     """To be called once the host has the reply."""
+    record: Callable[[str], None] | None = None
+    """To be told the text for the model that really went out."""
     chores: Workspace | None = None
     """Where there is indexing left for the background."""
     news: list[str] = field(default_factory=list)
@@ -60,6 +64,12 @@ class Reply:
             answer["hookSpecificOutput"] = {"hookEventName": self.event, "additionalContext": self.context}
         return json.dumps(answer).encode() if answer else b""
 
+    def account_for(self, emitted: bytes) -> None:
+        if self.record:
+            self.record(
+                json.loads(emitted or "{}").get("hookSpecificOutput", {}).get("additionalContext", "")
+            )
+
 
 @dataclass(frozen=True, slots=True)
 class Call:
@@ -67,6 +77,7 @@ class Call:
     payload: Record
     until: float
     in_daemon: bool
+    recall_id: str
 
     @property
     def session(self) -> str:
@@ -92,10 +103,16 @@ def handle(
     cwd = (host == "claude-code" and env.get("CLAUDE_PROJECT_DIR")) or text_of(payload.get("cwd"))
     if event not in _HANDLERS or not os.path.isabs(cwd):
         return Reply()
-    caller = Caller("agent", "hook", host, storable(text_of(payload.get("session_id")))[:200])
-    reply = _HANDLERS[event](
-        Call(Workspace(home, caller, cwd, home.settings.project), payload, until, in_daemon)
+    session, process = storable(text_of(payload.get("session_id")))[:200], env.get(wire.HOST_PROCESS, "")
+    caller = Caller("agent", "hook", host, session, process=int(process) if process.isdecimal() else 0)
+    call = Call(
+        Workspace(home, caller, cwd, home.settings.project), payload, until, in_daemon, random_id("r")
     )
+    kind = _RECALLS.get(event)
+    with recording.noting_failure(call.workspace, call.recall_id, kind) if kind else nullcontext():
+        reply = _HANDLERS[event](call)
+    if reply.context and recording.is_held_out(call.workspace):
+        reply.context = reply.notice = ""
     reply.event = event
     return reply
 
@@ -115,7 +132,16 @@ def _capture(call: Call) -> Reply:
     agent = text_of(call.payload.get("agent_id"))
     if key := _follow(call, "agent_transcript_path", agent) if agent else _follow(call):
         call.home.following.queue(key)
-    return Reply(warnings=capturing.drain(call.home, _LOCK_WAIT, call.until), chores=call.workspace)
+    reply = Reply(warnings=capturing.drain(call.home, _LOCK_WAIT, call.until), chores=call.workspace)
+    reply.afterwards.append(lambda: _gather(call, key))
+    return reply
+
+
+def _gather(call: Call, key: str | None) -> None:
+    if key and call.home.ledger.path.exists() and (followed := call.home.following.load(key)):
+        from afterword.api import witnessing
+
+        witnessing.gather(call.home, followed, call.until)
 
 
 def _close(call: Call, *, always: bool = False) -> Reply:
@@ -127,6 +153,12 @@ def _close(call: Call, *, always: bool = False) -> Reply:
             resuming.close(call.home, followed, _LOCK_WAIT, always=always)
         else:
             call.home.following.close(key)
+    return reply
+
+
+def _end(call: Call) -> Reply:
+    reply = _close(call)
+    reply.afterwards.insert(0, lambda: recording.ended(call.workspace))
     return reply
 
 
@@ -142,14 +174,14 @@ def _may_speak(call: Call) -> bool:
     )
 
 
-def _hand_over(call: Call, reply: Reply, gate: Gate, given: Briefing, seen: Conversation) -> None:
+def _hand_over(call: Call, reply: Reply, kind: str, given: Briefing, seen: Conversation) -> None:
     reply.context = given.text
     if given.text and call.home.settings.notice:
         reply.notice = _notice(given.hits)
-    reply.afterwards += [
-        lambda: conversation.save(call.home.settings.state, call.session, seen) if given.hits else None,
-        lambda: resuming.record(call.workspace, gate, text_of(call.payload["hook_event_name"]), given),
-    ]
+    if given.hits:
+        reply.afterwards.append(lambda: conversation.save(call.home.settings.state, call.session, seen))
+    workspace, recall = call.workspace, recording.of_briefing(kind, given)
+    reply.record = lambda text: recording.record(workspace, recording.as_emitted(workspace, recall, text))
 
 
 def _notice(hits: Sequence[Hit]) -> str:
@@ -181,23 +213,29 @@ def _start(call: Call) -> Reply:
             workspace, gate, place, min(home.settings.start_tokens, pack.HOST_CAP), seen.told
         )
         if source != "resume" or not seen.told:  # a resumed conversation still has its pack
-            given = briefing.compose(random_id("r"), some, home.settings.start_tokens, now(), capped=True)
+            given = briefing.compose(call.recall_id, some, home.settings.start_tokens, now(), capped=True)
             seen.told += [hit.id for hit in given.hits]
-            _hand_over(call, reply, gate, given, seen)
+            _hand_over(call, reply, "start", given, seen)
+        if recording.is_held_out(workspace) and source != "compact":
+            reply.news.append("this conversation is held out, and gets no memory unless it asks for it.")
     reply.afterwards += [
         lambda: _launch_jobs(workspace, switches),
-        lambda: _tidy(home),
+        lambda: _tidy(home, call.until),
     ]
     return reply
 
 
-def _tidy(home: Home) -> None:
+def _tidy(home: Home, until: float) -> None:
     """It looks at every session of the last month, so once an hour is enough."""
     mark = home.settings.state / "tidied"
     if not mark.exists() or abs(time.time() - mark.stat().st_mtime) > 3600:
         mark.touch()
         home.following.queue_grown()
         conversation.sweep(home.settings.state)
+        if home.ledger.path.exists():
+            from afterword.api import witnessing
+
+            witnessing.catch_up(home, until)
 
 
 def _launch_jobs(workspace: Workspace, switches: Switches) -> None:
@@ -216,7 +254,7 @@ def _before_tool(call: Call) -> Reply:
     conversation.save(settings.state, call.session, seen)
     reads = call.payload.get("tool_name") in ("Read", "Grep", "Glob")
     if not reads and call.home.switches().is_on("rulings-at-edit") and _may_speak(call):
-        gate, id = call.workspace.gates(_LOCK_WAIT)[0], random_id("r")
+        gate, id = call.workspace.gates(_LOCK_WAIT)[0], call.recall_id
         about = {
             f"{hit.id} {stable_id('', hit.text)}": hit
             for hit in resuming.about_files(call.workspace, gate, named)
@@ -224,7 +262,7 @@ def _before_tool(call: Call) -> Reply:
         unseen = [hit for key, hit in about.items() if key not in seen.ruled]
         hits = pack.fitting(id, unseen, 2 * settings.pack_items, settings.pack_tokens)
         seen.ruled += [key for key, hit in about.items() if hit in hits]
-        _hand_over(call, reply, gate, Briefing(id, pack.render(id, hits), hits), seen)
+        _hand_over(call, reply, "edit", Briefing(id, pack.render(id, hits), hits), seen)
     return reply
 
 
@@ -248,20 +286,24 @@ def _prompt(call: Call) -> Reply:
     told = [*seen.told, *(key.partition(" ")[0] for key in seen.ruled)]
     audience = Audience(settings.pack_items, settings.pack_tokens, *own, seen.shown, seen.files, told, host)
     patience = Patience(_LOCK_WAIT, min(call.until, time.monotonic() + 0.2), 1000)
-    reading = Reading(call.workspace, patience, vectors=call.in_daemon, in_hook=True, warnings=warnings)
+    reading = Reading(
+        call.workspace, patience, vectors=call.in_daemon, in_hook=True, id=call.recall_id, warnings=warnings
+    )
     given = reading.recall(prompt, audience, warn=warn, search=search)
 
     def afterwards() -> None:
         if given.items:
             seen.shown += reading.found.digests
             conversation.save(settings.state, call.session, seen)
-        reading.record("recall", given.text)
 
     chores = call.workspace if reading.has_chores or BEHIND in given.warnings else None
     notice = _notice(given.items) if settings.notice else ""
-    return Reply("", given.text, notice, given.warnings, [afterwards], chores)
+    return Reply(
+        "", given.text, notice, given.warnings, [afterwards], partial(reading.record_pack, "prompt"), chores
+    )
 
 
+_RECALLS = {"SessionStart": "start", "UserPromptSubmit": "prompt", "PreToolUse": "edit"}
 _HANDLERS: dict[str, Callable[[Call], Reply]] = {
     "SessionStart": _start,
     "UserPromptSubmit": _prompt,
@@ -270,5 +312,5 @@ _HANDLERS: dict[str, Callable[[Call], Reply]] = {
     "StopFailure": _capture,
     "SubagentStop": _capture,
     "PreCompact": _compact,
-    "SessionEnd": _close,
+    "SessionEnd": _end,
 }

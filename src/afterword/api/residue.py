@@ -2,14 +2,15 @@
 
 import shutil
 from contextlib import suppress
+from functools import partial
 
+from afterword.api import recording
 from afterword.api.home import LOG, Home
 from afterword.auto import log
 from afterword.gate.gate import Gate
-from afterword.model.times import iso
+from afterword.ledger import erasure, sessions
 from afterword.vault import files
 from afterword.vault.projects import Project
-from afterword.vault.rulings import session_key
 
 SCRATCH = "scratch"
 """The folder in `state/` for copies that a backup or a restore is working on."""
@@ -34,6 +35,7 @@ def clear(home: Home) -> None:
             for reader in [project] if project else [None, *projects]:  # every shard holds the global ones
                 _clear_cache(home, reader)
             _clear_state(home, gate)
+            _clear_ledger(home, project)
             if files.stamp(marker) == begun:
                 marker.unlink()
         known = {home.gate(project).scope.id for project in (None, *projects)}
@@ -65,15 +67,19 @@ def _clear_cache(home: Home, project: Project | None) -> None:
 
 def _clear_state(home: Home, gate: Gate) -> None:
     rulings, state = gate.scope.rulings, home.settings.state
-    wiped = [iso(entry.at) for entry in rulings.tombstones.values() if entry.check == "project"]
-
-    def is_erased(session: str) -> bool:
-        return session_key(session) in rulings.erased_ids
-
-    home.ledger.erase(gate.scope.id, rulings.erased_ids, is_erased, max(wiped, default=""))
-    home.following.drop(is_erased)
+    home.following.drop(lambda session: rulings.has_erased("", session))
     log.scrub(home.vault)
     shutil.rmtree(state / SCRATCH, ignore_errors=True)
     for path in (state / LOG, (state / LOG).with_suffix(".old.log")):
         with suppress(FileNotFoundError):
             path.unlink()
+
+
+def _clear_ledger(home: Home, project: Project | None) -> None:
+    rulings = home.gate(project).scope.rulings
+    wiped = [entry.at.timestamp() for entry in rulings.tombstones.values() if entry.check == "project"]
+    with home.ledger.insisting() as database:
+        keys = recording.keys_of(project) if project else sessions.every_project(database)
+        erasure.erase(
+            database, keys, rulings.erased_ids, partial(rulings.has_erased, ""), max(wiped, default=0)
+        )

@@ -17,13 +17,11 @@ from afterword.gate.gate import WAIT, Gate
 from afterword.gate.redaction import redact
 from afterword.hosts.following import Followed
 from afterword.index.standing import Filed
-from afterword.ledger.recalls import Recall, handed_over
 from afterword.model import limits
 from afterword.model.errors import AfterwordError, Busy, Refused, UsageError, describe
-from afterword.model.ids import random_id
 from afterword.model.records import Caller
 from afterword.model.results import Briefing, Hit, Receipt
-from afterword.model.text import count_tokens, one_line
+from afterword.model.text import one_line
 from afterword.model.times import now
 from afterword.recall import drift, pack
 from afterword.vault.checkout import inspect
@@ -97,21 +95,13 @@ def sections(
     )
 
 
-def record(workspace: Workspace, gate: Gate, kind: str, given: Briefing) -> None:
-    if given.text and workspace.home.settings.telemetry != "off":
-        where = given.recall_id, now(), gate.scope.id, kind, workspace.caller
-        workspace.home.ledger.record(
-            Recall(*where, "rule", "strong", count_tokens(given.text), [*map(handed_over, given.hits)])
-        )
-
-
 def _check(text: str, what: str) -> str:
     if not text.strip() or len(text) > limits.QUERY_CHARS:
         raise UsageError(f"give {what}, in 1 to {limits.QUERY_CHARS:,} characters.")
     return redact(text)
 
 
-def resume(workspace: Workspace, task: str, tokens: int) -> Briefing:
+def resume(workspace: Workspace, id: str, task: str, tokens: int) -> Briefing:
     if tokens < 0:
         raise UsageError(f"the budget can't be {tokens}. Give a number of tokens.")
     with suppress(OSError):  # in a read-only sandbox
@@ -127,8 +117,7 @@ def resume(workspace: Workspace, task: str, tokens: int) -> Briefing:
             f"{each.card.id} on {one_line(each.card.fields.get('branch', 'none'), 60)}" for each, _ in others
         )
         warnings.append(f"this branch has no current checkpoint. The latest are: {places}.")
-    given = briefing.compose(random_id("r"), some, tokens, now(), remarks=remarks, capped=False)
-    record(workspace, gate, "resume", given)
+    given = briefing.compose(id, some, tokens, now(), remarks=remarks, capped=False)
     return replace(given, warnings=warnings)
 
 
@@ -148,15 +137,14 @@ def _add_relevant(workspace: Workspace, task: str, some: list[Section]) -> tuple
     return remarks, reading.warnings
 
 
-def tried(workspace: Workspace, approach: str) -> Briefing:
-    gate, approach, id = workspace.gates()[0], _check(approach, "an approach"), random_id("r")
+def tried(workspace: Workspace, id: str, approach: str) -> Briefing:
+    gate, approach = workspace.gates()[0], _check(approach, "an approach")
     known = workspace.home.board(gate).dead_ends
     found = dead_ends.resembling(approach, known)
     found += [said for said in _in_other_words(workspace, approach, known) if said not in found]
     root = workspace.root(workspace.find_project())
     hits = [drift.marked(said.hit("dead-end"), gate.standing(), root) for said in found[:_SHOWN]]
-    record(workspace, gate, "tried", given := Briefing(id, pack.render(id, hits), hits))
-    return given
+    return Briefing(id, pack.render(id, hits), hits)
 
 
 def _in_other_words(workspace: Workspace, approach: str, known: Sequence[Said]) -> list[Said]:
@@ -205,9 +193,7 @@ def _rulings(board: Board, filed: Filed) -> list[Hit]:
     return [Said(filed, line).hit(kind) for kind, lines in parts for line in lines]
 
 
-def why(workspace: Workspace, file: str) -> Briefing:
-    gate, id = workspace.gates()[0], random_id("r")
+def why(workspace: Workspace, id: str, file: str) -> Briefing:
     _check(file, "a file")
-    hits = about_files(workspace, gate, [file])
-    record(workspace, gate, "why", given := Briefing(id, pack.render(id, hits), hits))
-    return given
+    hits = about_files(workspace, workspace.gates()[0], [file])
+    return Briefing(id, pack.render(id, hits), hits)

@@ -4,8 +4,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
+from random import Random
+from sqlite3 import Connection
 
-from afterword.api import background, capturing
+from afterword.api import background, capturing, recording
 from afterword.api.store import Patience, Store
 from afterword.api.workspace import Workspace
 from afterword.continuity import dead_ends
@@ -17,20 +20,24 @@ from afterword.index import embedding
 from afterword.index.embedder import Embedder, Unusable
 from afterword.index.snapshot import Snapshot
 from afterword.index.update import digest
-from afterword.ledger.recalls import Recall, handed_over
+from afterword.ledger import sessions
+from afterword.ledger.recalls import Candidate, Recall, handed_over
 from afterword.model import limits
-from afterword.model.errors import Busy, UsageError
+from afterword.model.errors import AfterwordError, Busy, UsageError
 from afterword.model.ids import random_id
 from afterword.model.results import Pack, Results
+from afterword.model.settings import CONTROL
 from afterword.model.text import count_tokens, is_acknowledgement
 from afterword.model.times import now
 from afterword.recall import pack
 from afterword.recall.calibration import Calibration
 from afterword.recall.question import clip
-from afterword.recall.retrieval import Audience, Found, Retriever, Search
+from afterword.recall.retrieval import Audience, Found, Placed, Retriever, Search
+from afterword.vault.projects import Project
 
 _EMBEDDED_AT_ONCE = 100
 _WARNINGS = 2
+_QUESTION_CHARS = 400
 
 
 def _key(dead_end: str) -> int:
@@ -51,19 +58,22 @@ class Reading:
     found: Found = field(default_factory=Found)
     has_chores: bool = False
     """Whether there is embedding or calibrating left for the background."""
+    query: str = ""
     _gate: Gate | None = None
+    _arranged: tuple[str, str] = (CONTROL, "")
 
     def search(self, query: str, search: Search) -> Results:
         if len(query) > limits.QUERY_CHARS:
             raise UsageError(f"the query is over the limit of {limits.QUERY_CHARS:,} characters. Shorten it.")
         if not query.strip():
             raise UsageError("the query is empty. Say what to look for.")
-        self.run(lambda retriever: retriever.search(redact(query), search), search.as_of)
+        self.query = redact(query)
+        self.run(lambda retriever: retriever.search(self.query, search), search.as_of)
         return Results(self.id, self.found.verdict, self.found.hits, self.warnings)
 
     def recall(self, prompt: str, audience: Audience, *, warn: bool = True, search: bool = True) -> Pack:
         """Dead ends that the prompt proposes come first, and count against the same limits."""
-        prompt = spoken(clip(redact(prompt[: limits.QUERY_CHARS * 10]), limits.QUERY_CHARS))
+        prompt = self.query = spoken(clip(redact(prompt[: limits.QUERY_CHARS * 10]), limits.QUERY_CHARS))
 
         def ask(retriever: Retriever) -> Found:
             proposed = dead_ends.proposed_in(prompt, self.board().dead_ends) if warn else []
@@ -88,11 +98,33 @@ class Reading:
         hits = self.found.hits
         return Pack(self.id, self.found.verdict, pack.render(self.id, hits), hits, self.warnings)
 
-    def record(self, kind: str, text: str = "") -> None:
-        home, found, tokens = self.workspace.home, self.found, count_tokens(text) if text else 0
-        if self._gate and home.settings.telemetry != "off":
-            where = self.id, now(), self._gate.scope.id, kind, self.workspace.caller
-            home.ledger.record(Recall(*where, found.ranker, found.verdict, tokens, found.candidates))
+    def record_search(self) -> None:
+        hits = self.found.hits
+        tokens = sum(count_tokens(hit.text) for hit in hits)
+        recall = self._as_recall("search", self.found.verdict == "none")
+        recording.record(self.workspace, recall._replace(delivered={hit.id for hit in hits}, tokens=tokens))
+
+    def record_pack(self, kind: str, emitted: str) -> None:
+        """Most prompts need no memory, so only a question counts as having gone unanswered."""
+        found = self.found
+        unanswered = not found.hits and found.verdict in ("weak", "none") and "?" in self.query
+        recall = self._as_recall(kind, unanswered and len(self.query) < _QUESTION_CHARS)
+        recording.record(self.workspace, recording.as_emitted(self.workspace, recall, emitted))
+
+    def _as_recall(self, kind: str, unanswered: bool) -> Recall:
+        found, (variant, rival) = self.found, self._arranged
+        return Recall(
+            self.id,
+            kind,
+            "delivered" if found.hits else "empty",
+            found.candidates,
+            ranker=found.ranker,
+            verdict=found.verdict,
+            variant=variant,
+            rival=rival,
+            query=self.query,
+            unanswered=unanswered,
+        )
 
     def board(self) -> Board:
         """Only while `run` is asking."""
@@ -104,6 +136,7 @@ class Reading:
         capturing.drain(home, self.patience.wait, self.patience.until)
         project = self.workspace.find_project()
         store, embedder = self.workspace.store(project), home.embedder() if self.vectors else None
+        arrange = self._arranger(project)
 
         def use(snapshot: Snapshot) -> Found:
             self._gate, standing = store.gates[0], store.gates[0].standing(as_of)
@@ -113,14 +146,39 @@ class Reading:
             try:
                 known = self._prepare_vectors(store, snapshot, embedder) if embedder else None
                 floors = known.floors if known else None
-                return ask(Retriever(snapshot, standing, embedder, now(), floors, root))
+                return ask(Retriever(snapshot, standing, embedder, now(), floors, root, arrange=arrange))
             except Unusable as error:
                 self.warnings.append(f"vectors are off: {error}")
-                return ask(Retriever(snapshot, standing, None, now(), None, root))
+                return ask(Retriever(snapshot, standing, None, now(), None, root, arrange=arrange))
 
         self.found = store.read(use, self.patience, self.warnings) or Found()
         if self.has_chores and not self.in_hook:
             background.nudge(home, project)
+
+    def _arranger(self, project: Project | None) -> Callable[[list[Candidate]], list[Placed]] | None:
+        """None for the shipped order. A variant ranks by its other weights if the ledger can't be read."""
+        home, settings = self.workspace.home, self.workspace.home.settings
+        if settings.primary == CONTROL and not settings.interleave:
+            return None
+        from afterword.experiments import variants
+        from afterword.experiments.activation import History
+
+        names = settings.primary, variants.rival_of(settings)
+        try:
+            for name in filter(None, names):
+                variants.named(settings, name)
+        except AfterwordError as error:
+            self.warnings.append(f"the shipped ranking is used, as {error}")
+            return None
+        self._arranged, visit = names, recording.visit(self.workspace, project)
+
+        def arrange(candidates: list[Candidate], database: Connection | None = None) -> list[Placed]:
+            history = History(database, visit.projects) if database else None
+            session = sessions.find(database, visit) if database else None
+            occasion = variants.Occasion(candidates, history, session["id"] if session else None, visit.at)
+            return variants.arrange(settings, occasion, Random(self.id))
+
+        return lambda some: home.ledger.attempt(partial(arrange, some), writes=False) or arrange(some)
 
     def _prepare_vectors(self, store: Store, snapshot: Snapshot, embedder: Embedder) -> Calibration | None:
         """A few new passages get their vectors at once, unless a prompt is waiting."""

@@ -13,6 +13,7 @@ from afterword.cli import (
     bringing,
     continuing,
     demo,
+    experiments,
     history,
     measuring,
     memories,
@@ -75,6 +76,9 @@ _COMMANDS: dict[str, dict[str, App | Callable[..., None]]] = {
         "restore": history.restore,
     },
     "Measure": {
+        "usage": measuring.usage,
+        "observations": measuring.observations,
+        "experiment": experiments.experiment,
         "eval": measuring.evaluate,
     },
     "Keep it running": {

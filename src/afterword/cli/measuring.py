@@ -2,8 +2,13 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Annotated
 
+from cyclopts import Parameter
+
+from afterword.cli.charts import bar, columns, sparkline
 from afterword.cli.options import DEFAULTS, Options, counted, progress_bars
+from afterword.model.measurements import Observation, Tally, Usage
 from afterword.model.results import Evaluation
 from afterword.model.text import one_line
 
@@ -34,3 +39,151 @@ def evaluate(file: Path, /, *, options: Options = DEFAULTS) -> None:
     with options.memory() as memory, progress_bars() as progress:
         found = memory.evaluate(file, progress=progress)
     options.show(found, _evaluation_lines(found))
+
+
+def observation_line(each: Observation) -> str:
+    why = f" ({each.withheld})" if each.withheld else f" by {each.consumed_by}" if each.consumed_by else ""
+    return f"{each.rank:>3}  {each.memory_id}  {each.score:6.2f}  {each.retriever:<11}  {each.evidence}{why}"
+
+
+def observations(
+    *,
+    recall_id: str | None = None,
+    memory: str | None = None,
+    consumed: Annotated[bool | None, Parameter(negative="--unconsumed")] = None,
+    since: str | None = None,
+    until: str | None = None,
+    limit: int = 200,
+    after: str | None = None,
+    options: Options = DEFAULTS,
+) -> None:
+    """List each recall's candidates, and what became of them.
+
+    Parameters
+    ----------
+    recall_id
+        Only this recall.
+    memory
+        Only this memory or turn.
+    consumed
+        Only those that a later memory cited, or only the others.
+    since
+        From this date or time.
+    until
+        Up to this date or time.
+    limit
+        At most this many; 200 by default.
+    after
+        Go on from where the page before ended.
+    """
+    with options.memory() as opened:
+        page = opened.observations(
+            recall_id=recall_id,
+            memory_id=memory,
+            consumed=consumed,
+            since=since,
+            until=until,
+            limit=limit,
+            after=after,
+        )
+    lines = [
+        f"{each.at:%Y-%m-%d %H:%M}  {each.recall_id}{observation_line(each)}" for each in page.observations
+    ]
+    options.show(
+        page, [*lines, *([f"More: add --after {page.next}"] if page.next else [])] or ["No observations."]
+    )
+
+
+def _share(part: int, whole: int) -> str:
+    return f"{part:,} ({part / whole:.0%})" if whole else "0"
+
+
+def _tally_row(name: str, each: Tally) -> list[object]:
+    fates = (
+        _share(count, each.delivered) for count in (each.opened, each.cited, each.consumed, each.unknown)
+    )
+    return [
+        name,
+        each.recalls,
+        each.empty,
+        each.failed,
+        each.tokens,
+        _share(each.delivered, each.surfaced),
+        *fates,
+    ]
+
+
+def _duration(seconds: float | None) -> str:
+    units = (("d", 86400), ("h", 3600), ("min", 60))
+    unit, length = next((pair for pair in units if (seconds or 0) >= pair[1]), ("s", 1))
+    return f"{(seconds or 0) / length:.1f}".removesuffix(".0") + f" {unit}"
+
+
+def _usage_lines(found: Usage) -> Iterator[str]:
+    total, days = found.injected, found.days.values()
+    yield (
+        f"Since {found.since}: {counted(found.sessions, 'session')}, {counted(total.tokens, 'token')} "
+        "injected."
+    )
+    if not found.hooks and not found.calls:
+        yield "Nothing was recalled here in that time. `afterword status` shows whether the hooks are wired."
+        return
+    if total.delivered:
+        yield ""
+        for name in ("tokens", "delivered", "used"):
+            values = [getattr(day, name) for day in days]
+            yield f"{name:<10}{sparkline(values)}  by day, at most {max(values):,}"
+        yield ""
+        for name in ("opened", "cited", "consumed", "unknown"):
+            share = getattr(total, name) / total.delivered
+            yield f"{name:<10}{share:>4.0%} {bar(share)}".rstrip()
+    yield ""
+    rows = [_tally_row(f"{name} hook", each) for name, each in found.hooks.items()]
+    rows += [_tally_row(*pair) for pair in found.calls.items()]
+    yield from columns(
+        [
+            [
+                "",
+                "recalls",
+                "empty",
+                "failed",
+                "tokens",
+                "delivered",
+                "opened",
+                "cited",
+                "consumed",
+                "unknown",
+            ],
+            *rows,
+        ]
+    )
+    for title, some in (
+        ("Earning their place", found.earning),
+        ("Shown often, with no sign of use", found.unproven),
+    ):
+        yield from [f"\n{title}:"] * bool(some)
+        for each in some:
+            uses = (
+                f"{each.used:,} used of {each.delivered:,} shown"
+                if each.used
+                else f"{each.delivered:,} shown"
+            )
+            yield f"  {each.id}  {uses}  {one_line(each.title, 60)}"
+    yield from ["\nQuestions that found nothing:"] * bool(found.unanswered)
+    yield from (f"  {each.times:>3}x  {one_line(each.query, 100)}" for each in found.unanswered)
+    if (gaps := found.gaps).count:
+        yield f"\nBetween sessions: median {_duration(gaps.median)}, longest {_duration(gaps.longest)}."
+    yield "\nUnknown means that no trace was seen: a model can act on a memory without naming it."
+    yield "Only `afterword experiment holdout` measures whether memory saves work."
+
+
+def usage(*, days: int = 7, options: Options = DEFAULTS) -> None:
+    """Show what memory cost this week, and what came of it.
+
+    Parameters
+    ----------
+    days
+        How far back to go, today included; 7 by default.
+    """
+    with options.memory() as memory:
+        options.show(found := memory.usage(days=days), _usage_lines(found))

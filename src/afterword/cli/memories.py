@@ -20,6 +20,8 @@ from afterword.model.errors import AfterwordError, UsageError
 from afterword.model.results import Detail, Hit, Item, Receipt
 from afterword.model.text import one_line
 
+RecallId = Annotated[str | None, Parameter(help="The search or recall that this was built on.")]
+Cited = Annotated[tuple[str, ...], Parameter(help="The id of a hit of that recall that helped. Repeatable.")]
 _OUTCOMES = {
     "stored": "Stored",
     "duplicate": "Already known as",
@@ -74,6 +76,8 @@ def remember(
     source: tuple[str, ...] = (),
     link: tuple[str, ...] = (),
     field: tuple[str, ...] = (),
+    recall_id: RecallId = None,
+    cite: Cited = (),
     branch: Branch = None,
     options: Options = DEFAULTS,
 ) -> None:
@@ -123,6 +127,8 @@ def remember(
             sources=source,
             links=link,
             fields=_fields(field),
+            recall_id=recall_id,
+            cited_memory_ids=cite,
         )
     show_receipt(options, receipt)
 
@@ -189,7 +195,10 @@ def search(
             explain=explain,
         )
     lines = [line for hit in results.hits for line in _hit_lines(hit)]
-    options.show(results, [*lines, f"Match: {results.verdict}"] if lines else ["Nothing found."])
+    options.show(
+        results,
+        [*lines, f"Match: {results.verdict}  (recall {results.recall_id})"] if lines else ["Nothing found."],
+    )
 
 
 def recall(prompt: Text, /, *, budget: int | None = None, at: At = None, options: Options = DEFAULTS) -> None:
@@ -311,10 +320,20 @@ def _edit_by_hand(id: str, options: Options, branch: str) -> Receipt:
     return receipt
 
 
-def link(source: str, target: str, /, *, branch: Branch = None, options: Options = DEFAULTS) -> None:
+def link(
+    source: str,
+    target: str,
+    /,
+    *,
+    recall_id: RecallId = None,
+    cite: Cited = (),
+    branch: Branch = None,
+    options: Options = DEFAULTS,
+) -> None:
     """Link a memory to another, or to a turn."""
     with options.memory(branch) as memory:
-        options.show(memory.link(source, target), [f"Linked {source} to {target}."])
+        receipt = memory.link(source, target, recall_id=recall_id, cited_memory_ids=cite)
+    options.show(receipt, [f"Linked {source} to {target}."])
 
 
 def forget(id: str, /, *, undo: bool = False, branch: Branch = None, options: Options = DEFAULTS) -> None:
@@ -327,5 +346,5 @@ def forget(id: str, /, *, undo: bool = False, branch: Branch = None, options: Op
     """
     with options.memory(branch) as memory:
         if not undo:  # it can be undone, so only a person at a terminal is asked
-            options.confirm(f'Forget "{one_line(memory.show(id).text, 70)}"?', unattended=True)
+            options.confirm(f'Forget "{one_line(memory._look(id).text, 70)}"?', unattended=True)
         show_receipt(options, memory.forget(id, undo=undo))

@@ -42,7 +42,7 @@ def reject(id: str = "", /, *, text: Words = None, options: Options = DEFAULTS) 
         The value, in place of a memory's or turn's id.
     """
     with options.memory() as memory:
-        if said := text or (id and memory.show(id).text):
+        if said := text or (id and memory._look(id).text):
             options.confirm_as_person([], f'Reject "{one_line(said, 70)}", wherever it is stated?')
         show_receipt(options, memory.reject(id, text=text))
 

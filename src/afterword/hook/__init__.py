@@ -32,6 +32,7 @@ def _run() -> None:
     home = env["AFTERWORD_HOME"] = os.path.abspath(
         os.path.expanduser(env.get("AFTERWORD_HOME") or "~/.afterword")
     )
+    env[wire.HOST_PROCESS] = str(os.getppid())
     seconds = _allowed_seconds()
     deadline = time.monotonic() + seconds
     _thread.start_new_thread(_watch, (home, seconds))

@@ -31,8 +31,13 @@ def serve(
         if home and not isinstance(error, AfterwordError | OSError):
             home.log("".join(traceback.format_tb(error.__traceback__)[-4:]) + type(error).__name__)
     news = [warning for warning in reply.warnings if is_news(env["AFTERWORD_HOME"], warning)][:1]
-    with suppress(AfterwordError, OSError):  # the host has stopped waiting, or the home can't be written
-        send(reply.render(news))
+    try:
+        send(answer := reply.render(news))
+    except OSError:  # the host has stopped waiting
+        reply.account_for(b"")
+        return home
+    reply.account_for(answer)
+    with suppress(AfterwordError, OSError):  # the home can't be written
         for step in reply.afterwards:
             step()
         if home and reply.chores and background.is_allowed(home) and home.vault.check_format():

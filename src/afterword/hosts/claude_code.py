@@ -13,6 +13,7 @@ from afterword.model.text import FENCE
 
 NAME = "claude-code"
 _ALLOW_RULE = f"mcp__{SERVER}"
+_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 _HOOKS = (
     Hook("SessionStart"),
     Hook("UserPromptSubmit"),
@@ -59,7 +60,9 @@ class ClaudeReader(Reader):
                 self.injected(text)
 
     def _message(self, record: Record, speaker: str) -> Iterator[Event]:
-        content = table(record.get("message")).get("content")
+        message = table(record.get("message"))
+        content = message.get("content")
+        self.spent(message.get("id") or record.get("uuid"), message.get("usage"), *_TOKENS)
         from_host = any(map(record.get, ("isMeta", "isCompactSummary", "isApiErrorMessage")))
         if not from_host and table(record.get("origin")).get("kind") != "task-notification":
             yield from self.turn(record, speaker, text_of(content))

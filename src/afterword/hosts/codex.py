@@ -79,6 +79,8 @@ class CodexReader(Reader):
             self._meta(payload)
         elif kind == "item_completed":
             yield from self._item(record, table(payload.get("item")))
+        elif kind == "token_count":
+            self.spent("all so far", table(payload.get("info")).get("total_token_usage"), "total_tokens")
         elif speaker == "developer" and f"<{FENCE}" in text:
             self.injected(text)
         elif "ordinal" in record:
@@ -114,9 +116,10 @@ class CodexReader(Reader):
         if kind in _SPEAKERS:
             yield from self._message(record, _SPEAKERS[kind], text_of(item.get("content")))
         elif kind == "CommandExecution":
-            self.call(record, "", "Bash", item)
+            self.call(record, "", "Bash", {"command": item.get("command")})
         elif kind == "FileChange":
-            self.call(record, "", "apply_patch", {}, list(table(item.get("changes"))))
+            changes = table(item.get("changes"))
+            self.call(record, "", "apply_patch", {"changes": changes}, list(changes))
         elif kind == "McpToolCall":
             self.call(
                 record, "", f"mcp__{item.get('server')}__{item.get('tool')}", table(item.get("arguments"))

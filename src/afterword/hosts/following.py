@@ -91,6 +91,9 @@ class Following:
             if (followed := self.load(entry.name)) and unwanted(followed.mark.context.session):
                 Path(entry).unlink(missing_ok=True)
 
+    def all(self) -> list[Followed]:
+        return list(filter(None, (self.load(entry.name) for entry in files.entries(self._folder))))
+
     def last_captures(self) -> dict[str, float]:
         found: dict[str, float] = {}
         for entry in files.entries(self._folder):

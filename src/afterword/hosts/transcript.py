@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from datetime import datetime
+from typing import Any, Protocol
 
 from msgspec import Struct
 
@@ -85,8 +86,26 @@ class Context(Struct, omit_defaults=True):
     branch: str = ""
 
 
+class Witness(Protocol):
+    """Is told what a transcript shows beside its events."""
+
+    def received(self, text: str) -> None:
+        """Text of ours reached the model."""
+
+    def called(self, at: datetime | None, name: str, arguments: Record) -> None: ...
+
+    def spent(self, request: str, tokens: int) -> None: ...
+
+
+def _time_of(record: Record) -> datetime | None:
+    with suppress(UsageError, ValueError, OverflowError):
+        return parse_time(record.get("timestamp") or record.get("created_at"))
+    return None
+
+
 class Reader:
     host = ""
+    witness: Witness | None = None
 
     def __init__(self, context: Context) -> None:
         self.context = context
@@ -105,16 +124,20 @@ class Reader:
         raise NotImplementedError
 
     def _event(self, record: Record, speaker: str, text: str, **fields: Any) -> Event:
-        at, context = None, self.context
-        with suppress(UsageError, ValueError, OverflowError):
-            at = parse_time(record.get("timestamp") or record.get("created_at"))
+        at, context = _time_of(record), self.context
         place: Record = {"session": context.session, "agent": context.agent, "branch": context.branch}
         source_id = text_of(record.get("uuid"))[:100] or None
         return Event(
             host=self.host, at=at, speaker=speaker, text=text, source_id=source_id, **place, **fields
         )
 
+    def spent(self, request: object, usage: object, *counts: str) -> None:
+        if self.witness and (tokens := [n for n in map(table(usage).get, counts) if isinstance(n, int)]):
+            self.witness.spent(str(request), sum(tokens))
+
     def injected(self, text: str) -> None:
+        if self.witness:
+            self.witness.received(text)
         if len(self._injected) > 20_000:
             self._injected.clear()
         self._injected.update(words(text[:50_000]))
@@ -136,14 +159,17 @@ class Reader:
         """It becomes an event once its outcome is known."""
         if len(self._calls) > 1000:
             self._calls.clear()
-        self._calls[text_of(id)] = record, text_of(name)[:100] or "tool", arguments, files
+        name = text_of(name)[:100] or "tool"
+        self._calls[text_of(id)] = record, name, arguments, files
+        if self.witness:
+            self.witness.called(_time_of(record), name, arguments)
 
     def outcome(self, id: object, output: str, *, failed: bool) -> Iterator[Event]:
         if not (call := self._calls.pop(text_of(id), None)):
             return
         record, name, arguments, changed = call
         summary = next(filter(None, (_command(arguments.get(key)) for key in _ARGUMENTS)), "")
-        if (name.startswith("mcp__") and "afterword" in name) or _OUR_COMMAND.search(summary):
+        if is_our_tool(name) or _OUR_COMMAND.search(summary):
             self.injected(output)
             return
         files = (*files_named(arguments), *changed)[:20]
@@ -152,9 +178,17 @@ class Reader:
         yield self._event(record, "assistant", summary, tool=name, files=files, failed=failed, error=error)
 
 
+def is_our_tool(name: str) -> bool:
+    return name.startswith("mcp__") and "afterword" in name
+
+
+def command_of(arguments: Record) -> str:
+    return _command(arguments.get("command") or arguments.get("cmd"))
+
+
 def files_named(arguments: Record) -> list[str]:
     """The files that a tool call reads or changes."""
-    command = _command(arguments.get("command"))
+    command = command_of(arguments)
     paths = (
         _PATCHED.findall(command) if _PATCH in command else [text_of(arguments.get(key)) for key in _PATHS]
     )

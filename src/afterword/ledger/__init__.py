@@ -1,1 +1,1 @@
-"""The usage ledger: what was recalled, and why the rest was not. It holds ids and numbers, never text."""
+"""The usage ledger: what was recalled, why the rest was not, and what became of it."""

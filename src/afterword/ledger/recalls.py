@@ -1,146 +1,111 @@
-"""Writing recalls down. It is best effort: no fault here may fail or slow a recall."""
+"""Writing recalls down, and letting them expire."""
 
-import sqlite3
-from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from datetime import datetime
-from pathlib import Path
+from collections.abc import Collection, Sequence
+from sqlite3 import Connection
+from typing import Literal, NamedTuple
 
 import msgspec
 
-from afterword.model.errors import AfterwordError
-from afterword.model.records import Caller
+from afterword.ledger import sessions
+from afterword.ledger.database import AMONG, listed
+from afterword.ledger.sessions import Visit
 from afterword.model.results import Hit
-from afterword.model.times import iso
-from afterword.vault import files
+from afterword.model.settings import CONTROL
 
-FILE = "ledger.db"
-MIGRATIONS = (
-    """
-    CREATE TABLE recalls (
-        id TEXT PRIMARY KEY, at TEXT NOT NULL, project TEXT NOT NULL, kind TEXT NOT NULL,
-        channel TEXT NOT NULL, caller TEXT NOT NULL, session TEXT NOT NULL,
-        ranker TEXT NOT NULL, verdict TEXT NOT NULL, tokens INTEGER NOT NULL
-    );
-    CREATE TABLE candidates (
-        recall_id TEXT NOT NULL, rank INTEGER NOT NULL, memory_id TEXT NOT NULL, retriever TEXT NOT NULL,
-        score REAL NOT NULL, confidence REAL NOT NULL, features TEXT NOT NULL, withheld TEXT,
-        PRIMARY KEY (recall_id, rank)
-    );
-    """,
-)
+Status = Literal["delivered", "empty", "failed", "held out", "lost"]
+"""A reply is lost if the host had stopped waiting for it."""
+HOOKS = ("start", "prompt", "edit")
+KINDS = (*HOOKS, "search", "recall", "resume", "tried", "why")
+BY_RULE = "rule"
+SCREENED = ("superseded", "expired", "future", "held", "forgotten", "rejected", "erased", "outdated")
 
 
-@dataclass(frozen=True, slots=True)
-class Candidate:
+class Candidate(NamedTuple):
     memory_id: str
     retriever: str
     score: float
     confidence: float
     features: dict[str, float]
     withheld: str | None
-    """Why it was not handed over; None if it was."""
+    """Why it was not handed over; None if it was meant to be."""
+    boost: float = 0
+    """The part of the score that the primary variant added."""
+    team: str = ""
+    """In an interleaved ranking, the variant that picked it."""
 
 
 def handed_over(hit: Hit) -> Candidate:
     """For what was chosen by a rule, and not by its rank."""
-    return Candidate(hit.id, "rule", hit.score, 1, {}, None)
+    return Candidate(hit.id, BY_RULE, hit.score, 1, {}, None)
 
 
-@dataclass(frozen=True, slots=True)
-class Recall:
+def is_rankable(candidate: Candidate) -> bool:
+    """What no longer holds is screened out before any variant has a say."""
+    return candidate.retriever != BY_RULE and candidate.withheld not in SCREENED
+
+
+class Recall(NamedTuple):
     id: str
-    at: datetime
-    project: str
     kind: str
-    caller: Caller
-    ranker: str
-    verdict: str
-    tokens: int
-    candidates: Sequence[Candidate]
+    status: Status
+    candidates: Sequence[Candidate] = ()
+    delivered: Collection[str] = ()
+    """The ids that are in what was emitted."""
+    tokens: int = 0
+    ranker: str = BY_RULE
+    verdict: str = "none"
+    variant: str = CONTROL
+    rival: str = ""
+    query: str = ""
+    unanswered: bool = False
 
 
-class Ledger:
-    def __init__(self, state: Path) -> None:
-        self.path = state / FILE
-        self._database: sqlite3.Connection | None = None
-
-    def close(self) -> None:
-        if self._database:
-            self._database.close()
-        self._database = None
-
-    def _open(self) -> sqlite3.Connection:
-        if self._database and self.path.exists():
-            return self._database
-        self.close()
-        files.make_folder(self.path.parent)
-        database = self._database = sqlite3.connect(self.path, timeout=0.02, check_same_thread=False)
-        (version,) = database.execute("PRAGMA user_version").fetchone()
-        if version > len(MIGRATIONS):
-            raise sqlite3.DatabaseError("it was written by a newer Afterword")
-        database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-        for number, script in enumerate(MIGRATIONS[version:], version + 1):
-            database.executescript(f"BEGIN IMMEDIATE; {script} PRAGMA user_version = {number}; COMMIT")
-        return database
-
-    def record(self, recall: Recall) -> None:
-        who = recall.caller.channel, recall.caller.name, recall.caller.session
-        outcome = recall.ranker, recall.verdict, recall.tokens
-        rows = [
-            (recall.id, rank, c.memory_id, c.retriever, c.score, c.confidence, _json(c.features), c.withheld)
-            for rank, c in enumerate(recall.candidates, 1)
-        ]
-        try:
-            with self._open() as database:
-                values = recall.id, iso(recall.at), recall.project, recall.kind, *who, *outcome
-                database.execute("INSERT INTO recalls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
-                database.executemany("INSERT INTO candidates VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
-        except (sqlite3.Error, OSError):
-            self.close()
-
-    def erase(
-        self, project: str, ids: Collection[str], is_erased: Callable[[str], bool], before: str
-    ) -> None:
-        """Remove the rows of these ids and of erased sessions, and all before a time, from every page."""
-        if not self.path.exists():
-            return
-        try:
-            database = self._open()
-            database.executescript("PRAGMA busy_timeout = 10000; PRAGMA secure_delete = ON")
-            database.create_function("is_erased", 1, is_erased)
-            with database:
-                doomed = "FROM recalls WHERE project = ? AND (is_erased(session) OR at <= ?)"
-                database.execute(
-                    f"DELETE FROM candidates WHERE recall_id IN (SELECT id {doomed})", [project, before]
-                )
-                database.execute(f"DELETE {doomed}", [project, before])
-                database.create_function("is_gone", 1, ids.__contains__)
-                database.execute("DELETE FROM candidates WHERE is_gone(memory_id)")
-            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        except sqlite3.Error as error:
-            raise AfterwordError(
-                f"{self.path} can't be cleared ({error}). Delete it, and run this again."
-            ) from None
-        finally:
-            self.close()
-
-    def copy_to(self, path: Path) -> None:
-        """As it is at one moment. One that can't be read is left out."""
-        if self.path.exists():
-            with suppress(sqlite3.Error):
-                self._open().execute("VACUUM INTO ?", [str(path)])
-
-    def fault(self) -> str | None:
-        """What keeps it from being written, if anything does."""
-        try:
-            verdict = self._open().execute("PRAGMA quick_check").fetchone()[0] if self.path.exists() else "ok"
-        except (sqlite3.Error, OSError) as error:
-            self.close()
-            return str(error)
-        return None if verdict == "ok" else "it is damaged"
+def record(database: Connection, visit: Visit, recall: Recall) -> None:
+    session, best = sessions.join(database, visit), dict[str, Candidate]()
+    for each in recall.candidates:  # several lines or passages of one memory are one observation
+        if each.memory_id not in best or (best[each.memory_id].withheld and not each.withheld):
+            best[each.memory_id] = each
+    values = recall._asdict() | {
+        "at": visit.at,
+        "project": visit.projects[0],
+        "session": session,
+        "channel": visit.caller.channel,
+        "surfaced": len(best),
+        "delivered": sum(id in recall.delivered for id in best),
+        "ranked": any(map(is_rankable, best.values())),
+    }
+    del values["candidates"]
+    number = database.execute(
+        f"INSERT INTO recalls ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})",
+        list(values.values()),
+    ).lastrowid
+    database.executemany(
+        f"""INSERT INTO candidates (recall, rank, session, delivered, {", ".join(Candidate._fields)})
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        [
+            (number, rank, session, id in recall.delivered, *_stored(each, recall))
+            for rank, (id, each) in enumerate(best.items(), 1)
+        ],
+    )
 
 
-def _json(features: dict[str, float]) -> str:
-    return msgspec.json.encode(features).decode()
+def _stored(candidate: Candidate, recall: Recall) -> tuple[object, ...]:
+    id, retriever, score, confidence, features, withheld, boost, team = candidate
+    withheld = None if id in recall.delivered else withheld or recall.status
+    return id, retriever, score, confidence, msgspec.json.encode(features).decode(), withheld, boost, team
+
+
+def expire(database: Connection, before: float, most: int) -> bool:
+    """Whether there may be more. A recall that led to a use stays, without its text, for the experiments."""
+    old = "SELECT number FROM recalls WHERE NOT expired AND at < ? LIMIT ?"
+    if not (numbers := [number for (number,) in database.execute(old, [before, most])]):
+        return False
+    database.execute(
+        f"""DELETE FROM recalls WHERE number {AMONG}
+            AND NOT EXISTS (SELECT 1 FROM candidates WHERE recall = number AND used_after IS NOT NULL)""",
+        [listed(numbers)],
+    )
+    database.execute(
+        f"UPDATE recalls SET expired = 1, query = '', unanswered = 0 WHERE number {AMONG}", [listed(numbers)]
+    )
+    return len(numbers) == most

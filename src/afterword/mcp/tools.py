@@ -22,6 +22,18 @@ _PAGE = 8_000
 _TEXT = {"type": "string"}
 _TEXTS = {"type": "array", "items": _TEXT}
 _NUMBER = {"type": "integer"}
+_CITING = {"recall_id": _TEXT, "cited_memory_ids": _TEXTS | {"description": "its hits that helped"}}
+_OBSERVED = (
+    "recall_id",
+    "memory_id",
+    "retriever",
+    "rank",
+    "score",
+    "at",
+    "evidence",
+    "consumed",
+    "consumed_by",
+)
 
 
 class _Search(Struct, forbid_unknown_fields=True):
@@ -43,11 +55,25 @@ class _Remember(Struct, forbid_unknown_fields=True):
     title: str | None = None
     paths: list[str] | None = None
     supersedes: str | list[str] | None = None
+    recall_id: str | None = None
+    cited_memory_ids: list[str] | str | None = None
 
 
 class _Link(Struct, forbid_unknown_fields=True):
     source: str
     target: str
+    recall_id: str | None = None
+    cited_memory_ids: list[str] | str | None = None
+
+
+class _Observations(Struct, forbid_unknown_fields=True):
+    recall_id: str | None = None
+    memory_id: str | None = None
+    consumed: bool | None = None
+    since: str | None = None
+    until: str | None = None
+    limit: int = 50
+    after: str | None = None
 
 
 class _Checkpoint(Struct, forbid_unknown_fields=True):
@@ -111,8 +137,28 @@ def _remember(memory: Memory, call: _Remember) -> dict[str, Any]:
         title=call.title or "",
         paths=call.paths or (),
         supersedes=call.supersedes or (),
+        recall_id=call.recall_id,
+        cited_memory_ids=call.cited_memory_ids or (),
     )
     return _saved(receipt)
+
+
+def _link(memory: Memory, call: _Link) -> dict[str, Any]:
+    cited = call.cited_memory_ids or ()
+    return _brief(memory.link(call.source, call.target, recall_id=call.recall_id, cited_memory_ids=cited))
+
+
+def _tried(memory: Memory, call: _Tried) -> dict[str, Any]:
+    found = memory.tried(call.approach)
+    return {"recall_id": found.recall_id, "hits": [*map(_brief, found.hits)]}
+
+
+def _observations(memory: Memory, call: _Observations) -> dict[str, Any]:
+    page = msgspec.to_builtins(memory.observations(**msgspec.structs.asdict(call)))
+    return {
+        **page,
+        "observations": [{name: each[name] for name in _OBSERVED} for each in page["observations"]],
+    }
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,6 +205,7 @@ TOOLS = {
             "title": _TEXT,
             "paths": _TEXTS,
             "supersedes": _TEXT | {"description": "id of the memory it replaces"},
+            **_CITING,
         },
         _Remember,
         _remember,
@@ -182,13 +229,21 @@ TOOLS = {
         "Check an approach against known dead ends before you try it.",
         {"approach": _TEXT},
         _Tried,
-        lambda memory, call: {"hits": [*map(_brief, memory.tried(call.approach).hits)]},
+        _tried,
         read_only=True,
     ),
     "link": Tool(
         "Link a memory to a related memory or turn, by id.",
-        {"source": _TEXT, "target": _TEXT},
+        {"source": _TEXT, "target": _TEXT, **_CITING},
         _Link,
-        lambda memory, call: _brief(memory.link(call.source, call.target)),
+        _link,
+    ),
+    "recall_observations": Tool(
+        "List what was recalled, and whether it was used.",
+        dict.fromkeys(("recall_id", "memory_id", "since", "until", "after"), _TEXT)
+        | {"consumed": {"type": "boolean"}, "limit": _NUMBER},
+        _Observations,
+        _observations,
+        read_only=True,
     ),
 }

@@ -107,6 +107,8 @@ class Caller:
     """A script that has said that it acts for the person."""
     unasked: bool = False
     """A job that nobody ran by hand, which must not bring back what was undone."""
+    process: int = 0
+    """The id of the host's process, where it is known."""
 
     @classmethod
     def of(cls, channel: str, env: Mapping[str, str], *, terminal: bool = False) -> "Caller":

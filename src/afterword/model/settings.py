@@ -12,6 +12,19 @@ from afterword.model.errors import AfterwordError
 ON_OR_OFF = {"on": True, "yes": True, "true": True, "off": False, "no": False, "false": False}
 
 
+CONTROL = "none"
+"""The variant that is the shipped ranker and nothing else."""
+
+
+class Variant(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    weights: dict[str, Annotated[float, Meta(ge=-1000, le=1000)]] = {}
+    """Added to the shipped ones."""
+    idle: Annotated[float, Meta(ge=0, le=1)] = 1
+    """What an hour between sessions counts for, as activation fades."""
+    replaces: str = ""
+    """The primary to roll back to."""
+
+
 class Settings(Struct, frozen=True, kw_only=True):
     home: str
     vault: str = ""
@@ -25,6 +38,17 @@ class Settings(Struct, frozen=True, kw_only=True):
     scripts_may_confirm: bool = True
     daemon: bool = True
     idle_minutes: Annotated[float, Meta(gt=0)] = 30
+    observation_days: Annotated[float, Meta(gt=0)] = 7
+    outcome_minutes: Annotated[float, Meta(gt=0)] = 60
+    primary: str = CONTROL
+    shadows: list[str] | None = None
+    interleave: str = ""
+    holdout: Annotated[float, Meta(ge=0, le=0.5)] = 0
+    variants: dict[str, Variant] = {}
+
+    @property
+    def config(self) -> Path:
+        return Path(self.home, "config.toml")
 
     @property
     def state(self) -> Path:
@@ -37,6 +61,10 @@ class Settings(Struct, frozen=True, kw_only=True):
 
 _TYPES = {field.name: field.type for field in msgspec.structs.fields(Settings)}
 NAMES = tuple(name for name in _TYPES if name != "home")
+
+
+def setting_name(key: str) -> str:
+    return key.lower().replace("-", "_")
 
 
 def user_home(env: Mapping[str, str]) -> Path:
@@ -52,8 +80,7 @@ def load_settings(env: Mapping[str, str], home: str | Path | None = None) -> Set
     config = root / "config.toml"
     values = {}
     for key, value in read_toml(config).items():
-        name = key.lower().replace("-", "_")
-        if name not in NAMES:
+        if (name := setting_name(key)) not in NAMES:
             raise AfterwordError(f"{config}: there is no setting {key!r}. Use one of: {', '.join(NAMES)}.")
         values[name] = _convert(name, value, f"{config}: {key}")
     for name in NAMES:
@@ -65,6 +92,8 @@ def load_settings(env: Mapping[str, str], home: str | Path | None = None) -> Set
 
 def _convert(name: str, value: object, where: str) -> Any:
     wanted = _TYPES[name]
+    if isinstance(value, str) and wanted == list[str] | None:
+        value = value.replace(",", " ").split()
     if isinstance(value, str) and (wanted is not str or value.strip().lower() == "off"):
         value = value.strip().lower()
         value = ON_OR_OFF.get(value, value) if wanted is bool else value

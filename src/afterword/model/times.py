@@ -8,6 +8,7 @@ from afterword.model.errors import UsageError
 _SPELLINGS = ("%Y/%m/%d", "%Y/%m/%d %H:%M", "%Y/%m/%d %H:%M:%S", "%d %B %Y", "%d %b %Y", "%B %d %Y",
               "%b %d %Y", "%a %d %b %Y %H:%M:%S %z")  # fmt: skip
 _EPOCH = re.compile(r"\d{9,13}(\.\d+)?")
+_clock = datetime.now
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -34,7 +35,7 @@ def parse_time(value: object, *, end_of_day: bool = False) -> datetime:
 
 
 def now() -> datetime:
-    return datetime.now(UTC)
+    return _clock(UTC)
 
 
 def iso(moment: datetime) -> str:

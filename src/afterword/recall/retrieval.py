@@ -1,10 +1,11 @@
 """Searching one snapshot, and packing what is found."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
@@ -76,6 +77,17 @@ class Leader:
     """Its place in the ranking's pool."""
     hit: Hit
     confidence: float = 0
+    boost: float = 0
+    team: str = ""
+
+
+class Placed(NamedTuple):
+    """Where a variant puts a candidate."""
+
+    place: int
+    """In the shipped order."""
+    shares: dict[str, float]
+    team: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +99,8 @@ class Retriever:
     floors: Mapping[str, float] | None = None
     root: Path | None = None
     weights: Weights = field(default_factory=shipped)
+    arrange: Callable[[list[Candidate]], list[Placed]] | None = None
+    """Reorders the leaders. It has no say in whether any is worth speaking for."""
 
     def meaning(self, question: Question) -> Meaning | None:
         """With vectors for under half of the store, text alone ranks more fairly."""
@@ -120,14 +134,14 @@ class Retriever:
 
     def search(self, query: str, search: Search) -> Found:
         screen = Screen(self.snapshot, self.standing, search.history, self.root)
-        ranking, leaders, withheld = self._lead(
-            query, self.allowed_by(search), search, screen, Audience(0, 0)
-        )
+        wider = replace(search, count=max(search.count, _CONSIDERED)) if self.arrange else search
+        ranking, leaders, withheld = self._lead(query, self.allowed_by(search), wider, screen, Audience(0, 0))
         if not ranking or not leaders:
             return Found(candidates=withheld)
+        leaders, rest = leaders[: search.count], leaders[search.count :]
         band = verdict.band(max(each.confidence for each in leaders[:_CONSIDERED]))
         leaders = _newest_first(leaders[:_COMPARED], screen, 0) + leaders[_COMPARED:]
-        candidates = _candidates(ranking, leaders, [None] * len(leaders))
+        candidates = _candidates(ranking, leaders + rest, [None] * len(leaders) + ["enough"] * len(rest))
         return Found(ranking.ranker, band, [each.hit for each in leaders], [], candidates + withheld)
 
     def recall(self, prompt: str, recall_id: str, audience: Audience) -> Found:
@@ -138,9 +152,9 @@ class Retriever:
         ranking, leaders, withheld = self._lead(prompt, self.packable(audience), search, screen, audience)
         if not ranking or not leaders:
             return Found(candidates=withheld)
-        hits = {each.candidate: each.hit for each in leaders}
+        by_place = {each.candidate: each for each in leaders}
         judged = verdict.with_replies(ranking, {each.candidate: each.confidence for each in leaders})
-        leaders = [Leader(each, hits[each], confidence) for each, confidence in judged.items()]
+        leaders = [replace(by_place[each], confidence=confidence) for each, confidence in judged.items()]
         leaders = _newest_first(leaders, screen, verdict.SPEAK)
         digests = ranking.pool.records["digest"].tolist()
         offers = [
@@ -208,6 +222,9 @@ class Retriever:
             places = np.array([each.candidate for each in leaders])
             sure = verdict.confidences(ranking, places, self.weights, self.floors).tolist()
             leaders = [replace(each, confidence=c) for each, c in zip(leaders, sure, strict=True)]
+        if ranking and self.arrange:
+            placed = self.arrange(_candidates(ranking, leaders, [None] * len(leaders)))
+            leaders = [_boosted(leaders[each.place], each) for each in placed]
         return ranking, leaders, withheld[:_CONSIDERED]
 
     def unheard_of(self, text: str) -> list[str]:
@@ -266,6 +283,15 @@ class Retriever:
         )
 
 
+def _boosted(leader: Leader, placed: Placed) -> Leader:
+    hit, boost = leader.hit, round(sum(placed.shares.values()), 3)
+    shares = hit.features
+    if shares is not None:
+        shares = shares | {name: round(shares.get(name, 0) + more, 3) for name, more in placed.shares.items()}
+    hit = replace(hit, score=round(hit.score + boost, 3), features=shares)
+    return replace(leader, hit=hit, boost=boost, team=placed.team)
+
+
 def _newest_first(leaders: list[Leader], screen: Screen, least: float) -> list[Leader]:
     """Of those with at least this confidence, each follows what looks like its newer value."""
     by_id, hits = {each.hit.id: each for each in leaders}, [each.hit for each in leaders]
@@ -276,9 +302,8 @@ def _newest_first(leaders: list[Leader], screen: Screen, least: float) -> list[L
         hit, first = screen.compare(leader.hit, hits) if confidence >= least else (leader.hit, None)
         if first and first in by_id:
             place(by_id[first], max(confidence, by_id[first].confidence))
-        ordered.append(
-            Leader(leader.candidate, screen.with_drift(hit) if confidence >= least else hit, confidence)
-        )
+        hit = screen.with_drift(hit) if confidence >= least else hit
+        ordered.append(replace(leader, hit=hit, confidence=confidence))
 
     for leader in leaders:
         if leader.hit.id in by_id:
@@ -296,6 +321,8 @@ def _candidates(ranking: Ranking, leaders: list[Leader], reasons: Sequence[str |
             each.confidence,
             ranking.named(ranking.values[each.candidate]),
             why,
+            each.boost,
+            each.team,
         )
         for each, retriever, why in zip(leaders, retrievers, reasons, strict=True)
     ]

@@ -9,14 +9,14 @@ from msgspec import Struct
 FILE = Path(__file__).with_name("weights.json")
 
 
-class Variant(Struct, frozen=True):
+class Fitted(Struct, frozen=True):
     ranking: dict[str, float]
     evidence: dict[str, float]
 
 
 class Weights(Struct, frozen=True):
-    hybrid: Variant
-    text: Variant
+    hybrid: Fitted
+    text: Fitted
     """For when there are no vectors."""
 
 

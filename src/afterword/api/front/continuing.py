@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from afterword.api import resuming, tracking
+from afterword.api import recording, resuming, tracking
 from afterword.api.front.handle import Handle, Time, many
 from afterword.auto import log, switches
 from afterword.model.reports import Tracked
@@ -46,19 +46,20 @@ class Continuing(Handle):
     def resume(self, task: str = "", *, budget: int | None = None) -> Briefing:
         """What a new session is handed, within `budget` tokens; with `task`, also what bears on that."""
         with self._use() as workspace:
-            return resuming.resume(
-                workspace, task, workspace.home.settings.start_tokens if budget is None else budget
+            tokens = workspace.home.settings.start_tokens if budget is None else budget
+            return recording.briefed(
+                workspace, "resume", lambda id: resuming.resume(workspace, id, task, tokens)
             )
 
     def tried(self, approach: str) -> Briefing:
         """The dead ends that are like an approach."""
         with self._use() as workspace:
-            return resuming.tried(workspace, approach)
+            return recording.briefed(workspace, "tried", lambda id: resuming.tried(workspace, id, approach))
 
     def why(self, file: str) -> Briefing:
         """The memories about a file."""
         with self._use() as workspace:
-            return resuming.why(workspace, str(file))
+            return recording.briefed(workspace, "why", lambda id: resuming.why(workspace, id, str(file)))
 
     def rules(self, *, done: bool = False) -> list[Tracked]:
         """The active rules; with `done`, all. A rule is added with `remember(kind="rule")`."""

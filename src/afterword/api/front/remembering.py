@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
-from afterword.api import memories
+from afterword.api import memories, recording
 from afterword.api.front.handle import Handle, Place, Time, many
 from afterword.gate.memories import Draft
 from afterword.model import limits
@@ -31,11 +31,14 @@ class Remembering(Handle):
         sources: Sequence[str] = (),
         links: Sequence[str] = (),
         fields: Mapping[str, str] | None = None,
+        recall_id: str | None = None,
+        cited_memory_ids: Sequence[str] = (),
         yes: bool = False,
     ) -> Receipt:
         """Store a memory; with `everywhere`, for all projects. A refusal is a receipt's `status`.
 
         One that contests a verified memory is held for review, unless `yes` says that a person agrees.
+        `cited_memory_ids` are the hits of the recall `recall_id` that it was built on.
         """
         lists = {"tags": tags, "supersedes": supersedes, "sources": sources, "links": links}
         values: dict[str, Value] = {"pinned": pin, **{name: many(each or ()) for name, each in lists.items()}}
@@ -43,7 +46,8 @@ class Remembering(Handle):
         values["valid_until"] = iso(parse_time(valid_until, end_of_day=True)) if valid_until else None
         with self._use(yes=yes) as workspace:
             draft = Draft(text, kind, title, values | memories.own_fields(dict(fields or {})))
-            return memories.remember(workspace, draft, many(paths), everywhere=everywhere)
+            receipt = memories.remember(workspace, draft, many(paths), everywhere=everywhere)
+            return recording.consumed(workspace, receipt, recall_id, many(cited_memory_ids))
 
     def search(
         self,
@@ -74,8 +78,10 @@ class Remembering(Handle):
         with self._use() as workspace:
             kinds = [memories.kind_named(workspace, name, or_event=True) for name in many(kind or ())]
             reading = Reading(workspace)
-            results = reading.search(query, Search(k, bool(group_by), kinds, *span, explain, history, moment))
-            reading.record("search")
+            search = Search(k, bool(group_by), kinds, *span, explain, history, moment)
+            with recording.noting_failure(workspace, reading.id, "search"):
+                results = reading.search(query, search)
+            reading.record_search()
             return results
 
     def recall(self, prompt: str, *, budget: int | None = None) -> Pack:
@@ -91,8 +97,11 @@ class Remembering(Handle):
             audience = Audience(
                 settings.pack_items, tokens, workspace.caller.session, host=workspace.caller.name
             )
-            pack = reading.recall(prompt, audience, warn=workspace.home.switches().is_on("rulings-at-prompt"))
-            reading.record("recall", pack.text)
+            with recording.noting_failure(workspace, reading.id, "recall"):
+                pack = reading.recall(
+                    prompt, audience, warn=workspace.home.switches().is_on("rulings-at-prompt")
+                )
+            reading.record_pack("recall", pack.text)
             return pack
 
     def evaluate(self, questions: Place, *, progress: Progress = no_progress) -> Evaluation:
@@ -103,6 +112,13 @@ class Remembering(Handle):
             return evaluating.evaluate(workspace, Path(questions), progress)
 
     def show(self, id: str) -> Detail:
+        """A whole memory or turn. The ledger counts it as opened."""
+        with self._use() as workspace:
+            if (found := self._look(id)).state == "live":
+                recording.opened(workspace, id)
+            return found
+
+    def _look(self, id: str) -> Detail:
         with self._use() as workspace:
             return memories.show(workspace, id)
 
@@ -135,10 +151,13 @@ class Remembering(Handle):
                 workspace, id, text, section, values | memories.own_fields(dict(fields or {}))
             )
 
-    def link(self, source: str, target: str) -> Receipt:
+    def link(
+        self, source: str, target: str, *, recall_id: str | None = None, cited_memory_ids: Sequence[str] = ()
+    ) -> Receipt:
         """Point from a memory to another, or to a turn."""
         with self._use() as workspace:
-            return memories.link(workspace, source, target)
+            receipt = memories.link(workspace, source, target)
+            return recording.consumed(workspace, receipt, recall_id, many(cited_memory_ids))
 
     def forget(self, id: str, *, undo: bool = False) -> Receipt:
         """Take a memory or a turn out of search and recall; `undo` brings it back."""

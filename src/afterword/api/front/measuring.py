@@ -1,0 +1,137 @@
+"""What became of what was recalled, and experiments on it."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from afterword.api import experimenting
+from afterword.api.front.handle import Handle, Place, Time
+from afterword.experiments import holdout, scoring
+from afterword.ledger import observations
+from afterword.ledger.database import DAY
+from afterword.model import limits
+from afterword.model.errors import UsageError
+from afterword.model.measurements import (
+    Comparison,
+    Exported,
+    Fit,
+    Holdout,
+    Observations,
+    Report,
+    Trace,
+    Usage,
+    Variants,
+)
+from afterword.model.times import now, parse_time
+
+
+def _within(name: str, value: float, most: float) -> None:
+    if not 0 < value <= most:
+        raise UsageError(f"{name} can't be {value}. Give more than 0, and at most {most:,}.")
+
+
+def _seconds(time: Time | None) -> float:
+    return parse_time(time).timestamp() if time else 0
+
+
+class Measuring(Handle):
+    def observations(
+        self,
+        *,
+        recall_id: str | None = None,
+        memory_id: str | None = None,
+        consumed: bool | None = None,
+        since: Time | None = None,
+        until: Time | None = None,
+        limit: int = 200,
+        after: str | None = None,
+    ) -> Observations:
+        """Each candidate of each recall, newest first. `after` is the `next` of the page before."""
+        _within("the limit", limit, limits.OBSERVATIONS)
+        end = parse_time(until, end_of_day=True).timestamp() if until else None
+        with self._use() as workspace, experimenting.ledger(workspace) as (database, projects):
+            oldest = now().timestamp() - workspace.home.settings.observation_days * DAY
+            wanted = observations.Filter(recall_id, memory_id, consumed, max(_seconds(since), oldest), end)
+            return observations.page(database, projects, wanted, limit, after or "")
+
+    def usage(self, *, days: int = 7) -> Usage:
+        """What memory cost in the last days, and what came of it."""
+        _within("the number of days", days, 3660)
+        with self._use() as workspace:
+            return experimenting.readout(workspace, days)
+
+    def trace(self, *, session: str = "", memory_id: str = "", limit: int = 50) -> Trace:
+        """The latest recalls of a session, or of a memory. Given neither, the latest sessions."""
+        _within("the limit", limit, limits.OBSERVATIONS)
+        with self._use() as workspace, experimenting.ledger(workspace) as (database, projects):
+            return observations.trace(database, projects, session, memory_id, limit)
+
+    def experiment_report(
+        self, *, k: int = 5, since: Time | None = None, all_projects: bool = False
+    ) -> Report:
+        """Hit@K and MRR of each variant, and the results of interleaving."""
+        _within("k", k, limits.HITS)
+        with self._use() as workspace, experimenting.ledger(workspace, all_projects=all_projects) as opened:
+            found = scoring.report(*opened, workspace.home.settings, k, _seconds(since))
+            return replace(found, warnings=experimenting.warnings(workspace))
+
+    def compare_variants(
+        self, *, k: int = 5, since: Time | None = None, session: str = "", all_projects: bool = False
+    ) -> Comparison:
+        """How far each shadow's order is from the primary's."""
+        _within("k", k, limits.HITS)
+        with self._use() as workspace, experimenting.ledger(workspace, all_projects=all_projects) as opened:
+            number = observations.find_session(*opened, session) if session else None
+            return scoring.compare(*opened, workspace.home.settings, k, _seconds(since), number)
+
+    def interleave(self, rival: str | None) -> Variants:
+        """From now on, mix this variant's order with the primary's. None stops it."""
+        with self._use() as workspace:
+            return experimenting.interleave(workspace, rival)
+
+    def fit(self, *, promote: bool = False) -> Fit:
+        """Learn weights from the evidence. `promote` adopts them if their gain is significant."""
+        with self._use() as workspace:
+            return experimenting.fit(workspace, adopt=promote)
+
+    def promote(self, variant: str) -> Variants:
+        """Make a variant the primary."""
+        with self._use() as workspace:
+            return experimenting.promote(workspace, variant)
+
+    def roll_back(self) -> Variants:
+        """Go back to the primary that a fitted one replaced, or else to the shipped ranking."""
+        with self._use() as workspace:
+            return experimenting.roll_back(workspace)
+
+    def holdout(self, share: float | None = None) -> Holdout:
+        """How conversations went with and without memory. `share` starts the trial, and 0 stops it."""
+        with self._use() as workspace:
+            if share:
+                _within("the share", share, 0.5)
+                experimenting.require_ledger(workspace, "holdout")
+            if share is not None:
+                experimenting.configure(workspace, "start or stop a holdout", {"holdout": share or None})
+            with experimenting.ledger(workspace, all_projects=True) as (database, _):
+                found = holdout.report(database, workspace.home.settings.holdout)
+            return replace(found, warnings=experimenting.warnings(workspace))
+
+    def export_ledger(
+        self,
+        path: Place | None = None,
+        *,
+        tier: Literal["anonymous", "full"] | None = None,
+        rollup: bool = False,
+        preview: bool = False,
+        all_projects: bool = False,
+    ) -> Exported:
+        """As JSON Lines in a new file, or else as records. Nothing is uploaded."""
+        with self._use() as workspace:
+            return experimenting.exported(
+                workspace,
+                Path(path) if path else None,
+                tier,
+                rollup=rollup,
+                preview=preview,
+                all_projects=all_projects,
+            )

@@ -1,0 +1,69 @@
+"""Bringing the ledger up to date with the transcripts, off the prompt's path."""
+
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from sqlite3 import Connection
+
+from afterword.api.home import Home
+from afterword.api.workspace import Workspace
+from afterword.continuity import dead_ends
+from afterword.experiments import evidence
+from afterword.experiments.evidence import Mark
+from afterword.hosts.following import Followed
+from afterword.ledger import recalls, sessions
+from afterword.ledger.database import DAY
+from afterword.model.errors import AfterwordError
+from afterword.model.ids import stable_id
+from afterword.model.records import Caller
+from afterword.model.times import now
+from afterword.vault.checkout import inspect
+
+_EXPIRED_AT_ONCE = 500
+
+
+def _is_kept(home: Home) -> bool:
+    return home.settings.telemetry != "off" and home.ledger.path.exists()
+
+
+def gather(home: Home, followed: Followed, until: float) -> None:
+    """Its place in the transcript is kept in the ledger, so what can't be written now is read again."""
+
+    def look(database: Connection) -> tuple[Mark, float | None] | None:
+        session = sessions.of_conversation(database, followed.mark.context.session)
+        mark = evidence.resume_from(database, followed) if session else None
+        return (mark, session["started"] if session["holdout"] else None) if session and mark else None
+
+    with suppress(AfterwordError, OSError):
+        if not _is_kept(home) or not (found := home.ledger.attempt(look, writes=False)):
+            return
+        if home.switches().is_on("capture") and inspect(followed.cwd).capture:
+            findings = evidence.read(followed, found[0], _dead_ends(home, followed, found[1]), until)
+            home.ledger.attempt(lambda database: evidence.keep(database, followed, findings))
+
+
+def _dead_ends(home: Home, followed: Followed, before: float | None) -> Callable[[str], Iterable[str]]:
+    """Names those that a text proposes, of the ones known before a time. Only a holdout needs them."""
+    if before is None:
+        return lambda text: ()
+    workspace = Workspace(home, Caller("agent", "hook", followed.host), followed.cwd, followed.project)
+    known = home.board(home.gate(workspace.find_project())).dead_ends
+    earlier = [said for said in known if said.filed.start.timestamp() < before]
+    return lambda text: (stable_id("", said.id, said.text) for said in dead_ends.proposed_in(text, earlier))
+
+
+def catch_up(home: Home, until: float) -> None:
+    """Read what no hook has, and close the sessions that never said that they had ended."""
+    if _is_kept(home):
+        for followed in home.following.all():
+            if followed.vault == home.settings.vault and time.monotonic() < until:
+                gather(home, followed, until)
+        home.ledger.attempt(lambda database: sessions.close_orphans(database, now().timestamp()))
+
+
+def expire(home: Home, until: float) -> None:
+    """In slices, so that no hook finds the ledger locked for long."""
+    before = now().timestamp() - home.settings.observation_days * DAY
+    while _is_kept(home) and time.monotonic() < until:
+        if not home.ledger.attempt(lambda database: recalls.expire(database, before, _EXPIRED_AT_ONCE)):
+            return

@@ -1,0 +1,1 @@
+"""Measuring whether memory helps, and which ranking helps most."""

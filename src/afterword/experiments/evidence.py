@@ -1,0 +1,179 @@
+"""Reading a transcript for what became of a recall, and for how much work the conversation took.
+
+Only the model's own words and tool inputs are searched. Reading resumes at the start of the last turn, and
+replaces what was found there before.
+"""
+
+import copy
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from sqlite3 import Connection
+
+import msgspec
+from msgspec import Struct
+
+from afterword.hosts.following import Followed
+from afterword.hosts.table import host_named
+from afterword.hosts.transcript import Context, Record, command_of, is_our_tool
+from afterword.ledger import sessions, uses
+from afterword.ledger.database import AMONG, listed
+from afterword.ledger.uses import Use
+from afterword.model.errors import BadInput
+from afterword.model.records import Event
+from afterword.vault import files, reading
+
+_ID = r"(?<![\w-])(?<!\w:){}[0-9a-z]{{12}}(?![\w-])(?!:\w)"
+_ITEM, _RECALL = re.compile(_ID.format("[me]")), re.compile(_ID.format("r"))
+_SHOW = re.compile(r"\bafterword [^;&|\n]{0,80}?\bshow\b[^;&|\n]{0,200}")
+_SHELLS = ("bash", "shell", "exec_command", "local_shell")
+
+
+class Effort(Struct, omit_defaults=True):
+    tool_calls: int = 0
+    failed_commands: int = 0
+    dead_ends: set[str] = set()
+    tokens: int = 0
+    last_request: str = ""
+    last_tokens: int = 0
+
+
+class Mark(Struct, omit_defaults=True):
+    """The start of a turn, and all that came before it."""
+
+    offset: int = 0
+    line: int = 0
+    context: Context = msgspec.field(default_factory=Context)
+    replied: float = 0
+    """When the model last wrote. A recall after that belongs to the next turn."""
+    effort: Effort = msgspec.field(default_factory=Effort)
+
+
+@dataclass(frozen=True, slots=True)
+class Sign:
+    memory_id: str
+    is_open: bool
+    at: float | None
+    turn: Mark
+    recalls: frozenset[str]
+    """Those that the transcript shows to have reached this turn."""
+
+
+def _strings(value: object) -> Iterator[str]:
+    waiting = [value]
+    while waiting:
+        if isinstance(each := waiting.pop(), str):
+            yield each
+        elif isinstance(each, dict | list):
+            waiting += each.values() if isinstance(each, dict) else each
+
+
+class Findings:
+    """The witness of one reading."""
+
+    def __init__(self, start: Mark, repeats: Callable[[str], Iterable[str]]) -> None:
+        self.start = self.turn = start
+        self.effort, self.replied = copy.deepcopy(start.effort), start.replied
+        self.signs: list[Sign] = []
+        self.stamp = ""
+        self._repeats, self._recalls, self._unanswered = repeats, set[str](), set[str]()
+
+    def begin_turn(self, offset: int, line: int, context: Context) -> None:
+        self.turn = Mark(offset, line, copy.copy(context), self.replied, copy.deepcopy(self.effort))
+        self._recalls = set(self._unanswered)
+
+    def received(self, text: str) -> None:
+        found = _RECALL.findall(text, 0, 200)
+        self._recalls.update(found)
+        self._unanswered.update(found)
+
+    def spent(self, request: str, tokens: int) -> None:
+        """A host may log one request's count several times as it grows."""
+        effort = self.effort
+        effort.tokens += tokens - (effort.last_tokens if request == effort.last_request else 0)
+        effort.last_request, effort.last_tokens = request, tokens
+
+    def called(self, at: datetime | None, name: str, arguments: Record) -> None:
+        self.effort.tool_calls += 1
+        texts = list(_strings(arguments))
+        is_get = is_our_tool(name) and name.endswith("get")
+        self._wrote(at, texts, texts if is_get else _SHOW.findall(command_of(arguments)))
+
+    def saw(self, event: Event) -> None:
+        is_command = event.tool.lower() in _SHELLS
+        self.effort.failed_commands += is_command and event.failed
+        if event.speaker == "assistant" and not event.tool:
+            self._wrote(event.at, [event.text], [])
+        if event.speaker == "assistant" and not event.derived and (is_command or not event.tool):
+            self.effort.dead_ends.update(self._repeats(event.text))
+
+    def _wrote(self, at: datetime | None, texts: list[str], opening: list[str]) -> None:
+        seconds = at.timestamp() if at else None
+        self.replied = max(self.replied, seconds or 0)
+        self._unanswered.clear()
+        if not self.start.context.agent:  # a subagent was not handed the pack
+            opened = {id for text in opening for id in _ITEM.findall(text)}
+            for id in {id for text in texts for id in _ITEM.findall(text)}:
+                self.signs.append(Sign(id, id in opened, seconds, self.turn, frozenset(self._recalls)))
+
+
+def resume_from(database: Connection, followed: Followed) -> Mark | None:
+    """None if there is nothing new. Hosts only append, so any other change is read from the start."""
+    row = database.execute("SELECT stamp, mark FROM transcripts WHERE key = ?", [followed.key]).fetchone()
+    stamp, context = files.stamp(followed.path), followed.mark.context
+    if not stamp or (row and row["stamp"] == stamp):
+        return None
+    if row and not files.was_replaced(row["stamp"], stamp):
+        return msgspec.json.decode(row["mark"], type=Mark)
+    return Mark(context=Context(context.session, context.agent))
+
+
+def read(followed: Followed, start: Mark, repeats: Callable[[str], Iterable[str]], until: float) -> Findings:
+    """`repeats` names the dead ends that a text proposes. Past `until`, it stops at the start of a turn."""
+    found, stamp = Findings(start, repeats), files.stamp(followed.path)
+    reader = host_named(followed.host).reader(copy.copy(start.context))
+    reader.witness = found
+    for line in reading.json_lines(Path(followed.path), start.offset, start.line):
+        if isinstance(line.value, BadInput):
+            continue
+        if line.start > found.turn.offset and reader.opens_turn(line.value):
+            found.begin_turn(line.start, line.number - 1, reader.context)
+            if time.monotonic() > until:
+                return found
+        for event in reader.read(line.value):
+            found.saw(event)
+    found.stamp = stamp
+    return found
+
+
+def keep(database: Connection, followed: Followed, found: Findings) -> None:
+    if not (session := sessions.of_conversation(database, followed.mark.context.session)):
+        return
+    id, effort = session["id"], found.effort
+    changed = uses.withdraw(database, id, followed.key, found.start.offset)
+    made = (_use(database, id, followed.key, sign) for sign in found.signs)
+    uses.add(database, id, [use for use in made if use and use.at >= session["started"]], changed)
+    sessions.seen_at(database, session, min(found.replied, time.time()))
+    counts = effort.tool_calls, effort.failed_commands, len(effort.dead_ends), min(effort.tokens, 2**50)
+    database.execute(
+        "INSERT OR REPLACE INTO transcripts VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        [followed.key, id, found.stamp, msgspec.json.encode(found.turn).decode(), *counts],
+    )
+
+
+def _use(database: Connection, session: int, transcript: str, sign: Sign) -> Use | None:
+    """None for a word that only looks like an id. A recall in the turn counts, whatever the clocks say."""
+    first, last, count = database.execute(
+        f"""SELECT min(CASE WHEN id {AMONG} THEN at END), max(CASE WHEN id {AMONG} THEN at END), count(*)
+            FROM candidates c JOIN recalls ON number = recall WHERE c.session = ? AND memory_id = ?""",
+        [listed(sign.recalls), listed(sign.recalls), session, sign.memory_id],
+    ).fetchone()
+    if not count or not (times := [at for at in (sign.at, last) if at]):
+        return None
+    since = min(at for at in (sign.turn.replied if sign.at else None, first) if at is not None)
+    return Use(
+        sign.memory_id, "opened" if sign.is_open else "cited", max(times), since, transcript, sign.turn.offset
+    )

@@ -1,0 +1,124 @@
+"""Learning weights from which of several delivered items was used.
+
+The model is a choice among those items: by the primary's score, the features, and the place in the list. The
+place has terms of its own, which soak up the habit of taking what comes first and are left out of the result.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from afterword.experiments import intervals, variants
+from afterword.experiments.examples import Example
+from afterword.index.arrays import Array
+from afterword.model.measurements import Fit
+from afterword.model.settings import Variant
+
+LEAST = 60
+_TRAINED = 0.6
+_PLACES = 10
+_BIAS = 3
+"""The first columns: the score, then two for the place."""
+_PRIOR = 4.0
+"""The precision of the belief that a feature adds nothing, for one standard deviation of it."""
+_LEAST_TRUST = 0.25
+"""However little the primary's score predicts, it keeps this much say."""
+_HEAVIEST = 10
+
+
+@dataclass(frozen=True, slots=True)
+class _Choices:
+    values: Array
+    """By recall, place and column."""
+    offered: Array
+    taken: Array
+    """Each recall's row sums to 1."""
+
+    def __getitem__(self, part: slice) -> "_Choices":
+        return _Choices(self.values[part], self.offered[part], self.taken[part])
+
+    def chances(self, weights: Array) -> Array:
+        scores = np.where(self.offered, self.values @ weights, -np.inf)
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        shares: Array = odds / odds.sum(axis=1, keepdims=True)
+        return shares
+
+    def likelihoods(self, weights: Array) -> Array:
+        each: Array = (self.taken * np.log(self.chances(weights) + 1e-12)).sum(axis=1)
+        return each
+
+    def reciprocal_ranks(self, weights: Array) -> Array:
+        scores = np.where(self.offered, self.values @ weights, -np.inf)
+        reciprocals: Array = 1 / (1 + np.argsort(np.argsort(-scores, axis=1, kind="stable"), axis=1))
+        return reciprocals
+
+
+def _choices(found: Sequence[Example], primary: Variant, names: Sequence[str]) -> _Choices:
+    shape = len(found), _PLACES
+    values, offered, taken = np.zeros((*shape, _BIAS + len(names))), np.zeros(shape, bool), np.zeros(shape)
+    for row, example in enumerate(found):
+        occasion, scores = example.occasion, example.occasion.scores(primary)
+        for place, index in enumerate(example.delivered[:_PLACES]):
+            features = occasion.features(occasion.candidates[index], primary.idle)
+            values[row, place] = (
+                scores[index],
+                -np.log1p(place),
+                place == 0,
+                *(features.get(n, 0) for n in names),
+            )
+            offered[row, place], taken[row, place] = True, index in example.credited
+    return _Choices(values, offered, taken / taken.sum(axis=1, keepdims=True))
+
+
+def _solve(choices: _Choices, free: Array) -> tuple[Array, Array]:
+    """The weights of the free columns and their standard errors, by Newton's method."""
+    means = choices.values.sum(axis=1, keepdims=True) / choices.offered.sum(axis=1)[:, None, None]
+    spreads = ((choices.values - means) ** 2)[choices.offered].mean(axis=0)
+    precision = np.maximum(spreads, 1e-4) * np.where(np.arange(len(free)) < _BIAS, 0.1, _PRIOR)
+    weights, errors, values = np.zeros(len(free)), np.full(len(free), np.inf), choices.values[:, :, free]
+    for _ in range(50):
+        chances = choices.chances(weights)
+        centred = values - np.einsum("rp,rpc->rc", chances, values)[:, None]
+        slope = np.einsum("rp,rpc->c", choices.taken, centred) - (precision * weights)[free]
+        flat = centred.reshape(-1, centred.shape[2])
+        covariance = np.linalg.inv(flat.T @ (flat * chances.reshape(-1, 1)) + np.diag(precision[free]))
+        step = covariance @ slope
+        weights[free] += step / max(1, float(np.abs(centred @ step)[choices.offered].max()) / 2)
+        errors[free] = np.sqrt(np.diag(covariance))
+        if step @ slope < 1e-8:
+            break
+    return weights, errors
+
+
+def fit(examples: Sequence[Example], primary: Variant) -> Fit:
+    """It learns from the earlier recalls. A gain must show on the later ones, in both prediction and rank."""
+    found = [
+        each
+        for each in examples
+        if 0 < len(each.credited & {*each.delivered[:_PLACES]}) < len(each.delivered)
+    ]
+    if len(found) < LEAST:
+        return Fit(status="too little evidence", trained_on=0, tested_on=0, more_needed=LEAST - len(found))
+    names, cut = variants.feature_names(), int(len(found) * _TRAINED)
+    choices = _choices(found, primary, names)
+    earlier, later, columns = choices[:cut], choices[cut:], np.arange(_BIAS + len(names))
+    plain, _ = _solve(earlier, columns < _BIAS)
+    weights, errors = _solve(earlier, columns >= 0)
+    weights, _ = _solve(earlier, (columns < _BIAS) | (np.abs(weights) > 2 * errors))
+    added = np.where(columns < _BIAS, 0, weights / max(weights[0], _LEAST_TRUST)).round(3)
+    current = (columns == 0).astype(float)
+    seen = np.exp(later.values[:, :, 1:_BIAS] @ weights[1:_BIAS] - weights[2])
+    worth = later.taken / np.clip(seen, 1 / _HEAVIEST, 1)
+    gains = (worth * (later.reciprocal_ranks(current + added) - later.reciprocal_ranks(current))).sum(axis=1)
+    tested = len(gains)
+    gain = intervals.of_differences((gains / worth.sum(axis=1).mean()).tolist(), tested)
+    better = later.likelihoods(weights) - later.likelihoods(plain)
+    predicts = better.mean() > intervals.Z * better.std(ddof=1) / np.sqrt(tested)
+    return Fit(
+        status="gain" if gain.low > 0 and predicts else "no gain",
+        trained_on=cut,
+        tested_on=tested,
+        weights={name: weight for name, weight in zip(names, added[_BIAS:].tolist(), strict=True) if weight},
+        gain=gain,
+    )

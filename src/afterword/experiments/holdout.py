@@ -1,0 +1,78 @@
+"""Comparing the conversations that were given memory with those that were not."""
+
+from collections.abc import Sequence
+from math import ceil, sqrt
+from sqlite3 import Connection
+from statistics import fmean
+
+from afterword.experiments import intervals
+from afterword.model.measurements import Effect, Holdout
+
+MEASURES = ("tool_calls", "failed_commands", "dead_ends", "tokens")
+_LEAST = 10
+_CAP = 0.95
+_WORTH_FINDING = 0.25
+_POWER = 0.84
+"""The normal quantile for finding an effect four times in five."""
+
+
+def report(database: Connection, running_share: float) -> Holdout:
+    """Only conversations drawn with one share are compared, as work differs from one period to the next."""
+    latest = database.execute("SELECT holdout FROM sessions WHERE holdout ORDER BY id DESC").fetchone()
+    share = running_share or (latest[0] if latest else 0)
+    rows = database.execute(
+        f"""SELECT held_out, {", ".join(f"sum({name}) AS {name}" for name in MEASURES)}
+            FROM sessions JOIN transcripts ON session = id
+            WHERE holdout AND holdout = ? AND ended IS NOT NULL GROUP BY id""",
+        [share],
+    ).fetchall()
+    arms = [[row for row in rows if row["held_out"] == held_out] for held_out in (False, True)]
+    effects = {}
+    for name in MEASURES:
+        # No tokens means that the transcript does not count them.
+        given, withheld = ([row[name] for row in arm if row[name] or name != "tokens"] for arm in arms)
+        effects[name] = effect(given, withheld, share)
+    return Holdout(
+        running=bool(running_share),
+        share=share,
+        with_memory=len(arms[0]),
+        without=len(arms[1]),
+        effects=effects,
+    )
+
+
+def effect(given: Sequence[float], withheld: Sequence[float], share: float) -> Effect:
+    """The largest twentieth of all values is capped, or one long conversation would drown the rest."""
+    count = len(given) + len(withheld)
+    cap = max(sorted([*given, *withheld])[int(_CAP * (count - 1))], 1) if count else 0
+    arms = [[min(value, cap) for value in arm] for arm in (given, withheld)]
+    with_memory, without = (round(fmean(arm), 3) if arm else None for arm in arms)
+    if with_memory is None or without is None or min(map(len, arms)) < _LEAST:
+        short = max(_LEAST - len(withheld), 0) / share if share else 0
+        more = max(ceil(short), _LEAST - len(given)) if share else None
+        return Effect(
+            with_memory=with_memory, without=without, difference=None, verdict="undecided", more_needed=more
+        )
+    squares = [
+        sum((value - mean) ** 2 for value in arm)
+        for arm, mean in zip(arms, (with_memory, without), strict=True)
+    ]
+    # A small arm of skewed counts often looks steadier than it is, so the pooled spread is a floor.
+    pooled = sum(squares) / (count - 2) * sum(1 / len(arm) for arm in arms)
+    apart = sum(each / (len(arm) - 1) / len(arm) for each, arm in zip(squares, arms, strict=True))
+    error, alpha = sqrt(max(pooled, apart)), intervals.ALPHA / len(MEASURES)
+    z, change = intervals.anytime_z(count, alpha), with_memory - without
+    difference = intervals.estimate(change, change - z * error, change + z * error)
+    if difference.high < 0 or difference.low > 0:
+        return Effect(
+            with_memory=with_memory,
+            without=without,
+            difference=difference,
+            verdict="fewer" if change < 0 else "more",
+            more_needed=0,
+        )
+    wanted = _WORTH_FINDING * fmean([*arms[0], *arms[1]])
+    more = max(0, ceil(count * ((z + _POWER) * error / wanted) ** 2) - count) if wanted else None
+    return Effect(
+        with_memory=with_memory, without=without, difference=difference, verdict="undecided", more_needed=more
+    )

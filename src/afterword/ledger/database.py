@@ -1,0 +1,124 @@
+"""Opening the ledger. Writing is best effort: no fault here may fail or slow a recall."""
+
+import os
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from sqlite3 import Connection
+from typing import TypeVar
+
+import msgspec
+
+from afterword.ledger.schema import MIGRATIONS
+from afterword.model.errors import AfterwordError
+from afterword.vault import files
+
+T = TypeVar("T")
+FILE = "ledger.db"
+AMONG = "IN (SELECT value FROM json_each(?))"
+"""Its parameter is made by `listed`."""
+DAY = 86400
+_BRIEFLY = 0.01
+_PATIENTLY = 10
+
+
+def listed(values: Iterable[object]) -> str:
+    return msgspec.json.encode(list(values)).decode()
+
+
+def _connect(path: Path | str, wait: float) -> Connection:
+    database = sqlite3.connect(path, wait, isolation_level=None, check_same_thread=False)
+    try:
+        _migrate(database)
+        database.executescript(
+            "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
+            "PRAGMA wal_autocheckpoint = 200; PRAGMA journal_size_limit = 4000000"
+        )
+    except sqlite3.Error:
+        database.close()
+        raise
+    database.row_factory = sqlite3.Row
+    return database
+
+
+def _migrate(database: Connection) -> None:
+    def version() -> int:
+        return int(database.execute("PRAGMA user_version").fetchone()[0])
+
+    while (current := version()) < len(MIGRATIONS):
+        try:
+            database.execute("PRAGMA journal_mode = WAL")
+            database.executescript(
+                f"BEGIN IMMEDIATE; {MIGRATIONS[current]} PRAGMA user_version = {current + 1}; COMMIT"
+            )
+        except sqlite3.OperationalError:
+            database.rollback()
+            if version() == current:  # else another process got there first
+                raise
+    if current > len(MIGRATIONS):
+        raise sqlite3.DatabaseError("it was written by a newer Afterword")
+
+
+class Ledger:
+    def __init__(self, state: Path) -> None:
+        self.path = state / FILE
+        self._database: Connection | None = None
+        self._inode = 0
+
+    def close(self) -> None:
+        if self._database:
+            self._database.close()
+        self._database = None
+
+    def _open(self, wait: float) -> Connection:
+        if not self.path.exists():
+            self.close()
+            files.make_folder(self.path.parent)
+            self.path.touch(0o600)
+        if (inode := os.stat(self.path).st_ino) != self._inode or not self._database:
+            self.close()
+            self._database, self._inode = _connect(self.path, wait), inode
+        self._database.execute(f"PRAGMA busy_timeout = {wait * 1000:.0f}")
+        return self._database
+
+    def attempt(self, work: Callable[[Connection], T], *, writes: bool = True) -> T | None:
+        """One transaction, or None if the ledger can't be had at once."""
+        if not writes and not self.path.exists():
+            return None
+        try:
+            with self._open(_BRIEFLY) as database:
+                database.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
+                return work(database)
+        except (sqlite3.Error, OSError, UnicodeError):
+            self.close()
+            return None
+
+    @contextmanager
+    def insisting(self) -> Iterator[Connection]:
+        """For one who asked for the ledger: a fault is an error, and a missing file an empty ledger."""
+        try:
+            if self.path.exists():
+                yield self._open(_PATIENTLY)
+            else:
+                with closing(_connect(":memory:", 0)) as empty:
+                    yield empty
+        except sqlite3.Error as error:
+            self.close()
+            raise AfterwordError(self._advice(error)) from None
+
+    def _advice(self, fault: object) -> str:
+        cure = "Try again" if "locked" in str(fault) else "Delete it to start a new one"
+        return f"{self.path} can't be used ({fault}). {cure}; no memory is lost with it."
+
+    def copy_to(self, path: Path) -> None:
+        """As it is at one moment. One that can't be read is left out."""
+        if self.path.exists():
+            with suppress(AfterwordError), self.insisting() as database:
+                database.execute("VACUUM INTO ?", [str(path)])
+
+    def check(self) -> None:
+        with self.insisting() as database:
+            database.execute("SELECT 1 FROM sessions, recalls, candidates, uses, days LIMIT 1")
+            if database.execute("PRAGMA quick_check").fetchone()[0] != "ok":
+                raise sqlite3.DatabaseError("it is damaged")

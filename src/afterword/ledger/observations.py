@@ -1,0 +1,146 @@
+"""Reading the rows back: as a list, by session, or by memory."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from sqlite3 import Connection, Row
+
+import msgspec
+
+from afterword.ledger.database import AMONG, listed
+from afterword.model.errors import NotFound, UsageError
+from afterword.model.measurements import Observation, Observations, Trace, TracedRecall, TracedSession
+
+_JOINED = "FROM recalls r CROSS JOIN candidates c ON c.recall = r.number"
+_COLUMNS = "c.*, r.id, r.at, r.kind"
+_CURSOR = re.compile(r"(\d{1,18})\.(\d{1,9})")
+_UNNAMED = "s"
+
+
+@dataclass(frozen=True, slots=True)
+class Filter:
+    recall_id: str | None
+    memory_id: str | None
+    consumed: bool | None
+    since: float
+    until: float | None
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+def _evidence(row: Row) -> str:
+    if found := next((name for name in ("opened", "cited", "consumed", "used") if row[name]), None):
+        return found
+    return "unknown" if row["delivered"] else "surfaced"
+
+
+def _observation(row: Row) -> Observation:
+    return Observation(
+        recall_id=row["id"],
+        at=moment(row["at"]),
+        **{name: row[name] for name in ("memory_id", "retriever", "rank", "score", "kind", "withheld")},
+        delivered=bool(row["delivered"]),
+        opened=bool(row["opened"]),
+        cited=bool(row["cited"]),
+        consumed=bool(row["consumed"]),
+        consumed_by=row["consumed_by"],
+        consumed_at=row["consumed_at"] and moment(row["consumed_at"]),
+        evidence=_evidence(row),
+        features=msgspec.json.decode(row["features"]),
+    )
+
+
+def page(
+    database: Connection, projects: Sequence[str], wanted: Filter, limit: int, after: str
+) -> Observations:
+    """Newest first. A page starts from a row, so recalls that arrive meanwhile don't shift it."""
+    tests = {
+        f"+r.project {AMONG}": listed(projects),
+        "NOT r.expired AND +r.at >= ?": wanted.since,
+        "r.at <= ?": wanted.until,
+        "r.id = ?": wanted.recall_id,
+        "c.memory_id = ?": wanted.memory_id,
+        "c.consumed = ?": wanted.consumed,
+    }
+    if after:
+        if not (cursor := _CURSOR.fullmatch(after)):
+            raise UsageError(f"{after[:40]!r} names no page. Give the `next` of the page before.")
+        number, rank = map(int, cursor.groups())
+        tests[f"r.number <= {number} AND (r.number < {number} OR c.rank > ?)"] = rank
+    given = {test: value for test, value in tests.items() if value is not None}
+    rows = database.execute(
+        f"SELECT {_COLUMNS} {_JOINED} WHERE {' AND '.join(given)} ORDER BY r.number DESC, c.rank LIMIT ?",
+        [*given.values(), limit + 1],
+    ).fetchall()
+    last = rows[limit - 1] if len(rows) > limit else None
+    found = [*map(_observation, rows[:limit])]
+    return Observations(len(found), found, f"{last['recall']}.{last['rank']}" if last else None)
+
+
+def session_name(row: Row) -> str:
+    return str(row["conversation"] or f"{_UNNAMED}{row['id']}")
+
+
+def find_session(database: Connection, projects: Sequence[str], name: str) -> int:
+    row = database.execute(
+        f"""SELECT id FROM sessions WHERE project {AMONG}
+            AND ? = CASE conversation WHEN '' THEN '{_UNNAMED}' || id ELSE conversation END""",
+        [listed(projects), name],
+    ).fetchone()
+    if not row:
+        raise NotFound(
+            f"the ledger has no session {name[:60]!r} here. `afterword experiment trace` lists them."
+        )
+    return int(row["id"])
+
+
+def _sessions(database: Connection, test: str, value: object, limit: int) -> dict[int, TracedSession]:
+    rows = database.execute(
+        f"SELECT * FROM sessions WHERE {test} ORDER BY started DESC LIMIT ?", [value, limit]
+    )
+    return {
+        row["id"]: TracedSession(
+            session_name(row),
+            row["caller"],
+            moment(row["started"]),
+            row["ended"] and moment(row["ended"]),
+            bool(row["orphaned"]),
+            bool(row["held_out"]),
+        )
+        for row in rows.fetchall()[::-1]
+    }
+
+
+def trace(database: Connection, projects: Sequence[str], session: str, memory_id: str, limit: int) -> Trace:
+    """The latest recalls of a session or of a memory, oldest first. Given neither, the latest sessions."""
+    if not session and not memory_id:
+        return Trace([*_sessions(database, f"project {AMONG}", listed(projects), limit).values()], [])
+    tests: dict[str, object] = {f"+project {AMONG}": listed(projects)}
+    if session:
+        tests["session = ?"] = find_session(database, projects, session)
+    if memory_id:
+        tests["number IN (SELECT recall FROM candidates WHERE memory_id = ?)"] = memory_id
+    rows = database.execute(
+        f"SELECT * FROM recalls WHERE {' AND '.join(tests)} ORDER BY number DESC LIMIT ?",
+        [*tests.values(), limit],
+    ).fetchall()[::-1]
+    ids = {row["session"] for row in rows} | {tests.get("session = ?")}
+    sessions = _sessions(database, f"id {AMONG}", listed(ids), limit)
+    candidates = f"SELECT {_COLUMNS} {_JOINED} WHERE r.number = ? AND ? IN ('', memory_id) ORDER BY rank"
+    recalls = [
+        TracedRecall(
+            recall_id=row["id"],
+            at=moment(row["at"]),
+            session=sessions[row["session"]].session,
+            **{
+                name: row[name]
+                for name in ("kind", "channel", "status", "verdict", "variant", "tokens", "query")
+            },
+            candidates=[*map(_observation, database.execute(candidates, [row["number"], memory_id]))],
+        )
+        for row in rows
+    ]
+    return Trace([*sessions.values()], recalls)

@@ -1,0 +1,125 @@
+"""Joining calls into sessions: by the host's conversation id, or else by nearness in time."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from sqlite3 import Connection, Row
+from typing import NamedTuple
+
+from afterword.ledger.database import AMONG, listed
+from afterword.model.records import Caller
+
+GAP = 30 * 60
+_ANY_HOST = "agent"
+
+
+class Visit(NamedTuple):
+    """One call."""
+
+    projects: Sequence[str]
+    """Every key that the project has had, the present one first."""
+    caller: Caller
+    at: float
+    holdout: float = 0
+    """The share of conversations that get no pack, if this one was drawn for that trial."""
+    held_out: bool = False
+
+
+def process_mark(pid: int) -> str:
+    """Empty if it is not running. Where /proc has the time it began, a reused id gets another mark."""
+    if os.name != "posix" or pid <= 1:
+        return ""
+    with suppress(OSError, IndexError):
+        return f"{pid} {Path(f'/proc/{pid}/stat').read_bytes().rpartition(b')')[2].split()[19].decode()}"
+    with suppress(OSError, OverflowError):
+        os.kill(pid, 0)
+        return str(pid)
+    return ""
+
+
+def find(database: Connection, visit: Visit) -> Row | None:
+    caller, projects = visit.caller, listed(visit.projects)
+    own: Row | None = None
+    if caller.session:
+        named = database.execute(
+            "SELECT * FROM sessions INDEXED BY sessions_by_conversation "
+            f"WHERE conversation = ? AND project {AMONG}",
+            [caller.session, projects],
+        )
+        own = next(named, None)
+        # An MCP server keeps the id that it started with, though the host has gone on to a new conversation.
+        if not (own and caller.channel == "mcp" and own["ended"] and not own["orphaned"]):
+            return own
+    recent = database.execute(
+        f"""SELECT * FROM sessions WHERE project {AMONG} AND seen > ? AND ended IS NULL
+            AND role = ? AND ? IN (caller, '{_ANY_HOST}') ORDER BY seen DESC LIMIT 1""",
+        [projects, visit.at - GAP, caller.role, caller.name],
+    )
+    return next(recent, own)
+
+
+def join(database: Connection, visit: Visit) -> int:
+    """The session that a call belongs to, which is begun or taken up again if need be."""
+    caller, project, at = visit.caller, visit.projects[0], visit.at
+    _note_activity(database, project, at)
+    process = process_mark(caller.process)
+    if found := find(database, visit):
+        database.execute(
+            "UPDATE sessions SET seen = max(seen, ?), ended = NULL, orphaned = 0, process = ? WHERE id = ?",
+            [at, process or found["process"], found["id"]],
+        )
+        return int(found["id"])
+    made = database.execute(
+        """INSERT INTO sessions
+           (project, conversation, caller, role, process, started, seen, holdout, held_out)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        [project, caller.session, caller.name, caller.role, process, at, at, visit.holdout, visit.held_out],
+    )
+    assert made.lastrowid
+    return made.lastrowid
+
+
+def _note_activity(database: Connection, project: str, at: float) -> None:
+    """A spell is a stretch of work with no long gap. A conversation may span many, and the days between."""
+    extend = "UPDATE spells SET ended = max(ended, ?) WHERE project = ? AND ended > ? AND started <= ?"
+    if not database.execute(extend, [at, project, at - GAP, at + GAP]).rowcount:
+        database.execute("INSERT INTO spells VALUES (?, ?, ?)", [project, at, at])
+
+
+def seen_at(database: Connection, session: Row, at: float) -> None:
+    if at > session["seen"]:
+        _note_activity(database, session["project"], at)
+        database.execute(
+            "UPDATE sessions SET seen = ?1, ended = CASE WHEN ended IS NOT NULL THEN max(ended, ?1) END "
+            "WHERE id = ?2",
+            [at, session["id"]],
+        )
+
+
+def of_conversation(database: Connection, conversation: str) -> Row | None:
+    found: Row | None = database.execute(
+        "SELECT * FROM sessions WHERE conversation = ? AND conversation != '' ORDER BY id", [conversation]
+    ).fetchone()
+    return found
+
+
+def end(database: Connection, conversation: str, at: float) -> None:
+    if conversation:
+        database.execute(
+            "UPDATE sessions SET ended = ?, orphaned = 0 WHERE conversation = ?", [at, conversation]
+        )
+
+
+def close_orphans(database: Connection, at: float) -> None:
+    """A silent session whose host is gone ended when it was last seen. One whose host still runs is idle."""
+    silent = "SELECT id, process FROM sessions WHERE ended IS NULL AND seen < ?"
+    for id, process in database.execute(silent, [at - GAP]).fetchall():
+        if not process or process_mark(int(process.split()[0])) != process:
+            database.execute(
+                "UPDATE sessions SET ended = seen, orphaned = conversation != '' WHERE id = ?", [id]
+            )
+
+
+def every_project(database: Connection) -> list[str]:
+    return [key for (key,) in database.execute("SELECT project FROM sessions UNION SELECT project FROM days")]

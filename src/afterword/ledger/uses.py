@@ -1,0 +1,89 @@
+"""Deliberate uses of a memory, and which recalls they speak for. Being shown is never one."""
+
+from collections.abc import Collection, Iterable
+from sqlite3 import Connection
+from typing import Literal, NamedTuple
+
+from afterword.ledger import sessions
+from afterword.ledger.database import AMONG, listed
+from afterword.ledger.sessions import Visit
+
+
+class Use(NamedTuple):
+    memory_id: str
+    how: Literal["opened", "cited", "consumed"]
+    at: float
+    turn_since: float | None = None
+    """For a citation: the recalls from this time on belong to its turn."""
+    transcript: str | None = None
+    offset: int | None = None
+
+
+def add(database: Connection, session: int, uses: Iterable[Use], changed: Collection[str] = ()) -> None:
+    """`changed` are the memories that have lost uses."""
+    rows = [(session, *use) for use in uses]
+    database.executemany("INSERT INTO uses VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+    for memory_id in {*changed, *(row[1] for row in rows)}:
+        _credit(database, session, memory_id)
+
+
+def withdraw(database: Connection, session: int, transcript: str, offset: int) -> set[str]:
+    """Drop what was read from this offset on, as it is about to be read again."""
+    doomed, place = (
+        "FROM uses WHERE session = ? AND transcript = ? AND offset >= ?",
+        [session, transcript, offset],
+    )
+    changed = {id for (id,) in database.execute(f"SELECT memory_id {doomed}", place)}
+    database.execute(f"DELETE {doomed}", place)
+    return changed
+
+
+def _credit(database: Connection, session: int, memory_id: str) -> None:
+    """Worked out afresh from all the uses, so that no order or repetition of them changes the result.
+
+    An open goes to the last recall that delivered the memory, and a citation to those of its turn.
+    """
+    pair = {"session": session, "memory": memory_id}
+    uses = "FROM uses u WHERE u.session = :session AND u.memory_id = :memory AND u.at >= r.at"
+    rows = database.execute(
+        f"""SELECT recall, rank, r.at, c.delivered, opened, cited, used_after,
+                (SELECT min(u.at) {uses}), (SELECT min(u.at) {uses} AND how = 'opened'),
+                EXISTS (SELECT 1 {uses} AND how = 'cited' AND turn_since <= r.at)
+            FROM candidates c JOIN recalls r ON number = recall
+            WHERE c.session = :session AND memory_id = :memory ORDER BY r.at DESC""",
+        pair,
+    ).fetchall()
+    next_delivery = float("inf")
+    for recall, rank, at, delivered, *before, first_use, first_open, in_turn in rows:
+        opened = delivered and first_open is not None and first_open < next_delivery
+        after = [int(opened), int(delivered and in_turn), None if first_use is None else first_use - at]
+        if after != before:
+            database.execute(
+                "UPDATE candidates SET opened = ?, cited = ?, used_after = ? WHERE recall = ? AND rank = ?",
+                [*after, recall, rank],
+            )
+        next_delivery = at if delivered else next_delivery
+
+
+def opened(database: Connection, visit: Visit, memory_id: str) -> None:
+    add(database, sessions.join(database, visit), [Use(memory_id, "opened", visit.at)])
+
+
+def consume(database: Connection, visit: Visit, recall_id: str, cited: Collection[str], by: str) -> None:
+    """The first citation of a row stands. With no `recall_id`, it is this session's latest recall of each."""
+    session, consumed = sessions.join(database, visit), []
+    which = "r.id = ?" if recall_id else "c.session = ? AND c.delivered"
+    for memory_id in cited:
+        row = database.execute(
+            f"""SELECT recall, rank, consumed FROM candidates c JOIN recalls r ON number = recall
+                WHERE {which} AND memory_id = ? AND project {AMONG} ORDER BY recall DESC""",
+            [recall_id or session, memory_id, listed(visit.projects)],
+        ).fetchone()
+        if row and not row["consumed"]:
+            database.execute(
+                """UPDATE candidates SET consumed = 1, consumed_at = ?, consumed_by = ?
+                   WHERE recall = ? AND rank = ?""",
+                [visit.at, by, row["recall"], row["rank"]],
+            )
+            consumed.append(Use(memory_id, "consumed", visit.at))
+    add(database, session, consumed)
