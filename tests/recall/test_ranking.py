@@ -1,6 +1,5 @@
 import json
 import shutil
-import sqlite3
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -78,13 +77,8 @@ def test_the_ledger_says_why_text_was_withheld(memory, home):
     memory.forget(memory.search("daily").hits[0].id)
 
     def reasons(prompt, **options):
-        query = "SELECT withheld FROM candidates WHERE recall_id = ?"
-        return {
-            why
-            for (why,) in sqlite3.connect(home / "state/ledger.db").execute(
-                query, [memory.recall(prompt, **options).recall_id]
-            )
-        }
+        id = memory.recall(prompt, **options).recall_id
+        return {each.withheld for each in memory.observations(recall_id=id).observations}
 
     assert reasons("restart it") == {"chore"}
     assert reasons("does the video transcoder on that server drop subtitles?") == {"weak"}

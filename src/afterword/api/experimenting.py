@@ -3,18 +3,17 @@
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
+from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
 from sqlite3 import Connection
 
 import msgspec
+from msgspec.structs import replace
 
 from afterword.api import memories, recording, witnessing
 from afterword.api.workspace import Workspace
-from afterword.experiments import examples, export, fitting, usage, variants
-from afterword.index.standing import REMOVED
+from afterword.experiments import examples, export, usage, variants
 from afterword.ledger import sessions
 from afterword.model.errors import AfterwordError, UsageError
 from afterword.model.measurements import Exported, Fit, Usage, Variants
@@ -46,20 +45,16 @@ def warnings(workspace: Workspace) -> list[str]:
 def readout(workspace: Workspace, days: int) -> Usage:
     standing = workspace.gates()[0].standing()
 
-    def title_of(id: str) -> str | None:
-        if id in standing.filed:
-            return standing.filed[id].card.title if standing.state(id) == "live" else None
-        event = None
-        with suppress(AfterwordError):
-            event = memories.find_event(workspace, id)
-        return (
-            one_line(event.shown, 80)
-            if event and standing.of_event(id, event.shown)[0] not in REMOVED
-            else None
-        )
+    def titles_of(ids: list[str]) -> dict[str, str]:
+        holding = (id for id in ids if id in standing.filed and standing.state(id) == "live")
+        return {id: standing.filed[id].card.title for id in holding} | {
+            id: one_line(event.shown, 80)
+            for id, event in memories.find_events(workspace, ids).items()
+            if standing.of_event(id, event.shown)[0] == "live"
+        }
 
     with ledger(workspace) as (database, projects):
-        found = usage.readout(database, projects, days, now().timestamp(), title_of)
+        found = usage.readout(database, projects, days, now().timestamp(), titles_of)
     asked = [each for each in found.unanswered if not standing.is_barred(each.query)]
     return replace(found, unanswered=asked, warnings=warnings(workspace))
 
@@ -110,6 +105,8 @@ def roll_back(workspace: Workspace) -> Variants:
 
 def fit(workspace: Workspace, *, adopt: bool) -> Fit:
     """From every project's evidence, as one ranking serves them all."""
+    from afterword.experiments import fitting
+
     settings = workspace.home.settings
     primary = variants.named(settings, settings.primary)
     with ledger(workspace, all_projects=True) as (database, projects):

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import asdict
 from datetime import UTC, datetime
+
+from msgspec.structs import asdict
 
 from afterword import __version__, wire
 from afterword.api import background, capturing, indexing, pausing, residue, setup

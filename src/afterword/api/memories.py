@@ -93,7 +93,7 @@ def detail(reader: Gate, id: str) -> Detail | None:
     note, standing = gate.scope.note(head.put, version), reader.standing()
     if id not in standing.filed:
         return None
-    shared = {name: getattr(note, name) for name in Detail.__dataclass_fields__ if hasattr(note, name)}
+    shared = {name: getattr(note, name) for name in Detail.__struct_fields__ if hasattr(note, name)}
     shared["trust"] = head.last.trust or note.trust
     return Detail(
         **shared,
@@ -105,20 +105,25 @@ def detail(reader: Gate, id: str) -> Detail | None:
     )
 
 
-def find_event(workspace: Workspace, id: str) -> Event | None:
-    if not is_event(id):
-        return None
+def find_events(workspace: Workspace, ids: Sequence[str]) -> dict[str, Event]:
+    if not (ids := [storable(id) for id in ids if is_event(id)]):
+        return {}
     from afterword.api.store import Patience
 
     capturing.drain(workspace.home, WAIT, float("inf"))
-    store = workspace.home.store(workspace.find_project())
-    item = store.read(
-        lambda index: None if (row := index.row_of(storable(id))) is None else index.item(row), Patience(), []
+    store, found = workspace.home.store(workspace.find_project()), {}
+    items = store.read(
+        lambda index: [index.item(row) for row in map(index.row_of, ids) if row is not None], Patience(), []
     )
-    if not item or not item.host:
-        return None
-    events = (event for _, event in sessions.read(store.scopes[0].file(item.source), item.offset))
-    return next((event for event in events if event and event.id == id), None)
+    for item in (item for item in items or () if item.host):
+        events = (event for _, event in sessions.read(store.scopes[0].file(item.source), item.offset))
+        if event := next((event for event in events if event and event.id == item.id), None):
+            found[item.id] = event
+    return found
+
+
+def find_event(workspace: Workspace, id: str) -> Event | None:
+    return find_events(workspace, [id]).get(id)
 
 
 def show(workspace: Workspace, id: str) -> Detail:

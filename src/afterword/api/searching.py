@@ -21,7 +21,7 @@ from afterword.index.embedder import Embedder, Unusable
 from afterword.index.snapshot import Snapshot
 from afterword.index.update import digest
 from afterword.ledger import sessions
-from afterword.ledger.recalls import Candidate, Recall, handed_over
+from afterword.ledger.recalls import Candidate, Placed, Recall, handed_over
 from afterword.model import limits
 from afterword.model.errors import AfterwordError, Busy, UsageError
 from afterword.model.ids import random_id
@@ -32,7 +32,7 @@ from afterword.model.times import now
 from afterword.recall import pack
 from afterword.recall.calibration import Calibration
 from afterword.recall.question import clip
-from afterword.recall.retrieval import Audience, Found, Placed, Retriever, Search
+from afterword.recall.retrieval import Audience, Found, Retriever, Search
 from afterword.vault.projects import Project
 
 _EMBEDDED_AT_ONCE = 100

@@ -1,7 +1,8 @@
 """Listing and changing rules, goals and KPIs."""
 
 import math
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from afterword.api import memories
 from afterword.api.workspace import Workspace

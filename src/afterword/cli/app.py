@@ -3,109 +3,106 @@
 import io
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from importlib import import_module
 
 from cyclopts import App, CycloptsError, Group, Parameter
 
 from afterword import __version__
-from afterword.cli import (
-    auto,
-    bringing,
-    continuing,
-    demo,
-    experiments,
-    history,
-    measuring,
-    memories,
-    ruling,
-    running,
-    setup,
-)
 from afterword.cli.options import Failure, print_json, say
 from afterword.model.errors import AfterwordError, UsageError, describe
 
-_COMMANDS: dict[str, dict[str, App | Callable[..., None]]] = {
+_COMMANDS: dict[str, dict[str, str]] = {
     "Start here": {
-        "demo": demo.demo,
-        "setup": setup.setup,
-        "remember": memories.remember,
-        "search": memories.search,
-        "status": running.status,
+        "demo": "demo:demo",
+        "setup": "setup:setup",
+        "remember": "memories:remember",
+        "search": "memories:search",
+        "status": "running:status",
     },
     "Memories": {
-        "recall": memories.recall,
-        "list": memories.list_memories,
-        "show": memories.show,
-        "edit": memories.edit,
-        "link": memories.link,
+        "recall": "memories:recall",
+        "list": "memories:list_memories",
+        "show": "memories:show",
+        "edit": "memories:edit",
+        "link": "memories:link",
     },
     "Hand over": {
-        "checkpoint": continuing.checkpoint,
-        "resume": continuing.resume,
-        "tried": continuing.tried,
-        "why": continuing.why,
-        "rule": continuing.rule,
-        "goal": continuing.goal,
-        "kpi": continuing.kpi,
+        "checkpoint": "continuing:checkpoint",
+        "resume": "continuing:resume",
+        "tried": "continuing:tried",
+        "why": "continuing:why",
+        "rule": "continuing:rule",
+        "goal": "continuing:goal",
+        "kpi": "continuing:kpi",
     },
     "Correct": {
-        "review": ruling.review,
-        "retract": ruling.retract,
-        "forget": memories.forget,
-        "reject": ruling.reject,
-        "erase": ruling.erase,
-        "lift": ruling.lift,
+        "review": "ruling:review",
+        "retract": "ruling:retract",
+        "forget": "memories:forget",
+        "reject": "ruling:reject",
+        "erase": "ruling:erase",
+        "lift": "ruling:lift",
     },
     "History": {
-        "log": history.log,
-        "undo": history.undo,
-        "branch": history.branch,
-        "tag": history.tag,
-        "diff": history.diff,
-        "merge": history.merge,
-        "compact": history.compact,
-        "gc": history.gc,
+        "log": "history:log",
+        "undo": "history:undo",
+        "branch": "history:branch",
+        "tag": "history:tag",
+        "diff": "history:diff",
+        "merge": "history:merge",
+        "compact": "history:compact",
+        "gc": "history:gc",
     },
     "Bring in and arrange": {
-        "import": bringing.importers,
-        "index": bringing.index,
-        "project": bringing.project,
-        "kinds": ruling.kinds,
-        "export": history.export,
-        "backup": history.backup,
-        "restore": history.restore,
+        "import": "bringing:importers",
+        "index": "bringing:index",
+        "project": "bringing:project",
+        "kinds": "ruling:kinds",
+        "export": "history:export",
+        "backup": "history:backup",
+        "restore": "history:restore",
     },
     "Measure": {
-        "usage": measuring.usage,
-        "observations": measuring.observations,
-        "experiment": experiments.experiment,
-        "eval": measuring.evaluate,
+        "usage": "measuring:usage",
+        "observations": "measuring:observations",
+        "experiment": "experiments:experiment",
+        "eval": "measuring:evaluate",
     },
     "Keep it running": {
-        "auto": auto.auto,
-        "pause": running.pause,
-        "doctor": running.doctor,
-        "daemon": running.daemon,
-        "mcp": running.mcp,
+        "auto": "auto:auto",
+        "pause": "running:pause",
+        "doctor": "running:doctor",
+        "daemon": "running:daemon",
+        "mcp": "running:mcp",
     },
 }
 
-app = App(
-    name="afterword",
-    help="Long-term memory for coding agents.",
-    version=__version__,
-    default_parameter=Parameter(negative=(), show_default=False),
-    result_action="return_value",
-)
-for order, (title, commands) in enumerate(_COMMANDS.items()):
-    group = Group(title, sort_key=order)
-    for position, (name, command) in enumerate(commands.items()):
-        if isinstance(command, App):
-            command.group, command.sort_key = group, position
-            app.command(command, name=name)
-        else:
-            app.command(command, name=name, group=group, sort_key=position)
-app["--help"].group = app["--version"].group = Group("Help", sort_key=len(_COMMANDS))
+
+def build(wanted: str = "") -> App:
+    """Given a command's name, with that one alone: loading them all takes a fifth of a second."""
+    app = App(
+        name="afterword",
+        help="Long-term memory for coding agents.",
+        version=__version__,
+        default_parameter=Parameter(negative=(), show_default=False),
+        result_action="return_value",
+    )
+    is_known = any(wanted in commands for commands in _COMMANDS.values())
+    for order, (title, commands) in enumerate(_COMMANDS.items()):
+        group = Group(title, sort_key=order)
+        for position, (name, place) in enumerate(commands.items()):
+            if name != wanted and is_known:
+                continue
+            module, attribute = place.split(":")
+            command = getattr(import_module(f"afterword.cli.{module}"), attribute)
+            if isinstance(command, App):
+                command.group, command.sort_key = group, position
+                app.command(command, name=name)
+            else:
+                app.command(command, name=name, group=group, sort_key=position)
+    app["--help"].group = app["--version"].group = Group("Help", sort_key=len(_COMMANDS))
+    return app
 
 
 def _command_first(arguments: list[str]) -> list[str]:
@@ -123,7 +120,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     try:
-        app(arguments, exit_on_error=False, print_error=False)
+        build(*arguments[:1])(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except Failure:
         return 1

@@ -1,8 +1,10 @@
 """What a project has on record for its next session, read from the cards of the memories that hold."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec.structs import replace
 
 from afterword.index.standing import Filed, Standing
 from afterword.model.results import Hit
@@ -82,7 +84,7 @@ class Board:
                     if isinstance(value, str)
                     else tuple(filter(self.stands, value))
                 )
-                parsed = replace(parsed, **{name: kept})  # type: ignore[arg-type]
+                parsed = replace(parsed, **{name: kept})
             found.append((each, parsed))
         return found
 

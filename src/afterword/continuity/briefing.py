@@ -1,9 +1,11 @@
 """The pack for the start of a session."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
+
+from msgspec.structs import replace
 
 from afterword.continuity import threads
 from afterword.continuity.board import Board, Said

@@ -1,10 +1,10 @@
 """The readout of what memory cost, and what came of it. It reads only the lasting counts."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
-from itertools import islice
+from collections.abc import Callable, Mapping, Sequence
 from sqlite3 import Connection, Row
 from statistics import median
+
+from msgspec.structs import replace
 
 from afterword.ledger.database import AMONG, DAY, listed
 from afterword.ledger.observations import moment
@@ -17,7 +17,7 @@ _TRIED = 200
 
 
 def tally(rows: Sequence[Row]) -> Tally:
-    sums = {name: sum(row[name] for row in rows) for name in Tally.__slots__ if name != "unknown"}
+    sums = {name: sum(row[name] for row in rows) for name in Tally.__struct_fields__ if name != "unknown"}
     return Tally(**sums, unknown=sums["delivered"] - sums["used"])
 
 
@@ -26,9 +26,9 @@ def readout(
     projects: Sequence[str],
     days: int,
     now: float,
-    title_of: Callable[[str], str | None],
+    titles_of: Callable[[list[str]], Mapping[str, str]],
 ) -> Usage:
-    """`title_of` gives None for what no longer holds."""
+    """`titles_of` leaves out what no longer holds."""
     span = range(int(now // DAY) - days + 1, int(now // DAY) + 1)
     within = listed(projects), span.start * DAY
     rows = database.execute(
@@ -47,18 +47,9 @@ def readout(
         within,
     )
 
-    def memories(test: str, order: str) -> list[MemoryUse]:
-        sums = ", ".join(
-            f"sum({name}) AS {name}" for name in ("delivered", "opened", "cited", "consumed", "used")
-        )
-        found = database.execute(
-            f"""SELECT memory_id AS id, max(last) AS last, {sums} FROM memories WHERE project {AMONG}
-                GROUP BY memory_id HAVING max(last) >= ? AND {test}
-                ORDER BY {order}, 2 DESC LIMIT {_TRIED}""",
-            within,
-        )
-        return list(islice(_titled(found.fetchall(), title_of), _LISTED))
-
+    earning = _memories(database, within, "used", "used DESC, delivered")
+    unproven = _memories(database, within, f"NOT used AND delivered >= {_OFTEN}", "delivered DESC")
+    titles = titles_of([row["id"] for row in earning + unproven])
     return Usage(
         since=moment(span.start * DAY).date(),
         sessions=len(spans),
@@ -67,16 +58,32 @@ def readout(
         calls={kind: each for kind, each in by_kind.items() if kind not in HOOKS},
         days={moment(day * DAY).date(): tally([row for row in hooked if row["day"] == day]) for day in span},
         unanswered=[Unanswered(*row) for row in unanswered],
-        earning=memories("sum(used)", "sum(used) DESC, sum(delivered)"),
-        unproven=memories(f"NOT sum(used) AND sum(delivered) >= {_OFTEN}", "sum(delivered) DESC"),
+        earning=_titled(earning, titles),
+        unproven=_titled(unproven, titles),
         gaps=_gaps(spans),
     )
 
 
-def _titled(rows: Iterable[Row], title_of: Callable[[str], str | None]) -> Iterator[MemoryUse]:
-    for row in rows:
-        if (title := title_of(row["id"])) is not None:
-            yield replace(MemoryUse(**dict(row), title=title), last=moment(row["last"]))
+def _memories(database: Connection, within: tuple[str, int], test: str, order: str) -> list[Row]:
+    """Of those shown lately, by their counts of all time. A merged project has two rows for some."""
+    sums = ", ".join(
+        f"sum({name}) AS {name}" for name in ("delivered", "opened", "cited", "consumed", "used")
+    )
+    best = f"AND last >= ? AND {test} ORDER BY {order}, last DESC LIMIT {_TRIED}"
+    return database.execute(
+        f"""SELECT * FROM (
+                SELECT memory_id AS id, max(last) AS last, {sums} FROM memories WHERE project {AMONG}
+                AND memory_id IN (SELECT memory_id FROM memories WHERE project {AMONG} {best}) GROUP BY 1
+            ) WHERE true {best}""",
+        [within[0], *within, within[1]],
+    ).fetchall()
+
+
+def _titled(rows: Sequence[Row], titles: Mapping[str, str]) -> list[MemoryUse]:
+    holding = [row for row in rows if row["id"] in titles][:_LISTED]
+    return [
+        replace(MemoryUse(**dict(row), title=titles[row["id"]]), last=moment(row["last"])) for row in holding
+    ]
 
 
 def _gaps(spans: Sequence[Row]) -> Gaps:

@@ -6,10 +6,9 @@ from random import Random
 
 from afterword.experiments import activation
 from afterword.experiments.activation import History
-from afterword.ledger.recalls import Candidate
+from afterword.ledger.recalls import Candidate, Placed
 from afterword.model.errors import AfterwordError
 from afterword.model.settings import CONTROL, Settings, Variant
-from afterword.recall.retrieval import Placed
 from afterword.recall.weights import shipped
 
 _ACT_R = {"activation": 0.6, "storage": 0.4, "spreading": 0.2}

@@ -34,6 +34,15 @@ class Candidate(NamedTuple):
     """In an interleaved ranking, the variant that picked it."""
 
 
+class Placed(NamedTuple):
+    """Where a variant puts a candidate."""
+
+    place: int
+    """In the shipped order."""
+    shares: dict[str, float]
+    team: str
+
+
 def handed_over(hit: Hit) -> Candidate:
     """For what was chosen by a rule, and not by its rank."""
     return Candidate(hit.id, BY_RULE, hit.score, 1, {}, None)

@@ -1,12 +1,12 @@
 """What the ledger and the experiments report."""
 
-from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Literal
 
+from msgspec import Struct
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Observation:
+
+class Observation(Struct, frozen=True, kw_only=True):
     """One candidate of one recall."""
 
     recall_id: str
@@ -28,16 +28,14 @@ class Observation:
     features: dict[str, float]
 
 
-@dataclass(frozen=True, slots=True)
-class Observations:
+class Observations(Struct, frozen=True):
     count: int
     observations: list[Observation]
     next: str | None
     """Give it as `after` for the next page."""
 
 
-@dataclass(frozen=True, slots=True)
-class TracedSession:
+class TracedSession(Struct, frozen=True):
     session: str
     caller: str
     started: datetime
@@ -46,8 +44,7 @@ class TracedSession:
     held_out: bool
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class TracedRecall:
+class TracedRecall(Struct, frozen=True, kw_only=True):
     recall_id: str
     at: datetime
     session: str
@@ -61,14 +58,12 @@ class TracedRecall:
     candidates: list[Observation]
 
 
-@dataclass(frozen=True, slots=True)
-class Trace:
+class Trace(Struct, frozen=True):
     sessions: list[TracedSession]
     recalls: list[TracedRecall]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Tally:
+class Tally(Struct, frozen=True, kw_only=True):
     """Recalls, then their items. Of those delivered, each is either `used` or `unknown`."""
 
     recalls: int
@@ -84,8 +79,7 @@ class Tally:
     unknown: int
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class MemoryUse:
+class MemoryUse(Struct, frozen=True, kw_only=True):
     id: str
     title: str
     delivered: int
@@ -96,14 +90,12 @@ class MemoryUse:
     last: datetime
 
 
-@dataclass(frozen=True, slots=True)
-class Unanswered:
+class Unanswered(Struct, frozen=True):
     query: str
     times: int
 
 
-@dataclass(frozen=True, slots=True)
-class Gaps:
+class Gaps(Struct, frozen=True):
     """In seconds, from the end of all earlier sessions to the start of the next."""
 
     count: int
@@ -112,8 +104,7 @@ class Gaps:
     longest: float | None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Usage:
+class Usage(Struct, frozen=True, kw_only=True):
     since: date
     sessions: int
     injected: Tally
@@ -128,18 +119,16 @@ class Usage:
     """Delivered often, with no sign of use."""
     unanswered: list[Unanswered]
     gaps: Gaps
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[str] = []
 
 
-@dataclass(frozen=True, slots=True)
-class Estimate:
+class Estimate(Struct, frozen=True):
     value: float
     low: float
     high: float
 
 
-@dataclass(frozen=True, slots=True)
-class VariantScore:
+class VariantScore(Struct, frozen=True):
     hit_at_k: Estimate
     mrr: Estimate
     hits: int
@@ -147,8 +136,7 @@ class VariantScore:
     """In MRR over the primary, recall by recall."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Duel:
+class Duel(Struct, frozen=True, kw_only=True):
     """Two variants whose rankings were interleaved."""
 
     variant: str
@@ -161,8 +149,7 @@ class Duel:
     winner: str | None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Report:
+class Report(Struct, frozen=True, kw_only=True):
     primary: str
     k: int
     sessions: int
@@ -171,11 +158,10 @@ class Report:
     """The recalls that had one."""
     variants: dict[str, VariantScore]
     interleaved: list[Duel]
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[str] = []
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Likeness:
+class Likeness(Struct, frozen=True, kw_only=True):
     primary: str
     shadow: str
     recalls: int
@@ -185,34 +171,30 @@ class Likeness:
     """Those with the two candidates that it takes."""
 
 
-@dataclass(frozen=True, slots=True)
-class Comparison:
+class Comparison(Struct, frozen=True):
     k: int
     pairs: list[Likeness]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Fit:
+class Fit(Struct, frozen=True, kw_only=True):
     status: Literal["too little evidence", "no gain", "gain", "promoted"]
     trained_on: int
     tested_on: int
     more_needed: int = 0
-    weights: dict[str, float] = field(default_factory=dict)
+    weights: dict[str, float] = {}
     """To be added to the primary's."""
     gain: Estimate | None = None
     """In MRR on the later recalls, with each use weighted for its position."""
     variant: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Variants:
+class Variants(Struct, frozen=True):
     primary: str
     shadows: list[str]
     interleave: str | None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Effect:
+class Effect(Struct, frozen=True, kw_only=True):
     """For each conversation."""
 
     with_memory: float | None
@@ -223,19 +205,17 @@ class Effect:
     """About how many more conversations it takes to show a change of a quarter, if that can be told."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Holdout:
+class Holdout(Struct, frozen=True, kw_only=True):
     running: bool
     share: float
     with_memory: int
     without: int
     """Conversations that have ended."""
     effects: dict[str, Effect]
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[str] = []
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Exported:
+class Exported(Struct, frozen=True, kw_only=True):
     tier: str
     counts: dict[str, int]
     fields: dict[str, list[str]]

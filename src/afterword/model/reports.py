@@ -1,14 +1,14 @@
 """What the calls that correct and arrange a vault return. No hook needs them, or pays to load them."""
 
-from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
+
+from msgspec import Struct
 
 from afterword.model.results import Detail
 
 
-@dataclass(frozen=True, slots=True)
-class Waiting:
+class Waiting(Struct, frozen=True):
     """Something for a person to rule on."""
 
     id: str
@@ -24,20 +24,18 @@ class Waiting:
     """How many turns an erasure would take."""
 
 
-@dataclass(slots=True)
-class Erasure:
-    memories: list[str] = field(default_factory=list)
+class Erasure(Struct):
+    memories: list[str] = []
     versions: int = 0
     events: int = 0
-    held: list[str] = field(default_factory=list)
+    held: list[str] = []
     """Memories that were derived from what is erased and from something else. They wait for review."""
-    unreached: list[str] = field(default_factory=list)
+    unreached: list[str] = []
     """Where copies may remain."""
     dry_run: bool = False
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class LogEntry:
+class LogEntry(Struct, frozen=True, kw_only=True):
     entry: str
     operation: str
     """Shared by the entries of one command, such as an import."""
@@ -55,30 +53,26 @@ class LogEntry:
     everywhere: bool
 
 
-@dataclass(frozen=True, slots=True)
-class RefInfo:
+class RefInfo(Struct, frozen=True):
     name: str
     made: datetime | None
 
 
-@dataclass(frozen=True, slots=True)
-class Difference:
+class Difference(Struct, frozen=True):
     id: str
     change: Literal["added", "changed", "removed"]
     title: str
     diff: str
 
 
-@dataclass(frozen=True, slots=True)
-class Merge:
+class Merge(Struct, frozen=True):
     changes: list[Difference]
     conflicts: list[Difference]
     """If there are any, nothing was changed."""
     dry_run: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Undoing:
+class Undoing(Struct, frozen=True):
     memories: list[str]
     events: int
     others: int
@@ -86,16 +80,14 @@ class Undoing:
     dry_run: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Compaction:
+class Compaction(Struct, frozen=True):
     kept: int
     squashed: int
     """Versions that no read reaches any more, and that `gc` will sweep."""
     dry_run: bool
 
 
-@dataclass(slots=True)
-class Collection:
+class Collection(Struct):
     reachable: int = 0
     swept: int = 0
     spared: int = 0
@@ -104,30 +96,26 @@ class Collection:
     dry_run: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Archive:
+class Archive(Struct, frozen=True):
     path: str
     projects: list[str]
     memories: int
     events: int
 
 
-@dataclass(frozen=True, slots=True)
-class Violation:
+class Violation(Struct, frozen=True):
     project: str
     id: str
     reason: str
 
 
-@dataclass(frozen=True, slots=True)
-class Declared:
+class Declared(Struct, frozen=True):
     status: Literal["declared", "refused"]
     violators: list[Violation]
     """If the declaration was taken, they were retired."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Tracked:
+class Tracked(Struct, frozen=True, kw_only=True):
     """A rule, a goal or a KPI."""
 
     id: str
@@ -138,12 +126,11 @@ class Tracked:
     target: float | None = None
     current: float | None = None
     unit: str = ""
-    history: list[tuple[datetime, str]] = field(default_factory=list)
+    history: list[tuple[datetime, str]] = []
     """A rule's wordings, or a KPI's values, oldest first."""
 
 
-@dataclass(frozen=True, slots=True)
-class Source:
+class Source(Struct, frozen=True):
     """Something on this machine that can be imported."""
 
     sort: str

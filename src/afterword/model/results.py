@@ -1,9 +1,10 @@
 """What calls return. Every surface renders these same records."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
+
+from msgspec import Struct
 
 from afterword.model.errors import Problem
 
@@ -17,8 +18,7 @@ def no_progress(task: str, done: int, total: int) -> None:
     pass
 
 
-@dataclass(frozen=True, slots=True)
-class Receipt:
+class Receipt(Struct, frozen=True):
     id: str | None
     status: Literal[
         "stored", "duplicate", "held", "refused", "forgotten", "rejected", "erased", "lifted", "declined"
@@ -29,8 +29,7 @@ class Receipt:
     """The memories that this one looks like a new value for."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Item:
+class Item(Struct, frozen=True, kw_only=True):
     """A memory or an event, as a reader sees it."""
 
     id: str
@@ -50,8 +49,7 @@ class Item:
     """Why it may not hold, such as what replaced it."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Hit(Item):
+class Hit(Item, frozen=True, kw_only=True):
     """The passage of an item that fits a query best."""
 
     score: float
@@ -60,8 +58,7 @@ class Hit(Item):
     """Each feature's share of the score, if an explanation was asked for."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Detail(Item):
+class Detail(Item, frozen=True, kw_only=True):
     """A whole item."""
 
     pinned: bool = False
@@ -72,34 +69,31 @@ class Detail(Item):
     links: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
-    fields: dict[str, str] = field(default_factory=dict)
+    fields: dict[str, str] = {}
     """Frontmatter of the writer's own."""
 
 
-@dataclass(frozen=True, slots=True)
-class Results:
+class Results(Struct, frozen=True):
     recall_id: str
     verdict: Verdict
     hits: list[Hit]
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[str] = []
 
 
-@dataclass(frozen=True, slots=True)
-class Pack:
+class Pack(Struct, frozen=True):
     recall_id: str
     verdict: Verdict
     text: str
     items: list[Hit]
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[str] = []
 
 
-@dataclass(slots=True)
-class Imported:
+class Imported(Struct):
     imported: int = 0
     skipped: int = 0
     """Already there, or damaged."""
-    problems: list[Problem] = field(default_factory=list)
-    projects: list[str] = field(default_factory=list)
+    problems: list[Problem] = []
+    projects: list[str] = []
     operation: str | None = None
     """Its name in the log, by which it can be undone."""
 
@@ -108,8 +102,7 @@ class Imported:
         self.problems.append(problem)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Coverage:
+class Coverage(Struct, frozen=True, kw_only=True):
     """How much of a project is searchable, and how."""
 
     memories: int
@@ -120,11 +113,10 @@ class Coverage:
     embedder: str
     calibrated: datetime | None
     """When the noise floor of these vectors was last measured."""
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[str] = []
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Evaluation:
+class Evaluation(Struct, frozen=True, kw_only=True):
     questions: int
     measures: dict[str, float]
     """Of `search`, over the questions that have an answer."""
@@ -138,15 +130,13 @@ class Evaluation:
     warnings: list[str]
 
 
-@dataclass(frozen=True, slots=True)
-class HostStatus:
+class HostStatus(Struct, frozen=True):
     name: str
     wired: bool
     last_capture: datetime | None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Status(Coverage):
+class Status(Coverage, frozen=True, kw_only=True):
     version: str
     home: str
     vault: str
@@ -157,21 +147,18 @@ class Status(Coverage):
     hosts: list[HostStatus]
 
 
-@dataclass(frozen=True, slots=True)
-class Check:
+class Check(Struct, frozen=True):
     name: str
     problems: list[str]
 
 
-@dataclass(frozen=True, slots=True)
-class Diagnosis:
+class Diagnosis(Struct, frozen=True):
     ok: bool
     checks: list[Check]
     warnings: list[str]
 
 
-@dataclass(frozen=True, slots=True)
-class ProjectInfo:
+class ProjectInfo(Struct, frozen=True):
     name: str
     id: str
     path: str
@@ -181,15 +168,13 @@ class ProjectInfo:
     linked: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Switch:
+class Switch(Struct, frozen=True):
     on: bool
     decided_by: Literal["switch", "master", "default", "unreadable"]
     does: str
 
 
-@dataclass(frozen=True, slots=True)
-class Switches:
+class Switches(Struct, frozen=True):
     switches: dict[str, Switch]
     problems: list[str]
     never: dict[str, str]
@@ -199,8 +184,7 @@ class Switches:
         return self.switches[name].on
 
 
-@dataclass(frozen=True, slots=True)
-class Deed:
+class Deed(Struct, frozen=True):
     """Something that was done unasked."""
 
     at: datetime
@@ -211,11 +195,10 @@ class Deed:
     """`started`, `n=` and a count, or `failed:` and the cause."""
 
 
-@dataclass(frozen=True, slots=True)
-class Briefing:
+class Briefing(Struct, frozen=True):
     recall_id: str
     text: str
     hits: list[Hit]
-    left_out: dict[str, int] = field(default_factory=dict)
+    left_out: dict[str, int] = {}
     """How many of each section did not fit."""
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[str] = []

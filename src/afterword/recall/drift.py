@@ -2,9 +2,10 @@
 
 import os
 import zlib
-from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from afterword.index.manifest import Card
 from afterword.index.standing import Standing

@@ -1,13 +1,14 @@
 """Searching one snapshot, and packing what is found."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from afterword.index.analyser import term_code, terms
 from afterword.index.arrays import Array
@@ -16,7 +17,7 @@ from afterword.index.embedder import Embedder
 from afterword.index.snapshot import FILLER, HIDDEN, NOTE, TOOL, Snapshot
 from afterword.index.standing import Standing
 from afterword.index.vocabulary import GENERIC
-from afterword.ledger.recalls import Candidate
+from afterword.ledger.recalls import Candidate, Placed
 from afterword.model.results import Hit, Verdict
 from afterword.model.text import words
 from afterword.recall import pack, verdict
@@ -34,8 +35,7 @@ _COMPARED = 20
 _ROUNDS = 8
 
 
-@dataclass(frozen=True, slots=True)
-class Search:
+class Search(Struct, frozen=True):
     count: int = 10
     by_session: bool = False
     kinds: Sequence[str] = ()
@@ -71,23 +71,13 @@ class Found:
     candidates: list[Candidate] = field(default_factory=list)
 
 
-@dataclass(frozen=True, slots=True)
-class Leader:
+class Leader(Struct, frozen=True):
     candidate: int
     """Its place in the ranking's pool."""
     hit: Hit
     confidence: float = 0
     boost: float = 0
     team: str = ""
-
-
-class Placed(NamedTuple):
-    """Where a variant puts a candidate."""
-
-    place: int
-    """In the shipped order."""
-    shares: dict[str, float]
-    team: str
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,9 +1,12 @@
 """What has been corrected since a candidate was indexed, or said. The journal has the last word."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from afterword.index import claims
 from afterword.index.catalog import Listed
@@ -17,8 +20,7 @@ _REACH = 3
 """A value may be cut across this many passages."""
 
 
-@dataclass(frozen=True, slots=True)
-class Finding:
+class Finding(Struct, frozen=True):
     withheld: str | None = None
     state: State = "live"
     caveat: str = ""

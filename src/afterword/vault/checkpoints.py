@@ -1,7 +1,9 @@
 """A checkpoint's body: a heading for each part, with prose or a list under it."""
 
 import re
-from dataclasses import dataclass, fields
+
+from msgspec import Struct
+from msgspec.structs import fields
 
 AUTOMATIC = "auto"
 """The channel of what Afterword writes by itself."""
@@ -24,8 +26,7 @@ _PLACEHOLDERS = ("", "none", "n/a", "nothing", "-")
 _BULLET = re.compile(r"^[-*+] +", re.M)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Checkpoint:
+class Checkpoint(Struct, frozen=True, kw_only=True):
     task: str = ""
     state: str = ""
     decided: tuple[str, ...] = ()

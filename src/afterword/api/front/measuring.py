@@ -1,8 +1,9 @@
 """What became of what was recalled, and experiments on it."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Literal
+
+from msgspec.structs import replace
 
 from afterword.api import experimenting
 from afterword.api.front.handle import Handle, Place, Time
