@@ -8,7 +8,9 @@ from afterword import AfterwordError, Memory
 from afterword.index import embedder
 from afterword.model.settings import Settings
 
-from support import BIN, ROOT, Session, make_repository, stop_daemon
+from rig.hosts import approve_codex_hooks
+from scripted import Scripted
+from support import BIN, ROOT, Session, cli, make_repository, stop_daemon
 
 MODELS = ROOT / ".dev" / "models"
 
@@ -96,3 +98,18 @@ def daemon(monkeypatch):
     monkeypatch.delenv("AFTERWORD_DAEMON")
     yield
     stop_daemon()
+
+
+@pytest.fixture
+def model(monkeypatch):
+    with Scripted() as server:
+        monkeypatch.setenv("AFTERWORD_MODEL_URL", server.url)
+        monkeypatch.setenv("AFTERWORD_MODEL", "scripted")
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def wired(vectors, daemon, repository):
+    assert cli("setup", "claude-code", "codex", "--yes").status == 0
+    approve_codex_hooks()

@@ -15,9 +15,12 @@ from pathlib import Path
 from unittest.mock import patch
 
 from afterword import Memory
+from afterword.api.home import Home
 from afterword.api.memory import open_workspace
 from afterword.cli.app import run
+from afterword.hook.serving import serve
 from afterword.mcp.tools import TOOLS
+from afterword.model.settings import load_settings
 
 ROOT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
@@ -101,6 +104,24 @@ class Session:
 
     def fire(self, event="Stop", **fields):
         return hook("claude-code", self.payload(event, **fields))
+
+    def tell(self, event="Stop", **fields):
+        """As `fire`, but within this process, which is much quicker."""
+        env, sent = dict(os.environ), []
+        payload = json.dumps(self.payload(event, **fields)).encode()
+        serve(
+            lambda: Home(load_settings(env), env),
+            "claude-code",
+            env,
+            payload,
+            1e12,
+            sent.append,
+            in_daemon=False,
+        ).close()
+        return json.loads(sent[0] or "{}")
+
+    def run(self, command, error=""):
+        return self.use("Bash", error and f"Exit code 1\n{error}", failed=bool(error), command=command)
 
     def ask(self, prompt, **fields):
         """What the model is handed with this prompt."""

@@ -13,12 +13,14 @@ BUILD = f"{__version__} {os.path.dirname(__file__)}"
 """A daemon serves only hooks of its own installation."""
 STATUS, STOP = "status", "stop"
 ANSWERED = b"+"
+INSIDE = "AFTERWORD_INSIDE"
+"""Set for a host that we started ourselves, whose hooks must then do nothing."""
 HOST_PROCESS = "AFTERWORD_HOST_PROCESS"
 
 _NAME = "daemon.sock"
 _LONGEST_ADDRESS = 100
-_FORWARDED = ("HOME", "USERPROFILE", "PATH", "SYSTEMROOT", "TZ", "CLAUDE_PROJECT_DIR",
-              "HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME")  # fmt: skip
+_FORWARDED = ("HOME", "USERPROFILE", "PATH", "SYSTEMROOT", "TZ", "CLAUDE_PROJECT_DIR", "USER",
+              "CLAUDE_CONFIG_DIR", "CODEX_HOME", "HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME")  # fmt: skip
 
 
 def forwarded(env: "dict[str, str] | os._Environ[str]") -> dict[str, str]:

@@ -34,6 +34,8 @@ WAYS = {
         "used",
         lambda session, id: session.add("assistant", "Yes.").say("Sure?", f"See {id}"),
     ),
+    "to forget it": ("unknown", lambda session, id: session.use("Bash", command=f"afterword forget {id}")),
+    "to replace it": ("unknown", lambda session, id: session.use("mcp__afterword__remember", supersedes=id)),
     "by its title": ("unknown", lambda session, id: session.add("assistant", text(FACT))),
     "inside a word": ("unknown", lambda session, id: session.add("assistant", text(f"x{id} {id}-2 a:{id}"))),
     "in capitals": ("unknown", lambda session, id: session.add("assistant", text(id.upper()))),

@@ -174,8 +174,8 @@ def test_holdout_withholds_every_pack_of_some_conversations_and_compares_their_t
         assert [*map(bool, packs)] == [not is_held] * 3
         held += is_held
         session.add("user", "ok")
-        if is_held:
-            session.add("assistant", "Let us use a thread pool for the renderer.")
+        warned = "A thread pool for the renderer was tried and failed, so I will stream it."
+        session.add("assistant", "Let us use a thread pool for the renderer." if is_held else warned)
         for call in range(6 if is_held else 2):
             session.use("Bash", "error", failed=call > 2, command="make")
         message = {
@@ -196,7 +196,24 @@ def test_holdout_withholds_every_pack_of_some_conversations_and_compares_their_t
         "tokens": (0, "undecided"),
     }
     assert 1000 <= found["effects"]["tokens"]["without"] <= 1001
+    assert memory.experiment_report().recalls == 36 - held
     assert "fewer with memory" in cli("experiment", "holdout").out
+
+
+def test_a_conversation_under_way_is_not_drawn_into_a_holdout_or_left_in_one(memory):
+    memory.remember(FACT)
+    early, late = ([Session(f"{name}-{number}") for number in range(3)] for name in ("early", "late"))
+    for session in early:
+        session.fire("SessionStart")
+    memory.holdout(0.5)
+    assert all(session.ask(QUESTION) for session in early)
+    assert any("held out" in session.fire("SessionStart").get("systemMessage", "") for session in late)
+    memory.holdout(0)
+    assert not any(each.held_out for each in memory.trace().sessions)
+
+
+def test_no_events_are_no_evidence():
+    assert holdout.effect([0] * 20, [0] * 20, 0.5).difference is None
 
 
 def test_holdout_is_off_until_asked_for_and_says_how_much_it_needs():

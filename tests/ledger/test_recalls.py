@@ -82,7 +82,7 @@ def test_a_hook_and_the_agents_own_calls_are_one_session(memory, session, monkey
     assert seen(memory, "kind", "evidence") == [
         ("search", "opened"),
         ("prompt", "unknown"),
-        ("prompt", "used"),
+        ("prompt", "unknown"),
     ]
 
 
@@ -262,6 +262,15 @@ def test_an_old_ledger_stays_readable_with_telemetry_off(monkeypatch):
     assert "telemetry" in cli("usage").err
 
 
+def test_questions_expire_with_telemetry_off_too(monkeypatch):
+    cli("remember", FACT)
+    cli("search", "zebra")
+    monkeypatch.setenv("AFTERWORD_TELEMETRY", "off")
+    assert "zebra" in cli("usage").out
+    with later(days=8):
+        assert "zebra" not in cli("usage", "--days", "30").out
+
+
 def test_no_report_makes_a_file(home):
     assert {cli(*command).status for command in (*REPORTS, ["experiment", "export"])} == {0}
     assert not home.exists()
@@ -282,6 +291,27 @@ def test_a_question_is_not_kept_where_capture_is_off_or_after_an_erasure(memory)
     memory.search("zorquiblex")
     assert (memory.usage().unanswered, files_holding("zorquiblex")) == ([], [])
     assert seen(memory, "consumed", "consumed_by") == [(True, None)]
+
+
+def test_one_use_counts_once_however_often_it_was_shown(memory):
+    id = memory.remember(FACT).id
+    recalls = [memory.search(QUESTION).recall_id for _ in range(4)]
+    memory.show(id)
+    assert (memory.usage().earning[0].used, memory.experiment_report().outcomes) == (1, 1)
+    with later(minutes=45):
+        memory.remember("Built on the first", recall_id=recalls[0], cited_memory_ids=[id])
+        assert memory.experiment_report().outcomes == 2
+    assert seen(memory, "evidence") == [("opened",), ("unknown",), ("unknown",), ("consumed",)]
+
+
+def test_an_erasure_takes_a_damaged_ledger_with_it(memory, home):
+    id = memory.remember(FACT).id
+    (home / "state/ledger.db").write_text(FACT * 100)
+    assert (memory.erase(id, yes=True).memories, files_holding("billing"), memory.doctor().ok) == (
+        [id],
+        [],
+        True,
+    )
 
 
 def test_a_merged_project_brings_its_usage():

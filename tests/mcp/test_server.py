@@ -52,7 +52,7 @@ def test_the_tools_are_few_cheap_and_honestly_annotated(client):
         "tried",
         "recall_observations",
     }
-    assert {name for name in read_only if not read_only[name]} == {"remember", "link", "checkpoint"}
+    assert {name for name in read_only if not read_only[name]} == {"remember", "link", "checkpoint", "distil"}
     schemas = {tool["name"]: tool["inputSchema"]["properties"] for tool in tools}
     assert all({"recall_id", "cited_memory_ids"} <= schemas[name].keys() for name in ("remember", "link"))
     assert count_tokens(json.dumps(tools) + client.instructions) <= 1500

@@ -1,70 +1,16 @@
 """The real `claude` and `codex`, with no network, against a scripted model."""
 
 import json
-import os
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from rig.run_host import run
-from support import BIN, ROOT, cli, make_repository, memory_in, texts
+from rig.hosts import converse, tool_call
+from support import cli, make_repository, memory_in, texts
 
-pytestmark = pytest.mark.real
-HOSTS = ROOT / ".dev" / "hosts" / "node_modules" / ".bin"
-NODE = shutil.which("node")
+pytestmark = [pytest.mark.real, pytest.mark.usefixtures("wired")]
 FACT = "Our staging database listens on port 6543, behind pgbouncer."
 QUESTION = "Which port does the staging database listen on?"
-
-
-def host_environment():
-    path = [HOSTS, BIN, os.path.dirname(NODE), "/usr/bin", "/bin"]
-    kept = {name: os.environ[name] for name in ("HOME", "HF_HUB_CACHE", "AFTERWORD_HOOK_SECONDS")}
-    return kept | {"PATH": os.pathsep.join(map(str, path))}
-
-
-def approve_codex_hooks():
-    """What choosing to trust them in Codex's own review does."""
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    offline = ["unshare", "-n" if os.geteuid() == 0 else "-rn"]
-    with subprocess.Popen(
-        [*offline, "codex", "app-server"], env=host_environment(), text=True, **pipes
-    ) as server:
-
-        def call(method, params):
-            print(
-                json.dumps({"id": method, "method": method, "params": params}), file=server.stdin, flush=True
-            )
-            return next(reply for reply in map(json.loads, server.stdout) if reply.get("id") == method)[
-                "result"
-            ]
-
-        call("initialize", {"clientInfo": {"name": "test", "version": "1"}})
-        listed = call("hooks/list", {"cwds": [os.getcwd()]})["data"][0]
-        assert listed["hooks"] and not listed["warnings"]
-        trust = {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in listed["hooks"]}
-        call(
-            "config/batchWrite",
-            {"edits": [{"keyPath": "hooks.state", "mergeStrategy": "upsert", "value": trust}]},
-        )
-
-
-@pytest.fixture(autouse=True)
-def wired(vectors, daemon, repository):
-    assert cli("setup", "claude-code", "codex", "--yes").status == 0
-    approve_codex_hooks()
-
-
-def converse(host, prompt, turns=({"text": "Understood."},), cwd=".", args=()):
-    """Everything that the host sent to the model in its last request."""
-    env = host_environment()
-    # The scripted model answers at once, so Codex must be told to wait for the MCP server to start.
-    flags = ["-m", "gpt-5.5", "-c", "mcp_servers.afterword.required=true", *args] if host == "codex" else args
-    result = run(host, prompt, list(turns), home=env["HOME"], cwd=cwd, path=env["PATH"], env=env, args=flags)
-    assert result["returncode"] == 0, result["stderr"] + result["stdout"]
-    assert not result["unused_turns"]
-    return json.dumps(result["requests"][-1]["body"])
 
 
 @pytest.mark.parametrize(("first", "second"), [("claude", "codex"), ("codex", "claude")])
@@ -74,12 +20,6 @@ def test_what_is_said_in_one_host_reaches_the_other_in_that_repository_only(firs
     assert "pgbouncer" not in converse(second, QUESTION, cwd=elsewhere)
     assert FACT in converse(second, QUESTION)
     assert "pgbouncer" not in converse(second, "Make the logo on the login page larger.")
-
-
-def tool_call(host, name, **arguments):
-    if host == "claude":
-        return {"tool": f"mcp__afterword__{name}", "input": arguments}
-    return {"tool": name, "namespace": "mcp__afterword", "input": arguments}
 
 
 @pytest.mark.parametrize(("host", "author"), [("claude", "claude-code"), ("codex", "codex")])
@@ -172,3 +112,25 @@ def test_a_delivered_memory_that_the_model_opens_or_cites_shows_up_so(host):
     ]
     assert (session["tool_calls"], session["tokens"]) == (1, 220)
     assert cli("experiment", "trace", "--json").json["sessions"][0]["ended"]
+
+
+@pytest.mark.parametrize(("first", "second"), [("claude", "codex"), ("codex", "claude")])
+def test_a_fix_found_in_one_host_is_handed_over_when_the_error_comes_in_the_other(first, second):
+    def shell(host, command):
+        return (
+            {"tool": "Bash", "input": {"command": command}}
+            if host == "claude"
+            else {"tool": "exec_command", "input": {"cmd": command, "login": False}}
+        )
+
+    flags = {"claude": ["--allowedTools", "Bash"], "codex": ["-s", "workspace-write"]}
+    Path("build.sh").write_text("cat quokka.conf\n")
+    turns = [shell(first, command) for command in ("sh build.sh", "cp build.sh quokka.conf", "sh build.sh")]
+    converse(first, "ok", [*turns, {"text": "Built."}], args=flags[first])
+    Path("quokka.conf").unlink()
+    assert "It succeeded after this" not in converse(
+        second, "ok", [shell(second, "cat other.conf"), {"text": "No."}], args=flags[second]
+    )
+    assert "Ran `cp build.sh quokka.conf`" in converse(
+        second, "ok", [shell(second, "sh build.sh"), {"text": "No."}], args=flags[second]
+    )

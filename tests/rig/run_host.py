@@ -22,6 +22,7 @@ import time
 
 DEFAULT_PATH = "/usr/local/bin:/usr/bin:/bin"
 DUMMY_KEY = "dummy-key"
+PORT = 8000  # the namespace is its own, so any port is free
 
 
 def claude_command(url, prompt, args, resume):
@@ -51,7 +52,12 @@ def codex_command(url, prompt, args, resume):
     return argv + (["resume", resume] if resume else []) + [prompt], {"MOCK_API_KEY": DUMMY_KEY}
 
 
-COMMANDS = {"claude": claude_command, "codex": codex_command}
+def afterword_command(url, prompt, args, resume):
+    """Afterword itself, able to start either host. Codex needs a provider at PORT in its config."""
+    return ["afterword", *args], claude_command(url, "", [], None)[1] | {"MOCK_API_KEY": DUMMY_KEY}
+
+
+COMMANDS = {"claude": claude_command, "codex": codex_command, "afterword": afterword_command}
 
 
 def run(
@@ -102,7 +108,7 @@ def _inside(spec):
     os.makedirs(spec["home"], exist_ok=True)
     # Files rather than pipes: a detached child of a hook would keep a pipe open.
     with (
-        MockModel(spec["turns"], spec["log"]) as mock,
+        MockModel(spec["turns"], spec["log"], PORT) as mock,
         tempfile.TemporaryFile("w+", dir=spec["home"]) as out,
         tempfile.TemporaryFile("w+", dir=spec["home"]) as err,
     ):

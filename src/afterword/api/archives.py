@@ -7,7 +7,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -22,6 +22,7 @@ from afterword.hosts import pauses
 from afterword.importers.events import exported
 from afterword.index.standing import REMOVED
 from afterword.ledger import database
+from afterword.llm import database as model
 from afterword.model.errors import AfterwordError, BadInput, UsageError
 from afterword.model.reports import Archive
 from afterword.model.times import iso
@@ -78,7 +79,10 @@ def backup(workspace: Workspace, path: Path) -> Archive:
             gate.take_edits(held.enter_context(gate.open(workspace.caller)))
         home.ledger.copy_to(scratch / database.FILE)
         others = {"config.toml": state.parent / "config.toml", f"state/{pauses.FILE}": state / pauses.FILE}
-        others[f"state/{database.FILE}"] = scratch / database.FILE
+        if (state / model.FILE).exists():
+            with suppress(AfterwordError), model.opened(state, create=False) as opened:
+                opened.execute("VACUUM INTO ?", [str(scratch / model.FILE)])
+        others |= {f"state/{name}": scratch / name for name in (database.FILE, model.FILE)}
         with (
             files.replacing(path) as file,
             zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive,
@@ -139,7 +143,7 @@ def _restore_settings(home: Home, folder: Path) -> None:
     """Only those that this home does not have."""
     home.vault.create()
     wanted = {folder / "config.toml": Path(home.settings.home, "config.toml")}
-    kept = [pauses.FILE] if home.settings.telemetry == "off" else [pauses.FILE, database.FILE]
+    kept = [pauses.FILE, model.FILE, *([] if home.settings.telemetry == "off" else [database.FILE])]
     wanted |= {folder / "state" / name: home.settings.state / name for name in kept}
     for file in _vault_files(folder / "vault"):
         path = file.relative_to(folder / "vault")

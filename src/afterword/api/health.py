@@ -7,11 +7,13 @@ from datetime import UTC, datetime
 from msgspec.structs import asdict
 
 from afterword import __version__, wire
-from afterword.api import background, capturing, indexing, pausing, residue, setup
+from afterword.api import background, capturing, indexing, pausing, residue, setup, studying
 from afterword.api.home import Home
 from afterword.api.store import Patience
 from afterword.api.workspace import Workspace
 from afterword.hosts.table import HOSTS
+from afterword.learn import installing
+from afterword.llm import database, meter
 from afterword.model.errors import AfterwordError, describe
 from afterword.model.results import Check, Diagnosis, HostStatus, Status, no_progress
 from afterword.vault import sessions
@@ -46,6 +48,11 @@ def status(workspace: Workspace) -> Status:
     coverage = indexing.coverage(home, project, warnings)
     if coverage.vectors == "on" and coverage.embedded < coverage.passages:
         background.nudge(home, project)
+    model = None
+    try:
+        model = studying.model_meter(workspace)
+    except AfterwordError as error:
+        coverage.warnings.append(str(error))
     switches = home.switches()
     coverage.warnings.extend(switches.problems)
     coverage.warnings.extend(
@@ -60,6 +67,7 @@ def status(workspace: Workspace) -> Status:
         daemon=daemon,
         paused=[pause.where for pause in pausing.in_force(workspace)],
         hosts=hosts,
+        model=model,
     )
 
 
@@ -114,6 +122,13 @@ def _ledger(home: Home) -> Iterator[object]:
     yield from ()
 
 
+def _model(home: Home) -> Iterator[object]:
+    installing.load(home.settings.state)
+    with database.opened(home.settings.state, create=False) as opened:
+        if home.settings.has_model and (reason := meter.read(opened, home.settings).reason):
+            yield f"the last call did not work: {reason}"
+
+
 def _hosts(home: Home) -> Iterator[object]:
     for host in HOSTS.values():
         for program in setup.hook_programs(host, home.env):
@@ -128,6 +143,7 @@ _CHECKS: dict[str, Callable[[Home], Iterator[object]]] = {
     "index": _index,
     "vectors": _vectors,
     "ledger": _ledger,
+    "model": _model,
     "hosts": _hosts,
 }
 

@@ -15,11 +15,12 @@ from afterword.continuity import saving
 from afterword.gate.gate import WAIT, Gate
 from afterword.hosts import pauses
 from afterword.importers.job import Job
+from afterword.learn import lessons, material
 from afterword.model.errors import BadInput, NotFound, Refused, UsageError
 from afterword.model.ids import stable_id
 from afterword.model.reports import Source
 from afterword.model.results import Imported, Progress
-from afterword.vault import files, notes, reading
+from afterword.vault import files, notes, reading, sessions
 from afterword.vault.checkout import Checkout, inspect
 from afterword.vault.notes import slug
 from afterword.vault.projects import Identity, Project, check_name, fold
@@ -182,6 +183,8 @@ def run(
         report.operation = job.batch if report.imported else None
         if home.switches().is_on("checkpoint"):
             _checkpoint_latest(job)
+        if home.switches().is_on("lessons"):
+            _draw_lessons(job)
         if sort in _STORES:
             _follow(workspace, Followed(sort, places, files.printable(workspace.cwd), workspace.named, names))
     return report
@@ -194,6 +197,14 @@ def _checkpoint_latest(job: Job) -> None:
         if counts[gate.scope.id] < _CHECKPOINTED:
             with suppress(Refused):
                 counts[gate.scope.id] += saving.save_automatic(gate, host, session, WAIT, job.batch)
+
+
+def _draw_lessons(job: Job) -> None:
+    for checkout, host, session in {each[1:] for each in job.sessions}:
+        gate = job.gate(checkout)
+        lessons.keep(
+            gate, material.events_of(gate, gate.scope.file(sessions.name_of(host, session))), WAIT, job.batch
+        )
 
 
 def link_folders(workspace: Workspace, paths: Sequence[Path], *, dry_run: bool) -> Imported:

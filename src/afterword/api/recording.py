@@ -46,15 +46,25 @@ def _holdout(workspace: Workspace) -> float:
     return settings.holdout if takes_part else 0
 
 
+def _draws_out(workspace: Workspace) -> bool:
+    """By a digest of the conversation's id, so hooks that fire at once agree."""
+    digest = zlib.crc32(stable_id("", "holdout", workspace.caller.session).encode())
+    return digest < _holdout(workspace) * 2**32
+
+
 def is_held_out(workspace: Workspace) -> bool:
-    """The draw is a digest of the conversation's id, so its hooks agree without asking the ledger."""
-    if not (share := _holdout(workspace)):
-        return False
-    return zlib.crc32(stable_id("", "holdout", workspace.caller.session).encode()) < share * 2**32
+    """Not if it began before the trial did, or while the ledger can't be read."""
+
+    def look(database: Connection) -> bool:
+        known = sessions.of_conversation(database, workspace.caller.session)
+        return bool(not known or known["held_out"])
+
+    ledger = workspace.home.ledger
+    return _draws_out(workspace) and bool(not ledger.path.exists() or ledger.attempt(look, writes=False))
 
 
 def visit(workspace: Workspace, project: Project | None) -> Visit:
-    trial = _holdout(workspace), is_held_out(workspace)
+    trial = _holdout(workspace), _draws_out(workspace)
     return Visit(keys(workspace, project), workspace.caller, now().timestamp(), *trial)
 
 

@@ -1,7 +1,9 @@
 """Clearing all that is derived from a vault, once something in it has been erased."""
 
 import shutil
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from functools import partial
 
 from afterword.api import recording
@@ -9,12 +11,16 @@ from afterword.api.home import LOG, Home
 from afterword.auto import log
 from afterword.gate.gate import Gate
 from afterword.ledger import erasure, sessions
-from afterword.vault import files
+from afterword.model.errors import AfterwordError, Busy
+from afterword.model.times import iso
+from afterword.vault import files, sqlite
 from afterword.vault.projects import Project
+from afterword.vault.sessions import FOLDER
 
 SCRATCH = "scratch"
 """The folder in `state/` for copies that a backup or a restore is working on."""
 _WAIT = 600
+_NEVER = datetime.fromtimestamp(0, UTC)
 
 
 def is_left(home: Home) -> bool:
@@ -35,7 +41,10 @@ def clear(home: Home) -> None:
             for reader in [project] if project else [None, *projects]:  # every shard holds the global ones
                 _clear_cache(home, reader)
             _clear_state(home, gate)
-            _clear_ledger(home, project)
+            erasures = gate.scope.rulings.tombstones.values()
+            wiped = max((entry.at for entry in erasures if entry.check == "project"), default=_NEVER)
+            _clear_ledger(home, project, wiped)
+            _clear_model(home, project, wiped)
             if files.stamp(marker) == begun:
                 marker.unlink()
         known = {home.gate(project).scope.id for project in (None, *projects)}
@@ -75,11 +84,39 @@ def _clear_state(home: Home, gate: Gate) -> None:
             path.unlink()
 
 
-def _clear_ledger(home: Home, project: Project | None) -> None:
+def _clear_ledger(home: Home, project: Project | None, wiped: datetime) -> None:
     rulings = home.gate(project).scope.rulings
-    wiped = [entry.at.timestamp() for entry in rulings.tombstones.values() if entry.check == "project"]
-    with home.ledger.insisting() as database:
+    with _or_deleting(home.ledger.delete), home.ledger.insisting() as database:
         keys = recording.keys_of(project) if project else sessions.every_project(database)
-        erasure.erase(
-            database, keys, rulings.erased_ids, partial(rulings.has_erased, ""), max(wiped, default=0)
-        )
+        erasure.erase(database, keys, rulings.erased_ids, partial(rulings.has_erased, ""), wiped.timestamp())
+
+
+def _clear_model(home: Home, project: Project | None, wiped: datetime) -> None:
+    from afterword.api import learning, skills
+    from afterword.llm import database
+
+    gate, state = home.gate(project), home.settings.state
+    rulings = gate.scope.rulings
+
+    def states_erased(text: str) -> bool:
+        is_session = project and text.startswith(f"{FOLDER}/") and text.endswith(".jsonl")
+        return not gate.scope.file(text).exists() if is_session else bool(rulings.erased_values.find(text))
+
+    with (
+        _or_deleting(lambda: sqlite.delete(state / database.FILE)),
+        database.opened(state, create=False) as opened,
+    ):
+        keys = learning.keys_of(project) if project else None
+        database.erase(opened, keys, rulings.has_erased_source, states_erased, iso(wiped))
+    skills.refresh(home, gate)
+
+
+@contextmanager
+def _or_deleting(delete: Callable[[], None]) -> Iterator[None]:
+    """A file that can't be cleared is of no use either, and may hold the text."""
+    try:
+        yield
+    except Busy:
+        raise
+    except AfterwordError:
+        delete()

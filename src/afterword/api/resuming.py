@@ -6,21 +6,17 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from afterword.api import capturing
-from afterword.api.home import Home
+from afterword.api import capturing, closing
 from afterword.api.workspace import Workspace
-from afterword.auto import log
 from afterword.continuity import briefing, dead_ends, saving, threads
 from afterword.continuity.board import Board, Said
 from afterword.continuity.briefing import Section
 from afterword.continuity.threads import Place
 from afterword.gate.gate import WAIT, Gate
 from afterword.gate.redaction import redact
-from afterword.hosts.following import Followed
 from afterword.index.standing import Filed
 from afterword.model import limits
-from afterword.model.errors import AfterwordError, Busy, Refused, UsageError, describe
-from afterword.model.records import Caller
+from afterword.model.errors import Refused, UsageError
 from afterword.model.results import Briefing, Hit, Receipt
 from afterword.model.text import one_line
 from afterword.model.times import now
@@ -48,34 +44,6 @@ def checkpoint(
         )
     except Refused as refusal:
         return Receipt(None, "refused", reason=str(refusal))
-
-
-def close(home: Home, followed: Followed, wait: float, *, always: bool = False) -> None:
-    """Give a session its automatic checkpoint. If that can't be done now, it stays open."""
-    workspace = Workspace(home, Caller("agent", "hook", followed.host), followed.cwd, followed.project)
-    session, project = followed.mark.context.session, None
-    try:
-        if (project := workspace.find_project()) and saving.save_automatic(
-            home.gate(project), followed.host, session, wait, always=always
-        ):
-            log.record(home.vault, "checkpoint", "n=1", project.name)
-    except Busy:
-        return
-    except AfterwordError as error:
-        log.record(home.vault, "checkpoint", log.FAILED + describe(error), project.name if project else "")
-    home.following.close(followed.key)
-
-
-def close_others(workspace: Workspace, wait: float) -> None:
-    """Sessions in this checkout that never said that they had ended."""
-    home, here = workspace.home, inspect(workspace.cwd).folder
-    for followed in home.following.unclosed() if home.switches().is_on("checkpoint") else ():
-        is_other = (
-            followed.mark.context.session != workspace.caller.session
-            and followed.vault == home.settings.vault
-        )
-        if is_other and inspect(followed.cwd).folder == here:
-            close(home, followed, wait)
 
 
 def sections(
@@ -107,7 +75,7 @@ def resume(workspace: Workspace, id: str, task: str, tokens: int) -> Briefing:
         raise UsageError(f"the budget can't be {tokens}. Give a number of tokens.")
     with suppress(OSError):  # in a read-only sandbox
         capturing.catch_up(workspace.home, WAIT, float("inf"))
-        close_others(workspace, WAIT)
+        closing.close_others(workspace, WAIT)
     gate, task = workspace.gates()[0], task and _check(task, "the task")
     some = sections(
         workspace, gate, Place(inspect(workspace.cwd).branch, workspace.caller.session, task), tokens

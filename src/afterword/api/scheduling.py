@@ -6,19 +6,18 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from afterword.api import background, importing, memories
+from afterword.api import background, importing, memories, studying
 from afterword.api.home import Home
+from afterword.api.learning import UNASKED, Replay
 from afterword.api.workspace import Workspace
 from afterword.auto import log
-from afterword.learn import accepting, dream
+from afterword.learn import accepting
 from afterword.model.errors import AfterwordError, Busy, describe
-from afterword.model.records import Caller
 from afterword.model.results import Switches, no_progress
 from afterword.model.times import now
 from afterword.vault import reading
 
 _DREAM_EVERY = timedelta(hours=24)
-_CALLER = Caller("script", "scheduler", "afterword", unasked=True)
 
 
 def _last_change(paths: list[str]) -> float:
@@ -54,7 +53,7 @@ def launch_due(workspace: Workspace, switches: Switches) -> None:
 
 def _import(workspace: Workspace, name: str) -> int:
     source = next(each for each in importing.followed(workspace) if each.name == name)
-    workspace = Workspace(workspace.home, _CALLER, source.cwd, source.project)
+    workspace = Workspace(workspace.home, UNASKED, source.cwd, source.project)
     paths = [*map(Path, source.paths)]
     report = importing.run(workspace, source.sort, paths, no_progress, dry_run=False, names=source.names)
     importing.make_searchable(workspace.home, report, no_progress)
@@ -66,17 +65,17 @@ def _import(workspace: Workspace, name: str) -> int:
 
 
 def _in_project(workspace: Workspace, name: str) -> Workspace:
-    return Workspace(workspace.home, _CALLER, workspace.cwd, name)
+    return Workspace(workspace.home, UNASKED, workspace.cwd, name)
 
 
 def _dream(workspace: Workspace, project: str) -> int:
-    return dream.dream(_in_project(workspace, project).gates()[0], _CALLER)
+    return len(studying.dream_now(_in_project(workspace, project), Replay()).stored)
 
 
 def _review(workspace: Workspace, project: str) -> int:
     workspace = _in_project(workspace, project)
     return accepting.accept_quoted(
-        workspace.gates()[0], _CALLER, lambda id: memories.find_event(workspace, id)
+        workspace.gates()[0], UNASKED, lambda id: memories.find_event(workspace, id)
     )
 
 
@@ -87,7 +86,7 @@ def run(home: Home, switch: str, subject: str, cwd: str) -> None:
     if hasattr(os, "nice"):
         os.nice(19)
     try:
-        outcome = f"n={_JOBS[switch](Workspace(home, _CALLER, cwd), subject)}"
+        outcome = f"n={_JOBS[switch](Workspace(home, UNASKED, cwd), subject)}"
     except Exception as error:  # nobody is watching, so every fault goes to the log
         outcome = log.FAILED + describe(error)
     if (switch, outcome) != ("review", "n=0"):

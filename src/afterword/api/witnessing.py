@@ -64,6 +64,8 @@ def catch_up(home: Home, until: float) -> None:
 def expire(home: Home, until: float) -> None:
     """In slices, so that no hook finds the ledger locked for long."""
     before = now().timestamp() - home.settings.observation_days * DAY
+    if home.ledger.path.exists() and not _is_kept(home):  # its rows stay readable, but not its questions
+        home.ledger.attempt(lambda database: recalls.expire_text(database, before))
     while _is_kept(home) and time.monotonic() < until:
         if not home.ledger.attempt(lambda database: recalls.expire(database, before, _EXPIRED_AT_ONCE)):
             return

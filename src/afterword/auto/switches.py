@@ -18,9 +18,15 @@ SWITCHES = {
     "checkpoint": (True, "Write a checkpoint for a session that ends without one"),
     "rulings-at-edit": (True, "Show the memories about a file before it is edited"),
     "rulings-at-prompt": (True, "Warn when a prompt proposes a dead end"),
+    "lessons": (True, "Keep the fix for a failed command, and hand it over when the error comes again"),
+    "summary": (True, "Write a summary of each session, by quoting it"),
+    "model-summary": (True, "With a model configured, add its account to each summary"),
+    "mine-skills": (True, "With a model configured, propose skills from what recurs"),
+    "correct-skills": (True, "With a model configured, judge each use of a skill, and try out edits"),
+    "install-skills": (True, "At a session's start, bring its skill folders up to date"),
     "index": (True, "Index and embed in the background"),
     "import": (False, "Import other tools' stores again when they change"),
-    "dream": (False, "Once a day, propose merging duplicates on a branch"),
+    "dream": (False, "Once a day, propose merges and links on a branch"),
     "review": (False, "Accept a waiting memory whose quote checks out and that contests nothing"),
 }
 NEVER = {

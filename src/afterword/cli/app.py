@@ -63,6 +63,10 @@ _COMMANDS: dict[str, dict[str, str]] = {
         "backup": "history:backup",
         "restore": "history:restore",
     },
+    "Learn": {
+        "learn": "learning:learn",
+        "skill": "skills:skill",
+    },
     "Measure": {
         "usage": "measuring:usage",
         "observations": "measuring:observations",

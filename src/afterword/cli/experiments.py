@@ -189,7 +189,7 @@ def fit(*, promote: bool = False, options: Options = DEFAULTS) -> None:
 def _effect_row(name: str, effect: Effect) -> list[object]:
     means = ("-" if mean is None else f"{mean:,.1f}" for mean in (effect.with_memory, effect.without))
     if not effect.difference:
-        result = f"needs {effect.more_needed:,} more, at least" if effect.more_needed else "no data"
+        result = f"needs {effect.more_needed:,} more, at least" if effect.more_needed else "none seen yet"
     elif effect.verdict != "undecided":
         result = f"{effect.verdict} with memory"
     else:

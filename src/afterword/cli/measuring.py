@@ -100,7 +100,8 @@ def _share(part: int, whole: int) -> str:
 
 def _tally_row(name: str, each: Tally) -> list[object]:
     fates = (
-        _share(count, each.delivered) for count in (each.opened, each.cited, each.consumed, each.unknown)
+        _share(count, each.delivered)
+        for count in (each.opened, each.cited, each.consumed, each.used, each.unknown)
     )
     return [
         name,
@@ -134,7 +135,7 @@ def _usage_lines(found: Usage) -> Iterator[str]:
             values = [getattr(day, name) for day in days]
             yield f"{name:<10}{sparkline(values)}  by day, at most {max(values):,}"
         yield ""
-        for name in ("opened", "cited", "consumed", "unknown"):
+        for name in ("opened", "cited", "consumed", "used", "unknown"):
             share = getattr(total, name) / total.delivered
             yield f"{name:<10}{share:>4.0%} {bar(share)}".rstrip()
     yield ""
@@ -152,6 +153,7 @@ def _usage_lines(found: Usage) -> Iterator[str]:
                 "opened",
                 "cited",
                 "consumed",
+                "used",
                 "unknown",
             ],
             *rows,

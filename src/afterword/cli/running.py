@@ -6,6 +6,7 @@ from typing import Literal
 from cyclopts import App
 
 from afterword.cli.bringing import coverage_lines
+from afterword.cli.learning import meter_line
 from afterword.cli.options import DEFAULTS, Failure, Options
 from afterword.model.results import Status
 
@@ -26,6 +27,8 @@ def _status_lines(found: Status) -> Iterator[str]:
         )
         state = f"wired, {last}" if host.wired else f"not wired; run `afterword setup {host.name}`"
         yield f"{'' if number else 'Hosts':<9}{host.name}: {state}"
+    if found.model:
+        yield f"Model    {meter_line(found.model)}"
     if found.paused:
         yield f"Paused   {', '.join(map(_PAUSED.__getitem__, found.paused))}"
 

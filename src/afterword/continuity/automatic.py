@@ -34,7 +34,6 @@ _OFFER = re.compile(
 _SENTENCE = re.compile(r"(?<=[.!?])\s+(?=[A-Z`])|\n+")
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.S)
 _ONLY_A_STATUS = re.compile(r"(?i)exit code:? \d+\s*")
-_EDITING = ("Edit", "MultiEdit", "Write", "NotebookEdit", "apply_patch")
 _LINE = 300
 _LINES = 5
 _FILES = 20
@@ -89,7 +88,7 @@ def digest(events: Sequence[Event], *, always: bool = False) -> Digest | None:
     turns = [event for event in main if not event.tool and not is_acknowledgement(event.text)]
     asked = [event for event in turns if event.speaker == "user"]
     answered = [event for event in turns if event.speaker != "user"]
-    edits = (event for event in events if event.tool in _EDITING and not event.failed)
+    edits = (event for event in events if event.is_edit)
     files = list(dict.fromkeys(file for event in edits for file in event.files))[-_FILES:]
     parts: dict[str, dict[str, str]] = {name: {} for name in _CUES}
     for event in turns:

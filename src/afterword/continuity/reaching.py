@@ -24,7 +24,7 @@ _NAME = re.compile(r"(?<=[a-z,] )[A-Z][\w-]{2,}")
 def _in_period(board: Board, period: dates.Period) -> Iterator[Hit]:
     tasks = {each.card.id: f"{parsed.task} {parsed.state}" for each, parsed in board.checkpoints}
     for each in board.filed:
-        if period.holds(each.start) and each.card.kind != "doc":
+        if period.holds(each.start) and each.card.kind not in ("doc", "summary", "skill"):
             said = Said(each, tasks[each.card.id]) if each.card.id in tasks else board.whole(each)
             yield from [said.hit()] if said else []
 
@@ -51,7 +51,7 @@ def _named(retriever: Retriever, hit: Hit, task: str) -> Iterator[Hit]:
 
 def _passages(retriever: Retriever, query: str) -> list[Hit]:
     hits = retriever.search(query, Search(_NEAR)).hits
-    return [hit for hit in hits if hit.kind not in ("tool", "checkpoint")]
+    return [hit for hit in hits if hit.kind not in ("tool", "checkpoint", "summary", "skill")]
 
 
 def gather(retriever: Retriever, board: Board, task: str, now: datetime) -> tuple[list[Hit], list[str]]:

@@ -1,9 +1,9 @@
-"""Started by a hook as `serve`, as `work` for indexing in the background, and as `auto` for a job."""
+"""Started by a hook as `serve`, as `work` to index, as `learn` for the model's queue, or as `auto`."""
 
 import os
 import sys
 
-from afterword.api import background, scheduling
+from afterword.api import background, learning, scheduling
 from afterword.api.home import Home
 from afterword.daemon.server import Server
 from afterword.model.settings import load_settings
@@ -11,6 +11,8 @@ from afterword.model.settings import load_settings
 home = Home(load_settings(os.environ), dict(os.environ))
 if sys.argv[1:] == ["work"]:
     background.work(home)
+elif sys.argv[1:] == ["learn"]:
+    learning.work(home)
 elif sys.argv[1:2] == ["auto"]:
     scheduling.run(home, *sys.argv[2:])
 else:

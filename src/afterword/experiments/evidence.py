@@ -20,16 +20,27 @@ from afterword.hosts.following import Followed
 from afterword.hosts.table import host_named
 from afterword.hosts.transcript import Context, Record, command_of, is_our_tool
 from afterword.ledger import sessions, uses
-from afterword.ledger.database import AMONG, listed
 from afterword.ledger.uses import Use
 from afterword.model.errors import BadInput
 from afterword.model.records import Event
 from afterword.vault import files, reading
+from afterword.vault.sqlite import AMONG, listed
 
 _ID = r"(?<![\w-])(?<!\w:){}[0-9a-z]{{12}}(?![\w-])(?!:\w)"
 _ITEM, _RECALL = re.compile(_ID.format("[me]")), re.compile(_ID.format("r"))
 _SHOW = re.compile(r"\bafterword [^;&|\n]{0,80}?\bshow\b[^;&|\n]{0,200}")
-_SHELLS = ("bash", "shell", "exec_command", "local_shell")
+_CORRECTING = re.compile(
+    r"\bafterword (?:forget|reject|retract|erase|edit|observations|experiment)\b[^;&|\n]*|--supersedes[ =]\S+"
+)
+_NOT_RELYING = ("supersedes", "memory_id")
+_SENTENCE = re.compile(r"(?<=[.!?])\s|\n")
+# A model that was warned of a dead end names it too, which must not count against memory.
+_INTENT = re.compile(
+    r"(?i)\b(?:(?:i|we)(?:['’]ll| will| can| could| should)|let['’]s|let (?:me|us)|going to|trying)\b"
+)
+_WARY = re.compile(
+    r"(?i)\b(?:tried|failed|dead end|instead|avoid\w*|skip\w*|rather than|ruled out|not)\b|n['’]t"
+)
 
 
 class Effort(Struct, omit_defaults=True):
@@ -98,16 +109,21 @@ class Findings:
 
     def called(self, at: datetime | None, name: str, arguments: Record) -> None:
         self.effort.tool_calls += 1
-        texts = list(_strings(arguments))
-        is_get = is_our_tool(name) and name.endswith("get")
+        is_ours = is_our_tool(name)
+        own = {key: value for key, value in arguments.items() if not (is_ours and key in _NOT_RELYING)}
+        texts = [_CORRECTING.sub("", text) for text in _strings(own)]
+        is_get = is_ours and name.endswith("get")
         self._wrote(at, texts, texts if is_get else _SHOW.findall(command_of(arguments)))
 
     def saw(self, event: Event) -> None:
-        is_command = event.tool.lower() in _SHELLS
-        self.effort.failed_commands += is_command and event.failed
+        self.effort.failed_commands += event.is_command and event.failed
         if event.speaker == "assistant" and not event.tool:
             self._wrote(event.at, [event.text], [])
-        if event.speaker == "assistant" and not event.derived and (is_command or not event.tool):
+            plans = (each for each in _SENTENCE.split(event.text[:5000]) if _INTENT.search(each))
+            self.effort.dead_ends.update(
+                self._repeats("\n".join(each for each in plans if not _WARY.search(each)))
+            )
+        elif event.is_command:
             self.effort.dead_ends.update(self._repeats(event.text))
 
     def _wrote(self, at: datetime | None, texts: list[str], opening: list[str]) -> None:

@@ -9,8 +9,8 @@ import msgspec
 
 from afterword.experiments.activation import History
 from afterword.experiments.variants import Occasion
-from afterword.ledger.database import AMONG, listed
 from afterword.ledger.recalls import Candidate, is_rankable
+from afterword.vault.sqlite import AMONG, listed
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,12 +13,13 @@ from afterword.experiments.holdout import MEASURES
 from afterword.experiments.variants import BUILT_IN, Occasion
 from afterword.hosts.table import HOSTS
 from afterword.ledger import recalls
-from afterword.ledger.database import AMONG, DAY, listed
+from afterword.ledger.database import DAY
 from afterword.ledger.observations import moment
 from afterword.model.records import KINDS
 from afterword.model.results import Verdict
 from afterword.model.settings import Settings
 from afterword.model.times import iso
+from afterword.vault.sqlite import AMONG, listed
 
 Record = dict[str, Any]
 Rule = Callable[[Any], object]

@@ -47,9 +47,9 @@ def effect(given: Sequence[float], withheld: Sequence[float], share: float) -> E
     cap = max(sorted([*given, *withheld])[int(_CAP * (count - 1))], 1) if count else 0
     arms = [[min(value, cap) for value in arm] for arm in (given, withheld)]
     with_memory, without = (round(fmean(arm), 3) if arm else None for arm in arms)
-    if with_memory is None or without is None or min(map(len, arms)) < _LEAST:
+    if with_memory is None or without is None or min(map(len, arms)) < _LEAST or not any(map(any, arms)):
         short = max(_LEAST - len(withheld), 0) / share if share else 0
-        more = max(ceil(short), _LEAST - len(given)) if share else None
+        more = max(ceil(short), _LEAST - len(given)) or None if share else None
         return Effect(
             with_memory=with_memory, without=without, difference=None, verdict="undecided", more_needed=more
         )

@@ -11,9 +11,10 @@ from statistics import fmean
 
 from afterword.experiments import examples, intervals, variants
 from afterword.experiments.examples import Example
-from afterword.ledger.database import AMONG, DAY, listed
+from afterword.ledger.database import DAY
 from afterword.model.measurements import Comparison, Duel, Likeness, Report, VariantScore
 from afterword.model.settings import Settings
+from afterword.vault.sqlite import AMONG, listed
 
 _COMPARED = 2000
 _DEEPEST = 100

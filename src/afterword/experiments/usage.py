@@ -6,10 +6,11 @@ from statistics import median
 
 from msgspec.structs import replace
 
-from afterword.ledger.database import AMONG, DAY, listed
+from afterword.ledger.database import DAY
 from afterword.ledger.observations import moment
 from afterword.ledger.recalls import HOOKS, KINDS
 from afterword.model.measurements import Gaps, MemoryUse, Tally, Unanswered, Usage
+from afterword.vault.sqlite import AMONG, listed
 
 _LISTED = 10
 _OFTEN = 5

@@ -13,7 +13,7 @@ from afterword.gate.gate import Gate
 from afterword.gate.redaction import redact
 from afterword.model.errors import AfterwordError, NotFound, Refused, UsageError
 from afterword.model.ids import random_id
-from afterword.model.records import Caller
+from afterword.model.records import INFERRED, Caller
 from afterword.model.times import now, parse_time
 from afterword.vault import files, frontmatter, notes, refs
 from afterword.vault.journal import Entry
@@ -143,6 +143,8 @@ def _merged(gate: Gate, caller: Caller, source: Scope, id: str, taken: list[str]
     head, version = side.heads[id], shown(side, id)
     if theirs and contests.is_guarded(gate, caller, id):
         caller.require_person(f"merge a change to {id}, which is verified")
+    if theirs and head.last.channel == INFERRED:
+        caller.require_person("merge what a model has proposed")
     if not version:
         change = memories.removal(gate, id, head.last.trust) if ours and ours.live else Change(id, None)
     else:

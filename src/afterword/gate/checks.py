@@ -53,6 +53,7 @@ def admit_event(event: Event, batch: str) -> Event:
         text=text,
         error=event.error and redact(event.error),
         files=tuple(map(redact, event.files)),
+        folder=event.folder and redact(event.folder),
         host=_label("host", event.host),
         agent=event.agent and _label("agent", event.agent),
         tool=event.tool and _label("tool", event.tool),

@@ -9,7 +9,7 @@ from pathlib import PurePath
 from afterword.gate import memories, purging, tombstones
 from afterword.gate.gate import Gate
 from afterword.model.errors import BadInput, Refused
-from afterword.model.records import Event, Note
+from afterword.model.records import INFERRED, Event, Note
 from afterword.model.values import Values, normal, value_of
 from afterword.vault import files, objects, sessions
 from afterword.vault.checkpoints import AUTOMATIC
@@ -57,6 +57,8 @@ class Plan:
     sessions: set[str] = field(default_factory=set)
     in_sessions: set[str] = field(default_factory=set)
     """The events that go with their whole session."""
+    touched: set[str] = field(default_factory=set)
+    """The sessions that lose any event."""
     held: set[str] = field(default_factory=set)
     renamed: set[str] = field(default_factory=set)
     linked: set[str] = field(default_factory=set)
@@ -107,7 +109,9 @@ def plan(gate: Gate, target: Target) -> Plan:
 
 
 def _all_of(event: Event) -> str:
-    return "\n".join((event.shown, event.speaker, event.session, event.branch, event.source_id or ""))
+    return "\n".join(
+        (event.shown, event.speaker, event.session, event.branch, event.folder, event.source_id or "")
+    )
 
 
 def _plan_event(event: Event, target: Target, found: Plan) -> None:
@@ -117,6 +121,7 @@ def _plan_event(event: Event, target: Target, found: Plan) -> None:
     elif not (event.id in target.ids or target.is_in(_all_of(event))):
         return
     found.events.add(event.id)
+    found.touched.add(f"session:{event.session}")
     found.hosts.add(event.host)
 
 
@@ -130,7 +135,19 @@ def _add_derived(gate: Gate, known: dict[str, tuple[str, str, Note]], ids: set[s
         id for id, name in latest.items() if known[name][2].channel == AUTOMATIC
     }  # it copies their words
 
+    notes = {id: known[name][2] for id, name in latest.items()}
+    inferred = {
+        id
+        for id, note in notes.items()
+        if note.channel == INFERRED or (id in quoting and note.kind == "summary")
+    }
+
     def goes(id: str) -> bool:
+        """A model may have put any part of its sources into other words."""
+        if id in inferred:
+            return bool(sources[id] & (gone | found.touched)) or not found.memories.isdisjoint(
+                notes[id].supersedes
+            )
         return bool(sources[id] & gone) and (sources[id] <= gone or id in quoting)
 
     while orphans := set(filter(goes, sources.keys() - gone)):

@@ -5,26 +5,37 @@ from afterword.gate.gate import Gate
 from afterword.gate.memories import Draft
 from afterword.model.records import Caller
 from afterword.vault.objects import Version
+from afterword.vault.scope import parse
 from afterword.vault.writer import Change
 
 
+def may_keep(gate: Gate, id: str, channel: str) -> bool:
+    """Once anyone else has edited, forgotten or erased it, it is theirs."""
+    head = gate.scope.heads.get(id)
+    if id in gate.scope.rulings.erased_ids:
+        return False
+    if not head or head.last.check == "undo":
+        return True
+    return head.last.channel == channel and not memories.with_private_parts(gate, id)
+
+
 def keep(gate: Gate, caller: Caller, draft: Draft, wait: float, batch: str = "") -> bool:
-    """Whether it was written. Once anyone else has edited or forgotten it, it is theirs."""
+    """Whether it was written."""
     with gate.open(caller, wait=wait, batch=batch) as writer:
         gate.take_edits(writer)
         admitted = memories.compose(draft, caller)
-        head, card = gate.scope.heads.get(id := admitted.note.id), gate.manifest.of(id)
-        if id in gate.scope.rulings.erased_ids:
+        note, head = admitted.note, gate.scope.heads.get(admitted.note.id)
+        if not may_keep(gate, note.id, caller.channel) or any(
+            map(gate.scope.rulings.has_erased_source, note.sources)
+        ):
             return False
-        if head and head.last.check != "undo":
-            is_same = card and (card.text, card.paths) == (admitted.note.text, admitted.note.paths)
-            if is_same or head.last.channel != caller.channel or memories.with_private_parts(gate, id):
+        if head and head.live:
+            old = parse(memories.current(gate, note.id))
+            if (old.text, old.paths, old.properties) == (note.text, note.paths, note.properties):
                 return False
-        gate.admit(admitted.note)
+        gate.admit(note)
         path = (
-            memories.own_version(gate, id).path
-            if head and head.live
-            else memories.free_path(gate, admitted.note)
+            memories.own_version(gate, note.id).path if head and head.live else memories.free_path(gate, note)
         )
-        writer.commit([Change(id, Version(path, admitted.markdown), caller.trust, path)])
+        writer.commit([Change(note.id, Version(path, admitted.markdown), note.trust, path)])
         return True

@@ -31,6 +31,8 @@ class Draft:
     kind: str
     title: str
     fields: Mapping[str, Value]
+    trust: str = ""
+    """In place of the caller's, for what code has checked or a model has inferred."""
 
 
 def remember(gate: Gate, caller: Caller, draft: Draft, within: Gate | None = None) -> Receipt:
@@ -46,6 +48,8 @@ def remember(gate: Gate, caller: Caller, draft: Draft, within: Gate | None = Non
         if twin and gate.standing().state(twin) == "live":
             note = replace(note, supersedes=(*note.supersedes, twin))
         contest = contests.judge(within or gate, caller, note)
+        if draft.trust and contest.trust != "candidate":
+            contest = replace(contest, trust=draft.trust)
         fields: dict[str, Value] = {"trust": contest.trust, "supersedes": note.supersedes}
         markdown = frontmatter.with_fields(admitted.markdown, fields)
         path = free_path(gate, note)
@@ -77,7 +81,7 @@ def compose(draft: Draft, caller: Caller) -> Admitted:
         "id": random_id("m"),
         "kind": draft.kind,
         "title": one_line(redact(draft.title), 80) or _opening(text),
-        "trust": caller.trust,
+        "trust": draft.trust or caller.trust,
         "author": caller.name,
         "channel": caller.channel,
         "recorded": iso(now().replace(microsecond=0)),
@@ -229,7 +233,9 @@ def rewrite(gate: Gate, writer: Writer, id: str, markdown: str, trust: str = "",
 def _assertion(note: Note) -> tuple[object, ...]:
     """What a person vouches for. A pin, a tag or a link is no part of it."""
     is_lifted = note.kind == "rule" and notes.is_done(note.kind, dict(note.properties))
-    return note.text, note.title, note.kind, is_lifted, note.valid_from, note.valid_until, note.supersedes
+    trigger = note.kind == "skill" and dict(note.properties).get("description")
+    times = note.valid_from, note.valid_until
+    return note.text, note.title, note.kind, is_lifted, trigger, times, note.supersedes
 
 
 def _propose(gate: Gate, writer: Writer, id: str, markdown: str) -> Receipt:

@@ -27,6 +27,8 @@ def _run() -> None:
     if not arguments or not arguments[0] or arguments[0].startswith("-"):
         os.write(2, b"usage: afterword-hook HOST, with the payload on stdin. `afterword setup` wires it.\n")
         return
+    if env.get(wire.INSIDE):
+        return
     if arguments[1:2] == ["--home"] and arguments[2:]:
         env["AFTERWORD_HOME"] = arguments[2]
     home = env["AFTERWORD_HOME"] = os.path.abspath(

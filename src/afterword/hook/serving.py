@@ -4,9 +4,10 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 
-from afterword.api import background, hooks
+from afterword.api import background
 from afterword.api.home import Home
-from afterword.api.hooks import Reply
+from afterword.api.hooks import dispatch
+from afterword.api.hooks.calls import Reply
 from afterword.hook.warning import is_news
 from afterword.model.errors import AfterwordError, describe
 
@@ -25,7 +26,7 @@ def serve(
     home = None
     try:
         home = open_home()
-        reply = hooks.handle(home, env, host, payload, until, in_daemon=in_daemon)
+        reply = dispatch.handle(home, env, host, payload, until, in_daemon=in_daemon)
     except Exception as error:
         reply = Reply(warnings=[describe(error)])
         if home and not isinstance(error, AfterwordError | OSError):

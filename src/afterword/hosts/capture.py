@@ -24,7 +24,11 @@ from afterword.vault.checkout import Checkout
 _TURN_CHARS = 50_000
 _COMMAND_CHARS = 400
 _ERROR_LINES = 6
-_ERROR = re.compile(r"(?i)error|fail|fatal|exception|denied|not found|no such|cannot|panic|exit code")
+LINE_CHARS = 200
+ERROR = re.compile(
+    r"(?i)error|err!|fail|fatal|exception|denied|refused|not found|no such|no matches|cannot|can't"
+    r"|could not|unable|not allowed|in use|panic|exit code"
+)
 _COLOURS = re.compile(r"\x1b\[[\d;]{0,30}[A-Za-z]")
 _SLICE_BYTES = 2_000_000
 
@@ -49,12 +53,17 @@ def _cut(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[:limit] + " …"
 
 
-def _error_lines(output: str) -> str:
+def output_lines(output: str) -> list[str]:
+    """As they would be stored."""
     plain = redact(_COLOURS.sub("", output[:500_000]))
-    lines = [line.strip() for line in plain.splitlines() if line.strip()]
-    telling = [number for number, line in enumerate(lines) if _ERROR.search(line)]
+    return [line.strip()[:LINE_CHARS] for line in plain.splitlines() if line.strip()]
+
+
+def _error_lines(output: str) -> str:
+    lines = output_lines(output)
+    telling = [number for number, line in enumerate(lines) if ERROR.search(line)]
     kept = sorted({*telling[: _ERROR_LINES - 2], *range(len(lines))[-2:]})
-    return "\n".join(lines[number][:200] for number in kept)
+    return "\n".join(lines[number] for number in kept)
 
 
 def _short_form(event: Event, checkout: Checkout) -> Event:
@@ -62,7 +71,10 @@ def _short_form(event: Event, checkout: Checkout) -> Event:
         return msgspec.structs.replace(event, text=_cut(event.text, _TURN_CHARS))
     files = tuple(map(checkout.relative, event.files))
     text = " ".join(filter(None, (_cut(event.text, _COMMAND_CHARS), *files)))
-    return msgspec.structs.replace(event, text=text, files=files, error=_error_lines(event.error))
+    folder = checkout.relative(event.folder) if event.folder else "."
+    return msgspec.structs.replace(
+        event, text=text, files=files, folder="" if folder == "." else folder, error=_error_lines(event.error)
+    )
 
 
 class Capture:

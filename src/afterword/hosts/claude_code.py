@@ -1,5 +1,6 @@
 """Claude Code."""
 
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from afterword.model.text import FENCE
 
 NAME = "claude-code"
 _ALLOW_RULE = f"mcp__{SERVER}"
+_SKILL = re.compile(r"Base directory for this skill: .{0,500}[/\\]([^/\\\n]{1,100})$", re.M)
 _TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 _HOOKS = (
     Hook("SessionStart"),
@@ -66,6 +68,10 @@ class ClaudeReader(Reader):
         from_host = any(map(record.get, ("isMeta", "isCompactSummary", "isApiErrorMessage")))
         if not from_host and table(record.get("origin")).get("kind") != "task-notification":
             yield from self.turn(record, speaker, text_of(content))
+        elif (skill := _SKILL.match(text_of(content))) and not record.get(
+            "sourceToolUseID"
+        ):  # the user's /name
+            yield self._event(record, "user", skill[1], tool="Skill")
         for block in content if isinstance(content, list) else ():
             yield from self._tool(record, table(block))
 
@@ -108,4 +114,6 @@ def _wire(env: Mapping[str, str], install: Install | None) -> list[Rewrite]:
     ]
 
 
-HOST = Host(NAME, "Claude Code", "claude", _folder, "projects", "settings.json", ClaudeReader, _wire)
+HOST = Host(
+    NAME, "Claude Code", "claude", _folder, "projects", "settings.json", ClaudeReader, _wire, ".claude/skills"
+)

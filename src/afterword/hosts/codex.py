@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from urllib.parse import unquote
 
 from afterword.hosts import wiring
 from afterword.hosts.host import Host
@@ -34,7 +35,7 @@ _SPEAKERS = {
 }
 _CALLS = ("function_call", "custom_tool_call", "tool_call")
 _OUTPUTS = ("function_call_output", "custom_tool_call_output", "tool_result", "function_result")
-_EXIT_CODE = re.compile(r"(?:Exit code:|exited with code) (-?\d+)")
+_EXIT_CODE = re.compile(r"(?:[Ee]xit code:|exited with code) (-?\d+)")
 
 
 def _loaded(value: object) -> Record:
@@ -116,7 +117,8 @@ class CodexReader(Reader):
         if kind in _SPEAKERS:
             yield from self._message(record, _SPEAKERS[kind], text_of(item.get("content")))
         elif kind == "CommandExecution":
-            self.call(record, "", "Bash", {"command": item.get("command")})
+            folder = unquote(text_of(item.get("cwd")).removeprefix("file://"))
+            self.call(record, "", "Bash", {"command": item.get("command"), "workdir": folder})
         elif kind == "FileChange":
             changes = table(item.get("changes"))
             self.call(record, "", "apply_patch", {"changes": changes}, list(changes))
@@ -168,5 +170,6 @@ HOST = Host(
     "hooks.json",
     CodexReader,
     _wire,
+    ".agents/skills",
     "Codex runs no hook until you approve it: start `codex` and trust them at 'Hooks need review'.",
 )

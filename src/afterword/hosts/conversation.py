@@ -19,7 +19,7 @@ class Conversation(Struct, omit_defaults=True):
     told: list[str] = []
     """The memories that it was handed at its start."""
     ruled: list[str] = []
-    """Those that it was handed before an edit, each with a digest of the line."""
+    """Those that it was handed at a tool call, each with a digest of the line or the subagent's id."""
 
 
 def _path(state: Path, session: str) -> Path:

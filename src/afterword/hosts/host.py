@@ -21,5 +21,7 @@ class Host:
     reader: type[Reader]
     wire: Callable[[Mapping[str, str], Install | None], list[Rewrite]]
     """Its settings with Afterword in them or, given no install, without."""
+    skills: str
+    """Where it looks for skills, within a project or the user's home."""
     advice: str = ""
     """What the person still has to do after its hooks have changed."""

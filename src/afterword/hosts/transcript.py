@@ -175,7 +175,10 @@ class Reader:
         files = (*files_named(arguments), *changed)[:20]
         summary = "" if _PATCH in summary else summary
         error = output if failed else ""
-        yield self._event(record, "assistant", summary, tool=name, files=files, failed=failed, error=error)
+        folder = storable(text_of(arguments.get("workdir"))[:500])
+        yield self._event(
+            record, "assistant", summary, tool=name, files=files, folder=folder, failed=failed, error=error
+        )
 
 
 def is_our_tool(name: str) -> bool:

@@ -28,6 +28,8 @@ from afterword.vault.objects import Version
 from afterword.vault.scope import Head, Scope, parse
 
 FILE = "manifest-2.jsonl"
+CHECKED = "checked_by"
+"""The field of a record that a command succeeded."""
 # File times advance in ticks, so a second edit within one tick could leave the stamp unchanged.
 _SETTLED_NS = 50_000_000
 _RECORDS = ("doc", "checkpoint", "summary", "skill", "query", "notebook", "kpi", "goal", "dead-end")
@@ -75,7 +77,11 @@ class Card(Struct, frozen=True, array_like=True):
 
 def claims_of(note: Note) -> list[Claim]:
     """Only a statement can be given a new value. A record of something can't."""
-    return [] if note.kind in _RECORDS else claims_in(note.text)
+    return (
+        []
+        if note.kind in _RECORDS or CHECKED in dict(note.properties) or "lesson" in note.tags
+        else claims_in(note.text)
+    )
 
 
 def _card(entry: Entry, version: Version) -> Card:

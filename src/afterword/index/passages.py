@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from afterword.model.records import Note
+from afterword.model.records import INFERRED, Note
+from afterword.vault.checkpoints import AUTOMATIC
 
 SIZE = 700
-_BOOKKEEPING = ("branch", "commit", "uncommitted", "agent", "loaded_by", "automatic")
+_BOOKKEEPING = ("quote", "checked_by", "branch", "commit", "uncommitted", "agent", "loaded_by", "automatic")
 _BREAKS = ("\n\n", "\n", ". ", "。", "? ", "; ", ", ", " ")
 
 
@@ -65,6 +66,7 @@ def of_note(note: Note) -> list[Passage]:
     for headings, text in _sections(note.text):
         heading = " > ".join(name[:100] for name in dict.fromkeys(title + headings))
         passages += [Passage(piece, heading) for piece in cut(text.strip() or "".join(headings[-1:]))]
-    properties = "\n".join(f"{name}: {value}" for name, value in note.properties if name not in _BOOKKEEPING)
+    shown = () if note.channel in (AUTOMATIC, INFERRED) else note.properties
+    properties = "\n".join(f"{name}: {value}" for name, value in shown if name not in _BOOKKEEPING)
     passages += [Passage(piece, note.title) for piece in cut(properties)]
     return passages or [Passage(note.title)]

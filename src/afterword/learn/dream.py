@@ -1,45 +1,171 @@
-"""Proposing that duplicates be merged. It works on a branch, and deletes nothing."""
+"""Tidying one project's memories: duplicates, replacements, conflicts and links.
 
-from collections import defaultdict
+It works on a branch, and deletes nothing.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from math import log, sqrt
+from typing import Literal
+
+from msgspec import Struct
 
 from afterword.gate import branching, memories
 from afterword.gate.gate import Gate
 from afterword.index.standing import Filed
-from afterword.model.records import Caller
+from afterword.learn.material import telling_terms
+from afterword.learn.quotes import KINDS
+from afterword.llm.model import Model
+from afterword.llm.seams import Seam
+from afterword.model.errors import Refused
+from afterword.model.learning import Dropped, Learned
+from afterword.model.records import INFERRED, Caller
 from afterword.vault import frontmatter, refs
+from afterword.vault.checkpoints import AUTOMATIC
+from afterword.vault.scope import parse
 
 BRANCH = "dream"
+Likeness = Callable[[Sequence[str]], Sequence[Sequence[float]]]
+"""The cosine of each pair of texts."""
+_Additions = defaultdict[str, defaultdict[str, list[str]]]
+"""For each memory, what is added to each of its lists."""
+_MEMORIES = 500
+_PAIRS = 40
+_NEIGHBOURS = 2
+_BY_WORDS, _BY_MEANING = 0.2, 0.5
 
 
-def _duplicates(gate: Gate) -> list[list[Filed]]:
+class _Relation(Struct):
+    relation: Literal["duplicate", "replaces", "conflict", "related", "unrelated"]
+
+
+_RELATE = Seam(
+    "relate",
+    "Say how the newer of two memories of one project relates to the older. duplicate: either could be "
+    "dropped with "
+    "no loss. replaces: the newer gives a new value for the same thing. conflict: both can't be true, and "
+    "neither "
+    "is plainly an update. related: whoever needs one should also see the other. Otherwise, or in doubt: "
+    "unrelated.",
+    _Relation,
+    200,
+)
+
+
+def _holding(gate: Gate) -> list[Filed]:
+    """Newest first."""
+    standing = gate.standing()
+    own = (
+        standing.filed[id] for id in gate.scope.heads.keys() & standing.filed.keys() - standing.states.keys()
+    )
+    return sorted(
+        (each for each in own if not each.card.is_linked),
+        key=lambda each: (int(each.start.timestamp()), each.head.put.clock),
+    )[::-1]
+
+
+def _merit(each: Filed) -> tuple[bool, bool, int]:
+    return each.head.put.trust == "verified", each.card.pinned, each.head.put.clock
+
+
+def _duplicates(holding: Sequence[Filed]) -> list[list[Filed]]:
     """Memories of one kind that differ only in case, spacing or punctuation; the one to keep comes first."""
-    standing, groups = gate.standing(), defaultdict(list)
-    for id in gate.scope.heads.keys() & standing.filed.keys() - standing.states.keys():
-        card = standing.filed[id].card
-        if card.value.length and not card.is_linked and card.kind not in ("checkpoint", "kpi"):
-            groups[card.kind, card.value].append(standing.filed[id])
-
-    def merit(each: Filed) -> tuple[bool, bool, int]:
-        return each.head.put.trust == "verified", each.card.pinned, each.head.put.clock
-
-    return [sorted(group, key=merit, reverse=True) for group in groups.values() if len(group) > 1]
+    groups = defaultdict(list)
+    for each in holding:
+        if each.card.value.length and each.card.kind not in ("checkpoint", "kpi", "summary", "skill"):
+            groups[each.card.kind, each.card.value].append(each)
+    return [sorted(group, key=_merit, reverse=True) for group in groups.values() if len(group) > 1]
 
 
-def dream(gate: Gate, caller: Caller) -> int:
-    """Returns how many duplicates the branch supersedes. It waits while an earlier dream is unmerged."""
+def _pairs(some: Sequence[Filed], likeness: Likeness | None) -> Iterator[tuple[Filed, Filed]]:
+    """Each memory, newest first, with the older ones that are most like it."""
+    texts = [each.card.text or "" for each in some]
+    terms, cosines = [*map(telling_terms, texts)], likeness(texts) if likeness and texts else None
+    rarity = {
+        term: log(1 + len(some) / count) for term, count in Counter(t for each in terms for t in each).items()
+    }
+    sizes = [sqrt(sum(rarity[term] for term in sorted(each))) or 1 for each in terms]
+
+    def nearness(one: int, other: int) -> float:
+        shared = sum(rarity[term] for term in sorted(terms[one] & terms[other])) / sizes[one] / sizes[other]
+        return max(shared / _BY_WORDS, cosines[one][other] / _BY_MEANING if cosines else 0)
+
+    for one, newer in enumerate(some):
+        near = sorted(((nearness(one, other), other) for other in range(one + 1, len(some))), reverse=True)
+        for older in (some[other] for score, other in near[:_NEIGHBOURS] if score >= 1):
+            if older.card.id not in newer.card.links and newer.card.id not in older.card.links:
+                yield newer, older
+
+
+def _consult(holding: Sequence[Filed], model: Model, likeness: Likeness | None, added: _Additions) -> None:
+    gone = {id for lists in added.values() for id in lists["supersedes"]}
+    stated = (each for each in holding if each.card.kind in ("note", *KINDS) and each.card.text)
+    some = [each for each in stated if each.head.put.channel != AUTOMATIC and each.card.id not in gone][
+        :_MEMORIES
+    ]
+    for newer, older in islice(_pairs(some, likeness), _PAIRS):
+        if not gone.isdisjoint(ids := (newer.card.id, older.card.id)):
+            continue
+        message = {
+            name: {
+                "kind": each.card.kind,
+                "date": f"{each.start:%Y-%m-%d}",
+                "text": (each.card.text or "")[:2000],
+            }
+            for name, each in (("older", older), ("newer", newer))
+        }
+        relation = answer.relation if (answer := model.decide(_RELATE, message, ids)) else "unrelated"
+        keeper, other = (
+            sorted((newer, older), key=_merit, reverse=True) if relation == "duplicate" else (newer, older)
+        )
+        overrules_a_person = other.head.put.trust == "verified" != keeper.head.put.trust
+        if relation in ("duplicate", "replaces") and not overrules_a_person:
+            added[keeper.card.id]["supersedes"].append(other.card.id)
+            gone.add(other.card.id)
+        elif relation == "related":
+            added[newer.card.id]["links"].append(older.card.id)
+        elif relation != "unrelated":
+            for one, another in (ids, ids[::-1]):
+                added[one]["links"].append(another)
+                added[one]["tags"].append("conflict")
+
+
+def dream(
+    gate: Gate, caller: Caller, model: Model | None = None, likeness: Likeness | None = None
+) -> Learned:
+    """It waits while an earlier dream is neither merged nor dropped."""
     gate.sync()
     if earlier := refs.named(refs.load(gate.scope.refs), BRANCH):
         pending = branching.plan_merge(gate, gate.scope.at(earlier.point))
         if pending.changed or pending.conflicts:
-            return 0
-    if not (groups := _duplicates(gate)):
-        return 0
+            return Learned(
+                branch=BRANCH, warnings=["the last dream is still waiting. Merge or delete its branch first."]
+            )
+    holding, added = _holding(gate), _Additions(lambda: defaultdict(list))
+    for keeper, *rest in _duplicates(holding):
+        added[keeper.card.id]["supersedes"] += [each.card.id for each in rest]
+    if model:
+        _consult(holding, model, likeness, added)
+        caller = Caller("script", INFERRED, model.name)
+    if not added:
+        return Learned()
     if earlier:
         branching.delete(gate, caller, earlier.kind, BRANCH)
     view = gate.at(branching.create(gate, caller, "branch", BRANCH, refs.HEAD).point, gate.outer)
+    found = Learned(branch=BRANCH)
+    for id, lists in added.items():
+        try:
+            _add(view, caller, id, lists)
+            found.stored.append(id)
+        except Refused as refusal:
+            found.dropped.append(Dropped(id, str(refusal)))
+    return found
+
+
+def _add(view: Gate, caller: Caller, id: str, lists: dict[str, list[str]]) -> None:
     with view.open(caller) as writer:
-        for keeper, *rest in groups:
-            id, replaced = keeper.card.id, [*keeper.card.supersedes, *(each.card.id for each in rest)]
-            markdown = frontmatter.with_fields(memories.as_written(view, id), {"supersedes": replaced})
-            memories.rewrite(view, writer, id, markdown, keeper.head.put.trust, BRANCH)
-    return sum(len(group) - 1 for group in groups)
+        note = parse(memories.current(view, id))
+        fields = {name: list(dict.fromkeys((*getattr(note, name), *more))) for name, more in lists.items()}
+        markdown = frontmatter.with_fields(memories.as_written(view, id), fields)
+        memories.rewrite(view, writer, id, markdown, view.scope.heads[id].put.trust, BRANCH)

@@ -2,62 +2,30 @@
 
 import os
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from sqlite3 import Connection
 from typing import TypeVar
 
-import msgspec
-
 from afterword.ledger.schema import MIGRATIONS
 from afterword.model.errors import AfterwordError
 from afterword.vault import files
+from afterword.vault.sqlite import IN_MEMORY, connect, delete, fault
 
 T = TypeVar("T")
 FILE = "ledger.db"
-AMONG = "IN (SELECT value FROM json_each(?))"
-"""Its parameter is made by `listed`."""
 DAY = 86400
 _BRIEFLY = 0.01
 _PATIENTLY = 10
 
 
-def listed(values: Iterable[object]) -> str:
-    return msgspec.json.encode(list(values)).decode()
-
-
 def _connect(path: Path | str, wait: float) -> Connection:
-    database = sqlite3.connect(path, wait, isolation_level=None, check_same_thread=False)
-    try:
-        _migrate(database)
-        database.executescript(
-            "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
-            "PRAGMA wal_autocheckpoint = 200; PRAGMA journal_size_limit = 4000000"
-        )
-    except sqlite3.Error:
-        database.close()
-        raise
-    database.row_factory = sqlite3.Row
+    database = connect(path, MIGRATIONS, wait)
+    database.executescript(
+        "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 200; PRAGMA journal_size_limit = 4000000"
+    )
     return database
-
-
-def _migrate(database: Connection) -> None:
-    def version() -> int:
-        return int(database.execute("PRAGMA user_version").fetchone()[0])
-
-    while (current := version()) < len(MIGRATIONS):
-        try:
-            database.execute("PRAGMA journal_mode = WAL")
-            database.executescript(
-                f"BEGIN IMMEDIATE; {MIGRATIONS[current]} PRAGMA user_version = {current + 1}; COMMIT"
-            )
-        except sqlite3.OperationalError:
-            database.rollback()
-            if version() == current:  # else another process got there first
-                raise
-    if current > len(MIGRATIONS):
-        raise sqlite3.DatabaseError("it was written by a newer Afterword")
 
 
 class Ledger:
@@ -101,15 +69,15 @@ class Ledger:
             if self.path.exists():
                 yield self._open(_PATIENTLY)
             else:
-                with closing(_connect(":memory:", 0)) as empty:
+                with closing(_connect(IN_MEMORY, 0)) as empty:
                     yield empty
         except sqlite3.Error as error:
             self.close()
-            raise AfterwordError(self._advice(error)) from None
+            raise fault(self.path, error, "Delete it to start a new one; no memory is lost with it") from None
 
-    def _advice(self, fault: object) -> str:
-        cure = "Try again" if "locked" in str(fault) else "Delete it to start a new one"
-        return f"{self.path} can't be used ({fault}). {cure}; no memory is lost with it."
+    def delete(self) -> None:
+        self.close()
+        delete(self.path)
 
     def copy_to(self, path: Path) -> None:
         """As it is at one moment. One that can't be read is left out."""

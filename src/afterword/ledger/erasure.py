@@ -1,9 +1,10 @@
 """Clearing what was erased from the ledger's every page."""
 
 from collections.abc import Callable, Collection, Sequence
-from sqlite3 import Connection, OperationalError
+from sqlite3 import Connection
 
-from afterword.ledger.database import AMONG, DAY, listed
+from afterword.ledger.database import DAY
+from afterword.vault.sqlite import AMONG, flush, listed
 
 
 def erase(
@@ -31,5 +32,4 @@ def erase(
             database.execute(f"DELETE FROM {table} WHERE memory_id {AMONG}", [gone])
         database.execute(f"UPDATE candidates SET consumed_by = NULL WHERE consumed_by {AMONG}", [gone])
         database.execute(f"UPDATE recalls SET query = '' WHERE project {AMONG} AND query != ''", [among])
-    if database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-        raise OperationalError("it is locked by a reader")
+    flush(database)

@@ -7,14 +7,14 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from afterword.ledger import sessions
-from afterword.ledger.database import AMONG, listed
 from afterword.ledger.sessions import Visit
 from afterword.model.results import Hit
 from afterword.model.settings import CONTROL
+from afterword.vault.sqlite import AMONG, listed
 
 Status = Literal["delivered", "empty", "failed", "held out", "lost"]
 """A reply is lost if the host had stopped waiting for it."""
-HOOKS = ("start", "prompt", "edit")
+HOOKS = ("start", "prompt", "edit", "failure")
 KINDS = (*HOOKS, "search", "recall", "resume", "tried", "why")
 BY_RULE = "rule"
 SCREENED = ("superseded", "expired", "future", "held", "forgotten", "rejected", "erased", "outdated")
@@ -81,7 +81,7 @@ def record(database: Connection, visit: Visit, recall: Recall) -> None:
         "channel": visit.caller.channel,
         "surfaced": len(best),
         "delivered": sum(id in recall.delivered for id in best),
-        "ranked": any(map(is_rankable, best.values())),
+        "ranked": recall.status in ("delivered", "empty") and any(map(is_rankable, best.values())),
     }
     del values["candidates"]
     number = database.execute(
@@ -104,8 +104,12 @@ def _stored(candidate: Candidate, recall: Recall) -> tuple[object, ...]:
     return id, retriever, score, confidence, msgspec.json.encode(features).decode(), withheld, boost, team
 
 
+def expire_text(database: Connection, before: float) -> None:
+    database.execute("UPDATE recalls SET query = '' WHERE NOT expired AND at < ? AND query != ''", [before])
+
+
 def expire(database: Connection, before: float, most: int) -> bool:
-    """Whether there may be more. A recall that led to a use stays, without its text, for the experiments."""
+    """Whether there may be more. One that had an outcome stays, without its text, for the experiments."""
     old = "SELECT number FROM recalls WHERE NOT expired AND at < ? LIMIT ?"
     if not (numbers := [number for (number,) in database.execute(old, [before, most])]):
         return False

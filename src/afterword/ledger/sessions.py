@@ -7,8 +7,8 @@ from pathlib import Path
 from sqlite3 import Connection, Row
 from typing import NamedTuple
 
-from afterword.ledger.database import AMONG, listed
 from afterword.model.records import Caller
+from afterword.vault.sqlite import AMONG, listed
 
 GAP = 30 * 60
 _ANY_HOST = "agent"
@@ -119,6 +119,11 @@ def close_orphans(database: Connection, at: float) -> None:
             database.execute(
                 "UPDATE sessions SET ended = seen, orphaned = conversation != '' WHERE id = ?", [id]
             )
+
+
+def release_open(database: Connection) -> None:
+    """Take the unfinished conversations of both arms out of a holdout that is stopped or changed."""
+    database.execute("UPDATE sessions SET holdout = 0, held_out = 0 WHERE ended IS NULL AND holdout")
 
 
 def every_project(database: Connection) -> list[str]:

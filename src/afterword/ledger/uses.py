@@ -5,8 +5,8 @@ from sqlite3 import Connection
 from typing import Literal, NamedTuple
 
 from afterword.ledger import sessions
-from afterword.ledger.database import AMONG, listed
 from afterword.ledger.sessions import Visit
+from afterword.vault.sqlite import AMONG, listed
 
 
 class Use(NamedTuple):
@@ -14,7 +14,7 @@ class Use(NamedTuple):
     how: Literal["opened", "cited", "consumed"]
     at: float
     turn_since: float | None = None
-    """For a citation: the recalls from this time on belong to its turn."""
+    """A citation's turn has the recalls from this time on. A consumption's recall is of this time."""
     transcript: str | None = None
     offset: int | None = None
 
@@ -41,28 +41,37 @@ def withdraw(database: Connection, session: int, transcript: str, offset: int) -
 def _credit(database: Connection, session: int, memory_id: str) -> None:
     """Worked out afresh from all the uses, so that no order or repetition of them changes the result.
 
-    An open goes to the last recall that delivered the memory, and a citation to those of its turn.
+    A use speaks for the last recall that delivered the memory, and for a later one that only surfaced it.
+    A citation also speaks for the rest of its turn, and a consumption only for the recall that it names.
     """
     pair = {"session": session, "memory": memory_id}
     uses = "FROM uses u WHERE u.session = :session AND u.memory_id = :memory AND u.at >= r.at"
     rows = database.execute(
         f"""SELECT recall, rank, r.at, c.delivered, opened, cited, used_after,
-                (SELECT min(u.at) {uses}), (SELECT min(u.at) {uses} AND how = 'opened'),
-                EXISTS (SELECT 1 {uses} AND how = 'cited' AND turn_since <= r.at)
+                (SELECT min(u.at) {uses} AND how != 'consumed'), (SELECT min(u.at) {uses} AND how = 'opened'),
+                (SELECT min(u.at) {uses} AND how = 'cited' AND turn_since <= r.at),
+                (SELECT min(u.at) {uses} AND how = 'consumed' AND turn_since = r.at)
             FROM candidates c JOIN recalls r ON number = recall
             WHERE c.session = :session AND memory_id = :memory ORDER BY r.at DESC""",
         pair,
     ).fetchall()
-    next_delivery = float("inf")
-    for recall, rank, at, delivered, *before, first_use, first_open, in_turn in rows:
-        opened = delivered and first_open is not None and first_open < next_delivery
-        after = [int(opened), int(delivered and in_turn), None if first_use is None else first_use - at]
+    next_delivery = next_recall = float("inf")
+    for recall, rank, at, delivered, *before, first_use, first_open, in_turn, consumption in rows:
+        until = next_delivery if delivered else next_recall
+        own = [
+            first_use if first_use and first_use < until else None,
+            in_turn if delivered else None,
+            consumption,
+        ]
+        used_at = min(filter(None, own), default=None)
+        opened = bool(delivered and first_open and first_open < until)
+        after = [opened, bool(delivered and in_turn), used_at and used_at - at]
         if after != before:
             database.execute(
                 "UPDATE candidates SET opened = ?, cited = ?, used_after = ? WHERE recall = ? AND rank = ?",
                 [*after, recall, rank],
             )
-        next_delivery = at if delivered else next_delivery
+        next_delivery, next_recall = at if delivered else next_delivery, at
 
 
 def opened(database: Connection, visit: Visit, memory_id: str) -> None:
@@ -71,12 +80,13 @@ def opened(database: Connection, visit: Visit, memory_id: str) -> None:
 
 def consume(database: Connection, visit: Visit, recall_id: str, cited: Collection[str], by: str) -> None:
     """The first citation of a row stands. With no `recall_id`, it is this session's latest recall of each."""
-    session, consumed = sessions.join(database, visit), []
+    session = sessions.join(database, visit)
     which = "r.id = ?" if recall_id else "c.session = ? AND c.delivered"
     for memory_id in cited:
         row = database.execute(
-            f"""SELECT recall, rank, consumed FROM candidates c JOIN recalls r ON number = recall
-                WHERE {which} AND memory_id = ? AND project {AMONG} ORDER BY recall DESC""",
+            f"""SELECT recall, rank, consumed, r.at, r.session, conversation
+                FROM candidates c JOIN recalls r ON number = recall JOIN sessions s ON s.id = r.session
+                WHERE {which} AND memory_id = ? AND r.project {AMONG} ORDER BY recall DESC""",
             [recall_id or session, memory_id, listed(visit.projects)],
         ).fetchone()
         if row and not row["consumed"]:
@@ -85,5 +95,6 @@ def consume(database: Connection, visit: Visit, recall_id: str, cited: Collectio
                    WHERE recall = ? AND rank = ?""",
                 [visit.at, by, row["recall"], row["rank"]],
             )
-            consumed.append(Use(memory_id, "consumed", visit.at))
-    add(database, session, consumed)
+            # Knowing a recall's id is better proof of one conversation than nearness in time.
+            where = session if row["conversation"] and visit.caller.session else row["session"]
+            add(database, where, [Use(memory_id, "consumed", visit.at, row["at"])])

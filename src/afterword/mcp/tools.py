@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from afterword.api.memory import Memory
 from afterword.model.errors import AfterwordError, UsageError
+from afterword.model.learning import Claim
 from afterword.model.records import KINDS
 from afterword.model.results import Receipt
 
@@ -88,6 +89,10 @@ class _Checkpoint(Struct, forbid_unknown_fields=True):
     files: list[str] | str = []
 
 
+class _Distil(Struct, forbid_unknown_fields=True):
+    claims: list[Claim] = []
+
+
 class _Resume(Struct, forbid_unknown_fields=True):
     task: str = ""
     budget: int | None = None
@@ -151,6 +156,13 @@ def _link(memory: Memory, call: _Link) -> dict[str, Any]:
 def _tried(memory: Memory, call: _Tried) -> dict[str, Any]:
     found = memory.tried(call.approach)
     return {"recall_id": found.recall_id, "hits": [*map(_brief, found.hits)]}
+
+
+def _distil(memory: Memory, call: _Distil) -> dict[str, Any]:
+    if not call.claims:
+        return {"turns": msgspec.to_builtins(memory.turns())}
+    found = memory.distil(call.claims)
+    return {"stored": found.stored, "dropped": msgspec.to_builtins(found.dropped)}
 
 
 def _observations(memory: Memory, call: _Observations) -> dict[str, Any]:
@@ -237,6 +249,24 @@ TOOLS = {
         {"source": _TEXT, "target": _TEXT, **_CITING},
         _Link,
         _link,
+    ),
+    "distil": Tool(
+        "Save what this session showed. Call it bare for the turns, then with claims that cite them.",
+        {
+            "claims": {
+                "type": "array",
+                "items": {
+                    "type": "object",
+                    "properties": {
+                        **dict.fromkeys(("text", "kind", "turn", "quote"), _TEXT),
+                        "command": _TEXT | {"description": "to verify: what succeeded in that turn"},
+                    },
+                    "required": ["text", "turn"],
+                },
+            }
+        },
+        _Distil,
+        _distil,
     ),
     "recall_observations": Tool(
         "List what was recalled, and whether it was used.",

@@ -11,7 +11,11 @@ from afterword.model.errors import Refused
 
 KINDS = ("note", "fact", "decision", "preference", "dead-end", "procedure", "rule", "goal", "kpi",
          "checkpoint", "summary", "skill", "doc", "query", "notebook")  # fmt: skip
+SHELLS = ("bash", "shell", "exec_command", "local_shell")
+EDITORS = ("edit", "multiedit", "write", "notebookedit", "apply_patch")
 EVENT_KINDS = ("turn", "tool")
+INFERRED = "model"
+"""The channel of what a language model wrote."""
 TRUST = ("candidate", "asserted", "verified", "disputed", "rejected")
 
 
@@ -63,6 +67,8 @@ class Event(Struct, frozen=True, omit_defaults=True, kw_only=True):
     branch: str = ""
     tool: str = ""
     files: tuple[str, ...] = ()
+    folder: str = ""
+    """Where a command ran, if the call said and that is not the top of the repository."""
     failed: bool = False
     error: str = ""
     derived: bool = False
@@ -75,13 +81,22 @@ class Event(Struct, frozen=True, omit_defaults=True, kw_only=True):
         return "tool" if self.tool else "turn"
 
     @property
+    def is_command(self) -> bool:
+        return self.tool.lower() in SHELLS and bool(self.text) and not self.files
+
+    @property
+    def is_edit(self) -> bool:
+        """A patch may come through the shell."""
+        return self.tool.lower() in (*EDITORS, *SHELLS) and bool(self.files) and not self.failed
+
+    @property
     def shown(self) -> str:
         if not self.tool:
             return self.text
         return f"{self.tool}: {self.text}" + (f"\nfailed: {self.error}" if self.failed else "")
 
 
-_HOST_MARKS = {
+HOST_MARKS = {
     "CODEX_SESSION_ID": "codex",
     "CODEX_THREAD_ID": "codex",
     "CODEX_SANDBOX": "codex",
@@ -112,7 +127,7 @@ class Caller:
 
     @classmethod
     def of(cls, channel: str, env: Mapping[str, str], *, terminal: bool = False) -> "Caller":
-        host = next((host for mark, host in _HOST_MARKS.items() if env.get(mark)), None)
+        host = next((host for mark, host in HOST_MARKS.items() if env.get(mark)), None)
         if host or channel in ("mcp", "hook"):
             session = env.get("CODEX_SESSION_ID") or env.get("CLAUDE_CODE_SESSION_ID") or ""
             return cls("agent", channel, host or "agent", session)

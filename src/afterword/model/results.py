@@ -136,6 +136,19 @@ class HostStatus(Struct, frozen=True):
     last_capture: datetime | None
 
 
+class Meter(Struct, frozen=True, kw_only=True):
+    """The language model, and what it has cost today."""
+
+    model: str
+    tokens: int
+    cap: int
+    calls: int
+    waiting: int
+    failed: int
+    paused_until: datetime | None
+    reason: str
+
+
 class Status(Coverage, frozen=True, kw_only=True):
     version: str
     home: str
@@ -145,6 +158,7 @@ class Status(Coverage, frozen=True, kw_only=True):
     """Its process id, if it is running."""
     paused: list[str]
     hosts: list[HostStatus]
+    model: Meter | None
 
 
 class Check(Struct, frozen=True):

@@ -12,6 +12,7 @@ from afterword.model.errors import AfterwordError
 ON_OR_OFF = {"on": True, "yes": True, "true": True, "off": False, "no": False, "false": False}
 
 
+Mode = Literal["replay", "replay-only", "live"]
 CONTROL = "none"
 """The variant that is the shipped ranker and nothing else."""
 
@@ -45,6 +46,17 @@ class Settings(Struct, frozen=True, kw_only=True):
     interleave: str = ""
     holdout: Annotated[float, Meta(ge=0, le=0.5)] = 0
     variants: dict[str, Variant] = {}
+    model: str = ""
+    model_url: str = ""
+    model_key: str = ""
+    model_tokens: Annotated[int, Meta(ge=0)] = 200_000
+    model_seconds: Annotated[float, Meta(gt=0, le=3600)] = 120
+    model_mode: Mode = "replay"
+    skills_in: Literal["project", "home"] = "project"
+
+    @property
+    def has_model(self) -> bool:
+        return self.model != "off" and bool(self.model or self.model_url)
 
     @property
     def config(self) -> Path:

@@ -80,6 +80,10 @@ class Rulings:
     def has_erased(self, event: str, session: str) -> bool:
         return bool(self.erased_ids) and not self.erased_ids.isdisjoint((event, session_key(session)))
 
+    def has_erased_source(self, source: str) -> bool:
+        """An id, or a session as a memory's `sources` name one."""
+        return self.has_erased(source, source.removeprefix("session:"))
+
     def bars(self, event: Event) -> bool:
         """Raw history may hold a rejected value, but not an erased one."""
         return self.has_erased(event.id, event.session) or bool(self.erased_values.find(event.shown))

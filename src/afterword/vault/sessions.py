@@ -59,6 +59,12 @@ def events_in(paths: Iterable[Path]) -> Iterator[Event]:
     return (event for path in paths for _, event in read(path) if event)
 
 
+def last_events(path: Path, size: int) -> list[Event]:
+    """Those within so many bytes of the end."""
+    start = max(path.stat().st_size - size, 0) if path.exists() else 0
+    return [event for _, event in read(path, start) if event]
+
+
 def paths(scope: Scope) -> list[Path]:
     return [*map(scope.file, stamps(scope))]
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Self
 
-from afterword.api import residue
+from afterword.api import residue, skills
 from afterword.api.workspace import Workspace
 from afterword.model.errors import AfterwordError, UsageError, describe
 from afterword.model.times import iso
@@ -43,6 +43,14 @@ class Handle:
                 raise UsageError(f"{error.object[:80]!r} is not valid Unicode. Give it as UTF-8.") from None
             except OSError as error:
                 raise AfterwordError(describe(error)) from error
+
+    @contextmanager
+    def _rule(self, *, yes: bool = False) -> Iterator[Workspace]:
+        """For what may approve or take back a skill, which the hosts' folders must then follow."""
+        with self._use(yes=yes) as workspace:
+            yield workspace
+            with suppress(AfterwordError, OSError):
+                skills.install(workspace)
 
     def __enter__(self) -> Self:
         return self

@@ -42,12 +42,12 @@ class Layering(Handle):
 
         Where both sides changed a memory, `take` its version or `keep` ours.
         """
-        with self._use(yes=yes) as workspace:
+        with self._rule(yes=yes) as workspace:
             return layers.merge(workspace, branch, many(take), many(keep), dry_run=dry_run)
 
     def undo(self, entry: str, *, dry_run: bool = False, yes: bool = False) -> Undoing:
         """Undo an entry of the log, or a whole operation such as an import."""
-        with self._use(yes=yes) as workspace:
+        with self._rule(yes=yes) as workspace:
             return layers.undo(workspace, entry, dry_run=dry_run)
 
     def compact(self, *, before: Time | None = None, dry_run: bool = False, yes: bool = False) -> Compaction:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from afterword.api import experimenting
 from afterword.api.front.handle import Handle, Place, Time
 from afterword.experiments import holdout, scoring
-from afterword.ledger import observations
+from afterword.ledger import observations, sessions
 from afterword.ledger.database import DAY
 from afterword.model import limits
 from afterword.model.errors import UsageError
@@ -111,8 +111,10 @@ class Measuring(Handle):
             if share:
                 _within("the share", share, 0.5)
                 experimenting.require_ledger(workspace, "holdout")
-            if share is not None:
+            if share is not None and share != workspace.home.settings.holdout:
                 experimenting.configure(workspace, "start or stop a holdout", {"holdout": share or None})
+                with workspace.home.ledger.insisting() as database:
+                    sessions.release_open(database)
             with experimenting.ledger(workspace, all_projects=True) as (database, _):
                 found = holdout.report(database, workspace.home.settings.holdout)
             return replace(found, warnings=experimenting.warnings(workspace))

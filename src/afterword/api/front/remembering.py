@@ -140,7 +140,7 @@ class Remembering(Handle):
         yes: bool = False,
     ) -> Receipt:
         """Change what is given, and leave the rest of the file as it is. `section` names a heading."""
-        with self._use(yes=yes) as workspace:
+        with self._rule(yes=yes) as workspace:
             values: dict[str, Value] = {
                 "kind": kind and memories.kind_named(workspace, kind),
                 "title": title,
@@ -161,5 +161,5 @@ class Remembering(Handle):
 
     def forget(self, id: str, *, undo: bool = False) -> Receipt:
         """Take a memory or a turn out of search and recall; `undo` brings it back."""
-        with self._use() as workspace:
+        with self._rule() as workspace:
             return memories.forget(workspace, id, undo=undo)

@@ -14,17 +14,17 @@ from afterword.vault import kinds
 class Ruling(Handle):
     def retract(self, id: str, *, since: Time | None = None, yes: bool = False) -> Receipt:
         """Say that a memory is no longer true, with nothing to replace it. It stays in the history."""
-        with self._use(yes=yes) as workspace:
+        with self._rule(yes=yes) as workspace:
             return reviewing.retract(workspace, id, parse_time(since) if since else None)
 
     def reject(self, id: str = "", *, text: str | None = None, yes: bool = False) -> Receipt:
         """Say that a value is wrong. No route can store it again until its tombstone is lifted."""
-        with self.at(None)._use(yes=yes) as workspace:
+        with self.at(None)._rule(yes=yes) as workspace:
             return reviewing.reject(workspace, id, text)
 
     def lift(self, id: str = "", *, text: str | None = None, yes: bool = False) -> Receipt:
         """Allow a rejected or erased value again, by its text or its memory, session or journal entry."""
-        with self.at(None)._use(yes=yes) as workspace:
+        with self.at(None)._rule(yes=yes) as workspace:
             return reviewing.lift(workspace, id, text)
 
     def erase(
@@ -57,12 +57,12 @@ class Ruling(Handle):
         self, id: str, text: str | None = None, *, keep_both: bool = False, yes: bool = False
     ) -> Receipt:
         """Verify a memory, with new text if given, in place of what it contests; or carry out a proposal."""
-        with self._use(yes=yes) as workspace:
+        with self._rule(yes=yes) as workspace:
             return reviewing.approve(workspace, id, text, keep_both=keep_both)
 
     def decline(self, id: str, *, yes: bool = False) -> Receipt:
         """Reject a memory that is held, or drop a proposal."""
-        with self._use(yes=yes) as workspace:
+        with self._rule(yes=yes) as workspace:
             return reviewing.decline(workspace, id)
 
     def kinds(self) -> dict[str, dict[str, tuple[str, ...] | None]]:

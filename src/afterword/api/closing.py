@@ -1,0 +1,99 @@
+"""What is drawn from a session, as it goes and at its end: a checkpoint, lessons, a summary, model jobs."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+
+from afterword.api.home import Home
+from afterword.api.workspace import Workspace
+from afterword.auto import log
+from afterword.continuity import saving
+from afterword.hosts.following import Followed
+from afterword.model.errors import AfterwordError, Busy, describe
+from afterword.model.records import Caller
+from afterword.vault import sessions
+from afterword.vault.checkout import inspect
+from afterword.vault.projects import Project
+
+_TAIL_BYTES = 200_000
+
+
+def _project(home: Home, followed: Followed) -> Project | None:
+    return Workspace(
+        home, Caller("agent", "hook", followed.host), followed.cwd, followed.project
+    ).find_project()
+
+
+def _do(home: Home, project: Project, switch: str, work: Callable[[], int]) -> None:
+    try:
+        if home.switches().is_on(switch) and (count := work()):
+            log.record(home.vault, switch, f"n={count:d}", project.name)
+    except Busy:
+        raise
+    except AfterwordError as error:
+        log.record(home.vault, switch, log.FAILED + describe(error), project.name)
+
+
+def _queue(home: Home, project: Project, name: str, *, ended: bool) -> None:
+    if home.settings.has_model:
+        from afterword.api import learning
+
+        learning.queue_for_session(home, project, name, ended=ended)
+
+
+def after_turn(home: Home, followed: Followed, wait: float) -> None:
+    """Only the end of the session's file is read, so a turn costs the same however long it has run."""
+    name = sessions.name_of(followed.host, followed.mark.context.session)
+    with suppress(AfterwordError):
+        if not (project := _project(home, followed)):
+            return
+        gate = home.gate(project)
+        latest = sessions.last_events(gate.scope.file(name), _TAIL_BYTES)
+        if any(event.failed for event in latest):
+            from afterword.learn import lessons, material
+
+            _do(
+                home,
+                project,
+                "lessons",
+                lambda: len(lessons.keep(gate, material.standing_events(gate, latest), wait)),
+            )
+        _queue(home, project, name, ended=False)
+
+
+def close(home: Home, followed: Followed, wait: float, *, always: bool = False) -> None:
+    """If it can't be done now, the session stays open. `always` is for a checkpoint before a compaction."""
+    from afterword.learn import lessons, material, summaries
+
+    host, session, project = followed.host, followed.mark.context.session, None
+    with suppress(AfterwordError):  # a folder that may not use its project has been told so by each hook
+        project = _project(home, followed)
+    if project:
+        gate, name = home.gate(project), sessions.name_of(host, session)
+        events = cache(lambda: material.events_of(gate, gate.scope.file(name)))
+        try:
+            _do(
+                home,
+                project,
+                "checkpoint",
+                lambda: saving.save_automatic(gate, host, session, wait, always=always),
+            )
+            _do(home, project, "lessons", lambda: len(lessons.keep(gate, events(), wait)))
+            _do(home, project, "summary", lambda: summaries.keep(gate, events(), wait))
+        except Busy:
+            return
+    home.following.close(followed.key)
+    if project:
+        _queue(home, project, name, ended=True)
+
+
+def close_others(workspace: Workspace, wait: float) -> None:
+    """Sessions in this checkout that never said that they had ended."""
+    home, here = workspace.home, inspect(workspace.cwd).folder
+    for followed in home.following.unclosed():
+        is_other = (
+            followed.mark.context.session != workspace.caller.session
+            and followed.vault == home.settings.vault
+        )
+        if is_other and inspect(followed.cwd).folder == here:
+            close(home, followed, wait)

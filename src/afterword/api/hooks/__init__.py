@@ -1,0 +1,1 @@
+"""Answering the hosts' hooks."""

@@ -1,0 +1,109 @@
+"""One call of a hook, and its reply."""
+
+import json
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from afterword.api import recording
+from afterword.api.home import Home
+from afterword.api.workspace import Workspace
+from afterword.gate.redaction import redact
+from afterword.hosts import conversation, pauses
+from afterword.hosts.capture import Watermark
+from afterword.hosts.conversation import Conversation
+from afterword.hosts.following import Followed
+from afterword.hosts.transcript import Context, Record, text_of
+from afterword.model.results import Briefing, Hit
+from afterword.model.text import one_line
+
+LOCK_WAIT = 0.15
+
+
+@dataclass(slots=True)
+class Reply:
+    event: str = ""
+    context: str = ""
+    """For the model."""
+    notice: str = ""
+    """For the person, as are the warnings."""
+    warnings: list[str] = field(default_factory=list)
+    afterwards: list[Callable[[], None]] = field(default_factory=list)
+    """To be called once the host has the reply."""
+    record: Callable[[str], None] | None = None
+    """To be told the text for the model that really went out."""
+    chores: Workspace | None = None
+    """Where there is indexing left for the background."""
+    news: list[str] = field(default_factory=list)
+    """What was done out of sight. Unlike a warning, it is never held back as having been said today."""
+
+    def render(self, warnings: list[str]) -> bytes:
+        """Codex discards a reply that has any other key."""
+        answer: Record = {}
+        if message := " ".join(
+            filter(None, (self.notice, *(f"Afterword: {redact(w)}" for w in (*self.news, *warnings))))
+        ):
+            answer["systemMessage"] = message
+        if self.context:
+            answer["hookSpecificOutput"] = {"hookEventName": self.event, "additionalContext": self.context}
+        return json.dumps(answer).encode() if answer else b""
+
+    def account_for(self, emitted: bytes) -> None:
+        if self.record:
+            self.record(
+                json.loads(emitted or "{}").get("hookSpecificOutput", {}).get("additionalContext", "")
+            )
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    workspace: Workspace
+    payload: Record
+    until: float
+    in_daemon: bool
+    recall_id: str
+
+    @property
+    def session(self) -> str:
+        return self.workspace.caller.session
+
+    @property
+    def home(self) -> Home:
+        return self.workspace.home
+
+
+def follow(call: Call, field: str = "transcript_path", agent: str = "") -> str | None:
+    if not os.path.isabs(path := text_of(call.payload.get(field))):
+        return None
+    workspace, mark = call.workspace, Watermark(context=Context(call.session, agent))
+    followed = Followed(
+        workspace.caller.name, path, workspace.cwd, call.home.settings.vault, workspace.named, "", mark
+    )
+    call.home.following.follow(followed)
+    return followed.key
+
+
+def is_paused(call: Call) -> bool:
+    in_force = (pause for pause in pauses.load(call.home.settings.state) if not pause.end)
+    return any(pause.reaches(call.session, call.workspace.cwd) for pause in in_force)
+
+
+def may_speak(call: Call) -> bool:
+    return not call.payload.get("agent_id") and not is_paused(call)
+
+
+def hand_over(call: Call, reply: Reply, kind: str, given: Briefing, seen: Conversation) -> None:
+    reply.context = given.text
+    if given.text and call.home.settings.notice:
+        reply.notice = notice_of(given.hits)
+    if given.hits:
+        reply.afterwards.append(lambda: conversation.save(call.home.settings.state, call.session, seen))
+    workspace, recall = call.workspace, recording.of_briefing(kind, given)
+    reply.record = lambda text: recording.record(workspace, recording.as_emitted(workspace, recall, text))
+
+
+def notice_of(hits: Sequence[Hit]) -> str:
+    if not hits:
+        return ""
+    more = f" and {len(hits) - 1} more" if len(hits) > 1 else ""
+    return f'Afterword recalled "{one_line(hits[0].title or hits[0].text, 60)}"{more}'

@@ -1,0 +1,47 @@
+"""A prompt."""
+
+import time
+from functools import partial
+
+from afterword.api.hooks.calls import LOCK_WAIT, Call, Reply, follow, may_speak, notice_of
+from afterword.hosts import conversation
+from afterword.hosts.transcript import spoken, text_of
+from afterword.model.text import is_acknowledgement
+from afterword.vault import sessions
+
+
+def on_prompt(call: Call) -> Reply:
+    settings, prompt = call.home.settings, text_of(call.payload.get("prompt"))
+    warnings = []
+    try:
+        follow(call)
+    except OSError as error:  # recall can still work
+        warnings.append(f"this session can't be saved: {error.strerror}.")
+    switches = call.home.switches()
+    warn, search = switches.is_on("rulings-at-prompt"), switches.is_on("recall")
+    if not (warn or search) or not may_speak(call) or is_acknowledgement(spoken(prompt)):
+        return Reply(warnings=warnings)
+    from afterword.api.searching import Reading
+    from afterword.api.store import BEHIND, Patience
+    from afterword.recall.retrieval import Audience
+
+    seen, host = conversation.load(settings.state, call.session), call.workspace.caller.name
+    own = call.session, sessions.name_of(host, call.session)
+    told = [*seen.told, *(key.partition(" ")[0] for key in seen.ruled)]
+    audience = Audience(settings.pack_items, settings.pack_tokens, *own, seen.shown, seen.files, told, host)
+    patience = Patience(LOCK_WAIT, min(call.until, time.monotonic() + 0.2), 1000)
+    reading = Reading(
+        call.workspace, patience, vectors=call.in_daemon, in_hook=True, id=call.recall_id, warnings=warnings
+    )
+    given = reading.recall(prompt, audience, warn=warn, search=search)
+
+    def afterwards() -> None:
+        if given.items:
+            seen.shown += reading.found.digests
+            conversation.save(settings.state, call.session, seen)
+
+    chores = call.workspace if reading.has_chores or BEHIND in given.warnings else None
+    notice = notice_of(given.items) if settings.notice else ""
+    return Reply(
+        "", given.text, notice, given.warnings, [afterwards], partial(reading.record_pack, "prompt"), chores
+    )

@@ -1,0 +1,125 @@
+"""The start of a session, the end of a turn, and the end of a session."""
+
+import time
+
+from afterword.api import capturing, closing, recording, resuming
+from afterword.api.home import Home
+from afterword.api.hooks.calls import LOCK_WAIT, Call, Reply, follow, hand_over, may_speak
+from afterword.api.workspace import Workspace
+from afterword.auto import log
+from afterword.continuity import briefing
+from afterword.continuity.threads import Place
+from afterword.hosts import conversation
+from afterword.hosts.following import Followed
+from afterword.hosts.transcript import text_of
+from afterword.model.results import Switches
+from afterword.model.times import now
+from afterword.recall import pack
+from afterword.vault.checkout import inspect
+
+
+def start(call: Call) -> Reply:
+    home, workspace, source = call.home, call.workspace, call.payload.get("source")
+    if source in ("compact", "clear"):
+        conversation.reset(home.settings.state, call.session)
+    follow(call)
+    reply = Reply(warnings=capturing.catch_up(home, LOCK_WAIT, call.until), chores=workspace)
+    closing.close_others(workspace, LOCK_WAIT)
+    switches = home.switches()
+    reply.warnings += switches.problems[:1]
+    checkout = inspect(workspace.cwd)
+    if not workspace.named and (free := home.projects.namesake(checkout)):
+        reply.warnings.append(
+            f"if the project {free.name} is this folder's, run `afterword project use {free.name}`."
+        )
+    reply.news = log.news(home.vault, home.settings.state)
+    if switches.is_on("recall") and may_speak(call):
+        gate, seen = workspace.gates(LOCK_WAIT)[0], conversation.load(home.settings.state, call.session)
+        place = Place(checkout.branch, call.session, compacted=source == "compact")
+        some = resuming.sections(
+            workspace, gate, place, min(home.settings.start_tokens, pack.HOST_CAP), seen.told
+        )
+        if source != "resume" or not seen.told:  # a resumed conversation still has its pack
+            given = briefing.compose(call.recall_id, some, home.settings.start_tokens, now(), capped=True)
+            seen.told += [hit.id for hit in given.hits]
+            hand_over(call, reply, "start", given, seen)
+        if recording.is_held_out(workspace) and source != "compact":
+            reply.news.append("this conversation is held out, and gets no memory unless it asks for it.")
+    reply.afterwards += [
+        lambda: _install_skills(workspace),
+        lambda: _launch_jobs(workspace, switches),
+        lambda: _tidy(home, call.until),
+    ]
+    return reply
+
+
+def _tidy(home: Home, until: float) -> None:
+    """It looks at every session of the last month, so once an hour is enough."""
+    mark = home.settings.state / "tidied"
+    if not mark.exists() or abs(time.time() - mark.stat().st_mtime) > 3600:
+        mark.touch()
+        home.following.queue_grown()
+        conversation.sweep(home.settings.state)
+        if home.ledger.path.exists():
+            from afterword.api import witnessing
+
+            witnessing.catch_up(home, until)
+
+
+def _launch_jobs(workspace: Workspace, switches: Switches) -> None:
+    if any(map(switches.is_on, ("import", "dream", "review"))):
+        from afterword.api import scheduling
+
+        scheduling.launch_due(workspace, switches)
+    if workspace.home.settings.has_model:
+        from afterword.api import learning
+
+        learning.launch(workspace.home)
+
+
+def _install_skills(workspace: Workspace) -> None:
+    home, gates = workspace.home, workspace.home.gate(workspace.find_project()).visible
+    if home.switches().is_on("install-skills") and any(
+        card.kind == "skill" for gate in gates for _, card in gate.manifest.all()
+    ):
+        from afterword.api import skills
+
+        skills.install_unasked(workspace, LOCK_WAIT)
+
+
+def _capture(call: Call) -> tuple[Reply, Followed | None]:
+    agent = text_of(call.payload.get("agent_id"))
+    if key := follow(call, "agent_transcript_path", agent) if agent else follow(call):
+        call.home.following.queue(key)
+    reply = Reply(warnings=capturing.drain(call.home, LOCK_WAIT, call.until), chores=call.workspace)
+    followed = call.home.following.load(key) if key else None
+    if followed and call.home.ledger.path.exists():
+        from afterword.api import witnessing
+
+        reply.afterwards.append(lambda: witnessing.gather(call.home, followed, call.until))
+    return reply, followed
+
+
+def stop(call: Call) -> Reply:
+    reply, followed = _capture(call)
+    if followed:
+        reply.afterwards.append(lambda: closing.after_turn(call.home, followed, LOCK_WAIT))
+    return reply
+
+
+def _close(call: Call, *, always: bool = False) -> Reply:
+    reply, followed = _capture(call)
+    if followed and not call.payload.get("agent_id"):
+        closing.close(call.home, followed, LOCK_WAIT, always=always)
+    return reply
+
+
+def end(call: Call) -> Reply:
+    reply = _close(call)
+    reply.afterwards.insert(0, lambda: recording.ended(call.workspace))
+    return reply
+
+
+def compact(call: Call) -> Reply:
+    conversation.reset(call.home.settings.state, call.session)
+    return _close(call, always=True)

@@ -1,0 +1,141 @@
+"""Learning on request."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from afterword.api import capturing, learning, memories
+from afterword.api.learning import Replay
+from afterword.api.workspace import Workspace
+from afterword.gate.gate import WAIT, Gate
+from afterword.learn import claims, documents, dream, lessons, material, summaries
+from afterword.llm import database, jobs, meter, recordings
+from afterword.model import limits
+from afterword.model.errors import AfterwordError, NotFound, UsageError
+from afterword.model.learning import Claim, Job, Learned, Turn
+from afterword.model.results import Meter
+from afterword.model.settings import Mode
+from afterword.vault import files, sessions
+from afterword.vault.projects import Project
+
+_TURNS = 60
+_TURN_CHARS = 300
+
+
+def replay(mode: Mode | None, file: Path | None) -> Replay:
+    if mode not in (None, "replay", "replay-only", "live") or (file and mode == "live"):
+        raise UsageError("the mode is replay, replay-only or live, and a live run takes no file to replay.")
+    return Replay(mode, recordings.read_file(file) if file else None)
+
+
+def _uses_model(workspace: Workspace, how: Replay) -> bool:
+    return workspace.home.settings.has_model or how.given is not None or how.mode == "replay-only"
+
+
+def _caught_up(workspace: Workspace) -> tuple[Project | None, Gate]:
+    if workspace.at:
+        raise UsageError("learning works on main. Leave out the branch.")
+    capturing.catch_up(workspace.home, WAIT, float("inf"))
+    return workspace.find_project(), workspace.gates()[0]
+
+
+def _files(gate: Gate, session: str) -> list[str]:
+    """Oldest first."""
+    names = sorted(sessions.stamps(gate.scope), key=lambda name: gate.scope.file(name).stat().st_mtime)
+    if session and not (
+        names := [name for name in names if name == sessions.name_of(name.split("/")[1], session)]
+    ):
+        raise NotFound(f"this project has nothing of the session {session[:60]!r}. Hits show their session.")
+    return names
+
+
+def find_lessons(workspace: Workspace) -> Learned:
+    _, gate = _caught_up(workspace)
+    every = (material.events_of(gate, gate.scope.file(name)) for name in _files(gate, ""))
+    return Learned([id for events in every for id in lessons.keep(gate, events, WAIT)])
+
+
+def summarize(workspace: Workspace, session: str, how: Replay) -> Learned:
+    (project, gate), found, behind = _caught_up(workspace), Learned(), []
+    for name in _files(gate, session):
+        if summaries.keep(gate, events := material.events_of(gate, gate.scope.file(name)), WAIT):
+            found.stored.append(summaries.id_of(events))
+        behind += [("summary", name)] * summaries.is_behind(gate, events)
+    if project and _uses_model(workspace, how):
+        found.add(learning.run_now(workspace.home, project, behind, how))
+    return found
+
+
+def turns(workspace: Workspace, session: str) -> list[Turn]:
+    """The last of a session's: by default the caller's own, or else the latest."""
+    _, gate = _caught_up(workspace)
+    own = gate.scope.file(sessions.name_of(workspace.caller.name, workspace.caller.session))
+    names = _files(gate, session)
+    file = own if own.exists() and not session else gate.scope.file(names[-1]) if names else None
+    events = material.events_of(gate, file)[-_TURNS:] if file else []
+    return [
+        Turn(each.id, each.speaker, material.as_line(each, _TURN_CHARS).removeprefix(f"{each.speaker}: "))
+        for each in events
+    ]
+
+
+def check_claims(workspace: Workspace, given: Sequence[object]) -> Learned:
+    try:
+        some = msgspec.convert(given, list[Claim], from_attributes=True)
+    except msgspec.ValidationError as error:
+        raise UsageError(f"{error}. A claim has: {', '.join(Claim.__struct_fields__)}.") from None
+    if len(some) > limits.CLAIMS:
+        raise UsageError(f"that is over the limit of {limits.CLAIMS} claims. Send them in parts.")
+    _, gate = _caught_up(workspace)
+    return claims.keep(
+        gate, workspace.caller, some, memories.find_events(workspace, [each.turn for each in some])
+    )
+
+
+def distil(workspace: Workspace, document: Path, how: Replay) -> Learned:
+    documents.read(document)
+    _caught_up(workspace)
+    return learning.run_now(workspace.home, workspace.project(), [("distil", str(document.absolute()))], how)
+
+
+def mine(workspace: Workspace, how: Replay) -> Learned:
+    project, _ = _caught_up(workspace)
+    return learning.run_now(workspace.home, project, [("mine", "")], how) if project else Learned()
+
+
+def dream_now(workspace: Workspace, how: Replay) -> Learned:
+    project, gate = _caught_up(workspace)
+    if project and _uses_model(workspace, how):
+        return learning.run_now(workspace.home, project, [("dream", "")], how)
+    return dream.dream(gate, workspace.caller) if project else Learned()
+
+
+def run_waiting(workspace: Workspace, how: Replay) -> Learned:
+    project, _ = _caught_up(workspace)
+    return learning.run_now(workspace.home, project, None, how) if project else Learned()
+
+
+def model_meter(workspace: Workspace) -> Meter | None:
+    if not (settings := workspace.home.settings).has_model:
+        return None
+    with database.opened(settings.state, create=False) as opened:
+        return meter.read(opened, settings)
+
+
+def job_list(workspace: Workspace, limit: int) -> list[Job]:
+    if not 1 <= limit <= limits.HITS:
+        raise UsageError(f"the limit can't be {limit}. Give 1 to {limits.HITS:,}.")
+    project = workspace.find_project()
+    with database.opened(workspace.home.settings.state, create=False) as opened:
+        return jobs.listing(opened, learning.keys_of(project), project.name, limit) if project else []
+
+
+def export_recordings(workspace: Workspace, path: Path) -> int:
+    if path.exists():
+        raise AfterwordError(f"{path} exists, and is never overwritten. Choose another name.")
+    project = workspace.find_project()
+    with database.opened(workspace.home.settings.state, create=False) as opened:
+        found = recordings.of_projects(opened, learning.keys_of(project)) if project else []
+    files.write_atomic(path, b"".join(msgspec.json.encode(each) + b"\n" for each in found))
+    return len(found)

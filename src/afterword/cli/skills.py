@@ -1,0 +1,124 @@
+"""Commands for skills."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from afterword.cli.options import DEFAULTS, Options
+from afterword.model.learning import Skill
+from afterword.model.text import one_line
+
+skill = App(name="skill", help="See, approve and install skills.")
+
+
+def _state(found: Skill) -> str:
+    waiting = [each for each in found.versions[found.current or 0 :] if each.status == "proposed"]
+    state = f"{found.status}, version {found.current}" if found.current else found.status
+    return state + (f"; version {waiting[-1].version} is proposed" if waiting and found.current else "")
+
+
+def _show_state(options: Options, found: Skill) -> None:
+    options.show(found, [f"{found.name}: {_state(found)}", *(f"  {path}" for path in found.installed)])
+
+
+@skill.default
+@skill.command(name="list")
+def list_skills(*, options: Options = DEFAULTS) -> None:
+    """List this project's skills, and the global ones."""
+    with options.memory() as memory:
+        found = memory.skills()
+    lines = [
+        f"{each.name}  ({_state(each)})  {one_line(each.versions[-1].description, 70)}" for each in found
+    ]
+    options.show(
+        {"skills": found}, lines or ["No skills. `afterword skill add` or `learn skills` makes one."]
+    )
+
+
+def _detail_lines(found: Skill) -> Iterator[str]:
+    yield f"{found.name}: {_state(found)}"
+    yield from (f"  {path}" for path in found.installed)
+    for each in found.versions:
+        who = f"{each.at:%Y-%m-%d}  {each.status}  by {each.author}"
+        yield f"{each.version:>3}  {each.id}  {who}  {each.reason}".rstrip()
+    last = next(
+        (each for each in found.versions[::-1] if each.status not in ("reverted", "withdrawn")),
+        found.versions[-1],
+    )
+    yield f"\nVersion {last.version}" + (f", from {', '.join(last.sources)}" if last.sources else "")
+    yield f"{last.description}\n\n{last.body}"
+
+
+@skill.command
+def show(name: str, /, *, options: Options = DEFAULTS) -> None:
+    """Show a skill's versions, and the text and sources of its latest."""
+    with options.memory() as memory:
+        options.show(found := memory.skill(name), _detail_lines(found))
+
+
+@skill.command
+def diff(
+    name: str, old: int | None = None, new: int | None = None, /, *, options: Options = DEFAULTS
+) -> None:
+    """Compare two versions: by default, the latest with the one that it was made from."""
+    with options.memory() as memory:
+        options.show(found := memory.diff_skill(name, old, new), [found.diff or "They are the same."])
+
+
+@skill.command
+def add(
+    path: Path,
+    /,
+    *,
+    everywhere: Annotated[bool, Parameter(name="--global")] = False,
+    options: Options = DEFAULTS,
+) -> None:
+    """Add a SKILL.md, or a new version of one.
+
+    Parameters
+    ----------
+    everywhere
+        For every project.
+    """
+    with options.memory() as memory:
+        _show_state(options, memory.add_skill(path, everywhere=everywhere))
+
+
+@skill.command
+def approve(name: str, version: int | None = None, /, *, options: Options = DEFAULTS) -> None:
+    """Approve a version, by default the latest, and install it."""
+    with options.memory() as memory:
+        _show_state(options, memory.approve_skill(name, version))
+
+
+@skill.command
+def rollback(name: str, /, *, options: Options = DEFAULTS) -> None:
+    """Go back to the version before the one in use."""
+    with options.memory() as memory:
+        _show_state(options, memory.roll_back_skill(name))
+
+
+@skill.command
+def retire(name: str, /, *, options: Options = DEFAULTS) -> None:
+    """Forget every version. It is uninstalled, and not proposed again."""
+    with options.memory() as memory:
+        options.confirm(
+            f"Retire {name} and its {len(memory.skill(name).versions)} versions?", unattended=True
+        )
+        _show_state(options, memory.retire_skill(name))
+
+
+@skill.command
+def uninstall(name: str, /, *, options: Options = DEFAULTS) -> None:
+    """Take it out of this machine's hosts, until you install it again."""
+    with options.memory() as memory:
+        _show_state(options, memory.install_skill(name, installed=False))
+
+
+@skill.command
+def install(name: str, /, *, options: Options = DEFAULTS) -> None:
+    """Put back one that you uninstalled or deleted."""
+    with options.memory() as memory:
+        _show_state(options, memory.install_skill(name))

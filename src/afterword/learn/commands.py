@@ -1,0 +1,107 @@
+"""Reading shell commands just far enough to compare two. Nothing here runs one."""
+
+import re
+import shlex
+from difflib import SequenceMatcher
+from functools import lru_cache
+from pathlib import PurePosixPath
+
+_LOOKING = re.compile(
+    r"ls|cat|head|tail|less|nl|wc|e?grep|rg|ag|find|fd|which|type|whereis|pwd|echo|printf|file|stat|tree"
+    r"|du|df|ps|lsof|netstat|ss|printenv|diff|cmp|test|\[|sed|awk|cut|sort|uniq|jq|whoami|id|uname|date"
+    r"|true|sleep|cd"
+)
+_LOOKING_VERB = re.compile(r"status|logs?|diff|show|list|ls|ps|inspect|info|freeze|blame|--version|--help")
+_LAUNCHER = re.compile(r"&&|--|-m|run|exec|sudo|env|\w+x|pnpm|yarn|[\w-]+-run|\w+=.*")
+"""What may stand right before a program that is to be run."""
+_SEARCHING = ("grep", "egrep", "rg", "ag", "find", "which", "test", "[", "diff", "cmp")
+_DOING_LESS = re.compile(
+    r"-k|-t|-h|--(?:help|version|deselect|ignore|skip|exclude|collect-only|dry-run|no-verify|grep).*"
+)
+_SEPARATORS = ("&&", "||", ";", "|", "&")
+_HIDING = {"||", ";", "|", "&"}
+"""After these, the exit status is that of something else."""
+_SETTING = re.compile(r"\w+=")
+_STREAMS = re.compile(r"\s\d?>\s?(?:&\d|/dev/null)")
+_MISSING = re.compile(r"(?i)not found|no such|unknown|unrecognized|missing|did you mean|not a \w+ command")
+
+
+@lru_cache(1024)
+def words(command: str) -> tuple[str, ...]:
+    lexer = shlex.shlex(_STREAMS.sub("", command), posix=True, punctuation_chars="&|;")
+    lexer.whitespace_split, lexer.commenters = True, ""
+    try:
+        return tuple(lexer)
+    except ValueError:
+        return tuple(command.split())
+
+
+def _stages(command: str) -> list[list[str]]:
+    stages: list[list[str]] = [[]]
+    for word in words(command):
+        if word in _SEPARATORS:
+            stages.append([])
+        elif stages[-1] or not _SETTING.match(word):
+            stages[-1].append(word)
+    return [stage for stage in stages if stage]
+
+
+def program(command: str) -> str:
+    return next((PurePosixPath(stage[0]).name for stage in _stages(command) if stage[0] != "cd"), "")
+
+
+def only_looks(command: str) -> bool:
+    if any(
+        word.startswith(">") or word in ("-i", "-delete")
+        for word in words(command)
+        if program(command) != "grep"
+    ):
+        return False
+    return all(
+        _LOOKING.fullmatch(stage[0]) or any(map(_LOOKING_VERB.fullmatch, stage[1:3]))
+        for stage in _stages(command)
+    )
+
+
+def is_search(command: str) -> bool:
+    """Such a program also fails when it merely finds nothing."""
+    return program(command) in _SEARCHING
+
+
+def is_retry(failed: str, later: str, error: str) -> bool:
+    """Whether `later` is the same job, done whole: all that `failed` worked on is there, or was mended."""
+    before, after = words(failed), words(later)
+    if _HIDING & {*after} - {*before}:
+        return False
+    begun, changes = False, SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
+    for change, start, end, first, last in changes:
+        old, new, lead = before[start:end], after[first:last], after[first - 1] if first else ""
+        if change == "equal":
+            begun = begun or any(PurePosixPath(word).name == program(failed) for word in old)
+        elif any(map(_DOING_LESS.fullmatch, new)) or not _is_mending(old, new, lead, error, begun=begun):
+            return False
+    return len(before) < 2 or any(change == "equal" for change, *_ in changes)
+
+
+def _operands(some: tuple[str, ...], lead: str) -> list[str]:
+    """Not flags, their values or settings."""
+    pairs = zip((lead, *some), some, strict=False)
+    return [
+        word
+        for before, word in pairs
+        if not (word.startswith("-") or _SETTING.match(word) or _is_value(before, word))
+    ]
+
+
+def _is_value(flag: str, word: str) -> bool:
+    return flag.startswith("-") and (word.isdigit() or (flag.startswith("--") and "/" not in word))
+
+
+def _is_mending(old: tuple[str, ...], new: tuple[str, ...], lead: str, error: str, *, begun: bool) -> bool:
+    lost, gained = _operands(old, lead), _operands(new, lead)
+    if not lost:
+        return not gained or (not begun and bool(_LAUNCHER.fullmatch(new[-1])))
+    if not _MISSING.search(error) or len(lost) != len(gained):
+        return False
+    names = ((PurePosixPath(a).name, PurePosixPath(b).name) for a, b in zip(lost, gained, strict=True))
+    return all(a in error and SequenceMatcher(None, a, b).ratio() >= 0.85 for a, b in names)

@@ -1,0 +1,69 @@
+"""Small edits to a skill, each anchored on its present text."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from afterword.model.ids import stable_id
+from afterword.model.learning import Dropped
+from afterword.model.text import one_line
+from afterword.model.values import normal
+
+MOST = 3
+_ANCHOR_CHARS, _TEXT_CHARS = 400, 800
+_PROTECTED = re.compile(r"<!--\s*protected\s*-->.*?(?:<!--\s*/protected\s*-->|\Z)", re.S | re.I)
+
+
+class Edit(Struct, frozen=True):
+    op: Literal["replace", "insert_after", "delete"]
+    anchor: str
+    text: str = ""
+
+    @property
+    def key(self) -> str:
+        """The same new words are the same edit, wherever they are put."""
+        return stable_id(
+            "", normal(self.anchor if self.op == "delete" or not self.text.strip() else self.text)
+        )
+
+    def applied_to(self, body: str) -> str:
+        new = {"replace": self.text, "insert_after": f"{self.anchor}\n{self.text}", "delete": ""}[self.op]
+        return body.replace(self.anchor, new, 1)
+
+
+def protected_parts(body: str) -> list[str]:
+    return [part.strip() for part in _PROTECTED.findall(body)]
+
+
+def _objection(edit: Edit, body: str, tried: Collection[str]) -> str | None:
+    if not edit.anchor.strip() or body.count(edit.anchor) != 1:
+        return "its anchor is not in the skill exactly once"
+    if len(edit.anchor) > _ANCHOR_CHARS or len(edit.text) > _TEXT_CHARS:
+        return "it is too large"
+    start = body.index(edit.anchor)
+    overlaps = any(
+        part.start() < start + len(edit.anchor) and start < part.end() for part in _PROTECTED.finditer(body)
+    )
+    if overlaps or protected_parts(edit.applied_to(body)) != protected_parts(body):
+        return "it touches the protected region"
+    if edit.applied_to(body).split() == body.split():
+        return "it changes nothing"
+    return "it was tried before" if edit.key in tried else None
+
+
+def apply(body: str, edits: Sequence[Edit], tried: Collection[str]) -> tuple[str, list[str], list[Dropped]]:
+    """The new body, the keys of the edits that made it, and those that were left out."""
+    made, dropped = list[str](), []
+    for edit in edits:
+        if (
+            reason := f"only {MOST} edits are made at once"
+            if len(made) == MOST
+            else _objection(edit, body, {*tried, *made})
+        ):
+            dropped.append(Dropped(one_line(edit.text or edit.anchor, 200), reason))
+        else:
+            body = edit.applied_to(body)
+            made.append(edit.key)
+    return body, made, dropped

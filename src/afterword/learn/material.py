@@ -1,0 +1,48 @@
+"""What learning works on: a project's sessions, without what was taken back or only echoes us."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from afterword.gate.gate import Gate
+from afterword.index.analyser import EXACT, terms
+from afterword.index.standing import REMOVED
+from afterword.index.vocabulary import GENERIC
+from afterword.model.records import Event
+from afterword.vault import sessions
+
+
+def standing_events(gate: Gate, events: Iterable[Event]) -> list[Event]:
+    gate.refresh()
+    standing, kept = gate.standing(), [event for event in events if not event.derived]
+    if standing.has_corrections or gate.scope.rulings.forgotten_events:
+        return [event for event in kept if standing.of_event(event.id, event.shown)[0] not in REMOVED]
+    return kept
+
+
+def events_of(gate: Gate, file: Path) -> list[Event]:
+    return standing_events(gate, sessions.events_in([file]))
+
+
+def source_of(events: Sequence[Event]) -> str:
+    return f"session:{events[0].session}"
+
+
+def telling_terms(text: str) -> set[str]:
+    return {term for term in terms(text) if term not in GENERIC and not term.startswith(EXACT)}
+
+
+def as_line(event: Event, limit: int) -> str:
+    """A long turn loses its middle, as its end says how it came out."""
+    text = event.shown if event.tool else f"{event.speaker}: {event.text}"
+    return text if len(text) <= limit else f"{text[: limit // 2]} … {text[-limit // 2 :]}"
+
+
+def in_slices(events: Sequence[Event], room: int, limit: int) -> Iterator[Sequence[Event]]:
+    """Whose lines each fit in `room` characters."""
+    start, size = 0, 0
+    for end, event in enumerate(events):
+        if (size := size + len(as_line(event, limit))) > room and end > start:
+            yield events[start:end]
+            start, size = end, len(as_line(event, limit))
+    if events:
+        yield events[start:]

@@ -1,0 +1,107 @@
+"""Any server that speaks OpenAI's chat completions."""
+
+import time
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx2
+import msgspec
+from msgspec import Struct
+
+from afterword.llm.seams import Nonsense, Request, Response, Unavailable
+from afterword.model.settings import Settings
+from afterword.model.text import one_line
+
+_MOST_BYTES = 2_000_000
+_LONGEST_WAIT = 86400
+_ABOUT_THE_REQUEST = (400, 413, 422)
+_CURES = {401: "Check `model_key`.", 403: "Check `model_key`.", 404: "Check `model_url` and `model`."}
+
+
+class _Message(Struct):
+    content: str | None = None
+    refusal: str | None = None
+
+
+class _Choice(Struct):
+    message: _Message
+    finish_reason: str | None = None
+
+
+class _Usage(Struct):
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+
+class _Completion(Struct):
+    choices: list[_Choice]
+    usage: _Usage | None = None
+
+
+def ask(settings: Settings, request: Request) -> Response:
+    schema = {"name": request.seam, "strict": True, "schema": request.schema}
+    body = {
+        "model": settings.model,
+        "messages": [
+            {"role": "system", "content": request.instructions},
+            {"role": "user", "content": request.message},
+        ],
+        "response_format": {"type": "json_schema", "json_schema": schema},
+    }
+    status, headers, data = _post(settings, body | {"max_tokens": request.most_tokens})
+    if status == 400 and b"max_completion_tokens" in data:  # as OpenAI's newer models call it
+        status, headers, data = _post(settings, body | {"max_completion_tokens": request.most_tokens})
+    if status != 200:
+        said = (
+            f"the model's server answered {status} ({one_line(data[:1000].decode(errors='replace'), 120)})."
+        )
+        if status in _ABOUT_THE_REQUEST:
+            raise Nonsense(said)
+        raise Unavailable(
+            f"{said} {_CURES.get(status, '')}".strip(), _retry_after(headers.get("retry-after", ""))
+        )
+    try:
+        completion = msgspec.json.decode(data, type=_Completion)
+        choice, usage = completion.choices[0], completion.usage or _Usage()
+    except (ValueError, IndexError, RecursionError):
+        raise Unavailable("the model's server sent no chat completion. Check `model_url`.") from None
+    refused = choice.message.refusal or choice.finish_reason == "content_filter"
+    tokens = usage.prompt_tokens + usage.completion_tokens
+    return Response(None if refused else choice.message.content or "", tokens if 0 < tokens < 2**40 else None)
+
+
+def _post(settings: Settings, body: dict[str, Any]) -> tuple[int, httpx2.Headers, bytes]:
+    """The time limit is for the whole answer, however it trickles in. No redirect is followed."""
+    headers = {"Authorization": f"Bearer {settings.model_key}"} if settings.model_key else {}
+    deadline, data = time.monotonic() + settings.model_seconds, b""
+    try:
+        base = urlsplit(settings.model_url)
+        path = (base.path.rstrip("/") or "/v1").removesuffix("/chat/completions")
+        url = base._replace(path=f"{path}/chat/completions").geturl()
+        is_local = base.hostname in ("localhost", "127.0.0.1", "::1")  # which no proxy should see
+        with httpx2.stream(
+            "POST", url, json=body, headers=headers, timeout=settings.model_seconds, trust_env=not is_local
+        ) as response:
+            for piece in response.iter_bytes():
+                if time.monotonic() > deadline:
+                    raise httpx2.TimeoutException("")
+                if len(data := data + piece) > _MOST_BYTES:
+                    raise Nonsense(f"the model's answer is over {_MOST_BYTES:,} bytes.")
+            return response.status_code, response.headers, data
+    except httpx2.TimeoutException:
+        raise TimeoutError from None
+    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
+        cause = type(error).__name__ if isinstance(error, httpx2.LocalProtocolError) else error
+        raise Unavailable(
+            f"the model can't be reached ({cause}). Check `model_url` and `model_key`."
+        ) from None
+
+
+def _retry_after(value: str) -> float | None:
+    """In seconds, or as a date."""
+    for read in (float, lambda date: parsedate_to_datetime(date).timestamp() - time.time()):
+        with suppress(ValueError):
+            return max(0, min(_LONGEST_WAIT, read(value)))
+    return None

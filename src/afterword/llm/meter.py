@@ -1,0 +1,85 @@
+"""The day's tokens against the cap, and how long the model is to be left alone."""
+
+from datetime import UTC, datetime
+from sqlite3 import Connection
+
+from afterword.llm.seams import Unavailable
+from afterword.model.results import Meter
+from afterword.model.settings import Settings
+from afterword.model.times import now
+
+_DAY = 86400
+_FIRST_WAIT = 30
+_LONGEST_WAIT = 3600
+
+
+class OverCap(Unavailable):
+    pass
+
+
+def _today() -> str:
+    return f"{now():%Y-%m-%d}"
+
+
+def _spent(database: Connection) -> tuple[int, int]:
+    tokens, calls = next(
+        database.execute("SELECT tokens, calls FROM meter WHERE day = ?", [_today()]), (0, 0)
+    )
+    return tokens, calls
+
+
+def charge(database: Connection, tokens: int, calls: int = 0) -> None:
+    database.execute(
+        """INSERT INTO meter VALUES (?1, max(?2, 0), max(?3, 0))
+           ON CONFLICT (day) DO UPDATE SET tokens = max(tokens + ?2, 0), calls = max(calls + ?3, 0)""",
+        [_today(), tokens, calls],
+    )
+
+
+def reserve(database: Connection, tokens: int, cap: int) -> None:
+    """The most that a call can cost is charged before it is made, so not even a crash can pass the cap."""
+    spent, _ = _spent(database)
+    if spent + tokens > cap:
+        raise OverCap(
+            f"{spent:,} of today's {cap:,} tokens are spent, and the next call may take {tokens:,}. "
+            "Wait for tomorrow, or raise `model_tokens`.",
+            _DAY - now().timestamp() % _DAY,
+        )
+    charge(database, tokens, 1)
+
+
+def pause(database: Connection, fault: Unavailable) -> None:
+    """A wait that the server named is firm. Any other doubles with each fault, and yields to a person."""
+    (faults,) = next(database.execute("SELECT faults FROM pause"), (0,))
+    wait = min(_FIRST_WAIT * 2 ** min(faults, 20), _LONGEST_WAIT) if fault.wait is None else fault.wait
+    firm = fault.wait is not None and not isinstance(fault, OverCap)
+    database.execute(
+        "INSERT OR REPLACE INTO pause (rowid, until, firm, faults, reason) VALUES (1, ?, ?, ?, ?)",
+        [now().timestamp() + wait, firm, faults + 1, str(fault)],
+    )
+
+
+def resume(database: Connection) -> None:
+    database.execute("DELETE FROM pause")
+
+
+def wait_left(database: Connection, *, firm_only: bool) -> float:
+    """One that is more than a day off means that the clock was moved."""
+    (until,) = next(database.execute("SELECT until FROM pause WHERE firm OR NOT ?", [firm_only]), (0,))
+    left = float(until) - now().timestamp()
+    return left if 0 < left <= _DAY else 0
+
+
+def read(database: Connection, settings: Settings) -> Meter:
+    (tokens, calls), left = _spent(database), wait_left(database, firm_only=False)
+    counts = dict(database.execute("SELECT status, count(*) FROM jobs GROUP BY 1").fetchall())
+    return Meter(
+        model=settings.model or "the server's default",
+        tokens=tokens,
+        cap=settings.model_tokens,
+        calls=calls,
+        waiting=counts.get("queued", 0) + counts.get("running", 0),
+        failed=counts.get("failed", 0),
+        paused_until=datetime.fromtimestamp(round(now().timestamp() + left), UTC) if left else None,
+        reason=next(database.execute("SELECT reason FROM pause"), [""])[0],
+    )

@@ -1,0 +1,82 @@
+import pytest
+
+from support import Session, cli, mcp_call
+
+
+@pytest.fixture
+def worked(session):
+    session.say("Repair the invoice export", "We use UTC in exports because the auditors work in 3 zones.")
+    session.use("Edit", file_path="export.py").run("ls").run("ruff check", "E501 error: line too long")
+    return session.run("pytest -q").add("assistant", "The export works again.")
+
+
+def summary(memory):
+    (found,) = memory.list(kind="summary")
+    return found.text
+
+
+def test_a_session_is_summarised_by_quoting_it(worked, memory):
+    worked.tell("SessionEnd")
+    assert summary(memory) == (
+        "## Asked\n\n- Repair the invoice export\n\n## Changed\n\n- export.py\n\n"
+        "## Ran\n\n- `ruff check` (failed)\n- `pytest -q`\n\n## Outcome\n\n- The export works again."
+    )
+    assert cli("learn", "summarize", "--json").json["stored"] == []
+    assert "summary 1" in Session("next").tell("SessionStart")["systemMessage"]
+
+
+def test_a_summary_grows_and_only_new_turns_are_sent(worked, model, memory):
+    worked.tell("SessionEnd")
+    assert model.requests == []
+    cli("learn", "run")
+    assert summary(memory).startswith("The invoice export was repaired.\n\n## Asked")
+    model.answers["summary"] = {"summary": "Export repaired, and then zipped. password=hunter2hunter2"}
+    worked.say("Now zip the files", "Zipped.").tell("SessionEnd")
+    assert "repaired" in summary(memory) and "Now zip" in summary(memory)
+    cli("learn", "summarize"), cli("learn", "summarize")
+    _, second = model.asked("summary")
+    assert second == {
+        "summary_so_far": "The invoice export was repaired.",
+        "new_turns": ["user: Now zip the files", "assistant: Zipped."],
+    }
+    assert ("then zipped" in summary(memory), "hunter2" in summary(memory)) == (True, False)
+
+
+def test_a_summary_that_the_person_edited_is_theirs(worked, model, memory):
+    worked.tell("SessionEnd")
+    memory.edit(memory.list(kind="summary")[0].id, "My own words about the export")
+    worked.say("More work on it").tell("SessionEnd")
+    cli("learn", "run")
+    assert (summary(memory), model.asked("summary")) == ("My own words about the export", [])
+
+
+def test_code_checks_each_claim_of_an_agent(worked, memory):
+    worked.tell()
+    turns = {each["text"].partition("\n")[0]: each["id"] for each in mcp_call("distil")["turns"]}
+    said = next(id for text, id in turns.items() if "UTC" in text)
+    tests, lint, edit = turns["Bash: pytest -q"], turns["Bash: ruff check"], turns["Edit: export.py"]
+    quote = "We use UTC in exports"
+    claims = {
+        "": {"text": "Exports use UTC, for the auditors", "turn": said, "quote": quote, "kind": "decision"},
+        " ": {"text": "`pytest -q` passes, so it is safe to ship", "turn": tests, "command": "pytest -q"},
+        "not in its source": {"text": "Exports use CET", "turn": said, "quote": "We use CET in exports"},
+        "something else": {"text": "Deploys need no approval", "turn": said, "quote": quote},
+        "the number 7": {"text": "Exports use UTC for 7 zones", "turn": said, "quote": quote},
+        "no turn": {"text": "Exports use UTC", "turn": "e000000000000", "quote": quote},
+        "failed in that turn": {"text": "`ruff check` passes", "turn": lint, "command": "ruff check"},
+        "this very command": {"text": "`make deploy` works", "turn": tests, "command": "make deploy"},
+        "very command": {"text": "export.py works", "turn": edit, "command": "export.py"},
+        "does not name": {"text": "`make deploy` works", "turn": tests, "command": "pytest -q"},
+        "its kind": {"text": "Always use UTC in exports", "turn": said, "quote": quote, "kind": "rule"},
+    }
+    found = mcp_call("distil", claims=list(claims.values()))
+    assert [
+        reason in each["reason"] for reason, each in zip([*claims][2:], found["dropped"], strict=True)
+    ] == [True] * 9
+    assert [(each.text, each.trust, each.sources) for each in map(memory.show, found["stored"])] == [
+        ("Exports use UTC, for the auditors", "asserted", (said,)),
+        ("`pytest -q` succeeded.", "verified", (tests,)),
+        ("`pytest -q` passes, so it is safe to ship", "asserted", (tests,)),
+    ]
+    memory.forget(said)
+    assert "no turn" in memory.distil([claims[""]]).dropped[0].reason

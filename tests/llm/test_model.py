@@ -1,0 +1,236 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+from email.utils import formatdate
+from pathlib import Path
+from time import time
+
+import pytest
+
+from afterword import Memory
+
+from scripted import Raw, completion
+from support import (
+    BIN,
+    Session,
+    cli,
+    eventually,
+    files_holding,
+    later,
+    our_processes,
+    snapshot_of,
+    stored_events,
+)
+
+GOOD = {"summary": "The invoice export was repaired."}
+
+
+@pytest.fixture
+def ended(session):
+    session.say("Repair the invoice export", "Done. Now commit the next step.").tell()
+    return session
+
+
+def status():
+    return cli("learn", "status", "--json").json
+
+
+def summaries():
+    with Memory() as memory:
+        return [each.text for each in memory.list(kind="summary")]
+
+
+def test_no_call_is_made_by_default_and_calls_stop_before_the_cap(model, session, monkeypatch, home):  # P04
+    session.add("user", "Migrate every table")
+    for number in range(500):
+        session.run(f"migrate --table customers_{number} --with-a-long-flag {'x' * 60}")
+    with monkeypatch.context() as default:
+        default.delenv("AFTERWORD_MODEL_URL"), default.delenv("AFTERWORD_MODEL")
+        session.tell("SessionEnd"), cli("learn", "summarize")
+    assert (model.requests, (home / "state/model.db").exists()) == ([], False)
+    monkeypatch.setenv("AFTERWORD_MODEL_TOKENS", "10000")
+    assert "raise `model_tokens`" in cli("learn", "summarize").err
+    spent = cli("status", "--json").json["model"]
+    sent = sum(len(json.dumps(each["body"])) for each in model.requests) / 4
+    assert (
+        0 < sent < spent["tokens"] <= 10000,
+        spent["waiting"],
+        "of 10,000 tokens" in cli("status").out,
+    ) == (True, 1, True)
+    for day in (1, 2, 3):
+        with later(days=day):
+            cli("learn", "run")
+    turns = [turn for message in model.asked("summary") for turn in message["new_turns"]]
+    assert len(turns) == len(set(turns)) == 501
+
+
+def test_the_request_has_a_strict_schema_and_the_key(model, ended, monkeypatch):
+    monkeypatch.setenv("AFTERWORD_MODEL_KEY", "open-sesame")
+    usage = {"usage": {"prompt_tokens": 70, "completion_tokens": 7}}
+    fenced = {"choices": [{"message": {"content": f"<think>hm</think>\n```json\n{json.dumps(GOOD)}\n```"}}]}
+    model.answers["summary"] = lambda _: (
+        Raw(400, "use max_completion_tokens")
+        if "max_tokens" in model.requests[-1]["body"]
+        else Raw(200, json.dumps(fenced | usage))
+    )
+    assert cli("learn", "summarize").status == 0
+    request = model.requests[-1]
+    assert (request["path"], request["Authorization"], status()["model"]["tokens"]) == (
+        "/v1/chat/completions",
+        "Bearer open-sesame",
+        77,
+    )
+    assert request["body"]["response_format"]["json_schema"]["schema"] == {
+        "type": "object",
+        "properties": {"summary": {"type": "string"}},
+        "required": ["summary"],
+        "additionalProperties": False,
+    }
+
+
+FAULTS = {
+    "down": (Raw(503), "answered 503"),
+    "logged out": (Raw(401, "bad key open-sesame"), "Check `model_key`"),
+    "over quota": (Raw(429), "answered 429"),
+    "moved": (Raw(307, "", {"Location": "/elsewhere"}), "answered 307"),
+    "a web page": (Raw(200, "<html>"), "no chat completion"),
+    "slow": (lambda _: threading.Event().wait(2), "took over"),
+    "prose": (completion("Please run /login"), "can't be read"),
+    "another shape": ({"summary": 7}, "can't be read"),
+    "nothing": ({"summary": " "}, "says nothing"),
+    "cut short": (completion('{"summary": "The inv'), "can't be read"),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_loses_no_work_and_stores_no_junk(model, ended, monkeypatch, fault):
+    monkeypatch.setenv("AFTERWORD_MODEL_KEY", "open-sesame")
+    with monkeypatch.context() as hurried:
+        hurried.setenv("AFTERWORD_MODEL_SECONDS", "0.2" if fault == "slow" else "60")
+        model.answers["summary"], cause = FAULTS[fault]
+        done = cli("learn", "summarize")
+    assert (done.status, cause in done.err, done.err.count("\n")) == (1, True, 1)
+    (job,) = status()["jobs"]
+    assert (job["status"], cause in job["error"], summaries()[0].startswith("## Asked")) == (
+        "queued",
+        True,
+        True,
+    )
+    assert files_holding("open-sesame") == []
+    model.answers["summary"] = GOOD
+    assert cli("learn", "run").status == 0
+    (job,) = status()["jobs"]
+    assert (job["status"], len(job["result"]["stored"]), GOOD["summary"] in summaries()[0]) == (
+        "done",
+        1,
+        True,
+    )
+
+
+@pytest.mark.parametrize("as_date", [False, True])
+def test_retry_after_is_honoured_even_when_asked_by_hand(model, ended, as_date):
+    model.answers["summary"] = Raw(
+        429, headers={"Retry-After": formatdate(time() + 900, usegmt=True) if as_date else "900"}
+    )
+    cli("learn", "summarize")
+    model.answers["summary"] = GOOD
+    with later(minutes=10):
+        assert (
+            "left alone" in cli("learn", "run").err,
+            "paused until" in cli("status").out,
+            len(model.requests),
+        ) == (True, True, 1)
+    with later(minutes=16):
+        assert (cli("learn", "run").status, status()["model"]["paused_until"]) == (0, None)
+
+
+@pytest.mark.heavy
+def test_fifty_jobs_finish_once_though_the_worker_is_killed(model):  # P16
+    for number in range(50):
+        Session(f"s{number}").say(f"Repair export number {number}").tell()
+    limited = threading.Event()
+
+    def answer(message):
+        if len(model.requests) == 11:
+            limited.set()
+            return Raw(429, headers={"Retry-After": "30"})
+        return GOOD
+
+    model.answers["summary"] = answer
+    with subprocess.Popen([BIN / "afterword", "learn", "summarize"]) as worker:
+        assert limited.wait(60)
+        assert eventually(lambda: status()["model"]["paused_until"])
+        worker.send_signal(signal.SIGKILL)
+    with later(minutes=1):
+        assert cli("learn", "run").status == 0
+    jobs = cli("learn", "jobs", "--limit", "99", "--json").json["jobs"]
+    assert ([job["status"] for job in jobs], len(model.requests)) == (["done"] * 50, 51)
+    assert sum(GOOD["summary"] in text for text in summaries()) == 50
+
+
+@pytest.fixture
+def program(tmp_path, monkeypatch):
+    """A `claude` that notes how it was started, fires our hook as a host would, and prints its script."""
+    (folder := tmp_path / "bin").mkdir()
+    inner = Session("inner").say("A prompt of the summariser's own")
+    (folder / "claude").write_text(
+        f"""#!{sys.executable}
+import json, os, subprocess, sys
+with open({str(folder / "calls")!r}, "a") as calls:
+    print(json.dumps([sys.argv, os.getcwd(), sys.stdin.read(), "CLAUDECODE" in os.environ]), file=calls)
+subprocess.run(["afterword-hook", "claude-code"], input={json.dumps(inner.payload("SessionEnd")).encode()!r})
+print(open({str(folder / "answer")!r}).read())
+"""
+    )
+    (folder / "claude").chmod(0o700)
+    (folder / "answer").write_text(json.dumps({"structured_output": GOOD}))
+    monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("AFTERWORD_MODEL", "claude:haiku")
+    return folder
+
+
+def test_a_host_is_started_once_with_everything_off(program, ended, monkeypatch, repository):  # P06, P07
+    before = snapshot_of(repository)
+    monkeypatch.setenv("CLAUDECODE", "1")
+    ended.tell("SessionEnd")
+    assert cli("learn", "run").status == 0
+    ((argv, folder, message, is_marked),) = map(json.loads, (program / "calls").read_text().splitlines())
+    assert {"--safe-mode", "--no-session-persistence", "--strict-mcp-config", "haiku"} <= {*argv}
+    assert (argv[argv.index("--tools") + 1], {"--resume", "--continue"} & {*argv}, is_marked) == (
+        "",
+        set(),
+        False,
+    )
+    assert ("commit the next step" in message, Path(folder).exists(), snapshot_of(repository)) == (
+        True,
+        False,
+        before,
+    )
+    assert {event["session"] for event in stored_events()} == {"first"}
+
+
+def test_a_host_that_is_logged_out_is_reported_and_tried_again(program, ended, daemon):  # P15
+    (program / "answer").write_text("Not logged in. Please run /login")
+    ended.fire("SessionEnd")
+    eventually(lambda: "failed" in cli("auto", "log").out and not our_processes("learn"))
+    assert ("/login" in summaries()[0], bool(cli("search", "invoice", "--json").json["hits"])) == (
+        False,
+        True,
+    )
+    assert "is logged in" in Session("next").fire("SessionStart")["systemMessage"]
+    (program / "answer").write_text(json.dumps({"structured_output": GOOD}))
+    assert cli("learn", "run").status == 0
+    assert GOOD["summary"] in summaries()[0]
+    assert "logged in" not in Session("third").fire("SessionStart").get("systemMessage", "")
+
+
+def test_a_switch_that_is_off_spends_nothing(model, ended, memory):
+    ended.tell("SessionEnd")
+    memory.set_auto("model-summary", on=False)
+    cli("learn", "run")
+    assert model.requests == []
+    cli("learn", "summarize")
+    assert len(model.requests) == 1
