@@ -14,7 +14,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from unittest.mock import patch
 
-from afterword import Memory
+from afterword import Memory, wire
 from afterword.api.home import Home
 from afterword.api.memory import open_workspace
 from afterword.cli.app import run
@@ -53,9 +53,28 @@ def hook(host, payload, **env):
         [BIN / "afterword-hook", host], input=data, capture_output=True, env=os.environ | env
     )
     assert (done.returncode, done.stderr) == (0, b"")
-    reply = json.loads(done.stdout or "{}")
-    assert reply.keys() <= {"systemMessage", "hookSpecificOutput"}
-    assert reply.get("hookSpecificOutput", {}).keys() <= {"hookEventName", "additionalContext"}
+    return _checked(host, done.stdout)
+
+
+def hook_here(host, payload, **env):
+    """As the executable answers when there is no daemon, but within this process."""
+    env, sent = wire.forwarded(os.environ | env) | {wire.HOST_PROCESS: str(os.getpid())}, []
+    data = json.dumps(payload).encode()
+    if home := serve(
+        lambda: Home(load_settings(env), env), host, env, data, 1e12, sent.append, in_daemon=False
+    ):
+        home.close()
+    return _checked(host, sent[0])
+
+
+def _checked(host, answer):
+    """Claude Code and Codex discard a reply with a key that they don't know."""
+    reply = json.loads(answer or "{}")
+    if host in ("claude-code", "codex"):
+        assert reply.keys() <= {"systemMessage", "hookSpecificOutput"}
+        specific = reply.get("hookSpecificOutput", {})
+        rewrites = {"permissionDecision", "updatedInput"} if "updatedInput" in specific else set()
+        assert specific.keys() <= {"hookEventName", "additionalContext", *rewrites}
     return reply
 
 
@@ -103,22 +122,13 @@ class Session:
         return {"hook_event_name": event, **place, **fields}
 
     def fire(self, event="Stop", **fields):
-        return hook("claude-code", self.payload(event, **fields))
-
-    def tell(self, event="Stop", **fields):
-        """As `fire`, but within this process, which is much quicker."""
-        env, sent = dict(os.environ), []
-        payload = json.dumps(self.payload(event, **fields)).encode()
-        serve(
-            lambda: Home(load_settings(env), env),
-            "claude-code",
-            env,
-            payload,
-            1e12,
-            sent.append,
-            in_daemon=False,
-        ).close()
-        return json.loads(sent[0] or "{}")
+        """By the real executable where a daemon may answer. Else in this process, which is much quicker."""
+        payload = self.payload(event, **fields)
+        return (
+            hook_here("claude-code", payload)
+            if os.environ.get("AFTERWORD_DAEMON") == "off"
+            else hook("claude-code", payload)
+        )
 
     def run(self, command, error=""):
         return self.use("Bash", error and f"Exit code 1\n{error}", failed=bool(error), command=command)

@@ -15,12 +15,15 @@ STATUS, STOP = "status", "stop"
 ANSWERED = b"+"
 INSIDE = "AFTERWORD_INSIDE"
 """Set for a host that we started ourselves, whose hooks must then do nothing."""
+AS_PLUGIN = "AFTERWORD_AS_PLUGIN"
 HOST_PROCESS = "AFTERWORD_HOST_PROCESS"
 
 _NAME = "daemon.sock"
 _LONGEST_ADDRESS = 100
-_FORWARDED = ("HOME", "USERPROFILE", "PATH", "SYSTEMROOT", "TZ", "CLAUDE_PROJECT_DIR", "USER",
-              "CLAUDE_CONFIG_DIR", "CODEX_HOME", "HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME")  # fmt: skip
+_FORWARDED = ("HOME", "USERPROFILE", "PATH", "SYSTEMROOT", "TZ", "USER", "HF_HOME", "HF_HUB_CACHE",
+              "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "CLAUDE_PROJECT_DIR", "CLAUDE_CONFIG_DIR",
+              "CODEX_HOME", "GEMINI_CLI_HOME", "HERMES_HOME", "PI_CODING_AGENT_DIR",
+              "OPENCLAW_STATE_DIR")  # fmt: skip
 
 
 def forwarded(env: "dict[str, str] | os._Environ[str]") -> dict[str, str]:

@@ -1,3 +1,4 @@
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -36,12 +37,16 @@ def status():
 
 
 def outcomes(memory, switch):
+    time.sleep(0.1)  # a process that has only just been started shows no environment yet
     eventually(lambda: not our_processes())
     return [each.outcome for each in memory.auto_log() if each.switch == switch]
 
 
+LEARNING = ["lessons", "summary", "model-summary", "mine-skills", "correct-skills", "install-skills", "graph"]
+
+
 def test_with_no_file_the_defaults_hold(home):
-    assert status() == dict.fromkeys(ON, (True, "default")) | dict.fromkeys(
+    assert status() == dict.fromkeys([*ON, *LEARNING], (True, "default")) | dict.fromkeys(
         ["import", "dream", "review"], (False, "default")
     )
     assert not home.exists()

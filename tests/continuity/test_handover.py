@@ -87,11 +87,11 @@ def test_a_session_that_ends_without_a_checkpoint_gets_one_however_it_ends(memor
 def test_an_automatic_checkpoint_grows_in_place_until_someone_edits_it(memory):
     (session := work()).fire("SessionEnd")
     session.say("Go on with the export", "The next step is to compress the fonts.").fire("SessionEnd")
-    (only,) = memory.list()
+    (only,) = memory.list(kind="checkpoint")
     assert ("compress the fonts" in only.text, "## Next\n\nNext I will stream" in only.text) == (True, False)
     memory.edit(only.id, "Mine now")
     session.say("More on the export", "The next step is to drop the logo.").fire("SessionEnd")
-    assert [each.text for each in memory.list()] == ["Mine now"]
+    assert [each.text for each in memory.list(kind="checkpoint")] == ["Mine now"]
 
 
 def test_none_is_made_for_small_talk_or_a_session_that_made_its_own(memory, monkeypatch):
@@ -101,7 +101,7 @@ def test_none_is_made_for_small_talk_or_a_session_that_made_its_own(memory, monk
         inside.setenv("CLAUDE_CODE_SESSION_ID", session.id)
         id = cli("checkpoint", "--next", "Stream rows", "--json").json["id"]
     session.add("assistant", "Saved. The next step is to stream rows.").fire("SessionEnd")
-    assert [each.id for each in memory.list()] == [id]
+    assert [each.id for each in memory.list(kind="checkpoint")] == [id]
 
 
 def test_after_a_compaction_the_sessions_own_thread_returns(memory):
@@ -295,7 +295,9 @@ def test_a_bug_report_a_doubt_and_an_empty_grep_are_not_misread(memory):
         "assistant", "I added the retry wrapper."
     )
     session.fire("SessionEnd")
-    assert [line for line in memory.list()[0].text.splitlines() if line.startswith("##")] == [
+    assert [
+        line for line in memory.list(kind="checkpoint")[0].text.splitlines() if line.startswith("##")
+    ] == [
         "## Task",
         "## State",
         "## Open questions",

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from afterword.api import hooks
+from afterword.api.hooks import dispatch
 from afterword.api.memory import open_workspace
 from afterword.vault import reading, sessions
 
@@ -17,7 +17,7 @@ def said():
 def stop_here(session):
     """As the daemon would handle it, with no process to start."""
     home, payload = open_workspace("hook", None).home, json.dumps(session.payload("Stop")).encode()
-    return hooks.handle(home, {}, "claude-code", payload, float("inf"), in_daemon=True)
+    return dispatch.handle(home, {}, "claude-code", payload, float("inf"), in_daemon=True)
 
 
 def test_compaction_saves_the_turns_and_asks_nothing_of_the_model(session):

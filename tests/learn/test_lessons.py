@@ -13,12 +13,12 @@ def lessons(memory):
 
 def fails(session, error, command="alembic upgrade head", code=1):
     fields = {"tool_name": "Bash", "tool_input": {"command": command}, "error": f"Exit code {code}\n{error}"}
-    return injected(session.tell("PostToolUseFailure", **fields))
+    return injected(session.fire("PostToolUseFailure", **fields))
 
 
 def teach(session, error=REFUSED):
     session.add("user", "Run the tests please").run("pytest", error).run("ls").run("docker compose up -d db")
-    session.run("pytest").tell()
+    session.run("pytest").fire()
 
 
 def test_the_same_error_in_another_session_or_host_is_handed_its_fix(session, memory):
@@ -103,15 +103,15 @@ def test_a_different_port_code_or_file_name_is_another_error(session, error, sam
 def test_a_success_in_other_words_is_a_fix_only_if_it_does_the_same_job(
     session, memory, failed, error, then, is_lesson
 ):
-    session.run(failed, error).run(then).tell()
+    session.run(failed, error).run(then).fire()
     assert [f"Ran it as `{then}`" in text for text in lessons(memory)] == [True] * is_lesson
 
 
 def test_what_was_tried_in_vain_is_no_part_of_the_fix(session, memory):
     session.run("pytest", REFUSED).run("pip install psycopg").run("pytest", REFUSED)
     session.add("assistant", "The port in the settings is wrong.").use("Edit", file_path="settings.py")
-    session.run("pytest").tell()
-    session.tell("SessionEnd")
+    session.run("pytest").fire()
+    session.fire("SessionEnd")
     (text,) = lessons(memory)
     assert ("Edited settings.py" in text, "settings is wrong" in text, "pip install" in text) == (
         True,
@@ -129,7 +129,7 @@ def test_a_lesson_stays_forgotten_and_can_be_switched_off(session, memory):
     memory.set_auto("lessons", on=True)
     assert fails(Session("b"), REFUSED)
     memory.forget(id)
-    session.tell("SessionEnd")
+    session.fire("SessionEnd")
     assert (fails(Session("c"), REFUSED), lessons(memory)) == ("", [])
 
 

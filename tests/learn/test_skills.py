@@ -20,7 +20,7 @@ PATHS = [Path(folder, "skills", NAME, "SKILL.md") for folder in (".claude", ".ag
 
 def work(count, start=0):
     for number in range(start, start + count):
-        Session(f"s{number}").say(f"Cut release {number} of the shop").run("make dist").tell()
+        Session(f"s{number}").say(f"Cut release {number} of the shop").run("make dist").fire()
 
 
 def keeps(message, **fields):
@@ -70,7 +70,7 @@ def use(model, name, verdict, reactions=("Thanks, lovely!",)):
     )
     for reaction in reactions:
         session.say(reaction)
-    session.tell("SessionEnd")
+    session.fire("SessionEnd")
     return cli("learn", "run")
 
 
@@ -80,7 +80,7 @@ def test_a_mined_skill_is_installed_only_once_a_person_approves(mined, memory):
         "proposed",
         [f"session:s{n}" for n in range(3)],
     )
-    Session("next").tell("SessionStart")
+    Session("next").fire("SessionStart")
     with as_agent():
         assert "only a person" in skill("approve", NAME, "--yes")["error"]
     assert not any(path.exists() for path in PATHS)
@@ -92,7 +92,7 @@ def test_a_mined_skill_is_installed_only_once_a_person_approves(mined, memory):
             BODY,
         )
     other = make_repository(Path.home() / "other")
-    Session("elsewhere", other).tell("SessionStart")
+    Session("elsewhere", other).fire("SessionStart")
     assert (git(".", "status", "--porcelain"), len([*Path.home().rglob("SKILL.md")])) == ("", 2)
 
 
@@ -120,7 +120,7 @@ def test_no_session_falls_behind_the_watermark(model):
         completion("nonsense") if len(model.requests) == 2 else {"decisions": []}
     )
     assert cli("learn", "skills").status == 1
-    Session("late").add("user", "An old session, found late", timestamp="2020-01-01T00:00:00Z").tell()
+    Session("late").add("user", "An old session, found late", timestamp="2020-01-01T00:00:00Z").fire()
     cli("learn", "skills"), cli("learn", "skills")
     first, _, *rest = model.asked("mine")
     assert {each["id"] for message in (first, *rest) for each in message["sessions"][:5]} >= {
@@ -197,7 +197,7 @@ def test_the_window_is_three_messages_and_an_unreadable_verdict_changes_nothing(
 def test_every_way_of_using_a_skill_is_judged(approved, model, act):
     model.answers["judge"] = {"verdict": "failure"}
     session = Session("a").say("Hello there, ship the shop")
-    act(session).say("That broke the upload").tell()
+    act(session).say("That broke the upload").fire()
     cli("learn", "run")
     assert statuses() == ["approved", "on trial"]
 
@@ -218,11 +218,11 @@ def test_edits_are_few_anchored_and_outside_the_protected_region():
 
 def test_an_uninstalled_or_deleted_skill_stays_out_until_it_is_asked_for(approved):
     PATHS[1].unlink()
-    Session("a").tell("SessionStart")
+    Session("a").fire("SessionStart")
     assert [path.exists() for path in PATHS] == [True, False]
     assert skill("uninstall", NAME)["status"] == "uninstalled"
     skill("approve", NAME, "--yes")
-    Session("b").tell("SessionStart")
+    Session("b").fire("SessionStart")
     assert not any(path.parent.exists() for path in PATHS[:1])
     assert len(skill("install", NAME)["installed"]) == 2
 
@@ -264,7 +264,7 @@ def test_an_agent_cannot_get_its_own_words_into_a_host(approved, model, memory):
         cli("edit", first, "--field", "description=evil trigger")
         cli("edit", trial, "--text", "evil edit")
         mcp_call("remember", text="evil too", kind="skill", title="another")
-    Session("b").tell("SessionStart")
+    Session("b").fire("SessionStart")
     assert ["evil" in path.read_text() for path in Path.home().rglob("SKILL.md")] == [False, False]
 
 
@@ -294,7 +294,7 @@ def test_erasing_a_source_reaches_its_summary_lesson_skill_and_recordings(model,
     secret = Session("secret").say("Release with the zorquiblex signer")
     secret.run("make dist", "error: zorquiblex is missing").run("install wumpus-signer").run(
         "make dist"
-    ).tell("SessionEnd")
+    ).fire("SessionEnd")
     model.answers["mine"] = lambda message: keeps(message, body="Use the wumpus way.")
     model.answers["summary"] = lambda message: {
         "summary": "Signed by the wumpus." if "zorq" in str(message) else "Built the aardvark."

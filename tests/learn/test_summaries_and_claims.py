@@ -16,22 +16,22 @@ def summary(memory):
 
 
 def test_a_session_is_summarised_by_quoting_it(worked, memory):
-    worked.tell("SessionEnd")
+    worked.fire("SessionEnd")
     assert summary(memory) == (
         "## Asked\n\n- Repair the invoice export\n\n## Changed\n\n- export.py\n\n"
         "## Ran\n\n- `ruff check` (failed)\n- `pytest -q`\n\n## Outcome\n\n- The export works again."
     )
     assert cli("learn", "summarize", "--json").json["stored"] == []
-    assert "summary 1" in Session("next").tell("SessionStart")["systemMessage"]
+    assert "summary 1" in Session("next").fire("SessionStart")["systemMessage"]
 
 
 def test_a_summary_grows_and_only_new_turns_are_sent(worked, model, memory):
-    worked.tell("SessionEnd")
+    worked.fire("SessionEnd")
     assert model.requests == []
     cli("learn", "run")
     assert summary(memory).startswith("The invoice export was repaired.\n\n## Asked")
     model.answers["summary"] = {"summary": "Export repaired, and then zipped. password=hunter2hunter2"}
-    worked.say("Now zip the files", "Zipped.").tell("SessionEnd")
+    worked.say("Now zip the files", "Zipped.").fire("SessionEnd")
     assert "repaired" in summary(memory) and "Now zip" in summary(memory)
     cli("learn", "summarize"), cli("learn", "summarize")
     _, second = model.asked("summary")
@@ -43,15 +43,15 @@ def test_a_summary_grows_and_only_new_turns_are_sent(worked, model, memory):
 
 
 def test_a_summary_that_the_person_edited_is_theirs(worked, model, memory):
-    worked.tell("SessionEnd")
+    worked.fire("SessionEnd")
     memory.edit(memory.list(kind="summary")[0].id, "My own words about the export")
-    worked.say("More work on it").tell("SessionEnd")
+    worked.say("More work on it").fire("SessionEnd")
     cli("learn", "run")
     assert (summary(memory), model.asked("summary")) == ("My own words about the export", [])
 
 
 def test_code_checks_each_claim_of_an_agent(worked, memory):
-    worked.tell()
+    worked.fire()
     turns = {each["text"].partition("\n")[0]: each["id"] for each in mcp_call("distil")["turns"]}
     said = next(id for text, id in turns.items() if "UTC" in text)
     tests, lint, edit = turns["Bash: pytest -q"], turns["Bash: ruff check"], turns["Edit: export.py"]

@@ -30,7 +30,7 @@ GOOD = {"summary": "The invoice export was repaired."}
 
 @pytest.fixture
 def ended(session):
-    session.say("Repair the invoice export", "Done. Now commit the next step.").tell()
+    session.say("Repair the invoice export", "Done. Now commit the next step.").fire()
     return session
 
 
@@ -49,7 +49,7 @@ def test_no_call_is_made_by_default_and_calls_stop_before_the_cap(model, session
         session.run(f"migrate --table customers_{number} --with-a-long-flag {'x' * 60}")
     with monkeypatch.context() as default:
         default.delenv("AFTERWORD_MODEL_URL"), default.delenv("AFTERWORD_MODEL")
-        session.tell("SessionEnd"), cli("learn", "summarize")
+        session.fire("SessionEnd"), cli("learn", "summarize")
     assert (model.requests, (home / "state/model.db").exists()) == ([], False)
     monkeypatch.setenv("AFTERWORD_MODEL_TOKENS", "10000")
     assert "raise `model_tokens`" in cli("learn", "summarize").err
@@ -150,7 +150,7 @@ def test_retry_after_is_honoured_even_when_asked_by_hand(model, ended, as_date):
 @pytest.mark.heavy
 def test_fifty_jobs_finish_once_though_the_worker_is_killed(model):  # P16
     for number in range(50):
-        Session(f"s{number}").say(f"Repair export number {number}").tell()
+        Session(f"s{number}").say(f"Repair export number {number}").fire()
     limited = threading.Event()
 
     def answer(message):
@@ -195,7 +195,7 @@ print(open({str(folder / "answer")!r}).read())
 def test_a_host_is_started_once_with_everything_off(program, ended, monkeypatch, repository):  # P06, P07
     before = snapshot_of(repository)
     monkeypatch.setenv("CLAUDECODE", "1")
-    ended.tell("SessionEnd")
+    ended.fire("SessionEnd")
     assert cli("learn", "run").status == 0
     ((argv, folder, message, is_marked),) = map(json.loads, (program / "calls").read_text().splitlines())
     assert {"--safe-mode", "--no-session-persistence", "--strict-mcp-config", "haiku"} <= {*argv}
@@ -228,7 +228,7 @@ def test_a_host_that_is_logged_out_is_reported_and_tried_again(program, ended, d
 
 
 def test_a_switch_that_is_off_spends_nothing(model, ended, memory):
-    ended.tell("SessionEnd")
+    ended.fire("SessionEnd")
     memory.set_auto("model-summary", on=False)
     cli("learn", "run")
     assert model.requests == []

@@ -59,7 +59,7 @@ def test_a_skill_is_mined_approved_seen_edited_and_then_kept_or_reverted(host, i
     for name in ("model-summary", "mine-skills"):
         cli("auto", "set", name, "off")
     for number in range(3):
-        Session(f"s{number}").say(f"Cut release {number}").run("make dist").tell()
+        Session(f"s{number}").say(f"Cut release {number}").run("make dist").fire()
     before = stored_events(), sorted(Path.home().glob(".c*/**/*.jsonl"))
     decision = {
         "verdict": "keep",

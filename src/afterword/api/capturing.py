@@ -1,6 +1,7 @@
 """Working off the spool of transcripts."""
 
 import time
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -8,17 +9,22 @@ from pathlib import Path
 from afterword.api.home import Home
 from afterword.api.workspace import Workspace
 from afterword.gate.events import Recorder
-from afterword.hosts import pauses
+from afterword.hosts import pauses, sources
 from afterword.hosts.capture import Capture, Watermark
 from afterword.hosts.following import Followed
+from afterword.hosts.host import Host
 from afterword.hosts.table import host_named
-from afterword.hosts.transcript import Context
+from afterword.hosts.transcript import Context, Record
 from afterword.model.errors import AfterwordError, BadInput, Busy, describe
 from afterword.model.records import Caller
 from afterword.model.results import Imported
 from afterword.model.times import now
 from afterword.vault import files
-from afterword.vault.checkout import inspect
+from afterword.vault.checkout import Checkout, inspect
+
+_FIRST_LOOK = 86400
+_LAST_LOOK = 25 * 86400
+"""Within the month for which a watermark is kept."""
 
 
 def drain(home: Home, wait: float, until: float) -> list[str]:
@@ -45,38 +51,73 @@ def drain(home: Home, wait: float, until: float) -> list[str]:
 def catch_up(home: Home, wait: float, until: float) -> list[str]:
     """Also capture the sessions that were killed before their last hook."""
     for followed in home.following.unclosed():
-        if files.stamp(followed.path) not in ("", followed.stamp):
+        if sources.stamp(followed.path) not in ("", followed.stamp):
             home.following.queue(followed.key)
     return drain(home, wait, until)
 
 
+def _start(home: Home, followed: Followed, checkout: Checkout) -> tuple[Capture, Callable[[], Recorder]]:
+    session = followed.mark.context.session
+    workspace = Workspace(home, Caller("agent", "hook", followed.host), followed.cwd, followed.project)
+    paused = [pause for pause in pauses.load(home.settings.state) if pause.reaches(session, followed.cwd)]
+    if followed.since:
+        paused.append(pauses.Pause("session", session, datetime.min.replace(tzinfo=UTC), followed.since))
+    capture = Capture(host_named(followed.host), Path(followed.path), checkout, paused, Imported())
+    return capture, cache(lambda: Recorder(home.gate(workspace.project()), workspace.caller))
+
+
+def take(home: Home, followed: Followed, records: Sequence[Record], wait: float) -> None:
+    """For a host whose hooks bring what was said."""
+    if (checkout := inspect(followed.cwd)).capture and home.switches().is_on("capture"):
+        capture, recorder = _start(home, followed, checkout)
+        capture.take(records, Context(followed.mark.context.session, branch=checkout.branch), recorder, wait)
+        home.following.note_capture(followed.host)
+
+
+def follow_history(home: Home, host: Host, project: str) -> list[str]:
+    """For a host that fires no hooks: capture what its transcripts have gained since the first look."""
+    mark, recent = home.settings.state / f"following-{host.name}", []
+    if not mark.exists():
+        files.write_atomic(mark, b"")
+    for path in host.history(home.env):
+        if (changed := path.stat().st_mtime) >= mark.stat().st_mtime - _FIRST_LOOK:
+            followed = Followed(
+                host.name,
+                str(path),
+                str(path.parent),
+                home.settings.vault,
+                project,
+                "",
+                Watermark(context=Context(path.stem)),
+            )
+            recent += [followed] * (time.time() - changed < _LAST_LOOK)
+    for followed in recent:
+        if (known := home.following.load(followed.key)) is None or known.stamp != sources.stamp(
+            followed.path
+        ):
+            home.following.follow(followed)
+            home.following.queue(followed.key)
+    return drain(home, 10, float("inf"))
+
+
 def _capture(home: Home, followed: Followed, wait: float, until: float) -> bool:
     """Whether the transcript was read to its end."""
-    stamp, checkout, context = files.stamp(followed.path), inspect(followed.cwd), followed.mark.context
+    stamp, checkout, context = sources.stamp(followed.path), inspect(followed.cwd), followed.mark.context
     if stamp == followed.stamp or not checkout.capture:
         return True
     if not home.switches().is_on("capture"):
         followed.since = now()
         home.following.save(followed)
         return True
-    if files.was_replaced(followed.stamp, stamp):
+    if sources.was_replaced(followed.stamp, stamp):
         followed.mark = Watermark(context=Context(context.session, context.agent))
-    workspace = Workspace(home, Caller("agent", "hook", followed.host), followed.cwd, followed.project)
-    recorder = cache(lambda: Recorder(home.gate(workspace.project()), workspace.caller))
-    paused = [
-        pause for pause in pauses.load(home.settings.state) if pause.reaches(context.session, followed.cwd)
-    ]
-    if followed.since:
-        paused.append(
-            pauses.Pause("session", context.session, datetime.min.replace(tzinfo=UTC), followed.since)
-        )
-    capture = Capture(host_named(followed.host), Path(followed.path), checkout, paused, report := Imported())
-    start = followed.mark.offset
+    (capture, recorder), start = _start(home, followed, checkout), followed.mark.offset
     for mark, finished in capture.run(followed.mark, recorder, wait):
         followed.mark, followed.stamp = mark, stamp if finished else ""
         home.following.save(followed)
         if not finished and mark.offset > start and time.monotonic() > until:
             return False
-    if report.problems:
-        home.log(f"skipped {len(report.problems)} lines, the first at {report.problems[0]}")
+    home.following.note_capture(followed.host)
+    if problems := capture.report.problems:
+        home.log(f"skipped {len(problems)} lines, the first at {problems[0]}")
     return True

@@ -9,7 +9,7 @@ from afterword.api.workspace import Workspace
 from afterword.gate import contests, erasure, tombstones
 from afterword.gate.erasure import Plan, Target
 from afterword.gate.gate import WAIT, Gate
-from afterword.hosts.table import HOSTS
+from afterword.hosts.table import every_host
 from afterword.model.errors import NotFound, UsageError
 from afterword.model.reports import Erasure
 from afterword.model.values import DISTINCT, normal
@@ -124,9 +124,9 @@ def _unreached(
         yield from (f"{files.printable(file)}, which is a file of your own" for file in left)
         named = (ref for ref in refs.load(gate.scope.refs) if target.texts and target.is_in(ref.name))
         yield from (f"the name of the {ref.kind} {ref.name}" for ref in named)
-    for host in HOSTS.values():
-        if host.name in hosts or (host.folder(home.env) / host.history).is_dir():
-            yield f"{host.title}'s own transcripts, in {host.folder(home.env) / host.history}"
+    for host in every_host():
+        if host.name in hosts or any(host.history(home.env)):
+            yield f"{host.title}'s own transcripts"
     yield "the files that it was imported from, and any other host's own transcripts"
     where = inspect(home.vault.root).git
     yield (

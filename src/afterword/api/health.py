@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
+from itertools import islice
 
 from msgspec.structs import asdict
 
@@ -11,7 +12,7 @@ from afterword.api import background, capturing, indexing, pausing, residue, set
 from afterword.api.home import Home
 from afterword.api.store import Patience
 from afterword.api.workspace import Workspace
-from afterword.hosts.table import HOSTS
+from afterword.hosts.table import every_host
 from afterword.learn import installing
 from afterword.llm import database, meter
 from afterword.model.errors import AfterwordError, describe
@@ -29,18 +30,25 @@ def daemon_id(home: Home, subject: str = wire.STATUS) -> int | None:
     return int(answer) if answer else None
 
 
-def status(workspace: Workspace) -> Status:
-    home = workspace.home
-    warnings = capturing.drain(home, 10, float("inf"))
-    project, captures, hosts, daemon = workspace.find_project(), home.following.last_captures(), [], None
-    for host in HOSTS.values():
+def _host_states(home: Home, warnings: list[str]) -> list[HostStatus]:
+    """Of those that are on this machine, or have been. If there are none, of the two commonest."""
+    captures, found = home.following.last_captures(), []
+    present = [host for host in every_host() if host.name in captures or host.folder(home.env).is_dir()]
+    for host in present or islice(every_host(), 2):
         wired = False
         try:
-            wired = bool(setup.hook_programs(host, home.env))
+            wired = any(host.commands(home.env))
         except AfterwordError as error:
             warnings.append(str(error))
         last = datetime.fromtimestamp(int(captures[host.name]), UTC) if host.name in captures else None
-        hosts.append(HostStatus(host.name, wired, last))
+        found.append(HostStatus(host.name, wired, last))
+    return found
+
+
+def status(workspace: Workspace) -> Status:
+    home = workspace.home
+    warnings = capturing.drain(home, 10, float("inf"))
+    project, hosts, daemon = workspace.find_project(), _host_states(home, warnings), None
     try:
         daemon = daemon_id(home)
     except AfterwordError as error:
@@ -130,10 +138,8 @@ def _model(home: Home) -> Iterator[object]:
 
 
 def _hosts(home: Home) -> Iterator[object]:
-    for host in HOSTS.values():
-        for program in setup.hook_programs(host, home.env):
-            if not os.access(program, os.X_OK):
-                yield f"{host.title} runs {program}, which is missing. Run `afterword setup {host.name}`."
+    for host in every_host():
+        yield from setup.fire(host, home.env)
     daemon_id(home)
 
 
@@ -158,4 +164,4 @@ def doctor(home: Home) -> Diagnosis:
             problems.append(describe(error))
         checks.append(Check(name, problems))
     off = [] if home.embedder() else ["vectors are off, so search goes by words alone."]
-    return Diagnosis(not any(check.problems for check in checks), checks, off)
+    return Diagnosis(not any(check.problems for check in checks), checks, _host_states(home, []), off)

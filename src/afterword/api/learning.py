@@ -1,5 +1,6 @@
 """The jobs that need a model: queuing them, and working them off."""
 
+import json
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
@@ -9,6 +10,7 @@ from sqlite3 import Connection
 
 from afterword.api import background, skills
 from afterword.api.home import Home
+from afterword.api.workspace import Workspace
 from afterword.auto import log
 from afterword.gate.gate import Gate
 from afterword.gate.redaction import redact
@@ -88,14 +90,31 @@ def _dream(work: _Work) -> Learned:
     return dream.dream(work.gate, UNASKED, work.model, likeness if embedder else None)
 
 
+def _docs(work: _Work) -> Learned:
+    from afterword.api import browsing
+    from afterword.code import prose
+
+    (cwd, below, write_new), found = json.loads(work.subject), Learned()
+    with browsing.wiki_of(Workspace(work.home, UNASKED, cwd, work.gate.scope.folder.name)) as wiki:
+        top = wiki.path_named(below).removeprefix("./")
+        for path in (
+            path for path in wiki.paths if path == top or (path.startswith(top) and top[-1:] in ("", "/"))
+        ):
+            found.add(
+                prose.bring_up_to_date(wiki, Path(wiki.graph.tree), path, work.model, write_new=write_new)
+            )
+    return found
+
+
 _KINDS: dict[str, tuple[str, Callable[[_Work], Learned]]] = {
     "summary": ("model-summary", _summary),
     "mine": ("mine-skills", _mine),
     "correct": ("correct-skills", _correct),
     "dream": ("dream", _dream),
+    "docs": ("docs", _docs),
     "distil": ("distil", lambda work: documents.distil(work.gate, Path(work.subject), work.model)),
 }
-"""Each with its switch, which is also its name in the auto log. A document is distilled only on request."""
+"""Each with its switch, which is also its name in the auto log. The last two run only on request."""
 
 
 def keys_of(project: Project) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from afterword.api import capturing
+from afterword.api.surroundings import Surroundings
 from afterword.api.workspace import Workspace
 from afterword.gate import memories
 from afterword.gate.checks import check_size
@@ -53,9 +54,14 @@ def remember(workspace: Workspace, draft: Draft, paths: Sequence[str], *, everyw
             for id in ids if isinstance(ids := draft.fields.get(name), list) else ():
                 _check_target(workspace, gate, id, may_be_event=name != "supersedes")
         within = workspace.gates()[0] if everywhere else None
-        return memories.remember(gate, workspace.caller, draft, within)
+        return _anchored(workspace, memories.remember(gate, workspace.caller, draft, within))
     except Refused as refusal:
         return Receipt(None, "refused", reason=str(refusal))
+
+
+def _anchored(workspace: Workspace, receipt: Receipt) -> Receipt:
+    Surroundings(workspace, workspace.find_project()).attach(receipt.id)
+    return receipt
 
 
 def _check_target(workspace: Workspace, gate: Gate, id: str, *, may_be_event: bool) -> None:
@@ -184,7 +190,7 @@ def live_owner(workspace: Workspace, id: str) -> Gate:
 
 
 def revise(workspace: Workspace, id: str, change: Callable[[str], str]) -> Receipt:
-    return memories.revise(live_owner(workspace, id), workspace.caller, id, change)
+    return _anchored(workspace, memories.revise(live_owner(workspace, id), workspace.caller, id, change))
 
 
 def markdown_of(workspace: Workspace, id: str) -> str:

@@ -2,6 +2,7 @@
 
 import os
 
+from afterword.api.front.coding import Coding
 from afterword.api.front.continuing import Continuing
 from afterword.api.front.handle import Place
 from afterword.api.front.keeping import Keeping
@@ -27,7 +28,7 @@ def open_workspace(
     return Workspace(Home(settings, env), Caller.of(channel, env, terminal=terminal), os.getcwd(), named)
 
 
-class Memory(Remembering, Continuing, Ruling, Layering, Keeping, Measuring, Learning):
+class Memory(Remembering, Continuing, Ruling, Layering, Keeping, Measuring, Learning, Coding):
     """One project's memory, with the global memories. Threads may share it.
 
     With no `project`, it is that of the current folder. Any failure is an `AfterwordError`.

@@ -9,10 +9,12 @@ from functools import partial
 from afterword.api import recording
 from afterword.api.home import LOG, Home
 from afterword.auto import log
+from afterword.code import anchors
 from afterword.gate.gate import Gate
 from afterword.ledger import erasure, sessions
 from afterword.model.errors import AfterwordError, Busy
 from afterword.model.times import iso
+from afterword.mount import answers
 from afterword.vault import files, sqlite
 from afterword.vault.projects import Project
 from afterword.vault.sessions import FOLDER
@@ -65,7 +67,7 @@ def _clear_cache(home: Home, project: Project | None) -> None:
         return
     gate.refresh()
     for entry in files.entries(shard.folder.parent):
-        if entry.name.startswith((".", "manifest")):
+        if entry.name.startswith((".", "manifest", "code-")):
             (shard.folder.parent / entry.name).unlink(missing_ok=True)
     gate.manifest.save(anew=True)
     try:
@@ -78,6 +80,8 @@ def _clear_state(home: Home, gate: Gate) -> None:
     rulings, state = gate.scope.rulings, home.settings.state
     home.following.drop(lambda session: rulings.has_erased("", session))
     log.scrub(home.vault)
+    answers.sweep(home.settings, 0)
+    anchors.keep_only(state, gate.scope.id, gate.scope.heads)
     shutil.rmtree(state / SCRATCH, ignore_errors=True)
     for path in (state / LOG, (state / LOG).with_suffix(".old.log")):
         with suppress(FileNotFoundError):

@@ -9,13 +9,14 @@ from pathlib import Path
 from afterword.api import background, importing, memories, studying
 from afterword.api.home import Home
 from afterword.api.learning import UNASKED, Replay
+from afterword.api.surroundings import Surroundings
 from afterword.api.workspace import Workspace
 from afterword.auto import log
 from afterword.learn import accepting
 from afterword.model.errors import AfterwordError, Busy, describe
 from afterword.model.results import Switches, no_progress
 from afterword.model.times import now
-from afterword.vault import reading
+from afterword.vault import files, reading
 
 _DREAM_EVERY = timedelta(hours=24)
 
@@ -37,10 +38,10 @@ def launch_due(workspace: Workspace, switches: Switches) -> None:
             changed = datetime.fromtimestamp(_last_change(source.paths), UTC)
             if changed.timestamp() and log.claim(home.vault, "import", changed.__gt__, "", source.name):
                 launch("import", source.name, workspace.cwd)
-        if not (switches.is_on("dream") or switches.is_on("review")) or not (
-            project := workspace.find_project()
-        ):
+        if not (project := workspace.find_project()):
             return
+        if switches.is_on("graph") and Surroundings(workspace, project).has_graph:
+            launch("graph", project.name, workspace.cwd)
         # A start in the future means that the clock was moved, and must not stop dreams until then.
         if switches.is_on("dream") and log.claim(
             home.vault, "dream", lambda last: abs(now() - last) >= _DREAM_EVERY, project.name
@@ -79,7 +80,20 @@ def _review(workspace: Workspace, project: str) -> int:
     )
 
 
-_JOBS: dict[str, Callable[[Workspace, str], int]] = {"import": _import, "dream": _dream, "review": _review}
+def _graph(workspace: Workspace, project: str) -> int:
+    from afterword.api import graphing
+
+    with suppress(Busy), files.locked(workspace.home.settings.state / "locks" / "graph", 0):
+        return graphing.build(Workspace(workspace.home, UNASKED, workspace.cwd, project)).parsed
+    return 0
+
+
+_JOBS: dict[str, Callable[[Workspace, str], int]] = {
+    "import": _import,
+    "dream": _dream,
+    "review": _review,
+    "graph": _graph,
+}
 
 
 def run(home: Home, switch: str, subject: str, cwd: str) -> None:
@@ -89,5 +103,5 @@ def run(home: Home, switch: str, subject: str, cwd: str) -> None:
         outcome = f"n={_JOBS[switch](Workspace(home, UNASKED, cwd), subject)}"
     except Exception as error:  # nobody is watching, so every fault goes to the log
         outcome = log.FAILED + describe(error)
-    if (switch, outcome) != ("review", "n=0"):
+    if outcome != "n=0" or switch not in ("review", "graph"):
         log.record(home.vault, switch, outcome, *(("", subject) if switch == "import" else (subject,)))

@@ -1,15 +1,17 @@
 """Search and recall."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
+from itertools import islice
 from random import Random
 from sqlite3 import Connection
 
 from afterword.api import background, capturing, recording
 from afterword.api.store import Patience, Store
+from afterword.api.surroundings import Surroundings
 from afterword.api.workspace import Workspace
 from afterword.continuity import dead_ends
 from afterword.continuity.board import Board
@@ -25,11 +27,11 @@ from afterword.ledger.recalls import Candidate, Placed, Recall, handed_over
 from afterword.model import limits
 from afterword.model.errors import AfterwordError, Busy, UsageError
 from afterword.model.ids import random_id
-from afterword.model.results import Pack, Results
+from afterword.model.results import Hit, Pack, Results
 from afterword.model.settings import CONTROL
 from afterword.model.text import count_tokens, is_acknowledgement
 from afterword.model.times import now
-from afterword.recall import pack
+from afterword.recall import drift, pack
 from afterword.recall.calibration import Calibration
 from afterword.recall.question import clip
 from afterword.recall.retrieval import Audience, Found, Retriever, Search
@@ -37,6 +39,7 @@ from afterword.vault.projects import Project
 
 _EMBEDDED_AT_ONCE = 100
 _WARNINGS = 2
+_NEARBY = 2
 _QUESTION_CHARS = 400
 
 
@@ -60,6 +63,7 @@ class Reading:
     """Whether there is embedding or calibrating left for the background."""
     query: str = ""
     _gate: Gate | None = None
+    _code: Surroundings | None = None
     _arranged: tuple[str, str] = (CONTROL, "")
 
     def search(self, query: str, search: Search) -> Results:
@@ -68,7 +72,18 @@ class Reading:
         if not query.strip():
             raise UsageError("the query is empty. Say what to look for.")
         self.query = redact(query)
-        self.run(lambda retriever: retriever.search(self.query, search), search.as_of)
+
+        def ask(retriever: Retriever) -> Found:
+            found = retriever.search(self.query, search)
+            if not (search.kinds or search.since or search.until or search.as_of or search.by_session):
+                near = self._nearby([hit.id for hit in found.hits])[
+                    : min(_NEARBY, search.count - bool(found.hits))
+                ]
+                found.hits[search.count - len(near) :] = near
+                found.candidates += map(handed_over, near)
+            return found
+
+        self.run(ask, search.as_of)
         return Results(self.id, self.found.verdict, self.found.hits, self.warnings)
 
     def recall(self, prompt: str, audience: Audience, *, warn: bool = True, search: bool = True) -> Pack:
@@ -84,6 +99,15 @@ class Reading:
             told = [*audience.told, *(said.id for said in proposed)]
             rest = replace(audience, items=audience.items - len(hits), tokens=tokens, told=told)
             found = retriever.recall(prompt, self.id, rest) if search else Found()
+            told += [hit.id for hit in found.hits]
+            near = [hit for hit in self._nearby(told) if _key(hit.id) not in audience.shown] if search else []
+            for hit in pack.fitting(self.id, found.hits + near[:_NEARBY], rest.items, rest.tokens)[
+                len(found.hits) :
+            ]:
+                found.verdict = found.verdict if found.hits else "moderate"
+                found.hits.append(hit)
+                found.digests.append(_key(hit.id))
+                found.candidates.append(handed_over(hit))
             if hits:
                 found.verdict, found.hits = (
                     "strong",
@@ -126,6 +150,18 @@ class Reading:
             unanswered=unanswered,
         )
 
+    def _nearby(self, known: Collection[str]) -> list[Hit]:
+        """The other memories about the symbols that the query names, or about their neighbours."""
+        assert self._code and self._gate
+        reasons, standing = self._code.nearby(self.query), self._gate.standing()
+        holding = (
+            standing.filed[id]
+            for id in reasons
+            if id in standing.filed and id not in standing.states and id not in known
+        )
+        found = (said.hit(caveat=reasons[said.id]) for each in holding if (said := self.board().whole(each)))
+        return [drift.marked(hit, standing, self._code) for hit in islice(found, 2 * _NEARBY)]
+
     def board(self) -> Board:
         """Only while `run` is asking."""
         assert self._gate
@@ -136,20 +172,20 @@ class Reading:
         capturing.drain(home, self.patience.wait, self.patience.until)
         project = self.workspace.find_project()
         store, embedder = self.workspace.store(project), home.embedder() if self.vectors else None
-        arrange = self._arranger(project)
+        arrange, code = self._arranger(project), Surroundings(self.workspace, project)
+        self._code = code
 
         def use(snapshot: Snapshot) -> Found:
             self._gate, standing = store.gates[0], store.gates[0].standing(as_of)
-            root = self.workspace.root(project)
             if self.workspace.at:
                 store.borrow_vectors(home.store(project), snapshot)
             try:
                 known = self._prepare_vectors(store, snapshot, embedder) if embedder else None
                 floors = known.floors if known else None
-                return ask(Retriever(snapshot, standing, embedder, now(), floors, root, arrange=arrange))
+                return ask(Retriever(snapshot, standing, embedder, now(), floors, code, arrange=arrange))
             except Unusable as error:
                 self.warnings.append(f"vectors are off: {error}")
-                return ask(Retriever(snapshot, standing, None, now(), None, root, arrange=arrange))
+                return ask(Retriever(snapshot, standing, None, now(), None, code, arrange=arrange))
 
         self.found = store.read(use, self.patience, self.warnings) or Found()
         if self.has_chores and not self.in_hook:

@@ -1,21 +1,27 @@
 """Wiring Afterword into hosts, and taking it out again."""
 
+import json
 import os
 import shutil
+import subprocess
 import sys
 import sysconfig
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from afterword import __version__
+from afterword.api import mounting
 from afterword.api.home import Home
 from afterword.hosts import wiring
+from afterword.hosts.common import PROBE
 from afterword.hosts.host import Host
-from afterword.hosts.table import HOSTS, host_named
-from afterword.hosts.wiring import Install, Rewrite
+from afterword.hosts.table import NAMES, every_host, host_named
+from afterword.hosts.wiring import Install, Json, Rewrite
 from afterword.model.errors import AfterwordError
 from afterword.model.settings import default_home
-from afterword.vault import files, reading
+from afterword.vault import files
 
 _FOR_THE_SERVER = ("AFTERWORD_VAULT", "AFTERWORD_EMBEDDER", "AFTERWORD_TELEMETRY", "HF_HOME", "HF_HUB_CACHE")
 
@@ -33,15 +39,13 @@ def choose_hosts(names: Sequence[str], env: Mapping[str, str]) -> list[Host]:
     if names:
         return list(dict.fromkeys(map(host_named, names)))
     path = env.get("PATH", "")
-    if found := [h for h in HOSTS.values() if h.folder(env).is_dir() or shutil.which(h.program, path=path)]:
+    if found := [h for h in every_host() if h.folder(env).is_dir() or shutil.which(h.program, path=path)]:
         return found
-    raise AfterwordError(f"no coding agent was found. Install one, or name it: {', '.join(HOSTS)}.")
+    raise AfterwordError(f"no coding agent was found. Install one, or name it: {', '.join(NAMES)}, or mcp.")
 
 
 def history(hosts: Sequence[Host], env: Mapping[str, str]) -> list[Path]:
-    return [
-        Path(file) for host in hosts for file in reading.walk(host.folder(env) / host.history, (".jsonl",))
-    ]
+    return [path for host in hosts for path in host.history(env)]
 
 
 def executable(name: str) -> str:
@@ -53,21 +57,31 @@ def executable(name: str) -> str:
     raise AfterwordError(f"{name} is not installed beside {sys.executable}. Install Afterword again.")
 
 
-def _install(home: Home, allow_tools: bool) -> Install:
+def _install(home: Home, allow_tools: bool, tools: Sequence[Json] = ()) -> Install:
     root = home.settings.home
     env = {"AFTERWORD_HOME": root} | {name: home.env[name] for name in _FOR_THE_SERVER if home.env.get(name)}
     is_default = Path(root) == default_home(home.env)
-    return Install(executable(wiring.HOOK), executable("afterword"), root, is_default, env, allow_tools)
+    return Install(
+        executable(wiring.HOOK), executable("afterword"), root, is_default, env, allow_tools, tools
+    )
 
 
 def wire(
-    home: Home, hosts: Sequence[Host], *, allow_tools: bool, uninstall: bool, dry_run: bool
+    home: Home,
+    hosts: Sequence[Host],
+    tools: Sequence[Json],
+    *,
+    allow_tools: bool,
+    uninstall: bool,
+    dry_run: bool,
 ) -> list[Wired]:
     """Every file is read before any is written, so one that can't be parsed stops it all."""
-    install = None if uninstall else _install(home, allow_tools)
+    install = None if uninstall else _install(home, allow_tools, tools)
     plans = {host: [r for r in host.wire(home.env, install) if r.after != r.before] for host in hosts}
     if not dry_run:
         _apply(home, [rewrite for rewrites in plans.values() for rewrite in rewrites])
+        if install:
+            mounting.write_readme(home.settings.home)
     return [
         Wired(host.name, host.title, [str(r.path) for r in rewrites], (install and host.advice) or None)
         for host, rewrites in plans.items()
@@ -81,15 +95,29 @@ def _apply(home: Home, rewrites: Sequence[Rewrite]) -> None:
     if new := {str(rewrite.path) for rewrite in rewrites if not os.path.lexists(rewrite.path)}:
         files.write_record(record, sorted(made | new))
     for rewrite in rewrites:
-        if str(rewrite.path) in made and rewrite.after.strip() in ("", "{}"):
+        if (rewrite.is_ours or str(rewrite.path) in made) and rewrite.after.strip() in ("", "{}"):
             rewrite.path.unlink()
+            if rewrite.path.parent.name == wiring.SERVER:
+                shutil.rmtree(rewrite.path.parent / "__pycache__", ignore_errors=True)
+                with suppress(OSError):
+                    rewrite.path.parent.rmdir()
         else:
             files.write_atomic(rewrite.path, files.as_saved(rewrite.after, rewrite.path))
 
 
-def hook_programs(host: Host, env: Mapping[str, str]) -> set[str]:
-    found: set[str] = set()
-    wiring.rewrite_json(
-        host.folder(env) / host.hooks_file, lambda values: found.update(wiring.hook_programs(values))
-    )
-    return found
+def for_any_client(home: Home) -> Json:
+    install = _install(home, allow_tools=False)
+    return {"mcpServers": {wiring.SERVER: {"command": install.program, "args": ["mcp"], "env": install.env}}}
+
+
+def fire(host: Host, env: Mapping[str, str]) -> Iterator[str]:
+    """Run each of our commands that the host is set up with, and say what is wrong with them."""
+    probe = json.dumps({"hook_event_name": PROBE}).encode()
+    for argv in dict.fromkeys(map(tuple, host.commands(env))):
+        try:
+            done = subprocess.run(argv, input=probe, capture_output=True, env=env, timeout=30, check=False)
+            fault = None if __version__.encode() in done.stdout else "does not answer as this version does"
+        except (OSError, subprocess.TimeoutExpired) as error:
+            fault = "is missing" if isinstance(error, FileNotFoundError) else "does not run"
+        if fault:
+            yield f"{host.title} runs {argv[0]}, which {fault}. Run `afterword setup {host.name}`."

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,7 +13,7 @@ from afterword.api.workspace import Workspace
 from afterword.auto import log
 from afterword.gate import memories, rulings
 from afterword.gate.gate import WAIT, Gate
-from afterword.hosts.table import HOSTS
+from afterword.hosts.table import every_host
 from afterword.learn import installing, skills
 from afterword.learn.installing import Installs
 from afterword.learn.skills import APPLIED, ON_TRIAL, REVERTED, Family, Version
@@ -27,7 +28,8 @@ from afterword.vault import files, frontmatter, reading
 def _folders(workspace: Workspace, gate: Gate, problems: list[str]) -> list[Path]:
     """A project's skills go into its checkout, where no other project's sessions look."""
     home, env = workspace.home, workspace.home.env
-    hosts = [host for host in HOSTS.values() if host.folder(env).is_dir()] or list(HOSTS.values())[:2]
+    hosts = [host for host in every_host() if host.folder(env).is_dir() and not host.project]
+    hosts = hosts or list(islice(every_host(), 2))
     if not gate.outer or home.settings.skills_in == "home":
         return [host.folder(env) / "skills" for host in hosts]
     if not (root := workspace.root(workspace.find_project())):

@@ -24,6 +24,7 @@ SWITCHES = {
     "mine-skills": (True, "With a model configured, propose skills from what recurs"),
     "correct-skills": (True, "With a model configured, judge each use of a skill, and try out edits"),
     "install-skills": (True, "At a session's start, bring its skill folders up to date"),
+    "graph": (True, "At a session's start, bring the code graph up to date, if there is one"),
     "index": (True, "Index and embed in the background"),
     "import": (False, "Import other tools' stores again when they change"),
     "dream": (False, "Once a day, propose merges and links on a branch"),

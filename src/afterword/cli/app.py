@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from itertools import islice
 
 from cyclopts import App, CycloptsError, Group, Parameter
 
@@ -67,6 +68,11 @@ _COMMANDS: dict[str, dict[str, str]] = {
         "learn": "learning:learn",
         "skill": "skills:skill",
     },
+    "Browse": {
+        "fs": "mounting:fs",
+        "graph": "coding:graph",
+        "docs": "coding:docs",
+    },
     "Measure": {
         "usage": "measuring:usage",
         "observations": "measuring:observations",
@@ -118,8 +124,22 @@ def _command_first(arguments: list[str]) -> list[str]:
     return arguments[flags:end] + arguments[:flags] + arguments[end:]
 
 
+def _words_last(arguments: list[str]) -> list[str]:
+    """In `afterword fs grep -h x`, the flags are grep's."""
+    if arguments[:1] != ["fs"] or arguments[1:] in (["--help"], ["-h"]):
+        return arguments
+    ours, rest = ["fs"], iter(arguments[1:])
+    words: list[str] = []
+    for each in rest:
+        if each.partition("=")[0] in ("--json", "--yes", "--project"):
+            ours += [each, *islice(rest, each == "--project")]
+        elif words or each != "--":
+            words.append(each)
+    return [*ours, "--", *words]
+
+
 def run(arguments: Sequence[str] | None = None) -> int:
-    arguments = _command_first(list(sys.argv[1:] if arguments is None else arguments))
+    arguments = _words_last(_command_first(list(sys.argv[1:] if arguments is None else arguments)))
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

@@ -18,7 +18,7 @@ How = Annotated[
 Replay = Annotated[Path | None, Parameter(help="Take every decision from this file of recordings.")]
 
 
-def _show(options: Options, found: Learned, next_step: str = "`afterword show ID` reads one.") -> None:
+def show_learned(options: Options, found: Learned, next_step: str = "`afterword show ID` reads one.") -> None:
     lines = [
         f"Wrote {counted(len(found.stored), 'memory', 'memories')}: {' '.join(found.stored[:10])}"
         if found.stored
@@ -76,7 +76,7 @@ def status(*, limit: int = 20, options: Options = DEFAULTS) -> None:
 def lessons(*, options: Options = DEFAULTS) -> None:
     """Look through every session for failed commands and their fixes. It needs no model."""
     with options.memory() as memory:
-        _show(options, memory.learn_lessons())
+        show_learned(options, memory.learn_lessons())
 
 
 @learn.command
@@ -85,7 +85,7 @@ def summarize(
 ) -> None:
     """Bring the summary of one session up to date, or of all."""
     with options.memory() as memory:
-        _show(options, memory.summarize(session, mode=mode, replay=replay))
+        show_learned(options, memory.summarize(session, mode=mode, replay=replay))
 
 
 @learn.command
@@ -94,14 +94,14 @@ def distil(
 ) -> None:
     """Have the model turn a document into claims with their quotes, on a branch."""
     with options.memory() as memory:
-        _show(options, memory.distil_document(document, mode=mode, replay=replay))
+        show_learned(options, memory.distil_document(document, mode=mode, replay=replay))
 
 
 @learn.command
 def skills(*, mode: How = None, replay: Replay = None, options: Options = DEFAULTS) -> None:
     """Have the model propose skills from what recurs in three sessions or more."""
     with options.memory() as memory:
-        _show(
+        show_learned(
             options,
             memory.mine_skills(mode=mode, replay=replay),
             "`afterword skill list` shows what waits for you.",
@@ -112,14 +112,14 @@ def skills(*, mode: How = None, replay: Replay = None, options: Options = DEFAUL
 def dream(*, mode: How = None, replay: Replay = None, options: Options = DEFAULTS) -> None:
     """Propose merging duplicates, on a branch. A model also finds replacements, conflicts and links."""
     with options.memory() as memory:
-        _show(options, memory.dream(mode=mode, replay=replay))
+        show_learned(options, memory.dream(mode=mode, replay=replay))
 
 
 @learn.command
 def run(*, mode: How = None, replay: Replay = None, options: Options = DEFAULTS) -> None:
     """Work off the queued jobs now, and try the failed ones again."""
     with options.memory() as memory:
-        _show(options, memory.run_jobs(mode=mode, replay=replay))
+        show_learned(options, memory.run_jobs(mode=mode, replay=replay))
 
 
 @learn.command

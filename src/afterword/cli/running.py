@@ -1,14 +1,17 @@
 """Commands that say how Afterword is doing, and switch parts of it."""
 
+import sys
 from collections.abc import Iterator
 from typing import Literal
 
+import msgspec
 from cyclopts import App
 
 from afterword.cli.bringing import coverage_lines
 from afterword.cli.learning import meter_line
 from afterword.cli.options import DEFAULTS, Failure, Options
-from afterword.model.results import Status
+from afterword.model.errors import UsageError
+from afterword.model.results import HostStatus, Status
 
 daemon = App(name="daemon", help="See or stop the process that keeps recall fast.")
 _PAUSED = {"session": "in this session", "folder": "in this folder", "everywhere": "everywhere"}
@@ -19,18 +22,23 @@ def _status_lines(found: Status) -> Iterator[str]:
     yield f"Vault    {found.vault}"
     yield from coverage_lines(found)
     yield f"Daemon   {f'running, process {found.daemon}' if found.daemon else 'not running'}"
-    for number, host in enumerate(found.hosts):
+    yield from _host_lines(found.hosts)
+    if found.model:
+        yield f"Model    {meter_line(found.model)}"
+    if found.paused:
+        yield f"Paused   {', '.join(map(_PAUSED.__getitem__, found.paused))}"
+
+
+def _host_lines(hosts: list[HostStatus]) -> Iterator[str]:
+    for number, host in enumerate(hosts):
         last = (
             f"last captured {host.last_capture:%Y-%m-%d %H:%M} UTC"
             if host.last_capture
             else "nothing captured yet"
         )
         state = f"wired, {last}" if host.wired else f"not wired; run `afterword setup {host.name}`"
+        state = f"{last}, though `setup` has not wired it" if host.last_capture and not host.wired else state
         yield f"{'' if number else 'Hosts':<9}{host.name}: {state}"
-    if found.model:
-        yield f"Model    {meter_line(found.model)}"
-    if found.paused:
-        yield f"Paused   {', '.join(map(_PAUSED.__getitem__, found.paused))}"
 
 
 def status(*, options: Options = DEFAULTS) -> None:
@@ -41,11 +49,11 @@ def status(*, options: Options = DEFAULTS) -> None:
 
 
 def doctor(*, options: Options = DEFAULTS) -> None:
-    """Check the files, the journal, the index and the hosts' hooks."""
+    """Check the files, the journal, the index and fire the hosts' hooks."""
     with options.memory() as memory:
         found = memory.doctor()
     lines = [f"{check.name:<9}{problem}" for check in found.checks for problem in check.problems or ["ok"]]
-    options.show(found, lines)
+    options.show(found, [*lines, *_host_lines(found.hosts)])
     if not found.ok:
         raise Failure
 
@@ -97,8 +105,30 @@ def stop(*, options: Options = DEFAULTS) -> None:
     options.show({"stopped": stopped}, ["Stopped." if stopped else "Not running."])
 
 
-def mcp(*, options: Options = DEFAULTS) -> None:
-    """Serve the MCP tools on stdin and stdout."""
-    from afterword.mcp.server import serve
+def mcp(*, host: str = "", call: str = "", options: Options = DEFAULTS) -> None:
+    """Serve the memory tools over stdio.
 
-    serve(options.project)
+    Parameters
+    ----------
+    host
+        The host that starts it, where its environment does not say.
+    call
+        Only run this tool, with its arguments as JSON on stdin. It is for hosts that have no MCP.
+    """
+    if not call:
+        from afterword.mcp.server import serve
+
+        serve(options.project, host)
+        return
+    from afterword.api import serving
+    from afterword.api.memory import Memory
+    from afterword.mcp.tools import answer
+
+    try:
+        arguments = msgspec.json.decode(sys.stdin.buffer.read() or b"{}", type=dict)
+    except ValueError as error:
+        raise UsageError(f"the arguments on stdin are no JSON object ({error}). Correct them.") from None
+    text, failed = answer(lambda: Memory._of(serving.open_for(host, options.project)), call, arguments)
+    sys.stdout.buffer.write(text.encode() + b"\n")
+    if failed:
+        raise Failure

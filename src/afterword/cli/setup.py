@@ -1,5 +1,6 @@
 """`afterword setup`."""
 
+import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
@@ -26,7 +27,8 @@ def setup(
     Parameters
     ----------
     hosts
-        claude-code or codex; by default, those on this machine.
+        claude-code, codex, gemini, opencode, pi, hermes, cursor, openclaw or cowork; by default, those on
+        this machine. With mcp, print the configuration for any other client.
     uninstall
         Take it out again. Your memories stay.
     dry_run
@@ -38,6 +40,7 @@ def setup(
     """
     from afterword.api import importing, indexing
     from afterword.api import setup as wiring
+    from afterword.mcp.tools import described
 
     def offer(answer: bool | None, question: str) -> bool:
         if answer is not None or uninstall:
@@ -46,9 +49,14 @@ def setup(
 
     with options.workspace() as workspace:
         home, report, warnings = workspace.home, None, []
+        if hosts == ("mcp",):
+            options.show(config := wiring.for_any_client(home), [json.dumps(config, indent=2)])
+            return
         chosen = wiring.choose_hosts(hosts, home.env)
         allowed = offer(allow_tools, "Let agents use the memory tools without asking each time?")
-        wired = wiring.wire(home, chosen, allow_tools=allowed, uninstall=uninstall, dry_run=dry_run)
+        wired = wiring.wire(
+            home, chosen, described(), allow_tools=allowed, uninstall=uninstall, dry_run=dry_run
+        )
         transcripts = [] if uninstall or dry_run else wiring.history(chosen, home.env)
         wanted = transcripts and offer(
             history, f"Import the {counted(len(transcripts), 'transcript')} on this machine?"

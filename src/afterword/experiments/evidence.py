@@ -10,12 +10,12 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
 from sqlite3 import Connection
 
 import msgspec
 from msgspec import Struct
 
+from afterword.hosts import sources
 from afterword.hosts.following import Followed
 from afterword.hosts.table import host_named
 from afterword.hosts.transcript import Context, Record, command_of, is_our_tool
@@ -23,7 +23,6 @@ from afterword.ledger import sessions, uses
 from afterword.ledger.uses import Use
 from afterword.model.errors import BadInput
 from afterword.model.records import Event
-from afterword.vault import files, reading
 from afterword.vault.sqlite import AMONG, listed
 
 _ID = r"(?<![\w-])(?<!\w:){}[0-9a-z]{{12}}(?![\w-])(?!:\w)"
@@ -139,20 +138,21 @@ class Findings:
 def resume_from(database: Connection, followed: Followed) -> Mark | None:
     """None if there is nothing new. Hosts only append, so any other change is read from the start."""
     row = database.execute("SELECT stamp, mark FROM transcripts WHERE key = ?", [followed.key]).fetchone()
-    stamp, context = files.stamp(followed.path), followed.mark.context
+    stamp, context = sources.stamp(followed.path), followed.mark.context
     if not stamp or (row and row["stamp"] == stamp):
         return None
-    if row and not files.was_replaced(row["stamp"], stamp):
+    if row and not sources.was_replaced(row["stamp"], stamp):
         return msgspec.json.decode(row["mark"], type=Mark)
     return Mark(context=Context(context.session, context.agent))
 
 
 def read(followed: Followed, start: Mark, repeats: Callable[[str], Iterable[str]], until: float) -> Findings:
     """`repeats` names the dead ends that a text proposes. Past `until`, it stops at the start of a turn."""
-    found, stamp = Findings(start, repeats), files.stamp(followed.path)
-    reader = host_named(followed.host).reader(copy.copy(start.context))
+    found, stamp = Findings(start, repeats), sources.stamp(followed.path)
+    host = host_named(followed.host)
+    reader = host.reader(copy.copy(start.context))
     reader.witness = found
-    for line in reading.json_lines(Path(followed.path), start.offset, start.line):
+    for line in sources.lines(host, followed.path, start.offset, start.line):
         if isinstance(line.value, BadInput):
             continue
         if line.start > found.turn.offset and reader.opens_turn(line.value):

@@ -11,7 +11,7 @@ from afterword.experiments import examples, scoring, usage, variants
 from afterword.experiments.activation import History
 from afterword.experiments.holdout import MEASURES
 from afterword.experiments.variants import BUILT_IN, Occasion
-from afterword.hosts.table import HOSTS
+from afterword.hosts.table import NAMES
 from afterword.ledger import recalls
 from afterword.ledger.database import DAY
 from afterword.ledger.observations import moment
@@ -64,7 +64,7 @@ _CANDIDATE = _numbers(
 _ALLOWED: dict[str, dict[str, Rule]] = {
     "manifest": _numbers("version") | {"tier": _one_of("anonymous")},
     "session": _numbers("session", "day", "seconds", "orphaned", "holdout", "held_out", *MEASURES)
-    | {"role": _one_of("person", "agent", "script"), "caller": _one_of(*HOSTS)},
+    | {"role": _one_of("person", "agent", "script"), "caller": _one_of(*NAMES)},
     "recall": _numbers("session", "seconds_in", "tokens", "unanswered")
     | {
         "sort": _SORT,

@@ -1,4 +1,4 @@
-"""`afterword-hook HOST [--home FOLDER]`: hands the payload to the daemon, and prints its answer.
+"""`afterword-hook HOST [--home FOLDER] [--plugin]`: hands the payload to the daemon, and prints its answer.
 
 It runs before every prompt, so it imports next to nothing. It always exits 0,
 as status 2 makes a host drop the user's prompt.
@@ -12,6 +12,8 @@ import time
 from afterword import wire
 
 _SECONDS = 0.9
+_PROMPTS = (b'"UserPromptSubmit"', b'"BeforeAgent"', b'"chat.message"', b'"before_agent_start"',
+            b'"pre_llm_call"', b'"beforeSubmitPrompt"', b'"before_prompt_build"')  # fmt: skip
 _printing = _thread.allocate_lock()
 
 
@@ -31,6 +33,8 @@ def _run() -> None:
         return
     if arguments[1:2] == ["--home"] and arguments[2:]:
         env["AFTERWORD_HOME"] = arguments[2]
+    if "--plugin" in arguments:
+        env[wire.AS_PLUGIN] = "1"
     home = env["AFTERWORD_HOME"] = os.path.abspath(
         os.path.expanduser(env.get("AFTERWORD_HOME") or "~/.afterword")
     )
@@ -40,13 +44,13 @@ def _run() -> None:
     _thread.start_new_thread(_watch, (home, seconds))
     payload = b"".join(iter(lambda: os.read(0, 1 << 16), b""))
     # A prompt can't wait for a stuck daemon. Any other event, it will still handle when it gets to it.
-    urgent = b'"UserPromptSubmit"' in payload
+    urgent = any(name in payload for name in _PROMPTS)
     try:
         answer = wire.ask(home, arguments[0], env, payload, seconds * (0.5 if urgent else 0.8))
     except TimeoutError:
         answer = None if urgent else b""
     if answer is not None:
-        _print(answer)
+        _print(answer or b"{}" * (arguments[0] == "cursor"))
         return
     from afterword.hook.fallback import answer_here
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from afterword.api import background
 from afterword.api.home import Home
+from afterword.api.hooks.dispatch import PROBE
 from afterword.hook.serving import serve
 from afterword.model.settings import load_settings
 
@@ -19,7 +20,7 @@ def answer_here(
 
     def open_home() -> Home:
         home = Home(load_settings(env), env)
-        if home.settings.daemon and b'"SessionEnd"' not in payload:
+        if home.settings.daemon and b'"SessionEnd"' not in payload and PROBE.encode() not in payload:
             _start_daemon(home)
         return home
 

@@ -33,7 +33,7 @@ def serve(
             home.log("".join(traceback.format_tb(error.__traceback__)[-4:]) + type(error).__name__)
     news = [warning for warning in reply.warnings if is_news(env["AFTERWORD_HOME"], warning)][:1]
     try:
-        send(answer := reply.render(news))
+        send(answer := dispatch.render(host, payload, reply, news))
     except OSError:  # the host has stopped waiting
         reply.account_for(b"")
         return home

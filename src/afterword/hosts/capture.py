@@ -3,6 +3,7 @@
 import copy
 import re
 from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
@@ -10,15 +11,16 @@ from msgspec import Struct
 
 from afterword.gate.events import Known, Recorder
 from afterword.gate.redaction import redact
-from afterword.hosts import pauses
+from afterword.hosts import pauses, sources
 from afterword.hosts.host import Host
 from afterword.hosts.pauses import Pause
-from afterword.hosts.transcript import Context
+from afterword.hosts.transcript import Context, Record
 from afterword.model.errors import BadInput, Problem, Refused
 from afterword.model.records import Event
 from afterword.model.results import Imported
 from afterword.model.text import is_acknowledgement
-from afterword.vault import reading, sessions
+from afterword.model.times import iso, now
+from afterword.vault import sessions
 from afterword.vault.checkout import Checkout
 
 _TURN_CHARS = 50_000
@@ -108,18 +110,39 @@ class Capture:
             waiting.clear()
             return msgspec.structs.replace(turn, stored=known.offset, ids=list(turn_ids))
 
-        for line in reading.json_lines(self.path, mark.offset, mark.line):
+        for line in sources.lines(self.host, self.path, mark.offset, mark.line):
             if isinstance(line.value, BadInput):
                 self.report.skip(Problem.of(self.path, line.value))
                 continue
             if line.start and reader.opens_turn(line.value):
                 turn = Watermark(line.start, line.number - 1, copy.copy(reader.context))
                 turn_ids.clear()
-            waiting += [(line.start, _short_form(event, self.checkout)) for event in reader.read(line.value)]
+            waiting += [(line.start, self._prepared(event)) for event in reader.read(line.value)]
             if line.end - slice_start > _SLICE_BYTES or len(waiting) % 2000 == 1999:
                 slice_start = line.end
                 yield store(), False
         yield store(), True
+
+    def take(
+        self, records: Sequence[Record], context: Context, recorder: Callable[[], Recorder], wait: float
+    ) -> None:
+        """Store what a hook's payload held."""
+        reader, at = self.host.reader(context), iso(now())
+        read = (
+            event
+            for record in records
+            for event in reader.read(record | {"timestamp": record.get("timestamp") or at})
+        )
+        events = [(0, self._prepared(event)) for event in read if not pauses.covers(self.paused, event.at)]
+        if not all(_says_nothing(event) for _, event in events):
+            self._store(recorder(), events, Known(), wait)
+
+    def _prepared(self, event: Event) -> Event:
+        if self.host.by_text and not event.at:  # it was said by the time that the file last changed
+            event = msgspec.structs.replace(
+                event, at=datetime.fromtimestamp(sources.changed_at(self.path), UTC)
+            )
+        return _short_form(event, self.checkout)
 
     def _store(
         self, recorder: Recorder, events: list[tuple[int, Event]], known: Known, wait: float
@@ -133,6 +156,15 @@ class Capture:
         if admitted:
             name = sessions.name_of(self.host.name, admitted[0][1].session)
             recorder.resume(name, known)
+            if self.host.by_text:
+                said = {
+                    (each.speaker, each.text)
+                    for each in sessions.events_in([recorder.gate.scope.file(name)])
+                    if not each.tool
+                }
+                admitted = [
+                    (offset, each) for offset, each in admitted if (each.speaker, each.text) not in said
+                ]
         new = recorder.store((event for _, event in admitted), wait)
         self.report.imported += new
         self.report.skipped += len(admitted) - new

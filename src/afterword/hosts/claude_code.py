@@ -11,12 +11,13 @@ from afterword.hosts.wiring import SERVER, Hook, Install, Json, Rewrite
 from afterword.model.records import Event
 from afterword.model.settings import user_home
 from afterword.model.text import FENCE
+from afterword.vault import reading
 
 NAME = "claude-code"
 _ALLOW_RULE = f"mcp__{SERVER}"
 _SKILL = re.compile(r"Base directory for this skill: .{0,500}[/\\]([^/\\\n]{1,100})$", re.M)
 _TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
-_HOOKS = (
+HOOKS = (
     Hook("SessionStart"),
     Hook("UserPromptSubmit"),
     Hook("Stop"),
@@ -28,6 +29,7 @@ _HOOKS = (
     Hook("PreToolUse", "Bash", "Bash(*afterword/memory*)"),
     Hook("PreToolUse", "Read|Grep|Glob", "Read(//**/.afterword/memory/**)"),
     Hook("PostToolUse", "Bash", "Bash(*afterword/memory*)"),
+    Hook("PostToolUse", "Write", "Edit(//**/afterword/memory-*)"),
     Hook("PostToolUseFailure", "Bash"),
 )
 
@@ -37,7 +39,9 @@ class ClaudeReader(Reader):
 
     @staticmethod
     def recognises(record: Record) -> bool:
-        return "sessionId" in record or (record.get("type") in ("user", "assistant") and "message" in record)
+        return ("sessionId" in record and "projectHash" not in record) or (
+            record.get("type") in ("user", "assistant") and "message" in record
+        )
 
     def opens_turn(self, record: Record) -> bool:
         content = table(record.get("message")).get("content")
@@ -89,7 +93,7 @@ def _folder(env: Mapping[str, str]) -> Path:
 
 def _wire(env: Mapping[str, str], install: Install | None) -> list[Rewrite]:
     def settings(values: Json) -> None:
-        wiring.set_hooks(values, _HOOKS, install.command(NAME) if install else None)
+        wiring.set_hooks(values, HOOKS, install.command(NAME) if install else None)
         allowed = table(values.get("permissions")).get("allow")
         has_rule = isinstance(allowed, list) and _ALLOW_RULE in allowed
         if install and install.allow_tools and not has_rule:
@@ -99,21 +103,38 @@ def _wire(env: Mapping[str, str], install: Install | None) -> list[Rewrite]:
             wiring.drop_if_empty(values["permissions"], "allow")
             wiring.drop_if_empty(values, "permissions")
 
-    def servers(values: Json) -> None:
-        if install:
-            entry = wiring.member(wiring.member(values, "mcpServers", dict), SERVER, dict)
-            entry.update(type="stdio", command=install.program, args=["mcp"])
-            wiring.member(entry, "env", dict).update(install.env)
-        elif table(values.get("mcpServers")).pop(SERVER, None) is not None:
-            wiring.drop_if_empty(values, "mcpServers")
-
+    server = (
+        {"type": "stdio", "command": install.program, "args": ["mcp"], "env": install.env}
+        if install
+        else None
+    )
     state = Path(env.get("CLAUDE_CONFIG_DIR") or user_home(env)) / ".claude.json"
     return [
-        wiring.rewrite_json(_folder(env) / HOST.hooks_file, settings),
-        wiring.rewrite_json(state, servers),
+        wiring.rewrite_json(_folder(env) / "settings.json", settings),
+        wiring.rewrite_json(state, lambda values: wiring.set_server(values, "mcpServers", server)),
     ]
 
 
+def _translate(payload: Record, env: Mapping[str, str]) -> Record:
+    if "cursor_version" in payload or "conversation_id" in payload:  # Cursor fires these as well as its own
+        return {"hook_event_name": ""}
+    # The folder that the session started in, wherever its shell has wandered since.
+    return payload | {
+        "cwd": env.get("CLAUDE_PROJECT_DIR") or payload.get("cwd"),
+        "shell_cwd": payload.get("cwd"),
+    }
+
+
 HOST = Host(
-    NAME, "Claude Code", "claude", _folder, "projects", "settings.json", ClaudeReader, _wire, ".claude/skills"
+    name=NAME,
+    title="Claude Code",
+    program="claude",
+    folder=_folder,
+    history=lambda env: map(Path, reading.walk(_folder(env) / "projects", (".jsonl",))),
+    reader=ClaudeReader,
+    wire=_wire,
+    commands=lambda env: wiring.hook_commands(_folder(env) / "settings.json"),
+    translate=_translate,
+    skills=".claude/skills",
+    output_bytes=28_000,
 )

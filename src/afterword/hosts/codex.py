@@ -1,6 +1,5 @@
 """Codex."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -9,15 +8,16 @@ from urllib.parse import unquote
 from afterword.hosts import wiring
 from afterword.hosts.host import Host
 from afterword.hosts.toml import rewrite_table
-from afterword.hosts.transcript import Context, Reader, Record, table, text_of
+from afterword.hosts.transcript import Context, Reader, Record, loaded, table, text_of
 from afterword.hosts.wiring import SERVER, Hook, Install, Rewrite
 from afterword.model.records import Event
 from afterword.model.settings import user_home
 from afterword.model.text import FENCE
+from afterword.vault import reading
 
 NAME = "codex"
 # Any change here makes every user approve the hooks again.
-_HOOKS = (
+HOOKS = (
     Hook("SessionStart"),
     Hook("UserPromptSubmit"),
     Hook("Stop"),
@@ -38,13 +38,6 @@ _OUTPUTS = ("function_call_output", "custom_tool_call_output", "tool_result", "f
 _EXIT_CODE = re.compile(r"(?:[Ee]xit code:|exited with code) (-?\d+)")
 
 
-def _loaded(value: object) -> Record:
-    try:
-        return table(json.loads(value) if isinstance(value, str) else value)
-    except (ValueError, RecursionError):
-        return {}
-
-
 class CodexReader(Reader):
     """Current versions number their records and log each item once it is complete.
 
@@ -59,7 +52,9 @@ class CodexReader(Reader):
 
     @staticmethod
     def recognises(record: Record) -> bool:
-        return "payload" in record or "role" in record or "record_type" in record
+        return (
+            "payload" in record or ("role" in record and "message" not in record) or "record_type" in record
+        )
 
     def opens_turn(self, record: Record) -> bool:
         return table(record.get("payload")).get("type") == "task_started" or (
@@ -91,7 +86,7 @@ class CodexReader(Reader):
         elif kind in _CALLS:
             raw = payload.get("arguments") or payload.get("input")
             name = payload.get("name") or table(payload.get("function")).get("name")
-            self.call(record, payload.get("call_id"), name, _loaded(raw) or {"command": text_of(raw)})
+            self.call(record, payload.get("call_id"), name, loaded(raw) or {"command": text_of(raw)})
         elif kind in _OUTPUTS:
             yield from self._output(payload)
 
@@ -132,7 +127,7 @@ class CodexReader(Reader):
 
     def _output(self, payload: Record) -> Iterator[Event]:
         raw = payload.get("output") or payload.get("result")
-        result = _loaded(raw)
+        result = loaded(raw)
         output = text_of(result.get("output") or result.get("stderr")) or text_of(raw)
         code = table(result.get("metadata")).get("exit_code") or result.get("exitCode")
         stated = None if result else _EXIT_CODE.search(output, 0, 200)
@@ -148,7 +143,7 @@ def _folder(env: Mapping[str, str]) -> Path:
 def _wire(env: Mapping[str, str], install: Install | None) -> list[Rewrite]:
     command = install.command(NAME) if install else None
     hooks = wiring.rewrite_json(
-        _folder(env) / HOST.hooks_file, lambda found: wiring.set_hooks(found, _HOOKS, command)
+        _folder(env) / "hooks.json", lambda found: wiring.set_hooks(found, HOOKS, command)
     )
     config = _folder(env) / "config.toml"
     return [hooks, rewrite_table(config, "mcp_servers", SERVER, lambda entry: _server(entry, install))]
@@ -162,14 +157,14 @@ def _server(entry: Record, install: Install | None) -> Record:
 
 
 HOST = Host(
-    NAME,
-    "Codex",
-    "codex",
-    _folder,
-    "sessions",
-    "hooks.json",
-    CodexReader,
-    _wire,
-    ".agents/skills",
-    "Codex runs no hook until you approve it: start `codex` and trust them at 'Hooks need review'.",
+    name=NAME,
+    title="Codex",
+    program="codex",
+    folder=_folder,
+    history=lambda env: map(Path, reading.walk(_folder(env) / "sessions", (".jsonl",))),
+    reader=CodexReader,
+    wire=_wire,
+    commands=lambda env: wiring.hook_commands(_folder(env) / "hooks.json"),
+    skills=".agents/skills",
+    advice="Codex runs no hook until you approve it: start `codex` and trust them at 'Hooks need review'.",
 )

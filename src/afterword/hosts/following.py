@@ -13,6 +13,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from afterword.hosts import sources
 from afterword.hosts.capture import Watermark
 from afterword.model.ids import random_id, stable_id
 from afterword.vault import files
@@ -40,7 +41,7 @@ class Followed(Struct, omit_defaults=True):
 class Following:
     def __init__(self, state: Path) -> None:
         self._folder, self._spool = state / "transcripts-1", state / "spool"
-        self._open = state / "unclosed"
+        self._open, self._captured = state / "unclosed", state / "captured"
 
     def load(self, key: str) -> Followed | None:
         return files.read_record(self._folder / key, Followed)
@@ -72,7 +73,7 @@ class Following:
         for entry in files.entries(self._folder):
             if not (followed := self.load(entry.name)):
                 continue
-            if files.stamp(followed.path) not in ("", followed.stamp):
+            if sources.stamp(followed.path) not in ("", followed.stamp):
                 self.queue(entry.name)
             elif time.time() - os.path.getmtime(entry) > _IDLE_SECONDS:
                 Path(entry).unlink(missing_ok=True)
@@ -94,9 +95,8 @@ class Following:
     def all(self) -> list[Followed]:
         return list(filter(None, (self.load(entry.name) for entry in files.entries(self._folder))))
 
+    def note_capture(self, host: str) -> None:
+        (files.make_folder(self._captured) / host).touch(0o600)
+
     def last_captures(self) -> dict[str, float]:
-        found: dict[str, float] = {}
-        for entry in files.entries(self._folder):
-            if (followed := self.load(entry.name)) and followed.stamp:
-                found[followed.host] = max(found.get(followed.host, 0), os.path.getmtime(entry))
-        return found
+        return {entry.name: os.path.getmtime(entry) for entry in files.entries(self._captured)}

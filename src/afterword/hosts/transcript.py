@@ -1,5 +1,6 @@
 """What reading any host's transcript takes. Each host's reader turns its records into these calls."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -17,6 +18,7 @@ Record = dict[str, Any]
 
 _BOILERPLATE = re.compile(
     rf"""<({FENCE}|system-reminder|task-notification|local-command-\w+|bash-stdout|bash-stderr|command-message
+    |hook_context|session_context|memory-context
     |user-prompt-submit-hook|ide_opened_file|ide_selection|(?P<leading>environment_context|user_instructions
     |hook_prompt|turn_aborted|subagent_notification|user_shell_command|skill(?=>\s*<name>[^<]*</name>\s*<path>))
     )(?:\s[^<>]{{0,200}})?>""",
@@ -27,14 +29,16 @@ _NOT_TYPED = (
     "# AGENTS.md instructions",
     "Caveat: The messages below",
     "[SYSTEM NOTIFICATION",
+    "Review the conversation above and",
 )
 _IDE_REQUEST = "## My request for Codex:"
 _COMMAND = re.compile(r"<command-(name|args)>([^<]*+(?:<(?!/?command-)[^<]*+)*+)</command-\1>")
-_OUR_COMMAND = re.compile(r"(?:^|[;&|(] {0,5})(?:[^\s;&|(]{0,200}/)?afterword [a-z]")
+_OUR_COMMAND = re.compile(r"(?:^|[;&|(] {0,5})(?:[^\s;&|(]{0,200}/)?afterword [a-z]|afterword/memory")
 _ARGUMENTS = ("command", "cmd", "pattern", "query", "url", "skill", "description")
 _PATHS = ("file_path", "notebook_path", "path")
 _PATCH = "*** Begin Patch"
 _PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.M)
+_FENCED = re.compile(f"(?:<|&lt;){FENCE}")
 _ECHO = 0.7
 
 
@@ -51,6 +55,18 @@ def table(value: object) -> Record:
     return value if isinstance(value, dict) else {}
 
 
+def loaded(value: object) -> Record:
+    """An object that may come as JSON text."""
+    try:
+        return table(json.loads(value) if isinstance(value, str) else value)
+    except (ValueError, RecursionError):
+        return {}
+
+
+def items(value: object) -> list[Record]:
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
 def spoken(text: str) -> str:
     """Without what the host, or we, put there. A tag that is only mentioned stays.
 
@@ -58,6 +74,8 @@ def spoken(text: str) -> str:
     """
     if text.startswith("# Context from my IDE"):
         text = text.partition(_IDE_REQUEST)[2]
+    if text.rstrip().endswith("</user_query>") and "<user_query>" in text:  # as Cursor wraps it
+        text = text.partition("<user_query>")[2].rpartition("</user_query>")[0]
     if "<" in text:
         kept, position, looked, begun = [], 0, 0, False
         for start, end, closed in blocks(text, _BOILERPLATE):
@@ -143,8 +161,8 @@ class Reader:
         self._injected.update(words(text[:50_000]))
 
     def turn(self, record: Record, speaker: str, text: str) -> Iterator[Event]:
-        if f"<{FENCE}" in text:
-            self.injected(text)
+        if opening := _FENCED.search(text):
+            self.injected(text[opening.start() :])
         if not (text := spoken(text)):
             return
         if speaker == "user" and self.context.agent:

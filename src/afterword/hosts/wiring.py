@@ -30,10 +30,17 @@ class Install:
     env: dict[str, str]
     """For the MCP server, as Codex passes on almost none of the environment."""
     allow_tools: bool
+    tools: Sequence[Json] = ()
+    """Their names, descriptions and parameters, for a host that has no MCP."""
+
+    def hook_argv(self, host: str) -> list[str]:
+        return [self.hook, host] if self.home_is_default else [self.hook, host, "--home", self.home]
 
     def command(self, host: str) -> str:
-        argv = [self.hook, host] if self.home_is_default else [self.hook, host, "--home", self.home]
-        return shlex.join(word.replace(os.sep, "/") for word in argv)
+        return shlex.join(word.replace(os.sep, "/") for word in self.hook_argv(host))
+
+    def server(self, host: str) -> Json:
+        return {"command": self.program, "args": ["mcp", "--host", host], "env": self.env}
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +56,7 @@ class Rewrite:
     path: Path
     before: str
     after: str
+    is_ours: bool = False
 
 
 def read_settings(path: Path) -> str:
@@ -107,12 +115,12 @@ def drop_if_empty(parent: Json, key: str) -> None:
         del parent[key]
 
 
-def _our_program(handler: object) -> str | None:
+def our_command(handler: object) -> list[str] | None:
     try:
-        program = shlex.split(handler["command"])[0]  # type: ignore[index]
+        argv = shlex.split(handler["command"])  # type: ignore[index]
+        return argv if Path(argv[0]).stem == HOOK else None
     except (ValueError, LookupError, TypeError, AttributeError):
         return None
-    return program if Path(program).stem == HOOK else None
 
 
 def _handlers(group: object) -> list[object]:
@@ -120,16 +128,36 @@ def _handlers(group: object) -> list[object]:
     return handlers if isinstance(handlers, list) else []
 
 
-def hook_programs(settings: Json) -> Iterator[str]:
-    """The executable of each hook of ours."""
+def _our_commands(settings: Json) -> Iterator[list[str]]:
     for event in list(hooks := member(settings, "hooks", dict)):
         for group in member(hooks, event, list):
-            yield from filter(None, map(_our_program, _handlers(group)))
+            yield from filter(None, map(our_command, (group, *_handlers(group))))
+
+
+def hook_commands(path: Path) -> list[list[str]]:
+    """Of each hook of ours in a settings file, whether or not its hooks are in groups."""
+    found: list[list[str]] = []
+    rewrite_json(path, lambda settings: found.extend(_our_commands(settings)))
+    return found
+
+
+def set_server(parent: Json, key: str, entry: Json | None) -> None:
+    """What the person has added to our entry stays."""
+    if entry:
+        own = member(member(parent, key, dict), SERVER, dict)
+        own.update(
+            {
+                name: member(own, name, dict) | value if isinstance(value, dict) else value
+                for name, value in entry.items()
+            }
+        )
+    elif isinstance(parent.get(key), dict) and parent[key].pop(SERVER, None) is not None:
+        drop_if_empty(parent, key)
 
 
 def set_hooks(settings: Json, hooks: Sequence[Hook], command: str | None) -> None:
     """Ours are replaced where they stand, as Codex ties its approval of a hook to its position."""
-    if not command and not any(hook_programs(copy.deepcopy(settings))):
+    if not command and not any(_our_commands(copy.deepcopy(settings))):
         return
     wanted: dict[str, list[Json]] = {}
     for hook in hooks if command else ():
@@ -141,7 +169,7 @@ def set_hooks(settings: Json, hooks: Sequence[Hook], command: str | None) -> Non
     for event in {**events, **wanted}:
         ours, groups, touched = wanted.get(event, []), [], False
         for group in member(events, event, list):
-            others = [handler for handler in _handlers(group) if not _our_program(handler)]
+            others = [handler for handler in _handlers(group) if not our_command(handler)]
             if len(others) == len(_handlers(group)):
                 groups.append(group)
                 continue

@@ -3,14 +3,16 @@
 import ntpath
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
 from afterword.gate.gate import WAIT
+from afterword.hosts import sources
 from afterword.hosts.capture import Capture, Watermark
 from afterword.hosts.host import Host
-from afterword.hosts.table import HOSTS
+from afterword.hosts.table import every_host
 from afterword.hosts.transcript import Context
 from afterword.importers.job import Job
 from afterword.model.errors import AfterwordError, BadInput, Busy, Problem
@@ -23,14 +25,16 @@ _UNSORTED = "unsorted"
 
 
 def find(env: Mapping[str, str], cwd: str) -> list[Path]:
-    return [path for host in HOSTS.values() if (path := host.folder(env) / host.history).is_dir()]
+    return [path for host in every_host() for path in host.history(env)]
 
 
 def run(job: Job) -> None:
     files = job.files((".jsonl",))
+    own = {path.resolve(): host for host in every_host() for path in host.history(job.env)}
     for done, path in enumerate(files, 1):
         try:
-            _import_file(job, path)
+            for host, transcript in _transcripts(path, own.get(path)):
+                _import(job, host, transcript)
         except Busy:
             raise
         except (AfterwordError, PermissionError, FileNotFoundError) as error:
@@ -38,23 +42,32 @@ def run(job: Job) -> None:
         job.progress("Importing", done, len(files))
 
 
-def _identify(path: Path) -> tuple[Host, Context] | None:
-    """The host and the session, from the first records; None if the file is empty."""
-    lines = list(islice(reading.json_lines(path), 1))
-    records = (
-        line.value for line in islice(reading.json_lines(path), _HEAD_LINES) if isinstance(line.value, dict)
-    )
-    for record in records:
-        if host := next((host for host in HOSTS.values() if host.reader.recognises(record)), None):
-            reader = host.reader(Context())
-            while record and not (reader.context.session and reader.context.cwd):
-                list(reader.read(record))
-                record = next(records, {})
-            return host, reader.context
-    if lines:
-        titles = " or ".join(host.title for host in HOSTS.values())
-        raise BadInput(f"this is not a transcript of {titles}. For other records, use `import events`.")
-    return None
+def _transcripts(path: Path, host: Host | None) -> list[tuple[Host, Path]]:
+    """`host` is the one in whose folder it lies, as some hosts share a format."""
+    if path.suffix == sources.DATABASE:
+        for each in [host] if host else every_host():
+            with suppress(BadInput):
+                if each.database:
+                    ids = [id for (id,) in sources.rows(path, each.database.sessions)]
+                    return [(each, Path(sources.in_database(path, id))) for id in ids]
+    else:
+        lines = list(islice(reading.json_lines(path), _HEAD_LINES))
+        records = (line.value for line in lines if isinstance(line.value, dict))
+        # Codex's oldest records are the least distinct, so it is asked last.
+        hosts = sorted(every_host(), key=lambda each: (each is not host, each.name == "codex"))
+        found = next((each for record in records for each in hosts if each.reader.recognises(record)), None)
+        if found or not lines:
+            return [(found, path)] if found else []
+    raise BadInput("this is not a transcript of any host. For other records, use `import events`.")
+
+
+def _context(host: Host, path: Path) -> Context:
+    """The session and its folder, from the first records."""
+    reader = host.reader(Context(cwd=host.recorded_in(path)))
+    for line in islice(sources.lines(host, path), _HEAD_LINES):
+        if isinstance(line.value, dict) and not (reader.context.session and reader.context.cwd):
+            list(reader.read(line.value))
+    return reader.context
 
 
 def _checkout(context: Context) -> Checkout:
@@ -67,12 +80,10 @@ def _checkout(context: Context) -> Checkout:
     return Checkout(Path(_UNSORTED), "", named=_UNSORTED)
 
 
-def _import_file(job: Job, path: Path) -> None:
-    if not (identified := _identify(path)):
-        return
-    host, context = identified
+def _import(job: Job, host: Host, path: Path) -> None:
+    context = _context(host, path)
     session = context.session or path.stem
-    checkout = _checkout(context)
+    checkout = Checkout(Path(host.project), "", named=host.project) if host.project else _checkout(context)
     if not checkout.capture:
         return
     paused = [pause for pause in job.pauses if pause.reaches(session, context.cwd)]
@@ -81,4 +92,4 @@ def _import_file(job: Job, path: Path) -> None:
     for _ in capture.run(Watermark(context=Context(session)), cache(partial(job.recorder, checkout)), WAIT):
         pass
     if job.report.imported > before and not context.agent:
-        job.sessions.append((path.stat().st_mtime, checkout, host.name, session))
+        job.sessions.append((sources.changed_at(path), checkout, host.name, session))

@@ -7,7 +7,17 @@ from afterword.model.records import INFERRED, Note
 from afterword.vault.checkpoints import AUTOMATIC
 
 SIZE = 700
-_BOOKKEEPING = ("quote", "checked_by", "branch", "commit", "uncommitted", "agent", "loaded_by", "automatic")
+_BOOKKEEPING = (
+    "quote",
+    "distilled_from",
+    "checked_by",
+    "branch",
+    "commit",
+    "uncommitted",
+    "agent",
+    "loaded_by",
+    "automatic",
+)
 _BREAKS = ("\n\n", "\n", ". ", "。", "? ", "; ", ", ", " ")
 
 

@@ -84,7 +84,7 @@ def distil(gate: Gate, path: Path, model: Model) -> Learned:
                 found.dropped.append(Dropped(one_line(claim.text, 200), reason))
                 continue
             id = stable_id("m", gate.scope.id, name, claim.text)
-            fields: dict[str, Value] = {"id": id, "quote": one_line(claim.quote, 400), "document": name}
+            fields: dict[str, Value] = {"id": id, "quote": one_line(claim.quote, 400), "distilled_from": name}
             drafts[id] = Draft(claim.text, claim.kind, "", fields)
     if drafts:
         _propose(

@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -12,10 +13,13 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from afterword import __version__
-from afterword.api.memory import Memory, open_workspace
+from afterword.api import serving
+from afterword.api.memory import Memory
 from afterword.api.workspace import Workspace
-from afterword.mcp.tools import INSTRUCTIONS, TOOLS
-from afterword.model.errors import AfterwordError, UsageError, describe
+from afterword.mcp.tools import INSTRUCTIONS, TOOLS, answer
+from afterword.model.errors import AfterwordError
+
+_FOLLOW_SECONDS = 30
 
 
 async def _list_tools(context: object, params: object) -> types.ListToolsResult:
@@ -41,20 +45,26 @@ def _as_called(workspace: Workspace, meta: Any) -> Workspace:
     return workspace
 
 
-def serve(project: str | None) -> None:
+def serve(project: str | None, host: str) -> None:
     # Opened at the first call, so that a fault reaches the agent as a message and not as a dead server.
-    workspace = cache(lambda: open_workspace("mcp", project))
+    workspace = cache(lambda: serving.open_for(host, project))
 
     async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
-        try:
-            if params.name not in TOOLS:
-                raise UsageError(f"there is no tool {params.name[:40]!r}. Use one of: {', '.join(TOOLS)}.")
-            memory = Memory._of(_as_called(workspace(), params.meta))
-            result = TOOLS[params.name].call(memory, params.arguments or {})
-        except (AfterwordError, OSError) as error:
-            return types.CallToolResult(content=[types.TextContent(text=describe(error))], is_error=True)
-        text = json.dumps(result, ensure_ascii=False, separators=(",", ":"))
-        return types.CallToolResult(content=[types.TextContent(text=text)])
+        follow()
+        text, failed = answer(
+            lambda: Memory._of(_as_called(workspace(), params.meta)), params.name, params.arguments or {}
+        )
+        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
+
+    def follow() -> None:
+        with suppress(AfterwordError, OSError):
+            if host:
+                serving.follow(workspace())
+
+    async def keep_following() -> None:
+        while True:
+            follow()
+            await anyio.sleep(_FOLLOW_SECONDS)
 
     server: Server[Any] = Server(
         "afterword",
@@ -65,8 +75,11 @@ def serve(project: str | None) -> None:
     )
 
     async def run() -> None:
-        async with stdio_server() as (reading, writing):
+        async with stdio_server() as (reading, writing), anyio.create_task_group() as tasks:
+            tasks.start_soon(keep_following)
             await server.run(reading, writing, server.create_initialization_options())
+            tasks.cancel_scope.cancel()
+        follow()
 
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     anyio.run(run)

@@ -107,7 +107,9 @@ HOST_MARKS = {
     "OPENCODE": "opencode",
     "PI_CODING_AGENT": "pi",
     "HERMES_SESSION_ID": "hermes",
+    "OPENCLAW_SHELL": "openclaw",
 }
+_SESSION_MARKS = ("CODEX_SESSION_ID", "CLAUDE_CODE_SESSION_ID", "HERMES_SESSION_ID", "AFTERWORD_SESSION")
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,7 +131,7 @@ class Caller:
     def of(cls, channel: str, env: Mapping[str, str], *, terminal: bool = False) -> "Caller":
         host = next((host for mark, host in HOST_MARKS.items() if env.get(mark)), None)
         if host or channel in ("mcp", "hook"):
-            session = env.get("CODEX_SESSION_ID") or env.get("CLAUDE_CODE_SESSION_ID") or ""
+            session = next(filter(None, map(env.get, _SESSION_MARKS)), "")
             return cls("agent", channel, host or "agent", session)
         if terminal:
             return cls("person", channel, env.get("USER") or env.get("USERNAME") or "person")

@@ -169,6 +169,7 @@ class Check(Struct, frozen=True):
 class Diagnosis(Struct, frozen=True):
     ok: bool
     checks: list[Check]
+    hosts: list[HostStatus]
     warnings: list[str]
 
 

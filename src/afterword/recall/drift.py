@@ -4,6 +4,7 @@ import os
 import zlib
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Protocol
 
 from msgspec.structs import replace
 
@@ -55,10 +56,21 @@ def _caveat(root: Path, card: Card) -> str:
     return ""
 
 
-def marked(hit: Hit, standing: Standing, root: Path | None) -> Hit:
-    """With a caveat if its files have drifted. `root` is the checkout, if the reader is in it."""
+class Code(Protocol):
+    """The checkout, as far as the reader is in it."""
+
+    root: Path | None
+
+    def staleness(self, card: Card) -> str:
+        """Empty unless a symbol that the memory names has changed or gone."""
+
+
+def marked(hit: Hit, standing: Standing, code: Code | None) -> Hit:
+    """With a caveat if its files or symbols have drifted."""
     filed = standing.filed.get(hit.id)
-    note = _caveat(root, filed.card) if root and filed else ""
+    note = (
+        (_caveat(code.root, filed.card) or code.staleness(filed.card)) if code and code.root and filed else ""
+    )
     return replace(hit, caveat="; ".join(filter(None, (hit.caveat, note)))) if note else hit
 
 

@@ -25,13 +25,13 @@ class Offer:
     """Why it is not worth speaking for; None if it is."""
 
 
-def _inert(text: str) -> str:
-    """Stored text can't close the fence or pose as the host."""
-    return _TAG.sub("&lt;", _CONTROLS.sub("", text))
+def inert(text: str, instead: str = "") -> str:
+    """Stored text can't close the fence or pose as the host. `instead` stands for each control character."""
+    return _TAG.sub("&lt;", _CONTROLS.sub(instead, text))
 
 
 def quoted(text: str) -> str:
-    return _inert("".join(f"> {line}\n" for line in text.splitlines() if line.strip()))
+    return inert("".join(f"> {line}\n" for line in text.splitlines() if line.strip()))
 
 
 def render_item(hit: Hit) -> str:
@@ -40,7 +40,7 @@ def render_item(hit: Hit) -> str:
     labels += [f"on {hit.branch}" if hit.branch else "", hit.caveat]
     label = ", ".join(one_line(each, 160 if each is hit.caveat else 60) for each in labels if each)
     heading = f": {one_line(hit.heading, 120)}" if hit.heading else ""
-    return _inert(f"[{hit.id}] {label}{heading}\n") + quoted(hit.text)
+    return inert(f"[{hit.id}] {label}{heading}\n") + quoted(hit.text)
 
 
 def render(recall_id: str, hits: Sequence[Hit]) -> str:

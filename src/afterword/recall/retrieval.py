@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from pathlib import Path
 from statistics import median
 
 import numpy as np
@@ -22,6 +21,7 @@ from afterword.model.results import Hit, Verdict
 from afterword.model.text import words
 from afterword.recall import pack, verdict
 from afterword.recall.calibration import Calibration
+from afterword.recall.drift import Code
 from afterword.recall.pool import Allowed, Meaning
 from afterword.recall.probes import PROBES
 from afterword.recall.question import Question, clip, understand
@@ -87,7 +87,7 @@ class Retriever:
     embedder: Embedder | None
     now: datetime
     floors: Mapping[str, float] | None = None
-    root: Path | None = None
+    code: Code | None = None
     weights: Weights = field(default_factory=shipped)
     arrange: Callable[[list[Candidate]], list[Placed]] | None = None
     """Reorders the leaders. It has no say in whether any is worth speaking for."""
@@ -123,7 +123,7 @@ class Retriever:
         return Calibration(self.now, self.embedder.stamp, self.snapshot.count, floors)
 
     def search(self, query: str, search: Search) -> Found:
-        screen = Screen(self.snapshot, self.standing, search.history, self.root)
+        screen = Screen(self.snapshot, self.standing, search.history, self.code)
         wider = replace(search, count=max(search.count, _CONSIDERED)) if self.arrange else search
         ranking, leaders, withheld = self._lead(query, self.allowed_by(search), wider, screen, Audience(0, 0))
         if not ranking or not leaders:
@@ -137,7 +137,7 @@ class Retriever:
     def recall(self, prompt: str, recall_id: str, audience: Audience) -> Found:
         search, screen = (
             Search(max(_CONSIDERED, 2 * audience.items)),
-            Screen(self.snapshot, self.standing, root=self.root),
+            Screen(self.snapshot, self.standing, code=self.code),
         )
         ranking, leaders, withheld = self._lead(prompt, self.packable(audience), search, screen, audience)
         if not ranking or not leaders:

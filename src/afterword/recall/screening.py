@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -31,7 +30,7 @@ class Screen:
     snapshot: Snapshot
     standing: Standing
     history: bool = False
-    root: Path | None = None
+    code: drift.Code | None = None
     """The checkout that memories' paths are in, if the reader is there."""
 
     @cached_property
@@ -92,7 +91,7 @@ class Screen:
         )
 
     def with_drift(self, hit: Hit) -> Hit:
-        return drift.marked(hit, self.standing, self.root)
+        return drift.marked(hit, self.standing, self.code)
 
     def compare(self, hit: Hit, others: Sequence[Hit]) -> tuple[Hit, str | None]:
         """The hit, labelled if something looks like a newer value for it; and what should come before it."""

@@ -5,6 +5,7 @@ Git's files are read directly where that is simple, as this runs before every pr
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -133,24 +134,44 @@ def _git(git: Path, *arguments: str) -> str | None:
     return (said := run_git(f"--git-dir={git}", *arguments)) and said.strip()
 
 
-def run_git(*arguments: str, seconds: float = 20) -> str | None:
-    """Git's output; empty if it says no, and None if it can't be asked."""
+def _output(arguments: Sequence[str], given: bytes, seconds: float) -> bytes | None:
     import subprocess
 
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     try:
         done = subprocess.run(
             ["git", *arguments],
-            stdin=subprocess.DEVNULL,
+            input=given,
             capture_output=True,
             timeout=seconds,
             env=env | {"GIT_NO_LAZY_FETCH": "1"},
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             check=False,
         )
-    except (OSError, subprocess.TimeoutExpired):
+    except (OSError, ValueError, subprocess.TimeoutExpired):
         return None
-    return "" if done.returncode else done.stdout.decode(errors="replace")
+    return b"" if done.returncode else done.stdout
+
+
+def run_git(*arguments: str, seconds: float = 20) -> str | None:
+    """Git's output; empty if it says no, and None if it can't be asked."""
+    output = _output(arguments, b"", seconds)
+    return None if output is None else output.decode(errors="replace")
+
+
+def read_blobs(root: Path, hashes: Sequence[str]) -> dict[str, bytes]:
+    """Those that the repository has."""
+    output, found, start = (
+        _output(["-C", str(root), "cat-file", "--batch"], "\n".join(hashes).encode(), 120) or b"",
+        {},
+        0,
+    )
+    while (end := output.find(b"\n", start)) > 0:
+        hash, *about = output[start:end].decode().split()
+        start = end + 1
+        if about[:1] == ["blob"]:
+            found[hash], start = output[start : start + int(about[1])], start + int(about[1]) + 1
+    return found
 
 
 def state_of(checkout: Checkout) -> tuple[str, list[str]]:

@@ -161,14 +161,6 @@ def stamp(path: Path | str | os.DirEntry[str]) -> str:
     return f"{stat.st_ctime_ns}:{stat.st_mtime_ns}:{stat.st_size}:{stat.st_ino}"
 
 
-def was_replaced(before: str, now: str) -> bool:
-    """Of two stamps of a file that is only appended to: whether it is now no longer, or another file."""
-    if not before or not now:
-        return False
-    (*_, old_size, old_inode), (*_, size, inode) = before.split(":"), now.split(":")
-    return int(size) <= int(old_size) or inode != old_inode
-
-
 @contextmanager
 def locked(path: Path, wait: float) -> Iterator[None]:
     """An exclusive lock that the system releases if its holder dies.

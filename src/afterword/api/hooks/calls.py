@@ -5,15 +5,17 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from afterword.api import recording
+from afterword.api import capturing, recording
 from afterword.api.home import Home
 from afterword.api.workspace import Workspace
 from afterword.gate.redaction import redact
 from afterword.hosts import conversation, pauses
 from afterword.hosts.capture import Watermark
+from afterword.hosts.common import Answer
 from afterword.hosts.conversation import Conversation
 from afterword.hosts.following import Followed
-from afterword.hosts.transcript import Context, Record, text_of
+from afterword.hosts.transcript import Context, Record, items, text_of
+from afterword.model.ids import stable_id
 from afterword.model.results import Briefing, Hit
 from afterword.model.text import one_line
 
@@ -37,22 +39,16 @@ class Reply:
     news: list[str] = field(default_factory=list)
     """What was done out of sight. Unlike a warning, it is never held back as having been said today."""
 
-    def render(self, warnings: list[str]) -> bytes:
-        """Codex discards a reply that has any other key."""
-        answer: Record = {}
-        if message := " ".join(
-            filter(None, (self.notice, *(f"Afterword: {redact(w)}" for w in (*self.news, *warnings))))
-        ):
-            answer["systemMessage"] = message
-        if self.context:
-            answer["hookSpecificOutput"] = {"hookEventName": self.event, "additionalContext": self.context}
-        return json.dumps(answer).encode() if answer else b""
+    arguments: Record | None = None
+    """For the tool call, in place of the model's."""
+
+    def answer(self, warnings: list[str]) -> Answer:
+        said = (self.notice, *(f"Afterword: {redact(each)}" for each in (*self.news, *warnings)))
+        return Answer(self.event, self.context, " ".join(filter(None, said)), self.arguments)
 
     def account_for(self, emitted: bytes) -> None:
         if self.record:
-            self.record(
-                json.loads(emitted or "{}").get("hookSpecificOutput", {}).get("additionalContext", "")
-            )
+            self.record(self.context if json.dumps(self.context).encode() in emitted else "")
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,15 +68,27 @@ class Call:
         return self.workspace.home
 
 
-def follow(call: Call, field: str = "transcript_path", agent: str = "") -> str | None:
-    if not os.path.isabs(path := text_of(call.payload.get(field))):
-        return None
+def _followed(call: Call, path: str, agent: str = "") -> Followed:
     workspace, mark = call.workspace, Watermark(context=Context(call.session, agent))
-    followed = Followed(
+    return Followed(
         workspace.caller.name, path, workspace.cwd, call.home.settings.vault, workspace.named, "", mark
     )
-    call.home.following.follow(followed)
+
+
+def follow(call: Call, field: str = "transcript_path", agent: str = "") -> str | None:
+    """A session with no transcript is followed by a name alone, so that its end is still seen to."""
+    path = text_of(call.payload.get(field))
+    if not os.path.isabs(path) and not (call.session and "said" in call.payload):
+        return None
+    call.home.following.follow(
+        followed := _followed(call, path if os.path.isabs(path) else stable_id("", call.session), agent)
+    )
     return followed.key
+
+
+def take_said(call: Call) -> None:
+    if records := items(call.payload.get("said")):
+        capturing.take(call.home, _followed(call, ""), records, 3 * LOCK_WAIT)
 
 
 def is_paused(call: Call) -> bool:

@@ -5,6 +5,7 @@ import time
 from afterword.api import capturing, closing, recording, resuming
 from afterword.api.home import Home
 from afterword.api.hooks.calls import LOCK_WAIT, Call, Reply, follow, hand_over, may_speak
+from afterword.api.surroundings import Surroundings
 from afterword.api.workspace import Workspace
 from afterword.auto import log
 from afterword.continuity import briefing
@@ -14,6 +15,7 @@ from afterword.hosts.following import Followed
 from afterword.hosts.transcript import text_of
 from afterword.model.results import Switches
 from afterword.model.times import now
+from afterword.mount import answers
 from afterword.recall import pack
 from afterword.vault.checkout import inspect
 
@@ -46,6 +48,7 @@ def start(call: Call) -> Reply:
         if recording.is_held_out(workspace) and source != "compact":
             reply.news.append("this conversation is held out, and gets no memory unless it asks for it.")
     reply.afterwards += [
+        lambda: answers.sweep(home.settings),
         lambda: _install_skills(workspace),
         lambda: _launch_jobs(workspace, switches),
         lambda: _tidy(home, call.until),
@@ -67,7 +70,8 @@ def _tidy(home: Home, until: float) -> None:
 
 
 def _launch_jobs(workspace: Workspace, switches: Switches) -> None:
-    if any(map(switches.is_on, ("import", "dream", "review"))):
+    has_graph = switches.is_on("graph") and Surroundings(workspace, workspace.find_project()).has_graph
+    if has_graph or any(map(switches.is_on, ("import", "dream", "review"))):
         from afterword.api import scheduling
 
         scheduling.launch_due(workspace, switches)
@@ -102,6 +106,7 @@ def _capture(call: Call) -> tuple[Reply, Followed | None]:
 
 def stop(call: Call) -> Reply:
     reply, followed = _capture(call)
+    reply.afterwards.append(lambda: answers.sweep(call.home.settings))
     if followed:
         reply.afterwards.append(lambda: closing.after_turn(call.home, followed, LOCK_WAIT))
     return reply

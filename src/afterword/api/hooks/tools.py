@@ -16,13 +16,24 @@ from afterword.hosts.capture import output_lines
 from afterword.hosts.transcript import command_of, files_named, table, text_of
 from afterword.model.ids import stable_id
 from afterword.model.results import Briefing
+from afterword.mount import answers
 from afterword.recall import pack
+from afterword.vault import files
 
 _FILES_IN_PLAY = 8
 _LESSONS = 2
 
 
 def before_tool(call: Call) -> Reply:
+    if "/memory" in str(call.payload.get("tool_input")):
+        from afterword.api.hooks import mounting
+
+        if reply := mounting.before_tool(call):
+            return reply
+    return at_edit(call)
+
+
+def at_edit(call: Call) -> Reply:
     reply, settings = Reply(), call.home.settings
     if not (named := files_named(table(call.payload.get("tool_input")))):
         return reply
@@ -45,6 +56,11 @@ def before_tool(call: Call) -> Reply:
 
 def after_tool(call: Call) -> Reply:
     """Codex does not say whether a command failed, so any output is looked at."""
+    if files.entries(answers.folder(call.home.settings)):
+        from afterword.api.hooks import mounting
+
+        if ours := mounting.after_tool(call):
+            return ours
     reply, payload, settings = Reply(), call.payload, call.home.settings
     response, command = payload.get("tool_response"), command_of(table(payload.get("tool_input")))
     output = text_of(payload.get("error") or response) or text_of(table(response).get("stderr"))

@@ -1,0 +1,78 @@
+"""The mount, the code graph and the wiki."""
+
+import json
+import time
+from pathlib import Path
+
+from afterword.api import learning, studying
+from afterword.api.front.handle import Handle, Place
+from afterword.model.code import Built, GraphAnswer, Page, Ran
+from afterword.model.errors import AfterwordError
+from afterword.model.learning import Learned
+from afterword.model.settings import Mode
+from afterword.model.text import storable
+
+_SECONDS = 10
+
+
+class Coding(Handle):
+    def fs(self, command: str) -> Ran:
+        """Run a command line in the mount, such as `grep -r retry memories | head`. No shell is involved."""
+        from afterword.api import mounting
+        from afterword.mount import running
+        from afterword.mount.shell import Unsupported
+
+        with self._rule() as workspace:
+            try:
+                limits = mounting.Limits(_SECONDS, time.monotonic() + _SECONDS)
+                outcome = mounting.run(workspace, storable(command), mounting.places(workspace)[0], limits)
+            except Unsupported as reason:
+                raise AfterwordError(f"the mount can't run this, as {reason}. {running.HINT}") from None
+            mounting.note_opens(workspace, outcome)
+            done, refused = mounting.make(workspace, outcome.changes)
+            output = (
+                running.within(outcome.output, 28_000) if workspace.caller.role == "agent" else outcome.output
+            )
+            return Ran(output, outcome.errors + refused, outcome.related, done)
+
+    def build_graph(self) -> Built:
+        """Parse what has changed in the checkout, and keep a snapshot of its commit."""
+        from afterword.api import graphing
+
+        with self._use() as workspace:
+            return graphing.build(workspace)
+
+    def graph(self, question: str, *subjects: str) -> GraphAnswer:
+        """Ask for `find`, `show`, `neighborhood`, `impact`, `path`, `layers`, `tour` or `diff`."""
+        from afterword.api import graphing
+
+        with self._use() as workspace:
+            return graphing.ask(workspace, question, subjects)
+
+    def pages(self, query: str = "", k: int = 10) -> list[Page]:
+        """The wiki's; with a query, the `k` that fit it best."""
+        from afterword.api import browsing
+
+        with self._use() as workspace, browsing.wiki_of(workspace) as wiki:
+            return wiki.search(query, max(k, 1)) if query else [*map(wiki.page, wiki.paths)]
+
+    def page(self, path: str = "") -> Page:
+        """Of a file or folder, from the top of the repository."""
+        from afterword.api import browsing
+
+        with self._use() as workspace, browsing.wiki_of(workspace) as wiki:
+            return wiki.page(wiki.path_named(path))
+
+    def write_pages(self, path: str = "", *, only_refresh: bool = False, mode: Mode | None = None) -> Learned:
+        """Have the model correct the prose below a path, and write what is missing. It is sent the source."""
+        self.page(path)
+        with self._use() as workspace:
+            job = "docs", json.dumps([workspace.cwd, path, not only_refresh])
+            return learning.run_now(workspace.home, workspace.project(), [job], studying.replay(mode, None))
+
+    def export_pages(self, folder: Place) -> int:
+        """Write the wiki into a new folder. Returns how many pages."""
+        from afterword.api import browsing
+
+        with self._use() as workspace:
+            return browsing.export(workspace, Path(folder))

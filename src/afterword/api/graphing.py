@@ -1,0 +1,135 @@
+"""Keeping a checkout's graph up to date, asking it, and letting recall consult it."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from sqlite3 import Connection
+
+from msgspec.structs import replace
+
+from afterword.api import background
+from afterword.api.workspace import Workspace
+from afterword.code import anchors, questions, store
+from afterword.code.graph import Graph
+from afterword.model.code import Built, GraphAnswer
+from afterword.model.errors import AfterwordError, UsageError
+from afterword.vault import files
+from afterword.vault.projects import Project
+
+QUESTIONS: dict[str, Callable[..., GraphAnswer]] = {
+    "find": questions.find,
+    "show": questions.show,
+    "neighborhood": questions.neighborhood,
+    "impact": questions.impact,
+    "path": questions.path,
+    "layers": questions.layers,
+    "tour": questions.tour,
+}
+NEVER = float("inf")
+_BRIEFLY = 0.05
+
+
+def root_of(workspace: Workspace, project: Project) -> Path:
+    if not (root := workspace.root(project)):
+        raise AfterwordError(f"this folder is no checkout of {project.name}. Run this in one.")
+    return root
+
+
+@contextmanager
+def current(workspace: Workspace, until: float = NEVER) -> Iterator[tuple[Connection, Graph, int]]:
+    """The checkout's graph, and how many files had to be parsed. Past `until`, a worker goes on."""
+    store.require_extra()
+    home, project = workspace.home, workspace.project()
+    root, gate = root_of(workspace, project), home.gate(project)
+    with store.opened(home.settings.cache / project.id, 600 if until == NEVER else _BRIEFLY) as database:
+        parsed, left = store.update(database, root, until)
+        if left:
+            background.detach(["auto", "graph", project.name, workspace.cwd], home.settings.home, home.env)
+            raise AfterwordError(f"the graph is being built, with {left:,} files to go. Try again shortly.")
+        graph = Graph(database, files.printable(root))
+        if parsed or until == NEVER:
+            gate.sync()
+            anchors.attach(
+                home.settings.state,
+                project.id,
+                graph,
+                (card for head, card in gate.manifest.all() if head.live),
+            )
+        yield database, graph, parsed
+
+
+def build(workspace: Workspace) -> Built:
+    with current(workspace) as (database, graph, parsed):
+        root = Path(graph.tree)
+        commit = store.snapshot(database, root, "HEAD") if store.commit_named(root, "HEAD") else None
+        problems = store.problems(database, graph.tree)
+        return Built(
+            files=len(graph.files), parsed=parsed, symbols=graph.count(), commit=commit, problems=problems
+        )
+
+
+def ask(workspace: Workspace, question: str, subjects: Sequence[str], until: float = NEVER) -> GraphAnswer:
+    counts = {"layers": (0,), "tour": (0,), "path": (2,), "diff": (0, 1, 2)}.get(question, (1,))
+    if question not in (*QUESTIONS, "diff") or len(subjects) not in counts:
+        raise UsageError(
+            "ask for layers or tour; find, show, neighborhood or impact of one name; path or diff of two."
+        )
+    with current(workspace, until) as (database, graph, _):
+        if question == "diff":
+            sides = [
+                Graph(database, store.snapshot(database, Path(graph.tree), name))
+                for name in subjects or ["HEAD"]
+            ]
+            found = questions.diff(sides[0], [*sides, graph][1])
+        else:
+            found = QUESTIONS[question](graph, *subjects)
+        if question == "show":
+            found = replace(found, text=found.text + "".join(_memories_about(workspace, found.symbols[0].id)))
+        skipped = len(store.problems(database, graph.tree))
+        return replace(
+            found,
+            warnings=[f"{skipped} files were skipped. `afterword graph build` names them."] * bool(skipped),
+        )
+
+
+def _memories_about(workspace: Workspace, symbol: str) -> Iterator[str]:
+    gate = workspace.home.gate(workspace.find_project())
+    known = anchors.load(workspace.home.settings.state, gate.scope.id)
+    for each in workspace.home.board(gate).filed:
+        if each.card.id in known and symbol in known[each.card.id].symbols:
+            yield f"memory: {each.card.id}  {each.card.title}\n"
+
+
+@contextmanager
+def _as_it_stands(
+    workspace: Workspace, project: Project, paths: list[str] | None, seconds: float
+) -> Iterator[tuple[Connection, Graph]]:
+    """For recall, which neither builds a graph nor fails for one."""
+    store.require_extra()
+    root = root_of(workspace, project)
+    with store.opened(workspace.home.settings.cache / project.id, _BRIEFLY) as database:
+        store.update(database, root, time.monotonic() + seconds, paths)
+        yield database, Graph(database, files.printable(root))
+
+
+def attach(workspace: Workspace, project: Project, id: str) -> None:
+    with suppress(AfterwordError, OSError), _as_it_stands(workspace, project, None, 1) as (_, graph):
+        cards = filter(None, [workspace.home.gate(project).manifest.of(id)])
+        anchors.attach(workspace.home.settings.state, project.id, graph, cards)
+
+
+def staleness(workspace: Workspace, project: Project, own: anchors.Anchors) -> str:
+    paths = sorted({id.partition("::")[0] for id in own.symbols})
+    with suppress(AfterwordError, OSError), _as_it_stands(workspace, project, paths, 0.2) as (_, graph):
+        unparsed = [path for path in paths if path not in graph.files and Path(graph.tree, path).exists()]
+        return anchors.staleness(graph, own, unparsed)
+    return ""
+
+
+def nearby(
+    workspace: Workspace, project: Project, prompt: str, known: dict[str, anchors.Anchors]
+) -> dict[str, str]:
+    with suppress(AfterwordError, OSError), _as_it_stands(workspace, project, [], 0) as (_, graph):
+        return anchors.nearby(graph, prompt, known)
+    return {}

@@ -1,0 +1,140 @@
+"""Running a command in the mount, and making the changes that it asks for."""
+
+import re
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from afterword.api import capturing, memories, recording
+from afterword.api.workspace import Workspace
+from afterword.gate.memories import Draft, current
+from afterword.index.standing import Filed
+from afterword.model.errors import AfterwordError
+from afterword.model.settings import default_home, user_home
+from afterword.mount import contents, running, shell
+from afterword.mount.tree import Change, Folder, Node, Run
+from afterword.recall import pack
+from afterword.vault import files
+from afterword.vault.scope import parse
+
+_HITS = 10
+_RELATED = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    wait: float
+    until: float
+    vectors: bool = True
+    in_hook: bool = False
+
+
+@dataclass(slots=True)
+class Outcome:
+    output: str
+    errors: list[str]
+    related: str
+    opened: list[str] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+
+
+def places(workspace: Workspace) -> list[str]:
+    """The usual path works whatever the home is, as that is the one which agents are told."""
+    homes = Path(workspace.home.settings.home), default_home(workspace.home.env)
+    return list(dict.fromkeys((home / "memory").as_posix() for home in homes))
+
+
+def write_readme(home: str) -> None:
+    if not (path := Path(home, "memory", "README.md")).exists():
+        files.write_atomic(path, contents.README.encode())
+
+
+def _search(
+    workspace: Workspace, limits: Limits, words: str, count: int = _HITS, *, only_likely: bool = False
+) -> str:
+    from afterword.api.searching import Reading
+    from afterword.api.store import Patience
+    from afterword.recall.retrieval import Search
+
+    reading = Reading(workspace, Patience(limits.wait, limits.until), limits.vectors, limits.in_hook)
+    found = reading.search(words, Search(count))
+    if only_likely and found.verdict == "none":
+        return ""
+    reading.record_search()
+    ending = "" if only_likely else f"Match: {found.verdict}\n"
+    return f"{pack.render(found.recall_id, found.hits)}\n".lstrip() + ending
+
+
+def _root(workspace: Workspace, limits: Limits, held: ExitStack) -> Folder:
+    capturing.drain(workspace.home, limits.wait, limits.until)
+    gate = workspace.gates(limits.wait)[0]
+    board = workspace.home.board(gate)
+
+    def text_of(filed: Filed) -> str:
+        owner = next(each for each in gate.visible if filed.card.id in each.scope.heads)
+        if filed.card.text is not None and filed.card.kind != "checkpoint":
+            return filed.card.text
+        lines = parse(current(owner, filed.card.id)).text.split("\n")
+        return "\n".join(filter(board.stands, lines))
+
+    def of_code(name: str) -> dict[str, Node]:
+        from afterword.api import browsing
+
+        return browsing.entries(workspace, name, limits.until, held)
+
+    holding = [each for each in board.filed if each.card.kind == "checkpoint" or board.whole(each)]
+    others = {name: Folder(partial(of_code, name), is_walked=False) for name in ("docs", "graph")}
+    others["search"] = Folder(
+        anything=lambda words: _search(workspace, limits, re.sub(r"[+/]|\.md$", " ", words))
+    )
+    return contents.root(gate.scope, gate.standing(), holding, text_of, others)
+
+
+def run(workspace: Workspace, command: str, cwd: str, limits: Limits) -> Outcome:
+    """It changes nothing. Raises `Unsupported` unless all of the command is the mount's."""
+    script = shell.parse(command, user_home(workspace.home.env).as_posix())
+    with ExitStack() as held:
+        run = Run(
+            Folder(lambda: _root(workspace, limits, held).entries), places(workspace), cwd, limits.until
+        )
+        result, related = running.interpret(script, run), ""
+    if run.missed and not result.output.strip("0\n"):
+        with suppress(AfterwordError):
+            related = _search(workspace, limits, run.missed, _RELATED, only_likely=True)
+    related = related and f"No line matches. These are not matches, but may be related:\n{related}"
+    return Outcome(result.output, run.errors, related, list(dict.fromkeys(run.opened)), run.changes)
+
+
+def note_opens(workspace: Workspace, outcome: Outcome) -> None:
+    for id in outcome.opened:
+        recording.opened(workspace, id)
+
+
+def make(workspace: Workspace, changes: Sequence[Change]) -> tuple[list[str], list[str]]:
+    """What was done, and what the gate refused."""
+    done, refused = [], []
+    for change in changes:
+        try:
+            if change.verb == "forget":
+                receipt = memories.forget(workspace, change.id, undo=False)
+            elif change.id:
+                receipt = memories.edit(
+                    workspace,
+                    change.id,
+                    change.text or None,
+                    "",
+                    {"status": change.status} if change.verb == "move" else {},
+                )
+            else:
+                draft = Draft(change.text, change.kind, change.name, {"status": change.status})
+                receipt = memories.remember(workspace, draft, (), everywhere=False)
+        except AfterwordError as error:
+            refused.append(str(error))
+            continue
+        if receipt.status == "refused":
+            refused.append(str(receipt.reason))
+        else:
+            done.append(f"{receipt.status} {receipt.id}" + (f": {receipt.reason}" if receipt.reason else ""))
+    return done, refused

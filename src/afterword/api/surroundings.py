@@ -1,0 +1,48 @@
+"""What recall may ask of the code. The graph's modules load only for a memory that is anchored in it."""
+
+from functools import cached_property
+
+from afterword.api.workspace import Workspace
+from afterword.code import anchors
+from afterword.code.anchors import GRAPH_FILE, Anchors
+from afterword.index.manifest import Card
+from afterword.model.ids import stable_id
+from afterword.vault.projects import Project
+
+
+class Surroundings:
+    def __init__(self, workspace: Workspace, project: Project | None) -> None:
+        self._workspace, self._project, self.root = workspace, project, workspace.root(project)
+
+    @cached_property
+    def _anchors(self) -> dict[str, Anchors]:
+        return anchors.load(self._workspace.home.settings.state, self._project.id) if self._project else {}
+
+    @property
+    def has_graph(self) -> bool:
+        return bool(
+            self._project and (self._workspace.home.settings.cache / self._project.id / GRAPH_FILE).exists()
+        )
+
+    def staleness(self, card: Card) -> str:
+        own = self._anchors.get(card.id)
+        if not (self._project and own and own.symbols and own.text == stable_id("", card.text or "")):
+            return ""
+        from afterword.api import graphing
+
+        return graphing.staleness(self._workspace, self._project, own)
+
+    def nearby(self, prompt: str) -> dict[str, str]:
+        """The ids of the memories about what a prompt names or its neighbours, each with why."""
+        if not (self._project and self._anchors and anchors.names_in(prompt)):
+            return {}
+        from afterword.api import graphing
+
+        return graphing.nearby(self._workspace, self._project, prompt, self._anchors)
+
+    def attach(self, id: str | None) -> None:
+        card = self._workspace.home.gate(self._project).manifest.of(id) if id and self.has_graph else None
+        if self._project and card and anchors.names_in(card.text or ""):
+            from afterword.api import graphing
+
+            graphing.attach(self._workspace, self._project, card.id)

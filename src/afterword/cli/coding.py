@@ -1,0 +1,137 @@
+"""Commands for the code graph and its wiki."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from afterword.cli.learning import How, show_learned
+from afterword.cli.options import DEFAULTS, Options, counted
+from afterword.model.code import Page
+
+graph = App(name="graph", help="Ask about this checkout's definitions, calls and imports.")
+docs = App(name="docs", help="Read a page for each file and folder of the code.")
+Name = Annotated[str, Parameter(help="A symbol, a file, or PATH::SYMBOL.")]
+
+
+def _ask(options: Options, question: str, *subjects: str) -> None:
+    with options.memory() as memory:
+        options.show(found := memory.graph(question, *subjects), [found.text.rstrip()])
+
+
+@graph.default
+@graph.command
+def build(*, options: Options = DEFAULTS) -> None:
+    """Parse what has changed, as every question does, and name the files that don't parse."""
+    with options.memory() as memory:
+        found = memory.build_graph()
+    size = (
+        f"{counted(found.symbols, 'symbol')} in {counted(found.files, 'file')}; {found.parsed:,} parsed now."
+    )
+    options.show(found, [size, *found.problems])
+
+
+@graph.command
+def find(text: str, /, *, options: Options = DEFAULTS) -> None:
+    """List the symbols and files with this in their name."""
+    _ask(options, "find", text)
+
+
+@graph.command
+def show(name: Name, /, *, options: Options = DEFAULTS) -> None:
+    """Show a symbol with its members, what it uses, what uses it, and its memories."""
+    _ask(options, "show", name)
+
+
+@graph.command
+def neighborhood(name: Name, /, *, options: Options = DEFAULTS) -> None:
+    """List all that is one step from a file or a symbol, or from anything in it."""
+    _ask(options, "neighborhood", name)
+
+
+@graph.command
+def impact(name: Name, /, *, options: Options = DEFAULTS) -> None:
+    """List all that depends on it, directly or not."""
+    _ask(options, "impact", name)
+
+
+@graph.command
+def path(start: Name, end: Name, /, *, options: Options = DEFAULTS) -> None:
+    """Show the shortest way from one to the other."""
+    _ask(options, "path", start, end)
+
+
+@graph.command
+def layers(*, options: Options = DEFAULTS) -> None:
+    """Arrange the files by what they import."""
+    _ask(options, "layers")
+
+
+@graph.command
+def tour(*, options: Options = DEFAULTS) -> None:
+    """Suggest an order to read the code in."""
+    _ask(options, "tour")
+
+
+@graph.command
+def diff(old: str = "HEAD", new: str = "", /, *, options: Options = DEFAULTS) -> None:
+    """List the symbols that differ between two commits, or between one and the checkout."""
+    _ask(options, "diff", *filter(None, (old, new)))
+
+
+def _page_line(page: Page) -> str:
+    return page.path + ("  (prose is stale)" if page.stale else "  (prose)" if page.has_prose else "")
+
+
+@docs.default
+@docs.command(name="list")
+def list_pages(*, options: Options = DEFAULTS) -> None:
+    """List the pages."""
+    with options.memory() as memory:
+        found = memory.pages()
+    options.show({"pages": found}, [*map(_page_line, found)] or ["There is no code here that can be read."])
+
+
+@docs.command(name="show")
+def show_page(path: str = "", /, *, options: Options = DEFAULTS) -> None:
+    """Show the page of a file or folder."""
+    with options.memory() as memory:
+        options.show(found := memory.page(path), [found.text.rstrip()])
+
+
+@docs.command
+def search(
+    query: str, /, *, k: Annotated[int, Parameter(name=("-k", "--k"))] = 10, options: Options = DEFAULTS
+) -> None:
+    """List the pages that fit a query best."""
+    with options.memory() as memory:
+        found = memory.pages(query, k)
+    options.show({"pages": found}, [*map(_page_line, found)] or ["Nothing found."])
+
+
+@docs.command
+def write(path: str = "", /, *, mode: How = None, options: Options = DEFAULTS) -> None:
+    """Have the model write prose for the pages below a path. It is sent their source."""
+    with options.memory() as memory:
+        show_learned(options, memory.write_pages(path, mode=mode), "`afterword docs show PATH` reads one.")
+
+
+@docs.command
+def refresh(path: str = "", /, *, mode: How = None, options: Options = DEFAULTS) -> None:
+    """Have the model correct only what changes to the code have made false."""
+    with options.memory() as memory:
+        show_learned(
+            options,
+            memory.write_pages(path, only_refresh=True, mode=mode),
+            "`afterword docs show PATH` reads one.",
+        )
+
+
+@docs.command
+def export(folder: Path, /, *, options: Options = DEFAULTS) -> None:
+    """Write the pages into a new folder."""
+    with options.memory() as memory:
+        count = memory.export_pages(folder)
+    options.show(
+        {"count": count, "path": str(folder.absolute())}, [f"Wrote {counted(count, 'page')} to {folder}."]
+    )

@@ -1,0 +1,108 @@
+"""Which symbols each memory names, and how they were then. It is in `state/`, as no build can redo it."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from afterword.index.manifest import Card
+from afterword.model.ids import stable_id
+from afterword.vault import files
+
+if TYPE_CHECKING:
+    from afterword.code.graph import Graph
+    from afterword.model.code import Symbol
+
+GRAPH_FILE = "code-1.db"
+_NAME = re.compile(r"`([A-Za-z_][\w.:]*)(?:\(\))?`|(?<![\w./-])([A-Za-z_]\w*(?:(?:\.|::)[A-Za-z_]\w*)*)(\()?")
+_LIKE_CODE = re.compile(r"\w_|_\w|[a-z][A-Z]|[A-Z]\w*(?:\.|::)\w")
+_NAMES = 20
+_KINDS = ("note", "fact", "decision", "preference", "dead-end", "procedure", "rule")
+
+
+class Anchors(Struct, frozen=True):
+    text: str
+    """A digest of the memory's, as a new wording vouches for the code as it then is."""
+    symbols: dict[str, str]
+    """Each one's digest, by id."""
+
+
+def _path(state: Path, scope: str) -> Path:
+    return state / "anchors-1" / scope
+
+
+def load(state: Path, scope: str) -> dict[str, Anchors]:
+    return files.read_record(_path(state, scope), dict[str, Anchors]) or {}
+
+
+def keep_only(state: Path, scope: str, ids: Collection[str]) -> None:
+    if known := load(state, scope):
+        files.write_record(_path(state, scope), {id: each for id, each in known.items() if id in ids})
+
+
+def names_in(text: str) -> list[str]:
+    """A plain word counts only in backticks, or when it is called."""
+    found = (
+        quoted or (name if called or _LIKE_CODE.search(name) else "")
+        for quoted, name, called in _NAME.findall(text[:5000])
+    )
+    return list(dict.fromkeys(name.replace("::", ".") for name in found if name))[:_NAMES]
+
+
+def named_in(graph: "Graph", text: str, paths: Collection[str] = ()) -> Iterator["Symbol"]:
+    """Those that it leaves in no doubt. The files that it is about, or names, settle which of several."""
+    for name in names_in(text):
+        module, _, last = name.rpartition(".")
+        found = graph.named(name) or [
+            each for each in graph.named(last) if Path(each.path).stem == module.rpartition(".")[2]
+        ]
+        found = [each for each in found if each.path in paths or each.path in text] or found
+        yield from found if len(found) == 1 else ()
+
+
+def attach(state: Path, scope: str, graph: "Graph", cards: Iterable[Card]) -> None:
+    """A symbol that a memory is anchored to already keeps its old digest."""
+    with files.locked(state / "locks" / f"anchors-{scope}", 5):
+        known, new = load(state, scope), {}
+        for card in (
+            card for card in cards if card.kind in _KINDS and card.text and "signature" not in card.fields
+        ):
+            text = stable_id("", card.text or "")
+            old = known[card.id].symbols if card.id in known and known[card.id].text == text else {}
+            symbols = {each.id: each.digest for each in named_in(graph, card.text or "", card.paths)} | old
+            if (symbols or card.id in known) and Anchors(text, symbols) != known.get(card.id):
+                new[card.id] = Anchors(text, symbols)
+        if new:
+            files.write_record(_path(state, scope), known | new)
+
+
+def staleness(graph: "Graph", anchors: Anchors, unparsed: Collection[str]) -> str:
+    """A symbol that has only moved is as it was, and a file that does not parse says nothing."""
+    for id, digest in anchors.symbols.items():
+        path, _, name = id.partition("::")
+        now = graph.defined_in(path).get(name)
+        if now and now.digest != digest:
+            return f"stale: {name} has changed since"
+        if not now and path not in unparsed and not any(each.digest == digest for each in graph.named(name)):
+            return f"stale: {name} is gone"
+    return ""
+
+
+def nearby(graph: "Graph", prompt: str, known: Mapping[str, Anchors]) -> dict[str, str]:
+    """The memories about the symbols that a prompt names, and then about their neighbours, each with why."""
+    reasons: dict[str, str] = {}
+    named = list(named_in(graph, prompt))[:3]
+    for symbol in named:
+        reasons[symbol.id] = f"about {symbol.name}"
+    for symbol in named:
+        for relation, each in graph.edges_from(symbol):
+            reasons.setdefault(each.id, f"about {each.name}, which {symbol.name} {relation}")
+        for relation, each in graph.edges_to(symbol):
+            reasons.setdefault(each.id, f"about {each.name}, which {relation} {symbol.name}")
+    found: dict[str, str] = {}
+    for symbol_id, reason in reasons.items():
+        for id in (id for id, each in known.items() if symbol_id in each.symbols):
+            found.setdefault(id, reason)
+    return found

@@ -1,0 +1,126 @@
+"""A model writes a page's prose once. After that it may only correct what a change has made false."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from afterword.code.wiki import Wiki, anchors_of
+from afterword.gate import generated
+from afterword.gate.gate import WAIT
+from afterword.gate.memories import Draft
+from afterword.llm.model import Model
+from afterword.llm.seams import Seam
+from afterword.model import limits
+from afterword.model.errors import BadInput
+from afterword.model.learning import Dropped, Learned
+from afterword.model.records import Caller, Note
+from afterword.model.text import difference, one_line
+from afterword.vault import reading
+from afterword.vault.checkout import read_blobs
+from afterword.vault.checkpoints import AUTOMATIC
+from afterword.vault.frontmatter import Value
+
+_CHARS = 3000
+_CORRECTED_CHARS = 500
+
+
+class _Prose(Struct):
+    text: str
+
+    def __post_init__(self) -> None:
+        if len(self.text.split()) < 3:
+            raise ValueError("the page says nothing")
+
+
+class _Correction(Struct):
+    false: str
+    true: str
+
+
+class _Corrections(Struct):
+    corrections: list[_Correction]
+
+
+_DESCRIBE = Seam(
+    "describe",
+    "Explain this file or folder to an engineer who must change it, in at most 200 words of plain prose: "
+    "what it is "
+    "for, how its parts work together, and what is easy to get wrong. Don't repeat the outline.",
+    _Prose,
+    700,
+)
+_CORRECT = Seam(
+    "correct",
+    "The code that this page describes has changed. List only the sentences that the change has made "
+    "false, each "
+    "copied exactly, with what is true now; or with nothing, if it should go. Don't improve anything else. "
+    "An empty list is a good answer.",
+    _Corrections,
+    900,
+)
+
+
+def _source(wiki: Wiki, root: Path, path: str) -> str:
+    return reading.read_text(root / path, limits.MEMORY_BYTES) if path in wiki.graph.files else ""
+
+
+def _change(wiki: Wiki, root: Path, path: str, prose: Note) -> str:
+    """A diff if git still has the file as it was, and else the symbols that changed, as they are now."""
+    old, source = read_blobs(root, [dict(prose.properties).get("blob", "")]), _source(wiki, root, path)
+    if source and old:
+        return difference(next(iter(old.values())).decode(errors="replace"), source)
+    symbols, lines = wiki.graph.defined_in(path), source.split("\n")
+    changed = (symbols[name] for name in wiki.changes(path, prose) if name in symbols)
+    return "\n\n".join("\n".join(lines[each.line - 1 : each.end]) for each in changed) or wiki.outline(path)
+
+
+def _corrected(text: str, answer: _Corrections, found: Learned) -> str:
+    for each in answer.corrections:
+        if (
+            text.count(each.false) != 1
+            or not each.false.strip()
+            or max(len(each.false), len(each.true)) > _CORRECTED_CHARS
+        ):
+            found.dropped.append(
+                Dropped(one_line(each.false, 200), "it is not one short passage of the page")
+            )
+        else:
+            text = text.replace(each.false, each.true)
+    return text
+
+
+def bring_up_to_date(wiki: Wiki, root: Path, path: str, model: Model, *, write_new: bool) -> Learned:
+    prose, id, found, text = wiki.prose(path), wiki.id_of(path, wiki.branch), Learned(), ""
+    if not generated.may_keep(wiki.gate, id, AUTOMATIC):
+        return found
+    try:
+        if prose and (changed := wiki.changes(path, prose)):
+            gone = [name for name in changed if name not in wiki.anchors(path) and name in anchors_of(prose)]
+            message = {
+                "page": prose.text,
+                "removed": gone,
+                "change": _change(wiki, root, path, prose)[: model.room],
+            }
+            corrections = model.decide(_CORRECT, message, [prose.id])
+            text = _corrected(prose.text, corrections, found) if corrections else ""
+        elif not prose and write_new and wiki.anchors(path):
+            message = {
+                "path": path,
+                "outline": wiki.outline(path)[: model.room // 3],
+                "source": _source(wiki, root, path)[: 2 * model.room // 3],
+            }
+            text = answer.text[:_CHARS] if (answer := model.decide(_DESCRIBE, message, [id])) else ""
+        fields: dict[str, Value] = {
+            "id": id,
+            "model": model.name,
+            "anchors": [f"{name}@{digest}" for name, digest in wiki.anchors(path).items()],
+        }
+        fields["blob"] = wiki.graph.files[path]["hash"] if path in wiki.graph.files else ""
+        title = path + f", on {wiki.branch}" * bool(wiki.branch)
+        if text.strip() and generated.keep(
+            wiki.gate, Caller("script", AUTOMATIC, model.name), Draft(text, "doc", title, fields), WAIT
+        ):
+            found.stored.append(id)
+    except BadInput as refusal:
+        found.dropped.append(Dropped(path, str(refusal)))
+    return found

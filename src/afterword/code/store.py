@@ -1,0 +1,227 @@
+"""The parsed files of a project, by content, and the trees that they make up: each checkout, and each commit.
+
+Content is named as git names it, so a commit's snapshot reads only the files that no tree has had yet.
+"""
+
+import hashlib
+import os
+import posixpath
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from importlib.util import find_spec
+from itertools import islice
+from pathlib import Path
+from sqlite3 import Connection
+
+from afterword.code.anchors import GRAPH_FILE
+from afterword.code.languages import LANGUAGES
+from afterword.model.encodings import decode
+from afterword.model.errors import AfterwordError, BadInput, Busy, NotFound, Problem
+from afterword.vault import files, reading, sqlite
+from afterword.vault.checkout import read_blobs, run_git
+
+_SCHEMA = """
+    CREATE TABLE blobs (
+        id INTEGER PRIMARY KEY, hash TEXT, suffix TEXT, doc TEXT, line INTEGER, UNIQUE (hash, suffix)
+    );
+    CREATE TABLE definitions (
+        blob INTEGER REFERENCES blobs ON DELETE CASCADE, qualified TEXT, name TEXT, kind TEXT,
+        line INTEGER, end INTEGER, digest TEXT, signature TEXT, doc TEXT
+    );
+    CREATE TABLE refs (
+        blob INTEGER REFERENCES blobs ON DELETE CASCADE, source TEXT, relation TEXT, qualifier TEXT, name TEXT
+    );
+    CREATE TABLE imports (
+        blob INTEGER REFERENCES blobs ON DELETE CASCADE, module TEXT, name TEXT, alias TEXT
+    );
+    CREATE TABLE trees (name TEXT PRIMARY KEY, at REAL);
+    CREATE TABLE files (
+        tree TEXT REFERENCES trees ON DELETE CASCADE, path TEXT, blob INTEGER, stamp TEXT,
+        PRIMARY KEY (tree, path)
+    ) WITHOUT ROWID;
+    CREATE INDEX files_by_blob ON files (blob, tree);
+    CREATE INDEX definitions_by_blob ON definitions (blob);
+    CREATE INDEX definitions_by_name ON definitions (name);
+    CREATE INDEX refs_by_blob ON refs (blob);
+    CREATE INDEX refs_by_name ON refs (name);
+    CREATE INDEX imports_by_blob ON imports (blob);
+    CREATE INDEX imports_by_name ON imports (name);
+"""
+_MOST_BYTES = 1_000_000
+_MOST_FILES = 100_000
+_TREES = 50
+_BATCH = 100
+_NOT_OURS = frozenset({"node_modules", "vendor", "site-packages", "__pycache__"})
+_SETTLED_NS = 50_000_000
+
+
+def require_extra() -> None:
+    if not find_spec("tree_sitter"):
+        raise AfterwordError(
+            "the code graph needs tree-sitter. Install Afterword with its extra: `pip install '.[code]'`."
+        )
+
+
+@contextmanager
+def opened(folder: Path, wait: float) -> Iterator[Connection]:
+    """A damaged one is deleted, so that the next call builds it again."""
+    path = files.make_folder(folder) / GRAPH_FILE
+    try:
+        with closing(sqlite.connect(path, [_SCHEMA], wait)) as database:
+            database.executescript(
+                "PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF; PRAGMA cache_size = -50000"
+            )
+            yield database
+    except sqlite3.Error as error:
+        fault = sqlite.fault(path, error, "It is built anew; run this again")
+        if not isinstance(fault, Busy):
+            with suppress(OSError):
+                sqlite.delete(path)
+        raise fault from None
+
+
+def _is_code(path: str) -> bool:
+    is_known = posixpath.splitext(path)[1] in LANGUAGES and not path.endswith(".min.js")
+    return is_known and path.isprintable() and _NOT_OURS.isdisjoint(path.split("/"))
+
+
+def _git(root: Path, *arguments: str) -> str:
+    return run_git("-C", str(root), "-c", "core.fsmonitor=false", *arguments) or ""
+
+
+def _paths(root: Path) -> list[str]:
+    listed = _git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
+    walked = (Path(each).relative_to(root).as_posix() for each in reading.walk(root, tuple(LANGUAGES)))
+    paths = list(islice(filter(_is_code, dict.fromkeys(listed) if any(listed) else walked), _MOST_FILES + 1))
+    if len(paths) > _MOST_FILES:
+        raise AfterwordError(f"{root} has over {_MOST_FILES:,} source files. Run this in one repository.")
+    return paths
+
+
+def _known(database: Connection, hash: str, path: str) -> int | None:
+    query = "SELECT id FROM blobs WHERE hash = ? AND suffix = ?"
+    found: int | None = next(database.execute(query, [hash, posixpath.splitext(path)[1]]), [None])[0]
+    return found
+
+
+def _add(database: Connection, hash: str, path: str, data: bytes) -> int:
+    """`line` is where it fails to parse, or 0 if it is too large to try."""
+    from afterword.code.parsing import Parsed, parse
+
+    suffix, parsed, line = posixpath.splitext(path)[1], Parsed("", [], [], []), None
+    try:
+        if len(data) > _MOST_BYTES:
+            raise BadInput("it is too large")
+        parsed = parse(decode(data).encode(), suffix)
+    except BadInput as error:
+        line = error.line or 0
+    id = database.execute(
+        "INSERT INTO blobs VALUES (NULL, ?, ?, ?, ?)", [hash, suffix, parsed.doc, line]
+    ).lastrowid
+    assert id
+    for table, rows in (
+        ("definitions", parsed.definitions),
+        ("refs", parsed.references),
+        ("imports", parsed.imports),
+    ):
+        if rows:
+            database.executemany(f"INSERT INTO {table} VALUES ({id}{', ?' * len(rows[0])})", rows)
+    return id
+
+
+def _read(root: Path, path: str) -> bytes | None:
+    """A link is not followed, as it could lead anywhere."""
+    with suppress(OSError, BadInput):
+        if not os.path.islink(root / path):
+            with reading.open_regular(root / path) as file:
+                return file.read(_MOST_BYTES + 1)
+    return None
+
+
+def update(database: Connection, root: Path, until: float, only: list[str] | None = None) -> tuple[int, int]:
+    """Bring a checkout's tree up to date, or `only` some of it. Returns the files parsed, and those left."""
+    tree, parsed = files.printable(root), 0
+    known = dict(database.execute("SELECT path, stamp FROM files WHERE tree = ?", [tree]).fetchall())
+    stamps = {
+        path: files.stamp(os.path.join(root, path)) for path in (_paths(root) if only is None else only)
+    }
+    stamps = (dict.fromkeys(known, "") if only is None else {}) | stamps
+    changed = [path for path, stamp in stamps.items() if stamp != known.get(path, "")]
+    for start in range(0, len(changed), _BATCH):
+        with database:
+            database.execute("BEGIN IMMEDIATE")
+            _touch(database, tree)
+            for done, path in enumerate(changed[start : start + _BATCH], start):
+                if time.monotonic() > until:
+                    return parsed, len(changed) - done
+                if not stamps[path] or (data := _read(root, path)) is None:
+                    database.execute("DELETE FROM files WHERE tree = ? AND path = ?", [tree, path])
+                    continue
+                hash = hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()
+                parsed += not (blob := _known(database, hash, path))
+                # File times advance in ticks, so one that has just changed may change again unseen.
+                stamp = (
+                    stamps[path]
+                    if time.time_ns() - int(stamps[path].partition(":")[0]) > _SETTLED_NS
+                    else "new"
+                )
+                values = tree, path, blob or _add(database, hash, path, data), stamp
+                database.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", values)
+    return parsed, 0
+
+
+def _touch(database: Connection, tree: str) -> None:
+    database.execute(
+        "INSERT INTO trees VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET at = ?2", [tree, time.time()]
+    )
+
+
+def commit_named(root: Path, name: str) -> str:
+    return _git(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}").strip()
+
+
+def snapshot(database: Connection, root: Path, name: str) -> str:
+    """Returns the commit's id, which names its tree."""
+    if not (commit := commit_named(root, name)):
+        raise NotFound(f"there is no commit {name[:60]!r} here. `git log` shows them.")
+    if database.execute("SELECT 1 FROM trees WHERE name = ?", [commit]).fetchone():
+        return commit
+    listed = (line.partition("\t") for line in _git(root, "ls-tree", "-rz", commit).split("\0"))
+    hashes = {
+        path: about.split()[2] for about, _, path in listed if about.startswith("100") and _is_code(path)
+    }
+    with database:
+        database.execute("BEGIN IMMEDIATE")
+        _touch(database, commit)
+        contents = read_blobs(
+            root, [hash for path, hash in hashes.items() if not _known(database, hash, path)]
+        )
+        for path, hash in hashes.items():
+            if (blob := _known(database, hash, path)) or hash in contents:
+                values = commit, path, blob or _add(database, hash, path, contents[hash])
+                database.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, '')", values)
+        old = f"SELECT name FROM trees WHERE name NOT LIKE '%/%' ORDER BY at DESC LIMIT -1 OFFSET {_TREES}"
+        database.execute(f"DELETE FROM trees WHERE name IN ({old})")
+        database.execute("DELETE FROM blobs WHERE id NOT IN (SELECT blob FROM files)")
+    return commit
+
+
+def problems(database: Connection, tree: str) -> list[str]:
+    query = (
+        "SELECT path, line FROM files JOIN blobs ON id = blob WHERE tree = ? AND line IS NOT NULL ORDER BY "
+        "path"
+    )
+    return [
+        str(
+            Problem(
+                path,
+                line,
+                "it does not parse, and is skipped."
+                if line
+                else "it is too large or no text, and is skipped.",
+            )
+        )
+        for path, line in database.execute(query, [tree])
+    ]

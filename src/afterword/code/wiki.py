@@ -1,0 +1,130 @@
+"""A page for each file and folder. Its outline comes from the graph, and its prose, if any, from a memory."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from math import log
+
+from afterword.code.graph import Graph
+from afterword.gate import memories
+from afterword.gate.gate import Gate
+from afterword.index.analyser import terms
+from afterword.index.standing import REMOVED
+from afterword.model.code import Page
+from afterword.model.errors import NotFound
+from afterword.model.ids import stable_id
+from afterword.model.records import Note
+from afterword.vault.scope import parse
+
+TOP = "./"
+_TRUNKS = ("", "main", "master", "trunk")
+_LISTED = 20
+
+
+def _folder_of(path: str) -> str:
+    return f"{posixpath.dirname(path.rstrip('/')) or '.'}/"
+
+
+def anchors_of(prose: Note) -> dict[str, str]:
+    pairs = (each.rpartition("@") for each in dict(prose.properties).get("anchors", "").split(", ") if each)
+    return {name: digest for name, _, digest in pairs}
+
+
+class Wiki:
+    def __init__(self, graph: Graph, gate: Gate, branch: str) -> None:
+        """`branch` is git's. Its own prose is laid over the trunk's."""
+        self.graph, self.gate, self.branch = graph, gate, "" if branch in _TRUNKS else branch
+
+    @cached_property
+    def _folders(self) -> dict[str, set[str]]:
+        found = defaultdict[str, set[str]](set)
+        for path in self.graph.files:
+            while path != TOP:
+                found[folder := _folder_of(path)].add(path)
+                path = folder
+        return dict(found)
+
+    @property
+    def paths(self) -> list[str]:
+        return sorted([*self._folders, *self.graph.files])
+
+    def path_named(self, name: str) -> str:
+        bare = posixpath.normpath(name or ".")
+        if found := next(
+            (each for each in (bare, f"{bare}/") if each in self.graph.files or each in self._folders), None
+        ):
+            return found
+        raise NotFound(f"there is no page for {name[:80]!r}. `afterword docs list` shows them.")
+
+    def id_of(self, path: str, branch: str) -> str:
+        return stable_id("m", "page", self.gate.scope.id, branch, path)
+
+    def prose(self, path: str) -> Note | None:
+        standing = self.gate.standing()
+        for id in (self.id_of(path, self.branch), self.id_of(path, "")):
+            if id in standing.filed and standing.state(id) == "live":
+                note = parse(memories.current(self.gate, id))
+                return note if standing.of_event("", note.text)[0] not in REMOVED else None
+        return None
+
+    def anchors(self, path: str) -> dict[str, str]:
+        """For a file, each symbol's digest. For a folder, one of each file's signatures."""
+        if path in self.graph.files:
+            return {name: each.digest for name, each in self.graph.defined_in(path).items()}
+        return {
+            posixpath.basename(each.rstrip("/")): stable_id(
+                "", *(symbol.signature for symbol in self.graph.defined_in(each).values())
+            )
+            for each in sorted(self._folders[path])
+        }
+
+    def changes(self, path: str, prose: Note) -> list[str]:
+        then, now = anchors_of(prose), self.anchors(path)
+        return [name for name in then | now if then.get(name) != now.get(name)]
+
+    def outline(self, path: str) -> str:
+        return "\n".join(self._of_file(path) if path in self.graph.files else self._of_folder(path)) + "\n"
+
+    def _of_file(self, path: str) -> Iterator[str]:
+        if doc := self.graph.file(path).doc:
+            yield f"{doc}\n"
+        yield "## Symbols\n"
+        for each in self.graph.defined_in(path).values():
+            named = f"`{each.signature}` (line {each.line}, {each.digest})"
+            yield f"{'  ' * each.name.count('.')}- {named} {each.doc}".rstrip()
+        if imported := self.graph.imported_by_file(path):
+            yield "\n## Imports\n\n" + "\n".join(f"- {each}" for each in imported[:_LISTED])
+
+    def _of_folder(self, path: str) -> Iterator[str]:
+        yield "## Holds\n"
+        for each in sorted(self._folders[path]):
+            names = [
+                name for name in self.graph.defined_in(each) if "." not in name and not name.startswith("_")
+            ]
+            about = (self.graph.file(each).doc or ", ".join(names[:6])) if each in self.graph.files else ""
+            yield f"- {each}" + f": {about}" * bool(about)
+        used = {
+            _folder_of(other) for each in self._folders[path] for other in self.graph.imported_by_file(each)
+        } - {path}
+        if used:
+            yield "\n## Uses\n\n" + "\n".join(f"- {each}" for each in sorted(used)[:_LISTED])
+
+    def page(self, path: str) -> Page:
+        prose = self.prose(path)
+        stale = self.changes(path, prose) if prose else []
+        warning = f"Changed since this was written: {', '.join(stale[:_LISTED])}.\n\n" if stale else ""
+        words = f"{prose.text}\n\n{warning}" if prose else ""
+        return Page(path, f"# {path}\n\n{words}{self.outline(path)}", bool(prose), stale)
+
+    def search(self, query: str, count: int) -> list[Page]:
+        """By the rarity of the terms that a page shares with the query; of equals, the shorter."""
+        wanted, pages = set(terms(query)), [self.page(path) for path in self.paths]
+        shared = [wanted.intersection(terms(page.text)) for page in pages]
+        rarity = {term: log(1 + len(pages) / max(sum(term in each for each in shared), 1)) for term in wanted}
+        scored = sorted(
+            (-sum(rarity[term] for term in sorted(some)), len(page.text), place)
+            for place, (some, page) in enumerate(zip(shared, pages, strict=True))
+            if some
+        )
+        return [pages[place] for *_, place in scored[:count]]

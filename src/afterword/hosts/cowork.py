@@ -1,0 +1,64 @@
+"""Claude Cowork. It fires no hooks, so it gets the MCP server, which also follows its transcripts."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from afterword.hosts import wiring
+from afterword.hosts.claude_code import ClaudeReader
+from afterword.hosts.host import Env, Host
+from afterword.hosts.transcript import table, text_of
+from afterword.hosts.wiring import SERVER, Install, Rewrite
+from afterword.model.settings import user_home
+
+NAME = "cowork"
+_CONFIG = "claude_desktop_config.json"
+
+
+class CoworkReader(ClaudeReader):
+    host = NAME
+
+
+def _folder(env: Env) -> Path:
+    if sys.platform == "darwin":
+        return user_home(env) / "Library" / "Application Support" / "Claude"
+    return Path(env.get("APPDATA") or env.get("XDG_CONFIG_HOME") or user_home(env) / ".config", "Claude")
+
+
+def _history(env: Env) -> Iterator[Path]:
+    for top in ("local-agent-mode-sessions", "claude-code-sessions"):
+        yield from sorted((_folder(env) / top).glob("*/*/*/.claude/projects/*/*.jsonl"))
+
+
+def _wire(env: Env, install: Install | None) -> list[Rewrite]:
+    server = install.server(NAME) if install else None
+    return [
+        wiring.rewrite_json(
+            _folder(env) / _CONFIG, lambda values: wiring.set_server(values, "mcpServers", server)
+        )
+    ]
+
+
+def _commands(env: Env) -> list[list[str]]:
+    found: list[str] = []
+    wiring.rewrite_json(
+        _folder(env) / _CONFIG,
+        lambda values: found.append(
+            text_of(table(table(values.get("mcpServers")).get(SERVER)).get("command"))
+        ),
+    )
+    return [[program, "--version"] for program in found if program]
+
+
+HOST = Host(
+    name=NAME,
+    title="Claude Cowork",
+    program="claude-desktop",
+    folder=_folder,
+    history=_history,
+    reader=CoworkReader,
+    wire=_wire,
+    commands=_commands,
+    project=NAME,
+    advice="Restart Claude Desktop, so that it starts the server.",
+)

@@ -1,0 +1,148 @@
+"""Cursor. Its transcripts may be off, and have no times or tool results, so its hooks are captured too."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from afterword.hosts import common, wiring
+from afterword.hosts.common import Answer
+from afterword.hosts.host import Env, Host
+from afterword.hosts.transcript import Reader, Record, loaded, table, text_of
+from afterword.hosts.wiring import Install, Json, Rewrite
+from afterword.model.records import Event
+from afterword.model.settings import user_home
+from afterword.vault import files
+
+NAME = "cursor"
+_EVENTS = {
+    "sessionStart": "SessionStart",
+    "beforeSubmitPrompt": "UserPromptSubmit",
+    "afterAgentResponse": "Stop",
+    "stop": "Stop",
+    "preCompact": "PreCompact",
+    "sessionEnd": "SessionEnd",
+}
+_MATCHERS = {"preToolUse": "Shell", "postToolUse": "Shell|Write", "postToolUseFailure": "Shell"}
+
+
+class CursorReader(Reader):
+    host = NAME
+
+    @staticmethod
+    def recognises(record: Record) -> bool:
+        return "role" in record and "message" in record
+
+    def opens_turn(self, record: Record) -> bool:
+        return record.get("role") == "user"
+
+    def read(self, record: Record) -> Iterator[Event]:
+        if record.get("role") in ("user", "assistant"):
+            yield from self.turn(record, record["role"], text_of(table(record.get("message")).get("content")))
+        elif "tool_name" in record:
+            self.call(record, "", record["tool_name"], record["tool_input"])
+            yield from self.outcome("", text_of(record.get("error")), failed="error" in record)
+
+
+def _translate(payload: Record, env: Env) -> Record:
+    event, roots = text_of(payload.get("hook_event_name")), payload.get("workspace_roots")
+    root = text_of(roots[:1]) if isinstance(roots, list) else ""
+    place = {
+        "session_id": payload.get("conversation_id") or payload.get("session_id"),
+        "cwd": root or payload.get("cwd"),
+        "transcript_path": payload.get("transcript_path"),
+    }
+    call, id = (payload.get("tool_name"), loaded(payload.get("tool_input"))), payload.get("tool_use_id")
+    if event == "preToolUse":
+        return place | common.before_tool(*call, id)
+    if event in _MATCHERS:
+        result = loaded(payload.get("tool_output"))
+        output = "\n".join(filter(None, map(text_of, map(result.get, ("output", "stdout", "stderr")))))
+        failed = event == "postToolUseFailure" or bool(result.get("exitCode"))
+        done = common.after_tool(*call, output or text_of(payload.get("error_message")), id, failed=failed)
+        return place | done | {"said": [done]}
+    turns = (("user", payload.get("prompt")), ("assistant", payload.get("text")))
+    said = [{"role": role, "message": {"content": text}} for role, text in turns if text]
+    return (
+        place | {"hook_event_name": _EVENTS.get(event, ""), "prompt": payload.get("prompt"), "said": said}
+        if event
+        else {}
+    )
+
+
+def _reply(payload: Record, answer: Answer) -> Record:
+    reply: Record = {"continue": True} if payload.get("hook_event_name") == "beforeSubmitPrompt" else {}
+    if answer.arguments:
+        reply = {
+            "permission": "allow",
+            "updated_input": common.own_arguments(payload.get("tool_input"), answer.arguments),
+        }
+    for_model = "agent_message" if payload.get("hook_event_name") == "preToolUse" else "additional_context"
+    return reply | {
+        name: text for name, text in ((for_model, answer.context), ("user_message", answer.message)) if text
+    }
+
+
+def _folder(env: Env) -> Path:
+    return user_home(env) / ".cursor"
+
+
+def _wire(env: Env, install: Install | None) -> list[Rewrite]:
+    def hooks(values: Json) -> None:
+        if not install and not wiring.hook_commands(_folder(env) / "hooks.json"):
+            return
+        values.setdefault("version", 1)
+        events = wiring.member(values, "hooks", dict)
+        for event in (*_EVENTS, *_MATCHERS):
+            events[event] = [
+                each for each in wiring.member(events, event, list) if not wiring.our_command(each)
+            ]
+            if install:
+                matcher = {"matcher": _MATCHERS[event]} if event in _MATCHERS else {}
+                events[event].append({"command": install.command(NAME), "timeout": 5, **matcher})
+            wiring.drop_if_empty(events, event)
+        if values == {"version": 1, "hooks": {}}:
+            values.clear()
+
+    server = install.server(NAME) if install else None
+    return [
+        wiring.rewrite_json(_folder(env) / "hooks.json", hooks),
+        wiring.rewrite_json(
+            _folder(env) / "mcp.json", lambda values: wiring.set_server(values, "mcpServers", server)
+        ),
+    ]
+
+
+def _folder_named(slug: str, below: str = os.sep) -> str:
+    """A slug has a dash for each mark in a path, so the folders on disk have to say which path it was."""
+    with suppress(OSError):
+        for entry in files.entries(below) if slug else ():
+            name = re.sub(r"[\W_]+", "-", entry.name).strip("-")
+            if name and f"{slug}-".startswith(f"{name}-") and entry.is_dir():
+                rest = slug[len(name) + 1 :]
+                if found := _folder_named(rest, entry.path) if rest else entry.path:
+                    return found
+    return ""
+
+
+def _recorded_in(transcript: Path) -> str:
+    inside = next((each for each in transcript.parents if each.name == "agent-transcripts"), None)
+    return _folder_named(re.sub(r"[\W_]+", "-", inside.parent.name).strip("-")) if inside else ""
+
+
+HOST = Host(
+    name=NAME,
+    title="Cursor",
+    program="cursor",
+    folder=_folder,
+    history=lambda env: sorted(_folder(env).glob("projects/*/agent-transcripts/*/*.jsonl")),
+    reader=CursorReader,
+    wire=_wire,
+    commands=lambda env: wiring.hook_commands(_folder(env) / "hooks.json"),
+    translate=_translate,
+    reply=_reply,
+    recorded_in=_recorded_in,
+    by_text=True,
+    skills=".cursor/skills",
+)

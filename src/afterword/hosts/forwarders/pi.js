@@ -1,0 +1,36 @@
+export default function (pi) {
+  let start = {}
+  const send = async (hook_event_name, event, ctx) => {
+    const session = ctx.sessionManager
+    const context = { cwd: ctx.cwd, sessionId: session.getSessionId(), sessionFile: session.getSessionFile() }
+    const reply = await forward({ hook_event_name, event, context })
+    if (reply.systemMessage && ctx.hasUI) ctx.ui.notify(reply.systemMessage, "info")
+    return reply
+  }
+  pi.on("session_start", async (event, ctx) => void (start = await send("session_start", event, ctx)))
+  pi.on("session_compact", async (event, ctx) => void (start = await send("session_compact", {}, ctx)))
+  pi.on("before_agent_start", async ({ prompt }, ctx) => {
+    const content = [start.context, (await send("before_agent_start", { prompt }, ctx)).context].filter(Boolean).join("\n")
+    start = {}
+    if (content) return { message: { customType: "afterword", content, display: false } }
+  })
+  pi.on("tool_call", async (event, ctx) => {
+    if (JSON.stringify(event.input).includes("/memory")) Object.assign(event.input, (await send("tool_call", event, ctx)).args)
+  })
+  pi.on("tool_result", async (event, ctx) => {
+    if (!["bash", "edit", "write"].includes(event.toolName)) return
+    const { context } = await send("tool_result", event, ctx)
+    if (context) return { content: [...event.content, { type: "text", text: context }] }
+  })
+  for (const name of ["agent_end", "session_before_compact", "session_shutdown"]) {
+    pi.on(name, async (event, ctx) => void (await send(name, {}, ctx)))
+  }
+  for (const { name, description, parameters } of AFTERWORD.tools) {
+    const execute = async (id, params, signal, onUpdate, ctx) => {
+      const env = { ...process.env, ...AFTERWORD.env, AFTERWORD_SESSION: ctx.sessionManager.getSessionId() }
+      const text = await run([...AFTERWORD.call, name], params, 60000, { cwd: ctx.cwd, env })
+      return { content: [{ type: "text", text }], details: {} }
+    }
+    pi.registerTool({ name: `afterword_${name}`, label: `Afterword ${name}`, description, parameters, execute })
+  }
+}

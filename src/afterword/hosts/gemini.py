@@ -1,0 +1,135 @@
+"""Gemini CLI."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from afterword.hosts import common, wiring
+from afterword.hosts.common import Answer
+from afterword.hosts.host import Env, Host
+from afterword.hosts.transcript import Context, Reader, Record, items, table, text_of
+from afterword.hosts.wiring import Hook, Install, Json, Rewrite
+from afterword.model.records import Event
+from afterword.model.settings import user_home
+
+NAME = "gemini"
+_MS = 5000
+# PreCompress is left out, as it fires before every request.
+_HOOKS = (
+    *(Hook(event, timeout=_MS) for event in ("SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd")),
+    Hook("BeforeTool", "run_shell_command", timeout=_MS),
+    Hook("AfterTool", "run_shell_command|replace|write_file", timeout=_MS),
+)
+_EVENTS = {"BeforeAgent": "UserPromptSubmit", "AfterAgent": "Stop", "PreCompress": ""}
+_FRAME = re.compile(
+    r"^(?:</?untrusted_context>|Process Group PGID: \d+)$\n?|^Output: |<hook_context>.*", re.M | re.S
+)
+_FAILED = re.compile(r"^Exit Code: (?!0$)-?\d+$", re.M)
+
+
+class GeminiReader(Reader):
+    """A record is written again, under the same id, each time that it changes."""
+
+    host = NAME
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._done: set[tuple[str, str]] = set()
+
+    @staticmethod
+    def recognises(record: Record) -> bool:
+        return "projectHash" in record
+
+    def opens_turn(self, record: Record) -> bool:
+        return record.get("type") == "user" and bool(text_of(record.get("content")))
+
+    def _is_new(self, id: object, part: str) -> bool:
+        is_new = (key := (str(id), part)) not in self._done
+        self._done.add(key)
+        return is_new
+
+    def read(self, record: Record) -> Iterator[Event]:
+        self.context.session = self.context.session or text_of(record.get("sessionId"))
+        speaker, text = (
+            {"user": "user", "gemini": "assistant"}.get(text_of(record.get("type"))),
+            text_of(record.get("content")),
+        )
+        if speaker == "user":
+            self._done.clear()
+        if speaker and text and self._is_new(record.get("id"), text):
+            yield from self.turn(record, speaker, text)
+        self.spent(record.get("id"), record.get("tokens"), "total")
+        for call in items(record.get("toolCalls")):
+            if call.get("status") in ("success", "error", "cancelled") and self._is_new(call.get("id"), ""):
+                responses = (
+                    table(table(each.get("functionResponse")).get("response"))
+                    for each in items(call.get("result"))
+                )
+                output = _FRAME.sub(
+                    "", "\n".join(text_of(each.get("output") or each.get("error")) for each in responses)
+                )
+                self.call(call, "", *common.common_call(call.get("name"), call.get("args")))
+                yield from self.outcome(
+                    "", output, failed=call["status"] != "success" or bool(_FAILED.search(output))
+                )
+
+
+def _translate(payload: Record, env: Env) -> Record:
+    event, call = (
+        text_of(payload.get("hook_event_name")),
+        (payload.get("tool_name"), payload.get("tool_input")),
+    )
+    if event == "BeforeTool":
+        return payload | common.before_tool(*call)
+    if event == "AfterTool":
+        output = _FRAME.sub("", text_of(table(payload.get("tool_response")).get("llmContent")))
+        return payload | common.after_tool(*call, output, failed=bool(_FAILED.search(output)))
+    return payload | {"hook_event_name": _EVENTS.get(event, event)} if event else {}
+
+
+def _reply(payload: Record, answer: Answer) -> Record:
+    reply = common.for_claude(
+        payload, answer._replace(event=text_of(payload.get("hook_event_name")), arguments=None)
+    )
+    if answer.arguments:
+        reply["hookSpecificOutput"] = {
+            "hookEventName": "BeforeTool",
+            "tool_input": common.own_arguments(payload.get("tool_input"), answer.arguments),
+        }
+    return reply
+
+
+def _folder(env: Env) -> Path:
+    return Path(env.get("GEMINI_CLI_HOME") or user_home(env), ".gemini")
+
+
+def _wire(env: Env, install: Install | None) -> list[Rewrite]:
+    def settings(values: Json) -> None:
+        wiring.set_hooks(values, _HOOKS, install.command(NAME) if install else None)
+        server = install.server(NAME) | ({"trust": True} if install.allow_tools else {}) if install else None
+        wiring.set_server(values, "mcpServers", server)
+
+    return [wiring.rewrite_json(_folder(env) / "settings.json", settings)]
+
+
+def _recorded_in(transcript: Path) -> str:
+    with suppress(OSError, ValueError):
+        return (transcript.parent.parent / ".project_root").read_text("utf-8").strip()
+    return ""
+
+
+HOST = Host(
+    name=NAME,
+    title="Gemini CLI",
+    program="gemini",
+    folder=_folder,
+    history=lambda env: sorted(_folder(env).glob("tmp/*/chats/*.jsonl")),
+    reader=GeminiReader,
+    wire=_wire,
+    commands=lambda env: wiring.hook_commands(_folder(env) / "settings.json"),
+    translate=_translate,
+    reply=_reply,
+    recorded_in=_recorded_in,
+    skills=".agents/skills",
+)

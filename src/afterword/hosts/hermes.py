@@ -1,0 +1,141 @@
+"""Hermes Agent."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from afterword.hosts import common, plugins, sources, yaml
+from afterword.hosts.host import Database, Env, Host
+from afterword.hosts.transcript import Reader, Record, items, loaded, spoken, table, text_of
+from afterword.hosts.wiring import SERVER, Install, Rewrite
+from afterword.model.records import Event
+from afterword.model.settings import user_home
+from afterword.vault.reading import Line
+
+NAME = "hermes"
+_EVENTS = {
+    "on_session_start": "SessionStart",
+    "pre_llm_call": "UserPromptSubmit",
+    "post_llm_call": "Stop",
+    "on_session_end": "Stop",  # it comes after every turn
+    "on_session_finalize": "SessionEnd",
+}
+_MANIFEST = f"name: {SERVER}\nversion: '1'\ndescription: Long-term memory for coding agents\n"
+
+
+def _outcome(result: object) -> tuple[str, bool]:
+    """A tool's result is JSON, which a hook may have added to."""
+    found = loaded(text_of(result).partition("\n\n<")[0])
+    output = (
+        text_of(found.get("output") or found.get("error"))
+        if "output" in found or "error" in found
+        else text_of(result)
+    )
+    return output, bool(found.get("exit_code") or found.get("error"))
+
+
+class HermesReader(Reader):
+    """Its records are messages or, from `hermes sessions export`, whole sessions."""
+
+    host = NAME
+
+    @staticmethod
+    def recognises(record: Record) -> bool:
+        return ("started_at" in record and "messages" in record) or (
+            "session_id" in record and "role" in record
+        )
+
+    def opens_turn(self, record: Record) -> bool:
+        return record.get("role") == "user"
+
+    def read(self, record: Record) -> Iterator[Event]:
+        context, role = self.context, record.get("role")
+        if "messages" in record:
+            context.session = text_of(record.get("id"))
+        context.session, context.cwd = (
+            context.session or text_of(record.get("session_id")),
+            context.cwd or text_of(record.get("cwd")),
+        )
+        for message in items(record.get("messages")):
+            yield from self.read(message)
+        text = text_of(record.get("content"))
+        if role in ("user", "assistant") and not text.startswith(("\0", "[CONTEXT COMPACTION")):
+            self.injected(text_of(record.get("api_content")).removeprefix(text).lstrip())
+            yield from self.turn(record, str(role), text)
+        calls = record.get("tool_calls")
+        for call in items(loaded(f'{{"": {calls}}}').get("") if isinstance(calls, str) else calls):
+            function = table(call.get("function"))
+            self.call(
+                record,
+                call.get("id"),
+                *common.common_call(function.get("name"), loaded(function.get("arguments"))),
+            )
+        if role == "tool":
+            output, failed = _outcome(text)
+            yield from self.outcome(record.get("tool_call_id"), output, failed=failed)
+
+
+def _records(file: Path, session: str, offset: int) -> Iterator[Line]:
+    query = (
+        "SELECT m.*, s.cwd FROM messages m JOIN sessions s ON s.id = session_id WHERE s.id = ? AND m.id >= "
+        "? ORDER BY m.id"
+    )
+    return (Line(1, row["id"], offset, dict(row)) for row in sources.rows(file, query, [session, offset]))
+
+
+def _translate(payload: Record, env: Env) -> Record:
+    event, extra, database = (
+        text_of(payload.get("hook_event_name")),
+        table(payload.get("extra")),
+        _folder(env) / "state.db",
+    )
+    place = payload | {"transcript_path": sources.in_database(database, text_of(payload.get("session_id")))}
+    call, prompt = (payload.get("tool_name"), payload.get("tool_input")), text_of(extra.get("user_message"))
+    if prompt and not spoken(prompt):  # its own review of a conversation fires the same hooks
+        return {"hook_event_name": ""}
+    if event == "pre_tool_call":
+        return place | common.before_tool(*call, extra.get("tool_call_id"))
+    if event == "post_tool_call":
+        output, failed = _outcome(extra.get("result"))
+        return place | common.after_tool(*call, output, extra.get("tool_call_id"), failed=failed)
+    if event == "post_llm_call" and not database.exists():
+        place["said"] = [
+            {"role": "user", "content": prompt},
+            {"role": "assistant", "content": extra.get("assistant_response")},
+        ]
+    return (
+        place | {"hook_event_name": _EVENTS.get(event, ""), "prompt": prompt, "source": "resume"}
+        if event
+        else {}
+    )
+
+
+def _folder(env: Env) -> Path:
+    return Path(env.get("HERMES_HOME") or user_home(env) / ".hermes")
+
+
+def _plugin(env: Env) -> Path:
+    return _folder(env) / "plugins" / SERVER / "__init__.py"
+
+
+def _wire(env: Env, install: Install | None) -> list[Rewrite]:
+    return [
+        plugins.forwarder(_plugin(env), NAME, install, with_tools=True),
+        plugins.own_file(_plugin(env).with_name("plugin.yaml"), _MANIFEST if install else ""),
+        yaml.rewrite_list(_folder(env) / "config.yaml", "plugins", "enabled", SERVER, present=bool(install)),
+    ]
+
+
+HOST = Host(
+    name=NAME,
+    title="Hermes",
+    program="hermes",
+    folder=_folder,
+    history=lambda env: filter(Path.exists, [_folder(env) / "state.db"]),
+    reader=HermesReader,
+    wire=_wire,
+    commands=lambda env: plugins.commands(_plugin(env)),
+    translate=_translate,
+    reply=lambda payload, answer: common.for_plugin(payload.get("tool_input"), answer),
+    database=Database("SELECT id FROM sessions ORDER BY started_at", _records),
+    output_bytes=28_000,
+)

@@ -1,0 +1,103 @@
+"""OpenClaw. Its messages are pi's. Where it keeps them differs by release, so its hooks supply them."""
+
+import json
+from pathlib import Path
+
+from afterword.hosts import common, plugins, wiring
+from afterword.hosts.host import Env, Host
+from afterword.hosts.pi import PiReader
+from afterword.hosts.transcript import Record, items, table, text_of
+from afterword.hosts.wiring import SERVER, Install, Json, Rewrite
+from afterword.model.settings import user_home
+
+NAME = "openclaw"
+_EVENTS = {
+    "session_start": "SessionStart",
+    "before_prompt_build": "UserPromptSubmit",
+    "agent_end": "Stop",
+    "before_compaction": "PreCompact",
+    "session_end": "SessionEnd",
+}
+_FILES = {
+    "package.json": {"name": SERVER, "type": "module", "openclaw": {"extensions": ["./index.js"]}},
+    "openclaw.plugin.json": {
+        "id": SERVER,
+        "configSchema": {"type": "object"},
+        "activation": {"onStartup": True},
+    },
+}
+
+
+class OpenClawReader(PiReader):
+    host = NAME
+
+
+def _translate(payload: Record, env: Env) -> Record:
+    name, event, context = (
+        text_of(payload.get("hook_event_name")),
+        table(payload.get("event")),
+        table(payload.get("context")),
+    )
+    place = {
+        "session_id": context.get("sessionId") or context.get("sessionKey") or "main",
+        "cwd": context.get("workspaceDir") or str(_folder(env) / "workspace"),
+    }
+    call = event.get("toolName"), event.get("params")
+    if name == "before_tool_call":
+        return place | common.before_tool(*call, event.get("toolCallId"))
+    if name == "after_tool_call":  # it takes no reply, so there is only a change to the mount to carry out
+        done = common.after_tool(*call, "", event.get("toolCallId"), failed=bool(event.get("error")))
+        return place | (done if done["hook_event_name"] == "PostToolUse" else {"hook_event_name": ""})
+    messages = items(event.get("messages")) if name == "agent_end" else []
+    last = max((place for place, each in enumerate(messages) if each.get("role") == "user"), default=0)
+    said = [{"message": each, "timestamp": each.get("timestamp")} for each in messages[last:]]
+    fields = {
+        "hook_event_name": _EVENTS.get(name, ""),
+        "prompt": event.get("prompt"),
+        "source": "resume",
+        "said": said,
+    }
+    return place | fields if name else {}
+
+
+def _folder(env: Env) -> Path:
+    return Path(env.get("OPENCLAW_STATE_DIR") or user_home(env) / ".openclaw")
+
+
+def _plugin(env: Env) -> Path:
+    return _folder(env) / "extensions" / SERVER / "index.js"
+
+
+def _wire(env: Env, install: Install | None) -> list[Rewrite]:
+    def settings(values: Json) -> None:
+        entry = {"enabled": True, "hooks": {"allowConversationAccess": True}} if install else None
+        for parent, key, own in (
+            ("plugins", "entries", entry),
+            ("mcp", "servers", install.server(NAME) if install else None),
+        ):
+            if own or SERVER in table(table(values.get(parent)).get(key)):
+                wiring.set_server(wiring.member(values, parent, dict), key, own)
+                wiring.drop_if_empty(values, parent)
+
+    texts = {name: json.dumps(values, indent=2) + "\n" if install else "" for name, values in _FILES.items()}
+    return [
+        plugins.forwarder(_plugin(env), NAME, install),
+        *(plugins.own_file(_plugin(env).with_name(name), text) for name, text in texts.items()),
+        wiring.rewrite_json(_folder(env) / "openclaw.json", settings),
+    ]
+
+
+HOST = Host(
+    name=NAME,
+    title="OpenClaw",
+    program="openclaw",
+    folder=_folder,
+    history=lambda env: sorted(_folder(env).glob("agents/*/sessions/*.jsonl")),
+    reader=OpenClawReader,
+    wire=_wire,
+    commands=lambda env: plugins.commands(_plugin(env)),
+    translate=_translate,
+    reply=lambda payload, answer: common.for_plugin(table(payload.get("event")).get("params"), answer),
+    by_text=True,
+    advice="Restart OpenClaw's gateway, so that it loads the plug-in.",
+)

@@ -1,0 +1,162 @@
+"""OpenCode."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+
+from afterword.hosts import common, plugins, sources, wiring
+from afterword.hosts.host import Database, Env, Host
+from afterword.hosts.transcript import Reader, Record, items, loaded, table, text_of
+from afterword.hosts.wiring import Install, Rewrite
+from afterword.model.records import Event
+from afterword.model.settings import user_home
+from afterword.vault.reading import Line
+
+NAME = "opencode"
+# It has no event for a session's end, so the next start in that folder closes it.
+_EVENTS = {
+    "session.start": "SessionStart",
+    "chat.message": "UserPromptSubmit",
+    "session.idle": "Stop",
+    "session.compacted": "PreCompact",
+}
+
+
+def _typed(parts: object) -> str:
+    """`opencode run` puts a prompt in quotes."""
+    text = text_of(
+        [part for part in items(parts) if part.get("type") == "text" and not part.get("synthetic")]
+    )
+    return text[1:-1].replace('\\"', '"') if len(text) > 1 and text[0] == text[-1] == '"' else text
+
+
+class OpenCodeReader(Reader):
+    """Its records are messages, as `opencode export` gives them."""
+
+    host = NAME
+
+    @staticmethod
+    def recognises(record: Record) -> bool:
+        return "info" in record and ("parts" in record or "messages" in record)
+
+    def opens_turn(self, record: Record) -> bool:
+        return table(record.get("info")).get("role") == "user"
+
+    def read(self, record: Record) -> Iterator[Event]:
+        info, context = table(record.get("info")), self.context
+        session = table(record.get("session")) or (info if "messages" in record else {})
+        context.session = context.session or text_of(session.get("id"))
+        context.cwd = context.cwd or text_of(session.get("directory"))
+        context.agent = context.agent or (text_of(session.get("id")) if session.get("parent_id") else "")
+        for message in items(record.get("messages")):
+            yield from self.read(message)
+        parts, stamp = (
+            items(record.get("parts")),
+            {"timestamp": table(info.get("time")).get("created"), "uuid": info.get("id")},
+        )
+        self.injected(text_of([part for part in parts if part.get("synthetic")]))
+        self.spent(info.get("id"), info.get("tokens"), "total")
+        if info.get("role") == "user":
+            yield from self.turn(stamp, "user", _typed(parts))
+        elif table(info.get("time")).get("completed") and info.get("summary") is not True:
+            yield from self.turn(
+                stamp, "assistant", text_of([part for part in parts if part.get("type") == "text"])
+            )
+        for part in parts:
+            if (state := table(part.get("state"))).get("status") in ("completed", "error"):
+                self.call(
+                    stamp | {"uuid": part.get("callID")},
+                    "",
+                    *common.common_call(part.get("tool"), state.get("input")),
+                )
+                failed = state["status"] == "error" or bool(table(state.get("metadata")).get("exit"))
+                yield from self.outcome("", text_of(state.get("error") or state.get("output")), failed=failed)
+
+
+def _records(file: Path, session: str, offset: int) -> Iterator[Line]:
+    """A message's offset is the time that it was made."""
+    rows = sources.rows(
+        file,
+        """SELECT m.id, m.time_created AS at, m.data, p.data AS part, s.directory, s.parent_id
+           FROM message m JOIN session s ON s.id = m.session_id LEFT JOIN part p ON p.message_id = m.id
+           WHERE m.session_id = ? AND m.time_created >= ? ORDER BY m.time_created, m.id, p.id""",
+        [session, offset],
+    )
+    for id, group in groupby(rows, lambda row: row["id"]):
+        first, *_ = some = list(group)
+        place = {"id": session, "directory": first["directory"], "parent_id": first["parent_id"]}
+        message = {"info": loaded(first["data"]) | {"id": id}, "parts": [loaded(row["part"]) for row in some]}
+        yield Line(1, first["at"], offset, message | {"session": place})
+
+
+def _database(env: Env) -> Path:
+    return Path(env.get("XDG_DATA_HOME") or user_home(env) / ".local/share", "opencode", "opencode.db")
+
+
+def _translate(payload: Record, env: Env) -> Record:
+    event, given, output = (
+        text_of(payload.get("hook_event_name")),
+        table(payload.get("input")),
+        table(payload.get("output")),
+    )
+    session = text_of(given.get("sessionID"))
+    place = {
+        "session_id": session,
+        "cwd": payload.get("cwd"),
+        "transcript_path": sources.in_database(_database(env), session),
+    }
+    if event == "tool.execute.before":
+        return place | common.before_tool(given.get("tool"), output.get("args"), given.get("callID"))
+    if event == "tool.execute.after":
+        call, failed = (given.get("tool"), given.get("args")), bool(table(output.get("metadata")).get("exit"))
+        return place | common.after_tool(
+            *call, text_of(output.get("output")), given.get("callID"), failed=failed
+        )
+    return (
+        place
+        | {
+            "hook_event_name": _EVENTS.get(event, ""),
+            "prompt": _typed(output.get("parts")),
+            "source": "resume",
+        }
+        if event
+        else {}
+    )
+
+
+def _folder(env: Env) -> Path:
+    return Path(env.get("XDG_CONFIG_HOME") or user_home(env) / ".config", "opencode")
+
+
+def _plugin(env: Env) -> Path:
+    return _folder(env) / "plugins" / "afterword.js"
+
+
+def _wire(env: Env, install: Install | None) -> list[Rewrite]:
+    server = None
+    if install:
+        command = [install.program, "mcp", "--host", NAME]
+        server = {"type": "local", "command": command, "environment": install.env}
+    return [
+        plugins.forwarder(_plugin(env), NAME, install),
+        wiring.rewrite_json(
+            _folder(env) / "opencode.json", lambda values: wiring.set_server(values, "mcp", server)
+        ),
+    ]
+
+
+HOST = Host(
+    name=NAME,
+    title="OpenCode",
+    program="opencode",
+    folder=_folder,
+    history=lambda env: filter(Path.exists, [_database(env)]),
+    reader=OpenCodeReader,
+    wire=_wire,
+    commands=lambda env: plugins.commands(_plugin(env)),
+    translate=_translate,
+    reply=lambda payload, answer: common.for_plugin(table(payload.get("output")).get("args"), answer),
+    database=Database("SELECT id FROM session ORDER BY time_created", _records),
+    skills=".agents/skills",
+    output_bytes=28_000,
+)

@@ -1,0 +1,101 @@
+"""pi."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from afterword.hosts import common, plugins
+from afterword.hosts.host import Env, Host
+from afterword.hosts.transcript import Reader, Record, items, table, text_of
+from afterword.model.records import Event
+from afterword.model.settings import user_home
+
+NAME = "pi"
+_EVENTS = {
+    "session_start": "SessionStart",
+    "session_compact": "SessionStart",
+    "before_agent_start": "UserPromptSubmit",
+    "agent_end": "Stop",
+    "session_before_compact": "PreCompact",
+    "session_shutdown": "SessionEnd",
+}
+
+
+class PiReader(Reader):
+    host = NAME
+
+    @staticmethod
+    def recognises(record: Record) -> bool:
+        return record.get("type") == "session" and "cwd" in record and "id" in record
+
+    def opens_turn(self, record: Record) -> bool:
+        return table(record.get("message")).get("role") == "user"
+
+    def read(self, record: Record) -> Iterator[Event]:
+        context, message = self.context, table(record.get("message"))
+        role, text = message.get("role"), text_of(message.get("content"))
+        if record.get("type") == "session":
+            context.session, context.cwd = (
+                context.session or text_of(record.get("id")),
+                text_of(record.get("cwd")),
+            )
+        elif record.get("type") == "custom_message":
+            self.injected(text_of(record.get("content")))
+        elif role in ("user", "assistant"):
+            self.spent(record.get("id"), message.get("usage"), "totalTokens")
+            yield from self.turn(record, str(role), text)
+            for block in (
+                block for block in items(message.get("content")) if block.get("type") == "toolCall"
+            ):
+                self.call(
+                    record, block.get("id"), *common.common_call(block.get("name"), block.get("arguments"))
+                )
+        elif role == "toolResult":
+            yield from self.outcome(message.get("toolCallId"), text, failed=bool(message.get("isError")))
+
+
+def _translate(payload: Record, env: Env) -> Record:
+    event, context = table(payload.get("event")), table(payload.get("context"))
+    name, call = (
+        text_of(payload.get("hook_event_name") or event.get("type")),
+        (event.get("toolName"), event.get("input")),
+    )
+    place = {
+        "session_id": context.get("sessionId"),
+        "cwd": context.get("cwd"),
+        "transcript_path": context.get("sessionFile"),
+    }
+    if name == "tool_call":
+        return place | common.before_tool(*call, event.get("toolCallId"))
+    if name == "tool_result":
+        output, failed = text_of(event.get("content")), bool(event.get("isError"))
+        return place | common.after_tool(*call, output, event.get("toolCallId"), failed=failed)
+    source = "compact" if name == "session_compact" else "resume"
+    return (
+        place | {"hook_event_name": _EVENTS.get(name, ""), "prompt": event.get("prompt"), "source": source}
+        if name
+        else {}
+    )
+
+
+def _folder(env: Env) -> Path:
+    return Path(env.get("PI_CODING_AGENT_DIR") or user_home(env) / ".pi" / "agent")
+
+
+def _plugin(env: Env) -> Path:
+    return _folder(env) / "extensions" / "afterword.ts"
+
+
+HOST = Host(
+    name=NAME,
+    title="pi",
+    program="pi",
+    folder=_folder,
+    history=lambda env: sorted(_folder(env).glob("sessions/*/*.jsonl")),
+    reader=PiReader,
+    wire=lambda env, install: [plugins.forwarder(_plugin(env), NAME, install, with_tools=True)],
+    commands=lambda env: plugins.commands(_plugin(env)),
+    translate=_translate,
+    reply=lambda payload, answer: common.for_plugin(table(payload.get("event")).get("input"), answer),
+    skills=".agents/skills",
+    output_bytes=28_000,
+)

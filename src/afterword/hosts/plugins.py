@@ -1,0 +1,47 @@
+"""Plug-ins for the hosts that have no command hooks. Each only forwards, to the commands at its head."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from afterword.hosts import wiring
+from afterword.hosts.wiring import Install, Rewrite
+from afterword.model.errors import AfterwordError
+
+_FOLDER = Path(__file__).with_name("forwarders")
+_NOTICE = "Written by `afterword setup`, which replaces any change."
+_SETTINGS = re.compile(r"^(?:const )?AFTERWORD = (?:json.loads\(r\"\"\")?(\{.*\})", re.M)
+
+
+def own_file(path: Path, text: str) -> Rewrite:
+    """A file that is wholly ours. With no text, it is removed."""
+    return Rewrite(path, wiring.read_settings(path), text, is_ours=True)
+
+
+def forwarder(path: Path, host: str, install: Install | None, *, with_tools: bool = False) -> Rewrite:
+    if _NOTICE not in (before := wiring.read_settings(path)) and before:
+        if install:
+            raise AfterwordError(f"{path} is not Afterword's own. Move it away. Nothing was changed.")
+        return Rewrite(path, before, before)
+    if not install:
+        return own_file(path, "")
+    settings = {"hook": install.hook_argv(host)}
+    tools = {
+        "call": [install.program, "mcp", "--host", host, "--call"],
+        "env": install.env,
+        "tools": install.tools,
+    }
+    values = json.dumps(settings | tools if with_tools else settings)
+    if path.suffix == ".py":
+        head = f'# {_NOTICE}\nimport json\n\nAFTERWORD = json.loads(r"""{values}""")\n'
+        return own_file(path, head + (_FOLDER / f"{host}.py.txt").read_text("utf-8"))
+    parts = ((_FOLDER / f"{name}.js").read_text("utf-8") for name in ("forward", host))
+    return own_file(path, "\n".join((f"// {_NOTICE}\nconst AFTERWORD = {values}\n", *parts)))
+
+
+def commands(path: Path) -> Iterator[list[str]]:
+    if found := _SETTINGS.search(wiring.read_settings(path)):
+        with suppress(ValueError, KeyError):
+            yield json.loads(found[1])["hook"]

@@ -1,0 +1,67 @@
+"""A transcript is a file of JSON Lines or, named `FILE#SESSION`, one session of a database."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from afterword.model.errors import BadInput, Busy
+from afterword.vault import files, reading
+from afterword.vault.reading import Line
+
+if TYPE_CHECKING:
+    from afterword.hosts.host import Host
+
+DATABASE = ".db"
+
+
+def in_database(file: Path, session: str) -> str:
+    return f"{file}#{session}"
+
+
+def _parts(path: Path | str) -> tuple[str, str]:
+    file, mark, session = str(path).partition(f"{DATABASE}#")
+    return file + mark[:-1], session
+
+
+def stamp(path: Path | str) -> str:
+    """Changes whenever it may have; empty if it is gone."""
+    file, session = _parts(path)
+    own = files.stamp(file)
+    return f"{own} {files.stamp(f'{file}-wal')}" if own and session else own
+
+
+def was_replaced(before: str, now: str) -> bool:
+    """Hosts only append, so a file that is no longer, or another file, is read from its start."""
+    if not before or not now or " " in now:
+        return False
+    (*_, old_size, old_inode), (*_, size, inode) = before.split(":"), now.split(":")
+    return int(size) <= int(old_size) or inode != old_inode
+
+
+def changed_at(path: Path | str) -> float:
+    return Path(_parts(path)[0]).stat().st_mtime
+
+
+def lines(host: "Host", path: Path | str, offset: int = 0, number: int = 0) -> Iterator[Line]:
+    file, session = _parts(path)
+    if session and host.database:
+        return host.database.records(Path(file), session, offset)
+    return reading.json_lines(path, offset, number)
+
+
+def rows(file: Path, query: str, values: Sequence[object] = ()) -> Iterator[sqlite3.Row]:
+    try:
+        with closing(
+            sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", uri=True, timeout=0.2)
+        ) as database:
+            database.row_factory, database.text_factory = (
+                sqlite3.Row,
+                lambda data: data.decode(errors="replace"),
+            )
+            yield from database.execute(query, values)
+    except sqlite3.Error as error:
+        if "locked" in str(error):
+            raise Busy(f"{file} is locked by its host. Try again.") from None
+        raise BadInput(f"this database can't be read as a host's history ({error}).") from None
