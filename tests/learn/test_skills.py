@@ -307,3 +307,21 @@ def test_erasing_a_source_reaches_its_summary_lesson_skill_and_recordings(model,
     assert (left, memory.list(kind="procedure"), skill("list")["skills"]) == ([], [], [])
     cli("learn", "recordings", "left.jsonl")
     assert Path("left.jsonl").read_text().count("aardvark") == 2
+
+
+def test_erasing_a_session_reaches_a_skill_that_was_mined_beside_it_and_does_not_cite_it(model):
+    work(4)
+    model.answers["mine"] = lambda message: keeps(message, sessions=["s0", "s1", "s2"])
+    cli("learn", "skills")
+    assert statuses() == ["proposed"]
+    cli("erase", "--session", "s3", "--yes")
+    assert (skill("list")["skills"], files_holding("on a Friday")) == ([], [])
+
+
+def test_erasing_a_session_reaches_an_edit_that_was_made_in_sight_of_its_reverted_one(approved, model):
+    use(model, "a", "failure"), use(model, "b", "failure")
+    model.answers["propose"] = {"edits": [FIX | {"text": "   Seal it with the wumpus."}]}
+    use(model, "c", "failure")
+    assert "wumpus" in PATHS[0].read_text()
+    cli("erase", "--session", "a", "--yes")
+    assert (statuses(), "wumpus" in PATHS[0].read_text()) == (["approved"], False)

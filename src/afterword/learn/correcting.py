@@ -148,13 +148,15 @@ def _failed(
         found.stored.append(version.note.id)
         return
     bodies = {each.note.id: each.note.text for each in family.versions}
-    reverted = [
-        difference(bodies.get(each.note.supersedes[0], ""), each.note.text)
+    undone = [
+        each.note
         for each in family.versions
         if each.status in (REVERTED, "withdrawn") and each.note.supersedes
-    ]
+    ][-5:]
+    reverted = [difference(bodies.get(note.supersedes[0], ""), note.text) for note in undone]
+    read = [source for note in (version.note, *undone) for source in note.sources]
     answer = model.decide(
-        _PROPOSE, {"skill": version.note.text, **case, "reverted_changes": reverted[-5:]}, [*sources, *bodies]
+        _PROPOSE, {"skill": version.note.text, **case, "reverted_changes": reverted}, [*sources, *bodies]
     )
     tried = {key for each in family.versions for key in each.field("edits").split()}
     body, made, dropped = edits.apply(version.note.text, answer.edits if answer else (), tried)
@@ -163,7 +165,7 @@ def _failed(
         "trial": ON_TRIAL,
         "edits": " ".join(made),
         "reason": one_line(str(case["what_went_wrong"]), 300),
-        "sources": list(dict.fromkeys([*version.note.sources, sources[1]])),
+        "sources": list(dict.fromkeys([*read, sources[1]])),
     }
     try:
         if made:

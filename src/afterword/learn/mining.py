@@ -148,7 +148,9 @@ def _mine_batch(gate: Gate, model: Model, batch: Sequence[_Session], found: Lear
         base = family.current or family.live[-1] if family and family.live else None
         shown = [f"session:{id}" for id in dict.fromkeys(decision.sessions) if id in excerpts]
         fields: dict[str, Value] = {"reason": one_line(decision.reason, 300)}
-        fields["sources"] = cited = list(dict.fromkeys([*(base.note.sources if base else ()), *shown]))
+        cited = list(dict.fromkeys([*(base.note.sources if base else ()), *shown]))
+        # Cited or not, any session that was read may be in its words, and an erasure must find it.
+        fields["sources"] = list(dict.fromkeys([*cited, *(f"session:{id}" for id in excerpts)]))
         if decision.verdict == "skip":
             reason = f"skipped: {one_line(decision.reason, 200)}"
         elif decision.verdict == "keep" and (family or decision.name in existing):
