@@ -5,6 +5,7 @@ import yaml
 
 from afterword.learn import edits
 from afterword.learn.edits import Edit
+from afterword.vault import files
 
 from scripted import completion
 from support import Session, as_agent, cli, files_holding, git, make_repository, mcp_call
@@ -325,3 +326,26 @@ def test_erasing_a_session_reaches_an_edit_that_was_made_in_sight_of_its_reverte
     assert "wumpus" in PATHS[0].read_text()
     cli("erase", "--session", "a", "--yes")
     assert (statuses(), "wumpus" in PATHS[0].read_text()) == (["approved"], False)
+
+
+def test_a_users_own_file_stays_theirs_though_it_is_just_what_would_be_installed(repository):
+    written = f"---\nname: {NAME}\ndescription: When releasing\n---\n\nRun the formatter.\n"
+    PATHS[0].parent.mkdir(parents=True)
+    PATHS[0].write_text(written)
+    skill("add", PATHS[0], "--yes")
+    assert PATHS[1].read_text() == written
+    skill("uninstall", NAME)
+    assert (PATHS[0].read_text(), PATHS[1].exists()) == (written, False)
+
+
+def test_a_file_that_was_written_just_before_a_crash_is_still_ours(mined, memory, monkeypatch):
+    def crash(path, data, write=files.write_atomic, **options):
+        write(path, data, **options)
+        if path.name == "SKILL.md":
+            raise SystemExit
+
+    with monkeypatch.context() as crashing, pytest.raises(SystemExit):
+        crashing.setattr(files, "write_atomic", crash)
+        memory.approve(memory.review()[0].id, yes=True)
+    assert [path.exists() for path in PATHS] == [True, False]
+    assert len(skill("install", NAME)["installed"]) == 2

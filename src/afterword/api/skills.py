@@ -40,17 +40,20 @@ def _folders(workspace: Workspace, gate: Gate, problems: list[str]) -> list[Path
     return [folder for folder in folders if folder not in outside]
 
 
-def _update(installs: Installs, gate: Gate, folders: Sequence[Path], problems: list[str]) -> int:
+def _update(home: Home, installs: Installs, gate: Gate, folders: Sequence[Path], problems: list[str]) -> int:
     known = skills.families(gate)
     gone = installing.remove(installs, lambda copy: copy.scope == gate.scope.id and copy.name not in known)
-    return gone + sum(installing.update(installs, family, folders, problems) for family in known.values())
+    return gone + sum(
+        installing.update(home.settings.state, installs, family, folders, problems)
+        for family in known.values()
+    )
 
 
 def refresh(home: Home, gate: Gate) -> None:
     """Only where they are installed already."""
     if (home.settings.state / installing.FILE).exists():
         with installing.changing(home.settings.state, WAIT) as installs:
-            _update(installs, gate, [], [])
+            _update(home, installs, gate, [], [])
 
 
 def install(workspace: Workspace, wait: float = WAIT) -> tuple[int, list[str]]:
@@ -63,7 +66,7 @@ def install(workspace: Workspace, wait: float = WAIT) -> tuple[int, list[str]]:
         return 0, []
     with installing.changing(home.settings.state, wait) as installs:
         return sum(
-            _update(installs, gate, _folders(workspace, gate, problems), problems) for gate in gates
+            _update(home, installs, gate, _folders(workspace, gate, problems), problems) for gate in gates
         ), problems
 
 

@@ -31,6 +31,8 @@ class Installs(Struct):
     """By path. One whose file the person has deleted stays here, so that it is not put back."""
     uninstalled: set[tuple[str, str]] = set()
     """Scopes and names."""
+    writing: set[tuple[str, str]] = set()
+    """Paths and digests, saved before each write. After a crash, only this tells our file from a like one."""
 
     def of(self, family: Family) -> dict[str, Copy]:
         key = family.gate.scope.id, family.name
@@ -80,7 +82,9 @@ def remove(installs: Installs, unwanted: Callable[[Copy], bool]) -> int:
     return len(doomed)
 
 
-def update(installs: Installs, family: Family, folders: Sequence[Path], problems: list[str]) -> int:
+def update(
+    state: Path, installs: Installs, family: Family, folders: Sequence[Path], problems: list[str]
+) -> int:
     """In these folders, and wherever else it is installed. Returns how many files changed."""
     own = installs.of(family)
     if not (version := family.current) or not installs.is_wanted(family):
@@ -88,10 +92,10 @@ def update(installs: Installs, family: Family, folders: Sequence[Path], problems
     data, changed = family.file(version).encode(), 0
     new = Copy(family.gate.scope.id, family.name, version.note.id, _digest(data), now())
     for path in dict.fromkeys([*own, *(str(folder / family.name / "SKILL.md") for folder in folders)]):
-        old = own.get(path)
+        old, write = own.get(path), (path, new.digest)
         if old and ((old.id, old.digest) == (new.id, new.digest) or not os.path.lexists(path)):
             continue
-        if is_intact(path, new) and path not in installs.copies.keys() - own:  # written before a crash
+        if is_intact(path, new) and (old or (write in installs.writing and path not in installs.copies)):
             installs.copies[path] = new
         elif not (is_intact(path, old) if old else _is_free(Path(path).parent)):
             problems.append(
@@ -99,11 +103,14 @@ def update(installs: Installs, family: Family, folders: Sequence[Path], problems
             )
         else:
             try:
+                installs.writing.add(write)
+                files.write_record(state / FILE, installs)
                 _keep_out_of_git(Path(path).parent)
                 files.write_atomic(Path(path), data)
                 installs.copies[path], changed = new, changed + 1
             except OSError as error:
                 problems.append(f"the skill {family.name} can't be installed: {describe(error)}")
+        installs.writing.discard(write)
     return changed
 
 
