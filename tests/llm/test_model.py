@@ -234,3 +234,36 @@ def test_a_switch_that_is_off_spends_nothing(model, ended, memory):
     assert model.requests == []
     cli("learn", "summarize")
     assert len(model.requests) == 1
+
+
+USAGE = {"usage": {"prompt_tokens": 500, "completion_tokens": 800}}
+
+
+@pytest.mark.parametrize(
+    ("answer", "least", "most"),
+    [
+        (Raw(200, json.dumps({"choices": [{"message": {"content": 7}}]} | USAGE)), 1300, 1300),
+        (Raw(500, json.dumps(USAGE)), 1300, 1300),
+        (Raw(200, '{"choices": []}'), 800, 2000),
+        (Raw(200, '{"cho', {"Content-Length": "900"}), 800, 2000),
+        (Raw(503), 0, 0),
+    ],
+)
+def test_a_call_that_fails_is_charged_unless_it_was_turned_away(model, ended, answer, least, most):
+    model.answers["summary"] = answer
+    assert cli("learn", "summarize").status == 1
+    assert least <= status()["model"]["tokens"] <= most
+
+
+def test_an_answer_may_come_in_parts(model, ended):
+    parts = [{"type": "thinking", "thinking": "hm"}, {"type": "text", "text": json.dumps(GOOD)}]
+    model.answers["summary"] = completion(parts)
+    cli("learn", "summarize")
+    assert GOOD["summary"] in summaries()[0]
+
+
+def test_a_host_that_fails_at_a_price_is_stopped_by_the_cap(program, ended, monkeypatch):
+    monkeypatch.setenv("AFTERWORD_MODEL_TOKENS", "10000")
+    (program / "answer").write_text(json.dumps({"is_error": True, "usage": {"input_tokens": 9000}}))
+    cli("learn", "summarize"), cli("learn", "summarize")
+    assert (len((program / "calls").read_text().splitlines()), status()["model"]["tokens"]) == (1, 9000)

@@ -20,9 +20,20 @@ _ABOUT_THE_REQUEST = (400, 413, 422)
 _CURES = {401: "Check `model_key`.", 403: "Check `model_key`.", 404: "Check `model_url` and `model`."}
 
 
+class _Part(Struct):
+    type: str = "text"
+    text: str = ""
+
+
 class _Message(Struct):
-    content: str | None = None
+    content: str | list[_Part] | None = None
     refusal: str | None = None
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            return "".join(part.text for part in self.content if part.type == "text")
+        return self.content or ""
 
 
 class _Choice(Struct):
@@ -37,7 +48,19 @@ class _Usage(Struct):
 
 class _Completion(Struct):
     choices: list[_Choice]
-    usage: _Usage | None = None
+
+
+class _Bill(Struct):
+    usage: _Usage
+
+
+def _tokens(data: bytes) -> int | None:
+    """Read apart from the answer, which is paid for whatever its shape."""
+    with suppress(ValueError, RecursionError):
+        usage = msgspec.json.decode(data, type=_Bill).usage
+        if 0 < (tokens := usage.prompt_tokens + usage.completion_tokens) < 2**40:
+            return tokens
+    return None
 
 
 def ask(settings: Settings, request: Request) -> Response:
@@ -53,23 +76,26 @@ def ask(settings: Settings, request: Request) -> Response:
     status, headers, data = _post(settings, body | {"max_tokens": request.most_tokens})
     if status == 400 and b"max_completion_tokens" in data:  # as OpenAI's newer models call it
         status, headers, data = _post(settings, body | {"max_completion_tokens": request.most_tokens})
+    tokens = _tokens(data)
     if status != 200:
         said = (
             f"the model's server answered {status} ({one_line(data[:1000].decode(errors='replace'), 120)})."
         )
         if status in _ABOUT_THE_REQUEST:
-            raise Nonsense(said)
+            raise Nonsense(said, tokens=tokens or 0)
         raise Unavailable(
-            f"{said} {_CURES.get(status, '')}".strip(), _retry_after(headers.get("retry-after", ""))
+            f"{said} {_CURES.get(status, '')}".strip(),
+            _retry_after(headers.get("retry-after", "")),
+            tokens=tokens or 0,
         )
     try:
-        completion = msgspec.json.decode(data, type=_Completion)
-        choice, usage = completion.choices[0], completion.usage or _Usage()
+        choice = msgspec.json.decode(data, type=_Completion).choices[0]
     except (ValueError, IndexError, RecursionError):
-        raise Unavailable("the model's server sent no chat completion. Check `model_url`.") from None
+        raise Unavailable(
+            "the model's server sent no chat completion. Check `model_url`.", tokens=tokens
+        ) from None
     refused = choice.message.refusal or choice.finish_reason == "content_filter"
-    tokens = usage.prompt_tokens + usage.completion_tokens
-    return Response(None if refused else choice.message.content or "", tokens if 0 < tokens < 2**40 else None)
+    return Response(None if refused else choice.message.text, tokens)
 
 
 def _post(settings: Settings, body: dict[str, Any]) -> tuple[int, httpx2.Headers, bytes]:
@@ -88,14 +114,16 @@ def _post(settings: Settings, body: dict[str, Any]) -> tuple[int, httpx2.Headers
                 if time.monotonic() > deadline:
                     raise httpx2.TimeoutException("")
                 if len(data := data + piece) > _MOST_BYTES:
-                    raise Nonsense(f"the model's answer is over {_MOST_BYTES:,} bytes.")
+                    raise Nonsense(f"the model's answer is over {_MOST_BYTES:,} bytes.", tokens=None)
             return response.status_code, response.headers, data
     except httpx2.TimeoutException:
         raise TimeoutError from None
     except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
         cause = type(error).__name__ if isinstance(error, httpx2.LocalProtocolError) else error
+        was_sent = isinstance(error, httpx2.ReadError | httpx2.RemoteProtocolError | httpx2.DecodingError)
         raise Unavailable(
-            f"the model can't be reached ({cause}). Check `model_url` and `model_key`."
+            f"the model can't be reached ({cause}). Check `model_url` and `model_key`.",
+            tokens=None if was_sent else 0,
         ) from None
 
 

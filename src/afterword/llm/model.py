@@ -10,7 +10,7 @@ import msgspec
 
 from afterword.llm import meter, programs, recordings
 from afterword.llm.recordings import Recording
-from afterword.llm.seams import Request, Response, Seam, Unavailable, cleaned
+from afterword.llm.seams import Fault, Request, Response, Seam, Unavailable, cleaned
 from afterword.model.errors import AfterwordError
 from afterword.model.settings import Mode, Settings
 from afterword.model.text import count_tokens
@@ -127,8 +127,9 @@ class Model:
             raise Unavailable(
                 f"the model took over {settings.model_seconds:g} s. Raise `model_seconds`."
             ) from None
-        except AfterwordError:
-            meter.charge(self.database, -most, -1)
+        except AfterwordError as error:
+            if (cost := error.tokens if isinstance(error, Fault) else 0) is not None:
+                meter.charge(self.database, cost - most, 0 if cost else -1)
             raise
         self.calls += 1
         meter.charge(self.database, (response.tokens or sent + count_tokens(response.text or "")) - most)

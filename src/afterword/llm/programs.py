@@ -92,9 +92,10 @@ def _tokens(usage: object, names: tuple[str, ...]) -> int | None:
     return sum(count for count in counts if isinstance(count, int)) or None
 
 
-def _no_answer(name: str, said: object) -> Unavailable:
+def _no_answer(name: str, said: object, tokens: int | None) -> Unavailable:
     return Unavailable(
-        f"{name} gave no answer ({one_line(str(said), 120)}). Check that it runs and is logged in."
+        f"{name} gave no answer ({one_line(str(said), 120)}). Check that it runs and is logged in.",
+        tokens=tokens,
     )
 
 
@@ -106,7 +107,7 @@ def _claude(call: _Call) -> Response:
     if result.get("stop_reason") == "refusal":
         return Response(None, tokens)
     if not result or result.get("is_error"):
-        raise _no_answer("claude", result.get("result") or said)
+        raise _no_answer("claude", result.get("result") or said, tokens or (0 if said else None))
     answer = result.get("structured_output")
     return Response(json.dumps(answer) if answer else str(result.get("result") or ""), tokens)
 
@@ -138,14 +139,17 @@ def _codex(call: _Call) -> Response:
     ]
     argv += [word for feature in _CODEX_FEATURES for word in ("--disable", feature)]
     argv += [word for name, value in settings.items() for word in ("-c", f"{name}={_inline(value)}")]
-    (*_, last), said = call.run(
+    (*earlier, last), said = call.run(
         [*argv, "-s", "read-only", *call.model, "--output-schema", str(schema), "-o", str(answer), "-"]
     )
+    tokens = _tokens(last.get("usage"), ("input_tokens", "output_tokens"))
     if last.get("type") != "turn.completed" or not answer.exists():
-        raise _no_answer("codex", last.get("error") or last.get("message") or said)
-    return Response(
-        answer.read_text("utf-8", "replace"), _tokens(last.get("usage"), ("input_tokens", "output_tokens"))
-    )
+        # A turn that fails reports no usage, but any item other than an error came from the model.
+        items = (each.get("item") for each in (*earlier, last))
+        began = any(isinstance(item, dict) and item.get("type") != "error" for item in items)
+        cause = last.get("error") or last.get("message") or said
+        raise _no_answer("codex", cause, tokens or (None if began or not said else 0))
+    return Response(answer.read_text("utf-8", "replace"), tokens)
 
 
 PROGRAMS: dict[str, Callable[[_Call], Response]] = {"claude": _claude, "codex": _codex}

@@ -17,15 +17,23 @@ _GUARD = (
 )
 
 
-class Unavailable(AfterwordError):
+class Fault(AfterwordError):
+    """A call gave nothing of use. `tokens` is what it cost all the same; None if that is not known."""
+
+    def __init__(self, reason: str, *, tokens: int | None = 0) -> None:
+        super().__init__(reason)
+        self.tokens = tokens
+
+
+class Unavailable(Fault):
     """The model can't be had now. `wait` is how long it asked to be left alone, in seconds."""
 
-    def __init__(self, reason: str, wait: float | None = None) -> None:
-        super().__init__(reason)
+    def __init__(self, reason: str, wait: float | None = None, *, tokens: int | None = 0) -> None:
+        super().__init__(reason, tokens=tokens)
         self.wait = wait
 
 
-class Nonsense(AfterwordError):
+class Nonsense(Fault):
     """The model answered, but not in the shape that was asked for."""
 
 
