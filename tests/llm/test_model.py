@@ -267,3 +267,35 @@ def test_a_host_that_fails_at_a_price_is_stopped_by_the_cap(program, ended, monk
     (program / "answer").write_text(json.dumps({"is_error": True, "usage": {"input_tokens": 9000}}))
     cli("learn", "summarize"), cli("learn", "summarize")
     assert (len((program / "calls").read_text().splitlines()), status()["model"]["tokens"]) == (1, 9000)
+
+
+def test_jobs_that_the_server_always_fails_hold_up_no_others_and_are_given_up(model):
+    def finish(name):
+        Session(name).say(f"Repair the {name} export").fire("SessionEnd")
+
+    model.answers["summary"] = lambda message: Raw(500) if "poison" in str(message) else GOOD
+    finish("poison"), finish("sound")
+    cli("learn", "run")
+    for number in range(3):
+        finish(f"sound{number}"), cli("learn", "run")
+    jobs = [job for job in status()["jobs"] if job["kind"] == "summary"]
+    assert [job["status"] for job in jobs] == ["done"] * 4 + ["failed"]
+    assert status()["model"]["paused_until"] is None
+
+
+def test_a_model_that_is_away_for_long_fails_no_job(model, ended):
+    model.answers["summary"] = Raw(500)
+    for _ in range(5):
+        cli("learn", "summarize")
+    assert [(job["status"], job["attempts"]) for job in status()["jobs"]] == [("queued", 0)]
+
+
+def test_a_job_that_no_day_has_room_for_fails_and_the_rest_go_on(model, monkeypatch):
+    monkeypatch.setenv("AFTERWORD_MODEL_TOKENS", "2500")
+    for number in range(3):
+        Session(f"s{number}").say(f"Repair export number {number}").fire("SessionEnd")
+    assert "raise `model_tokens`" in cli("learn", "run").err
+    assert sorted((job["kind"], job["status"]) for job in status()["jobs"]) == [
+        ("mine", "failed"),
+        *[("summary", "done")] * 3,
+    ]

@@ -177,7 +177,8 @@ def run_now(
         if wanted is None:
             ids = jobs.revive(opened, keys_of(project))
         else:
-            ids = list(filter(None, (jobs.add(opened, project.id, *each, asked=True) for each in wanted)))
+            added = (jobs.add(opened, project.id, *each, asked=True) for each in wanted)
+            ids = jobs.in_turn(opened, list(filter(None, added)))
         for done, id in enumerate(ids):
             try:
                 found.add(_run(home, opened, id, replay, unseen=False))
@@ -219,12 +220,17 @@ def _run(home: Home, opened: Connection, id: int, replay: Replay, *, unseen: boo
         model = Model(
             settings, home.env, opened, keys_of(project), redact, is_erased, mode, replay.given, _PATIENCE
         )
+        # It met a fault before, and the model has answered since.
+        is_suspect = bool(job["error"]) and not meter.faults(opened)
         try:
             gate.sync()
             found = do(
                 _Work(home, gate, job["subject"], model, Marks(opened, project.id), bool(job["asked"]))
             )
         except Exception as error:  # whatever it is, the job must not be left as running
+            if isinstance(error, Unavailable) and error.wait is None and is_suspect and not model.calls:
+                meter.lift(opened)
+                error = Nonsense(f"{error} It has answered other jobs.")
             counts = (
                 0
                 if isinstance(error, Unavailable)

@@ -14,6 +14,8 @@ ATTEMPTS = 3
 _KEPT = 1000
 _AGAIN_AFTER = 300
 _OPEN = "status IN ('queued', 'running')"
+_IN_TURN = "ORDER BY due, id"
+"""A job that met a fault goes behind the others, in case it was the cause."""
 
 
 def add(
@@ -47,11 +49,13 @@ def add(
 def due(database: Connection) -> list[int]:
     """A job that says it is running may have lost its worker, which whoever gets the lock finds out."""
     at = now().timestamp()
-    query = (
-        f"SELECT id FROM jobs WHERE {_OPEN} AND (due <= ?1 OR due > ?1 + {_AGAIN_AFTER * ATTEMPTS}) ORDER "
-        "BY id"
-    )
-    return [id for (id,) in database.execute(query, [at])]
+    query = f"SELECT id FROM jobs WHERE {_OPEN} AND (due <= ?1 OR due > ?1 + {_AGAIN_AFTER * ATTEMPTS})"
+    return [id for (id,) in database.execute(f"{query} {_IN_TURN}", [at])]
+
+
+def in_turn(database: Connection, ids: Sequence[int]) -> list[int]:
+    query = f"SELECT id FROM jobs WHERE id IN (SELECT value FROM json_each(?)) {_IN_TURN}"
+    return [id for (id,) in database.execute(query, [msgspec.json.encode(ids).decode()])]
 
 
 def revive(database: Connection, projects: Sequence[str]) -> list[int]:
@@ -60,7 +64,7 @@ def revive(database: Connection, projects: Sequence[str]) -> list[int]:
     database.execute(
         f"UPDATE jobs SET status = 'queued', attempts = 0 {own} AND status = 'failed'", [listed(projects)]
     )
-    return [id for (id,) in database.execute(f"SELECT id FROM jobs {own} ORDER BY id", [listed(projects)])]
+    return [id for (id,) in database.execute(f"SELECT id FROM jobs {own} {_IN_TURN}", [listed(projects)])]
 
 
 def take(database: Connection, id: int) -> Row | None:

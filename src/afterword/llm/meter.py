@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from sqlite3 import Connection
 
 from afterword.llm.seams import Unavailable
+from afterword.model.errors import AfterwordError
 from afterword.model.results import Meter
 from afterword.model.settings import Settings
 from afterword.model.times import now
@@ -39,6 +40,11 @@ def charge(database: Connection, tokens: int, calls: int = 0) -> None:
 def reserve(database: Connection, tokens: int, cap: int) -> None:
     """The most that a call can cost is charged before it is made, so not even a crash can pass the cap."""
     spent, _ = _spent(database)
+    if tokens > cap:  # no wait can help, so the queue is not paused
+        raise AfterwordError(
+            f"one call may take {tokens:,} tokens, and a whole day has {cap:,}. "
+            "To run it, raise `model_tokens`."
+        )
     if spent + tokens > cap:
         raise OverCap(
             f"{spent:,} of today's {cap:,} tokens are spent, and the next call may take {tokens:,}. "
@@ -48,15 +54,25 @@ def reserve(database: Connection, tokens: int, cap: int) -> None:
     charge(database, tokens, 1)
 
 
+def faults(database: Connection) -> int:
+    """How many there have been since the model last answered."""
+    return int(next(database.execute("SELECT faults FROM pause"), (0,))[0])
+
+
 def pause(database: Connection, fault: Unavailable) -> None:
     """A wait that the server named is firm. Any other doubles with each fault, and yields to a person."""
-    (faults,) = next(database.execute("SELECT faults FROM pause"), (0,))
-    wait = min(_FIRST_WAIT * 2 ** min(faults, 20), _LONGEST_WAIT) if fault.wait is None else fault.wait
+    count = faults(database)
+    wait = min(_FIRST_WAIT * 2 ** min(count, 20), _LONGEST_WAIT) if fault.wait is None else fault.wait
     firm = fault.wait is not None and not isinstance(fault, OverCap)
     database.execute(
         "INSERT OR REPLACE INTO pause (rowid, until, firm, faults, reason) VALUES (1, ?, ?, ?, ?)",
-        [now().timestamp() + wait, firm, faults + 1, str(fault)],
+        [now().timestamp() + wait, firm, count + 1, str(fault)],
     )
+
+
+def lift(database: Connection) -> None:
+    """The wait is over, though the model has not answered yet."""
+    database.execute("UPDATE pause SET until = 0")
 
 
 def resume(database: Connection) -> None:
