@@ -1,6 +1,6 @@
 import pytest
 
-from support import Session, cli, mcp_call
+from support import Session, cli, mcp_call, stored_events
 
 
 @pytest.fixture
@@ -80,3 +80,24 @@ def test_code_checks_each_claim_of_an_agent(worked, memory):
     ]
     memory.forget(said)
     assert "no turn" in memory.distil([claims[""]]).dropped[0].reason
+
+
+@pytest.mark.parametrize("what", ["turn", "fact"])
+def test_what_is_forgotten_does_not_return_through_the_models_account(session, model, memory, what):
+    fact = "The staging database lives on host zorquiblex-7"
+    session.say(fact).run("make dist").fire("SessionEnd")
+    model.answers["summary"] = {"summary": "Staging keeps its data at the wumpus."}
+    cli("learn", "run")
+    assert "wumpus" in summary(memory)
+    memory.forget(stored_events()[0]["id"] if what == "turn" else memory.remember(fact).id)
+    session.say("Now go on with the build").fire("SessionEnd")
+    assert "wumpus" not in summary(memory)
+    model.answers["summary"] = {"summary": "The shop was packaged."}
+    cli("learn", "run")
+    asked = model.asked("summary")[-1]
+    assert (asked["summary_so_far"], "zorquiblex" in str(asked), "make dist" in str(asked)) == (
+        "",
+        False,
+        True,
+    )
+    assert summary(memory).startswith("The shop was packaged.")

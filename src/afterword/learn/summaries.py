@@ -77,15 +77,28 @@ def id_of(events: Sequence[Event]) -> str:
     return stable_id("m", "summary", events[0].host, events[0].session)
 
 
-def _so_far(gate: Gate, id: str) -> tuple[str, dict[str, Value]]:
-    """The model's account, and the fields that say whose it is and how far it reaches."""
-    head = gate.scope.heads.get(id)
+def _digest(events: Sequence[Event]) -> str:
+    return stable_id("", *(event.id for event in events))
+
+
+def _reach(events: Sequence[Event], fields: dict[str, Value]) -> int:
+    return next((place for place, event in enumerate(events, 1) if event.id == fields.get("through")), 0)
+
+
+def _so_far(gate: Gate, events: Sequence[Event]) -> tuple[str, dict[str, Value]]:
+    """The model's account, and the fields that say whose it is and how far it reaches.
+
+    There is none once a turn that it was made from is taken back, as it may have that turn in other words.
+    """
+    head = gate.scope.heads.get(id := id_of(events))
     if not head or not head.live:
         return "", {}
     note = parse(memories.current(gate, id))
     fields: dict[str, Value] = {
-        name: value for name, value in note.properties if name in ("model", "through")
+        name: value for name, value in note.properties if name in ("model", "through", "turns_digest")
     }
+    if fields.get("turns_digest") != _digest(events[: _reach(events, fields)]):
+        return "", {}
     return f"\n{note.text}".partition("\n## ")[0].strip(), fields
 
 
@@ -95,7 +108,7 @@ def keep(
     lists, quoted = extract(events)
     if not lists:
         return False
-    host, (account, reach) = events[0].host, told or _so_far(gate, id_of(events))
+    host, (account, reach) = events[0].host, told or _so_far(gate, events)
     times = [event.at for event in events if event.at]
     fields: dict[str, Value] = {
         "id": id_of(events),
@@ -109,22 +122,23 @@ def keep(
 
 
 def is_behind(gate: Gate, events: Sequence[Event]) -> bool:
-    return bool(events) and _so_far(gate, id_of(events))[1].get("through") != events[-1].id
+    return bool(events) and _so_far(gate, events)[1].get("through") != events[-1].id
 
 
 def grow(gate: Gate, events: Sequence[Event], model: "Model") -> bool:
     """The model is sent its last account and the turns since, and no turn twice."""
     if not extract(events)[0] or not generated.may_keep(gate, id := id_of(events), AUTOMATIC):
         return False
-    account, reach = _so_far(gate, id)
-    start = next((place for place, event in enumerate(events, 1) if event.id == reach.get("through")), 0)
-    account, limit = account if start else "", min(_TURN_CHARS, model.room // 2)
+    account, reach = _so_far(gate, events)
+    end, limit = _reach(events, reach), min(_TURN_CHARS, model.room // 2)
     written = keep(gate, events, WAIT)
-    for some in material.in_slices(events[start:], model.room, limit):
+    for some in material.in_slices(events[end:], model.room, limit):
         message = {"summary_so_far": account, "new_turns": [material.as_line(event, limit) for event in some]}
         answer = model.decide(
             _SUMMARY, message, [id, material.source_of(events), *(event.id for event in some)]
         )
         account = one_line(answer.summary, _ACCOUNT_CHARS).lstrip("# ") if answer else account
-        written |= keep(gate, events, WAIT, (account, {"model": model.name, "through": some[-1].id}))
+        end += len(some)
+        reach = {"model": model.name, "through": some[-1].id, "turns_digest": _digest(events[:end])}
+        written |= keep(gate, events, WAIT, (account, reach))
     return written
