@@ -349,3 +349,24 @@ def test_a_file_that_was_written_just_before_a_crash_is_still_ours(mined, memory
         memory.approve(memory.review()[0].id, yes=True)
     assert [path.exists() for path in PATHS] == [True, False]
     assert len(skill("install", NAME)["installed"]) == 2
+
+
+@pytest.mark.parametrize("is_approved", [False, True])
+def test_approving_an_earlier_version_installs_that_one(approved, model, is_approved):
+    original = PATHS[0].read_text()
+    use(model, "a", "failure")
+    if is_approved:
+        skill("approve", NAME, "2", "--yes")
+    assert "make sign" in PATHS[0].read_text()
+    assert skill("approve", NAME, "1", "--yes")["current"] == 1
+    assert (statuses(), PATHS[0].read_text()) == (["approved", "reverted"], original)
+
+
+def test_a_rollback_goes_back_one_edit_at_a_time(approved, model, memory):
+    use(model, "a", "failure"), use(model, "b", "success"), use(model, "c", "success")
+    second = PATHS[0].read_text()
+    model.answers["propose"] = {"edits": [FIX | {"anchor": "2. Upload it.", "text": "3. Announce it."}]}
+    use(model, "d", "failure")
+    assert (skill("approve", NAME, "--yes")["current"], memory.review()) == (3, [])
+    assert (skill("rollback", NAME, "--yes")["current"], PATHS[0].read_text()) == (2, second)
+    assert skill("rollback", NAME, "--yes")["current"] == 1

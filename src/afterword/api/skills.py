@@ -185,8 +185,16 @@ def approve(workspace: Workspace, name: str, number: int | None) -> Skill:
         raise AfterwordError(f"{family.name} is retired. `afterword skill add` brings it back.")
     version = named[-1] if number is None else _version(family, number)
     rulings.approve(family.gate, workspace.caller, version.note.id, None, keep_both=False)
-    for each in family.live:
-        if each.number < version.number and each.status in (ON_TRIAL, APPLIED):  # it is a part of this one
+    made_from = set(version.note.supersedes[:1])
+    for each in family.live[::-1]:
+        is_trial = each.status in (ON_TRIAL, APPLIED)
+        if each.number > version.number and (is_trial or each.status == "approved"):
+            skills.mark(family.gate, workspace.caller, each, {"trial": REVERTED})
+        elif each.note.id in made_from:
+            made_from.update(each.note.supersedes[:1])
+            if is_trial:  # it is a part of this one, and where a rollback leads
+                rulings.approve(family.gate, workspace.caller, each.note.id, None, keep_both=False)
+        elif each.number < version.number and is_trial:
             memories.forget(family.gate, workspace.caller, each.note.id)
     return _settled(workspace, version.note.id)
 
