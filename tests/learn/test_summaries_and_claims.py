@@ -101,3 +101,27 @@ def test_what_is_forgotten_does_not_return_through_the_models_account(session, m
         True,
     )
     assert summary(memory).startswith("The shop was packaged.")
+
+
+@pytest.mark.parametrize(
+    ("command", "how", "is_verified"),
+    [
+        ("cd web && pytest 2>&1", {}, True),
+        ("pytest | tail -1", {}, False),
+        ("pytest || true", {}, False),
+        ("pytest; echo done", {}, False),
+        ("pytest\necho done", {}, False),
+        ("sh -c 'pytest | tail -1'", {}, False),
+        ("make deploy &", {}, False),
+        ("make deploy", {"run_in_background": True}, False),
+    ],
+)
+def test_a_command_is_verified_only_if_its_own_end_was_seen(session, memory, command, how, is_verified):
+    session.add("user", "Run it for the shop").use("Bash", "3 failed", command=command, **how).fire()
+    turn = stored_events()[-1]
+    claims = [
+        {"text": f"`{each}` succeeded", "turn": turn["id"], "command": each}
+        for each in (command, turn["text"])
+    ]
+    memory.distil(claims)
+    assert [each.trust for each in memory.list(kind="fact")] == ["verified"] * is_verified

@@ -14,7 +14,7 @@ from afterword.gate.redaction import redact
 from afterword.hosts import pauses, sources
 from afterword.hosts.host import Host
 from afterword.hosts.pauses import Pause
-from afterword.hosts.transcript import Context, Record
+from afterword.hosts.transcript import Context, Reader, Record, command_of
 from afterword.model.errors import BadInput, Problem, Refused
 from afterword.model.records import Event
 from afterword.model.results import Imported
@@ -33,6 +33,7 @@ ERROR = re.compile(
 )
 _COLOURS = re.compile(r"\x1b\[[\d;]{0,30}[A-Za-z]")
 _SLICE_BYTES = 2_000_000
+_IN_BACKGROUND = ("run_in_background", "is_background", "background")
 
 
 class Watermark(Struct, omit_defaults=True):
@@ -79,11 +80,38 @@ def _short_form(event: Event, checkout: Checkout) -> Event:
     )
 
 
+class _Background:
+    """Notes the commands that a host only starts. It reports them as successes, however they end."""
+
+    def __init__(self) -> None:
+        self._started: set[tuple[datetime | None, str]] = set()
+
+    def called(self, at: datetime | None, name: str, arguments: Record) -> None:
+        if any(map(arguments.get, _IN_BACKGROUND)):
+            self._started.add((at, command_of(arguments)))
+
+    def received(self, text: str) -> None: ...
+
+    def spent(self, request: str, tokens: int) -> None: ...
+
+    def marked(self, event: Event) -> Event:
+        """As a shell would write it."""
+        if event.tool and not event.failed and (event.at, event.text) in self._started:
+            return msgspec.structs.replace(event, text=f"{event.text.rstrip(' &')} &")
+        return event
+
+
 class Capture:
     def __init__(
         self, host: Host, path: Path, checkout: Checkout, paused: Sequence[Pause], report: Imported
     ) -> None:
         self.host, self.path, self.checkout, self.paused, self.report = host, path, checkout, paused, report
+        self._background = _Background()
+
+    def _reader(self, context: Context) -> Reader:
+        reader = self.host.reader(context)
+        reader.witness = self._background
+        return reader
 
     def run(
         self, mark: Watermark, recorder: Callable[[], Recorder], wait: float
@@ -92,7 +120,7 @@ class Capture:
 
         `recorder` is called only if there is something to keep.
         """
-        reader = self.host.reader(copy.copy(mark.context))
+        reader = self._reader(copy.copy(mark.context))
         turn, turn_ids, slice_start = mark, list[str](), mark.offset
         waiting: list[tuple[int, Event]] = []
         known, started = Known(mark.stored, set(mark.ids)), bool(mark.stored)
@@ -127,7 +155,7 @@ class Capture:
         self, records: Sequence[Record], context: Context, recorder: Callable[[], Recorder], wait: float
     ) -> None:
         """Store what a hook's payload held."""
-        reader, at = self.host.reader(context), iso(now())
+        reader, at = self._reader(context), iso(now())
         read = (
             event
             for record in records
@@ -138,6 +166,7 @@ class Capture:
             self._store(recorder(), events, Known(), wait)
 
     def _prepared(self, event: Event) -> Event:
+        event = self._background.marked(event)
         if self.host.by_text and not event.at:  # it was said by the time that the file last changed
             event = msgspec.structs.replace(
                 event, at=datetime.fromtimestamp(sources.changed_at(self.path), UTC)

@@ -7,7 +7,7 @@ from afterword.gate.gate import Gate
 from afterword.gate.memories import Draft
 from afterword.gate.redaction import redact
 from afterword.index.manifest import CHECKED
-from afterword.learn import material, quotes
+from afterword.learn import commands, material, quotes
 from afterword.model.errors import Refused
 from afterword.model.learning import Claim, Dropped, Learned
 from afterword.model.records import Caller, Event
@@ -29,6 +29,8 @@ def _objection(claim: Claim, turn: Event | None) -> str | None:
         return "that turn did not run this very command"
     if turn.failed:
         return "the command failed in that turn"
+    if not commands.shows_status(turn.text):
+        return "a pipe, a later command or the background may hide how it ended; run it by itself"
     return (
         None if canonical(claim.command) in canonical(claim.text) else "the claim does not name the command"
     )

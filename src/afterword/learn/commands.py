@@ -21,6 +21,8 @@ _DOING_LESS = re.compile(
 _SEPARATORS = ("&&", "||", ";", "|", "&")
 _HIDING = {"||", ";", "|", "&"}
 """After these, the exit status is that of something else."""
+_MAY_HIDE = re.compile(r"[|;`\n]|&(?!>)|[$<]\(|(?:^|\s)!\s| …$")
+"""The last is the mark of a command that was stored in part."""
 _SETTING = re.compile(r"\w+=")
 _STREAMS = re.compile(r"\s\d?>\s?(?:&\d|/dev/null)")
 _MISSING = re.compile(r"(?i)not found|no such|unknown|unrecognized|missing|did you mean|not a \w+ command")
@@ -61,6 +63,11 @@ def only_looks(command: str) -> bool:
         _LOOKING.fullmatch(stage[0]) or any(map(_LOOKING_VERB.fullmatch, stage[1:3]))
         for stage in _stages(command)
     )
+
+
+def shows_status(command: str) -> bool:
+    """Whether its success is that of all its parts. Quotes are no excuse, as `sh -c` runs what they hold."""
+    return not _MAY_HIDE.search(_STREAMS.sub("", command.strip()).replace("\\\n", " ").replace("&&", " "))
 
 
 def is_search(command: str) -> bool:
