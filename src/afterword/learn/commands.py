@@ -16,8 +16,16 @@ _LAUNCHER = re.compile(r"&&|--|-m|run|exec|sudo|env|\w+x|pnpm|yarn|[\w-]+-run|\w
 """What may stand right before a program that is to be run."""
 _SEARCHING = ("grep", "egrep", "rg", "ag", "find", "which", "test", "[", "diff", "cmp")
 _DOING_LESS = re.compile(
-    r"-k|-t|-h|--(?:help|version|deselect|ignore|skip|exclude|collect-only|dry-run|no-verify|grep).*"
+    r"""(?ix) -[kth] | (?:-|(?=\w+=))[^=]*?
+    (?:help|version$|deselect|ignore|skip|exclude|only|dry.?run|grep|filter|if-present|exit-zero|list$
+    |no.?(?:verify|run|test|check|lint|build|error|fail)|allow.fail|disable).*"""
 )
+_DOING_MORE = re.compile(r"--(?:all.*|workspaces?|recursive|strict|check)|-Werror.*|-race")
+_TESTING = re.compile(r"(?i)(?:py|vi|c|next|unit)?tests?(?:[:_-].*)?|jest|mocha|rspec|phpunit|tox|nox|verify")
+_SAME_TESTS = re.compile(
+    r"-[qvxs]+|-[nj]\d*|\d+|--(?:verbose|quiet|silent|tb|no-header|(?:no-)?color|reporter|runInBand|timeout)(?:=.*)?"
+)
+"""A test runner has too many ways to run less for them to be listed, so these are the ones that don't."""
 _SEPARATORS = ("&&", "||", ";", "|", "&")
 _HIDING = {"||", ";", "|", "&"}
 """After these, the exit status is that of something else."""
@@ -80,14 +88,27 @@ def is_retry(failed: str, later: str, error: str) -> bool:
     before, after = words(failed), words(later)
     if _HIDING & {*after} - {*before}:
         return False
+    is_testing = any(_TESTING.fullmatch(PurePosixPath(word).name) for word in before)
     begun, changes = False, SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
     for change, start, end, first, last in changes:
         old, new, lead = before[start:end], after[first:last], after[first - 1] if first else ""
         if change == "equal":
             begun = begun or any(PurePosixPath(word).name == program(failed) for word in old)
-        elif any(map(_DOING_LESS.fullmatch, new)) or not _is_mending(old, new, lead, error, begun=begun):
+        elif _does_less(old, new, error, is_testing=begun and is_testing) or not _is_mending(
+            old, new, lead, error, begun=begun
+        ):
             return False
     return len(before) < 2 or any(change == "equal" for change, *_ in changes)
+
+
+def _does_less(old: tuple[str, ...], new: tuple[str, ...], error: str, *, is_testing: bool) -> bool:
+    if any(map(_DOING_LESS.fullmatch, new)):
+        return True
+    if any(_DOING_MORE.fullmatch(word) and word not in new and word not in error for word in old):
+        return True
+    # A path that was not found may be put right, which `_is_mending` checks.
+    added = (word for word in new if word.startswith("-") or not _MISSING.search(error))
+    return is_testing and not all(map(_SAME_TESTS.fullmatch, added))
 
 
 def _operands(some: tuple[str, ...], lead: str) -> list[str]:
