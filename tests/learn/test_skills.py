@@ -189,6 +189,8 @@ def test_the_window_is_three_messages_and_an_unreadable_verdict_changes_nothing(
     "act",
     [
         lambda session: session.run(f"cat .agents/skills/{NAME}/SKILL.md"),
+        lambda session: session.run(f"pwd && sed -n '1,200p' .agents/skills/{NAME}/SKILL.md"),
+        lambda session: session.use("Read", file_path=str(PATHS[0])),
         lambda session: session.add("user", f"${NAME} now"),
         lambda session: session.add(
             "user", f"Base directory for this skill: /x/skills/{NAME}\n\nSteps", isMeta=True
@@ -370,3 +372,14 @@ def test_a_rollback_goes_back_one_edit_at_a_time(approved, model, memory):
     assert (skill("approve", NAME, "--yes")["current"], memory.review()) == (3, [])
     assert (skill("rollback", NAME, "--yes")["current"], PATHS[0].read_text()) == (2, second)
     assert skill("rollback", NAME, "--yes")["current"] == 1
+
+
+def test_naming_a_skills_file_without_reading_it_is_no_use_of_it(approved, model):
+    session = Session("a").add("user", "Mend the invoice").use("Grep", pattern="dist", path=str(PATHS[0]))
+    for command in ("ls -l {}", "git add {}", "wc -l {} | cat", "sed -i s/a/b/ {}", "cat notes > {}"):
+        session.run(command.format(PATHS[0]))
+    session.say("No, the invoice is still wrong").fire("SessionEnd")
+    cli("learn", "run")
+    assert model.asked("judge") == []
+    use(model, "b", "success")
+    assert len(model.asked("judge")) == 1

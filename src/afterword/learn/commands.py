@@ -14,6 +14,7 @@ _LOOKING = re.compile(
 _LOOKING_VERB = re.compile(r"status|logs?|diff|show|list|ls|ps|inspect|info|freeze|blame|--version|--help")
 _LAUNCHER = re.compile(r"&&|--|-m|run|exec|sudo|env|\w+x|pnpm|yarn|[\w-]+-run|\w+=.*")
 """What may stand right before a program that is to be run."""
+_PRINTING = re.compile(r"(?i)cat|bat|sed|awk|head|tail|nl|less|more|type|get-content|gc")
 _SEARCHING = ("grep", "egrep", "rg", "ag", "find", "which", "test", "[", "diff", "cmp")
 _DOING_LESS = re.compile(
     r"""(?ix) -[kth] | (?:-|(?=\w+=))[^=]*?
@@ -76,6 +77,17 @@ def only_looks(command: str) -> bool:
 def shows_status(command: str) -> bool:
     """Whether its success is that of all its parts. Quotes are no excuse, as `sh -c` runs what they hold."""
     return not _MAY_HIDE.search(_STREAMS.sub("", command.strip()).replace("\\\n", " ").replace("&&", " "))
+
+
+def prints(command: str, file: str) -> bool:
+    """Whether it shows the text of a file whose path ends so."""
+    return any(
+        _PRINTING.fullmatch(PurePosixPath(stage[0]).name)
+        and any(word.rstrip(")").endswith(file) for word in stage[1:])
+        and not any(word.startswith((">", "-i")) for word in stage)
+        for line in command.replace("\\", "/").splitlines()
+        for stage in _stages(line)
+    )
 
 
 def is_search(command: str) -> bool:

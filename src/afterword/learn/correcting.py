@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from afterword.learn import edits, material, skills
+from afterword.learn import commands, edits, material, skills
 from afterword.learn.edits import Edit
 from afterword.learn.skills import APPLIED, ON_TRIAL, REVERTED, Family, Version
 from afterword.llm.database import Marks
@@ -24,6 +24,7 @@ SUCCESSES = 2
 """It takes this many to keep an edit, and one failure to revert it."""
 _SETTLED = "settled"
 _LINE_CHARS = 800
+_READER = re.compile("(?i)read|view")
 
 
 class _Verdict(Struct):
@@ -65,11 +66,10 @@ def is_use(event: Event, name: str) -> bool:
     if event.tool == "Skill":
         return event.text.strip() == name
     if event.tool:
-        return (
-            not event.is_edit
-            and not event.failed
-            and f"skills/{name}/SKILL.md" in event.text.replace("\\", "/")
-        )
+        file = f"skills/{name}/SKILL.md"
+        if event.failed or file not in event.text.replace("\\", "/"):
+            return False
+        return commands.prints(event.text, file) if event.is_command else bool(_READER.search(event.tool))
     return event.speaker == "user" and bool(re.search(rf"(?:^/|\$){name}(?![\w-])", event.text))
 
 
