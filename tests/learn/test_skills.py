@@ -383,3 +383,25 @@ def test_naming_a_skills_file_without_reading_it_is_no_use_of_it(approved, model
     assert model.asked("judge") == []
     use(model, "b", "success")
     assert len(model.asked("judge")) == 1
+
+
+@pytest.mark.parametrize(
+    ("line", "edit", "is_made"),
+    [
+        ("Log with `println!` only.", FIX, True),
+        ("Log it.", FIX | {"text": "Then call `dbg!` on it."}, True),
+        ("The branch: !`git branch`", FIX, True),
+        ("The branch: !`git branch`", {"op": "replace", "anchor": "git branch", "text": "git push"}, False),
+        ("Log with `println!` only.", FIX | {"text": "!`git push`"}, False),
+    ],
+)
+def test_an_edit_is_refused_only_for_a_command_on_loading_that_it_brings(
+    model, tmp_path, line, edit, is_made
+):
+    (file := tmp_path / "own.md").write_text(
+        f"---\nname: {NAME}\ndescription: To ship\n---\n{BODY}\n{line}\n"
+    )
+    skill("add", file, "--yes")
+    model.answers["propose"] = {"edits": [edit]}
+    said = use(model, "a", "failure").out
+    assert (statuses(), "would run" in said) == (["approved", *["on trial"] * is_made], not is_made)

@@ -24,7 +24,8 @@ NAME = re.compile(r"(?=.{1,64}$)[a-z0-9]+(?:-[a-z0-9]+)*")
 ON_TRIAL, APPLIED, REVERTED = "on trial", "applied", "reverted"
 DESCRIPTION_CHARS = 1024
 BODY_CHARS = 20_000
-_RUNS_ON_LOAD = re.compile(r"!`|```!")
+_RUNS_ON_LOAD = re.compile(r"(?:\A|\W)!`[^`]*`?|```!.*?(?:```|\Z)", re.S)
+"""After a letter, as in `println!`, the backtick closes a piece of code and opens no command."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,15 +104,15 @@ def families(gate: Gate) -> dict[str, Family]:
     return {name: Family(gate, name, versions) for name, versions in sorted(found.items())}
 
 
-def objection(name: str, description: str, body: str, *, by_model: bool) -> str | None:
-    """Why it would not be a valid SKILL.md."""
+def objection(name: str, description: str, body: str, before: str, *, by_model: bool) -> str | None:
+    """Why it would not be a valid SKILL.md. `before` is the body of the version in use."""
     if not NAME.fullmatch(name):
         return "a skill's name is up to 64 lower-case letters, digits and single dashes"
     if not description.strip() or len(description) > DESCRIPTION_CHARS:
         return f"a skill needs a description of up to {DESCRIPTION_CHARS:,} characters"
     if not body.strip() or (by_model and len(body) > BODY_CHARS):
         return f"a skill needs a body, and a model's may have {BODY_CHARS:,} characters"
-    if by_model and _RUNS_ON_LOAD.search(body):
+    if by_model and {*_RUNS_ON_LOAD.findall(body)} - {*_RUNS_ON_LOAD.findall(before)}:
         return "it has a command that a host would run on loading it"
     return None
 
@@ -126,10 +127,11 @@ def add(
     trust: str,
 ) -> str:
     """A new version. It replaces the one in use, once it is approved."""
-    if reason := objection(name, description, body, by_model=caller.channel == INFERRED):
-        raise Refused("schema", f"{reason}. Correct it.")
     family = families(gate).get(name)
     current = family.current if family else None
+    before = current.note.text if current else ""
+    if reason := objection(name, description, body, before, by_model=caller.channel == INFERRED):
+        raise Refused("schema", f"{reason}. Correct it.")
     older = [each.note.id for each in family.live if each.status == "approved"] if family else []
     replaced = list(dict.fromkeys([current.note.id, *older] if current else older))
     # Its own origin, as going back to an earlier wording is a new version and no duplicate.
