@@ -405,3 +405,15 @@ def test_an_edit_is_refused_only_for_a_command_on_loading_that_it_brings(
     model.answers["propose"] = {"edits": [edit]}
     said = use(model, "a", "failure").out
     assert (statuses(), "would run" in said) == (["approved", *["on trial"] * is_made], not is_made)
+
+
+def test_sessions_are_mined_again_when_a_mode_is_named(model):
+    work(7)
+    model.answers["mine"] = keeps
+
+    def counts(*mode):
+        found = cli("learn", "skills", *mode, "--json").json
+        return found["calls"], found["replayed"]
+
+    assert [counts(), counts(), counts("--mode", "replay-only")] == [(2, 0), (0, 0), (0, 2)]
+    assert [counts("--mode", "live"), counts(), statuses()] == [(2, 0), (0, 0), ["proposed"]]

@@ -125,3 +125,11 @@ def test_a_command_is_verified_only_if_its_own_end_was_seen(session, memory, com
     ]
     memory.distil(claims)
     assert [each.trust for each in memory.list(kind="fact")] == ["verified"] * is_verified
+
+
+def test_a_live_run_writes_the_account_anew(worked, model, memory):
+    worked.fire("SessionEnd"), cli("learn", "summarize")
+    model.answers["summary"] = {"summary": "The auditors got their zones."}
+    cli("learn", "summarize", "--mode", "live")
+    first, second = model.asked("summary")
+    assert (second, summary(memory).startswith("The auditors")) == (first, True)

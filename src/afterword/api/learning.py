@@ -49,15 +49,19 @@ class _Work:
     model: Model
     marks: Marks
     asked: bool
+    again: Mode | None
+    """The mode, if it was named for this very job, which then also goes over what is done."""
 
 
 def _summary(work: _Work) -> Learned:
     events = material.events_of(work.gate, work.gate.scope.file(work.subject))
-    return Learned([summaries.id_of(events)] if summaries.grow(work.gate, events, work.model) else [])
+    grew = summaries.grow(work.gate, events, work.model, again=work.again == "live")
+    return Learned([summaries.id_of(events)] if grew else [])
 
 
 def _mine(work: _Work) -> Learned:
-    return mining.mine(work.gate, work.model, work.marks, 1 if work.asked else mining.RECURRENCES)
+    least_new, again = 1 if work.asked else mining.RECURRENCES, work.again in ("live", "replay-only")
+    return mining.mine(work.gate, work.model, work.marks, least_new, again=again)
 
 
 def _correct(work: _Work) -> Learned:
@@ -181,7 +185,7 @@ def run_now(
             ids = jobs.in_turn(opened, list(filter(None, added)))
         for done, id in enumerate(ids):
             try:
-                found.add(_run(home, opened, id, replay, unseen=False))
+                found.add(_run(home, opened, id, replay, unseen=False, again=replay.mode if wanted else None))
             except Unavailable as fault:
                 raise Unavailable(
                     f"{fault} Still queued: {len(ids) - done}; see `afterword learn status`."
@@ -198,7 +202,9 @@ def run_now(
     return found
 
 
-def _run(home: Home, opened: Connection, id: int, replay: Replay, *, unseen: bool) -> Learned:
+def _run(
+    home: Home, opened: Connection, id: int, replay: Replay, *, unseen: bool, again: Mode | None = None
+) -> Learned:
     """One job at a time in each home, which is also what keeps the meter true."""
     with files.locked(home.settings.state / "locks" / "model", _WAIT):
         if not (job := jobs.take(opened, id)):
@@ -225,7 +231,7 @@ def _run(home: Home, opened: Connection, id: int, replay: Replay, *, unseen: boo
         try:
             gate.sync()
             found = do(
-                _Work(home, gate, job["subject"], model, Marks(opened, project.id), bool(job["asked"]))
+                _Work(home, gate, job["subject"], model, Marks(opened, project.id), bool(job["asked"]), again)
             )
         except Exception as error:  # whatever it is, the job must not be left as running
             if isinstance(error, Unavailable) and error.wait is None and is_suspect and not model.calls:

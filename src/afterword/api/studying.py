@@ -61,7 +61,7 @@ def summarize(workspace: Workspace, session: str, how: Replay) -> Learned:
     for name in _files(gate, session):
         if summaries.keep(gate, events := material.events_of(gate, gate.scope.file(name)), WAIT):
             found.stored.append(summaries.id_of(events))
-        behind += [("summary", name)] * summaries.is_behind(gate, events)
+        behind += [("summary", name)] * (how.mode == "live" or summaries.is_behind(gate, events))
     if project and _uses_model(workspace, how):
         found.add(learning.run_now(workspace.home, project, behind, how))
     return found

@@ -98,10 +98,18 @@ def _sessions(gate: Gate) -> Iterator[_Session]:
             )
 
 
-def mine(gate: Gate, model: Model, marks: Marks, least_new: int) -> Learned:
-    """New sessions are shown with the older ones most like them, so a slow recurrence is seen too."""
+def mine(gate: Gate, model: Model, marks: Marks, least_new: int, *, again: bool = False) -> Learned:
+    """New sessions are shown with the older ones most like them, so a slow recurrence is seen too.
+
+    With `again`, all are new.
+    """
     known, found = sorted(_sessions(gate), key=lambda each: (each.started, each.file)), Learned()
-    new = [each for each in known if marks[each.mark[0]] != each.mark[1]]
+    new, unseen = [each for each in known if again or marks[each.mark[0]] != each.mark[1]], set[str]()
+    if again and model.mode == "live":
+        for each in known:  # so that a run which is cut short goes on from there
+            marks[each.mark[0]] = ""
+    elif again:  # a recording answers the question as it stood before its own proposals
+        unseen = {name for name, family in skills.families(gate).items() if _is_only_mined(family)}
     if len(known) < RECURRENCES:
         found.warnings.append(
             f"a skill must recur in {RECURRENCES} sessions, and this project has {len(known)}."
@@ -114,10 +122,14 @@ def mine(gate: Gate, model: Model, marks: Marks, least_new: int) -> Learned:
                 -max(len(old.terms & each.terms) / (len(old.terms | each.terms) or 1) for each in batch)
             )
         )
-        _mine_batch(gate, model, batch + others[:_ALIKE], found)
+        _mine_batch(gate, model, batch + others[:_ALIKE], unseen, found)
         for each in batch:
             marks[each.mark[0]] = each.mark[1]
     return found
+
+
+def _is_only_mined(family: Family) -> bool:
+    return all(each.status == "proposed" and each.head.put.channel == INFERRED for each in family.versions)
 
 
 def _listed(family: Family, room: int) -> dict[str, str]:
@@ -132,8 +144,11 @@ def _listed(family: Family, room: int) -> dict[str, str]:
     }
 
 
-def _mine_batch(gate: Gate, model: Model, batch: Sequence[_Session], found: Learned) -> None:
+def _mine_batch(
+    gate: Gate, model: Model, batch: Sequence[_Session], unseen: set[str], found: Learned
+) -> None:
     existing = {name: family for each in gate.visible[::-1] for name, family in skills.families(each).items()}
+    existing = {name: family for name, family in existing.items() if name not in unseen}
     listed = {name: _listed(family, model.room // 3 // len(existing)) for name, family in existing.items()}
     excerpts = {each.id: each.excerpt(2 * model.room // 3 // len(batch)) for each in batch}
     message = {
@@ -145,6 +160,8 @@ def _mine_batch(gate: Gate, model: Model, batch: Sequence[_Session], found: Lear
     answer = model.decide(_MINE, message, sources)
     for decision in answer.decisions[:_DECISIONS] if answer else ():
         family = skills.families(gate).get(decision.name)
+        if decision.verdict == "keep":
+            unseen.discard(decision.name)
         base = family.current or family.live[-1] if family and family.live else None
         shown = [f"session:{id}" for id in dict.fromkeys(decision.sessions) if id in excerpts]
         fields: dict[str, Value] = {"reason": one_line(decision.reason, 300)}

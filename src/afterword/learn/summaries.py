@@ -125,11 +125,11 @@ def is_behind(gate: Gate, events: Sequence[Event]) -> bool:
     return bool(events) and _so_far(gate, events)[1].get("through") != events[-1].id
 
 
-def grow(gate: Gate, events: Sequence[Event], model: "Model") -> bool:
-    """The model is sent its last account and the turns since, and no turn twice."""
+def grow(gate: Gate, events: Sequence[Event], model: "Model", *, again: bool = False) -> bool:
+    """The model is sent its last account and the turns since, and no turn twice, unless `again`."""
     if not extract(events)[0] or not generated.may_keep(gate, id := id_of(events), AUTOMATIC):
         return False
-    account, reach = _so_far(gate, events)
+    account, reach = ("", {}) if again else _so_far(gate, events)
     end, limit = _reach(events, reach), min(_TURN_CHARS, model.room // 2)
     written = keep(gate, events, WAIT)
     for some in material.in_slices(events[end:], model.room, limit):
