@@ -24,7 +24,7 @@ NAME = re.compile(r"(?=.{1,64}$)[a-z0-9]+(?:-[a-z0-9]+)*")
 ON_TRIAL, APPLIED, REVERTED = "on trial", "applied", "reverted"
 DESCRIPTION_CHARS = 1024
 BODY_CHARS = 20_000
-_RUNS_ON_LOAD = re.compile(r"(?:\A|\W)!`[^`]*`?|```!.*?(?:```|\Z)", re.S)
+_RUNS_ON_LOAD = re.compile(r"(?=((?:\A|\W)!`[^`]*`?|```!.*?(?:```|\Z)))", re.S)
 """After a letter, as in `println!`, the backtick closes a piece of code and opens no command."""
 
 
