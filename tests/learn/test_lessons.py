@@ -175,3 +175,106 @@ def test_imported_history_teaches_too_and_a_change_of_folder_is_a_fix(memory, tm
         write_lines(tmp_path / "old.jsonl", [meta, *run(1, ".", denied), *run(2, "web", "ok")])
     )
     assert ["Ran it as `npm test` in web" in text for text in lessons(memory)] == [True]
+
+
+GO_BUILD = "# example.com/shop/pkg\n./{}:12:2: {}\nFAIL\texample.com/shop/pkg [build failed]\nFAIL"
+GO_TEST = (
+    "--- FAIL: TestTotal (0.00s)\n    cart_test.go:14: {}\nFAIL\nFAIL\texample.com/shop/cart\t0.004s\nFAIL"
+)
+CARGO = """warning: unused import
+ --> src/lib.rs:1:5
+error[E0308]: mismatched types
+ --> src/{}:4:18
+  |
+4 |     let total: i32 = price;
+  |                ---   ^^^^^ expected `i32`, found `{}`
+For more information about this error, try `rustc --explain E0308`.
+error: could not compile `shop` (bin "shop") due to 1 previous error"""
+NPM = """npm error code ERESOLVE
+npm error ERESOLVE unable to resolve dependency tree
+npm error
+npm error While resolving: shop@1.0.0
+npm error Found: {}
+npm error Could not resolve dependency:
+npm error peer react@"^17" from {}
+npm error Fix the upstream dependency conflict, or retry
+npm error A complete log of this run can be found in: /home/u/.npm/_logs/debug-0.log"""
+JEST = "FAIL src/a.test.js\n  ● {}\n    Expected: 200\n    Received: {}\nTests: 1 failed, 2 total"
+TRACEBACK = """Traceback (most recent call last):
+  File "main.py", line 9, in <module>
+    start()
+  File "{}", line 3, in start
+    {}
+  File "/usr/lib/python3.12/socket.py", line 850, in create_connection
+    sock.connect(address)
+{}"""
+PYTEST = """==== ERRORS ====
+____ ERROR at setup of {0} ____
+>       connect()
+E       {1}
+tests/{0}.py:9: OperationalError
+==== short test summary info ====
+ERROR tests/{0}.py::{0} - {1}
+==== 1 error in 0.1s ===="""
+COLLECTING = """____ ERROR collecting tests/{0}.py ____
+ImportError while importing test module '/shop/tests/{0}.py'.
+Traceback:
+tests/{0}.py:1: in <module>
+    import {1}
+E   ModuleNotFoundError: No module named '{1}'
+==== short test summary info ====
+ERROR tests/{0}.py
+!!!! Interrupted: 1 error during collection !!!!
+==== 1 error in 0.1s ===="""
+DOCKER = (
+    "docker: Error response from daemon: driver failed programming external connectivity on endpoint "
+    "{} ({}): Bind for 0.0.0.0:{} failed: port is already allocated."
+)
+NO_ONE = "ConnectionRefusedError: [Errno 111] Connection refused"
+NONE = "AttributeError: 'NoneType' object has no attribute 'get'"
+
+
+@pytest.mark.parametrize(
+    ("form", "first", "other"),
+    [
+        (GO_BUILD, ("a.go", "undefined: Foo"), ("b.go", '"os" imported and not used')),
+        ("fatal: the upload was turned away\nerror {}", ("401",), ("403",)),
+        (GO_TEST, ("dial tcp :5432",), ("got 3, want 4",)),
+        (CARGO, ("main.rs", "f64"), ("pool.rs", "f64")),
+        (CARGO, ("main.rs", "f64"), ("main.rs", "String")),
+        (NPM, ("react@18", "forms@1"), ("react@19", "forms@1")),
+        (NPM, ("react@18", "forms@1"), ("react@18", "charts@2")),
+        (JEST, ("adds", 401), ("logs in", 401)),
+        (JEST, ("adds", 401), ("adds", 500)),
+        (TRACEBACK, ("db.py", "dial(5432)", NO_ONE), ("db.py", "dial(6379)", NO_ONE)),
+        (TRACEBACK, ("billing.py", "user.get()", NONE), ("auth.py", "user.get()", NONE)),
+        (PYTEST, ("test_a", NONE), ("test_b", NONE)),
+    ],
+    ids=lambda value: value[0] if isinstance(value, tuple) else "",
+)
+def test_errors_that_differ_only_in_lines_with_no_word_for_error_are_told_apart(session, form, first, other):
+    teach(session, form.format(*first))
+    assert fails(Session("a"), form.format(*other)) == ""
+    assert "docker compose" in fails(Session("b"), form.format(*first))
+
+
+@pytest.mark.parametrize(
+    ("form", "first", "again", "other"),
+    [
+        (PYTEST, ("test_a", REFUSED), ("test_b", REFUSED), ("test_a", REFUSED.replace("5432", "6379"))),
+        (COLLECTING, ("test_a", "yaml"), ("test_b", "yaml"), ("test_a", "toml")),
+        (TRACEBACK, ("a.py", "load()", REFUSED), ("b.py", "save()", REFUSED), ("a.py", "load()", NO_ONE)),
+        (DOCKER, ("db", "3f" * 32, 5432), ("db", "9c" * 32, 5432), ("db", "3f" * 32, 6379)),
+        (
+            DOCKER,
+            ("eager_hopper_of_the_shop", "3f" * 32, 80),
+            ("sad_wu", "9c" * 32, 80),
+            ("eager_hopper_of_the_shop", "3f" * 32, 81),
+        ),
+    ],
+    ids=lambda value: value[0] if isinstance(value, tuple) else "",
+)
+def test_an_error_that_names_its_cause_is_known_wherever_it_is_met(session, form, first, again, other):
+    teach(session, form.format(*first))
+    assert fails(Session("a"), form.format(*other)) == ""
+    assert "docker compose" in fails(Session("b"), form.format(*again))

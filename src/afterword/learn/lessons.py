@@ -48,7 +48,7 @@ class Lesson:
             steps.append(f"Ran it as {_quoted(self.success)}{moved}")
         if self.remark:
             steps.append(f"The {self.remark.speaker} said: {one_line(self.remark.text, 240)}")
-        error = "".join(f"    {line}\n" for line in self.error[-3:])
+        error = "".join(f"    {line}\n" for line in self.error)
         return (
             f"{_quoted(self.failure)} failed with:\n\n{error}\nIt succeeded after this:\n\n- "
             + "\n- ".join(steps)
