@@ -4,10 +4,10 @@ import argparse
 import os
 from pathlib import Path
 
-from bench import continuity, fit, ledger, quality, rivals, speed
+from bench import continuity, fit, ledger, quality, reach, rivals, speed
 from bench.sets import SAMPLE, find_sets
 
-_PARTS = ("quality", "continuity", "peers", "speed", "ledger")
+_PARTS = ("quality", "continuity", "peers", "speed", "ledger", "reach")
 _DEV = Path(__file__).parent.parent / ".dev"
 
 parser = argparse.ArgumentParser("./dev bench", description=__doc__)
@@ -38,3 +38,5 @@ if "speed" in parts:
     speed.run(sets, work, options.sizes)
 if "ledger" in parts:
     ledger.run(sets, work)
+if "reach" in parts:
+    reach.run(sets, work)

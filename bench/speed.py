@@ -35,7 +35,7 @@ def timed(argv: list[object], data: bytes = b"", **env: str) -> tuple[float, byt
     return time.perf_counter() - started, done.stdout
 
 
-def hook(event: str, session: str, daemon: str = "on", **fields: str) -> tuple[float, bytes]:
+def hook(event: str, session: str, daemon: str = "on", **fields: object) -> tuple[float, bytes]:
     transcript = Path(os.environ["AFTERWORD_HOME"], "transcripts", session)
     place = {"session_id": session, "cwd": str(Path.home()), "transcript_path": str(transcript)}
     payload = json.dumps({"hook_event_name": event, **place, **fields}).encode()

@@ -90,6 +90,12 @@ def write_lines(path, records, mode="w"):
     return path
 
 
+def write_files(texts):
+    for name, text in texts.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+
+
 def import_events(memory, records):
     return memory.import_events(write_lines(Path(os.environ["TMPDIR"], f"{uuid.uuid4()}.jsonl"), records))
 

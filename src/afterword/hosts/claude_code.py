@@ -27,9 +27,12 @@ HOOKS = (
     Hook("SessionEnd"),
     Hook("PreToolUse", "Edit|MultiEdit|Write|NotebookEdit"),
     Hook("PreToolUse", "Bash", "Bash(*afterword/memory*)"),
-    Hook("PreToolUse", "Read|Grep|Glob", "Read(//**/.afterword/memory/**)"),
+    # A filter does not see where output is sent, nor the path of a Grep or Glob.
+    *(Hook("PreToolUse", "Bash", f"Bash({writer})") for writer in ("echo *", "printf *", "cat")),
+    Hook("PreToolUse", "Grep|Glob"),
+    Hook("PreToolUse", "Read", "Read(//**/.afterword/memory/**)"),
     Hook("PostToolUse", "Bash", "Bash(*afterword/memory*)"),
-    Hook("PostToolUse", "Write", "Edit(//**/afterword/memory-*)"),
+    Hook("PostToolUse", "Write", "Write(//**/afterword/memory-*)"),
     Hook("PostToolUseFailure", "Bash"),
 )
 

@@ -1,0 +1,168 @@
+from pathlib import Path
+
+import pytest
+
+from afterword import AfterwordError
+
+from support import Session, cli, git, handed, write_files
+
+pytestmark = pytest.mark.usefixtures("repository")
+PYTHON = {
+    "shop/money.py": '"""Amounts."""\n\n\ndef round_cents(x):\n    return round(x, 2)\n\n\nclass Base:\n    pass\n',
+    "shop/cart.py": "from .money import Base, round_cents\n\n\nclass Cart(Base):\n    def total(self):\n        return round_cents(1)\n",
+    "shop/web.py": "from shop import cart\n\n\ndef show_page():\n    return cart.Cart.total(None)\n",
+}
+SCRIPT = "import {{ Base, roundCents }} from './money'\nexport class Cart extends Base {{ total(){} {{ return roundCents(1) }} }}\n"
+LANGUAGES = {
+    "python": (PYTHON, "round_cents", "Cart.total"),
+    "javascript": (
+        {
+            "money.js": "export const roundCents = (x) => x\nexport class Base {}\n",
+            "cart.js": SCRIPT.format(""),
+        },
+        "roundCents",
+        "Cart.total",
+    ),
+    "typescript": (
+        {
+            "money.ts": "export function roundCents(x: number) { return x }\nexport abstract class Base {}\n",
+            "cart.tsx": SCRIPT.format(": number"),
+        },
+        "roundCents",
+        "Cart.total",
+    ),
+    "go": (
+        {
+            "money/money.go": "package money\n\ntype Base struct{}\n\nfunc RoundCents(x int) int { return x }\n",
+            "cart/cart.go": 'package cart\n\nimport "example.com/shop/money"\n\ntype Cart struct{ money.Base }\n\n'
+            "func (c *Cart) Total() int { return money.RoundCents(1) }\n",
+        },
+        "RoundCents",
+        "Cart.Total",
+    ),
+    "rust": (
+        {
+            "src/lib.rs": "mod cart;\nmod money;\n",
+            "src/money.rs": "pub trait Base {}\npub fn round_cents(x: i32) -> i32 { x }\n",
+            "src/cart.rs": "use crate::money::{round_cents, Base};\npub struct Cart;\nimpl Base for Cart {}\n"
+            "impl Cart { fn total(&self) -> i32 { round_cents(1) } }\n",
+        },
+        "round_cents",
+        "Cart.total",
+    ),
+}
+
+
+def names(answer):
+    return [each.name for each in answer.symbols]
+
+
+def edit(path, old, new):
+    Path(path).write_text(Path(path).read_text().replace(old, new))
+
+
+@pytest.mark.parametrize(("files", "function", "method"), LANGUAGES.values(), ids=LANGUAGES)
+def test_definitions_imports_calls_and_inheritance(files, function, method, memory):
+    write_files(files)
+    assert memory.build_graph().problems == []
+    assert names(memory.graph("find", "cents")) == [function]
+    assert names(memory.graph("impact", function))[0] == method
+    assert names(memory.graph("impact", "Base"))[0] == "Cart"
+    assert [Path(layer[0]).stem for layer in memory.graph("layers").layers][:2] == ["money", "cart"]
+
+
+def test_each_question_is_answered_in_the_cli_and_the_mount(memory):
+    write_files(PYTHON)
+    assert names(memory.graph("path", "show_page", "round_cents")) == [
+        "show_page",
+        "Cart.total",
+        "round_cents",
+    ]
+    assert names(memory.graph("impact", "round_cents")) == ["Cart.total", "show_page"]
+    assert names(memory.graph("neighborhood", "Cart")) == ["Cart.total", "Base", "round_cents", "show_page"]
+    assert [each.path for each in memory.graph("tour").symbols] == [*PYTHON]
+    for question in (
+        "find cart",
+        "show Cart",
+        "impact Base",
+        "neighborhood Cart",
+        "path Cart Base",
+        "layers",
+        "tour",
+        "diff HEAD",
+    ):
+        said = cli("graph", *question.split()).out
+        assert said == memory.fs(f"cat graph/{question.replace(' ', '/')}").output
+        assert "shop/" in said
+
+
+def test_a_wrong_or_doubtful_name_says_what_to_do(memory):
+    write_files({"a.py": "def run(): ...\n", "b.py": "def run(): ...\n"})
+    with pytest.raises(AfterwordError, match=r"a\.py::run, b\.py::run"):
+        memory.graph("show", "run")
+    assert memory.graph("show", "b.py::run").symbols[0].path == "b.py"
+    assert "no symbol" in cli("graph", "show", "walk").err
+    assert cli("graph", "diff", "--", "--output=x").status != 0
+    assert not Path("x").exists()
+
+
+def test_only_new_content_is_parsed(memory):
+    write_files(PYTHON | {".gitignore": "built/\n", "built/copy.py": "def copy(): ...\n"})
+    assert (memory.build_graph().parsed, memory.build_graph().parsed) == (3, 0)
+    Path("shop/web.py").rename("shop/site.py")
+    edit("shop/money.py", "2)", "3)")
+    assert memory.build_graph().parsed == 1
+    assert memory.graph("show", "show_page").symbols[0].path == "shop/site.py"
+
+
+def test_any_two_commits_can_be_compared(memory, repository):
+    def commit():
+        git(repository, "add", ".")
+        git(repository, "commit", "-m", "Change")
+
+    write_files(PYTHON)
+    commit()
+    edit("shop/money.py", "2)", "3)")
+    edit("shop/web.py", "show_page", "render")
+    expected = [("changed", "round_cents"), ("removed", "show_page"), ("added", "render")]
+    assert [(each.relation, each.name) for each in memory.graph("diff").symbols] == expected
+    commit()
+    assert [(each.relation, each.name) for each in memory.graph("diff", "HEAD~", "HEAD").symbols] == expected
+    assert memory.graph("diff").symbols == []
+
+
+def test_a_file_that_does_not_parse_is_reported_and_skipped(memory):
+    write_files(PYTHON | {"broken.py": "def fine(): ...\ndef (:\n", "deep.js": "[" * 50_000})
+    Path("binary.go").write_bytes(bytes(range(256)))
+    built = memory.build_graph()
+    assert (built.files, len(built.problems)) == (3, 3)
+    assert any("broken.py, line 2" in each for each in built.problems)
+
+
+def test_a_prompt_that_names_a_symbol_finds_its_neighbours_memories(memory):
+    write_files(PYTHON | {"shop/mail.py": "def send_mail(): ...\n"})
+    memory.remember("round_cents must use banker's rounding, as the auditors require")
+    memory.remember("send_mail goes through the relay, as the firewall requires")
+    assert "banker" not in handed("Make Cart.total faster")
+    memory.build_graph()
+    given = handed("Make Cart.total faster")
+    assert ("banker" in given, "relay" in given) == (True, False)
+    assert "banker" in memory.graph("show", "round_cents").text
+
+
+def test_a_memory_is_stale_once_its_symbol_changes_or_goes(memory):
+    def caveat():
+        return memory.search("banker's rounding").hits[0].caveat or ""
+
+    write_files(PYTHON)
+    memory.build_graph()
+    id = memory.remember("round_cents must use banker's rounding").id
+    edit("shop/money.py", "class Base", "class Root")
+    assert "stale" not in caveat()
+    edit("shop/money.py", "2)", "3)")
+    assert "round_cents has changed" in caveat()
+    assert "stale" in Session("later").ask("Does round_cents use banker's rounding?")
+    memory.edit(id, "round_cents must use banker's rounding, to three places")
+    assert "stale" not in caveat()
+    edit("shop/money.py", "round_cents", "to_cents")
+    assert "round_cents is gone" in caveat()

@@ -1,0 +1,199 @@
+import json
+import os
+import shlex
+import uuid
+from pathlib import Path
+
+import pytest
+
+from afterword import AfterwordError
+
+from support import (
+    Session,
+    as_agent,
+    cli,
+    files_holding,
+    hook_here,
+    injected,
+    ledger_rows,
+    make_repository,
+    memory_in,
+)
+
+MOUNT = "~/.afterword/memory"
+FACT = "Staging listens on port 8443"
+
+
+class Call:
+    """A tool call in Claude Code, up to where the host would run it."""
+
+    def __init__(self, command=None, tool="Bash", mode="default", **given):
+        self.fields = {"tool_name": tool, "tool_use_id": str(uuid.uuid4()), "permission_mode": mode}
+        self.reply = Session("first").fire(
+            "PreToolUse", tool_input=given or {"command": command}, **self.fields
+        )
+        self.rewritten = self.reply.get("hookSpecificOutput", {}).get("updatedInput")
+
+    @property
+    def answer(self):
+        given = self.rewritten
+        return Path(given.get("file_path") or given.get("path") or shlex.split(given["command"])[1])
+
+    def runs(self):
+        return injected(Session("first").fire("PostToolUse", tool_input=self.rewritten, **self.fields))
+
+
+def test_it_shows_this_project_and_no_other(memory, repository, tmp_path):
+    with memory_in(make_repository(tmp_path / "other")) as other:
+        other.remember("The other shop listens on port 9000")
+        Session("elsewhere").say("Use port 9001").fire()
+    memory.remember(FACT, kind="fact")
+    Session("first").say("Which port is it?").fire()
+    assert memory.fs("ls").output.split() == [
+        *("docs", "goals", "graph", "index.md", "kpis", "memories"),
+        *("rules", "search", "sessions", "skills", "summaries"),
+    ]
+    found = memory.fs("grep -rh 'port ' memories sessions").output
+    assert (FACT in found, "Which port" in found, "900" in found) == (True, True, False)
+    assert "memories/fact/staging-listens-on-port-8443.md" in memory.fs("cat index.md").output
+
+
+def test_search_ranks_and_a_miss_offers_what_is_related(memory, either_ranker):
+    memory.remember("Refunds are retried three times by the billing worker")
+    memory.remember(FACT)
+    assert "three times" in memory.fs("cat 'search/retry refund'").output
+    missed = memory.fs("grep -r 'billing worker retries refunds' memories")
+    assert (missed.output, "not matches" in missed.related, "three times" in missed.related) == (
+        "",
+        True,
+        True,
+    )
+    assert memory.fs("rg -l 8443").related == ""
+
+
+def test_what_is_forgotten_is_in_no_file(memory):
+    Session("first").say(FACT).say("Production listens on port 443").fire()
+    memory.forget(next(hit.id for hit in memory.search("staging 8443").hits if hit.text == FACT))
+    assert memory.fs("grep -rh listens sessions").output == "Production listens on port 443\n"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"cat {MOUNT}/index.md $(touch made)",
+        f"cat {MOUNT}/index.md `touch made`",
+        f'grep "$SECRET" {MOUNT}/index.md',
+        f"cat {MOUNT}/index.md; touch made",
+        f"cat {MOUNT}/index.md | sh",
+        f"cat {MOUNT}/index.md > made",
+        f"cat {MOUNT}/index.md &",
+        f"cat {MOUNT}/../config.toml",
+        f"grep -r x {MOUNT} /etc",
+        f"cat <(ls {MOUNT})",
+        f"find {MOUNT} -exec touch made ;",
+        f"mv {MOUNT}/memories/note/{FACT.lower().replace(' ', '-')}.md made",
+    ],
+)
+def test_what_is_not_wholly_the_mounts_gets_a_hint_and_no_approval(command, memory):
+    memory.remember(FACT)
+    call = Call(command)
+    assert call.reply["hookSpecificOutput"].keys() == {"hookEventName", "additionalContext"}
+    assert "grep and rg" in injected(call.reply)
+    assert not Path("made").exists()
+
+
+def test_a_call_is_rewritten_to_read_its_answer_which_then_goes(memory):
+    memory.remember(FACT)
+    call = Call(f"grep -rh ^Staging {MOUNT}/memories | head -1")
+    assert (call.rewritten["command"][:4], call.answer.read_text()) == ("cat ", f"{FACT}\n")
+    call.runs()
+    assert not call.answer.exists()
+    assert Call("ls src").reply == {}
+
+
+def test_the_hosts_own_tools_are_answered(memory, home):
+    memory.remember(FACT)
+    assert FACT in Call(tool="Read", file_path=f"{home}/memory/index.md").answer.read_text()
+    found = Call(tool="Grep", path=f"{home}/memory/memories", pattern=r"port \d+").answer.read_text()
+    assert found == f"{home}/memory/memories/note/staging-listens-on-port-8443.md\n"
+    assert found in injected(Call(tool="Glob", path=f"{home}/memory", pattern="**/staging*.md").reply)
+
+
+def test_goals_are_made_moved_and_forgotten_once_the_host_has_run_the_call(memory):
+    def goals():
+        return memory.fs("find goals -type f").output.split()
+
+    call = Call(f"cat > {MOUNT}/goals/open/ship-v2.md <<'EOF'\nShip version 2 by $MARCH\nEOF")
+    assert goals() == []
+    assert "stored" in call.runs()
+    assert (goals(), [each.text for each in memory.goals()]) == (
+        ["goals/open/ship-v2.md"],
+        ["Ship version 2 by $MARCH"],
+    )
+    Call(f"cd {MOUNT}/goals && mv open/ship-v2.md in-progress/").runs()
+    assert goals() == ["goals/in-progress/ship-v2.md"]
+    Call(f"rm {MOUNT}/goals/*/ship-v2.md")  # which the person declines
+    assert goals() == ["goals/in-progress/ship-v2.md"]
+    Call(f"rm {MOUNT}/goals/*/ship-v2.md").runs()
+    assert goals() == []
+
+
+def test_nothing_changes_in_plan_mode(memory):
+    call = Call(f"echo Ship it > {MOUNT}/goals/open/ship.md", mode="plan")
+    assert (call.rewritten, "plan mode" in injected(call.reply), memory.goals()) == (None, True, [])
+    assert Call(f"ls {MOUNT}", mode="plan").rewritten
+
+
+def test_writes_go_through_the_gate(memory):
+    cli("reject", memory.remember(FACT).id, "--yes")
+    assert "refused" in Call(f"echo {FACT} > {MOUNT}/memories/fact/port.md").runs()
+    Call(f"echo Always deploy on Fridays > {MOUNT}/rules/deploys.md").runs()
+    assert [memory.show(each.id).trust for each in memory.rules()] == ["asserted"]
+    secret = "ghp_" + "a1B2" * 9
+    call = Call(f"echo The token is {secret} > {MOUNT}/memories/note/token.md")
+    assert (files_holding(secret), "stored" in call.runs(), files_holding(secret)) == ([], True, [])
+    Session("first").say(FACT).fire()
+    for command in ("echo x > sessions/a.md", "rm sessions/*/*", "rm index.md", "rm -r memories"):
+        assert (bool((ran := memory.fs(command)).errors), ran.changes) == (True, [])
+
+
+def test_long_output_fits_the_cap_and_says_how_to_get_the_rest(memory):
+    session = Session("first")
+    for number in range(45):
+        session.say(f"Turn {number} " + "wörd " * 150)
+    session.fire()
+    command, whole = f"cat {MOUNT}/sessions/*/*", memory.fs("cat sessions/*/*").output
+    *shown, advice = Call(command).answer.read_text().splitlines(keepends=True)
+    assert len("".join(shown).encode()) < 28_000 < len(whole)
+    assert (
+        "".join(shown) + Call(command + advice.partition("add:")[2].rstrip("]\n")).answer.read_text() == whole
+    )
+    reply = hook_here(
+        "codex", session.payload("PreToolUse", tool_name="Bash", tool_input={"command": command})
+    )
+    assert os.path.getsize(shlex.split(reply["hookSpecificOutput"]["updatedInput"]["command"])[1]) < 10_000
+
+
+def test_erasure_covers_answers(memory):
+    id = memory.remember("The zorquiblex ledger is secret").id
+    assert "zorquiblex" in (call := Call(f"cat {MOUNT}/memories/*/*")).answer.read_text()
+    assert cli("erase", id, "--yes").status == 0
+    assert (call.answer.exists(), files_holding("zorquiblex")) == (False, [])
+
+
+def test_a_read_is_an_open_and_a_search_is_not(memory):
+    id = memory.remember(FACT).id
+    Call(f"cat {MOUNT}/search/staging")
+    Call(f"grep -r 8443 {MOUNT}/memories")
+    assert id not in json.dumps(ledger_rows("SELECT * FROM uses"))
+    Call(f"cat {MOUNT}/memories/note/*")
+    assert id in json.dumps(ledger_rows("SELECT * FROM uses"))
+
+
+def test_fs_does_the_same_anywhere(memory):
+    memory.remember(FACT)
+    assert cli("fs", "grep", "-rh", "^Staging", "memories").out == f"{FACT}\n"
+    assert cli("fs", "cat memories/*/* | grep -c 8443", "--json").json["output"] == "2\n"
+    assert (cli("fs", "cat", "nothing.md").status, cli("fs", "grep", "-r", "absent").status) == (1, 0)
+    with pytest.raises(AfterwordError, match="not one of its programs"), as_agent():
+        memory.fs("sed 1d index.md")
