@@ -4,18 +4,55 @@ import json
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
-from rig.run_host import run
+from rig.run_host import DUMMY_KEY, PORT, run
 from support import BIN, ROOT
 
 HOSTS = ROOT / ".dev" / "hosts" / "node_modules" / ".bin"
+HERMES = ROOT / ".dev" / "hermes" / "bin"
 NODE = shutil.which("node")
 
 
 def host_environment():
-    path = [HOSTS, BIN, os.path.dirname(NODE), "/usr/bin", "/bin"]
+    path = [HOSTS, BIN, os.path.dirname(NODE), "/usr/bin", "/bin", HERMES]
     kept = {name: os.environ[name] for name in ("HOME", "HF_HUB_CACHE", "AFTERWORD_HOOK_SECONDS")}
     return kept | {"PATH": os.pathsep.join(map(str, path))}
+
+
+def point_at_mock(host):
+    """The settings that a person would have before `afterword setup`, with the scripted model as theirs."""
+    url, needs = f"http://127.0.0.1:{PORT}", {"dependencies": {"@opencode-ai/plugin": "*"}}
+    provider = {"baseUrl": url, "api": "anthropic-messages", "apiKey": DUMMY_KEY, "models": [{"id": "mock"}]}
+    settings = {
+        "gemini": {
+            ".gemini/settings.json": {
+                "security": {"auth": {"selectedType": "gemini-api-key"}},
+                "privacy": {"usageStatisticsEnabled": False},
+                "general": {"enableAutoUpdate": False},
+            },
+            ".gemini/trustedFolders.json": {os.getcwd(): "TRUST_FOLDER"},
+        },
+        "opencode": {
+            ".config/opencode/opencode.json": {
+                "model": "anthropic/claude-sonnet-4-5",
+                "provider": {"anthropic": {"options": {"baseURL": f"{url}/v1", "apiKey": DUMMY_KEY}}},
+            },
+            # With these, it sees nothing to fetch from npm.
+            ".config/opencode/package.json": needs,
+            ".config/opencode/package-lock.json": {"packages": {"": needs}},
+            ".config/opencode/node_modules/.keep": "",
+        },
+        "pi": {".pi/agent/models.json": {"providers": {"mock": provider}}},
+        "hermes": {
+            ".hermes/config.yaml": f"model:\n  provider: custom\n  default: mock\n  base_url: {url}/v1\n"
+            f"  api_key: {DUMMY_KEY}\n  context_length: 200000\nlsp:\n  enabled: false\n"
+            "security:\n  tirith_enabled: false\n  allow_lazy_installs: false\n"
+        },
+    }
+    for name, content in settings[host].items():
+        (path := Path.home() / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content if isinstance(content, str) else json.dumps(content))
 
 
 def approve_codex_hooks():
@@ -63,4 +100,6 @@ def converse(*arguments, **options):
 def tool_call(host, name, **arguments):
     if host == "claude":
         return {"tool": f"mcp__afterword__{name}", "input": arguments}
-    return {"tool": name, "namespace": "mcp__afterword", "input": arguments}
+    if host == "codex":
+        return {"tool": name, "namespace": "mcp__afterword", "input": arguments}
+    return {"tool": f"mcp_afterword_{name}" if host == "gemini" else f"afterword_{name}", "input": arguments}

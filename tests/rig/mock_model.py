@@ -1,4 +1,4 @@
-"""A scripted model on loopback: Anthropic Messages and OpenAI Responses.
+"""A scripted model on loopback: Anthropic Messages, OpenAI Responses and Chat Completions, and Gemini.
 
 A script is a list of turns, each a dict:
 
@@ -24,6 +24,8 @@ import threading
 import time
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+ROUTES = ("messages", "responses", "completions", "generateContent", "streamGenerateContent")
 
 
 def _id(prefix):
@@ -109,6 +111,36 @@ def responses_events(turn, body):
     ]
 
 
+def chat_completion(turn, body):
+    message = {"role": "assistant", "content": turn.get("text")}
+    if "tool" in turn:
+        function = {"name": turn["tool"], "arguments": json.dumps(turn.get("input", {}))}
+        message["tool_calls"] = [{"index": 0, "id": _id("call"), "type": "function", "function": function}]
+    kind, key = ("chat.completion.chunk", "delta") if body.get("stream") else ("chat.completion", "message")
+    tokens = turn.get("tokens", 100)
+    return {
+        "id": _id("chatcmpl"),
+        "object": kind,
+        "created": int(time.time()),
+        "model": body.get("model"),
+        "choices": [{"index": 0, key: message, "finish_reason": "tool_calls" if "tool" in turn else "stop"}],
+        "usage": {"prompt_tokens": tokens, "completion_tokens": 10, "total_tokens": tokens + 10},
+    }
+
+
+def gemini_content(turn):
+    if "tool" in turn:
+        part = {"functionCall": {"name": turn["tool"], "args": turn.get("input", {})}}
+    else:
+        part = {"text": turn["text"]}
+    tokens = turn.get("tokens", 100)
+    usage = {"promptTokenCount": tokens, "candidatesTokenCount": 10, "totalTokenCount": tokens + 10}
+    return {
+        "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
+        "usageMetadata": usage,
+    }
+
+
 def offers_tools(body):
     """Newer Codex models receive their tools as an input item, not under "tools"."""
     items = body.get("input")
@@ -137,6 +169,9 @@ class Handler(BaseHTTPRequestHandler):
             "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events),
         )
 
+    def send_data(self, *lines):
+        self.send(200, "text/event-stream", "".join(f"data: {line}\n\n" for line in lines))
+
     def do_GET(self):
         self.server.record(self.command, self.path, None, None)
         self.send(404, "text/plain", "")
@@ -145,8 +180,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
-        route = self.path.split("?")[0].rsplit("/", 1)[-1]
-        turn = self.server.next_turn(body) if route in ("messages", "responses") else None
+        route = self.path.split("?")[0].rsplit("/", 1)[-1].rsplit(":", 1)[-1]
+        turn = self.server.next_turn(body) if route in ROUTES else None
         self.server.record("POST", self.path, body, turn)
         if route == "count_tokens":
             self.send_json({"input_tokens": len(json.dumps(body)) // 4})
@@ -160,6 +195,14 @@ class Handler(BaseHTTPRequestHandler):
             self.send_json({"type": "error", "error": error}, turn["status"])
         elif route == "responses":
             self.send_events(responses_events(turn, body))
+        elif route == "streamGenerateContent":
+            self.send_data(json.dumps(gemini_content(turn)))
+        elif route == "generateContent":
+            self.send_json(gemini_content(turn))
+        elif route == "completions" and body.get("stream"):
+            self.send_data(json.dumps(chat_completion(turn, body)), "[DONE]")
+        elif route == "completions":
+            self.send_json(chat_completion(turn, body))
         elif body.get("stream"):
             self.send_events(anthropic_events(turn, body))
         else:

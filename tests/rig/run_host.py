@@ -1,4 +1,4 @@
-"""Run one scripted Claude Code or Codex conversation with no network (Linux).
+"""Run one scripted conversation in a real host, with no network (Linux).
 
     from rig.run_host import run
     result = run("claude", "hello", [{"text": "hi"}], home=..., cwd=..., path=...)
@@ -12,6 +12,7 @@ import contextlib
 import fcntl
 import json
 import os
+import re
 import signal
 import socket
 import struct
@@ -52,12 +53,42 @@ def codex_command(url, prompt, args, resume):
     return argv + (["resume", resume] if resume else []) + [prompt], {"MOCK_API_KEY": DUMMY_KEY}
 
 
+def gemini_command(url, prompt, args, resume):
+    argv = ["gemini", "-m", "gemini-2.5-pro", "--output-format", "stream-json", "-p", prompt]
+    env = {"GEMINI_API_KEY": DUMMY_KEY, "GOOGLE_GEMINI_BASE_URL": url}
+    return argv + (["--resume", resume] if resume else []) + args, env
+
+
+def opencode_command(url, prompt, args, resume):
+    unwanted = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
+    argv = ["opencode", "run", "--format", "json", *(["--session", resume] if resume else []), *args, prompt]
+    return argv, {f"OPENCODE_DISABLE_{name}": "1" for name in unwanted}
+
+
+def pi_command(url, prompt, args, resume):
+    argv = ["pi", "--provider", "mock", "--model", "mock", "--mode", "json", "-p", prompt]
+    return argv + (["--session", resume] if resume else []) + args, {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
+
+
+def hermes_command(url, prompt, args, resume):
+    return ["hermes", "chat", "-Q", "-q", prompt, *(["--resume", resume] if resume else []), *args], {}
+
+
 def afterword_command(url, prompt, args, resume):
     """Afterword itself, able to start either host. Codex needs a provider at PORT in its config."""
     return ["afterword", *args], claude_command(url, "", [], None)[1] | {"MOCK_API_KEY": DUMMY_KEY}
 
 
-COMMANDS = {"claude": claude_command, "codex": codex_command, "afterword": afterword_command}
+COMMANDS = {
+    "claude": claude_command,
+    "codex": codex_command,
+    "gemini": gemini_command,
+    "opencode": opencode_command,
+    "pi": pi_command,
+    "hermes": hermes_command,
+    "afterword": afterword_command,
+}
+"""Gemini CLI, OpenCode, pi and Hermes also need the settings of `rig.hosts.point_at_mock`."""
 
 
 def run(
@@ -101,6 +132,15 @@ def loopback_up():
         fcntl.ioctl(sock, siocsifflags, struct.pack("16sH22x", b"lo", iff_up))
 
 
+def session_id(events, stderr):
+    """Each host tells it in its own way: pi in a header, and Hermes on stderr."""
+    for event in (each for each in events if isinstance(each, dict)):
+        names = ("id",) if event.get("type") == "session" else ("session_id", "thread_id", "sessionID")
+        if found := next(filter(None, map(event.get, names)), None):
+            return found
+    return next(iter(re.findall(r"(?m)^session_id: (\S+)", stderr)), None)
+
+
 def _inside(spec):
     from mock_model import MockModel  # this file runs as a script here
 
@@ -137,12 +177,11 @@ def _inside(spec):
     for line in stdout.split("\n"):
         with contextlib.suppress(ValueError):
             events.append(json.loads(line))
-    ids = (e.get("session_id") or e.get("thread_id") for e in events if isinstance(e, dict))
     return {
         "returncode": process.returncode,
         "timed_out": timed_out,
         "seconds": round(time.monotonic() - started, 2),
-        "session_id": next(filter(None, ids), None),
+        "session_id": session_id(events, stderr),
         "events": events,
         "stdout": stdout,
         "stderr": stderr,

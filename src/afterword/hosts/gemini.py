@@ -8,20 +8,29 @@ from pathlib import Path
 from afterword.hosts import common, wiring
 from afterword.hosts.common import Answer
 from afterword.hosts.host import Env, Host
-from afterword.hosts.transcript import Context, Reader, Record, items, table, text_of
+from afterword.hosts.transcript import Context, Reader, Record, items, spoken, table, text_of
 from afterword.hosts.wiring import Hook, Install, Json, Rewrite
+from afterword.model.errors import BadInput
 from afterword.model.records import Event
 from afterword.model.settings import user_home
+from afterword.vault import reading
 
 NAME = "gemini"
 _MS = 5000
 # PreCompress is left out, as it fires before every request.
 _HOOKS = (
-    *(Hook(event, timeout=_MS) for event in ("SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd")),
+    *(Hook(event, timeout=_MS) for event in ("SessionStart", "AfterAgent", "SessionEnd")),
+    *[Hook("BeforeAgent", timeout=_MS)] * 2,
     Hook("BeforeTool", "run_shell_command", timeout=_MS),
     Hook("AfterTool", "run_shell_command|replace|write_file", timeout=_MS),
 )
-_EVENTS = {"BeforeAgent": "UserPromptSubmit", "AfterAgent": "Stop", "PreCompress": ""}
+_OPENING = "AFTERWORD_OPENING"
+"""Set for the first of the two BeforeAgent hooks, which starts the session.
+
+SessionStart only wakes the daemon. Its text would be put before the first prompt, and on resuming,
+Gemini CLI deletes any message that opens with a hook's text.
+"""
+_EVENTS = {"AfterAgent": "Stop", "SessionStart": "", "PreCompress": ""}
 _FRAME = re.compile(
     r"^(?:</?untrusted_context>|Process Group PGID: \d+)$\n?|^Output: |<hook_context>.*", re.M | re.S
 )
@@ -75,11 +84,23 @@ class GeminiReader(Reader):
                 )
 
 
+def _has_begun(transcript: str) -> bool:
+    with suppress(OSError, ValueError, BadInput):
+        return any(table(line.value).get("type") == "gemini" for line in reading.json_lines(transcript))
+    return False
+
+
 def _translate(payload: Record, env: Env) -> Record:
     event, call = (
         text_of(payload.get("hook_event_name")),
         (payload.get("tool_name"), payload.get("tool_input")),
     )
+    if event == "BeforeAgent" and _OPENING in env:
+        start = "" if _has_begun(text_of(payload.get("transcript_path"))) else "SessionStart"
+        return payload | {"hook_event_name": start, "source": "resume"}
+    if event == "BeforeAgent":  # the prompt now ends with what the first hook said
+        prompt = spoken(text_of(payload.get("prompt")))
+        return payload | {"hook_event_name": "UserPromptSubmit", "prompt": prompt}
     if event == "BeforeTool":
         return payload | common.before_tool(*call)
     if event == "AfterTool":
@@ -104,9 +125,18 @@ def _folder(env: Env) -> Path:
     return Path(env.get("GEMINI_CLI_HOME") or user_home(env), ".gemini")
 
 
+def _mark_opening(groups: list[Json]) -> None:
+    """Without a name it would be dropped as a repeat. The second hook must know what the first has said."""
+    group = next(each for each in items(groups) if any(map(wiring.our_command, items(each.get("hooks")))))
+    group["sequential"] = True
+    group["hooks"][0] |= {"name": "afterword-start", "env": {_OPENING: "1"}}
+
+
 def _wire(env: Env, install: Install | None) -> list[Rewrite]:
     def settings(values: Json) -> None:
         wiring.set_hooks(values, _HOOKS, install.command(NAME) if install else None)
+        if install:
+            _mark_opening(values["hooks"]["BeforeAgent"])
         server = install.server(NAME) | ({"trust": True} if install.allow_tools else {}) if install else None
         wiring.set_server(values, "mcpServers", server)
 

@@ -55,6 +55,8 @@ class HermesReader(Reader):
             context.session or text_of(record.get("session_id")),
             context.cwd or text_of(record.get("cwd")),
         )
+        if record.get("source") == "subagent":
+            context.agent = context.session
         for message in items(record.get("messages")):
             yield from self.read(message)
         text = text_of(record.get("content"))
@@ -75,11 +77,21 @@ class HermesReader(Reader):
 
 
 def _records(file: Path, session: str, offset: int) -> Iterator[Line]:
-    query = (
-        "SELECT m.*, s.cwd FROM messages m JOIN sessions s ON s.id = session_id WHERE s.id = ? AND m.id >= "
-        "? ORDER BY m.id"
+    """A compaction writes the messages that it keeps again, with new times. Those copies are left out."""
+    rows = sources.rows(
+        file,
+        """SELECT m.*, s.source, coalesce(s.cwd, parent.cwd) AS cwd
+           FROM messages m JOIN sessions s ON s.id = m.session_id
+           LEFT JOIN sessions parent ON parent.id = s.parent_session_id WHERE s.id = ? ORDER BY m.id""",
+        [session],
     )
-    return (Line(1, row["id"], offset, dict(row)) for row in sources.rows(file, query, [session, offset]))
+    compacted: set[int] = set()
+    for row in map(dict, rows):
+        key = hash((row["role"], row["content"], row["tool_calls"], row["tool_call_id"]))
+        if key not in compacted and row["id"] >= offset:
+            yield Line(1, row["id"], offset, row)
+        if row.get("compacted"):
+            compacted.add(key)
 
 
 def _translate(payload: Record, env: Env) -> Record:

@@ -7,7 +7,7 @@ from pathlib import Path
 from afterword.hosts import common, plugins, sources, wiring
 from afterword.hosts.host import Database, Env, Host
 from afterword.hosts.transcript import Reader, Record, items, loaded, table, text_of
-from afterword.hosts.wiring import Install, Rewrite
+from afterword.hosts.wiring import Install, Json, Rewrite
 from afterword.model.records import Event
 from afterword.model.settings import user_home
 from afterword.vault.reading import Line
@@ -20,6 +20,9 @@ _EVENTS = {
     "session.idle": "Stop",
     "session.compacted": "PreCompact",
 }
+_OUTSIDE = "external_directory"
+_ANSWERS = "/state/afterword/*"
+"""Within our home. A call that the mount answers is rewritten to read a file there."""
 
 
 def _typed(parts: object) -> str:
@@ -132,16 +135,37 @@ def _plugin(env: Env) -> Path:
     return _folder(env) / "plugins" / "afterword.js"
 
 
+def _allow_answers(values: Json, home: str) -> None:
+    """It asks before any read outside the project. One word in place of the rules is the person's choice."""
+    permissions = values.get("permission") or {}
+    if isinstance(permissions, dict) and isinstance(permissions.get(_OUTSIDE) or {}, dict):
+        rules = wiring.member(wiring.member(values, "permission", dict), _OUTSIDE, dict)
+        rules.setdefault(Path(home).as_posix() + _ANSWERS, "allow")
+
+
+def _disallow_answers(values: Json) -> None:
+    rules = table(table(values.get("permission")).get(_OUTSIDE))
+    if ours := [rule for rule in rules if rule.endswith(_ANSWERS)]:
+        for rule in ours:
+            del rules[rule]
+        wiring.drop_if_empty(values["permission"], _OUTSIDE)
+        wiring.drop_if_empty(values, "permission")
+
+
 def _wire(env: Env, install: Install | None) -> list[Rewrite]:
-    server = None
-    if install:
+    def settings(values: Json) -> None:
+        if not install:
+            wiring.set_server(values, "mcp", None)
+            _disallow_answers(values)
+            return
         command = [install.program, "mcp", "--host", NAME]
-        server = {"type": "local", "command": command, "environment": install.env}
+        wiring.set_server(values, "mcp", {"type": "local", "command": command, "environment": install.env})
+        if install.allow_tools:
+            _allow_answers(values, install.home)
+
     return [
         plugins.forwarder(_plugin(env), NAME, install),
-        wiring.rewrite_json(
-            _folder(env) / "opencode.json", lambda values: wiring.set_server(values, "mcp", server)
-        ),
+        wiring.rewrite_json(_folder(env) / "opencode.json", settings),
     ]
 
 

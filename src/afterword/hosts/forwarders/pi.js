@@ -1,5 +1,6 @@
 export default function (pi) {
   let start = {}
+  let compacted = false
   const send = async (hook_event_name, event, ctx) => {
     const session = ctx.sessionManager
     const context = { cwd: ctx.cwd, sessionId: session.getSessionId(), sessionFile: session.getSessionFile() }
@@ -8,8 +9,11 @@ export default function (pi) {
     return reply
   }
   pi.on("session_start", async (event, ctx) => void (start = await send("session_start", event, ctx)))
-  pi.on("session_compact", async (event, ctx) => void (start = await send("session_compact", {}, ctx)))
+  // Told only with the next prompt, as a reply that waited here would be lost if pi exits first.
+  pi.on("session_compact", () => void (compacted = true))
   pi.on("before_agent_start", async ({ prompt }, ctx) => {
+    if (compacted) start = await send("session_compact", {}, ctx)
+    compacted = false
     const content = [start.context, (await send("before_agent_start", { prompt }, ctx)).context].filter(Boolean).join("\n")
     start = {}
     if (content) return { message: { customType: "afterword", content, display: false } }

@@ -1,0 +1,119 @@
+"""The real Gemini CLI, OpenCode, pi and Hermes, with no network, against a scripted model.
+
+These hosts take seconds to start, so each conversation shows several things.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from rig.hosts import point_at_mock, session_in, tool_call
+from support import Session, cli, handed, memory_in, stop_daemon, stored_events
+
+pytestmark = pytest.mark.real
+HEARD = "Our staging database listens on port 6543, behind pgbouncer."
+QUESTION = "Which port does the staging database listen on?"
+ANSWER = "I would have to look that up."
+FACT = 'Invoices are rendered by the "quokka" service.'
+TOOLS = {
+    "gemini": ("run_shell_command", "write_file", "file_path"),
+    "opencode": ("bash", "write", "filePath"),
+    "pi": ("bash", "write", "path"),
+    "hermes": ("terminal", "write_file", "path"),
+}
+
+
+@pytest.fixture(params=TOOLS)
+def host(request, vectors, daemon, repository):
+    point_at_mock(request.param)
+    assert cli("setup", request.param, "--allow-tools", "--yes").status == 0
+    return request.param
+
+
+def shell(host, command):
+    return {"tool": TOOLS[host][0], "input": {"command": command, "description": "Look"}}
+
+
+def write(host, name, text):
+    _, tool, path = TOOLS[host]
+    return {"tool": tool, "input": {path: str(Path(name).absolute()), "content": text}}
+
+
+def talk(host, prompt, turns, **options):
+    """The session's id, and what the model was sent before each of its turns."""
+    # With no person to ask, Gemini CLI offers a shell only if every call is approved.
+    result = session_in(host, prompt, turns, args=["--yolo"] if host == "gemini" else [], **options)
+    bodies = (each["body"] for each in result["requests"] if each["body"].get("tools"))
+    return result["session_id"], [json.dumps(body) for body in bodies]
+
+
+def captured(host):
+    return [(each["speaker"], each["text"]) for each in stored_events() if each["host"] == host]
+
+
+def test_a_host_hears_from_another_and_is_heard_once_whether_live_or_imported(host, monkeypatch):
+    Session("earlier").say(HEARD).fire()
+    cli("remember", "Never deploy on a Friday", "--pin")
+    id, sent = talk(host, QUESTION, [shell(host, "ls alpha.txt"), {"text": ANSWER}])
+    assert (HEARD in sent[0], "Never deploy on a Friday" in sent[0]) == (True, True)
+    said = [("user", QUESTION), ("assistant", "ls alpha.txt"), ("assistant", ANSWER)]
+    assert captured(host) == said
+    assert ["No such file" in each["error"] for each in stored_events() if each.get("failed")] == [True]
+
+    _, (resumed,) = talk(host, FACT, [{"text": "I will bear that in mind."}], resume=id)
+    said += [("user", FACT), ("assistant", "I will bear that in mind.")]
+    assert [resumed.count(text) for text in (QUESTION, ANSWER, "Never deploy on a Friday")] == [1, 1, 1]
+    assert captured(host) == said
+    with memory_in(".") as memory:
+        hits = memory.search("what renders the invoices", kind="turn").hits
+    assert [(hit.host, hit.session) for hit in hits if hit.text == FACT] == [(host, id)]
+    assert FACT in handed("Which service renders the invoices?")
+
+    assert cli("import", "transcripts").status == 0
+    assert captured(host) == said
+    stop_daemon()
+    monkeypatch.setenv("AFTERWORD_HOME", str(Path.home() / "fresh"))
+    assert cli("import", "transcripts").status == 0
+    assert captured(host) == said
+    with memory_in(".") as memory:
+        assert FACT in [hit.text for hit in memory.search("quokka").hits]
+
+
+def test_a_host_has_the_tools_the_mount_skills_and_memories_of_files_and_errors(host):
+    cli("remember", "The wombat queue is drained nightly")
+    cli("remember", "Refunds go through the numbat gateway")
+    cli("remember", "Auditors read this module, so keep the zebra comments", "--path", "tax.py")
+    Path("build.sh").write_text("cat quokka.conf\n")
+    earlier = (
+        Session("earlier").say("Build it").run("sh build.sh", "cat: quokka.conf: No such file or directory")
+    )
+    earlier.run("cp build.sh quokka.conf").run("sh build.sh").fire("SessionEnd")
+    (skill := Path.home() / "SKILL.md").write_text(
+        "---\nname: cut-release\ndescription: Ship\n---\nRun make.\n"
+    )
+    # Hermes looks for skills in its own folder only.
+    assert cli("skill", "add", skill, "--yes", *(["--global"] if host == "hermes" else [])).status == 0
+    assert cli("skill", "approve", "cut-release", "--yes").status == 0
+    steps = {
+        "drained nightly": tool_call(host, "search", query="wombat"),
+        "numbat gateway": shell(host, "grep -r Refunds ~/.afterword/memory/memories"),
+        "Afterword: stored": shell(
+            host, "echo Halve the build time > ~/.afterword/memory/goals/open/speed.md"
+        ),
+        "zebra comments": write(host, "tax.py", "RATE = 2\n"),
+        "Ran `cp build.sh quokka.conf`": shell(host, "sh build.sh"),
+    }
+    saving = tool_call(host, "remember", text="Releases are cut on Tuesdays")
+    _, sent = talk(host, "ok", [*list(steps.values())[::-1], saving, {"text": "Done."}])
+    first_seen = [next((n for n, body in enumerate(sent) if text in body), None) for text in steps]
+    assert first_seen == [5, 4, 3, 2, 1]
+    assert ("cut-release" in sent[0], saving["tool"] in sent[0]) == (True, True)
+    with memory_in(".") as memory:
+        (saved,) = memory.search("releases on Tuesdays", kind="note", k=1).hits
+        (goal,) = memory.search("build time", kind="goal").hits
+    assert (saved.text, saved.author, goal.text) == (
+        "Releases are cut on Tuesdays",
+        host,
+        "Halve the build time",
+    )
