@@ -8,11 +8,15 @@ from support import Session, cli, git, handed, write_files
 
 pytestmark = pytest.mark.usefixtures("repository")
 PYTHON = {
-    "shop/money.py": '"""Amounts."""\n\n\ndef round_cents(x):\n    return round(x, 2)\n\n\nclass Base:\n    pass\n',
-    "shop/cart.py": "from .money import Base, round_cents\n\n\nclass Cart(Base):\n    def total(self):\n        return round_cents(1)\n",
+    "shop/money.py": '"""Amounts."""\n\n\ndef round_cents(x):\n    return round(x, 2)\n'
+    "\n\nclass Base:\n    pass\n",
+    "shop/cart.py": "from .money import Base, round_cents\n\n\nclass Cart(Base):\n"
+    "    def total(self):\n        return round_cents(1)\n",
     "shop/web.py": "from shop import cart\n\n\ndef show_page():\n    return cart.Cart.total(None)\n",
 }
-SCRIPT = "import {{ Base, roundCents }} from './money'\nexport class Cart extends Base {{ total(){} {{ return roundCents(1) }} }}\n"
+SCRIPT = """import {{ Base, roundCents }} from './money'
+export class Cart extends Base {{ total(){} {{ return roundCents(1) }} }}
+"""
 LANGUAGES = {
     "python": (PYTHON, "round_cents", "Cart.total"),
     "javascript": (
@@ -33,8 +37,10 @@ LANGUAGES = {
     ),
     "go": (
         {
-            "money/money.go": "package money\n\ntype Base struct{}\n\nfunc RoundCents(x int) int { return x }\n",
-            "cart/cart.go": 'package cart\n\nimport "example.com/shop/money"\n\ntype Cart struct{ money.Base }\n\n'
+            "money/money.go": "package money\n\ntype Base struct{}\n\n"
+            "func RoundCents(x int) int { return x }\n",
+            "cart/cart.go": 'package cart\n\nimport "example.com/shop/money"\n\n'
+            "type Cart struct{ money.Base }\n\n"
             "func (c *Cart) Total() int { return money.RoundCents(1) }\n",
         },
         "RoundCents",

@@ -126,7 +126,8 @@ def openclaw(*calls):
         const { default: plugin } = await import(process.argv[1]), handlers = {}, results = []
         plugin.register({ on: (name, handler) => (handlers[name] = handler) })
         const context = { sessionId: "o1", workspaceDir: process.cwd() }
-        for (const [name, event] of JSON.parse(process.argv[2])) results.push(await handlers[name](event, context))
+        for (const [name, event] of JSON.parse(process.argv[2]))
+            results.push(await handlers[name](event, context))
         console.log(JSON.stringify(results))
     """
     plugin = Path.home() / ".openclaw/extensions/afterword/index.js"

@@ -88,7 +88,8 @@ def test_grep_prints_what_gnu_grep_prints(seed, tmp_path):
             chance.sample([*texts], chance.randint(1, 3)),
         )
         command = shlex.join(["grep", f"-{syntax}", *flags, "-e", pattern, *files])
-        assert ours(command, texts) == (expected := really(command, tmp_path)), command
+        expected = really(command, tmp_path)
+        assert ours(command, texts) == expected, command
         found += expected[1] == 0
     assert 50 < found < 190
 
