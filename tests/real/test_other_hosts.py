@@ -104,10 +104,13 @@ def test_a_host_has_the_tools_the_mount_skills_and_memories_of_files_and_errors(
         "zebra comments": write(host, "tax.py", "RATE = 2\n"),
         "Ran `cp build.sh quokka.conf`": shell(host, "sh build.sh"),
     }
+    if host != "gemini":  # whose reading tool refuses any path outside the project
+        tool, index = "read_file" if host == "hermes" else "read", Path.home() / ".afterword/memory/index.md"
+        steps = {"This folder is virtual": {"tool": tool, "input": {TOOLS[host][2]: str(index)}}} | steps
     saving = tool_call(host, "remember", text="Releases are cut on Tuesdays")
     _, sent = talk(host, "ok", [*list(steps.values())[::-1], saving, {"text": "Done."}])
     first_seen = [next((n for n, body in enumerate(sent) if text in body), None) for text in steps]
-    assert first_seen == [5, 4, 3, 2, 1]
+    assert first_seen == list(range(len(steps), 0, -1))
     assert ("cut-release" in sent[0], saving["tool"] in sent[0]) == (True, True)
     with memory_in(".") as memory:
         (saved,) = memory.search("releases on Tuesdays", kind="note", k=1).hits
@@ -117,3 +120,12 @@ def test_a_host_has_the_tools_the_mount_skills_and_memories_of_files_and_errors(
         host,
         "Halve the build time",
     )
+
+
+@pytest.mark.parametrize("host", ["pi"], indirect=True)
+def test_the_task_and_what_is_pinned_return_after_a_compaction_at_exit(host):
+    cli("remember", "Never deploy on a Friday", "--pin")
+    turns = [*[shell(host, "seq -f %020g 2000")] * 3, {"text": "All counted.", "tokens": 195_000}]
+    id, _ = talk(host, "Count the animals.", turns)
+    _, (resumed,) = talk(host, "Now feed them.", [{"text": "They are fed."}], resume=id)
+    assert (resumed.count("Task: Count the animals."), resumed.count("Never deploy on a Friday")) == (1, 1)

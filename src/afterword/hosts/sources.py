@@ -1,11 +1,18 @@
-"""A transcript is a file of JSON Lines or, named `FILE#SESSION`, one session of a database."""
+"""A transcript is a file of JSON Lines or, named `FILE#SESSION`, one session of a database.
 
+A host with a database exports each session as one record: `FILE.json`, or the line `FILE.jsonl#OFFSET`.
+"""
+
+import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from afterword.hosts.transcript import loaded
+from afterword.model import limits
 from afterword.model.errors import BadInput, Busy
 from afterword.vault import files, reading
 from afterword.vault.reading import Line
@@ -14,6 +21,8 @@ if TYPE_CHECKING:
     from afterword.hosts.host import Host
 
 DATABASE = ".db"
+DOCUMENT = ".json"
+_PART = re.compile(r"(.*?\.db)#(.*)|(.*\.jsonl)#(\d+)", re.S)
 
 
 def in_database(file: Path, session: str) -> str:
@@ -21,8 +30,8 @@ def in_database(file: Path, session: str) -> str:
 
 
 def _parts(path: Path | str) -> tuple[str, str]:
-    file, mark, session = str(path).partition(f"{DATABASE}#")
-    return file + mark[:-1], session
+    found = _PART.fullmatch(str(path))
+    return (found[1] or found[3], found[2] or found[4] or "") if found else (str(path), "")
 
 
 def stamp(path: Path | str) -> str:
@@ -46,8 +55,16 @@ def changed_at(path: Path | str) -> float:
 
 def lines(host: "Host", path: Path | str, offset: int = 0, number: int = 0) -> Iterator[Line]:
     file, session = _parts(path)
-    if session and host.database:
+    if session and host.database and file.endswith(DATABASE):
         return host.database.records(Path(file), session, offset)
+    if session and not file.endswith(DATABASE):
+        return islice(reading.json_lines(file, int(session)), 1)
+    return records(path, offset, number)
+
+
+def records(path: Path | str, offset: int = 0, number: int = 0) -> Iterator[Line]:
+    if str(path).endswith(DOCUMENT) and (whole := loaded(reading.read_text(path, limits.LINE_BYTES))):
+        return iter([Line(1, 0, 0, whole)])
     return reading.json_lines(path, offset, number)
 
 

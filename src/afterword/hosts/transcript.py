@@ -34,6 +34,7 @@ _NOT_TYPED = (
 _IDE_REQUEST = "## My request for Codex:"
 _COMMAND = re.compile(r"<command-(name|args)>([^<]*+(?:<(?!/?command-)[^<]*+)*+)</command-\1>")
 _OUR_COMMAND = re.compile(r"(?:^|[;&|(] {0,5})(?:[^\s;&|(]{0,200}/)?afterword [a-z]|afterword/memory")
+_MOUNT = ".afterword/memory/"
 _ARGUMENTS = ("command", "cmd", "pattern", "query", "url", "skill", "description", "goal")
 _PATHS = ("file_path", "notebook_path", "path")
 _PATCH = "*** Begin Patch"
@@ -187,7 +188,8 @@ class Reader:
             return
         record, name, arguments, changed = call
         summary = next(filter(None, (_command(arguments.get(key)) for key in _ARGUMENTS)), "")
-        if is_our_tool(name) or _OUR_COMMAND.search(summary):
+        reads_mount = any(_MOUNT in path for path in files_named(arguments))
+        if is_our_tool(name) or _OUR_COMMAND.search(summary) or reads_mount:
             self.injected(output)
             return
         files = (*files_named(arguments), *changed)[:20]

@@ -51,11 +51,15 @@ def _transcripts(path: Path, host: Host | None) -> list[tuple[Host, Path]]:
                     ids = [id for (id,) in sources.rows(path, each.database.sessions)]
                     return [(each, Path(sources.in_database(path, id))) for id in ids]
     else:
-        lines = list(islice(reading.json_lines(path), _HEAD_LINES))
+        lines = list(islice(sources.records(path), _HEAD_LINES))
         records = (line.value for line in lines if isinstance(line.value, dict))
         # Codex's oldest records are the least distinct, so it is asked last.
         hosts = sorted(every_host(), key=lambda each: (each is not host, each.name == "codex"))
         found = next((each for record in records for each in hosts if each.reader.recognises(record)), None)
+        if found and found.database and path.suffix == ".jsonl":  # each session has its own project
+            if len(lines) > 1 and not lines[1].start:
+                raise BadInput("an export of several sessions must be UTF-8, with LF or CRLF. Convert it.")
+            return [(found, Path(f"{path}#{line.start}")) for line in reading.json_lines(path)]
         if found or not lines:
             return [(found, path)] if found else []
     raise BadInput("this is not a transcript of any host. For other records, use `import events`.")

@@ -1,11 +1,18 @@
 export default function (pi) {
   let start = {}
   let compacted = false
+  let context, ui
   const send = async (hook_event_name, event, ctx) => {
-    const session = ctx.sessionManager
-    const context = { cwd: ctx.cwd, sessionId: session.getSessionId(), sessionFile: session.getSessionFile() }
+    try {
+      const session = ctx.sessionManager
+      context = { cwd: ctx.cwd, sessionId: session.getSessionId(), sessionFile: session.getSessionFile() }
+      ui = ctx.hasUI ? ctx.ui : undefined
+    } catch {
+      // Under -p, a turn's last events can come after the shutdown, when any use of ctx throws.
+      ui = undefined
+    }
     const reply = await forward({ hook_event_name, event, context })
-    if (reply.systemMessage && ctx.hasUI) ctx.ui.notify(reply.systemMessage, "info")
+    if (reply.systemMessage) ui?.notify(reply.systemMessage, "info")
     return reply
   }
   pi.on("session_start", async (event, ctx) => void (start = await send("session_start", event, ctx)))
