@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from afterword.api import capturing, memories, residue
+from afterword.api import capturing, memories, residue, teaming
 from afterword.api.workspace import Workspace
 from afterword.gate import contests, erasure, tombstones
 from afterword.gate.erasure import Plan, Target
@@ -127,6 +127,8 @@ def _unreached(
     for host in every_host():
         if host.name in hosts or any(host.history(home.env)):
             yield f"{host.title}'s own transcripts"
+    if found_team := teaming.find(workspace):
+        yield f"the hub at {found_team.team.url} and teammates' replicas, until each of them has synced"
     yield "the files that it was imported from, and any other host's own transcripts"
     where = inspect(home.vault.root).git
     yield (

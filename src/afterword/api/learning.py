@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from sqlite3 import Connection
 
@@ -25,6 +26,7 @@ from afterword.model.errors import AfterwordError, Busy, describe
 from afterword.model.learning import Learned
 from afterword.model.records import Caller
 from afterword.model.settings import Mode
+from afterword.team import outcomes
 from afterword.vault import files, sessions
 from afterword.vault.projects import Project
 
@@ -68,6 +70,7 @@ def _correct(work: _Work) -> Learned:
     home, found = work.home, Learned()
     events = material.events_of(work.gate, work.gate.scope.file(work.subject))
     running = {sessions.name_of(each.host, each.mark.context.session) for each in home.following.unclosed()}
+    report = partial(outcomes.note, home.settings.state, work.gate.scope.id)
     try:
         for family in families(work.gate).values():
             version, copies = family.current, installing.load(home.settings.state).of(family).values()
@@ -75,7 +78,9 @@ def _correct(work: _Work) -> Learned:
                 (each.since for each in copies if version and each.id == version.note.id), default=None
             ):
                 ended = work.subject not in running
-                found.add(correcting.correct(family, since, events, work.model, work.marks, ended=ended))
+                found.add(
+                    correcting.correct(family, since, events, work.model, work.marks, report, ended=ended)
+                )
     finally:
         skills.refresh(home, work.gate)
     return found

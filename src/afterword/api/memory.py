@@ -11,6 +11,7 @@ from afterword.api.front.learning import Learning
 from afterword.api.front.measuring import Measuring
 from afterword.api.front.remembering import Remembering
 from afterword.api.front.ruling import Ruling
+from afterword.api.front.teaming import Teaming
 from afterword.api.home import Home
 from afterword.api.workspace import Workspace
 from afterword.model.errors import AfterwordError, describe
@@ -28,7 +29,7 @@ def open_workspace(
     return Workspace(Home(settings, env), Caller.of(channel, env, terminal=terminal), os.getcwd(), named)
 
 
-class Memory(Remembering, Continuing, Ruling, Layering, Keeping, Measuring, Learning, Coding):
+class Memory(Remembering, Continuing, Ruling, Layering, Keeping, Measuring, Learning, Coding, Teaming):
     """One project's memory, with the global memories. Threads may share it.
 
     With no `project`, it is that of the current folder. Any failure is an `AfterwordError`.

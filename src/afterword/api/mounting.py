@@ -1,18 +1,20 @@
 """Running a command in the mount, and making the changes that it asks for."""
 
 import re
+import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from afterword.api import capturing, memories, recording
+from afterword.api import capturing, memories, recording, teaming
 from afterword.api.workspace import Workspace
 from afterword.gate.memories import Draft, current
 from afterword.index.standing import Filed
 from afterword.model.errors import AfterwordError
 from afterword.model.settings import default_home, user_home
+from afterword.model.text import one_line
 from afterword.mount import contents, running, shell
 from afterword.mount.tree import Change, Folder, Node, Run
 from afterword.recall import pack
@@ -67,6 +69,22 @@ def _search(
     return f"{pack.render(found.recall_id, found.hits)}\n".lstrip() + ending
 
 
+def _search_team(workspace: Workspace, limits: Limits, words: str) -> str:
+    from afterword.api import syncing
+
+    seconds = max(limits.until - time.monotonic(), 0.1)
+    found = syncing.search(workspace, _words(words), _HITS, seconds, vectors=limits.vectors)
+    return "".join(
+        pack.inert(f"[{each.id}] {one_line(each.speaker, 60)}, in a session of {each.author}\n")
+        + pack.quoted(each.text)
+        for each in found
+    )
+
+
+def _words(name: str) -> str:
+    return re.sub(r"[+/]|\.md$", " ", name)
+
+
 def _root(workspace: Workspace, limits: Limits, held: ExitStack) -> Folder:
     capturing.drain(workspace.home, limits.wait, limits.until)
     gate = workspace.gates(limits.wait)[0]
@@ -86,9 +104,9 @@ def _root(workspace: Workspace, limits: Limits, held: ExitStack) -> Folder:
 
     holding = [each for each in board.filed if each.card.kind == "checkpoint" or board.whole(each)]
     others = {name: Folder(partial(of_code, name), is_walked=False) for name in ("docs", "graph")}
-    others["search"] = Folder(
-        anything=lambda words: _search(workspace, limits, re.sub(r"[+/]|\.md$", " ", words))
-    )
+    others["search"] = Folder(anything=lambda words: _search(workspace, limits, _words(words)))
+    if teaming.find(workspace):
+        others["team"] = Folder(anything=partial(_search_team, workspace, limits))
     return contents.root(gate.scope, gate.standing(), holding, text_of, others)
 
 

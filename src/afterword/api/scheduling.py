@@ -88,11 +88,18 @@ def _graph(workspace: Workspace, project: str) -> int:
     return 0
 
 
+def _team(workspace: Workspace, project: str) -> int:
+    from afterword.api import syncing
+
+    return syncing.sync_unasked(_in_project(workspace, project))
+
+
 _JOBS: dict[str, Callable[[Workspace, str], int]] = {
     "import": _import,
     "dream": _dream,
     "review": _review,
     "graph": _graph,
+    "team": _team,
 }
 
 
@@ -103,5 +110,5 @@ def run(home: Home, switch: str, subject: str, cwd: str) -> None:
         outcome = f"n={_JOBS[switch](Workspace(home, UNASKED, cwd), subject)}"
     except Exception as error:  # nobody is watching, so every fault goes to the log
         outcome = log.FAILED + describe(error)
-    if outcome != "n=0" or switch not in ("review", "graph"):
+    if outcome != "n=0" or switch not in ("review", "graph", "team"):
         log.record(home.vault, switch, outcome, *(("", subject) if switch == "import" else (subject,)))

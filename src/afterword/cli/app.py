@@ -73,6 +73,10 @@ _COMMANDS: dict[str, dict[str, str]] = {
         "graph": "coding:graph",
         "docs": "coding:docs",
     },
+    "Share": {
+        "team": "team:team",
+        "hub": "hub:hub",
+    },
     "Measure": {
         "usage": "measuring:usage",
         "observations": "measuring:observations",

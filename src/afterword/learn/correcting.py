@@ -1,7 +1,7 @@
 """Judging each use of a skill by what followed it, and trying out edits where it failed."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -99,9 +99,19 @@ def _lines(window: Sequence[Event], room: int) -> list[str]:
 
 
 def correct(
-    family: Family, since: datetime, events: Sequence[Event], model: Model, marks: Marks, *, ended: bool
+    family: Family,
+    since: datetime,
+    events: Sequence[Event],
+    model: Model,
+    marks: Marks,
+    report: Callable[[str, str, bool], None],
+    *,
+    ended: bool,
 ) -> Learned:
-    """`since` is when the version in use was installed. A success counts only once its window has closed."""
+    """`since` is when the version in use was installed. A success counts only once its window has closed.
+
+    `report` is told each use that is settled, the version that was used, and whether it went well.
+    """
     found = Learned()
     for use, window, reactions in _windows(events, family.name):
         family = skills.families(family.gate)[family.name]
@@ -116,6 +126,7 @@ def correct(
             _JUDGE, {"skill": family.file(version)[: model.room // 2], "turns": turns}, sources
         )
         if answer and answer.verdict == "failure":
+            report(use.id, version.note.id, False)
             _failed(
                 family, version, model, {"what_went_wrong": answer.reason, "turns": turns}, sources, found
             )
@@ -123,7 +134,9 @@ def correct(
             break  # any later use was of the version that has just been changed
         if ended or reactions == WINDOW:
             marks[mark] = _SETTLED
-            if answer and answer.verdict == "success" and version.status == ON_TRIAL:
+            if is_success := bool(answer and answer.verdict == "success"):
+                report(use.id, version.note.id, True)
+            if is_success and version.status == ON_TRIAL:
                 count = int(done if (done := version.field("successes")).isdecimal() else 0) + 1
                 fields = {"successes": str(count), "trial": APPLIED if count >= SUCCESSES else ON_TRIAL}
                 skills.mark(family.gate, _caller(model), version, fields)

@@ -43,6 +43,8 @@ class Entry(Struct, frozen=True, omit_defaults=True, kw_only=True):
     salt: str = ""
     digest: str = ""
     """Of a rejected or erased value, whose length is `count`."""
+    origin: str = ""
+    """The hash of the team's change that this carries out."""
 
     def is_named(self, name: str) -> bool:
         return len(name) >= _SHORTEST_HASH and self.hash.startswith(name)

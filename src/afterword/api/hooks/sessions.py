@@ -17,6 +17,7 @@ from afterword.model.results import Switches
 from afterword.model.times import now
 from afterword.mount import answers
 from afterword.recall import pack
+from afterword.team import consent
 from afterword.vault.checkout import inspect
 
 
@@ -35,6 +36,10 @@ def start(call: Call) -> Reply:
             f"if the project {free.name} is this folder's, run `afterword project use {free.name}`."
         )
     reply.news = log.news(home.vault, home.settings.state)
+    if source != "compact" and consent.path(home.settings.state).exists():
+        from afterword.api import teaming
+
+        reply.news += filter(None, [teaming.destination(workspace)])
     if switches.is_on("recall") and may_speak(call):
         gate, seen = workspace.gates(LOCK_WAIT)[0], conversation.load(home.settings.state, call.session)
         place = Place(checkout.branch, call.session, compacted=source == "compact")
@@ -51,6 +56,7 @@ def start(call: Call) -> Reply:
         lambda: answers.sweep(home.settings),
         lambda: _install_skills(workspace),
         lambda: _launch_jobs(workspace, switches),
+        lambda: _launch_sync(workspace),
         lambda: _tidy(home, call.until),
     ]
     return reply
@@ -79,6 +85,13 @@ def _launch_jobs(workspace: Workspace, switches: Switches) -> None:
         from afterword.api import learning
 
         learning.launch(workspace.home)
+
+
+def _launch_sync(workspace: Workspace) -> None:
+    if consent.path(workspace.home.settings.state).exists():
+        from afterword.api import teaming
+
+        teaming.launch(workspace)
 
 
 def _install_skills(workspace: Workspace) -> None:
@@ -122,6 +135,7 @@ def _close(call: Call, *, always: bool = False) -> Reply:
 def end(call: Call) -> Reply:
     reply = _close(call)
     reply.afterwards.insert(0, lambda: recording.ended(call.workspace))
+    reply.afterwards.append(lambda: _launch_sync(call.workspace))
     return reply
 
 

@@ -1,0 +1,160 @@
+"""All that talks to a team's hub, once a project is shared."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from typing import Literal
+
+from afterword.api import background, capturing, residue, teaming
+from afterword.api.teaming import Shared
+from afterword.api.workspace import Workspace
+from afterword.gate.gate import WAIT
+from afterword.model.errors import AfterwordError, BadInput, Busy, NotFound
+from afterword.model.team import Change, Logged, Member, Nothing, Reviewed, Said, Synced
+from afterword.model.text import difference
+from afterword.model.times import now
+from afterword.team import consent, outcomes, sending, sessions, taking
+from afterword.team.client import Client
+from afterword.team.consent import Team
+from afterword.team.history import History
+from afterword.vault import files, frontmatter
+
+_SHORTEST_NAME = 8
+_STATUSES: dict[str, Literal["waiting", "approved", "withdrawn"]] = {
+    "": "waiting",
+    "approve": "approved",
+    "withdraw": "withdrawn",
+}
+
+
+def connected(team: Team, seconds: float = 120) -> closing[Client]:
+    return closing(Client(team.url, team.token, team.member.workspace, seconds))
+
+
+@contextmanager
+def _caught_up(workspace: Workspace, shared: Shared, wait: float = WAIT) -> Iterator[tuple[Client, History]]:
+    lock = workspace.home.settings.state / "locks" / f"team-{shared.project.id}"
+    with files.locked(lock, wait), connected(shared.team) as client:
+        if (history := History(shared.folder)).pull(client, shared.share.name):
+            consent.save_progress(shared.folder, consent.Progress())  # the hub may have lost sessions too
+        yield client, history
+
+
+def _exchange(workspace: Workspace, shared: Shared, client: Client, history: History) -> Synced:
+    """Tombstones are taken first, so that nothing which they bar is sent."""
+    home, (project, team, share, folder), taken = workspace.home, shared, Synced()
+    capturing.drain(home, WAIT, float("inf"))
+    (gate := home.gate(project)).sync()
+    taking.tombstones(gate, history, taken)
+    member = client.ask("whoami", Nothing(), Member)
+    parcels = [*sending.unsent(gate, history, share), *outcomes.unsent(folder, gate.scope, history)]
+    if member.role == "reader":
+        done = Synced(warnings=[f"{len(parcels)} changes stay here, as you are a reader."] * bool(parcels))
+    else:
+        done = sending.send(client, team, share, home.vault.replica, history, parcels)
+        history.pull(client, share.name)
+        taking.tombstones(gate, history, taken)
+    done.received = taken.received
+    taking.memories(client, share.name, gate, history, done)
+    residue.clear(home)
+    if share.sessions and member.role != "reader":
+        done.passages = sessions.send(client, gate, share, home.embedder(), folder, consent.progress(folder))
+    if done.received:
+        background.nudge(home, project)
+    return done
+
+
+def sync(workspace: Workspace, wait: float = WAIT) -> Synced:
+    shared, fault = teaming.require(workspace := replace(workspace, at="")), None
+    try:
+        with _caught_up(workspace, shared, wait) as (client, history):
+            return _exchange(workspace, shared, client, history)
+    except AfterwordError as error:
+        fault = str(error)
+        raise
+    finally:
+        done = consent.progress(shared.folder)
+        done.fault, done.synced = fault, done.synced if fault else now()
+        consent.save_progress(shared.folder, done)
+
+
+def sync_unasked(workspace: Workspace) -> int:
+    """A fault is raised, and so told, only when it is new."""
+    if not (shared := teaming.find(workspace)) or not shared.share.background:
+        return 0
+    before = consent.progress(shared.folder).fault
+    try:
+        done = sync(workspace, 600)
+    except AfterwordError as error:
+        if str(error) != before and not isinstance(error, Busy):
+            raise
+        return 0
+    return done.sent + done.received
+
+
+def search(
+    workspace: Workspace, text: str, k: int, seconds: float = 30, *, vectors: bool = True
+) -> list[Said]:
+    shared, home = teaming.require(workspace), workspace.home
+    with connected(shared.team, seconds) as client:
+        model = home.embedder() if vectors else None
+        return sessions.search(client, workspace.gates()[0], shared.share, model, text, k)
+
+
+def _body(markdown: str) -> str:
+    """Less the fields that say nothing of what it does."""
+    with suppress(BadInput):
+        return frontmatter.with_fields(
+            markdown, dict.fromkeys(("id", "trust", "author", "channel", "recorded", "origin", "sources"))
+        )
+    return markdown
+
+
+def versions(workspace: Workspace) -> list[Reviewed]:
+    shared = teaming.require(workspace)
+    with _caught_up(workspace, shared) as (client, history):
+        pairs = [(each, _in_use_before(history, each)) for each in history.entries if each.waits]
+        names = {each.change.object for pair in pairs for each in pair if each} - {""}
+        texts = {name: _body(text) for name, text in client.texts(shared.share.name, sorted(names))}
+    counts = Counter((each.change.op, *each.change.parents) for each in history.entries)
+    return [
+        Reviewed(
+            version=new.change.hash[:12],
+            id=new.change.id,
+            author=new.author,
+            at=new.at,
+            status=_STATUSES[history.verdicts.get(new.change.hash, "")],
+            diff=difference(
+                texts.get(old.change.object, "") if old else "", texts.get(new.change.object, "")
+            ),
+            successes=counts["success", new.change.hash],
+            failures=counts["failure", new.change.hash],
+        )
+        for new, old in pairs
+        if new.change.object in texts or new.change.op == "forget"
+    ]
+
+
+def _in_use_before(history: History, version: Logged) -> Logged | None:
+    while version.change.parents and (parent := history.by_hash.get(version.change.parents[0])):
+        if history.counts(version := parent):
+            return version
+    return None
+
+
+def rule_on(workspace: Workspace, name: str, verdict: Literal["approve", "withdraw"]) -> Synced:
+    """Only a version can be named, so that a later edit is never approved unseen."""
+    workspace.caller.require_person(f"{verdict} a version for the team")
+    shared = teaming.require(workspace)
+    with _caught_up(workspace, shared) as (client, history):
+        found = [
+            each.change.hash for each in history.entries if each.waits and each.change.hash.startswith(name)
+        ]
+        if len(name) < _SHORTEST_NAME or len(found) != 1:
+            raise NotFound(f"there is no version {name[:40]!r}. `afterword team review` lists them.")
+        if verdict == "approve" and history.verdicts.get(found[0]) == "withdraw":
+            raise AfterwordError("that version was withdrawn for good. Its author can send a new one.")
+        parcel = sending.Parcel(Change(op=verdict, parents=tuple(found), by_person=True))
+        sending.send(client, shared.team, shared.share, workspace.home.vault.replica, history, [parcel])
+    return sync(workspace)

@@ -1,0 +1,160 @@
+"""Joining a team and sharing a project with it. Each takes a person."""
+
+import shutil
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from afterword.api import background
+from afterword.api.workspace import Workspace
+from afterword.model.errors import AfterwordError, NotFound, UsageError
+from afterword.model.team import Member, Nothing, Preview, TeamStatus
+from afterword.team import consent, sending
+from afterword.team.consent import Consent, Share, Team
+from afterword.team.history import History
+from afterword.vault import sessions
+from afterword.vault.projects import Project
+
+
+class Shared(NamedTuple):
+    project: Project
+    team: Team
+    share: Share
+    folder: Path
+
+
+def find(workspace: Workspace, project: Project | None = None) -> Shared | None:
+    state = workspace.home.settings.state
+    known = consent.load(state)
+    project = (project or workspace.find_project()) if known.shares else None
+    found = known.of(project.id) if project else None
+    return Shared(project, *found, consent.folder(state, project.id, *found)) if project and found else None
+
+
+def require(workspace: Workspace) -> Shared:
+    if found := find(workspace):
+        return found
+    raise AfterwordError(
+        "this project is not shared. Run `afterword team join`, then `afterword team share`."
+    )
+
+
+def join(workspace: Workspace, url: str, token: str) -> Member:
+    from afterword.team.client import Client, check_url
+
+    workspace.caller.require_person("join a team")
+    with closing(Client(url := check_url(url), token := token.strip())) as client:
+        member = client.ask("whoami", Nothing(), Member)
+    with consent.changing(workspace.home.settings.state) as known:
+        if (old := known.teams.get(member.workspace)) and old.url != url:
+            raise AfterwordError(
+                f"you are in a team named {member.workspace} at {old.url}. Run `afterword team leave` first."
+            )
+        known.teams[member.workspace] = Team(url, token, member)
+    return member
+
+
+def team_named(workspace: Workspace, name: str) -> Team:
+    """With no name, this project's, or else the only one."""
+    teams = consent.load(workspace.home.settings.state).teams
+    name = name or (found.share.workspace if (found := find(workspace)) else "")
+    if name in teams or (not name and len(teams) == 1):
+        return teams[name or next(iter(teams))]
+    if teams:
+        raise UsageError(f"name one of your teams with --team: {', '.join(teams)}.")
+    raise NotFound("you are in no team. Run `afterword team join URL --token TOKEN`.")
+
+
+def _preview(workspace: Workspace, team: Team, share: Share) -> Preview:
+    from afterword.team.sessions import may_leave
+
+    gate = workspace.gates()[0]
+    live = [(head, card) for head, card in gate.manifest.all() if head.live]
+    leaving = {card.id: card.title for head, card in live if sending.may_leave(gate, head, card, share)}
+    events = sessions.events_in(sessions.paths(gate.scope) if share.sessions else ())
+    count, kept = sum(may_leave(gate, each) for each in events), len(live) - len(leaving)
+    return Preview(
+        url=team.url, workspace=share.workspace, name=share.name, memories=leaving, events=count, kept=kept
+    )
+
+
+def share(workspace: Workspace, asked: Share, *, dry_run: bool) -> Preview:
+    """Clones of one repository meet under its remote's name."""
+    project, team = workspace.project(), team_named(workspace, asked.workspace)
+    state, entries = workspace.home.settings.state, workspace.gates()[0].scope.journal.entries
+    old = consent.load(state).shares.get(project.id)
+    old = old if old and old.workspace == team.member.workspace else None
+    name = asked.name.strip() or (old.name if old else next(iter(project.identity.remotes), project.name))
+    if not name.isprintable() or len(name) > 300:
+        raise UsageError("a project's name on the hub is one short line. Give another with --name.")
+    since = old.since if old and old.name == name else entries[-1].clock if entries else 0
+    new = replace(asked, workspace=team.member.workspace, name=name, since=since)
+    if not dry_run:
+        workspace.caller.require_person("share a project")
+        with consent.changing(state) as known:
+            known.shares[project.id] = new
+    return _preview(workspace, team, new)
+
+
+def _stop(state: Path, known: Consent, project: str) -> None:
+    if found := known.of(project):
+        shutil.rmtree(consent.folder(state, project, *found), ignore_errors=True)
+        known.shares[project] = replace(found[1], is_on=False)
+
+
+def unshare(workspace: Workspace) -> None:
+    workspace.caller.require_person("stop sharing")
+    with consent.changing(state := workspace.home.settings.state) as known:
+        _stop(state, known, require(workspace).project.id)
+
+
+def leave(workspace: Workspace, name: str) -> Member:
+    workspace.caller.require_person("leave a team")
+    member = team_named(workspace, name).member
+    with consent.changing(state := workspace.home.settings.state) as known:
+        for project in [id for id, each in known.shares.items() if each.workspace == member.workspace]:
+            _stop(state, known, project)
+        del known.teams[member.workspace]
+    return member
+
+
+def status(workspace: Workspace) -> TeamStatus:
+    """It uses no network."""
+    state = workspace.home.settings.state
+    teams, decided_by = list(consent.load(state).teams), str(consent.path(state))
+    if not (found := find(workspace)):
+        return TeamStatus(teams=teams, decided_by=decided_by)
+    share, done = found.share, consent.progress(found.folder)
+    return TeamStatus(
+        teams=teams,
+        workspace=share.workspace,
+        url=found.team.url,
+        name=share.name,
+        summaries=share.summaries,
+        sessions=share.sessions,
+        background=share.background,
+        decided_by=decided_by,
+        synced=done.synced,
+        fault=done.fault,
+        unsent=sum(1 for _ in sending.unsent(workspace.gates()[0], History(found.folder), share)),
+    )
+
+
+def destination(workspace: Workspace) -> str:
+    """For a person who is in a team, at a session's start."""
+    decided = f"({consent.path(state := workspace.home.settings.state)})"
+    if not (found := find(workspace)):
+        return f"this project's memory stays on this machine {decided}." if consent.load(state).teams else ""
+    what = " and ".join(
+        ["memories", *["summaries"] * found.share.summaries, *["raw sessions"] * found.share.sessions]
+    )
+    when = "in the background" if found.share.background else "at each `afterword team sync`"
+    return f"this project's {what} go to {found.share.workspace} at {found.team.url}, {when} {decided}."
+
+
+def launch(workspace: Workspace) -> None:
+    if (found := find(workspace)) and found.share.background:
+        home = workspace.home
+        background.detach(["auto", "team", found.project.name, workspace.cwd], home.settings.home, home.env)

@@ -1,0 +1,98 @@
+"""Commands for whoever runs a hub."""
+
+import sys
+from importlib.util import find_spec
+from typing import Annotated, TypeVar
+
+import msgspec
+from cyclopts import App, Parameter
+
+from afterword.cli.options import DEFAULTS, Options, counted, say
+from afterword.model.errors import AfterwordError, UsageError
+from afterword.model.team import Dismissal, Invitation, Role
+
+T = TypeVar("T")
+hub = App(name="hub", help="Run a team's hub on PostgreSQL.")
+Url = Annotated[str, Parameter(env_var="AFTERWORD_DATABASE_URL", help="Of PostgreSQL with pgvector.")]
+Days = Annotated[float | None, Parameter(help="When the token expires; by default, never.")]
+
+
+def _require_extra() -> None:
+    if not all(map(find_spec, ("psycopg", "psycopg_pool", "prometheus_client"))):
+        raise AfterwordError("the hub needs an extra. Install it: pip install 'afterword[hub]'")
+
+
+def checked(request: T) -> T:
+    try:
+        return msgspec.convert(msgspec.to_builtins(request), type(request))
+    except msgspec.ValidationError:
+        raise UsageError(
+            "a name is up to 64 letters, digits, dots and dashes, and --days is above 0."
+        ) from None
+
+
+@hub.command
+def serve(
+    *,
+    database_url: Url,
+    port: int = 8642,
+    host: str = "127.0.0.1",
+    rate: float = 100,
+    options: Options = DEFAULTS,
+) -> None:
+    """Bring the database's tables up to date, and serve until stopped.
+
+    Parameters
+    ----------
+    port
+        8642 by default; 0 takes a free one.
+    host
+        The address to listen on; loopback by default. It speaks plain HTTP, so put TLS in front of it.
+    rate
+        The requests a second that it takes from each member; 100 by default.
+    """
+    _require_extra()
+    if not rate > 0:
+        raise UsageError("--rate must be above 0.")
+    from afterword.hub import server
+
+    def announce(url: str) -> None:
+        options.show({"url": url}, [f"The hub is at {url}"])
+        sys.stdout.flush()
+
+    server.serve(database_url, host, port, rate, announce)
+
+
+@hub.command
+def add_member(
+    workspace: str,
+    name: str,
+    /,
+    *,
+    database_url: Url,
+    role: Role = "writer",
+    days: Days = None,
+    options: Options = DEFAULTS,
+) -> None:
+    """Add a member or set their role, and print a new token. The workspace is made if need be."""
+    _require_extra()
+    from afterword.hub import database, members
+
+    with database.opened(database_url) as connection:
+        made = members.add(
+            connection, members.operator(connection, workspace), checked(Invitation(name, role, days))
+        )
+    options.show(made, [made.token])
+    if not options.json:
+        say(f"It is shown only now. {name} runs: afterword team join URL --token TOKEN", file=sys.stderr)
+
+
+@hub.command
+def revoke(workspace: str, name: str, /, *, database_url: Url, options: Options = DEFAULTS) -> None:
+    """Revoke all of a member's tokens. What they shared stays."""
+    _require_extra()
+    from afterword.hub import database, members
+
+    with database.opened(database_url) as connection:
+        done = members.revoke(connection, members.operator(connection, workspace), checked(Dismissal(name)))
+    options.show(done, [f"Revoked {counted(done.count, 'token')}."])

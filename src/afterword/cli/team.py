@@ -1,0 +1,185 @@
+"""Commands for sharing with a team."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from afterword.cli.options import DEFAULTS, Options, Text, counted
+from afterword.model.team import Preview, Synced, TeamStatus
+from afterword.model.text import one_line
+
+team = App(name="team", help="Share this project's memory through your team's hub.")
+Which = Annotated[str, Parameter(name="--team", help="Its workspace, if you are in several.")]
+_LISTED = 40
+
+
+@team.command
+def join(
+    url: str, /, *, token: Annotated[str, Parameter(env_var="AFTERWORD_TOKEN")], options: Options = DEFAULTS
+) -> None:
+    """Join a team. Nothing leaves until you share a project."""
+    with options.memory() as memory:
+        member = memory.join_team(url, token)
+    joined = f"You are {member.name} in {member.workspace}, with the role {member.role}."
+    options.show(member, [f"{joined} Next, in a project: afterword team share"])
+
+
+def _preview_lines(found: Preview) -> Iterator[str]:
+    yield f"To {found.workspace} at {found.url}, as {found.name}:"
+    yield from (f"  {id}  {title}" for id, title in list(found.memories.items())[:_LISTED])
+    more = " (--json lists them all)" * (len(found.memories) > _LISTED)
+    turns = f", and {found.events:,} turns and tool calls" * bool(found.events)
+    yield f"{counted(len(found.memories), 'memory', 'memories')}{more}{turns}. Staying here: {found.kept:,}."
+
+
+@team.command
+def share(
+    *,
+    which: Which = "",
+    name: str = "",
+    summaries: bool = False,
+    sessions: bool = False,
+    background: bool = False,
+    off: bool = False,
+    dry_run: bool = False,
+    options: Options = DEFAULTS,
+) -> None:
+    """Let this project's memories go to the team, now and from now on. It replaces any earlier choice.
+
+    Parameters
+    ----------
+    name
+        The project's name on the hub; by default, its git remote.
+    summaries
+        Share sessions' summaries too.
+    sessions
+        Share raw sessions too, past ones included. They stay on the hub, and are searched there.
+    background
+        Sync unasked, when a session starts and ends.
+    off
+        Stop sharing. What has left stays with the team.
+    dry_run
+        Only show what would leave.
+    """
+    with options.memory() as memory:
+
+        def choose(*, dry_run: bool) -> Preview:
+            return memory.share(
+                team=which,
+                name=name,
+                summaries=summaries,
+                sessions=sessions,
+                background=background,
+                dry_run=dry_run,
+            )
+
+        if off:
+            if not dry_run:
+                memory.unshare()
+            options.show(
+                {"shared": dry_run}, ["Nothing would leave." if dry_run else "Nothing more will leave."]
+            )
+            return
+        if not dry_run:
+            options.confirm_as_person(
+                _preview_lines(choose(dry_run=True)), "Share these, and all such that follow?"
+            )
+        found = choose(dry_run=dry_run)
+    options.show(
+        found, _preview_lines(found) if dry_run else [f"Shared as {found.name}. Next: afterword team sync"]
+    )
+
+
+def _show_sync(options: Options, done: Synced) -> None:
+    passages = f" and {counted(done.passages, 'passage')}" * bool(done.passages)
+    held = [f"{len(done.held)} wait for you: afterword review"] * bool(done.held)
+    options.show(done, [f"Sent {counted(done.sent, 'change')}{passages}; received {done.received:,}.", *held])
+
+
+@team.command
+def sync(*, options: Options = DEFAULTS) -> None:
+    """Send what is new here, and take what is new on the hub."""
+    with options.memory() as memory:
+        _show_sync(options, memory.sync())
+
+
+def _status_lines(found: TeamStatus) -> Iterator[str]:
+    if not found.workspace:
+        step = "share" if found.teams else "join URL --token TOKEN"
+        yield f"This project's memory stays on this machine. To change that: afterword team {step}"
+        return
+    what = ", ".join(["memories", *["summaries"] * found.summaries, *["raw sessions"] * found.sessions])
+    yield f"Team     {found.workspace} at {found.url}, as {found.name}"
+    yield f"Shares   {what}; {'in the background' if found.background else 'only at `afterword team sync`'}"
+    yield f"Decided  in {found.decided_by}"
+    when = f"{found.synced:%Y-%m-%d %H:%M} UTC" if found.synced else "never"
+    yield f"Synced   {when}; {found.unsent:,} to send"
+    if found.fault:
+        yield f"Fault    {found.fault}"
+
+
+@team.default
+@team.command
+def status(*, options: Options = DEFAULTS) -> None:
+    """Say where this project's memory goes, and how the last sync went."""
+    with options.memory() as memory:
+        options.show(found := memory.team_status(), _status_lines(found))
+
+
+@team.command
+def members(*, which: Which = "", options: Options = DEFAULTS) -> None:
+    """List the team's members and their roles."""
+    with options.memory() as memory:
+        found = memory.team_members(which)
+    options.show({"members": found}, (f"{each.name}  {each.role}" for each in found))
+
+
+@team.command
+def search(
+    query: Text, /, *, k: Annotated[int, Parameter(name=("-k", "--k"))] = 10, options: Options = DEFAULTS
+) -> None:
+    """Search the raw sessions on the hub. Shared memories are found by plain `search`."""
+    with options.memory() as memory:
+        found = memory.search_team(query, k)
+    lines = [f"{each.id}  {each.author}'s {each.speaker}: {one_line(each.text, 300)}" for each in found]
+    options.show({"hits": found}, lines or ["Nothing found."])
+
+
+@team.command
+def review(*, all: bool = False, options: Options = DEFAULTS) -> None:
+    """Show the rules and skills that wait for a reviewer; with --all, every version and how its uses went."""
+    with options.memory() as memory:
+        found = [each for each in memory.team_review() if all or each.status == "waiting"]
+    lines = [
+        f"{each.version}  {each.id} by {each.author}, {each.at:%Y-%m-%d}: {each.status}"
+        + f"; went well {each.successes} times and badly {each.failures}"
+        * bool(each.successes or each.failures)
+        + f"\n{each.diff}"
+        for each in found
+    ]
+    options.show({"versions": found}, lines or ["Nothing waits."])
+
+
+@team.command
+def approve(version: str, /, *, options: Options = DEFAULTS) -> None:
+    """Let another member's version of a rule or skill reach everyone."""
+    with options.memory() as memory:
+        _show_sync(options, memory.approve_for_team(version))
+
+
+@team.command
+def withdraw(version: str, /, *, options: Options = DEFAULTS) -> None:
+    """Turn a version down for good. If it is in use, everyone goes back to the one before."""
+    options.confirm(f"Withdraw {version} for the whole team?", unattended=True)
+    with options.memory() as memory:
+        _show_sync(options, memory.withdraw_from_team(version))
+
+
+@team.command
+def leave(*, which: Which = "", options: Options = DEFAULTS) -> None:
+    """Forget the team's token, and stop sharing with it. What each side has stays."""
+    options.confirm("Leave the team?", unattended=True)
+    with options.memory() as memory:
+        member = memory.leave_team(which)
+    options.show(member, [f"You have left {member.workspace}."])

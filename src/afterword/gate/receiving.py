@@ -1,0 +1,123 @@
+"""What comes from a team's hub. It passes the same checks as any write, whatever the hub has checked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from afterword.gate import contests, erasure, memories, purging
+from afterword.gate.checks import admit_markdown
+from afterword.gate.gate import Gate
+from afterword.model.errors import BadInput
+from afterword.model.records import Caller, Note
+from afterword.model.team import CHANNEL, Logged, Synced
+from afterword.model.values import Value as TextValue
+from afterword.model.values import Values
+from afterword.vault import files, frontmatter, notes
+from afterword.vault.frontmatter import Value
+from afterword.vault.journal import Entry
+from afterword.vault.objects import Version
+from afterword.vault.writer import Change, Writer
+
+_TEAM = Caller("script", CHANNEL, CHANNEL)
+
+
+@dataclass(frozen=True, slots=True)
+class Arrival:
+    id: str
+    version: Logged
+    markdown: str | None
+    """None if the memory is to be forgotten."""
+    expected: str
+    """The entry that was the memory's last when this was planned."""
+
+
+def _credit(version: Logged) -> dict[str, str]:
+    return {"author": version.author, "origin": version.change.hash}
+
+
+def _trust(gate: Gate, arrival: Arrival, note: Note) -> str:
+    """A teammate's word is asserted here, unless a reviewer has approved it."""
+    if arrival.id != arrival.version.change.id:
+        return "candidate"
+    if arrival.version.waits:
+        return "verified"
+    contested = set(contests.contested(gate, note, contests.rivals_of(gate, note)))
+    return (
+        "candidate"
+        if contested - set(note.supersedes if arrival.version.change.by_person else ())
+        else "asserted"
+    )
+
+
+def _change(gate: Gate, arrival: Arrival, taken: set[str]) -> Change | None:
+    id, version = arrival.id, arrival.version
+    if arrival.markdown is None:
+        return replace(memories.removal(gate, id), fields=_credit(version))
+    note = replace(admit_markdown(arrival.markdown, "note", strict=True).note, id=id)
+    fields: dict[str, Value] = {"id": id, "trust": (trust := _trust(gate, arrival, note))}
+    fields |= {"author": version.author, "channel": CHANNEL}
+    if id != version.change.id:
+        if (other := gate.manifest.of(version.change.id)) and other.key == notes.duplicate_key(note):
+            return None
+        fields |= {"supersedes": [version.change.id, *note.supersedes], "origin": None}
+    markdown = admit_markdown(frontmatter.with_fields(arrival.markdown, fields), "note", strict=True).markdown
+    path = memories.free_path(gate, note, taken)
+    return replace(
+        memories.transplant(gate, id, Version(path, markdown), trust, taken), fields=_credit(version)
+    )
+
+
+def take_memories(gate: Gate, arrivals: Sequence[Arrival], done: Synced) -> None:
+    with gate.open(_TEAM) as writer:
+        gate.take_edits(writer)
+        changes, taken = [], set[str]()
+        for each in arrivals:
+            head = gate.scope.heads.get(each.id)
+            try:
+                if (head.last.hash if head else "") == each.expected and (
+                    change := _change(gate, each, taken)
+                ):
+                    changes.append(change)
+                    taken.add(change.file or "")
+            except BadInput as refusal:
+                done.warnings.append(f"{each.id}, by {each.version.author}, was not taken: {refusal}")
+        writer.commit(changes)
+        done.received += len(changes)
+        done.held += [each.id for each in changes if each.trust == "candidate"]
+
+
+def propose_forgetting(gate: Gate, version: Logged) -> None:
+    with gate.open(_TEAM) as writer:
+        writer.log([writer.entry("propose", id=version.change.id, check="forget", **_credit(version))])
+
+
+def _erase(gate: Gate, writer: Writer, target: erasure.Target) -> None:
+    if found := erasure.plan(gate, target):
+        erasure.carry_out(gate, writer, target, found)
+
+
+def take_tombstone(gate: Gate, laid: Logged, ids: Sequence[str], lifted: Sequence[str]) -> None:
+    """`ids` and `lifted` are in this replica's names. The entry that marks it as taken is written last."""
+    change = laid.change
+    with gate.open(_TEAM) as writer:
+        gate.take_edits(writer)
+        entry = writer.entry(
+            change.op,
+            id=change.id,
+            ids=tuple(ids),
+            parents=tuple(lifted),
+            salt=change.salt,
+            digest=change.digest,
+            count=change.count or len(ids or lifted),
+            **_credit(laid),
+        )
+        if change.op == "erase":
+            values = Values[Entry]()
+            if change.digest:
+                values.add(TextValue(change.count, change.digest), entry, change.salt)
+            _erase(gate, writer, erasure.Target(ids, erased=values))
+            for part in ("derived", "files"):
+                files.write_atomic(gate.vault.erasing(gate.scope.id, part), b"")
+        writer.log([entry])
+        if change.op == "erase":
+            purging.purge(writer)
+            gate.vault.erasing(gate.scope.id, "files").unlink()

@@ -1,0 +1,1 @@
+"""The team's hub: a stateless HTTP service over PostgreSQL."""

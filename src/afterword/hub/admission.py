@@ -1,0 +1,78 @@
+"""The gate at the hub's end: what a member may send, and what must wait for a reviewer."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from afterword.gate.checks import admit_markdown
+from afterword.hub import members, removal
+from afterword.hub.database import Database, Denied
+from afterword.model.errors import Refused
+from afterword.model.ids import MEMORY_ID
+from afterword.model.records import Note
+from afterword.model.team import Change, Member, Push, Text, digest_of
+from afterword.vault.rulings import Rulings
+
+_REVIEWED = ("rule", "skill")
+_TELLING = 16
+"""A tombstone on fewer letters, such as one common word, could take away much that every member has."""
+
+
+def _note(change: Change, data: str, rulings: Rulings) -> Note:
+    if digest_of(data.encode()) != change.object or not MEMORY_ID.fullmatch(change.id):
+        raise Denied(400, f"the object of {change.id} does not match its digest. Nothing was stored.")
+    try:
+        markdown = msgspec.json.decode(data, type=Text).markdown
+        admitted = admit_markdown(markdown, "note", strict=True)
+    except (Refused, ValueError) as error:
+        raise Denied(422, f"the hub refused {change.id}: {error}", change.source) from None
+    if admitted.markdown != markdown:
+        raise Denied(422, f"the hub found a secret in {change.id}. Take it out.", change.source)
+    if rulings.values.find(admitted.note.said) or not rulings.erased_ids.isdisjoint(
+        (change.id, change.object)
+    ):
+        raise Denied(422, f"{change.id} states what the team has rejected or erased. Edit it.", change.source)
+    return admitted.note
+
+
+def _check_ruling(database: Database, member: Member, project: str, change: Change) -> None:
+    members.require(member, "reviewer")
+    authors = database.execute(
+        "SELECT author FROM entries WHERE workspace = %s AND project = %s AND hash = ANY(%s) AND waits",
+        [member.workspace, project, list(change.parents)],
+    ).fetchall()
+    if len(authors) != len(change.parents):
+        raise Denied(404, "that is no version of a rule or skill. `afterword team review` lists them.")
+    if change.op == "approve" and (member.name,) in authors:
+        raise Denied(403, "nobody can approve their own work. Ask another reviewer.")
+
+
+def admit(database: Database, member: Member, sent: Push, changes: Sequence[Change]) -> list[bool]:
+    """Whether each waits: all that makes, edits, replaces or forgets a rule or a skill does."""
+    place = member.workspace, sent.project
+    rulings = removal.rulings([*removal.tombstones(database, place), *changes])
+    notes = {
+        each.hash: _note(each, sent.objects.get(each.object, ""), rulings)
+        for each in changes
+        if each.op == "put"
+    }
+    touched = [*(each.id for each in changes), *(id for note in notes.values() for id in note.supersedes)]
+    rows = database.execute(
+        "SELECT memory FROM entries WHERE workspace = %s AND project = %s AND waits AND memory = ANY(%s)",
+        [*place, touched],
+    )
+    guarded, waits = {id for (id,) in rows}, []
+    for each in changes:
+        if each.op in ("approve", "withdraw"):
+            _check_ruling(database, member, sent.project, each)
+        if each.digest and each.count < _TELLING and not members.has_role(member, "reviewer"):
+            raise Denied(
+                403,
+                f"only a reviewer can {each.op} so short a text for the whole team. Ask one.",
+                each.source,
+            )
+        note = notes.get(each.hash)
+        if note and (note.kind in _REVIEWED or not guarded.isdisjoint(note.supersedes)):
+            guarded.add(each.id)
+        waits.append(each.op in ("put", "forget") and each.id in guarded)
+    return waits

@@ -1,0 +1,56 @@
+"""Reaching the hub's database, and bringing its tables up to date."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import psycopg
+
+from afterword.model.errors import AfterwordError
+from afterword.model.text import one_line
+
+Database = psycopg.Connection[tuple[Any, ...]]
+_MIGRATIONS = Path(__file__).with_name("migrations")
+_MIGRATING = 0x61667465
+
+
+class Denied(AfterwordError):
+    """A request that is refused whole."""
+
+    def __init__(self, status: int, reason: str, source: str = "") -> None:
+        super().__init__(reason)
+        self.status, self.source = status, source
+
+
+@contextmanager
+def opened(url: str) -> Iterator[Database]:
+    """One transaction, as the tables' owner, after any migrations that are due."""
+    try:
+        with psycopg.connect(url, connect_timeout=10) as database:
+            _migrate(database)
+            yield database
+    except psycopg.Error as error:
+        raise AfterwordError(
+            f"the database can't be used: {one_line(str(error), 300)}. Check its URL, and pgvector."
+        ) from None
+
+
+def _migrate(database: Database) -> None:
+    database.execute("SELECT pg_advisory_xact_lock(%s)", [_MIGRATING])
+    database.execute("CREATE TABLE IF NOT EXISTS migrations (number integer PRIMARY KEY)")
+    done = {number for (number,) in database.execute("SELECT number FROM migrations")}
+    known = {int(path.stem): path for path in sorted(_MIGRATIONS.glob("*.sql"))}
+    if done - known.keys():
+        raise AfterwordError(f"the database has migration {max(done)}, of a newer hub. Upgrade Afterword.")
+    for number in sorted(known.keys() - done):
+        database.execute(known[number].read_bytes())
+        database.execute("INSERT INTO migrations VALUES (%s)", [number])
+
+
+def enter(database: Database, workspace: str) -> None:
+    """For the rest of the transaction, no row of another workspace can be read or written."""
+    database.execute(
+        "SELECT set_config('afterword.workspace', %s, true), set_config('role', 'afterword_request', true)",
+        [workspace],
+    )

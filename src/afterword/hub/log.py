@@ -1,0 +1,140 @@
+"""Each project's log of changes, and its objects.
+
+A writer holds the project's row until it commits. So numbers are committed in order and with no gap, and a
+reader who asks for those after its last can miss none.
+"""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from afterword.hub import admission, members, removal
+from afterword.hub.database import Database, Denied
+from afterword.model.team import (
+    BODY_BYTES,
+    Change,
+    Fetch,
+    Fetched,
+    Logged,
+    Member,
+    Pull,
+    Pulled,
+    Push,
+    Stored,
+)
+
+PAGE = 2000
+_CHANGE = msgspec.json.Decoder(Change)
+
+
+def hold(database: Database, member: Member, project: str) -> int:
+    """Returns the log's length."""
+    (row,) = database.execute(
+        "INSERT INTO projects VALUES (%s, %s)"
+        " ON CONFLICT (workspace, project) DO UPDATE SET length = projects.length RETURNING length",
+        [member.workspace, project],
+    )
+    return int(row[0])
+
+
+def _new(database: Database, member: Member, sent: Push) -> list[Change]:
+    """Less those that arrived before, once it is clear that they go on from their replica's last."""
+    rows = database.execute(
+        "SELECT hash FROM entries WHERE workspace = %s AND project = %s AND hash = ANY(%s)",
+        [member.workspace, sent.project, [each.hash for each in sent.changes]],
+    )
+    known = {hash for (hash,) in rows}
+    if not (new := [each for each in sent.changes if each.hash not in known]):
+        return []
+    (last,) = database.execute(
+        "SELECT hash FROM entries WHERE workspace = %s AND project = %s AND replica = %s AND author = %s"
+        " ORDER BY seq DESC LIMIT 1",
+        [member.workspace, sent.project, new[0].replica, member.name],
+    ).fetchone() or ("",)
+    for each in new:
+        if each.sealed().hash != each.hash:
+            raise Denied(400, f"the change {each.hash[:12]} does not match its digest. Nothing was stored.")
+        if (each.prev, each.replica) != (last, new[0].replica):
+            raise Denied(409, f"the chain is broken at {each.hash[:12]}. Nothing was stored. Sync again.")
+        last = each.hash
+    return new
+
+
+def push(database: Database, member: Member, sent: Push) -> Stored:
+    """Append changes to a project's log: all of them or none. Sending one again does nothing."""
+    length, place = hold(database, member, sent.project), (member.workspace, sent.project)
+    if not (new := _new(database, member, sent)):
+        return Stored(0)
+    waits = admission.admit(database, member, sent, new)
+    rows = [
+        (seq, each.hash, each.replica, each.op, each.id, each.object, wait, msgspec.json.encode(each))
+        for seq, (each, wait) in enumerate(zip(new, waits, strict=True), length + 1)
+    ]
+    database.execute(
+        "INSERT INTO entries"
+        " (workspace, project, author, seq, hash, replica, op, memory, object, waits, change)"
+        " SELECT %s, %s, %s, * FROM unnest(%b::bigint[], %b::text[], %b::text[], %b::text[], %b::text[],"
+        " %b::text[], %b::boolean[], %b::bytea[])",
+        [*place, member.name, *columns(rows)],
+    )
+    objects = [
+        (each.object, each.id, sent.objects[each.object].encode(), member.name if wait else "")
+        for each, wait in zip(new, waits, strict=True)
+        if each.op == "put"
+    ]
+    if objects:
+        database.execute(
+            "INSERT INTO objects SELECT %s, %s, *"
+            " FROM unnest(%b::text[], %b::text[], %b::bytea[], %b::text[])"
+            " ON CONFLICT DO NOTHING",
+            [*place, *columns(objects)],
+        )
+    if approved := [hash for each in new if each.op == "approve" for hash in each.parents]:
+        database.execute(
+            "UPDATE objects o SET only_for = '' FROM entries e WHERE e.workspace = %s AND e.project = %s"
+            " AND e.hash = ANY(%s) AND (o.workspace, o.project, o.name) = (e.workspace, e.project, e.object)",
+            [*place, approved],
+        )
+    removal.carry_out(database, place, new)
+    database.execute(
+        "UPDATE projects SET length = %s WHERE workspace = %s AND project = %s", [length + len(new), *place]
+    )
+    return Stored(len(new))
+
+
+def columns(rows: Sequence[tuple[object, ...]]) -> list[list[object]]:
+    return [list(each) for each in zip(*rows, strict=True)]
+
+
+def pull(database: Database, member: Member, asked: Pull) -> Pulled:
+    """The next page of a project's log. An empty one is the end."""
+    rows = database.execute(
+        "SELECT seq, change, author, at, waits FROM entries"
+        " WHERE workspace = %s AND project = %s AND seq >= %s ORDER BY seq LIMIT %s",
+        [member.workspace, asked.project, asked.after, PAGE],
+        binary=True,
+    )
+    page = [Logged(seq, _CHANGE.decode(change), *rest) for seq, change, *rest in rows]
+    if asked.after and not (page and page[0].change.hash == asked.last):
+        return Pulled(pull(database, member, Pull(asked.project)).entries, is_anew=True)
+    return Pulled(page[bool(asked.after) :])
+
+
+def fetch(database: Database, member: Member, asked: Fetch) -> Fetched:
+    """Objects by name. One that was erased, or waits for a review that is not the caller's, is left out."""
+    rows = database.execute(
+        "SELECT name, place, CASE WHEN sum(length(data)) OVER (ORDER BY place) <= %s THEN data END"
+        " FROM unnest(%s::text[]) WITH ORDINALITY AS asked (name, place) JOIN objects USING (name)"
+        " WHERE workspace = %s AND project = %s AND (only_for IN ('', %s) OR %s)",
+        [
+            BODY_BYTES,
+            asked.names,
+            member.workspace,
+            asked.project,
+            member.name,
+            members.has_role(member, "reviewer"),
+        ],
+        binary=True,
+    ).fetchall()
+    looked_at = min((place - 1 for _, place, data in rows if data is None), default=len(asked.names))
+    return Fetched({name: data.decode() for name, _, data in rows if data}, looked_at)

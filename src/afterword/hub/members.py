@@ -1,0 +1,96 @@
+"""Workspaces, their members and their tokens. A token is WORKSPACE:SECRET, and only its digest is kept."""
+
+import secrets
+
+import msgspec
+
+from afterword.hub.database import Database, Denied, enter
+from afterword.model.errors import UsageError
+from afterword.model.team import (
+    ROLES,
+    Dismissal,
+    Invitation,
+    Member,
+    Name,
+    Nothing,
+    Role,
+    Stored,
+    Token,
+    digest_of,
+)
+
+
+def operator(database: Database, workspace: str) -> Member:
+    """Whoever has the database's password."""
+    try:
+        enter(database, msgspec.convert(workspace, Name))
+    except msgspec.ValidationError:
+        raise UsageError("a workspace's name is up to 64 letters, digits, dots and dashes.") from None
+    return Member(workspace, "", "admin")
+
+
+def authenticate(database: Database, token: str) -> Member:
+    enter(database, workspace := token.partition(":")[0])
+    row = database.execute(
+        "SELECT name, role, expires < now(), revoked IS NOT NULL FROM tokens t"
+        " JOIN members m ON (m.workspace, m.name) = (t.workspace, t.member)"
+        " WHERE t.workspace = %s AND digest = %s",
+        [workspace, digest_of(token.encode())],
+    ).fetchone()
+    if not row or row[2] or row[3]:
+        fault = "is not known" if not row else "was revoked" if row[3] else "has expired"
+        raise Denied(401, f"this token {fault}. Ask an admin for a new one, and run `afterword team join`.")
+    return Member(workspace, row[0], row[1])
+
+
+def has_role(member: Member, role: Role) -> bool:
+    return ROLES.index(member.role) >= ROLES.index(role)
+
+
+def require(member: Member, role: Role, source: str = "") -> None:
+    if not has_role(member, role):
+        raise Denied(
+            403, f"this takes the role {role}, and {member.name} has {member.role}. Ask an admin.", source
+        )
+
+
+def whoami(database: Database, member: Member, _: Nothing) -> Member:
+    """Whose token this is."""
+    return member
+
+
+def listed(database: Database, member: Member, _: Nothing) -> list[Member]:
+    """The members who have a valid token."""
+    rows = database.execute(
+        "SELECT DISTINCT m.workspace, name, role FROM members m"
+        " JOIN tokens t ON (m.workspace, m.name) = (t.workspace, t.member)"
+        " WHERE m.workspace = %s AND revoked IS NULL AND (expires IS NULL OR expires > now()) ORDER BY name",
+        [member.workspace],
+    )
+    return [Member(*row) for row in rows]
+
+
+def add(database: Database, member: Member, new: Invitation) -> Token:
+    """Add a member or set their role, and make them one more token."""
+    token = f"{member.workspace}:{secrets.token_urlsafe(32)}"
+    database.execute(
+        "INSERT INTO members VALUES (%s, %s, %s)"
+        " ON CONFLICT (workspace, name) DO UPDATE SET role = excluded.role",
+        [member.workspace, new.name, new.role],
+    )
+    database.execute(
+        "INSERT INTO tokens VALUES (%s, %s, %s, now() + %s::float * interval '1 day')",
+        [member.workspace, digest_of(token.encode()), new.name, new.days],
+    )
+    return Token(token)
+
+
+def revoke(database: Database, member: Member, gone: Dismissal) -> Stored:
+    """Revoke all of a member's tokens."""
+    done = database.execute(
+        "UPDATE tokens SET revoked = now() WHERE workspace = %s AND member = %s AND revoked IS NULL",
+        [member.workspace, gone.name],
+    )
+    if not done.rowcount:
+        raise Denied(404, f"{gone.name} has no token in {member.workspace}. Check the name.")
+    return Stored(done.rowcount)

@@ -1,0 +1,113 @@
+"""Members' raw sessions, which stay on the hub and are searched there."""
+
+from collections import Counter
+from math import log
+
+import numpy as np
+
+from afterword.gate.redaction import redact
+from afterword.hub import removal
+from afterword.hub.database import Database
+from afterword.hub.log import columns, hold
+from afterword.model.team import Member, Passages, Query, Said, Stored
+
+_COMMON = 200
+"""A word in this many passages finds none by itself, but counts for those that others find."""
+_WORDS = 16
+_CANDIDATES = 100
+
+
+def _literal(vector: bytes | None) -> str | None:
+    return str(np.frombuffer(vector, np.int8).tolist()) if vector and any(vector) else None
+
+
+def _plain(text: str) -> str:
+    return text.replace("\0", "")
+
+
+def store(database: Database, member: Member, sent: Passages) -> Stored:
+    """Add passages of sessions. Those that are there already, or were erased, are passed over."""
+    place = member.workspace, sent.project
+    texts = [_plain(redact(each.text)) for each in sent.passages]
+    hold(database, member, sent.project)  # so that no erasure passes them by
+    rulings = removal.rulings(removal.tombstones(database, place))
+    rows = [
+        (each.event, each.part, each.session, _plain(each.speaker), each.at, text, _literal(each.vector))
+        for each, text in zip(sent.passages, texts, strict=True)
+        if rulings.erased_ids.isdisjoint((each.event, each.session)) and not rulings.erased_values.find(text)
+    ]
+    if not rows:
+        return Stored(0)
+    (row,) = database.execute(
+        """WITH new AS (
+            INSERT INTO passages (workspace, project, author, event, part, session, speaker, at, text, vector)
+            SELECT %s, %s, %s, * FROM unnest(
+                %s::text[], %s::smallint[], %s::text[], %s::text[], %s::timestamptz[], %s::text[],
+                %s::halfvec[]
+            ) ON CONFLICT DO NOTHING RETURNING workspace, project, event, part, vector
+        ), signed AS (
+            INSERT INTO signs SELECT workspace, project, event, part, %s, binary_quantize(vector) FROM new
+            WHERE vector IS NOT NULL
+        ) SELECT count(*) FROM new""",
+        [*place, member.name, *columns(rows), sent.model],
+    )
+    return Stored(row[0])
+
+
+def _by_words(database: Database, asked: Query) -> tuple[dict[str, float], list[tuple[str, int]]]:
+    """Each word's rarity, and the passages that have the rarest or have them all."""
+    lexemes = database.execute(
+        "SELECT unnest(tsvector_to_array(to_tsvector('english', %s)))", [_plain(asked.text)]
+    )
+    words = {
+        word: "'{}'".format(word.replace("\\", "\\\\").replace("'", "''"))
+        for (word,) in lexemes.fetchmany(_WORDS)
+    }
+    queries = [*words.values(), " & ".join(words.values())] if words else []
+    rows = database.execute(
+        "SELECT query, event, part"
+        " FROM (SELECT DISTINCT unnest(%s::text[])) AS q (query), holding(%s, query, %s)",
+        [queries, asked.project, _COMMON],
+    ).fetchall()
+    counts, scores = Counter(query for query, *_ in rows), Counter[tuple[str, int]]()
+    rarity = {query: log(1 + 2 * _COMMON / (1 + counts[query])) for query in queries}
+    for query, event, part in rows:
+        if counts[query] < _COMMON or query == queries[-1]:
+            scores[event, part] += 1000 if query == queries[-1] else round(100 * rarity[query])
+    return {word: rarity[query] for word, query in words.items()}, [
+        key for key, _ in scores.most_common(_CANDIDATES)
+    ]
+
+
+def search(database: Database, member: Member, asked: Query) -> list[Said]:
+    """The passages that fit best, by their share of the query's rarest words plus their cosine with it."""
+    (rarity, keys), place = _by_words(database, asked), (member.workspace, asked.project)
+    if vector := _literal(asked.vector):
+        keys += database.execute(
+            "SELECT event, part FROM signs WHERE workspace = %s AND project = %s AND model = %s"
+            " ORDER BY bits <~> (SELECT binary_quantize(%s::halfvec)) LIMIT %s",
+            [*place, asked.model, vector, _CANDIDATES],
+        )
+    if not keys:
+        return []
+    rows = database.execute(
+        "SELECT event, author, session, speaker, at, text, tsvector_to_array(words),"
+        " CASE WHEN model = %s THEN 1 - (vector <=> %s::halfvec) END"
+        " FROM unnest(%s::text[], %s::smallint[]) AS wanted (event, part) JOIN passages USING (event, part)"
+        " LEFT JOIN signs USING (workspace, project, event, part) WHERE workspace = %s AND project = %s",
+        [asked.model, vector, *columns(list(dict.fromkeys(keys))), *place],
+    )
+    total = sum(rarity.values()) or 1
+    found = (
+        Said(
+            id,
+            author,
+            session,
+            speaker,
+            at,
+            text,
+            sum(rarity.get(word, 0) for word in words) / total + (cosine or 0),
+        )
+        for id, author, session, speaker, at, text, words, cosine in rows
+    )
+    return sorted(found, key=lambda each: (-each.score, each.id))[: asked.k]

@@ -1,0 +1,220 @@
+"""What a hub and its clients say to each other, and what is reported of a team."""
+
+import hashlib
+from datetime import datetime
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+Role = Literal["reader", "writer", "reviewer", "admin"]
+ROLES: tuple[Role, ...] = ("reader", "writer", "reviewer", "admin")
+Op = Literal["put", "forget", "reject", "erase", "lift", "approve", "withdraw", "success", "failure"]
+Key = Annotated[str, Meta(pattern=r"\A[0-9a-z]{0,64}\Z")]
+Name = Annotated[str, Meta(pattern=r"\A\w[\w.@-]{0,63}\Z")]
+Label = Annotated[str, Meta(pattern=r"\A[^\x00-\x1f]{1,300}\Z")]
+DIMENSIONS = 384
+Vector = Annotated[bytes, Meta(min_length=DIMENSIONS, max_length=DIMENSIONS)]
+"""Each dimension as a signed byte."""
+BATCH = 500
+BODY_BYTES = 8_000_000
+WORKSPACE_HEADER = "afterword-workspace"
+CHANNEL = "team"
+"""Of the entries in a replica's journal that came from a hub."""
+
+
+class Change(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """An entry in a project's log on the hub. As in a vault's journal, it holds no text."""
+
+    hash: Key = ""
+    prev: Key = ""
+    """The change that its replica sent before it."""
+    replica: Key = ""
+    source: Key = ""
+    """The entry in that replica's own journal."""
+    op: Op
+    id: Key = ""
+    object: Key = ""
+    parents: tuple[Key, ...] = ()
+    """The version that it edits, or the changes that it rules on."""
+    ids: tuple[Key, ...] = ()
+    salt: Key = ""
+    digest: Key = ""
+    count: Annotated[int, Meta(ge=0, le=2**31)] = 0
+    by_person: bool = False
+
+    def sealed(self) -> "Change":
+        blank = msgspec.structs.replace(self, hash="")
+        return msgspec.structs.replace(self, hash=digest_of(msgspec.json.encode(blank)))
+
+
+class Logged(Struct, frozen=True, array_like=True):
+    seq: int
+    change: Change
+    author: str
+    at: datetime
+    waits: bool
+    """For a reviewer."""
+
+
+class Text(Struct, frozen=True):
+    """An object: one version of a memory."""
+
+    markdown: str
+    salt: str
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+class Nothing(Struct):
+    pass
+
+
+class Push(Struct):
+    project: Label
+    changes: Annotated[list[Change], Meta(max_length=BATCH)]
+    objects: dict[Key, str] = {}
+    """Each as JSON, by its digest."""
+
+
+class Stored(Struct):
+    count: int
+
+
+class Pull(Struct):
+    project: Label
+    after: Annotated[int, Meta(ge=0, le=2**62)] = 0
+    last: Key = ""
+    """The hash that the client has at `after`."""
+
+
+class Pulled(Struct):
+    entries: list[Logged]
+    is_anew: bool = False
+    """The hub's log is not the one that the client has, as after a restore, so it starts from the first."""
+
+
+class Fetch(Struct):
+    project: Label
+    names: Annotated[list[Key], Meta(max_length=BATCH)]
+
+
+class Fetched(Struct):
+    objects: dict[Key, str]
+    looked_at: int
+    """How many of the names, as an answer has a limited size."""
+
+
+class Passage(Struct, frozen=True):
+    event: Key
+    part: Annotated[int, Meta(ge=0, le=30_000)]
+    session: Key
+    """A digest of its id."""
+    speaker: Annotated[str, Meta(max_length=1000)]
+    at: datetime | None
+    text: Annotated[str, Meta(max_length=2000)]
+    vector: Vector | None = None
+
+
+class Passages(Struct):
+    project: Label
+    model: Label
+    passages: Annotated[list[Passage], Meta(max_length=BATCH)]
+
+
+class Query(Struct):
+    project: Label
+    text: Annotated[str, Meta(max_length=2000)]
+    k: Annotated[int, Meta(ge=1, le=100)] = 10
+    model: Label = "off"
+    vector: Vector | None = None
+
+
+class Said(Struct, frozen=True):
+    """A passage of a teammate's session."""
+
+    id: str
+    author: str
+    session: str
+    speaker: str
+    at: datetime | None
+    text: str
+    score: float
+
+
+class Member(Struct, frozen=True):
+    workspace: str
+    name: str
+    role: Role
+
+
+class Invitation(Struct):
+    name: Name
+    role: Role = "writer"
+    days: Annotated[float, Meta(gt=0, le=36_500)] | None = None
+
+
+class Token(Struct):
+    token: str
+
+
+class Dismissal(Struct):
+    name: Name
+
+
+class Refusal(Struct):
+    error: str
+    source: str = ""
+    """Of the one change that the hub's gate turned down."""
+
+
+class Synced(Struct, kw_only=True):
+    sent: int = 0
+    received: int = 0
+    passages: int = 0
+    held: list[str] = []
+    """What waits in `afterword review`."""
+    warnings: list[str] = []
+
+
+class Preview(Struct, frozen=True, kw_only=True):
+    """What would leave."""
+
+    url: str
+    workspace: str
+    name: str
+    memories: dict[str, str]
+    """Titles, by id."""
+    events: int
+    kept: int
+    """How many memories stay here."""
+
+
+class TeamStatus(Struct, frozen=True, kw_only=True):
+    teams: list[str]
+    workspace: str | None = None
+    url: str | None = None
+    name: str | None = None
+    """The project's, on the hub."""
+    summaries: bool = False
+    sessions: bool = False
+    background: bool = False
+    decided_by: str = ""
+    unsent: int = 0
+    synced: datetime | None = None
+    fault: str | None = None
+
+
+class Reviewed(Struct, frozen=True, kw_only=True):
+    """A version of a rule or skill on the hub."""
+
+    version: str
+    id: str
+    author: str
+    at: datetime
+    status: Literal["waiting", "approved", "withdrawn"]
+    diff: str
+    successes: int
+    failures: int

@@ -1,0 +1,79 @@
+"""The teams that the person has joined, and the projects that they share.
+
+It is kept in `state/`, where no repository, synced vault or `auto.md` has a say.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+
+from msgspec import Struct
+
+from afterword.model.ids import stable_id
+from afterword.model.team import Member
+from afterword.vault import files
+
+
+class Team(Struct, frozen=True):
+    url: str
+    token: str
+    member: Member
+
+
+class Share(Struct, frozen=True, kw_only=True):
+    workspace: str
+    name: str
+    """The project's, on the hub."""
+    since: int
+    """The journal's clock when it was first shared. Older tombstones are no business of the team's."""
+    summaries: bool = False
+    sessions: bool = False
+    background: bool = False
+    is_on: bool = True
+
+
+class Consent(Struct):
+    teams: dict[str, Team] = {}
+    """By workspace."""
+    shares: dict[str, Share] = {}
+    """By project id."""
+
+    def of(self, project: str) -> tuple[Team, Share] | None:
+        share = self.shares.get(project)
+        return (self.teams[share.workspace], share) if share and share.is_on else None
+
+
+class Progress(Struct):
+    synced: datetime | None = None
+    fault: str | None = None
+    sessions: dict[str, tuple[int, int]] = {}
+    """For each session's file, its inode and how much of it has been sent."""
+
+
+def path(state: Path) -> Path:
+    return state / "teams-1.json"
+
+
+def load(state: Path) -> Consent:
+    return files.require_record(path(state), Consent) or Consent()
+
+
+@contextmanager
+def changing(state: Path) -> Iterator[Consent]:
+    with files.locked(state / "locks" / "teams", 10):
+        yield (consent := load(state))
+        files.write_record(path(state), consent)
+
+
+def folder(state: Path, project: str, team: Team, share: Share) -> Path:
+    """For the copy of the hub's log, and the progress. Both can be made again."""
+    return state / "team-1" / stable_id("", project, team.url, share.workspace, share.name)
+
+
+def progress(folder: Path) -> Progress:
+    return files.read_record(folder / "progress.json", Progress) or Progress()
+
+
+def save_progress(folder: Path, done: Progress) -> None:
+    files.write_record(folder / "progress.json", done, durable=False)

@@ -1,0 +1,124 @@
+"""A replica's copy of a project's log on the hub, and which version of each memory that makes current.
+
+The result depends on the set of changes, and not on the order in which they reached the hub.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from afterword.model.errors import AfterwordError
+from afterword.model.ids import stable_id
+from afterword.model.team import CHANNEL, Logged, Pull, Pulled
+from afterword.vault import files
+from afterword.vault.journal import Entry
+from afterword.vault.rulings import is_event
+from afterword.vault.scope import Scope
+
+if TYPE_CHECKING:
+    from afterword.team.client import Client
+
+
+class History:
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / "log.jsonl"
+        self._clear()
+        try:
+            lines = files.whole_lines(self._path) if self._path.exists() else ()
+            self._take([msgspec.json.decode(line, type=Logged) for _, line in lines])
+        except (ValueError, AfterwordError):
+            self._path.unlink()
+            self._clear()
+
+    def _clear(self) -> None:
+        self.entries: list[Logged] = []
+        self.by_hash: dict[str, Logged] = {}
+        self._by_source: dict[str, Logged] = {}
+        self._tips: dict[tuple[str, str], str] = {}
+        self.verdicts: dict[str, str] = {}
+        """Of the versions that a reviewer has ruled on. A withdrawal is final."""
+
+    def _take(self, entries: list[Logged]) -> None:
+        for each in entries:
+            change = each.change
+            is_next = each.seq == len(self.entries) + 1 and change.prev == self.tip(
+                change.replica, each.author
+            )
+            if not is_next or change.sealed() != change:
+                raise AfterwordError(f"the hub's log is broken at entry {each.seq}. Tell its admin.")
+            self.entries.append(each)
+            self.by_hash[change.hash], self._by_source[change.source] = each, each
+            self._tips[change.replica, each.author] = change.hash
+            for hash in change.parents if change.op in ("approve", "withdraw") else ():
+                self.verdicts[hash] = "withdraw" if self.verdicts.get(hash) == "withdraw" else change.op
+
+    def pull(self, client: "Client", project: str) -> bool:
+        """Whether the hub's log turned out to be another than the one that we had."""
+        is_anew = False
+        while True:
+            last = self.entries[-1].change.hash if self.entries else ""
+            page = client.ask("pull", Pull(project, len(self.entries), last), Pulled)
+            if page.is_anew:
+                self._path.unlink(missing_ok=True)
+                self._clear()
+                is_anew = True
+            if not page.entries:
+                return is_anew
+            self._take(page.entries)
+            files.append_lines(self._path, msgspec.json.Encoder().encode_lines(page.entries), durable=False)
+
+    def tip(self, replica: str, author: str) -> str:
+        return self._tips.get((replica, author), "")
+
+    def has_source(self, source: str) -> bool:
+        return source in self._by_source
+
+    def twin(self, entry: Entry) -> Logged | None:
+        """The change that an entry of our journal was sent as, or came from."""
+        return self.by_hash.get(entry.origin) or self._by_source.get(entry.hash)
+
+    def is_news(self, entry: Entry) -> bool:
+        return entry.channel != CHANNEL and not self.twin(entry)
+
+    def bases(self, scope: Scope) -> dict[str, Logged]:
+        """For each memory, the last of its versions here that the hub knows."""
+        own = (each for each in scope.journal.entries if each.op in ("put", "forget") and not each.branch)
+        return {each.id: twin for each in own if (twin := self.twin(each))}
+
+    def counts(self, each: Logged) -> bool:
+        return not each.waits or self.verdicts.get(each.change.hash) == "approve"
+
+    def _leaves(self) -> Iterator[list[Logged]]:
+        """For each memory, the versions that nobody has edited further: the most edited first."""
+        depths, versions = dict[str, int](), defaultdict[str, list[Logged]](list)
+        for each in self.entries:
+            if each.change.op in ("put", "forget") and not is_event(each.change.id):
+                depths[each.change.hash] = 1 + max(
+                    (depths.get(hash, 0) for hash in each.change.parents), default=0
+                )
+                versions[each.change.id].append(each)
+        for some in versions.values():
+            edited, leaves = set[str](), []
+            for each in some[::-1]:
+                if self.counts(each) and each.change.hash not in edited:
+                    leaves.append(each)
+                if self.counts(each) or each.change.hash in edited:
+                    edited.update(each.change.parents)
+            yield sorted(
+                leaves,
+                key=lambda each: (-depths[each.change.hash], each.change.op != "put", each.change.hash),
+            )
+
+    def current(self) -> dict[str, Logged]:
+        """By memory. Each other edit of the same one stands beside it, under an id of its own."""
+        leaves = list(filter(None, self._leaves()))
+        rivals = {rival_id(each): each for some in leaves for each in some[1:] if each.change.op == "put"}
+        own = {some[0].change.id: some[0] for some in leaves}
+        return own | {id: each for id, each in rivals.items() if id not in own}
+
+
+def rival_id(version: Logged) -> str:
+    return stable_id("m", "rival", version.change.hash)

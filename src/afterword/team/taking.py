@@ -1,0 +1,87 @@
+"""Bringing the vault in line with the hub's log."""
+
+from collections.abc import Iterator
+
+from afterword.gate import receiving
+from afterword.gate.gate import Gate
+from afterword.gate.receiving import Arrival
+from afterword.model.team import BATCH, CHANNEL, Logged, Synced
+from afterword.team.client import Client
+from afterword.team.history import History, rival_id
+from afterword.vault.scope import Scope
+
+
+def _taken(scope: Scope, history: History) -> set[str]:
+    return {twin.change.hash for each in scope.journal.entries if (twin := history.twin(each))}
+
+
+def tombstones(gate: Gate, history: History, done: Synced) -> None:
+    scope, taken = gate.scope, _taken(gate.scope, history)
+    for laid in history.entries:
+        if laid.change.op not in ("reject", "erase", "lift") or laid.change.hash in taken:
+            continue
+        ids, batches = set(laid.change.ids), set()
+        for each in scope.journal.entries:
+            if twin := history.twin(each):
+                if each.object and twin.change.object in laid.change.ids:
+                    ids.add(
+                        each.id
+                        if each.id in scope.heads and scope.heads[each.id].put is each
+                        else each.object
+                    )
+                ids.update([each.id] if each.op == "put" and twin.change.id in laid.change.ids else [])
+                batches.update([each.batch] if twin.change.hash in laid.change.parents else [])
+        lifted = [hash for hash, each in scope.rulings.tombstones.items() if each.batch in batches]
+        receiving.take_tombstone(gate, laid, sorted(ids), lifted)
+        done.received += 1
+
+
+def _wanted(gate: Gate, history: History) -> Iterator[tuple[str, Logged, bool]]:
+    """Each memory that is to change, the version that says so, and whether it is then live."""
+    scope, bases, current = gate.scope, history.bases(gate.scope), history.current()
+    taken = _taken(scope, history)
+    for id, version in current.items():
+        head, base, is_put = scope.heads.get(id), bases.get(id), version.change.op == "put"
+        if not scope.rulings.erased_ids.isdisjoint((id, version.change.id, version.change.object)):
+            continue
+        if not head:
+            yield from [(id, version, True)] * is_put
+            continue
+        is_back = not head.live and head.last.channel == CHANNEL and is_put
+        is_waiting = base and base.waits and base.change.hash not in history.verdicts
+        if (base is version and not is_back) or is_waiting or not (head.live or is_put):
+            continue
+        is_vouched = (
+            head.live and head.put.trust == "verified" and not (version.change.by_person or version.waits)
+        )
+        if not (is_vouched or history.is_news(head.last)):
+            yield id, version, is_put
+        elif is_put and version.change.hash not in taken:  # ours stays, and theirs waits beside it
+            yield rival_id(version), version, True
+        elif not is_put and version.change.hash not in taken:
+            receiving.propose_forgetting(gate, version)
+    for id, base in bases.items():
+        head, is_withdrawn = scope.heads.get(id), history.verdicts.get(base.change.hash) == "withdraw"
+        is_outdated = id != base.change.id and current.get(base.change.id) is not base
+        if (
+            head
+            and head.live
+            and id not in current
+            and not history.is_news(head.last)
+            and (is_withdrawn or is_outdated)
+        ):
+            yield id, base, False
+
+
+def memories(client: Client, project: str, gate: Gate, history: History, done: Synced) -> None:
+    wanted, heads = list(_wanted(gate, history)), gate.scope.heads
+    expected = {id: heads[id].last.hash if id in heads else "" for id, _, _ in wanted}
+    for start in range(0, len(wanted), BATCH):
+        some = wanted[start : start + BATCH]
+        texts = dict(client.texts(project, [version.change.object for _, version, live in some if live]))
+        arrivals = [
+            Arrival(id, version, texts[version.change.object] if live else None, expected[id])
+            for id, version, live in some
+            if not live or version.change.object in texts
+        ]
+        receiving.take_memories(gate, arrivals, done)
