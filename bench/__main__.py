@@ -4,10 +4,10 @@ import argparse
 import os
 from pathlib import Path
 
-from bench import continuity, fit, ledger, quality, reach, rivals, speed
+from bench import continuity, fit, hub, ledger, quality, reach, rivals, speed
 from bench.sets import SAMPLE, find_sets
 
-_PARTS = ("quality", "continuity", "peers", "speed", "ledger", "reach")
+_PARTS = ("quality", "continuity", "peers", "speed", "ledger", "reach", "hub")
 _DEV = Path(__file__).parent.parent / ".dev"
 
 parser = argparse.ArgumentParser("./dev bench", description=__doc__)
@@ -40,3 +40,5 @@ if "ledger" in parts:
     ledger.run(sets, work)
 if "reach" in parts:
     reach.run(sets, work)
+if "hub" in parts:
+    hub.run(sets, work)

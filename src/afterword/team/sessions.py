@@ -18,7 +18,7 @@ from afterword.vault import sessions
 from afterword.vault.rulings import session_key
 
 
-def _vector(model: Embedder | None, text: str) -> bytes | None:
+def vector_of(model: Embedder | None, text: str) -> bytes | None:
     """The hub keeps vectors of one size. With any other model, search there goes by words."""
     if not model or len(values := model.embed(text).vector) != DIMENSIONS:
         return None
@@ -33,7 +33,7 @@ def may_leave(gate: Gate, event: Event) -> bool:
 def _passages(event: Event, model: Embedder | None) -> Iterator[Passage]:
     for part, text in enumerate(passages.cut(event.shown)):
         yield Passage(
-            event.id, part, session_key(event.session), event.speaker, event.at, text, _vector(model, text)
+            event.id, part, session_key(event.session), event.speaker, event.at, text, vector_of(model, text)
         )
 
 
@@ -60,7 +60,7 @@ def send(
 
 def search(client: Client, gate: Gate, share: Share, model: Embedder | None, text: str, k: int) -> list[Said]:
     query = Query(
-        share.name, text[:2000], min(max(k, 1), 100), model.stamp if model else "off", _vector(model, text)
+        share.name, text[:2000], min(max(k, 1), 100), model.stamp if model else "off", vector_of(model, text)
     )
     found = client.ask("search", query, list[Said])
     return [each for each in found if gate.standing().of_event(each.id, each.text)[0] == "live"]

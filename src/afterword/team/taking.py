@@ -1,6 +1,6 @@
 """Bringing the vault in line with the hub's log."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from afterword.gate import receiving
 from afterword.gate.gate import Gate
@@ -9,6 +9,9 @@ from afterword.model.team import BATCH, CHANNEL, Logged, Synced
 from afterword.team.client import Client
 from afterword.team.history import History, rival_id
 from afterword.vault.scope import Scope
+
+_Wanted = tuple[str, Logged, bool]
+"""A memory that is to change, the version that says so, and whether it is then live."""
 
 
 def _taken(scope: Scope, history: History) -> set[str]:
@@ -36,8 +39,7 @@ def tombstones(gate: Gate, history: History, done: Synced) -> None:
         done.received += 1
 
 
-def _wanted(gate: Gate, history: History) -> Iterator[tuple[str, Logged, bool]]:
-    """Each memory that is to change, the version that says so, and whether it is then live."""
+def _plan(gate: Gate, history: History) -> Iterator[_Wanted]:
     scope, bases, current = gate.scope, history.bases(gate.scope), history.current()
     taken = _taken(scope, history)
     for id, version in current.items():
@@ -73,11 +75,17 @@ def _wanted(gate: Gate, history: History) -> Iterator[tuple[str, Logged, bool]]:
             yield id, base, False
 
 
+def _batches(wanted: Sequence[_Wanted]) -> Iterator[Sequence[_Wanted]]:
+    """Rivals come last, as each is compared with the version that stands."""
+    for are_rivals in (False, True):
+        some = [each for each in wanted if (each[0] != each[1].change.id) == are_rivals]
+        yield from (some[start : start + BATCH] for start in range(0, len(some), BATCH))
+
+
 def memories(client: Client, project: str, gate: Gate, history: History, done: Synced) -> None:
-    wanted, heads = list(_wanted(gate, history)), gate.scope.heads
+    wanted, heads = list(_plan(gate, history)), gate.scope.heads
     expected = {id: heads[id].last.hash if id in heads else "" for id, _, _ in wanted}
-    for start in range(0, len(wanted), BATCH):
-        some = wanted[start : start + BATCH]
+    for some in _batches(wanted):
         texts = dict(client.texts(project, [version.change.object for _, version, live in some if live]))
         arrivals = [
             Arrival(id, version, texts[version.change.object] if live else None, expected[id])
