@@ -172,3 +172,74 @@ def test_a_memory_is_stale_once_its_symbol_changes_or_goes(memory):
     assert "stale" not in caveat()
     edit("shop/money.py", "round_cents", "to_cents")
     assert "round_cents is gone" in caveat()
+
+
+PAY = "def pay_all(xs):\n    for x in xs:\n        x.pay()\n    commit()\n"
+
+
+def test_moving_or_laying_out_a_function_is_no_change_but_indenting_a_line_is(memory):
+    def caveat():
+        return memory.search("commits once").hits[0].caveat or ""
+
+    write_files({"a.py": PAY})
+    memory.build_graph()
+    memory.remember("pay_all commits once")
+    write_files({"a.py": "", "b.py": PAY.replace("    ", "  ").replace("(xs)", "(\n xs\n)")})
+    assert caveat() == ""
+    write_files({"a.py": PAY.replace("    commit", "        commit"), "b.py": ""})
+    assert "pay_all has changed" in caveat()
+
+
+def test_a_stale_memory_is_marked_in_its_file_and_beside_its_symbol(memory):
+    def marked():
+        texts = memory.fs("cat memories/*/*").output, memory.graph("show", "pay_all").text
+        return ["stale: pay_all has changed" in text for text in texts]
+
+    write_files({"a.py": PAY})
+    memory.build_graph()
+    memory.remember("pay_all commits once")
+    assert marked() == [False, False]
+    edit("a.py", "commit", "flush")
+    assert marked() == [True, True]
+
+
+GO = {
+    "go.mod": "module example.com/shop\n",
+    "shop.go": "package shop\nfunc Open() {}\n",
+    "http/h.go": "package http\nfunc Get() {}\n",
+    "a/a.go": 'package a\nimport ("net/http"\n"example.com/shop")\nfunc Far() { http.Get(); shop.Open() }\n',
+    "b/b.go": 'package b\nimport "example.com/shop/http"\nfunc Near() { http.Get() }\n',
+}
+DB = {
+    "db.py": "import subprocess\ndef parse(): ...\ndef retry(f): ...\n"
+    "class Db:\n    def __init__(self): ...\n    def wait(self): ...\n"
+    "@retry\ndef apply(parse):\n    parse()\n    subprocess.Popen('x').wait()\n"
+    "def start():\n    parse()\n    Db().wait()\n"
+}
+RUST = {
+    "Cargo.toml": '[package]\nname = "my-shop"\n',
+    "src/lib.rs": "pub mod money;\n",
+    "src/money.rs": 'pub fn cents() {}\npub fn label() { format!("{}", cents()); }\n',
+    "src/main.rs": "use my_shop::money::cents;\nfn main() { cents(); }\n",
+}
+JS = {
+    "cart.js": "export default function makeCart() { return 'x' }\n",
+    "mail.js": "exports.send = function () {}\n",
+    "row.tsx": "import create from './cart'\nconst Row = memo(() => create())\nexport default Row\n",
+    "tell.js": "const { send } = require('./mail')\nfunction tell() { send() }\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("files", "callers"),
+    [
+        (GO, {"Get": ["Near"], "Open": ["Far"]}),
+        (DB, {"parse": ["start"], "Db.wait": ["start"], "Db.__init__": ["start"], "retry": ["apply"]}),
+        (RUST, {"cents": ["label", "main"]}),
+        (JS, {"makeCart": ["Row"], "send": ["tell"]}),
+    ],
+    ids=["go", "python", "rust", "javascript"],
+)
+def test_a_symbol_has_its_own_callers_and_not_those_of_its_namesakes(files, callers, memory):
+    write_files(files)
+    assert {name: sorted(names(memory.graph("impact", name))) for name in callers} == callers

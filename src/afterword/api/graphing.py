@@ -1,7 +1,7 @@
 """Keeping a checkout's graph up to date, asking it, and letting recall consult it."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from sqlite3 import Connection
@@ -85,7 +85,9 @@ def ask(workspace: Workspace, question: str, subjects: Sequence[str], until: flo
         else:
             found = QUESTIONS[question](graph, *subjects)
         if question == "show":
-            found = replace(found, text=found.text + "".join(_memories_about(workspace, found.symbols[0].id)))
+            found = replace(
+                found, text=found.text + "".join(_memories_about(workspace, graph, found.symbols[0].id))
+            )
         skipped = len(store.problems(database, graph.tree))
         return replace(
             found,
@@ -93,12 +95,13 @@ def ask(workspace: Workspace, question: str, subjects: Sequence[str], until: flo
         )
 
 
-def _memories_about(workspace: Workspace, symbol: str) -> Iterator[str]:
+def _memories_about(workspace: Workspace, graph: Graph, symbol: str) -> Iterator[str]:
     gate = workspace.home.gate(workspace.find_project())
     known = anchors.load(workspace.home.settings.state, gate.scope.id)
-    for each in workspace.home.board(gate).filed:
-        if each.card.id in known and symbol in known[each.card.id].symbols:
-            yield f"memory: {each.card.id}  {each.card.title}\n"
+    cards = (each.card for each in workspace.home.board(gate).filed)
+    for card in (card for card in cards if card.id in known and symbol in known[card.id].symbols):
+        mark = _marks(graph, {card.id: known[card.id]})[card.id]
+        yield f"memory: {card.id}  {card.title}" + f"  ({mark})" * bool(mark) + "\n"
 
 
 @contextmanager
@@ -119,12 +122,27 @@ def attach(workspace: Workspace, project: Project, id: str) -> None:
         anchors.attach(workspace.home.settings.state, project.id, graph, cards)
 
 
-def staleness(workspace: Workspace, project: Project, own: anchors.Anchors) -> str:
-    paths = sorted({id.partition("::")[0] for id in own.symbols})
-    with suppress(AfterwordError, OSError), _as_it_stands(workspace, project, paths, 0.2) as (_, graph):
-        unparsed = [path for path in paths if path not in graph.files and Path(graph.tree, path).exists()]
-        return anchors.staleness(graph, own, unparsed)
-    return ""
+def _files_of(known: Mapping[str, anchors.Anchors]) -> list[str]:
+    return sorted({id.partition("::")[0] for own in known.values() for id in own.symbols})
+
+
+def _marks(graph: Graph, known: Mapping[str, anchors.Anchors]) -> dict[str, str]:
+    unparsed = {
+        path for path in _files_of(known) if path not in graph.files and Path(graph.tree, path).exists()
+    }
+    return {id: anchors.staleness(graph, own, unparsed) for id, own in known.items()}
+
+
+def staleness(workspace: Workspace, project: Project, known: Mapping[str, anchors.Anchors]) -> dict[str, str]:
+    """Each memory's mark. Only their own files are read, unless a symbol has left its file."""
+    marks: dict[str, str] = {}
+    with suppress(AfterwordError, OSError):
+        for only in (_files_of(known), None):
+            with _as_it_stands(workspace, project, only, 0.2) as (_, graph):
+                marks = _marks(graph, known)
+            if not any(mark.endswith(anchors.GONE) for mark in marks.values()):
+                break
+    return marks
 
 
 def nearby(

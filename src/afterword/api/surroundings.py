@@ -1,5 +1,6 @@
 """What recall may ask of the code. The graph's modules load only for a memory that is anchored in it."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 from afterword.api.workspace import Workspace
@@ -24,13 +25,21 @@ class Surroundings:
             self._project and (self._workspace.home.settings.cache / self._project.id / GRAPH_FILE).exists()
         )
 
-    def staleness(self, card: Card) -> str:
+    def is_anchored(self, card: Card) -> bool:
         own = self._anchors.get(card.id)
-        if not (self._project and own and own.symbols and own.text == stable_id("", card.text or "")):
-            return ""
+        return bool(own and own.symbols and own.text == stable_id("", card.text or ""))
+
+    def staleness(self, card: Card) -> str:
+        return self.marks([card]).get(card.id, "")
+
+    def marks(self, cards: Iterable[Card]) -> dict[str, str]:
+        """The staleness of many, with one look at the graph."""
+        known = {card.id: self._anchors[card.id] for card in cards if self.is_anchored(card)}
+        if not (self._project and known):
+            return {}
         from afterword.api import graphing
 
-        return graphing.staleness(self._workspace, self._project, own)
+        return graphing.staleness(self._workspace, self._project, known)
 
     def nearby(self, prompt: str) -> dict[str, str]:
         """The ids of the memories about what a prompt names or its neighbours, each with why."""

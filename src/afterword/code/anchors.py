@@ -15,9 +15,10 @@ if TYPE_CHECKING:
     from afterword.code.graph import Graph
     from afterword.model.code import Symbol
 
-GRAPH_FILE = "code-1.db"
+GRAPH_FILE = "code-2.db"
 _NAME = re.compile(r"`([A-Za-z_][\w.:]*)(?:\(\))?`|(?<![\w./-])([A-Za-z_]\w*(?:(?:\.|::)[A-Za-z_]\w*)*)(\()?")
 _LIKE_CODE = re.compile(r"\w_|_\w|[a-z][A-Z]|[A-Z]\w*(?:\.|::)\w")
+GONE = "is gone"
 _NAMES = 20
 _KINDS = ("note", "fact", "decision", "preference", "dead-end", "procedure", "rule")
 
@@ -30,7 +31,7 @@ class Anchors(Struct, frozen=True):
 
 
 def _path(state: Path, scope: str) -> Path:
-    return state / "anchors-1" / scope
+    return state / "anchors-2" / scope
 
 
 def load(state: Path, scope: str) -> dict[str, Anchors]:
@@ -86,7 +87,7 @@ def staleness(graph: "Graph", anchors: Anchors, unparsed: Collection[str]) -> st
         if now and now.digest != digest:
             return f"stale: {name} has changed since"
         if not now and path not in unparsed and not any(each.digest == digest for each in graph.named(name)):
-            return f"stale: {name} is gone"
+            return f"stale: {name} {GONE}"
     return ""
 
 

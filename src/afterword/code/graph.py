@@ -7,14 +7,19 @@ the file and those that it imports have just one method of that name.
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from itertools import islice
+from pathlib import Path
 from sqlite3 import Connection, Row
 
-from afterword.code.imports import Import, Modules
+from afterword.code.imports import DEFAULT, Import, Modules
 from afterword.model.code import Symbol
+from afterword.model.errors import BadInput
+from afterword.vault import reading
 
 _SELF = ("self", "this", "cls", "Self")
+_CONSTRUCTORS = ("__init__", "constructor")
 _HOPS = 5
 _REFERENCES = 5000
 _OF_BUILT_INS = re.compile(
@@ -36,13 +41,20 @@ class Graph:
             "SELECT path, blob, hash, doc FROM files JOIN blobs ON id = blob WHERE tree = ? AND line IS NULL"
         )
         self.files = {row["path"]: row for row in database.execute(query, [tree])}
-        self._modules = Modules(self.files)
+        self._modules = Modules(self.files, self._manifest)
         self.defined_in, self._imports, self.imported_by_file = (
             cache(self._defined_in),
             cache(self._read_imports),
             cache(self._imported),
         )
         self._files_of, self._resolve = cache(self._modules.files), cache(self._resolution)
+
+    def _manifest(self, path: str) -> str:
+        """Only a checkout's can be read."""
+        if (file := Path(self.tree, path)).is_absolute():
+            with suppress(OSError, BadInput), reading.open_regular(file) as opened:
+                return opened.read(100_000).decode(errors="replace")
+        return ""
 
     def _rows(self, table: str, path: str) -> list[Row]:
         if path not in self.files:
@@ -113,7 +125,10 @@ class Graph:
                 if each.name == "*":
                     found = self._top(self._files_of(path, each.module), name, hops + 2)
                 elif each.name and each.alias == name:
-                    found = self._top(self._files_of(path, each.module), each.name, hops + 1)
+                    files = self._files_of(path, each.module)
+                    found = self._top(files, each.name, hops + 1)
+                    if not found and each.name == DEFAULT != name:
+                        found = self._top(files, name, hops + 1)
                 if found:
                     return found
         return None
@@ -123,6 +138,13 @@ class Graph:
             return own
         bases = (each for _, each in self.edges_from(owner, ("extends", "implements")) if hops < _HOPS)
         return next(filter(None, (self._member(base, name, hops + 1) for base in bases)), None)
+
+    def _is_foreign(self, path: str, dotted: str) -> bool:
+        """Whether it starts with something that is imported from outside the tree."""
+        own = [each for each in self._imports(path) if f"{dotted}.".startswith(f"{each.alias}.")]
+        return bool(own) and not any(
+            self._module(path, each) or self._files_of(path, each.module) for each in own
+        )
 
     def _resolution(self, path: str, source: str, qualifier: str, name: str) -> Symbol | None:
         own, scopes = self.defined_in(path), source.split(".")
@@ -137,6 +159,8 @@ class Graph:
             owner = next((each for each in owners if each and each.kind not in ("function", "method")), None)
             found = own.get(f"{scopes[0]}.{name}") if qualifier != "super" and not owner else None
             return found or (owner and self._member(owner, name, inherited=qualifier == "super"))
+        if qualifier.endswith("()"):
+            return None if self._is_foreign(path, qualifier[:-2]) else self._resolve(path, source, "?", name)
         aliases = [each for each in self._imports(path) if each.alias == qualifier]
         modules = [file for each in aliases for file in self._module(path, each)]
         if modules := modules or (
@@ -186,12 +210,26 @@ class Graph:
             for row in self._rows("refs", symbol.path)
             if row["source"] == source and row["relation"] in relations
         )
-        found = ((row["relation"], self._target(symbol.path, row)) for row in rows)
+        found = [(row["relation"], self._target(symbol.path, row)) for row in rows]
+        found += [
+            (relation, self.defined_in(each.path).get(f"{each.name}.{name}"))
+            for relation, each in found
+            if relation == "calls" and each and each.kind == "class"
+            for name in _CONSTRUCTORS
+        ]
         return list(dict.fromkeys((relation, each) for relation, each in found if each and each != symbol))
 
     def edges_to(self, symbol: Symbol) -> list[Edge]:
-        name, found = symbol.name.rpartition(".")[2], list[Edge]()
-        for alias in {name, *(row["alias"] for row in self._where("imports", "name = ?", name))}:
+        (outer, _, name), found = symbol.name.rpartition("."), list[Edge]()
+        if name in _CONSTRUCTORS and (owner := self.defined_in(symbol.path).get(outer)):
+            found += [edge for edge in self.edges_to(owner) if edge[0] == "calls"]
+        aliases = {name, *(row["alias"] for row in self._where("imports", "name = ?", name))}
+        if Import("", name, DEFAULT) in self._imports(symbol.path):
+            rows = self._where("imports", "name = ?", DEFAULT)
+            aliases |= {
+                row["alias"] for row in rows if symbol.path in self._files_of(row["path"], row["module"])
+            }
+        for alias in aliases:
             for row in islice(self._where("refs", "name = ?", alias), _REFERENCES):
                 if self._target(path := row["path"], row) == symbol:
                     found.append(

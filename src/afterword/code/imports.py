@@ -3,11 +3,16 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterator
+from functools import cache, cached_property
 from typing import NamedTuple
 
 _SCRIPTS = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts")
+DEFAULT = "default"
+_DEFAULT_EXPORT = re.compile(
+    r"export\s+default\s+(?:async\s+|abstract\s+)?(?:function\b[\s*]*|class\s+|(?:[\w.]+\()*)([\w$]*)"
+    r"(?![\w$]|[^()]*\)\()"  # in `connect(state)(Row)`, state is not what is exported
+)
 
 
 class Import(NamedTuple):
@@ -33,6 +38,12 @@ def of_python(text: str) -> Iterator[Import]:
 
 
 def of_script(text: str) -> Iterator[Import]:
+    """A default export is an import from the file itself, under the name `default`."""
+    if exported := _DEFAULT_EXPORT.match(text):
+        yield Import("", exported[1] or DEFAULT, DEFAULT)
+        return
+    if re.match(r"export\s+default\b", text):
+        return
     text = re.sub(r"(?m)\s//.*$", "", text)
     if not (module := re.search(r"""["']([^"']+)["']""", text)):
         return
@@ -45,7 +56,7 @@ def of_script(text: str) -> Iterator[Import]:
     )
     for name, alias in _aliased(whole):
         is_module = is_required or (name == "*" != alias)
-        yield Import(module[1], "" if is_module else alias, alias)
+        yield Import(module[1], "" if is_module else name if name == "*" else DEFAULT, alias)
     if not clause.strip():
         yield Import(module[1], "", "")
 
@@ -75,8 +86,9 @@ def of_rust(text: str) -> Iterator[Import]:
 class Modules:
     """Finds the files of a module among those of one tree."""
 
-    def __init__(self, paths: Collection[str]) -> None:
-        self._paths = paths
+    def __init__(self, paths: Collection[str], read: Callable[[str], str]) -> None:
+        """`read` gives the text of a go.mod or a Cargo.toml, or nothing."""
+        self._paths, self._read = paths, cache(read)
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
@@ -91,6 +103,39 @@ class Modules:
         for path in (path for path in self._paths if path.endswith(".go")):
             found[posixpath.dirname(path)].append(path)
         return dict(found)
+
+    @cached_property
+    def _go_folders(self) -> dict[str, str]:
+        """By the path that each is imported with."""
+        found = {}
+        for folder in self.go_packages:
+            parts = folder.split("/") if folder else []
+            for size in range(len(parts), -1, -1):
+                text = self._read("/".join([*parts[:size], "go.mod"]))
+                if module := re.search(r'(?m)^module\s+"?([^\s"]+)', text):
+                    found["/".join([module[1], *parts[size:]])] = folder
+                    break
+        return found
+
+    @cached_property
+    def _crates(self) -> dict[str, str]:
+        """Each library's source folder, by its name."""
+        found = {}
+        for folder in map(posixpath.dirname, self._by_name.get("lib.rs", ())):
+            text = self._read(posixpath.join(posixpath.dirname(folder), "Cargo.toml"))
+            for name in re.findall(
+                r"""(?ms)^\[(?:package|lib)\](?:(?!^\[).)*?^name\s*=\s*["']([\w-]+)""", text
+            ):
+                found[name.replace("-", "_")] = folder
+        return found
+
+    def _of_go(self, module: str) -> list[str]:
+        """With no go.mod, a path's end has to do. The standard library's have no dot at their start."""
+        if self._go_folders:
+            return self.go_packages[self._go_folders[module]] if module in self._go_folders else []
+        parts = module.split("/")
+        tails = ("/".join(parts[start:]) for start in range(1, len(parts)) if "." in parts[0])
+        return next((self.go_packages[tail] for tail in tails if tail in self.go_packages), [])
 
     def _first(self, *paths: str) -> list[str]:
         return [path for path in map(posixpath.normpath, paths) if path in self._paths][:1]
@@ -117,11 +162,11 @@ class Modules:
                 else self._ending(importer, *names)
             )
         if suffix == ".go":
-            parts = module.split("/")
-            tails = ("/".join(parts[start:]) for start in range(1, len(parts)))
-            return next((self.go_packages[tail] for tail in tails if tail in self.go_packages), [])
+            return self._of_go(module)
         if suffix == ".rs":
             return self._of_rust(importer, module)
+        if not module:
+            return [importer]
         bare = re.sub(r"\.[cm]?jsx?$", "", module)
         files = (module, *(bare + each for each in _SCRIPTS), *(f"{bare}/index{each}" for each in _SCRIPTS))
         if module.startswith("."):
@@ -139,6 +184,7 @@ class Modules:
             if first == "self"
             else [posixpath.join(own, first), posixpath.join(crate, first)]
         )
+        starts += [self._crates[first]] if first in self._crates else []
         bases = [posixpath.normpath(posixpath.join(start, *rest, ".")) for start in starts]
         return self._first(
             *(base + name for base in bases for name in (".rs", "/mod.rs", "/lib.rs", "/main.rs"))

@@ -21,12 +21,21 @@ _PYTHON = """
 (class_definition superclasses: (argument_list [(identifier) (attribute) (subscript)] @extends))
 (module (expression_statement (assignment left: (identifier) @name) @constant))
 (call function: [(identifier) (attribute)] @calls)
+(decorator [(identifier) (attribute)] @calls)
+(block) @block
 [(import_statement) (import_from_statement)] @import
 """
 _SCRIPT = """
 [(function_declaration name: (_) @name) (generator_function_declaration name: (_) @name)] @function
 (variable_declarator name: (identifier) @name value: [(arrow_function) (function_expression)]) @function
 (export_statement (lexical_declaration (variable_declarator name: (identifier) @name) @constant))
+((variable_declarator name: (identifier) @name value: (call_expression arguments: (arguments . [
+  (arrow_function) (function_expression) (call_expression arguments: (arguments . (arrow_function)))
+]))) @function (#match? @name "^[A-Z][a-z]"))
+((assignment_expression
+  left: (member_expression object: (_) @_of property: (_) @name)
+  right: [(arrow_function) (function_expression)]) @function (#match? @_of "^(module[.])?exports$"))
+(export_statement "default") @import
 (class_declaration name: (_) @name) @class
 (class_body (method_definition name: (_) @name) @function)
 (call_expression function: [(identifier) (member_expression)] @calls)
@@ -74,6 +83,7 @@ _RUST = """
 (impl_item trait: (_) @implements)
 (trait_item bounds: (trait_bounds (_) @extends))
 (call_expression function: [(identifier) (field_expression) (scoped_identifier) (generic_function)] @calls)
+(token_tree (identifier) @calls . (token_tree))
 [(use_declaration) (mod_item !body)] @import
 """
 _BY_SUFFIXES = {

@@ -2,9 +2,11 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib import import_module
+from itertools import pairwise
 from typing import NamedTuple
 
 import tree_sitter
@@ -21,6 +23,8 @@ _KINDS = ("function", "class", "struct", "interface", "trait", "enum", "scope", 
 """Of two captures of one node, the earlier kind counts."""
 _DOTTED = re.compile(rb"(?:([\w$.:]{1,100}?)\??(?:\.|::))?([\w$#]+)(?:(?:::)?[<\[].*)?", re.S)
 _LAST = re.compile(rb"\.\s*([\w$#]+)\Z")
+_OF_RESULT = re.compile(rb"([\w$.]{1,100})\(")
+_PATH_BEFORE = re.compile(rb"(?:\w*(?:\.|::))*\Z")
 _MARKS = re.compile(r"""^[rbu]?["']+|["']+$|^\s*(?:/[/*!]+|\*+/?|#)|\*/""", re.M)
 
 
@@ -40,7 +44,7 @@ class Reference(NamedTuple):
     """The definition that it is in; empty at the top of the file."""
     relation: str
     qualifier: str
-    """What stands before the name: empty for nothing, and ? for an expression."""
+    """What stands before the name: empty for nothing, `f()` for what f leads to, and ? for any other."""
     name: str
 
 
@@ -49,6 +53,17 @@ class Parsed(NamedTuple):
     definitions: list[Definition]
     references: list[Reference]
     imports: list[Import]
+
+
+class _Around(NamedTuple):
+    """A definition, as what is inside it sees it."""
+
+    end: int
+    name: str = ""
+    kind: str = ""
+    own: str = ""
+    """Its word for "self"."""
+    parameters: frozenset[str] = frozenset()
 
 
 @cache
@@ -91,8 +106,17 @@ def _comment_above(node: Node) -> str:
     return "\n".join(lines)
 
 
-def _definition(node: Node, data: bytes, qualified: str, kind: str, *, is_python: bool) -> Definition:
-    value = node.child_by_field_name("value")
+def _digest(node: Node, data: bytes, block_ends: Sequence[int]) -> str:
+    """Layout is left out, but for where each of Python's blocks ends."""
+    inner = block_ends[bisect_right(block_ends, node.start_byte) : bisect_left(block_ends, node.end_byte + 1)]
+    pieces = (data[start:end] for start, end in pairwise([node.start_byte, *inner, node.end_byte]))
+    return hashlib.sha256(b"\0".join(b"".join(piece.split()) for piece in pieces)).hexdigest()[:12]
+
+
+def _definition(
+    node: Node, data: bytes, block_ends: Sequence[int], qualified: str, kind: str, *, is_python: bool
+) -> Definition:
+    value = node.child_by_field_name("value") or (None if is_python else node.child_by_field_name("right"))
     body = node.child_by_field_name("body") or (value and value.child_by_field_name("body"))
     head = data[
         node.start_byte : min(body.start_byte if body else node.end_byte, node.start_byte + 600)
@@ -102,7 +126,7 @@ def _definition(node: Node, data: bytes, qualified: str, kind: str, *, is_python
         name if kind == "constant" else one_line(head if body else head.partition("\n")[0], 160).rstrip(":{ ")
     )
     whole = node.parent if node.parent and node.parent.type == "decorated_definition" else node
-    digest = hashlib.sha256(b"".join(data[whole.start_byte : whole.end_byte].split())).hexdigest()[:12]
+    digest = _digest(whole, data, block_ends)
     doc = _docstring(body) if is_python else _comment_above(node)
     lines = node.start_point.row + 1, node.end_point.row + 1
     return Definition(qualified, name, kind, *lines, digest, redact(signature), doc and _first_sentence(doc))
@@ -114,7 +138,49 @@ def _named(text: bytes) -> tuple[str, str] | None:
         return (found[1] or b"").decode(), found[2].decode()
     if text.startswith(b"super().") and (found := _LAST.match(text, 7)):
         return "super", found[1].decode()
-    return ("?", found[1].decode()) if (found := _LAST.search(text[-100:])) else None
+    called = _OF_RESULT.match(text)
+    qualifier = f"{called[1].decode()}()" if called else "?"
+    return (qualifier, found[1].decode()) if (found := _LAST.search(text[-100:])) else None
+
+
+def _written(node: Node, data: bytes) -> bytes:
+    """A Rust macro holds only tokens, of which a name before a bracket is a call."""
+    if not node.parent or node.parent.type != "token_tree":
+        return data[node.start_byte : node.end_byte]
+    owner = node.parent
+    while owner.type == "token_tree" and owner.parent:
+        owner = owner.parent
+    if owner.type != "macro_invocation" or not data.startswith(b"(", node.end_byte):
+        return b""
+    before = _PATH_BEFORE.search(data[max(node.start_byte - 60, 0) : node.start_byte])
+    return (before[0] if before else b"") + data[node.start_byte : node.end_byte]
+
+
+def _parameters(function: Node) -> set[str]:
+    """Python's, less those that stand for its class."""
+    listed = function.child_by_field_name("parameters")
+    names = (re.match(r"\**(\w+)", _text(each)) for each in (listed.named_children if listed else ()))
+    return {found[1] for found in names if found} - {"self", "cls"}
+
+
+def _decorated(node: Node) -> str:
+    """The name of the definition that it is the decorator of."""
+    above = node.parent.parent if node.parent and node.parent.type == "call" else node.parent
+    whole = above.parent if above and above.type == "decorator" else None
+    definition = whole.child_by_field_name("definition") if whole else None
+    return _text(definition.child_by_field_name("name")) if definition else ""
+
+
+def _reference(node: Node, data: bytes, relation: str, around: _Around) -> Reference | None:
+    if not (named := _named(_written(node, data))):
+        return None
+    qualifier, name = named
+    if re.split(r"[.(]", qualifier or name)[0] in around.parameters:
+        if not qualifier:
+            return None
+        qualifier = "?"
+    source = ".".join(filter(None, (around.name, _decorated(node))))
+    return Reference(source, relation, "self" if around.own and qualifier == around.own else qualifier, name)
 
 
 def _first_error(node: Node) -> int:
@@ -125,7 +191,7 @@ def _first_error(node: Node) -> int:
 
 def _captures(query: tree_sitter.Query, root: Node) -> Iterator[tuple[Node, str, dict[str, list[Node]]]]:
     for _, found in tree_sitter.QueryCursor(query).matches(root):
-        what = next(name for name in (*_RELATIONS, *_KINDS, "import") if name in found)
+        what = next(name for name in (*_RELATIONS, *_KINDS, "import", "block") if name in found)
         yield found[what][0], what, found
 
 
@@ -144,21 +210,17 @@ def parse(data: bytes, suffix: str) -> Parsed:
         ),
     )
     definitions, references, imports = dict[str, Definition](), dict[Reference, None](), list[Import]()
-    around, last = (
-        [(len(data) + 1, "", "", "")],
-        None,
-    )  # where each ends, its name, its kind, and its word for "self"
-    for node, what, parts in found:
-        while node.start_byte >= around[-1][0]:
+    block_ends = sorted(node.end_byte for node, what, _ in found if what == "block")
+    around, last = [_Around(len(data) + 1)], None
+    for node, what, parts in (each for each in found if each[1] != "block"):
+        while node.start_byte >= around[-1].end:
             around.pop()
-        _, outer, outer_kind, own = around[-1]
+        _, outer, outer_kind, own, parameters = around[-1]
         if what == "import":
             imports += language.imports(_text(node)[:20_000])
         elif what in _RELATIONS:
-            if named := _named(data[node.start_byte : node.end_byte]):
-                references[
-                    Reference(outer, what, "self" if own and named[0] == own else named[0], named[1])
-                ] = None
+            if reference := _reference(node, data, what, around[-1]):
+                references[reference] = None
         elif node != last:
             last, receiver = (
                 node,
@@ -174,9 +236,11 @@ def parse(data: bytes, suffix: str) -> Parsed:
                 and (receiver or outer_kind not in ("", "function", "method", "constant"))
                 else what
             )
-            around.append((node.end_byte, qualified, kind, receiver[0] if len(receiver) > 1 else own))
+            own = receiver[0] if len(receiver) > 1 else own
+            parameters |= _parameters(node) if is_python else set()
+            around.append(_Around(node.end_byte, qualified, kind, own, parameters))
             if kind != "scope":
-                new = _definition(node, data, qualified, kind, is_python=is_python)
+                new = _definition(node, data, block_ends, qualified, kind, is_python=is_python)
                 old = definitions.get(qualified)  # an overload, or a property's setter
                 definitions[qualified] = (
                     old._replace(digest=f"{int(old.digest, 16) ^ int(new.digest, 16):012x}") if old else new
