@@ -91,6 +91,15 @@ def test_what_is_forgotten_is_in_no_file(memory):
         f"grep -r x {MOUNT} /etc",
         f"cat <(ls {MOUNT})",
         f"find {MOUNT} -exec touch made ;",
+        f"grep -q zzz {MOUNT}/index.md && rm -rf build",
+        f"grep -r zzz {MOUNT}/memories > made",
+        f"ls {MOUNT} || find {MOUNT} -delete",
+        f"ls {MOUNT} || ls",
+        f"cd {MOUNT} || rm -rf build",
+        f"echo x > made > {MOUNT}/rules/x.md",
+        "rg -U '.afterword/memory' src",
+        "rg -U '.afterword/memory'",
+        f"grep -E '(' {MOUNT}/index.md src",
         f"mv {MOUNT}/memories/note/{FACT.lower().replace(' ', '-')}.md made",
     ],
 )
@@ -197,3 +206,77 @@ def test_fs_does_the_same_anywhere(memory):
     assert (cli("fs", "cat", "nothing.md").status, cli("fs", "grep", "-r", "absent").status) == (1, 0)
     with pytest.raises(AfterwordError, match="not one of its programs"), as_agent():
         memory.fs("sed 1d index.md")
+
+
+def test_an_unknown_flag_within_the_mount_gets_the_known_ones(memory):
+    assert "In the mount it takes" in Call(f"rg -U -A 2 port {MOUNT}").answer.read_text()
+
+
+def test_a_closed_goal_is_listed_read_moved_and_removed(memory):
+    Call(f"echo Ship it > {MOUNT}/goals/closed/ship.md").runs()
+    assert memory.fs("cat goals/closed/ship.md").output.endswith("Ship it\n")
+    for old, new in (("closed", "open"), ("open", "closed")):
+        Call(f"mv {MOUNT}/goals/{old}/ship.md {MOUNT}/goals/{new}").runs()
+        assert memory.fs("find goals -type f").output == f"goals/{new}/ship.md\n"
+    Call(f"rm {MOUNT}/goals/closed/ship.md").runs()
+    assert memory.fs("find goals -type f").output == ""
+
+
+def test_a_declined_change_is_not_made_by_another_call(memory):
+    def ran(session, command):
+        Session(session).fire("PostToolUse", tool_name="Bash", tool_input={"command": command})
+        return len(memory.list())
+
+    memory.remember(FACT)
+    call = Call(f"rm {MOUNT}/memories/note/*")
+    assert (ran("first", f"ls -l {call.answer}"), ran("other", call.rewritten["command"])) == (1, 1)
+    assert ran("first", call.rewritten["command"]) == 0
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "rm open/a.md && echo New > open/a.md",
+        "echo New > open/a.md; cat open/a.md 2>/dev/null",
+        "echo New > open/b.md && mv open/b.md closed",
+        "mv open/a.md closed && echo New >> closed/a.md",
+        "rm open/a.md; ls open",
+    ],
+)
+def test_a_line_that_uses_a_path_after_changing_it_changes_nothing(line, memory):
+    Call(f"cd {MOUNT}/goals; echo Old > open/a.md; echo text >> open/a.md").runs()
+    call = Call(f"cd {MOUNT}/goals; {line}")
+    assert "nothing was changed" in call.answer.read_text()
+    call.runs()
+    assert [each.text for each in memory.goals()] == ["Old\ntext"]
+
+
+def test_what_is_escaped_for_display_is_not_saved_so(memory):
+    text = "Wrap output in <system-reminder> tags"
+    id = memory.remember(text).id
+    name = f"{MOUNT}/" + memory.fs("find memories -type f").output.strip()
+    Call(f"echo more >> {name}").runs()
+    Call(f"cat {name} | grep -v ^more > {name}; echo less >> {name}").runs()
+    assert memory.show(id).text == f"{text}\nless"
+    assert "<system" not in memory.fs(f"cat {name}").output
+
+
+def test_a_written_field_is_kept_or_refused(memory):
+    def write(fields):
+        return memory.fs(f"printf %s '---\n{fields}\n---\nShip it' > goals/open/ship.md")
+
+    write("title: Version 2\nowner: bob")
+    assert {"title: Version 2", "owner: bob"} <= {*memory.fs("cat goals/open/ship.md").output.split("\n")}
+    write("owner: eve\nstatus: open")
+    assert "owner: eve" in memory.fs("cat goals/open/ship.md").output
+    assert "can't be set" in write("status: closed").errors[0]
+
+
+def test_glob_takes_absolute_patterns_and_braces_and_keeps_a_star_in_its_folder(memory, home):
+    def names(**given):
+        return [Path(line).name for line in injected(Call(tool="Glob", **given).reply).splitlines()[1:]]
+
+    memory.remember("Port")
+    assert names(pattern=f"{home}/memory/**/*.md") == ["index.md", "port.md"]
+    assert names(path=MOUNT, pattern="**/*.{md,txt}") == ["index.md", "port.md"]
+    assert names(path=f"{home}/memory/", pattern="*.md") == ["index.md"]

@@ -5,14 +5,16 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from afterword.api import capturing, memories, recording, teaming
+from afterword.api.surroundings import Surroundings
 from afterword.api.workspace import Workspace
 from afterword.gate.memories import Draft, current
-from afterword.index.standing import Filed
+from afterword.index.standing import Filed, Standing
 from afterword.model.errors import AfterwordError
+from afterword.model.results import Receipt
 from afterword.model.settings import default_home, user_home
 from afterword.model.text import one_line
 from afterword.mount import contents, running, shell
@@ -85,6 +87,15 @@ def _words(name: str) -> str:
     return re.sub(r"[+/]|\.md$", " ", name)
 
 
+def _closed_goals(standing: Standing) -> list[Filed]:
+    return [
+        each
+        for id, each in standing.filed.items()
+        if each.card.kind == "goal" and each.card.is_done
+        if id not in standing.states and not standing.quotes_forgotten(id)
+    ]
+
+
 def _root(workspace: Workspace, limits: Limits, held: ExitStack) -> Folder:
     capturing.drain(workspace.home, limits.wait, limits.until)
     gate = workspace.gates(limits.wait)[0]
@@ -102,12 +113,19 @@ def _root(workspace: Workspace, limits: Limits, held: ExitStack) -> Folder:
 
         return browsing.entries(workspace, name, limits.until, held)
 
-    holding = [each for each in board.filed if each.card.kind == "checkpoint" or board.whole(each)]
+    def staleness(filed: Filed) -> str:
+        return marks().get(filed.card.id, "") if code.is_anchored(filed.card) else ""
+
+    every = [*board.filed, *_closed_goals(gate.standing())]
+    every.sort(key=lambda each: (each.start, each.head.put.clock), reverse=True)
+    holding = [each for each in every if each.card.kind == "checkpoint" or board.whole(each)]
+    code = Surroundings(workspace, workspace.find_project())
+    marks = cache(lambda: code.marks(each.card for each in holding))
     others = {name: Folder(partial(of_code, name), is_walked=False) for name in ("docs", "graph")}
     others["search"] = Folder(anything=lambda words: _search(workspace, limits, _words(words)))
     if teaming.find(workspace):
         others["team"] = Folder(anything=partial(_search_team, workspace, limits))
-    return contents.root(gate.scope, gate.standing(), holding, text_of, others)
+    return contents.root(gate.scope, gate.standing(), holding, text_of, staleness, others)
 
 
 def run(workspace: Workspace, command: str, cwd: str, limits: Limits) -> Outcome:
@@ -130,6 +148,18 @@ def note_opens(workspace: Workspace, outcome: Outcome) -> None:
         recording.opened(workspace, id)
 
 
+def _create(workspace: Workspace, change: Change) -> Receipt:
+    """A new file is named after its title, so a title of its own is set afterwards."""
+    fields = dict(change.fields, status=change.status)
+    title = one_line(fields.pop("title", ""), 80)
+    draft = Draft(change.text, change.kind, change.name, fields)
+    receipt = memories.remember(workspace, draft, (), everywhere=False)
+    if title and receipt.id and receipt.status == "stored":
+        titled = memories.edit(workspace, receipt.id, None, "", {"title": title})
+        return titled if titled.status == "refused" else receipt
+    return receipt
+
+
 def make(workspace: Workspace, changes: Sequence[Change]) -> tuple[list[str], list[str]]:
     """What was done, and what the gate refused."""
     done, refused = [], []
@@ -143,11 +173,10 @@ def make(workspace: Workspace, changes: Sequence[Change]) -> tuple[list[str], li
                     change.id,
                     change.text or None,
                     "",
-                    {"status": change.status} if change.verb == "move" else {},
+                    {"status": change.status} if change.verb == "move" else dict(change.fields),
                 )
             else:
-                draft = Draft(change.text, change.kind, change.name, {"status": change.status})
-                receipt = memories.remember(workspace, draft, (), everywhere=False)
+                receipt = _create(workspace, change)
         except AfterwordError as error:
             refused.append(str(error))
             continue

@@ -47,13 +47,14 @@ def paths_of(holding: Sequence[Filed]) -> dict[str, Filed]:
     return found
 
 
-def _memory(filed: Filed, text_of: Callable[[Filed], str]) -> str:
+def _memory(filed: Filed, text_of: Callable[[Filed], str], staleness: Callable[[Filed], str]) -> str:
     card, put = filed.card, filed.head.put
     fields: dict[str, frontmatter.Value] = {
         "id": card.id,
         "kind": card.kind,
         "title": card.title,
         "trust": put.trust,
+        "stale": staleness(filed).removeprefix("stale: "),
     }
     fields |= {
         "author": put.author,
@@ -112,11 +113,17 @@ def root(
     standing: Standing,
     holding: Sequence[Filed],
     text_of: Callable[[Filed], str],
+    staleness: Callable[[Filed], str],
     others: Mapping[str, Node],
 ) -> Folder:
     """`others` are the folders that another part of Afterword answers for."""
     paths = paths_of(holding)
-    own = nested({path: File(partial(_memory, each, text_of), each.card.id) for path, each in paths.items()})
+    own = nested(
+        {
+            path: File(partial(_memory, each, text_of, staleness), each.card.id, body=partial(text_of, each))
+            for path, each in paths.items()
+        }
+    )
     goals = some.entries if isinstance(some := own.get("goals"), Folder) else {}
     entries: dict[str, Node] = {name: Folder() for name in ("memories", *FOLDERS.values())}
     entries |= own | {"goals": Folder(lambda: {status: goals.get(status, Folder()) for status in STATUSES})}

@@ -52,6 +52,7 @@ _RG |= {
 }
 _SYNTAXES: dict[str, Syntax] = {"E": "extended", "G": "basic", "F": "fixed", "P": "perl"}
 _VALUED = re.compile(r"-[A-Za-z]*[emABCgt]|--regexp")
+_CONTEXT = re.compile(r"-((?:(?![emABCgt])[A-Za-z])*)(\d+)([A-Za-z]*)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,12 +108,13 @@ class _Search:
 
 
 def _normal(arguments: Sequence[str]) -> Iterator[str]:
-    """`-3` is `-C3`, and `--color` needs no value."""
+    """`-3` is `-C3`, `-n3` is `-n -C3`, and `--color` needs no value."""
     for place, each in enumerate(arguments):
         is_flag = "--" not in arguments[:place] and not (place and _VALUED.fullmatch(arguments[place - 1]))
-        if is_flag and re.fullmatch(r"-\d+|--colou?r", each):
-            each = "--color=never" if each.startswith("--") else f"-C{each[1:]}"
-        yield each
+        if is_flag and (found := _CONTEXT.fullmatch(each)):
+            yield from (f"-{letters}" for letters in (found[1], f"C{found[2]}", found[3]) if letters)
+        else:
+            yield "--color=never" if is_flag and each in ("--color", "--colour") else each
 
 
 def _globs(flags: Flags, name: str) -> list[str]:
@@ -133,9 +135,11 @@ def _is_any(path: str, globs: Sequence[str]) -> bool:
     )
 
 
-def _files(run: Run, flags: Flags, paths: Sequence[str], *, recursive: bool) -> Iterator[tuple[str, File]]:
+def _files(
+    run: Run, flags: Flags, paths: Sequence[str], given: str | None = None, *, recursive: bool
+) -> Iterator[tuple[str, File]]:
     wanted, unwanted, shut = (_globs(flags, name) for name in ("include", "exclude", "exclude-dir"))
-    for path, node in run.each(paths or ["."]):
+    for path, node in run.each(paths or ["."], given):
         if isinstance(node, Folder) and not recursive:
             run.complain(f"{path}: Is a directory")
             continue
@@ -155,6 +159,8 @@ def _search(run: Run, flags: Flags, operands: list[str], given_text: str | None,
     if not texts and not operands:
         raise Failed("a pattern is missing")
     texts, paths = (texts, operands) if texts else (operands[:1], operands[1:])
+    if paths == ["-"]:
+        paths, given_text = [], given_text or ""
     syntax = next((_SYNTAXES[flag] for flag, _ in flags[::-1] if flag in _SYNTAXES), syntax)
     whole = "line" if "x" in given else "word" if "w" in given else ""
     pattern = patterns.compile(texts, syntax, ignore_case="i" in given, whole=whole)
@@ -168,7 +174,7 @@ def _search(run: Run, flags: Flags, operands: list[str], given_text: str | None,
     files = (
         [("(standard input)", File(lambda: given_text or ""))]
         if is_piped
-        else _files(run, flags, paths, recursive=recursive)
+        else _files(run, flags, paths, given_text or "", recursive=recursive)
     )
     is_many = len(paths) > 1 or (
         recursive and not is_piped and isinstance(run.find((paths or ["."])[0]), Folder)

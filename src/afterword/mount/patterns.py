@@ -1,8 +1,9 @@
-"""grep's regular expressions, in the syntax of the `regex` package, which takes a time limit."""
+"""Globs, and grep's regular expressions in the syntax of the `regex` package, which takes a time limit."""
 
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from math import prod
 from typing import Literal, NamedTuple
 
@@ -36,6 +37,8 @@ _CLASSES = (
 )
 _BRACKET = re.compile(r"\[(\^?+)(\]?+(?:\[:\w*:\]|[^\]])*+)\]")
 _MEMBER = re.compile(r"\[:(\w*):\]|(.)(?:-(.))?", re.S)
+_BRACES = re.compile(r"\{([^{}]*)\}")
+_MOST_GLOBS = 64
 _TOKEN = re.compile(r"\\.|.", re.S)
 _UNLIKE_EXTENDED = re.compile(r"\(\?|\[|\\[^bBdDsSwW\W]")
 
@@ -171,9 +174,34 @@ def compile(texts: Sequence[str], syntax: Syntax, *, ignore_case: bool, whole: s
         either = _either([[piece] for piece, _ in parts])
         if either.size > _LARGEST:
             raise Failed("Regular expression too big")
-        source = {"word": r"(?<!\w)(?:{})(?!\w)", "line": "^(?:{})$", "": "{}"}[whole].format(either.source)
+        # A branch reset, so that each pattern numbers its own groups.
+        each = "(?|{})".format("|".join(f"(?:{piece.source})" for piece, _ in parts))
+        source = {"word": r"(?<!\w)(?:{})(?!\w)", "line": "^(?:{})$", "": "{}"}[whole].format(
+            each if len(parts) > 1 else either.source
+        )
         compiled = regex.compile(source, regex.I * ignore_case | regex.POSIX * (syntax != "perl"))
     except (regex.error, RecursionError, OverflowError, KeyError) as error:
         raise Failed(f"Invalid regular expression ({error})") from None
     words = [word.lower() if ignore_case else word for _, some in parts for word in some]
     return Pattern(compiled, words if min(map(len, words)) > 2 else [])
+
+
+def is_globbed(path: str, glob: str) -> bool:
+    """`*` stays within a folder, `**` crosses any number, and `{a,b}` is either."""
+    globs = [glob]
+    while len(globs) < _MOST_GLOBS and any(map(_BRACES.search, globs)):
+        split = (_BRACES.split(each, maxsplit=1) for each in globs)
+        globs = [
+            head + each + "".join(rest[1:]) for head, *rest in split for each in (rest or [""])[0].split(",")
+        ]
+    return any(_fits(path.split("/"), each.removeprefix("./").split("/")) for each in globs)
+
+
+def _fits(names: Sequence[str], globs: Sequence[str]) -> bool:
+    reached = {0}
+    for glob in globs:
+        if glob == "**" and reached:
+            reached = set(range(min(reached), len(names) + 1))
+        else:
+            reached = {at + 1 for at in reached if at < len(names) and fnmatchcase(names[at], glob)}
+    return len(names) in reached

@@ -5,18 +5,18 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from afterword.mount.shell import Unsupported
 from afterword.mount.tree import Failed, File, Folder, Node, Result, Run, joined, lines_of, number, options
 
 _DELIBERATE = 3
 """More files than this at once is a sweep, and no sign that any of them was wanted."""
+FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir", "-delete", "-fprint", "-fprintf", "-fls")
 _Test = Callable[[str, Node], bool]
 
 
 def _texts(run: Run, paths: Sequence[str], given: str | None) -> Iterator[tuple[str, str]]:
     if not paths:
         yield "", given or ""
-    for path, node in run.each(paths):
+    for path, node in run.each(paths, given or ""):
         if isinstance(node, Folder):
             run.complain(f"{path}: Is a directory")
             continue
@@ -130,8 +130,6 @@ def _either(words: list[str], depths: dict[str, int]) -> _Test:
     alternatives: list[list[tuple[_Test, bool]]] = [[]]
     wanted = True
     while words and (word := words.pop(0)) != ")":
-        if word in ("-exec", "-execdir", "-ok", "-okdir", "-delete", "-fprint", "-fprintf", "-fls"):
-            raise Unsupported(f"find {word} is not run")
         if word in ("!", "-not"):
             wanted = not wanted
         elif word in ("-o", "-or"):

@@ -3,9 +3,9 @@
 import posixpath
 from collections.abc import Callable, Sequence
 
-from afterword.mount import grep, reading, writing
+from afterword.mount import bounds, grep, reading, writing
 from afterword.mount.shell import Command, Script, Unsupported
-from afterword.mount.tree import Failed, Folder, Result, Run
+from afterword.mount.tree import Failed, Folder, Outdated, Result, Run
 
 HINT = (
     "In ~/.afterword/memory, these work by themselves or joined by pipes: ls, cat, head, tail, wc, find, "
@@ -15,7 +15,7 @@ HINT = (
 
 
 def _cd(run: Run, arguments: Sequence[str], given: str | None) -> Result:
-    if not isinstance(run.find(path := arguments[0] if arguments else ""), Folder):
+    if not isinstance(run.as_it_was(path := arguments[0] if arguments else ""), Folder):
         raise Failed(f"{path}: No such directory")
     run.cwd = posixpath.normpath(posixpath.join(run.cwd, path))
     return Result()
@@ -61,6 +61,19 @@ def interpret(script: Script, run: Run) -> Result:
     for word in (command.words[0].text for _, pipeline in script for command in pipeline):
         if word not in _PROGRAMS:
             raise Unsupported(f"{word[:40]!r} is not one of its programs")
+    bounds.check(script, run)
+    try:
+        return _pipelines(script, run)
+    except Outdated as path:
+        run.changes.clear()
+        run.complain(
+            f"{path}: this line changes it and then uses it, so nothing was changed. "
+            "Run the change as a command of its own."
+        )
+        return Result("", 2)
+
+
+def _pipelines(script: Script, run: Run) -> Result:
     output, status = "", 0
     for operator, pipeline in script:
         if operator != ("&&" if status else "||"):

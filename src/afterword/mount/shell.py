@@ -133,6 +133,8 @@ def parse(text: str, home: str) -> Script:
         elif operator.startswith("2"):
             command.is_quiet = "null" in operator
         elif operator.startswith(">"):
+            if command.target:
+                raise Unsupported("its output is redirected twice")
             command.target, command.appends = scanner.word(), operator == ">>"
         elif operator.startswith("<"):
             documents.append((command, scanner.word(), operator == "<<-"))

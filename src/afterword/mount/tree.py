@@ -20,6 +20,8 @@ class File(NamedTuple):
     """Of the memory that it shows."""
     stored: Callable[[], bytes] | None = None
     """Bytes that are quicker to get, and that hold each word of it."""
+    body: Callable[[], str] | None = None
+    """A memory's text as it is kept, with nothing escaped."""
 
 
 @dataclass
@@ -58,10 +60,15 @@ class Change(NamedTuple):
     name: str = ""
     status: str = ""
     text: str = ""
+    fields: tuple[tuple[str, str], ...] = ()
 
 
 class Failed(Exception):
     """A command can't go on. Its message is worded as that program's would be."""
+
+
+class Outdated(Exception):
+    """A command needs a path that its line has changed, which is only planned so far."""
 
 
 class Result(NamedTuple):
@@ -109,6 +116,8 @@ class Run:
     opened: list[str] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
     """They are only planned here."""
+    changed: list[list[str]] = field(default_factory=list)
+    """The parts of each path that they touch."""
     missed: str = ""
     """What a search looked for in vain."""
     program: str = ""
@@ -129,6 +138,12 @@ class Run:
         raise Unsupported(f"{path[:80]!r} is outside the mount")
 
     def find(self, path: str) -> Node | None:
+        parts = self.parts(path)
+        if any(each[: len(parts)] == parts for each in self.changed):
+            raise Outdated(path)
+        return self.as_it_was(path)
+
+    def as_it_was(self, path: str) -> Node | None:
         node: Node | None = self.root
         for depth, name in enumerate(parts := self.parts(path)):
             if not isinstance(node, Folder):
@@ -138,9 +153,12 @@ class Run:
             node = node.entries.get(name)
         return None if isinstance(node, File) and path.endswith("/") else node
 
-    def each(self, paths: Sequence[str]) -> Iterator[tuple[str, Node]]:
+    def each(self, paths: Sequence[str], given: str | None = None) -> Iterator[tuple[str, Node]]:
+        """`given` is what `-` stands for."""
         for path in paths:
-            if node := self.find(path):
+            if path == "-" and given is not None:
+                yield "(standard input)", File(partial(str, given))
+            elif node := self.find(path):
                 yield path, node
             else:
                 self.complain(f"{path}: No such file or directory")

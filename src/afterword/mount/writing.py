@@ -7,10 +7,13 @@ from collections.abc import Sequence
 from afterword.model.errors import BadInput
 from afterword.model.records import KINDS
 from afterword.mount.contents import STATUSES
-from afterword.mount.tree import Change, Failed, File, Result, Run, options
+from afterword.mount.tree import Change, Failed, File, Outdated, Result, Run, options
+from afterword.recall.pack import inert
 from afterword.vault import frontmatter, notes
 
 _WRITABLE = "goals/STATUS/NAME.md, rules/NAME.md and memories/KIND/NAME.md"
+_SETTABLE = ("title", "owner", "description")
+_OURS = ("id", "kind", "trust", "author", "date", "stale")
 
 
 def _unescaped(text: str) -> str:
@@ -38,12 +41,23 @@ def printf(run: Run, arguments: Sequence[str], given: str | None) -> Result:
             return Result(output)
 
 
-def _body(text: str) -> str:
-    """A file that was read here comes back with the fields that we put at its head."""
+def _split(text: str) -> tuple[dict[str, str], str]:
     try:
-        return frontmatter.split(text)[1].strip()
+        fields, body = frontmatter.split(text)
     except BadInput:
-        return text.strip()
+        return {}, text.strip()
+    return {name: ", ".join(field.values) for name, field in fields.items()}, body.strip()
+
+
+def _new_fields(path: str, given: dict[str, str], shown: dict[str, str]) -> dict[str, str]:
+    """A file that was read here comes back with the fields that we put at its head."""
+    new = {name: value for name, value in given.items() if name not in _OURS and value != shown.get(name, "")}
+    if others := [name for name in new if name not in _SETTABLE]:
+        raise Failed(
+            f"{path}: the field {others[0][:40]!r} can't be set here; {', '.join(_SETTABLE)} can. "
+            "A goal's status is its folder."
+        )
+    return new
 
 
 def write(run: Run, path: str, text: str, *, appends: bool) -> None:
@@ -56,18 +70,31 @@ def write(run: Run, path: str, text: str, *, appends: bool) -> None:
             status = ""
         case _:
             raise Failed(f"{path}: Read-only file system. These can be written: {_WRITABLE}")
-    if not _body(text):
+    given, body = _split(text)
+    if not body:
         raise Failed(f"{path}: there is no text to write")
-    old, name = run.find(path), name.removesuffix(".md")
+    old, name = run.as_it_was(path), name.removesuffix(".md")
     if not old and notes.slug(name) != name:
         raise Failed(f"{path}: a name is lower-case words joined by dashes, such as {notes.slug(name)}.md")
     earlier = next(
         (each for each in run.changes if (each.kind, each.name, each.status) == (kind, name, status)), None
     )
-    before = earlier.text if earlier else _body(run.read(old)) if isinstance(old, File) else ""
+    place = [*run.parts(path)[:-1], f"{name}.md"]
+    if place in run.changed and not earlier:
+        raise Outdated(path)
+    file = old if isinstance(old, File) else File(str)
+    shown, kept = _split(run.read(file))[0], file.body() if file.body else ""
+    fields = dict(earlier.fields if earlier and appends else ())
+    before = earlier.text if earlier else kept
+    if appends and before:
+        text = f"{before}\n{text}".strip()
+    else:
+        fields |= _new_fields(path, given, shown | {"status": status} if status else shown)
+        unescaped = {inert(line): line for line in kept.split("\n") if inert(line)}
+        text = "\n".join(unescaped.get(line, line) for line in body.split("\n"))
     run.changes[:] = [each for each in run.changes if each is not earlier]
-    text = f"{before}\n{text}".strip() if appends else _body(text)
-    run.changes.append(Change("write", old.id if isinstance(old, File) else "", kind, name, status, text))
+    run.changes.append(Change("write", file.id, kind, name, status, text, tuple(fields.items())))
+    run.changed.append(place)
 
 
 def _memory(run: Run, path: str) -> str:
@@ -82,6 +109,7 @@ def rm(run: Run, arguments: Sequence[str], given: str | None) -> Result:
     flags, paths = options(arguments, "frv", {"force": "f"})
     ids = [_memory(run, path) for path in paths if "f" not in dict(flags) or run.find(path)]
     run.changes += [Change("forget", id) for id in ids]
+    run.changed += [run.parts(path) for path in paths if run.as_it_was(path)]
     return Result()
 
 
@@ -89,7 +117,7 @@ def mv(run: Run, arguments: Sequence[str], given: str | None) -> Result:
     *sources, target = options(arguments, "fv", {})[1] or [""]
     if not sources:
         raise Failed("a source and a target are needed")
-    goal, changes = run.parts(target), []
+    goal, changes, places = run.parts(target), [], []
     for source in sources:
         id, name = _memory(run, source), posixpath.basename(source)
         if run.parts(source)[0] != "goals" or goal not in [
@@ -99,5 +127,9 @@ def mv(run: Run, arguments: Sequence[str], given: str | None) -> Result:
                 f"only a goal can be moved, under its own name, to goals/{' or goals/'.join(STATUSES)}"
             )
         changes.append(Change("move", id, status=goal[1]))
+        places += [run.parts(source), [*goal[:2], name]]
+    if any(place in run.changed for place in places):
+        raise Outdated(target)
     run.changes += changes
+    run.changed += places
     return Result()

@@ -11,15 +11,23 @@ from afterword.gate.redaction import redact
 from afterword.hosts.table import host_named
 from afterword.hosts.transcript import Record, command_of, table, text_of
 from afterword.model.ids import random_id, stable_id
+from afterword.model.settings import user_home
 from afterword.model.text import storable
-from afterword.mount import answers, running
+from afterword.mount import answers, patterns, running
 from afterword.mount.shell import Unsupported
-from afterword.mount.tree import Change
+from afterword.mount.tree import Change, joined, lines_of
 from afterword.vault import files
 
 _MORE_TIME = 0.25
 _NAME = re.compile(rf"{answers.PREFIX}[0-9a-z]{{12}}")
 _GREP_FLAGS = {"-A": "-A", "-B": "-B", "-C": "-C", "context": "-C", "glob": "-g"}
+
+
+def _rooted(given: Record) -> Record:
+    """Glob's arguments, with the plain start of an absolute pattern as the path."""
+    if not (found := re.fullmatch(r"(~?/[^*?\[{]*)/(.+)", text_of(given.get("pattern")))):
+        return given
+    return given | {"path": found[1], "pattern": found[2]}
 
 
 def _as_command(tool: object, given: Record) -> str:
@@ -31,8 +39,7 @@ def _as_command(tool: object, given: Record) -> str:
     if tool == "Write":
         return f"printf %s {shlex.quote(text_of(given.get('content')))} > {path}"
     if tool == "Glob":
-        pattern = text_of(given.get("pattern")).replace("**/", "")
-        return f"find {path} -type f -path {shlex.quote('*/' + pattern)}"
+        return f"find {path} -type f"
     if tool == "Grep":
         mode = {"content": "-N" if given.get("-n") is False else "-n", "count": "-c"}.get(
             text_of(given.get("output_mode")), "-l"
@@ -43,6 +50,14 @@ def _as_command(tool: object, given: Record) -> str:
         flags += ["-i"] if given.get("-i") else []
         return f"rg {shlex.join([mode, *flags, '-e', text_of(given.get('pattern'))])} {path}"
     return command_of(given) if tool == "Bash" else ""
+
+
+def _globbed(listing: str, given: Record, home: str) -> str:
+    folder = re.sub(r"^~(?=/)", lambda _: home, text_of(given.get("path"))).rstrip("/")
+    glob = text_of(given.get("pattern"))
+    return joined(
+        [path for path in lines_of(listing) if patterns.is_globbed(path[len(folder) :].lstrip("/"), glob)]
+    )
 
 
 def _reading(tool: object, answer: Path, text: str) -> Record:
@@ -59,10 +74,28 @@ def _name(call: Call) -> str:
     return answers.PREFIX + (stable_id("", call.session, id) if id else random_id(""))
 
 
+def _redacted(change: Change) -> Change:
+    fields = tuple((name, redact(value)) for name, value in change.fields)
+    return change._replace(text=redact(change.text), fields=fields)
+
+
+def _answer_of(call: Call) -> Path:
+    """A call has an answer if it is just our rewrite, or has the id of the call that was rewritten."""
+    folder, given = answers.folder(call.home.settings), table(call.payload.get("tool_input"))
+    for answer in (Path(folder, name) for name in _NAME.findall(str(given))):
+        if command_of(given) == _reading("Bash", answer, "")["command"] or (
+            call.payload.get("tool_name") == "Write" and given.get("file_path") == str(answer)
+        ):
+            return answer
+    return folder / _name(call)
+
+
 def before_tool(call: Call) -> Reply | None:
     """None if the call has nothing to do with the mount."""
     workspace, settings, tool = call.workspace, call.home.settings, call.payload.get("tool_name")
-    command = storable(_as_command(tool, given := table(call.payload.get("tool_input"))))
+    given = table(call.payload.get("tool_input"))
+    given = _rooted(given) if tool == "Glob" else given
+    command = storable(_as_command(tool, given))
     named = command if tool == "Bash" else text_of(given.get("file_path") or given.get("path"))
     if not any(
         re.search(rf"{re.escape(place)}(?![\w.-])", named)
@@ -83,6 +116,8 @@ def before_tool(call: Call) -> Reply | None:
             raise Unsupported("nothing is changed in plan mode")
     except Unsupported as reason:
         return Reply(context=f"Afterword did not answer this, as {reason}. {running.HINT}")
+    if tool == "Glob":
+        outcome.output = _globbed(outcome.output, given, user_home(call.home.env).as_posix())
     remarks = "".join(f"{line}\n" for line in outcome.errors[:10]) + outcome.related
     cap = 200_000 if tool == "Read" else host_named(workspace.caller.name).output_bytes
     text = running.within(outcome.output, max(cap - len(remarks.encode()), 1000)) + remarks
@@ -92,8 +127,9 @@ def before_tool(call: Call) -> Reply | None:
     files.make_folder(answer.parent)
     if tool != "Write":  # which makes the file itself, and refuses one that it has not read
         files.write_atomic(answer, text.encode(), durable=False)
-    if changes := [each._replace(text=redact(each.text)) for each in outcome.changes]:
-        files.write_record(answer.with_suffix(answers.WAITING), (workspace.cwd, changes), durable=False)
+    if changes := [_redacted(each) for each in outcome.changes]:
+        waiting = workspace.cwd, call.session, changes
+        files.write_record(answer.with_suffix(answers.WAITING), waiting, durable=False)
     elif tool == "Write":
         return Reply(context=f"Afterword did not save this. {text}")
     afterwards = [lambda: mounting.note_opens(workspace, outcome), lambda: answers.sweep(settings)]
@@ -102,10 +138,9 @@ def before_tool(call: Call) -> Reply | None:
 
 def after_tool(call: Call) -> Reply | None:
     """The host has let the call run, so its changes are made now."""
-    names = _NAME.findall(str(call.payload.get("tool_input")))
-    answer = answers.folder(call.home.settings) / (names[0] if names else _name(call))
-    waiting = files.read_record(answer.with_suffix(answers.WAITING), tuple[str, list[Change]])
-    if not waiting and not answer.exists():
+    answer = _answer_of(call)
+    waiting = files.read_record(answer.with_suffix(answers.WAITING), tuple[str, str, list[Change]])
+    if waiting[1] != call.session if waiting else not answer.exists():
         return None
     for path in (answer, answer.with_suffix(answers.WAITING)):
         path.unlink(missing_ok=True)
@@ -114,7 +149,7 @@ def after_tool(call: Call) -> Reply | None:
     )
     if not (waiting and has_run and waiting[0] == call.workspace.cwd):
         return Reply()
-    done, refused = mounting.make(call.workspace, waiting[1])
+    done, refused = mounting.make(call.workspace, waiting[2])
     said = [*done, *(f"refused: {reason}" for reason in refused)]
     return Reply(
         context=running.within("".join(f"Afterword: {line}\n" for line in said), 4000), chores=call.workspace
