@@ -77,7 +77,15 @@ def wire(
 ) -> list[Wired]:
     """Every file is read before any is written, so one that can't be parsed stops it all."""
     install = None if uninstall else _install(home, allow_tools, tools)
-    plans = {host: [r for r in host.wire(home.env, install) if r.after != r.before] for host in hosts}
+    plans: dict[Host, list[Rewrite]] = {}
+    for host in hosts:
+        try:
+            plans[host] = [r for r in host.wire(home.env, install) if r.after != r.before]
+        except AfterwordError as error:
+            if not (others := [each.name for each in hosts if each is not host]):
+                raise
+            command = " ".join(["afterword setup", *others, *["--uninstall"] * uninstall])
+            raise AfterwordError(f"{error} To leave {host.title} out, run `{command}`.") from None
     if not dry_run:
         _apply(home, [rewrite for rewrites in plans.values() for rewrite in rewrites])
         if install:
