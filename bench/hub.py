@@ -14,6 +14,7 @@ import msgspec
 import numpy as np
 
 from afterword.api.memory import open_workspace
+from afterword.gate.redaction import redact
 from afterword.hub import database, members
 from afterword.model.ids import random_id
 from afterword.model.team import (
@@ -47,8 +48,8 @@ _SHARE = Share(workspace="acme", name="shop", since=0)
 
 
 def _parcel(text: str) -> sending.Parcel:
-    fields = {"id": (id := random_id("m")), "kind": "fact", "title": text[:60], "trust": "asserted"}
-    data = msgspec.json.encode(Text(frontmatter.render(fields, text), os.urandom(16).hex()))
+    fields = {"id": (id := random_id("m")), "kind": "fact", "title": redact(text)[:60], "trust": "asserted"}
+    data = msgspec.json.encode(Text(redact(frontmatter.render(fields, redact(text))), os.urandom(16).hex()))
     return sending.Parcel(Change(op="put", id=id, source=id, object=digest_of(data)), data.decode())
 
 
@@ -60,7 +61,7 @@ def _sync(sets: Sequence[Labelled], teams: Sequence[Team], folder: Path) -> None
     def send(team: Team) -> int:
         with closing(Client(team.url, team.token)) as client:
             history = History(folder / team.member.name)
-            return sending.send(client, team, _SHARE, team.member.name, history, parcels[team]).sent
+            return sending.send(client, team, _SHARE, team.member.name, history, parcels[team], set()).sent
 
     def pull(team: Team) -> int:
         with closing(Client(team.url, team.token)) as client:
@@ -71,6 +72,8 @@ def _sync(sets: Sequence[Labelled], teams: Sequence[Team], folder: Path) -> None
     for name, work, expected in (("in", send, _ENTRIES), ("out", pull, _CLIENTS * _ENTRIES)):
         with ThreadPoolExecutor(_CLIENTS) as threads:
             started, futures = time.perf_counter(), [threads.submit(work, team) for team in teams]
+        for fault in {repr(each.exception()) for each in futures if each.exception()}:
+            print(fault)
         counts = [0 if each.exception() else each.result() for each in futures]
         rows[name] = {
             "entries/s": sum(counts) / (time.perf_counter() - started),

@@ -46,15 +46,17 @@ def _exchange(workspace: Workspace, shared: Shared, client: Client, history: His
     home, (project, team, share, folder), taken = workspace.home, shared, Synced()
     capturing.drain(home, WAIT, float("inf"))
     (gate := home.gate(project)).sync()
-    taking.tombstones(gate, history, taken)
+    taking.tombstones(client, share.name, gate, history, taken)
     member = client.ask("whoami", Nothing(), Member)
     parcels = [*sending.unsent(gate, history, share), *outcomes.unsent(folder, gate.scope, history)]
     if member.role == "reader":
         done = Synced(warnings=[f"{len(parcels)} changes stay here, as you are a reader."] * bool(parcels))
     else:
-        done = sending.send(client, team, share, home.vault.replica, history, parcels)
+        progress = consent.progress(folder)
+        done = sending.send(client, team, share, home.vault.replica, history, parcels, progress.refused)
+        consent.save_progress(folder, progress)
         history.pull(client, share.name)
-        taking.tombstones(gate, history, taken)
+        taking.tombstones(client, share.name, gate, history, taken)
     done.received = taken.received
     taking.memories(client, share.name, gate, history, done)
     residue.clear(home)
@@ -156,5 +158,7 @@ def rule_on(workspace: Workspace, name: str, verdict: Literal["approve", "withdr
         if verdict == "approve" and history.verdicts.get(found[0]) == "withdraw":
             raise AfterwordError("that version was withdrawn for good. Its author can send a new one.")
         parcel = sending.Parcel(Change(op=verdict, parents=tuple(found), by_person=True))
-        sending.send(client, shared.team, shared.share, workspace.home.vault.replica, history, [parcel])
+        sending.send(
+            client, shared.team, shared.share, workspace.home.vault.replica, history, [parcel], set()
+        )
     return sync(workspace)

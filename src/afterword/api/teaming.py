@@ -89,8 +89,11 @@ def share(workspace: Workspace, asked: Share, *, dry_run: bool) -> Preview:
     name = asked.name.strip() or (old.name if old else next(iter(project.identity.remotes), project.name))
     if not name.isprintable() or len(name) > 300:
         raise UsageError("a project's name on the hub is one short line. Give another with --name.")
-    since = old.since if old and old.name == name else entries[-1].clock if entries else 0
-    new = replace(asked, workspace=team.member.workspace, name=name, since=since)
+    new = replace(asked, workspace=team.member.workspace, name=name, had_sessions=asked.sessions)
+    if old and old.name == name:
+        new = replace(new, since=old.since, had_sessions=old.had_sessions or asked.sessions)
+    else:
+        new = replace(new, since=entries[-1].clock if entries else 0)
     if not dry_run:
         workspace.caller.require_person("share a project")
         with consent.changing(state) as known:

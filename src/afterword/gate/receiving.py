@@ -56,7 +56,8 @@ def _change(gate: Gate, arrival: Arrival, taken: set[str]) -> Change | None:
     fields: dict[str, Value] = {"id": id, "trust": (trust := _trust(gate, arrival, note))}
     fields |= {"author": version.author, "channel": CHANNEL}
     if id != version.change.id:
-        if (other := gate.manifest.of(version.change.id)) and other.key == notes.duplicate_key(note):
+        other = gate.manifest.of(version.change.id)
+        if other and gate.scope.heads[other.id].live and other.key == notes.duplicate_key(note):
             return None
         fields |= {"supersedes": [version.change.id, *note.supersedes], "origin": None}
     markdown = admit_markdown(frontmatter.with_fields(arrival.markdown, fields), "note", strict=True).markdown
@@ -93,6 +94,13 @@ def propose_forgetting(gate: Gate, version: Logged) -> None:
 def _erase(gate: Gate, writer: Writer, target: erasure.Target) -> None:
     if found := erasure.plan(gate, target):
         erasure.carry_out(gate, writer, target, found)
+
+
+def erase_rivals(gate: Gate, ids: Sequence[str]) -> None:
+    """Another's edit of a memory is a version of it, and goes with it."""
+    with gate.open(_TEAM) as writer:
+        gate.take_edits(writer)
+        _erase(gate, writer, erasure.Target(ids))
 
 
 def take_tombstone(gate: Gate, laid: Logged, ids: Sequence[str], lifted: Sequence[str]) -> None:

@@ -10,12 +10,10 @@ from afterword.hub.database import Database, Denied
 from afterword.model.errors import Refused
 from afterword.model.ids import MEMORY_ID
 from afterword.model.records import Note
-from afterword.model.team import Change, Member, Push, Text, digest_of
+from afterword.model.team import TELLING, Change, Member, Push, Text, digest_of
 from afterword.vault.rulings import Rulings
 
 _REVIEWED = ("rule", "skill")
-_TELLING = 16
-"""A tombstone on fewer letters, such as one common word, could take away much that every member has."""
 
 
 def _note(change: Change, data: str, rulings: Rulings) -> Note:
@@ -47,6 +45,27 @@ def _check_ruling(database: Database, member: Member, project: str, change: Chan
         raise Denied(403, "nobody can approve their own work. Ask another reviewer.")
 
 
+def _check_reach(database: Database, place: removal.Place, change: Change) -> None:
+    """Of a tombstone by a member who is no reviewer."""
+    approved = database.execute(
+        "SELECT o.memory, name, data FROM entries e JOIN objects o"
+        " ON (o.workspace, o.project, o.name) = (e.workspace, e.project, e.object)"
+        " WHERE e.workspace = %s AND e.project = %s AND waits AND only_for = ''",
+        place,
+    )
+    values = removal.rulings([change]).values
+    if change.digest and change.count < TELLING:
+        what = "so short a text"
+    elif any(
+        {id, name} & {change.id, *change.ids} or values.find(removal.said(data))
+        for id, name, data in approved
+    ):
+        what = "an approved rule or skill"
+    else:
+        return
+    raise Denied(403, f"only a reviewer can {change.op} {what} for the whole team. Ask one.", change.source)
+
+
 def admit(database: Database, member: Member, sent: Push, changes: Sequence[Change]) -> list[bool]:
     """Whether each waits: all that makes, edits, replaces or forgets a rule or a skill does."""
     place = member.workspace, sent.project
@@ -65,12 +84,8 @@ def admit(database: Database, member: Member, sent: Push, changes: Sequence[Chan
     for each in changes:
         if each.op in ("approve", "withdraw"):
             _check_ruling(database, member, sent.project, each)
-        if each.digest and each.count < _TELLING and not members.has_role(member, "reviewer"):
-            raise Denied(
-                403,
-                f"only a reviewer can {each.op} so short a text for the whole team. Ask one.",
-                each.source,
-            )
+        if each.op in ("reject", "erase") and not members.has_role(member, "reviewer"):
+            _check_reach(database, place, each)
         note = notes.get(each.hash)
         if note and (note.kind in _REVIEWED or not guarded.isdisjoint(note.supersedes)):
             guarded.add(each.id)

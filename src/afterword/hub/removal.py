@@ -33,7 +33,7 @@ def tombstones(database: Database, place: Place) -> list[Change]:
     return [msgspec.json.decode(change, type=Change) for (change,) in rows]
 
 
-def _said(data: bytes) -> str:
+def said(data: bytes) -> str:
     markdown = msgspec.json.decode(data, type=Text).markdown
     with suppress(BadInput):
         return notes.parse(markdown, "note").said
@@ -46,11 +46,14 @@ def carry_out(database: Database, place: Place, changes: Sequence[Change]) -> No
         rulings(each for each in changes if each.op == "erase"),
         "WHERE workspace = %s AND project = %s",
     )
-    ids = [*erased.erased_ids, *(each.id for each in changes if each.op == "forget" and is_event(each.id))]
+    ids = [
+        *erased.erased_ids,
+        *(id for each in changes if each.op == "forget" for id in each.ids if is_event(id)),
+    ]
     if values := erased.erased_values:
         with database.cursor("objects") as rows:
             rows.execute(f"SELECT name, data FROM objects {where}", place)
-            ids += [name for name, data in rows if values.find(_said(data))]
+            ids += [name for name, data in rows if values.find(said(data))]
         with database.cursor("turns") as rows:
             rows.execute(
                 f"SELECT event, string_agg(text, ' ' ORDER BY part) FROM passages {where} GROUP BY event",

@@ -18,6 +18,8 @@ Vector = Annotated[bytes, Meta(min_length=DIMENSIONS, max_length=DIMENSIONS)]
 """Each dimension as a signed byte."""
 BATCH = 500
 BODY_BYTES = 8_000_000
+TELLING = 16
+"""A tombstone on fewer letters, such as one common word, could take away much that every member has."""
 WORKSPACE_HEADER = "afterword-workspace"
 CHANNEL = "team"
 """Of the entries in a replica's journal that came from a hub."""

@@ -29,6 +29,8 @@ class Share(Struct, frozen=True, kw_only=True):
     """The journal's clock when it was first shared. Older tombstones are no business of the team's."""
     summaries: bool = False
     sessions: bool = False
+    had_sessions: bool = False
+    """Whether they were ever shared, and so whether the hub must be told of those taken back."""
     background: bool = False
     is_on: bool = True
 
@@ -49,6 +51,8 @@ class Progress(Struct):
     fault: str | None = None
     sessions: dict[str, tuple[int, int]] = {}
     """For each session's file, its inode and how much of it has been sent."""
+    refused: set[str] = set()
+    """The rulings that the hub turned down."""
 
 
 def path(state: Path) -> Path:

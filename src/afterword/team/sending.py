@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from afterword.gate.gate import Gate
 from afterword.gate.memories import current
 from afterword.index.manifest import Card
-from afterword.model.team import BATCH, BODY_BYTES, Change, Push, Stored, Synced, Text, digest_of
+from afterword.model.team import BATCH, BODY_BYTES, TELLING, Change, Push, Stored, Synced, Text, digest_of
 from afterword.team.consent import Share, Team
 from afterword.team.history import History
+from afterword.vault import sessions
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.journal import Entry
 from afterword.vault.rulings import is_event
@@ -20,11 +21,15 @@ from afterword.vault.scope import Head, parse
 if TYPE_CHECKING:
     from afterword.team.client import Client
 
+_IDS = 50_000
+
 
 class Parcel(NamedTuple):
     change: Change
     data: str = ""
     """Its object."""
+    ruling: str = ""
+    """The operation whose tombstones go together, or not at all."""
 
 
 def may_leave(gate: Gate, head: Head, card: Card, share: Share) -> bool:
@@ -47,35 +52,39 @@ def may_leave(gate: Gate, head: Head, card: Card, share: Share) -> bool:
 
 
 def _tombstones(gate: Gate, history: History, share: Share) -> Iterator[Parcel]:
-    """One that is about a memory which the team never had stays here, as its digest could be guessed at."""
-    entries, shared = gate.scope.journal.entries, history.bases(gate.scope)
-    objects = {
-        each.object: twin.change.object for each in entries if each.object and (twin := history.twin(each))
-    }
-    twins = {
-        each.hash: twin.change.hash for each in entries if each.op != "put" and (twin := history.twin(each))
-    }
-    whole_projects = {each.batch for each in entries if (each.op, each.check) == ("erase", "project")}
+    """A ruling on what the team never had stays here, with all that it reached."""
+    scope, shared = gate.scope, history.bases(gate.scope)
+    twins = {each: twin.change for each in scope.journal.entries if (twin := history.twin(each))}
+    objects = {each.object: twin.object for each, twin in twins.items() if each.object}
+    hashes = {each.hash: twin.hash for each, twin in twins.items()}
 
-    def concerns_team(id: str) -> bool:
-        return id in shared or (id[:1] in ("e", "s") and len(id) < 64)
+    def is_theirs(id: str) -> bool:
+        return id in shared or id in objects or (share.had_sessions and id[:1] in ("e", "s") and len(id) < 64)
 
-    for each in entries:
-        if each.clock <= share.since or each.batch in whole_projects or not history.is_news(each):
-            continue
-        change = Change(op="erase", source=each.hash, by_person=each.is_persons)
-        if each.digest and (not each.id or each.id in shared or (is_event(each.id) and share.sessions)):
-            yield Parcel(
-                replace(change, op=each.op, id=each.id, salt=each.salt, digest=each.digest, count=each.count)
-            )
-        elif each.op == "erase" and (
-            ids := [objects.get(id, id) for id in each.ids if id in objects or concerns_team(id)]
-        ):
-            yield Parcel(replace(change, ids=tuple(ids)))
-        elif each.op == "lift" and (lifted := tuple(twins[hash] for hash in each.parents if hash in twins)):
+    news = [each for each in scope.journal.entries if each.clock > share.since and history.is_news(each)]
+    ours = {
+        each.batch
+        for each in news
+        if each.check == "project" or (each.digest and each.id and not is_theirs(each.id))
+    }
+    for each in (each for each in news if each.batch not in ours):
+        change, ids = Change(op="forget", source=each.hash, by_person=each.is_persons), []
+        if each.digest and (each.count >= TELLING or not each.id):
+            value = {"salt": each.salt, "digest": each.digest, "count": each.count}
+            yield Parcel(replace(change, op=each.op, id=each.id, **value), "", each.batch)
+        elif each.op == "lift" and (lifted := tuple(hashes[hash] for hash in each.parents if hash in hashes)):
             yield Parcel(replace(change, op="lift", parents=lifted))
-        elif each.op == "forget" and is_event(each.id) and share.sessions:
-            yield Parcel(replace(change, op="forget", id=each.id))
+        elif each.op == "erase":
+            change, ids = (
+                replace(change, op="erase"),
+                [objects.get(id, id) for id in each.ids if is_theirs(id)],
+            )
+        elif each.op == "forget" and is_event(each.id) and share.had_sessions:
+            ids = [each.id]
+        elif each.op == "withdraw" and share.had_sessions and scope.withdrawn(each.id).exists():
+            ids = [event.id for event in sessions.events_in([scope.withdrawn(each.id)])]
+        for start in range(0, len(ids), _IDS):
+            yield Parcel(replace(change, ids=tuple(ids[start : start + _IDS])), "", each.batch)
 
 
 def _of(entry: Entry, parent: str) -> Change:
@@ -107,30 +116,46 @@ def unsent(gate: Gate, history: History, share: Share) -> Iterator[Parcel]:
 
 def _batch(parcels: Sequence[Parcel], replica: str, previous: str) -> list[Parcel]:
     batch, size = list[Parcel](), 0
-    for change, data in parcels[:BATCH]:
+    for change, data, ruling in parcels[:BATCH]:
         if (size := size + len(msgspec.json.encode((change, data)))) > BODY_BYTES // 2 and batch:
             break
-        batch.append(Parcel(replace(change, replica=replica, prev=previous).sealed(), data))
+        batch.append(Parcel(replace(change, replica=replica, prev=previous).sealed(), data, ruling))
         previous = batch[-1].change.hash
     return batch
 
 
 def send(
-    client: "Client", team: Team, share: Share, replica: str, history: History, parcels: Sequence[Parcel]
+    client: "Client",
+    team: Team,
+    share: Share,
+    replica: str,
+    history: History,
+    parcels: Sequence[Parcel],
+    refused: set[str],
 ) -> Synced:
-    """What the hub's gate turns down is reported, and holds up nothing else."""
+    """What the hub's gate turns down is reported, and holds up nothing else.
+
+    `refused` gains each such ruling, which is never sent again.
+    """
     from afterword.team.client import TurnedDown
 
     done, previous = Synced(), history.tip(replica, team.member.name)
+    parcels = [each for each in parcels if each.ruling not in refused]
     while batch := _batch(parcels, replica, previous):
-        objects = {change.object: data for change, data in batch if data}
+        objects = {change.object: data for change, data, _ in batch if data}
         try:
-            client.ask("push", Push(share.name, [change for change, _ in batch], objects), Stored)
+            client.ask("push", Push(share.name, [each.change for each in batch], objects), Stored)
         except TurnedDown as refusal:
-            if not refusal.source or all(change.source != refusal.source for change, _ in batch):
+            culprit = next((each for each in batch if each.change.source == refusal.source), None)
+            if not refusal.source or not culprit:
                 raise
             done.warnings.append(str(refusal))
-            parcels = [each for each in parcels if each.change.source != refusal.source]
+            refused.update(filter(None, [culprit.ruling]))
+            parcels = [
+                each
+                for each in parcels
+                if each.change.source != refusal.source and each.ruling not in refused
+            ]
         else:
             done.sent, previous, parcels = (
                 done.sent + len(batch),

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from afterword.gate import receiving
 from afterword.gate.gate import Gate
+from afterword.gate.memories import with_private_parts
 from afterword.gate.receiving import Arrival
 from afterword.model.team import BATCH, CHANNEL, Logged, Synced
 from afterword.team.client import Client
@@ -18,11 +19,23 @@ def _taken(scope: Scope, history: History) -> set[str]:
     return {twin.change.hash for each in scope.journal.entries if (twin := history.twin(each))}
 
 
-def tombstones(gate: Gate, history: History, done: Synced) -> None:
-    scope, taken = gate.scope, _taken(gate.scope, history)
-    for laid in history.entries:
-        if laid.change.op not in ("reject", "erase", "lift") or laid.change.hash in taken:
-            continue
+def _untaken(scope: Scope, history: History) -> list[Logged]:
+    """Less the tombstones on texts that have been lifted since."""
+    rulings = [each for each in history.entries if each.change.op in ("reject", "erase", "lift")]
+    taken, lifted = _taken(scope, history), {hash for each in rulings for hash in each.change.parents}
+    return [
+        each
+        for each in rulings
+        if each.change.hash not in taken and not (each.change.digest and each.change.hash in lifted)
+    ]
+
+
+def tombstones(client: Client, project: str, gate: Gate, history: History, done: Synced) -> None:
+    if new := _untaken(scope := gate.scope, history):
+        # An erased text takes a memory whose current version has it, so those that are behind catch up first.
+        wanted = _plan(gate, history, only_plain=True)
+        _carry_out(client, project, gate, [each for each in wanted if each[0] in scope.heads], done)
+    for laid in new:
         ids, batches = set(laid.change.ids), set()
         for each in scope.journal.entries:
             if twin := history.twin(each):
@@ -32,14 +45,18 @@ def tombstones(gate: Gate, history: History, done: Synced) -> None:
                         if each.id in scope.heads and scope.heads[each.id].put is each
                         else each.object
                     )
-                ids.update([each.id] if each.op == "put" and twin.change.id in laid.change.ids else [])
                 batches.update([each.batch] if twin.change.hash in laid.change.parents else [])
         lifted = [hash for hash, each in scope.rulings.tombstones.items() if each.batch in batches]
         receiving.take_tombstone(gate, laid, sorted(ids), lifted)
         done.received += 1
+    own = {each.change.id for each in history.entries}
+    rivals = ((id, base) for id, base in history.bases(scope).items() if id in scope.heads and id not in own)
+    if orphans := [id for id, base in rivals if base.change.id in scope.rulings.erased_ids]:
+        receiving.erase_rivals(gate, orphans)
 
 
-def _plan(gate: Gate, history: History) -> Iterator[_Wanted]:
+def _plan(gate: Gate, history: History, *, only_plain: bool = False) -> Iterator[_Wanted]:
+    """`only_plain` leaves out where both sides have changed a memory."""
     scope, bases, current = gate.scope, history.bases(gate.scope), history.current()
     taken = _taken(scope, history)
     for id, version in current.items():
@@ -56,8 +73,10 @@ def _plan(gate: Gate, history: History) -> Iterator[_Wanted]:
         is_vouched = (
             head.live and head.put.trust == "verified" and not (version.change.by_person or version.waits)
         )
-        if not (is_vouched or history.is_news(head.last)):
+        if not (is_vouched or history.is_news(head.last) or (is_put and with_private_parts(gate, id))):
             yield id, version, is_put
+        elif only_plain:
+            continue
         elif is_put and version.change.hash not in taken:  # ours stays, and theirs waits beside it
             yield rival_id(version), version, True
         elif not is_put and version.change.hash not in taken:
@@ -83,7 +102,11 @@ def _batches(wanted: Sequence[_Wanted]) -> Iterator[Sequence[_Wanted]]:
 
 
 def memories(client: Client, project: str, gate: Gate, history: History, done: Synced) -> None:
-    wanted, heads = list(_plan(gate, history)), gate.scope.heads
+    _carry_out(client, project, gate, list(_plan(gate, history)), done)
+
+
+def _carry_out(client: Client, project: str, gate: Gate, wanted: Sequence[_Wanted], done: Synced) -> None:
+    heads = gate.scope.heads
     expected = {id: heads[id].last.hash if id in heads else "" for id, _, _ in wanted}
     for some in _batches(wanted):
         texts = dict(client.texts(project, [version.change.object for _, version, live in some if live]))
