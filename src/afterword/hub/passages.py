@@ -91,10 +91,14 @@ def search(database: Database, member: Member, asked: Query) -> list[Said]:
     if not keys:
         return []
     rows = database.execute(
-        "SELECT event, author, session, speaker, at, text, tsvector_to_array(words),"
-        " CASE WHEN model = %s THEN 1 - (vector <=> %s::halfvec) END"
-        " FROM unnest(%s::text[], %s::smallint[]) AS wanted (event, part) JOIN passages USING (event, part)"
-        " LEFT JOIN signs USING (workspace, project, event, part) WHERE workspace = %s AND project = %s",
+        """SELECT found.* FROM (SELECT %s::text, %s::halfvec) AS asked (model, vector),
+        unnest(%s::text[], %s::smallint[]) AS wanted (event, part), LATERAL (
+            SELECT event, author, session, speaker, at, text, tsvector_to_array(words),
+                CASE WHEN signs.model = asked.model THEN 1 - (passages.vector <=> asked.vector) END
+            FROM passages LEFT JOIN signs USING (workspace, project, event, part)
+            WHERE (workspace, project, event, part) = (%s, %s, wanted.event, wanted.part)
+            LIMIT 1 -- which makes it one lookup for each, whatever the statistics say
+        ) AS found""",
         [asked.model, vector, *columns(list(dict.fromkeys(keys))), *place],
     )
     total = sum(rarity.values()) or 1

@@ -36,7 +36,8 @@ CREATE TABLE passages (
     vector halfvec(384),
     PRIMARY KEY (workspace, project, event, part)
 );
-CREATE INDEX ON passages USING gin (workspace, project, words);
+-- As an expression, so that no plan takes the primary key for a project that its statistics don't know yet.
+CREATE INDEX ON passages USING gin ((workspace || '/' || project), words);
 -- Each vector's sign bits, in rows narrow enough to scan.
 CREATE TABLE signs (
     workspace text, project text, event text, part smallint, model text NOT NULL, bits bit(384) NOT NULL,
@@ -66,10 +67,9 @@ REVOKE UPDATE, DELETE ON entries FROM afterword_request;
 
 -- Row-level security keeps @@ from using its index, so this runs as the owner and names the workspace itself.
 CREATE FUNCTION holding(text, text, integer) RETURNS TABLE (event text, part smallint)
-LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT
-SET enable_seqscan = off SET enable_indexscan = off AS $$
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT SET enable_seqscan = off AS $$
     SELECT event, part FROM passages
-    WHERE workspace = current_setting('afterword.workspace') AND project = $1 AND words @@ $2::tsquery
+    WHERE workspace || '/' || project = current_setting('afterword.workspace') || '/' || $1 AND words @@ $2::tsquery
     LIMIT $3
 $$;
 REVOKE ALL ON FUNCTION holding FROM PUBLIC;
