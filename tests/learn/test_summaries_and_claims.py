@@ -90,6 +90,7 @@ def test_what_is_forgotten_does_not_return_through_the_models_account(session, m
     cli("learn", "run")
     assert "wumpus" in summary(memory)
     memory.forget(stored_events()[0]["id"] if what == "turn" else memory.remember(fact).id)
+    assert memory.search("wumpus").hits == []
     session.say("Now go on with the build").fire("SessionEnd")
     assert "wumpus" not in summary(memory)
     model.answers["summary"] = {"summary": "The shop was packaged."}

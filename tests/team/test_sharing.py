@@ -142,6 +142,14 @@ def test_two_edits_keep_both_and_ask_and_one_answer_settles_it(order, ruling, te
         ]
 
 
+def test_a_kpi_that_two_members_make_is_one_and_they_are_asked_about_its_value(team):
+    ada, bob = team.member("ada"), team.member("bob")
+    ada.set_kpi("Export time", current=25)
+    bob.set_kpi("export time", current=10)
+    sync(ada, bob, ada)
+    assert [(len(each.kpis()), len(waiting(each))) for each in (ada, bob)] == [(1, 1)] * 2
+
+
 def test_a_teammates_agent_cannot_undo_what_a_person_here_verified(team, home, monkeypatch):
     monkeypatch.setenv("AFTERWORD_PROJECT", "shop")
     ada, bob, id = team.member("ada", home=home), team.member("bob"), by_hand(FACT)

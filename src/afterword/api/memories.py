@@ -211,10 +211,18 @@ def link(workspace: Workspace, source: str, target: str) -> Receipt:
 
 def forget(workspace: Workspace, id: str, *, undo: bool) -> Receipt:
     if not workspace.at and find_event(workspace, id):
-        return memories.forget_event(workspace.gates()[0], workspace.caller, id, undo=undo)
-    gate = owner(workspace, id)
-    return (
-        memories.revise(gate, workspace.caller, id, str)
-        if undo
-        else memories.forget(gate, workspace.caller, id)
-    )
+        receipt = memories.forget_event(workspace.gates()[0], workspace.caller, id, undo=undo)
+    elif undo:
+        receipt = memories.revise(owner(workspace, id), workspace.caller, id, str)
+    else:
+        receipt = memories.forget(owner(workspace, id), workspace.caller, id)
+    return taken_back(workspace, receipt)
+
+
+def taken_back(workspace: Workspace, receipt: Receipt) -> Receipt:
+    """A model's account of a session may have it in other words."""
+    from afterword.learn import summaries
+
+    if not workspace.at:
+        summaries.drop_outdated_accounts(workspace.gate(workspace.find_project()), WAIT)
+    return receipt

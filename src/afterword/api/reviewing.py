@@ -24,10 +24,14 @@ def _one_of(id: str, text: str | None) -> None:
 def reject(workspace: Workspace, id: str, text: str | None) -> Receipt:
     _one_of(id, text)
     if text is not None:
-        return rulings.reject(workspace.gate(workspace.project()), workspace.caller, "", text)
+        return memories.taken_back(
+            workspace, rulings.reject(workspace.gate(workspace.project()), workspace.caller, "", text)
+        )
     found = memories.show(workspace, id)
     gate = workspace.gates()[0] if found.host else memories.owner(workspace, id)
-    return rulings.reject(gate, workspace.caller, id, found.text or found.title)
+    return memories.taken_back(
+        workspace, rulings.reject(gate, workspace.caller, id, found.text or found.title)
+    )
 
 
 def lift(workspace: Workspace, name: str, text: str | None) -> Receipt:

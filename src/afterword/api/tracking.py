@@ -54,9 +54,11 @@ def measure(
         if name.casefold() in (each.id, each.text.casefold())
     )
     if not (id := next(known, None)):
-        made = memories.remember(
-            workspace, Draft(name, "kpi", "", {"origin": stable_id("o", "kpi", name)}), (), everywhere=False
-        )
+        own: dict[str, Value] = {"origin": stable_id("o", "kpi", name)}
+        # Named by its name, so that two teammates who each make it have made the same one.
+        scope, shared = workspace.gates()[0].scope, stable_id("m", "kpi", name.casefold())
+        own |= {} if shared in scope.heads or shared in scope.rulings.erased_ids else {"id": shared}
+        made = memories.remember(workspace, Draft(name, "kpi", "", own), (), everywhere=False)
         if not (id := made.id):
             return made
 

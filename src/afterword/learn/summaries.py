@@ -1,6 +1,7 @@
 """A summary of each session. Its lists only quote; a model, if there is one, adds an account above them."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -14,6 +15,7 @@ from afterword.model.ids import stable_id
 from afterword.model.records import Caller, Event
 from afterword.model.text import is_acknowledgement, one_line
 from afterword.model.times import iso
+from afterword.vault import sessions
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.frontmatter import Value
 from afterword.vault.scope import parse
@@ -119,6 +121,20 @@ def keep(
     title = f"Session in {host}" + (f", {min(times):%Y-%m-%d %H:%M}" if times else "")
     draft = Draft(f"{account}\n\n{lists}", "summary", title, fields)
     return generated.keep(gate, Caller("agent", AUTOMATIC, host), draft, wait)
+
+
+def drop_outdated_accounts(gate: Gate, wait: float) -> None:
+    """For when something has just been taken back."""
+    told = {
+        card.id
+        for head, card in gate.manifest.all()
+        if head.live and card.kind == "summary" and "model" in card.fields
+    }
+    for path in sessions.paths(gate.scope) if told else ():
+        if (first := list(islice(sessions.events_in([path]), 1))) and id_of(first) in told:
+            events = material.events_of(gate, path)
+            if events and not _so_far(gate, events)[1]:
+                keep(gate, events, wait)
 
 
 def is_behind(gate: Gate, events: Sequence[Event]) -> bool:
