@@ -243,3 +243,11 @@ JS = {
 def test_a_symbol_has_its_own_callers_and_not_those_of_its_namesakes(files, callers, memory):
     write_files(files)
     assert {name: sorted(names(memory.graph("impact", name))) for name in callers} == callers
+
+
+def test_a_name_may_have_any_letters(memory):
+    write_files({"a.py": "def größe(): ...\ndef über_alles():\n    return größe()\n"})
+    memory.build_graph()
+    memory.remember("über_alles is slow")
+    assert names(memory.graph("impact", "größe")) == ["über_alles"]
+    assert "is slow" in memory.graph("show", "über_alles").text

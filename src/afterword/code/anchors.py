@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from afterword.model.code import Symbol
 
 GRAPH_FILE = "code-2.db"
-_NAME = re.compile(r"`([A-Za-z_][\w.:]*)(?:\(\))?`|(?<![\w./-])([A-Za-z_]\w*(?:(?:\.|::)[A-Za-z_]\w*)*)(\()?")
+_NAME = re.compile(r"`([^\W\d][\w.:]*)(?:\(\))?`|(?<![\w./-])([^\W\d]\w*(?:(?:\.|::)[^\W\d]\w*)*)(\()?")
 _LIKE_CODE = re.compile(r"\w_|_\w|[a-z][A-Z]|[A-Z]\w*(?:\.|::)\w")
 GONE = "is gone"
 _NAMES = 20

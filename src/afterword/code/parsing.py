@@ -21,10 +21,12 @@ from afterword.model.text import one_line
 _RELATIONS = ("calls", "extends", "implements")
 _KINDS = ("function", "class", "struct", "interface", "trait", "enum", "scope", "type", "constant")
 """Of two captures of one node, the earlier kind counts."""
-_DOTTED = re.compile(rb"(?:([\w$.:]{1,100}?)\??(?:\.|::))?([\w$#]+)(?:(?:::)?[<\[].*)?", re.S)
-_LAST = re.compile(rb"\.\s*([\w$#]+)\Z")
-_OF_RESULT = re.compile(rb"([\w$.]{1,100})\(")
-_PATH_BEFORE = re.compile(rb"(?:\w*(?:\.|::))*\Z")
+_DOTTED = re.compile(
+    rb"(?:([\w\x80-\xff$.:]{1,100}?)\??(?:\.|::))?([\w\x80-\xff$#]+)(?:(?:::)?[<\[].*)?", re.S
+)
+_LAST = re.compile(rb"\.\s*([\w\x80-\xff$#]+)\Z")
+_OF_RESULT = re.compile(rb"([\w\x80-\xff$.]{1,100})\(")
+_PATH_BEFORE = re.compile(rb"(?:[\w\x80-\xff]*(?:\.|::))*\Z")
 _MARKS = re.compile(r"""^[rbu]?["']+|["']+$|^\s*(?:/[/*!]+|\*+/?|#)|\*/""", re.M)
 
 
