@@ -9,6 +9,7 @@ from afterword.api.front.keeping import Keeping
 from afterword.api.front.layering import Layering
 from afterword.api.front.learning import Learning
 from afterword.api.front.measuring import Measuring
+from afterword.api.front.querying import Querying
 from afterword.api.front.remembering import Remembering
 from afterword.api.front.ruling import Ruling
 from afterword.api.front.teaming import Teaming
@@ -29,7 +30,9 @@ def open_workspace(
     return Workspace(Home(settings, env), Caller.of(channel, env, terminal=terminal), os.getcwd(), named)
 
 
-class Memory(Remembering, Continuing, Ruling, Layering, Keeping, Measuring, Learning, Coding, Teaming):
+class Memory(
+    Remembering, Continuing, Ruling, Layering, Keeping, Measuring, Learning, Coding, Teaming, Querying
+):
     """One project's memory, with the global memories. Threads may share it.
 
     With no `project`, it is that of the current folder. Any failure is an `AfterwordError`.

@@ -70,6 +70,8 @@ _COMMANDS: dict[str, dict[str, str]] = {
     },
     "Browse": {
         "fs": "mounting:fs",
+        "query": "querying:query",
+        "notebook": "querying:notebook",
         "graph": "coding:graph",
         "docs": "coding:docs",
     },

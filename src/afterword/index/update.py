@@ -111,7 +111,9 @@ class Update:
         flags = NOTE | VERIFIED * (note.trust == "verified") | LINKED * bool(note.links)
         flags |= HIDDEN * (note.trust in ("candidate", "rejected"))
         flags |= FILLER * (
-            note.channel == checkpoints.AUTOMATIC or note.kind == "skill" or notes.is_done(note.kind, fields)
+            note.channel == checkpoints.AUTOMATIC
+            or note.kind in ("skill", "query", "notebook")
+            or notes.is_done(note.kind, fields)
         )
         keywords = " ".join((*note.tags, *note.paths))[: passages.SIZE]
         self._add(listed, passages.of_note(note), source, "", flags, "", keywords)

@@ -1,0 +1,66 @@
+"""SQL over the project, and notebooks."""
+
+import os
+from collections.abc import Mapping
+
+from afterword.api.front.handle import Handle, Place
+from afterword.model import limits
+from afterword.model.errors import UsageError
+from afterword.model.results import Receipt
+from afterword.model.tables import Datum, Notebook, Table
+
+Parameters = Mapping[str, Datum] | None
+
+
+class Querying(Handle):
+    def query(
+        self,
+        sql: str = "",
+        parameters: Parameters = None,
+        *,
+        name: str = "",
+        into: str = "",
+        limit: int = limits.USUAL_ROWS,
+    ) -> Table:
+        """Run a SELECT, or the one saved under `name`. With `into`, save the result under that title."""
+        from afterword.api import querying
+
+        if sql and name:
+            raise UsageError("give either a query or a saved one's name.")
+        with self.at(None)._use() as workspace:
+            sql = querying.named(workspace, name) if name else sql
+        with self._use() as workspace:
+            return querying.run(workspace, sql, dict(parameters or {}), limit, into)
+
+    def save_query(self, name: str, sql: str) -> Receipt:
+        """It may have parameters, written `:name`. It replaces any other of that name."""
+        from afterword.api import querying
+
+        with self._use() as workspace:
+            return querying.save(workspace, name, sql)
+
+    def notebooks(self) -> dict[str, str]:
+        """The titles of those that are published, by id."""
+        from afterword.api import querying
+
+        with self._use() as workspace:
+            return querying.published(workspace)
+
+    def notebook(self, name: Place) -> Notebook:
+        """Open a file, or a published one by its id. Nothing is run."""
+        from afterword.api import querying
+
+        with self._use() as workspace:
+            return querying.notebook(workspace, os.fspath(name))
+
+    def publish_notebook(self, file: Place) -> Notebook:
+        from afterword.api import querying
+
+        with self._use() as workspace:
+            return querying.publish(workspace, os.fspath(file))
+
+    def run_notebook(self, name: Place, parameters: Parameters = None) -> Notebook:
+        from afterword.api import querying
+
+        with self._use() as workspace:
+            return querying.run_notebook(workspace, os.fspath(name), dict(parameters or {}))

@@ -1,0 +1,126 @@
+"""The rows of each view that a query can read. What is forgotten, rejected or held is in none."""
+
+import json
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from functools import cached_property
+from itertools import groupby
+
+from afterword.api import layers, memories
+from afterword.api.workspace import Workspace
+from afterword.index.standing import REMOVED
+from afterword.model.records import Event
+from afterword.model.results import Detail
+from afterword.model.times import iso
+from afterword.vault import sessions
+
+Rows = Iterator[Sequence[object]]
+QUERY = "query"
+"""The field of a saved result that holds its query."""
+
+
+def _time(moment: datetime | None) -> str | None:
+    return iso(moment.replace(microsecond=0)) if moment else None
+
+
+def _json(values: object) -> str:
+    return json.dumps(values, ensure_ascii=False)
+
+
+class Views:
+    def __init__(self, workspace: Workspace, leaving_out: str = "") -> None:
+        """`leaving_out` is a query whose saved results would otherwise change its next one."""
+        self._workspace, self._gate, self._leaving_out = workspace, workspace.gates()[0], leaving_out
+        self._standing, self._until = self._gate.standing(), self._gate.scope.point.at
+
+    def rows(self, view: str) -> Rows:
+        found: Rows = getattr(self, view)()
+        return found
+
+    @cached_property
+    def _memories(self) -> list[Detail]:
+        listed = memories.listing(self._workspace, None, forgotten=False)
+        shown = (
+            each
+            for each in listed
+            if each.state not in REMOVED and not self._standing.quotes_forgotten(each.id)
+        )
+        return [
+            each for each in shown if not self._leaving_out or each.fields.get(QUERY) != self._leaving_out
+        ]
+
+    def _events(self) -> Iterator[Event]:
+        scope, standing = self._gate.scope, self._standing
+        batches = {each.batch for each in scope.journal.entries if not self._until or each.at <= self._until}
+        is_screened = standing.has_corrections or scope.rulings.forgotten_events
+        for each in sessions.events_in(sessions.paths(scope)):
+            is_later = self._until and (each.batch not in batches)
+            if not (is_later or (is_screened and standing.of_event(each.id, each.shown)[0] in REMOVED)):
+                yield each
+
+    def memories(self) -> Rows:
+        for each in self._memories:
+            lists, is_global = (
+                map(_json, (each.tags, each.paths, each.fields)),
+                each.id not in self._gate.scope.heads or not self._gate.outer,
+            )
+            yield (
+                each.id,
+                each.kind,
+                each.title,
+                each.text,
+                each.trust,
+                each.state,
+                each.author,
+                _time(each.at),
+                each.pinned,
+                *lists,
+                is_global,
+            )
+
+    def links(self) -> Rows:
+        for each in self._memories:
+            for kind, targets in (
+                ("link", each.links),
+                ("supersedes", each.supersedes),
+                ("source", each.sources),
+            ):
+                yield from ((each.id, target.removeprefix("session:"), kind) for target in targets)
+
+    def events(self) -> Rows:
+        for each in self._events():
+            place = each.id, each.session, each.host, each.kind, each.speaker, _time(each.at), each.branch
+            yield (
+                *place,
+                each.tool,
+                each.text,
+                each.failed,
+                each.error,
+                _json(each.files) if each.files else "[]",
+            )
+
+    def sessions(self) -> Rows:
+        for (id, host), group in groupby(self._events(), lambda each: (each.session, each.host)):
+            events = list(group)
+            times, tools = [each.at for each in events if each.at], sum(bool(each.tool) for each in events)
+            span = _time(min(times, default=None)), _time(max(times, default=None))
+            yield id, host, *span, len(events) - tools, tools, sum(each.failed for each in events)
+
+    def recalls(self) -> Rows:
+        with self._workspace.home.ledger.insisting() as ledger:
+            yield from map(
+                tuple,
+                ledger.execute(
+                    "SELECT r.id, strftime('%Y-%m-%dT%H:%M:%SZ', r.at, 'unixepoch'), conversation, kind,"
+                    " verdict, r.tokens, memory_id, rank, score, c.delivered, opened, cited"
+                    " FROM recalls r JOIN sessions s ON s.rowid = r.session"
+                    " LEFT JOIN candidates c ON c.recall = r.number WHERE r.project = ? AND r.at <= ?",
+                    (self._gate.scope.id, self._until.timestamp() if self._until else float("inf")),
+                ),
+            )
+
+    def journal(self) -> Rows:
+        for each in layers.log(self._workspace, "", 0):
+            if not self._until or each.at <= self._until:
+                who = each.author, each.channel, each.trust, each.reason, each.branch
+                yield each.entry, each.operation, _time(each.at), each.op, _json(each.ids), *who

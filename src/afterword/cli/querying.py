@@ -1,0 +1,134 @@
+"""Commands for queries and notebooks."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from afterword.cli.options import DEFAULTS, At, Options, Text, counted
+from afterword.model import limits
+from afterword.model.errors import AfterwordError, UsageError
+from afterword.model.results import Receipt
+from afterword.model.tables import Datum, Notebook, Table
+from afterword.model.text import one_line
+
+notebook = App(name="notebook", help="Run and publish Markdown files of prose, SQL and searches.")
+Given = Annotated[list[str] | None, Parameter(name="--param", help="NAME=VALUE, for `:NAME`. Repeatable.")]
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(\.[0-9]+)?")
+_FORMULA = re.compile(r"[\s\x00-\x1f\x7f-\x9f]*[=+@\-\uff1d\uff0b\uff20\uff0d]|[\t\r\n]")
+
+
+def _parameters(pairs: Sequence[str] | None) -> dict[str, Datum]:
+    found: dict[str, Datum] = {}
+    for name, mark, value in (each.partition("=") for each in pairs or ()):
+        if not mark:
+            raise UsageError(f"{name[:40]!r} has no value. Write --param NAME=VALUE.")
+        number = _NUMBER.fullmatch(value)
+        found[name] = value if not number else float(value) if number[1] else int(value)
+    return found
+
+
+def _lines(table: Table) -> Iterator[str]:
+    rows = [[one_line(str("" if each is None else each), 70) for each in row] for row in table.with_head]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in (rows[0], ["-" * width for width in widths], *rows[1:]):
+        yield "  ".join(each.ljust(width) for each, width in zip(row, widths, strict=True)).rstrip()
+    yield f"({counted(len(table.rows), 'row')})"
+
+
+def _csv(table: Table) -> Iterator[str]:
+    """Text is quoted, and starts with an apostrophe if a spreadsheet would take it for a formula."""
+    for row in table.with_head:
+        safe = [f"'{each}" if isinstance(each, str) and _FORMULA.match(each) else each for each in row]
+        csv.writer(line := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC, lineterminator="").writerow(safe)
+        yield line.getvalue()
+
+
+def _outcome(receipt: Receipt) -> str:
+    if receipt.status == "refused":
+        raise AfterwordError(f"it was not saved: {receipt.reason}")
+    verb = "Saved already" if receipt.status == "duplicate" else "Saved"
+    return f"{verb} as {receipt.id}. {receipt.reason or ''}".rstrip()
+
+
+def query(
+    sql: Text = "",
+    /,
+    *,
+    name: str = "",
+    save: str = "",
+    given: Given = None,
+    into: str = "",
+    at: At = None,
+    csv: bool = False,
+    limit: int = limits.USUAL_ROWS,
+    options: Options = DEFAULTS,
+) -> None:
+    """Run read-only SQL over the views memories, events, sessions, links, recalls and journal.
+
+    Parameters
+    ----------
+    sql
+        One SELECT. In it, relevance('words', id) is a memory's or event's score in a search, or null.
+    name
+        Run the query that was saved under this name.
+    save
+        Save the query under this name, and don't run it.
+    into
+        Save the result as a memory with this title.
+    csv
+        Print CSV.
+    limit
+        The most rows; 1,000 by default.
+    """
+    with options.memory(at) as memory:
+        if save:
+            options.show(receipt := memory.save_query(save, sql), [_outcome(receipt)])
+            return
+        table = memory.query(sql, _parameters(given), name=name, into=into, limit=limit)
+    saved = [_outcome(table.saved)] if table.saved else []
+    options.show(table, _csv(table) if csv else [*_lines(table), *saved])
+
+
+def _pages(found: Notebook) -> Iterator[str]:
+    for cell in found.cells:
+        fence = "`" * max(3, *(len(each) + 1 for each in re.findall("`*", cell.text)))
+        yield f"{cell.text}\n" if cell.kind == "prose" else f"{fence}{cell.kind}\n{cell.text}\n{fence}\n"
+        if cell.output:
+            yield from (*_lines(cell.output), *(f"warning: {each}" for each in cell.output.warnings), "")
+
+
+@notebook.default
+@notebook.command(name="list")
+def list_notebooks(*, options: Options = DEFAULTS) -> None:
+    """List those that are published."""
+    with options.memory() as memory:
+        found = memory.notebooks()
+    lines = [f"{id}  {title}" for id, title in found.items()]
+    options.show({"notebooks": found}, lines or ["None yet. `afterword notebook publish FILE` adds one."])
+
+
+@notebook.command
+def show(name: str, /, *, options: Options = DEFAULTS) -> None:
+    """Print a published one as Markdown. Nothing is run."""
+    with options.memory() as memory:
+        options.show(found := memory.notebook(name), _pages(found))
+
+
+@notebook.command
+def run(name: str, /, *, given: Given = None, at: At = None, options: Options = DEFAULTS) -> None:
+    """Run a file, or a published one by its id."""
+    with options.memory(at) as memory:
+        options.show(found := memory.run_notebook(name, _parameters(given)), _pages(found))
+
+
+@notebook.command
+def publish(file: Path, /, *, options: Options = DEFAULTS) -> None:
+    """Store a file's cells, without their outputs, under ids that come from their content."""
+    with options.memory() as memory:
+        found = memory.publish_notebook(file)
+    options.show(found, [f"Published {found.id}, with {counted(len(found.cells), 'cell')}."])

@@ -1,0 +1,201 @@
+import csv
+import io
+import re
+from pathlib import Path
+
+import pytest
+
+from afterword import AfterwordError, Memory
+from afterword.query.engine import VIEWS
+
+from support import FACT, QUESTION, ROOT, Session, cli, files_holding, snapshot_of
+
+NOTEBOOK = """# Ports
+
+```sql
+SELECT upper(text) FROM memories WHERE kind = :kind
+```
+And:
+```search
+retry limit
+```
+"""
+
+
+def column(memory, sql, **options):
+    return [row[0] for row in memory.query(sql, **options).rows]
+
+
+def test_each_view_has_its_documented_columns_and_only_this_project(memory, session):
+    with Memory("other") as other:
+        theirs = other.remember("The other shop uses quokkas").id
+        other.recall("quokkas")
+    first = memory.remember(FACT, tags=["billing"]).id
+    memory.link(memory.remember("Deploys are on Tuesdays").id, first)
+    session.say("Run it").run("make", "error: no rule").fire()
+    Session("asking").ask(QUESTION)
+    for view in VIEWS:
+        table = memory.query(f"SELECT * FROM {view}")
+        assert (bool(table.rows), theirs in str(table.rows)) == (True, False)
+        row = next(
+            line
+            for line in (ROOT / "docs/queries.md").read_text().splitlines()
+            if line.startswith(f"| `{view}`")
+        )
+        assert re.findall(r"`(\w+)`", row)[1 : len(table.columns) + 1] == table.columns
+    assert memory.query("SELECT id, turns, tools, failures FROM sessions").rows == [["first", 2, 1, 1]]
+    assert memory.query("SELECT session, memory FROM recalls WHERE delivered").rows == [["asking", first]]
+    assert column(memory, "SELECT value FROM memories, json_each(tags)") == ["billing"]
+    assert column(memory, "SELECT count(*) FROM Memories") == [2]
+
+
+def test_structure_and_similarity_combine(memory, either_ranker):
+    memory.remember("Jobs are retried three times", kind="decision")
+    memory.remember("The logo is blue", kind="decision")
+    memory.remember("Retrying jobs is slow")
+    sql = (
+        "SELECT text FROM memories WHERE kind = 'decision' ORDER BY relevance('retry jobs', id) DESC LIMIT 1"
+    )
+    assert column(memory, sql) == ["Jobs are retried three times"]
+
+
+def test_it_reads_the_past_and_branches_but_never_what_is_forgotten(memory, session):
+    id = memory.remember(FACT).id
+    session.say("An echidna came by").fire()
+    memory.tag("before")
+    memory.branch("idea")
+    memory.at("idea").remember("Try quokkas")
+    session.say(FACT).fire()
+    assert (
+        len(column(memory, "SELECT id FROM events")),
+        len(column(memory.at("before"), "SELECT id FROM events")),
+    ) == (4, 2)
+    memory.forget(id)
+    texts = "SELECT text FROM memories UNION SELECT text FROM events WHERE speaker = 'user' ORDER BY 1"
+    assert column(memory, texts) == ["An echidna came by"]
+    assert column(memory.at("before"), texts) == ["An echidna came by", FACT]
+    assert "Try quokkas" in column(memory.at("idea"), texts)
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "DELETE FROM memories",
+        "WITH x AS (SELECT 1) INSERT INTO links VALUES (1, 2, 3)",
+        "ATTACH 'made.db' AS made",
+        "VACUUM INTO 'made.db'",
+        "PRAGMA temp_store_directory = '.'",
+        "SELECT load_extension('x')",
+        "SELECT readfile('/etc/hostname')",
+        "SELECT 1; SELECT 2",
+        "SELECT zeroblob(2000000000) || 'x'",
+        "SELECT '\0'",
+        "-- nothing",
+    ],
+)
+def test_it_can_only_read(sql, memory, home):
+    memory.remember(FACT)
+    before = snapshot_of(home / "vault")
+    with pytest.raises(AfterwordError):
+        memory.query(sql)
+    assert (snapshot_of(home / "vault"), snapshot_of(".")) == (before, {})
+
+
+def test_it_stops_at_its_limits(memory, monkeypatch):
+    monkeypatch.setattr("afterword.api.querying._SECONDS", 0.5)
+    endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT {} FROM n"
+    table = memory.query(endless.format("i"), limit=3)
+    assert (table.rows, "cut after 3 rows" in table.warnings[0]) == ([[1], [2], [3]], True)
+    with pytest.raises(AfterwordError, match="stopped after"):
+        memory.query(endless.format("max(i)"))
+
+
+@pytest.mark.parametrize(
+    ("sql", "said"),
+    [
+        (
+            "SELECT id,\n  titel FROM memories",
+            "line 2, column 3: no such column: titel. In this project, memories has id, kind",
+        ),
+        (
+            "SELECT * FROM notes",
+            "line 1, column 15: no such table: notes. In this project, the views are memories, events",
+        ),
+        ("SELECT id FROM (SELECT FROM links)", "line 1, column 24: near"),
+        ("SELECT :who", "who"),
+        ("SELECT relevance('', 1)", "the query is empty"),
+    ],
+)
+def test_a_wrong_query_gets_its_place_and_the_names_that_exist(sql, said):
+    assert ((done := cli("query", sql)).status, said in done.err) == (2, True)
+
+
+def test_no_cell_can_become_a_formula():
+    done = cli("query", "SELECT '=1+1' AS [@a], ' +2', char(1) || '=3', -4, 'a;=5', x'ff', 1e999", "--csv")
+    head, row = csv.reader(io.StringIO(done.out))
+    assert (head[0], row) == ("'@a", ["'=1+1", "' +2", "'=3", "-4", "a;=5", "ff", "inf"])
+    assert '"a;=5"' in done.out
+
+
+def test_a_result_is_saved_through_the_gate_once_and_a_new_one_replaces_it(memory):
+    def save():
+        return memory.query("SELECT id, title FROM memories ORDER BY 2", into="All").saved
+
+    id = memory.remember(FACT).id
+    first = save()
+    saved = memory.show(first.id)
+    assert (saved.sources, saved.fields["query"][:9], FACT in saved.text) == ((id,), "SELECT id", True)
+    assert (first.status, save().status) == ("stored", "duplicate")
+    memory.remember("Deploys are on Tuesdays")
+    assert memory.show(save().id).supersedes == (first.id,)
+    memory.reject(text="The vault opens at noon", yes=True)
+    assert "rejected" in cli("query", "SELECT 'The vault opens at noon'", "--into", "Hours").err
+    cli("query", "SELECT 'ghp_' || :rest AS key", "--param", f"rest={'a1B2' * 9}", "--into", "Key")
+    assert (files_holding("ghp_a1B2"), len(memory.list(kind="doc"))) == ([], 3)
+
+
+def test_a_saved_query_is_run_by_name_and_a_parameter_stays_a_value(memory):
+    memory.remember(FACT, kind="fact")
+    assert "no such column" in cli("query", "SELECT nope FROM memories", "--save", "texts").err
+    for sql in ("SELECT 1", "SELECT text FROM memories WHERE kind = :kind LIMIT :most"):
+        assert cli("query", sql, "--save", "texts").status == 0
+    for kind, rows in (("fact", [[FACT]]), ("x' OR 1 --", [])):
+        assert (
+            cli("query", "--name", "texts", "--param", f"kind={kind}", "--param", "most=1", "--json").json[
+                "rows"
+            ]
+            == rows
+        )
+    assert "saved: texts" in cli("query", "--name", "other").err
+
+
+def test_notebooks_share_cells_keep_no_outputs_and_miss_none(memory):
+    memory.remember(FACT, kind="fact")
+    for name, text in {
+        "a": NOTEBOOK,
+        "same": NOTEBOOK.replace("\n", "\r\n"),
+        "b": NOTEBOOK.replace("Ports", "Other"),
+    }.items():
+        Path(name).write_bytes(text.encode())
+    first, same, other = map(memory.publish_notebook, ("a", "same", "b"))
+    assert (first == same, first.id != other.id, first.cells[1:] == other.cells[1:]) == (True, True, True)
+    assert (memory.notebooks(), len(memory.list(kind="notebook"))) == (
+        {first.id: "Ports", other.id: "Other"},
+        7,
+    )
+    outputs = [each.output for each in memory.run_notebook(first.id, {"kind": "fact"}).cells]
+    assert (outputs[1].rows, FACT in str(outputs[3].rows)) == ([[FACT.upper()]], True)
+    Path("again").write_text(cli("notebook", "show", first.id).out)
+    assert memory.notebook(first.id) == memory.notebook("again") == first
+    assert "cell 2: " in cli("notebook", "run", "a").err
+    memory.forget(first.cells[1].id)
+    assert "cell 2 of" in cli("notebook", "show", other.id).err
+    memory.publish_notebook("b")
+    assert memory.notebook(first.id) == first
+
+
+def test_a_notebooks_cells_are_never_injected(memory):
+    Path("a").write_text(FACT)
+    memory.publish_notebook("a")
+    assert (bool(memory.search(QUESTION).hits), memory.recall(QUESTION).text) == (True, "")
+    assert memory.remember(FACT).id in memory.recall(QUESTION).text
