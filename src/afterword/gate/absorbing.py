@@ -31,8 +31,7 @@ def absorb(gate: Gate, caller: Caller, source: Scope) -> None:
         gate.take_edits(writer)
         joined = gate.scope.joined(source)
         if erasures := any(entry.op == "erase" for entry in joined.rulings.tombstones.values()):
-            for part in ("derived", "files"):
-                files.write_atomic(gate.vault.erasing(gate.scope.id, part), b"")
+            erasure.mark_begun(gate)
         _copy_objects(source, joined)
         _join_histories(gate, writer, source, joined)
         _join_refs(gate.scope, source)

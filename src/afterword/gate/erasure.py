@@ -172,8 +172,6 @@ def carry_out(gate: Gate, writer: Writer, target: Target, found: Plan, *, bar_te
     for id in sorted(found.held):
         with suppress(Refused):  # its file has an edit that was refused, which only the person can mend
             memories.rewrite(gate, writer, id, memories.as_written(gate, id), "candidate", "source erased")
-    for part in ("derived", "files"):
-        files.write_atomic(gate.vault.erasing(gate.scope.id, part), b"")
     owned = {entry.object for entry in gate.scope.journal.entries if entry.id in found.memories}
     ids = (*found.memories, *(found.objects - owned), *(found.events - found.in_sessions))
     ids += tuple(map(session_key, found.sessions))
@@ -183,13 +181,18 @@ def carry_out(gate: Gate, writer: Writer, target: Target, found: Plan, *, bar_te
         count=len(found.memories) + len(found.events),
         check="project" * target.everything,
     )
-    writer.log(
-        [
-            main,
-            *tombstones.entries_for(
-                writer, "erase", min(target.ids, default=""), target.texts if bar_texts else ()
-            ),
-        ]
-    )
+    texts = target.texts if bar_texts else ()
+    enact(gate, writer, [main, *tombstones.entries_for(writer, "erase", min(target.ids, default=""), texts)])
+
+
+def mark_begun(gate: Gate) -> None:
+    for part in ("derived", "files"):
+        files.write_atomic(gate.vault.erasing(gate.scope.id, part), b"")
+
+
+def enact(gate: Gate, writer: Writer, entries: Sequence[Entry]) -> None:
+    """Journal an erasure, and remove from the vault what it reaches."""
+    mark_begun(gate)
+    writer.log(entries)
     purging.purge(writer)
     gate.vault.erasing(gate.scope.id, "files").unlink()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from afterword.gate import contests, erasure, memories, purging
+from afterword.gate import contests, erasure, memories
 from afterword.gate.checks import admit_markdown
 from afterword.gate.gate import Gate
 from afterword.model.errors import BadInput
@@ -11,7 +11,7 @@ from afterword.model.records import Caller, Note
 from afterword.model.team import CHANNEL, Logged, Synced
 from afterword.model.values import Value as TextValue
 from afterword.model.values import Values
-from afterword.vault import files, frontmatter, notes
+from afterword.vault import frontmatter, notes
 from afterword.vault.frontmatter import Value
 from afterword.vault.journal import Entry
 from afterword.vault.objects import Version
@@ -123,9 +123,6 @@ def take_tombstone(gate: Gate, laid: Logged, ids: Sequence[str], lifted: Sequenc
             if change.digest:
                 values.add(TextValue(change.count, change.digest), entry, change.salt)
             _erase(gate, writer, erasure.Target(ids, erased=values))
-            for part in ("derived", "files"):
-                files.write_atomic(gate.vault.erasing(gate.scope.id, part), b"")
-        writer.log([entry])
-        if change.op == "erase":
-            purging.purge(writer)
-            gate.vault.erasing(gate.scope.id, "files").unlink()
+            erasure.enact(gate, writer, [entry])
+        else:
+            writer.log([entry])
