@@ -2,6 +2,7 @@
 
 import random
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -65,6 +66,18 @@ def test_only_what_was_chosen_leaves_and_the_preview_says_what(team, home):
     assert ada.share(summaries=True, sessions=True, yes=True).events == 1
     ada.sync()
     assert [*filter(team.holds, words)] == ["billing", "numbat", "echidna"]
+
+
+def test_a_sync_that_is_cut_short_is_not_shown_as_done(team):
+    ada = team.member("ada")
+    with (
+        patch("afterword.team.taking.memories", side_effect=KeyboardInterrupt),
+        pytest.raises(KeyboardInterrupt),
+    ):
+        ada.sync()
+    assert ada.team_status().synced is None
+    ada.sync()
+    assert ada.team_status().synced
 
 
 def test_consent_is_the_persons_alone(team, home):

@@ -43,21 +43,21 @@ def _caught_up(workspace: Workspace, shared: Shared, wait: float = WAIT) -> Iter
 
 def _exchange(workspace: Workspace, shared: Shared, client: Client, history: History) -> Synced:
     """Tombstones are taken first, so that nothing which they bar is sent."""
-    home, (project, team, share, folder), taken = workspace.home, shared, Synced()
+    home, (project, team, share, folder), done = workspace.home, shared, Synced()
     capturing.drain(home, WAIT, float("inf"))
     (gate := home.gate(project)).sync()
-    taking.tombstones(client, share.name, gate, history, taken)
+    taking.tombstones(client, share.name, gate, history, done)
     member = client.ask("whoami", Nothing(), Member)
     parcels = [*sending.unsent(gate, history, share), *outcomes.unsent(folder, gate.scope, history)]
     if member.role == "reader":
-        done = Synced(warnings=[f"{len(parcels)} changes stay here, as you are a reader."] * bool(parcels))
+        done.warnings += [f"{len(parcels)} changes stay here, as you are a reader."] * bool(parcels)
     else:
         progress = consent.progress(folder)
-        done = sending.send(client, team, share, home.vault.replica, history, parcels, progress.refused)
+        sent = sending.send(client, team, share, home.vault.replica, history, parcels, progress.refused)
+        done.sent, done.warnings = sent.sent, done.warnings + sent.warnings
         consent.save_progress(folder, progress)
         history.pull(client, share.name)
-        taking.tombstones(client, share.name, gate, history, taken)
-    done.received = taken.received
+        taking.tombstones(client, share.name, gate, history, done)
     taking.memories(client, share.name, gate, history, done)
     residue.clear(home)
     if share.sessions and member.role != "reader":
@@ -68,17 +68,21 @@ def _exchange(workspace: Workspace, shared: Shared, client: Client, history: His
 
 
 def sync(workspace: Workspace, wait: float = WAIT) -> Synced:
-    shared, fault = teaming.require(workspace := replace(workspace, at="")), None
+    shared = teaming.require(workspace := replace(workspace, at=""))
     try:
         with _caught_up(workspace, shared, wait) as (client, history):
-            return _exchange(workspace, shared, client, history)
+            done = _exchange(workspace, shared, client, history)
     except AfterwordError as error:
-        fault = str(error)
+        _note(shared, str(error))
         raise
-    finally:
-        done = consent.progress(shared.folder)
-        done.fault, done.synced = fault, done.synced if fault else now()
-        consent.save_progress(shared.folder, done)
+    _note(shared, None)
+    return done
+
+
+def _note(shared: Shared, fault: str | None) -> None:
+    progress = consent.progress(shared.folder)
+    progress.fault, progress.synced = fault, progress.synced if fault else now()
+    consent.save_progress(shared.folder, progress)
 
 
 def sync_unasked(workspace: Workspace) -> int:
