@@ -4,15 +4,20 @@ import json
 import os
 import subprocess
 import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
-from afterword import wire
+from afterword.api.home import Home
 from afterword.api.setup import executable
+from afterword.api.workspace import Workspace
 from afterword.hosts.wiring import HOOK
 from afterword.model.errors import AfterwordError
+from afterword.model.records import Caller
 from afterword.model.results import Progress
+from afterword.model.settings import load_settings
 from afterword.model.times import iso, now
 
 _SESSIONS = (
@@ -49,43 +54,43 @@ class Demo:
     prompts: list[Asked]
 
 
-def run(progress: Progress) -> Demo:
+@contextmanager
+def running(progress: Progress) -> Iterator[tuple[Demo, Workspace]]:
+    """What the sample sessions led to, and their home, which is deleted afterwards."""
     with tempfile.TemporaryDirectory(prefix="afterword-demo-") as folder:
         (shop := Path(folder, "shop")).mkdir()
-        env = {
-            name: value
-            for name, value in wire.forwarded(os.environ).items()
-            if name in ("PATH", "SYSTEMROOT")
-        }
-        env |= {"HOME": folder, "AFTERWORD_HOME": str(Path(folder, "home"))}
+        env = {name: value for name, value in os.environ.items() if name in ("PATH", "SYSTEMROOT")}
+        env |= {"HOME": folder, "AFTERWORD_HOME": str(Path(folder, "home")), "AFTERWORD_EMBEDDER": "off"}
         env |= {"AFTERWORD_DAEMON": "off", "AFTERWORD_HOOK_SECONDS": "30"}
-
-        def hook(host: str, event: str, session: str, **fields: str) -> str:
-            payload = json.dumps(
-                {"hook_event_name": event, "session_id": session, "cwd": str(shop), **fields}
-            )
-            done = subprocess.run(
-                [executable(HOOK), host], input=payload.encode(), env=env, capture_output=True
-            )
-            reply = json.loads(done.stdout or "{}")
-            if "hookSpecificOutput" not in reply and "systemMessage" in reply:
-                raise AfterwordError(f"the hook failed. {reply['systemMessage']}")
-            return str(reply.get("hookSpecificOutput", {}).get("additionalContext", ""))
-
         for number, turns in enumerate(_SESSIONS, 1):
-            transcript = Path(folder, f"{number}.jsonl")
-            transcript.write_text(_transcript(turns, days_ago=10 - 2 * number))
-            hook("claude-code", "Stop", f"sample-{number}", transcript_path=str(transcript))
+            path = Path(folder, f"sample-{number}.jsonl")
+            _say(path, turns, days_ago=10 - 2 * number)
+            _hook(env, shop, "claude-code", "Stop", path.stem, transcript_path=str(path))
             progress("Capturing", number, len(_SESSIONS))
         asked = [
-            Asked(prompt, hook("codex", "UserPromptSubmit", "later", prompt=prompt)) for prompt in _PROMPTS
+            Asked(each, _hook(env, shop, "codex", "UserPromptSubmit", "later", prompt=each))
+            for each in _PROMPTS
         ]
-    return Demo([turns[0] for turns in _SESSIONS], asked)
+        with closing(Home(load_settings(env), env)) as home:
+            yield (
+                Demo([turns[0] for turns in _SESSIONS], asked),
+                Workspace(home, Caller.of("web", env, terminal=True), str(shop)),
+            )
 
 
-def _transcript(turns: tuple[str, str], days_ago: int) -> str:
+def _hook(env: Mapping[str, str], cwd: Path, host: str, event: str, session: str, **fields: str) -> str:
+    payload = json.dumps({"hook_event_name": event, "session_id": session, "cwd": str(cwd), **fields})
+    done = subprocess.run([executable(HOOK), host], input=payload.encode(), env=env, capture_output=True)
+    reply = json.loads(done.stdout or "{}")
+    if "hookSpecificOutput" not in reply and "systemMessage" in reply:
+        raise AfterwordError(f"the hook failed. {reply['systemMessage']}")
+    return str(reply.get("hookSpecificOutput", {}).get("additionalContext", ""))
+
+
+def _say(transcript: Path, turns: tuple[str, str], days_ago: int) -> None:
     at = iso(now() - timedelta(days_ago))
-    return "".join(
+    lines = (
         json.dumps({"type": role, "timestamp": at, "message": {"role": role, "content": text}}) + "\n"
         for role, text in zip(("user", "assistant"), turns, strict=True)
     )
+    transcript.write_text("".join(lines), encoding="utf-8")

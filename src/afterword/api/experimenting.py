@@ -18,7 +18,6 @@ from afterword.ledger import sessions
 from afterword.model.errors import AfterwordError, UsageError
 from afterword.model.measurements import Exported, Fit, Usage, Variants
 from afterword.model.settings import CONTROL, Variant, load_settings
-from afterword.model.text import one_line
 from afterword.model.times import now
 from afterword.vault import config, files
 
@@ -46,11 +45,8 @@ def readout(workspace: Workspace, days: int) -> Usage:
     standing = workspace.gates()[0].standing()
 
     def titles_of(ids: list[str]) -> dict[str, str]:
-        holding = (id for id in ids if id in standing.filed and standing.state(id) == "live")
-        return {id: standing.filed[id].card.title for id in holding} | {
-            id: one_line(event.shown, 80)
-            for id, event in memories.find_events(workspace, ids).items()
-            if standing.of_event(id, event.shown)[0] == "live"
+        return {
+            id: each.title for id, each in memories.mentions(workspace, ids).items() if each.state == "live"
         }
 
     with ledger(workspace) as (database, projects):

@@ -14,8 +14,8 @@ from afterword.gate.redaction import redact
 from afterword.model import limits
 from afterword.model.errors import NotFound, Refused, UsageError
 from afterword.model.records import EVENT_KINDS, Event
-from afterword.model.results import Detail, Receipt
-from afterword.model.text import storable
+from afterword.model.results import Detail, Item, Receipt
+from afterword.model.text import one_line, storable
 from afterword.recall import drift
 from afterword.vault import frontmatter, kinds, notes, sessions
 from afterword.vault.checkout import inspect
@@ -132,6 +132,21 @@ def find_event(workspace: Workspace, id: str) -> Event | None:
     return find_events(workspace, [id]).get(id)
 
 
+def mentions(workspace: Workspace, ids: Sequence[str]) -> dict[str, Item]:
+    """Enough to name each memory or event that still exists."""
+    events, standing = find_events(workspace, ids), workspace.gate(workspace.find_project()).standing()
+    found = {}
+    for id in ids:
+        if filed := standing.filed.get(id):
+            found[id] = Item(
+                id=id, kind=filed.card.kind, text="", title=filed.card.title, state=standing.state(id)
+            )
+        elif event := events.get(id):
+            title, state = one_line(event.shown, 80), standing.of_event(id, event.shown)[0]
+            found[id] = Item(id=id, kind=event.kind, text="", title=title, state=state)
+    return found
+
+
 def show(workspace: Workspace, id: str) -> Detail:
     gate = workspace.gates()[0]
     if found := detail(gate, id):
@@ -153,14 +168,22 @@ def show(workspace: Workspace, id: str) -> Detail:
     )
 
 
+def listed(workspace: Workspace, kind: str | None, *, forgotten: bool) -> list[str]:
+    """The ids, newest first."""
+    wanted = kind and kind_named(workspace, kind)
+    found = [
+        each.head
+        for each in workspace.gates()[0].standing().filed.values()
+        if (not each.head.live or each.head.put.trust == "rejected") == forgotten
+        and (not wanted or each.card.kind == wanted)
+    ]
+    found.sort(key=lambda head: (head.put.at, head.put.clock), reverse=True)
+    return [head.put.id for head in found]
+
+
 def listing(workspace: Workspace, kind: str | None, *, forgotten: bool) -> list[Detail]:
-    """Newest first."""
-    wanted, gates = kind and kind_named(workspace, kind), workspace.gates()
-    heads = [(id, head) for gate in gates for id, head in gate.scope.heads.items()]
-    heads.sort(key=lambda found: (found[1].put.at, found[1].put.clock), reverse=True)
-    gone = ((id, not head.live or head.put.trust == "rejected") for id, head in heads)
-    details = (detail(gates[0], id) for id, is_gone in gone if is_gone == forgotten)
-    return [each for each in details if each and (not wanted or each.kind == wanted)]
+    ids, reader = listed(workspace, kind, forgotten=forgotten), workspace.gate(workspace.find_project())
+    return [each for id in ids if (each := detail(reader, id))]
 
 
 def edit(workspace: Workspace, id: str, text: str | None, section: str, fields: dict[str, Value]) -> Receipt:

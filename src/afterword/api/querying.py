@@ -11,6 +11,7 @@ from afterword.api import capturing, memories
 from afterword.api.searching import Reading
 from afterword.api.views import QUERY, Views
 from afterword.api.workspace import Workspace
+from afterword.gate.checks import check_size
 from afterword.gate.gate import WAIT
 from afterword.gate.memories import Draft
 from afterword.gate.redaction import redact
@@ -25,6 +26,7 @@ from afterword.vault import reading
 from afterword.vault.frontmatter import Value
 from afterword.vault.rulings import is_event
 
+VIEWS = engine.VIEWS
 _HITS = 200
 _SECONDS = 10
 
@@ -111,24 +113,36 @@ def save(workspace: Workspace, name: str, sql: str) -> Receipt:
 def named(workspace: Workspace, name: str) -> str:
     if name.strip() and (found := _live(workspace, "query", name.strip())):
         return found[0].text
-    names = ", ".join(each.title for each in _live(workspace, "query")) or "none yet"
+    names = ", ".join(saved(workspace)) or "none yet"
     raise NotFound(f"there is no saved query {name[:80]!r}. These are saved: {names}.")
+
+
+def saved(workspace: Workspace) -> dict[str, str]:
+    """Each query by its name."""
+    return {each.title: each.text for each in _live(workspace, "query")}
+
+
+def drafted(markdown: str) -> Notebook:
+    check_size("the notebook", markdown, limits.MEMORY_BYTES)
+    return notebooks.read(markdown)
+
+
+def stored(workspace: Workspace, id: str) -> Notebook:
+    return notebooks.load(workspace.gates()[0], id)
 
 
 def notebook(workspace: Workspace, name: str) -> Notebook:
     """From a file, or as it was published. It runs nothing."""
     if not (path := Path(name)).is_file():
-        return notebooks.load(workspace.gates()[0], name)
+        return stored(workspace, name)
     try:
-        return notebooks.read(reading.read_text(path, limits.MEMORY_BYTES))
+        return drafted(reading.read_text(path, limits.MEMORY_BYTES))
     except BadInput as error:
         raise BadInput(str(Problem.of(path, error))) from None
 
 
-def publish(workspace: Workspace, name: str) -> Notebook:
-    notebooks.publish(
-        workspace.gate(workspace.project()), workspace.caller, found := notebook(workspace, name)
-    )
+def publish(workspace: Workspace, found: Notebook) -> Notebook:
+    notebooks.publish(workspace.gate(workspace.project()), workspace.caller, found)
     return found
 
 
@@ -145,8 +159,8 @@ def _output(workspace: Workspace, cell: Cell, parameters: Mapping[str, Datum]) -
     return run(workspace, cell.text, parameters, limits.USUAL_ROWS) if cell.kind == "sql" else None
 
 
-def run_notebook(workspace: Workspace, name: str, parameters: Mapping[str, Datum]) -> Notebook:
-    found, cells = notebook(workspace, name), []
+def run_notebook(workspace: Workspace, found: Notebook, parameters: Mapping[str, Datum]) -> Notebook:
+    cells = []
     for number, cell in enumerate(found.cells, 1):
         try:
             cells.append(replace(cell, output=_output(workspace, cell, parameters)))

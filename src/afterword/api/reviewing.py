@@ -12,6 +12,7 @@ from afterword.model.reports import Erasure, Waiting
 from afterword.model.results import Detail, Receipt
 from afterword.model.text import difference
 from afterword.model.times import now
+from afterword.vault.journal import Entry
 
 
 def _one_of(id: str, text: str | None) -> None:
@@ -58,31 +59,36 @@ def _held(reader: Gate, gate: Gate, item: Detail) -> Waiting:
     return Waiting(item.id, "keep", put.author, put.at, item, others, difference(before, item.text))
 
 
-def waiting(workspace: Workspace) -> list[Waiting]:
-    """Oldest first."""
-    gates, found = workspace.gates(), []
-    for gate in gates:
-        for id, head in gate.scope.heads.items():
-            if head.live and head.put.trust == "candidate" and (item := memories.detail(gates[0], id)):
-                found.append(_held(gates[0], gate, item))
-        for id, entry in gate.scope.rulings.proposals.items():
-            if id in gate.scope.heads or memories.find_event(workspace, id):
-                item = memories.show(workspace, id)
-                reach = (
-                    erasing.erase(workspace, erasing.Request(id=id), dry_run=True)
-                    if entry.check == "erase"
-                    else Erasure()
-                )
-                others = [
-                    each
-                    for other in reach.memories
-                    if other != id and (each := memories.detail(gates[0], other))
-                ]
-                diff = difference("\n".join(each.text for each in (item, *others)), "")
-                found.append(
-                    Waiting(id, entry.check, entry.author, entry.at, item, others, diff, reach.events)
-                )
-    return sorted(found, key=lambda each: each.at)
+def _proposed(workspace: Workspace, reader: Gate, entry: Entry, *, with_reach: bool) -> Waiting:
+    item, reach = memories.show(workspace, entry.id), Erasure()
+    if with_reach and entry.check == "erase":
+        reach = erasing.erase(workspace, erasing.Request(id=item.id), dry_run=True)
+    others = [each for id in reach.memories if id != item.id and (each := memories.detail(reader, id))]
+    diff = difference("\n".join(each.text for each in (item, *others)), "")
+    return Waiting(item.id, entry.check, entry.author, entry.at, item, others, diff, reach.events)
+
+
+def queue(workspace: Workspace) -> list[tuple[Gate, Entry]]:
+    """The entries that held a memory or made a proposal, oldest first."""
+    found = []
+    for gate in workspace.gates():
+        heads, proposals = gate.scope.heads, gate.scope.rulings.proposals
+        found += [(gate, head.put) for head in heads.values() if head.live and head.put.trust == "candidate"]
+        known = heads.keys() | memories.find_events(workspace, list(proposals))
+        found += [(gate, entry) for id, entry in proposals.items() if id in known]
+    return sorted(found, key=lambda pair: pair[1].at)
+
+
+def waiting(workspace: Workspace, most: int | None = None, id: str = "") -> list[Waiting]:
+    """Only the whole queue says what each erasure would reach, which takes a look at every event."""
+    entries = [(gate, entry) for gate, entry in queue(workspace) if id in ("", entry.id)][:most]
+    reader, found = workspace.gate(workspace.find_project()), []
+    for gate, entry in entries:
+        if entry.op != "put":
+            found.append(_proposed(workspace, reader, entry, with_reach=most is None))
+        elif item := memories.detail(reader, entry.id):
+            found.append(_held(reader, gate, item))
+    return found
 
 
 def _proposal(workspace: Workspace, id: str) -> tuple[Gate, str] | None:

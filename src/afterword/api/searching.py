@@ -122,6 +122,12 @@ class Reading:
         hits = self.found.hits
         return Pack(self.id, self.found.verdict, pack.render(self.id, hits), hits, self.warnings)
 
+    def recall_as_hook(self, prompt: str, budget: int | None = None) -> Pack:
+        home, caller = self.workspace.home, self.workspace.caller
+        tokens = home.settings.pack_tokens if budget is None else budget
+        audience = Audience(home.settings.pack_items, tokens, caller.session, host=caller.name)
+        return self.recall(prompt, audience, warn=home.switches().is_on("rulings-at-prompt"))
+
     def record_search(self) -> None:
         hits = self.found.hits
         tokens = sum(count_tokens(hit.text) for hit in hits)

@@ -1,4 +1,4 @@
-"""The tools' workspace, for a host that names itself when it starts them."""
+"""The workspaces of the two servers: the tools of a host, and the web page."""
 
 from dataclasses import replace
 
@@ -6,6 +6,8 @@ from afterword.api import capturing
 from afterword.api.memory import open_workspace
 from afterword.api.workspace import Workspace
 from afterword.hosts.table import host_named
+from afterword.model.records import Caller
+from afterword.model.settings import load_settings
 
 
 def open_for(host: str, project: str | None) -> Workspace:
@@ -23,3 +25,17 @@ def follow(workspace: Workspace) -> None:
     """Only a host whose sessions are not ours to hook needs it."""
     if (host := host_named(workspace.caller.name)).project:
         capturing.follow_history(workspace.home, host, workspace.named)
+
+
+def open_for_page(project: str | None, *, terminal: bool) -> Workspace:
+    """The page is the person's, but whoever starts it gets its address, and must gain nothing by that."""
+    workspace = open_workspace("web", project)
+    workspace.find_project()
+    terminal = terminal or workspace.home.settings.scripts_may_confirm
+    return replace(workspace, caller=Caller.of("web", workspace.home.env, terminal=terminal))
+
+
+def refreshed(workspace: Workspace) -> Workspace:
+    """With the settings as they are now."""
+    home = workspace.home
+    return replace(workspace, home=home.under(load_settings(home.env, home.settings.home), home.env))

@@ -96,6 +96,7 @@ def _described(family: Family, installs: Installs) -> Skill:
                 at=each.note.recorded or each.head.put.at,
                 sources=each.note.sources,
                 reason=each.field("reason"),
+                successes=each.successes,
             )
             for each in family.versions
         ],

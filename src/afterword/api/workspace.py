@@ -43,7 +43,7 @@ class Workspace:
         # The name in a hook's or MCP server's command, and the setting, are the person's own choice.
         if (
             caller.role == "agent"
-            and caller.channel in ("cli", "python")
+            and caller.channel in ("cli", "python", "web")
             and self.named != self.home.settings.project
         ):
             own = replace(self, named=self.home.settings.project).find_project()

@@ -69,6 +69,7 @@ _COMMANDS: dict[str, dict[str, str]] = {
         "skill": "skills:skill",
     },
     "Browse": {
+        "ui": "ui:ui",
         "fs": "mounting:fs",
         "query": "querying:query",
         "notebook": "querying:notebook",

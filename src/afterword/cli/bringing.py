@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import App, Parameter
 
-from afterword.cli.options import DEFAULTS, Failure, Options, counted, progress_bars
+from afterword.cli.options import DEFAULTS, Failure, Options, progress_bars
 from afterword.model.errors import UsageError
 from afterword.model.results import Coverage, Imported, Progress, ProjectInfo
+from afterword.model.wording import counted
 
 if TYPE_CHECKING:
     from afterword.api.memory import Memory

@@ -2,21 +2,33 @@
 
 import textwrap
 from collections.abc import Iterator
+from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from afterword.cli.options import DEFAULTS, Options, progress_bars
+from afterword.cli.ui import serve_page
 
 if TYPE_CHECKING:
     from afterword.api.demo import Demo
 
 
-def demo(*, options: Options = DEFAULTS) -> None:
-    """See it work, in a throwaway home."""
-    from afterword.api.demo import run
+def demo(*, ui: bool = False, options: Options = DEFAULTS) -> None:
+    """See it work, in a throwaway home.
 
-    with progress_bars() as progress:
-        found = run(progress)
-    options.show(found, _lines(found))
+    Parameters
+    ----------
+    ui
+        Then show that home in the web page.
+    """
+    from afterword.api.demo import running
+
+    with ExitStack() as held:
+        with progress_bars() as progress:
+            found, workspace = held.enter_context(running(progress))
+        if not (ui and options.json):
+            options.show(found, _lines(found))
+        if ui:
+            serve_page(workspace, options)
 
 
 def _lines(found: "Demo") -> Iterator[str]:

@@ -9,18 +9,15 @@ from cyclopts import App, Parameter
 
 from afterword.cli.charts import columns
 from afterword.cli.measuring import observation_line
-from afterword.cli.options import DEFAULTS, Options, counted
+from afterword.cli.options import DEFAULTS, Options
 from afterword.model.errors import UsageError
-from afterword.model.measurements import Effect, Estimate, Exported, Fit, Holdout, Report, Trace, Variants
+from afterword.model.measurements import Effect, Exported, Fit, Holdout, Report, Trace, Variants
+from afterword.model.wording import conclusion, counted, with_interval
 
 experiment = App(name="experiment", help="Test whether memory helps, and which ranking helps most.")
 K = Annotated[int, Parameter(name=("-k", "--k"), help="How many of the top count; 5 by default.")]
 Since = Annotated[str | None, Parameter(help="From this date.")]
 AllProjects = Annotated[bool, Parameter(help="Not just this one.")]
-
-
-def _with_interval(found: Estimate, form: str = ".3f") -> str:
-    return f"{found.value:{form}} [{found.low:{form}}, {found.high:{form}}]"
 
 
 def _report_lines(found: Report) -> Iterator[str]:
@@ -33,9 +30,9 @@ def _report_lines(found: Report) -> Iterator[str]:
             [
                 name,
                 each.hits,
-                _with_interval(each.hit_at_k),
-                _with_interval(each.mrr),
-                "primary" if name == found.primary else _with_interval(each.gain, "+.3f"),
+                with_interval(each.hit_at_k),
+                with_interval(each.mrr),
+                "primary" if name == found.primary else with_interval(each.gain, "+.3f"),
             ]
             for name, each in found.variants.items()
         ]
@@ -165,7 +162,7 @@ def _fit_lines(found: Fit) -> Iterator[str]:
         return
     yield f"Learned from {found.trained_on:,} recalls, and tested on the {found.tested_on:,} after them."
     yield from (f"  {name} {weight:+.2f}" for name, weight in found.weights.items())
-    yield f"MRR, allowing for position: {_with_interval(found.gain, '+.3f')}"
+    yield f"MRR, allowing for position: {with_interval(found.gain, '+.3f')}"
     yield {
         "no gain": "That is no significant gain, so the ranking stays as it is.",
         "gain": "That is a significant gain. `afterword experiment fit --promote` adopts it.",
@@ -188,17 +185,11 @@ def fit(*, promote: bool = False, options: Options = DEFAULTS) -> None:
 
 def _effect_row(name: str, effect: Effect) -> list[object]:
     means = ("-" if mean is None else f"{mean:,.1f}" for mean in (effect.with_memory, effect.without))
-    if not effect.difference:
-        result = f"needs {effect.more_needed:,} more, at least" if effect.more_needed else "none seen yet"
-    elif effect.verdict != "undecided":
-        result = f"{effect.verdict} with memory"
-    else:
-        result = f"needs about {effect.more_needed:,} more" if effect.more_needed else "no large change"
     return [
         name.replace("_", " "),
         *means,
-        _with_interval(effect.difference, "+,.1f") if effect.difference else "-",
-        result,
+        with_interval(effect.difference, "+,.1f") if effect.difference else "-",
+        conclusion(effect),
     ]
 
 

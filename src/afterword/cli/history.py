@@ -7,9 +7,10 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from afterword.cli.options import DEFAULTS, Failure, Options, at_terminal, counted, say
+from afterword.cli.options import DEFAULTS, Failure, Options, at_terminal, say
 from afterword.model.reports import Archive, Compaction, Difference, LogEntry, RefInfo, Undoing
 from afterword.model.times import now
+from afterword.model.wording import counted
 
 Start = Annotated[
     str | None, Parameter(name="--from", help="A branch, tag, log entry or time; main by default.")

@@ -7,9 +7,10 @@ from typing import Annotated, TypeVar
 import msgspec
 from cyclopts import App, Parameter
 
-from afterword.cli.options import DEFAULTS, Options, counted, say
+from afterword.cli.options import DEFAULTS, Options, say
 from afterword.model.errors import AfterwordError, UsageError
 from afterword.model.team import Dismissal, Invitation, Role
+from afterword.model.wording import counted
 
 T = TypeVar("T")
 hub = App(name="hub", help="Run a team's hub on PostgreSQL.")

@@ -6,10 +6,11 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from afterword.cli.options import DEFAULTS, Options, counted
+from afterword.cli.options import DEFAULTS, Options
 from afterword.model.learning import Job, Learned
 from afterword.model.results import Meter
 from afterword.model.settings import Mode
+from afterword.model.wording import counted
 
 learn = App(name="learn", help="Draw lessons, summaries and skills from sessions and documents.")
 How = Annotated[

@@ -7,10 +7,11 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from afterword.cli.charts import bar, columns, sparkline
-from afterword.cli.options import DEFAULTS, Options, counted, progress_bars
+from afterword.cli.options import DEFAULTS, Options, progress_bars
 from afterword.model.measurements import Observation, Tally, Usage
 from afterword.model.results import Evaluation
 from afterword.model.text import one_line
+from afterword.model.wording import counted
 
 _MISSES_SHOWN = 5
 

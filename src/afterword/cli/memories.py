@@ -19,19 +19,10 @@ from afterword.model.encodings import decode
 from afterword.model.errors import AfterwordError, UsageError
 from afterword.model.results import Detail, Hit, Item, Receipt
 from afterword.model.text import one_line
+from afterword.model.wording import outcome
 
 RecallId = Annotated[str | None, Parameter(help="The search or recall that this was built on.")]
 Cited = Annotated[tuple[str, ...], Parameter(help="The id of a hit of that recall that helped. Repeatable.")]
-_OUTCOMES = {
-    "stored": "Stored",
-    "duplicate": "Already known as",
-    "forgotten": "Forgot",
-    "held": "Held for review:",
-    "rejected": "Rejected",
-    "erased": "Erased",
-    "lifted": "Lifted the tombstone of",
-    "declined": "Dropped the proposal about",
-}
 
 
 def text_in(argument: str) -> str:
@@ -44,8 +35,8 @@ def show_receipt(options: Options, receipt: Receipt) -> None:
         options.show(receipt, [])
         say(f"error: {receipt.reason}", file=sys.stderr)
         raise Failure
-    outcome = f"{_OUTCOMES[receipt.status]} {receipt.id or 'that text'}  {receipt.path or ''}".rstrip()
-    options.show(receipt, [outcome, *([f"Note: {receipt.reason}"] if receipt.reason else [])])
+    done = f"{outcome(receipt)}  {receipt.path or ''}".rstrip()
+    options.show(receipt, [done, *([f"Note: {receipt.reason}"] if receipt.reason else [])])
 
 
 def label(item: Item) -> str:

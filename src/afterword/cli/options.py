@@ -41,10 +41,6 @@ def at_terminal() -> bool:
     return bool(sys.stdin and sys.stdin.isatty())
 
 
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
 @Parameter(name="*", group="Every command")
 @dataclass(frozen=True)
 class Options:

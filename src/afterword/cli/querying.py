@@ -1,35 +1,21 @@
 """Commands for queries and notebooks."""
 
-import csv
-import io
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from afterword.cli.options import DEFAULTS, At, Options, Text, counted
+from afterword.cli.options import DEFAULTS, At, Options, Text
 from afterword.model import limits
-from afterword.model.errors import AfterwordError, UsageError
+from afterword.model.errors import AfterwordError
 from afterword.model.results import Receipt
-from afterword.model.tables import Datum, Notebook, Table
+from afterword.model.tables import Notebook, Table, as_markdown, csv_lines, parameters_of
 from afterword.model.text import one_line
+from afterword.model.wording import counted
 
 notebook = App(name="notebook", help="Run and publish Markdown files of prose, SQL and searches.")
 Given = Annotated[list[str] | None, Parameter(name="--param", help="NAME=VALUE, for `:NAME`. Repeatable.")]
-_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(\.[0-9]+)?")
-_FORMULA = re.compile(r"[\s\x00-\x1f\x7f-\x9f]*[=+@\-\uff1d\uff0b\uff20\uff0d]|[\t\r\n]")
-
-
-def _parameters(pairs: Sequence[str] | None) -> dict[str, Datum]:
-    found: dict[str, Datum] = {}
-    for name, mark, value in (each.partition("=") for each in pairs or ()):
-        if not mark:
-            raise UsageError(f"{name[:40]!r} has no value. Write --param NAME=VALUE.")
-        number = _NUMBER.fullmatch(value)
-        found[name] = value if not number else float(value) if number[1] else int(value)
-    return found
 
 
 def _lines(table: Table) -> Iterator[str]:
@@ -38,14 +24,6 @@ def _lines(table: Table) -> Iterator[str]:
     for row in (rows[0], ["-" * width for width in widths], *rows[1:]):
         yield "  ".join(each.ljust(width) for each, width in zip(row, widths, strict=True)).rstrip()
     yield f"({counted(len(table.rows), 'row')})"
-
-
-def _csv(table: Table) -> Iterator[str]:
-    """Text is quoted, and starts with an apostrophe if a spreadsheet would take it for a formula."""
-    for row in table.with_head:
-        safe = [f"'{each}" if isinstance(each, str) and _FORMULA.match(each) else each for each in row]
-        csv.writer(line := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC, lineterminator="").writerow(safe)
-        yield line.getvalue()
 
 
 def _outcome(receipt: Receipt) -> str:
@@ -89,15 +67,14 @@ def query(
         if save:
             options.show(receipt := memory.save_query(save, sql), [_outcome(receipt)])
             return
-        table = memory.query(sql, _parameters(given), name=name, into=into, limit=limit)
+        table = memory.query(sql, parameters_of(given or ()), name=name, into=into, limit=limit)
     saved = [_outcome(table.saved)] if table.saved else []
-    options.show(table, _csv(table) if csv else [*_lines(table), *saved])
+    options.show(table, csv_lines(table) if csv else [*_lines(table), *saved])
 
 
 def _pages(found: Notebook) -> Iterator[str]:
     for cell in found.cells:
-        fence = "`" * max(3, *(len(each) + 1 for each in re.findall("`*", cell.text)))
-        yield f"{cell.text}\n" if cell.kind == "prose" else f"{fence}{cell.kind}\n{cell.text}\n{fence}\n"
+        yield as_markdown(cell)
         if cell.output:
             yield from (*_lines(cell.output), *(f"warning: {each}" for each in cell.output.warnings), "")
 
@@ -123,7 +100,7 @@ def show(name: str, /, *, options: Options = DEFAULTS) -> None:
 def run(name: str, /, *, given: Given = None, at: At = None, options: Options = DEFAULTS) -> None:
     """Run a file, or a published one by its id."""
     with options.memory(at) as memory:
-        options.show(found := memory.run_notebook(name, _parameters(given)), _pages(found))
+        options.show(found := memory.run_notebook(name, parameters_of(given or ())), _pages(found))
 
 
 @notebook.command

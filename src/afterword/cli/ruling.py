@@ -9,9 +9,10 @@ from cyclopts import App, Parameter
 
 from afterword.cli.bringing import project
 from afterword.cli.memories import label, show_receipt, text_in
-from afterword.cli.options import DEFAULTS, Branch, Failure, Options, counted
+from afterword.cli.options import DEFAULTS, Branch, Failure, Options
 from afterword.model.reports import Erasure, Waiting
 from afterword.model.text import one_line
+from afterword.model.wording import counted
 
 Words = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 review = App(name="review", help="List what waits for you, and rule on it.")

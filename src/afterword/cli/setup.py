@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from afterword.cli.bringing import imported_lines
-from afterword.cli.options import DEFAULTS, Options, counted, progress_bars
+from afterword.cli.options import DEFAULTS, Options, progress_bars
 from afterword.model.results import Imported
+from afterword.model.wording import counted
 
 if TYPE_CHECKING:
     from afterword.api.setup import Wired

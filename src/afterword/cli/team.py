@@ -5,9 +5,10 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from afterword.cli.options import DEFAULTS, Options, Text, counted
+from afterword.cli.options import DEFAULTS, Options, Text
 from afterword.model.team import Preview, Synced, TeamStatus
 from afterword.model.text import one_line
+from afterword.model.wording import counted
 
 team = App(name="team", help="Share this project's memory through your team's hub.")
 Which = Annotated[str, Parameter(name="--team", help="Its workspace, if you are in several.")]

@@ -90,10 +90,11 @@ def compare(
     k: int,
     since: float,
     session: int | None,
+    most: int = _COMPARED,
 ) -> Comparison:
     """Over the latest recalls that have not expired."""
     latest = f"""SELECT number FROM recalls WHERE ranked AND NOT expired AND +at >= ? AND +project {AMONG}
-        AND coalesce(?, session) = session ORDER BY number DESC LIMIT {_COMPARED}"""
+        AND coalesce(?, session) = session ORDER BY number DESC LIMIT {most}"""
     found = list(examples.load(database, projects, 0, latest, [since, listed(projects), session]))
     orders = {
         name: [each.occasion.order(variant) for each in found]

@@ -15,6 +15,7 @@ from afterword.vault.sqlite import AMONG, listed
 _LISTED = 10
 _OFTEN = 5
 _TRIED = 200
+_SUMS = ", ".join(f"sum({name}) AS {name}" for name in ("delivered", "opened", "cited", "consumed", "used"))
 
 
 def tally(rows: Sequence[Row]) -> Tally:
@@ -67,17 +68,21 @@ def readout(
 
 def _memories(database: Connection, within: tuple[str, int], test: str, order: str) -> list[Row]:
     """Of those shown lately, by their counts of all time. A merged project has two rows for some."""
-    sums = ", ".join(
-        f"sum({name}) AS {name}" for name in ("delivered", "opened", "cited", "consumed", "used")
-    )
     best = f"AND last >= ? AND {test} ORDER BY {order}, last DESC LIMIT {_TRIED}"
     return database.execute(
         f"""SELECT * FROM (
-                SELECT memory_id AS id, max(last) AS last, {sums} FROM memories WHERE project {AMONG}
+                SELECT memory_id AS id, max(last) AS last, {_SUMS} FROM memories WHERE project {AMONG}
                 AND memory_id IN (SELECT memory_id FROM memories WHERE project {AMONG} {best}) GROUP BY 1
             ) WHERE true {best}""",
         [within[0], *within, within[1]],
     ).fetchall()
+
+
+def of_memory(database: Connection, projects: Sequence[str], id: str) -> dict[str, int]:
+    """Its counts of all time."""
+    query = f"SELECT {_SUMS} FROM memories WHERE project {AMONG} AND memory_id = ?"
+    row = database.execute(query, [listed(projects), id]).fetchone()
+    return {name: count or 0 for name, count in dict(row).items()}
 
 
 def _titled(rows: Sequence[Row], titles: Mapping[str, str]) -> list[MemoryUse]:

@@ -10,7 +10,7 @@ from afterword.gate import memories, purging, tombstones
 from afterword.gate.gate import Gate
 from afterword.model.errors import BadInput, Refused
 from afterword.model.records import INFERRED, Event, Note
-from afterword.model.values import Values, normal, value_of
+from afterword.model.values import Values, clue_to, has_clue, normal, value_of
 from afterword.vault import files, objects, sessions
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.journal import Entry
@@ -41,12 +41,15 @@ class Target:
         self._values = Values[bool]()
         for text in texts:
             self._values.add(value_of(text), True)
+        self._clues = [*map(clue_to, texts)]
         self._literal = [text.casefold() for text in texts if len(normal(text)) >= _INSIDE_A_WORD]
 
     def is_in(self, text: str) -> bool:
         if self.everything or (self._erased and self._erased.find(text)):
             return True
-        return bool(self._values.find(text)) or any(each in text.casefold() for each in self._literal)
+        if self._clues and has_clue(text, self._clues) and self._values.find(text):
+            return True
+        return any(each in text.casefold() for each in self._literal)
 
 
 @dataclass(slots=True)

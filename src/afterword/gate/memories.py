@@ -107,12 +107,16 @@ def _opening(text: str) -> str:
     return one_line(text.lstrip("# ").partition("\n")[0], 80)
 
 
-def with_text(markdown: str, text: str) -> str:
-    """A title that was only the old text's opening words follows the new text."""
-    old, text = notes.parse(markdown, "note"), body(text)
+def with_text(markdown: str, text: str, *, keep_private: bool = False) -> str:
+    """A title that was only the old text's opening words follows the new text.
+
+    `keep_private` leaves the text whole, for `rewrite` to redact, if the file has private parts already.
+    """
+    old, clean = notes.parse(markdown, "note"), body(text)
     if old.title == _opening(old.text):
-        markdown = frontmatter.with_fields(markdown, {"title": _opening(text)})
-    return frontmatter.with_body(markdown, text + "\n")
+        markdown = frontmatter.with_fields(markdown, {"title": _opening(clean)})
+    is_kept = keep_private and redact(old.text) != old.text
+    return frontmatter.with_body(markdown, (text.strip() if is_kept else clean) + "\n")
 
 
 def with_new_section(markdown: str, heading: str, text: str) -> str:

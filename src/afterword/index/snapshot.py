@@ -126,6 +126,17 @@ class Snapshot:
         digests: Array = self.rows["digest"][self._sources == found[0]]
         return digests
 
+    @cached_property
+    def sessions(self) -> list[tuple[str, int, int]]:
+        """Each one's file, the time of its last event, and how many events it has; the latest first."""
+        last = np.zeros(self.state.sources, np.int64)
+        np.maximum.at(last, self._sources, self.rows["at"])
+        firsts = self._sources[self.rows["item"] == np.arange(len(self.rows))]
+        times, counts = last.tolist(), np.bincount(firsts, minlength=len(last)).tolist()
+        query = "SELECT name, number FROM sources WHERE name LIKE 'sessions/%' AND number < ? ORDER BY 2 DESC"
+        found = ((name, times[n], counts[n]) for name, n in self._database.execute(query, [len(last)]))
+        return sorted((each for each in found if each[2]), key=lambda each: -each[1])
+
     def count_items(self, *, notes: bool) -> int:
         first = self.rows["item"] == np.arange(len(self.rows))
         return int((first & self.alive & ((self.rows["flags"] & NOTE > 0) == notes)).sum())

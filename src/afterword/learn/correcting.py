@@ -137,7 +137,7 @@ def correct(
             if is_success := bool(answer and answer.verdict == "success"):
                 report(use.id, version.note.id, True)
             if is_success and version.status == ON_TRIAL:
-                count = int(done if (done := version.field("successes")).isdecimal() else 0) + 1
+                count = version.successes + 1
                 fields = {"successes": str(count), "trial": APPLIED if count >= SUCCESSES else ON_TRIAL}
                 skills.mark(family.gate, _caller(model), version, fields)
                 found.stored.append(version.note.id)

@@ -34,6 +34,10 @@ class Version:
     head: Head
     note: Note
 
+    @property
+    def successes(self) -> int:
+        return int(count) if (count := self.field("successes")).isdecimal() else 0
+
     def field(self, name: str) -> str:
         return dict(self.note.properties).get(name, "")
 

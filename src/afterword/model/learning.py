@@ -69,6 +69,8 @@ class SkillVersion(Struct, frozen=True, kw_only=True):
     at: datetime
     sources: tuple[str, ...]
     reason: str
+    successes: int
+    """The uses that were judged to have gone well while it was on trial."""
 
 
 class Skill(Struct, frozen=True, kw_only=True):

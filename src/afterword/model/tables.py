@@ -1,12 +1,19 @@
 """What queries and notebooks give."""
 
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from msgspec import Struct
 
+from afterword.model.errors import UsageError
 from afterword.model.results import Receipt
 
 Datum = str | int | float | None
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(\.[0-9]+)?")
+_FORMULA = re.compile(r"[\s\x00-\x1f\x7f-\x9f]*[=+@\-\uff1d\uff0b\uff20\uff0d]|[\t\r\n]")
 
 
 class Table(Struct, frozen=True):
@@ -32,3 +39,27 @@ class Notebook(Struct, frozen=True):
     id: str
     title: str
     cells: list[Cell]
+
+
+def parameters_of(pairs: Iterable[str]) -> dict[str, Datum]:
+    """A value that looks like a number is one."""
+    found: dict[str, Datum] = {}
+    for name, mark, value in (each.partition("=") for each in pairs):
+        if not mark:
+            raise UsageError(f"the parameter {name[:40]!r} has no value. Write NAME=VALUE.")
+        number = _NUMBER.fullmatch(value)
+        found[name.strip()] = value if not number else float(value) if number[1] else int(value)
+    return found
+
+
+def csv_lines(table: Table) -> Iterator[str]:
+    """Text is quoted, and starts with an apostrophe if a spreadsheet would take it for a formula."""
+    for row in table.with_head:
+        safe = [f"'{each}" if isinstance(each, str) and _FORMULA.match(each) else each for each in row]
+        csv.writer(line := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC, lineterminator="").writerow(safe)
+        yield line.getvalue()
+
+
+def as_markdown(cell: Cell) -> str:
+    fence = "`" * max(3, *(len(each) + 1 for each in re.findall("`*", cell.text)))
+    return f"{cell.text}\n" if cell.kind == "prose" else f"{fence}{cell.kind}\n{cell.text}\n{fence}\n"

@@ -6,8 +6,8 @@ Digests of this normal form are stored, so it must never change.
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
 from itertools import accumulate
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
@@ -23,6 +23,8 @@ _MEANINGFUL = re.compile(r"(?<=\d)\.(?=\d)|(?<=\bc)\+\+|(?<=\b[cf])#|[<>](?==? ?
 _SPELLED = {".": "dot", "++": "pp", "#": "sharp", "<": " under ", ">": " over ", "-": "minus"}
 _DENIALS = ("never", "not", "t", "dont", "longer")
 _ALIKE = str.maketrans("01i", "oll")
+_ALIKE_BYTES = bytes.maketrans(b"01i", b"oll"), bytes(code for code in range(128) if not chr(code).isalnum())
+_FOREIGN = re.compile(r"[^\x00-\x7f]{1,40}")
 
 
 class Value(NamedTuple):
@@ -38,17 +40,48 @@ def _lookalikes() -> dict[int, str]:
     return {int(code, 16): line[0] for line in lines if line[0] != "#" for code in line.split()[1:]}
 
 
+@lru_cache(4096)
+def _plain_run(run: str) -> str:
+    for _ in range(2):  # what a character decomposes to may be a look-alike in turn
+        run = unicodedata.normalize("NFKD", run.translate(_lookalikes()))
+    return "".join(c for c in run if c not in _BLANK_LETTERS and unicodedata.category(c)[0] != "M")
+
+
+def _plain(text: str) -> str:
+    return text if text.isascii() else _FOREIGN.sub(lambda run: _plain_run(run[0]), text)
+
+
+def _spellings(text: str) -> list[str]:
+    """A capital may look like another letter than its small form does, so both are tried."""
+    return [text] if text.isascii() else [text.casefold(), text]
+
+
 def _words(text: str) -> list[str]:
-    if not text.isascii():
-        for _ in range(2):  # what a character decomposes to may be a look-alike in turn
-            text = unicodedata.normalize("NFKD", text.translate(_lookalikes()))
-        text = "".join(c for c in text if c not in _BLANK_LETTERS and unicodedata.category(c)[0] != "M")
-    text = _MEANINGFUL.sub(lambda found: _SPELLED[found[0]], text.casefold())
+    text = _MEANINGFUL.sub(lambda found: _SPELLED[found[0]], _plain(text).casefold())
     return _WORD.findall(text.translate(_ALIKE).replace("m", "rn"))
 
 
 def normal(text: str) -> str:
     return "".join(_words(text.casefold()))
+
+
+def _skeleton(text: str) -> bytes:
+    """The ASCII part of the normal form, without the signs that are spelled out. It is much cheaper."""
+    return _plain(text).casefold().encode("ascii", "ignore").translate(*_ALIKE_BYTES).replace(b"m", b"rn")
+
+
+def clue_to(value: str) -> bytes:
+    """What every text that states the value has: its longest part that can't have been a sign."""
+    form = normal(value).encode("ascii", "ignore")
+    masked = bytearray(form)
+    for sign in map(_skeleton, _SPELLED.values()):
+        for found in re.finditer(b"(?=%s)" % sign, form):
+            masked[found.start() : found.start() + len(sign)] = b" " * len(sign)
+    return bytes(max(masked.split(), key=len, default=b""))
+
+
+def has_clue(text: str, clues: Sequence[bytes]) -> bool:
+    return any(clue in each for each in map(_skeleton, _spellings(text)) for clue in clues)
 
 
 def _digest(salt: str, form: str) -> str:
@@ -78,8 +111,7 @@ class Values(Generic[T]):
         """Those that the text states, from the start of one of its words to the end of one."""
         if not self._known:
             return
-        # A capital may look like another letter than its small form does, so both are tried.
-        for spelling in [text] if text.isascii() else [text.casefold(), text]:
+        for spelling in _spellings(text):
             words = _words(spelling)
             form, edges = (
                 "".join(words),

@@ -57,10 +57,11 @@ class Querying(Handle):
         from afterword.api import querying
 
         with self._use() as workspace:
-            return querying.publish(workspace, os.fspath(file))
+            return querying.publish(workspace, querying.notebook(workspace, os.fspath(file)))
 
     def run_notebook(self, name: Place, parameters: Parameters = None) -> Notebook:
         from afterword.api import querying
 
         with self._use() as workspace:
-            return querying.run_notebook(workspace, os.fspath(name), dict(parameters or {}))
+            found = querying.notebook(workspace, os.fspath(name))
+            return querying.run_notebook(workspace, found, dict(parameters or {}))

@@ -87,20 +87,13 @@ class Remembering(Handle):
     def recall(self, prompt: str, *, budget: int | None = None) -> Pack:
         """What the prompt hook would hand to a session, within `budget` tokens. Often it is nothing."""
         from afterword.api.searching import Reading
-        from afterword.recall.retrieval import Audience
 
         if budget is not None and budget < 0:
             raise UsageError(f"the budget can't be {budget}. Give a number of tokens.")
         with self._use() as workspace:
-            settings, reading = workspace.home.settings, Reading(workspace)
-            tokens = settings.pack_tokens if budget is None else budget
-            audience = Audience(
-                settings.pack_items, tokens, workspace.caller.session, host=workspace.caller.name
-            )
+            reading = Reading(workspace)
             with recording.noting_failure(workspace, reading.id, "recall"):
-                pack = reading.recall(
-                    prompt, audience, warn=workspace.home.switches().is_on("rulings-at-prompt")
-                )
+                pack = reading.recall_as_hook(prompt, budget)
             reading.record_pack("recall", pack.text)
             return pack
 

@@ -1,0 +1,118 @@
+"""Sessions as they went: their events, with what was recalled beside them."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from itertools import islice
+
+from afterword.api import capturing, experimenting, memories
+from afterword.api.store import Patience
+from afterword.api.viewing import Part
+from afterword.api.workspace import Workspace
+from afterword.gate.gate import WAIT, Gate
+from afterword.index.standing import REMOVED
+from afterword.ledger import observations
+from afterword.model import limits
+from afterword.model.errors import NotFound
+from afterword.model.measurements import TracedRecall
+from afterword.model.records import Event
+from afterword.model.results import Item, State
+from afterword.vault import files, sessions
+
+_SESSIONS = 30
+_EVENTS = 100
+_OPENING = 20
+_SAME_PROMPT = timedelta(minutes=2)
+
+
+@dataclass(frozen=True, slots=True)
+class Glimpse:
+    opening: Event
+    last: datetime | None
+    events: int
+    is_removed: bool
+    """Whether the opening has been forgotten or rejected."""
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    event: Event
+    state: State
+    recalls: list[TracedRecall] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Timeline:
+    opening: list[TracedRecall]
+    """Those before the first event."""
+    steps: Part[Step]
+    mentions: dict[str, Item]
+    held_out: bool
+
+
+def latest(workspace: Workspace, start: int) -> Part[Glimpse]:
+    capturing.drain(workspace.home, WAIT, float("inf"))
+    store, found = workspace.store(workspace.find_project()), []
+    every = store.read(lambda snapshot: snapshot.sessions, Patience(), []) or []
+    standing = store.gates[0].standing()
+    for name, last, count in every[start : start + _SESSIONS]:
+        if first := list(islice(sessions.events_in([store.scopes[0].file(name)]), _OPENING)):
+            event = next((each for each in first if each.speaker == "user" and not each.tool), first[0])
+            is_removed = standing.of_event(event.id, event.shown)[0] in REMOVED
+            found.append(
+                Glimpse(event, datetime.fromtimestamp(last, UTC) if last else None, count, is_removed)
+            )
+    return Part(found, start, _SESSIONS, len(every))
+
+
+def _lines(gate: Gate, session: str, host: str) -> list[bytes]:
+    hosts = [host] if host else [each.name for each in files.entries(gate.scope.folder / sessions.FOLDER)]
+    paths = (gate.scope.file(sessions.name_of(each, session)) for each in hosts)
+    return [line for path in paths for _, line in files.whole_lines(path)]
+
+
+def _place(recall: TracedRecall, events: Sequence[Event], times: Sequence[datetime]) -> int:
+    """Of the event that it follows. Some hosts stamp a prompt before its hook runs, and some after."""
+    last = bisect_right(times, recall.at) - 1
+    prompts = [
+        (abs(event.at - recall.at), place)
+        for place, event in enumerate(events[max(last, 0) : last + 2], max(last, 0))
+        if recall.kind == "prompt" and event.at and event.speaker == "user" and not event.tool
+    ]
+    gap, nearest = min(prompts, default=(timedelta.max, 0))
+    return nearest if gap <= _SAME_PROMPT else last
+
+
+def timeline(workspace: Workspace, session: str, host: str, start: int, around: str) -> Timeline:
+    """From the event numbered `start`; or the page that has the event `around`."""
+    capturing.drain(workspace.home, WAIT, float("inf"))
+    gate, recalls, held_out = workspace.gates()[0], list[TracedRecall](), False
+    lines, standing = _lines(gate, session, host), gate.standing()
+    with experimenting.ledger(workspace) as opened, suppress(NotFound):
+        trace = observations.trace(*opened, session, "", limits.OBSERVATIONS)
+        recalls, held_out = trace.recalls, any(each.held_out for each in trace.sessions)
+    if not lines and not recalls:
+        raise NotFound(f"this project has nothing of the session {session[:60]!r}.")
+    if around:
+        key = f'"id":"{around}"'.encode()
+        start = next((place for place, line in enumerate(lines) if key in line), 0) // _EVENTS * _EVENTS
+    # The pages on either side are read too, as a recall may belong to one of their events.
+    before, shown, after = (
+        [*filter(None, map(sessions.decode, lines[max(first, 0) : max(first + _EVENTS, 0)]))]
+        for first in (start - _EVENTS, start, start + _EVENTS)
+    )
+    events, times = [*before, *shown, *after], [datetime.min.replace(tzinfo=UTC)]
+    for event in events:
+        times.append(max(times[-1], event.at or times[-1]))
+    steps, opening = [Step(each, standing.of_event(each.id, each.shown)[0]) for each in shown], []
+    for recall in recalls:
+        if 0 <= (place := _place(recall, events, times[1:]) - len(before)) < len(steps):
+            steps[place].recalls.append(recall)
+        elif place < 0 and not start:
+            opening.append(recall)
+    placed = [*opening, *(recall for step in steps for recall in step.recalls)]
+    ids = dict.fromkeys(each.memory_id for recall in placed for each in recall.candidates if each.delivered)
+    part = Part(steps, start, _EVENTS, len(lines))
+    return Timeline(opening, part, memories.mentions(workspace, list(ids)), held_out)

@@ -1,0 +1,45 @@
+"""`afterword ui`."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from afterword.cli.options import DEFAULTS, Options, at_terminal
+
+if TYPE_CHECKING:
+    from afterword.api.workspace import Workspace
+
+
+def serve_page(
+    workspace: "Workspace", options: Options, port: int | None = None, *, browser: bool = True
+) -> None:
+    from afterword.web.server import serve
+
+    def announce(url: str) -> None:
+        options.show(
+            {"url": url}, [f"Afterword is at {url}", "Whoever has that address acts as you. Ctrl-C stops it."]
+        )
+        sys.stdout.flush()
+
+    serve(workspace, port, announce, open_browser=browser and at_terminal())
+
+
+def ui(
+    *,
+    port: int | None = None,
+    browser: Annotated[bool, Parameter(negative="--no-browser")] = True,
+    options: Options = DEFAULTS,
+) -> None:
+    """Look into your memory, and correct it, in a web page.
+
+    Parameters
+    ----------
+    port
+        On 127.0.0.1. By default 7419, or any that is free.
+    browser
+        Open it, if this is a terminal.
+    """
+    from afterword.api.serving import open_for_page
+
+    serve_page(open_for_page(options.project, terminal=at_terminal()), options, port, browser=browser)

@@ -1,0 +1,1 @@
+"""The web page: it reads forms, calls the API and renders."""

@@ -1,0 +1,70 @@
+"""Where the parts of a chart or a map lie. The templates draw them as SVG, so no script is needed."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
+
+from afterword.api.mapping import Group
+
+Point = tuple[float, float]
+BOX, COLUMN, ROW = 220, 290, 38
+_SHARES = 6
+
+
+def round_top(values: Iterable[float]) -> float:
+    """The top of an axis: a round number, whose half is whole."""
+    most = max((2, *values))
+    unit = 10 ** math.floor(math.log10(most))
+    return float(next(top for step in (1, 2, 4, 6, 8, 10) if (top := step * unit) >= most))
+
+
+def shares(features: Mapping[str, float]) -> list[tuple[str, float]]:
+    """The largest parts of a score, and then the sum of the rest."""
+    ranked = sorted(features.items(), key=lambda share: -abs(share[1]))
+    rest = [(f"{len(ranked) - _SHARES} others", sum(share for _, share in ranked[_SHARES:]))]
+    return ranked if len(ranked) <= _SHARES + 1 else ranked[:_SHARES] + rest
+
+
+def trend(history: Sequence[tuple[datetime, str]], target: float | None) -> tuple[list[Point], float | None]:
+    """Each reading's place in a unit square, and the height of the target."""
+    values = []
+    for _, text in history:
+        with suppress(ValueError):
+            values += [float(text) / 2] * math.isfinite(
+                float(text)
+            )  # halved, so that no difference overflows
+    span = [*values, *([] if target is None else [target / 2])]
+    low, high = min(span, default=0), max(span, default=0)
+
+    def height(value: float) -> float:
+        return (value - low) / (high - low) if high > low else 0.5
+
+    points = [(place / max(len(values) - 1, 1), height(value)) for place, value in enumerate(values)]
+    return points, None if target is None else height(target / 2)
+
+
+def places(group: Group) -> dict[str, Point]:
+    """A column for each step from the centre, and a row for each leaf, so that no two labels overlap."""
+    found: dict[str, Point] = {}
+
+    def place(id: str, depth: int, row: int) -> int:
+        end = row
+        for child in group.children[id]:
+            end = place(child, depth + 1, end)
+        end = max(end, row + 1)
+        found[id] = depth * COLUMN, (row + end) / 2 * ROW
+        return end
+
+    place(group.centre, 0, 0)
+    return found
+
+
+def curve(start: Point, end: Point) -> str:
+    """From one box's side to another's."""
+    (x1, y1), (x2, y2) = start, end
+    if x1 == x2:
+        bulge = x1 + BOX + min(20 + abs(y2 - y1) / 8, 60)
+        return f"M{x1 + BOX} {y1}C{bulge} {y1} {bulge} {y2} {x2 + BOX} {y2}"
+    x1, x2 = (x1 + BOX, x2) if x1 < x2 else (x1, x2 + BOX)
+    return f"M{x1} {y1}C{(x1 + x2) / 2} {y1} {(x1 + x2) / 2} {y2} {x2} {y2}"

@@ -1,0 +1,64 @@
+"""The editors of queries and notebooks. Opening one runs nothing."""
+
+from afterword.api import querying
+from afterword.model.errors import AfterwordError
+from afterword.model.tables import Datum, as_markdown, csv_lines, parameters_of
+from afterword.web.visits import Done, Download, Page, Visit, told
+
+
+def _parameters(visit: Visit) -> dict[str, Datum]:
+    return parameters_of(filter(str.strip, visit["parameters"].split("\n")))
+
+
+def _query_page(visit: Visit, sql: str, status: int = 200, **values: object) -> Page:
+    return Page(
+        "query",
+        {"sql": sql, "saved": querying.saved(visit.workspace), "views": querying.VIEWS, **values},
+        status,
+    )
+
+
+def query(visit: Visit) -> Page:
+    return _query_page(
+        visit, querying.named(visit.workspace, visit["name"]) if visit["name"] else visit["sql"]
+    )
+
+
+def run_query(visit: Visit) -> Page | Done | Download:
+    memory, sql, action = visit.memory, visit["sql"], visit["do"]
+    try:
+        if action == "save":
+            return Done(told(memory.save_query(visit["name"], sql)), "query", {"name": visit["name"]})
+        if action == "into" and not visit["name"].strip():
+            raise AfterwordError("the result needs a title. Give it a name.")
+        table = memory.query(sql, _parameters(visit), into=visit["name"] if action == "into" else "")
+        if table.saved:
+            return Done(told(table.saved), "memory", {"id": table.saved.id or ""})
+    except AfterwordError as error:
+        return _query_page(visit, sql, 400, error=str(error))
+    if action == "csv" and not table.warnings:
+        return Download("query.csv", "text/csv", "".join(f"{line}\r\n" for line in csv_lines(table)))
+    return _query_page(visit, sql, table=table)
+
+
+def _notebook_page(visit: Visit, markdown: str, status: int = 200, **values: object) -> Page:
+    return Page("notebook", {"source": markdown, "published": visit.memory.notebooks(), **values}, status)
+
+
+def notebook(visit: Visit) -> Page:
+    if not visit["id"]:
+        return _notebook_page(visit, "")
+    found = querying.stored(visit.workspace, visit["id"])
+    return _notebook_page(visit, "\n".join(map(as_markdown, found.cells)), notebook=found)
+
+
+def run_notebook(visit: Visit) -> Page | Done:
+    try:
+        found = querying.drafted(visit["markdown"])
+        if visit["do"] == "publish":
+            querying.publish(visit.workspace, found)
+            return Done(f"Published {found.id}.", "notebook", {"id": found.id})
+        found = querying.run_notebook(visit.workspace, found, _parameters(visit))
+    except AfterwordError as error:
+        return _notebook_page(visit, visit["markdown"], 400, error=str(error))
+    return _notebook_page(visit, visit["markdown"], notebook=found)

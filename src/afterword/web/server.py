@@ -1,0 +1,128 @@
+"""HTTP on loopback: who may ask, and what the browser may do with the answer.
+
+The token is the first part of every path. A cookie would also be sent to any other server on this machine.
+"""
+
+import secrets
+import socket
+import threading
+import webbrowser
+from collections.abc import Callable
+from contextlib import suppress
+from importlib.resources import files
+from urllib.parse import parse_qsl
+
+import uvicorn
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.types import Receive, Scope, Send
+
+from afterword.api.workspace import Workspace
+from afterword.model import limits
+from afterword.model.errors import AfterwordError
+from afterword.web.site import HERE, Site
+
+USUAL_PORT = 7419
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'; "
+    "require-trusted-types-for 'script'",
+    "Cache-Control": "no-store",  # or what is erased would stay in the browser's cache
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+_STATIC = {"page.css": "text/css", "page.js": "text/javascript", "icon.svg": "image/svg+xml"}
+
+
+def _matches(given: str, secret: str) -> bool:
+    return bool(secret) and secrets.compare_digest(given.encode(errors="replace"), secret.encode())
+
+
+def _fields(encoded: bytes) -> dict[str, str]:
+    pairs = parse_qsl(encoded.decode(errors="replace"), keep_blank_values=True)
+    return {name: value.replace("\r\n", "\n") for name, value in pairs}
+
+
+class Guard:
+    def __init__(self, workspace: Workspace, port: int) -> None:
+        self.token = secrets.token_urlsafe(24)
+        self.ticket = secrets.token_urlsafe(24)
+        """Stands for the token, once, on the browser's command line, which other users can read."""
+        self.site = Site(workspace, f"/{self.token}")
+        self._hosts = {f"{name}:{port}".removesuffix(":80") for name in ("127.0.0.1", "localhost")}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with suppress(ClientDisconnect):
+            response = await self._answer(Request(scope, receive))
+            response.headers.update(_HEADERS)
+            await response(scope, receive, send)
+
+    async def _answer(self, request: Request) -> Response:
+        host, method = request.headers.get("host", "").lower(), request.method
+        if host not in self._hosts:
+            return PlainTextResponse("Afterword answers only at 127.0.0.1 and localhost.", 403)
+        if request.headers.get("origin", f"http://{host}" if method == "GET" else "") != f"http://{host}":
+            return PlainTextResponse("Afterword takes requests only from its own page.", 403)
+        key, project, path = (*request.scope["path"].split("/", 3), "", "", "")[1:4]
+        if _matches(key, self.ticket):
+            self.ticket, key, project = "", self.token, ""
+        if not _matches(key, self.token):
+            return PlainTextResponse(
+                "This address has no valid token. Use the one that `afterword ui` printed.", 403
+            )
+        if not project:
+            return RedirectResponse(f"/{self.token}/{HERE}/", 303)
+        if project == "static" and path in _STATIC:
+            return Response((files("afterword.web") / "static" / path).read_bytes(), media_type=_STATIC[path])
+        body = bytearray()
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > limits.FORM_BYTES:
+                return PlainTextResponse(
+                    f"That is over {limits.FORM_BYTES:,} bytes. Go back, and shorten it.", 413
+                )
+        fields = _fields(bytes(body) if method == "POST" else request.scope["query_string"])
+        return await run_in_threadpool(self.site.answer, method, project, path, fields)
+
+
+def _listen(port: int | None) -> socket.socket:
+    if port is None:
+        with suppress(OSError):
+            return socket.create_server(("127.0.0.1", USUAL_PORT))
+    try:
+        return socket.create_server(("127.0.0.1", port or 0))
+    except (OSError, OverflowError) as error:
+        raise AfterwordError(
+            f"the page can't listen on port {port} ({error}). Choose another --port."
+        ) from None
+
+
+def serve(
+    workspace: Workspace, port: int | None, announce: Callable[[str], None], *, open_browser: bool
+) -> None:
+    with _listen(port) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        guard = Guard(workspace, port := listener.getsockname()[1])
+        announce(f"http://127.0.0.1:{port}/{guard.token}/")
+        if open_browser:
+            threading.Thread(
+                target=webbrowser.open, args=[f"http://127.0.0.1:{port}/{guard.ticket}"], daemon=True
+            ).start()
+        config = uvicorn.Config(
+            guard,
+            interface="asgi3",
+            lifespan="off",
+            ws="none",
+            log_level="error",
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=2,
+        )
+        try:
+            guard.site.warm()
+            uvicorn.Server(config).run([listener])
+        finally:
+            guard.site.close()

@@ -1,0 +1,62 @@
+"""What a page is given, and what it gives back."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from afterword.api.memory import Memory
+from afterword.api.workspace import Workspace
+from afterword.model.errors import AfterwordError, UsageError
+from afterword.model.results import Receipt
+from afterword.model.wording import outcome
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    memory: Memory
+    workspace: Workspace
+    fields: Mapping[str, str]
+    """Of the form or, in a GET, of the query string."""
+
+    def __getitem__(self, name: str) -> str:
+        return self.fields.get(name, "")
+
+    def count(self, name: str, default: int = 0) -> int:
+        return int(self[name]) if self[name].isdecimal() and len(self[name]) < 10 else default
+
+    def number(self, name: str) -> float | None:
+        try:
+            if not self[name].strip() or math.isfinite(float(self[name])):
+                return float(self[name]) if self[name].strip() else None
+        except ValueError:
+            pass
+        raise UsageError(f"{name} can't be {self[name][:40]!r}. Give a number.")
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    template: str
+    values: Mapping[str, object] = field(default_factory=dict)
+    status: int = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Done:
+    """A change was made. The browser is sent on, so that reloading does not make it again."""
+
+    notice: str
+    path: str
+    query: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Download:
+    name: str
+    media_type: str
+    text: str
+
+
+def told(receipt: Receipt) -> str:
+    if receipt.status == "refused":
+        raise AfterwordError(receipt.reason or "it was refused.")
+    return f"{outcome(receipt)}. {receipt.reason or ''}".rstrip()

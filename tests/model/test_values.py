@@ -1,0 +1,25 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from afterword.model.values import Values, clue_to, has_clue, normal, value_of
+
+PIECES = ["1.2", "1dot2", "c++", "cpp", "p", "c#", "sharp", "> 5", " over ", " -3", "minus", "m", "rn", "I", "0", " ", "-", "é", "е", "Н", "ß", "ﬁ", "数", "\u0301"]  # fmt: skip
+texts = st.lists(st.sampled_from(PIECES) | st.characters(), max_size=6).map("".join)
+
+
+@settings(max_examples=1500, derandomize=True, deadline=None)
+@given(texts, texts, texts)
+def test_an_erasures_quick_look_passes_over_no_text_that_states_its_value(before, said, after):
+    for value in (said, normal(said)):
+        (values := Values()).add(value_of(value), True)
+        if values.find(text := f"{before} {said} {after}"):
+            assert has_clue(text, [clue_to(value)])
+
+
+def test_the_quick_look_does_pass_over_other_texts():
+    clues = [clue_to("Pin Python 3.11 in the image")]
+    assert [has_clue(text, clues) for text in ("PIN python 3.11, in the ímage", "Pin Ruby")] == [True, False]
+
+
+def test_the_normal_form_is_fixed_as_its_digests_are_stored():
+    assert normal("Crème Brûlée — C++ ≥ 3.10, сору 数据") == "crernebruleecpp3dotlocopy数据"

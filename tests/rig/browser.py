@@ -1,0 +1,46 @@
+"""The page's server as a process, and the system's Chromium. As a script, it takes the README's picture."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+
+
+@contextmanager
+def serving(*arguments, env=None):
+    """The address of its home page."""
+    command = [Path(sys.executable).with_name("afterword"), *(arguments or ("ui", "--port", "0")), "--json"]
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, env=env) as server:
+        try:
+            yield json.loads(server.stdout.readline())["url"] + "here/"
+        finally:
+            server.send_signal(signal.SIGINT)
+
+
+@contextmanager
+def chromium():
+    # Its socket's path, in the temporary folder, must be short.
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder, sync_playwright() as playwright:
+        env = {"HOME": folder, "TMPDIR": folder, "PATH": os.defpath}
+        yield (browser := playwright.chromium.launch(executable_path=CHROMIUM, env=env))
+        browser.close()
+
+
+if __name__ == "__main__":
+    with (
+        tempfile.TemporaryDirectory() as home,
+        serving("demo", "--ui", env={"HOME": home, "AFTERWORD_HOME": home, "PATH": os.defpath}) as url,
+        chromium() as browser,
+    ):
+        page = browser.new_page(viewport={"width": 1100, "height": 570})
+        page.goto(f"{url}search?q=why+is+the+job+queue+in+Postgres")
+        page.screenshot(path=sys.argv[1])

@@ -1,0 +1,251 @@
+"""The page in Chromium. Every test ends by checking that nothing ran, was loaded or was blocked."""
+
+import re
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from afterword.web.site import ROUTES
+
+from rig.browser import chromium, serving
+from support import (
+    FACT,
+    QUESTION,
+    Session,
+    as_agent,
+    by_hand,
+    files_holding,
+    handed,
+    import_events,
+    mcp_call,
+    memory_in,
+    write_files,
+)
+
+pytestmark = pytest.mark.real
+HOSTILE = (
+    "\"'></textarea></pre></title></svg><img src=/leak onerror=alert(1)><script>alert(2)</script>{{7*7}}"
+    " ![a](http://127.0.0.1:9/leak) [b](javascript:alert(3))"
+)
+SHORT = '"><img src=/leak onerror=alert(1)>'
+_FOREIGN = (
+    "main :is(img, script, iframe, object, style, [style], [onerror]), a[href*='leak']:not([href^='/']), "
+    "a[href^=javascript]"
+)
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(params=[False])
+def page(request):
+    with serving() as url, chromium() as browser:
+        opened, faults = browser.new_page(base_url=url, bypass_csp=request.param), []
+        opened.on("dialog", lambda dialog: (faults.append("a script ran"), dialog.dismiss()))
+        opened.on("pageerror", faults.append)
+        opened.on("console", lambda said: "status of 4" in said.text or faults.append(said.text))
+        opened.on(
+            "request",
+            lambda asked: asked.url.startswith(url.removesuffix("here/")) or faults.append(asked.url),
+        )
+        opened.on("response", lambda answer: answer.status < 500 or faults.append(answer.url))
+        yield opened
+        assert faults == []
+
+
+def page_of(address):
+    return address.partition("?")[0].split("/")[-1]
+
+
+def press(page, name):
+    with page.expect_navigation():
+        page.get_by_role("button", name=re.compile(f"^{name}")).first.click()
+
+
+def key(page, name):
+    with page.expect_navigation():
+        page.keyboard.press(name)
+
+
+def test_search_answers_as_one_types_explains_and_opens_by_keyboard(vectors, memory, page):
+    memory.remember(f"{FACT} {HOSTILE}", title=SHORT)
+    memory.remember("The logo is blue")
+    page.goto("")
+    key(page, "/")
+    page.get_by_role("searchbox").press_sequentially(f"billing retry {SHORT}")
+    hit = page.locator(".hit").first
+    expect(hit).to_contain_text(HOSTILE)
+    expect(hit.get_by_role("table")).to_contain_text("vector")
+    page.wait_for_load_state("networkidle")
+    assert "billing" not in page.url
+    expect(page.locator("#live[aria-busy]")).to_have_count(0)
+    page.keyboard.press("ArrowDown")
+    key(page, "Enter")
+    expect(page.locator("h1")).to_have_text(SHORT)
+    page.goto("prompt")
+    page.get_by_label("Prompt").fill(QUESTION)
+    expect(page.locator(".pack")).to_contain_text(HOSTILE)
+    assert memory.observations().count == 0
+    assert page.locator(".pack").inner_text().split("\n")[1:] == memory.recall(QUESTION).text.split("\n")[1:]
+
+
+def test_an_edit_is_the_persons_and_one_that_crosses_another_loses_neither(memory, page):
+    id = memory.remember(FACT).id
+    page.goto(f"memory?id={id}")
+    page.keyboard.press("e")
+    page.get_by_label("Text").fill(f"First\n{HOSTILE}")
+    page.get_by_label("Title").fill(SHORT)
+    key(page, "Control+Enter")
+    saved = memory.show(id)
+    assert (saved.text, saved.title, saved.trust, memory.log(id)[0].channel) == (
+        f"First\n{HOSTILE}",
+        SHORT,
+        "verified",
+        "web",
+    )
+
+    page.keyboard.press("e")
+    expect(page.get_by_label("Text")).to_have_value(saved.text)
+    page.get_by_label("Text").fill(f"Mine {HOSTILE}")
+    Path(saved.path).write_text(Path(saved.path).read_text().replace("First", "Theirs"))
+    press(page, "Save")
+    expect(page.locator("pre")).to_have_text(f"Theirs\n{HOSTILE}")
+    expect(page.get_by_label("Text")).to_have_value(f"Mine {HOSTILE}")
+    assert memory.show(id).text.startswith("Theirs")
+    press(page, "Save mine in its place")
+    assert memory.show(id).text == f"Mine {HOSTILE}"
+    expect(page.locator(".diff .removed").first).to_have_text("-Theirs")
+
+
+def test_the_queue_is_ruled_on_by_keyboard(memory, page):
+    port, _, logo = (
+        by_hand(text, f"n{n}")
+        for n, text in enumerate(("The API port is 8080", "The cache TTL is 60 seconds", HOSTILE))
+    )
+    held = [
+        mcp_call("remember", text=text)["id"]
+        for text in ("The API port is 9090", "The cache TTL is 90 seconds")
+    ]
+    with as_agent(), memory_in(".") as agents, pytest.raises(Exception, match="proposed"):
+        agents.forget(logo)
+    page.goto("review")
+    expect(page.locator(".diff").first).to_have_text("-The API port is 8080+The API port is 9090")
+    expect(page.locator("article").first).to_be_focused()
+    page.keyboard.press("j")
+    key(page, "r")
+    expect(page.locator("article:focus")).to_contain_text(HOSTILE)
+    key(page, "a")
+    expect(page.locator("article")).to_be_focused()
+    page.keyboard.press("e")
+    page.get_by_label("Text").fill(f"The API port is 9091 {SHORT}")
+    key(page, "Control+Enter")
+    expect(page.get_by_text("Nothing waits for you")).to_be_visible()
+    assert [memory.show(id).state for id in (port, *held, logo)] == [
+        "superseded",
+        "live",
+        "rejected",
+        "forgotten",
+    ]
+    assert SHORT in handed("which API port do we use?")
+
+
+def test_an_erasure_shows_its_reach_asks_and_leaves_no_bytes(memory, page):
+    id = memory.remember(f"The quokka ledger is in the cellar {HOSTILE}").id
+    memory.remember(FACT)
+    page.goto(f"memory?id={id}")
+    press(page, "Pin")
+    assert memory.show(id).pinned
+    press(page, "Forget")
+    press(page, "Bring back")
+    press(page, "Erase")
+    expect(page.get_by_role("status")).to_contain_text("This destroys 1 memory")
+    assert files_holding("quokka")
+    press(page, "Erase for good")
+    expect(page.locator("h1")).to_have_text("Erased")
+    assert (files_holding("quokka"), [each.text for each in memory.list()]) == ([], [FACT])
+    assert page.goto(f"memory?id={id}").status == 404
+
+
+def test_a_notebook_runs_is_published_and_reopens_without_running(memory, page):
+    memory.remember(f"{FACT} {HOSTILE}")
+    sql = f"SELECT text AS [{SHORT}], :given FROM memories WHERE kind = 'note'"
+    page.goto("notebook")
+    page.get_by_label("Notebook").fill(
+        f"# {SHORT}\n\n{HOSTILE}\n\n```sql\n{sql}\n```\n\n```search\nbilling\n```"
+    )
+    page.get_by_text("Parameters").click()
+    page.get_by_label("Parameters").fill(f"given={SHORT}")
+    press(page, "Run")
+    expect(page.locator("table").first.locator("td")).to_have_text([f"{FACT} {HOSTILE}", SHORT])
+    expect(page.locator("table").last).to_contain_text(FACT)
+    press(page, "Publish")
+    expect(page.locator(".prose")).to_contain_text(HOSTILE)
+    expect(page.get_by_text("Not run yet")).to_have_count(2)
+    assert list(memory.notebooks().values()) == [SHORT]
+
+    page.goto("query")
+    page.get_by_label("SQL").fill(f"SELECT titel FROM memories -- {HOSTILE}")
+    press(page, "Run")
+    expect(page.get_by_role("alert")).to_contain_text("Line 1, column 8: no such column: titel")
+    expect(page.get_by_label("SQL")).to_have_value(re.compile("titel"))
+
+
+@pytest.mark.parametrize("page", [False, True], ids=["with the policy", "by escaping alone"], indirect=True)
+def test_hostile_text_in_every_field_stays_text_on_every_page(memory, page):
+    own = {"title": SHORT, "tags": [SHORT], "paths": [SHORT], "fields": {"owner": SHORT}}
+    id = memory.remember(f"{FACT} {HOSTILE}", **own).id
+    for kind in ("goal", "rule", "decision"):
+        memory.remember(f"{kind} {HOSTILE}", kind=kind, links=[id], **own)
+    memory.set_kpi(SHORT, 1, target=2, unit=SHORT)
+    memory.save_query(SHORT, f"SELECT 1 -- {HOSTILE}")
+    import_events(memory, [{"text": HOSTILE, "speaker": SHORT, "session": SHORT, "id": SHORT}])
+    by_hand(f"---\ntrust: candidate\n---\nheld {HOSTILE}")
+    write_files({"up/SKILL.md": f"---\nname: up\ndescription: x{SHORT}\n---\n{HOSTILE}"})
+    memory.add_skill("up")
+    session = Session(f"s{SHORT}".replace("/", ""))
+    session.add("user", QUESTION).ask(QUESTION)
+    session.run(HOSTILE, HOSTILE).fire()
+    memory.rename_project(memory.status().project, "<i>'shop\"")
+
+    waiting, seen, hostile = [page.goto("").url, page.goto(f"search?q=billing+{SHORT}").url], set(), set()
+    while waiting:
+        if (address := waiting.pop().partition("#")[0]) in seen or "/here/" not in address:
+            continue
+        seen.add(address)
+        assert page.goto(address).status == 200, address
+        assert page.locator(_FOREIGN).count() == 0, address
+        hostile |= {page_of(address)} if "<img src" in page.inner_text("main") else set()
+        waiting += page.eval_on_selector_all(
+            "a", "links => links.map(a => new URL(a.getAttribute('href'), location).href)"
+        )
+    assert {path for method, path in ROUTES if method == "GET"} <= {page_of(each) for each in seen}
+    assert hostile >= {
+        "search",
+        "memories",
+        "memory",
+        "map",
+        "sessions",
+        "session",
+        "review",
+        "skills",
+        "goals",
+        "query",
+    }
+
+
+def test_it_fits_a_narrow_window_in_light_and_dark(memory, page):
+    memory.remember("x" * 300, kind="goal")
+    page.set_viewport_size({"width": 360, "height": 700})
+    for path in (path for method, path in ROUTES if method == "GET"):
+        page.goto(f"{path}?id={memory.list()[0].id}&q=xx" if path in ("memory", "search") else path)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+        assert page.evaluate("document.querySelector('img').naturalWidth")
+
+    def background():
+        return page.evaluate("getComputedStyle(document.body).backgroundColor")
+
+    light = background()
+    page.emulate_media(color_scheme="dark")
+    assert background() != light
+    page.get_by_role("button", name="Light or dark").click()
+    page.reload()
+    assert background() == light

@@ -1,0 +1,272 @@
+"""The page's guards and actions, over HTTP."""
+
+import html
+import re
+from pathlib import Path
+
+import pytest
+from starlette.testclient import TestClient
+
+from afterword.api.serving import open_for_page
+from afterword.model import limits
+from afterword.web.server import Guard
+from afterword.web.site import ROUTES
+
+from support import (
+    FACT,
+    QUESTION,
+    as_agent,
+    by_hand,
+    cli,
+    configure,
+    files_holding,
+    import_events,
+    mcp_call,
+    memory_in,
+    write_files,
+)
+
+ORIGIN = "http://127.0.0.1:7419"
+
+
+def visitor():
+    guard = Guard(open_for_page(None, terminal=False), 7419)
+    client = TestClient(guard, f"{ORIGIN}/{guard.token}/here/", headers={"Origin": ORIGIN})
+    client.guard = guard
+    return client
+
+
+@pytest.fixture
+def web():
+    yield (client := visitor())
+    client.guard.site.close()
+
+
+def words(response):
+    return " ".join(html.unescape(re.sub("<[^>]*>", " ", response.text)).split())
+
+
+def marks(response):
+    return re.findall(r'name="mark" value="(\w+)"', response.text)
+
+
+def test_only_its_own_page_with_the_token_is_answered(web, memory):
+    id = memory.remember(FACT).id
+    assert FACT in web.get("memory", params={"id": id}).text
+    refused = [
+        web.get(f"{ORIGIN}/"),
+        web.get(f"{ORIGIN}/{'é' * 32}/here/memories"),
+        web.get(f"{ORIGIN}/{visitor().guard.token}/here/memories"),
+        web.get("memories", headers={"Host": "evil.example:7419"}),
+        web.get("memories", headers={"Origin": "http://127.0.0.1:8000"}),
+        web.post("forget", data={"id": id}, headers={"Origin": "null"}),
+    ]
+    del web.headers["Origin"]
+    refused.append(web.post("forget", data={"id": id}))
+    assert [(each.status_code, "billing" in each.text) for each in refused] == [(403, False)] * 7
+    assert (web.get("forget", params={"id": id}).status_code, memory.show(id).state) == (404, "live")
+    for each in (refused[0], web.get("")):
+        policy = each.headers["content-security-policy"]
+        assert ("default-src 'none'" in policy, "unsafe" in policy, each.headers["cache-control"]) == (
+            True,
+            False,
+            "no-store",
+        )
+        assert "set-cookie" not in each.headers
+
+
+def test_the_ticket_on_the_browsers_command_line_works_once(web):
+    address = f"{ORIGIN}/{web.guard.ticket}"
+    assert [web.get(each).status_code for each in (address, address, f"{ORIGIN}//here/")] == [200, 403, 403]
+
+
+def test_every_page_of_an_empty_home_opens_and_writes_nothing(web, home):
+    for path in (path for method, path in ROUTES if method == "GET" and path not in ("memory", "session")):
+        assert (path, web.get(path).status_code) == (path, 200)
+    assert "afterword setup" in web.get("sessions").text
+    assert not (home / "vault").exists()
+
+
+@pytest.mark.parametrize("value", ["", "-1", "9" * 30, "nan", "²", "../../x\0"])
+def test_no_value_of_any_field_is_a_fault_of_ours(web, memory, value):
+    memory.remember(FACT)
+    names = (
+        "id q kind start days around host name do share current target version at mark verdict variant sql "
+        "markdown text session"
+    )
+    for method, path in ROUTES:
+        form = {"params" if method == "GET" else "data": dict.fromkeys(names.split(), value)}
+        answer = web.request(method, path, **form)
+        assert answer.status_code in (200, 400, 404), (method, path, words(answer))
+
+
+def test_a_form_over_the_limit_is_refused(web):
+    assert web.post("remember", data={"text": "x" * limits.FORM_BYTES}).status_code == 413
+
+
+@pytest.mark.parametrize("starter", ["agent", "script"])
+def test_whoever_starts_the_page_gains_no_authority_by_it(memory, starter, monkeypatch):
+    id = by_hand(FACT)
+    monkeypatch.setenv("CLAUDECODE", "1") if starter == "agent" else configure("scripts_may_confirm = false")
+    answer = visitor().post("erase", data={"id": id, "sure": "1"})
+    assert (answer.status_code, "only a person can" in answer.text.lower(), memory.show(id).state) == (
+        400,
+        True,
+        "live",
+    )
+
+
+def test_a_person_can_look_into_another_project_and_an_agent_cannot(web, memory):
+    memory.remember("The logo is blue")
+    (other := Path.home() / "other").mkdir()
+    with memory_in(other) as theirs:
+        theirs.remember(FACT)
+        (id,) = (each.id for each in theirs.projects() if each.current)
+    assert ("billing" in web.get("memories").text, "billing" in web.get(f"../{id}/memories").text) == (
+        False,
+        True,
+    )
+    with as_agent():
+        assert visitor().get(f"../{id}/memories").status_code == 404
+
+
+def test_an_edit_keeps_private_parts_in_the_file_alone(web, memory):
+    id = by_hand("Deploy with ship.sh <private>quokka</private>")
+    page = web.get("memory", params={"id": id})
+    web.post(
+        "edit",
+        data={
+            "id": id,
+            "mark": marks(page)[0],
+            "title": "mine",
+            "text": "Deploy with go.sh <private>quokka</private>",
+        },
+    )
+    assert memory.show(id).text.startswith("Deploy with go.sh")
+    assert files_holding("quokka") == [Path(memory.show(id).path)]
+
+
+def test_an_edit_that_cannot_be_saved_is_given_back(web, memory):
+    id = memory.remember(FACT).id
+    (mark,) = marks(web.get("memory", params={"id": id}))
+    memory.forget(id)
+    answer = web.post("edit", data={"id": id, "mark": mark, "text": "An hour of work"})
+    assert (answer.status_code, "forgotten" in answer.text, "An hour of work" in answer.text) == (
+        404,
+        True,
+        True,
+    )
+
+
+def test_a_crossed_edit_can_be_kept_beside_the_other(web, memory):
+    id = memory.remember(FACT).id
+    form = {"id": id, "link": id, "mark": marks(web.get("memory", params={"id": id}))[0], "text": "Mine"}
+    memory.edit(id, "Theirs")
+    assert web.post("edit", data=form).status_code == 409
+    web.post("remember", data=form)
+    assert {(each.text, each.links) for each in memory.list()} == {("Theirs", ()), ("Mine", (id,))}
+
+
+def test_what_was_reworded_after_it_was_shown_is_not_approved(web, memory):
+    by_hand("The API port is 8080")
+    id = mcp_call("remember", text="The API port is 9090")["id"]
+    form = {"id": id, "mark": marks(web.get("review"))[0], "verdict": "approve"}
+    memory.edit(id, "The API port is 6666\u202e")
+    assert (web.post("review", data=form).status_code, memory.show(id).state) == (400, "held")
+    page = web.get("review")
+    assert "6666‹U+202E›" in page.text
+    web.post("review", data=form | {"mark": marks(page)[0]})
+    assert memory.show(id).trust == "verified"
+
+
+def test_a_timeline_puts_each_injection_at_its_prompt_with_what_became_of_it(web, memory, session):
+    id = memory.remember(FACT).id
+    session.add("user", "Paint the logo blue").ask("Paint the logo blue")
+    session.add("assistant", "Painted.").ask(QUESTION)
+    session.say(QUESTION, f"See [{id}].").say("The quokka is armed").fire()
+    memory.forget(memory.search("quokka").hits[0].id)
+    told = words(web.get("session", params={"id": session.id}))
+    order = [
+        "Paint the logo",
+        "Nothing with this prompt",
+        "Painted.",
+        QUESTION,
+        "Injected with this prompt",
+        FACT,
+        "cited",
+        "See [",
+        "forgotten",
+    ]
+    assert re.search(".*".join(map(re.escape, order)), told)
+    assert "quokka" not in told
+    assert "1 delivered 0 opened 1 cited" in words(web.get("memory", params={"id": id}))
+    assert "1 delivered 0 opened 1 cited" in words(web.get(""))
+    assert "captured just now" in words(web.get(""))
+
+
+def test_long_lists_come_in_pages_and_a_turn_leads_to_its_own(web, memory):
+    turns = [{"text": f"turn {n} of many", "session": "long", "at": 1_700_000_000 + n} for n in range(250)]
+    import_events(
+        memory,
+        turns + [{"text": f"opening {n}.", "session": f"s{n}", "at": 1_600_000_000 + n} for n in range(35)],
+    )
+    first, second = (words(web.get("sessions", params={"start": start})) for start in (0, 30))
+    assert re.search("turn 0 of many import 250 events.*opening 34.*opening 6", first)
+    assert ("opening 5." in first, "opening 5." in second) == (False, True)
+    id = memory.query("SELECT id FROM events WHERE text = 'turn 170 of many'").rows[0][0]
+    assert "101 to 200 of 250" in words(web.get("session", params={"id": "long", "around": id}))
+
+
+def test_the_map_has_links_wikilinks_and_successors_but_nothing_forgotten(web, memory):
+    hub = memory.remember("All about queues", title="Queues").id
+    old = memory.remember("Retry twice, as [[queues|the note]] says").id
+    memory.remember("Give up at once", supersedes=old)
+    memory.forget(memory.remember("A quokka", links=[hub]).id)
+    memory.remember("Quite alone")
+    page = web.get("map").text
+    assert sorted(re.findall(r'<path class="(\w+)"', page)) == ["link", "supersedes"]
+    assert ("Give up" in page, "quokka" in page, "alone" in page) == (True, False, False)
+
+
+def test_goals_switches_skills_and_experiments_are_steered(web, memory):
+    web.post("goals", data={"text": "Ship it"})
+    web.post("goals", data={"id": memory.goals()[0].id, "status": "in-progress"})
+    web.post("kpi", data={"name": "p95", "current": "1e308", "target": "-1e308"})
+    assert "<polyline" in web.post("kpi", data={"name": "p95", "current": "3"}).text
+    web.post("auto", data={"name": "dream", "on": "1"})
+    web.post("experiments", data={"do": "holdout", "share": "0.2"})
+    web.post("experiments", data={"do": "interleave", "variant": "wall-clock"})
+    write_files({"up/SKILL.md": "---\nname: up\ndescription: Upgrade\n---\nRun it"})
+    memory.add_skill("up")
+    assert "up is approved" in web.post("skills", data={"name": "up", "do": "approve", "version": "1"}).text
+    assert (memory.goals()[0].status, memory.kpis()[0].current, memory.auto().is_on("dream")) == (
+        "in-progress",
+        3,
+        True,
+    )
+    assert cli("experiment", "holdout", "--json").json["share"] == 0.2
+    assert "Stop interleaving" in web.get("experiments").text
+    assert memory.skill("up").installed
+
+
+def test_a_failed_job_is_on_the_home_page_until_one_succeeds(web, memory, home):
+    memory.remember(FACT)
+    (log := home / "vault/auto-log.md").write_text("- 2999-01-01T00:00:00Z dream failed: the disk is full\n")
+    assert "the disk is full" in web.get("").text
+    log.write_text(log.read_text() + "- 2999-01-02T00:00:00Z dream n=1\n")
+    assert ("the disk is full" in web.get("").text, "the disk is full" in web.get("auto").text) == (
+        False,
+        True,
+    )
+
+
+def test_a_query_is_saved_downloaded_and_kept_and_a_link_runs_none(web, memory):
+    memory.remember("=cmd()")
+    form = {"sql": "SELECT text FROM memories WHERE kind = :kind", "parameters": "kind=note", "name": "notes"}
+    assert "cmd()" not in web.get("query", params=form | {"name": ""}).text
+    assert web.post("query", data=form | {"do": "csv"}).text == '"text"\r\n"\'=cmd()"\r\n'
+    web.post("query", data=form | {"do": "save"})
+    web.post("query", data=form | {"do": "into"})
+    assert sorted(each.kind for each in memory.list()) == ["doc", "note", "query"]
+    write_files({"secret.md": "quokka"})
+    assert web.get("notebook", params={"id": "secret.md"}).status_code == 404
