@@ -3,7 +3,20 @@ from hypothesis import strategies as st
 
 from afterword.model.values import Values, clue_to, has_clue, normal, value_of
 
-PIECES = ["1.2", "1dot2", "c++", "cpp", "p", "c#", "sharp", "> 5", " over ", " -3", "minus", "m", "rn", "I", "0", " ", "-", "é", "е", "Н", "ß", "ﬁ", "数", "\u0301"]  # fmt: skip
+PIECES = [
+    *"pmI0 -éеНßﬁ数\u0301",
+    "1.2",
+    "1dot2",
+    "c++",
+    "cpp",
+    "c#",
+    "sharp",
+    "> 5",
+    " over ",
+    " -3",
+    "minus",
+    "rn",
+]
 texts = st.lists(st.sampled_from(PIECES) | st.characters(), max_size=6).map("".join)
 
 

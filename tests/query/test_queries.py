@@ -108,6 +108,11 @@ def test_it_stops_at_its_limits(memory, monkeypatch):
     assert (table.rows, "cut after 3 rows" in table.warnings[0]) == ([[1], [2], [3]], True)
     with pytest.raises(AfterwordError, match="stopped after"):
         memory.query(endless.format("max(i)"))
+    with pytest.raises(AfterwordError, match="stopped after"):
+        memory.query("SELECT instr(printf('%.*c', 9000000, 'a'), printf('%.*c', 4000000, 'a') || 'b')")
+    monkeypatch.setattr("afterword.api.querying._SECONDS", 60)
+    with pytest.raises(AfterwordError, match="too much memory"):
+        memory.query(f"SELECT {', '.join(['randomblob(9000000)'] * 40)}")
 
 
 @pytest.mark.parametrize(
@@ -122,7 +127,8 @@ def test_it_stops_at_its_limits(memory, monkeypatch):
             "line 1, column 15: no such table: notes. In this project, the views are memories, events",
         ),
         ("SELECT id FROM (SELECT FROM links)", "line 1, column 24: near"),
-        ("SELECT :who", "who"),
+        ("SELECT :who", "who=VALUE"),
+        ('SELECT \'"\', "titel" FROM memories', "line 1, column 14: no such column: titel"),
         ("SELECT relevance('', 1)", "the query is empty"),
     ],
 )
@@ -152,6 +158,40 @@ def test_a_result_is_saved_through_the_gate_once_and_a_new_one_replaces_it(memor
     assert "rejected" in cli("query", "SELECT 'The vault opens at noon'", "--into", "Hours").err
     cli("query", "SELECT 'ghp_' || :rest AS key", "--param", f"rest={'a1B2' * 9}", "--into", "Key")
     assert (files_holding("ghp_a1B2"), len(memory.list(kind="doc"))) == ([], 3)
+
+
+def test_a_saved_result_goes_with_what_it_quotes(memory, session):
+    id = memory.remember(FACT).id
+    session.say("An echidna came by the office on Monday morning").fire()
+    sql = "-- who\nSELECT upper(substr(text, 4, 40)) FROM events WHERE speaker = :who"
+    said = memory.query(sql, {"who": "user"}, into="Said").saved.id
+    facts = memory.query("SELECT text FROM memories WHERE kind = 'note'", into="Facts").saved.id
+    assert (memory.show(said).fields["query"], memory.show(facts).sources) == (sql, (id,))
+    assert (facts in str(memory.search(QUESTION).hits), facts in memory.recall(QUESTION).text) == (
+        True,
+        False,
+    )
+    memory.forget(id)
+    assert "billing" not in str(memory.search(QUESTION).hits) + str(memory.query("SELECT * FROM memories"))
+    assert said in memory.erase(session=session.id, yes=True).memories
+    assert files_holding("echidna") == []
+
+
+def test_names_and_values_come_back_as_they_were_given(memory):
+    assert cli("query", "SELECT :a, :b", "--save", "my  query").status == 0
+    given = "--param", "a=1.10", "--param", "b=1.5"
+    assert cli("query", "--name", "my  query", *given, "--json").json["rows"] == [["1.10", 1.5]]
+    assert "Make it a parameter" in cli("query", "SELECT '<private>'", "--save", "p").err
+
+
+def test_an_edited_notebook_does_not_open_until_it_is_published_again(memory):
+    Path("a").write_text(NOTEBOOK)
+    first = memory.publish_notebook("a")
+    for id in (first.cells[1].id, first.id):
+        memory.edit(id, first.cells[0].id)
+        assert "Publish the notebook again" in cli("notebook", "show", first.id).err
+        memory.publish_notebook("a")
+        assert memory.notebook(first.id) == first
 
 
 def test_a_saved_query_is_run_by_name_and_a_parameter_stays_a_value(memory):

@@ -137,7 +137,9 @@ def test_the_queue_is_ruled_on_by_keyboard(memory, page):
     expect(page.locator("article")).to_be_focused()
     page.keyboard.press("e")
     page.get_by_label("Text").fill(f"The API port is 9091 {SHORT}")
-    key(page, "Control+Enter")
+    for each in ("Escape", "r", "Escape"):
+        page.keyboard.press(each)
+    key(page, "a")
     expect(page.get_by_text("Nothing waits for you")).to_be_visible()
     assert [memory.show(id).state for id in (port, *held, logo)] == [
         "superseded",

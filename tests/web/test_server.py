@@ -130,8 +130,9 @@ def test_a_person_can_look_into_another_project_and_an_agent_cannot(web, memory)
         assert visitor().get(f"../{id}/memories").status_code == 404
 
 
-def test_an_edit_keeps_private_parts_in_the_file_alone(web, memory):
-    id = by_hand("Deploy with ship.sh <private>quokka</private>")
+@pytest.mark.parametrize("before", ["", "<private>quokka</private>"])
+def test_an_edit_keeps_private_parts_in_the_file_alone(web, memory, before):
+    id = by_hand(f"Deploy with ship.sh {before}")
     page = web.get("memory", params={"id": id})
     web.post(
         "edit",
@@ -171,12 +172,26 @@ def test_what_was_reworded_after_it_was_shown_is_not_approved(web, memory):
     by_hand("The API port is 8080")
     id = mcp_call("remember", text="The API port is 9090")["id"]
     form = {"id": id, "mark": marks(web.get("review"))[0], "verdict": "approve"}
+    assert web.post("review", data=form | {"verdict": ""}).status_code == 400
+    memory.edit(id, pin=True)
+    assert web.post("review", data=form).status_code == 400
     memory.edit(id, "The API port is 6666\u202e")
     assert (web.post("review", data=form).status_code, memory.show(id).state) == (400, "held")
     page = web.get("review")
     assert "6666‹U+202E›" in page.text
     web.post("review", data=form | {"mark": marks(page)[0]})
     assert memory.show(id).trust == "verified"
+
+
+def test_a_proposed_erasure_is_not_carried_out_from_the_queue(web, memory):
+    id = by_hand(FACT)
+    with as_agent():
+        assert "proposed" in cli("erase", id, "--yes").err
+    form = {"id": id, "mark": marks(web.get("review"))[0]}
+    assert [
+        web.post("review", data=form | {"verdict": each}).status_code for each in ("approve", "decline")
+    ] == [400, 200]
+    assert (memory.show(id).state, memory.review()) == ("live", [])
 
 
 def test_a_timeline_puts_each_injection_at_its_prompt_with_what_became_of_it(web, memory, session):

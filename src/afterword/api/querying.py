@@ -1,7 +1,7 @@
 """Queries: running them, saving them and their results; and notebooks."""
 
+import dataclasses
 import json
-from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from afterword.api import capturing, memories
 from afterword.api.searching import Reading
-from afterword.api.views import QUERY, Views
+from afterword.api.views import Views
 from afterword.api.workspace import Workspace
 from afterword.gate.checks import check_size
 from afterword.gate.gate import WAIT
@@ -20,11 +20,11 @@ from afterword.model.errors import AfterwordError, BadInput, NotFound, Problem, 
 from afterword.model.ids import stable_id
 from afterword.model.results import Detail, Receipt
 from afterword.model.tables import Cell, Datum, Notebook, Table
-from afterword.query import engine, notebooks
+from afterword.model.text import one_line
+from afterword.query import engine, notebooks, results
 from afterword.recall.retrieval import Search
-from afterword.vault import reading
+from afterword.vault import notes, reading
 from afterword.vault.frontmatter import Value
-from afterword.vault.rulings import is_event
 
 VIEWS = engine.VIEWS
 _HITS = 200
@@ -33,29 +33,32 @@ _SECONDS = 10
 
 def run(workspace: Workspace, sql: str, parameters: Mapping[str, Datum], limit: int, into: str = "") -> Table:
     capturing.drain(workspace.home, WAIT, float("inf"))
-    asked, warnings = (
-        " ".join([*sql.split(), *[json.dumps(parameters, sort_keys=True)] * bool(parameters)]),
-        list[str](),
-    )
+    views, warnings = Views(workspace, _name(into)), list[str]()
 
     def scores(words: str) -> dict[str, float]:
         found = Reading(workspace).search(words, Search(_HITS))
         warnings.extend(each for each in found.warnings if each not in warnings)
         return {hit.id: hit.score for hit in found.hits}
 
-    table = engine.run(sql, parameters, Views(workspace, asked * bool(into)).rows, scores, limit, _SECONDS)
-    if into and table.warnings:
-        raise AfterwordError(f"the result was not saved, as {table.warnings[0]}")
-    return replace(
-        table,
-        warnings=table.warnings + warnings,
-        saved=_keep(workspace, into, asked, table) if into else None,
-    )
+    table, saved = engine.run(sql, parameters, views.rows, scores, limit, _SECONDS), None
+    if into:
+        if table.warnings or not table.rows:
+            cause = table.warnings[0] if table.warnings else "the query gives no rows."
+            raise AfterwordError(f"the result was not saved, as {cause}")
+        given = json.dumps(parameters, sort_keys=True, ensure_ascii=False) if parameters else None
+        sources = results.sources(table, views.texts(engine.check(sql)))
+        saved = _keep(workspace, _name(into), table, {"query": sql, "parameters": given, "sources": sources})
+    return replace(table, warnings=table.warnings + warnings, saved=saved)
+
+
+def _name(given: str) -> str:
+    """As a title is stored."""
+    return one_line(redact(given), 80)
 
 
 def _live(workspace: Workspace, kind: str, title: str = "") -> list[Detail]:
     found = (each for each in memories.listing(workspace, kind, forgotten=False) if each.state == "live")
-    return [each for each in found if not title or each.title.casefold() == title.casefold()]
+    return [each for each in found if not title or each.title.casefold() == _name(title).casefold()]
 
 
 def _replacing(workspace: Workspace, older: list[Detail], draft: Draft) -> Receipt:
@@ -68,45 +71,29 @@ def _replacing(workspace: Workspace, older: list[Detail], draft: Draft) -> Recei
         "origin": stable_id("o", draft.kind, draft.title, draft.text, *replaced),
     }
     return memories.remember(
-        workspace, Draft(draft.text, draft.kind, draft.title, {**draft.fields, **own}), (), everywhere=False
+        workspace, dataclasses.replace(draft, fields={**draft.fields, **own}), (), everywhere=False
     )
 
 
-def _keep(workspace: Workspace, title: str, asked: str, table: Table) -> Receipt:
-    """It is private, as it may quote what would not be shared by itself."""
-    if not table.rows:
-        raise AfterwordError("the query gives no rows, so there is nothing to save.")
-    (rows := table.with_head).insert(1, ["---"] * len(table.columns))
-    cells = (
-        (" ".join(str("" if each is None else each).split()).replace("|", "\\|") for each in row)
-        for row in rows
-    )
-    values = dict.fromkeys(
-        each for row in table.rows for each in row if isinstance(each, str) and len(each) == 13
-    )
-    known = workspace.gates()[0].standing().filed.keys() | memories.find_events(
-        workspace, [*filter(is_event, values)]
-    )
-    fields: dict[str, Value] = {
-        QUERY: asked,
-        "sources": [each for each in values if each in known],
-        "tags": ["private"],
-    }
-    older = [each for each in _live(workspace, "doc", title) if QUERY in each.fields]
+def _keep(workspace: Workspace, title: str, table: Table, provenance: dict[str, Value]) -> Receipt:
+    """It quotes others, so nobody vouches for it. It may quote what is not shared, so it is private."""
+    fields: dict[str, Value] = {**provenance, notes.MADE_BY: "query", "tags": ["private"]}
+    older = [each for each in _live(workspace, "doc", title) if notes.is_query_result(each.fields)]
     return _replacing(
-        workspace,
-        older,
-        Draft(redact("\n".join(f"| {' | '.join(row)} |" for row in cells)), "doc", title, fields),
+        workspace, older, Draft(redact(results.as_text(table)), "doc", title, fields, "asserted")
     )
 
 
 def save(workspace: Workspace, name: str, sql: str) -> Receipt:
-    """It is checked first, on views with no rows."""
     if not name.strip():
         raise UsageError("give the query a name.")
-    engine.run(sql, defaultdict(int), lambda _: (), lambda _: {}, 1, _SECONDS)
+    engine.check(sql)
+    if redact(sql) != sql:
+        raise UsageError(
+            "part of the query looks secret or private, and would not be kept. Make it a parameter."
+        )
     return _replacing(
-        workspace, _live(workspace, "query", name.strip()), Draft(sql.strip(), "query", name.strip(), {})
+        workspace, _live(workspace, "query", name), Draft(sql.strip(), "query", _name(name), {})
     )
 
 

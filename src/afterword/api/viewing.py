@@ -171,10 +171,13 @@ def mentions(workspace: Workspace, erasure: Erasure) -> dict[str, Item]:
 
 
 def mark_of(shown: Waiting) -> str:
-    return stable_id("w", shown.action, shown.item.title, shown.item.text)
+    return stable_id("w", shown.action, repr(shown.item), *(each.id for each in shown.contests))
 
 
-def require_unchanged(workspace: Workspace, id: str, mark: str) -> None:
-    """A person rules on what they have read. Its writer may have reworded it since."""
-    if not (found := reviewing.waiting(workspace, 1, id)) or mark_of(found[0]) != mark:
+def as_shown(workspace: Workspace, id: str, mark: str) -> Waiting:
+    """A person rules on what they have read. Its writer may have changed it since."""
+    if not (found := [each for each in reviewing.waiting(workspace, 2, id) if mark_of(each) == mark]):
         raise Changed(f"{id[:40]} has changed or been ruled on since it was shown. Look at the queue again.")
+    if found[0].action != "keep" and found[0].item.state == "held":
+        raise Changed(f"{id} is itself waiting. Rule on that first.")
+    return found[0]

@@ -1,7 +1,7 @@
 """The rows of each view that a query can read. What is forgotten, rejected or held is in none."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
 from itertools import groupby
@@ -12,11 +12,9 @@ from afterword.index.standing import REMOVED
 from afterword.model.records import Event
 from afterword.model.results import Detail
 from afterword.model.times import iso
-from afterword.vault import sessions
+from afterword.vault import notes, sessions
 
 Rows = Iterator[Sequence[object]]
-QUERY = "query"
-"""The field of a saved result that holds its query."""
 
 
 def _time(moment: datetime | None) -> str | None:
@@ -29,8 +27,12 @@ def _json(values: object) -> str:
 
 class Views:
     def __init__(self, workspace: Workspace, leaving_out: str = "") -> None:
-        """`leaving_out` is a query whose saved results would otherwise change its next one."""
-        self._workspace, self._gate, self._leaving_out = workspace, workspace.gates()[0], leaving_out
+        """`leaving_out` is the title of saved results, which would otherwise change the next one."""
+        self._workspace, self._gate, self._leaving_out = (
+            workspace,
+            workspace.gates()[0],
+            leaving_out.casefold(),
+        )
         self._standing, self._until = self._gate.standing(), self._gate.scope.point.at
 
     def rows(self, view: str) -> Rows:
@@ -46,8 +48,17 @@ class Views:
             if each.state not in REMOVED and not self._standing.quotes_forgotten(each.id)
         )
         return [
-            each for each in shown if not self._leaving_out or each.fields.get(QUERY) != self._leaving_out
+            each
+            for each in shown
+            if not (notes.is_query_result(each.fields) and each.title.casefold() == self._leaving_out)
         ]
+
+    def texts(self, views: Collection[str]) -> Iterator[tuple[str, Sequence[str]]]:
+        """Of each memory and event that a query of these views can quote."""
+        if "memories" in views or "links" in views:
+            yield from ((each.id, (each.title, each.text)) for each in self._memories)
+        if "events" in views:
+            yield from ((each.id, (each.text, each.error)) for each in self._events())
 
     def _events(self) -> Iterator[Event]:
         scope, standing = self._gate.scope, self._standing

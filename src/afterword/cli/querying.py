@@ -29,7 +29,7 @@ def _lines(table: Table) -> Iterator[str]:
 def _outcome(receipt: Receipt) -> str:
     if receipt.status == "refused":
         raise AfterwordError(f"it was not saved: {receipt.reason}")
-    verb = "Saved already" if receipt.status == "duplicate" else "Saved"
+    verb = {"duplicate": "Saved already", "held": "Held for review"}.get(receipt.status, "Saved")
     return f"{verb} as {receipt.id}. {receipt.reason or ''}".rstrip()
 
 

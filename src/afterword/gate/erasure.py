@@ -14,6 +14,7 @@ from afterword.model.values import Values, clue_to, has_clue, normal, value_of
 from afterword.vault import files, objects, sessions
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.journal import Entry
+from afterword.vault.notes import is_query_result
 from afterword.vault.objects import Version
 from afterword.vault.rulings import session_key
 from afterword.vault.scope import Scope, parse
@@ -134,11 +135,12 @@ def _add_derived(gate: Gate, known: dict[str, tuple[str, str, Note]], ids: set[s
     latest |= {id: head.put.object for id, head in gate.scope.heads.items() if head.put.object in known}
     sources = {id: set(known[name][2].sources) for id, name in latest.items()}
     gone = ids | found.memories | found.events | {f"session:{session}" for session in found.sessions}
-    quoting = {
-        id for id, name in latest.items() if known[name][2].channel == AUTOMATIC
-    }  # it copies their words
-
     notes = {id: known[name][2] for id, name in latest.items()}
+    quoting = {
+        id
+        for id, note in notes.items()
+        if note.channel == AUTOMATIC or is_query_result(dict(note.properties))
+    }
     inferred = {
         id
         for id, note in notes.items()

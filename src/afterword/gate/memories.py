@@ -22,6 +22,7 @@ from afterword.vault.objects import Version
 from afterword.vault.scope import parse
 from afterword.vault.writer import Change, Writer
 
+_PRIVATE = "<private>"
 _LISTS = ("supersedes", "links", "paths", "tags")
 
 
@@ -110,12 +111,12 @@ def _opening(text: str) -> str:
 def with_text(markdown: str, text: str, *, keep_private: bool = False) -> str:
     """A title that was only the old text's opening words follows the new text.
 
-    `keep_private` leaves the text whole, for `rewrite` to redact, if the file has private parts already.
+    `keep_private` leaves a text with private parts whole, for `rewrite` to keep in the file alone.
     """
     old, clean = notes.parse(markdown, "note"), body(text)
     if old.title == _opening(old.text):
         markdown = frontmatter.with_fields(markdown, {"title": _opening(clean)})
-    is_kept = keep_private and redact(old.text) != old.text
+    is_kept = keep_private and (redact(old.text) != old.text or _PRIVATE in text.lower())
     return frontmatter.with_body(markdown, (text.strip() if is_kept else clean) + "\n")
 
 
@@ -228,7 +229,8 @@ def rewrite(gate: Gate, writer: Writer, id: str, markdown: str, trust: str = "",
     if not head.live and is_taken(gate, path):
         path = free_path(gate, old)
     credit = {"author": head.put.author} if not reworded or trust else {}
-    written = markdown if with_private_parts(gate, id) else None
+    is_private = caller.role == "person" and _PRIVATE in markdown.lower()
+    written = markdown if is_private or with_private_parts(gate, id) else None
     change = Change(id, Version(path, redact(markdown)), contest.trust, path, written)
     writer.commit([change], check=why, **credit)
     return contest.receipt(id, file_of(gate, path))

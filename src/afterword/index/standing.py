@@ -11,6 +11,7 @@ from afterword.index.manifest import Card, Manifest
 from afterword.model.results import State
 from afterword.model.values import Value, Values
 from afterword.vault.checkpoints import AUTOMATIC
+from afterword.vault.notes import is_query_result
 from afterword.vault.scope import Head
 
 REMOVED = ("held", "forgotten", "rejected")
@@ -136,8 +137,10 @@ class Standing:
         return f"true from {self.filed[id].start:%Y-%m-%d}" if state == "future" else self.states.get(id, "")
 
     def quotes_forgotten(self, id: str) -> bool:
-        """What Afterword wrote by itself goes with the turns that it quotes."""
+        """What Afterword wrote goes with the turns that it quotes; a query's result, with any source."""
         each, forgotten = self.filed[id], self.manifests[0].scope.rulings.forgotten_events
+        if is_query_result(each.card.fields):
+            return any(id in forgotten or self.states.get(id) in REMOVED for id in each.card.sources)
         return each.head.put.channel == AUTOMATIC and any(map(forgotten.__contains__, each.card.sources))
 
     def is_barred(self, text: str) -> bool:

@@ -114,6 +114,7 @@ class Update:
             note.channel == checkpoints.AUTOMATIC
             or note.kind in ("skill", "query", "notebook")
             or notes.is_done(note.kind, fields)
+            or notes.is_query_result(fields)
         )
         keywords = " ".join((*note.tags, *note.paths))[: passages.SIZE]
         self._add(listed, passages.of_note(note), source, "", flags, "", keywords)

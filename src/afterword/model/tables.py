@@ -42,13 +42,14 @@ class Notebook(Struct, frozen=True):
 
 
 def parameters_of(pairs: Iterable[str]) -> dict[str, Datum]:
-    """A value that looks like a number is one."""
+    """A value is a number if one is written just so: 1.5 is, and 1.10 is not."""
     found: dict[str, Datum] = {}
     for name, mark, value in (each.partition("=") for each in pairs):
         if not mark:
             raise UsageError(f"the parameter {name[:40]!r} has no value. Write NAME=VALUE.")
         number = _NUMBER.fullmatch(value)
-        found[name.strip()] = value if not number else float(value) if number[1] else int(value)
+        read = value if not number else float(value) if number[1] else int(value)
+        found[name.strip()] = read if str(read) == value else value
     return found
 
 

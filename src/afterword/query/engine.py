@@ -2,14 +2,18 @@
 
 import re
 import sqlite3
-import time
+import subprocess
+import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
-from math import isfinite
+from itertools import count
+from typing import Any
 
 from afterword.model import limits
 from afterword.model.errors import AfterwordError, UsageError
 from afterword.model.tables import Datum, Table
+from afterword.query import sandbox
 
 VIEWS = {
     "memories": "id kind title text trust state author at pinned tags paths fields global",
@@ -23,7 +27,10 @@ Rows = Callable[[str], Iterable[Sequence[object]]]
 """Of a view."""
 Scores = Callable[[str], Mapping[str, float]]
 """Of the hits for some words, by id."""
-_ALLOWED = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
+_ONLY_SELECT = "a query can only read. Give one SELECT."
+_QUOTED = re.compile(
+    r"""'[^']*'|--[^\n]*|/\*.*?(?:\*/|\Z)|`[^`]*`|\[[^\]]*\]?|"((?:[^"]|"")*+)"|['`"].*""", re.S
+)
 _CULPRIT = re.compile(
     r'near "(.*)":|unrecognized token: "(.*)"|(?:no such \w+|ambiguous column name): (.*)', re.S
 )
@@ -47,93 +54,101 @@ def _place(database: sqlite3.Connection, sql: str, message: str) -> str:
     return ""
 
 
-def _wrong(database: sqlite3.Connection, sql: str, error: Exception) -> UsageError:
-    if "authoriz" in (message := str(error)) or "may not be modified" in message:
-        return UsageError("a query can only read. Give one SELECT.")
+def _wrong(database: sqlite3.Connection, sql: str, message: str) -> UsageError:
+    if "authoriz" in message or "may not be modified" in message:
+        return UsageError(_ONLY_SELECT)
+    if missing := re.search(r"supply a value for binding parameter :(\w+)", message):
+        return UsageError(f"the parameter :{missing[1]} has no value. Give it as {missing[1]}=VALUE.")
+    if "memory" in message.split() or "too big" in message:
+        return UsageError(f"the query needs too much memory ({message}). Narrow it.")
     named = [view for view in VIEWS if re.search(rf"\b{view}\b", sql, re.I)]
     known = [f"{view} has {VIEWS[view].replace(' ', ', ')}" for view in named if "column" in message]
     names = "; ".join(known) or f"the views are {', '.join(VIEWS)}"
+    quotes = " Text goes in single quotes." * ('"' in sql and "no such column" in message)
     return UsageError(
-        f"{_place(database, sql, message)}{message.rstrip('.')[:200]}. In this project, {names}."
+        f"{_place(database, sql, message)}{message.rstrip('.')[:200]}. In this project, {names}.{quotes}"
     )
 
 
-def _datum(value: object) -> Datum:
-    if isinstance(value, bytes):
-        return value.hex()
-    return (
-        value
-        if isinstance(value, str | int | None) or (isinstance(value, float) and isfinite(value))
-        else str(value)
-    )
+def _strict(sql: str) -> str:
+    """SQLite takes a misspelt "name" for a text, but not a misspelt `name`."""
+    return _QUOTED.sub(lambda found: f"`{found[1]}`" if found[1] and "`" not in found[1] else found[0], sql)
 
 
-class _Relevance:
-    """SQLite would swallow a search's fault, so it is kept here."""
+def _database(sql: str, parameters: Mapping[str, Datum]) -> tuple[sqlite3.Connection, set[str]]:
+    """With every view, still empty; and the views that the query reads."""
+    if not sql.strip() or len(sql) > limits.QUERY_CHARS:
+        raise UsageError(f"give a SELECT of up to {limits.QUERY_CHARS:,} characters.")
+    database, read = sqlite3.connect(":memory:", isolation_level=None, cached_statements=0), set[str]()
 
-    def __init__(self, scores: Scores) -> None:
-        self._scores, self._known = scores, dict[str, Mapping[str, float]]()
-        self.fault: AfterwordError | None = None
+    def authorize(action: int, table: str | None, *_: str | None) -> int:
+        read.add((table or "").lower())
+        return sandbox.verdict_on(action)
 
-    def __call__(self, words: object, id: object) -> float | None:
-        try:
-            if str(words) not in self._known:
-                if len(self._known) == _SEARCHES:
-                    raise UsageError(f"a query may search for {_SEARCHES} different texts. Ask for fewer.")
-                self._known[str(words)] = self._scores(str(words))
-        except AfterwordError as error:
-            self.fault = error
-            raise
-        return self._known[str(words)].get(str(id))
+    for view, columns in VIEWS.items():
+        database.execute(f"CREATE TABLE {view} ({columns.replace(' ', ', ')})")
+    database.create_function("relevance", 2, min, deterministic=True)
+    sandbox.restrict(database)
+    database.set_authorizer(authorize)
+    try:
+        database.execute(f"EXPLAIN {_strict(sql)}", parameters).close()
+    except (sqlite3.Error, sqlite3.Warning, OverflowError) as error:
+        with closing(database):
+            raise _wrong(database, sql, str(error)) from None
+    database.set_authorizer(None)
+    return database, read & VIEWS.keys()
+
+
+def check(sql: str) -> set[str]:
+    """Without running it. Returns the views that it reads."""
+    database, read = _database(sql, defaultdict(int))
+    database.close()
+    return read
 
 
 def run(
     sql: str, parameters: Mapping[str, Datum], rows: Rows, scores: Scores, limit: int, seconds: float
 ) -> Table:
-    if not sql.strip() or len(sql) > limits.QUERY_CHARS:
-        raise UsageError(f"give a SELECT of up to {limits.QUERY_CHARS:,} characters.")
     if not 1 <= limit <= limits.ROWS:
         raise UsageError(f"the limit can't be {limit}. Ask for 1 to {limits.ROWS:,} rows.")
-    read, relevance = set[str](), _Relevance(scores)
-
-    def authorize(action: int, table: str | None, *_: str | None) -> int:
-        read.add((table or "").lower())
-        return sqlite3.SQLITE_OK if action in _ALLOWED else sqlite3.SQLITE_DENY
-
-    with closing(sqlite3.connect(":memory:", isolation_level=None, cached_statements=0)) as database:
-        for view, columns in VIEWS.items():
-            database.execute(f"CREATE TABLE {view} ({columns.replace(' ', ', ')})")
-        database.execute(
-            "SELECT 1 FROM json_each('[]'), json_tree('[]')"
-        )  # their first use counts as a write
-        database.create_function("relevance", 2, relevance, deterministic=True)
-        database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 10 * limits.MEMORY_BYTES)
-        database.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
-        try:
-            database.set_authorizer(authorize)
-            database.execute(f"EXPLAIN {sql}", parameters).close()
-            database.set_authorizer(None)
-            for view in VIEWS.keys() & read:
-                places = ",".join("?" * len(VIEWS[view].split()))
-                database.executemany(f"INSERT INTO {view} VALUES ({places})", rows(view))
-            database.set_authorizer(authorize)
-            until = time.monotonic() + seconds
-            database.set_progress_handler(lambda: time.monotonic() > until, 100)
-            return _fetch(database.execute(sql, parameters), limit)
-        except (sqlite3.Error, sqlite3.Warning, OverflowError) as error:
-            if str(error) == "interrupted":
-                raise AfterwordError(f"the query was stopped after {seconds:g} seconds. Narrow it.") from None
-            raise relevance.fault or _wrong(database, sql, error) from None
+    database, read = _database(sql, parameters)
+    with closing(database):
+        for view in read:
+            database.executemany(
+                f"INSERT INTO {view} VALUES ({','.join('?' * len(VIEWS[view].split()))})", rows(view)
+            )
+        asked = database.serialize(), sql, dict(parameters), limit, limits.RESULT_CHARS
+        outcome, *answer = _in_sandbox(seconds, asked, scores)
+        if outcome == "error":
+            raise _wrong(database, sql, *answer)
+    columns, found, is_cut = answer
+    if not columns:
+        raise UsageError(_ONLY_SELECT)
+    return Table(columns, found, [f"it was cut after {len(found):,} rows. Narrow it."] * is_cut)
 
 
-def _fetch(cursor: sqlite3.Cursor, limit: int) -> Table:
-    if not cursor.description:
-        raise UsageError("a query can only read. Give one SELECT.")
-    table, size = Table([each[0] for each in cursor.description], []), 0
-    for row in cursor:
-        if len(table.rows) == limit or size > limits.RESULT_CHARS:
-            table.warnings.append(f"it was cut after {len(table.rows):,} rows. Narrow it, or raise --limit.")
-            break
-        table.rows.append(values := [*map(_datum, row)])
-        size += sum(len(each) for each in values if isinstance(each, str))
-    return table
+def _in_sandbox(seconds: float, asked: tuple[object, ...], scores: Scores) -> Any:
+    command, windowless = (
+        [sys.executable, "-IS", sandbox.__file__],
+        getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
+    child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, creationflags=windowless)
+    assert child.stdin and child.stdout
+    try:
+        sandbox.send(child.stdin, seconds, *asked)
+        for searches in count():
+            if (message := sandbox.receive(child.stdout))[0] != "search":
+                return message
+            if searches == _SEARCHES:
+                raise UsageError(f"a query may search for {_SEARCHES} different texts. Ask for fewer.")
+            sandbox.send(child.stdin, dict(scores(message[1])))
+    except (EOFError, BrokenPipeError):
+        cause = (
+            f"was stopped after {seconds:g} seconds"
+            if child.wait() == sandbox.LATE
+            else "ended with no answer"
+        )
+        raise AfterwordError(f"the query {cause}. Narrow it.") from None
+    finally:
+        child.kill()
+        child.communicate()

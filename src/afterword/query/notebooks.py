@@ -1,5 +1,7 @@
 """Notebooks. A cell's id comes from its content, and a notebook's from its cells'. Each is a memory."""
 
+from functools import partial
+
 from markdown_it import MarkdownIt
 
 from afterword.gate import memories
@@ -58,7 +60,10 @@ def publish(gate: Gate, caller: Caller, notebook: Notebook) -> None:
         (notebook.id, _WHOLE, notebook.title, "\n".join(each[0] for each in parts)),
     ):
         draft = Draft(text, KIND, title, {"id": id, "part": part, "origin": f"o{id[1:]}"})
-        if (receipt := memories.remember(gate, caller, draft)).status not in ("stored", "duplicate"):
+        receipt = memories.remember(gate, caller, draft)
+        if receipt.status == "duplicate" and parse(memories.current(gate, id)).text != text:
+            receipt = memories.revise(gate, caller, id, partial(memories.with_text, text=text))
+        if receipt.status not in ("stored", "duplicate"):
             raise Refused("schema", f"{id} can't be published: {receipt.reason}")
 
 
@@ -88,4 +93,6 @@ def load(gate: Gate, id: str) -> Notebook:
                 f"cell {number} of {id}, {cell}, is missing or was edited. Publish the notebook again."
             )
         cells.append(each)
+    if not cells or _of(cells).id != id:
+        raise NotFound(f"the list of the cells of {id} was edited. Publish the notebook again.")
     return _of(cells)

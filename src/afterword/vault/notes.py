@@ -15,6 +15,7 @@ from afterword.model.times import parse_time
 from afterword.vault import frontmatter
 from afterword.vault.frontmatter import Field
 
+MADE_BY = "made_by"
 SUFFIXES = (".md", ".markdown", ".mdx")
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.I)
 
@@ -100,6 +101,10 @@ def parse(markdown: str, path: str, *, strict: bool = False) -> Note:
 
 def is_done(kind: str, fields: Mapping[str, str]) -> bool:
     return kind in ("rule", "goal") and fields.get("status", "").lower() in ("done", "closed")
+
+
+def is_query_result(fields: Mapping[str, str]) -> bool:
+    return fields.get(MADE_BY) == "query"
 
 
 def duplicate_key(note: Note) -> str:

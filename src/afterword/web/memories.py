@@ -2,10 +2,13 @@
 
 from afterword.api import reviewing, viewing
 from afterword.api.viewing import Changed, Wording
+from afterword.model.errors import UsageError
 from afterword.model.text import difference
 from afterword.web.visits import Done, Page, Visit, told
 
 _REVIEWED = 30
+_APPROVALS = {"keep": ("approve", "both", "edited"), "erase": ()}
+"""An erasure is approved on its own page, which shows its reach."""
 
 
 def catalogue(visit: Visit) -> Page:
@@ -71,7 +74,9 @@ def review(visit: Visit) -> Page:
 
 def rule(visit: Visit) -> Done:
     memory, id, verdict = visit.memory, visit["id"], visit["verdict"]
-    viewing.require_unchanged(visit.workspace, id, visit["mark"])
+    shown = viewing.as_shown(visit.workspace, id, visit["mark"])
+    if verdict not in ("decline", *_APPROVALS.get(shown.action, ("approve",))):
+        raise UsageError("nothing was ruled. Press one of the buttons.")
     if verdict == "decline":
         return Done(told(memory.decline(id)), "review", {"at": visit["at"]})
     receipt = memory.approve(id, visit["text"] if verdict == "edited" else None, keep_both=verdict == "both")

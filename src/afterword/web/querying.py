@@ -1,6 +1,7 @@
 """The editors of queries and notebooks. Opening one runs nothing."""
 
 from afterword.api import querying
+from afterword.model import limits
 from afterword.model.errors import AfterwordError
 from afterword.model.tables import Datum, as_markdown, csv_lines, parameters_of
 from afterword.web.visits import Done, Download, Page, Visit, told
@@ -31,12 +32,19 @@ def run_query(visit: Visit) -> Page | Done | Download:
             return Done(told(memory.save_query(visit["name"], sql)), "query", {"name": visit["name"]})
         if action == "into" and not visit["name"].strip():
             raise AfterwordError("the result needs a title. Give it a name.")
-        table = memory.query(sql, _parameters(visit), into=visit["name"] if action == "into" else "")
+        table = memory.query(
+            sql,
+            _parameters(visit),
+            into=visit["name"] * (action == "into"),
+            limit=limits.ROWS if action == "csv" else limits.USUAL_ROWS,
+        )
         if table.saved:
             return Done(told(table.saved), "memory", {"id": table.saved.id or ""})
     except AfterwordError as error:
         return _query_page(visit, sql, 400, error=str(error))
-    if action == "csv" and not table.warnings:
+    if action == "csv":
+        if table.warnings:
+            return _query_page(visit, sql, 400, error=table.warnings[0])
         return Download("query.csv", "text/csv", "".join(f"{line}\r\n" for line in csv_lines(table)))
     return _query_page(visit, sql, table=table)
 

@@ -71,7 +71,7 @@ _TEMPLATES.filters |= {
     "markdown": markdown,
     "number": lambda value, form=",": "–" if value is None else format(value, form),
     "one_line": lambda text, limit: visible(one_line(text, limit)),
-    "sentence": lambda text: text[:1].upper() + text[1:],
+    "sentence": lambda text: re.sub(r"^[a-z]{1,12}(?=[ ,:]|$)", lambda word: word[0].capitalize(), text),
     "visible": visible,
     "with_interval": wording.with_interval,
 }

@@ -62,6 +62,6 @@ class Querying(Handle):
     def run_notebook(self, name: Place, parameters: Parameters = None) -> Notebook:
         from afterword.api import querying
 
+        found = self.at(None).notebook(name)
         with self._use() as workspace:
-            found = querying.notebook(workspace, os.fspath(name))
             return querying.run_notebook(workspace, found, dict(parameters or {}))

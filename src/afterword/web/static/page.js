@@ -47,7 +47,11 @@ function move(step) {
 
 // A key presses the control that names it: in the item that has the focus, or else one of the whole page.
 function press(key) {
-  const item = document.activeElement.closest("[data-item]");
+  const item = document.activeElement.closest("[data-item]"), editor = item?.querySelector("textarea");
+  if (editor && editor.value !== editor.defaultValue && "abr".includes(key)) {
+    key === "a" ? editor.form.requestSubmit() : editor.focus(); // what was typed is not thrown away
+    return true;
+  }
   const control = [...document.querySelectorAll("[data-key]")].find(
     (each) => each.dataset.key === key && [item, null].includes(each.closest("[data-item]")),
   );
@@ -58,7 +62,7 @@ function press(key) {
 
 function onKey(event) {
   const { key, target } = event, search = document.querySelector("[type=search]");
-  if (key === "Enter" && (event.ctrlKey || event.metaKey) && target.form) target.form.requestSubmit();
+  if (key === "Enter" && (event.ctrlKey || event.metaKey) && target.matches(TYPING)) target.form.requestSubmit();
   else if (event.ctrlKey || event.metaKey || event.altKey) return;
   else if (key === "ArrowDown" && target === search) move(1);
   else if (key === "Escape" && target.closest("[data-item]")) target.closest("[data-item]").focus();

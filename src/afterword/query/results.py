@@ -1,0 +1,37 @@
+"""A query's result as a memory: its text, and what it quotes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from afterword.model.tables import Table
+from afterword.model.text import words
+
+_RUN = 5
+"""So many words in a row are a quotation."""
+
+
+def as_text(table: Table) -> str:
+    (rows := table.with_head).insert(1, ["---"] * len(table.columns))
+    cells = (
+        (" ".join(str("" if each is None else each).split()).replace("|", "\\|") for each in row)
+        for row in rows
+    )
+    return "\n".join(f"| {' | '.join(row)} |" for row in cells)
+
+
+def _runs(text: str) -> Iterator[tuple[str, ...]]:
+    said = words(text)
+    return (
+        zip(*(said[start:] for start in range(_RUN)), strict=False) if len(said) > _RUN else iter([(*said,)])
+    )
+
+
+def sources(table: Table, items: Iterable[tuple[str, Sequence[str]]]) -> list[str]:
+    """Of the items, each an id and its texts, those that the table names or quotes."""
+    cells = {each for row in table.rows for each in row if isinstance(each, str)}
+    named, quoted = (
+        {word for each in cells for word in words(each)},
+        {run for each in cells for run in _runs(each)} - {()},
+    )
+    return [
+        id for id, texts in items if id in named or not all(quoted.isdisjoint(_runs(each)) for each in texts)
+    ]
