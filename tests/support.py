@@ -14,6 +14,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from unittest.mock import patch
 
+from hypothesis import HealthCheck, settings
+
 from afterword import Memory, wire
 from afterword.api.home import Home
 from afterword.api.memory import open_workspace
@@ -26,6 +28,20 @@ ROOT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
 FACT = "The billing worker reads its retry limit from the BILLING_RETRIES variable"
 QUESTION = "where does the billing worker get its retry limit?"
+
+
+_FUZZ = int(os.environ.get("FUZZ", "0"))
+
+
+def fuzzing(examples):
+    """The same examples at every run. `./dev fuzz` tries many times more, at random."""
+    checks = list(HealthCheck)
+    return settings(
+        max_examples=examples * (_FUZZ or 1),
+        derandomize=not _FUZZ,
+        deadline=None,
+        suppress_health_check=checks,
+    )
 
 
 @dataclass

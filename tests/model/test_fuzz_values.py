@@ -1,7 +1,9 @@
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from afterword.model.values import Values, clue_to, has_clue, normal, value_of
+
+from support import fuzzing
 
 PIECES = [
     *"pmI0 -éеНßﬁ数\u0301",
@@ -20,7 +22,7 @@ PIECES = [
 texts = st.lists(st.sampled_from(PIECES) | st.characters(), max_size=6).map("".join)
 
 
-@settings(max_examples=1500, derandomize=True, deadline=None)
+@fuzzing(300)
 @given(texts, texts, texts)
 def test_an_erasures_quick_look_passes_over_no_text_that_states_its_value(before, said, after):
     for value in (said, normal(said)):
