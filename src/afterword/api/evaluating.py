@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from afterword.api.searching import Reading
+from afterword.api.searching import Lookup
 from afterword.api.workspace import Workspace
 from afterword.model import limits
 from afterword.model.errors import BadInput, Problem
@@ -57,7 +57,7 @@ def evaluate(workspace: Workspace, path: Path, progress: Progress) -> Evaluation
     settings, warnings = workspace.home.settings, list[str]()
     measures, packed, alarms, missed = [], [], [], []
     for done, question in enumerate(questions, 1):
-        run = Reading(workspace, warnings=warnings)
+        run = Lookup(workspace, warnings=warnings)
         items = run.recall(question.query, Audience(settings.pack_items, settings.pack_tokens)).items
         if question.relevant:
             packed.append(any(question.names(hit) & question.relevant for hit in items))

@@ -11,7 +11,7 @@ from sqlite3 import Connection
 import msgspec
 from msgspec.structs import replace
 
-from afterword.api import memories, recording, witnessing
+from afterword.api import ledger_upkeep, memories, recording
 from afterword.api.workspace import Workspace
 from afterword.experiments import examples, export, usage, variants
 from afterword.ledger import sessions
@@ -29,8 +29,8 @@ _UPKEEP_SECONDS = 0.2
 def ledger(workspace: Workspace, *, all_projects: bool = False) -> Iterator[tuple[Connection, list[str]]]:
     """Up to date, as at one moment, and with the keys of the projects to read."""
     home = workspace.home
-    witnessing.catch_up(home, float("inf"))
-    witnessing.expire(home, time.monotonic() + _UPKEEP_SECONDS)
+    ledger_upkeep.catch_up(home, float("inf"))
+    ledger_upkeep.expire(home, time.monotonic() + _UPKEEP_SECONDS)
     own = [] if all_projects else recording.keys(workspace, workspace.find_project())
     with home.ledger.insisting() as database, database:
         database.execute("BEGIN")

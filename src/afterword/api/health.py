@@ -8,7 +8,7 @@ from itertools import islice
 from msgspec.structs import asdict
 
 from afterword import __version__, wire
-from afterword.api import background, capturing, indexing, pausing, residue, setup, studying
+from afterword.api import background, capturing, indexing, learning, pausing, residue, setup
 from afterword.api.home import Home
 from afterword.api.store import Patience
 from afterword.api.workspace import Workspace
@@ -58,7 +58,7 @@ def status(workspace: Workspace) -> Status:
         background.nudge(home, project)
     model = None
     try:
-        model = studying.model_meter(workspace)
+        model = learning.model_meter(workspace)
     except AfterwordError as error:
         coverage.warnings.append(str(error))
     switches = home.switches()

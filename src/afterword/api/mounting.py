@@ -58,15 +58,15 @@ def write_readme(home: str) -> None:
 def _search(
     workspace: Workspace, limits: Limits, words: str, count: int = _HITS, *, only_likely: bool = False
 ) -> str:
-    from afterword.api.searching import Reading
+    from afterword.api.searching import Lookup
     from afterword.api.store import Patience
     from afterword.recall.retrieval import Search
 
-    reading = Reading(workspace, Patience(limits.wait, limits.until), limits.vectors, limits.in_hook)
-    found = reading.search(words, Search(count))
+    lookup = Lookup(workspace, Patience(limits.wait, limits.until), limits.vectors, limits.in_hook)
+    found = lookup.search(words, Search(count))
     if only_likely and found.verdict == "none":
         return ""
-    reading.record_search()
+    lookup.record_search()
     ending = "" if only_likely else f"Match: {found.verdict}\n"
     return f"{pack.render(found.recall_id, found.hits)}\n".lstrip() + ending
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from afterword.api import capturing, memories
-from afterword.api.searching import Reading
+from afterword.api.searching import Lookup
 from afterword.api.views import Views
 from afterword.api.workspace import Workspace
 from afterword.gate.checks import check_size
@@ -36,7 +36,7 @@ def run(workspace: Workspace, sql: str, parameters: Mapping[str, Datum], limit: 
     views, warnings = Views(workspace, _name(into)), list[str]()
 
     def scores(words: str) -> dict[str, float]:
-        found = Reading(workspace).search(words, Search(_HITS))
+        found = Lookup(workspace).search(words, Search(_HITS))
         warnings.extend(each for each in found.warnings if each not in warnings)
         return {hit.id: hit.score for hit in found.hits}
 
@@ -139,7 +139,7 @@ def published(workspace: Workspace) -> dict[str, str]:
 
 def _output(workspace: Workspace, cell: Cell, parameters: Mapping[str, Datum]) -> Table | None:
     if cell.kind == "search":
-        found = Reading(workspace).search(cell.text, Search())
+        found = Lookup(workspace).search(cell.text, Search())
         return Table(
             ["id", "kind", "text"], [[hit.id, hit.kind, hit.text] for hit in found.hits], found.warnings
         )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from afterword.api import capturing, closing
+from afterword.api import capturing, session_upkeep
 from afterword.api.surroundings import Surroundings
 from afterword.api.workspace import Workspace
 from afterword.continuity import briefing, dead_ends, saving, threads
@@ -76,7 +76,7 @@ def resume(workspace: Workspace, id: str, task: str, tokens: int) -> Briefing:
         raise UsageError(f"the budget can't be {tokens}. Give a number of tokens.")
     with suppress(OSError):  # in a read-only sandbox
         capturing.catch_up(workspace.home, WAIT, float("inf"))
-        closing.close_others(workspace, WAIT)
+        session_upkeep.close_others(workspace, WAIT)
     gate, task = workspace.gates()[0], task and _check(task, "the task")
     some = sections(
         workspace, gate, Place(inspect(workspace.cwd).branch, workspace.caller.session, task), tokens
@@ -92,19 +92,19 @@ def resume(workspace: Workspace, id: str, task: str, tokens: int) -> Briefing:
 
 
 def _add_relevant(workspace: Workspace, task: str, some: list[Section]) -> tuple[list[str], list[str]]:
-    from afterword.api.searching import Reading
+    from afterword.api.searching import Lookup
     from afterword.continuity import reaching
     from afterword.recall.retrieval import Found
 
-    reading, remarks = Reading(workspace), list[str]()
+    lookup, remarks = Lookup(workspace), list[str]()
 
     def ask(retriever: "Retriever") -> "Found":
-        hits, remarks[:] = reaching.gather(retriever, reading.board(), task, now())
+        hits, remarks[:] = reaching.gather(retriever, lookup.board(), task, now())
         return Found(hits=hits)
 
-    reading.run(ask)
-    reaching.add_to(some, reading.found.hits, task, now())
-    return remarks, reading.warnings
+    lookup.run(ask)
+    reaching.add_to(some, lookup.found.hits, task, now())
+    return remarks, lookup.warnings
 
 
 def tried(workspace: Workspace, id: str, approach: str) -> Briefing:
@@ -121,12 +121,12 @@ def _in_other_words(workspace: Workspace, approach: str, known: Sequence[Said]) 
     """The index names the memories that come near; their routes are then compared with the approach alone."""
     if not known or not (model := workspace.home.embedder()):
         return []
-    from afterword.api.searching import Reading
+    from afterword.api.searching import Lookup
     from afterword.index.embedder import Unusable
     from afterword.recall.retrieval import Search
 
     near = {
-        hit.id for hit in Reading(workspace).search(approach, Search(kinds=("dead-end", "checkpoint"))).hits
+        hit.id for hit in Lookup(workspace).search(approach, Search(kinds=("dead-end", "checkpoint"))).hits
     }
     try:
         asked = model.embed(approach[:600]).vector

@@ -6,9 +6,9 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from afterword.api import background, importing, memories, studying
+from afterword.api import background, importing, learning, memories
 from afterword.api.home import Home
-from afterword.api.learning import UNASKED, Replay
+from afterword.api.model_jobs import UNASKED, Replay
 from afterword.api.surroundings import Surroundings
 from afterword.api.workspace import Workspace
 from afterword.auto import log
@@ -70,7 +70,7 @@ def _in_project(workspace: Workspace, name: str) -> Workspace:
 
 
 def _dream(workspace: Workspace, project: str) -> int:
-    return len(studying.dream_now(_in_project(workspace, project), Replay()).stored)
+    return len(learning.dream_now(_in_project(workspace, project), Replay()).stored)
 
 
 def _review(workspace: Workspace, project: str) -> int:

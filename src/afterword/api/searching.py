@@ -49,7 +49,7 @@ def _key(dead_end: str) -> int:
 
 
 @dataclass(slots=True)
-class Reading:
+class Lookup:
     """One search or recall."""
 
     workspace: Workspace

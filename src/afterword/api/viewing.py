@@ -5,7 +5,7 @@ from datetime import date
 from typing import Generic, TypeVar
 
 from afterword.api import experimenting, layers, memories, reviewing
-from afterword.api.searching import Reading
+from afterword.api.searching import Lookup
 from afterword.api.workspace import Workspace
 from afterword.auto import log
 from afterword.experiments import scoring, usage
@@ -89,11 +89,11 @@ def likeness(workspace: Workspace) -> dict[str, Likeness]:
 
 def search(workspace: Workspace, query: str, kind: str, *, history: bool) -> Results:
     kinds = [memories.kind_named(workspace, kind, or_event=True)] if kind else []
-    return Reading(workspace).search(query, Search(_HITS, kinds=kinds, explain=True, history=history))
+    return Lookup(workspace).search(query, Search(_HITS, kinds=kinds, explain=True, history=history))
 
 
 def try_prompt(workspace: Workspace, prompt: str) -> Pack:
-    return Reading(workspace).recall_as_hook(prompt)
+    return Lookup(workspace).recall_as_hook(prompt)
 
 
 def catalogue(workspace: Workspace, kind: str, start: int, *, forgotten: bool) -> Part[Detail]:

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from afterword.api import background, learning, scheduling
+from afterword.api import background, model_jobs, scheduling
 from afterword.api.home import Home
 from afterword.daemon.server import Server
 from afterword.model.settings import load_settings
@@ -12,7 +12,7 @@ home = Home(load_settings(os.environ), dict(os.environ))
 if sys.argv[1:] == ["work"]:
     background.work(home)
 elif sys.argv[1:] == ["learn"]:
-    learning.work(home)
+    model_jobs.work(home)
 elif sys.argv[1:2] == ["auto"]:
     scheduling.run(home, *sys.argv[2:])
 else:

@@ -4,7 +4,7 @@ import json
 import time
 from pathlib import Path
 
-from afterword.api import learning, studying
+from afterword.api import learning, model_jobs
 from afterword.api.front.handle import Handle, Place
 from afterword.model.code import Built, GraphAnswer, Page, Ran
 from afterword.model.errors import AfterwordError
@@ -68,7 +68,7 @@ class Coding(Handle):
         self.page(path)
         with self._use() as workspace:
             job = "docs", json.dumps([workspace.cwd, path, not only_refresh])
-            return learning.run_now(workspace.home, workspace.project(), [job], studying.replay(mode, None))
+            return model_jobs.run_now(workspace.home, workspace.project(), [job], learning.replay(mode, None))
 
     def export_pages(self, folder: Place) -> int:
         """Write the wiki into a new folder. Returns how many pages."""

@@ -6,9 +6,9 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from afterword.api import skills, studying
+from afterword.api import learning, skills
 from afterword.api.front.handle import Handle, Place
-from afterword.api.learning import Replay
+from afterword.api.model_jobs import Replay
 from afterword.model.learning import Claim, Job, Learned, Skill, Turn
 from afterword.model.reports import Difference
 from afterword.model.results import Meter
@@ -16,68 +16,68 @@ from afterword.model.settings import Mode
 
 
 def _how(mode: Mode | None, replay: Place | None) -> Replay:
-    return studying.replay(mode, Path(replay) if replay else None)
+    return learning.replay(mode, Path(replay) if replay else None)
 
 
 class Learning(Handle):
     def learn_lessons(self) -> Learned:
         """Look through every session for a command that failed and was then made to work."""
         with self._use() as workspace:
-            return studying.find_lessons(workspace)
+            return learning.find_lessons(workspace)
 
     def summarize(
         self, session: str = "", *, mode: Mode | None = None, replay: Place | None = None
     ) -> Learned:
         """Bring one session's summary up to date, or all. A model, if there is one, adds its account."""
         with self._use() as workspace:
-            return studying.summarize(workspace, session, _how(mode, replay))
+            return learning.summarize(workspace, session, _how(mode, replay))
 
     def turns(self, session: str = "") -> list[Turn]:
         """A session's last turns, with the ids that a claim cites."""
         with self._use() as workspace:
-            return studying.turns(workspace, session)
+            return learning.turns(workspace, session)
 
     def distil(self, claims: Sequence[Claim | Mapping[str, str]]) -> Learned:
         """Store the claims that their turns support. Each has `text`, `turn`, and `quote` or `command`."""
         with self._use() as workspace:
-            return studying.check_claims(workspace, claims)
+            return learning.check_claims(workspace, claims)
 
     def distil_document(
         self, document: Place, *, mode: Mode | None = None, replay: Place | None = None
     ) -> Learned:
         """Have the model turn prose into claims, on a branch."""
         with self._use() as workspace:
-            return studying.distil(workspace, Path(document), _how(mode, replay))
+            return learning.distil(workspace, Path(document), _how(mode, replay))
 
     def mine_skills(self, *, mode: Mode | None = None, replay: Place | None = None) -> Learned:
         """Have the model propose skills from the sessions that it has not read yet."""
         with self._use() as workspace:
-            return studying.mine(workspace, _how(mode, replay))
+            return learning.mine(workspace, _how(mode, replay))
 
     def dream(self, *, mode: Mode | None = None, replay: Place | None = None) -> Learned:
         """Propose merges and links on the branch `dream`."""
         with self._use() as workspace:
-            return studying.dream_now(workspace, _how(mode, replay))
+            return learning.dream_now(workspace, _how(mode, replay))
 
     def run_jobs(self, *, mode: Mode | None = None, replay: Place | None = None) -> Learned:
         """Work off this project's queued and failed jobs."""
         with self._use() as workspace:
-            return studying.run_waiting(workspace, _how(mode, replay))
+            return learning.run_waiting(workspace, _how(mode, replay))
 
     def jobs(self, *, limit: int = 20) -> list[Job]:
         """Newest first."""
         with self._use() as workspace:
-            return studying.job_list(workspace, limit)
+            return learning.job_list(workspace, limit)
 
     def meter(self) -> Meter | None:
         """None if no model is configured."""
         with self._use() as workspace:
-            return studying.model_meter(workspace)
+            return learning.model_meter(workspace)
 
     def export_recordings(self, path: Place) -> int:
         """Write this project's to a new file, for `replay`. Returns how many."""
         with self._use() as workspace:
-            return studying.export_recordings(workspace, Path(path))
+            return learning.export_recordings(workspace, Path(path))
 
     def skills(self) -> list[Skill]:
         with self.at(None)._use() as workspace:

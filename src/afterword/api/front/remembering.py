@@ -66,7 +66,7 @@ class Remembering(Handle):
 
         `history` adds what no longer holds. `as_of` asks what was true at a time.
         """
-        from afterword.api.searching import Reading
+        from afterword.api.searching import Lookup
         from afterword.recall.retrieval import Search
 
         if not 1 <= k <= limits.HITS:
@@ -77,24 +77,24 @@ class Remembering(Handle):
         span = parse_time(since) if since else None, parse_time(until, end_of_day=True) if until else None
         with self._use() as workspace:
             kinds = [memories.kind_named(workspace, name, or_event=True) for name in many(kind or ())]
-            reading = Reading(workspace)
+            lookup = Lookup(workspace)
             search = Search(k, bool(group_by), kinds, *span, explain, history, moment)
-            with recording.noting_failure(workspace, reading.id, "search"):
-                results = reading.search(query, search)
-            reading.record_search()
+            with recording.noting_failure(workspace, lookup.id, "search"):
+                results = lookup.search(query, search)
+            lookup.record_search()
             return results
 
     def recall(self, prompt: str, *, budget: int | None = None) -> Pack:
         """What the prompt hook would hand to a session, within `budget` tokens. Often it is nothing."""
-        from afterword.api.searching import Reading
+        from afterword.api.searching import Lookup
 
         if budget is not None and budget < 0:
             raise UsageError(f"the budget can't be {budget}. Give a number of tokens.")
         with self._use() as workspace:
-            reading = Reading(workspace)
-            with recording.noting_failure(workspace, reading.id, "recall"):
-                pack = reading.recall_as_hook(prompt, budget)
-            reading.record_pack("recall", pack.text)
+            lookup = Lookup(workspace)
+            with recording.noting_failure(workspace, lookup.id, "recall"):
+                pack = lookup.recall_as_hook(prompt, budget)
+            lookup.record_pack("recall", pack.text)
             return pack
 
     def evaluate(self, questions: Place, *, progress: Progress = no_progress) -> Evaluation:

@@ -21,7 +21,7 @@ def on_prompt(call: Call) -> Reply:
     warn, search = switches.is_on("rulings-at-prompt"), switches.is_on("recall")
     if not (warn or search) or not may_speak(call) or is_acknowledgement(spoken(prompt)):
         return Reply(warnings=warnings)
-    from afterword.api.searching import Reading
+    from afterword.api.searching import Lookup
     from afterword.api.store import BEHIND, Patience
     from afterword.recall.retrieval import Audience
 
@@ -30,18 +30,18 @@ def on_prompt(call: Call) -> Reply:
     told = [*seen.told, *(key.partition(" ")[0] for key in seen.ruled)]
     audience = Audience(settings.pack_items, settings.pack_tokens, *own, seen.shown, seen.files, told, host)
     patience = Patience(LOCK_WAIT, min(call.until, time.monotonic() + 0.2), 1000)
-    reading = Reading(
+    lookup = Lookup(
         call.workspace, patience, vectors=call.in_daemon, in_hook=True, id=call.recall_id, warnings=warnings
     )
-    given = reading.recall(prompt, audience, warn=warn, search=search)
+    given = lookup.recall(prompt, audience, warn=warn, search=search)
 
     def afterwards() -> None:
         if given.items:
-            seen.shown += reading.found.digests
+            seen.shown += lookup.found.digests
             conversation.save(settings.state, call.session, seen)
 
-    chores = call.workspace if reading.has_chores or BEHIND in given.warnings else None
+    chores = call.workspace if lookup.has_chores or BEHIND in given.warnings else None
     notice = notice_of(given.items) if settings.notice else ""
     return Reply(
-        "", given.text, notice, given.warnings, [afterwards], partial(reading.record_pack, "prompt"), chores
+        "", given.text, notice, given.warnings, [afterwards], partial(lookup.record_pack, "prompt"), chores
     )

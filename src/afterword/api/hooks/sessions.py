@@ -2,7 +2,7 @@
 
 import time
 
-from afterword.api import capturing, closing, recording, resuming
+from afterword.api import capturing, recording, resuming, session_upkeep
 from afterword.api.home import Home
 from afterword.api.hooks.calls import LOCK_WAIT, Call, Reply, follow, hand_over, may_speak
 from afterword.api.surroundings import Surroundings
@@ -27,7 +27,7 @@ def start(call: Call) -> Reply:
         conversation.reset(home.settings.state, call.session)
     follow(call)
     reply = Reply(warnings=capturing.catch_up(home, LOCK_WAIT, call.until), chores=workspace)
-    closing.close_others(workspace, LOCK_WAIT)
+    session_upkeep.close_others(workspace, LOCK_WAIT)
     switches = home.switches()
     reply.warnings += switches.problems[:1]
     checkout = inspect(workspace.cwd)
@@ -70,9 +70,9 @@ def _tidy(home: Home, until: float) -> None:
         home.following.queue_grown()
         conversation.sweep(home.settings.state)
         if home.ledger.path.exists():
-            from afterword.api import witnessing
+            from afterword.api import ledger_upkeep
 
-            witnessing.catch_up(home, until)
+            ledger_upkeep.catch_up(home, until)
 
 
 def _launch_jobs(workspace: Workspace, switches: Switches) -> None:
@@ -82,9 +82,9 @@ def _launch_jobs(workspace: Workspace, switches: Switches) -> None:
 
         scheduling.launch_due(workspace, switches)
     if workspace.home.settings.has_model:
-        from afterword.api import learning
+        from afterword.api import model_jobs
 
-        learning.launch(workspace.home)
+        model_jobs.launch(workspace.home)
 
 
 def _launch_sync(workspace: Workspace) -> None:
@@ -111,9 +111,9 @@ def _capture(call: Call) -> tuple[Reply, Followed | None]:
     reply = Reply(warnings=capturing.drain(call.home, LOCK_WAIT, call.until), chores=call.workspace)
     followed = call.home.following.load(key) if key else None
     if followed and call.home.ledger.path.exists():
-        from afterword.api import witnessing
+        from afterword.api import ledger_upkeep
 
-        reply.afterwards.append(lambda: witnessing.gather(call.home, followed, call.until))
+        reply.afterwards.append(lambda: ledger_upkeep.gather(call.home, followed, call.until))
     return reply, followed
 
 
@@ -121,14 +121,14 @@ def stop(call: Call) -> Reply:
     reply, followed = _capture(call)
     reply.afterwards.append(lambda: answers.sweep(call.home.settings))
     if followed:
-        reply.afterwards.append(lambda: closing.after_turn(call.home, followed, LOCK_WAIT))
+        reply.afterwards.append(lambda: session_upkeep.after_turn(call.home, followed, LOCK_WAIT))
     return reply
 
 
 def _close(call: Call, *, always: bool = False) -> Reply:
     reply, followed = _capture(call)
     if followed and not call.payload.get("agent_id"):
-        closing.close(call.home, followed, LOCK_WAIT, always=always)
+        session_upkeep.close(call.home, followed, LOCK_WAIT, always=always)
     return reply
 
 

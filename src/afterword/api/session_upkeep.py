@@ -36,9 +36,9 @@ def _do(home: Home, project: Project, switch: str, work: Callable[[], int]) -> N
 
 def _queue(home: Home, project: Project, name: str, *, ended: bool) -> None:
     if home.settings.has_model:
-        from afterword.api import learning
+        from afterword.api import model_jobs
 
-        learning.queue_for_session(home, project, name, ended=ended)
+        model_jobs.queue_for_session(home, project, name, ended=ended)
 
 
 def after_turn(home: Home, followed: Followed, wait: float) -> None:
