@@ -4,7 +4,7 @@ import random
 from collections.abc import Sequence
 from pathlib import Path
 
-from afterword.hosts.transcript import spoken
+from afterword.hosts.boilerplate import spoken
 from bench.sets import Labelled
 
 CHORES = Path(__file__).with_name("chores.txt").read_text().splitlines()

@@ -13,8 +13,9 @@ from afterword.hosts import pauses, sources
 from afterword.hosts.capture import Capture, Watermark
 from afterword.hosts.following import Followed
 from afterword.hosts.host import Host
+from afterword.hosts.records import Record
 from afterword.hosts.table import host_named
-from afterword.hosts.transcript import Context, Record
+from afterword.hosts.transcript import Context
 from afterword.model.errors import AfterwordError, BadInput, Busy, describe
 from afterword.model.records import Caller
 from afterword.model.results import Imported

@@ -17,7 +17,7 @@ from afterword.continuity import dead_ends
 from afterword.continuity.board import Board
 from afterword.gate.gate import Gate
 from afterword.gate.redaction import redact
-from afterword.hosts.transcript import spoken
+from afterword.hosts.boilerplate import spoken
 from afterword.index import embedding
 from afterword.index.embedder import Embedder, Unusable
 from afterword.index.snapshot import Snapshot

@@ -15,8 +15,8 @@ from afterword import __version__
 from afterword.api import mounting
 from afterword.api.home import Home
 from afterword.hosts import wiring
-from afterword.hosts.common import PROBE
 from afterword.hosts.host import Host
+from afterword.hosts.payloads import PROBE
 from afterword.hosts.table import NAMES, every_host, host_named
 from afterword.hosts.wiring import Install, Json, Rewrite
 from afterword.model.errors import AfterwordError

@@ -17,8 +17,9 @@ from msgspec import Struct
 
 from afterword.hosts import sources
 from afterword.hosts.following import Followed
+from afterword.hosts.records import Record
 from afterword.hosts.table import host_named
-from afterword.hosts.transcript import Context, Record, command_of, is_our_tool
+from afterword.hosts.transcript import Context, command_of, is_our_tool
 from afterword.ledger import sessions, uses
 from afterword.ledger.uses import Use
 from afterword.model.errors import BadInput

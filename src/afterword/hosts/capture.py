@@ -1,7 +1,6 @@
 """Storing a transcript's events, from where the last reading stopped."""
 
 import copy
-import re
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,9 +11,11 @@ from msgspec import Struct
 from afterword.gate.events import Known, Recorder
 from afterword.gate.redaction import redact
 from afterword.hosts import pauses, sources
+from afterword.hosts.failures import error_lines
 from afterword.hosts.host import Host
 from afterword.hosts.pauses import Pause
-from afterword.hosts.transcript import Context, Reader, Record, command_of
+from afterword.hosts.records import Record
+from afterword.hosts.transcript import Context, Reader, command_of
 from afterword.model.errors import BadInput, Problem, Refused
 from afterword.model.records import Event
 from afterword.model.results import Imported
@@ -25,36 +26,6 @@ from afterword.vault.checkout import Checkout
 
 _TURN_CHARS = 50_000
 _COMMAND_CHARS = 400
-_ERROR_LINES = 6
-LINE_CHARS = 200
-ERROR = re.compile(
-    r"(?i)error|err!|fail|fatal|exception|denied|refused|not found|no such|no matches|cannot|can't"
-    r"|could not|unable|not allowed|in use|panic|exit code"
-)
-STATUS = re.compile(r"(?i)(?:process )?(?:exit code|exited with code|exit status):? (-?\d+)")
-SOURCE = r"\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|kt|cs|c|cc|cpp|h|php|swift|vue|sql|ya?ml|json|toml)"
-_ONLY_A_TALLY = re.compile(
-    r"""(?ix) ^\W*(?:tests?|test\ (?:files|suites)|found)?\W*\d+\ (?:failed|passed|errors?|problems?)\b
-    | ^\W*(?:failed\ (?:tests|suites)\ \d+|failures|errors|fail|traceback\ .*)\W*$ | \b\d+\ tests?\ \|
-    | complete\ log\ of\ this\ run"""
-)
-_ANY_FAILURE = re.compile(
-    r"(?i)exit(?:ed)? (?:with )?(?:code|status)|elifecycle|^make.*\*\*\*.*error \d+$"
-    r"|^\W*(?:build|tests?|command) failed\W*$|aborting due to|could not compile"
-    r"|^for more information|^\W*interrupted: \d+ error"
-)
-_DISTINCT = 12
-FRAME = re.compile(r'File ".+", line \d+')
-_PLACE = re.compile(rf"\w{SOURCE}[:(]\d")
-_DETAIL = re.compile(
-    r"^(?:E  |● |Expected\b|Received\b)|\bexpected .*, found |^npm \S+ (?:Found: |peer\w* \S+ from )"
-)
-"""How pytest, Jest, rustc and npm say what went wrong, with no word for an error."""
-_NOT_OURS = re.compile(
-    r"(?i)site-packages|[/\\]lib[/\\]python|<frozen |node_modules|node:internal|/rustc/|warning"
-)
-_LONG_ID = re.compile(r"\b([0-9a-f]{12})[0-9a-f]{52}\b")
-_COLOURS = re.compile(r"\x1b\[[\d;]{0,30}[A-Za-z]")
 _SLICE_BYTES = 2_000_000
 _IN_BACKGROUND = ("run_in_background", "is_background", "background")
 
@@ -79,65 +50,6 @@ def _cut(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[:limit] + " …"
 
 
-def output_lines(output: str) -> list[str]:
-    """As they would be stored."""
-    plain = redact(_COLOURS.sub("", output[:500_000]))
-    return [_fitted(line.strip()) for line in plain.splitlines() if line.strip()]
-
-
-def _fitted(line: str) -> str:
-    """A long line loses its middle, as its end often names the cause."""
-    if len(line) > LINE_CHARS:
-        line = _LONG_ID.sub(r"\1…", line)
-    return line if len(line) <= LINE_CHARS else f"{line[: LINE_CHARS - 83]} … {line[-80:]}"
-
-
-def is_said(line: str) -> bool:
-    """Not a status or a count."""
-    return not STATUS.fullmatch(line) and not _ONLY_A_TALLY.search(line)
-
-
-def is_specific(line: str) -> bool:
-    return not _ANY_FAILURE.search(line) and sum(map(str.isalnum, line)) >= _DISTINCT
-
-
-def details(lines: Sequence[str]) -> list[int]:
-    """Which lines say where it went wrong and with what: of a traceback, the last call in one's own code."""
-    own = [
-        number
-        for number, line in enumerate(lines)
-        if not _NOT_OURS.search(line)
-        and not (line.startswith("-->") and lines[number - 1].startswith("warning"))
-    ]
-    last = [number for number in own if FRAME.match(lines[number])][-1:]
-    last += [number + 1 for number in last if number + 1 < len(lines) and not FRAME.match(lines[number + 1])]
-    places = [number for number in own if _PLACE.search(lines[number])]
-    facts = [number for number in own if _DETAIL.search(lines[number])]
-    return [*last, *places[:1], *facts, *places[1:]]
-
-
-def _error_lines(output: str) -> str:
-    """The few that best tell this error from others."""
-    lines = output_lines(output)
-    numbers = range(len(lines))
-    status = [number for number in numbers if STATUS.fullmatch(lines[number])]
-    errors = [number for number in numbers if ERROR.search(lines[number])]
-    end = [number for number in numbers[-1:] if is_said(lines[number]) and is_specific(lines[number])]
-    telling = [number for number in errors if is_said(lines[number]) and is_specific(lines[number])]
-    ranked = (
-        *status[:1],
-        *telling[:1],
-        *end,
-        *details(lines)[:3],
-        *telling[-1:],
-        *telling,
-        *numbers[-2:],
-        *errors,
-    )
-    kept = sorted([*dict.fromkeys(ranked)][:_ERROR_LINES])
-    return "\n".join(lines[number] for number in kept)
-
-
 def _short_form(event: Event, checkout: Checkout) -> Event:
     if not event.tool:
         return msgspec.structs.replace(event, text=_cut(event.text, _TURN_CHARS))
@@ -145,7 +57,7 @@ def _short_form(event: Event, checkout: Checkout) -> Event:
     text = " ".join(filter(None, (_cut(event.text, _COMMAND_CHARS), *files)))
     folder = checkout.relative(event.folder) if event.folder else "."
     return msgspec.structs.replace(
-        event, text=text, files=files, folder="" if folder == "." else folder, error=_error_lines(event.error)
+        event, text=text, files=files, folder="" if folder == "." else folder, error=error_lines(event.error)
     )
 
 

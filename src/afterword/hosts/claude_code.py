@@ -6,7 +6,8 @@ from pathlib import Path
 
 from afterword.hosts import wiring
 from afterword.hosts.host import Host
-from afterword.hosts.transcript import Reader, Record, table, text_of
+from afterword.hosts.records import Record, table, text_of
+from afterword.hosts.transcript import Reader
 from afterword.hosts.wiring import SERVER, Hook, Install, Json, Rewrite
 from afterword.model.records import Event
 from afterword.model.settings import user_home

@@ -7,8 +7,9 @@ from urllib.parse import unquote
 
 from afterword.hosts import wiring
 from afterword.hosts.host import Host
+from afterword.hosts.records import Record, loaded, table, text_of
 from afterword.hosts.toml import rewrite_table
-from afterword.hosts.transcript import Context, Reader, Record, loaded, table, text_of
+from afterword.hosts.transcript import Context, Reader
 from afterword.hosts.wiring import SERVER, Hook, Install, Rewrite
 from afterword.model.records import Event
 from afterword.model.settings import user_home

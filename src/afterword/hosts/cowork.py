@@ -7,7 +7,7 @@ from pathlib import Path
 from afterword.hosts import wiring
 from afterword.hosts.claude_code import ClaudeReader
 from afterword.hosts.host import Env, Host
-from afterword.hosts.transcript import table, text_of
+from afterword.hosts.records import table, text_of
 from afterword.hosts.wiring import SERVER, Install, Rewrite
 from afterword.model.settings import user_home
 

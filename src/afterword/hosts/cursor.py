@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from afterword.hosts import common, wiring
-from afterword.hosts.common import Answer
+from afterword.hosts import payloads, replies, wiring
 from afterword.hosts.host import Env, Host
-from afterword.hosts.transcript import Reader, Record, loaded, table, text_of
+from afterword.hosts.records import Record, loaded, table, text_of
+from afterword.hosts.replies import Answer
+from afterword.hosts.transcript import Reader
 from afterword.hosts.wiring import Install, Json, Rewrite
 from afterword.model.records import Event
 from afterword.model.settings import user_home
@@ -55,12 +56,12 @@ def _translate(payload: Record, env: Env) -> Record:
     }
     call, id = (payload.get("tool_name"), loaded(payload.get("tool_input"))), payload.get("tool_use_id")
     if event == "preToolUse":
-        return place | common.before_tool(*call, id)
+        return place | payloads.before_tool(*call, id)
     if event in _MATCHERS:
         result = loaded(payload.get("tool_output"))
         output = "\n".join(filter(None, map(text_of, map(result.get, ("output", "stdout", "stderr")))))
         failed = event == "postToolUseFailure" or bool(result.get("exitCode"))
-        done = common.after_tool(*call, output or text_of(payload.get("error_message")), id, failed=failed)
+        done = payloads.after_tool(*call, output or text_of(payload.get("error_message")), id, failed=failed)
         return place | done | {"said": [done]}
     turns = (("user", payload.get("prompt")), ("assistant", payload.get("text")))
     said = [{"role": role, "message": {"content": text}} for role, text in turns if text]
@@ -76,7 +77,7 @@ def _reply(payload: Record, answer: Answer) -> Record:
     if answer.arguments:
         reply = {
             "permission": "allow",
-            "updated_input": common.own_arguments(payload.get("tool_input"), answer.arguments),
+            "updated_input": replies.own_arguments(payload.get("tool_input"), answer.arguments),
         }
     for_model = "agent_message" if payload.get("hook_event_name") == "preToolUse" else "additional_context"
     return reply | {

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from afterword.hosts import common, wiring
-from afterword.hosts.common import Answer
+from afterword.hosts import payloads, replies, wiring
+from afterword.hosts.boilerplate import spoken
 from afterword.hosts.host import Env, Host
-from afterword.hosts.transcript import Context, Reader, Record, items, spoken, table, text_of
+from afterword.hosts.records import Record, items, table, text_of
+from afterword.hosts.replies import Answer
+from afterword.hosts.transcript import Context, Reader
 from afterword.hosts.wiring import Hook, Install, Json, Rewrite
 from afterword.model.errors import BadInput
 from afterword.model.records import Event
@@ -78,7 +80,7 @@ class GeminiReader(Reader):
                 output = _FRAME.sub(
                     "", "\n".join(text_of(each.get("output") or each.get("error")) for each in responses)
                 )
-                self.call(call, "", *common.common_call(call.get("name"), call.get("args")))
+                self.call(call, "", *payloads.common_call(call.get("name"), call.get("args")))
                 yield from self.outcome(
                     "", output, failed=call["status"] != "success" or bool(_FAILED.search(output))
                 )
@@ -102,21 +104,21 @@ def _translate(payload: Record, env: Env) -> Record:
         prompt = spoken(text_of(payload.get("prompt")))
         return payload | {"hook_event_name": "UserPromptSubmit", "prompt": prompt}
     if event == "BeforeTool":
-        return payload | common.before_tool(*call)
+        return payload | payloads.before_tool(*call)
     if event == "AfterTool":
         output = _FRAME.sub("", text_of(table(payload.get("tool_response")).get("llmContent")))
-        return payload | common.after_tool(*call, output, failed=bool(_FAILED.search(output)))
+        return payload | payloads.after_tool(*call, output, failed=bool(_FAILED.search(output)))
     return payload | {"hook_event_name": _EVENTS.get(event, event)} if event else {}
 
 
 def _reply(payload: Record, answer: Answer) -> Record:
-    reply = common.for_claude(
+    reply = replies.for_claude(
         payload, answer._replace(event=text_of(payload.get("hook_event_name")), arguments=None)
     )
     if answer.arguments:
         reply["hookSpecificOutput"] = {
             "hookEventName": "BeforeTool",
-            "tool_input": common.own_arguments(payload.get("tool_input"), answer.arguments),
+            "tool_input": replies.own_arguments(payload.get("tool_input"), answer.arguments),
         }
     return reply
 

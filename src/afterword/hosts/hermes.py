@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from afterword.hosts import common, plugins, sources, yaml
+from afterword.hosts import payloads, plugins, replies, sources, yaml
+from afterword.hosts.boilerplate import spoken
 from afterword.hosts.host import Database, Env, Host
-from afterword.hosts.transcript import Reader, Record, items, loaded, spoken, table, text_of
+from afterword.hosts.records import Record, items, loaded, table, text_of
+from afterword.hosts.transcript import Reader
 from afterword.hosts.wiring import SERVER, Install, Rewrite
 from afterword.model.records import Event
 from afterword.model.settings import user_home
@@ -69,7 +71,7 @@ class HermesReader(Reader):
             self.call(
                 record,
                 call.get("id"),
-                *common.common_call(function.get("name"), loaded(function.get("arguments"))),
+                *payloads.common_call(function.get("name"), loaded(function.get("arguments"))),
             )
         if role == "tool":
             output, failed = _outcome(text)
@@ -105,10 +107,10 @@ def _translate(payload: Record, env: Env) -> Record:
     if prompt and not spoken(prompt):  # its own review of a conversation fires the same hooks
         return {"hook_event_name": ""}
     if event == "pre_tool_call":
-        return place | common.before_tool(*call, extra.get("tool_call_id"))
+        return place | payloads.before_tool(*call, extra.get("tool_call_id"))
     if event == "post_tool_call":
         output, failed = _outcome(extra.get("result"))
-        return place | common.after_tool(*call, output, extra.get("tool_call_id"), failed=failed)
+        return place | payloads.after_tool(*call, output, extra.get("tool_call_id"), failed=failed)
     if event == "post_llm_call" and not database.exists():
         place["said"] = [
             {"role": "user", "content": prompt},
@@ -147,7 +149,7 @@ HOST = Host(
     wire=_wire,
     commands=lambda env: plugins.commands(_plugin(env)),
     translate=_translate,
-    reply=lambda payload, answer: common.for_plugin(payload.get("tool_input"), answer),
+    reply=lambda payload, answer: replies.for_plugin(payload.get("tool_input"), answer),
     database=Database("SELECT id FROM sessions ORDER BY started_at", _records),
     output_bytes=28_000,
 )

@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from afterword.hosts.common import Answer, as_it_is, for_claude
-from afterword.hosts.transcript import Reader, Record
+from afterword.hosts.payloads import as_it_is
+from afterword.hosts.records import Record
+from afterword.hosts.replies import Answer, for_claude
+from afterword.hosts.transcript import Reader
 from afterword.hosts.wiring import Install, Rewrite
 from afterword.vault.reading import Line
 

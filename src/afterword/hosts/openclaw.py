@@ -3,10 +3,10 @@
 import json
 from pathlib import Path
 
-from afterword.hosts import common, plugins, wiring
+from afterword.hosts import payloads, plugins, replies, wiring
 from afterword.hosts.host import Env, Host
 from afterword.hosts.pi import PiReader
-from afterword.hosts.transcript import Record, items, table, text_of
+from afterword.hosts.records import Record, items, table, text_of
 from afterword.hosts.wiring import SERVER, Install, Json, Rewrite
 from afterword.model.settings import user_home
 
@@ -44,9 +44,9 @@ def _translate(payload: Record, env: Env) -> Record:
     }
     call = event.get("toolName"), event.get("params")
     if name == "before_tool_call":
-        return place | common.before_tool(*call, event.get("toolCallId"))
+        return place | payloads.before_tool(*call, event.get("toolCallId"))
     if name == "after_tool_call":  # it takes no reply, so there is only a change to the mount to carry out
-        done = common.after_tool(*call, "", event.get("toolCallId"), failed=bool(event.get("error")))
+        done = payloads.after_tool(*call, "", event.get("toolCallId"), failed=bool(event.get("error")))
         return place | (done if done["hook_event_name"] == "PostToolUse" else {"hook_event_name": ""})
     messages = items(event.get("messages")) if name == "agent_end" else []
     last = max((place for place, each in enumerate(messages) if each.get("role") == "user"), default=0)
@@ -97,7 +97,7 @@ HOST = Host(
     wire=_wire,
     commands=lambda env: plugins.commands(_plugin(env)),
     translate=_translate,
-    reply=lambda payload, answer: common.for_plugin(table(payload.get("event")).get("params"), answer),
+    reply=lambda payload, answer: replies.for_plugin(table(payload.get("event")).get("params"), answer),
     by_text=True,
     advice="Restart OpenClaw's gateway, so that it loads the plug-in.",
 )

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
-from afterword.hosts import common, plugins, sources, wiring
+from afterword.hosts import payloads, plugins, replies, sources, wiring
 from afterword.hosts.host import Database, Env, Host
-from afterword.hosts.transcript import Reader, Record, items, loaded, table, text_of
+from afterword.hosts.records import Record, items, loaded, table, text_of
+from afterword.hosts.transcript import Reader
 from afterword.hosts.wiring import Install, Json, Rewrite
 from afterword.model.records import Event
 from afterword.model.settings import user_home
@@ -70,7 +71,7 @@ class OpenCodeReader(Reader):
                 self.call(
                     stamp | {"uuid": part.get("callID")},
                     "",
-                    *common.common_call(part.get("tool"), state.get("input")),
+                    *payloads.common_call(part.get("tool"), state.get("input")),
                 )
                 failed = state["status"] == "error" or bool(table(state.get("metadata")).get("exit"))
                 yield from self.outcome("", text_of(state.get("error") or state.get("output")), failed=failed)
@@ -109,10 +110,10 @@ def _translate(payload: Record, env: Env) -> Record:
         "transcript_path": sources.in_database(_database(env), session),
     }
     if event == "tool.execute.before":
-        return place | common.before_tool(given.get("tool"), output.get("args"), given.get("callID"))
+        return place | payloads.before_tool(given.get("tool"), output.get("args"), given.get("callID"))
     if event == "tool.execute.after":
         call, failed = (given.get("tool"), given.get("args")), bool(table(output.get("metadata")).get("exit"))
-        return place | common.after_tool(
+        return place | payloads.after_tool(
             *call, text_of(output.get("output")), given.get("callID"), failed=failed
         )
     return (
@@ -179,7 +180,7 @@ HOST = Host(
     wire=_wire,
     commands=lambda env: plugins.commands(_plugin(env)),
     translate=_translate,
-    reply=lambda payload, answer: common.for_plugin(table(payload.get("output")).get("args"), answer),
+    reply=lambda payload, answer: replies.for_plugin(table(payload.get("output")).get("args"), answer),
     database=Database("SELECT id FROM session ORDER BY time_created", _records),
     skills=".agents/skills",
     output_bytes=28_000,

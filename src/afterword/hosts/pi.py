@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from afterword.hosts import common, plugins
+from afterword.hosts import payloads, plugins, replies
 from afterword.hosts.host import Env, Host
-from afterword.hosts.transcript import Reader, Record, items, table, text_of
+from afterword.hosts.records import Record, items, table, text_of
+from afterword.hosts.transcript import Reader
 from afterword.model.records import Event
 from afterword.model.settings import user_home
 
@@ -47,7 +48,7 @@ class PiReader(Reader):
                 block for block in items(message.get("content")) if block.get("type") == "toolCall"
             ):
                 self.call(
-                    record, block.get("id"), *common.common_call(block.get("name"), block.get("arguments"))
+                    record, block.get("id"), *payloads.common_call(block.get("name"), block.get("arguments"))
                 )
         elif role == "toolResult":
             yield from self.outcome(message.get("toolCallId"), text, failed=bool(message.get("isError")))
@@ -65,10 +66,10 @@ def _translate(payload: Record, env: Env) -> Record:
         "transcript_path": context.get("sessionFile"),
     }
     if name == "tool_call":
-        return place | common.before_tool(*call, event.get("toolCallId"))
+        return place | payloads.before_tool(*call, event.get("toolCallId"))
     if name == "tool_result":
         output, failed = text_of(event.get("content")), bool(event.get("isError"))
-        return place | common.after_tool(*call, output, event.get("toolCallId"), failed=failed)
+        return place | payloads.after_tool(*call, output, event.get("toolCallId"), failed=failed)
     source = "compact" if name == "session_compact" else "resume"
     return (
         place | {"hook_event_name": _EVENTS.get(name, ""), "prompt": event.get("prompt"), "source": source}
@@ -95,7 +96,7 @@ HOST = Host(
     wire=lambda env, install: [plugins.forwarder(_plugin(env), NAME, install, with_tools=True)],
     commands=lambda env: plugins.commands(_plugin(env)),
     translate=_translate,
-    reply=lambda payload, answer: common.for_plugin(table(payload.get("event")).get("input"), answer),
+    reply=lambda payload, answer: replies.for_plugin(table(payload.get("event")).get("input"), answer),
     skills=".agents/skills",
     output_bytes=28_000,
 )

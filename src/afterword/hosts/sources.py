@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from afterword.hosts.transcript import loaded
+from afterword.hosts.records import loaded
 from afterword.model import limits
 from afterword.model.errors import BadInput, Busy
 from afterword.vault import files, reading

@@ -1,6 +1,5 @@
 """What reading any host's transcript takes. Each host's reader turns its records into these calls."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -9,30 +8,13 @@ from typing import Any, Protocol
 
 from msgspec import Struct
 
+from afterword.hosts.boilerplate import spoken
+from afterword.hosts.records import Record, table, text_of
 from afterword.model.errors import UsageError
 from afterword.model.records import Event
-from afterword.model.text import FENCE, blocks, storable, words
+from afterword.model.text import FENCE, storable, words
 from afterword.model.times import parse_time
 
-Record = dict[str, Any]
-
-_BOILERPLATE = re.compile(
-    rf"""<({FENCE}|system-reminder|task-notification|local-command-\w+|bash-stdout|bash-stderr|command-message
-    |hook_context|session_context|memory-context
-    |user-prompt-submit-hook|ide_opened_file|ide_selection|(?P<leading>environment_context|user_instructions
-    |hook_prompt|turn_aborted|subagent_notification|user_shell_command|skill(?=>\s*<name>[^<]*</name>\s*<path>))
-    )(?:\s[^<>]{{0,200}})?>""",
-    re.X,
-)
-_NOT_TYPED = (
-    "[Request interrupted",
-    "# AGENTS.md instructions",
-    "Caveat: The messages below",
-    "[SYSTEM NOTIFICATION",
-    "Review the conversation above and",
-)
-_IDE_REQUEST = "## My request for Codex:"
-_COMMAND = re.compile(r"<command-(name|args)>([^<]*+(?:<(?!/?command-)[^<]*+)*+)</command-\1>")
 _OUR_COMMAND = re.compile(r"(?:^|[;&|(] {0,5})(?:[^\s;&|(]{0,200}/)?afterword [a-z]|afterword/memory")
 _MOUNT = ".afterword/memory/"
 _ARGUMENTS = ("command", "cmd", "pattern", "query", "url", "skill", "description", "goal")
@@ -41,58 +23,6 @@ _PATCH = "*** Begin Patch"
 _PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.M)
 _FENCED = re.compile(f"(?:<|&lt;){FENCE}")
 _ECHO = 0.7
-
-
-def text_of(value: object) -> str:
-    """The text in a string, a content block or a list of blocks."""
-    if isinstance(value, list):
-        return "\n".join(filter(None, (text_of(block) for block in value if not isinstance(block, list))))
-    if isinstance(value, dict):
-        value = value.get("text")
-    return value if isinstance(value, str) else ""
-
-
-def table(value: object) -> Record:
-    return value if isinstance(value, dict) else {}
-
-
-def loaded(value: object) -> Record:
-    """An object that may come as JSON text."""
-    try:
-        return table(json.loads(value) if isinstance(value, str) else value)
-    except (ValueError, RecursionError):
-        return {}
-
-
-def items(value: object) -> list[Record]:
-    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
-
-
-def spoken(text: str) -> str:
-    """Without what the host, or we, put there. A tag that is only mentioned stays.
-
-    Codex puts its blocks before anything that was typed, so later ones are the person's own.
-    """
-    if text.startswith("# Context from my IDE"):
-        text = text.partition(_IDE_REQUEST)[2]
-    if text.rstrip().endswith("</user_query>") and "<user_query>" in text:  # as Cursor wraps it
-        text = text.partition("<user_query>")[2].rpartition("</user_query>")[0]
-    if "<" in text:
-        kept, position, looked, begun = [], 0, 0, False
-        for start, end, closed in blocks(text, _BOILERPLATE):
-            tag = _BOILERPLATE.match(text, start)
-            assert tag
-            begun = begun or bool(text[looked:start].strip())
-            cut_short = tag[1] == FENCE and text[start - 1 : start] in ("", "\n")
-            if (closed or cut_short) and not (tag["leading"] and begun):
-                kept.append(text[position:start])
-                position = end
-            looked = end
-        text = "".join(kept) + text[position:]
-        if text.lstrip().startswith("<command-"):
-            command = dict(_COMMAND.findall(text))
-            text = f"{command.get('name', '')} {command['args']}" if command.get("args", "").strip() else ""
-    return "" if text.lstrip().startswith(_NOT_TYPED) else text.strip()
 
 
 class Context(Struct, omit_defaults=True):

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
-from afterword.hosts.capture import ERROR, FRAME, SOURCE, STATUS, details, is_said, is_specific
+from afterword.hosts.failures import ERROR, FRAME, SOURCE, STATUS, details, is_said, is_specific
 from afterword.model.ids import stable_id
 
 _VOLATILE = [

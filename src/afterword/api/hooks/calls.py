@@ -11,10 +11,11 @@ from afterword.api.workspace import Workspace
 from afterword.gate.redaction import redact
 from afterword.hosts import conversation, pauses
 from afterword.hosts.capture import Watermark
-from afterword.hosts.common import Answer
 from afterword.hosts.conversation import Conversation
 from afterword.hosts.following import Followed
-from afterword.hosts.transcript import Context, Record, items, text_of
+from afterword.hosts.records import Record, items, text_of
+from afterword.hosts.replies import Answer
+from afterword.hosts.transcript import Context
 from afterword.model.ids import stable_id
 from afterword.model.results import Briefing, Hit
 from afterword.model.text import one_line

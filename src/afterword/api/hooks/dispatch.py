@@ -11,10 +11,10 @@ from afterword.api.home import Home
 from afterword.api.hooks import prompts, sessions, tools
 from afterword.api.hooks.calls import Call, Reply, take_said
 from afterword.api.workspace import Workspace
-from afterword.hosts.common import AFTER_EDIT
-from afterword.hosts.common import PROBE as PROBE
+from afterword.hosts.payloads import AFTER_EDIT
+from afterword.hosts.payloads import PROBE as PROBE
+from afterword.hosts.records import Record, loaded, text_of
 from afterword.hosts.table import host_named
-from afterword.hosts.transcript import Record, loaded, text_of
 from afterword.model.errors import AfterwordError
 from afterword.model.ids import random_id
 from afterword.model.records import Caller

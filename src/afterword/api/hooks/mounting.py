@@ -8,8 +8,9 @@ from afterword.api import mounting
 from afterword.api.hooks.calls import LOCK_WAIT, Call, Reply, is_paused
 from afterword.api.mounting import Limits
 from afterword.gate.redaction import redact
+from afterword.hosts.records import Record, table, text_of
 from afterword.hosts.table import host_named
-from afterword.hosts.transcript import Record, command_of, table, text_of
+from afterword.hosts.transcript import command_of
 from afterword.model.ids import random_id, stable_id
 from afterword.model.settings import user_home
 from afterword.model.text import storable

@@ -5,7 +5,8 @@ from functools import partial
 
 from afterword.api.hooks.calls import LOCK_WAIT, Call, Reply, follow, may_speak, notice_of
 from afterword.hosts import conversation
-from afterword.hosts.transcript import spoken, text_of
+from afterword.hosts.boilerplate import spoken
+from afterword.hosts.records import text_of
 from afterword.model.text import is_acknowledgement
 from afterword.vault import sessions
 

@@ -12,7 +12,7 @@ from afterword.continuity import briefing
 from afterword.continuity.threads import Place
 from afterword.hosts import conversation
 from afterword.hosts.following import Followed
-from afterword.hosts.transcript import text_of
+from afterword.hosts.records import text_of
 from afterword.model.results import Switches
 from afterword.model.times import now
 from afterword.mount import answers

@@ -12,8 +12,9 @@ from afterword.api.hooks.calls import (
     may_speak,
 )
 from afterword.hosts import conversation
-from afterword.hosts.capture import output_lines
-from afterword.hosts.transcript import command_of, files_named, table, text_of
+from afterword.hosts.failures import output_lines
+from afterword.hosts.records import table, text_of
+from afterword.hosts.transcript import command_of, files_named
 from afterword.model.ids import stable_id
 from afterword.model.results import Briefing
 from afterword.mount import answers

@@ -4,9 +4,9 @@ An event may also have `said`: records to capture, from a host whose transcript 
 """
 
 import re
-from typing import Any, NamedTuple
 
-Record = dict[str, Any]
+from afterword.hosts.records import Record, table
+
 AFTER_EDIT = "PostEdit"
 """Where a host takes no text before an edit, the memories about its file come after."""
 PROBE = "AfterwordProbe"
@@ -21,37 +21,20 @@ _NAMES = {
 }
 _COMMON = {own: name for name, owns in _NAMES.items() for own in owns}
 _OURS = re.compile(r"(?:mcp_|MCP:)?afterword_{1,2}(\w+)")
-_PATHS = ("filePath", "path", "file_path")
-
-
-class Answer(NamedTuple):
-    event: str = ""
-    context: str = ""
-    """For the model."""
-    message: str = ""
-    """For the person."""
-    arguments: Record | None = None
-    """To be set in the tool call, which is then wholly ours."""
+PATH_KEYS = ("filePath", "path", "file_path")
 
 
 def common_call(name: object, arguments: object) -> tuple[str, Record]:
-    name, arguments = str(name or ""), arguments if isinstance(arguments, dict) else {}
+    name, arguments = str(name or ""), table(arguments)
     if ours := _OURS.fullmatch(name):
         return f"mcp__afterword__{ours[1]}", arguments
     name = _COMMON.get(name.lower(), name)
     if name == "Skill":
         return name, {"skill": arguments.get("name")}
     if name in ("Read", *EDITS):
-        rest = {key: value for key, value in arguments.items() if key not in _PATHS}
-        return name, rest | {"file_path": next(filter(None, map(arguments.get, _PATHS)), "")}
+        rest = {key: value for key, value in arguments.items() if key not in PATH_KEYS}
+        return name, rest | {"file_path": next(filter(None, map(arguments.get, PATH_KEYS)), "")}
     return name, arguments
-
-
-def own_arguments(own: object, changed: Record) -> Record:
-    """A host's own arguments with the changes, under the names that it uses."""
-    own = own if isinstance(own, dict) else {}
-    path = next((key for key in _PATHS if key in own), "file_path")
-    return own | {path if key == "file_path" else key: value for key, value in changed.items()}
 
 
 def before_tool(name: object, arguments: object, id: object = None) -> Record:
@@ -71,22 +54,3 @@ def after_tool(name: object, arguments: object, output: str, id: object = None, 
 
 def as_it_is(payload: Record, env: object) -> Record:
     return payload
-
-
-def for_claude(payload: Record, answer: Answer) -> Record:
-    """Codex discards a reply that has any other key."""
-    own: Record = {"additionalContext": answer.context} if answer.context else {}
-    if answer.arguments:
-        own |= {
-            "permissionDecision": "allow",
-            "updatedInput": own_arguments(payload.get("tool_input"), answer.arguments),
-        }
-    reply: Record = {"systemMessage": answer.message} if answer.message else {}
-    return reply | ({"hookSpecificOutput": {"hookEventName": answer.event, **own}} if own else {})
-
-
-def for_plugin(own: object, answer: Answer) -> Record:
-    """`own` are the arguments of the tool call, if there is one."""
-    arguments = answer.arguments and own_arguments(own, answer.arguments)
-    parts = {"context": answer.context, "systemMessage": answer.message, "args": arguments}
-    return {name: value for name, value in parts.items() if value}
