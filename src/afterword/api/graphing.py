@@ -14,10 +14,19 @@ from afterword.code import anchors, questions, store
 from afterword.code.graph import Graph
 from afterword.model.code import Built, GraphAnswer
 from afterword.model.errors import AfterwordError, UsageError
+from afterword.model.extras import require_extra
+from afterword.model.wording import counted
 from afterword.vault import files
 from afterword.vault.projects import Project
 
-QUESTIONS: dict[str, Callable[..., GraphAnswer]] = {
+SUBJECTS = {
+    **dict.fromkeys(("layers", "tour"), (0,)),
+    **dict.fromkeys(("find", "show", "neighborhood", "impact"), (1,)),
+    "path": (2,),
+    "diff": (0, 1, 2),
+}
+"""How many names each question may be about."""
+_OF_ONE_GRAPH: dict[str, Callable[..., GraphAnswer]] = {
     "find": questions.find,
     "show": questions.show,
     "neighborhood": questions.neighborhood,
@@ -30,7 +39,7 @@ NEVER = float("inf")
 _BRIEFLY = 0.05
 
 
-def root_of(workspace: Workspace, project: Project) -> Path:
+def _root_of(workspace: Workspace, project: Project) -> Path:
     if not (root := workspace.root(project)):
         raise AfterwordError(f"this folder is no checkout of {project.name}. Run this in one.")
     return root
@@ -39,9 +48,9 @@ def root_of(workspace: Workspace, project: Project) -> Path:
 @contextmanager
 def current(workspace: Workspace, until: float = NEVER) -> Iterator[tuple[Connection, Graph, int]]:
     """The checkout's graph, and how many files had to be parsed. Past `until`, a worker goes on."""
-    store.require_extra()
+    require_extra("code", "the code graph")
     home, project = workspace.home, workspace.project()
-    root, gate = root_of(workspace, project), home.gate(project)
+    root = _root_of(workspace, project)
     with store.opened(home.settings.cache / project.id, 600 if until == NEVER else _BRIEFLY) as database:
         parsed, left = store.update(database, root, until)
         if left:
@@ -49,13 +58,10 @@ def current(workspace: Workspace, until: float = NEVER) -> Iterator[tuple[Connec
             raise AfterwordError(f"the graph is being built, with {left:,} files to go. Try again shortly.")
         graph = Graph(database, files.printable(root))
         if parsed or until == NEVER:
+            gate = home.gate(project)
             gate.sync()
-            anchors.attach(
-                home.settings.state,
-                project.id,
-                graph,
-                (card for head, card in gate.manifest.all() if head.live),
-            )
+            cards = (card for head, card in gate.manifest.all() if head.live)
+            anchors.attach(home.settings.state, project.id, graph, cards)
         yield database, graph, parsed
 
 
@@ -70,38 +76,39 @@ def build(workspace: Workspace) -> Built:
 
 
 def ask(workspace: Workspace, question: str, subjects: Sequence[str], until: float = NEVER) -> GraphAnswer:
-    counts = {"layers": (0,), "tour": (0,), "path": (2,), "diff": (0, 1, 2)}.get(question, (1,))
-    if question not in (*QUESTIONS, "diff") or len(subjects) not in counts:
+    if len(subjects) not in SUBJECTS.get(question, ()):
         raise UsageError(
             "ask for layers or tour; find, show, neighborhood or impact of one name; path or diff of two."
         )
     with current(workspace, until) as (database, graph, _):
         if question == "diff":
-            sides = [
-                Graph(database, store.snapshot(database, Path(graph.tree), name))
-                for name in subjects or ["HEAD"]
-            ]
-            found = questions.diff(sides[0], [*sides, graph][1])
+            found = _diff(database, graph, *subjects)
         else:
-            found = QUESTIONS[question](graph, *subjects)
+            found = _OF_ONE_GRAPH[question](graph, *subjects)
         if question == "show":
-            found = replace(
-                found, text=found.text + "".join(_memories_about(workspace, graph, found.symbols[0].id))
-            )
-        skipped = len(store.problems(database, graph.tree))
-        return replace(
-            found,
-            warnings=[f"{skipped} files were skipped. `afterword graph build` names them."] * bool(skipped),
-        )
+            memories = _memories_about(workspace, graph, found.symbols[0].id)
+            found = replace(found, text=found.text + "".join(memories))
+        if skipped := len(store.problems(database, graph.tree)):
+            warning = f"{counted(skipped, 'file')} can't be read. `afterword graph build` says which."
+            found = replace(found, warnings=[warning])
+        return found
+
+
+def _diff(database: Connection, checkout: Graph, old: str = "HEAD", new: str | None = None) -> GraphAnswer:
+    def at(commit: str) -> Graph:
+        return Graph(database, store.snapshot(database, Path(checkout.tree), commit))
+
+    return questions.diff(at(old), checkout if new is None else at(new))
 
 
 def _memories_about(workspace: Workspace, graph: Graph, symbol: str) -> Iterator[str]:
     gate = workspace.home.gate(workspace.find_project())
     known = anchors.load(workspace.home.settings.state, gate.scope.id)
-    cards = (each.card for each in workspace.home.board(gate).filed)
-    for card in (card for card in cards if card.id in known and symbol in known[card.id].symbols):
-        mark = _marks(graph, {card.id: known[card.id]})[card.id]
-        yield f"memory: {card.id}  {card.title}" + f"  ({mark})" * bool(mark) + "\n"
+    for card in (each.card for each in workspace.home.board(gate).filed):
+        if card.id in known and symbol in known[card.id].symbols:
+            line = f"memory: {card.id}  {card.title}"
+            mark = _marks(graph, {card.id: known[card.id]})[card.id]
+            yield f"{line}  ({mark})\n" if mark else f"{line}\n"
 
 
 @contextmanager
@@ -109,8 +116,8 @@ def _as_it_stands(
     workspace: Workspace, project: Project, paths: list[str] | None, seconds: float
 ) -> Iterator[tuple[Connection, Graph]]:
     """For recall, which neither builds a graph nor fails for one."""
-    store.require_extra()
-    root = root_of(workspace, project)
+    require_extra("code", "the code graph")
+    root = _root_of(workspace, project)
     with store.opened(workspace.home.settings.cache / project.id, _BRIEFLY) as database:
         store.update(database, root, time.monotonic() + seconds, paths)
         yield database, Graph(database, files.printable(root))

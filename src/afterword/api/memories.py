@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from afterword.api import capturing
-from afterword.api.surroundings import Surroundings
+from afterword.api.anchoring import Anchoring
 from afterword.api.workspace import Workspace
 from afterword.gate import memories
 from afterword.gate.checks import check_size
@@ -60,7 +60,7 @@ def remember(workspace: Workspace, draft: Draft, paths: Sequence[str], *, everyw
 
 
 def _anchored(workspace: Workspace, receipt: Receipt) -> Receipt:
-    Surroundings(workspace, workspace.find_project()).attach(receipt.id)
+    Anchoring(workspace, workspace.find_project()).attach(receipt.id)
     return receipt
 
 

@@ -100,11 +100,11 @@ def _dream(work: _Work) -> Learned:
 
 
 def _docs(work: _Work) -> Learned:
-    from afterword.api import browsing
+    from afterword.api.wiki import wiki_of
     from afterword.code import prose
 
     (cwd, below, write_new), found = json.loads(work.subject), Learned()
-    with browsing.wiki_of(Workspace(work.home, UNASKED, cwd, work.gate.scope.folder.name)) as wiki:
+    with wiki_of(Workspace(work.home, UNASKED, cwd, work.gate.scope.folder.name)) as wiki:
         top = wiki.path_named(below).removeprefix("./")
         for path in (
             path for path in wiki.paths if path == top or (path.startswith(top) and top[-1:] in ("", "/"))

@@ -9,7 +9,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from afterword.api import capturing, memories, recording, teaming
-from afterword.api.surroundings import Surroundings
+from afterword.api.anchoring import Anchoring
 from afterword.api.workspace import Workspace
 from afterword.gate.memories import Draft, current
 from afterword.index.standing import Filed, Standing
@@ -109,9 +109,11 @@ def _root(workspace: Workspace, limits: Limits, held: ExitStack) -> Folder:
         return "\n".join(filter(board.stands, lines))
 
     def of_code(name: str) -> dict[str, Node]:
-        from afterword.api import browsing
+        from afterword.api import code_folders
 
-        return browsing.entries(workspace, name, limits.until, held)
+        if name == "graph":
+            return code_folders.graph(workspace, limits.until)
+        return code_folders.docs(workspace, limits.until, held)
 
     def staleness(filed: Filed) -> str:
         return marks().get(filed.card.id, "") if code.is_anchored(filed.card) else ""
@@ -119,7 +121,7 @@ def _root(workspace: Workspace, limits: Limits, held: ExitStack) -> Folder:
     every = [*board.filed, *_closed_goals(gate.standing())]
     every.sort(key=lambda each: (each.start, each.head.put.clock), reverse=True)
     holding = [each for each in every if each.card.kind == "checkpoint" or board.whole(each)]
-    code = Surroundings(workspace, workspace.find_project())
+    code = Anchoring(workspace, workspace.find_project())
     marks = cache(lambda: code.marks(each.card for each in holding))
     others = {name: Folder(partial(of_code, name), is_walked=False) for name in ("docs", "graph")}
     others["search"] = Folder(anything=lambda words: _search(workspace, limits, _words(words)))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from afterword.api import capturing, session_upkeep
-from afterword.api.surroundings import Surroundings
+from afterword.api.anchoring import Anchoring
 from afterword.api.workspace import Workspace
 from afterword.continuity import briefing, dead_ends, saving, threads
 from afterword.continuity.board import Board, Said
@@ -50,7 +50,7 @@ def checkpoint(
 def sections(
     workspace: Workspace, gate: Gate, place: Place, tokens: int, told: Collection[str] = ()
 ) -> list[Section]:
-    host, code = workspace.caller.name, Surroundings(workspace, workspace.find_project())
+    host, code = workspace.caller.name, Anchoring(workspace, workspace.find_project())
 
     def wanted(each: Filed) -> bool:
         return each.card.id not in told and not each.card.is_loaded_by(host)
@@ -112,7 +112,7 @@ def tried(workspace: Workspace, id: str, approach: str) -> Briefing:
     known = workspace.home.board(gate).dead_ends
     found = dead_ends.resembling(approach, known)
     found += [said for said in _in_other_words(workspace, approach, known) if said not in found]
-    code = Surroundings(workspace, workspace.find_project())
+    code = Anchoring(workspace, workspace.find_project())
     hits = [drift.marked(said.hit("dead-end"), gate.standing(), code) for said in found[:_SHOWN]]
     return Briefing(id, pack.render(id, hits), hits)
 
@@ -146,7 +146,7 @@ def about_files(workspace: Workspace, gate: Gate, files: Sequence[str]) -> list[
         if any(drift.covers(pattern, path) for pattern in each.card.paths for path in paths)
         and not each.card.is_loaded_by(workspace.caller.name)
     ]
-    code = Surroundings(workspace, workspace.find_project())
+    code = Anchoring(workspace, workspace.find_project())
     hits = [
         drift.marked(hit, gate.standing(), code)
         for each in covering[: 10 * _SHOWN]

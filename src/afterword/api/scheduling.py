@@ -7,9 +7,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from afterword.api import background, importing, learning, memories
+from afterword.api.anchoring import Anchoring
 from afterword.api.home import Home
 from afterword.api.model_jobs import UNASKED, Replay
-from afterword.api.surroundings import Surroundings
 from afterword.api.workspace import Workspace
 from afterword.auto import log
 from afterword.learn import accepting
@@ -40,7 +40,7 @@ def launch_due(workspace: Workspace, switches: Switches) -> None:
                 launch("import", source.name, workspace.cwd)
         if not (project := workspace.find_project()):
             return
-        if switches.is_on("graph") and Surroundings(workspace, project).has_graph:
+        if switches.is_on("graph") and Anchoring(workspace, project).has_graph:
             launch("graph", project.name, workspace.cwd)
         # A start in the future means that the clock was moved, and must not stop dreams until then.
         if switches.is_on("dream") and log.claim(

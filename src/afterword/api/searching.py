@@ -10,8 +10,8 @@ from random import Random
 from sqlite3 import Connection
 
 from afterword.api import background, capturing, recording
+from afterword.api.anchoring import Anchoring
 from afterword.api.store import Patience, Store
-from afterword.api.surroundings import Surroundings
 from afterword.api.workspace import Workspace
 from afterword.continuity import dead_ends
 from afterword.continuity.board import Board
@@ -63,7 +63,7 @@ class Lookup:
     """Whether there is embedding or calibrating left for the background."""
     query: str = ""
     _gate: Gate | None = None
-    _code: Surroundings | None = None
+    _code: Anchoring | None = None
     _arranged: tuple[str, str] = (CONTROL, "")
 
     def search(self, query: str, search: Search) -> Results:
@@ -178,7 +178,7 @@ class Lookup:
         capturing.drain(home, self.patience.wait, self.patience.until)
         project = self.workspace.find_project()
         store, embedder = self.workspace.store(project), home.embedder() if self.vectors else None
-        arrange, code = self._arranger(project), Surroundings(self.workspace, project)
+        arrange, code = self._arranger(project), Anchoring(self.workspace, project)
         self._code = code
 
         def use(snapshot: Snapshot) -> Found:

@@ -1,14 +1,14 @@
 """Commands for whoever runs a hub."""
 
 import sys
-from importlib.util import find_spec
 from typing import Annotated, TypeVar
 
 import msgspec
 from cyclopts import App, Parameter
 
 from afterword.cli.options import DEFAULTS, Options, say
-from afterword.model.errors import AfterwordError, UsageError
+from afterword.model.errors import UsageError
+from afterword.model.extras import require_extra
 from afterword.model.team import Dismissal, Invitation, Role
 from afterword.model.wording import counted
 
@@ -18,12 +18,7 @@ Url = Annotated[str, Parameter(env_var="AFTERWORD_DATABASE_URL", help="Of Postgr
 Days = Annotated[float | None, Parameter(help="When the token expires; by default, never.")]
 
 
-def _require_extra() -> None:
-    if not all(map(find_spec, ("psycopg", "psycopg_pool", "prometheus_client"))):
-        raise AfterwordError("the hub needs an extra. Install it: pip install 'afterword[hub]'")
-
-
-def checked(request: T) -> T:
+def _checked(request: T) -> T:
     try:
         return msgspec.convert(msgspec.to_builtins(request), type(request))
     except msgspec.ValidationError:
@@ -52,7 +47,7 @@ def serve(
     rate
         The requests a second that it takes from each member; 100 by default.
     """
-    _require_extra()
+    require_extra("hub", "the hub")
     if not rate > 0:
         raise UsageError("--rate must be above 0.")
     from afterword.hub import server
@@ -76,13 +71,12 @@ def add_member(
     options: Options = DEFAULTS,
 ) -> None:
     """Add a member or set their role, and print a new token. The workspace is made if need be."""
-    _require_extra()
+    require_extra("hub", "the hub")
     from afterword.hub import database, members
 
     with database.opened(database_url) as connection:
-        made = members.add(
-            connection, members.operator(connection, workspace), checked(Invitation(name, role, days))
-        )
+        operator = members.operator(connection, workspace)
+        made = members.add(connection, operator, _checked(Invitation(name, role, days)))
     options.show(made, [made.token])
     if not options.json:
         say(f"It is shown only now. {name} runs: afterword team join URL --token TOKEN", file=sys.stderr)
@@ -91,9 +85,9 @@ def add_member(
 @hub.command
 def revoke(workspace: str, name: str, /, *, database_url: Url, options: Options = DEFAULTS) -> None:
     """Revoke all of a member's tokens. What they shared stays."""
-    _require_extra()
+    require_extra("hub", "the hub")
     from afterword.hub import database, members
 
     with database.opened(database_url) as connection:
-        done = members.revoke(connection, members.operator(connection, workspace), checked(Dismissal(name)))
+        done = members.revoke(connection, members.operator(connection, workspace), _checked(Dismissal(name)))
     options.show(done, [f"Revoked {counted(done.count, 'token')}."])

@@ -10,7 +10,6 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 from sqlite3 import Connection
@@ -55,13 +54,6 @@ _TREES = 50
 _BATCH = 100
 _NOT_OURS = frozenset({"node_modules", "vendor", "site-packages", "__pycache__"})
 _SETTLED_NS = 50_000_000
-
-
-def require_extra() -> None:
-    if not find_spec("tree_sitter"):
-        raise AfterwordError(
-            "the code graph needs tree-sitter. Install Afterword with its extra: `pip install '.[code]'`."
-        )
 
 
 @contextmanager

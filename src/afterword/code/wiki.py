@@ -26,6 +26,10 @@ def _folder_of(path: str) -> str:
     return f"{posixpath.dirname(path.rstrip('/')) or '.'}/"
 
 
+def file_name(page: str) -> str:
+    return f"{page.removeprefix(TOP)}index.md" if page.endswith("/") else f"{page}.md"
+
+
 def anchors_of(prose: Note) -> dict[str, str]:
     pairs = (each.rpartition("@") for each in dict(prose.properties).get("anchors", "").split(", ") if each)
     return {name: digest for name, _, digest in pairs}

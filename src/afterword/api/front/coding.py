@@ -51,16 +51,16 @@ class Coding(Handle):
 
     def pages(self, query: str = "", k: int = 10) -> list[Page]:
         """The wiki's; with a query, the `k` that fit it best."""
-        from afterword.api import browsing
+        from afterword.api.wiki import wiki_of
 
-        with self._use() as workspace, browsing.wiki_of(workspace) as wiki:
+        with self._use() as workspace, wiki_of(workspace) as wiki:
             return wiki.search(query, max(k, 1)) if query else [*map(wiki.page, wiki.paths)]
 
     def page(self, path: str = "") -> Page:
         """Of a file or folder, from the top of the repository."""
-        from afterword.api import browsing
+        from afterword.api.wiki import wiki_of
 
-        with self._use() as workspace, browsing.wiki_of(workspace) as wiki:
+        with self._use() as workspace, wiki_of(workspace) as wiki:
             return wiki.page(wiki.path_named(path))
 
     def write_pages(self, path: str = "", *, only_refresh: bool = False, mode: Mode | None = None) -> Learned:
@@ -72,7 +72,7 @@ class Coding(Handle):
 
     def export_pages(self, folder: Place) -> int:
         """Write the wiki into a new folder. Returns how many pages."""
-        from afterword.api import browsing
+        from afterword.api.wiki import export_wiki
 
         with self._use() as workspace:
-            return browsing.export(workspace, Path(folder))
+            return export_wiki(workspace, Path(folder))

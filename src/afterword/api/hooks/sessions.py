@@ -3,9 +3,9 @@
 import time
 
 from afterword.api import capturing, recording, resuming, session_upkeep
+from afterword.api.anchoring import Anchoring
 from afterword.api.home import Home
 from afterword.api.hooks.calls import LOCK_WAIT, Call, Reply, follow, hand_over, may_speak
-from afterword.api.surroundings import Surroundings
 from afterword.api.workspace import Workspace
 from afterword.auto import log
 from afterword.continuity import briefing
@@ -76,7 +76,7 @@ def _tidy(home: Home, until: float) -> None:
 
 
 def _launch_jobs(workspace: Workspace, switches: Switches) -> None:
-    has_graph = switches.is_on("graph") and Surroundings(workspace, workspace.find_project()).has_graph
+    has_graph = switches.is_on("graph") and Anchoring(workspace, workspace.find_project()).has_graph
     if has_graph or any(map(switches.is_on, ("import", "dream", "review"))):
         from afterword.api import scheduling
 

@@ -1,4 +1,4 @@
-"""What recall may ask of the code. The graph's modules load only for a memory that is anchored in it."""
+"""Memories' anchors in the code, as recall uses them. The graph's modules load only if there are any."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -11,9 +11,11 @@ from afterword.model.ids import stable_id
 from afterword.vault.projects import Project
 
 
-class Surroundings:
+class Anchoring:
     def __init__(self, workspace: Workspace, project: Project | None) -> None:
-        self._workspace, self._project, self.root = workspace, project, workspace.root(project)
+        self._workspace = workspace
+        self._project = project
+        self.root = workspace.root(project)
 
     @cached_property
     def _anchors(self) -> dict[str, Anchors]:

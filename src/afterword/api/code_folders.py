@@ -1,0 +1,50 @@
+"""The mount's `graph/` and `docs/`."""
+
+from contextlib import ExitStack
+from functools import partial
+
+from afterword.api import graphing
+from afterword.api.wiki import wiki_of
+from afterword.api.workspace import Workspace
+from afterword.code.wiki import file_name
+from afterword.model.errors import AfterwordError
+from afterword.mount.tree import File, Folder, Node, nested
+from afterword.recall.pack import inert
+
+_GRAPH_INDEX = """# The code graph
+
+- `layers`, `tour`
+- `find/<part of a name>`
+- `show/<name>`, `neighborhood/<name>`, `impact/<name>`, for a symbol, a file or `PATH::SYMBOL`
+- `path/<name>/<name>`, `diff/<commit>/<commit>`, `diff/<commit>`. Put `..` between two that have slashes
+"""
+
+
+def _subjects(question: str, path: str) -> list[str]:
+    if 2 in graphing.SUBJECTS[question]:
+        return path.split(".." if ".." in path else "/")
+    return [path] if path else []
+
+
+def graph(workspace: Workspace, until: float) -> dict[str, Node]:
+    def answer(question: str, path: str = "") -> str:
+        return inert(graphing.ask(workspace, question, _subjects(question, path), until).text)
+
+    found: dict[str, Node] = {"index.md": File(lambda: _GRAPH_INDEX)}
+    for question, counts in graphing.SUBJECTS.items():
+        ask = partial(answer, question)
+        found[question] = Folder(anything=ask) if any(counts) else File(ask)
+    return found
+
+
+def docs(workspace: Workspace, until: float, held: ExitStack) -> dict[str, Node]:
+    """`held` keeps the graph open for as long as the command runs."""
+    try:
+        wiki = held.enter_context(wiki_of(workspace, until))
+    except AfterwordError as error:
+        return {"index.md": File(partial(str, f"{error}\n"))}
+
+    def page(path: str) -> str:
+        return inert(wiki.page(path).text)
+
+    return nested({file_name(path): File(partial(page, path)) for path in wiki.paths})
