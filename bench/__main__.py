@@ -4,10 +4,10 @@ import argparse
 import os
 from pathlib import Path
 
-from bench import continuity, fit, hub, ledger, pages, quality, reach, rivals, speed
+from bench import continuity, fit, hub, ledger, pages, quality, reach, rivals, soak, speed
 from bench.sets import SAMPLE, find_sets
 
-_PARTS = ("quality", "continuity", "peers", "speed", "ledger", "reach", "pages", "hub")
+_PARTS = ("quality", "continuity", "peers", "speed", "ledger", "reach", "pages", "soak", "hub")
 _DEV = Path(__file__).parent.parent / ".dev"
 
 parser = argparse.ArgumentParser("./dev bench", description=__doc__)
@@ -42,5 +42,7 @@ if "reach" in parts:
     reach.run(sets, work)
 if "pages" in parts:
     pages.run(sets, work)
+if "soak" in parts:
+    soak.run(sets, work)
 if "hub" in parts:
     hub.run(sets, work)

@@ -45,7 +45,7 @@ def hook(event: str, session: str, daemon: str = "on", **fields: object) -> tupl
     return seconds, reply
 
 
-def _say(session: str, text: str) -> None:
+def say(session: str, text: str) -> None:
     record = {"type": "user", "sessionId": session, "message": {"role": "user", "content": text}}
     write_lines(Path(os.environ["AFTERWORD_HOME"], "transcripts", session), [record])
     hook("Stop", session)
@@ -99,7 +99,7 @@ def _add_memories(sets: Sequence[Labelled]) -> None:
         memory.index()
 
 
-def _resident_megabytes(pid: int) -> float:
+def resident_megabytes(pid: int) -> float:
     return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)])) / 1024
 
 
@@ -117,7 +117,7 @@ def daemon() -> Iterator[int]:
 
 def measure_hooks(prompts: Sequence[str]) -> tuple[dict[str, dict[str, float]], float]:
     def end_a_turn() -> None:
-        _say(str(uuid.uuid4()), f"{random.choice(prompts)} {uuid.uuid4()}")
+        say(str(uuid.uuid4()), f"{random.choice(prompts)} {uuid.uuid4()}")
         time.sleep(1.5)  # as a person reads the answer
 
     rows = {"no daemon": _ratios(prompts[:50], "off")}
@@ -127,11 +127,11 @@ def measure_hooks(prompts: Sequence[str]) -> tuple[dict[str, dict[str, float]], 
         rows["daemon, session start"] = _ratios(prompts[:200], "on", event="SessionStart")
         rows["daemon, after a new turn"] = _ratios(prompts[:40], "on", end_a_turn)
         name = f"quokka{uuid.uuid4().int % 10**6}"
-        _say(name, fact := f"The {name} exporter signs its manifests with the ledger's second key")
+        say(name, fact := f"The {name} exporter signs its manifests with the ledger's second key")
         _, reply = hook("UserPromptSubmit", f"after-{name}", prompt=f"Is it so that {fact[:40]}?")
         if fact.encode() not in reply:
             raise SystemExit("error: a new turn was not recalled at the next prompt.")
-        return rows, _resident_megabytes(pid)
+        return rows, resident_megabytes(pid)
 
 
 def prompts_of(sets: Sequence[Labelled]) -> list[str]:

@@ -6,6 +6,7 @@ long as Python's own start, so it uses the C module beneath.
 
 import _socket
 import os
+import sys
 
 from afterword import __version__
 
@@ -23,7 +24,7 @@ _LONGEST_ADDRESS = 100
 _FORWARDED = ("HOME", "USERPROFILE", "PATH", "SYSTEMROOT", "TZ", "USER", "HF_HOME", "HF_HUB_CACHE",
               "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "CLAUDE_PROJECT_DIR", "CLAUDE_CONFIG_DIR",
               "CODEX_HOME", "GEMINI_CLI_HOME", "HERMES_HOME", "PI_CODING_AGENT_DIR",
-              "OPENCLAW_STATE_DIR")  # fmt: skip
+              "OPENCLAW_STATE_DIR", "APPDATA", "LOCALAPPDATA", "TEMP", "PATHEXT")  # fmt: skip
 
 
 def forwarded(env: "dict[str, str] | os._Environ[str]") -> dict[str, str]:
@@ -38,7 +39,7 @@ def socket_path(home: str) -> str:
 def attach(sock: _socket.socket, home: str, verb: str) -> None:
     """Connect or bind. An address has room for about 100 bytes, so a deep home is reached by its folder."""
     path, act = socket_path(home), getattr(sock, verb)
-    if len(os.fsencode(path)) < _LONGEST_ADDRESS:
+    if sys.platform == "win32" or len(os.fsencode(path)) < _LONGEST_ADDRESS:
         act(path)
         return
     here = os.open(".", os.O_RDONLY)
@@ -52,7 +53,7 @@ def attach(sock: _socket.socket, home: str, verb: str) -> None:
 
 def ask(home: str, subject: str, env: dict[str, str], payload: bytes, timeout: float) -> bytes | None:
     """The daemon's answer, or None if there is no daemon to give one. Raises TimeoutError if it is slow."""
-    if not hasattr(_socket, "AF_UNIX"):
+    if sys.platform == "win32":
         return None
     header = "\0".join([BUILD, subject, *(f"{name}={value}" for name, value in env.items())])
     sock = _socket.socket(_socket.AF_UNIX)

@@ -5,10 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from afterword.cli.app import build
-from afterword.model.settings import NAMES
-
-from support import BIN, FACT, QUESTION, ROOT, cli, snapshot_of, write_lines
+from support import BIN, FACT, QUESTION, cli, snapshot_of, write_lines
 
 WIDE = "数据库 😀 café"
 
@@ -130,12 +127,6 @@ def test_the_demo_recalls_for_one_prompt_and_not_the_other_and_leaves_nothing(tm
         "",
     )
     assert snapshot_of(Path.home()) == snapshot_of(tmp_path / "tmp") == {}
-
-
-def test_the_reference_lists_every_setting_and_command():
-    reference = (ROOT / "docs/reference.md").read_text()
-    assert [name for name in NAMES if f"| `{name}` |" not in reference] == []
-    assert [name for name in build() if not name.startswith("-") and f"`{name}" not in reference] == []
 
 
 def test_no_odd_character_in_any_argument_gives_a_traceback():

@@ -59,7 +59,7 @@ def running(progress: Progress) -> Iterator[tuple[Demo, Workspace]]:
     """What the sample sessions led to, and their home, which is deleted afterwards."""
     with tempfile.TemporaryDirectory(prefix="afterword-demo-") as folder:
         (shop := Path(folder, "shop")).mkdir()
-        env = {name: value for name, value in os.environ.items() if name in ("PATH", "SYSTEMROOT")}
+        env = {name: value for name, value in os.environ.items() if name in ("PATH", "PATHEXT", "SYSTEMROOT")}
         env |= {"HOME": folder, "AFTERWORD_HOME": str(Path(folder, "home")), "AFTERWORD_EMBEDDER": "off"}
         env |= {"AFTERWORD_DAEMON": "off", "AFTERWORD_HOOK_SECONDS": "30"}
         for number, turns in enumerate(_SESSIONS, 1):

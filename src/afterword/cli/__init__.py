@@ -1,7 +1,22 @@
 """The `afterword` command: it parses, calls the API and renders."""
 
+import os
+import sys
+
+HELP = os.path.join(os.path.dirname(__file__), "help.txt")
+"""Made from the commands by `./dev reference`. Merely importing the parser takes seven starts of Python."""
+
 
 def main() -> int:
+    from afterword import __version__
+
+    if sys.argv[1:] in ([], ["--help"], ["-h"], ["help"]):
+        with open(HELP, encoding="ascii") as file:
+            print(file.read(), end="")
+        return 0
+    if sys.argv[1:] == ["--version"]:
+        print(__version__)
+        return 0
     from afterword.cli.app import run
 
     return run()

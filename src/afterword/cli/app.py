@@ -13,7 +13,7 @@ from afterword import __version__
 from afterword.cli.options import Failure, print_json, say
 from afterword.model.errors import AfterwordError, UsageError, describe
 
-_COMMANDS: dict[str, dict[str, str]] = {
+COMMANDS: dict[str, dict[str, str]] = {
     "Start here": {
         "demo": "demo:demo",
         "setup": "setup:setup",
@@ -92,8 +92,12 @@ _COMMANDS: dict[str, dict[str, str]] = {
         "doctor": "running:doctor",
         "daemon": "running:daemon",
         "mcp": "running:mcp",
+        "completion": "completion:completion",
     },
 }
+
+
+_COMMON = ("--json", "--yes", "--project")
 
 
 def build(wanted: str = "") -> App:
@@ -105,8 +109,8 @@ def build(wanted: str = "") -> App:
         default_parameter=Parameter(negative=(), show_default=False),
         result_action="return_value",
     )
-    is_known = any(wanted in commands for commands in _COMMANDS.values())
-    for order, (title, commands) in enumerate(_COMMANDS.items()):
+    is_known = any(wanted in commands for commands in COMMANDS.values())
+    for order, (title, commands) in enumerate(COMMANDS.items()):
         group = Group(title, sort_key=order)
         for position, (name, place) in enumerate(commands.items()):
             if name != wanted and is_known:
@@ -118,14 +122,14 @@ def build(wanted: str = "") -> App:
                 app.command(command, name=name)
             else:
                 app.command(command, name=name, group=group, sort_key=position)
-    app["--help"].group = app["--version"].group = Group("Help", sort_key=len(_COMMANDS))
+    app["--help"].group = app["--version"].group = Group("Help", sort_key=len(COMMANDS))
     return app
 
 
 def _command_first(arguments: list[str]) -> list[str]:
     """`afterword --project shop search …` means the same as with the flags last."""
     flags = 0
-    while flags < len(arguments) and arguments[flags].partition("=")[0] in ("--json", "--yes", "--project"):
+    while flags < len(arguments) and arguments[flags].partition("=")[0] in _COMMON:
         flags += 2 if arguments[flags] == "--project" else 1
     end = arguments.index("--") if "--" in arguments[flags:] else len(arguments)
     return arguments[flags:end] + arguments[:flags] + arguments[end:]
@@ -138,7 +142,7 @@ def _words_last(arguments: list[str]) -> list[str]:
     ours, rest = ["fs"], iter(arguments[1:])
     words: list[str] = []
     for each in rest:
-        if each.partition("=")[0] in ("--json", "--yes", "--project"):
+        if each.partition("=")[0] in _COMMON:
             ours += [each, *islice(rest, each == "--project")]
         elif words or each != "--":
             words.append(each)

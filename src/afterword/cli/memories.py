@@ -283,10 +283,16 @@ def edit(
     show_receipt(options, receipt)
 
 
+def _words_of(command: str) -> list[str]:
+    """On Windows, a backslash is part of a path."""
+    return shlex.split(command.replace("\\", "/") if sys.platform == "win32" else command)
+
+
 def _edit_by_hand(id: str, options: Options, branch: str) -> Receipt:
     from afterword.api import memories
 
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("vi" if at_terminal() else "")
+    usual = "notepad" if sys.platform == "win32" else "vi"
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or (usual if at_terminal() else "")
     if not editor:
         raise UsageError("there is nothing to change. Give --text, --title, --kind or --pin, or set EDITOR.")
     with options.workspace() as opened:
@@ -302,7 +308,7 @@ def _edit_by_hand(id: str, options: Options, branch: str) -> Receipt:
             return decode(Path(name).read_bytes())
 
         try:
-            if subprocess.run([*shlex.split(editor), name], check=False).returncode:
+            if subprocess.run([*_words_of(editor), name], check=False).returncode:
                 raise AfterwordError("the editor failed, so nothing was changed.")
             receipt = memories.revise(workspace, id, change)
         except AfterwordError as error:

@@ -3,6 +3,7 @@
 import os
 import socket
 import subprocess
+import sys
 import time
 from contextlib import suppress
 
@@ -36,6 +37,8 @@ class Server:
         self._stopping = False
 
     def run(self) -> None:
+        if sys.platform == "win32":
+            raise AfterwordError("Windows has no daemon. The hook answers by itself there.")
         os.umask(0o077)
         background.warm(self.home)  # until then, hooks are quicker by themselves
         with socket.socket(socket.AF_UNIX) as listener:

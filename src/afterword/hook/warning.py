@@ -12,7 +12,8 @@ def is_news(home: str, warning: str) -> bool:
     """The marks go to the temporary folder if the home can't be written, which is itself worth a warning."""
     gist = "".join(c for c in warning.partition("(")[0].partition(": ")[0] if not c.isdigit())
     name = f"{zlib.crc32(gist.encode(errors='replace')) % _SLOTS:02x}"
-    spare = os.path.join(os.environ.get("TMPDIR") or "/tmp", f"afterword-{zlib.crc32(os.fsencode(home)):08x}")
+    temporary = os.environ.get("TMPDIR") or os.environ.get("TEMP") or "/tmp"
+    spare = os.path.join(temporary, f"afterword-{zlib.crc32(os.fsencode(home)):08x}")
     for parents in ([home, os.path.join(home, "state"), os.path.join(home, "state", "warned")], [spare]):
         mark = os.path.join(parents[-1], name)
         try:

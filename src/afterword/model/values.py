@@ -36,7 +36,7 @@ class Value(NamedTuple):
 
 @cache
 def _lookalikes() -> dict[int, str]:
-    lines = Path(__file__).with_name("lookalikes.txt").read_text().splitlines()
+    lines = Path(__file__).with_name("lookalikes.txt").read_text("utf-8").splitlines()
     return {int(code, 16): line[0] for line in lines if line[0] != "#" for code in line.split()[1:]}
 
 

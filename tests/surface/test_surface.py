@@ -1,0 +1,85 @@
+"""What was released keeps working, and the reference says what there is."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+from afterword.model import limits
+from afterword.model.settings import NAMES
+from tools import reference, surface
+
+from support import BIN, ROOT
+
+STALE = "Run ./dev reference"
+
+
+def test_the_public_surface_is_the_one_on_record():
+    now = surface.current()
+    assert surface.breaks(surface.released(), now) == []
+    assert now == surface.released(), STALE
+
+
+def test_a_loss_or_a_new_requirement_is_a_break_and_an_addition_is_none():
+    old = {"command a": ["--x", "--y", "--y required"], "command b": []}
+    assert surface.breaks(old, {"command a": ["--x", "--y", "--z"], "command b": [], "command c": []}) == []
+    assert surface.breaks(old, {"command a": ["--y", "--z", "--z required"]}) == [
+        "command a has lost --x",
+        "command a now has --z required",
+        "command b is gone",
+    ]
+
+
+def test_the_generated_pages_are_current():
+    assert [path.name for path, text in reference.pages().items() if path.read_text("utf-8") != text] == [], (
+        STALE
+    )
+
+
+def test_every_setting_and_limit_is_in_the_manual():
+    page = (ROOT / "docs/settings.md").read_text()
+    assert [name for name in NAMES if f"| `{name}` |" not in page] == []
+    assert [name for name, value in vars(limits).items() if name.isupper() and f"{value:,}" not in page] == []
+
+
+def test_every_command_has_a_call():
+    commands = dict(surface.commands())
+    called = {surface.command_of(call, list(commands)) for call, _ in surface.calls()}
+    left = {name for name, command in commands.items() if not surface.is_shorthand(command)} - called
+    # These need what has a test of its own: a client, another's repository, or another tool's store.
+    assert left == {
+        "mcp",
+        "project allow",
+        *(f"import {each}" for each in ("logos", "vaultmind", "ai-memory", "basic-memory")),
+    }
+
+
+@pytest.mark.real
+def test_every_command_prints_one_object_with_its_fields(shop):
+    said = []
+    for call, _ in surface.calls():
+        done = shop.run(call, "--json")
+        assert done.status == 0, (call, done.err)
+        said.append((call, sorted(done.json)))
+    assert said == list(surface.calls())
+
+
+def test_the_first_page_of_help_loads_no_library():
+    script = (
+        "import sys; sys.argv[1:] = ['--help']; from afterword.cli import main; main(); print(*sys.modules)"
+    )
+    said = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert re.search(r"Start here:\n(  \w+ .*\n){5}\n", said)
+    assert {"cyclopts", "rich", "msgspec"}.isdisjoint(said.splitlines()[-1].split())
+
+
+@pytest.mark.heavy
+def test_bash_completes_commands_and_flags():
+    script = f"""source <({BIN / "afterword"} completion bash)
+        try() {{ COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); COMP_LINE="$*"; COMP_POINT=${{#COMP_LINE}}
+            _afterword; echo "${{COMPREPLY[@]}}"; }}
+        try afterword reme; try afterword team sy; try afterword search x --exp"""
+    said = subprocess.check_output(["bash", "-c", script], text=True, env=os.environ)
+    assert said.split() == ["remember", "sync", "--explain"]

@@ -1,0 +1,1 @@
+"""What `./dev` runs to keep generated files in step with the program."""

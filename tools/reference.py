@@ -1,0 +1,108 @@
+"""Writes the reference pages, the first page of help and the record of the public surface."""
+
+import inspect
+import re
+import sys
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import get_type_hints
+
+from cyclopts import App
+from cyclopts.argument import Argument
+
+from afterword import Memory
+from afterword.cli import HELP
+from afterword.cli.app import COMMANDS, build
+from afterword.mcp.tools import TOOLS
+from tools import surface
+from tools.surface import ROOT
+
+_MADE = "<!-- Made by `./dev reference`. -->"
+_COMMON = ("--json", "--project", "--yes")
+
+
+def _summary(text: str | None) -> str:
+    return " ".join((text or "").strip().split("\n\n")[0].split())
+
+
+def _help() -> Iterator[str]:
+    app = build()
+    yield f"Usage: afterword COMMAND\n\n{app.help}"
+    for title, names in COMMANDS.items():
+        yield f"\n{title}:"
+        for name in names:
+            yield textwrap.fill(
+                _summary(app[name].help), 80, initial_indent=f"  {name:<14}", subsequent_indent=" " * 16
+            )
+    yield f"\nEach takes {', '.join(_COMMON)} and --help. `afterword --version` gives the version."
+
+
+def _usage(argument: Argument) -> str:
+    name, choices = argument.names[0], "/".join(argument.get_choices() or ())
+    if name.startswith("-"):
+        word = f"{name} {choices}".rstrip()
+    else:
+        word = (choices or name) + ("…" if argument.is_var_positional() else "")
+    return word if argument.required else f"[{word}]"
+
+
+def _row(name: str, command: App, fields: list[str]) -> str:
+    own = [_usage(each) for each in surface.arguments(command) if each.names[0] not in _COMMON]
+    usage = " ".join([name, *(each for each in own if not each.startswith("[-"))])
+    flags = " ".join(f"`{each[1:-1]}`" for each in own if each.startswith("[-"))
+    return f"| `{usage}` | {_summary(command.help)} {flags} | {', '.join(fields)} |"
+
+
+def _commands() -> Iterator[str]:
+    known, every = surface.current(), dict(surface.commands())
+    yield f"# Commands\n\n{_MADE}\n"
+    yield '```sh\nafterword search "retry limit" -k 3 --json'
+    yield "afterword search --help    # what each flag does\n```\n"
+    yield (
+        "Every command takes `--json` (one object on stdout), `--project NAME` and `--yes`. The exit status\n"
+        "is 0 for success, an empty result included; 1 for a refusal or failure; 2 for wrong usage. Put "
+        "`--`\n"
+        "before text that starts with a dash. [Python](python.md#records) has the fields within the JSON's."
+    )
+    for title, names in COMMANDS.items():
+        yield f"\n## {title}\n\n| Command | | JSON |\n|---|---|---|"
+        for name, command in every.items():
+            if name.split()[0] in names and not surface.is_shorthand(command):
+                yield _row(name, command, known.get(f"json {name}", []))
+
+
+def _python() -> Iterator[str]:
+    yield f"# Python and MCP\n\n{_MADE}\n"
+    yield (
+        '```python\nfrom afterword import Memory\n\nwith Memory(project="shop") as memory:\n'
+        '    print(memory.recall("why is the worker stuck?").text)\n```\n'
+    )
+    yield "`afterword` exports `Memory` and `AfterwordError`, and nothing else is public.\n"
+    yield f"## `Memory(project=None, *, home=None)`\n\n{inspect.getdoc(Memory)}\n"
+    shapes: dict[str, list[str]] = {}
+    for name, method in surface.methods().items():
+        surface.records(get_type_hints(method).get("return"), shapes)
+        signature = inspect.signature(method)
+        bare = [each.replace(annotation=each.empty) for each in list(signature.parameters.values())[1:]]
+        written = re.sub(r"<function \w+ at \w+>", "…", str(signature.replace(parameters=bare)))
+        written = re.sub(r"afterword[\w.]*\.", "", written).replace("typing.", "")
+        yield f"- `{name}{written}`  {' '.join((method.__doc__ or '').split())}".rstrip()
+    yield "\n## Records\n\nThey have the same fields in Python and in JSON.\n\n| | |\n|---|---|"
+    yield from (f"| {name} | {', '.join(f'`{each}`' for each in shapes[name])} |" for name in sorted(shapes))
+    yield "\n## MCP tools\n"
+    yield "`afterword mcp` serves the project of the folder that it starts in. No argument can widen that.\n"
+    for name, tool in TOOLS.items():
+        yield f"- `{name}({', '.join(tool.schema['properties'])})`  {tool.description}"
+
+
+def pages() -> dict[Path, str]:
+    made = {Path(HELP): _help(), ROOT / "docs/commands.md": _commands(), ROOT / "docs/python.md": _python()}
+    return {path: "\n".join(lines) + "\n" for path, lines in made.items()}
+
+
+if __name__ == "__main__":
+    if broken := surface.breaks(surface.released(), now := surface.current()):
+        sys.exit(f"error: this would break programs that were written for a release: {'; '.join(broken)}.")
+    for path, text in (pages() | {surface.RELEASED: surface.as_text(now)}).items():
+        path.write_text(text, "utf-8")
