@@ -17,6 +17,7 @@ from afterword.model.times import iso, now
 from afterword.vault import files
 from afterword.vault.layout import Vault
 from afterword.vault.projects import Project, Projects
+from afterword.vault.watching import Watcher, watcher
 
 if TYPE_CHECKING:
     from afterword.api.store import Store
@@ -30,8 +31,8 @@ _OPEN_STORES = 8
 class Home:
     """Nothing is created by opening it. The index's libraries load only when something is read."""
 
-    def __init__(self, settings: Settings, env: Mapping[str, str]) -> None:
-        self.settings, self.env = settings, env
+    def __init__(self, settings: Settings, env: Mapping[str, str], watcher: Watcher | None = None) -> None:
+        self.settings, self.env, self._watcher = settings, env, watcher
         self.vault = Vault(settings)
         self.projects = Projects(self.vault)
         self.ledger = Ledger(settings.state)
@@ -40,6 +41,11 @@ class Home:
         self._stores: dict[str, Store] = {}
         self._board: tuple[Standing, Board] | None = None
         self._embedder: Embedder | None = None
+
+    @classmethod
+    def for_long(cls, settings: Settings, env: Mapping[str, str]) -> "Home":
+        """For a process that reads it again and again."""
+        return cls(settings, env, watcher())
 
     def close(self) -> None:
         self.ledger.close()
@@ -52,7 +58,7 @@ class Home:
         same_model = old.embedder == settings.embedder and all(self.env.get(n) == env.get(n) for n in places)
         if not same_model or old.vault != settings.vault:
             self.close()
-            return Home(settings, env)
+            return Home(settings, env, self._watcher)
         self.settings, self.env = settings, env
         return self
 
@@ -61,7 +67,7 @@ class Home:
         scope = self.projects.scope(project) if project else self.vault.global_scope
         if scope.id not in self._gates:
             outer = self.gate(None) if project else None
-            self._gates[scope.id] = Gate(self.vault, scope, self.settings.cache, outer)
+            self._gates[scope.id] = Gate(self.vault, scope, self.settings.cache, outer, self._watcher)
         return self._gates[scope.id]
 
     def store(self, project: Project | None, view: Gate | None = None) -> "Store":

@@ -16,4 +16,4 @@ elif sys.argv[1:] == ["learn"]:
 elif sys.argv[1:2] == ["auto"]:
     scheduling.run(home, *sys.argv[2:])
 else:
-    Server(home).run()
+    Server(Home.for_long(home.settings, home.env)).run()

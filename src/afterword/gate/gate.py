@@ -14,10 +14,11 @@ from afterword.index.standing import Standing
 from afterword.model.errors import Refused, UsageError
 from afterword.model.records import Caller, Note
 from afterword.model.times import now
-from afterword.vault import kinds
+from afterword.vault import kinds, sessions
 from afterword.vault.layout import Vault
 from afterword.vault.refs import HEAD, Point
 from afterword.vault.scope import Scope, parse
+from afterword.vault.watching import Mark, Watcher
 from afterword.vault.writer import Writer, writing
 
 WAIT = 30.0
@@ -25,7 +26,14 @@ _BY_HAND = Caller("person", "file", "person")
 
 
 class Gate:
-    def __init__(self, vault: Vault, scope: Scope, cache: Path, outer: "Gate | None" = None) -> None:
+    def __init__(
+        self,
+        vault: Vault,
+        scope: Scope,
+        cache: Path,
+        outer: "Gate | None" = None,
+        watcher: Watcher | None = None,
+    ) -> None:
         """A project's `outer` gate is that of the global memories."""
         self.vault, self.scope, self.outer, self._cache = vault, scope, outer, cache
         self.manifest = Manifest(scope, cache / scope.id / manifest.FILE)
@@ -33,6 +41,9 @@ class Gate:
         self.edits = Edits()
         """What the last look at the files found."""
         self._next_scan = 0.0
+        self._watcher = watcher
+        self._agreed: tuple[str, Mark] | None = None
+        """The journal's revision, and a mark of the files, when the two were last seen to agree."""
         self._standing: tuple[list[str], Standing] | None = None
 
     def at(self, point: Point, outer: "Gate | None") -> "Gate":
@@ -78,9 +89,24 @@ class Gate:
             return
         self.refresh()
         cut_short = self.scope.pending.exists() or self.vault.erasing(self.scope.id, "files").exists()
-        if cut_short or self._scan().need_writing:
+        if cut_short or self._differs():
             with self.open(_BY_HAND, wait=wait) as writer:
                 self._take_edits(writer)
+
+    def _differs(self) -> bool:
+        if not self._watcher:
+            return self._scan().need_writing
+        scope, folders = self.scope, [str(self.scope.folder), *self.scope.linked]
+        if (
+            self._agreed
+            and self._agreed[0] == scope.revision
+            and self._watcher.holds(self._agreed[1], folders)
+        ):
+            return False
+        mark = self._watcher.mark(folders, skip=str(scope.folder / sessions.FOLDER))
+        edits = self._scan()
+        self._agreed = (scope.revision, mark) if mark and edits == Edits() else None
+        return edits.need_writing
 
     def _scan(self) -> Edits:
         started = time.monotonic()

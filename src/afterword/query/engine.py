@@ -124,7 +124,7 @@ def run(
     columns, found, is_cut = answer
     if not columns:
         raise UsageError(_ONLY_SELECT)
-    return Table(columns, found, [f"it was cut after {len(found):,} rows. Narrow it."] * is_cut)
+    return Table(columns, found, [f"it was cut after {len(found):,} rows. Narrow it."] if is_cut else [])
 
 
 def _in_sandbox(seconds: float, asked: tuple[object, ...], scores: Scores) -> Any:

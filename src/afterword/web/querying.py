@@ -35,7 +35,7 @@ def run_query(visit: Visit) -> Page | Done | Download:
         table = memory.query(
             sql,
             _parameters(visit),
-            into=visit["name"] * (action == "into"),
+            into=visit["name"] if action == "into" else "",
             limit=limits.ROWS if action == "csv" else limits.USUAL_ROWS,
         )
         if table.saved:
