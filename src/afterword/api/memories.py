@@ -48,7 +48,8 @@ def remember(workspace: Workspace, draft: Draft, paths: Sequence[str], *, everyw
         relative = list(dict.fromkeys(checkout.relative(path, workspace.cwd) for path in paths))
         prints = [drift.fingerprint(checkout.root, path) for path in relative]
         known = any(each != drift.UNKNOWN for each in prints)
-        draft = replace(draft, fields={**draft.fields, "paths": relative, "fingerprints": prints * known})
+        about: dict[str, Value] = {"paths": relative, "fingerprints": prints if known else []}
+        draft = replace(draft, fields={**draft.fields, **about})
     try:
         for name in ("supersedes", "links", "sources"):
             for id in ids if isinstance(ids := draft.fields.get(name), list) else ():
@@ -189,18 +190,15 @@ def listing(workspace: Workspace, kind: str | None, *, forgotten: bool) -> list[
 def edit(workspace: Workspace, id: str, text: str | None, section: str, fields: dict[str, Value]) -> Receipt:
     if section and text is None:
         raise UsageError("a section needs its new text. Give --text too.")
+    check_size("the memory", text or "", limits.MEMORY_BYTES)
+    redacted = {name: redact(value) if isinstance(value, str) else value for name, value in fields.items()}
 
     def change(markdown: str) -> str:
-        if text is not None:
-            check_size("the memory", text, limits.MEMORY_BYTES)
-            markdown = (
-                memories.with_new_section(markdown, section, text)
-                if section
-                else memories.with_text(markdown, text)
-            )
-        return frontmatter.with_fields(
-            markdown, {n: redact(v) if isinstance(v, str) else v for n, v in fields.items()}
-        )
+        if text is not None and section:
+            markdown = memories.with_new_section(markdown, section, text)
+        elif text is not None:
+            markdown = memories.with_text(markdown, text)
+        return frontmatter.with_fields(markdown, redacted)
 
     return revise(workspace, id, change)
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from afterword.api import capturing, memories
+from afterword.api.query_views import Views
 from afterword.api.searching import Lookup
-from afterword.api.views import Views
 from afterword.api.workspace import Workspace
 from afterword.gate.checks import check_size
 from afterword.gate.gate import WAIT

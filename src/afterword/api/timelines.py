@@ -8,8 +8,8 @@ from datetime import UTC, datetime, timedelta
 from itertools import islice
 
 from afterword.api import capturing, experimenting, memories
+from afterword.api.inspecting import Part
 from afterword.api.store import Patience
-from afterword.api.viewing import Part
 from afterword.api.workspace import Workspace
 from afterword.gate.gate import WAIT, Gate
 from afterword.index.standing import REMOVED

@@ -18,16 +18,17 @@ Start = Annotated[
 
 
 def _log_line(entry: LogEntry) -> str:
-    what = entry.op, *entry.ids[:3], "…" * (len(entry.ids) > 3), f"×{entry.count}" if entry.count else ""
-    notes = (
-        entry.trust,
-        entry.reason,
-        "global" * entry.everywhere,
-        f"on {entry.branch}" * (entry.branch != "main"),
-    )
-    who = f"by {entry.author}{' for the person' * entry.for_person} ({entry.channel})"
-    parts = " ".join(filter(None, what)), ", ".join(filter(None, notes)), who
-    return f"{entry.entry}  {entry.operation}  {entry.at:%Y-%m-%d %H:%M}  {'  '.join(filter(None, parts))}"
+    what = [entry.op, *entry.ids[:3]]
+    if len(entry.ids) > 3:
+        what.append("…")
+    if entry.count:
+        what.append(f"×{entry.count}")
+    scope = "global" if entry.everywhere else ""
+    branch = "" if entry.branch == "main" else f"on {entry.branch}"
+    notes = ", ".join(filter(None, (entry.trust, entry.reason, scope, branch)))
+    who = f"by {entry.author}{' for the person' if entry.for_person else ''} ({entry.channel})"
+    parts = entry.entry, entry.operation, f"{entry.at:%Y-%m-%d %H:%M}", " ".join(what), notes, who
+    return "  ".join(filter(None, parts))
 
 
 def log(id: str = "", /, *, limit: int = 0, options: Options = DEFAULTS) -> None:
@@ -126,7 +127,7 @@ def merge(
 
 def _undoing_line(done: Undoing) -> str:
     counts = counted(len(done.memories), "memory", "memories"), counted(done.events, "event")
-    others = f", and {counted(done.others, 'other entry', 'other entries')}" * bool(done.others)
+    others = f", and {counted(done.others, 'other entry', 'other entries')}" if done.others else ""
     return f"{'Would undo' if done.dry_run else 'Undid'} that for {' and '.join(counts)}{others}."
 
 

@@ -67,7 +67,7 @@ def _erasure_lines(done: Erasure) -> Iterator[str]:
     did = "Would erase" if done.dry_run else "Erased"
     yield f"{did} {', '.join(counts)} and {counted(done.events, 'event')}."
     if done.memories:
-        yield f"  {' '.join(done.memories[:_IDS_SHOWN])}{' …' * (len(done.memories) > _IDS_SHOWN)}"
+        yield f"  {' '.join(done.memories[:_IDS_SHOWN])}{' …' if done.memories[_IDS_SHOWN:] else ''}"
     if done.held:
         yield f"Held for review, as they have other sources too: {' '.join(done.held)}"
     yield "Copies may remain in:"
@@ -121,10 +121,8 @@ def erase_project(name: str, /, *, dry_run: bool = False, options: Options = DEF
 def _waiting_lines(each: Waiting) -> Iterator[str]:
     yield label(each.item)
     if each.action != "keep":
-        yield (
-            f"    {each.by} proposes to {each.action} it"
-            + f", and with it {counted(each.events, 'event')}" * bool(each.events)
-        )
+        more = f", and with it {counted(each.events, 'event')}" if each.events else ""
+        yield f"    {each.by} proposes to {each.action} it{more}"
     if each.item.sources:
         yield f"    from {', '.join(each.item.sources)}"
     relation = "also erases" if each.action == "erase" else "contests"
@@ -194,4 +192,4 @@ def declare(file: Path, /, *, retire: bool = False, options: Options = DEFAULTS)
     if done.status == "refused":
         options.show(done, ["Refused, as older memories break it. Mend them, or add --retire.", *lines])
         raise Failure
-    options.show(done, [f"Declared.{' Retired:' * bool(lines)}", *lines])
+    options.show(done, [f"Declared.{' Retired:' if lines else ''}", *lines])

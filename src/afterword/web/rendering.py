@@ -52,7 +52,7 @@ def ago(moment: datetime) -> str:
 @pass_context
 def url(context: Context, path: str, **query: object) -> str:
     given = urlencode({name: value for name, value in query.items() if value})
-    return f"{context['base']}/{path}{'?' * bool(given)}{given}"
+    return f"{context['base']}/{path}?{given}".removesuffix("?")
 
 
 _TEMPLATES = Environment(

@@ -13,20 +13,20 @@ from afterword.api import reviewing, serving
 from afterword.api.memory import Memory
 from afterword.api.workspace import Workspace
 from afterword.model.errors import AfterwordError, NotFound, describe
-from afterword.web import memories, querying, steering, watching
+from afterword.web import looking, memories, querying, steering
 from afterword.web.rendering import render
 from afterword.web.visits import Done, Download, Page, Visit
 
 HERE = "here"
 """In a path, the project that the page was started in. Any other goes by its id."""
 ROUTES: dict[tuple[str, str], Callable[[Visit], Page | Done | Download]] = {
-    ("GET", ""): watching.home,
-    ("GET", "search"): watching.search,
-    ("POST", "prompt"): watching.prompt,
-    ("GET", "prompt"): watching.prompt,
-    ("GET", "sessions"): watching.sessions,
-    ("GET", "session"): watching.session,
-    ("GET", "map"): watching.link_map,
+    ("GET", ""): looking.home,
+    ("GET", "search"): looking.search,
+    ("POST", "prompt"): looking.prompt,
+    ("GET", "prompt"): looking.prompt,
+    ("GET", "sessions"): looking.sessions,
+    ("GET", "session"): looking.session,
+    ("GET", "map"): looking.link_map,
     ("GET", "memories"): memories.catalogue,
     ("POST", "remember"): memories.remember,
     ("GET", "memory"): memories.show,

@@ -1,6 +1,6 @@
 """Pages for skills, goals, switches and experiments."""
 
-from afterword.api import experimenting, viewing
+from afterword.api import experimenting, inspecting
 from afterword.model.errors import UsageError
 from afterword.web.visits import Done, Page, Visit, told
 
@@ -54,11 +54,9 @@ def change_goal(visit: Visit) -> Done:
 
 
 def set_kpi(visit: Visit) -> Done:
-    values = visit.number("current"), visit.number("target")
-    return Done(
-        told(visit.memory.set_kpi(visit["name"], values[0], target=values[1], unit=visit["unit"] or None)),
-        "goals",
-    )
+    current, target = visit.number("current"), visit.number("target")
+    receipt = visit.memory.set_kpi(visit["name"], current, target=target, unit=visit["unit"] or None)
+    return Done(told(receipt), "goals")
 
 
 def switches(visit: Visit) -> Page:
@@ -77,7 +75,7 @@ def experiments(visit: Visit) -> Page:
         {
             "holdout": memory.holdout(),
             "report": memory.experiment_report(),
-            "likeness": viewing.likeness(visit.workspace),
+            "likeness": inspecting.likeness(visit.workspace),
             "variants": experimenting.in_play(visit.workspace),
         },
     )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from afterword.api.memory import Memory
@@ -25,11 +26,11 @@ class Visit:
         return int(self[name]) if self[name].isdecimal() and len(self[name]) < 10 else default
 
     def number(self, name: str) -> float | None:
-        try:
-            if not self[name].strip() or math.isfinite(float(self[name])):
-                return float(self[name]) if self[name].strip() else None
-        except ValueError:
-            pass
+        if not self[name].strip():
+            return None
+        with suppress(ValueError):
+            if math.isfinite(number := float(self[name])):
+                return number
         raise UsageError(f"{name} can't be {self[name][:40]!r}. Give a number.")
 
 

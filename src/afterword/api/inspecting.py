@@ -130,8 +130,9 @@ def _diffs(gate: Gate, id: str) -> dict[str, str]:
 def dossier(workspace: Workspace, id: str) -> Dossier:
     item, reader = memories.show(workspace, id), workspace.gate(workspace.find_project())
     gate = next((each for each in reader.visible if id in each.scope.heads), None)
-    editable = gate and item.path and not is_linked(gate, id)
-    wording = _wording(as_written(gate, id), item.path) if gate and item.path and editable else None
+    wording = None
+    if gate and item.path and not is_linked(gate, id):
+        wording = _wording(as_written(gate, id), item.path)
     linked_from = [
         card.id
         for card in (each.card for each in reader.standing().filed.values() if each.head.live)

@@ -6,15 +6,20 @@ from datetime import datetime
 from functools import cached_property
 from itertools import groupby
 
-from afterword.api import layers, memories
+from afterword.api import layers, memories, recording
 from afterword.api.workspace import Workspace
 from afterword.index.standing import REMOVED
 from afterword.model.records import Event
 from afterword.model.results import Detail
 from afterword.model.times import iso
 from afterword.vault import notes, sessions
+from afterword.vault.sqlite import AMONG, listed
 
 Rows = Iterator[Sequence[object]]
+_RECALLS = f"""SELECT r.id, strftime('%Y-%m-%dT%H:%M:%SZ', r.at, 'unixepoch'), conversation, kind, verdict,
+        r.tokens, memory_id, rank, score, c.delivered, opened, cited
+    FROM recalls r JOIN sessions s ON s.rowid = r.session LEFT JOIN candidates c ON c.recall = r.number
+    WHERE r.project {AMONG} AND r.at <= ?"""
 
 
 def _time(moment: datetime | None) -> str | None:
@@ -28,12 +33,10 @@ def _json(values: object) -> str:
 class Views:
     def __init__(self, workspace: Workspace, leaving_out: str = "") -> None:
         """`leaving_out` is the title of saved results, which would otherwise change the next one."""
-        self._workspace, self._gate, self._leaving_out = (
-            workspace,
-            workspace.gates()[0],
-            leaving_out.casefold(),
-        )
-        self._standing, self._until = self._gate.standing(), self._gate.scope.point.at
+        self._workspace, self._leaving_out = workspace, leaving_out.casefold()
+        self._gate = workspace.gates()[0]
+        self._standing = self._gate.standing()
+        self._until = self._gate.scope.point.at
 
     def rows(self, view: str) -> Rows:
         found: Rows = getattr(self, view)()
@@ -41,17 +44,12 @@ class Views:
 
     @cached_property
     def _memories(self) -> list[Detail]:
-        listed = memories.listing(self._workspace, None, forgotten=False)
-        shown = (
-            each
-            for each in listed
-            if each.state not in REMOVED and not self._standing.quotes_forgotten(each.id)
-        )
-        return [
-            each
-            for each in shown
-            if not (notes.is_query_result(each.fields) and each.title.casefold() == self._leaving_out)
-        ]
+        return [*filter(self._shows, memories.listing(self._workspace, None, forgotten=False))]
+
+    def _shows(self, memory: Detail) -> bool:
+        if notes.is_query_result(memory.fields) and memory.title.casefold() == self._leaving_out:
+            return False
+        return memory.state not in REMOVED and not self._standing.quotes_forgotten(memory.id)
 
     def texts(self, views: Collection[str]) -> Iterator[tuple[str, Sequence[str]]]:
         """Of each memory and event that a query of these views can quote."""
@@ -71,44 +69,22 @@ class Views:
 
     def memories(self) -> Rows:
         for each in self._memories:
-            lists, is_global = (
-                map(_json, (each.tags, each.paths, each.fields)),
-                each.id not in self._gate.scope.heads or not self._gate.outer,
-            )
-            yield (
-                each.id,
-                each.kind,
-                each.title,
-                each.text,
-                each.trust,
-                each.state,
-                each.author,
-                _time(each.at),
-                each.pinned,
-                *lists,
-                is_global,
-            )
+            what = each.id, each.kind, each.title, each.text, each.trust, each.state
+            lists = _json(each.tags), _json(each.paths), _json(each.fields)
+            is_global = each.id not in self._gate.scope.heads or not self._gate.outer
+            yield *what, each.author, _time(each.at), each.pinned, *lists, is_global
 
     def links(self) -> Rows:
         for each in self._memories:
-            for kind, targets in (
-                ("link", each.links),
-                ("supersedes", each.supersedes),
-                ("source", each.sources),
-            ):
+            kinds = {"link": each.links, "supersedes": each.supersedes, "source": each.sources}
+            for kind, targets in kinds.items():
                 yield from ((each.id, target.removeprefix("session:"), kind) for target in targets)
 
     def events(self) -> Rows:
         for each in self._events():
             place = each.id, each.session, each.host, each.kind, each.speaker, _time(each.at), each.branch
-            yield (
-                *place,
-                each.tool,
-                each.text,
-                each.failed,
-                each.error,
-                _json(each.files) if each.files else "[]",
-            )
+            files = _json(each.files) if each.files else "[]"
+            yield *place, each.tool, each.text, each.failed, each.error, files
 
     def sessions(self) -> Rows:
         for (id, host), group in groupby(self._events(), lambda each: (each.session, each.host)):
@@ -118,17 +94,10 @@ class Views:
             yield id, host, *span, len(events) - tools, tools, sum(each.failed for each in events)
 
     def recalls(self) -> Rows:
+        projects = listed(recording.keys(self._workspace, self._workspace.find_project()))
+        until = self._until.timestamp() if self._until else float("inf")
         with self._workspace.home.ledger.insisting() as ledger:
-            yield from map(
-                tuple,
-                ledger.execute(
-                    "SELECT r.id, strftime('%Y-%m-%dT%H:%M:%SZ', r.at, 'unixepoch'), conversation, kind,"
-                    " verdict, r.tokens, memory_id, rank, score, c.delivered, opened, cited"
-                    " FROM recalls r JOIN sessions s ON s.rowid = r.session"
-                    " LEFT JOIN candidates c ON c.recall = r.number WHERE r.project = ? AND r.at <= ?",
-                    (self._gate.scope.id, self._until.timestamp() if self._until else float("inf")),
-                ),
-            )
+            yield from map(tuple, ledger.execute(_RECALLS, [projects, until]))
 
     def journal(self) -> Rows:
         for each in layers.log(self._workspace, "", 0):

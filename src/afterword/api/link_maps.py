@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from afterword.api import memories
-from afterword.api.viewing import Part
+from afterword.api.inspecting import Part
 from afterword.api.workspace import Workspace
 from afterword.index.manifest import Card
 from afterword.index.standing import REMOVED
