@@ -1,5 +1,6 @@
 """The hub's refusals, and what it survives."""
 
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -8,14 +9,14 @@ import msgspec
 import psycopg
 import pytest
 
-from afterword import AfterwordError
+from afterword import AfterwordError, __version__
 from afterword.hub import database, log
 from afterword.hub.routes import ROUTES
 from afterword.model.ids import random_id
 from afterword.model.team import BODY_BYTES, ROLES, Change, Member, Push, Text, digest_of
 
 from rig.postgres import Postgres, free_port, hub
-from support import FACT, cli, eventually
+from support import FACT, cli, eventually, import_events
 
 pytestmark = pytest.mark.real
 
@@ -196,3 +197,46 @@ def test_a_database_of_a_newer_hub_or_none_at_all_is_refused(postgres):
     nowhere = f"postgresql://ada:hunter2@127.0.0.1:{free_port()}/x"
     said = cli("hub", "serve", "--database-url", nowhere).err
     assert ("can't be used" in said, "hunter2" in said) == (True, False)
+
+
+def test_requests_without_a_valid_token_are_limited_and_members_at_that_address_get_by(team):
+    with hub(team.database, 0, "--rate", "0.1") as slow:
+        team.url, token = slow.url, team.token("ada")
+        assert post(team, "/v1/whoami", token).status_code == 200
+        assert [post(team, "/v1/whoami", f"guess{n}").status_code for n in range(3)] == [401, 401, 429]
+        assert post(team, "/v1/whoami", token).status_code == 200
+
+
+@pytest.mark.parametrize("novelty", [{"format": 2}, {"op": "pin"}, {"colour": "red"}])
+def test_a_newer_clients_change_is_refused_whole_and_the_answer_says_to_upgrade(novelty, team):
+    token, before = team.token("ada"), team.rows()
+    sent = msgspec.to_builtins(push_of("One", "Two"))
+    sent["changes"][1] |= novelty
+    assert "upgrade the hub" in post(team, "/v1/push", token, sent).json()["error"]
+    assert "upgrade the hub" in post(team, "/v2/push", token, sent).json()["error"]
+    assert team.rows() == before
+    assert post(team, "/v1/push", token, push_of("One")).headers["afterword-version"] == __version__
+
+
+def test_a_user_who_is_no_superuser_is_told_what_to_prepare_and_can_then_run_a_hub(postgres, team):
+    user = f"user_{uuid.uuid4().hex}"
+    with psycopg.connect(postgres.url(), autocommit=True) as superuser:
+        superuser.execute(f"CREATE ROLE {user} LOGIN PASSWORD '{postgres.password}'")
+        superuser.execute(f"CREATE DATABASE {user} OWNER {user}")
+    team.database = postgres.url(user).replace("//postgres:", f"//{user}:")
+    advice = cli("hub", "serve", "--database-url", team.database).err.partition("once: ")[2]
+    with psycopg.connect(postgres.url(user), autocommit=True) as superuser:
+        for statement in advice.replace("that_user", user).split(";"):
+            with suppress(psycopg.errors.DuplicateObject):  # all of a server's databases share the role
+                superuser.execute(statement)
+    with hub(team.database) as own:
+        team.url = own.url
+        ada, bob = team.member("ada", sessions=True), team.member("bob")
+        ada.remember(FACT)
+        import_events(ada, [{"text": "An echidna came by", "session": "s1"}])
+        assert (ada.sync().sent, bob.sync().received, len(bob.search_team("echidna"))) == (1, 1, 1)
+        rival = team.token("eve", workspace="rival")
+        assert post(team, "/v1/search", rival, {"project": "shop", "text": "echidna"}).json() == []
+        ada.erase(session="s1", yes=True)
+        ada.sync()
+        assert bob.search_team("echidna") == []

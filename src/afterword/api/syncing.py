@@ -14,6 +14,7 @@ from afterword.model.errors import AfterwordError, BadInput, Busy, NotFound
 from afterword.model.team import Change, Logged, Member, Nothing, Reviewed, Said, Synced
 from afterword.model.text import difference
 from afterword.model.times import now
+from afterword.model.wording import counted
 from afterword.team import consent, outcomes, sending, sessions, taking
 from afterword.team.client import Client
 from afterword.team.consent import Team
@@ -21,6 +22,7 @@ from afterword.team.history import History
 from afterword.vault import files, frontmatter
 
 _SHORTEST_NAME = 8
+_BOOKKEEPING = ("id", "trust", "author", "channel", "recorded", "origin", "sources")
 _STATUSES: dict[str, Literal["waiting", "approved", "withdrawn"]] = {
     "": "waiting",
     "approve": "approved",
@@ -36,52 +38,59 @@ def connected(team: Team, seconds: float = 120) -> closing[Client]:
 def _caught_up(workspace: Workspace, shared: Shared, wait: float = WAIT) -> Iterator[tuple[Client, History]]:
     lock = workspace.home.settings.state / "locks" / f"team-{shared.project.id}"
     with files.locked(lock, wait), connected(shared.team) as client:
-        if (history := History(shared.folder)).pull(client, shared.share.name):
+        history = History(shared.folder)
+        if history.pull(client, shared.share.name):
             consent.save_progress(shared.folder, consent.Progress())  # the hub may have lost sessions too
         yield client, history
 
 
 def _exchange(workspace: Workspace, shared: Shared, client: Client, history: History) -> Synced:
     """Tombstones are taken first, so that nothing which they bar is sent."""
-    home, (project, team, share, folder), done = workspace.home, shared, Synced()
+    project, team, share, folder = shared
+    home, done = workspace.home, Synced()
     capturing.drain(home, WAIT, float("inf"))
-    (gate := home.gate(project)).sync()
+    gate = home.gate(project)
+    gate.sync()
     taking.tombstones(client, share.name, gate, history, done)
-    member = client.ask("whoami", Nothing(), Member)
+    may_write = client.ask("whoami", Nothing(), Member).role != "reader"
     parcels = [*sending.unsent(gate, history, share), *outcomes.unsent(folder, gate.scope, history)]
-    if member.role == "reader":
-        done.warnings += [f"{len(parcels)} changes stay here, as you are a reader."] * bool(parcels)
-    else:
+    if may_write:
         progress = consent.progress(folder)
         sent = sending.send(client, team, share, home.vault.replica, history, parcels, progress.refused)
-        done.sent, done.warnings = sent.sent, done.warnings + sent.warnings
+        done.sent = sent.sent
+        done.warnings += sent.warnings
         consent.save_progress(folder, progress)
         history.pull(client, share.name)
         taking.tombstones(client, share.name, gate, history, done)
+    elif parcels:
+        done.warnings.append(f"as you are a reader, {counted(len(parcels), 'change')} stayed here.")
     taking.memories(client, share.name, gate, history, done)
     residue.clear(home)
-    if share.sessions and member.role != "reader":
-        done.passages = sessions.send(client, gate, share, home.embedder(), folder, consent.progress(folder))
+    if share.sessions and may_write:
+        done.passages = sessions.send(client, gate, share, home.embedder(), folder)
     if done.received:
         background.nudge(home, project)
     return done
 
 
 def sync(workspace: Workspace, wait: float = WAIT) -> Synced:
-    shared = teaming.require(workspace := replace(workspace, at=""))
+    workspace = replace(workspace, at="")
+    shared = teaming.require(workspace)
     try:
         with _caught_up(workspace, shared, wait) as (client, history):
             done = _exchange(workspace, shared, client, history)
     except AfterwordError as error:
-        _note(shared, str(error))
+        _note_outcome(shared, str(error))
         raise
-    _note(shared, None)
+    _note_outcome(shared, None)
     return done
 
 
-def _note(shared: Shared, fault: str | None) -> None:
+def _note_outcome(shared: Shared, fault: str | None) -> None:
     progress = consent.progress(shared.folder)
-    progress.fault, progress.synced = fault, progress.synced if fault else now()
+    progress.fault = fault
+    if not fault:
+        progress.synced = now()
     consent.save_progress(shared.folder, progress)
 
 
@@ -111,9 +120,7 @@ def search(
 def _body(markdown: str) -> str:
     """Less the fields that say nothing of what it does."""
     with suppress(BadInput):
-        return frontmatter.with_fields(
-            markdown, dict.fromkeys(("id", "trust", "author", "channel", "recorded", "origin", "sources"))
-        )
+        return frontmatter.with_fields(markdown, dict.fromkeys(_BOOKKEEPING))
     return markdown
 
 
@@ -123,6 +130,10 @@ def versions(workspace: Workspace) -> list[Reviewed]:
         pairs = [(each, _in_use_before(history, each)) for each in history.entries if each.waits]
         names = {each.change.object for pair in pairs for each in pair if each} - {""}
         texts = {name: _body(text) for name, text in client.texts(shared.share.name, sorted(names))}
+
+    def text_of(version: Logged | None) -> str:
+        return texts.get(version.change.object, "") if version else ""
+
     counts = Counter((each.change.op, *each.change.parents) for each in history.entries)
     return [
         Reviewed(
@@ -131,9 +142,7 @@ def versions(workspace: Workspace) -> list[Reviewed]:
             author=new.author,
             at=new.at,
             status=_STATUSES[history.verdicts.get(new.change.hash, "")],
-            diff=difference(
-                texts.get(old.change.object, "") if old else "", texts.get(new.change.object, "")
-            ),
+            diff=difference(text_of(old), text_of(new)),
             successes=counts["success", new.change.hash],
             failures=counts["failure", new.change.hash],
         )
@@ -144,8 +153,9 @@ def versions(workspace: Workspace) -> list[Reviewed]:
 
 def _in_use_before(history: History, version: Logged) -> Logged | None:
     while version.change.parents and (parent := history.by_hash.get(version.change.parents[0])):
-        if history.counts(version := parent):
-            return version
+        if history.counts(parent):
+            return parent
+        version = parent
     return None
 
 
@@ -162,7 +172,6 @@ def rule_on(workspace: Workspace, name: str, verdict: Literal["approve", "withdr
         if verdict == "approve" and history.verdicts.get(found[0]) == "withdraw":
             raise AfterwordError("that version was withdrawn for good. Its author can send a new one.")
         parcel = sending.Parcel(Change(op=verdict, parents=tuple(found), by_person=True))
-        sending.send(
-            client, shared.team, shared.share, workspace.home.vault.replica, history, [parcel], set()
-        )
+        replica = workspace.home.vault.replica
+        sending.send(client, shared.team, shared.share, replica, history, [parcel], refused=set())
     return sync(workspace)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from afterword.api import background
 from afterword.api.workspace import Workspace
 from afterword.model.errors import AfterwordError, NotFound, UsageError
-from afterword.model.team import Member, Nothing, Preview, TeamStatus
+from afterword.model.team import Member, Nothing, Preview, TeamStatus, what_leaves, when_it_leaves
 from afterword.team import consent, sending
 from afterword.team.consent import Consent, Share, Team
 from afterword.team.history import History
@@ -28,9 +28,13 @@ class Shared(NamedTuple):
 def find(workspace: Workspace, project: Project | None = None) -> Shared | None:
     state = workspace.home.settings.state
     known = consent.load(state)
-    project = (project or workspace.find_project()) if known.shares else None
-    found = known.of(project.id) if project else None
-    return Shared(project, *found, consent.folder(state, project.id, *found)) if project and found else None
+    if not known.shares:
+        return None
+    project = project or workspace.find_project()
+    if not project or not (found := known.of(project.id)):
+        return None
+    team, share = found
+    return Shared(project, team, share, consent.folder(state, project.id, team, share))
 
 
 def require(workspace: Workspace) -> Shared:
@@ -45,7 +49,8 @@ def join(workspace: Workspace, url: str, token: str) -> Member:
     from afterword.team.client import Client, check_url
 
     workspace.caller.require_person("join a team")
-    with closing(Client(url := check_url(url), token := token.strip())) as client:
+    url, token = check_url(url), token.strip()
+    with closing(Client(url, token)) as client:
         member = client.ask("whoami", Nothing(), Member)
     with consent.changing(workspace.home.settings.state) as known:
         if (old := known.teams.get(member.workspace)) and old.url != url:
@@ -59,9 +64,12 @@ def join(workspace: Workspace, url: str, token: str) -> Member:
 def team_named(workspace: Workspace, name: str) -> Team:
     """With no name, this project's, or else the only one."""
     teams = consent.load(workspace.home.settings.state).teams
-    name = name or (found.share.workspace if (found := find(workspace)) else "")
-    if name in teams or (not name and len(teams) == 1):
-        return teams[name or next(iter(teams))]
+    if not name and (found := find(workspace)):
+        return found.team
+    if not name and len(teams) == 1:
+        return next(iter(teams.values()))
+    if name in teams:
+        return teams[name]
     if teams:
         raise UsageError(f"name one of your teams with --team: {', '.join(teams)}.")
     raise NotFound("you are in no team. Run `afterword team join URL --token TOKEN`.")
@@ -74,18 +82,23 @@ def _preview(workspace: Workspace, team: Team, share: Share) -> Preview:
     live = [(head, card) for head, card in gate.manifest.all() if head.live]
     leaving = {card.id: card.title for head, card in live if sending.may_leave(gate, head, card, share)}
     events = sessions.events_in(sessions.paths(gate.scope) if share.sessions else ())
-    count, kept = sum(may_leave(gate, each) for each in events), len(live) - len(leaving)
     return Preview(
-        url=team.url, workspace=share.workspace, name=share.name, memories=leaving, events=count, kept=kept
+        url=team.url,
+        workspace=share.workspace,
+        name=share.name,
+        memories=leaving,
+        events=sum(may_leave(gate, each) for each in events),
+        kept=len(live) - len(leaving),
     )
 
 
 def share(workspace: Workspace, asked: Share, *, dry_run: bool) -> Preview:
     """Clones of one repository meet under its remote's name."""
     project, team = workspace.project(), team_named(workspace, asked.workspace)
-    state, entries = workspace.home.settings.state, workspace.gates()[0].scope.journal.entries
+    state = workspace.home.settings.state
     old = consent.load(state).shares.get(project.id)
-    old = old if old and old.workspace == team.member.workspace else None
+    if old and old.workspace != team.member.workspace:
+        old = None
     name = asked.name.strip() or (old.name if old else next(iter(project.identity.remotes), project.name))
     if not name.isprintable() or len(name) > 300:
         raise UsageError("a project's name on the hub is one short line. Give another with --name.")
@@ -93,6 +106,7 @@ def share(workspace: Workspace, asked: Share, *, dry_run: bool) -> Preview:
     if old and old.name == name:
         new = replace(new, since=old.since, had_sessions=old.had_sessions or asked.sessions)
     else:
+        entries = workspace.gates()[0].scope.journal.entries
         new = replace(new, since=entries[-1].clock if entries else 0)
     if not dry_run:
         workspace.caller.require_person("share a project")
@@ -109,14 +123,16 @@ def _stop(state: Path, known: Consent, project: str) -> None:
 
 def unshare(workspace: Workspace) -> None:
     workspace.caller.require_person("stop sharing")
-    with consent.changing(state := workspace.home.settings.state) as known:
+    state = workspace.home.settings.state
+    with consent.changing(state) as known:
         _stop(state, known, require(workspace).project.id)
 
 
 def leave(workspace: Workspace, name: str) -> Member:
     workspace.caller.require_person("leave a team")
     member = team_named(workspace, name).member
-    with consent.changing(state := workspace.home.settings.state) as known:
+    state = workspace.home.settings.state
+    with consent.changing(state) as known:
         for project in [id for id, each in known.shares.items() if each.workspace == member.workspace]:
             _stop(state, known, project)
         del known.teams[member.workspace]
@@ -147,13 +163,12 @@ def status(workspace: Workspace) -> TeamStatus:
 
 def destination(workspace: Workspace) -> str:
     """For a person who is in a team, at a session's start."""
-    decided = f"({consent.path(state := workspace.home.settings.state)})"
+    state = workspace.home.settings.state
+    decided = f"({consent.path(state)})"
     if not (found := find(workspace)):
         return f"this project's memory stays on this machine {decided}." if consent.load(state).teams else ""
-    what = " and ".join(
-        ["memories", *["summaries"] * found.share.summaries, *["raw sessions"] * found.share.sessions]
-    )
-    when = "in the background" if found.share.background else "at each `afterword team sync`"
+    what = what_leaves(summaries=found.share.summaries, sessions=found.share.sessions)
+    when = when_it_leaves(background=found.share.background)
     return f"this project's {what} go to {found.share.workspace} at {found.team.url}, {when} {decided}."
 
 

@@ -45,7 +45,8 @@ def serve(
     host
         The address to listen on; loopback by default. It speaks plain HTTP, so put TLS in front of it.
     rate
-        The requests a second that it takes from each member; 100 by default.
+        The requests a second that it takes from each member, and from each address that brings no valid
+        token; 100 by default.
     """
     require_extra("hub", "the hub")
     if not rate > 0:

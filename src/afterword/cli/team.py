@@ -1,12 +1,13 @@
 """Commands for sharing with a team."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Annotated
 
 from cyclopts import App, Parameter
 
 from afterword.cli.options import DEFAULTS, Options, Text
-from afterword.model.team import Preview, Synced, TeamStatus
+from afterword.model.team import Preview, Reviewed, Synced, TeamStatus, what_leaves, when_it_leaves
 from afterword.model.text import one_line
 from afterword.model.wording import counted
 
@@ -29,9 +30,13 @@ def join(
 def _preview_lines(found: Preview) -> Iterator[str]:
     yield f"To {found.workspace} at {found.url}, as {found.name}:"
     yield from (f"  {id}  {title}" for id, title in list(found.memories.items())[:_LISTED])
-    more = " (--json lists them all)" * (len(found.memories) > _LISTED)
-    turns = f", and {found.events:,} turns and tool calls" * bool(found.events)
-    yield f"{counted(len(found.memories), 'memory', 'memories')}{more}{turns}. Staying here: {found.kept:,}."
+    leaving = counted(len(found.memories), "memory", "memories")
+    if len(found.memories) > _LISTED:
+        leaving += " (--json lists them all)"
+    if found.events:
+        leaving += f", and {found.events:,} turns and tool calls"
+    yield f"{leaving}. Staying here: {found.kept:,}."
+    yield "What the team has erased, or will, goes from this project here too, even from your own sessions."
 
 
 @team.command
@@ -63,39 +68,40 @@ def share(
     dry_run
         Only show what would leave.
     """
+    if off:
+        _stop_sharing(options, dry_run=dry_run)
+        return
     with options.memory() as memory:
-
-        def choose(*, dry_run: bool) -> Preview:
-            return memory.share(
-                team=which,
-                name=name,
-                summaries=summaries,
-                sessions=sessions,
-                background=background,
-                dry_run=dry_run,
-            )
-
-        if off:
-            if not dry_run:
-                memory.unshare()
-            options.show(
-                {"shared": dry_run}, ["Nothing would leave." if dry_run else "Nothing more will leave."]
-            )
+        choose = partial(
+            memory.share, team=which, name=name, summaries=summaries, sessions=sessions, background=background
+        )
+        preview = choose(dry_run=True)
+        if dry_run:
+            options.show(preview, _preview_lines(preview))
             return
-        if not dry_run:
-            options.confirm_as_person(
-                _preview_lines(choose(dry_run=True)), "Share these, and all such that follow?"
-            )
-        found = choose(dry_run=dry_run)
-    options.show(
-        found, _preview_lines(found) if dry_run else [f"Shared as {found.name}. Next: afterword team sync"]
-    )
+        options.confirm_as_person(_preview_lines(preview), "Share these, and all such that follow?")
+        found = choose()
+    options.show(found, [f"Shared as {found.name}. Next: afterword team sync"])
+
+
+def _stop_sharing(options: Options, *, dry_run: bool) -> None:
+    if dry_run:
+        options.show({"shared": True}, ["Nothing would leave."])
+        return
+    with options.memory() as memory:
+        memory.unshare()
+    options.show({"shared": False}, ["Nothing more will leave."])
+
+
+def _sync_lines(done: Synced) -> Iterator[str]:
+    passages = f" and {counted(done.passages, 'passage')}" if done.passages else ""
+    yield f"Sent {counted(done.sent, 'change')}{passages}; received {done.received:,}."
+    if done.held:
+        yield f"{len(done.held)} wait for you: afterword review"
 
 
 def _show_sync(options: Options, done: Synced) -> None:
-    passages = f" and {counted(done.passages, 'passage')}" * bool(done.passages)
-    held = [f"{len(done.held)} wait for you: afterword review"] * bool(done.held)
-    options.show(done, [f"Sent {counted(done.sent, 'change')}{passages}; received {done.received:,}.", *held])
+    options.show(done, _sync_lines(done))
 
 
 @team.command
@@ -110,9 +116,9 @@ def _status_lines(found: TeamStatus) -> Iterator[str]:
         step = "share" if found.teams else "join URL --token TOKEN"
         yield f"This project's memory stays on this machine. To change that: afterword team {step}"
         return
-    what = ", ".join(["memories", *["summaries"] * found.summaries, *["raw sessions"] * found.sessions])
+    what = what_leaves(summaries=found.summaries, sessions=found.sessions)
     yield f"Team     {found.workspace} at {found.url}, as {found.name}"
-    yield f"Shares   {what}; {'in the background' if found.background else 'only at `afterword team sync`'}"
+    yield f"Shares   {what}, {when_it_leaves(background=found.background)}"
     yield f"Decided  in {found.decided_by}"
     when = f"{found.synced:%Y-%m-%d %H:%M} UTC" if found.synced else "never"
     yield f"Synced   {when}; {found.unsent:,} to send"
@@ -125,7 +131,8 @@ def _status_lines(found: TeamStatus) -> Iterator[str]:
 def status(*, options: Options = DEFAULTS) -> None:
     """Say where this project's memory goes, and how the last sync went."""
     with options.memory() as memory:
-        options.show(found := memory.team_status(), _status_lines(found))
+        found = memory.team_status()
+    options.show(found, _status_lines(found))
 
 
 @team.command
@@ -147,19 +154,19 @@ def search(
     options.show({"hits": found}, lines or ["Nothing found."])
 
 
+def _version_text(each: Reviewed) -> str:
+    head = f"{each.version}  {each.id} by {each.author}, {each.at:%Y-%m-%d}: {each.status}"
+    if each.successes or each.failures:
+        head += f"; went well {each.successes} times and badly {each.failures}"
+    return f"{head}\n{each.diff}"
+
+
 @team.command
 def review(*, all: bool = False, options: Options = DEFAULTS) -> None:
     """Show the rules and skills that wait for a reviewer; with --all, every version and how its uses went."""
     with options.memory() as memory:
         found = [each for each in memory.team_review() if all or each.status == "waiting"]
-    lines = [
-        f"{each.version}  {each.id} by {each.author}, {each.at:%Y-%m-%d}: {each.status}"
-        + f"; went well {each.successes} times and badly {each.failures}"
-        * bool(each.successes or each.failures)
-        + f"\n{each.diff}"
-        for each in found
-    ]
-    options.show({"versions": found}, lines or ["Nothing waits."])
+    options.show({"versions": found}, [*map(_version_text, found)] or ["Nothing waits."])
 
 
 @team.command

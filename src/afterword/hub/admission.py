@@ -6,7 +6,7 @@ import msgspec
 
 from afterword.gate.checks import admit_markdown
 from afterword.hub import members, removal
-from afterword.hub.database import Database, Denied
+from afterword.hub.database import Database, Denied, Place
 from afterword.model.errors import Refused
 from afterword.model.ids import MEMORY_ID
 from afterword.model.records import Note
@@ -22,13 +22,12 @@ def _note(change: Change, data: str, rulings: Rulings) -> Note:
     try:
         markdown = msgspec.json.decode(data, type=Text).markdown
         admitted = admit_markdown(markdown, "note", strict=True)
-    except (Refused, ValueError) as error:
+    except (Refused, ValueError, RecursionError) as error:
         raise Denied(422, f"the hub refused {change.id}: {error}", change.source) from None
     if admitted.markdown != markdown:
         raise Denied(422, f"the hub found a secret in {change.id}. Take it out.", change.source)
-    if rulings.values.find(admitted.note.said) or not rulings.erased_ids.isdisjoint(
-        (change.id, change.object)
-    ):
+    is_erased = not rulings.erased_ids.isdisjoint((change.id, change.object))
+    if is_erased or rulings.values.find(admitted.note.said):
         raise Denied(422, f"{change.id} states what the team has rejected or erased. Edit it.", change.source)
     return admitted.note
 
@@ -45,7 +44,7 @@ def _check_ruling(database: Database, member: Member, project: str, change: Chan
         raise Denied(403, "nobody can approve their own work. Ask another reviewer.")
 
 
-def _check_reach(database: Database, place: removal.Place, change: Change) -> None:
+def _check_reach(database: Database, place: Place, change: Change) -> None:
     """Of a tombstone by a member who is no reviewer."""
     approved = database.execute(
         "SELECT o.memory, name, data FROM entries e JOIN objects o"
@@ -80,7 +79,8 @@ def admit(database: Database, member: Member, sent: Push, changes: Sequence[Chan
         "SELECT memory FROM entries WHERE workspace = %s AND project = %s AND waits AND memory = ANY(%s)",
         [*place, touched],
     )
-    guarded, waits = {id for (id,) in rows}, []
+    guarded = {id for (id,) in rows}
+    waits = []
     for each in changes:
         if each.op in ("approve", "withdraw"):
             _check_ruling(database, member, sent.project, each)

@@ -1,6 +1,6 @@
 """Reaching the hub's database, and bringing its tables up to date."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,12 @@ from afterword.model.errors import AfterwordError
 from afterword.model.text import one_line
 
 Database = psycopg.Connection[tuple[Any, ...]]
+Place = tuple[str, str]
+"""A workspace and a project."""
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _MIGRATING = 0x61667465
+"""The key of the lock that a hub holds meanwhile."""
+_PREPARATION = "CREATE EXTENSION vector; CREATE ROLE afterword_request; GRANT afterword_request TO that_user;"
 
 
 class Denied(AfterwordError):
@@ -30,6 +34,11 @@ def opened(url: str) -> Iterator[Database]:
         with psycopg.connect(url, connect_timeout=10) as database:
             _migrate(database)
             yield database
+    except psycopg.errors.InsufficientPrivilege as error:
+        raise AfterwordError(
+            f"the database's user lacks a privilege: {error.diag.message_primary}. Make it the database's "
+            f"owner, and have a superuser run there, once: {_PREPARATION}"
+        ) from None
     except psycopg.Error as error:
         raise AfterwordError(
             f"the database can't be used: {one_line(str(error), 300)}. Check its URL, and pgvector."
@@ -54,3 +63,8 @@ def enter(database: Database, workspace: str) -> None:
         "SELECT set_config('afterword.workspace', %s, true), set_config('role', 'afterword_request', true)",
         [workspace],
     )
+
+
+def columns(rows: Sequence[tuple[object, ...]]) -> list[list[object]]:
+    """For `unnest`, which inserts them all in one statement."""
+    return [list(each) for each in zip(*rows, strict=True)]

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import msgspec
 
 from afterword.hub import admission, members, removal
-from afterword.hub.database import Database, Denied
+from afterword.hub.database import Database, Denied, Place, columns
 from afterword.model.team import (
     BODY_BYTES,
     Change,
@@ -23,7 +23,7 @@ from afterword.model.team import (
     Stored,
 )
 
-PAGE = 2000
+_PAGE = 2000
 _CHANGE = msgspec.json.Decoder(Change)
 
 
@@ -60,50 +60,67 @@ def _new(database: Database, member: Member, sent: Push) -> list[Change]:
     return new
 
 
-def push(database: Database, member: Member, sent: Push) -> Stored:
-    """Append changes to a project's log: all of them or none. Sending one again does nothing."""
-    length, place = hold(database, member, sent.project), (member.workspace, sent.project)
-    if not (new := _new(database, member, sent)):
-        return Stored(0)
-    waits = admission.admit(database, member, sent, new)
+def _store_entries(
+    database: Database, place: Place, author: str, length: int, changes: Sequence[tuple[Change, bool]]
+) -> None:
     rows = [
-        (seq, each.hash, each.replica, each.op, each.id, each.object, wait, msgspec.json.encode(each))
-        for seq, (each, wait) in enumerate(zip(new, waits, strict=True), length + 1)
+        (seq, each.hash, each.replica, each.op, each.id, each.object, waits, msgspec.json.encode(each))
+        for seq, (each, waits) in enumerate(changes, length + 1)
     ]
     database.execute(
         "INSERT INTO entries"
         " (workspace, project, author, seq, hash, replica, op, memory, object, waits, change)"
         " SELECT %s, %s, %s, * FROM unnest(%b::bigint[], %b::text[], %b::text[], %b::text[], %b::text[],"
         " %b::text[], %b::boolean[], %b::bytea[])",
-        [*place, member.name, *columns(rows)],
+        [*place, author, *columns(rows)],
     )
-    objects = [
-        (each.object, each.id, sent.objects[each.object].encode(), member.name if wait else "")
-        for each, wait in zip(new, waits, strict=True)
+    database.execute(
+        "UPDATE projects SET length = %s WHERE workspace = %s AND project = %s", [length + len(rows), *place]
+    )
+
+
+def _store_objects(
+    database: Database,
+    place: Place,
+    author: str,
+    data: dict[str, str],
+    changes: Sequence[tuple[Change, bool]],
+) -> None:
+    rows = [
+        (each.object, each.id, data[each.object].encode(), author if waits else "")
+        for each, waits in changes
         if each.op == "put"
     ]
-    if objects:
+    if rows:
         database.execute(
             "INSERT INTO objects SELECT %s, %s, *"
             " FROM unnest(%b::text[], %b::text[], %b::bytea[], %b::text[])"
             " ON CONFLICT DO NOTHING",
-            [*place, *columns(objects)],
+            [*place, *columns(rows)],
         )
-    if approved := [hash for each in new if each.op == "approve" for hash in each.parents]:
+
+
+def _publish_approved(database: Database, place: Place, changes: Sequence[Change]) -> None:
+    if approved := [hash for each in changes if each.op == "approve" for hash in each.parents]:
         database.execute(
             "UPDATE objects o SET only_for = '' FROM entries e WHERE e.workspace = %s AND e.project = %s"
             " AND e.hash = ANY(%s) AND (o.workspace, o.project, o.name) = (e.workspace, e.project, e.object)",
             [*place, approved],
         )
+
+
+def push(database: Database, member: Member, sent: Push) -> Stored:
+    """Append changes to a project's log: all of them or none. Sending one again does nothing."""
+    length = hold(database, member, sent.project)
+    if not (new := _new(database, member, sent)):
+        return Stored(0)
+    place = member.workspace, sent.project
+    admitted = list(zip(new, admission.admit(database, member, sent, new), strict=True))
+    _store_entries(database, place, member.name, length, admitted)
+    _store_objects(database, place, member.name, sent.objects, admitted)
+    _publish_approved(database, place, new)
     removal.carry_out(database, place, new)
-    database.execute(
-        "UPDATE projects SET length = %s WHERE workspace = %s AND project = %s", [length + len(new), *place]
-    )
     return Stored(len(new))
-
-
-def columns(rows: Sequence[tuple[object, ...]]) -> list[list[object]]:
-    return [list(each) for each in zip(*rows, strict=True)]
 
 
 def pull(database: Database, member: Member, asked: Pull) -> Pulled:
@@ -111,29 +128,25 @@ def pull(database: Database, member: Member, asked: Pull) -> Pulled:
     rows = database.execute(
         "SELECT seq, change, author, at, waits FROM entries"
         " WHERE workspace = %s AND project = %s AND seq >= %s ORDER BY seq LIMIT %s",
-        [member.workspace, asked.project, asked.after, PAGE],
+        [member.workspace, asked.project, asked.after, _PAGE],
         binary=True,
     )
     page = [Logged(seq, _CHANGE.decode(change), *rest) for seq, change, *rest in rows]
-    if asked.after and not (page and page[0].change.hash == asked.last):
-        return Pulled(pull(database, member, Pull(asked.project)).entries, is_anew=True)
-    return Pulled(page[bool(asked.after) :])
+    if not asked.after:
+        return Pulled(page)
+    if page and page[0].change.hash == asked.last:
+        return Pulled(page[1:])
+    return Pulled(pull(database, member, Pull(asked.project)).entries, is_anew=True)
 
 
 def fetch(database: Database, member: Member, asked: Fetch) -> Fetched:
     """Objects by name. One that was erased, or waits for a review that is not the caller's, is left out."""
+    is_reviewer = members.has_role(member, "reviewer")
     rows = database.execute(
         "SELECT name, place, CASE WHEN sum(length(data)) OVER (ORDER BY place) <= %s THEN data END"
         " FROM unnest(%s::text[]) WITH ORDINALITY AS asked (name, place) JOIN objects USING (name)"
         " WHERE workspace = %s AND project = %s AND (only_for IN ('', %s) OR %s)",
-        [
-            BODY_BYTES,
-            asked.names,
-            member.workspace,
-            asked.project,
-            member.name,
-            members.has_role(member, "reviewer"),
-        ],
+        [BODY_BYTES, asked.names, member.workspace, asked.project, member.name, is_reviewer],
         binary=True,
     ).fetchall()
     looked_at = min((place - 1 for _, place, data in rows if data is None), default=len(asked.names))

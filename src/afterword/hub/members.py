@@ -30,28 +30,33 @@ def operator(database: Database, workspace: str) -> Member:
 
 
 def authenticate(database: Database, token: str) -> Member:
-    enter(database, workspace := token.partition(":")[0])
+    workspace = token.partition(":")[0]
+    enter(database, workspace)
     row = database.execute(
         "SELECT name, role, expires < now(), revoked IS NOT NULL FROM tokens t"
         " JOIN members m ON (m.workspace, m.name) = (t.workspace, t.member)"
         " WHERE t.workspace = %s AND digest = %s",
         [workspace, digest_of(token.encode())],
     ).fetchone()
-    if not row or row[2] or row[3]:
-        fault = "is not known" if not row else "was revoked" if row[3] else "has expired"
-        raise Denied(401, f"this token {fault}. Ask an admin for a new one, and run `afterword team join`.")
-    return Member(workspace, row[0], row[1])
+    if not row:
+        raise _bad_token("is not known")
+    name, role, has_expired, is_revoked = row
+    if is_revoked or has_expired:
+        raise _bad_token("was revoked" if is_revoked else "has expired")
+    return Member(workspace, name, role)
+
+
+def _bad_token(fault: str) -> Denied:
+    return Denied(401, f"this token {fault}. Ask an admin for a new one, and run `afterword team join`.")
 
 
 def has_role(member: Member, role: Role) -> bool:
     return ROLES.index(member.role) >= ROLES.index(role)
 
 
-def require(member: Member, role: Role, source: str = "") -> None:
+def require(member: Member, role: Role) -> None:
     if not has_role(member, role):
-        raise Denied(
-            403, f"this takes the role {role}, and {member.name} has {member.role}. Ask an admin.", source
-        )
+        raise Denied(403, f"this takes the role {role}, and {member.name} has {member.role}. Ask an admin.")
 
 
 def whoami(database: Database, member: Member, _: Nothing) -> Member:

@@ -7,8 +7,8 @@ import numpy as np
 
 from afterword.gate.redaction import redact
 from afterword.hub import removal
-from afterword.hub.database import Database
-from afterword.hub.log import columns, hold
+from afterword.hub.database import Database, columns
+from afterword.hub.log import hold
 from afterword.model.team import Member, Passages, Query, Said, Stored
 
 _COMMON = 200
@@ -54,34 +54,43 @@ def store(database: Database, member: Member, sent: Passages) -> Stored:
     return Stored(row[0])
 
 
+def _quoted(word: str) -> str:
+    """As a tsquery."""
+    escaped = word.replace("\\", "\\\\").replace("'", "''")
+    return f"'{escaped}'"
+
+
 def _by_words(database: Database, asked: Query) -> tuple[dict[str, float], list[tuple[str, int]]]:
     """Each word's rarity, and the passages that have the rarest or have them all."""
     lexemes = database.execute(
         "SELECT unnest(tsvector_to_array(to_tsvector('english', %s)))", [_plain(asked.text)]
     )
-    words = {
-        word: "'{}'".format(word.replace("\\", "\\\\").replace("'", "''"))
-        for (word,) in lexemes.fetchmany(_WORDS)
-    }
-    queries = [*words.values(), " & ".join(words.values())] if words else []
+    words = {word: _quoted(word) for (word,) in lexemes.fetchmany(_WORDS)}
+    if not words:
+        return {}, []
+    all_words = " & ".join(words.values())
+    queries = [*words.values(), all_words]
     rows = database.execute(
         "SELECT query, event, part"
         " FROM (SELECT DISTINCT unnest(%s::text[])) AS q (query), holding(%s, query, %s)",
         [queries, asked.project, _COMMON],
     ).fetchall()
-    counts, scores = Counter(query for query, *_ in rows), Counter[tuple[str, int]]()
+    counts = Counter(query for query, *_ in rows)
     rarity = {query: log(1 + 2 * _COMMON / (1 + counts[query])) for query in queries}
+    scores = Counter[tuple[str, int]]()
     for query, event, part in rows:
-        if counts[query] < _COMMON or query == queries[-1]:
-            scores[event, part] += 1000 if query == queries[-1] else round(100 * rarity[query])
-    return {word: rarity[query] for word, query in words.items()}, [
-        key for key, _ in scores.most_common(_CANDIDATES)
-    ]
+        if query == all_words:
+            scores[event, part] += 1000
+        elif counts[query] < _COMMON:
+            scores[event, part] += round(100 * rarity[query])
+    best = [key for key, _ in scores.most_common(_CANDIDATES)]
+    return {word: rarity[query] for word, query in words.items()}, best
 
 
 def search(database: Database, member: Member, asked: Query) -> list[Said]:
     """The passages that fit best, by their share of the query's rarest words plus their cosine with it."""
-    (rarity, keys), place = _by_words(database, asked), (member.workspace, asked.project)
+    place = member.workspace, asked.project
+    rarity, keys = _by_words(database, asked)
     if vector := _literal(asked.vector):
         keys += database.execute(
             "SELECT event, part FROM signs WHERE workspace = %s AND project = %s AND model = %s"
@@ -102,16 +111,8 @@ def search(database: Database, member: Member, asked: Query) -> list[Said]:
         [asked.model, vector, *columns(list(dict.fromkeys(keys))), *place],
     )
     total = sum(rarity.values()) or 1
-    found = (
-        Said(
-            id,
-            author,
-            session,
-            speaker,
-            at,
-            text,
-            sum(rarity.get(word, 0) for word in words) / total + (cosine or 0),
-        )
-        for id, author, session, speaker, at, text, words, cosine in rows
-    )
+    found = []
+    for id, author, session, speaker, at, text, words, cosine in rows:
+        score = sum(rarity.get(word, 0) for word in words) / total + (cosine or 0)
+        found.append(Said(id, author, session, speaker, at, text, score))
     return sorted(found, key=lambda each: (-each.score, each.id))[: asked.k]

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import msgspec
 
-from afterword.hub.database import Database
+from afterword.hub.database import Database, Place
 from afterword.model.errors import BadInput
 from afterword.model.team import Change, Text
 from afterword.model.times import now
@@ -13,14 +13,15 @@ from afterword.vault import notes
 from afterword.vault.journal import Entry
 from afterword.vault.rulings import Rulings, is_event
 
-Place = tuple[str, str]
-"""A workspace and a project."""
+_NOBODY = {"batch": "", "author": "", "role": "", "channel": ""}
+_WHERE = "WHERE workspace = %s AND project = %s"
 
 
 def rulings(changes: Iterable[Change]) -> Rulings:
-    found, who = Rulings(), {"batch": "", "author": "", "role": "", "channel": ""}
+    """As a vault would hold them, if they were entries of its journal."""
+    found = Rulings()
     for each in changes:
-        found.fold(msgspec.convert(msgspec.to_builtins(each) | who | {"at": now()}, Entry))
+        found.fold(msgspec.convert(msgspec.to_builtins(each) | _NOBODY | {"at": now()}, Entry))
     return found
 
 
@@ -42,28 +43,23 @@ def said(data: bytes) -> str:
 
 def carry_out(database: Database, place: Place, changes: Sequence[Change]) -> None:
     """A forgotten turn goes as an erased one does, since the hub keeps no history of turns."""
-    erased, where = (
-        rulings(each for each in changes if each.op == "erase"),
-        "WHERE workspace = %s AND project = %s",
-    )
-    ids = [
-        *erased.erased_ids,
-        *(id for each in changes if each.op == "forget" for id in each.ids if is_event(id)),
-    ]
+    erased = rulings(each for each in changes if each.op == "erase")
+    forgotten = (id for each in changes if each.op == "forget" for id in each.ids if is_event(id))
+    ids = [*erased.erased_ids, *forgotten]
     if values := erased.erased_values:
         with database.cursor("objects") as rows:
-            rows.execute(f"SELECT name, data FROM objects {where}", place)
+            rows.execute(f"SELECT name, data FROM objects {_WHERE}", place)
             ids += [name for name, data in rows if values.find(said(data))]
         with database.cursor("turns") as rows:
             rows.execute(
-                f"SELECT event, string_agg(text, ' ' ORDER BY part) FROM passages {where} GROUP BY event",
+                f"SELECT event, string_agg(text, ' ' ORDER BY part) FROM passages {_WHERE} GROUP BY event",
                 place,
             )
             ids += [event for event, text in rows if values.find(text)]
     if ids:
         database.execute(
-            f"DELETE FROM objects {where} AND (name = ANY(%s) OR memory = ANY(%s))", [*place, ids, ids]
+            f"DELETE FROM objects {_WHERE} AND (name = ANY(%s) OR memory = ANY(%s))", [*place, ids, ids]
         )
         database.execute(
-            f"DELETE FROM passages {where} AND (event = ANY(%s) OR session = ANY(%s))", [*place, ids, ids]
+            f"DELETE FROM passages {_WHERE} AND (event = ANY(%s) OR session = ANY(%s))", [*place, ids, ids]
         )

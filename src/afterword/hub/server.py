@@ -1,7 +1,6 @@
 """HTTP: limits on size and rate, one transaction for each request, health and metrics."""
 
 import socket
-import threading
 import time
 from collections.abc import Callable
 from urllib.parse import unquote
@@ -17,18 +16,22 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
+from afterword import __version__
 from afterword.hub import database, members, routes
 from afterword.hub.database import Denied
+from afterword.hub.pacing import Pace
 from afterword.model.errors import AfterwordError
-from afterword.model.team import BODY_BYTES, WORKSPACE_HEADER, Member, Refusal
+from afterword.model.team import BODY_BYTES, VERSION_HEADER, WORKSPACE_HEADER, Member, Refusal, digest_of
+from afterword.model.text import one_line
 
 _CONNECTIONS = 10
-_BURST_SECONDS = 10
 _NO_DATABASE = Refusal("the hub can't reach its database. Try again later.")
 
 
 def _json(body: object, status: int = 200) -> Response:
-    headers = {"Retry-After": "1"} if status in (429, 503) else {}
+    headers = {VERSION_HEADER: __version__}
+    if status in (429, 503):
+        headers["Retry-After"] = "1"
     return Response(msgspec.json.encode(body), status, headers, "application/json")
 
 
@@ -41,45 +44,81 @@ async def _body(request: Request) -> bytes:
     return bytes(body)
 
 
+def _token(request: Request) -> str:
+    header = request.headers.get("authorization", "").encode("latin-1").decode(errors="replace")
+    return header.removeprefix("Bearer ")
+
+
+def _address(request: Request) -> str:
+    return request.client.host if request.client else ""
+
+
+def _no_such_route(request: Request, error: Exception) -> Response:
+    path = one_line(request.url.path, 80)
+    return _json(
+        Refusal(f"this hub, of version {__version__}, has no {path}. Check the URL, or upgrade the hub."), 404
+    )
+
+
 class Hub:
     def __init__(self, pool: ConnectionPool, rate: float) -> None:
-        """`rate` is each member's requests in a second, at this one hub."""
-        self._pool, self._rate, self._lock = pool, rate, threading.Lock()
-        self._busy_until: dict[Member, float] = {}
-        self._types = {path: route.types[0] for path, route in routes.ROUTES.items()}
+        """`rate` is the requests in a second from a member, and from an address that has no valid token."""
+        self._pool = pool
+        self._members, self._strangers = Pace(rate), Pace(rate)
+        self._seen_valid: set[str] = set()
+        """Digests of tokens. With these, a member gets by a stranger who has the same address."""
+        self._requests = {path: msgspec.json.Decoder(route.types[0]) for path, route in routes.ROUTES.items()}
         self._registry = CollectorRegistry()
         self._seconds = Histogram(
             "afterword_request_seconds", "Requests to the hub", ["route", "status"], registry=self._registry
         )
 
-    def _pace(self, member: Member) -> None:
-        with self._lock:
-            until = max(self._busy_until.get(member, 0), moment := time.monotonic())
-            if until - moment > _BURST_SECONDS:
-                raise Denied(
-                    429, f"the hub takes {self._rate:g} requests a second from a member. Wait a moment."
-                )
-            self._busy_until[member] = until + 1 / self._rate
+    def _turn_away_a_flood(self, request: Request) -> None:
+        """Before its body is read, or the database asked."""
+        is_known = digest_of(_token(request).encode()) in self._seen_valid
+        if not is_known and self._strangers.is_over(_address(request)):
+            raise Denied(429, "too many requests from this address had no valid token. Wait a moment.")
+
+    def _member(self, connection: database.Database, request: Request) -> Member:
+        token = _token(request)
+        try:
+            member = members.authenticate(connection, token)
+        except Denied:
+            self._strangers.count(_address(request))
+            self._seen_valid.discard(digest_of(token.encode()))
+            raise
+        self._seen_valid.add(digest_of(token.encode()))
+        if self._members.is_over(member):
+            rate = self._members.rate
+            raise Denied(429, f"the hub takes {rate:g} requests a second from a member. Wait a moment.")
+        self._members.count(member)
+        if unquote(request.headers.get(WORKSPACE_HEADER, "")) not in ("", member.workspace):
+            raise Denied(
+                403, "this token is another workspace's. Run `afterword team join` with the right one."
+            )
+        return member
+
+    def _asked(self, path: str, body: bytes) -> object:
+        try:
+            return self._requests[path].decode(body or b"{}")
+        except (ValueError, RecursionError) as error:
+            raise Denied(
+                400,
+                f"the request is not understood: {one_line(str(error), 200)}. Nothing was stored. "
+                f"If the client is newer than {__version__}, upgrade the hub; else see /openapi.json.",
+            ) from None
 
     def _answer(self, request: Request, body: bytes) -> Response:
-        path, token = request.url.path, request.headers.get("authorization", "").removeprefix("Bearer ")
+        route = routes.ROUTES[request.url.path]
         with self._pool.connection() as connection:
-            member = members.authenticate(connection, token.encode("latin-1").decode(errors="replace"))
-            if unquote(request.headers.get(WORKSPACE_HEADER, "")) not in ("", member.workspace):
-                raise Denied(
-                    403, "this token is another workspace's. Run `afterword team join` with the right one."
-                )
-            self._pace(member)
-            members.require(member, routes.ROUTES[path].role)
-            try:
-                asked = msgspec.json.decode(body or b"{}", type=self._types[path])
-            except (ValueError, RecursionError) as error:
-                raise Denied(400, f"the request is not understood: {error}. See /openapi.json.") from None
-            return _json(routes.ROUTES[path].answer(connection, member, asked))
+            member = self._member(connection, request)
+            members.require(member, route.role)
+            return _json(route.answer(connection, member, self._asked(request.url.path, body)))
 
     async def call(self, request: Request) -> Response:
         started = time.monotonic()
         try:
+            self._turn_away_a_flood(request)
             response = await run_in_threadpool(self._answer, request, await _body(request))
         except Denied as denial:
             response = _json(Refusal(str(denial), denial.source), denial.status)
@@ -107,25 +146,24 @@ class Hub:
                 routing.Route("/metrics", self.metrics),
                 routing.Route("/openapi.json", lambda request: _json(routes.description())),
                 *(routing.Route(path, self.call, methods=["POST"]) for path in routes.ROUTES),
-            ]
+            ],
+            exception_handlers={404: _no_such_route},
         )
 
 
-def serve(url: str, host: str, port: int, rate: float, announce: Callable[[str], None]) -> None:
-    with database.opened(url):
-        pass
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        listener = socket.create_server((host, port), family=family)
     except (OSError, OverflowError) as error:
         raise AfterwordError(
             f"the hub can't listen on {host}:{port} ({error}). Choose another --port."
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    # A prepared plan that was made while a table was small would go on scanning it once it is large.
-    options = {"prepare_threshold": None, "options": "-c jit=off"}
+    return listener
 
+
+def _pool(url: str) -> ConnectionPool:
     def check(connection: database.Database) -> None:
         try:
             pool.check_connection(connection)
@@ -133,10 +171,19 @@ def serve(url: str, host: str, port: int, rate: float, announce: Callable[[str],
             pool.drain()  # the database has restarted, so the others are dead too
             raise
 
+    # A prepared plan that was made while a table was small would go on scanning it once it is large.
+    options = {"prepare_threshold": None, "options": "-c jit=off"}
     pool = ConnectionPool(
         url, min_size=2, max_size=_CONNECTIONS, kwargs=options, open=False, timeout=20, check=check
     )
-    with listener, pool:
-        announce(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+    return pool
+
+
+def serve(url: str, host: str, port: int, rate: float, announce: Callable[[str], None]) -> None:
+    with database.opened(url) as connection:
+        database.enter(connection, "")  # a user who may not is told now, and not at each request
+    with _listen(host, port) as listener, _pool(url) as pool:
+        name = f"[{host}]" if ":" in host else host
+        announce(f"http://{name}:{listener.getsockname()[1]}")
         config = uvicorn.Config(Hub(pool, rate).application(), log_level="warning", timeout_keep_alive=30)
         uvicorn.Server(config).run([listener])

@@ -1,4 +1,8 @@
-"""What a hub and its clients say to each other, and what is reported of a team."""
+"""What a hub and its clients say to each other, and what is reported of a team.
+
+What the hub stores refuses a field that it does not know, as dropping one would lose it. Any other record
+ignores it, so a later version may add a field there if it is safe to ignore.
+"""
 
 import hashlib
 from datetime import datetime
@@ -18,16 +22,23 @@ Vector = Annotated[bytes, Meta(min_length=DIMENSIONS, max_length=DIMENSIONS)]
 """Each dimension as a signed byte."""
 BATCH = 500
 BODY_BYTES = 8_000_000
+PASSAGE_CHARS = 2000
+HITS = 100
 TELLING = 16
 """A tombstone on fewer letters, such as one common word, could take away much that every member has."""
 WORKSPACE_HEADER = "afterword-workspace"
+VERSION_HEADER = "afterword-version"
 CHANNEL = "team"
 """Of the entries in a replica's journal that came from a hub."""
 
 
-class Change(Struct, frozen=True, omit_defaults=True, kw_only=True):
-    """An entry in a project's log on the hub. As in a vault's journal, it holds no text."""
+class Change(Struct, frozen=True, omit_defaults=True, kw_only=True, forbid_unknown_fields=True):
+    """An entry in a project's log on the hub. As in a vault's journal, it holds no text.
 
+    Its hash covers the fields in this order, less those that have their default. Neither may ever change.
+    """
+
+    format: Literal[1] = 1
     hash: Key = ""
     prev: Key = ""
     """The change that its replica sent before it."""
@@ -53,7 +64,7 @@ class Change(Struct, frozen=True, omit_defaults=True, kw_only=True):
 class Logged(Struct, frozen=True, array_like=True):
     seq: int
     change: Change
-    author: str
+    author: Name
     at: datetime
     waits: bool
     """For a reviewer."""
@@ -109,14 +120,14 @@ class Fetched(Struct):
     """How many of the names, as an answer has a limited size."""
 
 
-class Passage(Struct, frozen=True):
+class Passage(Struct, frozen=True, forbid_unknown_fields=True):
     event: Key
     part: Annotated[int, Meta(ge=0, le=30_000)]
     session: Key
     """A digest of its id."""
     speaker: Annotated[str, Meta(max_length=1000)]
     at: datetime | None
-    text: Annotated[str, Meta(max_length=2000)]
+    text: Annotated[str, Meta(max_length=PASSAGE_CHARS)]
     vector: Vector | None = None
 
 
@@ -128,8 +139,8 @@ class Passages(Struct):
 
 class Query(Struct):
     project: Label
-    text: Annotated[str, Meta(max_length=2000)]
-    k: Annotated[int, Meta(ge=1, le=100)] = 10
+    text: Annotated[str, Meta(max_length=PASSAGE_CHARS)]
+    k: Annotated[int, Meta(ge=1, le=HITS)] = 10
     model: Label = "off"
     vector: Vector | None = None
 
@@ -152,7 +163,7 @@ class Member(Struct, frozen=True):
     role: Role
 
 
-class Invitation(Struct):
+class Invitation(Struct, forbid_unknown_fields=True):
     name: Name
     role: Role = "writer"
     days: Annotated[float, Meta(gt=0, le=36_500)] | None = None
@@ -192,6 +203,18 @@ class Preview(Struct, frozen=True, kw_only=True):
     events: int
     kept: int
     """How many memories stay here."""
+
+
+def what_leaves(*, summaries: bool, sessions: bool) -> str:
+    if summaries and sessions:
+        return "memories, summaries and raw sessions"
+    if summaries or sessions:
+        return "memories and summaries" if summaries else "memories and raw sessions"
+    return "memories"
+
+
+def when_it_leaves(*, background: bool) -> str:
+    return "in the background" if background else "at each `afterword team sync`"
 
 
 class TeamStatus(Struct, frozen=True, kw_only=True):

@@ -11,7 +11,16 @@ import httpx2
 import msgspec
 
 from afterword.model.errors import AfterwordError, UsageError
-from afterword.model.team import BATCH, WORKSPACE_HEADER, Fetch, Fetched, Refusal, Text, digest_of
+from afterword.model.team import (
+    BATCH,
+    VERSION_HEADER,
+    WORKSPACE_HEADER,
+    Fetch,
+    Fetched,
+    Refusal,
+    Text,
+    digest_of,
+)
 from afterword.model.text import one_line
 
 T = TypeVar("T")
@@ -33,15 +42,11 @@ def _is_loopback(url: str) -> bool:
 
 def check_url(url: str) -> str:
     with suppress(ValueError):
-        parts = urlsplit(url := url.strip().rstrip("/"))
-        is_safe = parts.scheme == "https" or (parts.scheme == "http" and _is_loopback(url))
-        if (
-            is_safe
-            and parts.hostname
-            and parts.port != 0
-            and not (parts.username or parts.query or parts.fragment)
-        ):
-            return url
+        parts = urlsplit(url.strip().rstrip("/"))
+        is_safe = parts.scheme == "https" or (parts.scheme == "http" and _is_loopback(parts.geturl()))
+        is_plain = not ("@" in parts.netloc or parts.query or parts.fragment)
+        if is_safe and is_plain and parts.hostname and parts.port != 0:
+            return parts.geturl()
     raise UsageError("a hub's address starts with https://, unless it is on this machine. Check the URL.")
 
 
@@ -54,9 +59,11 @@ class Client:
             b"authorization": f"Bearer {token}".encode(),
             WORKSPACE_HEADER.encode(): quote(workspace).encode(),
         }
-        timeout = httpx2.Timeout(seconds, connect=min(seconds, 5))
         self._http = httpx2.Client(
-            headers=headers, timeout=timeout, trust_env=not _is_loopback(url), verify=url.startswith("https")
+            headers=headers,
+            timeout=httpx2.Timeout(seconds, connect=min(seconds, 5)),
+            trust_env=not _is_loopback(url),
+            verify=urlsplit(url).scheme != "http",  # loading the certificates is slow
         )
         self._tries = _TRIES if seconds > _TRIES else 1
 
@@ -77,11 +84,20 @@ class Client:
             raise AfterwordError(
                 f"the hub at {self._url} can't be reached. Nothing is lost; try again later."
             ) from None
-        with suppress(ValueError, RecursionError):
+        try:
             if response.status_code == 200:
                 return msgspec.json.decode(response.content, type=answer)
             raise TurnedDown(msgspec.json.decode(response.content, type=Refusal))
-        raise AfterwordError(
+        except (ValueError, RecursionError) as error:
+            raise self._not_understood(response, error) from None
+
+    def _not_understood(self, response: httpx2.Response, error: Exception) -> AfterwordError:
+        if version := response.headers.get(VERSION_HEADER):
+            return AfterwordError(
+                f"the hub, of version {one_line(version, 20)}, sent what this Afterword does not understand "
+                f"({one_line(str(error), 200)}). Nothing is lost; upgrade Afterword."
+            )
+        return AfterwordError(
             f"{self._url} does not answer as a hub does (HTTP {response.status_code}). Check it."
         )
 
@@ -89,10 +105,12 @@ class Client:
         """The Markdown of those objects that the hub still has."""
         while names:
             got = self.ask("objects", Fetch(project, list(names[:BATCH])), Fetched)
-            for name, data in got.objects.items():
-                if digest_of(data.encode()) != name:
-                    raise AfterwordError(
-                        f"the hub's object {name[:12]} does not match its digest. Tell its admin."
-                    )
-                yield name, msgspec.json.decode(data, type=Text).markdown
+            yield from ((name, _markdown(name, data)) for name, data in got.objects.items())
             names = names[max(got.looked_at, 1) :]
+
+
+def _markdown(name: str, data: str) -> str:
+    if digest_of(data.encode()) == name:
+        with suppress(ValueError, RecursionError):
+            return msgspec.json.decode(data, type=Text).markdown
+    raise AfterwordError(f"the hub's object {name[:12]} is damaged. Tell its admin.")

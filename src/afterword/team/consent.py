@@ -1,6 +1,7 @@
 """The teams that the person has joined, and the projects that they share.
 
 It is kept in `state/`, where no repository, synced vault or `auto.md` has a say.
+The number in each file's name is its format: one that an older Afterword would misread takes the next.
 """
 
 from collections.abc import Iterator
@@ -43,7 +44,9 @@ class Consent(Struct):
 
     def of(self, project: str) -> tuple[Team, Share] | None:
         share = self.shares.get(project)
-        return (self.teams[share.workspace], share) if share and share.is_on else None
+        if share and share.is_on and share.workspace in self.teams:
+            return self.teams[share.workspace], share
+        return None
 
 
 class Progress(Struct):
@@ -71,7 +74,7 @@ def changing(state: Path) -> Iterator[Consent]:
 
 
 def folder(state: Path, project: str, team: Team, share: Share) -> Path:
-    """For the copy of the hub's log, and the progress. Both can be made again."""
+    """For the copy of the hub's log, the progress, and the outcomes that wait to be sent."""
     return state / "team-1" / stable_id("", project, team.url, share.workspace, share.name)
 
 

@@ -11,11 +11,10 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from afterword.model.errors import AfterwordError
-from afterword.model.ids import stable_id
+from afterword.model.ids import MEMORY_ID, stable_id
 from afterword.model.team import CHANNEL, Logged, Pull, Pulled
 from afterword.vault import files
 from afterword.vault.journal import Entry
-from afterword.vault.rulings import is_event
 from afterword.vault.scope import Scope
 
 if TYPE_CHECKING:
@@ -27,11 +26,14 @@ class History:
         self._path = folder / "log.jsonl"
         self._clear()
         try:
-            lines = files.whole_lines(self._path) if self._path.exists() else ()
+            lines = list(files.whole_lines(self._path))  # to the end, as Windows can't delete an open file
             self._take([msgspec.json.decode(line, type=Logged) for _, line in lines])
         except (ValueError, AfterwordError):
-            self._path.unlink()
-            self._clear()
+            self._discard()
+
+    def _discard(self) -> None:
+        self._path.unlink(missing_ok=True)
+        self._clear()
 
     def _clear(self) -> None:
         self.entries: list[Logged] = []
@@ -44,16 +46,20 @@ class History:
     def _take(self, entries: list[Logged]) -> None:
         for each in entries:
             change = each.change
-            is_next = each.seq == len(self.entries) + 1 and change.prev == self.tip(
-                change.replica, each.author
-            )
-            if not is_next or change.sealed() != change:
+            is_next = each.seq == len(self.entries) + 1 and change.hash not in self.by_hash
+            if (
+                not is_next
+                or change.prev != self.tip(change.replica, each.author)
+                or change.sealed() != change
+            ):
                 raise AfterwordError(f"the hub's log is broken at entry {each.seq}. Tell its admin.")
             self.entries.append(each)
-            self.by_hash[change.hash], self._by_source[change.source] = each, each
+            self.by_hash[change.hash] = each
+            self._by_source[change.source] = each
             self._tips[change.replica, each.author] = change.hash
-            for hash in change.parents if change.op in ("approve", "withdraw") else ():
-                self.verdicts[hash] = "withdraw" if self.verdicts.get(hash) == "withdraw" else change.op
+            if change.op in ("approve", "withdraw"):
+                undecided = (hash for hash in change.parents if self.verdicts.get(hash) != "withdraw")
+                self.verdicts |= dict.fromkeys(undecided, change.op)
 
     def pull(self, client: "Client", project: str) -> bool:
         """Whether the hub's log turned out to be another than the one that we had."""
@@ -61,9 +67,10 @@ class History:
         while True:
             last = self.entries[-1].change.hash if self.entries else ""
             page = client.ask("pull", Pull(project, len(self.entries), last), Pulled)
+            if page.is_anew and is_anew:
+                raise AfterwordError("the hub's log keeps starting anew. Tell its admin.")
             if page.is_anew:
-                self._path.unlink(missing_ok=True)
-                self._clear()
+                self._discard()
                 is_anew = True
             if not page.entries:
                 return is_anew
@@ -93,13 +100,13 @@ class History:
 
     def _leaves(self) -> Iterator[list[Logged]]:
         """For each memory, the versions that nobody has edited further: the most edited first."""
-        depths, versions = dict[str, int](), defaultdict[str, list[Logged]](list)
+        depths: dict[str, int] = {}
+        versions: dict[str, list[Logged]] = defaultdict(list)
         for each in self.entries:
-            if each.change.op in ("put", "forget") and not is_event(each.change.id):
-                depths[each.change.hash] = 1 + max(
-                    (depths.get(hash, 0) for hash in each.change.parents), default=0
-                )
-                versions[each.change.id].append(each)
+            change = each.change
+            if change.op in ("put", "forget") and MEMORY_ID.fullmatch(change.id):
+                depths[change.hash] = 1 + max((depths.get(hash, 0) for hash in change.parents), default=0)
+                versions[change.id].append(each)
         for some in versions.values():
             edited, leaves = set[str](), []
             for each in some[::-1]:

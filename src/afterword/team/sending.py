@@ -9,14 +9,26 @@ from msgspec.structs import replace
 from afterword.gate.gate import Gate
 from afterword.gate.memories import current
 from afterword.index.manifest import Card
-from afterword.model.team import BATCH, BODY_BYTES, TELLING, Change, Push, Stored, Synced, Text, digest_of
+from afterword.model.records import Note
+from afterword.model.team import (
+    BATCH,
+    BODY_BYTES,
+    TELLING,
+    Change,
+    Logged,
+    Push,
+    Stored,
+    Synced,
+    Text,
+    digest_of,
+)
 from afterword.team.consent import Share, Team
 from afterword.team.history import History
 from afterword.vault import sessions
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.journal import Entry
 from afterword.vault.rulings import is_event
-from afterword.vault.scope import Head, parse
+from afterword.vault.scope import Head, Scope, parse
 
 if TYPE_CHECKING:
     from afterword.team.client import Client
@@ -35,20 +47,20 @@ class Parcel(NamedTuple):
 def may_leave(gate: Gate, head: Head, card: Card, share: Share) -> bool:
     """Checkpoints and the wiki's prose are about one person's checkout."""
     is_wiki = card.kind == "doc" and head.put.channel == AUTOMATIC
-    if (
-        card.is_linked
-        or is_wiki
-        or card.kind == "checkpoint"
-        or (card.kind == "summary" and not share.summaries)
-    ):
+    if card.is_linked or is_wiki or card.kind == "checkpoint":
+        return False
+    if card.kind == "summary" and not share.summaries:
         return False
     if head.put.trust in ("candidate", "rejected") or gate.standing().quotes_forgotten(card.id):
         return False
     note = parse(current(gate, card.id))
-    is_private = (
+    return not _is_private(note) and not gate.standing().is_barred(note.said)
+
+
+def _is_private(note: Note) -> bool:
+    return (
         "private" in map(str.lower, note.tags) or dict(note.properties).get("private", "").lower() == "true"
     )
-    return not is_private and not gate.standing().is_barred(note.said)
 
 
 def _tombstones(gate: Gate, history: History, share: Share) -> Iterator[Parcel]:
@@ -67,32 +79,43 @@ def _tombstones(gate: Gate, history: History, share: Share) -> Iterator[Parcel]:
         for each in news
         if each.check == "project" or (each.digest and each.id and not is_theirs(each.id))
     }
-    for each in (each for each in news if each.batch not in ours):
-        change, ids = Change(op="forget", source=each.hash, by_person=each.is_persons), []
+    for each in news:
+        if each.batch in ours:
+            continue
+        change = Change(op="forget", source=each.hash, by_person=each.is_persons)
         if each.digest and (each.count >= TELLING or not each.id):
             value = {"salt": each.salt, "digest": each.digest, "count": each.count}
-            yield Parcel(replace(change, op=each.op, id=each.id, **value), "", each.batch)
-        elif each.op == "lift" and (lifted := tuple(hashes[hash] for hash in each.parents if hash in hashes)):
-            yield Parcel(replace(change, op="lift", parents=lifted))
+            yield Parcel(replace(change, op=each.op, id=each.id, **value), ruling=each.batch)
+        elif each.op == "lift":
+            if lifted := tuple(hashes[hash] for hash in each.parents if hash in hashes):
+                yield Parcel(replace(change, op="lift", parents=lifted))
         elif each.op == "erase":
-            change, ids = (
-                replace(change, op="erase"),
-                [objects.get(id, id) for id in each.ids if is_theirs(id)],
-            )
-        elif each.op == "forget" and is_event(each.id) and share.had_sessions:
-            ids = [each.id]
-        elif each.op == "withdraw" and share.had_sessions and scope.withdrawn(each.id).exists():
-            ids = [event.id for event in sessions.events_in([scope.withdrawn(each.id)])]
-        for start in range(0, len(ids), _IDS):
-            yield Parcel(replace(change, ids=tuple(ids[start : start + _IDS])), "", each.batch)
+            ids = [objects.get(id, id) for id in each.ids if is_theirs(id)]
+            yield from _naming(ids, replace(change, op="erase"), each.batch)
+        elif share.had_sessions:
+            yield from _naming(_events_taken_back(scope, each), change, each.batch)
 
 
-def _of(entry: Entry, parent: str) -> Change:
+def _events_taken_back(scope: Scope, entry: Entry) -> list[str]:
+    if entry.op == "forget" and is_event(entry.id):
+        return [entry.id]
+    if entry.op == "withdraw" and scope.withdrawn(entry.id).exists():
+        return [event.id for event in sessions.events_in([scope.withdrawn(entry.id)])]
+    return []
+
+
+def _naming(ids: Sequence[str], change: Change, ruling: str) -> Iterator[Parcel]:
+    """In as many parcels as it takes for each to fit in a request."""
+    for start in range(0, len(ids), _IDS):
+        yield Parcel(replace(change, ids=tuple(ids[start : start + _IDS])), ruling=ruling)
+
+
+def _version(entry: Entry, base: Logged | None) -> Change:
     return Change(
         op="put" if entry.op == "put" else "forget",
         id=entry.id,
         source=entry.hash,
-        parents=(parent,) * bool(parent),
+        parents=(base.change.hash,) if base else (),
         by_person=entry.is_persons,
     )
 
@@ -105,7 +128,7 @@ def unsent(gate: Gate, history: History, share: Share) -> Iterator[Parcel]:
         if not history.is_news(head.last):
             continue
         base = bases.get(card.id)
-        change = _of(head.last, base.change.hash if base else "")
+        change = _version(head.last, base)
         if head.live and may_leave(gate, head, card, share):
             version = current(gate, card.id)
             data = msgspec.json.encode(Text(version.markdown, version.salt))
@@ -115,9 +138,12 @@ def unsent(gate: Gate, history: History, share: Share) -> Iterator[Parcel]:
 
 
 def _batch(parcels: Sequence[Parcel], replica: str, previous: str) -> list[Parcel]:
-    batch, size = list[Parcel](), 0
+    """As many of the first as fit in a request, each sealed onto the one before."""
+    batch: list[Parcel] = []
+    size = 0
     for change, data, ruling in parcels[:BATCH]:
-        if (size := size + len(msgspec.json.encode((change, data)))) > BODY_BYTES // 2 and batch:
+        size += len(msgspec.json.encode((change, data)))
+        if batch and size > BODY_BYTES // 2:
             break
         batch.append(Parcel(replace(change, replica=replica, prev=previous).sealed(), data, ruling))
         previous = batch[-1].change.hash
@@ -139,7 +165,8 @@ def send(
     """
     from afterword.team.client import TurnedDown
 
-    done, previous = Synced(), history.tip(replica, team.member.name)
+    done = Synced()
+    previous = history.tip(replica, team.member.name)
     parcels = [each for each in parcels if each.ruling not in refused]
     while batch := _batch(parcels, replica, previous):
         objects = {change.object: data for change, data, _ in batch if data}
@@ -150,16 +177,12 @@ def send(
             if not refusal.source or not culprit:
                 raise
             done.warnings.append(str(refusal))
-            refused.update(filter(None, [culprit.ruling]))
-            parcels = [
-                each
-                for each in parcels
-                if each.change.source != refusal.source and each.ruling not in refused
-            ]
+            if culprit.ruling:
+                refused.add(culprit.ruling)
+            others = (each for each in parcels if each.change.source != refusal.source)
+            parcels = [each for each in others if each.ruling not in refused]
         else:
-            done.sent, previous, parcels = (
-                done.sent + len(batch),
-                batch[-1].change.hash,
-                parcels[len(batch) :],
-            )
+            done.sent += len(batch)
+            previous = batch[-1].change.hash
+            parcels = parcels[len(batch) :]
     return done

@@ -1,19 +1,31 @@
 """Raw sessions: sending them to the hub in passages, and searching teammates' there."""
 
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from afterword.gate.gate import Gate
+from afterword.gate.redaction import redact
 from afterword.index import passages
 from afterword.index.embedder import Embedder
 from afterword.index.standing import REMOVED
 from afterword.model.records import Event
-from afterword.model.team import BATCH, DIMENSIONS, Passage, Passages, Query, Said, Stored
+from afterword.model.team import (
+    BATCH,
+    DIMENSIONS,
+    HITS,
+    PASSAGE_CHARS,
+    Passage,
+    Passages,
+    Query,
+    Said,
+    Stored,
+)
 from afterword.team import consent
 from afterword.team.client import Client
-from afterword.team.consent import Progress, Share
+from afterword.team.consent import Share
 from afterword.vault import sessions
 from afterword.vault.rulings import session_key
 
@@ -30,37 +42,37 @@ def may_leave(gate: Gate, event: Event) -> bool:
     return not event.derived and gate.standing().of_event(event.id, event.shown)[0] not in REMOVED
 
 
+def _stamp(model: Embedder | None) -> str:
+    return model.stamp if model else "off"
+
+
 def _passages(event: Event, model: Embedder | None) -> Iterator[Passage]:
+    session = session_key(event.session)
     for part, text in enumerate(passages.cut(event.shown)):
-        yield Passage(
-            event.id, part, session_key(event.session), event.speaker, event.at, text, vector_of(model, text)
-        )
+        yield Passage(event.id, part, session, event.speaker, event.at, text, vector_of(model, text))
 
 
-def send(
-    client: Client, gate: Gate, share: Share, model: Embedder | None, folder: Path, done: Progress
-) -> int:
-    count = 0
+def send(client: Client, gate: Gate, share: Share, model: Embedder | None, folder: Path) -> int:
+    """Returns how many passages were new to the hub."""
+    progress, count = consent.progress(folder), 0
     for name in sessions.stamps(gate.scope):
         path = gate.scope.file(name)
-        inode, offset = done.sessions.get(name, (0, 0))
         stat = path.stat()
-        new = list(sessions.read(path, offset if inode == stat.st_ino and offset <= stat.st_size else 0))
-        some = [
-            each for _, event in new if event and may_leave(gate, event) for each in _passages(event, model)
-        ]
-        for start in range(0, len(some), BATCH):
-            request = Passages(share.name, model.stamp if model else "off", some[start : start + BATCH])
-            count += client.ask("passages", request, Stored).count
-        if new:
-            done.sessions[name] = stat.st_ino, new[-1][0]
-            consent.save_progress(folder, done)
+        inode, offset = progress.sessions.get(name, (0, 0))
+        is_rewritten = inode != stat.st_ino or offset > stat.st_size
+        if not (new := list(sessions.read(path, 0 if is_rewritten else offset))):
+            continue
+        leaving = (event for _, event in new if event and may_leave(gate, event))
+        unsent = (each for event in leaving for each in _passages(event, model))
+        while batch := list(islice(unsent, BATCH)):
+            count += client.ask("passages", Passages(share.name, _stamp(model), batch), Stored).count
+        progress.sessions[name] = stat.st_ino, new[-1][0]
+        consent.save_progress(folder, progress)
     return count
 
 
 def search(client: Client, gate: Gate, share: Share, model: Embedder | None, text: str, k: int) -> list[Said]:
-    query = Query(
-        share.name, text[:2000], min(max(k, 1), 100), model.stamp if model else "off", vector_of(model, text)
-    )
+    text = redact(text)[:PASSAGE_CHARS]
+    query = Query(share.name, text, min(max(k, 1), HITS), _stamp(model), vector_of(model, text))
     found = client.ask("search", query, list[Said])
     return [each for each in found if gate.standing().of_event(each.id, each.text)[0] == "live"]

@@ -1,18 +1,29 @@
 """Bringing the vault in line with the hub's log."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from afterword.gate import receiving
 from afterword.gate.gate import Gate
 from afterword.gate.memories import with_private_parts
 from afterword.gate.receiving import Arrival
-from afterword.model.team import BATCH, CHANNEL, Logged, Synced
+from afterword.model.team import BATCH, CHANNEL, Change, Logged, Synced
 from afterword.team.client import Client
 from afterword.team.history import History, rival_id
-from afterword.vault.scope import Scope
+from afterword.vault.journal import Entry
+from afterword.vault.scope import Head, Scope
 
-_Wanted = tuple[str, Logged, bool]
-"""A memory that is to change, the version that says so, and whether it is then live."""
+
+class _Step(NamedTuple):
+    id: str
+    """Of the memory that is to change."""
+    version: Logged
+    is_live: bool
+
+    @property
+    def is_rival(self) -> bool:
+        return self.id != self.version.change.id
 
 
 def _taken(scope: Scope, history: History) -> set[str]:
@@ -22,7 +33,8 @@ def _taken(scope: Scope, history: History) -> set[str]:
 def _untaken(scope: Scope, history: History) -> list[Logged]:
     """Less the tombstones on texts that have been lifted since."""
     rulings = [each for each in history.entries if each.change.op in ("reject", "erase", "lift")]
-    taken, lifted = _taken(scope, history), {hash for each in rulings for hash in each.change.parents}
+    taken = _taken(scope, history)
+    lifted = {hash for each in rulings for hash in each.change.parents}
     return [
         each
         for each in rulings
@@ -30,74 +42,103 @@ def _untaken(scope: Scope, history: History) -> list[Logged]:
     ]
 
 
+def _copies(scope: Scope, history: History) -> dict[str, list[Entry]]:
+    """The versions here, by the name of their object on the hub."""
+    found = defaultdict(list)
+    for each in scope.journal.entries:
+        if each.object and (twin := history.twin(each)):
+            found[twin.change.object].append(each)
+    return found
+
+
+def _name_here(scope: Scope, version: Entry) -> str:
+    """To erase the version that stands is to erase its memory."""
+    head = scope.heads.get(version.id)
+    return version.id if head and head.put.hash == version.hash else version.object
+
+
+def _lifted_by(change: Change, scope: Scope, history: History) -> list[str]:
+    """The tombstones that it names, with all others that the same operations laid here."""
+    if not change.parents:
+        return []
+    laid = scope.rulings.tombstones
+    named = (
+        each for each in laid.values() if (twin := history.twin(each)) and twin.change.hash in change.parents
+    )
+    batches = {each.batch for each in named}
+    return [hash for hash, each in laid.items() if each.batch in batches]
+
+
 def tombstones(client: Client, project: str, gate: Gate, history: History, done: Synced) -> None:
-    if new := _untaken(scope := gate.scope, history):
+    scope = gate.scope
+    if new := _untaken(scope, history):
         # An erased text takes a memory whose current version has it, so those that are behind catch up first.
-        wanted = _plan(gate, history, only_plain=True)
-        _carry_out(client, project, gate, [each for each in wanted if each[0] in scope.heads], done)
-    for laid in new:
-        ids, batches = set(laid.change.ids), set()
-        for each in scope.journal.entries:
-            if twin := history.twin(each):
-                if each.object and twin.change.object in laid.change.ids:
-                    ids.add(
-                        each.id
-                        if each.id in scope.heads and scope.heads[each.id].put is each
-                        else each.object
-                    )
-                batches.update([each.batch] if twin.change.hash in laid.change.parents else [])
-        lifted = [hash for hash, each in scope.rulings.tombstones.items() if each.batch in batches]
-        receiving.take_tombstone(gate, laid, sorted(ids), lifted)
-        done.received += 1
+        behind = [each for each in _plan(gate, history, only_plain=True) if each.id in scope.heads]
+        _carry_out(client, project, gate, behind, done)
+        copies = _copies(scope, history)
+        for laid in new:
+            change = laid.change
+            ids = {
+                *change.ids,
+                *(_name_here(scope, each) for id in change.ids for each in copies.get(id, ())),
+            }
+            receiving.take_tombstone(gate, laid, sorted(ids), _lifted_by(change, scope, history))
+            done.received += 1
     own = {each.change.id for each in history.entries}
     rivals = ((id, base) for id, base in history.bases(scope).items() if id in scope.heads and id not in own)
     if orphans := [id for id, base in rivals if base.change.id in scope.rulings.erased_ids]:
         receiving.erase_rivals(gate, orphans)
 
 
-def _plan(gate: Gate, history: History, *, only_plain: bool = False) -> Iterator[_Wanted]:
+def _is_settled(head: Head, base: Logged | None, version: Logged, history: History) -> bool:
+    """Whether the hub's current version of a memory asks for nothing here."""
+    is_put = version.change.op == "put"
+    is_back = is_put and not head.live and head.last.channel == CHANNEL
+    is_waiting = bool(base and base.waits and base.change.hash not in history.verdicts)
+    return (base is version and not is_back) or is_waiting or not (head.live or is_put)
+
+
+def _ours_stays(gate: Gate, id: str, version: Logged, history: History) -> bool:
+    head = gate.scope.heads[id]
+    if head.live and head.put.trust == "verified" and not (version.change.by_person or version.waits):
+        return True
+    return history.is_news(head.last) or (version.change.op == "put" and bool(with_private_parts(gate, id)))
+
+
+def _plan(gate: Gate, history: History, *, only_plain: bool = False) -> Iterator[_Step]:
     """`only_plain` leaves out where both sides have changed a memory."""
-    scope, bases, current = gate.scope, history.bases(gate.scope), history.current()
-    taken = _taken(scope, history)
+    scope = gate.scope
+    bases, current, taken = history.bases(scope), history.current(), _taken(scope, history)
     for id, version in current.items():
-        head, base, is_put = scope.heads.get(id), bases.get(id), version.change.op == "put"
+        is_put = version.change.op == "put"
         if not scope.rulings.erased_ids.isdisjoint((id, version.change.id, version.change.object)):
             continue
-        if not head:
-            yield from [(id, version, True)] * is_put
+        if id not in scope.heads:
+            if is_put:
+                yield _Step(id, version, is_live=True)
+        elif _is_settled(scope.heads[id], bases.get(id), version, history):
             continue
-        is_back = not head.live and head.last.channel == CHANNEL and is_put
-        is_waiting = base and base.waits and base.change.hash not in history.verdicts
-        if (base is version and not is_back) or is_waiting or not (head.live or is_put):
+        elif not _ours_stays(gate, id, version, history):
+            yield _Step(id, version, is_live=is_put)
+        elif only_plain or version.change.hash in taken:
             continue
-        is_vouched = (
-            head.live and head.put.trust == "verified" and not (version.change.by_person or version.waits)
-        )
-        if not (is_vouched or history.is_news(head.last) or (is_put and with_private_parts(gate, id))):
-            yield id, version, is_put
-        elif only_plain:
-            continue
-        elif is_put and version.change.hash not in taken:  # ours stays, and theirs waits beside it
-            yield rival_id(version), version, True
-        elif not is_put and version.change.hash not in taken:
+        elif is_put:
+            yield _Step(rival_id(version), version, is_live=True)
+        else:
             receiving.propose_forgetting(gate, version)
     for id, base in bases.items():
-        head, is_withdrawn = scope.heads.get(id), history.verdicts.get(base.change.hash) == "withdraw"
-        is_outdated = id != base.change.id and current.get(base.change.id) is not base
-        if (
-            head
-            and head.live
-            and id not in current
-            and not history.is_news(head.last)
-            and (is_withdrawn or is_outdated)
-        ):
-            yield id, base, False
+        head = scope.heads.get(id)
+        if head and head.live and id not in current and not history.is_news(head.last):
+            is_withdrawn = history.verdicts.get(base.change.hash) == "withdraw"
+            is_outdated_rival = id != base.change.id and current.get(base.change.id) is not base
+            if is_withdrawn or is_outdated_rival:
+                yield _Step(id, base, is_live=False)
 
 
-def _batches(wanted: Sequence[_Wanted]) -> Iterator[Sequence[_Wanted]]:
+def _batches(steps: Sequence[_Step]) -> Iterator[Sequence[_Step]]:
     """Rivals come last, as each is compared with the version that stands."""
     for are_rivals in (False, True):
-        some = [each for each in wanted if (each[0] != each[1].change.id) == are_rivals]
+        some = [each for each in steps if each.is_rival == are_rivals]
         yield from (some[start : start + BATCH] for start in range(0, len(some), BATCH))
 
 
@@ -105,14 +146,14 @@ def memories(client: Client, project: str, gate: Gate, history: History, done: S
     _carry_out(client, project, gate, list(_plan(gate, history)), done)
 
 
-def _carry_out(client: Client, project: str, gate: Gate, wanted: Sequence[_Wanted], done: Synced) -> None:
+def _carry_out(client: Client, project: str, gate: Gate, steps: Sequence[_Step], done: Synced) -> None:
     heads = gate.scope.heads
-    expected = {id: heads[id].last.hash if id in heads else "" for id, _, _ in wanted}
-    for some in _batches(wanted):
-        texts = dict(client.texts(project, [version.change.object for _, version, live in some if live]))
+    expected = {each.id: heads[each.id].last.hash if each.id in heads else "" for each in steps}
+    for batch in _batches(steps):
+        texts = dict(client.texts(project, [each.version.change.object for each in batch if each.is_live]))
         arrivals = [
-            Arrival(id, version, texts[version.change.object] if live else None, expected[id])
-            for id, version, live in some
-            if not live or version.change.object in texts
+            Arrival(id, version, texts[version.change.object] if is_live else None, expected[id])
+            for id, version, is_live in batch
+            if not is_live or version.change.object in texts
         ]
         receiving.take_memories(gate, arrivals, done)
