@@ -9,7 +9,8 @@ from functools import partial
 import pytest
 
 from afterword.mount import running, shell
-from afterword.mount.tree import File, Folder, Run, nested
+from afterword.mount.process import Run
+from afterword.mount.tree import File, Folder, nested
 
 from support import Session
 

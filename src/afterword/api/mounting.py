@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
@@ -18,7 +18,8 @@ from afterword.model.results import Receipt
 from afterword.model.settings import default_home, user_home
 from afterword.model.text import one_line
 from afterword.mount import contents, running, shell
-from afterword.mount.tree import Change, Folder, Node, Run
+from afterword.mount.process import Change, Run
+from afterword.mount.tree import Folder, Node
 from afterword.recall import pack
 from afterword.vault import files
 from afterword.vault.scope import parse
@@ -40,8 +41,8 @@ class Outcome:
     output: str
     errors: list[str]
     related: str
-    opened: list[str] = field(default_factory=list)
-    changes: list[Change] = field(default_factory=list)
+    opened: list[str]
+    changes: list[Change]
 
 
 def places(workspace: Workspace) -> list[str]:
@@ -134,15 +135,19 @@ def run(workspace: Workspace, command: str, cwd: str, limits: Limits) -> Outcome
     """It changes nothing. Raises `Unsupported` unless all of the command is the mount's."""
     script = shell.parse(command, user_home(workspace.home.env).as_posix())
     with ExitStack() as held:
-        run = Run(
-            Folder(lambda: _root(workspace, limits, held).entries), places(workspace), cwd, limits.until
-        )
-        result, related = running.interpret(script, run), ""
-    if run.missed and not result.output.strip("0\n"):
-        with suppress(AfterwordError):
-            related = _search(workspace, limits, run.missed, _RELATED, only_likely=True)
-    related = related and f"No line matches. These are not matches, but may be related:\n{related}"
-    return Outcome(result.output, run.errors, related, list(dict.fromkeys(run.opened)), run.changes)
+        root = Folder(lambda: _root(workspace, limits, held).entries)
+        run = Run(root, places(workspace), cwd, limits.until)
+        output = running.interpret(script, run).output
+    is_miss = run.missed and not output.strip("0\n")
+    related = _related(workspace, limits, run.missed) if is_miss else ""
+    return Outcome(output, run.errors, related, list(dict.fromkeys(run.opened)), run.changes)
+
+
+def _related(workspace: Workspace, limits: Limits, words: str) -> str:
+    with suppress(AfterwordError):
+        if found := _search(workspace, limits, words, _RELATED, only_likely=True):
+            return f"No line matches. These are not matches, but may be related:\n{found}"
+    return ""
 
 
 def note_opens(workspace: Workspace, outcome: Outcome) -> None:
@@ -162,23 +167,22 @@ def _create(workspace: Workspace, change: Change) -> Receipt:
     return receipt
 
 
+def _make_one(workspace: Workspace, change: Change) -> Receipt:
+    if change.verb == "forget":
+        return memories.forget(workspace, change.id, undo=False)
+    if change.verb == "move":
+        return memories.edit(workspace, change.id, None, "", {"status": change.status})
+    if change.id:
+        return memories.edit(workspace, change.id, change.text or None, "", dict(change.fields))
+    return _create(workspace, change)
+
+
 def make(workspace: Workspace, changes: Sequence[Change]) -> tuple[list[str], list[str]]:
     """What was done, and what the gate refused."""
     done, refused = [], []
     for change in changes:
         try:
-            if change.verb == "forget":
-                receipt = memories.forget(workspace, change.id, undo=False)
-            elif change.id:
-                receipt = memories.edit(
-                    workspace,
-                    change.id,
-                    change.text or None,
-                    "",
-                    {"status": change.status} if change.verb == "move" else dict(change.fields),
-                )
-            else:
-                receipt = _create(workspace, change)
+            receipt = _make_one(workspace, change)
         except AfterwordError as error:
             refused.append(str(error))
             continue

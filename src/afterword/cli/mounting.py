@@ -16,8 +16,9 @@ def fs(*command: Text, options: Options = DEFAULTS) -> None:
     """
     with options.memory() as memory:
         ran = memory.fs(command[0] if len(command) == 1 else shlex.join(command) or "cat index.md")
-    options.show(ran, [ran.output.removesuffix("\n")] * bool(ran.output))
-    for line in () if options.json else filter(None, (*ran.errors, *ran.changes, ran.related.rstrip())):
-        say(line, file=sys.stderr)
+    options.show(ran, [ran.output.removesuffix("\n")] if ran.output else [])
+    if not options.json:
+        for line in filter(None, (*ran.errors, *ran.changes, ran.related.rstrip())):
+            say(line, file=sys.stderr)
     if ran.errors:
         raise Failure

@@ -1,13 +1,11 @@
 """Whether all of a line is the mount's. It is settled before any of it runs, so nothing hides behind `&&`."""
 
-import posixpath
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import takewhile
 
-from afterword.mount.reading import FIND_ACTIONS
+from afterword.mount import find
+from afterword.mount.process import Run
 from afterword.mount.shell import Command, Script, Unsupported
-from afterword.mount.tree import Run
 
 _OF_SEARCH = "regexp max-count after-context before-context context"
 _VALUED = {
@@ -22,7 +20,9 @@ _VALUED = {
 def _split(program: str, arguments: Sequence[str]) -> tuple[set[str], list[str]]:
     """Flags and operands. A flag that is not known takes no value, so what follows it is checked."""
     short, long = _VALUED.get(program, ("", ""))
-    flags, operands, words = set[str](), list[str](), iter(arguments)
+    flags: set[str] = set()
+    operands: list[str] = []
+    words = iter(arguments)
     for word in words:
         if word == "--":
             operands += words
@@ -47,9 +47,9 @@ def _paths(command: Command, *, is_piped: bool) -> list[str]:
     if program == "cd":
         return arguments[:1] or [""]
     if program == "find":
-        if action := next((word for word in arguments if word in FIND_ACTIONS), None):
+        if action := next((word for word in arguments if word in find.ACTIONS), None):
             raise Unsupported(f"find {action} is not run")
-        return list(takewhile(lambda word: word[:1] not in "-!(", arguments)) or ["."]
+        return find.starts(arguments) or ["."]
     flags, paths = _split(program, arguments)
     if program in ("grep", "rg") and flags.isdisjoint({"e", "regexp", "files"}):
         paths = paths[1:]
@@ -72,4 +72,4 @@ def check(script: Script, run: Run) -> None:
             for path in paths:
                 start.parts(path)
             if command.words[0].text == "cd":
-                here = replace(run, cwd=posixpath.join(start.cwd, paths[0]))
+                here = replace(run, cwd=start.absolute(paths[0]))

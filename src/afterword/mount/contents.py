@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path, PurePath
 
 from afterword.index.standing import Filed, Standing
+from afterword.model.records import Event
 from afterword.model.text import one_line
 from afterword.mount.tree import File, Folder, Node, nested
 from afterword.recall.pack import inert
@@ -13,7 +14,7 @@ from afterword.vault import files, frontmatter, notes, sessions
 from afterword.vault.scope import Scope
 
 STATUSES = ("open", "in-progress", "closed")
-FOLDERS = {"summary": "summaries", "rule": "rules", "goal": "goals", "kpi": "kpis", "skill": "skills"}
+_FOLDERS = {"summary": "summaries", "rule": "rules", "goal": "goals", "kpi": "kpis", "skill": "skills"}
 README = """# Afterword's memory
 
 This folder is virtual: an agent's hooks, or `afterword fs COMMAND`, answer for it. It shows this project.
@@ -30,20 +31,26 @@ _LISTED = 30
 _SHOWN_FIELDS = ("status", "owner", "target", "current", "unit", "branch", "description")
 
 
-def status_of(filed: Filed) -> str:
+def _status_of(filed: Filed) -> str:
     status = filed.card.fields.get("status", "").lower()
-    return status if status in STATUSES else "closed" if filed.card.is_done else "open"
+    if status in STATUSES:
+        return status
+    return "closed" if filed.card.is_done else "open"
 
 
-def paths_of(holding: Sequence[Filed]) -> dict[str, Filed]:
+def _folder_of(filed: Filed) -> str:
+    kind = filed.card.kind
+    return f"goals/{_status_of(filed)}" if kind == "goal" else _FOLDERS.get(kind, f"memories/{kind}")
+
+
+def _by_path(holding: Sequence[Filed]) -> dict[str, Filed]:
     """`holding` is newest first. Of two with one name, the older keeps it."""
     found: dict[str, Filed] = {}
-    for each in holding[::-1]:
-        kind, name = each.card.kind, notes.slug(PurePath(each.card.path).stem, 100)
-        folder = FOLDERS.get(kind, f"memories/{kind}") + (f"/{status_of(each)}" if kind == "goal" else "")
-        found[
-            path if (path := f"{folder}/{name}.md") not in found else f"{folder}/{name}-{each.card.id}.md"
-        ] = each
+    for each in reversed(holding):
+        stem = f"{_folder_of(each)}/{notes.slug(PurePath(each.card.path).stem, 100)}"
+        if f"{stem}.md" in found:
+            stem += f"-{each.card.id}"
+        found[f"{stem}.md"] = each
     return found
 
 
@@ -55,8 +62,6 @@ def _memory(filed: Filed, text_of: Callable[[Filed], str], staleness: Callable[[
         "title": card.title,
         "trust": put.trust,
         "stale": staleness(filed).removeprefix("stale: "),
-    }
-    fields |= {
         "author": put.author,
         "date": f"{filed.start:%Y-%m-%d}",
         "paths": card.paths,
@@ -71,13 +76,12 @@ def _session(path: Path, standing: Standing) -> str:
     events = [each for each in sessions.events_in([path]) if not each.derived]
     if standing.has_corrections or standing.manifests[0].scope.rulings.forgotten_events:
         events = [each for each in events if standing.of_event(each.id, each.shown)[0] == "live"]
-    return inert(
-        "".join(
-            f"## {each.id} {each.speaker} {each.at.isoformat()[:16] if each.at else ''}\n{each.shown}\n\n"
-            for each in events
-        ),
-        instead="\ufffd",
-    )
+    return inert("".join(map(_event, events)), instead="\ufffd")
+
+
+def _event(event: Event) -> str:
+    at = event.at.isoformat()[:16] if event.at else ""
+    return f"## {event.id} {event.speaker} {at}\n{event.shown}\n\n"
 
 
 def _sessions(scope: Scope, standing: Standing) -> dict[str, Node]:
@@ -95,16 +99,13 @@ def _sessions(scope: Scope, standing: Standing) -> dict[str, Node]:
 
 def _index(paths: Mapping[str, Filed]) -> str:
     sections = defaultdict(list)
-    for path, each in list(paths.items())[::-1]:
-        sections[path.partition("/")[0]].append(
-            f"- {path}: {one_line(each.card.title, 80)} ({each.start:%Y-%m-%d})\n"
-        )
-    parts = (
-        f"\n## {name}: {len(lines):,}"
-        + (", of which the newest" if len(lines) > _LISTED else "")
-        + f"\n\n{''.join(lines[:_LISTED])}"
-        for name, lines in sorted(sections.items())
-    )
+    for path, each in reversed(list(paths.items())):
+        line = f"- {path}: {one_line(each.card.title, 80)} ({each.start:%Y-%m-%d})\n"
+        sections[path.partition("/")[0]].append(line)
+    parts = []
+    for name, lines in sorted(sections.items()):
+        cut = ", of which the newest" if len(lines) > _LISTED else ""
+        parts += [f"\n## {name}: {len(lines):,}{cut}\n\n", *lines[:_LISTED]]
     return inert(README + "".join(parts))
 
 
@@ -117,16 +118,15 @@ def root(
     others: Mapping[str, Node],
 ) -> Folder:
     """`others` are the folders that another part of Afterword answers for."""
-    paths = paths_of(holding)
-    own = nested(
-        {
-            path: File(partial(_memory, each, text_of, staleness), each.card.id, body=partial(text_of, each))
-            for path, each in paths.items()
-        }
-    )
-    goals = some.entries if isinstance(some := own.get("goals"), Folder) else {}
-    entries: dict[str, Node] = {name: Folder() for name in ("memories", *FOLDERS.values())}
-    entries |= own | {"goals": Folder(lambda: {status: goals.get(status, Folder()) for status in STATUSES})}
+
+    def file(each: Filed) -> File:
+        return File(partial(_memory, each, text_of, staleness), each.card.id, body=partial(text_of, each))
+
+    paths = _by_path(holding)
+    entries: dict[str, Node] = {name: Folder() for name in ("memories", *_FOLDERS.values())}
+    entries |= nested({path: file(each) for path, each in paths.items()})
+    goals = entries["goals"].entries if isinstance(entries["goals"], Folder) else {}
+    entries["goals"] = Folder(lambda: {status: goals.get(status, Folder()) for status in STATUSES})
     entries["index.md"] = File(partial(_index, paths))
     entries["sessions"] = Folder(partial(_sessions, scope, standing))
     return Folder(lambda: entries | dict(others))

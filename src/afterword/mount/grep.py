@@ -1,14 +1,14 @@
 """grep and rg."""
 
-import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 
-from afterword.mount import patterns
+from afterword.mount import globs, patterns
+from afterword.mount.arguments import Flags, last_of, number, options, values_of
 from afterword.mount.patterns import Pattern, Syntax
-from afterword.mount.tree import Failed, File, Flags, Folder, Result, Run, joined, lines_of, number, options
+from afterword.mount.process import Failed, OutOfTime, Result, Run
+from afterword.mount.tree import File, Folder, joined, lines_of
 
 _BOTH = {
     "regexp=": "e",
@@ -38,196 +38,227 @@ _GREP = _BOTH | {
     "perl-regexp": "P",
     "recursive": "r",
     "no-messages": "s",
+    **dict.fromkeys(("include=", "exclude=", "exclude-dir=", "binary-files=", "line-buffered"), ""),
 }
-_GREP |= {"include=": "", "exclude=": "", "exclude-dir=": "", "binary-files=": "", "line-buffered": ""}
-_RG = _BOTH | {"smart-case": "S", "case-sensitive": "s", "no-line-number": "N", "glob=": "g", "type=": "t"}
-_RG |= {
-    "files": "",
-    "hidden": "",
-    "no-ignore": "",
-    "no-heading": "",
-    "no-messages": "",
-    "sort=": "",
+_RG = _BOTH | {
+    "smart-case": "S",
+    "case-sensitive": "s",
+    "no-line-number": "N",
+    "glob=": "g",
+    "type=": "t",
     "pcre2": "P",
+    **dict.fromkeys(("files", "hidden", "no-ignore", "no-heading", "no-messages", "sort="), ""),
 }
 _SYNTAXES: dict[str, Syntax] = {"E": "extended", "G": "basic", "F": "fixed", "P": "perl"}
 _VALUED = re.compile(r"-[A-Za-z]*[emABCgt]|--regexp")
 _CONTEXT = re.compile(r"-((?:(?![emABCgt])[A-Za-z])*)(\d+)([A-Za-z]*)")
+_NO_WORD = (
+    "A pattern with no plain word of three letters or more, or with -v, has to read every session. "
+    "Add such a word, name fewer files, or ask search/WORDS."
+)
 
 
 @dataclass(frozen=True, slots=True)
 class _Search:
     run: Run
     pattern: Pattern
-    given: dict[str, str]
+    flags: dict[str, str]
     most: int | None
-    before: int | None
-    after: int | None
+    context: tuple[int, int] | None
+    """The lines to show before and after."""
+    listing: str
+    """-l or -L, if only names are to be shown."""
+    shows_names: bool
+
+    @property
+    def can_pass_over(self) -> bool:
+        return bool(self.pattern.words) and "v" not in self.flags
 
     def could_be_in(self, text: str | bytes) -> bool:
-        if not self.pattern.words or "v" in self.given:
+        if not self.can_pass_over:
             return True
-        text = text.lower() if "i" in self.given else text
+        text = text.lower() if "i" in self.flags else text
         if isinstance(text, bytes):
             return any(word.encode() in text for word in self.pattern.words)
         return any(word in text for word in self.pattern.words)
 
+    def lines(self, file: File) -> list[str]:
+        """None, if none can match."""
+        self.run.time_left()
+        if file.stored and self.can_pass_over and not self.could_be_in(file.stored()):
+            return []
+        text = self.run.read(file)
+        return lines_of(text) if self.could_be_in(text) else []
+
     def selected(self, lines: Sequence[str]) -> list[int]:
-        found, search = list[int](), self.pattern.compiled.search
+        found: list[int] = []
+        search, is_inverted = self.pattern.compiled.search, "v" in self.flags
         for place, line in enumerate(lines):
             if len(found) == self.most:
                 break
-            if bool(self.could_be_in(line) and search(line, timeout=self.run.time_left())) != (
-                "v" in self.given
-            ):
+            matches = self.could_be_in(line) and search(line, timeout=self.run.time_left())
+            if bool(matches) != is_inverted:
                 found.append(place)
         return found
 
-    def shown(self, name: str | None, lines: Sequence[str], chosen: list[int]) -> Iterator[str]:
+    def report(self, path: str, lines: Sequence[str], chosen: list[int]) -> Iterator[str]:
+        if self.listing:
+            if bool(chosen) == (self.listing == "l"):
+                yield path
+        elif "c" not in self.flags:
+            yield from self._shown(path, lines, chosen)
+        elif chosen or "sparse" not in self.flags:
+            yield f"{path}:{len(chosen)}" if self.shows_names else str(len(chosen))
+
+    def _shown(self, path: str, lines: Sequence[str], chosen: list[int]) -> Iterator[str]:
         """With context, each group of lines comes after a separator."""
-        near = {
-            each
-            for place in chosen
-            for each in range(
-                max(place - (self.before or 0), 0), min(place + (self.after or 0) + 1, len(lines))
-            )
-        }
-        last, selected = -2, set(chosen)
-        for place in sorted(near):
-            if place > last + 1 and (self.before, self.after) != (None, None):
+        before, after = self.context or (0, 0)
+        selected, end = set(chosen), -1
+        for middle in chosen:
+            start = max(middle - before, end, 0)
+            if self.context and start > end:
                 yield "--"
-            last, mark = place, ":" if place in selected else "-"
-            head = "".join(
-                f"{part}{mark}" for part in (name, place + 1 if "n" in self.given else None) if part
-            )
-            if "o" not in self.given:
-                yield head + lines[place]
-            elif (place in selected) != ("v" in self.given):
-                matches = self.pattern.compiled.finditer(lines[place], timeout=self.run.time_left())
-                yield from (head + each[0] for each in matches if each[0])
+            end = min(middle + after + 1, len(lines))
+            for place in range(start, end):
+                yield from self._line(path, place, lines[place], is_selected=place in selected)
+
+    def _line(self, path: str, place: int, line: str, *, is_selected: bool) -> Iterator[str]:
+        mark = ":" if is_selected else "-"
+        head = f"{path}{mark}" if self.shows_names else ""
+        if "n" in self.flags:
+            head += f"{place + 1}{mark}"
+        if "o" not in self.flags:
+            yield head + line
+        elif is_selected != ("v" in self.flags):
+            matches = self.pattern.compiled.finditer(line, timeout=self.run.time_left())
+            yield from (head + each[0] for each in matches if each[0])
+
+    def through(self, files: Iterable[tuple[str, File]]) -> tuple[str, bool]:
+        """The output, and whether any line was selected."""
+        output: list[str] = []
+        any_found = False
+        try:
+            for path, file in files:
+                lines = self.lines(file)
+                chosen = self.selected(lines)
+                any_found |= bool(chosen)
+                output += self.report(path, lines, chosen)
+        except TimeoutError:
+            if self.can_pass_over:
+                raise
+            raise OutOfTime(_NO_WORD) from None
+        if self.context and not self.listing and "c" not in self.flags:
+            del output[:1]  # the first separator
+        return joined(output), any_found
 
 
 def _normal(arguments: Sequence[str]) -> Iterator[str]:
     """`-3` is `-C3`, `-n3` is `-n -C3`, and `--color` needs no value."""
+    end = arguments.index("--") if "--" in arguments else len(arguments)
     for place, each in enumerate(arguments):
-        is_flag = "--" not in arguments[:place] and not (place and _VALUED.fullmatch(arguments[place - 1]))
+        is_flag = place < end and not (place and _VALUED.fullmatch(arguments[place - 1]))
         if is_flag and (found := _CONTEXT.fullmatch(each)):
             yield from (f"-{letters}" for letters in (found[1], f"C{found[2]}", found[3]) if letters)
         else:
             yield "--color=never" if is_flag and each in ("--color", "--colour") else each
 
 
-def _globs(flags: Flags, name: str) -> list[str]:
-    """With `*.{md,txt}` written out."""
-    split = (re.split(r"\{([^{}]*)\}", value, maxsplit=1) for flag, value in flags if flag == name)
-    return [
-        f"{head}{each}{''.join(rest[1:])}"
-        for head, *rest in split
-        for each in (rest[0].split(",") if rest else [""])
-    ]
-
-
-def _is_any(path: str, globs: Sequence[str]) -> bool:
-    name = posixpath.basename(path)
-    return any(
-        fnmatchcase(name, glob) or ("/" in glob and fnmatchcase(f"/{path}", f"*/{glob.removeprefix('**/')}"))
-        for glob in globs
+def _files(
+    run: Run, flags: Flags, paths: Sequence[str], given: str | None = None
+) -> Iterator[tuple[str, File]]:
+    wanted, unwanted, shut = (
+        [glob for value in values_of(flags, name) for glob in globs.written_out(value)]
+        for name in ("include", "exclude", "exclude-dir")
     )
 
+    def enters(folder: str, depth: int) -> bool:
+        return not depth or not globs.fits_end(folder, shut)
 
-def _files(
-    run: Run, flags: Flags, paths: Sequence[str], given: str | None = None, *, recursive: bool
-) -> Iterator[tuple[str, File]]:
-    wanted, unwanted, shut = (_globs(flags, name) for name in ("include", "exclude", "exclude-dir"))
-    for path, node in run.each(paths or ["."], given):
-        if isinstance(node, Folder) and not recursive:
+    def is_wanted(path: str) -> bool:
+        return (not wanted or globs.fits_end(path, wanted)) and not globs.fits_end(path, unwanted)
+
+    for path, top in run.each(paths or ["."], given):
+        if isinstance(top, Folder) and "r" not in dict(flags):
             run.complain(f"{path}: Is a directory")
             continue
-        for found, each, _ in run.walk(
-            path, node, lambda folder, depth: not (depth and _is_any(folder, shut))
-        ):
-            if (
-                isinstance(each, File)
-                and (not wanted or _is_any(found, wanted))
-                and not _is_any(found, unwanted)
-            ):
-                yield found if paths else found.removeprefix("./"), each
+        for found, node, _ in run.walk(path, top, enters):
+            if isinstance(node, File) and is_wanted(found):
+                yield found if paths else found.removeprefix("./"), node
 
 
-def _search(run: Run, flags: Flags, operands: list[str], given_text: str | None, syntax: Syntax) -> Result:
-    given, texts = dict(flags), [value for flag, value in flags if flag == "e"]
-    if not texts and not operands:
-        raise Failed("a pattern is missing")
-    texts, paths = (texts, operands) if texts else (operands[:1], operands[1:])
-    if paths == ["-"]:
-        paths, given_text = [], given_text or ""
-    syntax = next((_SYNTAXES[flag] for flag, _ in flags[::-1] if flag in _SYNTAXES), syntax)
-    whole = "line" if "x" in given else "word" if "w" in given else ""
-    pattern = patterns.compile(texts, syntax, ignore_case="i" in given, whole=whole)
-    counts = (given.get("m"), given.get("B", given.get("C")), given.get("A", given.get("C")))
-    search = _Search(run, pattern, given, *(None if each is None else number(each) for each in counts))
-    is_piped, recursive, complaints = (
-        not paths and (given_text is not None or "r" not in given),
-        "r" in given,
-        len(run.errors),
+def _prepare(run: Run, flags: Flags, texts: Sequence[str], syntax: Syntax, *, of_many: bool) -> _Search:
+    named = dict(flags)
+    syntax = _SYNTAXES.get(last_of(flags, _SYNTAXES), syntax)
+    whole = "line" if "x" in named else "word" if "w" in named else ""
+    before, after = (named.get(side, named.get("C", "0")) for side in "BA")
+    naming = last_of(flags, ("H", "h"))
+    return _Search(
+        run,
+        patterns.compile(texts, syntax, ignore_case="i" in named, whole=whole),
+        named,
+        most=number(named["m"]) if "m" in named else None,
+        context=(number(before), number(after)) if named.keys() & {"A", "B", "C"} else None,
+        listing=last_of(flags, ("l", "L")),
+        shows_names=naming == "H" if naming else of_many,
     )
+
+
+def _search(run: Run, flags: Flags, operands: list[str], given: str | None, syntax: Syntax) -> Result:
+    named, texts, paths = dict(flags), values_of(flags, "e"), operands
+    if not texts:
+        if not operands:
+            raise Failed("a pattern is missing")
+        texts, paths = operands[:1], operands[1:]
+    is_piped = paths == ["-"] or (not paths and (given is not None or "r" not in named))
+    walks = "r" in named and not is_piped
+    of_many = len(paths) > 1 or (walks and isinstance(run.find(paths[0] if paths else "."), Folder))
+    search = _prepare(run, flags, texts, syntax, of_many=of_many)
     files = (
-        [("(standard input)", File(lambda: given_text or ""))]
+        [("(standard input)", File(lambda: given or ""))]
         if is_piped
-        else _files(run, flags, paths, given_text or "", recursive=recursive)
+        else _files(run, flags, paths, given or "")
     )
-    is_many = len(paths) > 1 or (
-        recursive and not is_piped and isinstance(run.find((paths or ["."])[0]), Folder)
-    )
-    naming = next((flag == "H" for flag, _ in flags[::-1] if flag in ("H", "h")), is_many)
-    listing = next((flag for flag, _ in flags[::-1] if flag in ("l", "L")), "")
-    output, any_found = list[str](), False
-    for path, file in files:
-        run.time_left()
-        text = run.read(file) if not file.stored or search.could_be_in(file.stored()) else ""
-        lines = lines_of(text) if search.could_be_in(text) else []
-        any_found |= bool(chosen := search.selected(lines))
-        if listing:
-            output += [path] * (bool(chosen) == (listing == "l"))
-        elif "c" in given:
-            output += [f"{path}:" * naming + str(len(chosen))] * bool(chosen or "sparse" not in given)
-        else:
-            output += search.shown(path if naming else None, lines, chosen)
-    if (search.before, search.after) != (None, None) and not listing and "c" not in given:
-        del output[:1]  # the first separator
-    failed = len(run.errors) > complaints
-    if "s" in given:
-        del run.errors[complaints:]
-    if not (any_found or is_piped or failed or given.keys() & {"q", "v", "L"}):
+    output, any_found = search.through(files)
+    has_failed = bool(run.complaints)
+    if "s" in named:
+        run.complaints.clear()
+    if not (any_found or is_piped or has_failed or named.keys() & {"q", "v", "L"}):
         run.missed = " ".join(re.findall(r"(?<!\\)\w{2,}", " ".join(texts).replace("\\b", " ")))
-    return Result(
-        "" if "q" in given else joined(output),
-        2 if failed and not ("q" in given and any_found) else int(not any_found),
-    )
+    if "q" in named and any_found:
+        return Result()
+    return Result("" if "q" in named else output, 2 if has_failed else int(not any_found))
 
 
 def grep(run: Run, arguments: Sequence[str], given: str | None) -> Result:
     flags, operands = options(list(_normal(arguments)), "e:EFGPivwxclLnhHoqsm:A:B:C:rRaI", _GREP)
-    return _search(
-        run, [("r" if flag == "R" else flag, value) for flag, value in flags], operands, given, "basic"
-    )
+    flags = [("r" if flag == "R" else flag, value) for flag, value in flags]
+    return _search(run, flags, operands, given, "basic")
+
+
+def _as_greps(flags: Flags, pattern: str) -> Iterator[tuple[str, str]]:
+    """rg's flags. `sparse` leaves out a count of 0."""
+    yield from (("r", ""), ("sparse", ""))
+    case = last_of(flags, ("i", "s", "S"))
+    if case == "i" or (case == "S" and not re.search(r"(?<!\\)[A-Z]", pattern)):
+        yield "i", ""
+    if last_of(flags, ("n", "N")) == "n":
+        yield "n", ""
+    for flag, value in flags:
+        if flag == "g" and value.startswith("!"):
+            yield "exclude", value[1:]
+            yield "exclude-dir", value[1:].removesuffix("/**").rstrip("/")
+        elif flag == "g":
+            yield "include", value
+        elif flag == "t":
+            yield "include", f"*.{value.replace('markdown', 'md')}"
+        elif flag not in ("i", "s", "n"):
+            yield "h" if flag == "I" else flag, value
 
 
 def rg(run: Run, arguments: Sequence[str], given: str | None) -> Result:
     """As it prints when its output is no terminal."""
     own, operands = options(list(_normal(arguments)), "e:FPisSvwxclnNHIoqm:A:B:C:g:t:au", _RG)
-    texts = [value for flag, value in own if flag == "e"] or operands[:1]
-    case = next((flag for flag, _ in own[::-1] if flag in ("i", "s", "S")), "s")
-    flags: Flags = [("r", ""), ("sparse", "")]
-    flags += [("i", "")] * (case == "i" or (case == "S" and not re.search(r"(?<!\\)[A-Z]", " ".join(texts))))
-    flags += [("n", "")] * (next((flag for flag, _ in own[::-1] if flag in ("n", "N")), "N") == "n")
-    for flag, value in own:
-        if flag == "g" and value.startswith("!"):
-            flags += [("exclude", value[1:]), ("exclude-dir", value[1:].removesuffix("/**").rstrip("/"))]
-        elif flag in ("g", "t"):
-            flags.append(("include", value if flag == "g" else f"*.{value.replace('markdown', 'md')}"))
-        elif flag not in ("i", "s", "n"):
-            flags.append(("h" if flag == "I" else flag, value))
-    if ("files", "") in own:
-        return Result(joined([path for path, _ in _files(run, flags, operands, recursive=True)]))
+    flags = list(_as_greps(own, " ".join(values_of(own, "e") or operands[:1])))
+    if "files" in dict(own):
+        return Result(joined(path for path, _ in _files(run, flags, operands)))
     return _search(run, flags, operands, given, "perl")

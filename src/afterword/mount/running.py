@@ -1,23 +1,24 @@
 """Interpreting a parsed command line."""
 
-import posixpath
 from collections.abc import Callable, Sequence
 
-from afterword.mount import bounds, grep, reading, writing
+from afterword.mount import bounds, find, grep, reading, writing
+from afterword.mount.process import Failed, Outdated, OutOfTime, Result, Run
 from afterword.mount.shell import Command, Script, Unsupported
-from afterword.mount.tree import Failed, Folder, Outdated, Result, Run
+from afterword.mount.tree import Folder
 
 HINT = (
-    "In ~/.afterword/memory, these work by themselves or joined by pipes: ls, cat, head, tail, wc, find, "
-    "grep and rg; "
-    "also echo with >, mv and rm. `cat ~/.afterword/memory/index.md` shows what is there."
+    "In ~/.afterword/memory, these work by themselves or joined by pipes: "
+    "ls, cat, head, tail, wc, find, grep and rg; also echo with >, mv and rm. "
+    "`cat ~/.afterword/memory/index.md` shows what is there."
 )
 
 
 def _cd(run: Run, arguments: Sequence[str], given: str | None) -> Result:
-    if not isinstance(run.as_it_was(path := arguments[0] if arguments else ""), Folder):
+    path = arguments[0] if arguments else ""
+    if not isinstance(run.as_it_was(path), Folder):
         raise Failed(f"{path}: No such directory")
-    run.cwd = posixpath.normpath(posixpath.join(run.cwd, path))
+    run.cwd = run.absolute(path)
     return Result()
 
 
@@ -27,7 +28,7 @@ _PROGRAMS: dict[str, Callable[[Run, Sequence[str], str | None], Result]] = {
     "head": reading.head_or_tail,
     "tail": reading.head_or_tail,
     "wc": reading.wc,
-    "find": reading.find,
+    "find": find.find,
     "grep": grep.grep,
     "rg": grep.rg,
     "echo": writing.echo,
@@ -38,22 +39,29 @@ _PROGRAMS: dict[str, Callable[[Run, Sequence[str], str | None], Result]] = {
 }
 
 
+def _redirected(run: Run, command: Command, given: str | None) -> Result:
+    arguments = [each for word in command.words[1:] for each in run.expand(word)]
+    result = _PROGRAMS[run.program](run, arguments, given if command.given is None else command.given)
+    if not command.target:
+        return result
+    if command.target.text != "/dev/null" and not result.status:
+        writing.write(run, command.target.text, result.output, appends=command.appends)
+    return Result("", result.status)
+
+
 def _command(run: Run, command: Command, given: str | None) -> Result:
-    run.program, complaints = command.words[0].text, len(run.errors)
+    run.program, run.complaints = command.words[0].text, []
+    result = Result("", 2)
     try:
-        arguments = [each for word in command.words[1:] for each in run.expand(word)]
-        result = _PROGRAMS[run.program](run, arguments, given if command.given is None else command.given)
-        if command.target and command.target.text != "/dev/null" and not result.status:
-            writing.write(run, command.target.text, result.output, appends=command.appends)
-        result = result._replace(output="") if command.target else result
+        result = _redirected(run, command, given)
     except Failed as failure:
         run.complain(str(failure))
-        result = Result("", 2)
-    except (TimeoutError, RecursionError, MemoryError):
-        run.complain("this takes too long. Name fewer files, or a simpler pattern.")
-        return Result("", 2)
-    if command.is_quiet:
-        del run.errors[complaints:]
+    except (TimeoutError, RecursionError, MemoryError) as error:
+        # Said first, and even if it is to be quiet, or no output would pass for no match.
+        advice = error if isinstance(error, OutOfTime) else "Name fewer files, or a simpler pattern."
+        run.errors.insert(0, f"{run.program}: this takes too long, and was stopped with no result. {advice}")
+    if not command.is_quiet:
+        run.errors += run.complaints
     return result
 
 
@@ -66,8 +74,8 @@ def interpret(script: Script, run: Run) -> Result:
         return _pipelines(script, run)
     except Outdated as path:
         run.changes.clear()
-        run.complain(
-            f"{path}: this line changes it and then uses it, so nothing was changed. "
+        run.errors.append(
+            f"{run.program}: {path}: this line changes it and then uses it, so nothing was changed. "
             "Run the change as a command of its own."
         )
         return Result("", 2)
@@ -89,11 +97,9 @@ def within(output: str, cap: int) -> str:
     if len(output) <= cap and len(output.encode()) <= cap:
         return output
     kept = output[:cap].encode()[: cap - 200].decode(errors="ignore")
-    whole, total = kept[: kept.rfind("\n") + 1], output.count("\n")
-    if not whole:
+    if "\n" not in kept:
         return f"{kept}\n[Cut within a line. For the rest, add: | tail -c +{len(kept.encode()) + 1}]\n"
-    shown = whole.count("\n")
-    return (
-        f"{whole}[Cut after {shown:,} of {total:,} lines. Narrow it or, for the rest, add: | tail -n "
-        f"+{shown + 1}]\n"
-    )
+    whole = kept[: kept.rindex("\n") + 1]
+    shown, total = whole.count("\n"), output.count("\n")
+    advice = f"Narrow it or, for the rest, add: | tail -n +{shown + 1}"
+    return f"{whole}[Cut after {shown:,} of {total:,} lines. {advice}]\n"

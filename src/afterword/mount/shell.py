@@ -1,17 +1,20 @@
 """Parsing the small part of the shell's language that the mount takes."""
 
+import itertools
 import re
 from dataclasses import dataclass, field
 from glob import escape
+from typing import NamedTuple
 
 from afterword.model.errors import AfterwordError
 
 _MOST_CHARS = 200_000
+_MOST_WORDS = 5000
 _OPERATOR = re.compile(r"2>&1|2> ?/dev/null|&&|\|\||<<-?(?!<)|>>|[|;\n>]")
 _PLAIN = re.compile(r"""[^\s|&;<>()'"\\$`]+""")
 _HOME = re.compile(r"\$(?:HOME\b|\{HOME\})")
 _EXPANDS = re.compile(r"`|\$[\w({\[@*#?$!-]")
-_BRACES = re.compile(r"\{[^{}]*(?:,|\.\.)[^{}]*\}")
+_BRACES = re.compile(r"\{[^{}]*\}")
 _JOINS = ("&&", "||", ";", "\n")
 
 
@@ -44,18 +47,25 @@ class Command:
     is_quiet: bool = False
 
 
-Script = list[tuple[str, list[Command]]]
-"""Each pipeline, with the operator that comes before it."""
+class Pipeline(NamedTuple):
+    operator: str
+    """The one that comes before it."""
+    commands: list[Command]
+
+
+Script = list[Pipeline]
 
 
 class _Scanner:
     def __init__(self, text: str, home: str) -> None:
-        self.text, self.home, self.at = text, home, 0
+        self.text, self.home = text, home
+        self.at = 0
 
     def take(self, pattern: re.Pattern[str]) -> str:
-        found = pattern.match(self.text, self.at)
-        self.at = found.end() if found else self.at
-        return found[0] if found else ""
+        if not (found := pattern.match(self.text, self.at)):
+            return ""
+        self.at = found.end()
+        return found[0]
 
     def has_more(self) -> bool:
         """Past any blanks and comment."""
@@ -69,7 +79,7 @@ class _Scanner:
             word.add(self.home, quoted=True)
         while self.at < len(self.text) and self.text[self.at] not in " \t\r\n|&;<>()":
             if plain := self.take(_PLAIN):
-                if _BRACES.search(plain):
+                if any("," in each or ".." in each for each in _BRACES.findall(plain)):
                     raise Unsupported("braces are not expanded")
                 word.add(plain, quoted=False)
             elif quoted := self.take(re.compile(r"'[^']*'")):
@@ -111,7 +121,8 @@ class _Scanner:
         end = re.compile(rf"^{indent}{re.escape(mark.text)}$\n?", re.M).search(self.text, self.at)
         if not end:
             raise Unsupported("a here-document is not closed")
-        body, self.at = re.sub(rf"(?m)^{indent}", "", self.text[self.at : end.start()]), end.end()
+        body = re.sub(rf"(?m)^{indent}", "", self.text[self.at : end.start()])
+        self.at = end.end()
         return body if mark.is_quoted else _Scanner(body, self.home).expanded("")
 
 
@@ -119,13 +130,16 @@ def parse(text: str, home: str) -> Script:
     """`home` is what `~` and `$HOME` stand for. Nothing else is expanded."""
     if len(text) > _MOST_CHARS:
         raise Unsupported(f"it is over {_MOST_CHARS:,} characters")
-    scanner, script, documents = (
-        _Scanner(text, home),
-        [(";", [Command()])],
-        list[tuple[Command, Word, bool]](),
-    )
-    while scanner.has_more():
-        command, operator = script[-1][1][-1], scanner.take(_OPERATOR)
+    scanner = _Scanner(text, home)
+    script = [Pipeline(";", [Command()])]
+    documents: list[tuple[Command, Word, bool]] = []
+    for count in itertools.count():
+        if not scanner.has_more():
+            break
+        if count == _MOST_WORDS:
+            raise Unsupported(f"it is over {_MOST_WORDS:,} words")
+        command = script[-1].commands[-1]
+        operator = scanner.take(_OPERATOR)
         if not operator:
             command.words.append(scanner.word())
             if command.words[-1].text.isdigit() and text[scanner.at : scanner.at + 1] == ">":
@@ -143,13 +157,13 @@ def parse(text: str, home: str) -> Script:
                 reader, mark, tabs = documents.pop(0)
                 reader.given = scanner.here_document(mark, tabs=tabs)
             if command.words and operator in _JOINS:
-                script.append((operator, [Command()]))
+                script.append(Pipeline(operator, [Command()]))
             elif command.words:
-                script[-1][1].append(Command())
+                script[-1].commands.append(Command())
             elif operator != "\n":
                 raise Unsupported(f"a command is missing before {operator}")
-    if script[-1][0] in (";", "\n") and script[-1][1] == [Command()]:
+    if script[-1].operator in (";", "\n") and script[-1].commands == [Command()]:
         script.pop()
-    if documents or not script or not script[-1][1][-1].words:
+    if documents or not script or not script[-1].commands[-1].words:
         raise Unsupported("it is not finished")
     return script

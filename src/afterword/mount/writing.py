@@ -1,13 +1,16 @@
 """echo, printf, mv, rm and redirection. They plan changes, which are made once the host lets the call run."""
 
-import posixpath
 import re
 from collections.abc import Sequence
+from math import ceil
 
+from afterword.model import limits
 from afterword.model.errors import BadInput
 from afterword.model.records import KINDS
+from afterword.mount.arguments import options
 from afterword.mount.contents import STATUSES
-from afterword.mount.tree import Change, Failed, File, Outdated, Result, Run, options
+from afterword.mount.process import Change, Failed, Outdated, Result, Run
+from afterword.mount.tree import File
 from afterword.recall.pack import inert
 from afterword.vault import frontmatter, notes
 
@@ -21,24 +24,29 @@ def _unescaped(text: str) -> str:
 
 
 def echo(run: Run, arguments: Sequence[str], given: str | None) -> Result:
-    flags = arguments[0] if arguments and re.fullmatch("-[ne]+", arguments[0]) else ""
-    text = " ".join(arguments[bool(flags) :])
-    return Result((_unescaped(text) if "e" in flags else text) + "\n" * ("n" not in flags))
+    flags = ""
+    if arguments and re.fullmatch("-[ne]+", arguments[0]):
+        flags, arguments = arguments[0], arguments[1:]
+    text = " ".join(arguments)
+    if "e" in flags:
+        text = _unescaped(text)
+    return Result(text if "n" in flags else f"{text}\n")
 
 
 def printf(run: Run, arguments: Sequence[str], given: str | None) -> Result:
+    """The form is used again for as long as there are values."""
     form, *values = arguments or [""]
-    if re.search("%[^s]", form.replace("%%", "") + " " * form.endswith("%")):
+    places = re.findall("%.?", form, re.S)
+    if not {"%s", "%%"}.issuperset(places):
         raise Failed("only %s is known in the mount")
-    output, has_places = "", "%s" in form.replace("%%", "")
-    while True:
-        output += re.sub(
-            "%[s%]",
-            lambda found: "%" if found[0] == "%%" else values.pop(0) if values else "",
-            _unescaped(form),
-        )
-        if not (values and has_places):
-            return Result(output)
+    rounds = max(ceil(len(values) / places.count("%s")), 1) if "%s" in places else 1
+    if rounds * len(form) > limits.MEMORY_BYTES:
+        raise Failed(f"its output would be over {limits.MEMORY_BYTES:,} characters")
+    rest = iter(values)
+    output = re.sub(
+        "%.", lambda place: "%" if place[0] == "%%" else next(rest, ""), _unescaped(form) * rounds
+    )
+    return Result(output)
 
 
 def _split(text: str) -> tuple[dict[str, str], str]:
@@ -60,38 +68,46 @@ def _new_fields(path: str, given: dict[str, str], shown: dict[str, str]) -> dict
     return new
 
 
-def write(run: Run, path: str, text: str, *, appends: bool) -> None:
+def _destination(run: Run, path: str) -> tuple[str, str, str]:
+    """The kind, name and status of the memory that is written there."""
     match run.parts(path):
         case ["goals", status, name] if status in STATUSES:
-            kind = "goal"
+            return "goal", name.removesuffix(".md"), status
         case ["rules", name]:
-            kind, status = "rule", ""
+            return "rule", name.removesuffix(".md"), ""
         case ["memories", kind, name] if kind in KINDS[:6]:
-            status = ""
-        case _:
-            raise Failed(f"{path}: Read-only file system. These can be written: {_WRITABLE}")
+            return kind, name.removesuffix(".md"), ""
+    raise Failed(f"{path}: Read-only file system. These can be written: {_WRITABLE}")
+
+
+def _as_kept(body: str, kept: str) -> str:
+    """A line that was only escaped for display is saved as it was."""
+    unescaped = {inert(line): line for line in kept.split("\n") if inert(line)}
+    return "\n".join(unescaped.get(line, line) for line in body.split("\n"))
+
+
+def write(run: Run, path: str, text: str, *, appends: bool) -> None:
+    destination = kind, name, status = _destination(run, path)
     given, body = _split(text)
     if not body:
         raise Failed(f"{path}: there is no text to write")
-    old, name = run.as_it_was(path), name.removesuffix(".md")
+    old = run.as_it_was(path)
     if not old and notes.slug(name) != name:
         raise Failed(f"{path}: a name is lower-case words joined by dashes, such as {notes.slug(name)}.md")
-    earlier = next(
-        (each for each in run.changes if (each.kind, each.name, each.status) == (kind, name, status)), None
-    )
+    earlier = next((each for each in run.changes if (each.kind, each.name, each.status) == destination), None)
     place = [*run.parts(path)[:-1], f"{name}.md"]
     if place in run.changed and not earlier:
         raise Outdated(path)
     file = old if isinstance(old, File) else File(str)
-    shown, kept = _split(run.read(file))[0], file.body() if file.body else ""
+    shown, _ = _split(run.read(file))
+    kept = file.body() if file.body else ""
     fields = dict(earlier.fields if earlier and appends else ())
     before = earlier.text if earlier else kept
     if appends and before:
         text = f"{before}\n{text}".strip()
     else:
         fields |= _new_fields(path, given, shown | {"status": status} if status else shown)
-        unescaped = {inert(line): line for line in kept.split("\n") if inert(line)}
-        text = "\n".join(unescaped.get(line, line) for line in body.split("\n"))
+        text = _as_kept(body, kept)
     run.changes[:] = [each for each in run.changes if each is not earlier]
     run.changes.append(Change("write", file.id, kind, name, status, text, tuple(fields.items())))
     run.changed.append(place)
@@ -117,15 +133,15 @@ def mv(run: Run, arguments: Sequence[str], given: str | None) -> Result:
     *sources, target = options(arguments, "fv", {})[1] or [""]
     if not sources:
         raise Failed("a source and a target are needed")
-    goal, changes, places = run.parts(target), [], []
+    goal = run.parts(target)
+    changes, places = [], []
     for source in sources:
-        id, name = _memory(run, source), posixpath.basename(source)
-        if run.parts(source)[0] != "goals" or goal not in [
-            ["goals", status, *own] for status in STATUSES for own in ([], [name])
-        ]:
-            raise Failed(
-                f"only a goal can be moved, under its own name, to goals/{' or goals/'.join(STATUSES)}"
-            )
+        id = _memory(run, source)
+        top, *_, name = run.parts(source)
+        allowed = [["goals", status, *own] for status in STATUSES for own in ([], [name])]
+        if top != "goals" or goal not in allowed:
+            folders = " or ".join(f"goals/{status}" for status in STATUSES)
+            raise Failed(f"only a goal can be moved, under its own name, to {folders}")
         changes.append(Change("move", id, status=goal[1]))
         places += [run.parts(source), [*goal[:2], name]]
     if any(place in run.changed for place in places):

@@ -1,0 +1,159 @@
+"""What the mount's programs work with: one command line's way through the tree, and what it leaves behind."""
+
+import posixpath
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import partial
+from glob import escape
+from typing import Literal, NamedTuple
+
+from afterword.model.errors import AfterwordError
+from afterword.mount.shell import Unsupported, Word
+from afterword.mount.tree import File, Folder, Node
+
+_DRIVE = re.compile(r"[A-Za-z]:[\\/]")
+
+
+class Change(NamedTuple):
+    verb: Literal["write", "move", "forget"]
+    id: str = ""
+    kind: str = ""
+    name: str = ""
+    status: str = ""
+    text: str = ""
+    fields: tuple[tuple[str, str], ...] = ()
+
+
+class Failed(Exception):
+    """A command can't go on. Its message is worded as that program's would be."""
+
+
+class OutOfTime(TimeoutError):
+    """Its message says what would be quicker."""
+
+
+class Outdated(Exception):
+    """A command needs a path that its line has changed, which is only planned so far."""
+
+
+class Result(NamedTuple):
+    output: str = ""
+    status: int = 0
+
+
+def without_drive(path: str) -> str:
+    """A path of Windows, as Git Bash spells it."""
+    if not _DRIVE.match(path):
+        return path
+    return f"/{path[0].lower()}" + path[2:].replace("\\", "/")
+
+
+@dataclass
+class Run:
+    root: Folder
+    places: Sequence[str]
+    """The absolute paths at which the root is found."""
+    cwd: str
+    until: float
+    errors: list[str] = field(default_factory=list)
+    opened: list[str] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+    """They are only planned here."""
+    changed: list[list[str]] = field(default_factory=list)
+    """The parts of each path that they touch."""
+    missed: str = ""
+    """What a search looked for in vain."""
+    program: str = ""
+    complaints: list[str] = field(default_factory=list)
+    """Those of the program that is running. They join the errors, unless it is to be quiet."""
+
+    def complain(self, message: str) -> None:
+        self.complaints.append(f"{self.program}: {message}")
+
+    def result(self, output: str) -> Result:
+        return Result(output, 1 if self.complaints else 0)
+
+    def time_left(self) -> float:
+        if (left := self.until - time.monotonic()) <= 0:
+            raise TimeoutError
+        return left
+
+    def absolute(self, path: str) -> str:
+        return posixpath.normpath(posixpath.join(without_drive(self.cwd), without_drive(path)))
+
+    def parts(self, path: str) -> list[str]:
+        whole = self.absolute(path)
+        for place in map(without_drive, self.places):
+            if path and f"{whole}/".startswith(f"{place}/"):
+                return list(filter(None, whole[len(place) :].split("/")))
+        raise Unsupported(f"{path[:80]!r} is outside the mount")
+
+    def find(self, path: str) -> Node | None:
+        parts = self.parts(path)
+        if any(each[: len(parts)] == parts for each in self.changed):
+            raise Outdated(path)
+        return self.as_it_was(path)
+
+    def as_it_was(self, path: str) -> Node | None:
+        node: Node | None = self.root
+        parts = self.parts(path)
+        for depth, name in enumerate(parts):
+            if not isinstance(node, Folder):
+                return None
+            if node.anything:
+                return File(partial(node.anything, "/".join(parts[depth:])))
+            node = node.entries.get(name)
+        return None if isinstance(node, File) and path.endswith("/") else node
+
+    def each(self, paths: Sequence[str], given: str | None = None) -> Iterator[tuple[str, Node]]:
+        """`given` is what `-` stands for. As with a pipe, it can be read once."""
+        for path in paths:
+            if path == "-" and given is not None:
+                yield "(standard input)", File(partial(str, given))
+                given = ""
+            elif node := self.find(path):
+                yield path, node
+            else:
+                self.complain(f"{path}: No such file or directory")
+
+    def read(self, file: File) -> str:
+        self.time_left()
+        try:
+            return file.read()
+        except Unsupported:
+            raise
+        except AfterwordError as error:
+            raise Failed(str(error)) from None
+
+    def walk(
+        self, path: str, node: Node, enters: Callable[[str, int], bool], depth: int = 0
+    ) -> Iterator[tuple[str, Node, int]]:
+        self.time_left()
+        yield path, node, depth
+        if isinstance(node, Folder) and (node.is_walked or not depth) and enters(path, depth):
+            for name, below in node.entries.items():
+                yield from self.walk(posixpath.join(path, name), below, enters, depth + 1)
+
+    def expand(self, word: Word) -> list[str]:
+        """A pattern that matches nothing in the mount stays as it is, as in bash."""
+        if not word.is_glob:
+            return [word.text]
+        pairs = list(zip(word.text.split("/"), word.pattern.split("/"), strict=True))
+        first = next((place for place, (text, pattern) in enumerate(pairs) if pattern != escape(text)), 0)
+        found = ["".join(f"{text}/" for text, _ in pairs[:first])]
+        try:
+            for _, pattern in pairs[first:]:
+                found = [each for path in found for each in self._matches(path, pattern)]
+        except Unsupported:
+            return [word.text]
+        return found or [word.text]
+
+    def _matches(self, path: str, pattern: str) -> list[str]:
+        self.time_left()
+        if not isinstance(folder := self.find(path or "."), Folder):
+            return []
+        names = folder.entries if pattern else [""]
+        return [posixpath.join(path, name) for name in names if fnmatchcase(name, pattern)]
