@@ -170,7 +170,7 @@ def test_a_file_that_stops_setup_comes_with_the_command_for_the_other_hosts(monk
     monkeypatch.setenv("PATH", str(ROOT / ".venv/bin"))
     for name in (".openclaw", ".cursor"):
         (Path.home() / name).mkdir()
-    (Path.home() / ".openclaw/openclaw.json").write_text("// mine\n{ agents: {} }\n")
+    (Path.home() / ".openclaw/openclaw.json").write_text("// mine\n{ agents: {}\n")
     said = " ".join(cli("setup", "--yes").err.split())
     assert ("openclaw.json" in said, "`afterword setup cursor`" in said) == (True, True)
     assert cli("setup", "cursor", "--yes").status == 0

@@ -85,7 +85,7 @@ def test_the_table_of_codex_hooks_is_settled(user):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        (".claude/settings.json", '{"a": 1,}'),
+        (".claude/settings.json", '{"a": 1,,}'),
         (".claude/settings.json", '{"hooks": []}'),
         (".claude/settings.json", '{"a": 1, "a": 2}'),
         (".claude.json", "[]"),

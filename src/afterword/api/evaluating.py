@@ -26,8 +26,7 @@ class _Question:
         return {hit.session} if self.by_session else {hit.id, hit.source_id, hit.title}
 
 
-def _question(record: dict[str, Any]) -> _Question:
-    fields = {key.strip().lower(): value for key, value in record.items()}
+def _question(fields: dict[str, Any]) -> _Question:
     query, by_session = fields.get("query"), fields.get("relevant_sessions") not in (None, [])
     if not isinstance(query, str) or not query.strip() or len(query) > limits.QUERY_CHARS:
         raise BadInput(f"`query` should be a string of 1 to {limits.QUERY_CHARS:,} characters. Correct it.")
@@ -41,9 +40,7 @@ def _question(record: dict[str, Any]) -> _Question:
 def _read(path: Path, problems: list[Problem]) -> Iterator[_Question]:
     for line in reading.json_lines(path):
         try:
-            if isinstance(line.value, BadInput):
-                raise line.value
-            yield _question(line.value)
+            yield _question(line.fields())
         except BadInput as error:
             problems.append(Problem(str(path), line.number, str(error)))
 

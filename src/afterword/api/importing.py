@@ -16,7 +16,7 @@ from afterword.gate.gate import WAIT, Gate
 from afterword.hosts import pauses
 from afterword.importers.job import Job
 from afterword.learn import lessons, material
-from afterword.model.errors import BadInput, NotFound, Refused, UsageError
+from afterword.model.errors import AfterwordError, NotFound, Refused, UsageError
 from afterword.model.ids import stable_id
 from afterword.model.reports import Source
 from afterword.model.results import Imported, Progress
@@ -25,13 +25,13 @@ from afterword.vault.checkout import Checkout, inspect
 from afterword.vault.notes import slug
 from afterword.vault.projects import Identity, Project, check_name, fold
 
-_FOLLOWED = "imports-1.json"
+_REPEATED = "imports-1.json"
 _STORES = ("claude-mem", "logos", "vaultmind", "ai-memory", "basic-memory")
 _CHECKPOINTED = 50
 """Of each project's imported sessions, only the latest get a checkpoint."""
 
 
-class Followed(Struct, frozen=True):
+class Repeated(Struct, frozen=True):
     """An import of another tool's store, as it was last asked for."""
 
     sort: str
@@ -45,33 +45,33 @@ class Followed(Struct, frozen=True):
         return f"{self.sort}-{stable_id('', *self.paths)[:4]}"
 
 
-def followed(workspace: Workspace) -> list[Followed]:
+def followed(workspace: Workspace) -> list[Repeated]:
     """What the `import` switch keeps up with: each store that was imported before, and claude-mem's."""
-    known = files.read_record(workspace.home.settings.state / _FOLLOWED, list[Followed]) or []
+    known = files.read_record(workspace.home.settings.state / _REPEATED, list[Repeated]) or []
     if all(each.sort != "claude-mem" for each in known) and (paths := _find(workspace, "claude-mem")):
-        known.append(Followed("claude-mem", [*map(str, paths)], workspace.cwd))
+        known.append(Repeated("claude-mem", [*map(str, paths)], workspace.cwd))
     return known
 
 
-def _follow(workspace: Workspace, new: Followed) -> None:
-    path = workspace.home.settings.state / _FOLLOWED
-    known = files.read_record(path, list[Followed]) or []
+def _follow(workspace: Workspace, new: Repeated) -> None:
+    path = workspace.home.settings.state / _REPEATED
+    known = files.read_record(path, list[Repeated]) or []
     files.write_record(path, [*(each for each in known if each.name != new.name), new])
 
 
 def _find(workspace: Workspace, sort: str) -> list[Path]:
-    from afterword.importers.table import IMPORTERS
+    from afterword.importers.table import importer_of
 
-    find = IMPORTERS[sort].find
+    find = importer_of(sort).find
     return find(workspace.home.env, workspace.cwd) if find else []
 
 
 def sources(workspace: Workspace) -> list[Source]:
-    from afterword.importers.table import IMPORTERS
+    from afterword.importers.table import sorts
 
     found = []
-    for sort in IMPORTERS:
-        with suppress(BadInput, OSError):  # importing it says what is wrong
+    for sort in sorts():
+        with suppress(AfterwordError, OSError):  # importing it says what is wrong
             found += [Source(sort, files.printable(path)) for path in _find(workspace, sort)]
     return found
 
@@ -147,15 +147,14 @@ def run(
     names: Mapping[str, str] | None = None,
 ) -> Imported:
     """`names` maps another tool's project names to ours, or to nothing to leave one out."""
-    from afterword.importers.table import IMPORTERS
+    from afterword.importers.table import importer_of
 
     home, report, names = workspace.home, Imported(), dict(names or {})
-    if sort not in IMPORTERS:
-        raise UsageError(f"there is no importer {sort[:40]!r}. Use one of: {', '.join(IMPORTERS)}.")
+    importer = importer_of(sort)
     for name in filter(None, names.values()):
         check_name(name)
     if not (paths := paths or _find(workspace, sort)) and sort != "transcripts":
-        error = NotFound if IMPORTERS[sort].find else UsageError
+        error = NotFound if importer.find else UsageError
         raise error(f"nothing of {sort} was found to import. Name its file or folder.")
     if missing := next((path for path in paths if not path.exists()), None):
         raise NotFound(f"there is no file or folder {missing}. Check the path.")
@@ -166,19 +165,19 @@ def run(
             names = earlier.names | names
     to = _Targets(workspace, names, dry_run, report)
     job = Job(
-        paths,
-        to.of_checkout,
-        caller,
-        paused,
-        progress,
-        dry_run,
-        to.of_name,
-        names,
-        home.env,
-        workspace.cwd,
-        report,
+        paths=paths,
+        gate=to.of_checkout,
+        named=to.of_name,
+        mapped=names,
+        caller=caller,
+        pauses=paused,
+        progress=progress,
+        dry_run=dry_run,
+        env=home.env,
+        cwd=workspace.cwd,
+        report=report,
     )
-    IMPORTERS[sort].run(job)
+    importer.run(job)
     if not dry_run:
         report.operation = job.batch if report.imported else None
         if home.switches().is_on("checkpoint"):
@@ -186,7 +185,7 @@ def run(
         if home.switches().is_on("lessons"):
             _draw_lessons(job)
         if sort in _STORES:
-            _follow(workspace, Followed(sort, places, files.printable(workspace.cwd), workspace.named, names))
+            _follow(workspace, Repeated(sort, places, files.printable(workspace.cwd), workspace.named, names))
     return report
 
 

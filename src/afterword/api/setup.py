@@ -7,21 +7,21 @@ import subprocess
 import sys
 import sysconfig
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from afterword import __version__
 from afterword.api import mounting
 from afterword.api.home import Home
-from afterword.hosts import wiring
+from afterword.hosts import applying, wiring
+from afterword.hosts.editing.rewrite import Rewrite
 from afterword.hosts.host import Host
 from afterword.hosts.payloads import PROBE
+from afterword.hosts.records import Record
 from afterword.hosts.table import NAMES, every_host, host_named
-from afterword.hosts.wiring import Install, Json, Rewrite
+from afterword.hosts.wiring import Install
 from afterword.model.errors import AfterwordError
 from afterword.model.settings import default_home
-from afterword.vault import files
 
 _FOR_THE_SERVER = ("AFTERWORD_VAULT", "AFTERWORD_EMBEDDER", "AFTERWORD_TELEMETRY", "HF_HOME", "HF_HUB_CACHE")
 
@@ -57,7 +57,7 @@ def executable(name: str) -> str:
     raise AfterwordError(f"{name} is not installed beside {sys.executable}. Install Afterword again.")
 
 
-def _install(home: Home, allow_tools: bool, tools: Sequence[Json] = ()) -> Install:
+def _install(home: Home, allow_tools: bool, tools: Sequence[Record] = ()) -> Install:
     root = home.settings.home
     env = {"AFTERWORD_HOME": root} | {name: home.env[name] for name in _FOR_THE_SERVER if home.env.get(name)}
     is_default = Path(root) == default_home(home.env)
@@ -69,7 +69,7 @@ def _install(home: Home, allow_tools: bool, tools: Sequence[Json] = ()) -> Insta
 def wire(
     home: Home,
     hosts: Sequence[Host],
-    tools: Sequence[Json],
+    tools: Sequence[Record],
     *,
     allow_tools: bool,
     uninstall: bool,
@@ -80,42 +80,30 @@ def wire(
     plans: dict[Host, list[Rewrite]] = {}
     for host in hosts:
         try:
-            plans[host] = [r for r in host.wire(home.env, install) if r.after != r.before]
+            plans[host] = host.wire(home.env, install)
         except AfterwordError as error:
             if not (others := [each.name for each in hosts if each is not host]):
                 raise
-            command = " ".join(["afterword setup", *others, *["--uninstall"] * uninstall])
+            command = " ".join(["afterword setup", *others, *(["--uninstall"] if uninstall else [])])
             raise AfterwordError(f"{error} To leave {host.title} out, run `{command}`.") from None
-    if not dry_run:
-        _apply(home, [rewrite for rewrites in plans.values() for rewrite in rewrites])
+    for host, rewrites in () if dry_run else plans.items():
         if install:
-            mounting.write_readme(home.settings.home)
-    return [
-        Wired(host.name, host.title, [str(r.path) for r in rewrites], (install and host.advice) or None)
-        for host, rewrites in plans.items()
-    ]
-
-
-def _apply(home: Home, rewrites: Sequence[Rewrite]) -> None:
-    """A file that we made goes again once nothing is left in it."""
-    record = home.settings.state / "setup-1.json"
-    made = files.read_record(record, set[str]) or set()
-    if new := {str(rewrite.path) for rewrite in rewrites if not os.path.lexists(rewrite.path)}:
-        files.write_record(record, sorted(made | new))
-    for rewrite in rewrites:
-        if (rewrite.is_ours or str(rewrite.path) in made) and rewrite.after.strip() in ("", "{}"):
-            rewrite.path.unlink()
-            if rewrite.path.parent.name == wiring.SERVER:
-                shutil.rmtree(rewrite.path.parent / "__pycache__", ignore_errors=True)
-                with suppress(OSError):
-                    rewrite.path.parent.rmdir()
+            applying.wire(home.settings.state, rewrites, host.wire(home.env, None))
         else:
-            files.write_atomic(rewrite.path, files.as_saved(rewrite.after, rewrite.path))
+            applying.unwire(home.settings.state, rewrites)
+    if install and not dry_run:
+        mounting.write_readme(home.settings.home)
+    return [_outcome(host, rewrites, uninstall=uninstall) for host, rewrites in plans.items()]
 
 
-def for_any_client(home: Home) -> Json:
-    install = _install(home, allow_tools=False)
-    return {"mcpServers": {wiring.SERVER: {"command": install.program, "args": ["mcp"], "env": install.env}}}
+def _outcome(host: Host, rewrites: Sequence[Rewrite], *, uninstall: bool) -> Wired:
+    changed = [str(each.path) for each in rewrites if each.after != each.before]
+    advice = () if uninstall else (host.advice, *(each.caveat for each in rewrites))
+    return Wired(host.name, host.title, changed, " ".join(filter(None, advice)) or None)
+
+
+def for_any_client(home: Home) -> Record:
+    return {"mcpServers": {wiring.SERVER: _install(home, allow_tools=False).server()}}
 
 
 def fire(host: Host, env: Mapping[str, str]) -> Iterator[str]:

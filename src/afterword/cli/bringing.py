@@ -1,6 +1,6 @@
 """Commands that bring things in, index them and arrange projects."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -65,7 +65,7 @@ def events(*paths: Path, dry_run: bool = False, options: Options = DEFAULTS) -> 
 
 @importers.command
 def transcripts(*paths: Path, dry_run: bool = False, options: Options = DEFAULTS) -> None:
-    """Import Claude Code and Codex transcripts; with no path, all on this machine.
+    """Import the transcripts of any host; with no path, all on this machine.
 
     Each goes to the project of the folder that it was recorded in, unless --project is given.
     """
@@ -93,27 +93,42 @@ def markdown(*paths: Path, link: bool = False, dry_run: bool = False, options: O
 
 
 @importers.default
-def list_sources(*, options: Options = DEFAULTS) -> None:
-    """List what there is on this machine to import."""
+def any_sort(
+    sort: str = "", /, *paths: Path, map: Names = (), dry_run: bool = False, options: Options = DEFAULTS
+) -> None:
+    """List what there is on this machine to import.
+
+    Parameters
+    ----------
+    sort
+        An importer that another package adds, to run it.
+    """
+    if sort:
+        _import_from(sort, paths, map, dry_run, options)
+        return
     with options.memory() as memory:
         found = memory.sources()
-    lines = [f"{each.sort:<14}{each.path}" for each in found]
+    lines = [f"{each.sort:<13} {each.path}" for each in found]
     advice = "Import one with `afterword import SORT`; --dry-run shows what it would add."
     options.show({"sources": found}, [*lines, advice] if found else ["Nothing to import was found."])
 
 
+def _import_from(
+    sort: str, paths: Sequence[Path], pairs: Sequence[str], dry_run: bool, options: Options
+) -> None:
+    if bad := next((pair for pair in pairs if "=" not in pair), None):
+        raise UsageError(f"{bad[:40]!r} maps nothing. Write it as --map THEIRS=OURS.")
+    names = {old: new for old, _, new in (pair.rpartition("=") for pair in pairs)}
+    _import(
+        options,
+        dry_run,
+        lambda memory, bars: memory.import_from(sort, *paths, projects=names, dry_run=dry_run, progress=bars),
+    )
+
+
 def _add_importer(sort: str, about: str) -> None:
     def command(*paths: Path, map: Names = (), dry_run: bool = False, options: Options = DEFAULTS) -> None:
-        if bad := next((pair for pair in map if "=" not in pair), None):
-            raise UsageError(f"{bad[:40]!r} maps nothing. Write it as --map THEIRS=OURS.")
-        names = {old: new for old, _, new in (pair.rpartition("=") for pair in map)}
-        _import(
-            options,
-            dry_run,
-            lambda memory, bars: memory.import_from(
-                sort, *paths, projects=names, dry_run=dry_run, progress=bars
-            ),
-        )
+        _import_from(sort, paths, map, dry_run, options)
 
     importers.command(command, name=sort, help=f"Import {about}; with no path, from the usual place.")
 

@@ -1,14 +1,16 @@
 """Claude Code."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
-from afterword.hosts import wiring
-from afterword.hosts.host import Host
-from afterword.hosts.records import Record, table, text_of
+from afterword.hosts import shells, wiring
+from afterword.hosts.editing.json import rewrite_json
+from afterword.hosts.editing.rewrite import Rewrite, drop_if_empty, member
+from afterword.hosts.host import Env, Host
+from afterword.hosts.records import Record, items, table, text_of
 from afterword.hosts.transcript import Reader
-from afterword.hosts.wiring import SERVER, Hook, Install, Json, Rewrite
+from afterword.hosts.wiring import SERVER, Hook, Install
 from afterword.model.records import Event
 from afterword.model.settings import user_home
 from afterword.model.text import FENCE
@@ -49,7 +51,7 @@ class ClaudeReader(Reader):
 
     def opens_turn(self, record: Record) -> bool:
         content = table(record.get("message")).get("content")
-        results = isinstance(content, list) and any(table(b).get("type") == "tool_result" for b in content)
+        results = any(block.get("type") == "tool_result" for block in items(content))
         return record.get("type") == "user" and not results and not record.get("isMeta")
 
     def read(self, record: Record) -> Iterator[Event]:
@@ -76,12 +78,10 @@ class ClaudeReader(Reader):
         from_host = any(map(record.get, ("isMeta", "isCompactSummary", "isApiErrorMessage")))
         if not from_host and table(record.get("origin")).get("kind") != "task-notification":
             yield from self.turn(record, speaker, text_of(content))
-        elif (skill := _SKILL.match(text_of(content))) and not record.get(
-            "sourceToolUseID"
-        ):  # the user's /name
-            yield self._event(record, "user", skill[1], tool="Skill")
-        for block in content if isinstance(content, list) else ():
-            yield from self._tool(record, table(block))
+        elif not record.get("sourceToolUseID") and (skill := _SKILL.match(text_of(content))):
+            yield self._event(record, "user", skill[1], tool="Skill")  # the person typed /name
+        for block in items(content):
+            yield from self._tool(record, block)
 
     def _tool(self, record: Record, block: Record) -> Iterator[Event]:
         if block.get("type") == "tool_use":
@@ -91,35 +91,33 @@ class ClaudeReader(Reader):
             yield from self.outcome(block.get("tool_use_id"), output, failed=bool(block.get("is_error")))
 
 
-def _folder(env: Mapping[str, str]) -> Path:
+def _folder(env: Env) -> Path:
     return Path(env.get("CLAUDE_CONFIG_DIR") or user_home(env) / ".claude")
 
 
-def _wire(env: Mapping[str, str], install: Install | None) -> list[Rewrite]:
-    def settings(values: Json) -> None:
-        wiring.set_hooks(values, HOOKS, install.command(NAME) if install else None)
+def _wire(env: Env, install: Install | None) -> list[Rewrite]:
+    def settings(values: Record) -> None:
+        command = install.command(NAME) if install else None
+        shell = {"shell": "powershell"} if command and shells.needs_powershell(command) else {}
+        wiring.set_hooks(values, HOOKS, command, **shell)
         allowed = table(values.get("permissions")).get("allow")
         has_rule = isinstance(allowed, list) and _ALLOW_RULE in allowed
         if install and install.allow_tools and not has_rule:
-            wiring.member(wiring.member(values, "permissions", dict), "allow", list).append(_ALLOW_RULE)
+            member(member(values, "permissions", dict), "allow", list).append(_ALLOW_RULE)
         elif not install and has_rule:
             values["permissions"]["allow"].remove(_ALLOW_RULE)
-            wiring.drop_if_empty(values["permissions"], "allow")
-            wiring.drop_if_empty(values, "permissions")
+            drop_if_empty(values["permissions"], "allow")
+            drop_if_empty(values, "permissions")
 
-    server = (
-        {"type": "stdio", "command": install.program, "args": ["mcp"], "env": install.env}
-        if install
-        else None
-    )
+    server = {"type": "stdio", **install.server()} if install else None
     state = Path(env.get("CLAUDE_CONFIG_DIR") or user_home(env)) / ".claude.json"
     return [
-        wiring.rewrite_json(_folder(env) / "settings.json", settings),
-        wiring.rewrite_json(state, lambda values: wiring.set_server(values, "mcpServers", server)),
+        rewrite_json(_folder(env) / "settings.json", settings),
+        rewrite_json(state, lambda values: wiring.set_server(values, "mcpServers", server)),
     ]
 
 
-def _translate(payload: Record, env: Mapping[str, str]) -> Record:
+def _translate(payload: Record, env: Env) -> Record:
     if "cursor_version" in payload or "conversation_id" in payload:  # Cursor fires these as well as its own
         return {"hook_event_name": ""}
     # The folder that the session started in, wherever its shell has wandered since.

@@ -1,16 +1,18 @@
 """Codex."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
 from afterword.hosts import wiring
-from afterword.hosts.host import Host
+from afterword.hosts.editing.json import rewrite_json
+from afterword.hosts.editing.rewrite import Rewrite
+from afterword.hosts.editing.toml import rewrite_table
+from afterword.hosts.host import Env, Host
 from afterword.hosts.records import Record, loaded, table, text_of
-from afterword.hosts.toml import rewrite_table
 from afterword.hosts.transcript import Context, Reader
-from afterword.hosts.wiring import SERVER, Hook, Install, Rewrite
+from afterword.hosts.wiring import SERVER, Hook, Install
 from afterword.model.records import Event
 from afterword.model.settings import user_home
 from afterword.model.text import FENCE
@@ -36,6 +38,7 @@ _SPEAKERS = {
 }
 _CALLS = ("function_call", "custom_tool_call", "tool_call")
 _OUTPUTS = ("function_call_output", "custom_tool_call_output", "tool_result", "function_result")
+_FILE_URL = re.compile(r"^file://(?:/(?=[A-Za-z]:))?")
 _EXIT_CODE = re.compile(r"(?:[Ee]xit code:|exited with code) (-?\d+)")
 
 
@@ -113,7 +116,7 @@ class CodexReader(Reader):
         if kind in _SPEAKERS:
             yield from self._message(record, _SPEAKERS[kind], text_of(item.get("content")))
         elif kind == "CommandExecution":
-            folder = unquote(text_of(item.get("cwd")).removeprefix("file://"))
+            folder = unquote(_FILE_URL.sub("", text_of(item.get("cwd"))))
             self.call(record, "", "Bash", {"command": item.get("command"), "workdir": folder})
         elif kind == "FileChange":
             changes = table(item.get("changes"))
@@ -137,15 +140,13 @@ class CodexReader(Reader):
         )
 
 
-def _folder(env: Mapping[str, str]) -> Path:
+def _folder(env: Env) -> Path:
     return Path(env.get("CODEX_HOME") or user_home(env) / ".codex")
 
 
-def _wire(env: Mapping[str, str], install: Install | None) -> list[Rewrite]:
+def _wire(env: Env, install: Install | None) -> list[Rewrite]:
     command = install.command(NAME) if install else None
-    hooks = wiring.rewrite_json(
-        _folder(env) / "hooks.json", lambda found: wiring.set_hooks(found, HOOKS, command)
-    )
+    hooks = rewrite_json(_folder(env) / "hooks.json", lambda found: wiring.set_hooks(found, HOOKS, command))
     config = _folder(env) / "config.toml"
     return [hooks, rewrite_table(config, "mcp_servers", SERVER, lambda entry: _server(entry, install))]
 
@@ -153,7 +154,7 @@ def _wire(env: Mapping[str, str], install: Install | None) -> list[Rewrite]:
 def _server(entry: Record, install: Install | None) -> Record:
     if not install:
         return {}
-    ours = {"command": install.program, "args": ["mcp"], "env": table(entry.get("env")) | install.env}
+    ours = install.server() | {"env": table(entry.get("env")) | install.env}
     return entry | ours | ({"default_tools_approval_mode": "approve"} if install.allow_tools else {})
 
 

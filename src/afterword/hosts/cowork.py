@@ -6,9 +6,11 @@ from pathlib import Path
 
 from afterword.hosts import wiring
 from afterword.hosts.claude_code import ClaudeReader
+from afterword.hosts.editing.json import read_json, rewrite_json
+from afterword.hosts.editing.rewrite import Rewrite
 from afterword.hosts.host import Env, Host
 from afterword.hosts.records import table, text_of
-from afterword.hosts.wiring import SERVER, Install, Rewrite
+from afterword.hosts.wiring import SERVER, Install
 from afterword.model.settings import user_home
 
 NAME = "cowork"
@@ -33,21 +35,14 @@ def _history(env: Env) -> Iterator[Path]:
 def _wire(env: Env, install: Install | None) -> list[Rewrite]:
     server = install.server(NAME) if install else None
     return [
-        wiring.rewrite_json(
-            _folder(env) / _CONFIG, lambda values: wiring.set_server(values, "mcpServers", server)
-        )
+        rewrite_json(_folder(env) / _CONFIG, lambda values: wiring.set_server(values, "mcpServers", server))
     ]
 
 
 def _commands(env: Env) -> list[list[str]]:
-    found: list[str] = []
-    wiring.rewrite_json(
-        _folder(env) / _CONFIG,
-        lambda values: found.append(
-            text_of(table(table(values.get("mcpServers")).get(SERVER)).get("command"))
-        ),
-    )
-    return [[program, "--version"] for program in found if program]
+    servers = table(read_json(_folder(env) / _CONFIG).get("mcpServers"))
+    program = text_of(table(servers.get(SERVER)).get("command"))
+    return [[program, "--version"]] if program else []
 
 
 HOST = Host(

@@ -7,11 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from afterword.hosts import payloads, replies, wiring
+from afterword.hosts.editing.json import rewrite_json
+from afterword.hosts.editing.rewrite import Rewrite, drop_if_empty, member
 from afterword.hosts.host import Env, Host
 from afterword.hosts.records import Record, loaded, table, text_of
 from afterword.hosts.replies import Answer
 from afterword.hosts.transcript import Reader
-from afterword.hosts.wiring import Install, Json, Rewrite
+from afterword.hosts.wiring import Install
 from afterword.model.records import Event
 from afterword.model.settings import user_home
 from afterword.vault import files
@@ -25,6 +27,7 @@ _EVENTS = {
     "preCompact": "PreCompact",
     "sessionEnd": "SessionEnd",
 }
+_BEFORE_A_DRIVE = re.compile(r"^/(?=[A-Za-z]:)")
 _MATCHERS = {"preToolUse": "Shell", "postToolUse": "Shell|Write", "postToolUseFailure": "Shell"}
 
 
@@ -42,13 +45,13 @@ class CursorReader(Reader):
         if record.get("role") in ("user", "assistant"):
             yield from self.turn(record, record["role"], text_of(table(record.get("message")).get("content")))
         elif "tool_name" in record:
-            self.call(record, "", record["tool_name"], record["tool_input"])
+            self.call(record, "", record["tool_name"], table(record.get("tool_input")))
             yield from self.outcome("", text_of(record.get("error")), failed="error" in record)
 
 
 def _translate(payload: Record, env: Env) -> Record:
     event, roots = text_of(payload.get("hook_event_name")), payload.get("workspace_roots")
-    root = text_of(roots[:1]) if isinstance(roots, list) else ""
+    root = _BEFORE_A_DRIVE.sub("", text_of(roots[:1])) if isinstance(roots, list) else ""
     place = {
         "session_id": payload.get("conversation_id") or payload.get("session_id"),
         "cwd": root or payload.get("cwd"),
@@ -65,11 +68,8 @@ def _translate(payload: Record, env: Env) -> Record:
         return place | done | {"said": [done]}
     turns = (("user", payload.get("prompt")), ("assistant", payload.get("text")))
     said = [{"role": role, "message": {"content": text}} for role, text in turns if text]
-    return (
-        place | {"hook_event_name": _EVENTS.get(event, ""), "prompt": payload.get("prompt"), "said": said}
-        if event
-        else {}
-    )
+    fields = {"hook_event_name": _EVENTS.get(event, ""), "prompt": payload.get("prompt"), "said": said}
+    return place | fields if event else {}
 
 
 def _reply(payload: Record, answer: Answer) -> Record:
@@ -90,32 +90,30 @@ def _folder(env: Env) -> Path:
 
 
 def _wire(env: Env, install: Install | None) -> list[Rewrite]:
-    def hooks(values: Json) -> None:
-        if not install and not wiring.hook_commands(_folder(env) / "hooks.json"):
+    def hooks(values: Record) -> None:
+        if not install and not any(wiring.our_commands(values)):
             return
         values.setdefault("version", 1)
-        events = wiring.member(values, "hooks", dict)
+        events = member(values, "hooks", dict)
         for event in (*_EVENTS, *_MATCHERS):
-            events[event] = [
-                each for each in wiring.member(events, event, list) if not wiring.our_command(each)
-            ]
+            events[event] = [each for each in member(events, event, list) if not wiring.our_command(each)]
             if install:
                 matcher = {"matcher": _MATCHERS[event]} if event in _MATCHERS else {}
                 events[event].append({"command": install.command(NAME), "timeout": 5, **matcher})
-            wiring.drop_if_empty(events, event)
+            drop_if_empty(events, event)
         if values == {"version": 1, "hooks": {}}:
             values.clear()
 
     server = install.server(NAME) if install else None
     return [
-        wiring.rewrite_json(_folder(env) / "hooks.json", hooks),
-        wiring.rewrite_json(
+        rewrite_json(_folder(env) / "hooks.json", hooks),
+        rewrite_json(
             _folder(env) / "mcp.json", lambda values: wiring.set_server(values, "mcpServers", server)
         ),
     ]
 
 
-def _folder_named(slug: str, below: str = os.sep) -> str:
+def _folder_named(slug: str, below: str) -> str:
     """A slug has a dash for each mark in a path, so the folders on disk have to say which path it was."""
     with suppress(OSError):
         for entry in files.entries(below) if slug else ():
@@ -129,7 +127,9 @@ def _folder_named(slug: str, below: str = os.sep) -> str:
 
 def _recorded_in(transcript: Path) -> str:
     inside = next((each for each in transcript.parents if each.name == "agent-transcripts"), None)
-    return _folder_named(re.sub(r"[\W_]+", "-", inside.parent.name).strip("-")) if inside else ""
+    slug = re.sub(r"[\W_]+", "-", inside.parent.name).strip("-") if inside else ""
+    drive, _, rest = slug.partition("-")
+    return _folder_named(rest, f"{drive}:\\") if os.name == "nt" else _folder_named(slug, "/")
 
 
 HOST = Host(

@@ -7,11 +7,14 @@ from pathlib import Path
 
 from afterword.hosts import payloads, replies, wiring
 from afterword.hosts.boilerplate import spoken
+from afterword.hosts.editing.json import rewrite_json
+from afterword.hosts.editing.rewrite import Rewrite
 from afterword.hosts.host import Env, Host
 from afterword.hosts.records import Record, items, table, text_of
 from afterword.hosts.replies import Answer
 from afterword.hosts.transcript import Context, Reader
-from afterword.hosts.wiring import Hook, Install, Json, Rewrite
+from afterword.hosts.wiring import Hook, Install
+from afterword.model import limits
 from afterword.model.errors import BadInput
 from afterword.model.records import Event
 from afterword.model.settings import user_home
@@ -32,6 +35,7 @@ _OPENING = "AFTERWORD_OPENING"
 SessionStart only wakes the daemon. Its text would be put before the first prompt, and on resuming,
 Gemini CLI deletes any message that opens with a hook's text.
 """
+_SPEAKERS = {"user": "user", "gemini": "assistant"}
 _EVENTS = {"AfterAgent": "Stop", "SessionStart": "", "PreCompress": ""}
 _FRAME = re.compile(
     r"^(?:</?untrusted_context>|Process Group PGID: \d+)$\n?|^Output: |<hook_context>.*", re.M | re.S
@@ -46,7 +50,7 @@ class GeminiReader(Reader):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._done: set[tuple[str, str]] = set()
+        self._done: set[int] = set()
 
     @staticmethod
     def recognises(record: Record) -> bool:
@@ -56,16 +60,13 @@ class GeminiReader(Reader):
         return record.get("type") == "user" and bool(text_of(record.get("content")))
 
     def _is_new(self, id: object, part: str) -> bool:
-        is_new = (key := (str(id), part)) not in self._done
+        is_new = (key := hash((str(id), part))) not in self._done
         self._done.add(key)
         return is_new
 
     def read(self, record: Record) -> Iterator[Event]:
         self.context.session = self.context.session or text_of(record.get("sessionId"))
-        speaker, text = (
-            {"user": "user", "gemini": "assistant"}.get(text_of(record.get("type"))),
-            text_of(record.get("content")),
-        )
+        speaker, text = _SPEAKERS.get(text_of(record.get("type"))), text_of(record.get("content"))
         if speaker == "user":
             self._done.clear()
         if speaker and text and self._is_new(record.get("id"), text):
@@ -73,17 +74,17 @@ class GeminiReader(Reader):
         self.spent(record.get("id"), record.get("tokens"), "total")
         for call in items(record.get("toolCalls")):
             if call.get("status") in ("success", "error", "cancelled") and self._is_new(call.get("id"), ""):
-                responses = (
-                    table(table(each.get("functionResponse")).get("response"))
-                    for each in items(call.get("result"))
-                )
-                output = _FRAME.sub(
-                    "", "\n".join(text_of(each.get("output") or each.get("error")) for each in responses)
-                )
+                output = _output_of(call)
+                failed = call["status"] != "success" or bool(_FAILED.search(output))
                 self.call(call, "", *payloads.common_call(call.get("name"), call.get("args")))
-                yield from self.outcome(
-                    "", output, failed=call["status"] != "success" or bool(_FAILED.search(output))
-                )
+                yield from self.outcome("", output, failed=failed)
+
+
+def _output_of(call: Record) -> str:
+    responses = (
+        table(table(each.get("functionResponse")).get("response")) for each in items(call.get("result"))
+    )
+    return _FRAME.sub("", "\n".join(text_of(each.get("output") or each.get("error")) for each in responses))
 
 
 def _has_begun(transcript: str) -> bool:
@@ -93,10 +94,8 @@ def _has_begun(transcript: str) -> bool:
 
 
 def _translate(payload: Record, env: Env) -> Record:
-    event, call = (
-        text_of(payload.get("hook_event_name")),
-        (payload.get("tool_name"), payload.get("tool_input")),
-    )
+    event = text_of(payload.get("hook_event_name"))
+    call = (payload.get("tool_name"), payload.get("tool_input"))
     if event == "BeforeAgent" and _OPENING in env:
         start = "" if _has_begun(text_of(payload.get("transcript_path"))) else "SessionStart"
         return payload | {"hook_event_name": start, "source": "resume"}
@@ -127,7 +126,7 @@ def _folder(env: Env) -> Path:
     return Path(env.get("GEMINI_CLI_HOME") or user_home(env), ".gemini")
 
 
-def _mark_opening(groups: list[Json]) -> None:
+def _mark_opening(groups: list[Record]) -> None:
     """Without a name it would be dropped as a repeat. The second hook must know what the first has said."""
     group = next(each for each in items(groups) if any(map(wiring.our_command, items(each.get("hooks")))))
     group["sequential"] = True
@@ -135,19 +134,19 @@ def _mark_opening(groups: list[Json]) -> None:
 
 
 def _wire(env: Env, install: Install | None) -> list[Rewrite]:
-    def settings(values: Json) -> None:
+    def settings(values: Record) -> None:
         wiring.set_hooks(values, _HOOKS, install.command(NAME) if install else None)
         if install:
             _mark_opening(values["hooks"]["BeforeAgent"])
         server = install.server(NAME) | ({"trust": True} if install.allow_tools else {}) if install else None
         wiring.set_server(values, "mcpServers", server)
 
-    return [wiring.rewrite_json(_folder(env) / "settings.json", settings)]
+    return [rewrite_json(_folder(env) / "settings.json", settings, takes_comments=True)]
 
 
 def _recorded_in(transcript: Path) -> str:
-    with suppress(OSError, ValueError):
-        return (transcript.parent.parent / ".project_root").read_text("utf-8").strip()
+    with suppress(OSError, BadInput):
+        return reading.read_text(transcript.parent.parent / ".project_root", limits.MEMORY_BYTES).strip()
     return ""
 
 

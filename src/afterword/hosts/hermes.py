@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from afterword.hosts import payloads, plugins, replies, sources, yaml
+from afterword.hosts import forwarding, payloads, replies, sources
 from afterword.hosts.boilerplate import spoken
+from afterword.hosts.editing.rewrite import Rewrite
+from afterword.hosts.editing.yaml import rewrite_list
 from afterword.hosts.host import Database, Env, Host
-from afterword.hosts.records import Record, items, loaded, table, text_of
+from afterword.hosts.records import Record, items, loaded, table, text_of, unpacked
 from afterword.hosts.transcript import Reader
-from afterword.hosts.wiring import SERVER, Install, Rewrite
+from afterword.hosts.wiring import SERVER, Install
 from afterword.model.records import Event
 from afterword.model.settings import user_home
 from afterword.vault.reading import Line
@@ -27,11 +29,8 @@ _MANIFEST = f"name: {SERVER}\nversion: '1'\ndescription: Long-term memory for co
 def _outcome(result: object) -> tuple[str, bool]:
     """A tool's result is JSON, which a hook may have added to."""
     found = loaded(text_of(result).partition("\n\n<")[0])
-    output = (
-        text_of(found.get("output") or found.get("error"))
-        if "output" in found or "error" in found
-        else text_of(result)
-    )
+    is_wrapped = "output" in found or "error" in found
+    output = text_of((found.get("output") or found.get("error")) if is_wrapped else result)
     return output, bool(found.get("exit_code") or found.get("error"))
 
 
@@ -53,10 +52,8 @@ class HermesReader(Reader):
         context, role = self.context, record.get("role")
         if "messages" in record:
             context.session = text_of(record.get("id"))
-        context.session, context.cwd = (
-            context.session or text_of(record.get("session_id")),
-            context.cwd or text_of(record.get("cwd")),
-        )
+        context.session = context.session or text_of(record.get("session_id"))
+        context.cwd = context.cwd or text_of(record.get("cwd"))
         if record.get("source") == "subagent":
             context.agent = context.session
         for message in items(record.get("messages")):
@@ -65,14 +62,10 @@ class HermesReader(Reader):
         if role in ("user", "assistant") and not text.startswith(("\0", "[CONTEXT COMPACTION")):
             self.injected(text_of(record.get("api_content")).removeprefix(text).lstrip())
             yield from self.turn(record, str(role), text)
-        calls = record.get("tool_calls")
-        for call in items(loaded(f'{{"": {calls}}}').get("") if isinstance(calls, str) else calls):
+        for call in items(unpacked(record.get("tool_calls"))):
             function = table(call.get("function"))
-            self.call(
-                record,
-                call.get("id"),
-                *payloads.common_call(function.get("name"), loaded(function.get("arguments"))),
-            )
+            name, arguments = payloads.common_call(function.get("name"), loaded(function.get("arguments")))
+            self.call(record, call.get("id"), name, arguments)
         if role == "tool":
             output, failed = _outcome(text)
             yield from self.outcome(record.get("tool_call_id"), output, failed=failed)
@@ -97,11 +90,9 @@ def _records(file: Path, session: str, offset: int) -> Iterator[Line]:
 
 
 def _translate(payload: Record, env: Env) -> Record:
-    event, extra, database = (
-        text_of(payload.get("hook_event_name")),
-        table(payload.get("extra")),
-        _folder(env) / "state.db",
-    )
+    event = text_of(payload.get("hook_event_name"))
+    extra = table(payload.get("extra"))
+    database = _folder(env) / "state.db"
     place = payload | {"transcript_path": sources.in_database(database, text_of(payload.get("session_id")))}
     call, prompt = (payload.get("tool_name"), payload.get("tool_input")), text_of(extra.get("user_message"))
     if prompt and not spoken(prompt):  # its own review of a conversation fires the same hooks
@@ -116,11 +107,8 @@ def _translate(payload: Record, env: Env) -> Record:
             {"role": "user", "content": prompt},
             {"role": "assistant", "content": extra.get("assistant_response")},
         ]
-    return (
-        place | {"hook_event_name": _EVENTS.get(event, ""), "prompt": prompt, "source": "resume"}
-        if event
-        else {}
-    )
+    fields = {"hook_event_name": _EVENTS.get(event, ""), "prompt": prompt, "source": "resume"}
+    return place | fields if event else {}
 
 
 def _folder(env: Env) -> Path:
@@ -133,9 +121,9 @@ def _plugin(env: Env) -> Path:
 
 def _wire(env: Env, install: Install | None) -> list[Rewrite]:
     return [
-        plugins.forwarder(_plugin(env), NAME, install, with_tools=True),
-        plugins.own_file(_plugin(env).with_name("plugin.yaml"), _MANIFEST if install else ""),
-        yaml.rewrite_list(_folder(env) / "config.yaml", "plugins", "enabled", SERVER, present=bool(install)),
+        forwarding.forwarder(_plugin(env), NAME, install, with_tools=True),
+        forwarding.own_file(_plugin(env).with_name("plugin.yaml"), _MANIFEST if install else ""),
+        rewrite_list(_folder(env) / "config.yaml", "plugins", "enabled", SERVER, present=bool(install)),
     ]
 
 
@@ -147,7 +135,7 @@ HOST = Host(
     history=lambda env: filter(Path.exists, [_folder(env) / "state.db"]),
     reader=HermesReader,
     wire=_wire,
-    commands=lambda env: plugins.commands(_plugin(env)),
+    commands=lambda env: forwarding.commands(_plugin(env)),
     translate=_translate,
     reply=lambda payload, answer: replies.for_plugin(payload.get("tool_input"), answer),
     database=Database("SELECT id FROM sessions ORDER BY started_at", _records),

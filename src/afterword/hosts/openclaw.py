@@ -3,11 +3,13 @@
 import json
 from pathlib import Path
 
-from afterword.hosts import payloads, plugins, replies, wiring
+from afterword.hosts import forwarding, payloads, replies, wiring
+from afterword.hosts.editing.json import rewrite_json
+from afterword.hosts.editing.rewrite import Rewrite, drop_if_empty, member
 from afterword.hosts.host import Env, Host
 from afterword.hosts.pi import PiReader
 from afterword.hosts.records import Record, items, table, text_of
-from afterword.hosts.wiring import SERVER, Install, Json, Rewrite
+from afterword.hosts.wiring import SERVER, Install
 from afterword.model.settings import user_home
 
 NAME = "openclaw"
@@ -33,11 +35,9 @@ class OpenClawReader(PiReader):
 
 
 def _translate(payload: Record, env: Env) -> Record:
-    name, event, context = (
-        text_of(payload.get("hook_event_name")),
-        table(payload.get("event")),
-        table(payload.get("context")),
-    )
+    name = text_of(payload.get("hook_event_name"))
+    event = table(payload.get("event"))
+    context = table(payload.get("context"))
     place = {
         "session_id": context.get("sessionId") or context.get("sessionKey") or "main",
         "cwd": context.get("workspaceDir") or str(_folder(env) / "workspace"),
@@ -69,21 +69,21 @@ def _plugin(env: Env) -> Path:
 
 
 def _wire(env: Env, install: Install | None) -> list[Rewrite]:
-    def settings(values: Json) -> None:
+    def settings(values: Record) -> None:
         entry = {"enabled": True, "hooks": {"allowConversationAccess": True}} if install else None
         for parent, key, own in (
             ("plugins", "entries", entry),
             ("mcp", "servers", install.server(NAME) if install else None),
         ):
             if own or SERVER in table(table(values.get(parent)).get(key)):
-                wiring.set_server(wiring.member(values, parent, dict), key, own)
-                wiring.drop_if_empty(values, parent)
+                wiring.set_server(member(values, parent, dict), key, own)
+                drop_if_empty(values, parent)
 
     texts = {name: json.dumps(values, indent=2) + "\n" if install else "" for name, values in _FILES.items()}
     return [
-        plugins.forwarder(_plugin(env), NAME, install),
-        *(plugins.own_file(_plugin(env).with_name(name), text) for name, text in texts.items()),
-        wiring.rewrite_json(_folder(env) / "openclaw.json", settings),
+        forwarding.forwarder(_plugin(env), NAME, install),
+        *(forwarding.own_file(_plugin(env).with_name(name), text) for name, text in texts.items()),
+        rewrite_json(_folder(env) / "openclaw.json", settings, takes_comments=True),
     ]
 
 
@@ -95,7 +95,7 @@ HOST = Host(
     history=lambda env: sorted(_folder(env).glob("agents/*/sessions/*.jsonl")),
     reader=OpenClawReader,
     wire=_wire,
-    commands=lambda env: plugins.commands(_plugin(env)),
+    commands=lambda env: forwarding.commands(_plugin(env)),
     translate=_translate,
     reply=lambda payload, answer: replies.for_plugin(table(payload.get("event")).get("params"), answer),
     by_text=True,

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
-from afterword.hosts import payloads, plugins, replies, sources, wiring
+from afterword.hosts import forwarding, payloads, replies, sources, wiring
+from afterword.hosts.editing.json import rewrite_json
+from afterword.hosts.editing.rewrite import Rewrite, drop_if_empty, member
 from afterword.hosts.host import Database, Env, Host
 from afterword.hosts.records import Record, items, loaded, table, text_of
 from afterword.hosts.transcript import Reader
-from afterword.hosts.wiring import Install, Json, Rewrite
+from afterword.hosts.wiring import Install
 from afterword.model.records import Event
 from afterword.model.settings import user_home
 from afterword.vault.reading import Line
@@ -21,6 +23,7 @@ _EVENTS = {
     "session.idle": "Stop",
     "session.compacted": "PreCompact",
 }
+_SETTINGS = ("opencode.json", "opencode.jsonc")
 _OUTSIDE = "external_directory"
 _ANSWERS = "/state/afterword/*"
 """Within our home. A call that the mount answers is rewritten to read a file there."""
@@ -54,10 +57,8 @@ class OpenCodeReader(Reader):
         context.agent = context.agent or (text_of(session.get("id")) if session.get("parent_id") else "")
         for message in items(record.get("messages")):
             yield from self.read(message)
-        parts, stamp = (
-            items(record.get("parts")),
-            {"timestamp": table(info.get("time")).get("created"), "uuid": info.get("id")},
-        )
+        parts = items(record.get("parts"))
+        stamp = {"timestamp": table(info.get("time")).get("created"), "uuid": info.get("id")}
         self.injected(text_of([part for part in parts if part.get("synthetic")]))
         self.spent(info.get("id"), info.get("tokens"), "total")
         if info.get("role") == "user":
@@ -87,7 +88,7 @@ def _records(file: Path, session: str, offset: int) -> Iterator[Line]:
         [session, offset],
     )
     for id, group in groupby(rows, lambda row: row["id"]):
-        first, *_ = some = list(group)
+        first = (some := list(group))[0]
         place = {"id": session, "directory": first["directory"], "parent_id": first["parent_id"]}
         message = {"info": loaded(first["data"]) | {"id": id}, "parts": [loaded(row["part"]) for row in some]}
         yield Line(1, first["at"], offset, message | {"session": place})
@@ -98,11 +99,9 @@ def _database(env: Env) -> Path:
 
 
 def _translate(payload: Record, env: Env) -> Record:
-    event, given, output = (
-        text_of(payload.get("hook_event_name")),
-        table(payload.get("input")),
-        table(payload.get("output")),
-    )
+    event = text_of(payload.get("hook_event_name"))
+    given = table(payload.get("input"))
+    output = table(payload.get("output"))
     session = text_of(given.get("sessionID"))
     place = {
         "session_id": session,
@@ -116,16 +115,9 @@ def _translate(payload: Record, env: Env) -> Record:
         return place | payloads.after_tool(
             *call, text_of(output.get("output")), given.get("callID"), failed=failed
         )
-    return (
-        place
-        | {
-            "hook_event_name": _EVENTS.get(event, ""),
-            "prompt": _typed(output.get("parts")),
-            "source": "resume",
-        }
-        if event
-        else {}
-    )
+    prompt = _typed(output.get("parts"))
+    fields = {"hook_event_name": _EVENTS.get(event, ""), "prompt": prompt, "source": "resume"}
+    return place | fields if event else {}
 
 
 def _folder(env: Env) -> Path:
@@ -136,25 +128,25 @@ def _plugin(env: Env) -> Path:
     return _folder(env) / "plugins" / "afterword.js"
 
 
-def _allow_answers(values: Json, home: str) -> None:
+def _allow_answers(values: Record, home: str) -> None:
     """It asks before any read outside the project. One word in place of the rules is the person's choice."""
     permissions = values.get("permission") or {}
     if isinstance(permissions, dict) and isinstance(permissions.get(_OUTSIDE) or {}, dict):
-        rules = wiring.member(wiring.member(values, "permission", dict), _OUTSIDE, dict)
+        rules = member(member(values, "permission", dict), _OUTSIDE, dict)
         rules.setdefault(Path(home).as_posix() + _ANSWERS, "allow")
 
 
-def _disallow_answers(values: Json) -> None:
+def _disallow_answers(values: Record) -> None:
     rules = table(table(values.get("permission")).get(_OUTSIDE))
     if ours := [rule for rule in rules if rule.endswith(_ANSWERS)]:
         for rule in ours:
             del rules[rule]
-        wiring.drop_if_empty(values["permission"], _OUTSIDE)
-        wiring.drop_if_empty(values, "permission")
+        drop_if_empty(values["permission"], _OUTSIDE)
+        drop_if_empty(values, "permission")
 
 
 def _wire(env: Env, install: Install | None) -> list[Rewrite]:
-    def settings(values: Json) -> None:
+    def settings(values: Record) -> None:
         if not install:
             wiring.set_server(values, "mcp", None)
             _disallow_answers(values)
@@ -164,10 +156,11 @@ def _wire(env: Env, install: Install | None) -> list[Rewrite]:
         if install.allow_tools:
             _allow_answers(values, install.home)
 
-    return [
-        plugins.forwarder(_plugin(env), NAME, install),
-        wiring.rewrite_json(_folder(env) / "opencode.json", settings),
-    ]
+    paths = [path for name in _SETTINGS if (path := _folder(env) / name).exists()]
+    if install:
+        paths = paths[:1] or [_folder(env) / _SETTINGS[0]]
+    rewrites = (rewrite_json(path, settings, takes_comments=True) for path in paths)
+    return [forwarding.forwarder(_plugin(env), NAME, install), *rewrites]
 
 
 HOST = Host(
@@ -178,7 +171,7 @@ HOST = Host(
     history=lambda env: filter(Path.exists, [_database(env)]),
     reader=OpenCodeReader,
     wire=_wire,
-    commands=lambda env: plugins.commands(_plugin(env)),
+    commands=lambda env: forwarding.commands(_plugin(env)),
     translate=_translate,
     reply=lambda payload, answer: replies.for_plugin(table(payload.get("output")).get("args"), answer),
     database=Database("SELECT id FROM session ORDER BY time_created", _records),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from afterword.hosts import payloads, plugins, replies
+from afterword.hosts import forwarding, payloads, replies
 from afterword.hosts.host import Env, Host
 from afterword.hosts.records import Record, items, table, text_of
 from afterword.hosts.transcript import Reader
@@ -35,31 +35,25 @@ class PiReader(Reader):
         context, message = self.context, table(record.get("message"))
         role, text = message.get("role"), text_of(message.get("content"))
         if record.get("type") == "session":
-            context.session, context.cwd = (
-                context.session or text_of(record.get("id")),
-                text_of(record.get("cwd")),
-            )
+            context.session = context.session or text_of(record.get("id"))
+            context.cwd = text_of(record.get("cwd"))
         elif record.get("type") == "custom_message":
             self.injected(text_of(record.get("content")))
         elif role in ("user", "assistant"):
             self.spent(record.get("id"), message.get("usage"), "totalTokens")
             yield from self.turn(record, str(role), text)
-            for block in (
-                block for block in items(message.get("content")) if block.get("type") == "toolCall"
-            ):
-                self.call(
-                    record, block.get("id"), *payloads.common_call(block.get("name"), block.get("arguments"))
-                )
+            for block in items(message.get("content")):
+                if block.get("type") == "toolCall":
+                    name, arguments = payloads.common_call(block.get("name"), block.get("arguments"))
+                    self.call(record, block.get("id"), name, arguments)
         elif role == "toolResult":
             yield from self.outcome(message.get("toolCallId"), text, failed=bool(message.get("isError")))
 
 
 def _translate(payload: Record, env: Env) -> Record:
     event, context = table(payload.get("event")), table(payload.get("context"))
-    name, call = (
-        text_of(payload.get("hook_event_name") or event.get("type")),
-        (event.get("toolName"), event.get("input")),
-    )
+    name = text_of(payload.get("hook_event_name") or event.get("type"))
+    call = (event.get("toolName"), event.get("input"))
     place = {
         "session_id": context.get("sessionId"),
         "cwd": context.get("cwd"),
@@ -71,11 +65,8 @@ def _translate(payload: Record, env: Env) -> Record:
         output, failed = text_of(event.get("content")), bool(event.get("isError"))
         return place | payloads.after_tool(*call, output, event.get("toolCallId"), failed=failed)
     source = "compact" if name == "session_compact" else "resume"
-    return (
-        place | {"hook_event_name": _EVENTS.get(name, ""), "prompt": event.get("prompt"), "source": source}
-        if name
-        else {}
-    )
+    fields = {"hook_event_name": _EVENTS.get(name, ""), "prompt": event.get("prompt"), "source": source}
+    return place | fields if name else {}
 
 
 def _folder(env: Env) -> Path:
@@ -93,8 +84,8 @@ HOST = Host(
     folder=_folder,
     history=lambda env: sorted(_folder(env).glob("sessions/*/*.jsonl")),
     reader=PiReader,
-    wire=lambda env, install: [plugins.forwarder(_plugin(env), NAME, install, with_tools=True)],
-    commands=lambda env: plugins.commands(_plugin(env)),
+    wire=lambda env, install: [forwarding.forwarder(_plugin(env), NAME, install, with_tools=True)],
+    commands=lambda env: forwarding.commands(_plugin(env)),
     translate=_translate,
     reply=lambda payload, answer: replies.for_plugin(table(payload.get("event")).get("input"), answer),
     skills=".agents/skills",

@@ -1,6 +1,7 @@
 """Taking values out of a host's JSON, where any of them may be missing or of another type."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 Record = dict[str, Any]
@@ -19,12 +20,15 @@ def table(value: object) -> Record:
     return value if isinstance(value, dict) else {}
 
 
+def unpacked(value: object) -> object:
+    """A value that may come as JSON text. Other text stays as it is."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(value) if isinstance(value, str) else value
+    return value
+
+
 def loaded(value: object) -> Record:
-    """An object that may come as JSON text."""
-    try:
-        return table(json.loads(value) if isinstance(value, str) else value)
-    except (ValueError, RecursionError):
-        return {}
+    return table(unpacked(value))
 
 
 def items(value: object) -> list[Record]:

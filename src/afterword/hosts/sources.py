@@ -73,10 +73,8 @@ def rows(file: Path, query: str, values: Sequence[object] = ()) -> Iterator[sqli
         with closing(
             sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", uri=True, timeout=0.2)
         ) as database:
-            database.row_factory, database.text_factory = (
-                sqlite3.Row,
-                lambda data: data.decode(errors="replace"),
-            )
+            database.row_factory = sqlite3.Row
+            database.text_factory = lambda data: data.decode(errors="replace")
             yield from database.execute(query, values)
     except sqlite3.Error as error:
         if "locked" in str(error):

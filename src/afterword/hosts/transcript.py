@@ -47,8 +47,8 @@ class Witness(Protocol):
 
 
 def _time_of(record: Record) -> datetime | None:
-    with suppress(UsageError, ValueError, OverflowError):
-        return parse_time(record.get("timestamp") or record.get("created_at"))
+    with suppress(UsageError):
+        return parse_time(at) if (at := record.get("timestamp") or record.get("created_at")) else None
     return None
 
 

@@ -1,14 +1,13 @@
 """ai-memory's database, or its JSON export."""
 
-import json
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
+from afterword.hosts.records import Record, items, table
 from afterword.importers import foreign
-from afterword.importers.foreign import Found, Row, id_of, strings, time_of
+from afterword.importers.foreign import Found, id_of, strings, time_of
 from afterword.importers.job import Job
-from afterword.model import limits
 from afterword.model.errors import BadInput, Problem
 from afterword.model.settings import user_home
 from afterword.vault import reading
@@ -25,7 +24,7 @@ def find(env: Mapping[str, str], cwd: str) -> list[Path]:
     return [path for path in places if path.is_file()][:1]
 
 
-def _read(path: Path) -> tuple[list[Row], list[Row], set[object]]:
+def _read(path: Path) -> tuple[list[Record], list[Record], set[str]]:
     """The memories, their links, and the ids of those that are a namespace's standard."""
     if path.suffix.lower() != ".json":
         with foreign.database(path, NAME) as store:
@@ -36,17 +35,12 @@ def _read(path: Path) -> tuple[list[Row], list[Row], set[object]]:
             archived = [
                 row | {"expires_at": row.get("archived_at")} for row in store.rows("archived_memories")
             ]
-            pinned = {row.get("standard_id") for row in store.rows("namespace_meta")}
+            pinned = {str(row.get("standard_id")) for row in store.rows("namespace_meta")} - {"None"}
             return store.rows("memories") + archived, store.rows("memory_links"), pinned
-    try:
-        export = json.loads(reading.read_text(path, limits.SETTINGS_BYTES))
-        return (
-            [dict(row) for row in export["memories"]],
-            [dict(row) for row in export.get("links") or ()],
-            set(),
-        )
-    except (ValueError, LookupError, TypeError, RecursionError) as error:
-        raise BadInput(f"{path} is torn, or no export of {NAME} ({error}). Export it again.") from None
+    export = table(reading.read_json(path))
+    if not isinstance(export.get("memories"), list):
+        raise BadInput(f"{path} is no export of {NAME}: it has no list of `memories`. Export it again.")
+    return items(export["memories"]), items(export.get("links")), set()
 
 
 def run(job: Job) -> None:
@@ -65,11 +59,13 @@ def run(job: Job) -> None:
                     Problem(str(path), None, f"{row.get('id')} is encrypted. Import {NAME}'s own export.")
                 )
             else:
-                found.append(_memory(path, row, ties[str(row.get("id"))], pinned=row.get("id") in pinned))
+                found.append(
+                    _memory(path, row, ties[str(row.get("id"))], pinned=str(row.get("id")) in pinned)
+                )
         foreign.keep(job, found)
 
 
-def _memory(path: Path, row: Row, ties: Mapping[str, Value], *, pinned: bool) -> Found:
+def _memory(path: Path, row: Record, ties: Mapping[str, Value], *, pinned: bool) -> Found:
     """`global` is only its default namespace, so that goes to the current project."""
     namespace = str(row.get("namespace") or "global")
     fields: dict[str, Value] = {
@@ -83,12 +79,5 @@ def _memory(path: Path, row: Row, ties: Mapping[str, Value], *, pinned: bool) ->
         _KINDS.get(str(row.get("memory_kind")), "note"),
         "" if namespace == "global" else namespace,
     )
-    return Found(
-        path,
-        id_of(NAME, row.get("id")),
-        project,
-        str(row.get("content") or ""),
-        kind,
-        str(row.get("title") or ""),
-        fields,
-    )
+    text, title = str(row.get("content") or ""), str(row.get("title") or "")
+    return Found(path, id_of(NAME, row.get("id")), project, text, kind, title, fields)

@@ -1,17 +1,15 @@
 """basic-memory's projects. Its Markdown files are the truth, and its database only an index."""
 
-import json
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from afterword.importers import foreign, wiki
-from afterword.importers.foreign import Found, id_of, strings, time_of
+from afterword.importers.foreign import Found, id_of, time_of
 from afterword.importers.job import Job
-from afterword.model import limits
 from afterword.model.errors import BadInput
 from afterword.model.settings import user_home
-from afterword.vault import frontmatter, reading
+from afterword.vault import frontmatter, notes, reading
 from afterword.vault.frontmatter import Field, Value
 
 NAME = "basic-memory"
@@ -25,11 +23,11 @@ def _projects(env: Mapping[str, str]) -> dict[Path, str]:
     if not path.exists():
         return {Path(env.get("BASIC_MEMORY_HOME") or home / NAME): "main"}
     try:
-        listed = json.loads(reading.read_text(path, limits.SETTINGS_BYTES))["projects"].items()
+        listed = reading.read_json(path)["projects"].items()
         places = {name: each["path"] if isinstance(each, dict) else each for name, each in listed}
         return {home / place.removeprefix("~/"): name for name, place in places.items()}
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise BadInput(f"{path} is torn, or no configuration of {NAME} ({error}). Name the folder.") from None
+    except (LookupError, TypeError, AttributeError) as error:
+        raise BadInput(f"{path} is no configuration of {NAME} ({error}). Name the folder.") from None
 
 
 def find(env: Mapping[str, str], cwd: str) -> list[Path]:
@@ -37,29 +35,22 @@ def find(env: Mapping[str, str], cwd: str) -> list[Path]:
 
 
 def _split(text: str) -> tuple[dict[str, Field], str]:
-    """As basic-memory does, broken YAML is read as text.
-
-    Of two blocks in a row, the second is the author's.
-    """
-    head: dict[str, Field] = {}
+    """As basic-memory does, broken YAML is read as text. Of two blocks, the second is the author's."""
     with suppress(BadInput):
-        for _ in range(2):
-            more, text = frontmatter.split(text)
-            head |= more
-    return head, text
+        return frontmatter.split(text, last_wins=True)
+    return {}, text
 
 
 def _page(folder: Path, project: str, path: Path, text: str) -> wiki.Page:
     head, body = _split(text)
-    one = {name: ", ".join(each.values) for name, each in head.items()}
-    tags = [tag.strip(" #") for each in strings(one.get("tags")) for tag in each.split(",")]
+    one = {name: each.text for name, each in head.items()}
     place, title = path.relative_to(folder).as_posix(), one.get("title") or path.stem
     fields: dict[str, Value] = wiki.own_fields(head, _USED)
     fields |= {
         "recorded": time_of(one.get("created")) or time_of(int(path.stat().st_mtime)),
-        "tags": [NAME, *filter(None, tags)],
+        "tags": [NAME, *(notes.tags_of(head["tags"]) if "tags" in head else ())],
     }
-    kind = "decision" if one.get("type") == "decision" else "doc"
+    kind = "decision" if one.get("type", "").lower() == "decision" else "doc"
     found = Found(
         path, id_of(NAME, project, one.get("permalink") or place), project, body, kind, title, fields
     )

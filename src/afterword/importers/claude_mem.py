@@ -1,16 +1,14 @@
 """claude-mem's database, of any schema from release 3 on."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from afterword.gate.events import Recorder
+from afterword.hosts.records import Record, table
 from afterword.importers import foreign
-from afterword.importers.foreign import Database, Found, Row, id_of, strings, time_of
+from afterword.importers.foreign import Database, Found, id_of, strings, time_of
 from afterword.importers.job import Job
-from afterword.model import limits
 from afterword.model.errors import BadInput
 from afterword.model.records import Event
 from afterword.model.settings import user_home
@@ -29,19 +27,19 @@ _OWN_SESSIONS = "observer-sessions"
 
 def find(env: Mapping[str, str], cwd: str) -> list[Path]:
     home, folder = user_home(env), env.get(_SETTING)
-    with suppress(OSError, ValueError, BadInput, AttributeError):
-        settings = json.loads(reading.read_text(home / ".claude-mem/settings.json", limits.SETTINGS_BYTES))
-        folder = folder or settings.get(_SETTING) or settings.get("env", {}).get(_SETTING)
+    with suppress(OSError, BadInput):
+        settings = table(reading.read_json(home / ".claude-mem/settings.json"))
+        folder = folder or settings.get(_SETTING) or table(settings.get("env")).get(_SETTING)
     path = home / str(folder or ".claude-mem").removeprefix("~/") / _FILE
     return [path] if path.is_file() else []
 
 
-def _project(row: Row) -> str:
+def _project(row: Record) -> str:
     """A worktree is named `parent/worktree`."""
     return str(row.get("merged_into_project") or row.get("project") or "unknown-project").partition("/")[0]
 
 
-def _when(row: Row) -> str | None:
+def _when(row: Record) -> str | None:
     return time_of(row.get("created_at_epoch")) or time_of(row.get("created_at"))
 
 
@@ -50,7 +48,7 @@ def _relative(path: str, project: str, cwd: str) -> str:
     return inside.rpartition(f"/{project}/")[2] if inside.startswith("/") else inside
 
 
-def _observation(source: Path, table: str, row: Row, cwd: str) -> Found:
+def _observation(source: Path, table_name: str, row: Record, cwd: str) -> Found:
     sort, project = str(row.get("type") or ""), _project(row)
     subtitle = "" if row.get("subtitle") == "Manual memory" else row.get("subtitle")
     parts = (
@@ -68,10 +66,10 @@ def _observation(source: Path, table: str, row: Row, cwd: str) -> Found:
         "paths": [_relative(file, project, cwd) for file in files],
     }
     kind, title = "decision" if sort == "decision" else "note", str(row.get("title") or "")
-    return Found(source, id_of(NAME, table, _when(row), title, text), project, text, kind, title, fields)
+    return Found(source, id_of(NAME, table_name, _when(row), title, text), project, text, kind, title, fields)
 
 
-def _summary(source: Path, row: Row) -> Found:
+def _summary(source: Path, row: Record) -> Found:
     text = "\n\n".join(
         f"## {name.replace('_', ' ').capitalize()}\n\n{row[name]}" for name in _SUMMARY if row.get(name)
     )
@@ -82,7 +80,7 @@ def _summary(source: Path, row: Row) -> Found:
     )
 
 
-def _session_of(row: Row) -> str:
+def _session_of(row: Record) -> str:
     return str(row.get("content_session_id") or row.get("claude_session_id") or "")
 
 
@@ -102,8 +100,8 @@ def _prompts(store: Database) -> Iterator[tuple[str, Event]]:
 def run(job: Job) -> None:
     for path in (each / _FILE if each.is_dir() else each for each in job.paths):
         with foreign.database(path, NAME) as store:
-            known = [table for table in _BODIES if table in store.tables]
-            if not known or any(not _BODIES[table] & store.columns(table) for table in known):
+            known = [name for name in _BODIES if name in store.tables]
+            if not known or any(not _BODIES[name] & store.columns(name) for name in known):
                 tables = ", ".join(sorted(store.tables)[:8]) or "none"
                 raise BadInput(
                     f"{path} has no schema of {NAME} that is known (its tables: {tables}). Check the path."
@@ -122,6 +120,4 @@ def run(job: Job) -> None:
         foreign.keep(job, (each for each in found if each.project != _OWN_SESSIONS))
         for project, events in prompts.items():
             if project != _OWN_SESSIONS and (gate := job.named(project)):
-                foreign.keep_events(
-                    job, path, Recorder(gate, job.caller, batch=job.batch, dry_run=job.dry_run), events
-                )
+                foreign.keep_events(job, path, gate, events)

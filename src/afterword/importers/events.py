@@ -42,9 +42,7 @@ def _import_file(job: Job, path: Path, recorder: Recorder) -> None:
 
     for line in reading.json_lines(path):
         try:
-            if isinstance(line.value, BadInput):
-                raise line.value
-            events.append(recorder.admit(_event(line.value)))
+            events.append(recorder.admit(_event(line.fields())))
         except (BadInput, UsageError) as error:
             job.report.skip(Problem(str(path), line.number, str(error)))
         if len(events) >= _SLICE_EVENTS or line.end - slice_start > _SLICE_BYTES:
@@ -59,13 +57,12 @@ def exported(event: Event) -> bytes:
     return msgspec.json.encode({"id": event.source_id or event.id, **plain, _WHOLE: rest}) + b"\n"
 
 
-def _event(record: dict[str, Any]) -> Event:
-    if isinstance(whole := record.get(_WHOLE), dict):
+def _event(fields: dict[str, Any]) -> Event:
+    if isinstance(whole := fields.get(_WHOLE), dict):
         try:
-            return msgspec.convert(whole | {name: record.get(name) for name in _PLAIN}, Event)
+            return msgspec.convert(whole | {name: fields.get(name) for name in _PLAIN}, Event)
         except msgspec.ValidationError as error:
             raise BadInput(f"this exported event was altered ({error}). Correct it.") from None
-    fields = {key.strip().lower(): value for key, value in record.items()}
     if not isinstance(text := fields.get("text"), str):
         raise BadInput("`text` is missing or is not a string. Give each line one.")
     return Event(

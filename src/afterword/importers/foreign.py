@@ -1,17 +1,16 @@
 """What the importers of other tools' stores share. Each turns its records into `Found`."""
 
-import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from afterword.gate.documents import Document, copy_in, plan
-from afterword.gate.events import Recorder
+from afterword.gate.documents import Document
+from afterword.gate.gate import Gate
 from afterword.gate.redaction import redact
+from afterword.hosts.records import Record, unpacked
 from afterword.importers.job import Job
 from afterword.model import limits
 from afterword.model.errors import BadInput, Problem, Refused, UsageError
@@ -23,7 +22,6 @@ from afterword.vault import frontmatter, reading
 from afterword.vault.checkout import Checkout
 from afterword.vault.frontmatter import Value
 
-Row = dict[str, Any]
 _SLICE = 500
 
 
@@ -47,33 +45,27 @@ def id_of(*parts: object) -> str:
 
 
 def time_of(value: object) -> str | None:
-    with suppress(UsageError, ValueError, OverflowError):
+    with suppress(UsageError):
         return iso(parse_time(value)) if value else None
     return None
 
 
 def strings(value: object) -> list[str]:
     """A list that may be real, JSON in a string, one bare value, or missing."""
-    if isinstance(value, str):
-        with suppress(ValueError, RecursionError):
-            value = json.loads(value)
-    items = value if isinstance(value, list) else [value]
-    return [text for item in items if item is not None and (text := str(item).strip())]
+    values = found if isinstance(found := unpacked(value), list) else [found]
+    return [text for each in values if each is not None and (text := str(each).strip())]
+
+
+def _redacted(value: Value) -> Value:
+    if isinstance(value, list):
+        return [*map(redact, value)]
+    return redact(value) if isinstance(value, str) else value
 
 
 def _document(found: Found) -> Document:
-    def clean(value: Value) -> Value:
-        return (
-            redact(value)
-            if isinstance(value, str)
-            else [*map(redact, value)]
-            if isinstance(value, list)
-            else value
-        )
-
     text = redact(found.text).strip()
     title = one_line(redact(found.title) or text.lstrip("# ").partition("\n")[0], 80)
-    fields = {name: clean(value) for name, value in found.fields.items()}
+    fields = {name: _redacted(value) for name, value in found.fields.items()}
     ours: dict[str, Value] = {"id": found.id, "kind": found.kind, "title": title}
     return Document(found.source, frontmatter.render(fields | ours, f"{text or title}\n"))
 
@@ -90,15 +82,12 @@ def keep(job: Job, records: Iterable[Found]) -> None:
             job.report.skipped += len(documents)
             continue
         for start in range(0, len(documents), _SLICE):
-            if job.dry_run:
-                plan(gate, job.caller, documents[start : start + _SLICE], job.report)
-            else:
-                copy_in(gate, job.caller, documents[start : start + _SLICE], job.report, job.batch)
+            job.copy_in(gate, documents[start : start + _SLICE])
             job.progress("Importing", min(start + _SLICE, len(documents)), len(documents))
 
 
-def keep_events(job: Job, source: Path, recorder: Recorder, events: Iterable[Event]) -> None:
-    admitted = []
+def keep_events(job: Job, source: Path, gate: Gate, events: Iterable[Event]) -> None:
+    recorder, admitted = job.recorder_of(gate), []
     for event in events:
         try:
             admitted.append(recorder.admit(event))
@@ -128,7 +117,7 @@ class Database:
             name for (name,) in self._connection.execute("SELECT name FROM pragma_table_info(?)", [table])
         }
 
-    def rows(self, table: str) -> list[Row]:
+    def rows(self, table: str) -> list[Record]:
         """With whatever columns it has; none if there is no such table. `table` is always a name of ours."""
         if table not in self.tables:
             return []

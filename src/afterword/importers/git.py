@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from afterword.gate.events import Recorder
 from afterword.importers import foreign
 from afterword.importers.job import Job
 from afterword.model.errors import BadInput
@@ -45,6 +44,4 @@ def run(job: Job) -> None:
             raise BadInput(f"{path} is not in a git repository. Check the path.")
         commits = list(_commits(checkout.root))
         if gate := job.named(checkout.root.name) if checkout.root.name in job.mapped else job.gate(checkout):
-            foreign.keep_events(
-                job, path, Recorder(gate, job.caller, batch=job.batch, dry_run=job.dry_run), commits
-            )
+            foreign.keep_events(job, path, gate, commits)

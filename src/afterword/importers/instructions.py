@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from afterword.gate.redaction import redact
@@ -11,6 +12,8 @@ from afterword.hosts.table import host_named
 from afterword.importers import foreign
 from afterword.importers.foreign import Found, id_of, strings
 from afterword.importers.job import Job
+from afterword.model import limits
+from afterword.model.errors import BadInput
 from afterword.model.ids import stable_id
 from afterword.vault import reading
 from afterword.vault.checkout import inspect, run_git
@@ -20,8 +23,8 @@ NAME = "claude-md"
 _IN_A_FOLDER = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "AGENTS.md", ".cursorrules")
 _RULES = (".claude/rules", ".cursor/rules")
 _READ_AGENTS_MD = ["codex", "cursor", "opencode", "pi", "hermes"]
-_HEAD = re.compile(r"---[ \t]*\n(.*?)\n---[ \t]*\n?", re.S)
-_GLOBS = re.compile(r"^(?:globs|paths):(.*(?:\n[ \t]*-.*)*)", re.M)
+_HEAD = re.compile(r"\s*+---[ \t]*\n(.*?)\n---[ \t]*\n?", re.S)
+_GLOBS = re.compile(r"^(?:globs|paths):(.*(?:\n[ \t]*-.*)*)", re.M | re.I)
 _GLOB = re.compile(r"""(?:\{[^{}\n]*\}|[^\s,"'\[\]{}]){2,}""")
 _NESTED = ("CLAUDE.md", "AGENTS.md")
 _INDEX_LINES = 200
@@ -56,13 +59,19 @@ def find(env: Mapping[str, str], cwd: str) -> list[Path]:
     return [*_within(root), *_within(own), *(path for path in _for_all_projects(env) if path.is_file())]
 
 
+def _leads_to(claude: Path, agents: Path) -> bool:
+    """Whether Claude Code loads an AGENTS.md, given the CLAUDE.md beside it."""
+    if not claude.exists() or claude.resolve() == agents.resolve():
+        return True
+    with suppress(BadInput, OSError):  # it is reported when its own turn comes
+        return "@AGENTS.md" in reading.read_text(claude, limits.MEMORY_BYTES)
+    return False
+
+
 def _loaded_by(path: Path, text: str) -> list[str]:
     if path.name == "AGENTS.md":
         claude = path.with_name("CLAUDE.md")
-        also = (
-            not claude.exists() or claude.resolve() == path.resolve() or b"@AGENTS.md" in claude.read_bytes()
-        )
-        return _READ_AGENTS_MD + ["claude-code"] * also
+        return [*_READ_AGENTS_MD, "claude-code"] if _leads_to(claude, path) else _READ_AGENTS_MD
     if path.name == ".cursorrules" or ".cursor" in path.parts:
         return ["cursor"]
     if path.parent.name == "memory" and (path.name != "MEMORY.md" or text.count("\n") > _INDEX_LINES):
@@ -88,7 +97,7 @@ def _found(job: Job, path: Path, text: str) -> Found:
     below = (
         posixpath.dirname(place) if checkout.git and path.name in _NESTED and ".claude" not in place else ""
     )
-    fields: dict[str, Value] = {"paths": _globs(head) or [below] * bool(below), "loaded_by": hosts}
+    fields: dict[str, Value] = {"paths": _globs(head) or ([below] if below else []), "loaded_by": hosts}
     own = checkout if checkout.git and not (is_global or of_host) and "." not in job.mapped else None
     title = path.name if body.strip() else ""
     return Found(path, id_of(NAME, place), None if is_global else "", body, "doc", title, fields, own)

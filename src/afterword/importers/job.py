@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from afterword.gate import documents
 from afterword.gate.events import Recorder
 from afterword.gate.gate import Gate
 from afterword.hosts.pauses import Pause
@@ -40,4 +41,13 @@ class Job:
         return list(dict.fromkeys(Path(os.path.realpath(file)) for some in found for file in some))
 
     def recorder(self, checkout: Checkout | None = None) -> Recorder:
-        return Recorder(self.gate(checkout), self.caller, batch=self.batch, dry_run=self.dry_run)
+        return self.recorder_of(self.gate(checkout))
+
+    def recorder_of(self, gate: Gate) -> Recorder:
+        return Recorder(gate, self.caller, batch=self.batch, dry_run=self.dry_run)
+
+    def copy_in(self, gate: Gate, some: Sequence[documents.Document]) -> None:
+        if self.dry_run:
+            documents.plan(gate, self.caller, some, self.report)
+        elif some:
+            documents.copy_in(gate, self.caller, some, self.report, self.batch)

@@ -1,10 +1,9 @@
 """Markdown files, copied into the vault."""
 
-from afterword.gate.documents import Document, copy_in, plan
+from afterword.gate.documents import Document
+from afterword.importers import foreign
 from afterword.importers.job import Job
-from afterword.model import limits
-from afterword.model.errors import BadInput, Problem
-from afterword.vault import notes, reading
+from afterword.vault import notes
 
 _SLICE = 500
 
@@ -12,14 +11,6 @@ _SLICE = 500
 def run(job: Job) -> None:
     files = job.files(notes.SUFFIXES)
     for start in range(0, len(files), _SLICE):
-        documents = []
-        for path in files[start : start + _SLICE]:
-            try:
-                documents.append(Document(path, reading.read_text(path, limits.MEMORY_BYTES)))
-            except (BadInput, OSError) as error:
-                job.report.skip(Problem.of(path, error))
-        if job.dry_run:
-            plan(job.gate(None), job.caller, documents, job.report)
-        elif documents:
-            copy_in(job.gate(None), job.caller, documents, job.report, job.batch)
+        if documents := [Document(*each) for each in foreign.texts(job, files[start : start + _SLICE])]:
+            job.copy_in(job.gate(None), documents)
         job.progress("Importing", min(start + _SLICE, len(files)), len(files))

@@ -17,6 +17,8 @@ from afterword.importers import (
     vaultmind,
 )
 from afterword.importers.job import Job
+from afterword.model import extensions
+from afterword.model.errors import UsageError
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,10 +28,23 @@ class Importer:
     """Where such things lie on this machine, given the environment and the current folder."""
 
 
+GROUP = "afterword.importers"
 _OTHER_TOOLS = (claude_mem, logos, vaultmind, ai_memory, basic_memory, instructions, git)
-IMPORTERS = {
+_OURS = {
     "events": Importer(events.run),
     "markdown": Importer(markdown.run),
     "transcripts": Importer(transcripts.run, transcripts.find),
     **{module.NAME: Importer(module.run, module.find) for module in _OTHER_TOOLS},
 }
+
+
+def sorts() -> tuple[str, ...]:
+    return tuple(dict.fromkeys((*_OURS, *extensions.added(GROUP))))
+
+
+def importer_of(sort: str) -> Importer:
+    if sort in _OURS:
+        return _OURS[sort]
+    if entry := extensions.added(GROUP).get(sort):
+        return extensions.load(entry, Importer)
+    raise UsageError(f"there is no importer {sort[:40]!r}. Use one of: {', '.join(sorts())}.")

@@ -36,11 +36,7 @@ def links_in(body: str) -> list[str]:
 
 def own_fields(head: dict[str, Field], used: Iterable[str]) -> dict[str, Value]:
     """The frontmatter that means nothing to us is kept, and searchable."""
-    return {
-        name: ", ".join(each.values)
-        for name, each in head.items()
-        if notes.is_own_field(name) and name not in used
-    }
+    return {name: each.text for name, each in head.items() if notes.is_own_field(name) and name not in used}
 
 
 def _key(name: str) -> str:

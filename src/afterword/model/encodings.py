@@ -1,8 +1,12 @@
-"""Bytes as editors save them, to text."""
+"""Files as editors save them, to text."""
 
 import codecs
+import os
+import stat
+from pathlib import Path
+from typing import BinaryIO
 
-from afterword.model.errors import BadInput
+from afterword.model.errors import BadInput, Refused
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -10,6 +14,19 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+
+
+def open_regular(path: Path | str) -> BinaryIO:
+    if not stat.S_ISREG(os.stat(path).st_mode):  # opening a pipe would wait for ever
+        raise BadInput("this is not a regular file. Name a file on disk.")
+    return open(path, "rb")
+
+
+def read_text(path: Path | str, limit: int) -> str:
+    with open_regular(path) as file:
+        if (size := os.fstat(file.fileno()).st_size) > limit:
+            raise Refused("size", f"it has {size:,} bytes and the limit is {limit:,}. Split it.")
+        return decode(file.read())
 
 
 def wide_encoding(head: bytes) -> str | None:
@@ -36,7 +53,9 @@ def decode(data: bytes) -> str:
 
 
 def _decode_legacy(data: bytes, error: UnicodeDecodeError) -> str:
-    high = sum(byte > 127 for byte in data)
+    if wide := wide_encoding(data):
+        return data.decode(wide, "replace")  # cut short, or with half of a surrogate pair
+    high = len(data.translate(None, bytes(range(128))))
     lenient = data.decode("utf-8", "replace")
     if lenient.count("\ufffd") * 2 < high:
         return lenient  # UTF-8 with a stray byte

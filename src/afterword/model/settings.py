@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from afterword.model.errors import AfterwordError
+from afterword.model import limits
+from afterword.model.errors import AfterwordError, BadInput, Problem
 
 ON_OR_OFF = {"on": True, "yes": True, "true": True, "off": False, "no": False, "false": False}
 
@@ -76,7 +77,7 @@ NAMES = tuple(name for name in _TYPES if name != "home")
 
 
 def setting_name(key: str) -> str:
-    return key.lower().replace("-", "_")
+    return "_".join(key.lower().replace("-", " ").split())
 
 
 def user_home(env: Mapping[str, str]) -> Path:
@@ -94,6 +95,8 @@ def load_settings(env: Mapping[str, str], home: str | Path | None = None) -> Set
     for key, value in read_toml(config).items():
         if (name := setting_name(key)) not in NAMES:
             raise AfterwordError(f"{config}: there is no setting {key!r}. Use one of: {', '.join(NAMES)}.")
+        if name in values:
+            raise AfterwordError(f"{config}: {name} is set twice. Remove one.")
         values[name] = _convert(name, value, f"{config}: {key}")
     for name in NAMES:
         if value := env.get(variable := f"AFTERWORD_{name.upper()}"):
@@ -104,6 +107,8 @@ def load_settings(env: Mapping[str, str], home: str | Path | None = None) -> Set
 
 def _convert(name: str, value: object, where: str) -> Any:
     wanted = _TYPES[name]
+    if value is False and name in ("embedder", "model", "telemetry"):
+        value = "off"
     if isinstance(value, str) and wanted == list[str] | None:
         value = value.replace(",", " ").split()
     if isinstance(value, str) and (wanted is not str or value.strip().lower() == "off"):
@@ -117,15 +122,12 @@ def _convert(name: str, value: object, where: str) -> Any:
 
 def read_toml(path: Path) -> dict[str, Any]:
     """A missing file is an empty one."""
-    try:
-        data = path.read_bytes()
-    except (FileNotFoundError, NotADirectoryError):
+    if not path.exists():
         return {}
-    import tomllib
-
-    from afterword.model.encodings import decode
+    from afterword.model.encodings import read_text
+    from afterword.model.syntax import parse_toml
 
     try:
-        return tomllib.loads(decode(data))
-    except (ValueError, RecursionError, AfterwordError) as error:
-        raise AfterwordError(f"{path} is not valid TOML ({error}). Correct or remove it.") from None
+        return parse_toml(read_text(path, limits.MEMORY_BYTES))
+    except BadInput as error:
+        raise AfterwordError(str(Problem.of(path, error))) from None

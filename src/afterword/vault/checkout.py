@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from afterword.model.errors import AfterwordError
-from afterword.model.settings import read_toml
+from afterword.model.settings import ON_OR_OFF, read_toml, setting_name
 from afterword.model.text import storable
 from afterword.vault.files import printable
 
 CONFIG = ".afterword.toml"
-_REMOTE = re.compile(r'^\s*\[remote "([^"\n]+)"\]([^\[]*)', re.M)
-_URL = re.compile(r'^\s*url\s*=\s*"?([^"\n]+?)"?\s*$', re.M)
+_REMOTE = re.compile(r'^[ \t]*+\[remote[ \t]++"([^"\n]++)"\](.*+(?:\n(?![ \t]*+\[).*+)*+)', re.M | re.I)
+_URL = re.compile(r'^[ \t]*+url[ \t]*+=[ \t]*+(?:"([^"\n]++)"|([^"#;\n]++))', re.M | re.I)
 _ADDRESS = re.compile(r"(?:[a-z+]+://)?(?:[^/]*@)?([^/:]{2,})(?::\d+(?=/))?[:/]+(.+)", re.I)
 
 
@@ -92,10 +92,11 @@ def inspect(cwd: Path | str, recorded: str = "") -> Checkout:
 def _remotes(root: str, git: str) -> dict[str, str]:
     found = {}
     for name, body in _REMOTE.findall(_read(git, "config")):
-        if url := _URL.search(body):
-            relative = url[1].startswith(".")
+        if line := _URL.search(body):
+            url = (line[1] or line[2]).strip()
+            is_relative = url.startswith(".")
             found[name] = normalise_remote(
-                printable(os.path.normpath(Path(root, url[1]))) if relative else url[1]
+                printable(os.path.normpath(Path(root, url))) if is_relative else url
             )
     return found
 
@@ -103,7 +104,7 @@ def _remotes(root: str, git: str) -> dict[str, str]:
 def _read(folder: str, name: str) -> str:
     try:
         with open(os.path.join(folder, name), "rb") as file:
-            return file.read(1_000_000).decode(errors="replace").strip()
+            return file.read(1_000_000).decode("utf-8-sig", "replace").strip()
     except OSError:
         return ""
 
@@ -116,11 +117,11 @@ def _git_folder(folder: str) -> str | None:
 
 
 def _read_config(path: Path) -> _Config:
-    values = read_toml(path)
-    name, capture = values.get("project", ""), values.get("capture", True)
-    if not isinstance(name, str) or capture not in (True, False, "on", "off"):
+    values = {setting_name(key): value for key, value in read_toml(path).items()}
+    name, capture = values.get("project", ""), ON_OR_OFF.get(str(values.get("capture", True)).strip().lower())
+    if not isinstance(name, str) or capture is None:
         raise AfterwordError(f'{path}: write project = "name", and capture = true or false.')
-    return _Config(path.parent, name.strip(), capture in (True, "on"))
+    return _Config(path.parent, name.strip(), capture)
 
 
 def normalise_remote(url: str) -> str:
@@ -161,11 +162,8 @@ def run_git(*arguments: str, seconds: float = 20) -> str | None:
 
 def read_blobs(root: Path, hashes: Sequence[str]) -> dict[str, bytes]:
     """Those that the repository has."""
-    output, found, start = (
-        _output(["-C", str(root), "cat-file", "--batch"], "\n".join(hashes).encode(), 120) or b"",
-        {},
-        0,
-    )
+    output = _output(["-C", str(root), "cat-file", "--batch"], "\n".join(hashes).encode(), 120) or b""
+    found, start = {}, 0
     while (end := output.find(b"\n", start)) > 0:
         hash, *about = output[start:end].decode().split()
         start = end + 1

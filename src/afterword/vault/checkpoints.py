@@ -23,7 +23,7 @@ PLANS = (HEADINGS["next"], HEADINGS["blockers"], HEADINGS["questions"])
 """They hold only while their checkpoint is the last."""
 _PARTS = {spelling.lower(): name for name, heading in HEADINGS.items() for spelling in (name, heading)}
 _PLACEHOLDERS = ("", "none", "n/a", "nothing", "-")
-_BULLET = re.compile(r"^[-*+] +", re.M)
+_BULLET = re.compile(r"^(?:[-*+]|\d{1,3}[.)])[ \t\xa0]+", re.M)
 
 
 class Checkpoint(Struct, frozen=True, kw_only=True):
@@ -58,10 +58,10 @@ def render(checkpoint: Checkpoint) -> str:
 
 def parse(body: str) -> Checkpoint:
     """Text under no heading of ours is left in the file; if there is nothing else, it is the state."""
-    _, *rest = re.split(r"^## +(.*)$", body, flags=re.M)
+    _, *rest = re.split(r"^##[ \t\xa0](.*)$", body, flags=re.M)
     parts: dict[str, object] = {}
     for heading, text in zip(rest[::2], rest[1::2], strict=True):
-        if name := _PARTS.get(heading.strip().lower().replace("’", "'")):
+        if name := _PARTS.get(" ".join(heading.lower().replace("’", "'").split()).strip("*:# ")):
             pieces = _BULLET.split(text) if name in _LISTS else [text]
             items = tuple(" ".join(piece.split()).removeprefix("\\") for piece in pieces if piece.strip())
             parts[name] = items if name in _LISTS else "".join(items)

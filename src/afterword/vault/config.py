@@ -5,15 +5,14 @@ from contextlib import suppress
 from typing import Any
 
 from afterword.model import limits
-from afterword.model.errors import AfterwordError
+from afterword.model.errors import AfterwordError, BadInput
 from afterword.model.settings import Settings, read_toml, setting_name
+from afterword.model.syntax import parse_toml
 from afterword.vault import files, reading
 
 
 def change(settings: Settings, env: Mapping[str, str], values: Mapping[str, object]) -> None:
     """None removes a setting, and a table adds to the one that is there."""
-    import tomllib
-
     for variable in (f"AFTERWORD_{name.upper()}" for name in values):
         if env.get(variable):
             raise AfterwordError(f"{variable} is set, and would override this. Unset it first.")
@@ -22,8 +21,8 @@ def change(settings: Settings, env: Mapping[str, str], values: Mapping[str, obje
         text = reading.read_text(path, limits.MEMORY_BYTES) if path.exists() else ""
         _apply(wanted := read_toml(path), values)
         for after in _attempts(text, values, wanted):
-            with suppress(tomllib.TOMLDecodeError):
-                if tomllib.loads(after) == wanted:
+            with suppress(BadInput):
+                if parse_toml(after) == wanted:
                     break
         files.write_atomic(path, files.as_saved(after, path))
 

@@ -7,20 +7,27 @@ Only the parser's events are used. So no tag is constructed, no alias expanded,
 import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from afterword.model import limits
 from afterword.model.errors import BadInput
+from afterword.model.settings import setting_name
 
 Value = str | bool | Sequence[str] | None
 
 # Followed by anything but a field, the three dashes are a rule.
-_OPENING = re.compile(r"\s*---[ \t]*\n(?=(?:[ \t]*+(?:#.*+)?\n)*+(?:---|[^\n:]{1,200}:(?!//)))")
-_CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.M)
+_OPENING = re.compile(r"\s*+---[^\S\n]*+\n(?=(?:[^\S\n]*+(?:#.*+)?\n)*+(?:---|[^\n:]{1,200}+:(?!//)))")
+_CLOSING = re.compile(r"^(?:---|\.\.\.)[^\S\n]*+(?:\n|\Z)", re.M)
+_EMPTY_BLOCK = "---\n---\n"
+"""It ends the frontmatter, so that a body which opens like a second block can set no field."""
+_SPACING = re.compile(r"^[^\S\n]*+(?:-[^\S\n]++|[\w -]++\xa0?:[^\S\n]*+)?|(?<![^\S\n])[^\S\n]++$", re.M)
+_HASHTAGS = re.compile(r"^( *+tags: ++)\[?(#[^\s#\"'\]][^\n\"'\]]*+)\]?$", re.M | re.I)
 _PLAIN = re.compile(r"[A-Za-z][\w./-]*(?: [\w./-]+)*|\d{4}-\d\d-\d\dT[\d:.+Z-]+")
 _YAML_WORDS = frozenset({"true", "false", "yes", "no", "on", "off", "null", "y", "n"})
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _NULLS = ("null", "~")
-_MAX_DEPTH = 50
 
 
 @dataclass(slots=True)
@@ -31,23 +38,61 @@ class Field:
     values: list[str] = field(default_factory=list)
     is_list: bool = False
 
+    @property
+    def text(self) -> str:
+        return ", ".join(self.values)
 
-def _bounds(markdown: str) -> tuple[int, int, int] | None:
-    """Where the YAML starts and ends, and where the body starts."""
-    if not (opening := _OPENING.match(markdown)):
+
+class _Block(NamedTuple):
+    start: int
+    end: int
+    """Of its YAML."""
+    after: int
+    fields: dict[str, Field]
+
+
+def _block_at(markdown: str, position: int) -> _Block | None:
+    if not (opening := _OPENING.match(markdown, position)):
         return None
-    if not (closing := _CLOSING.search(markdown, opening.end())):
-        line = opening[0].count("\n")
+    start, line = opening.end(), markdown.count("\n", 0, opening.end())
+    if not (closing := _CLOSING.search(markdown, start)):
         raise BadInput("the frontmatter is not closed. Add a line with ---.", line)
-    return opening.end(), closing.start(), closing.end()
+    fields = _fields(_as_yaml(markdown[start : closing.start()]), line + 1)
+    return _Block(start, closing.start(), closing.end(), fields)
 
 
-def split(markdown: str) -> tuple[dict[str, Field], str]:
+def _blocks(markdown: str) -> list[_Block]:
+    """A tool may put its block above the author's. A later one that is broken is text."""
+    if not (first := _block_at(markdown, 0)):
+        return []
+    blocks = [first]
+    with suppress(BadInput):
+        while blocks[-1].fields and (block := _block_at(markdown, blocks[-1].after)):
+            blocks.append(block)
+            if len(blocks) > limits.DEPTH:
+                break
+    if len(blocks) > limits.DEPTH:
+        raise BadInput(f"it has over {limits.DEPTH} blocks of frontmatter. Put its fields in one.", 1)
+    return blocks
+
+
+def _as_yaml(source: str) -> str:
+    """YAML takes no tab or no-break space for spacing, and reads `tags: #a #b` as a comment."""
+    source = _SPACING.sub(lambda found: re.sub(r"\s", " ", found[0]), source)
+    return _HASHTAGS.sub(r"\1'\2'", source)
+
+
+def split(markdown: str, *, last_wins: bool = False) -> tuple[dict[str, Field], str]:
     """The top-level fields by lower-case name, and the body."""
-    if not (bounds := _bounds(markdown)):
-        return {}, markdown
-    start, end, body = bounds
-    return _fields(markdown[start:end], markdown.count("\n", 0, start) + 1), markdown[body:]
+    blocks, fields = _blocks(markdown), dict[str, Field]()
+    for block in blocks:
+        for name, new in block.fields.items():
+            old = fields.get(name)
+            if old and old.values and new.values and old.values != new.values and not last_wins:
+                raise BadInput(f"two blocks of frontmatter differ on `{name}`. Remove one.", new.line)
+            if new.values or not old:
+                fields[name] = new
+    return fields, markdown[blocks[-1].after :] if blocks else markdown
 
 
 def _fields(source: str, first_line: int) -> dict[str, Field]:
@@ -62,8 +107,8 @@ def _fields(source: str, first_line: int) -> dict[str, Field]:
             line = first_line + event.start_mark.line
             if isinstance(event, yaml.CollectionStartEvent):
                 depth += 1
-                if depth > _MAX_DEPTH:
-                    raise BadInput(f"the frontmatter nests deeper than {_MAX_DEPTH}. Flatten it.", line)
+                if depth > limits.DEPTH:
+                    raise BadInput(f"the frontmatter nests deeper than {limits.DEPTH}. Flatten it.", line)
                 if depth == 1 and not isinstance(event, yaml.MappingStartEvent):
                     raise BadInput("the frontmatter is a list. Write lines like `name: value`.", line)
                 if current:
@@ -117,25 +162,43 @@ def _line(name: str, value: Value) -> list[str]:
 def render(values: Mapping[str, Value], body: str) -> str:
     """A new file. Empty values are left out."""
     lines = [line for name, value in values.items() for line in _line(name, value)]
-    return "\n".join(["---", *lines, "---", body])
+    return "\n".join(["---", *lines, "---", _apart(body) if lines else body])
+
+
+def _apart(body: str) -> str:
+    return _EMPTY_BLOCK + body if _OPENING.match(body) else body
 
 
 def with_fields(markdown: str, values: Mapping[str, Value]) -> str:
     """The same file with these fields set, or removed if the value is empty."""
-    if not (bounds := _bounds(markdown)):
+    if not (blocks := _blocks(markdown)):
         return render(values, markdown) if any(values.values()) else markdown
-    fields, _ = split(markdown)
-    lines = markdown[: bounds[1]].split("\n")[:-1]
-    first = lines[min(each.line for each in fields.values()) - 1] if fields else ""
+    spelled = {setting_name(name): name for block in blocks for name in block.fields}
+    values = {spelled.get(setting_name(name), name): value for name, value in values.items()}
+    homes = {name: next((each for each in blocks if name in each.fields), blocks[0]) for name in values}
+    body, parts = markdown[blocks[-1].after :], []
+    for block, position in zip(blocks, (0, *(each.after for each in blocks)), strict=False):
+        own = {name: value if homes[name] is block else None for name, value in values.items()}
+        source = _edited(markdown[block.start : block.end], markdown.count("\n", 0, block.start), block, own)
+        if source.strip() or len(blocks) == 1:
+            parts += [markdown[position : block.start], source, markdown[block.end : block.after]]
+    head = "".join(parts) or _EMPTY_BLOCK
+    return head + body if split(head + body, last_wins=True)[1] == body else head + _apart(body)
+
+
+def _edited(source: str, lines_above: int, block: _Block, values: Mapping[str, Value]) -> str:
+    fields, lines = block.fields, source.split("\n")[:-1]
+    first = lines[min(each.line for each in fields.values()) - lines_above - 1] if fields else ""
     indent = first[: len(first) - len(first.lstrip())]
     new = {name: [indent + line for line in _line(name, value)] for name, value in values.items()}
     lines += [line for name in values if name not in fields for line in new[name]]
     for name in sorted(fields.keys() & values.keys(), key=lambda name: -fields[name].line):
-        lines[fields[name].line - 1 : fields[name].last_line] = new[name]
-    return "\n".join(lines) + "\n" + markdown[bounds[1] :]
+        lines[fields[name].line - lines_above - 1 : fields[name].last_line - lines_above] = new[name]
+    return "".join(f"{line}\n" for line in lines)
 
 
 def with_body(markdown: str, body: str) -> str:
-    if bounds := _bounds(markdown):
-        return markdown[: bounds[2]].removesuffix("\n") + "\n" + body
-    return render({}, body) if _OPENING.match(body) else body
+    if not (blocks := _blocks(markdown)):
+        return _apart(body)
+    head = markdown[: blocks[-1].after].removesuffix("\n") + "\n"
+    return head + (_apart(body) if blocks[-1].fields else body)

@@ -1,6 +1,7 @@
 """The kinds that a vault declares for itself, and the checks that it adds."""
 
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -34,12 +35,22 @@ def in_force(internals: Path) -> Declaration:
     return files.require_record(internals / FILE, Declaration) or Declaration()
 
 
+def _as_declared(table: dict[str, Any]) -> dict[str, Any]:
+    """Names in any case, and "a, b" for a list."""
+    declared = {}
+    for key, value in table.items():
+        if isinstance(value, str):
+            value = [word.strip() for word in value.split(",") if word.strip()]
+        declared[key.lower()] = _as_declared(value) if isinstance(value, dict) else value
+    return declared
+
+
 def read(path: Path) -> Declaration:
     """From the TOML that a person wrote."""
     if not path.is_file():
         raise NotFound(f"there is no file {path}. Check the path.")
     try:
-        found = msgspec.convert(read_toml(path), Declaration)
+        found = msgspec.convert(_as_declared(read_toml(path)), Declaration)
         kinds = {
             notes.kind_name(name): Kind(
                 tuple(field.strip().lower() for field in kind.required),

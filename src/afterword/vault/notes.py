@@ -10,6 +10,7 @@ from typing import Any
 from afterword.model.errors import BadInput, UsageError
 from afterword.model.ids import MEMORY_ID, stable_id
 from afterword.model.records import KINDS, TRUST, Note
+from afterword.model.settings import ON_OR_OFF, setting_name
 from afterword.model.text import canonical
 from afterword.model.times import parse_time
 from afterword.vault import frontmatter
@@ -17,11 +18,8 @@ from afterword.vault.frontmatter import Field
 
 MADE_BY = "made_by"
 SUFFIXES = (".md", ".markdown", ".mdx")
+_BETWEEN_TAGS = re.compile(r"[,;]|\s#")
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.I)
-
-
-def _text(field: Field) -> str:
-    return ", ".join(field.values)
 
 
 def _list(field: Field) -> tuple[str, ...]:
@@ -29,9 +27,17 @@ def _list(field: Field) -> tuple[str, ...]:
     return tuple(value.strip() for value in values if value.strip())
 
 
+def tags_of(field: Field) -> tuple[str, ...]:
+    """From a list, or from one string such as `a, b`, `a; b`, `#a #b` or `["a", "b"]`."""
+    tags = field.values if field.is_list else _BETWEEN_TAGS.split(field.text)
+    return tuple(
+        filter(None, (tag.strip().strip("" if field.is_list else "[]\"'").lstrip("#") for tag in tags))
+    )
+
+
 def _one_of(*choices: str) -> Callable[[Field], str]:
     def read(field: Field) -> str:
-        if (value := re.sub("[ _]", "-", _text(field).strip().lower())) not in choices:
+        if (value := re.sub("[ _]", "-", field.text.strip().lower())) not in choices:
             raise UsageError(f"{value[:40]!r} is not known. Use one of: {', '.join(choices)}.")
         return value
 
@@ -46,33 +52,29 @@ def kind_name(text: str) -> str:
 
 
 _READERS: dict[str, Callable[[Field], Any]] = {
-    "id": lambda field: _text(field) if MEMORY_ID.fullmatch(_text(field)) else None,
-    "kind": lambda field: kind_name(_text(field)),
-    "title": _text,
+    "id": lambda field: field.text if MEMORY_ID.fullmatch(field.text) else None,
+    "kind": lambda field: kind_name(field.text),
+    "title": lambda field: field.text,
     "trust": _one_of(*TRUST),
-    "channel": _text,
-    "origin": lambda field: _text(field) if re.fullmatch("o[0-9a-z]{12}", _text(field)) else None,
-    "recorded": lambda field: parse_time(_text(field)),
-    "valid_from": lambda field: parse_time(_text(field)),
-    "valid_until": lambda field: parse_time(_text(field), end_of_day=True),
+    "channel": lambda field: field.text,
+    "origin": lambda field: field.text if re.fullmatch("o[0-9a-z]{12}", field.text) else None,
+    "recorded": lambda field: parse_time(field.text),
+    "valid_from": lambda field: parse_time(field.text),
+    "valid_until": lambda field: parse_time(field.text, end_of_day=True),
     "sources": _list,
     "supersedes": _list,
     "links": _list,
     "paths": _list,
     "fingerprints": _list,
-    "tags": lambda field: tuple(tag.lstrip("#") for tag in _list(field)),
-    "pinned": lambda field: (
-        _one_of("true", "yes", "on", "false", "no", "off")(field) in ("true", "yes", "on")
-    ),
+    "tags": tags_of,
+    "pinned": lambda field: ON_OR_OFF[_one_of(*ON_OR_OFF)(field)],
 }
 FIELDS = frozenset(_READERS)
 
 
 def is_own_field(name: str) -> bool:
-    return bool(re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name)) and name.replace("-", "_") not in (
-        *FIELDS,
-        "author",
-    )
+    is_taken = setting_name(name) in (*FIELDS, "author")
+    return bool(re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name)) and not is_taken
 
 
 def parse(markdown: str, path: str, *, strict: bool = False) -> Note:
@@ -86,7 +88,7 @@ def parse(markdown: str, path: str, *, strict: bool = False) -> Note:
     for name, field in fields.items():
         if not field.values:
             continue
-        key, value = name.replace("-", "_"), None
+        key, value = setting_name(name), None
         try:
             value = _READERS[key](field) if key in _READERS else None
         except UsageError as error:
@@ -95,7 +97,7 @@ def parse(markdown: str, path: str, *, strict: bool = False) -> Note:
         if value is not None:
             values[key] = value
         elif name != "author" or "channel" not in fields or values.get("channel") == "import":
-            properties.append((name, _text(field)))
+            properties.append((name, field.text))
     return Note(text=body.strip("\n").rstrip(), properties=tuple(properties), **values)
 
 

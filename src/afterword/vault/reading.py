@@ -3,9 +3,7 @@
 import codecs
 import io
 import json
-import os
-import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -14,23 +12,29 @@ import msgspec
 
 from afterword.model import limits
 from afterword.model.encodings import decode, wide_encoding
-from afterword.model.errors import BadInput, Refused
+from afterword.model.encodings import open_regular as open_regular
+from afterword.model.encodings import read_text as read_text
+from afterword.model.errors import BadInput, Problem
+from afterword.model.settings import setting_name
+from afterword.model.syntax import parse_json, parse_yaml, too_deep
 from afterword.vault.files import entries
 
 _SKIPPED_FOLDERS = frozenset({"node_modules", "__pycache__"})
 
 
-def open_regular(path: Path | str) -> BinaryIO:
-    if not stat.S_ISREG(os.stat(path).st_mode):  # opening a pipe would wait for ever
-        raise BadInput("this is not a regular file. Name a file on disk.")
-    return open(path, "rb")
+def read_json(path: Path) -> Any:
+    return _parsed(path, parse_json, limits.SETTINGS_BYTES)
 
 
-def read_text(path: Path | str, limit: int) -> str:
-    with open_regular(path) as file:
-        if (size := os.fstat(file.fileno()).st_size) > limit:
-            raise Refused("size", f"it has {size:,} bytes and the limit is {limit:,}. Split it.")
-        return decode(file.read())
+def read_yaml(path: Path) -> Any:
+    return _parsed(path, parse_yaml, limits.MEMORY_BYTES)
+
+
+def _parsed(path: Path, parse: Callable[[str], Any], limit: int) -> Any:
+    try:
+        return parse(read_text(path, limit))
+    except BadInput as error:
+        raise BadInput(str(Problem.of(path, error))) from None
 
 
 def walk(folder: Path | str, suffixes: tuple[str, ...], skip: str = "") -> Iterator[str]:
@@ -51,7 +55,12 @@ class Line:
     start: int
     end: int
     value: dict[str, Any] | BadInput
-    whole: bool = True
+
+    def fields(self) -> dict[str, Any]:
+        """Of a line that a person wrote, by names in lower case."""
+        if isinstance(self.value, BadInput):
+            raise self.value
+        return {setting_name(key): value for key, value in self.value.items()}
 
 
 def json_lines(path: Path | str, offset: int = 0, number: int = 0) -> Iterator[Line]:
@@ -67,7 +76,7 @@ def json_lines(path: Path | str, offset: int = 0, number: int = 0) -> Iterator[L
                 reason = f"the line is over the limit of {limits.LINE_BYTES:,} bytes. Shorten it."
                 yield Line(number, start, offset, BadInput(reason, number))
             elif not data.isspace() and data.strip() != codecs.BOM_UTF8:
-                yield Line(number, start, offset, _parse(data, number), data.endswith(b"\n"))
+                yield Line(number, start, offset, _parse(data, number))
 
 
 def _lines(file: BinaryIO) -> Iterator[tuple[bytes | None, int]]:
@@ -85,7 +94,10 @@ def _recoded_lines(file: BinaryIO, encoding: str) -> Iterator[tuple[bytes | None
     """Such a file can't be resumed at a byte offset, so its lines have no size."""
     with io.TextIOWrapper(file, encoding, errors="replace") as text:
         while line := text.readline(limits.LINE_BYTES):
-            yield line.encode(), 0
+            is_whole = line.endswith("\n") or len(line) < limits.LINE_BYTES
+            yield line.encode() if is_whole else None, 0
+            while not is_whole and (rest := text.readline(1 << 20)):
+                is_whole = rest.endswith("\n")
 
 
 def _parse(data: bytes, number: int) -> dict[str, Any] | BadInput:
@@ -95,7 +107,9 @@ def _parse(data: bytes, number: int) -> dict[str, Any] | BadInput:
         except ValueError:
             # Slower, but takes other encodings and the lone surrogates that JavaScript writes.
             value = json.loads(decode(data), strict=False)
-    except (ValueError, RecursionError, BadInput) as error:
+    except RecursionError:
+        return too_deep(number)
+    except (ValueError, BadInput) as error:
         cause = f"{error.msg}: column {error.colno}" if isinstance(error, json.JSONDecodeError) else "damaged"
         return BadInput(f"this is not JSON ({cause}). Write one JSON object on each line.", number)
     if not isinstance(value, dict):

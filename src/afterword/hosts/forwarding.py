@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from afterword.hosts import wiring
-from afterword.hosts.wiring import Install, Rewrite
+from afterword.hosts.editing.rewrite import Rewrite, settings_in
+from afterword.hosts.wiring import Install
 from afterword.model.errors import AfterwordError
 
 _FOLDER = Path(__file__).with_name("forwarders")
@@ -15,13 +15,18 @@ _NOTICE = "Written by `afterword setup`, which replaces any change."
 _SETTINGS = re.compile(r"^(?:const )?AFTERWORD = (?:json.loads\(r\"\"\")?(\{.*\})", re.M)
 
 
+def _text_of(path: Path) -> str:
+    with settings_in(path) as text:
+        return text
+
+
 def own_file(path: Path, text: str) -> Rewrite:
     """A file that is wholly ours. With no text, it is removed."""
-    return Rewrite(path, wiring.read_settings(path), text, is_ours=True)
+    return Rewrite(path, _text_of(path), text, is_ours=True)
 
 
 def forwarder(path: Path, host: str, install: Install | None, *, with_tools: bool = False) -> Rewrite:
-    if _NOTICE not in (before := wiring.read_settings(path)) and before:
+    if _NOTICE not in (before := _text_of(path)) and before:
         if install:
             raise AfterwordError(f"{path} is not Afterword's own. Move it away. Nothing was changed.")
         return Rewrite(path, before, before)
@@ -42,6 +47,6 @@ def forwarder(path: Path, host: str, install: Install | None, *, with_tools: boo
 
 
 def commands(path: Path) -> Iterator[list[str]]:
-    if found := _SETTINGS.search(wiring.read_settings(path)):
+    if found := _SETTINGS.search(_text_of(path)):
         with suppress(ValueError, KeyError):
             yield json.loads(found[1])["hook"]

@@ -1,0 +1,65 @@
+"""Writing the changes to a host's files, in a way that can be undone."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from afterword.hosts.editing.originals import Original, original_of
+from afterword.hosts.editing.rewrite import Rewrite
+from afterword.hosts.wiring import SERVER
+from afterword.vault import files
+
+_MADE = "setup-1.json"
+_ORIGINALS = "originals-1.json"
+
+
+def wire(state: Path, rewrites: Sequence[Rewrite], removals: Sequence[Rewrite]) -> None:
+    """`removals` are what an uninstall would do now. Files are saved as UTF-8, which every host reads."""
+    made, originals = _made(state), _originals(state)
+    untouched = {each.path for each in removals if each.after == each.before}
+    if not (rewrites := [each for each in rewrites if each.after != each.before]):
+        return
+    for rewrite in rewrites:
+        if not os.path.lexists(rewrite.path):
+            made.add(str(rewrite.path))
+        elif rewrite.path in untouched and rewrite.path.exists() and (original := original_of(rewrite)):
+            originals[str(rewrite.path)] = original
+    files.write_record(state / _MADE, sorted(made))
+    files.write_record(state / _ORIGINALS, originals)
+    for rewrite in rewrites:
+        _write(rewrite)
+
+
+def unwire(state: Path, rewrites: Sequence[Rewrite]) -> None:
+    """A file that we made goes again once nothing is left in it."""
+    made, originals = _made(state), _originals(state)
+    for rewrite in (each for each in rewrites if each.after != each.before):
+        original = originals.get(str(rewrite.path))
+        if original and (data := original.within(rewrite.before)) is not None:
+            files.write_atomic(rewrite.path, data)
+        elif (rewrite.is_ours or str(rewrite.path) in made) and rewrite.after.strip() in ("", "{}"):
+            _remove(rewrite.path)
+        else:
+            _write(rewrite)
+
+
+def _made(state: Path) -> set[str]:
+    return files.read_record(state / _MADE, set[str]) or set()
+
+
+def _originals(state: Path) -> dict[str, Original]:
+    return files.read_record(state / _ORIGINALS, dict[str, Original]) or {}
+
+
+def _write(rewrite: Rewrite) -> None:
+    files.write_atomic(rewrite.path, files.as_saved(rewrite.after, rewrite.path))
+
+
+def _remove(path: Path) -> None:
+    path.unlink()
+    if path.parent.name == SERVER:
+        shutil.rmtree(path.parent / "__pycache__", ignore_errors=True)
+        with suppress(OSError):
+            path.parent.rmdir()

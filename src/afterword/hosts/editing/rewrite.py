@@ -1,0 +1,45 @@
+"""A change to a file, worked out before anything is written."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from afterword.hosts.records import Record
+from afterword.model import limits
+from afterword.model.errors import AfterwordError, BadInput, Problem
+from afterword.vault import reading
+
+
+@dataclass(frozen=True, slots=True)
+class Rewrite:
+    path: Path
+    before: str
+    after: str
+    is_ours: bool = False
+    caveat: str = ""
+    """What the person should know about the file."""
+
+
+@contextmanager
+def settings_in(path: Path) -> Iterator[str]:
+    """Its text, which is empty if there is no file. What is wrong with it is reported under its name."""
+    try:
+        yield reading.read_text(path, limits.SETTINGS_BYTES) if path.exists() else ""
+    except BadInput as error:
+        raise AfterwordError(f"{Problem.of(path, error)} Nothing was changed.") from None
+
+
+def member(parent: Record, key: str, kind: type) -> Any:
+    """The object or list under a key, made if need be."""
+    if parent.get(key) is None:
+        parent[key] = kind()
+    if not isinstance(parent[key], kind):
+        raise BadInput(f"`{key}` should be {'a list' if kind is list else 'an object'}. Correct it.")
+    return parent[key]
+
+
+def drop_if_empty(parent: Record, key: str) -> None:
+    if not parent[key]:
+        del parent[key]

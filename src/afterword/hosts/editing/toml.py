@@ -1,0 +1,61 @@
+"""Changing one table of a TOML file. The result is parsed again, and used only if nothing else changed."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from afterword.hosts.editing.rewrite import Rewrite, member, settings_in
+from afterword.hosts.records import Record
+from afterword.model.errors import BadInput
+from afterword.model.syntax import parse_toml
+
+_STRINGS = r'"""(?:[^\\]|\\[\s\S])*?"{3,5}', r"'''[\s\S]*?'{3,5}", r'"(?:[^"\\]|\\.)*+"', r"'[^']*+'"
+_COMMENT = re.compile("|".join((*_STRINGS, "(#.*)")))
+
+
+def rewrite_table(path: Path, parent: str, name: str, change: Callable[[Record], Record]) -> Rewrite:
+    """`change` is given `[parent.name]`, and returns it as it should be; empty to remove it."""
+
+    def parts(text: str) -> tuple[Record, Record]:
+        rest = parse_toml(text)
+        siblings = member(rest, parent, dict)
+        member(siblings, name, dict)
+        return siblings.pop(name), rest
+
+    with settings_in(path) as before:
+        entry, rest = parts(before)
+        if (wanted := change(entry)) == entry:
+            return Rewrite(path, before, before)
+        for after in _attempts(before, parent, name, wanted):
+            with suppress(BadInput):
+                if parts(after) == (wanted, rest):
+                    return Rewrite(path, before, _with_comments_of(before, after))
+        raise BadInput(f"write `{parent}` as [{parent}.NAME] tables, and try again.")
+
+
+def _with_comments_of(before: str, after: str) -> str:
+    """Those that the person wrote within our table go to the end."""
+    old, new = (Counter(filter(None, _COMMENT.findall(text))) for text in (before, after))
+    lost = "".join(f"{comment}\n" for comment in (old - new).elements())
+    return after + "\n" + lost if lost and after.strip() else after + lost
+
+
+def _attempts(before: str, parent: str, name: str, wanted: Record) -> Iterator[str]:
+    """By lines first, as tomlkit takes the comments after a table with it, and misplaces dotted keys."""
+    import tomlkit
+    from tomlkit.exceptions import TOMLKitError
+
+    header = rf"""^[ \t]*\[{parent}\.["']?{name}["']?[.\]].*\n"""
+    body = r"(?:(?:[ \t]*(?:#.*)?\n)*+[ \t]*[^\s\[].*\n)*+"
+    others = re.sub(rf"(?m)(?:^\n)?{header}{body}", "", before and before.removesuffix("\n") + "\n")
+    ours = tomlkit.dumps({parent: {name: wanted}}).strip("\n") + "\n" if wanted else ""
+    yield "\n".join(filter(None, (others, ours)))
+    with suppress(TOMLKitError, KeyError, ValueError):
+        document = tomlkit.parse(before)
+        if wanted:
+            document[parent][name] = wanted
+        else:
+            del document[parent][name]
+        yield tomlkit.dumps(document)

@@ -1,0 +1,31 @@
+"""What other installed packages add to our tables, by entry point."""
+
+from functools import cache
+from typing import TYPE_CHECKING, TypeVar
+
+from afterword.model.errors import AfterwordError, describe
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
+T = TypeVar("T")
+
+
+@cache
+def added(group: str) -> dict[str, "EntryPoint"]:
+    from importlib.metadata import entry_points
+
+    return {entry.name: entry for entry in entry_points(group=group)}
+
+
+def load(entry: "EntryPoint", kind: type[T]) -> T:
+    try:
+        if isinstance(found := entry.load(), kind):
+            return found
+        cause = f"it is no {kind.__name__}"
+    except Exception as error:
+        cause = describe(error)
+    package = entry.dist.name if entry.dist else entry.module
+    raise AfterwordError(
+        f"{entry.name} of {entry.group} does not load ({cause}). Upgrade or remove {package}."
+    )
