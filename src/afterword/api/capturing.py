@@ -77,25 +77,17 @@ def take(home: Home, followed: Followed, records: Sequence[Record], wait: float)
 
 def follow_history(home: Home, host: Host, project: str) -> list[str]:
     """For a host that fires no hooks: capture what its transcripts have gained since the first look."""
-    mark, recent = home.settings.state / f"following-{host.name}", []
+    mark = home.settings.state / f"following-{host.name}"
     if not mark.exists():
         files.write_atomic(mark, b"")
     for path in host.history(home.env):
-        if (changed := path.stat().st_mtime) >= mark.stat().st_mtime - _FIRST_LOOK:
-            followed = Followed(
-                host.name,
-                str(path),
-                str(path.parent),
-                home.settings.vault,
-                project,
-                "",
-                Watermark(context=Context(path.stem)),
-            )
-            recent += [followed] * (time.time() - changed < _LAST_LOOK)
-    for followed in recent:
-        if (known := home.following.load(followed.key)) is None or known.stamp != sources.stamp(
-            followed.path
-        ):
+        changed = path.stat().st_mtime
+        if changed < mark.stat().st_mtime - _FIRST_LOOK or time.time() - changed > _LAST_LOOK:
+            continue
+        start = Watermark(context=Context(path.stem))
+        followed = Followed(host.name, str(path), str(path.parent), home.settings.vault, project, mark=start)
+        known = home.following.load(followed.key)
+        if known is None or known.stamp != sources.stamp(path):
             home.following.follow(followed)
             home.following.queue(followed.key)
     return drain(home, 10, float("inf"))

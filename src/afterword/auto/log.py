@@ -50,13 +50,8 @@ def read(vault: Vault, offset: int = 0) -> Iterator[Deed]:
         for line in file:
             if found := _LINE.fullmatch(line.decode(errors="replace").strip()):
                 with suppress(UsageError):
-                    yield Deed(
-                        parse_time(found[1]),
-                        found[2],
-                        found[3] or "",
-                        found[4] or "",
-                        one_line(found[5], 300),
-                    )
+                    at, switch, project, source, outcome = found.groups("")
+                    yield Deed(parse_time(at), switch, project, source, one_line(outcome, 300))
 
 
 def claim(

@@ -41,8 +41,9 @@ NEVER = {
 }
 MASTER = "auto"
 _LINE = re.compile(
-    r"\s*(?P<bullet>[-*+]\s+)?[*`]*(?P<name>[a-z][\w -]*)[*`]*\s*:\**\s*(?P<value>.*?)\s*(?:#.*|<!--.*)?",
-    re.I,
+    r"""\s*+(?P<bullet>(?:[-*+]|\d+[.)])\s++)?[*`]*+(?P<name>[a-z][\w \xa0-]*+)[*`]*+\s*+[:=]\**+\s*+
+    (?P<value>(?:(?!<!--)[^#])*?)\s*+(?:\#.*|<!--.*)?""",
+    re.I | re.X,
 )
 _FENCES = ("```", "~~~")
 _OPENING = (
@@ -67,11 +68,13 @@ def _settings(text: str) -> Iterator[tuple[int, str, re.Match[str]]]:
     for number, line in enumerate(lines):
         if number not in fenced and (found := _LINE.fullmatch(line)):
             name = "-".join(found["name"].lower().replace("_", " ").split())
-            is_prose = found["value"].lower() not in ON_OR_OFF and not (
-                found["bullet"] and " " not in found["name"]
-            )
+            is_prose = _value(found) is None and (not found["bullet"] or " " in found["name"].strip())
             if name in (MASTER, *SWITCHES, *NEVER) or not is_prose:
                 yield number + 1, name, found
+
+
+def _value(setting: re.Match[str]) -> bool | None:
+    return ON_OR_OFF.get(setting["value"].strip("\"'`“”‘’*.").lower())
 
 
 def _objection(name: str) -> str | None:
@@ -89,7 +92,7 @@ def load(vault: Vault) -> Switches:
         off = {name: Switch(False, "unreadable", does) for name, (_, does) in SWITCHES.items()}
         return Switches(off, [f"{Problem.of(path, error)} Everything is off until it can be read."], NEVER)
     for number, name, found in _settings(text):
-        value = ON_OR_OFF.get(found["value"].strip("\"'`").lower())
+        value = _value(found)
         if reason := _objection(name) or (value is None and f"{name} should be on or off."):
             problems.append(str(Problem(str(path), number, reason)))
         else:

@@ -27,6 +27,7 @@ from afterword.vault.checkout import Checkout
 _TURN_CHARS = 50_000
 _COMMAND_CHARS = 400
 _SLICE_BYTES = 2_000_000
+_SLICE_EVENTS = 500
 _IN_BACKGROUND = ("run_in_background", "is_background", "background")
 
 
@@ -126,8 +127,13 @@ class Capture:
             if line.start and reader.opens_turn(line.value):
                 turn = Watermark(line.start, line.number - 1, copy.copy(reader.context))
                 turn_ids.clear()
-            waiting += [(line.start, self._prepared(event)) for event in reader.read(line.value)]
-            if line.end - slice_start > _SLICE_BYTES or len(waiting) % 2000 == 1999:
+            for event in reader.read(line.value):
+                waiting.append((line.start, self._prepared(event)))
+                if (
+                    len(waiting) % _SLICE_EVENTS == 0
+                ):  # a database's rows have no size, and an export is one line
+                    yield store(), False
+            if line.end - slice_start > _SLICE_BYTES:
                 slice_start = line.end
                 yield store(), False
         yield store(), True
@@ -167,11 +173,8 @@ class Capture:
             name = sessions.name_of(self.host.name, admitted[0][1].session)
             recorder.resume(name, known)
             if self.host.by_text:
-                said = {
-                    (each.speaker, each.text)
-                    for each in sessions.events_in([recorder.gate.scope.file(name)])
-                    if not each.tool
-                }
+                stored = sessions.events_in([recorder.gate.scope.file(name)])
+                said = {(each.speaker, each.text) for each in stored if not each.tool}
                 admitted = [
                     (offset, each) for offset, each in admitted if (each.speaker, each.text) not in said
                 ]

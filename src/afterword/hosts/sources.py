@@ -11,9 +11,9 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from afterword.hosts.records import loaded
+from afterword.hosts.records import Record, loaded
 from afterword.model import limits
-from afterword.model.errors import BadInput, Busy
+from afterword.model.errors import BadInput, Busy, Refused
 from afterword.vault import files, reading
 from afterword.vault.reading import Line
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 DATABASE = ".db"
 DOCUMENT = ".json"
-_PART = re.compile(r"(.*?\.db)#(.*)|(.*\.jsonl)#(\d+)", re.S)
+_PART = re.compile(r"(.*?\.db)#(.*)|(.*\.jsonl)#(\d+)", re.S | re.I)
 
 
 def in_database(file: Path, session: str) -> str:
@@ -55,24 +55,31 @@ def changed_at(path: Path | str) -> float:
 
 def lines(host: "Host", path: Path | str, offset: int = 0, number: int = 0) -> Iterator[Line]:
     file, session = _parts(path)
-    if session and host.database and file.endswith(DATABASE):
+    if session and host.database and file.lower().endswith(DATABASE):
         return host.database.records(Path(file), session, offset)
-    if session and not file.endswith(DATABASE):
+    if session and not file.lower().endswith(DATABASE):
         return islice(reading.json_lines(file, int(session)), 1)
     return records(path, offset, number)
 
 
 def records(path: Path | str, offset: int = 0, number: int = 0) -> Iterator[Line]:
-    if str(path).endswith(DOCUMENT) and (whole := loaded(reading.read_text(path, limits.LINE_BYTES))):
+    if str(path).lower().endswith(DOCUMENT) and (whole := _document(path)):
         return iter([Line(1, 0, 0, whole)])
     return reading.json_lines(path, offset, number)
 
 
-def rows(file: Path, query: str, values: Sequence[object] = ()) -> Iterator[sqlite3.Row]:
+def _document(path: Path | str) -> Record:
     try:
-        with closing(
-            sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", uri=True, timeout=0.2)
-        ) as database:
+        return loaded(reading.read_text(path, limits.LINE_BYTES))
+    except Refused:
+        limit = f"{limits.LINE_BYTES:,} bytes"
+        raise BadInput(f"this export is over the limit of {limit}. Import its host's database.") from None
+
+
+def rows(file: Path, query: str, values: Sequence[object] = ()) -> Iterator[sqlite3.Row]:
+    address = f"{file.absolute().as_uri()}?mode=ro"
+    try:
+        with closing(sqlite3.connect(address, uri=True, timeout=0.2)) as database:
             database.row_factory = sqlite3.Row
             database.text_factory = lambda data: data.decode(errors="replace")
             yield from database.execute(query, values)

@@ -2,6 +2,7 @@
 
 import ntpath
 import os
+from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache, partial
@@ -20,6 +21,7 @@ from afterword.vault import reading
 from afterword.vault.checkout import Checkout, inspect, normalise_remote
 
 _HEAD_LINES = 200
+_OF_NO_HOST = "this is not a transcript of any host. For other records, use `import events`."
 _UNSORTED = "unsorted"
 """The project of transcripts that name no folder."""
 
@@ -42,35 +44,54 @@ def run(job: Job) -> None:
         job.progress("Importing", done, len(files))
 
 
-def _transcripts(path: Path, host: Host | None) -> list[tuple[Host, Path]]:
-    """`host` is the one in whose folder it lies, as some hosts share a format."""
-    if path.suffix == sources.DATABASE:
-        for each in [host] if host else every_host():
-            with suppress(BadInput):
-                if each.database:
-                    ids = [id for (id,) in sources.rows(path, each.database.sessions)]
-                    return [(each, Path(sources.in_database(path, id))) for id in ids]
-    else:
-        lines = list(islice(sources.records(path), _HEAD_LINES))
-        records = (line.value for line in lines if isinstance(line.value, dict))
-        # Codex's oldest records are the least distinct, so it is asked last.
-        hosts = sorted(every_host(), key=lambda each: (each is not host, each.name == "codex"))
-        found = next((each for record in records for each in hosts if each.reader.recognises(record)), None)
-        if found and found.database and path.suffix == ".jsonl":  # each session has its own project
-            if len(lines) > 1 and not lines[1].start:
-                raise BadInput("an export of several sessions must be UTF-8, with LF or CRLF. Convert it.")
-            return [(found, Path(f"{path}#{line.start}")) for line in reading.json_lines(path)]
-        if found or not lines:
-            return [(found, path)] if found else []
-    raise BadInput("this is not a transcript of any host. For other records, use `import events`.")
+def _transcripts(path: Path, owner: Host | None) -> list[tuple[Host, Path]]:
+    """`owner` is the host in whose folder it lies, as some hosts share a format."""
+    if path.suffix.lower() == sources.DATABASE:
+        return _in_database(path, owner)
+    if not (host := _writer_of(path, owner)):
+        return []
+    if host.database and path.suffix.lower() == ".jsonl":  # each line is a session, with its own project
+        starts = [line.start for line in reading.json_lines(path)]
+        if len(set(starts)) < len(starts):
+            raise BadInput("an export of several sessions must be UTF-8, with LF or CRLF. Convert it.")
+        return [(host, Path(f"{path}#{start}")) for start in starts]
+    return [(host, path)]
+
+
+def _in_database(path: Path, owner: Host | None) -> list[tuple[Host, Path]]:
+    for host in [owner] if owner else every_host():
+        with suppress(BadInput):
+            if host.database:
+                ids = sources.rows(path, host.database.sessions)
+                return [(host, Path(sources.in_database(path, id))) for (id,) in ids]
+    raise BadInput(_OF_NO_HOST)
+
+
+def _writer_of(path: Path, owner: Host | None) -> Host | None:
+    """None for an empty file."""
+    # Codex's oldest records are the least distinct, so it is asked last.
+    hosts = sorted(every_host(), key=lambda each: (each is not owner, each.name == "codex"))
+    faults = []
+    for line in islice(sources.records(path), _HEAD_LINES):
+        if isinstance(record := line.value, BadInput):
+            faults.append(record)
+        elif host := next((each for each in hosts if each.reader.recognises(record)), None):
+            return host
+        else:
+            faults.insert(0, BadInput(_OF_NO_HOST))
+    if faults:
+        raise faults[0]
+    return None
 
 
 def _context(host: Host, path: Path) -> Context:
     """The session and its folder, from the first records."""
     reader = host.reader(Context(cwd=host.recorded_in(path)))
     for line in islice(sources.lines(host, path), _HEAD_LINES):
-        if isinstance(line.value, dict) and not (reader.context.session and reader.context.cwd):
-            list(reader.read(line.value))
+        if isinstance(line.value, dict):
+            deque(reader.read(line.value), maxlen=0)
+        if reader.context.session and reader.context.cwd:
+            break
     return reader.context
 
 

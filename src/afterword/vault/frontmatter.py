@@ -12,17 +12,21 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from afterword.model import limits
-from afterword.model.errors import BadInput
+from afterword.model.errors import BadInput, Refused
 from afterword.model.settings import setting_name
 
 Value = str | bool | Sequence[str] | None
 
 # Followed by anything but a field, the three dashes are a rule.
-_OPENING = re.compile(r"\s*+---[^\S\n]*+\n(?=(?:[^\S\n]*+(?:#.*+)?\n)*+(?:---|[^\n:]{1,200}+:(?!//)))")
+_OPENING = re.compile(
+    r"\s*+---[^\S\n]*+\n(?=(?:[^\S\n]*+(?:#.*+)?\n)*+(?:---|\.\.\.\n|[^\n:]{1,200}+:(?!//)))"
+)
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[^\S\n]*+(?:\n|\Z)", re.M)
 _EMPTY_BLOCK = "---\n---\n"
 """It ends the frontmatter, so that a body which opens like a second block can set no field."""
 _SPACING = re.compile(r"^[^\S\n]*+(?:-[^\S\n]++|[\w -]++\xa0?:[^\S\n]*+)?|(?<![^\S\n])[^\S\n]++$", re.M)
+_LINE_SEPARATORS = re.compile("[\x85\u2028\u2029]")
+"""YAML counts lines by these too, and editors don't."""
 _HASHTAGS = re.compile(r"^( *+tags: ++)\[?(#[^\s#\"'\]][^\n\"'\]]*+)\]?$", re.M | re.I)
 _PLAIN = re.compile(r"[A-Za-z][\w./-]*(?: [\w./-]+)*|\d{4}-\d\d-\d\dT[\d:.+Z-]+")
 _YAML_WORDS = frozenset({"true", "false", "yes", "no", "on", "off", "null", "y", "n"})
@@ -78,7 +82,7 @@ def _blocks(markdown: str) -> list[_Block]:
 
 def _as_yaml(source: str) -> str:
     """YAML takes no tab or no-break space for spacing, and reads `tags: #a #b` as a comment."""
-    source = _SPACING.sub(lambda found: re.sub(r"\s", " ", found[0]), source)
+    source = _SPACING.sub(lambda found: re.sub(r"\s", " ", found[0]), _LINE_SEPARATORS.sub(" ", source))
     return _HASHTAGS.sub(r"\1'\2'", source)
 
 
@@ -183,7 +187,18 @@ def with_fields(markdown: str, values: Mapping[str, Value]) -> str:
         if source.strip() or len(blocks) == 1:
             parts += [markdown[position : block.start], source, markdown[block.end : block.after]]
     head = "".join(parts) or _EMPTY_BLOCK
-    return head + body if split(head + body, last_wins=True)[1] == body else head + _apart(body)
+    others = {name: each for name, each in _values(blocks).items() if name not in values}
+    for edited in (head + body, head + _apart(body)):
+        with suppress(BadInput):
+            new = _blocks(edited)
+            kept = {name: each for name, each in _values(new).items() if not values.get(name)}
+            if new and (kept, edited[new[-1].after :]) == (others, body):
+                return edited
+    raise Refused("schema", "its frontmatter can't be edited as it is. Put each field on a line of its own.")
+
+
+def _values(blocks: Sequence[_Block]) -> dict[str, list[str]]:
+    return {name: each.values for block in blocks for name, each in block.fields.items() if each.values}
 
 
 def _edited(source: str, lines_above: int, block: _Block, values: Mapping[str, Value]) -> str:

@@ -176,8 +176,8 @@ def _without_item(container: str, number: int, indent: str) -> str:
         head += comments
     elif not number and len(items) > 1 and "\n" not in head:
         return head + tail.lstrip(" ")
-    ends_in_comment = "//" in head.rstrip().rpartition("\n")[2]
-    if not ends_in_comment or tail.lstrip(" \t").startswith("\n"):
+    *_, previous = JSON_TOKEN.finditer(head)
+    if not previous[0].startswith("//") or tail.lstrip(" \t").startswith("\n"):
         head = head.rstrip()
     is_empty = len((head + tail.strip()).strip()) == 2
     return head + (tail.strip() if is_empty else tail)
