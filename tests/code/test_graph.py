@@ -251,3 +251,9 @@ def test_a_name_may_have_any_letters(memory):
     memory.remember("über_alles is slow")
     assert names(memory.graph("impact", "größe")) == ["über_alles"]
     assert "is slow" in memory.graph("show", "über_alles").text
+
+
+def test_a_name_with_require_in_it_is_imported_like_any_other(memory):
+    page = "import { requireAuth as guard } from './auth'\nfunction page() { guard() }\n"
+    write_files({"auth.js": "export function requireAuth() {}\n", "page.js": page})
+    assert names(memory.graph("impact", "requireAuth")) == ["page"]

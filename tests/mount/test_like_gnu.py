@@ -112,6 +112,9 @@ def test_grep_prints_what_gnu_grep_prints(seed, tmp_path):
         "cat a.md | grep retry -",
         "cat a.md | grep retry - b.md",
         "cat a.md | cat b.md -",
+        "cat a.md | cat - b.md -",
+        "printf '%s=%s%%\\n' a b c",
+        "grep -n -A99 -B1 retry a.md b.md",
         "find . -name 'a*' -o -iname 'Z.MD'",
         "grep -r --include='b.*' retry .",
         "grep -c absent a.md || echo none && ls b.md",
@@ -144,3 +147,38 @@ def test_no_pattern_can_hang_it():
         run = Run(Folder(partial(nested, files)), ["/mount"], "/mount", time.monotonic() + 0.2)
         assert running.interpret(shell.parse(f"grep -E '{pattern}' a.md", "/nowhere"), run).status == 2
         assert complaint in run.errors[0]
+
+
+@pytest.mark.parametrize(
+    ("command", "complaint"),
+    [
+        ("grep -P '(?x)(a{ 999 }){ 999 }' a.md", "too big"),
+        ("grep -P '(?#[)(a{999}){999}(?#])' a.md", "too big"),
+        (f"printf %s{'x' * 2000}{' a' * 1000}", "would be over"),
+        ("ls " + "[" * 20_000, "No such file"),
+    ],
+    ids=range(4),
+)
+def test_what_would_take_all_the_time_or_memory_is_refused_at_once(command, complaint):
+    run = Run(Folder(partial(nested, {"a.md": File(str)})), ["/mount"], "/mount", time.monotonic() + 60)
+    assert running.interpret(shell.parse(command, "/"), run).status
+    assert complaint in run.errors[0]
+
+
+def test_a_search_that_runs_out_of_time_says_so_and_what_is_quicker():
+    def errors(pattern):
+        run = Run(Folder(partial(nested, {"a.md": File(str)})), ["/mount"], "/mount", until=0)
+        assert running.interpret(shell.parse(f"grep -s '{pattern}' a.md 2>/dev/null", "/"), run).status == 2
+        return run.errors[0]
+
+    assert "stopped with no result. A pattern with no plain word" in errors("^.$")
+    assert "stopped with no result. Name fewer files" in errors("retry")
+
+
+@pytest.mark.parametrize("path", ["~/memory/a.md", r"'C:\Users\ada\memory\a.md'", "/c/Users/ada/memory/a.md"])
+def test_each_spelling_of_a_path_of_windows_reaches_the_mount(path):
+    root = Folder(partial(nested, {"a.md": File(lambda: "text")}))
+    run = Run(root, ["C:/Users/ada/memory"], r"D:\shop", time.monotonic() + 60)
+    assert running.interpret(shell.parse(f"cat {path}", "C:/Users/ada"), run).output == "text"
+    with pytest.raises(shell.Unsupported, match="outside"):
+        running.interpret(shell.parse("cat a.md", "C:/Users/ada"), run)

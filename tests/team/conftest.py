@@ -1,10 +1,14 @@
 import contextlib
 import uuid
+from functools import partial
 
+import httpx2
+import msgspec
 import psycopg
 import pytest
 
 from afterword import Memory
+from afterword.model.team import Change, Text, digest_of
 
 from rig.postgres import Postgres, hub
 from support import cli
@@ -60,3 +64,51 @@ class Team:
 def team(shared_hub, tmp_path):
     with contextlib.ExitStack() as opened:
         yield Team(*shared_hub, tmp_path, opened)
+
+
+class CannedHub:
+    """It says whatever a test puts in it, which no real hub would. Nothing goes over a socket."""
+
+    url = "http://127.0.0.1"
+
+    def __init__(self):
+        self.entries, self.objects, self.asked = [], {}, []
+        self.is_anew = False
+
+    def entry(self, seq, change, waits=False):
+        return [seq, msgspec.to_builtins(change), "bob", "2026-01-01T00:00:00Z", waits]
+
+    def keep(self, data):
+        self.objects[digest_of(data)] = data.decode()
+        return digest_of(data)
+
+    def log(self, **fields):
+        previous = self.entries[-1][1]["hash"] if self.entries else ""
+        self.entries.append(self.entry(len(self.entries) + 1, Change(prev=previous, **fields).sealed()))
+
+    def put(self, id, text):
+        self.log(op="put", id=id, object=self.keep(msgspec.json.encode(Text(text, "salt"))))
+
+    def answer(self, request):
+        self.asked.append(request.content)
+        asked = msgspec.json.decode(request.content)
+        after = 0 if self.is_anew else asked.get("after", 0)
+        answers = {
+            "/v1/whoami": {"workspace": "acme", "name": "ada", "role": "reader"},
+            "/v1/pull": {"entries": self.entries[after:], "is_anew": self.is_anew},
+            "/v1/objects": {"objects": self.objects, "looked_at": len(asked.get("names", ()))},
+            "/v1/search": [],
+        }
+        return httpx2.Response(200, headers={"afterword-version": "9.0"}, json=answers[request.url.path])
+
+
+@pytest.fixture
+def canned_hub(memory, monkeypatch):
+    """The project of `memory` is shared with it."""
+    canned = CannedHub()
+    monkeypatch.setattr(
+        httpx2, "Client", partial(httpx2.Client, transport=httpx2.MockTransport(canned.answer))
+    )
+    memory.join_team(canned.url, "token", yes=True)
+    memory.share(yes=True)
+    return canned

@@ -13,11 +13,13 @@ from afterword.model.wording import counted
 graph = App(name="graph", help="Ask about this checkout's definitions, calls and imports.")
 docs = App(name="docs", help="Read a page for each file and folder of the code.")
 Name = Annotated[str, Parameter(help="A symbol, a file, or PATH::SYMBOL.")]
+_HOW_TO_READ = "`afterword docs show PATH` reads one."
 
 
 def _ask(options: Options, question: str, *subjects: str) -> None:
     with options.memory() as memory:
-        options.show(found := memory.graph(question, *subjects), [found.text.rstrip()])
+        found = memory.graph(question, *subjects)
+    options.show(found, [found.text.rstrip()])
 
 
 @graph.default
@@ -26,10 +28,8 @@ def build(*, options: Options = DEFAULTS) -> None:
     """Parse what has changed, as every question does, and name the files that don't parse."""
     with options.memory() as memory:
         found = memory.build_graph()
-    size = (
-        f"{counted(found.symbols, 'symbol')} in {counted(found.files, 'file')}; {found.parsed:,} parsed now."
-    )
-    options.show(found, [size, *found.problems])
+    size = f"{counted(found.symbols, 'symbol')} in {counted(found.files, 'file')}"
+    options.show(found, [f"{size}; {found.parsed:,} parsed now.", *found.problems])
 
 
 @graph.command
@@ -81,7 +81,9 @@ def diff(old: str = "HEAD", new: str = "", /, *, options: Options = DEFAULTS) ->
 
 
 def _page_line(page: Page) -> str:
-    return page.path + ("  (prose is stale)" if page.stale else "  (prose)" if page.has_prose else "")
+    if page.stale:
+        return f"{page.path}  (prose is stale)"
+    return f"{page.path}  (prose)" if page.has_prose else page.path
 
 
 @docs.default
@@ -97,7 +99,8 @@ def list_pages(*, options: Options = DEFAULTS) -> None:
 def show_page(path: str = "", /, *, options: Options = DEFAULTS) -> None:
     """Show the page of a file or folder."""
     with options.memory() as memory:
-        options.show(found := memory.page(path), [found.text.rstrip()])
+        found = memory.page(path)
+    options.show(found, [found.text.rstrip()])
 
 
 @docs.command
@@ -114,18 +117,14 @@ def search(
 def write(path: str = "", /, *, mode: How = None, options: Options = DEFAULTS) -> None:
     """Have the model write prose for the pages below a path. It is sent their source."""
     with options.memory() as memory:
-        show_learned(options, memory.write_pages(path, mode=mode), "`afterword docs show PATH` reads one.")
+        show_learned(options, memory.write_pages(path, mode=mode), _HOW_TO_READ)
 
 
 @docs.command
 def refresh(path: str = "", /, *, mode: How = None, options: Options = DEFAULTS) -> None:
     """Have the model correct only what changes to the code have made false."""
     with options.memory() as memory:
-        show_learned(
-            options,
-            memory.write_pages(path, only_refresh=True, mode=mode),
-            "`afterword docs show PATH` reads one.",
-        )
+        show_learned(options, memory.write_pages(path, only_refresh=True, mode=mode), _HOW_TO_READ)
 
 
 @docs.command

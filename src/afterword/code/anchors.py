@@ -45,14 +45,14 @@ def keep_only(state: Path, scope: str, ids: Collection[str]) -> None:
 
 def names_in(text: str) -> list[str]:
     """A plain word counts only in backticks, or when it is called."""
-    found = (
-        quoted or (name if called or _LIKE_CODE.search(name) else "")
-        for quoted, name, called in _NAME.findall(text[:5000])
-    )
-    return list(dict.fromkeys(name.replace("::", ".") for name in found if name))[:_NAMES]
+    found = []
+    for quoted, name, called in _NAME.findall(text[:5000]):
+        if quoted or called or _LIKE_CODE.search(name):
+            found.append((quoted or name).replace("::", "."))
+    return list(dict.fromkeys(found))[:_NAMES]
 
 
-def named_in(graph: "Graph", text: str, paths: Collection[str] = ()) -> Iterator["Symbol"]:
+def _named_in(graph: "Graph", text: str, paths: Collection[str] = ()) -> Iterator["Symbol"]:
     """Those that it leaves in no doubt. The files that it is about, or names, settle which of several."""
     for name in names_in(text):
         module, _, last = name.rpartition(".")
@@ -60,19 +60,21 @@ def named_in(graph: "Graph", text: str, paths: Collection[str] = ()) -> Iterator
             each for each in graph.named(last) if Path(each.path).stem == module.rpartition(".")[2]
         ]
         found = [each for each in found if each.path in paths or each.path in text] or found
-        yield from found if len(found) == 1 else ()
+        if len(found) == 1:
+            yield found[0]
 
 
 def attach(state: Path, scope: str, graph: "Graph", cards: Iterable[Card]) -> None:
     """A symbol that a memory is anchored to already keeps its old digest."""
     with files.locked(state / "locks" / f"anchors-{scope}", 5):
-        known, new = load(state, scope), {}
-        for card in (
-            card for card in cards if card.kind in _KINDS and card.text and "signature" not in card.fields
-        ):
-            text = stable_id("", card.text or "")
+        known = load(state, scope)
+        new = {}
+        for card in cards:
+            if card.kind not in _KINDS or not card.text or "signature" in card.fields:
+                continue
+            text = stable_id("", card.text)
             old = known[card.id].symbols if card.id in known and known[card.id].text == text else {}
-            symbols = {each.id: each.digest for each in named_in(graph, card.text or "", card.paths)} | old
+            symbols = {each.id: each.digest for each in _named_in(graph, card.text, card.paths)} | old
             if (symbols or card.id in known) and Anchors(text, symbols) != known.get(card.id):
                 new[card.id] = Anchors(text, symbols)
         if new:
@@ -94,7 +96,7 @@ def staleness(graph: "Graph", anchors: Anchors, unparsed: Collection[str]) -> st
 def nearby(graph: "Graph", prompt: str, known: Mapping[str, Anchors]) -> dict[str, str]:
     """The memories about the symbols that a prompt names, and then about their neighbours, each with why."""
     reasons: dict[str, str] = {}
-    named = list(named_in(graph, prompt))[:3]
+    named = list(_named_in(graph, prompt))[:3]
     for symbol in named:
         reasons[symbol.id] = f"about {symbol.name}"
     for symbol in named:

@@ -13,12 +13,15 @@ from itertools import islice
 from pathlib import Path
 from sqlite3 import Connection, Row
 
-from afterword.code.imports import DEFAULT, Import, Modules
+from afterword.code.imports import DEFAULT, Import
+from afterword.code.modules import Modules
 from afterword.model.code import Symbol
 from afterword.model.errors import BadInput
 from afterword.vault import reading
 
 _SELF = ("self", "this", "cls", "Self")
+_CALLABLES = ("function", "method")
+_BASES = ("extends", "implements")
 _CONSTRUCTORS = ("__init__", "constructor")
 _HOPS = 5
 _REFERENCES = 5000
@@ -34,6 +37,12 @@ def _symbol(path: str, row: Row) -> Symbol:
     return Symbol(id=f"{path}::{row['qualified']}", name=row["qualified"], path=path, **shared)
 
 
+def _outwards(name: str) -> list[str]:
+    """`a.b.c`, `a.b` and `a`."""
+    parts = name.split(".")
+    return [".".join(parts[:size]) for size in range(len(parts), 0, -1)]
+
+
 class Graph:
     def __init__(self, database: Connection, tree: str) -> None:
         self._database, self.tree = database, tree
@@ -42,12 +51,11 @@ class Graph:
         )
         self.files = {row["path"]: row for row in database.execute(query, [tree])}
         self._modules = Modules(self.files, self._manifest)
-        self.defined_in, self._imports, self.imported_by_file = (
-            cache(self._defined_in),
-            cache(self._read_imports),
-            cache(self._imported),
-        )
-        self._files_of, self._resolve = cache(self._modules.files), cache(self._resolution)
+        self.defined_in = cache(self._defined_in)
+        self.imported_by_file = cache(self._imported_by_file)
+        self._imports = cache(self._read_imports)
+        self._files_of = cache(self._modules.files)
+        self._resolve = cache(self._resolution)
 
     def _manifest(self, path: str) -> str:
         """Only a checkout's can be read."""
@@ -59,9 +67,8 @@ class Graph:
     def _rows(self, table: str, path: str) -> list[Row]:
         if path not in self.files:
             return []
-        return self._database.execute(
-            f"SELECT * FROM {table} WHERE blob = ?", [self.files[path]["blob"]]
-        ).fetchall()
+        query = f"SELECT * FROM {table} WHERE blob = ?"
+        return self._database.execute(query, [self.files[path]["blob"]]).fetchall()
 
     def _where(self, table: str, test: str, *values: object) -> Iterator[Row]:
         query = f"SELECT path, t.* FROM {table} t CROSS JOIN files USING (blob) WHERE {test} AND tree = ?"
@@ -78,17 +85,13 @@ class Graph:
 
     def named(self, name: str) -> list[Symbol]:
         """By its last part, or with any of the classes before it."""
-        found = (
-            _symbol(row["path"], row)
-            for row in self._where("definitions", "name = ?", name.rpartition(".")[2])
-        )
+        rows = self._where("definitions", "name = ?", name.rpartition(".")[2])
+        found = (_symbol(row["path"], row) for row in rows)
         return [each for each in found if f".{each.name}".endswith(f".{name}")]
 
     def containing(self, text: str) -> list[Symbol]:
-        return [
-            _symbol(row["path"], row)
-            for row in self._where("definitions", "instr(lower(qualified), ?)", text.lower())
-        ]
+        rows = self._where("definitions", "instr(lower(qualified), ?)", text.lower())
+        return [_symbol(row["path"], row) for row in rows]
 
     def count(self) -> int:
         query = "SELECT count(*) FROM files CROSS JOIN definitions USING (blob) WHERE tree = ?"
@@ -104,106 +107,118 @@ class Graph:
             return self._files_of(path, each.module)
         if path.endswith(".rs"):
             return self._files_of(path, f"{each.module}::{each.name}")
-        joint = "" if each.module.endswith(".") else "."
-        return (
-            self._files_of(path, f"{each.module}{joint}{each.name}") if path.endswith((".py", ".pyi")) else []
-        )
+        if path.endswith((".py", ".pyi")):
+            joint = "" if each.module.endswith(".") else "."
+            return self._files_of(path, f"{each.module}{joint}{each.name}")
+        return []
 
-    def _imported(self, path: str) -> list[str]:
-        found = (
-            self._module(path, each) or self._files_of(path, each.module) for each in self._imports(path)
-        )
-        return sorted({file for files in found for file in files if file != path and file in self.files})
+    def _source(self, path: str, each: Import) -> list[str]:
+        """The files that an import takes from; none if it is from outside the tree."""
+        return self._module(path, each) or self._files_of(path, each.module)
+
+    def _modules_named(self, path: str, alias: str) -> list[str]:
+        named = (each for each in self._imports(path) if each.alias == alias)
+        return [file for each in named for file in self._module(path, each)]
+
+    def _imported_by_file(self, path: str) -> list[str]:
+        found = {file for each in self._imports(path) for file in self._source(path, each)}
+        return sorted(file for file in found if file != path and file in self.files)
 
     def _top(self, paths: Sequence[str], name: str, hops: int = 0) -> Symbol | None:
         """What a name means at the top of some files, following what they import."""
         for path in paths:
             if found := self.defined_in(path).get(name):
                 return found
-        for path in paths if hops < _HOPS else ():
-            for each in self._imports(path):
-                if each.name == "*":
-                    found = self._top(self._files_of(path, each.module), name, hops + 2)
-                elif each.name and each.alias == name:
-                    files = self._files_of(path, each.module)
-                    found = self._top(files, each.name, hops + 1)
-                    if not found and each.name == DEFAULT != name:
-                        found = self._top(files, name, hops + 1)
-                if found:
-                    return found
-        return None
+        if hops >= _HOPS:
+            return None
+        imported = (self._through(path, each, name, hops) for path in paths for each in self._imports(path))
+        return next(filter(None, imported), None)
+
+    def _through(self, path: str, each: Import, name: str, hops: int) -> Symbol | None:
+        """What one import makes a name mean."""
+        if each.name == "*":
+            return self._top(self._files_of(path, each.module), name, hops + 2)
+        if not each.name or each.alias != name:
+            return None
+        files = self._files_of(path, each.module)
+        found = self._top(files, each.name, hops + 1)
+        if not found and each.name == DEFAULT and name != DEFAULT:
+            return self._top(files, name, hops + 1)
+        return found
 
     def _member(self, owner: Symbol, name: str, hops: int = 0, *, inherited: bool = False) -> Symbol | None:
         if not inherited and (own := self._top(self._package(owner.path), f"{owner.name}.{name}", _HOPS)):
             return own
-        bases = (each for _, each in self.edges_from(owner, ("extends", "implements")) if hops < _HOPS)
-        return next(filter(None, (self._member(base, name, hops + 1) for base in bases)), None)
+        if hops >= _HOPS:
+            return None
+        members = (self._member(base, name, hops + 1) for _, base in self.edges_from(owner, _BASES))
+        return next(filter(None, members), None)
 
     def _is_foreign(self, path: str, dotted: str) -> bool:
         """Whether it starts with something that is imported from outside the tree."""
         own = [each for each in self._imports(path) if f"{dotted}.".startswith(f"{each.alias}.")]
-        return bool(own) and not any(
-            self._module(path, each) or self._files_of(path, each.module) for each in own
-        )
+        return bool(own) and not any(self._source(path, each) for each in own)
 
     def _resolution(self, path: str, source: str, qualifier: str, name: str) -> Symbol | None:
-        own, scopes = self.defined_in(path), source.split(".")
-        outers = [".".join(scopes[:size]) for size in range(len(scopes), 0, -1)]
+        """What `qualifier.name` means within the definition `source`."""
         if not qualifier:
-            local = (own.get(f"{outer}.{name}") for outer in outers)
-            return next((each for each in local if each and each.kind != "method"), None) or self._top(
-                self._package(path), name
-            )
-        if qualifier in (*_SELF, "super") and source:
-            owners = (own.get(outer) or self._top(self._package(path), outer) for outer in outers)
-            owner = next((each for each in owners if each and each.kind not in ("function", "method")), None)
-            found = own.get(f"{scopes[0]}.{name}") if qualifier != "super" and not owner else None
-            return found or (owner and self._member(owner, name, inherited=qualifier == "super"))
+            return self._of_plain_name(path, source, name)
+        if source and qualifier in (*_SELF, "super"):
+            return self._of_own_class(path, source, name, inherited=qualifier == "super")
         if qualifier.endswith("()"):
             return None if self._is_foreign(path, qualifier[:-2]) else self._resolve(path, source, "?", name)
-        aliases = [each for each in self._imports(path) if each.alias == qualifier]
-        modules = [file for each in aliases for file in self._module(path, each)]
-        if modules := modules or (
-            self._files_of(path, qualifier) if path.endswith(".rs") and qualifier != "?" else []
-        ):
+        modules = self._modules_named(path, qualifier)
+        if not modules and path.endswith(".rs") and qualifier != "?":
+            modules = self._files_of(path, qualifier)
+        if modules:
             return self._top(modules, name)
-        before, _, last = qualifier.replace("::", ".").rpartition(".")
-        owner = (
-            self._resolution(
-                path, source, before.replace(".", "::") if path.endswith(".rs") else before, last
-            )
-            if last not in ("?", "") and before not in _SELF
-            else None
-        )
-        if owner and owner.kind not in ("function", "method", "constant"):
+        owner = self._owner(path, source, qualifier)
+        if owner and owner.kind not in (*_CALLABLES, "constant"):
             return self._member(owner, name)
-        if _OF_BUILT_INS.fullmatch(name) or (aliases and not owner):
+        is_imported = any(each.alias == qualifier for each in self._imports(path))
+        if _OF_BUILT_INS.fullmatch(name) or (is_imported and not owner):
             return None
+        return self._only_method(path, name)
+
+    def _of_plain_name(self, path: str, source: str, name: str) -> Symbol | None:
+        for outer in _outwards(source):
+            if (local := self.defined_in(path).get(f"{outer}.{name}")) and local.kind != "method":
+                return local
+        return self._top(self._package(path), name)
+
+    def _of_own_class(self, path: str, source: str, name: str, *, inherited: bool) -> Symbol | None:
+        own = self.defined_in(path)
+        for outer in _outwards(source):
+            owner = own.get(outer) or self._top(self._package(path), outer)
+            if owner and owner.kind not in _CALLABLES:
+                return self._member(owner, name, inherited=inherited)
+        return None if inherited else own.get(f"{source.partition('.')[0]}.{name}")
+
+    def _owner(self, path: str, source: str, qualifier: str) -> Symbol | None:
+        """What a qualifier itself means."""
+        before, _, last = qualifier.replace("::", ".").rpartition(".")
+        if last in ("?", "") or before in _SELF:
+            return None
+        return self._resolution(
+            path, source, before.replace(".", "::") if path.endswith(".rs") else before, last
+        )
+
+    def _only_method(self, path: str, name: str) -> Symbol | None:
         near = {*self._package(path), *self.imported_by_file(path)}
-        methods = [
-            each
-            for file in near
-            for each in self.defined_in(file).values()
-            if each.kind == "method" and each.name.endswith(f".{name}")
-        ]
+        symbols = (each for file in near for each in self.defined_in(file).values())
+        methods = [each for each in symbols if each.kind == "method" and each.name.endswith(f".{name}")]
         return methods[0] if len(methods) == 1 else None
 
     def _target(self, path: str, row: Row) -> Symbol | None:
         """A base class is looked up from outside the class, which may have its name."""
-        source = row["source"] if row["relation"] == "calls" else ""
-        if row["relation"] != "calls" and row["qualifier"]:
-            modules = [
-                file
-                for each in self._imports(path)
-                if each.alias == row["qualifier"]
-                for file in self._module(path, each)
-            ]
-            return self._top(modules or self._files_of(path, row["qualifier"]), row["name"])
-        return self._resolve(path, source, row["qualifier"], row["name"])
+        qualifier, name = row["qualifier"], row["name"]
+        if row["relation"] == "calls":
+            return self._resolve(path, row["source"], qualifier, name)
+        if qualifier:
+            return self._top(self._modules_named(path, qualifier) or self._files_of(path, qualifier), name)
+        return self._resolve(path, "", "", name)
 
-    def edges_from(
-        self, symbol: Symbol, relations: Sequence[str] = ("calls", "extends", "implements")
-    ) -> list[Edge]:
+    def edges_from(self, symbol: Symbol, relations: Sequence[str] = ("calls", *_BASES)) -> list[Edge]:
         source = "" if symbol.kind == "file" else symbol.name
         rows = (
             row
@@ -219,27 +234,27 @@ class Graph:
         ]
         return list(dict.fromkeys((relation, each) for relation, each in found if each and each != symbol))
 
-    def edges_to(self, symbol: Symbol) -> list[Edge]:
-        (outer, _, name), found = symbol.name.rpartition("."), list[Edge]()
-        if name in _CONSTRUCTORS and (owner := self.defined_in(symbol.path).get(outer)):
-            found += [edge for edge in self.edges_to(owner) if edge[0] == "calls"]
-        aliases = {name, *(row["alias"] for row in self._where("imports", "name = ?", name))}
+    def _aliases(self, symbol: Symbol) -> set[str]:
+        """All that it may be called in the tree."""
+        name = symbol.name.rpartition(".")[2]
+        found = {name, *(row["alias"] for row in self._where("imports", "name = ?", name))}
         if Import("", name, DEFAULT) in self._imports(symbol.path):
             rows = self._where("imports", "name = ?", DEFAULT)
-            aliases |= {
+            found |= {
                 row["alias"] for row in rows if symbol.path in self._files_of(row["path"], row["module"])
             }
-        for alias in aliases:
+        return found
+
+    def edges_to(self, symbol: Symbol) -> list[Edge]:
+        outer, _, name = symbol.name.rpartition(".")
+        found: list[Edge] = []
+        if name in _CONSTRUCTORS and (owner := self.defined_in(symbol.path).get(outer)):
+            found += [edge for edge in self.edges_to(owner) if edge[0] == "calls"]
+        for alias in self._aliases(symbol):
             for row in islice(self._where("refs", "name = ?", alias), _REFERENCES):
-                if self._target(path := row["path"], row) == symbol:
-                    found.append(
-                        (
-                            row["relation"],
-                            self.defined_in(path).get(row["source"])
-                            or self._top([path], row["source"])
-                            or self.file(path),
-                        )
-                    )
+                if self._target(row["path"], row) == symbol:
+                    user = self._top([row["path"]], row["source"]) or self.file(row["path"])
+                    found.append((row["relation"], user))
         return sorted({edge for edge in found if edge[1] != symbol}, key=lambda edge: (edge[1].id, edge[0]))
 
     def importers(self, path: str) -> list[str]:

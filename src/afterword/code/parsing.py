@@ -3,7 +3,7 @@
 import hashlib
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
 from itertools import pairwise
@@ -21,6 +21,9 @@ from afterword.model.text import one_line
 _RELATIONS = ("calls", "extends", "implements")
 _KINDS = ("function", "class", "struct", "interface", "trait", "enum", "scope", "type", "constant")
 """Of two captures of one node, the earlier kind counts."""
+_DEPTH = 200
+"""What is nested deeper is left out, as finding a node's parent takes a walk from the root."""
+_COMMENT_LINES = 500
 _DOTTED = re.compile(
     rb"(?:([\w\x80-\xff$.:]{1,100}?)\??(?:\.|::))?([\w\x80-\xff$#]+)(?:(?:::)?[<\[].*)?", re.S
 )
@@ -57,7 +60,7 @@ class Parsed(NamedTuple):
     imports: list[Import]
 
 
-class _Around(NamedTuple):
+class _Scope(NamedTuple):
     """A definition, as what is inside it sees it."""
 
     end: int
@@ -66,6 +69,13 @@ class _Around(NamedTuple):
     own: str = ""
     """Its word for "self"."""
     parameters: frozenset[str] = frozenset()
+
+
+class _Capture(NamedTuple):
+    node: Node
+    what: str
+    """A relation, a kind, `import` or `block`."""
+    parts: dict[str, list[Node]]
 
 
 @cache
@@ -86,12 +96,11 @@ def _first_sentence(comment: str) -> str:
 
 
 def _docstring(body: Node | None) -> str:
-    first = next((each for each in body.named_children[:5] if each.type != "comment"), None) if body else None
-    inner = (
-        first.named_child(0)
-        if first and first.type == "expression_statement" and first.named_child_count
-        else None
-    )
+    statements = (each for each in body.named_children[:5] if each.type != "comment") if body else iter(())
+    first = next(statements, None)
+    if not first or first.type != "expression_statement" or not first.named_child_count:
+        return ""
+    inner = first.named_child(0)
     return _text(inner) if inner and inner.type == "string" else ""
 
 
@@ -99,7 +108,10 @@ def _comment_above(node: Node) -> str:
     while node.parent and node.parent.parent and node.parent.start_point.row == node.start_point.row:
         node = node.parent
     lines: list[str] = []
-    while (above := node.prev_named_sibling) and above.end_point.row + 1 >= node.start_point.row:
+    for _ in range(_COMMENT_LINES):
+        above = node.prev_named_sibling
+        if not above or above.end_point.row + 1 < node.start_point.row:
+            break
         if "comment" in above.type:
             lines.insert(0, _text(above).rstrip())
         elif above.type != "attribute_item":
@@ -115,23 +127,35 @@ def _digest(node: Node, data: bytes, block_ends: Sequence[int]) -> str:
     return hashlib.sha256(b"\0".join(b"".join(piece.split()) for piece in pieces)).hexdigest()[:12]
 
 
+def _signature(node: Node, body: Node | None, data: bytes) -> str:
+    end = min(body.start_byte if body else node.end_byte, node.start_byte + 600)
+    head = data[node.start_byte : end].decode(errors="replace")
+    return one_line(head if body else head.partition("\n")[0], 160).rstrip(":{ ")
+
+
 def _definition(
-    node: Node, data: bytes, block_ends: Sequence[int], qualified: str, kind: str, *, is_python: bool
+    node: Node, data: bytes, block_ends: Sequence[int], scope: _Scope, *, is_python: bool
 ) -> Definition:
     value = node.child_by_field_name("value") or (None if is_python else node.child_by_field_name("right"))
     body = node.child_by_field_name("body") or (value and value.child_by_field_name("body"))
-    head = data[
-        node.start_byte : min(body.start_byte if body else node.end_byte, node.start_byte + 600)
-    ].decode(errors="replace")
-    name = qualified.rpartition(".")[2]
-    signature = (
-        name if kind == "constant" else one_line(head if body else head.partition("\n")[0], 160).rstrip(":{ ")
-    )
     whole = node.parent if node.parent and node.parent.type == "decorated_definition" else node
-    digest = _digest(whole, data, block_ends)
+    name = scope.name.rpartition(".")[2]
     doc = _docstring(body) if is_python else _comment_above(node)
-    lines = node.start_point.row + 1, node.end_point.row + 1
-    return Definition(qualified, name, kind, *lines, digest, redact(signature), doc and _first_sentence(doc))
+    return Definition(
+        qualified=scope.name,
+        name=name,
+        kind=scope.kind,
+        line=node.start_point.row + 1,
+        end=node.end_point.row + 1,
+        digest=_digest(whole, data, block_ends),
+        signature=redact(name if scope.kind == "constant" else _signature(node, body, data)),
+        doc=doc and _first_sentence(doc),
+    )
+
+
+def _merged(first: Definition, second: Definition) -> Definition:
+    """An overload, or a property's setter, is a part of the first of its name."""
+    return first._replace(digest=f"{int(first.digest, 16) ^ int(second.digest, 16):012x}")
 
 
 def _named(text: bytes) -> tuple[str, str] | None:
@@ -173,16 +197,16 @@ def _decorated(node: Node) -> str:
     return _text(definition.child_by_field_name("name")) if definition else ""
 
 
-def _reference(node: Node, data: bytes, relation: str, around: _Around) -> Reference | None:
+def _reference(node: Node, data: bytes, relation: str, scope: _Scope) -> Reference | None:
     if not (named := _named(_written(node, data))):
         return None
     qualifier, name = named
-    if re.split(r"[.(]", qualifier or name)[0] in around.parameters:
+    if re.split(r"[.(]", qualifier or name)[0] in scope.parameters:
         if not qualifier:
             return None
         qualifier = "?"
-    source = ".".join(filter(None, (around.name, _decorated(node))))
-    return Reference(source, relation, "self" if around.own and qualifier == around.own else qualifier, name)
+    source = ".".join(filter(None, (scope.name, _decorated(node))))
+    return Reference(source, relation, "self" if scope.own and qualifier == scope.own else qualifier, name)
 
 
 def _first_error(node: Node) -> int:
@@ -191,62 +215,75 @@ def _first_error(node: Node) -> int:
     return node.start_point.row + 1
 
 
-def _captures(query: tree_sitter.Query, root: Node) -> Iterator[tuple[Node, str, dict[str, list[Node]]]]:
-    for _, found in tree_sitter.QueryCursor(query).matches(root):
-        what = next(name for name in (*_RELATIONS, *_KINDS, "import", "block") if name in found)
-        yield found[what][0], what, found
+def _captures(query: tree_sitter.Query, root: Node) -> list[_Capture]:
+    """In the order of the file, each before those inside it."""
+
+    def order(each: _Capture) -> tuple[int, int, int]:
+        return (
+            each.node.start_byte,
+            -each.node.end_byte,
+            _KINDS.index(each.what) if each.what in _KINDS else -1,
+        )
+
+    found = []
+    cursor = tree_sitter.QueryCursor(query)
+    cursor.set_max_start_depth(_DEPTH)
+    for _, parts in cursor.matches(root):
+        what = next(name for name in (*_RELATIONS, *_KINDS, "import", "block") if name in parts)
+        found.append(_Capture(parts[what][0], what, parts))
+    return sorted(found, key=order)
+
+
+def _scope(capture: _Capture, outer: _Scope, *, is_python: bool) -> _Scope:
+    """A method of Go stands outside its type, which its receiver names: `(c *Cart)`."""
+    node, kind, parts = capture
+    receiver = (
+        re.findall(r"\w+", _text(parts["receiver"][0]).partition("[")[0]) if "receiver" in parts else []
+    )
+    name = re.split("[:& ]", _text(parts["name"][0]).partition("<")[0])[-1][:200]
+    is_in_type = receiver or outer.kind not in ("", "function", "method", "constant")
+    return _Scope(
+        end=node.end_byte,
+        name=".".join(filter(None, (receiver[-1] if receiver else outer.name, name))),
+        kind="method" if kind == "function" and is_in_type else kind,
+        own=receiver[0] if len(receiver) > 1 else outer.own,
+        parameters=outer.parameters | _parameters(node) if is_python else frozenset(),
+    )
+
+
+def _top_comment(root: Node) -> str:
+    first = root.named_child(0) if root.named_child_count else None
+    return _text(first) if first and "comment" in first.type else ""
 
 
 def parse(data: bytes, suffix: str) -> Parsed:
     language = LANGUAGES[suffix]
+    is_python = language.package == "python"
     parser, query = _tools(language)
-    root, is_python = parser.parse(data).root_node, language.package == "python"
+    root = parser.parse(data).root_node
     if root.has_error:
         raise BadInput("it does not parse", _first_error(root))
-    found = sorted(
-        _captures(query, root),
-        key=lambda each: (
-            each[0].start_byte,
-            -each[0].end_byte,
-            _KINDS.index(each[1]) if each[1] in _KINDS else -1,
-        ),
-    )
-    definitions, references, imports = dict[str, Definition](), dict[Reference, None](), list[Import]()
-    block_ends = sorted(node.end_byte for node, what, _ in found if what == "block")
-    around, last = [_Around(len(data) + 1)], None
-    for node, what, parts in (each for each in found if each[1] != "block"):
-        while node.start_byte >= around[-1].end:
-            around.pop()
-        _, outer, outer_kind, own, parameters = around[-1]
+    captures = _captures(query, root)
+    block_ends = sorted(each.node.end_byte for each in captures if each.what == "block")
+    definitions: dict[str, Definition] = {}
+    references: list[Reference] = []
+    imports: list[Import] = []
+    scopes, last = [_Scope(len(data) + 1)], None
+    for capture in captures:
+        node, what, _ = capture
+        while node.start_byte >= scopes[-1].end:
+            scopes.pop()
         if what == "import":
             imports += language.imports(_text(node)[:20_000])
         elif what in _RELATIONS:
-            if reference := _reference(node, data, what, around[-1]):
-                references[reference] = None
-        elif node != last:
-            last, receiver = (
-                node,
-                re.findall(r"\w+", _text(parts["receiver"][0]).partition("[")[0])
-                if "receiver" in parts
-                else [],
-            )
-            name = re.sub(r"(?s)<.*|.*[:& ]", "", _text(parts["name"][0]).partition("<")[0])[:200]
-            qualified = ".".join(filter(None, (receiver[-1] if receiver else outer, name)))
-            kind = (
-                "method"
-                if what == "function"
-                and (receiver or outer_kind not in ("", "function", "method", "constant"))
-                else what
-            )
-            own = receiver[0] if len(receiver) > 1 else own
-            parameters |= _parameters(node) if is_python else set()
-            around.append(_Around(node.end_byte, qualified, kind, own, parameters))
-            if kind != "scope":
-                new = _definition(node, data, block_ends, qualified, kind, is_python=is_python)
-                old = definitions.get(qualified)  # an overload, or a property's setter
-                definitions[qualified] = (
-                    old._replace(digest=f"{int(old.digest, 16) ^ int(new.digest, 16):012x}") if old else new
-                )
-    first = root.named_child(0) if root.named_child_count else None
-    doc = _docstring(root) if is_python else _text(first) if first and "comment" in first.type else ""
-    return Parsed(_first_sentence(doc), [*definitions.values()], [*references], list(dict.fromkeys(imports)))
+            if reference := _reference(node, data, what, scopes[-1]):
+                references.append(reference)
+        elif what in _KINDS and node != last:
+            last = node
+            scopes.append(_scope(capture, scopes[-1], is_python=is_python))
+            if what != "scope":
+                new = _definition(node, data, block_ends, scopes[-1], is_python=is_python)
+                old = definitions.get(new.qualified)
+                definitions[new.qualified] = _merged(old, new) if old else new
+    doc = _first_sentence(_docstring(root) if is_python else _top_comment(root))
+    return Parsed(doc, [*definitions.values()], [*dict.fromkeys(references)], [*dict.fromkeys(imports)])

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from afterword.code.wiki import Wiki, anchors_of
+from afterword.code.wiki import Wiki
 from afterword.gate import generated
 from afterword.gate.gate import WAIT
 from afterword.gate.memories import Draft
@@ -44,17 +44,15 @@ class _Corrections(Struct):
 _DESCRIBE = Seam(
     "describe",
     "Explain this file or folder to an engineer who must change it, in at most 200 words of plain prose: "
-    "what it is "
-    "for, how its parts work together, and what is easy to get wrong. Don't repeat the outline.",
+    "what it is for, how its parts work together, and what is easy to get wrong. Don't repeat the outline.",
     _Prose,
     700,
 )
 _CORRECT = Seam(
     "correct",
-    "The code that this page describes has changed. List only the sentences that the change has made "
-    "false, each "
-    "copied exactly, with what is true now; or with nothing, if it should go. Don't improve anything else. "
-    "An empty list is a good answer.",
+    "The code that this page describes has changed. "
+    "List only the sentences that the change has made false, each copied exactly, with what is true now; "
+    "or with nothing, if it should go. Don't improve anything else. An empty list is a good answer.",
     _Corrections,
     900,
 )
@@ -66,7 +64,8 @@ def _source(wiki: Wiki, root: Path, path: str) -> str:
 
 def _change(wiki: Wiki, root: Path, path: str, prose: Note) -> str:
     """A diff if git still has the file as it was, and else the symbols that changed, as they are now."""
-    old, source = read_blobs(root, [dict(prose.properties).get("blob", "")]), _source(wiki, root, path)
+    old = read_blobs(root, [dict(prose.properties).get("blob", "")])
+    source = _source(wiki, root, path)
     if source and old:
         return difference(next(iter(old.values())).decode(errors="replace"), source)
     symbols, lines = wiki.graph.defined_in(path), source.split("\n")
@@ -76,50 +75,61 @@ def _change(wiki: Wiki, root: Path, path: str, prose: Note) -> str:
 
 def _corrected(text: str, answer: _Corrections, found: Learned) -> str:
     for each in answer.corrections:
-        if (
-            text.count(each.false) != 1
-            or not each.false.strip()
-            or max(len(each.false), len(each.true)) > _CORRECTED_CHARS
-        ):
-            found.dropped.append(
-                Dropped(one_line(each.false, 200), "it is not one short passage of the page")
-            )
-        else:
+        is_short = max(len(each.false), len(each.true)) <= _CORRECTED_CHARS
+        if is_short and each.false.strip() and text.count(each.false) == 1:
             text = text.replace(each.false, each.true)
+        else:
+            reason = "it is not one short passage of the page"
+            found.dropped.append(Dropped(one_line(each.false, 200), reason))
     return text
 
 
+def _refreshed(wiki: Wiki, root: Path, path: str, model: Model, prose: Note, found: Learned) -> str:
+    if not (changed := wiki.changes(path, prose)):
+        return ""
+    now = wiki.anchors(path)
+    message = {
+        "page": prose.text,
+        "removed": [name for name in changed if name not in now],
+        "change": _change(wiki, root, path, prose)[: model.room],
+    }
+    answer = model.decide(_CORRECT, message, [prose.id])
+    return _corrected(prose.text, answer, found) if answer else ""
+
+
+def _written(wiki: Wiki, root: Path, path: str, model: Model, id: str) -> str:
+    message = {
+        "path": path,
+        "outline": wiki.outline(path)[: model.room // 3],
+        "source": _source(wiki, root, path)[: 2 * model.room // 3],
+    }
+    answer = model.decide(_DESCRIBE, message, [id])
+    return answer.text[:_CHARS] if answer else ""
+
+
+def _draft(wiki: Wiki, path: str, model: Model, id: str, text: str) -> Draft:
+    fields: dict[str, Value] = {
+        "id": id,
+        "model": model.name,
+        "anchors": [f"{name}@{digest}" for name, digest in wiki.anchors(path).items()],
+        "blob": wiki.graph.files[path]["hash"] if path in wiki.graph.files else "",
+    }
+    return Draft(text, "doc", f"{path}, on {wiki.branch}" if wiki.branch else path, fields)
+
+
 def bring_up_to_date(wiki: Wiki, root: Path, path: str, model: Model, *, write_new: bool) -> Learned:
-    prose, id, found, text = wiki.prose(path), wiki.id_of(path, wiki.branch), Learned(), ""
+    found = Learned()
+    prose, id = wiki.prose(path), wiki.id_of(path, wiki.branch)
     if not generated.may_keep(wiki.gate, id, AUTOMATIC):
         return found
     try:
-        if prose and (changed := wiki.changes(path, prose)):
-            gone = [name for name in changed if name not in wiki.anchors(path) and name in anchors_of(prose)]
-            message = {
-                "page": prose.text,
-                "removed": gone,
-                "change": _change(wiki, root, path, prose)[: model.room],
-            }
-            corrections = model.decide(_CORRECT, message, [prose.id])
-            text = _corrected(prose.text, corrections, found) if corrections else ""
-        elif not prose and write_new and wiki.anchors(path):
-            message = {
-                "path": path,
-                "outline": wiki.outline(path)[: model.room // 3],
-                "source": _source(wiki, root, path)[: 2 * model.room // 3],
-            }
-            text = answer.text[:_CHARS] if (answer := model.decide(_DESCRIBE, message, [id])) else ""
-        fields: dict[str, Value] = {
-            "id": id,
-            "model": model.name,
-            "anchors": [f"{name}@{digest}" for name, digest in wiki.anchors(path).items()],
-        }
-        fields["blob"] = wiki.graph.files[path]["hash"] if path in wiki.graph.files else ""
-        title = path + f", on {wiki.branch}" * bool(wiki.branch)
-        if text.strip() and generated.keep(
-            wiki.gate, Caller("script", AUTOMATIC, model.name), Draft(text, "doc", title, fields), WAIT
-        ):
+        text = ""
+        if prose:
+            text = _refreshed(wiki, root, path, model, prose, found)
+        elif write_new and wiki.anchors(path):
+            text = _written(wiki, root, path, model, id)
+        author = Caller("script", AUTOMATIC, model.name)
+        if text.strip() and generated.keep(wiki.gate, author, _draft(wiki, path, model, id, text), WAIT):
             found.stored.append(id)
     except BadInput as refusal:
         found.dropped.append(Dropped(path, str(refusal)))

@@ -8,7 +8,7 @@ import os
 import posixpath
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
@@ -50,7 +50,7 @@ _SCHEMA = """
 """
 _MOST_BYTES = 1_000_000
 _MOST_FILES = 100_000
-_TREES = 50
+_COMMITS = 50
 _BATCH = 100
 _NOT_OURS = frozenset({"node_modules", "vendor", "site-packages", "__pycache__"})
 _SETTLED_NS = 50_000_000
@@ -102,22 +102,23 @@ def _add(database: Connection, hash: str, path: str, data: bytes) -> int:
     """`line` is where it fails to parse, or 0 if it is too large to try."""
     from afterword.code.parsing import Parsed, parse
 
-    suffix, parsed, line = posixpath.splitext(path)[1], Parsed("", [], [], []), None
+    suffix = posixpath.splitext(path)[1]
+    parsed, line = Parsed("", [], [], []), None
     try:
         if len(data) > _MOST_BYTES:
             raise BadInput("it is too large")
         parsed = parse(decode(data).encode(), suffix)
     except BadInput as error:
         line = error.line or 0
-    id = database.execute(
-        "INSERT INTO blobs VALUES (NULL, ?, ?, ?, ?)", [hash, suffix, parsed.doc, line]
-    ).lastrowid
+    row = hash, suffix, parsed.doc, line
+    id = database.execute("INSERT INTO blobs VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
     assert id
-    for table, rows in (
-        ("definitions", parsed.definitions),
-        ("refs", parsed.references),
-        ("imports", parsed.imports),
-    ):
+    tables: dict[str, Sequence[tuple[object, ...]]] = {
+        "definitions": parsed.definitions,
+        "refs": parsed.references,
+        "imports": parsed.imports,
+    }
+    for table, rows in tables.items():
         if rows:
             database.executemany(f"INSERT INTO {table} VALUES ({id}{', ?' * len(rows[0])})", rows)
     return id
@@ -132,15 +133,34 @@ def _read(root: Path, path: str) -> bytes | None:
     return None
 
 
+def _settled(stamp: str) -> str:
+    """File times advance in ticks, so one that has just changed may change again unseen."""
+    times = map(int, stamp.split(":")[:2])  # on Windows, the first is when the file was made
+    return stamp if all(abs(time.time_ns() - each) > _SETTLED_NS for each in times) else "new"
+
+
+def _update_file(database: Connection, root: Path, path: str, stamp: str) -> bool:
+    """Whether it had to be parsed."""
+    tree = files.printable(root)
+    if not stamp or (data := _read(root, path)) is None:
+        database.execute("DELETE FROM files WHERE tree = ? AND path = ?", [tree, path])
+        return False
+    hash = hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()
+    stamp, known = _settled(stamp), _known(database, hash, path)
+    row = tree, path, known or _add(database, hash, path, data), stamp
+    database.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", row)
+    return not known
+
+
 def update(database: Connection, root: Path, until: float, only: list[str] | None = None) -> tuple[int, int]:
     """Bring a checkout's tree up to date, or `only` some of it. Returns the files parsed, and those left."""
-    tree, parsed = files.printable(root), 0
+    tree = files.printable(root)
     known = dict(database.execute("SELECT path, stamp FROM files WHERE tree = ?", [tree]).fetchall())
-    stamps = {
-        path: files.stamp(os.path.join(root, path)) for path in (_paths(root) if only is None else only)
-    }
-    stamps = (dict.fromkeys(known, "") if only is None else {}) | stamps
+    stamps = dict.fromkeys(known, "") if only is None else {}
+    for path in _paths(root) if only is None else only:
+        stamps[path] = files.stamp(os.path.join(root, path))
     changed = [path for path, stamp in stamps.items() if stamp != known.get(path, "")]
+    parsed = 0
     for start in range(0, len(changed), _BATCH):
         with database:
             database.execute("BEGIN IMMEDIATE")
@@ -148,19 +168,7 @@ def update(database: Connection, root: Path, until: float, only: list[str] | Non
             for done, path in enumerate(changed[start : start + _BATCH], start):
                 if time.monotonic() > until:
                     return parsed, len(changed) - done
-                if not stamps[path] or (data := _read(root, path)) is None:
-                    database.execute("DELETE FROM files WHERE tree = ? AND path = ?", [tree, path])
-                    continue
-                hash = hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()
-                parsed += not (blob := _known(database, hash, path))
-                # File times advance in ticks, so one that has just changed may change again unseen.
-                stamp = (
-                    stamps[path]
-                    if time.time_ns() - int(stamps[path].partition(":")[0]) > _SETTLED_NS
-                    else "new"
-                )
-                values = tree, path, blob or _add(database, hash, path, data), stamp
-                database.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", values)
+                parsed += _update_file(database, root, path, stamps[path])
     return parsed, 0
 
 
@@ -187,33 +195,26 @@ def snapshot(database: Connection, root: Path, name: str) -> str:
     with database:
         database.execute("BEGIN IMMEDIATE")
         _touch(database, commit)
-        contents = read_blobs(
-            root, [hash for path, hash in hashes.items() if not _known(database, hash, path)]
-        )
+        unknown = [hash for path, hash in hashes.items() if not _known(database, hash, path)]
+        contents = read_blobs(root, unknown)
         for path, hash in hashes.items():
             if (blob := _known(database, hash, path)) or hash in contents:
                 values = commit, path, blob or _add(database, hash, path, contents[hash])
                 database.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, '')", values)
-        old = f"SELECT name FROM trees WHERE name NOT LIKE '%/%' ORDER BY at DESC LIMIT -1 OFFSET {_TREES}"
-        database.execute(f"DELETE FROM trees WHERE name IN ({old})")
-        database.execute("DELETE FROM blobs WHERE id NOT IN (SELECT blob FROM files)")
+        _drop_old_commits(database)
     return commit
 
 
+def _drop_old_commits(database: Connection) -> None:
+    commits = "SELECT name FROM trees WHERE name NOT GLOB '*[^0-9a-f]*' ORDER BY at DESC"
+    database.execute(f"DELETE FROM trees WHERE name IN ({commits} LIMIT -1 OFFSET {_COMMITS})")
+    database.execute("DELETE FROM blobs WHERE id NOT IN (SELECT blob FROM files)")
+
+
 def problems(database: Connection, tree: str) -> list[str]:
-    query = (
-        "SELECT path, line FROM files JOIN blobs ON id = blob WHERE tree = ? AND line IS NOT NULL ORDER BY "
-        "path"
-    )
-    return [
-        str(
-            Problem(
-                path,
-                line,
-                "it does not parse, and is skipped."
-                if line
-                else "it is too large or no text, and is skipped.",
-            )
-        )
-        for path, line in database.execute(query, [tree])
-    ]
+    query = "SELECT path, line FROM files JOIN blobs ON id = blob WHERE tree = ? AND line IS NOT NULL"
+    found = []
+    for path, line in database.execute(f"{query} ORDER BY path", [tree]):
+        reason = "it does not parse" if line else "it is too large or no text"
+        found.append(str(Problem(path, line, f"{reason}, and is skipped.")))
+    return found

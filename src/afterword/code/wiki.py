@@ -30,7 +30,7 @@ def file_name(page: str) -> str:
     return f"{page.removeprefix(TOP)}index.md" if page.endswith("/") else f"{page}.md"
 
 
-def anchors_of(prose: Note) -> dict[str, str]:
+def _anchors_of(prose: Note) -> dict[str, str]:
     pairs = (each.rpartition("@") for each in dict(prose.properties).get("anchors", "").split(", ") if each)
     return {name: digest for name, _, digest in pairs}
 
@@ -38,14 +38,16 @@ def anchors_of(prose: Note) -> dict[str, str]:
 class Wiki:
     def __init__(self, graph: Graph, gate: Gate, branch: str) -> None:
         """`branch` is git's. Its own prose is laid over the trunk's."""
-        self.graph, self.gate, self.branch = graph, gate, "" if branch in _TRUNKS else branch
+        self.graph, self.gate = graph, gate
+        self.branch = "" if branch in _TRUNKS else branch
 
     @cached_property
     def _folders(self) -> dict[str, set[str]]:
         found = defaultdict[str, set[str]](set)
         for path in self.graph.files:
             while path != TOP:
-                found[folder := _folder_of(path)].add(path)
+                folder = _folder_of(path)
+                found[folder].add(path)
                 path = folder
         return dict(found)
 
@@ -55,10 +57,9 @@ class Wiki:
 
     def path_named(self, name: str) -> str:
         bare = posixpath.normpath(name or ".")
-        if found := next(
-            (each for each in (bare, f"{bare}/") if each in self.graph.files or each in self._folders), None
-        ):
-            return found
+        for path in (bare, f"{bare}/"):
+            if path in self.graph.files or path in self._folders:
+                return path
         raise NotFound(f"there is no page for {name[:80]!r}. `afterword docs list` shows them.")
 
     def id_of(self, path: str, branch: str) -> str:
@@ -76,15 +77,14 @@ class Wiki:
         """For a file, each symbol's digest. For a folder, one of each file's signatures."""
         if path in self.graph.files:
             return {name: each.digest for name, each in self.graph.defined_in(path).items()}
-        return {
-            posixpath.basename(each.rstrip("/")): stable_id(
-                "", *(symbol.signature for symbol in self.graph.defined_in(each).values())
-            )
-            for each in sorted(self._folders[path])
-        }
+        found = {}
+        for each in sorted(self._folders[path]):
+            signatures = (symbol.signature for symbol in self.graph.defined_in(each).values())
+            found[posixpath.basename(each.rstrip("/"))] = stable_id("", *signatures)
+        return found
 
     def changes(self, path: str, prose: Note) -> list[str]:
-        then, now = anchors_of(prose), self.anchors(path)
+        then, now = _anchors_of(prose), self.anchors(path)
         return [name for name in then | now if then.get(name) != now.get(name)]
 
     def outline(self, path: str) -> str:
@@ -100,17 +100,19 @@ class Wiki:
         if imported := self.graph.imported_by_file(path):
             yield "\n## Imports\n\n" + "\n".join(f"- {each}" for each in imported[:_LISTED])
 
+    def _about(self, file: str) -> str:
+        public = [
+            name for name in self.graph.defined_in(file) if "." not in name and not name.startswith("_")
+        ]
+        return self.graph.file(file).doc or ", ".join(public[:6])
+
     def _of_folder(self, path: str) -> Iterator[str]:
         yield "## Holds\n"
         for each in sorted(self._folders[path]):
-            names = [
-                name for name in self.graph.defined_in(each) if "." not in name and not name.startswith("_")
-            ]
-            about = (self.graph.file(each).doc or ", ".join(names[:6])) if each in self.graph.files else ""
-            yield f"- {each}" + f": {about}" * bool(about)
-        used = {
-            _folder_of(other) for each in self._folders[path] for other in self.graph.imported_by_file(each)
-        } - {path}
+            about = self._about(each) if each in self.graph.files else ""
+            yield f"- {each}: {about}" if about else f"- {each}"
+        imported = (other for each in self._folders[path] for other in self.graph.imported_by_file(each))
+        used = set(map(_folder_of, imported)) - {path}
         if used:
             yield "\n## Uses\n\n" + "\n".join(f"- {each}" for each in sorted(used)[:_LISTED])
 

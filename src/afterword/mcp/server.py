@@ -1,6 +1,5 @@
 """Serving the tools until stdin closes."""
 
-import json
 import os
 from contextlib import suppress
 from dataclasses import replace
@@ -16,26 +15,21 @@ from afterword import __version__
 from afterword.api import serving
 from afterword.api.memory import Memory
 from afterword.api.workspace import Workspace
-from afterword.mcp.tools import INSTRUCTIONS, TOOLS, answer
+from afterword.mcp.tools import INSTRUCTIONS, TOOLS, Tool, answer
 from afterword.model.errors import AfterwordError
 
 _FOLLOW_SECONDS = 30
 
 
+def _described(name: str, tool: Tool) -> types.Tool:
+    hints = types.ToolAnnotations(read_only_hint=tool.read_only)
+    if not tool.read_only:
+        hints.destructive_hint = False
+    return types.Tool(name=name, description=tool.description, input_schema=tool.schema, annotations=hints)
+
+
 async def _list_tools(context: object, params: object) -> types.ListToolsResult:
-    return types.ListToolsResult(
-        tools=[
-            types.Tool(
-                name=name,
-                description=tool.description,
-                input_schema=json.loads(json.dumps(tool.schema)),
-                annotations=types.ToolAnnotations(read_only_hint=True)
-                if tool.read_only
-                else types.ToolAnnotations(read_only_hint=False, destructive_hint=False),
-            )
-            for name, tool in TOOLS.items()
-        ]
-    )
+    return types.ListToolsResult(tools=[_described(name, tool) for name, tool in TOOLS.items()])
 
 
 def _as_called(workspace: Workspace, meta: Any) -> Workspace:
@@ -57,8 +51,8 @@ def serve(project: str | None, host: str) -> None:
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
 
     def follow() -> None:
-        with suppress(AfterwordError, OSError):
-            if host:
+        if host:
+            with suppress(AfterwordError, OSError):
                 serving.follow(workspace())
 
     async def keep_following() -> None:

@@ -3,16 +3,17 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from afterword.api.memory import Memory
 from afterword.model.errors import AfterwordError, UsageError, describe
 from afterword.model.learning import Claim
 from afterword.model.records import KINDS
 from afterword.model.results import Receipt
+from afterword.model.text import one_line, storable
 
 INSTRUCTIONS = (
     "This project's memory of earlier sessions. Call search before you re-derive a decision, debug a "
@@ -97,7 +98,7 @@ class _Distil(Struct, forbid_unknown_fields=True):
 
 class _Resume(Struct, forbid_unknown_fields=True):
     task: str = ""
-    budget: int | None = None
+    budget: Annotated[int, Meta(le=2**31)] | None = None
 
 
 class _Tried(Struct, forbid_unknown_fields=True):
@@ -122,11 +123,8 @@ def _search(memory: Memory, call: _Search) -> dict[str, Any]:
     results = memory.search(
         call.query, min(call.k, _MAX_HITS), kind=call.kind or (), since=call.since, history=call.history
     )
-    return {
-        "recall_id": results.recall_id,
-        "verdict": results.verdict,
-        "hits": [*map(_brief, results.hits)],
-    } | ({"incomplete": True} if results.warnings else {})
+    found = {"recall_id": results.recall_id, "verdict": results.verdict, "hits": [*map(_brief, results.hits)]}
+    return found | {"incomplete": True} if results.warnings else found
 
 
 def _get(memory: Memory, call: _Get) -> dict[str, Any]:
@@ -169,10 +167,8 @@ def _distil(memory: Memory, call: _Distil) -> dict[str, Any]:
 
 def _observations(memory: Memory, call: _Observations) -> dict[str, Any]:
     page = msgspec.to_builtins(memory.observations(**msgspec.structs.asdict(call)))
-    return {
-        **page,
-        "observations": [{name: each[name] for name in _OBSERVED} for each in page["observations"]],
-    }
+    brief = [{name: each[name] for name in _OBSERVED} for each in page["observations"]]
+    return {**page, "observations": brief}
 
 
 @dataclass(frozen=True, slots=True)
@@ -191,8 +187,9 @@ class Tool:
     def call(self, memory: Memory, arguments: dict[str, Any]) -> dict[str, Any]:
         try:
             call = msgspec.convert(arguments, self.arguments, strict=False)
-        except msgspec.ValidationError as error:
-            raise UsageError(f"{error}. The arguments are: {', '.join(self.properties)}.") from None
+        except (msgspec.ValidationError, UnicodeError) as error:
+            names = ", ".join(self.properties)
+            raise UsageError(f"{one_line(str(error), 200)}. The arguments are: {names}.") from None
         return self.run(memory, call)
 
 
@@ -215,7 +212,7 @@ TOOLS = {
         "Save one lasting fact, with its reason, so that it stands alone.",
         {
             "text": _TEXT,
-            "kind": {"enum": KINDS[:6]},
+            "kind": {"enum": list(KINDS[:6])},
             "title": _TEXT,
             "paths": _TEXTS,
             "supersedes": _TEXT | {"description": "id of the memory it replaces"},
@@ -294,8 +291,7 @@ def answer(memory: Callable[[], Memory], name: str, arguments: dict[str, Any]) -
     try:
         if name not in TOOLS:
             raise UsageError(f"there is no tool {name[:40]!r}. Use one of: {', '.join(TOOLS)}.")
-        return json.dumps(
-            TOOLS[name].call(memory(), arguments), ensure_ascii=False, separators=(",", ":")
-        ), False
+        result = TOOLS[name].call(memory(), arguments)
+        return storable(json.dumps(result, ensure_ascii=False, separators=(",", ":"))), False
     except (AfterwordError, OSError) as error:
-        return describe(error), True
+        return " ".join(storable(describe(error)).split()), True

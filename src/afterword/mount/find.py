@@ -2,9 +2,9 @@
 
 import posixpath
 from collections.abc import Callable, Sequence
-from fnmatch import fnmatchcase
 from itertools import takewhile
 
+from afterword.mount import globs
 from afterword.mount.arguments import number
 from afterword.mount.process import Failed, Result, Run
 from afterword.mount.tree import File, Node, joined
@@ -24,8 +24,8 @@ def _test(word: str, value: str) -> _Test:
         return lambda path, node: ("f" if isinstance(node, File) else "d") in value.split(",")
     fold = str.lower if word.startswith("-i") else str
     if word.endswith("path"):
-        return lambda path, node: fnmatchcase(fold(path), fold(value))
-    return lambda path, node: fnmatchcase(fold(posixpath.basename(path.rstrip("/"))), fold(value))
+        return lambda path, node: globs.fits(fold(path), fold(value))
+    return lambda path, node: globs.fits(fold(posixpath.basename(path.rstrip("/"))), fold(value))
 
 
 def _either(words: list[str], depths: dict[str, int]) -> _Test:

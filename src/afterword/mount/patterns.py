@@ -26,6 +26,8 @@ _MEMBER = re.compile(r"\[:(\w*):\]|(.)(?:-(.))?", re.S)
 _TOKEN = re.compile(r"\\.|.", re.S)
 _LITERALS = re.compile(r"\w+", re.A)
 _WHOLE = {"word": r"(?<!\w)(?:{})(?!\w)", "line": "^(?:{})$", "": "{}"}
+_HIDES_REPEATS = re.compile(r"\(\?(?:#|\w*x)|\\\]")
+"""With a comment, free spacing or an escaped bracket, an extended reading could miss one."""
 _UNLIKE_EXTENDED = re.compile(r"\(\?|\[|\\[^bBdDsSwW\W]")
 
 
@@ -135,10 +137,11 @@ def _either(branches: Sequence[Sequence[_Piece]]) -> _Piece:
 
 def _perl(text: str) -> tuple[_Piece, list[str]]:
     """It needs no translation. If it can be read as an extended pattern, that tells its size and words."""
-    with suppress(Failed):
-        piece, words = _translated(text, "extended")
-        return _Piece(text, piece.size), [""] if _UNLIKE_EXTENDED.search(text) else words
-    counts = re.findall(r"(\d{1,9}),?\}", text)
+    if not _HIDES_REPEATS.search(text):
+        with suppress(Failed):
+            piece, words = _translated(text, "extended")
+            return _Piece(text, piece.size), [""] if _UNLIKE_EXTENDED.search(text) else words
+    counts = re.findall(r"(\d{1,9}),?\}", "".join(text.split()))
     return _Piece(text, prod(int(each) + 1 for each in counts) * 2 ** text.count(")+")), [""]
 
 
@@ -170,7 +173,7 @@ def compile(texts: Sequence[str], syntax: Syntax, *, ignore_case: bool, whole: s
     try:
         parts = [_translated(line, syntax) for text in texts for line in text.split("\n")]
         compiled = regex.compile(_WHOLE[whole].format(_any_of([piece for piece, _ in parts])), flags)
-    except (regex.error, RecursionError, OverflowError, KeyError) as error:
+    except (regex.error, RecursionError, OverflowError, KeyError, ValueError) as error:
         raise Failed(f"Invalid regular expression ({error})") from None
     words = [word.lower() if ignore_case else word for _, some in parts for word in some]
     return Pattern(compiled, words if min(map(len, words)) > 2 else [])

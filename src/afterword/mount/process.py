@@ -5,12 +5,12 @@ import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from functools import partial
 from glob import escape
 from typing import Literal, NamedTuple
 
 from afterword.model.errors import AfterwordError
+from afterword.mount import globs
 from afterword.mount.shell import Unsupported, Word
 from afterword.mount.tree import File, Folder, Node
 
@@ -156,4 +156,4 @@ class Run:
         if not isinstance(folder := self.find(path or "."), Folder):
             return []
         names = folder.entries if pattern else [""]
-        return [posixpath.join(path, name) for name in names if fnmatchcase(name, pattern)]
+        return [posixpath.join(path, name) for name in names if globs.fits(name, pattern)]

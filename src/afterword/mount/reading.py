@@ -28,6 +28,7 @@ def cat(run: Run, arguments: Sequence[str], given: str | None) -> Result:
     is_numbered, paths = options(arguments, "n", {"number": "n"})
     text = "".join(text for _, text in _texts(run, paths, given))
     if is_numbered:
+        run.time_left()
         text = joined(f"{place:6}\t{line}" for place, line in enumerate(lines_of(text), 1))
     return run.result(text)
 

@@ -1,0 +1,47 @@
+"""A tree's files, arranged by what they import."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+Needs = Mapping[str, Sequence[str]]
+"""The files that each file imports."""
+
+
+def _depth_first(start: str, edges: Needs, seen: set[str]) -> Iterator[str]:
+    """Each file that is not yet seen, after all that it leads to."""
+    stack = [] if start in seen else [(start, iter(edges[start]))]
+    seen.add(start)
+    while stack:
+        file, others = stack[-1]
+        if other := next((each for each in others if each not in seen), None):
+            seen.add(other)
+            stack.append((other, iter(edges[other])))
+        else:
+            stack.pop()
+            yield file
+
+
+def _cycles(needs: Needs) -> Iterator[list[str]]:
+    """The groups of files that need one another, each after all that it needs (Kosaraju's algorithm)."""
+    needed_by = defaultdict(list)
+    for file, others in needs.items():
+        for other in others:
+            needed_by[other].append(file)
+    seen: set[str] = set()
+    order = [each for file in needs for each in _depth_first(file, needed_by, seen)]
+    seen.clear()
+    for file in reversed(order):
+        if group := list(_depth_first(file, needs, seen)):
+            yield group
+
+
+def arrange(needs: Needs) -> list[list[str]]:
+    """In layers, each of which imports only from itself and those before it."""
+    levels: dict[str, int] = {}
+    layers: dict[int, list[str]] = defaultdict(list)
+    for group in _cycles(needs):
+        below = (levels[other] for file in group for other in needs[file] if other in levels)
+        level = max(below, default=-1) + 1
+        levels |= dict.fromkeys(group, level)
+        layers[level] += group
+    return [layers[level] for level in sorted(layers)]

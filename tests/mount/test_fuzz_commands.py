@@ -1,0 +1,156 @@
+"""No command line gives a traceback, or an answer about anything outside the mount."""
+
+import shlex
+import time
+from contextlib import suppress
+from functools import partial
+
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from afterword.model.text import storable
+from afterword.mount import globs, patterns, running, shell
+from afterword.mount.process import Failed, Run
+from afterword.mount.shell import Unsupported
+from afterword.mount.tree import File, Folder, nested
+
+from support import fuzzing
+
+TEXTS = {
+    "a.md": "retry limit\nRetry 42\n\ncafé",
+    "rules/b.md": "---\nid: b\n---\nab\n",
+    "goals/open/c.md": "c\n",
+}
+PROGRAMS = ["ls", "cat", "head", "tail", "wc", "find", "grep", "rg", "echo", "printf", "mv", "rm", "cd"]
+ARGUMENTS = [
+    *(f"-{letter}" for letter in "ABCEFHILPRScdefghilmnoqrstvwx13"),
+    *(
+        "--",
+        "-",
+        "",
+        "--color",
+        "--files",
+        "--include=*.{md,x}",
+        "--lines",
+        "--reg",
+        "-A2",
+        "-n-1",
+        "+2",
+        "0",
+    ),
+    *(
+        "-name",
+        "-ipath",
+        "-type",
+        "-maxdepth",
+        "!",
+        "(",
+        ")",
+        "f",
+        "9" * 30,
+        "²",
+        "%s",
+        "%",
+        "retry",
+        "[",
+        "*",
+    ),
+    *(*TEXTS, ".", "rules", "rules/new.md", "goals/closed", "/mount", "a.md/", "---\ntitle: [\n---\nx"),
+]
+SYNTAX = [*" '\"\\$`|&;<>()#~*?[]{},/\n\t", "&&", "2>&1", "<<", "<<-", "EOF", "\nEOF\n", "$HOME", "..", " > "]
+REGEX = [
+    *"ab0 .*+?^$|()[]{},-\\:<>=!#",
+    "\\(",
+    "\\)",
+    "\\{",
+    "\\}",
+    "\\1",
+    "(?",
+    "[:alpha:]",
+    "99",
+    "\\N",
+    "\\p",
+    "L",
+    "u",
+]
+
+
+def strings_of(pieces, most):
+    return st.lists(st.sampled_from(pieces) | st.characters(), max_size=most).map("".join).map(storable)
+
+
+commands = st.builds(
+    lambda program, words, end: shlex.join([program, *words]) + end,
+    st.sampled_from(PROGRAMS),
+    st.lists(st.sampled_from(ARGUMENTS), max_size=5),
+    st.sampled_from(["", "", " *", " */*/", " > rules/b.md", " >> goals/open/d.md", " 2>/dev/null"]),
+)
+lines = st.builds(
+    str.join, st.sampled_from([" | ", " && ", " || ", "; "]), st.lists(commands, min_size=1, max_size=3)
+)
+
+
+def interpret(line):
+    """What it printed, and the run; or None, if it is left to the host."""
+    files = {name: File(partial(str, text), name, text.encode) for name, text in TEXTS.items()}
+    run = Run(Folder(partial(nested, files)), ["/mount"], "/mount", time.monotonic() + 60)
+    with suppress(Unsupported):
+        result = running.interpret(shell.parse(line, "/home"), run)
+        assert result.status in (0, 1, 2)
+        assert not any("takes too long" in each for each in run.errors)
+        assert f"{run.cwd}/".startswith("/mount/")
+        return result.output, run
+    return None
+
+
+@fuzzing(150)
+@given(lines)
+def test_any_flags_get_an_answer_or_a_complaint(line):
+    interpret(line)
+
+
+@fuzzing(150)
+@given(st.sampled_from(PROGRAMS), strings_of(SYNTAX + PROGRAMS + list(TEXTS), 12))
+def test_any_text_is_run_or_left_to_the_host(program, rest):
+    interpret(f"{program} {rest}")
+
+
+@fuzzing(100)
+@given(st.lists(strings_of(SYNTAX, 5), min_size=1, max_size=4))
+def test_quoted_words_come_back_as_they_were(words):
+    ((_, (command,)),) = shell.parse(shlex.join(words), "/home")
+    assert [word.text for word in command.words] == words
+
+
+@fuzzing(150)
+@given(
+    st.sampled_from(["", "/", "/mount/"]), st.lists(st.sampled_from(["..", ".", "mount", "mounted", "rules"]))
+)
+def test_a_path_is_answered_just_if_it_ends_inside(start, names):
+    place = [] if start == "/" else ["mount"]
+    for name in names:
+        place = place[:-1] if name == ".." else place if name == "." else [*place, name]
+    path = start + "/".join(names) or "."
+    for line in (f"ls {path}", f"ls a.md || grep -r x {path}", f"echo x > {path}"):
+        assert (interpret(line) is not None) == (place[:1] == ["mount"])
+
+
+@fuzzing(200)
+@given(
+    strings_of(REGEX, 10),
+    st.sampled_from(["basic", "extended", "fixed", "perl"]),
+    strings_of([*"ab0 ", "aba"], 8),
+)
+@example("(?aL)", "perl", "")
+def test_a_pattern_is_refused_or_has_its_words_in_every_line_that_it_matches(text, syntax, line):
+    with suppress(Failed):
+        pattern = patterns.compile([text], syntax, ignore_case=False, whole="")
+        if pattern.words and pattern.compiled.search(line, timeout=60):
+            assert any(word in line for word in pattern.words)
+
+
+@fuzzing(50)
+@given(strings_of([*"{},*?[]!-/ab", "**"], 12))
+def test_any_glob_has_its_braces_written_out(glob):
+    assert not any(globs.fits_whole("a/b", [each]) for each in globs.written_out(f"z{glob}"))
+    assert globs.fits_end("a/b", [*globs.written_out(glob), "b"])
