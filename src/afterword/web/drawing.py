@@ -31,9 +31,8 @@ def trend(history: Sequence[tuple[datetime, str]], target: float | None) -> tupl
     values = []
     for _, text in history:
         with suppress(ValueError):
-            values += [float(text) / 2] * math.isfinite(
-                float(text)
-            )  # halved, so that no difference overflows
+            if math.isfinite(value := float(text)):
+                values.append(value / 2)  # so that no difference overflows
     span = [*values, *([] if target is None else [target / 2])]
     low, high = min(span, default=0), max(span, default=0)
 

@@ -51,6 +51,7 @@ ROUTES: dict[tuple[str, str], Callable[[Visit], Page | Done | Download]] = {
     ("GET", "notebook"): querying.notebook,
     ("POST", "notebook"): querying.run_notebook,
 }
+_NO_PAGE = "there is no such page. Choose one from the menu."
 _TYPED = ("title", "text", "sql", "name", "markdown", "prompt")
 
 
@@ -69,60 +70,52 @@ class Site:
             self._workspace.home.close()
 
     def answer(self, method: str, project: str, path: str, fields: Mapping[str, str]) -> Response:
-        frame: dict[str, object] = {
-            "root": self._root,
-            "base": f"{self._root}/{HERE}",
-            "path": path,
-            "fields": fields,
-        }
+        frame: dict[str, object] = {"root": self._root, "path": path, "fields": fields}
         with self._lock:
             try:
-                return self._answer(method, project, path, fields, frame)
+                memory = self._open(project, frame)
+                if not (route := ROUTES.get((method, path))):
+                    raise NotFound(_NO_PAGE)
+                with memory._use() as workspace:
+                    visit = Visit(memory, workspace, fields)
+                    return self._response(route(visit), visit, frame)
             except Exception as error:
-                if is_ours := not isinstance(error, AfterwordError | OSError):
-                    self._workspace.home.log(f"web {path[:40]}: {describe(error)}")
-                typed = [fields[name] for name in _TYPED if fields.get(name)]
-                status = 500 if is_ours else 404 if isinstance(error, NotFound) else 400
-                return HTMLResponse(
-                    render("error", {**frame, "error": describe(error), "typed": typed}), status
-                )
+                return self._failure(error, fields, {"base": f"{self._root}/{HERE}", **frame})
 
-    def _answer(
-        self, method: str, project: str, path: str, fields: Mapping[str, str], frame: dict[str, object]
-    ) -> Response:
+    def _open(self, project: str, frame: dict[str, object]) -> Memory:
+        """Adds to the frame what every page shows of the project."""
         workspace = self._workspace = serving.refreshed(self._workspace)
-        projects = Memory._of(workspace).projects()
-        if workspace.caller.role == "agent":
-            projects = [each for each in projects if each.current]
-        chosen = next(
-            (each for each in projects if each.id == project or (each.current and project == HERE)), None
-        )
-        if not (route := ROUTES.get((method, path))) or not (chosen or project == HERE):
-            raise NotFound("there is no such page. Choose one from the menu.")
-        memory = Memory._of(
-            replace(workspace, named=chosen.name) if chosen and not chosen.current else workspace
-        )
-        frame |= {
-            "base": f"{self._root}/{project}",
-            "projects": projects,
-            "project": chosen,
-            "role": workspace.caller.role,
-        }
-        with memory._use() as opened:
-            result = route(Visit(memory, opened, fields))
-            if isinstance(result, Page):
-                frame |= {
-                    "waiting": len(reviewing.queue(opened)),
-                    "notice": self._take(fields.get("told", "")),
-                }
-                return HTMLResponse(render(result.template, {**frame, **result.values}), result.status)
-        if isinstance(result, Download):
-            saving = {"Content-Disposition": f'attachment; filename="{result.name}"'}
-            return Response(result.text, headers=saving, media_type=result.media_type)
-        self._notices.append((key := secrets.token_hex(4), result.notice))
-        return RedirectResponse(
-            f"{frame['base']}/{result.path}?{urlencode({**result.query, 'told': key})}", 303
-        )
+        role = workspace.caller.role
+        projects = [each for each in Memory._of(workspace).projects() if each.current or role != "agent"]
+        named = (each for each in projects if each.id == project or (each.current and project == HERE))
+        if not (chosen := next(named, None)) and project != HERE:
+            raise NotFound(_NO_PAGE)
+        frame |= {"base": f"{self._root}/{project}", "projects": projects, "project": chosen, "role": role}
+        if chosen and not chosen.current:
+            workspace = replace(workspace, named=chosen.name)
+        return Memory._of(workspace)
+
+    def _response(self, result: Page | Done | Download, visit: Visit, frame: dict[str, object]) -> Response:
+        match result:
+            case Page(template, values, status):
+                news = {"waiting": len(reviewing.queue(visit.workspace)), "notice": self._take(visit["told"])}
+                return HTMLResponse(render(template, {**frame, **news, **values}), status)
+            case Download(name, media_type, text):
+                saving = {"Content-Disposition": f'attachment; filename="{name}"'}
+                return Response(text, headers=saving, media_type=media_type)
+            case Done(notice, path, query):
+                key = secrets.token_hex(4)
+                self._notices.append((key, notice))
+                return RedirectResponse(f"{frame['base']}/{path}?{urlencode({**query, 'told': key})}", 303)
+
+    def _failure(self, error: Exception, fields: Mapping[str, str], frame: dict[str, object]) -> Response:
+        """It gives back what was typed."""
+        status = 404 if isinstance(error, NotFound) else 400
+        if not isinstance(error, AfterwordError | OSError):
+            status = 500
+            self._workspace.home.log(f"web {frame['path']}: {describe(error)}")
+        typed = [fields[name] for name in _TYPED if fields.get(name)]
+        return HTMLResponse(render("error", {**frame, "error": describe(error), "typed": typed}), status)
 
     def _take(self, key: str) -> str:
         """Each notice is shown once. It is kept here so that no link can put words on the page."""
