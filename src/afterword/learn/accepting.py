@@ -4,31 +4,36 @@ from collections.abc import Callable
 
 from afterword.gate import contests, memories
 from afterword.gate.gate import Gate
+from afterword.index.manifest import Card
 from afterword.model.records import Caller, Event
 from afterword.model.text import canonical
 from afterword.model.values import DISTINCT
 
 
+def _is_quoted(gate: Gate, card: Card, event_of: Callable[[str], Event | None]) -> bool:
+    """The quote is its `quote` field, or else its own text."""
+    quote = canonical(card.fields.get("quote") or card.text or "").casefold()
+    turns = (turn for turn in map(event_of, card.sources) if turn and not turn.derived)
+    live = (turn for turn in turns if gate.standing().of_event(turn.id, turn.shown)[0] == "live")
+    return len(quote) >= DISTINCT and any(quote in canonical(turn.shown).casefold() for turn in live)
+
+
 def accept_quoted(gate: Gate, caller: Caller, event_of: Callable[[str], Event | None]) -> int:
-    """The quote is its `quote` field, or else its own text. What is accepted is asserted, never verified."""
+    """Returns how many. What is accepted is asserted, never verified."""
     gate.sync()
-    accepted, waiting = (
-        0,
-        [pair for pair in gate.manifest.all() if pair[0].live and pair[0].put.trust == "candidate"],
-    )
+    waiting = [
+        (head, card) for head, card in gate.manifest.all() if head.live and head.put.trust == "candidate"
+    ]
+    accepted = 0
     for head, card in waiting:
-        quote = canonical(card.fields.get("quote") or card.text or "").casefold()
-        turns = [turn for turn in map(event_of, card.sources) if turn and not turn.derived]
-        live = (turn for turn in turns if gate.standing().of_event(turn.id, turn.shown)[0] == "live")
-        if len(quote) < DISTINCT or not any(quote in canonical(turn.shown).casefold() for turn in live):
+        if not _is_quoted(gate, card, event_of):
             continue
         with gate.open(caller) as writer:
             gate.take_edits(writer)
             if gate.scope.heads.get(card.id) != head or card.supersedes or head.put.check == "source erased":
                 continue
             if not contests.rivals_of(gate, gate.scope.note(head.put, memories.current(gate, card.id))):
-                memories.rewrite(
-                    gate, writer, card.id, memories.as_written(gate, card.id), "asserted", "quote"
-                )
+                markdown = memories.as_written(gate, card.id)
+                memories.rewrite(gate, writer, card.id, markdown, "asserted", "quote")
                 accepted += 1
     return accepted

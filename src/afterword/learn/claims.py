@@ -8,14 +8,14 @@ from afterword.gate.memories import Draft
 from afterword.gate.redaction import redact
 from afterword.index.manifest import CHECKED
 from afterword.learn import commands, material, quotes
+from afterword.learn.material import telling_terms
 from afterword.model.errors import Refused
 from afterword.model.learning import Claim, Dropped, Learned
 from afterword.model.records import Caller, Event
 from afterword.model.text import canonical, one_line
+from afterword.vault.frontmatter import Value
 
-_SUCCESS = material.telling_terms(
-    "command succeeded succeeds passes passed works worked ran runs successfully"
-)
+_SUCCESS = telling_terms("command succeeded succeeds passes passed works worked ran runs successfully")
 
 
 def _objection(claim: Claim, turn: Event | None) -> str | None:
@@ -31,42 +31,33 @@ def _objection(claim: Claim, turn: Event | None) -> str | None:
         return "the command failed in that turn"
     if not commands.shows_status(turn.text):
         return "a pipe, a later command or the background may hide how it ended; run it by itself"
-    return (
-        None if canonical(claim.command) in canonical(claim.text) else "the claim does not name the command"
-    )
+    if canonical(claim.command) not in canonical(claim.text):
+        return "the claim does not name the command"
+    return None
 
 
 def _drafts(claim: Claim, turn: Event) -> list[Draft]:
     """Code can vouch that the command succeeded. Whatever else the claim says remains the agent's word."""
-    drafts = []
-    if claim.command:
-        where = f" in {turn.folder}" if turn.folder else ""
-        drafts.append(
-            Draft(
-                f"`{turn.text}` succeeded{where}.",
-                "fact",
-                "",
-                {"sources": [turn.id], CHECKED: "code"},
-                "verified",
-            )
-        )
-    if (
-        not claim.command
-        or material.telling_terms(claim.text) - material.telling_terms(claim.command) - _SUCCESS
-    ):
-        quote = one_line(claim.command or claim.quote, 400)
-        drafts.append(Draft(claim.text, claim.kind, "", {"sources": [turn.id], "quote": quote}))
-    return drafts
+    quote = one_line(claim.command or claim.quote, 400)
+    asserted = Draft(claim.text, claim.kind, "", {"sources": [turn.id], "quote": quote})
+    if not claim.command:
+        return [asserted]
+    where = f" in {turn.folder}" if turn.folder else ""
+    fields: dict[str, Value] = {"sources": [turn.id], CHECKED: "code"}
+    verified = Draft(f"`{turn.text}` succeeded{where}.", "fact", "", fields, "verified")
+    says_more = telling_terms(claim.text) - telling_terms(claim.command) - _SUCCESS
+    return [verified, asserted] if says_more else [verified]
 
 
 def keep(gate: Gate, caller: Caller, claims: Sequence[Claim], turns: Mapping[str, Event]) -> Learned:
-    found, standing = Learned(), {turn.id: turn for turn in material.standing_events(gate, turns.values())}
+    standing = {turn.id: turn for turn in material.standing_events(gate, turns.values())}
+    found = Learned()
     for claim in claims:
-        if not (reason := _objection(claim, standing.get(claim.turn))):
+        reason = _objection(claim, standing.get(claim.turn))
+        if not reason:
             try:
-                receipts = [
-                    memories.remember(gate, caller, draft) for draft in _drafts(claim, standing[claim.turn])
-                ]
+                drafts = _drafts(claim, standing[claim.turn])
+                receipts = [memories.remember(gate, caller, draft) for draft in drafts]
                 found.add(Learned([receipt.id for receipt in receipts if receipt.id]))
             except Refused as refusal:
                 reason = str(refusal)

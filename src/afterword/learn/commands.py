@@ -101,14 +101,17 @@ def is_retry(failed: str, later: str, error: str) -> bool:
     if _HIDING & {*after} - {*before}:
         return False
     is_testing = any(_TESTING.fullmatch(PurePosixPath(word).name) for word in before)
-    begun, changes = False, SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
+    name = program(failed)
+    begun = False  # whether the program's name has gone by
+    changes = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
     for change, start, end, first, last in changes:
-        old, new, lead = before[start:end], after[first:last], after[first - 1] if first else ""
+        old, new = before[start:end], after[first:last]
         if change == "equal":
-            begun = begun or any(PurePosixPath(word).name == program(failed) for word in old)
-        elif _does_less(old, new, error, is_testing=begun and is_testing) or not _is_mending(
-            old, new, lead, error, begun=begun
-        ):
+            begun = begun or any(PurePosixPath(word).name == name for word in old)
+            continue
+        if _does_less(old, new, error, is_testing=begun and is_testing):
+            return False
+        if not _is_mending(old, new, after[first - 1] if first else "", error, begun=begun):
             return False
     return len(before) < 2 or any(change == "equal" for change, *_ in changes)
 
@@ -124,7 +127,7 @@ def _does_less(old: tuple[str, ...], new: tuple[str, ...], error: str, *, is_tes
 
 
 def _operands(some: tuple[str, ...], lead: str) -> list[str]:
-    """Not flags, their values or settings."""
+    """Not flags, their values or settings. `lead` is the word before the first."""
     pairs = zip((lead, *some), some, strict=False)
     return [
         word

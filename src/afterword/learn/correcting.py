@@ -2,25 +2,27 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
 
+from afterword.gate.gate import Gate
 from afterword.learn import commands, edits, material, skills
 from afterword.learn.edits import Edit
-from afterword.learn.skills import APPLIED, ON_TRIAL, REVERTED, Family, Version
+from afterword.learn.skills import APPLIED, ON_TRIAL, REVERTED, WITHDRAWN, Family, Version
 from afterword.llm.database import Marks
 from afterword.llm.model import Model
 from afterword.llm.seams import Seam
 from afterword.model.errors import Refused
 from afterword.model.learning import Dropped, Learned
-from afterword.model.records import INFERRED, Caller, Event
+from afterword.model.records import Caller, Event
 from afterword.model.text import difference, one_line
 from afterword.vault.frontmatter import Value
 
-WINDOW = 3
-SUCCESSES = 2
+_REACTIONS = 3
+_SUCCESSES = 2
 """It takes this many to keep an edit, and one failure to revert it."""
 _SETTLED = "settled"
 _LINE_CHARS = 800
@@ -38,27 +40,41 @@ class _Proposal(Struct):
 
 _JUDGE = Seam(
     "judge",
-    "An agent used a skill for a task. From the turns, decide whether the task was done right. Go by the "
-    "facts: "
-    "errors, corrections, work that had to be redone. The user's tone is no evidence, as people thank an "
-    "agent "
-    "for wrong work and grumble at right work. Answer unclear if the turns don't show it. Give one "
-    "sentence of reason.",
+    "An agent used a skill for a task. From the turns, decide whether the task was done right. "
+    "Go by the facts: errors, corrections, work that had to be redone. "
+    "The user's tone is no evidence, as people thank an agent for wrong work and grumble at right work. "
+    "Answer unclear if the turns don't show it. Give one sentence of reason.",
     _Verdict,
     300,
 )
 _PROPOSE = Seam(
     "propose",
-    f"An agent followed this skill, and the task went wrong. Give at most {edits.MOST} small edits that "
-    "would have "
-    "prevented it. An anchor is text that occurs exactly once in the skill, copied exactly. Leave alone "
-    "all between "
-    "<!-- protected --> and <!-- /protected -->. The reverted changes were tried and made it no better, so "
-    "take "
-    "another way. Give no edits if the skill was not at fault.",
+    "An agent followed this skill, and the task went wrong. "
+    f"Give at most {edits.MOST} small edits that would have prevented it. "
+    "An anchor is text that occurs exactly once in the skill, copied exactly. "
+    "Leave alone all between <!-- protected --> and <!-- /protected -->. "
+    "The reverted changes were tried and made it no better, so take another way. "
+    "Give no edits if the skill was not at fault.",
     _Proposal,
     1200,
 )
+
+
+@dataclass(frozen=True, slots=True)
+class _Use:
+    event: Event
+    turns: Sequence[Event]
+    """From the request to the user's last reaction, so the judge's question changes only with a new one."""
+    reactions: int
+
+
+@dataclass(frozen=True, slots=True)
+class _Failure:
+    reason: str
+    turns: list[str]
+    session: str
+    sources: list[str]
+    """All that the judge read."""
 
 
 def is_use(event: Event, name: str) -> bool:
@@ -77,23 +93,27 @@ def _is_message(event: Event) -> bool:
     return event.speaker == "user" and not event.tool
 
 
-def _windows(events: Sequence[Event], name: str) -> Iterator[tuple[Event, Sequence[Event], int]]:
-    """Each use, with the turns from its request to its last reaction, and how many reactions those are."""
-    messages, end = [place for place, event in enumerate(events) if _is_message(event)], 0
+def _uses(events: Sequence[Event], name: str) -> Iterator[_Use]:
+    """Those that the user has reacted to. One among the reactions to another is a part of that."""
+    messages = [place for place, event in enumerate(events) if _is_message(event)]
+    end = 0
     for place, event in enumerate(events):
-        if place >= end and is_use(event, name):
-            start = max((each for each in messages if each <= place), default=place)
-            reactions = [each for each in messages if each > place][: WINDOW + 1]
-            end = reactions[WINDOW] if len(reactions) > WINDOW else len(events)
-            yield event, events[start:end], min(len(reactions), WINDOW)
+        if place < end or not is_use(event, name):
+            continue
+        start = max((each for each in messages if each <= place), default=place)
+        later = [each for each in messages if each > place]
+        end = later[_REACTIONS] if len(later) > _REACTIONS else len(events)
+        if reactions := later[:_REACTIONS]:
+            yield _Use(event, events[start : reactions[-1] + 1], len(reactions))
 
 
-def _lines(window: Sequence[Event], room: int) -> list[str]:
+def _lines(turns: Sequence[Event], room: int) -> list[str]:
     """All that the user said, and of the rest the latest that fit."""
     kept = []
-    for event in window[::-1]:
+    for event in reversed(turns):
         line = material.as_line(event, _LINE_CHARS)
-        if (room := room - len(line)) > 0 or _is_message(event):
+        room -= len(line)
+        if room > 0 or _is_message(event):
             kept.append(line)
     return kept[::-1]
 
@@ -108,84 +128,77 @@ def correct(
     *,
     ended: bool,
 ) -> Learned:
-    """`since` is when the version in use was installed. A success counts only once its window has closed.
+    """`since` is when the version in use was installed. A success counts only when no reaction can follow.
 
     `report` is told each use that is settled, the version that was used, and whether it went well.
     """
     found = Learned()
-    for use, window, reactions in _windows(events, family.name):
+    for use in _uses(events, family.name):
         family = skills.families(family.gate)[family.name]
-        version, mark = family.current, f"judged {use.id} {family.versions[0].note.id}"
-        if not (version and reactions and use.at and use.at >= since) or marks[mark] == _SETTLED:
+        version = family.current
+        mark = f"judged {use.event.id} {family.versions[0].note.id}"
+        if not (version and use.event.at and use.event.at >= since) or marks[mark] == _SETTLED:
             continue
-        # Cut at the last reaction, so that the question stays the same until the user says more.
-        window = window[: max(place for place, event in enumerate(window) if _is_message(event)) + 1]
-        sources = [version.note.id, material.source_of(events), *(event.id for event in window)]
-        turns = _lines(window, model.room // 2)
+        session = material.source_of(events)
+        sources = [version.note.id, session, *(event.id for event in use.turns)]
+        turns = _lines(use.turns, model.room // 2)
         answer = model.decide(
             _JUDGE, {"skill": family.file(version)[: model.room // 2], "turns": turns}, sources
         )
         if answer and answer.verdict == "failure":
-            report(use.id, version.note.id, False)
-            _failed(
-                family, version, model, {"what_went_wrong": answer.reason, "turns": turns}, sources, found
-            )
+            report(use.event.id, version.note.id, False)
+            if version.status == ON_TRIAL:
+                skills.mark(family.gate, model.caller, version, {"trial": REVERTED})
+                found.stored.append(version.note.id)
+            else:
+                found.add(
+                    _try_edits(family, version, model, _Failure(answer.reason, turns, session, sources))
+                )
             marks[mark] = _SETTLED
             break  # any later use was of the version that has just been changed
-        if ended or reactions == WINDOW:
-            marks[mark] = _SETTLED
-            if is_success := bool(answer and answer.verdict == "success"):
-                report(use.id, version.note.id, True)
-            if is_success and version.status == ON_TRIAL:
-                count = version.successes + 1
-                fields = {"successes": str(count), "trial": APPLIED if count >= SUCCESSES else ON_TRIAL}
-                skills.mark(family.gate, _caller(model), version, fields)
+        if not ended and use.reactions < _REACTIONS:
+            continue
+        marks[mark] = _SETTLED
+        if answer and answer.verdict == "success":
+            report(use.event.id, version.note.id, True)
+            if version.status == ON_TRIAL:
+                _count_success(family.gate, model.caller, version)
                 found.stored.append(version.note.id)
     return found
 
 
-def _caller(model: Model) -> Caller:
-    return Caller("script", INFERRED, model.name)
+def _count_success(gate: Gate, caller: Caller, version: Version) -> None:
+    count = version.successes + 1
+    trial = APPLIED if count >= _SUCCESSES else ON_TRIAL
+    skills.mark(gate, caller, version, {"successes": str(count), "trial": trial})
 
 
-def _failed(
-    family: Family,
-    version: Version,
-    model: Model,
-    case: dict[str, object],
-    sources: list[str],
-    found: Learned,
-) -> None:
-    if version.status == ON_TRIAL:
-        skills.mark(family.gate, _caller(model), version, {"trial": REVERTED})
-        found.stored.append(version.note.id)
-        return
+def _try_edits(family: Family, version: Version, model: Model, failure: _Failure) -> Learned:
     bodies = {each.note.id: each.note.text for each in family.versions}
-    undone = [
-        each.note
-        for each in family.versions
-        if each.status in (REVERTED, "withdrawn") and each.note.supersedes
-    ][-5:]
-    reverted = [difference(bodies.get(note.supersedes[0], ""), note.text) for note in undone]
-    read = [source for note in (version.note, *undone) for source in note.sources]
-    answer = model.decide(
-        _PROPOSE, {"skill": version.note.text, **case, "reverted_changes": reverted}, [*sources, *bodies]
-    )
+    gone = (each.note for each in family.versions if each.status in (REVERTED, WITHDRAWN))
+    undone = [note for note in gone if note.supersedes][-5:]
+    message = {
+        "skill": version.note.text,
+        "what_went_wrong": failure.reason,
+        "turns": failure.turns,
+        "reverted_changes": [difference(bodies.get(note.supersedes[0], ""), note.text) for note in undone],
+    }
+    answer = model.decide(_PROPOSE, message, [*failure.sources, *bodies])
     tried = {key for each in family.versions for key in each.field("edits").split()}
     body, made, dropped = edits.apply(version.note.text, answer.edits if answer else (), tried)
-    found.dropped += dropped
+    if not made:
+        return Learned(dropped=dropped)
+    inherited = [source for note in (version.note, *undone) for source in note.sources]
     fields: dict[str, Value] = {
         "trial": ON_TRIAL,
         "edits": " ".join(made),
-        "reason": one_line(str(case["what_went_wrong"]), 300),
-        "sources": list(dict.fromkeys([*read, sources[1]])),
+        "reason": one_line(failure.reason, 300),
+        "sources": list(dict.fromkeys([*inherited, failure.session])),
     }
     try:
-        if made:
-            found.stored.append(
-                skills.add(
-                    family.gate, _caller(model), family.name, version.description, body, fields, "candidate"
-                )
-            )
+        id = skills.add(
+            family.gate, model.caller, family.name, version.description, body, fields, "candidate"
+        )
     except Refused as refusal:
-        found.dropped.append(Dropped(family.name, str(refusal)))
+        return Learned(dropped=[*dropped, Dropped(family.name, str(refusal))])
+    return Learned([id], dropped)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
 
 from msgspec import Struct
 
@@ -18,7 +17,7 @@ from afterword.model import limits
 from afterword.model.errors import BadInput, Problem, Refused
 from afterword.model.ids import stable_id
 from afterword.model.learning import Dropped, Learned
-from afterword.model.records import INFERRED, Caller
+from afterword.model.records import Caller
 from afterword.model.text import one_line
 from afterword.vault import files, notes, reading, refs
 from afterword.vault.frontmatter import Value
@@ -28,7 +27,7 @@ _HEADING = re.compile(r"^#{1,6} .*", re.M)
 
 
 class _Claim(Struct):
-    kind: Literal["fact", "decision", "preference", "dead-end", "procedure"]
+    kind: quotes.Kind
     text: str
     quote: str
 
@@ -39,11 +38,10 @@ class _Claims(Struct):
 
 _DISTIL = Seam(
     "distil",
-    "List what an engineer on this project would need to remember from this part of a document. Each claim "
-    "is one "
-    "or two sentences that stand alone, name their subject and keep any reason. Its quote is the passage "
-    "that "
-    "supports it, copied exactly. Leave out what is obvious or passing. An empty list is a good answer.",
+    "List what an engineer on this project would need to remember from this part of a document. "
+    "Each claim is one or two sentences that stand alone, name their subject and keep any reason. "
+    "Its quote is the passage that supports it, copied exactly. "
+    "Leave out what is obvious or passing. An empty list is a good answer.",
     _Claims,
     2000,
 )
@@ -68,18 +66,23 @@ def _parts(text: str, room: int) -> Iterator[tuple[str, str]]:
             breaks = (text.rfind(mark, start + room // 2, end) for mark in ("\n#", "\n\n", "\n", " "))
             end = next((place + 1 for place in breaks if place > 0), end)
         yield heading, text[start:end]
-        start, heading = end, [heading, *_HEADING.findall(text, start, end)][-1][:200]
+        if headings := _HEADING.findall(text, start, end):
+            heading = headings[-1][:200]
+        start = end
 
 
 def distil(gate: Gate, path: Path, model: Model) -> Learned:
     """Every answer is in hand before anything is written. The same answers give the same memories."""
-    text, name, found = read(path), redact(files.printable(path.name)), Learned()
+    text = read(path)
+    name = redact(files.printable(path.name))
+    found = Learned()
     drafts: dict[str, Draft] = {}
     for heading, part in _parts(text, min(_CHARS, model.room)):
         answer = model.decide(_DISTIL, {"document": name, "under_heading": heading, "text": part}, [])
         if not answer:
             found.dropped.append(Dropped(one_line(part, 80), "the model refused this part"))
-        for claim in answer.claims if answer else ():
+            continue
+        for claim in answer.claims:
             if reason := quotes.objection(claim.text, claim.quote, heading + part):
                 found.dropped.append(Dropped(one_line(claim.text, 200), reason))
                 continue
@@ -87,24 +90,20 @@ def distil(gate: Gate, path: Path, model: Model) -> Learned:
             fields: dict[str, Value] = {"id": id, "quote": one_line(claim.quote, 400), "distilled_from": name}
             drafts[id] = Draft(claim.text, claim.kind, "", fields)
     if drafts:
-        _propose(
-            gate,
-            Caller("script", INFERRED, model.name),
-            f"distil-{notes.slug(Path(name).stem)}",
-            drafts,
-            found,
-        )
+        found.add(_propose(gate, model.caller, f"distil-{notes.slug(Path(name).stem)}", drafts))
     return found
 
 
-def _propose(gate: Gate, caller: Caller, branch: str, drafts: dict[str, Draft], found: Learned) -> None:
-    ref = refs.named(refs.load(gate.scope.refs), branch) or branching.create(
-        gate, caller, "branch", branch, refs.HEAD
-    )
-    view, found.branch = gate.at(ref.point, gate.outer), branch
+def _propose(gate: Gate, caller: Caller, branch: str, drafts: dict[str, Draft]) -> Learned:
+    ref = refs.named(refs.load(gate.scope.refs), branch)
+    if not ref:
+        ref = branching.create(gate, caller, "branch", branch, refs.HEAD)
+    view = gate.at(ref.point, gate.outer)
+    found = Learned(branch=branch)
     for id, draft in drafts.items():
         try:
-            known = id if id in view.scope.heads else memories.remember(view, caller, draft).id
-            found.add(Learned([known] if known else []))
+            if stored := id if id in view.scope.heads else memories.remember(view, caller, draft).id:
+                found.add(Learned([stored]))
         except Refused as refusal:
             found.dropped.append(Dropped("(a claim that the gate refused)", str(refusal)))
+    return found

@@ -20,7 +20,7 @@ from afterword.llm.model import Model
 from afterword.llm.seams import Seam
 from afterword.model.errors import Refused
 from afterword.model.learning import Dropped, Learned
-from afterword.model.records import INFERRED, Caller
+from afterword.model.records import Caller
 from afterword.vault import frontmatter, refs
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.scope import parse
@@ -42,12 +42,12 @@ class _Relation(Struct):
 
 _RELATE = Seam(
     "relate",
-    "Say how the newer of two memories of one project relates to the older. duplicate: either could be "
-    "dropped with "
-    "no loss. replaces: the newer gives a new value for the same thing. conflict: both can't be true, and "
-    "neither "
-    "is plainly an update. related: whoever needs one should also see the other. Otherwise, or in doubt: "
-    "unrelated.",
+    "Say how the newer of two memories of one project relates to the older. "
+    "duplicate: either could be dropped with no loss. "
+    "replaces: the newer gives a new value for the same thing. "
+    "conflict: both can't be true, and neither is plainly an update. "
+    "related: whoever needs one should also see the other. "
+    "Otherwise, or in doubt: unrelated.",
     _Relation,
     200,
 )
@@ -56,13 +56,9 @@ _RELATE = Seam(
 def _holding(gate: Gate) -> list[Filed]:
     """Newest first."""
     standing = gate.standing()
-    own = (
-        standing.filed[id] for id in gate.scope.heads.keys() & standing.filed.keys() - standing.states.keys()
-    )
-    return sorted(
-        (each for each in own if not each.card.is_linked),
-        key=lambda each: (int(each.start.timestamp()), each.head.put.clock),
-    )[::-1]
+    ids = (gate.scope.heads.keys() & standing.filed.keys()) - standing.states.keys()
+    own = [standing.filed[id] for id in ids if not standing.filed[id].card.is_linked]
+    return sorted(own, key=lambda each: (int(each.start.timestamp()), each.head.put.clock), reverse=True)
 
 
 def _merit(each: Filed) -> tuple[bool, bool, int]:
@@ -81,10 +77,10 @@ def _duplicates(holding: Sequence[Filed]) -> list[list[Filed]]:
 def _pairs(some: Sequence[Filed], likeness: Likeness | None) -> Iterator[tuple[Filed, Filed]]:
     """Each memory, newest first, with the older ones that are most like it."""
     texts = [each.card.text or "" for each in some]
-    terms, cosines = [*map(telling_terms, texts)], likeness(texts) if likeness and texts else None
-    rarity = {
-        term: log(1 + len(some) / count) for term, count in Counter(t for each in terms for t in each).items()
-    }
+    cosines = likeness(texts) if likeness and texts else None
+    terms = [telling_terms(text) for text in texts]
+    counts = Counter(term for each in terms for term in each)
+    rarity = {term: log(1 + len(some) / count) for term, count in counts.items()}
     sizes = [sqrt(sum(rarity[term] for term in sorted(each))) or 1 for each in terms]
 
     def nearness(one: int, other: int) -> float:
@@ -98,28 +94,27 @@ def _pairs(some: Sequence[Filed], likeness: Likeness | None) -> Iterator[tuple[F
                 yield newer, older
 
 
+def _described(each: Filed) -> dict[str, str]:
+    return {"kind": each.card.kind, "date": f"{each.start:%Y-%m-%d}", "text": (each.card.text or "")[:2000]}
+
+
+def _is_statement(each: Filed) -> bool:
+    return each.card.kind in ("note", *KINDS) and bool(each.card.text) and each.head.put.channel != AUTOMATIC
+
+
 def _consult(holding: Sequence[Filed], model: Model, likeness: Likeness | None, added: _Additions) -> None:
     gone = {id for lists in added.values() for id in lists["supersedes"]}
-    stated = (each for each in holding if each.card.kind in ("note", *KINDS) and each.card.text)
-    some = [each for each in stated if each.head.put.channel != AUTOMATIC and each.card.id not in gone][
-        :_MEMORIES
-    ]
-    for newer, older in islice(_pairs(some, likeness), _PAIRS):
-        if not gone.isdisjoint(ids := (newer.card.id, older.card.id)):
+    some = [each for each in holding if _is_statement(each) and each.card.id not in gone]
+    for newer, older in islice(_pairs(some[:_MEMORIES], likeness), _PAIRS):
+        ids = newer.card.id, older.card.id
+        if not gone.isdisjoint(ids):
             continue
-        message = {
-            name: {
-                "kind": each.card.kind,
-                "date": f"{each.start:%Y-%m-%d}",
-                "text": (each.card.text or "")[:2000],
-            }
-            for name, each in (("older", older), ("newer", newer))
-        }
-        relation = answer.relation if (answer := model.decide(_RELATE, message, ids)) else "unrelated"
-        keeper, other = (
-            sorted((newer, older), key=_merit, reverse=True) if relation == "duplicate" else (newer, older)
-        )
-        overrules_a_person = other.head.put.trust == "verified" != keeper.head.put.trust
+        answer = model.decide(_RELATE, {"older": _described(older), "newer": _described(newer)}, ids)
+        relation = answer.relation if answer else "unrelated"
+        keeper, other = newer, older
+        if relation == "duplicate" and _merit(older) > _merit(newer):
+            keeper, other = older, newer
+        overrules_a_person = other.head.put.trust == "verified" and keeper.head.put.trust != "verified"
         if relation in ("duplicate", "replaces") and not overrules_a_person:
             added[keeper.card.id]["supersedes"].append(other.card.id)
             gone.add(other.card.id)
@@ -139,15 +134,15 @@ def dream(
     if earlier := refs.named(refs.load(gate.scope.refs), BRANCH):
         pending = branching.plan_merge(gate, gate.scope.at(earlier.point))
         if pending.changed or pending.conflicts:
-            return Learned(
-                branch=BRANCH, warnings=["the last dream is still waiting. Merge or delete its branch first."]
-            )
-    holding, added = _holding(gate), _Additions(lambda: defaultdict(list))
+            warning = "the last dream is still waiting. Merge or delete its branch first."
+            return Learned(branch=BRANCH, warnings=[warning])
+    holding = _holding(gate)
+    added = _Additions(lambda: defaultdict(list))
     for keeper, *rest in _duplicates(holding):
         added[keeper.card.id]["supersedes"] += [each.card.id for each in rest]
     if model:
         _consult(holding, model, likeness, added)
-        caller = Caller("script", INFERRED, model.name)
+        caller = model.caller
     if not added:
         return Learned()
     if earlier:

@@ -24,9 +24,8 @@ class Edit(Struct, frozen=True):
     @property
     def key(self) -> str:
         """The same new words are the same edit, wherever they are put."""
-        return stable_id(
-            "", normal(self.anchor if self.op == "delete" or not self.text.strip() else self.text)
-        )
+        only_removes = self.op == "delete" or not self.text.strip()
+        return stable_id("", normal(self.anchor if only_removes else self.text))
 
     def applied_to(self, body: str) -> str:
         new = {"replace": self.text, "insert_after": f"{self.anchor}\n{self.text}", "delete": ""}[self.op]
@@ -37,31 +36,32 @@ def protected_parts(body: str) -> list[str]:
     return [part.strip() for part in _PROTECTED.findall(body)]
 
 
-def _objection(edit: Edit, body: str, tried: Collection[str]) -> str | None:
+def _objection(edit: Edit, body: str, tried: Collection[str], made: Collection[str]) -> str | None:
+    if len(made) == MOST:
+        return f"only {MOST} edits are made at once"
     if not edit.anchor.strip() or body.count(edit.anchor) != 1:
         return "its anchor is not in the skill exactly once"
     if len(edit.anchor) > _ANCHOR_CHARS or len(edit.text) > _TEXT_CHARS:
         return "it is too large"
     start = body.index(edit.anchor)
-    overlaps = any(
-        part.start() < start + len(edit.anchor) and start < part.end() for part in _PROTECTED.finditer(body)
-    )
-    if overlaps or protected_parts(edit.applied_to(body)) != protected_parts(body):
+    end = start + len(edit.anchor)
+    edited = edit.applied_to(body)
+    overlaps = any(part.start() < end and start < part.end() for part in _PROTECTED.finditer(body))
+    if overlaps or protected_parts(edited) != protected_parts(body):
         return "it touches the protected region"
-    if edit.applied_to(body).split() == body.split():
+    if edited.split() == body.split():
         return "it changes nothing"
-    return "it was tried before" if edit.key in tried else None
+    if edit.key in tried or edit.key in made:
+        return "it was tried before"
+    return None
 
 
 def apply(body: str, edits: Sequence[Edit], tried: Collection[str]) -> tuple[str, list[str], list[Dropped]]:
     """The new body, the keys of the edits that made it, and those that were left out."""
-    made, dropped = list[str](), []
+    made: list[str] = []
+    dropped = []
     for edit in edits:
-        if (
-            reason := f"only {MOST} edits are made at once"
-            if len(made) == MOST
-            else _objection(edit, body, {*tried, *made})
-        ):
+        if reason := _objection(edit, body, tried, made):
             dropped.append(Dropped(one_line(edit.text or edit.anchor, 200), reason))
         else:
             body = edit.applied_to(body)

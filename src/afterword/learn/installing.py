@@ -62,13 +62,12 @@ def _digest(data: bytes) -> str:
 
 
 def is_intact(path: str, copy: Copy) -> bool:
-    with suppress(OSError):
-        return (
-            not os.path.islink(path)
-            and os.path.isfile(path)
-            and _digest(Path(path).read_bytes()) == copy.digest
-        )
-    return False
+    if os.path.islink(path) or not os.path.isfile(path):
+        return False
+    try:
+        return _digest(Path(path).read_bytes()) == copy.digest
+    except OSError:
+        return False
 
 
 def remove(installs: Installs, unwanted: Callable[[Copy], bool]) -> int:
@@ -87,9 +86,11 @@ def update(
 ) -> int:
     """In these folders, and wherever else it is installed. Returns how many files changed."""
     own = installs.of(family)
-    if not (version := family.current) or not installs.is_wanted(family):
+    version = family.current
+    if not version or not installs.is_wanted(family):
         return remove(installs, lambda copy: copy in own.values())
-    data, changed = family.file(version).encode(), 0
+    data = family.file(version).encode()
+    changed = 0
     new = Copy(family.gate.scope.id, family.name, version.note.id, _digest(data), now())
     for path in dict.fromkeys([*own, *(str(folder / family.name / "SKILL.md") for folder in folders)]):
         old, write = own.get(path), (path, new.digest)
@@ -99,7 +100,7 @@ def update(
             installs.copies[path] = new
         elif not (is_intact(path, old) if old else _is_free(Path(path).parent)):
             problems.append(
-                f"{path} is yours or another project's, so the skill {family.name} is not put there."
+                f"{path} is yours or another project's, so the skill {new.name} is not put there."
             )
         else:
             try:
@@ -107,7 +108,8 @@ def update(
                 files.write_record(state / FILE, installs)
                 _keep_out_of_git(Path(path).parent)
                 files.write_atomic(Path(path), data)
-                installs.copies[path], changed = new, changed + 1
+                installs.copies[path] = new
+                changed += 1
             except OSError as error:
                 problems.append(f"the skill {family.name} can't be installed: {describe(error)}")
         installs.writing.discard(write)
@@ -122,10 +124,8 @@ def _keep_out_of_git(folder: Path) -> None:
     """By the clone's own list, so that no tracked file changes."""
     checkout = inspect(folder)
     if checkout.git and folder.is_relative_to(checkout.root):
-        exclude, line = (
-            checkout.git / "info" / "exclude",
-            f"/{folder.relative_to(checkout.root).as_posix()}/".encode(),
-        )
+        exclude = checkout.git / "info" / "exclude"
+        line = f"/{folder.relative_to(checkout.root).as_posix()}/".encode()
         lines = exclude.read_bytes().splitlines() if exclude.exists() else []
         if line not in lines:
             files.write_atomic(exclude, b"\n".join([*lines, line, b""]))

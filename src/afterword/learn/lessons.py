@@ -44,15 +44,14 @@ class Lesson:
         steps = [f"Edited {', '.join(self.files)}"] if self.files else []
         steps += [f"Ran {_quoted(step)}" for step in self.steps if step.is_command][-_STEPS:]
         if not _is_same(self.failure, self.success):
-            moved = " at the top of the repository" * bool(self.failure.folder and not self.success.folder)
-            steps.append(f"Ran it as {_quoted(self.success)}{moved}")
+            has_moved = self.failure.folder and not self.success.folder
+            where = " at the top of the repository" if has_moved else ""
+            steps.append(f"Ran it as {_quoted(self.success)}{where}")
         if self.remark:
             steps.append(f"The {self.remark.speaker} said: {one_line(self.remark.text, 240)}")
         error = "".join(f"    {line}\n" for line in self.error)
-        return (
-            f"{_quoted(self.failure)} failed with:\n\n{error}\nIt succeeded after this:\n\n- "
-            + "\n- ".join(steps)
-        )
+        listed = "\n".join(f"- {step}" for step in steps)
+        return f"{_quoted(self.failure)} failed with:\n\n{error}\nIt succeeded after this:\n\n{listed}"
 
 
 def _quoted(command: Event) -> str:
@@ -64,8 +63,9 @@ def _is_same(one: Event, other: Event) -> bool:
 
 
 def _error_of(failure: Event) -> list[str]:
-    lines, name = signatures.key_lines(failure.error.splitlines()), commands.program(failure.text)
+    lines = signatures.key_lines(failure.error.splitlines())
     if commands.is_search(failure.text):
+        name = commands.program(failure.text)
         return [line for line in lines if line.startswith(f"{name}:") or _SHELL.match(line)]
     return lines
 
@@ -80,61 +80,76 @@ def find(events: Sequence[Event]) -> Iterator[Lesson]:
 
 def _lesson(failure: Event, error: list[str], later: Sequence[Event]) -> Lesson | None:
     """None also if the error came again, as what was tried in between was then no fix."""
-    signature, tries = {*map(signatures.digest, error)}, 0
-    for place, event in enumerate(later):
-        tries += event.is_command
-        is_retry = event.is_command and (
-            _is_same(failure, event)
-            or (tries <= _COMMANDS and commands.is_retry(failure.text, event.text, failure.error))
+    ran = [(place, event) for place, event in enumerate(later) if event.is_command]
+    for count, (place, event) in enumerate(ran, 1):
+        is_retry = _is_same(failure, event) or (
+            count <= _COMMANDS and commands.is_retry(failure.text, event.text, failure.error)
         )
-        if is_retry and event.failed and signature <= {*map(signatures.digest, event.error.splitlines())}:
+        if not is_retry:
+            continue
+        if not event.failed:
+            return _explained(failure, error, later[:place], event)
+        if signatures.digests(error) <= signatures.digests(event.error.splitlines()):
             return None
-        if is_retry and not event.failed:
-            steps = [each for each in later[:place] if _changes(each)]
-            said = [each for each in later[:place] if not each.tool and not is_acknowledgement(each.text)]
-            told = next((each for each in said if each.speaker == "user"), None)
-            is_explained = steps or told or not _is_same(failure, event)
-            remark = said[0] if said and steps else told
-            return Lesson(failure, error, steps, event, remark) if is_explained else None
     return None
+
+
+def _explained(failure: Event, error: list[str], between: Sequence[Event], success: Event) -> Lesson | None:
+    """None for a bare retry."""
+    steps = [each for each in between if _changes(each)]
+    said = [each for each in between if not each.tool and not is_acknowledgement(each.text)]
+    told = next((each for each in said if each.speaker == "user"), None)
+    if not steps and not told and _is_same(failure, success):
+        return None
+    return Lesson(failure, error, steps, success, said[0] if said and steps else told)
 
 
 def _changes(event: Event) -> bool:
     return event.is_edit or (event.is_command and not event.failed and not commands.only_looks(event.text))
 
 
+def _draft(lesson: Lesson, id: str, session: str) -> Draft:
+    failure = lesson.failure
+    cited = [failure, *lesson.steps, lesson.success]
+    if lesson.remark:
+        cited.append(lesson.remark)
+    program = commands.program(failure.text)[:100]
+    fields: dict[str, Value] = {
+        "id": id,
+        "sources": [session, *(event.id for event in cited)],
+        "tags": ["lesson"],
+        SIGNATURE: " ".join(map(signatures.digest, lesson.error)),
+        "status_code": signatures.status_of(failure.error.splitlines()),
+        "program": program,
+    }
+    if lesson.success.at:
+        fields["recorded"] = iso(lesson.success.at)
+    return Draft(lesson.text, "procedure", f"A fix for {program}", fields)
+
+
 def keep(gate: Gate, events: Sequence[Event], wait: float, batch: str = "") -> list[str]:
     """The ids of those that are new. One that another session has taught already is left out."""
     stored = []
     for lesson in find(events):
-        failure, signature = lesson.failure, " ".join(map(signatures.digest, lesson.error))
-        id = stable_id("m", "lesson", failure.id)
-        if id in gate.scope.heads or any(card.text == lesson.text for _, card in gate.manifest.all()):
+        id = stable_id("m", "lesson", lesson.failure.id)
+        if id in gate.scope.heads:
             continue
-        cited = (failure, *lesson.steps, lesson.success, *filter(None, [lesson.remark]))
-        fields: dict[str, Value] = {
-            "id": id,
-            "sources": [material.source_of(events), *(event.id for event in cited)],
-            "tags": ["lesson"],
-            SIGNATURE: signature,
-            "status_code": signatures.status_of(failure.error.splitlines()),
-            "program": commands.program(failure.text)[:100],
-        }
-        fields |= {"recorded": iso(lesson.success.at)} if lesson.success.at else {}
-        draft = Draft(lesson.text, "procedure", f"A fix for {fields['program']}", fields)
+        draft = _draft(lesson, id, material.source_of(events))
+        if any(card.text == draft.text for _, card in gate.manifest.all()):
+            continue
         with suppress(Refused):
-            stored += [id] * generated.keep(
-                gate, Caller("agent", AUTOMATIC, failure.host), draft, wait, batch
-            )
+            if generated.keep(gate, Caller("agent", AUTOMATIC, lesson.failure.host), draft, wait, batch):
+                stored.append(id)
     return stored
 
 
 def matching(lessons: Sequence[Card], command: str, lines: Sequence[str]) -> Iterator[Card]:
     """Those whose every line is in this output. A command that only shows a file may show an old error."""
-    digests, status = {*map(signatures.digest, lines)}, signatures.status_of(lines)
+    digests = signatures.digests(lines)
+    status = signatures.status_of(lines)
     for card in lessons:
         known = card.fields.get("status_code", "")
-        if commands.only_looks(command) and commands.program(command) != card.fields.get("program"):
+        if not digests.issuperset(card.fields[SIGNATURE].split()) or (known and status and known != status):
             continue
-        if {*card.fields[SIGNATURE].split()} <= digests and (known == status or not (known and status)):
+        if not commands.only_looks(command) or commands.program(command) == card.fields.get("program"):
             yield card

@@ -13,7 +13,8 @@ from afterword.vault import sessions
 
 def standing_events(gate: Gate, events: Iterable[Event]) -> list[Event]:
     gate.refresh()
-    standing, kept = gate.standing(), [event for event in events if not event.derived]
+    standing = gate.standing()
+    kept = [event for event in events if not event.derived]
     if standing.has_corrections or gate.scope.rulings.forgotten_events:
         return [event for event in kept if standing.of_event(event.id, event.shown)[0] not in REMOVED]
     return kept
@@ -39,10 +40,12 @@ def as_line(event: Event, limit: int) -> str:
 
 def in_slices(events: Sequence[Event], room: int, limit: int) -> Iterator[Sequence[Event]]:
     """Whose lines each fit in `room` characters."""
-    start, size = 0, 0
+    start = size = 0
     for end, event in enumerate(events):
-        if (size := size + len(as_line(event, limit))) > room and end > start:
+        length = len(as_line(event, limit))
+        if size + length > room and end > start:
             yield events[start:end]
-            start, size = end, len(as_line(event, limit))
+            start, size = end, 0
+        size += length
     if events:
         yield events[start:]

@@ -9,14 +9,14 @@ from msgspec import Struct
 from afterword.gate.gate import Gate
 from afterword.learn import commands, material, skills
 from afterword.learn.edits import protected_parts
-from afterword.learn.skills import Family
+from afterword.learn.skills import PROPOSED, Family, Version
 from afterword.llm.database import Marks
 from afterword.llm.model import Model
 from afterword.llm.seams import Seam
 from afterword.model.errors import Refused
 from afterword.model.ids import stable_id
 from afterword.model.learning import Dropped, Learned
-from afterword.model.records import INFERRED, Caller
+from afterword.model.records import INFERRED, Caller, Event
 from afterword.model.text import is_acknowledgement, one_line
 from afterword.vault import sessions
 from afterword.vault.frontmatter import Value
@@ -42,14 +42,13 @@ class _Decisions(Struct):
 
 _MINE = Seam(
     "mine",
-    "Look for a way of working that recurs in at least three of these coding sessions, and that a capable "
-    "engineer "
-    "new to the project would not guess. keep: it is a new skill. merge: it improves one of the existing "
-    "skills; "
-    "give that name, and its whole new body with any protected region unchanged. skip: it is covered, "
-    "retired, "
-    "obvious or rare. A name is lower-case words joined by dashes. The description says when to use the "
-    "skill. "
+    "Look for a way of working that recurs in at least three of these coding sessions, "
+    "and that a capable engineer new to the project would not guess. "
+    "keep: it is a new skill. "
+    "merge: it improves one of the existing skills; "
+    "give that name, and its whole new body with any protected region unchanged. "
+    "skip: it is covered, retired, obvious or rare. "
+    "A name is lower-case words joined by dashes. The description says when to use the skill. "
     "The body is short Markdown steps with the exact commands. List the ids of the sessions that show it. "
     "Usually there is nothing, and the list is empty.",
     _Decisions,
@@ -67,35 +66,37 @@ class _Session:
     terms: set[str]
 
     @property
-    def mark(self) -> tuple[str, str]:
-        return f"mined {stable_id('', self.file)}", next(reversed(self.lines))
+    def mark(self) -> str:
+        """The name of the mark that says how far it has been read."""
+        return f"mined {stable_id('', self.file)}"
+
+    @property
+    def last_event(self) -> str:
+        return next(reversed(self.lines))
+
+    def likeness(self, other: "_Session") -> float:
+        return len(self.terms & other.terms) / (len(self.terms | other.terms) or 1)
 
     def excerpt(self, room: int) -> dict[str, str]:
         """Lines from all through it, where it is too long."""
-        pairs = list(self.lines.items())
-        return dict(pairs[:: 1 + sum(map(len, self.lines.values())) // room])
+        step = 1 + sum(map(len, self.lines.values())) // room
+        return dict(list(self.lines.items())[::step])
+
+
+def _is_telling(event: Event) -> bool:
+    if event.is_edit or (event.is_command and not commands.only_looks(event.text)):
+        return True
+    return not event.tool and not is_acknowledgement(event.text)
 
 
 def _sessions(gate: Gate) -> Iterator[_Session]:
     for name in sessions.stamps(gate.scope):
-        events = material.events_of(gate, gate.scope.file(name))
-        telling = [
-            each
-            for each in events
-            if each.is_edit
-            or (each.is_command and not commands.only_looks(each.text))
-            or not (each.tool or is_acknowledgement(each.text))
-        ]
-        if telling and telling[0].session:
-            lines = {each.id: material.as_line(each, _LINE_CHARS) for each in telling}
-            started = telling[0].at.timestamp() if telling[0].at else 0
-            yield _Session(
-                telling[0].session,
-                name,
-                started,
-                lines,
-                material.telling_terms(" ".join(lines.values())[:20_000]),
-            )
+        events = [each for each in material.events_of(gate, gate.scope.file(name)) if _is_telling(each)]
+        if events and events[0].session:
+            lines = {each.id: material.as_line(each, _LINE_CHARS) for each in events}
+            started = events[0].at.timestamp() if events[0].at else 0
+            terms = material.telling_terms(" ".join(lines.values())[:20_000])
+            yield _Session(events[0].session, name, started, lines, terms)
 
 
 def mine(gate: Gate, model: Model, marks: Marks, least_new: int, *, again: bool = False) -> Learned:
@@ -103,33 +104,30 @@ def mine(gate: Gate, model: Model, marks: Marks, least_new: int, *, again: bool 
 
     With `again`, all are new.
     """
-    known, found = sorted(_sessions(gate), key=lambda each: (each.started, each.file)), Learned()
-    new, unseen = [each for each in known if again or marks[each.mark[0]] != each.mark[1]], set[str]()
+    known = sorted(_sessions(gate), key=lambda each: (each.started, each.file))
+    new = [each for each in known if again or marks[each.mark] != each.last_event]
+    hidden: set[str] = set()
     if again and model.mode == "live":
         for each in known:  # so that a run which is cut short goes on from there
-            marks[each.mark[0]] = ""
+            marks[each.mark] = ""
     elif again:  # a recording answers the question as it stood before its own proposals
-        unseen = {name for name, family in skills.families(gate).items() if _is_only_mined(family)}
+        hidden = {name for name, family in skills.families(gate).items() if _is_only_mined(family)}
     if len(known) < RECURRENCES:
-        found.warnings.append(
-            f"a skill must recur in {RECURRENCES} sessions, and this project has {len(known)}."
-        )
-    while len(known) >= RECURRENCES and len(new) >= least_new:
+        warning = f"a skill must recur in {RECURRENCES} sessions, and this project has {len(known)}."
+        return Learned(warnings=[warning])
+    found = Learned()
+    while len(new) >= least_new:
         batch, new = new[:_NEW], new[_NEW:]
         others = [each for each in known if each not in batch]
-        others.sort(
-            key=lambda old: (
-                -max(len(old.terms & each.terms) / (len(old.terms | each.terms) or 1) for each in batch)
-            )
-        )
-        _mine_batch(gate, model, batch + others[:_ALIKE], unseen, found)
+        others.sort(key=lambda old: -max(map(old.likeness, batch)))
+        found.add(_mine_batch(gate, model, batch + others[:_ALIKE], hidden))
         for each in batch:
-            marks[each.mark[0]] = each.mark[1]
+            marks[each.mark] = each.last_event
     return found
 
 
 def _is_only_mined(family: Family) -> bool:
-    return all(each.status == "proposed" and each.head.put.channel == INFERRED for each in family.versions)
+    return all(each.status == PROPOSED and each.head.put.channel == INFERRED for each in family.versions)
 
 
 def _listed(family: Family, room: int) -> dict[str, str]:
@@ -144,53 +142,60 @@ def _listed(family: Family, room: int) -> dict[str, str]:
     }
 
 
-def _mine_batch(
-    gate: Gate, model: Model, batch: Sequence[_Session], unseen: set[str], found: Learned
-) -> None:
-    existing = {name: family for each in gate.visible[::-1] for name, family in skills.families(each).items()}
-    existing = {name: family for name, family in existing.items() if name not in unseen}
+def _mine_batch(gate: Gate, model: Model, batch: Sequence[_Session], hidden: set[str]) -> Learned:
+    """The model is not told of the `hidden` skills. One that it proposes again is taken off that set."""
+    every = {name: family for each in gate.visible[::-1] for name, family in skills.families(each).items()}
+    existing = {name: family for name, family in every.items() if name not in hidden}
     listed = {name: _listed(family, model.room // 3 // len(existing)) for name, family in existing.items()}
     excerpts = {each.id: each.excerpt(2 * model.room // 3 // len(batch)) for each in batch}
     message = {
         "existing_skills": list(listed.values()),
         "sessions": [{"id": id, "turns": list(lines.values())} for id, lines in excerpts.items()],
     }
-    sources = [*(f"session:{id}" for id in excerpts), *(id for lines in excerpts.values() for id in lines)]
-    sources += [each.note.id for family in existing.values() for each in family.versions]
-    answer = model.decide(_MINE, message, sources)
+    read = [f"session:{id}" for id in excerpts]
+    turns = [id for lines in excerpts.values() for id in lines]
+    versions = [each.note.id for family in existing.values() for each in family.versions]
+    answer = model.decide(_MINE, message, [*read, *turns, *versions])
+    found = Learned()
     for decision in answer.decisions[:_DECISIONS] if answer else ():
-        family = skills.families(gate).get(decision.name)
         if decision.verdict == "keep":
-            unseen.discard(decision.name)
-        base = family.current or family.live[-1] if family and family.live else None
-        shown = [f"session:{id}" for id in dict.fromkeys(decision.sessions) if id in excerpts]
-        fields: dict[str, Value] = {"reason": one_line(decision.reason, 300)}
-        cited = list(dict.fromkeys([*(base.note.sources if base else ()), *shown]))
-        # Cited or not, any session that was read may be in its words, and an erasure must find it.
-        fields["sources"] = list(dict.fromkeys([*cited, *(f"session:{id}" for id in excerpts)]))
-        if decision.verdict == "skip":
-            reason = f"skipped: {one_line(decision.reason, 200)}"
-        elif decision.verdict == "keep" and (family or decision.name in existing):
-            reason = "there is, or was, a skill of that name"
-        elif decision.verdict == "merge" and not (
-            base and listed.get(decision.name, {}).get("body") == base.note.text
-        ):
-            reason = "there is no such skill to merge into"
-        elif not shown or sum(each.startswith("session:") for each in cited) < RECURRENCES:
-            reason = f"it is not in {RECURRENCES} of the sessions that were read"
-        elif family and any(each.note.text == decision.body.strip() for each in family.versions):
-            reason = "that version has been proposed before"
-        elif base and protected_parts(base.note.text) != protected_parts(decision.body):
-            reason = "it changes the protected region"
-        else:
-            try:
-                caller = Caller("script", INFERRED, model.name)
-                found.stored.append(
-                    skills.add(
-                        gate, caller, decision.name, decision.description, decision.body, fields, "candidate"
-                    )
-                )
-                continue
-            except Refused as refusal:
-                reason = str(refusal)
-        found.dropped.append(Dropped(one_line(decision.name, 80), reason))
+            hidden.discard(decision.name)
+        shown_body = listed[decision.name]["body"] if decision.name in listed else None
+        try:
+            found.stored.append(_propose(gate, model.caller, decision, read, shown_body))
+        except Refused as refusal:
+            found.dropped.append(Dropped(one_line(decision.name, 80), str(refusal)))
+    return found
+
+
+def _propose(gate: Gate, caller: Caller, decision: _Decision, read: list[str], shown_body: str | None) -> str:
+    """`read` are the sessions that the model was given, and `shown_body` what it saw of the skill."""
+    family = skills.families(gate).get(decision.name)
+    base = (family.current or family.live[-1]) if family and family.live else None
+    named = [source for id in decision.sessions if (source := f"session:{id}") in read]
+    cited = list(dict.fromkeys([*(base.note.sources if base else ()), *named]))
+    recurs = bool(named) and sum(each.startswith("session:") for each in cited) >= RECURRENCES
+    if reason := _objection(decision, family, base, shown_body, recurs=recurs):
+        raise Refused("schema", reason)
+    # Cited or not, any session that was read may be in its words, and an erasure must find it.
+    sources = list(dict.fromkeys([*cited, *read]))
+    fields: dict[str, Value] = {"reason": one_line(decision.reason, 300), "sources": sources}
+    return skills.add(gate, caller, decision.name, decision.description, decision.body, fields, "candidate")
+
+
+def _objection(
+    decision: _Decision, family: Family | None, base: Version | None, shown_body: str | None, *, recurs: bool
+) -> str | None:
+    if decision.verdict == "skip":
+        return f"skipped: {one_line(decision.reason, 200)}"
+    if decision.verdict == "keep" and (family or shown_body is not None):
+        return "there is, or was, a skill of that name"
+    if decision.verdict == "merge" and not (base and shown_body == base.note.text):
+        return "there is no such skill to merge into"
+    if not recurs:
+        return f"it is not in {RECURRENCES} of the sessions that were read"
+    if family and any(each.note.text == decision.body.strip() for each in family.versions):
+        return "that version has been proposed before"
+    if base and protected_parts(base.note.text) != protected_parts(decision.body):
+        return "it changes the protected region"
+    return None

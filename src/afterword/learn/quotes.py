@@ -1,12 +1,14 @@
 """Checking a claim against the words that it cites."""
 
 import re
+from typing import Literal, get_args
 
 from afterword.learn.material import telling_terms
 from afterword.model.text import canonical
 from afterword.model.values import DISTINCT
 
-KINDS = ("fact", "decision", "preference", "dead-end", "procedure")
+Kind = Literal["fact", "decision", "preference", "dead-end", "procedure"]
+KINDS = get_args(Kind)
 _CLAIM_CHARS = 1000
 _NUMBER = re.compile(r"\d+(?:\.\d+)*")
 _SAME_MARKS = str.maketrans("‘’“”", "''\"\"", "*`")

@@ -53,6 +53,10 @@ def digest(line: str) -> str:
     return stable_id("", normal(line))
 
 
+def digests(lines: Iterable[str]) -> set[str]:
+    return {digest(line) for line in set(lines)}
+
+
 def status_of(lines: Iterable[str]) -> str:
     """Empty where the host does not say."""
     return next((found[1] for line in lines if (found := STATUS.fullmatch(line))), "")

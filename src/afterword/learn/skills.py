@@ -21,9 +21,10 @@ from afterword.vault.frontmatter import Value
 from afterword.vault.scope import Head
 
 NAME = re.compile(r"(?=.{1,64}$)[a-z0-9]+(?:-[a-z0-9]+)*")
+PROPOSED, APPROVED, WITHDRAWN = "proposed", "approved", "withdrawn"
 ON_TRIAL, APPLIED, REVERTED = "on trial", "applied", "reverted"
-DESCRIPTION_CHARS = 1024
-BODY_CHARS = 20_000
+_DESCRIPTION_CHARS = 1024
+_BODY_CHARS = 20_000
 _RUNS_ON_LOAD = re.compile(r"(?=((?:\A|\W)!`[^`]*`?|```!.*?(?:```|\Z)))", re.S)
 """After a letter, as in `println!`, the backtick closes a piece of code and opens no command."""
 
@@ -36,23 +37,33 @@ class Version:
 
     @property
     def successes(self) -> int:
-        return int(count) if (count := self.field("successes")).isdecimal() else 0
+        count = self.field("successes")
+        return int(count) if count.isdecimal() else 0
 
     def field(self, name: str) -> str:
         return dict(self.note.properties).get(name, "")
 
     @property
     def description(self) -> str:
-        return one_line(self.field("description") or self.note.text.lstrip("# "), DESCRIPTION_CHARS)
+        return one_line(self.field("description") or self.note.text.lstrip("# "), _DESCRIPTION_CHARS)
 
     @property
     def status(self) -> str:
+        trial = self.field("trial")
         if not self.head.live or self.head.put.trust == "rejected":
-            return REVERTED if self.field("trial") == REVERTED else "withdrawn"
+            return REVERTED if trial == REVERTED else WITHDRAWN
         if self.head.put.trust == "verified":
-            return "approved"
-        is_ours = self.head.put.channel == INFERRED and self.field("trial") in (ON_TRIAL, APPLIED)
-        return self.field("trial") if is_ours else "proposed"
+            return APPROVED
+        return trial if self.head.put.channel == INFERRED and trial in (ON_TRIAL, APPLIED) else PROPOSED
+
+    @property
+    def is_trial(self) -> bool:
+        """Whether it is an edit of ours that may be used with no approval."""
+        return self.status in (ON_TRIAL, APPLIED)
+
+    @property
+    def made_from(self) -> str | None:
+        return self.note.supersedes[0] if self.note.supersedes else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,14 +75,11 @@ class Family:
 
     @property
     def current(self) -> Version | None:
-        found, standing = None, self.gate.standing()
+        found: Version | None = None
         for each in self.versions:
-            follows = (
-                found and each.status in (ON_TRIAL, APPLIED) and found.note.id in each.note.supersedes[:1]
-            )
-            if each.status == "approved" or follows:
+            if each.status == APPROVED or (found and each.is_trial and each.made_from == found.note.id):
                 found = each
-        return found if found and _stands(found, standing) else None
+        return found if found and _stands(found, self.gate.standing()) else None
 
     @property
     def live(self) -> list[Version]:
@@ -79,19 +87,17 @@ class Family:
 
     def file(self, version: Version) -> str:
         """As SKILL.md."""
-        return frontmatter.render(
-            {"name": self.name, "description": version.description}, f"\n{version.note.text}\n"
-        )
+        fields = {"name": self.name, "description": version.description}
+        return frontmatter.render(fields, f"\n{version.note.text}\n")
 
 
 def _stands(version: Version, standing: Standing) -> bool:
     """Not if it has been retracted, or states what was forgotten or rejected since."""
     text = f"{version.description}\n{version.note.text}"
-    others = (
-        state for state, id in standing.outdated_in(text, "") if standing.filed[id].card.kind != "skill"
-    )
-    is_current = standing.state(version.note.id) not in ("expired", "future")
-    return is_current and not standing.is_barred(text) and not any(state in REMOVED for state in others)
+    if standing.state(version.note.id) in ("expired", "future") or standing.is_barred(text):
+        return False
+    stated = standing.outdated_in(text, "")
+    return not any(state in REMOVED and standing.filed[id].card.kind != "skill" for state, id in stated)
 
 
 def name_for(title: str) -> str:
@@ -112,10 +118,10 @@ def objection(name: str, description: str, body: str, before: str, *, by_model: 
     """Why it would not be a valid SKILL.md. `before` is the body of the version in use."""
     if not NAME.fullmatch(name):
         return "a skill's name is up to 64 lower-case letters, digits and single dashes"
-    if not description.strip() or len(description) > DESCRIPTION_CHARS:
-        return f"a skill needs a description of up to {DESCRIPTION_CHARS:,} characters"
-    if not body.strip() or (by_model and len(body) > BODY_CHARS):
-        return f"a skill needs a body, and a model's may have {BODY_CHARS:,} characters"
+    if not description.strip() or len(description) > _DESCRIPTION_CHARS:
+        return f"a skill needs a description of up to {_DESCRIPTION_CHARS:,} characters"
+    if not body.strip() or (by_model and len(body) > _BODY_CHARS):
+        return f"a skill needs a body, and a model's may have {_BODY_CHARS:,} characters"
     if by_model and {*_RUNS_ON_LOAD.findall(body)} - {*_RUNS_ON_LOAD.findall(before)}:
         return "it has a command that a host would run on loading it"
     return None
@@ -136,7 +142,7 @@ def add(
     before = current.note.text if current else ""
     if reason := objection(name, description, body, before, by_model=caller.channel == INFERRED):
         raise Refused("schema", f"{reason}. Correct it.")
-    older = [each.note.id for each in family.live if each.status == "approved"] if family else []
+    older = [each.note.id for each in family.live if each.status == APPROVED] if family else []
     replaced = list(dict.fromkeys([current.note.id, *older] if current else older))
     # Its own origin, as going back to an earlier wording is a new version and no duplicate.
     own: dict[str, Value] = {

@@ -1,6 +1,7 @@
 """A summary of each session. Its lists only quote; a model, if there is one, adds an account above them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -28,7 +29,19 @@ _ACCOUNT_CHARS = 3000
 _TURN_CHARS = 2000
 
 
-class _Account(Struct):
+@dataclass(frozen=True, slots=True)
+class _Account:
+    """What a model has written of a session."""
+
+    text: str
+    model: str
+    through: str
+    """The last event that it was made from."""
+    turns_digest: str
+    """Of all the events up to that one."""
+
+
+class _Answer(Struct):
     summary: str
 
     def __post_init__(self) -> None:
@@ -38,22 +51,26 @@ class _Account(Struct):
 
 _SUMMARY = Seam(
     "summary",
-    "You keep the summary of a coding session for a colleague who will pick it up later. Given the summary "
-    "so far "
-    "and the turns since, write the whole summary again, in at most 250 words of plain prose. Say what was "
-    "wanted, what was decided and why, what failed, and where it stands. Keep exact names and numbers. "
-    "State only what the turns show.",
-    _Account,
+    "You keep the summary of a coding session for a colleague who will pick it up later. "
+    "Given the summary so far and the turns since, write the whole summary again, "
+    "in at most 250 words of plain prose. "
+    "Say what was wanted, what was decided and why, what failed, and where it stands. "
+    "Keep exact names and numbers. State only what the turns show.",
+    _Answer,
     800,
 )
 
 
 def _few(lines: dict[str, str]) -> dict[str, str]:
     """The first and the last."""
-    pairs, half = list(lines.items()), _LINES // 2
-    if len(pairs) <= _LINES + 1:
+    if len(lines) <= _LINES + 1:
         return lines
+    pairs, half = list(lines.items()), _LINES // 2
     return dict([*pairs[:half], (f"({len(pairs) - _LINES} more)", ""), *pairs[-half:]])
+
+
+def _command_line(command: Event) -> str:
+    return f"`{one_line(command.text, 120)}`" + (" (failed)" if command.failed else "")
 
 
 def extract(events: Sequence[Event]) -> tuple[str, list[str]]:
@@ -64,15 +81,12 @@ def extract(events: Sequence[Event]) -> tuple[str, list[str]]:
     parts = {
         "Asked": _few({one_line(each.text, 200): each.id for each in turns if each.speaker == "user"}),
         "Changed": _few({file: each.id for each in events if each.is_edit for file in each.files}),
-        "Ran": _few(
-            {f"`{one_line(each.text, 120)}`" + " (failed)" * each.failed: each.id for each in ran.values()}
-        ),
+        "Ran": _few({_command_line(each): each.id for each in ran.values()}),
         "Outcome": {one_line(each.text, 500): each.id for each in answers[-1:]},
     }
     sections = (f"## {name}\n\n- " + "\n- ".join(lines) for name, lines in parts.items() if lines)
-    return "\n\n".join(sections), list(
-        dict.fromkeys(id for lines in parts.values() for id in lines.values() if id)
-    )
+    quoted = dict.fromkeys(id for lines in parts.values() for id in lines.values() if id)
+    return "\n\n".join(sections), list(quoted)
 
 
 def id_of(events: Sequence[Event]) -> str:
@@ -83,78 +97,80 @@ def _digest(events: Sequence[Event]) -> str:
     return stable_id("", *(event.id for event in events))
 
 
-def _reach(events: Sequence[Event], fields: dict[str, Value]) -> int:
-    return next((place for place, event in enumerate(events, 1) if event.id == fields.get("through")), 0)
+def _count_through(events: Sequence[Event], last: str) -> int:
+    return next((count for count, event in enumerate(events, 1) if event.id == last), 0)
 
 
-def _so_far(gate: Gate, events: Sequence[Event]) -> tuple[str, dict[str, Value]]:
-    """The model's account, and the fields that say whose it is and how far it reaches.
-
-    There is none once a turn that it was made from is taken back, as it may have that turn in other words.
-    """
-    head = gate.scope.heads.get(id := id_of(events))
+def _account_of(gate: Gate, events: Sequence[Event]) -> _Account | None:
+    """There is none once a turn that it was made from is taken back, as it may have that in other words."""
+    id = id_of(events)
+    head = gate.scope.heads.get(id)
     if not head or not head.live:
-        return "", {}
+        return None
     note = parse(memories.current(gate, id))
-    fields: dict[str, Value] = {
-        name: value for name, value in note.properties if name in ("model", "through", "turns_digest")
-    }
-    if fields.get("turns_digest") != _digest(events[: _reach(events, fields)]):
-        return "", {}
-    return f"\n{note.text}".partition("\n## ")[0].strip(), fields
+    fields = dict(note.properties)
+    through = fields.get("through", "")
+    digest = _digest(events[: _count_through(events, through)])
+    if fields.get("turns_digest") != digest:
+        return None
+    text = f"\n{note.text}".partition("\n## ")[0].strip()
+    return _Account(text, fields.get("model", ""), through, digest)
 
 
-def keep(
-    gate: Gate, events: Sequence[Event], wait: float, told: tuple[str, dict[str, Value]] | None = None
-) -> bool:
+def keep(gate: Gate, events: Sequence[Event], wait: float, account: _Account | None = None) -> bool:
+    """Whether anything was written. By default, it keeps the account that it has."""
     lists, quoted = extract(events)
     if not lists:
         return False
-    host, (account, reach) = events[0].host, told or _so_far(gate, events)
-    times = [event.at for event in events if event.at]
-    fields: dict[str, Value] = {
-        "id": id_of(events),
-        "sources": [material.source_of(events), *quoted],
-        **reach,
-    }
-    fields |= {"recorded": iso(max(times))} if times else {}
-    title = f"Session in {host}" + (f", {min(times):%Y-%m-%d %H:%M}" if times else "")
-    draft = Draft(f"{account}\n\n{lists}", "summary", title, fields)
+    host = events[0].host
+    title = f"Session in {host}"
+    fields: dict[str, Value] = {"id": id_of(events), "sources": [material.source_of(events), *quoted]}
+    account = account or _account_of(gate, events)
+    if account:
+        fields |= {"model": account.model, "through": account.through, "turns_digest": account.turns_digest}
+    if times := [event.at for event in events if event.at]:
+        fields["recorded"] = iso(max(times))
+        title += f", {min(times):%Y-%m-%d %H:%M}"
+    draft = Draft(f"{account.text if account else ''}\n\n{lists}", "summary", title, fields)
     return generated.keep(gate, Caller("agent", AUTOMATIC, host), draft, wait)
 
 
 def drop_outdated_accounts(gate: Gate, wait: float) -> None:
     """For when something has just been taken back."""
-    told = {
-        card.id
-        for head, card in gate.manifest.all()
-        if head.live and card.kind == "summary" and "model" in card.fields
-    }
-    for path in sessions.paths(gate.scope) if told else ():
-        if (first := list(islice(sessions.events_in([path]), 1))) and id_of(first) in told:
+    live = (card for head, card in gate.manifest.all() if head.live)
+    with_account = {card.id for card in live if card.kind == "summary" and "model" in card.fields}
+    if not with_account:
+        return
+    for path in sessions.paths(gate.scope):
+        first = list(islice(sessions.events_in([path]), 1))
+        if first and id_of(first) in with_account:
             events = material.events_of(gate, path)
-            if events and not _so_far(gate, events)[1]:
+            if events and not _account_of(gate, events):
                 keep(gate, events, wait)
 
 
 def is_behind(gate: Gate, events: Sequence[Event]) -> bool:
-    return bool(events) and _so_far(gate, events)[1].get("through") != events[-1].id
+    if not events:
+        return False
+    account = _account_of(gate, events)
+    return not account or account.through != events[-1].id
 
 
 def grow(gate: Gate, events: Sequence[Event], model: "Model", *, again: bool = False) -> bool:
     """The model is sent its last account and the turns since, and no turn twice, unless `again`."""
-    if not extract(events)[0] or not generated.may_keep(gate, id := id_of(events), AUTOMATIC):
+    lists, _ = extract(events)
+    if not lists or not generated.may_keep(gate, id_of(events), AUTOMATIC):
         return False
-    account, reach = ("", {}) if again else _so_far(gate, events)
-    end, limit = _reach(events, reach), min(_TURN_CHARS, model.room // 2)
+    last = None if again else _account_of(gate, events)
+    text = last.text if last else ""
+    read = _count_through(events, last.through) if last else 0
+    limit = min(_TURN_CHARS, model.room // 2)
     written = keep(gate, events, WAIT)
-    for some in material.in_slices(events[end:], model.room, limit):
-        message = {"summary_so_far": account, "new_turns": [material.as_line(event, limit) for event in some]}
-        answer = model.decide(
-            _SUMMARY, message, [id, material.source_of(events), *(event.id for event in some)]
-        )
-        account = one_line(answer.summary, _ACCOUNT_CHARS).lstrip("# ") if answer else account
-        end += len(some)
-        reach = {"model": model.name, "through": some[-1].id, "turns_digest": _digest(events[:end])}
-        written |= keep(gate, events, WAIT, (account, reach))
+    for some in material.in_slices(events[read:], model.room, limit):
+        message = {"summary_so_far": text, "new_turns": [material.as_line(event, limit) for event in some]}
+        sources = [id_of(events), material.source_of(events), *(event.id for event in some)]
+        if answer := model.decide(_SUMMARY, message, sources):
+            text = one_line(answer.summary, _ACCOUNT_CHARS).lstrip("# ")
+        read += len(some)
+        written |= keep(gate, events, WAIT, _Account(text, model.name, some[-1].id, _digest(events[:read])))
     return written

@@ -1,9 +1,10 @@
 """Any server that speaks OpenAI's chat completions."""
 
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import httpx2
@@ -18,6 +19,12 @@ _MOST_BYTES = 2_000_000
 _LONGEST_WAIT = 86400
 _ABOUT_THE_REQUEST = (400, 413, 422)
 _CURES = {401: "Check `model_key`.", 403: "Check `model_key`.", 404: "Check `model_url` and `model`."}
+
+
+class Reply(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    data: bytes
 
 
 class _Part(Struct):
@@ -73,35 +80,35 @@ def ask(settings: Settings, request: Request) -> Response:
         ],
         "response_format": {"type": "json_schema", "json_schema": schema},
     }
-    status, headers, data = _post(settings, body | {"max_tokens": request.most_tokens})
-    if status == 400 and b"max_completion_tokens" in data:  # as OpenAI's newer models call it
-        status, headers, data = _post(settings, body | {"max_completion_tokens": request.most_tokens})
-    tokens = _tokens(data)
-    if status != 200:
-        said = (
-            f"the model's server answered {status} ({one_line(data[:1000].decode(errors='replace'), 120)})."
-        )
-        if status in _ABOUT_THE_REQUEST:
+    reply = _post(settings, body | {"max_tokens": request.most_tokens})
+    if reply.status == 400 and b"max_completion_tokens" in reply.data:  # as OpenAI's newer models call it
+        reply = _post(settings, body | {"max_completion_tokens": request.most_tokens})
+    return response_in(reply)
+
+
+def response_in(reply: Reply) -> Response:
+    tokens = _tokens(reply.data)
+    if reply.status != 200:
+        excerpt = one_line(reply.data[:1000].decode(errors="replace"), 120)
+        said = f"the model's server answered {reply.status} ({excerpt})."
+        if reply.status in _ABOUT_THE_REQUEST:
             raise Nonsense(said, tokens=tokens or 0)
-        raise Unavailable(
-            f"{said} {_CURES.get(status, '')}".strip(),
-            _retry_after(headers.get("retry-after", "")),
-            tokens=tokens or 0,
-        )
+        cure = _CURES.get(reply.status, "")
+        raise Unavailable(f"{said} {cure}".strip(), _retry_after(reply.headers), tokens=tokens or 0)
     try:
-        choice = msgspec.json.decode(data, type=_Completion).choices[0]
+        choice = msgspec.json.decode(reply.data, type=_Completion).choices[0]
     except (ValueError, IndexError, RecursionError):
-        raise Unavailable(
-            "the model's server sent no chat completion. Check `model_url`.", tokens=tokens
-        ) from None
+        reason = "the model's server sent no chat completion. Check `model_url`."
+        raise Unavailable(reason, tokens=tokens) from None
     refused = choice.message.refusal or choice.finish_reason == "content_filter"
     return Response(None if refused else choice.message.text, tokens)
 
 
-def _post(settings: Settings, body: dict[str, Any]) -> tuple[int, httpx2.Headers, bytes]:
+def _post(settings: Settings, body: dict[str, Any]) -> Reply:
     """The time limit is for the whole answer, however it trickles in. No redirect is followed."""
     headers = {"Authorization": f"Bearer {settings.model_key}"} if settings.model_key else {}
-    deadline, data = time.monotonic() + settings.model_seconds, b""
+    deadline = time.monotonic() + settings.model_seconds
+    data = bytearray()
     try:
         base = urlsplit(settings.model_url)
         path = (base.path.rstrip("/") or "/v1").removesuffix("/chat/completions")
@@ -113,9 +120,10 @@ def _post(settings: Settings, body: dict[str, Any]) -> tuple[int, httpx2.Headers
             for piece in response.iter_bytes():
                 if time.monotonic() > deadline:
                     raise httpx2.TimeoutException("")
-                if len(data := data + piece) > _MOST_BYTES:
+                data += piece
+                if len(data) > _MOST_BYTES:
                     raise Nonsense(f"the model's answer is over {_MOST_BYTES:,} bytes.", tokens=None)
-            return response.status_code, response.headers, data
+            return Reply(response.status_code, response.headers, bytes(data))
     except httpx2.TimeoutException:
         raise TimeoutError from None
     except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
@@ -127,8 +135,9 @@ def _post(settings: Settings, body: dict[str, Any]) -> tuple[int, httpx2.Headers
         ) from None
 
 
-def _retry_after(value: str) -> float | None:
+def _retry_after(headers: Mapping[str, str]) -> float | None:
     """In seconds, or as a date."""
+    value = headers.get("retry-after", "")
     for read in (float, lambda date: parsedate_to_datetime(date).timestamp() - time.time()):
         with suppress(ValueError):
             return max(0, min(_LONGEST_WAIT, read(value)))

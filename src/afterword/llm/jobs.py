@@ -14,8 +14,6 @@ ATTEMPTS = 3
 _KEPT = 1000
 _AGAIN_AFTER = 300
 _OPEN = "status IN ('queued', 'running')"
-_IN_TURN = "ORDER BY due, id"
-"""A job that met a fault goes behind the others, in case it was the cause."""
 
 
 def add(
@@ -40,31 +38,37 @@ def add(
             [project, kind, subject],
         )
         return database.execute(
-            "INSERT INTO jobs (project, kind, subject, status, queued, due, asked) VALUES (?, ?, ?, "
-            "'queued', ?, 0, ?)",
+            """INSERT INTO jobs (project, kind, subject, status, queued, due, asked)
+               VALUES (?, ?, ?, 'queued', ?, 0, ?)""",
             [project, kind, subject, at, asked],
         ).lastrowid
 
 
 def due(database: Connection) -> list[int]:
-    """A job that says it is running may have lost its worker, which whoever gets the lock finds out."""
-    at = now().timestamp()
-    query = f"SELECT id FROM jobs WHERE {_OPEN} AND (due <= ?1 OR due > ?1 + {_AGAIN_AFTER * ATTEMPTS})"
-    return [id for (id,) in database.execute(f"{query} {_IN_TURN}", [at])]
+    """A job that says it is running may have lost its worker, which whoever gets the lock finds out.
+
+    One that is further off than any retry means that the clock was moved back.
+    """
+    is_due = f"(due <= ?1 OR due > ?1 + {_AGAIN_AFTER * ATTEMPTS})"
+    return _ids(database, f"{_OPEN} AND {is_due}", now().timestamp())
 
 
 def in_turn(database: Connection, ids: Sequence[int]) -> list[int]:
-    query = f"SELECT id FROM jobs WHERE id IN (SELECT value FROM json_each(?)) {_IN_TURN}"
-    return [id for (id,) in database.execute(query, [msgspec.json.encode(ids).decode()])]
+    return _ids(database, f"id {AMONG}", listed(ids))
+
+
+def _ids(database: Connection, test: str, value: object) -> list[int]:
+    """A job that met a fault goes behind the others, in case it was the cause."""
+    return [id for (id,) in database.execute(f"SELECT id FROM jobs WHERE {test} ORDER BY due, id", [value])]
 
 
 def revive(database: Connection, projects: Sequence[str]) -> list[int]:
     """All that is not done, whatever became of it."""
-    own = f"WHERE status != 'done' AND project {AMONG}"
     database.execute(
-        f"UPDATE jobs SET status = 'queued', attempts = 0 {own} AND status = 'failed'", [listed(projects)]
+        f"UPDATE jobs SET status = 'queued', attempts = 0 WHERE status = 'failed' AND project {AMONG}",
+        [listed(projects)],
     )
-    return [id for (id,) in database.execute(f"SELECT id FROM jobs {own} {_IN_TURN}", [listed(projects)])]
+    return _ids(database, f"{_OPEN} AND project {AMONG}", listed(projects))
 
 
 def take(database: Connection, id: int) -> Row | None:

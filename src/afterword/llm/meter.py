@@ -23,10 +23,9 @@ def _today() -> str:
 
 
 def _spent(database: Connection) -> tuple[int, int]:
-    tokens, calls = next(
-        database.execute("SELECT tokens, calls FROM meter WHERE day = ?", [_today()]), (0, 0)
-    )
-    return tokens, calls
+    """Today's tokens and calls."""
+    row = database.execute("SELECT tokens, calls FROM meter WHERE day = ?", [_today()]).fetchone()
+    return (row["tokens"], row["calls"]) if row else (0, 0)
 
 
 def charge(database: Connection, tokens: int, calls: int = 0) -> None:
@@ -87,7 +86,8 @@ def wait_left(database: Connection, *, firm_only: bool) -> float:
 
 
 def read(database: Connection, settings: Settings) -> Meter:
-    (tokens, calls), left = _spent(database), wait_left(database, firm_only=False)
+    tokens, calls = _spent(database)
+    left = wait_left(database, firm_only=False)
     counts = dict(database.execute("SELECT status, count(*) FROM jobs GROUP BY 1").fetchall())
     return Meter(
         model=settings.model or "the server's default",

@@ -12,14 +12,15 @@ from afterword.llm import meter, programs, recordings
 from afterword.llm.recordings import Recording
 from afterword.llm.seams import Fault, Request, Response, Seam, Unavailable, cleaned
 from afterword.model.errors import AfterwordError
+from afterword.model.records import INFERRED, Caller
 from afterword.model.settings import Mode, Settings
 from afterword.model.text import count_tokens
 from afterword.model.times import iso, now
 
 T = TypeVar("T")
-NO_MODEL = "no language model is configured. Set `model` to claude or codex, or set `model_url` and `model`."
+_NO_MODEL = "no language model is configured. Set `model` to claude or codex, or set `model_url` and `model`."
 _CHARS = 30_000
-_WAITS = 3
+_TRIES = 3
 _FRAMING = 50
 
 
@@ -47,6 +48,11 @@ class Model:
         return self.settings.model or "model"
 
     @property
+    def caller(self) -> Caller:
+        """Whose word its answers are, at the gate."""
+        return Caller("script", INFERRED, self.name)
+
+    @property
     def room(self) -> int:
         """How many characters to send at once. Under a small cap, a call must still fit in a day."""
         return max(2000, min(_CHARS, self.settings.model_tokens))
@@ -56,11 +62,9 @@ class Model:
         request = seam.request(cleaned(message, self.clean))
         if recorded := self._recorded(request):
             self.replayed += 1
-            return (
-                None
-                if recorded.answer is None
-                else seam.parse(msgspec.json.encode(recorded.answer).decode(), self.clean)
-            )
+            if recorded.answer is None:
+                return None
+            return seam.parse(msgspec.json.encode(recorded.answer).decode(), self.clean)
         text = self._call(request).text
         answer = None if text is None else seam.parse(text, self.clean)
         if self.is_erased(sources):
@@ -70,12 +74,11 @@ class Model:
         return answer
 
     def _recorded(self, request: Request) -> Recording | None:
+        found = None
         if self.given is not None:
             found = self.given.get(request.key)
-        else:
-            found = (
-                None if self.mode == "live" else recordings.find(self.database, self.projects, request.key)
-            )
+        elif self.mode != "live":
+            found = recordings.find(self.database, self.projects, request.key)
         if not found and (self.given is not None or self.mode == "replay-only"):
             raise AfterwordError(
                 f"no recording answers this {request.seam} question. Run it with a model, and no replay."
@@ -83,54 +86,59 @@ class Model:
         return found
 
     def _call(self, request: Request) -> Response:
-        for tries_left in reversed(range(_WAITS)):
-            if (wait := meter.wait_left(self.database, firm_only=True)) > self.patience:
-                raise Unavailable(
-                    f"the model's server asked to be left alone for another {wait:.0f} s.", wait
-                )
-            time.sleep(wait)
+        for tries_left in reversed(range(_TRIES)):
+            self._sit_out_wait()
             try:
                 response = self._metered(request)
-            except Unavailable as fault:
-                meter.pause(self.database, fault := type(fault)(self._tell(fault), fault.wait))
-                if (
-                    fault.wait is None
-                    or fault.wait > self.patience
-                    or isinstance(fault, meter.OverCap)
-                    or not tries_left
-                ):
-                    raise fault from None
-            else:
                 break
+            except Unavailable as error:
+                fault = type(error)(self._without_secrets(str(error)), error.wait)
+                meter.pause(self.database, fault)
+                if not (tries_left and self._can_wait_for(fault)):
+                    raise fault from None
         meter.resume(self.database)
         return response
 
-    def _tell(self, fault: Exception) -> str:
+    def _sit_out_wait(self) -> None:
+        wait = meter.wait_left(self.database, firm_only=True)
+        if wait > self.patience:
+            raise Unavailable(f"the model's server asked to be left alone for another {wait:.0f} s.", wait)
+        time.sleep(wait)
+
+    def _can_wait_for(self, fault: Unavailable) -> bool:
+        return fault.wait is not None and fault.wait <= self.patience and not isinstance(fault, meter.OverCap)
+
+    def _without_secrets(self, text: str) -> str:
         key = self.settings.model_key
-        return self.clean(str(fault).replace(key, "the key") if key else str(fault))
+        return self.clean(text.replace(key, "the key") if key else text)
 
     def _metered(self, request: Request) -> Response:
-        settings, is_program = self.settings, self.settings.model.partition(":")[0] in programs.PROGRAMS
-        if not settings.has_model or not (settings.model_url or is_program):
-            raise AfterwordError(NO_MODEL)
+        settings = self.settings
+        is_program = settings.model.partition(":")[0] in programs.PROGRAMS
+        if not (settings.model_url or is_program) or not settings.has_model:
+            raise AfterwordError(_NO_MODEL)
         sent = count_tokens(f"{request.instructions}{request.schema}{request.message}") + _FRAMING
-        most = sent + request.most_tokens + (0 if settings.model_url else programs.OVERHEAD)
-        meter.reserve(self.database, most, settings.model_tokens)
+        reserved = sent + request.most_tokens + (0 if settings.model_url else programs.OVERHEAD)
+        meter.reserve(self.database, reserved, settings.model_tokens)
         try:
-            if settings.model_url:
-                from afterword.llm import endpoint
-
-                response = endpoint.ask(settings, request)
-            else:
-                response = programs.ask(settings, self.env, request)
-        except TimeoutError:  # it may well have been paid for
-            raise Unavailable(
-                f"the model took over {settings.model_seconds:g} s. Raise `model_seconds`."
-            ) from None
+            response = self._ask(request)
         except AfterwordError as error:
-            if (cost := error.tokens if isinstance(error, Fault) else 0) is not None:
-                meter.charge(self.database, cost - most, 0 if cost else -1)
+            cost = error.tokens if isinstance(error, Fault) else 0
+            if cost is not None:
+                meter.charge(self.database, cost - reserved, calls=0 if cost else -1)
             raise
         self.calls += 1
-        meter.charge(self.database, (response.tokens or sent + count_tokens(response.text or "")) - most)
+        cost = response.tokens or sent + count_tokens(response.text or "")
+        meter.charge(self.database, cost - reserved)
         return response
+
+    def _ask(self, request: Request) -> Response:
+        try:
+            if self.settings.model_url:
+                from afterword.llm import endpoint
+
+                return endpoint.ask(self.settings, request)
+            return programs.ask(self.settings, self.env, request)
+        except TimeoutError:  # it may well have been paid for
+            reason = f"the model took over {self.settings.model_seconds:g} s. Raise `model_seconds`."
+            raise Unavailable(reason, tokens=None) from None

@@ -20,6 +20,8 @@ from afterword.model.text import one_line
 OVERHEAD = 3000
 """Tokens that a host adds to a request, and that the cap must allow for."""
 _CLAUDE_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
+_CODEX_ISOLATION = ("--ephemeral", "--skip-git-repo-check", "--ignore-user-config", "--ignore-rules")
+_CODEX_KEPT = ("model", "model_provider", "model_providers", "cli_auth_credentials_store", "analytics")
 _CODEX_FEATURES = ("hooks", "shell_tool", "view_image", "plugins", "apps", "goals", "sleep_tool",
                    "multi_agent", "image_generation")  # fmt: skip
 _CODEX_SETTINGS = {
@@ -33,13 +35,19 @@ _CODEX_SETTINGS = {
 }
 
 
-class _Call(NamedTuple):
+class Output(NamedTuple):
+    objects: list[dict[str, Any]]
+    """The JSON objects that a program printed; an empty one if there are none."""
+    text: str
+    """All that it said."""
+
+
+class Call(NamedTuple):
     request: Request
-    model: list[str]
+    model_flags: list[str]
     folder: Path
     env: Mapping[str, str]
-    run: Callable[[list[str]], tuple[list[dict[str, Any]], str]]
-    """Returns the JSON objects that the program printed, and all that it said."""
+    run: Callable[[list[str]], Output]
 
 
 def ask(settings: Settings, env: Mapping[str, str], request: Request) -> Response:
@@ -47,13 +55,19 @@ def ask(settings: Settings, env: Mapping[str, str], request: Request) -> Respons
     if not (program := shutil.which(name, path=env.get("PATH", ""))):
         raise Unavailable(f"{name} is not on the PATH. Install it, or set `model` to another.")
     env = {key: value for key, value in env.items() if key not in HOST_MARKS} | {wire.INSIDE: "1"}
-    with tempfile.TemporaryDirectory(prefix="afterword-") as folder:
+    # Windows can't delete a folder that a straggling child still works in.
+    with tempfile.TemporaryDirectory(prefix="afterword-", ignore_cleanup_errors=True) as folder:
 
-        def run(arguments: list[str]) -> tuple[list[dict[str, Any]], str]:
+        def run(arguments: list[str]) -> Output:
             out, err = _run([program, *arguments], request.message, folder, env, settings.model_seconds)
-            return [each for each in map(_object, out.splitlines()) if each] or [_object(out)], out or err
+            return output_of(out, err)
 
-        return PROGRAMS[name](_Call(request, ["--model", model] if model else [], Path(folder), env, run))
+        return PROGRAMS[name](Call(request, ["--model", model] if model else [], Path(folder), env, run))
+
+
+def output_of(out: str, err: str) -> Output:
+    objects = [each for each in map(_object, out.splitlines()) if each]
+    return Output(objects or [_object(out)], out or err)
 
 
 def _object(text: str) -> dict[str, Any]:
@@ -66,24 +80,26 @@ def _object(text: str) -> dict[str, Any]:
 def _run(
     argv: list[str], message: str, folder: str, env: Mapping[str, str], seconds: float
 ) -> tuple[str, str]:
-    pipe, hidden = subprocess.PIPE, getattr(subprocess, "CREATE_NO_WINDOW", 0)
     with subprocess.Popen(
         argv,
-        stdin=pipe,
-        stdout=pipe,
-        stderr=pipe,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
         cwd=folder,
         env=env,
         start_new_session=True,
-        creationflags=hidden,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     ) as child:
         try:
             out, err = child.communicate(message.encode(), seconds)
         except BaseException as error:
             if os.name == "posix":
-                os.killpg(child.pid, signal.SIGKILL)
+                with suppress(OSError):  # it has just ended
+                    os.killpg(child.pid, signal.SIGKILL)
             child.kill()
-            raise TimeoutError if isinstance(error, subprocess.TimeoutExpired) else error from None
+            if isinstance(error, subprocess.TimeoutExpired):
+                raise TimeoutError from None
+            raise
     return out.decode(errors="replace"), err.decode(errors="replace")
 
 
@@ -99,15 +115,18 @@ def _no_answer(name: str, said: object, tokens: int | None) -> Unavailable:
     )
 
 
-def _claude(call: _Call) -> Response:
+def _claude(call: Call) -> Response:
     isolated = ["--safe-mode", "--strict-mcp-config", "--tools", "", "--no-session-persistence"]
     asked = ["--system-prompt", call.request.instructions, "--json-schema", json.dumps(call.request.schema)]
-    (*_, result), said = call.run(["-p", *isolated, *asked, "--output-format", "json", *call.model])
+    output = call.run(["-p", *isolated, *asked, "--output-format", "json", *call.model_flags])
+    result = output.objects[-1]
     tokens = _tokens(result.get("usage"), _CLAUDE_TOKENS)
     if result.get("stop_reason") == "refusal":
         return Response(None, tokens)
     if not result or result.get("is_error"):
-        raise _no_answer("claude", result.get("result") or said, tokens or (0 if said else None))
+        raise _no_answer(
+            "claude", result.get("result") or output.text, tokens or (0 if output.text else None)
+        )
     answer = result.get("structured_output")
     return Response(json.dumps(answer) if answer else str(result.get("result") or ""), tokens)
 
@@ -118,38 +137,36 @@ def _inline(value: object) -> str:
     return json.dumps(value, default=str, ensure_ascii=False)
 
 
-def _codex(call: _Call) -> Response:
+def _codex_flags(env: Mapping[str, str], instructions: Path) -> list[str]:
     """Its own config is left out, as that starts MCP servers. Only the choice of model is carried over."""
-    schema, instructions, answer = (
-        call.folder / name for name in ("schema.json", "system.md", "answer.json")
-    )
-    schema.write_text(json.dumps(call.request.schema), encoding="utf-8")
-    instructions.write_text(call.request.instructions, encoding="utf-8")
-    own = read_toml(Path(call.env.get("CODEX_HOME") or user_home(call.env) / ".codex", "config.toml"))
-    kept = ("model", "model_provider", "model_providers", "cli_auth_credentials_store", "analytics")
-    settings = {name: own[name] for name in kept if name in own} | _CODEX_SETTINGS
+    own = read_toml(Path(env.get("CODEX_HOME") or user_home(env) / ".codex", "config.toml"))
+    settings = {name: own[name] for name in _CODEX_KEPT if name in own} | _CODEX_SETTINGS
     settings["model_instructions_file"] = str(instructions)
-    argv = [
-        "exec",
-        "--json",
-        "--ephemeral",
-        "--skip-git-repo-check",
-        "--ignore-user-config",
-        "--ignore-rules",
-    ]
-    argv += [word for feature in _CODEX_FEATURES for word in ("--disable", feature)]
-    argv += [word for name, value in settings.items() for word in ("-c", f"{name}={_inline(value)}")]
-    (*earlier, last), said = call.run(
-        [*argv, "-s", "read-only", *call.model, "--output-schema", str(schema), "-o", str(answer), "-"]
-    )
+    flags = list(_CODEX_ISOLATION)
+    for feature in _CODEX_FEATURES:
+        flags += ["--disable", feature]
+    for name, value in settings.items():
+        flags += ["-c", f"{name}={_inline(value)}"]
+    return [*flags, "-s", "read-only"]
+
+
+def _codex(call: Call) -> Response:
+    schema = call.folder / "schema.json"
+    schema.write_text(json.dumps(call.request.schema), encoding="utf-8")
+    instructions = call.folder / "system.md"
+    instructions.write_text(call.request.instructions, encoding="utf-8")
+    answer = call.folder / "answer.json"
+    flags = [*_codex_flags(call.env, instructions), *call.model_flags]
+    output = call.run(["exec", "--json", *flags, "--output-schema", str(schema), "-o", str(answer), "-"])
+    last = output.objects[-1]
     tokens = _tokens(last.get("usage"), ("input_tokens", "output_tokens"))
     if last.get("type") != "turn.completed" or not answer.exists():
         # A turn that fails reports no usage, but any item other than an error came from the model.
-        items = (each.get("item") for each in (*earlier, last))
+        items = (each.get("item") for each in output.objects)
         began = any(isinstance(item, dict) and item.get("type") != "error" for item in items)
-        cause = last.get("error") or last.get("message") or said
-        raise _no_answer("codex", cause, tokens or (None if began or not said else 0))
+        cause = last.get("error") or last.get("message") or output.text
+        raise _no_answer("codex", cause, tokens or (None if began or not output.text else 0))
     return Response(answer.read_text("utf-8", "replace"), tokens)
 
 
-PROGRAMS: dict[str, Callable[[_Call], Response]] = {"claude": _claude, "codex": _codex}
+PROGRAMS: dict[str, Callable[[Call], Response]] = {"claude": _claude, "codex": _codex}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from sqlite3 import Connection
+from sqlite3 import Connection, Row
 from typing import Any
 
 import msgspec
@@ -23,7 +23,7 @@ class Recording(Struct, frozen=True):
     version: int = 1
 
 
-def _of(row: Any) -> Recording:
+def _of(row: Row) -> Recording:
     return Recording(row["key"], row["seam"], msgspec.json.decode(row["answer"]), row["model"], row["at"])
 
 
@@ -36,22 +36,16 @@ def find(database: Connection, projects: Sequence[str], key: str) -> Recording |
 
 
 def keep(database: Connection, project: str, recording: Recording, sources: Iterable[str]) -> None:
-    key, seam, answer, model, at, _ = msgspec.structs.astuple(recording)
+    answer = msgspec.json.encode(recording.answer).decode()
     database.execute(
         "INSERT OR REPLACE INTO recordings VALUES (?, ?, ?, ?, ?, ?, ?)",
-        [key, project, seam, msgspec.json.encode(answer).decode(), model, at, listed(sources)],
+        [recording.key, project, recording.seam, answer, recording.model, recording.at, listed(sources)],
     )
 
 
 def of_projects(database: Connection, projects: Sequence[str]) -> list[Recording]:
-    return [
-        *map(
-            _of,
-            database.execute(
-                f"SELECT * FROM recordings WHERE project {AMONG} ORDER BY at", [listed(projects)]
-            ),
-        )
-    ]
+    query = f"SELECT * FROM recordings WHERE project {AMONG} ORDER BY at"
+    return [_of(row) for row in database.execute(query, [listed(projects)])]
 
 
 def read_file(path: Path) -> dict[str, Recording]:
