@@ -43,11 +43,12 @@ def _caught_up(workspace: Workspace) -> tuple[Project | None, Gate]:
 def _files(gate: Gate, session: str) -> list[str]:
     """Oldest first."""
     names = sorted(sessions.stamps(gate.scope), key=lambda name: gate.scope.file(name).stat().st_mtime)
-    if session and not (
-        names := [name for name in names if name == sessions.name_of(name.split("/")[1], session)]
-    ):
+    if not session:
+        return names
+    own = [name for name in names if name == sessions.name_of(name.split("/")[1], session)]
+    if not own:
         raise NotFound(f"this project has nothing of the session {session[:60]!r}. Hits show their session.")
-    return names
+    return own
 
 
 def find_lessons(workspace: Workspace) -> Learned:
@@ -57,11 +58,15 @@ def find_lessons(workspace: Workspace) -> Learned:
 
 
 def summarize(workspace: Workspace, session: str, how: Replay) -> Learned:
-    (project, gate), found, behind = _caught_up(workspace), Learned(), []
+    project, gate = _caught_up(workspace)
+    found = Learned()
+    behind = []
     for name in _files(gate, session):
-        if summaries.keep(gate, events := material.events_of(gate, gate.scope.file(name)), WAIT):
+        events = material.events_of(gate, gate.scope.file(name))
+        if summaries.keep(gate, events, WAIT):
             found.stored.append(summaries.id_of(events))
-        behind += [("summary", name)] * (how.mode == "live" or summaries.is_behind(gate, events))
+        if how.mode == "live" or summaries.is_behind(gate, events):
+            behind.append(("summary", name))
     if project and _uses_model(workspace, how):
         found.add(model_jobs.run_now(workspace.home, project, behind, how))
     return found
@@ -70,10 +75,11 @@ def summarize(workspace: Workspace, session: str, how: Replay) -> Learned:
 def turns(workspace: Workspace, session: str) -> list[Turn]:
     """The last of a session's: by default the caller's own, or else the latest."""
     _, gate = _caught_up(workspace)
-    own = gate.scope.file(sessions.name_of(workspace.caller.name, workspace.caller.session))
-    names = _files(gate, session)
-    file = own if own.exists() and not session else gate.scope.file(names[-1]) if names else None
-    events = material.events_of(gate, file)[-_TURNS:] if file else []
+    if not (names := _files(gate, session)):
+        return []
+    own = sessions.name_of(workspace.caller.name, workspace.caller.session)
+    name = own if own in names and not session else names[-1]
+    events = material.events_of(gate, gate.scope.file(name))[-_TURNS:]
     return [
         Turn(each.id, each.speaker, material.as_line(each, _TURN_CHARS).removeprefix(f"{each.speaker}: "))
         for each in events
@@ -88,17 +94,15 @@ def check_claims(workspace: Workspace, given: Sequence[object]) -> Learned:
     if len(some) > limits.CLAIMS:
         raise UsageError(f"that is over the limit of {limits.CLAIMS} claims. Send them in parts.")
     _, gate = _caught_up(workspace)
-    return claims.keep(
-        gate, workspace.caller, some, memories.find_events(workspace, [each.turn for each in some])
-    )
+    cited = memories.find_events(workspace, [each.turn for each in some])
+    return claims.keep(gate, workspace.caller, some, cited)
 
 
 def distil(workspace: Workspace, document: Path, how: Replay) -> Learned:
-    documents.read(document)
+    documents.read(document)  # so that no job is queued for one that can't be read
     _caught_up(workspace)
-    return model_jobs.run_now(
-        workspace.home, workspace.project(), [("distil", str(document.absolute()))], how
-    )
+    job = "distil", str(document.absolute())
+    return model_jobs.run_now(workspace.home, workspace.project(), [job], how)
 
 
 def mine(workspace: Workspace, how: Replay) -> Learned:
@@ -119,7 +123,8 @@ def run_waiting(workspace: Workspace, how: Replay) -> Learned:
 
 
 def model_meter(workspace: Workspace) -> Meter | None:
-    if not (settings := workspace.home.settings).has_model:
+    settings = workspace.home.settings
+    if not settings.has_model:
         return None
     with database.opened(settings.state, create=False) as opened:
         return meter.read(opened, settings)

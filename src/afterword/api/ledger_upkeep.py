@@ -6,7 +6,7 @@ from contextlib import suppress
 from sqlite3 import Connection
 
 from afterword.api.home import Home
-from afterword.api.workspace import Workspace
+from afterword.api.session_upkeep import workspace_of
 from afterword.continuity import dead_ends
 from afterword.experiments import evidence
 from afterword.experiments.evidence import Mark
@@ -15,7 +15,6 @@ from afterword.ledger import recalls, sessions
 from afterword.ledger.database import DAY
 from afterword.model.errors import AfterwordError
 from afterword.model.ids import stable_id
-from afterword.model.records import Caller
 from afterword.model.times import now
 from afterword.vault.checkout import inspect
 
@@ -31,14 +30,16 @@ def gather(home: Home, followed: Followed, until: float) -> None:
 
     def look(database: Connection) -> tuple[Mark, float | None] | None:
         session = sessions.of_conversation(database, followed.mark.context.session)
-        mark = evidence.resume_from(database, followed) if session else None
-        return (mark, session["started"] if session["holdout"] else None) if session and mark else None
+        if not session or not (mark := evidence.resume_from(database, followed)):
+            return None
+        return mark, session["started"] if session["holdout"] else None
 
     with suppress(AfterwordError, OSError):
         if not _is_kept(home) or not (found := home.ledger.attempt(look, writes=False)):
             return
         if home.switches().is_on("capture") and inspect(followed.cwd).capture:
-            findings = evidence.read(followed, found[0], _dead_ends(home, followed, found[1]), until)
+            mark, in_trial_since = found
+            findings = evidence.read(followed, mark, _dead_ends(home, followed, in_trial_since), until)
             home.ledger.attempt(lambda database: evidence.keep(database, followed, findings))
 
 
@@ -46,8 +47,7 @@ def _dead_ends(home: Home, followed: Followed, before: float | None) -> Callable
     """Names those that a text proposes, of the ones known before a time. Only a holdout needs them."""
     if before is None:
         return lambda text: ()
-    workspace = Workspace(home, Caller("agent", "hook", followed.host), followed.cwd, followed.project)
-    known = home.board(home.gate(workspace.find_project())).dead_ends
+    known = home.board(home.gate(workspace_of(home, followed).find_project())).dead_ends
     earlier = [said for said in known if said.filed.start.timestamp() < before]
     return lambda text: (stable_id("", said.id, said.text) for said in dead_ends.proposed_in(text, earlier))
 

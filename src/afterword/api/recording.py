@@ -1,6 +1,5 @@
 """Telling the ledger what happens. Nothing here ever fails the call that it records."""
 
-import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -27,11 +26,8 @@ _EXPIRED_AT_ONCE = 2
 
 def keys_of(project: Project) -> list[str]:
     """Before a folder has a project, its recalls are filed under the folder."""
-    return [
-        project.id,
-        *project.identity.merged,
-        *(stable_id("f", each) for each in project.identity.folders),
-    ]
+    folders = [stable_id("f", each) for each in project.identity.folders]
+    return [project.id, *project.identity.merged, *folders]
 
 
 def keys(workspace: Workspace, project: Project | None) -> list[str]:
@@ -64,8 +60,8 @@ def is_held_out(workspace: Workspace) -> bool:
 
 
 def visit(workspace: Workspace, project: Project | None) -> Visit:
-    trial = _holdout(workspace), _draws_out(workspace)
-    return Visit(keys(workspace, project), workspace.caller, now().timestamp(), *trial)
+    at = now().timestamp()
+    return Visit(keys(workspace, project), workspace.caller, at, _holdout(workspace), _draws_out(workspace))
 
 
 def _write(workspace: Workspace, work: Callable[[Connection, Visit, Project | None], None]) -> None:
@@ -83,7 +79,7 @@ def _may_keep(workspace: Workspace, project: Project | None, query: str) -> bool
         return False
     for rulings in (gate.scope.rulings for gate in workspace.home.gate(project).visible):
         erasures = (entry.at.timestamp() for entry in rulings.tombstones.values() if entry.op == "erase")
-        if rulings.values.find(query) or max(erasures, default=0) > time.time() - DAY:
+        if rulings.values.find(query) or max(erasures, default=0) > now().timestamp() - DAY:
             return False
     return workspace.home.switches().is_on("capture")
 
@@ -118,7 +114,8 @@ def of_briefing(kind: str, given: Briefing) -> Recall:
 
 def briefed(workspace: Workspace, kind: str, brief: Callable[[str], Briefing]) -> Briefing:
     """`brief` is given the recall's id."""
-    with noting_failure(workspace, id := random_id("r"), kind):
+    id = random_id("r")
+    with noting_failure(workspace, id, kind):
         given = brief(id)
     record(workspace, as_emitted(workspace, of_briefing(kind, given), given.text if given.hits else ""))
     return given
@@ -139,8 +136,8 @@ def opened(workspace: Workspace, id: str) -> None:
 
 
 def consumed(workspace: Workspace, receipt: Receipt, recall_id: str | None, cited: Sequence[str]) -> Receipt:
-    ids, by = dict.fromkeys(id for each in cited for id in each.replace(",", " ").split()), receipt.id
-    if ids and by:
+    ids = dict.fromkeys(id for each in cited for id in each.replace(",", " ").split())
+    if ids and (by := receipt.id):
         recall = (recall_id or "").strip()
         _write(workspace, lambda database, visit, _: uses.consume(database, visit, recall, ids, by))
     return receipt

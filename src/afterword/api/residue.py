@@ -96,7 +96,7 @@ def _clear_ledger(home: Home, project: Project | None, wiped: datetime) -> None:
 
 
 def _clear_model(home: Home, project: Project | None, wiped: datetime) -> None:
-    from afterword.api import model_jobs, skills
+    from afterword.api import model_jobs, skill_folders
     from afterword.llm import database
 
     gate, state = home.gate(project), home.settings.state
@@ -112,7 +112,7 @@ def _clear_model(home: Home, project: Project | None, wiped: datetime) -> None:
     ):
         keys = model_jobs.keys_of(project) if project else None
         database.erase(opened, keys, rulings.has_erased_source, states_erased, iso(wiped))
-    skills.refresh(home, gate)
+    skill_folders.refresh(home, gate)
 
 
 @contextmanager

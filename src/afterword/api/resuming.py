@@ -1,6 +1,6 @@
 """Checkpoints, the pack for a new session, and what is known of an approach or a file."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -40,29 +40,25 @@ def checkpoint(
     checkout = inspect(workspace.cwd)
     files = [checkout.relative(file, workspace.cwd) for file in files]
     try:
-        return saving.save(
-            workspace.gate(workspace.project()), workspace.caller, parts, checkout, files, fields
-        )
+        gate = workspace.gate(workspace.project())
+        return saving.save(gate, workspace.caller, parts, checkout, files, fields)
     except Refused as refusal:
         return Receipt(None, "refused", reason=str(refusal))
+
+
+def _drift_marker(workspace: Workspace, gate: Gate) -> Callable[[Hit], Hit]:
+    code = Anchoring(workspace, workspace.find_project())
+    return lambda hit: drift.marked(hit, gate.standing(), code)
 
 
 def sections(
     workspace: Workspace, gate: Gate, place: Place, tokens: int, told: Collection[str] = ()
 ) -> list[Section]:
-    host, code = workspace.caller.name, Anchoring(workspace, workspace.find_project())
-
     def wanted(each: Filed) -> bool:
-        return each.card.id not in told and not each.card.is_loaded_by(host)
+        return each.card.id not in told and not each.card.is_loaded_by(workspace.caller.name)
 
-    return briefing.sections(
-        workspace.home.board(gate),
-        place,
-        now(),
-        wanted,
-        lambda hit: drift.marked(hit, gate.standing(), code),
-        tokens,
-    )
+    board = workspace.home.board(gate)
+    return briefing.sections(board, place, now(), wanted, _drift_marker(workspace, gate), tokens)
 
 
 def _check(text: str, what: str) -> str:
@@ -77,10 +73,10 @@ def resume(workspace: Workspace, id: str, task: str, tokens: int) -> Briefing:
     with suppress(OSError):  # in a read-only sandbox
         capturing.catch_up(workspace.home, WAIT, float("inf"))
         session_upkeep.close_others(workspace, WAIT)
-    gate, task = workspace.gates()[0], task and _check(task, "the task")
-    some = sections(
-        workspace, gate, Place(inspect(workspace.cwd).branch, workspace.caller.session, task), tokens
-    )
+    gate = workspace.gates()[0]
+    task = _check(task, "the task") if task else ""
+    place = Place(inspect(workspace.cwd).branch, workspace.caller.session, task)
+    some = sections(workspace, gate, place, tokens)
     remarks, warnings = _add_relevant(workspace, task, some) if task else ([], [])
     if not any(section.lines for section in some) and (others := workspace.home.board(gate).checkpoints[:3]):
         places = ", ".join(
@@ -92,29 +88,32 @@ def resume(workspace: Workspace, id: str, task: str, tokens: int) -> Briefing:
 
 
 def _add_relevant(workspace: Workspace, task: str, some: list[Section]) -> tuple[list[str], list[str]]:
+    """Returns remarks for the pack, and warnings for the person."""
     from afterword.api.searching import Lookup
-    from afterword.continuity import reaching
+    from afterword.continuity import relevance
     from afterword.recall.retrieval import Found
 
-    lookup, remarks = Lookup(workspace), list[str]()
+    lookup = Lookup(workspace)
+    remarks: list[str] = []
 
     def ask(retriever: "Retriever") -> "Found":
-        hits, remarks[:] = reaching.gather(retriever, lookup.board(), task, now())
+        hits, remarks[:] = relevance.gather(retriever, lookup.board(), task, now())
         return Found(hits=hits)
 
     lookup.run(ask)
-    reaching.add_to(some, lookup.found.hits, task, now())
+    relevance.add_to(some, lookup.found.hits, task, now())
     return remarks, lookup.warnings
 
 
 def tried(workspace: Workspace, id: str, approach: str) -> Briefing:
-    gate, approach = workspace.gates()[0], _check(approach, "an approach")
+    gate = workspace.gates()[0]
+    approach = _check(approach, "an approach")
     known = workspace.home.board(gate).dead_ends
     found = dead_ends.resembling(approach, known)
     found += [said for said in _in_other_words(workspace, approach, known) if said not in found]
-    code = Anchoring(workspace, workspace.find_project())
-    hits = [drift.marked(said.hit("dead-end"), gate.standing(), code) for said in found[:_SHOWN]]
-    return Briefing(id, pack.render(id, hits), hits)
+    mark = _drift_marker(workspace, gate)
+    hits = [mark(said.hit("dead-end")) for said in found[:_SHOWN]]
+    return pack.of_hits(id, hits)
 
 
 def _in_other_words(workspace: Workspace, approach: str, known: Sequence[Said]) -> list[Said]:
@@ -125,9 +124,8 @@ def _in_other_words(workspace: Workspace, approach: str, known: Sequence[Said]) 
     from afterword.index.embedder import Unusable
     from afterword.recall.retrieval import Search
 
-    near = {
-        hit.id for hit in Lookup(workspace).search(approach, Search(kinds=("dead-end", "checkpoint"))).hits
-    }
+    results = Lookup(workspace).search(approach, Search(kinds=("dead-end", "checkpoint")))
+    near = {hit.id for hit in results.hits}
     try:
         asked = model.embed(approach[:600]).vector
         alike = ((said, model.embed(dead_ends.route(said.text)).vector) for said in known if said.id in near)
@@ -138,7 +136,8 @@ def _in_other_words(workspace: Workspace, approach: str, known: Sequence[Said]) 
 
 def about_files(workspace: Workspace, gate: Gate, files: Sequence[str]) -> list[Hit]:
     """The memories whose paths cover any of them, and the rulings of the checkpoints that touched one."""
-    checkout, board = inspect(workspace.cwd), workspace.home.board(gate)
+    checkout = inspect(workspace.cwd)
+    board = workspace.home.board(gate)
     paths = [checkout.relative(file, workspace.cwd).removeprefix("./") for file in files]
     covering = [
         each
@@ -146,24 +145,20 @@ def about_files(workspace: Workspace, gate: Gate, files: Sequence[str]) -> list[
         if any(drift.covers(pattern, path) for pattern in each.card.paths for path in paths)
         and not each.card.is_loaded_by(workspace.caller.name)
     ]
-    code = Anchoring(workspace, workspace.find_project())
-    hits = [
-        drift.marked(hit, gate.standing(), code)
-        for each in covering[: 10 * _SHOWN]
-        for hit in _rulings(board, each)
-    ]
+    mark = _drift_marker(workspace, gate)
+    hits = [mark(hit) for each in covering[: 10 * _SHOWN] for hit in _rulings(board, each)]
     return list(threads.settled(hits))
 
 
 def _rulings(board: Board, filed: Filed) -> list[Hit]:
     if filed.card.kind != "checkpoint":
         return [said.hit()] if (said := board.whole(filed)) else []
-    parsed = next(parsed for each, parsed in board.checkpoints if each is filed)
-    parts = ("dead-end", parsed.failed), ("decision", parsed.decided)
-    return [Said(filed, line).hit(kind) for kind, lines in parts for line in lines]
+    parts = next(saved.parts for saved in board.checkpoints if saved.filed is filed)
+    by_kind = {"dead-end": parts.failed, "decision": parts.decided}
+    return [Said(filed, line).hit(kind) for kind, lines in by_kind.items() for line in lines]
 
 
 def why(workspace: Workspace, id: str, file: str) -> Briefing:
     _check(file, "a file")
     hits = about_files(workspace, workspace.gates()[0], [file])
-    return Briefing(id, pack.render(id, hits), hits)
+    return pack.of_hits(id, hits)

@@ -3,13 +3,15 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 from afterword.api import background, importing, learning, memories
 from afterword.api.anchoring import Anchoring
 from afterword.api.home import Home
-from afterword.api.model_jobs import UNASKED, Replay
+from afterword.api.job_kinds import UNASKED
+from afterword.api.model_jobs import Replay
 from afterword.api.workspace import Workspace
 from afterword.auto import log
 from afterword.learn import accepting
@@ -27,6 +29,18 @@ def _last_change(paths: list[str]) -> float:
     return max((os.path.getmtime(file) for some in found for file in some if os.path.exists(file)), default=0)
 
 
+def _claim_import(home: Home, name: str, paths: list[str]) -> bool:
+    changed = _last_change(paths)
+    return bool(changed) and log.claim(
+        home.vault, "import", lambda last: changed > last.timestamp(), "", name
+    )
+
+
+def _is_dream_due(last: datetime) -> bool:
+    """A start in the future means that the clock was moved, and must not stop dreams until then."""
+    return abs(now() - last) >= _DREAM_EVERY
+
+
 def launch_due(workspace: Workspace, switches: Switches) -> None:
     home = workspace.home
 
@@ -35,17 +49,13 @@ def launch_due(workspace: Workspace, switches: Switches) -> None:
 
     with suppress(Busy):  # another host is starting, and does the same
         for source in importing.followed(workspace) if switches.is_on("import") else ():
-            changed = datetime.fromtimestamp(_last_change(source.paths), UTC)
-            if changed.timestamp() and log.claim(home.vault, "import", changed.__gt__, "", source.name):
+            if _claim_import(home, source.name, source.paths):
                 launch("import", source.name, workspace.cwd)
         if not (project := workspace.find_project()):
             return
         if switches.is_on("graph") and Anchoring(workspace, project).has_graph:
             launch("graph", project.name, workspace.cwd)
-        # A start in the future means that the clock was moved, and must not stop dreams until then.
-        if switches.is_on("dream") and log.claim(
-            home.vault, "dream", lambda last: abs(now() - last) >= _DREAM_EVERY, project.name
-        ):
+        if switches.is_on("dream") and log.claim(home.vault, "dream", _is_dream_due, project.name):
             launch("dream", project.name, workspace.cwd)
         heads = home.gate(project).scope.heads.values()
         if switches.is_on("review") and any(head.live and head.put.trust == "candidate" for head in heads):
@@ -59,9 +69,8 @@ def _import(workspace: Workspace, name: str) -> int:
     report = importing.run(workspace, source.sort, paths, no_progress, dry_run=False, names=source.names)
     importing.make_searchable(workspace.home, report, no_progress)
     if report.problems:
-        raise AfterwordError(
-            f"{report.imported} imported, and {len(report.problems)} not: {report.problems[0]}"
-        )
+        first = report.problems[0]
+        raise AfterwordError(f"{report.imported} imported, and {len(report.problems)} not: {first}")
     return report.imported
 
 
@@ -75,16 +84,14 @@ def _dream(workspace: Workspace, project: str) -> int:
 
 def _review(workspace: Workspace, project: str) -> int:
     workspace = _in_project(workspace, project)
-    return accepting.accept_quoted(
-        workspace.gates()[0], UNASKED, lambda id: memories.find_event(workspace, id)
-    )
+    return accepting.accept_quoted(workspace.gates()[0], UNASKED, partial(memories.find_event, workspace))
 
 
 def _graph(workspace: Workspace, project: str) -> int:
     from afterword.api import graphing
 
     with suppress(Busy), files.locked(workspace.home.settings.state / "locks" / "graph", 0):
-        return graphing.build(Workspace(workspace.home, UNASKED, workspace.cwd, project)).parsed
+        return graphing.build(_in_project(workspace, project)).parsed
     return 0
 
 
@@ -110,5 +117,7 @@ def run(home: Home, switch: str, subject: str, cwd: str) -> None:
         outcome = f"n={_JOBS[switch](Workspace(home, UNASKED, cwd), subject)}"
     except Exception as error:  # nobody is watching, so every fault goes to the log
         outcome = log.FAILED + describe(error)
-    if outcome != "n=0" or switch not in ("review", "graph", "team"):
-        log.record(home.vault, switch, outcome, *(("", subject) if switch == "import" else (subject,)))
+    if switch == "import":
+        log.record(home.vault, switch, outcome, source=subject)
+    elif switch == "dream" or outcome != "n=0":  # the others log no start that would need an end
+        log.record(home.vault, switch, outcome, project=subject)

@@ -43,9 +43,9 @@ _NEARBY = 2
 _QUESTION_CHARS = 400
 
 
-def _key(dead_end: str) -> int:
-    """A warning is given once, even if the conversation has seen the memory for another reason."""
-    return digest(f"warned {dead_end}")
+def _once(name: str) -> int:
+    """The key of a warning or a nearby memory. It is given once, even if it was seen for another reason."""
+    return digest(f"warned {name}")
 
 
 @dataclass(slots=True)
@@ -76,9 +76,8 @@ class Lookup:
         def ask(retriever: Retriever) -> Found:
             found = retriever.search(self.query, search)
             if not (search.kinds or search.since or search.until or search.as_of or search.by_session):
-                near = self._nearby([hit.id for hit in found.hits])[
-                    : min(_NEARBY, search.count - bool(found.hits))
-                ]
+                room = search.count - 1 if found.hits else search.count  # the best hit keeps its place
+                near = self._nearby([hit.id for hit in found.hits])[: min(_NEARBY, room)]
                 found.hits[search.count - len(near) :] = near
                 found.candidates += map(handed_over, near)
             return found
@@ -87,40 +86,45 @@ class Lookup:
         return Results(self.id, self.found.verdict, self.found.hits, self.warnings)
 
     def recall(self, prompt: str, audience: Audience, *, warn: bool = True, search: bool = True) -> Pack:
-        """Dead ends that the prompt proposes come first, and count against the same limits."""
-        prompt = self.query = spoken(clip(redact(prompt[: limits.QUERY_CHARS * 10]), limits.QUERY_CHARS))
-
-        def ask(retriever: Retriever) -> Found:
-            proposed = dead_ends.proposed_in(prompt, self.board().dead_ends) if warn else []
-            fresh = [said for said in proposed if _key(said.text) not in audience.shown][:_WARNINGS]
-            hits = [said.hit("dead-end", "this was tried, and failed") for said in fresh]
-            hits = pack.fitting(self.id, hits, audience.items, audience.tokens)
-            tokens = audience.tokens - sum(count_tokens(pack.render_item(hit)) for hit in hits)
-            told = [*audience.told, *(said.id for said in proposed)]
-            rest = replace(audience, items=audience.items - len(hits), tokens=tokens, told=told)
-            found = retriever.recall(prompt, self.id, rest) if search else Found()
-            told += [hit.id for hit in found.hits]
-            near = [hit for hit in self._nearby(told) if _key(hit.id) not in audience.shown] if search else []
-            for hit in pack.fitting(self.id, found.hits + near[:_NEARBY], rest.items, rest.tokens)[
-                len(found.hits) :
-            ]:
-                found.verdict = found.verdict if found.hits else "moderate"
-                found.hits.append(hit)
-                found.digests.append(_key(hit.id))
-                found.candidates.append(handed_over(hit))
-            if hits:
-                found.verdict, found.hits = (
-                    "strong",
-                    pack.fitting(self.id, hits + found.hits, audience.items, audience.tokens),
-                )
-                found.digests += [_key(hit.text) for hit in hits]
-                found.candidates[:0] = map(handed_over, hits)
-            return found
-
-        if not is_acknowledgement(prompt):
-            self.run(ask)
+        self.query = spoken(clip(redact(prompt[: limits.QUERY_CHARS * 10]), limits.QUERY_CHARS))
+        if not is_acknowledgement(self.query):
+            self.run(lambda retriever: self._pack(retriever, audience, warn=warn, search=search))
         hits = self.found.hits
         return Pack(self.id, self.found.verdict, pack.render(self.id, hits), hits, self.warnings)
+
+    def _pack(self, retriever: Retriever, audience: Audience, *, warn: bool, search: bool) -> Found:
+        """Dead ends that the prompt proposes come first, and count against the same limits."""
+        proposed = dead_ends.proposed_in(self.query, self.board().dead_ends) if warn else []
+        fresh = [said for said in proposed if _once(said.text) not in audience.shown][:_WARNINGS]
+        warnings = [said.hit("dead-end", "this was tried, and failed") for said in fresh]
+        warnings = pack.fitting(self.id, warnings, audience.items, audience.tokens)
+        found = Found()
+        if search:
+            rest = replace(
+                audience,
+                items=audience.items - len(warnings),
+                tokens=audience.tokens - sum(count_tokens(pack.render_item(hit)) for hit in warnings),
+                told=[*audience.told, *(said.id for said in proposed)],
+            )
+            found = retriever.recall(self.query, self.id, rest)
+            self._add_nearby(found, rest)
+        if warnings:
+            found.verdict = "strong"
+            found.hits = pack.fitting(self.id, warnings + found.hits, audience.items, audience.tokens)
+            found.digests += [_once(hit.text) for hit in warnings]
+            found.candidates[:0] = map(handed_over, warnings)
+        return found
+
+    def _add_nearby(self, found: Found, audience: Audience) -> None:
+        known = [*audience.told, *(hit.id for hit in found.hits)]
+        near = [hit for hit in self._nearby(known) if _once(hit.id) not in audience.shown]
+        fitting = pack.fitting(self.id, found.hits + near[:_NEARBY], audience.items, audience.tokens)
+        added = fitting[len(found.hits) :]
+        if added and not found.hits:
+            found.verdict = "moderate"
+        found.hits += added
+        found.digests += [_once(hit.id) for hit in added]
+        found.candidates += map(handed_over, added)
 
     def recall_as_hook(self, prompt: str, budget: int | None = None) -> Pack:
         home, caller = self.workspace.home, self.workspace.caller
@@ -142,7 +146,8 @@ class Lookup:
         recording.record(self.workspace, recording.as_emitted(self.workspace, recall, emitted))
 
     def _as_recall(self, kind: str, unanswered: bool) -> Recall:
-        found, (variant, rival) = self.found, self._arranged
+        found = self.found
+        variant, rival = self._arranged
         return Recall(
             self.id,
             kind,
@@ -159,13 +164,11 @@ class Lookup:
     def _nearby(self, known: Collection[str]) -> list[Hit]:
         """The other memories about the symbols that the query names, or about their neighbours."""
         assert self._code and self._gate
-        reasons, standing = self._code.nearby(self.query), self._gate.standing()
-        holding = (
-            standing.filed[id]
-            for id in reasons
-            if id in standing.filed and id not in standing.states and id not in known
-        )
-        found = (said.hit(caveat=reasons[said.id]) for each in holding if (said := self.board().whole(each)))
+        reasons = self._code.nearby(self.query)
+        standing = self._gate.standing()
+        holding = (id for id in reasons if id in standing.filed and id not in standing.states)
+        whole = filter(None, (self.board().whole(standing.filed[id]) for id in holding if id not in known))
+        found = (said.hit(caveat=reasons[said.id]) for said in whole)
         return [drift.marked(hit, standing, self._code) for hit in islice(found, 2 * _NEARBY)]
 
     def board(self) -> Board:
@@ -177,12 +180,14 @@ class Lookup:
         home = self.workspace.home
         capturing.drain(home, self.patience.wait, self.patience.until)
         project = self.workspace.find_project()
-        store, embedder = self.workspace.store(project), home.embedder() if self.vectors else None
-        arrange, code = self._arranger(project), Anchoring(self.workspace, project)
-        self._code = code
+        store = self.workspace.store(project)
+        embedder = home.embedder() if self.vectors else None
+        arrange = self._arranger(project)
+        code = self._code = Anchoring(self.workspace, project)
 
         def use(snapshot: Snapshot) -> Found:
-            self._gate, standing = store.gates[0], store.gates[0].standing(as_of)
+            self._gate = store.gates[0]
+            standing = self._gate.standing(as_of)
             if self.workspace.at:
                 store.borrow_vectors(home.store(project), snapshot)
             try:
@@ -212,7 +217,8 @@ class Lookup:
         except AfterwordError as error:
             self.warnings.append(f"the shipped ranking is used, as {error}")
             return None
-        self._arranged, visit = names, recording.visit(self.workspace, project)
+        self._arranged = names
+        visit = recording.visit(self.workspace, project)
 
         def arrange(candidates: list[Candidate], database: Connection | None = None) -> list[Placed]:
             history = History(database, visit.projects) if database else None

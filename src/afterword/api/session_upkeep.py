@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 
 from afterword.api.home import Home
 from afterword.api.workspace import Workspace
@@ -18,10 +18,9 @@ from afterword.vault.projects import Project
 _TAIL_BYTES = 200_000
 
 
-def _project(home: Home, followed: Followed) -> Project | None:
-    return Workspace(
-        home, Caller("agent", "hook", followed.host), followed.cwd, followed.project
-    ).find_project()
+def workspace_of(home: Home, followed: Followed) -> Workspace:
+    """As that session's hooks have it."""
+    return Workspace(home, Caller("agent", "hook", followed.host), followed.cwd, followed.project)
 
 
 def _do(home: Home, project: Project, switch: str, work: Callable[[], int]) -> None:
@@ -45,19 +44,17 @@ def after_turn(home: Home, followed: Followed, wait: float) -> None:
     """Only the end of the session's file is read, so a turn costs the same however long it has run."""
     name = sessions.name_of(followed.host, followed.mark.context.session)
     with suppress(AfterwordError):
-        if not (project := _project(home, followed)):
+        if not (project := workspace_of(home, followed).find_project()):
             return
         gate = home.gate(project)
         latest = sessions.last_events(gate.scope.file(name), _TAIL_BYTES)
         if any(event.failed for event in latest):
             from afterword.learn import lessons, material
 
-            _do(
-                home,
-                project,
-                "lessons",
-                lambda: len(lessons.keep(gate, material.standing_events(gate, latest), wait)),
-            )
+            def keep_lessons() -> int:
+                return len(lessons.keep(gate, material.standing_events(gate, latest), wait))
+
+            _do(home, project, "lessons", keep_lessons)
         _queue(home, project, name, ended=False)
 
 
@@ -65,19 +62,17 @@ def close(home: Home, followed: Followed, wait: float, *, always: bool = False) 
     """If it can't be done now, the session stays open. `always` is for a checkpoint before a compaction."""
     from afterword.learn import lessons, material, summaries
 
-    host, session, project = followed.host, followed.mark.context.session, None
+    host, session = followed.host, followed.mark.context.session
+    project = None
     with suppress(AfterwordError):  # a folder that may not use its project has been told so by each hook
-        project = _project(home, followed)
+        project = workspace_of(home, followed).find_project()
     if project:
-        gate, name = home.gate(project), sessions.name_of(host, session)
+        gate = home.gate(project)
+        name = sessions.name_of(host, session)
+        checkpoint = partial(saving.save_automatic, gate, host, session, wait, always=always)
         events = cache(lambda: material.events_of(gate, gate.scope.file(name)))
         try:
-            _do(
-                home,
-                project,
-                "checkpoint",
-                lambda: saving.save_automatic(gate, host, session, wait, always=always),
-            )
+            _do(home, project, "checkpoint", checkpoint)
             _do(home, project, "lessons", lambda: len(lessons.keep(gate, events(), wait)))
             _do(home, project, "summary", lambda: summaries.keep(gate, events(), wait))
         except Busy:
@@ -89,11 +84,9 @@ def close(home: Home, followed: Followed, wait: float, *, always: bool = False) 
 
 def close_others(workspace: Workspace, wait: float) -> None:
     """Sessions in this checkout that never said that they had ended."""
-    home, here = workspace.home, inspect(workspace.cwd).folder
+    home = workspace.home
+    here = inspect(workspace.cwd).folder
     for followed in home.following.unclosed():
-        is_other = (
-            followed.mark.context.session != workspace.caller.session
-            and followed.vault == home.settings.vault
-        )
-        if is_other and inspect(followed.cwd).folder == here:
+        is_other = followed.mark.context.session != workspace.caller.session
+        if is_other and followed.vault == home.settings.vault and inspect(followed.cwd).folder == here:
             close(home, followed, wait)

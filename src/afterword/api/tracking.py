@@ -8,6 +8,7 @@ from afterword.api import memories
 from afterword.api.workspace import Workspace
 from afterword.continuity import tracking
 from afterword.gate.memories import Draft
+from afterword.index.manifest import Card
 from afterword.model.errors import NotFound, UsageError
 from afterword.model.ids import stable_id
 from afterword.model.reports import Tracked
@@ -21,13 +22,14 @@ def listing(workspace: Workspace, kind: str, *, done: bool) -> list[Tracked]:
     """Newest first."""
     gates = workspace.gates()
     standing = gates[0].standing()
+
+    def is_wanted(card: Card) -> bool:
+        return card.kind == kind and card.id not in standing.states and (done or not card.is_done)
+
     filed = [(gate, each) for gate in gates for id in gate.scope.heads if (each := standing.filed.get(id))]
-    filed = [
-        (gate, each) for gate, each in filed if each.card.kind == kind and (done or not each.card.is_done)
-    ]
-    filed.sort(key=lambda pair: (pair[1].start, pair[1].head.put.clock), reverse=True)
-    holding = (tracking.tracked(gate, each) for gate, each in filed if each.card.id not in standing.states)
-    return list(filter(None, holding))
+    wanted = [(gate, each) for gate, each in filed if is_wanted(each.card)]
+    wanted.sort(key=lambda pair: (pair[1].start, pair[1].head.put.clock), reverse=True)
+    return list(filter(None, (tracking.tracked(gate, each) for gate, each in wanted)))
 
 
 def update(
@@ -36,9 +38,18 @@ def update(
     if memories.show(workspace, id).kind != kind:
         raise NotFound(f"{id} is no {kind}. `afterword {kind}` lists them.")
     fields = {"status": status and tracking.status_named(kind, status), "owner": owner}
-    return memories.edit(
-        workspace, id, text, "", {name: value for name, value in fields.items() if value is not None}
-    )
+    given: dict[str, Value] = {name: value for name, value in fields.items() if value is not None}
+    return memories.edit(workspace, id, text, "", given)
+
+
+def _new_kpi(workspace: Workspace, name: str) -> Receipt:
+    fields: dict[str, Value] = {"origin": stable_id("o", "kpi", name)}
+    # Named by its name, so that two teammates who each make it have made the same one.
+    id = stable_id("m", "kpi", name.casefold())
+    scope = workspace.gates()[0].scope
+    if id not in scope.heads and id not in scope.rulings.erased_ids:
+        fields["id"] = id
+    return memories.remember(workspace, Draft(name, "kpi", "", fields), (), everywhere=False)
 
 
 def measure(
@@ -47,20 +58,15 @@ def measure(
     if not all(math.isfinite(number) for number in (current, target) if number is not None):
         raise UsageError("a KPI's values must be ordinary numbers.")
     fields = memories.own_fields({"unit": unit} if unit is not None else {})
-    fields |= {"target": f"{target:.15g}"} if target is not None else {}
-    known = (
-        each.id
-        for each in listing(workspace, "kpi", done=True)
-        if name.casefold() in (each.id, each.text.casefold())
-    )
-    if not (id := next(known, None)):
-        own: dict[str, Value] = {"origin": stable_id("o", "kpi", name)}
-        # Named by its name, so that two teammates who each make it have made the same one.
-        scope, shared = workspace.gates()[0].scope, stable_id("m", "kpi", name.casefold())
-        own |= {} if shared in scope.heads or shared in scope.rulings.erased_ids else {"id": shared}
-        made = memories.remember(workspace, Draft(name, "kpi", "", own), (), everywhere=False)
-        if not (id := made.id):
+    if target is not None:
+        fields["target"] = f"{target:.15g}"
+    known = listing(workspace, "kpi", done=True)
+    id = next((each.id for each in known if name.casefold() in (each.id, each.text.casefold())), None)
+    if not id:
+        made = _new_kpi(workspace, name)
+        if not made.id:
             return made
+        id = made.id
 
     def change(markdown: str) -> str:
         reading: dict[str, Value] = {}

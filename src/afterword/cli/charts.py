@@ -17,7 +17,8 @@ def sparkline(values: Sequence[float]) -> str:
 
 
 def bar(share: float, width: int = 20) -> str:
-    return _shades()[-1] * max(round(share * width), share > 0)
+    """Only a zero gets none."""
+    return _shades()[-1] * max(round(share * width), 1) if share else ""
 
 
 def columns(rows: Sequence[Sequence[object]]) -> Iterator[str]:

@@ -172,11 +172,10 @@ def add_goal(
     path
         A file that it is about. Repeatable.
     """
+    fields = {"status": "open", "owner": owner}
     with options.memory() as memory:
-        fields = {"status": "open", "owner": owner}
-        show_receipt(
-            options, memory.remember(f"{text_in(text)}\n\n{context}", kind="goal", paths=path, fields=fields)
-        )
+        receipt = memory.remember(f"{text_in(text)}\n\n{context}", kind="goal", paths=path, fields=fields)
+    show_receipt(options, receipt)
 
 
 @goal.command(name="set")
@@ -195,10 +194,9 @@ def set_goal(
 
 def _kpi_lines(found: Sequence[Tracked]) -> Iterator[str]:
     for each in found:
+        values = {"current": each.current, "target": each.target}
         numbers = (
-            f"{name} {value:g} {each.unit}".strip()
-            for name in ("current", "target")
-            if (value := getattr(each, name)) is not None
+            f"{name} {value:g} {each.unit}".strip() for name, value in values.items() if value is not None
         )
         yield f"{each.id}  {one_line(each.text, 60)}: {', '.join(numbers)}"
         yield from (f"    {at:%Y-%m-%d}  {value}" for at, value in each.history[-10:])

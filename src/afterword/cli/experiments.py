@@ -38,8 +38,8 @@ def _report_lines(found: Report) -> Iterator[str]:
         ]
         yield from columns([["", "hits", f"Hit@{found.k}", "MRR", "MRR against the primary"], *rows])
         yield (
-            "Intervals are 95%. Outcomes come from what the primary showed, which favours it; `interleave` "
-            "does not."
+            "Intervals are 95%. "
+            "Outcomes come from what the primary showed, which favours it; `interleave` does not."
         )
     for duel in found.interleaved:
         result = f"{duel.winner} is better" if duel.winner else "undecided so far"
@@ -89,10 +89,9 @@ def compare(
 def _trace_lines(found: Trace) -> Iterator[str]:
     for session in found.sessions:
         state = "orphaned" if session.orphaned else "ended" if session.ended else "open"
-        yield (
-            f"{session.session}  {session.started:%Y-%m-%d %H:%M}  {session.caller}  {state}"
-            + ", held out" * session.held_out
-        )
+        if session.held_out:
+            state += ", held out"
+        yield f"{session.session}  {session.started:%Y-%m-%d %H:%M}  {session.caller}  {state}"
         for each in (each for each in found.recalls if each.session == session.session):
             what = f"{each.kind}, {each.status}, {counted(each.tokens, 'token')}"
             yield f"  {each.at:%H:%M:%S}  {each.recall_id}  {what}  {each.query}".rstrip()
@@ -119,9 +118,8 @@ def trace(*, session: str = "", memory: str = "", limit: int = 50, options: Opti
 
 def _show_variants(options: Options, found: Variants) -> None:
     mixed = f", interleaved with {found.interleave}" if found.interleave else ""
-    options.show(
-        found, [f"The primary is {found.primary}{mixed}. Shadows: {', '.join(found.shadows) or 'none'}."]
-    )
+    shadows = ", ".join(found.shadows) or "none"
+    options.show(found, [f"The primary is {found.primary}{mixed}. Shadows: {shadows}."])
 
 
 @experiment.command
@@ -156,8 +154,8 @@ def rollback(*, options: Options = DEFAULTS) -> None:
 def _fit_lines(found: Fit) -> Iterator[str]:
     if not found.gain:
         yield (
-            f"Too little evidence. It takes {found.more_needed:,} more recalls in which one of several "
-            "items was used."
+            "Too little evidence. "
+            f"It takes {found.more_needed:,} more recalls in which one of several items was used."
         )
         return
     yield f"Learned from {found.trained_on:,} recalls, and tested on the {found.tested_on:,} after them."
@@ -180,7 +178,8 @@ def fit(*, promote: bool = False, options: Options = DEFAULTS) -> None:
         Adopt them, if their gain is significant.
     """
     with options.memory() as memory:
-        options.show(found := memory.fit(promote=promote), _fit_lines(found))
+        found = memory.fit(promote=promote)
+    options.show(found, _fit_lines(found))
 
 
 def _effect_row(name: str, effect: Effect) -> list[object]:
@@ -195,10 +194,8 @@ def _effect_row(name: str, effect: Effect) -> list[object]:
 
 def _holdout_lines(found: Holdout) -> Iterator[str]:
     if not found.share:
-        yield (
-            "No holdout has run. `afterword experiment holdout --share 0.2` withholds memory from a fifth of"
-        )
-        yield "your conversations, at random, to measure what it saves."
+        yield "No holdout has run. `afterword experiment holdout --share 0.2` starts one."
+        yield "It withholds memory from a fifth of your conversations, at random, to measure what it saves."
         return
     yield f"The holdout of {found.share:.0%} is {'running' if found.running else 'stopped'}."
     yield f"{counted(found.with_memory, 'conversation')} ended with memory, and {found.without:,} without."
@@ -220,13 +217,14 @@ def holdout(*, share: float | None = None, stop: bool = False, options: Options 
     if share and stop:
         raise UsageError("give --share or --stop, and not both.")
     with options.memory() as memory:
-        options.show(found := memory.holdout(0 if stop else share), _holdout_lines(found))
+        found = memory.holdout(0 if stop else share)
+    options.show(found, _holdout_lines(found))
 
 
 def _preview_lines(found: Exported) -> Iterator[str]:
     yield (
-        f"An export of the {found.tier} tier would hold this. Nothing was written, and nothing is ever "
-        "uploaded."
+        f"An export of the {found.tier} tier would hold this. "
+        "Nothing was written, and nothing is ever uploaded."
     )
     for record in found.records:
         kind = str(record["kind"])
@@ -261,7 +259,9 @@ def export(
         found = memory.export_ledger(
             file, tier=tier, rollup=rollup, preview=preview, all_projects=all_projects
         )
-    written = [f"Wrote {counted(sum(found.counts.values()), 'record')} to {found.path}."]
-    options.show(
-        found, _preview_lines(found) if preview else written if found.path else map(json.dumps, found.records)
-    )
+    if preview:
+        options.show(found, _preview_lines(found))
+    elif found.path:
+        options.show(found, [f"Wrote {counted(sum(found.counts.values()), 'record')} to {found.path}."])
+    else:
+        options.show(found, map(json.dumps, found.records))

@@ -13,46 +13,48 @@ from afterword.model.settings import Mode
 from afterword.model.wording import counted
 
 learn = App(name="learn", help="Draw lessons, summaries and skills from sessions and documents.")
+_NO_MODEL = "No model is configured. Lessons and summaries work without one."
 How = Annotated[
     Mode | None, Parameter(help="Whether recorded decisions are used: where there are any, only, or never.")
 ]
 Replay = Annotated[Path | None, Parameter(help="Take every decision from this file of recordings.")]
 
 
-def show_learned(options: Options, found: Learned, next_step: str = "`afterword show ID` reads one.") -> None:
-    lines = [
-        f"Wrote {counted(len(found.stored), 'memory', 'memories')}: {' '.join(found.stored[:10])}"
-        if found.stored
-        else "Nothing new."
-    ]
-    lines += [f"Dropped: {each.text} ({each.reason})" for each in found.dropped]
+def _learned_lines(found: Learned, next_step: str) -> Iterator[str]:
+    if found.stored:
+        yield f"Wrote {counted(len(found.stored), 'memory', 'memories')}: {' '.join(found.stored[:10])}"
+    else:
+        yield "Nothing new."
+    yield from (f"Dropped: {each.text} ({each.reason})" for each in found.dropped)
     if found.calls or found.replayed:
-        lines.append(f"{counted(found.calls, 'call')} to the model; {found.replayed:,} replayed.")
+        yield f"{counted(found.calls, 'call')} to the model; {found.replayed:,} replayed."
     if branch := found.branch:
-        next_step = (
-            f"See `afterword diff main {branch}`, then `merge {branch}` or `branch {branch} --delete`."
-        )
-    options.show(found, [*lines, *([next_step] if found.stored or found.branch else [])])
+        yield f"See `afterword diff main {branch}`, then `merge {branch}` or `branch {branch} --delete`."
+    elif found.stored:
+        yield next_step
+
+
+def show_learned(options: Options, found: Learned, next_step: str = "`afterword show ID` reads one.") -> None:
+    options.show(found, _learned_lines(found, next_step))
 
 
 def meter_line(found: Meter) -> str:
     line = f"{found.model}: {found.tokens:,} of {found.cap:,} tokens today, in {counted(found.calls, 'call')}"
-    line += f"; {found.waiting:,} queued" * bool(found.waiting) + f"; {found.failed:,} failed" * bool(
-        found.failed
-    )
-    return line + (
-        f"; paused until {found.paused_until:%H:%M:%S} UTC: {found.reason}" if found.paused_until else ""
-    )
+    if found.waiting:
+        line += f"; {found.waiting:,} queued"
+    if found.failed:
+        line += f"; {found.failed:,} failed"
+    if found.paused_until:
+        line += f"; paused until {found.paused_until:%H:%M:%S} UTC: {found.reason}"
+    return line
 
 
-def _job_lines(jobs: list[Job]) -> Iterator[str]:
-    for job in jobs:
-        result = (
-            f"wrote {len(job.result.stored)}, dropped {len(job.result.dropped)}" if job.result else job.error
-        )
-        yield "  ".join(
-            filter(None, (f"{job.queued:%Y-%m-%d %H:%M}", f"{job.status:<7}", job.kind, job.subject, result))
-        )
+def _job_line(job: Job) -> str:
+    outcome = job.error
+    if job.result:
+        outcome = f"wrote {len(job.result.stored)}, dropped {len(job.result.dropped)}"
+    cells = f"{job.queued:%Y-%m-%d %H:%M}", f"{job.status:<7}", job.kind, job.subject, outcome
+    return "  ".join(filter(None, cells))
 
 
 @learn.default
@@ -67,10 +69,8 @@ def status(*, limit: int = 20, options: Options = DEFAULTS) -> None:
     """
     with options.memory() as memory:
         meter, jobs = memory.meter(), memory.jobs(limit=limit)
-    opening = (
-        meter_line(meter) if meter else "No model is configured. Lessons and summaries work without one."
-    )
-    options.show({"model": meter, "jobs": jobs}, [opening, *_job_lines(jobs)])
+    opening = meter_line(meter) if meter else _NO_MODEL
+    options.show({"model": meter, "jobs": jobs}, [opening, *map(_job_line, jobs)])
 
 
 @learn.command
@@ -102,11 +102,8 @@ def distil(
 def skills(*, mode: How = None, replay: Replay = None, options: Options = DEFAULTS) -> None:
     """Have the model propose skills from what recurs in three sessions or more."""
     with options.memory() as memory:
-        show_learned(
-            options,
-            memory.mine_skills(mode=mode, replay=replay),
-            "`afterword skill list` shows what waits for you.",
-        )
+        found = memory.mine_skills(mode=mode, replay=replay)
+    show_learned(options, found, "`afterword skill list` shows what waits for you.")
 
 
 @learn.command
@@ -128,6 +125,5 @@ def recordings(file: Path, /, *, options: Options = DEFAULTS) -> None:
     """Write this project's recorded decisions to a new file, for --replay."""
     with options.memory() as memory:
         count = memory.export_recordings(file)
-    options.show(
-        {"count": count, "path": str(file.absolute())}, [f"Wrote {counted(count, 'recording')} to {file}."]
-    )
+    line = f"Wrote {counted(count, 'recording')} to {file}."
+    options.show({"count": count, "path": str(file.absolute())}, [line])

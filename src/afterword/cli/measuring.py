@@ -8,12 +8,13 @@ from cyclopts import Parameter
 
 from afterword.cli.charts import bar, columns, sparkline
 from afterword.cli.options import DEFAULTS, Options, progress_bars
-from afterword.model.measurements import Observation, Tally, Usage
+from afterword.model.measurements import MemoryUse, Observation, Tally, Usage
 from afterword.model.results import Evaluation
 from afterword.model.text import one_line
 from afterword.model.wording import counted
 
 _MISSES_SHOWN = 5
+_FATES = ("opened", "cited", "consumed", "used", "unknown")
 
 
 def _evaluation_lines(found: Evaluation) -> Iterator[str]:
@@ -90,9 +91,9 @@ def observations(
     lines = [
         f"{each.at:%Y-%m-%d %H:%M}  {each.recall_id}{observation_line(each)}" for each in page.observations
     ]
-    options.show(
-        page, [*lines, *([f"More: add --after {page.next}"] if page.next else [])] or ["No observations."]
-    )
+    if page.next:
+        lines.append(f"More: add --after {page.next}")
+    options.show(page, lines or ["No observations."])
 
 
 def _share(part: int, whole: int) -> str:
@@ -100,81 +101,55 @@ def _share(part: int, whole: int) -> str:
 
 
 def _tally_row(name: str, each: Tally) -> list[object]:
-    fates = (
-        _share(count, each.delivered)
-        for count in (each.opened, each.cited, each.consumed, each.used, each.unknown)
-    )
-    return [
-        name,
-        each.recalls,
-        each.empty,
-        each.failed,
-        each.tokens,
-        _share(each.delivered, each.surfaced),
-        *fates,
-    ]
+    fates = (_share(getattr(each, fate), each.delivered) for fate in _FATES)
+    delivered = _share(each.delivered, each.surfaced)
+    return [name, each.recalls, each.empty, each.failed, each.tokens, delivered, *fates]
 
 
-def _duration(seconds: float | None) -> str:
-    units = (("d", 86400), ("h", 3600), ("min", 60))
-    unit, length = next((pair for pair in units if (seconds or 0) >= pair[1]), ("s", 1))
-    return f"{(seconds or 0) / length:.1f}".removesuffix(".0") + f" {unit}"
+def _duration(seconds: float) -> str:
+    units = {"d": 86400, "h": 3600, "min": 60}
+    unit = next((name for name, length in units.items() if seconds >= length), "s")
+    return f"{seconds / units.get(unit, 1):.1f}".removesuffix(".0") + f" {unit}"
+
+
+def _chart_lines(found: Usage) -> Iterator[str]:
+    yield ""
+    for name in ("tokens", "delivered", "used"):
+        values = [getattr(day, name) for day in found.days.values()]
+        yield f"{name:<10}{sparkline(values)}  by day, at most {max(values):,}"
+    yield ""
+    for name in _FATES:
+        share = getattr(found.injected, name) / found.injected.delivered
+        yield f"{name:<10}{share:>4.0%} {bar(share)}".rstrip()
+
+
+def _memory_lines(title: str, some: list[MemoryUse]) -> Iterator[str]:
+    if some:
+        yield f"\n{title}:"
+    for each in some:
+        used = f"{each.used:,} used of " if each.used else ""
+        yield f"  {each.id}  {used}{each.delivered:,} shown  {one_line(each.title, 60)}"
 
 
 def _usage_lines(found: Usage) -> Iterator[str]:
-    total, days = found.injected, found.days.values()
-    yield (
-        f"Since {found.since}: {counted(found.sessions, 'session')}, {counted(total.tokens, 'token')} "
-        "injected."
-    )
+    tokens = counted(found.injected.tokens, "token")
+    yield f"Since {found.since}: {counted(found.sessions, 'session')}, {tokens} injected."
     if not found.hooks and not found.calls:
         yield "Nothing was recalled here in that time. `afterword status` shows whether the hooks are wired."
         return
-    if total.delivered:
-        yield ""
-        for name in ("tokens", "delivered", "used"):
-            values = [getattr(day, name) for day in days]
-            yield f"{name:<10}{sparkline(values)}  by day, at most {max(values):,}"
-        yield ""
-        for name in ("opened", "cited", "consumed", "used", "unknown"):
-            share = getattr(total, name) / total.delivered
-            yield f"{name:<10}{share:>4.0%} {bar(share)}".rstrip()
+    if found.injected.delivered:
+        yield from _chart_lines(found)
     yield ""
     rows = [_tally_row(f"{name} hook", each) for name, each in found.hooks.items()]
-    rows += [_tally_row(*pair) for pair in found.calls.items()]
-    yield from columns(
-        [
-            [
-                "",
-                "recalls",
-                "empty",
-                "failed",
-                "tokens",
-                "delivered",
-                "opened",
-                "cited",
-                "consumed",
-                "used",
-                "unknown",
-            ],
-            *rows,
-        ]
-    )
-    for title, some in (
-        ("Earning their place", found.earning),
-        ("Shown often, with no sign of use", found.unproven),
-    ):
-        yield from [f"\n{title}:"] * bool(some)
-        for each in some:
-            uses = (
-                f"{each.used:,} used of {each.delivered:,} shown"
-                if each.used
-                else f"{each.delivered:,} shown"
-            )
-            yield f"  {each.id}  {uses}  {one_line(each.title, 60)}"
-    yield from ["\nQuestions that found nothing:"] * bool(found.unanswered)
-    yield from (f"  {each.times:>3}x  {one_line(each.query, 100)}" for each in found.unanswered)
-    if (gaps := found.gaps).count:
+    rows += [_tally_row(name, each) for name, each in found.calls.items()]
+    yield from columns([["", "recalls", "empty", "failed", "tokens", "delivered", *_FATES], *rows])
+    yield from _memory_lines("Earning their place", found.earning)
+    yield from _memory_lines("Shown often, with no sign of use", found.unproven)
+    if found.unanswered:
+        yield "\nQuestions that found nothing:"
+        yield from (f"  {each.times:>3}x  {one_line(each.query, 100)}" for each in found.unanswered)
+    gaps = found.gaps
+    if gaps.median is not None and gaps.longest is not None:
         yield f"\nBetween sessions: median {_duration(gaps.median)}, longest {_duration(gaps.longest)}."
     yield "\nUnknown means that no trace was seen: a model can act on a memory without naming it."
     yield "Only `afterword experiment holdout` measures whether memory saves work."
@@ -189,4 +164,5 @@ def usage(*, days: int = 7, options: Options = DEFAULTS) -> None:
         How far back to go, today included; 7 by default.
     """
     with options.memory() as memory:
-        options.show(found := memory.usage(days=days), _usage_lines(found))
+        found = memory.usage(days=days)
+    options.show(found, _usage_lines(found))

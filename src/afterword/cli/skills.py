@@ -9,18 +9,29 @@ from cyclopts import App, Parameter
 from afterword.cli.options import DEFAULTS, Options
 from afterword.model.learning import Skill
 from afterword.model.text import one_line
+from afterword.model.wording import counted
 
 skill = App(name="skill", help="See, approve and install skills.")
 
 
 def _state(found: Skill) -> str:
-    waiting = [each for each in found.versions[found.current or 0 :] if each.status == "proposed"]
-    state = f"{found.status}, version {found.current}" if found.current else found.status
-    return state + (f"; version {waiting[-1].version} is proposed" if waiting and found.current else "")
+    if not found.current:
+        return found.status
+    state = f"{found.status}, version {found.current}"
+    waiting = [each for each in found.versions[found.current :] if each.status == "proposed"]
+    return f"{state}; version {waiting[-1].version} is proposed" if waiting else state
+
+
+def _state_lines(found: Skill) -> list[str]:
+    return [f"{found.name}: {_state(found)}", *(f"  {path}" for path in found.installed)]
 
 
 def _show_state(options: Options, found: Skill) -> None:
-    options.show(found, [f"{found.name}: {_state(found)}", *(f"  {path}" for path in found.installed)])
+    options.show(found, _state_lines(found))
+
+
+def _listed(found: Skill) -> str:
+    return f"{found.name}  ({_state(found)})  {one_line(found.versions[-1].description, 70)}"
 
 
 @skill.default
@@ -29,24 +40,17 @@ def list_skills(*, options: Options = DEFAULTS) -> None:
     """List this project's skills, and the global ones."""
     with options.memory() as memory:
         found = memory.skills()
-    lines = [
-        f"{each.name}  ({_state(each)})  {one_line(each.versions[-1].description, 70)}" for each in found
-    ]
-    options.show(
-        {"skills": found}, lines or ["No skills. `afterword skill add` or `learn skills` makes one."]
-    )
+    lines = [*map(_listed, found)] or ["No skills. `afterword skill add` or `learn skills` makes one."]
+    options.show({"skills": found}, lines)
 
 
 def _detail_lines(found: Skill) -> Iterator[str]:
-    yield f"{found.name}: {_state(found)}"
-    yield from (f"  {path}" for path in found.installed)
+    yield from _state_lines(found)
     for each in found.versions:
         who = f"{each.at:%Y-%m-%d}  {each.status}  by {each.author}"
         yield f"{each.version:>3}  {each.id}  {who}  {each.reason}".rstrip()
-    last = next(
-        (each for each in found.versions[::-1] if each.status not in ("reverted", "withdrawn")),
-        found.versions[-1],
-    )
+    standing = [each for each in found.versions if each.status not in ("reverted", "withdrawn")]
+    last = (standing or found.versions)[-1]
     yield f"\nVersion {last.version}" + (f", from {', '.join(last.sources)}" if last.sources else "")
     yield f"{last.description}\n\n{last.body}"
 
@@ -55,7 +59,8 @@ def _detail_lines(found: Skill) -> Iterator[str]:
 def show(name: str, /, *, options: Options = DEFAULTS) -> None:
     """Show a skill's versions, and the text and sources of its latest."""
     with options.memory() as memory:
-        options.show(found := memory.skill(name), _detail_lines(found))
+        found = memory.skill(name)
+    options.show(found, _detail_lines(found))
 
 
 @skill.command
@@ -64,7 +69,8 @@ def diff(
 ) -> None:
     """Compare two versions: by default, the latest with the one that it was made from."""
     with options.memory() as memory:
-        options.show(found := memory.diff_skill(name, old, new), [found.diff or "They are the same."])
+        found = memory.diff_skill(name, old, new)
+    options.show(found, [found.diff or "They are the same."])
 
 
 @skill.command
@@ -104,9 +110,8 @@ def rollback(name: str, /, *, options: Options = DEFAULTS) -> None:
 def retire(name: str, /, *, options: Options = DEFAULTS) -> None:
     """Forget every version. It is uninstalled, and not proposed again."""
     with options.memory() as memory:
-        options.confirm(
-            f"Retire {name} and its {len(memory.skill(name).versions)} versions?", unattended=True
-        )
+        versions = counted(len(memory.skill(name).versions), "version")
+        options.confirm(f"Retire {name} and its {versions}?", unattended=True)
         _show_state(options, memory.retire_skill(name))
 
 

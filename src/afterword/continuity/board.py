@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from afterword.index.standing import Filed, Standing
 from afterword.model.results import Hit
+from afterword.recall import pack
 from afterword.vault import checkpoints
 from afterword.vault.checkpoints import AUTOMATIC, Checkpoint
 
@@ -26,7 +28,7 @@ class Said:
     def hit(self, kind: str = "", caveat: str = "") -> Hit:
         card, put = self.filed.card, self.filed.head.put
         of_checkpoint = card.fields if card.kind == "checkpoint" else {}
-        notes = ("automatic and unverified" * is_automatic(self.filed), caveat)
+        origin = "automatic and unverified" if is_automatic(self.filed) else ""
         return Hit(
             id=card.id,
             kind=kind or card.kind,
@@ -36,9 +38,16 @@ class Said:
             author=of_checkpoint.get("agent") or put.author,
             at=self.filed.start,
             branch=of_checkpoint.get("branch"),
-            caveat="; ".join(filter(None, notes)),
+            caveat=pack.caveats(origin, caveat),
             score=1,
         )
+
+
+class Saved(NamedTuple):
+    """A checkpoint on record."""
+
+    filed: Filed
+    parts: Checkpoint
 
 
 def is_automatic(filed: Filed) -> bool:
@@ -48,9 +57,8 @@ def is_automatic(filed: Filed) -> bool:
 class Board:
     def __init__(self, standing: Standing) -> None:
         holding = (each for id, each in standing.filed.items() if id not in standing.states)
-        shown = (
-            each for each in holding if not each.card.is_done and not standing.quotes_forgotten(each.card.id)
-        )
+        active = (each for each in holding if not each.card.is_done)
+        shown = (each for each in active if not standing.quotes_forgotten(each.card.id))
         self.filed = sorted(shown, key=lambda each: (each.start, each.head.put.clock), reverse=True)
         """Newest first, as is everything below."""
         self._standing = standing
@@ -62,9 +70,9 @@ class Board:
     def whole(self, filed: Filed) -> Said | None:
         """A memory that is too long is given by its title. None if it states what was taken back."""
         card, standing = filed.card, self._standing
-        text = card.text or (
-            card.title if card.text == "" else f"{card.title} (too long to show; get it by its id)"
-        )
+        text = card.text or card.title
+        if card.text is None:
+            text += " (too long to show; get it by its id)"
         is_sound = not standing.is_barred(text) if standing.is_deliberate(card.id) else self.stands(text)
         return Said(filed, text) if is_sound else None
 
@@ -72,24 +80,25 @@ class Board:
         return filter(None, (self.whole(each) for each in self.filed if each.card.kind in kinds))
 
     @cached_property
-    def checkpoints(self) -> list[tuple[Filed, Checkpoint]]:
+    def checkpoints(self) -> list[Saved]:
+        found = (each for each in self.filed if each.card.kind == "checkpoint")
+        return [Saved(each, self._standing_parts(each.card.text or each.card.title)) for each in found]
+
+    def _standing_parts(self, text: str) -> Checkpoint:
         """Without the lines that have been forgotten, replaced or rejected since."""
-        found = []
-        for each in (each for each in self.filed if each.card.kind == "checkpoint"):
-            parsed = checkpoints.parse(each.card.text or each.card.title)
-            for name in checkpoints.HEADINGS if self._standing.has_corrections else ():
-                value = getattr(parsed, name)
-                kept = (
-                    value * self.stands(value)
-                    if isinstance(value, str)
-                    else tuple(filter(self.stands, value))
-                )
-                parsed = replace(parsed, **{name: kept})
-            found.append((each, parsed))
-        return found
+        parts = checkpoints.parse(text)
+        if not self._standing.has_corrections:
+            return parts
+        for name in checkpoints.HEADINGS:
+            value = getattr(parts, name)
+            if not isinstance(value, str):
+                parts = replace(parts, **{name: tuple(filter(self.stands, value))})
+            elif not self.stands(value):
+                parts = replace(parts, **{name: ""})
+        return parts
 
     def _with_lines(self, kind: str, part: str) -> list[Said]:
-        lines = [Said(each, line) for each, parsed in self.checkpoints for line in getattr(parsed, part)]
+        lines = [Said(each, line) for each, parts in self.checkpoints for line in getattr(parts, part)]
         newest = sorted([*self.of_kind(kind), *lines], key=lambda said: said.filed.start, reverse=True)
         firsts: dict[str, Said] = {}
         for said in newest:

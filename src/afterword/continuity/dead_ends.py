@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from afterword.continuity.board import Said
+from afterword.continuity.subjects import subject
 from afterword.index import claims
-from afterword.index.analyser import EXACT, terms
-from afterword.index.vocabulary import GENERIC
 
 _OPENING = re.compile(
     r"(?i)^(?:route:|dead end:|(?:(?:i|we) )?(?:(?:also|first|then) )?(?:tried|attempted)\b)\W*"
@@ -23,28 +22,14 @@ _ADOPTING = re.compile(
     r"(?i)\b(?:try|use|using|add|adopt|introduce|(?:switch|move) .{0,40}?to|(?:what|how) about) (.{0,40})"
 )
 _LEAVING = re.compile(r"(?i)\b(?:remov|delet|dropp?|rip(?:ping)? out|get(?:ting)? rid|without)")
-_LIGHT = frozenset(terms("switch adopt introduce"))
-_SAME = dict.fromkeys(terms("increase extend"), "rais") | dict.fromkeys(terms("decrease reduce"), "lower")
 _CLAUSES = 40
-
-
-@lru_cache(4096)
-def subject(text: str) -> frozenset[str]:
-    telling = (term for term in terms(text) if term not in GENERIC and not term.startswith(EXACT))
-    return frozenset(_SAME.get(term, term) for term in telling) - _LIGHT
-
-
-def is_about(text: str, topic: str) -> bool:
-    wanted = subject(topic)
-    return bool(wanted) and 2 * len(wanted & subject(text[:5000])) >= len(wanted)
 
 
 @lru_cache(4096)
 def route(text: str) -> str:
     rest = _OPENING.sub("", text[:600].strip())
-    return next(
-        (rest[: end.start()] for end in _OUTCOME.finditer(rest) if subject(rest[: end.start()])), rest
-    )
+    beginnings = (rest[: outcome.start()] for outcome in _OUTCOME.finditer(rest))
+    return next(filter(subject, beginnings), rest)
 
 
 @lru_cache(4096)
@@ -61,7 +46,8 @@ def _compounds(wanted: frozenset[str]) -> dict[str, set[str]]:
 def _proposes(clause: str, named: frozenset[str], dead_end: str) -> bool:
     wanted = _route_terms(dead_end)
     compounds = _compounds(wanted)
-    if not (shared := (named & wanted).union(*(compounds[word] for word in compounds.keys() & named))):
+    shared = (named & wanted).union(*(compounds[word] for word in compounds.keys() & named))
+    if not shared:
         return False
     if len(wanted) == 1:
         is_named = any(wanted <= subject(what) for what in _ADOPTING.findall(clause))
@@ -74,13 +60,20 @@ def _proposes(clause: str, named: frozenset[str], dead_end: str) -> bool:
 
 def proposed_in(prompt: str, dead_ends: Sequence[Said]) -> list[Said]:
     """A warning is unasked for, so one clause must name most of a route, and not in order to rule it out."""
-    clauses = [(each, subject(each)) for each in _CLAUSE.split(prompt[:5000])[:_CLAUSES]] if dead_ends else []
-    return [said for said in dead_ends if any(_proposes(*clause, said.text) for clause in clauses)]
+    if not dead_ends:
+        return []
+    clauses = {each: subject(each) for each in _CLAUSE.split(prompt[:5000])[:_CLAUSES]}
+    return [
+        said
+        for said in dead_ends
+        if any(_proposes(each, named, said.text) for each, named in clauses.items())
+    ]
 
 
 def resembling(approach: str, dead_ends: Sequence[Said]) -> list[Said]:
     """For one who asks, half of the approach or of the route is enough. The closest come first."""
-    named, scored = subject(approach), []
+    named = subject(approach)
+    scored = []
     for said in dead_ends:
         wanted = _route_terms(said.text)
         on_route, anywhere = len(named & wanted), len(named & subject(said.text[:2000]))

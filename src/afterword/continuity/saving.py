@@ -8,6 +8,7 @@ from afterword.gate import generated, memories
 from afterword.gate.gate import Gate
 from afterword.gate.memories import Draft
 from afterword.gate.redaction import redact
+from afterword.index.standing import Standing
 from afterword.model.errors import UsageError
 from afterword.model.ids import stable_id
 from afterword.model.records import Caller
@@ -35,7 +36,7 @@ def save(
         raise UsageError("the checkpoint is empty. Give it a task, a state or a next step at least.")
     commit, changed = state_of(checkout)
     fields |= {
-        "branch": checkout.branch or DETACHED * bool(checkout.git),
+        "branch": checkout.branch or (DETACHED if checkout.git else ""),
         "commit": commit,
         "uncommitted": str(len(changed)) if changed else "",
     }
@@ -49,26 +50,28 @@ def save(
     return memories.remember(gate, caller, Draft(body, "checkpoint", title, fields))
 
 
+def _last_deliberate(standing: Standing, source: str) -> datetime | None:
+    """When the session last saved a checkpoint itself."""
+    saved = (each for each in standing.filed.values() if each.card.kind == "checkpoint")
+    puts = (each.head.put for each in saved if source in each.card.sources)
+    return max((put.at for put in puts if put.channel != AUTOMATIC), default=None)
+
+
 def save_automatic(
     gate: Gate, host: str, session: str, wait: float, batch: str = "", *, always: bool = False
 ) -> bool:
     """For what the session did after its own last checkpoint. Returns whether anything was written."""
     events = list(sessions.events_in([gate.scope.file(sessions.name_of(host, session))]))
     gate.refresh()
-    standing, source = gate.standing(), f"session:{session}"
-    made = (
-        each
-        for each in standing.filed.values()
-        if each.card.kind == "checkpoint" and source in each.card.sources
-    )
-    own: list[datetime] = [each.head.put.at for each in made if each.head.put.channel != AUTOMATIC]
-    if own:
-        events = [event for event in events if event.at and event.at > max(own)]
+    standing = gate.standing()
+    source = f"session:{session}"
+    if last := _last_deliberate(standing, source):
+        events = [event for event in events if event.at and event.at > last]
         if not any(event.files or event.speaker == "user" for event in events):
             return False
     if standing.has_corrections or gate.scope.rulings.forgotten_events:
         events = [event for event in events if standing.of_event(event.id, event.shown)[0] == "live"]
-    if not (found := automatic.digest(events, always=always)):
+    if not (found := automatic.extract(events, always=always)):
         return False
     ended = max((event.at for event in events if event.at), default=now())
     fields: dict[str, Value] = {
@@ -79,7 +82,6 @@ def save_automatic(
         "paths": found.files,
     }
     # A title shows with every passage, so it quotes nothing that might be taken back.
-    draft = Draft(
-        checkpoints.render(found.checkpoint), "checkpoint", f"{host}, {ended:%Y-%m-%d %H:%M}", fields
-    )
+    title = f"{host}, {ended:%Y-%m-%d %H:%M}"
+    draft = Draft(checkpoints.render(found.checkpoint), "checkpoint", title, fields)
     return generated.keep(gate, Caller("agent", AUTOMATIC, host), draft, wait, batch)

@@ -11,7 +11,7 @@ from afterword.model.records import Note
 from afterword.model.reports import Tracked
 from afterword.model.times import iso, parse_time
 from afterword.vault.frontmatter import Value
-from afterword.vault.scope import parse
+from afterword.vault.scope import Scope, parse
 
 STATUSES = {"rule": ("active", "done"), "goal": ("open", "in-progress", "closed"), "kpi": ("",)}
 
@@ -22,17 +22,20 @@ def status_named(kind: str, name: str) -> str:
     return status
 
 
-def _number(text: str | None) -> float | None:
-    with suppress(ValueError):
-        return number if text and math.isfinite(number := float(text)) else None
-    return None
+def _number(text: str) -> float | None:
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
 
 
 def _readings(note: Note) -> list[tuple[datetime, str]]:
     found = []
     for reading in dict(note.properties).get("history", "").split(", "):
+        at, _, value = reading.partition(" ")
         with suppress(UsageError):
-            found.append((parse_time(reading.partition(" ")[0]), reading.partition(" ")[2]))
+            found.append((parse_time(at), value))
     return found
 
 
@@ -42,26 +45,32 @@ def with_reading(note: Note, value: float, at: datetime) -> dict[str, Value]:
     return {"current": f"{value:.15g}", "history": [f"{iso(moment)} {each}" for moment, each in readings]}
 
 
+def _wordings(scope: Scope, id: str) -> list[tuple[datetime, str]]:
+    """Each text that a memory has had on main, and since when."""
+    found: list[tuple[datetime, str]] = []
+    for entry in scope.journal.entries:
+        if entry.id == id and entry.op == "put" and not entry.branch:
+            version = scope.version(entry)
+            text = parse(version).text if version else "(compacted)"
+            if not found or text != found[-1][1]:
+                found.append((entry.at, text))
+    return found
+
+
 def tracked(gate: Gate, filed: Filed) -> Tracked | None:
-    scope, card = gate.scope, filed.card
-    if not (version := scope.version(filed.head.put)):
+    card = filed.card
+    if not (version := gate.scope.version(filed.head.put)):
         return None
-    note, wordings = parse(version), list[tuple[datetime, str]]()
-    puts = [
-        each for each in scope.journal.entries if each.id == card.id and each.op == "put" and not each.branch
-    ]
-    for put in puts if card.kind == "rule" else ():
-        text = parse(old).text if (old := scope.version(put)) else "(compacted)"
-        if not wordings or text != wordings[-1][1]:
-            wordings.append((put.at, text))
+    note = parse(version)
+    wordings = _wordings(gate.scope, card.id) if card.kind == "rule" else []
     return Tracked(
         id=card.id,
         text=note.text,
         status=card.fields.get("status", STATUSES[card.kind][0]),
         version=max(1, len(wordings)),
         owner=card.fields.get("owner", ""),
-        target=_number(card.fields.get("target")),
-        current=_number(card.fields.get("current")),
+        target=_number(card.fields.get("target", "")),
+        current=_number(card.fields.get("current", "")),
         unit=card.fields.get("unit", ""),
         history=wordings or _readings(note),
     )

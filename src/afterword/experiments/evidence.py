@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from sqlite3 import Connection
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -24,6 +25,7 @@ from afterword.ledger import sessions, uses
 from afterword.ledger.uses import Use
 from afterword.model.errors import BadInput
 from afterword.model.records import Event
+from afterword.model.times import now
 from afterword.vault.sqlite import AMONG, listed
 
 _ID = r"(?<![\w-])(?<!\w:){}[0-9a-z]{{12}}(?![\w-])(?!:\w)"
@@ -65,8 +67,10 @@ class Mark(Struct, omit_defaults=True):
 
 @dataclass(frozen=True, slots=True)
 class Sign:
+    """An id in the model's own words."""
+
     memory_id: str
-    is_open: bool
+    how: Literal["opened", "cited"]
     at: float | None
     turn: Mark
     recalls: frozenset[str]
@@ -87,10 +91,13 @@ class Findings:
 
     def __init__(self, start: Mark, repeats: Callable[[str], Iterable[str]]) -> None:
         self.start = self.turn = start
-        self.effort, self.replied = copy.deepcopy(start.effort), start.replied
+        self.effort = copy.deepcopy(start.effort)
+        self.replied = start.replied
         self.signs: list[Sign] = []
         self.stamp = ""
-        self._repeats, self._recalls, self._unanswered = repeats, set[str](), set[str]()
+        self._repeats = repeats
+        self._recalls: set[str] = set()
+        self._unanswered: set[str] = set()
 
     def begin_turn(self, offset: int, line: int, context: Context) -> None:
         self.turn = Mark(offset, line, copy.copy(context), self.replied, copy.deepcopy(self.effort))
@@ -116,13 +123,13 @@ class Findings:
         self._wrote(at, texts, texts if is_get else _SHOW.findall(command_of(arguments)))
 
     def saw(self, event: Event) -> None:
-        self.effort.failed_commands += event.is_command and event.failed
+        if event.is_command and event.failed:
+            self.effort.failed_commands += 1
         if event.speaker == "assistant" and not event.tool:
             self._wrote(event.at, [event.text], [])
             plans = (each for each in _SENTENCE.split(event.text[:5000]) if _INTENT.search(each))
-            self.effort.dead_ends.update(
-                self._repeats("\n".join(each for each in plans if not _WARY.search(each)))
-            )
+            unwary = "\n".join(each for each in plans if not _WARY.search(each))
+            self.effort.dead_ends.update(self._repeats(unwary))
         elif event.is_command:
             self.effort.dead_ends.update(self._repeats(event.text))
 
@@ -133,23 +140,26 @@ class Findings:
         if not self.start.context.agent:  # a subagent was not handed the pack
             opened = {id for text in opening for id in _ITEM.findall(text)}
             for id in {id for text in texts for id in _ITEM.findall(text)}:
-                self.signs.append(Sign(id, id in opened, seconds, self.turn, frozenset(self._recalls)))
+                how: Literal["opened", "cited"] = "opened" if id in opened else "cited"
+                self.signs.append(Sign(id, how, seconds, self.turn, frozenset(self._recalls)))
 
 
 def resume_from(database: Connection, followed: Followed) -> Mark | None:
     """None if there is nothing new. Hosts only append, so any other change is read from the start."""
     row = database.execute("SELECT stamp, mark FROM transcripts WHERE key = ?", [followed.key]).fetchone()
-    stamp, context = sources.stamp(followed.path), followed.mark.context
+    stamp = sources.stamp(followed.path)
     if not stamp or (row and row["stamp"] == stamp):
         return None
     if row and not sources.was_replaced(row["stamp"], stamp):
         return msgspec.json.decode(row["mark"], type=Mark)
+    context = followed.mark.context
     return Mark(context=Context(context.session, context.agent))
 
 
 def read(followed: Followed, start: Mark, repeats: Callable[[str], Iterable[str]], until: float) -> Findings:
     """`repeats` names the dead ends that a text proposes. Past `until`, it stops at the start of a turn."""
-    found, stamp = Findings(start, repeats), sources.stamp(followed.path)
+    found = Findings(start, repeats)
+    stamp = sources.stamp(followed.path)
     host = host_named(followed.host)
     reader = host.reader(copy.copy(start.context))
     reader.witness = found
@@ -173,7 +183,7 @@ def keep(database: Connection, followed: Followed, found: Findings) -> None:
     changed = uses.withdraw(database, id, followed.key, found.start.offset)
     made = (_use(database, id, followed.key, sign) for sign in found.signs)
     uses.add(database, id, [use for use in made if use and use.at >= session["started"]], changed)
-    sessions.seen_at(database, session, min(found.replied, time.time()))
+    sessions.seen_at(database, session, min(found.replied, now().timestamp()))
     counts = effort.tool_calls, effort.failed_commands, len(effort.dead_ends), min(effort.tokens, 2**50)
     database.execute(
         "INSERT OR REPLACE INTO transcripts VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
@@ -188,9 +198,8 @@ def _use(database: Connection, session: int, transcript: str, sign: Sign) -> Use
             FROM candidates c JOIN recalls ON number = recall WHERE c.session = ? AND memory_id = ?""",
         [listed(sign.recalls), listed(sign.recalls), session, sign.memory_id],
     ).fetchone()
-    if not count or not (times := [at for at in (sign.at, last) if at]):
+    times = [at for at in (sign.at, last) if at]
+    if not count or not times:
         return None
     since = min(at for at in (sign.turn.replied if sign.at else None, first) if at is not None)
-    return Use(
-        sign.memory_id, "opened" if sign.is_open else "cited", max(times), since, transcript, sign.turn.offset
-    )
+    return Use(sign.memory_id, sign.how, max(times), since, transcript, sign.turn.offset)

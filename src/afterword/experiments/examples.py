@@ -27,8 +27,23 @@ class Example:
 
 
 def candidate_of(row: Row) -> Candidate:
-    return Candidate(**{name: row[name] for name in Candidate._fields})._replace(
-        features=msgspec.json.decode(row["features"])
+    fields = {name: row[name] for name in Candidate._fields}
+    return Candidate(**fields | {"features": msgspec.json.decode(row["features"])})
+
+
+def _example(
+    rows: Sequence[Row], candidates: Sequence[Candidate], history: History, window: float
+) -> Example:
+    places, first = range(len(rows)), rows[0]
+    waits = [row["used_after"] for row in rows]
+    outcomes = {place for place in places if waits[place] is not None and waits[place] <= window}
+    return Example(
+        Occasion(candidates, history, first["session"], first["at"]),
+        first["variant"],
+        first["rival"],
+        [place for place in places if rows[place]["delivered"]],
+        outcomes,
+        {place for place in outcomes if any(rows[place][how] for how in ("opened", "cited", "consumed"))},
     )
 
 
@@ -43,21 +58,10 @@ def load(
         [*values, listed(projects)],
     )
     for _, group in groupby(rows, lambda row: row["recall"]):
-        if not (pairs := [(row, each) for row in group if is_rankable(each := candidate_of(row))]):
-            continue
-        some, first = list(enumerate(row for row, _ in pairs)), pairs[0][0]
-        outcomes = {
-            place for place, row in some if row["used_after"] is not None and row["used_after"] <= window
-        }
-        credited = {place for place, row in some if row["opened"] or row["cited"] or row["consumed"]}
-        yield Example(
-            Occasion([each for _, each in pairs], history, first["session"], first["at"]),
-            first["variant"],
-            first["rival"],
-            [place for place, row in some if row["delivered"]],
-            outcomes,
-            outcomes & credited,
-        )
+        pairs = ((row, candidate_of(row)) for row in group)
+        if ranked := [(row, candidate) for row, candidate in pairs if is_rankable(candidate)]:
+            own_rows, candidates = zip(*ranked, strict=True)
+            yield _example(own_rows, candidates, history, window)
 
 
 def with_outcomes(

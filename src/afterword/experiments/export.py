@@ -1,94 +1,27 @@
-"""The ledger as JSON records. The anonymous tier has only the fields and the words listed here."""
+"""The ledger as JSON records."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from sqlite3 import Connection, Row
-from typing import Any, get_args
 
 import msgspec
 
 from afterword.experiments import examples, scoring, usage, variants
 from afterword.experiments.activation import History
+from afterword.experiments.anonymity import CANDIDATE, OTHER, TALLY, Record, anonymous
 from afterword.experiments.holdout import MEASURES
-from afterword.experiments.variants import BUILT_IN, Occasion
-from afterword.hosts.table import NAMES
+from afterword.experiments.variants import Occasion
 from afterword.ledger import recalls
 from afterword.ledger.database import DAY
 from afterword.ledger.observations import moment
 from afterword.model.records import KINDS
-from afterword.model.results import Verdict
-from afterword.model.settings import Settings
+from afterword.model.settings import Settings, Variant
 from afterword.model.times import iso
 from afterword.vault.sqlite import AMONG, listed
 
-Record = dict[str, Any]
-Rule = Callable[[Any], object]
 VERSION = 1
-_OTHER = "other"
-
-
-def _number(value: object) -> object:
-    return value if isinstance(value, int | float) else None
-
-
-def _numbers(*names: str) -> dict[str, Rule]:
-    return dict.fromkeys(names, _number)
-
-
-def _one_of(*words: str) -> Rule:
-    return lambda value: value if not value or value in words else _OTHER
-
-
-def _only(rules: Mapping[str, Rule]) -> Callable[[Record], Record]:
-    return lambda record: {name: rule(record[name]) for name, rule in rules.items() if name in record}
-
-
-def _each(rule: Rule) -> Rule:
-    return lambda values: [*map(rule, values)]
-
-
-_VARIANT, _SORT = _one_of(*BUILT_IN), _one_of(*recalls.KINDS)
-_REASONS = ("weak", "chore", "enough", "echo", "duplicate", "shown", "budget", "loaded", *recalls.SCREENED)
-_TALLY = _numbers(
-    "recalls", "empty", "failed", "tokens", "surfaced", "delivered", "opened", "cited", "consumed", "used"
-)
-_CANDIDATE = _numbers(
-    "rank", "score", "boost", "confidence", "delivered", "opened", "cited", "consumed", "used_after"
-) | {
-    "retriever": _one_of("text", "vector", "text+vector", "neighbour", recalls.BY_RULE),
-    "withheld": _one_of(*_REASONS, *get_args(recalls.Status)),
-    "team": _VARIANT,
-    "features": _only(_numbers(*variants.feature_names())),
-    "ranks": _only(_numbers(*BUILT_IN)),
-}
-_ALLOWED: dict[str, dict[str, Rule]] = {
-    "manifest": _numbers("version") | {"tier": _one_of("anonymous")},
-    "session": _numbers("session", "day", "seconds", "orphaned", "holdout", "held_out", *MEASURES)
-    | {"role": _one_of("person", "agent", "script"), "caller": _one_of(*NAMES)},
-    "recall": _numbers("session", "seconds_in", "tokens", "unanswered")
-    | {
-        "sort": _SORT,
-        "channel": _one_of("hook", "mcp", "cli", "python"),
-        "status": _one_of(*get_args(recalls.Status)),
-        "ranker": _one_of("text", "hybrid", recalls.BY_RULE),
-        "verdict": _one_of(*get_args(Verdict)),
-        "variant": _VARIANT,
-        "rival": _VARIANT,
-        "candidates": _each(_only(_CANDIDATE)),
-    },
-    "day": _numbers("day") | {"sort": _SORT} | _TALLY,
-    "rollup": _numbers("version", "sessions", "recalls", "outcomes")
-    | {
-        "memories": _only(_numbers(*KINDS, _OTHER)),
-        "floors": _only(_numbers("cosine", "tokens")),
-        "sorts": _only(dict.fromkeys(recalls.KINDS, _only(_TALLY))),
-        "variants": _only(dict.fromkeys(BUILT_IN, _only(_numbers("hit_at_5", "hit_at_10", "mrr")))),
-    },
-}
-
-
-def anonymous(record: Record) -> Record:
-    return {"kind": record["kind"], **_only(_ALLOWED[record["kind"]])(record)}
+_OF_SESSION = ("project", "conversation", "caller", "role", "orphaned", "holdout", "held_out", *MEASURES)
+_OF_RECALL = ("channel", "status", "ranker", "verdict", "variant", "rival", "tokens", "query", "unanswered")
 
 
 def records(database: Connection, projects: Sequence[str], settings: Settings, tier: str) -> Iterator[Record]:
@@ -100,9 +33,10 @@ def _records(
     database: Connection, projects: Sequence[str], settings: Settings, tier: str
 ) -> Iterator[Record]:
     """Sessions are numbered from 1, and days from the first."""
-    among, places = [listed(projects)], dict[int, tuple[int, float]]()
+    among = [listed(projects)]
     first = database.execute(f"SELECT min(day) FROM days WHERE project {AMONG}", among).fetchone()[0] or 0
     yield {"kind": "manifest", "version": VERSION, "tier": tier}
+    places: dict[int, tuple[int, float]] = {}
     efforts = ", ".join(f"sum({name}) AS {name}" for name in MEASURES)
     for row in database.execute(
         f"""SELECT s.*, {efforts} FROM sessions s LEFT JOIN transcripts ON session = id
@@ -116,21 +50,12 @@ def _records(
             "started": iso(moment(row["started"])),
             "day": int(row["started"] // DAY) - first,
             "seconds": round((row["ended"] or row["seen"]) - row["started"]),
-            **_pick(
-                row, "project", "conversation", "caller", "role", "orphaned", "holdout", "held_out", *MEASURES
-            ),
+            **_pick(row, *_OF_SESSION),
         }
-    history, playing = History(database, projects), variants.in_play(settings)
+    history = History(database, projects)
+    playing = variants.in_play(settings)
     for row in database.execute(f"SELECT * FROM recalls WHERE +project {AMONG} ORDER BY number", among):
         session, started = places[row["session"]]
-        rows = database.execute(
-            "SELECT * FROM candidates WHERE recall = ? ORDER BY rank", [row["number"]]
-        ).fetchall()
-        ranked = [each for each in map(examples.candidate_of, rows) if recalls.is_rankable(each)]
-        occasion, ranks = Occasion(ranked, history, row["session"], row["at"]), defaultdict[str, Record](dict)
-        for name, variant in playing.items():
-            for rank, index in enumerate(occasion.order(variant), 1):
-                ranks[ranked[index].memory_id][name] = rank
         yield {
             "kind": "recall",
             "recall_id": row["id"],
@@ -138,35 +63,37 @@ def _records(
             "at": iso(moment(row["at"])),
             "seconds_in": round(row["at"] - started),
             "sort": row["kind"],
-            **_pick(
-                row,
-                "channel",
-                "status",
-                "ranker",
-                "verdict",
-                "variant",
-                "rival",
-                "tokens",
-                "query",
-                "unanswered",
-            ),
-            "candidates": [_candidate(each, ranks[each["memory_id"]]) for each in rows],
+            **_pick(row, *_OF_RECALL),
+            "candidates": _candidates(database, row, history, playing),
         }
     for row in database.execute(f"SELECT * FROM days WHERE project {AMONG} ORDER BY day", among):
         when = {"day": row["day"] - first, "date": f"{moment(row['day'] * DAY):%Y-%m-%d}"}
-        yield {"kind": "day", **when, "sort": row["kind"], **_pick(row, "project", *_TALLY)}
+        yield {"kind": "day", **when, "sort": row["kind"], **_pick(row, "project", *TALLY)}
 
 
 def _pick(row: Row, *names: str) -> Record:
     return {name: row[name] for name in names}
 
 
-def _candidate(row: Row, ranks: Record) -> Record:
-    names = (name for name in _CANDIDATE if name not in ("features", "ranks"))
-    return _pick(row, "memory_id", "consumed_by", *names) | {
-        "features": msgspec.json.decode(row["features"]),
-        "ranks": ranks,
-    }
+def _candidates(
+    database: Connection, recall: Row, history: History, playing: Mapping[str, Variant]
+) -> list[Record]:
+    """Each with the rank that every variant gives it."""
+    rows = database.execute(
+        "SELECT * FROM candidates WHERE recall = ? ORDER BY rank", [recall["number"]]
+    ).fetchall()
+    ranked = [each for each in map(examples.candidate_of, rows) if recalls.is_rankable(each)]
+    occasion = Occasion(ranked, history, recall["session"], recall["at"])
+    ranks = defaultdict[str, Record](dict)
+    for name, variant in playing.items():
+        for rank, index in enumerate(occasion.order(variant), 1):
+            ranks[ranked[index].memory_id][name] = rank
+    names = [name for name in CANDIDATE if name not in ("features", "ranks")]
+    return [
+        _pick(row, "memory_id", "consumed_by", *names)
+        | {"features": msgspec.json.decode(row["features"]), "ranks": ranks[row["memory_id"]]}
+        for row in rows
+    ]
 
 
 def rollup(
@@ -195,7 +122,7 @@ def rollup(
             "sessions": at_5.sessions,
             "recalls": at_5.recalls,
             "outcomes": at_5.outcomes,
-            "memories": Counter(kind if kind in KINDS else _OTHER for kind in kinds),
+            "memories": Counter(kind if kind in KINDS else OTHER for kind in kinds),
             "floors": floors,
             "sorts": msgspec.to_builtins(tallies),
             "variants": scores,

@@ -56,18 +56,17 @@ class _Choices:
 
 def _choices(found: Sequence[Example], primary: Variant, names: Sequence[str]) -> _Choices:
     shape = len(found), _PLACES
-    values, offered, taken = np.zeros((*shape, _BIAS + len(names))), np.zeros(shape, bool), np.zeros(shape)
+    values = np.zeros((*shape, _BIAS + len(names)))
+    offered, taken = np.zeros(shape, bool), np.zeros(shape)
     for row, example in enumerate(found):
-        occasion, scores = example.occasion, example.occasion.scores(primary)
+        occasion = example.occasion
+        scores = occasion.scores(primary)
         for place, index in enumerate(example.delivered[:_PLACES]):
             features = occasion.features(occasion.candidates[index], primary.idle)
-            values[row, place] = (
-                scores[index],
-                -np.log1p(place),
-                place == 0,
-                *(features.get(n, 0) for n in names),
-            )
-            offered[row, place], taken[row, place] = True, index in example.credited
+            values[row, place, :_BIAS] = scores[index], -np.log1p(place), place == 0
+            values[row, place, _BIAS:] = [features.get(name, 0) for name in names]
+            offered[row, place] = True
+            taken[row, place] = index in example.credited
     return _Choices(values, offered, taken / taken.sum(axis=1, keepdims=True))
 
 
@@ -76,7 +75,8 @@ def _solve(choices: _Choices, free: Array) -> tuple[Array, Array]:
     means = choices.values.sum(axis=1, keepdims=True) / choices.offered.sum(axis=1)[:, None, None]
     spreads = ((choices.values - means) ** 2)[choices.offered].mean(axis=0)
     precision = np.maximum(spreads, 1e-4) * np.where(np.arange(len(free)) < _BIAS, 0.1, _PRIOR)
-    weights, errors, values = np.zeros(len(free)), np.full(len(free), np.inf), choices.values[:, :, free]
+    weights, errors = np.zeros(len(free)), np.full(len(free), np.inf)
+    values = choices.values[:, :, free]
     for _ in range(50):
         chances = choices.chances(weights)
         centred = values - np.einsum("rp,rpc->rc", chances, values)[:, None]
@@ -91,18 +91,20 @@ def _solve(choices: _Choices, free: Array) -> tuple[Array, Array]:
     return weights, errors
 
 
+def _shows_a_choice(example: Example) -> bool:
+    return 0 < len(example.credited.intersection(example.delivered[:_PLACES])) < len(example.delivered)
+
+
 def fit(examples: Sequence[Example], primary: Variant) -> Fit:
     """It learns from the earlier recalls. A gain must show on the later ones, in both prediction and rank."""
-    found = [
-        each
-        for each in examples
-        if 0 < len(each.credited & {*each.delivered[:_PLACES]}) < len(each.delivered)
-    ]
+    found = [each for each in examples if _shows_a_choice(each)]
     if len(found) < LEAST:
         return Fit(status="too little evidence", trained_on=0, tested_on=0, more_needed=LEAST - len(found))
-    names, cut = variants.feature_names(), int(len(found) * _TRAINED)
+    names = variants.feature_names()
     choices = _choices(found, primary, names)
-    earlier, later, columns = choices[:cut], choices[cut:], np.arange(_BIAS + len(names))
+    cut = int(len(found) * _TRAINED)
+    earlier, later = choices[:cut], choices[cut:]
+    columns = np.arange(_BIAS + len(names))
     plain, _ = _solve(earlier, columns < _BIAS)
     weights, errors = _solve(earlier, columns >= 0)
     weights, _ = _solve(earlier, (columns < _BIAS) | (np.abs(weights) > 2 * errors))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from math import ceil, sqrt
 from sqlite3 import Connection
 from statistics import fmean
+from typing import Literal
 
 from afterword.experiments import intervals
 from afterword.model.measurements import Effect, Holdout
@@ -47,32 +48,36 @@ def effect(given: Sequence[float], withheld: Sequence[float], share: float) -> E
     cap = max(sorted([*given, *withheld])[int(_CAP * (count - 1))], 1) if count else 0
     arms = [[min(value, cap) for value in arm] for arm in (given, withheld)]
     with_memory, without = (round(fmean(arm), 3) if arm else None for arm in arms)
+    difference = None
+    verdict: Literal["fewer", "more", "undecided"] = "undecided"
     if with_memory is None or without is None or min(map(len, arms)) < _LEAST or not any(map(any, arms)):
-        short = max(_LEAST - len(withheld), 0) / share if share else 0
-        more = max(ceil(short), _LEAST - len(given)) or None if share else None
-        return Effect(
-            with_memory=with_memory, without=without, difference=None, verdict="undecided", more_needed=more
-        )
-    squares = [
-        sum((value - mean) ** 2 for value in arm)
-        for arm, mean in zip(arms, (with_memory, without), strict=True)
-    ]
-    # A small arm of skewed counts often looks steadier than it is, so the pooled spread is a floor.
-    pooled = sum(squares) / (count - 2) * sum(1 / len(arm) for arm in arms)
-    apart = sum(each / (len(arm) - 1) / len(arm) for each, arm in zip(squares, arms, strict=True))
-    error, alpha = sqrt(max(pooled, apart)), intervals.ALPHA / len(MEASURES)
-    z, change = intervals.anytime_z(count, alpha), with_memory - without
-    difference = intervals.estimate(change, change - z * error, change + z * error)
-    if difference.high < 0 or difference.low > 0:
-        return Effect(
-            with_memory=with_memory,
-            without=without,
-            difference=difference,
-            verdict="fewer" if change < 0 else "more",
-            more_needed=0,
-        )
-    wanted = _WORTH_FINDING * fmean([*arms[0], *arms[1]])
-    more = max(0, ceil(count * ((z + _POWER) * error / wanted) ** 2) - count) if wanted else None
+        more = _short_of_least(len(given), len(withheld), share)
+    else:
+        change = with_memory - without
+        error = _standard_error(arms, (with_memory, without))
+        z = intervals.anytime_z(count, intervals.ALPHA / len(MEASURES))
+        difference = intervals.estimate(change, change - z * error, change + z * error)
+        if difference.high < 0 or difference.low > 0:
+            verdict = "fewer" if change < 0 else "more"
+            more = 0
+        else:
+            wanted = _WORTH_FINDING * fmean([*arms[0], *arms[1]])
+            more = max(0, ceil(count * ((z + _POWER) * error / wanted) ** 2) - count) if wanted else None
     return Effect(
-        with_memory=with_memory, without=without, difference=difference, verdict="undecided", more_needed=more
+        with_memory=with_memory, without=without, difference=difference, verdict=verdict, more_needed=more
     )
+
+
+def _short_of_least(given: int, withheld: int, share: float) -> int | None:
+    """How many more conversations it takes to fill both arms. None if they are full, or no trial has run."""
+    if not share:
+        return None
+    return max(ceil(max(_LEAST - withheld, 0) / share), _LEAST - given) or None
+
+
+def _standard_error(arms: Sequence[Sequence[float]], means: Sequence[float]) -> float:
+    """A small arm of skewed counts often looks steadier than it is, so the pooled spread is a floor."""
+    squares = [sum((value - mean) ** 2 for value in arm) for arm, mean in zip(arms, means, strict=True)]
+    pooled = sum(squares) / (sum(map(len, arms)) - 2) * sum(1 / len(arm) for arm in arms)
+    apart = sum(each / (len(arm) - 1) / len(arm) for each, arm in zip(squares, arms, strict=True))
+    return sqrt(max(pooled, apart))

@@ -29,9 +29,8 @@ def of_share(part: float, count: int, z: float = Z) -> Estimate:
         return Estimate(0, 0, 1)
     share, pull = part / count, z * z / count
     half = z * sqrt(share * (1 - share) / count + pull / count / 4)
-    return estimate(
-        share, max(0, (share + pull / 2 - half) / (1 + pull)), (share + pull / 2 + half) / (1 + pull)
-    )
+    centre = share + pull / 2
+    return estimate(share, max(0, (centre - half) / (1 + pull)), (centre + half) / (1 + pull))
 
 
 def of_differences(values: Sequence[float], count: int) -> Estimate:

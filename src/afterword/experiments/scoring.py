@@ -22,7 +22,8 @@ _DEEPEST = 100
 
 def report(database: Connection, projects: Sequence[str], settings: Settings, k: int, since: float) -> Report:
     """From the start of the day that `since` is in. A recall with no outcome is a miss for every variant."""
-    since, among = since // DAY * DAY, listed(projects)
+    since = since // DAY * DAY
+    among = listed(projects)
     found = examples.with_outcomes(database, projects, settings.outcome_minutes * 60, since)
     ranked = f"SELECT total(ranked) FROM days WHERE project {AMONG} AND day >= ?"
     count = max(len(found), int(database.execute(ranked, [among, since / DAY]).fetchone()[0]))
@@ -56,9 +57,10 @@ def _duels(found: Sequence[Example], settings: Settings) -> Iterator[Duel]:
     leads = defaultdict[tuple[str, str], list[int]](list)
     if rival := variants.rival_of(settings):
         leads[settings.primary, rival] = []
-    for each in (each for each in found if each.rival and each.credited):
-        picks = Counter(each.occasion.candidates[place].team for place in each.credited)
-        leads[each.variant, each.rival].append(picks[each.variant] - picks[each.rival])
+    for each in found:
+        if each.rival and each.credited:
+            picks = Counter(each.occasion.candidates[place].team for place in each.credited)
+            leads[each.variant, each.rival].append(picks[each.variant] - picks[each.rival])
     for (variant, rival), some in leads.items():
         wins, losses = sum(lead > 0 for lead in some), sum(lead < 0 for lead in some)
         share = intervals.of_share(losses, wins + losses, intervals.anytime_z(wins + losses))
@@ -100,7 +102,8 @@ def compare(
         name: [each.occasion.order(variant) for each in found]
         for name, variant in variants.in_play(settings).items()
     }
-    primary, pairs = orders.pop(settings.primary), []
+    primary = orders.pop(settings.primary)
+    pairs = []
     for name, own in orders.items():
         both = list(zip(primary, own, strict=True))
         taus = [kendall_tau(*pair) for pair in both if len(pair[0]) > 1]

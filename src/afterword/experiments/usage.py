@@ -4,8 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from sqlite3 import Connection, Row
 from statistics import median
 
-from msgspec.structs import replace
-
 from afterword.ledger.database import DAY
 from afterword.ledger.observations import moment
 from afterword.ledger.recalls import HOOKS, KINDS
@@ -15,7 +13,8 @@ from afterword.vault.sqlite import AMONG, listed
 _LISTED = 10
 _OFTEN = 5
 _TRIED = 200
-_SUMS = ", ".join(f"sum({name}) AS {name}" for name in ("delivered", "opened", "cited", "consumed", "used"))
+_COUNTS = ("delivered", "opened", "cited", "consumed", "used")
+_SUMS = ", ".join(f"sum({name}) AS {name}" for name in _COUNTS)
 
 
 def tally(rows: Sequence[Row]) -> Tally:
@@ -87,9 +86,12 @@ def of_memory(database: Connection, projects: Sequence[str], id: str) -> dict[st
 
 def _titled(rows: Sequence[Row], titles: Mapping[str, str]) -> list[MemoryUse]:
     holding = [row for row in rows if row["id"] in titles][:_LISTED]
-    return [
-        replace(MemoryUse(**dict(row), title=titles[row["id"]]), last=moment(row["last"])) for row in holding
-    ]
+    return [_use_of(row, titles[row["id"]]) for row in holding]
+
+
+def _use_of(row: Row, title: str) -> MemoryUse:
+    counts = {name: row[name] for name in _COUNTS}
+    return MemoryUse(id=row["id"], title=title, last=moment(row["last"]), **counts)
 
 
 def _gaps(spans: Sequence[Row]) -> Gaps:

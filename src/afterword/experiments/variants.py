@@ -55,10 +55,9 @@ class Occasion:
     at: float
 
     def features(self, candidate: Candidate, idle: float) -> dict[str, float]:
-        usage = (
-            self.history.features(candidate.memory_id, self.session, self.at, idle) if self.history else {}
-        )
-        return candidate.features | usage
+        if not self.history:
+            return candidate.features
+        return candidate.features | self.history.features(candidate.memory_id, self.session, self.at, idle)
 
     def shares(self, variant: Variant) -> list[dict[str, float]]:
         """For each candidate, what each of the variant's weights adds to its score."""
@@ -74,11 +73,8 @@ class Occasion:
         return [each.score - each.boost + more for each, more in zip(self.candidates, added, strict=True)]
 
     def order(self, variant: Variant) -> list[int]:
-        return best_first(self.scores(variant))
-
-
-def best_first(scores: Sequence[float]) -> list[int]:
-    return sorted(range(len(scores)), key=lambda index: -round(scores[index], 6))
+        scores = self.scores(variant)
+        return sorted(range(len(scores)), key=lambda index: -round(scores[index], 6))
 
 
 def team_draft(first: Sequence[int], second: Sequence[int], chance: Random) -> dict[int, int | None]:
@@ -101,9 +97,9 @@ def team_draft(first: Sequence[int], second: Sequence[int], chance: Random) -> d
 
 def rival_of(settings: Settings) -> str:
     """With no ledger there would be nothing to learn from it."""
-    return (
-        settings.interleave if settings.interleave != settings.primary and settings.telemetry != "off" else ""
-    )
+    if settings.interleave == settings.primary or settings.telemetry == "off":
+        return ""
+    return settings.interleave
 
 
 def arrange(settings: Settings, occasion: Occasion, chance: Random) -> list[Placed]:

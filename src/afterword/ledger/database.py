@@ -44,7 +44,8 @@ class Ledger:
             self.close()
             files.make_folder(self.path.parent)
             self.path.touch(0o600)
-        if (inode := os.stat(self.path).st_ino) != self._inode or not self._database:
+        inode = os.stat(self.path).st_ino
+        if inode != self._inode or not self._database:
             self.close()
             self._database, self._inode = _connect(self.path, wait), inode
         self._database.execute(f"PRAGMA busy_timeout = {wait * 1000:.0f}")

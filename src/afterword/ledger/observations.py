@@ -16,6 +16,7 @@ _JOINED = "FROM recalls r CROSS JOIN candidates c ON c.recall = r.number"
 _COLUMNS = "c.*, r.id, r.at, r.kind"
 _CURSOR = re.compile(r"(\d{1,18})\.(\d{1,9})")
 _UNNAMED = "s"
+_TRACED = ("kind", "channel", "status", "verdict", "variant", "tokens", "query")
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,10 +136,7 @@ def trace(database: Connection, projects: Sequence[str], session: str, memory_id
             recall_id=row["id"],
             at=moment(row["at"]),
             session=sessions[row["session"]].session,
-            **{
-                name: row[name]
-                for name in ("kind", "channel", "status", "verdict", "variant", "tokens", "query")
-            },
+            **{name: row[name] for name in _TRACED},
             candidates=[*map(_observation, database.execute(candidates, [row["number"], memory_id]))],
         )
         for row in rows

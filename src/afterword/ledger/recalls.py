@@ -70,7 +70,8 @@ class Recall(NamedTuple):
 
 
 def record(database: Connection, visit: Visit, recall: Recall) -> None:
-    session, best = sessions.join(database, visit), dict[str, Candidate]()
+    session = sessions.join(database, visit)
+    best: dict[str, Candidate] = {}
     for each in recall.candidates:  # several lines or passages of one memory are one observation
         if each.memory_id not in best or (best[each.memory_id].withheld and not each.withheld):
             best[each.memory_id] = each
@@ -99,9 +100,9 @@ def record(database: Connection, visit: Visit, recall: Recall) -> None:
 
 
 def _stored(candidate: Candidate, recall: Recall) -> tuple[object, ...]:
-    id, retriever, score, confidence, features, withheld, boost, team = candidate
-    withheld = None if id in recall.delivered else withheld or recall.status
-    return id, retriever, score, confidence, msgspec.json.encode(features).decode(), withheld, boost, team
+    withheld = None if candidate.memory_id in recall.delivered else candidate.withheld or recall.status
+    features = msgspec.json.encode(candidate.features).decode()
+    return tuple((candidate._asdict() | {"features": features, "withheld": withheld}).values())
 
 
 def expire_text(database: Connection, before: float) -> None:

@@ -31,7 +31,8 @@ def process_mark(pid: int) -> str:
     if os.name != "posix" or pid <= 1:
         return ""
     with suppress(OSError, IndexError):
-        return f"{pid} {Path(f'/proc/{pid}/stat').read_bytes().rpartition(b')')[2].split()[19].decode()}"
+        after_name = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2]
+        return f"{pid} {after_name.split()[19].decode()}"
     with suppress(OSError, OverflowError):
         os.kill(pid, 0)
         return str(pid)

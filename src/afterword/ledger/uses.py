@@ -29,10 +29,8 @@ def add(database: Connection, session: int, uses: Iterable[Use], changed: Collec
 
 def withdraw(database: Connection, session: int, transcript: str, offset: int) -> set[str]:
     """Drop what was read from this offset on, as it is about to be read again."""
-    doomed, place = (
-        "FROM uses WHERE session = ? AND transcript = ? AND offset >= ?",
-        [session, transcript, offset],
-    )
+    doomed = "FROM uses WHERE session = ? AND transcript = ? AND offset >= ?"
+    place = [session, transcript, offset]
     changed = {id for (id,) in database.execute(f"SELECT memory_id {doomed}", place)}
     database.execute(f"DELETE {doomed}", place)
     return changed
@@ -71,7 +69,9 @@ def _credit(database: Connection, session: int, memory_id: str) -> None:
                 "UPDATE candidates SET opened = ?, cited = ?, used_after = ? WHERE recall = ? AND rank = ?",
                 [*after, recall, rank],
             )
-        next_delivery, next_recall = at if delivered else next_delivery, at
+        next_recall = at
+        if delivered:
+            next_delivery = at
 
 
 def opened(database: Connection, visit: Visit, memory_id: str) -> None:

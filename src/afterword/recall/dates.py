@@ -12,9 +12,8 @@ from afterword.index.arrays import Array
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _NUMBERS = ("a", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
-TIME_WORDS = (
-    "yesterday today tonight tomorrow ago last next recently since week weekend month year "
-    + " ".join(_WEEKDAYS)
+TIME_WORDS = " ".join(
+    ["yesterday today tonight tomorrow ago last next recently since week weekend month year", *_WEEKDAYS]
 )
 _DAYS_IN = {"day": 1, "week": 7, "month": 30, "year": 365}
 _MONTH = (
@@ -74,7 +73,7 @@ def _ago(found: re.Match[str], today: datetime) -> Period:
 
 
 def _this_or_last(found: re.Match[str], today: datetime) -> Period:
-    back = found["which"] != "this"
+    back = 0 if found["which"] == "this" else 1
     if found["unit"] == "week":
         return _days(today, today.weekday() + 7 * back, today.weekday() + 7 * back - 6)
     if found["unit"] == "year":
@@ -111,7 +110,8 @@ def asks_when(text: str) -> bool:
 
 
 def period(text: str, now: datetime) -> Period | None:
-    if not _HINT.search(text := text.lower()):
+    text = text.lower()
+    if not _HINT.search(text):
         return None
     today = now.astimezone().replace(hour=0, minute=0, second=0, microsecond=0)
     for spelling, read in _SPELLINGS.items():

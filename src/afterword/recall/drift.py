@@ -12,6 +12,7 @@ from afterword.index.manifest import Card
 from afterword.index.standing import Standing
 from afterword.model.errors import BadInput
 from afterword.model.results import Hit
+from afterword.recall.pack import caveats
 from afterword.vault import reading
 
 _SKETCH = 16
@@ -47,8 +48,10 @@ def _has_drifted(path: Path, then: str) -> bool:
 
 def _caveat(root: Path, card: Card) -> str:
     """A checkpoint lists work in progress, which is meant to change."""
+    if card.kind == "checkpoint":
+        return ""
     prints = dict(zip(card.paths, card.fingerprints, strict=False))
-    for path in card.paths[:_CHECKED] if card.kind != "checkpoint" else ():
+    for path in card.paths[:_CHECKED]:
         if not any(mark in path for mark in "*?") and not os.path.lexists(root / path):
             return f"{path} is gone"
         if _has_drifted(root / path, prints.get(path, UNKNOWN)):
@@ -68,10 +71,10 @@ class Code(Protocol):
 def marked(hit: Hit, standing: Standing, code: Code | None) -> Hit:
     """With a caveat if its files or symbols have drifted."""
     filed = standing.filed.get(hit.id)
-    note = (
-        (_caveat(code.root, filed.card) or code.staleness(filed.card)) if code and code.root and filed else ""
-    )
-    return replace(hit, caveat="; ".join(filter(None, (hit.caveat, note)))) if note else hit
+    if not (filed and code and code.root):
+        return hit
+    note = _caveat(code.root, filed.card) or code.staleness(filed.card)
+    return replace(hit, caveat=caveats(hit.caveat, note))
 
 
 def covers(pattern: str, path: str) -> bool:

@@ -34,7 +34,9 @@ def _neighbour(pool: Pool, near: Array, side: int) -> Array:
 
 
 def _unless_alone(pool: Pool, of_source: Array, near: Array) -> Array:
-    return np.where(pool.records["flags"] & ALONE, near[pool.own], of_source[pool.near_sources[1][pool.own]])
+    return np.where(
+        pool.records["flags"] & ALONE, near[pool.own], of_source[pool.near_sources.of_passage[pool.own]]
+    )
 
 
 def text_window(pool: Pool) -> Array:
@@ -45,9 +47,10 @@ def text_window(pool: Pool) -> Array:
 
 def text_session(pool: Pool) -> Array:
     """Counted over the passages that the pool has seen, which hold most of a session's matches."""
-    (sources, source_of), (positions, which) = pool.near_sources, pool.matches
+    sources, source_of = pool.near_sources
+    positions, which = pool.matches
     shape = len(sources), len(pool.question.codes)
-    cells = source_of[pool.near_codes[1][positions]] * shape[1] + which
+    cells = source_of[pool.near_terms.owners[positions]] * shape[1] + which
     counts = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
     lengths = pool.snapshot.source_lengths[sources]
     scores = pool.bm25(counts, lengths / max(float(lengths.mean()), 1))
@@ -62,7 +65,8 @@ def identifier(pool: Pool) -> Array:
 
 def phrase(pool: Pool) -> Array:
     """Pairs of words that stand together as they do in the question."""
-    (codes, owners), (positions, which) = pool.near_codes, pool.matches
+    codes, owners = pool.near_terms
+    positions, which = pool.matches
     pairs = np.zeros(len(pool.near_lengths), np.float32)
     if len(positions) and len(pool.question.pairs):
         trios = codes.take(positions + np.array([[-1], [0], [1]]), mode="clip")
@@ -74,9 +78,8 @@ def phrase(pool: Pool) -> Array:
 
 
 def opens_session(pool: Pool) -> Array:
-    opens: Array = (pool.records["previous"] < 0) & (
-        pool.records["flags"] & (NOTE | TOOL | ALONE | HIDDEN) == 0
-    )
+    is_turn = pool.records["flags"] & (NOTE | TOOL | ALONE | HIDDEN) == 0
+    opens: Array = is_turn & (pool.records["previous"] < 0)
     return opens
 
 
@@ -93,7 +96,7 @@ def date_named(pool: Pool) -> Array:
 def _mentions(pool: Pool, codes: Array) -> Array:
     named = np.zeros(len(pool.near_lengths), bool)
     if len(codes):
-        named[pool.near_codes[1][pool.find(codes)[0]]] = True
+        named[pool.near_terms.owners[pool.find(codes).positions]] = True
     return named[pool.own]
 
 
@@ -130,7 +133,8 @@ def late_interaction(pool: Pool, candidates: Array) -> Array:
 
 
 def vector_session(pool: Pool) -> Array:
-    (sources, source_of), near = pool.near_sources, _near_vector(pool)
+    sources, source_of = pool.near_sources
+    near = _near_vector(pool)
     best = np.zeros(len(sources), near.dtype)
     np.maximum.at(best, source_of, near[:-1])
     return _unless_alone(pool, best, near)

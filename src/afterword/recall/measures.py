@@ -22,6 +22,5 @@ def measure(ranked: Sequence[Collection[object]], relevant: Collection[object]) 
 
 
 def means(measures: Sequence[dict[str, float]]) -> dict[str, float]:
-    return (
-        {name: round(fmean(each[name] for each in measures), 4) for name in measures[0]} if measures else {}
-    )
+    names = measures[0] if measures else ()
+    return {name: round(fmean(each[name] for each in measures), 4) for name in names}

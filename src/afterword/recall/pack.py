@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from afterword.model.results import Hit
+from afterword.model.results import Briefing, Hit
 from afterword.model.text import FENCE, count_tokens, one_line, words
 
 HOST_CAP = 9_500
@@ -30,21 +30,36 @@ def inert(text: str, instead: str = "") -> str:
     return _TAG.sub("&lt;", _CONTROLS.sub(instead, text))
 
 
+def caveats(*some: str) -> str:
+    return "; ".join(filter(None, some))
+
+
 def quoted(text: str) -> str:
     return inert("".join(f"> {line}\n" for line in text.splitlines() if line.strip()))
 
 
 def render_item(hit: Hit) -> str:
     author = " in ".join(filter(None, (hit.author, hit.host if hit.host != "import" else None)))
-    labels = [hit.kind, f"{hit.at:%Y-%m-%d}" if hit.at else "undated", hit.trust, author and f"by {author}"]
-    labels += [f"on {hit.branch}" if hit.branch else "", hit.caveat]
-    label = ", ".join(one_line(each, 160 if each is hit.caveat else 60) for each in labels if each)
+    facts = [
+        hit.kind,
+        f"{hit.at:%Y-%m-%d}" if hit.at else "undated",
+        hit.trust,
+        f"by {author}" if author else "",
+        f"on {hit.branch}" if hit.branch else "",
+    ]
+    labels = [one_line(each, 60) for each in facts if each]
+    if hit.caveat:
+        labels.append(one_line(hit.caveat, 160))
     heading = f": {one_line(hit.heading, 120)}" if hit.heading else ""
-    return inert(f"[{hit.id}] {label}{heading}\n") + quoted(hit.text)
+    return inert(f"[{hit.id}] {', '.join(labels)}{heading}\n") + quoted(hit.text)
 
 
 def render(recall_id: str, hits: Sequence[Hit]) -> str:
     return fenced(recall_id, "".join(map(render_item, hits)))
+
+
+def of_hits(recall_id: str, hits: list[Hit]) -> Briefing:
+    return Briefing(recall_id, render(recall_id, hits), hits)
 
 
 def ids_in(text: str) -> set[str]:
@@ -53,15 +68,19 @@ def ids_in(text: str) -> set[str]:
 
 
 def fenced(recall_id: str, body: str) -> str:
-    return body and f"{_OPENING.format(FENCE, recall_id)}{body}</{FENCE}>"
+    return f"{_OPENING.format(FENCE, recall_id)}{body}</{FENCE}>" if body else ""
+
+
+def _fits(recall_id: str, hits: Sequence[Hit], tokens: int) -> bool:
+    text = render(recall_id, hits)
+    return count_tokens(text) <= tokens and len(text.encode()) <= HOST_CAP
 
 
 def fitting(recall_id: str, hits: Sequence[Hit], items: int, tokens: int) -> list[Hit]:
     """The first of them that fit, each whole."""
     kept: list[Hit] = []
     for hit in hits:
-        text = render(recall_id, [*kept, hit])
-        if len(kept) < items and count_tokens(text) <= tokens and len(text.encode()) <= HOST_CAP:
+        if len(kept) < items and _fits(recall_id, [*kept, hit], tokens):
             kept.append(hit)
     return kept
 
@@ -82,7 +101,6 @@ def choose(
             reasons.append(offer.doubt or "enough")
             continue
         said = set(words(offer.hit.text))
-        text = render(recall_id, [*packed, offer.hit])
         if _is_asking(offer.hit) and said <= asked:
             reasons.append("echo")
         elif any(_repeats(said, other) for other in placed):
@@ -90,7 +108,7 @@ def choose(
         elif offer.digest in shown:
             reasons.append("shown")
             placed.append(said)
-        elif count_tokens(text) > tokens or len(text.encode()) > HOST_CAP:
+        elif not _fits(recall_id, [*packed, offer.hit], tokens):
             reasons.append("budget")
         else:
             reasons.append(None)

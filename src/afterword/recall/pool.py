@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,6 +31,29 @@ class Meaning:
     vectors: Vectors
 
 
+class Terms(NamedTuple):
+    """The terms of several passages, in order."""
+
+    codes: Array
+    owners: Array
+    """Which passage each is in."""
+
+
+class Matches(NamedTuple):
+    positions: Array
+    """Among the pool's `near_terms`."""
+    which: Array
+    """Of the codes that were looked for, the one that stands at each."""
+
+
+class Sources(NamedTuple):
+    """Sessions and notes."""
+
+    distinct: Array
+    of_passage: Array
+    """Which of them each passage is in."""
+
+
 class Pool:
     """Arrays named `near_…` cover the candidates and their neighbours, with a last row for "nobody"."""
 
@@ -49,6 +73,12 @@ class Pool:
         beside = beside[beside >= 0]
         self.rows = np.unique(np.concatenate([self.by_text, self.by_vector, beside[allowed(beside)]]))
         self.records = snapshot.rows[self.rows]
+        around = self._around(self.rows)
+        self.near_rows: Array = np.unique(np.concatenate([self.rows, around[around >= 0]]))
+        self.own: Array = np.searchsorted(self.near_rows, self.rows)
+        """Where each candidate is in the `near_` arrays."""
+        self.around = np.where(around < 0, -1, np.searchsorted(self.near_rows, around))
+        """Where its four neighbours are."""
 
     def _around(self, rows: Array) -> Array:
         """For each row: two before, one before, one after and two after; -1 where there is none."""
@@ -57,55 +87,38 @@ class Pool:
         return np.stack([np.where(before < 0, -1, previous[before]), before, after, following[after]], 1)
 
     @cached_property
-    def _near(self) -> tuple[Array, Array, Array]:
-        around = self._around(self.rows)
-        rows = np.unique(np.concatenate([self.rows, around[around >= 0]]))
-        return rows, np.searchsorted(rows, self.rows), np.where(around < 0, -1, np.searchsorted(rows, around))
-
-    @property
-    def own(self) -> Array:
-        """Where each candidate is in the `near_` arrays."""
-        return self._near[1]
-
-    @property
-    def around(self) -> Array:
-        """Where its four neighbours are."""
-        return self._near[2]
-
-    @cached_property
     def near_records(self) -> Array:
-        return self.snapshot.rows[self._near[0]]
+        return self.snapshot.rows[self.near_rows]
 
     @cached_property
     def near_lengths(self) -> Array:
         return np.append(self.near_records["length"], 0).astype(np.int64)
 
     @cached_property
-    def near_codes(self) -> tuple[Array, Array]:
-        """All their terms in order, and whose each one is."""
+    def near_terms(self) -> Terms:
         lengths = self.near_lengths[:-1]
         owners = np.repeat(np.arange(len(lengths)), lengths)
         shifts = self.near_records["start"].astype(np.int64) - (np.cumsum(lengths) - lengths)
-        return self.snapshot.codes[np.arange(len(owners)) + shifts[owners]], owners
+        return Terms(self.snapshot.codes[np.arange(len(owners)) + shifts[owners]], owners)
 
-    def find(self, wanted: Array) -> tuple[Array, Array]:
-        """The positions in `near_codes` of any of these codes, and which one stands at each."""
-        codes = self.near_codes[0]
+    def find(self, wanted: Array) -> Matches:
+        codes = self.near_terms.codes
         sieve = np.zeros(1 << 16, bool)
         sieve[wanted.astype(np.uint16)] = True
         maybe = np.flatnonzero(sieve.take(codes.astype(np.uint16)))
         found, which = np.nonzero(codes[maybe, None] == wanted)
-        return maybe[found], which
+        return Matches(maybe[found], which)
 
     @cached_property
-    def matches(self) -> tuple[Array, Array]:
+    def matches(self) -> Matches:
         return self.find(self.question.codes)
 
     @cached_property
     def near_counts(self) -> Array:
         """How often each passage has each of the question's terms."""
-        (positions, which), shape = self.matches, (len(self.near_lengths), len(self.question.codes))
-        cells = self.near_codes[1][positions] * shape[1] + which
+        positions, which = self.matches
+        shape = len(self.near_lengths), len(self.question.codes)
+        cells = self.near_terms.owners[positions] * shape[1] + which
         return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape).astype(np.float32)
 
     @cached_property
@@ -123,15 +136,14 @@ class Pool:
         return self.bm25(self.near_counts, self.near_lengths / self.snapshot.mean_length)
 
     @cached_property
-    def near_sources(self) -> tuple[Array, Array]:
-        """The distinct sessions and notes, and which of them each passage is in."""
-        return np.unique(self.near_records["source"], return_inverse=True)
+    def near_sources(self) -> Sources:
+        return Sources(*np.unique(self.near_records["source"], return_inverse=True))
 
     @cached_property
     def near_cosines(self) -> Array:
         """A passage with no vector yet gets the cosine that passages of its rank by text have."""
         assert self.meaning
-        rows, vectors = self._near[0], self.meaning.vectors
+        rows, vectors = self.near_rows, self.meaning.vectors
         cosines, present = vectors.cosines(self.meaning.query.vector, rows), vectors.present[rows]
         if present.any() and not present.all():
             text = self.near_text[:-1]
@@ -146,12 +158,12 @@ class Pool:
     @property
     def near_embedded(self) -> Array:
         assert self.meaning
-        return np.append(self.meaning.vectors.present[self._near[0]], False)
+        return np.append(self.meaning.vectors.present[self.near_rows], False)
 
     def token_matches(self, near: Array) -> Array:
         """For each of the question's tokens, its likeness to the closest of each of these passages."""
         assert self.meaning
-        tokens, counts = self.meaning.vectors.tokens(self._near[0][near])
+        tokens, counts = self.meaning.vectors.tokens(self.near_rows[near])
         query = sign_bits(self.meaning.query.tokens)
         distances = np.zeros((len(query), len(tokens)), np.uint16)
         for word, column in enumerate(np.ascontiguousarray(tokens.T)):

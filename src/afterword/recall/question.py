@@ -68,11 +68,12 @@ class Question:
         """A short order that hardly names a subject, such as "restart the server"."""
         return not self.inquires and len(self.weights) <= _CHORE_TERMS and self.substance < _CHORE_SUBSTANCE
 
+    def _word_weight(self, word: str) -> float:
+        return max((self.weights.get(term, 0.1) for term in terms(word)), default=0.1)
+
     def token_weights(self, pieces: Sequence[tuple[str, int]], count: int) -> Array:
         """The tokens of a word share its weight. They all weigh alike if the pieces don't add up."""
-        words = [
-            max((self.weights.get(term, 0.1) for term in terms(word)), default=0.1) for word, _ in pieces
-        ]
+        words = [self._word_weight(word) for word, _ in pieces]
         sizes = np.array([size for _, size in pieces], int)
         weights = np.repeat(words / np.maximum(sizes, 1), sizes) if sizes.sum() == count else np.ones(count)
         shares: Array = weights / weights.sum()

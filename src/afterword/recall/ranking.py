@@ -64,6 +64,15 @@ def rank(
         depth *= 8
 
 
+def _is_related(pool: Pool) -> Array:
+    """A passage may lean on its neighbours' words, as an answer does on its question. Filler may not."""
+    leans = pool.records["flags"] & (FILLER | HIDDEN) == 0
+    related: Array = np.where(leans, pool.window_counts.sum(axis=1), pool.near_text[pool.own]) > 0
+    if pool.meaning:
+        related |= pool.near_cosines[pool.own] >= _UNRELATED
+    return related
+
+
 def _score(pool: Pool, weights: Weights, groups: Array) -> Ranking:
     table = features.TEXT | features.PRIORS | (features.VECTOR if pool.meaning else {})
     names = [*table, *features.LATE]
@@ -74,19 +83,14 @@ def _score(pool: Pool, weights: Weights, groups: Array) -> Ranking:
         values[:, column] = feature(pool)
     late = np.zeros((len(pool.rows), len(features.LATE)), np.float32)
     leaders = top(values @ vector, _LATE)
-    if len(known := leaders[pool.embedded[leaders]]):
+    known = leaders[pool.embedded[leaders]]
+    if len(known):
         late[known] = features.late_interaction(pool, known)
         lead = 4 * (late[known] - late[known].min(axis=0))
         values[leaders, len(table) :] = lead.mean(axis=0)
         values[known, len(table) :] = lead
     scores = values @ vector
-    leans = (
-        pool.records["flags"] & (FILLER | HIDDEN) == 0
-    )  # on its neighbours, as an answer does on a question
-    related = np.where(leans, pool.window_counts.sum(axis=1), pool.near_text[pool.own]) > 0
-    if pool.meaning:
-        related |= pool.near_cosines[pool.own] >= _UNRELATED
     order = np.lexsort((pool.records["digest"], -pool.records["at"], -scores))  # of equals, the newer
-    order = order[related[order]]
+    order = order[_is_related(pool)[order]]
     firsts = np.sort(np.unique(groups[order], return_index=True)[1])
     return Ranking(pool, names, values, vector, scores, late, order[firsts])

@@ -80,6 +80,31 @@ class Leader(Struct, frozen=True):
     team: str = ""
 
 
+class _Barred:
+    """What the screen has withheld so far, which the next round of ranking leaves out."""
+
+    def __init__(self, screen: Screen, allowed: Allowed) -> None:
+        self._screen, self._snapshot, self._allowed = screen, screen.snapshot, allowed
+        self._items: list[int] = []
+        self._rows: list[int] = []
+        self.withheld: list[Candidate] = []
+
+    def add(self, row: int, item: Listed, candidate: Candidate) -> None:
+        """A memory that still holds loses only this passage."""
+        self.withheld.append(candidate)
+        self._rows.append(row)
+        if item.host or self._screen.standing.state(item.id) != "live":
+            self._items.append(int(self._snapshot.rows["item"][row]))
+
+    def allows(self, rows: Array) -> Array:
+        keep = self._allowed(rows)
+        if self.withheld:
+            keep &= ~np.isin(self._snapshot.rows["item"][rows], self._items) & ~np.isin(rows, self._rows)
+        if later := self._screen.later_batches:
+            keep &= np.array([self._snapshot.item(row).batch not in later for row in rows.tolist()], bool)
+        return keep
+
+
 @dataclass(frozen=True, slots=True)
 class Retriever:
     snapshot: Snapshot
@@ -99,27 +124,40 @@ class Retriever:
         vectors = self.snapshot.vectors(self.embedder.stamp)
         if vectors.count * 2 < max(self.snapshot.count, 1):
             return None
-        embedding = self.embedder.embed(text := clip(question.text, _EMBEDDED_CHARS))
-        return Meaning(
-            embedding, question.token_weights(self.embedder.pieces(text), len(embedding.tokens)), vectors
-        )
+        text = clip(question.text, _EMBEDDED_CHARS)
+        embedding = self.embedder.embed(text)
+        weights = question.token_weights(self.embedder.pieces(text), len(embedding.tokens))
+        return Meaning(embedding, weights, vectors)
 
     def rank(self, query: str, allowed: Allowed, search: Search) -> Ranking | None:
         question = understand(query, self.snapshot, self.now)
-        arguments = self.meaning(question), self.weights, allowed, search.count
-        return rank(self.snapshot, question, *arguments, by_session=search.by_session)
+        return self._rank(question, self.meaning(question), allowed, search)
+
+    def _rank(
+        self, question: Question, meaning: Meaning | None, allowed: Allowed, search: Search
+    ) -> Ranking | None:
+        return rank(
+            self.snapshot,
+            question,
+            meaning,
+            self.weights,
+            allowed,
+            search.count,
+            by_session=search.by_session,
+        )
 
     def calibrate(self) -> Calibration | None:
         """None until there are vectors. The median ignores a probe that is on topic by chance."""
+        if not self.embedder:
+            return None
         best = []
         for probe in PROBES:
             ranking = self.rank(probe, self.allowed_by(Search()), Search())
-            if not (self.embedder and ranking and ranking.pool.meaning):
+            if not (ranking and ranking.pool.meaning):
                 return None
             found = verdict.signals(ranking, np.arange(len(ranking.scores)))
             best.append({name: float(values.max()) for name, values in found.items()})
         floors = {name: round(min(median(each[name] for each in best), 0.95), 4) for name in best[0]}
-        assert self.embedder
         return Calibration(self.now, self.embedder.stamp, self.snapshot.count, floors)
 
     def search(self, query: str, search: Search) -> Found:
@@ -135,10 +173,8 @@ class Retriever:
         return Found(ranking.ranker, band, [each.hit for each in leaders], [], candidates + withheld)
 
     def recall(self, prompt: str, recall_id: str, audience: Audience) -> Found:
-        search, screen = (
-            Search(max(_CONSIDERED, 2 * audience.items)),
-            Screen(self.snapshot, self.standing, code=self.code),
-        )
+        search = Search(max(_CONSIDERED, 2 * audience.items))
+        screen = Screen(self.snapshot, self.standing, code=self.code)
         ranking, leaders, withheld = self._lead(prompt, self.packable(audience), search, screen, audience)
         if not ranking or not leaders:
             return Found(candidates=withheld)
@@ -174,55 +210,55 @@ class Retriever:
     ) -> tuple[Ranking | None, list[Leader], list[Candidate]]:
         """The best that may be shown, and those withheld. It ranks again without those, so others rise."""
         question = understand(query, self.snapshot, self.now, audience.files)
-        meaning, items = self.meaning(question), self.snapshot.rows["item"]
-        barred_items, barred_rows, withheld = list[int](), list[int](), list[Candidate]()
-
-        def still_allowed(rows: Array) -> Array:
-            keep = allowed(rows)
-            if withheld:
-                keep &= ~np.isin(items[rows], barred_items) & ~np.isin(rows, barred_rows)
-            if later := screen.later_batches:
-                keep &= np.array([self.snapshot.item(row).batch not in later for row in rows.tolist()], bool)
-            return keep
-
+        meaning = self.meaning(question)
+        barred = _Barred(screen, allowed)
         for _ in range(_ROUNDS):
-            arguments = self.weights, still_allowed, search.count
-            ranking = rank(self.snapshot, question, meaning, *arguments, by_session=search.by_session)
-            leaders, before = list[Leader](), len(withheld)
-            for each in ranking.best.tolist() if ranking else ():
-                assert ranking
-                item = self.snapshot.item(row := int(ranking.pool.rows[each]))
-                if item.session == audience.session:
-                    continue
-                finding = screen.judge(row, item)
-                leader = Leader(each, self._hit(ranking, each, item, finding, explain=search.explain))
-                if not finding.withheld:
-                    leaders.append(leader)
-                    if len(leaders) == search.count:
-                        break
-                    continue
-                withheld += _candidates(ranking, [leader], [finding.withheld])
-                is_whole = item.host or self.standing.state(item.id) != "live"
-                if is_whole:
-                    barred_items.append(int(items[row]))
-                barred_rows.append(row)
-            if len(withheld) == before:
+            ranking = self._rank(question, meaning, barred.allows, search)
+            if not ranking:
+                return None, [], barred.withheld[:_CONSIDERED]
+            before = len(barred.withheld)
+            leaders = self._screened(ranking, search, screen, audience, barred)
+            if len(barred.withheld) == before:
                 break
-        if ranking and leaders:
-            places = np.array([each.candidate for each in leaders])
-            sure = verdict.confidences(ranking, places, self.weights, self.floors).tolist()
-            leaders = [replace(each, confidence=c) for each, c in zip(leaders, sure, strict=True)]
-        if ranking and self.arrange:
-            placed = self.arrange(_candidates(ranking, leaders, [None] * len(leaders)))
-            leaders = [_boosted(leaders[each.place], each) for each in placed]
-        return ranking, leaders, withheld[:_CONSIDERED]
+        assert ranking
+        return ranking, self._judged(ranking, leaders), barred.withheld[:_CONSIDERED]
+
+    def _screened(
+        self, ranking: Ranking, search: Search, screen: Screen, audience: Audience, barred: _Barred
+    ) -> list[Leader]:
+        leaders = []
+        for each in ranking.best.tolist():
+            row = int(ranking.pool.rows[each])
+            item = self.snapshot.item(row)
+            if item.session == audience.session:
+                continue
+            finding = screen.judge(row, item)
+            leader = Leader(each, self._hit(ranking, each, item, finding, explain=search.explain))
+            if finding.withheld:
+                barred.add(row, item, *_candidates(ranking, [leader], [finding.withheld]))
+                continue
+            leaders.append(leader)
+            if len(leaders) == search.count:
+                break
+        return leaders
+
+    def _judged(self, ranking: Ranking, leaders: list[Leader]) -> list[Leader]:
+        """With their confidences, in the order of the variant that is in use."""
+        if not leaders:
+            return []
+        places = np.array([each.candidate for each in leaders])
+        confidences = verdict.confidences(ranking, places, self.weights, self.floors).tolist()
+        leaders = [replace(each, confidence=sure) for each, sure in zip(leaders, confidences, strict=True)]
+        if not self.arrange:
+            return leaders
+        placed = self.arrange(_candidates(ranking, leaders, [None] * len(leaders)))
+        return [_boosted(leaders[each.place], each) for each in placed]
 
     def unheard_of(self, text: str) -> list[str]:
         """The words of a text that say something, and that nothing in the store has."""
         telling = {word: set(terms(word)) - GENERIC for word in words(text)}
-        return [
-            word for word, some in telling.items() if some and not any(map(self.snapshot.frequency, some))
-        ]
+        frequency = self.snapshot.frequency
+        return [word for word, some in telling.items() if some and not any(map(frequency, some))]
 
     def allowed_by(self, search: Search) -> Allowed:
         def allowed(rows: Array) -> Array:
@@ -274,7 +310,8 @@ class Retriever:
 
 
 def _boosted(leader: Leader, placed: Placed) -> Leader:
-    hit, boost = leader.hit, round(sum(placed.shares.values()), 3)
+    hit = leader.hit
+    boost = round(sum(placed.shares.values()), 3)
     shares = hit.features
     if shares is not None:
         shares = shares | {name: round(shares.get(name, 0) + more, 3) for name, more in placed.shares.items()}
@@ -284,7 +321,8 @@ def _boosted(leader: Leader, placed: Placed) -> Leader:
 
 def _newest_first(leaders: list[Leader], screen: Screen, least: float) -> list[Leader]:
     """Of those with at least this confidence, each follows what looks like its newer value."""
-    by_id, hits = {each.hit.id: each for each in leaders}, [each.hit for each in leaders]
+    by_id = {each.hit.id: each for each in leaders}
+    hits = [each.hit for each in leaders]
     ordered: list[Leader] = []
 
     def place(leader: Leader, confidence: float) -> None:

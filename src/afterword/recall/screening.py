@@ -56,21 +56,23 @@ class Screen:
             return Finding("erased")
         if not standing.has_corrections:
             return Finding()
-        state, id = standing.of_event(
-            item.id, self.snapshot.context(row, _REACH), self.snapshot.passage(row).text
-        )
-        return Finding(None, state, id and self._outdated(id))
+        context = self.snapshot.context(row, _REACH)
+        state, id = standing.of_event(item.id, context, self.snapshot.passage(row).text)
+        return Finding(None, state, self._outdated(id) if id else "")
 
     def _judge_memory(self, row: int, item: Listed) -> Finding:
         standing = self.standing
-        if not (filed := standing.filed.get(item.id)) or not item.source.endswith(filed.card.object):
+        filed = standing.filed.get(item.id)
+        if not filed or not item.source.endswith(filed.card.object):
             return Finding("outdated")
         if standing.quotes_forgotten(item.id):
             return Finding(state="forgotten")
-        if (state := standing.state(item.id)) in REMOVED or not standing.has_corrections:
+        state = standing.state(item.id)
+        if state in REMOVED or not standing.has_corrections:
             return Finding(None, state, standing.caveat(item.id))
         passage = self.snapshot.passage(row)
-        if standing.is_barred(text := f"{passage.heading}\n{self.snapshot.context(row, 1)}"):
+        text = f"{passage.heading}\n{self.snapshot.context(row, 1)}"
+        if standing.is_barred(text):
             return Finding(state="rejected")
         if state != "live" or standing.is_deliberate(item.id):
             return Finding(None, state, standing.caveat(item.id))
@@ -86,9 +88,9 @@ class Screen:
         return Finding()
 
     def _outdated(self, id: str) -> str:
-        return (
-            f"{self.standing.caveat(id)} (see {id})" if id in self.standing.states else f"corrected in {id}"
-        )
+        if id in self.standing.states:
+            return f"{self.standing.caveat(id)} (see {id})"
+        return f"corrected in {id}"
 
     def with_drift(self, hit: Hit) -> Hit:
         return drift.marked(hit, self.standing, self.code)
@@ -109,13 +111,12 @@ class Screen:
         """Rivals that are not older, newest first, and whether each is a tie."""
         standing = self.standing
         if filed := standing.filed.get(hit.id):
-            rivals = standing.rivals(filed.card.claims, hit.id)
-            order = [(each.card.id, each.is_after(filed), strength) for each, strength in rivals]
-            return [
-                (id, after is None)
-                for id, after, n in order
-                if after or (after is None and n == claims.DIRECT)
-            ]
+            rivals = []
+            for rival, strength in standing.rivals(filed.card.claims, hit.id):
+                is_after = rival.is_after(filed)
+                if is_after or (is_after is None and strength == claims.DIRECT):
+                    rivals.append((rival.card.id, is_after is None))
+            return rivals
         if hit.kind != "turn" or not hit.at or not (said := claims.statement_in(hit.text)):
             return []
         found = [(each.start, each.card.id) for each, _ in standing.rivals(said)]

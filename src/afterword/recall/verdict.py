@@ -28,13 +28,15 @@ def signals(ranking: Ranking, candidates: Array) -> dict[str, Array]:
 
 def evidence(ranking: Ranking, candidates: Array, floors: Mapping[str, float] | None) -> dict[str, Array]:
     pool, question = ranking.pool, ranking.pool.question
-    count, each = pool.snapshot.count, np.ones(len(candidates))
-    asked, found_in = question.substance, (pool.near_counts[pool.own[candidates]] > 0) * question.telling
-    shared, around = found_in.sum(axis=1), (pool.window_counts[candidates] > 0) @ question.telling
+    each = np.ones(len(candidates))
+    asked = question.substance
+    found_in = (pool.near_counts[pool.own[candidates]] > 0) * question.telling
+    shared = found_in.sum(axis=1)
+    around = (pool.window_counts[candidates] > 0) @ question.telling
     column = ranking.names.index
     found = {
         "bias": each,
-        "store_size": each * np.log10(max(count, 5)),
+        "store_size": each * np.log10(max(pool.snapshot.count, 5)),
         "asked": each * np.log(asked + 0.1),
         "unknown": each * question.unknown / max(asked, 1e-6),
         "unknown_name": each * min(question.unknown_names, 2),
@@ -80,7 +82,8 @@ def doubt(ranking: Ranking, candidate: int, confidence: float) -> str | None:
 
     Any store of sessions has seen a chore before, so only what was saved on purpose can answer one.
     """
-    question, is_memory = ranking.pool.question, ranking.pool.records["flags"][candidate] & NOTE
+    question = ranking.pool.question
+    is_memory = ranking.pool.records["flags"][candidate] & NOTE
     if question.is_generic or (question.is_chore and not is_memory):
         return "chore"
     return "weak" if confidence < SPEAK else None
@@ -90,17 +93,16 @@ def with_replies(ranking: Ranking, judged: dict[int, float]) -> dict[int, float]
     """A reply is as convincing as the turn that it answers. A question's reply comes right after it."""
     rows, records = ranking.pool.rows, ranking.pool.records
     follows = {int(records["previous"][each]): each for each in judged}
-    order, lifted = [], dict(judged)
+    order = []
+    lifted = dict(judged)
     for each, confidence in judged.items():
         order.append(each)
         reply = follows.get(int(rows[each]))
-        if (
-            reply is not None
-            and confidence >= SPEAK
-            and records["speaker"][reply] != records["speaker"][each]
-        ):
-            if records["flags"][each] & QUESTION:
-                order.append(reply)
-            if records["flags"][each] & QUESTION or records["speaker"][each] == _USER:
-                lifted[reply] = max(lifted[reply], confidence)
+        if reply is None or confidence < SPEAK or records["speaker"][reply] == records["speaker"][each]:
+            continue
+        is_question = records["flags"][each] & QUESTION
+        if is_question:
+            order.append(reply)
+        if is_question or records["speaker"][each] == _USER:
+            lifted[reply] = max(lifted[reply], confidence)
     return {each: lifted[each] for each in order}

@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Self
 
-from afterword.api import residue, skills
+from afterword.api import residue, skill_folders
 from afterword.api.workspace import Workspace
 from afterword.model.errors import AfterwordError, UsageError, describe
 from afterword.model.times import iso
@@ -50,7 +50,7 @@ class Handle:
         with self._use(yes=yes) as workspace:
             yield workspace
             with suppress(AfterwordError, OSError):
-                skills.install(workspace)
+                skill_folders.install(workspace)
 
     def __enter__(self) -> Self:
         return self

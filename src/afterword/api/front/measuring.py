@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from afterword.api import experimenting
+from afterword.api import experimenting, ledger_export
 from afterword.api.front.handle import Handle, Place, Time
 from afterword.experiments import holdout, scoring
 from afterword.ledger import observations, sessions
@@ -130,7 +130,7 @@ class Measuring(Handle):
     ) -> Exported:
         """As JSON Lines in a new file, or else as records. Nothing is uploaded."""
         with self._use() as workspace:
-            return experimenting.exported(
+            return ledger_export.exported(
                 workspace,
                 Path(path) if path else None,
                 tier,

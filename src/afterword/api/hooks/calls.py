@@ -70,20 +70,20 @@ class Call:
 
 
 def _followed(call: Call, path: str, agent: str = "") -> Followed:
-    workspace, mark = call.workspace, Watermark(context=Context(call.session, agent))
-    return Followed(
-        workspace.caller.name, path, workspace.cwd, call.home.settings.vault, workspace.named, "", mark
-    )
+    workspace, vault = call.workspace, call.home.settings.vault
+    mark = Watermark(context=Context(call.session, agent))
+    return Followed(workspace.caller.name, path, workspace.cwd, vault, workspace.named, "", mark)
 
 
 def follow(call: Call, field: str = "transcript_path", agent: str = "") -> str | None:
     """A session with no transcript is followed by a name alone, so that its end is still seen to."""
     path = text_of(call.payload.get(field))
-    if not os.path.isabs(path) and not (call.session and "said" in call.payload):
-        return None
-    call.home.following.follow(
-        followed := _followed(call, path if os.path.isabs(path) else stable_id("", call.session), agent)
-    )
+    if not os.path.isabs(path):
+        if not (call.session and "said" in call.payload):
+            return None
+        path = stable_id("", call.session)
+    followed = _followed(call, path, agent)
+    call.home.following.follow(followed)
     return followed.key
 
 
@@ -107,7 +107,8 @@ def hand_over(call: Call, reply: Reply, kind: str, given: Briefing, seen: Conver
         reply.notice = notice_of(given.hits)
     if given.hits:
         reply.afterwards.append(lambda: conversation.save(call.home.settings.state, call.session, seen))
-    workspace, recall = call.workspace, recording.of_briefing(kind, given)
+    workspace = call.workspace
+    recall = recording.of_briefing(kind, given)
     reply.record = lambda text: recording.record(workspace, recording.as_emitted(workspace, recall, text))
 
 

@@ -46,11 +46,9 @@ def render(name: str, data: bytes, reply: Reply, warnings: list[str]) -> bytes:
         host = host_named(name)
     except AfterwordError:
         host = host_named("claude-code")
-    answer = (
-        {"afterword": __version__}
-        if reply.event == PROBE
-        else host.reply(_payload(data), reply.answer(warnings))
-    )
+    if reply.event == PROBE:
+        return json.dumps({"afterword": __version__}).encode()
+    answer = host.reply(_payload(data), reply.answer(warnings))
     return json.dumps(answer).encode() if answer or host.name == "cursor" else b""
 
 
@@ -58,23 +56,30 @@ def handle(
     home: Home, env: dict[str, str], name: str, data: bytes, until: float, *, in_daemon: bool
 ) -> Reply:
     """`until` is the time on the monotonic clock after which no more work should start."""
-    host, own = host_named(name), _payload(data)
+    host = host_named(name)
+    own = _payload(data)
     if own.get("hook_event_name") == PROBE:
         return Reply(PROBE)
     payload = host.translate(own, env)
-    if not isinstance(event := payload.get("hook_event_name"), str):
+    event = payload.get("hook_event_name")
+    if not isinstance(event, str):
         raise AfterwordError(
             f"{host.name} sent a hook payload that is not understood. Run `afterword doctor`."
         )
+    cwd = text_of(payload.get("cwd"))
     is_twin = wire.AS_PLUGIN in env and any(host.commands(env))  # `setup` has wired the same hooks
-    if event not in _HANDLERS or is_twin or not os.path.isabs(cwd := text_of(payload.get("cwd"))):
+    if event not in _HANDLERS or is_twin or not os.path.isabs(cwd):
         return Reply()
-    session, process = storable(text_of(payload.get("session_id")))[:200], env.get(wire.HOST_PROCESS, "")
+    session = storable(text_of(payload.get("session_id")))[:200]
+    process = env.get(wire.HOST_PROCESS, "")
     caller = Caller("agent", "hook", host.name, session, process=int(process) if process.isdecimal() else 0)
-    call = Call(
-        Workspace(home, caller, cwd, home.settings.project), payload, until, in_daemon, random_id("r")
-    )
-    kind, is_prompt = _RECALLS.get(event), event == "UserPromptSubmit"
+    workspace = Workspace(home, caller, cwd, home.settings.project)
+    return _answer(event, Call(workspace, payload, until, in_daemon, random_id("r")))
+
+
+def _answer(event: str, call: Call) -> Reply:
+    kind = _RECALLS.get(event)
+    is_prompt = event == "UserPromptSubmit"
     if not is_prompt:
         take_said(call)
     with recording.noting_failure(call.workspace, call.recall_id, kind) if kind else nullcontext():
@@ -82,5 +87,6 @@ def handle(
     if reply.record and reply.context and recording.is_held_out(call.workspace):
         reply.context = reply.notice = ""
     reply.event = event
-    reply.afterwards += [lambda: take_said(call)] * is_prompt
+    if is_prompt:  # which does not wait for a write
+        reply.afterwards.append(lambda: take_said(call))
     return reply

@@ -12,7 +12,8 @@ from afterword.vault import sessions
 
 
 def on_prompt(call: Call) -> Reply:
-    settings, prompt = call.home.settings, text_of(call.payload.get("prompt"))
+    settings = call.home.settings
+    prompt = text_of(call.payload.get("prompt"))
     warnings = []
     try:
         follow(call)
@@ -26,10 +27,18 @@ def on_prompt(call: Call) -> Reply:
     from afterword.api.store import BEHIND, Patience
     from afterword.recall.retrieval import Audience
 
-    seen, host = conversation.load(settings.state, call.session), call.workspace.caller.name
-    own = call.session, sessions.name_of(host, call.session)
-    told = [*seen.told, *(key.partition(" ")[0] for key in seen.ruled)]
-    audience = Audience(settings.pack_items, settings.pack_tokens, *own, seen.shown, seen.files, told, host)
+    seen = conversation.load(settings.state, call.session)
+    host = call.workspace.caller.name
+    audience = Audience(
+        items=settings.pack_items,
+        tokens=settings.pack_tokens,
+        session=call.session,
+        source=sessions.name_of(host, call.session),
+        shown=seen.shown,
+        files=seen.files,
+        told=[*seen.told, *(key.partition(" ")[0] for key in seen.ruled)],
+        host=host,
+    )
     patience = Patience(LOCK_WAIT, min(call.until, time.monotonic() + 0.2), 1000)
     lookup = Lookup(
         call.workspace, patience, vectors=call.in_daemon, in_hook=True, id=call.recall_id, warnings=warnings
@@ -41,8 +50,11 @@ def on_prompt(call: Call) -> Reply:
             seen.shown += lookup.found.digests
             conversation.save(settings.state, call.session, seen)
 
-    chores = call.workspace if lookup.has_chores or BEHIND in given.warnings else None
-    notice = notice_of(given.items) if settings.notice else ""
     return Reply(
-        "", given.text, notice, given.warnings, [afterwards], partial(lookup.record_pack, "prompt"), chores
+        context=given.text,
+        notice=notice_of(given.items) if settings.notice else "",
+        warnings=given.warnings,
+        afterwards=[afterwards],
+        record=partial(lookup.record_pack, "prompt"),
+        chores=call.workspace if lookup.has_chores or BEHIND in given.warnings else None,
     )

@@ -13,7 +13,7 @@ from afterword.continuity.threads import Place
 from afterword.hosts import conversation
 from afterword.hosts.following import Followed
 from afterword.hosts.records import text_of
-from afterword.model.results import Switches
+from afterword.model.results import Briefing, Switches
 from afterword.model.times import now
 from afterword.mount import answers
 from afterword.recall import pack
@@ -22,7 +22,8 @@ from afterword.vault.checkout import inspect
 
 
 def start(call: Call) -> Reply:
-    home, workspace, source = call.home, call.workspace, call.payload.get("source")
+    home, workspace = call.home, call.workspace
+    source = call.payload.get("source")
     if source in ("compact", "clear"):
         conversation.reset(home.settings.state, call.session)
     follow(call)
@@ -30,8 +31,7 @@ def start(call: Call) -> Reply:
     session_upkeep.close_others(workspace, LOCK_WAIT)
     switches = home.switches()
     reply.warnings += switches.problems[:1]
-    checkout = inspect(workspace.cwd)
-    if not workspace.named and (free := home.projects.namesake(checkout)):
+    if not workspace.named and (free := home.projects.namesake(inspect(workspace.cwd))):
         reply.warnings.append(
             f"if the project {free.name} is this folder's, run `afterword project use {free.name}`."
         )
@@ -39,15 +39,12 @@ def start(call: Call) -> Reply:
     if source != "compact" and consent.path(home.settings.state).exists():
         from afterword.api import teaming
 
-        reply.news += filter(None, [teaming.destination(workspace)])
+        if destination := teaming.destination(workspace):
+            reply.news.append(destination)
     if switches.is_on("recall") and may_speak(call):
-        gate, seen = workspace.gates(LOCK_WAIT)[0], conversation.load(home.settings.state, call.session)
-        place = Place(checkout.branch, call.session, compacted=source == "compact")
-        some = resuming.sections(
-            workspace, gate, place, min(home.settings.start_tokens, pack.HOST_CAP), seen.told
-        )
+        seen = conversation.load(home.settings.state, call.session)
         if source != "resume" or not seen.told:  # a resumed conversation still has its pack
-            given = briefing.compose(call.recall_id, some, home.settings.start_tokens, now(), capped=True)
+            given = _start_pack(call, seen.told, compacted=source == "compact")
             seen.told += [hit.id for hit in given.hits]
             hand_over(call, reply, "start", given, seen)
         if recording.is_held_out(workspace) and source != "compact":
@@ -60,6 +57,16 @@ def start(call: Call) -> Reply:
         lambda: _tidy(home, call.until),
     ]
     return reply
+
+
+def _start_pack(call: Call, told: list[str], *, compacted: bool) -> Briefing:
+    workspace = call.workspace
+    tokens = call.home.settings.start_tokens
+    place = Place(inspect(workspace.cwd).branch, call.session, compacted=compacted)
+    some = resuming.sections(
+        workspace, workspace.gates(LOCK_WAIT)[0], place, min(tokens, pack.HOST_CAP), told
+    )
+    return briefing.compose(call.recall_id, some, tokens, now(), capped=True)
 
 
 def _tidy(home: Home, until: float) -> None:
@@ -95,18 +102,18 @@ def _launch_sync(workspace: Workspace) -> None:
 
 
 def _install_skills(workspace: Workspace) -> None:
-    home, gates = workspace.home, workspace.home.gate(workspace.find_project()).visible
-    if home.switches().is_on("install-skills") and any(
-        card.kind == "skill" for gate in gates for _, card in gate.manifest.all()
-    ):
-        from afterword.api import skills
+    home = workspace.home
+    cards = (card for gate in home.gate(workspace.find_project()).visible for _, card in gate.manifest.all())
+    if home.switches().is_on("install-skills") and any(card.kind == "skill" for card in cards):
+        from afterword.api import skill_folders
 
-        skills.install_unasked(workspace, LOCK_WAIT)
+        skill_folders.install_unasked(workspace, LOCK_WAIT)
 
 
 def _capture(call: Call) -> tuple[Reply, Followed | None]:
     agent = text_of(call.payload.get("agent_id"))
-    if key := follow(call, "agent_transcript_path", agent) if agent else follow(call):
+    key = follow(call, "agent_transcript_path", agent) if agent else follow(call)
+    if key:
         call.home.following.queue(key)
     reply = Reply(warnings=capturing.drain(call.home, LOCK_WAIT, call.until), chores=call.workspace)
     followed = call.home.following.load(key) if key else None

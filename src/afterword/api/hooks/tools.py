@@ -3,20 +3,13 @@
 import os
 
 from afterword.api import resuming
-from afterword.api.hooks.calls import (
-    LOCK_WAIT,
-    Call,
-    Reply,
-    hand_over,
-    is_paused,
-    may_speak,
-)
+from afterword.api.hooks.calls import LOCK_WAIT, Call, Reply, hand_over, is_paused, may_speak
 from afterword.hosts import conversation
 from afterword.hosts.failures import output_lines
 from afterword.hosts.records import table, text_of
 from afterword.hosts.transcript import command_of, files_named
 from afterword.model.ids import stable_id
-from afterword.model.results import Briefing
+from afterword.model.results import Hit
 from afterword.mount import answers
 from afterword.recall import pack
 from afterword.vault import files
@@ -35,7 +28,8 @@ def before_tool(call: Call) -> Reply:
 
 
 def at_edit(call: Call) -> Reply:
-    reply, settings = Reply(), call.home.settings
+    reply = Reply()
+    settings = call.home.settings
     if not (named := files_named(table(call.payload.get("tool_input")))):
         return reply
     seen = conversation.load(settings.state, call.session)
@@ -43,44 +37,46 @@ def at_edit(call: Call) -> Reply:
     conversation.save(settings.state, call.session, seen)
     reads = call.payload.get("tool_name") in ("Read", "Grep", "Glob")
     if not reads and call.home.switches().is_on("rulings-at-edit") and may_speak(call):
-        gate, id = call.workspace.gates(LOCK_WAIT)[0], call.recall_id
-        about = {
-            f"{hit.id} {stable_id('', hit.text)}": hit
-            for hit in resuming.about_files(call.workspace, gate, named)
-        }
+        rulings = resuming.about_files(call.workspace, call.workspace.gates(LOCK_WAIT)[0], named)
+        about = {f"{hit.id} {stable_id('', hit.text)}": hit for hit in rulings}
         unseen = [hit for key, hit in about.items() if key not in seen.ruled]
-        hits = pack.fitting(id, unseen, 2 * settings.pack_items, settings.pack_tokens)
+        hits = pack.fitting(call.recall_id, unseen, 2 * settings.pack_items, settings.pack_tokens)
         seen.ruled += [key for key, hit in about.items() if hit in hits]
-        hand_over(call, reply, "edit", Briefing(id, pack.render(id, hits), hits), seen)
+        hand_over(call, reply, "edit", pack.of_hits(call.recall_id, hits), seen)
     return reply
 
 
 def after_tool(call: Call) -> Reply:
-    """Codex does not say whether a command failed, so any output is looked at."""
     if files.entries(answers.folder(call.home.settings)):
         from afterword.api.hooks import mounting
 
         if ours := mounting.after_tool(call):
             return ours
-    reply, payload, settings = Reply(), call.payload, call.home.settings
-    response, command = payload.get("tool_response"), command_of(table(payload.get("tool_input")))
-    output = text_of(payload.get("error") or response) or text_of(table(response).get("stderr"))
-    switches = call.home.switches()
-    if not (command and output and switches.is_on("lessons") and switches.is_on("recall")) or is_paused(call):
+    reply = Reply()
+    if not (hits := _lessons_for(call)):
         return reply
-    gate = call.workspace.gates(LOCK_WAIT)[0]
-    board = call.home.board(gate)
-    if not (known := {each.card.id: each for each in board.filed if "signature" in each.card.fields}):
-        return reply
-    from afterword.learn import lessons
-
-    seen, reader = conversation.load(settings.state, call.session), text_of(payload.get("agent_id"))
-    found = lessons.matching([each.card for each in known.values()], command, output_lines(output))
-    hits = [said.hit() for card in found if (said := board.whole(known[card.id]))][:_LESSONS]
+    settings = call.home.settings
+    seen = conversation.load(settings.state, call.session)
+    reader = text_of(call.payload.get("agent_id"))
     unseen = [hit for hit in hits if f"{hit.id} {reader}" not in seen.ruled]
     if hits := pack.fitting(call.recall_id, unseen, _LESSONS, settings.pack_tokens):
         seen.ruled += [f"{hit.id} {reader}" for hit in hits]
-        hand_over(
-            call, reply, "failure", Briefing(call.recall_id, pack.render(call.recall_id, hits), hits), seen
-        )
+        hand_over(call, reply, "failure", pack.of_hits(call.recall_id, hits), seen)
     return reply
+
+
+def _lessons_for(call: Call) -> list[Hit]:
+    """Codex does not say whether a command failed, so any output is looked at."""
+    command = command_of(table(call.payload.get("tool_input")))
+    response = call.payload.get("tool_response")
+    output = text_of(call.payload.get("error") or response) or text_of(table(response).get("stderr"))
+    switches = call.home.switches()
+    if not (command and output and switches.is_on("lessons") and switches.is_on("recall")) or is_paused(call):
+        return []
+    board = call.home.board(call.workspace.gates(LOCK_WAIT)[0])
+    if not (known := {each.card.id: each for each in board.filed if "signature" in each.card.fields}):
+        return []
+    from afterword.learn import lessons
+
+    found = lessons.matching([each.card for each in known.values()], command, output_lines(output))
+    return [said.hit() for card in found if (said := board.whole(known[card.id]))][:_LESSONS]

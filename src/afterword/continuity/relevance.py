@@ -7,7 +7,7 @@ from datetime import datetime
 from afterword.continuity import threads
 from afterword.continuity.board import Board, Said
 from afterword.continuity.briefing import DEAD_ENDS, DECISIONS, RELEVANT, Section
-from afterword.continuity.dead_ends import subject
+from afterword.continuity.subjects import subject
 from afterword.model.results import Hit
 from afterword.recall import dates
 from afterword.recall.retrieval import Audience, Retriever, Search
@@ -22,21 +22,23 @@ _NAME = re.compile(r"(?<=[a-z,] )[A-Z][\w-]{2,}")
 
 
 def _in_period(board: Board, period: dates.Period) -> Iterator[Hit]:
-    tasks = {each.card.id: f"{parsed.task} {parsed.state}" for each, parsed in board.checkpoints}
+    tasks = {each.card.id: f"{parts.task} {parts.state}" for each, parts in board.checkpoints}
     for each in board.filed:
         if period.holds(each.start) and each.card.kind not in ("doc", "summary", "skill"):
             said = Said(each, tasks[each.card.id]) if each.card.id in tasks else board.whole(each)
-            yield from [said.hit()] if said else []
+            if said:
+                yield said.hit()
 
 
 def _linked(board: Board, hit: Hit) -> Iterator[Hit]:
     names = tuple(name.strip().casefold() for name in _WIKILINK.findall(hit.text))
     links = next((each.card.links for each in board.filed if each.card.id == hit.id), ())
-    for each in board.filed if names or links else ():
+    if not names and not links:
+        return
+    for each in board.filed:
         title = each.card.title.casefold()
-        if (each.card.id in links or title.partition(":")[0] in names or title in names) and (
-            said := board.whole(each)
-        ):
+        is_linked = each.card.id in links or title.partition(":")[0] in names or title in names
+        if is_linked and (said := board.whole(each)):
             yield said.hit(caveat=f"linked from {hit.id}")
 
 
@@ -54,13 +56,9 @@ def _passages(retriever: Retriever, query: str) -> list[Hit]:
     return [hit for hit in hits if hit.kind not in ("tool", "checkpoint", "summary", "skill")]
 
 
-def gather(retriever: Retriever, board: Board, task: str, now: datetime) -> tuple[list[Hit], list[str]]:
-    """The hits, best first, and remarks on what is not on record."""
-    period, about = dates.period(task, now), subject(dates.without_time(task))
-    if period and len(about) <= 1:
-        return list(_in_period(board, period)), []
+def _direct(retriever: Retriever, board: Board, task: str, about: frozenset[str]) -> list[Hit]:
+    """What a prompt would get, then the passages that share a rare word or two others with the task."""
     hits = retriever.recall(task, "", Audience(_ITEMS, 10**6)).hits
-    unheard = retriever.unheard_of(_MEASURE.sub("", task))
     known = {term for term in about if retriever.snapshot.frequency(term)}
     rare = {term for term in known if retriever.snapshot.frequency(term) <= _RARE}
     for hit in _passages(retriever, task):
@@ -68,34 +66,51 @@ def gather(retriever: Retriever, board: Board, task: str, now: datetime) -> tupl
         if shared & rare or len(shared) >= 2:
             hits.append(hit)
     # A turn that states a plan is left to its checkpoint, which is shown only while the plan holds.
-    plans = [line for _, parsed in board.checkpoints for line in (parsed.next, *parsed.blockers) if line]
-    hits = [hit for hit in hits if hit.kind != "turn" or not any(plan in hit.text for plan in plans)]
+    plans = [line for _, parts in board.checkpoints for line in (parts.next, *parts.blockers) if line]
+    return [hit for hit in hits if hit.kind != "turn" or not any(plan in hit.text for plan in plans)]
+
+
+def _settled(hits: list[Hit], now: datetime) -> list[Hit]:
+    """In the same order, each once, and without the values that a newer one overrules."""
+    firsts: dict[str, Hit] = {}
+    for hit in hits:
+        firsts.setdefault(hit.id, hit)
+    # Of two that are equally new, the one that was found last counts as the newer.
+    distinct = [firsts[id] for id in dict.fromkeys(hit.id for hit in reversed(hits))]
+    newest_first = sorted(distinct, key=lambda hit: hit.at or now, reverse=True)
+    kept = {hit.id: hit for hit in threads.settled(newest_first)}
+    return [kept[id] for id in firsts if id in kept]
+
+
+def gather(retriever: Retriever, board: Board, task: str, now: datetime) -> tuple[list[Hit], list[str]]:
+    """The hits, best first, and remarks on what is not on record."""
+    period = dates.period(task, now)
+    about = subject(dates.without_time(task))
+    if period and len(about) <= 1:
+        return list(_in_period(board, period)), []
+    hits = _direct(retriever, board, task, about)
     if period:
         hits = [hit for hit in hits if hit.at and period.holds(hit.at)] or hits
     hits = list({hit.id: hit for hit in hits if hit.kind != "checkpoint"}.values())[:_ITEMS]
     for hit in hits[:_FOLLOWED]:
         hits += [*_linked(board, hit), *_named(retriever, hit, task)]
-    order = {hit.id: place for place, hit in reversed(list(enumerate(hits)))}
-    distinct = sorted((hits[place] for place in order.values()), key=lambda hit: hit.at or now, reverse=True)
-    kept = sorted(threads.settled(distinct), key=lambda hit: order[hit.id])
-    if (
-        not kept
-        and about
-        and not any(about & subject(each.card.text or "") for each, _ in board.checkpoints[:_NEAR])
-    ):
+    if kept := _settled(hits, now):
+        unheard = retriever.unheard_of(_MEASURE.sub("", task))
+        return kept, [f"No record mentions: {', '.join(unheard[:5])}."] if unheard else []
+    latest = (saved.filed.card.text or "" for saved in board.checkpoints[:_NEAR])
+    if about and not any(about & subject(text) for text in latest):
         return [], ["Nothing is recorded about this task."]
-    return kept, [f"No record mentions: {', '.join(unheard[:5])}."] if kept and unheard else []
+    return [], []
 
 
 def add_to(sections: list[Section], hits: list[Hit], task: str, now: datetime) -> None:
     """Nothing is said twice. A task about a period gets the decisions and dead ends of that period only."""
     period = dates.period(task, now)
-    for section in sections if period else ():
-        if section.title in (DECISIONS, DEAD_ENDS):
-            section.lines = [hit for hit in section.lines if hit.at and period and period.holds(hit.at)]
-            section.total = len(section.lines)
-    found = {hit.id: hit for hit in hits if hit.kind != "checkpoint"}
+    found = {hit.id for hit in hits if hit.kind != "checkpoint"}
     for section in sections:
-        kept = [hit for hit in section.lines if hit.id not in found]
-        section.lines, section.total = kept, section.total - len(section.lines) + len(kept)
-    sections.insert(3, Section(RELEVANT, hits, len(hits), 4))
+        if period and section.title in (DECISIONS, DEAD_ENDS):
+            section.lines = [hit for hit in section.lines if hit.at and period.holds(hit.at)]
+            section.total = len(section.lines)
+        section.total -= sum(hit.id in found for hit in section.lines)
+        section.lines = [hit for hit in section.lines if hit.id not in found]
+    sections.insert(3, Section(RELEVANT, hits, len(hits), share=4))

@@ -1,0 +1,127 @@
+"""What each kind of model job does."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from afterword.api import skill_folders
+from afterword.api.home import Home
+from afterword.api.workspace import Workspace
+from afterword.gate.gate import Gate
+from afterword.learn import correcting, documents, dream, installing, material, mining, summaries
+from afterword.learn.skills import Family, families
+from afterword.llm.database import Marks
+from afterword.llm.model import Model
+from afterword.model.learning import Learned
+from afterword.model.records import Caller
+from afterword.model.settings import Mode
+from afterword.team import outcomes
+from afterword.vault import sessions
+
+if TYPE_CHECKING:
+    from afterword.index.embedder import Embedder
+
+UNASKED = Caller("script", "scheduler", "afterword", unasked=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    home: Home
+    gate: Gate
+    subject: str
+    model: Model
+    marks: Marks
+    asked: bool
+    again: Mode | None
+    """The mode, if it was named for this very job, which then also goes over what is done."""
+
+
+def _summary(work: Work) -> Learned:
+    events = material.events_of(work.gate, work.gate.scope.file(work.subject))
+    grew = summaries.grow(work.gate, events, work.model, again=work.again == "live")
+    return Learned([summaries.id_of(events)] if grew else [])
+
+
+def _mine(work: Work) -> Learned:
+    least_new = 1 if work.asked else mining.RECURRENCES
+    return mining.mine(
+        work.gate, work.model, work.marks, least_new, again=work.again in ("live", "replay-only")
+    )
+
+
+def _installed_since(home: Home, family: Family) -> datetime | None:
+    version = family.current
+    copies = installing.load(home.settings.state).of(family).values()
+    return min((each.since for each in copies if version and each.id == version.note.id), default=None)
+
+
+def _correct(work: Work) -> Learned:
+    home = work.home
+    events = material.events_of(work.gate, work.gate.scope.file(work.subject))
+    running = {sessions.name_of(each.host, each.mark.context.session) for each in home.following.unclosed()}
+    ended = work.subject not in running
+    report = partial(outcomes.note, home.settings.state, work.gate.scope.id)
+    found = Learned()
+    try:
+        for family in families(work.gate).values():
+            if since := _installed_since(home, family):
+                found.add(
+                    correcting.correct(family, since, events, work.model, work.marks, report, ended=ended)
+                )
+    finally:
+        skill_folders.refresh(home, work.gate)
+    return found
+
+
+def _cosines(embedder: "Embedder", texts: Sequence[str]) -> list[list[float]]:
+    import numpy as np
+
+    vectors = np.stack([embedder.embed(text[:600]).vector for text in texts])
+    cosines: list[list[float]] = (vectors @ vectors.T).tolist()
+    return cosines
+
+
+def _dream(work: Work) -> Learned:
+    embedder = work.home.embedder()
+    return dream.dream(work.gate, UNASKED, work.model, partial(_cosines, embedder) if embedder else None)
+
+
+def _docs(work: Work) -> Learned:
+    from afterword.api.wiki import wiki_of
+    from afterword.code import prose
+
+    cwd, below, write_new = json.loads(work.subject)
+    found = Learned()
+    with wiki_of(Workspace(work.home, UNASKED, cwd, work.gate.scope.folder.name)) as wiki:
+        top = wiki.path_named(below).removeprefix("./")
+        is_folder = not top or top.endswith("/")
+        tree = Path(wiki.graph.tree)
+        for path in wiki.paths:
+            if path == top or (is_folder and path.startswith(top)):
+                found.add(prose.bring_up_to_date(wiki, tree, path, work.model, write_new=write_new))
+    return found
+
+
+def _distil(work: Work) -> Learned:
+    return documents.distil(work.gate, Path(work.subject), work.model)
+
+
+class Kind(NamedTuple):
+    switch: str
+    """Also its name in the auto log."""
+    do: Callable[[Work], Learned]
+
+
+KINDS = {
+    "summary": Kind("model-summary", _summary),
+    "mine": Kind("mine-skills", _mine),
+    "correct": Kind("correct-skills", _correct),
+    "dream": Kind("dream", _dream),
+    "docs": Kind("docs", _docs),
+    "distil": Kind("distil", _distil),
+}
+"""The last two run only on request."""

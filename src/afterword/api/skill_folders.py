@@ -1,0 +1,70 @@
+"""Keeping the hosts' folders in step with the skills."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from afterword.api.home import Home
+from afterword.api.workspace import Workspace
+from afterword.auto import log
+from afterword.gate.gate import WAIT, Gate
+from afterword.hosts.table import every_host
+from afterword.learn import installing, skills
+from afterword.learn.installing import Installs
+from afterword.model.errors import AfterwordError
+
+
+def _folders(workspace: Workspace, gate: Gate, problems: list[str]) -> list[Path]:
+    """A project's skills go into its checkout, where no other project's sessions look."""
+    home, env = workspace.home, workspace.home.env
+    hosts = [host for host in every_host() if host.folder(env).is_dir() and not host.project]
+    hosts = hosts or list(islice(every_host(), 2))
+    if not gate.outer or home.settings.skills_in == "home":
+        return [host.folder(env) / "skills" for host in hosts]
+    if not (root := workspace.root(workspace.find_project())):
+        return []
+    folders = list(dict.fromkeys(root / host.skills for host in hosts if host.skills))
+    outside = [folder for folder in folders if not folder.resolve().is_relative_to(root)]
+    problems += [f"{folder} leads out of the project, so no skill is put there." for folder in outside]
+    return [folder for folder in folders if folder not in outside]
+
+
+def _update(home: Home, installs: Installs, gate: Gate, folders: Sequence[Path], problems: list[str]) -> int:
+    known = skills.families(gate)
+    gone = installing.remove(installs, lambda copy: copy.scope == gate.scope.id and copy.name not in known)
+    return gone + sum(
+        installing.update(home.settings.state, installs, family, folders, problems)
+        for family in known.values()
+    )
+
+
+def refresh(home: Home, gate: Gate) -> None:
+    """Only where they are installed already."""
+    if (home.settings.state / installing.FILE).exists():
+        with installing.changing(home.settings.state, WAIT) as installs:
+            _update(home, installs, gate, [], [])
+
+
+def install(workspace: Workspace, wait: float = WAIT) -> tuple[int, list[str]]:
+    """How many files changed, and what is in the way of others."""
+    home = workspace.home
+    gates = home.gate(workspace.find_project()).visible
+    gates[0].refresh()
+    has_any = any(card.kind == "skill" for gate in gates for _, card in gate.manifest.all())
+    if not has_any and not (home.settings.state / installing.FILE).exists():
+        return 0, []
+    changed = 0
+    problems: list[str] = []
+    with installing.changing(home.settings.state, wait) as installs:
+        for gate in gates:
+            changed += _update(home, installs, gate, _folders(workspace, gate, problems), problems)
+    return changed, problems
+
+
+def install_unasked(workspace: Workspace, wait: float) -> None:
+    with suppress(AfterwordError):
+        count, _ = install(workspace, wait)
+        if count:
+            project = workspace.find_project()
+            log.record(workspace.home.vault, "install-skills", f"n={count}", project.name if project else "")
