@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -93,7 +94,7 @@ def _run(
         try:
             out, err = child.communicate(message.encode(), seconds)
         except BaseException as error:
-            if os.name == "posix":
+            if sys.platform != "win32":
                 with suppress(OSError):  # it has just ended
                     os.killpg(child.pid, signal.SIGKILL)
             child.kill()
