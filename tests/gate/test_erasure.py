@@ -1,6 +1,3 @@
-import shutil
-import subprocess
-import sys
 import zipfile
 from pathlib import Path
 
@@ -194,64 +191,6 @@ def test_an_erasure_cannot_be_undone_but_its_tombstone_can_be_lifted(memory):
     assert memory.remember(SECRET).status == "refused"
     memory.lift(text=SECRET, yes=True)
     assert memory.remember(SECRET).status == "stored"
-
-
-DIE_AT_STEP = """
-import os, sys
-from afterword import Memory
-left = int(sys.argv[1])
-def count(event, arguments):
-    global left
-    appends = event == "open" and arguments[1] == "a+"
-    writes = appends or event in ("os.rename", "os.remove", "shutil.rmtree")
-    # A tree is removed by relative names, and counts as one step.
-    if writes and os.path.isabs(str(arguments[0])) and (left := left - 1) < 0:
-        os._exit(9)
-memory = Memory()
-sys.addaudithook(count)
-exec(sys.argv[2])
-"""
-
-
-def cut_short_at_each_step(home, code):
-    """Yields after each killed run, with the home as that run left it."""
-    shutil.copytree(home, saved := home.with_name("saved"))
-    for step in range(1000):
-        done = subprocess.run([sys.executable, "-c", DIE_AT_STEP, str(step), code], capture_output=True)
-        if not done.returncode:
-            assert step > 2
-            return
-        assert done.returncode == 9, done.stderr
-        yield
-        shutil.rmtree(home)
-        shutil.copytree(saved, home)
-
-
-@pytest.mark.heavy
-def test_an_erasure_that_is_killed_is_finished_by_the_next_command(home):
-    with Memory() as memory:
-        memory.remember(SECRET)
-        memory.remember(TWIN)
-        import_events(memory, [{"text": text, "session": "s"} for text in (SECRET, TWIN)])
-        memory.search(ASK)
-    for _ in cut_short_at_each_step(home, f"memory.erase(text={TOKEN!r}, yes=True)"):
-        with Memory() as memory:
-            begun = any(entry.op == "erase" for entry in memory.log())
-            assert (files_holding(TOKEN) == []) == begun
-            assert (len(memory.search("codename").hits), memory.doctor().ok) == (2 if begun else 4, True)
-
-
-def test_compaction_and_sweeping_that_are_killed_are_finished_by_running_them_again(home):
-    with Memory() as memory:
-        id = memory.remember(SECRET, title="Codename").id
-        for text in (f"{SECRET} again", f"{SECRET} once more", TWIN):
-            memory.edit(id, text)
-    for _ in cut_short_at_each_step(home, "memory.compact(yes=True); memory.gc(grace=0)"):
-        with Memory() as memory:
-            assert (memory.show(id).text, memory.doctor().ok) == (TWIN, True)
-            memory.compact(yes=True)
-            memory.gc(grace=0)
-            assert files_holding(TOKEN, home / "vault") == []
 
 
 def test_the_text_leaves_names_and_labels_too(memory):

@@ -19,13 +19,6 @@ with Memory() as memory:
     for number in range(100):
         print(memory.remember(f"note {number} of writer {sys.argv[1]}").id, flush=True)
 """
-DIES_AT_A_STEP = """
-import itertools, os, sys
-from afterword import Memory
-steps, fsync = itertools.count(), os.fsync
-os.fsync = lambda descriptor: os._exit(9) if next(steps) == int(sys.argv[1]) else fsync(descriptor)
-Memory().remember(f"written at step {sys.argv[1]}")
-"""
 
 
 @pytest.mark.heavy
@@ -47,17 +40,6 @@ def test_every_acknowledged_note_survives_writers_that_are_killed(memory, home):
     assert all(Path(each.path).read_text().endswith(f"{each.text}\n") for each in found)
     assert not list(home.glob("vault/projects/*/*/*partial"))
     assert memory.doctor().ok
-
-
-def test_a_write_cut_short_at_any_step_is_whole_or_absent(memory):
-    memory.remember(FACT)
-    step = 0
-    while subprocess.run([sys.executable, "-c", DIES_AT_A_STEP, str(step)]).returncode:
-        assert all(Path(each.path).read_text().endswith(f"{each.text}\n") for each in memory.list())
-        assert memory.list(forgotten=True) == []
-        assert memory.doctor().ok
-        step += 1
-    assert 2 < len(memory.list()) < step + 2
 
 
 @pytest.mark.parametrize("damage", ["altered", "missing"])

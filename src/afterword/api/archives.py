@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -40,8 +39,13 @@ _OF_SCOPES = {"projects", GLOBAL, *(f".afterword/{name}" for name in ("journal",
 
 @contextmanager
 def _scratch(home: Home) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(dir=files.make_folder(home.settings.state / residue.SCRATCH)) as folder:
-        yield Path(folder)
+    with residue.scratch_lock(home, WAIT):
+        folder = home.settings.state / residue.SCRATCH
+        shutil.rmtree(folder, ignore_errors=True)  # what one that was cut short has left
+        try:
+            yield files.make_folder(folder)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _summary(path: Path, scopes: list[Scope]) -> Archive:
@@ -102,9 +106,8 @@ def _unpack(path: Path, folder: Path) -> None:
         with zipfile.ZipFile(path) as archive:
             if archive.read(_MARK) != _FORMAT:
                 raise BadInput(f"{path} is a backup of a newer Afterword. Upgrade Afterword.")
-            if (size := sum(each.file_size for each in archive.infolist())) > shutil.disk_usage(
-                folder
-            ).free / 2:
+            size = sum(each.file_size for each in archive.infolist())
+            if 2 * size > shutil.disk_usage(folder).free:
                 raise BadInput(
                     f"{path} holds {size:,} bytes, and restoring needs twice that. Free some space."
                 )

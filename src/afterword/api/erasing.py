@@ -1,19 +1,22 @@
 """Erasing: by id, session, text or project."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from afterword.api import capturing, memories, residue, teaming
+from afterword.api.home import Home
 from afterword.api.workspace import Workspace
-from afterword.gate import contests, erasure, tombstones
+from afterword.gate import contests, erasure, reconciling, tombstones
 from afterword.gate.erasure import Plan, Target
 from afterword.gate.gate import WAIT, Gate
 from afterword.hosts.table import every_host
+from afterword.llm import database
 from afterword.model.errors import NotFound, UsageError
 from afterword.model.reports import Erasure
 from afterword.model.values import DISTINCT, normal
-from afterword.vault import files, refs
+from afterword.vault import files, refs, sqlite
 from afterword.vault.checkout import inspect
 from afterword.vault.projects import IDENTITY
 
@@ -51,7 +54,8 @@ def _target(workspace: Workspace, request: Request, gates: list[Gate]) -> Target
         texts = [request.text] if request.text else []
         return Target((), request.session or "", texts, everything=bool(request.project))
     if event := memories.find_event(workspace, request.id):
-        return Target([event.id], "", [event.text] * (len(normal(event.text)) >= erasure.TELLING_TURN))
+        is_telling = len(normal(event.text)) >= erasure.TELLING_TURN
+        return Target([event.id], "", [event.text] if is_telling else [])
     said = [
         note for gate in gates for id, _, note in erasure.versions(gate.scope).values() if id == request.id
     ]
@@ -76,15 +80,15 @@ def erase(workspace: Workspace, request: Request, *, dry_run: bool) -> Erasure:
             if request.id:
                 contests.require_person_or_propose(writer, "erase", request.id)
             caller.require_person("erase")
+    if not dry_run:
+        _check_databases(home)
     if request.everywhere or is_global:
         gates += [gate for gate in map(home.gate, home.projects.all()) if gate not in gates]
     if project and request.project and not dry_run:
         for folder in project.identity.linked:
             project = home.projects.unlink(project, folder)
         home.gate(project)
-    barring = (
-        gates if request.everywhere or is_global else gates[:1]
-    )  # a global tombstone holds in every project
+    barring = gates if request.everywhere or is_global else gates[:1]  # a global tombstone holds everywhere
     found = [_erase_in(gate, workspace, target, report, always=gate in barring) for gate in gates]
     if request.session and not any(plan.events or plan.memories or plan.held for plan in found):
         raise NotFound(
@@ -94,6 +98,14 @@ def erase(workspace: Workspace, request: Request, *, dry_run: bool) -> Erasure:
         residue.clear(home)
     report.unreached += _unreached(workspace, gates, found, target, searched=not dry_run)
     return report
+
+
+def _check_databases(home: Home) -> None:
+    """An erasure does not begin if it could not reach them. A damaged one is deleted in its course."""
+    with suppress(sqlite.Corrupt), home.ledger.insisting():
+        pass
+    with suppress(sqlite.Corrupt), database.opened(home.settings.state, create=False):
+        pass
 
 
 def _erase_in(gate: Gate, workspace: Workspace, target: Target, report: Erasure, *, always: bool) -> Plan:
@@ -124,6 +136,9 @@ def _unreached(
         yield from (f"{files.printable(file)}, which is a file of your own" for file in left)
         named = (ref for ref in refs.load(gate.scope.refs) if target.texts and target.is_in(ref.name))
         yield from (f"the name of the {ref.kind} {ref.name}" for ref in named)
+    for copy in reconciling.find(home.projects, home.gate) if searched else ():
+        if any(copy.original.is_relative_to(place) for gate in gates for place in _places(gate)):
+            yield f"{files.printable(copy.path)}, which is a conflict copy. See `afterword doctor`"
     for host in every_host():
         if host.name in hosts or any(host.history(home.env)):
             yield f"{host.title}'s own transcripts"
@@ -139,6 +154,11 @@ def _unreached(
     yield "older backups and exports (restoring a backup over this home erases it again)"
     if target.texts and len(gates) <= len(home.projects.all()):
         yield "other projects, unless you add --global"
+
+
+def _places(gate: Gate) -> tuple[Path, ...]:
+    """Where a scope keeps text."""
+    return gate.scope.folder, gate.scope.objects
 
 
 def _holds(file: Path, target: Target) -> bool:

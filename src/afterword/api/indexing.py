@@ -7,18 +7,20 @@ from typing import Literal
 from afterword.api import capturing
 from afterword.api.home import Home
 from afterword.api.store import Patience, Store
-from afterword.gate import memories
+from afterword.gate import absorbing, memories
 from afterword.index import embedder, embedding
 from afterword.index.arrays import Damaged
 from afterword.index.shard import is_bloated
 from afterword.index.snapshot import Snapshot
 from afterword.model.errors import AfterwordError
 from afterword.model.records import Caller
-from afterword.model.results import Coverage, Progress
+from afterword.model.results import Coverage, Progress, no_progress
+from afterword.vault import sessions
 from afterword.vault.projects import Project
 
 _WAIT = 600
 _MAX_THREADS = 4
+_SYNC_TOOL = Caller("script", "file", "conflict copy")
 
 
 def fetch_model(home: Home, announce: Callable[[str], None]) -> list[str]:
@@ -47,11 +49,18 @@ def index_text(home: Home, project: Project | None, progress: Progress, *, rebui
     store.sync(Patience(_WAIT), [])
     if not home.vault.check_format():
         return
+    absorbing.join_events(store.gates[0], _SYNC_TOOL, sessions.copies(store.scopes[0]))
     try:
         _report("Indexing", _catch_up(store, rebuild), progress)
     except Damaged:
         store.shard.discard(_WAIT)
         _report("Indexing", _catch_up(store, rebuild=True), progress)
+
+
+def repair(home: Home, project: Project | None) -> None:
+    """Build the index again, and embed only what lacks a sound vector."""
+    list(home.store(project).shard.rebuild(_WAIT, keep_vectors=True))
+    index_vectors(home, project, no_progress)
 
 
 def _catch_up(store: Store, rebuild: bool) -> Iterator[int]:

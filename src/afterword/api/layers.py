@@ -1,5 +1,7 @@
 """The log, branches and tags, differences and merges, undo, and letting go of history."""
 
+import heapq
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from datetime import datetime
@@ -18,16 +20,16 @@ from afterword.vault.scope import Scope, parse
 
 
 def log(workspace: Workspace, id: str, limit: int) -> list[LogEntry]:
-    """Newest first."""
+    """Newest first. Each replica's entries keep their true order, whatever its wall clock did."""
     if limit < 0:
         raise UsageError(f"the limit can't be {limit}. Give a number of entries, or 0 for all.")
-    found = []
+    chains: dict[str, list[LogEntry]] = defaultdict(list)
     for gate in replace(workspace, at="").gates():
         names = {ref.id: ref.name for ref in refs.load(gate.scope.refs)}
         wanted = [e for e in gate.scope.journal.entries if not id or id in (e.id, e.batch, *e.ids)]
         for entry in wanted[-limit:][::-1]:
             ids = [each for each in (entry.id, *entry.ids) if each and each.isalnum() and len(each) == 13]
-            found.append(
+            chains[gate.scope.journal.chain_of[entry.hash]].append(
                 LogEntry(
                     entry=entry.hash[:12],
                     operation=entry.batch,
@@ -45,7 +47,7 @@ def log(workspace: Workspace, id: str, limit: int) -> list[LogEntry]:
                     everywhere=not gate.outer,
                 )
             )
-    return sorted(found, key=lambda each: each.at, reverse=True)[: limit or None]
+    return list(heapq.merge(*chains.values(), key=lambda each: each.at, reverse=True))[: limit or None]
 
 
 def _named(workspace: Workspace, kind: Kind) -> list[RefInfo]:
@@ -130,10 +132,7 @@ def _stored(workspace: Workspace) -> list[Gate]:
 
 
 def compact(workspace: Workspace, before: datetime | None, *, dry_run: bool) -> Compaction:
-    done = [
-        pruning.compact(gate, workspace.caller, before or now(), dry_run=dry_run)
-        for gate in _stored(workspace)
-    ]
+    done = [pruning.compact(gate, workspace.caller, before, dry_run=dry_run) for gate in _stored(workspace)]
     return Compaction(sum(each.kept for each in done), sum(each.squashed for each in done), dry_run)
 
 

@@ -2,17 +2,18 @@
 
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
+from pathlib import Path
 
 from afterword.api import recording
 from afterword.api.home import LOG, Home
 from afterword.auto import log
 from afterword.code import anchors
+from afterword.gate import merging
 from afterword.gate.gate import Gate
 from afterword.ledger import erasure, sessions
-from afterword.model.errors import AfterwordError, Busy
 from afterword.model.times import iso
 from afterword.mount import answers
 from afterword.vault import files, sqlite
@@ -21,19 +22,27 @@ from afterword.vault.sessions import FOLDER
 
 SCRATCH = "scratch"
 """The folder in `state/` for copies that a backup or a restore is working on."""
+DAMAGED = "damaged"
+"""The folder in `state/` for databases that `doctor` has set aside."""
 _WAIT = 600
 _NEVER = datetime.fromtimestamp(0, UTC)
 
 
-def is_left(home: Home) -> bool:
-    return bool(files.entries(home.vault.erasing("", "derived").parent))
+def scratch_lock(home: Home, wait: float) -> AbstractContextManager[None]:
+    return files.locked(home.settings.state / "locks" / SCRATCH, wait)
+
+
+def clear_scratch(home: Home) -> None:
+    with scratch_lock(home, _WAIT):
+        shutil.rmtree(home.settings.state / SCRATCH, ignore_errors=True)
 
 
 def clear(home: Home) -> None:
     """Finish every erasure that has been journalled, whichever process began it."""
-    if not is_left(home):
+    if not files.entries(home.vault.unfinished):
         return
     with files.locked(home.settings.state / "locks" / "erasing", _WAIT):
+        merging.discard_merged(home.vault)
         projects = home.projects.all()
         for project in (None, *projects):
             gate = home.gate(project)
@@ -53,15 +62,13 @@ def clear(home: Home) -> None:
         for entry in files.entries(home.settings.cache):
             if entry.name not in known:  # of a project that is gone, or for reading at another point
                 shutil.rmtree(entry.path, ignore_errors=True)
-        for entry in files.entries(marker.parent):
-            if entry.name.partition(".")[0] not in known:
-                (marker.parent / entry.name).unlink()
+        for entry in files.entries(home.vault.unfinished):
+            if entry.name.partition(".")[0] not in known and entry.is_file():
+                Path(entry).unlink()
 
 
 def _clear_cache(home: Home, project: Project | None) -> None:
     """No index can forget in place, so it is built again. The vectors of what remains are carried over."""
-    from afterword.index.arrays import Damaged
-
     gate, shard = home.gate(project), home.store(project).shard
     if not shard.folder.parent.exists():
         return
@@ -70,10 +77,7 @@ def _clear_cache(home: Home, project: Project | None) -> None:
         if entry.name.startswith((".", "manifest", "code-")):
             (shard.folder.parent / entry.name).unlink(missing_ok=True)
     gate.manifest.save(anew=True)
-    try:
-        list(shard.rebuild(_WAIT, keep_vectors=True))
-    except Damaged:
-        list(shard.rebuild(_WAIT, keep_vectors=False))
+    list(shard.rebuild(_WAIT, keep_vectors=True))
 
 
 def _clear_state(home: Home, gate: Gate) -> None:
@@ -82,7 +86,8 @@ def _clear_state(home: Home, gate: Gate) -> None:
     log.scrub(home.vault)
     answers.sweep(home.settings, 0)
     anchors.keep_only(state, gate.scope.id, gate.scope.heads)
-    shutil.rmtree(state / SCRATCH, ignore_errors=True)
+    for folder in (SCRATCH, DAMAGED):
+        shutil.rmtree(state / folder, ignore_errors=True)
     for path in (state / LOG, (state / LOG).with_suffix(".old.log")):
         with suppress(FileNotFoundError):
             path.unlink()
@@ -117,10 +122,8 @@ def _clear_model(home: Home, project: Project | None, wiped: datetime) -> None:
 
 @contextmanager
 def _or_deleting(delete: Callable[[], None]) -> Iterator[None]:
-    """A file that can't be cleared is of no use either, and may hold the text."""
+    """A damaged file is of no use, and may hold the text."""
     try:
         yield
-    except Busy:
-        raise
-    except AfterwordError:
+    except sqlite.Corrupt:
         delete()

@@ -20,8 +20,8 @@ from afterword.gate.redaction import redact
 from afterword.hosts.boilerplate import spoken
 from afterword.index import embedding
 from afterword.index.embedder import Embedder, Unusable
+from afterword.index.passages import digest
 from afterword.index.snapshot import Snapshot
-from afterword.index.update import digest
 from afterword.ledger import sessions
 from afterword.ledger.recalls import Candidate, Placed, Recall, handed_over
 from afterword.model import limits

@@ -1,5 +1,6 @@
 """One project's files and index, brought into step before each read."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -10,7 +11,7 @@ from typing import TypeVar
 from afterword.gate.gate import Gate
 from afterword.index.arrays import Damaged
 from afterword.index.embedder import Embedder
-from afterword.index.shard import SLICE, Shard, copy_vectors, noticing_damage
+from afterword.index.shard import SLICE, Shard, copy_vectors, is_bloated, noticing_damage
 from afterword.index.snapshot import Snapshot
 from afterword.model.errors import AfterwordError, Busy, describe
 from afterword.model.times import now
@@ -29,7 +30,7 @@ _USE_MCP = "Use the `search` tool of the afterword MCP server."
 class Patience:
     wait: float = 10
     """For a lock."""
-    until: float = float("inf")
+    until: float = math.inf
     """No new slice of work starts after this time on the monotonic clock."""
     slice: int = SLICE
 
@@ -108,6 +109,8 @@ class Store:
                 if time.monotonic() > patience.until:
                     warnings.append(BEHIND)
                     return
+            if patience.until == math.inf and (snapshot := self.shard.snapshot()) and is_bloated(snapshot):
+                list(self.shard.rebuild(patience.wait, keep_vectors=True))  # a hook leaves this to the worker
         except Busy:
             warnings.append(BEHIND)
         except OSError as error:

@@ -31,13 +31,15 @@ def _status_lines(found: Status) -> Iterator[str]:
 
 def _host_lines(hosts: list[HostStatus]) -> Iterator[str]:
     for number, host in enumerate(hosts):
-        last = (
-            f"last captured {host.last_capture:%Y-%m-%d %H:%M} UTC"
-            if host.last_capture
-            else "nothing captured yet"
-        )
-        state = f"wired, {last}" if host.wired else f"not wired; run `afterword setup {host.name}`"
-        state = f"{last}, though `setup` has not wired it" if host.last_capture and not host.wired else state
+        last = "nothing captured yet"
+        if host.last_capture:
+            last = f"last captured {host.last_capture:%Y-%m-%d %H:%M} UTC"
+        if host.wired:
+            state = f"wired, {last}"
+        elif host.last_capture:
+            state = f"{last}, though `setup` has not wired it"
+        else:
+            state = f"not wired; run `afterword setup {host.name}`"
         yield f"{'' if number else 'Hosts':<9}{host.name}: {state}"
 
 
@@ -48,11 +50,18 @@ def status(*, options: Options = DEFAULTS) -> None:
     options.show(found, _status_lines(found))
 
 
-def doctor(*, options: Options = DEFAULTS) -> None:
-    """Check the files, the journal, the index and fire the hosts' hooks."""
+def doctor(*, fix: bool = False, options: Options = DEFAULTS) -> None:
+    """Check the files, the journal and the index, and fire the hosts' hooks.
+
+    Parameters
+    ----------
+    fix
+        Mend what can be mended with nothing lost.
+    """
     with options.memory() as memory:
-        found = memory.doctor()
-    lines = [f"{check.name:<9}{problem}" for check in found.checks for problem in check.problems or ["ok"]]
+        found = memory.doctor(fix=fix)
+    lines = [f"Mended   {each}" for each in found.mended]
+    lines += [f"{check.name:<9}{problem}" for check in found.checks for problem in check.problems or ["ok"]]
     options.show(found, [*lines, *_host_lines(found.hosts)])
     if not found.ok:
         raise Failure

@@ -4,8 +4,9 @@ Nothing here is rolled back, and what is erased on either side is erased on both
 by running it again.
 """
 
+import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -34,19 +35,21 @@ def absorb(gate: Gate, caller: Caller, source: Scope) -> None:
             erasure.mark_begun(gate)
         _copy_objects(source, joined)
         _join_histories(gate, writer, source, joined)
-        _join_refs(gate.scope, source)
+        join_refs(gate.scope, refs.load(source.refs))
         _copy_other_files(gate.scope, source)
         writer.log([writer.entry("absorb", count=len(source.heads))])
-    recorder, rulings = Recorder(gate, caller), gate.scope.rulings
-    events = (
-        event for event in sessions.events_in(sessions.paths(source)) if event.batch not in rulings.undone
-    )
-    while some := list(islice(events, _SLICE)):
-        recorder.store(some)
+    join_events(gate, caller, [*sessions.paths(source), *sessions.copies(source)])
     if erasures:
         with gate.open(caller) as writer:  # one side may have other copies of what the other erased
             if found := erasure.plan(gate, target := erasure.Target(erased=gate.scope.rulings.erased_values)):
                 erasure.carry_out(gate, writer, target, found)
+
+
+def join_events(gate: Gate, caller: Caller, paths: Iterable[Path]) -> None:
+    recorder, undone = Recorder(gate, caller), gate.scope.rulings.undone
+    events = (event for event in sessions.events_in(paths) if event.batch not in undone)
+    while some := list(islice(events, _SLICE)):
+        recorder.store(some)
 
 
 def _copy_objects(source: Scope, joined: Scope) -> None:
@@ -57,7 +60,9 @@ def _copy_objects(source: Scope, joined: Scope) -> None:
 
 
 def _join_histories(gate: Gate, writer: Writer, source: Scope, joined: Scope) -> None:
-    scope, pending, moved = gate.scope, list[Pending](), []
+    scope = gate.scope
+    pending: list[Pending] = []
+    moved = []
     for id, head in joined.heads.items():
         ours, old, new = scope.heads.get(id), shown(scope, id), shown(joined, id)
         if ours and ours.last == head.last and id not in gate.edits.missing:
@@ -85,19 +90,26 @@ def _join_histories(gate: Gate, writer: Writer, source: Scope, joined: Scope) ->
 
 
 def _new_chains(scope: Scope, source: Scope) -> Iterator[tuple[str, bytes]]:
-    """A chain that goes on from one of ours replaces it. Any other lies beside ours."""
     ours = {file.name: Path(file).read_bytes() for file in files.entries(scope.journal.folder)}
     for name, chain in source.journal.chains.items():
         data = (source.journal.folder / name).read_bytes()[: chain.offset]
-        if not any(known.startswith(data) for known in ours.values()):
-            shorter = next((name for name, known in ours.items() if known and data.startswith(known)), None)
-            yield shorter or f"{chain.last[:16]}.jsonl", data
+        if place := place_for_chain(ours, data):
+            yield place, data
 
 
-def _join_refs(scope: Scope, source: Scope) -> None:
+def place_for_chain(ours: dict[str, bytes], data: bytes) -> str | None:
+    """A chain that goes on from one of ours replaces it, any other lies beside them. None if we have it."""
+    ours = {name: known for name, known in ours.items() if known and name.endswith(".jsonl")}
+    if not data or any(known.startswith(data) for known in ours.values()):
+        return None
+    shorter = (name for name, known in ours.items() if data.startswith(known))
+    return next(shorter, f"{hashlib.sha256(data).hexdigest()[:16]}.jsonl")
+
+
+def join_refs(scope: Scope, theirs: list[refs.Ref]) -> None:
     known = refs.load(scope.refs)
     named = {entry.id: entry.op for entry in scope.journal.entries if entry.op in ("branch", "tag", "drop")}
-    for ref in refs.load(source.refs):
+    for ref in theirs:
         if named.get(ref.id) != "drop" and all(ref.id != each.id for each in known):
             clash = refs.named(known, ref.name)
             known.append(msgspec.structs.replace(ref, name=f"{ref.name}-{ref.id}") if clash else ref)

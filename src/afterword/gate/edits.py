@@ -12,12 +12,14 @@ from afterword.model import limits
 from afterword.model.errors import BadInput, Problem, Refused
 from afterword.model.ids import MEMORY_ID, random_id, stable_id
 from afterword.model.records import Note
-from afterword.vault import files, notes, reading, sessions
+from afterword.vault import conflicts, files, notes, reading, sessions
+from afterword.vault.conflicts import Copy
 from afterword.vault.objects import Version
 from afterword.vault.scope import Scope, parse
 from afterword.vault.writer import Change
 
 MANY_DELETIONS = 10
+_COPY = "it is a conflict copy of {}, and is not read. See `afterword doctor`."
 _NAMED = re.compile(rf"^id: *({MEMORY_ID.pattern})", re.M)
 
 
@@ -29,6 +31,8 @@ class Edits:
     missing: list[str] = field(default_factory=list)
     """Memories whose files vanished in such numbers that it may be an accident."""
     problems: list[Problem] = field(default_factory=list)
+    copies: list[Copy] = field(default_factory=list)
+    """A sync tool's conflict copies. Each is among the problems too."""
     refusals: dict[str, str] = field(default_factory=dict)
     """The check that turned down each edit that the journal does not know of yet."""
 
@@ -68,6 +72,11 @@ def find_edits(scope: Scope, manifest: Manifest, admit: Callable[[Note], None]) 
             markdown = reading.read_text(scope.file(path), limits.MEMORY_BYTES)
             version = scope.version(scope.heads[id].put) if card else None
             if not version or version.markdown != markdown:
+                if not card and (copy := _as_copy(manifest, path, markdown)):
+                    edits.copies.append(copy)
+                    raise Refused("conflict", _COPY.format(files.printable(copy.original.name)))
+                if conflicts.has_merge_markers(markdown) and not os.path.isabs(path):
+                    raise Refused("conflict", "it has git's merge markers. Keep one side, and remove them.")
                 admitted = admit_markdown(markdown, path, strict=not os.path.isabs(path))
                 if not version or version.markdown != admitted.markdown:
                     admit(replace(parse(Version(path, admitted.markdown)), trust=_trust(path, admitted)))
@@ -91,6 +100,31 @@ def find_edits(scope: Scope, manifest: Manifest, admit: Callable[[Note], None]) 
     return edits
 
 
+def _as_copy(manifest: Manifest, path: str, markdown: str) -> Copy | None:
+    """Under a name that a person could have chosen, a copy must also have its original's id or most words."""
+    scope, named = manifest.scope, _NAMED.search(markdown)
+    forgotten = manifest.of(named[1]) if named and not _is_live(scope, named[1]) else None
+    if forgotten and conflicts.may_be_copy(path, forgotten.path):
+        return Copy(scope.file(path), scope.file(forgotten.path))
+    if os.path.isabs(path) or (original := conflicts.original_of(scope.folder, path)) == path:
+        return None
+    copy = Copy(scope.file(path), scope.file(original))
+    if conflicts.original_of(scope.folder, path, lambda _: False) != path:
+        return copy
+    try:
+        other = reading.read_text(copy.original, limits.MEMORY_BYTES)
+    except (BadInput, OSError):
+        return None
+    if ids := [each[1] for each in (named, _NAMED.search(other)) if each]:
+        return copy if len(ids) == 2 and ids[0] == ids[1] else None
+    ours, theirs = set(markdown.split()), set(other.split())
+    return copy if 2 * len(ours & theirs) > len(ours | theirs) else None
+
+
+def _is_live(scope: Scope, id: str) -> bool:
+    return id in scope.heads and scope.heads[id].live
+
+
 def _trust(path: str, admitted: Admitted) -> str:
     return "asserted" if os.path.isabs(path) else admitted.note.trust or "verified"
 
@@ -105,7 +139,7 @@ def _identify(scope: Scope, edited: dict[str, Admitted], unmatched: dict[str, Ca
 
     def named(path: str) -> list[str]:
         id = "" if os.path.isabs(path) else edited[path].note.id
-        taken = id in scope.heads and scope.heads[id].live and id not in unmatched
+        taken = _is_live(scope, id) and id not in unmatched
         return [] if taken or not id else [id]
 
     ids: dict[str, str] = {}

@@ -85,7 +85,7 @@ def versions(scope: Scope) -> dict[str, tuple[str, str, Note]]:
 
 def plan(gate: Gate, target: Target) -> Plan:
     scope, found = gate.scope, Plan()
-    for event in sessions.events_in([*sessions.paths(scope), *sessions.withdrawn(scope)]):
+    for event in sessions.events_in(sessions.every_file(scope)):
         _plan_event(event, target, found)
     if target.session:
         found.sessions.add(target.session)
@@ -184,7 +184,7 @@ def carry_out(gate: Gate, writer: Writer, target: Target, found: Plan, *, bar_te
         "erase",
         ids=tuple(sorted(ids)),
         count=len(found.memories) + len(found.events),
-        check="project" * target.everything,
+        check="project" if target.everything else "",
     )
     texts = target.texts if bar_texts else ()
     enact(gate, writer, [main, *tombstones.entries_for(writer, "erase", min(target.ids, default=""), texts)])

@@ -53,14 +53,14 @@ class Recorder:
             return sum(len(self._new(name, events)) for name, events in by_file.items())
         if not by_file and not self._refusals:
             return 0
-        count = 0
         with self.gate.open(self.caller, wait=wait, batch=self.batch) as writer:
-            for name, events in by_file.items():
-                if new := self._new(name, events):
-                    self.known[name].offset = writer.append(name, new)
-                    count += len(new)
-            entries = [writer.entry("refuse", check=check, count=n) for check, n in self._refusals.items()]
-            writer.log([writer.entry("events", count=count), *entries] if count else entries)
+            fresh = {name: new for name, events in by_file.items() if (new := self._new(name, events))}
+            if count := sum(map(len, fresh.values())):
+                with writer.appending(fresh):
+                    for name, events in fresh.items():
+                        self.known[name].offset = writer.append(name, events)
+                    writer.log([writer.entry("events", count=count)])
+            writer.log([writer.entry("refuse", check=check, count=n) for check, n in self._refusals.items()])
             self._refusals.clear()
         return count
 

@@ -16,7 +16,7 @@ from afterword.model.records import Caller, Note
 from afterword.model.results import Receipt
 from afterword.model.text import one_line
 from afterword.model.times import iso, now
-from afterword.vault import frontmatter, notes, reading
+from afterword.vault import files, frontmatter, notes, reading
 from afterword.vault.frontmatter import Value
 from afterword.vault.objects import Version
 from afterword.vault.scope import parse
@@ -308,6 +308,20 @@ def forget_event(gate: Gate, caller: Caller, id: str, *, undo: bool) -> Receipt:
         if undo == bool(forgetting):
             writer.log([writer.entry("restore" if undo else "forget", id=id)])
         return Receipt(id, "stored" if undo else "forgotten")
+
+
+def store_again(gate: Gate, caller: Caller, id: str) -> None:
+    """Make up for a lost object from the file that was last seen to match it."""
+    with gate.open(caller) as writer:
+        gate.take_edits(writer)
+        put, card = gate.scope.heads[id].put, gate.manifest.of(id)
+        if gate.scope.version(put):
+            return
+        if not card or card.stamp != files.stamp(file := gate.scope.file(card.path)):
+            raise NotFound(f"no file matches {id}. Restore a backup.")
+        admitted = admit_markdown(reading.read_text(file, limits.MEMORY_BYTES), card.path, strict=False)
+        change = Change(id, Version(card.path, admitted.markdown, card.earlier), put.trust)
+        writer.commit([change], author=put.author, channel=put.channel, check="mended")
 
 
 def settle_missing(gate: Gate, caller: Caller, *, restore: bool) -> int:

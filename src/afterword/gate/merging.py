@@ -1,6 +1,8 @@
 """Moving everything of one project into another. Cut short, it is finished by running it again."""
 
 import shutil
+from contextlib import suppress
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -8,8 +10,10 @@ from afterword.gate import absorbing, erasure
 from afterword.gate.gate import Gate
 from afterword.model.errors import AfterwordError
 from afterword.model.records import Caller
-from afterword.vault import sessions
-from afterword.vault.projects import IDENTITY, Project, Projects
+from afterword.vault import files, sessions
+from afterword.vault.layout import Vault
+from afterword.vault.projects import Project, Projects
+from afterword.vault.scope import Scope
 
 
 def merge(projects: Projects, source: Project, target: Project, old: Gate, new: Gate, caller: Caller) -> None:
@@ -33,7 +37,19 @@ def merge(projects: Projects, source: Project, target: Project, old: Gate, new: 
             identity, names=(*identity.names, source.name), merged=(*identity.merged, source.id)
         )
         projects.scope(projects.extend(target, aliases))
-        (source.folder / IDENTITY).unlink()
-        for folder in (source.folder, old.scope.objects, old.scope.journal.folder):
-            shutil.rmtree(folder, ignore_errors=True)
-        old.scope.refs.unlink(missing_ok=True)
+        aside = projects.vault.merged(source.id)
+        files.make_folder(aside.parent)
+        source.folder.rename(aside)  # at one stroke, or a second run would take its lost files for deletions
+    discard_merged(projects.vault)
+
+
+def discard_merged(vault: Vault) -> None:
+    """Remove what is left of the projects that have been merged into others."""
+    for entry in files.entries(vault.unfinished):
+        id = entry.name.partition(".")[0]
+        if id.isalnum() and Path(entry) == vault.merged(id):
+            scope = Scope(vault.internals, id, Path(entry))
+            scope.refs.unlink(missing_ok=True)
+            for folder in (scope.objects, scope.journal.folder, scope.folder):
+                with suppress(FileNotFoundError):
+                    shutil.rmtree(folder)

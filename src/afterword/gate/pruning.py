@@ -1,5 +1,6 @@
 """Letting go of old versions. `compact` only says which; `collect` then removes what nothing reaches."""
 
+import math
 import time
 from datetime import datetime
 from pathlib import Path
@@ -8,6 +9,7 @@ from afterword.gate.gate import Gate
 from afterword.model.records import Caller
 from afterword.model.reports import Collection, Compaction
 from afterword.vault import files, refs, sessions
+from afterword.vault.journal import Journal
 from afterword.vault.scope import Scope
 
 
@@ -27,19 +29,31 @@ def _reachable(scope: Scope, horizon: dict[str, int]) -> set[str]:
     return kept | set(then.values())
 
 
-def compact(gate: Gate, caller: Caller, before: datetime, *, dry_run: bool) -> Compaction:
+def _reached(journal: Journal, before: datetime | None) -> dict[str, int]:
+    """Each chain's clock before its first later entry, so one from a slow wall clock takes none with it."""
+    clocks, passed = {}, set()
+    for entry in journal.entries:
+        chain = journal.chain_of[entry.hash]
+        if before and entry.at > before:
+            passed.add(chain)
+        elif chain not in passed:
+            clocks[chain] = entry.clock
+    return clocks
+
+
+def compact(gate: Gate, caller: Caller, before: datetime | None, *, dry_run: bool) -> Compaction:
     with gate.open(caller) as writer:
         gate.take_edits(writer)
         scope, old = gate.scope, gate.scope.rulings.horizon
-        clock = max((entry.clock for entry in scope.journal.entries if entry.at <= before), default=0)
-        new = {chain: max(old.get(chain, 0), clock) for chain in scope.journal.tips()}
+        reached = _reached(scope.journal, before)
+        new = {chain: max(old.get(chain, 0), reached.get(chain, 0)) for chain in scope.journal.tips()}
         present = {file.name for file in files.entries(scope.objects)}
         kept = _reachable(scope, new) & present
         squashed = (_reachable(scope, old) & present) - kept
         if not dry_run:
             caller.require_person("compact the history")
             if squashed:
-                writer.log([writer.entry("compact", count=clock, ids=tuple(new))])
+                writer.log([writer.entry("compact", count=n, ids=(chain,)) for chain, n in reached.items()])
         return Compaction(len(kept), len(squashed), dry_run)
 
 
@@ -49,8 +63,9 @@ def collect(gate: Gate, caller: Caller, grace: float, report: Collection) -> Non
         gate.take_edits(writer)
         if caller.role == "agent" and not report.dry_run:
             caller.require_person("sweep old versions")
-        scope, young = gate.scope, time.time() - grace
-        kept, swept = _reachable(scope, scope.rulings.horizon), report.swept
+        scope = gate.scope
+        young = time.time() - grace if grace else math.inf  # a file can be dated in the future
+        kept = _reachable(scope, scope.rulings.horizon)
         entries = scope.journal.entries
         just_dropped = {entry.id for entry in entries if entry.op == "drop" and entry.at.timestamp() > young}
         known = refs.load(scope.refs)
@@ -72,6 +87,6 @@ def collect(gate: Gate, caller: Caller, grace: float, report: Collection) -> Non
         if left := [ref for ref in known if ref.deleted and ref.id not in just_dropped]:
             files.write_record(scope.refs, [ref for ref in known if ref not in left])
         if doomed:
-            writer.log([writer.entry("gc", count=report.swept - swept)])
+            writer.log([writer.entry("gc", count=len(doomed))])
         for path in doomed:
             path.unlink()

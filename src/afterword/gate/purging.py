@@ -23,9 +23,11 @@ def purge(writer: Writer) -> None:
             return not rulings.bars(line)
         return not rulings.erased_values.find(line.decode(errors="replace").replace("\\n", " "))
 
-    for path in (*sessions.paths(scope), *sessions.withdrawn(scope)):
-        events = list(sessions.events_in([path]))
-        writer.sift(path, keep if not events or any(map(keep, events)) else lambda _: False)
+    for path in sessions.every_file(scope):
+        fates = {keep(event) for event in sessions.events_in([path])}
+        writer.sift(
+            path, (lambda _: False) if fates == {False} else keep
+        )  # with its last event goes the file
     for folder in (scope.folder, scope.objects):
         for partial in folder.rglob(f".*{files.PARTIAL}"):
             partial.unlink(missing_ok=True)

@@ -11,6 +11,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from afterword.vault import sqlite
+
 FILE = "catalog.db"
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
@@ -19,7 +21,7 @@ CREATE TABLE sources (
     name TEXT PRIMARY KEY, number INTEGER NOT NULL, stamp TEXT NOT NULL,
     offset INTEGER NOT NULL, checksum INTEGER NOT NULL, last_rows BLOB NOT NULL
 );
-CREATE TABLE items (first_row INTEGER PRIMARY KEY, id TEXT NOT NULL, data BLOB NOT NULL);
+CREATE TABLE items (first_row INTEGER PRIMARY KEY, id TEXT NOT NULL, data BLOB NOT NULL, checksum INTEGER);
 CREATE INDEX items_by_id ON items (id);
 CREATE TABLE passages (row INTEGER PRIMARY KEY, heading TEXT NOT NULL, text TEXT NOT NULL);
 CREATE TABLE dropped (number INTEGER PRIMARY KEY);
@@ -33,6 +35,8 @@ class State(Struct):
     notes: str = ""
     """The revision of the journals that is indexed."""
     sessions: str = ""
+    checksums: tuple[int, int] = (0, 0)
+    """Of the rows and the term codes."""
     speakers: set[str] = set()
 
 
@@ -55,11 +59,19 @@ class Listed(Struct, frozen=True, array_like=True):
     batch: str = ""
 
 
-def connect(folder: Path, *, create: bool = False) -> sqlite3.Connection:
-    # In a host's sandbox nothing can be written, and a WAL database then opens only as immutable.
-    mode = "mode=rwc" if create else "mode=rw" if os.access(folder, os.W_OK) else "immutable=1"
-    if mode == "immutable=1" and (folder / f"{FILE}-wal").exists():
-        mode = "mode=ro"
+def connect(folder: Path, *, create: bool = False) -> tuple[sqlite3.Connection, bool]:
+    """Also whether it is writable. In a sandbox or on a full disk, a WAL database opens only as immutable."""
+    if create or os.access(folder, os.W_OK):
+        try:
+            return _connect(folder, "mode=rwc" if create else "mode=rw"), True
+        except sqlite3.Error as error:
+            if create or not sqlite.is_unwritable(error):
+                raise
+        return _connect(folder, "immutable=1"), False
+    return _connect(folder, "mode=ro" if (folder / f"{FILE}-wal").exists() else "immutable=1"), False
+
+
+def _connect(folder: Path, mode: str) -> sqlite3.Connection:
     database = sqlite3.connect(
         f"{(folder / FILE).as_uri()}?{mode}",
         uri=True,
@@ -67,11 +79,14 @@ def connect(folder: Path, *, create: bool = False) -> sqlite3.Connection:
         isolation_level=None,
         check_same_thread=False,
     )
-    if create:
-        database.executescript(_SCHEMA)
-        database.execute("INSERT INTO state VALUES (?)", [msgspec.json.encode(State())])
-    database.execute("PRAGMA synchronous = NORMAL")
-    database.execute("PRAGMA journal_size_limit = 4000000")
+    try:
+        if mode == "mode=rwc":
+            database.executescript(_SCHEMA)
+            database.execute("INSERT INTO state VALUES (?)", [msgspec.json.encode(State())])
+        database.executescript("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4000000")
+    except BaseException:
+        database.close()
+        raise
     return database
 
 

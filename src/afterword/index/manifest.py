@@ -7,8 +7,9 @@ costs only a second look at the file.
 
 import os
 import time
+import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
@@ -27,7 +28,7 @@ from afterword.vault.journal import Entry
 from afterword.vault.objects import Version
 from afterword.vault.scope import Head, Scope, parse
 
-FILE = "manifest-2.jsonl"
+FILE = "manifest-3.jsonl"
 CHECKED = "checked_by"
 """The field of a record that a command succeeded."""
 # File times advance in ticks, so a second edit within one tick could leave the stamp unchanged.
@@ -112,18 +113,33 @@ def _card(entry: Entry, version: Version) -> Card:
     )
 
 
+_LINE = msgspec.json.Decoder(tuple[int, msgspec.Raw])
+_CARD = msgspec.json.Decoder(Card)
+
+
+def _encode(cards: Iterable[Card]) -> bytes:
+    """With a checksum each, as a card's text reaches prompts and its path decides what counts as an edit."""
+    return b"".join(b"[%d,%s]\n" % (zlib.crc32(data), data) for data in map(msgspec.json.encode, cards))
+
+
+def _decode(line: bytes) -> Card | None:
+    with suppress(ValueError, RecursionError):
+        checksum, data = _LINE.decode(line)
+        if zlib.crc32(data) == checksum:
+            return _CARD.decode(data)
+    return None
+
+
 class Manifest:
     def __init__(self, scope: Scope, path: Path) -> None:
         self.scope, self.path = scope, path
         self._cards: dict[str, Card] = {}
         self._unsaved: list[Card] = []
         self._lines = 0
-        decoder = msgspec.json.Decoder(Card)
         with suppress(OSError):
             for _, line in files.whole_lines(path):
                 self._lines += 1
-                with suppress(ValueError):
-                    card = decoder.decode(line)
+                if card := _decode(line):
                     self._cards[card.object] = card
 
     def get(self, entry: Entry) -> Card | None:
@@ -156,7 +172,7 @@ class Manifest:
                 yield head, card
 
     def matched(self, card: Card, stamp: str) -> None:
-        if time.time_ns() - int(stamp.partition(":")[0]) > _SETTLED_NS:
+        if abs(time.time_ns() - int(stamp.partition(":")[0])) > _SETTLED_NS:
             self._add(msgspec.structs.replace(card, stamp=stamp))
 
     def _add(self, card: Card) -> None:
@@ -169,14 +185,13 @@ class Manifest:
         """`anew` leaves only the cards of current versions in the file."""
         unsaved, self._unsaved = self._unsaved, []
         self._lines += len(unsaved)
-        encode = msgspec.json.Encoder().encode_lines
         if anew or (unsaved and self._lines > 3 * len(self.scope.heads) + 100):
             self._cards = {card.object: card for _, card in self.all()}
             self._lines, self._unsaved = len(self._cards), []
             vars(self).pop("_by_word", None)
-            files.write_atomic(self.path, encode(list(self._cards.values())), durable=False)
+            files.write_atomic(self.path, _encode(self._cards.values()), durable=False)
         elif current := [card for card in unsaved if card.id in self.scope.heads]:
-            files.append_lines(self.path, encode(current), durable=False)
+            files.append_lines(self.path, _encode(current), durable=False)
 
 
 def _post(card: Card, by_word: dict[str, list[str]]) -> None:

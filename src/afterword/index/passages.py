@@ -1,5 +1,6 @@
 """Cutting text into passages: small enough to embed and to inject whole."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -19,6 +20,10 @@ _BOOKKEEPING = (
     "automatic",
 )
 _BREAKS = ("\n\n", "\n", ". ", "。", "? ", "; ", ", ", " ")
+
+
+def digest(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())
 
 
 @dataclass(frozen=True, slots=True)

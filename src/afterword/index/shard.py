@@ -9,9 +9,10 @@ import os
 import shutil
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import tantivy
 
@@ -22,14 +23,15 @@ from afterword.index.text import text_schema
 from afterword.index.update import Update, positions
 from afterword.model.errors import Busy
 from afterword.model.ids import random_id
-from afterword.vault import files
+from afterword.vault import files, sqlite
 from afterword.vault.refs import HEAD
 from afterword.vault.scope import Scope
 
 # Part of the folder's name: raise it when the analyser, the passages or a file's layout change.
-LAYOUT = 2
+LAYOUT = 3
 SLICE = 10_000
 ASIDE = ".at"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
@@ -38,19 +40,20 @@ def noticing_damage() -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        code = getattr(error, "sqlite_errorcode", 0) & 255
-        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+        if sqlite.is_busy(error):
             raise Busy("another process holds the index. Try again when it has finished.") from None
-        if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_FULL):
+        if sqlite.is_unwritable(error):
             raise OSError(0, f"the index can't be written ({error})") from None
         raise Damaged(str(error)) from error
-    except FileNotFoundError as error:
+    except (FileNotFoundError, IndexError, UnicodeDecodeError, msgspec.DecodeError) as error:
         raise Damaged(str(error)) from error
     except BaseException as error:
         # tantivy raises a plain ValueError, or a panic, which is no Exception.
-        if type(error).__name__ in ("ValueError", "PanicException", "DecodeError"):
-            raise Damaged(str(error)) from error
-        raise
+        if type(error).__name__ not in ("ValueError", "PanicException"):
+            raise
+        if any(os.strerror(code) in str(error) for code in _NO_ROOM):
+            raise OSError(0, "the index can't be written (the disk is full)") from None
+        raise Damaged(str(error)) from error
 
 
 class Generation:
@@ -58,11 +61,11 @@ class Generation:
         self.folder = folder
         if create:
             files.make_folder(folder / "text")
-        self.database = catalog.connect(folder, create=create)
+        self.database, is_writable = catalog.connect(folder, create=create)
         try:
             path = str(folder / "text")
             self.text = None
-            if os.access(folder, os.W_OK):
+            if is_writable:
                 self.text = tantivy.Index(text_schema(), path) if create else tantivy.Index.open(path)
                 self.text.config_reader("manual")
         except BaseException:
@@ -96,7 +99,7 @@ class Generation:
     def update(self, scopes: Sequence[Scope], limit: int, *, rescan: bool = False) -> int:
         """Index up to `limit` passages. Returns a measure of what is left."""
         if not self.text:
-            raise PermissionError(errno.EACCES, "the index is read-only", str(self.folder))
+            raise OSError(0, "the index can't be written", str(self.folder))
         for scope in scopes:
             scope.refresh()
         self.database.execute("BEGIN IMMEDIATE")
@@ -136,9 +139,11 @@ class Shard:
 
     def catch_up(self, wait: float, limit: int = SLICE, *, rescan: bool = False) -> int:
         """Index one slice. `rescan` also looks for session files that were edited in place."""
+        if self._open and not self._open.text:  # there may be room to write by now
+            self.close()
         with files.locked(self.folder / "lock", wait), noticing_damage():
             if not (generation := self._generation()):
-                generation = self._publish(Generation(self.folder / random_id("g"), create=True))
+                generation = self._publish(self._begin())
             left = generation.update(self.scopes, limit, rescan=rescan)
             generation.snapshot().check_text()
             return left
@@ -159,22 +164,36 @@ class Shard:
     def rebuild(self, wait: float, *, keep_vectors: bool) -> Iterator[int]:
         """Build a new generation while readers use the old one. Yields what is left after each slice."""
         with files.locked(self.folder / "lock", wait), noticing_damage():
-            new = Generation(self.folder / random_id("g"), create=True)
-            while left := new.update(self.scopes, SLICE):
-                yield left
-            new.snapshot().check_text()
-            if keep_vectors and (old := self._generation()):
-                copy_vectors(old.snapshot(), new.snapshot())
+            new = self._begin()
+            try:
+                while left := new.update(self.scopes, SLICE):
+                    yield left
+                new.snapshot().check_text()
+                with suppress(Damaged), noticing_damage():  # those that can't be had are embedded again
+                    if keep_vectors and (old := self._generation()):
+                        copy_vectors(old.snapshot(), new.snapshot())
+            except BaseException:
+                new.database.close()
+                shutil.rmtree(new.folder, ignore_errors=True)
+                raise
             self._publish(new)
+
+    def _begin(self) -> Generation:
+        self._remove_all_but(files.read_record(self.folder / "current", str))  # what was cut short
+        return Generation(self.folder / random_id("g"), create=True)
 
     def _publish(self, generation: Generation) -> Generation:
         files.write_record(self.folder / "current", generation.folder.name)
         self.close()
         self._open = generation
-        for entry in (*files.entries(self.folder), *files.entries(self.folder.parent)):
-            if entry.is_dir() and entry.path not in (str(generation.folder), str(self.folder)):
-                shutil.rmtree(entry.path, ignore_errors=True)
+        self._remove_all_but(generation.folder.name)
         return generation
+
+    def _remove_all_but(self, generation: str | None) -> None:
+        """The shards of other layouts too."""
+        for entry in (*files.entries(self.folder), *files.entries(self.folder.parent)):
+            if entry.is_dir() and entry.name not in (generation, self.folder.name):
+                shutil.rmtree(entry.path, ignore_errors=True)
 
     @property
     def writable(self) -> bool:
@@ -194,6 +213,7 @@ def copy_vectors(old: Snapshot, new: Snapshot) -> None:
         lacking = np.flatnonzero(new.alive & ~new.vectors(model.name).present)
         wanted = zip(lacking.tolist(), new.rows["digest"][lacking].tolist(), strict=True)
         pairs = [(row, by_digest[digest]) for row, digest in wanted if digest in by_digest]
+        pairs = [(row, source) for row, source in pairs if have.is_intact(source)]
         for start in range(0, len(pairs), SLICE):
             some = pairs[start : start + SLICE]
             stored = [have.stored(source) for _, source in some]

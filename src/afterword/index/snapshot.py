@@ -1,9 +1,11 @@
 """A shard at one moment, for reading."""
 
 import sqlite3
+import zlib
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -11,10 +13,10 @@ import tantivy
 
 from afterword.index.arrays import Array, Damaged, mapped
 from afterword.index.catalog import Listed, State
-from afterword.index.passages import Passage
+from afterword.index.passages import Passage, digest
 from afterword.index.text import InvertedText, ScannedText
 from afterword.index.vectors import Vectors
-from afterword.vault import files
+from afterword.vault import files, sqlite
 
 ROW = np.dtype(
     [
@@ -54,6 +56,9 @@ class Snapshot:
         """Only under the lock: otherwise a writer may be between its two commits."""
         if self._text.count < self.count:
             raise Damaged(f"the text index has {self._text.count} passages of {self.count}")
+
+    def check_catalog(self) -> None:
+        sqlite.check(self._database)
 
     @cached_property
     def following(self) -> Array:
@@ -95,7 +100,10 @@ class Snapshot:
         return self.count - int(np.count_nonzero(self.alive & self.vectors(model).present))
 
     def passage(self, row: int) -> Passage:
-        return Passage(*self._one("SELECT text, heading FROM passages WHERE row = ?", row))
+        passage = Passage(*self._one("SELECT text, heading FROM passages WHERE row = ?", row))
+        if digest(passage.embedded) != self.rows["digest"][row]:
+            raise Damaged("a passage is not what was written")
+        return passage
 
     def context(self, row: int, reach: int) -> str:
         """A passage with those around it in the same item."""
@@ -104,10 +112,13 @@ class Snapshot:
         return "\n".join(self.passage(each).text for each in rows.tolist())
 
     def item(self, row: int) -> Listed:
-        (data,) = self._one("SELECT data FROM items WHERE first_row = ?", int(self.rows["item"][row]))
+        query = "SELECT data, checksum FROM items WHERE first_row = ?"
+        data, checksum = self._one(query, int(self.rows["item"][row]))
+        if zlib.crc32(data) != checksum:
+            raise Damaged("an item is not what was written")
         return msgspec.json.decode(data, type=Listed)
 
-    def _one(self, query: str, key: int) -> tuple[str, ...]:
+    def _one(self, query: str, key: int) -> tuple[Any, ...]:
         if not (found := self._database.execute(query, [key]).fetchone()):
             raise Damaged("the catalog lacks a row")
         return tuple(found)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from afterword.index import claims
 from afterword.index.claims import Claim
@@ -18,6 +18,7 @@ REMOVED = ("held", "forgotten", "rejected")
 """No read gives these. History gives the other states."""
 _STATEMENT = 16
 """A value with fewer letters is a mere word or two, and is not held against the turns that have them."""
+_MOMENT = timedelta(minutes=1)
 SERIES = 3
 """A statement with more rivals than this is one of a list, such as the ports of many services."""
 
@@ -26,6 +27,17 @@ SERIES = 3
 class Filed:
     head: Head
     card: Card
+    chain: str
+    """Of the journal entry that stored it."""
+
+    @classmethod
+    def of(cls, manifest: Manifest, head: Head, card: Card) -> "Filed":
+        return cls(head, card, manifest.scope.journal.chain_of[head.put.hash])
+
+    @property
+    def _is_dated_by_clock(self) -> bool:
+        """Whether its start is merely what the wall clock said when this version was stored."""
+        return not self.card.valid_from and abs(self.start - self.head.put.at) < _MOMENT
 
     @property
     def start(self) -> datetime:
@@ -33,9 +45,12 @@ class Filed:
 
     def is_after(self, other: "Filed") -> bool | None:
         """None if neither is clearly later."""
+        mine, theirs = self.head.put, other.head.put
+        in_turn = self.chain == other.chain and mine.batch != theirs.batch
+        if in_turn and self._is_dated_by_clock and other._is_dated_by_clock:
+            return mine.clock > theirs.clock  # the wall clock may have been set back in between
         if self.start != other.start:
             return self.start > other.start
-        mine, theirs = self.head.put, other.head.put
         if self.card.valid_from or mine.batch == theirs.batch or mine.clock == theirs.clock:
             return None
         return mine.clock > theirs.clock
@@ -51,7 +66,9 @@ class Standing:
     def __init__(self, manifests: Sequence[Manifest], moment: datetime, *, in_the_past: bool = False) -> None:
         """`in_the_past` also leaves out what was recorded after `moment`, unless it was true by then."""
         self.manifests, self.moment = manifests, moment
-        self.filed = {card.id: Filed(head, card) for each in manifests[::-1] for head, card in each.all()}
+        self.filed = {
+            card.id: Filed.of(each, head, card) for each in manifests[::-1] for head, card in each.all()
+        }
         self.states: dict[str, State] = {}
         """Of the memories that do not hold."""
         self.successors: dict[str, str] = {}
@@ -175,9 +192,9 @@ class Standing:
     def rivals(self, said: list[Claim], own: str = "") -> list[tuple[Filed, int]]:
         """The memories that hold and look like another value for the same thing, newest first."""
         found = []
-        for head, card in (pair for manifest in self.manifests for pair in manifest.near(said)):
+        for card in (card for manifest in self.manifests for _, card in manifest.near(said)):
             if card.id != own and card.id in self.filed and card.id not in self.states:
-                other = Filed(head, card)
+                other = self.filed[card.id]
                 later = own not in self.filed or other.is_after(self.filed[own]) is not False
                 strength = claims.conflict(said, card.claims) if later else claims.conflict(card.claims, said)
                 if strength and not self._repeats_the_past(card):

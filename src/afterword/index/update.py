@@ -1,6 +1,5 @@
 """Catching a shard up with the vault, one slice at a time, under the shard's lock."""
 
-import hashlib
 import sqlite3
 import zlib
 from collections.abc import Sequence
@@ -16,7 +15,7 @@ from afterword.index import passages
 from afterword.index.analyser import analyse, term_code
 from afterword.index.arrays import write_at
 from afterword.index.catalog import Listed, State, read_state
-from afterword.index.passages import Passage
+from afterword.index.passages import Passage, digest
 from afterword.index.snapshot import ALONE, FILLER, HIDDEN, LINKED, NOTE, QUESTION, ROW, TOOL, VERIFIED
 from afterword.model.errors import BadInput
 from afterword.model.records import Event
@@ -28,16 +27,11 @@ from afterword.vault.scope import Scope
 _CHECKED_BYTES = 4096
 
 
-def digest(text: str) -> int:
-    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())
-
-
 def positions(scopes: Sequence[Scope]) -> tuple[str, str]:
     """Two cheap stamps that change when there are memories, or events, to index."""
     project = scopes[0]
-    return " ".join(scope.revision for scope in scopes), project.journal.position + sessions.folder_stamps(
-        project
-    )
+    memories = " ".join(scope.revision for scope in scopes)
+    return memories, project.journal.position + sessions.folder_stamps(project)
 
 
 @dataclass(slots=True)
@@ -63,7 +57,7 @@ class Update:
         self._codes = bytearray()
         self._terms: list[str] = []
         self._passages: list[tuple[int, str, str]] = []
-        self._items: list[tuple[int, str, bytes]] = []
+        self._items: list[tuple[int, str, bytes, int]] = []
         self._dropped: list[int] = []
 
     def run(self, scopes: Sequence[Scope], *, rescan: bool) -> None:
@@ -140,9 +134,8 @@ class Update:
         source = _Source(*found[:4]) if found else self._new_source()
         source.last_rows = msgspec.json.decode(found[4]) if found else {}
         same_size = source.stamp.split(":")[2:3] == stamp.split(":")[2:3]
-        if found and (
-            same_size or _checksum(path, source.offset) != source.checksum
-        ):  # edited, not appended to
+        is_edited = same_size or _checksum(path, source.offset) != source.checksum  # and not just appended to
+        if found and is_edited:
             self._drop(name, source.number)
             source = self._new_source()
         source.stamp = stamp
@@ -182,7 +175,8 @@ class Update:
         """Passages of one `thread` of a source are each other's neighbours."""
         first = self.state.rows + len(self._rows)
         if pieces:
-            self._items.append((first, listed.id, msgspec.json.encode(listed)))
+            data = msgspec.json.encode(listed)
+            self._items.append((first, listed.id, data, zlib.crc32(data)))
         labels = term_code(speaker), term_code(listed.kind)
         for row, piece in enumerate(pieces, first):
             terms, codes = analyse(f"{piece.heading} {piece.text} {keywords}")
@@ -221,8 +215,10 @@ class Update:
             write_at(self.folder / "rows", [(state.rows * ROW.itemsize, rows.tobytes())])
             write_at(self.folder / "codes", [(state.terms * 4, bytes(self._codes))])
             self._commit_text(rows["source"].tolist())
-            self.database.executemany("INSERT INTO items VALUES (?, ?, ?)", self._items)
+            self.database.executemany("INSERT INTO items VALUES (?, ?, ?, ?)", self._items)
             self.database.executemany("INSERT INTO passages VALUES (?, ?, ?)", self._passages)
+            of_rows, of_codes = state.checksums
+            state.checksums = zlib.crc32(rows.tobytes(), of_rows), zlib.crc32(self._codes, of_codes)
             state.rows += len(rows)
             state.terms += len(self._codes) // 4
         self.database.execute("UPDATE state SET data = ?", [msgspec.json.encode(state, order="sorted")])

@@ -4,6 +4,7 @@ Each passage has a sign bit for each dimension, to scan; 8 bits for each, to
 rescore; and sign bits for each of its tokens, for late interaction.
 """
 
+import zlib
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +18,7 @@ from afterword.vault import files
 
 BLOCK = 2048
 """Sign bits are stored by block and then by 64-bit word, which numpy scans twice as fast as by row."""
-_SPAN = np.dtype([("start", "<u8"), ("count", "<u4"), ("scale", "<f4")])
+_SPAN = np.dtype([("start", "<u4"), ("count", "<u4"), ("scale", "<f4"), ("checksum", "<u4")])
 _SCAN_BLOCKS = 16
 _SAMPLE = 1000
 _SMALL = 100
@@ -27,6 +28,10 @@ class Stored(NamedTuple):
     values: Array
     scale: float
     tokens: Array
+
+    @property
+    def checksum(self) -> int:
+        return zlib.crc32(self.values.tobytes() + np.float32(self.scale).tobytes() + self.tokens.tobytes())
 
 
 def sign_bits(vectors: Array) -> Array:
@@ -62,8 +67,8 @@ class Vectors:
             self._signs = mapped(folder / "signs", np.uint64, capacity * self._words).reshape(
                 -1, self._words, BLOCK
             )
-            last = self._spans[np.argmax(self._spans["start"])]
-            if (folder / "tokens").stat().st_size < int(last["start"] + last["count"]) * self._words * 8:
+            end = int((self._spans["start"].astype(np.int64) + self._spans["count"])[self.present].max())
+            if (folder / "tokens").stat().st_size < end * self._words * 8:
                 raise Damaged("the token vectors are cut short")
 
     def nearest(self, vector: Floats, count: int) -> Array:
@@ -114,6 +119,12 @@ class Vectors:
     def stored(self, row: int) -> Stored:
         return Stored(self._values[row], float(self._spans["scale"][row]), self.tokens(np.array([row]))[0])
 
+    def is_intact(self, row: int) -> bool:
+        stored, signs = self.stored(row), self._signs[row // BLOCK, :, row % BLOCK]
+        return bool(
+            stored.checksum == self._spans["checksum"][row] and all(signs == sign_bits(stored.values))
+        )
+
 
 def write(folder: Path, rows: Sequence[int], stored: Sequence[Stored]) -> None:
     """Under the shard's vector lock. A row counts once its span is written, so that goes last."""
@@ -127,7 +138,8 @@ def write(folder: Path, rows: Sequence[int], stored: Sequence[Stored]) -> None:
         values.append((row * dimensions, each.values.tobytes()))
         for word, bits in enumerate(sign_bits(each.values)):
             signs.append((((row // BLOCK * words + word) * BLOCK + row % BLOCK) * 8, bits.tobytes()))
-        spans.append((row * _SPAN.itemsize, np.array((start, len(each.tokens), each.scale), _SPAN).tobytes()))
+        span = np.array((start, len(each.tokens), each.scale, each.checksum), _SPAN)
+        spans.append((row * _SPAN.itemsize, span.tobytes()))
         start += len(each.tokens)
     write_at(folder / "values", values, capacity * dimensions)
     write_at(folder / "signs", signs, capacity * words * 8)

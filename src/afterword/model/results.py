@@ -171,6 +171,7 @@ class Diagnosis(Struct, frozen=True):
     checks: list[Check]
     hosts: list[HostStatus]
     warnings: list[str]
+    mended: list[str]
 
 
 class ProjectInfo(Struct, frozen=True):

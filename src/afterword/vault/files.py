@@ -13,6 +13,7 @@ from afterword.model.errors import AfterwordError, Busy
 
 T = TypeVar("T")
 PARTIAL = ".afterword-partial"
+_BLOCK = 4096
 
 
 def make_folder(path: Path) -> Path:
@@ -76,13 +77,11 @@ def append_lines(path: Path, lines: bytes, *, durable: bool = True) -> int:
     make_folder(path.parent)
     with open(path, "a+b", opener=_private) as file:
         size = file.seek(0, os.SEEK_END)
-        if size and file.seek(size - 1) >= 0 and file.read(1) != b"\n":
-            file.seek(0)
-            last = file.read().rpartition(b"\n")[2]
-            if is_json(last):
-                lines = b"\n" + lines
-            else:
-                file.truncate(size - len(last))  # a write that was cut short, so never acknowledged
+        file.seek(start := _end_of_last_line(file, size))
+        if is_json(file.read()):
+            lines = b"\n" + lines
+        elif start < size:
+            file.truncate(start)  # a write that was cut short, so never acknowledged
         file.write(lines)
         file.flush()
         if durable:
@@ -90,6 +89,15 @@ def append_lines(path: Path, lines: bytes, *, durable: bool = True) -> int:
             if not size:
                 sync_folder(path.parent)
         return os.fstat(file.fileno()).st_size
+
+
+def _end_of_last_line(file: BinaryIO, end: int) -> int:
+    while end:
+        file.seek(start := max(0, end - _BLOCK))
+        if (found := file.read(end - start).rfind(b"\n")) >= 0:
+            return start + found + 1
+        end = start
+    return 0
 
 
 def is_json(data: bytes) -> bool:

@@ -96,7 +96,7 @@ class Journal:
             if stat.st_size > chain.offset:
                 for end, line in whole_lines(self.folder / name, chain.offset):
                     chain.offset = end
-                    if entry := _decode(line):
+                    if entry := decode(line):
                         chain.last, chain.root = entry.hash, chain.root or entry.hash[:16]
                         if entry.hash not in self.chain_of:
                             self.chain_of[entry.hash] = chain.root
@@ -120,7 +120,7 @@ class Journal:
         for file in entries(self.folder):
             previous: str | None = ""
             for number, (_, line) in enumerate(whole_lines(file.path), 1):
-                entry = _decode(line)
+                entry = decode(line)
                 if not entry or hashlib.sha256(b"{" + line.rstrip()[_SEAL:]).hexdigest() != entry.hash:
                     yield Problem(file.path, number, "this journal entry was altered or damaged.")
                 elif previous is not None and entry.prev != previous:
@@ -128,10 +128,10 @@ class Journal:
                 previous = entry.hash if entry else None
 
 
-def _decode(line: bytes) -> Entry | None:
+def decode(line: bytes) -> Entry | None:
     try:
         return _DECODER.decode(line)
-    except ValueError:
+    except (ValueError, RecursionError):
         return None
 
 

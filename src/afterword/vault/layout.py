@@ -35,6 +35,7 @@ class Vault:
     def __init__(self, settings: Settings) -> None:
         self.root = Path(settings.vault)
         self.internals = self.root / ".afterword"
+        self.unfinished = self.internals / "erasing"
         self._state = settings.state
         self._scopes: dict[str, Scope] = {}
         self.check_format()
@@ -62,7 +63,11 @@ class Vault:
 
     def erasing(self, scope: str, part: Literal["files", "derived"]) -> Path:
         """A marker that stands from before an erasure is journalled until that part of it is done."""
-        return self.internals / "erasing" / f"{scope}.{part}"
+        return self.unfinished / f"{scope}.{part}"
+
+    def merged(self, scope: str) -> Path:
+        """Where the folder of a project that was merged into another waits, until all else of it is gone."""
+        return self.unfinished / f"{scope}.merged"
 
     def lock(self, name: str, wait: float) -> AbstractContextManager[None]:
         return files.locked(self.internals / "locks" / name, wait)

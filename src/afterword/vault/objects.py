@@ -24,6 +24,10 @@ def pack(version: Version) -> tuple[str, bytes]:
     return hashlib.sha256(data).hexdigest(), data
 
 
+def is_intact(name: str, data: bytes) -> bool:
+    return hashlib.sha256(data).hexdigest() == name
+
+
 def read(folder: Path, name: str) -> Version | None:
     """None if it was erased or damaged, or the vault was copied without its objects."""
     if not name.isalnum():
@@ -32,4 +36,4 @@ def read(folder: Path, name: str) -> Version | None:
         data = (folder / name).read_bytes()
     except FileNotFoundError:
         return None
-    return msgspec.json.decode(data, type=Version) if hashlib.sha256(data).hexdigest() == name else None
+    return msgspec.json.decode(data, type=Version) if is_intact(name, data) else None

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from afterword.model.errors import AfterwordError, NotFound, UsageError
 from afterword.model.ids import random_id
-from afterword.vault import files
+from afterword.vault import conflicts, files
 from afterword.vault.checkout import CONFIG, Checkout, birth, lacks_commit, root_commit
 from afterword.vault.layout import Vault
 from afterword.vault.notes import slug
@@ -74,17 +74,22 @@ class Projects:
         self._known: dict[tuple[object, ...], tuple[str, Project]] = {}
 
     def all(self) -> list[Project]:
+        """A sync tool's copy of a project's folder is no project. `doctor` reports it."""
         found: dict[str, Project] = {}
-        for entry in files.entries(self.folder):
+        for entry in sorted(files.entries(self.folder), key=self._is_named_as_copy):
             if entry.is_dir() and (identity := files.require_record(Path(entry.path, IDENTITY), Identity)):
                 if not identity.id.isalnum():
                     raise AfterwordError(f"{Path(entry.path, IDENTITY)} has a bad id. Restore it.")
-                if twin := found.get(identity.id):
+                if not (twin := found.get(identity.id)):
+                    found[identity.id] = Project(Path(entry.path), identity)
+                elif conflicts.original_of(self.folder, entry.name) != twin.name:
                     raise AfterwordError(
                         f"{entry.path} is a copy of {twin.folder}. Delete {IDENTITY} from the copy."
                     )
-                found[identity.id] = Project(Path(entry.path), identity)
         return list(found.values())
+
+    def _is_named_as_copy(self, entry: os.DirEntry[str]) -> bool:
+        return conflicts.original_of(self.folder, entry.name) != entry.name
 
     def scope(self, project: Project) -> Scope:
         scope = self.vault.scope(project.id, project.folder)
@@ -93,10 +98,9 @@ class Projects:
 
     def named(self, name: str) -> Project | None:
         wanted, projects = fold(check_name(name)), self.all()
-        for project in projects:
-            if wanted in map(fold, (project.name, *project.identity.names)):
-                return project
-        return None
+        by_folder = (project for project in projects if wanted == fold(project.name))
+        by_alias = (project for project in projects if wanted in map(fold, project.identity.names))
+        return next(by_folder, None) or next(by_alias, None)
 
     def namesake(self, checkout: Checkout) -> Project | None:
         """A project that is called as the checkout is, and that no folder has yet."""

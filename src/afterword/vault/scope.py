@@ -34,6 +34,7 @@ class Scope:
         self.linked: tuple[str, ...] = ()
         self.objects = internals / "objects" / id
         self.pending = internals / "pending" / id
+        self.appending = internals / "pending" / f"{id}.events"
         self.refs = internals / "refs" / f"{id}.json"
         self.journal = Journal(internals / "journal" / id)
         self.heads: dict[str, Head] = {}

@@ -1,5 +1,6 @@
 """Session files: one JSON line for each event."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -9,11 +10,13 @@ import msgspec
 from afterword.model.errors import Problem
 from afterword.model.ids import stable_id
 from afterword.model.records import Event
+from afterword.vault import conflicts
 from afterword.vault.files import entries, stamp, whole_lines
 from afterword.vault.notes import slug
 from afterword.vault.scope import FORGOTTEN, Scope
 
 FOLDER = "sessions"
+_PLAIN = re.compile(r"[a-z0-9_/-]+(\.[a-z0-9]+)?\.jsonl")
 _DECODER = msgspec.json.Decoder(Event)
 
 
@@ -25,13 +28,29 @@ def name_of(host: str, session: str) -> str:
     return f"{FOLDER}/{slug(host)}/{safe}.jsonl"
 
 
+def _files(scope: Scope) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    for host in entries(scope.folder / FOLDER):
+        for file in entries(host.path):
+            if file.name.endswith(".jsonl"):
+                yield f"{FOLDER}/{host.name}/{file.name}", file
+
+
+def _is_copy(scope: Scope, name: str) -> bool:
+    return not _PLAIN.fullmatch(name) and conflicts.original_of(scope.folder, name) != name
+
+
 def stamps(scope: Scope) -> dict[str, str]:
-    return {
-        f"{FOLDER}/{host.name}/{file.name}": stamp(file)
-        for host in entries(scope.folder / FOLDER)
-        for file in entries(host.path)
-        if file.name.endswith(".jsonl")
-    }
+    return {name: stamp(file) for name, file in _files(scope) if not _is_copy(scope, name)}
+
+
+def copies(scope: Scope) -> list[Path]:
+    """A sync tool's conflict copies. They are not read as sessions, which would double their events."""
+    return [Path(file) for name, file in _files(scope) if _is_copy(scope, name)]
+
+
+def every_file(scope: Scope) -> list[Path]:
+    """All that hold events, whether those count or not."""
+    return [*(Path(file) for _, file in _files(scope)), *withdrawn(scope)]
 
 
 def folder_stamps(scope: Scope) -> str:

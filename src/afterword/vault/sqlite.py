@@ -2,16 +2,27 @@
 
 import sqlite3
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from sqlite3 import Connection
 
 import msgspec
 
 from afterword.model.errors import AfterwordError, Busy
+from afterword.vault.files import make_folder
 
 AMONG = "IN (SELECT value FROM json_each(?))"
 """Its parameter is made by `listed`."""
 IN_MEMORY = ":memory:"
+_ENDINGS = ("-wal", "-shm", "")
+
+
+class Corrupt(AfterwordError):
+    """A database is damaged, and not merely locked, newer or on a full disk."""
+
+
+class _Newer(sqlite3.DatabaseError):
+    pass
 
 
 def listed(values: Iterable[object]) -> str:
@@ -27,6 +38,9 @@ def connect(path: Path | str, migrations: Sequence[str], wait: float) -> Connect
     except sqlite3.Error:
         database.close()
         raise
+    except UnicodeDecodeError:  # SQLite's message quotes the damaged bytes
+        database.close()
+        raise sqlite3.DatabaseError("it is damaged") from None
     database.row_factory = sqlite3.Row
     return database
 
@@ -46,7 +60,7 @@ def _migrate(database: Connection, migrations: Sequence[str]) -> None:
             if version() == current:  # else another process got there first
                 raise
     if current > len(migrations):
-        raise sqlite3.DatabaseError("it was written by a newer Afterword")
+        raise _Newer("it was written by a newer Afterword")
 
 
 def flush(database: Connection) -> None:
@@ -55,12 +69,47 @@ def flush(database: Connection) -> None:
         raise sqlite3.OperationalError("it is locked by a reader")
 
 
+def check(database: Connection) -> None:
+    with suppress(UnicodeDecodeError):
+        if database.execute("PRAGMA integrity_check").fetchone()[0] == "ok":
+            return
+    raise sqlite3.DatabaseError("it is damaged")
+
+
+def _code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 255
+
+
+def is_busy(error: sqlite3.Error) -> bool:
+    return "locked" in str(error)
+
+
+def is_unwritable(error: sqlite3.Error) -> bool:
+    return _code(error) in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    unreachable = _code(error) in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM)
+    return not (unreachable or is_busy(error) or is_unwritable(error) or isinstance(error, _Newer))
+
+
 def fault(path: Path, error: sqlite3.Error, cure: str) -> AfterwordError:
-    if "locked" in str(error):
+    """`cure` is for damage."""
+    if is_busy(error):
         return Busy(f"{path} is locked by another process. Try again.")
-    return AfterwordError(f"{path} can't be used ({error}). {cure}.")
+    if is_damage(error):
+        return Corrupt(f"{path} can't be used ({error}). {cure}.")
+    step = "Upgrade Afterword" if isinstance(error, _Newer) else "Check its permissions and the free space"
+    return AfterwordError(f"{path} can't be used ({error}). {step}.")
 
 
 def delete(path: Path) -> None:
-    for ending in ("-wal", "-shm", ""):
+    for ending in _ENDINGS:
         Path(f"{path}{ending}").unlink(missing_ok=True)
+
+
+def move(path: Path, target: Path) -> None:
+    make_folder(target.parent)
+    for ending in _ENDINGS:
+        with suppress(FileNotFoundError):
+            Path(f"{path}{ending}").rename(f"{target}{ending}")

@@ -6,9 +6,10 @@ takes its missing file for one that the person deleted.
 """
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,13 @@ class Change:
     """Of its journal entry."""
 
 
+class _Appending(msgspec.Struct):
+    batch: str
+    clock: int
+    sizes: dict[str, int]
+    """Of the session files beforehand."""
+
+
 class Writer:
     """Exists only while the scope's lock is held."""
 
@@ -72,13 +80,18 @@ class Writer:
         }
         return Entry(at=now(), op=op, batch=self.batch, **(who | fields))
 
+    @property
+    def _clock(self) -> int:
+        entries = self.scope.journal.entries
+        return entries[-1].clock if entries else 0
+
     def log(self, entries: Sequence[Entry]) -> None:
         if not entries:
             return
         journal = self.scope.journal
         previous = journal.chains[self._chain].last if self._chain in journal.chains else ""
         lines = []
-        for clock, entry in enumerate(entries, journal.entries[-1].clock + 1 if journal.entries else 1):
+        for clock, entry in enumerate(entries, self._clock + 1):
             previous, line = seal(msgspec.structs.replace(entry, hash="", prev=previous, clock=clock))
             lines.append(line)
         files.append_lines(journal.folder / self._chain, b"".join(lines))
@@ -87,8 +100,9 @@ class Writer:
     def commit(self, changes: Sequence[Change], **fields: Any) -> None:
         if not changes:
             return
-        scope, entries, pending = self.scope, [], []
-        branch, packed = scope.point.branch, [self._pack(change) for change in changes]
+        scope, branch = self.scope, self.scope.point.branch
+        packed = [self._pack(change) for change in changes]
+        entries, pending = [], []
         for change, (name, _) in zip(changes, packed, strict=True):
             head = scope.heads.get(change.id)
             own = {"parents": (head.last.hash,) if head else (), "trust": change.trust, "branch": branch}
@@ -152,6 +166,8 @@ class Writer:
         self.scope.pending.unlink(missing_ok=True)
 
     def recover(self) -> None:
+        if self.scope.appending.exists():
+            self._journal_stray_events()
         if not self.scope.pending.exists():
             return
         pending = files.read_record(self.scope.pending, list[Pending]) or []
@@ -159,6 +175,28 @@ class Writer:
             for partial in folder.glob(f".*{files.PARTIAL}"):
                 partial.unlink(missing_ok=True)
         self._show(pending)
+
+    @contextmanager
+    def appending(self, names: Iterable[str]) -> Iterator[None]:
+        """Events go file, journal. A marker lets the next writer journal those that got no further."""
+        paths = {name: self.scope.file(name) for name in names}
+        sizes = {name: path.stat().st_size if path.exists() else 0 for name, path in paths.items()}
+        files.write_record(self.scope.appending, _Appending(self.batch, self._clock, sizes), durable=False)
+        yield
+        self.scope.appending.unlink()
+
+    def _journal_stray_events(self) -> None:
+        scope = self.scope
+        if begun := files.read_record(scope.appending, _Appending):
+            lines = (
+                line for name, size in begun.sizes.items() for line in sessions.read(scope.file(name), size)
+            )
+            count = sum(bool(event and event.batch == begun.batch) for _, event in lines)
+            later = (entry for entry in scope.journal.entries if entry.clock > begun.clock)
+            if count and not any(entry.batch == begun.batch for entry in later):
+                entry = self.entry("events", count=count, check="recovered")
+                self.log([msgspec.structs.replace(entry, batch=begun.batch)])
+        scope.appending.unlink()
 
     def append(self, name: str, events: Sequence[Event]) -> int:
         """Add events to a session's file, and return its new size."""
@@ -168,12 +206,13 @@ class Writer:
         """Leave only some lines in a file of events. A damaged line is judged by its bytes."""
         if not path.exists():
             return
-        lines = path.read_bytes().splitlines(keepends=True)
-        kept = [line for line in lines if keep(sessions.decode(line) or line)]
-        if not kept:
+        with open(path, "rb") as file:
+            kept = bytes(keep(sessions.decode(line) or line) for line in file)
+        if not any(kept):
             path.unlink()
-        elif len(kept) < len(lines):
-            files.write_atomic(path, b"".join(kept))
+        elif not all(kept):
+            with files.replacing(path) as new, open(path, "rb") as old:
+                new.writelines(compress(old, kept))
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Bringing things in, taking them out, and keeping a home running."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
@@ -15,20 +15,20 @@ class Keeping(Handle):
     def import_events(
         self, *paths: Place, dry_run: bool = False, progress: Progress = no_progress
     ) -> Imported:
-        return self._import("events", paths, dry_run, progress)
+        return self.import_from("events", *paths, dry_run=dry_run, progress=progress)
 
     def import_transcripts(
         self, *paths: Place, dry_run: bool = False, progress: Progress = no_progress
     ) -> Imported:
         """With no paths, the history of every host on this machine."""
-        return self._import("transcripts", paths, dry_run, progress)
+        return self.import_from("transcripts", *paths, dry_run=dry_run, progress=progress)
 
     def import_markdown(
         self, *paths: Place, link: bool = False, dry_run: bool = False, progress: Progress = no_progress
     ) -> Imported:
         """Copy notes in or, with `link`, follow their folders in place."""
         if not link:
-            return self._import("markdown", paths, dry_run, progress)
+            return self.import_from("markdown", *paths, dry_run=dry_run, progress=progress)
         with self._use() as workspace:
             return importing.link_folders(workspace, [*map(Path, paths)], dry_run=dry_run)
 
@@ -53,9 +53,6 @@ class Keeping(Handle):
         """What there is on this machine to import."""
         with self._use() as workspace:
             return importing.sources(workspace)
-
-    def _import(self, sort: str, paths: Sequence[Place], dry_run: bool, progress: Progress) -> Imported:
-        return self.import_from(sort, *paths, dry_run=dry_run, progress=progress)
 
     def index(
         self,
@@ -87,12 +84,12 @@ class Keeping(Handle):
         with self._use() as workspace:
             return health.status(workspace)
 
-    def doctor(self) -> Diagnosis:
-        """Check the whole home."""
-        from afterword.api import health
+    def doctor(self, *, fix: bool = False) -> Diagnosis:
+        """Check the whole home. `fix` mends what can be mended with nothing lost."""
+        from afterword.api import doctoring
 
         with self._use() as workspace:
-            return health.doctor(workspace.home)
+            return doctoring.doctor(workspace, fix=fix)
 
     def stop_daemon(self) -> bool:
         """Whether one was running. The next hook starts another."""

@@ -1,0 +1,265 @@
+"""`doctor`: finding what is wrong with a home, and mending what can be mended with nothing lost."""
+
+import os
+import shutil
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+
+from afterword.api import health, indexing, residue, setup
+from afterword.api.home import Home
+from afterword.api.store import Patience
+from afterword.api.workspace import Workspace
+from afterword.code.anchors import GRAPH_FILE
+from afterword.experiments import variants
+from afterword.gate import memories, reconciling
+from afterword.gate.gate import WAIT, Gate
+from afterword.hosts import pauses
+from afterword.hosts.table import every_host
+from afterword.index import verifying
+from afterword.index.arrays import Damaged
+from afterword.learn import installing
+from afterword.llm import database, meter
+from afterword.model.errors import AfterwordError, Busy, describe
+from afterword.model.ids import random_id
+from afterword.model.results import Check, Diagnosis, no_progress
+from afterword.model.times import now
+from afterword.team import consent
+from afterword.vault import files, refs, sessions, sqlite
+from afterword.vault.projects import Project
+
+_FULL_BYTES = 1_000_000
+_ABANDONED_SECONDS = 600
+_CLOCK_SLACK = timedelta(hours=1)
+
+
+@dataclass(frozen=True, slots=True)
+class Mendable:
+    trouble: str
+    cure: Callable[[], object]
+    outcome: str
+    """It follows "It is", once the cure has run."""
+
+    def __str__(self) -> str:
+        return f"{self.trouble} Run `afterword doctor --fix`."
+
+
+Findings = Iterator[object]
+"""Each is a `Mendable`, or what the person must see to."""
+
+
+def _projects(home: Home) -> list[Project | None]:
+    return [None, *home.projects.all()]
+
+
+def _gates(home: Home) -> Iterator[Gate]:
+    for gate in map(home.gate, _projects(home)):
+        gate.sync()
+        yield gate
+
+
+def _disk(workspace: Workspace) -> Findings:
+    home = workspace.home
+    for folder in filter(Path.exists, (home.vault.root, home.settings.state, home.settings.cache)):
+        if not folder.is_dir():
+            yield f"{folder} should be a folder. Move it away."
+        elif not os.access(folder, os.W_OK):
+            yield f"{folder} is read-only, so nothing can be saved there. Change its permissions."
+        elif shutil.disk_usage(folder).free < _FULL_BYTES:
+            yield f"the disk of {folder} is full, so nothing can be saved there. Free some space."
+        for path in folder.rglob(f".*{files.PARTIAL}"):
+            with suppress(FileNotFoundError):  # a younger one may still be being written
+                if abs(time.time() - path.stat().st_mtime) > _ABANDONED_SECONDS:
+                    yield Mendable(f"{path} is left from a write that was cut short.", path.unlink, "removed")
+    with suppress(Busy, OSError):
+        if files.entries(scratch := home.settings.state / residue.SCRATCH):
+            with residue.scratch_lock(home, 0):
+                trouble = f"{scratch} is left from a backup or restore that was cut short."
+            yield Mendable(trouble, partial(residue.clear_scratch, home), "removed")
+
+
+def _copies(workspace: Workspace) -> Findings:
+    home = workspace.home
+    list(_gates(home))
+    for copy in list(reconciling.find(home.projects, home.gate)):
+        trouble = f"{files.printable(copy.path)} is a conflict copy of {files.printable(copy.original)}."
+        if cure := reconciling.cure(home.projects, home.gate, workspace.caller, copy):
+            yield Mendable(trouble, cure, "merged and removed")
+        else:
+            yield f"{trouble} Move what it adds and delete it, or give it a name of its own."
+
+
+def _files(workspace: Workspace) -> Findings:
+    yield from workspace.home.switches().problems
+    for gate in _gates(workspace.home):
+        copies = {files.printable(copy.path) for copy in gate.edits.copies}
+        yield from (problem for problem in gate.edits.problems if problem.source not in copies)
+        yield from sessions.verify(gate.scope)
+        if gone := len(gate.edits.missing):
+            yield f"{gate.scope.folder} lacks {gone} files. See `--missing` in `afterword index --help`."
+
+
+def _journal(workspace: Workspace) -> Findings:
+    for gate in _gates(workspace.home):
+        yield from gate.scope.journal.verify()
+        for id, head in list(gate.scope.heads.items()):
+            if head.live and not gate.scope.version(head.put):
+                cure = partial(memories.store_again, gate, workspace.caller, id)
+                yield Mendable(
+                    f"the stored version of {id} is damaged or gone.", cure, "stored from its file"
+                )
+        refs.load(gate.scope.refs)
+
+
+def _index(workspace: Workspace) -> Findings:
+    home = workspace.home
+    residue.clear(home)
+    for project in _projects(home):
+        store = home.store(project)
+        rebuild = partial(indexing.repair, home, project)
+        try:
+            verifying.verify(store.shard, WAIT)
+        except Damaged as damage:
+            yield Mendable(f"the index in {store.shard.folder} is damaged ({damage}).", rebuild, "rebuilt")
+            continue
+        indexing.index_text(home, project, no_progress)
+        indexed = store.read(lambda snapshot: snapshot.count_items(notes=True), Patience(), []) or 0
+        heads = [(scope, head) for scope in store.scopes for head in scope.heads.values() if head.live]
+        if indexed != len(heads) and all(scope.version(head.put) for scope, head in heads):
+            where = store.scopes[0].folder
+            yield Mendable(f"{where} has {len(heads)} memories and its index {indexed}.", rebuild, "rebuilt")
+
+
+def _graphs(workspace: Workspace) -> Findings:
+    for path in workspace.home.settings.cache.glob(f"*/{GRAPH_FILE}"):
+        if _is_damaged(path):
+            cure = partial(sqlite.delete, path)
+            yield Mendable(f"the code graph {path} is damaged.", cure, "removed, to be built when next asked")
+
+
+def _vectors(workspace: Workspace) -> Findings:
+    if model := workspace.home.embedder():
+        model.embed("a trial")
+    yield from ()
+
+
+def _is_damaged(path: Path) -> bool:
+    """Any other fault is reported by whatever opens it next."""
+    try:
+        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", WAIT, uri=True)) as opened:
+            sqlite.check(opened)
+    except sqlite3.Error as error:
+        return sqlite.is_damage(error)
+    return False
+
+
+def _database(home: Home, path: Path, check: Callable[[], Findings]) -> Findings:
+    """One that no file can bring back, so it is kept for whoever would salvage it."""
+    try:
+        if path.exists() and _is_damaged(path):
+            raise sqlite.Corrupt
+        yield from check()
+    except sqlite.Corrupt:
+        aside = home.settings.state / residue.DAMAGED / f"{random_id('')}-{path.name}"
+
+        def cure() -> None:
+            home.close()
+            sqlite.move(path, aside)
+
+        yield Mendable(f"{path} is damaged. No memory is lost with it.", cure, f"set aside as {aside}")
+
+
+def _ledger(workspace: Workspace) -> Findings:
+    home = workspace.home
+
+    def check() -> Findings:
+        home.ledger.check()
+        yield from ()
+
+    yield from _database(home, home.ledger.path, check)
+    variants.in_play(home.settings)
+
+
+def _model(workspace: Workspace) -> Findings:
+    settings = workspace.home.settings
+
+    def check() -> Findings:
+        with database.opened(settings.state, create=False) as opened:
+            reason = meter.read(opened, settings).reason
+        if reason and settings.has_model:
+            yield f"the last call did not work: {reason}"
+
+    yield from _database(workspace.home, settings.state / database.FILE, check)
+
+
+def _state(workspace: Workspace) -> Findings:
+    """These hold the person's choices, which can't be guessed."""
+    for load in (pauses.load, installing.load, consent.load):
+        try:
+            load(workspace.home.settings.state)
+        except AfterwordError as error:
+            yield error
+
+
+def _hosts(workspace: Workspace) -> Findings:
+    for host in every_host():
+        yield from setup.fire(host, workspace.home.env)
+    health.daemon_id(workspace.home)
+
+
+_CHECKS: dict[str, Callable[[Workspace], Findings]] = {
+    "disk": _disk,
+    "copies": _copies,
+    "files": _files,
+    "journal": _journal,
+    "index": _index,
+    "graph": _graphs,
+    "vectors": _vectors,
+    "ledger": _ledger,
+    "model": _model,
+    "state": _state,
+    "hosts": _hosts,
+}
+
+
+def _run(check: Callable[[Workspace], Findings], workspace: Workspace) -> list[object]:
+    found: list[object] = []
+    try:
+        found.extend(check(workspace))
+    except (AfterwordError, OSError) as error:
+        found.append(describe(error))
+    return found
+
+
+def _warnings(home: Home) -> Iterator[str]:
+    if not home.embedder():
+        yield "vectors are off, so search goes by words alone."
+    with suppress(AfterwordError, OSError):  # the checks have said so
+        times = (
+            entry.at for project in _projects(home) for entry in home.gate(project).scope.journal.entries
+        )
+        if (latest := max(times, default=now())) > now() + _CLOCK_SLACK:
+            yield f"the journal has changes dated {latest:%Y-%m-%d %H:%M} UTC. Check this machine's clock."
+
+
+def doctor(workspace: Workspace, *, fix: bool) -> Diagnosis:
+    """Like any command, it finishes a write or an erasure that was cut short."""
+    checks, mended = [], []
+    for name, check in _CHECKS.items():
+        found, failures = _run(check, workspace), []
+        if mendable := [each for each in found if fix and isinstance(each, Mendable)]:
+            for each in mendable:
+                try:
+                    each.cure()
+                    mended.append(f"{each.trouble} It is {each.outcome}.")
+                except (AfterwordError, OSError) as error:
+                    failures.append(describe(error))
+            found = [*_run(check, workspace), *failures]
+        checks.append(Check(name, list(dict.fromkeys(map(str, found)))))
+    home, ok = workspace.home, not any(check.problems for check in checks)
+    return Diagnosis(ok, checks, health.host_states(home, []), list(_warnings(home)), mended)

@@ -1,0 +1,129 @@
+"""Taking in what a file-sync tool's conflict copies add, so that they can go."""
+
+import filecmp
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from afterword.gate import absorbing, merging
+from afterword.gate.gate import Gate
+from afterword.model.errors import BadInput
+from afterword.model.limits import MEMORY_BYTES
+from afterword.model.records import Caller
+from afterword.vault import conflicts, files, journal, objects, reading, refs, sessions
+from afterword.vault.conflicts import Copy
+from afterword.vault.projects import IDENTITY, Identity, Project, Projects
+from afterword.vault.scope import Scope
+
+_NAMED_BY_US = re.compile(
+    r"\.afterword(/.*)?|auto(-log)?\.md|global|projects(/[^/]+(/\.project\.json|/sessions(/.*)?)?)?"
+)
+GateOf = Callable[[Project | None], Gate]
+
+
+def find(projects: Projects, gate_of: GateOf) -> Iterator[Copy]:
+    """Every conflict copy in the vault. The gates must be in step with their files."""
+    root, known = projects.vault.root, projects.all()
+    memories = set()
+    for gate in map(gate_of, (None, *known)):
+        yield from gate.edits.copies
+        memories |= {copy.path for copy in gate.edits.copies}
+        memories |= {gate.scope.file(card.path) for head, card in gate.manifest.all() if head.live}
+    for copy in conflicts.copies_in(root, lambda path: bool(_NAMED_BY_US.fullmatch(path))):
+        owner = next((each.folder for each in known if copy.path.is_relative_to(each.folder)), None)
+        is_own_project = owner and not copy.original.is_relative_to(owner)
+        if copy.path not in memories and not is_own_project:
+            yield copy
+
+
+def cure(projects: Projects, gate_of: GateOf, caller: Caller, copy: Copy) -> Callable[[], None] | None:
+    """What takes in the copy and removes it. None if only a person can tell what to keep."""
+    if _is_same(copy):
+        return partial(_remove, copy)
+    for project in (None, *projects.all()):
+        gate = gate_of(project)
+        scope, original = gate.scope, copy.original
+        if original.parent == scope.journal.folder and _is_whole(copy.path, journal.decode):
+            return partial(_take_chain, gate, caller, copy)
+        if original.parent == scope.objects and objects.is_intact(original.name, copy.path.read_bytes()):
+            return partial(_take_object, copy)
+        if original == scope.refs and files.read_record(copy.path, list[refs.Ref]) is not None:
+            return partial(_take_refs, gate, caller, copy)
+        if original.parent.parent == scope.folder / sessions.FOLDER and _is_whole(copy.path, sessions.decode):
+            return partial(_take_events, gate, caller, copy)
+        if project and original == scope.folder / IDENTITY:
+            identity = files.read_record(copy.path, Identity)
+            others = {each.id for each in projects.all()} - {project.id}
+            if identity and identity.id.isalnum() and identity.id not in others:
+                return partial(_take_identity, projects, project, gate, caller, copy, identity)
+    return None
+
+
+def _is_same(copy: Copy) -> bool:
+    if not copy.original.is_file():
+        return False
+    with suppress(BadInput):  # the two may differ in encoding or line ends alone
+        if copy.path.suffix == ".md":
+            return reading.read_text(copy.path, MEMORY_BYTES) == reading.read_text(
+                copy.original, MEMORY_BYTES
+            )
+    return filecmp.cmp(copy.path, copy.original, shallow=False)
+
+
+def _is_whole(path: Path, decode: Callable[[bytes], object]) -> bool:
+    with open(path, "rb") as file:
+        return all(decode(line) or line.isspace() for line in file)
+
+
+def _remove(copy: Copy) -> None:
+    """And the folders that this empties, as far as they are copies too."""
+    copy.path.unlink(missing_ok=True)
+    with suppress(OSError):
+        for folder, original in zip(copy.path.parents, copy.original.parents, strict=True):
+            if folder != original:
+                folder.rmdir()
+
+
+def _take_chain(gate: Gate, caller: Caller, copy: Copy) -> None:
+    with gate.open(caller):
+        data = copy.path.read_bytes()
+        folder = gate.scope.journal.folder
+        others = {each.name: Path(each) for each in files.entries(folder) if Path(each) != copy.path}
+        ours = {name: path.read_bytes() for name, path in others.items()}
+        if name := absorbing.place_for_chain(ours, data):
+            files.write_atomic(folder / name, data)
+        _remove(copy)
+
+
+def _take_object(copy: Copy) -> None:
+    files.write_atomic(copy.original, copy.path.read_bytes())
+    _remove(copy)
+
+
+def _take_refs(gate: Gate, caller: Caller, copy: Copy) -> None:
+    with gate.open(caller):
+        absorbing.join_refs(gate.scope, refs.load(copy.path))
+        _remove(copy)
+
+
+def _take_events(gate: Gate, caller: Caller, copy: Copy) -> None:
+    absorbing.join_events(gate, caller, [copy.path])
+    _remove(copy)
+
+
+def _take_identity(
+    projects: Projects, project: Project, gate: Gate, caller: Caller, copy: Copy, identity: Identity
+) -> None:
+    """Two machines that each made the project before they synced gave it two ids, and two journals."""
+    if identity.id == project.id:
+        projects.extend(project, identity)
+    else:
+        absorbing.absorb(gate, caller, Scope(projects.vault.internals, identity.id, project.folder))
+        projects.extend(project, replace(identity, merged=(*identity.merged, identity.id)))
+        files.make_folder(projects.vault.merged(identity.id))
+        merging.discard_merged(projects.vault)
+    _remove(copy)

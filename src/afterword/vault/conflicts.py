@@ -1,0 +1,69 @@
+"""What file-sync tools and git leave behind when two machines have changed one file."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from afterword.vault import files
+
+_CERTAIN = re.compile(
+    r" \([^()]*(?:conflicted copy|case conflict)[^()]*(?:\(\d+\))?\)"  # Dropbox, Nextcloud
+    r"|\.sync-conflict-\d{8}-\d{6}(?:-\w{7})?"  # Syncthing
+    r"|_conflict-\d{8}-\d{6}",  # ownCloud
+    re.I,
+)
+_POSSIBLE = re.compile(
+    r" \d+$"  # iCloud
+    r"| \(\d+\)$"  # Google Drive
+    r"|-(?=[A-Z])"  # OneDrive adds the computer's name
+)
+_FENCED = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", re.M | re.S)
+_MARKER = re.compile(r"^(?:<{7}|>{7}) ", re.M)
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    path: Path
+    original: Path
+
+
+def _possible_originals(name: str) -> Iterator[str]:
+    stem, suffix = os.path.splitext(name)
+    return (stem[: mark.start()] + suffix for mark in _POSSIBLE.finditer(stem, 1))
+
+
+def may_be_copy(path: str, original: str) -> bool:
+    return original in _possible_originals(path)
+
+
+def original_of(root: Path, path: str, may_have_copies: Callable[[str], bool] = bool) -> str:
+    """The relative path that this one is a conflict copy of, or else itself. A folder may be the copy.
+
+    A person could have chosen "plan 2.md", so such a name counts only beside one that `may_have_copies`.
+    """
+    above = ""
+    for name in path.split("/"):
+        bare = _CERTAIN.sub("", name)
+        if not bare.strip("."):
+            bare = name
+        present = (each for each in _possible_originals(bare) if os.path.lexists(root / above / each))
+        above += next((each for each in present if may_have_copies(above + each)), bare) + "/"
+    return above.removesuffix("/")
+
+
+def copies_in(root: Path, may_have_copies: Callable[[str], bool], below: str = "") -> Iterator[Copy]:
+    for entry in files.entries(root / below):
+        path = below + entry.name
+        if entry.is_symlink() or entry.name == ".git":
+            continue
+        if entry.is_dir():
+            yield from copies_in(root, may_have_copies, f"{path}/")
+        elif (original := original_of(root, path, may_have_copies)) != path:
+            yield Copy(root / path, root / original)
+
+
+def has_merge_markers(markdown: str) -> bool:
+    """Those in a code block are an example."""
+    return "<<<<<<< " in markdown and len(set(_MARKER.findall(_FENCED.sub("", markdown)))) == 2

@@ -1,0 +1,169 @@
+"""What file-sync tools and git leave in a vault that two machines have changed."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from afterword import Memory
+
+from support import FACT, QUESTION, by_hand, cli, files_holding, import_events, texts
+
+MARKS = {
+    "dropbox": " (Ada's conflicted copy 2026-01-02)",
+    "nextcloud": " (conflicted copy 2026-01-02 120000)",
+    "syncthing": ".sync-conflict-20260102-120000-ABCDEFG",
+    "icloud": " 2",
+    "onedrive": "-DESKTOP-4AB12CD",
+}
+OTHER = "The billing worker reads its retry limit from the BILLING_ATTEMPTS variable"
+
+
+@pytest.fixture(params=MARKS)
+def beside(request):
+    return lambda path: Path(path).with_stem(Path(path).stem + MARKS[request.param])
+
+
+def problems(diagnosis):
+    return [problem for check in diagnosis.checks for problem in check.problems]
+
+
+def test_a_copy_of_a_note_is_no_second_memory_and_is_kept_unless_it_adds_nothing(memory, beside):
+    differing, same = Path(memory.show(by_hand(FACT)).path), Path(memory.remember("Kettles boil").path)
+    beside(differing).write_text(OTHER)
+    beside(same).write_bytes(same.read_bytes().replace(b"\n", b"\r\n"))
+    results = memory.search(QUESTION)
+    assert (texts(results), len(memory.list())) == ([FACT], 2)
+    assert "conflict copy" in str(results.warnings)
+    assert len(problems(memory.doctor())) == 2
+    assert beside(same).exists()
+
+    done = cli("doctor", "--fix", "--json")
+    assert (done.status, len(done.json["mended"]), beside(same).exists()) == (1, 1, False)
+    (left,) = problems(memory.doctor())
+    assert left.startswith(f"{beside(differing)} is a conflict copy of {differing}")
+    beside(differing).rename(differing.with_name("theirs.md"))
+    assert (sorted(texts(memory.search(QUESTION))), memory.doctor().ok) == ([OTHER, FACT], True)
+
+
+def test_a_copy_does_not_bring_back_what_was_forgotten(memory, beside):
+    receipt = memory.remember(FACT)
+    shutil.copy(receipt.path, beside(receipt.path))
+    memory.forget(receipt.id)
+    assert memory.list() == []
+    assert "conflict copy" in str(problems(memory.doctor(fix=True)))
+
+
+def test_notes_that_are_only_named_like_copies_are_memories(memory):
+    for name, text in {
+        "plan": FACT,
+        "plan 2": "Kettles boil",
+        "plan-B": "Ladders lean",
+        "act 3": "Go",
+    }.items():
+        assert by_hand(text, name)
+    path = Path(memory.remember("Magnets attract").path)
+    path.rename(path.with_stem(f"{path.stem} 2"))
+    assert (len(memory.list()), memory.doctor().ok) == (5, True)
+
+
+def test_a_note_with_merge_markers_keeps_its_last_good_version(memory):
+    path = Path(memory.remember(FACT).path)
+    markers = f"<<<<<<< HEAD\n{FACT}\n=======\n{OTHER}\n>>>>>>> origin/main"
+    path.write_text(merged := path.read_text().replace(f"\n{FACT}\n", f"\n{markers}\n"))
+    assert [each.text for each in memory.list()] == [FACT]
+    assert "merge markers" in str(problems(memory.doctor(fix=True)))
+    assert path.read_text() == merged
+    assert by_hand(f"A conflict looks like this:\n\n```\n{markers}\n```\n")
+
+
+def another_machine(home):
+    shutil.copytree(home, home.with_name("there"))
+    return Memory(home=home.with_name("there"))
+
+
+def there(path):
+    return Path(str(path).replace("/.afterword/", "/there/", 1))
+
+
+def turns(*words):
+    return [{"text": f"a turn about {word}", "session": "s"} for word in words]
+
+
+def test_a_copy_of_a_session_doubles_no_event_and_loses_none(memory, home, beside):
+    import_events(memory, turns("kettles"))
+    with another_machine(home) as other:
+        import_events(other, turns("ladders"))
+    import_events(memory, turns("magnets"))
+    (session,) = home.glob("vault/projects/*/sessions/*/*")
+    shutil.copy(there(session), beside(session))
+    assert len(memory.search("turn").hits) == 2
+    assert memory.index().events == 3
+    assert "conflict copy" in str(problems(memory.doctor()))
+    assert memory.doctor(fix=True).ok
+    assert (len(memory.search("turn").hits), beside(session).exists()) == (3, False)
+
+
+def test_an_erasure_reaches_or_names_every_copy(memory, home):
+    note = Path(memory.remember(FACT).path)
+    import_events(memory, [{"text": FACT, "session": "s"}, *turns("kettles")])
+    (session,) = home.glob("vault/projects/*/sessions/*/*")
+    shutil.copy(session, session.with_stem("s 2"))
+    shutil.copytree(note.parent.parent, note.parent.parent.with_name("shop 2"))
+    unreached = str(memory.erase(text="BILLING_RETRIES", yes=True).unreached)
+    left = files_holding("BILLING_RETRIES")
+    assert left and all("shop 2" in str(path) and str(path) in unreached for path in left)
+
+
+def test_copies_of_our_own_records_are_joined(memory, home, beside):
+    memory.remember(FACT)
+    memory.tag("both")
+    (chain,), (refs,) = home.glob("vault/.afterword/journal/*/*"), home.glob("vault/.afterword/refs/*")
+    with another_machine(home) as other:
+        other.tag("theirs")
+    shorter = chain.read_bytes()
+    memory.tag("ours")
+    beside(chain).write_bytes(chain.read_bytes())
+    chain.write_bytes(shorter)
+    shutil.copy(there(refs), beside(refs))
+    identity = home / "vault/projects/shop/.project.json"
+    beside(identity).write_text(json.dumps(json.loads(identity.read_text()) | {"folders": ["/their/shop"]}))
+    assert len(memory.log()) == 3
+    assert len(problems(memory.doctor())) == 3
+    assert memory.doctor(fix=True).ok
+    assert {tag.name for tag in memory.tag()} == {"both", "ours", "theirs"}
+    assert ("/their/shop" in memory.projects()[0].folders, len(memory.log())) == (True, 3)
+    assert list(chain.parent.iterdir()) == [chain]
+
+
+def test_two_machines_that_each_made_the_project_end_with_one(memory, home):
+    memory.remember(FACT)
+    with Memory(home=home.with_name("there")) as other:
+        other.remember("Kettles boil")
+        other.reject(text="Ladders lean to the left", yes=True)
+    identity = home / "vault/projects/shop/.project.json"
+    there(identity).rename(there(identity).with_stem(f".project{MARKS['dropbox']}"))
+    shutil.copytree(home.with_name("there") / "vault", home / "vault", dirs_exist_ok=True)
+    assert memory.doctor(fix=True).ok
+    assert {(each.text, each.trust) for each in memory.list()} == {
+        (FACT, "asserted"),
+        ("Kettles boil", "asserted"),
+    }
+    assert memory.remember("Ladders lean to the left").status == "refused"
+    assert len(list(home.glob("vault/.afterword/journal/*"))) == 1
+
+
+@pytest.mark.parametrize("mark", [MARKS["dropbox"], MARKS["icloud"]])
+@pytest.mark.parametrize(
+    "folder", ["projects/shop", "projects/shop/note", "projects/shop/sessions/*", ".afterword"]
+)
+def test_a_copy_of_a_whole_folder_changes_nothing_and_is_removed(memory, home, folder, mark):
+    memory.remember(FACT)
+    import_events(memory, turns("kettles"))
+    (original,) = (home / "vault").glob(folder)
+    copy = shutil.copytree(original, original.with_name(original.name + mark), ignore=lambda *_: ["pending"])
+    assert (len(memory.list()), len(memory.search("turn").hits), len(memory.projects())) == (1, 1, 1)
+    assert not memory.doctor().ok
+    assert (problems(memory.doctor(fix=True)), copy.exists()) == ([], False)
+    assert (len(memory.list()), len(memory.search("turn").hits)) == (1, 1)
