@@ -105,6 +105,7 @@ def interpret(line):
 
 @fuzzing(150)
 @given(lines)
+@example("mv a.md goals/open")
 def test_any_flags_get_an_answer_or_a_complaint(line):
     interpret(line)
 

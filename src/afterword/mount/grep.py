@@ -54,7 +54,8 @@ _VALUED = re.compile(r"-[A-Za-z]*[emABCgt]|--regexp")
 _CONTEXT = re.compile(r"-((?:(?![emABCgt])[A-Za-z])*)(\d+)([A-Za-z]*)")
 _NO_WORD = (
     "A pattern with no plain word of three letters or more, or with -v, has to read every session. "
-    "Add such a word, name fewer files, or ask search/WORDS."
+    "Add such a word, name fewer files, or ask search/WORDS. "
+    "`afterword fs COMMAND` has more time than a hook."
 )
 
 

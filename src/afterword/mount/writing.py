@@ -137,13 +137,14 @@ def mv(run: Run, arguments: Sequence[str], given: str | None) -> Result:
     changes, places = [], []
     for source in sources:
         id = _memory(run, source)
-        top, *_, name = run.parts(source)
+        parts = run.parts(source)
+        top, name = parts[0], parts[-1]
         allowed = [["goals", status, *own] for status in STATUSES for own in ([], [name])]
         if top != "goals" or goal not in allowed:
             folders = " or ".join(f"goals/{status}" for status in STATUSES)
             raise Failed(f"only a goal can be moved, under its own name, to {folders}")
         changes.append(Change("move", id, status=goal[1]))
-        places += [run.parts(source), [*goal[:2], name]]
+        places += [parts, [*goal[:2], name]]
     if any(place in run.changed for place in places):
         raise Outdated(target)
     run.changes += changes
