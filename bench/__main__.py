@@ -4,10 +4,10 @@ import argparse
 import os
 from pathlib import Path
 
-from bench import continuity, fit, hub, ledger, pages, quality, reach, rivals, soak, speed
+from bench import continuity, fit, hub, ledger, limits, pages, quality, reach, rivals, soak, speed
 from bench.sets import SAMPLE, find_sets
 
-_PARTS = ("quality", "continuity", "peers", "speed", "ledger", "reach", "pages", "soak", "hub")
+_PARTS = ("quality", "continuity", "peers", "speed", "ledger", "reach", "limits", "pages", "soak", "hub")
 _DEV = Path(__file__).parent.parent / ".dev"
 
 parser = argparse.ArgumentParser("./dev bench", description=__doc__)
@@ -40,6 +40,8 @@ if "ledger" in parts:
     ledger.run(sets, work)
 if "reach" in parts:
     reach.run(sets, work)
+if "limits" in parts:
+    limits.run(sets, work)
 if "pages" in parts:
     pages.run(sets, work)
 if "soak" in parts:

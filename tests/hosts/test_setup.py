@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support import FACT, QUESTION, ROOT, Session, cli, injected, snapshot_of
+from support import FACT, QUESTION, ROOT, Session, cli, files_holding, injected, snapshot_of, write_files
 
 THEIRS = {"type": "command", "command": "afterword-hook-of-mine --loud"}
 SETTINGS = {
@@ -197,3 +197,53 @@ def test_half_an_emoji_in_a_hosts_state_is_kept(user):
     (user / ".claude.json").write_text('{"history": "cut \\ud83d"}')
     assert cli("setup", "claude-code").status == 0
     assert json.loads((user / ".claude.json").read_text())["history"] == "cut \ud83d"
+
+
+JSON5 = """// Mine
+{
+  agents: {list: ['a',]},  /* keep */
+  mcp: {
+    // none yet
+  },
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("host", "name"),
+    [("openclaw", ".openclaw/openclaw.json"), ("opencode", ".config/opencode/opencode.jsonc")],
+)
+def test_comments_and_layout_outlive_us_though_the_file_was_edited_meanwhile(host, name):
+    write_files({(path := Path.home() / name): JSON5})
+    assert "not plain JSON" not in cli("setup", host, "--yes").out
+    assert path.read_text().startswith(JSON5.partition("  },")[0])
+    assert [*path.parent.glob("*.json*")] == [path]
+    path.write_text(path.read_text().replace('"command":', '/* why */ "command":').replace("'a'", "'b'"))
+    assert cli("setup", host, "--uninstall").status == 0
+    assert path.read_text().startswith(JSON5.replace("'a'", "'b'").partition("  mcp")[0])
+    assert [word in path.read_text() for word in ("// none yet", "/* why */", "afterword")] == [
+        True,
+        True,
+        False,
+    ]
+
+
+def test_comments_in_a_file_whose_host_may_not_take_them_are_kept_and_pointed_out(user):
+    (path := user / ".claude/settings.json").write_text("// mine\n{}\n")
+    assert "is not plain JSON" in " ".join(cli("setup", "claude-code").out.split())
+    assert path.read_text().startswith('// mine\n{\n  "hooks"')
+
+
+def test_a_setting_among_geminis_hooks_stays(user):
+    write_files({(path := user / ".gemini/settings.json"): '{"hooks": {"enabled": true, "disabled": ["a"]}}'})
+    assert cli("setup", "gemini").status == 0
+    assert json.loads(path.read_text())["hooks"].items() > {"enabled": True, "disabled": ["a"]}.items()
+
+
+def test_an_uninstall_after_several_setups_leaves_nothing_of_ours_and_no_copy_of_a_key(user):
+    (path := user / ".claude/settings.json").write_text('{"env": {"KEY": "walrus"}}')
+    cli("setup", "claude-code", "--no-allow-tools")
+    cli("setup", "claude-code", "--allow-tools")
+    assert files_holding("walrus", user) == [path]
+    cli("setup", "claude-code", "--uninstall")
+    assert path.read_text() == '{"env": {"KEY": "walrus"}}'

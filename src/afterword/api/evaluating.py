@@ -11,6 +11,7 @@ from afterword.api.workspace import Workspace
 from afterword.model import limits
 from afterword.model.errors import BadInput, Problem
 from afterword.model.results import Evaluation, Hit, Progress
+from afterword.model.text import canonical
 from afterword.recall.measures import means, measure
 from afterword.recall.retrieval import Audience, Search
 from afterword.vault import reading
@@ -23,7 +24,8 @@ class _Question:
     by_session: bool
 
     def names(self, hit: Hit) -> set[str | None]:
-        return {hit.session} if self.by_session else {hit.id, hit.source_id, hit.title}
+        names = (hit.session,) if self.by_session else (hit.id, hit.source_id, hit.title)
+        return {canonical(name) for name in names if name}
 
 
 def _question(fields: dict[str, Any]) -> _Question:
@@ -34,11 +36,11 @@ def _question(fields: dict[str, Any]) -> _Question:
     labels = labels if isinstance(labels, list) else [labels]
     if not all(type(label) in (str, int) for label in labels):
         raise BadInput("give `relevant` a list of ids, or `relevant_sessions`; [] if there is no answer.")
-    return _Question(query, frozenset(str(label).strip() for label in labels), by_session)
+    return _Question(query, frozenset(canonical(str(label)) for label in labels), by_session)
 
 
 def _read(path: Path, problems: list[Problem]) -> Iterator[_Question]:
-    for line in reading.json_lines(path):
+    for line in reading.json_objects(path):
         try:
             yield _question(line.fields())
         except BadInput as error:

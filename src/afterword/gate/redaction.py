@@ -67,6 +67,9 @@ _ASSIGNMENT = re.compile(
     re.I | re.X,
 )
 _ASSIGNED_NAME = re.compile("|".join(name.rstrip("=") for name in _NAMES))
+_DIGIT = re.compile(r"\d")
+_SAMPLE = 120
+"""So many characters show whether a value is random."""
 _PLACEHOLDER = re.compile(r"\$[{(]|\$[A-Z_a-z]+$|\$[A-Z_]+\b|[{<\[(]|%[s(]|[*xX.…_-]+$|.{0,30}\(redacted\)")
 _CODE = re.compile(r"[&*]?[A-Za-z_][\w.?:]*[(\[<]|[A-Za-z_]+(?:\??\.[A-Za-z_]\w*)+$|[~.]{0,2}/[\w./-]+$")
 _NOT_SECRET = re.compile(
@@ -170,7 +173,8 @@ def _is_secret(found: re.Match[str], value: str, *, quoted: bool) -> bool:
     if len(value) < 4 or _is_stand_in(found, value, literal=quoted or in_environment, quoted=quoted):
         return False
     before = found.string[max(0, found.start() - 20) : found.start()]
-    mixed = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
+    mixed = bool(_DIGIT.search(value)) and any(map(str.isalpha, value))
+    sample = value if " " in value else value[:_SAMPLE]
     is_password = name in ("password", "passwd", "passphrase", "secret") or (
         name in ("pass", "pwd")
         and (before.endswith(("_", ";")) or (found["name"].istitle() and before[-1:].islower() and quoted))
@@ -179,7 +183,9 @@ def _is_secret(found: re.Match[str], value: str, *, quoted: bool) -> bool:
         return False
     if between in (" ", " is "):
         is_flag = between == " " and re.search(r"--[\w-]*$", before) is not None
-        return (is_flag or between == " is ") and (mixed or quoted) and (is_password or _is_random(value, 16))
+        return (
+            (is_flag or between == " is ") and (mixed or quoted) and (is_password or _is_random(sample, 16))
+        )
     if is_password:
         ends_line = found.string[found.end() : found.end() + 1] in ("", "\n")
         return quoted or not value.isalpha() or between == "=" or (":" in between and ends_line)
@@ -187,10 +193,10 @@ def _is_secret(found: re.Match[str], value: str, *, quoted: bool) -> bool:
         r"(?i)(api|access|private|auth|signing|master|encryption|app)[_ -]?$", before
     ):
         is_setting = found["name"].isupper() and before.endswith("_") and not _PUBLIC_KEY.search(before)
-        return _is_random(value, 20) and (is_setting or not _HASHES.fullmatch(value))
+        return _is_random(sample, 20) and (is_setting or not _HASHES.fullmatch(value))
     if name in ("key", "token") and " " not in value and len(value) >= 8:
         return mixed or (len(value) >= 16 and (quoted or between == "="))
-    return _is_random(value, 16)
+    return _is_random(sample, 16)
 
 
 def _is_random(value: str, length: int) -> bool:

@@ -69,11 +69,15 @@ def records(path: Path | str, offset: int = 0, number: int = 0) -> Iterator[Line
 
 
 def _document(path: Path | str) -> Record:
+    """Empty if it is JSON Lines by another name."""
     try:
-        return loaded(reading.read_text(path, limits.LINE_BYTES))
+        text = reading.read_text(path, limits.LINE_BYTES)
     except Refused:
         limit = f"{limits.LINE_BYTES:,} bytes"
         raise BadInput(f"this export is over the limit of {limit}. Import its host's database.") from None
+    if not (whole := loaded(text)) and text.lstrip().startswith("{\n"):
+        raise BadInput("this export is cut short, or damaged. Export it again.")
+    return whole
 
 
 def rows(file: Path, query: str, values: Sequence[object] = ()) -> Iterator[sqlite3.Row]:

@@ -80,4 +80,6 @@ def _memory(path: Path, row: Record, ties: Mapping[str, Value], *, pinned: bool)
         "" if namespace == "global" else namespace,
     )
     text, title = str(row.get("content") or ""), str(row.get("title") or "")
-    return Found(path, id_of(NAME, row.get("id")), project, text, kind, title, fields)
+    return Found(
+        path, id_of(NAME, text if row.get("id") is None else row["id"]), project, text, kind, title, fields
+    )

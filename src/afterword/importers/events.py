@@ -40,7 +40,7 @@ def _import_file(job: Job, path: Path, recorder: Recorder) -> None:
         job.progress("Importing", position, size)
         events.clear()
 
-    for line in reading.json_lines(path):
+    for line in reading.json_objects(path):
         try:
             events.append(recorder.admit(_event(line.fields())))
         except (BadInput, UsageError) as error:

@@ -51,10 +51,7 @@ def _transcripts(path: Path, owner: Host | None) -> list[tuple[Host, Path]]:
     if not (host := _writer_of(path, owner)):
         return []
     if host.database and path.suffix.lower() == ".jsonl":  # each line is a session, with its own project
-        starts = [line.start for line in reading.json_lines(path)]
-        if len(set(starts)) < len(starts):
-            raise BadInput("an export of several sessions must be UTF-8, with LF or CRLF. Convert it.")
-        return [(host, Path(f"{path}#{start}")) for start in starts]
+        return [(host, Path(f"{path}#{line.start}")) for line in reading.json_lines(path)]
     return [(host, path)]
 
 

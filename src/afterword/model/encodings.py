@@ -1,6 +1,5 @@
 """Files as editors save them, to text."""
 
-import codecs
 import os
 import stat
 from pathlib import Path
@@ -8,12 +7,7 @@ from typing import BinaryIO
 
 from afterword.model.errors import BadInput, Refused
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_WIDE = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
 
 
 def open_regular(path: Path | str) -> BinaryIO:
@@ -31,8 +25,8 @@ def read_text(path: Path | str, limit: int) -> str:
 
 def wide_encoding(head: bytes) -> str | None:
     """UTF-16 or UTF-32, if the first bytes show it."""
-    for mark, name in _MARKS:
-        if head.startswith(mark):
+    for name in _WIDE:
+        if head.startswith("\ufeff".encode(name)):
             return name
     zeros = [byte == 0 for byte in head[:4]]
     if zeros == [False, True, False, True]:

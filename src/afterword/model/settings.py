@@ -1,6 +1,7 @@
 """Settings: `config.toml` in the home, overridden by `AFTERWORD_<NAME>`."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -128,6 +129,9 @@ def read_toml(path: Path) -> dict[str, Any]:
     from afterword.model.syntax import parse_toml
 
     try:
-        return parse_toml(read_text(path, limits.MEMORY_BYTES))
+        text = read_text(path, limits.MEMORY_BYTES)
+        with suppress(BadInput):
+            return parse_toml(text)
+        return parse_toml(text.replace("\xa0", " "))  # as pasted from a web page
     except BadInput as error:
         raise AfterwordError(str(Problem.of(path, error))) from None

@@ -47,6 +47,8 @@ def parse_json(text: str) -> Any:
         try:
             return json.loads(text, object_pairs_hook=_distinct_keys, strict=False)
         except json.JSONDecodeError:
+            if len(text) > limits.JSON5_CHARS:
+                raise
             plain = _as_plain_json(text)
             return json.loads(plain, object_pairs_hook=_distinct_keys, strict=False) if plain.strip() else {}
     except json.JSONDecodeError as error:

@@ -1,9 +1,8 @@
 """Reading files that other people and programs wrote."""
 
-import codecs
 import io
-import json
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -16,9 +15,10 @@ from afterword.model.encodings import open_regular as open_regular
 from afterword.model.encodings import read_text as read_text
 from afterword.model.errors import BadInput, Problem
 from afterword.model.settings import setting_name
-from afterword.model.syntax import parse_json, parse_yaml, too_deep
+from afterword.model.syntax import parse_json, parse_yaml
 from afterword.vault.files import entries
 
+_BYTE_FOR_BYTE = "latin-1"
 _SKIPPED_FOLDERS = frozenset({"node_modules", "__pycache__"})
 
 
@@ -68,15 +68,25 @@ def json_lines(path: Path | str, offset: int = 0, number: int = 0) -> Iterator[L
     with open_regular(path) as file:
         encoding = wide_encoding(head := file.read(4096))
         if not encoding and b"\r" in head.rstrip(b"\r") and b"\n" not in head:
-            encoding = "utf-8"
-        file.seek(0 if encoding else offset)
+            encoding = _BYTE_FOR_BYTE
+        file.seek(offset)
         for data, size in _recoded_lines(file, encoding) if encoding else _lines(file):
             number, start, offset = number + 1, offset, offset + size
             if data is None:
                 reason = f"the line is over the limit of {limits.LINE_BYTES:,} bytes. Shorten it."
                 yield Line(number, start, offset, BadInput(reason, number))
-            elif not data.isspace() and data.strip() != codecs.BOM_UTF8:
-                yield Line(number, start, offset, _parse(data, number))
+            elif (value := _parse(data, number)) is not None:
+                yield Line(number, start, offset, value)
+
+
+def json_objects(path: Path) -> Iterator[Line]:
+    """Those of JSON Lines, or of one JSON list, in which their places count as their lines."""
+    with open_regular(path) as file:
+        opening = file.read(100).translate(None, b"\0\xef\xbb\xbf\xfe\xff").lstrip()
+    with suppress(BadInput):
+        if opening.startswith(b"[") and isinstance(listed := read_json(path), list):
+            return (Line(number, 0, 0, _as_object(each, number)) for number, each in enumerate(listed, 1))
+    return json_lines(path)
 
 
 def _lines(file: BinaryIO) -> Iterator[tuple[bytes | None, int]]:
@@ -91,27 +101,34 @@ def _lines(file: BinaryIO) -> Iterator[tuple[bytes | None, int]]:
 
 
 def _recoded_lines(file: BinaryIO, encoding: str) -> Iterator[tuple[bytes | None, int]]:
-    """Such a file can't be resumed at a byte offset, so its lines have no size."""
-    with io.TextIOWrapper(file, encoding, errors="replace") as text:
+    """Those of a file in which the byte \\n is not what ends a line."""
+    passed_as = _BYTE_FOR_BYTE if encoding == _BYTE_FOR_BYTE else "utf-8"
+    with io.TextIOWrapper(file, encoding, errors="replace", newline="") as text:
         while line := text.readline(limits.LINE_BYTES):
-            is_whole = line.endswith("\n") or len(line) < limits.LINE_BYTES
-            yield line.encode() if is_whole else None, 0
-            while not is_whole and (rest := text.readline(1 << 20)):
-                is_whole = rest.endswith("\n")
+            size = len(line.encode(encoding))
+            if len(line) < limits.LINE_BYTES:
+                yield line.encode(passed_as), size
+                continue
+            while line and not line.endswith(("\n", "\r")):
+                size += len((line := text.readline(1 << 20)).encode(encoding))
+            yield None, size
 
 
-def _parse(data: bytes, number: int) -> dict[str, Any] | BadInput:
-    try:
-        try:
-            value = msgspec.json.decode(data)
-        except ValueError:
-            # Slower, but takes other encodings and the lone surrogates that JavaScript writes.
-            value = json.loads(decode(data), strict=False)
-    except RecursionError:
-        return too_deep(number)
-    except (ValueError, BadInput) as error:
-        cause = f"{error.msg}: column {error.colno}" if isinstance(error, json.JSONDecodeError) else "damaged"
-        return BadInput(f"this is not JSON ({cause}). Write one JSON object on each line.", number)
-    if not isinstance(value, dict):
-        return BadInput("this is not a JSON object. Write one JSON object on each line.", number)
-    return value
+def _parse(data: bytes, number: int) -> dict[str, Any] | BadInput | None:
+    """None for a blank line or a comment."""
+    with suppress(ValueError, RecursionError):
+        return _as_object(msgspec.json.decode(data), number)
+    try:  # slower, but it takes other encodings and the lone surrogates that JavaScript writes
+        text = decode(data).strip()
+        if not text or text.startswith(("//", "#")):
+            return None
+        return _as_object(parse_json(text.removesuffix(",")), number)
+    except BadInput as error:
+        cause = str(error).partition(". ")[0].replace("it is not valid", "this is not")
+        return BadInput(f"{cause}. Write one JSON object on each line.", number)
+
+
+def _as_object(value: object, number: int) -> dict[str, Any] | BadInput:
+    if isinstance(value, dict):
+        return value
+    return BadInput("this is not a JSON object. Write one JSON object on each line.", number)

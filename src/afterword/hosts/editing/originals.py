@@ -4,13 +4,14 @@ Taking our entries out can't tell a `"hooks": {}` of the person's from one of ou
 Settings hold keys, so no copy is kept: only where the old text lies within the new.
 """
 
+import re
+from itertools import groupby
+
 from msgspec import Struct
 
 from afterword.hosts.editing.rewrite import Rewrite
 from afterword.model.encodings import wide_encoding
 from afterword.model.ids import stable_id
-
-_WIDE = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 
 
 class Original(Struct, frozen=True):
@@ -19,26 +20,29 @@ class Original(Struct, frozen=True):
     spans: list[tuple[int, int]]
     encoding: str
     mark: str
-    newline: str
+    line_ends: list[tuple[str, int]]
+    """Each with how many lines in a row have it."""
 
     def within(self, text: str) -> bytes | None:
         """None if the file has changed since."""
         if stable_id("f", text) != self.wired:
             return None
         old = "".join(text[start:end] for start, end in self.spans)
-        return (self.mark + old.replace("\n", self.newline)).encode(self.encoding, "replace")
+        ends = (ending for ending, count in self.line_ends for _ in range(count))
+        return (self.mark + re.sub("\n", lambda _: next(ends, ""), old)).encode(self.encoding, "replace")
 
 
 def original_of(rewrite: Rewrite) -> Original | None:
     """None unless setup only adds to the file."""
     data, spans = rewrite.path.read_bytes(), _spans(rewrite.before, rewrite.after)
-    candidates = (
-        Original(stable_id("f", rewrite.after), spans, encoding, mark, newline)
-        for encoding in (_WIDE if wide_encoding(data) else ("utf-8", "cp1252"))
-        for mark in ("", "\ufeff")
-        for newline in ("\n", "\r\n", "\r")
-    )
-    return next((each for each in candidates if each.within(rewrite.after) == data), None)
+    for encoding in (wide_encoding(data) or "utf-8", "cp1252"):
+        saved = data.decode(encoding, "replace")
+        mark = "\ufeff" if saved.startswith("\ufeff") else ""
+        line_ends = [(ending, len([*run])) for ending, run in groupby(re.findall("\r\n|\r|\n", saved))]
+        original = Original(stable_id("f", rewrite.after), spans, encoding, mark, line_ends)
+        if original.within(rewrite.after) == data:
+            return original
+    return None
 
 
 def _spans(old: str, new: str) -> list[tuple[int, int]]:
