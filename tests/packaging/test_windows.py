@@ -98,3 +98,11 @@ def test_the_loop_reaches_nothing_that_windows_lacks(windows, repository, model)
         assert (command, (done := cli(*command.split(), "--yes")).err, done.status) == (command, done.err, 0)
     assert [each for each in windows if "afterword.daemon" in each]
     assert not [each for each in windows if "serve" in each]
+
+
+def test_a_script_whose_input_is_nul_is_no_person(windows, monkeypatch):
+    with open(os.devnull) as nul:
+        monkeypatch.setattr(nul, "isatty", lambda: True)
+        monkeypatch.setattr(sys, "stdin", nul)
+        cli("remember", FACT)
+    assert [each["trust"] for each in cli("list", "--json").json["memories"]] == ["asserted"]

@@ -38,7 +38,10 @@ def print_json(result: object) -> None:
 
 
 def at_terminal() -> bool:
-    return bool(sys.stdin and sys.stdin.isatty())
+    if not (sys.stdin and sys.stdin.isatty()):
+        return False
+    # Windows says the same of NUL, which would make a person of a script.
+    return sys.platform != "win32" or "Console" in type(getattr(sys.stdin.buffer, "raw", None)).__name__
 
 
 @Parameter(name="*", group="Every command")
