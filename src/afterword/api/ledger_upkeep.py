@@ -11,8 +11,7 @@ from afterword.continuity import dead_ends
 from afterword.experiments import evidence
 from afterword.experiments.evidence import Mark
 from afterword.hosts.following import Followed
-from afterword.ledger import recalls, sessions
-from afterword.ledger.database import DAY
+from afterword.ledger import expiry, sessions
 from afterword.model.errors import AfterwordError
 from afterword.model.ids import stable_id
 from afterword.model.times import now
@@ -63,9 +62,10 @@ def catch_up(home: Home, until: float) -> None:
 
 def expire(home: Home, until: float) -> None:
     """In slices, so that no hook finds the ledger locked for long."""
-    before = now().timestamp() - home.settings.observation_days * DAY
+    at = now().timestamp()
+    days = home.settings.observation_days
     if home.ledger.path.exists() and not _is_kept(home):  # its rows stay readable, but not its questions
-        home.ledger.attempt(lambda database: recalls.expire_text(database, before))
+        home.ledger.attempt(lambda database: expiry.clear_questions(database, at, days))
     while _is_kept(home) and time.monotonic() < until:
-        if not home.ledger.attempt(lambda database: recalls.expire(database, before, _EXPIRED_AT_ONCE)):
+        if not home.ledger.attempt(lambda database: expiry.expire(database, at, days, _EXPIRED_AT_ONCE)):
             return

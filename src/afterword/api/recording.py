@@ -7,7 +7,7 @@ from sqlite3 import Connection
 
 from afterword.api import pausing
 from afterword.api.workspace import Workspace
-from afterword.ledger import recalls, sessions, uses
+from afterword.ledger import expiry, recalls, sessions, uses
 from afterword.ledger.database import DAY
 from afterword.ledger.recalls import Recall, handed_over
 from afterword.ledger.sessions import Visit
@@ -92,7 +92,7 @@ def record(workspace: Workspace, recall: Recall) -> None:
         wanted = recall.query and (recall.unanswered or settings.telemetry == "full")
         query = recall.query if wanted and _may_keep(workspace, project, recall.query) else ""
         recalls.record(database, visit, recall._replace(query=storable(one_line(query, _QUERY_CHARS))))
-        recalls.expire(database, visit.at - settings.observation_days * DAY, _EXPIRED_AT_ONCE)
+        expiry.expire(database, visit.at, settings.observation_days, _EXPIRED_AT_ONCE)
 
     _write(workspace, work)
 

@@ -31,17 +31,19 @@ def _last_change(paths: list[str]) -> float:
 
 def _claim_import(home: Home, name: str, paths: list[str]) -> bool:
     changed = _last_change(paths)
-    return bool(changed) and log.claim(
-        home.vault, "import", lambda last: changed > last.timestamp(), "", name
-    )
+
+    def is_due(last: datetime) -> bool:
+        return last.timestamp() < changed or last > now()
+
+    return bool(changed) and log.claim(home.vault, "import", is_due, source=name)
 
 
 def _is_dream_due(last: datetime) -> bool:
-    """A start in the future means that the clock was moved, and must not stop dreams until then."""
     return abs(now() - last) >= _DREAM_EVERY
 
 
 def launch_due(workspace: Workspace, switches: Switches) -> None:
+    """A start in the future means that the clock was moved, and must not stop a job until then."""
     home = workspace.home
 
     def launch(*job: str) -> None:

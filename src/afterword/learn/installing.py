@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from afterword.learn.skills import Family
 from afterword.model.errors import describe
@@ -93,7 +94,10 @@ def update(
     changed = 0
     new = Copy(family.gate.scope.id, family.name, version.note.id, _digest(data), now())
     for path in dict.fromkeys([*own, *(str(folder / family.name / "SKILL.md") for folder in folders)]):
-        old, write = own.get(path), (path, new.digest)
+        old = own.get(path)
+        if old and old.since > new.since:  # the clock was moved back, and no use would count until then
+            installs.copies[path] = replace(old, since=new.since)
+        write = path, new.digest
         if old and ((old.id, old.digest) == (new.id, new.digest) or not os.path.lexists(path)):
             continue
         if is_intact(path, new) and (old or (write in installs.writing and path not in installs.copies)):

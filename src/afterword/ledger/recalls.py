@@ -1,4 +1,4 @@
-"""Writing recalls down, and letting them expire."""
+"""Writing recalls down."""
 
 from collections.abc import Collection, Sequence
 from sqlite3 import Connection
@@ -10,7 +10,6 @@ from afterword.ledger import sessions
 from afterword.ledger.sessions import Visit
 from afterword.model.results import Hit
 from afterword.model.settings import CONTROL
-from afterword.vault.sqlite import AMONG, listed
 
 Status = Literal["delivered", "empty", "failed", "held out", "lost"]
 """A reply is lost if the host had stopped waiting for it."""
@@ -103,23 +102,3 @@ def _stored(candidate: Candidate, recall: Recall) -> tuple[object, ...]:
     withheld = None if candidate.memory_id in recall.delivered else candidate.withheld or recall.status
     features = msgspec.json.encode(candidate.features).decode()
     return tuple((candidate._asdict() | {"features": features, "withheld": withheld}).values())
-
-
-def expire_text(database: Connection, before: float) -> None:
-    database.execute("UPDATE recalls SET query = '' WHERE NOT expired AND at < ? AND query != ''", [before])
-
-
-def expire(database: Connection, before: float, most: int) -> bool:
-    """Whether there may be more. One that had an outcome stays, without its text, for the experiments."""
-    old = "SELECT number FROM recalls WHERE NOT expired AND at < ? LIMIT ?"
-    if not (numbers := [number for (number,) in database.execute(old, [before, most])]):
-        return False
-    database.execute(
-        f"""DELETE FROM recalls WHERE number {AMONG}
-            AND NOT EXISTS (SELECT 1 FROM candidates WHERE recall = number AND used_after IS NOT NULL)""",
-        [listed(numbers)],
-    )
-    database.execute(
-        f"UPDATE recalls SET expired = 1, query = '', unanswered = 0 WHERE number {AMONG}", [listed(numbers)]
-    )
-    return len(numbers) == most

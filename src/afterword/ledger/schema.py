@@ -98,4 +98,5 @@ MIGRATIONS = (
         WHERE project = (SELECT project FROM recalls WHERE number = new.recall) AND memory_id = new.memory_id;
     END;
     """,
+    "CREATE INDEX recalls_with_questions ON recalls (at) WHERE query != '';",
 )

@@ -53,9 +53,9 @@ def find(database: Connection, visit: Visit) -> Row | None:
         if not (own and caller.channel == "mcp" and own["ended"] and not own["orphaned"]):
             return own
     recent = database.execute(
-        f"""SELECT * FROM sessions WHERE project {AMONG} AND seen > ? AND ended IS NULL
+        f"""SELECT * FROM sessions WHERE project {AMONG} AND seen > ? AND seen < ? AND ended IS NULL
             AND role = ? AND ? IN (caller, '{_ANY_HOST}') ORDER BY seen DESC LIMIT 1""",
-        [projects, visit.at - GAP, caller.role, caller.name],
+        [projects, visit.at - GAP, visit.at + GAP, caller.role, caller.name],
     )
     return next(recent, own)
 
@@ -107,15 +107,17 @@ def of_conversation(database: Connection, conversation: str) -> Row | None:
 
 def end(database: Connection, conversation: str, at: float) -> None:
     if conversation:
-        database.execute(
-            "UPDATE sessions SET ended = ?, orphaned = 0 WHERE conversation = ?", [at, conversation]
-        )
+        update = "UPDATE sessions SET ended = max(started, ?), orphaned = 0 WHERE conversation = ?"
+        database.execute(update, [at, conversation])
 
 
 def close_orphans(database: Connection, at: float) -> None:
-    """A silent session whose host is gone ended when it was last seen. One whose host still runs is idle."""
-    silent = "SELECT id, process FROM sessions WHERE ended IS NULL AND seen < ?"
-    for id, process in database.execute(silent, [at - GAP]).fetchall():
+    """A silent session whose host is gone ended when it was last seen. One whose host still runs is idle.
+
+    One that was last seen in the future has been silent since the clock was moved.
+    """
+    silent = "SELECT id, process FROM sessions WHERE ended IS NULL AND abs(seen - ?) > ?"
+    for id, process in database.execute(silent, [at, GAP]).fetchall():
         if not process or process_mark(int(process.split()[0])) != process:
             database.execute(
                 "UPDATE sessions SET ended = seen, orphaned = conversation != '' WHERE id = ?", [id]

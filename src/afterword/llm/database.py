@@ -31,6 +31,7 @@ MIGRATIONS = (
         project TEXT NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (project, name)
     );
     """,
+    "ALTER TABLE pause ADD COLUMN since REAL NOT NULL DEFAULT 0;",
 )
 
 

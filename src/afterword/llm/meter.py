@@ -12,6 +12,7 @@ from afterword.model.times import now
 _DAY = 86400
 _FIRST_WAIT = 30
 _LONGEST_WAIT = 3600
+_CLOCK_SLACK = 60
 
 
 class OverCap(Unavailable):
@@ -63,9 +64,10 @@ def pause(database: Connection, fault: Unavailable) -> None:
     count = faults(database)
     wait = min(_FIRST_WAIT * 2 ** min(count, 20), _LONGEST_WAIT) if fault.wait is None else fault.wait
     firm = fault.wait is not None and not isinstance(fault, OverCap)
+    at = now().timestamp()
     database.execute(
-        "INSERT OR REPLACE INTO pause (rowid, until, firm, faults, reason) VALUES (1, ?, ?, ?, ?)",
-        [now().timestamp() + wait, firm, count + 1, str(fault)],
+        "INSERT OR REPLACE INTO pause (rowid, since, until, firm, faults, reason) VALUES (1, ?, ?, ?, ?, ?)",
+        [at, at + wait, firm, count + 1, str(fault)],
     )
 
 
@@ -79,10 +81,10 @@ def resume(database: Connection) -> None:
 
 
 def wait_left(database: Connection, *, firm_only: bool) -> float:
-    """One that is more than a day off means that the clock was moved."""
-    (until,) = next(database.execute("SELECT until FROM pause WHERE firm OR NOT ?", [firm_only]), (0,))
-    left = float(until) - now().timestamp()
-    return left if 0 < left <= _DAY else 0
+    """A pause that has not begun yet means that the clock was moved back, and is over."""
+    row = database.execute("SELECT since, until FROM pause WHERE firm OR NOT ?", [firm_only]).fetchone()
+    at = now().timestamp()
+    return float(row["until"]) - at if row and row["since"] - _CLOCK_SLACK <= at < row["until"] else 0
 
 
 def read(database: Connection, settings: Settings) -> Meter:
