@@ -123,3 +123,22 @@ def test_a_dream_with_a_model_proposes_within_one_project_and_deletes_nothing(mo
     assert [dream.show(ids[name][1]).links for name in ("related", "unrelated")] == [(ids["related"][0],), ()]
     assert len(memory.merge("dream", yes=True).changes) == 7
     assert memory.show(ruled).trust == "verified"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_document_and_its_recordings_replay_as_windows_saves_them(document, model, memory, encoding):
+    Path(document).write_text(f"{PROSE}\nAsk Zoë.\n", "utf-8")
+    stored = memory.distil_document(document).stored
+    memory.export_recordings("recordings.jsonl")
+    for path in map(Path, (document, "recordings.jsonl")):
+        path.write_text(path.read_text("utf-8"), encoding, newline="\r\n")
+    again = memory.distil_document(document, replay="recordings.jsonl")
+    assert (len(stored), again.stored, again.replayed, len(model.requests)) == (1, stored, 1, 1)
+
+
+def test_a_file_of_recordings_that_cannot_be_read_is_named(memory):
+    Path("folder").mkdir()
+    Path("cut.jsonl").write_text('\n{"key": "k", "seam": "summary", "answer": null}\n{"key": "k2", "se')
+    for name, start in (("folder", "folder: "), ("cut.jsonl", "cut.jsonl, line 3: "), ("none", "none: ")):
+        with pytest.raises(AfterwordError, match=f"^{start}"):
+            memory.summarize(replay=name)

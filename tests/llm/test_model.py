@@ -10,7 +10,8 @@ from time import time
 
 import pytest
 
-from afterword import Memory
+from afterword import AfterwordError, Memory
+from afterword.api import model_jobs
 
 from scripted import Raw, completion
 from support import (
@@ -299,3 +300,19 @@ def test_a_job_that_no_day_has_room_for_fails_and_the_rest_go_on(model, monkeypa
         ("mine", "failed"),
         *[("summary", "done")] * 3,
     ]
+
+
+def test_a_worker_ends_when_it_cannot_even_begin_a_job(model, ended, memory, monkeypatch):
+    ended.fire("SessionEnd")
+    tries = []
+
+    def unreadable():
+        tries.append(1)
+        assert len(tries) < 10, "it goes round for ever"
+        raise AfterwordError("the vault can't be read")
+
+    with monkeypatch.context() as broken:
+        broken.setattr(memory._workspace.home.projects, "all", unreadable)
+        model_jobs.work(memory._workspace.home)
+    assert {(job.status, job.error) for job in memory.jobs()} == {("failed", "the vault can't be read")}
+    assert memory.run_jobs().stored

@@ -150,16 +150,17 @@ def _run(
         if not (job := jobs.take(opened, id)):
             return Learned()
         switch = KINDS[job["kind"]].switch
-        project = next((each for each in home.projects.all() if job["project"] in keys_of(each)), None)
-        if not project or not (job["asked"] or home.switches().is_on(switch)):
-            jobs.finish(opened, id, Learned())
-            return Learned()
+        project = None
         try:
+            project = next((each for each in home.projects.all() if job["project"] in keys_of(each)), None)
+            if not project or not (job["asked"] or home.switches().is_on(switch)):
+                jobs.finish(opened, id, Learned())
+                return Learned()
             found = _do(home, job, project, _model_for(home, opened, project, replay), again)
         except Exception as error:  # whatever it is, the job must not be left as running
             jobs.put_back(opened, id, redact(describe(error)), _attempts_spent_by(error))
             if unseen:
-                log.record(home.vault, switch, log.FAILED + describe(error), project.name)
+                log.record(home.vault, switch, log.FAILED + describe(error), project.name if project else "")
             if isinstance(error, AfterwordError):
                 raise
             raise AfterwordError(describe(error)) from None

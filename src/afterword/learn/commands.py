@@ -32,6 +32,8 @@ _HIDING = {"||", ";", "|", "&"}
 """After these, the exit status is that of something else."""
 _MAY_HIDE = re.compile(r"[|;`\n]|&(?!>)|[$<]\(|(?:^|\s)!\s| …$")
 """The last is the mark of a command that was stored in part."""
+_READ_CHARS = 10_000
+"""shlex takes time by the square of a word's length."""
 _SETTING = re.compile(r"\w+=")
 _STREAMS = re.compile(r"\s\d?>\s?(?:&\d|/dev/null)")
 _MISSING = re.compile(r"(?i)not found|no such|unknown|unrecognized|missing|did you mean|not a \w+ command")
@@ -39,6 +41,7 @@ _MISSING = re.compile(r"(?i)not found|no such|unknown|unrecognized|missing|did y
 
 @lru_cache(1024)
 def words(command: str) -> tuple[str, ...]:
+    command = command[:_READ_CHARS]
     lexer = shlex.shlex(_STREAMS.sub("", command), posix=True, punctuation_chars="&|;")
     lexer.whitespace_split, lexer.commenters = True, ""
     try:
@@ -62,11 +65,8 @@ def program(command: str) -> str:
 
 
 def only_looks(command: str) -> bool:
-    if any(
-        word.startswith(">") or word in ("-i", "-delete")
-        for word in words(command)
-        if program(command) != "grep"
-    ):
+    writes = any(word.startswith(">") or word in ("-i", "-delete") for word in words(command))
+    if writes and program(command) != "grep":
         return False
     return all(
         _LOOKING.fullmatch(stage[0]) or any(map(_LOOKING_VERB.fullmatch, stage[1:3]))

@@ -1,5 +1,6 @@
 """Any server that speaks OpenAI's chat completions."""
 
+import math
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -11,9 +12,10 @@ import httpx2
 import msgspec
 from msgspec import Struct
 
-from afterword.llm.seams import Nonsense, Request, Response, Unavailable
+from afterword.llm.seams import Nonsense, Request, Response, Unavailable, billed
 from afterword.model.settings import Settings
 from afterword.model.text import one_line
+from afterword.model.times import now
 
 _MOST_BYTES = 2_000_000
 _LONGEST_WAIT = 86400
@@ -65,8 +67,7 @@ def _tokens(data: bytes) -> int | None:
     """Read apart from the answer, which is paid for whatever its shape."""
     with suppress(ValueError, RecursionError):
         usage = msgspec.json.decode(data, type=_Bill).usage
-        if 0 < (tokens := usage.prompt_tokens + usage.completion_tokens) < 2**40:
-            return tokens
+        return billed(usage.prompt_tokens + usage.completion_tokens)
     return None
 
 
@@ -135,10 +136,20 @@ def _post(settings: Settings, body: dict[str, Any]) -> Reply:
         ) from None
 
 
+def _seconds_at(date: str) -> float | None:
+    try:
+        return parsedate_to_datetime(date).timestamp()
+    except (ValueError, OverflowError, OSError):
+        return None
+
+
 def _retry_after(headers: Mapping[str, str]) -> float | None:
-    """In seconds, or as a date."""
+    """In seconds, or as a date. That is by the server's clock, which ours may be far from."""
     value = headers.get("retry-after", "")
-    for read in (float, lambda date: parsedate_to_datetime(date).timestamp() - time.time()):
-        with suppress(ValueError):
-            return max(0, min(_LONGEST_WAIT, read(value)))
-    return None
+    try:
+        wait = float(value)
+    except ValueError:
+        if not (until := _seconds_at(value)):
+            return None
+        wait = until - (_seconds_at(headers.get("date", "")) or now().timestamp())
+    return None if math.isnan(wait) else max(0, min(_LONGEST_WAIT, wait))

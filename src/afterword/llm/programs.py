@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from afterword import wire
-from afterword.llm.seams import Request, Response, Unavailable
+from afterword.llm.seams import Request, Response, Unavailable, billed
 from afterword.model.records import HOST_MARKS
 from afterword.model.settings import Settings, read_toml, user_home
-from afterword.model.text import one_line
+from afterword.model.text import one_line, storable
 
 OVERHEAD = 3000
 """Tokens that a host adds to a request, and that the cap must allow for."""
@@ -67,7 +67,7 @@ def ask(settings: Settings, env: Mapping[str, str], request: Request) -> Respons
 
 
 def output_of(out: str, err: str) -> Output:
-    objects = [each for each in map(_object, out.splitlines()) if each]
+    objects = [each for each in map(_object, out.split("\n")) if each]
     return Output(objects or [_object(out)], out or err)
 
 
@@ -106,13 +106,13 @@ def _run(
 
 def _tokens(usage: object, names: tuple[str, ...]) -> int | None:
     counts = map(usage.get, names) if isinstance(usage, dict) else ()
-    return sum(count for count in counts if isinstance(count, int)) or None
+    return billed(sum(count for count in counts if isinstance(count, int)))
 
 
 def _no_answer(name: str, said: object, tokens: int | None) -> Unavailable:
+    cause = one_line(storable(str(said)), 120)
     return Unavailable(
-        f"{name} gave no answer ({one_line(str(said), 120)}). Check that it runs and is logged in.",
-        tokens=tokens,
+        f"{name} gave no answer ({cause}). Check that it runs and is logged in.", tokens=tokens
     )
 
 
@@ -129,7 +129,7 @@ def _claude(call: Call) -> Response:
             "claude", result.get("result") or output.text, tokens or (0 if output.text else None)
         )
     answer = result.get("structured_output")
-    return Response(json.dumps(answer) if answer else str(result.get("result") or ""), tokens)
+    return Response(json.dumps(answer) if answer else storable(str(result.get("result") or "")), tokens)
 
 
 def _inline(value: object) -> str:

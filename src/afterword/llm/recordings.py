@@ -48,17 +48,20 @@ def of_projects(database: Connection, projects: Sequence[str]) -> list[Recording
     return [_of(row) for row in database.execute(query, [listed(projects)])]
 
 
+def _in_line(line: reading.Line) -> Recording:
+    try:
+        # By way of bytes, which turns away what could not be replayed.
+        recording = msgspec.json.decode(msgspec.json.encode(line.fields()), type=Recording)
+    except (BadInput, ValueError, RecursionError) as error:
+        reason = f"{str(error).rstrip('.')}. `afterword learn recordings` writes such a file."
+        raise BadInput(reason, line.number) from None
+    if recording.version != 1:
+        raise BadInput("it was recorded by a newer Afterword. Upgrade this one.", line.number)
+    return recording
+
+
 def read_file(path: Path) -> dict[str, Recording]:
-    found = {}
-    for line in reading.json_lines(path):
-        try:
-            if isinstance(line.value, BadInput):
-                raise line.value
-            recording = msgspec.convert(line.value, Recording)
-            if recording.version != 1:
-                raise BadInput("it was recorded by a newer Afterword")
-        except (BadInput, msgspec.ValidationError) as error:
-            reason = f"{str(error).rstrip('.')}. `afterword learn recordings` writes such a file."
-            raise BadInput(str(Problem(str(path), line.number, reason))) from None
-        found[recording.key] = recording
-    return found
+    try:
+        return {each.key: each for each in map(_in_line, reading.json_lines(path))}
+    except BadInput as error:
+        raise BadInput(str(Problem.of(path, error))) from None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -53,8 +54,16 @@ def _span(year: int, month: int | None, day: int | None) -> tuple[datetime, date
 def _calendar(found: re.Match[str], today: datetime) -> Period:
     year, month, day = map(found.groupdict().get, ("year", "month", "day"))
     number = (int(month) if month.isdigit() else _MONTHS.index(month[:3]) + 1) if month else None
-    years = [int(year)] if year else range(today.year - 5, today.year + 1)
-    return Period(tuple(_span(each, number, int(day) if day else None) for each in years))
+    date = number, int(day) if day else None
+    if year:
+        return Period((_span(int(year), *date),))
+    spans = []
+    for each in range(today.year - 5, today.year + 1):
+        with suppress(ValueError):  # 29 February
+            spans.append(_span(each, *date))
+    if not spans:
+        raise ValueError("no year has that day")
+    return Period(tuple(spans))
 
 
 def _days(today: datetime, first: float, last: float) -> Period:
