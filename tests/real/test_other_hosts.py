@@ -16,6 +16,7 @@ HEARD = "Our staging database listens on port 6543, behind pgbouncer."
 QUESTION = "Which port does the staging database listen on?"
 ANSWER = "I would have to look that up."
 FACT = 'Invoices are rendered by the "quokka" service.'
+COMMENTED = {"gemini": ".gemini/settings.json", "opencode": ".config/opencode/opencode.json"}
 TOOLS = {
     "gemini": ("run_shell_command", "write_file", "file_path"),
     "opencode": ("bash", "write", "filePath"),
@@ -27,6 +28,9 @@ TOOLS = {
 @pytest.fixture(params=TOOLS)
 def host(request, vectors, daemon, repository):
     point_at_mock(request.param)
+    if request.param in COMMENTED:
+        path = Path.home() / COMMENTED[request.param]
+        path.write_text(f"// Mine\n{path.read_text()}")
     assert cli("setup", request.param, "--allow-tools", "--yes").status == 0
     return request.param
 

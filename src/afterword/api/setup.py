@@ -52,8 +52,9 @@ def executable(name: str) -> str:
     """Ours, and not whichever comes first on the PATH."""
     beside = os.path.dirname(os.path.realpath(sys.argv[0]))
     folders = [sysconfig.get_path("scripts"), beside, os.path.dirname(sys.executable)]
-    if found := shutil.which(name, path=os.pathsep.join(folders)):
-        return os.path.abspath(found)
+    for folder in folders:  # on Windows, `shutil.which` would look in the current folder first
+        if os.path.isfile(found := os.path.join(folder, f"{name}.exe" if os.name == "nt" else name)):
+            return os.path.abspath(found)
     raise AfterwordError(f"{name} is not installed beside {sys.executable}. Install Afterword again.")
 
 

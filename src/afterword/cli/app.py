@@ -56,9 +56,9 @@ COMMANDS: dict[str, dict[str, str]] = {
         "gc": "history:gc",
     },
     "Bring in and arrange": {
-        "import": "bringing:importers",
-        "index": "bringing:index",
-        "project": "bringing:project",
+        "import": "importing:importers",
+        "index": "indexing:index",
+        "project": "projects:project",
         "kinds": "ruling:kinds",
         "export": "history:export",
         "backup": "history:backup",

@@ -7,9 +7,9 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from afterword.cli.bringing import project
 from afterword.cli.memories import label, show_receipt, text_in
 from afterword.cli.options import DEFAULTS, Branch, Failure, Options
+from afterword.cli.projects import project
 from afterword.model.reports import Erasure, Waiting
 from afterword.model.text import one_line
 from afterword.model.wording import counted

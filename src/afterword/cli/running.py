@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 from cyclopts import App
 
-from afterword.cli.bringing import coverage_lines
+from afterword.cli.indexing import coverage_lines
 from afterword.cli.learning import meter_line
 from afterword.cli.options import DEFAULTS, Failure, Options
 from afterword.model.errors import UsageError

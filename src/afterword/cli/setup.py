@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from afterword.cli.bringing import imported_lines
+from afterword.cli.importing import imported_lines
 from afterword.cli.options import DEFAULTS, Options, progress_bars
 from afterword.model.results import Imported
 from afterword.model.wording import counted
@@ -40,7 +40,7 @@ def setup(
         Import the sessions that are already on this machine.
     """
     from afterword.api import importing, indexing
-    from afterword.api import setup as wiring
+    from afterword.api import setup as setting_up
     from afterword.mcp.tools import described
 
     def offer(answer: bool | None, question: str) -> bool:
@@ -51,14 +51,14 @@ def setup(
     with options.workspace() as workspace:
         home, report, warnings = workspace.home, None, []
         if hosts == ("mcp",):
-            options.show(config := wiring.for_any_client(home), [json.dumps(config, indent=2)])
+            options.show(config := setting_up.for_any_client(home), [json.dumps(config, indent=2)])
             return
-        chosen = wiring.choose_hosts(hosts, home.env)
+        chosen = setting_up.choose_hosts(hosts, home.env)
         allowed = offer(allow_tools, "Let agents use the memory tools without asking each time?")
-        wired = wiring.wire(
+        wired = setting_up.wire(
             home, chosen, described(), allow_tools=allowed, uninstall=uninstall, dry_run=dry_run
         )
-        transcripts = [] if uninstall or dry_run else wiring.history(chosen, home.env)
+        transcripts = [] if uninstall or dry_run else setting_up.history(chosen, home.env)
         wanted = transcripts and offer(
             history, f"Import the {counted(len(transcripts), 'transcript')} on this machine?"
         )

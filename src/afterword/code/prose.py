@@ -16,9 +16,9 @@ from afterword.model.learning import Dropped, Learned
 from afterword.model.records import Caller, Note
 from afterword.model.text import difference, one_line
 from afterword.vault import reading
-from afterword.vault.checkout import read_blobs
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.frontmatter import Value
+from afterword.vault.git import read_blobs
 
 _CHARS = 3000
 _CORRECTED_CHARS = 500

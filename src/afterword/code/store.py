@@ -19,7 +19,7 @@ from afterword.code.languages import LANGUAGES
 from afterword.model.encodings import decode
 from afterword.model.errors import AfterwordError, BadInput, Busy, NotFound, Problem
 from afterword.vault import files, reading, sqlite
-from afterword.vault.checkout import read_blobs, run_git
+from afterword.vault.git import read_blobs, run_git
 
 _SCHEMA = """
     CREATE TABLE blobs (

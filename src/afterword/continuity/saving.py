@@ -16,9 +16,10 @@ from afterword.model.results import Receipt
 from afterword.model.text import one_line
 from afterword.model.times import iso, now
 from afterword.vault import checkpoints, sessions
-from afterword.vault.checkout import Checkout, state_of
+from afterword.vault.checkout import Checkout
 from afterword.vault.checkpoints import AUTOMATIC, DETACHED, Checkpoint
 from afterword.vault.frontmatter import Value
+from afterword.vault.git import state_of
 
 _CHANGED_FILES = 20
 

@@ -1,5 +1,6 @@
 """Hermes Agent."""
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -112,7 +113,9 @@ def _translate(payload: Record, env: Env) -> Record:
 
 
 def _folder(env: Env) -> Path:
-    return Path(env.get("HERMES_HOME") or user_home(env) / ".hermes")
+    on_windows = Path(env.get("LOCALAPPDATA") or user_home(env) / "AppData" / "Local", NAME)
+    usual = on_windows if sys.platform == "win32" else user_home(env) / ".hermes"
+    return Path(env.get("HERMES_HOME") or usual)
 
 
 def _plugin(env: Env) -> Path:

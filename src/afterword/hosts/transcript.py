@@ -15,7 +15,9 @@ from afterword.model.records import Event
 from afterword.model.text import FENCE, storable, words
 from afterword.model.times import parse_time
 
-_OUR_COMMAND = re.compile(r"(?:^|[;&|(] {0,5})(?:[^\s;&|(]{0,200}/)?afterword [a-z]|afterword/memory")
+_OUR_COMMAND = re.compile(
+    r"(?:^|[;&|(] {0,5})(?:[^\s;&|(]{0,200}[/\\])?afterword(?:\.exe)? [a-z]|afterword[/\\]memory"
+)
 _MOUNT = ".afterword/memory/"
 _ARGUMENTS = ("command", "cmd", "pattern", "query", "url", "skill", "description", "goal")
 _PATHS = ("file_path", "notebook_path", "path")
@@ -118,7 +120,7 @@ class Reader:
             return
         record, name, arguments, changed = call
         summary = next(filter(None, (_command(arguments.get(key)) for key in _ARGUMENTS)), "")
-        reads_mount = any(_MOUNT in path for path in files_named(arguments))
+        reads_mount = any(_MOUNT in path.replace("\\", "/") for path in files_named(arguments))
         if is_our_tool(name) or _OUR_COMMAND.search(summary) or reads_mount:
             self.injected(output)
             return

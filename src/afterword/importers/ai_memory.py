@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from afterword.hosts.records import Record, items, table
-from afterword.importers import foreign
+from afterword.importers import database, foreign
 from afterword.importers.foreign import Found, id_of, strings, time_of
 from afterword.importers.job import Job
 from afterword.model.errors import BadInput, Problem
@@ -27,7 +27,7 @@ def find(env: Mapping[str, str], cwd: str) -> list[Path]:
 def _read(path: Path) -> tuple[list[Record], list[Record], set[str]]:
     """The memories, their links, and the ids of those that are a namespace's standard."""
     if path.suffix.lower() != ".json":
-        with foreign.database(path, NAME) as store:
+        with database.opened(path, NAME) as store:
             if not {"id", "content"} <= store.columns("memories"):
                 raise BadInput(
                     f"{path} has no schema of {NAME} that is known: `memories.content` is missing."

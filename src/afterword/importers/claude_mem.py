@@ -1,13 +1,15 @@
 """claude-mem's database, of any schema from release 3 on."""
 
+import ntpath
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from afterword.hosts.records import Record, table
-from afterword.importers import foreign
-from afterword.importers.foreign import Database, Found, id_of, strings, time_of
+from afterword.importers import database, foreign
+from afterword.importers.database import Database
+from afterword.importers.foreign import Found, id_of, strings, time_of
 from afterword.importers.job import Job
 from afterword.model.errors import BadInput
 from afterword.model.records import Event
@@ -21,6 +23,8 @@ NAME = "claude-mem"
 _FILE = "claude-mem.db"
 _SETTING = "CLAUDE_MEM_DATA_DIR"
 _BODIES = {"observations": {"text", "narrative"}, "memories": {"text"}, "session_summaries": {"request"}}
+_NOTED = ("observations", "memories")
+_SUMMED_UP = ("session_summaries", "overviews")
 _SUMMARY = ("request", "investigated", "learned", "completed", "next_steps", "notes", "content")
 _OWN_SESSIONS = "observer-sessions"
 
@@ -44,8 +48,8 @@ def _when(row: Record) -> str | None:
 
 
 def _relative(path: str, project: str, cwd: str) -> str:
-    inside = inspect(cwd).relative(path)
-    return inside.rpartition(f"/{project}/")[2] if inside.startswith("/") else inside
+    inside = inspect(cwd).relative(path).replace("\\", "/")
+    return inside.rpartition(f"/{project}/")[2] if ntpath.isabs(inside) or inside.startswith("/") else inside
 
 
 def _observation(source: Path, table_name: str, row: Record, cwd: str) -> Found:
@@ -62,7 +66,7 @@ def _observation(source: Path, table_name: str, row: Record, cwd: str) -> Found:
     files = strings(row.get("files_modified")) + strings(row.get("files_touched"))
     fields: dict[str, Value] = {
         "recorded": _when(row),
-        "tags": list(filter(None, [NAME, sort, *concepts, "private" * is_private])),
+        "tags": list(filter(None, [NAME, sort, *concepts, "private" if is_private else ""])),
         "paths": [_relative(file, project, cwd) for file in files],
     }
     kind, title = "decision" if sort == "decision" else "note", str(row.get("title") or "")
@@ -99,7 +103,7 @@ def _prompts(store: Database) -> Iterator[tuple[str, Event]]:
 
 def run(job: Job) -> None:
     for path in (each / _FILE if each.is_dir() else each for each in job.paths):
-        with foreign.database(path, NAME) as store:
+        with database.opened(path, NAME) as store:
             known = [name for name in _BODIES if name in store.tables]
             if not known or any(not _BODIES[name] & store.columns(name) for name in known):
                 tables = ", ".join(sorted(store.tables)[:8]) or "none"
@@ -107,12 +111,8 @@ def run(job: Job) -> None:
                     f"{path} has no schema of {NAME} that is known (its tables: {tables}). Check the path."
                 )
             found = [
-                _observation(path, t, row, job.cwd)
-                for t in ("observations", "memories")
-                for row in store.rows(t)
-            ]
-            found += [
-                _summary(path, row) for t in ("session_summaries", "overviews") for row in store.rows(t)
+                *(_observation(path, name, row, job.cwd) for name in _NOTED for row in store.rows(name)),
+                *(_summary(path, row) for name in _SUMMED_UP for row in store.rows(name)),
             ]
             prompts = defaultdict(list)
             for project, event in _prompts(store):

@@ -1,16 +1,15 @@
 """What the importers of other tools' stores share. Each turns its records into `Found`."""
 
-import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from afterword.gate.documents import Document
 from afterword.gate.gate import Gate
 from afterword.gate.redaction import redact
-from afterword.hosts.records import Record, unpacked
+from afterword.hosts.records import unpacked
 from afterword.importers.job import Job
 from afterword.model import limits
 from afterword.model.errors import BadInput, Problem, Refused, UsageError
@@ -103,43 +102,3 @@ def texts(job: Job, paths: Iterable[Path | str]) -> Iterator[tuple[Path, str]]:
             yield path, reading.read_text(path, limits.MEMORY_BYTES)
         except (BadInput, OSError) as error:
             job.report.skip(Problem.of(path, error))
-
-
-class Database:
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
-        self.tables = {
-            name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
-        }
-
-    def columns(self, table: str) -> set[str]:
-        return {
-            name for (name,) in self._connection.execute("SELECT name FROM pragma_table_info(?)", [table])
-        }
-
-    def rows(self, table: str) -> list[Record]:
-        """With whatever columns it has; none if there is no such table. `table` is always a name of ours."""
-        if table not in self.tables:
-            return []
-        cursor = self._connection.execute(f"SELECT * FROM {table}")
-        names = [column[0] for column in cursor.description]
-        return [dict(zip(names, row, strict=True)) for row in cursor]
-
-
-@contextmanager
-def database(path: Path, tool: str) -> Iterator[Database]:
-    """One moment of it, read-only, even while its owner writes."""
-    reading.open_regular(path).close()
-    # With no log beside it, nobody has it open; and `mode=ro` would leave a log behind.
-    in_use = any(Path(f"{path}{suffix}").exists() for suffix in ("-wal", "-journal"))
-    address = f"{path.absolute().as_uri()}?{'mode=ro' if in_use else 'immutable=1'}"
-    try:
-        with closing(sqlite3.connect(address, uri=True, isolation_level=None, timeout=10)) as connection:
-            connection.text_factory = lambda data: data.decode(errors="replace")
-            connection.execute("BEGIN")
-            yield Database(connection)
-    except sqlite3.Error as error:
-        raise BadInput(
-            f"{path} can't be read as a database of {tool} ({error}). Check that it is whole, "
-            "and not encrypted."
-        ) from None

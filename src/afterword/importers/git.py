@@ -8,7 +8,8 @@ from afterword.importers.job import Job
 from afterword.model.errors import BadInput
 from afterword.model.records import Event
 from afterword.model.times import parse_time
-from afterword.vault.checkout import inspect, run_git
+from afterword.vault.checkout import inspect
+from afterword.vault.git import run_git
 
 NAME = "git"
 _FORMAT = "--format=%H%n%aI%n%an%n%B"

@@ -16,8 +16,9 @@ from afterword.model import limits
 from afterword.model.errors import BadInput
 from afterword.model.ids import stable_id
 from afterword.vault import reading
-from afterword.vault.checkout import inspect, run_git
+from afterword.vault.checkout import inspect
 from afterword.vault.frontmatter import Value
+from afterword.vault.git import run_git
 
 NAME = "claude-md"
 _IN_A_FOLDER = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "AGENTS.md", ".cursorrules")

@@ -88,7 +88,8 @@ def _read(job: Job, path: Path, place: str, text: str) -> Iterator[Found]:
                 path, id_of(NAME, place, said), parts[1], said, fields={"recorded": time_of(keys.get("ts"))}
             )
     elif parts[0] == "sessions":
-        yield from [] if parts[-1] == "ledger" else [_checkpoint(path, place, head, body)]
+        if parts[-1] != "ledger":
+            yield _checkpoint(path, place, head, body)
     else:
         title = head["title"].text if "title" in head else path.stem
         yield Found(path, id_of(NAME, place), "", body, "doc", title, {"tags": [NAME]})
@@ -100,11 +101,11 @@ def run(job: Job) -> None:
             raise BadInput(
                 f"{folder} is no vault of Logos: it has neither memories/ nor sessions/. Check the path."
             )
-        found = []
+        found: list[Found] = []
         for path, text in foreign.texts(job, reading.walk(folder, (".md",))):
             try:
-                place = path.relative_to(folder).as_posix()
-                found += [] if place in _DERIVED else list(_read(job, path, place, text))
+                if (place := path.relative_to(folder).as_posix()) not in _DERIVED:
+                    found.extend(_read(job, path, place, text))
             except BadInput as error:
                 job.report.skip(Problem.of(path, error))
         foreign.keep(job, found)

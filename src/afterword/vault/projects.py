@@ -15,7 +15,8 @@ from msgspec.structs import replace
 from afterword.model.errors import AfterwordError, NotFound, UsageError
 from afterword.model.ids import random_id
 from afterword.vault import conflicts, files
-from afterword.vault.checkout import CONFIG, Checkout, birth, lacks_commit, root_commit
+from afterword.vault.checkout import CONFIG, Checkout
+from afterword.vault.git import birth, lacks_commit, root_commit
 from afterword.vault.layout import Vault
 from afterword.vault.notes import slug
 from afterword.vault.scope import Scope

@@ -1,15 +1,14 @@
-"""Commands that bring things in, index them and arrange projects."""
+"""`afterword import`."""
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import App, Parameter
 
 from afterword.cli.options import DEFAULTS, Failure, Options, progress_bars
 from afterword.model.errors import UsageError
-from afterword.model.results import Coverage, Imported, Progress, ProjectInfo
-from afterword.model.wording import counted
+from afterword.model.results import Imported, Progress
 
 if TYPE_CHECKING:
     from afterword.api.memory import Memory
@@ -28,7 +27,6 @@ _OTHER_TOOLS = {
     "git": "a repository's commit messages",
 }
 importers = App(name="import", help="Import from other tools and files. By itself, list what there is.")
-project = App(name="project", help="List, rename and merge projects.")
 
 
 def imported_lines(report: Imported, *, dry_run: bool = False) -> Iterator[str]:
@@ -135,86 +133,3 @@ def _add_importer(sort: str, about: str) -> None:
 
 for _sort, _about in _OTHER_TOOLS.items():
     _add_importer(_sort, _about)
-
-
-def coverage_lines(coverage: Coverage) -> Iterator[str]:
-    yield f"Stored   {counted(coverage.memories, 'memory', 'memories')}, {counted(coverage.events, 'event')}"
-    embedded = f", for {coverage.embedded:,} of {counted(coverage.passages, 'passage')} ({coverage.embedder})"
-    yield f"Vectors  {coverage.vectors}{embedded if coverage.vectors == 'on' else ''}"
-    if coverage.calibrated:
-        yield f"Verdict  calibrated {coverage.calibrated:%Y-%m-%d %H:%M} UTC"
-
-
-def index(
-    *, rebuild: bool = False, missing: Literal["forget", "restore"] | None = None, options: Options = DEFAULTS
-) -> None:
-    """Index everything now, vectors too. It downloads the embedding model if need be.
-
-    Parameters
-    ----------
-    rebuild
-        Start again from the files.
-    missing
-        What to do about memories whose files vanished all at once.
-    """
-    with options.memory() as memory, progress_bars() as progress:
-        coverage = memory.index(rebuild=rebuild, missing=missing, progress=progress)
-    options.show(coverage, coverage_lines(coverage))
-
-
-def _project_lines(info: ProjectInfo) -> Iterator[str]:
-    yield f"{'*' if info.current else ' '} {info.name}  {', '.join(info.remotes or info.folders)}".rstrip()
-    yield from (f"    follows {folder}" for folder in info.linked)
-
-
-@project.default
-@project.command(name="list")
-def list_projects(*, options: Options = DEFAULTS) -> None:
-    """List projects. A star marks this folder's."""
-    with options.memory() as memory:
-        found = memory.projects()
-    options.show(
-        {"projects": found}, [line for info in found for line in _project_lines(info)] or ["No projects."]
-    )
-
-
-@project.command
-def rename(old: str, new: str, /, *, options: Options = DEFAULTS) -> None:
-    """Rename a project. The old name keeps working."""
-    with options.memory() as memory:
-        info = memory.rename_project(old, new)
-    options.show(info, [f"Renamed {old} to {info.name}."])
-
-
-@project.command
-def merge(source: str, target: str, /, *, options: Options = DEFAULTS) -> None:
-    """Move all of one project into another."""
-    with options.memory() as memory:
-        options.confirm(f"Move every memory and session of {source} into {target}, for good?")
-        info = memory.merge_projects(source, target)
-    options.show(info, [f"Merged {source} into {info.name}."])
-
-
-@project.command
-def use(name: str, /, *, options: Options = DEFAULTS) -> None:
-    """Make a project this folder's, such as one that an import made."""
-    with options.memory() as memory:
-        options.confirm(f"Tie this folder to {name}, and merge into it what is stored for this folder?")
-        info = memory.use_project(name)
-    options.show(info, [f"This folder now uses {info.name}."])
-
-
-@project.command
-def allow(*, options: Options = DEFAULTS) -> None:
-    """Let this repository use the project that its .afterword.toml names, though it is another's."""
-    with options.memory() as memory:
-        options.confirm("Let sessions in this repository read and write the project that it names?")
-        info = memory.allow_project()
-    options.show(info, [f"This repository now uses {info.name}."])
-
-
-@project.command
-def unlink(folder: Path, /, *, options: Options = DEFAULTS) -> None:
-    """Stop following a folder that `import markdown --link` added."""
-    with options.memory() as memory:
-        options.show(memory.unlink_folder(folder), [f"No longer following {folder}."])
