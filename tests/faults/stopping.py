@@ -16,6 +16,8 @@ import pytest
 from afterword import AfterwordError
 
 KILLED = 9
+THOROUGH = bool(os.environ.get("FUZZ"))
+"""Without it, the slower tests try a part of their cases."""
 _CALLS = ("replace", "rename", "unlink", "rmdir", "mkdir")
 _TAKING_SPACE = ("mkdir", "create", "write", "sql")
 
@@ -148,7 +150,7 @@ class Fault:
 def at_each_step(home, operation, how, statements=Fault.statements):
     """Yields, with the home as each faulty run left it, whether the operation said that it had succeeded."""
     shutil.copytree(home, saved := Path(home).with_name("saved"))
-    for step in itertools.count():
+    for step in itertools.count(0, 1 if THOROUGH or how == "killed" else 3):
         fault = Fault(how, step)
         fault.statements = statements
 
@@ -163,7 +165,7 @@ def at_each_step(home, operation, how, statements=Fault.statements):
             return True, fault.left < 0
 
         acknowledged, struck = in_child(run) or (False, True)
-        print("step", step)
+        print("step", step)  # shown if the test fails
         yield acknowledged
         if not struck:
             assert step > 1

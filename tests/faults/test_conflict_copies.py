@@ -47,6 +47,7 @@ def test_a_copy_of_a_note_is_no_second_memory_and_is_kept_unless_it_adds_nothing
     assert (sorted(texts(memory.search(QUESTION))), memory.doctor().ok) == ([OTHER, FACT], True)
 
 
+@pytest.mark.parametrize("beside", ["dropbox", "icloud"], indirect=True)
 def test_a_copy_does_not_bring_back_what_was_forgotten(memory, beside):
     receipt = memory.remember(FACT)
     shutil.copy(receipt.path, beside(receipt.path))
@@ -116,6 +117,7 @@ def test_an_erasure_reaches_or_names_every_copy(memory, home):
     assert left and all("shop 2" in str(path) and str(path) in unreached for path in left)
 
 
+@pytest.mark.heavy
 def test_copies_of_our_own_records_are_joined(memory, home, beside):
     memory.remember(FACT)
     memory.tag("both")
@@ -154,6 +156,7 @@ def test_two_machines_that_each_made_the_project_end_with_one(memory, home):
     assert len(list(home.glob("vault/.afterword/journal/*"))) == 1
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("mark", [MARKS["dropbox"], MARKS["icloud"]])
 @pytest.mark.parametrize(
     "folder", ["projects/shop", "projects/shop/note", "projects/shop/sessions/*", ".afterword"]

@@ -89,19 +89,10 @@ def age(home):
         os.utime(path, (time.time() - 3600,) * 2)
 
 
-HEAVY = (import_markdown, erase, restore, merge, index, edit)
-
-
+@pytest.mark.heavy
 @pytest.mark.parametrize("how", ["killed", "full"])
 @pytest.mark.parametrize(
-    "prepare",
-    [
-        remember,
-        forget,
-        import_turns,
-        compact,
-        *(pytest.param(each, marks=pytest.mark.heavy) for each in HEAVY),
-    ],
+    "prepare", [remember, edit, forget, import_turns, import_markdown, erase, compact, restore, merge, index]
 )
 def test_nothing_is_lost_and_running_it_again_finishes_it(home, prepare, how):
     with Memory() as memory:

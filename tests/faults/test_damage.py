@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from faults.stopping import THOROUGH
 
 from afterword import Memory
 
@@ -26,12 +27,17 @@ DAMAGE = {
 }
 
 
-def each_file(folder, damage):
+def files_in(folder):
+    found = (each for each in folder.rglob("*") if each.is_file() and each.stat().st_size)
+    return sorted(found, key=lambda path: (path.suffix, path.name))
+
+
+def each_file(folder, damage, every=1):
     """Yields each one's path, while it alone is damaged."""
     shutil.copytree(folder, saved := folder.with_name("saved"))
-    for path in sorted(each for each in folder.rglob("*") if each.is_file() and each.stat().st_size):
+    for path in files_in(folder)[list(DAMAGE).index(damage) % every :: every]:
         DAMAGE[damage](path)
-        print(path)
+        print(path)  # shown if the test fails
         yield path
         shutil.rmtree(folder)
         shutil.copytree(saved, folder)
@@ -56,9 +62,9 @@ def test_a_damaged_cache_gives_no_wrong_text_and_is_mended(vectors, home, sessio
         memory.index()
         memory.build_graph()
         right, log, model = ranked(memory), memory.log(), memory._workspace.home.embedder()
-    names = set()
-    for path in each_file(home / "cache", damage):
-        names.add(path.name.partition("-")[0])
+    names = {path.name.partition("-")[0] for path in files_in(home / "cache")}
+    assert names >= {"manifest", "calibrations", "code", "catalog.db", "rows", "signs", "tokens", "meta.json"}
+    for path in each_file(home / "cache", damage, 1 if THOROUGH or damage == "flipped" else 3):
         with Memory() as memory:
             memory._workspace.home._embedder = model  # loading it each time would take most of the test
             is_index = "index-" in str(path) and path.name not in ("current", ".managed.json")
@@ -69,7 +75,6 @@ def test_a_damaged_cache_gives_no_wrong_text_and_is_mended(vectors, home, sessio
             assert problems(memory.doctor(fix=True)) == ""
             assert (ranked(memory), memory.log()) == (right, log)
             assert "billing.py" in memory.graph("find", "retry").text
-    assert names >= {"manifest", "calibrations", "code", "catalog.db", "rows", "signs", "tokens", "meta.json"}
 
 
 @pytest.mark.heavy

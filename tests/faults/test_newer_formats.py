@@ -12,7 +12,7 @@ from typing import Literal, get_args, get_origin
 import pytest
 
 from afterword import AfterwordError, Memory
-from afterword.cli.app import build
+from afterword.cli.app import build, run
 from afterword.mcp.tools import TOOLS
 
 from support import FACT, QUESTION, cli, hook, injected, snapshot_of, texts
@@ -46,6 +46,7 @@ def newer(home, session):
     assert snapshot_of(home / "vault") == before
 
 
+@pytest.mark.heavy
 def test_every_command_refuses_a_newer_vault(newer, home):
     lines, before = list(command_lines(build())), snapshot_of(home)
     lines[lines.index(["edit", "1"])] += ["--text", "new"]
@@ -59,14 +60,13 @@ def test_every_command_refuses_a_newer_vault(newer, home):
 
 
 def test_every_mcp_tool_refuses_it(newer, monkeypatch, capfd):
-    from afterword.cli.app import run
-
     for tool in TOOLS:
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"{}")))
         assert run(["mcp", "--call", tool]) == 1
         assert "Upgrade Afterword" in capfd.readouterr().out
 
 
+@pytest.mark.heavy
 def test_the_hook_says_so_once_and_hands_over_nothing(newer, session):
     events = ("SessionStart", "UserPromptSubmit", "Stop")
     replies = [hook("claude-code", session.payload(event, prompt=QUESTION)) for event in events]

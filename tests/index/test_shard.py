@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from faults.stopping import THOROUGH
 
 from afterword import Memory
 
@@ -85,3 +86,26 @@ def test_where_nothing_can_be_written_search_still_answers(filled, memory, monke
     memory.close()
     monkeypatch.setattr(os, "access", lambda path, mode: False)
     assert results(memory) == filled
+
+
+@pytest.mark.heavy
+def test_what_is_derived_stays_small_however_often_notes_change(memory, home, monkeypatch):
+    """P22. It has a fifth of its 1,000 notes, unless FUZZ is set."""
+    count = 1000 if THOROUGH else 200
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+    folder = Path(memory.remember(FACT).path).parent
+
+    def derived_bytes():
+        return sum(path.stat().st_size for path in home.glob("[cs]*/**/*") if path.is_file())
+
+    sizes = []
+    for version in range(21):
+        for number in range(count):
+            (folder / f"{number}.md").write_text(f"note n{number} at v{version}")
+        assert texts(memory.search(f"n7 v{version}", 1)) == [f"note n7 at v{version}"]
+        sizes.append(derived_bytes())
+    memory.close()
+    shutil.rmtree(home / "cache")
+    with Memory() as fresh:
+        assert fresh.index().memories == count + 1
+        assert max(sizes) < 5 * derived_bytes()

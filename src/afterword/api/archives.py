@@ -1,5 +1,6 @@
 """Backups, which hold everything, and exports, which any program can read."""
 
+import errno
 import os
 import re
 import shutil
@@ -32,6 +33,8 @@ from afterword.vault.scope import GLOBAL, Scope
 
 _MARK = "afterword-backup"
 _FORMAT = b"1\n"
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+_BAD_ZIP = (zipfile.BadZipFile, zlib.error, KeyError, EOFError, RuntimeError, ValueError)
 _VAULT_SETTING = re.compile(rb"(?im)^[ \t]*vault[ \t]*=.*\n?")
 _TRANSIENT = {(".afterword", "locks"), (".afterword", "pending"), (".afterword", "erasing")}
 _OF_SCOPES = {"projects", GLOBAL, *(f".afterword/{name}" for name in ("journal", "objects", "refs"))}
@@ -91,12 +94,12 @@ def backup(workspace: Workspace, path: Path) -> Archive:
             files.replacing(path) as file,
             zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive,
         ):
-            archive.writestr(_MARK, _FORMAT)
             for each in _vault_files(home.vault.root):
                 archive.write(each, files.printable(f"vault/{each.relative_to(home.vault.root).as_posix()}"))
             for name, each in others.items():
                 if each.exists():
                     archive.write(each, name)
+            archive.writestr(_MARK, _FORMAT)  # last, as damage to a zip's directory hides what follows it
         return _summary(path, [gate.scope for gate in gates])
 
 
@@ -106,15 +109,20 @@ def _unpack(path: Path, folder: Path) -> None:
         with zipfile.ZipFile(path) as archive:
             if archive.read(_MARK) != _FORMAT:
                 raise BadInput(f"{path} is a backup of a newer Afterword. Upgrade Afterword.")
+            if any(each.compress_type not in _METHODS for each in archive.infolist()):
+                raise zipfile.BadZipFile("it is compressed in another way")
             size = sum(each.file_size for each in archive.infolist())
             if 2 * size > shutil.disk_usage(folder).free:
                 raise BadInput(
                     f"{path} holds {size:,} bytes, and restoring needs twice that. Free some space."
                 )
             archive.extractall(folder)
-    except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, NotImplementedError, RuntimeError) as error:
+    except (*_BAD_ZIP, OSError) as error:
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):  # these mean bad data
+            raise
+        reason = " ".join(str(error).split())[:100]
         raise BadInput(
-            f"{path} is damaged, or no backup of Afterword's ({error}). Nothing was changed."
+            f"{path} is damaged, or no backup of Afterword's ({reason}). Nothing was changed."
         ) from None
 
 
@@ -183,18 +191,12 @@ def _export_memories(gate: Gate, folder: Path) -> int:
     files.make_folder(folder)
     for head, card in gate.manifest.all():
         version = shown(gate.scope, card.id)
-        if version and not card.is_linked and standing.state(card.id) != "rejected":
-            note = gate.scope.note(head.put, version)
-            if not standing.is_barred(note.said):
-                assert note.recorded
-                fields = {
-                    "id": note.id,
-                    "kind": note.kind,
-                    "title": note.title,
-                    "recorded": iso(note.recorded),
-                }
-                files.write_atomic(
-                    folder / card.path, frontmatter.with_fields(version.markdown, fields).encode()
-                )
-                count += 1
+        if not version or card.is_linked or standing.state(card.id) == "rejected":
+            continue
+        note = gate.scope.note(head.put, version)
+        if not standing.is_barred(note.said):
+            recorded = iso(note.recorded or head.put.at)
+            fields = {"id": note.id, "kind": note.kind, "title": note.title, "recorded": recorded}
+            files.write_atomic(folder / card.path, frontmatter.with_fields(version.markdown, fields).encode())
+            count += 1
     return count

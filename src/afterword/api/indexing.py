@@ -72,7 +72,7 @@ def _catch_up(store: Store, rebuild: bool) -> Iterator[int]:
 
 
 def index_vectors(home: Home, project: Project | None, progress: Progress, threads: int = 0) -> list[str]:
-    store, warnings = home.store(project), list[str]()
+    store = home.store(project)
     if model := home.embedder():
         threads = threads or min(os.cpu_count() or 1, _MAX_THREADS)
 
@@ -83,8 +83,8 @@ def index_vectors(home: Home, project: Project | None, progress: Progress, threa
         try:
             store.read(work, Patience(_WAIT), [])
         except embedder.Unusable as error:
-            warnings.append(f"vectors are off: {error}")
-    return warnings
+            return [f"vectors are off: {error}"]
+    return []
 
 
 def _report(task: str, lefts: Iterator[int], progress: Progress) -> None:

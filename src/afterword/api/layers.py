@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -11,8 +11,7 @@ from afterword.gate import branching, pruning, undoing
 from afterword.gate.branching import Kind, shown
 from afterword.gate.gate import Gate
 from afterword.model.errors import NotFound, UsageError
-from afterword.model.reports import Collection as Swept
-from afterword.model.reports import Compaction, Difference, LogEntry, Merge, RefInfo, Undoing
+from afterword.model.reports import Collection, Compaction, Difference, LogEntry, Merge, RefInfo, Undoing
 from afterword.model.text import difference
 from afterword.model.times import now
 from afterword.vault import refs
@@ -75,8 +74,10 @@ def _differences(old: Scope, new: Scope, ids: Iterable[str]) -> list[Difference]
         before, after = shown(old, id), shown(new, id)
         texts = [version.markdown if version else "" for version in (before, after)]
         if (version := after or before) and texts[0] != texts[1]:
-            change = "changed" if before and after else "added" if after else "removed"
-            found.append(Difference(id, change, parse(version).title, difference(*texts)))  # type: ignore[arg-type]
+            title, lines = parse(version).title, difference(*texts)
+            found.append(
+                Difference(id, "added" if not before else "changed" if after else "removed", title, lines)
+            )
     return found
 
 
@@ -86,7 +87,7 @@ def diff(workspace: Workspace, old: str, new: str) -> list[Difference]:
 
 
 def merge(
-    workspace: Workspace, branch: str, take: Collection[str], keep: Collection[str], *, dry_run: bool
+    workspace: Workspace, branch: str, take: Sequence[str], keep: Sequence[str], *, dry_run: bool
 ) -> Merge:
     gate, source = workspace.gates()[0], _view(workspace, branch).scope
     if source.point == gate.scope.point:
@@ -113,7 +114,7 @@ def undo(workspace: Workspace, name: str, *, dry_run: bool) -> Undoing:
         gate.refresh()
         scope, one = gate.scope, refs.entry_named(gate.scope.journal, name)
         entries = [one] if one else [entry for entry in scope.journal.entries if entry.batch == name]
-        if one and "rejected" in (one.trust, f"{one.op}ed"):  # a rejection is its tombstone and its removals
+        if one and (one.op == "reject" or one.trust == "rejected"):  # a tombstone goes with its removals
             entries = [e for e in scope.journal.entries if e.batch == one.batch and e.id == one.id]
         if branch := next((entry.branch for entry in entries if entry.branch), None):
             if not (ref := next((ref for ref in refs.load(scope.refs) if ref.id == branch), None)):
@@ -136,10 +137,10 @@ def compact(workspace: Workspace, before: datetime | None, *, dry_run: bool) -> 
     return Compaction(sum(each.kept for each in done), sum(each.squashed for each in done), dry_run)
 
 
-def collect(workspace: Workspace, grace: float, *, dry_run: bool) -> Swept:
+def collect(workspace: Workspace, grace: float, *, dry_run: bool) -> Collection:
     if not grace >= 0:
         raise UsageError(f"the grace can't be {grace}. Give a number of seconds.")
-    report = Swept(dry_run=dry_run)
+    report = Collection(dry_run=dry_run)
     for gate in _stored(workspace):
         pruning.collect(gate, workspace.caller, grace, report)
     return report

@@ -102,7 +102,7 @@ def _only_theirs_changed(ours: Head | None, theirs: Head, by_hash: dict[str, Ent
 
 
 def plan_merge(gate: Gate, source: Scope) -> Merging:
-    found, keys = Merging(), gate.by_key()
+    found = Merging()
     by_hash = {entry.hash: entry for entry in source.journal.entries}
     for id, theirs in source.heads.items():
         ours = gate.scope.heads.get(id)
@@ -111,7 +111,7 @@ def plan_merge(gate: Gate, source: Scope) -> Merging:
         old, new = shown(gate.scope, id), shown(source, id)
         if (old and old.markdown) == (new and new.markdown) or (theirs.live and not new):
             continue
-        twin = keys.get(notes.duplicate_key(parse(new))) if new and not ours else None
+        twin = gate.manifest.with_key(notes.duplicate_key(parse(new))) if new and not ours else None
         if not (twin and shown(gate.scope, twin) and twin not in source.heads):  # or both sides added it
             (found.changed if _only_theirs_changed(ours, theirs, by_hash) else found.conflicts).append(id)
     return found

@@ -19,7 +19,8 @@ def _notes(gate: Gate) -> list[Note]:
 
 def _violators(gates: Sequence[Gate], declaration: Declaration, *, dependants: bool) -> dict[str, Violation]:
     """A memory depends on its sources, and on its links if its kind says what those must be."""
-    everyone, found = [(gate, note) for gate in gates for note in _notes(gate)], {}
+    everyone = [(gate, note) for gate in gates for note in _notes(gate)]
+    found = {}
     for gate, note in everyone:
         manifests = [each.manifest for each in gate.visible]
         if refusal := next(admission.violations(note, declaration, manifests), None):

@@ -38,7 +38,9 @@ def plan(
     gate: Gate, caller: Caller, documents: Sequence[Document], report: Imported
 ) -> tuple[list[Change], list[Refused]]:
     """A file that was imported before is skipped, or updates its copy if it has changed."""
-    keys, refusals, known = gate.by_key(), [], kinds.in_force(gate.vault.internals).names
+    known = kinds.in_force(gate.vault.internals).names
+    keys: set[str] = set()
+    refusals = []
     changes: dict[str, Change] = {}
     paths: set[str] = set()
     for document in documents:
@@ -47,9 +49,9 @@ def plan(
             gate.admit(replace(note, trust=""))
             head = gate.scope.heads.get(note.id)
             undone = bool(head and not head.live and head.last.check == "undo" and not caller.unasked)
-            if note.id in changes or (
-                not undone and (duplicate_key(note) in keys or (head and not head.live))
-            ):
+            key = duplicate_key(note)
+            is_known = key in keys or gate.manifest.with_key(key) or (head and not head.live)
+            if note.id in changes or (is_known and not undone):
                 report.skipped += 1
                 continue
             if head and not undone and (head.put.channel != "import" or head.put.trust == "verified"):
@@ -62,12 +64,10 @@ def plan(
             continue
         path = current(gate, note.id).path if head and head.live else free_path(gate, note, paths)
         if note.trust == "asserted" and contests.judge(gate, caller, note).trust == "candidate":
-            markdown, note = (
-                frontmatter.with_fields(markdown, {"trust": "candidate"}),
-                replace(note, trust="candidate"),
-            )
+            markdown = frontmatter.with_fields(markdown, {"trust": "candidate"})
+            note = replace(note, trust="candidate")
         changes[note.id] = Change(note.id, Version(path, markdown), note.trust, path)
-        keys[duplicate_key(note)] = note.id
+        keys.add(key)
         paths.add(path)
     report.imported += len(changes)
     return list(changes.values()), refusals

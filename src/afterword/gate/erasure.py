@@ -75,7 +75,8 @@ class Plan:
 
 def versions(scope: Scope) -> dict[str, tuple[str, str, Note]]:
     """Every object, with its memory's id (empty for one that no entry names), its path and what it says."""
-    owners, found = {entry.object: entry.id for entry in scope.journal.entries if entry.object}, {}
+    owners = {entry.object: entry.id for entry in scope.journal.entries if entry.object}
+    found = {}
     for file in files.entries(scope.objects):
         if version := objects.read(scope.objects, file.name):
             with suppress(BadInput):
@@ -96,11 +97,13 @@ def plan(gate: Gate, target: Target) -> Plan:
         text = note.said + (memories.with_private_parts(gate, id) or "" if head and is_current else "")
         if id in target.ids or target.is_in(text):
             found.objects.add(name)
-            found.memories.update([id] if is_current else [])
+            if is_current:
+                found.memories.add(id)
         elif target.is_in(PurePath(path).stem):  # a file keeps its name when its text changes
             found.objects.add(name)
             can_move = head and head.live and not os.path.isabs(path)
-            (found.renamed if can_move else found.memories).update([id] if is_current else [])
+            if is_current:
+                (found.renamed if can_move else found.memories).add(id)
     found.memories |= {id for id in scope.heads if target.everything or id in target.ids}
     _add_derived(gate, known, target.ids, found)
     found.objects |= {name for name, (id, _, _) in known.items() if id in found.memories}
@@ -150,9 +153,8 @@ def _add_derived(gate: Gate, known: dict[str, tuple[str, str, Note]], ids: set[s
     def goes(id: str) -> bool:
         """A model may have put any part of its sources into other words."""
         if id in inferred:
-            return bool(sources[id] & (gone | found.touched)) or not found.memories.isdisjoint(
-                notes[id].supersedes
-            )
+            replaces_erased = not found.memories.isdisjoint(notes[id].supersedes)
+            return replaces_erased or bool(sources[id] & gone or sources[id] & found.touched)
         return bool(sources[id] & gone) and (sources[id] <= gone or id in quoting)
 
     while orphans := set(filter(goes, sources.keys() - gone)):

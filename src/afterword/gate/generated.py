@@ -25,17 +25,17 @@ def keep(gate: Gate, caller: Caller, draft: Draft, wait: float, batch: str = "")
         gate.take_edits(writer)
         admitted = memories.compose(draft, caller)
         note, head = admitted.note, gate.scope.heads.get(admitted.note.id)
-        if not may_keep(gate, note.id, caller.channel) or any(
-            map(gate.scope.rulings.has_erased_source, note.sources)
-        ):
+        is_from_erased = any(map(gate.scope.rulings.has_erased_source, note.sources))
+        if is_from_erased or not may_keep(gate, note.id, caller.channel):
             return False
         if head and head.live:
             old = parse(memories.current(gate, note.id))
             if (old.text, old.paths, old.properties) == (note.text, note.paths, note.properties):
                 return False
         gate.admit(note)
-        path = (
-            memories.own_version(gate, note.id).path if head and head.live else memories.free_path(gate, note)
-        )
+        if head and head.live:
+            path = memories.own_version(gate, note.id).path
+        else:
+            path = memories.free_path(gate, note)
         writer.commit([Change(note.id, Version(path, admitted.markdown), note.trust, path)])
         return True

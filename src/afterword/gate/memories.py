@@ -41,10 +41,10 @@ def remember(gate: Gate, caller: Caller, draft: Draft, within: Gate | None = Non
     with gate.open(caller) as writer:
         admitted = compose(draft, caller)
         note, key = admitted.note, notes.duplicate_key(admitted.note)
-        gate.take_edits(writer, lazily=key not in gate.by_key())
+        gate.take_edits(writer, lazily=not gate.manifest.with_key(key))
         admission.check_tombstones(note, [within.scope] if within else [])
         gate.admit(note)
-        if (twin := gate.by_key().get(key)) and not _says_anew(gate, caller, twin, note):
+        if (twin := gate.manifest.with_key(key)) and not _says_anew(gate, caller, twin, note):
             return _repeat(gate, writer, twin, note)
         if twin and gate.standing().state(twin) == "live":
             note = replace(note, supersedes=(*note.supersedes, twin))

@@ -41,11 +41,9 @@ def _trust(gate: Gate, arrival: Arrival, note: Note) -> str:
     if arrival.version.waits:
         return "verified"
     contested = set(contests.contested(gate, note, contests.rivals_of(gate, note)))
-    return (
-        "candidate"
-        if contested - set(note.supersedes if arrival.version.change.by_person else ())
-        else "asserted"
-    )
+    if arrival.version.change.by_person:
+        contested -= set(note.supersedes)
+    return "candidate" if contested else "asserted"
 
 
 def _change(gate: Gate, arrival: Arrival, taken: set[str]) -> Change | None:
@@ -73,10 +71,10 @@ def take_memories(gate: Gate, arrivals: Sequence[Arrival], done: Synced) -> None
         changes, taken = [], set[str]()
         for each in arrivals:
             head = gate.scope.heads.get(each.id)
+            if (head.last.hash if head else "") != each.expected:
+                continue
             try:
-                if (head.last.hash if head else "") == each.expected and (
-                    change := _change(gate, each, taken)
-                ):
+                if change := _change(gate, each, taken):
                     changes.append(change)
                     taken.add(change.file or "")
             except BadInput as refusal:

@@ -47,10 +47,8 @@ def matching(rulings: Rulings, name: str, text: str) -> list[Entry]:
             if not {name, session_key(name)}.isdisjoint((entry.id, entry.batch, *entry.ids))
             or entry.is_named(name)
         ]
-    batches, digests = (
-        {entry.batch for entry in found if entry.op == "erase"},
-        {e.digest for e in found} - {""},
-    )
+    batches = {entry.batch for entry in found if entry.op == "erase"}
+    digests = {entry.digest for entry in found if entry.digest}
     return [entry for entry in laid if entry in found or entry.batch in batches or entry.digest in digests]
 
 

@@ -52,7 +52,8 @@ def undo(gate: Gate, caller: Caller, entries: Sequence[Entry], *, dry_run: bool)
         gate.refresh()
         _undo_memories(gate, writer, of_memories)
         for batch in batches:
-            (_reinstate if batch in gate.scope.rulings.undone else _withdraw)(writer, batch, batches[batch])
+            step = _reinstate if batch in gate.scope.rulings.undone else _withdraw
+            step(writer, batch, batches[batch])
         return report
 
 

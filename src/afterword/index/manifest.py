@@ -78,15 +78,13 @@ class Card(Struct, frozen=True, array_like=True):
 
 def claims_of(note: Note) -> list[Claim]:
     """Only a statement can be given a new value. A record of something can't."""
-    return (
-        []
-        if note.kind in _RECORDS or CHECKED in dict(note.properties) or "lesson" in note.tags
-        else claims_in(note.text)
-    )
+    is_record = note.kind in _RECORDS or CHECKED in dict(note.properties) or "lesson" in note.tags
+    return [] if is_record else claims_in(note.text)
 
 
 def _card(entry: Entry, version: Version) -> Card:
     note = parse(version)
+    longest = _CHECKPOINT_CHARS if note.kind == "checkpoint" else _CHARS
     return Card(
         object=entry.object,
         id=entry.id,
@@ -106,9 +104,7 @@ def _card(entry: Entry, version: Version) -> Card:
         fingerprints=note.fingerprints,
         links=note.links,
         title=note.title,
-        text=note.text
-        if len(note.text) <= (_CHECKPOINT_CHARS if note.kind == "checkpoint" else _CHARS)
-        else None,
+        text=note.text if len(note.text) <= longest else None,
         fields={name: value for name, value in note.properties if len(value) <= limits.FIELD_CHARS},
     )
 
@@ -135,6 +131,8 @@ class Manifest:
         self.scope, self.path = scope, path
         self._cards: dict[str, Card] = {}
         self._unsaved: list[Card] = []
+        self._by_key: dict[str, list[str]] = defaultdict(list)
+        self._keyed: tuple[list[Entry], int] = ([], 0)
         self._lines = 0
         with suppress(OSError):
             for _, line in files.whole_lines(path):
@@ -156,6 +154,20 @@ class Manifest:
 
     def all(self) -> Iterator[tuple[Head, Card]]:
         return ((head, card) for head in self.scope.heads.values() if (card := self.get(head.put)))
+
+    def with_key(self, key: str) -> str | None:
+        """The memory with this duplicate key: a live one before a forgotten one, then the newest."""
+        self.scope.refresh()
+        entries, count = self._keyed
+        if entries is not self.scope.journal.entries:
+            entries, count = self.scope.journal.entries, 0
+            self._by_key.clear()
+        for id in dict.fromkeys(entry.id for entry in entries[count:] if entry.op == "put"):
+            if (card := self.of(id)) and not card.is_linked and id not in self._by_key[card.key]:
+                self._by_key[card.key].append(id)
+        self._keyed = entries, len(entries)
+        ids = [id for id in self._by_key.get(key, ())[::-1] if (card := self.of(id)) and card.key == key]
+        return max(ids, key=lambda id: self.scope.heads[id].live, default=None)
 
     @cached_property
     def _by_word(self) -> dict[str, list[str]]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from afterword.model.records import INFERRED, Note
 from afterword.vault.checkpoints import AUTOMATIC
+from afterword.vault.headings import headings_of
 
 SIZE = 700
 _BOOKKEEPING = (
@@ -58,18 +59,15 @@ def _sections(markdown: str) -> Iterator[tuple[list[str], str]]:
     if not any(mark in markdown for mark in ("# ", "\n==", "\n--")):
         yield [], markdown
         return
-    from markdown_it import MarkdownIt
-
-    tokens = MarkdownIt("commonmark").disable("inline").parse(markdown)
     lines, start = markdown.split("\n"), 0
-    above: dict[str, str] = {}
-    for number, token in enumerate(tokens):
-        if token.type == "heading_open" and token.level == 0 and token.map:
-            text = "\n".join(lines[start : token.map[0]])
-            if text.strip() or (above and token.tag <= max(above)):  # a heading with nothing under it
-                yield list(above.values()), text
-            above = {tag: name for tag, name in above.items() if tag < token.tag}
-            above[token.tag], start = tokens[number + 1].content, token.map[1]
+    above: dict[int, str] = {}
+    for heading in headings_of(markdown):
+        text = "\n".join(lines[start : heading.start])
+        if text.strip() or (above and heading.level <= max(above)):  # a heading with nothing under it
+            yield list(above.values()), text
+        above = {level: title for level, title in above.items() if level < heading.level}
+        above[heading.level] = heading.title
+        start = heading.end
     yield list(above.values()), "\n".join(lines[start:])
 
 

@@ -20,7 +20,7 @@ from afterword.index.snapshot import ALONE, FILLER, HIDDEN, LINKED, NOTE, QUESTI
 from afterword.model.errors import BadInput
 from afterword.model.records import Event
 from afterword.model.text import is_acknowledgement
-from afterword.vault import checkpoints, notes, sessions
+from afterword.vault import checkpoints, files, notes, sessions
 from afterword.vault.journal import Entry
 from afterword.vault.scope import Scope
 
@@ -102,14 +102,15 @@ class Update:
         listed = Listed(
             note.id, note.kind, name, 0, note.title, note.trust, note.author, at, session, branch=branch
         )
-        flags = NOTE | VERIFIED * (note.trust == "verified") | LINKED * bool(note.links)
-        flags |= HIDDEN * (note.trust in ("candidate", "rejected"))
-        flags |= FILLER * (
+        is_filler = (
             note.channel == checkpoints.AUTOMATIC
             or note.kind in ("skill", "query", "notebook")
             or notes.is_done(note.kind, fields)
             or notes.is_query_result(fields)
         )
+        is_hidden = note.trust in ("candidate", "rejected")
+        flags = NOTE | VERIFIED * (note.trust == "verified") | LINKED * bool(note.links)
+        flags |= HIDDEN * is_hidden | FILLER * is_filler
         keywords = " ".join((*note.tags, *note.paths))[: passages.SIZE]
         self._add(listed, passages.of_note(note), source, "", flags, "", keywords)
         self._save(name, source)
@@ -124,7 +125,7 @@ class Update:
                 del stamps[name]
         for name, stamp in stamps.items():
             if len(self._rows) >= self.limit:
-                self.left += int(stamp.split(":")[2] if stamp else 0)
+                self.left += files.size_in(stamp)
             elif stamp:
                 self._add_session(name, scope.file(name), stamp)
 
@@ -133,7 +134,7 @@ class Update:
         found = self.database.execute(query, [name]).fetchone()
         source = _Source(*found[:4]) if found else self._new_source()
         source.last_rows = msgspec.json.decode(found[4]) if found else {}
-        same_size = source.stamp.split(":")[2:3] == stamp.split(":")[2:3]
+        same_size = bool(source.stamp) and files.size_in(source.stamp) == files.size_in(stamp)
         is_edited = same_size or _checksum(path, source.offset) != source.checksum  # and not just appended to
         if found and is_edited:
             self._drop(name, source.number)
@@ -142,7 +143,7 @@ class Update:
         for end, event in sessions.read(path, source.offset):
             if len(self._rows) >= self.limit:
                 source.stamp = ""
-                self.left += max(1, int(stamp.split(":")[2]) - source.offset)
+                self.left += max(1, files.size_in(stamp) - source.offset)
                 break
             if event:
                 self._add_event(name, event, source)

@@ -169,6 +169,10 @@ def stamp(path: Path | str | os.DirEntry[str]) -> str:
     return f"{stat.st_ctime_ns}:{stat.st_mtime_ns}:{stat.st_size}:{stat.st_ino}"
 
 
+def size_in(stamp: str) -> int:
+    return int(stamp.split(":")[2]) if stamp else 0
+
+
 @contextmanager
 def locked(path: Path, wait: float) -> Iterator[None]:
     """An exclusive lock that the system releases if its holder dies.

@@ -123,11 +123,9 @@ class Projects:
             key = (checkout.folder, checkout.remote, checkout.named, checkout.nested, config, create)
         if known := self._known.get(key):
             stamp, project = known
-            rootless = (
-                create and checkout and checkout.git and not checkout.nested and not project.identity.roots
-            )
-            settled = name or not rootless
-            if settled and stamp == files.stamp(project.folder / IDENTITY):
+            in_own_repository = not name and checkout and checkout.git and not checkout.nested
+            awaits_root = create and in_own_repository and not project.identity.roots
+            if not awaits_root and stamp == files.stamp(project.folder / IDENTITY):
                 return project
         found = self._by_name(name, create) if name or not checkout else self._by_checkout(checkout, create)
         if found and (stamp := files.stamp(found.folder / IDENTITY)):
@@ -179,7 +177,8 @@ class Projects:
     def _free_folder(self, name: str) -> Path:
         candidate, number = slug(name), 1
         while self._folder_named(candidate) or self.named(candidate):
-            candidate = f"{slug(name)}-{(number := number + 1)}"
+            number += 1
+            candidate = f"{slug(name)}-{number}"
         return self.folder / candidate
 
     def _add(self, name: str, identity: Identity, folder: Path | None = None) -> Project:

@@ -1,7 +1,5 @@
 """What the journal says that holds on every branch and at every time: tombstones, erasures, proposals."""
 
-from collections.abc import Iterator
-
 from afterword.model.ids import stable_id
 from afterword.model.records import Event
 from afterword.model.values import Value, Values
@@ -37,15 +35,7 @@ class Rulings:
             self.tombstones[entry.hash] = entry
             self._arm(entry)
         elif entry.op == "lift":
-            kept = {hash: old for hash, old in self.tombstones.items() if hash not in entry.parents}
-            self.tombstones, self.values, self.erased_values, self.erased_ids = (
-                kept,
-                Values(),
-                Values(),
-                set(),
-            )
-            for old in kept.values():
-                self._arm(old)
+            self._lift(entry.parents)
         elif entry.op == "propose":
             self.proposals[entry.id] = entry
         elif entry.op == "refuse" and entry.channel == "file":
@@ -56,26 +46,31 @@ class Rulings:
             self.forgotten_events[entry.id] = entry
         elif entry.op == "restore":
             self.forgotten_events.pop(entry.id, None)
-        elif entry.op in ("withdraw", "reinstate"):
-            (self.undone.add if entry.op == "withdraw" else self.undone.discard)(entry.id)
-        if entry.op in ("decline", "reject", "erase", "forget") or (entry.op, entry.check) == (
-            "put",
-            "retract",
-        ):
+        elif entry.op == "withdraw":
+            self.undone.add(entry.id)
+        elif entry.op == "reinstate":
+            self.undone.discard(entry.id)
+        is_retraction = entry.op == "put" and entry.check == "retract"
+        if is_retraction or entry.op in ("decline", "reject", "erase", "forget"):
             for id in (entry.id, *entry.ids):
                 self.proposals.pop(id, None)
 
+    def _lift(self, hashes: tuple[str, ...]) -> None:
+        self.tombstones = {hash: entry for hash, entry in self.tombstones.items() if hash not in hashes}
+        self.values = Values()
+        self.erased_values = Values()
+        self.erased_ids = set()
+        for entry in self.tombstones.values():
+            self._arm(entry)
+
     def _arm(self, entry: Entry) -> None:
+        value = Value(entry.count, entry.digest)
+        if entry.digest:
+            self.values.add(value, entry, entry.salt, deniable=entry.op == "reject")
         if entry.op == "erase":
             self.erased_ids.update(entry.ids)
-        for values in self._holders(entry):
-            values.add(Value(entry.count, entry.digest), entry, entry.salt, deniable=entry.op == "reject")
-
-    def _holders(self, entry: Entry) -> Iterator[Values[Entry]]:
-        if entry.digest:
-            yield self.values
-        if entry.digest and entry.op == "erase":
-            yield self.erased_values
+            if entry.digest:
+                self.erased_values.add(value, entry, entry.salt, deniable=False)
 
     def has_erased(self, event: str, session: str) -> bool:
         return bool(self.erased_ids) and not self.erased_ids.isdisjoint((event, session_key(session)))
