@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from afterword import AfterwordError
+from afterword.code import store
 
 from support import Session, cli, git, handed, write_files
 
@@ -257,3 +258,14 @@ def test_a_name_with_require_in_it_is_imported_like_any_other(memory):
     page = "import { requireAuth as guard } from './auth'\nfunction page() { guard() }\n"
     write_files({"auth.js": "export function requireAuth() {}\n", "page.js": page})
     assert names(memory.graph("impact", "requireAuth")) == ["page"]
+
+
+def test_only_commits_are_dropped_for_their_age_however_a_checkouts_path_is_spelled(
+    repository, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(store, "_COMMITS", 0)
+    with store.opened(tmp_path / "cache", 1) as database:
+        with database:
+            database.execute(r"INSERT INTO trees VALUES ('C:\shop', 0), ('/shop', 0), ('abc123', 0)")
+        store.snapshot(database, repository, "HEAD")
+        assert {name for (name,) in database.execute("SELECT name FROM trees")} == {r"C:\shop", "/shop"}
