@@ -139,6 +139,30 @@ def test_copies_of_our_own_records_are_joined(memory, home, beside):
     assert list(chain.parent.iterdir()) == [chain]
 
 
+def sync(source, target):
+    for file in source.iterdir():
+        copy = target / file.name
+        if not copy.exists() or copy.stat().st_size < file.stat().st_size:
+            shutil.copy(file, copy)
+
+
+def test_a_note_that_two_machines_each_took_for_new_ends_as_one_memory(memory, home, monkeypatch):
+    monkeypatch.setattr("afterword.index.manifest._SETTLED_NS", 0)
+    path = Path(memory.remember("Kettles boil").path).with_name("mine.md")
+    with another_machine(home) as other:
+        for each in (path, there(path)):
+            each.write_text(FACT)
+        seen = []
+        for _ in range(3):
+            assert len(memory.list()) == len(other.list()) == 2
+            seen.append([{each.id for each in one.list()} for one in (memory, other)])
+            for folder in home.glob("vault/.afterword/[jo]*/*"):  # the journal and the objects
+                sync(folder, there(folder))
+                sync(there(folder), folder)
+    assert seen[0][0] != seen[0][1]
+    assert seen[1] == seen[2] == [seen[2][0]] * 2
+
+
 def test_two_machines_that_each_made_the_project_end_with_one(memory, home):
     memory.remember(FACT)
     with Memory(home=home.with_name("there")) as other:

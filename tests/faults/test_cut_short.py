@@ -125,6 +125,7 @@ def test_nothing_is_lost_and_running_it_again_finishes_it(home, prepare, how):
                 assert len(list(home.glob(f"vault/{part}/*"))) == 1
 
 
+@pytest.mark.heavy
 def test_an_import_that_is_killed_can_still_be_undone(home):
     with Memory() as memory:
         import_events(memory, [{"text": TURNS[0], "session": "s"}])
@@ -137,6 +138,7 @@ def test_an_import_that_is_killed_can_still_be_undone(home):
             assert found(memory) == {TURNS[0]}
 
 
+@pytest.mark.heavy
 def test_a_migration_is_whole_or_absent(home, monkeypatch):
     with Memory() as memory:
         memory.remember(FACT)

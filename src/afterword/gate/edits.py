@@ -53,13 +53,14 @@ def _scan(scope: Scope) -> dict[str, str]:
 def find_edits(scope: Scope, manifest: Manifest, admit: Callable[[Note], None]) -> Edits:
     edits, stamps = Edits(), _scan(scope)
     unmatched: dict[str, Card | None] = {}
-    for id, head in scope.heads.items():
-        if head.live:
-            card = manifest.get(head.put)
-            if card and card.stamp and stamps.get(card.path) == card.stamp:
-                del stamps[card.path]
-            else:
-                unmatched[id] = card
+    cards = {id: manifest.get(head.put) for id, head in scope.heads.items() if head.live}
+    # Two replicas may each have journalled one new file. Both must keep the same of its two ids.
+    owners = {card.path: id for id, card in cards.items() if card}
+    for id, card in cards.items():
+        if card and card.stamp and stamps.get(card.path) == card.stamp and owners[card.path] == id:
+            del stamps[card.path]
+        else:
+            unmatched[id] = card
     at_path = {card.path: (id, card) for id, card in unmatched.items() if card}
     edited: dict[str, Admitted] = {}
     refused, known_refusals = [], scope.rulings.refused_files

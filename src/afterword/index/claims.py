@@ -32,7 +32,7 @@ _SILENT = frozenset(terms("the a an our we do does wo ca any longer always still
 _LIGHT = STOP | frozenset(terms("use"))
 
 
-class Claim(Struct, frozen=True, array_like=True):
+class Claim(Struct, frozen=True, array_like=True, gc=False):
     words: tuple[str, ...]
     denied: frozenset[str]
     names: frozenset[str]

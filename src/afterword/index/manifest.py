@@ -39,7 +39,7 @@ _CHARS = 4000
 _CHECKPOINT_CHARS = 100_000
 
 
-class Card(Struct, frozen=True, array_like=True):
+class Card(Struct, frozen=True, array_like=True, gc=False):
     object: str
     id: str
     path: str

@@ -100,7 +100,7 @@ class Snapshot:
         return self.count - int(np.count_nonzero(self.alive & self.vectors(model).present))
 
     def passage(self, row: int) -> Passage:
-        passage = Passage(*self._one("SELECT text, heading FROM passages WHERE row = ?", row))
+        passage = Passage(*self._one("SELECT text, heading FROM passages WHERE row = ?", row, str, str))
         if digest(passage.embedded) != self.rows["digest"][row]:
             raise Damaged("a passage is not what was written")
         return passage
@@ -113,13 +113,14 @@ class Snapshot:
 
     def item(self, row: int) -> Listed:
         query = "SELECT data, checksum FROM items WHERE first_row = ?"
-        data, checksum = self._one(query, int(self.rows["item"][row]))
+        data, checksum = self._one(query, int(self.rows["item"][row]), bytes, int)
         if zlib.crc32(data) != checksum:
             raise Damaged("an item is not what was written")
         return msgspec.json.decode(data, type=Listed)
 
-    def _one(self, query: str, key: int) -> tuple[Any, ...]:
-        if not (found := self._database.execute(query, [key]).fetchone()):
+    def _one(self, query: str, key: int, *types: type) -> tuple[Any, ...]:
+        found = self._database.execute(query, [key]).fetchone() or ()
+        if tuple(map(type, found)) != types:
             raise Damaged("the catalog lacks a row")
         return tuple(found)
 

@@ -6,7 +6,7 @@ import numpy as np
 import tantivy
 
 from afterword.index.analyser import term_code
-from afterword.index.arrays import Array, top
+from afterword.index.arrays import Array, Damaged, top
 
 
 def text_schema() -> tantivy.Schema:
@@ -30,7 +30,10 @@ class InvertedText:
         queries = (tantivy.Query.term_query(self._schema, "terms", term, "freq") for term in terms)
         query = tantivy.Query.boolean_query([(tantivy.Occur.Should, each) for each in queries])
         hits = self._searcher.search(query, limit, count=False).hits
-        return np.array(self._searcher.fast_field_values("row", [address for _, address in hits]), int)
+        rows = self._searcher.fast_field_values("row", [address for _, address in hits])
+        if None in rows:
+            raise Damaged("the text index lacks a row")
+        return np.array(rows, int)
 
 
 class ScannedText:

@@ -18,7 +18,7 @@ from afterword.vault.files import entries, whole_lines
 _SHORTEST_HASH = 8
 
 
-class Entry(Struct, frozen=True, omit_defaults=True, kw_only=True):
+class Entry(Struct, frozen=True, omit_defaults=True, kw_only=True, gc=False):
     hash: str = ""
     prev: str = ""
     clock: int = 0
