@@ -7,6 +7,7 @@ import pytest
 from support import FACT, Session, later
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("switch", ["import", "dream"])
 def test_a_start_in_the_future_holds_up_no_job(memory, monkeypatch, switch):
     launched = []

@@ -125,6 +125,7 @@ def test_a_dream_with_a_model_proposes_within_one_project_and_deletes_nothing(mo
     assert memory.show(ruled).trust == "verified"
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_document_and_its_recordings_replay_as_windows_saves_them(document, model, memory, encoding):
     Path(document).write_text(f"{PROSE}\nAsk Zoë.\n", "utf-8")

@@ -45,7 +45,8 @@ class Place:
 def _offered(board: Board, place: Place, now: datetime) -> list[Saved]:
     """Newest first. Other branches' checkpoints are not offered."""
     source = f"session:{place.session}"
-    if place.compacted and (own := [each for each in board.checkpoints if source in each.filed.card.sources]):
+    own = [each for each in board.checkpoints if place.compacted and source in each.filed.card.sources]
+    if own:
         return own
     branches = ("", place.branch or DETACHED)
     here = [each for each in board.checkpoints if each.filed.card.fields.get("branch", "") in branches]

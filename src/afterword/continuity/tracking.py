@@ -17,7 +17,8 @@ STATUSES = {"rule": ("active", "done"), "goal": ("open", "in-progress", "closed"
 
 
 def status_named(kind: str, name: str) -> str:
-    if (status := "-".join(name.lower().replace("_", " ").split())) not in STATUSES[kind]:
+    status = "-".join(name.lower().replace("_", " ").split())
+    if status not in STATUSES[kind]:
         raise UsageError(f"a {kind} can't be {name[:40]!r}. Use one of: {', '.join(STATUSES[kind])}.")
     return status
 

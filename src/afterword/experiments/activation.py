@@ -65,12 +65,15 @@ class History:
     @cached_property
     def _spells(self) -> list[tuple[float, float, float]]:
         """The start and end of each, without overlaps, and the active time before it."""
-        spells, end, total = [], 0.0, 0.0
+        spells = []
+        end = total = 0.0
         ordered = f"SELECT started, ended FROM spells WHERE project {AMONG} ORDER BY started"
         for started, ended in self._database.execute(ordered, [self._projects]):
             if ended > end:
-                spells.append((max(started, end), ended, total))
-                total, end = total + ended - max(started, end), ended
+                start = max(started, end)
+                spells.append((start, ended, total))
+                total = total + ended - start
+                end = ended
         return spells
 
     def _active_until(self, at: float) -> float:

@@ -80,7 +80,8 @@ class Sign:
 def _strings(value: object) -> Iterator[str]:
     waiting = [value]
     while waiting:
-        if isinstance(each := waiting.pop(), str):
+        each = waiting.pop()
+        if isinstance(each, str):
             yield each
         elif isinstance(each, dict | list):
             waiting += each.values() if isinstance(each, dict) else each

@@ -36,7 +36,8 @@ def readout(
         f"SELECT * FROM days WHERE project {AMONG} AND day * {DAY} >= ?", within
     ).fetchall()
     hooked = [row for row in rows if row["kind"] in HOOKS]
-    by_kind = {kind: tally(some) for kind in KINDS if (some := [row for row in rows if row["kind"] == kind])}
+    seen = {row["kind"] for row in rows}
+    by_kind = {kind: tally([row for row in rows if row["kind"] == kind]) for kind in KINDS if kind in seen}
     spans = database.execute(
         f"SELECT started, coalesce(ended, seen) FROM sessions WHERE project {AMONG} AND seen >= ? ORDER BY 1",
         within,

@@ -90,7 +90,8 @@ def team_draft(first: Sequence[int], second: Sequence[int], chance: Random) -> d
     rests = iter(first), iter(second)
     while len(picked) < len(first):
         for side in chance.sample((0, 1), 2):
-            if (item := next((item for item in rests[side] if item not in picked), None)) is not None:
+            item = next((item for item in rests[side] if item not in picked), None)
+            if item is not None:
                 picked[item] = side
     return picked
 
@@ -105,7 +106,8 @@ def rival_of(settings: Settings) -> str:
 def arrange(settings: Settings, occasion: Occasion, chance: Random) -> list[Placed]:
     """The order that is shown: the primary's, or that interleaved with its rival's."""
     primary, rival = named(settings, settings.primary), rival_of(settings)
-    shares, order = occasion.shares(primary), occasion.order(primary)
+    shares = occasion.shares(primary)
+    order = occasion.order(primary)
     sides = team_draft(order, occasion.order(named(settings, rival)) if rival else order, chance)
     teams = {None: "", 0: settings.primary, 1: rival}
     return [Placed(index, shares[index], teams[side]) for index, side in sides.items()]

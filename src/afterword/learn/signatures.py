@@ -44,6 +44,7 @@ _WHERE = re.compile(
 
 
 def normal(line: str) -> str:
+    """A line is cut short when it is captured, which bounds the time that these patterns take."""
     for pattern, same in _VOLATILE:
         line = pattern.sub(same, line)
     return line.strip()

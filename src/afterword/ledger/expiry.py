@@ -31,7 +31,8 @@ def expire(database: Connection, at: float, days: float, most: int) -> bool:
     """Whether there may be more. One that had an outcome stays, without its text, for the experiments."""
     clear_questions(database, at, days)
     old = "SELECT number FROM recalls WHERE NOT expired AND at < ? LIMIT ?"
-    if not (numbers := [number for (number,) in database.execute(old, [_horizon(database, at, days), most])]):
+    numbers = [number for (number,) in database.execute(old, [_horizon(database, at, days), most])]
+    if not numbers:
         return False
     database.execute(
         f"""DELETE FROM recalls WHERE number {AMONG}

@@ -73,7 +73,8 @@ def output_of(out: str, err: str) -> Output:
 
 def _object(text: str) -> dict[str, Any]:
     with suppress(ValueError, RecursionError):
-        if isinstance(found := json.loads(text), dict):
+        found = json.loads(text)
+        if isinstance(found, dict):
             return found
     return {}
 
