@@ -6,6 +6,7 @@ import random
 import shutil
 import sqlite3
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
@@ -21,6 +22,13 @@ from bench.speed import BIN
 MEGABYTES = (50, 500)
 _SESSION = "long"
 _CALLS_A_TURN = 8
+# A process inherits the peak memory of the one that starts it, so that has to be a small one.
+_LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+"""
 
 
 class Step(NamedTuple):
@@ -161,14 +169,11 @@ def _measured(argv: list[object], user: Path, given: bytes = b"") -> dict[str, f
     env = {"HOME": str(user), "AFTERWORD_HOME": str(home), "PATH": os.defpath}
     env |= {"AFTERWORD_DAEMON": "off", "AFTERWORD_EMBEDDER": "off", "AFTERWORD_HOOK_SECONDS": "600"}
     started = time.perf_counter()
-    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, cwd=user, env=env) as child:
-        child.stdin.write(given)
-        child.stdin.close()
-        usage = os.wait4(child.pid, 0)[2]
+    launch = [sys.executable, "-S", "-c", _LAUNCHER, *argv]
+    cpu, peak = subprocess.check_output(launch, input=given, cwd=user, env=env).split()
     seconds = time.perf_counter() - started
     events = sum(path.read_bytes().count(b"\n") for path in home.glob("vault/projects/*/sessions/*/*"))
-    cpu = usage.ru_utime + usage.ru_stime
-    return {"seconds": seconds, "CPU seconds": cpu, "peak MB": usage.ru_maxrss / 1024, "events": events}
+    return {"seconds": seconds, "CPU seconds": float(cpu), "peak MB": float(peak), "events": events}
 
 
 def measure(name: str, megabytes: int, user: Path) -> dict[str, dict[str, float]]:
