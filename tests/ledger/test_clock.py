@@ -3,7 +3,7 @@
 from support import FACT, QUESTION, Session, later, ledger_rows
 
 
-def test_a_leap_forward_deletes_no_recall(memory):
+def test_a_leap_forward_loses_no_count(memory):
     memory.remember(FACT)
     for day in (-3, -1, 0):
         with later(days=day):
@@ -11,7 +11,7 @@ def test_a_leap_forward_deletes_no_recall(memory):
     with later(days=400):
         memory.search(QUESTION)
         assert memory.observations().count == 1
-    assert memory.observations().count == 4
+    assert memory.usage().calls["search"].delivered == 4
 
 
 def test_recalls_still_expire_after_one_from_the_future(memory):
@@ -19,7 +19,7 @@ def test_recalls_still_expire_after_one_from_the_future(memory):
     for day in (400, *range(12)):
         with later(days=day):
             memory.search(QUESTION)
-    assert ledger_rows("SELECT count(*) FROM recalls") == [(1 + 8,)]
+    assert ledger_rows("SELECT count(*) FROM recalls") == [(1 + 7,)]
 
 
 def test_a_session_from_the_future_takes_in_no_later_calls_and_is_closed(memory):

@@ -195,11 +195,6 @@ def test_observations_expire_and_their_counts_stay(memory, home):
     before = memory.usage(days=30)
     with later(days=6):
         assert (memory.observations().count, len(files_holding("zebra"))) == (4, 1)
-    with Memory("other") as other:
-        other.remember(FACT)
-        for day in range(1, 8):
-            with later(days=day):
-                other.search(QUESTION)
     with later(days=8):
         assert memory.observations().count == 0
         after = memory.usage(days=30)

@@ -1,10 +1,5 @@
-"""Letting recalls expire.
+"""Letting recalls expire. Their counts were folded in as they were written, so no clock can lose those."""
 
-Questions go by the clock. Rows go by the days on which the ledger was used, so a clock that leaps forward
-deletes none.
-"""
-
-from math import ceil
 from sqlite3 import Connection
 
 from afterword.ledger.database import DAY
@@ -15,23 +10,11 @@ def clear_questions(database: Connection, at: float, days: float) -> None:
     database.execute("UPDATE recalls SET query = '' WHERE at < ? AND query != ''", [at - days * DAY])
 
 
-def _horizon(database: Connection, at: float, days: float) -> float:
-    """The start of the last so many days of use before today; 0 if there have not been that many."""
-    latest = "SELECT max(at) FROM recalls WHERE NOT expired AND at < ?"
-    start = at // DAY * DAY
-    for _ in range(ceil(days)):
-        (before,) = database.execute(latest, [start]).fetchone()
-        if before is None:
-            return 0
-        start = before // DAY * DAY
-    return start
-
-
 def expire(database: Connection, at: float, days: float, most: int) -> bool:
     """Whether there may be more. One that had an outcome stays, without its text, for the experiments."""
     clear_questions(database, at, days)
     old = "SELECT number FROM recalls WHERE NOT expired AND at < ? LIMIT ?"
-    numbers = [number for (number,) in database.execute(old, [_horizon(database, at, days), most])]
+    numbers = [number for (number,) in database.execute(old, [at - days * DAY, most])]
     if not numbers:
         return False
     database.execute(

@@ -19,7 +19,7 @@ _LESSONS = 2
 
 
 def before_tool(call: Call) -> Reply:
-    if "/memory" in str(call.payload.get("tool_input")):
+    if "/memory" in str(call.payload.get("tool_input")).replace("\\", "/"):
         from afterword.api.hooks import mounting
 
         if reply := mounting.before_tool(call):
