@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -124,6 +125,7 @@ def test_a_new_file_reads_back_and_its_body_can_set_no_field(values, body):
     assert values_in(frontmatter.render(values, body)) == (as_lists(values), body)
 
 
+@pytest.mark.heavy
 @fuzzing(150)
 @given(MARKDOWN, MARKDOWN, VALUES)
 def test_an_edit_changes_only_what_it_means_to(head, body, values):

@@ -6,6 +6,7 @@ import tomllib
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
@@ -58,6 +59,7 @@ def notes(text):
     return sorted(re.findall(r"NOTE\d+", text))
 
 
+@pytest.mark.heavy
 @fuzzing(60)
 @given(OBJECTS, OBJECTS, st.randoms(use_true_random=False))
 def test_json5_is_read_and_becomes_any_other_value_with_every_comment_kept(old, new, random):
@@ -93,6 +95,7 @@ TOML = [
 ]
 
 
+@pytest.mark.heavy
 @fuzzing(60)
 @given(
     st.lists(st.sampled_from(TOML), max_size=6), st.sampled_from([{}, {"args": ["mcp"], "env": {"A": "#"}}])
@@ -121,6 +124,7 @@ PLUGINS = [
 AROUND = st.sampled_from(["", "# NOTE6", "NAME: 1.10", "NAME:\n  enabled: [c]", "NAME:\n  enabled:"])
 
 
+@pytest.mark.heavy
 @fuzzing(60)
 @given(AROUND, st.sampled_from(PLUGINS), AROUND)
 def test_our_word_comes_and_goes_in_a_yaml_list_however_that_is_written(above, plugins, below):
