@@ -1,5 +1,6 @@
 import zipfile
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -215,3 +216,14 @@ def test_an_erasure_stops_at_its_project_even_through_a_global_copy_or_a_merge(m
         memory.erase(memory.remember(SECRET).id, yes=True)
         assert "state what was erased in shop" in cli("project", "merge", "shop", "other", "--yes").err
         assert [(each.id, each.state) for each in other.list()] == [(theirs, "live")]
+
+
+def test_an_index_that_is_held_open_is_named_and_removed_later(memory):
+    """As on Windows, where an open file can't be deleted."""
+    id = memory.remember(SECRET).id
+    memory.search(ASK)
+    with patch("shutil.rmtree"):
+        assert "until the program that has it open ends" in memory.erase(id, yes=True).unreached[0]
+        assert files_holding(TOKEN)
+    memory.list()
+    assert files_holding(TOKEN) == []

@@ -100,7 +100,7 @@ def shop(vectors, model, repository, postgres, monkeypatch):
     model.answers |= {
         "distil": {"claims": []},
         "relate": {"relation": "unrelated"},
-        "describe": {"text": "It rounds."},
+        "describe": {"text": "It rounds to cents."},
     }
     write_files(FILES | {Path.home() / ".claude/settings.json": "{}"})
     git(repository, "add", ".")

@@ -75,8 +75,7 @@ def _vault_files(root: Path) -> Iterator[Path]:
 def backup(workspace: Workspace, path: Path) -> Archive:
     """The whole home at one moment, but for its cache."""
     home, state = workspace.home, workspace.home.settings.state
-    if workspace.caller.role == "agent":
-        workspace.caller.require_person("back up every project")
+    workspace.caller.refuse_agent("back up every project")
     _check_target(home, path)
     capturing.drain(home, WAIT, float("inf"))
     gates = [*map(home.gate, (*home.projects.all(), None))]

@@ -78,9 +78,13 @@ def nudge(home: Home, project: Project | None) -> None:
             start(home)
 
 
-def work(home: Home) -> None:
+def lower_priority() -> None:
     if hasattr(os, "nice"):
         os.nice(19)
+
+
+def work(home: Home) -> None:
+    lower_priority()
     try:
         while requested(home):  # looked at again once the lock is free, or a late request could be missed
             with files.locked(home.settings.state / "locks" / "worker", 0):

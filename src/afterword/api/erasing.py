@@ -95,7 +95,9 @@ def erase(workspace: Workspace, request: Request, *, dry_run: bool) -> Erasure:
             f"this project has nothing of the session {request.session[:60]!r}. Hits show their session."
         )
     if not dry_run:
-        residue.clear(home)
+        report.unreached += [
+            f"{each}, until the program that has it open ends" for each in residue.clear(home)
+        ]
     report.unreached += _unreached(workspace, gates, found, target, searched=not dry_run)
     return report
 

@@ -54,8 +54,7 @@ def readout(workspace: Workspace, days: int) -> Usage:
 
 def configure(workspace: Workspace, action: str, values: Mapping[str, object]) -> None:
     home = workspace.home
-    if workspace.caller.role == "agent":
-        workspace.caller.require_person(action)
+    workspace.caller.refuse_agent(action)
     config.change(home.settings, home.env, values)
     home.settings = load_settings(home.env, home.settings.home)
 

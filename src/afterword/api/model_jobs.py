@@ -1,6 +1,5 @@
 """The jobs that need a model: queuing them, and working them off."""
 
-import os
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -38,7 +37,7 @@ class Replay:
 
 
 def keys_of(project: Project) -> list[str]:
-    return [project.id, *project.identity.merged]
+    return project.ids
 
 
 def _uses_a_skill(home: Home, project: Project, file: Path) -> bool:
@@ -80,8 +79,7 @@ def launch(home: Home) -> None:
 
 
 def work(home: Home) -> None:
-    if hasattr(os, "nice"):
-        os.nice(19)
+    background.lower_priority()
     state = home.settings.state
     with suppress(Busy, Unavailable), database.opened(state, create=False) as opened:
         # Looked at again once the lock is free, or a late job could be missed.

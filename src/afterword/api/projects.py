@@ -27,8 +27,7 @@ def listing(workspace: Workspace) -> list[ProjectInfo]:
 
 def rename(workspace: Workspace, old: str, new: str) -> ProjectInfo:
     projects = workspace.home.projects
-    if workspace.caller.role == "agent":
-        workspace.caller.require_person("rename a project")
+    workspace.caller.refuse_agent("rename a project")
     return _info(projects.rename(projects.require(old), new), workspace.find_project())
 
 

@@ -27,7 +27,7 @@ _EXPIRED_AT_ONCE = 2
 def keys_of(project: Project) -> list[str]:
     """Before a folder has a project, its recalls are filed under the folder."""
     folders = [stable_id("f", each) for each in project.identity.folders]
-    return [project.id, *project.identity.merged, *folders]
+    return [*project.ids, *folders]
 
 
 def keys(workspace: Workspace, project: Project | None) -> list[str]:

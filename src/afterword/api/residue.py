@@ -1,7 +1,8 @@
 """Clearing all that is derived from a vault, once something in it has been erased."""
 
+import gc
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -24,6 +25,7 @@ SCRATCH = "scratch"
 """The folder in `state/` for copies that a backup or a restore is working on."""
 DAMAGED = "damaged"
 """The folder in `state/` for databases that `doctor` has set aside."""
+_HELD_OPEN = "held-open"
 _WAIT = 600
 _NEVER = datetime.fromtimestamp(0, UTC)
 
@@ -37,34 +39,54 @@ def clear_scratch(home: Home) -> None:
         shutil.rmtree(home.settings.state / SCRATCH, ignore_errors=True)
 
 
-def clear(home: Home) -> None:
-    """Finish every erasure that has been journalled, whichever process began it."""
+def clear(home: Home) -> list[Path]:
+    """Finish every erasure that has been journalled, whichever process began it.
+
+    Returns what another process holds open, and the next call will try again to remove.
+    """
     if not files.entries(home.vault.unfinished):
-        return
+        return []
     with files.locked(home.settings.state / "locks" / "erasing", _WAIT):
         merging.discard_merged(home.vault)
-        projects = home.projects.all()
-        for project in (None, *projects):
-            gate = home.gate(project)
-            if not (begun := files.stamp(marker := home.vault.erasing(gate.scope.id, "derived"))):
-                continue
-            gate.sync(_WAIT)
-            for reader in [project] if project else [None, *projects]:  # every shard holds the global ones
-                _clear_cache(home, reader)
-            _clear_state(home, gate)
-            erasures = gate.scope.rulings.tombstones.values()
-            wiped = max((entry.at for entry in erasures if entry.check == "project"), default=_NEVER)
-            _clear_ledger(home, project, wiped)
-            _clear_model(home, project, wiped)
-            if files.stamp(marker) == begun:
-                marker.unlink()
-        known = {home.gate(project).scope.id for project in (None, *projects)}
-        for entry in files.entries(home.settings.cache):
-            if entry.name not in known:  # of a project that is gone, or for reading at another point
-                shutil.rmtree(entry.path, ignore_errors=True)
+        projects = [None, *home.projects.all()]
+        for project in projects:
+            _finish(home, project, projects)
+        known = {home.gate(project).scope.id for project in projects}
+        left = _sweep_cache(home, projects, known)
+        if left:
+            (home.vault.unfinished / _HELD_OPEN).touch()
         for entry in files.entries(home.vault.unfinished):
-            if entry.name.partition(".")[0] not in known and entry.is_file():
+            if entry.is_file() and entry.name.partition(".")[0] not in (*known, _HELD_OPEN if left else ""):
                 Path(entry).unlink()
+        return left
+
+
+def _finish(home: Home, project: Project | None, every: Sequence[Project | None]) -> None:
+    gate = home.gate(project)
+    marker = home.vault.erasing(gate.scope.id, "derived")
+    if not (begun := files.stamp(marker)):
+        return
+    gate.sync(_WAIT)
+    for reader in [project] if project else every:  # every shard holds the global ones
+        _clear_cache(home, reader)
+    _clear_state(home, gate)
+    erasures = gate.scope.rulings.tombstones.values()
+    wiped = max((entry.at for entry in erasures if entry.check == "project"), default=_NEVER)
+    _clear_ledger(home, project, wiped)
+    _clear_model(home, project, wiped)
+    if files.stamp(marker) == begun:
+        marker.unlink()
+
+
+def _sweep_cache(home: Home, projects: Sequence[Project | None], known: Collection[str]) -> list[Path]:
+    """Old generations; and the shards of projects that are gone, or for reading at another point."""
+    home.close()
+    gc.collect()  # which unmaps this process's own
+    others = [Path(entry) for entry in files.entries(home.settings.cache) if entry.name not in known]
+    for folder in others:
+        shutil.rmtree(folder, ignore_errors=True)
+    old = [folder for project in projects for folder in home.store(project).shard.sweep(_WAIT)]
+    return [*filter(Path.is_dir, others), *old]
 
 
 def _clear_cache(home: Home, project: Project | None) -> None:

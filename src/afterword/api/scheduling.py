@@ -113,8 +113,7 @@ _JOBS: dict[str, Callable[[Workspace, str], int]] = {
 
 
 def run(home: Home, switch: str, subject: str, cwd: str) -> None:
-    if hasattr(os, "nice"):
-        os.nice(19)
+    background.lower_priority()
     try:
         outcome = f"n={_JOBS[switch](Workspace(home, UNASKED, cwd), subject)}"
     except Exception as error:  # nobody is watching, so every fault goes to the log

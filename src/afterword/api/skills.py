@@ -173,8 +173,7 @@ def retire(workspace: Workspace, name: str) -> Skill:
 
 def set_installed(workspace: Workspace, name: str, *, installed: bool) -> Skill:
     family = _family(workspace, name)
-    if workspace.caller.role == "agent":
-        workspace.caller.require_person("choose which skills are installed")
+    workspace.caller.refuse_agent("choose which skills are installed")
     if installed and not family.current:
         raise AfterwordError(f"{family.name} is not approved. Run `afterword skill approve {family.name}`.")
     with installing.changing(workspace.home.settings.state, WAIT) as installs:

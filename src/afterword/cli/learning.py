@@ -58,7 +58,7 @@ def _job_line(job: Job) -> str:
 
 
 @learn.default
-@learn.command(alias="jobs")
+@learn.command
 def status(*, limit: int = 20, options: Options = DEFAULTS) -> None:
     """Show the model's meter, and its latest jobs here.
 

@@ -1,5 +1,6 @@
 """The pack for the start of a session."""
 
+import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -87,7 +88,7 @@ def sections(
     tokens: int,
 ) -> list[Section]:
     """`mark` adds what is known of a memory's files."""
-    most = tokens // _LEAST_TOKENS + 1
+    most = min(tokens // _LEAST_TOKENS + 1, sys.maxsize)
     thread = [saved for saved in threads.thread(board, place, now) if wanted(saved.filed)]
     task = subject(place.task or " ".join(saved.parts.task for saved in thread))
 

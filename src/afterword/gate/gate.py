@@ -150,8 +150,3 @@ class Gate:
 
     def path_of(self, id: str) -> str | None:
         return card.path if (card := self.manifest.of(id)) else None
-
-    def by_key(self) -> dict[str, str]:
-        """Each memory by its duplicate key: a live one before a forgotten one, then the newest."""
-        cards = [(head.live, card) for head, card in self.manifest.all() if not card.is_linked]
-        return {card.key: card.id for wanted in (False, True) for live, card in cards if live is wanted}

@@ -18,8 +18,7 @@ from afterword.vault.scope import Scope
 
 def merge(projects: Projects, source: Project, target: Project, old: Gate, new: Gate, caller: Caller) -> None:
     with old.open(caller) as leaving:
-        if caller.role == "agent":
-            caller.require_person("merge two projects")
+        caller.refuse_agent("merge two projects")
         old.take_edits(leaving)
         if problem := next(iter(old.edits.problems or sessions.verify(old.scope)), None):
             raise AfterwordError(f"{problem} Then merge again.")

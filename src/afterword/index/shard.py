@@ -189,6 +189,18 @@ class Shard:
         self._remove_all_but(generation.folder.name)
         return generation
 
+    def sweep(self, wait: float) -> list[Path]:
+        """Remove the older generations. Returns those that stay: Windows deletes no file that is open."""
+        if not self.folder.exists():
+            return []
+        with files.locked(self.folder / "lock", wait):
+            self._remove_all_but(current := files.read_record(self.folder / "current", str))
+            return [
+                Path(entry)
+                for entry in files.entries(self.folder)
+                if entry.is_dir() and entry.name != current
+            ]
+
     def _remove_all_but(self, generation: str | None) -> None:
         """The shards of other layouts too."""
         for entry in (*files.entries(self.folder), *files.entries(self.folder.parent)):

@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 from afterword.api.memory import Memory
 from afterword.model.errors import AfterwordError, UsageError, describe
 from afterword.model.learning import Claim
-from afterword.model.records import KINDS
+from afterword.model.records import EVERYDAY_KINDS
 from afterword.model.results import Receipt
 from afterword.model.text import one_line, storable
 
@@ -212,7 +212,7 @@ TOOLS = {
         "Save one lasting fact, with its reason, so that it stands alone.",
         {
             "text": _TEXT,
-            "kind": {"enum": list(KINDS[:6])},
+            "kind": {"enum": list(EVERYDAY_KINDS)},
             "title": _TEXT,
             "paths": _TEXTS,
             "supersedes": _TEXT | {"description": "id of the memory it replaces"},

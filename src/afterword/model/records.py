@@ -11,6 +11,8 @@ from afterword.model.errors import Refused
 
 KINDS = ("note", "fact", "decision", "preference", "dead-end", "procedure", "rule", "goal", "kpi",
          "checkpoint", "summary", "skill", "doc", "query", "notebook")  # fmt: skip
+EVERYDAY_KINDS = KINDS[:6]
+"""Those that are only a statement. The others have commands of their own."""
 SHELLS = ("bash", "shell", "exec_command", "local_shell")
 EDITORS = ("edit", "multiedit", "write", "notebookedit", "apply_patch")
 EVENT_KINDS = ("turn", "tool")
@@ -146,6 +148,11 @@ class Caller:
             script = "Add --yes (in Python, yes=True) to act for them, if `scripts_may_confirm` is on."
             how = script if self.role == "script" else "Ask them to run it in a terminal of their own."
             raise Refused("authority", f"only a person can {action}. {how}")
+
+    def refuse_agent(self, action: str) -> None:
+        """For what a script may do unconfirmed."""
+        if self.role == "agent":
+            self.require_person(action)
 
     @property
     def trust(self) -> str:

@@ -6,7 +6,7 @@ from math import ceil
 
 from afterword.model import limits
 from afterword.model.errors import BadInput
-from afterword.model.records import KINDS
+from afterword.model.records import EVERYDAY_KINDS
 from afterword.mount.arguments import options
 from afterword.mount.contents import STATUSES
 from afterword.mount.process import Change, Failed, Outdated, Result, Run
@@ -75,7 +75,7 @@ def _destination(run: Run, path: str) -> tuple[str, str, str]:
             return "goal", name.removesuffix(".md"), status
         case ["rules", name]:
             return "rule", name.removesuffix(".md"), ""
-        case ["memories", kind, name] if kind in KINDS[:6]:
+        case ["memories", kind, name] if kind in EVERYDAY_KINDS:
             return kind, name.removesuffix(".md"), ""
     raise Failed(f"{path}: Read-only file system. These can be written: {_WRITABLE}")
 

@@ -50,6 +50,11 @@ class Project:
     identity: Identity
 
     @property
+    def ids(self) -> list[str]:
+        """Its own, and then those of the projects that were merged into it."""
+        return [self.id, *self.identity.merged]
+
+    @property
     def name(self) -> str:
         return self.folder.name
 
@@ -194,7 +199,7 @@ class Projects:
         wanted = other.identity
         with self.vault.lock("projects", _LOCK_WAIT):
             projects = self.all()
-            found = next((p for p in projects if wanted.id in (p.id, *p.identity.merged)), None)
+            found = next((p for p in projects if wanted.id in p.ids), None)
             found = found or next((p for p in projects if _is_kin(p.identity, wanted)), None)
             if not found:
                 return self._add(other.name, wanted)

@@ -110,8 +110,7 @@ class Continuing(Handle):
     def set_auto(self, name: str = switches.MASTER, *, on: bool) -> Switches:
         """Set one switch or, with no name, all that have not been set by name."""
         with self._use() as workspace:
-            if workspace.caller.role == "agent":
-                workspace.caller.require_person("change what is done unasked")
+            workspace.caller.refuse_agent("change what is done unasked")
             switches.turn(workspace.home.vault, name, on=on)
             return workspace.home.switches()
 
