@@ -64,7 +64,7 @@ class Shop:
                     other.join_team(self.url, self.token(f"m{word}", "writer"), yes=True)
                     other.share(name=memory.team_status().name, yes=True)
                     other.remember(f"Always {word}", kind="rule")
-                    other.sync()
+                    other.sync_team()
                 return memory.team_review()[-1].version
         return memory.remember(word, kind=command if command in ("rule", "goal") else "note").id
 

@@ -24,23 +24,23 @@ def test_a_newer_hubs_change_stops_a_sync_with_advice_and_nothing_is_lost(novelt
     canned_hub.put("m" + "a" * 12, FACT)
     canned_hub.entries[0][1] = (known := canned_hub.entries[0][1]) | novelty
     with pytest.raises(AfterwordError, match=r"version 9\.0.*upgrade Afterword"):
-        memory.sync()
+        memory.sync_team()
     canned_hub.entries[0][1] = known
     canned_hub.entries[0].append("a field that is safe to ignore")
-    assert (memory.sync().received, [each.text for each in memory.list()]) == (1, [FACT])
+    assert (memory.sync_team().received, [each.text for each in memory.list()]) == (1, [FACT])
 
 
 def test_a_log_that_keeps_starting_anew_is_given_up(canned_hub, memory):
     canned_hub.put("m" + "a" * 12, FACT)
     canned_hub.is_anew = True
     with pytest.raises(AfterwordError, match="anew"):
-        memory.sync()
+        memory.sync_team()
 
 
 def test_an_object_that_is_no_memory_is_named(canned_hub, memory):
     canned_hub.log(op="put", id="m" + "a" * 12, object=canned_hub.keep(b"[]"))
     with pytest.raises(AfterwordError, match="is damaged"):
-        memory.sync()
+        memory.sync_team()
 
 
 def test_a_secret_in_a_query_does_not_leave(canned_hub, memory):

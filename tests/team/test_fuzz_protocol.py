@@ -76,7 +76,7 @@ def test_a_member_takes_in_any_log_within_the_vault(canned_hub, tmp_path):
             memory.join_team(canned_hub.url, "token", yes=True)
             memory.share(yes=True)
             for canned_hub.entries in (log[: len(log) // 2], log):
-                memory.sync()
+                memory.sync_team()
             with suppress(AfterwordError):
                 memory.team_review()
             assert all(each.path.startswith(str(home / "vault" / "projects")) for each in memory.list())
@@ -124,4 +124,4 @@ def test_the_hub_answers_any_request_and_can_be_read_afterwards(team):
         assert {post(route, body) for route, body in usual.items()} == {200}
         with_an_odd_value()
         with_odd_changes()
-    assert team.member("cy").sync().received
+    assert team.member("cy").sync_team().received

@@ -150,7 +150,7 @@ def test_a_crash_in_mid_sync_loses_and_doubles_nothing(victim, team, monkeypatch
                     "INSERT INTO entries VALUES (%s, 'shop', 13, '', '', '', '', '', '', now(), false, '')",
                     [team.name],
                 )
-                syncing = threads.submit(ada.sync)
+                syncing = threads.submit(ada.sync_team)
                 eventually(lambda: blocker.execute("SELECT FROM pg_locks WHERE NOT granted").rowcount)
                 first.kill() if victim == "hub" else postgres.crash()
                 blocker.rollback()
@@ -158,23 +158,23 @@ def test_a_crash_in_mid_sync_loses_and_doubles_nothing(victim, team, monkeypatch
                 postgres.start()
             with pytest.raises(AfterwordError, match="reach"):
                 syncing.result()
-            assert bob.sync().received == 10
+            assert bob.sync_team().received == 10
             first.kill()
             first.wait()
             with hub(team.database, port):
-                assert (ada.sync().sent, bob.sync().received) == (10, 10)
+                assert (ada.sync_team().sent, bob.sync_team().received) == (10, 10)
         assert sorted(each.id for each in bob.list()) == ids
 
 
 def test_after_a_restore_of_an_older_backup_each_member_sends_what_was_lost(team):
     ada, bob = team.member("ada"), team.member("bob")
     ada.remember(FACT)
-    ada.sync(), bob.sync()
+    ada.sync_team(), bob.sync_team()
     with psycopg.connect(team.database) as connection:
         for table in ("entries", "objects", "projects"):
             connection.execute(f"DELETE FROM {table} WHERE workspace = %s", [team.name])
-    assert (bob.sync().sent, ada.sync().sent, team.member("cy").sync().received) == (0, 1, 1)
-    assert (bob.sync().warnings, [each.text for each in bob.list()]) == ([], [FACT])
+    assert (bob.sync_team().sent, ada.sync_team().sent, team.member("cy").sync_team().received) == (0, 1, 1)
+    assert (bob.sync_team().warnings, [each.text for each in bob.list()]) == ([], [FACT])
 
 
 def test_health_metrics_and_the_limit_on_rate(team):
@@ -234,9 +234,9 @@ def test_a_user_who_is_no_superuser_is_told_what_to_prepare_and_can_then_run_a_h
         ada, bob = team.member("ada", sessions=True), team.member("bob")
         ada.remember(FACT)
         import_events(ada, [{"text": "An echidna came by", "session": "s1"}])
-        assert (ada.sync().sent, bob.sync().received, len(bob.search_team("echidna"))) == (1, 1, 1)
+        assert (ada.sync_team().sent, bob.sync_team().received, len(bob.search_team("echidna"))) == (1, 1, 1)
         rival = team.token("eve", workspace="rival")
         assert post(team, "/v1/search", rival, {"project": "shop", "text": "echidna"}).json() == []
         ada.erase(session="s1", yes=True)
-        ada.sync()
+        ada.sync_team()
         assert bob.search_team("echidna") == []

@@ -16,7 +16,7 @@ def test_each_judged_use_of_a_shared_skill_is_pooled_once(team, model, repositor
         "---\ndescription: For releases\n---\nRun `make dist`.\n"
     )
     ada.add_skill(file, yes=True)
-    ada.sync()
+    ada.sync_team()
     bob.approve_for_team(bob.team_review()[0].version, yes=True)
     cli("team", "sync")
     model.answers["propose"] = {"edits": []}

@@ -36,7 +36,7 @@ def waiting(memory):
 
 
 def sync(*members):
-    return [warning for each in members for warning in each.sync().warnings]
+    return [warning for each in members for warning in each.sync_team().warnings]
 
 
 def test_a_teammates_memory_is_recalled_with_their_name_and_no_network(team):
@@ -45,7 +45,12 @@ def test_a_teammates_memory_is_recalled_with_their_name_and_no_network(team):
         ada.remember(FACT)
         ada.remember("Halve the export time", kind="goal")
         ada.set_kpi("Export time", current=25, target=20)
-        assert (ada.sync().sent, bob.sync().received, ada.sync().sent, bob.sync().sent) == (3, 3, 0, 0)
+        assert (
+            ada.sync_team().sent,
+            bob.sync_team().received,
+            ada.sync_team().sent,
+            bob.sync_team().sent,
+        ) == (3, 3, 0, 0)
     assert "asserted, by ada" in (pack := bob.recall(QUESTION).text)
     assert (FACT in pack, len(bob.goals()), len(bob.kpis())) == (True, 1, 1)
 
@@ -60,11 +65,11 @@ def test_only_what_was_chosen_leaves_and_the_preview_says_what(team, home):
     import_events(ada, [{"text": "An echidna came by", "session": "s1"}])
     ada.erase(ada.remember(SECRET).id, yes=True)
     assert list(ada.share(dry_run=True).memories) == [shared]
-    assert ada.sync().sent == 1
+    assert ada.sync_team().sent == 1
     words = "billing", "quokka", "aardvark", "wombat", "numbat", "platypus", "echidna"
     assert [*filter(team.holds, words)] == ["billing"]
     assert ada.share(summaries=True, sessions=True, yes=True).events == 1
-    ada.sync()
+    ada.sync_team()
     assert [*filter(team.holds, words)] == ["billing", "numbat", "echidna"]
 
 
@@ -74,9 +79,9 @@ def test_a_sync_that_is_cut_short_is_not_shown_as_done(team):
         patch("afterword.team.taking.memories", side_effect=KeyboardInterrupt),
         pytest.raises(KeyboardInterrupt),
     ):
-        ada.sync()
+        ada.sync_team()
     assert ada.team_status().synced is None
-    ada.sync()
+    ada.sync_team()
     assert ada.team_status().synced
 
 
@@ -185,7 +190,7 @@ def test_three_replicas_converge_under_random_interleavings(seed, team):
             chance.choice(["add", "edit", "edit", "edit", "forget", "erase", *["sync"] * 4]),
         )
         if action == "sync":
-            member.sync()
+            member.sync_team()
         elif action == "add" or len(ids) < 2:
             member.remember(words)
         elif action == "edit":
@@ -198,7 +203,7 @@ def test_three_replicas_converge_under_random_interleavings(seed, team):
     sync(newcomer := team.member("dee"))
     states = [(holding(each), waiting(each)) for each in (*members, newcomer)]
     assert states[0] == states[1] == states[2] == states[3] != ({}, {})
-    assert [(done.sent, done.received) for done in map(Memory.sync, members)] == [(0, 0)] * 3
+    assert [(done.sent, done.received) for done in map(Memory.sync_team, members)] == [(0, 0)] * 3
 
 
 @pytest.mark.parametrize("by", ["id", "text"])
@@ -228,9 +233,9 @@ def test_erasing_a_session_reaches_the_hub_and_erasing_a_project_does_not(team):
     ada, bob = team.member("ada", sessions=True), team.member("bob")
     import_events(ada, [{"text": SECRET, "session": "s1"}, {"text": "An echidna came by", "session": "s2"}])
     ada.remember(FACT)
-    ada.sync()
+    ada.sync_team()
     ada.erase(session="s1", yes=True)
-    ada.sync()
+    ada.sync_team()
     assert (team.holds("zorquiblex"), team.holds("echidna")) == (False, True)
     ada.erase_project("shop", yes=True)
     sync(ada, bob)
@@ -280,7 +285,7 @@ def test_a_secret_that_was_edited_out_and_erased_leaves_the_memory_everywhere(te
 def test_an_erasure_that_was_lifted_takes_nothing_from_a_newcomer(team):
     ada, cy = team.member("ada"), team.member("cy")
     ada.erase(text=SECRET, yes=True)
-    ada.sync()
+    ada.sync_team()
     ada.lift(text=SECRET, yes=True)
     cy.remember(SECRET, tags=["private"])
     sync(ada, cy)
@@ -291,7 +296,7 @@ def test_an_erasure_that_was_lifted_takes_nothing_from_a_newcomer(team):
 def test_a_writer_cannot_take_an_approved_rule_from_the_team(how, team):
     ada, bob, rule = team.member("ada"), team.member("bob", "reviewer"), "Every migration is reversible"
     id = ada.remember(rule, kind="rule").id
-    ada.sync()
+    ada.sync_team()
     bob.approve_for_team(bob.team_review()[0].version, yes=True)
     if how == "forget":
         ada.forget(id)
@@ -307,11 +312,11 @@ def test_turns_that_are_taken_back_leave_the_hub_even_once_sessions_are_no_longe
         ada, [{"text": text, "session": "s1"} for text in ("An echidna came by", "So did a wombat")]
     )
     undone = import_events(ada, [{"text": SECRET, "session": "s2"}]).operation
-    ada.sync()
+    ada.sync_team()
     ada.share(yes=True)
     ada.undo(undone, yes=True)
     ada.forget(ada.search("echidna").hits[0].id)
-    ada.sync()
+    ada.sync_team()
     assert [*filter(team.holds, ("echidna", "wombat", "zorquiblex"))] == ["wombat"]
 
 
@@ -367,7 +372,7 @@ def test_an_approved_skill_is_installed_its_outcomes_are_pooled_and_it_goes_when
         "---\nname: cut-release\ndescription: For releases\n---\nRun `make dist`.\n"
     )
     ada.add_skill(file, yes=True)
-    ada.sync()
+    ada.sync_team()
     assert (cli("team", "sync").status, installed.exists()) == (0, False)
     bob.approve_for_team((version := bob.team_review()[0]).version, yes=True)
     cli("team", "sync")
@@ -394,7 +399,7 @@ def test_raw_sessions_stay_on_the_hub_and_are_searched_there(vectors, team):
     ada, bob = team.member("ada", sessions=True), team.member("bob", "reader")
     said = ["My automobile would not start this morning", "We raised MAX_RETRIES to nine", "Lunch is at noon"]
     import_events(ada, [{"text": text, "session": "s1", "speaker": "user"} for text in said])
-    assert (ada.sync().passages, ada.sync().passages) == (3, 0)
+    assert (ada.sync_team().passages, ada.sync_team().passages) == (3, 0)
     bob.remember(FACT)
     assert ("reader" in sync(bob)[0], files_holding("automobile", team.folder / "bob")) == (True, [])
     assert [(each.author, each.text) for each in bob.search_team("car trouble", 1)] == [("ada", said[0])]

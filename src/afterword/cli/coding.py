@@ -91,7 +91,7 @@ def _page_line(page: Page) -> str:
 def list_pages(*, options: Options = DEFAULTS) -> None:
     """List the pages."""
     with options.memory() as memory:
-        found = memory.pages()
+        found = memory.wiki_pages()
     options.show({"pages": found}, [*map(_page_line, found)] or ["There is no code here that can be read."])
 
 
@@ -99,7 +99,7 @@ def list_pages(*, options: Options = DEFAULTS) -> None:
 def show_page(path: str = "", /, *, options: Options = DEFAULTS) -> None:
     """Show the page of a file or folder."""
     with options.memory() as memory:
-        found = memory.page(path)
+        found = memory.wiki_page(path)
     options.show(found, [found.text.rstrip()])
 
 
@@ -109,7 +109,7 @@ def search(
 ) -> None:
     """List the pages that fit a query best."""
     with options.memory() as memory:
-        found = memory.pages(query, k)
+        found = memory.wiki_pages(query, k)
     options.show({"pages": found}, [*map(_page_line, found)] or ["Nothing found."])
 
 
@@ -117,21 +117,21 @@ def search(
 def write(path: str = "", /, *, mode: How = None, options: Options = DEFAULTS) -> None:
     """Have the model write prose for the pages below a path. It is sent their source."""
     with options.memory() as memory:
-        show_learned(options, memory.write_pages(path, mode=mode), _HOW_TO_READ)
+        show_learned(options, memory.write_wiki(path, mode=mode), _HOW_TO_READ)
 
 
 @docs.command
 def refresh(path: str = "", /, *, mode: How = None, options: Options = DEFAULTS) -> None:
     """Have the model correct only what changes to the code have made false."""
     with options.memory() as memory:
-        show_learned(options, memory.write_pages(path, only_refresh=True, mode=mode), _HOW_TO_READ)
+        show_learned(options, memory.write_wiki(path, only_refresh=True, mode=mode), _HOW_TO_READ)
 
 
 @docs.command
 def export(folder: Path, /, *, options: Options = DEFAULTS) -> None:
     """Write the pages into a new folder."""
     with options.memory() as memory:
-        count = memory.export_pages(folder)
+        count = memory.export_wiki(folder)
     options.show(
         {"count": count, "path": str(folder.absolute())}, [f"Wrote {counted(count, 'page')} to {folder}."]
     )

@@ -141,14 +141,14 @@ def interleave(variant: str | None = None, /, *, stop: bool = False, options: Op
 def promote(variant: str, /, *, options: Options = DEFAULTS) -> None:
     """Make a variant the primary."""
     with options.memory() as memory:
-        _show_variants(options, memory.promote(variant))
+        _show_variants(options, memory.promote_variant(variant))
 
 
 @experiment.command
 def rollback(*, options: Options = DEFAULTS) -> None:
     """Go back to the primary before a fitted one, or else to the shipped ranking."""
     with options.memory() as memory:
-        _show_variants(options, memory.roll_back())
+        _show_variants(options, memory.roll_back_variant())
 
 
 def _fit_lines(found: Fit) -> Iterator[str]:
@@ -178,7 +178,7 @@ def fit(*, promote: bool = False, options: Options = DEFAULTS) -> None:
         Adopt them, if their gain is significant.
     """
     with options.memory() as memory:
-        found = memory.fit(promote=promote)
+        found = memory.fit_variant(promote=promote)
     options.show(found, _fit_lines(found))
 
 

@@ -108,7 +108,7 @@ def _show_sync(options: Options, done: Synced) -> None:
 def sync(*, options: Options = DEFAULTS) -> None:
     """Send what is new here, and take what is new on the hub."""
     with options.memory() as memory:
-        _show_sync(options, memory.sync())
+        _show_sync(options, memory.sync_team())
 
 
 def _status_lines(found: TeamStatus) -> Iterator[str]:

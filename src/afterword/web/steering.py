@@ -90,7 +90,7 @@ def experiment(visit: Visit) -> Done:
         case "interleave":
             variants = memory.interleave(visit["variant"] or None)
         case "promote":
-            variants = memory.promote(visit["variant"])
+            variants = memory.promote_variant(visit["variant"])
         case _:
             raise _unknown(visit)
     mixed = f", interleaved with {variants.interleave}" if variants.interleave else ""

@@ -49,28 +49,28 @@ class Coding(Handle):
         with self._use() as workspace:
             return graphing.ask(workspace, question, subjects)
 
-    def pages(self, query: str = "", k: int = 10) -> list[Page]:
+    def wiki_pages(self, query: str = "", k: int = 10) -> list[Page]:
         """The wiki's; with a query, the `k` that fit it best."""
         from afterword.api.wiki import wiki_of
 
         with self._use() as workspace, wiki_of(workspace) as wiki:
             return wiki.search(query, max(k, 1)) if query else [*map(wiki.page, wiki.paths)]
 
-    def page(self, path: str = "") -> Page:
+    def wiki_page(self, path: str = "") -> Page:
         """Of a file or folder, from the top of the repository."""
         from afterword.api.wiki import wiki_of
 
         with self._use() as workspace, wiki_of(workspace) as wiki:
             return wiki.page(wiki.path_named(path))
 
-    def write_pages(self, path: str = "", *, only_refresh: bool = False, mode: Mode | None = None) -> Learned:
+    def write_wiki(self, path: str = "", *, only_refresh: bool = False, mode: Mode | None = None) -> Learned:
         """Have the model correct the prose below a path, and write what is missing. It is sent the source."""
-        self.page(path)
+        self.wiki_page(path)
         with self._use() as workspace:
             job = "docs", json.dumps([workspace.cwd, path, not only_refresh])
             return model_jobs.run_now(workspace.home, workspace.project(), [job], learning.replay(mode, None))
 
-    def export_pages(self, folder: Place) -> int:
+    def export_wiki(self, folder: Place) -> int:
         """Write the wiki into a new folder. Returns how many pages."""
         from afterword.api.wiki import export_wiki
 

@@ -90,17 +90,17 @@ class Measuring(Handle):
         with self._use() as workspace:
             return experimenting.interleave(workspace, rival)
 
-    def fit(self, *, promote: bool = False) -> Fit:
+    def fit_variant(self, *, promote: bool = False) -> Fit:
         """Learn weights from the evidence. `promote` adopts them if their gain is significant."""
         with self._use() as workspace:
             return experimenting.fit(workspace, adopt=promote)
 
-    def promote(self, variant: str) -> Variants:
+    def promote_variant(self, variant: str) -> Variants:
         """Make a variant the primary."""
         with self._use() as workspace:
             return experimenting.promote(workspace, variant)
 
-    def roll_back(self) -> Variants:
+    def roll_back_variant(self) -> Variants:
         """Go back to the primary that a fitted one replaced, or else to the shipped ranking."""
         with self._use() as workspace:
             return experimenting.roll_back(workspace)

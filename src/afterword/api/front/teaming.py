@@ -59,7 +59,7 @@ class Teaming(Handle):
         with self._use() as workspace, syncing.connected(teaming.team_named(workspace, team)) as client:
             return client.ask("members", Nothing(), list[Member])
 
-    def sync(self) -> Synced:
+    def sync_team(self) -> Synced:
         """Send what is new here, and take what is new there. Cut short, it goes on the next time."""
         from afterword.api import syncing
 
