@@ -213,7 +213,7 @@ def test_notebooks_share_cells_keep_no_outputs_and_miss_none(memory):
     memory.remember(FACT, kind="fact")
     for name, text in {
         "a": NOTEBOOK,
-        "same": NOTEBOOK.replace("\n", "\r\n"),
+        "same": f"---\ntags: [mine]\n---\n{NOTEBOOK}".replace("\n", "\r\n"),
         "b": NOTEBOOK.replace("Ports", "Other"),
     }.items():
         Path(name).write_bytes(text.encode())

@@ -34,7 +34,7 @@ _CHECKPOINTED = 50
 class Repeated(Struct, frozen=True):
     """An import of another tool's store, as it was last asked for."""
 
-    sort: str
+    importer: str
     paths: list[str]
     cwd: str
     project: str = ""
@@ -42,13 +42,13 @@ class Repeated(Struct, frozen=True):
 
     @property
     def name(self) -> str:
-        return f"{self.sort}-{stable_id('', *self.paths)[:4]}"
+        return f"{self.importer}-{stable_id('', *self.paths)[:4]}"
 
 
 def followed(workspace: Workspace) -> list[Repeated]:
     """What the `import` switch keeps up with: each store that was imported before, and claude-mem's."""
     known = files.read_record(workspace.home.settings.state / _REPEATED, list[Repeated]) or []
-    if all(each.sort != "claude-mem" for each in known) and (paths := _find(workspace, "claude-mem")):
+    if all(each.importer != "claude-mem" for each in known) and (paths := _find(workspace, "claude-mem")):
         known.append(Repeated("claude-mem", [*map(str, paths)], workspace.cwd))
     return known
 
@@ -59,20 +59,20 @@ def _follow(workspace: Workspace, new: Repeated) -> None:
     files.write_record(path, [*(each for each in known if each.name != new.name), new])
 
 
-def _find(workspace: Workspace, sort: str) -> list[Path]:
+def _find(workspace: Workspace, importer: str) -> list[Path]:
     from afterword.importers.table import importer_of
 
-    find = importer_of(sort).find
+    find = importer_of(importer).find
     return find(workspace.home.env, workspace.cwd) if find else []
 
 
 def sources(workspace: Workspace) -> list[Source]:
-    from afterword.importers.table import sorts
+    from afterword.importers.table import importer_names
 
     found = []
-    for sort in sorts():
+    for importer in importer_names():
         with suppress(AfterwordError, OSError):  # importing it says what is wrong
-            found += [Source(sort, files.printable(path)) for path in _find(workspace, sort)]
+            found += [Source(importer, files.printable(path)) for path in _find(workspace, importer)]
     return found
 
 
@@ -139,7 +139,7 @@ class _Targets:
 
 def run(
     workspace: Workspace,
-    sort: str,
+    importer: str,
     paths: Sequence[Path],
     progress: Progress,
     *,
@@ -150,18 +150,18 @@ def run(
     from afterword.importers.table import importer_of
 
     home, report, names = workspace.home, Imported(), dict(names or {})
-    importer = importer_of(sort)
+    chosen = importer_of(importer)
     for name in filter(None, names.values()):
         check_name(name)
-    if not (paths := paths or _find(workspace, sort)) and sort != "transcripts":
-        error = NotFound if importer.find else UsageError
-        raise error(f"nothing of {sort} was found to import. Name its file or folder.")
+    if not (paths := paths or _find(workspace, importer)) and importer != "transcripts":
+        error = NotFound if chosen.find else UsageError
+        raise error(f"nothing of {importer} was found to import. Name its file or folder.")
     if missing := next((path for path in paths if not path.exists()), None):
         raise NotFound(f"there is no file or folder {missing}. Check the path.")
     caller, paused = replace(workspace.caller, channel="import"), pauses.load(home.settings.state)
     places = [files.printable(path.absolute()) for path in paths]
     for earlier in followed(workspace) if not workspace.named else ():
-        if (earlier.sort, earlier.paths, earlier.project) == (sort, places, ""):
+        if (earlier.importer, earlier.paths, earlier.project) == (importer, places, ""):
             names = earlier.names | names
     to = _Targets(workspace, names, dry_run, report)
     job = Job(
@@ -177,15 +177,17 @@ def run(
         cwd=workspace.cwd,
         report=report,
     )
-    importer.run(job)
+    chosen.run(job)
     if not dry_run:
         report.operation = job.batch if report.imported else None
         if home.switches().is_on("checkpoint"):
             _checkpoint_latest(job)
         if home.switches().is_on("lessons"):
             _draw_lessons(job)
-        if sort in _STORES:
-            _follow(workspace, Repeated(sort, places, files.printable(workspace.cwd), workspace.named, names))
+        if importer in _STORES:
+            _follow(
+                workspace, Repeated(importer, places, files.printable(workspace.cwd), workspace.named, names)
+            )
     return report
 
 

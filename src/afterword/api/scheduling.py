@@ -68,7 +68,7 @@ def _import(workspace: Workspace, name: str) -> int:
     source = next(each for each in importing.followed(workspace) if each.name == name)
     workspace = Workspace(workspace.home, UNASKED, source.cwd, source.project)
     paths = [*map(Path, source.paths)]
-    report = importing.run(workspace, source.sort, paths, no_progress, dry_run=False, names=source.names)
+    report = importing.run(workspace, source.importer, paths, no_progress, dry_run=False, names=source.names)
     importing.make_searchable(workspace.home, report, no_progress)
     if report.problems:
         first = report.problems[0]

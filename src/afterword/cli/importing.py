@@ -92,27 +92,27 @@ def markdown(*paths: Path, link: bool = False, dry_run: bool = False, options: O
 
 @importers.default
 def any_sort(
-    sort: str = "", /, *paths: Path, map: Names = (), dry_run: bool = False, options: Options = DEFAULTS
+    importer: str = "", /, *paths: Path, map: Names = (), dry_run: bool = False, options: Options = DEFAULTS
 ) -> None:
     """List what there is on this machine to import.
 
     Parameters
     ----------
-    sort
+    importer
         An importer that another package adds, to run it.
     """
-    if sort:
-        _import_from(sort, paths, map, dry_run, options)
+    if importer:
+        _import_from(importer, paths, map, dry_run, options)
         return
     with options.memory() as memory:
         found = memory.sources()
-    lines = [f"{each.sort:<13} {each.path}" for each in found]
-    advice = "Import one with `afterword import SORT`; --dry-run shows what it would add."
+    lines = [f"{each.importer:<13} {each.path}" for each in found]
+    advice = "Import one with `afterword import IMPORTER`; --dry-run shows what it would add."
     options.show({"sources": found}, [*lines, advice] if found else ["Nothing to import was found."])
 
 
 def _import_from(
-    sort: str, paths: Sequence[Path], pairs: Sequence[str], dry_run: bool, options: Options
+    importer: str, paths: Sequence[Path], pairs: Sequence[str], dry_run: bool, options: Options
 ) -> None:
     if bad := next((pair for pair in pairs if "=" not in pair), None):
         raise UsageError(f"{bad[:40]!r} maps nothing. Write it as --map THEIRS=OURS.")
@@ -120,15 +120,17 @@ def _import_from(
     _import(
         options,
         dry_run,
-        lambda memory, bars: memory.import_from(sort, *paths, projects=names, dry_run=dry_run, progress=bars),
+        lambda memory, bars: memory.import_from(
+            importer, *paths, projects=names, dry_run=dry_run, progress=bars
+        ),
     )
 
 
-def _add_importer(sort: str, about: str) -> None:
+def _add_importer(importer: str, about: str) -> None:
     def command(*paths: Path, map: Names = (), dry_run: bool = False, options: Options = DEFAULTS) -> None:
-        _import_from(sort, paths, map, dry_run, options)
+        _import_from(importer, paths, map, dry_run, options)
 
-    importers.command(command, name=sort, help=f"Import {about}; with no path, from the usual place.")
+    importers.command(command, name=importer, help=f"Import {about}; with no path, from the usual place.")
 
 
 for _sort, _about in _OTHER_TOOLS.items():

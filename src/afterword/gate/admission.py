@@ -5,6 +5,7 @@ from dataclasses import asdict
 from functools import cache
 
 from afterword.index.manifest import Manifest
+from afterword.model import extensions
 from afterword.model.errors import Refused, describe
 from afterword.model.records import Note
 from afterword.vault.kinds import Declaration
@@ -34,9 +35,7 @@ def kind_of(id: str, manifests: Sequence[Manifest]) -> str | None:
 
 @cache
 def added_check(name: str) -> Callable[[dict[str, object]], str | None]:
-    from importlib.metadata import entry_points
-
-    for entry in entry_points(group=CHECKS, name=name):
+    if entry := extensions.added(CHECKS).get(name):
         check: Callable[[dict[str, object]], str | None] = entry.load()
         return check
     raise LookupError(f"no installed package has it in {CHECKS}")

@@ -1,4 +1,4 @@
-"""The sorts of thing that can be imported."""
+"""The importer_names of thing that can be imported."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -38,13 +38,13 @@ _OURS = {
 }
 
 
-def sorts() -> tuple[str, ...]:
+def importer_names() -> tuple[str, ...]:
     return tuple(dict.fromkeys((*_OURS, *extensions.added(GROUP))))
 
 
-def importer_of(sort: str) -> Importer:
-    if sort in _OURS:
-        return _OURS[sort]
-    if entry := extensions.added(GROUP).get(sort):
+def importer_of(name: str) -> Importer:
+    if name in _OURS:
+        return _OURS[name]
+    if entry := extensions.added(GROUP).get(name):
         return extensions.load(entry, Importer)
-    raise UsageError(f"there is no importer {sort[:40]!r}. Use one of: {', '.join(sorts())}.")
+    raise UsageError(f"there is no importer {name[:40]!r}. Use one of: {', '.join(importer_names())}.")

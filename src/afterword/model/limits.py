@@ -1,4 +1,4 @@
-"""Stated limits on input. docs/reference.md lists them."""
+"""Stated limits on input. docs/settings.md lists them."""
 
 MEMORY_BYTES = 1_000_000
 EVENT_BYTES = 1_000_000

@@ -133,5 +133,5 @@ class Tracked(Struct, frozen=True, kw_only=True):
 class Source(Struct, frozen=True):
     """Something on this machine that can be imported."""
 
-    sort: str
+    importer: str
     path: str

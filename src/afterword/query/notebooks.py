@@ -13,6 +13,7 @@ from afterword.model.ids import stable_id
 from afterword.model.records import Caller, Note
 from afterword.model.tables import Cell, Notebook
 from afterword.model.text import one_line
+from afterword.vault import frontmatter
 from afterword.vault.scope import parse
 
 KIND = "notebook"
@@ -37,6 +38,7 @@ def _of(cells: list[Cell]) -> Notebook:
 def read(markdown: str) -> Notebook:
     """A fence marked `sql` or `search` is a cell, and so is the prose between two of them."""
     markdown = redact(markdown.replace("\r\n", "\n").replace("\r", "\n"))
+    markdown = frontmatter.split(markdown)[1]
     lines, cells, done = markdown.split("\n"), [], 0
     for token in MarkdownIt().parse(markdown):
         if (

@@ -34,7 +34,7 @@ class Keeping(Handle):
 
     def import_from(
         self,
-        sort: str,
+        importer: str,
         *paths: Place,
         projects: Mapping[str, str] | None = None,
         dry_run: bool = False,
@@ -46,7 +46,7 @@ class Keeping(Handle):
         """
         with self.at(None)._use() as workspace:
             return importing.run(
-                workspace, sort, [*map(Path, paths)], progress, dry_run=dry_run, names=projects
+                workspace, importer, [*map(Path, paths)], progress, dry_run=dry_run, names=projects
             )
 
     def sources(self) -> list[Source]:
