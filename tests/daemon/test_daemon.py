@@ -28,6 +28,7 @@ def test_a_turn_is_recalled_by_the_next_prompt_and_gets_its_vector_unasked(vecto
     assert daemon_pid() == running
 
 
+@pytest.mark.heavy
 def test_there_is_at_most_one_and_none_is_left(daemon, session, monkeypatch):
     """P21."""
     monkeypatch.setenv("AFTERWORD_IDLE_MINUTES", "0.03")
@@ -53,6 +54,7 @@ def test_a_killed_daemon_is_replaced(running, memory, session):
     assert eventually(daemon_pid) != running
 
 
+@pytest.mark.heavy
 def test_a_prompt_does_not_wait_for_a_stuck_daemon(running, memory, session, monkeypatch):
     memory.remember(FACT)
     monkeypatch.setenv("AFTERWORD_HOOK_SECONDS", "10")

@@ -89,6 +89,7 @@ def test_interleaving_picks_the_better_ranker(taste, winner):
 @pytest.mark.parametrize(
     "config", ["# mine", "# mine\nvariants.own.idle = 0.5", "# mine\n[variants.own]\nidle = 0.5"]
 )
+@pytest.mark.heavy
 def test_fit_learns_a_planted_preference_and_can_be_rolled_back(home, config):
     configure(config)
     live(likes_memories, 1200, 2)

@@ -75,14 +75,14 @@ def test_a_tag_a_time_and_an_entry_show_what_was_known_then(memory):
     assert "no branch, tag" in cli("list", "--at", "nowhere").err
 
 
-@pytest.mark.parametrize("sort", ["events", "markdown"])
-def test_a_whole_import_can_be_undone_redone_and_repeated(memory, sort):
+@pytest.mark.parametrize("importer", ["events", "markdown"])
+def test_a_whole_import_can_be_undone_redone_and_repeated(memory, importer):
     Path("in").mkdir()
     for name in "abc":
         Path(f"in/{name}.md").write_text(f"widget {name * 3}")
         Path(f"in/{name}.jsonl").write_text(f'{{"text": "widget {name * 3}", "session": "s"}}\n')
     import_events(memory, [{"text": "widget kept", "session": "s"}])
-    operation = cli("import", sort, "in", "--json").json["operation"]
+    operation = cli("import", importer, "in", "--json").json["operation"]
 
     def after(*command):
         assert cli(*command).status == 0
@@ -92,8 +92,8 @@ def test_a_whole_import_can_be_undone_redone_and_repeated(memory, sort):
     assert after("undo", operation) == 1
     assert after("undo", memory.log()[0].operation) == 4
     assert after("undo", memory.log()[0].operation) == 1
-    assert after("import", sort, "in") == 4
-    assert len(stored_events()) == (4 if sort == "events" else 1)
+    assert after("import", importer, "in") == 4
+    assert len(stored_events()) == (4 if importer == "events" else 1)
 
 
 def test_any_entry_can_be_undone_unless_more_was_built_on_it(memory):
@@ -247,6 +247,7 @@ class Layers(RuleBasedStateMachine):
             assert shown(self.memory.at(name)) == line.texts()
 
 
+@pytest.mark.heavy
 def test_random_histories_read_as_a_simple_model_says():
     options = {
         "derandomize": True,

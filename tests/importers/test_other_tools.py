@@ -195,16 +195,16 @@ def outside(home):
     return {path: data for path, data in snapshot_of(Path.home()).items() if home not in path.parents}
 
 
-@pytest.mark.parametrize(("sort", "make", "widgets"), STORES)
+@pytest.mark.parametrize(("importer", "make", "widgets"), STORES)
 def test_each_store_is_found_previewed_imported_once_and_undone_without_being_touched(
-    memory, home, sort, make, widgets
+    memory, home, importer, make, widgets
 ):
     make()
     before = outside(home)
-    assert sort in [each["sort"] for each in cli("import", "--json").json["sources"]]
-    preview = cli("import", sort, "--dry-run", "--json").json
+    assert importer in [each["importer"] for each in cli("import", "--json").json["sources"]]
+    preview = cli("import", importer, "--dry-run", "--json").json
     assert not (home / "vault").exists()
-    done = cli("import", sort, "--json").json
+    done = cli("import", importer, "--json").json
     assert (done["imported"], done["problems"], done["projects"]) == (preview["imported"], [], ["shop"])
     assert FACT in memory.search(QUESTION).hits[0].text
     found = [text for text in texts(memory.search("widget")) if "widget" in text]
@@ -214,7 +214,7 @@ def test_each_store_is_found_previewed_imported_once_and_undone_without_being_to
         False,
         [],
     )
-    assert cli("import", sort, "--json").json["imported"] == 0
+    assert cli("import", importer, "--json").json["imported"] == 0
     assert cli("undo", done["operation"]).status == 0
     assert (memory.search(f"widget {QUESTION}").hits, outside(home)) == ([], before)
 
@@ -253,10 +253,10 @@ def test_what_logos_knew_goes_on_working(memory):
     )
 
 
-@pytest.mark.parametrize(("sort", "make"), [("vaultmind", vaultmind), ("basic-memory", basic_memory)])
-def test_links_and_tags_come_along(memory, sort, make):
+@pytest.mark.parametrize(("importer", "make"), [("vaultmind", vaultmind), ("basic-memory", basic_memory)])
+def test_links_and_tags_come_along(memory, importer, make):
     make()
-    memory.import_from(sort)
+    memory.import_from(importer)
     note = memory.show(memory.search(QUESTION).hits[0].id)
     assert ("billing" in note.tags, ["widget one" in memory.show(id).text for id in note.links]) == (
         True,
@@ -271,17 +271,17 @@ def test_text_that_a_host_loads_itself_is_handed_only_to_the_others(memory):
     assert FACT in injected(hook("codex", Session("b").payload("UserPromptSubmit", prompt=QUESTION)))
 
 
-@pytest.mark.parametrize("sort", ["claude-mem", "ai-memory"])
+@pytest.mark.parametrize("importer", ["claude-mem", "ai-memory"])
 @pytest.mark.parametrize(
     ("damage", "cause"), [("schema", "no schema"), ("torn", "can't be read"), ("text", "not a database")]
 )
-def test_an_unknown_schema_or_a_torn_database_names_the_cause(home, sort, damage, cause):
+def test_an_unknown_schema_or_a_torn_database_names_the_cause(home, importer, damage, cause):
     database(
         path := Path("store/x.db"), observations=[{"other": "x" * 20_000}], memories=[{"other": 1}]
     ).close()
     if damage != "schema":
         path.write_bytes(path.read_bytes()[:5000] if damage == "torn" else b"hello" * 100)
-    before, done = outside(home), cli("import", sort, path)
+    before, done = outside(home), cli("import", importer, path)
     assert (done.status, cause in done.err, outside(home), home.exists()) == (1, True, before, False)
 
 

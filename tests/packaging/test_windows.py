@@ -13,7 +13,7 @@ import pytest
 import afterword
 from afterword.hook.fallback import answer_here
 
-from support import FACT, QUESTION, Session, cli, injected
+from support import BIN, FACT, QUESTION, Session, cli, injected
 
 LACKING = {
     "os": (
@@ -47,7 +47,10 @@ class AsOnWindows:
 
 
 @pytest.fixture
-def windows(monkeypatch):
+def windows(monkeypatch, tmp_path):
+    for name in ("afterword", "afterword-hook"):
+        (tmp_path / f"{name}.exe").symlink_to(BIN / name)
+    monkeypatch.setattr(sys, "argv", [str(tmp_path / "afterword")])
     reached, started, real_import, real_start = [], [], builtins.__import__, subprocess.Popen
     names = [
         each.name
@@ -95,7 +98,8 @@ def test_the_loop_reaches_nothing_that_windows_lacks(windows, repository, model)
         "build;backup;daemon stop"
     )
     for command in (*commands.split(";"), "erase --text quokkas", "compact", "gc", "doctor"):
-        assert (command, (done := cli(*command.split(), "--yes")).err, done.status) == (command, done.err, 0)
+        done = cli(*command.split(), "--yes")
+        assert done.status == 0, (command, done)
     assert [each for each in windows if "afterword.daemon" in each]
     assert not [each for each in windows if "serve" in each]
 

@@ -121,7 +121,7 @@ def found_by(sort, make, path):
         return [
             Path(each.path).relative_to(Path.home()).parts[0]
             for each in memory.sources()
-            if each.sort == sort
+            if each.importer == sort
         ]
 
 

@@ -98,6 +98,7 @@ def test_the_noise_floor_holds_no_text_and_is_renewed_as_the_store_grows(vectors
     assert memory.status().calibrated
 
 
+@pytest.mark.heavy
 def test_another_embedder_takes_over_in_the_background_while_search_goes_on(
     vectors, models, daemon, monkeypatch, home, tmp_path
 ):
