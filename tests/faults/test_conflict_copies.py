@@ -8,7 +8,7 @@ import pytest
 
 from afterword import Memory
 
-from support import FACT, QUESTION, by_hand, cli, files_holding, import_events, texts
+from support import FACT, QUESTION, as_agent, by_hand, cli, files_holding, import_events, texts, write_files
 
 MARKS = {
     "dropbox": " (Ada's conflicted copy 2026-01-02)",
@@ -194,3 +194,55 @@ def test_a_copy_of_a_whole_folder_changes_nothing_and_is_removed(memory, home, f
     assert not memory.doctor().ok
     assert (problems(memory.doctor(fix=True)), copy.exists()) == ([], False)
     assert (len(memory.list()), len(memory.search("turn").hits)) == (1, 1)
+
+
+def test_notes_from_one_template_are_memories_wherever_they_are_moved(memory):
+    first = Path(memory.remember("Magnets attract").path)
+    folder, plan = first.parent.parent / "plans", "# Plan\nOwner: {}\nStatus: open\nDeadline: {}"
+    notes = {
+        "Phase": plan.format("Ada", "March"),
+        "Phase 2": plan.format("Bob", "June"),
+        "db": FACT,
+        "db-AWS": OTHER,
+    }
+    notes |= {
+        "Sprint/list": "Tick it",
+        "Sprint 2/list": "Tick it",
+        "Imports (case conflict on macOS)": "Rename",
+    }
+    write_files({folder / f"{name}.md": text for name, text in notes.items()})
+    write_files(
+        {first.with_stem(f"{first.stem} 1"): first.read_text().replace("Magnets attract", "Quite new")}
+    )
+    write_files({folder / "late 2.md": FACT.replace("billing", "mail")})
+    memory.list()
+    write_files({folder / "late.md": OTHER.replace("billing", "mail")})
+    ids = {each.id for each in memory.list()}
+    folder.rename(folder.with_name("archive"))
+    assert (len(ids), {each.id for each in memory.list()}, memory.doctor(fix=True).mended) == (11, ids, [])
+
+
+def test_a_copy_with_no_id_stays_a_copy_when_its_original_is_forgotten(memory):
+    id = by_hand(FACT, "plan")
+    assert by_hand(OTHER, "plan 2") is None
+    memory.forget(id)
+    assert memory.list() == []
+
+
+def test_an_erasure_names_a_copy_that_was_reworded(memory):
+    receipt = memory.remember(FACT)
+    copy = Path(receipt.path).with_stem(f"{Path(receipt.path).stem} 2")
+    copy.write_text(Path(receipt.path).read_text().replace("RETRIES", "ATTEMPTS"))
+    assert str(copy) in str(memory.erase(receipt.id, yes=True).unreached)
+    assert memory.list() == []
+
+
+def test_mending_brings_back_nothing_erased_and_takes_more_than_an_agent(memory, home):
+    memory.remember(FACT)
+    objects = home / "vault/.afterword/objects"
+    shutil.copytree(objects, objects.with_name("objects 2"))
+    memory.erase(text="BILLING_RETRIES", yes=True)
+    with as_agent():
+        assert "only a person" in cli("doctor", "--fix").out
+    assert files_holding("BILLING_RETRIES")
+    assert (memory.doctor(fix=True).ok, files_holding("BILLING_RETRIES")) == (True, [])

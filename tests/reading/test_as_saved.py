@@ -15,7 +15,7 @@ from afterword.hosts.table import host_named
 from afterword.learn import documents
 from afterword.llm import recordings
 from afterword.model.settings import load_settings
-from afterword.vault import kinds
+from afterword.vault import kinds, notes
 from afterword.vault.checkout import inspect
 
 from support import cli, stored_events
@@ -390,3 +390,10 @@ def test_what_is_ambiguous_or_broken_names_its_cause(kind, text, cause):
     except AfterwordError as error:
         said = error
     assert re.search(cause, " ".join(str(said).split()))
+
+
+@pytest.mark.parametrize("prose", ["# Never on Fridays\n", "Warning: never migrate", "## Title\nTitle: mine"])
+def test_prose_between_two_rules_is_no_second_block_of_frontmatter(prose):
+    body = f"---\n{prose}\n---\nrest"
+    note = notes.parse(f"---\ntags: #todo tidy these\n  - a\n---\n\n{body}", "note")
+    assert (note.text, note.tags) == (body, ("a",))

@@ -1,5 +1,6 @@
 """Erasing: by id, session, text or project."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -133,8 +134,9 @@ def _unreached(
 ) -> Iterator[str]:
     home, hosts = workspace.home, {host for plan in found for host in plan.hosts}
     yield from sorted(f"{path}, which is in a linked folder" for plan in found for path in plan.linked)
-    for gate in gates if searched and (target.texts or target.everything) else ():
-        left = (file for file in sorted(gate.scope.folder.rglob("*")) if _holds(file, target))
+    gone = {id for plan in found for id in plan.memories}
+    for gate in gates if searched and (target.texts or target.everything or gone) else ():
+        left = (file for file in sorted(gate.scope.folder.rglob("*")) if _holds(file, target, gone))
         yield from (f"{files.printable(file)}, which is a file of your own" for file in left)
         named = (ref for ref in refs.load(gate.scope.refs) if target.texts and target.is_in(ref.name))
         yield from (f"the name of the {ref.kind} {ref.name}" for ref in named)
@@ -163,8 +165,10 @@ def _places(gate: Gate) -> tuple[Path, ...]:
     return gate.scope.folder, gate.scope.objects
 
 
-def _holds(file: Path, target: Target) -> bool:
+def _holds(file: Path, target: Target, gone: set[str]) -> bool:
+    """The text; or the id of a memory that is gone, as its copy would."""
     if not file.is_file() or file.name == IDENTITY or file.suffix == ".jsonl":
         return False
     with open(file, "rb") as opened:
-        return target.is_in(opened.read(_SEARCHED_BYTES).decode(errors="replace"))
+        text = opened.read(_SEARCHED_BYTES).decode(errors="replace")
+    return target.is_in(text) or not gone.isdisjoint(re.findall(r"^id: *(\w+)", text, re.M))

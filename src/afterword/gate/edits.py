@@ -4,6 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from afterword.gate.checks import Admitted, admit_markdown
@@ -12,7 +13,7 @@ from afterword.model import limits
 from afterword.model.errors import BadInput, Problem, Refused
 from afterword.model.ids import MEMORY_ID, random_id, stable_id
 from afterword.model.records import Note
-from afterword.vault import conflicts, files, notes, reading, sessions
+from afterword.vault import conflicts, files, frontmatter, notes, reading, sessions
 from afterword.vault.conflicts import Copy
 from afterword.vault.objects import Version
 from afterword.vault.scope import Scope, parse
@@ -62,6 +63,8 @@ def find_edits(scope: Scope, manifest: Manifest, admit: Callable[[Note], None]) 
         else:
             unmatched[id] = card
     at_path = {card.path: (id, card) for id, card in unmatched.items() if card}
+    vanished = (scope.heads[id].put for path, (id, _) in at_path.items() if path not in stamps)
+    moved = {version.markdown for put in vanished if (version := scope.version(put))}
     edited: dict[str, Admitted] = {}
     refused, known_refusals = [], scope.rulings.refused_files
     for path, stamp in stamps.items():
@@ -73,7 +76,7 @@ def find_edits(scope: Scope, manifest: Manifest, admit: Callable[[Note], None]) 
             markdown = reading.read_text(scope.file(path), limits.MEMORY_BYTES)
             version = scope.version(scope.heads[id].put) if card else None
             if not version or version.markdown != markdown:
-                if not card and (copy := _as_copy(manifest, path, markdown)):
+                if not card and markdown not in moved and (copy := _as_copy(manifest, path, markdown)):
                     edits.copies.append(copy)
                     raise Refused("conflict", _COPY.format(files.printable(copy.original.name)))
                 if conflicts.has_merge_markers(markdown) and not os.path.isabs(path):
@@ -102,24 +105,33 @@ def find_edits(scope: Scope, manifest: Manifest, admit: Callable[[Note], None]) 
 
 
 def _as_copy(manifest: Manifest, path: str, markdown: str) -> Copy | None:
-    """Under a name that a person could have chosen, a copy must also have its original's id or most words."""
-    scope, named = manifest.scope, _NAMED.search(markdown)
-    forgotten = manifest.of(named[1]) if named and not _is_live(scope, named[1]) else None
-    if forgotten and conflicts.may_be_copy(path, forgotten.path):
-        return Copy(scope.file(path), scope.file(forgotten.path))
-    if os.path.isabs(path) or (original := conflicts.original_of(scope.folder, path)) == path:
+    """Under a name that a person could have chosen, a file must also look like its original."""
+    scope = manifest.scope
+    if os.path.isabs(path):
         return None
-    copy = Copy(scope.file(path), scope.file(original))
+    original = conflicts.original_of(scope.folder, path)
     if conflicts.original_of(scope.folder, path, lambda _: False) != path:
-        return copy
-    try:
-        other = reading.read_text(copy.original, limits.MEMORY_BYTES)
-    except (BadInput, OSError):
+        return Copy(scope.file(path), scope.file(original))
+    if original != path:
+        with suppress(BadInput, OSError):
+            other = reading.read_text(scope.file(original), limits.MEMORY_BYTES)
+            is_beside = os.path.dirname(original) == os.path.dirname(path)
+            if (is_beside or _NAMED.search(other)) and _is_alike(markdown, other):
+                return Copy(scope.file(path), scope.file(original))
         return None
-    if ids := [each[1] for each in (named, _NAMED.search(other)) if each]:
-        return copy if len(ids) == 2 and ids[0] == ids[1] else None
-    ours, theirs = set(markdown.split()), set(other.split())
-    return copy if 2 * len(ours & theirs) > len(ours | theirs) else None
+    names = set(conflicts.possible_originals(path))
+    for head, card in manifest.all() if names else ():
+        version = scope.version(head.put) if card.path in names and not head.live else None
+        if version and _is_alike(markdown, version.markdown):
+            return Copy(scope.file(path), scope.file(card.path))
+    return None
+
+
+def _is_alike(one: str, other: str) -> bool:
+    """By most of their words. It takes fewer if they have one id, and two ids are never alike."""
+    ids = [found[1] if (found := _NAMED.search(each)) else "" for each in (one, other)]
+    ours, theirs = (set(frontmatter.split(each)[1].split()) for each in (one, other))
+    return ids[0] == ids[1] and len(ours & theirs) >= (0.4 if ids[0] else 0.8) * len(ours | theirs)
 
 
 def _is_live(scope: Scope, id: str) -> bool:

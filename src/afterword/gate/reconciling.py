@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from afterword.gate import absorbing, merging
@@ -42,6 +43,8 @@ def find(projects: Projects, gate_of: GateOf) -> Iterator[Copy]:
 
 def cure(projects: Projects, gate_of: GateOf, caller: Caller, copy: Copy) -> Callable[[], None] | None:
     """What takes in the copy and removes it. None if only a person can tell what to keep."""
+    if caller.role == "agent":
+        return partial(caller.require_person, "merge and remove conflict copies")
     if _is_same(copy):
         return partial(_remove, copy)
     for project in (None, *projects.all()):
@@ -50,7 +53,7 @@ def cure(projects: Projects, gate_of: GateOf, caller: Caller, copy: Copy) -> Cal
         if original.parent == scope.journal.folder and _is_whole(copy.path, journal.decode):
             return partial(_take_chain, gate, caller, copy)
         if original.parent == scope.objects and objects.is_intact(original.name, copy.path.read_bytes()):
-            return partial(_take_object, copy)
+            return partial(_take_object, gate, caller, copy)
         if original == scope.refs and files.read_record(copy.path, list[refs.Ref]) is not None:
             return partial(_take_refs, gate, caller, copy)
         if original.parent.parent == scope.folder / sessions.FOLDER and _is_whole(copy.path, sessions.decode):
@@ -99,9 +102,16 @@ def _take_chain(gate: Gate, caller: Caller, copy: Copy) -> None:
         _remove(copy)
 
 
-def _take_object(copy: Copy) -> None:
-    files.write_atomic(copy.original, copy.path.read_bytes())
-    _remove(copy)
+def _take_object(gate: Gate, caller: Caller, copy: Copy) -> None:
+    """One that has been erased is only removed."""
+    with gate.open(caller):
+        name, data = copy.original.name, copy.path.read_bytes()
+        owners = {entry.id for entry in gate.scope.journal.entries if entry.object == name}
+        said = msgspec.json.decode(data, type=objects.Version).markdown
+        states_erased = any(each.scope.rulings.erased_values.find(said) for each in gate.visible)
+        if not states_erased and not any(each in gate.scope.rulings.erased_ids for each in (name, *owners)):
+            files.write_atomic(copy.original, data)
+        _remove(copy)
 
 
 def _take_refs(gate: Gate, caller: Caller, copy: Copy) -> None:

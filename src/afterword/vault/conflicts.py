@@ -9,7 +9,7 @@ from pathlib import Path
 from afterword.vault import files
 
 _CERTAIN = re.compile(
-    r" \([^()]*(?:conflicted copy|case conflict)[^()]*(?:\(\d+\))?\)"  # Dropbox, Nextcloud
+    r" \([^()]*conflicted copy[^()]*(?:\(\d+\))?\)| \(case conflict(?: \d+)?\)"  # Dropbox, Nextcloud
     r"|\.sync-conflict-\d{8}-\d{6}(?:-\w{7})?"  # Syncthing
     r"|_conflict-\d{8}-\d{6}",  # ownCloud
     re.I,
@@ -17,7 +17,7 @@ _CERTAIN = re.compile(
 _POSSIBLE = re.compile(
     r" \d+$"  # iCloud
     r"| \(\d+\)$"  # Google Drive
-    r"|-(?=[A-Z])"  # OneDrive adds the computer's name
+    r"|-(?=DESKTOP-|LAPTOP-|[\w’' -]{0,40}(?:-PC|MacBook|iMac))"  # OneDrive adds the computer's name
 )
 _FENCED = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", re.M | re.S)
 _MARKER = re.compile(r"^(?:<{7}|>{7}) ", re.M)
@@ -29,13 +29,9 @@ class Copy:
     original: Path
 
 
-def _possible_originals(name: str) -> Iterator[str]:
+def possible_originals(name: str) -> Iterator[str]:
     stem, suffix = os.path.splitext(name)
     return (stem[: mark.start()] + suffix for mark in _POSSIBLE.finditer(stem, 1))
-
-
-def may_be_copy(path: str, original: str) -> bool:
-    return original in _possible_originals(path)
 
 
 def original_of(root: Path, path: str, may_have_copies: Callable[[str], bool] = bool) -> str:
@@ -48,7 +44,7 @@ def original_of(root: Path, path: str, may_have_copies: Callable[[str], bool] = 
         bare = _CERTAIN.sub("", name)
         if not bare.strip("."):
             bare = name
-        present = (each for each in _possible_originals(bare) if os.path.lexists(root / above / each))
+        present = (each for each in possible_originals(bare) if os.path.lexists(root / above / each))
         above += next((each for each in present if may_have_copies(above + each)), bare) + "/"
     return above.removesuffix("/")
 

@@ -27,10 +27,11 @@ _EMPTY_BLOCK = "---\n---\n"
 _SPACING = re.compile(r"^[^\S\n]*+(?:-[^\S\n]++|[\w -]++\xa0?:[^\S\n]*+)?|(?<![^\S\n])[^\S\n]++$", re.M)
 _LINE_SEPARATORS = re.compile("[\x85\u2028\u2029]")
 """YAML counts lines by these too, and editors don't."""
-_HASHTAGS = re.compile(r"^( *+tags: ++)\[?(#[^\s#\"'\]][^\n\"'\]]*+)\]?$", re.M | re.I)
+_HASHTAGS = re.compile(r"^( *+tags: ++)\[?(#[^\s#\"'\]][^\n\"'\]]*+)\]?$(?!\n *+- )", re.M | re.I)
 _PLAIN = re.compile(r"[A-Za-z][\w./-]*(?: [\w./-]+)*|\d{4}-\d\d-\d\dT[\d:.+Z-]+")
 _YAML_WORDS = frozenset({"true", "false", "yes", "no", "on", "off", "null", "y", "n"})
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_USUAL = frozenset({"id", "kind", "title", "tags", "aliases", "type", "date", "created", "permalink", "name"})
 _NULLS = ("null", "~")
 
 
@@ -72,12 +73,20 @@ def _blocks(markdown: str) -> list[_Block]:
     blocks = [first]
     with suppress(BadInput):
         while blocks[-1].fields and (block := _block_at(markdown, blocks[-1].after)):
+            if not _is_meant(markdown, block):
+                break
             blocks.append(block)
             if len(blocks) > limits.DEPTH:
                 break
     if len(blocks) > limits.DEPTH:
         raise BadInput(f"it has over {limits.DEPTH} blocks of frontmatter. Put its fields in one.", 1)
     return blocks
+
+
+def _is_meant(markdown: str, block: _Block) -> bool:
+    """Whether a later block is frontmatter too, and not prose between two rules."""
+    source = markdown[block.start : block.end]
+    return not source or not (_USUAL.isdisjoint(block.fields) or re.search("^#", source, re.M))
 
 
 def _as_yaml(source: str) -> str:
