@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support import BIN, FACT, QUESTION, cli, snapshot_of, write_lines
+from support import BIN, FACT, QUESTION, cli, configure, snapshot_of, write_lines
 
 WIDE = "数据库 😀 café"
 
@@ -145,3 +145,36 @@ def test_no_odd_character_in_any_argument_gives_a_traceback():
         for odd in ("/a\0b", "a\udcffb"):
             done = cli(*(word.format(odd) for word in command.split()), "--json")
             assert bool(done.status) == ("error" in done.json)
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("search which queue", "in quotes"),
+        ("search", "QUERY is missing"),
+        ("graph biuld", "Did you mean 'build'?"),
+        ("daemon begin", "Use one of: status, stop."),
+        ("uninstall", "setup --uninstall"),
+        ("serach x", "search"),
+    ],
+)
+def test_a_newcomers_mistake_gets_advice(line, advice):
+    done = cli(*line.split())
+    assert (done.status, advice in done.err, done.err.count("\n")) == (2, True, 1)
+
+
+def test_it_says_what_a_newcomer_would_miss():
+    assert "has no project yet" in cli("search", "billing").out
+    id = cli("remember", FACT, "--json").json["id"]
+    assert ["new project" in cli("remember", "x", "--project", name).err for name in ("shop", "shpo")] == [
+        False,
+        True,
+    ]
+    assert f"{id}  note  The billing" in cli("erase", id, "--dry-run").out
+    assert "--explain" in cli("help", "search").out
+    cli("setup", "codex", "pi")
+    assert ["Hooks need review" in cli(each).err for each in ("status", "doctor")] == [True, True]
+    assert "Your memories stay" in cli("setup", "codex", "pi", "--uninstall").out
+    assert sorted(each.name for each in Path.home().iterdir()) == [".afterword", "shop"]
+    configure("telemetry = off")
+    assert "in quotes" in cli("status").err

@@ -262,4 +262,5 @@ def doctor(workspace: Workspace, *, fix: bool) -> Diagnosis:
             found = [*_run(check, workspace), *failures]
         checks.append(Check(name, list(dict.fromkeys(map(str, found)))))
     home, ok = workspace.home, not any(check.problems for check in checks)
-    return Diagnosis(ok, checks, health.host_states(home, []), list(_warnings(home)), mended)
+    warnings = list(_warnings(home))
+    return Diagnosis(ok, checks, health.host_states(home, warnings), warnings, mended)

@@ -34,6 +34,8 @@ def host_states(home: Home, warnings: list[str]) -> list[HostStatus]:
         except AfterwordError as error:
             warnings.append(str(error))
         last = datetime.fromtimestamp(int(captures[host.name]), UTC) if host.name in captures else None
+        if wired and not last and host.advice:
+            warnings.append(f"nothing has come from {host.title} yet. {host.advice}")
         found.append(HostStatus(host.name, wired, last))
     return found
 

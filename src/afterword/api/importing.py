@@ -155,7 +155,7 @@ def run(
         check_name(name)
     if not (paths := paths or _find(workspace, importer)) and importer != "transcripts":
         error = NotFound if chosen.find else UsageError
-        raise error(f"nothing of {importer} was found to import. Name its file or folder.")
+        raise error(f"`import {importer}` finds nothing here. Name the file or folder to import.")
     if missing := next((path for path in paths if not path.exists()), None):
         raise NotFound(f"there is no file or folder {missing}. Check the path.")
     caller, paused = replace(workspace.caller, channel="import"), pauses.load(home.settings.state)

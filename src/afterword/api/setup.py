@@ -110,9 +110,12 @@ def for_any_client(home: Home) -> Record:
 def fire(host: Host, env: Mapping[str, str]) -> Iterator[str]:
     """Run each of our commands that the host is set up with, and say what is wrong with them."""
     probe = json.dumps({"hook_event_name": PROBE}).encode()
+    patient = {**env, "AFTERWORD_HOOK_SECONDS": "20"}  # or a slow machine would look like another version
     for argv in dict.fromkeys(map(tuple, host.commands(env))):
         try:
-            done = subprocess.run(argv, input=probe, capture_output=True, env=env, timeout=30, check=False)
+            done = subprocess.run(
+                argv, input=probe, capture_output=True, env=patient, timeout=30, check=False
+            )
             fault = None if __version__.encode() in done.stdout else "does not answer as this version does"
         except (OSError, subprocess.TimeoutExpired) as error:
             fault = "is missing" if isinstance(error, FileNotFoundError) else "does not run"

@@ -10,6 +10,7 @@ from itertools import islice
 from cyclopts import App, CycloptsError, Group, Parameter
 
 from afterword import __version__
+from afterword.cli.mistakes import explain
 from afterword.cli.options import Failure, print_json, say
 from afterword.model.errors import AfterwordError, UsageError, describe
 
@@ -154,8 +155,11 @@ def run(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    if arguments[:1] == ["help"]:
+        arguments = [*arguments[1:], "--help"]
+    app = build(*arguments[:1])
     try:
-        build(*arguments[:1])(arguments, exit_on_error=False, print_error=False)
+        app(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except Failure:
         return 1
@@ -164,7 +168,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except CycloptsError as error:
-        return _fail(f"{' '.join(str(error).split())[:400]} Add --help for the usage.", 2, arguments)
+        return _fail(explain(error, app, arguments), 2, arguments)
     except (AfterwordError, OSError) as error:
         return _fail(describe(error), 2 if isinstance(error, UsageError) else 1, arguments)
     return 0

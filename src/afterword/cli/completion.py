@@ -10,7 +10,8 @@ def completion(
 ) -> None:
     """Print a script that completes commands and flags in your shell.
 
-    For bash: afterword completion bash > ~/.local/share/bash-completion/completions/afterword
+    Save it once, as in `afterword completion bash > ~/.afterword.bash`, and source that file from your
+    shell's start-up file.
     """
     from afterword.cli.app import build
 

@@ -13,7 +13,7 @@ def coverage_lines(coverage: Coverage) -> Iterator[str]:
     embedded = f", for {coverage.embedded:,} of {counted(coverage.passages, 'passage')} ({coverage.embedder})"
     yield f"Vectors  {coverage.vectors}{embedded if coverage.vectors == 'on' else ''}"
     if coverage.calibrated:
-        yield f"Verdict  calibrated {coverage.calibrated:%Y-%m-%d %H:%M} UTC"
+        yield f"Recall   when to speak was last calibrated {coverage.calibrated:%Y-%m-%d %H:%M} UTC"
 
 
 def index(

@@ -185,11 +185,13 @@ def search(
             as_of=as_of,
             explain=explain,
         )
+        is_elsewhere = not results.hits and not any(each.current for each in memory.projects())
     lines = [line for hit in results.hits for line in _hit_lines(hit)]
-    options.show(
-        results,
-        [*lines, f"Match: {results.verdict}  (recall {results.recall_id})"] if lines else ["Nothing found."],
-    )
+    if lines:
+        nearest = "; these are only the nearest" if results.verdict == "none" else ""
+        lines.append(f"Match: {results.verdict}{nearest}  (recall {results.recall_id})")
+    advice = " This folder has no project yet; `afterword project list` shows those there are."
+    options.show(results, lines or [f"Nothing found.{advice if is_elsewhere else ''}"])
 
 
 def recall(prompt: Text, /, *, budget: int | None = None, at: At = None, options: Options = DEFAULTS) -> None:

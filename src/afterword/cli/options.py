@@ -59,8 +59,15 @@ class Options:
         from afterword.api.memory import open_workspace
 
         workspace = open_workspace("cli", self.project, terminal=at_terminal())
+        projects = workspace.home.projects
         try:
+            is_new = self.project and not self.json and projects.all() and not projects.named(self.project)
             yield workspace.agreed(self.yes)
+            if is_new and projects.named(self.project or ""):
+                say(
+                    f"Note: {self.project} is a new project. `afterword project list` shows the others.",
+                    sys.stderr,
+                )
         finally:
             workspace.home.close()
 

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import App, Parameter
 
@@ -13,6 +13,9 @@ from afterword.cli.projects import project
 from afterword.model.reports import Erasure, Waiting
 from afterword.model.text import one_line
 from afterword.model.wording import counted
+
+if TYPE_CHECKING:
+    from afterword.api.memory import Memory
 
 Words = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 review = App(name="review", help="List what waits for you, and rule on it.")
@@ -62,23 +65,32 @@ def lift(id: str = "", /, *, text: Words = None, options: Options = DEFAULTS) ->
         show_receipt(options, memory.lift(id, text=text))
 
 
-def _erasure_lines(done: Erasure) -> Iterator[str]:
+def _erasure_lines(done: Erasure, memory: "Memory", *, with_copies: bool) -> Iterator[str]:
     counts = counted(len(done.memories), "memory", "memories"), counted(done.versions, "stored version")
     did = "Would erase" if done.dry_run else "Erased"
     yield f"{did} {', '.join(counts)} and {counted(done.events, 'event')}."
-    if done.memories:
-        yield f"  {' '.join(done.memories[:_IDS_SHOWN])}{' …' if done.memories[_IDS_SHOWN:] else ''}"
+    known = (
+        {each.id: f"{each.kind}  {one_line(each.title, 70)}" for each in memory.list()}
+        if done.dry_run
+        else {}
+    )
+    yield from (f"  {id}  {known.get(id, '')}".rstrip() for id in done.memories[:_IDS_SHOWN])
+    if more := len(done.memories[_IDS_SHOWN:]):
+        yield f"  and {more:,} more"
     if done.held:
         yield f"Held for review, as they have other sources too: {' '.join(done.held)}"
-    yield "Copies may remain in:"
-    yield from (f"  {place}" for place in done.unreached)
+    if with_copies:
+        yield "Copies may remain in:"
+        yield from (f"  {place}" for place in done.unreached)
 
 
-def _erase(options: Options, run: Callable[[bool], Erasure], *, dry_run: bool) -> None:
+def _erase(options: Options, memory: "Memory", run: Callable[[bool], Erasure], *, dry_run: bool) -> None:
     if not dry_run and not options.yes:
-        options.confirm_as_person(_erasure_lines(run(True)), "Erase them for good?")
+        options.confirm_as_person(
+            _erasure_lines(run(True), memory, with_copies=False), "Erase them for good?"
+        )
     done = run(dry_run)
-    options.show(done, _erasure_lines(done))
+    options.show(done, _erasure_lines(done, memory, with_copies=True))
 
 
 def erase(
@@ -106,6 +118,7 @@ def erase(
         words = text and text_in(text)
         _erase(
             options,
+            memory,
             lambda dry: memory.erase(id, session=session, text=words, everywhere=everywhere, dry_run=dry),
             dry_run=dry_run,
         )
@@ -115,7 +128,7 @@ def erase(
 def erase_project(name: str, /, *, dry_run: bool = False, options: Options = DEFAULTS) -> None:
     """Destroy every memory and session of a project."""
     with options.memory() as memory:
-        _erase(options, lambda dry: memory.erase_project(name, dry_run=dry), dry_run=dry_run)
+        _erase(options, memory, lambda dry: memory.erase_project(name, dry_run=dry), dry_run=dry_run)
 
 
 def _waiting_lines(each: Waiting) -> Iterator[str]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from afterword import wire
 from afterword.cli.importing import imported_lines
 from afterword.cli.options import DEFAULTS, Options, progress_bars
 from afterword.model.results import Imported
@@ -39,7 +40,7 @@ def setup(
     history
         Import the sessions that are already on this machine.
     """
-    from afterword.api import importing, indexing
+    from afterword.api import health, importing, indexing
     from afterword.api import setup as setting_up
     from afterword.mcp.tools import described
 
@@ -58,6 +59,8 @@ def setup(
         wired = setting_up.wire(
             home, chosen, described(), allow_tools=allowed, uninstall=uninstall, dry_run=dry_run
         )
+        if uninstall and not dry_run:
+            health.daemon_id(home, wire.STOP)
         transcripts = [] if uninstall or dry_run else setting_up.history(chosen, home.env)
         wanted = transcripts and offer(
             history, f"Import the {counted(len(transcripts), 'transcript')} on this machine?"
@@ -70,6 +73,10 @@ def setup(
                 importing.make_searchable(home, report, progress)
     lines = [line for host in wired for line in _host_lines(host, uninstall, dry_run)]
     lines += _next_steps(report, len(transcripts), warnings)
+    if uninstall:
+        lines.append(f"Your memories stay in {home.settings.vault}.")
+    elif not dry_run:
+        lines.append("Next: work as usual. `afterword status` and `afterword ui` show what is captured.")
     options.show({"hosts": wired, "dry_run": dry_run, "history": report, "warnings": warnings}, lines)
 
 

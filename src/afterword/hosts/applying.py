@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 from afterword.hosts.editing.originals import Original, original_of
@@ -23,7 +24,9 @@ def wire(state: Path, rewrites: Sequence[Rewrite], removals: Sequence[Rewrite]) 
         return
     for rewrite in rewrites:
         if not os.path.lexists(rewrite.path):
-            made.add(str(rewrite.path))
+            made.update(
+                str(each) for each in (rewrite.path, *rewrite.path.parents) if not os.path.lexists(each)
+            )
         elif rewrite.path in untouched and rewrite.path.exists() and (original := original_of(rewrite)):
             originals[str(rewrite.path)] = original
     files.write_record(state / _MADE, sorted(made))
@@ -40,7 +43,7 @@ def unwire(state: Path, rewrites: Sequence[Rewrite]) -> None:
         if original and (data := original.within(rewrite.before)) is not None:
             files.write_atomic(rewrite.path, data)
         elif (rewrite.is_ours or str(rewrite.path) in made) and rewrite.after.strip() in ("", "{}"):
-            _remove(rewrite.path)
+            _remove(rewrite.path, made)
         else:
             _write(rewrite)
 
@@ -57,9 +60,11 @@ def _write(rewrite: Rewrite) -> None:
     files.write_atomic(rewrite.path, files.as_saved(rewrite.after, rewrite.path))
 
 
-def _remove(path: Path) -> None:
+def _remove(path: Path, made: set[str]) -> None:
+    """And the folders that we made for it, if nothing else has come into them."""
     path.unlink()
     if path.parent.name == SERVER:
         shutil.rmtree(path.parent / "__pycache__", ignore_errors=True)
-        with suppress(OSError):
-            path.parent.rmdir()
+    with suppress(OSError):
+        for folder in takewhile(lambda each: str(each) in made or each.name == SERVER, path.parents):
+            folder.rmdir()

@@ -28,6 +28,7 @@ _SLIPS = (
     (re.compile("[“”‘’]"), "Replace the curly quotes with straight ones."),
     (re.compile("\xa0"), "Replace the no-break space with a plain one."),
     (re.compile(r'"[A-Za-z]:\\(?!\\)'), "Write the path with / or with \\\\."),
+    (re.compile(r"^[\w-]+ *= *(?!true|false)[A-Za-z]"), "Put the value in quotes."),
 )
 
 
