@@ -95,7 +95,7 @@ def test_an_added_host_is_found_wired_captured_and_handed_memories():
 @pytest.mark.heavy
 def test_an_added_importer_is_listed_and_run_and_a_broken_one_is_named():
     (Path.home() / "a.jot").write_text(FACT)
-    assert [each["sort"] for each in afterword("import")["sources"]] == ["jot"]
+    assert [each["importer"] for each in afterword("import")["sources"]] == ["jot"]
     assert afterword("import", "jot")["imported"] == 1
     assert afterword("search", QUESTION)["hits"][0]["text"] == FACT
     assert "remove acme-memory" in afterword("import", "bad")["error"]

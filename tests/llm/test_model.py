@@ -167,7 +167,7 @@ def test_fifty_jobs_finish_once_though_the_worker_is_killed(model):  # P16
         worker.send_signal(signal.SIGKILL)
     with later(minutes=1):
         assert cli("learn", "run").status == 0
-    jobs = cli("learn", "jobs", "--limit", "99", "--json").json["jobs"]
+    jobs = cli("learn", "status", "--limit", "99", "--json").json["jobs"]
     assert ([job["status"] for job in jobs], len(model.requests)) == (["done"] * 50, 51)
     assert sum(GOOD["summary"] in text for text in summaries()) == 50
 
