@@ -16,7 +16,7 @@ export default {
       if (texts.length) return { prependContext: texts.join("\n") }
     })
     api.on("before_tool_call", async (event, ctx) => {
-      const { args } = JSON.stringify(event.params ?? {}).includes("/memory") ? await send("before_tool_call", event, ctx) : {}
+      const { args } = /[\\/]memory/.test(JSON.stringify(event.params ?? {})) ? await send("before_tool_call", event, ctx) : {}
       if (args) return { params: args }
     })
     for (const name of ["after_tool_call", "agent_end", "before_compaction", "session_end"]) {

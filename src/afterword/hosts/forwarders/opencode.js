@@ -17,7 +17,7 @@ export const Afterword = async ({ client, directory }) => {
       }
     },
     "tool.execute.before": async (input, output) => {
-      if (JSON.stringify(output.args).includes("/memory")) Object.assign(output.args, (await send("tool.execute.before", input, output)).args)
+      if (/[\\/]memory/.test(JSON.stringify(output.args))) Object.assign(output.args, (await send("tool.execute.before", input, output)).args)
     },
     "tool.execute.after": async (input, output) => {
       if (!["bash", "edit", "write", "apply_patch"].includes(input.tool)) return

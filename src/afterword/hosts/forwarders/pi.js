@@ -26,7 +26,7 @@ export default function (pi) {
     if (content) return { message: { customType: "afterword", content, display: false } }
   })
   pi.on("tool_call", async (event, ctx) => {
-    if (JSON.stringify(event.input).includes("/memory")) Object.assign(event.input, (await send("tool_call", event, ctx)).args)
+    if (/[\\/]memory/.test(JSON.stringify(event.input))) Object.assign(event.input, (await send("tool_call", event, ctx)).args)
   })
   pi.on("tool_result", async (event, ctx) => {
     if (!["bash", "edit", "write"].includes(event.toolName)) return
