@@ -369,7 +369,7 @@ def test_it_gives_the_clean_files_result(kind, variation):
         ("note", "---\ntitle: a\n---\n---\ntitle: b\n---\n", "differ on `title`"),
         ("note", "---\na: " + "[" * 60 + "]" * 60 + "\n---\n", "deeper than 50"),
         ("events", lines({"text": "a", "at": "01/02/2026"}) + "\n", "not a clear date"),
-        ("events", "[" * 5000 + "\n\n", "nests"),
+        ("events", "[" * 500_000 + "\n\n", "nests"),
         ("config.toml", "a = 1\nproject = “a”", "line 2.*curly quotes"),
         ("config.toml", 'vault = "C:\\Users\\me"', "Write the path with /"),
         ("config.toml", "notice = true\nNotice = false", "twice"),

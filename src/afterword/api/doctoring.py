@@ -151,7 +151,9 @@ def _vectors(workspace: Workspace) -> Findings:
 def _is_damaged(path: Path) -> bool:
     """Any other fault is reported by whatever opens it next."""
     try:
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", WAIT, uri=True)) as opened:
+        with closing(
+            sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", timeout=WAIT, uri=True)
+        ) as opened:
             sqlite.check(opened)
     except sqlite3.Error as error:
         return sqlite.is_damage(error)

@@ -31,7 +31,7 @@ def listed(values: Iterable[object]) -> str:
 
 def connect(path: Path | str, migrations: Sequence[str], wait: float) -> Connection:
     """What is deleted is overwritten. Transactions are the caller's to begin."""
-    database = sqlite3.connect(path, wait, isolation_level=None, check_same_thread=False)
+    database = sqlite3.connect(path, timeout=wait, isolation_level=None, check_same_thread=False)
     try:
         _migrate(database, migrations)
         database.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")

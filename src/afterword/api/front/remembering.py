@@ -1,5 +1,6 @@
 """Writing and reading memories."""
 
+import builtins
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
@@ -115,7 +116,7 @@ class Remembering(Handle):
         with self._use() as workspace:
             return memories.show(workspace, id)
 
-    def list(self, *, kind: str | None = None, forgotten: bool = False) -> list[Detail]:
+    def list(self, *, kind: str | None = None, forgotten: bool = False) -> builtins.list[Detail]:
         """The memories, newest first."""
         with self._use() as workspace:
             return memories.listing(workspace, kind, forgotten=forgotten)
