@@ -5,7 +5,7 @@ import random
 import shutil
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from statistics import median
@@ -14,11 +14,12 @@ from unittest.mock import patch
 from bench import speed
 from bench.report import table
 from bench.sets import Labelled
-from bench.speed import BIN, PROJECT, hook, timed
+from bench.speed import BIN, PROJECT, call, timed
 
 _CALLS = 10_000
 _TURNS = 24
 _PARTS = 5
+_DEADLINE = 0.9
 
 
 def _ours() -> list[str]:
@@ -31,15 +32,14 @@ def _ours() -> list[str]:
     return found
 
 
-def _session(name: str, prompts: Sequence[str]) -> list[float]:
-    """Fifty calls. Returns the times of its prompts."""
-    hook("SessionStart", name)
-    seconds = []
+def _session(name: str, prompts: Sequence[str]) -> Iterator[float]:
+    """The times of its fifty calls."""
+    yield call("SessionStart", name)[0]
     for prompt in prompts:
-        seconds.append(hook("UserPromptSubmit", name, prompt=prompt)[0])
-        speed.say(name, prompt)
-    hook("SessionEnd", name)
-    return seconds
+        yield call("UserPromptSubmit", name, prompt=prompt)[0]
+        speed.write_turn(name, prompt)
+        yield call("Stop", name)[0]
+    yield call("SessionEnd", name)[0]
 
 
 def _soak(sets: Sequence[Labelled]) -> None:
@@ -47,16 +47,15 @@ def _soak(sets: Sequence[Labelled]) -> None:
     sessions = _CALLS // (2 * _TURNS + 2) // _PARTS
     with speed.daemon() as pid:
         for part in range(1, _PARTS + 1):
-            seconds = [
-                each
-                for number in range(sessions)
-                for each in _session(f"s{part}-{number}", chance.choices(prompts, k=_TURNS))
-            ]
+            seconds = []
+            for number in range(sessions):
+                seconds += _session(f"s{part}-{number}", chance.choices(prompts, k=_TURNS))
             rows[f"{part * _CALLS // _PARTS:,} calls"] = {
                 "daemon, MB": speed.resident_megabytes(pid),
                 "its open files": len(os.listdir(f"/proc/{pid}/fd")),
                 "its threads": len(os.listdir(f"/proc/{pid}/task")),
-                "prompt, ms": median(seconds) * 1000,
+                "median, ms": median(seconds) * 1000,
+                "at the deadline": sum(each >= _DEADLINE for each in seconds),
                 "processes": len(_ours()),
             }
     time.sleep(10)

@@ -35,19 +35,28 @@ def timed(argv: list[object], data: bytes = b"", **env: str) -> tuple[float, byt
     return time.perf_counter() - started, done.stdout
 
 
-def hook(event: str, session: str, daemon: str = "on", **fields: object) -> tuple[float, bytes]:
+def call(event: str, session: str, daemon: str = "on", **fields: object) -> tuple[float, bytes]:
     transcript = Path(os.environ["AFTERWORD_HOME"], "transcripts", session)
     place = {"session_id": session, "cwd": str(Path.home()), "transcript_path": str(transcript)}
     payload = json.dumps({"hook_event_name": event, **place, **fields}).encode()
-    seconds, reply = timed([BIN / "afterword-hook", "claude-code"], payload, AFTERWORD_DAEMON=daemon)
+    return timed([BIN / "afterword-hook", "claude-code"], payload, AFTERWORD_DAEMON=daemon)
+
+
+def hook(event: str, session: str, daemon: str = "on", **fields: object) -> tuple[float, bytes]:
+    """A call that must have done its work."""
+    seconds, reply = call(event, session, daemon, **fields)
     if b"Afterword:" in reply.replace(b"Afterword: since last time", b"") or b"ran out of time" in reply:
         raise SystemExit(f"error: the hook did not do its work: {reply.decode()[:300]}")
     return seconds, reply
 
 
-def say(session: str, text: str) -> None:
+def write_turn(session: str, text: str) -> None:
     record = {"type": "user", "sessionId": session, "message": {"role": "user", "content": text}}
     write_lines(Path(os.environ["AFTERWORD_HOME"], "transcripts", session), [record])
+
+
+def say(session: str, text: str) -> None:
+    write_turn(session, text)
     hook("Stop", session)
 
 
