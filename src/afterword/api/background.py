@@ -20,6 +20,8 @@ from afterword.vault.projects import Project
 from afterword.vault.scope import GLOBAL
 
 _FRESH_SECONDS = 60
+_FRUGAL = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1"}
+"""glibc otherwise keeps tens of megabytes for each thread that has ever written to the index."""
 
 
 def detach(
@@ -28,7 +30,7 @@ def detach(
     """Start `afterword.daemon` so that it outlives the host. -P keeps a repository's files off its path."""
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "afterword.daemon", *role],
-        env=wire.forwarded(dict(env)) | {"AFTERWORD_HOME": home, "OPENBLAS_NUM_THREADS": "1"},
+        env=wire.forwarded(dict(env)) | _FRUGAL | {"AFTERWORD_HOME": home},
         cwd=Path(home).anchor,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
