@@ -6,6 +6,7 @@ import pytest
 from faults.stopping import THOROUGH
 
 from afterword import Memory
+from afterword.index.vectors import BLOCK
 
 from support import FACT, QUESTION, import_events, texts
 
@@ -109,3 +110,15 @@ def test_what_is_derived_stays_small_however_often_notes_change(memory, home, mo
     with Memory() as fresh:
         assert fresh.index().memories == count + 1
         assert max(sizes) < 5 * derived_bytes()
+
+
+def test_passages_beyond_the_vectors_files_are_no_damage(vectors, memory):
+    memory.remember(FACT)
+    memory.index()
+    import_events(memory, [{"text": f"turn {number}"} for number in range(BLOCK + 1)])
+    found = memory.search(QUESTION)
+    assert (found.hits[0].text, "damaged" in str(found.warnings), memory.status().embedded) == (
+        FACT,
+        False,
+        1,
+    )

@@ -67,7 +67,7 @@ class Vectors:
             self._signs = mapped(folder / "signs", np.uint64, capacity * self._words).reshape(
                 -1, self._words, BLOCK
             )
-            end = int((self._spans["start"].astype(np.int64) + self._spans["count"])[self.present].max())
+            end = int((self._spans["start"].astype(np.int64) + self._spans["count"]).max())
             if (folder / "tokens").stat().st_size < end * self._words * 8:
                 raise Damaged("the token vectors are cut short")
 
