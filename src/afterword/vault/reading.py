@@ -19,7 +19,7 @@ from afterword.model.syntax import parse_json, parse_yaml
 from afterword.vault.files import entries
 
 _BYTE_FOR_BYTE = "latin-1"
-_SKIPPED_FOLDERS = frozenset({"node_modules", "__pycache__"})
+SKIPPED_FOLDERS = frozenset({"node_modules", "__pycache__"})
 
 
 def read_json(path: Path) -> Any:
@@ -43,7 +43,7 @@ def walk(folder: Path | str, suffixes: tuple[str, ...], skip: str = "") -> Itera
         if entry.name.startswith(".") or entry.is_symlink():
             continue
         if entry.is_dir():
-            if entry.name != skip and entry.name not in _SKIPPED_FOLDERS:
+            if entry.name != skip and entry.name not in SKIPPED_FOLDERS:
                 yield from walk(entry.path, suffixes)
         elif entry.name.lower().endswith(suffixes):
             yield entry.path

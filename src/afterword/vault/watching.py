@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from afterword.vault import files
+from afterword.vault.reading import SKIPPED_FOLDERS
 
 _LOCAL = frozenset({"bcachefs", "btrfs", "ext2", "ext3", "ext4", "f2fs", "overlay", "tmpfs", "xfs", "zfs"})
 """On any other file system, another machine may write unnoticed."""
-_UNREAD = ("node_modules", "__pycache__")
 _TRUSTED_SECONDS = 600
 """A write through a hard link in another folder is not reported."""
 
@@ -65,7 +65,7 @@ class Watcher:
         with os.scandir(folder) as entries:
             inner = [entry for entry in entries if entry.is_dir(follow_symlinks=False)]
         for entry in inner:
-            if entry.path != skip and not entry.name.startswith(".") and entry.name not in _UNREAD:
+            if entry.path != skip and not entry.name.startswith(".") and entry.name not in SKIPPED_FOLDERS:
                 self._watch(entry.path, skip)
 
     def _count(self) -> int:
