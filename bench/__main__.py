@@ -4,10 +4,25 @@ import argparse
 import os
 from pathlib import Path
 
-from bench import continuity, fit, hub, ledger, limits, pages, quality, reach, rivals, soak, speed
+from bench import (
+    continuity,
+    fit,
+    histories,
+    hub,
+    ledger,
+    limits,
+    pages,
+    quality,
+    reach,
+    rivals,
+    sheets,
+    soak,
+    speed,
+)
 from bench.sets import SAMPLE, find_sets
 
-_PARTS = ("quality", "continuity", "peers", "speed", "ledger", "reach", "limits", "pages", "soak", "hub")
+_PARTS = ("quality", "histories", "continuity", "peers", "speed", "ledger", "reach", "limits", "pages",
+          "soak", "hub")  # fmt: skip
 _DEV = Path(__file__).parent.parent / ".dev"
 
 parser = argparse.ArgumentParser("./dev bench", description=__doc__)
@@ -16,7 +31,16 @@ parser.add_argument("--only", action="append", choices=(*_PARTS, "fit"), help="b
 parser.add_argument("--save", action="store_true", help="with fit: write the weights that ship")
 parser.add_argument("--sizes", nargs="+", type=int, default=[100_000, 1_000_000], help="of the large stores")
 parser.add_argument("--work", type=Path, default=_DEV / "bench", help="where stores and peers are kept")
+parser.add_argument(
+    "--part", choices=histories.PARTS, default="open", help="of each history; open by default"
+)
+parser.add_argument("--sheet", type=Path, help="with histories: write a sheet for judging to this folder")
+parser.add_argument("--beside", type=Path, help="with --sheet: mix in another version's --work folder")
+parser.add_argument("--judged", type=Path, help="only score the labels in this folder of a sheet")
 options = parser.parse_args()
+if options.judged:
+    sheets.score(options.judged)
+    raise SystemExit
 
 work, sets, parts = options.work.resolve(), find_sets(options.data.resolve()), options.only or _PARTS
 (work / "user").mkdir(parents=True, exist_ok=True)
@@ -30,6 +54,11 @@ if "fit" in parts:
     fit.run(sets, save=options.save)
 if "quality" in parts:
     quality.run(sets)
+if "histories" in parts:
+    played = histories.run(options.data.resolve(), work, options.part)
+    if options.sheet:
+        beside = histories.load(options.beside, options.part) if options.beside else {}
+        sheets.write(options.sheet, {"this": played, "other": beside})
 if "continuity" in parts:
     continuity.run()
 if "peers" in parts:

@@ -71,7 +71,7 @@ def test_the_first_page_of_help_loads_no_library():
         "import sys; sys.argv[1:] = ['--help']; from afterword.cli import main; main(); print(*sys.modules)"
     )
     said = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert re.search(r"Start here:\n(  \w+ .*\n){5}\n", said)
+    assert re.search(r"Start here:\n(  \w+ .*\n){6}\n", said)
     assert {"cyclopts", "rich", "msgspec"}.isdisjoint(said.splitlines()[-1].split())
 
 

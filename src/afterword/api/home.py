@@ -1,6 +1,6 @@
 """An Afterword home, opened: everything that is worth keeping between calls."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -15,6 +15,7 @@ from afterword.model.results import Switches
 from afterword.model.settings import Settings
 from afterword.model.times import iso, now
 from afterword.vault import files
+from afterword.vault.checkout import Checkout, inspect
 from afterword.vault.layout import Vault
 from afterword.vault.projects import Project, Projects
 from afterword.vault.watching import Watcher, watcher
@@ -37,6 +38,8 @@ class Home:
         self.projects = Projects(self.vault)
         self.ledger = Ledger(settings.state)
         self.following = Following(settings.state)
+        self.checkout: Callable[[str], Checkout] = inspect
+        """Tells which branch a folder is on, and where its git is. A replay answers for the past."""
         self._gates: dict[str, Gate] = {}
         self._stores: dict[str, Store] = {}
         self._board: tuple[Standing, Board] | None = None

@@ -17,6 +17,7 @@ from afterword.model.errors import AfterwordError, UsageError, describe
 COMMANDS: dict[str, dict[str, str]] = {
     "Start here": {
         "demo": "demo:demo",
+        "replay": "replay:replay",
         "setup": "setup:setup",
         "remember": "memories:remember",
         "search": "memories:search",

@@ -3,7 +3,7 @@
 import ntpath
 import os
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from itertools import islice
@@ -13,6 +13,7 @@ from afterword.gate.gate import WAIT
 from afterword.hosts import sources
 from afterword.hosts.capture import Capture, Watermark
 from afterword.hosts.host import Host
+from afterword.hosts.playback import Recording
 from afterword.hosts.table import every_host
 from afterword.hosts.transcript import Context
 from afterword.importers.job import Job
@@ -42,6 +43,25 @@ def run(job: Job) -> None:
         except (AfterwordError, PermissionError, FileNotFoundError) as error:
             job.report.skip(Problem.of(path, error))
         job.progress("Importing", done, len(files))
+
+
+def recordings(paths: Sequence[Path], env: Mapping[str, str], problems: list[Problem]) -> Iterator[Recording]:
+    """Yield the sessions in these files and folders or, given none, all on this machine."""
+    own = {path.resolve(): host for host in every_host() for path in host.history(env)}
+    found = (reading.walk(path, (".jsonl",)) if path.is_dir() else [path] for path in paths or own)
+    for path in dict.fromkeys(Path(file).resolve() for some in found for file in some):
+        try:
+            for host, transcript in _transcripts(path, own.get(path)):
+                context = _context(host, transcript)
+                context.session = context.session or transcript.stem
+                yield Recording(host, transcript, context)
+        except (AfterwordError, PermissionError, FileNotFoundError) as error:
+            problems.append(Problem.of(path, error))
+
+
+def checkout_of(recording: Recording) -> Checkout:
+    project = recording.host.project
+    return Checkout(Path(project), "", named=project) if project else _checkout(recording.context)
 
 
 def _transcripts(path: Path, owner: Host | None) -> list[tuple[Host, Path]]:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from afterword.model.errors import Problem
 from afterword.model.results import Detail
 
 
@@ -135,3 +136,33 @@ class Source(Struct, frozen=True):
 
     importer: str
     path: str
+
+
+class Injection(Struct, frozen=True):
+    """Text that a hook would have handed to the model."""
+
+    session: str
+    host: str
+    at: datetime
+    occasion: str
+    """`start`, `prompt` or `tool`."""
+    trigger: str
+    """The opening of the prompt; or the tool call's file or command."""
+    text: str
+    tokens: int
+
+
+class Tally(Struct, frozen=True):
+    calls: int = 0
+    spoke: int = 0
+    tokens: int = 0
+
+
+class Replay(Struct, frozen=True):
+    sessions: int
+    tokens: int
+    tallies: dict[str, Tally]
+    """For each occasion."""
+    injections: list[Injection]
+    problems: list[Problem]
+    warnings: list[str]

@@ -1,7 +1,9 @@
 """Times as people and programs write them."""
 
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from datetime import UTC, date, datetime, time, timedelta
 
 from afterword.model.errors import UsageError
@@ -13,6 +15,7 @@ _ZONE = re.compile(r" ?(?:UTC|GMT|Z)? ?([+-]\d\d:?\d\d)?(?: \(.*\))?$")
 _ORNAMENTS = re.compile(r"^(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*|(?<=\d)(?:ST|ND|RD|TH)\b|(?<=SEP)T\b|\bOF\b")
 _LONGEST = 100
 _clock = datetime.now
+_stopped: ContextVar[datetime | None] = ContextVar("stopped", default=None)
 
 
 def parse_time(value: object, *, end_of_day: bool = False) -> datetime:
@@ -61,7 +64,17 @@ def _day(text: str) -> date:
 
 
 def now() -> datetime:
-    return _clock(UTC)
+    return _stopped.get() or _clock(UTC)
+
+
+@contextmanager
+def stopped_at(moment: datetime) -> Iterator[None]:
+    """Make `now` return this moment, in this thread only. A replay lives in the past."""
+    token = _stopped.set(moment)
+    try:
+        yield
+    finally:
+        _stopped.reset(token)
 
 
 def iso(moment: datetime) -> str:

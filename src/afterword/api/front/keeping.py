@@ -7,7 +7,7 @@ from typing import Literal
 from afterword.api import importing, pausing, projects
 from afterword.api.front.handle import Handle, Place
 from afterword.model.errors import UsageError
-from afterword.model.reports import Archive, Source
+from afterword.model.reports import Archive, Replay, Source
 from afterword.model.results import Coverage, Diagnosis, Imported, Progress, ProjectInfo, Status, no_progress
 
 
@@ -48,6 +48,16 @@ class Keeping(Handle):
             return importing.run(
                 workspace, importer, [*map(Path, paths)], progress, dry_run=dry_run, names=projects
             )
+
+    def replay(self, *paths: Place, progress: Progress = no_progress) -> Replay:
+        """What the hooks would have handed to these transcripts' sessions; with no paths, to this project's.
+
+        It works in a throwaway home, and changes nothing in this one.
+        """
+        from afterword.api import replay
+
+        with self._use() as workspace:
+            return replay.run(workspace, [*map(Path, paths)], progress)
 
     def sources(self) -> list[Source]:
         """What there is on this machine to import."""

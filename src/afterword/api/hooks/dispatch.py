@@ -11,6 +11,7 @@ from afterword.api.home import Home
 from afterword.api.hooks import prompts, sessions, tools
 from afterword.api.hooks.calls import Call, Reply, take_said
 from afterword.api.workspace import Workspace
+from afterword.hosts.host import Host
 from afterword.hosts.payloads import AFTER_EDIT
 from afterword.hosts.payloads import PROBE as PROBE
 from afterword.hosts.records import Record, loaded, text_of
@@ -60,7 +61,13 @@ def handle(
     own = _payload(data)
     if own.get("hook_event_name") == PROBE:
         return Reply(PROBE)
-    payload = host.translate(own, env)
+    return handle_common(home, env, host, host.translate(own, env), until, in_daemon=in_daemon)
+
+
+def handle_common(
+    home: Home, env: dict[str, str], host: Host, payload: Record, until: float, *, in_daemon: bool
+) -> Reply:
+    """Answer a payload that is already in the common form."""
     event = payload.get("hook_event_name")
     if not isinstance(event, str):
         raise AfterwordError(

@@ -62,7 +62,7 @@ def start(call: Call) -> Reply:
 def _start_pack(call: Call, told: list[str], *, compacted: bool) -> Briefing:
     workspace = call.workspace
     tokens = call.home.settings.start_tokens
-    place = Place(inspect(workspace.cwd).branch, call.session, compacted=compacted)
+    place = Place(call.home.checkout(workspace.cwd).branch, call.session, compacted=compacted)
     some = resuming.sections(
         workspace, workspace.gates(LOCK_WAIT)[0], place, min(tokens, pack.HOST_CAP), told
     )

@@ -1,0 +1,150 @@
+"""Playing a history through the hook handlers in a throwaway home, to see what they would hand over."""
+
+import heapq
+import json
+import math
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from afterword.api import indexing
+from afterword.api.home import Home
+from afterword.api.hooks import dispatch
+from afterword.api.workspace import Workspace
+from afterword.gate.redaction import redact
+from afterword.hosts import pauses, playback
+from afterword.hosts.playback import Recording, Step
+from afterword.hosts.records import table
+from afterword.importers import transcripts
+from afterword.index.embedder import hub_cache
+from afterword.model import times
+from afterword.model.errors import AfterwordError, NotFound, Problem
+from afterword.model.ids import stable_id
+from afterword.model.reports import Injection, Replay, Tally
+from afterword.model.results import Progress, no_progress
+from afterword.model.settings import Settings
+from afterword.model.text import count_tokens, one_line
+from afterword.vault import files
+from afterword.vault.checkout import Checkout, inspect
+
+OCCASIONS = {
+    "SessionStart": "start",
+    "UserPromptSubmit": "prompt",
+    "PreToolUse": "tool",
+    "PostToolUseFailure": "tool",
+}
+"""The hook events that may hand something over."""
+_PROJECT = "replay"
+_KEPT_SETTINGS = ("embedder", "pack_items", "pack_tokens", "start_tokens")
+_TRIGGER_CHARS = 300
+
+
+def find(workspace: Workspace, paths: Sequence[Path], problems: list[Problem]) -> list[Recording]:
+    """Return the sessions in these files and folders or, given none, those of the workspace's project."""
+    home = workspace.home
+    if missing := next((path for path in paths if not path.exists()), None):
+        raise NotFound(f"there is no file or folder {missing}. Check the path.")
+    found = list(transcripts.recordings(paths, home.env, problems))
+    if paths:
+        return found
+    here, project = inspect(workspace.cwd), workspace.find_project()
+
+    def is_ours(recording: Recording) -> bool:
+        checkout = transcripts.checkout_of(recording)
+        if not workspace.named and checkout.origin == here.origin:
+            return True
+        try:
+            return project is not None and home.projects.resolve("", checkout, create=False) == project
+        except AfterwordError:  # that folder names a project which it may not use
+            return False
+
+    return list(filter(is_ours, found))
+
+
+def _throwaway_home(real: Home, folder: Path) -> Home:
+    """It has the person's budgets, embedder and pauses, and no daemon, language model or ledger."""
+    settings = Settings(
+        home=str(folder / "home"),
+        vault=str(folder / "home" / "vault"),
+        project=_PROJECT,
+        daemon=False,
+        telemetry="off",
+        **{name: getattr(real.settings, name) for name in _KEPT_SETTINGS},
+    )
+    if (paused := real.settings.state / pauses.FILE).exists():
+        shutil.copy(paused, files.make_folder(settings.state))
+    return Home.for_long(settings, {"HOME": str(folder), "HF_HUB_CACHE": str(hub_cache(real.env))})
+
+
+def _fire(home: Home, step: Step, folder: Path) -> str:
+    """Grow the session's copy as its transcript grew, call the handler, and return what the model gets."""
+    host, context = step.recording.host, step.recording.context
+    copy = folder / f"{stable_id('t', str(step.recording.path))}.jsonl"
+    with open(copy, "a", encoding="utf-8") as file:
+        file.writelines(json.dumps(record) + "\n" for record in step.records)
+
+    def as_it_was(cwd: str) -> Checkout:
+        """Git's state today says nothing about that day."""
+        return replace(inspect(cwd), git=None, branch=step.branch)
+
+    home.checkout = as_it_was
+    place = {
+        "session_id": context.session,
+        "cwd": context.cwd if Path(context.cwd).is_absolute() else str(folder),
+        "agent_id": context.agent,
+        "agent_transcript_path" if context.agent else "transcript_path": str(copy),
+    }
+    with times.stopped_at(step.at):
+        reply = dispatch.handle_common(home, {}, host, place | step.payload, math.inf, in_daemon=True)
+        for afterwards in reply.afterwards:
+            afterwards()
+        if reply.chores and (project := home.projects.named(_PROJECT)):
+            indexing.index_vectors(home, project, no_progress)
+    if step.name in ("SessionEnd", "SubagentStop"):
+        copy.unlink()
+    return reply.context
+
+
+def play(real: Home, recordings: Sequence[Recording], progress: Progress) -> Iterator[tuple[Step, str]]:
+    """Yield each step of all the sessions, in order of time, with the text that it was handed."""
+    seen: set[str] = set()
+    every = heapq.merge(*(playback.steps(each, seen) for each in recordings), key=lambda step: step.at)
+    done = 0
+    with (
+        tempfile.TemporaryDirectory(prefix="afterword-replay-") as folder,
+        closing(_throwaway_home(real, Path(folder))) as home,
+    ):
+        for step in every:
+            yield step, _fire(home, step, Path(folder))
+            done += step.name in ("SessionEnd", "SubagentStop")
+            progress("Replaying", done, len(recordings))
+
+
+def trigger_of(step: Step) -> str:
+    """Return the prompt, file or command that a call is about."""
+    given = table(step.payload.get("tool_input"))
+    return str(step.payload.get("prompt") or given.get("file_path") or given.get("command") or "")
+
+
+def run(workspace: Workspace, paths: Sequence[Path], progress: Progress) -> Replay:
+    problems: list[Problem] = []
+    recordings = find(workspace, paths, problems)
+    tallies = {occasion: Tally() for occasion in OCCASIONS.values()}
+    injections, sessions = [], set()
+    for step, text in play(workspace.home, recordings, progress):
+        if not (occasion := OCCASIONS.get(step.name)):
+            continue
+        host, session = step.recording.host.name, step.recording.context.session
+        sessions.add((host, session))
+        tokens, old = count_tokens(text) if text else 0, tallies[occasion]
+        tallies[occasion] = Tally(old.calls + 1, old.spoke + bool(text), old.tokens + tokens)
+        if text:
+            trigger = one_line(redact(trigger_of(step)[:10_000]), _TRIGGER_CHARS)
+            injections.append(Injection(session, host, step.at, occasion, trigger, text, tokens))
+    by_words = workspace.home.settings.embedder != "off" and not workspace.home.embedder()
+    advice = "this went by words alone. `afterword index` downloads the embedding model."
+    total = sum(tally.tokens for tally in tallies.values())
+    return Replay(len(sessions), total, tallies, injections, problems, [advice] * by_words)

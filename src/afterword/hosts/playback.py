@@ -1,0 +1,101 @@
+"""A recorded session, as the hook calls that its host would have made while it ran."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from afterword.hosts import sources
+from afterword.hosts.host import Host
+from afterword.hosts.records import Record
+from afterword.hosts.transcript import Context
+from afterword.model.records import Event
+
+
+@dataclass(frozen=True, slots=True)
+class Recording:
+    host: Host
+    path: Path
+    context: Context
+    """The session and its folder."""
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One call of a hook."""
+
+    recording: Recording
+    at: datetime
+    branch: str
+    payload: Record
+    """The fields that are particular to this call, in the common form."""
+    records: list[Record]
+    """What the transcript has gained since the last step."""
+    events: list[Event]
+    """What those records say."""
+
+    @property
+    def name(self) -> str:
+        return str(self.payload["hook_event_name"])
+
+
+def _lines(recording: Recording) -> Iterator[tuple[Record, list[Event]]]:
+    reader = recording.host.reader(Context(recording.context.session))
+    for line in sources.lines(recording.host, recording.path):
+        if isinstance(line.value, dict):
+            yield line.value, list(reader.read(line.value))
+
+
+def _is_prompt(event: Event) -> bool:
+    return event.speaker == "user" and not event.tool
+
+
+def _tool_call(event: Event) -> Record | None:
+    if event.is_edit:
+        arguments = {"file_path": event.files[0]}
+        return {"hook_event_name": "PreToolUse", "tool_name": "Edit", "tool_input": arguments}
+    if event.is_command and event.error:
+        call = {"tool_name": "Bash", "tool_input": {"command": event.text}}
+        return {"hook_event_name": "PostToolUseFailure", "error": event.error, **call}
+    return None
+
+
+def steps(recording: Recording, seen: set[str]) -> Iterator[Step]:
+    """Yield the session's steps in order, or none if nothing was said in it.
+
+    `seen` gains the host's id of each prompt. A fork repeats its parent's prompts, which fire no hook again.
+    The file is closed between the first step and the second, so any number of sessions can wait their turn.
+    """
+    first = next((event for _, events in _lines(recording) for event in events), None)
+    if not first:
+        return
+    at = first.at or datetime.fromtimestamp(sources.changed_at(recording.path), UTC)
+    branch, is_main = first.branch, not recording.context.agent
+    records: list[Record] = []
+    said: list[Event] = []
+
+    def step(name: str = "", **fields: object) -> Step:
+        nonlocal records, said
+        made = Step(recording, at, branch, {"hook_event_name": name, **fields}, records, said)
+        records, said = [], []
+        return made
+
+    yield step("SessionStart" if is_main else "SubagentStart", source="startup")
+    is_working = False
+    for record, events in _lines(recording):
+        for event in events:
+            is_new_prompt = is_main and _is_prompt(event) and event.source_id not in seen
+            if is_new_prompt and is_working:
+                yield step("Stop")
+            at, branch = max(at, event.at or at), event.branch or branch
+            if is_new_prompt:
+                seen.update(filter(None, [event.source_id]))
+                is_working = True
+                yield step("UserPromptSubmit", prompt=event.text)
+            elif is_working and (call := _tool_call(event)):
+                yield step(**call)
+        records.append(record)
+        said += events
+    yield step("Stop" if is_main else "SubagentStop")
+    if is_main:
+        yield step("SessionEnd")
