@@ -15,7 +15,9 @@ EVERYDAY_KINDS = KINDS[:6]
 """Those that are only a statement. The others have commands of their own."""
 SHELLS = ("bash", "shell", "exec_command", "local_shell")
 EDITORS = ("edit", "multiedit", "write", "notebookedit", "apply_patch")
-EVENT_KINDS = ("turn", "tool")
+FORMS = ("plan", "commit", "pull-request", "report", "compaction", "recap", "title")
+"""What agents and hosts write down beside the conversation. docs/privacy.md describes each."""
+EVENT_KINDS = ("turn", "tool", *FORMS)
 INFERRED = "model"
 """The channel of what a language model wrote."""
 TRUST = ("candidate", "asserted", "verified", "disputed", "rejected")
@@ -55,7 +57,7 @@ class Note:
 
 
 class Event(Struct, frozen=True, omit_defaults=True, kw_only=True):
-    """One turn or tool call: one line of a session's file."""
+    """A turn, a tool call, or something that was written down: one line of a session's file."""
 
     id: str = ""
     host: str
@@ -77,10 +79,24 @@ class Event(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """It only echoes what Afterword injected, so it is no evidence."""
     batch: str = ""
     """The operation in the journal that stored it."""
+    form: str = ""
+    """One of FORMS, if the text is neither a turn nor a tool call."""
+    ref: str = ""
+    """The hash of a commit, or the address of a pull request."""
+    about: str = ""
+    """The question that the person was answering, or the tool call that they were refusing."""
+    declined: bool = False
+    """The person said no to this tool call or plan."""
+    demoted: str = ""
+    """Why it is kept only for the record, such as "rewound"."""
 
     @property
     def kind(self) -> str:
-        return "tool" if self.tool else "turn"
+        return "tool" if self.tool else self.form or "turn"
+
+    @property
+    def is_evidence(self) -> bool:
+        return not (self.derived or self.demoted)
 
     @property
     def is_command(self) -> bool:
