@@ -13,7 +13,7 @@ from statistics import median
 
 from huggingface_hub import hf_hub_download
 
-from afterword.index.vocabulary import GRAMMAR
+from afterword.language.vocabulary import GRAMMAR
 from afterword.recall.measures import measure
 from bench.report import headline, table
 from bench.sets import Labelled

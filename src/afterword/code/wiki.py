@@ -9,8 +9,8 @@ from math import log
 from afterword.code.graph import Graph
 from afterword.gate import memories
 from afterword.gate.gate import Gate
-from afterword.index.analyser import terms
 from afterword.index.standing import REMOVED
+from afterword.language.analyser import terms
 from afterword.model.code import Page
 from afterword.model.errors import NotFound
 from afterword.model.ids import stable_id

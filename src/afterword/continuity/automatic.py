@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from afterword.continuity import cues
 from afterword.continuity.cues import SENTENCE_CHARS
-from afterword.continuity.subjects import is_about, subject
+from afterword.language.subjects import is_about, subject
 from afterword.model.records import Event
 from afterword.model.text import is_acknowledgement, one_line
 from afterword.vault.checkpoints import Checkpoint

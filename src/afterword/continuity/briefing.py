@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from afterword.continuity import threads
 from afterword.continuity.board import Board, Said, Saved
-from afterword.continuity.subjects import subject
 from afterword.continuity.threads import Place
 from afterword.index.standing import Filed
+from afterword.language.subjects import subject
 from afterword.model.results import Briefing, Hit
 from afterword.model.text import count_tokens
 from afterword.model.times import age

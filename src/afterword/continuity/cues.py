@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from afterword.continuity.subjects import subject
+from afterword.language.subjects import subject
 from afterword.model.text import one_line
 
 _CUES = {

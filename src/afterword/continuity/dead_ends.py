@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from afterword.continuity.board import Said
-from afterword.continuity.subjects import subject
 from afterword.index import claims
+from afterword.language.subjects import subject
 
 _OPENING = re.compile(
     r"(?i)^(?:route:|dead end:|(?:(?:i|we) )?(?:(?:also|first|then) )?(?:tried|attempted)\b)\W*"

@@ -7,7 +7,7 @@ from datetime import datetime
 from afterword.continuity import threads
 from afterword.continuity.board import Board, Said
 from afterword.continuity.briefing import DEAD_ENDS, DECISIONS, RELEVANT, Section
-from afterword.continuity.subjects import subject
+from afterword.language.subjects import subject
 from afterword.model.results import Hit
 from afterword.recall import dates
 from afterword.recall.retrieval import Audience, Retriever, Search

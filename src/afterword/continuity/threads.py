@@ -9,9 +9,9 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from afterword.continuity.board import Board, Said, Saved, is_automatic
-from afterword.continuity.subjects import is_about, subject
 from afterword.index import claims
 from afterword.index.standing import Filed
+from afterword.language.subjects import is_about, subject
 from afterword.model.results import Hit
 from afterword.recall.pack import caveats
 from afterword.vault.checkpoints import DETACHED

@@ -6,8 +6,8 @@ from itertools import takewhile
 
 from msgspec import Struct
 
-from afterword.index.analyser import EXACT, terms
-from afterword.index.vocabulary import STOP
+from afterword.language.analyser import EXACT, terms
+from afterword.language.vocabulary import STOP
 
 UNRELATED, SIMILAR, DIRECT = range(3)
 """SIMILAR is enough for a label. DIRECT is the same sentence with another value, or its denial."""

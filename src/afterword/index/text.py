@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import tantivy
 
-from afterword.index.analyser import term_code
 from afterword.index.arrays import Array, Damaged, top
+from afterword.language.analyser import term_code
 
 
 def text_schema() -> tantivy.Schema:

@@ -12,11 +12,11 @@ import numpy as np
 import tantivy
 
 from afterword.index import passages
-from afterword.index.analyser import analyse, term_code
 from afterword.index.arrays import write_at
 from afterword.index.catalog import Listed, State, read_state
 from afterword.index.passages import Passage, digest
 from afterword.index.snapshot import ALONE, FILLER, HIDDEN, LINKED, NOTE, QUESTION, ROW, TOOL, VERIFIED
+from afterword.language.analyser import analyse, term_code
 from afterword.model.errors import BadInput
 from afterword.model.records import Event
 from afterword.model.text import is_acknowledgement

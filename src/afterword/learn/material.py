@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from afterword.gate.gate import Gate
-from afterword.index.analyser import EXACT, terms
 from afterword.index.standing import REMOVED
-from afterword.index.vocabulary import GENERIC
+from afterword.language.analyser import EXACT, terms
+from afterword.language.vocabulary import GENERIC
 from afterword.model.records import Event
 from afterword.vault import sessions
 

@@ -7,9 +7,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from afterword.index.analyser import term_code, terms
 from afterword.index.arrays import Array
 from afterword.index.snapshot import ALONE, FILLER, HIDDEN, LINKED, NOTE, QUESTION, TOOL, VERIFIED
+from afterword.language.analyser import term_code, terms
 from afterword.recall import dates
 from afterword.recall.pool import Pool
 from afterword.recall.question import join_pairs

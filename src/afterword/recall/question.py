@@ -9,10 +9,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from afterword.index.analyser import EXACT, term_code, terms
 from afterword.index.arrays import Array
 from afterword.index.snapshot import Snapshot
-from afterword.index.vocabulary import GENERIC, POINTING, STOP
+from afterword.language.analyser import EXACT, term_code, terms
+from afterword.language.vocabulary import GENERIC, POINTING, STOP
 from afterword.recall import dates
 
 _MAX_TERMS = 32

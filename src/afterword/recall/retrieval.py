@@ -9,13 +9,13 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from afterword.index.analyser import term_code, terms
 from afterword.index.arrays import Array
 from afterword.index.catalog import Listed
 from afterword.index.embedder import Embedder
 from afterword.index.snapshot import FILLER, HIDDEN, NOTE, TOOL, Snapshot
 from afterword.index.standing import Standing
-from afterword.index.vocabulary import GENERIC
+from afterword.language.analyser import term_code, terms
+from afterword.language.vocabulary import GENERIC
 from afterword.ledger.recalls import Candidate, Placed
 from afterword.model.results import Hit, Verdict
 from afterword.model.text import words

@@ -2,8 +2,8 @@
 
 from functools import lru_cache
 
-from afterword.index.analyser import EXACT, terms
-from afterword.index.vocabulary import GENERIC
+from afterword.language.analyser import EXACT, terms
+from afterword.language.vocabulary import GENERIC
 
 _LIGHT = frozenset(terms("switch adopt introduce"))
 _SAME = dict.fromkeys(terms("increase extend"), "rais") | dict.fromkeys(terms("decrease reduce"), "lower")

@@ -1,6 +1,6 @@
 """Words that say little about what a prompt is about."""
 
-from afterword.index.analyser import terms
+from afterword.language.analyser import terms
 
 GRAMMAR = """
 a about above after again against all also am an and any are as at be because been before being below

@@ -1,0 +1,1 @@
+"""Words: the terms of a text, and which of them say what it is about."""
