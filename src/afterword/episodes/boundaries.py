@@ -1,0 +1,102 @@
+"""Where one piece of work ends and the next begins. Only what came before a prompt decides it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from afterword.episodes import speech
+from afterword.language.subjects import subject
+from afterword.model.records import Event
+from afterword.model.text import is_acknowledgement
+
+_READ = 3000
+_LONGEST = 12
+"""In turns. After so many, any prompt with substance begins a new episode."""
+
+
+@dataclass(slots=True)
+class Turn:
+    """What the person said, and all that the agent did before they spoke again."""
+
+    prompt: Event | None = None
+    words: str = ""
+    """Of the prompt, without templates."""
+    events: list[Event] = field(default_factory=list)
+
+    @property
+    def last_words(self) -> str:
+        return next((each.text for each in self.events[::-1] if each.kind == "turn" and not each.agent), "")
+
+    @property
+    def used_tools(self) -> bool:
+        return any(each.tool for each in self.events)
+
+    @property
+    def committed(self) -> bool:
+        return any(each.form in ("commit", "pull-request") for each in self.events)
+
+    @property
+    def edited(self) -> bool:
+        return any(each.is_edit for each in self.events)
+
+
+def is_prompt(event: Event) -> bool:
+    return event.speaker == "user" and event.kind == "turn" and not event.agent
+
+
+def is_work(event: Event) -> bool:
+    """Whether it shows that its session is one between a person and an agent."""
+    return is_prompt(event) or event.kind != "turn" or bool(event.agent)
+
+
+def _known(turns: list[Turn]) -> frozenset[str]:
+    """Return the terms of the request and of the last two turns."""
+    texts = [turns[0].words, *(text for turn in turns[-2:] for text in (turn.words, turn.last_words))]
+    files = " ".join(file for turn in turns[-2:] for event in turn.events for file in event.files)
+    return frozenset().union(*(subject(text[:_READ]) for text in (*texts, files)))
+
+
+def _changes_subject(turns: list[Turn], prompt: Event, words: str) -> bool:
+    about, last = subject(words[:_READ]), turns[-1]
+    if prompt.about or len(about) < 2:
+        return False
+    if not any(subject(turn.words[:_READ]) or turn.used_tools for turn in turns):
+        return True
+    is_closed = last.committed or len(turns) >= _LONGEST or speech.is_document(words)
+    if speech.corrects(words) and len(words) < 400 and len(turns) < 2 * _LONGEST:
+        return False
+    if is_closed and len(about) >= 3:
+        return True
+    if speech.replies(words) or (last.last_words.endswith("?") and not speech.asks(words)):
+        return False
+    shared = len(about & _known(turns)) / len(about)
+    if any(turn.used_tools for turn in turns):
+        return shared < (0.34 if len(about) >= 3 else 0.01)
+    # In a discussion, each reply brings new words.
+    if is_acknowledgement(last.last_words):
+        return shared < 0.34
+    return shared < 0.2 and speech.asks(next(iter(words.split(". ")), ""))
+
+
+def split(events: Iterable[Event], own_words: Callable[[str], str]) -> Iterator[list[Turn]]:
+    """Yield the turns of each episode. What is said before any prompt or tool call belongs to none."""
+    turns: list[Turn] = []
+    for event in events:
+        if not event.is_evidence or not (turns or is_work(event)):
+            continue
+        if is_prompt(event):
+            words = own_words(event.text)
+            if turns and turns[-1].events and _is_begun(turns) and _changes_subject(turns, event, words):
+                yield turns
+                turns = []
+            turns.append(Turn(event, words))
+        elif turns:
+            turns[-1].events.append(event)
+        else:
+            turns.append(Turn(events=[event]))
+    if turns:
+        yield turns
+
+
+def _is_begun(turns: list[Turn]) -> bool:
+    """A title or a summary may stand before a session's first prompt."""
+    return any(turn.prompt or turn.used_tools for turn in turns)

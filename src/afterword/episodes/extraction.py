@@ -1,0 +1,108 @@
+"""A session's events, as episodes."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
+
+from afterword.episodes import boundaries, prose, quoting, speech
+from afterword.episodes.boundaries import Turn
+from afterword.episodes.records import PERSON, Episode, Quote, Title
+from afterword.language.subjects import subject
+from afterword.model.records import Event
+from afterword.model.text import one_line
+
+_TITLE_CHARS = 80
+_REQUEST_CHARS = 400
+_READ = 3000
+_FILES = 40
+_PLAN_LABEL = re.compile(r"(?i)^(?:\w+ )?plan\s*[:—–-]\s*")
+_COURTESY = re.compile(r"(?i)^(?:(?:ok|okay|so|now|hi|hey|please|(?:can|could|would) you|let's)\b[,!]? )+")
+_MARKUP = re.compile(r"</?[\w-]{1,40}>|https?://\S{60,}|\[Image[^\]]{0,200}\]")
+
+
+def _headline(text: str) -> str:
+    """Return the first sentence with a subject, and the next too if that one is only a few words."""
+    every = prose.sentences(_MARKUP.sub(" ", text[:_READ].partition("```")[0]))
+    start = next((place for place, each in enumerate(every) if subject(each)), 0)
+    wanted = " ".join(every[start : start + (2 if every and len(every[start]) < 30 else 1)])
+    wanted = " ".join(_COURTESY.sub("", wanted).split()).rstrip(".:")
+    if len(wanted) > _TITLE_CHARS:
+        wanted = one_line(wanted[:_TITLE_CHARS].rpartition(" ")[0] or wanted, _TITLE_CHARS - 1) + "…"
+    return wanted[:1].upper() + wanted[1:] if wanted.partition(" ")[0].isalpha() else wanted
+
+
+def _titles(turns: Sequence[Turn], events: Sequence[Event], quotes: Sequence[Quote]) -> Iterator[Title]:
+    """Yield what it might be called, the most recognisable first."""
+    asked = [(turn.words, turn.prompt.id) for turn in turns if turn.prompt]
+    plans = [(each.text, each.id) for each in events[::-1] if each.form == "plan"]
+    for text, id in [*((text, id) for text, id in asked[:1] if speech.is_document(text)), *plans]:
+        yield Title(_headline(_PLAN_LABEL.sub("", prose.heading_of(text))), id)
+    for form in ("pull-request", "commit"):
+        yield from (Title(_headline(e.text.partition("\n")[0]), e.id) for e in events if e.form == form)
+    yield from (Title(_headline(text), id) for text, id in asked[:1])
+    yield from (Title(_headline(each.text), each.event) for each in quotes if each.source != PERSON)
+    yield from (Title(_headline(text), id) for text, id in asked[1:])
+
+
+def _title(turns: Sequence[Turn], events: Sequence[Event], quotes: Sequence[Quote]) -> Title:
+    every = _titles(turns, events, quotes)
+    vague = Title()
+    for title in every:
+        if len(subject(title.text)) >= 2:
+            return title
+        vague = vague if vague.text else title
+    return vague
+
+
+def _state(turns: Sequence[Turn], events: Sequence[Event]) -> str:
+    undone = [turn for turn, reply in pairwise(turns) if speech.undoes(reply.words) and reply.used_tools]
+    changed = [turn for turn in turns if turn.edited and not speech.undoes(turn.words)]
+    if changed and all(turn in undone for turn in changed):
+        return "undone"
+    last = next((each for each in events[::-1] if each.is_edit or each.form == "commit"), None)
+    return "committed" if last and last.form else ""
+
+
+def _episode(turns: Sequence[Turn], *, is_first: bool) -> Episode:
+    events = [each for turn in turns for each in (turn.prompt, *turn.events) if each]
+    times = [each.at for each in events if each.at and not each.agent and each.form != "title"]
+    quotes = quoting.quotes_of(turns)
+    named = [Title(one_line(each.text, _TITLE_CHARS), each.id) for each in events if each.form == "title"]
+    words = [turn.words for turn in turns if turn.words]
+    edits = (file for each in events if each.is_edit for file in each.files)
+    return Episode(
+        id=events[0].id,
+        host=events[0].host,
+        session=events[0].session,
+        started=min(times, default=None),
+        ended=max(times, default=None),
+        title=named[-1] if named and is_first else _title(turns, events, quotes),
+        session_title=named[-1] if named else Title(),
+        request=one_line(words[0], _REQUEST_CHARS) if words else "",
+        asked=frozenset().union(*(subject(each[:_READ]) for each in words[:20])),
+        quotes=quotes,
+        is_talk=not any(turn.used_tools for turn in turns),
+        files=tuple(dict.fromkeys(edits))[:_FILES],
+        branches=tuple(dict.fromkeys(each.branch for each in events[::-1] if each.branch))[::-1],
+        commits=tuple(each.ref for each in events if each.form == "commit" and each.ref)[-5:],
+        pull_request=next((each.ref for each in events[::-1] if each.form == "pull-request"), ""),
+        state=_state(turns, events),
+    )
+
+
+def episodes_in(
+    events: Iterable[Event], own_words: Callable[[str], str] = str, *, from_start: bool = True
+) -> Iterator[Episode]:
+    """Yield the episodes of one session. `own_words` takes the templates out of a prompt.
+
+    The events may begin at the start of any episode, which `from_start` must then deny.
+    """
+    for number, turns in enumerate(boundaries.split(events, own_words)):
+        yield _episode(turns, is_first=from_start and not number)
+
+
+def session_title(episodes: Sequence[Episode]) -> Title:
+    """Return what the host last called the session, or else the title of its first piece of work."""
+    titles = [*(each.session_title for each in episodes[::-1]), *(each.title for each in episodes)]
+    named = [title for title in titles if title.text]
+    return next((title for title in named if subject(title.text)), named[0] if named else Title())

@@ -1,0 +1,111 @@
+"""Choosing the passages of an episode that say how it ended."""
+
+from collections.abc import Iterator, Sequence
+
+from afterword.episodes import prose, speech
+from afterword.episodes.boundaries import Turn
+from afterword.episodes.records import ANSWER, ASIDE, PERSON, Quote
+from afterword.language.subjects import subject
+from afterword.model.records import Event
+from afterword.model.text import is_acknowledgement, one_line
+
+_MOST = 48
+_PASSAGES = {ANSWER: 5, ASIDE: 1, "commit": 2, "pull-request": 2, "plan": 1, "report": 2, "recap": 1, "compaction": 2}
+"""How many passages are kept from the start of each source."""
+_SPOKEN_CHARS = 500
+"""A longer prompt is mostly pasted, and only the rules that it sets are the person's."""
+_WORTH = {"commit": 0.6, "pull-request": 0.6, ANSWER: 0.5, "plan": 0.5, "recap": 0.3, ASIDE: 0.1}
+
+
+def worth(quote: Quote) -> float:
+    """Return how well a passage tells a result, whatever is asked: from about 0 to 1.5."""
+    substance = min(len(quote.terms), 25) / 50
+    faults = 0.1 * min(quote.place, 3) + 0.3 * quote.proposes
+    return _WORTH.get(quote.source, 0) + substance + 0.35 * quote.explains + 0.1 * quote.acted - faults
+
+
+def _quote(event: Event, source: str, turn: int, text: str, place: int = 0, **marks: bool) -> Quote:
+    return Quote(
+        event=event.id,
+        source_id=event.source_id,
+        at=event.at,
+        source=source,
+        turn=turn,
+        place=place,
+        text=text,
+        terms=subject(text),
+        explains=prose.explains(text),
+        **marks,
+    )
+
+
+def _of_person(turn: Turn, number: int, *, opens: bool, is_talk: bool) -> Iterator[Quote]:
+    """Of the request, only the facts in it are a result. A later turn is kept whole if it settles anything."""
+    words = turn.words
+    if not turn.prompt or speech.is_document(words):
+        return
+    if len(words) > _SPOKEN_CHARS * (2 if is_talk else 1):
+        rules = filter(speech.sets_rule, prose.sentences(words.partition("```")[0][:2000]))
+        words = one_line(" ".join(rules), _SPOKEN_CHARS)
+    facts = speech.facts(words)
+    corrects = not opens and speech.corrects(words)
+    is_reply = not opens and not all(map(speech.is_question, prose.sentences(words)))
+    text = words if is_reply or corrects else facts
+    if subject(text) or (is_talk and is_reply):
+        about = f"(to: {one_line(turn.prompt.about, 160)}) " if turn.prompt.about else ""
+        text = about + " ".join(text.replace("```", "`").split())
+        yield _quote(turn.prompt, PERSON, number, text, states=bool(facts), corrects=corrects)
+
+
+def _sources(turn: Turn, *, was_built: bool) -> Iterator[tuple[Event, str, str]]:
+    """Yield each event in which the agent may have written down a result, its source, and its text."""
+    if turn.prompt and was_built and speech.is_document(turn.words):
+        yield turn.prompt, "plan", turn.words[turn.words.find("#") :]
+    main = [event for event in turn.events if not event.agent]
+    last_call = max((place for place, event in enumerate(main) if event.tool), default=-1)
+    said = [(place, event) for place, event in enumerate(main) if event.kind == "turn"]
+    is_explained = any(prose.explains(event.text) for place, event in said if place > last_call)
+    asides = [event for place, event in said if place < last_call and prose.explains(event.text)]
+    for place, event in enumerate(main):
+        if event.form in _PASSAGES and not event.declined:
+            yield event, event.form, event.text
+        elif event.kind == "turn" and place > last_call:
+            yield event, ANSWER, event.text
+        elif asides and event is asides[-1] and not is_explained:
+            yield event, ASIDE, event.text
+
+
+def _of_agent(turn: Turn, number: int, later: Sequence[Turn], *, is_talk: bool) -> Iterator[Quote]:
+    acted = turn.edited or turn.committed
+    reply = later[0].words if later else ""
+    is_open = not (acted or speech.agrees(reply))
+    for event, source, text in _sources(turn, was_built=any(each.edited for each in (turn, *later))):
+        passages = prose.passages(text, keep_questions=is_talk and bool(reply))
+        if source in (ASIDE, "report", "compaction"):
+            passages = [*filter(prose.explains, passages)] or passages[: source != ASIDE]
+        for place, passage in enumerate(passages[: _PASSAGES[source]]):
+            if not is_acknowledgement(passage):
+                proposes = is_open and source in (ANSWER, ASIDE, "report") and prose.proposes(passage)
+                yield _quote(event, source, number, passage, place, proposes=proposes, acted=acted)
+
+
+def is_taken_back(turn: Turn, reply: Turn) -> bool:
+    """Whether the person rejected a turn's outcome, and the agent went on to replace it."""
+    if turn.last_words.endswith("?") and not turn.edited:
+        return False
+    if speech.undoes(reply.words):
+        return turn.edited and reply.used_tools
+    return speech.rejects(reply.words) and (reply.edited or not turn.edited)
+
+
+def quotes_of(turns: Sequence[Turn]) -> tuple[Quote, ...]:
+    is_talk = not any(turn.used_tools for turn in turns)
+    first = next((turn for turn in turns if turn.prompt), None)
+    found: list[Quote] = []
+    for number, turn in enumerate(turns):
+        later = turns[number + 1 :]
+        found += _of_person(turn, number, opens=turn is first, is_talk=is_talk)
+        if not (later and is_taken_back(turn, later[0])):
+            found += _of_agent(turn, number, later, is_talk=is_talk)
+    kept = set(sorted(found[::-1], key=lambda quote: (quote.source != PERSON, -worth(quote)))[:_MOST])
+    return tuple(quote for quote in found if quote in kept)

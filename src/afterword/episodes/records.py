@@ -1,0 +1,78 @@
+"""An episode, and the passages of it that are worth quoting."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from afterword.language.subjects import subject
+
+PERSON, ANSWER, ASIDE = "person", "answer", "aside"
+"""The sources of a quote, beside the forms of events. An aside is said between two tool calls."""
+
+
+class Quote(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """A whole passage from one event."""
+
+    event: str
+    source_id: str | None = None
+    at: datetime | None = None
+    source: str
+    turn: int
+    """How many times the person had spoken in the episode before the prompt that led to it."""
+    place: int = 0
+    """How many passages of its event come before it."""
+    text: str
+    terms: frozenset[str]
+    explains: bool = False
+    """It gives a cause or a reason."""
+    states: bool = False
+    """The person tells a fact or a rule in it."""
+    corrects: bool = False
+    """The person changes what was said or done before."""
+    proposes: bool = False
+    """The agent suggests something, and nothing shows that it was taken up."""
+    acted: bool = False
+    """Files were changed or committed in its turn."""
+
+
+class Title(Struct, frozen=True, array_like=True):
+    text: str = ""
+    event: str = ""
+    """Where the words come from. The title is withheld if that event is."""
+
+
+class Episode(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """One piece of work: a request with substance, and all that follows until the subject changes."""
+
+    id: str
+    """That of its first event."""
+    host: str
+    session: str
+    started: datetime | None = None
+    ended: datetime | None = None
+    title: Title = Title()
+    session_title: Title = Title()
+    """What the host called the whole session, if it did so during this episode."""
+    request: str = ""
+    """The opening of what was asked, without templates."""
+    asked: frozenset[str] = frozenset()
+    """The terms of all that the person said."""
+    quotes: tuple[Quote, ...] = ()
+    """In the order in which they were said. An answer that the person rejected is not among them."""
+    is_talk: bool = False
+    """No tool was called."""
+    files: tuple[str, ...] = ()
+    branches: tuple[str, ...] = ()
+    """The one that it ended on comes last."""
+    commits: tuple[str, ...] = ()
+    pull_request: str = ""
+    state: str = ""
+    """As far as its own events show: "committed", "undone", or nothing."""
+
+    @property
+    def branch(self) -> str:
+        return self.branches[-1] if self.branches else ""
+
+    @property
+    def topic(self) -> frozenset[str]:
+        return subject(f"{self.title.text} {self.request}")

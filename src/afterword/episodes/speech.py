@@ -1,0 +1,98 @@
+"""What a person is doing with their words: asking, telling, agreeing or correcting. The cues are English."""
+
+import re
+
+from afterword.episodes import prose
+from afterword.language.subjects import subject
+
+_ORDER = re.compile(
+    r"""(?ix)^(?:(?:ok|okay|now|then|also|and|so|just|first|next),?\ )*
+    (?: please|pls|(?:can|could|would|will)\ (?:you|we)|let'?s|let\ me|help|i(?:\ want|\ need|'d\ like|\ would\ like)
+    |we\ (?:need|want|have)\ to|add|address|analy[sz]e|apply|build|bump|carry|change|check|clean|commit|compare
+    |continue|convert|create|debug|delete|describe|document|draft|explain|extract|figure|find|finish|fix|generate
+    |give|go|implement|improve|investigate|list|look|make|merge|migrate|move|open|plan|port|prepare|print|pull
+    |push|put|read|rebase|refactor|remove|rename|replace|resolve|review|rewrite|run|see|set|show|simplify
+    |split|start|switch|take|tell|test|think|try|update|upgrade|verify|write )\b
+    (?!\ (?:is|are|was|were|has|have|must|should)\b)"""
+)
+_QUESTION = re.compile(
+    r"(?i)^(?:what|why|how|where|which|who|(?:is|are|does|did|do|can|should) (?:we|it|you|i|there|th\w+))\b"
+)
+_COMPLAINT = re.compile(
+    r"""(?ix)\b(?: fail(?:s|ed|ing)?|errors?|broken?|crash\w*|bug|wrong|hangs?|stuck|flaky|seems?|looks\ like
+    |(?:n't|not)\ work\w*|i\ (?:see|get|got|think|wonder|noticed)|maybe|not\ sure )\b"""
+)
+_RULE = re.compile(
+    r"""(?ix)\b(?: always|never|must(?:n't)?|from\ now\ on|remember\ that|for\ the\ record|fyi|note\ that
+    |keep\ in\ mind|by\ convention|our\ (?:rule|policy|convention)|we\ (?:decided|agreed|prefer|only)|i\ prefer )\b"""
+)
+_REJECTION = re.compile(
+    r"""(?ix)^(?:no|nope|wrong)\b(?!\ (?:need|worries|problem))|\b(?:that|this|it)(?:'s|\ is|\ was)\ (?:wrong|incorrect|not\ (?:it|right|the))
+    |\b(?:that|this|it)\ (?:did|does)(?:n't|\ not)\ (?:work|help|fix)|\bstill\ (?:fail|broken|happen|get|see)"""
+)
+_CHANGE = re.compile(
+    r"(?i)\b(?:actually|instead|rather|after all|on second thoughts?|correction|no longer|don't|do not|not \w+ but)\b"
+)
+_UNDO = re.compile(r"(?i)\b(?:revert|undo|roll back|back out|discard|scrap)\b")
+_AGREEMENT = re.compile(
+    r"(?i)^\W*(?:y|yes|yep|yeah|yup|ok|okay|sure|agreed|good|great|fine|perfect|lgtm|sounds|do (?:it|that)|go)\b"
+)
+_REPLY = re.compile(
+    r"""(?ix)^\W*(?: no|nope|and|but|also|so|then|or|actually|wait|hm+|ah|oh|true|right|almost|still|same|again
+    |it|that|those|they|these|what\ about|how\ about|why\ not|one\ more )\b"""
+)
+
+
+def is_question(sentence: str) -> bool:
+    return sentence.rstrip(")\"'").endswith(("?", "？")) or bool(_QUESTION.match(sentence))
+
+
+def asks(text: str) -> bool:
+    """Whether any sentence of it is a question or an order."""
+    return any(is_question(each) or _ORDER.match(each) for each in prose.sentences(text))
+
+
+def inquires(text: str) -> bool:
+    """Whether it wants to be told something, and not to have something done."""
+    every = prose.sentences(text)
+    return any(map(is_question, every)) and not any(map(_ORDER.match, every))
+
+
+def facts(text: str) -> str:
+    """Return the sentences that tell a fact or a rule, as against those that ask for work or report a fault."""
+    told = (
+        each
+        for each in prose.sentences(text)
+        if not is_question(each) and (_RULE.search(each) or not (_ORDER.match(each) or _COMPLAINT.search(each)))
+    )
+    return kept if len(subject(kept := " ".join(told))) >= 2 else ""
+
+
+def sets_rule(text: str) -> bool:
+    return bool(_RULE.search(text))
+
+
+def agrees(text: str) -> bool:
+    return bool(_AGREEMENT.match(text))
+
+
+def replies(text: str) -> bool:
+    """Whether its first word ties it to what was just said."""
+    return agrees(text) or bool(_REPLY.match(text))
+
+
+def rejects(text: str) -> bool:
+    return bool(_REJECTION.search(text[:200].replace("’", "'")))
+
+
+def undoes(text: str) -> bool:
+    return len(text) < 200 and bool(_UNDO.search(text))
+
+
+def corrects(text: str) -> bool:
+    return rejects(text) or undoes(text) or bool(_CHANGE.search(text.replace("’", "'")))
+
+
+def is_document(text: str) -> bool:
+    """Whether it is a plan or the like that was pasted, and so not the person's own speech."""
+    return len(text) > 500 and text.count("\n#") >= 2

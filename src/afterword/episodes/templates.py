@@ -1,0 +1,54 @@
+"""Text that a program puts into prompt after prompt. It is known by recurring, and not by its wording."""
+
+import re
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from statistics import median_low
+
+SESSIONS = 3
+"""A phrase recurs once this many sessions have it."""
+Counts = Callable[[Sequence[int]], Mapping[int, int]]
+"""Given the digests of phrases, in how many sessions each one was said."""
+
+_SENTENCES = 3
+"""Fewer than this may be a correction that the person has to type again and again."""
+_LEAST_CHARS = 120
+_READ = 40_000
+_BREAK = re.compile(r"(\n\s*|(?<=[.!?])[ \t]+|(?<=>)(?=\w))")
+_SLOT = re.compile(r"(?<!\S)(?=\S{0,300}?(?:\w[/\\]|\d))\S+")
+_PLAIN_WORD = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*[.,:;!?]?")
+
+
+def _digest(phrase: str) -> int:
+    """A path or a number may differ from one session to the next."""
+    data = _SLOT.sub("#", phrase.strip()).encode()
+    return zlib.crc32(data) << 31 ^ zlib.adler32(data)
+
+
+def _is_sentence(phrase: str) -> bool:
+    """A traceback that is pasted in several sessions is no template: it is how its fix is found."""
+    words = phrase.split()
+    plain = sum(bool(_PLAIN_WORD.fullmatch(word)) for word in words)
+    return (plain >= 4 and plain >= 0.7 * len(words)) or (len(phrase) > 15 and not phrase.isascii())
+
+
+def digests(text: str) -> list[int]:
+    """Return the digest of each phrase, or none if the text is too short to hold a template."""
+    if len(text) < _LEAST_CHARS:
+        return []
+    return [*map(_digest, _BREAK.split(text[:_READ])[::2])]
+
+
+def without(text: str, counts: Counts) -> str:
+    """Return the person's own words."""
+    if not (every := digests(text)):
+        return text
+    known, pieces = counts(every), _BREAK.split(text[:_READ])
+    said = [known.get(each, 0) for each in every]
+    recurring = {p: n for p, n in zip(pieces[::2], said, strict=True) if n >= SESSIONS and _is_sentence(p)}
+    if len(recurring) < _SENTENCES:
+        return text
+    # A wish that the person repeats beside a template is far rarer than the template.
+    least = max(SESSIONS, median_low(recurring.values()) // 2 + 1)
+    kept = (phrase + gap for phrase, gap, n in zip(pieces[::2], [*pieces[1::2], ""], said, strict=True) if n < least)
+    return ("".join(kept) + text[_READ:]).strip()
