@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from afterword.gate.sections import with_section
-from afterword.index import analyser, claims, passages
+from afterword.index import claims, passages
+from afterword.language import analyser
 from afterword.model.errors import Refused
 from afterword.model.records import Note
 
