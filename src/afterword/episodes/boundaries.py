@@ -11,6 +11,8 @@ from afterword.model.text import is_acknowledgement
 _READ = 3000
 _LONGEST = 12
 """In turns. After so many, any prompt with substance begins a new episode."""
+_MOST_EVENTS = 1500
+"""An episode is read again each time that it grows, so a longer one is cut at the next prompt or tool call."""
 
 
 @dataclass(slots=True)
@@ -80,14 +82,18 @@ def _changes_subject(turns: list[Turn], prompt: Event, words: str) -> bool:
 def split(events: Iterable[Event], own_words: Callable[[str], str]) -> Iterator[list[Turn]]:
     """Yield the turns of each episode. What is said before any prompt or tool call belongs to none."""
     turns: list[Turn] = []
+    count = 0
     for event in events:
         if not event.is_evidence or not (turns or is_work(event)):
             continue
+        if (count := count + 1) > _MOST_EVENTS and (event.tool or is_prompt(event)):
+            yield turns
+            turns, count = [], 1
         if is_prompt(event):
             words = own_words(event.text)
             if turns and turns[-1].events and _is_begun(turns) and _changes_subject(turns, event, words):
                 yield turns
-                turns = []
+                turns, count = [], 1
             turns.append(Turn(event, words))
         elif turns:
             turns[-1].events.append(event)

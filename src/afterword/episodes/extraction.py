@@ -81,7 +81,7 @@ def _episode(turns: Sequence[Turn], *, is_first: bool) -> Episode:
         request=one_line(words[0], _REQUEST_CHARS) if words else "",
         asked=frozenset().union(*(subject(each[:_READ]) for each in words[:20])),
         quotes=quotes,
-        is_talk=not any(turn.used_tools for turn in turns),
+        is_discussion=not any(turn.used_tools for turn in turns),
         files=tuple(dict.fromkeys(edits))[:_FILES],
         branches=tuple(dict.fromkeys(each.branch for each in events[::-1] if each.branch))[::-1],
         commits=tuple(each.ref for each in events if each.form == "commit" and each.ref)[-5:],

@@ -80,6 +80,10 @@ def is_narration(sentence: str) -> bool:
     return bool(_NARRATION.search(sentence.replace("’", "'"))) and not sentence.startswith("Next")
 
 
+def only_narrates(text: str) -> bool:
+    return len(text) < 300 and is_narration(text) and not passages(text)
+
+
 def heading_of(text: str) -> str:
     """Return the first Markdown heading, if it stands within the first few lines."""
     found = (_HEADING.fullmatch(line.strip()) for line in text[:600].splitlines()[:6])

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from afterword.episodes import prose, speech
 from afterword.episodes.boundaries import Turn
 from afterword.episodes.records import ANSWER, ASIDE, PERSON, Quote
@@ -21,7 +23,7 @@ def worth(quote: Quote) -> float:
     """Return how well a passage tells a result, whatever is asked: from about 0 to 1.5."""
     substance = min(len(quote.terms), 25) / 50
     faults = 0.1 * min(quote.place, 3) + 0.3 * quote.proposes
-    return _WORTH.get(quote.source, 0) + substance + 0.35 * quote.explains + 0.1 * quote.acted - faults
+    return _WORTH.get(quote.source, 0.7 * quote.lasts) + substance + 0.35 * quote.explains + 0.1 * quote.acted - faults
 
 
 def _quote(event: Event, source: str, turn: int, text: str, place: int = 0, **marks: bool) -> Quote:
@@ -39,22 +41,36 @@ def _quote(event: Event, source: str, turn: int, text: str, place: int = 0, **ma
     )
 
 
-def _of_person(turn: Turn, number: int, *, opens: bool, is_talk: bool) -> Iterator[Quote]:
+def _of_person(turn: Turn, number: int, *, opens: bool, is_discussion: bool) -> Iterator[Quote]:
     """Of the request, only the facts in it are a result. A later turn is kept whole if it settles anything."""
     words = turn.words
     if not turn.prompt or speech.is_document(words):
         return
-    if len(words) > _SPOKEN_CHARS * (2 if is_talk else 1):
+    if len(words) > _SPOKEN_CHARS * (2 if is_discussion else 1):
         rules = filter(speech.sets_rule, prose.sentences(words.partition("```")[0][:2000]))
         words = one_line(" ".join(rules), _SPOKEN_CHARS)
     facts = speech.facts(words)
     corrects = not opens and speech.corrects(words)
     is_reply = not opens and not all(map(speech.is_question, prose.sentences(words)))
     text = words if is_reply or corrects else facts
-    if subject(text) or (is_talk and is_reply):
+    if subject(text) or (is_discussion and is_reply):
         about = f"(to: {one_line(turn.prompt.about, 160)}) " if turn.prompt.about else ""
         text = about + " ".join(text.replace("```", "`").split())
-        yield _quote(turn.prompt, PERSON, number, text, states=bool(facts), corrects=corrects)
+        is_remark = not (speech.asks(words) or turn.edited or (is_reply and not is_discussion))
+        marks = {
+            "states": bool(facts),
+            "lasts": bool(facts) and (speech.sets_rule(facts) or is_remark),
+            "corrects": corrects,
+            "reverses": corrects and (speech.rejects(words) or speech.undoes(words)),
+        }
+        yield _quote(turn.prompt, PERSON, number, text, **marks)
+
+
+def more_like(quote: Quote, text: str) -> Iterator[Quote]:
+    """Yield quotes from another part of the same event."""
+    for passage in filter(None, [speech.facts(text)] if quote.source == PERSON else prose.passages(text)):
+        if len((terms := subject(passage)) - quote.terms) > len(terms) / 2:
+            yield replace(quote, text=passage, terms=terms, explains=prose.explains(passage), place=_MOST)
 
 
 def _sources(turn: Turn, *, was_built: bool) -> Iterator[tuple[Event, str, str]]:
@@ -75,12 +91,12 @@ def _sources(turn: Turn, *, was_built: bool) -> Iterator[tuple[Event, str, str]]
             yield event, ASIDE, event.text
 
 
-def _of_agent(turn: Turn, number: int, later: Sequence[Turn], *, is_talk: bool) -> Iterator[Quote]:
+def _of_agent(turn: Turn, number: int, later: Sequence[Turn], *, is_discussion: bool) -> Iterator[Quote]:
     acted = turn.edited or turn.committed
     reply = later[0].words if later else ""
     is_open = not (acted or speech.agrees(reply))
     for event, source, text in _sources(turn, was_built=any(each.edited for each in (turn, *later))):
-        passages = prose.passages(text, keep_questions=is_talk and bool(reply))
+        passages = prose.passages(text, keep_questions=is_discussion and bool(reply))
         if source in (ASIDE, "report", "compaction"):
             passages = [*filter(prose.explains, passages)] or passages[: source != ASIDE]
         for place, passage in enumerate(passages[: _PASSAGES[source]]):
@@ -99,13 +115,13 @@ def is_taken_back(turn: Turn, reply: Turn) -> bool:
 
 
 def quotes_of(turns: Sequence[Turn]) -> tuple[Quote, ...]:
-    is_talk = not any(turn.used_tools for turn in turns)
+    is_discussion = not any(turn.used_tools for turn in turns)
     first = next((turn for turn in turns if turn.prompt), None)
     found: list[Quote] = []
     for number, turn in enumerate(turns):
         later = turns[number + 1 :]
-        found += _of_person(turn, number, opens=turn is first, is_talk=is_talk)
+        found += _of_person(turn, number, opens=turn is first, is_discussion=is_discussion)
         if not (later and is_taken_back(turn, later[0])):
-            found += _of_agent(turn, number, later, is_talk=is_talk)
+            found += _of_agent(turn, number, later, is_discussion=is_discussion)
     kept = set(sorted(found[::-1], key=lambda quote: (quote.source != PERSON, -worth(quote)))[:_MOST])
     return tuple(quote for quote in found if quote in kept)

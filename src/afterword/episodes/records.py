@@ -8,6 +8,12 @@ from afterword.language.subjects import subject
 
 PERSON, ANSWER, ASIDE = "person", "answer", "aside"
 """The sources of a quote, beside the forms of events. An aside is said between two tool calls."""
+_TRUNKS = frozenset(("", "HEAD", "main", "master", "trunk", "develop", "dev"))
+
+
+def is_trunk(branch: str) -> bool:
+    """Whether all kinds of work are done on this branch, so that sharing it says nothing."""
+    return branch in _TRUNKS
 
 
 class Quote(Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -27,6 +33,10 @@ class Quote(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """It gives a cause or a reason."""
     states: bool = False
     """The person tells a fact or a rule in it."""
+    lasts: bool = False
+    """What the person tells is meant to hold beyond the work in hand."""
+    reverses: bool = False
+    """The person rejects what was done, or has it undone."""
     corrects: bool = False
     """The person changes what was said or done before."""
     proposes: bool = False
@@ -59,7 +69,7 @@ class Episode(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """The terms of all that the person said."""
     quotes: tuple[Quote, ...] = ()
     """In the order in which they were said. An answer that the person rejected is not among them."""
-    is_talk: bool = False
+    is_discussion: bool = False
     """No tool was called."""
     files: tuple[str, ...] = ()
     branches: tuple[str, ...] = ()

@@ -41,6 +41,10 @@ _REPLY = re.compile(
     r"""(?ix)^\W*(?: no|nope|and|but|also|so|then|or|actually|wait|hm+|ah|oh|true|right|almost|still|same|again
     |it|that|those|they|these|what\ about|how\ about|why\ not|one\ more )\b"""
 )
+_LOOKING_BACK = re.compile(
+    r"""(?ix)\b(?: earlier|previous(?:ly)?|before|recently|last\ (?:time|week|session|night)|yesterday|the\ other\ day
+    |remind\ me|(?:did|have|had)\ (?:we|i|you)|(?:we|i|you)(?:'ve|\ have|\ had|\ just)?\ (?:\w+ed|did|made|built|chose|said)\b )"""
+)
 
 
 def is_question(sentence: str) -> bool:
@@ -66,6 +70,11 @@ def facts(text: str) -> str:
         if not is_question(each) and (_RULE.search(each) or not (_ORDER.match(each) or _COMPLAINT.search(each)))
     )
     return kept if len(subject(kept := " ".join(told))) >= 2 else ""
+
+
+def looks_back(text: str) -> bool:
+    """Whether it speaks of earlier work."""
+    return bool(_LOOKING_BACK.search(text))
 
 
 def sets_rule(text: str) -> bool:

@@ -1,4 +1,4 @@
-"""The shard's SQLite database: its items, their passages, and how far each source is indexed.
+"""The shard's SQLite database: its items, their passages, the episodes, and how far each source is indexed.
 
 Its commit is the shard's commit. Rows in the other files beyond its count don't exist yet.
 """
@@ -25,6 +25,15 @@ CREATE TABLE items (first_row INTEGER PRIMARY KEY, id TEXT NOT NULL, data BLOB N
 CREATE INDEX items_by_id ON items (id);
 CREATE TABLE passages (row INTEGER PRIMARY KEY, heading TEXT NOT NULL, text TEXT NOT NULL);
 CREATE TABLE dropped (number INTEGER PRIMARY KEY);
+CREATE TABLE episodes (
+    source INTEGER, start INTEGER, ended REAL NOT NULL, branch TEXT NOT NULL, checksum INTEGER,
+    data BLOB NOT NULL, PRIMARY KEY (source, start)
+);
+CREATE INDEX episodes_by_time ON episodes (ended);
+CREATE INDEX episodes_by_branch ON episodes (branch, ended);
+CREATE TABLE touched (source INTEGER, offset INTEGER, file TEXT, PRIMARY KEY (source, offset, file)) WITHOUT ROWID;
+CREATE TABLE phrases (digest INTEGER, source TEXT, PRIMARY KEY (digest, source)) WITHOUT ROWID;
+CREATE INDEX phrases_by_source ON phrases (source);
 """
 
 

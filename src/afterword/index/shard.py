@@ -27,8 +27,8 @@ from afterword.vault import files, sqlite
 from afterword.vault.refs import HEAD
 from afterword.vault.scope import Scope
 
-# Part of the folder's name: raise it when the analyser, the passages or a file's layout change.
-LAYOUT = 3
+# Part of the folder's name: raise it when the analyser, passages, episodes or a file's layout change.
+LAYOUT = 4
 SLICE = 10_000
 ASIDE = ".at"
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

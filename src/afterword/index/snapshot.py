@@ -11,8 +11,11 @@ import msgspec
 import numpy as np
 import tantivy
 
+from afterword.episodes.records import Episode
+from afterword.index import phrases
 from afterword.index.arrays import Array, Damaged, mapped
 from afterword.index.catalog import Listed, State
+from afterword.index.episodes import Episodes
 from afterword.index.passages import Passage, digest
 from afterword.index.text import InvertedText, ScannedText
 from afterword.index.vectors import Vectors
@@ -26,6 +29,8 @@ ROW = np.dtype(
         ("item", "<i4"),  # the first row of its item
         ("source", "<i4"),  # its session or note
         ("previous", "<i4"),  # the passage before it there, or -1
+        ("offset", "<u4"),  # of its event in the session's file
+        ("branch", "<u4"),
         ("speaker", "<u4"),
         ("kind", "<u4"),
         ("length", "<u2"),  # in terms
@@ -33,6 +38,10 @@ ROW = np.dtype(
     ]
 )
 NOTE, TOOL, QUESTION, HIDDEN, ALONE, VERIFIED, LINKED, FILLER = (1 << bit for bit in range(8))
+TELLTALE = 1 << 8
+"""A tool call that says what a piece of work was about: an edit, or a failure."""
+SHELVED = 1 << 9
+"""Kept only for the record, as a template or a turn that was rewound is."""
 
 
 class Snapshot:
@@ -50,6 +59,7 @@ class Snapshot:
         self.alive: Array = ~dropped[self._sources]
         self.count = int(self.alive.sum())
         self._text = InvertedText(text) if text else ScannedText(self.rows["start"], self.codes)
+        self.episodes = Episodes(database)
         self._vectors: dict[str, tuple[str, Vectors]] = {}
 
     def check_text(self) -> None:
@@ -130,13 +140,25 @@ class Snapshot:
         rows = [row for (row,) in self._database.execute(query, [id, len(self.rows)]) if self.alive[row]]
         return rows[0] if rows else None
 
-    def digests_in(self, source: str) -> Array:
-        """Of the passages of one session."""
+    def episode(self, row: int) -> Episode | None:
+        return self.episodes.around(int(self._sources[row]), int(self.rows["offset"][row]))
+
+    def own_words(self, prompt: str, source: str) -> str:
+        return phrases.own_words(self._database, prompt, source)
+
+    def rows_in(self, source: str) -> Array:
+        """Return the rows of one session's file."""
         found = self._database.execute("SELECT number FROM sources WHERE name = ?", [source]).fetchone()
-        if not found:
-            return np.zeros(0, np.uint64)
-        digests: Array = self.rows["digest"][self._sources == found[0]]
-        return digests
+        return np.flatnonzero(self._sources == found[0]) if found else np.zeros(0, int)
+
+    def spans_touching(self, file: str) -> list[tuple[int, int, int]]:
+        """Return the source, start and end of each episode with a tool call on this file, or in this folder."""
+        query = """
+            SELECT DISTINCT source,
+                (SELECT coalesce(max(start), 0) FROM episodes WHERE source = t.source AND start <= offset),
+                (SELECT coalesce(min(start), 1 << 32) FROM episodes WHERE source = t.source AND start > offset)
+            FROM touched AS t WHERE instr('/' || file || '/', ?)"""
+        return self._database.execute(query, [f"/{file.strip('/')}/"]).fetchall()
 
     @cached_property
     def sessions(self) -> list[tuple[str, int, int]]:

@@ -11,11 +11,12 @@ import msgspec
 import numpy as np
 import tantivy
 
-from afterword.index import passages
+from afterword.episodes import boundaries, prose
+from afterword.index import episodes, passages, phrases
 from afterword.index.arrays import write_at
 from afterword.index.catalog import Listed, State, read_state
 from afterword.index.passages import Passage, digest
-from afterword.index.snapshot import ALONE, FILLER, HIDDEN, LINKED, NOTE, QUESTION, ROW, TOOL, VERIFIED
+from afterword.index.snapshot import ALONE, FILLER, HIDDEN, LINKED, NOTE, QUESTION, ROW, SHELVED, TELLTALE, TOOL, VERIFIED
 from afterword.language.analyser import analyse, term_code
 from afterword.model.errors import BadInput
 from afterword.model.records import Event
@@ -58,7 +59,7 @@ class Update:
         self._terms: list[str] = []
         self._passages: list[tuple[int, str, str]] = []
         self._items: list[tuple[int, str, bytes, int]] = []
-        self._dropped: list[int] = []
+        self._dropped: set[int] = set()
 
     def run(self, scopes: Sequence[Scope], *, rescan: bool) -> None:
         memories, events = positions(scopes)
@@ -121,6 +122,7 @@ class Update:
         for name, number, stamp in self.database.execute(query).fetchall():
             if name not in stamps:
                 self._drop(name, number)
+                phrases.forget(self.database, name)
             elif stamps[name] == stamp:
                 del stamps[name]
         for name, stamp in stamps.items():
@@ -138,6 +140,7 @@ class Update:
         is_edited = same_size or _checksum(path, source.offset) != source.checksum  # and not just appended to
         if found and is_edited:
             self._drop(name, source.number)
+            phrases.forget(self.database, name)
             source = self._new_source()
         source.stamp = stamp
         for end, event in sessions.read(path, source.offset):
@@ -150,17 +153,32 @@ class Update:
             source.offset = end
         source.checksum = _checksum(path, source.offset)
         self._save(name, source)
+        episodes.derive(self.database, name, source.number, path, source.offset)
+
+    def _own_words(self, name: str, prompt: str) -> str:
+        """The sessions that had a template before it was known for one are indexed again by the next slice."""
+        for other in phrases.learn(self.database, prompt, name):
+            if found := self.database.execute("SELECT number FROM sources WHERE name = ?", [other]).fetchone():
+                self._drop(other, found[0])
+                self.left += 1
+        return phrases.own_words(self.database, prompt, name)
 
     def _add_event(self, name: str, event: Event, source: _Source) -> None:
         listed = Listed(event.id, event.kind, name, source.offset, "", "asserted", event.speaker, event.at,
                         event.session or None, event.source_id, event.host, event.branch or None,
                         event.batch)  # fmt: skip
-        flags = TOOL * bool(event.tool) | HIDDEN * event.derived | ALONE * (not event.session)
-        flags |= FILLER * is_acknowledgement(event.text)
-        thread = None if flags & (TOOL | ALONE | HIDDEN) else event.agent
+        is_prompt = boundaries.is_prompt(event) and event.is_evidence and bool(event.session)
+        text = self._own_words(name, event.text) if is_prompt else event.shown
+        flags = TOOL * bool(event.tool) | HIDDEN * (not event.is_evidence) | ALONE * (not event.session)
+        flags |= TELLTALE * (event.is_edit or bool(event.error)) | SHELVED * bool(event.demoted or not text)
+        flags |= FILLER * (is_acknowledgement(text) or (event.speaker == "assistant" and prose.only_narrates(text)))
+        thread = None if flags & (TOOL | ALONE | HIDDEN | SHELVED) else event.agent
         if event.speaker and len(self.state.speakers) < 1000:
             self.state.speakers.add(event.speaker)
-        pieces = [Passage(piece) for piece in passages.cut(event.shown)]
+        touched = ((source.number, source.offset, file) for file in event.files)
+        self.database.executemany("INSERT OR IGNORE INTO touched VALUES (?, ?, ?)", touched)
+        about = event.about[: passages.SIZE // 3]
+        pieces = [Passage(piece, about) for piece in passages.cut(text or event.shown)]
         self._add(listed, pieces, source, thread, flags, event.speaker)
 
     def _add(
@@ -178,7 +196,7 @@ class Update:
         if pieces:
             data = msgspec.json.encode(listed)
             self._items.append((first, listed.id, data, zlib.crc32(data)))
-        labels = term_code(speaker), term_code(listed.kind)
+        labels = term_code(listed.branch or ""), term_code(speaker), term_code(listed.kind)
         for row, piece in enumerate(pieces, first):
             terms, codes = analyse(f"{piece.heading} {piece.text} {keywords}")
             start = self.state.terms + len(self._codes) // 4
@@ -187,7 +205,7 @@ class Update:
                 source.last_rows[thread] = row
             marks = flags | QUESTION * piece.text.endswith(("?", "？"))
             marks |= FILLER * (listed.kind == "checkpoint" and piece.heading.endswith(checkpoints.PLANS))
-            place = first, source.number, previous
+            place = first, source.number, previous, listed.offset
             self._rows.append(
                 (start, digest(piece.embedded), _seconds(listed.at), *place, *labels, len(codes) // 4, marks)
             )
@@ -207,7 +225,9 @@ class Update:
     def _drop(self, name: str, number: int) -> None:
         self.database.execute("DELETE FROM sources WHERE name = ?", [name])
         self.database.execute("INSERT INTO dropped VALUES (?)", [number])
-        self._dropped.append(number)
+        for table in ("episodes", "touched"):
+            self.database.execute(f"DELETE FROM {table} WHERE source = ?", [number])
+        self._dropped.add(number)
 
     def _commit(self) -> None:
         state = self.state
@@ -234,6 +254,8 @@ class Update:
             for number in self._dropped:
                 writer.delete_documents_by_term("source", number)
             for row, (terms, source) in enumerate(zip(self._terms, sources, strict=True), self.state.rows):
+                if source in self._dropped:
+                    continue
                 document = tantivy.Document()
                 document.add_text("terms", terms)
                 document.add_integer("row", row)

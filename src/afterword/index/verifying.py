@@ -26,6 +26,7 @@ def verify(shard: Shard, wait: float) -> None:
         if snapshot := shard.snapshot():
             snapshot.check_text()
             snapshot.check_catalog()
+            snapshot.episodes.check()
             _check_rows(snapshot)
             _check_segments(snapshot.folder / "text")
             for model in files.entries(snapshot.folder / "vectors"):

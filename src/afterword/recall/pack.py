@@ -42,7 +42,15 @@ def quoted(text: str) -> str:
     return inert("".join(f"> {line}\n" for line in text.splitlines() if line.strip()))
 
 
+def _episode_label(hit: Hit) -> str:
+    facts = f"{hit.at:%Y-%m-%d}" if hit.at else "undated", hit.host, f"on {hit.branch}" if hit.branch else ""
+    about = ", ".join(one_line(each, 60) for each in facts if each and each != "import")
+    return f"{one_line(hit.title, 120)} ({one_line(caveats(about, hit.outcome, hit.caveat), 400)})"
+
+
 def render_item(hit: Hit) -> str:
+    if hit.session and hit.host and hit.title:
+        return inert(f"[{hit.id}] {_episode_label(hit)}\n") + quoted(hit.text)
     author = " in ".join(filter(None, (hit.author, hit.host if hit.host != "import" else None)))
     facts = [
         hit.kind,

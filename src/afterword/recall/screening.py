@@ -7,6 +7,8 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
+from afterword.episodes import telling
+from afterword.episodes.records import Episode
 from afterword.index import claims
 from afterword.index.catalog import Listed
 from afterword.index.snapshot import Snapshot
@@ -48,16 +50,35 @@ class Screen:
             return replace(finding, withheld=finding.state)
         return finding
 
-    def _judge_event(self, row: int, item: Listed) -> Finding:
-        standing, rulings = self.standing, self.standing.manifests[0].scope.rulings
+    def standing_part(self, episode: Episode) -> Episode:
+        """Return an episode without the words that have been taken back."""
+        rulings = self.standing.manifests[0].scope.rulings
+        is_ruled = self.standing.has_corrections or rulings.forgotten_events or rulings.undone
+        if not (is_ruled or self.later_batches or rulings.has_erased(episode.id, episode.session)):
+            return episode
+        return telling.standing_part(episode, self._stands)
+
+    def _stands(self, id: str, text: str) -> bool:
+        if (row := self.snapshot.row_of(id)) is None:
+            return False
+        item = self.snapshot.item(row)
+        if self._removal(item) or item.batch in self.later_batches:
+            return False
+        return self.standing.of_event(id, text)[0] == "live"
+
+    def _removal(self, item: Listed) -> Finding | None:
+        rulings = self.standing.manifests[0].scope.rulings
         if item.id in rulings.forgotten_events or item.batch in rulings.undone:
             return Finding(state="forgotten")
-        if rulings.has_erased(item.id, item.session or ""):
-            return Finding("erased")
-        if not standing.has_corrections:
+        return Finding("erased") if rulings.has_erased(item.id, item.session or "") else None
+
+    def _judge_event(self, row: int, item: Listed) -> Finding:
+        if removal := self._removal(item):
+            return removal
+        if not self.standing.has_corrections:
             return Finding()
         context = self.snapshot.context(row, _REACH)
-        state, id = standing.of_event(item.id, context, self.snapshot.passage(row).text)
+        state, id = self.standing.of_event(item.id, context, self.snapshot.passage(row).text)
         return Finding(None, state, self._outdated(id) if id else "")
 
     def _judge_memory(self, row: int, item: Listed) -> Finding:

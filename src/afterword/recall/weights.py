@@ -18,6 +18,7 @@ class Weights(Struct, frozen=True):
     hybrid: Fitted
     text: Fitted
     """For when there are no vectors."""
+    usefulness: dict[str, float] = {}
 
 
 @cache

@@ -1,0 +1,121 @@
+"""Telling an episode in a few quotes: the one that matters most, and what later changed it."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from afterword.episodes.quoting import worth
+from afterword.episodes.records import PERSON, Episode, Quote, Title
+from afterword.model.results import Hit
+from afterword.model.text import count_tokens
+
+Score = Callable[[Quote], float]
+Stands = Callable[[str, str], bool]
+"""Given an event's id and words from it, whether they may still be shown."""
+
+_SHORT = 250
+"""A passage of fewer characters is followed by the next one from its event."""
+_LEAD_INS = {"commit": "Commit", "pull-request": "Pull request", "plan": "Plan", "report": "A subagent's report"}
+_LEAD_IN_TOKENS = 10
+
+
+def standing_part(episode: Episode, stands: Stands) -> Episode:
+    """Return it without the words that have been forgotten, replaced or erased since."""
+    title = episode.title if stands(episode.title.event, episode.title.text) else Title()
+    return replace(episode, title=title, quotes=tuple(q for q in episode.quotes if stands(q.event, q.text)))
+
+
+def results(episode: Episode) -> list[Quote]:
+    """Return the quotes that can stand by themselves. A request, or a remark on the work in hand, can't."""
+    return [quote for quote in episode.quotes if quote.source != PERSON or quote.lasts]
+
+
+def _amendments(episode: Episode, lead: Quote) -> Iterator[Quote]:
+    """Yield what the person changed or laid down after the lead, the latest first, and how that ended."""
+    later = [quote for quote in episode.quotes if quote.turn > lead.turn]
+    changes = [quote for quote in later if (quote.corrects and quote.states) or quote.lasts or quote.reverses]
+    changes = [q for q in changes if q.turn <= lead.turn + 2 or len(q.terms & lead.terms) >= 2]
+    for change in changes[::-1]:
+        yield change
+        endings = [quote for quote in later if quote.turn == change.turn and quote.source != PERSON]
+        if change is changes[-1] and (ending := max(endings, key=worth, default=None)) and ending.acted:
+            yield ending
+
+
+def _thread(episode: Episode, score: Score) -> list[Quote]:
+    """Return all of a discussion: first the person's words, then what they replied to, then the rest."""
+    answered = {quote.turn - 1 for quote in episode.quotes if quote.source == PERSON and not quote.corrects}
+
+    def need(quote: Quote) -> tuple[int, float]:
+        return (2 + quote.corrects if quote.source == PERSON else quote.turn in answered), score(quote)
+
+    return sorted(episode.quotes, key=need, reverse=True)
+
+
+def chosen(episode: Episode, lead: Quote, score: Score, tokens: int) -> list[Quote]:
+    """Return the lead and what belongs with it, in order. The lead never comes without its last amendment."""
+    amendments = list(_amendments(episode, lead))
+    kept = [lead, *amendments[:1]]
+    rest = amendments[1:]
+    if episode.is_discussion:
+        rest += _thread(episode, score)
+    elif lead.source == PERSON:
+        rest += [quote for quote in episode.quotes if quote.states and 0 < abs(quote.turn - lead.turn) <= 2]
+    elif len(lead.text) < _SHORT:
+        rest += [q for q in episode.quotes if q.event == lead.event and q.place == lead.place + 1]
+    for quote in rest:
+        if quote not in kept and sum(count_tokens(q.text) + _LEAD_IN_TOKENS for q in (*kept, quote)) <= tokens:
+            kept.append(quote)
+    order = {quote.event: place for place, quote in enumerate(episode.quotes)}
+    return sorted(kept, key=lambda quote: (quote.turn, order.get(quote.event, 0), quote.place))
+
+
+def _lead_in(quote: Quote, before: Quote | None, *, is_discussion: bool) -> str:
+    if before and before.event == quote.event:
+        return ""
+    if is_discussion:
+        return "User: " if quote.source == PERSON else "Agent: "
+    name = "Only proposed" if quote.proposes else _LEAD_INS.get(quote.source, "")
+    if quote.source == PERSON:
+        name = "The user then said" if before else "The user said"
+    if before:
+        return f"{name or 'Then'} ({quote.event}): "
+    return f"{name}: " if name else ""
+
+
+def _text(episode: Episode, quotes: Sequence[Quote]) -> str:
+    if len(quotes) == 1 and quotes[0].source == PERSON:
+        return quotes[0].text
+    pairs = zip(quotes, [None, *quotes], strict=False)
+    is_discussion = episode.is_discussion and any(quote.source == PERSON for quote in quotes)
+    lines = (_lead_in(quote, before, is_discussion=is_discussion) + quote.text for quote, before in pairs)
+    return "\n".join(lines)
+
+
+def outcome(episode: Episode, state: str = "") -> str:
+    """Return its state and its files, in a few words. `state` is what git says, if it was asked."""
+    state = state or episode.state
+    if state == "committed" and episode.commits:
+        state += f" {episode.commits[-1][:7]}"
+    more = f" and {len(episode.files) - 1} more" if len(episode.files) > 1 else ""
+    file = "/".join(episode.files[0].split("/")[-3:]) if episode.files else ""
+    return "; ".join(filter(None, (state, episode.pull_request, file + more)))
+
+
+def as_hit(episode: Episode, lead: Quote, quotes: Sequence[Quote], state: str = "") -> Hit:
+    """The hit is the lead's event. A fact that the person stated needs no title to introduce it."""
+    is_fact = lead.source == PERSON and len(quotes) == 1
+    return Hit(
+        id=lead.event,
+        kind=lead.source if lead.source in _LEAD_INS else "turn",
+        text=_text(episode, quotes),
+        title="" if is_fact else episode.title.text,
+        author="user" if lead.source == PERSON else "assistant",
+        at=lead.at,
+        session=episode.session,
+        source_id=lead.source_id,
+        host=episode.host,
+        branch=episode.branch or None,
+        outcome="" if is_fact else outcome(episode, state),
+        score=1,
+    )

@@ -1,0 +1,76 @@
+"""The catalog's episodes. Each is known by its session's number and by where it starts in that file."""
+
+import zlib
+from collections.abc import Iterator
+from functools import partial
+from itertools import takewhile
+from pathlib import Path
+from sqlite3 import Connection
+
+import msgspec
+
+from afterword.episodes.extraction import episodes_in
+from afterword.episodes.records import Episode
+from afterword.index import phrases
+from afterword.index.arrays import Damaged
+from afterword.model.records import Event
+from afterword.vault import sessions
+
+_DECODER = msgspec.msgpack.Decoder(Episode)
+
+
+def derive(database: Connection, name: str, number: int, path: Path, end: int) -> None:
+    """Bring a session's episodes up to the offset `end`. Only the last one can have grown."""
+    last = database.execute("SELECT max(start) FROM episodes WHERE source = ?", [number]).fetchone()[0]
+    starts: dict[str, int] = {}
+
+    def events(start: int) -> Iterator[Event]:
+        for after, event in takewhile(lambda each: each[0] <= end, sessions.read(path, start)):
+            if event and event.session:
+                starts.setdefault(event.id, start)
+                yield event
+            start = after
+
+    earlier = "SELECT 1 FROM episodes WHERE source = ? AND start < ?"
+    is_first = not database.execute(earlier, [number, last]).fetchone()
+    own_words = partial(phrases.own_words, database, source=name)
+    for episode in episodes_in(events(last or 0), own_words, from_start=is_first):
+        data, ended = msgspec.msgpack.encode(episode), episode.ended.timestamp() if episode.ended else 0
+        values = number, starts[episode.id], ended, episode.branch, zlib.crc32(data), data
+        database.execute("INSERT OR REPLACE INTO episodes VALUES (?, ?, ?, ?, ?, ?)", values)
+
+
+class Episodes:
+    """Reads them."""
+
+    def __init__(self, database: Connection) -> None:
+        self._database = database
+
+    def _select(self, rest: str, *values: object) -> Iterator[Episode]:
+        for data, checksum in self._database.execute(f"SELECT data, checksum FROM episodes {rest}", values):
+            if not isinstance(data, bytes) or zlib.crc32(data) != checksum:
+                raise Damaged("an episode is not what was written")
+            yield _DECODER.decode(data)
+
+    def start_of(self, source: int, offset: int) -> int | None:
+        """Return where the episode starts that the event at this offset belongs to, if there is one."""
+        query = "SELECT max(start) FROM episodes WHERE source = ? AND start <= ?"
+        start: int | None = self._database.execute(query, [source, offset]).fetchone()[0]
+        return start
+
+    def around(self, source: int, offset: int) -> Episode | None:
+        found = self._select("WHERE source = ? AND start <= ? ORDER BY start DESC LIMIT 1", source, offset)
+        return next(iter([*found]), None)
+
+    def of_session(self, name: str) -> list[Episode]:
+        return [*self._select("WHERE source = (SELECT number FROM sources WHERE name = ?) ORDER BY start", name)]
+
+    def latest(self, count: int, branch: str | None = None) -> list[Episode]:
+        """Return those that ended last, newest first; given a branch, only those that ended on it."""
+        if branch is None:
+            return [*self._select("ORDER BY ended DESC LIMIT ?", count)]
+        return [*self._select("WHERE branch = ? ORDER BY ended DESC LIMIT ?", branch, count)]
+
+    def check(self) -> None:
+        for _ in self._select(""):
+            pass

@@ -1,0 +1,61 @@
+"""The conversation that a pack is for, and what it already holds."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from afterword.index.arrays import Array
+from afterword.index.snapshot import Snapshot
+from afterword.language.analyser import term_code
+
+_USER = term_code("user")
+_REMEMBERED = 400
+"""An agent is taken to have this many of its session's last passages in mind."""
+
+
+@dataclass(frozen=True, slots=True)
+class Audience:
+    items: int
+    tokens: int
+    session: str = ""
+    source: str = ""
+    """Its own file in the vault."""
+    shown: Collection[int] = ()
+    files: Sequence[str] = ()
+    told: Collection[str] = ()
+    """The memories and results that it was handed whole."""
+    host: str = ""
+    branch: str = ""
+
+
+class Heard:
+    """What has been said in a session so far."""
+
+    def __init__(self, snapshot: Snapshot, source: str) -> None:
+        self._snapshot = snapshot
+        rows = snapshot.rows_in(source)
+        records = snapshot.rows[rows]
+        self.digests: Array = records["digest"]
+        # Some hosts log a prompt before they call the hook, and it must not count as said before.
+        answered = np.flatnonzero(records["speaker"] != _USER)
+        end = answered[-1] + 1 if len(answered) else 0
+        self._records = records[:end]
+        self.prompts = int(((records["speaker"] == _USER) & (records["item"] == rows))[:end].sum())
+
+    @cached_property
+    def _codes(self) -> Array:
+        last = self._records[-_REMEMBERED:]
+        lengths = last["length"].astype(np.int64)
+        shifts = last["start"].astype(np.int64) - (np.cumsum(lengths) - lengths)
+        return np.sort(self._snapshot.codes[np.arange(lengths.sum()) + np.repeat(shifts, lengths)])
+
+    def among(self, terms: Iterable[str]) -> set[str]:
+        """Return those of the terms that have come up."""
+        if not len(self._records) or not len(self._codes):
+            return set()
+        wanted = list(terms)
+        codes = np.array([*map(term_code, wanted)], np.uint32)
+        found = self._codes.take(np.searchsorted(self._codes, codes), mode="clip") == codes
+        return {term for term, is_found in zip(wanted, found.tolist(), strict=True) if is_found}

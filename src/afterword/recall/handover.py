@@ -1,0 +1,62 @@
+"""From the passages that match a prompt to the results of their episodes. Match on everything; hand over how it ended."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from afterword.episodes import quoting, telling
+from afterword.episodes.records import Episode, Quote
+from afterword.model.results import Hit
+from afterword.recall import usefulness
+from afterword.recall.usefulness import Match, Occasion
+
+_WORK_TOKENS = 300
+"""For an episode with tool calls. A discussion may take what the pack has, as a rule must come whole."""
+_FRAME_TOKENS = 90
+
+
+@dataclass(frozen=True, slots=True)
+class Key:
+    """A passage that matches the prompt."""
+
+    hit: Hit
+    likeness: float
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    hit: Hit
+    match: Match
+    signs: dict[str, float]
+
+
+def _passages(episode: Episode, keys: Sequence[Key]) -> Iterator[Quote]:
+    """A direct question may be answered by any part of what was said, and not only by how it ended."""
+    quoted = {quote.event: quote for quote in episode.quotes}
+    for key in keys[:2]:
+        if known := quoted.get(key.hit.id):
+            yield from quoting.more_like(known, key.hit.text)
+
+
+def result_of(occasion: Occasion, episode: Episode, keys: Sequence[Key], tokens: int) -> Result | None:
+    """Return the part of an episode that bears on the prompt, or None if it has no result. Keys come best first."""
+    leads = telling.results(episode)
+    if occasion.is_question:
+        leads += [*(quote for quote in episode.quotes if quote.states), *_passages(episode, keys)]
+    if not leads:
+        return None
+    most = max(*(occasion.shared(quote.terms) for quote in leads), 0.5)
+    matched = {key.hit.id: 1 / place for place, key in reversed(list(enumerate(keys, 1)))}
+    pull = 2 if occasion.is_question else 0.8
+
+    def score(quote: Quote) -> float:
+        relevance = occasion.shared(quote.terms) / most + 0.4 * matched.get(quote.event, 0)
+        return quoting.worth(quote) + pull * relevance
+
+    lead = max(leads[::-1], key=score)
+    room = tokens - _FRAME_TOKENS
+    quotes = telling.chosen(episode, lead, score, room if episode.is_discussion else min(room, _WORK_TOKENS))
+    hit = replace(telling.as_hit(episode, lead, quotes), score=keys[0].hit.score)
+    match = Match(episode, lead, max(key.likeness for key in keys), len(keys))
+    return Result(hit, match, usefulness.signs(occasion, match))
