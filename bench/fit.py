@@ -63,6 +63,7 @@ def run(sets: Sequence[Labelled], *, save: bool) -> None:
     fitted = Weights(
         Fitted(ranked.hybrid.ranking, _evidence(sets, ranked, vectors=True)),
         Fitted(ranked.text.ranking, _evidence(sets, ranked, vectors=False)),
+        start.usefulness,
     )
     if save:
         weights.FILE.write_bytes(msgspec.json.format(msgspec.json.encode(fitted)) + b"\n")

@@ -11,9 +11,10 @@ from afterword.api.memory import open_workspace
 from afterword.api.store import Patience
 from afterword.index.arrays import Array
 from afterword.model.times import now
+from afterword.recall.filters import Search, searchable
 from afterword.recall.measures import measure
 from afterword.recall.ranking import Ranking
-from afterword.recall.retrieval import Retriever, Search
+from afterword.recall.retrieval import Retriever
 from afterword.recall.weights import Weights
 from bench.sets import Labelled
 
@@ -58,7 +59,9 @@ def retriever(project: str, weights: Weights, *, vectors: bool) -> Retriever:
 
 
 def rankings(found: Retriever, queries: Sequence[str], search: Search) -> Iterator[Ranking | None]:
-    return (found.rank(query, found.allowed_by(search), search) for query in queries)
+    return (
+        found.rank(query, searchable(found.snapshot, found.standing, search), search) for query in queries
+    )
 
 
 def examples(labelled: Labelled, weights: Weights, *, vectors: bool) -> Iterator[Example]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from afterword.index.arrays import Array
 from afterword.recall import verdict
-from afterword.recall.retrieval import Audience, Search
+from afterword.recall.filters import Search, keys
 from afterword.recall.weights import Weights
 from bench.fit_ranking import retriever
 from bench.sets import Labelled
@@ -66,7 +66,7 @@ def _trials(
     store: Labelled, groups: dict[str, list[str]], weights: Weights, vectors: bool
 ) -> Iterator[Trial]:
     found = retriever(store.name, weights, vectors=vectors)
-    calibration, allowed = found.calibrate(), found.packable(Audience(_OFFERS, 0))
+    calibration, allowed = found.calibrate(), keys(found.snapshot, np.zeros(0))
     prompts = [(ANSWERABLE, question["query"], store.relevant(question)) for question in store.questions]
     for group, prompt, relevant in prompts + [
         (name, p, set()) for name, some in groups.items() for p in some

@@ -12,8 +12,9 @@ from afterword.model import limits
 from afterword.model.errors import BadInput, Problem
 from afterword.model.results import Evaluation, Hit, Progress
 from afterword.model.text import canonical
+from afterword.recall.audience import Audience
+from afterword.recall.filters import Search
 from afterword.recall.measures import means, measure
-from afterword.recall.retrieval import Audience, Search
 from afterword.vault import reading
 
 

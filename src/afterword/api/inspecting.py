@@ -21,7 +21,7 @@ from afterword.model.measurements import Likeness, TracedRecall
 from afterword.model.reports import Erasure, LogEntry, Waiting
 from afterword.model.results import Deed, Detail, Item, Pack, Receipt, Results
 from afterword.model.text import difference, one_line
-from afterword.recall.retrieval import Search
+from afterword.recall.filters import Search
 from afterword.vault import frontmatter, notes
 from afterword.vault.scope import parse
 

@@ -61,7 +61,7 @@ def _search(
 ) -> str:
     from afterword.api.searching import Lookup
     from afterword.api.store import Patience
-    from afterword.recall.retrieval import Search
+    from afterword.recall.filters import Search
 
     lookup = Lookup(workspace, Patience(limits.wait, limits.until), limits.vectors, limits.in_hook)
     found = lookup.search(words, Search(count))

@@ -22,7 +22,7 @@ from afterword.model.results import Detail, Receipt
 from afterword.model.tables import Cell, Datum, Notebook, Table
 from afterword.model.text import one_line
 from afterword.query import engine, notebooks, results
-from afterword.recall.retrieval import Search
+from afterword.recall.filters import Search
 from afterword.vault import notes, reading
 from afterword.vault.frontmatter import Value
 

@@ -27,7 +27,8 @@ from afterword.vault.checkpoints import Checkpoint
 from afterword.vault.frontmatter import Value
 
 if TYPE_CHECKING:
-    from afterword.recall.retrieval import Found, Retriever
+    from afterword.recall.leaders import Found
+    from afterword.recall.retrieval import Retriever
 
 _SAME_APPROACH = 0.6
 """The cosine from which two routes are taken for one, in other words."""
@@ -91,7 +92,7 @@ def _add_relevant(workspace: Workspace, task: str, some: list[Section]) -> tuple
     """Returns remarks for the pack, and warnings for the person."""
     from afterword.api.searching import Lookup
     from afterword.continuity import relevance
-    from afterword.recall.retrieval import Found
+    from afterword.recall.leaders import Found
 
     lookup = Lookup(workspace)
     remarks: list[str] = []
@@ -122,7 +123,7 @@ def _in_other_words(workspace: Workspace, approach: str, known: Sequence[Said]) 
         return []
     from afterword.api.searching import Lookup
     from afterword.index.embedder import Unusable
-    from afterword.recall.retrieval import Search
+    from afterword.recall.filters import Search
 
     results = Lookup(workspace).search(approach, Search(kinds=("dead-end", "checkpoint")))
     near = {hit.id for hit in results.hits}

@@ -31,10 +31,13 @@ from afterword.model.results import Hit, Pack, Results
 from afterword.model.settings import CONTROL
 from afterword.model.text import count_tokens, is_acknowledgement
 from afterword.model.times import now
-from afterword.recall import drift, pack
+from afterword.recall import drift, pack, selection
+from afterword.recall.audience import Audience
 from afterword.recall.calibration import Calibration
+from afterword.recall.filters import Search
+from afterword.recall.leaders import Found
 from afterword.recall.question import clip
-from afterword.recall.retrieval import Audience, Found, Retriever, Search
+from afterword.recall.retrieval import Retriever
 from afterword.vault.projects import Project
 
 _EMBEDDED_AT_ONCE = 100
@@ -75,7 +78,7 @@ class Lookup:
 
         def ask(retriever: Retriever) -> Found:
             found = retriever.search(self.query, search)
-            if not (search.kinds or search.since or search.until or search.as_of or search.by_session):
+            if not search.is_narrowed:
                 room = search.count - 1 if found.hits else search.count  # the best hit keeps its place
                 near = self._nearby([hit.id for hit in found.hits])[: min(_NEARBY, room)]
                 found.hits[search.count - len(near) :] = near
@@ -106,7 +109,7 @@ class Lookup:
                 tokens=audience.tokens - sum(count_tokens(pack.render_item(hit)) for hit in warnings),
                 told=[*audience.told, *(said.id for said in proposed)],
             )
-            found = retriever.recall(self.query, self.id, rest)
+            found = selection.select(retriever, self.query, self.id, rest)
             self._add_nearby(found, rest)
         if warnings:
             found.verdict = "strong"

@@ -9,8 +9,10 @@ from afterword.continuity.board import Board, Said
 from afterword.continuity.briefing import DEAD_ENDS, DECISIONS, RELEVANT, Section
 from afterword.language.subjects import subject
 from afterword.model.results import Hit
-from afterword.recall import dates
-from afterword.recall.retrieval import Audience, Retriever, Search
+from afterword.recall import dates, selection
+from afterword.recall.audience import Audience
+from afterword.recall.filters import Search
+from afterword.recall.retrieval import Retriever
 
 _ITEMS = 8
 _FOLLOWED = 3
@@ -58,7 +60,7 @@ def _passages(retriever: Retriever, query: str) -> list[Hit]:
 
 def _direct(retriever: Retriever, board: Board, task: str, about: frozenset[str]) -> list[Hit]:
     """What a prompt would get, then the passages that share a rare word or two others with the task."""
-    hits = retriever.recall(task, "", Audience(_ITEMS, 10**6)).hits
+    hits = selection.select(retriever, task, "", Audience(_ITEMS, 10**6)).hits
     known = {term for term in about if retriever.snapshot.frequency(term)}
     rare = {term for term in known if retriever.snapshot.frequency(term) <= _RARE}
     for hit in _passages(retriever, task):

@@ -12,7 +12,16 @@ from afterword.model.records import Event
 from afterword.model.text import is_acknowledgement, one_line
 
 _MOST = 48
-_PASSAGES = {ANSWER: 5, ASIDE: 1, "commit": 2, "pull-request": 2, "plan": 1, "report": 2, "recap": 1, "compaction": 2}
+_PASSAGES = {
+    ANSWER: 5,
+    ASIDE: 1,
+    "commit": 2,
+    "pull-request": 2,
+    "plan": 1,
+    "report": 2,
+    "recap": 1,
+    "compaction": 2,
+}
 """How many passages are kept from the start of each source."""
 _SPOKEN_CHARS = 500
 """A longer prompt is mostly pasted, and only the rules that it sets are the person's."""
@@ -23,7 +32,13 @@ def worth(quote: Quote) -> float:
     """Return how well a passage tells a result, whatever is asked: from about 0 to 1.5."""
     substance = min(len(quote.terms), 25) / 50
     faults = 0.1 * min(quote.place, 3) + 0.3 * quote.proposes
-    return _WORTH.get(quote.source, 0.7 * quote.lasts) + substance + 0.35 * quote.explains + 0.1 * quote.acted - faults
+    return (
+        _WORTH.get(quote.source, 0.7 * quote.lasts)
+        + substance
+        + 0.35 * quote.explains
+        + 0.1 * quote.acted
+        - faults
+    )
 
 
 def _quote(event: Event, source: str, turn: int, text: str, place: int = 0, **marks: bool) -> Quote:

@@ -67,7 +67,8 @@ def facts(text: str) -> str:
     told = (
         each
         for each in prose.sentences(text)
-        if not is_question(each) and (_RULE.search(each) or not (_ORDER.match(each) or _COMPLAINT.search(each)))
+        if not is_question(each)
+        and (_RULE.search(each) or not (_ORDER.match(each) or _COMPLAINT.search(each)))
     )
     return kept if len(subject(kept := " ".join(told))) >= 2 else ""
 

@@ -15,7 +15,12 @@ Stands = Callable[[str, str], bool]
 
 _SHORT = 250
 """A passage of fewer characters is followed by the next one from its event."""
-_LEAD_INS = {"commit": "Commit", "pull-request": "Pull request", "plan": "Plan", "report": "A subagent's report"}
+_LEAD_INS = {
+    "commit": "Commit",
+    "pull-request": "Pull request",
+    "plan": "Plan",
+    "report": "A subagent's report",
+}
 _LEAD_IN_TOKENS = 10
 
 
@@ -64,7 +69,10 @@ def chosen(episode: Episode, lead: Quote, score: Score, tokens: int) -> list[Quo
     elif len(lead.text) < _SHORT:
         rest += [q for q in episode.quotes if q.event == lead.event and q.place == lead.place + 1]
     for quote in rest:
-        if quote not in kept and sum(count_tokens(q.text) + _LEAD_IN_TOKENS for q in (*kept, quote)) <= tokens:
+        if (
+            quote not in kept
+            and sum(count_tokens(q.text) + _LEAD_IN_TOKENS for q in (*kept, quote)) <= tokens
+        ):
             kept.append(quote)
     order = {quote.event: place for place, quote in enumerate(episode.quotes)}
     return sorted(kept, key=lambda quote: (quote.turn, order.get(quote.event, 0), quote.place))
@@ -116,6 +124,6 @@ def as_hit(episode: Episode, lead: Quote, quotes: Sequence[Quote], state: str = 
         source_id=lead.source_id,
         host=episode.host,
         branch=episode.branch or None,
-        outcome="" if is_fact else outcome(episode, state),
+        outcome=None if is_fact else outcome(episode, state),
         score=1,
     )

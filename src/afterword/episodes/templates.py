@@ -50,5 +50,9 @@ def without(text: str, counts: Counts) -> str:
         return text
     # A wish that the person repeats beside a template is far rarer than the template.
     least = max(SESSIONS, median_low(recurring.values()) // 2 + 1)
-    kept = (phrase + gap for phrase, gap, n in zip(pieces[::2], [*pieces[1::2], ""], said, strict=True) if n < least)
+    kept = (
+        phrase + gap
+        for phrase, gap, n in zip(pieces[::2], [*pieces[1::2], ""], said, strict=True)
+        if n < least
+    )
     return ("".join(kept) + text[_READ:]).strip()

@@ -63,7 +63,9 @@ class Episodes:
         return next(iter([*found]), None)
 
     def of_session(self, name: str) -> list[Episode]:
-        return [*self._select("WHERE source = (SELECT number FROM sources WHERE name = ?) ORDER BY start", name)]
+        return [
+            *self._select("WHERE source = (SELECT number FROM sources WHERE name = ?) ORDER BY start", name)
+        ]
 
     def latest(self, count: int, branch: str | None = None) -> list[Episode]:
         """Return those that ended last, newest first; given a branch, only those that ended on it."""

@@ -2,7 +2,7 @@
 
 import sqlite3
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -151,14 +151,20 @@ class Snapshot:
         found = self._database.execute("SELECT number FROM sources WHERE name = ?", [source]).fetchone()
         return np.flatnonzero(self._sources == found[0]) if found else np.zeros(0, int)
 
-    def spans_touching(self, file: str) -> list[tuple[int, int, int]]:
-        """Return the source, start and end of each episode with a tool call on this file, or in this folder."""
+    def rows_of_episodes_touching(self, file: str) -> Iterator[Array]:
+        """Yield the rows of each episode with a tool call on this file, or in this folder."""
         query = """
             SELECT DISTINCT source,
                 (SELECT coalesce(max(start), 0) FROM episodes WHERE source = t.source AND start <= offset),
                 (SELECT coalesce(min(start), 1 << 32) FROM episodes WHERE source = t.source AND start > offset)
             FROM touched AS t WHERE instr('/' || file || '/', ?)"""
-        return self._database.execute(query, [f"/{file.strip('/')}/"]).fetchall()
+        spans = self._database.execute(query, [f"/{file.strip('/')}/"]).fetchall()
+        order = np.argsort(self._sources, kind="stable")
+        sources = self._sources[order]
+        for source, start, end in spans:
+            rows = order[np.searchsorted(sources, source) : np.searchsorted(sources, source, "right")]
+            offsets = self.rows["offset"][rows].astype(np.int64)
+            yield rows[(start <= offsets) & (offsets < end)]
 
     @cached_property
     def sessions(self) -> list[tuple[str, int, int]]:

@@ -16,7 +16,19 @@ from afterword.index import episodes, passages, phrases
 from afterword.index.arrays import write_at
 from afterword.index.catalog import Listed, State, read_state
 from afterword.index.passages import Passage, digest
-from afterword.index.snapshot import ALONE, FILLER, HIDDEN, LINKED, NOTE, QUESTION, ROW, SHELVED, TELLTALE, TOOL, VERIFIED
+from afterword.index.snapshot import (
+    ALONE,
+    FILLER,
+    HIDDEN,
+    LINKED,
+    NOTE,
+    QUESTION,
+    ROW,
+    SHELVED,
+    TELLTALE,
+    TOOL,
+    VERIFIED,
+)
 from afterword.language.analyser import analyse, term_code
 from afterword.model.errors import BadInput
 from afterword.model.records import Event
@@ -158,7 +170,9 @@ class Update:
     def _own_words(self, name: str, prompt: str) -> str:
         """The sessions that had a template before it was known for one are indexed again by the next slice."""
         for other in phrases.learn(self.database, prompt, name):
-            if found := self.database.execute("SELECT number FROM sources WHERE name = ?", [other]).fetchone():
+            if found := self.database.execute(
+                "SELECT number FROM sources WHERE name = ?", [other]
+            ).fetchone():
                 self._drop(other, found[0])
                 self.left += 1
         return phrases.own_words(self.database, prompt, name)
@@ -171,7 +185,9 @@ class Update:
         text = self._own_words(name, event.text) if is_prompt else event.shown
         flags = TOOL * bool(event.tool) | HIDDEN * (not event.is_evidence) | ALONE * (not event.session)
         flags |= TELLTALE * (event.is_edit or bool(event.error)) | SHELVED * bool(event.demoted or not text)
-        flags |= FILLER * (is_acknowledgement(text) or (event.speaker == "assistant" and prose.only_narrates(text)))
+        flags |= FILLER * (
+            is_acknowledgement(text) or (event.speaker == "assistant" and prose.only_narrates(text))
+        )
         thread = None if flags & (TOOL | ALONE | HIDDEN | SHELVED) else event.agent
         if event.speaker and len(self.state.speakers) < 1000:
             self.state.speakers.add(event.speaker)

@@ -54,8 +54,8 @@ class Hit(Item, frozen=True, kw_only=True):
 
     score: float
     heading: str = ""
-    outcome: str = ""
-    """In a pack, the state in which its episode ended, and the files that it changed."""
+    outcome: str | None = None
+    """If the text tells a whole episode: the state in which that ended, and the files that it changed."""
     features: dict[str, float] | None = None
     """Each feature's share of the score, if an explanation was asked for."""
 

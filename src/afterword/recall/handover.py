@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from afterword.episodes import quoting, telling
 from afterword.episodes.records import Episode, Quote
 from afterword.model.results import Hit
-from afterword.recall import usefulness
 from afterword.recall.usefulness import Match, Occasion
 
 _WORK_TOKENS = 300
@@ -28,7 +27,6 @@ class Key:
 class Result:
     hit: Hit
     match: Match
-    signs: dict[str, float]
 
 
 def _passages(episode: Episode, keys: Sequence[Key]) -> Iterator[Quote]:
@@ -58,5 +56,4 @@ def result_of(occasion: Occasion, episode: Episode, keys: Sequence[Key], tokens:
     room = tokens - _FRAME_TOKENS
     quotes = telling.chosen(episode, lead, score, room if episode.is_discussion else min(room, _WORK_TOKENS))
     hit = replace(telling.as_hit(episode, lead, quotes), score=keys[0].hit.score)
-    match = Match(episode, lead, max(key.likeness for key in keys), len(keys))
-    return Result(hit, match, usefulness.signs(occasion, match))
+    return Result(hit, Match(episode, lead, max(key.likeness for key in keys), len(keys)))

@@ -45,11 +45,11 @@ def quoted(text: str) -> str:
 def _episode_label(hit: Hit) -> str:
     facts = f"{hit.at:%Y-%m-%d}" if hit.at else "undated", hit.host, f"on {hit.branch}" if hit.branch else ""
     about = ", ".join(one_line(each, 60) for each in facts if each and each != "import")
-    return f"{one_line(hit.title, 120)} ({one_line(caveats(about, hit.outcome, hit.caveat), 400)})"
+    return f"{one_line(hit.title, 120)} ({one_line(caveats(about, hit.outcome or '', hit.caveat), 400)})"
 
 
 def render_item(hit: Hit) -> str:
-    if hit.session and hit.host and hit.title:
+    if hit.outcome is not None:
         return inert(f"[{hit.id}] {_episode_label(hit)}\n") + quoted(hit.text)
     author = " in ".join(filter(None, (hit.author, hit.host if hit.host != "import" else None)))
     facts = [
@@ -62,7 +62,8 @@ def render_item(hit: Hit) -> str:
     labels = [one_line(each, 60) for each in facts if each]
     if hit.caveat:
         labels.append(one_line(hit.caveat, 160))
-    heading = f": {one_line(hit.heading, 120)}" if hit.heading else ""
+    about = hit.title if hit.session and hit.host and not hit.heading else hit.heading
+    heading = f": {one_line(about, 120)}" if about else ""
     return inert(f"[{hit.id}] {', '.join(labels)}{heading}\n") + quoted(hit.text)
 
 

@@ -54,7 +54,7 @@ class Screen:
         """Return an episode without the words that have been taken back."""
         rulings = self.standing.manifests[0].scope.rulings
         is_ruled = self.standing.has_corrections or rulings.forgotten_events or rulings.undone
-        if not (is_ruled or self.later_batches or rulings.has_erased(episode.id, episode.session)):
+        if not (is_ruled or self.later_batches or rulings.erased_ids):
             return episode
         return telling.standing_part(episode, self._stands)
 

@@ -118,3 +118,12 @@ def signs(occasion: Occasion, match: Match) -> dict[str, float]:
 
 def chance(found: Mapping[str, float], weights: Mapping[str, float]) -> float:
     return 1 / (1 + math.exp(-sum(weight * found[name] for name, weight in weights.items())))
+
+
+def confidence(occasion: Occasion, match: Match, weights: Mapping[str, float]) -> float:
+    """A stated fact, a discussion, and the answer to a direct question need only be about the same thing."""
+    fitted = chance(signs(occasion, match), weights)
+    is_asked = occasion.is_question and (occasion.looks_back or not occasion.heard.prompts)
+    is_settled = (match.lead.lasts or match.episode.is_discussion) and not occasion.is_document
+    is_follow_up = occasion.familiar > 0.7
+    return max(fitted, match.likeness) if is_asked or (is_settled and not is_follow_up) else fitted

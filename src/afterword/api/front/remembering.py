@@ -68,7 +68,7 @@ class Remembering(Handle):
         `history` adds what no longer holds. `as_of` asks what was true at a time.
         """
         from afterword.api.searching import Lookup
-        from afterword.recall.retrieval import Search
+        from afterword.recall.filters import Search
 
         if not 1 <= k <= limits.HITS:
             raise UsageError(f"k can't be {k}. Ask for 1 to {limits.HITS:,} hits.")

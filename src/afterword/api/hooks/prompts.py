@@ -25,7 +25,7 @@ def on_prompt(call: Call) -> Reply:
         return Reply(warnings=warnings)
     from afterword.api.searching import Lookup
     from afterword.api.store import BEHIND, Patience
-    from afterword.recall.retrieval import Audience
+    from afterword.recall.audience import Audience
 
     seen = conversation.load(settings.state, call.session)
     host = call.workspace.caller.name
@@ -38,6 +38,7 @@ def on_prompt(call: Call) -> Reply:
         files=seen.files,
         told=[*seen.told, *(key.partition(" ")[0] for key in seen.ruled)],
         host=host,
+        branch=call.home.checkout(call.workspace.cwd).branch,
     )
     patience = Patience(LOCK_WAIT, min(call.until, time.monotonic() + 0.2), 1000)
     lookup = Lookup(

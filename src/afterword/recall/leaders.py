@@ -1,0 +1,78 @@
+"""The best candidates of a ranking, as hits: their order, and what the ledger is told of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from afterword.ledger.recalls import Candidate, Placed
+from afterword.model.results import Hit, Verdict
+from afterword.recall.ranking import Ranking
+from afterword.recall.screening import Screen
+
+
+@dataclass(slots=True)
+class Found:
+    ranker: str = "text"
+    verdict: Verdict = "none"
+    hits: list[Hit] = field(default_factory=list)
+    digests: list[int] = field(default_factory=list)
+    candidates: list[Candidate] = field(default_factory=list)
+
+
+class Leader(Struct, frozen=True):
+    candidate: int
+    """Its place in the ranking's pool."""
+    hit: Hit
+    confidence: float = 0
+    boost: float = 0
+    team: str = ""
+
+
+def boosted(leader: Leader, placed: Placed) -> Leader:
+    hit = leader.hit
+    boost = round(sum(placed.shares.values()), 3)
+    shares = hit.features
+    if shares is not None:
+        shares = shares | {name: round(shares.get(name, 0) + more, 3) for name, more in placed.shares.items()}
+    hit = replace(hit, score=round(hit.score + boost, 3), features=shares)
+    return replace(leader, hit=hit, boost=boost, team=placed.team)
+
+
+def newest_first(leaders: list[Leader], screen: Screen, least: float) -> list[Leader]:
+    """Of those with at least this confidence, each follows what looks like its newer value."""
+    by_id = {each.hit.id: each for each in leaders}
+    hits = [each.hit for each in leaders]
+    ordered: list[Leader] = []
+
+    def place(leader: Leader, confidence: float) -> None:
+        del by_id[leader.hit.id]
+        hit, first = screen.compare(leader.hit, hits) if confidence >= least else (leader.hit, None)
+        if first and first in by_id:
+            place(by_id[first], max(confidence, by_id[first].confidence))
+        hit = screen.with_drift(hit) if confidence >= least else hit
+        ordered.append(replace(leader, hit=hit, confidence=confidence))
+
+    for leader in leaders:
+        if leader.hit.id in by_id:
+            place(leader, leader.confidence)
+    return ordered
+
+
+def as_candidates(ranking: Ranking, leaders: list[Leader], reasons: Sequence[str | None]) -> list[Candidate]:
+    retrievers = ranking.pool.retrievers(np.array([each.candidate for each in leaders]))
+    return [
+        Candidate(
+            each.hit.id,
+            retriever,
+            each.hit.score,
+            each.confidence,
+            ranking.named(ranking.values[each.candidate]),
+            why,
+            each.boost,
+            each.team,
+        )
+        for each, retriever, why in zip(leaders, retrievers, reasons, strict=True)
+    ]

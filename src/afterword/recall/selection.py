@@ -1,0 +1,102 @@
+"""What a prompt is handed: memories as they were saved, and the results of episodes."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from afterword.episodes.records import Episode
+from afterword.index.passages import digest
+from afterword.index.snapshot import FILLER, TOOL
+from afterword.recall import filters, handover, pack, usefulness, verdict
+from afterword.recall.audience import Audience, Heard
+from afterword.recall.handover import Key
+from afterword.recall.leaders import Found, Leader, as_candidates, newest_first
+from afterword.recall.question import understand
+from afterword.recall.ranking import Ranking
+from afterword.recall.retrieval import Retriever
+from afterword.recall.screening import Screen
+from afterword.recall.usefulness import Occasion
+
+_KEYS = 16
+_EPISODES = 5
+
+
+def _by_episode(ranking: Ranking, leaders: Sequence[Leader]) -> tuple[list[Leader], list[list[Leader]]]:
+    """Return the leaders that belong to no episode, and the others grouped by theirs."""
+    snapshot, records = ranking.pool.snapshot, ranking.pool.records
+    alone, groups = [], dict[tuple[int, int], list[Leader]]()
+    for leader in leaders:
+        source, offset, flags = records[["source", "offset", "flags"]][leader.candidate].item()
+        if (start := snapshot.episodes.start_of(source, offset)) is not None:
+            groups.setdefault((source, start), []).append(leader)
+        elif not flags & (TOOL | FILLER):
+            alone.append(leader)
+    return alone, [*groups.values()][:_EPISODES]
+
+
+def _with_replies(ranking: Ranking, leaders: Sequence[Leader]) -> list[Leader]:
+    by_place = {each.candidate: each for each in leaders}
+    judged = verdict.with_replies(ranking, {each.candidate: each.confidence for each in leaders})
+    return [replace(by_place[each], confidence=confidence) for each, confidence in judged.items()]
+
+
+def _results(
+    retriever: Retriever, occasion: Occasion, found: Sequence[tuple[Episode, list[Leader]]], tokens: int
+) -> Iterator[Leader]:
+    """Yield each episode's result in the place of its best key."""
+    for episode, leaders in found:
+        keys = [Key(each.hit, each.confidence) for each in leaders]
+        if result := handover.result_of(occasion, episode, keys, tokens):
+            confidence = usefulness.confidence(occasion, result.match, retriever.weights.usefulness)
+            yield replace(leaders[0], hit=result.hit, confidence=confidence)
+
+
+def _offer(retriever: Retriever, ranking: Ranking, leader: Leader, audience: Audience) -> pack.Offer:
+    hit, filed = leader.hit, retriever.standing.filed.get(leader.hit.id)
+    is_loaded = filed and audience.host and filed.card.is_loaded_by(audience.host)
+    doubt = "loaded" if is_loaded else verdict.doubt(ranking, leader.candidate, leader.confidence)
+    key = (
+        digest(hit.text) if hit.outcome is not None else int(ranking.pool.records["digest"][leader.candidate])
+    )
+    return pack.Offer(hit, key, doubt)
+
+
+def select(retriever: Retriever, prompt: str, recall_id: str, audience: Audience) -> Found:
+    snapshot = retriever.snapshot
+    prompt = snapshot.own_words(prompt, audience.source)
+    question = understand(prompt, snapshot, retriever.now, audience.files)
+    occasion = Occasion(prompt, question, Heard(snapshot, audience.source), audience.branch, retriever.now)
+    screen = Screen(snapshot, retriever.standing, code=retriever.code)
+    allowed, search = (
+        filters.keys(snapshot, occasion.heard.digests),
+        filters.Search(max(_KEYS, 2 * audience.items)),
+    )
+    ranking, leaders, withheld = retriever.lead(question, allowed, search, screen, audience.session)
+    if not ranking or not leaders:
+        return Found(candidates=withheld)
+    places = {each.candidate: place for place, each in enumerate(leaders)}
+    alone, groups = _by_episode(ranking, leaders)
+    episodes = (snapshot.episode(int(ranking.pool.rows[group[0].candidate])) for group in groups)
+    found = [
+        (screen.standing_part(each), group) for each, group in zip(episodes, groups, strict=True) if each
+    ]
+    results = list(_results(retriever, occasion, found, audience.tokens))
+    leaders = newest_first(_merged(_with_replies(ranking, alone), results, places), screen, verdict.SPEAK)
+    offers = [_offer(retriever, ranking, each, audience) for each in leaders]
+    shown = {*audience.shown, *(offer.digest for offer in offers if offer.hit.id in audience.told)}
+    reasons = pack.choose(offers, recall_id, prompt, shown, audience.items, audience.tokens)
+    packed = [offer for offer, reason in zip(offers, reasons, strict=True) if not reason]
+    counted = (each for each, why in zip(leaders, reasons, strict=True) if why not in ("echo", "chore"))
+    return Found(
+        ranking.ranker,
+        verdict.band(max((each.confidence for each in counted), default=0)),
+        [offer.hit for offer in packed],
+        [offer.digest for offer in packed],
+        as_candidates(ranking, leaders, reasons) + withheld,
+    )
+
+
+def _merged(alone: list[Leader], results: list[Leader], places: dict[int, int]) -> list[Leader]:
+    """Each list keeps its own order, and the better rank decides between them."""
+    return list(heapq.merge(alone, results, key=lambda each: places[each.candidate]))
