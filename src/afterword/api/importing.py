@@ -181,7 +181,7 @@ def run(
     if not dry_run:
         report.operation = job.batch if report.imported else None
         if home.switches().is_on("checkpoint"):
-            _checkpoint_latest(job)
+            _checkpoint_latest(home, job)
         if home.switches().is_on("lessons"):
             _draw_lessons(job)
         if importer in _STORES:
@@ -191,13 +191,18 @@ def run(
     return report
 
 
-def _checkpoint_latest(job: Job) -> None:
+def _checkpoint_latest(home: Home, job: Job) -> None:
+    from afterword.api import episodes, indexing
+
+    for name in job.report.projects if job.sessions else ():
+        indexing.index_text(home, home.projects.require(name), job.progress)
     counts = Counter[str]()
     for _, checkout, host, session in sorted(job.sessions, key=lambda each: -each[0]):
         gate = job.gate(checkout)
         if counts[gate.scope.id] < _CHECKPOINTED:
             with suppress(Refused):
-                counts[gate.scope.id] += saving.save_automatic(gate, host, session, WAIT, job.batch)
+                extract = episodes.extractor(home, gate)
+                counts[gate.scope.id] += saving.save_automatic(gate, host, session, extract, WAIT, job.batch)
 
 
 def _draw_lessons(job: Job) -> None:

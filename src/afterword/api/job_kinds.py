@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from afterword.api import skill_folders
+from afterword.api import episodes, skill_folders
 from afterword.api.home import Home
 from afterword.api.workspace import Workspace
 from afterword.gate.gate import Gate
@@ -42,7 +42,8 @@ class Work:
 
 def _summary(work: Work) -> Learned:
     events = material.events_of(work.gate, work.gate.scope.file(work.subject))
-    grew = summaries.grow(work.gate, events, work.model, again=work.again == "live")
+    found = episodes.extractor(work.home, work.gate)(events)
+    grew = summaries.grow(work.gate, events, found, work.model, again=work.again == "live")
     return Learned([summaries.id_of(events)] if grew else [])
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from afterword.api import capturing, memories, model_jobs
+from afterword.api import capturing, episodes, memories, model_jobs
 from afterword.api.model_jobs import Replay
 from afterword.api.workspace import Workspace
 from afterword.gate.gate import WAIT, Gate
@@ -63,7 +63,7 @@ def summarize(workspace: Workspace, session: str, how: Replay) -> Learned:
     behind = []
     for name in _files(gate, session):
         events = material.events_of(gate, gate.scope.file(name))
-        if summaries.keep(gate, events, WAIT):
+        if summaries.keep(gate, events, episodes.extractor(workspace.home, gate)(events), WAIT):
             found.stored.append(summaries.id_of(events))
         if how.mode == "live" or summaries.is_behind(gate, events):
             behind.append(("summary", name))

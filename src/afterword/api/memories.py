@@ -242,8 +242,10 @@ def forget(workspace: Workspace, id: str, *, undo: bool) -> Receipt:
 
 def taken_back(workspace: Workspace, receipt: Receipt) -> Receipt:
     """A model's account of a session may have it in other words."""
+    from afterword.api import episodes
     from afterword.learn import summaries
 
     if not workspace.at:
-        summaries.drop_outdated_accounts(workspace.gate(workspace.find_project()), WAIT)
+        gate = workspace.gate(workspace.find_project())
+        summaries.drop_outdated_accounts(gate, episodes.extractor(workspace.home, gate), WAIT)
     return receipt

@@ -1,17 +1,19 @@
 """Checkpoints, the pack for a new session, and what is known of an approach or a file."""
 
+import math
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from afterword.api import capturing, session_upkeep
+from afterword.api import capturing, episodes, session_upkeep
 from afterword.api.anchoring import Anchoring
 from afterword.api.workspace import Workspace
-from afterword.continuity import briefing, dead_ends, saving, threads
-from afterword.continuity.board import Board, Said
+from afterword.continuity import briefing, dead_ends, git_states, saving, threads
+from afterword.continuity.board import Board, Said, is_automatic
 from afterword.continuity.briefing import Section
+from afterword.continuity.recent import Recent
 from afterword.continuity.threads import Place
 from afterword.gate.gate import WAIT, Gate
 from afterword.gate.redaction import redact
@@ -53,13 +55,23 @@ def _drift_marker(workspace: Workspace, gate: Gate) -> Callable[[Hit], Hit]:
 
 
 def sections(
-    workspace: Workspace, gate: Gate, place: Place, tokens: int, told: Collection[str] = ()
+    workspace: Workspace,
+    gate: Gate,
+    place: Place,
+    tokens: int,
+    told: Collection[str] = (),
+    wait: float = WAIT,
+    until: float = math.inf,
 ) -> list[Section]:
+    """`wait` and `until` bound the time that the index may take to catch up."""
+
     def wanted(each: Filed) -> bool:
         return each.card.id not in told and not each.card.is_loaded_by(workspace.caller.name)
 
+    latest = episodes.latest(workspace, place.branch, wait, until)
+    work = Recent(latest, git_states.of(latest, workspace.home.checkout(workspace.cwd)))
     board = workspace.home.board(gate)
-    return briefing.sections(board, place, now(), wanted, _drift_marker(workspace, gate), tokens)
+    return briefing.sections(board, place, work, now(), wanted, _drift_marker(workspace, gate), tokens)
 
 
 def _check(text: str, what: str) -> str:
@@ -76,7 +88,7 @@ def resume(workspace: Workspace, id: str, task: str, tokens: int) -> Briefing:
         session_upkeep.close_others(workspace, WAIT)
     gate = workspace.gates()[0]
     task = _check(task, "the task") if task else ""
-    place = Place(inspect(workspace.cwd).branch, workspace.caller.session, task)
+    place = Place(inspect(workspace.cwd).branch, workspace.caller.session, task, is_asked=True)
     some = sections(workspace, gate, place, tokens)
     remarks, warnings = _add_relevant(workspace, task, some) if task else ([], [])
     if not any(section.lines for section in some) and (others := workspace.home.board(gate).checkpoints[:3]):
@@ -136,7 +148,7 @@ def _in_other_words(workspace: Workspace, approach: str, known: Sequence[Said]) 
 
 
 def about_files(workspace: Workspace, gate: Gate, files: Sequence[str]) -> list[Hit]:
-    """The memories whose paths cover any of them, and the rulings of the checkpoints that touched one."""
+    """Return what someone saved about them: memories, and the rulings of checkpoints that touched one."""
     checkout = inspect(workspace.cwd)
     board = workspace.home.board(gate)
     paths = [checkout.relative(file, workspace.cwd).removeprefix("./") for file in files]
@@ -145,6 +157,7 @@ def about_files(workspace: Workspace, gate: Gate, files: Sequence[str]) -> list[
         for each in board.filed
         if any(drift.covers(pattern, path) for pattern in each.card.paths for path in paths)
         and not each.card.is_loaded_by(workspace.caller.name)
+        and not is_automatic(each)
     ]
     mark = _drift_marker(workspace, gate)
     hits = [mark(hit) for each in covering[: 10 * _SHOWN] for hit in _rulings(board, each)]

@@ -1,5 +1,6 @@
 """What is drawn from a session, as it goes and at its end: a checkpoint, lessons, a summary, model jobs."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
@@ -60,6 +61,7 @@ def after_turn(home: Home, followed: Followed, wait: float) -> None:
 
 def close(home: Home, followed: Followed, wait: float, *, always: bool = False) -> None:
     """If it can't be done now, the session stays open. `always` is for a checkpoint before a compaction."""
+    from afterword.api import episodes
     from afterword.learn import lessons, material, summaries
 
     host, session = followed.host, followed.mark.context.session
@@ -69,14 +71,17 @@ def close(home: Home, followed: Followed, wait: float, *, always: bool = False) 
     if project:
         gate = home.gate(project)
         name = sessions.name_of(host, session)
-        checkpoint = partial(saving.save_automatic, gate, host, session, wait, always=always)
+        extract = episodes.extractor(home, gate, wait, time.monotonic() + wait)
+        checkpoint = partial(saving.save_automatic, gate, host, session, extract, wait, always=always)
         events = cache(lambda: material.events_of(gate, gate.scope.file(name)))
         try:
             _do(home, project, "checkpoint", checkpoint)
             _do(home, project, "lessons", lambda: len(lessons.keep(gate, events(), wait)))
-            _do(home, project, "summary", lambda: summaries.keep(gate, events(), wait))
+            _do(home, project, "summary", lambda: summaries.keep(gate, events(), extract(events()), wait))
         except Busy:
             return
+    if home.following.is_queued(followed.key):  # its last turns are still to be captured
+        return
     home.following.close(followed.key)
     if project:
         _queue(home, project, name, ended=True)

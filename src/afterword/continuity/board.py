@@ -98,7 +98,9 @@ class Board:
         return parts
 
     def _with_lines(self, kind: str, part: str) -> list[Said]:
-        lines = [Said(each, line) for each, parts in self.checkpoints for line in getattr(parts, part)]
+        """Only what someone saved as a decision or a dead end is called one."""
+        saved = (each for each in self.checkpoints if not is_automatic(each.filed))
+        lines = [Said(each, line) for each, parts in saved for line in getattr(parts, part)]
         newest = sorted([*self.of_kind(kind), *lines], key=lambda said: said.filed.start, reverse=True)
         firsts: dict[str, Said] = {}
         for said in newest:

@@ -8,8 +8,9 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from afterword.continuity import threads
-from afterword.continuity.board import Board, Said, Saved
+from afterword.continuity import recent, threads
+from afterword.continuity.board import Board, Said, Saved, is_automatic
+from afterword.continuity.recent import Recent
 from afterword.continuity.threads import Place
 from afterword.index.standing import Filed
 from afterword.language.subjects import subject
@@ -20,7 +21,7 @@ from afterword.recall import pack
 from afterword.recall.pack import caveats
 
 RELEVANT, DEAD_ENDS, DECISIONS = "About the task", "Dead ends", "Decisions"
-_PINNED = "Pinned"
+_PINNED, _HERE, _ELSEWHERE = "Pinned", "Earlier work here, newest first", "Recent work"
 _LEAST_TOKENS = 20
 """No line takes fewer with its label, which bounds how many of a section need to be looked at."""
 _SEARCHED = 1000
@@ -79,9 +80,23 @@ def _kpi(said: Said) -> Said:
     return Said(said.filed, f"{said.text}: {', '.join(numbers)}")
 
 
+def _recent(
+    work: Recent, thread: Sequence[Saved], place: Place, now: datetime
+) -> tuple[list[Hit], list[Hit]]:
+    """Leave out what the session has: its own work, and the work that an automatic checkpoint tells."""
+    if place.compacted:
+        return [], []
+    told = {source for each in thread if is_automatic(each.filed) for source in each.filed.card.sources}
+    others = [
+        each for each in work.episodes if each.session != place.session and each.title.event not in told
+    ]
+    return recent.chart(Recent(others, work.states), place.branch, now)
+
+
 def sections(
     board: Board,
     place: Place,
+    work: Recent,
     now: datetime,
     wanted: Callable[[Filed], bool],
     mark: Callable[[Hit], Hit],
@@ -89,7 +104,8 @@ def sections(
 ) -> list[Section]:
     """`mark` adds what is known of a memory's files."""
     most = min(tokens // _LEAST_TOKENS + 1, sys.maxsize)
-    thread = [saved for saved in threads.thread(board, place, now) if wanted(saved.filed)]
+    thread = [saved for saved in threads.thread(board, place, work.episodes, now) if wanted(saved.filed)]
+    told, lines = _recent(work, thread, place, now)
     task = subject(place.task or " ".join(saved.parts.task for saved in thread))
 
     def shared_with_task(text: str) -> int:
@@ -117,10 +133,12 @@ def sections(
         in_order(_PINNED, list(pinned), share=4),
         in_order("Rules", [*board.of_kind("rule"), *board.of_kind("preference")], share=2),
         Section("Where the work stopped", stopped, len(stopped), share=4),
+        Section(_HERE, told, len(told), share=2),
         in_order("Noted since", [said for said in islice(since, most) if shared_with_task(said.text)]),
         nearest_first(DEAD_ENDS, board.dead_ends, "dead-end", share=2),
         nearest_first(DECISIONS, board.decisions, "decision"),
         in_order("Open goals", [*map(_goal, board.of_kind("goal")), *map(_kpi, board.of_kind("kpi"))]),
+        Section(_ELSEWHERE, lines, len(lines)),
     ]
 
 
@@ -133,7 +151,7 @@ def _joined(hits: Sequence[Hit], now: datetime) -> list[Hit]:
         replace(
             first,
             text="\n".join(hit.text for hit in (first, *rest)),
-            caveat=caveats(age(first.at, now) if first.at else "", first.caveat),
+            caveat=caveats(age(first.at, now) if first.at and first.outcome is None else "", first.caveat),
         )
         for first, *rest in groups.values()
     ]
@@ -182,9 +200,10 @@ def compose(
     frame = pack.fenced(recall_id, ending + "\n")
     size = pack.HOST_CAP - len(frame.encode()) - 4 * _FOOTER_TOKENS if capped else float("inf")
     _fill(some, tokens - count_tokens(frame) - _FOOTER_TOKENS, size, now)
-    left = {each.title: each.total - len(each.taken) for each in some if each.total != len(each.taken)}
+    counted = (each for each in some if each.title != _ELSEWHERE)
+    left = {each.title: each.total - len(each.taken) for each in counted if each.total != len(each.taken)}
     if left:
-        counts = ", ".join(f"{count} of {title.lower()}" for title, count in left.items())
+        counts = ", ".join(f"{count} of {title.lower().partition(',')[0]}" for title, count in left.items())
         ending += f"Did not fit: {counts}. Use `resume` with a larger budget, or `search`.\n"
     for section in some:
         if section.title == RELEVANT:

@@ -115,4 +115,4 @@ def add_to(sections: list[Section], hits: list[Hit], task: str, now: datetime) -
             section.total = len(section.lines)
         section.total -= sum(hit.id in found for hit in section.lines)
         section.lines = [hit for hit in section.lines if hit.id not in found]
-    sections.insert(3, Section(RELEVANT, hits, len(hits), share=4))
+    sections.insert(4, Section(RELEVANT, hits, len(hits), share=4))

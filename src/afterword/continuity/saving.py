@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from afterword.continuity import automatic
+from afterword.episodes.extraction import Extractor
 from afterword.gate import generated, memories
 from afterword.gate.gate import Gate
 from afterword.gate.memories import Draft
@@ -59,7 +60,14 @@ def _last_deliberate(standing: Standing, source: str) -> datetime | None:
 
 
 def save_automatic(
-    gate: Gate, host: str, session: str, wait: float, batch: str = "", *, always: bool = False
+    gate: Gate,
+    host: str,
+    session: str,
+    extract: Extractor,
+    wait: float,
+    batch: str = "",
+    *,
+    always: bool = False,
 ) -> bool:
     """For what the session did after its own last checkpoint. Returns whether anything was written."""
     events = list(sessions.events_in([gate.scope.file(sessions.name_of(host, session))]))
@@ -72,7 +80,7 @@ def save_automatic(
             return False
     if standing.has_corrections or gate.scope.rulings.forgotten_events:
         events = [event for event in events if standing.of_event(event.id, event.shown)[0] == "live"]
-    if not (found := automatic.extract(events, always=always)):
+    if not (found := automatic.extract(extract(events), always=always)):
         return False
     ended = max((event.at for event in events if event.at), default=now())
     fields: dict[str, Value] = {
@@ -82,7 +90,5 @@ def save_automatic(
         "sources": [source, *found.quoted],
         "paths": found.files,
     }
-    # A title shows with every passage, so it quotes nothing that might be taken back.
-    title = f"{host}, {ended:%Y-%m-%d %H:%M}"
-    draft = Draft(checkpoints.render(found.checkpoint), "checkpoint", title, fields)
+    draft = Draft(checkpoints.render(found.checkpoint), "checkpoint", found.title, fields)
     return generated.keep(gate, Caller("agent", AUTOMATIC, host), draft, wait, batch)

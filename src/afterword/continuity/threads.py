@@ -9,12 +9,13 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from afterword.continuity.board import Board, Said, Saved, is_automatic
+from afterword.episodes.records import Episode
 from afterword.index import claims
 from afterword.index.standing import Filed
 from afterword.language.subjects import is_about, subject
 from afterword.model.results import Hit
 from afterword.recall.pack import caveats
-from afterword.vault.checkpoints import DETACHED
+from afterword.vault.checkpoints import DETACHED, Checkpoint
 
 STALE = timedelta(7)
 ABANDONED = timedelta(30)
@@ -24,6 +25,7 @@ _WITHDRAWAL = re.compile(
     re.X,
 )
 _COMPARED = 40
+_THREADS = 3
 _claims_in = lru_cache(512)(claims.claims_in)
 
 
@@ -40,16 +42,15 @@ class Place:
     session: str = ""
     task: str = ""
     compacted: bool = False
+    is_asked: bool = False
+    """Whether someone asked to resume, which also brings the last automatic checkpoint."""
 
 
 def _offered(board: Board, place: Place, now: datetime) -> list[Saved]:
     """Newest first. Other branches' checkpoints are not offered."""
-    source = f"session:{place.session}"
-    own = [each for each in board.checkpoints if place.compacted and source in each.filed.card.sources]
-    if own:
-        return own
     branches = ("", place.branch or DETACHED)
-    here = [each for each in board.checkpoints if each.filed.card.fields.get("branch", "") in branches]
+    every = [each for each in board.checkpoints if place.is_asked or not is_automatic(each.filed)]
+    here = [each for each in every if each.filed.card.fields.get("branch", "") in branches]
     task = subject(place.task)
     about = [each for each in here if task and len(task & subject(each.parts.task)) * 2 >= len(task)]
     # Age alone abandons nothing: the project must have moved on.
@@ -59,23 +60,47 @@ def _offered(board: Board, place: Place, now: datetime) -> list[Saved]:
     return recent or about
 
 
-def thread(board: Board, place: Place, now: datetime) -> list[Saved]:
-    """The checkpoint to go on from, then any that it does not stand in for."""
-    offered = _offered(board, place, now)
-    if not offered or not is_automatic(offered[0].filed):
-        return offered[:1]
-    last, *rest = offered
-    done = f"{last.parts.task} {last.parts.state}"
-    # A side errand does not end the work that was handed over before it. Going on with that work does.
-    for filed, earlier in rest:
-        is_handover = not is_automatic(filed) or (earlier.next and not last.parts.next)
-        if not is_handover or last.filed.start - filed.start >= STALE:
+def _continues(later: Checkpoint, earlier: Checkpoint) -> bool:
+    """A checkpoint that names no task is taken to be about the work in hand."""
+    if not (subject(later.task) and subject(earlier.task)):
+        return True
+    said = f"{later.task} {later.state}"
+    return is_about(said, earlier.task) or is_about(earlier.task, later.task) or is_about(said, earlier.next)
+
+
+def _after(saved: Saved, episodes: Sequence[Episode]) -> Saved | None:
+    """Return what is left of a checkpoint after the work that followed it: nothing if its next step is done."""
+    filed, parts = saved
+    for episode in episodes:
+        later = [quote for quote in episode.quotes if quote.at and quote.at > filed.start]
+        if not later or not episode.started or episode.started < filed.start:
             continue
-        goes_on = is_about(done, earlier.task) or is_about(done, earlier.next)
-        if goes_on and (last.parts.next or is_about(last.parts.state, earlier.next)):
-            break
-        return [last, Saved(filed, replace(earlier, blockers=()) if goes_on else earlier)]
-    return [last]
+        done = " ".join(quote.text for quote in later if quote.acted)
+        if episode.state != "undone" and is_about(done, parts.next):
+            return None
+        said = " ".join([episode.title.text, episode.request, *(quote.text for quote in later)])
+        goes_on = bool(done) and (is_about(said, parts.task) or is_about(said, parts.next))
+        parts = replace(
+            parts, blockers=tuple(b for b in parts.blockers if not (goes_on or is_about(done, b)))
+        )
+    return Saved(filed, parts)
+
+
+def thread(board: Board, place: Place, episodes: Sequence[Episode], now: datetime) -> list[Saved]:
+    """Return the checkpoints to go on from, newest first. One displaces only the work that it continues."""
+    source = f"session:{place.session}"
+    if own := [each for each in board.checkpoints if place.compacted and source in each.filed.card.sources]:
+        return own[: 1 + is_automatic(own[0].filed)]
+    offered = _offered(board, place, now)
+    recent = [each for each in offered[:_COMPARED] if offered[0].filed.start - each.filed.start < STALE]
+    deliberate = [each for each in offered[:_COMPARED] if not is_automatic(each.filed)]
+    last = [each for each in offered[:1] if is_automatic(each.filed)]
+    open_work = (
+        _after(each, episodes)
+        for number, each in enumerate(deliberate)
+        if each in recent and not any(_continues(later.parts, each.parts) for later in deliberate[:number])
+    )
+    return [*last, *filter(None, open_work)][:_THREADS]
 
 
 def withdrawal(board: Board, filed: Filed, plan: str) -> Said | None:

@@ -11,6 +11,9 @@ from afterword.language.subjects import subject
 from afterword.model.records import Event
 from afterword.model.text import one_line
 
+Extractor = Callable[[Sequence[Event]], list[Episode]]
+"""Given the events of one session, its episodes."""
+
 _TITLE_CHARS = 80
 _REQUEST_CHARS = 400
 _READ = 3000
@@ -76,6 +79,7 @@ def _episode(turns: Sequence[Turn], *, is_first: bool) -> Episode:
         session=events[0].session,
         started=min(times, default=None),
         ended=max(times, default=None),
+        edited=max((each.at for each in events if each.is_edit and each.at), default=None),
         title=named[-1] if named and is_first else _title(turns, events, quotes),
         session_title=named[-1] if named else Title(),
         request=one_line(words[0], _REQUEST_CHARS) if words else "",

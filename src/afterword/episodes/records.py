@@ -60,6 +60,8 @@ class Episode(Struct, frozen=True, omit_defaults=True, kw_only=True):
     session: str
     started: datetime | None = None
     ended: datetime | None = None
+    edited: datetime | None = None
+    """When it last changed a file."""
     title: Title = Title()
     session_title: Title = Title()
     """What the host called the whole session, if it did so during this episode."""

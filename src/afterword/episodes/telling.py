@@ -1,6 +1,7 @@
 """Telling an episode in a few quotes: the one that matters most, and what later changed it."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
@@ -22,6 +23,14 @@ _LEAD_INS = {
     "report": "A subagent's report",
 }
 _LEAD_IN_TOKENS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Told:
+    lead: Quote
+    text: str
+    events: list[str]
+    """The ids of those that it quotes."""
 
 
 def standing_part(episode: Episode, stands: Stands) -> Episode:
@@ -57,7 +66,7 @@ def _thread(episode: Episode, score: Score) -> list[Quote]:
     return sorted(episode.quotes, key=need, reverse=True)
 
 
-def chosen(episode: Episode, lead: Quote, score: Score, tokens: int) -> list[Quote]:
+def _chosen(episode: Episode, lead: Quote, score: Score, tokens: int) -> list[Quote]:
     """Return the lead and what belongs with it, in order. The lead never comes without its last amendment."""
     amendments = list(_amendments(episode, lead))
     kept = [lead, *amendments[:1]]
@@ -100,23 +109,44 @@ def _text(episode: Episode, quotes: Sequence[Quote]) -> str:
     return "\n".join(lines)
 
 
+def around(episode: Episode, lead: Quote, score: Score, tokens: int) -> Told:
+    """Tell an episode by one of its quotes, with as much of what belongs to that as fits."""
+    quotes = _chosen(episode, lead, score, tokens)
+    return Told(lead, _text(episode, quotes), list(dict.fromkeys(quote.event for quote in quotes)))
+
+
+def ending(episode: Episode, tokens: int) -> Told | None:
+    """Tell how it ended, to someone who has asked nothing in particular. A later result counts for more."""
+    if not (leads := results(episode)):
+        return None
+
+    def score(quote: Quote) -> float:
+        return worth(quote) - 0.12 * min(leads[-1].turn - quote.turn, 5)
+
+    return around(episode, max(leads[::-1], key=score), score, tokens)
+
+
+def _state(episode: Episode, state: str) -> str:
+    if not state and episode.state == "committed" and episode.commits:
+        return f"committed {episode.commits[-1][:7]}"
+    return state or episode.state
+
+
 def outcome(episode: Episode, state: str = "") -> str:
     """Return its state and its files, in a few words. `state` is what git says, if it was asked."""
-    state = state or episode.state
-    if state == "committed" and episode.commits:
-        state += f" {episode.commits[-1][:7]}"
     more = f" and {len(episode.files) - 1} more" if len(episode.files) > 1 else ""
     file = "/".join(episode.files[0].split("/")[-3:]) if episode.files else ""
-    return "; ".join(filter(None, (state, episode.pull_request, file + more)))
+    return "; ".join(filter(None, (_state(episode, state), episode.pull_request, file + more)))
 
 
-def as_hit(episode: Episode, lead: Quote, quotes: Sequence[Quote], state: str = "") -> Hit:
+def as_hit(episode: Episode, told: Told, state: str = "") -> Hit:
     """The hit is the lead's event. A fact that the person stated needs no title to introduce it."""
-    is_fact = lead.source == PERSON and len(quotes) == 1
+    lead = told.lead
+    is_fact = lead.source == PERSON and told.text == lead.text
     return Hit(
         id=lead.event,
         kind=lead.source if lead.source in _LEAD_INS else "turn",
-        text=_text(episode, quotes),
+        text=told.text,
         title="" if is_fact else episode.title.text,
         author="user" if lead.source == PERSON else "assistant",
         at=lead.at,
@@ -125,5 +155,20 @@ def as_hit(episode: Episode, lead: Quote, quotes: Sequence[Quote], state: str = 
         host=episode.host,
         branch=episode.branch or None,
         outcome=None if is_fact else outcome(episode, state),
+        score=1,
+    )
+
+
+def as_line(episode: Episode, state: str = "", here: str = "") -> Hit:
+    """Return a hit that only names the episode. Its branch is left out if it is `here`."""
+    return Hit(
+        id=episode.id,
+        kind="turn",
+        text="",
+        title=episode.title.text,
+        at=episode.ended,
+        session=episode.session,
+        branch=episode.branch if episode.branch not in ("", here) else None,
+        outcome=_state(episode, state),
         score=1,
     )

@@ -32,9 +32,14 @@ def _is_sentence(phrase: str) -> bool:
     return (plain >= 4 and plain >= 0.7 * len(words)) or (len(phrase) > 15 and not phrase.isascii())
 
 
+def may_hold(text: str) -> bool:
+    """Whether it is long enough to hold a template."""
+    return len(text) >= _LEAST_CHARS
+
+
 def digests(text: str) -> list[int]:
     """Return the digest of each phrase, or none if the text is too short to hold a template."""
-    if len(text) < _LEAST_CHARS:
+    if not may_hold(text):
         return []
     return [*map(_digest, _BREAK.split(text[:_READ])[::2])]
 

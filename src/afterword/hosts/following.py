@@ -68,12 +68,16 @@ class Following:
     def queue(self, key: str) -> None:
         (files.make_folder(self._spool) / f"{key}.{random_id('')}").touch(0o600)
 
+    def is_queued(self, key: str) -> bool:
+        return any(entry.name.partition(".")[0] == key for entry in files.entries(self._spool))
+
     def queue_grown(self) -> None:
         """Catch up with sessions that ended without a hook, and let go of those long over."""
         for entry in files.entries(self._folder):
             if not (followed := self.load(entry.name)):
                 continue
             if sources.stamp(followed.path) not in ("", followed.stamp):
+                self.follow(followed)
                 self.queue(entry.name)
             elif time.time() - os.path.getmtime(entry) > _IDLE_SECONDS:
                 Path(entry).unlink(missing_ok=True)

@@ -14,7 +14,7 @@ from afterword.vault import sessions
 def standing_events(gate: Gate, events: Iterable[Event]) -> list[Event]:
     gate.refresh()
     standing = gate.standing()
-    kept = [event for event in events if not event.derived]
+    kept = [event for event in events if event.is_evidence]
     if standing.has_corrections or gate.scope.rulings.forgotten_events:
         return [event for event in kept if standing.of_event(event.id, event.shown)[0] not in REMOVED]
     return kept

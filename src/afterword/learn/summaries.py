@@ -1,4 +1,4 @@
-"""A summary of each session. Its lists only quote; a model, if there is one, adds an account above them."""
+"""A session's episodes as one file, which can be shared. A model, if there is one, adds an account."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,14 +7,17 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from afterword.episodes import telling
+from afterword.episodes.extraction import Extractor, session_title
+from afterword.episodes.records import Episode
 from afterword.gate import generated, memories
 from afterword.gate.gate import WAIT, Gate
 from afterword.gate.memories import Draft
-from afterword.learn import commands, material
+from afterword.learn import material
 from afterword.llm.seams import Seam
 from afterword.model.ids import stable_id
 from afterword.model.records import Caller, Event
-from afterword.model.text import is_acknowledgement, one_line
+from afterword.model.text import one_line
 from afterword.model.times import iso
 from afterword.vault import sessions
 from afterword.vault.checkpoints import AUTOMATIC
@@ -24,7 +27,8 @@ from afterword.vault.scope import parse
 if TYPE_CHECKING:
     from afterword.llm.model import Model
 
-_LINES = 8
+_EPISODES = 12
+_RESULT_TOKENS = 200
 _ACCOUNT_CHARS = 3000
 _TURN_CHARS = 2000
 
@@ -61,32 +65,16 @@ _SUMMARY = Seam(
 )
 
 
-def _few(lines: dict[str, str]) -> dict[str, str]:
-    """The first and the last."""
-    if len(lines) <= _LINES + 1:
-        return lines
-    pairs, half = list(lines.items()), _LINES // 2
-    return dict([*pairs[:half], (f"({len(pairs) - _LINES} more)", ""), *pairs[-half:]])
-
-
-def _command_line(command: Event) -> str:
-    return f"`{one_line(command.text, 120)}`" + (" (failed)" if command.failed else "")
-
-
-def extract(events: Sequence[Event]) -> tuple[str, list[str]]:
-    """The lists, and the ids of the events that they quote."""
-    turns = [each for each in events if not (each.tool or each.agent or is_acknowledgement(each.text))]
-    ran = {each.text: each for each in events if each.is_command and not commands.only_looks(each.text)}
-    answers = [each for each in turns if each.speaker != "user"]
-    parts = {
-        "Asked": _few({one_line(each.text, 200): each.id for each in turns if each.speaker == "user"}),
-        "Changed": _few({file: each.id for each in events if each.is_edit for file in each.files}),
-        "Ran": _few({_command_line(each): each.id for each in ran.values()}),
-        "Outcome": {one_line(each.text, 500): each.id for each in answers[-1:]},
-    }
-    sections = (f"## {name}\n\n- " + "\n- ".join(lines) for name, lines in parts.items() if lines)
-    quoted = dict.fromkeys(id for lines in parts.values() for id in lines.values() if id)
-    return "\n\n".join(sections), list(quoted)
+def _sections(episodes: Sequence[Episode]) -> tuple[str, list[str]]:
+    """Return a section for each of the last episodes, and the ids of the events that they quote."""
+    sections, quoted = [], []
+    for episode in (each for each in episodes[-_EPISODES:] if each.title.text):
+        told = telling.ending(episode, _RESULT_TOKENS)
+        lines = [f"> {line}" for line in told.text.splitlines()] if told else []
+        parts = f"## {episode.title.text}", "\n".join(lines), telling.outcome(episode)
+        sections.append("\n\n".join(filter(None, parts)))
+        quoted += [episode.title.event, *(told.events if told else ())]
+    return "\n\n".join(sections), list(dict.fromkeys(quoted))
 
 
 def id_of(events: Sequence[Event]) -> str:
@@ -117,25 +105,33 @@ def _account_of(gate: Gate, events: Sequence[Event]) -> _Account | None:
     return _Account(text, fields.get("model", ""), through, digest)
 
 
-def keep(gate: Gate, events: Sequence[Event], wait: float, account: _Account | None = None) -> bool:
+def keep(
+    gate: Gate,
+    events: Sequence[Event],
+    episodes: Sequence[Episode],
+    wait: float,
+    account: _Account | None = None,
+) -> bool:
     """Whether anything was written. By default, it keeps the account that it has."""
-    lists, quoted = extract(events)
-    if not lists:
+    sections, quoted = _sections(episodes)
+    if not sections:
         return False
     host = events[0].host
-    title = f"Session in {host}"
-    fields: dict[str, Value] = {"id": id_of(events), "sources": [material.source_of(events), *quoted]}
+    title = session_title(episodes)
+    fields: dict[str, Value] = {
+        "id": id_of(events),
+        "sources": [material.source_of(events), *dict.fromkeys([title.event, *quoted])],
+    }
     account = account or _account_of(gate, events)
     if account:
         fields |= {"model": account.model, "through": account.through, "turns_digest": account.turns_digest}
     if times := [event.at for event in events if event.at]:
         fields["recorded"] = iso(max(times))
-        title += f", {min(times):%Y-%m-%d %H:%M}"
-    draft = Draft(f"{account.text if account else ''}\n\n{lists}", "summary", title, fields)
+    draft = Draft(f"{account.text if account else ''}\n\n{sections}", "summary", title.text, fields)
     return generated.keep(gate, Caller("agent", AUTOMATIC, host), draft, wait)
 
 
-def drop_outdated_accounts(gate: Gate, wait: float) -> None:
+def drop_outdated_accounts(gate: Gate, extract: Extractor, wait: float) -> None:
     """For when something has just been taken back."""
     live = (card for head, card in gate.manifest.all() if head.live)
     with_account = {card.id for card in live if card.kind == "summary" and "model" in card.fields}
@@ -146,7 +142,7 @@ def drop_outdated_accounts(gate: Gate, wait: float) -> None:
         if first and id_of(first) in with_account:
             events = material.events_of(gate, path)
             if events and not _account_of(gate, events):
-                keep(gate, events, wait)
+                keep(gate, events, extract(events), wait)
 
 
 def is_behind(gate: Gate, events: Sequence[Event]) -> bool:
@@ -156,21 +152,26 @@ def is_behind(gate: Gate, events: Sequence[Event]) -> bool:
     return not account or account.through != events[-1].id
 
 
-def grow(gate: Gate, events: Sequence[Event], model: "Model", *, again: bool = False) -> bool:
+def grow(
+    gate: Gate, events: Sequence[Event], episodes: Sequence[Episode], model: "Model", *, again: bool = False
+) -> bool:
     """The model is sent its last account and the turns since, and no turn twice, unless `again`."""
-    lists, _ = extract(events)
-    if not lists or not generated.may_keep(gate, id_of(events), AUTOMATIC):
+    if not any(each.title.text for each in episodes) or not generated.may_keep(
+        gate, id_of(events), AUTOMATIC
+    ):
         return False
     last = None if again else _account_of(gate, events)
     text = last.text if last else ""
     read = _count_through(events, last.through) if last else 0
     limit = min(_TURN_CHARS, model.room // 2)
-    written = keep(gate, events, WAIT)
+    written = keep(gate, events, episodes, WAIT)
     for some in material.in_slices(events[read:], model.room, limit):
         message = {"summary_so_far": text, "new_turns": [material.as_line(event, limit) for event in some]}
         sources = [id_of(events), material.source_of(events), *(event.id for event in some)]
         if answer := model.decide(_SUMMARY, message, sources):
             text = one_line(answer.summary, _ACCOUNT_CHARS).lstrip("# ")
         read += len(some)
-        written |= keep(gate, events, WAIT, _Account(text, model.name, some[-1].id, _digest(events[:read])))
+        written |= keep(
+            gate, events, episodes, WAIT, _Account(text, model.name, some[-1].id, _digest(events[:read]))
+        )
     return written

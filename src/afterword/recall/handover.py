@@ -54,6 +54,6 @@ def result_of(occasion: Occasion, episode: Episode, keys: Sequence[Key], tokens:
 
     lead = max(leads[::-1], key=score)
     room = tokens - _FRAME_TOKENS
-    quotes = telling.chosen(episode, lead, score, room if episode.is_discussion else min(room, _WORK_TOKENS))
-    hit = replace(telling.as_hit(episode, lead, quotes), score=keys[0].hit.score)
+    told = telling.around(episode, lead, score, room if episode.is_discussion else min(room, _WORK_TOKENS))
+    hit = replace(telling.as_hit(episode, told), score=keys[0].hit.score)
     return Result(hit, Match(episode, lead, max(key.likeness for key in keys), len(keys)))

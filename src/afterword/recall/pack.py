@@ -17,6 +17,7 @@ _TAG_NAMES = "|".join(_UNSEEN.join(name) for name in (FENCE, "system-reminder"))
 _TAG = rf"(?i)<(?={_UNSEEN}/?{_UNSEEN}(?:{_TAG_NAMES}))"
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]")
 _LABEL = re.compile(r"^\[(\w+)\] ", re.M)
+_CODE_FENCE = re.compile(r"\s*+```++[^`]*+")
 _ALIKE = 0.8
 
 
@@ -39,7 +40,10 @@ def caveats(*some: str) -> str:
 
 
 def quoted(text: str) -> str:
-    return inert("".join(f"> {line}\n" for line in text.splitlines() if line.strip()))
+    """A passage may be cut from the middle of a code block, which is then closed."""
+    lines = [line for line in text.splitlines() if line.strip()]
+    lines += ["```"] * (sum(bool(_CODE_FENCE.fullmatch(line)) for line in lines) % 2)
+    return inert("".join(f"> {line}\n" for line in lines))
 
 
 def _episode_label(hit: Hit) -> str:

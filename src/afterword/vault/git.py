@@ -1,10 +1,25 @@
 """Asking git about a repository."""
 
 import os
+import re
 from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from afterword.vault.checkout import Checkout
+
+_COMMIT = re.compile("\x01([0-9a-f]+) ([0-9]+) ([^\x01\x02]*)\x02([^\x01]*)")
+_REVERTS = re.compile("This reverts commit ([0-9a-f]+)")
+
+
+class Commit(NamedTuple):
+    hash: str
+    at: int
+    """In seconds since 1970."""
+    reverts: str
+    """The hash of the commit that it takes back, if any."""
+    files: set[str]
 
 
 def _git(git: Path, *arguments: str) -> str | None:
@@ -48,14 +63,46 @@ def read_blobs(root: Path, hashes: Sequence[str]) -> dict[str, bytes]:
     return found
 
 
+def _in(checkout: Checkout) -> tuple[str, ...]:
+    return "-C", str(checkout.root), "-c", "core.fsmonitor=false", "--no-optional-locks"
+
+
+def changed_files(checkout: Checkout, seconds: float = 20) -> list[str] | None:
+    """Return the files that differ from the commit that is checked out, or None if git can't say."""
+    listed = run_git(
+        *_in(checkout), "status", "--porcelain", "--branch", "-z", "--no-renames", seconds=seconds
+    )
+    return [line[3:] for line in listed.split("\0")[1:] if line] if listed else None
+
+
+def ignored(checkout: Checkout, files: Sequence[str], seconds: float) -> set[str] | None:
+    output = _output([*_in(checkout), "check-ignore", "-z", "--stdin"], "\0".join(files).encode(), seconds)
+    return None if output is None else set(output.decode(errors="replace").split("\0"))
+
+
+def commits_since(checkout: Checkout, since: datetime, seconds: float) -> list[Commit] | None:
+    """Return the commits that lead to the one checked out, oldest first, or None if git can't say."""
+    options = f"--since=@{int(since.timestamp()) - 1}", "--no-merges", "--no-renames", "--no-show-signature"
+    shape = "--reverse", "--name-only", "-z", "--format=%x01%H %ct %b%x02"
+    if (listed := run_git(*_in(checkout), "log", *options, *shape, seconds=seconds)) is None:
+        return None
+    return [
+        Commit(
+            hash,
+            int(at),
+            "".join(_REVERTS.findall(body)[:1]),
+            {name.strip("\n") for name in names.split("\0")},
+        )
+        for hash, at, body, names in _COMMIT.findall(listed)
+    ]
+
+
 def state_of(checkout: Checkout) -> tuple[str, list[str]]:
     """The commit that is checked out, and the files that differ from it."""
     if not checkout.git:
         return "", []
-    here = "-C", str(checkout.root), "-c", "core.fsmonitor=false", "--no-optional-locks"
-    listed = run_git(*here, "status", "--porcelain", "-z", "--no-renames") or ""
-    changed = [line[3:] for line in listed.split("\0") if line]
-    return (run_git(*here, "rev-parse", "--short", "HEAD") or "").strip(), changed
+    commit = run_git(*_in(checkout), "rev-parse", "--short", "HEAD") or ""
+    return commit.strip(), changed_files(checkout) or []
 
 
 def root_commit(git: Path) -> str:

@@ -45,7 +45,7 @@ def start(call: Call) -> Reply:
         seen = conversation.load(home.settings.state, call.session)
         if source != "resume" or not seen.told:  # a resumed conversation still has its pack
             given = _start_pack(call, seen.told, compacted=source == "compact")
-            seen.told += [hit.id for hit in given.hits]
+            seen.told += [hit.id if hit.text else f"{hit.id} named" for hit in given.hits]
             hand_over(call, reply, "start", given, seen)
         if recording.is_held_out(workspace) and source != "compact":
             reply.news.append("this conversation is held out, and gets no memory unless it asks for it.")
@@ -63,8 +63,9 @@ def _start_pack(call: Call, told: list[str], *, compacted: bool) -> Briefing:
     workspace = call.workspace
     tokens = call.home.settings.start_tokens
     place = Place(call.home.checkout(workspace.cwd).branch, call.session, compacted=compacted)
+    until = min(call.until, time.monotonic() + 0.2)
     some = resuming.sections(
-        workspace, workspace.gates(LOCK_WAIT)[0], place, min(tokens, pack.HOST_CAP), told
+        workspace, workspace.gates(LOCK_WAIT)[0], place, min(tokens, pack.HOST_CAP), told, LOCK_WAIT, until
     )
     return briefing.compose(call.recall_id, some, tokens, now(), capped=True)
 

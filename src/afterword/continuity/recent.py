@@ -1,0 +1,78 @@
+"""The map of recent work: how the work on this branch stands, and a line for each of the last episodes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from afterword.continuity.git_states import UNCOMMITTED
+from afterword.episodes import quoting, telling
+from afterword.episodes.records import Episode, is_trunk
+from afterword.language.subjects import subject
+from afterword.model.results import Hit
+from afterword.model.text import count_tokens
+from afterword.recall import pack
+
+_RECENT = timedelta(14)
+_TOLD = 3
+_TOLD_TOKENS = 520
+_RESULT_TOKENS = 170
+_LINE_TOKENS = 110
+"""With the frame around a pack, the lines stay within 150 tokens."""
+
+
+@dataclass(frozen=True, slots=True)
+class Recent:
+    episodes: Sequence[Episode] = ()
+    """Newest first."""
+    states: Mapping[str, str] | None = None
+    """What git says of each."""
+
+    def state_of(self, episode: Episode) -> str:
+        return (self.states or {}).get(episode.id, "")
+
+
+def _weight(episode: Episode) -> float:
+    """Return how much it has to tell: 1 or more for a change, or for a result with a reason."""
+    return max(map(quoting.worth, telling.results(episode)), default=0) + 0.5 * bool(episode.files)
+
+
+def _within(hits: Iterator[Hit], tokens: int) -> list[Hit]:
+    kept: list[Hit] = []
+    for hit in hits:
+        if (size := count_tokens(pack.render_item(hit))) <= tokens and all(
+            hit.title != k.title for k in kept
+        ):
+            kept.append(hit)
+            tokens -= size
+    return kept
+
+
+def _told(recent: Recent, episode: Episode) -> Hit:
+    state = recent.state_of(episode)
+    if told := telling.ending(episode, _RESULT_TOKENS):
+        return telling.as_hit(episode, told, state)
+    return telling.as_line(episode, state)
+
+
+def chart(recent: Recent, branch: str, now: datetime) -> tuple[list[Hit], list[Hit]]:
+    """Return the work that this session may be going on with, with its results; and lines for other work.
+
+    Uncommitted changes follow a person from branch to branch, and so does the episode that made them.
+    """
+    titled = [each for each in recent.episodes if each.title.text]
+    here = [
+        each
+        for each in titled
+        if recent.state_of(each) == UNCOMMITTED or (not is_trunk(branch) and branch in each.branches)
+    ]
+    best = sorted(here, key=lambda each: (_weight(each) < 1, here.index(each)))[:_TOLD]
+    told = _within((_told(recent, each) for each in here if each in best), _TOLD_TOKENS)
+    others = (
+        telling.as_line(each, recent.state_of(each), branch)
+        for each in titled
+        if each not in best and each.ended and now - each.ended < _RECENT
+        if subject(each.title.text) and (each.files or (_weight(each) >= 1 and not each.is_discussion))
+    )
+    return told, _within(
+        (hit for hit in others if all(hit.title != each.title for each in told)), _LINE_TOKENS
+    )
