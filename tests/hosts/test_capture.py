@@ -62,7 +62,10 @@ def test_only_the_request_is_stored_as_the_users_words(session):
     session.add("api-request-blob", "a repeat of the prompt")
     reminder = {"type": "text", "text": "<system-reminder>A file is open.</system-reminder>"}
     session.add("user", [reminder, {"type": "text", "text": "Why is <system-reminder> in the logs?"}]).fire()
-    assert said() == [("user", "Why is <system-reminder> in the logs?")]
+    assert said() == [
+        ("assistant", "Summary of the chat so far"),
+        ("user", "Why is <system-reminder> in the logs?"),
+    ]
 
 
 def test_our_own_words_are_never_captured(memory):

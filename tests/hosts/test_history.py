@@ -147,7 +147,7 @@ def test_what_hermes_writes_again_when_it_compacts_is_stored_once(repository):
     session["messages"][0]["compacted"] = 1
     hermes(session)
     imported()
-    assert [each["text"] for each in stored_events()] == [PROMPT, "Now test it"]
+    assert [each["text"] for each in stored_events()] == [PROMPT, "Earlier turns", "Now test it"]
 
 
 def test_a_hermes_subagents_brief_is_not_the_persons_and_stays_in_its_parents_project(repository):

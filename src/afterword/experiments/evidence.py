@@ -124,9 +124,9 @@ class Findings:
         self._wrote(at, texts, texts if is_get else _SHOW.findall(command_of(arguments)))
 
     def saw(self, event: Event) -> None:
-        if event.is_command and event.failed:
+        if event.is_command and event.failed and not event.declined:
             self.effort.failed_commands += 1
-        if event.speaker == "assistant" and not event.tool:
+        if event.speaker == "assistant" and event.kind == "turn":
             self._wrote(event.at, [event.text], [])
             plans = (each for each in _SENTENCE.split(event.text[:5000]) if _INTENT.search(each))
             unwary = "\n".join(each for each in plans if not _WARY.search(each))

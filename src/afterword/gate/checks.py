@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from afterword.gate.redaction import redact
 from afterword.model import limits
 from afterword.model.errors import BadInput, Refused
-from afterword.model.ids import stable_id
+from afterword.model.ids import EVENT_ID, stable_id
 from afterword.model.records import Event, Note
 from afterword.model.times import iso
 from afterword.vault import notes
@@ -37,20 +37,17 @@ def admit_markdown(markdown: str, path: str, *, strict: bool) -> Admitted:
 
 
 def admit_event(event: Event, batch: str) -> Event:
-    """The event as it is stored. Its id comes from its content, so storing it twice adds nothing."""
+    """The event as it is stored. Unless it has an id, one comes from its content, so it is stored once."""
     check_size("the text", event.text, limits.EVENT_BYTES)
     if not event.text.strip() and not event.tool:
         raise Refused("schema", "the text is empty. Give `text` a value.")
-    text, at = redact(event.text), iso(event.at) if event.at else ""
-    session, speaker = _label("session", event.session), _label("speaker", event.speaker)
-    source_id = event.source_id and _label("id", event.source_id)
-    return replace(
+    check_size("`about`", event.about, limits.EVENT_BYTES)
+    admitted = replace(
         event,
-        id=stable_id("e", event.host, session, event.agent, source_id or "", at, speaker, text),
-        session=session,
-        speaker=speaker,
-        source_id=source_id,
-        text=text,
+        session=_label("session", event.session),
+        speaker=_label("speaker", event.speaker),
+        source_id=event.source_id and _label("id", event.source_id),
+        text=redact(event.text),
         error=event.error and redact(event.error),
         files=tuple(map(redact, event.files)),
         folder=event.folder and redact(event.folder),
@@ -58,8 +55,23 @@ def admit_event(event: Event, batch: str) -> Event:
         agent=event.agent and _label("agent", event.agent),
         tool=event.tool and _label("tool", event.tool),
         branch=event.branch and _label("branch", event.branch),
+        form=event.form and _label("form", event.form),
+        ref=event.ref and _label("ref", event.ref),
+        about=event.about and redact(event.about),
+        demoted=event.demoted and _label("demoted", event.demoted),
         batch=batch,
     )
+    if EVENT_ID.fullmatch(event.id):
+        return admitted
+    return replace(admitted, id=content_id(replace(admitted, host=event.host, agent=event.agent)))
+
+
+def content_id(event: Event) -> str:
+    """Return the id that an admitted event's content gives it. A title is the same however often it comes."""
+    if event.form == "title":
+        event = replace(event, source_id=None, at=None)
+    place = event.host, event.session, event.agent, event.source_id or "", iso(event.at) if event.at else ""
+    return stable_id("e", *place, event.speaker, event.text, *filter(None, (event.form, event.about)))
 
 
 def _label(name: str, value: str) -> str:

@@ -117,7 +117,15 @@ def plan(gate: Gate, target: Target) -> Plan:
 
 def _all_of(event: Event) -> str:
     return "\n".join(
-        (event.shown, event.speaker, event.session, event.branch, event.folder, event.source_id or "")
+        (
+            event.shown,
+            event.speaker,
+            event.session,
+            event.branch,
+            event.folder,
+            event.source_id or "",
+            event.ref,
+        )
     )
 
 

@@ -20,16 +20,71 @@ _NOT_TYPED = (
     "Review the conversation above and",
 )
 _IDE_REQUEST = "## My request for Codex:"
+_IDE_HEADINGS = (
+    "# Context from my IDE",
+    "# Files mentioned by the user",
+    "# In app browser",
+    "# Selected text",
+)
+_REQUEST = re.compile(r"^#{1,3} My request(?: for [\w ]{1,30})?:", re.M)
+_DATA = re.compile(r"data:[\w.+-]{1,50}/[\w.+-]{1,100}(?:;[\w=.-]{1,50}){0,3};base64,[A-Za-z0-9+/=]{100,}+")
+_FROM_OTHERS = re.compile(
+    r"^<(teammate-message|cross-session-message|task-notification|skill(?= name=))(?:\s[^<>]{0,2000})?>", re.M
+)
+_AFTER_A_NOTIFICATION = re.compile(
+    r"\s*+(?:Read the output file to retrieve the result|Full transcript available at): .*"
+)
+_FROM_THE_HOST = re.compile(
+    r"""Operation\ stopped\ by\ hook|\w{1,30}\ (?:hook\ feedback|operation\ blocked\ by\ hook):
+    |(?:Another\ Claude|A\ peer)\ session\ sent\ a\ message|Unknown\ (?:skill|slash\ command):\ \S++\s*+$
+    |This\ session\ is\ being\ continued\ from\ a\ previous|Another\ language\ model\ started\ to\ solve
+    |Warning:\ (?:apply_patch\ was\ requested\ via|The\ maximum\ number\ of\ unified\ exec)
+    |<(?:user_action|bash-input)>|\[(?:SYSTEM|System|IMPORTANT):\ (?:Background\ process|Continue\ now)""",
+    re.X,
+)
+AFTER_A_PLAN = "If you need specific details from before exiting plan mode"
+_PLAN_TRAILER = re.compile(f"^{AFTER_A_PLAN}.*", re.M)
 _COMMAND = re.compile(r"<command-(name|args)>([^<]*+(?:<(?!/?command-)[^<]*+)*+)</command-\1>")
 
 
 def spoken(text: str) -> str:
-    """Without what the host, or we, put there. A tag that is only mentioned stays.
+    """Return a prompt without what the host, another agent or Afterword put there."""
+    if text.lstrip().startswith(_IDE_HEADINGS):  # with no heading for the request, all of it is kept
+        text = _REQUEST.split(text, maxsplit=1)[-1]
+    text = answered(_PLAN_TRAILER.sub("", _without_others(text)))
+    return "" if _FROM_THE_HOST.match(text) else text
 
-    Codex puts its blocks before anything that was typed, so later ones are the person's own.
+
+def answered(text: str) -> str:
+    """Return an agent's turn without any blocks of the host's or of ours, and without encoded files."""
+    return _without_blocks(_DATA.sub("[data]", text))
+
+
+def as_identified(text: str) -> str:
+    """Return the text from which a turn's id is made.
+
+    Rulings name ids, so this must go on giving the same text for the same record, however `spoken` improves.
     """
     if text.startswith("# Context from my IDE"):
         text = text.partition(_IDE_REQUEST)[2]
+    return _without_blocks(text)
+
+
+def _without_others(text: str) -> str:
+    kept, position = [], 0
+    for start, end, closed in blocks(text, _FROM_OTHERS) if "<" in text else ():
+        if closed:
+            kept.append(text[position:start])
+            trailer = _AFTER_A_NOTIFICATION.match(text, end)
+            position = trailer.end() if trailer else end
+    return "".join(kept) + text[position:]
+
+
+def _without_blocks(text: str) -> str:
+    """A tag that is only mentioned stays.
+
+    Codex puts its blocks before anything that was typed, so later ones are the person's own.
+    """
     if text.rstrip().endswith("</user_query>") and "<user_query>" in text:  # as Cursor wraps it
         text = text.partition("<user_query>")[2].rpartition("</user_query>")[0]
     if "<" in text:

@@ -2,12 +2,14 @@
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
+from afterword.gate.checks import admit_event
 from afterword.gate.events import Known, Recorder
 from afterword.gate.redaction import redact
 from afterword.hosts import pauses, sources
@@ -15,7 +17,7 @@ from afterword.hosts.failures import error_lines
 from afterword.hosts.host import Host
 from afterword.hosts.pauses import Pause
 from afterword.hosts.records import Record
-from afterword.hosts.transcript import Context, Reader, command_of
+from afterword.hosts.transcript import Context, Reader, command_of, runs_in_background
 from afterword.model.errors import BadInput, Problem, Refused
 from afterword.model.records import Event
 from afterword.model.results import Imported
@@ -28,7 +30,9 @@ _TURN_CHARS = 50_000
 _COMMAND_CHARS = 400
 _SLICE_BYTES = 2_000_000
 _SLICE_EVENTS = 500
-_IN_BACKGROUND = ("run_in_background", "is_background", "background")
+_FORM_CHARS = {"plan": 30_000, "commit": 10_000, "pull-request": 10_000, "report": 20_000,
+               "compaction": 20_000, "recap": 2_000, "title": 200}  # fmt: skip
+_SUMMING_UP = ("compaction", "recap", "title")
 
 
 class Watermark(Struct, omit_defaults=True):
@@ -41,6 +45,8 @@ class Watermark(Struct, omit_defaults=True):
     """The size of the session's file in the vault."""
     ids: list[str] = []
     """The events from `offset` on that are in it."""
+    was_paused: bool = False
+    """Something was left out for a pause, so the host's summaries of the session are left out too."""
 
 
 def _cut(text: str, limit: int) -> str:
@@ -53,7 +59,8 @@ def _cut(text: str, limit: int) -> str:
 
 def _short_form(event: Event, checkout: Checkout) -> Event:
     if not event.tool:
-        return msgspec.structs.replace(event, text=_cut(event.text, _TURN_CHARS))
+        text = _cut(event.text, _FORM_CHARS.get(event.form, _TURN_CHARS))
+        return msgspec.structs.replace(event, text=text, about=_cut(event.about, _COMMAND_CHARS))
     files = tuple(map(checkout.relative, event.files))
     text = " ".join(filter(None, (_cut(event.text, _COMMAND_CHARS), *files)))
     folder = checkout.relative(event.folder) if event.folder else "."
@@ -69,7 +76,7 @@ class _Background:
         self._started: set[tuple[datetime | None, str]] = set()
 
     def called(self, at: datetime | None, name: str, arguments: Record) -> None:
-        if any(map(arguments.get, _IN_BACKGROUND)):
+        if runs_in_background(arguments):
             self._started.add((at, command_of(arguments)))
 
     def received(self, text: str) -> None: ...
@@ -89,6 +96,7 @@ class Capture:
     ) -> None:
         self.host, self.path, self.checkout, self.paused, self.report = host, path, checkout, paused, report
         self._background = _Background()
+        self._was_paused = False
 
     def _reader(self, context: Context) -> Reader:
         reader = self.host.reader(context)
@@ -106,19 +114,20 @@ class Capture:
         turn, turn_ids, slice_start = mark, list[str](), mark.offset
         waiting: list[tuple[int, Event]] = []
         known, started = Known(mark.stored, set(mark.ids)), bool(mark.stored)
+        self._was_paused = mark.was_paused
 
         def store() -> Watermark:
             nonlocal started
-            events = [
-                (offset, event) for offset, event in waiting if not pauses.covers(self.paused, event.at)
-            ]
+            events = waiting
             started = started or not all(map(_says_nothing, (event for _, event in events)))
             if not started:  # a session of only "ok" and our own words is not worth a file
                 return mark
             stored = self._store(recorder(), events, known, wait)
             turn_ids.extend(id for offset, id in stored if offset >= turn.offset)
             waiting.clear()
-            return msgspec.structs.replace(turn, stored=known.offset, ids=list(turn_ids))
+            return msgspec.structs.replace(
+                turn, stored=known.offset, ids=list(turn_ids), was_paused=self._was_paused
+            )
 
         for line in sources.lines(self.host, self.path, mark.offset, mark.line):
             if isinstance(line.value, BadInput):
@@ -127,8 +136,8 @@ class Capture:
             if line.start and reader.opens_turn(line.value):
                 turn = Watermark(line.start, line.number - 1, copy.copy(reader.context))
                 turn_ids.clear()
-            for event in reader.read(line.value):
-                waiting.append((line.start, self._prepared(event)))
+            for event in self._read(reader, line.value):
+                waiting.append((line.start, event))
                 if (
                     len(waiting) % _SLICE_EVENTS == 0
                 ):  # a database's rows have no size, and an export is one line
@@ -146,11 +155,36 @@ class Capture:
         read = (
             event
             for record in records
-            for event in reader.read(record | {"timestamp": record.get("timestamp") or at})
+            for event in self._read(reader, record | {"timestamp": record.get("timestamp") or at})
         )
-        events = [(0, self._prepared(event)) for event in read if not pauses.covers(self.paused, event.at)]
+        events = [(0, event) for event in read]
         if not all(_says_nothing(event) for _, event in events):
             self._store(recorder(), events, Known(), wait)
+
+    def _read(self, reader: Reader, record: Record) -> Iterator[Event]:
+        """Yield a record's events in the form in which they are stored, but for those of a pause."""
+        for found in reader.read(record):
+            event = self._prepared(found)
+            if pauses.covers(self.paused, event.at):
+                self._was_paused = True
+            elif not (self._was_paused and event.form in _SUMMING_UP):
+                named = reader.identified.get(found, found)
+                is_plain = named is found and not reader.context.apart
+                yield (
+                    event
+                    if is_plain
+                    else msgspec.structs.replace(event, id=self._id_of(named, reader.context))
+                )
+        reader.dismissed.clear()
+        reader.identified.clear()
+
+    def _id_of(self, event: Event, context: Context) -> str:
+        """Empty for an event that could never have been stored."""
+        if context.apart:
+            event = msgspec.structs.replace(event, session=event.agent, agent="")
+        with suppress(Refused):
+            return admit_event(self._prepared(event), "").id
+        return ""
 
     def _prepared(self, event: Event) -> Event:
         event = self._background.marked(event)
@@ -185,4 +219,6 @@ class Capture:
 
 
 def _says_nothing(event: Event) -> bool:
-    return event.derived or (not event.tool and is_acknowledgement(event.text))
+    return (
+        not event.is_evidence or event.form == "title" or (not event.tool and is_acknowledgement(event.text))
+    )

@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from afterword.hosts import shells, wiring
+from afterword.hosts import reports, shells, wiring
+from afterword.hosts.boilerplate import AFTER_A_PLAN
 from afterword.hosts.editing.json import rewrite_json
 from afterword.hosts.editing.rewrite import Rewrite, drop_if_empty, member
 from afterword.hosts.host import Env, Host
 from afterword.hosts.records import Record, items, table, text_of
-from afterword.hosts.transcript import Reader
+from afterword.hosts.transcript import Context, Reader
+from afterword.hosts.typeahead import Typeahead
 from afterword.hosts.wiring import SERVER, Hook, Install
 from afterword.model.records import Event
 from afterword.model.settings import user_home
@@ -20,6 +22,12 @@ NAME = "claude-code"
 _ALLOW_RULE = f"mcp__{SERVER}"
 _SKILL = re.compile(r"Base directory for this skill: .{0,500}[/\\]([^/\\\n]{1,100})$", re.M)
 _TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
+_TYPED_COMMAND = re.compile(r"\s*<bash-input>(.*?)</bash-input>", re.S)
+_PLAN_ORDER = "Implement the following plan:"
+_PLAN_FEEDBACK = "\n\nUser feedback on this plan: "
+_RECAP_HINT = "(disable recaps in /config)"
+_TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle"}
+_NOT_THE_PERSON = ("task-notification", "peer", "coordinator", "teammate", "auto-continuation")
 HOOKS = (
     Hook("SessionStart"),
     Hook("UserPromptSubmit"),
@@ -43,6 +51,14 @@ HOOKS = (
 class ClaudeReader(Reader):
     host = NAME
 
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._typeahead = Typeahead()
+        self._seen: set[str] = set()
+        self._titles: dict[str, str] = {}
+        """By the record that each sums up, which may come later or lie in another session."""
+        self._latest: Record = {}
+
     @staticmethod
     def recognises(record: Record) -> bool:
         return ("sessionId" in record and "projectHash" not in record) or (
@@ -50,45 +66,105 @@ class ClaudeReader(Reader):
         )
 
     def opens_turn(self, record: Record) -> bool:
-        content = table(record.get("message")).get("content")
-        results = any(block.get("type") == "tool_result" for block in items(content))
-        return record.get("type") == "user" and not results and not record.get("isMeta")
+        text = text_of(table(record.get("message")).get("content"))
+        return _is_prompt(record) and not (self._typeahead.is_waiting or self._typeahead.was_handed(text))
 
     def read(self, record: Record) -> Iterator[Event]:
-        context, kind = self.context, record.get("type")
+        context, kind = self.context, text_of(record.get("type"))
         context.session = context.session or text_of(record.get("sessionId"))
         context.cwd = context.cwd or text_of(record.get("cwd"))
         context.branch = text_of(record.get("gitBranch")) or context.branch
         if kind in ("user", "assistant"):
             context.agent = text_of(record.get("agentId"))
-            yield from self._message(record, str(kind))
+            yield from self._message(record, kind)
         elif kind in ("tool_use", "tool_result"):
             yield from self._tool(record, record)
         elif kind == "attachment":
-            attachment = table(record.get("attachment"))
-            if attachment.get("type") == "queued_command" and attachment.get("commandMode") == "prompt":
-                yield from self.turn(record, "user", text_of(attachment.get("prompt")))
-            elif f"<{FENCE}" in (text := text_of(attachment.get("content"))):
-                self.injected(text)
+            yield from self._attachment(record, table(record.get("attachment")))
+        elif kind == "queue-operation" and (entry := self._typeahead.operate(record)):
+            yield from self.turn(entry, "user", text_of(entry.get("content")))
+        elif record.get("subtype") == "away_summary":
+            yield from self.written(record, "recap", text_of(record.get("content")).removesuffix(_RECAP_HINT))
+        yield from self._title(record, kind)
+
+    def _title(self, record: Record, kind: str) -> Iterator[Event]:
+        """Its record has no time, so it takes that of the one before."""
+        id = text_of(record.get("leafUuid" if kind == "summary" else "uuid"))
+        if record.get("timestamp"):
+            self._latest = {"timestamp": record["timestamp"]}
+        if kind == "summary":
+            self._titles[id] = text_of(record.get("summary"))
+        elif id:
+            self._seen.add(id)
+        title = text_of(record.get(_TITLES[kind])) if kind in _TITLES else ""
+        if title := self._titles.pop(id, "") if id in self._seen else title:
+            yield from self.written(self._latest, "title", title)
+
+    def _attachment(self, record: Record, attachment: Record) -> Iterator[Event]:
+        if attachment.get("type") == "queued_command":
+            text, mode = text_of(attachment.get("prompt")), attachment.get("commandMode")
+            if mode == "prompt" and not _is_from_others(attachment) and not attachment.get("isMeta"):
+                yield from self._typed(record, text, as_prompt=False)
+            else:
+                yield from self.in_place_of(record, "user", text, [*self.reports(record, text)])
+        elif f"<{FENCE}" in (text := text_of(attachment.get("content"))):
+            self.injected(text)
+
+    def _typed(self, record: Record, text: str, *, as_prompt: bool) -> Iterator[Event]:
+        if self._typeahead.arrived(text, as_prompt=as_prompt):
+            self.dismiss(record, "user", text, "copy")
+        elif plan := _handed_plan(record, text):
+            events = [*self.written(record, "plan", plan, approved=True)]
+            events += self.reply(record, text.partition(_PLAN_FEEDBACK)[2], "ExitPlanMode")
+            yield from self.in_place_of(record, "user", text, events)
+        elif command := _TYPED_COMMAND.match(text):
+            ran = self._event(record, "user", command[1], tool="Terminal")
+            yield from self.in_place_of(record, "user", text, [ran])
+        else:
+            yield from self.turn(record, "user", text)
 
     def _message(self, record: Record, speaker: str) -> Iterator[Event]:
         message = table(record.get("message"))
-        content = message.get("content")
+        text = text_of(content := message.get("content"))
         self.spent(message.get("id") or record.get("uuid"), message.get("usage"), *_TOKENS)
-        from_host = any(map(record.get, ("isMeta", "isCompactSummary", "isApiErrorMessage")))
-        if not from_host and table(record.get("origin")).get("kind") != "task-notification":
-            yield from self.turn(record, speaker, text_of(content))
-        elif not record.get("sourceToolUseID") and (skill := _SKILL.match(text_of(content))):
-            yield self._event(record, "user", skill[1], tool="Skill")  # the person typed /name
         for block in items(content):
             yield from self._tool(record, block)
+        if record.get("isCompactSummary"):
+            yield from self.written(record, "compaction", reports.summary_in(text))
+        elif _is_from_others(record):
+            yield from self.in_place_of(record, speaker, text, [*self.reports(record, text)])
+        elif record.get("isMeta"):
+            if not record.get("sourceToolUseID") and (skill := _SKILL.match(text)):
+                yield self._event(record, "user", skill[1], tool="Skill")  # the person typed /name
+        elif record.get("isApiErrorMessage") or message.get("model") == "<synthetic>":
+            self.dismiss(record, speaker, text)
+        elif speaker == "user":
+            yield from self._typed(record, text, as_prompt=_is_prompt(record))
+        else:
+            yield from self.turn(record, speaker, text)
 
     def _tool(self, record: Record, block: Record) -> Iterator[Event]:
         if block.get("type") == "tool_use":
             self.call(record, block.get("id"), block.get("name"), table(block.get("input")))
         elif block.get("type") == "tool_result":
-            output = text_of(block.get("content") or block.get("output"))
-            yield from self.outcome(block.get("tool_use_id"), output, failed=bool(block.get("is_error")))
+            output, failed = text_of(block.get("content") or block.get("output")), bool(block.get("is_error"))
+            yield from self.outcome(block.get("tool_use_id"), output, failed=failed, result=record)
+
+
+def _is_prompt(record: Record) -> bool:
+    blocks = items(table(record.get("message")).get("content"))
+    has_results = any(block.get("type") == "tool_result" for block in blocks)
+    return record.get("type") == "user" and not has_results and not record.get("isMeta")
+
+
+def _handed_plan(record: Record, text: str) -> str:
+    """Return the approved plan with which the host opens a fresh session, if that is what a prompt is."""
+    plan, is_handed, _ = text.removeprefix(_PLAN_ORDER).partition(AFTER_A_PLAN)
+    return text_of(record.get("planContent")) or (plan if is_handed and text.startswith(_PLAN_ORDER) else "")
+
+
+def _is_from_others(record: Record) -> bool:
+    return table(record.get("origin")).get("kind") in _NOT_THE_PERSON
 
 
 def _folder(env: Env) -> Path:

@@ -46,7 +46,12 @@ class CursorReader(Reader):
             yield from self.turn(record, record["role"], text_of(table(record.get("message")).get("content")))
         elif "tool_name" in record:
             self.call(record, "", record["tool_name"], table(record.get("tool_input")))
-            yield from self.outcome("", text_of(record.get("error")), failed="error" in record)
+            yield from self.outcome(
+                "",
+                text_of(record.get("error") or record.get("tool_response")),
+                failed="error" in record,
+                declined=bool(record.get("declined")),
+            )
 
 
 def _translate(payload: Record, env: Env) -> Record:
@@ -65,7 +70,8 @@ def _translate(payload: Record, env: Env) -> Record:
         output = "\n".join(filter(None, map(text_of, map(result.get, ("output", "stdout", "stderr")))))
         failed = event == "postToolUseFailure" or bool(result.get("exitCode"))
         done = payloads.after_tool(*call, output or text_of(payload.get("error_message")), id, failed=failed)
-        return place | done | {"said": [done]}
+        declined = payload.get("is_interrupt") or payload.get("failure_type") == "permission_denied"
+        return place | done | {"said": [done | {"declined": declined}]}
     turns = (("user", payload.get("prompt")), ("assistant", payload.get("text")))
     said = [{"role": role, "message": {"content": text}} for role, text in turns if text]
     fields = {"hook_event_name": _EVENTS.get(event, ""), "prompt": payload.get("prompt"), "said": said}

@@ -51,6 +51,7 @@ class GeminiReader(Reader):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._done: set[int] = set()
+        self._latest: Record = {}
 
     @staticmethod
     def recognises(record: Record) -> bool:
@@ -66,18 +67,26 @@ class GeminiReader(Reader):
 
     def read(self, record: Record) -> Iterator[Event]:
         self.context.session = self.context.session or text_of(record.get("sessionId"))
+        if record.get("kind") == "subagent":
+            self.context.agent, self.context.apart = self.context.session, True
+        self._latest = {"timestamp": record["timestamp"]} if "timestamp" in record else self._latest
+        yield from self.written(self._latest, "title", text_of(table(record.get("$set")).get("summary")))
         speaker, text = _SPEAKERS.get(text_of(record.get("type"))), text_of(record.get("content"))
         if speaker == "user":
             self._done.clear()
         if speaker and text and self._is_new(record.get("id"), text):
-            yield from self.turn(record, speaker, text)
+            if text.lstrip().startswith("<state_snapshot>"):
+                summary = [*self.written(record, "compaction", text)]
+                yield from self.in_place_of(record, speaker, text, summary)
+            else:
+                yield from self.turn(record, speaker, text)
         self.spent(record.get("id"), record.get("tokens"), "total")
         for call in items(record.get("toolCalls")):
             if call.get("status") in ("success", "error", "cancelled") and self._is_new(call.get("id"), ""):
                 output = _output_of(call)
                 failed = call["status"] != "success" or bool(_FAILED.search(output))
                 self.call(call, "", *payloads.common_call(call.get("name"), call.get("args")))
-                yield from self.outcome("", output, failed=failed)
+                yield from self.outcome("", output, failed=failed, declined=call["status"] == "cancelled")
 
 
 def _output_of(call: Record) -> str:

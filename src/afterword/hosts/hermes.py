@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from afterword.hosts import forwarding, payloads, replies, sources
+from afterword.hosts import forwarding, payloads, replies, reports, sources
 from afterword.hosts.boilerplate import spoken
 from afterword.hosts.editing.rewrite import Rewrite
 from afterword.hosts.editing.yaml import rewrite_list
@@ -58,9 +58,11 @@ class HermesReader(Reader):
         if record.get("source") == "subagent":
             context.agent = context.session
         for message in items(record.get("messages")):
-            yield from self.read(message)
+            yield from self.read(message | {"title": record.get("title")})
         text = text_of(record.get("content"))
-        if role in ("user", "assistant") and not text.startswith(("\0", "[CONTEXT COMPACTION")):
+        if role != "tool" and text.startswith("[CONTEXT COMPACTION"):
+            yield from self.written(record, "compaction", reports.summary_in(text))
+        elif role in ("user", "assistant") and not text.startswith("\0"):
             self.injected(text_of(record.get("api_content")).removeprefix(text).lstrip())
             yield from self.turn(record, str(role), text)
         for call in items(unpacked(record.get("tool_calls"))):
@@ -69,7 +71,9 @@ class HermesReader(Reader):
             self.call(record, call.get("id"), name, arguments)
         if role == "tool":
             output, failed = _outcome(text)
-            yield from self.outcome(record.get("tool_call_id"), output, failed=failed)
+            yield from self.outcome(record.get("tool_call_id"), output, failed=failed, result=record)
+        elif role == "assistant" and not context.agent:
+            yield from self.written(record, "title", text_of(record.get("title")))
 
 
 def _records(file: Path, session: str, offset: int) -> Iterator[Line]:
@@ -81,11 +85,12 @@ def _records(file: Path, session: str, offset: int) -> Iterator[Line]:
            LEFT JOIN sessions parent ON parent.id = s.parent_session_id WHERE s.id = ? ORDER BY m.id""",
         [session],
     )
+    about = dict(next(iter([*sources.rows(file, "SELECT * FROM sessions WHERE id = ?", [session])]), {}))
     compacted: set[int] = set()
     for row in map(dict, rows):
         key = hash((row["role"], row["content"], row["tool_calls"], row["tool_call_id"]))
         if key not in compacted and row["id"] >= offset:
-            yield Line(1, row["id"], offset, row)
+            yield Line(1, row["id"], offset, row | {"title": about.get("title")})
         if row.get("compacted"):
             compacted.add(key)
 

@@ -24,6 +24,7 @@ _EVENTS = {
     "session.compacted": "PreCompact",
 }
 _SETTINGS = ("opencode.json", "opencode.jsonc")
+_UNTITLED = ("New session - ", "Child session - ")
 _OUTSIDE = "external_directory"
 _ANSWERS = "/state/afterword/*"
 """Within our home. A call that the mount answers is rewritten to read a file there."""
@@ -56,17 +57,19 @@ class OpenCodeReader(Reader):
         context.cwd = context.cwd or text_of(session.get("directory"))
         context.agent = context.agent or (text_of(session.get("id")) if session.get("parent_id") else "")
         for message in items(record.get("messages")):
-            yield from self.read(message)
+            yield from self.read(message | {"session": session})
         parts = items(record.get("parts"))
         stamp = {"timestamp": table(info.get("time")).get("created"), "uuid": info.get("id")}
         self.injected(text_of([part for part in parts if part.get("synthetic")]))
         self.spent(info.get("id"), info.get("tokens"), "total")
         if info.get("role") == "user":
             yield from self.turn(stamp, "user", _typed(parts))
-        elif table(info.get("time")).get("completed") and info.get("summary") is not True:
-            yield from self.turn(
-                stamp, "assistant", text_of([part for part in parts if part.get("type") == "text"])
-            )
+        elif table(info.get("time")).get("completed"):
+            text = text_of([part for part in parts if part.get("type") == "text"])
+            if info.get("summary") is True:
+                yield from self.written(stamp, "compaction", text)
+            else:
+                yield from self.turn(stamp, "assistant", text)
         for part in parts:
             if (state := table(part.get("state"))).get("status") in ("completed", "error"):
                 self.call(
@@ -76,20 +79,23 @@ class OpenCodeReader(Reader):
                 )
                 failed = state["status"] == "error" or bool(table(state.get("metadata")).get("exit"))
                 yield from self.outcome("", text_of(state.get("error") or state.get("output")), failed=failed)
+        title = text_of(session.get("title"))
+        if info.get("role") == "assistant" and not context.agent and not title.startswith(_UNTITLED):
+            yield from self.written(stamp, "title", title)
 
 
 def _records(file: Path, session: str, offset: int) -> Iterator[Line]:
     """A message's offset is the time that it was made."""
     rows = sources.rows(
         file,
-        """SELECT m.id, m.time_created AS at, m.data, p.data AS part, s.directory, s.parent_id
+        """SELECT m.id AS message, m.time_created AS at, m.data, p.data AS part, s.*
            FROM message m JOIN session s ON s.id = m.session_id LEFT JOIN part p ON p.message_id = m.id
            WHERE m.session_id = ? AND m.time_created >= ? ORDER BY m.time_created, m.id, p.id""",
         [session, offset],
     )
-    for id, group in groupby(rows, lambda row: row["id"]):
+    for id, group in groupby(rows, lambda row: row["message"]):
         first = (some := list(group))[0]
-        place = {"id": session, "directory": first["directory"], "parent_id": first["parent_id"]}
+        place = {key: dict(first).get(key) for key in ("id", "directory", "parent_id", "title")}
         message = {"info": loaded(first["data"]) | {"id": id}, "parts": [loaded(row["part"]) for row in some]}
         yield Line(1, first["at"], offset, message | {"session": place})
 

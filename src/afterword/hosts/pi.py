@@ -39,6 +39,10 @@ class PiReader(Reader):
             context.cwd = text_of(record.get("cwd"))
         elif record.get("type") == "custom_message":
             self.injected(text_of(record.get("content")))
+        elif record.get("type") == "compaction":
+            yield from self.written(record, "compaction", text_of(record.get("summary")))
+        elif record.get("type") == "session_info":
+            yield from self.written(record, "title", text_of(record.get("name")))
         elif role in ("user", "assistant"):
             self.spent(record.get("id"), message.get("usage"), "totalTokens")
             yield from self.turn(record, str(role), text)
@@ -47,7 +51,9 @@ class PiReader(Reader):
                     name, arguments = payloads.common_call(block.get("name"), block.get("arguments"))
                     self.call(record, block.get("id"), name, arguments)
         elif role == "toolResult":
-            yield from self.outcome(message.get("toolCallId"), text, failed=bool(message.get("isError")))
+            yield from self.outcome(
+                message.get("toolCallId"), text, failed=bool(message.get("isError")), result=record
+            )
 
 
 def _translate(payload: Record, env: Env) -> Record:

@@ -65,7 +65,7 @@ def lines(host: "Host", path: Path | str, offset: int = 0, number: int = 0) -> I
 def records(path: Path | str, offset: int = 0, number: int = 0) -> Iterator[Line]:
     if str(path).lower().endswith(DOCUMENT) and (whole := _document(path)):
         return iter([Line(1, 0, 0, whole)])
-    return reading.json_lines(path, offset, number)
+    return reading.json_lines(path, offset, number, True)
 
 
 def _document(path: Path | str) -> Record:

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from afterword.gate.checks import content_id
 from afterword.gate.events import Recorder
 from afterword.importers.job import Job
 from afterword.model.errors import BadInput, Problem, UsageError
@@ -52,7 +53,8 @@ def _import_file(job: Job, path: Path, recorder: Recorder) -> None:
 
 def exported(event: Event) -> bytes:
     """A line that any reader of the plain format takes, and from which we get the whole event back."""
-    rest = msgspec.to_builtins(msgspec.structs.replace(event, id="", batch=""))
+    id = "" if event.id == content_id(event) else event.id
+    rest = msgspec.to_builtins(msgspec.structs.replace(event, id=id, batch=""))
     plain = {name: rest.pop(name, None if name == "at" else "") for name in _PLAIN}
     return msgspec.json.encode({"id": event.source_id or event.id, **plain, _WHOLE: rest}) + b"\n"
 

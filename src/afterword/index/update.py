@@ -155,7 +155,7 @@ class Update:
         listed = Listed(event.id, event.kind, name, source.offset, "", "asserted", event.speaker, event.at,
                         event.session or None, event.source_id, event.host, event.branch or None,
                         event.batch)  # fmt: skip
-        flags = TOOL * bool(event.tool) | HIDDEN * event.derived | ALONE * (not event.session)
+        flags = TOOL * bool(event.tool) | HIDDEN * (not event.is_evidence) | ALONE * (not event.session)
         flags |= FILLER * is_acknowledgement(event.text)
         thread = None if flags & (TOOL | ALONE | HIDDEN) else event.agent
         if event.speaker and len(self.state.speakers) < 1000:

@@ -13,7 +13,7 @@ from afterword.model.values import DISTINCT
 def _is_quoted(gate: Gate, card: Card, event_of: Callable[[str], Event | None]) -> bool:
     """The quote is its `quote` field, or else its own text."""
     quote = canonical(card.fields.get("quote") or card.text or "").casefold()
-    turns = (turn for turn in map(event_of, card.sources) if turn and not turn.derived)
+    turns = (turn for turn in map(event_of, card.sources) if turn and turn.is_evidence)
     live = (turn for turn in turns if gate.standing().of_event(turn.id, turn.shown)[0] == "live")
     return len(quote) >= DISTINCT and any(quote in canonical(turn.shown).casefold() for turn in live)
 

@@ -80,7 +80,7 @@ def find(events: Sequence[Event]) -> Iterator[Lesson]:
 
 def _lesson(failure: Event, error: list[str], later: Sequence[Event]) -> Lesson | None:
     """None also if the error came again, as what was tried in between was then no fix."""
-    ran = [(place, event) for place, event in enumerate(later) if event.is_command]
+    ran = [(place, event) for place, event in enumerate(later) if event.is_command and not event.declined]
     for count, (place, event) in enumerate(ran, 1):
         is_retry = _is_same(failure, event) or (
             count <= _COMMANDS and commands.is_retry(failure.text, event.text, failure.error)
@@ -97,7 +97,7 @@ def _lesson(failure: Event, error: list[str], later: Sequence[Event]) -> Lesson 
 def _explained(failure: Event, error: list[str], between: Sequence[Event], success: Event) -> Lesson | None:
     """None for a bare retry."""
     steps = [each for each in between if _changes(each)]
-    said = [each for each in between if not each.tool and not is_acknowledgement(each.text)]
+    said = [each for each in between if each.kind == "turn" and not is_acknowledgement(each.text)]
     told = next((each for each in said if each.speaker == "user"), None)
     if not steps and not told and _is_same(failure, success):
         return None

@@ -14,7 +14,7 @@ from afterword.vault import sessions
 def standing_events(gate: Gate, events: Iterable[Event]) -> list[Event]:
     gate.refresh()
     standing = gate.standing()
-    kept = [event for event in events if not event.derived]
+    kept = [event for event in events if event.is_evidence]
     if standing.has_corrections or gate.scope.rulings.forgotten_events:
         return [event for event in kept if standing.of_event(event.id, event.shown)[0] not in REMOVED]
     return kept
@@ -34,7 +34,7 @@ def telling_terms(text: str) -> set[str]:
 
 def as_line(event: Event, limit: int) -> str:
     """A long turn loses its middle, as its end says how it came out."""
-    text = event.shown if event.tool else f"{event.speaker}: {event.text}"
+    text = event.shown if event.tool else f"{event.form or event.speaker}: {event.shown}"
     return text if len(text) <= limit else f"{text[: limit // 2]} … {text[-limit // 2 :]}"
 
 

@@ -7,6 +7,7 @@ import re
 _DIGITS = "0123456789abcdefghjkmnpqrstvwxyz"
 _PAIRS = [a + b for a in _DIGITS for b in _DIGITS]
 MEMORY_ID = re.compile(r"m[0-9a-z]{12}")
+EVENT_ID = re.compile(r"e[0-9a-z]{12}")
 
 
 def _spell(prefix: str, raw: bytes) -> str:

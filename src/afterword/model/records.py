@@ -87,6 +87,8 @@ class Event(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """The question that the person was answering, or the tool call that they were refusing."""
     declined: bool = False
     """The person said no to this tool call or plan."""
+    approved: bool = False
+    """The person said yes to this plan. Some hosts record no verdict."""
     demoted: str = ""
     """Why it is kept only for the record, such as "rewound"."""
 
@@ -109,9 +111,12 @@ class Event(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
     @property
     def shown(self) -> str:
-        if not self.tool:
-            return self.text
-        return f"{self.tool}: {self.text}" + (f"\nfailed: {self.error}" if self.failed else "")
+        if self.tool:
+            outcome = "\ndeclined" if self.declined else f"\nfailed: {self.error}" if self.failed else ""
+            return f"{self.tool}: {self.text}{outcome}"
+        if self.declined or self.approved:
+            return f"{'Refused' if self.declined else 'Approved'} plan: {self.text}"
+        return f"{self.text}\n(in reply to: {self.about})" if self.about else self.text
 
 
 HOST_MARKS = {

@@ -73,7 +73,7 @@ def _memory(filed: Filed, text_of: Callable[[Filed], str], staleness: Callable[[
 
 def _session(path: Path, standing: Standing) -> str:
     """Each word comes from the stored line, which is what lets a search pass over a file unread."""
-    events = [each for each in sessions.events_in([path]) if not each.derived]
+    events = [each for each in sessions.events_in([path]) if each.is_evidence]
     if standing.has_corrections or standing.manifests[0].scope.rulings.forgotten_events:
         events = [each for each in events if standing.of_event(each.id, each.shown)[0] == "live"]
     return inert("".join(map(_event, events)), instead="\ufffd")

@@ -39,7 +39,7 @@ def vector_of(model: Embedder | None, text: str) -> bytes | None:
 
 
 def may_leave(gate: Gate, event: Event) -> bool:
-    return not event.derived and gate.standing().of_event(event.id, event.shown)[0] not in REMOVED
+    return event.is_evidence and gate.standing().of_event(event.id, event.shown)[0] not in REMOVED
 
 
 def _stamp(model: Embedder | None) -> str:

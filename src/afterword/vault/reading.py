@@ -17,6 +17,7 @@ from afterword.model.errors import BadInput, Problem
 from afterword.model.settings import setting_name
 from afterword.model.syntax import parse_json, parse_yaml
 from afterword.vault.files import entries
+from afterword.vault.torn_lines import objects_in
 
 _BYTE_FOR_BYTE = "latin-1"
 SKIPPED_FOLDERS = frozenset({"node_modules", "__pycache__"})
@@ -63,8 +64,11 @@ class Line:
         return {setting_name(key): value for key, value in self.value.items()}
 
 
-def json_lines(path: Path | str, offset: int = 0, number: int = 0) -> Iterator[Line]:
-    """The objects of a JSON Lines file, in bounded memory. `number` lines lie before `offset`."""
+def json_lines(path: Path | str, offset: int = 0, number: int = 0, salvage: bool = False) -> Iterator[Line]:
+    """The objects of a JSON Lines file, in bounded memory. `number` lines lie before `offset`.
+
+    With `salvage`, a line that is not one object gives the whole ones in it, and a fault for any other text.
+    """
     with open_regular(path) as file:
         encoding = wide_encoding(head := file.read(4096))
         if not encoding and b"\r" in head.rstrip(b"\r") and b"\n" not in head:
@@ -76,7 +80,11 @@ def json_lines(path: Path | str, offset: int = 0, number: int = 0) -> Iterator[L
                 reason = f"the line is over the limit of {limits.LINE_BYTES:,} bytes. Shorten it."
                 yield Line(number, start, offset, BadInput(reason, number))
             elif (value := _parse(data, number)) is not None:
-                yield Line(number, start, offset, value)
+                is_odd = salvage and isinstance(value, BadInput)
+                found, is_all = objects_in(data.decode(errors="replace")) if is_odd else ([], False)
+                yield from (Line(number, start, offset, each) for each in found)
+                if not is_all:
+                    yield Line(number, start, offset, value)
 
 
 def json_objects(path: Path) -> Iterator[Line]:

@@ -81,4 +81,6 @@ class Rulings:
 
     def bars(self, event: Event) -> bool:
         """Raw history may hold a rejected value, but not an erased one."""
-        return self.has_erased(event.id, event.session) or bool(self.erased_values.find(event.shown))
+        if self.has_erased(event.id, event.session) or (event.agent and self.has_erased("", event.agent)):
+            return True
+        return bool(self.erased_values.find(f"{event.shown}\n{event.ref}"))

@@ -1,0 +1,147 @@
+"""Splitting a shell command into its words, without running any of it.
+
+It is lenient, as it only looks for the text that a command was given. What it can't work out stays as typed.
+"""
+
+import re
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+_BLANKS = re.compile(r"(?:[ \t\r]|\\\n)*+(?:#[^\n]*+)?")
+_OPERATOR = re.compile(r"&&|\|\||[;|&()\n]")
+_REDIRECTION = re.compile(r"\d?(?:<<<|<<-?|[<>]&|&>>?|>>|[<>])")
+_PLAIN = re.compile(r"""[^ \t\r\n;|&()<>'"\\$]++""")
+_IN_QUOTES = re.compile(r'[^"\\$]++')
+_SINGLE = re.compile(r"'([^']*+)'?")
+_ESCAPED = re.compile(r"\$'((?:[^'\\]|\\.)*+)'?", re.S)
+_VARIABLE = re.compile(r"\$(\w++)|\$\{(\w++)\}")
+_ASSIGNMENT = re.compile(r"(\w++)=(.*)", re.S)
+_LINE = re.compile(r"[^\n]*+\n?")
+_DEPTH = 10
+_EXPANDED_CHARS = 1_000_000
+
+
+@dataclass(slots=True)
+class Command:
+    words: list[str] = field(default_factory=list)
+    given: str | None = None
+    """Its standard input, if that is known."""
+    target: str = ""
+    """The file that its output replaces."""
+    then: str = ""
+    """The operator that follows it."""
+
+    @property
+    def printed(self) -> str | None:
+        """What it writes, if it only passes text on."""
+        name, *rest = self.words or [""]
+        if name == "cat" and not rest:
+            return self.given
+        if name == "echo":
+            return _unescaped(" ".join(rest[1:])) if rest[:1] == ["-e"] else " ".join(rest)
+        if name == "printf" and len(rest) == 1:
+            return _unescaped(rest[0])
+        if name == "printf" and rest and rest[0] in ("%s", r"%s\n", r"%s\n\n"):
+            return "".join(word + _unescaped(rest[0][2:]) for word in rest[1:])
+        return None
+
+
+def _unescaped(text: str) -> str:
+    return re.sub(r"""\\([nt'"\\])""", lambda found: {"n": "\n", "t": "\t"}.get(found[1], found[1]), text)
+
+
+class _Scanner:
+    def __init__(self, text: str) -> None:
+        self._text, self._at, self._depth = text, 0, 0
+        self._variables: dict[str, str] = {}
+        self._room = _EXPANDED_CHARS
+
+    def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        if found := pattern.match(self._text, self._at):
+            self._at = found.end()
+        return found
+
+    def _peek(self) -> str:
+        return self._text[self._at : self._at + 1]
+
+    def commands(self) -> list[Command]:
+        """Up to the end of the text, or of the substitution that is being read."""
+        found, brackets = [Command()], 0
+        documents: list[tuple[Command, str, bool]] = []
+        while self._take(_BLANKS) and self._peek():
+            command = found[-1]
+            if redirection := self._take(_REDIRECTION):
+                self._take(_BLANKS)
+                start, word = self._at, self._word()
+                if redirection[0] in ("<<", "<<-"):
+                    documents.append((command, word, self._text[start : self._at] == word))
+                elif redirection[0] == "<<<":
+                    command.given = word
+                elif redirection[0] == ">":
+                    command.target = word
+            elif operator := self._take(_OPERATOR):
+                brackets += {"(": 1, ")": -1}.get(operator[0], 0)
+                if brackets < 0 and self._depth:
+                    break
+                if operator[0] == "\n":
+                    for reader, mark, expands in documents:
+                        reader.given = self._document(mark, expands=expands)
+                    documents.clear()
+                if command.words:
+                    command.then = operator[0]
+                    found.append(Command())
+            else:
+                command.words.append(word := self._word())
+                if len(command.words) == 1 and (assigned := _ASSIGNMENT.match(word)):
+                    self._variables[assigned[1]] = assigned[2]
+        found = [command for command in found if command.words]
+        for before, after in pairwise(found):
+            if before.then == "|" and after.given is None:
+                after.given = before.printed
+        return found
+
+    def _document(self, mark: str, *, expands: bool) -> str:
+        lines = []
+        while (line := self._take(_LINE)) and line[0] and line[0].strip() != mark:
+            lines.append(line[0])
+        return re.sub(r"\\([$`\\])", r"\1", "".join(lines)) if expands else "".join(lines)
+
+    def _word(self) -> str:
+        pieces, is_quoted = [], False
+        while next := self._peek():
+            if next == '"':
+                self._at, is_quoted = self._at + 1, not is_quoted
+            elif plain := self._take(_IN_QUOTES if is_quoted else _PLAIN):
+                pieces.append(plain[0])
+            elif next == "\\":
+                escaped = self._text[self._at + 1 : self._at + 2]
+                self._at += 2
+                pieces.append("\\" * (is_quoted and escaped not in '$`"\\\n') + escaped.strip("\n"))
+            elif not is_quoted and (single := self._take(_SINGLE)):
+                pieces.append(single[1])
+            elif not is_quoted and (single := self._take(_ESCAPED)):
+                pieces.append(_unescaped(single[1]))
+            elif next == "$":
+                pieces.append(self._expansion())
+            else:
+                break
+        return "".join(pieces)
+
+    def _expansion(self) -> str:
+        start = self._at
+        if variable := self._take(_VARIABLE):
+            value = self._variables.get(variable[1] or variable[2], variable[0])
+            self._room -= len(value)
+            return value if self._room > 0 else variable[0]
+        if not self._text.startswith("$(", start) or self._depth == _DEPTH:
+            self._at += 1
+            return "$"
+        self._at, self._depth = start + 2, self._depth + 1
+        inner = self.commands()
+        self._depth -= 1
+        printed = inner[0].printed if len(inner) == 1 else None
+        return self._text[start : self._at] if printed is None else printed.rstrip("\n")
+
+
+def commands_in(line: str) -> list[Command]:
+    return _Scanner(line).commands()
