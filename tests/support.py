@@ -139,6 +139,12 @@ class Session:
             "user", [{"type": "tool_result", "tool_use_id": id, "content": output, "is_error": failed}]
         )
 
+    def queue(self, operation, text=None):
+        """Log what becomes of something that was typed while the agent worked."""
+        record = {"type": "queue-operation", "operation": operation, "sessionId": self.id, "content": text}
+        write_lines(self.path, [record | {"timestamp": datetime.now(UTC).isoformat()}], "a")
+        return self
+
     def payload(self, event, **fields):
         place = {"session_id": self.id, "transcript_path": str(self.path), "cwd": self.cwd}
         return {"hook_event_name": event, **place, **fields}

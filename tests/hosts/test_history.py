@@ -52,7 +52,10 @@ def opencode():
     parts = [part for each in export["messages"] for part in each["parts"]]
     database(
         ".local/share/opencode/opencode.db",
-        session=[{"id": id, "directory": str(Path.cwd()), "parent_id": None, "time_created": 1}],
+        session=[
+            {"id": id, "directory": str(Path.cwd()), "parent_id": None, "time_created": 1}
+            | {"title": export["info"]["title"]}
+        ],
         message=[
             {"id": each["id"], "session_id": id, "time_created": each["time"]["created"], "data": each}
             for each in infos
