@@ -2,7 +2,7 @@
 
 import tarfile
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from afterword.api import replay
 from afterword.api.memory import open_workspace
+from afterword.episodes.records import is_trunk
 from afterword.hosts import playback
 from afterword.hosts.playback import Step
 from afterword.model.results import no_progress
@@ -35,7 +36,7 @@ class Moment(Struct):
     ending: str = ""
     """How the turn really ended."""
     resumes: bool = False
-    """Whether an earlier session had worked on this branch."""
+    """Whether an earlier session had worked on this branch. All work is on a trunk, so that never counts."""
 
 
 def unpacked(data: Path, work: Path) -> list[Path]:
@@ -62,7 +63,7 @@ def moments(played: Iterable[tuple[Step, str]]) -> list[Moment]:
         for event in step.events:
             if event.speaker == "assistant" and event.kind == "turn":
                 last_words[session] = event.text
-            if event.is_edit:
+            if not is_trunk(event.branch) and (event.is_edit or event.form == "commit"):
                 worked_on.add(event.branch)
         if step.name == "Stop":
             for moment in in_turn.pop(session, []):
@@ -80,15 +81,19 @@ def moments(played: Iterable[tuple[Step, str]]) -> list[Moment]:
     return found
 
 
-def play(folder: Path, part: str) -> list[Moment]:
-    """Return the moments of one part. The open part is played without the sessions that are held out."""
+def steps_of(folder: Path, part: str) -> tuple[Iterator[tuple[Step, str]], set[str]]:
+    """Return the playing of a history, and its open sessions. The open part is played without the rest."""
     workspace = open_workspace("python", None)
     firsts = (next(playback.steps(each, set()), None) for each in replay.find(workspace, [folder], []))
     recordings = [step.recording for step in sorted(filter(None, firsts), key=lambda step: step.at)]
     early = recordings[: len(recordings) * 2 // 3]
-    played = moments(replay.play(workspace.home, early if part == "open" else recordings, no_progress))
-    tuned_on = {each.context.session for each in early}
-    return [moment for moment in played if (moment.session in tuned_on) == (part == "open")]
+    played = replay.play(workspace.home, early if part == "open" else recordings, no_progress)
+    return played, {each.context.session for each in early}
+
+
+def play(folder: Path, part: str) -> list[Moment]:
+    played, tuned_on = steps_of(folder, part)
+    return [moment for moment in moments(played) if (moment.session in tuned_on) == (part == "open")]
 
 
 def _totals(some: list[Moment]) -> dict[str, float]:

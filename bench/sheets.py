@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from statistics import fmean
 
+from afterword.episodes.records import is_trunk
 from afterword.recall.question import clip
 from bench.histories import Moment
 from bench.report import table
@@ -33,8 +34,8 @@ def _groups(played: Played) -> Iterator[tuple[str, list[Moment], int]]:
     for history, some in played.items():
         yield f"prompts, {history}", [each for each in some if each.occasion == "prompt"], _PROMPT_PACKS
     starts = [each for each in every if each.occasion == "start" and each.trigger and not each.before]
-    yield "starts with earlier work", [each for each in starts if each.resumes], _START_PACKS
-    yield "other starts", [each for each in starts if not each.resumes], _START_PACKS
+    yield "starts with earlier work", [each for each in starts if each.resumes and not is_trunk(each.branch)], _START_PACKS
+    yield "other starts", [each for each in starts if not each.resumes or is_trunk(each.branch)], _START_PACKS
     yield "tool calls", [each for each in every if each.occasion == "tool"], _TOOL_NOTES
 
 

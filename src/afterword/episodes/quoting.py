@@ -138,5 +138,5 @@ def quotes_of(turns: Sequence[Turn]) -> tuple[Quote, ...]:
         found += _of_person(turn, number, opens=turn is first, is_discussion=is_discussion)
         if not (later and is_taken_back(turn, later[0])):
             found += _of_agent(turn, number, later, is_discussion=is_discussion)
-    kept = set(sorted(found[::-1], key=lambda quote: (quote.source != PERSON, -worth(quote)))[:_MOST])
+    kept = set(sorted(found, key=lambda quote: (quote.source == PERSON, worth(quote)))[-_MOST:])
     return tuple(quote for quote in found if quote in kept)

@@ -47,7 +47,8 @@ def _lines(recording: Recording) -> Iterator[tuple[Record, list[Event]]]:
 
 
 def _is_prompt(event: Event) -> bool:
-    return event.speaker == "user" and not event.tool
+    """What a person types into a dialog fires no hook."""
+    return event.speaker == "user" and event.kind == "turn" and not event.about
 
 
 def _tool_call(event: Event) -> Record | None:

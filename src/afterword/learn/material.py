@@ -34,7 +34,7 @@ def telling_terms(text: str) -> set[str]:
 
 def as_line(event: Event, limit: int) -> str:
     """A long turn loses its middle, as its end says how it came out."""
-    text = event.shown if event.tool else f"{event.speaker}: {event.text}"
+    text = event.shown if event.tool else f"{event.form or event.speaker}: {event.shown}"
     return text if len(text) <= limit else f"{text[: limit // 2]} … {text[-limit // 2 :]}"
 
 
