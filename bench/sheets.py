@@ -34,7 +34,11 @@ def _groups(played: Played) -> Iterator[tuple[str, list[Moment], int]]:
     for history, some in played.items():
         yield f"prompts, {history}", [each for each in some if each.occasion == "prompt"], _PROMPT_PACKS
     starts = [each for each in every if each.occasion == "start" and each.trigger and not each.before]
-    yield "starts with earlier work", [each for each in starts if each.resumes and not is_trunk(each.branch)], _START_PACKS
+    yield (
+        "starts with earlier work",
+        [each for each in starts if each.resumes and not is_trunk(each.branch)],
+        _START_PACKS,
+    )
     yield "other starts", [each for each in starts if not each.resumes or is_trunk(each.branch)], _START_PACKS
     yield "tool calls", [each for each in every if each.occasion == "tool"], _TOOL_NOTES
 

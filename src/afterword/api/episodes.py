@@ -1,13 +1,15 @@
 """A project's episodes, for the work that is no search."""
 
 import math
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+from msgspec.structs import replace
 
 from afterword.api.home import Home
 from afterword.api.workspace import Workspace
 from afterword.episodes import boundaries, templates
-from afterword.episodes.extraction import Extractor, episodes_in
+from afterword.episodes.extraction import Extractor, episodes_in, session_title
 from afterword.episodes.records import Episode, is_trunk
 from afterword.gate.gate import WAIT, Gate
 from afterword.model.records import Event
@@ -15,9 +17,21 @@ from afterword.vault import sessions
 
 if TYPE_CHECKING:
     from afterword.index.snapshot import Snapshot
+    from afterword.recall.screening import Screen
 
+T = TypeVar("T")
 _LATEST = 16
 _SLICE = 1000
+
+
+def _read(
+    workspace: Workspace, use: "Callable[[Snapshot, Screen], T]", wait: float = WAIT, until: float = math.inf
+) -> T | None:
+    from afterword.api.store import Patience
+    from afterword.recall.screening import Screen
+
+    store, patience = workspace.store(workspace.find_project()), Patience(wait, until, _SLICE)
+    return store.read(lambda index: use(index, Screen(index, store.gates[0].standing())), patience, [])
 
 
 def extractor(home: Home, gate: Gate, wait: float = WAIT, until: float = math.inf) -> Extractor:
@@ -47,14 +61,35 @@ def latest(workspace: Workspace, branch: str, wait: float, until: float) -> list
     project = workspace.find_project()
     if not project or not (workspace.gate(project).scope.folder / sessions.FOLDER).exists():
         return []
-    from afterword.api.store import Patience
-    from afterword.recall.screening import Screen
 
-    store = workspace.store(project)
-
-    def read(index: "Snapshot") -> list[Episode]:
+    def read(index: "Snapshot", screen: "Screen") -> list[Episode]:
         here = [] if is_trunk(branch) else index.episodes.latest(_LATEST, branch)
         distinct = {each.id: each for each in (*index.episodes.latest(_LATEST), *here)}
-        return [*map(Screen(index, store.gates[0].standing()).standing_part, distinct.values())]
+        return [*map(screen.standing_part, distinct.values())]
 
-    return store.read(read, Patience(wait, until, _SLICE), []) or []
+    return _read(workspace, read, wait, until) or []
+
+
+def title_at(workspace: Workspace, event: str) -> str:
+    """Return the title of the episode that an event belongs to."""
+
+    def read(index: "Snapshot", screen: "Screen") -> str:
+        row = index.row_of(event)
+        return "" if row is None else screen.title_of(index.episode(row))
+
+    return _read(workspace, read) or ""
+
+
+def session_titles(workspace: Workspace, ids: Iterable[str]) -> dict[str, str]:
+    """Return a readable title for each of these sessions that has one."""
+    scope = workspace.gate(workspace.find_project()).scope
+    if not (names := {name: id for id in ids for name in sessions.names_of(scope, id)}):
+        return {}
+
+    def read(index: "Snapshot", screen: "Screen") -> dict[str, str]:
+        bare = {
+            id: [replace(e, quotes=()) for e in index.episodes.of_session(name)] for name, id in names.items()
+        }
+        return {id: session_title([*map(screen.standing_part, some)]).text for id, some in bare.items()}
+
+    return _read(workspace, read) or {}

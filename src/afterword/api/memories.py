@@ -11,6 +11,7 @@ from afterword.gate.checks import check_size
 from afterword.gate.gate import WAIT, Gate
 from afterword.gate.memories import Draft
 from afterword.gate.redaction import redact
+from afterword.index.standing import Standing
 from afterword.model import limits
 from afterword.model.errors import NotFound, Refused, UsageError
 from afterword.model.records import EVENT_KINDS, Event
@@ -154,8 +155,12 @@ def show(workspace: Workspace, id: str) -> Detail:
         return found
     if not (event := find_event(workspace, id)):
         raise _not_found(id)
+    return as_detail(event, gate.standing())
+
+
+def as_detail(event: Event, standing: Standing) -> Detail:
     return Detail(
-        id=id,
+        id=event.id,
         kind=event.kind,
         text=event.shown,
         author=event.speaker,
@@ -165,7 +170,7 @@ def show(workspace: Workspace, id: str) -> Detail:
         host=event.host,
         branch=event.branch or None,
         paths=event.files,
-        state=gate.standing().of_event(id, event.shown)[0],
+        state=standing.of_event(event.id, event.shown)[0],
     )
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 
-from afterword.api import capturing, experimenting, memories
+from afterword.api import capturing, episodes, experimenting, memories
 from afterword.api.inspecting import Part
 from afterword.api.store import Patience
 from afterword.api.workspace import Workspace
@@ -30,10 +30,9 @@ _SAME_PROMPT = timedelta(minutes=2)
 @dataclass(frozen=True, slots=True)
 class Glimpse:
     opening: Event
+    title: str
     last: datetime | None
     events: int
-    is_removed: bool
-    """Whether the opening has been forgotten or rejected."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +49,7 @@ class Timeline:
     steps: Part[Step]
     mentions: dict[str, Item]
     held_out: bool
+    title: str
 
 
 def latest(workspace: Workspace, start: int) -> Part[Glimpse]:
@@ -60,17 +60,17 @@ def latest(workspace: Workspace, start: int) -> Part[Glimpse]:
     for name, last, count in every[start : start + _SESSIONS]:
         if first := list(islice(sessions.events_in([store.scopes[0].file(name)]), _OPENING)):
             event = next((each for each in first if each.speaker == "user" and not each.tool), first[0])
-            is_removed = standing.of_event(event.id, event.shown)[0] in REMOVED
-            found.append(
-                Glimpse(event, datetime.fromtimestamp(last, UTC) if last else None, count, is_removed)
-            )
+            title = episodes.session_titles(workspace, [event.session]).get(event.session)
+            if not title and standing.of_event(event.id, event.shown)[0] not in REMOVED:
+                title = event.shown
+            ended = datetime.fromtimestamp(last, UTC) if last else None
+            found.append(Glimpse(event, title or event.session, ended, count))
     return Part(found, start, _SESSIONS, len(every))
 
 
 def _lines(gate: Gate, session: str, host: str) -> list[bytes]:
-    hosts = [host] if host else [each.name for each in files.entries(gate.scope.folder / sessions.FOLDER)]
-    paths = (gate.scope.file(sessions.name_of(each, session)) for each in hosts)
-    return [line for path in paths for _, line in files.whole_lines(path)]
+    names = [sessions.name_of(host, session)] if host else sessions.names_of(gate.scope, session)
+    return [line for name in names for _, line in files.whole_lines(gate.scope.file(name))]
 
 
 def _place(recall: TracedRecall, events: Sequence[Event], times: Sequence[datetime]) -> int:
@@ -115,4 +115,5 @@ def timeline(workspace: Workspace, session: str, host: str, start: int, around: 
     placed = [*opening, *(recall for step in steps for recall in step.recalls)]
     ids = dict.fromkeys(each.memory_id for recall in placed for each in recall.candidates if each.delivered)
     part = Part(steps, start, _EVENTS, len(lines))
-    return Timeline(opening, part, memories.mentions(workspace, list(ids)), held_out)
+    title = episodes.session_titles(workspace, [session]).get(session, "")
+    return Timeline(opening, part, memories.mentions(workspace, list(ids)), held_out, title)

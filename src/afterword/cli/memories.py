@@ -126,6 +126,8 @@ def remember(
 
 def _hit_lines(hit: Hit) -> Iterator[str]:
     yield f"{label(hit)}  score {hit.score:.2f}"
+    if hit.session and hit.host:
+        yield f"    {hit.title or 'Untitled'}  (session {hit.session})"
     if hit.heading:
         yield f"    {hit.heading}"
     yield textwrap.indent(hit.text, "    ")
@@ -148,6 +150,9 @@ def search(
     as_of: str | None = None,
     at: At = None,
     explain: bool = False,
+    session: str = "",
+    file: str = "",
+    on_branch: str = "",
     options: Options = DEFAULTS,
 ) -> None:
     """Search memories and earlier sessions.
@@ -172,6 +177,12 @@ def search(
         What was true at this date or time.
     explain
         Show each feature's share of the score.
+    session
+        Only this session. Give its id, or the id of a turn in it.
+    file
+        Only the work that touched this file or folder, and memories about it.
+    on_branch
+        Only what happened on this git branch.
     """
     with options.memory(at) as memory:
         results = memory.search(
@@ -184,6 +195,9 @@ def search(
             history=history,
             as_of=as_of,
             explain=explain,
+            session=session,
+            file=file,
+            on_branch=on_branch,
         )
         is_elsewhere = not results.hits and not any(each.current for each in memory.projects())
     lines = [line for hit in results.hits for line in _hit_lines(hit)]
@@ -235,18 +249,40 @@ def list_memories(
 
 def _detail_lines(detail: Detail) -> Iterator[str]:
     yield label(detail)
-    for name in ("title", "path", "session", "branch", "sources", "supersedes", "links", "paths", "tags"):
+    for name in (
+        "title",
+        "path",
+        "session",
+        "session_title",
+        "branch",
+        "sources",
+        "supersedes",
+        "links",
+        "paths",
+        "tags",
+    ):
         if value := getattr(detail, name):
             yield f"{name}: {value if isinstance(value, str) else ', '.join(value)}"
     times = {"valid_from": detail.valid_from, "valid_until": detail.valid_until}
     yield from (f"{name}: {value}" for name, value in (times | detail.fields).items() if value)
-    yield f"\n{detail.text}"
+    if not (detail.before or detail.after):
+        yield f"\n{detail.text}"
+        return
+    for each in (*detail.before, detail, *detail.after):
+        yield f"\n{'>' if each is detail else ' '} {label(each)}"
+        yield textwrap.indent(each.text, "    ")
 
 
-def show(id: str, /, *, at: At = None, options: Options = DEFAULTS) -> None:
-    """Show a whole memory or turn."""
+def show(id: str, /, *, around: int = 0, at: At = None, options: Options = DEFAULTS) -> None:
+    """Show a whole memory or turn.
+
+    Parameters
+    ----------
+    around
+        Also show this many events before a turn, and as many after it.
+    """
     with options.memory(at) as memory:
-        detail = memory.show(id)
+        detail = memory.show(id, around=around)
     options.show(detail, _detail_lines(detail))
 
 

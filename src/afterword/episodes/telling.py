@@ -35,8 +35,13 @@ class Told:
 
 def standing_part(episode: Episode, stands: Stands) -> Episode:
     """Return it without the words that have been forgotten, replaced or erased since."""
-    title = episode.title if stands(episode.title.event, episode.title.text) else Title()
-    return replace(episode, title=title, quotes=tuple(q for q in episode.quotes if stands(q.event, q.text)))
+    title, named = (t if stands(t.event, t.text) else Title() for t in (episode.title, episode.session_title))
+    return replace(
+        episode,
+        title=title,
+        session_title=named,
+        quotes=tuple(q for q in episode.quotes if stands(q.event, q.text)),
+    )
 
 
 def results(episode: Episode) -> list[Quote]:

@@ -12,7 +12,7 @@ from afterword.api.memory import Memory
 from afterword.model.errors import AfterwordError, UsageError, describe
 from afterword.model.learning import Claim
 from afterword.model.records import EVERYDAY_KINDS
-from afterword.model.results import Receipt
+from afterword.model.results import Item, Receipt
 from afterword.model.text import one_line, storable
 
 INSTRUCTIONS = (
@@ -23,6 +23,7 @@ INSTRUCTIONS = (
 )
 _MAX_HITS = 50
 _PAGE = 8_000
+_GLIMPSE = 1_000
 _TEXT = {"type": "string"}
 _TEXTS = {"type": "array", "items": _TEXT}
 _NUMBER = {"type": "integer"}
@@ -46,11 +47,15 @@ class _Search(Struct, forbid_unknown_fields=True):
     kind: str | None = None
     since: str | None = None
     history: bool = False
+    session: str | None = None
+    file: str | None = None
+    on_branch: str | None = None
 
 
 class _Get(Struct, forbid_unknown_fields=True):
     id: str
     offset: int = 0
+    around: int = 0
 
 
 class _Remember(Struct, forbid_unknown_fields=True):
@@ -121,18 +126,35 @@ def _brief(record: object) -> dict[str, Any]:
 
 def _search(memory: Memory, call: _Search) -> dict[str, Any]:
     results = memory.search(
-        call.query, min(call.k, _MAX_HITS), kind=call.kind or (), since=call.since, history=call.history
+        call.query,
+        min(call.k, _MAX_HITS),
+        kind=call.kind or (),
+        since=call.since,
+        history=call.history,
+        session=call.session or "",
+        file=call.file or "",
+        on_branch=call.on_branch or "",
     )
     found = {"recall_id": results.recall_id, "verdict": results.verdict, "hits": [*map(_brief, results.hits)]}
     return found | {"incomplete": True} if results.warnings else found
 
 
+def _glimpse(item: Item) -> dict[str, Any]:
+    cut = {"truncated": True} if len(item.text) > _GLIMPSE else {}
+    state = {} if item.state == "live" else {"state": item.state}
+    return (
+        {"id": item.id, "kind": item.kind, "author": item.author, "text": item.text[:_GLIMPSE]} | cut | state
+    )
+
+
 def _get(memory: Memory, call: _Get) -> dict[str, Any]:
-    detail, start = memory.show(call.id), max(0, call.offset)
+    detail, start = memory.show(call.id, around=call.around), max(0, call.offset)
     if detail.state in ("forgotten", "rejected", "held"):
         raise AfterwordError(f"{call.id} is {detail.state}, so it can't be read.")
     more = {"next_offset": start + _PAGE} if len(detail.text) > start + _PAGE else {}
-    return _brief(detail) | {"text": detail.text[start : start + _PAGE]} | more
+    sides = {"before": detail.before, "after": detail.after}
+    around = {side: [*map(_glimpse, items)] for side, items in sides.items() if items}
+    return _brief(detail) | {"text": detail.text[start : start + _PAGE]} | more | around
 
 
 def _remember(memory: Memory, call: _Remember) -> dict[str, Any]:
@@ -202,12 +224,19 @@ TOOLS = {
             "kind": _TEXT,
             "since": _TEXT | {"description": "ISO date"},
             "history": {"type": "boolean", "description": "include replaced values"},
+            **dict.fromkeys(("session", "file", "on_branch"), _TEXT),
         },
         _Search,
         _search,
         read_only=True,
     ),
-    "get": Tool("Read a whole memory or turn.", {"id": _TEXT, "offset": _NUMBER}, _Get, _get, read_only=True),
+    "get": Tool(
+        "Read a whole memory or turn.",
+        {"id": _TEXT, "offset": _NUMBER, "around": _NUMBER | {"description": "events on each side"}},
+        _Get,
+        _get,
+        read_only=True,
+    ),
     "remember": Tool(
         "Save one lasting fact, with its reason, so that it stands alone.",
         {

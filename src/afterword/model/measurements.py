@@ -42,6 +42,7 @@ class TracedSession(Struct, frozen=True):
     ended: datetime | None
     orphaned: bool
     held_out: bool
+    title: str = ""
 
 
 class TracedRecall(Struct, frozen=True, kw_only=True):

@@ -73,6 +73,10 @@ class Detail(Item, frozen=True, kw_only=True):
     tags: tuple[str, ...] = ()
     fields: dict[str, str] = {}
     """Frontmatter of the writer's own."""
+    session_title: str = ""
+    before: list[Item] = []
+    """The events that led up to a turn, if they were asked for; `after` has those that followed."""
+    after: list[Item] = []
 
 
 class Results(Struct, frozen=True):

@@ -52,7 +52,7 @@ def searchable(snapshot: Snapshot, standing: Standing, search: Search) -> Allowe
     if search.sources:
         within = np.zeros_like(within)
         within[np.concatenate([*map(snapshot.rows_in, search.sources)])] = True
-    if search.file:
+    if search.file not in ("", "."):
         within = within & _about_file(snapshot, standing, search.file)
 
     def allowed(rows: Array) -> Array:

@@ -129,15 +129,13 @@ class Retriever:
         band = verdict.band(max(each.confidence for each in leaders[:_CONSIDERED]))
         leaders = newest_first(leaders[:_COMPARED], screen, 0) + leaders[_COMPARED:]
         candidates = as_candidates(ranking, leaders + rest, [None] * len(leaders) + ["enough"] * len(rest))
-        hits = [self._titled(ranking, each) for each in leaders]
+        hits = [self._titled(ranking, each, screen) for each in leaders]
         return Found(ranking.ranker, band, hits, [], candidates + withheld)
 
-    def _titled(self, ranking: Ranking, leader: Leader) -> Hit:
+    def _titled(self, ranking: Ranking, leader: Leader, screen: Screen) -> Hit:
         """Return the hit, with the title of its episode if it has one."""
-        if not (episode := self.snapshot.episode(int(ranking.pool.rows[leader.candidate]))):
-            return leader.hit
-        screen = Screen(self.snapshot, self.standing)
-        return replace(leader.hit, title=screen.standing_part(replace(episode, quotes=())).title.text)
+        episode = self.snapshot.episode(int(ranking.pool.rows[leader.candidate]))
+        return replace(leader.hit, title=screen.title_of(episode)) if episode else leader.hit
 
     def lead(
         self, question: Question, allowed: Allowed, search: Search, screen: Screen, but_for: str = ""

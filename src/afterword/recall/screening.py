@@ -58,6 +58,9 @@ class Screen:
             return episode
         return telling.standing_part(episode, self._stands)
 
+    def title_of(self, episode: Episode | None) -> str:
+        return self.standing_part(replace(episode, quotes=())).title.text if episode else ""
+
     def _stands(self, id: str, text: str) -> bool:
         if (row := self.snapshot.row_of(id)) is None:
             return False

@@ -28,6 +28,12 @@ def name_of(host: str, session: str) -> str:
     return f"{FOLDER}/{slug(host)}/{safe}.jsonl"
 
 
+def names_of(scope: Scope, session: str) -> list[str]:
+    """Return the session's file under each host that has one."""
+    names = (name_of(host.name, session) for host in entries(scope.folder / FOLDER))
+    return [name for name in names if scope.file(name).exists()]
+
+
 def _files(scope: Scope) -> Iterator[tuple[str, os.DirEntry[str]]]:
     for host in entries(scope.folder / FOLDER):
         for file in entries(host.path):

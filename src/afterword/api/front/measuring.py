@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from afterword.api import experimenting, ledger_export
+from afterword.api import episodes, experimenting, ledger_export
 from afterword.api.front.handle import Handle, Place, Time
 from afterword.experiments import holdout, scoring
 from afterword.ledger import observations, sessions
@@ -65,7 +65,11 @@ class Measuring(Handle):
         """The latest recalls of a session, or of a memory. Given neither, the latest sessions."""
         _within("the limit", limit, limits.OBSERVATIONS)
         with self._use() as workspace, experimenting.ledger(workspace) as (database, projects):
-            return observations.trace(database, projects, session, memory_id, limit)
+            found = observations.trace(database, projects, session, memory_id, limit)
+            titles = episodes.session_titles(workspace, (each.session for each in found.sessions))
+            return replace(
+                found, sessions=[replace(s, title=titles.get(s.session, "")) for s in found.sessions]
+            )
 
     def experiment_report(
         self, *, k: int = 5, since: Time | None = None, all_projects: bool = False

@@ -5,13 +5,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
-from afterword.api import memories, recording
+from afterword.api import memories, recording, surroundings
 from afterword.api.front.handle import Handle, Place, Time, many
 from afterword.gate.memories import Draft
 from afterword.model import limits
 from afterword.model.errors import UsageError
 from afterword.model.results import Detail, Evaluation, Pack, Progress, Receipt, Results, no_progress
+from afterword.model.text import storable
 from afterword.model.times import iso, parse_time
+from afterword.vault.checkout import inspect
 from afterword.vault.frontmatter import Value
 
 
@@ -62,10 +64,14 @@ class Remembering(Handle):
         history: bool = False,
         as_of: Time | None = None,
         explain: bool = False,
+        session: str = "",
+        file: Place = "",
+        on_branch: str = "",
     ) -> Results:
         """The `k` memories and turns that fit best, each by its best passage.
 
-        `history` adds what no longer holds. `as_of` asks what was true at a time.
+        `history` adds what no longer holds. `as_of` asks what was true at a time. `session`, `file` and
+        `on_branch` keep to one session, to the work that touched a file or folder, or to a git branch.
         """
         from afterword.api.searching import Lookup
         from afterword.recall.filters import Search
@@ -79,7 +85,13 @@ class Remembering(Handle):
         with self._use() as workspace:
             kinds = [memories.kind_named(workspace, name, or_event=True) for name in many(kind or ())]
             lookup = Lookup(workspace)
-            search = Search(k, bool(group_by), kinds, *span, explain, history, moment)
+            sources = surroundings.files_of_session(workspace, session) if session else ()
+            path = (
+                inspect(workspace.cwd).relative(str(file), workspace.cwd).removeprefix("./") if file else ""
+            )
+            search = Search(
+                k, bool(group_by), kinds, *span, explain, history, moment, sources, path, storable(on_branch)
+            )
             with recording.noting_failure(workspace, lookup.id, "search"):
                 results = lookup.search(query, search)
             lookup.record_search()
@@ -105,10 +117,10 @@ class Remembering(Handle):
         with self._use() as workspace:
             return evaluating.evaluate(workspace, Path(questions), progress)
 
-    def show(self, id: str) -> Detail:
-        """A whole memory or turn. The ledger counts it as opened."""
+    def show(self, id: str, *, around: int = 0) -> Detail:
+        """A whole memory or turn, with `around` events on each side of a turn. It counts as opened."""
         with self._use() as workspace:
-            if (found := self._look(id)).state == "live":
+            if (found := surroundings.show(workspace, id, around)).state == "live":
                 recording.opened(workspace, id)
             return found
 

@@ -1,0 +1,58 @@
+"""The session around a turn."""
+
+from collections import deque
+from itertools import islice
+
+from msgspec.structs import replace
+
+from afterword.api import capturing, episodes, memories
+from afterword.api.workspace import Workspace
+from afterword.gate.gate import WAIT
+from afterword.index.standing import REMOVED
+from afterword.model import limits
+from afterword.model.errors import NotFound, UsageError
+from afterword.model.records import Event
+from afterword.model.results import Detail, Item
+from afterword.vault import sessions
+from afterword.vault.rulings import is_event
+
+
+def files_of_session(workspace: Workspace, name: str) -> list[str]:
+    """A session is named by its id, or by the id of any turn in it."""
+    capturing.drain(workspace.home, WAIT, float("inf"))
+    turn = memories.find_event(workspace, name)
+    scope = workspace.gate(workspace.find_project()).scope
+    if not (found := sessions.names_of(scope, turn.session if turn else name)):
+        raise NotFound(f"this project has nothing of the session {name[:60]!r}. Hits show their session.")
+    return found
+
+
+def _neighbours(workspace: Workspace, turn: Event, count: int) -> tuple[list[Item], list[Item]]:
+    """A subagent's events stay apart from the main conversation's. What was taken back is left out."""
+    gate = workspace.gate(workspace.find_project())
+    standing = gate.standing()
+    every = sessions.events_in([gate.scope.file(sessions.name_of(turn.host, turn.session))])
+    thread = (each for each in every if each.id == turn.id or (each.is_evidence and each.agent == turn.agent))
+    items = (memories.as_detail(each, standing) for each in thread)
+    shown = (each for each in items if each.id == turn.id or each.state not in REMOVED)
+    before = deque[Item](maxlen=count)
+    for each in shown:
+        if each.id == turn.id:
+            break
+        before.append(each)
+    return list(before), list(islice(shown, count))
+
+
+def show(workspace: Workspace, id: str, around: int) -> Detail:
+    """Return a whole item. A turn comes with its titles, and with up to `around` events on each side."""
+    if not 0 <= around <= limits.AROUND:
+        raise UsageError(f"around can't be {around}. Ask for 0 to {limits.AROUND} events on each side.")
+    found = memories.show(workspace, id)
+    if not (is_event(id) and found.session and (turn := memories.find_event(workspace, id))):
+        if around:
+            raise UsageError(f"{id} is no turn of a session, so nothing is around it. Leave out around.")
+        return found
+    before, after = _neighbours(workspace, turn, around) if around else ([], [])
+    session_title = episodes.session_titles(workspace, [turn.session]).get(turn.session, "")
+    title = episodes.title_at(workspace, id)
+    return replace(found, title=title, session_title=session_title, before=before, after=after)
