@@ -15,14 +15,15 @@ from bench import (
     quality,
     reach,
     rivals,
+    rules,
     sheets,
     soak,
     speed,
 )
 from bench.sets import SAMPLE, find_sets
 
-_PARTS = ("quality", "histories", "continuity", "peers", "speed", "ledger", "reach", "limits", "pages",
-          "soak", "hub")  # fmt: skip
+_PARTS = ("quality", "histories", "rules", "continuity", "peers", "speed", "ledger", "reach", "limits",
+          "pages", "soak", "hub")  # fmt: skip
 _DEV = Path(__file__).parent.parent / ".dev"
 
 parser = argparse.ArgumentParser("./dev bench", description=__doc__)
@@ -59,6 +60,8 @@ if "histories" in parts:
     if options.sheet:
         beside = histories.load(options.beside, options.part) if options.beside else {}
         sheets.write(options.sheet, {"this": played, "other": beside})
+if "rules" in parts:
+    rules.run()
 if "continuity" in parts:
     continuity.run()
 if "peers" in parts:
