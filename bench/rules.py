@@ -4,6 +4,7 @@ import json
 import tempfile
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,10 @@ from bench.report import table
 from bench.sets import write_lines
 
 FOLDER = Path(__file__).parent / "rule-cases"
-"""A model wrote both files. Tune on `open`; nobody who changes the product may read `unseen`."""
+"""A model wrote both files. Tune on `open`; nobody who changes the product may read `unseen`.
+
+A task's `prompt` names the rule's subject. Its `implied` wording does not, so only inference leads to the rule.
+"""
 
 
 def _events(conversations: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
@@ -23,14 +27,14 @@ def _events(conversations: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
             yield {"session": each["id"], "speaker": speaker, "text": text, "at": at.isoformat()}
 
 
-def outcomes(name: str) -> Iterator[tuple[dict[str, Any], str, dict[str, bool]]]:
+def outcomes(name: str, wording: str) -> Iterator[tuple[dict[str, Any], str, dict[str, bool]]]:
     """Yield each task, its pack, and what the pack holds."""
     cases = json.loads((FOLDER / f"{name}.json").read_bytes())
     with tempfile.TemporaryDirectory() as folder, Memory(f"rules-{Path(folder).name[-8:]}x") as memory:
         memory.import_events(write_lines(Path(folder) / "turns.jsonl", _events(cases["conversations"])))
         memory.index()
         for task in cases["tasks"]:
-            pack = memory.recall(task["prompt"])
+            pack = memory.recall(task[wording])
             held = {"conversation": any(hit.session == task["conversation"] for hit in pack.items)}
             for part in ("rule", "amendment"):
                 if task[part]:
@@ -40,9 +44,9 @@ def outcomes(name: str) -> Iterator[tuple[dict[str, Any], str, dict[str, bool]]]
 
 def run() -> None:
     rows = {}
-    for name in ("open", "unseen"):
-        held = [each for _, _, each in outcomes(name)]
-        rows[name] = {
+    for name, wording in product(("open", "unseen"), ("prompt", "implied")):
+        held = [each for _, _, each in outcomes(name, wording)]
+        rows[f"{name}, {wording}"] = {
             "tasks": len(held),
             "right conversation": sum(each["conversation"] for each in held),
             "whole rule": sum(each["rule"] for each in held),

@@ -13,10 +13,6 @@ _SECONDS = 0.25
 """For each call of git, so that a large repository can't make a hook late."""
 
 
-def _own_files(episode: Episode) -> set[str]:
-    return {file for file in episode.files if not os.path.isabs(file) and not file.startswith("..")}
-
-
 def _is_changed(file: str, changed: Sequence[str]) -> bool:
     """Git lists a new folder in place of the files in it."""
     return any(file == each or (each.endswith("/") and file.startswith(each)) for each in changed)
@@ -24,7 +20,7 @@ def _is_changed(file: str, changed: Sequence[str]) -> bool:
 
 def _state(episode: Episode, changed: Sequence[str], commits: Sequence[Commit], branch: str) -> str:
     """`commits` are in order of time. An empty state leaves the episode's own account to stand."""
-    files = _own_files(episode)
+    files = set(episode.files)
     since = episode.edited.timestamp() // 1 if episode.edited else 0
     taken = next((each for each in commits if each.at >= since and files & each.files), None)
     hashes = [*episode.commits, *([taken.hash] if taken else [])]
@@ -41,7 +37,7 @@ def _state(episode: Episode, changed: Sequence[str], commits: Sequence[Commit], 
 
 def of(episodes: Sequence[Episode], checkout: Checkout) -> dict[str, str]:
     """Return the state of each episode that git can speak for, by its id."""
-    editing = {each.id: (each, each.edited) for each in episodes if each.edited and _own_files(each)}
+    editing = {each.id: (each, each.edited) for each in episodes if each.edited and each.files}
     if not checkout.git or not editing:
         return {}
     changed = git.changed_files(checkout, _SECONDS)
@@ -49,7 +45,7 @@ def of(episodes: Sequence[Episode], checkout: Checkout) -> dict[str, str]:
     if changed is None or commits is None:
         return {}
     states = {id: _state(each, changed, commits, checkout.branch) for id, (each, _) in editing.items()}
-    absent = {id: _own_files(editing[id][0]) for id, state in states.items() if state == ABSENT}
+    absent = {id: set(editing[id][0].files) for id, state in states.items() if state == ABSENT}
     ignored = git.ignored(checkout, sorted(set().union(*absent.values())), _SECONDS) if absent else set()
     unseen = {id for id, files in absent.items() if ignored is None or files <= ignored}
     return {id: state for id, state in states.items() if state and id not in unseen}

@@ -19,7 +19,8 @@ _REQUEST_CHARS = 400
 _READ = 3000
 _FILES = 40
 _PLAN_LABEL = re.compile(r"(?i)^(?:\w+ )?plan\s*[:—–-]\s*")
-_COURTESY = re.compile(r"(?i)^(?:(?:ok|okay|so|now|hi|hey|please|(?:can|could|would) you|let's)\b[,!]? )+")
+_COURTESY = re.compile(r"(?i)^(?:(?:ok|okay|so|now|hi|hey|please|(?:can|could|would) you|let's|q|question)\b[,!:]? )+")
+_OUTSIDE = re.compile(r"[/~\\]|[A-Za-z]:|\.\./")
 _MARKUP = re.compile(r"</?[\w-]{1,40}>|https?://\S{60,}|\[Image[^\]]{0,200}\]")
 
 
@@ -66,13 +67,18 @@ def _state(turns: Sequence[Turn], events: Sequence[Event]) -> str:
     return "committed" if last and last.form else ""
 
 
+def _is_ours(file: str) -> bool:
+    """A host's own files, such as plans, lie outside the repository."""
+    return not _OUTSIDE.match(file)
+
+
 def _episode(turns: Sequence[Turn], *, is_first: bool) -> Episode:
     events = [each for turn in turns for each in (turn.prompt, *turn.events) if each]
     times = [each.at for each in events if each.at and not each.agent and each.form != "title"]
     quotes = quoting.quotes_of(turns)
     named = [Title(one_line(each.text, _TITLE_CHARS), each.id) for each in events if each.form == "title"]
     words = [turn.words for turn in turns if turn.words]
-    edits = (file for each in events if each.is_edit for file in each.files)
+    edits = (file for each in events if each.is_edit for file in each.files if _is_ours(file))
     return Episode(
         id=events[0].id,
         host=events[0].host,

@@ -13,6 +13,7 @@ _INLINE_CODE = 140
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\b\d\.)\s+|(?<=[。！？])")
 _LINK = re.compile(r"!?\[([^\[\]\n]{1,200})\]\([^()\s]{1,500}\)")
 _LONG_PATH = re.compile(r"(?<![\w./:-])/(?:[\w.@-]{1,80}/){3,20}([\w.@-]{1,80}/[\w.@-]+)")
+_CODE = re.compile(r"`[^`\n]*`|(?<!\S)[\w.-]{1,80}/[\w./-]+")
 _ORNAMENT = re.compile(r"\*\*|[✅✓✔☑🎉🚀✨👍]\ufe0f? ?")
 _ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)])\s+(?:\[[ x]\]\s+)?")
 _HEADING = re.compile(r"#{1,6}\s+(.+)|\*\*([^*]{1,90})\*\*:?")
@@ -73,6 +74,11 @@ def explains(text: str) -> bool:
 
 def proposes(text: str) -> bool:
     return bool(_PROPOSES.search(text))
+
+
+def code_share(text: str) -> float:
+    """Return how much of it is names of code. A list of files and functions says little that they don't."""
+    return sum(map(len, _CODE.findall(text))) / max(len(text), 1)
 
 
 def is_narration(sentence: str) -> bool:

@@ -31,7 +31,7 @@ _WORTH = {"commit": 0.6, "pull-request": 0.6, ANSWER: 0.5, "plan": 0.5, "recap":
 def worth(quote: Quote) -> float:
     """Return how well a passage tells a result, whatever is asked: from about 0 to 1.5."""
     substance = min(len(quote.terms), 25) / 50
-    faults = 0.1 * min(quote.place, 3) + 0.3 * quote.proposes
+    faults = 0.1 * min(quote.place, 3) + 0.3 * quote.proposes + max(prose.code_share(quote.text) - 0.2, 0)
     return (
         _WORTH.get(quote.source, 0.7 * quote.lasts)
         + substance
@@ -71,10 +71,11 @@ def _of_person(turn: Turn, number: int, *, opens: bool, is_discussion: bool) -> 
     if subject(text) or (is_discussion and is_reply):
         about = f"(to: {one_line(turn.prompt.about, 160)}) " if turn.prompt.about else ""
         text = about + " ".join(text.replace("```", "`").split())
-        is_remark = not (speech.asks(words) or turn.edited or (is_reply and not is_discussion))
+        is_remark = not (speech.asks(words) or turn.used_tools or (is_reply and not is_discussion))
+        is_typed_in = bool(turn.prompt.about)
         marks = {
             "states": bool(facts),
-            "lasts": bool(facts) and (speech.sets_rule(facts) or is_remark),
+            "lasts": bool(facts) and (speech.sets_rule(facts) or (is_remark and not is_typed_in)),
             "corrects": corrects,
             "reverses": corrects and (speech.rejects(words) or speech.undoes(words)),
         }

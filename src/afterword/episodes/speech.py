@@ -8,7 +8,7 @@ from afterword.language.subjects import subject
 _ORDER = re.compile(
     r"""(?ix)^(?:(?:ok|okay|now|then|also|and|so|just|first|next),?\ )*
     (?: please|pls|(?:can|could|would|will)\ (?:you|we)|let'?s|let\ me|help|i(?:\ want|\ need|'d\ like|\ would\ like)
-    |we\ (?:need|want|have)\ to|add|address|analy[sz]e|apply|build|bump|carry|change|check|clean|commit|compare
+    |we\ (?:need|want|have)\ to|suggest|mention|add|address|analy[sz]e|apply|build|bump|carry|change|check|clean|commit|compare
     |continue|convert|create|debug|delete|describe|document|draft|explain|extract|figure|find|finish|fix|generate
     |give|go|implement|improve|investigate|list|look|make|merge|migrate|move|open|plan|port|prepare|print|pull
     |push|put|read|rebase|refactor|remove|rename|replace|resolve|review|rewrite|run|see|set|show|simplify
@@ -23,7 +23,7 @@ _COMPLAINT = re.compile(
     |(?:n't|not)\ work\w*|i\ (?:see|get|got|think|wonder|noticed)|maybe|not\ sure )\b"""
 )
 _RULE = re.compile(
-    r"""(?ix)\b(?: always|never|must(?:n't)?|from\ now\ on|remember\ that|for\ the\ record|fyi|note\ that
+    r"""(?ix)\b(?: always|never|from\ now\ on|remember\ that|for\ the\ record|fyi|note\ that
     |keep\ in\ mind|by\ convention|our\ (?:rule|policy|convention)|we\ (?:decided|agreed|prefer|only)|i\ prefer )\b"""
 )
 _REJECTION = re.compile(

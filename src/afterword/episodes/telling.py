@@ -19,7 +19,7 @@ _SHORT = 250
 _LEAD_INS = {
     "commit": "Commit",
     "pull-request": "Pull request",
-    "plan": "Plan",
+    "plan": "From its plan",
     "report": "A subagent's report",
 }
 _LEAD_IN_TOKENS = 10
@@ -126,7 +126,7 @@ def ending(episode: Episode, tokens: int) -> Told | None:
         return None
 
     def score(quote: Quote) -> float:
-        return worth(quote) - 0.12 * min(leads[-1].turn - quote.turn, 5)
+        return worth(quote) + 0.4 * (quote.event == episode.title.event) - 0.1 * min(leads[-1].turn - quote.turn, 5)
 
     return around(episode, max(leads[::-1], key=score), score, tokens)
 
