@@ -86,5 +86,9 @@ class Episode(Struct, frozen=True, omit_defaults=True, kw_only=True):
         return self.branches[-1] if self.branches else ""
 
     @property
+    def terms(self) -> frozenset[str]:
+        return self.asked.union(*(quote.terms for quote in self.quotes))
+
+    @property
     def topic(self) -> frozenset[str]:
         return subject(f"{self.title.text} {self.request}")

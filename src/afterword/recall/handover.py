@@ -1,4 +1,4 @@
-"""From the passages that match a prompt to the results of their episodes. Match on everything; hand over how it ended."""
+"""From the passages that match a prompt to the result of their episode."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -37,8 +37,8 @@ def _passages(episode: Episode, keys: Sequence[Key]) -> Iterator[Quote]:
             yield from quoting.more_like(known, key.hit.text)
 
 
-def result_of(occasion: Occasion, episode: Episode, keys: Sequence[Key], tokens: int) -> Result | None:
-    """Return the part of an episode that bears on the prompt, or None if it has no result. Keys come best first."""
+def result_of(occasion: Occasion, episode: Episode, keys: Sequence[Key], margin: float, tokens: int) -> Result | None:
+    """Return the part of an episode that bears on the prompt, if it has a result. Keys come best first."""
     leads = telling.results(episode)
     if occasion.is_question:
         leads += [*(quote for quote in episode.quotes if quote.states), *_passages(episode, keys)]
@@ -56,4 +56,5 @@ def result_of(occasion: Occasion, episode: Episode, keys: Sequence[Key], tokens:
     room = tokens - _FRAME_TOKENS
     told = telling.around(episode, lead, score, room if episode.is_discussion else min(room, _WORK_TOKENS))
     hit = replace(telling.as_hit(episode, told), score=keys[0].hit.score)
-    return Result(hit, Match(episode, lead, max(key.likeness for key in keys), len(keys)))
+    likeness = max(key.likeness for key in keys)
+    return Result(hit, Match(episode, lead, likeness, len(keys), lead.event in matched, margin))

@@ -47,7 +47,9 @@ def _results(
     """Yield each episode's result in the place of its best key."""
     for episode, leaders in found:
         keys = [Key(each.hit, each.confidence) for each in leaders]
-        if result := handover.result_of(occasion, episode, keys, tokens):
+        rivals = (others[0].hit.score for _, others in found if others is not leaders)
+        margin = leaders[0].hit.score - max(rivals, default=0)
+        if result := handover.result_of(occasion, episode, keys, margin, tokens):
             confidence = usefulness.confidence(occasion, result.match, retriever.weights.usefulness)
             yield replace(leaders[0], hit=result.hit, confidence=confidence)
 

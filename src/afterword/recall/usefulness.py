@@ -10,6 +10,7 @@ from datetime import datetime
 from functools import cached_property
 
 from afterword.episodes import speech
+from afterword.episodes.prose import code_share
 from afterword.episodes.quoting import worth
 from afterword.episodes.records import PERSON, Episode, Quote, is_trunk
 from afterword.language.subjects import subject
@@ -78,6 +79,10 @@ class Match:
     likeness: float
     """The confidence of its best key that it is about the same thing."""
     keys: int
+    is_keyed: bool
+    """Whether the lead's own event is among the keys."""
+    margin: float
+    """By how much its best key outranks that of any other episode. It is negative for all but the first."""
 
 
 def signs(occasion: Occasion, match: Match) -> dict[str, float]:
@@ -91,6 +96,19 @@ def signs(occasion: Occasion, match: Match) -> dict[str, float]:
         "bias": 1,
         "likeness": math.log(likeness / (1 - likeness)) / 4,
         "keys": math.log(match.keys),
+        "keyed": match.is_keyed,
+        "margin": min(max(match.margin, -3), 3),
+        "whole_shared": math.log1p(occasion.shared(episode.terms)),
+        "whole_share": occasion.shared(episode.terms) / occasion.substance,
+        "size": math.log1p(len(episode.terms)) / 4,
+        "edits": bool(episode.files),
+        "commit": lead.source in ("commit", "pull-request"),
+        "plan": lead.source == "plan",
+        "answer": lead.source == "answer",
+        "code": code_share(lead.text),
+        "fresh": hours < 3,
+        "depth": math.log1p(occasion.heard.prompts),
+        "reply": speech.replies(occasion.prompt),
         "request_share": occasion.shared(episode.topic) / occasion.substance,
         "title_named": len(title & occasion.terms) / max(len(title), 1),
         "result_share": occasion.shared(lead.terms) / occasion.substance,
