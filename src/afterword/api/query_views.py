@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cached_property
 from itertools import groupby
 
-from afterword.api import layers, memories, recording
+from afterword.api import episodes, layers, memories, recording
 from afterword.api.workspace import Workspace
 from afterword.index.standing import REMOVED
 from afterword.model.records import Event
@@ -87,11 +87,15 @@ class Views:
             yield *place, each.tool, each.text, each.failed, each.error, files
 
     def sessions(self) -> Rows:
+        rows = []
         for (id, host), group in groupby(self._events(), lambda each: (each.session, each.host)):
             events = list(group)
             times, tools = [each.at for each in events if each.at], sum(bool(each.tool) for each in events)
             span = _time(min(times, default=None)), _time(max(times, default=None))
-            yield id, host, *span, len(events) - tools, tools, sum(each.failed for each in events)
+            turns = sum(each.kind == "turn" for each in events)
+            rows.append((id, host, *span, turns, tools, sum(each.failed for each in events)))
+        titles = episodes.session_titles(self._workspace, (str(row[0]) for row in rows))
+        yield from ((*row, titles.get(str(row[0]), "")) for row in rows)
 
     def recalls(self) -> Rows:
         projects = listed(recording.keys(self._workspace, self._workspace.find_project()))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from afterword.episodes import telling
+from afterword.episodes import speech, telling
 from afterword.episodes.extraction import session_title
 from afterword.episodes.records import PERSON, Episode
 from afterword.vault.checkpoints import Checkpoint
@@ -23,8 +23,10 @@ class Extract:
 
 
 def _settles(episode: Episode) -> bool:
-    settled = (quote.lasts if quote.source == PERSON else quote.explains for quote in episode.quotes)
-    return bool(episode.files or episode.commits) or not episode.is_discussion or any(settled)
+    """A discussion does if the agent answered with substance, and it was more than one question's answer."""
+    answers = [quote for quote in episode.quotes if quote.source != PERSON]
+    is_lookup = speech.inquires(episode.request) and not any(quote.turn for quote in answers)
+    return not episode.is_discussion or (bool(answers) and not is_lookup)
 
 
 def extract(episodes: Sequence[Episode], *, always: bool = False) -> Extract | None:

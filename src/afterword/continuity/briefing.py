@@ -90,7 +90,7 @@ def _recent(
     others = [
         each for each in work.episodes if each.session != place.session and each.title.event not in told
     ]
-    return recent.chart(Recent(others, work.states), place.branch, now)
+    return recent.chart(Recent(others, work.states), place.branch, now, in_full=place.is_asked)
 
 
 def sections(

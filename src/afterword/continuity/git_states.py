@@ -1,6 +1,5 @@
 """What git says has become of an episode's edits. Most people commit from outside the session."""
 
-import os
 from collections.abc import Sequence
 
 from afterword.episodes.records import Episode

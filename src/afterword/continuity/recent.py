@@ -54,24 +54,29 @@ def _told(recent: Recent, episode: Episode) -> Hit:
     return telling.as_line(episode, state)
 
 
-def chart(recent: Recent, branch: str, now: datetime) -> tuple[list[Hit], list[Hit]]:
+def chart(recent: Recent, branch: str, now: datetime, *, in_full: bool) -> tuple[list[Hit], list[Hit]]:
     """Return the work that this session may be going on with, with its results; and lines for other work.
 
     Uncommitted changes follow a person from branch to branch, and so does the episode that made them.
+    `in_full` also gives the results of the last changes on a trunk, where nothing ties them to this session.
     """
     titled = [each for each in recent.episodes if each.title.text]
-    here = [
-        each
-        for each in titled
-        if recent.state_of(each) == UNCOMMITTED or (not is_trunk(branch) and branch in each.branches)
-    ]
+    lately = [each for each in titled if each.ended and now - each.ended < _RECENT]
+
+    def is_here(episode: Episode) -> bool:
+        if is_trunk(branch):
+            return in_full and episode in lately and episode.branch in (branch, "") and bool(episode.files)
+        return branch in episode.branches
+
+    here = [each for each in titled if is_here(each) or recent.state_of(each) == UNCOMMITTED]
     best = sorted(here, key=lambda each: (_weight(each) < 1, here.index(each)))[:_TOLD]
     told = _within((_told(recent, each) for each in here if each in best), _TOLD_TOKENS)
     others = (
         telling.as_line(each, recent.state_of(each), branch)
-        for each in titled
-        if each not in best and each.ended and now - each.ended < _RECENT
-        if subject(each.title.text) and (each.files or (_weight(each) >= 1 and not each.is_discussion))
+        for each in lately
+        if each not in best
+        and subject(each.title.text)
+        and (each.files or (_weight(each) >= 1 and not each.is_discussion))
     )
     return told, _within(
         (hit for hit in others if all(hit.title != each.title for each in told)), _LINE_TOKENS

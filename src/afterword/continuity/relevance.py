@@ -7,17 +7,20 @@ from datetime import datetime
 from afterword.continuity import threads
 from afterword.continuity.board import Board, Said
 from afterword.continuity.briefing import DEAD_ENDS, DECISIONS, RELEVANT, Section
+from afterword.episodes import speech, telling
 from afterword.language.subjects import subject
 from afterword.model.results import Hit
 from afterword.recall import dates, selection
 from afterword.recall.audience import Audience
 from afterword.recall.filters import Search
 from afterword.recall.retrieval import Retriever
+from afterword.recall.screening import Screen
 
 _ITEMS = 8
 _FOLLOWED = 3
 _NEAR = 15
 _RARE = 5
+_RESULT_TOKENS = 200
 _WIKILINK = re.compile(r"\[\[([^\]|#\n]{1,100})")
 _MEASURE = re.compile(r"(?i)\bhow \w+")
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][\w-]{2,}")
@@ -53,9 +56,28 @@ def _named(retriever: Retriever, hit: Hit, task: str) -> Iterator[Hit]:
             yield from (other for other in others if wanted <= subject(other.text))
 
 
+def _is_request(hit: Hit) -> bool:
+    return (
+        hit.kind == "turn"
+        and hit.author == "user"
+        and not speech.sets_rule(hit.text)
+        and speech.asks(hit.text)
+    )
+
+
+def _outcome(retriever: Retriever, request: Hit) -> Hit | None:
+    """An old request stands for how its episode ended."""
+    row = retriever.snapshot.row_of(request.id)
+    if row is None or not (episode := retriever.snapshot.episode(row)):
+        return request
+    episode = Screen(retriever.snapshot, retriever.standing).standing_part(episode)
+    told = telling.ending(episode, _RESULT_TOKENS)
+    return told and telling.as_hit(episode, told)
+
+
 def _passages(retriever: Retriever, query: str) -> list[Hit]:
     hits = retriever.search(query, Search(_NEAR)).hits
-    return [hit for hit in hits if hit.kind not in ("tool", "checkpoint", "summary", "skill")]
+    return [hit for hit in hits if hit.kind not in ("tool", "checkpoint", "summary", "skill", "title")]
 
 
 def _direct(retriever: Retriever, board: Board, task: str, about: frozenset[str]) -> list[Hit]:
@@ -66,7 +88,7 @@ def _direct(retriever: Retriever, board: Board, task: str, about: frozenset[str]
     for hit in _passages(retriever, task):
         shared = known & subject(hit.text)
         if shared & rare or len(shared) >= 2:
-            hits.append(hit)
+            hits += filter(None, [_outcome(retriever, hit) if _is_request(hit) else hit])
     # A turn that states a plan is left to its checkpoint, which is shown only while the plan holds.
     plans = [line for _, parts in board.checkpoints for line in (parts.next, *parts.blockers) if line]
     return [hit for hit in hits if hit.kind != "turn" or not any(plan in hit.text for plan in plans)]

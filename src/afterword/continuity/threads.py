@@ -94,7 +94,9 @@ def thread(board: Board, place: Place, episodes: Sequence[Episode], now: datetim
     offered = _offered(board, place, now)
     recent = [each for each in offered[:_COMPARED] if offered[0].filed.start - each.filed.start < STALE]
     deliberate = [each for each in offered[:_COMPARED] if not is_automatic(each.filed)]
-    last = [each for each in offered[:1] if is_automatic(each.filed)]
+    # A session that only talked does not displace the last one that changed something.
+    changed = [each for each in recent if each.filed.card.paths or not is_automatic(each.filed)]
+    last = [each for each in recent if is_automatic(each.filed) and each in (offered[0], *changed[:1])]
     open_work = (
         _after(each, episodes)
         for number, each in enumerate(deliberate)

@@ -19,7 +19,9 @@ _REQUEST_CHARS = 400
 _READ = 3000
 _FILES = 40
 _PLAN_LABEL = re.compile(r"(?i)^(?:\w+ )?plan\s*[:—–-]\s*")
-_COURTESY = re.compile(r"(?i)^(?:(?:ok|okay|so|now|hi|hey|please|(?:can|could|would) you|let's|q|question)\b[,!:]? )+")
+_COURTESY = re.compile(
+    r"(?i)^(?:(?:ok|okay|so|now|hi|hey|please|(?:can|could|would) you|let's|q|question)\b[,!:]? )+"
+)
 _OUTSIDE = re.compile(r"[/~\\]|[A-Za-z]:|\.\./")
 _MARKUP = re.compile(r"</?[\w-]{1,40}>|https?://\S{60,}|\[Image[^\]]{0,200}\]")
 
@@ -90,6 +92,7 @@ def _episode(turns: Sequence[Turn], *, is_first: bool) -> Episode:
         session_title=named[-1] if named else Title(),
         request=one_line(words[0], _REQUEST_CHARS) if words else "",
         asked=frozenset().union(*(subject(each[:_READ]) for each in words[:20])),
+        prompts=tuple(turn.prompt.id if turn.prompt else "" for turn in turns),
         quotes=quotes,
         is_discussion=not any(turn.used_tools for turn in turns),
         files=tuple(dict.fromkeys(edits))[:_FILES],

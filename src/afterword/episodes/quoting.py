@@ -68,7 +68,9 @@ def _of_person(turn: Turn, number: int, *, opens: bool, is_discussion: bool) -> 
     corrects = not opens and speech.corrects(words)
     is_reply = not opens and not all(map(speech.is_question, prose.sentences(words)))
     text = words if is_reply or corrects else facts
-    if subject(text) or (is_discussion and is_reply):
+    if is_discussion and not text and words:
+        yield _quote(turn.prompt, PERSON, number, one_line(words, _SPOKEN_CHARS // 2), asks=True)
+    elif subject(text) or (is_discussion and is_reply):
         about = f"(to: {one_line(turn.prompt.about, 160)}) " if turn.prompt.about else ""
         text = about + " ".join(text.replace("```", "`").split())
         is_remark = not (speech.asks(words) or turn.used_tools or (is_reply and not is_discussion))

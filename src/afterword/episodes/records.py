@@ -33,6 +33,8 @@ class Quote(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """It gives a cause or a reason."""
     states: bool = False
     """The person tells a fact or a rule in it."""
+    asks: bool = False
+    """The person only asks. It is kept in a discussion, where the answer may need it."""
     lasts: bool = False
     """What the person tells is meant to hold beyond the work in hand."""
     reverses: bool = False
@@ -69,6 +71,8 @@ class Episode(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """The opening of what was asked, without templates."""
     asked: frozenset[str] = frozenset()
     """The terms of all that the person said."""
+    prompts: tuple[str, ...] = ()
+    """The id of the event that opens each turn."""
     quotes: tuple[Quote, ...] = ()
     """In the order in which they were said. An answer that the person rejected is not among them."""
     is_discussion: bool = False
@@ -84,6 +88,11 @@ class Episode(Struct, frozen=True, omit_defaults=True, kw_only=True):
     @property
     def branch(self) -> str:
         return self.branches[-1] if self.branches else ""
+
+    @property
+    def is_negotiation(self) -> bool:
+        """Whether it is a discussion in which the person's replies settle something."""
+        return self.is_discussion and any(q.source == PERSON and q.turn and q.states for q in self.quotes)
 
     @property
     def terms(self) -> frozenset[str]:

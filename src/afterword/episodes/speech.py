@@ -9,7 +9,7 @@ _ORDER = re.compile(
     r"""(?ix)^(?:(?:ok|okay|now|then|also|and|so|just|first|next),?\ )*
     (?: please|pls|(?:can|could|would|will)\ (?:you|we)|let'?s|let\ me|help|i(?:\ want|\ need|'d\ like|\ would\ like)
     |we\ (?:need|want|have)\ to|suggest|mention|add|address|analy[sz]e|apply|build|bump|carry|change|check|clean|commit|compare
-    |continue|convert|create|debug|delete|describe|document|draft|explain|extract|figure|find|finish|fix|generate
+    |continue|keep\ going|convert|create|debug|delete|describe|document|draft|explain|extract|figure|find|finish|fix|generate
     |give|go|implement|improve|investigate|list|look|make|merge|migrate|move|open|plan|port|prepare|print|pull
     |push|put|read|rebase|refactor|remove|rename|replace|resolve|review|rewrite|run|see|set|show|simplify
     |split|start|switch|take|tell|test|think|try|update|upgrade|verify|write )\b

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from afterword.episodes.quoting import worth
-from afterword.episodes.records import PERSON, Episode, Quote, Title
+from afterword.episodes.records import ANSWER, ASIDE, PERSON, Episode, Quote, Title
 from afterword.model.results import Hit
 from afterword.model.text import count_tokens
 
@@ -62,27 +62,32 @@ def _amendments(episode: Episode, lead: Quote) -> Iterator[Quote]:
 
 
 def _thread(episode: Episode, score: Score) -> list[Quote]:
-    """Return all of a discussion: first the person's words, then what they replied to, then the rest."""
-    answered = {quote.turn - 1 for quote in episode.quotes if quote.source == PERSON and not quote.corrects}
+    """Return all of a negotiation: what the person settled, then what they replied to, then the rest."""
+    settling = [quote for quote in episode.quotes if quote.source == PERSON and not quote.asks]
+    answered = {quote.turn - 1 for quote in settling}
 
     def need(quote: Quote) -> tuple[int, float]:
-        return (2 + quote.corrects if quote.source == PERSON else quote.turn in answered), score(quote)
+        return 2 + quote.corrects if quote in settling else quote.turn in answered and not quote.asks, score(
+            quote
+        )
 
     return sorted(episode.quotes, key=need, reverse=True)
 
 
-def _chosen(episode: Episode, lead: Quote, score: Score, tokens: int) -> list[Quote]:
+def _chosen(episode: Episode, lead: Quote, score: Score, tokens: int, more: Sequence[Quote]) -> list[Quote]:
     """Return the lead and what belongs with it, in order. The lead never comes without its last amendment."""
     amendments = list(_amendments(episode, lead))
     kept = [lead, *amendments[:1]]
     rest = amendments[1:]
-    if episode.is_discussion:
+    if episode.is_negotiation:
         rest += _thread(episode, score)
     elif lead.source == PERSON:
         rest += [quote for quote in episode.quotes if quote.states and 0 < abs(quote.turn - lead.turn) <= 2]
     elif len(lead.text) < _SHORT:
         rest += [q for q in episode.quotes if q.event == lead.event and q.place == lead.place + 1]
-    for quote in rest:
+    if lead.turn and not episode.is_negotiation:  # the title has the first question
+        rest += [quote for quote in episode.quotes if quote.asks and quote.turn == lead.turn]
+    for quote in (*rest, *more):
         if (
             quote not in kept
             and sum(count_tokens(q.text) + _LEAD_IN_TOKENS for q in (*kept, quote)) <= tokens
@@ -114,9 +119,9 @@ def _text(episode: Episode, quotes: Sequence[Quote]) -> str:
     return "\n".join(lines)
 
 
-def around(episode: Episode, lead: Quote, score: Score, tokens: int) -> Told:
-    """Tell an episode by one of its quotes, with as much of what belongs to that as fits."""
-    quotes = _chosen(episode, lead, score, tokens)
+def around(episode: Episode, lead: Quote, score: Score, tokens: int, more: Sequence[Quote] = ()) -> Told:
+    """Tell an episode by one of its quotes, with as much of what belongs to that, and of `more`, as fits."""
+    quotes = _chosen(episode, lead, score, tokens, more)
     return Told(lead, _text(episode, quotes), list(dict.fromkeys(quote.event for quote in quotes)))
 
 
@@ -126,9 +131,18 @@ def ending(episode: Episode, tokens: int) -> Told | None:
         return None
 
     def score(quote: Quote) -> float:
-        return worth(quote) + 0.4 * (quote.event == episode.title.event) - 0.1 * min(leads[-1].turn - quote.turn, 5)
+        return (
+            worth(quote)
+            + 0.4 * (quote.event == episode.title.event)
+            - 0.1 * min(leads[-1].turn - quote.turn, 5)
+        )
 
-    return around(episode, max(leads[::-1], key=score), score, tokens)
+    lead = max(leads[::-1], key=score)
+    closing = [q for q in leads if q.source == ANSWER and not q.place and q.event != lead.event]
+    last_words = [
+        q for q in closing[-1:] if lead.source in (ANSWER, ASIDE, PERSON, "plan") and q.turn >= lead.turn
+    ]
+    return around(episode, lead, score, tokens, last_words)
 
 
 def _state(episode: Episode, state: str) -> str:

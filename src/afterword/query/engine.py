@@ -18,7 +18,7 @@ from afterword.query import sandbox
 VIEWS = {
     "memories": "id kind title text trust state author at pinned tags paths fields global",
     "events": "id session host kind speaker at branch tool text failed error files",
-    "sessions": "id host started ended turns tools failures",
+    "sessions": "id host started ended turns tools failures title",
     "links": "source target kind",
     "recalls": "id at session kind verdict tokens memory rank score delivered opened cited",
     "journal": "entry operation at op ids author channel trust reason branch",

@@ -62,7 +62,7 @@ def newest_first(leaders: list[Leader], screen: Screen, least: float) -> list[Le
 
 
 def as_candidates(ranking: Ranking, leaders: list[Leader], reasons: Sequence[str | None]) -> list[Candidate]:
-    retrievers = ranking.pool.retrievers(np.array([each.candidate for each in leaders]))
+    retrievers = ranking.pool.retrievers(np.array([each.candidate for each in leaders], int))
     return [
         Candidate(
             each.hit.id,
