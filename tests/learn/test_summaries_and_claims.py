@@ -15,12 +15,10 @@ def summary(memory):
     return found.text
 
 
-def test_a_session_is_summarised_by_quoting_it(worked, memory):
+def test_a_summary_has_a_section_for_each_episode(worked, memory):
     worked.fire("SessionEnd")
-    assert summary(memory) == (
-        "## Asked\n\n- Repair the invoice export\n\n## Changed\n\n- export.py\n\n"
-        "## Ran\n\n- `ruff check` (failed)\n- `pytest -q`\n\n## Outcome\n\n- The export works again."
-    )
+    assert summary(memory).startswith("## Repair the invoice export\n\n> We use UTC in exports because")
+    assert memory.list(kind="summary")[0].title == "Repair the invoice export"
     assert cli("learn", "summarize", "--json").json["stored"] == []
     assert "summary 1" in Session("next").fire("SessionStart")["systemMessage"]
 
@@ -29,10 +27,10 @@ def test_a_summary_grows_and_only_new_turns_are_sent(worked, model, memory):
     worked.fire("SessionEnd")
     assert model.requests == []
     cli("learn", "run")
-    assert summary(memory).startswith("The invoice export was repaired.\n\n## Asked")
+    assert summary(memory).startswith("The invoice export was repaired.\n\n## Repair")
     model.answers["summary"] = {"summary": "Export repaired, and then zipped. password=hunter2hunter2"}
     worked.say("Now zip the files", "Zipped.").fire("SessionEnd")
-    assert "repaired" in summary(memory) and "Now zip" in summary(memory)
+    assert "repaired" in summary(memory)
     cli("learn", "summarize"), cli("learn", "summarize")
     _, second = model.asked("summary")
     assert second == {

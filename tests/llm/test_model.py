@@ -115,7 +115,7 @@ def test_a_fault_loses_no_work_and_stores_no_junk(model, ended, monkeypatch, fau
         done = cli("learn", "summarize")
     assert (done.status, cause in done.err, done.err.count("\n")) == (1, True, 1)
     (job,) = status()["jobs"]
-    assert (job["status"], cause in job["error"], summaries()[0].startswith("## Asked")) == (
+    assert (job["status"], cause in job["error"], summaries()[0].startswith("## ")) == (
         "queued",
         True,
         True,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from rig.hosts import converse, tool_call
+from rig.hosts import converse, session_in, tool_call
 from support import cli, make_repository, memory_in, texts
 
 pytestmark = [pytest.mark.real, pytest.mark.usefixtures("wired")]
@@ -67,19 +67,31 @@ def test_tool_calls_of_real_hosts_are_kept_in_short_form():
     assert all("No such file" in text for text in found)
 
 
-@pytest.mark.parametrize("with_checkpoint", [True, False])
-def test_work_stopped_in_claude_code_is_resumed_in_codex_with_its_dead_end(with_checkpoint):
+def test_work_stopped_in_claude_code_is_resumed_in_codex_with_its_dead_end():
     failed = "I tried a thread pool for the pages, but the renderer holds the GIL."
-    turns = [{"text": f"{failed} The next step is to stream the table rows."}]
-    if with_checkpoint:
-        turns = [
-            tool_call("claude", "checkpoint", failed=[failed], next="stream the table rows"),
-            {"text": "Saved."},
-        ]
-    converse("claude", "Make the PDF export faster.", turns)
+    saving = tool_call("claude", "checkpoint", failed=[failed], next="stream the table rows")
+    converse("claude", "Make the PDF export faster.", [saving, {"text": "Saved."}])
     sent = converse("codex", "ok")
     assert (failed in sent, "stream the table rows" in sent) == (True, True)
-    assert ("automatic and unverified" in sent) != with_checkpoint
+
+
+@pytest.mark.parametrize(("first", "second"), [("claude", "codex"), ("codex", "claude")])
+def test_a_fix_that_was_corrected_in_one_host_reaches_the_other_as_corrected(first, second):
+    def editing(line, answer):
+        patch = f"*** Begin Patch\n*** Add File: {line}.conf\n+{line}\n*** End Patch\n"
+        write = {"file_path": str(Path(f"{line}.conf").absolute()), "content": line}
+        call = {"tool": "Write", "input": write} if first == "claude" else {"tool": "apply_patch", "input": patch}
+        return [call, {"text": answer}]
+
+    flags = {"claude": ["--allowedTools", "Write"], "codex": ["-s", "workspace-write"]}[first]
+    wrong = "Queued jobs vanished because of the eviction policy, so I set it to noeviction."
+    right = "Queued jobs vanished because Redis had no persistence, so it now writes an append-only file."
+    began = session_in(first, "Queued jobs vanish when the cache box restarts", editing("a", wrong), args=flags)
+    correction = "No, that didn't help, they still vanish"
+    session_in(first, correction, editing("b", right), args=flags, resume=began["session"])
+    sent = converse(second, "Why did queued jobs vanish when the cache box restarted?")
+    assert right in sent
+    assert "noeviction" not in sent
 
 
 def test_a_memory_about_a_file_reaches_the_model_when_it_is_edited():

@@ -72,7 +72,7 @@ def _outcome(retriever: Retriever, request: Hit) -> Hit | None:
         return request
     episode = Screen(retriever.snapshot, retriever.standing).standing_part(episode)
     told = telling.ending(episode, _RESULT_TOKENS)
-    return told and telling.as_hit(episode, told)
+    return telling.as_hit(episode, told) if told else None
 
 
 def _passages(retriever: Retriever, query: str) -> list[Hit]:

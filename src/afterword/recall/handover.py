@@ -54,7 +54,9 @@ def result_of(
     """Return the part of an episode that bears on the prompt, if it has a result. Keys come best first."""
     leads = telling.results(episode)
     if occasion.is_question:
-        leads += [*(quote for quote in episode.quotes if quote.states), *_passages(episode, keys)]
+        # A report of a fault reads like a fact, but has little in it that a question about that fault lacks.
+        more = (*(quote for quote in episode.quotes if quote.states), *_passages(episode, keys))
+        leads += [quote for quote in more if len(quote.terms - occasion.terms) >= 2]
     if not leads:
         return None
     most = max(*(occasion.shared(quote.terms) for quote in leads), 0.5)
