@@ -43,18 +43,22 @@ def _groups(played: Played) -> Iterator[tuple[str, list[Moment], int]]:
     yield "tool calls", [each for each in every if each.occasion == "tool"], _TOOL_NOTES
 
 
-def _entry(number: int, moment: Moment) -> str:
+def entry(moment: Moment, injections: Mapping[int, str]) -> str:
+    """Return what a judge is shown of one call, with each injection under its number."""
     what = {"start": "The session's first requests", "prompt": "The prompt", "tool": "The tool call"}
     parts = {
         "The agent's last words": clip(moment.before, 900),
         what[moment.occasion]: clip(moment.trigger, 3000),
-        "The injection": _ID.sub("…", moment.text),
+        **{f"INJECTION {number}": _ID.sub("…", text) for number, text in injections.items()},
         "How the turn ended without it": clip(moment.ending, 1200),
     }
     body = "".join(f"\n### {title}\n\n{text or '(nothing)'}\n" for title, text in parts.items())
-    return (
-        f"\n\n======== INJECTION {number}: at a {moment.occasion}, on branch {moment.branch or '?'}\n{body}"
-    )
+    return f"\n\n======== At a {moment.occasion}, on branch {moment.branch or '?'}\n{body}"
+
+
+def labels_in(folder: Path) -> dict[int, list[str]]:
+    lines = (line.split() for file in folder.glob("pages/*.labels") for line in file.read_text().splitlines())
+    return {int(words[0]): words[1:] for words in lines if words}
 
 
 def write(folder: Path, versions: Mapping[str, Played]) -> None:
@@ -69,15 +73,14 @@ def write(folder: Path, versions: Mapping[str, Played]) -> None:
     (pages := folder / "pages").mkdir(parents=True, exist_ok=True)
     for page, start in enumerate(range(0, len(chosen), _PAGE), 1):
         numbered = enumerate(chosen[start : start + _PAGE], start + 1)
-        entries = "".join(_entry(number, moment) for number, (_, moment) in numbered)
+        entries = "".join(entry(moment, {number: moment.text}) for number, (_, moment) in numbered)
         (pages / f"{page}.md").write_text(_INSTRUCTIONS.format(labels=f"{page}.labels") + entries, "utf-8")
     (folder / _KEY).write_text(json.dumps([about for about, _ in chosen]))
 
 
 def score(folder: Path) -> None:
     key = json.loads((folder / _KEY).read_text())
-    lines = (line.split() for file in folder.glob("pages/*.labels") for line in file.read_text().splitlines())
-    labels = {int(words[0]): words[1:] for words in lines if words}
+    labels = labels_in(folder)
     if missing := [number for number in range(1, len(key) + 1) if number not in labels]:
         raise SystemExit(f"error: {len(missing)} injections have no label, from number {missing[0]} on.")
     by_row = defaultdict(list)

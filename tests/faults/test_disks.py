@@ -105,3 +105,15 @@ def test_what_is_read_only_is_still_read_and_capture_catches_up(home, session, p
             )
 
     on_own_disk(home, test)
+
+
+def test_a_folder_that_shrinks_is_not_taken_for_damage(home):
+    def test():
+        with Memory() as memory:
+            (text,) = home.glob("cache/*/index-*/g*/text")
+            (text / ".spare").touch()
+            memory.search(QUESTION)
+            (text / ".spare").unlink()
+            assert memory.search(QUESTION).warnings == []
+
+    on_own_disk(home, test)

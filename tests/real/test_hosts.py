@@ -88,7 +88,7 @@ def test_a_fix_that_was_corrected_in_one_host_reaches_the_other_as_corrected(fir
     right = "Queued jobs vanished because Redis had no persistence, so it now writes an append-only file."
     began = session_in(first, "Queued jobs vanish when the cache box restarts", editing("a", wrong), args=flags)
     correction = "No, that didn't help, they still vanish"
-    session_in(first, correction, editing("b", right), args=flags, resume=began["session"])
+    session_in(first, correction, editing("b", right), args=flags, resume=began["session_id"])
     sent = converse(second, "Why did queued jobs vanish when the cache box restarted?")
     assert right in sent
     assert "noeviction" not in sent

@@ -85,7 +85,8 @@ class Generation:
         """Reading a mapped file that was cut short kills the process, so look first."""
         sizes = {}
         for entry in (*files.entries(self.folder), *files.entries(self.folder / "text")):
-            if not entry.name.startswith((".", "meta.", f"{catalog.FILE}-")):
+            # On many file systems, a folder's own size falls when a file leaves it.
+            if not (entry.is_dir() or entry.name.startswith((".", "meta.", f"{catalog.FILE}-"))):
                 try:
                     sizes[entry.path] = entry.stat().st_size
                 except FileNotFoundError:  # a segment that was merged away
