@@ -111,7 +111,9 @@ def take_labels(folder: Path) -> None:
     LABELS.write_text("".join(f"{key} {label}\n" for key, label in sorted(known.items())))
 
 
-def logistic(rows: Sequence[Mapping[str, float]], right: Array, names: Sequence[str], ridge: float) -> dict[str, float]:
+def logistic(
+    rows: Sequence[Mapping[str, float]], right: Array, names: Sequence[str], ridge: float
+) -> dict[str, float]:
     values = np.array([[row[name] for name in names] for row in rows])
     weights, penalty = np.zeros(len(names)), ridge * np.array([name != "bias" for name in names]) + 1e-6
     for _ in range(25):

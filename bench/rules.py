@@ -15,7 +15,7 @@ from bench.sets import write_lines
 FOLDER = Path(__file__).parent / "rule-cases"
 """A model wrote both files. Tune on `open`; nobody who changes the product may read `unseen`.
 
-A task's `prompt` names the rule's subject. Its `implied` wording does not, so only inference leads to the rule.
+A task's `prompt` names the rule's subject. From its `implied` wording, only inference leads there.
 """
 
 

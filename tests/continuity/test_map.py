@@ -85,7 +85,9 @@ def test_a_result_from_the_start_pack_does_not_come_again_with_a_prompt(reposito
 def test_two_sessions_that_ran_side_by_side_both_hand_over(memory):
     memory.checkpoint(task="Speed up the PDF export", next="Stream the table rows")
     memory.checkpoint(task="Translate the checkout", next="Add the Welsh plurals")
-    assert [step for step in ("Stream the table rows", "Add the Welsh plurals") if step not in at_start(step)] == []
+    assert [
+        step for step in ("Stream the table rows", "Add the Welsh plurals") if step not in at_start(step)
+    ] == []
 
 
 def test_a_checkpoint_displaces_the_one_that_it_continues(memory):

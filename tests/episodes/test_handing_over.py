@@ -8,7 +8,7 @@ REQUEST = "Queued jobs vanish whenever the cache box restarts"
 CAUSE = "The queue lived in Redis with no persistence, so a restart emptied it. It is now a Postgres table."
 ASKED = "why did queued jobs vanish when the cache box restarted?"
 WRAPPER = (
-    "You are running inside the Harbour workspace manager. Each workspace has its own copy of the repository. "
+    "You are running inside the Harbour workspace manager. Each one has its own copy of the repository. "
     "Rename the branch before you begin any work. Keep your notes in the scratch folder of the workspace. "
     "Never push to a remote that the workspace does not name.\n\n"
 )
@@ -62,12 +62,18 @@ def test_a_result_comes_with_what_the_person_changed_afterwards():
 
 def test_a_proposal_that_nobody_took_up_is_labelled():
     session = Session("talk").add("user", REQUEST).use("Read", file_path="jobs/queue.py")
-    session.add("assistant", "We could move the queue to Postgres, because Redis loses jobs at a restart.").fire()
+    session.add(
+        "assistant", "We could move the queue to Postgres, because Redis loses jobs at a restart."
+    ).fire()
     assert "Only proposed: We could move" in handed(ASKED)
 
 
 def test_a_rule_settled_over_several_turns_comes_whole_with_its_amendment(either_ranker):
-    parts = "Refunds over 200 euros need a second approver", "Gift card refunds are exempt", "make it 500 euros"
+    parts = (
+        "Refunds over 200 euros need a second approver",
+        "Gift card refunds are exempt",
+        "make it 500 euros",
+    )
     session = Session("rule").say("How should we approve refunds?", "One approver could check every refund.")
     session.say(parts[0], "Understood. Does that cover gift cards?").say(parts[1], "Noted.")
     session.say(f"Actually, {parts[2]}", "Noted.").fire()
@@ -77,7 +83,9 @@ def test_a_rule_settled_over_several_turns_comes_whole_with_its_amendment(either
 
 def test_two_subjects_in_one_session_are_two_episodes():
     session = fixed().add("user", "Make the invoice footer show our VAT number")
-    session.use("Edit", file_path="invoice.html").add("assistant", "The footer reads the VAT number from settings.")
+    session.use("Edit", file_path="invoice.html").add(
+        "assistant", "The footer reads the VAT number from settings."
+    )
     session.fire()
     assert "VAT" not in handed(ASKED)
     assert "from settings" in handed("how does the invoice footer show the VAT number?")
@@ -86,7 +94,9 @@ def test_two_subjects_in_one_session_are_two_episodes():
 def test_a_follow_up_gets_nothing_that_a_first_request_would_get():
     fixed().fire()
     again = "Queued jobs vanish when the cache box restarts again, fix the queue"
-    session = Session("now").say("Look at why queued jobs vanish", f"When the cache box restarts: {CAUSE[:60]}.")
+    session = Session("now").say(
+        "Look at why queued jobs vanish", f"When the cache box restarts: {CAUSE[:60]}."
+    )
     session.fire()
     assert session.ask(again) == ""
     assert CAUSE in Session("fresh").ask(again)
@@ -110,7 +120,10 @@ def test_a_wrappers_preamble_is_neither_a_query_nor_a_result(memory):
 
 
 def test_a_correction_that_is_typed_in_many_sessions_is_no_template(memory):
-    wish = "Never mock the billing database in tests, because the mocks hid a broken migration for a whole week in March of last year."
+    wish = (
+        "Never mock the billing database in tests. "
+        "The mocks hid a broken migration for a whole week in March of last year, and nobody saw it."
+    )
     for name in "abcd":
         Session(name).say(wish).fire()
     assert texts(memory.search("mock the billing database", k=4)) == [wish] * 4

@@ -80,13 +80,19 @@ def test_a_fix_that_was_corrected_in_one_host_reaches_the_other_as_corrected(fir
     def editing(line, answer):
         patch = f"*** Begin Patch\n*** Add File: {line}.conf\n+{line}\n*** End Patch\n"
         write = {"file_path": str(Path(f"{line}.conf").absolute()), "content": line}
-        call = {"tool": "Write", "input": write} if first == "claude" else {"tool": "apply_patch", "input": patch}
+        call = (
+            {"tool": "Write", "input": write}
+            if first == "claude"
+            else {"tool": "apply_patch", "input": patch}
+        )
         return [call, {"text": answer}]
 
     flags = {"claude": ["--allowedTools", "Write"], "codex": ["-s", "workspace-write"]}[first]
     wrong = "Queued jobs vanished because of the eviction policy, so I set it to noeviction."
     right = "Queued jobs vanished because Redis had no persistence, so it now writes an append-only file."
-    began = session_in(first, "Queued jobs vanish when the cache box restarts", editing("a", wrong), args=flags)
+    began = session_in(
+        first, "Queued jobs vanish when the cache box restarts", editing("a", wrong), args=flags
+    )
     correction = "No, that didn't help, they still vanish"
     session_in(first, correction, editing("b", right), args=flags, resume=began["session_id"])
     sent = converse(second, "Why did queued jobs vanish when the cache box restarted?")

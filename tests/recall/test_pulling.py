@@ -12,7 +12,9 @@ UPLOAD = "The upload timeout is now five minutes."
 def _two_sessions():
     for name, answer in (("export", EXPORT), ("upload", UPLOAD)):
         session = Session(name).add("user", f"Large {name} jobs get cut off", gitBranch=f"fix/{name}")
-        session.use("Edit", file_path=f"jobs/{name}.py").add("assistant", answer, gitBranch=f"fix/{name}").fire()
+        session.use("Edit", file_path=f"jobs/{name}.py").add(
+            "assistant", answer, gitBranch=f"fix/{name}"
+        ).fire()
 
 
 def hit_of(memory, text):
@@ -41,7 +43,9 @@ def test_a_file_also_finds_the_memories_about_it_and_a_folder_finds_all_below(me
 
 
 def test_a_session_may_be_named_by_one_of_its_turns_and_an_unknown_one_is_an_error(memory):
-    assert {hit.session for hit in memory.search("timeout", session=hit_of(memory, UPLOAD).id).hits} == {"upload"}
+    assert {hit.session for hit in memory.search("timeout", session=hit_of(memory, UPLOAD).id).hits} == {
+        "upload"
+    }
     done = cli("search", "timeout", "--session", "exprot")
     assert (done.status, "nothing of the session 'exprot'" in done.err) == (1, True)
 
@@ -71,7 +75,9 @@ def test_what_was_forgotten_is_not_read_around_a_turn(memory):
 
 
 def test_around_is_refused_for_a_memory_and_past_its_limit(memory):
-    assert "no turn of a session" in cli("show", memory.remember("A note on walruses").id, "--around", "2").err
+    assert (
+        "no turn of a session" in cli("show", memory.remember("A note on walruses").id, "--around", "2").err
+    )
     assert "0 to 50" in cli("show", hit_of(memory, EXPORT).id, "--around", "51").err
 
 

@@ -19,7 +19,7 @@ SWITCHES = {
     "rulings-at-edit": (True, "Show the memories about a file before it is edited"),
     "rulings-at-prompt": (True, "Warn when a prompt proposes a dead end"),
     "lessons": (True, "Keep the fix for a failed command, and hand it over when the error comes again"),
-    "summary": (True, "Write a summary of each session, by quoting it"),
+    "summary": (True, "Write each session's episodes into a summary"),
     "model-summary": (True, "With a model configured, add its account to each summary"),
     "mine-skills": (True, "With a model configured, propose skills from what recurs"),
     "correct-skills": (True, "With a model configured, judge each use of a skill, and try out edits"),

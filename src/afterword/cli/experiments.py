@@ -91,7 +91,8 @@ def _trace_lines(found: Trace) -> Iterator[str]:
         state = "orphaned" if session.orphaned else "ended" if session.ended else "open"
         if session.held_out:
             state += ", held out"
-        yield f"{session.session}  {session.started:%Y-%m-%d %H:%M}  {session.caller}  {state}  {session.title}".rstrip()
+        began = f"{session.started:%Y-%m-%d %H:%M}"
+        yield f"{session.session}  {began}  {session.caller}  {state}  {session.title}".rstrip()
         for each in (each for each in found.recalls if each.session == session.session):
             what = f"{each.kind}, {each.status}, {counted(each.tokens, 'token')}"
             yield f"  {each.at:%H:%M:%S}  {each.recall_id}  {what}  {each.query}".rstrip()

@@ -1,4 +1,4 @@
-"""A checkpoint made from a session's episodes. It says what the work was and how it stood, and guesses nothing."""
+"""A checkpoint made from a session's episodes. It says what the work was and how it stood."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

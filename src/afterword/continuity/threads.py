@@ -69,7 +69,7 @@ def _continues(later: Checkpoint, earlier: Checkpoint) -> bool:
 
 
 def _after(saved: Saved, episodes: Sequence[Episode]) -> Saved | None:
-    """Return what is left of a checkpoint after the work that followed it: nothing if its next step is done."""
+    """Return what is left of a checkpoint after later work: nothing if its next step is done."""
     filed, parts = saved
     for episode in episodes:
         later = [quote for quote in episode.quotes if quote.at and quote.at > filed.start]

@@ -12,7 +12,7 @@ _READ = 3000
 _LONGEST = 12
 """In turns. After so many, any prompt with substance begins a new episode."""
 _MOST_EVENTS = 1500
-"""An episode is read again each time that it grows, so a longer one is cut at the next prompt or tool call."""
+"""An episode is read again whenever it grows, so a longer one is cut at the next prompt or tool call."""
 
 
 @dataclass(slots=True)

@@ -22,20 +22,21 @@ _TRAILER = re.compile(r"[A-Z]\w*(?:-\w+)+: \S.*|\W*Generated with .*")
 _NARRATION = re.compile(
     r"""(?ix) \b(?:let\ me(?!\ know)|let's\ (?:see|check|look|start|run|try|verify))\b
     | (?:^|[,;:—]\ |\b(?:so|and|now|then)\ ) (?:now\ |first,?\ )?
-      (?: i(?:'ll|\ will|\ need\ to|\ want\ to|\ should|'m\ going\ to)\b | i(?:'m|\ am)\ (?:now\ |also\ )?\w+ing\b )
-    | ^now,?\ (?:i|let's|for|to|add|update|run|fix|check)\b
+      (?: i(?:'ll|\ will|\ need\ to|\ want\ to|\ should|'m\ going\ to)\b
+    | i(?:'m|\ am)\ (?:now\ |also\ )?\w+ing\b )| ^now,?\ (?:i|let's|for|to|add|update|run|fix|check)\b
     | ^(?:checking|looking\ (?:at|into|for)|running|reading|searching|starting|waiting)\b[^,]*$"""
 )
 _PLEASANTRY = re.compile(
-    r"""(?ix) ^(?: perfect|great|excellent|done|good|ok|okay|sure|right|got\ it|understood|noted|all\ (?:done|set)
-        |(?:good|great|fair|nice)\ (?:catch|question|point|call|idea|find)|you(?:'re|\ are)\ (?:\w+\ )?(?:right|correct)
-        |(?:now\ )?i\ (?:now\ )?(?:see|understand|found|have)\ (?:it|the\ (?:\w+\ )?(?:issue|problem|picture|bug))
+    r"""(?ix) ^(?: perfect|great|excellent|done|good|ok|okay|sure|right|got\ it|understood|noted
+    |all\ (?:done|set)|(?:good|great|fair|nice)\ (?:catch|question|point|call|idea|find)
+    |you(?:'re|\ are)\ (?:\w+\ )?(?:right|correct)|(?:now\ )?i\ (?:now\ )?(?:see|understand|found
+    |have)\ (?:it|the\ (?:\w+\ )?(?:issue|problem|picture|bug))
         ) \s*(?:[.!]+$|[!,:—–-]+\s+)"""
 )
 _IDLE = re.compile(
     r"""(?ix) ^(?:here(?:'s|\ is|\ are)|below\ is|this\ is\ what)\b.{0,70}[:.]$
-    | ^(?:would\ you\ like|do\ you\ want|want\ me\ to|shall\ i|should\ i|if\ you(?:'d|\ would)?\ (?:want|like))\b
-    | \b(?:let\ me\ know|say\ the\ word|happy\ to|feel\ free)\b
+    | ^(?:would\ you\ like|do\ you\ want|want\ me\ to|shall\ i|should\ i
+    |if\ you(?:'d|\ would)?\ (?:want|like))\b| \b(?:let\ me\ know|say\ the\ word|happy\ to|feel\ free)\b
     | ^(?=.{0,110}$).*\b(?:tests?|checks?|lint\w*|builds?|ci|suite|everything|all)\b.*
       \b(?:pass(?:es|ed|ing)?|green|clean(?:ly)?|succeeds)\b"""
 )
@@ -45,9 +46,10 @@ _BOOKKEEPING = re.compile(
 _EMPTY_HEADING = re.compile(r"(?i)(?:\w+ )?(?:summary|overview|context|changes|description|details)\b.{0,16}")
 _REMEDY = re.compile(r"(?i)(?:the )?(?:fix|solution|root cause|cause|why|resolution|result)")
 _EXPLAINS = re.compile(
-    r"""(?ix)\b(?: because|root\ cause|caus(?:e|ed|es|ing)|due\ to|so\ that|,\ so|since\ (?:the|it|they|we|this)
-    |the\ (?:\w+\ )?(?:problem|issue|bug|reason|culprit)(?:\ (?:is|was)|:)|previously|instead\ of|rather\ than
-    |otherwise|turn(?:s|ed)\ out|which\ (?:meant|means|made)|no\ longer|(?:to\ )?(?:prevent|avoid)s?|decided )\b"""
+    r"""(?ix)\b(?: because|root\ cause|caus(?:e|ed|es|ing)|due\ to|so\ that|,\ so
+    |since\ (?:the|it|they|we|this)|the\ (?:\w+\ )?(?:problem|issue|bug|reason|culprit)(?:\ (?:is|was)|:)
+    |previously|instead\ of|rather\ than|otherwise|turn(?:s|ed)\ out|which\ (?:meant|means|made)
+    |no\ longer|(?:to\ )?(?:prevent|avoid)s?|decided )\b"""
 )
 _PROPOSES = re.compile(
     r"""(?ix)\b(?: (?:we|i|you)\ (?:could|can|might|should)|(?:i|we)(?:'d|\ would)|option\ \w\b|one\ option

@@ -57,7 +57,7 @@ def _quote(event: Event, source: str, turn: int, text: str, place: int = 0, **ma
 
 
 def _of_person(turn: Turn, number: int, *, opens: bool, is_discussion: bool) -> Iterator[Quote]:
-    """Of the request, only the facts in it are a result. A later turn is kept whole if it settles anything."""
+    """Of the request, only the facts are a result. A later turn is kept whole if it settles anything."""
     words = turn.words
     if not turn.prompt or speech.is_document(words):
         return

@@ -7,10 +7,11 @@ from afterword.language.subjects import subject
 
 _ORDER = re.compile(
     r"""(?ix)^(?:(?:ok|okay|now|then|also|and|so|just|first|next),?\ )*
-    (?: please|pls|(?:can|could|would|will)\ (?:you|we)|let'?s|let\ me|help|i(?:\ want|\ need|'d\ like|\ would\ like)
-    |we\ (?:need|want|have)\ to|suggest|mention|add|address|analy[sz]e|apply|build|bump|carry|change|check|clean|commit|compare
-    |continue|keep\ going|convert|create|debug|delete|describe|document|draft|explain|extract|figure|find|finish|fix|generate
-    |give|go|implement|improve|investigate|list|look|make|merge|migrate|move|open|plan|port|prepare|print|pull
+    (?: please|pls|(?:can|could|would|will)\ (?:you|we)|let'?s|let\ me|help
+    |i(?:\ want|\ need|'d\ like|\ would\ like)|we\ (?:need|want|have)\ to|suggest|mention|add|address
+    |analy[sz]e|apply|build|bump|carry|change|check|clean|commit|compare|continue|keep\ going|convert
+    |create|debug|delete|describe|document|draft|explain|extract|figure|find|finish|fix|generate|give|go
+    |implement|improve|investigate|list|look|make|merge|migrate|move|open|plan|port|prepare|print|pull
     |push|put|read|rebase|refactor|remove|rename|replace|resolve|review|rewrite|run|see|set|show|simplify
     |split|start|switch|take|tell|test|think|try|update|upgrade|verify|write )\b
     (?!\ (?:is|are|was|were|has|have|must|should)\b)"""
@@ -24,26 +25,32 @@ _COMPLAINT = re.compile(
 )
 _RULE = re.compile(
     r"""(?ix)\b(?: always|never|from\ now\ on|remember\ that|for\ the\ record|fyi|note\ that
-    |keep\ in\ mind|by\ convention|our\ (?:rule|policy|convention)|we\ (?:decided|agreed|prefer|only)|i\ prefer )\b"""
+    |keep\ in\ mind|by\ convention|our\ (?:rule|policy|convention)|we\ (?:decided|agreed|prefer|only)
+    |i\ prefer )\b"""
 )
 _REJECTION = re.compile(
-    r"""(?ix)^(?:no|nope|wrong)\b(?!\ (?:need|worries|problem))|\b(?:that|this|it)(?:'s|\ is|\ was)\ (?:wrong|incorrect|not\ (?:it|right|the))
-    |\b(?:that|this|it)\ (?:did|does)(?:n't|\ not)\ (?:work|help|fix)|\bstill\ (?:fail|broken|happen|get|see)"""
+    r"""(?ix)^(?:no|nope|wrong)\b(?!\ (?:need|worries|problem))
+    |\b(?:that|this|it)(?:'s|\ is|\ was)\ (?:wrong|incorrect|not\ (?:it|right|the))
+    |\b(?:that|this|it)\ (?:did|does)(?:n't|\ not)\ (?:work|help|fix)
+    |\bstill\ (?:fail|broken|happen|get|see)"""
 )
 _CHANGE = re.compile(
-    r"(?i)\b(?:actually|instead|rather|after all|on second thoughts?|correction|no longer|don't|do not|not \w+ but)\b"
+    r"(?i)\b(?:actually|instead|rather|after all|on second thoughts?|correction|no longer|"
+    r"don't|do not|not \w+ but)\b"
 )
 _UNDO = re.compile(r"(?i)\b(?:revert|undo|roll back|back out|discard|scrap)\b")
 _AGREEMENT = re.compile(
-    r"(?i)^\W*(?:y|yes|yep|yeah|yup|ok|okay|sure|agreed|good|great|fine|perfect|lgtm|sounds|do (?:it|that)|go)\b"
+    r"(?i)^\W*(?:y|yes|yep|yeah|yup|ok|okay|sure|agreed|"
+    r"good|great|fine|perfect|lgtm|sounds|do (?:it|that)|go)\b"
 )
 _REPLY = re.compile(
-    r"""(?ix)^\W*(?: no|nope|and|but|also|so|then|or|actually|wait|hm+|ah|oh|true|right|almost|still|same|again
-    |it|that|those|they|these|what\ about|how\ about|why\ not|one\ more )\b"""
+    r"""(?ix)^\W*(?: no|nope|and|but|also|so|then|or|actually|wait|hm+|ah|oh|true|right|almost|still|same
+    |again|it|that|those|they|these|what\ about|how\ about|why\ not|one\ more )\b"""
 )
 _LOOKING_BACK = re.compile(
-    r"""(?ix)\b(?: earlier|previous(?:ly)?|before|recently|last\ (?:time|week|session|night)|yesterday|the\ other\ day
-    |remind\ me|(?:did|have|had)\ (?:we|i|you)|(?:we|i|you)(?:'ve|\ have|\ had|\ just)?\ (?:\w+ed|did|made|built|chose|said)\b )"""
+    r"""(?ix)\b(?: earlier|previous(?:ly)?|before|recently|last\ (?:time|week|session|night)|yesterday
+    |the\ other\ day|remind\ me|(?:did|have|had)\ (?:we|i|you)
+    |(?:we|i|you)(?:'ve|\ have|\ had|\ just)?\ (?:\w+ed|did|made|built|chose|said)\b )"""
 )
 
 

@@ -31,7 +31,9 @@ CREATE TABLE episodes (
 );
 CREATE INDEX episodes_by_time ON episodes (ended);
 CREATE INDEX episodes_by_branch ON episodes (branch, ended);
-CREATE TABLE touched (source INTEGER, offset INTEGER, file TEXT, PRIMARY KEY (source, offset, file)) WITHOUT ROWID;
+CREATE TABLE touched (
+    source INTEGER, offset INTEGER, file TEXT, PRIMARY KEY (source, offset, file)
+) WITHOUT ROWID;
 CREATE TABLE phrases (digest INTEGER, source TEXT, PRIMARY KEY (digest, source)) WITHOUT ROWID;
 CREATE INDEX phrases_by_source ON phrases (source);
 """

@@ -1,4 +1,4 @@
-"""Which sessions each phrase of a prompt was said in, from which templates are told. Only digests are kept."""
+"""Which sessions each phrase of a prompt was said in, which reveals templates. Only digests are kept."""
 
 import json
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ def _counts(database: Connection, digests: Sequence[int], but_for: str = "") -> 
 
 
 def own_words(database: Connection, prompt: str, source: str) -> str:
-    """Return a prompt without its templates. `source` is its session's file, which need not be indexed yet."""
+    """Return a prompt without its templates. `source` is its session's file, indexed yet or not."""
 
     def counts(digests: Sequence[int]) -> dict[int, int]:
         return {digest: others + 1 for digest, others in _counts(database, digests, source).items()}

@@ -156,7 +156,8 @@ class Snapshot:
         query = """
             SELECT DISTINCT source,
                 (SELECT coalesce(max(start), 0) FROM episodes WHERE source = t.source AND start <= offset),
-                (SELECT coalesce(min(start), 1 << 32) FROM episodes WHERE source = t.source AND start > offset)
+                (SELECT coalesce(min(start), 1 << 32) FROM episodes
+                    WHERE source = t.source AND start > offset)
             FROM touched AS t WHERE instr('/' || file || '/', ?)"""
         spans = self._database.execute(query, [f"/{file.strip('/')}/"]).fetchall()
         order = np.argsort(self._sources, kind="stable")

@@ -168,7 +168,7 @@ class Update:
         episodes.derive(self.database, name, source.number, path, source.offset)
 
     def _own_words(self, name: str, prompt: str) -> str:
-        """The sessions that had a template before it was known for one are indexed again by the next slice."""
+        """Sessions that had a template before it was known for one are indexed again by the next slice."""
         for other in phrases.learn(self.database, prompt, name):
             if found := self.database.execute(
                 "SELECT number FROM sources WHERE name = ?", [other]

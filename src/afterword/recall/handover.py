@@ -38,7 +38,7 @@ def _passages(episode: Episode, keys: Sequence[Key]) -> Iterator[Quote]:
 
 
 def _matched(episode: Episode, keys: Sequence[Key]) -> dict[str, float]:
-    """Return how well each event matches, by its rank. A reply does nearly as well as the prompt that led to it."""
+    """Return how well each event matches, by its rank. A reply does nearly as well as its prompt."""
     ranks = {key.hit.id: 1 / place for place, key in reversed(list(enumerate(keys, 1)))}
     replies = (
         quote for quote in episode.quotes if episode.prompts[quote.turn] in ranks.keys() - {quote.event}
