@@ -14,7 +14,7 @@ from afterword.recall import pack
 
 _RECENT = timedelta(14)
 _TOLD = 3
-_TOLD_TOKENS = 520
+_TOLD_TOKENS = 650
 _RESULT_TOKENS = 170
 _LINE_TOKENS = 110
 """With the frame around a pack, the lines stay within 150 tokens."""
@@ -33,7 +33,13 @@ class Recent:
 
 def _weight(episode: Episode) -> float:
     """Return how much it has to tell: 1 or more for a change, or for a result with a reason."""
-    return max(map(quoting.worth, telling.results(episode)), default=0) + 0.5 * bool(episode.files)
+    best = max(map(quoting.worth, telling.results(episode)), default=0)
+    return best + 0.5 * bool(episode.files) + 0.04 * min(len(episode.files), 10)
+
+
+def _is_notable(episode: Episode) -> bool:
+    has_result = episode.files or (_weight(episode) >= 1 and not episode.is_discussion)
+    return bool(has_result and subject(episode.title.text))
 
 
 def _within(hits: Iterator[Hit], tokens: int) -> list[Hit]:
@@ -69,15 +75,12 @@ def chart(recent: Recent, branch: str, now: datetime, *, in_full: bool) -> tuple
         return branch in episode.branches
 
     here = [each for each in titled if is_here(each) or recent.state_of(each) == UNCOMMITTED]
-    best = sorted(here, key=lambda each: (_weight(each) < 1, here.index(each)))[:_TOLD]
+    best = [*here[:1], *sorted(here[1:], key=_weight, reverse=True)][:_TOLD]
     told = _within((_told(recent, each) for each in here if each in best), _TOLD_TOKENS)
-    others = (
-        telling.as_line(each, recent.state_of(each), branch)
-        for each in lately
-        if each not in best
-        and subject(each.title.text)
-        and (each.files or (_weight(each) >= 1 and not each.is_discussion))
-    )
+    rest = [
+        each for each in (here if len(here) > _TOLD else lately) if each not in best and _is_notable(each)
+    ]
+    lines = (telling.as_line(each, recent.state_of(each), branch) for each in rest)
     return told, _within(
-        (hit for hit in others if all(hit.title != each.title for each in told)), _LINE_TOKENS
+        (hit for hit in lines if all(hit.title != each.title for each in told)), _LINE_TOKENS
     )

@@ -23,6 +23,7 @@ _COURTESY = re.compile(
     r"(?i)^(?:(?:ok|okay|so|now|hi|hey|please|(?:can|could|would) you|let's|q|question)\b[,!:]? )+"
 )
 _OUTSIDE = re.compile(r"[/~\\]|[A-Za-z]:|\.\./")
+_NAMES = re.compile(r"`[^`]*`|@\S+|https?://\S+|\b[\w/-]+\.[a-z]{1,4}\b(?!:)")
 _MARKUP = re.compile(r"</?[\w-]{1,40}>|https?://\S{60,}|\[Image[^\]]{0,200}\]")
 
 
@@ -31,7 +32,7 @@ def _headline(text: str) -> str:
     every = prose.sentences(_MARKUP.sub(" ", text[:_READ].partition("```")[0]))
     start = next((place for place, each in enumerate(every) if subject(each)), 0)
     wanted = " ".join(every[start : start + (2 if every and len(every[start]) < 30 else 1)])
-    wanted = " ".join(_COURTESY.sub("", wanted).split()).rstrip(".:")
+    wanted = " ".join(_COURTESY.sub("", wanted).split()).rstrip(".:").lstrip("#*->❯ ")
     if len(wanted) > _TITLE_CHARS:
         wanted = one_line(wanted[:_TITLE_CHARS].rpartition(" ")[0] or wanted, _TITLE_CHARS - 1) + "…"
     return wanted[:1].upper() + wanted[1:] if wanted.partition(" ")[0].isalpha() else wanted
@@ -39,14 +40,16 @@ def _headline(text: str) -> str:
 
 def _titles(turns: Sequence[Turn], events: Sequence[Event], quotes: Sequence[Quote]) -> Iterator[Title]:
     """Yield what it might be called, the most recognisable first."""
-    asked = [(turn.words, turn.prompt.id) for turn in turns if turn.prompt]
+    asked = [(turn.words, turn.prompt.id) for turn in turns if turn.prompt and not turn.prompt.about]
     plans = [(each.text, each.id) for each in events[::-1] if each.form == "plan"]
     for text, id in [*((text, id) for text, id in asked[:1] if speech.is_document(text)), *plans]:
         yield Title(_headline(_PLAN_LABEL.sub("", prose.heading_of(text))), id)
     for form in ("pull-request", "commit"):
         yield from (Title(_headline(e.text.partition("\n")[0]), e.id) for e in events if e.form == form)
-    yield from (Title(_headline(text), id) for text, id in asked[:1])
+    request = [Title(_headline(text), id) for text, id in asked[:1]]
+    yield from (title for title in request if prose.is_prose(_NAMES.sub("", title.text)))
     yield from (Title(_headline(each.text), each.event) for each in quotes if each.source != PERSON)
+    yield from request
     yield from (Title(_headline(text), id) for text, id in asked[1:])
 
 

@@ -14,6 +14,8 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!
 _LINK = re.compile(r"!?\[([^\[\]\n]{1,200})\]\([^()\s]{1,500}\)")
 _LONG_PATH = re.compile(r"(?<![\w./:-])/(?:[\w.@-]{1,80}/){3,20}([\w.@-]{1,80}/[\w.@-]+)")
 _CODE = re.compile(r"`[^`\n]*`|(?<!\S)[\w.-]{1,80}/[\w./-]+")
+_PLAIN_WORD = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*[.,:;!?]?")
+_LEANS_BACK = re.compile(r"- |(?:But|And|So|That|These|Those|Also|Then|Or|[2-9]\.)\W")
 _ORNAMENT = re.compile(r"\*\*|[✅✓✔☑🎉🚀✨👍]\ufe0f? ?")
 _ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)])\s+(?:\[[ x]\]\s+)?")
 _HEADING = re.compile(r"#{1,6}\s+(.+)|\*\*([^*]{1,90})\*\*:?")
@@ -52,7 +54,7 @@ _EXPLAINS = re.compile(
     |no\ longer|(?:to\ )?(?:prevent|avoid)s?|decided )\b"""
 )
 _PROPOSES = re.compile(
-    r"""(?ix)\b(?: (?:we|i|you)\ (?:could|can|might|should)|(?:i|we)(?:'d|\ would)|option\ \w\b|one\ option
+    r"""(?ix)\b(?: (?:we|i|you)\ (?:could|can|might|should)|(?:i|we)(?:'d|\ would)|option\ \w\b|options?:
     |recommend\w*|suggest\w*|propos\w+|would\ (?:be|need|require)|alternatively|consider )\b"""
 )
 
@@ -81,6 +83,17 @@ def proposes(text: str) -> bool:
 def code_share(text: str) -> float:
     """Return how much of it is names of code. A list of files and functions says little that they don't."""
     return sum(map(len, _CODE.findall(text))) / max(len(text), 1)
+
+
+def is_prose(text: str) -> bool:
+    """Whether it is mostly ordinary words, as a line of a log or a traceback is not."""
+    words = text.split()
+    return sum(bool(_PLAIN_WORD.fullmatch(word)) for word in words) >= 0.7 * len(words)
+
+
+def leans_back(text: str) -> bool:
+    """Whether its first word needs the passage before it."""
+    return bool(_LEANS_BACK.match(text))
 
 
 def is_narration(sentence: str) -> bool:

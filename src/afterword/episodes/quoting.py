@@ -25,13 +25,13 @@ _PASSAGES = {
 """How many passages are kept from the start of each source."""
 _SPOKEN_CHARS = 500
 """A longer prompt is mostly pasted, and only the rules that it sets are the person's."""
-_WORTH = {"commit": 0.6, "pull-request": 0.6, ANSWER: 0.5, "plan": 0.5, "recap": 0.3, ASIDE: 0.1}
+_WORTH = {"commit": 0.6, "pull-request": 0.6, ANSWER: 0.5, "plan": 0.5, "recap": 0.2, ASIDE: 0.1}
 
 
 def worth(quote: Quote) -> float:
     """Return how well a passage tells a result, whatever is asked: from about 0 to 1.5."""
     substance = min(len(quote.terms), 25) / 50
-    faults = 0.1 * min(quote.place, 3) + 0.3 * quote.proposes + max(prose.code_share(quote.text) - 0.2, 0)
+    faults = 0.1 * min(quote.place, 3) + 0.3 * quote.proposes - quote.clarity
     return (
         _WORTH.get(quote.source, 0.7 * quote.lasts)
         + substance
@@ -39,6 +39,11 @@ def worth(quote: Quote) -> float:
         + 0.1 * quote.acted
         - faults
     )
+
+
+def _clarity(text: str, *, is_done: bool) -> float:
+    names = max(prose.code_share(text) - 0.2, 0)
+    return -round(names + 0.25 * prose.leans_back(text) + 0.2 * (not is_done and prose.proposes(text)), 2)
 
 
 def _quote(event: Event, source: str, turn: int, text: str, place: int = 0, **marks: bool) -> Quote:
@@ -51,6 +56,7 @@ def _quote(event: Event, source: str, turn: int, text: str, place: int = 0, **ma
         place=place,
         text=text,
         terms=subject(text),
+        clarity=_clarity(text, is_done=marks.get("acted", False) or source == PERSON),
         explains=prose.explains(text),
         **marks,
     )

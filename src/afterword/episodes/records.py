@@ -29,6 +29,8 @@ class Quote(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """How many passages of its event come before it."""
     text: str
     terms: frozenset[str]
+    clarity: float = 0
+    """How well it reads by itself. It is below zero for a scrap, a list of names, or a list of options."""
     explains: bool = False
     """It gives a cause or a reason."""
     states: bool = False

@@ -69,14 +69,14 @@ def inquires(text: str) -> bool:
     return any(map(is_question, every)) and not any(map(_ORDER.match, every))
 
 
+def _tells(sentence: str) -> bool:
+    is_for_now = _ORDER.match(sentence) or _COMPLAINT.search(sentence)
+    return not is_question(sentence) and (sets_rule(sentence) or not is_for_now)
+
+
 def facts(text: str) -> str:
     """Return the sentences that tell a fact or a rule, as against those that ask for work or report a fault."""
-    told = (
-        each
-        for each in prose.sentences(text)
-        if not is_question(each)
-        and (_RULE.search(each) or not (_ORDER.match(each) or _COMPLAINT.search(each)))
-    )
+    told = filter(_tells, prose.sentences(text))
     return kept if len(subject(kept := " ".join(told))) >= 2 else ""
 
 

@@ -5,6 +5,8 @@ import zlib
 from collections.abc import Callable, Mapping, Sequence
 from statistics import median_low
 
+from afterword.episodes.prose import is_prose
+
 SESSIONS = 3
 """A phrase recurs once this many sessions have it."""
 Counts = Callable[[Sequence[int]], Mapping[int, int]]
@@ -16,7 +18,6 @@ _LEAST_CHARS = 120
 _READ = 40_000
 _BREAK = re.compile(r"(\n\s*|(?<=[.!?])[ \t]+|(?<=>)(?=\w))")
 _SLOT = re.compile(r"(?<!\S)(?=\S{0,300}?(?:\w[/\\]|\d))\S+")
-_PLAIN_WORD = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*[.,:;!?]?")
 
 
 def _digest(phrase: str) -> int:
@@ -27,9 +28,7 @@ def _digest(phrase: str) -> int:
 
 def _is_sentence(phrase: str) -> bool:
     """A traceback that is pasted in several sessions is no template: it is how its fix is found."""
-    words = phrase.split()
-    plain = sum(bool(_PLAIN_WORD.fullmatch(word)) for word in words)
-    return (plain >= 4 and plain >= 0.7 * len(words)) or (len(phrase) > 15 and not phrase.isascii())
+    return (len(phrase.split()) >= 4 and is_prose(phrase)) or (len(phrase) > 15 and not phrase.isascii())
 
 
 def may_hold(text: str) -> bool:

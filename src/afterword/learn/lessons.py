@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from afterword.episodes import prose
 from afterword.gate import generated
 from afterword.gate.gate import Gate
 from afterword.gate.memories import Draft
@@ -42,16 +43,20 @@ class Lesson:
     @property
     def text(self) -> str:
         steps = [f"Edited {', '.join(self.files)}"] if self.files else []
-        steps += [f"Ran {_quoted(step)}" for step in self.steps if step.is_command][-_STEPS:]
+        steps += [*dict.fromkeys(f"Ran {_quoted(step)}" for step in self.steps if step.is_command)][-_STEPS:]
         if not _is_same(self.failure, self.success):
             has_moved = self.failure.folder and not self.success.folder
             where = " at the top of the repository" if has_moved else ""
             steps.append(f"Ran it as {_quoted(self.success)}{where}")
         if self.remark:
-            steps.append(f"The {self.remark.speaker} said: {one_line(self.remark.text, 240)}")
+            steps.append(f"The {self.remark.speaker} said: {one_line(_without_narration(self.remark), 240)}")
         error = "".join(f"    {line}\n" for line in self.error)
         listed = "\n".join(f"- {step}" for step in steps)
         return f"{_quoted(self.failure)} failed with:\n\n{error}\nIt succeeded after this:\n\n{listed}"
+
+
+def _without_narration(turn: Event) -> str:
+    return turn.text if turn.speaker == "user" else "".join(prose.passages(turn.text)[:1])
 
 
 def _quoted(command: Event) -> str:
@@ -98,6 +103,7 @@ def _explained(failure: Event, error: list[str], between: Sequence[Event], succe
     """None for a bare retry."""
     steps = [each for each in between if _changes(each)]
     said = [each for each in between if each.kind == "turn" and not is_acknowledgement(each.text)]
+    said = [*filter(_without_narration, said)]
     told = next((each for each in said if each.speaker == "user"), None)
     if not steps and not told and _is_same(failure, success):
         return None
