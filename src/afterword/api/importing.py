@@ -175,6 +175,7 @@ def run(
         dry_run=dry_run,
         env=home.env,
         cwd=workspace.cwd,
+        is_stored=lambda name: any((each.folder / name).exists() for each in home.projects.all()),
         report=report,
     )
     chosen.run(job)
@@ -238,7 +239,7 @@ def make_searchable(home: Home, report: Imported, progress: Progress) -> None:
     """Index the text now, and leave the vectors to the background."""
     from afterword.api import indexing
 
-    for project in map(home.projects.require, report.projects if report.imported else ()):
+    for project in map(home.projects.require, report.projects if report.imported or report.revised else ()):
         indexing.index_text(home, project, progress)
         if background.is_allowed(home) and home.embedder():
             background.request(home, project)

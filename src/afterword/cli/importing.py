@@ -33,6 +33,8 @@ def imported_lines(report: Imported, *, dry_run: bool = False) -> Iterator[str]:
     into = f" into {', '.join(report.projects)}" if report.projects else ""
     did = "Would import" if dry_run else "Imported"
     yield f"{did} {report.imported:,}{into}; skipped {report.skipped:,}."
+    if report.revised:
+        yield f"{'Would correct' if dry_run else 'Corrected'} or set aside {report.revised:,}."
     if report.operation:
         yield f"`afterword undo {report.operation}` takes it out again."
     yield from (f"  {problem}" for problem in report.problems[:_PROBLEMS_SHOWN])

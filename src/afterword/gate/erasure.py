@@ -9,7 +9,7 @@ from pathlib import PurePath
 from afterword.gate import memories, purging, tombstones
 from afterword.gate.gate import Gate
 from afterword.model.errors import BadInput, Refused
-from afterword.model.records import INFERRED, Event, Note
+from afterword.model.records import COPY, INFERRED, Event, Note
 from afterword.model.values import Values, clue_to, has_clue, normal, value_of
 from afterword.vault import files, objects, sessions
 from afterword.vault.checkpoints import AUTOMATIC
@@ -68,6 +68,8 @@ class Plan:
     linked: set[str] = field(default_factory=set)
     """Files that are not ours to change."""
     hosts: set[str] = field(default_factory=set)
+    origins: set[int] = field(default_factory=set)
+    """Hashes by which the events' copies are known."""
 
     def __bool__(self) -> bool:
         return bool(self.memories or self.objects or self.events or self.sessions)
@@ -88,6 +90,7 @@ def plan(gate: Gate, target: Target) -> Plan:
     scope, found = gate.scope, Plan()
     for event in sessions.events_in(sessions.every_file(scope)):
         _plan_event(event, target, found)
+    _add_copies(scope, found)
     if target.session:
         found.sessions.add(target.session)
     known = versions(scope)
@@ -135,9 +138,26 @@ def _plan_event(event: Event, target: Target, found: Plan) -> None:
         found.in_sessions.add(event.id)
     elif not (event.id in target.ids or target.is_in(_all_of(event))):
         return
+    _take(event, found)
+
+
+def _take(event: Event, found: Plan) -> None:
     found.events.add(event.id)
     found.touched.add(f"session:{event.session}")
     found.hosts.add(event.host)
+    if not (event.demoted == COPY and event.id in found.in_sessions):
+        found.origins.update(_origins(event))
+
+
+def _origins(event: Event) -> list[int]:
+    return [hash((event.host, origin, event.text)) for origin in (event.source_id, event.at) if origin]
+
+
+def _add_copies(scope: Scope, found: Plan) -> None:
+    """An event's copies in forks go with it. Erasing a fork leaves the session that it was copied from."""
+    for event in sessions.events_in(sessions.every_file(scope) if found.origins else ()):
+        if event.demoted == COPY and not found.origins.isdisjoint(_origins(event)):
+            _take(event, found)
 
 
 def _add_derived(gate: Gate, known: dict[str, tuple[str, str, Note]], ids: set[str], found: Plan) -> None:

@@ -1,7 +1,7 @@
 """Storing events."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from afterword.gate.checks import admit_event
@@ -18,6 +18,12 @@ class Known:
 
     offset: int = 0
     ids: set[str] = field(default_factory=set)
+    checksum: int = 0
+    """Of the bytes before the offset, which tells whether the file has been rewritten since."""
+
+
+Revision = Callable[[Mapping[str, Sequence[Event]]], Mapping[str, Sequence[Event]]]
+"""Given the events of some files, returns them as they should be, with the same ids."""
 
 
 class Recorder:
@@ -30,10 +36,7 @@ class Recorder:
         self._refusals: Counter[str] = Counter()
 
     def resume(self, name: str, known: Known) -> None:
-        """Go on from what an earlier operation knew of a session's file, unless the file has shrunk since."""
-        file = self.gate.scope.file(name)
-        if known.offset > (file.stat().st_size if file.exists() else 0):
-            known.offset, known.ids = 0, set()
+        """Go on from what an earlier operation knew of a session's file."""
         self.known.setdefault(name, known)
 
     def admit(self, event: Event) -> Event:
@@ -58,18 +61,63 @@ class Recorder:
             if count := sum(map(len, fresh.values())):
                 with writer.appending(fresh):
                     for name, events in fresh.items():
-                        self.known[name].offset = writer.append(name, events)
+                        self._reach(name, writer.append(name, events))
                     writer.log([writer.entry("events", count=count)])
             writer.log([writer.entry("refuse", check=check, count=n) for check, n in self._refusals.items()])
             self._refusals.clear()
         return count
 
-    def _new(self, name: str, events: list[Event]) -> list[Event]:
+    def revise(self, names: Collection[str], revision: Revision, wait: float = WAIT) -> int:
+        """Change or reorder stored events, and return how many were changed."""
+        revised, count = self._revised(names, revision)
+        if self.dry_run or not revised:
+            return count
+        with self.gate.open(self.caller, wait=wait, batch=self.batch) as writer:
+            revised, count = self._revised(names, revision)  # as they stand now that nobody else can write
+            for name, events in revised.items():
+                writer.revise(name, events)
+            writer.log([writer.entry("revise", count=count)] if count else [])
+        return count
+
+    def _revised(self, names: Collection[str], revision: Revision) -> tuple[dict[str, list[Event]], int]:
+        stored = {name: list(sessions.events_in([self.gate.scope.file(name)])) for name in sorted(names)}
+        revised, count = {}, 0
+        for name, events in revision(stored).items():
+            if events == stored[name]:
+                continue
+            unchanged, old = set(stored[name]), {event.id: event for event in stored[name]}
+            allowed = [
+                old[each.id] if each not in unchanged and self._is_barred(each) else each for each in events
+            ]
+            if allowed != stored[name]:
+                revised[name] = allowed
+                count += sum(each not in unchanged for each in allowed)
+        return revised, count
+
+    def _is_barred(self, event: Event) -> bool:
+        rulings = (gate.scope.rulings for gate in self.gate.visible)
+        return any(each.tombstones and each.bars(event) for each in rulings)
+
+    def is_ruled_out(self, id: str) -> bool:
+        """Whether an event has been forgotten or erased."""
+        rulings = self.gate.scope.rulings
+        return id in rulings.forgotten_events or id in rulings.erased_ids
+
+    def _reach(self, name: str, offset: int) -> None:
         known = self.known[name]
-        for end, stored in sessions.read(self.gate.scope.file(name), known.offset):
+        known.offset, known.checksum = offset, sessions.checksum_before(self.gate.scope.file(name), offset)
+
+    def _new(self, name: str, events: list[Event]) -> list[Event]:
+        known, file = self.known[name], self.gate.scope.file(name)
+        if known.offset and (
+            not known.checksum or sessions.checksum_before(file, known.offset) != known.checksum
+        ):
+            known.offset, known.ids = 0, set()
+        for end, stored in sessions.read(file, known.offset):
             known.offset = end
             if stored:
                 known.ids.add(stored.id)
+        self._reach(name, known.offset)
         new = {event.id: event for event in events if event.id not in known.ids}
         for event in sessions.events_in(sessions.withdrawn(self.gate.scope)) if self.caller.unasked else ():
             new.pop(event.id, None)

@@ -1,10 +1,11 @@
 """Storing a transcript's events, from where the last reading stopped."""
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -12,11 +13,13 @@ from msgspec import Struct
 from afterword.gate.checks import admit_event
 from afterword.gate.events import Known, Recorder
 from afterword.gate.redaction import redact
-from afterword.hosts import pauses, sources
+from afterword.hosts import forks, pauses, rewinds, sources
 from afterword.hosts.failures import error_lines
 from afterword.hosts.host import Host
 from afterword.hosts.pauses import Pause
 from afterword.hosts.records import Record
+from afterword.hosts.rereading import Reading
+from afterword.hosts.rewinds import IsRewound
 from afterword.hosts.transcript import Context, Reader, command_of, runs_in_background
 from afterword.model.errors import BadInput, Problem, Refused
 from afterword.model.records import Event
@@ -25,6 +28,7 @@ from afterword.model.text import is_acknowledgement
 from afterword.model.times import iso, now
 from afterword.vault import sessions
 from afterword.vault.checkout import Checkout
+from afterword.vault.scope import Scope
 
 _TURN_CHARS = 50_000
 _COMMAND_CHARS = 400
@@ -47,6 +51,11 @@ class Watermark(Struct, omit_defaults=True):
     """The events from `offset` on that are in it."""
     was_paused: bool = False
     """Something was left out for a pause, so the host's summaries of the session are left out too."""
+    checksum: int = 0
+    """Of the end of the session's file in the vault."""
+    may_have_rewound: bool = False
+    may_be_fork: bool = True
+    """The session has not yet been compared with the others."""
 
 
 def _cut(text: str, limit: int) -> str:
@@ -90,11 +99,29 @@ class _Background:
         return event
 
 
+class _Read(NamedTuple):
+    offset: int
+    event: Event
+    source: Event | None = None
+    """The call or the turn that it was drawn from."""
+
+
 class Capture:
+    """Given a `reading`, it notes there all that it reads, and corrects by that what is already stored."""
+
     def __init__(
-        self, host: Host, path: Path, checkout: Checkout, paused: Sequence[Pause], report: Imported
+        self,
+        host: Host,
+        path: Path,
+        checkout: Checkout,
+        paused: Sequence[Pause],
+        report: Imported,
+        reading: Reading | None = None,
     ) -> None:
         self.host, self.path, self.checkout, self.paused, self.report = host, path, checkout, paused, report
+        self.file = ""
+        """The name of the session's file, once there is something to keep."""
+        self._reading = reading
         self._background = _Background()
         self._was_paused = False
 
@@ -111,22 +138,28 @@ class Capture:
         `recorder` is called only if there is something to keep.
         """
         reader = self._reader(copy.copy(mark.context))
+        reader.may_have_rewound |= mark.may_have_rewound
         turn, turn_ids, slice_start = mark, list[str](), mark.offset
-        waiting: list[tuple[int, Event]] = []
-        known, started = Known(mark.stored, set(mark.ids)), bool(mark.stored)
+        waiting: list[_Read] = []
+        known, started = Known(mark.stored, set(mark.ids), mark.checksum), bool(mark.stored)
         self._was_paused = mark.was_paused
 
         def store() -> Watermark:
             nonlocal started
-            events = waiting
-            started = started or not all(map(_says_nothing, (event for _, event in events)))
+            started = started or not all(_says_nothing(each.event) for each in waiting)
             if not started:  # a session of only "ok" and our own words is not worth a file
                 return mark
-            stored = self._store(recorder(), events, known, wait)
+            stored = self._store(recorder(), waiting, reader.context, known, wait)
             turn_ids.extend(id for offset, id in stored if offset >= turn.offset)
             waiting.clear()
             return msgspec.structs.replace(
-                turn, stored=known.offset, ids=list(turn_ids), was_paused=self._was_paused
+                turn,
+                stored=known.offset,
+                checksum=known.checksum,
+                ids=list(turn_ids),
+                was_paused=self._was_paused,
+                may_have_rewound=reader.may_have_rewound,
+                may_be_fork=mark.may_be_fork,
             )
 
         for line in sources.lines(self.host, self.path, mark.offset, mark.line):
@@ -136,55 +169,54 @@ class Capture:
             if line.start and reader.opens_turn(line.value):
                 turn = Watermark(line.start, line.number - 1, copy.copy(reader.context))
                 turn_ids.clear()
-            for event in self._read(reader, line.value):
-                waiting.append((line.start, event))
-                if (
-                    len(waiting) % _SLICE_EVENTS == 0
-                ):  # a database's rows have no size, and an export is one line
+            for each in self._read(reader, line.value, line.start):
+                waiting.append(each)
+                # A database's rows have no size, and an export is one line.
+                if len(waiting) % _SLICE_EVENTS == 0:
                     yield store(), False
             if line.end - slice_start > _SLICE_BYTES:
                 slice_start = line.end
                 yield store(), False
-        yield store(), True
+        end = store()
+        if started:
+            self._settle(recorder(), reader.context, end, wait)
+            end = msgspec.structs.replace(end, may_have_rewound=False, may_be_fork=False)
+        yield end, True
 
     def take(
         self, records: Sequence[Record], context: Context, recorder: Callable[[], Recorder], wait: float
     ) -> None:
         """Store what a hook's payload held."""
         reader, at = self._reader(context), iso(now())
-        read = (
-            event
-            for record in records
-            for event in self._read(reader, record | {"timestamp": record.get("timestamp") or at})
-        )
-        events = [(0, event) for event in read]
-        if not all(_says_nothing(event) for _, event in events):
-            self._store(recorder(), events, Known(), wait)
+        timed = (record | {"timestamp": record.get("timestamp") or at} for record in records)
+        read = [each for record in timed for each in self._read(reader, record, 0)]
+        if not all(_says_nothing(each.event) for each in read):
+            self._store(recorder(), read, context, Known(), wait)
 
-    def _read(self, reader: Reader, record: Record) -> Iterator[Event]:
+    def _read(self, reader: Reader, record: Record, offset: int) -> Iterator[_Read]:
         """Yield a record's events in the form in which they are stored, but for those of a pause."""
+        source = None
         for found in reader.read(record):
-            event = self._prepared(found)
+            event, named = self._prepared(found), reader.identified.get(found, found)
+            if named is not found or reader.context.apart:
+                event = msgspec.structs.replace(event, id=self._id_of(named, reader.context))
+            is_drawn = bool(event.form or event.about) and event.form != "title"
             if pauses.covers(self.paused, event.at):
                 self._was_paused = True
             elif not (self._was_paused and event.form in _SUMMING_UP):
-                named = reader.identified.get(found, found)
-                is_plain = named is found and not reader.context.apart
-                yield (
-                    event
-                    if is_plain
-                    else msgspec.structs.replace(event, id=self._id_of(named, reader.context))
-                )
+                yield _Read(offset, event, source if is_drawn else None)
+            source = source if is_drawn and source else event
+        if self._reading:
+            self._reading.dismissed |= {
+                self._id_of(each, reader.context): each.demoted for each in reader.dismissed
+            }
         reader.dismissed.clear()
         reader.identified.clear()
 
     def _id_of(self, event: Event, context: Context) -> str:
-        """Empty for an event that could never have been stored."""
         if context.apart:
             event = msgspec.structs.replace(event, session=event.agent, agent="")
-        with suppress(Refused):
-            return admit_event(self._prepared(event), "").id
-        return ""
+        return _content_id(self._prepared(event))
 
     def _prepared(self, event: Event) -> Event:
         event = self._background.marked(event)
@@ -194,28 +226,69 @@ class Capture:
             )
         return _short_form(event, self.checkout)
 
+    def _session(self, scope: Scope, context: Context) -> str:
+        """A subagent that already has a file of its own stays there, and any other joins its parent."""
+        has_file = context.apart and scope.file(sessions.name_of(self.host.name, context.agent)).exists()
+        return context.agent if has_file else context.session
+
     def _store(
-        self, recorder: Recorder, events: list[tuple[int, Event]], known: Known, wait: float
+        self, recorder: Recorder, read: list[_Read], context: Context, known: Known, wait: float
     ) -> list[tuple[int, str]]:
-        admitted = []
-        for offset, event in events:
+        """What was drawn from an event that has been forgotten or erased is left out."""
+        admitted, session = [], self._session(recorder.gate.scope, context)
+        for offset, event, source in read:
+            if source and recorder.is_ruled_out(source.id or _content_id(source)):
+                continue
             try:
-                admitted.append((offset, recorder.admit(event)))
+                placed = msgspec.structs.replace(event, session=session) if context.apart else event
+                admitted.append((offset, recorder.admit(placed)))
             except Refused as refusal:
                 self.report.skip(Problem.of(self.path, refusal))
         if admitted:
-            name = sessions.name_of(self.host.name, admitted[0][1].session)
-            recorder.resume(name, known)
+            self.file = sessions.name_of(self.host.name, admitted[0][1].session)
+            recorder.resume(self.file, known)
             if self.host.by_text:
-                stored = sessions.events_in([recorder.gate.scope.file(name)])
+                stored = sessions.events_in([recorder.gate.scope.file(self.file)])
                 said = {(each.speaker, each.text) for each in stored if not each.tool}
                 admitted = [
                     (offset, each) for offset, each in admitted if (each.speaker, each.text) not in said
                 ]
+            elif self._reading:
+                self._reading.events |= {each.id: each for _, each in admitted}
         new = recorder.store((event for _, event in admitted), wait)
         self.report.imported += new
         self.report.skipped += len(admitted) - new
         return [(offset, event.id) for offset, event in admitted]
+
+    def _settle(self, recorder: Recorder, context: Context, mark: Watermark, wait: float) -> None:
+        """Demote what was rewound or copied. An import looks for copies once, when it has read everything."""
+        self.file = self.file or sessions.name_of(self.host.name, self._session(recorder.gate.scope, context))
+        is_rewound = None
+        if mark.may_have_rewound and not context.agent:
+            records = (
+                line.value for line in sources.lines(self.host, self.path) if isinstance(line.value, dict)
+            )
+            is_rewound = self.host.reader(Context(context.session)).rewound(records)
+        revised = self.revise(recorder, self.file, wait, is_rewound) if is_rewound or self._reading else 0
+        if (revised or mark.may_be_fork) and not (self._reading or context.agent):
+            forks.demote_copies(recorder, self.host, [self.file], wait)
+
+    def revise(self, recorder: Recorder, file: str, wait: float, is_rewound: IsRewound | None = None) -> int:
+        """Correct a session's file by what has been read, and return how many events changed."""
+
+        def revision(files: Mapping[str, Sequence[Event]]) -> dict[str, list[Event]]:
+            events = self._reading.applied_to(files[file]) if self._reading else files[file]
+            return {file: rewinds.marked(events, is_rewound)}
+
+        self.report.revised += (count := recorder.revise([file], revision, wait))
+        return count
+
+
+def _content_id(event: Event) -> str:
+    """Empty for an event that could never have been stored."""
+    with suppress(Refused):
+        return admit_event(event, "").id
+    return ""
 
 
 def _says_nothing(event: Event) -> bool:

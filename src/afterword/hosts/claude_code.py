@@ -1,19 +1,19 @@
 """Claude Code."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
 
-from afterword.hosts import reports, shells, wiring
-from afterword.hosts.boilerplate import AFTER_A_PLAN
+from afterword.hosts import reports, rewinds, shells, wiring
+from afterword.hosts.boilerplate import AFTER_A_PLAN, spoken
 from afterword.hosts.editing.json import rewrite_json
 from afterword.hosts.editing.rewrite import Rewrite, drop_if_empty, member
 from afterword.hosts.host import Env, Host
 from afterword.hosts.records import Record, items, table, text_of
-from afterword.hosts.transcript import Context, Reader
+from afterword.hosts.transcript import Context, Reader, time_of
 from afterword.hosts.typeahead import Typeahead
 from afterword.hosts.wiring import SERVER, Hook, Install
-from afterword.model.records import Event
+from afterword.model.records import REPEAT, Event
 from afterword.model.settings import user_home
 from afterword.model.text import FENCE
 from afterword.vault import reading
@@ -58,6 +58,7 @@ class ClaudeReader(Reader):
         self._titles: dict[str, str] = {}
         """By the record that each sums up, which may come later or lie in another session."""
         self._latest: Record = {}
+        self._tip = ""
 
     @staticmethod
     def recognises(record: Record) -> bool:
@@ -74,6 +75,7 @@ class ClaudeReader(Reader):
         context.session = context.session or text_of(record.get("sessionId"))
         context.cwd = context.cwd or text_of(record.get("cwd"))
         context.branch = text_of(record.get("gitBranch")) or context.branch
+        self._follow(record, kind)
         if kind in ("user", "assistant"):
             context.agent = text_of(record.get("agentId"))
             yield from self._message(record, kind)
@@ -86,6 +88,29 @@ class ClaudeReader(Reader):
         elif record.get("subtype") == "away_summary":
             yield from self.written(record, "recap", text_of(record.get("content")).removesuffix(_RECAP_HINT))
         yield from self._title(record, kind)
+
+    def _follow(self, record: Record, kind: str) -> None:
+        """Note a record that does not follow the one before. Within a turn, parallel calls are like that."""
+        is_within_a_turn = kind in ("assistant", "progress") or _has_results(record)
+        if self._tip and record.get("parentUuid", self._tip) != self._tip and not is_within_a_turn:
+            self.may_have_rewound = True
+        self._tip = text_of(record.get("uuid")) or self._tip
+
+    def rewound(self, records: Iterable[Record]) -> rewinds.IsRewound:
+        nodes: list[rewinds.Node] = []
+        is_linked = False
+        for record in (each for each in records if not each.get("isSidechain")):
+            role, parent = _role(record), text_of(record.get("parentUuid")) or None
+            # A compaction has no parent either, and goes on from where the conversation was.
+            starts_over = is_linked and role == "prompt" and record.get("parentUuid", "") is None
+            is_linked = bool(parent) if role else is_linked
+            parent = rewinds.ROOT if starts_over else parent
+            nodes.append(rewinds.Node(text_of(record.get("uuid")), parent, time_of(record), role))
+        return rewinds.replaced_by_a_prompt(nodes)
+
+    @staticmethod
+    def origin_of(event: Event) -> Hashable:
+        return event.source_id or event.at
 
     def _title(self, record: Record, kind: str) -> Iterator[Event]:
         """Its record has no time, so it takes that of the one before."""
@@ -112,7 +137,7 @@ class ClaudeReader(Reader):
 
     def _typed(self, record: Record, text: str, *, as_prompt: bool) -> Iterator[Event]:
         if self._typeahead.arrived(text, as_prompt=as_prompt):
-            self.dismiss(record, "user", text, "copy")
+            self.dismiss(record, "user", text, REPEAT)
         elif plan := _handed_plan(record, text):
             events = [*self.written(record, "plan", plan, approved=True)]
             events += self.reply(record, text.partition(_PLAN_FEEDBACK)[2], "ExitPlanMode")
@@ -151,10 +176,22 @@ class ClaudeReader(Reader):
             yield from self.outcome(block.get("tool_use_id"), output, failed=failed, result=record)
 
 
-def _is_prompt(record: Record) -> bool:
+def _has_results(record: Record) -> bool:
     blocks = items(table(record.get("message")).get("content"))
-    has_results = any(block.get("type") == "tool_result" for block in blocks)
-    return record.get("type") == "user" and not has_results and not record.get("isMeta")
+    return any(block.get("type") == "tool_result" for block in blocks)
+
+
+def _is_prompt(record: Record) -> bool:
+    return record.get("type") == "user" and not _has_results(record) and not record.get("isMeta")
+
+
+def _role(record: Record) -> rewinds.Role:
+    message = table(record.get("message"))
+    if record.get("type") == "assistant":
+        return "" if message.get("model") == "<synthetic>" else "answer"
+    if not _is_prompt(record):
+        return "result" if record.get("type") == "user" and _has_results(record) else ""
+    return "prompt" if spoken(text_of(message.get("content"))) and not record.get("isCompactSummary") else ""
 
 
 def _handed_plan(record: Record, text: str) -> str:

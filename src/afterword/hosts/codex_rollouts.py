@@ -1,16 +1,16 @@
 """Reading Codex's transcripts, which it calls rollouts."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from urllib.parse import unquote
 
 from msgspec.structs import replace
 
-from afterword.hosts import dialogs, reports
+from afterword.hosts import dialogs, reports, rewinds
 from afterword.hosts.records import Record, loaded, table, text_of
 from afterword.hosts.transcript import Context, Reader, time_of
-from afterword.model.records import Event
+from afterword.model.records import COPY, FROM_HOST, Event
 from afterword.model.text import FENCE
 
 _SPEAKERS = {
@@ -33,6 +33,7 @@ _SHOWN_ONLY_RAW = ("request_user_input",)
 _PLAN = re.compile(r"^<proposed_plan>$", re.M)
 _TIME_IN_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}(?=-7)")
 _END_OF_INHERITANCE = "You are the newly spawned agent."
+_ROLLED_BACK = "thread_rolled_back"
 _COPYING_TIME = timedelta(seconds=1)
 _OUTPUT_CHARS = 500_000
 
@@ -80,12 +81,26 @@ class CodexReader(Reader):
         for event in self._read(record, payload):
             named = self.identified.pop(event, event)
             if context.is_internal or (self._inherited and context.agent):
-                self.dismissed.append(replace(named, demoted="host" if context.is_internal else "copy"))
+                self.dismissed.append(replace(named, demoted=FROM_HOST if context.is_internal else COPY))
                 continue
-            kept = replace(event, demoted="copy") if self._inherited else event
+            kept = replace(event, demoted=COPY) if self._inherited else event
             if named is not event:
                 self.identified[kept] = named
             yield kept
+
+    def rewound(self, records: Iterable[Record]) -> rewinds.IsRewound:
+        live: list[Event] = []
+        dropped: list[Event] = []
+        for record in records:
+            live += self.read(record)
+            payload = table(record.get("payload"))
+            if payload.get("type") == _ROLLED_BACK and isinstance(turns := payload.get("num_turns"), int):
+                starts = [
+                    place for place, each in enumerate(live) if each.speaker == "user" and not each.about
+                ]
+                cut = min(starts[-turns:] if turns > 0 else (), default=len(live))
+                live, dropped = live[:cut], dropped + live[cut:]
+        return rewinds.by_time((each.at for each in dropped), (each.at for each in live))
 
     def _is_own(self, record: Record, payload: Record, began: Record) -> bool:
         """Whether a fork's own history starts here. Ids open with their time; copies get the fork's time."""
@@ -100,12 +115,14 @@ class CodexReader(Reader):
     def _read(self, record: Record, payload: Record) -> Iterator[Event]:
         kind, speaker = payload.get("type"), self._speaker(record)
         text = text_of(payload.get("content") or payload.get("message"))
-        if kind in ("task_started", "task_complete", "turn_aborted") or speaker == "user":
+        if kind in ("task_started", "task_complete", "turn_aborted", _ROLLED_BACK) or speaker == "user":
             yield from self._left_running()
         if record.get("type") == "session_meta":
             self._meta(record, payload)
         elif record.get("type") == "compacted":
             yield from self.written(record, "compaction", reports.summary_in(text))
+        elif kind == _ROLLED_BACK:
+            self.may_have_rewound, self._last = True, {}
         elif kind == "thread_name_updated":
             yield from self.written(record, "title", text_of(payload.get("thread_name")))
         elif kind == "item_completed":

@@ -1,11 +1,11 @@
 """Gemini CLI."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from afterword.hosts import payloads, replies, wiring
+from afterword.hosts import payloads, replies, rewinds, wiring
 from afterword.hosts.boilerplate import spoken
 from afterword.hosts.editing.json import rewrite_json
 from afterword.hosts.editing.rewrite import Rewrite
@@ -67,6 +67,7 @@ class GeminiReader(Reader):
 
     def read(self, record: Record) -> Iterator[Event]:
         self.context.session = self.context.session or text_of(record.get("sessionId"))
+        self.may_have_rewound |= "$rewindTo" in record
         if record.get("kind") == "subagent":
             self.context.agent, self.context.apart = self.context.session, True
         self._latest = {"timestamp": record["timestamp"]} if "timestamp" in record else self._latest
@@ -87,6 +88,18 @@ class GeminiReader(Reader):
                 failed = call["status"] != "success" or bool(_FAILED.search(output))
                 self.call(call, "", *payloads.common_call(call.get("name"), call.get("args")))
                 yield from self.outcome("", output, failed=failed, declined=call["status"] == "cancelled")
+
+    def rewound(self, records: Iterable[Record]) -> rewinds.IsRewound:
+        live: list[Event] = []
+        dropped: list[Event] = []
+        starts: dict[str, int] = {}
+        for record in records:
+            if id := text_of(record.get("id")):
+                starts.setdefault(id, len(live))
+            live += (each for each in self.read(record) if each.form != "title")
+            if (cut := starts.get(text_of(record.get("$rewindTo")))) is not None:
+                live, dropped = live[:cut], dropped + live[cut:]
+        return rewinds.by_time((each.at for each in dropped), (each.at for each in live))
 
 
 def _output_of(call: Record) -> str:

@@ -1,16 +1,16 @@
 """Hermes Agent."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from afterword.hosts import forwarding, payloads, replies, reports, sources
+from afterword.hosts import forwarding, payloads, replies, reports, rewinds, sources
 from afterword.hosts.boilerplate import spoken
 from afterword.hosts.editing.rewrite import Rewrite
 from afterword.hosts.editing.yaml import rewrite_list
 from afterword.hosts.host import Database, Env, Host
 from afterword.hosts.records import Record, items, loaded, table, text_of, unpacked
-from afterword.hosts.transcript import Reader
+from afterword.hosts.transcript import Reader, time_of
 from afterword.hosts.wiring import SERVER, Install
 from afterword.model.records import Event
 from afterword.model.settings import user_home
@@ -55,6 +55,7 @@ class HermesReader(Reader):
             context.session = text_of(record.get("id"))
         context.session = context.session or text_of(record.get("session_id"))
         context.cwd = context.cwd or text_of(record.get("cwd"))
+        self.may_have_rewound |= _is_undone(record)
         if record.get("source") == "subagent":
             context.agent = context.session
         for message in items(record.get("messages")):
@@ -74,6 +75,17 @@ class HermesReader(Reader):
             yield from self.outcome(record.get("tool_call_id"), output, failed=failed, result=record)
         elif role == "assistant" and not context.agent:
             yield from self.written(record, "title", text_of(record.get("title")))
+
+    def rewound(self, records: Iterable[Record]) -> rewinds.IsRewound:
+        messages = (each for record in records for each in items(record.get("messages")) or [record])
+        times = [(time_of(each), _is_undone(each)) for each in messages]
+        return rewinds.by_time(
+            (at for at, undone in times if undone), (at for at, undone in times if not undone)
+        )
+
+
+def _is_undone(message: Record) -> bool:
+    return message.get("active") == 0 and not message.get("compacted")
 
 
 def _records(file: Path, session: str, offset: int) -> Iterator[Line]:

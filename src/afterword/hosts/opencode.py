@@ -1,15 +1,16 @@
 """OpenCode."""
 
-from collections.abc import Iterator
-from itertools import groupby
+from collections.abc import Hashable, Iterable, Iterator
+from datetime import datetime
+from itertools import groupby, takewhile
 from pathlib import Path
 
-from afterword.hosts import forwarding, payloads, replies, sources, wiring
+from afterword.hosts import forwarding, payloads, replies, rewinds, sources, wiring
 from afterword.hosts.editing.json import rewrite_json
 from afterword.hosts.editing.rewrite import Rewrite, drop_if_empty, member
 from afterword.hosts.host import Database, Env, Host
 from afterword.hosts.records import Record, items, loaded, table, text_of
-from afterword.hosts.transcript import Reader
+from afterword.hosts.transcript import Reader, time_of
 from afterword.hosts.wiring import Install
 from afterword.model.records import Event
 from afterword.model.settings import user_home
@@ -42,6 +43,7 @@ class OpenCodeReader(Reader):
     """Its records are messages, as `opencode export` gives them."""
 
     host = NAME
+    may_have_rewound = True  # it deletes what was undone, and leaves no sign of that
 
     @staticmethod
     def recognises(record: Record) -> bool:
@@ -83,6 +85,25 @@ class OpenCodeReader(Reader):
         if info.get("role") == "assistant" and not context.agent and not title.startswith(_UNTITLED):
             yield from self.written(stamp, "title", title)
 
+    def rewound(self, records: Iterable[Record]) -> rewinds.IsRewound:
+        """Until the next prompt deletes what was undone, the session names the first such message."""
+        times: dict[str, datetime | None] = {}
+        undone = ""
+        for record in records:
+            session = table(record.get("session") or record.get("info"))
+            undone = text_of(loaded(session.get("revert")).get("messageID"))
+            for info in (table(each.get("info")) for each in items(record.get("messages")) or [record]):
+                times[text_of(info.get("id"))] = time_of(
+                    {"timestamp": table(info.get("time")).get("created")}
+                )
+        live = {times[id] for id in takewhile(lambda id: id != undone, times)}
+        last = max(filter(None, times.values()), default=None)  # an export may be older than what is stored
+        return lambda event: bool(event.at and last and event.at <= last and event.at not in live)
+
+    @staticmethod
+    def origin_of(event: Event) -> Hashable:
+        return event.at
+
 
 def _records(file: Path, session: str, offset: int) -> Iterator[Line]:
     """A message's offset is the time that it was made."""
@@ -95,7 +116,7 @@ def _records(file: Path, session: str, offset: int) -> Iterator[Line]:
     )
     for id, group in groupby(rows, lambda row: row["message"]):
         first = (some := list(group))[0]
-        place = {key: dict(first).get(key) for key in ("id", "directory", "parent_id", "title")}
+        place = {key: dict(first).get(key) for key in ("id", "directory", "parent_id", "title", "revert")}
         message = {"info": loaded(first["data"]) | {"id": id}, "parts": [loaded(row["part"]) for row in some]}
         yield Line(1, first["at"], offset, message | {"session": place})
 

@@ -1,12 +1,12 @@
 """pi."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
 
-from afterword.hosts import forwarding, payloads, replies
+from afterword.hosts import forwarding, payloads, replies, rewinds
 from afterword.hosts.host import Env, Host
 from afterword.hosts.records import Record, items, table, text_of
-from afterword.hosts.transcript import Reader
+from afterword.hosts.transcript import Reader, time_of
 from afterword.model.records import Event
 from afterword.model.settings import user_home
 
@@ -23,6 +23,7 @@ _EVENTS = {
 
 class PiReader(Reader):
     host = NAME
+    _tip = ""
 
     @staticmethod
     def recognises(record: Record) -> bool:
@@ -34,6 +35,9 @@ class PiReader(Reader):
     def read(self, record: Record) -> Iterator[Event]:
         context, message = self.context, table(record.get("message"))
         role, text = message.get("role"), text_of(message.get("content"))
+        if "parentId" in record:
+            self.may_have_rewound |= bool(self._tip) and record["parentId"] != self._tip
+            self._tip = text_of(record.get("id"))
         if record.get("type") == "session":
             context.session = context.session or text_of(record.get("id"))
             context.cwd = text_of(record.get("cwd"))
@@ -54,6 +58,19 @@ class PiReader(Reader):
             yield from self.outcome(
                 message.get("toolCallId"), text, failed=bool(message.get("isError")), result=record
             )
+
+    def rewound(self, records: Iterable[Record]) -> rewinds.IsRewound:
+        return rewinds.off_the_path(
+            [
+                rewinds.Node(text_of(each.get("id")), text_of(each["parentId"]), time_of(each), "answer")
+                for each in records
+                if "parentId" in each
+            ]
+        )
+
+    @staticmethod
+    def origin_of(event: Event) -> Hashable:
+        return event.at
 
 
 def _translate(payload: Record, env: Env) -> Record:

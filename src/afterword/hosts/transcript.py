@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple, Protocol
@@ -14,8 +14,9 @@ from afterword.hosts import commits, dialogs, reports
 from afterword.hosts.boilerplate import answered, as_identified, spoken
 from afterword.hosts.echoes import Echoes
 from afterword.hosts.records import Record, table, text_of
+from afterword.hosts.rewinds import IsRewound
 from afterword.model.errors import UsageError
-from afterword.model.records import SHELLS, Event
+from afterword.model.records import FROM_HOST, SHELLS, Event
 from afterword.model.text import FENCE, storable
 from afterword.model.times import parse_time
 
@@ -79,6 +80,8 @@ def time_of(record: Record) -> datetime | None:
 class Reader:
     host = ""
     witness: Witness | None = None
+    may_have_rewound = False
+    """The records so far suggest that turns were taken back, which only the whole transcript can tell."""
 
     def __init__(self, context: Context) -> None:
         self.context = context
@@ -100,6 +103,15 @@ class Reader:
 
     def read(self, record: Record) -> Iterator[Event]:
         raise NotImplementedError
+
+    def rewound(self, records: Iterable[Record]) -> IsRewound:
+        """Read a whole transcript, and return a test of whether an event is off its live path."""
+        return lambda event: False
+
+    @staticmethod
+    def origin_of(event: Event) -> Hashable:
+        """Return what a fork keeps of an event beside its text, or None if copies can't be told by that."""
+        return None
 
     def _event(self, record: Record, speaker: str, text: str, **fields: Any) -> Event:
         at, context = time_of(record), self.context
@@ -123,7 +135,7 @@ class Reader:
         is_brief = speaker == "user" and self.context.agent and not self.context.apart
         return self._event(record, "assistant" if is_brief else speaker, text)
 
-    def dismiss(self, record: Record, speaker: str, text: str, reason: str = "host") -> None:
+    def dismiss(self, record: Record, speaker: str, text: str, reason: str = FROM_HOST) -> None:
         """It is not stored. If it already is, an import demotes it."""
         if text := as_identified(text):
             self.dismissed.append(replace(self._as_turn(record, speaker, text), demoted=reason))

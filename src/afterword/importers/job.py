@@ -30,6 +30,8 @@ class Job:
     mapped: Collection[str]
     env: Mapping[str, str]
     cwd: str
+    is_stored: Callable[[str], bool]
+    """Whether any project has a file of this name."""
     report: Imported = field(default_factory=Imported)
     sessions: list[tuple[float, Checkout, str, str]] = field(default_factory=list)
     """When each session that has grown was last written, its checkout, its host and its id."""

@@ -2,23 +2,24 @@
 
 import ntpath
 import os
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
-from afterword.gate.gate import WAIT
-from afterword.hosts import sources
+from afterword.gate.gate import WAIT, Gate
+from afterword.hosts import forks, sources
 from afterword.hosts.capture import Capture, Watermark
 from afterword.hosts.host import Host
 from afterword.hosts.playback import Recording
-from afterword.hosts.table import every_host
+from afterword.hosts.rereading import Reading
+from afterword.hosts.table import every_host, host_named
 from afterword.hosts.transcript import Context
 from afterword.importers.job import Job
 from afterword.model.errors import AfterwordError, BadInput, Busy, Problem
-from afterword.vault import reading
+from afterword.vault import reading, sessions
 from afterword.vault.checkout import Checkout, inspect, normalise_remote
 
 _HEAD_LINES = 200
@@ -34,15 +35,19 @@ def find(env: Mapping[str, str], cwd: str) -> list[Path]:
 def run(job: Job) -> None:
     files = job.files((".jsonl",))
     own = {path.resolve(): host for host in every_host() for path in host.history(job.env)}
+    read: dict[tuple[Gate, str], set[str]] = defaultdict(set)
     for done, path in enumerate(files, 1):
         try:
             for host, transcript in _transcripts(path, own.get(path)):
-                _import(job, host, transcript)
+                for gate, name in _import(job, host, transcript):
+                    read[gate, host.name].add(name)
         except Busy:
             raise
         except (AfterwordError, PermissionError, FileNotFoundError) as error:
             job.report.skip(Problem.of(path, error))
         job.progress("Importing", done, len(files))
+    for (gate, name), names in read.items():
+        job.report.revised += forks.demote_copies(job.recorder_of(gate), host_named(name), names, WAIT)
 
 
 def recordings(paths: Sequence[Path], env: Mapping[str, str], problems: list[Problem]) -> Iterator[Recording]:
@@ -122,16 +127,20 @@ def _checkout(context: Context) -> Checkout:
     return Checkout(Path(_UNSORTED), "", named=_UNSORTED)
 
 
-def _import(job: Job, host: Host, path: Path) -> None:
+def _import(job: Job, host: Host, path: Path) -> list[tuple[Gate, str]]:
+    """Return the project and the file that hold the session, if any do."""
     context = _context(host, path)
     session = context.session or path.stem
     checkout = Checkout(Path(host.project), "", named=host.project) if host.project else _checkout(context)
     if not checkout.capture:
-        return
+        return []
     paused = [pause for pause in job.pauses if pause.reaches(session, context.cwd)]
-    capture = Capture(host, path, checkout, paused, job.report)
-    before = job.report.imported
-    for _ in capture.run(Watermark(context=Context(session)), cache(partial(job.recorder, checkout)), WAIT):
-        pass
-    if job.report.imported > before and not context.agent:
+    capture = Capture(host, path, checkout, paused, job.report, read := Reading())
+    recorder, before = cache(partial(job.recorder, checkout)), (job.report.imported, job.report.revised)
+    deque(capture.run(Watermark(context=Context(session)), recorder, WAIT), maxlen=0)
+    own = sessions.name_of(host.name, context.agent if context.apart else session)
+    if read.dismissed and not capture.file and job.is_stored(own):  # nothing in it is worth keeping
+        capture.revise(recorder(), own, WAIT)
+    if (job.report.imported, job.report.revised) != before and not context.agent:
         job.sessions.append((sources.changed_at(path), checkout, host.name, session))
+    return [(recorder().gate, capture.file)] if capture.file else []

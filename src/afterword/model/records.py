@@ -18,6 +18,8 @@ EDITORS = ("edit", "multiedit", "write", "notebookedit", "apply_patch")
 FORMS = ("plan", "commit", "pull-request", "report", "compaction", "recap", "title")
 """What agents and hosts write down beside the conversation. docs/privacy.md describes each."""
 EVENT_KINDS = ("turn", "tool", *FORMS)
+REWOUND, COPY, REPEAT, FROM_HOST = "rewound", "copy", "repeat", "host"
+"""Why an event is demoted. docs/hosts.md describes each."""
 INFERRED = "model"
 """The channel of what a language model wrote."""
 TRUST = ("candidate", "asserted", "verified", "disputed", "rejected")

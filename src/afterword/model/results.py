@@ -96,6 +96,8 @@ class Imported(Struct):
     projects: list[str] = []
     operation: str | None = None
     """Its name in the log, by which it can be undone."""
+    revised: int = 0
+    """Stored events that were corrected, or demoted, by what their transcripts show."""
 
     def skip(self, problem: Problem) -> None:
         self.skipped += 1

@@ -2,6 +2,7 @@
 
 import os
 import re
+import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from afterword.vault.scope import FORGOTTEN, Scope
 
 FOLDER = "sessions"
 _PLAIN = re.compile(r"[a-z0-9_/-]+(\.[a-z0-9]+)?\.jsonl")
+_CHECKED_BYTES = 4096
 _DECODER = msgspec.json.Decoder(Event)
 
 
@@ -72,6 +74,15 @@ def decode(line: bytes) -> Event | None:
 def read(path: Path | str, offset: int = 0) -> Iterator[tuple[int, Event | None]]:
     """Each line's end and its event, or None if the line is damaged."""
     return ((end, decode(line)) for end, line in whole_lines(path, offset) if not line.isspace())
+
+
+def checksum_before(path: Path, offset: int) -> int:
+    """Of the bytes just before an offset. It stays the same as long as the file is only appended to."""
+    if not offset or not path.exists():
+        return 0
+    with open(path, "rb") as file:
+        start = file.seek(max(offset - _CHECKED_BYTES, 0))
+        return zlib.crc32(file.read(offset - start))
 
 
 def events_in(paths: Iterable[Path]) -> Iterator[Event]:

@@ -202,6 +202,15 @@ class Writer:
         """Add events to a session's file, and return its new size."""
         return files.append_lines(self.scope.file(name), msgspec.json.Encoder().encode_lines(events))
 
+    def revise(self, name: str, events: Sequence[Event]) -> None:
+        """Replace the events of a session's file. Damaged lines and unchanged events keep their bytes."""
+        path, encode = self.scope.file(name), msgspec.json.Encoder().encode
+        lines = [(sessions.decode(line), line.rstrip(b"\n")) for _, line in files.whole_lines(path)]
+        written = dict(lines)
+        with files.replacing(path) as file:
+            file.writelines(line + b"\n" for event, line in lines if not event)
+            file.writelines((written.get(event) or encode(event)) + b"\n" for event in events)
+
     def sift(self, path: Path, keep: Callable[[Event | bytes], bool]) -> None:
         """Leave only some lines in a file of events. A damaged line is judged by its bytes."""
         if not path.exists():

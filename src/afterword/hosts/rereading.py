@@ -1,0 +1,71 @@
+"""Bringing a stored session into line with a new reading of its transcript.
+
+An event keeps its id, since rulings and memories name it, and the operation that first stored it.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from afterword.gate.checks import content_id
+from afterword.model.records import REPEAT, Event
+
+_WORDING = ("speaker", "text", "tool", "form", "approved")
+_OUTCOME = ("failed", "declined", "error")
+
+
+@dataclass(slots=True)
+class Reading:
+    events: dict[str, Event] = field(default_factory=dict)
+    """By id, in the transcript's order."""
+    dismissed: dict[str, str] = field(default_factory=dict)
+    """For the id of each record that looks like a turn and is none, the reason."""
+
+    def applied_to(self, stored: Sequence[Event]) -> list[Event]:
+        dismissed = _with_repeats_kept(
+            stored, {id: why for id, why in self.dismissed.items() if id not in self.events}
+        )
+        mended = [
+            replace(each, demoted=each.demoted or dismissed[each.id])
+            if each.id in dismissed
+            else _mended(each, self.events.get(each.id, each))
+            for each in stored
+        ]
+        return _in_order(mended, list(self.events))
+
+
+def _with_repeats_kept(stored: Sequence[Event], dismissed: Mapping[str, str]) -> dict[str, str]:
+    """Where a prompt's repeat is already stored, rulings may name it, so the earlier record gives way."""
+    found = {id: reason for id, reason in dismissed.items() if reason != REPEAT}
+    queued = [each for each in stored if each.speaker == "user" and not each.source_id]
+    for repeat in (each for each in stored if dismissed.get(each.id) == REPEAT):
+        same = [(each.at, each.id) for each in queued if each.at and each.text == repeat.text]
+        if earlier := [(at, id) for at, id in same if repeat.at and at <= repeat.at]:
+            found[max(earlier)[1]] = REPEAT
+    return found
+
+
+def _mended(stored: Event, read: Event) -> Event:
+    """What a person has edited in the file stays as they left it."""
+    names = ["agent", "derived"]
+    if (stored.failed, stored.declined) != (read.failed, read.declined):
+        names += _OUTCOME
+    if any(getattr(stored, name) != getattr(read, name) for name in _WORDING) and stored.id == content_id(
+        stored
+    ):
+        names += _WORDING
+    return replace(
+        stored, demoted=stored.demoted or read.demoted, **{name: getattr(read, name) for name in names}
+    )
+
+
+def _in_order(events: Sequence[Event], order: Sequence[str]) -> list[Event]:
+    """Move each event that was stored late to just before the one that follows it in the transcript."""
+    places = {event.id: place for place, event in enumerate(events)}
+    moved, earliest = {}, len(events)
+    for number, id in enumerate(reversed(order)):
+        if id in places:
+            earliest = min(earliest, places[id])
+            moved[places[id]] = earliest, -number
+    return [events[place] for place in sorted(range(len(events)), key=lambda at: moved.get(at, (at, 0)))]
