@@ -1,0 +1,281 @@
+"""A turn that was taken back is not recalled, and one that forks repeat counts once."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from rollouts import message, meta, notice, rollout
+from support import Session, cli, files_holding, stored_events, texts, write_lines
+
+DROPPED, KEPT = "Thumbnails are now stored in Redis", "Thumbnails are now stored on disk"
+ASKED = "Where are the thumbnails stored now?"
+
+
+class Linked(Session):
+    """Each record names the one before, as in a real transcript. Setting `tip` moves in the tree."""
+
+    tip = None
+
+    def add(self, type, content=None, **fields):
+        super().add(type, content, **{"parentUuid": self.tip} | fields)
+        self.tip = self.records()[-1]["uuid"]
+        return self
+
+    def at(self, tip):
+        self.tip = tip
+        return self
+
+    def records(self):
+        return [*map(json.loads, self.path.read_text().splitlines())]
+
+    def fork(self, id):
+        fork = Linked(id).at(self.tip)
+        write_lines(fork.path, [each | {"sessionId": id} for each in self.records()])
+        return fork
+
+
+@pytest.fixture
+def session():
+    return Linked("first").say("Speed up the gallery", "Images are resized on upload")
+
+
+def demoted(reason="rewound"):
+    return [each["text"] for each in stored_events() if each.get("demoted") == reason]
+
+
+def hits(memory, text):
+    return [hit for hit in memory.search(text).hits if hit.text == text]
+
+
+def test_a_turn_that_was_captured_and_then_rewound_is_no_longer_recalled(session):
+    before = session.tip
+    session.say("Cache the thumbnails", DROPPED).fire()
+    assert DROPPED in Session("second").ask(ASKED)
+    session.at(before).say("Write the thumbnails to disk", KEPT).fire()
+    pack = Session("third").ask(ASKED)
+    assert (KEPT in pack, DROPPED in pack) == (True, False)
+
+
+def test_a_rewind_reaches_back_over_several_turns_and_their_calls(session):
+    before = session.tip
+    session.say("Cache them", DROPPED).fire()
+    session.add("user", "Test it").run("make test").queue("enqueue", "Quickly").queue("remove").fire()
+    session.at(before).add("system").say("Use the disk", KEPT).fire()
+    assert demoted() == ["Cache them", DROPPED, "Test it", "make test", "Quickly"]
+
+
+def test_a_rewind_to_the_very_start_takes_back_everything(session, memory):
+    session.at(None).say("Use the disk", KEPT)
+    memory.import_transcripts()
+    assert demoted() == ["Speed up the gallery", "Images are resized on upload"]
+
+
+def test_a_subagents_work_is_rewound_with_its_turn(session, memory):
+    Session("first/subagents/agent-a0").add("assistant", "Resizing is slow", agentId="a0", sessionId="first")
+    before = session.tip
+    session.add("user", "Cache them")
+    Session("first/subagents/agent-a1").add("assistant", DROPPED, agentId="a1", sessionId="first")
+    session.at(before).say("Use the disk", KEPT)
+    memory.import_transcripts()
+    assert set(demoted()) == {"Cache them", DROPPED}
+
+
+def parallel_calls(session):
+    def use(id):
+        block = {"type": "tool_use", "id": id, "name": "Bash", "input": {"command": f"make {id}"}}
+        return session.add("assistant", [block]).tip
+
+    def result(id):
+        return session.add("user", [{"type": "tool_result", "tool_use_id": id, "content": ""}])
+
+    first, _ = use("a"), use("b")
+    result("b").at(first)
+    result("a")
+
+
+def compaction(session):
+    session.at(None).add("system", subtype="compact_boundary").add("user", "So far", isCompactSummary=True)
+
+
+def missing_record(session):
+    session.at("never written")
+
+
+def second_terminal(session):
+    shared = session.tip
+    one = session.say("Fix the header").tip
+    session.at(shared).say("Fix the footer").fire()
+    session.at(one)
+
+
+@pytest.mark.parametrize("branch", [parallel_calls, compaction, missing_record, second_terminal])
+def test_other_breaks_in_the_chain_are_no_rewind(session, branch):
+    branch(session)
+    before = session.say("Go on with the captions").tip
+    session.add("user", "Cache them").at(before).say("Use the disk", KEPT).fire()
+    assert demoted() == ["Cache them"]
+
+
+def test_codex_rolls_back_whole_turns(memory):
+    said = [("Speed it up", "Resized"), ("Cache them", DROPPED), ("Test it", "It passes")]
+    turns = [each for asked, told in said for each in (message("user", asked), message("assistant", told))]
+    rollout(
+        "a", meta("a"), *turns, notice("thread_rolled_back", num_turns=2), message("user", "Use the disk")
+    )
+    memory.import_transcripts()
+    assert demoted() == ["Cache them", DROPPED, "Test it", "It passes"]
+
+
+def when(second):
+    return f"2026-03-01T09:00:{second:02}Z"
+
+
+def test_gemini_rewinds_to_before_a_message(memory):
+    said = [("user", "Speed it up"), ("user", "Cache them"), ("gemini", DROPPED), ("user", "Use the disk")]
+    *first, last = (
+        {"id": f"m{n}", "timestamp": when(n), "type": type, "content": text}
+        for n, (type, text) in enumerate(said)
+    )
+    head = {"sessionId": "g", "projectHash": "0"}
+    memory.import_transcripts(write_lines("g.jsonl", [head, *first, {"$rewindTo": "m1"}, last]))
+    assert demoted() == ["Cache them", DROPPED]
+
+
+def pi_session(id, *said):
+    """Each of `said` is a text, with the number of the one that it follows."""
+    entries = [
+        {"type": "message", "id": f"m{n}", "parentId": None if parent is None else f"m{parent}"}
+        | {"timestamp": when(n), "message": {"role": "user", "content": text}}
+        for n, (parent, text) in enumerate(said)
+    ]
+    return write_lines(f"{id}.jsonl", [{"type": "session", "id": id, "cwd": str(Path.cwd())}, *entries])
+
+
+def test_in_pi_a_branch_that_the_person_returns_to_counts_again(memory):
+    said = [(None, "Speed it up"), (0, "Cache them"), (0, "Use the disk")]
+    memory.import_transcripts(pi_session("p", *said))
+    assert demoted() == ["Cache them"]
+    memory.import_transcripts(pi_session("p", *said, (1, "Test the cache")))
+    assert demoted() == ["Use the disk"]
+
+
+def opencode_export(said, id="o", **session):
+    messages = [
+        {"info": {"id": f"{id}{n}", "role": "user", "time": {"created": 1772355600000 + n}}}
+        | {"parts": [{"type": "text", "text": text}]}
+        for n, text in said.items()
+    ]
+    info = {"id": id, "directory": str(Path.cwd()), **session}
+    return write_lines(f"{id}.json", [{"info": info, "messages": messages}])
+
+
+@pytest.mark.parametrize(
+    ("said", "session", "gone"),
+    [
+        pytest.param({0: "Speed it up", 2: "Use the disk"}, {}, ["Cache them"], id="deleted"),
+        pytest.param(
+            {0: "Speed it up", 1: "Cache them"}, {"revert": {"messageID": "o1"}}, ["Cache them"], id="marked"
+        ),
+        pytest.param({0: "Speed it up"}, {}, [], id="an older export"),
+    ],
+)
+def test_what_opencode_has_undone_is_rewound(memory, said, session, gone):
+    memory.import_transcripts(opencode_export({0: "Speed it up", 1: "Cache them"}))
+    memory.import_transcripts(opencode_export(said, **session))
+    assert demoted() == gone
+
+
+def test_what_hermes_has_undone_is_rewound_and_what_it_has_compacted_is_not(memory):
+    said = {"Speed it up": (0, 1), "Cache them": (0, 0), "Use the disk": (1, 0)}
+    messages = [
+        {"role": "user", "content": text, "timestamp": when(n), "active": active, "compacted": compacted}
+        for n, (text, (active, compacted)) in enumerate(said.items())
+    ]
+    export = {"id": "h", "cwd": str(Path.cwd()), "started_at": 0, "messages": messages}
+    memory.import_transcripts(write_lines("h.jsonl", [export]))
+    assert demoted() == ["Cache them"]
+
+
+@pytest.fixture(params=["by hooks", "by import"])
+def forked(request, session, memory):
+    """The session, and three forks whose names sort before and after its own."""
+    session.say("Use the disk", KEPT)
+    for each in (
+        session,
+        *(session.fork(id).say(f"Style the {id} page") for id in ("about", "blog", "help")),
+    ):
+        if request.param == "by hooks":
+            each.fire()
+    if request.param == "by import":
+        memory.import_transcripts()
+    return session
+
+
+def holders(text):
+    return {each["session"]: each.get("demoted") for each in stored_events() if each["text"] == text}
+
+
+def test_a_turn_that_forks_repeat_counts_only_where_it_was_said(forked, memory):
+    assert holders(KEPT) == {"first": None, "about": "copy", "blog": "copy", "help": "copy"}
+    assert len(hits(memory, KEPT)) == 1
+
+
+def test_what_a_fork_adds_is_its_own(forked, memory):
+    assert "Style the blog page" in texts(memory.search("blog page"))
+
+
+def test_forgetting_a_turn_holds_in_every_fork_even_a_later_one(forked, memory):
+    memory.forget(hits(memory, KEPT)[0].id)
+    forked.fork("cart").say("Style the cart").fire()
+    assert hits(memory, KEPT) == []
+
+
+def test_erasing_a_session_takes_its_copies_out_of_its_forks(forked, memory):
+    assert cli("erase", "--session", "first", "--yes").status == 0
+    memory.import_transcripts()
+    assert files_holding("blog page")
+    assert files_holding(KEPT) == []
+
+
+def test_erasing_a_fork_leaves_the_others(forked):
+    assert cli("erase", "--session", "blog", "--yes").status == 0
+    assert holders(KEPT) == {"first": None, "about": "copy", "help": "copy"}
+
+
+def test_a_turn_that_is_rewound_still_counts_in_a_fork_that_kept_it(session):
+    before = session.tip
+    session.say("Cache them", DROPPED).fire()
+    session.fork("blog").say("Style the blog").fire()
+    session.at(before).say("Use the disk", KEPT).fire()
+    assert holders(DROPPED) == {"first": "rewound", "blog": None}
+
+
+def test_the_same_words_said_again_in_another_session_are_no_copy(session):
+    session.say("Use the disk", KEPT).fire()
+    Linked("second").say("Use the disk", KEPT).fire()
+    assert holders(KEPT) == {"first": None, "second": None}
+
+
+def test_forks_in_pi_and_opencode_are_known_by_their_times(memory):
+    memory.import_transcripts(pi_session("p", (None, "Speed it up")), opencode_export({0: "Cache them"}))
+    forks = (
+        pi_session("q", (None, "Speed it up"), (0, "More")),
+        opencode_export({0: "Cache them", 1: "More"}, "f"),
+    )
+    memory.import_transcripts(*forks)
+    assert holders("Speed it up") | holders("Cache them") == {"p": None, "q": "copy", "o": None, "f": "copy"}
+
+
+def test_the_history_that_a_codex_fork_opens_with_is_a_copy(memory):
+    later = {"timestamp": "2026-03-02T00:00:00Z"}
+    rollout(
+        "b",
+        meta("b"),
+        meta("a"),
+        message("user", "Cache them"),
+        message("user", "Use the disk") | later,
+        step=0.001,
+    )
+    memory.import_transcripts()
+    assert (demoted("copy"), holders("Use the disk")) == (["Cache them"], {"b": None})
