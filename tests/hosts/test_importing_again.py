@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import FACT, ROOT, Session, cli, files_holding, snapshot_of, stored_events, texts
+from support import FACT, ROOT, Session, cli, files_holding, snapshot_of, stored_events
 
 SAMPLE = ROOT / "tests/samples/stored-earlier"
 
@@ -34,7 +34,7 @@ def stored(text, session="work"):
 
 
 def found(memory, text):
-    return [each for each in texts(memory.search(text)) if text in each]
+    return [hit for hit in memory.search(text).hits if text in hit.text and hit.host]
 
 
 def test_what_was_missed_takes_its_place_and_what_was_misread_is_set_aside(memory):
@@ -108,7 +108,7 @@ def test_a_dry_run_counts_corrections_and_makes_none(memory, folder):
 
 def test_the_store_is_sound_afterwards():
     assert "Corrected or set aside" in cli("import", "transcripts").out
-    assert cli("verify").status == 0
+    assert cli("check").status == 0
 
 
 @pytest.mark.parametrize(
@@ -135,6 +135,13 @@ def test_words_that_were_erased_with_their_call_do_not_return_as_a_turn(memory):
     cli("erase", stored("make e2e")["id"], "--yes")
     memory.import_transcripts()
     assert files_holding("e2e suite") == []
+
+
+def test_a_prompt_that_was_erased_does_not_return_from_the_queue(memory):
+    cli("erase", stored("Keep the originals")["id"], "--yes")
+    memory.import_transcripts()
+    assert files_holding("e2e suite")
+    assert files_holding("Keep the originals") == []
 
 
 def test_an_erased_subagent_does_not_return_within_its_parent(memory):

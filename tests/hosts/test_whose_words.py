@@ -170,6 +170,13 @@ def test_a_codex_command_that_fails_while_it_is_waited_for_has_failed(memory):
     assert [each["text"] for each in calls() if each.get("failed")] == ["make"]
 
 
+def test_a_codex_command_that_is_still_running_at_the_final_answer_is_kept(memory):
+    started = call("exec_command", "Process running with session ID 7\nOutput:\n", cmd="make serve")
+    rollout("a", meta("a"), *started, notice("agent_message", message="It is up", phase="final_answer"))
+    memory.import_transcripts()
+    assert [each["text"] for each in stored_events()] == ["make serve", "It is up"]
+
+
 @pytest.mark.parametrize("thread_source", ["guardian_review", "subagent"])
 def test_codexs_own_review_of_a_command_is_never_stored(memory, thread_source):
     verdict = '{"outcome":"allow","rationale":"A force push is low risk and the user authorised it."}'

@@ -22,7 +22,7 @@ from afterword.hosts.rereading import Reading
 from afterword.hosts.rewinds import IsRewound
 from afterword.hosts.transcript import Context, Reader, command_of, runs_in_background
 from afterword.model.errors import BadInput, Problem, Refused
-from afterword.model.records import Event
+from afterword.model.records import REPEAT, Event
 from afterword.model.results import Imported
 from afterword.model.text import is_acknowledgement
 from afterword.model.times import iso, now
@@ -169,7 +169,7 @@ class Capture:
             if line.start and reader.opens_turn(line.value):
                 turn = Watermark(line.start, line.number - 1, copy.copy(reader.context))
                 turn_ids.clear()
-            for each in self._read(reader, line.value, line.start):
+            for each in self._read(reader, line.value, line.start, waiting):
                 waiting.append(each)
                 # A database's rows have no size, and an export is one line.
                 if len(waiting) % _SLICE_EVENTS == 0:
@@ -189,11 +189,11 @@ class Capture:
         """Store what a hook's payload held."""
         reader, at = self._reader(context), iso(now())
         timed = (record | {"timestamp": record.get("timestamp") or at} for record in records)
-        read = [each for record in timed for each in self._read(reader, record, 0)]
+        read = [each for record in timed for each in self._read(reader, record, 0, [])]
         if not all(_says_nothing(each.event) for each in read):
             self._store(recorder(), read, context, Known(), wait)
 
-    def _read(self, reader: Reader, record: Record, offset: int) -> Iterator[_Read]:
+    def _read(self, reader: Reader, record: Record, offset: int, waiting: list[_Read]) -> Iterator[_Read]:
         """Yield a record's events in the form in which they are stored, but for those of a pause."""
         source = None
         for found in reader.read(record):
@@ -206,12 +206,19 @@ class Capture:
             elif not (self._was_paused and event.form in _SUMMING_UP):
                 yield _Read(offset, event, source if is_drawn else None)
             source = source if is_drawn and source else event
-        if self._reading:
-            self._reading.dismissed |= {
-                self._id_of(each, reader.context): each.demoted for each in reader.dismissed
-            }
+        for each in reader.dismissed:
+            self._dismiss(each, reader.context, waiting)
         reader.dismissed.clear()
         reader.identified.clear()
+
+    def _dismiss(self, event: Event, context: Context, waiting: list[_Read]) -> None:
+        """A ruling on the repeat of a prompt holds for the record that is stored in its place."""
+        if self._reading:
+            self._reading.dismissed[self._id_of(event, context)] = event.demoted
+        if event.demoted == REPEAT and (
+            same := [n for n, each in enumerate(waiting) if each.event.text == event.text]
+        ):
+            waiting[same[-1]] = waiting[same[-1]]._replace(source=self._prepared(event))
 
     def _id_of(self, event: Event, context: Context) -> str:
         if context.apart:

@@ -34,6 +34,7 @@ _PLAN = re.compile(r"^<proposed_plan>$", re.M)
 _TIME_IN_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}(?=-7)")
 _END_OF_INHERITANCE = "You are the newly spawned agent."
 _ROLLED_BACK = "thread_rolled_back"
+_BETWEEN_TURNS = ("task_started", "task_complete", "turn_aborted", _ROLLED_BACK)
 _COPYING_TIME = timedelta(seconds=1)
 _OUTPUT_CHARS = 500_000
 
@@ -115,7 +116,8 @@ class CodexReader(Reader):
     def _read(self, record: Record, payload: Record) -> Iterator[Event]:
         kind, speaker = payload.get("type"), self._speaker(record)
         text = text_of(payload.get("content") or payload.get("message"))
-        if kind in ("task_started", "task_complete", "turn_aborted", _ROLLED_BACK) or speaker == "user":
+        is_final = payload.get("phase") == "final_answer"
+        if kind in _BETWEEN_TURNS or speaker == "user" or is_final:
             yield from self._left_running()
         if record.get("type") == "session_meta":
             self._meta(record, payload)

@@ -3,13 +3,13 @@
 An event keeps its id, since rulings and memories name it, and the operation that first stored it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from afterword.gate.checks import content_id
-from afterword.model.records import REPEAT, Event
+from afterword.model.records import Event
 
 _WORDING = ("speaker", "text", "tool", "form", "approved")
 _OUTCOME = ("failed", "declined", "error")
@@ -23,9 +23,7 @@ class Reading:
     """For the id of each record that looks like a turn and is none, the reason."""
 
     def applied_to(self, stored: Sequence[Event]) -> list[Event]:
-        dismissed = _with_repeats_kept(
-            stored, {id: why for id, why in self.dismissed.items() if id not in self.events}
-        )
+        dismissed = {id: why for id, why in self.dismissed.items() if id not in self.events}
         mended = [
             replace(each, demoted=each.demoted or dismissed[each.id])
             if each.id in dismissed
@@ -33,17 +31,6 @@ class Reading:
             for each in stored
         ]
         return _in_order(mended, list(self.events))
-
-
-def _with_repeats_kept(stored: Sequence[Event], dismissed: Mapping[str, str]) -> dict[str, str]:
-    """Where a prompt's repeat is already stored, rulings may name it, so the earlier record gives way."""
-    found = {id: reason for id, reason in dismissed.items() if reason != REPEAT}
-    queued = [each for each in stored if each.speaker == "user" and not each.source_id]
-    for repeat in (each for each in stored if dismissed.get(each.id) == REPEAT):
-        same = [(each.at, each.id) for each in queued if each.at and each.text == repeat.text]
-        if earlier := [(at, id) for at, id in same if repeat.at and at <= repeat.at]:
-            found[max(earlier)[1]] = REPEAT
-    return found
 
 
 def _mended(stored: Event, read: Event) -> Event:
