@@ -108,7 +108,7 @@ def test_a_dry_run_counts_corrections_and_makes_none(memory, folder):
 
 def test_the_store_is_sound_afterwards():
     assert "Corrected or set aside" in cli("import", "transcripts").out
-    assert cli("check").status == 0
+    assert cli("doctor").status == 0
 
 
 @pytest.mark.parametrize(
