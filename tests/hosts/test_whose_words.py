@@ -76,7 +76,8 @@ def test_an_answer_in_codex_is_a_turn_with_its_question(memory):
     questions = [{"id": "store", "question": "Which store?"}]
     rollout("a", meta("a"), *call("request_user_input", output, questions=questions))
     memory.import_transcripts()
-    assert texts(memory.search("Postgres")) == ["Postgres\n(in reply to: Which store?)"]
+    turn = stored_events()[-1]
+    assert (turn["speaker"], turn["text"], turn["about"]) == ("user", "Postgres", "Which store?")
 
 
 def test_what_is_typed_during_a_turn_is_stored(session):
