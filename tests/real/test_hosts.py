@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from rig.hosts import converse, tool_call
-from support import cli, make_repository, memory_in, texts
+from support import cli, make_repository, memory_in, stored_events, texts
 
 pytestmark = [pytest.mark.real, pytest.mark.usefixtures("wired")]
 FACT = "Our staging database listens on port 6543, behind pgbouncer."
@@ -134,3 +134,19 @@ def test_a_fix_found_in_one_host_is_handed_over_when_the_error_comes_in_the_othe
     assert "Ran `cp build.sh quokka.conf`" in converse(
         second, "ok", [shell(second, "sh build.sh"), {"text": "No."}], args=flags[second]
     )
+
+
+def test_claude_codes_own_rewinds_and_forks_are_followed():
+    def turns(text):
+        return sorted(each.get("demoted", "") for each in stored_events() if each["text"] == text)
+
+    converse("claude", FACT)
+    kept = stored_events()[-1]
+    converse("claude", "Cache it in Redis.", resume=kept["session"])
+    converse(
+        "claude", "Use the disk.", resume=kept["session"], args=["--resume-session-at", kept["source_id"]]
+    )
+    converse("claude", "Style the blog.", resume=kept["session"], args=["--fork-session"])
+    cli("status")
+    assert turns("Cache it in Redis.") == ["rewound"]
+    assert turns(FACT) == turns("Use the disk.") == ["", "copy"]
