@@ -112,6 +112,15 @@ def test_a_later_summary_does_not_bring_back_what_was_paused(session, memory, fo
     assert files_holding("zephyr") == []
 
 
+def test_the_report_of_a_subagent_that_was_started_during_a_pause_is_not_stored(session):
+    cli("pause", "everywhere")
+    session.add("assistant", [{"type": "tool_use", "id": "t", "name": "Task", "input": {}}])
+    cli("pause", "everywhere", "--off")
+    session.add("user", [{"type": "tool_result", "tool_use_id": "t", "content": TEXT}])
+    WRITERS["report"](session, "The docs are in the wiki").fire()
+    assert kept("report") == ["The docs are in the wiki"]
+
+
 @every_form
 def test_once_erased_it_does_not_return_with_its_transcript(session, memory, form):
     WRITERS[form](session, TEXT).fire()

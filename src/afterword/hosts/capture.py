@@ -201,11 +201,12 @@ class Capture:
             if named is not found or reader.context.apart:
                 event = msgspec.structs.replace(event, id=self._id_of(named, reader.context))
             is_drawn = bool(event.form or event.about) and event.form != "title"
-            if pauses.covers(self.paused, event.at):
+            origin = source if is_drawn else None
+            if any(pauses.covers(self.paused, each.at) for each in (event, origin or event)):
                 self._was_paused = True
             elif not (self._was_paused and event.form in _SUMMING_UP):
-                yield _Read(offset, event, source if is_drawn else None)
-            source = source if is_drawn and source else event
+                yield _Read(offset, event, origin)
+            source = origin or event
         for each in reader.dismissed:
             self._dismiss(each, reader.context, waiting)
         reader.dismissed.clear()
