@@ -76,7 +76,8 @@ def test_an_answer_in_codex_is_a_turn_with_its_question(memory):
     questions = [{"id": "store", "question": "Which store?"}]
     rollout("a", meta("a"), *call("request_user_input", output, questions=questions))
     memory.import_transcripts()
-    assert texts(memory.search("Postgres")) == ["Postgres\n(in reply to: Which store?)"]
+    turn = stored_events()[-1]
+    assert (turn["speaker"], turn["text"], turn["about"]) == ("user", "Postgres", "Which store?")
 
 
 def test_what_is_typed_during_a_turn_is_stored(session):
@@ -168,6 +169,13 @@ def test_a_codex_command_that_fails_while_it_is_waited_for_has_failed(memory):
     rollout("a", meta("a"), *started, *ended)
     memory.import_transcripts()
     assert [each["text"] for each in calls() if each.get("failed")] == ["make"]
+
+
+def test_a_codex_command_that_is_still_running_at_the_final_answer_is_kept(memory):
+    started = call("exec_command", "Process running with session ID 7\nOutput:\n", cmd="make serve")
+    rollout("a", meta("a"), *started, notice("agent_message", message="It is up", phase="final_answer"))
+    memory.import_transcripts()
+    assert [each["text"] for each in stored_events()] == ["make serve", "It is up"]
 
 
 @pytest.mark.parametrize("thread_source", ["guardian_review", "subagent"])

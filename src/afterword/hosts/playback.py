@@ -46,9 +46,10 @@ def _lines(recording: Recording) -> Iterator[tuple[Record, list[Event]]]:
             yield line.value, list(reader.read(line.value))
 
 
-def _is_prompt(event: Event) -> bool:
-    """What a person types into a dialog fires no hook."""
-    return event.speaker == "user" and event.kind == "turn" and not event.about
+def _is_prompt(event: Event, first: Event) -> bool:
+    """What a person types into a dialog fires no hook. A plan that comes with no tool call is a prompt."""
+    is_handed_plan = event is first and event.form == "plan" and event.approved
+    return is_handed_plan or (event.speaker == "user" and event.kind == "turn" and not event.about)
 
 
 def _tool_call(event: Event) -> Record | None:
@@ -85,7 +86,7 @@ def steps(recording: Recording, seen: set[str]) -> Iterator[Step]:
     is_working = False
     for record, events in _lines(recording):
         for event in events:
-            is_new_prompt = is_main and _is_prompt(event) and event.source_id not in seen
+            is_new_prompt = is_main and _is_prompt(event, events[0]) and event.source_id not in seen
             if is_new_prompt and is_working:
                 yield step("Stop")
             at, branch = max(at, event.at or at), event.branch or branch

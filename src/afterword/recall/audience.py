@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from afterword.index.arrays import Array
-from afterword.index.snapshot import Snapshot
+from afterword.index.snapshot import TOOL, Snapshot
 from afterword.language.analyser import term_code
 
 _USER = term_code("user")
@@ -42,7 +42,8 @@ class Heard:
         answered = np.flatnonzero(records["speaker"] != _USER)
         end = answered[-1] + 1 if len(answered) else 0
         self._records = records[:end]
-        self.prompts = int(((records["speaker"] == _USER) & (records["item"] == rows))[:end].sum())
+        typed = ((records["speaker"] == _USER) & (records["item"] == rows))[:end].sum()
+        self.prompts = max(int(typed), int((self._records["flags"] & TOOL).any()))
 
     @cached_property
     def _codes(self) -> Array:
