@@ -75,7 +75,7 @@ def _tells(sentence: str) -> bool:
 
 
 def facts(text: str) -> str:
-    """Return the sentences that tell a fact or a rule, as against those that ask for work or report a fault."""
+    """Return the sentences that tell a fact or a rule, and neither ask for work nor report a fault."""
     told = filter(_tells, prose.sentences(text))
     return kept if len(subject(kept := " ".join(told))) >= 2 else ""
 

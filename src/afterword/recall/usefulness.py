@@ -131,6 +131,10 @@ def signs(occasion: Occasion, match: Match) -> dict[str, float]:
         "acted": lead.acted,
         "proposes": lead.proposes,
         "person": lead.source == PERSON,
+        "lasts": lead.lasts,
+        "discussion": episode.is_discussion,
+        "negotiation": episode.is_negotiation,
+        "clarity": lead.clarity,
     }
 
 
