@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _LATEST = 16
+_OF_BRANCH = 40
 _SLICE = 1000
 
 
@@ -63,7 +64,7 @@ def latest(workspace: Workspace, branch: str, wait: float, until: float) -> list
         return []
 
     def read(index: "Snapshot", screen: "Screen") -> list[Episode]:
-        here = [] if is_trunk(branch) else index.episodes.latest(_LATEST, branch)
+        here = [] if is_trunk(branch) else index.episodes.latest(_OF_BRANCH, branch)
         distinct = {each.id: each for each in (*index.episodes.latest(_LATEST), *here)}
         return [*map(screen.standing_part, distinct.values())]
 

@@ -1,6 +1,6 @@
 """The map of recent work: how the work on this branch stands, and a line for each of the last episodes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -13,9 +13,10 @@ from afterword.model.text import count_tokens
 from afterword.recall import pack
 
 _RECENT = timedelta(14)
-_TOLD = 3
-_TOLD_TOKENS = 650
-_RESULT_TOKENS = 170
+_MOST = 14
+_ON_TRUNK = 4
+_BRANCH_TOKENS = 950
+_RESULT_TOKENS = 190
 _LINE_TOKENS = 110
 """With the frame around a pack, the lines stay within 150 tokens."""
 
@@ -34,7 +35,12 @@ class Recent:
 def _weight(episode: Episode) -> float:
     """Return how much it has to tell: 1 or more for a change, or for a result with a reason."""
     best = max(map(quoting.worth, telling.results(episode)), default=0)
-    return best + 0.5 * bool(episode.files) + 0.04 * min(len(episode.files), 10)
+    return (
+        best
+        + 0.5 * bool(episode.files)
+        + 0.08 * min(len(episode.files), 12)
+        + 0.5 * bool(episode.pull_request)
+    )
 
 
 def _is_notable(episode: Episode) -> bool:
@@ -42,22 +48,30 @@ def _is_notable(episode: Episode) -> bool:
     return bool(has_result and subject(episode.title.text))
 
 
-def _within(hits: Iterator[Hit], tokens: int) -> list[Hit]:
-    kept: list[Hit] = []
+def _within(hits: Iterable[Hit], tokens: int) -> list[Hit]:
+    """Return those that fit, each title once."""
+    kept: dict[str, Hit] = {}
     for hit in hits:
-        if (size := count_tokens(pack.render_item(hit))) <= tokens and all(
-            hit.title != k.title for k in kept
-        ):
-            kept.append(hit)
+        if (size := count_tokens(pack.render_item(hit))) <= tokens and hit.title not in kept:
+            kept[hit.title] = hit
             tokens -= size
-    return kept
+    return list(kept.values())
 
 
-def _told(recent: Recent, episode: Episode) -> Hit:
-    state = recent.state_of(episode)
-    if told := telling.ending(episode, _RESULT_TOKENS):
-        return telling.as_hit(episode, told, state)
-    return telling.as_line(episode, state)
+def _story(recent: Recent, here: Sequence[Episode]) -> list[Hit]:
+    """Return the main piece of work and the last one in full, and the gist of as many others as fit."""
+    by_weight = sorted(here, key=_weight, reverse=True)
+    in_full = [*by_weight[:1], *[each for each in here if telling.results(each)][:1]]
+
+    def hit_of(episode: Episode) -> Hit:
+        state = recent.state_of(episode)
+        if episode in in_full and (told := telling.ending(episode, _RESULT_TOKENS)):
+            return telling.as_hit(episode, told, state)
+        return telling.as_line(episode, state, episode.branch, telling.gist(episode))
+
+    hits = {each.id: hit_of(each) for each in (*in_full, *by_weight[:_MOST])}
+    kept = _within(hits.values(), _BRANCH_TOKENS)
+    return [hits[each.id] for each in here if hits.get(each.id) in kept]
 
 
 def chart(recent: Recent, branch: str, now: datetime, *, in_full: bool) -> tuple[list[Hit], list[Hit]]:
@@ -68,19 +82,11 @@ def chart(recent: Recent, branch: str, now: datetime, *, in_full: bool) -> tuple
     """
     titled = [each for each in recent.episodes if each.title.text]
     lately = [each for each in titled if each.ended and now - each.ended < _RECENT]
-
-    def is_here(episode: Episode) -> bool:
-        if is_trunk(branch):
-            return in_full and episode in lately and episode.branch in (branch, "") and bool(episode.files)
-        return branch in episode.branches
-
-    here = [each for each in titled if is_here(each) or recent.state_of(each) == UNCOMMITTED]
-    best = [*here[:1], *sorted(here[1:], key=_weight, reverse=True)][:_TOLD]
-    told = _within((_told(recent, each) for each in here if each in best), _TOLD_TOKENS)
-    rest = [
-        each for each in (here if len(here) > _TOLD else lately) if each not in best and _is_notable(each)
-    ]
-    lines = (telling.as_line(each, recent.state_of(each), branch) for each in rest)
-    return told, _within(
-        (hit for hit in lines if all(hit.title != each.title for each in told)), _LINE_TOKENS
-    )
+    if is_trunk(branch):
+        ours = [each for each in lately if in_full and each.files and each.branch in (branch, "")][:_ON_TRUNK]
+    else:
+        ours = [each for each in titled if branch in each.branches]
+    here = [each for each in titled if each in ours or recent.state_of(each) == UNCOMMITTED]
+    others = [] if ours and not is_trunk(branch) else [e for e in lately if e not in here and _is_notable(e)]
+    lines = (telling.as_line(each, recent.state_of(each), branch) for each in others)
+    return _story(recent, here), _within(lines, _LINE_TOKENS)

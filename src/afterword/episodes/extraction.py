@@ -80,7 +80,8 @@ def _is_ours(file: str) -> bool:
 def _episode(turns: Sequence[Turn], *, is_first: bool) -> Episode:
     events = [each for turn in turns for each in (turn.prompt, *turn.events) if each]
     times = [each.at for each in events if each.at and not each.agent and each.form != "title"]
-    quotes = quoting.quotes_of(turns)
+    rounds = quoting.rounds_of(turns)
+    quotes = quoting.quotes_of(turns, rounds)
     named = [Title(one_line(each.text, _TITLE_CHARS), each.id) for each in events if each.form == "title"]
     words = [turn.words for turn in turns if turn.words]
     edits = (file for each in events if each.is_edit for file in each.files if _is_ours(file))
@@ -95,7 +96,7 @@ def _episode(turns: Sequence[Turn], *, is_first: bool) -> Episode:
         session_title=named[-1] if named else Title(),
         request=one_line(words[0], _REQUEST_CHARS) if words else "",
         asked=frozenset().union(*(subject(each[:_READ]) for each in words[:20])),
-        prompts=tuple(turn.prompt.id if turn.prompt else "" for turn in turns),
+        rounds=rounds,
         quotes=quotes,
         is_discussion=not any(turn.used_tools for turn in turns),
         files=tuple(dict.fromkeys(edits))[:_FILES],

@@ -6,12 +6,14 @@ from msgspec.structs import replace
 
 from afterword.episodes import prose, speech
 from afterword.episodes.boundaries import Turn
-from afterword.episodes.records import ANSWER, ASIDE, PERSON, Quote
+from afterword.episodes.records import ANSWER, ASIDE, PERSON, Episode, Quote, Round
 from afterword.language.subjects import subject
 from afterword.model.records import Event
+from afterword.model.results import Hit
 from afterword.model.text import is_acknowledgement, one_line
 
 _MOST = 48
+_LEAST_TERMS = 5
 _PASSAGES = {
     ANSWER: 5,
     ASIDE: 1,
@@ -46,7 +48,7 @@ def _clarity(text: str, *, is_done: bool) -> float:
     return -round(names + 0.25 * prose.leans_back(text) + 0.2 * (not is_done and prose.proposes(text)), 2)
 
 
-def _quote(event: Event, source: str, turn: int, text: str, place: int = 0, **marks: bool) -> Quote:
+def _quote(event: Event | Hit, source: str, turn: int, text: str, place: int = 0, **marks: bool) -> Quote:
     return Quote(
         event=event.id,
         source_id=event.source_id,
@@ -90,11 +92,25 @@ def _of_person(turn: Turn, number: int, *, opens: bool, is_discussion: bool) -> 
         yield _quote(turn.prompt, PERSON, number, text, **marks)
 
 
-def more_like(quote: Quote, text: str) -> Iterator[Quote]:
-    """Yield quotes from another part of the same event."""
-    for passage in filter(None, [speech.facts(text)] if quote.source == PERSON else prose.passages(text)):
-        if len((terms := subject(passage)) - quote.terms) > len(terms) / 2:
-            yield replace(quote, text=passage, terms=terms, explains=prose.explains(passage), place=_MOST)
+def _from_agent(event: Event | Hit, source: str, turn: int, text: str, place: int, round: Round) -> Quote:
+    proposes = round.is_open and source in (ANSWER, ASIDE, "report") and prose.proposes(text)
+    return _quote(event, source, turn, text, place, proposes=proposes, acted=round.acted)
+
+
+def matching(episode: Episode, hit: Hit) -> list[Quote]:
+    """Return the quotes that tell what a matched passage tells, if anything in it may be quoted."""
+    own = [quote for quote in episode.quotes if quote.event == hit.id]
+    terms = subject(hit.text)
+    if same := [quote for quote in own if 2 * len(quote.terms & terms) > min(len(quote.terms), len(terms))]:
+        return same
+    for turn, round in enumerate(episode.rounds):
+        if hit.id == round.prompt and own and own[0].source == PERSON and (facts := speech.facts(hit.text)):
+            return [replace(own[0], text=facts, terms=subject(facts), place=_MOST)]
+        if hit.id in round.said:
+            source = own[0].source if own else hit.kind if hit.kind in _PASSAGES else ASIDE
+            passages = (each for each in prose.passages(hit.text) if len(subject(each)) >= _LEAST_TERMS)
+            return [_from_agent(hit, source, turn, each, _MOST, round) for each in passages][:1]
+    return []
 
 
 def _sources(turn: Turn, *, was_built: bool) -> Iterator[tuple[Event, str, str]]:
@@ -115,18 +131,15 @@ def _sources(turn: Turn, *, was_built: bool) -> Iterator[tuple[Event, str, str]]
             yield event, ASIDE, event.text
 
 
-def _of_agent(turn: Turn, number: int, later: Sequence[Turn], *, is_discussion: bool) -> Iterator[Quote]:
-    acted = turn.edited or turn.committed
-    reply = later[0].words if later else ""
-    is_open = not (acted or speech.agrees(reply))
-    for event, source, text in _sources(turn, was_built=any(each.edited for each in (turn, *later))):
-        passages = prose.passages(text, keep_questions=is_discussion and bool(reply))
+def _of_agent(turns: Sequence[Turn], number: int, round: Round, *, is_discussion: bool) -> Iterator[Quote]:
+    was_built = any(each.edited for each in turns[number:])
+    for event, source, text in _sources(turns[number], was_built=was_built):
+        passages = prose.passages(text, keep_questions=is_discussion and number + 1 < len(turns))
         if source in (ASIDE, "report", "compaction"):
             passages = [*filter(prose.explains, passages)] or passages[: source != ASIDE]
         for place, passage in enumerate(passages[: _PASSAGES[source]]):
-            if not is_acknowledgement(passage):
-                proposes = is_open and source in (ANSWER, ASIDE, "report") and prose.proposes(passage)
-                yield _quote(event, source, number, passage, place, proposes=proposes, acted=acted)
+            if event.id in round.said and not is_acknowledgement(passage):
+                yield _from_agent(event, source, number, passage, place, round)
 
 
 def is_taken_back(turn: Turn, reply: Turn) -> bool:
@@ -138,14 +151,30 @@ def is_taken_back(turn: Turn, reply: Turn) -> bool:
     return speech.rejects(reply.words) and (reply.edited or not turn.edited)
 
 
-def quotes_of(turns: Sequence[Turn]) -> tuple[Quote, ...]:
+def _round(turn: Turn, reply: Turn | None) -> Round:
+    acted = turn.edited or turn.committed
+    written = (each for each in turn.events if not each.agent and not each.declined)
+    said = [each.id for each in written if each.kind == "turn" or each.form in _PASSAGES]
+    if turn.prompt and speech.is_document(turn.words):
+        said.append(turn.prompt.id)
+    return Round(
+        prompt=turn.prompt.id if turn.prompt else "",
+        said=() if reply and is_taken_back(turn, reply) else tuple(said),
+        acted=acted,
+        is_open=not (acted or (reply and speech.agrees(reply.words))),
+    )
+
+
+def rounds_of(turns: Sequence[Turn]) -> tuple[Round, ...]:
+    return tuple(map(_round, turns, [*turns[1:], None]))
+
+
+def quotes_of(turns: Sequence[Turn], rounds: Sequence[Round]) -> tuple[Quote, ...]:
     is_discussion = not any(turn.used_tools for turn in turns)
     first = next((turn for turn in turns if turn.prompt), None)
     found: list[Quote] = []
     for number, turn in enumerate(turns):
-        later = turns[number + 1 :]
         found += _of_person(turn, number, opens=turn is first, is_discussion=is_discussion)
-        if not (later and is_taken_back(turn, later[0])):
-            found += _of_agent(turn, number, later, is_discussion=is_discussion)
+        found += _of_agent(turns, number, rounds[number], is_discussion=is_discussion)
     kept = set(sorted(found, key=lambda quote: (quote.source == PERSON, worth(quote)))[-_MOST:])
     return tuple(quote for quote in found if quote in kept)

@@ -55,6 +55,17 @@ class Title(Struct, frozen=True, array_like=True):
     """Where the words come from. The title is withheld if that event is."""
 
 
+class Round(Struct, frozen=True, array_like=True):
+    """What is needed of a turn to quote a passage from it that a prompt has matched."""
+
+    prompt: str
+    said: tuple[str, ...]
+    """The agent's events that may be quoted. There are none if the person rejected the outcome."""
+    acted: bool
+    is_open: bool
+    """Nothing shows that what the agent suggested was taken up."""
+
+
 class Episode(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """One piece of work: a request with substance, and all that follows until the subject changes."""
 
@@ -73,8 +84,8 @@ class Episode(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """The opening of what was asked, without templates."""
     asked: frozenset[str] = frozenset()
     """The terms of all that the person said."""
-    prompts: tuple[str, ...] = ()
-    """The id of the event that opens each turn."""
+    rounds: tuple[Round, ...] = ()
+    """One for each turn."""
     quotes: tuple[Quote, ...] = ()
     """In the order in which they were said. An answer that the person rejected is not among them."""
     is_discussion: bool = False

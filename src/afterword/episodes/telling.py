@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from afterword.episodes import prose
 from afterword.episodes.quoting import worth
-from afterword.episodes.records import ANSWER, ASIDE, PERSON, Episode, Quote, Title
+from afterword.episodes.records import ANSWER, PERSON, Episode, Quote, Title
+from afterword.language.subjects import subject
 from afterword.model.results import Hit
 from afterword.model.text import count_tokens
 
@@ -14,6 +16,8 @@ Score = Callable[[Quote], float]
 Stands = Callable[[str, str], bool]
 """Given an event's id and words from it, whether they may still be shown."""
 
+LINE = "episode"
+"""The kind of a hit that only names an episode."""
 _SHORT = 250
 """A passage of fewer characters is followed by the next one from its event."""
 _LEAD_INS = {
@@ -23,6 +27,9 @@ _LEAD_INS = {
     "report": "A subagent's report",
 }
 _LEAD_IN_TOKENS = 10
+_REPEATED = 0.6
+"""With this share of its terms in another quote, a quote adds too little."""
+_GIST = 220
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,11 +74,14 @@ def _thread(episode: Episode, score: Score) -> list[Quote]:
     answered = {quote.turn - 1 for quote in settling}
 
     def need(quote: Quote) -> tuple[int, float]:
-        return 2 + quote.corrects if quote in settling else quote.turn in answered and not quote.asks, score(
-            quote
-        )
+        is_answered = quote.turn in answered and not quote.asks
+        return 2 + quote.corrects if quote in settling else is_answered, score(quote)
 
     return sorted(episode.quotes, key=need, reverse=True)
+
+
+def _cost(quote: Quote) -> int:
+    return count_tokens(quote.text) + _LEAD_IN_TOKENS
 
 
 def _chosen(episode: Episode, lead: Quote, score: Score, tokens: int, more: Sequence[Quote]) -> list[Quote]:
@@ -87,14 +97,14 @@ def _chosen(episode: Episode, lead: Quote, score: Score, tokens: int, more: Sequ
         rest += [q for q in episode.quotes if q.event == lead.event and q.place == lead.place + 1]
     if lead.turn and not episode.is_negotiation:  # the title has the first question
         rest += [quote for quote in episode.quotes if quote.asks and quote.turn == lead.turn]
+    tokens -= sum(map(_cost, kept))
     for quote in (*rest, *more):
-        if (
-            quote not in kept
-            and sum(count_tokens(q.text) + _LEAD_IN_TOKENS for q in (*kept, quote)) <= tokens
-        ):
+        is_new = all(len(quote.terms & other.terms) < _REPEATED * len(quote.terms) for other in kept)
+        if quote not in kept and (is_new or quote in rest) and _cost(quote) <= tokens:
             kept.append(quote)
-    order = {quote.event: place for place, quote in enumerate(episode.quotes)}
-    return sorted(kept, key=lambda quote: (quote.turn, order.get(quote.event, 0), quote.place))
+            tokens -= _cost(quote)
+    order = [id for each in episode.rounds for id in (each.prompt, *each.said)]
+    return sorted(kept, key=lambda quote: (order.index(quote.event), quote.place))
 
 
 def _lead_in(quote: Quote, before: Quote | None, *, is_discussion: bool) -> str:
@@ -125,24 +135,34 @@ def around(episode: Episode, lead: Quote, score: Score, tokens: int, more: Seque
     return Told(lead, _text(episode, quotes), list(dict.fromkeys(quote.event for quote in quotes)))
 
 
+def finale(episode: Episode) -> Score:
+    """Return a score of how well a quote tells the ending. A later one counts for more."""
+    last = max((quote.turn for quote in results(episode)), default=0)
+    return lambda q: worth(q) + 0.4 * (q.event == episode.title.event) - 0.1 * min(last - q.turn, 5)
+
+
 def ending(episode: Episode, tokens: int) -> Told | None:
-    """Tell how it ended, to someone who has asked nothing in particular. A later result counts for more."""
+    """Tell how it ended, to someone who has asked nothing in particular."""
     if not (leads := results(episode)):
         return None
+    lead = max(leads[::-1], key=(score := finale(episode)))
+    closing = [q for q in leads if q.source == ANSWER and not q.place and q.turn >= lead.turn]
+    return around(
+        episode, lead, score, tokens, closing[-1:] * (lead.source not in ("commit", "pull-request"))
+    )
 
-    def score(quote: Quote) -> float:
-        return (
-            worth(quote)
-            + 0.4 * (quote.event == episode.title.event)
-            - 0.1 * min(leads[-1].turn - quote.turn, 5)
-        )
 
-    lead = max(leads[::-1], key=score)
-    closing = [q for q in leads if q.source == ANSWER and not q.place and q.event != lead.event]
-    last_words = [
-        q for q in closing[-1:] if lead.source in (ANSWER, ASIDE, PERSON, "plan") and q.turn >= lead.turn
-    ]
-    return around(episode, lead, score, tokens, last_words)
+def gist(episode: Episode) -> Told | None:
+    """Tell how it ended in a sentence or two, unless the person changed that afterwards."""
+    if not (told := ending(episode, 0)) or len(told.events) > 1:
+        return None
+    text, title = "", subject(episode.title.text)
+    for sentence in prose.sentences(told.lead.text):
+        if len(text) + len(sentence) > _GIST and text:
+            break
+        if text or not subject(sentence) <= title:
+            text = f"{text} {sentence}".lstrip()
+    return Told(told.lead, _text(episode, [replace(told.lead, text=text)]), told.events) if text else None
 
 
 def _state(episode: Episode, state: str) -> str:
@@ -178,12 +198,12 @@ def as_hit(episode: Episode, told: Told, state: str = "") -> Hit:
     )
 
 
-def as_line(episode: Episode, state: str = "", here: str = "") -> Hit:
-    """Return a hit that only names the episode. Its branch is left out if it is `here`."""
+def as_line(episode: Episode, state: str = "", here: str = "", told: Told | None = None) -> Hit:
+    """Return a hit that names the episode, with few words or none. Its branch is left out if it is `here`."""
     return Hit(
         id=episode.id,
-        kind="turn",
-        text="",
+        kind=LINE,
+        text=told.text if told else "",
         title=episode.title.text,
         at=episode.ended,
         session=episode.session,

@@ -1,8 +1,9 @@
 """What a prompt is handed: memories as they were saved, and the results of episodes."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+import numpy as np
 from msgspec.structs import replace
 
 from afterword.episodes.records import Episode
@@ -10,13 +11,12 @@ from afterword.index.passages import digest
 from afterword.index.snapshot import FILLER, TOOL
 from afterword.recall import filters, handover, pack, usefulness, verdict
 from afterword.recall.audience import Audience, Heard
-from afterword.recall.handover import Key
 from afterword.recall.leaders import Found, Leader, as_candidates, newest_first
 from afterword.recall.question import understand
 from afterword.recall.ranking import Ranking
 from afterword.recall.retrieval import Retriever
 from afterword.recall.screening import Screen
-from afterword.recall.usefulness import Occasion
+from afterword.recall.usefulness import Key, Occasion
 
 _KEYS = 16
 _EPISODES = 5
@@ -41,12 +41,24 @@ def _with_replies(ranking: Ranking, leaders: Sequence[Leader]) -> list[Leader]:
     return [replace(by_place[each], confidence=confidence) for each, confidence in judged.items()]
 
 
+def _keys(ranking: Ranking, leaders: Sequence[Leader], floors: Mapping[str, float] | None) -> list[Key]:
+    above = verdict.above_floors(ranking, np.array([each.candidate for each in leaders]), floors)
+    cosines, tokens = (above.get(name, np.zeros(len(leaders))).tolist() for name in ("cosine", "tokens"))
+    return [
+        Key(each.hit, each.confidence, *more) for each, *more in zip(leaders, cosines, tokens, strict=True)
+    ]
+
+
 def _results(
-    retriever: Retriever, occasion: Occasion, found: Sequence[tuple[Episode, list[Leader]]], tokens: int
+    retriever: Retriever,
+    ranking: Ranking,
+    occasion: Occasion,
+    found: Sequence[tuple[Episode, list[Leader]]],
+    tokens: int,
 ) -> Iterator[Leader]:
     """Yield each episode's result in the place of its best key."""
     for episode, leaders in found:
-        keys = [Key(each.hit, each.confidence) for each in leaders]
+        keys = _keys(ranking, leaders, retriever.floors)
         rivals = (others[0].hit.score for _, others in found if others is not leaders)
         margin = leaders[0].hit.score - max(rivals, default=0)
         if result := handover.result_of(occasion, episode, keys, margin, tokens):
@@ -83,7 +95,7 @@ def select(retriever: Retriever, prompt: str, recall_id: str, audience: Audience
     found = [
         (screen.standing_part(each), group) for each, group in zip(episodes, groups, strict=True) if each
     ]
-    results = list(_results(retriever, occasion, found, audience.tokens))
+    results = list(_results(retriever, ranking, occasion, found, audience.tokens))
     leaders = newest_first(_merged(_with_replies(ranking, alone), results, places), screen, verdict.SPEAK)
     offers = [_offer(retriever, ranking, each, audience) for each in leaders]
     shown = {*audience.shown, *(offer.digest for offer in offers if offer.hit.id in audience.told)}

@@ -4,7 +4,7 @@ A logistic model over named signs. A new sign is an entry in `signs` and a weigh
 """
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -14,6 +14,7 @@ from afterword.episodes.prose import code_share
 from afterword.episodes.quoting import worth
 from afterword.episodes.records import PERSON, Episode, Quote, is_trunk
 from afterword.language.subjects import subject
+from afterword.model.results import Hit
 from afterword.recall.audience import Heard
 from afterword.recall.question import Question
 
@@ -71,18 +72,33 @@ class Occasion:
 
 
 @dataclass(frozen=True, slots=True)
+class Key:
+    """A passage that matches the prompt."""
+
+    hit: Hit
+    likeness: float
+    """The confidence that it is about the same thing."""
+    cosine: float
+    """How far its vector's likeness lies above the store's noise floor; zero with no vectors."""
+    tokens: float
+    """The same, for the likeness of its tokens."""
+
+
+@dataclass(frozen=True, slots=True)
 class Match:
     """An episode that a prompt has found."""
 
     episode: Episode
     lead: Quote
-    likeness: float
-    """The confidence of its best key that it is about the same thing."""
-    keys: int
-    is_keyed: bool
-    """Whether the lead's own event is among the keys."""
+    keys: Sequence[Key]
+    own_key: Key | None
+    """The key that is the lead's own passage, if any is."""
     margin: float
     """By how much its best key outranks that of any other episode. It is negative for all but the first."""
+
+    @property
+    def likeness(self) -> float:
+        return max(key.likeness for key in self.keys)
 
 
 def signs(occasion: Occasion, match: Match) -> dict[str, float]:
@@ -95,8 +111,15 @@ def signs(occasion: Occasion, match: Match) -> dict[str, float]:
     return {
         "bias": 1,
         "likeness": math.log(likeness / (1 - likeness)) / 4,
-        "keys": math.log(match.keys),
-        "keyed": match.is_keyed,
+        "keys": math.log(len(match.keys)),
+        "keyed": bool(match.own_key),
+        "cosine": 3 * max(key.cosine for key in match.keys),
+        "tokens": 3 * max(key.tokens for key in match.keys),
+        "own_cosine": 3 * match.own_key.cosine if match.own_key else 0,
+        "own_tokens": 3 * match.own_key.tokens if match.own_key else 0,
+        "own_likeness": match.own_key.likeness if match.own_key else 0,
+        "aside": lead.source == "aside",
+        "last_turns": len(episode.rounds) - lead.turn <= 2,
         "margin": min(max(match.margin, -3), 3),
         "whole_shared": math.log1p(occasion.shared(episode.terms)),
         "whole_share": occasion.shared(episode.terms) / occasion.substance,

@@ -26,6 +26,14 @@ def signals(ranking: Ranking, candidates: Array) -> dict[str, Array]:
     return {"cosine": pool.near_cosines[pool.own[candidates]], "tokens": ranking.late[candidates, 1]}
 
 
+def above_floors(ranking: Ranking, candidates: Array, floors: Mapping[str, float] | None) -> dict[str, Array]:
+    """Return each signal's share of the way from its floor to 1; or nothing, if there are no vectors."""
+    if not (floors and ranking.pool.meaning):
+        return {}
+    found = signals(ranking, candidates)
+    return {name: np.maximum(found[name] - floors[name], -0.3) / (1 - floors[name]) for name in found}
+
+
 def evidence(ranking: Ranking, candidates: Array, floors: Mapping[str, float] | None) -> dict[str, Array]:
     pool, question = ranking.pool, ranking.pool.question
     each = np.ones(len(candidates))
@@ -56,10 +64,7 @@ def evidence(ranking: Ranking, candidates: Array, floors: Mapping[str, float] | 
         "date_named": ranking.values[candidates, column("date_named")],
         "behind": np.minimum(ranking.scores[ranking.best[0]] - ranking.scores[candidates], 5),
     }
-    if floors and pool.meaning:
-        for name, values in signals(ranking, candidates).items():
-            found[name] = np.maximum(values - floors[name], -0.3) / (1 - floors[name])
-    return found
+    return found | above_floors(ranking, candidates, floors)
 
 
 def confidences(

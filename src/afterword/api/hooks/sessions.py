@@ -10,6 +10,7 @@ from afterword.api.workspace import Workspace
 from afterword.auto import log
 from afterword.continuity import briefing
 from afterword.continuity.threads import Place
+from afterword.episodes.telling import LINE
 from afterword.hosts import conversation
 from afterword.hosts.following import Followed
 from afterword.hosts.records import text_of
@@ -45,7 +46,7 @@ def start(call: Call) -> Reply:
         seen = conversation.load(home.settings.state, call.session)
         if source != "resume" or not seen.told:  # a resumed conversation still has its pack
             given = _start_pack(call, seen.told, compacted=source == "compact")
-            seen.told += [hit.id if hit.text else f"{hit.id} named" for hit in given.hits]
+            seen.told += [f"{hit.id} named" if hit.kind == LINE else hit.id for hit in given.hits]
             hand_over(call, reply, "start", given, seen)
         if recording.is_held_out(workspace) and source != "compact":
             reply.news.append("this conversation is held out, and gets no memory unless it asks for it.")
