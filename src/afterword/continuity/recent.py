@@ -70,7 +70,7 @@ def _story(recent: Recent, here: Sequence[Episode]) -> list[Hit]:
         return telling.as_line(episode, state, episode.branch, telling.gist(episode))
 
     hits = {each.id: hit_of(each) for each in (*in_full, *by_weight[:_MOST])}
-    kept = _within(hits.values(), _BRANCH_TOKENS)
+    kept = _within(sorted(hits.values(), key=lambda hit: not hit.text), _BRANCH_TOKENS)
     return [hits[each.id] for each in here if hits.get(each.id) in kept]
 
 

@@ -29,7 +29,7 @@ _LEAD_INS = {
 _LEAD_IN_TOKENS = 10
 _REPEATED = 0.6
 """With this share of its terms in another quote, a quote adds too little."""
-_GIST = 220
+_GIST = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,16 +153,17 @@ def ending(episode: Episode, tokens: int) -> Told | None:
 
 
 def gist(episode: Episode) -> Told | None:
-    """Tell how it ended in a sentence or two, unless the person changed that afterwards."""
-    if not (told := ending(episode, 0)) or len(told.events) > 1:
+    """Tell how it ended in a sentence or two, from a result that nothing changed afterwards."""
+    final = [q for q in results(episode) if not (q.proposes or next(_amendments(episode, q), None))]
+    if not (lead := max(final[::-1], key=finale(episode), default=None)):
         return None
     text, title = "", subject(episode.title.text)
-    for sentence in prose.sentences(told.lead.text):
+    for sentence in prose.sentences(lead.text):
         if len(text) + len(sentence) > _GIST and text:
             break
         if text or not subject(sentence) <= title:
             text = f"{text} {sentence}".lstrip()
-    return Told(told.lead, _text(episode, [replace(told.lead, text=text)]), told.events) if text else None
+    return Told(lead, _text(episode, [replace(lead, text=text)]), [lead.event]) if text else None
 
 
 def _state(episode: Episode, state: str) -> str:

@@ -82,7 +82,7 @@ class Scope:
         elif entry.op == "erase":
             for id in entry.ids:
                 self.heads.pop(id, None)
-        elif entry.op not in ("reject", "lift"):
+        elif entry.op not in ("reject", "lift", "forget", "restore", "withdraw", "reinstate"):
             return
         self.revision = f"{int(self.revision or '0', 16) ^ int(entry.hash[:16] or '0', 16):x}"
 
