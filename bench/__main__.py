@@ -7,6 +7,7 @@ from pathlib import Path
 from bench import (
     continuity,
     fit,
+    fit_usefulness,
     histories,
     hub,
     ledger,
@@ -24,23 +25,26 @@ from bench.sets import SAMPLE, find_sets
 
 _PARTS = ("quality", "histories", "rules", "continuity", "peers", "speed", "ledger", "reach", "limits",
           "pages", "soak", "hub")  # fmt: skip
+_FITS = ("fit", "fit-usefulness")
 _DEV = Path(__file__).parent.parent / ".dev"
 
 parser = argparse.ArgumentParser("./dev bench", description=__doc__)
 parser.add_argument("data", nargs="?", type=Path, default=SAMPLE, help="a folder of labelled sets")
-parser.add_argument("--only", action="append", choices=(*_PARTS, "fit"), help="by default, all but fit")
-parser.add_argument("--save", action="store_true", help="with fit: write the weights that ship")
+parser.add_argument("--only", action="append", choices=(*_PARTS, *_FITS), help="by default, all but the fits")
+parser.add_argument("--save", action="store_true", help="with a fit: write the weights that ship")
 parser.add_argument("--sizes", nargs="+", type=int, default=[100_000, 1_000_000], help="of the large stores")
 parser.add_argument("--work", type=Path, default=_DEV / "bench", help="where stores and peers are kept")
 parser.add_argument(
     "--part", choices=histories.PARTS, default="open", help="of each history; open by default"
 )
-parser.add_argument("--sheet", type=Path, help="with histories: write a sheet for judging to this folder")
+parser.add_argument(
+    "--sheet", type=Path, help="with histories or fit-usefulness: write a sheet for judging here"
+)
 parser.add_argument("--beside", type=Path, help="with --sheet: mix in another version's --work folder")
-parser.add_argument("--judged", type=Path, help="only score the labels in this folder of a sheet")
+parser.add_argument("--judged", type=Path, help="only score, or keep, the labels in this folder of a sheet")
 options = parser.parse_args()
 if options.judged:
-    sheets.score(options.judged)
+    (fit_usefulness.take_labels if options.only == ["fit-usefulness"] else sheets.score)(options.judged)
     raise SystemExit
 
 work, sets, parts = options.work.resolve(), find_sets(options.data.resolve()), options.only or _PARTS
@@ -53,6 +57,10 @@ sets[0].open().close()  # this fetches the model
 
 if "fit" in parts:
     fit.run(sets, save=options.save)
+if "fit-usefulness" in parts:
+    folders = histories.unpacked(options.data.resolve(), work)
+    pairs = [pair for folder in folders for pair in fit_usefulness.play(folder)[1]]
+    fit_usefulness.run(pairs, options.sheet, save=options.save)
 if "quality" in parts:
     quality.run(sets)
 if "histories" in parts:

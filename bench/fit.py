@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import msgspec
+from msgspec.structs import replace
 
 from afterword.recall import features, weights
 from afterword.recall.weights import Fitted, Weights
@@ -54,16 +55,24 @@ def _evidence(sets: Sequence[Labelled], start: Weights, *, vectors: bool) -> dic
     return fitted
 
 
+def save_weights(fitted: Weights) -> None:
+    weights.FILE.write_bytes(msgspec.json.format(msgspec.json.encode(fitted)) + b"\n")
+
+
 def run(sets: Sequence[Labelled], *, save: bool) -> None:
     """It starts from the shipped weights, which only choose the candidates that get late interaction."""
     for each in sets:
         each.open().close()
     start = weights.shipped()
     ranked = Weights(*(Fitted(_ranking(sets, start, vectors=vectors), {}) for vectors in (True, False)))
-    fitted = Weights(
-        Fitted(ranked.hybrid.ranking, _evidence(sets, ranked, vectors=True)),
-        Fitted(ranked.text.ranking, _evidence(sets, ranked, vectors=False)),
-        start.usefulness,
+    fitted = replace(
+        start,
+        hybrid=replace(
+            start.hybrid, ranking=ranked.hybrid.ranking, evidence=_evidence(sets, ranked, vectors=True)
+        ),
+        text=replace(
+            start.text, ranking=ranked.text.ranking, evidence=_evidence(sets, ranked, vectors=False)
+        ),
     )
     if save:
-        weights.FILE.write_bytes(msgspec.json.format(msgspec.json.encode(fitted)) + b"\n")
+        save_weights(fitted)

@@ -4,7 +4,9 @@ The labels are kept by a digest of the prompt and the episode, so they hold no t
 """
 
 import json
+import math
 import random
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,18 +16,29 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
+from msgspec.structs import replace
 
 from afterword.episodes.records import Episode
 from afterword.hosts.playback import Step
 from afterword.index.arrays import Array
 from afterword.model.ids import stable_id
-from afterword.recall import handover, pack, usefulness
+from afterword.recall import handover, pack, usefulness, weights
 from afterword.recall.usefulness import Occasion
-from bench import histories, sheets
+from bench import fit, histories, rules, sheets
 from bench.histories import Moment
+from bench.report import table
 
 LABELS = Path(__file__).with_name("usefulness-labels.txt")
+SPEAKS_FROM = 1 / 8
+"""The chance of helping from which a result is handed over. Above it, fewer packs help than the first release's."""
+_MISLEADING = 3
+"""A misleading result counts as this many useless ones."""
+_SETTLED = ("bias", "likeness", "keys", "margin", "episode_shared", "episode_size")
+_RIDGE = 3
+_FOLDS = 8
 _PAGE = 60
+_ASKED = 300
+"""A sheet has this many prompts, each with its two likeliest results that have no label yet."""
 _INSTRUCTIONS = """\
 Under each prompt stand one or more injections. Judge each by itself, as if it were the only one.
 For each, write one line to `{labels}`: its number, then `useful`, `useless` or `misleading`.
@@ -39,6 +52,7 @@ class Offered:
     episode: Episode
     text: str
     signs: dict[str, float]
+    is_follow_up: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +75,8 @@ def watching() -> Iterator[list[Offered]]:
     def watched(occasion: Occasion, *more: Any) -> handover.Result | None:
         if result := real(occasion, *more):
             signs = {name: float(value) for name, value in usefulness.signs(occasion, result.match).items()}
-            seen.append(Offered(result.match.episode, pack.render_item(result.hit), signs))
+            text = pack.render_item(result.hit)
+            seen.append(Offered(result.match.episode, text, signs, occasion.is_follow_up))
         return result
 
     with patch.object(handover, "result_of", watched):
@@ -112,12 +127,79 @@ def take_labels(folder: Path) -> None:
 
 
 def logistic(
-    rows: Sequence[Mapping[str, float]], right: Array, names: Sequence[str], ridge: float
+    rows: Sequence[Mapping[str, float]], right: Array, shares: Array, names: Sequence[str]
 ) -> dict[str, float]:
     values = np.array([[row[name] for name in names] for row in rows])
-    weights, penalty = np.zeros(len(names)), ridge * np.array([name != "bias" for name in names]) + 1e-6
+    weights, penalty = np.zeros(len(names)), _RIDGE * np.array([name != "bias" for name in names]) + 1e-6
     for _ in range(25):
         chances = 1 / (1 + np.exp(-values @ weights))
-        curvature = values.T * (chances * (1 - chances)) @ values + np.diag(penalty)
-        weights -= np.linalg.solve(curvature, values.T @ (chances - right) + penalty * weights)
+        curvature = values.T * (shares * chances * (1 - chances)) @ values + np.diag(penalty)
+        weights -= np.linalg.solve(curvature, values.T @ (shares * (chances - right)) + penalty * weights)
     return {name: round(weight, 3) for name, weight in zip(names, weights.tolist(), strict=True)}
+
+
+def _helps(pairs: Sequence[Pair], known: Mapping[str, str], names: Sequence[str]) -> dict[str, float]:
+    """Return weights whose even odds lie where the chance of helping is SPEAKS_FROM."""
+    given = np.array([known[pair.key] for pair in pairs])
+    shares = np.where(given == "misleading", _MISLEADING, 1)
+    fitted = logistic([pair.offered.signs for pair in pairs], given == "useful", shares, names)
+    return fitted | {"bias": round(fitted["bias"] - math.log(SPEAKS_FROM / (1 - SPEAKS_FROM)), 3)}
+
+
+def _held_out(pairs: Sequence[Pair], known: Mapping[str, str], names: Sequence[str]) -> None:
+    """Print how the labelled results fare that weights fitted on other sessions would speak for."""
+    folds = [zlib.crc32(pair.moment.session.encode()) % _FOLDS for pair in pairs]
+    spoken = []
+    for fold in range(_FOLDS):
+        fitted = _helps([p for p, f in zip(pairs, folds, strict=True) if f != fold], known, names)
+        own = (pair for pair, each in zip(pairs, folds, strict=True) if each == fold)
+        spoken += [pair for pair in own if usefulness.chance(pair.offered.signs, fitted) >= 0.5]
+    rows = {}
+    for history in sorted({pair.history for pair in pairs}):
+        given = [known[pair.key] for pair in spoken if pair.history == history]
+        rows[history] = {name: given.count(name) for name in ("useful", "useless", "misleading")}
+    table("Results spoken for, with their sessions left out of the fit", rows)
+
+
+def _settled(pairs: Sequence[Pair], known: Mapping[str, str]) -> dict[str, float]:
+    """Fit on the open rule cases, and on the histories' negotiations, which are taken as wrong unless labelled."""
+    real = [pair for pair in pairs if pair.offered.episode.is_negotiation]
+    rows = [pair.offered.signs for pair in real]
+    right = [known.get(pair.key) == "useful" for pair in real]
+    with watching() as seen:
+        for task, _, _ in rules.outcomes("open", "prompt"):
+            rows += [each.signs for each in seen]
+            right += [each.episode.session == task["conversation"] for each in seen]
+            seen.clear()
+    return logistic(rows, np.array(right), np.where(right, 12, 3), _SETTLED)
+
+
+def _unlabelled(pairs: Sequence[Pair], known: Mapping[str, str], fitted: Mapping[str, float]) -> list[Pair]:
+    def doubt(pair: Pair) -> float:
+        return -usefulness.chance(pair.offered.signs, fitted)
+
+    fresh = groupby((pair for pair in pairs if pair.key not in known), lambda pair: id(pair.moment))
+    groups = sorted((sorted(some, key=doubt)[:2] for _, some in fresh), key=lambda some: doubt(some[0]))
+    return [pair for some in groups[:_ASKED] for pair in some]
+
+
+def run(pairs: Sequence[Pair], sheet: Path | None, *, save: bool) -> None:
+    """Fit the weights. Given a folder, also write a sheet of the results that most need a label."""
+    known, start = labels(), weights.shipped()
+    offered = [pair for pair in pairs if not pair.offered.is_follow_up]
+    if not (labelled := [pair for pair in offered if pair.key in known]):
+        raise SystemExit(
+            "error: none of these histories is labelled. docs/benchmarks.md names those that are."
+        )
+    names = [name for name in labelled[0].offered.signs if not name.startswith("episode_")]
+    _held_out(labelled, known, names)
+    fitted = replace(
+        start,
+        hybrid=replace(start.hybrid, usefulness=_helps(labelled, known, names)),
+        text=replace(start.text, usefulness=_helps(labelled, known, [n for n in names if n != "cosine"])),
+        settled=_settled(offered, known),
+    )
+    if save:
+        fit.save_weights(fitted)
+    if sheet:
+        write_sheet(sheet, _unlabelled(offered, known, fitted.hybrid.usefulness))

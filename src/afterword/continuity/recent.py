@@ -15,7 +15,7 @@ from afterword.recall import pack
 _RECENT = timedelta(14)
 _MOST = 14
 _ON_TRUNK = 4
-_BRANCH_TOKENS = 950
+_BRANCH_TOKENS = 750
 _RESULT_TOKENS = 190
 _LINE_TOKENS = 110
 """With the frame around a pack, the lines stay within 150 tokens."""
@@ -61,7 +61,7 @@ def _within(hits: Iterable[Hit], tokens: int) -> list[Hit]:
 def _story(recent: Recent, here: Sequence[Episode]) -> list[Hit]:
     """Return the main piece of work and the last one in full, and the gist of as many others as fit."""
     by_weight = sorted(here, key=_weight, reverse=True)
-    in_full = [*by_weight[:1], *[each for each in here if telling.results(each)][:1]]
+    in_full = [*by_weight[:1], *[each for each in here if _weight(each) >= 1][:1]]
 
     def hit_of(episode: Episode) -> Hit:
         state = recent.state_of(episode)
@@ -70,7 +70,7 @@ def _story(recent: Recent, here: Sequence[Episode]) -> list[Hit]:
         return telling.as_line(episode, state, episode.branch, telling.gist(episode))
 
     hits = {each.id: hit_of(each) for each in (*in_full, *by_weight[:_MOST])}
-    kept = _within(sorted(hits.values(), key=lambda hit: not hit.text), _BRANCH_TOKENS)
+    kept = _within([hit for hit in hits.values() if hit.text] or hits.values(), _BRANCH_TOKENS)
     return [hits[each.id] for each in here if hits.get(each.id) in kept]
 
 

@@ -19,6 +19,7 @@ _ORDER = re.compile(
 _QUESTION = re.compile(
     r"(?i)^(?:what|why|how|where|which|who|(?:is|are|does|did|do|can|should) (?:we|it|you|i|there|th\w+))\b"
 )
+_WONDERING = re.compile(r"(?i)\b(?:why|how|what|where|which|explain|understand)\b")
 _COMPLAINT = re.compile(
     r"""(?ix)\b(?: fail(?:s|ed|ing)?|errors?|broken?|crash\w*|bug|wrong|hangs?|stuck|flaky|seems?|looks\ like
     |(?:n't|not)\ work\w*|i\ (?:see|get|got|think|wonder|noticed)|maybe|not\ sure )\b"""
@@ -78,6 +79,11 @@ def facts(text: str) -> str:
     """Return the sentences that tell a fact or a rule, and neither ask for work nor report a fault."""
     told = filter(_tells, prose.sentences(text))
     return kept if len(subject(kept := " ".join(told))) >= 2 else ""
+
+
+def wonders(text: str) -> bool:
+    """Whether it wants to understand something, whatever else it asks for."""
+    return bool(_WONDERING.search(text))
 
 
 def looks_back(text: str) -> bool:

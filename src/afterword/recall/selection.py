@@ -1,7 +1,7 @@
 """What a prompt is handed: memories as they were saved, and the results of episodes."""
 
 import heapq
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from msgspec.structs import replace
@@ -43,10 +43,8 @@ def _with_replies(ranking: Ranking, leaders: Sequence[Leader]) -> list[Leader]:
 
 def _keys(ranking: Ranking, leaders: Sequence[Leader], floors: Mapping[str, float] | None) -> list[Key]:
     above = verdict.above_floors(ranking, np.array([each.candidate for each in leaders]), floors)
-    cosines, tokens = (above.get(name, np.zeros(len(leaders))).tolist() for name in ("cosine", "tokens"))
-    return [
-        Key(each.hit, each.confidence, *more) for each, *more in zip(leaders, cosines, tokens, strict=True)
-    ]
+    cosines = above.get("cosine", np.zeros(len(leaders))).tolist()
+    return [Key(each.hit, each.confidence, cosine) for each, cosine in zip(leaders, cosines, strict=True)]
 
 
 def _results(
@@ -55,15 +53,22 @@ def _results(
     occasion: Occasion,
     found: Sequence[tuple[Episode, list[Leader]]],
     tokens: int,
-) -> Iterator[Leader]:
-    """Yield each episode's result in the place of its best key."""
+) -> list[Leader]:
+    """Return each episode's result in the place of its best key."""
+    has_vectors = bool(retriever.floors and ranking.pool.meaning)
+    results, matches, confidences = [], [], []
     for episode, leaders in found:
-        keys = _keys(ranking, leaders, retriever.floors)
         rivals = (others[0].hit.score for _, others in found if others is not leaders)
         margin = leaders[0].hit.score - max(rivals, default=0)
+        keys = _keys(ranking, leaders, retriever.floors)
         if result := handover.result_of(occasion, episode, keys, margin, tokens):
-            confidence = usefulness.confidence(occasion, result.match, retriever.weights.usefulness)
-            yield replace(leaders[0], hit=result.hit, confidence=confidence)
+            results.append(replace(leaders[0], hit=result.hit))
+            matches.append(result.match)
+            confidences.append(
+                usefulness.confidence(occasion, result.match, retriever.weights, has_vectors=has_vectors)
+            )
+    lifted = usefulness.with_companions(matches, confidences)
+    return [replace(each, confidence=sure) for each, sure in zip(results, lifted, strict=True)]
 
 
 def _offer(retriever: Retriever, ranking: Ranking, leader: Leader, audience: Audience) -> pack.Offer:
@@ -95,7 +100,7 @@ def select(retriever: Retriever, prompt: str, recall_id: str, audience: Audience
     found = [
         (screen.standing_part(each), group) for each, group in zip(episodes, groups, strict=True) if each
     ]
-    results = list(_results(retriever, ranking, occasion, found, audience.tokens))
+    results = _results(retriever, ranking, occasion, found, audience.tokens)
     leaders = newest_first(_merged(_with_replies(ranking, alone), results, places), screen, verdict.SPEAK)
     offers = [_offer(retriever, ranking, each, audience) for each in leaders]
     shown = {*audience.shown, *(offer.digest for offer in offers if offer.hit.id in audience.told)}

@@ -6,19 +6,25 @@ A logistic model over named signs. A new sign is an entry in `signs` and a weigh
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 
 from afterword.episodes import speech
 from afterword.episodes.prose import code_share
-from afterword.episodes.quoting import worth
-from afterword.episodes.records import PERSON, Episode, Quote, is_trunk
+from afterword.episodes.records import Episode, Quote, is_trunk
 from afterword.language.subjects import subject
 from afterword.model.results import Hit
 from afterword.recall.audience import Heard
 from afterword.recall.question import Question
+from afterword.recall.verdict import SPEAK
+from afterword.recall.weights import Weights
 
 _SHORT = 300
+_FAMILIAR = 0.7
+_NEAR = 0.3
+_AMENDING = 0.15
+"""The share of a later conversation's terms that it must have in common with a rule's."""
+_FRESH, _DAY = timedelta(hours=3), timedelta(1)
 
 
 @dataclass(frozen=True)
@@ -49,9 +55,21 @@ class Occasion:
         return sum(weight for term, weight in self.telling.items() if term in terms)
 
     @cached_property
-    def familiar(self) -> float:
-        """The share of the prompt's subject that the conversation has already touched."""
-        return self.shared(self.heard.among(self.telling)) / self.substance
+    def is_follow_up(self) -> bool:
+        """Whether it replies to the agent, or gives an order about what the conversation has already touched."""
+        if not self.heard.prompts:
+            return False
+        if speech.replies(self.prompt):
+            return True
+        return not self.inquires and self.shared(self.heard.among(self.telling)) > _FAMILIAR * self.substance
+
+    @cached_property
+    def inquires(self) -> bool:
+        return speech.wonders(self.prompt[:_SHORT])
+
+    @cached_property
+    def is_about_branch(self) -> bool:
+        return "branch" in self.prompt[:_SHORT].lower()
 
     @cached_property
     def is_question(self) -> bool:
@@ -66,10 +84,6 @@ class Occasion:
     def is_document(self) -> bool:
         return speech.is_document(self.prompt)
 
-    def known(self, terms: frozenset[str]) -> float:
-        """Return the share of a passage's terms that the agent already has."""
-        return len((terms & self.terms) | self.heard.among(terms)) / max(len(terms), 1)
-
 
 @dataclass(frozen=True, slots=True)
 class Key:
@@ -80,8 +94,6 @@ class Key:
     """The confidence that it is about the same thing."""
     cosine: float
     """How far its vector's likeness lies above the store's noise floor; zero with no vectors."""
-    tokens: float
-    """The same, for the likeness of its tokens."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,62 +114,35 @@ class Match:
 
 
 def signs(occasion: Occasion, match: Match) -> dict[str, float]:
-    episode, lead, question = match.episode, match.lead, occasion.question
-    title = subject(episode.title.text)
-    names = subject(" ".join(file.rpartition("/")[2] for file in episode.files))
+    episode, lead = match.episode, match.lead
     is_apart = not (is_trunk(occasion.branch) or is_trunk(episode.branch))
-    hours = (occasion.now - episode.ended).total_seconds() / 3600 if episode.ended else 0
+    is_same_branch = is_apart and occasion.branch in episode.branches
+    age = occasion.now - (episode.ended or occasion.now)
     likeness = min(max(match.likeness, 0.001), 0.999)
     return {
         "bias": 1,
+        # How well it matches.
         "likeness": math.log(likeness / (1 - likeness)) / 4,
         "keys": math.log(len(match.keys)),
-        "keyed": bool(match.own_key),
-        "cosine": 3 * max(key.cosine for key in match.keys),
-        "tokens": 3 * max(key.tokens for key in match.keys),
-        "own_cosine": 3 * match.own_key.cosine if match.own_key else 0,
-        "own_tokens": 3 * match.own_key.tokens if match.own_key else 0,
-        "own_likeness": match.own_key.likeness if match.own_key else 0,
-        "aside": lead.source == "aside",
-        "last_turns": len(episode.rounds) - lead.turn <= 2,
         "margin": min(max(match.margin, -3), 3),
-        "whole_shared": math.log1p(occasion.shared(episode.terms)),
-        "whole_share": occasion.shared(episode.terms) / occasion.substance,
-        "size": math.log1p(len(episode.terms)) / 4,
-        "edits": bool(episode.files),
-        "commit": lead.source in ("commit", "pull-request"),
-        "plan": lead.source == "plan",
-        "answer": lead.source == "answer",
-        "code": code_share(lead.text),
-        "fresh": hours < 3,
-        "depth": math.log1p(occasion.heard.prompts),
-        "reply": speech.replies(occasion.prompt),
+        "cosine": 3 * match.own_key.cosine if match.own_key else 0,
         "request_share": occasion.shared(episode.topic) / occasion.substance,
-        "title_named": len(title & occasion.terms) / max(len(title), 1),
-        "result_share": occasion.shared(lead.terms) / occasion.substance,
         "result_shared": math.log1p(occasion.shared(lead.terms)),
-        "files_shared": math.log1p(occasion.shared(names)),
-        "same_branch": is_apart and occasion.branch in episode.branches,
-        "other_branch": is_apart and occasion.branch not in episode.branches,
-        "age": math.log1p(min(max(hours, 0), 24 * 14)) / 4,
+        "episode_shared": math.log1p(occasion.shared(episode.terms)),
+        "episode_size": math.log1p(len(episode.terms)),
+        # What it has to tell.
+        "names": code_share(lead.text),
+        "final": len(episode.rounds) - lead.turn <= 2,
+        "stale": not lead.acted and age > _DAY,
+        "echo": len(lead.terms & occasion.terms) / max(len(lead.terms), 1),
+        # Where and when it is offered.
+        "same_branch": is_same_branch,
+        "routine": (is_apart and not is_same_branch) * occasion.question.chore,
+        "fresh": age < _FRESH,
         "opens": not occasion.heard.prompts,
-        "familiar": occasion.familiar,
-        "known": occasion.known(lead.terms),
+        "inquires": occasion.inquires,
+        "about_branch": occasion.is_about_branch,
         "document": occasion.is_document,
-        "document_known": occasion.is_document * len(title & occasion.terms) / max(len(title), 1),
-        "substance": math.log1p(occasion.substance),
-        "chore": question.chore,
-        "question": occasion.is_question,
-        "looks_back": occasion.looks_back,
-        "worth": worth(lead),
-        "explains": lead.explains,
-        "acted": lead.acted,
-        "proposes": lead.proposes,
-        "person": lead.source == PERSON,
-        "lasts": lead.lasts,
-        "discussion": episode.is_discussion,
-        "negotiation": episode.is_negotiation,
-        "clarity": lead.clarity,
     }
 
 
@@ -165,10 +150,41 @@ def chance(found: Mapping[str, float], weights: Mapping[str, float]) -> float:
     return 1 / (1 + math.exp(-sum(weight * found[name] for name, weight in weights.items())))
 
 
-def confidence(occasion: Occasion, match: Match, weights: Mapping[str, float]) -> float:
-    """A stated fact, a discussion, and the answer to a direct question need only be about the same thing."""
-    fitted = chance(signs(occasion, match), weights)
-    is_asked = occasion.is_question and (occasion.looks_back or not occasion.heard.prompts)
-    is_settled = (match.lead.lasts or match.episode.is_discussion) and not occasion.is_document
-    is_follow_up = occasion.familiar > 0.7
-    return max(fitted, match.likeness) if is_asked or (is_settled and not is_follow_up) else fitted
+def confidence(occasion: Occasion, match: Match, weights: Weights, *, has_vectors: bool) -> float:
+    """Return how sure it is that a result is worth speaking for.
+
+    Work must be likely to help. What was only said needs only to be about the same thing, and so does
+    the answer to a direct question about the past.
+    """
+    episode, lead = match.episode, match.lead
+    if occasion.is_question and (occasion.looks_back or not occasion.heard.prompts or lead.lasts):
+        least = match.likeness
+    elif occasion.is_follow_up:
+        return 0
+    else:
+        least = match.likeness * ((lead.lasts or episode.is_discussion) and not occasion.is_document)
+    found = signs(occasion, match)
+    helps = chance(found, (weights.hybrid if has_vectors else weights.text).usefulness)
+    return max(least, helps, chance(found, weights.settled) * episode.is_negotiation)
+
+
+def _may_amend(later: Episode, earlier: Episode) -> bool:
+    if not (earlier.is_negotiation and later.started and earlier.ended and later.started > earlier.ended):
+        return False
+    states = any(quote.states for quote in later.quotes)
+    return states and len(later.terms & earlier.terms) >= max(2, _AMENDING * len(later.terms))
+
+
+def with_companions(matches: Sequence[Match], confidences: Sequence[float]) -> list[float]:
+    """Lift what should come along once a pack speaks at all.
+
+    That is a later conversation that may amend a rule, and a change that falls only a little short.
+    """
+    spoken = [match.episode for match, sure in zip(matches, confidences, strict=True) if sure >= SPEAK]
+
+    def comes_along(match: Match, sure: float) -> bool:
+        is_near = bool(spoken) and match.lead.acted and sure >= _NEAR
+        return is_near or any(_may_amend(match.episode, each) for each in spoken)
+
+    pairs = zip(matches, confidences, strict=True)
+    return [max(sure, SPEAK) if comes_along(match, sure) else sure for match, sure in pairs]

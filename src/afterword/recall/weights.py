@@ -12,13 +12,15 @@ FILE = Path(__file__).with_name("weights.json")
 class Fitted(Struct, frozen=True):
     ranking: dict[str, float]
     evidence: dict[str, float]
+    usefulness: dict[str, float] = {}
 
 
 class Weights(Struct, frozen=True):
     hybrid: Fitted
     text: Fitted
     """For when there are no vectors."""
-    usefulness: dict[str, float] = {}
+    settled: dict[str, float] = {}
+    """Whether a prompt is about what a negotiation settled."""
 
 
 @cache
