@@ -27,13 +27,15 @@ from afterword.recall.usefulness import Occasion
 from bench import fit, histories, rules, sheets
 from bench.histories import Moment
 from bench.report import table
+from bench.sets import SAMPLE, Labelled
 
 LABELS = Path(__file__).with_name("usefulness-labels.txt")
 SPEAKS_FROM = 1 / 8
-"""The chance of helping from which a result is handed over. Above it, fewer packs help than the first release's."""
+"""The chance of helping from which a result is handed over. A higher bar loses too many useful packs."""
 _MISLEADING = 3
 """A misleading result counts as this many useless ones."""
-_SETTLED = ("bias", "likeness", "keys", "margin", "episode_shared", "episode_size")
+_SETTLED = ("bias", "keys", "margin", "episode_shared", "episode_size", "likeness")
+_OTHERS = 150
 _RIDGE = 3
 _FOLDS = 8
 _PAGE = 60
@@ -162,14 +164,18 @@ def _held_out(pairs: Sequence[Pair], known: Mapping[str, str], names: Sequence[s
 
 
 def _settled(pairs: Sequence[Pair], known: Mapping[str, str]) -> dict[str, float]:
-    """Fit on the open rule cases, and on the histories' negotiations, which are taken as wrong unless labelled."""
+    """Fit on the open rule cases, on other subjects asked of them, and on the histories' negotiations."""
     real = [pair for pair in pairs if pair.offered.episode.is_negotiation]
     rows = [pair.offered.signs for pair in real]
     right = [known.get(pair.key) == "useful" for pair in real]
-    with watching() as seen:
-        for task, _, _ in rules.outcomes("open", "prompt"):
+    asked = {task["prompt"]: task["conversation"] for task in rules.cases_of("open")["tasks"]}
+    others = [question["query"] for question in Labelled(SAMPLE).questions]
+    others += [pair.moment.trigger for pair in pairs[:: len(pairs) // _OTHERS + 1]]
+    with rules.store_of("open") as memory, watching() as seen:
+        for prompt in (*asked, *others):
+            memory.recall(prompt)
             rows += [each.signs for each in seen]
-            right += [each.episode.session == task["conversation"] for each in seen]
+            right += [each.episode.session == asked.get(prompt) for each in seen]
             seen.clear()
     return logistic(rows, np.array(right), np.where(right, 12, 3), _SETTLED)
 

@@ -3,12 +3,14 @@
 import json
 import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 from afterword import Memory
+from afterword.model.ids import random_id
 from bench.report import table
 from bench.sets import write_lines
 
@@ -27,13 +29,24 @@ def _events(conversations: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
             yield {"session": each["id"], "speaker": speaker, "text": text, "at": at.isoformat()}
 
 
+def cases_of(name: str) -> dict[str, Any]:
+    return json.loads((FOLDER / f"{name}.json").read_bytes())
+
+
+@contextmanager
+def store_of(name: str) -> Iterator[Memory]:
+    """Yield a new project that holds the conversations."""
+    with tempfile.TemporaryDirectory() as folder, Memory(random_id("rules-")) as memory:
+        turns = _events(cases_of(name)["conversations"])
+        memory.import_events(write_lines(Path(folder) / "turns.jsonl", turns))
+        memory.index()
+        yield memory
+
+
 def outcomes(name: str, wording: str) -> Iterator[tuple[dict[str, Any], str, dict[str, bool]]]:
     """Yield each task, its pack, and what the pack holds."""
-    cases = json.loads((FOLDER / f"{name}.json").read_bytes())
-    with tempfile.TemporaryDirectory() as folder, Memory(f"rules-{Path(folder).name[-8:]}x") as memory:
-        memory.import_events(write_lines(Path(folder) / "turns.jsonl", _events(cases["conversations"])))
-        memory.index()
-        for task in cases["tasks"]:
+    with store_of(name) as memory:
+        for task in cases_of(name)["tasks"]:
             pack = memory.recall(task[wording])
             held = {"conversation": any(hit.session == task["conversation"] for hit in pack.items)}
             for part in ("rule", "amendment"):

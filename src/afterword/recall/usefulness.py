@@ -56,7 +56,7 @@ class Occasion:
 
     @cached_property
     def is_follow_up(self) -> bool:
-        """Whether it replies to the agent, or gives an order about what the conversation has already touched."""
+        """Whether it replies to the agent, or orders something that the conversation has touched."""
         if not self.heard.prompts:
             return False
         if speech.replies(self.prompt):
