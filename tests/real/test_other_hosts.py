@@ -53,7 +53,9 @@ def talk(host, prompt, turns, **options):
 
 
 def captured(host):
-    return [(each["speaker"], each["text"]) for each in stored_events() if each["host"] == host]
+    """Without the title, which some hosts ask the model for."""
+    events = (each for each in stored_events() if each["host"] == host and each.get("form") != "title")
+    return [(each["speaker"], each["text"]) for each in events]
 
 
 def test_a_host_hears_from_another_and_is_heard_once_whether_live_or_imported(host, monkeypatch):
