@@ -109,6 +109,29 @@ def test_a_fact_that_the_person_stated_is_recalled_in_the_middle_of_other_work()
     assert FACT in session.ask(QUESTION)
 
 
+def test_an_episode_is_handed_to_a_conversation_once():
+    fixed().fire()
+    session = Session("now")
+    assert CAUSE in session.ask("Queued jobs vanish when the cache box restarts again, fix the queue")
+    assert session.ask("Move the Redis queue of jobs so that a cache box restart can't empty it") == ""
+
+
+def test_a_pasted_plan_does_not_get_itself_back():
+    plan = f"# Durable queue\n\n{CAUSE} Workers claim rows with SKIP LOCKED, and poll every five seconds."
+    session = Session("planned").add("user", REQUEST)
+    session.use("ExitPlanMode", "User has approved your plan.", plan=plan).fire()
+    assert Session("builds").ask(f"Implement the following plan:\n\n{plan}") == ""
+    assert "SKIP LOCKED" in Session("asks").ask(ASKED)
+
+
+def test_what_an_instruction_file_says_is_not_handed_to_the_host_that_loads_it(repository):
+    Session("told").say(FACT).fire()
+    (repository / ".cursorrules").write_text(f"# Billing\n\n- {FACT}.\n")
+    assert FACT in Session("before").ask(QUESTION)
+    (repository / ".cursorrules").rename(repository / "CLAUDE.md")
+    assert Session("after").ask(QUESTION) == ""
+
+
 def test_a_wrappers_preamble_is_neither_a_query_nor_a_result(memory):
     for name, words in (("a", "Tidy the README"), ("b", FACT), ("c", "Restyle the login page")):
         Session(name).say(WRAPPER + words, "Done with that, in this Harbour workspace.").fire()

@@ -23,10 +23,11 @@ class Extract:
 
 
 def _settles(episode: Episode) -> bool:
-    """A discussion does if the agent answered with substance, and it was more than one question's answer."""
+    """A discussion does if it laid down a rule, or had substance beyond the answer to one question."""
     answers = [quote for quote in episode.quotes if quote.source != PERSON]
     is_lookup = speech.inquires(episode.request) and not any(quote.turn for quote in answers)
-    return not episode.is_discussion or (bool(answers) and not is_lookup)
+    rules = any(quote.lasts and speech.sets_rule(quote.text) for quote in episode.quotes)
+    return not episode.is_discussion or rules or (bool(answers) and not is_lookup)
 
 
 def extract(episodes: Sequence[Episode], *, always: bool = False) -> Extract | None:

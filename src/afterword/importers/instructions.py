@@ -4,16 +4,14 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from afterword.gate.redaction import redact
+from afterword.hosts import instruction_files
 from afterword.hosts.table import host_named
 from afterword.importers import foreign
 from afterword.importers.foreign import Found, id_of, strings
 from afterword.importers.job import Job
-from afterword.model import limits
-from afterword.model.errors import BadInput
 from afterword.model.ids import stable_id
 from afterword.vault import reading
 from afterword.vault.checkout import inspect
@@ -21,9 +19,7 @@ from afterword.vault.frontmatter import Value
 from afterword.vault.git import run_git
 
 NAME = "claude-md"
-_IN_A_FOLDER = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "AGENTS.md", ".cursorrules")
 _RULES = (".claude/rules", ".cursor/rules")
-_READ_AGENTS_MD = ["codex", "cursor", "opencode", "pi", "hermes"]
 _HEAD = re.compile(r"\s*+---[ \t]*\n(.*?)\n---[ \t]*\n?", re.S)
 _GLOBS = re.compile(r"^(?:globs|paths):(.*(?:\n[ \t]*-.*)*)", re.M | re.I)
 _GLOB = re.compile(r"""(?:\{[^{}\n]*\}|[^\s,"'\[\]{}]){2,}""")
@@ -45,7 +41,7 @@ def _within(folder: Path) -> list[Path]:
     listed = run_git(
         "-C", str(folder), "-c", "core.fsmonitor=false", "ls-files", "-z", *(f"*/{name}" for name in _NESTED)
     )
-    names = dict.fromkeys((*_IN_A_FOLDER, *(listed or "").split("\0")))
+    names = dict.fromkeys((*instruction_files.NAMES, *(listed or "").split("\0")))
     return [path for name in names if (path := folder / name).is_file()] + [*map(Path, rules)]
 
 
@@ -60,24 +56,10 @@ def find(env: Mapping[str, str], cwd: str) -> list[Path]:
     return [*_within(root), *_within(own), *(path for path in _for_all_projects(env) if path.is_file())]
 
 
-def _leads_to(claude: Path, agents: Path) -> bool:
-    """Whether Claude Code loads an AGENTS.md, given the CLAUDE.md beside it."""
-    if not claude.exists() or claude.resolve() == agents.resolve():
-        return True
-    with suppress(BadInput, OSError):  # it is reported when its own turn comes
-        return "@AGENTS.md" in reading.read_text(claude, limits.MEMORY_BYTES)
-    return False
-
-
 def _loaded_by(path: Path, text: str) -> list[str]:
-    if path.name == "AGENTS.md":
-        claude = path.with_name("CLAUDE.md")
-        return [*_READ_AGENTS_MD, "claude-code"] if _leads_to(claude, path) else _READ_AGENTS_MD
-    if path.name == ".cursorrules" or ".cursor" in path.parts:
-        return ["cursor"]
     if path.parent.name == "memory" and (path.name != "MEMORY.md" or text.count("\n") > _INDEX_LINES):
         return []  # Claude Code loads only the start of the index
-    return ["claude-code"]
+    return instruction_files.hosts_loading(path)
 
 
 def _globs(head: str) -> list[str]:

@@ -1,6 +1,6 @@
 """The conversation that a pack is for, and what it already holds."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,9 +8,11 @@ import numpy as np
 
 from afterword.index.arrays import Array
 from afterword.index.snapshot import TOOL, Snapshot
-from afterword.language.analyser import term_code
+from afterword.language.analyser import term_code, terms
+from afterword.language.vocabulary import STOP
 
 _USER = term_code("user")
+_LINES = 3
 _REMEMBERED = 400
 """An agent is taken to have this many of its session's last passages in mind."""
 
@@ -28,6 +30,16 @@ class Audience:
     """The memories and results that it was handed whole."""
     host: str = ""
     branch: str = ""
+    instructions: Callable[[], str] = str
+    """Reads the instruction files that its host has loaded."""
+
+    def is_instructed(self, text: str) -> bool:
+        """Whether a few lines of those files have every term of a text, numbers and names included."""
+        wanted = set(terms(text)) - STOP
+        lines = self.instructions().splitlines()
+        each_line = [wanted.intersection(terms(line)) for line in lines]
+        reach = text.count("\n") + _LINES
+        return any(set().union(*each_line[start : start + reach]) == wanted for start in range(len(lines)))
 
 
 class Heard:
@@ -52,11 +64,11 @@ class Heard:
         shifts = last["start"].astype(np.int64) - (np.cumsum(lengths) - lengths)
         return np.sort(self._snapshot.codes[np.arange(lengths.sum()) + np.repeat(shifts, lengths)])
 
-    def among(self, terms: Iterable[str]) -> set[str]:
+    def among(self, some: Iterable[str]) -> set[str]:
         """Return those of the terms that have come up."""
         if not len(self._records) or not len(self._codes):
             return set()
-        wanted = list(terms)
+        wanted = list(some)
         codes = np.array([*map(term_code, wanted)], np.uint32)
         found = self._codes.take(np.searchsorted(self._codes, codes), mode="clip") == codes
         return {term for term, is_found in zip(wanted, found.tolist(), strict=True) if is_found}

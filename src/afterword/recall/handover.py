@@ -40,7 +40,7 @@ def result_of(
         # A report of a fault reads like a fact, but has little in it that a question about that fault lacks.
         stated = (quote for quote in (*episode.quotes, *matched) if quote.states)
         leads += [quote for quote in stated if len(quote.terms - occasion.terms) >= 2]
-    if not leads:
+    if not (leads := [quote for quote in leads if not occasion.has(quote)]):
         return None
     most = max(*(occasion.shared(quote.terms) for quote in leads), 0.5)
     ranks, by_rank = _ranks(episode, keys, matched), 3 if occasion.is_question else 1
@@ -49,7 +49,8 @@ def result_of(
         return quoting.worth(quote) + occasion.shared(quote.terms) / most + by_rank * ranks.get(quote, 0)
 
     lead, *others = sorted(dict.fromkeys(leads[::-1]), key=score, reverse=True)
-    more = [*sorted(results, key=telling.finale(episode))[-1:], *(q for q in others if q in matched)]
+    endings = [quote for quote in results if not occasion.has(quote)]
+    more = [*sorted(endings, key=telling.finale(episode))[-1:], *(q for q in others if q in matched)]
     room = tokens - _FRAME_TOKENS
     if not episode.is_negotiation:
         room = min(room, _FIRST_TOKENS if margin >= 0 else _OTHER_TOKENS)

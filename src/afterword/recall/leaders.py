@@ -29,6 +29,8 @@ class Leader(Struct, frozen=True):
     confidence: float = 0
     boost: float = 0
     team: str = ""
+    marks: tuple[int, ...] = ()
+    """Those of its offer, if it is the result of an episode."""
 
 
 def boosted(leader: Leader, placed: Placed) -> Leader:

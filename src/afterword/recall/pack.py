@@ -24,7 +24,8 @@ _ALIKE = 0.8
 @dataclass(frozen=True, slots=True)
 class Offer:
     hit: Hit
-    digest: int
+    marks: tuple[int, ...]
+    """The digests by which it is known once shown. The first decides whether it has been."""
     doubt: str | None
     """Why it is not worth speaking for; None if it is."""
 
@@ -122,7 +123,7 @@ def choose(
             reasons.append("echo")
         elif any(_repeats(said, other) for other in placed):
             reasons.append("duplicate")
-        elif offer.digest in shown:
+        elif offer.marks[0] in shown:
             reasons.append("shown")
             placed.append(said)
         elif not _fits(recall_id, [*packed, offer.hit], tokens):

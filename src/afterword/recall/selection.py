@@ -1,7 +1,7 @@
 """What a prompt is handed: memories as they were saved, and the results of episodes."""
 
 import heapq
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,7 +16,7 @@ from afterword.recall.question import understand
 from afterword.recall.ranking import Ranking
 from afterword.recall.retrieval import Retriever
 from afterword.recall.screening import Screen
-from afterword.recall.usefulness import Key, Occasion
+from afterword.recall.usefulness import Key, Match, Occasion
 
 _KEYS = 16
 _EPISODES = 5
@@ -52,7 +52,7 @@ def _results(
     ranking: Ranking,
     occasion: Occasion,
     found: Sequence[tuple[Episode, list[Leader]]],
-    tokens: int,
+    audience: Audience,
 ) -> list[Leader]:
     """Return each episode's result in the place of its best key."""
     has_vectors = bool(retriever.floors and ranking.pool.meaning)
@@ -61,8 +61,10 @@ def _results(
         rivals = (others[0].hit.score for _, others in found if others is not leaders)
         margin = leaders[0].hit.score - max(rivals, default=0)
         keys = _keys(ranking, leaders, retriever.floors)
-        if result := handover.result_of(occasion, episode, keys, margin, tokens):
-            results.append(replace(leaders[0], hit=result.hit))
+        if result := handover.result_of(occasion, episode, keys, margin, audience.tokens):
+            results.append(
+                replace(leaders[0], hit=result.hit, marks=_marks(occasion, result.match, audience.shown))
+            )
             matches.append(result.match)
             confidences.append(
                 usefulness.confidence(occasion, result.match, retriever.weights, has_vectors=has_vectors)
@@ -71,14 +73,19 @@ def _results(
     return [replace(each, confidence=sure) for each, sure in zip(results, lifted, strict=True)]
 
 
+def _marks(occasion: Occasion, match: Match, shown: Collection[int]) -> tuple[int, int]:
+    """An episode is handed over once. Only a direct question can get another of its passages."""
+    passage, episode = digest(match.lead.text), digest(match.episode.id)
+    return (passage, episode) if occasion.is_question or passage in shown else (episode, passage)
+
+
 def _offer(retriever: Retriever, ranking: Ranking, leader: Leader, audience: Audience) -> pack.Offer:
     hit, filed = leader.hit, retriever.standing.filed.get(leader.hit.id)
-    is_loaded = filed and audience.host and filed.card.is_loaded_by(audience.host)
-    doubt = "loaded" if is_loaded else verdict.doubt(ranking, leader.candidate, leader.confidence)
-    key = (
-        digest(hit.text) if hit.outcome is not None else int(ranking.pool.records["digest"][leader.candidate])
-    )
-    return pack.Offer(hit, key, doubt)
+    doubt = verdict.doubt(ranking, leader.candidate, leader.confidence)
+    is_copy = filed and audience.host and filed.card.is_loaded_by(audience.host)
+    if is_copy or (not (doubt or filed) and audience.is_instructed(hit.text)):
+        doubt = "loaded"
+    return pack.Offer(hit, leader.marks or (int(ranking.pool.records["digest"][leader.candidate]),), doubt)
 
 
 def select(retriever: Retriever, prompt: str, recall_id: str, audience: Audience) -> Found:
@@ -87,10 +94,8 @@ def select(retriever: Retriever, prompt: str, recall_id: str, audience: Audience
     question = understand(prompt, snapshot, retriever.now, audience.files)
     occasion = Occasion(prompt, question, Heard(snapshot, audience.source), audience.branch, retriever.now)
     screen = Screen(snapshot, retriever.standing, code=retriever.code)
-    allowed, search = (
-        filters.keys(snapshot, occasion.heard.digests),
-        filters.Search(max(_KEYS, 2 * audience.items)),
-    )
+    allowed = filters.keys(snapshot, occasion.heard.digests)
+    search = filters.Search(max(_KEYS, 2 * audience.items))
     ranking, leaders, withheld = retriever.lead(question, allowed, search, screen, audience.session)
     if not ranking or not leaders:
         return Found(candidates=withheld)
@@ -100,10 +105,10 @@ def select(retriever: Retriever, prompt: str, recall_id: str, audience: Audience
     found = [
         (screen.standing_part(each), group) for each, group in zip(episodes, groups, strict=True) if each
     ]
-    results = _results(retriever, ranking, occasion, found, audience.tokens)
+    results = _results(retriever, ranking, occasion, found, audience)
     leaders = newest_first(_merged(_with_replies(ranking, alone), results, places), screen, verdict.SPEAK)
     offers = [_offer(retriever, ranking, each, audience) for each in leaders]
-    shown = {*audience.shown, *(offer.digest for offer in offers if offer.hit.id in audience.told)}
+    shown = {*audience.shown, *(offer.marks[0] for offer in offers if offer.hit.id in audience.told)}
     reasons = pack.choose(offers, recall_id, prompt, shown, audience.items, audience.tokens)
     packed = [offer for offer, reason in zip(offers, reasons, strict=True) if not reason]
     counted = (each for each, why in zip(leaders, reasons, strict=True) if why not in ("echo", "chore"))
@@ -111,7 +116,7 @@ def select(retriever: Retriever, prompt: str, recall_id: str, audience: Audience
         ranking.ranker,
         verdict.band(max((each.confidence for each in counted), default=0)),
         [offer.hit for offer in packed],
-        [offer.digest for offer in packed],
+        [mark for offer in packed for mark in offer.marks],
         as_candidates(ranking, leaders, reasons) + withheld,
     )
 

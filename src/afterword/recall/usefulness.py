@@ -21,6 +21,7 @@ from afterword.recall.weights import Weights
 
 _SHORT = 300
 _FAMILIAR = 0.7
+_PASTED = 12
 _NEAR = 0.3
 _AMENDING = 0.15
 """The share of a later conversation's terms that it must have in common with a rule's."""
@@ -53,6 +54,10 @@ class Occasion:
 
     def shared(self, terms: Collection[str]) -> float:
         return sum(weight for term, weight in self.telling.items() if term in terms)
+
+    def has(self, quote: Quote) -> bool:
+        """Whether a long passage is in the prompt already, as a pasted plan or review is."""
+        return len(quote.terms) >= _PASTED and len(quote.terms - self.terms) < 0.1 * len(quote.terms)
 
     @cached_property
     def is_follow_up(self) -> bool:

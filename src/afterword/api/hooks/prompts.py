@@ -1,10 +1,10 @@
 """A prompt."""
 
 import time
-from functools import partial
+from functools import cache, partial
 
 from afterword.api.hooks.calls import LOCK_WAIT, Call, Reply, follow, may_speak, notice_of
-from afterword.hosts import conversation
+from afterword.hosts import conversation, instruction_files
 from afterword.hosts.boilerplate import spoken
 from afterword.hosts.records import text_of
 from afterword.model.text import is_acknowledgement
@@ -28,7 +28,7 @@ def on_prompt(call: Call) -> Reply:
     from afterword.recall.audience import Audience
 
     seen = conversation.load(settings.state, call.session)
-    host = call.workspace.caller.name
+    host, checkout = call.workspace.caller.name, call.home.checkout(call.workspace.cwd)
     audience = Audience(
         items=settings.pack_items,
         tokens=settings.pack_tokens,
@@ -38,7 +38,8 @@ def on_prompt(call: Call) -> Reply:
         files=seen.files,
         told=[*seen.told, *(key.partition(" ")[0] for key in seen.ruled)],
         host=host,
-        branch=call.home.checkout(call.workspace.cwd).branch,
+        branch=checkout.branch,
+        instructions=cache(partial(instruction_files.loaded_by, host, checkout.root)),
     )
     patience = Patience(LOCK_WAIT, min(call.until, time.monotonic() + 0.2), 1000)
     lookup = Lookup(

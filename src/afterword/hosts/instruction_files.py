@@ -1,0 +1,34 @@
+"""The files at the top of a repository that hosts load by themselves."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from afterword.model import limits
+from afterword.model.errors import BadInput
+from afterword.vault import reading
+
+NAMES = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "AGENTS.md", ".cursorrules")
+_READ_AGENTS_MD = ["codex", "cursor", "opencode", "pi", "hermes"]
+
+
+def _text_of(path: Path) -> str:
+    """A file that can't be read holds nothing here. Importing it says what is wrong."""
+    with suppress(BadInput, OSError):
+        return reading.read_text(path, limits.MEMORY_BYTES)
+    return ""
+
+
+def hosts_loading(path: Path) -> list[str]:
+    if path.name == "AGENTS.md":
+        claude = path.with_name("CLAUDE.md")
+        leads_here = (
+            not claude.exists() or claude.resolve() == path.resolve() or "@AGENTS.md" in _text_of(claude)
+        )
+        return [*_READ_AGENTS_MD, "claude-code"] if leads_here else _READ_AGENTS_MD
+    return ["cursor"] if path.name == ".cursorrules" or ".cursor" in path.parts else ["claude-code"]
+
+
+def loaded_by(host: str, root: Path) -> str:
+    """Return the text that this host's agent has from them."""
+    paths = (root / name for name in NAMES)
+    return "\n\n".join(_text_of(path) for path in paths if path.is_file() and host in hosts_loading(path))
