@@ -30,7 +30,7 @@ from bench.report import table
 from bench.sets import SAMPLE, Labelled
 
 LABELS = Path(__file__).with_name("usefulness-labels.txt")
-SPEAKS_FROM = 1 / 8
+SPEAKS_FROM = 1 / 10
 """The chance of helping from which a result is handed over. A higher bar loses too many useful packs."""
 _MISLEADING = 3
 """A misleading result counts as this many useless ones."""
