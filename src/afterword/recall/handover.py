@@ -1,5 +1,6 @@
 """From the passages that match a prompt to the result of their episode."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -9,10 +10,11 @@ from afterword.episodes import quoting, telling
 from afterword.episodes.records import PERSON, Episode, Quote
 from afterword.model.results import Hit
 from afterword.recall.usefulness import Key, Match, Occasion
+from afterword.recall.verdict import SPEAK
 
 _QUOTED_KEYS = 3
 _FIRST_TOKENS, _OTHER_TOKENS = 290, 170
-"""For the best episode, and for any other. A negotiation may fill the pack, as a rule must come whole."""
+"""For the best episode, and for any other."""
 _FRAME_TOKENS = 90
 
 
@@ -29,10 +31,20 @@ def _ranks(episode: Episode, keys: Sequence[Key], matched: Mapping[Quote, Key]) 
     return ranks | {q: max(by_event[key.hit.id], ranks.get(q, 0)) for q, key in matched.items()}
 
 
+def _room(episode: Episode, margin: float, rivals: Sequence[Key]) -> int:
+    """A rule must come whole, so a negotiation may fill the pack, unless another episode needs a share."""
+    if episode.is_negotiation and all(key.likeness < SPEAK for key in rivals):
+        return sys.maxsize
+    return _FIRST_TOKENS if margin >= 0 else _OTHER_TOKENS
+
+
 def result_of(
-    occasion: Occasion, episode: Episode, keys: Sequence[Key], margin: float, tokens: int
+    occasion: Occasion, episode: Episode, keys: Sequence[Key], rivals: Sequence[Key], tokens: int
 ) -> Result | None:
-    """Return the parts of an episode that bear on the prompt, if it has a result. Keys come best first."""
+    """Return the parts of an episode that bear on the prompt, if it has a result. Keys come best first.
+
+    `rivals` are the keys of the other episodes that the prompt has found.
+    """
     matched = {q: key for key in keys[:_QUOTED_KEYS][::-1] for q in quoting.matching(episode, key.hit)}
     results = telling.results(episode)
     leads = [*results, *(quote for quote in matched if quote.source != PERSON)]
@@ -51,9 +63,8 @@ def result_of(
     lead, *others = sorted(dict.fromkeys(leads[::-1]), key=score, reverse=True)
     endings = [quote for quote in results if not occasion.has(quote)]
     more = [*sorted(endings, key=telling.finale(episode))[-1:], *(q for q in others if q in matched)]
-    room = tokens - _FRAME_TOKENS
-    if not episode.is_negotiation:
-        room = min(room, _FIRST_TOKENS if margin >= 0 else _OTHER_TOKENS)
+    margin = keys[0].hit.score - max((key.hit.score for key in rivals), default=0)
+    room = min(tokens - _FRAME_TOKENS, _room(episode, margin, rivals))
     told = telling.around(episode, lead, score, room, more * (not episode.is_discussion))
     hit = replace(telling.as_hit(episode, told), score=keys[0].hit.score)
     return Result(hit, Match(episode, lead, keys, matched.get(lead), margin))

@@ -57,11 +57,10 @@ def _results(
     """Return each episode's result in the place of its best key."""
     has_vectors = bool(retriever.floors and ranking.pool.meaning)
     results, matches, confidences = [], [], []
-    for episode, leaders in found:
-        rivals = (others[0].hit.score for _, others in found if others is not leaders)
-        margin = leaders[0].hit.score - max(rivals, default=0)
-        keys = _keys(ranking, leaders, retriever.floors)
-        if result := handover.result_of(occasion, episode, keys, margin, audience.tokens):
+    every = [_keys(ranking, leaders, retriever.floors) for _, leaders in found]
+    for (episode, leaders), keys in zip(found, every, strict=True):
+        rivals = [key for others in every if others is not keys for key in others]
+        if result := handover.result_of(occasion, episode, keys, rivals, audience.tokens):
             results.append(
                 replace(leaders[0], hit=result.hit, marks=_marks(occasion, result.match, audience.shown))
             )
