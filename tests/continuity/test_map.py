@@ -1,12 +1,13 @@
 """The start pack's map of recent work, and what git says of it."""
 
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 
 from afterword.model.text import count_tokens
 
-from support import Session, git, injected
+from support import Session, cli, git, injected
 
 TASK = "Make the PDF export faster"
 RESULT = "The export was slow because each page loaded its fonts again. They are now loaded once."
@@ -124,3 +125,52 @@ def test_a_checkpoint_gains_the_turns_that_were_captured_after_its_session_ended
     (checkpoint,) = memory.list(kind="checkpoint")
     assert RESULT in checkpoint.text
     assert checkpoint.title == TASK
+
+
+@pytest.mark.parametrize(
+    "result", ["The table rows in the admin list are now striped.", "I did not stream the table rows."]
+)
+def test_later_work_that_only_shares_words_with_a_next_step_leaves_the_checkpoint(memory, result):
+    memory.checkpoint(
+        task="Speed up the PDF export", next="Stream the table rows", blockers=["No font licence"]
+    )
+    worked(task="Restyle the admin list", result=result)
+    assert "Next: Stream the table rows\n> Blocked: No font licence" in at_start()
+
+
+def test_tasks_that_are_worded_alike_are_still_two(memory):
+    memory.checkpoint(task="Add rate limiting to the orders API", next="Choose the window")
+    memory.checkpoint(task="Add pagination to the orders API", next="Encode the cursor")
+    assert at_start().count("Next: ") == 2
+
+
+def test_sessions_that_overlapped_both_hand_over_even_with_no_task(monkeypatch):
+    a_while_ago = (datetime.now(UTC) - timedelta(minutes=5)).isoformat()
+    for name in ("one", "two"):
+        Session(name).add("user", f"Work on widget {name}", timestamp=a_while_ago).fire()
+    for name in ("one", "two"):
+        monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", name)
+        cli("checkpoint", "--next", f"Polish widget {name}")
+    assert at_start().count("Next: ") == 2
+
+
+def test_work_that_is_only_partly_committed_is_unfinished(repository):
+    session = Session("s").add("user", TASK)
+    for file in ("export.py", "fonts.py"):
+        Path(file).write_text(RESULT)
+        session.use("Edit", file_path=str(repository / file))
+    session.add("assistant", RESULT).fire("SessionEnd")
+    git(repository, "add", "export.py")
+    git(repository, "commit", "-qm", "Half")
+    assert "; uncommitted;" in at_start()
+
+
+def test_work_committed_on_its_own_branch_is_not_blamed_for_changes_here(repository):
+    git(repository, "switch", "-qc", "pdf")
+    worked("pdf")
+    commit(repository)
+    git(repository, "switch", "-q", "main")
+    Path("export.py").write_text("something else")
+    pack = at_start()
+    assert TASK in pack
+    assert "uncommitted" not in pack

@@ -20,6 +20,7 @@ from afterword.model.text import one_line, storable
 from afterword.recall import drift
 from afterword.vault import frontmatter, kinds, notes, sessions
 from afterword.vault.checkout import inspect
+from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.frontmatter import Value
 from afterword.vault.rulings import is_event
 
@@ -102,6 +103,8 @@ def detail(reader: Gate, id: str) -> Detail | None:
     if id not in standing.filed:
         return None
     shared = {name: getattr(note, name) for name in Detail.__struct_fields__ if hasattr(note, name)}
+    if standing.quotes_forgotten(id) and head.put.channel == AUTOMATIC:
+        shared["title"] = "(it quotes a turn that was forgotten)"
     shared["trust"] = head.last.trust or note.trust
     return Detail(
         **shared,

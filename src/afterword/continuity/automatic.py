@@ -43,12 +43,13 @@ def extract(episodes: Sequence[Episode], *, always: bool = False) -> Extract | N
     told = telling.ending(last, _STATE_TOKENS)
     title = session_title(kept)
     quoted = [title.event, *(each.title.event for each in kept), *(told.events if told else ())]
+    edits = [*{file: id for each in episodes for file, id in each.edits.items()}.items()][-_FILES:]
     return Extract(
-        title.text,
+        title.whole,
         Checkpoint(
-            task=". Then: ".join(dict.fromkeys(each.title.text for each in kept)),
+            task=". Then: ".join(dict.fromkeys(each.title.whole for each in kept)),
             state=told.text if told else "",
         ),
-        list(dict.fromkeys(file for each in episodes for file in each.files))[-_FILES:],
-        list(dict.fromkeys(quoted)),
+        [file for file, _ in edits],
+        list(dict.fromkeys([*quoted, *(id for _, id in edits)])),
     )

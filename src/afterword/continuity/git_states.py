@@ -17,34 +17,57 @@ def _is_changed(file: str, changed: Sequence[str]) -> bool:
     return any(file == each or (each.endswith("/") and file.startswith(each)) for each in changed)
 
 
+def _since(episode: Episode, commits: Sequence[Commit]) -> list[Commit]:
+    return [each for each in commits if episode.edited and each.at >= int(episode.edited.timestamp())]
+
+
+def _never_committed(episode: Episode, commits: Sequence[Commit]) -> set[str]:
+    return set(episode.files).difference(*(each.files for each in _since(episode, commits)))
+
+
 def _state(episode: Episode, changed: Sequence[str], commits: Sequence[Commit], branch: str) -> str:
     """`commits` are in order of time. An empty state leaves the episode's own account to stand."""
     files = set(episode.files)
-    since = episode.edited.timestamp() // 1 if episode.edited else 0
-    taken = next((each for each in commits if each.at >= since and files & each.files), None)
+    taken = next((each for each in _since(episode, commits) if files & each.files), None)
     hashes = [*episode.commits, *([taken.hash] if taken else [])]
     if any(each.reverts.startswith(hash) for each in commits for hash in hashes):
         return REVERTED
     if episode.state:
         return ""
+    if any(_is_changed(file, changed) for file in _never_committed(episode, commits)):
+        return UNCOMMITTED
     if taken:
         return f"committed {taken.hash[:7]}"
-    if any(_is_changed(file, changed) for file in files):
-        return UNCOMMITTED
     return ABSENT if episode.branch == branch else ""
+
+
+def _elsewhere(episode: Episode, changed: Sequence[str], checkout: Checkout) -> bool:
+    """Whether the episode's own branch has the files that seem uncommitted here, or git can't say."""
+    if not episode.edited or episode.branch in ("", checkout.branch):
+        return False
+    theirs = git.commits_since(checkout, episode.edited, f"refs/heads/{episode.branch}", _SECONDS)
+    return theirs is None or not any(_is_changed(file, changed) for file in _never_committed(episode, theirs))
 
 
 def of(episodes: Sequence[Episode], checkout: Checkout) -> dict[str, str]:
     """Return the state of each episode that git can speak for, by its id."""
-    editing = {each.id: (each, each.edited) for each in episodes if each.edited and each.files}
+    editing = [each for each in episodes if each.edited and each.files]
     if not checkout.git or not editing:
         return {}
-    changed = git.changed_files(checkout, _SECONDS)
-    commits = git.commits_since(checkout, min(at for _, at in editing.values()), _SECONDS)
+    since = min(each.edited for each in editing if each.edited)
+    changed, commits = (
+        git.changed_files(checkout, _SECONDS),
+        git.commits_since(checkout, since, "HEAD", _SECONDS),
+    )
     if changed is None or commits is None:
         return {}
-    states = {id: _state(each, changed, commits, checkout.branch) for id, (each, _) in editing.items()}
-    absent = {id: set(editing[id][0].files) for id, state in states.items() if state == ABSENT}
-    ignored = git.ignored(checkout, sorted(set().union(*absent.values())), _SECONDS) if absent else set()
-    unseen = {id for id, files in absent.items() if ignored is None or files <= ignored}
-    return {id: state for id, state in states.items() if state and id not in unseen}
+    states = [(each, _state(each, changed, commits, checkout.branch)) for each in editing]
+    gone = sorted({file for each, state in states if state == ABSENT for file in each.files})
+    ignored = git.ignored(checkout, gone, _SECONDS) if gone else set()
+
+    def holds(episode: Episode, state: str) -> bool:
+        if state == ABSENT:
+            return ignored is not None and not ignored.issuperset(episode.files)
+        return bool(state) and not (state == UNCOMMITTED and _elsewhere(episode, changed, checkout))
+
+    return {each.id: state for each, state in states if holds(each, state)}

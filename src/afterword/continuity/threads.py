@@ -9,13 +9,14 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from afterword.continuity.board import Board, Said, Saved, is_automatic
+from afterword.episodes import prose
 from afterword.episodes.records import Episode
 from afterword.index import claims
 from afterword.index.standing import Filed
-from afterword.language.subjects import is_about, subject
+from afterword.language.subjects import subject
 from afterword.model.results import Hit
 from afterword.recall.pack import caveats
-from afterword.vault.checkpoints import DETACHED, Checkpoint
+from afterword.vault.checkpoints import DETACHED
 
 STALE = timedelta(7)
 ABANDONED = timedelta(30)
@@ -26,6 +27,8 @@ _WITHDRAWAL = re.compile(
 )
 _COMPARED = 40
 _THREADS = 3
+_COVERED = 0.7
+_NOT_YET = re.compile(r"(?i)n['’]t\b|\b(?:not|never|still|yet|next|will|to ?do|remains?)\b")
 _claims_in = lru_cache(512)(claims.claims_in)
 
 
@@ -60,29 +63,38 @@ def _offered(board: Board, place: Place, now: datetime) -> list[Saved]:
     return recent or about
 
 
-def _continues(later: Checkpoint, earlier: Checkpoint) -> bool:
-    """A checkpoint that names no task is taken to be about the work in hand."""
-    if not (subject(later.task) and subject(earlier.task)):
-        return True
-    said = f"{later.task} {later.state}"
-    return is_about(said, earlier.task) or is_about(earlier.task, later.task) or is_about(said, earlier.next)
+def _covers(text: str, topic: str) -> bool:
+    wanted = subject(topic)
+    return bool(wanted) and len(wanted & subject(text[:5000])) >= _COVERED * len(wanted)
+
+
+def _ran_beside(later: Filed, earlier: Filed, episodes: Sequence[Episode]) -> bool:
+    """Whether a checkpoint's session was at work before another session saved the earlier one."""
+    own = set(later.card.sources) - set(earlier.card.sources)
+    starts = (each.started for each in episodes if f"session:{each.session}" in own)
+    return any(start and start < earlier.start for start in starts)
+
+
+def _continues(later: Saved, earlier: Saved, episodes: Sequence[Episode]) -> bool:
+    """A checkpoint that names no task is about the work in hand, unless two sessions ran side by side."""
+    new, old = later.parts, earlier.parts
+    if not (subject(new.task) and subject(old.task)):
+        return not _ran_beside(later.filed, earlier.filed, episodes)
+    said = f"{new.task} {new.state}"
+    return _covers(said, old.task) or _covers(old.task, new.task) or _covers(said, old.next)
 
 
 def _after(saved: Saved, episodes: Sequence[Episode]) -> Saved | None:
     """Return what is left of a checkpoint after later work: nothing if its next step is done."""
     filed, parts = saved
-    for episode in episodes:
-        later = [quote for quote in episode.quotes if quote.at and quote.at > filed.start]
-        if not later or not episode.started or episode.started < filed.start:
-            continue
-        done = " ".join(quote.text for quote in later if quote.acted)
-        if episode.state != "undone" and is_about(done, parts.next):
+    for episode in (each for each in episodes if each.started and each.started >= filed.start):
+        told = (s for quote in episode.quotes if quote.acted for s in prose.sentences(quote.text))
+        done = [each for each in told if episode.state != "undone" and not _NOT_YET.search(each)]
+        if any(_covers(each, parts.next) for each in done):
             return None
-        said = " ".join([episode.title.text, episode.request, *(quote.text for quote in later)])
-        goes_on = bool(done) and (is_about(said, parts.task) or is_about(said, parts.next))
-        parts = replace(
-            parts, blockers=tuple(b for b in parts.blockers if not (goes_on or is_about(done, b)))
-        )
+        goes_on = bool(done) and _covers(f"{episode.title.whole} {episode.request}", parts.task)
+        left = (each for each in parts.blockers if not (goes_on or any(_covers(s, each) for s in done)))
+        parts = replace(parts, blockers=tuple(left))
     return Saved(filed, parts)
 
 
@@ -100,7 +112,7 @@ def thread(board: Board, place: Place, episodes: Sequence[Episode], now: datetim
     open_work = (
         _after(each, episodes)
         for number, each in enumerate(deliberate)
-        if each in recent and not any(_continues(later.parts, each.parts) for later in deliberate[:number])
+        if each in recent and not any(_continues(later, each, episodes) for later in deliberate[:number])
     )
     return [*last, *filter(None, open_work)][:_THREADS]
 

@@ -37,6 +37,10 @@ class Turn:
         return any(each.form in ("commit", "pull-request") for each in self.events)
 
     @property
+    def files(self) -> set[str]:
+        return {file for each in self.events if each.is_edit for file in each.files}
+
+    @property
     def edited(self) -> bool:
         return any(each.is_edit for each in self.events)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from afterword.episodes import boundaries, prose, quoting, speech
 from afterword.episodes.boundaries import Turn
@@ -14,7 +14,7 @@ from afterword.model.text import one_line
 Extractor = Callable[[Sequence[Event]], list[Episode]]
 """Given the events of one session, its episodes."""
 
-_TITLE_CHARS = 80
+_TITLE_CHARS = 400
 _REQUEST_CHARS = 400
 _READ = 3000
 _FILES = 40
@@ -33,19 +33,18 @@ def _headline(text: str) -> str:
     start = next((place for place, each in enumerate(every) if subject(each)), 0)
     wanted = " ".join(every[start : start + (2 if every and len(every[start]) < 30 else 1)])
     wanted = " ".join(_COURTESY.sub("", wanted).split()).rstrip(".:").lstrip("#*->❯ ")
-    if len(wanted) > _TITLE_CHARS:
-        wanted = one_line(wanted[:_TITLE_CHARS].rpartition(" ")[0] or wanted, _TITLE_CHARS - 1) + "…"
+    wanted = one_line(wanted, _TITLE_CHARS)
     return wanted[:1].upper() + wanted[1:] if wanted.partition(" ")[0].isalpha() else wanted
 
 
-def _titles(turns: Sequence[Turn], events: Sequence[Event], quotes: Sequence[Quote]) -> Iterator[Title]:
+def _titles(turns: Sequence[Turn], written: Sequence[Event], quotes: Sequence[Quote]) -> Iterator[Title]:
     """Yield what it might be called, the most recognisable first."""
     asked = [(turn.words, turn.prompt.id) for turn in turns if turn.prompt and not turn.prompt.about]
-    plans = [(each.text, each.id) for each in events[::-1] if each.form == "plan"]
+    plans = [(each.text, each.id) for each in written[::-1] if each.form == "plan"]
     for text, id in [*((text, id) for text, id in asked[:1] if speech.is_document(text)), *plans]:
         yield Title(_headline(_PLAN_LABEL.sub("", prose.heading_of(text))), id)
     for form in ("pull-request", "commit"):
-        yield from (Title(_headline(e.text.partition("\n")[0]), e.id) for e in events if e.form == form)
+        yield from (Title(_headline(e.text.partition("\n")[0]), e.id) for e in written if e.form == form)
     request = [Title(_headline(text), id) for text, id in asked[:1]]
     yield from (title for title in request if prose.is_prose(_NAMES.sub("", title.text)))
     yield from (Title(_headline(each.text), each.event) for each in quotes if each.source != PERSON)
@@ -53,10 +52,9 @@ def _titles(turns: Sequence[Turn], events: Sequence[Event], quotes: Sequence[Quo
     yield from (Title(_headline(text), id) for text, id in asked[1:])
 
 
-def _title(turns: Sequence[Turn], events: Sequence[Event], quotes: Sequence[Quote]) -> Title:
-    every = _titles(turns, events, quotes)
+def _title(turns: Sequence[Turn], written: Sequence[Event], quotes: Sequence[Quote]) -> Title:
     vague = Title()
-    for title in every:
+    for title in _titles(turns, written, quotes):
         if len(subject(title.text)) >= 2:
             return title
         vague = vague if vague.text else title
@@ -84,7 +82,9 @@ def _episode(turns: Sequence[Turn], *, is_first: bool) -> Episode:
     quotes = quoting.quotes_of(turns, rounds)
     named = [Title(one_line(each.text, _TITLE_CHARS), each.id) for each in events if each.form == "title"]
     words = [turn.words for turn in turns if turn.words]
-    edits = (file for each in events if each.is_edit for file in each.files if _is_ours(file))
+    edits = {file: each.id for each in events if each.is_edit for file in each.files if _is_ours(file)}
+    standing = {id for each in rounds for id in each.said}
+    written = [each for each in events if each.form and each.id in standing]
     return Episode(
         id=events[0].id,
         host=events[0].host,
@@ -92,14 +92,14 @@ def _episode(turns: Sequence[Turn], *, is_first: bool) -> Episode:
         started=min(times, default=None),
         ended=max(times, default=None),
         edited=max((each.at for each in events if each.is_edit and each.at), default=None),
-        title=named[-1] if named and is_first else _title(turns, events, quotes),
+        title=named[-1] if named and is_first else _title(turns, written, quotes),
         session_title=named[-1] if named else Title(),
         request=one_line(words[0], _REQUEST_CHARS) if words else "",
         asked=frozenset().union(*(subject(each[:_READ]) for each in words[:20])),
         rounds=rounds,
         quotes=quotes,
         is_discussion=not any(turn.used_tools for turn in turns),
-        files=tuple(dict.fromkeys(edits))[:_FILES],
+        edits=dict(islice(edits.items(), _FILES)),
         branches=tuple(dict.fromkeys(each.branch for each in events[::-1] if each.branch))[::-1],
         commits=tuple(each.ref for each in events if each.form == "commit" and each.ref)[-5:],
         pull_request=next((each.ref for each in events[::-1] if each.form == "pull-request"), ""),

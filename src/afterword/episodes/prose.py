@@ -26,7 +26,8 @@ _NARRATION = re.compile(
     | (?:^|[,;:—]\ |\b(?:so|and|now|then)\ ) (?:now\ |first,?\ )?
       (?: i(?:'ll|\ will|\ need\ to|\ want\ to|\ should|'m\ going\ to)\b
     | i(?:'m|\ am)\ (?:now\ |also\ )?\w+ing\b )| ^now,?\ (?:i|let's|for|to|add|update|run|fix|check)\b
-    | ^(?:checking|looking\ (?:at|into|for)|running|reading|searching|starting|waiting)\b[^,]*$"""
+    | ^(?:checking|looking\ (?:at|into|for)|running|reading|searching|starting|waiting)\b
+      (?!.*\b(?:because|caus\w+|fails|breaks|is|was)\b)[^,]*$"""
 )
 _PLEASANTRY = re.compile(
     r"""(?ix) ^(?: perfect|great|excellent|done|good|ok|okay|sure|right|got\ it|understood|noted

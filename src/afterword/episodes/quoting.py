@@ -13,6 +13,8 @@ from afterword.model.results import Hit
 from afterword.model.text import is_acknowledgement, one_line
 
 _MOST = 48
+_ELSEWHERE = 99
+"""The place of a passage that a prompt matched, beyond those that are kept."""
 _LEAST_TERMS = 5
 _PASSAGES = {
     ANSWER: 5,
@@ -64,6 +66,13 @@ def _quote(event: Event | Hit, source: str, turn: int, text: str, place: int = 0
     )
 
 
+def _is_remark(turn: Turn, words: str) -> bool:
+    """Whether the person only told the agent something. A fault's report gets work or an explanation."""
+    if speech.asks(words) or turn.used_tools or (turn.prompt and turn.prompt.about):
+        return False
+    return not any(map(prose.explains, prose.passages(turn.last_words)))
+
+
 def _of_person(turn: Turn, number: int, *, opens: bool, is_discussion: bool) -> Iterator[Quote]:
     """Of the request, only the facts are a result. A later turn is kept whole if it settles anything."""
     words = turn.words
@@ -73,6 +82,8 @@ def _of_person(turn: Turn, number: int, *, opens: bool, is_discussion: bool) -> 
         rules = filter(speech.sets_rule, prose.sentences(words.partition("```")[0][:2000]))
         words = one_line(" ".join(rules), _SPOKEN_CHARS)
     facts = speech.facts(words)
+    if opens and turn.edited and not (speech.declares(facts) or speech.sets_rule(facts)):
+        facts = ""
     corrects = not opens and speech.corrects(words)
     is_reply = not opens and not all(map(speech.is_question, prose.sentences(words)))
     text = words if is_reply or corrects else facts
@@ -81,13 +92,12 @@ def _of_person(turn: Turn, number: int, *, opens: bool, is_discussion: bool) -> 
     elif subject(text) or (is_discussion and is_reply):
         about = f"(to: {one_line(turn.prompt.about, 160)}) " if turn.prompt.about else ""
         text = about + " ".join(text.replace("```", "`").split())
-        is_remark = not (speech.asks(words) or turn.used_tools or (is_reply and not is_discussion))
-        is_typed_in = bool(turn.prompt.about)
+        is_remark = (is_discussion or not is_reply) and _is_remark(turn, words)
         marks = {
             "states": bool(facts),
-            "lasts": bool(facts) and (speech.sets_rule(facts) or (is_remark and not is_typed_in)),
+            "lasts": bool(facts) and (speech.sets_rule(facts) or is_remark),
             "corrects": corrects,
-            "reverses": corrects and (speech.rejects(words) or speech.undoes(words)),
+            "reverses": corrects and (speech.rejects(words) or speech.objects(words) or speech.undoes(words)),
         }
         yield _quote(turn.prompt, PERSON, number, text, **marks)
 
@@ -105,11 +115,11 @@ def matching(episode: Episode, hit: Hit) -> list[Quote]:
         return same
     for turn, round in enumerate(episode.rounds):
         if hit.id == round.prompt and own and own[0].source == PERSON and (facts := speech.facts(hit.text)):
-            return [replace(own[0], text=facts, terms=subject(facts), place=_MOST)]
+            return [replace(own[0], text=facts, terms=subject(facts), place=_ELSEWHERE)]
         if hit.id in round.said:
             source = own[0].source if own else hit.kind if hit.kind in _PASSAGES else ASIDE
             passages = (each for each in prose.passages(hit.text) if len(subject(each)) >= _LEAST_TERMS)
-            return [_from_agent(hit, source, turn, each, _MOST, round) for each in passages][:1]
+            return [_from_agent(hit, source, turn, each, _ELSEWHERE, round) for each in passages][:1]
     return []
 
 
@@ -136,7 +146,8 @@ def _of_agent(turns: Sequence[Turn], number: int, round: Round, *, is_discussion
     for event, source, text in _sources(turns[number], was_built=was_built):
         passages = prose.passages(text, keep_questions=is_discussion and number + 1 < len(turns))
         if source in (ASIDE, "report", "compaction"):
-            passages = [*filter(prose.explains, passages)] or passages[: source != ASIDE]
+            fallback = [] if source == ASIDE else passages[:1]
+            passages = [*filter(prose.explains, passages)] or fallback
         for place, passage in enumerate(passages[: _PASSAGES[source]]):
             if event.id in round.said and not is_acknowledgement(passage):
                 yield _from_agent(event, source, number, passage, place, round)
@@ -148,6 +159,8 @@ def is_taken_back(turn: Turn, reply: Turn) -> bool:
         return False
     if speech.undoes(reply.words):
         return turn.edited and reply.used_tools
+    if speech.objects(reply.words) and turn.files & reply.files:
+        return True
     return speech.rejects(reply.words) and (reply.edited or not turn.edited)
 
 

@@ -8,6 +8,7 @@ from afterword.language.subjects import subject
 
 PERSON, ANSWER, ASIDE = "person", "answer", "aside"
 """The sources of a quote, beside the forms of events. An aside is said between two tool calls."""
+_TITLE_CHARS = 80
 _TRUNKS = frozenset(("", "HEAD", "main", "master", "trunk", "develop", "dev"))
 
 
@@ -50,9 +51,16 @@ class Quote(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
 
 class Title(Struct, frozen=True, array_like=True):
-    text: str = ""
+    whole: str = ""
+    """It is not cut short, so that words which are taken back later can still be recognised in it."""
     event: str = ""
     """Where the words come from. The title is withheld if that event is."""
+
+    @property
+    def text(self) -> str:
+        if len(self.whole) <= _TITLE_CHARS:
+            return self.whole
+        return (self.whole[:_TITLE_CHARS].rpartition(" ")[0] or self.whole[: _TITLE_CHARS - 1]) + "…"
 
 
 class Round(Struct, frozen=True, array_like=True):
@@ -90,13 +98,18 @@ class Episode(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """In the order in which they were said. An answer that the person rejected is not among them."""
     is_discussion: bool = False
     """No tool was called."""
-    files: tuple[str, ...] = ()
+    edits: dict[str, str] = {}
+    """Each file that it changed, and the id of the last event that did."""
     branches: tuple[str, ...] = ()
     """The one that it ended on comes last."""
     commits: tuple[str, ...] = ()
     pull_request: str = ""
     state: str = ""
     """As far as its own events show: "committed", "undone", or nothing."""
+
+    @property
+    def files(self) -> list[str]:
+        return list(self.edits)
 
     @property
     def branch(self) -> str:

@@ -30,16 +30,24 @@ _RULE = re.compile(
     |i\ prefer )\b"""
 )
 _REJECTION = re.compile(
-    r"""(?ix)^(?:no|nope|wrong)\b(?!\ (?:need|worries|problem))
-    |\b(?:that|this|it)(?:'s|\ is|\ was)\ (?:wrong|incorrect|not\ (?:it|right|the))
+    r"""(?ix)^wrong\b|\b(?:that|this|it)(?:'s|\ is|\ was)\ (?:wrong|incorrect|not\ (?:it|right|the))
     |\b(?:that|this|it)\ (?:did|does)(?:n't|\ not)\ (?:work|help|fix)
     |\bstill\ (?:fail|broken|happen|get|see)"""
 )
+_OBJECTION = re.compile(r"(?i)(?:no|nope) ?(?:$|[,.!:;—–-]|(?:that|this|it|you|i|we|don't|not|use)\b)")
 _CHANGE = re.compile(
     r"(?i)\b(?:actually|instead|rather|after all|on second thoughts?|correction|no longer|"
     r"don't|do not|not \w+ but)\b"
 )
-_UNDO = re.compile(r"(?i)\b(?:revert|undo|roll back|back out|discard|scrap)\b")
+_UNDO = re.compile(
+    r"""(?ix)(?<!n't\ )(?<!not\ )\b(?:revert|undo|roll\ back|back\ out|discard|scrap)
+    (?:\W*$|\ (?:that|this|it|those|these|them|all|everything|your|what\ you)\b
+    |\ the\ (?:\w+\ ){0,2}(?:changes?|commits?|edits?|fix)\b)"""
+)
+_DECLARES = re.compile(
+    r"""(?ix)\b(?:is|are|was|were|has|have|must|we|our)\b
+    |\w\ (?:\w+s|go|live|run)\ (?:on|in|at|through|from|to|with|the|a|an|its)\b"""
+)
 _AGREEMENT = re.compile(
     r"(?i)^\W*(?:y|yes|yep|yeah|yup|ok|okay|sure|agreed|"
     r"good|great|fine|perfect|lgtm|sounds|do (?:it|that)|go)\b"
@@ -108,12 +116,22 @@ def rejects(text: str) -> bool:
     return bool(_REJECTION.search(text[:200].replace("’", "'")))
 
 
+def objects(text: str) -> bool:
+    """Whether it opens with a no, which may be about the work or only about what comes next."""
+    return bool(_OBJECTION.match(text.replace("’", "'")))
+
+
+def declares(text: str) -> bool:
+    """Whether it has the shape of a statement, as an order with an unusual verb has not."""
+    return bool(_DECLARES.search(text))
+
+
 def undoes(text: str) -> bool:
     return len(text) < 200 and bool(_UNDO.search(text))
 
 
 def corrects(text: str) -> bool:
-    return rejects(text) or undoes(text) or bool(_CHANGE.search(text.replace("’", "'")))
+    return rejects(text) or objects(text) or undoes(text) or bool(_CHANGE.search(text.replace("’", "'")))
 
 
 def is_document(text: str) -> bool:

@@ -1,5 +1,6 @@
 """Telling an episode in a few quotes: the one that matters most, and what later changed it."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -26,6 +27,7 @@ _LEAD_INS = {
     "plan": "From its plan",
     "report": "A subagent's report",
 }
+_POSING = re.compile(r"(?im)^(?=[ \t>*-]{0,8}(?:the user (?:then )?said\b|user:))")
 _LEAD_IN_TOKENS = 10
 _REPEATED = 0.6
 """With this share of its terms in another quote, a quote adds too little."""
@@ -42,11 +44,14 @@ class Told:
 
 def standing_part(episode: Episode, stands: Stands) -> Episode:
     """Return it without the words that have been forgotten, replaced or erased since."""
-    title, named = (t if stands(t.event, t.text) else Title() for t in (episode.title, episode.session_title))
+    title, named = (
+        t if stands(t.event, t.whole) else Title() for t in (episode.title, episode.session_title)
+    )
     return replace(
         episode,
         title=title,
         session_title=named,
+        edits={file: id for file, id in episode.edits.items() if stands(id, file)},
         quotes=tuple(q for q in episode.quotes if stands(q.event, q.text)),
     )
 
@@ -120,12 +125,17 @@ def _lead_in(quote: Quote, before: Quote | None, *, is_discussion: bool) -> str:
     return f"{name}: " if name else ""
 
 
+def _own(quote: Quote) -> str:
+    """An agent's line can't pose as the lead-in to the person's words."""
+    return quote.text if quote.source == PERSON else _POSING.sub("(The agent wrote:) ", quote.text)
+
+
 def _text(episode: Episode, quotes: Sequence[Quote]) -> str:
     if len(quotes) == 1 and quotes[0].source == PERSON:
         return quotes[0].text
     pairs = zip(quotes, [None, *quotes], strict=False)
     is_discussion = episode.is_discussion and any(quote.source == PERSON for quote in quotes)
-    lines = (_lead_in(quote, before, is_discussion=is_discussion) + quote.text for quote, before in pairs)
+    lines = (_lead_in(quote, before, is_discussion=is_discussion) + _own(quote) for quote, before in pairs)
     return "\n".join(lines)
 
 
@@ -147,9 +157,8 @@ def ending(episode: Episode, tokens: int) -> Told | None:
         return None
     lead = max(leads[::-1], key=(score := finale(episode)))
     closing = [q for q in leads if q.source == ANSWER and not q.place and q.turn >= lead.turn]
-    return around(
-        episode, lead, score, tokens, closing[-1:] * (lead.source not in ("commit", "pull-request"))
-    )
+    is_written_up = lead.source in ("commit", "pull-request")
+    return around(episode, lead, score, tokens, [] if is_written_up else closing[-1:])
 
 
 def gist(episode: Episode) -> Told | None:

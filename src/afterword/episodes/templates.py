@@ -13,8 +13,8 @@ Counts = Callable[[Sequence[int]], Mapping[int, int]]
 """Given the digests of phrases, in how many sessions each one was said."""
 
 _SENTENCES = 3
-"""Fewer than this may be a correction that the person has to type again and again."""
-_LEAST_CHARS = 120
+_LEAST_CHARS = 180
+"""Anything shorter, by either count, may be a correction that the person types again and again."""
 _READ = 40_000
 _BREAK = re.compile(r"(\n\s*|(?<=[.!?])[ \t]+|(?<=>)(?=\w))")
 _SLOT = re.compile(r"(?<!\S)(?=\S{0,300}?(?:\w[/\\]|\d))\S+")
@@ -50,7 +50,7 @@ def without(text: str, counts: Counts) -> str:
     known, pieces = counts(every), _BREAK.split(text[:_READ])
     said = [known.get(each, 0) for each in every]
     recurring = {p: n for p, n in zip(pieces[::2], said, strict=True) if n >= SESSIONS and _is_sentence(p)}
-    if len(recurring) < _SENTENCES:
+    if len(recurring) < _SENTENCES or sum(map(len, recurring)) < _LEAST_CHARS:
         return text
     # A wish that the person repeats beside a template is far rarer than the template.
     least = max(SESSIONS, median_low(recurring.values()) // 2 + 1)

@@ -71,9 +71,9 @@ def _sections(episodes: Sequence[Episode]) -> tuple[str, list[str]]:
     for episode in (each for each in episodes[-_EPISODES:] if each.title.text):
         told = telling.ending(episode, _RESULT_TOKENS)
         lines = [f"> {line}" for line in told.text.splitlines()] if told else []
-        parts = f"## {episode.title.text}", "\n".join(lines), telling.outcome(episode)
+        parts = f"## {episode.title.whole}", "\n".join(lines), telling.outcome(episode)
         sections.append("\n\n".join(filter(None, parts)))
-        quoted += [episode.title.event, *(told.events if told else ())]
+        quoted += [episode.title.event, *(told.events if told else ()), *islice(episode.edits.values(), 1)]
     return "\n\n".join(sections), list(dict.fromkeys(quoted))
 
 
@@ -127,7 +127,7 @@ def keep(
         fields |= {"model": account.model, "through": account.through, "turns_digest": account.turns_digest}
     if times := [event.at for event in events if event.at]:
         fields["recorded"] = iso(max(times))
-    draft = Draft(f"{account.text if account else ''}\n\n{sections}", "summary", title.text, fields)
+    draft = Draft(f"{account.text if account else ''}\n\n{sections}", "summary", title.whole, fields)
     return generated.keep(gate, Caller("agent", AUTOMATIC, host), draft, wait)
 
 

@@ -65,6 +65,6 @@ def result_of(
     more = [*sorted(endings, key=telling.finale(episode))[-1:], *(q for q in others if q in matched)]
     margin = keys[0].hit.score - max((key.hit.score for key in rivals), default=0)
     room = min(tokens - _FRAME_TOKENS, _room(episode, margin, rivals))
-    told = telling.around(episode, lead, score, room, more * (not episode.is_discussion))
+    told = telling.around(episode, lead, score, room, [] if episode.is_discussion else more)
     hit = replace(telling.as_hit(episode, told), score=keys[0].hit.score)
     return Result(hit, Match(episode, lead, keys, matched.get(lead), margin))

@@ -47,6 +47,23 @@ def _keys(ranking: Ranking, leaders: Sequence[Leader], floors: Mapping[str, floa
     return [Key(each.hit, each.confidence, cosine) for each, cosine in zip(leaders, cosines, strict=True)]
 
 
+def _amendments_first(results: list[Leader], episodes: Sequence[Episode]) -> list[Leader]:
+    """A result that a later one may amend comes after that one, and says so."""
+    pairs = list(zip(results, episodes, strict=True))
+    ordered: dict[int, Leader] = {}
+    for leader, episode in pairs:
+        spoken = (pair for pair in pairs if min(pair[0].confidence, leader.confidence) >= verdict.SPEAK)
+        later = next(
+            (other for other, its in spoken if its is not episode and usefulness.may_amend(its, episode)),
+            None,
+        )
+        if later:
+            ordered.setdefault(later.candidate, later)
+            leader = replace(leader, hit=replace(leader.hit, caveat=f"may be amended by {later.hit.id}"))
+        ordered[leader.candidate] = leader
+    return list(ordered.values())
+
+
 def _results(
     retriever: Retriever,
     ranking: Ranking,
@@ -69,7 +86,8 @@ def _results(
                 usefulness.confidence(occasion, result.match, retriever.weights, has_vectors=has_vectors)
             )
     lifted = usefulness.with_companions(matches, confidences)
-    return [replace(each, confidence=sure) for each, sure in zip(results, lifted, strict=True)]
+    results = [replace(each, confidence=sure) for each, sure in zip(results, lifted, strict=True)]
+    return _amendments_first(results, [match.episode for match in matches])
 
 
 def _marks(occasion: Occasion, match: Match, shown: Collection[int]) -> tuple[int, int]:

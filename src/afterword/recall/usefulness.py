@@ -24,7 +24,7 @@ _FAMILIAR = 0.7
 _PASTED = 12
 _NEAR = 0.3
 _AMENDING = 0.15
-"""The share of a later conversation's terms that it must have in common with a rule's."""
+"""The share of a later episode's terms that it must have in common with one that it amends."""
 _FRESH, _DAY = timedelta(hours=3), timedelta(1)
 
 
@@ -61,15 +61,16 @@ class Occasion:
 
     @cached_property
     def is_follow_up(self) -> bool:
-        """Whether it replies to the agent, or orders something that the conversation has touched."""
+        """Whether it is a reply or an order about what the conversation has already touched."""
         if not self.heard.prompts:
             return False
+        familiar = self.shared(self.heard.among(self.telling)) / self.substance
         if speech.replies(self.prompt):
-            return True
-        return not self.inquires and self.shared(self.heard.among(self.telling)) > _FAMILIAR * self.substance
+            return len(self.terms) < 2 or familiar > _FAMILIAR / 2
+        return not self.wonders and familiar > _FAMILIAR
 
     @cached_property
-    def inquires(self) -> bool:
+    def wonders(self) -> bool:
         return speech.wonders(self.prompt[:_SHORT])
 
     @cached_property
@@ -145,7 +146,7 @@ def signs(occasion: Occasion, match: Match) -> dict[str, float]:
         "routine": (is_apart and not is_same_branch) * occasion.question.chore,
         "fresh": age < _FRESH,
         "opens": not occasion.heard.prompts,
-        "inquires": occasion.inquires,
+        "wonders": occasion.wonders,
         "about_branch": occasion.is_about_branch,
         "document": occasion.is_document,
     }
@@ -173,23 +174,25 @@ def confidence(occasion: Occasion, match: Match, weights: Weights, *, has_vector
     return max(least, helps, chance(found, weights.settled) * episode.is_negotiation)
 
 
-def _may_amend(later: Episode, earlier: Episode) -> bool:
-    if not (earlier.is_negotiation and later.started and earlier.ended and later.started > earlier.ended):
+def may_amend(later: Episode, earlier: Episode) -> bool:
+    """Whether a later episode on the same subject opens with a correction, or adds to a settled rule."""
+    if not (later.started and earlier.ended and later.started >= earlier.ended):
         return False
-    states = any(quote.states for quote in later.quotes)
-    return states and len(later.terms & earlier.terms) >= max(2, _AMENDING * len(later.terms))
+    adds = earlier.is_negotiation and any(quote.states for quote in later.quotes)
+    is_close = len(later.terms & earlier.terms) >= max(2, _AMENDING * len(later.terms))
+    return is_close and (adds or speech.corrects(later.request))
 
 
 def with_companions(matches: Sequence[Match], confidences: Sequence[float]) -> list[float]:
     """Lift what should come along once a pack speaks at all.
 
-    That is a later conversation that may amend a rule, and a change that falls only a little short.
+    That is a later episode that may amend one, and a change that falls only a little short.
     """
     spoken = [match.episode for match, sure in zip(matches, confidences, strict=True) if sure >= SPEAK]
 
     def comes_along(match: Match, sure: float) -> bool:
         is_near = bool(spoken) and match.lead.acted and sure >= _NEAR
-        return is_near or any(_may_amend(match.episode, each) for each in spoken)
+        return is_near or any(may_amend(match.episode, each) for each in spoken)
 
     pairs = zip(matches, confidences, strict=True)
     return [max(sure, SPEAK) if comes_along(match, sure) else sure for match, sure in pairs]

@@ -80,11 +80,11 @@ def ignored(checkout: Checkout, files: Sequence[str], seconds: float) -> set[str
     return None if output is None else set(output.decode(errors="replace").split("\0"))
 
 
-def commits_since(checkout: Checkout, since: datetime, seconds: float) -> list[Commit] | None:
-    """Return the commits that lead to the one checked out, oldest first, or None if git can't say."""
+def commits_since(checkout: Checkout, since: datetime, ref: str, seconds: float) -> list[Commit] | None:
+    """Return the commits that lead to a ref, oldest first, or None if git can't say."""
     options = f"--since=@{int(since.timestamp()) - 1}", "--no-merges", "--no-renames", "--no-show-signature"
     shape = "--reverse", "--name-only", "-z", "--format=%x01%H %ct %b%x02"
-    if (listed := run_git(*_in(checkout), "log", *options, *shape, seconds=seconds)) is None:
+    if (listed := run_git(*_in(checkout), "log", *options, *shape, ref, "--", seconds=seconds)) is None:
         return None
     return [
         Commit(
