@@ -109,6 +109,13 @@ def test_a_fact_that_the_person_stated_is_recalled_in_the_middle_of_other_work()
     assert FACT in session.ask(QUESTION)
 
 
+def test_a_stated_rule_comes_with_a_short_order_that_falls_under_it():
+    rule = "Staging deploys go through ship.sh"
+    Session("told").say(rule).fire()
+    assert rule in handed("Deploy the checkout to staging")
+    assert handed("Deploy the checkout") == ""
+
+
 def test_an_episode_is_handed_to_a_conversation_once():
     fixed().fire()
     session = Session("now")
@@ -200,7 +207,7 @@ def test_a_correction_in_a_later_session_comes_first_and_marks_the_earlier_resul
         Session(name).add("user", request).use("Edit", file_path="thumbs.py").add("assistant", answer).fire()
     newer, older = memory.recall("where are thumbnails stored?").items
     assert "stored in S3" in newer.text
-    assert older.caveat == f"may be amended by {newer.id}"
+    assert older.caveat == f"may be corrected by {newer.id}"
 
 
 def test_a_question_on_a_new_subject_is_no_follow_up_whatever_its_first_word():

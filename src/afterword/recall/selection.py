@@ -47,19 +47,17 @@ def _keys(ranking: Ranking, leaders: Sequence[Leader], floors: Mapping[str, floa
     return [Key(each.hit, each.confidence, cosine) for each, cosine in zip(leaders, cosines, strict=True)]
 
 
-def _amendments_first(results: list[Leader], episodes: Sequence[Episode]) -> list[Leader]:
-    """A result that a later one may amend comes after that one, and says so."""
+def _corrections_first(results: list[Leader], episodes: Sequence[Episode]) -> list[Leader]:
+    """A result that a later one corrects comes after that one, and says so."""
     pairs = list(zip(results, episodes, strict=True))
     ordered: dict[int, Leader] = {}
     for leader, episode in pairs:
-        spoken = (pair for pair in pairs if min(pair[0].confidence, leader.confidence) >= verdict.SPEAK)
-        later = next(
-            (other for other, its in spoken if its is not episode and usefulness.may_amend(its, episode)),
-            None,
+        correcting = (
+            other for other, its in pairs if its is not episode and usefulness.corrects(its, episode)
         )
-        if later:
+        if leader.confidence >= verdict.SPEAK and (later := next(correcting, None)):
             ordered.setdefault(later.candidate, later)
-            leader = replace(leader, hit=replace(leader.hit, caveat=f"may be amended by {later.hit.id}"))
+            leader = replace(leader, hit=replace(leader.hit, caveat=f"may be corrected by {later.hit.id}"))
         ordered[leader.candidate] = leader
     return list(ordered.values())
 
@@ -87,7 +85,7 @@ def _results(
             )
     lifted = usefulness.with_companions(matches, confidences)
     results = [replace(each, confidence=sure) for each, sure in zip(results, lifted, strict=True)]
-    return _amendments_first(results, [match.episode for match in matches])
+    return _corrections_first(results, [match.episode for match in matches])
 
 
 def _marks(occasion: Occasion, match: Match, shown: Collection[int]) -> tuple[int, int]:
@@ -98,7 +96,8 @@ def _marks(occasion: Occasion, match: Match, shown: Collection[int]) -> tuple[in
 
 def _offer(retriever: Retriever, ranking: Ranking, leader: Leader, audience: Audience) -> pack.Offer:
     hit, filed = leader.hit, retriever.standing.filed.get(leader.hit.id)
-    doubt = verdict.doubt(ranking, leader.candidate, leader.confidence)
+    is_stated = bool(leader.marks) and hit.outcome is None
+    doubt = verdict.doubt(ranking, leader.candidate, leader.confidence, is_stated=is_stated)
     is_copy = filed and audience.host and filed.card.is_loaded_by(audience.host)
     if is_copy or (not (doubt or filed) and audience.is_instructed(hit.text)):
         doubt = "loaded"

@@ -59,6 +59,11 @@ class Occasion:
         """Whether a long passage is in the prompt already, as a pasted plan or review is."""
         return len(quote.terms) >= _PASTED and len(quote.terms - self.terms) < 0.1 * len(quote.terms)
 
+    def falls_under(self, rule: Quote) -> bool:
+        """Whether most of the prompt's subject is a good part of a short rule's."""
+        common = len(self.terms & rule.terms)
+        return common >= 2 and 2 * common >= len(self.terms) and 3 * common >= len(rule.terms)
+
     @cached_property
     def is_follow_up(self) -> bool:
         """Whether it is a reply or an order about what the conversation has already touched."""
@@ -163,6 +168,8 @@ def confidence(occasion: Occasion, match: Match, weights: Weights, *, has_vector
     the answer to a direct question about the past.
     """
     episode, lead = match.episode, match.lead
+    if lead.lasts and occasion.falls_under(lead):
+        return max(match.likeness, SPEAK)
     if occasion.is_question and (occasion.looks_back or not occasion.heard.prompts or lead.lasts):
         least = match.likeness
     elif occasion.is_follow_up:
@@ -174,13 +181,19 @@ def confidence(occasion: Occasion, match: Match, weights: Weights, *, has_vector
     return max(least, helps, chance(found, weights.settled) * episode.is_negotiation)
 
 
-def may_amend(later: Episode, earlier: Episode) -> bool:
-    """Whether a later episode on the same subject opens with a correction, or adds to a settled rule."""
-    if not (later.started and earlier.ended and later.started >= earlier.ended):
-        return False
+def _takes_up(later: Episode, earlier: Episode) -> bool:
+    is_later = bool(later.started and earlier.ended and later.started >= earlier.ended)
+    return is_later and len(later.terms & earlier.terms) >= max(2, _AMENDING * len(later.terms))
+
+
+def corrects(later: Episode, earlier: Episode) -> bool:
+    """Whether a later episode on the same subject opens by rejecting what was done."""
+    return (speech.rejects(later.request) or speech.undoes(later.request)) and _takes_up(later, earlier)
+
+
+def _may_amend(later: Episode, earlier: Episode) -> bool:
     adds = earlier.is_negotiation and any(quote.states for quote in later.quotes)
-    is_close = len(later.terms & earlier.terms) >= max(2, _AMENDING * len(later.terms))
-    return is_close and (adds or speech.corrects(later.request))
+    return corrects(later, earlier) or (adds and _takes_up(later, earlier))
 
 
 def with_companions(matches: Sequence[Match], confidences: Sequence[float]) -> list[float]:
@@ -192,7 +205,7 @@ def with_companions(matches: Sequence[Match], confidences: Sequence[float]) -> l
 
     def comes_along(match: Match, sure: float) -> bool:
         is_near = bool(spoken) and match.lead.acted and sure >= _NEAR
-        return is_near or any(may_amend(match.episode, each) for each in spoken)
+        return is_near or any(_may_amend(match.episode, each) for each in spoken)
 
     pairs = zip(matches, confidences, strict=True)
     return [max(sure, SPEAK) if comes_along(match, sure) else sure for match, sure in pairs]

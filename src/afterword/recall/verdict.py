@@ -82,14 +82,14 @@ def confidences(
     return likely
 
 
-def doubt(ranking: Ranking, candidate: int, confidence: float) -> str | None:
+def doubt(ranking: Ranking, candidate: int, confidence: float, *, is_stated: bool = False) -> str | None:
     """Why a candidate is not worth speaking for; None if it is.
 
-    Any store of sessions has seen a chore before, so only what was saved on purpose can answer one.
+    Any store of sessions has seen a chore before, so only a memory or a stated fact can answer one.
     """
     question = ranking.pool.question
     is_memory = ranking.pool.records["flags"][candidate] & NOTE
-    if question.is_generic or (question.is_chore and not is_memory):
+    if question.is_generic or (question.is_chore and not (is_memory or is_stated)):
         return "chore"
     return "weak" if confidence < SPEAK else None
 
