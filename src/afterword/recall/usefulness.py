@@ -12,7 +12,9 @@ from functools import cached_property
 from afterword.episodes import speech
 from afterword.episodes.prose import code_share
 from afterword.episodes.records import Episode, Quote, is_trunk
+from afterword.language.analyser import terms
 from afterword.language.subjects import subject
+from afterword.language.vocabulary import STOP
 from afterword.model.results import Hit
 from afterword.recall.audience import Heard
 from afterword.recall.question import Question
@@ -52,17 +54,20 @@ class Occasion:
     def substance(self) -> float:
         return max(sum(self.telling.values()) + self.question.unknown, 1e-6)
 
-    def shared(self, terms: Collection[str]) -> float:
-        return sum(weight for term, weight in self.telling.items() if term in terms)
+    def shared(self, some: Collection[str]) -> float:
+        return sum(weight for term, weight in self.telling.items() if term in some)
 
     def has(self, quote: Quote) -> bool:
         """Whether a long passage is in the prompt already, as a pasted plan or review is."""
         return len(quote.terms) >= _PASTED and len(quote.terms - self.terms) < 0.1 * len(quote.terms)
 
     def falls_under(self, rule: Quote) -> bool:
-        """Whether most of the prompt's subject is a good part of a short rule's."""
-        common = len(self.terms & rule.terms)
-        return common >= 2 and 2 * common >= len(self.terms) and 3 * common >= len(rule.terms)
+        """Whether most of a short prompt's words are a good part of a rule's. Everyday words count too."""
+        asked, ruled = (
+            {t for t in terms(text[:_SHORT]) if t not in STOP} for text in (self.prompt, rule.text)
+        )
+        common = len(asked & ruled)
+        return bool(self.terms & rule.terms) and common >= max(2, len(asked) / 2, len(ruled) / 4)
 
     @cached_property
     def is_follow_up(self) -> bool:
