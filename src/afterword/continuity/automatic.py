@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from afterword.episodes import speech, telling
+from afterword.episodes import prose, speech, telling
 from afterword.episodes.extraction import session_title
 from afterword.episodes.records import PERSON, Episode
+from afterword.model.records import Event
 from afterword.vault.checkpoints import Checkpoint
 
 _EPISODES = 3
@@ -30,10 +31,11 @@ def _settles(episode: Episode) -> bool:
     return not episode.is_discussion or rules or (bool(answers) and not is_lookup)
 
 
-def extract(episodes: Sequence[Episode], *, always: bool = False) -> Extract | None:
+def extract(episodes: Sequence[Episode], final: Event, *, always: bool = False) -> Extract | None:
     """Return None for a session that did nothing and settled nothing, such as a question and its answer.
 
-    `always` is for a compaction, after which even a bare request is worth having again.
+    `final` is the last thing that was said. `always` is for a compaction, after which even a bare
+    request is worth having again.
     """
     if not (
         kept := [each for each in episodes if each.title.text and (always or _settles(each))][-_EPISODES:]
@@ -43,12 +45,15 @@ def extract(episodes: Sequence[Episode], *, always: bool = False) -> Extract | N
     told = telling.ending(last, _STATE_TOKENS)
     title = session_title(kept)
     quoted = [title.event, *(each.title.event for each in kept), *(told.events if told else ())]
+    if question := prose.closing_question(final.text) if final.speaker == "assistant" else "":
+        quoted.append(final.id)
     edits = [*{file: id for each in episodes for file, id in each.edits.items()}.items()][-_FILES:]
     return Extract(
         title.whole,
         Checkpoint(
             task=". Then: ".join(dict.fromkeys(each.title.whole for each in kept)),
             state=told.text if told else "",
+            questions=(question,) if question else (),
         ),
         [file for file, _ in edits],
         list(dict.fromkeys([*quoted, *(id for _, id in edits)])),

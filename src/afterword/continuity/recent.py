@@ -17,7 +17,7 @@ _MOST = 14
 _ON_TRUNK = 4
 _BRANCH_TOKENS = 750
 _RESULT_TOKENS = 190
-_LINE_TOKENS = 110
+_LINE_TOKENS = 105
 """With the frame around a pack, the lines stay within 150 tokens."""
 
 

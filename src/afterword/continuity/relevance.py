@@ -7,7 +7,7 @@ from datetime import datetime
 from afterword.continuity import threads
 from afterword.continuity.board import Board, Said
 from afterword.continuity.briefing import DEAD_ENDS, DECISIONS, RELEVANT, Section
-from afterword.episodes import speech, telling
+from afterword.episodes import prose, speech, telling
 from afterword.language.subjects import subject
 from afterword.model.results import Hit
 from afterword.recall import dates, selection
@@ -87,11 +87,17 @@ def _direct(retriever: Retriever, board: Board, task: str, about: frozenset[str]
     rare = {term for term in known if retriever.snapshot.frequency(term) <= _RARE}
     for hit in _passages(retriever, task):
         shared = known & subject(hit.text)
-        if shared & rare or len(shared) >= 2:
+        if shared & rare or len(shared) >= min(2, len(known) or 2):
             hits += filter(None, [_outcome(retriever, hit) if _is_request(hit) else hit])
     # A turn that states a plan is left to its checkpoint, which is shown only while the plan holds.
     plans = [line for _, parts in board.checkpoints for line in (parts.next, *parts.blockers) if line]
-    return [hit for hit in hits if hit.kind != "turn" or not any(plan in hit.text for plan in plans)]
+    last = board.checkpoints[0].filed.start if board.checkpoints else None
+
+    def is_plan(hit: Hit) -> bool:
+        is_overtaken = bool(last and hit.at and hit.at < last and prose.only_plans(hit.text))
+        return hit.kind == "turn" and (is_overtaken or any(plan in hit.text for plan in plans))
+
+    return [hit for hit in hits if not is_plan(hit)]
 
 
 def _settled(hits: list[Hit], now: datetime) -> list[Hit]:

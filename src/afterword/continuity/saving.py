@@ -80,7 +80,8 @@ def save_automatic(
             return False
     if standing.has_corrections or gate.scope.rulings.forgotten_events:
         events = [event for event in events if standing.of_event(event.id, event.shown)[0] == "live"]
-    if not (found := automatic.extract(extract(events), always=always)):
+    turns = [event for event in events if event.kind == "turn" and event.is_evidence and not event.agent]
+    if not turns or not (found := automatic.extract(extract(events), turns[-1], always=always)):
         return False
     ended = max((event.at for event in events if event.at), default=now())
     fields: dict[str, Value] = {

@@ -16,6 +16,7 @@ _LONG_PATH = re.compile(r"(?<![\w./:-])/(?:[\w.@-]{1,80}/){3,20}([\w.@-]{1,80}/[
 _CODE = re.compile(r"`[^`\n]*`|(?<!\S)[\w.-]{1,80}/[\w./-]+")
 _PLAIN_WORD = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*[.,:;!?]?")
 _LEANS_BACK = re.compile(r"- |(?:But|And|So|That|These|Those|Also|Then|Or|[2-9]\.)\W")
+_NEXT_STEP = re.compile(r"(?i)(?:the )?next(?: steps?|,| I| we)\b")
 _ORNAMENT = re.compile(r"\*\*|[✅✓✔☑🎉🚀✨👍]\ufe0f? ?")
 _ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)])\s+(?:\[[ x]\]\s+)?")
 _HEADING = re.compile(r"#{1,6}\s+(.+)|\*\*([^*]{1,90})\*\*:?")
@@ -100,6 +101,17 @@ def leans_back(text: str) -> bool:
 def is_narration(sentence: str) -> bool:
     """Whether it tells what the speaker is about to do or look at. A next step that is handed over is not."""
     return bool(_NARRATION.search(sentence.replace("’", "'"))) and not sentence.startswith("Next")
+
+
+def only_plans(text: str) -> bool:
+    """Whether all that it does is to name a next step."""
+    return all(_NEXT_STEP.match(each) for each in sentences(text))
+
+
+def closing_question(text: str) -> str:
+    """Return the question that a text ends with, unless that is only an offer to do more."""
+    last = "".join(sentences(_plain(text[-SIZE:]))[-1:])
+    return last if last.endswith("?") and not _IDLE.search(last) else ""
 
 
 def only_narrates(text: str) -> bool:
