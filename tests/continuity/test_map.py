@@ -138,6 +138,12 @@ def test_later_work_that_only_shares_words_with_a_next_step_leaves_the_checkpoin
     assert "Next: Stream the table rows\n> Blocked: No font licence" in at_start()
 
 
+@pytest.mark.parametrize(("asked", "is_open"), [("Keep the old fonts?", True), ("Shall I commit?", False)])
+def test_a_checkpoint_keeps_a_question_that_was_left_open_but_no_offer(repository, memory, asked, is_open):
+    worked(result=f"{RESULT} {asked}")
+    assert (f"Open question: {asked}" in memory.resume().text) == is_open
+
+
 def test_tasks_that_are_worded_alike_are_still_two(memory):
     memory.checkpoint(task="Add rate limiting to the orders API", next="Choose the window")
     memory.checkpoint(task="Add pagination to the orders API", next="Encode the cursor")
