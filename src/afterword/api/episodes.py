@@ -38,11 +38,11 @@ def _read(
 def extractor(home: Home, gate: Gate, wait: float = WAIT, until: float = math.inf) -> Extractor:
     """Return a function from one session's events to its episodes. Only the index knows the templates."""
 
+    own: dict[str, str] = {}
+
     def extract(events: Sequence[Event]) -> list[Episode]:
-        own: dict[str, str] = {}
-        if long := {
-            each.text for each in events if boundaries.is_prompt(each) and templates.may_hold(each.text)
-        }:
+        prompts = {each.text for each in events if boundaries.is_prompt(each)}
+        if long := {text for text in prompts - own.keys() if templates.may_hold(text)}:
             from afterword.api.store import Patience
 
             name = sessions.name_of(events[0].host, events[0].session)

@@ -1,5 +1,6 @@
 """What is drawn from a session, as it goes and at its end: a checkpoint, lessons, a summary, model jobs."""
 
+import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -87,11 +88,13 @@ def close(home: Home, followed: Followed, wait: float, *, always: bool = False) 
         _queue(home, project, name, ended=True)
 
 
-def close_others(workspace: Workspace, wait: float) -> None:
-    """Sessions in this checkout that never said that they had ended."""
+def close_others(workspace: Workspace, wait: float, until: float = math.inf) -> None:
+    """Close this checkout's sessions that never said that they had ended. After `until`, the rest stay open."""
     home = workspace.home
     here = inspect(workspace.cwd).folder
     for followed in home.following.unclosed():
         is_other = followed.mark.context.session != workspace.caller.session
         if is_other and followed.vault == home.settings.vault and inspect(followed.cwd).folder == here:
             close(home, followed, wait)
+            if time.monotonic() > until:
+                return

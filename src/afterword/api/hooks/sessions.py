@@ -29,7 +29,7 @@ def start(call: Call) -> Reply:
         conversation.reset(home.settings.state, call.session)
     follow(call)
     reply = Reply(warnings=capturing.catch_up(home, LOCK_WAIT, call.until), chores=workspace)
-    session_upkeep.close_others(workspace, LOCK_WAIT)
+    session_upkeep.close_others(workspace, LOCK_WAIT, _soon(call))
     switches = home.switches()
     reply.warnings += switches.problems[:1]
     if not workspace.named and (free := home.projects.namesake(inspect(workspace.cwd))):
@@ -60,13 +60,23 @@ def start(call: Call) -> Reply:
     return reply
 
 
+def _soon(call: Call) -> float:
+    """Return when a step must end that the next call can go on with."""
+    return min(call.until, time.monotonic() + 0.15)
+
+
 def _start_pack(call: Call, told: list[str], *, compacted: bool) -> Briefing:
     workspace = call.workspace
     tokens = call.home.settings.start_tokens
     place = Place(call.home.checkout(workspace.cwd).branch, call.session, compacted=compacted)
-    until = min(call.until, time.monotonic() + 0.2)
     some = resuming.sections(
-        workspace, workspace.gates(LOCK_WAIT)[0], place, min(tokens, pack.HOST_CAP), told, LOCK_WAIT, until
+        workspace,
+        workspace.gates(LOCK_WAIT)[0],
+        place,
+        min(tokens, pack.HOST_CAP),
+        told,
+        LOCK_WAIT,
+        _soon(call),
     )
     return briefing.compose(call.recall_id, some, tokens, now(), capped=True)
 
