@@ -89,7 +89,7 @@ def close(home: Home, followed: Followed, wait: float, *, always: bool = False) 
 
 
 def close_others(workspace: Workspace, wait: float, until: float = math.inf) -> None:
-    """Close this checkout's sessions that never said that they had ended. After `until`, the rest stay open."""
+    """Close this checkout's sessions that never said that they had ended, as far as time allows."""
     home = workspace.home
     here = inspect(workspace.cwd).folder
     for followed in home.following.unclosed():

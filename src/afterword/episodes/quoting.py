@@ -70,7 +70,8 @@ def _is_remark(turn: Turn, words: str) -> bool:
     """Whether the person only told the agent something. A fault's report gets work or an explanation."""
     if speech.asks(words) or turn.used_tools or (turn.prompt and turn.prompt.about):
         return False
-    return not any(map(prose.explains, prose.passages(turn.last_words)))
+    answer = turn.last_words
+    return not (prose.explains(answer) and any(map(prose.explains, prose.passages(answer))))
 
 
 def _of_person(turn: Turn, number: int, *, opens: bool, is_discussion: bool) -> Iterator[Quote]:
@@ -92,7 +93,7 @@ def _of_person(turn: Turn, number: int, *, opens: bool, is_discussion: bool) -> 
     elif subject(text) or (is_discussion and is_reply):
         about = f"(to: {one_line(turn.prompt.about, 160)}) " if turn.prompt.about else ""
         text = about + " ".join(text.replace("```", "`").split())
-        is_remark = (is_discussion or not is_reply) and _is_remark(turn, words)
+        is_remark = bool(facts) and (is_discussion or not is_reply) and _is_remark(turn, words)
         marks = {
             "states": bool(facts),
             "lasts": bool(facts) and (speech.sets_rule(facts) or is_remark),
