@@ -134,4 +134,4 @@ def test_the_task_and_what_is_pinned_return_after_a_compaction_at_exit(host):
     turns = [*[shell(host, "seq -f %020g 2000")] * 3, {"text": "All counted.", "tokens": 195_000}]
     id, _ = talk(host, "Count the animals.", turns)
     _, (resumed,) = talk(host, "Now feed them.", [{"text": "They are fed."}], resume=id)
-    assert (resumed.count("Task: Count the animals."), resumed.count("Never deploy on a Friday")) == (1, 1)
+    assert (resumed.count("Task: Count the animals"), resumed.count("Never deploy on a Friday")) == (1, 1)

@@ -38,7 +38,7 @@ FILES = {
     "cut-release/SKILL.md": "---\nname: cut-release\ndescription: Cut a release\n---\nTag it.",
 }
 _PLACEHOLDER = re.compile(
-    r"MEMORY|RULE|GOAL|HELD|OPERATION|TOKEN|URL|VERSION|ID|m7qv65kw2ey4x|b4x0c9tq2m7hd|https://hub.example.com"
+    r"MEMORY|RULE|GOAL|TURN|HELD|OPERATION|TOKEN|URL|VERSION|ID|m7qv65kw2ey4x|b4x0c9tq2m7hd|https://hub.example.com"
 )
 
 
@@ -56,6 +56,8 @@ class Shop:
                 return self.token("dev", "admin")
             case "OPERATION" | "b4x0c9tq2m7hd":
                 return import_events(memory, [{"text": word}]).operation
+            case "TURN":
+                return memory.search(FACT, kind="turn").hits[0].id
             case "HELD":
                 by_hand(f"The {word} port is 8080", word)
                 return mcp_call("remember", text=f"The {word} port is 9090")["id"]
