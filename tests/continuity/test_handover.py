@@ -107,6 +107,11 @@ def test_after_a_compaction_the_sessions_own_thread_returns(memory):
     assert at_start(session.id, source="resume") == ""
 
 
+def test_a_session_that_was_compacted_as_it_ended_gets_its_thread_when_it_is_resumed(memory):
+    (session := work()).fire("PreCompact")
+    assert "Task: Make the PDF export faster" in at_start(session.id, source="resume")
+
+
 def test_what_a_session_got_at_its_start_does_not_come_again_with_a_prompt(memory):
     memory.remember(FACT, pin=True)
     assert (FACT in at_start("a"), Session("a").ask(QUESTION), FACT in handed(QUESTION)) == (True, "", True)

@@ -20,6 +20,8 @@ class Conversation(Struct, omit_defaults=True):
     """The memories that it was handed at its start."""
     ruled: list[str] = []
     """Those that it was handed at a tool call, each with a digest of the line or the subagent's id."""
+    compacted: bool = False
+    """It was compacted, and has had no start pack since. Some hosts compact as they exit."""
 
 
 def _path(state: Path, session: str) -> Path:

@@ -12,6 +12,7 @@ from afterword.continuity import briefing
 from afterword.continuity.threads import Place
 from afterword.episodes.telling import LINE
 from afterword.hosts import conversation
+from afterword.hosts.conversation import Conversation
 from afterword.hosts.following import Followed
 from afterword.hosts.records import text_of
 from afterword.model.results import Briefing, Switches
@@ -45,7 +46,8 @@ def start(call: Call) -> Reply:
     if switches.is_on("recall") and may_speak(call):
         seen = conversation.load(home.settings.state, call.session)
         if source != "resume" or not seen.told:  # a resumed conversation still has its pack
-            given = _start_pack(call, seen.told, compacted=source == "compact")
+            given = _start_pack(call, seen.told, compacted=source == "compact" or seen.compacted)
+            seen.compacted = False
             seen.told += [f"{hit.id} named" if hit.kind == LINE else hit.id for hit in given.hits]
             hand_over(call, reply, "start", given, seen)
         if recording.is_held_out(workspace) and source != "compact":
@@ -159,5 +161,5 @@ def end(call: Call) -> Reply:
 
 
 def compact(call: Call) -> Reply:
-    conversation.reset(call.home.settings.state, call.session)
+    conversation.save(call.home.settings.state, call.session, Conversation(compacted=True))
     return _close(call, always=True)
