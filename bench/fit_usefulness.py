@@ -25,6 +25,7 @@ from afterword.model.ids import stable_id
 from afterword.recall import handover, pack, usefulness, weights
 from afterword.recall.usefulness import Occasion
 from bench import fit, histories, rules, sheets
+from bench.fit_verdict import regress
 from bench.histories import Moment
 from bench.report import table
 from bench.sets import SAMPLE, Labelled
@@ -132,12 +133,8 @@ def logistic(
     rows: Sequence[Mapping[str, float]], right: Array, shares: Array, names: Sequence[str]
 ) -> dict[str, float]:
     values = np.array([[row[name] for name in names] for row in rows])
-    weights, penalty = np.zeros(len(names)), _RIDGE * np.array([name != "bias" for name in names]) + 1e-6
-    for _ in range(25):
-        chances = 1 / (1 + np.exp(-values @ weights))
-        curvature = values.T * (shares * chances * (1 - chances)) @ values + np.diag(penalty)
-        weights -= np.linalg.solve(curvature, values.T @ (shares * (chances - right)) + penalty * weights)
-    return {name: round(weight, 3) for name, weight in zip(names, weights.tolist(), strict=True)}
+    fitted = regress(values, right, shares, _RIDGE * np.array([name != "bias" for name in names]) + 1e-6)
+    return {name: round(weight, 3) for name, weight in zip(names, fitted.tolist(), strict=True)}
 
 
 def _helps(pairs: Sequence[Pair], known: Mapping[str, str], names: Sequence[str]) -> dict[str, float]:

@@ -80,6 +80,17 @@ def _trials(
         yield Trial(store, group, evidence, np.array([name in relevant for name in names]))
 
 
+def regress(values: Array, right: Array, shares: Array, penalty: Array) -> Array:
+    """Return the weights of a logistic regression. `shares` weighs each row, and `penalty` each weight."""
+    weights = np.zeros(values.shape[1])
+    for _ in range(25):
+        chances = 1 / (1 + np.exp(-values @ weights))
+        gradient = values.T @ (shares * (chances - right)) + penalty * weights
+        curvature = values.T * (shares * chances * (1 - chances)) @ values + np.diag(penalty)
+        weights -= np.linalg.solve(curvature, gradient)
+    return weights
+
+
 def fit(some: Sequence[Trial]) -> dict[str, float]:
     """Logistic regression, in which each group of each kind of store counts the same."""
     sizes = Counter((trial.store.kind, trial.group) for trial in some)
@@ -93,12 +104,7 @@ def fit(some: Sequence[Trial]) -> dict[str, float]:
             for t in spoken
         ]
     )
-    shares, weights = shares / shares.sum(), np.zeros(len(names))
-    for _ in range(25):
-        chances = 1 / (1 + np.exp(-values @ weights))
-        gradient = values.T @ (shares * (chances - right)) + _RIDGE * weights
-        curvature = values.T * (shares * chances * (1 - chances)) @ values + _RIDGE * np.eye(len(names))
-        weights -= np.linalg.solve(curvature, gradient)
+    weights = regress(values, right, shares / shares.sum(), np.full(len(names), _RIDGE))
     fitted = dict(zip(names, weights.tolist(), strict=True))
     loudest = defaultdict(list)
     for trial in (trial for trial in some if trial.group != ANSWERABLE):
