@@ -54,17 +54,22 @@ class Timeline:
 
 def latest(workspace: Workspace, start: int) -> Part[Glimpse]:
     capturing.drain(workspace.home, WAIT, float("inf"))
-    store, found = workspace.store(workspace.find_project()), []
+    store, openings = workspace.store(workspace.find_project()), []
     every = store.read(lambda snapshot: snapshot.sessions, Patience(), []) or []
     standing = store.gates[0].standing()
     for name, last, count in every[start : start + _SESSIONS]:
         if first := list(islice(sessions.events_in([store.scopes[0].file(name)]), _OPENING)):
             event = next((each for each in first if each.speaker == "user" and not each.tool), first[0])
-            title = episodes.session_titles(workspace, [event.session]).get(event.session)
-            if not title and standing.of_event(event.id, event.shown)[0] not in REMOVED:
-                title = event.shown
-            ended = datetime.fromtimestamp(last, UTC) if last else None
-            found.append(Glimpse(event, title or event.session, ended, count))
+            openings.append((event, datetime.fromtimestamp(last, UTC) if last else None, count))
+    titles = episodes.session_titles(workspace, (event.session for event, _, _ in openings))
+
+    def title_of(opening: Event) -> str:
+        title = titles.get(opening.session)
+        if not title and standing.of_event(opening.id, opening.shown)[0] not in REMOVED:
+            title = opening.shown
+        return title or opening.session
+
+    found = [Glimpse(event, title_of(event), ended, count) for event, ended, count in openings]
     return Part(found, start, _SESSIONS, len(every))
 
 

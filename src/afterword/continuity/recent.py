@@ -23,13 +23,13 @@ _LINE_TOKENS = 105
 
 @dataclass(frozen=True, slots=True)
 class Recent:
-    episodes: Sequence[Episode] = ()
+    episodes: Sequence[Episode]
     """Newest first."""
-    states: Mapping[str, str] | None = None
+    states: Mapping[str, str]
     """What git says of each."""
 
     def state_of(self, episode: Episode) -> str:
-        return (self.states or {}).get(episode.id, "")
+        return self.states.get(episode.id, "")
 
 
 def _weight(episode: Episode) -> float:
