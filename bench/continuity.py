@@ -15,7 +15,7 @@ from statistics import fmean
 from unittest.mock import patch
 
 from afterword import Memory
-from afterword.model.text import count_tokens
+from afterword.core.text import count_tokens
 from bench.report import table
 from bench.sets import write_lines
 

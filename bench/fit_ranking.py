@@ -9,8 +9,8 @@ import numpy as np
 
 from afterword.api.memory import open_workspace
 from afterword.api.store import Patience
+from afterword.core.times import now
 from afterword.index.arrays import Array
-from afterword.model.times import now
 from afterword.recall.filters import Search, searchable
 from afterword.recall.measures import measure
 from afterword.recall.ranking import Ranking

@@ -18,10 +18,10 @@ from unittest.mock import patch
 import numpy as np
 from msgspec.structs import replace
 
+from afterword.core.ids import stable_id
 from afterword.episodes.records import Episode
 from afterword.hosts.playback import Step
 from afterword.index.arrays import Array
-from afterword.model.ids import stable_id
 from afterword.recall import handover, pack, usefulness, weights
 from afterword.recall.usefulness import Occasion
 from bench import fit, histories, rules, sheets

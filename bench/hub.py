@@ -14,10 +14,8 @@ import msgspec
 import numpy as np
 
 from afterword.api.memory import open_workspace
-from afterword.gate.redaction import redact
-from afterword.hub import database, members
-from afterword.model.ids import random_id
-from afterword.model.team import (
+from afterword.core.ids import random_id
+from afterword.core.team import (
     BATCH,
     Change,
     Invitation,
@@ -30,6 +28,8 @@ from afterword.model.team import (
     Text,
     digest_of,
 )
+from afterword.gate.redaction import redact
+from afterword.hub import database, members
 from afterword.team import sending, sessions
 from afterword.team.client import Client
 from afterword.team.consent import Share, Team

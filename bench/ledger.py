@@ -14,11 +14,11 @@ from unittest.mock import patch
 
 from afterword import Memory
 from afterword.api import recording
+from afterword.core.ids import random_id, stable_id
+from afterword.core.records import Caller
 from afterword.ledger import recalls, uses
 from afterword.ledger.recalls import Candidate, Recall
 from afterword.ledger.sessions import Visit
-from afterword.model.ids import random_id, stable_id
-from afterword.model.records import Caller
 from afterword.recall.weights import shipped
 from bench import speed
 from bench.report import table

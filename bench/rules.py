@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from afterword import Memory
-from afterword.model.ids import random_id
+from afterword.core.ids import random_id
 from bench.report import table
 from bench.sets import write_lines
 

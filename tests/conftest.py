@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from afterword import AfterwordError, Memory
+from afterword.core.settings import Settings
 from afterword.index import embedder
-from afterword.model.settings import Settings
 
 from rig.hosts import approve_codex_hooks
 from scripted import Scripted

@@ -20,9 +20,9 @@ from afterword import Memory, wire
 from afterword.api.home import Home
 from afterword.api.memory import open_workspace
 from afterword.cli.app import run
+from afterword.core.settings import load_settings
 from afterword.hook.serving import serve
 from afterword.mcp.tools import TOOLS
-from afterword.model.settings import load_settings
 
 ROOT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
@@ -269,7 +269,7 @@ def ledger_rows(query):
 def later(**delay):
     """For this process, the clock is that much ahead."""
 
-    with patch("afterword.model.times._clock", lambda zone: datetime.now(zone) + timedelta(**delay)):
+    with patch("afterword.core.times._clock", lambda zone: datetime.now(zone) + timedelta(**delay)):
         yield
 
 

@@ -16,11 +16,11 @@ import afterword
 from afterword import Memory
 from afterword.auto.switches import SWITCHES
 from afterword.cli.app import build
+from afterword.core import settings
+from afterword.core.records import KINDS
 from afterword.hosts.table import NAMES as HOSTS
 from afterword.hub.routes import ROUTES
 from afterword.mcp.tools import TOOLS
-from afterword.model import settings
-from afterword.model.records import KINDS
 from afterword.query.engine import VIEWS
 
 ROOT = Path(__file__).parent.parent

@@ -7,11 +7,11 @@ __all__ = ["AfterwordError", "Memory"]
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from afterword.api.memory import Memory
-    from afterword.model.errors import AfterwordError
+    from afterword.core.errors import AfterwordError
 else:
 
     def __getattr__(name):
-        modules = {"AfterwordError": "afterword.model.errors", "Memory": "afterword.api.memory"}
+        modules = {"AfterwordError": "afterword.core.errors", "Memory": "afterword.api.memory"}
         if name not in modules:
             raise AttributeError(f"module 'afterword' has no attribute {name!r}")
         from importlib import import_module

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from afterword.code.languages import LANGUAGES
 from afterword.code.modules import Modules
 from afterword.code.parsing import parse
-from afterword.model.errors import BadInput
-from afterword.model.text import storable
+from afterword.core.errors import BadInput
+from afterword.core.text import storable
 
 from support import fuzzing
 

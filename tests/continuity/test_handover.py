@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from afterword.model.text import count_tokens
+from afterword.core.text import count_tokens
 
 from support import (
     FACT,

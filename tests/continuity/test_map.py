@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from afterword.model.text import count_tokens
+from afterword.core.text import count_tokens
 
 from support import Session, cli, git, injected
 

@@ -12,7 +12,7 @@ import msgspec
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from afterword import Memory
-from afterword.model.times import iso, now
+from afterword.core.times import iso, now
 from afterword.vault.layout import FORMAT
 
 from scripted import Scripted

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from afterword import Memory
-from afterword.model.times import now
+from afterword.core.times import now
 from afterword.vault.layout import FORMAT
 
 from formats.sample import ERASED, REJECTED, reading

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from afterword import AfterwordError, Memory
-from afterword.model.records import Caller
+from afterword.core.records import Caller
 
 from support import FACT, QUESTION, cli, files_holding, snapshot_of, texts
 

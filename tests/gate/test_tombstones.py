@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from afterword import AfterwordError, Memory
-from afterword.model.values import value_of
+from afterword.core.values import value_of
 
 from support import Session, as_agent, by_hand, cli, files_holding, handed, import_events, mcp_call, texts
 

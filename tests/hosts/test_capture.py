@@ -5,7 +5,8 @@ import pytest
 
 from afterword.api.hooks import dispatch
 from afterword.api.memory import open_workspace
-from afterword.vault import reading, sessions
+from afterword.core import inputs
+from afterword.vault import sessions
 
 from support import FACT, QUESTION, Session, cli, git, hook, stored_events, texts, write_lines
 

@@ -3,11 +3,11 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from afterword.core.errors import Refused
+from afterword.core.records import Note
 from afterword.gate.sections import with_section
 from afterword.index import claims, passages
 from afterword.language import analyser
-from afterword.model.errors import Refused
-from afterword.model.records import Note
 
 from support import fuzzing
 

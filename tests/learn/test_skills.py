@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 import yaml
 
+from afterword.core import files
 from afterword.learn import edits
 from afterword.learn.edits import Edit
-from afterword.vault import files
 
 from scripted import completion
 from support import Session, as_agent, cli, files_holding, git, make_repository, mcp_call

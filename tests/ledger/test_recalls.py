@@ -10,8 +10,8 @@ import pytest
 
 from afterword import AfterwordError, Memory
 from afterword.api.home import Home
+from afterword.core.settings import load_settings
 from afterword.hook.serving import serve
-from afterword.model.settings import load_settings
 
 from support import BIN, FACT, QUESTION, Session, as_agent, cli, files_holding, later, mcp_call
 

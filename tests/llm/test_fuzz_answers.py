@@ -8,9 +8,9 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from afterword.core.errors import BadInput
 from afterword.llm import endpoint, programs, recordings
 from afterword.llm.seams import Fault, Nonsense, Seam, Unavailable
-from afterword.model.errors import BadInput
 
 from support import fuzzing
 

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from afterword import Memory
-from afterword.model.text import count_tokens
+from afterword.core.text import count_tokens
 
 from support import BIN, FACT, QUESTION, texts
 

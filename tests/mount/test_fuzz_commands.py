@@ -8,7 +8,7 @@ from functools import partial
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from afterword.model.text import storable
+from afterword.core.text import storable
 from afterword.mount import globs, patterns, running, shell
 from afterword.mount.process import Failed, Run
 from afterword.mount.shell import Unsupported

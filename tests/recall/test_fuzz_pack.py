@@ -5,8 +5,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from afterword.model.results import Hit
-from afterword.model.text import FENCE, count_tokens
+from afterword.core.results import Hit
+from afterword.core.text import FENCE, count_tokens
 from afterword.recall import pack
 
 from support import fuzzing

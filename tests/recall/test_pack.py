@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from afterword.model.text import count_tokens
+from afterword.core.text import count_tokens
 
 from support import FACT, QUESTION, Session, import_events, injected
 

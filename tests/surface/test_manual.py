@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from afterword.model.settings import load_settings
+from afterword.core.settings import load_settings
 from afterword.vault import kinds
 
 from support import ROOT, configure

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from afterword.model import limits
-from afterword.model.settings import NAMES
+from afterword.core import limits
+from afterword.core.settings import NAMES
 from tools import reference, surface
 
 from support import BIN, ROOT

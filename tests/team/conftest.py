@@ -8,7 +8,7 @@ import psycopg
 import pytest
 
 from afterword import Memory
-from afterword.model.team import Change, Text, digest_of
+from afterword.core.team import Change, Text, digest_of
 
 from rig.postgres import Postgres, hub
 from support import cli

@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 from afterword import AfterwordError
-from afterword.model.team import Change
+from afterword.core.team import Change
 from afterword.team.client import Client, check_url
 
 from support import FACT, cli

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from afterword import AfterwordError, Memory
-from afterword.model.team import Change, Text, digest_of
+from afterword.core.team import Change, Text, digest_of
 
 from support import FACT, fuzzing
 

@@ -10,10 +10,10 @@ import psycopg
 import pytest
 
 from afterword import AfterwordError, __version__
+from afterword.core.ids import random_id
+from afterword.core.team import BODY_BYTES, ROLES, Change, Member, Push, Text, digest_of
 from afterword.hub import database, log
 from afterword.hub.routes import ROUTES
-from afterword.model.ids import random_id
-from afterword.model.team import BODY_BYTES, ROLES, Change, Member, Push, Text, digest_of
 
 from rig.postgres import Postgres, free_port, hub
 from support import FACT, cli, eventually, import_events

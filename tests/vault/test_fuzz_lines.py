@@ -8,8 +8,9 @@ import msgspec
 from hypothesis import given
 from hypothesis import strategies as st
 
-from afterword.model.records import Event
-from afterword.vault import conflicts, files, journal, sessions
+from afterword.core import files
+from afterword.core.records import Event
+from afterword.vault import conflicts, journal, sessions
 
 from support import fuzzing
 

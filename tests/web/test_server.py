@@ -8,7 +8,7 @@ import pytest
 from starlette.testclient import TestClient
 
 from afterword.api.serving import open_for_page
-from afterword.model import limits
+from afterword.core import limits
 from afterword.web.server import Guard
 from afterword.web.site import ROUTES
 

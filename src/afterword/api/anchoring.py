@@ -6,8 +6,8 @@ from functools import cached_property
 from afterword.api.workspace import Workspace
 from afterword.code import anchors
 from afterword.code.anchors import GRAPH_FILE, Anchors
+from afterword.core.ids import stable_id
 from afterword.index.manifest import Card
-from afterword.model.ids import stable_id
 from afterword.vault.projects import Project
 
 

@@ -15,6 +15,10 @@ import msgspec
 from afterword.api import capturing, residue
 from afterword.api.home import Home
 from afterword.api.workspace import Workspace
+from afterword.core import files
+from afterword.core.errors import AfterwordError, BadInput, UsageError
+from afterword.core.reports import Archive
+from afterword.core.times import iso
 from afterword.gate import absorbing
 from afterword.gate.branching import shown
 from afterword.gate.gate import WAIT, Gate
@@ -23,10 +27,7 @@ from afterword.importers.events import exported
 from afterword.index.standing import REMOVED
 from afterword.ledger import database
 from afterword.llm import database as model
-from afterword.model.errors import AfterwordError, BadInput, UsageError
-from afterword.model.reports import Archive
-from afterword.model.times import iso
-from afterword.vault import files, frontmatter, sessions
+from afterword.vault import frontmatter, sessions
 from afterword.vault.layout import Vault
 from afterword.vault.projects import Projects
 from afterword.vault.scope import GLOBAL, Scope

@@ -13,9 +13,9 @@ from afterword import wire
 from afterword.api import capturing, residue
 from afterword.api.home import Home
 from afterword.auto import log
-from afterword.model.errors import AfterwordError, Busy, describe
-from afterword.model.results import no_progress
-from afterword.vault import files
+from afterword.core import files
+from afterword.core.errors import AfterwordError, Busy, describe
+from afterword.core.results import no_progress
 from afterword.vault.projects import Project
 from afterword.vault.scope import GLOBAL
 

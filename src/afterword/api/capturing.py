@@ -8,6 +8,11 @@ from pathlib import Path
 
 from afterword.api.home import Home
 from afterword.api.workspace import Workspace
+from afterword.core import files
+from afterword.core.errors import AfterwordError, BadInput, Busy, describe
+from afterword.core.records import Caller
+from afterword.core.results import Imported
+from afterword.core.times import now
 from afterword.gate.events import Recorder
 from afterword.hosts import pauses, sources
 from afterword.hosts.capture import Capture, Watermark
@@ -16,11 +21,6 @@ from afterword.hosts.host import Host
 from afterword.hosts.records import Record
 from afterword.hosts.table import host_named
 from afterword.hosts.transcript import Context
-from afterword.model.errors import AfterwordError, BadInput, Busy, describe
-from afterword.model.records import Caller
-from afterword.model.results import Imported
-from afterword.model.times import now
-from afterword.vault import files
 from afterword.vault.checkout import Checkout, inspect
 
 _FIRST_LOOK = 86400

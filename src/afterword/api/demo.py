@@ -13,12 +13,12 @@ from pathlib import Path
 from afterword.api.home import Home
 from afterword.api.setup import executable
 from afterword.api.workspace import Workspace
+from afterword.core.errors import AfterwordError
+from afterword.core.records import Caller
+from afterword.core.results import Progress
+from afterword.core.settings import load_settings
+from afterword.core.times import iso, now
 from afterword.hosts.wiring import HOOK
-from afterword.model.errors import AfterwordError
-from afterword.model.records import Caller
-from afterword.model.results import Progress
-from afterword.model.settings import load_settings
-from afterword.model.times import iso, now
 
 _SESSIONS = (
     (

@@ -16,6 +16,11 @@ from afterword.api.home import Home
 from afterword.api.store import Patience
 from afterword.api.workspace import Workspace
 from afterword.code.anchors import GRAPH_FILE
+from afterword.core import files, sqlite
+from afterword.core.errors import AfterwordError, Busy, describe
+from afterword.core.ids import random_id
+from afterword.core.results import Check, Diagnosis, no_progress
+from afterword.core.times import now
 from afterword.experiments import variants
 from afterword.gate import memories, reconciling
 from afterword.gate.gate import WAIT, Gate
@@ -25,12 +30,8 @@ from afterword.index import verifying
 from afterword.index.arrays import Damaged
 from afterword.learn import installing
 from afterword.llm import database, meter
-from afterword.model.errors import AfterwordError, Busy, describe
-from afterword.model.ids import random_id
-from afterword.model.results import Check, Diagnosis, no_progress
-from afterword.model.times import now
 from afterword.team import consent
-from afterword.vault import files, refs, sessions, sqlite
+from afterword.vault import refs, sessions
 from afterword.vault.projects import Project
 
 _FULL_BYTES = 1_000_000

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from afterword.api.home import Home
 from afterword.api.workspace import Workspace
+from afterword.core.records import Event
 from afterword.episodes import boundaries, templates
 from afterword.episodes.extraction import Extractor, episodes_in, session_title
 from afterword.episodes.records import Episode, is_trunk
 from afterword.gate.gate import WAIT, Gate
-from afterword.model.records import Event
 from afterword.vault import sessions
 
 if TYPE_CHECKING:

@@ -9,15 +9,16 @@ from pathlib import Path
 from afterword.api import capturing, memories, residue, teaming
 from afterword.api.home import Home
 from afterword.api.workspace import Workspace
+from afterword.core import files, sqlite
+from afterword.core.errors import NotFound, UsageError
+from afterword.core.reports import Erasure
+from afterword.core.values import DISTINCT, normal
 from afterword.gate import contests, erasure, reconciling, tombstones
 from afterword.gate.erasure import Plan, Target
 from afterword.gate.gate import WAIT, Gate
 from afterword.hosts.table import every_host
 from afterword.llm import database
-from afterword.model.errors import NotFound, UsageError
-from afterword.model.reports import Erasure
-from afterword.model.values import DISTINCT, normal
-from afterword.vault import files, refs, sqlite
+from afterword.vault import refs
 from afterword.vault.checkout import inspect
 from afterword.vault.projects import IDENTITY
 

@@ -8,14 +8,13 @@ from typing import Any
 
 from afterword.api.searching import Lookup
 from afterword.api.workspace import Workspace
-from afterword.model import limits
-from afterword.model.errors import BadInput, Problem
-from afterword.model.results import Evaluation, Hit, Progress
-from afterword.model.text import canonical
+from afterword.core import inputs, limits
+from afterword.core.errors import BadInput, Problem
+from afterword.core.results import Evaluation, Hit, Progress
+from afterword.core.text import canonical
 from afterword.recall.audience import Audience
 from afterword.recall.filters import Search
 from afterword.recall.measures import means, measure
-from afterword.vault import reading
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +40,7 @@ def _question(fields: dict[str, Any]) -> _Question:
 
 
 def _read(path: Path, problems: list[Problem]) -> Iterator[_Question]:
-    for line in reading.json_objects(path):
+    for line in inputs.json_objects(path):
         try:
             yield _question(line.fields())
         except BadInput as error:

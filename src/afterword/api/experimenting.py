@@ -11,12 +11,12 @@ from msgspec.structs import replace
 
 from afterword.api import ledger_upkeep, memories, recording
 from afterword.api.workspace import Workspace
+from afterword.core.errors import AfterwordError, UsageError
+from afterword.core.measurements import Fit, Usage, Variants
+from afterword.core.settings import CONTROL, Variant, load_settings
+from afterword.core.times import now
 from afterword.experiments import examples, usage, variants
 from afterword.ledger import sessions
-from afterword.model.errors import AfterwordError, UsageError
-from afterword.model.measurements import Fit, Usage, Variants
-from afterword.model.settings import CONTROL, Variant, load_settings
-from afterword.model.times import now
 from afterword.vault import config
 
 _OFF = "`telemetry` is off, so nothing new is recorded."

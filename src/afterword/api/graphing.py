@@ -12,11 +12,11 @@ from afterword.api import background
 from afterword.api.workspace import Workspace
 from afterword.code import anchors, questions, store
 from afterword.code.graph import Graph
-from afterword.model.code import Built, GraphAnswer
-from afterword.model.errors import AfterwordError, UsageError
-from afterword.model.extras import require_extra
-from afterword.model.wording import counted
-from afterword.vault import files
+from afterword.core import files
+from afterword.core.code import Built, GraphAnswer
+from afterword.core.errors import AfterwordError, UsageError
+from afterword.core.extras import require_extra
+from afterword.core.wording import counted
 from afterword.vault.projects import Project
 
 SUBJECTS = {

@@ -9,9 +9,9 @@ from afterword import __version__, wire
 from afterword.api import background, capturing, indexing, learning, pausing
 from afterword.api.home import Home
 from afterword.api.workspace import Workspace
+from afterword.core.errors import AfterwordError
+from afterword.core.results import HostStatus, Status
 from afterword.hosts.table import every_host
-from afterword.model.errors import AfterwordError
-from afterword.model.results import HostStatus, Status
 
 
 def daemon_id(home: Home, subject: str = wire.STATUS) -> int | None:

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 from afterword.auto import switches
 from afterword.continuity.board import Board
+from afterword.core import files
+from afterword.core.results import Switches
+from afterword.core.settings import Settings
+from afterword.core.times import iso, now
 from afterword.gate.gate import Gate
 from afterword.gate.redaction import redact
 from afterword.hosts.following import Following
 from afterword.index.standing import Standing
 from afterword.ledger.database import Ledger
-from afterword.model.results import Switches
-from afterword.model.settings import Settings
-from afterword.model.times import iso, now
-from afterword.vault import files
 from afterword.vault.checkout import Checkout, inspect
 from afterword.vault.layout import Vault
 from afterword.vault.projects import Project, Projects

@@ -12,15 +12,16 @@ from afterword.api import background
 from afterword.api.home import Home
 from afterword.api.workspace import Workspace
 from afterword.continuity import saving
+from afterword.core import files, inputs
+from afterword.core.errors import AfterwordError, NotFound, Refused, UsageError
+from afterword.core.ids import stable_id
+from afterword.core.reports import Source
+from afterword.core.results import Imported, Progress
 from afterword.gate.gate import WAIT, Gate
 from afterword.hosts import pauses
 from afterword.importers.job import Job
 from afterword.learn import lessons, material
-from afterword.model.errors import AfterwordError, NotFound, Refused, UsageError
-from afterword.model.ids import stable_id
-from afterword.model.reports import Source
-from afterword.model.results import Imported, Progress
-from afterword.vault import files, notes, reading, sessions
+from afterword.vault import notes, sessions
 from afterword.vault.checkout import Checkout, inspect
 from afterword.vault.notes import slug
 from afterword.vault.projects import Identity, Project, check_name, fold
@@ -226,7 +227,7 @@ def link_folders(workspace: Workspace, paths: Sequence[Path], *, dry_run: bool) 
             raise UsageError(f"the name of {files.printable(folder)} is not UTF-8. Rename it.")
         if folder.is_relative_to(vault) or vault.is_relative_to(folder):
             raise UsageError(f"{folder} overlaps the vault, so projects would mix. Link another folder.")
-    total = len({file for folder in folders for file in reading.walk(folder, notes.SUFFIXES)})
+    total = len({file for folder in folders for file in inputs.walk(folder, notes.SUFFIXES)})
     if dry_run:
         return Imported(total)
     project = workspace.project()

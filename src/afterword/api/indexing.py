@@ -7,14 +7,14 @@ from typing import Literal
 from afterword.api import capturing
 from afterword.api.home import Home
 from afterword.api.store import Patience, Store
+from afterword.core.errors import AfterwordError
+from afterword.core.records import Caller
+from afterword.core.results import Coverage, Progress, no_progress
 from afterword.gate import absorbing, memories
 from afterword.index import embedder, embedding
 from afterword.index.arrays import Damaged
 from afterword.index.shard import is_bloated
 from afterword.index.snapshot import Snapshot
-from afterword.model.errors import AfterwordError
-from afterword.model.records import Caller
-from afterword.model.results import Coverage, Progress, no_progress
 from afterword.vault import sessions
 from afterword.vault.projects import Project
 

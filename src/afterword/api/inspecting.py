@@ -8,19 +8,19 @@ from afterword.api import experimenting, layers, memories, reviewing
 from afterword.api.searching import Lookup
 from afterword.api.workspace import Workspace
 from afterword.auto import log
+from afterword.core import limits
+from afterword.core.errors import AfterwordError, BadInput
+from afterword.core.ids import stable_id
+from afterword.core.measurements import Likeness, TracedRecall
+from afterword.core.reports import Erasure, LogEntry, Waiting
+from afterword.core.results import Deed, Detail, Item, Pack, Receipt, Results
+from afterword.core.text import difference, one_line
 from afterword.experiments import scoring, usage
 from afterword.gate.checks import check_size
 from afterword.gate.gate import Gate
 from afterword.gate.memories import as_written, is_linked, with_text
 from afterword.gate.redaction import redact
 from afterword.ledger import observations
-from afterword.model import limits
-from afterword.model.errors import AfterwordError, BadInput
-from afterword.model.ids import stable_id
-from afterword.model.measurements import Likeness, TracedRecall
-from afterword.model.reports import Erasure, LogEntry, Waiting
-from afterword.model.results import Deed, Detail, Item, Pack, Receipt, Results
-from afterword.model.text import difference, one_line
 from afterword.recall.filters import Search
 from afterword.vault import frontmatter, notes
 from afterword.vault.scope import parse

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from afterword.api import episodes, skill_folders
 from afterword.api.home import Home
 from afterword.api.workspace import Workspace
+from afterword.core.learned import Learned
+from afterword.core.records import Caller
+from afterword.core.settings import Mode
 from afterword.gate.gate import Gate
 from afterword.learn import correcting, documents, dream, installing, material, mining, summaries
 from afterword.learn.skills import Family, families
 from afterword.llm.database import Marks
 from afterword.llm.model import Model
-from afterword.model.learning import Learned
-from afterword.model.records import Caller
-from afterword.model.settings import Mode
 from afterword.team import outcomes
 from afterword.vault import sessions
 

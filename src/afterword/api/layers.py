@@ -7,13 +7,13 @@ from dataclasses import replace
 from datetime import datetime
 
 from afterword.api.workspace import Workspace
+from afterword.core.errors import NotFound, UsageError
+from afterword.core.reports import Collection, Compaction, Difference, LogEntry, Merge, RefInfo, Undoing
+from afterword.core.text import difference
+from afterword.core.times import now
 from afterword.gate import branching, pruning, undoing
 from afterword.gate.branching import Kind, shown
 from afterword.gate.gate import Gate
-from afterword.model.errors import NotFound, UsageError
-from afterword.model.reports import Collection, Compaction, Difference, LogEntry, Merge, RefInfo, Undoing
-from afterword.model.text import difference
-from afterword.model.times import now
 from afterword.vault import refs
 from afterword.vault.scope import Scope, parse
 

@@ -8,13 +8,13 @@ from sqlite3 import Connection
 from afterword.api.home import Home
 from afterword.api.session_upkeep import workspace_of
 from afterword.continuity import dead_ends
+from afterword.core.errors import AfterwordError
+from afterword.core.ids import stable_id
+from afterword.core.times import now
 from afterword.experiments import evidence
 from afterword.experiments.evidence import Mark
 from afterword.hosts.following import Followed
 from afterword.ledger import expiry, sessions
-from afterword.model.errors import AfterwordError
-from afterword.model.ids import stable_id
-from afterword.model.times import now
 from afterword.vault.checkout import inspect
 
 _EXPIRED_AT_ONCE = 500

@@ -9,9 +9,9 @@ from pathlib import PurePath
 from afterword.api import memories
 from afterword.api.inspecting import Part
 from afterword.api.workspace import Workspace
+from afterword.core.results import Item
 from afterword.index.manifest import Card
 from afterword.index.standing import REMOVED
-from afterword.model.results import Item
 
 _WIKILINK = re.compile(r"\[\[([^\[\]|#\n]{1,200})[^\[\]\n]{0,200}\]\]")
 _GROUPS = 6

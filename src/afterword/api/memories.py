@@ -6,17 +6,17 @@ from dataclasses import replace
 from afterword.api import capturing
 from afterword.api.anchoring import Anchoring
 from afterword.api.workspace import Workspace
+from afterword.core import limits
+from afterword.core.errors import NotFound, Refused, UsageError
+from afterword.core.records import EVENT_KINDS, Event
+from afterword.core.results import Detail, Item, Receipt
+from afterword.core.text import one_line, storable
 from afterword.gate import memories
 from afterword.gate.checks import check_size
 from afterword.gate.gate import WAIT, Gate
 from afterword.gate.memories import Draft
 from afterword.gate.redaction import redact
 from afterword.index.standing import Standing
-from afterword.model import limits
-from afterword.model.errors import NotFound, Refused, UsageError
-from afterword.model.records import EVENT_KINDS, Event
-from afterword.model.results import Detail, Item, Receipt
-from afterword.model.text import one_line, storable
 from afterword.recall import drift
 from afterword.vault import frontmatter, kinds, notes, sessions
 from afterword.vault.checkout import inspect

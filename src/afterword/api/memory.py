@@ -15,9 +15,9 @@ from afterword.api.front.ruling import Ruling
 from afterword.api.front.teaming import Teaming
 from afterword.api.home import Home
 from afterword.api.workspace import Workspace
-from afterword.model.errors import AfterwordError, describe
-from afterword.model.records import Caller
-from afterword.model.settings import load_settings
+from afterword.core.errors import AfterwordError, describe
+from afterword.core.records import Caller
+from afterword.core.settings import load_settings
 from afterword.vault.projects import check_name
 
 

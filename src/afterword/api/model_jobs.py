@@ -10,6 +10,10 @@ from afterword.api import background
 from afterword.api.home import Home
 from afterword.api.job_kinds import KINDS, Work
 from afterword.auto import log
+from afterword.core import files
+from afterword.core.errors import AfterwordError, Busy, describe
+from afterword.core.learned import Learned
+from afterword.core.settings import Mode
 from afterword.gate.redaction import redact
 from afterword.learn import correcting, installing
 from afterword.llm import database, jobs, meter
@@ -17,10 +21,7 @@ from afterword.llm.database import Marks
 from afterword.llm.model import Model
 from afterword.llm.recordings import Recording
 from afterword.llm.seams import Nonsense, Unavailable
-from afterword.model.errors import AfterwordError, Busy, describe
-from afterword.model.learning import Learned
-from afterword.model.settings import Mode
-from afterword.vault import files, sessions
+from afterword.vault import sessions
 from afterword.vault.projects import Project
 
 _SUMMARY_EVERY = 20 * 60

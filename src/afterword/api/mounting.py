@@ -11,17 +11,17 @@ from pathlib import Path
 from afterword.api import capturing, memories, recording, teaming
 from afterword.api.anchoring import Anchoring
 from afterword.api.workspace import Workspace
+from afterword.core import files
+from afterword.core.errors import AfterwordError
+from afterword.core.results import Receipt
+from afterword.core.settings import default_home, user_home
+from afterword.core.text import one_line
 from afterword.gate.memories import Draft, current
 from afterword.index.standing import Filed, Standing
-from afterword.model.errors import AfterwordError
-from afterword.model.results import Receipt
-from afterword.model.settings import default_home, user_home
-from afterword.model.text import one_line
 from afterword.mount import contents, running, shell
 from afterword.mount.process import Change, Run
 from afterword.mount.tree import Folder, Node
 from afterword.recall import pack
-from afterword.vault import files
 from afterword.vault.scope import parse
 
 _HITS = 10

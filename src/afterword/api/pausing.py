@@ -1,10 +1,10 @@
 """Pausing capture and recall."""
 
 from afterword.api.workspace import Workspace
+from afterword.core.errors import UsageError
+from afterword.core.times import now
 from afterword.hosts import pauses
 from afterword.hosts.pauses import Pause, Where
-from afterword.model.errors import UsageError
-from afterword.model.times import now
 from afterword.vault.checkout import inspect
 
 

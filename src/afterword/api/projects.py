@@ -5,9 +5,9 @@ from pathlib import Path
 
 from afterword.api import residue
 from afterword.api.workspace import Workspace
+from afterword.core.errors import NotFound, UsageError
+from afterword.core.results import ProjectInfo
 from afterword.gate import merging
-from afterword.model.errors import NotFound, UsageError
-from afterword.model.results import ProjectInfo
 from afterword.vault.checkout import CONFIG, inspect
 from afterword.vault.projects import Identity, Project, Unadmitted
 

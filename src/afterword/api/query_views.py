@@ -8,12 +8,12 @@ from itertools import groupby
 
 from afterword.api import episodes, layers, memories, recording
 from afterword.api.workspace import Workspace
+from afterword.core.records import Event
+from afterword.core.results import Detail
+from afterword.core.sqlite import AMONG, listed
+from afterword.core.times import iso
 from afterword.index.standing import REMOVED
-from afterword.model.records import Event
-from afterword.model.results import Detail
-from afterword.model.times import iso
 from afterword.vault import notes, sessions
-from afterword.vault.sqlite import AMONG, listed
 
 Rows = Iterator[Sequence[object]]
 _RECALLS = f"""SELECT r.id, strftime('%Y-%m-%dT%H:%M:%SZ', r.at, 'unixepoch'), conversation, kind, verdict,

@@ -11,19 +11,19 @@ from afterword.api import capturing, memories
 from afterword.api.query_views import Views
 from afterword.api.searching import Lookup
 from afterword.api.workspace import Workspace
+from afterword.core import inputs, limits
+from afterword.core.errors import AfterwordError, BadInput, NotFound, Problem, UsageError
+from afterword.core.ids import stable_id
+from afterword.core.results import Detail, Receipt
+from afterword.core.tables import Cell, Datum, Notebook, Table
+from afterword.core.text import one_line
 from afterword.gate.checks import check_size
 from afterword.gate.gate import WAIT
 from afterword.gate.memories import Draft
 from afterword.gate.redaction import redact
-from afterword.model import limits
-from afterword.model.errors import AfterwordError, BadInput, NotFound, Problem, UsageError
-from afterword.model.ids import stable_id
-from afterword.model.results import Detail, Receipt
-from afterword.model.tables import Cell, Datum, Notebook, Table
-from afterword.model.text import one_line
 from afterword.query import engine, notebooks, results
 from afterword.recall.filters import Search
-from afterword.vault import notes, reading
+from afterword.vault import notes
 from afterword.vault.frontmatter import Value
 
 VIEWS = engine.VIEWS
@@ -123,7 +123,7 @@ def notebook(workspace: Workspace, name: str) -> Notebook:
     if not (path := Path(name)).is_file():
         return stored(workspace, name)
     try:
-        return drafted(reading.read_text(path, limits.MEMORY_BYTES))
+        return drafted(inputs.read_text(path, limits.MEMORY_BYTES))
     except BadInput as error:
         raise BadInput(str(Problem.of(path, error))) from None
 

@@ -7,15 +7,15 @@ from sqlite3 import Connection
 
 from afterword.api import pausing
 from afterword.api.workspace import Workspace
+from afterword.core.errors import AfterwordError, UsageError
+from afterword.core.ids import random_id, stable_id
+from afterword.core.results import Briefing, Receipt
+from afterword.core.text import count_tokens, one_line, storable
+from afterword.core.times import now
 from afterword.ledger import expiry, recalls, sessions, uses
 from afterword.ledger.database import DAY
 from afterword.ledger.recalls import Recall, handed_over
 from afterword.ledger.sessions import Visit
-from afterword.model.errors import AfterwordError, UsageError
-from afterword.model.ids import random_id, stable_id
-from afterword.model.results import Briefing, Receipt
-from afterword.model.text import count_tokens, one_line, storable
-from afterword.model.times import now
 from afterword.recall import pack
 from afterword.vault.checkout import inspect
 from afterword.vault.projects import Project

@@ -14,20 +14,19 @@ from afterword.api import indexing
 from afterword.api.home import Home
 from afterword.api.hooks import dispatch
 from afterword.api.workspace import Workspace
+from afterword.core import files, times
+from afterword.core.errors import AfterwordError, NotFound, Problem
+from afterword.core.ids import stable_id
+from afterword.core.reports import Injection, Replay, Tally
+from afterword.core.results import Progress, no_progress
+from afterword.core.settings import Settings
+from afterword.core.text import count_tokens, one_line
 from afterword.gate.redaction import redact
 from afterword.hosts import pauses, playback
 from afterword.hosts.playback import Recording, Step
 from afterword.hosts.records import table
 from afterword.importers import transcripts
 from afterword.index.embedder import hub_cache
-from afterword.model import times
-from afterword.model.errors import AfterwordError, NotFound, Problem
-from afterword.model.ids import stable_id
-from afterword.model.reports import Injection, Replay, Tally
-from afterword.model.results import Progress, no_progress
-from afterword.model.settings import Settings
-from afterword.model.text import count_tokens, one_line
-from afterword.vault import files
 from afterword.vault.checkout import Checkout, inspect
 
 OCCASIONS = {

@@ -12,12 +12,12 @@ from afterword.api import recording
 from afterword.api.home import LOG, Home
 from afterword.auto import log
 from afterword.code import anchors
+from afterword.core import files, sqlite
+from afterword.core.times import iso
 from afterword.gate import merging
 from afterword.gate.gate import Gate
 from afterword.ledger import erasure, sessions
-from afterword.model.times import iso
 from afterword.mount import answers
-from afterword.vault import files, sqlite
 from afterword.vault.projects import Project
 from afterword.vault.sessions import FOLDER
 

@@ -15,14 +15,14 @@ from afterword.continuity.board import Board, Said, is_automatic
 from afterword.continuity.briefing import Section
 from afterword.continuity.recent import Recent
 from afterword.continuity.threads import Place
+from afterword.core import limits
+from afterword.core.errors import Refused, UsageError
+from afterword.core.results import Briefing, Hit, Receipt
+from afterword.core.text import one_line
+from afterword.core.times import now
 from afterword.gate.gate import WAIT, Gate
 from afterword.gate.redaction import redact
 from afterword.index.standing import Filed
-from afterword.model import limits
-from afterword.model.errors import Refused, UsageError
-from afterword.model.results import Briefing, Hit, Receipt
-from afterword.model.text import one_line
-from afterword.model.times import now
 from afterword.recall import drift, pack
 from afterword.vault.checkout import inspect
 from afterword.vault.checkpoints import Checkpoint

@@ -4,14 +4,14 @@ from datetime import datetime
 
 from afterword.api import erasing, memories
 from afterword.api.workspace import Workspace
+from afterword.core.errors import NotFound, UsageError
+from afterword.core.reports import Erasure, Waiting
+from afterword.core.results import Detail, Receipt
+from afterword.core.text import difference
+from afterword.core.times import now
 from afterword.gate import contests, rulings, tombstones
 from afterword.gate.gate import Gate
 from afterword.gate.memories import current
-from afterword.model.errors import NotFound, UsageError
-from afterword.model.reports import Erasure, Waiting
-from afterword.model.results import Detail, Receipt
-from afterword.model.text import difference
-from afterword.model.times import now
 from afterword.vault.journal import Entry
 
 

@@ -14,18 +14,18 @@ from afterword.api.job_kinds import UNASKED
 from afterword.api.model_jobs import Replay
 from afterword.api.workspace import Workspace
 from afterword.auto import log
+from afterword.core import files, inputs
+from afterword.core.errors import AfterwordError, Busy, describe
+from afterword.core.results import Switches, no_progress
+from afterword.core.times import now
 from afterword.learn import accepting
-from afterword.model.errors import AfterwordError, Busy, describe
-from afterword.model.results import Switches, no_progress
-from afterword.model.times import now
-from afterword.vault import files, reading
 
 _DREAM_EVERY = timedelta(hours=24)
 
 
 def _last_change(paths: list[str]) -> float:
     """A database that is in use changes in its write-ahead log."""
-    found = (reading.walk(path, ("",)) if os.path.isdir(path) else (path, f"{path}-wal") for path in paths)
+    found = (inputs.walk(path, ("",)) if os.path.isdir(path) else (path, f"{path}-wal") for path in paths)
     return max((os.path.getmtime(file) for some in found for file in some if os.path.exists(file)), default=0)
 
 

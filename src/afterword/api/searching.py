@@ -15,6 +15,13 @@ from afterword.api.store import Patience, Store
 from afterword.api.workspace import Workspace
 from afterword.continuity import dead_ends
 from afterword.continuity.board import Board
+from afterword.core import limits
+from afterword.core.errors import AfterwordError, Busy, UsageError
+from afterword.core.ids import random_id
+from afterword.core.results import Hit, Pack, Results
+from afterword.core.settings import CONTROL
+from afterword.core.text import count_tokens, is_acknowledgement
+from afterword.core.times import now
 from afterword.gate.gate import Gate
 from afterword.gate.redaction import redact
 from afterword.hosts.boilerplate import spoken
@@ -24,13 +31,6 @@ from afterword.index.passages import digest
 from afterword.index.snapshot import Snapshot
 from afterword.ledger import sessions
 from afterword.ledger.recalls import Candidate, Placed, Recall, handed_over
-from afterword.model import limits
-from afterword.model.errors import AfterwordError, Busy, UsageError
-from afterword.model.ids import random_id
-from afterword.model.results import Hit, Pack, Results
-from afterword.model.settings import CONTROL
-from afterword.model.text import count_tokens, is_acknowledgement
-from afterword.model.times import now
 from afterword.recall import drift, pack, selection
 from afterword.recall.audience import Audience
 from afterword.recall.calibration import Calibration

@@ -5,9 +5,9 @@ from dataclasses import replace
 from afterword.api import capturing
 from afterword.api.memory import open_workspace
 from afterword.api.workspace import Workspace
+from afterword.core.records import Caller
+from afterword.core.settings import load_settings
 from afterword.hosts.table import host_named
-from afterword.model.records import Caller
-from afterword.model.settings import load_settings
 
 
 def open_for(host: str, project: str | None) -> Workspace:

@@ -10,9 +10,9 @@ from afterword.api.home import Home
 from afterword.api.workspace import Workspace
 from afterword.auto import log
 from afterword.continuity import saving
+from afterword.core.errors import AfterwordError, Busy, describe
+from afterword.core.records import Caller
 from afterword.hosts.following import Followed
-from afterword.model.errors import AfterwordError, Busy, describe
-from afterword.model.records import Caller
 from afterword.vault import sessions
 from afterword.vault.checkout import inspect
 from afterword.vault.projects import Project

@@ -13,6 +13,8 @@ from pathlib import Path
 from afterword import __version__
 from afterword.api import mounting
 from afterword.api.home import Home
+from afterword.core.errors import AfterwordError
+from afterword.core.settings import default_home
 from afterword.hosts import applying, wiring
 from afterword.hosts.editing.rewrite import Rewrite
 from afterword.hosts.host import Host
@@ -20,8 +22,6 @@ from afterword.hosts.payloads import PROBE
 from afterword.hosts.records import Record
 from afterword.hosts.table import NAMES, every_host, host_named
 from afterword.hosts.wiring import Install
-from afterword.model.errors import AfterwordError
-from afterword.model.settings import default_home
 
 _FOR_THE_SERVER = ("AFTERWORD_VAULT", "AFTERWORD_EMBEDDER", "AFTERWORD_TELEMETRY", "HF_HOME", "HF_HUB_CACHE")
 

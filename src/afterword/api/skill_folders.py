@@ -8,11 +8,11 @@ from pathlib import Path
 from afterword.api.home import Home
 from afterword.api.workspace import Workspace
 from afterword.auto import log
+from afterword.core.errors import AfterwordError
 from afterword.gate.gate import WAIT, Gate
 from afterword.hosts.table import every_host
 from afterword.learn import installing, skills
 from afterword.learn.installing import Installs
-from afterword.model.errors import AfterwordError
 
 
 def _folders(workspace: Workspace, gate: Gate, problems: list[str]) -> list[Path]:

@@ -7,18 +7,18 @@ from msgspec.structs import replace
 
 from afterword.api import skill_folders
 from afterword.api.workspace import Workspace
+from afterword.core import files, inputs, limits
+from afterword.core.errors import AfterwordError, BadInput, NotFound, Problem
+from afterword.core.learned import Skill, SkillVersion
+from afterword.core.records import Caller
+from afterword.core.reports import Difference
+from afterword.core.text import difference
 from afterword.gate import memories, rulings
 from afterword.gate.gate import WAIT, Gate
 from afterword.learn import installing, skills
 from afterword.learn.installing import Installs
 from afterword.learn.skills import APPROVED, PROPOSED, REVERTED, Family, Version
-from afterword.model import limits
-from afterword.model.errors import AfterwordError, BadInput, NotFound, Problem
-from afterword.model.learning import Skill, SkillVersion
-from afterword.model.records import Caller
-from afterword.model.reports import Difference
-from afterword.model.text import difference
-from afterword.vault import files, frontmatter, reading
+from afterword.vault import frontmatter
 
 
 def _described(family: Family, installs: Installs) -> Skill:
@@ -96,7 +96,7 @@ def diff(workspace: Workspace, name: str, old: int | None, new: int | None) -> D
 def _read(path: Path) -> tuple[dict[str, str], str]:
     """The fields and the body."""
     try:
-        fields, body = frontmatter.split(reading.read_text(path, limits.MEMORY_BYTES))
+        fields, body = frontmatter.split(inputs.read_text(path, limits.MEMORY_BYTES))
     except BadInput as error:
         raise BadInput(str(Problem.of(path, error))) from None
     return {name: " ".join(field.values) for name, field in fields.items()}, body

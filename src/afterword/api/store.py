@@ -8,17 +8,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from afterword.core import files
+from afterword.core.errors import AfterwordError, Busy, describe
+from afterword.core.times import now
 from afterword.gate.gate import Gate
 from afterword.index.arrays import Damaged
 from afterword.index.embedder import Embedder
 from afterword.index.shard import SLICE, Shard, copy_vectors, is_bloated, noticing_damage
 from afterword.index.snapshot import Snapshot
-from afterword.model.errors import AfterwordError, Busy, describe
-from afterword.model.times import now
 from afterword.recall import calibration
 from afterword.recall.calibration import Calibration
 from afterword.recall.retrieval import Retriever
-from afterword.vault import files
 
 T = TypeVar("T")
 BEHIND = "the index is still catching up, so the newest memories may be missing."

@@ -7,12 +7,12 @@ from msgspec.structs import replace
 
 from afterword.api import capturing, episodes, memories
 from afterword.api.workspace import Workspace
+from afterword.core import limits
+from afterword.core.errors import NotFound, UsageError
+from afterword.core.records import Event
+from afterword.core.results import Detail, Item
 from afterword.gate.gate import WAIT
 from afterword.index.standing import REMOVED
-from afterword.model import limits
-from afterword.model.errors import NotFound, UsageError
-from afterword.model.records import Event
-from afterword.model.results import Detail, Item
 from afterword.vault import sessions
 from afterword.vault.rulings import is_event
 

@@ -9,17 +9,18 @@ from typing import Literal
 from afterword.api import background, capturing, residue, teaming
 from afterword.api.teaming import Shared
 from afterword.api.workspace import Workspace
+from afterword.core import files
+from afterword.core.errors import AfterwordError, BadInput, Busy, NotFound
+from afterword.core.team import Change, Logged, Member, Nothing, Reviewed, Said, Synced
+from afterword.core.text import difference
+from afterword.core.times import now
+from afterword.core.wording import counted
 from afterword.gate.gate import WAIT
-from afterword.model.errors import AfterwordError, BadInput, Busy, NotFound
-from afterword.model.team import Change, Logged, Member, Nothing, Reviewed, Said, Synced
-from afterword.model.text import difference
-from afterword.model.times import now
-from afterword.model.wording import counted
 from afterword.team import consent, outcomes, sending, sessions, taking
 from afterword.team.client import Client
 from afterword.team.consent import Team
 from afterword.team.history import History
-from afterword.vault import files, frontmatter
+from afterword.vault import frontmatter
 
 _SHORTEST_NAME = 8
 _BOOKKEEPING = ("id", "trust", "author", "channel", "recorded", "origin", "sources")

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from afterword.api import background
 from afterword.api.workspace import Workspace
-from afterword.model.errors import AfterwordError, NotFound, UsageError
-from afterword.model.team import Member, Nothing, Preview, TeamStatus, what_leaves, when_it_leaves
+from afterword.core.errors import AfterwordError, NotFound, UsageError
+from afterword.core.team import Member, Nothing, Preview, TeamStatus, what_leaves, when_it_leaves
 from afterword.team import consent, sending
 from afterword.team.consent import Consent, Share, Team
 from afterword.team.history import History

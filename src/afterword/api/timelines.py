@@ -11,15 +11,15 @@ from afterword.api import capturing, episodes, experimenting, memories
 from afterword.api.inspecting import Part
 from afterword.api.store import Patience
 from afterword.api.workspace import Workspace
+from afterword.core import files, limits
+from afterword.core.errors import NotFound
+from afterword.core.measurements import TracedRecall
+from afterword.core.records import Event
+from afterword.core.results import Item, State
 from afterword.gate.gate import WAIT, Gate
 from afterword.index.standing import REMOVED
 from afterword.ledger import observations
-from afterword.model import limits
-from afterword.model.errors import NotFound
-from afterword.model.measurements import TracedRecall
-from afterword.model.records import Event
-from afterword.model.results import Item, State
-from afterword.vault import files, sessions
+from afterword.vault import sessions
 
 _SESSIONS = 30
 _EVENTS = 100

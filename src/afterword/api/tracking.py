@@ -7,13 +7,13 @@ from msgspec.structs import replace
 from afterword.api import memories
 from afterword.api.workspace import Workspace
 from afterword.continuity import tracking
+from afterword.core.errors import NotFound, UsageError
+from afterword.core.ids import stable_id
+from afterword.core.reports import Tracked
+from afterword.core.results import Receipt
+from afterword.core.times import now
 from afterword.gate.memories import Draft
 from afterword.index.manifest import Card
-from afterword.model.errors import NotFound, UsageError
-from afterword.model.ids import stable_id
-from afterword.model.reports import Tracked
-from afterword.model.results import Receipt
-from afterword.model.times import now
 from afterword.vault import frontmatter, notes
 from afterword.vault.frontmatter import Value
 

@@ -8,8 +8,8 @@ from afterword.api import graphing
 from afterword.api.graphing import NEVER
 from afterword.api.workspace import Workspace
 from afterword.code.wiki import Wiki, file_name
-from afterword.model.errors import AfterwordError
-from afterword.vault import files
+from afterword.core import files
+from afterword.core.errors import AfterwordError
 from afterword.vault.checkout import inspect
 
 

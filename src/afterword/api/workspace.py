@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from afterword.api.home import Home
+from afterword.core.errors import Busy, NotFound, Refused
+from afterword.core.records import Caller
 from afterword.gate.gate import WAIT, Gate
-from afterword.model.errors import Busy, NotFound, Refused
-from afterword.model.records import Caller
 from afterword.vault import refs
 from afterword.vault.checkout import inspect
 from afterword.vault.projects import Project

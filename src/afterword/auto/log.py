@@ -7,12 +7,12 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from afterword.core import files
+from afterword.core.errors import UsageError
+from afterword.core.results import Deed
+from afterword.core.text import one_line
+from afterword.core.times import iso, now, parse_time
 from afterword.gate.redaction import redact
-from afterword.model.errors import UsageError
-from afterword.model.results import Deed
-from afterword.model.text import one_line
-from afterword.model.times import iso, now, parse_time
-from afterword.vault import files
 from afterword.vault.layout import Vault
 
 FILE = "auto-log.md"

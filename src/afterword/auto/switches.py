@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from afterword.model import limits
-from afterword.model.errors import AfterwordError, BadInput, Problem, UsageError
-from afterword.model.results import Switch, Switches
-from afterword.model.settings import ON_OR_OFF
-from afterword.vault import files, reading
+from afterword.core import files, inputs, limits
+from afterword.core.errors import AfterwordError, BadInput, Problem, UsageError
+from afterword.core.results import Switch, Switches
+from afterword.core.settings import ON_OR_OFF
 from afterword.vault.layout import Vault
 
 FILE = "auto.md"
@@ -53,7 +52,7 @@ _OPENING = (
 
 def _read(path: Path) -> str:
     try:
-        return reading.read_text(path, limits.MEMORY_BYTES)
+        return inputs.read_text(path, limits.MEMORY_BYTES)
     except FileNotFoundError:
         if path.is_symlink():
             raise

@@ -12,7 +12,7 @@ from cyclopts import App, CycloptsError, Group, Parameter
 from afterword import __version__
 from afterword.cli.mistakes import explain
 from afterword.cli.options import Failure, print_json, say
-from afterword.model.errors import AfterwordError, UsageError, describe
+from afterword.core.errors import AfterwordError, UsageError, describe
 
 COMMANDS: dict[str, dict[str, str]] = {
     "Start here": {

@@ -6,7 +6,7 @@ from typing import Literal
 from cyclopts import App
 
 from afterword.cli.options import DEFAULTS, Options
-from afterword.model.results import Switches
+from afterword.core.results import Switches
 
 auto = App(name="auto", help="See and switch what Afterword does unasked.")
 

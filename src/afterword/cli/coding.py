@@ -7,8 +7,8 @@ from cyclopts import App, Parameter
 
 from afterword.cli.learning import How, show_learned
 from afterword.cli.options import DEFAULTS, Options
-from afterword.model.code import Page
-from afterword.model.wording import counted
+from afterword.core.code import Page
+from afterword.core.wording import counted
 
 graph = App(name="graph", help="Ask about this checkout's definitions, calls and imports.")
 docs = App(name="docs", help="Read a page for each file and folder of the code.")

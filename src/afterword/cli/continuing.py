@@ -8,9 +8,9 @@ from cyclopts import App, Parameter
 
 from afterword.cli.memories import show_receipt, text_in
 from afterword.cli.options import DEFAULTS, Options, Text, say
-from afterword.model.reports import Tracked
-from afterword.model.results import Briefing
-from afterword.model.text import one_line
+from afterword.core.reports import Tracked
+from afterword.core.results import Briefing
+from afterword.core.text import one_line
 
 rule = App(name="rule", help="Standing orders that every session is given.")
 goal = App(name="goal", help="Work that is open, with an owner and enough to pick it up.")

@@ -10,9 +10,9 @@ from cyclopts import App, Parameter
 from afterword.cli.charts import columns
 from afterword.cli.measuring import observation_line
 from afterword.cli.options import DEFAULTS, Options
-from afterword.model.errors import UsageError
-from afterword.model.measurements import Effect, Exported, Fit, Holdout, Report, Trace, Variants
-from afterword.model.wording import conclusion, counted, with_interval
+from afterword.core.errors import UsageError
+from afterword.core.measurements import Effect, Exported, Fit, Holdout, Report, Trace, Variants
+from afterword.core.wording import conclusion, counted, with_interval
 
 experiment = App(name="experiment", help="Test whether memory helps, and which ranking helps most.")
 K = Annotated[int, Parameter(name=("-k", "--k"), help="How many of the top count; 5 by default.")]

@@ -8,9 +8,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from afterword.cli.options import DEFAULTS, Failure, Options, at_terminal, say
-from afterword.model.reports import Archive, Compaction, Difference, LogEntry, RefInfo, Undoing
-from afterword.model.times import now
-from afterword.model.wording import counted
+from afterword.core.reports import Archive, Compaction, Difference, LogEntry, RefInfo, Undoing
+from afterword.core.times import now
+from afterword.core.wording import counted
 
 Start = Annotated[
     str | None, Parameter(name="--from", help="A branch, tag, log entry or time; main by default.")

@@ -7,10 +7,10 @@ import msgspec
 from cyclopts import App, Parameter
 
 from afterword.cli.options import DEFAULTS, Options, say
-from afterword.model.errors import UsageError
-from afterword.model.extras import require_extra
-from afterword.model.team import Dismissal, Invitation, Role
-from afterword.model.wording import counted
+from afterword.core.errors import UsageError
+from afterword.core.extras import require_extra
+from afterword.core.team import Dismissal, Invitation, Role
+from afterword.core.wording import counted
 
 T = TypeVar("T")
 hub = App(name="hub", help="Run a team's hub on PostgreSQL.")

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import App, Parameter
 
 from afterword.cli.options import DEFAULTS, Failure, Options, progress_bars
-from afterword.model.errors import UsageError
-from afterword.model.results import Imported, Progress
+from afterword.core.errors import UsageError
+from afterword.core.results import Imported, Progress
 
 if TYPE_CHECKING:
     from afterword.api.memory import Memory

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Literal
 
 from afterword.cli.options import DEFAULTS, Options, progress_bars
-from afterword.model.results import Coverage
-from afterword.model.wording import counted
+from afterword.core.results import Coverage
+from afterword.core.wording import counted
 
 
 def coverage_lines(coverage: Coverage) -> Iterator[str]:

@@ -7,10 +7,10 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from afterword.cli.options import DEFAULTS, Options
-from afterword.model.learning import Job, Learned
-from afterword.model.results import Meter
-from afterword.model.settings import Mode
-from afterword.model.wording import counted
+from afterword.core.learned import Job, Learned
+from afterword.core.results import Meter
+from afterword.core.settings import Mode
+from afterword.core.wording import counted
 
 learn = App(name="learn", help="Draw lessons, summaries and skills from sessions and documents.")
 _NO_MODEL = "No model is configured. Lessons and summaries work without one."

@@ -8,10 +8,10 @@ from cyclopts import Parameter
 
 from afterword.cli.charts import bar, columns, sparkline
 from afterword.cli.options import DEFAULTS, Options, progress_bars
-from afterword.model.measurements import MemoryUse, Observation, Tally, Usage
-from afterword.model.results import Evaluation
-from afterword.model.text import one_line
-from afterword.model.wording import counted
+from afterword.core.measurements import MemoryUse, Observation, Tally, Usage
+from afterword.core.results import Evaluation
+from afterword.core.text import one_line
+from afterword.core.wording import counted
 
 _MISSES_SHOWN = 5
 _FATES = ("opened", "cited", "consumed", "used", "unknown")

@@ -14,12 +14,12 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from afterword.cli.options import DEFAULTS, At, Branch, Failure, Options, Text, at_terminal, say
-from afterword.model import limits
-from afterword.model.encodings import decode
-from afterword.model.errors import AfterwordError, UsageError
-from afterword.model.results import Detail, Hit, Item, Receipt
-from afterword.model.text import one_line
-from afterword.model.wording import outcome
+from afterword.core import limits
+from afterword.core.encodings import decode
+from afterword.core.errors import AfterwordError, UsageError
+from afterword.core.results import Detail, Hit, Item, Receipt
+from afterword.core.text import one_line
+from afterword.core.wording import outcome
 
 RecallId = Annotated[str | None, Parameter(help="The search or recall that this was built on.")]
 Cited = Annotated[tuple[str, ...], Parameter(help="The id of a hit of that recall that helped. Repeatable.")]

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 import msgspec
 from cyclopts import Parameter
 
-from afterword.model.errors import AfterwordError
-from afterword.model.results import Progress
+from afterword.core.errors import AfterwordError
+from afterword.core.results import Progress
 
 if TYPE_CHECKING:
     from afterword.api.memory import Memory

@@ -6,7 +6,7 @@ from pathlib import Path
 from cyclopts import App
 
 from afterword.cli.options import DEFAULTS, Options
-from afterword.model.results import ProjectInfo
+from afterword.core.results import ProjectInfo
 
 project = App(name="project", help="List, rename and merge projects.")
 

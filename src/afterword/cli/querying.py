@@ -7,12 +7,12 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from afterword.cli.options import DEFAULTS, At, Options, Text
-from afterword.model import limits
-from afterword.model.errors import AfterwordError
-from afterword.model.results import Receipt
-from afterword.model.tables import Notebook, Table, as_markdown, csv_lines, parameters_of
-from afterword.model.text import one_line
-from afterword.model.wording import counted
+from afterword.core import limits
+from afterword.core.errors import AfterwordError
+from afterword.core.results import Receipt
+from afterword.core.tables import Notebook, Table, as_markdown, csv_lines, parameters_of
+from afterword.core.text import one_line
+from afterword.core.wording import counted
 
 notebook = App(name="notebook", help="Run and publish Markdown files of prose, SQL and searches.")
 Given = Annotated[list[str] | None, Parameter(name="--param", help="NAME=VALUE, for `:NAME`. Repeatable.")]

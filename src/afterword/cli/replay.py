@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from afterword.cli.options import DEFAULTS, Failure, Options, progress_bars
-from afterword.model.reports import Replay
+from afterword.core.reports import Replay
 
 _PLURALS = {"start": "starts", "prompt": "prompts", "tool": "tool calls"}
 

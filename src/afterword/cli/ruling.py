@@ -10,9 +10,9 @@ from cyclopts import App, Parameter
 from afterword.cli.memories import label, show_receipt, text_in
 from afterword.cli.options import DEFAULTS, Branch, Failure, Options
 from afterword.cli.projects import project
-from afterword.model.reports import Erasure, Waiting
-from afterword.model.text import one_line
-from afterword.model.wording import counted
+from afterword.core.reports import Erasure, Waiting
+from afterword.core.text import one_line
+from afterword.core.wording import counted
 
 if TYPE_CHECKING:
     from afterword.api.memory import Memory

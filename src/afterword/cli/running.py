@@ -10,8 +10,8 @@ from cyclopts import App
 from afterword.cli.indexing import coverage_lines
 from afterword.cli.learning import meter_line
 from afterword.cli.options import DEFAULTS, Failure, Options
-from afterword.model.errors import UsageError
-from afterword.model.results import HostStatus, Status
+from afterword.core.errors import UsageError
+from afterword.core.results import HostStatus, Status
 
 daemon = App(name="daemon", help="See or stop the process that keeps recall fast.")
 _PAUSED = {"session": "in this session", "folder": "in this folder", "everywhere": "everywhere"}

@@ -9,8 +9,8 @@ from cyclopts import Parameter
 from afterword import wire
 from afterword.cli.importing import imported_lines
 from afterword.cli.options import DEFAULTS, Options, progress_bars
-from afterword.model.results import Imported
-from afterword.model.wording import counted
+from afterword.core.results import Imported
+from afterword.core.wording import counted
 
 if TYPE_CHECKING:
     from afterword.api.setup import Wired

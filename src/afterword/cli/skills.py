@@ -7,9 +7,9 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from afterword.cli.options import DEFAULTS, Options
-from afterword.model.learning import Skill
-from afterword.model.text import one_line
-from afterword.model.wording import counted
+from afterword.core.learned import Skill
+from afterword.core.text import one_line
+from afterword.core.wording import counted
 
 skill = App(name="skill", help="See, approve and install skills.")
 

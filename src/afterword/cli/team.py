@@ -7,9 +7,9 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from afterword.cli.options import DEFAULTS, Options, Text
-from afterword.model.team import Preview, Reviewed, Synced, TeamStatus, what_leaves, when_it_leaves
-from afterword.model.text import one_line
-from afterword.model.wording import counted
+from afterword.core.team import Preview, Reviewed, Synced, TeamStatus, what_leaves, when_it_leaves
+from afterword.core.text import one_line
+from afterword.core.wording import counted
 
 team = App(name="team", help="Share this project's memory through your team's hub.")
 Which = Annotated[str, Parameter(name="--team", help="Its workspace, if you are in several.")]

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from afterword.core import files
+from afterword.core.ids import stable_id
 from afterword.index.manifest import Card
-from afterword.model.ids import stable_id
-from afterword.vault import files
 
 if TYPE_CHECKING:
     from afterword.code.graph import Graph
-    from afterword.model.code import Symbol
+    from afterword.core.code import Symbol
 
 GRAPH_FILE = "code-2.db"
 _NAME = re.compile(r"`([^\W\d][\w.:]*)(?:\(\))?`|(?<![\w./-])([^\W\d]\w*(?:(?:\.|::)[^\W\d]\w*)*)(\()?")

@@ -15,9 +15,9 @@ from sqlite3 import Connection, Row
 
 from afterword.code.imports import DEFAULT, Import
 from afterword.code.modules import Modules
-from afterword.model.code import Symbol
-from afterword.model.errors import BadInput
-from afterword.vault import reading
+from afterword.core import inputs
+from afterword.core.code import Symbol
+from afterword.core.errors import BadInput
 
 _SELF = ("self", "this", "cls", "Self")
 _CALLABLES = ("function", "method")
@@ -60,7 +60,7 @@ class Graph:
     def _manifest(self, path: str) -> str:
         """Only a checkout's can be read."""
         if (file := Path(self.tree, path)).is_absolute():
-            with suppress(OSError, BadInput), reading.open_regular(file) as opened:
+            with suppress(OSError, BadInput), inputs.open_regular(file) as opened:
                 return opened.read(100_000).decode(errors="replace")
         return ""
 

@@ -14,9 +14,9 @@ from tree_sitter import Node
 
 from afterword.code.imports import Import
 from afterword.code.languages import LANGUAGES, Language
+from afterword.core.errors import BadInput
+from afterword.core.text import one_line
 from afterword.gate.redaction import redact
-from afterword.model.errors import BadInput
-from afterword.model.text import one_line
 
 _RELATIONS = ("calls", "extends", "implements")
 _KINDS = ("function", "class", "struct", "interface", "trait", "enum", "scope", "type", "constant")

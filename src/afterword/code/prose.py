@@ -5,17 +5,16 @@ from pathlib import Path
 from msgspec import Struct
 
 from afterword.code.wiki import Wiki
+from afterword.core import inputs, limits
+from afterword.core.errors import BadInput
+from afterword.core.learned import Dropped, Learned
+from afterword.core.records import Caller, Note
+from afterword.core.text import difference, one_line
 from afterword.gate import generated
 from afterword.gate.gate import WAIT
 from afterword.gate.memories import Draft
 from afterword.llm.model import Model
 from afterword.llm.seams import Seam
-from afterword.model import limits
-from afterword.model.errors import BadInput
-from afterword.model.learning import Dropped, Learned
-from afterword.model.records import Caller, Note
-from afterword.model.text import difference, one_line
-from afterword.vault import reading
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.frontmatter import Value
 from afterword.vault.git import read_blobs
@@ -59,7 +58,7 @@ _CORRECT = Seam(
 
 
 def _source(wiki: Wiki, root: Path, path: str) -> str:
-    return reading.read_text(root / path, limits.MEMORY_BYTES) if path in wiki.graph.files else ""
+    return inputs.read_text(root / path, limits.MEMORY_BYTES) if path in wiki.graph.files else ""
 
 
 def _change(wiki: Wiki, root: Path, path: str, prose: Note) -> str:

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from afterword.code import layering
 from afterword.code.graph import Edge, Graph
-from afterword.model.code import GraphAnswer, Symbol
-from afterword.model.errors import NotFound, UsageError
+from afterword.core.code import GraphAnswer, Symbol
+from afterword.core.errors import NotFound, UsageError
 
 _LISTED = 50
 _REACHED = 300

@@ -16,9 +16,9 @@ from sqlite3 import Connection
 
 from afterword.code.anchors import GRAPH_FILE
 from afterword.code.languages import LANGUAGES
-from afterword.model.encodings import decode
-from afterword.model.errors import AfterwordError, BadInput, Busy, NotFound, Problem
-from afterword.vault import files, reading, sqlite
+from afterword.core import files, inputs, sqlite
+from afterword.core.encodings import decode
+from afterword.core.errors import AfterwordError, BadInput, Busy, NotFound, Problem
 from afterword.vault.git import read_blobs, run_git
 
 _SCHEMA = """
@@ -85,7 +85,7 @@ def _git(root: Path, *arguments: str) -> str:
 
 def _paths(root: Path) -> list[str]:
     listed = _git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
-    walked = (Path(each).relative_to(root).as_posix() for each in reading.walk(root, tuple(LANGUAGES)))
+    walked = (Path(each).relative_to(root).as_posix() for each in inputs.walk(root, tuple(LANGUAGES)))
     paths = list(islice(filter(_is_code, dict.fromkeys(listed) if any(listed) else walked), _MOST_FILES + 1))
     if len(paths) > _MOST_FILES:
         raise AfterwordError(f"{root} has over {_MOST_FILES:,} source files. Run this in one repository.")
@@ -128,7 +128,7 @@ def _read(root: Path, path: str) -> bytes | None:
     """A link is not followed, as it could lead anywhere."""
     with suppress(OSError, BadInput):
         if not os.path.islink(root / path):
-            with reading.open_regular(root / path) as file:
+            with inputs.open_regular(root / path) as file:
                 return file.read(_MOST_BYTES + 1)
     return None
 

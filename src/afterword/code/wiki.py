@@ -7,14 +7,14 @@ from functools import cached_property
 from math import log
 
 from afterword.code.graph import Graph
+from afterword.core.code import Page
+from afterword.core.errors import NotFound
+from afterword.core.ids import stable_id
+from afterword.core.records import Note
 from afterword.gate import memories
 from afterword.gate.gate import Gate
 from afterword.index.standing import REMOVED
 from afterword.language.analyser import terms
-from afterword.model.code import Page
-from afterword.model.errors import NotFound
-from afterword.model.ids import stable_id
-from afterword.model.records import Note
 from afterword.vault.scope import parse
 
 TOP = "./"

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from afterword.core.records import Event
 from afterword.episodes import prose, speech, telling
 from afterword.episodes.extraction import session_title
 from afterword.episodes.records import PERSON, Episode
-from afterword.model.records import Event
 from afterword.vault.checkpoints import Checkpoint
 
 _EPISODES = 3

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from afterword.core.results import Hit
 from afterword.index.standing import Filed, Standing
-from afterword.model.results import Hit
 from afterword.recall import pack
 from afterword.vault import checkpoints
 from afterword.vault.checkpoints import AUTOMATIC, Checkpoint

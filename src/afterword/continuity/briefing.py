@@ -12,11 +12,11 @@ from afterword.continuity import recent, threads
 from afterword.continuity.board import Board, Said, Saved, is_automatic
 from afterword.continuity.recent import Recent
 from afterword.continuity.threads import Place
+from afterword.core.results import Briefing, Hit
+from afterword.core.text import count_tokens
+from afterword.core.times import age
 from afterword.index.standing import Filed
 from afterword.language.subjects import subject
-from afterword.model.results import Briefing, Hit
-from afterword.model.text import count_tokens
-from afterword.model.times import age
 from afterword.recall import pack
 from afterword.recall.pack import caveats
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from afterword.continuity.git_states import UNCOMMITTED
+from afterword.core.results import Hit
+from afterword.core.text import count_tokens
 from afterword.episodes import quoting, telling
 from afterword.episodes.records import Episode, is_trunk
 from afterword.language.subjects import subject
-from afterword.model.results import Hit
-from afterword.model.text import count_tokens
 from afterword.recall import pack
 
 _RECENT = timedelta(14)

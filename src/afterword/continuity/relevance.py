@@ -7,9 +7,9 @@ from datetime import datetime
 from afterword.continuity import threads
 from afterword.continuity.board import Board, Said
 from afterword.continuity.briefing import DEAD_ENDS, DECISIONS, RELEVANT, Section
+from afterword.core.results import Hit
 from afterword.episodes import prose, speech, telling
 from afterword.language.subjects import subject
-from afterword.model.results import Hit
 from afterword.recall import dates, selection
 from afterword.recall.audience import Audience
 from afterword.recall.filters import Search

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from afterword.continuity import automatic
+from afterword.core.errors import UsageError
+from afterword.core.ids import stable_id
+from afterword.core.records import Caller
+from afterword.core.results import Receipt
+from afterword.core.text import one_line
+from afterword.core.times import iso, now
 from afterword.episodes.extraction import Extractor
 from afterword.gate import generated, memories
 from afterword.gate.gate import Gate
 from afterword.gate.memories import Draft
 from afterword.gate.redaction import redact
 from afterword.index.standing import Standing
-from afterword.model.errors import UsageError
-from afterword.model.ids import stable_id
-from afterword.model.records import Caller
-from afterword.model.results import Receipt
-from afterword.model.text import one_line
-from afterword.model.times import iso, now
 from afterword.vault import checkpoints, sessions
 from afterword.vault.checkout import Checkout
 from afterword.vault.checkpoints import AUTOMATIC, DETACHED, Checkpoint

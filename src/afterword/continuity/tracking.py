@@ -4,12 +4,12 @@ import math
 from contextlib import suppress
 from datetime import datetime
 
+from afterword.core.errors import UsageError
+from afterword.core.records import Note
+from afterword.core.reports import Tracked
+from afterword.core.times import iso, parse_time
 from afterword.gate.gate import Gate
 from afterword.index.standing import Filed
-from afterword.model.errors import UsageError
-from afterword.model.records import Note
-from afterword.model.reports import Tracked
-from afterword.model.times import iso, parse_time
 from afterword.vault.frontmatter import Value
 from afterword.vault.scope import Scope, parse
 

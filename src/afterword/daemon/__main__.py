@@ -5,8 +5,8 @@ import sys
 
 from afterword.api import background, model_jobs, scheduling
 from afterword.api.home import Home
+from afterword.core.settings import load_settings
 from afterword.daemon.server import Server
-from afterword.model.settings import load_settings
 
 home = Home(load_settings(os.environ), dict(os.environ))
 if sys.argv[1:] == ["work"]:

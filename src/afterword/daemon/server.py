@@ -11,9 +11,9 @@ import afterword
 from afterword import wire
 from afterword.api import background
 from afterword.api.home import Home
+from afterword.core.errors import AfterwordError
+from afterword.core.settings import load_settings
 from afterword.hook.serving import serve
-from afterword.model.errors import AfterwordError
-from afterword.model.settings import load_settings
 
 _TICK = 0.5
 _WORK_SECONDS = 0.3

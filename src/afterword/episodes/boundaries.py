@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
+from afterword.core.records import Event
+from afterword.core.text import is_acknowledgement
 from afterword.episodes import speech
 from afterword.language.subjects import subject
-from afterword.model.records import Event
-from afterword.model.text import is_acknowledgement
 
 _READ = 3000
 _LONGEST = 12

@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice, pairwise
 
+from afterword.core.records import Event
+from afterword.core.text import one_line
 from afterword.episodes import boundaries, prose, quoting, speech
 from afterword.episodes.boundaries import Turn
 from afterword.episodes.records import PERSON, Episode, Quote, Title
 from afterword.language.subjects import subject
-from afterword.model.records import Event
-from afterword.model.text import one_line
 
 Extractor = Callable[[Sequence[Event]], list[Episode]]
 """Given the events of one session, its episodes."""

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from afterword.core.text import one_line
 from afterword.language.subjects import subject
-from afterword.model.text import one_line
 
 SIZE = 700
 _READ = 12_000

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from afterword.core.records import Event
+from afterword.core.results import Hit
+from afterword.core.text import is_acknowledgement, one_line
 from afterword.episodes import prose, speech
 from afterword.episodes.boundaries import Turn
 from afterword.episodes.records import ANSWER, ASIDE, PERSON, Episode, Quote, Round
 from afterword.language.subjects import subject
-from afterword.model.records import Event
-from afterword.model.results import Hit
-from afterword.model.text import is_acknowledgement, one_line
 
 _MOST = 48
 _ELSEWHERE = 99

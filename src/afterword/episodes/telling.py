@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from afterword.core.results import Hit
+from afterword.core.text import count_tokens
 from afterword.episodes import prose
 from afterword.episodes.quoting import worth
 from afterword.episodes.records import ANSWER, PERSON, Episode, Quote, Title
 from afterword.language.subjects import subject
-from afterword.model.results import Hit
-from afterword.model.text import count_tokens
 
 Score = Callable[[Quote], float]
 Stands = Callable[[str, str], bool]

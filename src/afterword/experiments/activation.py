@@ -10,7 +10,7 @@ from math import log1p
 from sqlite3 import Connection
 from statistics import fmean
 
-from afterword.vault.sqlite import AMONG, listed
+from afterword.core.sqlite import AMONG, listed
 
 FEATURES = ("activation", "storage", "spreading")
 _DECAY = 0.5

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping
 from typing import Any, get_args
 
+from afterword.core.records import KINDS
+from afterword.core.results import Verdict
 from afterword.experiments import variants
 from afterword.experiments.holdout import MEASURES
 from afterword.experiments.variants import BUILT_IN
 from afterword.hosts.table import NAMES
 from afterword.ledger import recalls
-from afterword.model.records import KINDS
-from afterword.model.results import Verdict
 
 Record = dict[str, Any]
 Rule = Callable[[Any], object]

@@ -16,6 +16,10 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from afterword.core.errors import BadInput
+from afterword.core.records import Event
+from afterword.core.sqlite import AMONG, listed
+from afterword.core.times import now
 from afterword.hosts import sources
 from afterword.hosts.following import Followed
 from afterword.hosts.records import Record
@@ -23,10 +27,6 @@ from afterword.hosts.table import host_named
 from afterword.hosts.transcript import Context, command_of, is_our_tool
 from afterword.ledger import sessions, uses
 from afterword.ledger.uses import Use
-from afterword.model.errors import BadInput
-from afterword.model.records import Event
-from afterword.model.times import now
-from afterword.vault.sqlite import AMONG, listed
 
 _ID = r"(?<![\w-])(?<!\w:){}[0-9a-z]{{12}}(?![\w-])(?!:\w)"
 _ITEM, _RECALL = re.compile(_ID.format("[me]")), re.compile(_ID.format("r"))

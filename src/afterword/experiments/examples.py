@@ -7,10 +7,10 @@ from sqlite3 import Connection, Row
 
 import msgspec
 
+from afterword.core.sqlite import AMONG, listed
 from afterword.experiments.activation import History
 from afterword.experiments.variants import Occasion
 from afterword.ledger.recalls import Candidate, is_rankable
-from afterword.vault.sqlite import AMONG, listed
 
 
 @dataclass(frozen=True, slots=True)

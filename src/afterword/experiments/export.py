@@ -6,6 +6,10 @@ from sqlite3 import Connection, Row
 
 import msgspec
 
+from afterword.core.records import KINDS
+from afterword.core.settings import Settings, Variant
+from afterword.core.sqlite import AMONG, listed
+from afterword.core.times import iso
 from afterword.experiments import examples, scoring, usage, variants
 from afterword.experiments.activation import History
 from afterword.experiments.anonymity import CANDIDATE, OTHER, TALLY, Record, anonymous
@@ -14,10 +18,6 @@ from afterword.experiments.variants import Occasion
 from afterword.ledger import recalls
 from afterword.ledger.database import DAY
 from afterword.ledger.observations import moment
-from afterword.model.records import KINDS
-from afterword.model.settings import Settings, Variant
-from afterword.model.times import iso
-from afterword.vault.sqlite import AMONG, listed
 
 VERSION = 1
 _OF_SESSION = ("project", "conversation", "caller", "role", "orphaned", "holdout", "held_out", *MEASURES)

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from afterword.core.measurements import Fit
+from afterword.core.settings import Variant
 from afterword.experiments import intervals, variants
 from afterword.experiments.examples import Example
 from afterword.index.arrays import Array
-from afterword.model.measurements import Fit
-from afterword.model.settings import Variant
 
 LEAST = 60
 _TRAINED = 0.6

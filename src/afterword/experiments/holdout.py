@@ -6,8 +6,8 @@ from sqlite3 import Connection
 from statistics import fmean
 from typing import Literal
 
+from afterword.core.measurements import Effect, Holdout
 from afterword.experiments import intervals
-from afterword.model.measurements import Effect, Holdout
 
 MEASURES = ("tool_calls", "failed_commands", "dead_ends", "tokens")
 _LEAST = 10

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import log, sqrt
 
-from afterword.model.measurements import Estimate
+from afterword.core.measurements import Estimate
 
 Z = 1.96
 ALPHA = 0.05

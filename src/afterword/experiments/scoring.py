@@ -9,12 +9,12 @@ from itertools import combinations
 from sqlite3 import Connection
 from statistics import fmean
 
+from afterword.core.measurements import Comparison, Duel, Likeness, Report, VariantScore
+from afterword.core.settings import Settings
+from afterword.core.sqlite import AMONG, listed
 from afterword.experiments import examples, intervals, variants
 from afterword.experiments.examples import Example
 from afterword.ledger.database import DAY
-from afterword.model.measurements import Comparison, Duel, Likeness, Report, VariantScore
-from afterword.model.settings import Settings
-from afterword.vault.sqlite import AMONG, listed
 
 _COMPARED = 2000
 _DEEPEST = 100

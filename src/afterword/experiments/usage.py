@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from sqlite3 import Connection, Row
 from statistics import median
 
+from afterword.core.measurements import Gaps, MemoryUse, Tally, Unanswered, Usage
+from afterword.core.sqlite import AMONG, listed
 from afterword.ledger.database import DAY
 from afterword.ledger.observations import moment
 from afterword.ledger.recalls import HOOKS, KINDS
-from afterword.model.measurements import Gaps, MemoryUse, Tally, Unanswered, Usage
-from afterword.vault.sqlite import AMONG, listed
 
 _LISTED = 10
 _OFTEN = 5

@@ -12,12 +12,13 @@ from pathlib import Path
 
 import msgspec
 
+from afterword.core import files
+from afterword.core.records import Caller
 from afterword.gate import erasure, memories
 from afterword.gate.branching import shown
 from afterword.gate.events import Recorder
 from afterword.gate.gate import Gate
-from afterword.model.records import Caller
-from afterword.vault import files, objects, refs, sessions
+from afterword.vault import objects, refs, sessions
 from afterword.vault.objects import Version
 from afterword.vault.projects import IDENTITY
 from afterword.vault.scope import FORGOTTEN, Scope

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from functools import cache
 
+from afterword.core import extensions
+from afterword.core.errors import Refused, describe
+from afterword.core.records import Note
 from afterword.index.manifest import Manifest
-from afterword.model import extensions
-from afterword.model.errors import Refused, describe
-from afterword.model.records import Note
 from afterword.vault.kinds import Declaration
 from afterword.vault.rulings import is_event
 from afterword.vault.scope import Scope

@@ -8,14 +8,15 @@ from typing import Literal
 
 import msgspec
 
+from afterword.core import files
+from afterword.core.errors import AfterwordError, NotFound, Refused, UsageError
+from afterword.core.ids import random_id
+from afterword.core.records import INFERRED, Caller
+from afterword.core.times import now, parse_time
 from afterword.gate import contests, memories
 from afterword.gate.gate import Gate
 from afterword.gate.redaction import redact
-from afterword.model.errors import AfterwordError, NotFound, Refused, UsageError
-from afterword.model.ids import random_id
-from afterword.model.records import INFERRED, Caller
-from afterword.model.times import now, parse_time
-from afterword.vault import files, frontmatter, notes, refs
+from afterword.vault import frontmatter, notes, refs
 from afterword.vault.journal import Entry
 from afterword.vault.objects import Version
 from afterword.vault.refs import Point, Ref

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from afterword.core import limits
+from afterword.core.errors import BadInput, Refused
+from afterword.core.ids import EVENT_ID, stable_id
+from afterword.core.records import Event, Note
+from afterword.core.times import iso
 from afterword.gate.redaction import redact
-from afterword.model import limits
-from afterword.model.errors import BadInput, Refused
-from afterword.model.ids import EVENT_ID, stable_id
-from afterword.model.records import Event, Note
-from afterword.model.times import iso
 from afterword.vault import notes
 
 

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
+from afterword.core.errors import Refused
+from afterword.core.records import Caller, Note
+from afterword.core.results import Receipt
 from afterword.gate.gate import Gate
 from afterword.index import claims
 from afterword.index.manifest import claims_of
 from afterword.index.standing import SERIES
-from afterword.model.errors import Refused
-from afterword.model.records import Caller, Note
-from afterword.model.results import Receipt
 from afterword.vault.writer import Writer
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 
+from afterword.core import files
+from afterword.core.errors import BadInput, describe
+from afterword.core.records import Caller, Note
+from afterword.core.reports import Declared, Violation
 from afterword.gate import admission, memories
 from afterword.gate.gate import Gate
-from afterword.model.errors import BadInput, describe
-from afterword.model.records import Caller, Note
-from afterword.model.reports import Declared, Violation
-from afterword.vault import files, kinds
+from afterword.vault import kinds
 from afterword.vault.kinds import Declaration
 
 

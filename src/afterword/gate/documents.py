@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from afterword.core.errors import Problem, Refused
+from afterword.core.ids import stable_id
+from afterword.core.records import Caller, Note
+from afterword.core.results import Imported
 from afterword.gate import contests
 from afterword.gate.checks import admit_markdown
 from afterword.gate.gate import Gate
 from afterword.gate.memories import current, free_path
 from afterword.gate.redaction import redact
-from afterword.model.errors import Problem, Refused
-from afterword.model.ids import stable_id
-from afterword.model.records import Caller, Note
-from afterword.model.results import Imported
 from afterword.vault import frontmatter, kinds, notes
 from afterword.vault.frontmatter import Value
 from afterword.vault.notes import duplicate_key

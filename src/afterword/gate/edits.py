@@ -7,13 +7,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from afterword.core import files, inputs, limits
+from afterword.core.errors import BadInput, Problem, Refused
+from afterword.core.ids import MEMORY_ID, random_id, stable_id
+from afterword.core.records import Note
 from afterword.gate.checks import Admitted, admit_markdown
 from afterword.index.manifest import Card, Manifest
-from afterword.model import limits
-from afterword.model.errors import BadInput, Problem, Refused
-from afterword.model.ids import MEMORY_ID, random_id, stable_id
-from afterword.model.records import Note
-from afterword.vault import conflicts, files, frontmatter, notes, reading, sessions
+from afterword.vault import conflicts, frontmatter, notes, sessions
 from afterword.vault.conflicts import Copy
 from afterword.vault.objects import Version
 from afterword.vault.scope import Scope, parse
@@ -44,10 +44,10 @@ class Edits:
 
 def _scan(scope: Scope) -> dict[str, str]:
     start = len(str(scope.folder)) + 1
-    own = reading.walk(scope.folder, notes.SUFFIXES, skip=sessions.FOLDER)
+    own = inputs.walk(scope.folder, notes.SUFFIXES, skip=sessions.FOLDER)
     stamps = {path[start:].replace(os.sep, "/"): files.stamp(path) for path in own}
     for folder in scope.linked:
-        stamps.update((path, files.stamp(path)) for path in reading.walk(folder, notes.SUFFIXES))
+        stamps.update((path, files.stamp(path)) for path in inputs.walk(folder, notes.SUFFIXES))
     return {path: stamp for path, stamp in stamps.items() if stamp}
 
 
@@ -73,7 +73,7 @@ def find_edits(scope: Scope, manifest: Manifest, admit: Callable[[Note], None]) 
         try:
             if files.printable(path) != path:
                 raise BadInput("its name is not UTF-8. Rename it.")
-            markdown = reading.read_text(scope.file(path), limits.MEMORY_BYTES)
+            markdown = inputs.read_text(scope.file(path), limits.MEMORY_BYTES)
             version = scope.version(scope.heads[id].put) if card else None
             if not version or version.markdown != markdown:
                 if not card and markdown not in moved and (copy := _as_copy(manifest, path, markdown)):
@@ -114,7 +114,7 @@ def _as_copy(manifest: Manifest, path: str, markdown: str) -> Copy | None:
         return Copy(scope.file(path), scope.file(original))
     if original != path:
         with suppress(BadInput, OSError):
-            other = reading.read_text(scope.file(original), limits.MEMORY_BYTES)
+            other = inputs.read_text(scope.file(original), limits.MEMORY_BYTES)
             is_beside = os.path.dirname(original) == os.path.dirname(path)
             if (is_beside or _NAMED.search(other)) and _is_alike(markdown, other):
                 return Copy(scope.file(path), scope.file(original))

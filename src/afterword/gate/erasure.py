@@ -6,12 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
+from afterword.core import files
+from afterword.core.errors import BadInput, Refused
+from afterword.core.records import COPY, INFERRED, Event, Note
+from afterword.core.values import Values, clue_to, has_clue, normal, value_of
 from afterword.gate import memories, purging, tombstones
 from afterword.gate.gate import Gate
-from afterword.model.errors import BadInput, Refused
-from afterword.model.records import COPY, INFERRED, Event, Note
-from afterword.model.values import Values, clue_to, has_clue, normal, value_of
-from afterword.vault import files, objects, sessions
+from afterword.vault import objects, sessions
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.journal import Entry
 from afterword.vault.notes import is_query_result

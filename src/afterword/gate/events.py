@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from afterword.core.errors import Refused
+from afterword.core.ids import random_id
+from afterword.core.records import Caller, Event
 from afterword.gate.checks import admit_event
 from afterword.gate.gate import WAIT, Gate
-from afterword.model.errors import Refused
-from afterword.model.ids import random_id
-from afterword.model.records import Caller, Event
 from afterword.vault import sessions
 
 

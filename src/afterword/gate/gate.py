@@ -6,14 +6,14 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
+from afterword.core.errors import Refused, UsageError
+from afterword.core.records import Caller, Note
+from afterword.core.times import now
 from afterword.gate import admission, purging, tombstones
 from afterword.gate.edits import Edits, find_edits
 from afterword.index import manifest
 from afterword.index.manifest import Manifest
 from afterword.index.standing import Standing
-from afterword.model.errors import Refused, UsageError
-from afterword.model.records import Caller, Note
-from afterword.model.times import now
 from afterword.vault import kinds, sessions
 from afterword.vault.layout import Vault
 from afterword.vault.refs import HEAD, Point

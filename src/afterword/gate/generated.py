@@ -1,9 +1,9 @@
 """Memories that Afterword writes by itself. Each has a fixed id, and grows in place."""
 
+from afterword.core.records import Caller
 from afterword.gate import memories
 from afterword.gate.gate import Gate
 from afterword.gate.memories import Draft
-from afterword.model.records import Caller
 from afterword.vault.objects import Version
 from afterword.vault.scope import parse
 from afterword.vault.writer import Change

@@ -4,19 +4,19 @@ import os
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 
+from afterword.core import files, inputs, limits
+from afterword.core.errors import BadInput, NotFound, Refused
+from afterword.core.ids import random_id
+from afterword.core.records import Caller, Note
+from afterword.core.results import Receipt
+from afterword.core.text import one_line
+from afterword.core.times import iso, now
 from afterword.gate import admission, contests
 from afterword.gate.checks import Admitted, admit_markdown, check_size
 from afterword.gate.gate import Gate
 from afterword.gate.redaction import MARK, redact
 from afterword.gate.sections import with_section
-from afterword.model import limits
-from afterword.model.errors import BadInput, NotFound, Refused
-from afterword.model.ids import random_id
-from afterword.model.records import Caller, Note
-from afterword.model.results import Receipt
-from afterword.model.text import one_line
-from afterword.model.times import iso, now
-from afterword.vault import files, frontmatter, notes, reading
+from afterword.vault import frontmatter, notes
 from afterword.vault.frontmatter import Value
 from afterword.vault.objects import Version
 from afterword.vault.scope import parse
@@ -178,7 +178,7 @@ def with_private_parts(gate: Gate, id: str) -> str | None:
         return None
     file = scope.file(version.path) if scope.heads[id].live else scope.set_aside(id)
     try:
-        written = reading.read_text(file, limits.MEMORY_BYTES)
+        written = inputs.read_text(file, limits.MEMORY_BYTES)
     except (FileNotFoundError, BadInput):
         return None
     return written if written != version.markdown == redact(written) else None
@@ -319,7 +319,7 @@ def store_again(gate: Gate, caller: Caller, id: str) -> None:
             return
         if not card or card.stamp != files.stamp(file := gate.scope.file(card.path)):
             raise NotFound(f"no file matches {id}. Restore a backup.")
-        admitted = admit_markdown(reading.read_text(file, limits.MEMORY_BYTES), card.path, strict=False)
+        admitted = admit_markdown(inputs.read_text(file, limits.MEMORY_BYTES), card.path, strict=False)
         change = Change(id, Version(card.path, admitted.markdown, card.earlier), put.trust)
         writer.commit([change], author=put.author, channel=put.channel, check="mended")
 

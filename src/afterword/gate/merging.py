@@ -6,11 +6,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from afterword.core import files
+from afterword.core.errors import AfterwordError
+from afterword.core.records import Caller
 from afterword.gate import absorbing, erasure
 from afterword.gate.gate import Gate
-from afterword.model.errors import AfterwordError
-from afterword.model.records import Caller
-from afterword.vault import files, sessions
+from afterword.vault import sessions
 from afterword.vault.layout import Vault
 from afterword.vault.projects import Project, Projects
 from afterword.vault.scope import Scope

@@ -5,10 +5,11 @@ import time
 from datetime import datetime
 from pathlib import Path
 
+from afterword.core import files
+from afterword.core.records import Caller
+from afterword.core.reports import Collection, Compaction
 from afterword.gate.gate import Gate
-from afterword.model.records import Caller
-from afterword.model.reports import Collection, Compaction
-from afterword.vault import files, refs, sessions
+from afterword.vault import refs, sessions
 from afterword.vault.journal import Journal
 from afterword.vault.scope import Scope
 

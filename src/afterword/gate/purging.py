@@ -2,8 +2,9 @@
 
 import os
 
-from afterword.model.records import Event
-from afterword.vault import files, objects, sessions
+from afterword.core import files
+from afterword.core.records import Event
+from afterword.vault import objects, sessions
 from afterword.vault.scope import Scope
 from afterword.vault.writer import Writer
 

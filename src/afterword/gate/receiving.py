@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from afterword.core.errors import BadInput
+from afterword.core.records import Caller, Note
+from afterword.core.team import CHANNEL, Logged, Synced
+from afterword.core.values import Value as TextValue
+from afterword.core.values import Values
 from afterword.gate import contests, erasure, memories
 from afterword.gate.checks import admit_markdown
 from afterword.gate.gate import Gate
-from afterword.model.errors import BadInput
-from afterword.model.records import Caller, Note
-from afterword.model.team import CHANNEL, Logged, Synced
-from afterword.model.values import Value as TextValue
-from afterword.model.values import Values
 from afterword.vault import frontmatter, notes
 from afterword.vault.frontmatter import Value
 from afterword.vault.journal import Entry

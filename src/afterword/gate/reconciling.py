@@ -10,12 +10,13 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from afterword.core import files, inputs
+from afterword.core.errors import BadInput
+from afterword.core.limits import MEMORY_BYTES
+from afterword.core.records import Caller
 from afterword.gate import absorbing, merging
 from afterword.gate.gate import Gate
-from afterword.model.errors import BadInput
-from afterword.model.limits import MEMORY_BYTES
-from afterword.model.records import Caller
-from afterword.vault import conflicts, files, journal, objects, reading, refs, sessions
+from afterword.vault import conflicts, journal, objects, refs, sessions
 from afterword.vault.conflicts import Copy
 from afterword.vault.projects import IDENTITY, Identity, Project, Projects
 from afterword.vault.scope import Scope
@@ -71,9 +72,7 @@ def _is_same(copy: Copy) -> bool:
         return False
     with suppress(BadInput):  # the two may differ in encoding or line ends alone
         if copy.path.suffix == ".md":
-            return reading.read_text(copy.path, MEMORY_BYTES) == reading.read_text(
-                copy.original, MEMORY_BYTES
-            )
+            return inputs.read_text(copy.path, MEMORY_BYTES) == inputs.read_text(copy.original, MEMORY_BYTES)
     return filecmp.cmp(copy.path, copy.original, shallow=False)
 
 

@@ -8,7 +8,7 @@ import math
 import re
 from collections import Counter
 
-from afterword.model.text import blocks, storable
+from afterword.core.text import blocks, storable
 
 # It means nothing in YAML, JSON or Markdown, so a redacted file still parses.
 MARK = "(redacted)"

@@ -2,13 +2,13 @@
 
 from datetime import datetime
 
+from afterword.core.errors import Refused
+from afterword.core.records import Caller
+from afterword.core.results import Receipt
+from afterword.core.times import iso
+from afterword.core.values import Values, value_of
 from afterword.gate import contests, memories, tombstones
 from afterword.gate.gate import Gate
-from afterword.model.errors import Refused
-from afterword.model.records import Caller
-from afterword.model.results import Receipt
-from afterword.model.times import iso
-from afterword.model.values import Values, value_of
 from afterword.vault import frontmatter
 from afterword.vault.frontmatter import Value
 from afterword.vault.rulings import is_event

@@ -1,6 +1,6 @@
 """Replacing one section of a memory."""
 
-from afterword.model.errors import Refused
+from afterword.core.errors import Refused
 from afterword.vault.headings import headings_of
 
 

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterable, Sequence
 
-from afterword.model.errors import UsageError
-from afterword.model.values import normal, value_of
+from afterword.core.errors import UsageError
+from afterword.core.values import normal, value_of
 from afterword.vault.journal import Entry
 from afterword.vault.rulings import Rulings, session_key
 from afterword.vault.writer import Writer

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 import msgspec
 
+from afterword.core import files
+from afterword.core.errors import Refused
+from afterword.core.records import Caller, Event
+from afterword.core.reports import Undoing
 from afterword.gate import branching, contests, memories, tombstones
 from afterword.gate.gate import Gate
-from afterword.model.errors import Refused
-from afterword.model.records import Caller, Event
-from afterword.model.reports import Undoing
-from afterword.vault import files, sessions
+from afterword.vault import sessions
 from afterword.vault.journal import Entry
 from afterword.vault.rulings import is_event
 from afterword.vault.writer import Change, Writer

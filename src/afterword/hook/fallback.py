@@ -7,8 +7,8 @@ from collections.abc import Callable
 from afterword.api import background
 from afterword.api.home import Home
 from afterword.api.hooks.dispatch import PROBE
+from afterword.core.settings import load_settings
 from afterword.hook.serving import serve
-from afterword.model.settings import load_settings
 
 _MARGIN = 0.3
 

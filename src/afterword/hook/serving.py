@@ -8,8 +8,8 @@ from afterword.api import background
 from afterword.api.home import Home
 from afterword.api.hooks import dispatch
 from afterword.api.hooks.calls import Reply
+from afterword.core.errors import AfterwordError, describe
 from afterword.hook.warning import is_news
-from afterword.model.errors import AfterwordError, describe
 
 
 def serve(

@@ -7,10 +7,10 @@ from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
+from afterword.core import files
 from afterword.hosts.editing.originals import Original, original_of
 from afterword.hosts.editing.rewrite import Rewrite
 from afterword.hosts.wiring import SERVER
-from afterword.vault import files
 
 _MADE = "setup-1.json"
 _ORIGINALS = "originals-1.json"

@@ -2,7 +2,7 @@
 
 import re
 
-from afterword.model.text import FENCE, blocks
+from afterword.core.text import FENCE, blocks
 
 _BOILERPLATE = re.compile(
     rf"""<({FENCE}|system-reminder|task-notification|local-command-\w+|bash-stdout|bash-stderr|command-message

@@ -10,6 +10,11 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
+from afterword.core.errors import BadInput, Problem, Refused
+from afterword.core.records import REPEAT, Event
+from afterword.core.results import Imported
+from afterword.core.text import is_acknowledgement
+from afterword.core.times import iso, now
 from afterword.gate.checks import admit_event
 from afterword.gate.events import Known, Recorder
 from afterword.gate.redaction import redact
@@ -21,11 +26,6 @@ from afterword.hosts.records import Record
 from afterword.hosts.rereading import Reading
 from afterword.hosts.rewinds import IsRewound
 from afterword.hosts.transcript import Context, Reader, command_of, runs_in_background
-from afterword.model.errors import BadInput, Problem, Refused
-from afterword.model.records import REPEAT, Event
-from afterword.model.results import Imported
-from afterword.model.text import is_acknowledgement
-from afterword.model.times import iso, now
 from afterword.vault import sessions
 from afterword.vault.checkout import Checkout
 from afterword.vault.scope import Scope

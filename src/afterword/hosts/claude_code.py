@@ -4,6 +4,10 @@ import re
 from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
 
+from afterword.core import inputs
+from afterword.core.records import REPEAT, Event
+from afterword.core.settings import user_home
+from afterword.core.text import FENCE
 from afterword.hosts import reports, rewinds, shells, wiring
 from afterword.hosts.boilerplate import AFTER_A_PLAN, spoken
 from afterword.hosts.editing.json import rewrite_json
@@ -13,10 +17,6 @@ from afterword.hosts.records import Record, items, table, text_of
 from afterword.hosts.transcript import Context, Reader, time_of
 from afterword.hosts.typeahead import Typeahead
 from afterword.hosts.wiring import SERVER, Hook, Install
-from afterword.model.records import REPEAT, Event
-from afterword.model.settings import user_home
-from afterword.model.text import FENCE
-from afterword.vault import reading
 
 NAME = "claude-code"
 _ALLOW_RULE = f"mcp__{SERVER}"
@@ -245,7 +245,7 @@ HOST = Host(
     title="Claude Code",
     program="claude",
     folder=_folder,
-    history=lambda env: map(Path, reading.walk(_folder(env) / "projects", (".jsonl",))),
+    history=lambda env: map(Path, inputs.walk(_folder(env) / "projects", (".jsonl",))),
     reader=ClaudeReader,
     wire=_wire,
     commands=lambda env: wiring.hook_commands(_folder(env) / "settings.json"),

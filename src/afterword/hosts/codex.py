@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from afterword.core import inputs
+from afterword.core.settings import user_home
 from afterword.hosts import wiring
 from afterword.hosts.codex_rollouts import CodexReader
 from afterword.hosts.editing.json import rewrite_json
@@ -10,8 +12,6 @@ from afterword.hosts.editing.toml import rewrite_table
 from afterword.hosts.host import Env, Host
 from afterword.hosts.records import Record, table
 from afterword.hosts.wiring import SERVER, Hook, Install
-from afterword.model.settings import user_home
-from afterword.vault import reading
 
 NAME = CodexReader.host
 # Any change here makes every user approve the hooks again.
@@ -50,7 +50,7 @@ HOST = Host(
     title="Codex",
     program="codex",
     folder=_folder,
-    history=lambda env: map(Path, reading.walk(_folder(env) / "sessions", (".jsonl",))),
+    history=lambda env: map(Path, inputs.walk(_folder(env) / "sessions", (".jsonl",))),
     reader=CodexReader,
     wire=_wire,
     commands=lambda env: wiring.hook_commands(_folder(env) / "hooks.json"),

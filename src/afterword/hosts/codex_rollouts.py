@@ -7,11 +7,11 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
+from afterword.core.records import COPY, FROM_HOST, Event
+from afterword.core.text import FENCE
 from afterword.hosts import dialogs, reports, rewinds
 from afterword.hosts.records import Record, loaded, table, text_of
 from afterword.hosts.transcript import Context, Reader, time_of
-from afterword.model.records import COPY, FROM_HOST, Event
-from afterword.model.text import FENCE
 
 _SPEAKERS = {
     "UserMessage": "user",

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from afterword.model.ids import stable_id
-from afterword.vault import files
+from afterword.core import files
+from afterword.core.ids import stable_id
 
 _FOLDER = "conversations-1"
 _IDLE_SECONDS = 30 * 86400

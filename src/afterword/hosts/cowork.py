@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from afterword.core.settings import user_home
 from afterword.hosts import wiring
 from afterword.hosts.claude_code import ClaudeReader
 from afterword.hosts.editing.json import read_json, rewrite_json
@@ -11,7 +12,6 @@ from afterword.hosts.editing.rewrite import Rewrite
 from afterword.hosts.host import Env, Host
 from afterword.hosts.records import table, text_of
 from afterword.hosts.wiring import SERVER, Install
-from afterword.model.settings import user_home
 
 NAME = "cowork"
 _CONFIG = "claude_desktop_config.json"

@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from afterword.core import files
+from afterword.core.records import Event
+from afterword.core.settings import user_home
 from afterword.hosts import payloads, replies, wiring
 from afterword.hosts.editing.json import rewrite_json
 from afterword.hosts.editing.rewrite import Rewrite, drop_if_empty, member
@@ -14,9 +17,6 @@ from afterword.hosts.records import Record, loaded, table, text_of
 from afterword.hosts.replies import Answer
 from afterword.hosts.transcript import Reader
 from afterword.hosts.wiring import Install
-from afterword.model.records import Event
-from afterword.model.settings import user_home
-from afterword.vault import files
 
 NAME = "cursor"
 _EVENTS = {

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from itertools import pairwise
 
-from afterword.model.text import words
+from afterword.core.text import words
 
 _SHARE = 0.7
 _PASSAGE_WORDS = 60

@@ -13,10 +13,10 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from afterword.core import files
+from afterword.core.ids import random_id, stable_id
 from afterword.hosts import sources
 from afterword.hosts.capture import Watermark
-from afterword.model.ids import random_id, stable_id
-from afterword.vault import files
 
 _IDLE_SECONDS = 30 * 86400
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from afterword.core.records import COPY, REWOUND, Event
 from afterword.gate.events import Recorder
 from afterword.hosts.host import Host
-from afterword.model.records import COPY, REWOUND, Event
 from afterword.vault import sessions
 from afterword.vault.scope import Scope
 

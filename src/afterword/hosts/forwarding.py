@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from afterword.core.errors import AfterwordError
 from afterword.hosts.editing.rewrite import Rewrite, settings_in
 from afterword.hosts.wiring import Install
-from afterword.model.errors import AfterwordError
 
 _FOLDER = Path(__file__).with_name("forwarders")
 _NOTICE = "Written by `afterword setup`, which replaces any change."

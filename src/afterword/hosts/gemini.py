@@ -5,6 +5,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from afterword.core import inputs, limits
+from afterword.core.errors import BadInput
+from afterword.core.records import Event
+from afterword.core.settings import user_home
 from afterword.hosts import payloads, replies, rewinds, wiring
 from afterword.hosts.boilerplate import spoken
 from afterword.hosts.editing.json import rewrite_json
@@ -14,11 +18,6 @@ from afterword.hosts.records import Record, items, table, text_of
 from afterword.hosts.replies import Answer
 from afterword.hosts.transcript import Context, Reader
 from afterword.hosts.wiring import Hook, Install
-from afterword.model import limits
-from afterword.model.errors import BadInput
-from afterword.model.records import Event
-from afterword.model.settings import user_home
-from afterword.vault import reading
 
 NAME = "gemini"
 _MS = 5000
@@ -111,7 +110,7 @@ def _output_of(call: Record) -> str:
 
 def _has_begun(transcript: str) -> bool:
     with suppress(OSError, ValueError, BadInput):
-        return any(table(line.value).get("type") == "gemini" for line in reading.json_lines(transcript))
+        return any(table(line.value).get("type") == "gemini" for line in inputs.json_lines(transcript))
     return False
 
 
@@ -168,7 +167,7 @@ def _wire(env: Env, install: Install | None) -> list[Rewrite]:
 
 def _recorded_in(transcript: Path) -> str:
     with suppress(OSError, BadInput):
-        return reading.read_text(transcript.parent.parent / ".project_root", limits.MEMORY_BYTES).strip()
+        return inputs.read_text(transcript.parent.parent / ".project_root", limits.MEMORY_BYTES).strip()
     return ""
 
 

@@ -4,6 +4,9 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from afterword.core.inputs import Line
+from afterword.core.records import Event
+from afterword.core.settings import user_home
 from afterword.hosts import forwarding, payloads, replies, reports, rewinds, sources
 from afterword.hosts.boilerplate import spoken
 from afterword.hosts.editing.rewrite import Rewrite
@@ -12,9 +15,6 @@ from afterword.hosts.host import Database, Env, Host
 from afterword.hosts.records import Record, items, loaded, table, text_of, unpacked
 from afterword.hosts.transcript import Reader, time_of
 from afterword.hosts.wiring import SERVER, Install
-from afterword.model.records import Event
-from afterword.model.settings import user_home
-from afterword.vault.reading import Line
 
 NAME = "hermes"
 _EVENTS = {

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from afterword.core.inputs import Line
 from afterword.hosts.editing.rewrite import Rewrite
 from afterword.hosts.payloads import as_it_is
 from afterword.hosts.records import Record
 from afterword.hosts.replies import Answer, for_claude
 from afterword.hosts.transcript import Reader
 from afterword.hosts.wiring import Install
-from afterword.vault.reading import Line
 
 Env = Mapping[str, str]
 

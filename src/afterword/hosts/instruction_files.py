@@ -3,9 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
-from afterword.model import limits
-from afterword.model.errors import BadInput
-from afterword.vault import reading
+from afterword.core import inputs, limits
+from afterword.core.errors import BadInput
 
 NAMES = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "AGENTS.md", ".cursorrules")
 _READ_AGENTS_MD = ["codex", "cursor", "opencode", "pi", "hermes"]
@@ -14,7 +13,7 @@ _READ_AGENTS_MD = ["codex", "cursor", "opencode", "pi", "hermes"]
 def _text_of(path: Path) -> str:
     """A file that can't be read holds nothing here. Importing it says what is wrong."""
     with suppress(BadInput, OSError):
-        return reading.read_text(path, limits.MEMORY_BYTES)
+        return inputs.read_text(path, limits.MEMORY_BYTES)
     return ""
 
 

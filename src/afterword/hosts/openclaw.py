@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from afterword.core.settings import user_home
 from afterword.hosts import forwarding, payloads, replies, wiring
 from afterword.hosts.editing.json import rewrite_json
 from afterword.hosts.editing.rewrite import Rewrite, drop_if_empty, member
@@ -10,7 +11,6 @@ from afterword.hosts.host import Env, Host
 from afterword.hosts.pi import PiReader
 from afterword.hosts.records import Record, items, table, text_of
 from afterword.hosts.wiring import SERVER, Install
-from afterword.model.settings import user_home
 
 NAME = "openclaw"
 _EVENTS = {

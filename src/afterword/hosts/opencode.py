@@ -5,6 +5,9 @@ from datetime import datetime
 from itertools import groupby, takewhile
 from pathlib import Path
 
+from afterword.core.inputs import Line
+from afterword.core.records import Event
+from afterword.core.settings import user_home
 from afterword.hosts import forwarding, payloads, replies, rewinds, sources, wiring
 from afterword.hosts.editing.json import rewrite_json
 from afterword.hosts.editing.rewrite import Rewrite, drop_if_empty, member
@@ -12,9 +15,6 @@ from afterword.hosts.host import Database, Env, Host
 from afterword.hosts.records import Record, items, loaded, table, text_of
 from afterword.hosts.transcript import Reader, time_of
 from afterword.hosts.wiring import Install
-from afterword.model.records import Event
-from afterword.model.settings import user_home
-from afterword.vault.reading import Line
 
 NAME = "opencode"
 # It has no event for a session's end, so the next start in that folder closes it.

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from afterword.vault import files
+from afterword.core import files
 
 Where = Literal["session", "folder", "everywhere"]
 FILE = "pauses-1.json"

@@ -3,12 +3,12 @@
 from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
 
+from afterword.core.records import Event
+from afterword.core.settings import user_home
 from afterword.hosts import forwarding, payloads, replies, rewinds
 from afterword.hosts.host import Env, Host
 from afterword.hosts.records import Record, items, table, text_of
 from afterword.hosts.transcript import Reader, time_of
-from afterword.model.records import Event
-from afterword.model.settings import user_home
 
 NAME = "pi"
 _EVENTS = {

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from afterword.core.records import Event
 from afterword.hosts import sources
 from afterword.hosts.host import Host
 from afterword.hosts.records import Record
 from afterword.hosts.transcript import Context
-from afterword.model.records import Event
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from afterword.core.text import blocks, is_acknowledgement
 from afterword.hosts.records import Record, items, loaded, table, text_of
-from afterword.model.text import blocks, is_acknowledgement
 
 _MESSAGE = re.compile(
     r"<(teammate-message|cross-session-message|task-notification|subagent_notification)(?:\s[^<>]{0,2000})?>"

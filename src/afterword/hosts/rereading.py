@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from afterword.core.records import Event
 from afterword.gate.checks import content_id
-from afterword.model.records import Event
 
 _WORDING = ("speaker", "text", "tool", "form", "approved")
 _OUTCOME = ("failed", "declined", "error")

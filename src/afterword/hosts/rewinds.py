@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from afterword.model.records import COPY, REWOUND, Event
+from afterword.core.records import COPY, REWOUND, Event
 
 IsRewound = Callable[[Event], bool]
 ROOT = ""

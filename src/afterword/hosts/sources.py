@@ -11,11 +11,10 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from afterword.core import files, inputs, limits
+from afterword.core.errors import BadInput, Busy, Refused
+from afterword.core.inputs import Line
 from afterword.hosts.records import Record, loaded
-from afterword.model import limits
-from afterword.model.errors import BadInput, Busy, Refused
-from afterword.vault import files, reading
-from afterword.vault.reading import Line
 
 if TYPE_CHECKING:
     from afterword.hosts.host import Host
@@ -58,20 +57,20 @@ def lines(host: "Host", path: Path | str, offset: int = 0, number: int = 0) -> I
     if session and host.database and file.lower().endswith(DATABASE):
         return host.database.records(Path(file), session, offset)
     if session and not file.lower().endswith(DATABASE):
-        return islice(reading.json_lines(file, int(session)), 1)
+        return islice(inputs.json_lines(file, int(session)), 1)
     return records(path, offset, number)
 
 
 def records(path: Path | str, offset: int = 0, number: int = 0) -> Iterator[Line]:
     if str(path).lower().endswith(DOCUMENT) and (whole := _document(path)):
         return iter([Line(1, 0, 0, whole)])
-    return reading.json_lines(path, offset, number, True)
+    return inputs.json_lines(path, offset, number, True)
 
 
 def _document(path: Path | str) -> Record:
     """Empty if it is JSON Lines by another name."""
     try:
-        text = reading.read_text(path, limits.LINE_BYTES)
+        text = inputs.read_text(path, limits.LINE_BYTES)
     except Refused:
         limit = f"{limits.LINE_BYTES:,} bytes"
         raise BadInput(f"this export is over the limit of {limit}. Import its host's database.") from None

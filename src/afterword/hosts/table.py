@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 
+from afterword.core import extensions
+from afterword.core.errors import UsageError
 from afterword.hosts.host import Host
-from afterword.model import extensions
-from afterword.model.errors import UsageError
 
 NAMES = ("claude-code", "codex", "gemini", "opencode", "pi", "hermes", "cursor", "openclaw", "cowork")
 GROUP = "afterword.hosts"

@@ -10,15 +10,15 @@ from typing import Any, NamedTuple, Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
+from afterword.core.errors import UsageError
+from afterword.core.records import FROM_HOST, SHELLS, Event
+from afterword.core.text import FENCE, storable
+from afterword.core.times import parse_time
 from afterword.hosts import commits, dialogs, reports
 from afterword.hosts.boilerplate import answered, as_identified, spoken
 from afterword.hosts.echoes import Echoes
 from afterword.hosts.records import Record, table, text_of
 from afterword.hosts.rewinds import IsRewound
-from afterword.model.errors import UsageError
-from afterword.model.records import FROM_HOST, SHELLS, Event
-from afterword.model.text import FENCE, storable
-from afterword.model.times import parse_time
 
 _OUR_COMMAND = re.compile(
     r"(?:^|[;&|(] {0,5})(?:[^\s;&|(]{0,200}[/\\])?afterword(?:\.exe)? [a-z]|afterword[/\\]memory"

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import msgspec
 
+from afterword.core.errors import Refused
+from afterword.core.ids import MEMORY_ID
+from afterword.core.records import Note
+from afterword.core.team import TELLING, Change, Member, Push, Text, digest_of
 from afterword.gate.checks import admit_markdown
 from afterword.hub import members, removal
 from afterword.hub.database import Database, Denied, Place
-from afterword.model.errors import Refused
-from afterword.model.ids import MEMORY_ID
-from afterword.model.records import Note
-from afterword.model.team import TELLING, Change, Member, Push, Text, digest_of
 from afterword.vault.rulings import Rulings
 
 _REVIEWED = ("rule", "skill")

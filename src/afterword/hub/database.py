@@ -7,8 +7,8 @@ from typing import Any
 
 import psycopg
 
-from afterword.model.errors import AfterwordError
-from afterword.model.text import one_line
+from afterword.core.errors import AfterwordError
+from afterword.core.text import one_line
 
 Database = psycopg.Connection[tuple[Any, ...]]
 Place = tuple[str, str]

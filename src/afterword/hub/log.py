@@ -8,20 +8,9 @@ from collections.abc import Sequence
 
 import msgspec
 
+from afterword.core.team import BODY_BYTES, Change, Fetch, Fetched, Logged, Member, Pull, Pulled, Push, Stored
 from afterword.hub import admission, members, removal
 from afterword.hub.database import Database, Denied, Place, columns
-from afterword.model.team import (
-    BODY_BYTES,
-    Change,
-    Fetch,
-    Fetched,
-    Logged,
-    Member,
-    Pull,
-    Pulled,
-    Push,
-    Stored,
-)
 
 _PAGE = 2000
 _CHANGE = msgspec.json.Decoder(Change)

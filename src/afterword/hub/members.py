@@ -4,9 +4,8 @@ import secrets
 
 import msgspec
 
-from afterword.hub.database import Database, Denied, enter
-from afterword.model.errors import UsageError
-from afterword.model.team import (
+from afterword.core.errors import UsageError
+from afterword.core.team import (
     ROLES,
     Dismissal,
     Invitation,
@@ -18,6 +17,7 @@ from afterword.model.team import (
     Token,
     digest_of,
 )
+from afterword.hub.database import Database, Denied, enter
 
 
 def operator(database: Database, workspace: str) -> Member:

@@ -5,11 +5,11 @@ from math import log
 
 import numpy as np
 
+from afterword.core.team import Member, Passages, Query, Said, Stored
 from afterword.gate.redaction import redact
 from afterword.hub import removal
 from afterword.hub.database import Database, columns
 from afterword.hub.log import hold
-from afterword.model.team import Member, Passages, Query, Said, Stored
 
 _COMMON = 200
 """A word in this many passages finds none by itself, but counts for those that others find."""

@@ -5,10 +5,10 @@ from contextlib import suppress
 
 import msgspec
 
+from afterword.core.errors import BadInput
+from afterword.core.team import Change, Text
+from afterword.core.times import now
 from afterword.hub.database import Database, Place
-from afterword.model.errors import BadInput
-from afterword.model.team import Change, Text
-from afterword.model.times import now
 from afterword.vault import notes
 from afterword.vault.journal import Entry
 from afterword.vault.rulings import Rulings, is_event

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, get_type_hints
 import msgspec
 
 from afterword import __version__
+from afterword.core.team import Member, Refusal, Role
 from afterword.hub import log, members, passages
 from afterword.hub.database import Database
-from afterword.model.team import Member, Refusal, Role
 
 
 class Route(NamedTuple):

@@ -17,12 +17,12 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from afterword import __version__
+from afterword.core.errors import AfterwordError
+from afterword.core.team import BODY_BYTES, VERSION_HEADER, WORKSPACE_HEADER, Member, Refusal, digest_of
+from afterword.core.text import one_line
 from afterword.hub import database, members, routes
 from afterword.hub.database import Denied
 from afterword.hub.pacing import Pace
-from afterword.model.errors import AfterwordError
-from afterword.model.team import BODY_BYTES, VERSION_HEADER, WORKSPACE_HEADER, Member, Refusal, digest_of
-from afterword.model.text import one_line
 
 _CONNECTIONS = 10
 _NO_DATABASE = Refusal("the hub can't reach its database. Try again later.")

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
+from afterword.core import inputs
+from afterword.core.errors import BadInput, Problem
+from afterword.core.settings import user_home
 from afterword.hosts.records import Record, items, table
 from afterword.importers import database, foreign
 from afterword.importers.foreign import Found, id_of, strings, time_of
 from afterword.importers.job import Job
-from afterword.model.errors import BadInput, Problem
-from afterword.model.settings import user_home
-from afterword.vault import reading
 from afterword.vault.frontmatter import Value
 
 NAME = "ai-memory"
@@ -37,7 +37,7 @@ def _read(path: Path) -> tuple[list[Record], list[Record], set[str]]:
             ]
             pinned = {str(row.get("standard_id")) for row in store.rows("namespace_meta")} - {"None"}
             return store.rows("memories") + archived, store.rows("memory_links"), pinned
-    export = table(reading.read_json(path))
+    export = table(inputs.read_json(path))
     if not isinstance(export.get("memories"), list):
         raise BadInput(f"{path} is no export of {NAME}: it has no list of `memories`. Export it again.")
     return items(export["memories"]), items(export.get("links")), set()

@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from afterword.core import inputs
+from afterword.core.errors import BadInput
+from afterword.core.settings import user_home
 from afterword.importers import foreign, wiki
 from afterword.importers.foreign import Found, id_of, time_of
 from afterword.importers.job import Job
-from afterword.model.errors import BadInput
-from afterword.model.settings import user_home
-from afterword.vault import frontmatter, notes, reading
+from afterword.vault import frontmatter, notes
 from afterword.vault.frontmatter import Field, Value
 
 NAME = "basic-memory"
@@ -23,7 +24,7 @@ def _projects(env: Mapping[str, str]) -> dict[Path, str]:
     if not path.exists():
         return {Path(env.get("BASIC_MEMORY_HOME") or home / NAME): "main"}
     try:
-        listed = reading.read_json(path)["projects"].items()
+        listed = inputs.read_json(path)["projects"].items()
         places = {name: each["path"] if isinstance(each, dict) else each for name, each in listed}
         return {home / place.removeprefix("~/"): name for name, place in places.items()}
     except (LookupError, TypeError, AttributeError) as error:

@@ -6,16 +6,16 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from afterword.core import inputs
+from afterword.core.errors import BadInput
+from afterword.core.records import Event
+from afterword.core.settings import user_home
+from afterword.core.times import parse_time
 from afterword.hosts.records import Record, table
 from afterword.importers import database, foreign
 from afterword.importers.database import Database
 from afterword.importers.foreign import Found, id_of, strings, time_of
 from afterword.importers.job import Job
-from afterword.model.errors import BadInput
-from afterword.model.records import Event
-from afterword.model.settings import user_home
-from afterword.model.times import parse_time
-from afterword.vault import reading
 from afterword.vault.checkout import inspect
 from afterword.vault.frontmatter import Value
 
@@ -32,7 +32,7 @@ _OWN_SESSIONS = "observer-sessions"
 def find(env: Mapping[str, str], cwd: str) -> list[Path]:
     home, folder = user_home(env), env.get(_SETTING)
     with suppress(OSError, BadInput):
-        settings = table(reading.read_json(home / ".claude-mem/settings.json"))
+        settings = table(inputs.read_json(home / ".claude-mem/settings.json"))
         folder = folder or settings.get(_SETTING) or table(settings.get("env")).get(_SETTING)
     path = home / str(folder or ".claude-mem").removeprefix("~/") / _FILE
     return [path] if path.is_file() else []

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from afterword.core import inputs
+from afterword.core.errors import BadInput
 from afterword.hosts.records import Record
-from afterword.model.errors import BadInput
-from afterword.vault import reading
 
 
 class Database:
@@ -34,7 +34,7 @@ class Database:
 @contextmanager
 def opened(path: Path, tool: str) -> Iterator[Database]:
     """One moment of it, read-only, even while its owner writes."""
-    reading.open_regular(path).close()
+    inputs.open_regular(path).close()
     # With no log beside it, nobody has it open; and `mode=ro` would leave a log behind.
     in_use = any(Path(f"{path}{suffix}").exists() for suffix in ("-wal", "-journal"))
     address = f"{path.absolute().as_uri()}?{'mode=ro' if in_use else 'immutable=1'}"

@@ -6,13 +6,13 @@ from typing import Any
 
 import msgspec
 
+from afterword.core import inputs
+from afterword.core.errors import BadInput, Problem, UsageError
+from afterword.core.records import Event
+from afterword.core.times import parse_time
 from afterword.gate.checks import content_id
 from afterword.gate.events import Recorder
 from afterword.importers.job import Job
-from afterword.model.errors import BadInput, Problem, UsageError
-from afterword.model.records import Event
-from afterword.model.times import parse_time
-from afterword.vault import reading
 
 HOST = "import"
 _PLAIN = ("session", "at", "speaker", "text")
@@ -41,7 +41,7 @@ def _import_file(job: Job, path: Path, recorder: Recorder) -> None:
         job.progress("Importing", position, size)
         events.clear()
 
-    for line in reading.json_objects(path):
+    for line in inputs.json_objects(path):
         try:
             events.append(recorder.admit(_event(line.fields())))
         except (BadInput, UsageError) as error:

@@ -6,18 +6,18 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from afterword.core import inputs, limits
+from afterword.core.errors import BadInput, Problem, Refused, UsageError
+from afterword.core.ids import stable_id
+from afterword.core.records import Event
+from afterword.core.text import one_line
+from afterword.core.times import iso, parse_time
 from afterword.gate.documents import Document
 from afterword.gate.gate import Gate
 from afterword.gate.redaction import redact
 from afterword.hosts.records import unpacked
 from afterword.importers.job import Job
-from afterword.model import limits
-from afterword.model.errors import BadInput, Problem, Refused, UsageError
-from afterword.model.ids import stable_id
-from afterword.model.records import Event
-from afterword.model.text import one_line
-from afterword.model.times import iso, parse_time
-from afterword.vault import frontmatter, reading
+from afterword.vault import frontmatter
 from afterword.vault.checkout import Checkout
 from afterword.vault.frontmatter import Value
 
@@ -99,6 +99,6 @@ def keep_events(job: Job, source: Path, gate: Gate, events: Iterable[Event]) -> 
 def texts(job: Job, paths: Iterable[Path | str]) -> Iterator[tuple[Path, str]]:
     for path in map(Path, paths):
         try:
-            yield path, reading.read_text(path, limits.MEMORY_BYTES)
+            yield path, inputs.read_text(path, limits.MEMORY_BYTES)
         except (BadInput, OSError) as error:
             job.report.skip(Problem.of(path, error))

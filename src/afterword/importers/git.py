@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from afterword.core.errors import BadInput
+from afterword.core.records import Event
+from afterword.core.times import parse_time
 from afterword.importers import foreign
 from afterword.importers.job import Job
-from afterword.model.errors import BadInput
-from afterword.model.records import Event
-from afterword.model.times import parse_time
 from afterword.vault.checkout import inspect
 from afterword.vault.git import run_git
 

@@ -6,14 +6,14 @@ from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
+from afterword.core import inputs
+from afterword.core.ids import stable_id
 from afterword.gate.redaction import redact
 from afterword.hosts import instruction_files
 from afterword.hosts.table import host_named
 from afterword.importers import foreign
 from afterword.importers.foreign import Found, id_of, strings
 from afterword.importers.job import Job
-from afterword.model.ids import stable_id
-from afterword.vault import reading
 from afterword.vault.checkout import inspect
 from afterword.vault.frontmatter import Value
 from afterword.vault.git import run_git
@@ -36,8 +36,8 @@ def _for_all_projects(env: Mapping[str, str]) -> list[Path]:
 
 def _within(folder: Path) -> list[Path]:
     if folder.name in ("memory", "rules"):
-        return [*map(Path, reading.walk(folder, (".md", ".mdc")))]
-    rules = (file for name in _RULES for file in reading.walk(folder / name, (".md", ".mdc")))
+        return [*map(Path, inputs.walk(folder, (".md", ".mdc")))]
+    rules = (file for name in _RULES for file in inputs.walk(folder / name, (".md", ".mdc")))
     listed = run_git(
         "-C", str(folder), "-c", "core.fsmonitor=false", "ls-files", "-z", *(f"*/{name}" for name in _NESTED)
     )

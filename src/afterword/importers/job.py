@@ -5,14 +5,14 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from afterword.core import inputs
+from afterword.core.ids import random_id
+from afterword.core.records import Caller
+from afterword.core.results import Imported, Progress
 from afterword.gate import documents
 from afterword.gate.events import Recorder
 from afterword.gate.gate import Gate
 from afterword.hosts.pauses import Pause
-from afterword.model.ids import random_id
-from afterword.model.records import Caller
-from afterword.model.results import Imported, Progress
-from afterword.vault import reading
 from afterword.vault.checkout import Checkout
 
 
@@ -39,7 +39,7 @@ class Job:
 
     def files(self, suffixes: tuple[str, ...]) -> list[Path]:
         """The files that were named, and those of the right sort in the folders that were."""
-        found = (reading.walk(path, suffixes) if path.is_dir() else [path] for path in self.paths)
+        found = (inputs.walk(path, suffixes) if path.is_dir() else [path] for path in self.paths)
         return list(dict.fromkeys(Path(os.path.realpath(file)) for some in found for file in some))
 
     def recorder(self, checkout: Checkout | None = None) -> Recorder:

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from urllib.parse import unquote
 
+from afterword.core import inputs
+from afterword.core.errors import BadInput, Problem
+from afterword.core.settings import user_home
 from afterword.importers import foreign
 from afterword.importers.foreign import Found, id_of, time_of
 from afterword.importers.job import Job
-from afterword.model.errors import BadInput, Problem
-from afterword.model.settings import user_home
-from afterword.vault import frontmatter, notes, reading
+from afterword.vault import frontmatter, notes
 from afterword.vault.frontmatter import Value
 
 NAME = "logos"
@@ -102,7 +103,7 @@ def run(job: Job) -> None:
                 f"{folder} is no vault of Logos: it has neither memories/ nor sessions/. Check the path."
             )
         found: list[Found] = []
-        for path, text in foreign.texts(job, reading.walk(folder, (".md",))):
+        for path, text in foreign.texts(job, inputs.walk(folder, (".md",))):
             try:
                 if (place := path.relative_to(folder).as_posix()) not in _DERIVED:
                     found.extend(_read(job, path, place, text))

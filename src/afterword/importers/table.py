@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from afterword.core import extensions
+from afterword.core.errors import UsageError
 from afterword.importers import (
     ai_memory,
     basic_memory,
@@ -17,8 +19,6 @@ from afterword.importers import (
     vaultmind,
 )
 from afterword.importers.job import Job
-from afterword.model import extensions
-from afterword.model.errors import UsageError
 
 
 @dataclass(frozen=True, slots=True)

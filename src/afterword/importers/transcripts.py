@@ -9,6 +9,8 @@ from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
+from afterword.core import inputs
+from afterword.core.errors import AfterwordError, BadInput, Busy, Problem
 from afterword.gate.gate import WAIT, Gate
 from afterword.hosts import forks, sources
 from afterword.hosts.capture import Capture, Watermark
@@ -18,8 +20,7 @@ from afterword.hosts.rereading import Reading
 from afterword.hosts.table import every_host, host_named
 from afterword.hosts.transcript import Context
 from afterword.importers.job import Job
-from afterword.model.errors import AfterwordError, BadInput, Busy, Problem
-from afterword.vault import reading, sessions
+from afterword.vault import sessions
 from afterword.vault.checkout import Checkout, inspect, normalise_remote
 
 _HEAD_LINES = 200
@@ -53,7 +54,7 @@ def run(job: Job) -> None:
 def recordings(paths: Sequence[Path], env: Mapping[str, str], problems: list[Problem]) -> Iterator[Recording]:
     """Yield the sessions in these files and folders or, given none, all on this machine."""
     own = {path.resolve(): host for host in every_host() for path in host.history(env)}
-    found = (reading.walk(path, (".jsonl",)) if path.is_dir() else [path] for path in paths or own)
+    found = (inputs.walk(path, (".jsonl",)) if path.is_dir() else [path] for path in paths or own)
     for path in dict.fromkeys(Path(file).resolve() for some in found for file in some):
         try:
             for host, transcript in _transcripts(path, own.get(path)):
@@ -76,7 +77,7 @@ def _transcripts(path: Path, owner: Host | None) -> list[tuple[Host, Path]]:
     if not (host := _writer_of(path, owner)):
         return []
     if host.database and path.suffix.lower() == ".jsonl":  # each line is a session, with its own project
-        return [(host, Path(f"{path}#{line.start}")) for line in reading.json_lines(path)]
+        return [(host, Path(f"{path}#{line.start}")) for line in inputs.json_lines(path)]
     return [(host, path)]
 
 

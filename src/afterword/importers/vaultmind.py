@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from afterword.core import inputs
+from afterword.core.errors import BadInput, Problem
+from afterword.core.times import iso, now
 from afterword.hosts.records import table
 from afterword.importers import foreign, wiki
 from afterword.importers.foreign import Found, id_of, strings, time_of
 from afterword.importers.job import Job
-from afterword.model.errors import BadInput, Problem
-from afterword.model.times import iso, now
-from afterword.vault import frontmatter, notes, reading
+from afterword.vault import frontmatter, notes
 from afterword.vault.frontmatter import Value
 
 NAME = "vaultmind"
@@ -29,7 +30,7 @@ def _config(folder: Path) -> tuple[list[str], dict[str, str]]:
     path = folder / ".vaultmind/config.yaml"
     if not (folder / ".vaultmind").is_dir():
         raise BadInput(f"{folder} is no vault of VaultMind: it has no .vaultmind. Try `import markdown`.")
-    config = table(reading.read_yaml(path)) if path.exists() else {}
+    config = table(inputs.read_yaml(path)) if path.exists() else {}
     excluded = strings(table(config.get("vault")).get("exclude")) or ["README.md"]
     spellings = table(table(config.get("schema")).get("aliases"))
     aliases = {other: name for name, others in spellings.items() for other in strings(others)}

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from pathlib import Path
 
+from afterword.core import inputs
 from afterword.importers.foreign import Found
-from afterword.vault import notes, reading
+from afterword.vault import notes
 from afterword.vault.frontmatter import Field, Value
 
 _LINK = re.compile(r"\[\[([^\]|#\n]{1,200})")
@@ -23,7 +24,7 @@ class Page:
 
 
 def files_in(folder: Path, excluded: Sequence[str]) -> Iterator[str]:
-    for file in reading.walk(folder, notes.SUFFIXES):
+    for file in inputs.walk(folder, notes.SUFFIXES):
         place = Path(file).relative_to(folder)
         names = (*place.parts, place.as_posix(), *(parent.as_posix() for parent in place.parents[:-1]))
         if not any(fnmatch(name, pattern.strip("/")) for name in names for pattern in excluded):

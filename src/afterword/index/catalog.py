@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from afterword.vault import sqlite
+from afterword.core import sqlite
 
 FILE = "catalog.db"
 _SCHEMA = """

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from afterword.model.errors import AfterwordError, describe
-from afterword.model.ids import stable_id
-from afterword.model.settings import user_home
+from afterword.core.errors import AfterwordError, describe
+from afterword.core.ids import stable_id
+from afterword.core.settings import user_home
 
 Floats = NDArray[np.float32]
 

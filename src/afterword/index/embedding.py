@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from afterword.core import files
 from afterword.index import vectors
 from afterword.index.arrays import Array, top
 from afterword.index.embedder import Embedder
 from afterword.index.shard import Shard, noticing_damage
 from afterword.index.snapshot import Snapshot
-from afterword.vault import files
 
 _SLICE = 128
 

@@ -9,11 +9,11 @@ from sqlite3 import Connection
 
 import msgspec
 
+from afterword.core.records import Event
 from afterword.episodes.extraction import episodes_in
 from afterword.episodes.records import Episode
 from afterword.index import phrases
 from afterword.index.arrays import Damaged
-from afterword.model.records import Event
 from afterword.vault import sessions
 
 _DECODER = msgspec.msgpack.Decoder(Episode)

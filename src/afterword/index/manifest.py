@@ -18,12 +18,12 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from afterword.core import files, limits
+from afterword.core.errors import BadInput
+from afterword.core.records import Note
+from afterword.core.values import Value, value_of
 from afterword.index.claims import Claim, claims_in
-from afterword.model import limits
-from afterword.model.errors import BadInput
-from afterword.model.records import Note
-from afterword.model.values import Value, value_of
-from afterword.vault import files, notes
+from afterword.vault import notes
 from afterword.vault.journal import Entry
 from afterword.vault.objects import Version
 from afterword.vault.scope import Head, Scope, parse

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from afterword.model.records import INFERRED, Note
+from afterword.core.records import INFERRED, Note
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.headings import headings_of
 

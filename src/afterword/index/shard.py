@@ -16,14 +16,14 @@ import msgspec
 import numpy as np
 import tantivy
 
+from afterword.core import files, sqlite
+from afterword.core.errors import Busy
+from afterword.core.ids import random_id
 from afterword.index import catalog, vectors
 from afterword.index.arrays import Damaged
 from afterword.index.snapshot import Snapshot
 from afterword.index.text import text_schema
 from afterword.index.update import Update, positions
-from afterword.model.errors import Busy
-from afterword.model.ids import random_id
-from afterword.vault import files, sqlite
 from afterword.vault.refs import HEAD
 from afterword.vault.scope import Scope
 

@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 import tantivy
 
+from afterword.core import files, sqlite
 from afterword.episodes.records import Episode
 from afterword.index import phrases
 from afterword.index.arrays import Array, Damaged, mapped
@@ -19,7 +20,6 @@ from afterword.index.episodes import Episodes
 from afterword.index.passages import Passage, digest
 from afterword.index.text import InvertedText, ScannedText
 from afterword.index.vectors import Vectors
-from afterword.vault import files, sqlite
 
 ROW = np.dtype(
     [

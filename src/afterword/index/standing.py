@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from afterword.core.results import State
+from afterword.core.values import Value, Values
 from afterword.index import claims
 from afterword.index.claims import Claim
 from afterword.index.manifest import Card, Manifest
-from afterword.model.results import State
-from afterword.model.values import Value, Values
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.notes import is_query_result
 from afterword.vault.scope import Head

@@ -11,6 +11,10 @@ import msgspec
 import numpy as np
 import tantivy
 
+from afterword.core import files
+from afterword.core.errors import BadInput
+from afterword.core.records import Event
+from afterword.core.text import is_acknowledgement
 from afterword.episodes import boundaries, prose
 from afterword.index import episodes, passages, phrases
 from afterword.index.arrays import write_at
@@ -30,10 +34,7 @@ from afterword.index.snapshot import (
     VERIFIED,
 )
 from afterword.language.analyser import analyse, term_code
-from afterword.model.errors import BadInput
-from afterword.model.records import Event
-from afterword.model.text import is_acknowledgement
-from afterword.vault import checkpoints, files, notes, sessions
+from afterword.vault import checkpoints, notes, sessions
 from afterword.vault.journal import Entry
 from afterword.vault.scope import Scope
 

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from afterword.core import files
 from afterword.index.arrays import Array, Damaged, mapped, write_at
 from afterword.index.embedder import Embedding, Floats
-from afterword.vault import files
 
 BLOCK = 2048
 """Sign bits are stored by block and then by 64-bit word, which numpy scans twice as fast as by row."""

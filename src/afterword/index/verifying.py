@@ -7,10 +7,10 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from afterword.core import files
 from afterword.index.arrays import Damaged
 from afterword.index.shard import Shard, noticing_damage
 from afterword.index.snapshot import Snapshot
-from afterword.vault import files
 
 
 def verify(shard: Shard, wait: float) -> None:

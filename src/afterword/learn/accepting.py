@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
+from afterword.core.records import Caller, Event
+from afterword.core.text import canonical
+from afterword.core.values import DISTINCT
 from afterword.gate import contests, memories
 from afterword.gate.gate import Gate
 from afterword.index.manifest import Card
-from afterword.model.records import Caller, Event
-from afterword.model.text import canonical
-from afterword.model.values import DISTINCT
 
 
 def _is_quoted(gate: Gate, card: Card, event_of: Callable[[str], Event | None]) -> bool:

@@ -2,6 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
+from afterword.core.errors import Refused
+from afterword.core.learned import Claim, Dropped, Learned
+from afterword.core.records import Caller, Event
+from afterword.core.text import canonical, one_line
 from afterword.gate import memories
 from afterword.gate.gate import Gate
 from afterword.gate.memories import Draft
@@ -9,10 +13,6 @@ from afterword.gate.redaction import redact
 from afterword.index.manifest import CHECKED
 from afterword.learn import commands, material, quotes
 from afterword.learn.material import telling_terms
-from afterword.model.errors import Refused
-from afterword.model.learning import Claim, Dropped, Learned
-from afterword.model.records import Caller, Event
-from afterword.model.text import canonical, one_line
 from afterword.vault.frontmatter import Value
 
 _SUCCESS = telling_terms("command succeeded succeeds passes passed works worked ran runs successfully")

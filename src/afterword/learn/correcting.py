@@ -8,6 +8,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+from afterword.core.errors import Refused
+from afterword.core.learned import Dropped, Learned
+from afterword.core.records import Caller, Event
+from afterword.core.text import difference, one_line
 from afterword.gate.gate import Gate
 from afterword.learn import commands, edits, material, skills
 from afterword.learn.edits import Edit
@@ -15,10 +19,6 @@ from afterword.learn.skills import APPLIED, ON_TRIAL, REVERTED, WITHDRAWN, Famil
 from afterword.llm.database import Marks
 from afterword.llm.model import Model
 from afterword.llm.seams import Seam
-from afterword.model.errors import Refused
-from afterword.model.learning import Dropped, Learned
-from afterword.model.records import Caller, Event
-from afterword.model.text import difference, one_line
 from afterword.vault.frontmatter import Value
 
 _REACTIONS = 3

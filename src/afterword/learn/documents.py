@@ -6,6 +6,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from afterword.core import files, inputs, limits
+from afterword.core.errors import BadInput, Problem, Refused
+from afterword.core.ids import stable_id
+from afterword.core.learned import Dropped, Learned
+from afterword.core.records import Caller
+from afterword.core.text import one_line
 from afterword.gate import branching, memories
 from afterword.gate.gate import Gate
 from afterword.gate.memories import Draft
@@ -13,13 +19,7 @@ from afterword.gate.redaction import redact
 from afterword.learn import quotes
 from afterword.llm.model import Model
 from afterword.llm.seams import Seam
-from afterword.model import limits
-from afterword.model.errors import BadInput, Problem, Refused
-from afterword.model.ids import stable_id
-from afterword.model.learning import Dropped, Learned
-from afterword.model.records import Caller
-from afterword.model.text import one_line
-from afterword.vault import files, notes, reading, refs
+from afterword.vault import notes, refs
 from afterword.vault.frontmatter import Value
 
 _CHARS = 6000
@@ -49,7 +49,7 @@ _DISTIL = Seam(
 
 def read(path: Path) -> str:
     try:
-        text = redact(reading.read_text(path, limits.MEMORY_BYTES))
+        text = redact(inputs.read_text(path, limits.MEMORY_BYTES))
     except BadInput as error:
         raise BadInput(str(Problem.of(path, error))) from None
     if not text.strip():

@@ -11,6 +11,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from afterword.core.errors import Refused
+from afterword.core.learned import Dropped, Learned
+from afterword.core.records import Caller
 from afterword.gate import branching, memories
 from afterword.gate.gate import Gate
 from afterword.index.standing import Filed
@@ -18,9 +21,6 @@ from afterword.learn.material import telling_terms
 from afterword.learn.quotes import KINDS
 from afterword.llm.model import Model
 from afterword.llm.seams import Seam
-from afterword.model.errors import Refused
-from afterword.model.learning import Dropped, Learned
-from afterword.model.records import Caller
 from afterword.vault import frontmatter, refs
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.scope import parse

@@ -6,10 +6,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from afterword.model.ids import stable_id
-from afterword.model.learning import Dropped
-from afterword.model.text import one_line
-from afterword.model.values import normal
+from afterword.core.ids import stable_id
+from afterword.core.learned import Dropped
+from afterword.core.text import one_line
+from afterword.core.values import normal
 
 MOST = 3
 _ANCHOR_CHARS, _TEXT_CHARS = 400, 800

@@ -10,10 +10,10 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from afterword.core import files
+from afterword.core.errors import describe
+from afterword.core.times import now
 from afterword.learn.skills import Family
-from afterword.model.errors import describe
-from afterword.model.times import now
-from afterword.vault import files
 from afterword.vault.checkout import inspect
 
 FILE = "skills-1.json"

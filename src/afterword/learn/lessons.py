@@ -5,17 +5,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from afterword.core.errors import Refused
+from afterword.core.ids import stable_id
+from afterword.core.records import Caller, Event
+from afterword.core.text import is_acknowledgement, one_line
+from afterword.core.times import iso
 from afterword.episodes import prose
 from afterword.gate import generated
 from afterword.gate.gate import Gate
 from afterword.gate.memories import Draft
 from afterword.index.manifest import Card
 from afterword.learn import commands, material, signatures
-from afterword.model.errors import Refused
-from afterword.model.ids import stable_id
-from afterword.model.records import Caller, Event
-from afterword.model.text import is_acknowledgement, one_line
-from afterword.model.times import iso
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.frontmatter import Value
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from afterword.core.records import Event
 from afterword.gate.gate import Gate
 from afterword.index.standing import REMOVED
 from afterword.language.analyser import EXACT, terms
 from afterword.language.vocabulary import GENERIC
-from afterword.model.records import Event
 from afterword.vault import sessions
 
 

@@ -6,6 +6,11 @@ from typing import Literal
 
 from msgspec import Struct
 
+from afterword.core.errors import Refused
+from afterword.core.ids import stable_id
+from afterword.core.learned import Dropped, Learned
+from afterword.core.records import INFERRED, Caller, Event
+from afterword.core.text import is_acknowledgement, one_line
 from afterword.gate.gate import Gate
 from afterword.learn import commands, material, skills
 from afterword.learn.edits import protected_parts
@@ -13,11 +18,6 @@ from afterword.learn.skills import PROPOSED, Family, Version
 from afterword.llm.database import Marks
 from afterword.llm.model import Model
 from afterword.llm.seams import Seam
-from afterword.model.errors import Refused
-from afterword.model.ids import stable_id
-from afterword.model.learning import Dropped, Learned
-from afterword.model.records import INFERRED, Caller, Event
-from afterword.model.text import is_acknowledgement, one_line
 from afterword.vault import sessions
 from afterword.vault.frontmatter import Value
 

@@ -3,9 +3,9 @@
 import re
 from typing import Literal, get_args
 
+from afterword.core.text import canonical
+from afterword.core.values import DISTINCT
 from afterword.learn.material import telling_terms
-from afterword.model.text import canonical
-from afterword.model.values import DISTINCT
 
 Kind = Literal["fact", "decision", "preference", "dead-end", "procedure"]
 KINDS = get_args(Kind)

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
+from afterword.core.ids import stable_id
 from afterword.hosts.failures import ERROR, FRAME, SOURCE, STATUS, details, is_said, is_specific
-from afterword.model.ids import stable_id
 
 _VOLATILE = [
     (re.compile(pattern), same)

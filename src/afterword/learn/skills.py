@@ -8,14 +8,14 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from afterword.core.errors import Refused
+from afterword.core.ids import random_id
+from afterword.core.records import INFERRED, Caller, Note
+from afterword.core.text import one_line
 from afterword.gate import memories
 from afterword.gate.gate import Gate
 from afterword.gate.memories import Draft
 from afterword.index.standing import REMOVED, Standing
-from afterword.model.errors import Refused
-from afterword.model.ids import random_id
-from afterword.model.records import INFERRED, Caller, Note
-from afterword.model.text import one_line
 from afterword.vault import frontmatter
 from afterword.vault.frontmatter import Value
 from afterword.vault.scope import Head

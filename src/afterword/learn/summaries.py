@@ -7,6 +7,10 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from afterword.core.ids import stable_id
+from afterword.core.records import Caller, Event
+from afterword.core.text import one_line
+from afterword.core.times import iso
 from afterword.episodes import telling
 from afterword.episodes.extraction import Extractor, session_title
 from afterword.episodes.records import Episode
@@ -15,10 +19,6 @@ from afterword.gate.gate import WAIT, Gate
 from afterword.gate.memories import Draft
 from afterword.learn import material
 from afterword.llm.seams import Seam
-from afterword.model.ids import stable_id
-from afterword.model.records import Caller, Event
-from afterword.model.text import one_line
-from afterword.model.times import iso
 from afterword.vault import sessions
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.frontmatter import Value

@@ -8,10 +8,10 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import TypeVar
 
+from afterword.core import files
+from afterword.core.errors import AfterwordError
+from afterword.core.sqlite import IN_MEMORY, connect, delete, fault
 from afterword.ledger.schema import MIGRATIONS
-from afterword.model.errors import AfterwordError
-from afterword.vault import files
-from afterword.vault.sqlite import IN_MEMORY, connect, delete, fault
 
 T = TypeVar("T")
 FILE = "ledger.db"

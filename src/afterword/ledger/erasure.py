@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection, Sequence
 from sqlite3 import Connection
 
+from afterword.core.sqlite import AMONG, flush, listed
 from afterword.ledger.database import DAY
-from afterword.vault.sqlite import AMONG, flush, listed
 
 
 def erase(

@@ -2,8 +2,8 @@
 
 from sqlite3 import Connection
 
+from afterword.core.sqlite import AMONG, listed
 from afterword.ledger.database import DAY
-from afterword.vault.sqlite import AMONG, listed
 
 
 def clear_questions(database: Connection, at: float, days: float) -> None:

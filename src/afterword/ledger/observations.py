@@ -8,9 +8,9 @@ from sqlite3 import Connection, Row
 
 import msgspec
 
-from afterword.model.errors import NotFound, UsageError
-from afterword.model.measurements import Observation, Observations, Trace, TracedRecall, TracedSession
-from afterword.vault.sqlite import AMONG, listed
+from afterword.core.errors import NotFound, UsageError
+from afterword.core.measurements import Observation, Observations, Trace, TracedRecall, TracedSession
+from afterword.core.sqlite import AMONG, listed
 
 _JOINED = "FROM recalls r CROSS JOIN candidates c ON c.recall = r.number"
 _COLUMNS = "c.*, r.id, r.at, r.kind"

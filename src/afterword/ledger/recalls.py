@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from afterword.core.results import Hit
+from afterword.core.settings import CONTROL
 from afterword.ledger import sessions
 from afterword.ledger.sessions import Visit
-from afterword.model.results import Hit
-from afterword.model.settings import CONTROL
 
 Status = Literal["delivered", "empty", "failed", "held out", "lost"]
 """A reply is lost if the host had stopped waiting for it."""

@@ -7,8 +7,8 @@ from pathlib import Path
 from sqlite3 import Connection, Row
 from typing import NamedTuple
 
-from afterword.model.records import Caller
-from afterword.vault.sqlite import AMONG, listed
+from afterword.core.records import Caller
+from afterword.core.sqlite import AMONG, listed
 
 GAP = 30 * 60
 _ANY_HOST = "agent"

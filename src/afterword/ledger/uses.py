@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable
 from sqlite3 import Connection
 from typing import Literal, NamedTuple
 
+from afterword.core.sqlite import AMONG, listed
 from afterword.ledger import sessions
 from afterword.ledger.sessions import Visit
-from afterword.vault.sqlite import AMONG, listed
 
 
 class Use(NamedTuple):

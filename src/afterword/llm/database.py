@@ -6,8 +6,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from sqlite3 import Connection
 
-from afterword.vault import files
-from afterword.vault.sqlite import AMONG, IN_MEMORY, connect, fault, flush, listed
+from afterword.core import files
+from afterword.core.sqlite import AMONG, IN_MEMORY, connect, fault, flush, listed
 
 FILE = "model.db"
 MIGRATIONS = (

@@ -12,10 +12,10 @@ import httpx2
 import msgspec
 from msgspec import Struct
 
+from afterword.core.settings import Settings
+from afterword.core.text import one_line
+from afterword.core.times import now
 from afterword.llm.seams import Nonsense, Request, Response, Unavailable, billed
-from afterword.model.settings import Settings
-from afterword.model.text import one_line
-from afterword.model.times import now
 
 _MOST_BYTES = 2_000_000
 _LONGEST_WAIT = 86400

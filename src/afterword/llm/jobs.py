@@ -6,9 +6,9 @@ from sqlite3 import Connection, Row
 
 import msgspec
 
-from afterword.model.learning import Job, Learned
-from afterword.model.times import now
-from afterword.vault.sqlite import AMONG, listed
+from afterword.core.learned import Job, Learned
+from afterword.core.sqlite import AMONG, listed
+from afterword.core.times import now
 
 ATTEMPTS = 3
 _KEPT = 1000

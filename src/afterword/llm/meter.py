@@ -3,11 +3,11 @@
 from datetime import UTC, datetime
 from sqlite3 import Connection
 
+from afterword.core.errors import AfterwordError
+from afterword.core.results import Meter
+from afterword.core.settings import Settings
+from afterword.core.times import now
 from afterword.llm.seams import Unavailable
-from afterword.model.errors import AfterwordError
-from afterword.model.results import Meter
-from afterword.model.settings import Settings
-from afterword.model.times import now
 
 _DAY = 86400
 _FIRST_WAIT = 30

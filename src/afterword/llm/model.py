@@ -8,14 +8,14 @@ from typing import TypeVar
 
 import msgspec
 
+from afterword.core.errors import AfterwordError
+from afterword.core.records import INFERRED, Caller
+from afterword.core.settings import Mode, Settings
+from afterword.core.text import count_tokens
+from afterword.core.times import iso, now
 from afterword.llm import meter, programs, recordings
 from afterword.llm.recordings import Recording
 from afterword.llm.seams import Fault, Request, Response, Seam, Unavailable, cleaned
-from afterword.model.errors import AfterwordError
-from afterword.model.records import INFERRED, Caller
-from afterword.model.settings import Mode, Settings
-from afterword.model.text import count_tokens
-from afterword.model.times import iso, now
 
 T = TypeVar("T")
 _NO_MODEL = "no language model is configured. Set `model` to claude or codex, or set `model_url` and `model`."

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from afterword import wire
+from afterword.core.records import HOST_MARKS
+from afterword.core.settings import Settings, read_toml, user_home
+from afterword.core.text import one_line, storable
 from afterword.llm.seams import Request, Response, Unavailable, billed
-from afterword.model.records import HOST_MARKS
-from afterword.model.settings import Settings, read_toml, user_home
-from afterword.model.text import one_line, storable
 
 OVERHEAD = 3000
 """Tokens that a host adds to a request, and that the cap must allow for."""

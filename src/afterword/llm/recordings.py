@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from afterword.model.errors import BadInput, Problem
-from afterword.vault import reading
-from afterword.vault.sqlite import AMONG, listed
+from afterword.core import inputs
+from afterword.core.errors import BadInput, Problem
+from afterword.core.sqlite import AMONG, listed
 
 
 class Recording(Struct, frozen=True):
@@ -48,7 +48,7 @@ def of_projects(database: Connection, projects: Sequence[str]) -> list[Recording
     return [_of(row) for row in database.execute(query, [listed(projects)])]
 
 
-def _in_line(line: reading.Line) -> Recording:
+def _in_line(line: inputs.Line) -> Recording:
     try:
         # By way of bytes, which turns away what could not be replayed.
         recording = msgspec.json.decode(msgspec.json.encode(line.fields()), type=Recording)
@@ -62,6 +62,6 @@ def _in_line(line: reading.Line) -> Recording:
 
 def read_file(path: Path) -> dict[str, Recording]:
     try:
-        return {each.key: each for each in map(_in_line, reading.json_lines(path))}
+        return {each.key: each for each in map(_in_line, inputs.json_lines(path))}
     except BadInput as error:
         raise BadInput(str(Problem.of(path, error))) from None

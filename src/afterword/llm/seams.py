@@ -8,7 +8,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 
-from afterword.model.errors import AfterwordError
+from afterword.core.errors import AfterwordError
 
 T = TypeVar("T")
 _GUARD = (

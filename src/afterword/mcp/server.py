@@ -15,8 +15,8 @@ from afterword import __version__
 from afterword.api import serving
 from afterword.api.memory import Memory
 from afterword.api.workspace import Workspace
+from afterword.core.errors import AfterwordError
 from afterword.mcp.tools import INSTRUCTIONS, TOOLS, Tool, answer
-from afterword.model.errors import AfterwordError
 
 _FOLLOW_SECONDS = 30
 

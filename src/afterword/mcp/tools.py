@@ -9,11 +9,11 @@ import msgspec
 from msgspec import Meta, Struct
 
 from afterword.api.memory import Memory
-from afterword.model.errors import AfterwordError, UsageError, describe
-from afterword.model.learning import Claim
-from afterword.model.records import EVERYDAY_KINDS
-from afterword.model.results import Item, Receipt
-from afterword.model.text import one_line, storable
+from afterword.core.errors import AfterwordError, UsageError, describe
+from afterword.core.learned import Claim
+from afterword.core.records import EVERYDAY_KINDS
+from afterword.core.results import Item, Receipt
+from afterword.core.text import one_line, storable
 
 INSTRUCTIONS = (
     "This project's memory of earlier sessions. Call search before you re-derive a decision, debug a "

@@ -5,8 +5,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from afterword.model.settings import Settings
-from afterword.vault import files
+from afterword.core import files
+from afterword.core.settings import Settings
 
 PREFIX = "memory-"
 WAITING = ".waiting"

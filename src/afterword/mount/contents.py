@@ -5,12 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path, PurePath
 
+from afterword.core import files
+from afterword.core.records import Event
+from afterword.core.text import one_line
 from afterword.index.standing import Filed, Standing
-from afterword.model.records import Event
-from afterword.model.text import one_line
 from afterword.mount.tree import File, Folder, Node, nested
 from afterword.recall.pack import inert
-from afterword.vault import files, frontmatter, notes, sessions
+from afterword.vault import frontmatter, notes, sessions
 from afterword.vault.scope import Scope
 
 STATUSES = ("open", "in-progress", "closed")

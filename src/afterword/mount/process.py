@@ -9,7 +9,7 @@ from functools import partial
 from glob import escape
 from typing import Literal, NamedTuple
 
-from afterword.model.errors import AfterwordError
+from afterword.core.errors import AfterwordError
 from afterword.mount import globs
 from afterword.mount.shell import Unsupported, Word
 from afterword.mount.tree import File, Folder, Node

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from glob import escape
 from typing import NamedTuple
 
-from afterword.model.errors import AfterwordError
+from afterword.core.errors import AfterwordError
 
 _MOST_CHARS = 200_000
 _MOST_WORDS = 5000

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from math import ceil
 
-from afterword.model import limits
-from afterword.model.errors import BadInput
-from afterword.model.records import EVERYDAY_KINDS
+from afterword.core import limits
+from afterword.core.errors import BadInput
+from afterword.core.records import EVERYDAY_KINDS
 from afterword.mount.arguments import options
 from afterword.mount.contents import STATUSES
 from afterword.mount.process import Change, Failed, Outdated, Result, Run

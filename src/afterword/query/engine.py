@@ -10,9 +10,9 @@ from contextlib import closing
 from itertools import count
 from typing import Any
 
-from afterword.model import limits
-from afterword.model.errors import AfterwordError, UsageError
-from afterword.model.tables import Datum, Table
+from afterword.core import limits
+from afterword.core.errors import AfterwordError, UsageError
+from afterword.core.tables import Datum, Table
 from afterword.query import sandbox
 
 VIEWS = {

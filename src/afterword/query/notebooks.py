@@ -4,15 +4,15 @@ from functools import partial
 
 from markdown_it import MarkdownIt
 
+from afterword.core.errors import BadInput, NotFound, Refused
+from afterword.core.ids import stable_id
+from afterword.core.records import Caller, Note
+from afterword.core.tables import Cell, Notebook
+from afterword.core.text import one_line
 from afterword.gate import memories
 from afterword.gate.gate import Gate
 from afterword.gate.memories import Draft
 from afterword.gate.redaction import redact
-from afterword.model.errors import BadInput, NotFound, Refused
-from afterword.model.ids import stable_id
-from afterword.model.records import Caller, Note
-from afterword.model.tables import Cell, Notebook
-from afterword.model.text import one_line
 from afterword.vault import frontmatter
 from afterword.vault.scope import parse
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from afterword.model.tables import Table
-from afterword.model.text import words
+from afterword.core.tables import Table
+from afterword.core.text import words
 
 _RUN = 5
 """So many words in a row are a quotation."""

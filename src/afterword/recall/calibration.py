@@ -8,8 +8,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from afterword.core import files
 from afterword.recall import probes
-from afterword.vault import files
 
 _FILE = "calibrations-1.json"
 _KEPT = 20

@@ -8,12 +8,12 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
+from afterword.core import inputs
+from afterword.core.errors import BadInput
+from afterword.core.results import Hit
 from afterword.index.manifest import Card
 from afterword.index.standing import Standing
-from afterword.model.errors import BadInput
-from afterword.model.results import Hit
 from afterword.recall.pack import caveats
-from afterword.vault import reading
 
 _SKETCH = 16
 _LARGEST = 2_000_000
@@ -23,7 +23,7 @@ UNKNOWN = "none"
 
 def _lines(path: Path) -> set[int] | None:
     try:
-        text = reading.read_text(path, _LARGEST)
+        text = inputs.read_text(path, _LARGEST)
     except (OSError, ValueError, BadInput):
         return None
     return {zlib.crc32(line.encode()) >> 12 for line in map(str.strip, text.splitlines()) if line}

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from afterword.core.results import Hit
 from afterword.episodes import quoting, telling
 from afterword.episodes.records import PERSON, Episode, Quote
-from afterword.model.results import Hit
 from afterword.recall.usefulness import Key, Match, Occasion
 from afterword.recall.verdict import SPEAK
 

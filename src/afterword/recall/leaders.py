@@ -7,8 +7,8 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
+from afterword.core.results import Hit, Verdict
 from afterword.ledger.recalls import Candidate, Placed
-from afterword.model.results import Hit, Verdict
 from afterword.recall.ranking import Ranking
 from afterword.recall.screening import Screen
 

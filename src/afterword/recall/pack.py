@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from afterword.model.results import Briefing, Hit
-from afterword.model.text import FENCE, count_tokens, one_line, words
+from afterword.core.results import Briefing, Hit
+from afterword.core.text import FENCE, count_tokens, one_line, words
 
 HOST_CAP = 9_500
 """Claude Code cuts a hook's text at 10,000 characters, and Codex at 10,000 bytes."""

@@ -8,6 +8,8 @@ from statistics import median
 import numpy as np
 from msgspec.structs import replace
 
+from afterword.core.results import Hit
+from afterword.core.text import words
 from afterword.index.arrays import Array
 from afterword.index.catalog import Listed
 from afterword.index.embedder import Embedder
@@ -16,8 +18,6 @@ from afterword.index.standing import Standing
 from afterword.language.analyser import terms
 from afterword.language.vocabulary import GENERIC
 from afterword.ledger.recalls import Candidate, Placed
-from afterword.model.results import Hit
-from afterword.model.text import words
 from afterword.recall import verdict
 from afterword.recall.calibration import Calibration
 from afterword.recall.drift import Code

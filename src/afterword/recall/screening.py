@@ -7,13 +7,13 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
+from afterword.core.results import Hit, State
 from afterword.episodes import telling
 from afterword.episodes.records import Episode
 from afterword.index import claims
 from afterword.index.catalog import Listed
 from afterword.index.snapshot import Snapshot
 from afterword.index.standing import REMOVED, SERIES, Standing
-from afterword.model.results import Hit, State
 from afterword.recall import drift
 from afterword.vault.checkpoints import AUTOMATIC
 

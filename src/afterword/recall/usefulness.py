@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 
+from afterword.core.results import Hit
 from afterword.episodes import speech
 from afterword.episodes.prose import code_share
 from afterword.episodes.records import Episode, Quote, is_trunk
 from afterword.language.analyser import terms
 from afterword.language.subjects import subject
 from afterword.language.vocabulary import STOP
-from afterword.model.results import Hit
 from afterword.recall.audience import Heard
 from afterword.recall.question import Question
 from afterword.recall.verdict import SPEAK

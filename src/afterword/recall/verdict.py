@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from afterword.core.results import Verdict
 from afterword.index.arrays import Array
 from afterword.index.snapshot import NOTE, QUESTION
 from afterword.language.analyser import term_code
-from afterword.model.results import Verdict
 from afterword.recall.ranking import Ranking
 from afterword.recall.weights import Weights
 

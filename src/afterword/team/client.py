@@ -10,8 +10,8 @@ from urllib.parse import quote, urlsplit
 import httpx2
 import msgspec
 
-from afterword.model.errors import AfterwordError, UsageError
-from afterword.model.team import (
+from afterword.core.errors import AfterwordError, UsageError
+from afterword.core.team import (
     BATCH,
     VERSION_HEADER,
     WORKSPACE_HEADER,
@@ -21,7 +21,7 @@ from afterword.model.team import (
     Text,
     digest_of,
 )
-from afterword.model.text import one_line
+from afterword.core.text import one_line
 
 T = TypeVar("T")
 _TRIES = 10

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from afterword.model.ids import stable_id
-from afterword.model.team import Member
-from afterword.vault import files
+from afterword.core import files
+from afterword.core.ids import stable_id
+from afterword.core.team import Member
 
 
 class Team(Struct, frozen=True):

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from afterword.model.errors import AfterwordError
-from afterword.model.ids import MEMORY_ID, stable_id
-from afterword.model.team import CHANNEL, Logged, Pull, Pulled
-from afterword.vault import files
+from afterword.core import files
+from afterword.core.errors import AfterwordError
+from afterword.core.ids import MEMORY_ID, stable_id
+from afterword.core.team import CHANNEL, Logged, Pull, Pulled
 from afterword.vault.journal import Entry
 from afterword.vault.scope import Scope
 

@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from afterword.model.team import Change, digest_of
+from afterword.core import files
+from afterword.core.team import Change, digest_of
 from afterword.team import consent
 from afterword.team.history import History
 from afterword.team.sending import Parcel
-from afterword.vault import files
 from afterword.vault.scope import Scope
 
 

@@ -6,11 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from afterword.gate.gate import Gate
-from afterword.gate.memories import current
-from afterword.index.manifest import Card
-from afterword.model.records import Note
-from afterword.model.team import (
+from afterword.core.records import Note
+from afterword.core.team import (
     BATCH,
     BODY_BYTES,
     TELLING,
@@ -22,6 +19,9 @@ from afterword.model.team import (
     Text,
     digest_of,
 )
+from afterword.gate.gate import Gate
+from afterword.gate.memories import current
+from afterword.index.manifest import Card
 from afterword.team.consent import Share, Team
 from afterword.team.history import History
 from afterword.vault import sessions

@@ -6,23 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from afterword.core.records import Event
+from afterword.core.team import BATCH, DIMENSIONS, HITS, PASSAGE_CHARS, Passage, Passages, Query, Said, Stored
 from afterword.gate.gate import Gate
 from afterword.gate.redaction import redact
 from afterword.index import passages
 from afterword.index.embedder import Embedder
 from afterword.index.standing import REMOVED
-from afterword.model.records import Event
-from afterword.model.team import (
-    BATCH,
-    DIMENSIONS,
-    HITS,
-    PASSAGE_CHARS,
-    Passage,
-    Passages,
-    Query,
-    Said,
-    Stored,
-)
 from afterword.team import consent
 from afterword.team.client import Client
 from afterword.team.consent import Share

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from afterword.core.team import BATCH, CHANNEL, Change, Logged, Synced
 from afterword.gate import receiving
 from afterword.gate.gate import Gate
 from afterword.gate.memories import with_private_parts
 from afterword.gate.receiving import Arrival
-from afterword.model.team import BATCH, CHANNEL, Change, Logged, Synced
 from afterword.team.client import Client
 from afterword.team.history import History, rival_id
 from afterword.vault.journal import Entry

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from afterword.model.errors import AfterwordError
-from afterword.model.settings import ON_OR_OFF, read_toml, setting_name
-from afterword.model.text import storable
-from afterword.vault.files import printable
+from afterword.core.errors import AfterwordError
+from afterword.core.files import printable
+from afterword.core.settings import ON_OR_OFF, read_toml, setting_name
+from afterword.core.text import storable
 
 CONFIG = ".afterword.toml"
 _REMOTE = re.compile(r'^[ \t]*+\[remote[ \t]++"([^"\n]++)"\](.*+(?:\n(?![ \t]*+\[).*+)*+)', re.M | re.I)

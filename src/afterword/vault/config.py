@@ -4,11 +4,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from afterword.model import limits
-from afterword.model.errors import AfterwordError, BadInput
-from afterword.model.settings import Settings, read_toml, setting_name
-from afterword.model.syntax import parse_toml
-from afterword.vault import files, reading
+from afterword.core import files, inputs, limits
+from afterword.core.errors import AfterwordError, BadInput
+from afterword.core.settings import Settings, read_toml, setting_name
+from afterword.core.syntax import parse_toml
 
 
 def change(settings: Settings, env: Mapping[str, str], values: Mapping[str, object]) -> None:
@@ -18,7 +17,7 @@ def change(settings: Settings, env: Mapping[str, str], values: Mapping[str, obje
             raise AfterwordError(f"{variable} is set, and would override this. Unset it first.")
     path = settings.config
     with files.locked(settings.state / "locks" / "config", 10):
-        text = reading.read_text(path, limits.MEMORY_BYTES) if path.exists() else ""
+        text = inputs.read_text(path, limits.MEMORY_BYTES) if path.exists() else ""
         _apply(wanted := read_toml(path), values)
         for after in _attempts(text, values, wanted):
             with suppress(BadInput):

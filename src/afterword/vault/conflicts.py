@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from afterword.vault import files
+from afterword.core import files
 
 _CERTAIN = re.compile(
     r" \([^()]*conflicted copy[^()]*(?:\(\d+\))?\)| \(case conflict(?: \d+)?\)"  # Dropbox, Nextcloud

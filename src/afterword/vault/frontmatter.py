@@ -11,9 +11,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from afterword.model import limits
-from afterword.model.errors import BadInput, Refused
-from afterword.model.settings import setting_name
+from afterword.core import limits
+from afterword.core.errors import BadInput, Refused
+from afterword.core.settings import setting_name
 
 Value = str | bool | Sequence[str] | None
 

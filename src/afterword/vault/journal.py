@@ -12,8 +12,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from afterword.model.errors import Problem
-from afterword.vault.files import entries, whole_lines
+from afterword.core.errors import Problem
+from afterword.core.files import entries, whole_lines
 
 _SHORTEST_HASH = 8
 

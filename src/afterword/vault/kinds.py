@@ -6,10 +6,11 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from afterword.model.errors import BadInput, NotFound, UsageError
-from afterword.model.records import EVENT_KINDS, KINDS
-from afterword.model.settings import read_toml
-from afterword.vault import files, notes, sessions
+from afterword.core import files
+from afterword.core.errors import BadInput, NotFound, UsageError
+from afterword.core.records import EVENT_KINDS, KINDS
+from afterword.core.settings import read_toml
+from afterword.vault import notes, sessions
 
 FILE = "kinds.json"
 

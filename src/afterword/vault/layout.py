@@ -7,10 +7,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from afterword.model.errors import AfterwordError
-from afterword.model.ids import random_id
-from afterword.model.settings import Settings
-from afterword.vault import files
+from afterword.core import files
+from afterword.core.errors import AfterwordError
+from afterword.core.ids import random_id
+from afterword.core.settings import Settings
 from afterword.vault.scope import GLOBAL, Scope
 
 FORMAT = 1

@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping
 from pathlib import PurePath
 from typing import Any
 
-from afterword.model.errors import BadInput, UsageError
-from afterword.model.ids import MEMORY_ID, stable_id
-from afterword.model.records import KINDS, TRUST, Note
-from afterword.model.settings import ON_OR_OFF, setting_name
-from afterword.model.text import canonical
-from afterword.model.times import parse_time
+from afterword.core.errors import BadInput, UsageError
+from afterword.core.ids import MEMORY_ID, stable_id
+from afterword.core.records import KINDS, TRUST, Note
+from afterword.core.settings import ON_OR_OFF, setting_name
+from afterword.core.text import canonical
+from afterword.core.times import parse_time
 from afterword.vault import frontmatter
 from afterword.vault.frontmatter import Field
 

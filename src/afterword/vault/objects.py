@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from afterword.model.values import Value
+from afterword.core.values import Value
 
 
 class Version(Struct, frozen=True):

@@ -12,9 +12,10 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from afterword.model.errors import AfterwordError, NotFound, UsageError
-from afterword.model.ids import random_id
-from afterword.vault import conflicts, files
+from afterword.core import files
+from afterword.core.errors import AfterwordError, NotFound, UsageError
+from afterword.core.ids import random_id
+from afterword.vault import conflicts
 from afterword.vault.checkout import CONFIG, Checkout
 from afterword.vault.git import birth, lacks_commit, root_commit
 from afterword.vault.layout import Vault

@@ -6,9 +6,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from afterword.model.errors import NotFound, UsageError
-from afterword.model.times import parse_time
-from afterword.vault import files
+from afterword.core import files
+from afterword.core.errors import NotFound, UsageError
+from afterword.core.times import parse_time
 from afterword.vault.journal import Entry, Journal
 
 MAIN = "main"

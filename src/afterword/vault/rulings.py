@@ -1,8 +1,8 @@
 """What the journal says that holds on every branch and at every time: tombstones, erasures, proposals."""
 
-from afterword.model.ids import stable_id
-from afterword.model.records import Event
-from afterword.model.values import Value, Values
+from afterword.core.ids import stable_id
+from afterword.core.records import Event
+from afterword.core.values import Value, Values
 from afterword.vault.journal import Entry
 
 

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from afterword.model.records import Note
+from afterword.core.records import Note
 from afterword.vault import notes, objects
 from afterword.vault.journal import Entry, Journal, order
 from afterword.vault.objects import Version

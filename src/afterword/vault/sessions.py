@@ -8,11 +8,11 @@ from pathlib import Path
 
 import msgspec
 
-from afterword.model.errors import Problem
-from afterword.model.ids import stable_id
-from afterword.model.records import Event
+from afterword.core.errors import Problem
+from afterword.core.files import entries, stamp, whole_lines
+from afterword.core.ids import stable_id
+from afterword.core.records import Event
 from afterword.vault import conflicts
-from afterword.vault.files import entries, stamp, whole_lines
 from afterword.vault.notes import slug
 from afterword.vault.scope import FORGOTTEN, Scope
 

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from afterword.vault import files
-from afterword.vault.reading import SKIPPED_FOLDERS
+from afterword.core import files
+from afterword.core.inputs import SKIPPED_FOLDERS
 
 _LOCAL = frozenset({"bcachefs", "btrfs", "ext2", "ext3", "ext4", "f2fs", "overlay", "tmpfs", "xfs", "zfs"})
 """On any other file system, another machine may write unnoticed."""

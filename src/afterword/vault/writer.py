@@ -15,12 +15,13 @@ from typing import Any
 
 import msgspec
 
-from afterword.model.errors import Busy
-from afterword.model.ids import random_id
-from afterword.model.records import Caller, Event
-from afterword.model.times import now
-from afterword.model.values import Value, Values, value_of
-from afterword.vault import files, objects, sessions
+from afterword.core import files
+from afterword.core.errors import Busy
+from afterword.core.ids import random_id
+from afterword.core.records import Caller, Event
+from afterword.core.times import now
+from afterword.core.values import Value, Values, value_of
+from afterword.vault import objects, sessions
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.journal import Entry, seal
 from afterword.vault.layout import Vault

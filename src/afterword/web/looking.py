@@ -1,8 +1,8 @@
 """Pages that only look: home, search, sessions and the map."""
 
 from afterword.api import inspecting, link_maps, timelines
-from afterword.model.records import EVENT_KINDS
-from afterword.model.text import count_tokens
+from afterword.core.records import EVENT_KINDS
+from afterword.core.text import count_tokens
 from afterword.web.visits import Page, Visit
 
 _SPANS = (7, 30, 90)

@@ -2,8 +2,8 @@
 
 from afterword.api import inspecting, reviewing
 from afterword.api.inspecting import Changed, Wording
-from afterword.model.errors import UsageError
-from afterword.model.text import difference
+from afterword.core.errors import UsageError
+from afterword.core.text import difference
 from afterword.web.visits import Done, Page, Visit, told
 
 _REVIEWED = 30

@@ -1,9 +1,9 @@
 """The editors of queries and notebooks. Opening one runs nothing."""
 
 from afterword.api import querying
-from afterword.model import limits
-from afterword.model.errors import AfterwordError
-from afterword.model.tables import Datum, as_markdown, csv_lines, parameters_of
+from afterword.core import limits
+from afterword.core.errors import AfterwordError
+from afterword.core.tables import Datum, as_markdown, csv_lines, parameters_of
 from afterword.web.visits import Done, Download, Page, Visit, told
 
 

@@ -10,9 +10,9 @@ from jinja2.runtime import Context
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from afterword.model import wording
-from afterword.model.text import one_line, storable
-from afterword.model.times import age, now
+from afterword.core import wording
+from afterword.core.text import one_line, storable
+from afterword.core.times import age, now
 from afterword.web import drawing
 
 _MARKDOWN = MarkdownIt("js-default").disable(["link", "image", "autolink", "reference", "entity"])

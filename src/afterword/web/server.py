@@ -19,8 +19,8 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from afterword.api.workspace import Workspace
-from afterword.model import limits
-from afterword.model.errors import AfterwordError
+from afterword.core import limits
+from afterword.core.errors import AfterwordError
 from afterword.web.site import HERE, Site
 
 USUAL_PORT = 7419

@@ -1,7 +1,7 @@
 """Pages for skills, goals, switches and experiments."""
 
 from afterword.api import experimenting, inspecting
-from afterword.model.errors import UsageError
+from afterword.core.errors import UsageError
 from afterword.web.visits import Done, Page, Visit, told
 
 _DEEDS = 100

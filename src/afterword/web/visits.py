@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 from afterword.api.memory import Memory
 from afterword.api.workspace import Workspace
-from afterword.model.errors import AfterwordError, UsageError
-from afterword.model.results import Receipt
-from afterword.model.wording import outcome
+from afterword.core.errors import AfterwordError, UsageError
+from afterword.core.results import Receipt
+from afterword.core.wording import outcome
 
 
 @dataclass(frozen=True, slots=True)

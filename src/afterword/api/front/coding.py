@@ -6,11 +6,11 @@ from pathlib import Path
 
 from afterword.api import learning, model_jobs
 from afterword.api.front.handle import Handle, Place
-from afterword.model.code import Built, GraphAnswer, Page, Ran
-from afterword.model.errors import AfterwordError
-from afterword.model.learning import Learned
-from afterword.model.settings import Mode
-from afterword.model.text import storable
+from afterword.core.code import Built, GraphAnswer, Page, Ran
+from afterword.core.errors import AfterwordError
+from afterword.core.learned import Learned
+from afterword.core.settings import Mode
+from afterword.core.text import storable
 
 _SECONDS = 10
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from afterword.api import recording, resuming, tracking
 from afterword.api.front.handle import Handle, Time, many
 from afterword.auto import log, switches
-from afterword.model.reports import Tracked
-from afterword.model.results import Briefing, Deed, Receipt, Switches
-from afterword.model.times import iso, parse_time
+from afterword.core.reports import Tracked
+from afterword.core.results import Briefing, Deed, Receipt, Switches
+from afterword.core.times import iso, parse_time
 from afterword.vault.checkpoints import Checkpoint
 from afterword.vault.frontmatter import Value
 

@@ -10,8 +10,8 @@ from typing import Self
 
 from afterword.api import residue, skill_folders
 from afterword.api.workspace import Workspace
-from afterword.model.errors import AfterwordError, UsageError, describe
-from afterword.model.times import iso
+from afterword.core.errors import AfterwordError, UsageError, describe
+from afterword.core.times import iso
 
 Place = str | os.PathLike[str]
 Time = str | datetime

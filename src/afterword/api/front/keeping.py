@@ -6,9 +6,9 @@ from typing import Literal
 
 from afterword.api import importing, pausing, projects
 from afterword.api.front.handle import Handle, Place
-from afterword.model.errors import UsageError
-from afterword.model.reports import Archive, Replay, Source
-from afterword.model.results import Coverage, Diagnosis, Imported, Progress, ProjectInfo, Status, no_progress
+from afterword.core.errors import UsageError
+from afterword.core.reports import Archive, Replay, Source
+from afterword.core.results import Coverage, Diagnosis, Imported, Progress, ProjectInfo, Status, no_progress
 
 
 class Keeping(Handle):

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from afterword.api import layers
 from afterword.api.front.handle import Handle, Time, many
-from afterword.model.reports import Collection, Compaction, Difference, LogEntry, Merge, RefInfo, Undoing
-from afterword.model.times import parse_time
+from afterword.core.reports import Collection, Compaction, Difference, LogEntry, Merge, RefInfo, Undoing
+from afterword.core.times import parse_time
 
 
 class Layering(Handle):

@@ -9,10 +9,10 @@ from pathlib import Path
 from afterword.api import learning, skills
 from afterword.api.front.handle import Handle, Place
 from afterword.api.model_jobs import Replay
-from afterword.model.learning import Claim, Job, Learned, Skill, Turn
-from afterword.model.reports import Difference
-from afterword.model.results import Meter
-from afterword.model.settings import Mode
+from afterword.core.learned import Claim, Job, Learned, Skill, Turn
+from afterword.core.reports import Difference
+from afterword.core.results import Meter
+from afterword.core.settings import Mode
 
 
 def _how(mode: Mode | None, replay: Place | None) -> Replay:

@@ -7,12 +7,9 @@ from msgspec.structs import replace
 
 from afterword.api import episodes, experimenting, ledger_export
 from afterword.api.front.handle import Handle, Place, Time
-from afterword.experiments import holdout, scoring
-from afterword.ledger import observations, sessions
-from afterword.ledger.database import DAY
-from afterword.model import limits
-from afterword.model.errors import UsageError
-from afterword.model.measurements import (
+from afterword.core import limits
+from afterword.core.errors import UsageError
+from afterword.core.measurements import (
     Comparison,
     Exported,
     Fit,
@@ -23,7 +20,10 @@ from afterword.model.measurements import (
     Usage,
     Variants,
 )
-from afterword.model.times import now, parse_time
+from afterword.core.times import now, parse_time
+from afterword.experiments import holdout, scoring
+from afterword.ledger import observations, sessions
+from afterword.ledger.database import DAY
 
 
 def _within(name: str, value: float, most: float) -> None:

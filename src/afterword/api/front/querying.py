@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping
 
 from afterword.api.front.handle import Handle, Place
-from afterword.model import limits
-from afterword.model.errors import UsageError
-from afterword.model.results import Receipt
-from afterword.model.tables import Datum, Notebook, Table
+from afterword.core import limits
+from afterword.core.errors import UsageError
+from afterword.core.results import Receipt
+from afterword.core.tables import Datum, Notebook, Table
 
 Parameters = Mapping[str, Datum] | None
 

@@ -7,12 +7,12 @@ from typing import Literal
 
 from afterword.api import memories, recording, surroundings
 from afterword.api.front.handle import Handle, Place, Time, many
+from afterword.core import limits
+from afterword.core.errors import UsageError
+from afterword.core.results import Detail, Evaluation, Pack, Progress, Receipt, Results, no_progress
+from afterword.core.text import storable
+from afterword.core.times import iso, parse_time
 from afterword.gate.memories import Draft
-from afterword.model import limits
-from afterword.model.errors import UsageError
-from afterword.model.results import Detail, Evaluation, Pack, Progress, Receipt, Results, no_progress
-from afterword.model.text import storable
-from afterword.model.times import iso, parse_time
 from afterword.vault.checkout import inspect
 from afterword.vault.frontmatter import Value
 

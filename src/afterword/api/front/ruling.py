@@ -4,10 +4,10 @@ from pathlib import Path
 
 from afterword.api import erasing, reviewing
 from afterword.api.front.handle import Handle, Place, Time
+from afterword.core.reports import Declared, Erasure, Waiting
+from afterword.core.results import Receipt
+from afterword.core.times import parse_time
 from afterword.gate import declaring
-from afterword.model.reports import Declared, Erasure, Waiting
-from afterword.model.results import Receipt
-from afterword.model.times import parse_time
 from afterword.vault import kinds
 
 

@@ -1,8 +1,8 @@
 """Sharing with a team. What gives consent, or rules for others, takes a person."""
 
 from afterword.api.front.handle import Handle
-from afterword.model.team import Member, Nothing, Preview, Reviewed, Said, Synced, TeamStatus
-from afterword.model.text import storable
+from afterword.core.team import Member, Nothing, Preview, Reviewed, Said, Synced, TeamStatus
+from afterword.core.text import storable
 
 
 class Teaming(Handle):

@@ -8,6 +8,9 @@ from dataclasses import dataclass, field
 from afterword.api import capturing, recording
 from afterword.api.home import Home
 from afterword.api.workspace import Workspace
+from afterword.core.ids import stable_id
+from afterword.core.results import Briefing, Hit
+from afterword.core.text import one_line
 from afterword.gate.redaction import redact
 from afterword.hosts import conversation, pauses
 from afterword.hosts.capture import Watermark
@@ -16,9 +19,6 @@ from afterword.hosts.following import Followed
 from afterword.hosts.records import Record, items, text_of
 from afterword.hosts.replies import Answer
 from afterword.hosts.transcript import Context
-from afterword.model.ids import stable_id
-from afterword.model.results import Briefing, Hit
-from afterword.model.text import one_line
 
 LOCK_WAIT = 0.15
 

@@ -11,15 +11,15 @@ from afterword.api.home import Home
 from afterword.api.hooks import prompts, sessions, tools
 from afterword.api.hooks.calls import Call, Reply, take_said
 from afterword.api.workspace import Workspace
+from afterword.core.errors import AfterwordError
+from afterword.core.ids import random_id
+from afterword.core.records import Caller
+from afterword.core.text import storable
 from afterword.hosts.host import Host
 from afterword.hosts.payloads import AFTER_EDIT
 from afterword.hosts.payloads import PROBE as PROBE
 from afterword.hosts.records import Record, loaded, text_of
 from afterword.hosts.table import host_named
-from afterword.model.errors import AfterwordError
-from afterword.model.ids import random_id
-from afterword.model.records import Caller
-from afterword.model.text import storable
 
 _HANDLERS: dict[str, Callable[[Call], Reply]] = {
     "SessionStart": sessions.start,

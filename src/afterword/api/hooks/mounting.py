@@ -8,18 +8,18 @@ from afterword.api import mounting
 from afterword.api.hooks import host_tools
 from afterword.api.hooks.calls import LOCK_WAIT, Call, Reply, is_paused
 from afterword.api.mounting import Limits, Outcome
+from afterword.core import files
+from afterword.core.ids import random_id, stable_id
+from afterword.core.settings import user_home
+from afterword.core.text import storable
 from afterword.gate.redaction import redact
 from afterword.hosts.records import Record, table, text_of
 from afterword.hosts.table import host_named
 from afterword.hosts.transcript import command_of
-from afterword.model.ids import random_id, stable_id
-from afterword.model.settings import user_home
-from afterword.model.text import storable
 from afterword.mount import answers, running
 from afterword.mount.process import Change
 from afterword.mount.shell import Unsupported
 from afterword.mount.tree import joined
-from afterword.vault import files
 
 _MORE_TIME = 0.25
 _NAME = re.compile(rf"{answers.PREFIX}[0-9a-z]{{12}}")

@@ -10,13 +10,13 @@ from afterword.api.workspace import Workspace
 from afterword.auto import log
 from afterword.continuity import briefing
 from afterword.continuity.threads import Place
+from afterword.core.results import Briefing, Switches
+from afterword.core.times import now
 from afterword.episodes.telling import LINE
 from afterword.hosts import conversation
 from afterword.hosts.conversation import Conversation
 from afterword.hosts.following import Followed
 from afterword.hosts.records import text_of
-from afterword.model.results import Briefing, Switches
-from afterword.model.times import now
 from afterword.mount import answers
 from afterword.recall import pack
 from afterword.team import consent

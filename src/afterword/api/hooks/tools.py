@@ -4,15 +4,15 @@ import os
 
 from afterword.api import resuming
 from afterword.api.hooks.calls import LOCK_WAIT, Call, Reply, hand_over, is_paused, may_speak
+from afterword.core import files
+from afterword.core.ids import stable_id
+from afterword.core.results import Hit
 from afterword.hosts import conversation
 from afterword.hosts.failures import output_lines
 from afterword.hosts.records import table, text_of
 from afterword.hosts.transcript import command_of, files_named
-from afterword.model.ids import stable_id
-from afterword.model.results import Hit
 from afterword.mount import answers
 from afterword.recall import pack
-from afterword.vault import files
 
 _FILES_IN_PLAY = 8
 _LESSONS = 2

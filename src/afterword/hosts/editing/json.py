@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from afterword.core.errors import BadInput
+from afterword.core.syntax import JSON_TOKEN, parse_json, too_deep
 from afterword.hosts.editing.rewrite import Rewrite, settings_in
 from afterword.hosts.records import Record
-from afterword.model.errors import BadInput
-from afterword.model.syntax import JSON_TOKEN, parse_json, too_deep
 
 _CAVEAT = "{} is not plain JSON, which its host may need. If nothing is captured, make it so."
 _GONE = object()

@@ -9,9 +9,9 @@ from itertools import groupby
 
 from msgspec import Struct
 
+from afterword.core.encodings import wide_encoding
+from afterword.core.ids import stable_id
 from afterword.hosts.editing.rewrite import Rewrite
-from afterword.model.encodings import wide_encoding
-from afterword.model.ids import stable_id
 
 
 class Original(Struct, frozen=True):

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from afterword.core import inputs, limits
+from afterword.core.errors import AfterwordError, BadInput, Problem
 from afterword.hosts.records import Record
-from afterword.model import limits
-from afterword.model.errors import AfterwordError, BadInput, Problem
-from afterword.vault import reading
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +25,7 @@ class Rewrite:
 def settings_in(path: Path) -> Iterator[str]:
     """Its text, which is empty if there is no file. What is wrong with it is reported under its name."""
     try:
-        yield reading.read_text(path, limits.SETTINGS_BYTES) if path.exists() else ""
+        yield inputs.read_text(path, limits.SETTINGS_BYTES) if path.exists() else ""
     except BadInput as error:
         raise AfterwordError(f"{Problem.of(path, error)} Nothing was changed.") from None
 

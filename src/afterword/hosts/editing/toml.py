@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from afterword.core.errors import BadInput
+from afterword.core.syntax import parse_toml
 from afterword.hosts.editing.rewrite import Rewrite, member, settings_in
 from afterword.hosts.records import Record
-from afterword.model.errors import BadInput
-from afterword.model.syntax import parse_toml
 
 _STRINGS = r'"""(?:[^\\]|\\[\s\S])*?"{3,5}', r"'''[\s\S]*?'{3,5}", r'"(?:[^"\\]|\\.)*+"', r"'[^']*+'"
 _COMMENT = re.compile("|".join((*_STRINGS, "(#.*)")))

@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from afterword.core.errors import BadInput
+from afterword.core.syntax import parse_yaml
 from afterword.hosts.editing.rewrite import Rewrite, member, settings_in
-from afterword.model.errors import BadInput
-from afterword.model.syntax import parse_yaml
 
 _NOTHING = ("", "null", "~")
 _NO_VALUE = r"(?: +(?:\{\}|null|~))?"

@@ -12,14 +12,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from afterword import AfterwordError
+from afterword.core.errors import BadInput
+from afterword.core.syntax import parse_json, parse_toml, parse_yaml
 from afterword.hosts import shells
 from afterword.hosts.editing.json import edited
 from afterword.hosts.editing.originals import original_of
 from afterword.hosts.editing.rewrite import Rewrite
 from afterword.hosts.editing.toml import rewrite_table
 from afterword.hosts.editing.yaml import rewrite_list
-from afterword.model.errors import BadInput
-from afterword.model.syntax import parse_json, parse_toml, parse_yaml
 
 from support import fuzzing
 

@@ -4,7 +4,7 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from afterword.model.errors import AfterwordError
+from afterword.core.errors import AfterwordError
 
 _GRAMMARS = ("go", "javascript", "python", "rust", "typescript")
 _MODULES = {

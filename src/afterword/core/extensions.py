@@ -3,7 +3,7 @@
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
-from afterword.model.errors import AfterwordError, describe
+from afterword.core.errors import AfterwordError, describe
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from afterword.model.values import Values, clue_to, has_clue, normal, value_of
+from afterword.core.values import Values, clue_to, has_clue, normal, value_of
 
 from support import fuzzing
 

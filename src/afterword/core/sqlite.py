@@ -8,8 +8,8 @@ from sqlite3 import Connection
 
 import msgspec
 
-from afterword.model.errors import AfterwordError, Busy
-from afterword.vault.files import make_folder
+from afterword.core.errors import AfterwordError, Busy
+from afterword.core.files import make_folder
 
 AMONG = "IN (SELECT value FROM json_each(?))"
 """Its parameter is made by `listed`."""

@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from typing import Any
 
-from afterword.model import limits
-from afterword.model.errors import BadInput
+from afterword.core import limits
+from afterword.core.errors import BadInput
 
 JSON_TOKEN = re.compile(
     r"""(?P<comment>//[^\n]*+|/\*.*?\*/)

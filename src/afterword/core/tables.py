@@ -8,8 +8,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from afterword.model.errors import UsageError
-from afterword.model.results import Receipt
+from afterword.core.errors import UsageError
+from afterword.core.results import Receipt
 
 Datum = str | int | float | None
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(\.[0-9]+)?")

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from afterword.model import limits
-from afterword.model.errors import AfterwordError, BadInput, Problem
+from afterword.core import limits
+from afterword.core.errors import AfterwordError, BadInput, Problem
 
 ON_OR_OFF = {"on": True, "yes": True, "true": True, "off": False, "no": False, "false": False}
 
@@ -125,8 +125,8 @@ def read_toml(path: Path) -> dict[str, Any]:
     """A missing file is an empty one."""
     if not path.exists():
         return {}
-    from afterword.model.encodings import read_text
-    from afterword.model.syntax import parse_toml
+    from afterword.core.encodings import read_text
+    from afterword.core.syntax import parse_toml
 
     try:
         text = read_text(path, limits.MEMORY_BYTES)

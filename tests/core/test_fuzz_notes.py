@@ -11,12 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from afterword.auto import switches
+from afterword.core import inputs
+from afterword.core.encodings import decode
+from afterword.core.errors import BadInput, Refused, UsageError
+from afterword.core.settings import load_settings
+from afterword.core.times import iso, parse_time
 from afterword.gate.redaction import redact
-from afterword.model.encodings import decode
-from afterword.model.errors import BadInput, Refused, UsageError
-from afterword.model.settings import load_settings
-from afterword.model.times import iso, parse_time
-from afterword.vault import checkpoints, frontmatter, notes, reading
+from afterword.vault import checkpoints, frontmatter, notes
 from afterword.vault.checkout import normalise_remote
 from afterword.vault.layout import Vault
 
@@ -149,7 +150,7 @@ def test_an_edit_changes_only_what_it_means_to(head, body, values):
 def test_json_lines_survive_blank_lines_and_a_last_line_cut_short(records, encoding, newline, blanks):
     text = "".join(json.dumps(each, ensure_ascii=False) + "\n" * (1 + blanks) for each in records)
     (path := Path("a.jsonl")).write_text(text + '{"cut": "sh', encoding, newline=newline)
-    *whole, last = reading.json_lines(path)
+    *whole, last = inputs.json_lines(path)
     assert ([each.value for each in whole], last.value.line) == (records, text.count("\n") + 1)
 
 

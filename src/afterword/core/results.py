@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from afterword.model.errors import Problem
+from afterword.core.errors import Problem
 
 Verdict = Literal["strong", "moderate", "weak", "none"]
 State = Literal["live", "superseded", "expired", "future", "held", "forgotten", "rejected"]

@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from afterword.model.errors import Refused
+from afterword.core.errors import Refused
 
 KINDS = ("note", "fact", "decision", "preference", "dead-end", "procedure", "rule", "goal", "kpi",
          "checkpoint", "summary", "skill", "doc", "query", "notebook")  # fmt: skip

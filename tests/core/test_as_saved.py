@@ -11,10 +11,10 @@ from typing import NamedTuple
 import pytest
 
 from afterword import AfterwordError, Memory
+from afterword.core.settings import load_settings
 from afterword.hosts.table import host_named
 from afterword.learn import documents
 from afterword.llm import recordings
-from afterword.model.settings import load_settings
 from afterword.vault import kinds, notes
 from afterword.vault.checkout import inspect
 

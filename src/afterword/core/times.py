@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from datetime import UTC, date, datetime, time, timedelta
 
-from afterword.model.errors import UsageError
+from afterword.core.errors import UsageError
 
 _EPOCH = re.compile(r"\d{9,19}(\.\d+)?")
 _DAYS = ("%Y %m %d", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y", "%d %m %Y")

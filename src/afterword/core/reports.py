@@ -5,8 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from afterword.model.errors import Problem
-from afterword.model.results import Detail
+from afterword.core.errors import Problem
+from afterword.core.results import Detail
 
 
 class Waiting(Struct, frozen=True):

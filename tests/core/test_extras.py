@@ -10,7 +10,7 @@ HUB = '"prometheus-client>=0.27" "psycopg[binary,pool]>=3.3"'
 
 def hide(monkeypatch, *modules):
     monkeypatch.setattr(
-        "afterword.model.extras.find_spec", lambda name: name not in modules and find_spec(name)
+        "afterword.core.extras.find_spec", lambda name: name not in modules and find_spec(name)
     )
 
 

@@ -9,7 +9,7 @@ from typing import BinaryIO, TypeVar
 
 import msgspec
 
-from afterword.model.errors import AfterwordError, Busy
+from afterword.core.errors import AfterwordError, Busy
 
 T = TypeVar("T")
 PARTIAL = ".afterword-partial"

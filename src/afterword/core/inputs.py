@@ -9,15 +9,15 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from afterword.model import limits
-from afterword.model.encodings import decode, wide_encoding
-from afterword.model.encodings import open_regular as open_regular
-from afterword.model.encodings import read_text as read_text
-from afterword.model.errors import BadInput, Problem
-from afterword.model.settings import setting_name
-from afterword.model.syntax import parse_json, parse_yaml
-from afterword.vault.files import entries
-from afterword.vault.torn_lines import objects_in
+from afterword.core import limits
+from afterword.core.encodings import decode, wide_encoding
+from afterword.core.encodings import open_regular as open_regular
+from afterword.core.encodings import read_text as read_text
+from afterword.core.errors import BadInput, Problem
+from afterword.core.files import entries
+from afterword.core.settings import setting_name
+from afterword.core.syntax import parse_json, parse_yaml
+from afterword.core.torn_lines import objects_in
 
 _BYTE_FOR_BYTE = "latin-1"
 SKIPPED_FOLDERS = frozenset({"node_modules", "__pycache__"})

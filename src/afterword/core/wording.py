@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from afterword.model.measurements import Effect, Estimate
-    from afterword.model.results import Receipt
+    from afterword.core.measurements import Effect, Estimate
+    from afterword.core.results import Receipt
 
 _OUTCOMES = {
     "stored": "Stored",

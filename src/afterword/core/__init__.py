@@ -1,0 +1,1 @@
+"""What every other package builds on: records, settings, errors, and safe use of files and SQLite."""

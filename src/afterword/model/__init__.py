@@ -1,1 +1,0 @@
-"""Plain typed records, settings and errors. No I/O beyond reading the settings."""
