@@ -11,11 +11,12 @@ import pytest
 from afterword import Memory
 from afterword.api import recording
 from afterword.core.records import Caller
-from afterword.experiments import holdout, variants
-from afterword.experiments.variants import Occasion
+from afterword.experiments import holdout
 from afterword.ledger import recalls, uses
 from afterword.ledger.recalls import Candidate, Recall
 from afterword.ledger.sessions import Visit
+from afterword.recall import variants
+from afterword.recall.variants import Occasion
 
 from support import FACT, QUESTION, Session, cli, configure, injected, stop_daemon
 

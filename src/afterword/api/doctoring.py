@@ -21,7 +21,6 @@ from afterword.core.errors import AfterwordError, Busy, describe
 from afterword.core.ids import random_id
 from afterword.core.results import Check, Diagnosis, no_progress
 from afterword.core.times import now
-from afterword.experiments import variants
 from afterword.gate import memories, reconciling
 from afterword.gate.gate import WAIT, Gate
 from afterword.hosts import pauses
@@ -30,6 +29,7 @@ from afterword.index import verifying
 from afterword.index.arrays import Damaged
 from afterword.learn import installing
 from afterword.llm import database, meter
+from afterword.recall import variants
 from afterword.team import consent
 from afterword.vault import refs, sessions
 from afterword.vault.projects import Project

@@ -17,7 +17,7 @@ from afterword.vault import sessions
 
 if TYPE_CHECKING:
     from afterword.index.snapshot import Snapshot
-    from afterword.recall.screening import Screen
+    from afterword.recall.screen import Screen
 
 T = TypeVar("T")
 _LATEST = 16
@@ -29,7 +29,7 @@ def _read(
     workspace: Workspace, use: "Callable[[Snapshot, Screen], T]", wait: float = WAIT, until: float = math.inf
 ) -> T | None:
     from afterword.api.store import Patience
-    from afterword.recall.screening import Screen
+    from afterword.recall.screen import Screen
 
     store, patience = workspace.store(workspace.find_project()), Patience(wait, until, _SLICE)
     return store.read(lambda index: use(index, Screen(index, store.gates[0].standing())), patience, [])

@@ -15,8 +15,9 @@ from afterword.core.errors import AfterwordError, UsageError
 from afterword.core.measurements import Fit, Usage, Variants
 from afterword.core.settings import CONTROL, Variant, load_settings
 from afterword.core.times import now
-from afterword.experiments import examples, usage, variants
+from afterword.experiments import examples, usage
 from afterword.ledger import sessions
+from afterword.recall import variants
 from afterword.vault import config
 
 _OFF = "`telemetry` is off, so nothing new is recorded."

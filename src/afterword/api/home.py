@@ -5,7 +5,6 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from afterword.auto import switches
-from afterword.continuity.board import Board
 from afterword.core import files
 from afterword.core.results import Switches
 from afterword.core.settings import Settings
@@ -15,6 +14,7 @@ from afterword.gate.redaction import redact
 from afterword.hosts.following import Following
 from afterword.index.standing import Standing
 from afterword.ledger.database import Ledger
+from afterword.recall.board import Board
 from afterword.vault.checkout import Checkout, inspect
 from afterword.vault.layout import Vault
 from afterword.vault.projects import Project, Projects

@@ -7,7 +7,6 @@ from sqlite3 import Connection
 
 from afterword.api.home import Home
 from afterword.api.session_upkeep import workspace_of
-from afterword.continuity import dead_ends
 from afterword.core.errors import AfterwordError
 from afterword.core.ids import stable_id
 from afterword.core.times import now
@@ -15,6 +14,7 @@ from afterword.experiments import evidence
 from afterword.experiments.evidence import Mark
 from afterword.hosts.following import Followed
 from afterword.ledger import expiry, sessions
+from afterword.recall import dead_ends
 from afterword.vault.checkout import inspect
 
 _EXPIRED_AT_ONCE = 500

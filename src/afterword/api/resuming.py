@@ -10,8 +10,7 @@ from msgspec.structs import replace
 from afterword.api import capturing, episodes, session_upkeep
 from afterword.api.anchoring import Anchoring
 from afterword.api.workspace import Workspace
-from afterword.continuity import briefing, dead_ends, git_states, saving, threads
-from afterword.continuity.board import Board, Said, is_automatic
+from afterword.continuity import briefing, git_states, saving, threads
 from afterword.continuity.briefing import Section
 from afterword.continuity.recent import Recent
 from afterword.continuity.threads import Place
@@ -23,7 +22,8 @@ from afterword.core.times import now
 from afterword.gate.gate import WAIT, Gate
 from afterword.gate.redaction import redact
 from afterword.index.standing import Filed
-from afterword.recall import drift, pack
+from afterword.recall import dead_ends, drift, pack
+from afterword.recall.board import Board, Said, is_automatic
 from afterword.vault.checkout import inspect
 from afterword.vault.checkpoints import Checkpoint
 from afterword.vault.frontmatter import Value

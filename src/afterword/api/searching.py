@@ -13,8 +13,6 @@ from afterword.api import background, capturing, recording
 from afterword.api.anchoring import Anchoring
 from afterword.api.store import Patience, Store
 from afterword.api.workspace import Workspace
-from afterword.continuity import dead_ends
-from afterword.continuity.board import Board
 from afterword.core import limits
 from afterword.core.errors import AfterwordError, Busy, UsageError
 from afterword.core.ids import random_id
@@ -31,8 +29,9 @@ from afterword.index.passages import digest
 from afterword.index.snapshot import Snapshot
 from afterword.ledger import sessions
 from afterword.ledger.recalls import Candidate, Placed, Recall, handed_over
-from afterword.recall import drift, pack, selection
+from afterword.recall import dead_ends, drift, pack, selection
 from afterword.recall.audience import Audience
+from afterword.recall.board import Board
 from afterword.recall.calibration import Calibration
 from afterword.recall.filters import Search
 from afterword.recall.leaders import Found
@@ -210,8 +209,8 @@ class Lookup:
         home, settings = self.workspace.home, self.workspace.home.settings
         if settings.primary == CONTROL and not settings.interleave:
             return None
-        from afterword.experiments import variants
-        from afterword.experiments.activation import History
+        from afterword.recall import variants
+        from afterword.recall.activation import History
 
         names = settings.primary, variants.rival_of(settings)
         try:

@@ -9,7 +9,6 @@ from itertools import islice
 from msgspec.structs import replace
 
 from afterword.continuity import recent, threads
-from afterword.continuity.board import Board, Said, Saved, is_automatic
 from afterword.continuity.recent import Recent
 from afterword.continuity.threads import Place
 from afterword.core.results import Briefing, Hit
@@ -18,6 +17,7 @@ from afterword.core.times import age
 from afterword.index.standing import Filed
 from afterword.language.subjects import subject
 from afterword.recall import pack
+from afterword.recall.board import Board, Said, Saved, is_automatic
 from afterword.recall.pack import caveats
 
 RELEVANT, DEAD_ENDS, DECISIONS = "About the task", "Dead ends", "Decisions"

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from afterword.continuity import threads
-from afterword.continuity.board import Board, Said
 from afterword.continuity.briefing import DEAD_ENDS, DECISIONS, RELEVANT, Section
 from afterword.core.results import Hit
 from afterword.episodes import prose, speech, telling
 from afterword.language.subjects import subject
 from afterword.recall import dates, selection
 from afterword.recall.audience import Audience
+from afterword.recall.board import Board, Said
 from afterword.recall.filters import Search
 from afterword.recall.retrieval import Retriever
-from afterword.recall.screening import Screen
+from afterword.recall.screen import Screen
 
 _ITEMS = 8
 _FOLLOWED = 3

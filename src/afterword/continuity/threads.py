@@ -8,13 +8,13 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from afterword.continuity.board import Board, Said, Saved, is_automatic
 from afterword.core.results import Hit
 from afterword.episodes import prose
 from afterword.episodes.records import Episode
 from afterword.index import claims
 from afterword.index.standing import Filed
 from afterword.language.subjects import subject
+from afterword.recall.board import Board, Said, Saved, is_automatic
 from afterword.recall.pack import caveats
 from afterword.vault.checkpoints import DETACHED
 

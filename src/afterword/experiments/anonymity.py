@@ -5,11 +5,11 @@ from typing import Any, get_args
 
 from afterword.core.records import KINDS
 from afterword.core.results import Verdict
-from afterword.experiments import variants
 from afterword.experiments.holdout import MEASURES
-from afterword.experiments.variants import BUILT_IN
 from afterword.hosts.table import NAMES
 from afterword.ledger import recalls
+from afterword.recall import variants
+from afterword.recall.variants import BUILT_IN
 
 Record = dict[str, Any]
 Rule = Callable[[Any], object]

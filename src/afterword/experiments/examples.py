@@ -8,9 +8,9 @@ from sqlite3 import Connection, Row
 import msgspec
 
 from afterword.core.sqlite import AMONG, listed
-from afterword.experiments.activation import History
-from afterword.experiments.variants import Occasion
 from afterword.ledger.recalls import Candidate, is_rankable
+from afterword.recall.activation import History
+from afterword.recall.variants import Occasion
 
 
 @dataclass(frozen=True, slots=True)

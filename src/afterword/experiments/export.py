@@ -10,14 +10,15 @@ from afterword.core.records import KINDS
 from afterword.core.settings import Settings, Variant
 from afterword.core.sqlite import AMONG, listed
 from afterword.core.times import iso
-from afterword.experiments import examples, scoring, usage, variants
-from afterword.experiments.activation import History
+from afterword.experiments import examples, scoring, usage
 from afterword.experiments.anonymity import CANDIDATE, OTHER, TALLY, Record, anonymous
 from afterword.experiments.holdout import MEASURES
-from afterword.experiments.variants import Occasion
 from afterword.ledger import recalls
 from afterword.ledger.database import DAY
 from afterword.ledger.observations import moment
+from afterword.recall import variants
+from afterword.recall.activation import History
+from afterword.recall.variants import Occasion
 
 VERSION = 1
 _OF_SESSION = ("project", "conversation", "caller", "role", "orphaned", "holdout", "held_out", *MEASURES)

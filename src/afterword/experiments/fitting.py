@@ -11,9 +11,10 @@ import numpy as np
 
 from afterword.core.measurements import Fit
 from afterword.core.settings import Variant
-from afterword.experiments import intervals, variants
+from afterword.experiments import intervals
 from afterword.experiments.examples import Example
 from afterword.index.arrays import Array
+from afterword.recall import variants
 
 LEAST = 60
 _TRAINED = 0.6

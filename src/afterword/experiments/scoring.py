@@ -12,9 +12,10 @@ from statistics import fmean
 from afterword.core.measurements import Comparison, Duel, Likeness, Report, VariantScore
 from afterword.core.settings import Settings
 from afterword.core.sqlite import AMONG, listed
-from afterword.experiments import examples, intervals, variants
+from afterword.experiments import examples, intervals
 from afterword.experiments.examples import Example
 from afterword.ledger.database import DAY
+from afterword.recall import variants
 
 _COMPARED = 2000
 _DEEPEST = 100

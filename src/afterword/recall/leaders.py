@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from afterword.core.results import Hit, Verdict
 from afterword.ledger.recalls import Candidate, Placed
 from afterword.recall.ranking import Ranking
-from afterword.recall.screening import Screen
+from afterword.recall.screen import Screen
 
 
 @dataclass(slots=True)

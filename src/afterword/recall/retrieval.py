@@ -27,7 +27,7 @@ from afterword.recall.pool import Allowed, Meaning
 from afterword.recall.probes import PROBES
 from afterword.recall.question import Question, clip, understand
 from afterword.recall.ranking import Ranking, rank
-from afterword.recall.screening import Finding, Screen
+from afterword.recall.screen import Finding, Screen
 from afterword.recall.weights import Weights, shipped
 
 _EMBEDDED_CHARS = 300

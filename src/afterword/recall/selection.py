@@ -15,7 +15,7 @@ from afterword.recall.leaders import Found, Leader, as_candidates, newest_first
 from afterword.recall.question import understand
 from afterword.recall.ranking import Ranking
 from afterword.recall.retrieval import Retriever
-from afterword.recall.screening import Screen
+from afterword.recall.screen import Screen
 from afterword.recall.usefulness import Key, Match, Occasion
 
 _KEYS = 16

@@ -6,9 +6,9 @@ from random import Random
 
 from afterword.core.errors import AfterwordError
 from afterword.core.settings import CONTROL, Settings, Variant
-from afterword.experiments import activation
-from afterword.experiments.activation import History
 from afterword.ledger.recalls import Candidate, Placed
+from afterword.recall import activation
+from afterword.recall.activation import History
 from afterword.recall.weights import shipped
 
 _ACT_R = {"activation": 0.6, "storage": 0.4, "spreading": 0.2}

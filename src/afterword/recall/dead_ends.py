@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from afterword.continuity.board import Said
 from afterword.index import claims
 from afterword.language.subjects import subject
+from afterword.recall.board import Said
 
 _OPENING = re.compile(
     r"(?i)^(?:route:|dead end:|(?:(?:i|we) )?(?:(?:also|first|then) )?(?:tried|attempted)\b)\W*"
