@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from afterword.api.memory import open_workspace
-from afterword.api.store import Patience
+from afterword.home.project_index import Patience
 from afterword.index import embedding, vectors
 from afterword.index.passages import SIZE
 from bench.sets import Labelled

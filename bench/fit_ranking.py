@@ -8,8 +8,8 @@ from functools import cache
 import numpy as np
 
 from afterword.api.memory import open_workspace
-from afterword.api.store import Patience
 from afterword.core.times import now
+from afterword.home.project_index import Patience
 from afterword.index.arrays import Array
 from afterword.recall.filters import Search, searchable
 from afterword.recall.measures import measure

@@ -13,9 +13,9 @@ from statistics import median
 from unittest.mock import patch
 
 from afterword import Memory
-from afterword.api import recording
 from afterword.core.ids import random_id, stable_id
 from afterword.core.records import Caller
+from afterword.home import ledger_writes
 from afterword.ledger import recalls, uses
 from afterword.ledger.recalls import Candidate, Recall
 from afterword.ledger.sessions import Visit
@@ -44,7 +44,7 @@ def _recall(chance: random.Random) -> Recall:
 def _fill(memory: Memory) -> None:
     """A week of conversations of 50 prompts. One recall in 50 leads to an open."""
     workspace, chance, count = memory._workspace, random.Random(0), _ROWS // _EACH
-    keys, start = recording.keys(workspace, workspace.find_project()), time.time() - _WEEK
+    keys, start = ledger_writes.keys(workspace, workspace.find_project()), time.time() - _WEEK
 
     def work(database: sqlite3.Connection) -> bool:
         for number in range(count):
@@ -83,7 +83,7 @@ def run(sets: Sequence[Labelled], work: Path) -> None:
             writes, chance = [], random.Random(1)
             for _ in range(_CALLS):
                 recall, started = _recall(chance), time.perf_counter()
-                recording.record(memory._workspace, recall)
+                ledger_writes.record(memory._workspace, recall)
                 writes.append(time.perf_counter() - started)
             rows["recording one recall"] = {"median, ms": median(writes) * 1000}
         rows["hook, no daemon"] = _hooks(prompts[:60], "off")

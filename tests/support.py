@@ -17,10 +17,10 @@ from unittest.mock import patch
 from hypothesis import HealthCheck, settings
 
 from afterword import Memory, wire
-from afterword.api.home import Home
 from afterword.api.memory import open_workspace
 from afterword.cli.app import run
 from afterword.core.settings import load_settings
+from afterword.home.home import Home
 from afterword.hook.serving import serve
 from afterword.mcp.tools import TOOLS
 

@@ -11,7 +11,7 @@ from support import FACT, Session, later
 @pytest.mark.parametrize("switch", ["import", "dream"])
 def test_a_start_in_the_future_holds_up_no_job(memory, monkeypatch, switch):
     launched = []
-    monkeypatch.setattr("afterword.api.background.detach", lambda job, *_: launched.append(job[:2]))
+    monkeypatch.setattr("afterword.home.background.detach", lambda job, *_: launched.append(job[:2]))
     (folder := Path.home() / "logos/memories").mkdir(parents=True)
     (folder / "fact.md").write_text("- First widget <!-- logos project=shop -->\n")
     memory.remember(FACT)

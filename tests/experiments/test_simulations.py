@@ -9,9 +9,9 @@ from statistics import median
 import pytest
 
 from afterword import Memory
-from afterword.api import recording
 from afterword.core.records import Caller
 from afterword.experiments import holdout
+from afterword.home import ledger_writes
 from afterword.ledger import recalls, uses
 from afterword.ledger.recalls import Candidate, Recall
 from afterword.ledger.sessions import Visit
@@ -27,7 +27,7 @@ def live(taste, count, seed, project="shop"):
     with Memory(project) as memory:
         memory.remember(FACT)
         workspace = memory._workspace
-        settings, keys = workspace.home.settings, recording.keys(workspace, workspace.find_project())
+        settings, keys = workspace.home.settings, ledger_writes.keys(workspace, workspace.find_project())
 
         def work(database):
             for number in range(count):

@@ -9,8 +9,8 @@ from unittest.mock import patch
 import pytest
 
 from afterword import AfterwordError, Memory
-from afterword.api.home import Home
 from afterword.core.settings import load_settings
+from afterword.home.home import Home
 from afterword.hook.serving import serve
 
 from support import BIN, FACT, QUESTION, Session, as_agent, cli, files_holding, later, mcp_call
@@ -39,7 +39,7 @@ def test_empty_and_failed_recalls_are_kept_apart(memory):
     memory.remember(FACT)
     memory.search("zebra crossing")
     with (
-        patch("afterword.api.store.Store.read", side_effect=OSError(5, "I/O error")),
+        patch("afterword.home.project_index.Store.read", side_effect=OSError(5, "I/O error")),
         pytest.raises(AfterwordError),
     ):
         memory.search(QUESTION)

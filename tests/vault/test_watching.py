@@ -8,8 +8,8 @@ from unittest.mock import patch
 import pytest
 
 from afterword import Memory
-from afterword.api.home import Home
 from afterword.gate import gate
+from afterword.home.home import Home
 from afterword.vault import watching
 
 from support import FACT, write_files

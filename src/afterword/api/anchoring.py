@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from afterword.api.workspace import Workspace
 from afterword.code import anchors
 from afterword.code.anchors import GRAPH_FILE, Anchors
 from afterword.core.ids import stable_id
+from afterword.home.call import Workspace
 from afterword.index.manifest import Card
 from afterword.vault.projects import Project
 

@@ -13,8 +13,6 @@ from pathlib import Path
 import msgspec
 
 from afterword.api import capturing, residue
-from afterword.api.home import Home
-from afterword.api.workspace import Workspace
 from afterword.core import files
 from afterword.core.errors import AfterwordError, BadInput, UsageError
 from afterword.core.reports import Archive
@@ -22,7 +20,9 @@ from afterword.core.times import iso
 from afterword.gate import absorbing
 from afterword.gate.branching import shown
 from afterword.gate.gate import WAIT, Gate
-from afterword.hosts import pauses
+from afterword.home import pauses
+from afterword.home.call import Workspace
+from afterword.home.home import Home
 from afterword.importers.events import exported
 from afterword.index.standing import REMOVED
 from afterword.ledger import database

@@ -6,15 +6,16 @@ from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 
-from afterword.api.home import Home
-from afterword.api.workspace import Workspace
 from afterword.core import files
 from afterword.core.errors import AfterwordError, BadInput, Busy, describe
 from afterword.core.records import Caller
 from afterword.core.results import Imported
 from afterword.core.times import now
 from afterword.gate.events import Recorder
-from afterword.hosts import pauses, sources
+from afterword.home import pauses
+from afterword.home.call import Workspace
+from afterword.home.home import Home
+from afterword.hosts import sources
 from afterword.hosts.capture import Capture, Watermark
 from afterword.hosts.following import Followed
 from afterword.hosts.host import Host

@@ -5,9 +5,9 @@ from functools import partial
 
 from afterword.api import graphing
 from afterword.api.wiki import wiki_of
-from afterword.api.workspace import Workspace
 from afterword.code.wiki import file_name
 from afterword.core.errors import AfterwordError
+from afterword.home.call import Workspace
 from afterword.mount.tree import File, Folder, Node, nested
 from afterword.recall.pack import inert
 

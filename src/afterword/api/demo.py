@@ -10,14 +10,14 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
-from afterword.api.home import Home
 from afterword.api.setup import executable
-from afterword.api.workspace import Workspace
 from afterword.core.errors import AfterwordError
 from afterword.core.records import Caller
 from afterword.core.results import Progress
 from afterword.core.settings import load_settings
 from afterword.core.times import iso, now
+from afterword.home.call import Workspace
+from afterword.home.home import Home
 from afterword.hosts.wiring import HOOK
 
 _SESSIONS = (

@@ -11,10 +11,7 @@ from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
-from afterword.api import health, indexing, residue, setup
-from afterword.api.home import Home
-from afterword.api.store import Patience
-from afterword.api.workspace import Workspace
+from afterword.api import health, residue, setup
 from afterword.code.anchors import GRAPH_FILE
 from afterword.core import files, sqlite
 from afterword.core.errors import AfterwordError, Busy, describe
@@ -23,7 +20,10 @@ from afterword.core.results import Check, Diagnosis, no_progress
 from afterword.core.times import now
 from afterword.gate import memories, reconciling
 from afterword.gate.gate import WAIT, Gate
-from afterword.hosts import pauses
+from afterword.home import index_upkeep, pauses
+from afterword.home.call import Workspace
+from afterword.home.home import Home
+from afterword.home.project_index import Patience
 from afterword.hosts.table import every_host
 from afterword.index import verifying
 from afterword.index.arrays import Damaged
@@ -122,13 +122,13 @@ def _index(workspace: Workspace) -> Findings:
     residue.clear(home)
     for project in _projects(home):
         store = home.store(project)
-        rebuild = partial(indexing.repair, home, project)
+        rebuild = partial(index_upkeep.repair, home, project)
         try:
             verifying.verify(store.shard, WAIT)
         except Damaged as damage:
             yield Mendable(f"the index in {store.shard.folder} is damaged ({damage}).", rebuild, "rebuilt")
             continue
-        indexing.index_text(home, project, no_progress)
+        index_upkeep.index_text(home, project, no_progress)
         indexed = store.read(lambda snapshot: snapshot.count_items(notes=True), Patience(), []) or 0
         heads = [(scope, head) for scope in store.scopes for head in scope.heads.values() if head.live]
         if indexed != len(heads) and all(scope.version(head.put) for scope, head in heads):

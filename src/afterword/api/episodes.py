@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import replace
 
-from afterword.api.home import Home
-from afterword.api.workspace import Workspace
 from afterword.core.records import Event
 from afterword.episodes import boundaries, templates
 from afterword.episodes.extraction import Extractor, episodes_in, session_title
 from afterword.episodes.records import Episode, is_trunk
 from afterword.gate.gate import WAIT, Gate
+from afterword.home.call import Workspace
+from afterword.home.home import Home
 from afterword.vault import sessions
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ _SLICE = 1000
 def _read(
     workspace: Workspace, use: "Callable[[Snapshot, Screen], T]", wait: float = WAIT, until: float = math.inf
 ) -> T | None:
-    from afterword.api.store import Patience
+    from afterword.home.project_index import Patience
     from afterword.recall.screen import Screen
 
     store, patience = workspace.store(workspace.find_project()), Patience(wait, until, _SLICE)
@@ -43,7 +43,7 @@ def extractor(home: Home, gate: Gate, wait: float = WAIT, until: float = math.in
     def extract(events: Sequence[Event]) -> list[Episode]:
         prompts = {each.text for each in events if boundaries.is_prompt(each)}
         if long := {text for text in prompts - own.keys() if templates.may_hold(text)}:
-            from afterword.api.store import Patience
+            from afterword.home.project_index import Patience
 
             name = sessions.name_of(events[0].host, events[0].session)
             store = home.store(home.projects.named(gate.scope.folder.name))

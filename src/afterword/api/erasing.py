@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from afterword.api import capturing, memories, residue, teaming
-from afterword.api.home import Home
-from afterword.api.workspace import Workspace
 from afterword.core import files, sqlite
 from afterword.core.errors import NotFound, UsageError
 from afterword.core.reports import Erasure
@@ -16,6 +14,8 @@ from afterword.core.values import DISTINCT, normal
 from afterword.gate import contests, erasure, reconciling, tombstones
 from afterword.gate.erasure import Plan, Target
 from afterword.gate.gate import WAIT, Gate
+from afterword.home.call import Workspace
+from afterword.home.home import Home
 from afterword.hosts.table import every_host
 from afterword.llm import database
 from afterword.vault import refs

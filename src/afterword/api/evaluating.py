@@ -7,11 +7,11 @@ from statistics import fmean
 from typing import Any
 
 from afterword.api.searching import Lookup
-from afterword.api.workspace import Workspace
 from afterword.core import inputs, limits
 from afterword.core.errors import BadInput, Problem
 from afterword.core.results import Evaluation, Hit, Progress
 from afterword.core.text import canonical
+from afterword.home.call import Workspace
 from afterword.recall.audience import Audience
 from afterword.recall.filters import Search
 from afterword.recall.measures import means, measure

@@ -9,13 +9,14 @@ from sqlite3 import Connection
 import msgspec
 from msgspec.structs import replace
 
-from afterword.api import ledger_upkeep, memories, recording
-from afterword.api.workspace import Workspace
+from afterword.api import ledger_upkeep, memories
 from afterword.core.errors import AfterwordError, UsageError
 from afterword.core.measurements import Fit, Usage, Variants
 from afterword.core.settings import CONTROL, Variant, load_settings
 from afterword.core.times import now
 from afterword.experiments import examples, usage
+from afterword.home import ledger_writes
+from afterword.home.call import Workspace
 from afterword.ledger import sessions
 from afterword.recall import variants
 from afterword.vault import config
@@ -30,7 +31,7 @@ def ledger(workspace: Workspace, *, all_projects: bool = False) -> Iterator[tupl
     home = workspace.home
     ledger_upkeep.catch_up(home, float("inf"))
     ledger_upkeep.expire(home, time.monotonic() + _UPKEEP_SECONDS)
-    own = [] if all_projects else recording.keys(workspace, workspace.find_project())
+    own = [] if all_projects else ledger_writes.keys(workspace, workspace.find_project())
     with home.ledger.insisting() as database, database:
         database.execute("BEGIN")
         yield database, own or sessions.every_project(database)

@@ -8,8 +8,6 @@ from sqlite3 import Connection
 
 from msgspec.structs import replace
 
-from afterword.api import background
-from afterword.api.workspace import Workspace
 from afterword.code import anchors, questions, store
 from afterword.code.graph import Graph
 from afterword.core import files
@@ -17,6 +15,8 @@ from afterword.core.code import Built, GraphAnswer
 from afterword.core.errors import AfterwordError, UsageError
 from afterword.core.extras import require_extra
 from afterword.core.wording import counted
+from afterword.home import background
+from afterword.home.call import Workspace
 from afterword.vault.projects import Project
 
 SUBJECTS = {

@@ -6,11 +6,12 @@ from itertools import islice
 from msgspec.structs import asdict
 
 from afterword import __version__, wire
-from afterword.api import background, capturing, indexing, learning, pausing
-from afterword.api.home import Home
-from afterword.api.workspace import Workspace
+from afterword.api import capturing, learning, pausing
 from afterword.core.errors import AfterwordError
 from afterword.core.results import HostStatus, Status
+from afterword.home import background, index_upkeep
+from afterword.home.call import Workspace
+from afterword.home.home import Home
 from afterword.hosts.table import every_host
 
 
@@ -50,7 +51,7 @@ def status(workspace: Workspace) -> Status:
         daemon = daemon_id(home)
     except AfterwordError as error:
         warnings.append(str(error))
-    coverage = indexing.coverage(home, project, warnings)
+    coverage = index_upkeep.coverage(home, project, warnings)
     if coverage.vectors == "on" and coverage.embedded < coverage.passages:
         background.nudge(home, project)
     model = None

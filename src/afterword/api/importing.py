@@ -8,9 +8,6 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from afterword.api import background
-from afterword.api.home import Home
-from afterword.api.workspace import Workspace
 from afterword.continuity import saving
 from afterword.core import files, inputs
 from afterword.core.errors import AfterwordError, NotFound, Refused, UsageError
@@ -18,7 +15,9 @@ from afterword.core.ids import stable_id
 from afterword.core.reports import Source
 from afterword.core.results import Imported, Progress
 from afterword.gate.gate import WAIT, Gate
-from afterword.hosts import pauses
+from afterword.home import background, pauses
+from afterword.home.call import Workspace
+from afterword.home.home import Home
 from afterword.importers.job import Job
 from afterword.learn import lessons, material
 from afterword.vault import notes, sessions
@@ -194,10 +193,11 @@ def run(
 
 
 def _checkpoint_latest(home: Home, job: Job) -> None:
-    from afterword.api import episodes, indexing
+    from afterword.api import episodes
+    from afterword.home import index_upkeep
 
     for name in job.report.projects if job.sessions else ():
-        indexing.index_text(home, home.projects.require(name), job.progress)
+        index_upkeep.index_text(home, home.projects.require(name), job.progress)
     counts = Counter[str]()
     for _, checkout, host, session in sorted(job.sessions, key=lambda each: -each[0]):
         gate = job.gate(checkout)
@@ -243,10 +243,10 @@ def link_folders(workspace: Workspace, paths: Sequence[Path], *, dry_run: bool) 
 
 def make_searchable(home: Home, report: Imported, progress: Progress) -> None:
     """Index the text now, and leave the vectors to the background."""
-    from afterword.api import indexing
+    from afterword.home import index_upkeep
 
     for project in map(home.projects.require, report.projects if report.imported or report.revised else ()):
-        indexing.index_text(home, project, progress)
+        index_upkeep.index_text(home, project, progress)
         if background.is_allowed(home) and home.embedder():
             background.request(home, project)
     background.start(home)

@@ -6,7 +6,6 @@ from typing import Generic, TypeVar
 
 from afterword.api import experimenting, layers, memories, reviewing
 from afterword.api.searching import Lookup
-from afterword.api.workspace import Workspace
 from afterword.auto import log
 from afterword.core import limits
 from afterword.core.errors import AfterwordError, BadInput
@@ -20,6 +19,7 @@ from afterword.gate.checks import check_size
 from afterword.gate.gate import Gate
 from afterword.gate.memories import as_written, is_linked, with_text
 from afterword.gate.redaction import redact
+from afterword.home.call import Workspace
 from afterword.ledger import observations
 from afterword.recall.filters import Search
 from afterword.vault import frontmatter, notes

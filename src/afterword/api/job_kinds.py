@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from afterword.api import episodes, skill_folders
-from afterword.api.home import Home
-from afterword.api.workspace import Workspace
 from afterword.core.learned import Learned
 from afterword.core.records import Caller
 from afterword.core.settings import Mode
 from afterword.gate.gate import Gate
+from afterword.home.call import Workspace
+from afterword.home.home import Home
 from afterword.learn import correcting, documents, dream, installing, material, mining, summaries
 from afterword.learn.skills import Family, families
 from afterword.llm.database import Marks

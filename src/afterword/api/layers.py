@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from afterword.api.workspace import Workspace
 from afterword.core.errors import NotFound, UsageError
 from afterword.core.reports import Collection, Compaction, Difference, LogEntry, Merge, RefInfo, Undoing
 from afterword.core.text import difference
@@ -14,6 +13,7 @@ from afterword.core.times import now
 from afterword.gate import branching, pruning, undoing
 from afterword.gate.branching import Kind, shown
 from afterword.gate.gate import Gate
+from afterword.home.call import Workspace
 from afterword.vault import refs
 from afterword.vault.scope import Scope, parse
 

@@ -7,13 +7,13 @@ import msgspec
 
 from afterword.api import capturing, episodes, memories, model_jobs
 from afterword.api.model_jobs import Replay
-from afterword.api.workspace import Workspace
 from afterword.core import files, limits
 from afterword.core.errors import AfterwordError, NotFound, UsageError
 from afterword.core.learned import Claim, Job, Learned, Turn
 from afterword.core.results import Meter
 from afterword.core.settings import Mode
 from afterword.gate.gate import WAIT, Gate
+from afterword.home.call import Workspace
 from afterword.learn import claims, documents, dream, lessons, material, summaries
 from afterword.llm import database, jobs, meter, recordings
 from afterword.vault import sessions

@@ -9,12 +9,12 @@ from sqlite3 import Connection
 import msgspec
 
 from afterword.api.experimenting import ledger, require_ledger
-from afterword.api.workspace import Workspace
 from afterword.core import files
 from afterword.core.errors import AfterwordError, UsageError
 from afterword.core.measurements import Exported
 from afterword.experiments import export
 from afterword.experiments.anonymity import Record
+from afterword.home.call import Workspace
 
 
 def _rollup(workspace: Workspace, database: Connection, projects: list[str]) -> Record:

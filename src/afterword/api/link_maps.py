@@ -8,8 +8,8 @@ from pathlib import PurePath
 
 from afterword.api import memories
 from afterword.api.inspecting import Part
-from afterword.api.workspace import Workspace
 from afterword.core.results import Item
+from afterword.home.call import Workspace
 from afterword.index.manifest import Card
 from afterword.index.standing import REMOVED
 

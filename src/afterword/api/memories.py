@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from afterword.api import capturing
 from afterword.api.anchoring import Anchoring
-from afterword.api.workspace import Workspace
 from afterword.core import limits
 from afterword.core.errors import NotFound, Refused, UsageError
 from afterword.core.records import EVENT_KINDS, Event
@@ -16,6 +15,7 @@ from afterword.gate.checks import check_size
 from afterword.gate.gate import WAIT, Gate
 from afterword.gate.memories import Draft
 from afterword.gate.redaction import redact
+from afterword.home.call import Workspace
 from afterword.index.standing import Standing
 from afterword.recall import drift
 from afterword.vault import frontmatter, kinds, notes, sessions
@@ -119,7 +119,7 @@ def detail(reader: Gate, id: str) -> Detail | None:
 def find_events(workspace: Workspace, ids: Sequence[str]) -> dict[str, Event]:
     if not (ids := [storable(id) for id in ids if is_event(id)]):
         return {}
-    from afterword.api.store import Patience
+    from afterword.home.project_index import Patience
 
     capturing.drain(workspace.home, WAIT, float("inf"))
     store, found = workspace.home.store(workspace.find_project()), {}

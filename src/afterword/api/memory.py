@@ -13,11 +13,11 @@ from afterword.api.front.querying import Querying
 from afterword.api.front.remembering import Remembering
 from afterword.api.front.ruling import Ruling
 from afterword.api.front.teaming import Teaming
-from afterword.api.home import Home
-from afterword.api.workspace import Workspace
 from afterword.core.errors import AfterwordError, describe
 from afterword.core.records import Caller
 from afterword.core.settings import load_settings
+from afterword.home.call import Workspace
+from afterword.home.home import Home
 from afterword.vault.projects import check_name
 
 

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from sqlite3 import Connection, Row
 
-from afterword.api import background
-from afterword.api.home import Home
 from afterword.api.job_kinds import KINDS, Work
 from afterword.auto import log
 from afterword.core import files
@@ -15,6 +13,8 @@ from afterword.core.errors import AfterwordError, Busy, describe
 from afterword.core.learned import Learned
 from afterword.core.settings import Mode
 from afterword.gate.redaction import redact
+from afterword.home import background
+from afterword.home.home import Home
 from afterword.learn import correcting, installing
 from afterword.llm import database, jobs, meter
 from afterword.llm.database import Marks

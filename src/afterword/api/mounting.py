@@ -8,15 +8,16 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-from afterword.api import capturing, memories, recording, teaming
+from afterword.api import capturing, memories, teaming
 from afterword.api.anchoring import Anchoring
-from afterword.api.workspace import Workspace
 from afterword.core import files
 from afterword.core.errors import AfterwordError
 from afterword.core.results import Receipt
 from afterword.core.settings import default_home, user_home
 from afterword.core.text import one_line
 from afterword.gate.memories import Draft, current
+from afterword.home import ledger_writes
+from afterword.home.call import Workspace
 from afterword.index.standing import Filed, Standing
 from afterword.mount import contents, running, shell
 from afterword.mount.process import Change, Run
@@ -60,7 +61,7 @@ def _search(
     workspace: Workspace, limits: Limits, words: str, count: int = _HITS, *, only_likely: bool = False
 ) -> str:
     from afterword.api.searching import Lookup
-    from afterword.api.store import Patience
+    from afterword.home.project_index import Patience
     from afterword.recall.filters import Search
 
     lookup = Lookup(workspace, Patience(limits.wait, limits.until), limits.vectors, limits.in_hook)
@@ -152,7 +153,7 @@ def _related(workspace: Workspace, limits: Limits, words: str) -> str:
 
 def note_opens(workspace: Workspace, outcome: Outcome) -> None:
     for id in outcome.opened:
-        recording.opened(workspace, id)
+        ledger_writes.opened(workspace, id)
 
 
 def _create(workspace: Workspace, change: Change) -> Receipt:

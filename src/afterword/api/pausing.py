@@ -1,10 +1,10 @@
 """Pausing capture and recall."""
 
-from afterword.api.workspace import Workspace
 from afterword.core.errors import UsageError
 from afterword.core.times import now
-from afterword.hosts import pauses
-from afterword.hosts.pauses import Pause, Where
+from afterword.home import pauses
+from afterword.home.call import Workspace
+from afterword.home.pauses import Pause, Where
 from afterword.vault.checkout import inspect
 
 

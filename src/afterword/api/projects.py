@@ -4,10 +4,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from afterword.api import residue
-from afterword.api.workspace import Workspace
 from afterword.core.errors import NotFound, UsageError
 from afterword.core.results import ProjectInfo
 from afterword.gate import merging
+from afterword.home.call import Workspace
 from afterword.vault.checkout import CONFIG, inspect
 from afterword.vault.projects import Identity, Project, Unadmitted
 

@@ -6,12 +6,13 @@ from datetime import datetime
 from functools import cached_property
 from itertools import groupby
 
-from afterword.api import episodes, layers, memories, recording
-from afterword.api.workspace import Workspace
+from afterword.api import episodes, layers, memories
 from afterword.core.records import Event
 from afterword.core.results import Detail
 from afterword.core.sqlite import AMONG, listed
 from afterword.core.times import iso
+from afterword.home import ledger_writes
+from afterword.home.call import Workspace
 from afterword.index.standing import REMOVED
 from afterword.vault import notes, sessions
 
@@ -98,7 +99,7 @@ class Views:
         yield from ((*row, titles.get(str(row[0]), "")) for row in rows)
 
     def recalls(self) -> Rows:
-        projects = listed(recording.keys(self._workspace, self._workspace.find_project()))
+        projects = listed(ledger_writes.keys(self._workspace, self._workspace.find_project()))
         until = self._until.timestamp() if self._until else float("inf")
         with self._workspace.home.ledger.insisting() as ledger:
             yield from map(tuple, ledger.execute(_RECALLS, [projects, until]))

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from afterword.api import capturing, memories
 from afterword.api.query_views import Views
 from afterword.api.searching import Lookup
-from afterword.api.workspace import Workspace
 from afterword.core import inputs, limits
 from afterword.core.errors import AfterwordError, BadInput, NotFound, Problem, UsageError
 from afterword.core.ids import stable_id
@@ -21,6 +20,7 @@ from afterword.gate.checks import check_size
 from afterword.gate.gate import WAIT
 from afterword.gate.memories import Draft
 from afterword.gate.redaction import redact
+from afterword.home.call import Workspace
 from afterword.query import engine, notebooks, results
 from afterword.recall.filters import Search
 from afterword.vault import notes

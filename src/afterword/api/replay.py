@@ -10,10 +10,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from afterword.api import indexing
-from afterword.api.home import Home
 from afterword.api.hooks import dispatch
-from afterword.api.workspace import Workspace
 from afterword.core import files, times
 from afterword.core.errors import AfterwordError, NotFound, Problem
 from afterword.core.ids import stable_id
@@ -22,7 +19,10 @@ from afterword.core.results import Progress, no_progress
 from afterword.core.settings import Settings
 from afterword.core.text import count_tokens, one_line
 from afterword.gate.redaction import redact
-from afterword.hosts import pauses, playback
+from afterword.home import index_upkeep, pauses
+from afterword.home.call import Workspace
+from afterword.home.home import Home
+from afterword.hosts import playback
 from afterword.hosts.playback import Recording, Step
 from afterword.hosts.records import table
 from afterword.importers import transcripts
@@ -101,7 +101,7 @@ def _fire(home: Home, step: Step, folder: Path) -> str:
         for afterwards in reply.afterwards:
             afterwards()
         if reply.chores and (project := home.projects.named(_PROJECT)):
-            indexing.index_vectors(home, project, no_progress)
+            index_upkeep.index_vectors(home, project, no_progress)
     if step.name in ("SessionEnd", "SubagentStop"):
         copy.unlink()
     return reply.context

@@ -8,14 +8,14 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from afterword.api import recording
-from afterword.api.home import LOG, Home
 from afterword.auto import log
 from afterword.code import anchors
 from afterword.core import files, sqlite
 from afterword.core.times import iso
 from afterword.gate import merging
 from afterword.gate.gate import Gate
+from afterword.home import ledger_writes
+from afterword.home.home import LOG, Home
 from afterword.ledger import erasure, sessions
 from afterword.mount import answers
 from afterword.vault.projects import Project
@@ -118,7 +118,7 @@ def _clear_state(home: Home, gate: Gate) -> None:
 def _clear_ledger(home: Home, project: Project | None, wiped: datetime) -> None:
     rulings = home.gate(project).scope.rulings
     with _or_deleting(home.ledger.delete), home.ledger.insisting() as database:
-        keys = recording.keys_of(project) if project else sessions.every_project(database)
+        keys = ledger_writes.keys_of(project) if project else sessions.every_project(database)
         erasure.erase(database, keys, rulings.erased_ids, partial(rulings.has_erased, ""), wiped.timestamp())
 
 

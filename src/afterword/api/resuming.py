@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from afterword.api import capturing, episodes, session_upkeep
 from afterword.api.anchoring import Anchoring
-from afterword.api.workspace import Workspace
 from afterword.continuity import briefing, git_states, saving, threads
 from afterword.continuity.briefing import Section
 from afterword.continuity.recent import Recent
@@ -21,6 +20,7 @@ from afterword.core.text import one_line
 from afterword.core.times import now
 from afterword.gate.gate import WAIT, Gate
 from afterword.gate.redaction import redact
+from afterword.home.call import Workspace
 from afterword.index.standing import Filed
 from afterword.recall import dead_ends, drift, pack
 from afterword.recall.board import Board, Said, is_automatic

@@ -3,7 +3,6 @@
 from datetime import datetime
 
 from afterword.api import erasing, memories
-from afterword.api.workspace import Workspace
 from afterword.core.errors import NotFound, UsageError
 from afterword.core.reports import Erasure, Waiting
 from afterword.core.results import Detail, Receipt
@@ -12,6 +11,7 @@ from afterword.core.times import now
 from afterword.gate import contests, rulings, tombstones
 from afterword.gate.gate import Gate
 from afterword.gate.memories import current
+from afterword.home.call import Workspace
 from afterword.vault.journal import Entry
 
 

@@ -7,17 +7,18 @@ from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 
-from afterword.api import background, importing, learning, memories
+from afterword.api import importing, learning, memories
 from afterword.api.anchoring import Anchoring
-from afterword.api.home import Home
 from afterword.api.job_kinds import UNASKED
 from afterword.api.model_jobs import Replay
-from afterword.api.workspace import Workspace
 from afterword.auto import log
 from afterword.core import files, inputs
 from afterword.core.errors import AfterwordError, Busy, describe
 from afterword.core.results import Switches, no_progress
 from afterword.core.times import now
+from afterword.home import background
+from afterword.home.call import Workspace
+from afterword.home.home import Home
 from afterword.learn import accepting
 
 _DREAM_EVERY = timedelta(hours=24)

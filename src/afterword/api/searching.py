@@ -9,10 +9,8 @@ from itertools import islice
 from random import Random
 from sqlite3 import Connection
 
-from afterword.api import background, capturing, recording
+from afterword.api import capturing
 from afterword.api.anchoring import Anchoring
-from afterword.api.store import Patience, Store
-from afterword.api.workspace import Workspace
 from afterword.core import limits
 from afterword.core.errors import AfterwordError, Busy, UsageError
 from afterword.core.ids import random_id
@@ -22,6 +20,9 @@ from afterword.core.text import count_tokens, is_acknowledgement
 from afterword.core.times import now
 from afterword.gate.gate import Gate
 from afterword.gate.redaction import redact
+from afterword.home import background, ledger_writes
+from afterword.home.call import Workspace
+from afterword.home.project_index import Patience, Store
 from afterword.hosts.boilerplate import spoken
 from afterword.index import embedding
 from afterword.index.embedder import Embedder, Unusable
@@ -138,14 +139,16 @@ class Lookup:
         hits = self.found.hits
         tokens = sum(count_tokens(hit.text) for hit in hits)
         recall = self._as_recall("search", self.found.verdict == "none")
-        recording.record(self.workspace, recall._replace(delivered={hit.id for hit in hits}, tokens=tokens))
+        ledger_writes.record(
+            self.workspace, recall._replace(delivered={hit.id for hit in hits}, tokens=tokens)
+        )
 
     def record_pack(self, kind: str, emitted: str) -> None:
         """Most prompts need no memory, so only a question counts as having gone unanswered."""
         found = self.found
         unanswered = not found.hits and found.verdict in ("weak", "none") and "?" in self.query
         recall = self._as_recall(kind, unanswered and len(self.query) < _QUESTION_CHARS)
-        recording.record(self.workspace, recording.as_emitted(self.workspace, recall, emitted))
+        ledger_writes.record(self.workspace, ledger_writes.as_emitted(self.workspace, recall, emitted))
 
     def _as_recall(self, kind: str, unanswered: bool) -> Recall:
         found = self.found
@@ -220,7 +223,7 @@ class Lookup:
             self.warnings.append(f"the shipped ranking is used, as {error}")
             return None
         self._arranged = names
-        visit = recording.visit(self.workspace, project)
+        visit = ledger_writes.visit(self.workspace, project)
 
         def arrange(candidates: list[Candidate], database: Connection | None = None) -> list[Placed]:
             history = History(database, visit.projects) if database else None

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from afterword.api import capturing
 from afterword.api.memory import open_workspace
-from afterword.api.workspace import Workspace
 from afterword.core.records import Caller
 from afterword.core.settings import load_settings
+from afterword.home.call import Workspace
 from afterword.hosts.table import host_named
 
 

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 
-from afterword.api.home import Home
-from afterword.api.workspace import Workspace
 from afterword.auto import log
 from afterword.continuity import saving
 from afterword.core.errors import AfterwordError, Busy, describe
 from afterword.core.records import Caller
+from afterword.home.call import Workspace
+from afterword.home.home import Home
 from afterword.hosts.following import Followed
 from afterword.vault import sessions
 from afterword.vault.checkout import inspect

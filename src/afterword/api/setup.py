@@ -12,9 +12,9 @@ from pathlib import Path
 
 from afterword import __version__
 from afterword.api import mounting
-from afterword.api.home import Home
 from afterword.core.errors import AfterwordError
 from afterword.core.settings import default_home
+from afterword.home.home import Home
 from afterword.hosts import applying, wiring
 from afterword.hosts.editing.rewrite import Rewrite
 from afterword.hosts.host import Host

@@ -5,11 +5,11 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from afterword.api.home import Home
-from afterword.api.workspace import Workspace
 from afterword.auto import log
 from afterword.core.errors import AfterwordError
 from afterword.gate.gate import WAIT, Gate
+from afterword.home.call import Workspace
+from afterword.home.home import Home
 from afterword.hosts.table import every_host
 from afterword.learn import installing, skills
 from afterword.learn.installing import Installs

@@ -6,7 +6,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from afterword.api import skill_folders
-from afterword.api.workspace import Workspace
 from afterword.core import files, inputs, limits
 from afterword.core.errors import AfterwordError, BadInput, NotFound, Problem
 from afterword.core.learned import Skill, SkillVersion
@@ -15,6 +14,7 @@ from afterword.core.reports import Difference
 from afterword.core.text import difference
 from afterword.gate import memories, rulings
 from afterword.gate.gate import WAIT, Gate
+from afterword.home.call import Workspace
 from afterword.learn import installing, skills
 from afterword.learn.installing import Installs
 from afterword.learn.skills import APPROVED, PROPOSED, REVERTED, Family, Version

@@ -6,12 +6,12 @@ from itertools import islice
 from msgspec.structs import replace
 
 from afterword.api import capturing, episodes, memories
-from afterword.api.workspace import Workspace
 from afterword.core import limits
 from afterword.core.errors import NotFound, UsageError
 from afterword.core.records import Event
 from afterword.core.results import Detail, Item
 from afterword.gate.gate import WAIT
+from afterword.home.call import Workspace
 from afterword.index.standing import REMOVED
 from afterword.vault import sessions
 from afterword.vault.rulings import is_event

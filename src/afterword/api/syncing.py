@@ -6,9 +6,8 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from typing import Literal
 
-from afterword.api import background, capturing, residue, teaming
+from afterword.api import capturing, residue, teaming
 from afterword.api.teaming import Shared
-from afterword.api.workspace import Workspace
 from afterword.core import files
 from afterword.core.errors import AfterwordError, BadInput, Busy, NotFound
 from afterword.core.team import Change, Logged, Member, Nothing, Reviewed, Said, Synced
@@ -16,6 +15,8 @@ from afterword.core.text import difference
 from afterword.core.times import now
 from afterword.core.wording import counted
 from afterword.gate.gate import WAIT
+from afterword.home import background
+from afterword.home.call import Workspace
 from afterword.team import consent, outcomes, sending, sessions, taking
 from afterword.team.client import Client
 from afterword.team.consent import Team

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from afterword.api import background
-from afterword.api.workspace import Workspace
 from afterword.core.errors import AfterwordError, NotFound, UsageError
 from afterword.core.team import Member, Nothing, Preview, TeamStatus, what_leaves, when_it_leaves
+from afterword.home import background
+from afterword.home.call import Workspace
 from afterword.team import consent, sending
 from afterword.team.consent import Consent, Share, Team
 from afterword.team.history import History

@@ -9,14 +9,14 @@ from itertools import islice
 
 from afterword.api import capturing, episodes, experimenting, memories
 from afterword.api.inspecting import Part
-from afterword.api.store import Patience
-from afterword.api.workspace import Workspace
 from afterword.core import files, limits
 from afterword.core.errors import NotFound
 from afterword.core.measurements import TracedRecall
 from afterword.core.records import Event
 from afterword.core.results import Item, State
 from afterword.gate.gate import WAIT, Gate
+from afterword.home.call import Workspace
+from afterword.home.project_index import Patience
 from afterword.index.standing import REMOVED
 from afterword.ledger import observations
 from afterword.vault import sessions

@@ -5,7 +5,6 @@ import math
 from msgspec.structs import replace
 
 from afterword.api import memories
-from afterword.api.workspace import Workspace
 from afterword.continuity import tracking
 from afterword.core.errors import NotFound, UsageError
 from afterword.core.ids import stable_id
@@ -13,6 +12,7 @@ from afterword.core.reports import Tracked
 from afterword.core.results import Receipt
 from afterword.core.times import now
 from afterword.gate.memories import Draft
+from afterword.home.call import Workspace
 from afterword.index.manifest import Card
 from afterword.vault import frontmatter, notes
 from afterword.vault.frontmatter import Value

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from afterword.api import graphing
 from afterword.api.graphing import NEVER
-from afterword.api.workspace import Workspace
 from afterword.code.wiki import Wiki, file_name
 from afterword.core import files
 from afterword.core.errors import AfterwordError
+from afterword.home.call import Workspace
 from afterword.vault.checkout import inspect
 
 

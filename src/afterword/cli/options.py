@@ -16,7 +16,7 @@ from afterword.core.results import Progress
 
 if TYPE_CHECKING:
     from afterword.api.memory import Memory
-    from afterword.api.workspace import Workspace
+    from afterword.home.call import Workspace
 
 Text = Annotated[str, Parameter(allow_leading_hyphen=True)]
 At = Annotated[str | None, Parameter(help="Read at this branch, tag, log entry or time.")]

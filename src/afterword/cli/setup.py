@@ -40,8 +40,9 @@ def setup(
     history
         Import the sessions that are already on this machine.
     """
-    from afterword.api import health, importing, indexing
+    from afterword.api import health, importing
     from afterword.api import setup as setting_up
+    from afterword.home import index_upkeep
     from afterword.mcp.tools import described
 
     def offer(answer: bool | None, question: str) -> bool:
@@ -67,7 +68,7 @@ def setup(
         )
         with progress_bars() as progress:
             if not uninstall and not dry_run:
-                warnings = indexing.fetch_model(home, lambda news: progress(news, 0, 0))
+                warnings = index_upkeep.fetch_model(home, lambda news: progress(news, 0, 0))
             if wanted:
                 report = importing.run(workspace, "transcripts", transcripts, progress, dry_run=False)
                 importing.make_searchable(home, report, progress)

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 from afterword.cli.options import DEFAULTS, Options, at_terminal
 
 if TYPE_CHECKING:
-    from afterword.api.workspace import Workspace
+    from afterword.home.call import Workspace
 
 
 def serve_page(

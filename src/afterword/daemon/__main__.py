@@ -3,10 +3,11 @@
 import os
 import sys
 
-from afterword.api import background, model_jobs, scheduling
-from afterword.api.home import Home
+from afterword.api import model_jobs, scheduling
 from afterword.core.settings import load_settings
 from afterword.daemon.server import Server
+from afterword.home import background
+from afterword.home.home import Home
 
 home = Home(load_settings(os.environ), dict(os.environ))
 if sys.argv[1:] == ["work"]:

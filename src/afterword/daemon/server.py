@@ -9,10 +9,10 @@ from contextlib import suppress
 
 import afterword
 from afterword import wire
-from afterword.api import background
-from afterword.api.home import Home
 from afterword.core.errors import AfterwordError
 from afterword.core.settings import load_settings
+from afterword.home import background
+from afterword.home.home import Home
 from afterword.hook.serving import serve
 
 _TICK = 0.5

@@ -4,10 +4,10 @@ import os
 import sys
 from collections.abc import Callable
 
-from afterword.api import background
-from afterword.api.home import Home
 from afterword.api.hooks.dispatch import PROBE
 from afterword.core.settings import load_settings
+from afterword.home import background
+from afterword.home.home import Home
 from afterword.hook.serving import serve
 
 _MARGIN = 0.3

@@ -18,10 +18,11 @@ from afterword.core.times import iso, now
 from afterword.gate.checks import admit_event
 from afterword.gate.events import Known, Recorder
 from afterword.gate.redaction import redact
-from afterword.hosts import forks, pauses, rewinds, sources
+from afterword.home import pauses
+from afterword.home.pauses import Pause
+from afterword.hosts import forks, rewinds, sources
 from afterword.hosts.failures import error_lines
 from afterword.hosts.host import Host
-from afterword.hosts.pauses import Pause
 from afterword.hosts.records import Record
 from afterword.hosts.rereading import Reading
 from afterword.hosts.rewinds import IsRewound

@@ -12,7 +12,7 @@ from afterword.core.results import Imported, Progress
 from afterword.gate import documents
 from afterword.gate.events import Recorder
 from afterword.gate.gate import Gate
-from afterword.hosts.pauses import Pause
+from afterword.home.pauses import Pause
 from afterword.vault.checkout import Checkout
 
 

@@ -14,8 +14,8 @@ from mcp.server.stdio import stdio_server
 from afterword import __version__
 from afterword.api import serving
 from afterword.api.memory import Memory
-from afterword.api.workspace import Workspace
 from afterword.core.errors import AfterwordError
+from afterword.home.call import Workspace
 from afterword.mcp.tools import INSTRUCTIONS, TOOLS, Tool, answer
 
 _FOLLOW_SECONDS = 30

@@ -18,9 +18,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import Receive, Scope, Send
 
-from afterword.api.workspace import Workspace
 from afterword.core import limits
 from afterword.core.errors import AfterwordError
+from afterword.home.call import Workspace
 from afterword.web.site import HERE, Site
 
 USUAL_PORT = 7419

@@ -11,8 +11,8 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from afterword.api import reviewing, serving
 from afterword.api.memory import Memory
-from afterword.api.workspace import Workspace
 from afterword.core.errors import AfterwordError, NotFound, describe
+from afterword.home.call import Workspace
 from afterword.web import looking, memories, querying, steering
 from afterword.web.rendering import render
 from afterword.web.visits import Done, Download, Page, Visit

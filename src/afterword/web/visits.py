@@ -6,10 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from afterword.api.memory import Memory
-from afterword.api.workspace import Workspace
 from afterword.core.errors import AfterwordError, UsageError
 from afterword.core.results import Receipt
 from afterword.core.wording import outcome
+from afterword.home.call import Workspace
 
 
 @dataclass(frozen=True, slots=True)

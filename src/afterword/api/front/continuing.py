@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from afterword.api import recording, resuming, tracking
+from afterword.api import resuming, tracking
 from afterword.api.front.handle import Handle, Time, many
 from afterword.auto import log, switches
 from afterword.core.reports import Tracked
 from afterword.core.results import Briefing, Deed, Receipt, Switches
 from afterword.core.times import iso, parse_time
+from afterword.home import ledger_writes
 from afterword.vault.checkpoints import Checkpoint
 from afterword.vault.frontmatter import Value
 
@@ -47,19 +48,21 @@ class Continuing(Handle):
         """What a new session is handed, within `budget` tokens; with `task`, also what bears on that."""
         with self._use() as workspace:
             tokens = workspace.home.settings.start_tokens if budget is None else budget
-            return recording.briefed(
+            return ledger_writes.briefed(
                 workspace, "resume", lambda id: resuming.resume(workspace, id, task, tokens)
             )
 
     def tried(self, approach: str) -> Briefing:
         """The dead ends that are like an approach."""
         with self._use() as workspace:
-            return recording.briefed(workspace, "tried", lambda id: resuming.tried(workspace, id, approach))
+            return ledger_writes.briefed(
+                workspace, "tried", lambda id: resuming.tried(workspace, id, approach)
+            )
 
     def why(self, file: str) -> Briefing:
         """The memories about a file."""
         with self._use() as workspace:
-            return recording.briefed(workspace, "why", lambda id: resuming.why(workspace, id, str(file)))
+            return ledger_writes.briefed(workspace, "why", lambda id: resuming.why(workspace, id, str(file)))
 
     def rules(self, *, done: bool = False) -> list[Tracked]:
         """The active rules; with `done`, all. A rule is added with `remember(kind="rule")`."""

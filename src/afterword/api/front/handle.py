@@ -9,9 +9,9 @@ from datetime import datetime
 from typing import Self
 
 from afterword.api import residue, skill_folders
-from afterword.api.workspace import Workspace
 from afterword.core.errors import AfterwordError, UsageError, describe
 from afterword.core.times import iso
+from afterword.home.call import Workspace
 
 Place = str | os.PathLike[str]
 Time = str | datetime

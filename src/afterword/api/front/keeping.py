@@ -75,18 +75,18 @@ class Keeping(Handle):
 
         `missing` says what to do about memories whose files have vanished all at once.
         """
-        from afterword.api import indexing
+        from afterword.home import index_upkeep
 
         if missing not in (None, "forget", "restore"):
             raise UsageError(f"missing can't be {missing!r}. Use 'forget' or 'restore'.")
         with self._use() as workspace:
             home, project = workspace.home, workspace.find_project()
             if missing:
-                indexing.settle_missing(home, project, workspace.caller, missing)
-            indexing.index_text(home, project, progress, rebuild=rebuild)
-            warnings = indexing.fetch_model(home, lambda news: progress(news, 0, 0))
-            warnings += indexing.index_vectors(home, project, progress)
-            return indexing.coverage(home, project, warnings)
+                index_upkeep.settle_missing(home, project, workspace.caller, missing)
+            index_upkeep.index_text(home, project, progress, rebuild=rebuild)
+            warnings = index_upkeep.fetch_model(home, lambda news: progress(news, 0, 0))
+            warnings += index_upkeep.index_vectors(home, project, progress)
+            return index_upkeep.coverage(home, project, warnings)
 
     def status(self) -> Status:
         from afterword.api import health

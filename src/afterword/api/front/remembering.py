@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
-from afterword.api import memories, recording, surroundings
+from afterword.api import memories, surroundings
 from afterword.api.front.handle import Handle, Place, Time, many
 from afterword.core import limits
 from afterword.core.errors import UsageError
@@ -13,6 +13,7 @@ from afterword.core.results import Detail, Evaluation, Pack, Progress, Receipt, 
 from afterword.core.text import storable
 from afterword.core.times import iso, parse_time
 from afterword.gate.memories import Draft
+from afterword.home import ledger_writes
 from afterword.vault.checkout import inspect
 from afterword.vault.frontmatter import Value
 
@@ -50,7 +51,7 @@ class Remembering(Handle):
         with self._use(yes=yes) as workspace:
             draft = Draft(text, kind, title, values | memories.own_fields(dict(fields or {})))
             receipt = memories.remember(workspace, draft, many(paths), everywhere=everywhere)
-            return recording.consumed(workspace, receipt, recall_id, many(cited_memory_ids))
+            return ledger_writes.consumed(workspace, receipt, recall_id, many(cited_memory_ids))
 
     def search(
         self,
@@ -92,7 +93,7 @@ class Remembering(Handle):
             search = Search(
                 k, bool(group_by), kinds, *span, explain, history, moment, sources, path, storable(on_branch)
             )
-            with recording.noting_failure(workspace, lookup.id, "search"):
+            with ledger_writes.noting_failure(workspace, lookup.id, "search"):
                 results = lookup.search(query, search)
             lookup.record_search()
             return results
@@ -105,7 +106,7 @@ class Remembering(Handle):
             raise UsageError(f"the budget can't be {budget}. Give a number of tokens.")
         with self._use() as workspace:
             lookup = Lookup(workspace)
-            with recording.noting_failure(workspace, lookup.id, "recall"):
+            with ledger_writes.noting_failure(workspace, lookup.id, "recall"):
                 pack = lookup.recall_as_hook(prompt, budget)
             lookup.record_pack("recall", pack.text)
             return pack
@@ -121,7 +122,7 @@ class Remembering(Handle):
         """A whole memory or turn, with `around` events on each side of a turn. It counts as opened."""
         with self._use() as workspace:
             if (found := surroundings.show(workspace, id, around)).state == "live":
-                recording.opened(workspace, id)
+                ledger_writes.opened(workspace, id)
             return found
 
     def _look(self, id: str) -> Detail:
@@ -163,7 +164,7 @@ class Remembering(Handle):
         """Point from a memory to another, or to a turn."""
         with self._use() as workspace:
             receipt = memories.link(workspace, source, target)
-            return recording.consumed(workspace, receipt, recall_id, many(cited_memory_ids))
+            return ledger_writes.consumed(workspace, receipt, recall_id, many(cited_memory_ids))
 
     def forget(self, id: str, *, undo: bool = False) -> Receipt:
         """Take a memory or a turn out of search and recall; `undo` brings it back."""

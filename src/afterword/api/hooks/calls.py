@@ -5,14 +5,15 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from afterword.api import capturing, recording
-from afterword.api.home import Home
-from afterword.api.workspace import Workspace
+from afterword.api import capturing
 from afterword.core.ids import stable_id
 from afterword.core.results import Briefing, Hit
 from afterword.core.text import one_line
 from afterword.gate.redaction import redact
-from afterword.hosts import conversation, pauses
+from afterword.home import ledger_writes, pauses
+from afterword.home.call import Workspace
+from afterword.home.home import Home
+from afterword.hosts import conversation
 from afterword.hosts.capture import Watermark
 from afterword.hosts.conversation import Conversation
 from afterword.hosts.following import Followed
@@ -108,8 +109,10 @@ def hand_over(call: Call, reply: Reply, kind: str, given: Briefing, seen: Conver
     if given.hits:
         reply.afterwards.append(lambda: conversation.save(call.home.settings.state, call.session, seen))
     workspace = call.workspace
-    recall = recording.of_briefing(kind, given)
-    reply.record = lambda text: recording.record(workspace, recording.as_emitted(workspace, recall, text))
+    recall = ledger_writes.of_briefing(kind, given)
+    reply.record = lambda text: ledger_writes.record(
+        workspace, ledger_writes.as_emitted(workspace, recall, text)
+    )
 
 
 def notice_of(hits: Sequence[Hit]) -> str:

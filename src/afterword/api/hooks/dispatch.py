@@ -6,15 +6,15 @@ from collections.abc import Callable
 from contextlib import nullcontext
 
 from afterword import __version__, wire
-from afterword.api import recording
-from afterword.api.home import Home
 from afterword.api.hooks import prompts, sessions, tools
 from afterword.api.hooks.calls import Call, Reply, take_said
-from afterword.api.workspace import Workspace
 from afterword.core.errors import AfterwordError
 from afterword.core.ids import random_id
 from afterword.core.records import Caller
 from afterword.core.text import storable
+from afterword.home import ledger_writes
+from afterword.home.call import Workspace
+from afterword.home.home import Home
 from afterword.hosts.host import Host
 from afterword.hosts.payloads import AFTER_EDIT
 from afterword.hosts.payloads import PROBE as PROBE
@@ -89,9 +89,9 @@ def _answer(event: str, call: Call) -> Reply:
     is_prompt = event == "UserPromptSubmit"
     if not is_prompt:
         take_said(call)
-    with recording.noting_failure(call.workspace, call.recall_id, kind) if kind else nullcontext():
+    with ledger_writes.noting_failure(call.workspace, call.recall_id, kind) if kind else nullcontext():
         reply = _HANDLERS[event](call)
-    if reply.record and reply.context and recording.is_held_out(call.workspace):
+    if reply.record and reply.context and ledger_writes.is_held_out(call.workspace):
         reply.context = reply.notice = ""
     reply.event = event
     if is_prompt:  # which does not wait for a write

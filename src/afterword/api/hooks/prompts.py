@@ -24,7 +24,7 @@ def on_prompt(call: Call) -> Reply:
     if not (warn or search) or not may_speak(call) or is_acknowledgement(spoken(prompt)):
         return Reply(warnings=warnings)
     from afterword.api.searching import Lookup
-    from afterword.api.store import BEHIND, Patience
+    from afterword.home.project_index import BEHIND, Patience
     from afterword.recall.audience import Audience
 
     seen = conversation.load(settings.state, call.session)

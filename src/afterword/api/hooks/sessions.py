@@ -2,17 +2,18 @@
 
 import time
 
-from afterword.api import capturing, recording, resuming, session_upkeep
+from afterword.api import capturing, resuming, session_upkeep
 from afterword.api.anchoring import Anchoring
-from afterword.api.home import Home
 from afterword.api.hooks.calls import LOCK_WAIT, Call, Reply, follow, hand_over, may_speak
-from afterword.api.workspace import Workspace
 from afterword.auto import log
 from afterword.continuity import briefing
 from afterword.continuity.threads import Place
 from afterword.core.results import Briefing, Switches
 from afterword.core.times import now
 from afterword.episodes.telling import LINE
+from afterword.home import ledger_writes
+from afterword.home.call import Workspace
+from afterword.home.home import Home
 from afterword.hosts import conversation
 from afterword.hosts.conversation import Conversation
 from afterword.hosts.following import Followed
@@ -50,7 +51,7 @@ def start(call: Call) -> Reply:
             seen.compacted = False
             seen.told += [f"{hit.id} named" if hit.kind == LINE else hit.id for hit in given.hits]
             hand_over(call, reply, "start", given, seen)
-        if recording.is_held_out(workspace) and source != "compact":
+        if ledger_writes.is_held_out(workspace) and source != "compact":
             reply.news.append("this conversation is held out, and gets no memory unless it asks for it.")
     reply.afterwards += [
         lambda: answers.sweep(home.settings),
@@ -155,7 +156,7 @@ def _close(call: Call, *, always: bool = False) -> Reply:
 
 def end(call: Call) -> Reply:
     reply = _close(call)
-    reply.afterwards.insert(0, lambda: recording.ended(call.workspace))
+    reply.afterwards.insert(0, lambda: ledger_writes.ended(call.workspace))
     reply.afterwards.append(lambda: _launch_sync(call.workspace))
     return reply
 

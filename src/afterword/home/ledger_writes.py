@@ -6,12 +6,12 @@ from contextlib import contextmanager, suppress
 from sqlite3 import Connection
 
 from afterword.api import pausing
-from afterword.api.workspace import Workspace
 from afterword.core.errors import AfterwordError, UsageError
 from afterword.core.ids import random_id, stable_id
 from afterword.core.results import Briefing, Receipt
 from afterword.core.text import count_tokens, one_line, storable
 from afterword.core.times import now
+from afterword.home.call import Workspace
 from afterword.ledger import expiry, recalls, sessions, uses
 from afterword.ledger.database import DAY
 from afterword.ledger.recalls import Recall, handed_over

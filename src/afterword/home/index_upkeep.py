@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from typing import Literal
 
 from afterword.api import capturing
-from afterword.api.home import Home
-from afterword.api.store import Patience, Store
 from afterword.core.errors import AfterwordError
 from afterword.core.records import Caller
 from afterword.core.results import Coverage, Progress, no_progress
 from afterword.gate import absorbing, memories
+from afterword.home.home import Home
+from afterword.home.project_index import Patience, Store
 from afterword.index import embedder, embedding
 from afterword.index.arrays import Damaged
 from afterword.index.shard import is_bloated

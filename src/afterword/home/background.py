@@ -11,11 +11,11 @@ from pathlib import Path
 
 from afterword import wire
 from afterword.api import capturing, residue
-from afterword.api.home import Home
 from afterword.auto import log
 from afterword.core import files
 from afterword.core.errors import AfterwordError, Busy, describe
 from afterword.core.results import no_progress
+from afterword.home.home import Home
 from afterword.vault.projects import Project
 from afterword.vault.scope import GLOBAL
 
@@ -98,15 +98,17 @@ def work(home: Home) -> None:
 
 
 def _index(home: Home, id: str) -> None:
-    from afterword.api import indexing
+    from afterword.home import index_upkeep
 
     totals: list[int] = []
     try:
         residue.clear(home)
         capturing.drain(home, 30, float("inf"))
         project = next((project for project in home.projects.all() if project.id == id), None)
-        indexing.index_text(home, project, no_progress)
-        faults = indexing.index_vectors(home, project, lambda _, done, total: totals.append(total), threads=1)
+        index_upkeep.index_text(home, project, no_progress)
+        faults = index_upkeep.index_vectors(
+            home, project, lambda _, done, total: totals.append(total), threads=1
+        )
     except (AfterwordError, OSError) as error:
         faults = [describe(error)]
     with suppress(AfterwordError, OSError):

@@ -21,7 +21,7 @@ from afterword.vault.projects import Project, Projects
 from afterword.vault.watching import Watcher, watcher
 
 if TYPE_CHECKING:
-    from afterword.api.store import Store
+    from afterword.home.project_index import Store
     from afterword.index.embedder import Embedder
 
 LOG = "afterword.log"
@@ -75,7 +75,7 @@ class Home:
 
     def store(self, project: Project | None, view: Gate | None = None) -> "Store":
         """`view` is the project's gate at another point than its head."""
-        from afterword.api.store import Store
+        from afterword.home.project_index import Store
 
         gate = view or self.gate(project)
         key = gate.scope.id + ("" if gate.main is gate else "@")

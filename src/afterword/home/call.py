@@ -8,16 +8,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from afterword.api.home import Home
 from afterword.core.errors import Busy, NotFound, Refused
 from afterword.core.records import Caller
 from afterword.gate.gate import WAIT, Gate
+from afterword.home.home import Home
 from afterword.vault import refs
 from afterword.vault.checkout import inspect
 from afterword.vault.projects import Project
 
 if TYPE_CHECKING:
-    from afterword.api.store import Store
+    from afterword.home.project_index import Store
 
 
 @dataclass(frozen=True, slots=True)
