@@ -18,9 +18,9 @@ from unittest.mock import patch
 import numpy as np
 from msgspec.structs import replace
 
+from afterword.capture.playback import Step
 from afterword.core.ids import stable_id
 from afterword.episodes.records import Episode
-from afterword.hosts.playback import Step
 from afterword.index.arrays import Array
 from afterword.recall import handover, pack, usefulness, weights
 from afterword.recall.usefulness import Occasion

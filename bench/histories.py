@@ -10,11 +10,11 @@ from msgspec import Struct
 
 from afterword.api import replay
 from afterword.api.memory import open_workspace
+from afterword.capture import playback
+from afterword.capture.playback import Step
 from afterword.core.results import no_progress
 from afterword.core.text import count_tokens
 from afterword.episodes.records import is_trunk
-from afterword.hosts import playback
-from afterword.hosts.playback import Step
 from bench.report import table
 
 PARTS = ("open", "held-out")

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import msgspec
 
-from afterword.api import capturing, residue
+from afterword.api import residue
+from afterword.capture import intake
 from afterword.core import files
 from afterword.core.errors import AfterwordError, BadInput, UsageError
 from afterword.core.reports import Archive
@@ -78,7 +79,7 @@ def backup(workspace: Workspace, path: Path) -> Archive:
     home, state = workspace.home, workspace.home.settings.state
     workspace.caller.refuse_agent("back up every project")
     _check_target(home, path)
-    capturing.drain(home, WAIT, float("inf"))
+    intake.drain(home, WAIT, float("inf"))
     gates = [*map(home.gate, (*home.projects.all(), None))]
     with ExitStack() as held:
         scratch = held.enter_context(_scratch(home))
@@ -170,7 +171,7 @@ def _restore_settings(home: Home, folder: Path) -> None:
 def export(workspace: Workspace, folder: Path, *, everywhere: bool) -> Archive:
     """A project's memories as Markdown and its events as JSON Lines, without what was taken back."""
     _check_target(workspace.home, folder)
-    capturing.drain(workspace.home, WAIT, float("inf"))
+    intake.drain(workspace.home, WAIT, float("inf"))
     gates = workspace.gates()
     gate = gates[-1] if everywhere else gates[0]
     if not gate.outer and not everywhere:

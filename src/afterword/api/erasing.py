@@ -6,7 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from afterword.api import capturing, memories, residue, teaming
+from afterword.api import memories, residue, teaming
+from afterword.capture import intake
 from afterword.core import files, sqlite
 from afterword.core.errors import NotFound, UsageError
 from afterword.core.reports import Erasure
@@ -73,7 +74,7 @@ def _target(workspace: Workspace, request: Request, gates: list[Gate]) -> Target
 def erase(workspace: Workspace, request: Request, *, dry_run: bool) -> Erasure:
     _check(request)
     home, caller, report = workspace.home, workspace.caller, Erasure(dry_run=dry_run)
-    capturing.drain(home, WAIT, float("inf"))
+    intake.drain(home, WAIT, float("inf"))
     project = home.projects.require(request.project) if request.project else workspace.find_project()
     gates = [home.gate(project)] if request.project else workspace.gates()
     target, is_global = _target(workspace, request, gates), request.id in home.gate(None).scope.heads

@@ -6,7 +6,8 @@ from itertools import islice
 from msgspec.structs import asdict
 
 from afterword import __version__, wire
-from afterword.api import capturing, learning, pausing
+from afterword.api import learning, pausing
+from afterword.capture import intake
 from afterword.core.errors import AfterwordError
 from afterword.core.results import HostStatus, Status
 from afterword.home import background, index_upkeep
@@ -43,7 +44,7 @@ def host_states(home: Home, warnings: list[str]) -> list[HostStatus]:
 
 def status(workspace: Workspace) -> Status:
     home = workspace.home
-    warnings = capturing.drain(home, 10, float("inf"))
+    warnings = intake.drain(home, 10, float("inf"))
     project = workspace.find_project()
     hosts = host_states(home, warnings)
     daemon = None

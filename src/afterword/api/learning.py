@@ -5,8 +5,9 @@ from pathlib import Path
 
 import msgspec
 
-from afterword.api import capturing, episodes, memories, model_jobs
+from afterword.api import episodes, memories, model_jobs
 from afterword.api.model_jobs import Replay
+from afterword.capture import intake
 from afterword.core import files, limits
 from afterword.core.errors import AfterwordError, NotFound, UsageError
 from afterword.core.learned import Claim, Job, Learned, Turn
@@ -36,7 +37,7 @@ def _uses_model(workspace: Workspace, how: Replay) -> bool:
 def _caught_up(workspace: Workspace) -> tuple[Project | None, Gate]:
     if workspace.at:
         raise UsageError("learning works on main. Leave out the branch.")
-    capturing.catch_up(workspace.home, WAIT, float("inf"))
+    intake.catch_up(workspace.home, WAIT, float("inf"))
     return workspace.find_project(), workspace.gates()[0]
 
 

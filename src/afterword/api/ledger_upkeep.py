@@ -6,13 +6,13 @@ from contextlib import suppress
 from sqlite3 import Connection
 
 from afterword.api.session_upkeep import workspace_of
+from afterword.capture.spool import Followed
 from afterword.core.errors import AfterwordError
 from afterword.core.ids import stable_id
 from afterword.core.times import now
 from afterword.experiments import evidence
 from afterword.experiments.evidence import Mark
 from afterword.home.home import Home
-from afterword.hosts.following import Followed
 from afterword.ledger import expiry, sessions
 from afterword.recall import dead_ends
 from afterword.vault.checkout import inspect

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from afterword.api import capturing
 from afterword.api.anchoring import Anchoring
+from afterword.capture import intake
 from afterword.core import limits
 from afterword.core.errors import NotFound, Refused, UsageError
 from afterword.core.records import EVENT_KINDS, Event
@@ -121,7 +121,7 @@ def find_events(workspace: Workspace, ids: Sequence[str]) -> dict[str, Event]:
         return {}
     from afterword.home.project_index import Patience
 
-    capturing.drain(workspace.home, WAIT, float("inf"))
+    intake.drain(workspace.home, WAIT, float("inf"))
     store, found = workspace.home.store(workspace.find_project()), {}
     items = store.read(
         lambda index: [index.item(row) for row in map(index.row_of, ids) if row is not None], Patience(), []

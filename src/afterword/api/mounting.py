@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-from afterword.api import capturing, memories, teaming
+from afterword.api import memories, teaming
 from afterword.api.anchoring import Anchoring
+from afterword.capture import intake
 from afterword.core import files
 from afterword.core.errors import AfterwordError
 from afterword.core.results import Receipt
@@ -99,7 +100,7 @@ def _closed_goals(standing: Standing) -> list[Filed]:
 
 
 def _root(workspace: Workspace, limits: Limits, held: ExitStack) -> Folder:
-    capturing.drain(workspace.home, limits.wait, limits.until)
+    intake.drain(workspace.home, limits.wait, limits.until)
     gate = workspace.gates(limits.wait)[0]
     board = workspace.home.board(gate)
 

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from afterword.api import capturing, memories
+from afterword.api import memories
 from afterword.api.query_views import Views
 from afterword.api.searching import Lookup
+from afterword.capture import intake
 from afterword.core import inputs, limits
 from afterword.core.errors import AfterwordError, BadInput, NotFound, Problem, UsageError
 from afterword.core.ids import stable_id
@@ -32,7 +33,7 @@ _SECONDS = 10
 
 
 def run(workspace: Workspace, sql: str, parameters: Mapping[str, Datum], limit: int, into: str = "") -> Table:
-    capturing.drain(workspace.home, WAIT, float("inf"))
+    intake.drain(workspace.home, WAIT, float("inf"))
     views, warnings = Views(workspace, _name(into)), list[str]()
 
     def scores(words: str) -> dict[str, float]:

@@ -11,6 +11,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from afterword.api.hooks import dispatch
+from afterword.capture import playback
+from afterword.capture.playback import Recording, Step
 from afterword.core import files, times
 from afterword.core.errors import AfterwordError, NotFound, Problem
 from afterword.core.ids import stable_id
@@ -22,8 +24,6 @@ from afterword.gate.redaction import redact
 from afterword.home import index_upkeep, pauses
 from afterword.home.call import Workspace
 from afterword.home.home import Home
-from afterword.hosts import playback
-from afterword.hosts.playback import Recording, Step
 from afterword.hosts.records import table
 from afterword.importers import transcripts
 from afterword.index.embedder import hub_cache

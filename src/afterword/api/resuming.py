@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from afterword.api import capturing, episodes, session_upkeep
+from afterword.api import episodes, session_upkeep
 from afterword.api.anchoring import Anchoring
+from afterword.capture import intake
 from afterword.continuity import briefing, git_states, saving, threads
 from afterword.continuity.briefing import Section
 from afterword.continuity.recent import Recent
@@ -84,7 +85,7 @@ def resume(workspace: Workspace, id: str, task: str, tokens: int) -> Briefing:
     if tokens < 0:
         raise UsageError(f"the budget can't be {tokens}. Give a number of tokens.")
     with suppress(OSError):  # in a read-only sandbox
-        capturing.catch_up(workspace.home, WAIT, float("inf"))
+        intake.catch_up(workspace.home, WAIT, float("inf"))
         session_upkeep.close_others(workspace, WAIT)
     gate = workspace.gates()[0]
     task = _check(task, "the task") if task else ""

@@ -9,8 +9,8 @@ from itertools import islice
 from random import Random
 from sqlite3 import Connection
 
-from afterword.api import capturing
 from afterword.api.anchoring import Anchoring
+from afterword.capture import intake
 from afterword.core import limits
 from afterword.core.errors import AfterwordError, Busy, UsageError
 from afterword.core.ids import random_id
@@ -183,7 +183,7 @@ class Lookup:
 
     def run(self, ask: Callable[[Retriever], Found], as_of: datetime | None = None) -> None:
         home = self.workspace.home
-        capturing.drain(home, self.patience.wait, self.patience.until)
+        intake.drain(home, self.patience.wait, self.patience.until)
         project = self.workspace.find_project()
         store = self.workspace.store(project)
         embedder = home.embedder() if self.vectors else None

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from afterword.api import capturing
 from afterword.api.memory import open_workspace
+from afterword.capture import intake
 from afterword.core.records import Caller
 from afterword.core.settings import load_settings
 from afterword.home.call import Workspace
@@ -24,7 +24,7 @@ def open_for(host: str, project: str | None) -> Workspace:
 def follow(workspace: Workspace) -> None:
     """Only a host whose sessions are not ours to hook needs it."""
     if (host := host_named(workspace.caller.name)).project:
-        capturing.follow_history(workspace.home, host, workspace.named)
+        intake.follow_history(workspace.home, host, workspace.named)
 
 
 def open_for_page(project: str | None, *, terminal: bool) -> Workspace:

@@ -7,12 +7,12 @@ from contextlib import suppress
 from functools import cache, partial
 
 from afterword.auto import log
+from afterword.capture.spool import Followed
 from afterword.continuity import saving
 from afterword.core.errors import AfterwordError, Busy, describe
 from afterword.core.records import Caller
 from afterword.home.call import Workspace
 from afterword.home.home import Home
-from afterword.hosts.following import Followed
 from afterword.vault import sessions
 from afterword.vault.checkout import inspect
 from afterword.vault.projects import Project

@@ -5,7 +5,8 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from afterword.api import capturing, episodes, memories
+from afterword.api import episodes, memories
+from afterword.capture import intake
 from afterword.core import limits
 from afterword.core.errors import NotFound, UsageError
 from afterword.core.records import Event
@@ -19,7 +20,7 @@ from afterword.vault.rulings import is_event
 
 def files_of_session(workspace: Workspace, name: str) -> list[str]:
     """A session is named by its id, or by the id of any turn in it."""
-    capturing.drain(workspace.home, WAIT, float("inf"))
+    intake.drain(workspace.home, WAIT, float("inf"))
     turn = memories.find_event(workspace, name)
     scope = workspace.gate(workspace.find_project()).scope
     if not (found := sessions.names_of(scope, turn.session if turn else name)):

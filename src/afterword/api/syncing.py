@@ -6,8 +6,9 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from typing import Literal
 
-from afterword.api import capturing, residue, teaming
+from afterword.api import residue, teaming
 from afterword.api.teaming import Shared
+from afterword.capture import intake
 from afterword.core import files
 from afterword.core.errors import AfterwordError, BadInput, Busy, NotFound
 from afterword.core.team import Change, Logged, Member, Nothing, Reviewed, Said, Synced
@@ -50,7 +51,7 @@ def _exchange(workspace: Workspace, shared: Shared, client: Client, history: His
     """Tombstones are taken first, so that nothing which they bar is sent."""
     project, team, share, folder = shared
     home, done = workspace.home, Synced()
-    capturing.drain(home, WAIT, float("inf"))
+    intake.drain(home, WAIT, float("inf"))
     gate = home.gate(project)
     gate.sync()
     taking.tombstones(client, share.name, gate, history, done)

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 
-from afterword.api import capturing, episodes, experimenting, memories
+from afterword.api import episodes, experimenting, memories
 from afterword.api.inspecting import Part
+from afterword.capture import intake
 from afterword.core import files, limits
 from afterword.core.errors import NotFound
 from afterword.core.measurements import TracedRecall
@@ -53,7 +54,7 @@ class Timeline:
 
 
 def latest(workspace: Workspace, start: int) -> Part[Glimpse]:
-    capturing.drain(workspace.home, WAIT, float("inf"))
+    intake.drain(workspace.home, WAIT, float("inf"))
     store, openings = workspace.store(workspace.find_project()), []
     every = store.read(lambda snapshot: snapshot.sessions, Patience(), []) or []
     standing = store.gates[0].standing()
@@ -92,7 +93,7 @@ def _place(recall: TracedRecall, events: Sequence[Event], times: Sequence[dateti
 
 def timeline(workspace: Workspace, session: str, host: str, start: int, around: str) -> Timeline:
     """From the event numbered `start`; or the page that has the event `around`."""
-    capturing.drain(workspace.home, WAIT, float("inf"))
+    intake.drain(workspace.home, WAIT, float("inf"))
     gate, recalls, held_out = workspace.gates()[0], list[TracedRecall](), False
     lines, standing = _lines(gate, session, host), gate.standing()
     with experimenting.ledger(workspace) as opened, suppress(NotFound):

@@ -16,12 +16,12 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from afterword.capture.spool import Followed
 from afterword.core.errors import BadInput
 from afterword.core.records import Event
 from afterword.core.sqlite import AMONG, listed
 from afterword.core.times import now
 from afterword.hosts import sources
-from afterword.hosts.following import Followed
 from afterword.hosts.records import Record
 from afterword.hosts.table import host_named
 from afterword.hosts.transcript import Context, command_of, is_our_tool

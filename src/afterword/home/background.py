@@ -10,8 +10,9 @@ from importlib import import_module
 from pathlib import Path
 
 from afterword import wire
-from afterword.api import capturing, residue
+from afterword.api import residue
 from afterword.auto import log
+from afterword.capture import intake
 from afterword.core import files
 from afterword.core.errors import AfterwordError, Busy, describe
 from afterword.core.results import no_progress
@@ -103,7 +104,7 @@ def _index(home: Home, id: str) -> None:
     totals: list[int] = []
     try:
         residue.clear(home)
-        capturing.drain(home, 30, float("inf"))
+        intake.drain(home, 30, float("inf"))
         project = next((project for project in home.projects.all() if project.id == id), None)
         index_upkeep.index_text(home, project, no_progress)
         faults = index_upkeep.index_vectors(

@@ -5,13 +5,13 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from afterword.auto import switches
+from afterword.capture.spool import Following
 from afterword.core import files
 from afterword.core.results import Switches
 from afterword.core.settings import Settings
 from afterword.core.times import iso, now
 from afterword.gate.gate import Gate
 from afterword.gate.redaction import redact
-from afterword.hosts.following import Following
 from afterword.index.standing import Standing
 from afterword.ledger.database import Ledger
 from afterword.recall.board import Board

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from typing import Literal
 
-from afterword.api import capturing
+from afterword.capture import intake
 from afterword.core.errors import AfterwordError
 from afterword.core.records import Caller
 from afterword.core.results import Coverage, Progress, no_progress
@@ -44,7 +44,7 @@ def settle_missing(
 
 
 def index_text(home: Home, project: Project | None, progress: Progress, *, rebuild: bool = False) -> None:
-    capturing.drain(home, _WAIT, float("inf"))
+    intake.drain(home, _WAIT, float("inf"))
     store = home.store(project)
     store.sync(Patience(_WAIT), [])
     if not home.vault.check_format():

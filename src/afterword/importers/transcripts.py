@@ -9,14 +9,15 @@ from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
+from afterword.capture import forks
+from afterword.capture.corrections import Reading
+from afterword.capture.playback import Recording
+from afterword.capture.transcripts import Capture, Watermark
 from afterword.core import inputs
 from afterword.core.errors import AfterwordError, BadInput, Busy, Problem
 from afterword.gate.gate import WAIT, Gate
-from afterword.hosts import forks, sources
-from afterword.hosts.capture import Capture, Watermark
+from afterword.hosts import sources
 from afterword.hosts.host import Host
-from afterword.hosts.playback import Recording
-from afterword.hosts.rereading import Reading
 from afterword.hosts.table import every_host, host_named
 from afterword.hosts.transcript import Context
 from afterword.importers.job import Job

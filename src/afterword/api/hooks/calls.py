@@ -5,7 +5,9 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from afterword.api import capturing
+from afterword.capture import intake
+from afterword.capture.spool import Followed
+from afterword.capture.transcripts import Watermark
 from afterword.core.ids import stable_id
 from afterword.core.results import Briefing, Hit
 from afterword.core.text import one_line
@@ -14,9 +16,7 @@ from afterword.home import ledger_writes, pauses
 from afterword.home.call import Workspace
 from afterword.home.home import Home
 from afterword.hosts import conversation
-from afterword.hosts.capture import Watermark
 from afterword.hosts.conversation import Conversation
-from afterword.hosts.following import Followed
 from afterword.hosts.records import Record, items, text_of
 from afterword.hosts.replies import Answer
 from afterword.hosts.transcript import Context
@@ -90,7 +90,7 @@ def follow(call: Call, field: str = "transcript_path", agent: str = "") -> str |
 
 def take_said(call: Call) -> None:
     if records := items(call.payload.get("said")):
-        capturing.take(call.home, _followed(call, ""), records, 3 * LOCK_WAIT)
+        intake.take(call.home, _followed(call, ""), records, 3 * LOCK_WAIT)
 
 
 def is_paused(call: Call) -> bool:

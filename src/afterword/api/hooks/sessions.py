@@ -2,10 +2,12 @@
 
 import time
 
-from afterword.api import capturing, resuming, session_upkeep
+from afterword.api import resuming, session_upkeep
 from afterword.api.anchoring import Anchoring
 from afterword.api.hooks.calls import LOCK_WAIT, Call, Reply, follow, hand_over, may_speak
 from afterword.auto import log
+from afterword.capture import intake
+from afterword.capture.spool import Followed
 from afterword.continuity import briefing
 from afterword.continuity.threads import Place
 from afterword.core.results import Briefing, Switches
@@ -16,7 +18,6 @@ from afterword.home.call import Workspace
 from afterword.home.home import Home
 from afterword.hosts import conversation
 from afterword.hosts.conversation import Conversation
-from afterword.hosts.following import Followed
 from afterword.hosts.records import text_of
 from afterword.mount import answers
 from afterword.recall import pack
@@ -30,7 +31,7 @@ def start(call: Call) -> Reply:
     if source in ("compact", "clear"):
         conversation.reset(home.settings.state, call.session)
     follow(call)
-    reply = Reply(warnings=capturing.catch_up(home, LOCK_WAIT, call.until), chores=workspace)
+    reply = Reply(warnings=intake.catch_up(home, LOCK_WAIT, call.until), chores=workspace)
     session_upkeep.close_others(workspace, LOCK_WAIT, _soon(call))
     switches = home.switches()
     reply.warnings += switches.problems[:1]
@@ -130,7 +131,7 @@ def _capture(call: Call) -> tuple[Reply, Followed | None]:
     key = follow(call, "agent_transcript_path", agent) if agent else follow(call)
     if key:
         call.home.following.queue(key)
-    reply = Reply(warnings=capturing.drain(call.home, LOCK_WAIT, call.until), chores=call.workspace)
+    reply = Reply(warnings=intake.drain(call.home, LOCK_WAIT, call.until), chores=call.workspace)
     followed = call.home.following.load(key) if key else None
     if followed and call.home.ledger.path.exists():
         from afterword.api import ledger_upkeep

@@ -10,6 +10,8 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
+from afterword.capture import forks
+from afterword.capture.corrections import Reading
 from afterword.core.errors import BadInput, Problem, Refused
 from afterword.core.records import REPEAT, Event
 from afterword.core.results import Imported
@@ -20,11 +22,10 @@ from afterword.gate.events import Known, Recorder
 from afterword.gate.redaction import redact
 from afterword.home import pauses
 from afterword.home.pauses import Pause
-from afterword.hosts import forks, rewinds, sources
+from afterword.hosts import rewinds, sources
 from afterword.hosts.failures import error_lines
 from afterword.hosts.host import Host
 from afterword.hosts.records import Record
-from afterword.hosts.rereading import Reading
 from afterword.hosts.rewinds import IsRewound
 from afterword.hosts.transcript import Context, Reader, command_of, runs_in_background
 from afterword.vault import sessions

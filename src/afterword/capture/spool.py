@@ -13,10 +13,10 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from afterword.capture.transcripts import Watermark
 from afterword.core import files
 from afterword.core.ids import random_id, stable_id
 from afterword.hosts import sources
-from afterword.hosts.capture import Watermark
 
 _IDLE_SECONDS = 30 * 86400
 

@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 
+from afterword.capture.spool import Followed
+from afterword.capture.transcripts import Capture, Watermark
 from afterword.core import files
 from afterword.core.errors import AfterwordError, BadInput, Busy, describe
 from afterword.core.records import Caller
@@ -16,8 +18,6 @@ from afterword.home import pauses
 from afterword.home.call import Workspace
 from afterword.home.home import Home
 from afterword.hosts import sources
-from afterword.hosts.capture import Capture, Watermark
-from afterword.hosts.following import Followed
 from afterword.hosts.host import Host
 from afterword.hosts.records import Record
 from afterword.hosts.table import host_named

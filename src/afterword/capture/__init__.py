@@ -1,0 +1,1 @@
+"""Following hosts' transcripts, and storing what they gain as events."""
