@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from afterword.api import memories, residue, teaming
+from afterword.api import residue, teaming
 from afterword.capture import intake
 from afterword.core import files, sqlite
 from afterword.core.errors import NotFound, UsageError
@@ -19,6 +19,7 @@ from afterword.home.call import Workspace
 from afterword.home.home import Home
 from afterword.hosts.table import every_host
 from afterword.llm import database
+from afterword.memories import items
 from afterword.vault import refs
 from afterword.vault.checkout import inspect
 from afterword.vault.projects import IDENTITY
@@ -56,7 +57,7 @@ def _target(workspace: Workspace, request: Request, gates: list[Gate]) -> Target
     if not request.id:
         texts = [request.text] if request.text else []
         return Target((), request.session or "", texts, everything=bool(request.project))
-    if event := memories.find_event(workspace, request.id):
+    if event := items.find_event(workspace, request.id):
         is_telling = len(normal(event.text)) >= erasure.TELLING_TURN
         return Target([event.id], "", [event.text] if is_telling else [])
     said = [

@@ -9,7 +9,7 @@ from sqlite3 import Connection
 import msgspec
 from msgspec.structs import replace
 
-from afterword.api import ledger_upkeep, memories
+from afterword.api import ledger_upkeep
 from afterword.core.errors import AfterwordError, UsageError
 from afterword.core.measurements import Fit, Usage, Variants
 from afterword.core.settings import CONTROL, Variant, load_settings
@@ -18,6 +18,7 @@ from afterword.experiments import examples, usage
 from afterword.home import ledger_writes
 from afterword.home.call import Workspace
 from afterword.ledger import sessions
+from afterword.memories import items
 from afterword.recall import variants
 from afterword.vault import config
 
@@ -45,7 +46,7 @@ def readout(workspace: Workspace, days: int) -> Usage:
     standing = workspace.gates()[0].standing()
 
     def titles_of(ids: list[str]) -> dict[str, str]:
-        mentions = memories.mentions(workspace, ids)
+        mentions = items.mentions(workspace, ids)
         return {id: each.title for id, each in mentions.items() if each.state == "live"}
 
     with ledger(workspace) as (database, projects):

@@ -193,8 +193,8 @@ def run(
 
 
 def _checkpoint_latest(home: Home, job: Job) -> None:
-    from afterword.api import episodes
     from afterword.home import index_upkeep
+    from afterword.memories import episodes
 
     for name in job.report.projects if job.sessions else ():
         index_upkeep.index_text(home, home.projects.require(name), job.progress)

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Generic, TypeVar
 
-from afterword.api import experimenting, layers, memories, reviewing
-from afterword.api.searching import Lookup
+from afterword.api import experimenting
 from afterword.auto import log
 from afterword.core import limits
 from afterword.core.errors import AfterwordError, BadInput
@@ -21,6 +20,10 @@ from afterword.gate.memories import as_written, is_linked, with_text
 from afterword.gate.redaction import redact
 from afterword.home.call import Workspace
 from afterword.ledger import observations
+from afterword.memories import history as layers
+from afterword.memories import items as memories
+from afterword.memories import review
+from afterword.memories.lookup import Lookup
 from afterword.recall.filters import Search
 from afterword.vault import frontmatter, notes
 from afterword.vault.scope import parse
@@ -177,7 +180,7 @@ def mark_of(shown: Waiting) -> str:
 
 def as_shown(workspace: Workspace, id: str, mark: str) -> Waiting:
     """A person rules on what they have read. Its writer may have changed it since."""
-    if not (found := [each for each in reviewing.waiting(workspace, 2, id) if mark_of(each) == mark]):
+    if not (found := [each for each in review.waiting(workspace, 2, id) if mark_of(each) == mark]):
         raise Changed(f"{id[:40]} has changed or been ruled on since it was shown. Look at the queue again.")
     if found[0].action != "keep" and found[0].item.state == "held":
         raise Changed(f"{id} is itself waiting. Rule on that first.")

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from afterword.api import episodes, skill_folders
+from afterword.api import skill_folders
 from afterword.core.learned import Learned
 from afterword.core.records import Caller
 from afterword.core.settings import Mode
@@ -19,6 +19,7 @@ from afterword.learn import correcting, documents, dream, installing, material, 
 from afterword.learn.skills import Family, families
 from afterword.llm.database import Marks
 from afterword.llm.model import Model
+from afterword.memories import episodes
 from afterword.team import outcomes
 from afterword.vault import sessions
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from afterword.api import episodes, memories, model_jobs
+from afterword.api import model_jobs
 from afterword.api.model_jobs import Replay
 from afterword.capture import intake
 from afterword.core import files, limits
@@ -17,6 +17,7 @@ from afterword.gate.gate import WAIT, Gate
 from afterword.home.call import Workspace
 from afterword.learn import claims, documents, dream, lessons, material, summaries
 from afterword.llm import database, jobs, meter, recordings
+from afterword.memories import episodes, items
 from afterword.vault import sessions
 from afterword.vault.projects import Project
 
@@ -95,7 +96,7 @@ def check_claims(workspace: Workspace, given: Sequence[object]) -> Learned:
     if len(some) > limits.CLAIMS:
         raise UsageError(f"that is over the limit of {limits.CLAIMS} claims. Send them in parts.")
     _, gate = _caught_up(workspace)
-    cited = memories.find_events(workspace, [each.turn for each in some])
+    cited = items.find_events(workspace, [each.turn for each in some])
     return claims.keep(gate, workspace.caller, some, cited)
 
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from afterword.api import memories
 from afterword.api.inspecting import Part
 from afterword.core.results import Item
 from afterword.home.call import Workspace
 from afterword.index.manifest import Card
 from afterword.index.standing import REMOVED
+from afterword.memories import items as memories
 
 _WIKILINK = re.compile(r"\[\[([^\[\]|#\n]{1,200})[^\[\]\n]{0,200}\]\]")
 _GROUPS = 6

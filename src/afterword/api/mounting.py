@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-from afterword.api import memories, teaming
+from afterword.api import teaming
 from afterword.api.anchoring import Anchoring
 from afterword.capture import intake
 from afterword.core import files
@@ -20,6 +20,7 @@ from afterword.gate.memories import Draft, current
 from afterword.home import ledger_writes
 from afterword.home.call import Workspace
 from afterword.index.standing import Filed, Standing
+from afterword.memories import items
 from afterword.mount import contents, running, shell
 from afterword.mount.process import Change, Run
 from afterword.mount.tree import Folder, Node
@@ -61,8 +62,8 @@ def write_readme(home: str) -> None:
 def _search(
     workspace: Workspace, limits: Limits, words: str, count: int = _HITS, *, only_likely: bool = False
 ) -> str:
-    from afterword.api.searching import Lookup
     from afterword.home.project_index import Patience
+    from afterword.memories.lookup import Lookup
     from afterword.recall.filters import Search
 
     lookup = Lookup(workspace, Patience(limits.wait, limits.until), limits.vectors, limits.in_hook)
@@ -162,20 +163,20 @@ def _create(workspace: Workspace, change: Change) -> Receipt:
     fields = dict(change.fields, status=change.status)
     title = one_line(fields.pop("title", ""), 80)
     draft = Draft(change.text, change.kind, change.name, fields)
-    receipt = memories.remember(workspace, draft, (), everywhere=False)
+    receipt = items.remember(workspace, draft, (), everywhere=False)
     if title and receipt.id and receipt.status == "stored":
-        titled = memories.edit(workspace, receipt.id, None, "", {"title": title})
+        titled = items.edit(workspace, receipt.id, None, "", {"title": title})
         return titled if titled.status == "refused" else receipt
     return receipt
 
 
 def _make_one(workspace: Workspace, change: Change) -> Receipt:
     if change.verb == "forget":
-        return memories.forget(workspace, change.id, undo=False)
+        return items.forget(workspace, change.id, undo=False)
     if change.verb == "move":
-        return memories.edit(workspace, change.id, None, "", {"status": change.status})
+        return items.edit(workspace, change.id, None, "", {"status": change.status})
     if change.id:
-        return memories.edit(workspace, change.id, change.text or None, "", dict(change.fields))
+        return items.edit(workspace, change.id, change.text or None, "", dict(change.fields))
     return _create(workspace, change)
 
 

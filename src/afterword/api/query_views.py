@@ -6,7 +6,6 @@ from datetime import datetime
 from functools import cached_property
 from itertools import groupby
 
-from afterword.api import episodes, layers, memories
 from afterword.core.records import Event
 from afterword.core.results import Detail
 from afterword.core.sqlite import AMONG, listed
@@ -14,6 +13,7 @@ from afterword.core.times import iso
 from afterword.home import ledger_writes
 from afterword.home.call import Workspace
 from afterword.index.standing import REMOVED
+from afterword.memories import episodes, history, items
 from afterword.vault import notes, sessions
 
 Rows = Iterator[Sequence[object]]
@@ -45,7 +45,7 @@ class Views:
 
     @cached_property
     def _memories(self) -> list[Detail]:
-        return [*filter(self._shows, memories.listing(self._workspace, None, forgotten=False))]
+        return [*filter(self._shows, items.listing(self._workspace, None, forgotten=False))]
 
     def _shows(self, memory: Detail) -> bool:
         if notes.is_query_result(memory.fields) and memory.title.casefold() == self._leaving_out:
@@ -105,7 +105,7 @@ class Views:
             yield from map(tuple, ledger.execute(_RECALLS, [projects, until]))
 
     def journal(self) -> Rows:
-        for each in layers.log(self._workspace, "", 0):
+        for each in history.log(self._workspace, "", 0):
             if not self._until or each.at <= self._until:
                 who = each.author, each.channel, each.trust, each.reason, each.branch
                 yield each.entry, each.operation, _time(each.at), each.op, _json(each.ids), *who

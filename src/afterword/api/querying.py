@@ -7,9 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from afterword.api import memories
 from afterword.api.query_views import Views
-from afterword.api.searching import Lookup
 from afterword.capture import intake
 from afterword.core import inputs, limits
 from afterword.core.errors import AfterwordError, BadInput, NotFound, Problem, UsageError
@@ -22,6 +20,8 @@ from afterword.gate.gate import WAIT
 from afterword.gate.memories import Draft
 from afterword.gate.redaction import redact
 from afterword.home.call import Workspace
+from afterword.memories import items
+from afterword.memories.lookup import Lookup
 from afterword.query import engine, notebooks, results
 from afterword.recall.filters import Search
 from afterword.vault import notes
@@ -58,7 +58,7 @@ def _name(given: str) -> str:
 
 
 def _live(workspace: Workspace, kind: str, title: str = "") -> list[Detail]:
-    found = (each for each in memories.listing(workspace, kind, forgotten=False) if each.state == "live")
+    found = (each for each in items.listing(workspace, kind, forgotten=False) if each.state == "live")
     return [each for each in found if not title or each.title.casefold() == _name(title).casefold()]
 
 
@@ -71,7 +71,7 @@ def _replacing(workspace: Workspace, older: list[Detail], draft: Draft) -> Recei
         "supersedes": replaced,
         "origin": stable_id("o", draft.kind, draft.title, draft.text, *replaced),
     }
-    return memories.remember(
+    return items.remember(
         workspace, dataclasses.replace(draft, fields={**draft.fields, **own}), (), everywhere=False
     )
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from afterword.api import episodes, session_upkeep
+from afterword.api import session_upkeep
 from afterword.api.anchoring import Anchoring
 from afterword.capture import intake
 from afterword.continuity import briefing, git_states, saving, threads
@@ -23,6 +23,7 @@ from afterword.gate.gate import WAIT, Gate
 from afterword.gate.redaction import redact
 from afterword.home.call import Workspace
 from afterword.index.standing import Filed
+from afterword.memories import episodes
 from afterword.recall import dead_ends, drift, pack
 from afterword.recall.board import Board, Said, is_automatic
 from afterword.vault.checkout import inspect
@@ -103,8 +104,8 @@ def resume(workspace: Workspace, id: str, task: str, tokens: int) -> Briefing:
 
 def _add_relevant(workspace: Workspace, task: str, some: list[Section]) -> tuple[list[str], list[str]]:
     """Returns remarks for the pack, and warnings for the person."""
-    from afterword.api.searching import Lookup
     from afterword.continuity import relevance
+    from afterword.memories.lookup import Lookup
     from afterword.recall.leaders import Found
 
     lookup = Lookup(workspace)
@@ -134,8 +135,8 @@ def _in_other_words(workspace: Workspace, approach: str, known: Sequence[Said]) 
     """The index names the memories that come near; their routes are then compared with the approach alone."""
     if not known or not (model := workspace.home.embedder()):
         return []
-    from afterword.api.searching import Lookup
     from afterword.index.embedder import Unusable
+    from afterword.memories.lookup import Lookup
     from afterword.recall.filters import Search
 
     results = Lookup(workspace).search(approach, Search(kinds=("dead-end", "checkpoint")))

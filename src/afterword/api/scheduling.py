@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 
-from afterword.api import importing, learning, memories
+from afterword.api import importing, learning
 from afterword.api.anchoring import Anchoring
 from afterword.api.job_kinds import UNASKED
 from afterword.api.model_jobs import Replay
@@ -20,6 +20,7 @@ from afterword.home import background
 from afterword.home.call import Workspace
 from afterword.home.home import Home
 from afterword.learn import accepting
+from afterword.memories import items
 
 _DREAM_EVERY = timedelta(hours=24)
 
@@ -87,7 +88,7 @@ def _dream(workspace: Workspace, project: str) -> int:
 
 def _review(workspace: Workspace, project: str) -> int:
     workspace = _in_project(workspace, project)
-    return accepting.accept_quoted(workspace.gates()[0], UNASKED, partial(memories.find_event, workspace))
+    return accepting.accept_quoted(workspace.gates()[0], UNASKED, partial(items.find_event, workspace))
 
 
 def _graph(workspace: Workspace, project: str) -> int:

@@ -62,8 +62,8 @@ def after_turn(home: Home, followed: Followed, wait: float) -> None:
 
 def close(home: Home, followed: Followed, wait: float, *, always: bool = False) -> None:
     """If it can't be done now, the session stays open. `always` is for a checkpoint before a compaction."""
-    from afterword.api import episodes
     from afterword.learn import lessons, material, summaries
+    from afterword.memories import episodes
 
     host, session = followed.host, followed.mark.context.session
     project = None

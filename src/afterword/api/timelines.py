@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 
-from afterword.api import episodes, experimenting, memories
+from afterword.api import experimenting
 from afterword.api.inspecting import Part
 from afterword.capture import intake
 from afterword.core import files, limits
@@ -20,6 +20,7 @@ from afterword.home.call import Workspace
 from afterword.home.project_index import Patience
 from afterword.index.standing import REMOVED
 from afterword.ledger import observations
+from afterword.memories import episodes, items
 from afterword.vault import sessions
 
 _SESSIONS = 30
@@ -122,4 +123,4 @@ def timeline(workspace: Workspace, session: str, host: str, start: int, around: 
     ids = dict.fromkeys(each.memory_id for recall in placed for each in recall.candidates if each.delivered)
     part = Part(steps, start, _EVENTS, len(lines))
     title = episodes.session_titles(workspace, [session]).get(session, "")
-    return Timeline(opening, part, memories.mentions(workspace, list(ids)), held_out, title)
+    return Timeline(opening, part, items.mentions(workspace, list(ids)), held_out, title)

@@ -4,7 +4,6 @@ import math
 
 from msgspec.structs import replace
 
-from afterword.api import memories
 from afterword.continuity import tracking
 from afterword.core.errors import NotFound, UsageError
 from afterword.core.ids import stable_id
@@ -14,6 +13,7 @@ from afterword.core.times import now
 from afterword.gate.memories import Draft
 from afterword.home.call import Workspace
 from afterword.index.manifest import Card
+from afterword.memories import items
 from afterword.vault import frontmatter, notes
 from afterword.vault.frontmatter import Value
 
@@ -35,11 +35,11 @@ def listing(workspace: Workspace, kind: str, *, done: bool) -> list[Tracked]:
 def update(
     workspace: Workspace, kind: str, id: str, text: str | None, status: str | None, owner: str | None
 ) -> Receipt:
-    if memories.show(workspace, id).kind != kind:
+    if items.show(workspace, id).kind != kind:
         raise NotFound(f"{id} is no {kind}. `afterword {kind}` lists them.")
     fields = {"status": status and tracking.status_named(kind, status), "owner": owner}
     given: dict[str, Value] = {name: value for name, value in fields.items() if value is not None}
-    return memories.edit(workspace, id, text, "", given)
+    return items.edit(workspace, id, text, "", given)
 
 
 def _new_kpi(workspace: Workspace, name: str) -> Receipt:
@@ -49,7 +49,7 @@ def _new_kpi(workspace: Workspace, name: str) -> Receipt:
     scope = workspace.gates()[0].scope
     if id not in scope.heads and id not in scope.rulings.erased_ids:
         fields["id"] = id
-    return memories.remember(workspace, Draft(name, "kpi", "", fields), (), everywhere=False)
+    return items.remember(workspace, Draft(name, "kpi", "", fields), (), everywhere=False)
 
 
 def measure(
@@ -57,7 +57,7 @@ def measure(
 ) -> Receipt:
     if not all(math.isfinite(number) for number in (current, target) if number is not None):
         raise UsageError("a KPI's values must be ordinary numbers.")
-    fields = memories.own_fields({"unit": unit} if unit is not None else {})
+    fields = items.own_fields({"unit": unit} if unit is not None else {})
     if target is not None:
         fields["target"] = f"{target:.15g}"
     known = listing(workspace, "kpi", done=True)
@@ -74,4 +74,4 @@ def measure(
             reading = tracking.with_reading(notes.parse(markdown, "kpi"), current, now())
         return frontmatter.with_fields(markdown, fields | reading)
 
-    return replace(memories.revise(workspace, id, change), status="stored")
+    return replace(items.revise(workspace, id, change), status="stored")

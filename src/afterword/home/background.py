@@ -44,7 +44,7 @@ def detach(
 
 def warm(home: Home) -> None:
     """Load what the first prompt will need."""
-    for module in ("afterword.api.searching", "filelock", "yaml"):
+    for module in ("afterword.memories.lookup", "filelock", "yaml"):
         import_module(module)
     with suppress(AfterwordError):
         if model := home.embedder():

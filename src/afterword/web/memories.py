@@ -1,9 +1,10 @@
 """Pages that show and correct memories."""
 
-from afterword.api import inspecting, reviewing
+from afterword.api import inspecting
 from afterword.api.inspecting import Changed, Wording
 from afterword.core.errors import UsageError
 from afterword.core.text import difference
+from afterword.memories import review as reviewing
 from afterword.web.visits import Done, Page, Visit, told
 
 _REVIEWED = 30

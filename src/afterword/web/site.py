@@ -9,10 +9,11 @@ from urllib.parse import urlencode
 
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from afterword.api import reviewing, serving
+from afterword.api import serving
 from afterword.api.memory import Memory
 from afterword.core.errors import AfterwordError, NotFound, describe
 from afterword.home.call import Workspace
+from afterword.memories import review
 from afterword.web import looking, memories, querying, steering
 from afterword.web.rendering import render
 from afterword.web.visits import Done, Download, Page, Visit
@@ -98,7 +99,7 @@ class Site:
     def _response(self, result: Page | Done | Download, visit: Visit, frame: dict[str, object]) -> Response:
         match result:
             case Page(template, values, status):
-                news = {"waiting": len(reviewing.queue(visit.workspace)), "notice": self._take(visit["told"])}
+                news = {"waiting": len(review.queue(visit.workspace)), "notice": self._take(visit["told"])}
                 return HTMLResponse(render(template, {**frame, **news, **values}), status)
             case Download(name, media_type, text):
                 saving = {"Content-Disposition": f'attachment; filename="{name}"'}

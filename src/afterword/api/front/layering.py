@@ -2,32 +2,32 @@
 
 from collections.abc import Sequence
 
-from afterword.api import layers
 from afterword.api.front.handle import Handle, Time, many
 from afterword.core.reports import Collection, Compaction, Difference, LogEntry, Merge, RefInfo, Undoing
 from afterword.core.times import parse_time
+from afterword.memories import history
 
 
 class Layering(Handle):
     def log(self, id: str = "", *, limit: int = 0) -> list[LogEntry]:
         """Every change and refusal, newest first; or those of one memory or operation."""
         with self._use() as workspace:
-            return layers.log(workspace, id, limit)
+            return history.log(workspace, id, limit)
 
     def branch(self, name: str | None = None, *, delete: bool = False) -> list[RefInfo]:
         """Start a branch here, or delete one. Returns the branches."""
         with self._use() as workspace:
-            return layers.name(workspace, "branch", name, delete=delete)
+            return history.name(workspace, "branch", name, delete=delete)
 
     def tag(self, name: str | None = None, *, delete: bool = False) -> list[RefInfo]:
         """Name this point for good, or delete a tag. Returns the tags."""
         with self._use() as workspace:
-            return layers.name(workspace, "tag", name, delete=delete)
+            return history.name(workspace, "tag", name, delete=delete)
 
     def diff(self, old: str, new: str = "main") -> list[Difference]:
         """How the memories differ between two branches, tags, entries or times."""
         with self._use() as workspace:
-            return layers.diff(workspace, old, new)
+            return history.diff(workspace, old, new)
 
     def merge(
         self,
@@ -43,19 +43,19 @@ class Layering(Handle):
         Where both sides changed a memory, `take` its version or `keep` ours.
         """
         with self._rule(yes=yes) as workspace:
-            return layers.merge(workspace, branch, many(take), many(keep), dry_run=dry_run)
+            return history.merge(workspace, branch, many(take), many(keep), dry_run=dry_run)
 
     def undo(self, entry: str, *, dry_run: bool = False, yes: bool = False) -> Undoing:
         """Undo an entry of the log, or a whole operation such as an import."""
         with self._rule(yes=yes) as workspace:
-            return layers.undo(workspace, entry, dry_run=dry_run)
+            return history.undo(workspace, entry, dry_run=dry_run)
 
     def compact(self, *, before: Time | None = None, dry_run: bool = False, yes: bool = False) -> Compaction:
         """Let go of old versions that no branch or tag shows. The log keeps every entry."""
         with self._use(yes=yes) as workspace:
-            return layers.compact(workspace, parse_time(before) if before else None, dry_run=dry_run)
+            return history.compact(workspace, parse_time(before) if before else None, dry_run=dry_run)
 
     def gc(self, *, grace: float = 3600, dry_run: bool = False) -> Collection:
         """Delete what nothing reaches, unless it is younger than `grace` seconds."""
         with self._use() as workspace:
-            return layers.collect(workspace, grace, dry_run=dry_run)
+            return history.collect(workspace, grace, dry_run=dry_run)

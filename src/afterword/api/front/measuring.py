@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from afterword.api import episodes, experimenting, ledger_export
+from afterword.api import experimenting, ledger_export
 from afterword.api.front.handle import Handle, Place, Time
 from afterword.core import limits
 from afterword.core.errors import UsageError
@@ -24,6 +24,7 @@ from afterword.core.times import now, parse_time
 from afterword.experiments import holdout, scoring
 from afterword.ledger import observations, sessions
 from afterword.ledger.database import DAY
+from afterword.memories import episodes
 
 
 def _within(name: str, value: float, most: float) -> None:

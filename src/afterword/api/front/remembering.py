@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
-from afterword.api import memories, surroundings
 from afterword.api.front.handle import Handle, Place, Time, many
 from afterword.core import limits
 from afterword.core.errors import UsageError
@@ -14,6 +13,7 @@ from afterword.core.text import storable
 from afterword.core.times import iso, parse_time
 from afterword.gate.memories import Draft
 from afterword.home import ledger_writes
+from afterword.memories import items, surroundings
 from afterword.vault.checkout import inspect
 from afterword.vault.frontmatter import Value
 
@@ -49,8 +49,8 @@ class Remembering(Handle):
         values["valid_from"] = iso(parse_time(valid_from)) if valid_from else None
         values["valid_until"] = iso(parse_time(valid_until, end_of_day=True)) if valid_until else None
         with self._use(yes=yes) as workspace:
-            draft = Draft(text, kind, title, values | memories.own_fields(dict(fields or {})))
-            receipt = memories.remember(workspace, draft, many(paths), everywhere=everywhere)
+            draft = Draft(text, kind, title, values | items.own_fields(dict(fields or {})))
+            receipt = items.remember(workspace, draft, many(paths), everywhere=everywhere)
             return ledger_writes.consumed(workspace, receipt, recall_id, many(cited_memory_ids))
 
     def search(
@@ -74,7 +74,7 @@ class Remembering(Handle):
         `history` adds what no longer holds. `as_of` asks what was true at a time. `session`, `file` and
         `on_branch` keep to one session, to the work that touched a file or folder, or to a git branch.
         """
-        from afterword.api.searching import Lookup
+        from afterword.memories.lookup import Lookup
         from afterword.recall.filters import Search
 
         if not 1 <= k <= limits.HITS:
@@ -84,7 +84,7 @@ class Remembering(Handle):
         moment = parse_time(as_of, end_of_day=True) if as_of else None
         span = parse_time(since) if since else None, parse_time(until, end_of_day=True) if until else None
         with self._use() as workspace:
-            kinds = [memories.kind_named(workspace, name, or_event=True) for name in many(kind or ())]
+            kinds = [items.kind_named(workspace, name, or_event=True) for name in many(kind or ())]
             lookup = Lookup(workspace)
             sources = surroundings.files_of_session(workspace, session) if session else ()
             path = (
@@ -100,7 +100,7 @@ class Remembering(Handle):
 
     def recall(self, prompt: str, *, budget: int | None = None) -> Pack:
         """What the prompt hook would hand to a session, within `budget` tokens. Often it is nothing."""
-        from afterword.api.searching import Lookup
+        from afterword.memories.lookup import Lookup
 
         if budget is not None and budget < 0:
             raise UsageError(f"the budget can't be {budget}. Give a number of tokens.")
@@ -113,10 +113,10 @@ class Remembering(Handle):
 
     def evaluate(self, questions: Place, *, progress: Progress = no_progress) -> Evaluation:
         """Score `search` and `recall` on JSON Lines with `query`, and `relevant` or `relevant_sessions`."""
-        from afterword.api import evaluating
+        from afterword.memories import evaluation
 
         with self._use() as workspace:
-            return evaluating.evaluate(workspace, Path(questions), progress)
+            return evaluation.evaluate(workspace, Path(questions), progress)
 
     def show(self, id: str, *, around: int = 0) -> Detail:
         """A whole memory or turn, with `around` events on each side of a turn. It counts as opened."""
@@ -127,12 +127,12 @@ class Remembering(Handle):
 
     def _look(self, id: str) -> Detail:
         with self._use() as workspace:
-            return memories.show(workspace, id)
+            return items.show(workspace, id)
 
     def list(self, *, kind: str | None = None, forgotten: bool = False) -> builtins.list[Detail]:
         """The memories, newest first."""
         with self._use() as workspace:
-            return memories.listing(workspace, kind, forgotten=forgotten)
+            return items.listing(workspace, kind, forgotten=forgotten)
 
     def edit(
         self,
@@ -149,24 +149,22 @@ class Remembering(Handle):
         """Change what is given, and leave the rest of the file as it is. `section` names a heading."""
         with self._rule(yes=yes) as workspace:
             values: dict[str, Value] = {
-                "kind": kind and memories.kind_named(workspace, kind),
+                "kind": kind and items.kind_named(workspace, kind),
                 "title": title,
                 "pinned": pin,
             }
             values = {name: value for name, value in values.items() if value is not None}
-            return memories.edit(
-                workspace, id, text, section, values | memories.own_fields(dict(fields or {}))
-            )
+            return items.edit(workspace, id, text, section, values | items.own_fields(dict(fields or {})))
 
     def link(
         self, source: str, target: str, *, recall_id: str | None = None, cited_memory_ids: Sequence[str] = ()
     ) -> Receipt:
         """Point from a memory to another, or to a turn."""
         with self._use() as workspace:
-            receipt = memories.link(workspace, source, target)
+            receipt = items.link(workspace, source, target)
             return ledger_writes.consumed(workspace, receipt, recall_id, many(cited_memory_ids))
 
     def forget(self, id: str, *, undo: bool = False) -> Receipt:
         """Take a memory or a turn out of search and recall; `undo` brings it back."""
         with self._rule() as workspace:
-            return memories.forget(workspace, id, undo=undo)
+            return items.forget(workspace, id, undo=undo)

@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from afterword.api import erasing, reviewing
+from afterword.api import erasing
 from afterword.api.front.handle import Handle, Place, Time
 from afterword.core.reports import Declared, Erasure, Waiting
 from afterword.core.results import Receipt
 from afterword.core.times import parse_time
 from afterword.gate import declaring
+from afterword.memories import review
 from afterword.vault import kinds
 
 
@@ -15,17 +16,17 @@ class Ruling(Handle):
     def retract(self, id: str, *, since: Time | None = None, yes: bool = False) -> Receipt:
         """Say that a memory is no longer true, with nothing to replace it. It stays in the history."""
         with self._rule(yes=yes) as workspace:
-            return reviewing.retract(workspace, id, parse_time(since) if since else None)
+            return review.retract(workspace, id, parse_time(since) if since else None)
 
     def reject(self, id: str = "", *, text: str | None = None, yes: bool = False) -> Receipt:
         """Say that a value is wrong. No route can store it again until its tombstone is lifted."""
         with self.at(None)._rule(yes=yes) as workspace:
-            return reviewing.reject(workspace, id, text)
+            return review.reject(workspace, id, text)
 
     def lift(self, id: str = "", *, text: str | None = None, yes: bool = False) -> Receipt:
         """Allow a rejected or erased value again, by its text or its memory, session or journal entry."""
         with self.at(None)._rule(yes=yes) as workspace:
-            return reviewing.lift(workspace, id, text)
+            return review.lift(workspace, id, text)
 
     def erase(
         self,
@@ -51,19 +52,19 @@ class Ruling(Handle):
     def review(self) -> list[Waiting]:
         """What waits for a person, oldest first."""
         with self._use() as workspace:
-            return reviewing.waiting(workspace)
+            return review.waiting(workspace)
 
     def approve(
         self, id: str, text: str | None = None, *, keep_both: bool = False, yes: bool = False
     ) -> Receipt:
         """Verify a memory, with new text if given, in place of what it contests; or carry out a proposal."""
         with self._rule(yes=yes) as workspace:
-            return reviewing.approve(workspace, id, text, keep_both=keep_both)
+            return review.approve(workspace, id, text, keep_both=keep_both)
 
     def decline(self, id: str, *, yes: bool = False) -> Receipt:
         """Reject a memory that is held, or drop a proposal."""
         with self._rule(yes=yes) as workspace:
-            return reviewing.decline(workspace, id)
+            return review.decline(workspace, id)
 
     def kinds(self) -> dict[str, dict[str, tuple[str, ...] | None]]:
         """Each kind, with the fields that it needs and the kinds that it may link to."""

@@ -23,8 +23,8 @@ def on_prompt(call: Call) -> Reply:
     warn, search = switches.is_on("rulings-at-prompt"), switches.is_on("recall")
     if not (warn or search) or not may_speak(call) or is_acknowledgement(spoken(prompt)):
         return Reply(warnings=warnings)
-    from afterword.api.searching import Lookup
     from afterword.home.project_index import BEHIND, Patience
+    from afterword.memories.lookup import Lookup
     from afterword.recall.audience import Audience
 
     seen = conversation.load(settings.state, call.session)

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from afterword.api import erasing, memories
+from afterword.api import erasing
 from afterword.core.errors import NotFound, UsageError
 from afterword.core.reports import Erasure, Waiting
 from afterword.core.results import Detail, Receipt
@@ -12,6 +12,7 @@ from afterword.gate import contests, rulings, tombstones
 from afterword.gate.gate import Gate
 from afterword.gate.memories import current
 from afterword.home.call import Workspace
+from afterword.memories import items
 from afterword.vault.journal import Entry
 
 
@@ -25,14 +26,12 @@ def _one_of(id: str, text: str | None) -> None:
 def reject(workspace: Workspace, id: str, text: str | None) -> Receipt:
     _one_of(id, text)
     if text is not None:
-        return memories.taken_back(
+        return items.taken_back(
             workspace, rulings.reject(workspace.gate(workspace.project()), workspace.caller, "", text)
         )
-    found = memories.show(workspace, id)
-    gate = workspace.gates()[0] if found.host else memories.owner(workspace, id)
-    return memories.taken_back(
-        workspace, rulings.reject(gate, workspace.caller, id, found.text or found.title)
-    )
+    found = items.show(workspace, id)
+    gate = workspace.gates()[0] if found.host else items.owner(workspace, id)
+    return items.taken_back(workspace, rulings.reject(gate, workspace.caller, id, found.text or found.title))
 
 
 def lift(workspace: Workspace, name: str, text: str | None) -> Receipt:
@@ -47,23 +46,23 @@ def lift(workspace: Workspace, name: str, text: str | None) -> Receipt:
 
 
 def retract(workspace: Workspace, id: str, since: datetime | None) -> Receipt:
-    return rulings.retract(memories.live_owner(workspace, id), workspace.caller, id, since or now())
+    return rulings.retract(items.live_owner(workspace, id), workspace.caller, id, since or now())
 
 
 def _held(reader: Gate, gate: Gate, item: Detail) -> Waiting:
     put = gate.scope.heads[item.id].put
     note = gate.scope.note(put, current(gate, item.id))
     ids = dict.fromkeys((*note.supersedes, *contests.rivals_of(gate, note)))
-    others = [found for id in ids if (found := memories.detail(reader, id))]
+    others = [found for id in ids if (found := items.detail(reader, id))]
     before = others[0].text if others else ""
     return Waiting(item.id, "keep", put.author, put.at, item, others, difference(before, item.text))
 
 
 def _proposed(workspace: Workspace, reader: Gate, entry: Entry, *, with_reach: bool) -> Waiting:
-    item, reach = memories.show(workspace, entry.id), Erasure()
+    item, reach = items.show(workspace, entry.id), Erasure()
     if with_reach and entry.check == "erase":
         reach = erasing.erase(workspace, erasing.Request(id=item.id), dry_run=True)
-    others = [each for id in reach.memories if id != item.id and (each := memories.detail(reader, id))]
+    others = [each for id in reach.memories if id != item.id and (each := items.detail(reader, id))]
     diff = difference("\n".join(each.text for each in (item, *others)), "")
     return Waiting(item.id, entry.check, entry.author, entry.at, item, others, diff, reach.events)
 
@@ -74,7 +73,7 @@ def queue(workspace: Workspace) -> list[tuple[Gate, Entry]]:
     for gate in workspace.gates():
         heads, proposals = gate.scope.heads, gate.scope.rulings.proposals
         found += [(gate, head.put) for head in heads.values() if head.live and head.put.trust == "candidate"]
-        known = heads.keys() | memories.find_events(workspace, list(proposals))
+        known = heads.keys() | items.find_events(workspace, list(proposals))
         found += [(gate, entry) for id, entry in proposals.items() if id in known]
     return sorted(found, key=lambda pair: pair[1].at)
 
@@ -86,7 +85,7 @@ def waiting(workspace: Workspace, most: int | None = None, id: str = "") -> list
     for gate, entry in entries:
         if entry.op != "put":
             found.append(_proposed(workspace, reader, entry, with_reach=most is None))
-        elif item := memories.detail(reader, entry.id):
+        elif item := items.detail(reader, entry.id):
             found.append(_held(reader, gate, item))
     return found
 
@@ -103,7 +102,7 @@ def _proposal(workspace: Workspace, id: str) -> tuple[Gate, str] | None:
 def approve(workspace: Workspace, id: str, text: str | None, *, keep_both: bool) -> Receipt:
     proposal = _proposal(workspace, id) if text is None else None
     if not proposal:
-        return rulings.approve(memories.owner(workspace, id), workspace.caller, id, text, keep_both=keep_both)
+        return rulings.approve(items.owner(workspace, id), workspace.caller, id, text, keep_both=keep_both)
     gate, action = proposal
     with gate.open(workspace.caller):
         workspace.caller.require_person("rule on a proposal")
@@ -112,7 +111,7 @@ def approve(workspace: Workspace, id: str, text: str | None, *, keep_both: bool)
         went = f"{' '.join(done.memories)} and {done.events} events went"
         return Receipt(id, "erased", reason=f"{went}. Copies may remain in: {'; '.join(done.unreached)}.")
     if action == "forget":
-        return memories.forget(workspace, id, undo=False)
+        return items.forget(workspace, id, undo=False)
     return retract(workspace, id, None) if action == "retract" else reject(workspace, id, None)
 
 
@@ -120,7 +119,7 @@ def decline(workspace: Workspace, id: str) -> Receipt:
     """Drop a proposal, or reject a memory that is held."""
     if proposal := _proposal(workspace, id):
         return rulings.decline(proposal[0], workspace.caller, id)
-    gate = memories.owner(workspace, id)
+    gate = items.owner(workspace, id)
     if gate.scope.heads[id].put.trust != "candidate":
         raise NotFound(
             f"{id} is not waiting. `afterword review` lists what is; `afterword reject` takes any memory."

@@ -6,12 +6,12 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from afterword.api.searching import Lookup
 from afterword.core import inputs, limits
 from afterword.core.errors import BadInput, Problem
 from afterword.core.results import Evaluation, Hit, Progress
 from afterword.core.text import canonical
 from afterword.home.call import Workspace
+from afterword.memories.lookup import Lookup
 from afterword.recall.audience import Audience
 from afterword.recall.filters import Search
 from afterword.recall.measures import means, measure

@@ -5,7 +5,6 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from afterword.api import episodes, memories
 from afterword.capture import intake
 from afterword.core import limits
 from afterword.core.errors import NotFound, UsageError
@@ -14,6 +13,8 @@ from afterword.core.results import Detail, Item
 from afterword.gate.gate import WAIT
 from afterword.home.call import Workspace
 from afterword.index.standing import REMOVED
+from afterword.memories import episodes
+from afterword.memories import items as memories
 from afterword.vault import sessions
 from afterword.vault.rulings import is_event
 

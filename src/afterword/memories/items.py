@@ -250,8 +250,8 @@ def forget(workspace: Workspace, id: str, *, undo: bool) -> Receipt:
 
 def taken_back(workspace: Workspace, receipt: Receipt) -> Receipt:
     """A model's account of a session may have it in other words."""
-    from afterword.api import episodes
     from afterword.learn import summaries
+    from afterword.memories import episodes
 
     if not workspace.at:
         gate = workspace.gate(workspace.find_project())

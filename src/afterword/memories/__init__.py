@@ -1,0 +1,1 @@
+"""The core operations on a project's memories and events: write, show, search, review and undo."""
