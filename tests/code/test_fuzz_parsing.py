@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from afterword.code.languages import LANGUAGES
 from afterword.code.modules import Modules
-from afterword.code.parsing import parse
+from afterword.code.parser import parse
 from afterword.core.errors import BadInput
 from afterword.core.text import storable
 

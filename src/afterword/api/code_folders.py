@@ -3,8 +3,8 @@
 from contextlib import ExitStack
 from functools import partial
 
-from afterword.api import graphing
-from afterword.api.wiki import wiki_of
+from afterword.code import checkout_graph
+from afterword.code.checkout_wiki import wiki_of
 from afterword.code.wiki import file_name
 from afterword.core.errors import AfterwordError
 from afterword.home.call import Workspace
@@ -21,17 +21,17 @@ _GRAPH_INDEX = """# The code graph
 
 
 def _subjects(question: str, path: str) -> list[str]:
-    if 2 in graphing.SUBJECTS[question]:
+    if 2 in checkout_graph.SUBJECTS[question]:
         return path.split(".." if ".." in path else "/")
     return [path] if path else []
 
 
 def graph(workspace: Workspace, until: float) -> dict[str, Node]:
     def answer(question: str, path: str = "") -> str:
-        return inert(graphing.ask(workspace, question, _subjects(question, path), until).text)
+        return inert(checkout_graph.ask(workspace, question, _subjects(question, path), until).text)
 
     found: dict[str, Node] = {"index.md": File(lambda: _GRAPH_INDEX)}
-    for question, counts in graphing.SUBJECTS.items():
+    for question, counts in checkout_graph.SUBJECTS.items():
         ask = partial(answer, question)
         found[question] = Folder(anything=ask) if any(counts) else File(ask)
     return found

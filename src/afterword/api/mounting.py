@@ -9,8 +9,8 @@ from functools import cache, partial
 from pathlib import Path
 
 from afterword.api import teaming
-from afterword.api.anchoring import Anchoring
 from afterword.capture import intake
+from afterword.code.anchor_view import Anchoring
 from afterword.core import files
 from afterword.core.errors import AfterwordError
 from afterword.core.results import Receipt

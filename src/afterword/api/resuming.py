@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from afterword.api import session_upkeep
-from afterword.api.anchoring import Anchoring
 from afterword.capture import intake
+from afterword.code.anchor_view import Anchoring
 from afterword.continuity import briefing, git_states, saving, threads
 from afterword.continuity.briefing import Section
 from afterword.continuity.recent import Recent

@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 
 from afterword.api import importing, learning
-from afterword.api.anchoring import Anchoring
 from afterword.api.job_kinds import UNASKED
 from afterword.api.model_jobs import Replay
 from afterword.auto import log
+from afterword.code.anchor_view import Anchoring
 from afterword.core import files, inputs
 from afterword.core.errors import AfterwordError, Busy, describe
 from afterword.core.results import Switches, no_progress
@@ -92,10 +92,10 @@ def _review(workspace: Workspace, project: str) -> int:
 
 
 def _graph(workspace: Workspace, project: str) -> int:
-    from afterword.api import graphing
+    from afterword.code import checkout_graph
 
     with suppress(Busy), files.locked(workspace.home.settings.state / "locks" / "graph", 0):
-        return graphing.build(_in_project(workspace, project)).parsed
+        return checkout_graph.build(_in_project(workspace, project)).parsed
     return 0
 
 

@@ -7,7 +7,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from afterword.code import layering
+from afterword.code import layers as layering
 from afterword.code.graph import Edge, Graph
 from afterword.core.code import GraphAnswer, Symbol
 from afterword.core.errors import NotFound, UsageError

@@ -100,7 +100,7 @@ def _known(database: Connection, hash: str, path: str) -> int | None:
 
 def _add(database: Connection, hash: str, path: str, data: bytes) -> int:
     """`line` is where it fails to parse, or 0 if it is too large to try."""
-    from afterword.code.parsing import Parsed, parse
+    from afterword.code.parser import Parsed, parse
 
     suffix = posixpath.splitext(path)[1]
     parsed, line = Parsed("", [], [], []), None

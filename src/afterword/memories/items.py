@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from afterword.api.anchoring import Anchoring
 from afterword.capture import intake
+from afterword.code.anchor_view import Anchoring
 from afterword.core import limits
 from afterword.core.errors import NotFound, Refused, UsageError
 from afterword.core.records import EVENT_KINDS, Event

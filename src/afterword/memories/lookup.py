@@ -9,8 +9,8 @@ from itertools import islice
 from random import Random
 from sqlite3 import Connection
 
-from afterword.api.anchoring import Anchoring
 from afterword.capture import intake
+from afterword.code.anchor_view import Anchoring
 from afterword.core import limits
 from afterword.core.errors import AfterwordError, Busy, UsageError
 from afterword.core.ids import random_id

@@ -37,28 +37,28 @@ class Coding(Handle):
 
     def build_graph(self) -> Built:
         """Parse what has changed in the checkout, and keep a snapshot of its commit."""
-        from afterword.api import graphing
+        from afterword.code import checkout_graph
 
         with self._use() as workspace:
-            return graphing.build(workspace)
+            return checkout_graph.build(workspace)
 
     def graph(self, question: str, *subjects: str) -> GraphAnswer:
         """Ask for `find`, `show`, `neighborhood`, `impact`, `path`, `layers`, `tour` or `diff`."""
-        from afterword.api import graphing
+        from afterword.code import checkout_graph
 
         with self._use() as workspace:
-            return graphing.ask(workspace, question, subjects)
+            return checkout_graph.ask(workspace, question, subjects)
 
     def wiki_pages(self, query: str = "", k: int = 10) -> list[Page]:
         """The wiki's; with a query, the `k` that fit it best."""
-        from afterword.api.wiki import wiki_of
+        from afterword.code.checkout_wiki import wiki_of
 
         with self._use() as workspace, wiki_of(workspace) as wiki:
             return wiki.search(query, max(k, 1)) if query else [*map(wiki.page, wiki.paths)]
 
     def wiki_page(self, path: str = "") -> Page:
         """Of a file or folder, from the top of the repository."""
-        from afterword.api.wiki import wiki_of
+        from afterword.code.checkout_wiki import wiki_of
 
         with self._use() as workspace, wiki_of(workspace) as wiki:
             return wiki.page(wiki.path_named(path))
@@ -72,7 +72,7 @@ class Coding(Handle):
 
     def export_wiki(self, folder: Place) -> int:
         """Write the wiki into a new folder. Returns how many pages."""
-        from afterword.api.wiki import export_wiki
+        from afterword.code.checkout_wiki import export_wiki
 
         with self._use() as workspace:
             return export_wiki(workspace, Path(folder))

@@ -3,11 +3,11 @@
 import time
 
 from afterword.api import resuming, session_upkeep
-from afterword.api.anchoring import Anchoring
 from afterword.api.hooks.calls import LOCK_WAIT, Call, Reply, follow, hand_over, may_speak
 from afterword.auto import log
 from afterword.capture import intake
 from afterword.capture.spool import Followed
+from afterword.code.anchor_view import Anchoring
 from afterword.continuity import briefing
 from afterword.continuity.threads import Place
 from afterword.core.results import Briefing, Switches

@@ -39,21 +39,21 @@ class Anchoring:
         known = {card.id: self._anchors[card.id] for card in cards if self.is_anchored(card)}
         if not (self._project and known):
             return {}
-        from afterword.api import graphing
+        from afterword.code import checkout_graph
 
-        return graphing.staleness(self._workspace, self._project, known)
+        return checkout_graph.staleness(self._workspace, self._project, known)
 
     def nearby(self, prompt: str) -> dict[str, str]:
         """The ids of the memories about what a prompt names or its neighbours, each with why."""
         if not (self._project and self._anchors and anchors.names_in(prompt)):
             return {}
-        from afterword.api import graphing
+        from afterword.code import checkout_graph
 
-        return graphing.nearby(self._workspace, self._project, prompt, self._anchors)
+        return checkout_graph.nearby(self._workspace, self._project, prompt, self._anchors)
 
     def attach(self, id: str | None) -> None:
         card = self._workspace.home.gate(self._project).manifest.of(id) if id and self.has_graph else None
         if self._project and card and anchors.names_in(card.text or ""):
-            from afterword.api import graphing
+            from afterword.code import checkout_graph
 
-            graphing.attach(self._workspace, self._project, card.id)
+            checkout_graph.attach(self._workspace, self._project, card.id)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from afterword.api import graphing
-from afterword.api.graphing import NEVER
+from afterword.code import checkout_graph
+from afterword.code.checkout_graph import NEVER
 from afterword.code.wiki import Wiki, file_name
 from afterword.core import files
 from afterword.core.errors import AfterwordError
@@ -15,7 +15,7 @@ from afterword.vault.checkout import inspect
 
 @contextmanager
 def wiki_of(workspace: Workspace, until: float = NEVER) -> Iterator[Wiki]:
-    with graphing.current(workspace, until) as (_, graph, _):
+    with checkout_graph.current(workspace, until) as (_, graph, _):
         yield Wiki(graph, workspace.gates()[0], inspect(workspace.cwd).branch)
 
 
