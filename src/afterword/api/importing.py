@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from afterword.continuity import saving
+from afterword.continuity import checkpoint_writes
 from afterword.core import files, inputs
 from afterword.core.errors import AfterwordError, NotFound, Refused, UsageError
 from afterword.core.ids import stable_id
@@ -204,7 +204,9 @@ def _checkpoint_latest(home: Home, job: Job) -> None:
         if counts[gate.scope.id] < _CHECKPOINTED:
             with suppress(Refused):
                 extract = episodes.extractor(home, gate)
-                counts[gate.scope.id] += saving.save_automatic(gate, host, session, extract, WAIT, job.batch)
+                counts[gate.scope.id] += checkpoint_writes.save_automatic(
+                    gate, host, session, extract, WAIT, job.batch
+                )
 
 
 def _draw_lessons(job: Job) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from sqlite3 import Connection
 
-from afterword.api.session_upkeep import workspace_of
 from afterword.capture.spool import Followed
+from afterword.continuity.session_upkeep import workspace_of
 from afterword.core.errors import AfterwordError
 from afterword.core.ids import stable_id
 from afterword.core.times import now

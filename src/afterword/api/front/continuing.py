@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from afterword.api import resuming, tracking
 from afterword.api.front.handle import Handle, Time, many
 from afterword.auto import log, switches
+from afterword.continuity import start_pack, trackers
 from afterword.core.reports import Tracked
 from afterword.core.results import Briefing, Deed, Receipt, Switches
 from afterword.core.times import iso, parse_time
@@ -42,44 +42,46 @@ class Continuing(Handle):
         )
         fields: dict[str, Value] = {"agent": agent, "valid_from": iso(parse_time(at)) if at else None}
         with self._use() as workspace:
-            return resuming.checkpoint(workspace, parts, many(files), fields)
+            return start_pack.checkpoint(workspace, parts, many(files), fields)
 
     def resume(self, task: str = "", *, budget: int | None = None) -> Briefing:
         """What a new session is handed, within `budget` tokens; with `task`, also what bears on that."""
         with self._use() as workspace:
             tokens = workspace.home.settings.start_tokens if budget is None else budget
             return ledger_writes.briefed(
-                workspace, "resume", lambda id: resuming.resume(workspace, id, task, tokens)
+                workspace, "resume", lambda id: start_pack.resume(workspace, id, task, tokens)
             )
 
     def tried(self, approach: str) -> Briefing:
         """The dead ends that are like an approach."""
         with self._use() as workspace:
             return ledger_writes.briefed(
-                workspace, "tried", lambda id: resuming.tried(workspace, id, approach)
+                workspace, "tried", lambda id: start_pack.tried(workspace, id, approach)
             )
 
     def why(self, file: str) -> Briefing:
         """The memories about a file."""
         with self._use() as workspace:
-            return ledger_writes.briefed(workspace, "why", lambda id: resuming.why(workspace, id, str(file)))
+            return ledger_writes.briefed(
+                workspace, "why", lambda id: start_pack.why(workspace, id, str(file))
+            )
 
     def rules(self, *, done: bool = False) -> list[Tracked]:
         """The active rules; with `done`, all. A rule is added with `remember(kind="rule")`."""
         with self._use() as workspace:
-            return tracking.listing(workspace, "rule", done=done)
+            return trackers.listing(workspace, "rule", done=done)
 
     def update_rule(
         self, id: str, text: str | None = None, *, status: str | None = None, yes: bool = False
     ) -> Receipt:
         """New text makes a new version. A rule is `active` or `done`."""
         with self._use(yes=yes) as workspace:
-            return tracking.update(workspace, "rule", id, text, status, None)
+            return trackers.update(workspace, "rule", id, text, status, None)
 
     def goals(self, *, closed: bool = False) -> list[Tracked]:
         """The goals that are not closed; with `closed`, all. One is added with `remember(kind="goal")`."""
         with self._use() as workspace:
-            return tracking.listing(workspace, "goal", done=closed)
+            return trackers.listing(workspace, "goal", done=closed)
 
     def update_goal(
         self,
@@ -92,18 +94,18 @@ class Continuing(Handle):
     ) -> Receipt:
         """A goal is `open`, `in-progress` or `closed`."""
         with self._use(yes=yes) as workspace:
-            return tracking.update(workspace, "goal", id, text, status, owner)
+            return trackers.update(workspace, "goal", id, text, status, owner)
 
     def kpis(self) -> list[Tracked]:
         with self._use() as workspace:
-            return tracking.listing(workspace, "kpi", done=True)
+            return trackers.listing(workspace, "kpi", done=True)
 
     def set_kpi(
         self, name: str, current: float | None = None, *, target: float | None = None, unit: str | None = None
     ) -> Receipt:
         """Make a KPI or change it. Each `current` is added to its history."""
         with self._use() as workspace:
-            return tracking.measure(workspace, name, current, target, unit)
+            return trackers.measure(workspace, name, current, target, unit)
 
     def auto(self) -> Switches:
         """Each switch, what decided it, and the lines of `auto.md` that mean nothing."""

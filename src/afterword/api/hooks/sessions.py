@@ -2,13 +2,12 @@
 
 import time
 
-from afterword.api import resuming, session_upkeep
 from afterword.api.hooks.calls import LOCK_WAIT, Call, Reply, follow, hand_over, may_speak
 from afterword.auto import log
 from afterword.capture import intake
 from afterword.capture.spool import Followed
 from afterword.code.anchor_view import Anchoring
-from afterword.continuity import briefing
+from afterword.continuity import briefing, session_upkeep, start_pack
 from afterword.continuity.threads import Place
 from afterword.core.results import Briefing, Switches
 from afterword.core.times import now
@@ -73,7 +72,7 @@ def _start_pack(call: Call, told: list[str], *, compacted: bool) -> Briefing:
     workspace = call.workspace
     tokens = call.home.settings.start_tokens
     place = Place(call.home.checkout(workspace.cwd).branch, call.session, compacted=compacted)
-    some = resuming.sections(
+    some = start_pack.sections(
         workspace,
         workspace.gates(LOCK_WAIT)[0],
         place,

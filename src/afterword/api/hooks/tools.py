@@ -2,8 +2,8 @@
 
 import os
 
-from afterword.api import resuming
 from afterword.api.hooks.calls import LOCK_WAIT, Call, Reply, hand_over, is_paused, may_speak
+from afterword.continuity import start_pack
 from afterword.core import files
 from afterword.core.ids import stable_id
 from afterword.core.results import Hit
@@ -37,7 +37,7 @@ def at_edit(call: Call) -> Reply:
     conversation.save(settings.state, call.session, seen)
     reads = call.payload.get("tool_name") in ("Read", "Grep", "Glob")
     if not reads and call.home.switches().is_on("rulings-at-edit") and may_speak(call):
-        rulings = resuming.about_files(call.workspace, call.workspace.gates(LOCK_WAIT)[0], named)
+        rulings = start_pack.about_files(call.workspace, call.workspace.gates(LOCK_WAIT)[0], named)
         about = {f"{hit.id} {stable_id('', hit.text)}": hit for hit in rulings}
         unseen = [hit for key, hit in about.items() if key not in seen.ruled]
         hits = pack.fitting(call.recall_id, unseen, 2 * settings.pack_items, settings.pack_tokens)

@@ -8,7 +8,7 @@ from functools import cache, partial
 
 from afterword.auto import log
 from afterword.capture.spool import Followed
-from afterword.continuity import saving
+from afterword.continuity import checkpoint_writes
 from afterword.core.errors import AfterwordError, Busy, describe
 from afterword.core.records import Caller
 from afterword.home.call import Workspace
@@ -73,7 +73,9 @@ def close(home: Home, followed: Followed, wait: float, *, always: bool = False) 
         gate = home.gate(project)
         name = sessions.name_of(host, session)
         extract = episodes.extractor(home, gate, wait, time.monotonic() + wait)
-        checkpoint = partial(saving.save_automatic, gate, host, session, extract, wait, always=always)
+        checkpoint = partial(
+            checkpoint_writes.save_automatic, gate, host, session, extract, wait, always=always
+        )
         events = cache(lambda: material.events_of(gate, gate.scope.file(name)))
         try:
             _do(home, project, "checkpoint", checkpoint)

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from afterword.api import session_upkeep
 from afterword.capture import intake
 from afterword.code.anchor_view import Anchoring
-from afterword.continuity import briefing, git_states, saving, threads
+from afterword.continuity import briefing, checkpoint_writes, git_states, session_upkeep, threads
 from afterword.continuity.briefing import Section
 from afterword.continuity.recent import Recent
 from afterword.continuity.threads import Place
@@ -46,7 +45,7 @@ def checkpoint(
     files = [checkout.relative(file, workspace.cwd) for file in files]
     try:
         gate = workspace.gate(workspace.project())
-        return saving.save(gate, workspace.caller, parts, checkout, files, fields)
+        return checkpoint_writes.save(gate, workspace.caller, parts, checkout, files, fields)
     except Refused as refusal:
         return Receipt(None, "refused", reason=str(refusal))
 

@@ -4,7 +4,7 @@ import math
 
 from msgspec.structs import replace
 
-from afterword.continuity import tracking
+from afterword.continuity import tracker_fields
 from afterword.core.errors import NotFound, UsageError
 from afterword.core.ids import stable_id
 from afterword.core.reports import Tracked
@@ -29,7 +29,7 @@ def listing(workspace: Workspace, kind: str, *, done: bool) -> list[Tracked]:
     filed = [(gate, each) for gate in gates for id in gate.scope.heads if (each := standing.filed.get(id))]
     wanted = [(gate, each) for gate, each in filed if is_wanted(each.card)]
     wanted.sort(key=lambda pair: (pair[1].start, pair[1].head.put.clock), reverse=True)
-    return list(filter(None, (tracking.tracked(gate, each) for gate, each in wanted)))
+    return list(filter(None, (tracker_fields.tracked(gate, each) for gate, each in wanted)))
 
 
 def update(
@@ -37,7 +37,7 @@ def update(
 ) -> Receipt:
     if items.show(workspace, id).kind != kind:
         raise NotFound(f"{id} is no {kind}. `afterword {kind}` lists them.")
-    fields = {"status": status and tracking.status_named(kind, status), "owner": owner}
+    fields = {"status": status and tracker_fields.status_named(kind, status), "owner": owner}
     given: dict[str, Value] = {name: value for name, value in fields.items() if value is not None}
     return items.edit(workspace, id, text, "", given)
 
@@ -71,7 +71,7 @@ def measure(
     def change(markdown: str) -> str:
         reading: dict[str, Value] = {}
         if current is not None:
-            reading = tracking.with_reading(notes.parse(markdown, "kpi"), current, now())
+            reading = tracker_fields.with_reading(notes.parse(markdown, "kpi"), current, now())
         return frontmatter.with_fields(markdown, fields | reading)
 
     return replace(items.revise(workspace, id, change), status="stored")
