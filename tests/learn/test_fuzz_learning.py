@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from afterword.learn import commands, edits, quotes, signatures, skills
-from afterword.learn.edits import Edit
+from afterword.learn import commands, quotes, signatures, skill_edits, skills
+from afterword.learn.skill_edits import Edit
 
 from support import fuzzing
 
@@ -93,9 +93,9 @@ def test_no_edits_reach_a_protected_region(rest, data):
     anchors = st.slices(len(body)).map(lambda part: body[part.start : part.stop])
     ops = st.sampled_from(["replace", "insert_after", "delete"])
     some = data.draw(st.lists(st.builds(Edit, ops, anchors, skill_texts), max_size=5))
-    edited, made, dropped = edits.apply(body, some, ())
-    assert edits.protected_parts(edited) == edits.protected_parts(body)
-    assert (len(made) + len(dropped), len(made) <= edits.MOST) == (len(some), True)
+    edited, made, dropped = skill_edits.apply(body, some, ())
+    assert skill_edits.protected_parts(edited) == skill_edits.protected_parts(body)
+    assert (len(made) + len(dropped), len(made) <= skill_edits.MOST) == (len(some), True)
     assert made or edited == body
 
 

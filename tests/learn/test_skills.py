@@ -4,8 +4,8 @@ import pytest
 import yaml
 
 from afterword.core import files
-from afterword.learn import edits
-from afterword.learn.edits import Edit
+from afterword.learn import skill_edits
+from afterword.learn.skill_edits import Edit
 
 from scripted import completion
 from support import Session, as_agent, cli, files_holding, git, make_repository, mcp_call
@@ -215,7 +215,7 @@ def test_edits_are_few_anchored_and_outside_the_protected_region():
         Edit("replace", "Upload it.", "x" * 900),
         *(Edit("insert_after", "Upload it.", f"Step {number}") for number in range(4)),
     ]
-    body, made, dropped = edits.apply(BODY, offered, ())
+    body, made, dropped = skill_edits.apply(BODY, offered, ())
     assert (body, len(made), len(dropped)) == (BODY.replace("it.", "it.\nStep 2\nStep 1\nStep 0"), 3, 7)
 
 

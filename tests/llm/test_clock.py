@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from afterword.api import model_jobs
+from afterword.learn import model_jobs
 
 from scripted import Raw
 from support import Session, cli, later

@@ -11,7 +11,7 @@ from time import time
 import pytest
 
 from afterword import AfterwordError, Memory
-from afterword.api import model_jobs
+from afterword.learn import model_jobs
 
 from scripted import Raw, completion
 from support import (

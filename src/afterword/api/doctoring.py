@@ -27,7 +27,7 @@ from afterword.home.project_index import Patience
 from afterword.hosts.table import every_host
 from afterword.index import verifying
 from afterword.index.arrays import Damaged
-from afterword.learn import installing
+from afterword.learn import skill_copies
 from afterword.llm import database, meter
 from afterword.recall import variants
 from afterword.team import consent
@@ -202,7 +202,7 @@ def _model(workspace: Workspace) -> Findings:
 
 def _state(workspace: Workspace) -> Findings:
     """These hold the person's choices, which can't be guessed."""
-    for load in (pauses.load, installing.load, consent.load):
+    for load in (pauses.load, skill_copies.load, consent.load):
         try:
             load(workspace.home.settings.state)
         except AfterwordError as error:

@@ -6,7 +6,7 @@ from itertools import islice
 from msgspec.structs import asdict
 
 from afterword import __version__, wire
-from afterword.api import learning, pausing
+from afterword.api import pausing
 from afterword.capture import intake
 from afterword.core.errors import AfterwordError
 from afterword.core.results import HostStatus, Status
@@ -14,6 +14,7 @@ from afterword.home import background, index_upkeep
 from afterword.home.call import Workspace
 from afterword.home.home import Home
 from afterword.hosts.table import every_host
+from afterword.learn import on_request
 
 
 def daemon_id(home: Home, subject: str = wire.STATUS) -> int | None:
@@ -57,7 +58,7 @@ def status(workspace: Workspace) -> Status:
         background.nudge(home, project)
     model = None
     try:
-        model = learning.model_meter(workspace)
+        model = on_request.model_meter(workspace)
     except AfterwordError as error:
         coverage.warnings.append(str(error))
     switches = home.switches()

@@ -123,7 +123,7 @@ def _clear_ledger(home: Home, project: Project | None, wiped: datetime) -> None:
 
 
 def _clear_model(home: Home, project: Project | None, wiped: datetime) -> None:
-    from afterword.api import model_jobs, skill_folders
+    from afterword.learn import model_jobs, skill_folders
     from afterword.llm import database
 
     gate, state = home.gate(project), home.settings.state

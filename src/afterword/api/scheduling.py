@@ -7,9 +7,7 @@ from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 
-from afterword.api import importing, learning
-from afterword.api.job_kinds import UNASKED
-from afterword.api.model_jobs import Replay
+from afterword.api import importing
 from afterword.auto import log
 from afterword.code.anchor_view import Anchoring
 from afterword.core import files, inputs
@@ -19,7 +17,9 @@ from afterword.core.times import now
 from afterword.home import background
 from afterword.home.call import Workspace
 from afterword.home.home import Home
-from afterword.learn import accepting
+from afterword.learn import acceptance, on_request
+from afterword.learn.job_kinds import UNASKED
+from afterword.learn.model_jobs import Replay
 from afterword.memories import items
 
 _DREAM_EVERY = timedelta(hours=24)
@@ -83,12 +83,12 @@ def _in_project(workspace: Workspace, name: str) -> Workspace:
 
 
 def _dream(workspace: Workspace, project: str) -> int:
-    return len(learning.dream_now(_in_project(workspace, project), Replay()).stored)
+    return len(on_request.dream_now(_in_project(workspace, project), Replay()).stored)
 
 
 def _review(workspace: Workspace, project: str) -> int:
     workspace = _in_project(workspace, project)
-    return accepting.accept_quoted(workspace.gates()[0], UNASKED, partial(items.find_event, workspace))
+    return acceptance.accept_quoted(workspace.gates()[0], UNASKED, partial(items.find_event, workspace))
 
 
 def _graph(workspace: Workspace, project: str) -> int:

@@ -37,7 +37,7 @@ def _do(home: Home, project: Project, switch: str, work: Callable[[], int]) -> N
 
 def _queue(home: Home, project: Project, name: str, *, ended: bool) -> None:
     if home.settings.has_model:
-        from afterword.api import model_jobs
+        from afterword.learn import model_jobs
 
         model_jobs.queue_for_session(home, project, name, ended=ended)
 

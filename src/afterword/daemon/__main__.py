@@ -3,11 +3,12 @@
 import os
 import sys
 
-from afterword.api import model_jobs, scheduling
+from afterword.api import scheduling
 from afterword.core.settings import load_settings
 from afterword.daemon.server import Server
 from afterword.home import background
 from afterword.home.home import Home
+from afterword.learn import model_jobs
 
 home = Home(load_settings(os.environ), dict(os.environ))
 if sys.argv[1:] == ["work"]:

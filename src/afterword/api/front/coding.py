@@ -4,13 +4,13 @@ import json
 import time
 from pathlib import Path
 
-from afterword.api import learning, model_jobs
 from afterword.api.front.handle import Handle, Place
 from afterword.core.code import Built, GraphAnswer, Page, Ran
 from afterword.core.errors import AfterwordError
 from afterword.core.learned import Learned
 from afterword.core.settings import Mode
 from afterword.core.text import storable
+from afterword.learn import model_jobs, on_request
 
 _SECONDS = 10
 
@@ -68,7 +68,9 @@ class Coding(Handle):
         self.wiki_page(path)
         with self._use() as workspace:
             job = "docs", json.dumps([workspace.cwd, path, not only_refresh])
-            return model_jobs.run_now(workspace.home, workspace.project(), [job], learning.replay(mode, None))
+            return model_jobs.run_now(
+                workspace.home, workspace.project(), [job], on_request.replay(mode, None)
+            )
 
     def export_wiki(self, folder: Place) -> int:
         """Write the wiki into a new folder. Returns how many pages."""

@@ -8,10 +8,11 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Self
 
-from afterword.api import residue, skill_folders
+from afterword.api import residue
 from afterword.core.errors import AfterwordError, UsageError, describe
 from afterword.core.times import iso
 from afterword.home.call import Workspace
+from afterword.learn import skill_folders
 
 Place = str | os.PathLike[str]
 Time = str | datetime

@@ -6,112 +6,112 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from afterword.api import learning, skills
 from afterword.api.front.handle import Handle, Place
-from afterword.api.model_jobs import Replay
 from afterword.core.learned import Claim, Job, Learned, Skill, Turn
 from afterword.core.reports import Difference
 from afterword.core.results import Meter
 from afterword.core.settings import Mode
+from afterword.learn import on_request, skill_review
+from afterword.learn.model_jobs import Replay
 
 
 def _how(mode: Mode | None, replay: Place | None) -> Replay:
-    return learning.replay(mode, Path(replay) if replay else None)
+    return on_request.replay(mode, Path(replay) if replay else None)
 
 
 class Learning(Handle):
     def learn_lessons(self) -> Learned:
         """Look through every session for a command that failed and was then made to work."""
         with self._use() as workspace:
-            return learning.find_lessons(workspace)
+            return on_request.find_lessons(workspace)
 
     def summarize(
         self, session: str = "", *, mode: Mode | None = None, replay: Place | None = None
     ) -> Learned:
         """Bring one session's summary up to date, or all. A model, if there is one, adds its account."""
         with self._use() as workspace:
-            return learning.summarize(workspace, session, _how(mode, replay))
+            return on_request.summarize(workspace, session, _how(mode, replay))
 
     def turns(self, session: str = "") -> list[Turn]:
         """A session's last turns, with the ids that a claim cites."""
         with self._use() as workspace:
-            return learning.turns(workspace, session)
+            return on_request.turns(workspace, session)
 
     def distil(self, claims: Sequence[Claim | Mapping[str, str]]) -> Learned:
         """Store the claims that their turns support. Each has `text`, `turn`, and `quote` or `command`."""
         with self._use() as workspace:
-            return learning.check_claims(workspace, claims)
+            return on_request.check_claims(workspace, claims)
 
     def distil_document(
         self, document: Place, *, mode: Mode | None = None, replay: Place | None = None
     ) -> Learned:
         """Have the model turn prose into claims, on a branch."""
         with self._use() as workspace:
-            return learning.distil(workspace, Path(document), _how(mode, replay))
+            return on_request.distil(workspace, Path(document), _how(mode, replay))
 
     def mine_skills(self, *, mode: Mode | None = None, replay: Place | None = None) -> Learned:
         """Have the model propose skills from the sessions that it has not read yet."""
         with self._use() as workspace:
-            return learning.mine(workspace, _how(mode, replay))
+            return on_request.mine(workspace, _how(mode, replay))
 
     def dream(self, *, mode: Mode | None = None, replay: Place | None = None) -> Learned:
         """Propose merges and links on the branch `dream`."""
         with self._use() as workspace:
-            return learning.dream_now(workspace, _how(mode, replay))
+            return on_request.dream_now(workspace, _how(mode, replay))
 
     def run_jobs(self, *, mode: Mode | None = None, replay: Place | None = None) -> Learned:
         """Work off this project's queued and failed jobs."""
         with self._use() as workspace:
-            return learning.run_waiting(workspace, _how(mode, replay))
+            return on_request.run_waiting(workspace, _how(mode, replay))
 
     def jobs(self, *, limit: int = 20) -> list[Job]:
         """Newest first."""
         with self._use() as workspace:
-            return learning.job_list(workspace, limit)
+            return on_request.job_list(workspace, limit)
 
     def meter(self) -> Meter | None:
         """None if no model is configured."""
         with self._use() as workspace:
-            return learning.model_meter(workspace)
+            return on_request.model_meter(workspace)
 
     def export_recordings(self, path: Place) -> int:
         """Write this project's to a new file, for `replay`. Returns how many."""
         with self._use() as workspace:
-            return learning.export_recordings(workspace, Path(path))
+            return on_request.export_recordings(workspace, Path(path))
 
     def skills(self) -> list[Skill]:
         with self.at(None)._use() as workspace:
-            return skills.listing(workspace)
+            return skill_review.listing(workspace)
 
     def skill(self, name: str) -> Skill:
         with self.at(None)._use() as workspace:
-            return skills.show(workspace, name)
+            return skill_review.show(workspace, name)
 
     def diff_skill(self, name: str, old: int | None = None, new: int | None = None) -> Difference:
         """By default, the latest version against the one that it was made from."""
         with self.at(None)._use() as workspace:
-            return skills.diff(workspace, name, old, new)
+            return skill_review.diff(workspace, name, old, new)
 
     def add_skill(self, path: Place, *, everywhere: bool = False, yes: bool = False) -> Skill:
         """From a SKILL.md. A person's is approved at once; any other waits for one."""
         with self.at(None)._use(yes=yes) as workspace:
-            return skills.add(workspace, Path(path), everywhere=everywhere)
+            return skill_review.add(workspace, Path(path), everywhere=everywhere)
 
     def approve_skill(self, name: str, version: int | None = None, *, yes: bool = False) -> Skill:
         """By default its latest version, which is then installed."""
         with self.at(None)._use(yes=yes) as workspace:
-            return skills.approve(workspace, name, version)
+            return skill_review.approve(workspace, name, version)
 
     def roll_back_skill(self, name: str, *, yes: bool = False) -> Skill:
         with self.at(None)._use(yes=yes) as workspace:
-            return skills.roll_back(workspace, name)
+            return skill_review.roll_back(workspace, name)
 
     def retire_skill(self, name: str, *, yes: bool = False) -> Skill:
         """Forget every version. It is not proposed again."""
         with self.at(None)._use(yes=yes) as workspace:
-            return skills.retire(workspace, name)
+            return skill_review.retire(workspace, name)
 
     def install_skill(self, name: str, *, installed: bool = True) -> Skill:
         """With `installed=False`, keep it out of this machine's hosts until it is installed again."""
         with self.at(None)._use() as workspace:
-            return skills.set_installed(workspace, name, installed=installed)
+            return skill_review.set_installed(workspace, name, installed=installed)

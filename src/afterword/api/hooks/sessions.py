@@ -104,7 +104,7 @@ def _launch_jobs(workspace: Workspace, switches: Switches) -> None:
 
         scheduling.launch_due(workspace, switches)
     if workspace.home.settings.has_model:
-        from afterword.api import model_jobs
+        from afterword.learn import model_jobs
 
         model_jobs.launch(workspace.home)
 
@@ -120,7 +120,7 @@ def _install_skills(workspace: Workspace) -> None:
     home = workspace.home
     cards = (card for gate in home.gate(workspace.find_project()).visible for _, card in gate.manifest.all())
     if home.switches().is_on("install-skills") and any(card.kind == "skill" for card in cards):
-        from afterword.api import skill_folders
+        from afterword.learn import skill_folders
 
         skill_folders.install_unasked(workspace, LOCK_WAIT)
 

@@ -13,8 +13,8 @@ from afterword.core.learned import Dropped, Learned
 from afterword.core.records import Caller, Event
 from afterword.core.text import difference, one_line
 from afterword.gate.gate import Gate
-from afterword.learn import commands, edits, material, skills
-from afterword.learn.edits import Edit
+from afterword.learn import commands, material, skill_edits, skills
+from afterword.learn.skill_edits import Edit
 from afterword.learn.skills import APPLIED, ON_TRIAL, REVERTED, WITHDRAWN, Family, Version
 from afterword.llm.database import Marks
 from afterword.llm.model import Model
@@ -50,7 +50,7 @@ _JUDGE = Seam(
 _PROPOSE = Seam(
     "propose",
     "An agent followed this skill, and the task went wrong. "
-    f"Give at most {edits.MOST} small edits that would have prevented it. "
+    f"Give at most {skill_edits.MOST} small edits that would have prevented it. "
     "An anchor is text that occurs exactly once in the skill, copied exactly. "
     "Leave alone all between <!-- protected --> and <!-- /protected -->. "
     "The reverted changes were tried and made it no better, so take another way. "
@@ -185,7 +185,7 @@ def _try_edits(family: Family, version: Version, model: Model, failure: _Failure
     }
     answer = model.decide(_PROPOSE, message, [*failure.sources, *bodies])
     tried = {key for each in family.versions for key in each.field("edits").split()}
-    body, made, dropped = edits.apply(version.note.text, answer.edits if answer else (), tried)
+    body, made, dropped = skill_edits.apply(version.note.text, answer.edits if answer else (), tried)
     if not made:
         return Learned(dropped=dropped)
     inherited = [source for note in (version.note, *undone) for source in note.sources]

@@ -13,7 +13,7 @@ from afterword.core.records import INFERRED, Caller, Event
 from afterword.core.text import is_acknowledgement, one_line
 from afterword.gate.gate import Gate
 from afterword.learn import commands, material, skills
-from afterword.learn.edits import protected_parts
+from afterword.learn.skill_edits import protected_parts
 from afterword.learn.skills import PROPOSED, Family, Version
 from afterword.llm.database import Marks
 from afterword.llm.model import Model

@@ -5,8 +5,6 @@ from pathlib import Path
 
 import msgspec
 
-from afterword.api import model_jobs
-from afterword.api.model_jobs import Replay
 from afterword.capture import intake
 from afterword.core import files, limits
 from afterword.core.errors import AfterwordError, NotFound, UsageError
@@ -15,7 +13,8 @@ from afterword.core.results import Meter
 from afterword.core.settings import Mode
 from afterword.gate.gate import WAIT, Gate
 from afterword.home.call import Workspace
-from afterword.learn import claims, documents, dream, lessons, material, summaries
+from afterword.learn import claims, documents, dream, lessons, material, model_jobs, summaries
+from afterword.learn.model_jobs import Replay
 from afterword.llm import database, jobs, meter, recordings
 from afterword.memories import episodes, items
 from afterword.vault import sessions

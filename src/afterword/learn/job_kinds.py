@@ -8,14 +8,22 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from afterword.api import skill_folders
 from afterword.core.learned import Learned
 from afterword.core.records import Caller
 from afterword.core.settings import Mode
 from afterword.gate.gate import Gate
 from afterword.home.call import Workspace
 from afterword.home.home import Home
-from afterword.learn import correcting, documents, dream, installing, material, mining, summaries
+from afterword.learn import (
+    documents,
+    dream,
+    material,
+    skill_copies,
+    skill_folders,
+    skill_miner,
+    skill_trials,
+    summaries,
+)
 from afterword.learn.skills import Family, families
 from afterword.llm.database import Marks
 from afterword.llm.model import Model
@@ -49,15 +57,15 @@ def _summary(work: Work) -> Learned:
 
 
 def _mine(work: Work) -> Learned:
-    least_new = 1 if work.asked else mining.RECURRENCES
-    return mining.mine(
+    least_new = 1 if work.asked else skill_miner.RECURRENCES
+    return skill_miner.mine(
         work.gate, work.model, work.marks, least_new, again=work.again in ("live", "replay-only")
     )
 
 
 def _installed_since(home: Home, family: Family) -> datetime | None:
     version = family.current
-    copies = installing.load(home.settings.state).of(family).values()
+    copies = skill_copies.load(home.settings.state).of(family).values()
     return min((each.since for each in copies if version and each.id == version.note.id), default=None)
 
 
@@ -72,7 +80,7 @@ def _correct(work: Work) -> Learned:
         for family in families(work.gate).values():
             if since := _installed_since(home, family):
                 found.add(
-                    correcting.correct(family, since, events, work.model, work.marks, report, ended=ended)
+                    skill_trials.correct(family, since, events, work.model, work.marks, report, ended=ended)
                 )
     finally:
         skill_folders.refresh(home, work.gate)

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from afterword.api import skill_folders
 from afterword.core import files, inputs, limits
 from afterword.core.errors import AfterwordError, BadInput, NotFound, Problem
 from afterword.core.learned import Skill, SkillVersion
@@ -15,8 +14,8 @@ from afterword.core.text import difference
 from afterword.gate import memories, rulings
 from afterword.gate.gate import WAIT, Gate
 from afterword.home.call import Workspace
-from afterword.learn import installing, skills
-from afterword.learn.installing import Installs
+from afterword.learn import skill_copies, skill_folders, skills
+from afterword.learn.skill_copies import Installs
 from afterword.learn.skills import APPROVED, PROPOSED, REVERTED, Family, Version
 from afterword.vault import frontmatter
 
@@ -47,7 +46,7 @@ def _described(family: Family, installs: Installs) -> Skill:
             )
             for each in family.versions
         ],
-        installed=[path for path, copy in installs.of(family).items() if installing.is_intact(path, copy)],
+        installed=[path for path, copy in installs.of(family).items() if skill_copies.is_intact(path, copy)],
     )
 
 
@@ -56,7 +55,7 @@ def _families(workspace: Workspace) -> list[Family]:
 
 
 def listing(workspace: Workspace) -> list[Skill]:
-    installs = installing.load(workspace.home.settings.state)
+    installs = skill_copies.load(workspace.home.settings.state)
     return [_described(family, installs) for family in _families(workspace)]
 
 
@@ -75,7 +74,7 @@ def _version(family: Family, number: int) -> Version:
 
 
 def show(workspace: Workspace, name: str) -> Skill:
-    return _described(_family(workspace, name), installing.load(workspace.home.settings.state))
+    return _described(_family(workspace, name), skill_copies.load(workspace.home.settings.state))
 
 
 def _settled(workspace: Workspace, name: str) -> Skill:
@@ -176,7 +175,7 @@ def set_installed(workspace: Workspace, name: str, *, installed: bool) -> Skill:
     workspace.caller.refuse_agent("choose which skills are installed")
     if installed and not family.current:
         raise AfterwordError(f"{family.name} is not approved. Run `afterword skill approve {family.name}`.")
-    with installing.changing(workspace.home.settings.state, WAIT) as installs:
+    with skill_copies.changing(workspace.home.settings.state, WAIT) as installs:
         key = family.gate.scope.id, family.name
         installs.uninstalled = installs.uninstalled - {key} if installed else installs.uninstalled | {key}
         for path in [path for path in installs.of(family) if not os.path.lexists(path)]:

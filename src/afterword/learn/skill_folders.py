@@ -11,8 +11,8 @@ from afterword.gate.gate import WAIT, Gate
 from afterword.home.call import Workspace
 from afterword.home.home import Home
 from afterword.hosts.table import every_host
-from afterword.learn import installing, skills
-from afterword.learn.installing import Installs
+from afterword.learn import skill_copies, skills
+from afterword.learn.skill_copies import Installs
 
 
 def _folders(workspace: Workspace, gate: Gate, problems: list[str]) -> list[Path]:
@@ -32,17 +32,17 @@ def _folders(workspace: Workspace, gate: Gate, problems: list[str]) -> list[Path
 
 def _update(home: Home, installs: Installs, gate: Gate, folders: Sequence[Path], problems: list[str]) -> int:
     known = skills.families(gate)
-    gone = installing.remove(installs, lambda copy: copy.scope == gate.scope.id and copy.name not in known)
+    gone = skill_copies.remove(installs, lambda copy: copy.scope == gate.scope.id and copy.name not in known)
     return gone + sum(
-        installing.update(home.settings.state, installs, family, folders, problems)
+        skill_copies.update(home.settings.state, installs, family, folders, problems)
         for family in known.values()
     )
 
 
 def refresh(home: Home, gate: Gate) -> None:
     """Only where they are installed already."""
-    if (home.settings.state / installing.FILE).exists():
-        with installing.changing(home.settings.state, WAIT) as installs:
+    if (home.settings.state / skill_copies.FILE).exists():
+        with skill_copies.changing(home.settings.state, WAIT) as installs:
             _update(home, installs, gate, [], [])
 
 
@@ -52,11 +52,11 @@ def install(workspace: Workspace, wait: float = WAIT) -> tuple[int, list[str]]:
     gates = home.gate(workspace.find_project()).visible
     gates[0].refresh()
     has_any = any(card.kind == "skill" for gate in gates for _, card in gate.manifest.all())
-    if not has_any and not (home.settings.state / installing.FILE).exists():
+    if not has_any and not (home.settings.state / skill_copies.FILE).exists():
         return 0, []
     changed = 0
     problems: list[str] = []
-    with installing.changing(home.settings.state, wait) as installs:
+    with skill_copies.changing(home.settings.state, wait) as installs:
         for gate in gates:
             changed += _update(home, installs, gate, _folders(workspace, gate, problems), problems)
     return changed, problems

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from sqlite3 import Connection, Row
 
-from afterword.api.job_kinds import KINDS, Work
 from afterword.auto import log
 from afterword.core import files
 from afterword.core.errors import AfterwordError, Busy, describe
@@ -15,7 +14,8 @@ from afterword.core.settings import Mode
 from afterword.gate.redaction import redact
 from afterword.home import background
 from afterword.home.home import Home
-from afterword.learn import correcting, installing
+from afterword.learn import skill_copies, skill_trials
+from afterword.learn.job_kinds import KINDS, Work
 from afterword.llm import database, jobs, meter
 from afterword.llm.database import Marks
 from afterword.llm.model import Model
@@ -42,11 +42,11 @@ def keys_of(project: Project) -> list[str]:
 
 
 def _uses_a_skill(home: Home, project: Project, file: Path) -> bool:
-    copies = installing.load(home.settings.state).copies.values()
+    copies = skill_copies.load(home.settings.state).copies.values()
     if not (installed := {each.name for each in copies if each.scope == project.id}):
         return False
     events = sessions.last_events(file, _USE_WITHIN_BYTES)
-    return any(correcting.is_use(event, skill) for event in events for skill in installed)
+    return any(skill_trials.is_use(event, skill) for event in events for skill in installed)
 
 
 def queue_for_session(home: Home, project: Project, name: str, *, ended: bool) -> None:
