@@ -30,7 +30,7 @@ from afterword.core.team import (
 )
 from afterword.gate.redaction import redact
 from afterword.hub import database, members
-from afterword.team import sending, sessions
+from afterword.team import outbox, sessions
 from afterword.team.client import Client
 from afterword.team.consent import Share, Team
 from afterword.team.history import History
@@ -47,10 +47,10 @@ _REAL_VECTORS = 1000
 _SHARE = Share(workspace="acme", name="shop", since=0)
 
 
-def _parcel(text: str) -> sending.Parcel:
+def _parcel(text: str) -> outbox.Parcel:
     fields = {"id": (id := random_id("m")), "kind": "fact", "title": redact(text)[:60], "trust": "asserted"}
     data = msgspec.json.encode(Text(redact(frontmatter.render(fields, redact(text))), os.urandom(16).hex()))
-    return sending.Parcel(Change(op="put", id=id, source=id, object=digest_of(data)), data.decode())
+    return outbox.Parcel(Change(op="put", id=id, source=id, object=digest_of(data)), data.decode())
 
 
 def _sync(sets: Sequence[Labelled], teams: Sequence[Team], folder: Path) -> None:
@@ -61,7 +61,7 @@ def _sync(sets: Sequence[Labelled], teams: Sequence[Team], folder: Path) -> None
     def send(team: Team) -> int:
         with closing(Client(team.url, team.token)) as client:
             history = History(folder / team.member.name)
-            return sending.send(client, team, _SHARE, team.member.name, history, parcels[team], set()).sent
+            return outbox.send(client, team, _SHARE, team.member.name, history, parcels[team], set()).sent
 
     def pull(team: Team) -> int:
         with closing(Client(team.url, team.token)) as client:

@@ -138,7 +138,7 @@ def test_an_entry_whose_commit_is_late_is_not_missed(team):
 
 @pytest.mark.parametrize("victim", ["hub", "database"])
 def test_a_crash_in_mid_sync_loses_and_doubles_nothing(victim, team, monkeypatch):
-    monkeypatch.setattr("afterword.team.sending.BATCH", 5)
+    monkeypatch.setattr("afterword.team.outbox.BATCH", 5)
     with Postgres() as postgres:
         team.database, port = postgres.new_database(), free_port()
         with hub(team.database, port) as first, hub(team.database) as second, ThreadPoolExecutor() as threads:

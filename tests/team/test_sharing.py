@@ -76,7 +76,7 @@ def test_only_what_was_chosen_leaves_and_the_preview_says_what(team, home):
 def test_a_sync_that_is_cut_short_is_not_shown_as_done(team):
     ada = team.member("ada")
     with (
-        patch("afterword.team.taking.memories", side_effect=KeyboardInterrupt),
+        patch("afterword.team.inbox.memories", side_effect=KeyboardInterrupt),
         pytest.raises(KeyboardInterrupt),
     ):
         ada.sync_team()

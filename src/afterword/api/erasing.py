@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from afterword.api import residue, teaming
+from afterword.api import residue
 from afterword.capture import intake
 from afterword.core import files, sqlite
 from afterword.core.errors import NotFound, UsageError
@@ -20,6 +20,7 @@ from afterword.home.home import Home
 from afterword.hosts.table import every_host
 from afterword.llm import database
 from afterword.memories import items
+from afterword.team import membership
 from afterword.vault import refs
 from afterword.vault.checkout import inspect
 from afterword.vault.projects import IDENTITY
@@ -149,7 +150,7 @@ def _unreached(
     for host in every_host():
         if host.name in hosts or any(host.history(home.env)):
             yield f"{host.title}'s own transcripts"
-    if found_team := teaming.find(workspace):
+    if found_team := membership.find(workspace):
         yield f"the hub at {found_team.team.url} and teammates' replicas, until each of them has synced"
     yield "the files that it was imported from, and any other host's own transcripts"
     where = inspect(home.vault.root).git

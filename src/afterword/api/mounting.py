@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-from afterword.api import teaming
 from afterword.capture import intake
 from afterword.code.anchor_view import Anchoring
 from afterword.core import files
@@ -25,6 +24,7 @@ from afterword.mount import contents, running, shell
 from afterword.mount.process import Change, Run
 from afterword.mount.tree import Folder, Node
 from afterword.recall import pack
+from afterword.team import membership
 from afterword.vault.scope import parse
 
 _HITS = 10
@@ -76,10 +76,10 @@ def _search(
 
 
 def _search_team(workspace: Workspace, limits: Limits, words: str) -> str:
-    from afterword.api import syncing
+    from afterword.team import exchange
 
     seconds = max(limits.until - time.monotonic(), 0.1)
-    found = syncing.search(workspace, _words(words), _HITS, seconds, vectors=limits.vectors)
+    found = exchange.search(workspace, _words(words), _HITS, seconds, vectors=limits.vectors)
     return "".join(
         pack.inert(f"[{each.id}] {one_line(each.speaker, 60)}, in a session of {each.author}\n")
         + pack.quoted(each.text)
@@ -129,7 +129,7 @@ def _root(workspace: Workspace, limits: Limits, held: ExitStack) -> Folder:
     marks = cache(lambda: code.marks(each.card for each in holding))
     others = {name: Folder(partial(of_code, name), is_walked=False) for name in ("docs", "graph")}
     others["search"] = Folder(anything=lambda words: _search(workspace, limits, _words(words)))
-    if teaming.find(workspace):
+    if membership.find(workspace):
         others["team"] = Folder(anything=partial(_search_team, workspace, limits))
     return contents.root(gate.scope, gate.standing(), holding, text_of, staleness, others)
 

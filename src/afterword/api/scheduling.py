@@ -100,9 +100,9 @@ def _graph(workspace: Workspace, project: str) -> int:
 
 
 def _team(workspace: Workspace, project: str) -> int:
-    from afterword.api import syncing
+    from afterword.team import exchange
 
-    return syncing.sync_unasked(_in_project(workspace, project))
+    return exchange.sync_unasked(_in_project(workspace, project))
 
 
 _JOBS: dict[str, Callable[[Workspace, str], int]] = {

@@ -8,7 +8,7 @@ from afterword.core import files
 from afterword.core.team import Change, digest_of
 from afterword.team import consent
 from afterword.team.history import History
-from afterword.team.sending import Parcel
+from afterword.team.outbox import Parcel
 from afterword.vault.scope import Scope
 
 

@@ -8,17 +8,17 @@ from afterword.core.text import storable
 class Teaming(Handle):
     def join_team(self, url: str, token: str, *, yes: bool = False) -> Member:
         """Nothing leaves until a project is shared."""
-        from afterword.api import teaming
+        from afterword.team import membership
 
         with self._use(yes=yes) as workspace:
-            return teaming.join(workspace, url, token)
+            return membership.join(workspace, url, token)
 
     def leave_team(self, team: str = "", *, yes: bool = False) -> Member:
         """Forget its token and stop sharing with it. What each side has stays."""
-        from afterword.api import teaming
+        from afterword.team import membership
 
         with self._use(yes=yes) as workspace:
-            return teaming.leave(workspace, team)
+            return membership.leave(workspace, team)
 
     def share(
         self,
@@ -32,63 +32,63 @@ class Teaming(Handle):
         yes: bool = False,
     ) -> Preview:
         """Let this project's memories go to the team at each sync. It replaces any earlier choice."""
-        from afterword.api import teaming
+        from afterword.team import membership
         from afterword.team.consent import Share
 
         asked = Share(
             workspace=team, name=name, since=0, summaries=summaries, sessions=sessions, background=background
         )
         with self.at(None)._use(yes=yes) as workspace:
-            return teaming.share(workspace, asked, dry_run=dry_run)
+            return membership.share(workspace, asked, dry_run=dry_run)
 
     def unshare(self, *, yes: bool = False) -> None:
-        from afterword.api import teaming
+        from afterword.team import membership
 
         with self._use(yes=yes) as workspace:
-            teaming.unshare(workspace)
+            membership.unshare(workspace)
 
     def team_status(self) -> TeamStatus:
-        from afterword.api import teaming
+        from afterword.team import membership
 
         with self.at(None)._use() as workspace:
-            return teaming.status(workspace)
+            return membership.status(workspace)
 
     def team_members(self, team: str = "") -> list[Member]:
-        from afterword.api import syncing, teaming
+        from afterword.team import exchange, membership
 
-        with self._use() as workspace, syncing.connected(teaming.team_named(workspace, team)) as client:
+        with self._use() as workspace, exchange.connected(membership.team_named(workspace, team)) as client:
             return client.ask("members", Nothing(), list[Member])
 
     def sync_team(self) -> Synced:
         """Send what is new here, and take what is new there. Cut short, it goes on the next time."""
-        from afterword.api import syncing
+        from afterword.team import exchange
 
         with self.at(None)._rule() as workspace:
-            return syncing.sync(workspace)
+            return exchange.sync(workspace)
 
     def search_team(self, query: str, k: int = 10) -> list[Said]:
         """Search the raw sessions that are on the hub. The query is sent to it."""
-        from afterword.api import syncing
+        from afterword.team import exchange
 
         with self._use() as workspace:
-            return syncing.search(workspace, storable(query), k)
+            return exchange.search(workspace, storable(query), k)
 
     def team_review(self) -> list[Reviewed]:
         """Each version of a rule or skill that this member may read, oldest first."""
-        from afterword.api import syncing
+        from afterword.team import exchange
 
         with self._use() as workspace:
-            return syncing.versions(workspace)
+            return exchange.versions(workspace)
 
     def approve_for_team(self, version: str, *, yes: bool = False) -> Synced:
-        from afterword.api import syncing
+        from afterword.team import exchange
 
         with self.at(None)._rule(yes=yes) as workspace:
-            return syncing.rule_on(workspace, version, "approve")
+            return exchange.rule_on(workspace, version, "approve")
 
     def withdraw_from_team(self, version: str, *, yes: bool = False) -> Synced:
         """Every replica goes back to the version before it."""
-        from afterword.api import syncing
+        from afterword.team import exchange
 
         with self.at(None)._rule(yes=yes) as workspace:
-            return syncing.rule_on(workspace, version, "withdraw")
+            return exchange.rule_on(workspace, version, "withdraw")

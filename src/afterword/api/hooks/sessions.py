@@ -40,9 +40,9 @@ def start(call: Call) -> Reply:
         )
     reply.news = log.news(home.vault, home.settings.state)
     if source != "compact" and consent.path(home.settings.state).exists():
-        from afterword.api import teaming
+        from afterword.team import membership
 
-        if destination := teaming.destination(workspace):
+        if destination := membership.destination(workspace):
             reply.news.append(destination)
     if switches.is_on("recall") and may_speak(call):
         seen = conversation.load(home.settings.state, call.session)
@@ -111,9 +111,9 @@ def _launch_jobs(workspace: Workspace, switches: Switches) -> None:
 
 def _launch_sync(workspace: Workspace) -> None:
     if consent.path(workspace.home.settings.state).exists():
-        from afterword.api import teaming
+        from afterword.team import membership
 
-        teaming.launch(workspace)
+        membership.launch(workspace)
 
 
 def _install_skills(workspace: Workspace) -> None:

@@ -11,7 +11,7 @@ from afterword.core.errors import AfterwordError, NotFound, UsageError
 from afterword.core.team import Member, Nothing, Preview, TeamStatus, what_leaves, when_it_leaves
 from afterword.home import background
 from afterword.home.call import Workspace
-from afterword.team import consent, sending
+from afterword.team import consent, outbox
 from afterword.team.consent import Consent, Share, Team
 from afterword.team.history import History
 from afterword.vault import sessions
@@ -80,7 +80,7 @@ def _preview(workspace: Workspace, team: Team, share: Share) -> Preview:
 
     gate = workspace.gates()[0]
     live = [(head, card) for head, card in gate.manifest.all() if head.live]
-    leaving = {card.id: card.title for head, card in live if sending.may_leave(gate, head, card, share)}
+    leaving = {card.id: card.title for head, card in live if outbox.may_leave(gate, head, card, share)}
     events = sessions.events_in(sessions.paths(gate.scope) if share.sessions else ())
     return Preview(
         url=team.url,
@@ -157,7 +157,7 @@ def status(workspace: Workspace) -> TeamStatus:
         decided_by=decided_by,
         synced=done.synced,
         fault=done.fault,
-        unsent=sum(1 for _ in sending.unsent(workspace.gates()[0], History(found.folder), share)),
+        unsent=sum(1 for _ in outbox.unsent(workspace.gates()[0], History(found.folder), share)),
     )
 
 

@@ -6,8 +6,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from typing import Literal
 
-from afterword.api import residue, teaming
-from afterword.api.teaming import Shared
+from afterword.api import residue
 from afterword.capture import intake
 from afterword.core import files
 from afterword.core.errors import AfterwordError, BadInput, Busy, NotFound
@@ -18,10 +17,11 @@ from afterword.core.wording import counted
 from afterword.gate.gate import WAIT
 from afterword.home import background
 from afterword.home.call import Workspace
-from afterword.team import consent, outcomes, sending, sessions, taking
+from afterword.team import consent, inbox, membership, outbox, outcomes, sessions
 from afterword.team.client import Client
 from afterword.team.consent import Team
 from afterword.team.history import History
+from afterword.team.membership import Shared
 from afterword.vault import frontmatter
 
 _SHORTEST_NAME = 8
@@ -54,20 +54,20 @@ def _exchange(workspace: Workspace, shared: Shared, client: Client, history: His
     intake.drain(home, WAIT, float("inf"))
     gate = home.gate(project)
     gate.sync()
-    taking.tombstones(client, share.name, gate, history, done)
+    inbox.tombstones(client, share.name, gate, history, done)
     may_write = client.ask("whoami", Nothing(), Member).role != "reader"
-    parcels = [*sending.unsent(gate, history, share), *outcomes.unsent(folder, gate.scope, history)]
+    parcels = [*outbox.unsent(gate, history, share), *outcomes.unsent(folder, gate.scope, history)]
     if may_write:
         progress = consent.progress(folder)
-        sent = sending.send(client, team, share, home.vault.replica, history, parcels, progress.refused)
+        sent = outbox.send(client, team, share, home.vault.replica, history, parcels, progress.refused)
         done.sent = sent.sent
         done.warnings += sent.warnings
         consent.save_progress(folder, progress)
         history.pull(client, share.name)
-        taking.tombstones(client, share.name, gate, history, done)
+        inbox.tombstones(client, share.name, gate, history, done)
     elif parcels:
         done.warnings.append(f"as you are a reader, {counted(len(parcels), 'change')} stayed here.")
-    taking.memories(client, share.name, gate, history, done)
+    inbox.memories(client, share.name, gate, history, done)
     residue.clear(home)
     if share.sessions and may_write:
         done.passages = sessions.send(client, gate, share, home.embedder(), folder)
@@ -78,7 +78,7 @@ def _exchange(workspace: Workspace, shared: Shared, client: Client, history: His
 
 def sync(workspace: Workspace, wait: float = WAIT) -> Synced:
     workspace = replace(workspace, at="")
-    shared = teaming.require(workspace)
+    shared = membership.require(workspace)
     try:
         with _caught_up(workspace, shared, wait) as (client, history):
             done = _exchange(workspace, shared, client, history)
@@ -99,7 +99,7 @@ def _note_outcome(shared: Shared, fault: str | None) -> None:
 
 def sync_unasked(workspace: Workspace) -> int:
     """A fault is raised, and so told, only when it is new."""
-    if not (shared := teaming.find(workspace)) or not shared.share.background:
+    if not (shared := membership.find(workspace)) or not shared.share.background:
         return 0
     before = consent.progress(shared.folder).fault
     try:
@@ -114,7 +114,7 @@ def sync_unasked(workspace: Workspace) -> int:
 def search(
     workspace: Workspace, text: str, k: int, seconds: float = 30, *, vectors: bool = True
 ) -> list[Said]:
-    shared, home = teaming.require(workspace), workspace.home
+    shared, home = membership.require(workspace), workspace.home
     with connected(shared.team, seconds) as client:
         model = home.embedder() if vectors else None
         return sessions.search(client, workspace.gates()[0], shared.share, model, text, k)
@@ -128,7 +128,7 @@ def _body(markdown: str) -> str:
 
 
 def versions(workspace: Workspace) -> list[Reviewed]:
-    shared = teaming.require(workspace)
+    shared = membership.require(workspace)
     with _caught_up(workspace, shared) as (client, history):
         pairs = [(each, _in_use_before(history, each)) for each in history.entries if each.waits]
         names = {each.change.object for pair in pairs for each in pair if each} - {""}
@@ -165,7 +165,7 @@ def _in_use_before(history: History, version: Logged) -> Logged | None:
 def rule_on(workspace: Workspace, name: str, verdict: Literal["approve", "withdraw"]) -> Synced:
     """Only a version can be named, so that a later edit is never approved unseen."""
     workspace.caller.require_person(f"{verdict} a version for the team")
-    shared = teaming.require(workspace)
+    shared = membership.require(workspace)
     with _caught_up(workspace, shared) as (client, history):
         found = [
             each.change.hash for each in history.entries if each.waits and each.change.hash.startswith(name)
@@ -174,7 +174,7 @@ def rule_on(workspace: Workspace, name: str, verdict: Literal["approve", "withdr
             raise NotFound(f"there is no version {name[:40]!r}. `afterword team review` lists them.")
         if verdict == "approve" and history.verdicts.get(found[0]) == "withdraw":
             raise AfterwordError("that version was withdrawn for good. Its author can send a new one.")
-        parcel = sending.Parcel(Change(op=verdict, parents=tuple(found), by_person=True))
+        parcel = outbox.Parcel(Change(op=verdict, parents=tuple(found), by_person=True))
         replica = workspace.home.vault.replica
-        sending.send(client, shared.team, shared.share, replica, history, [parcel], refused=set())
+        outbox.send(client, shared.team, shared.share, replica, history, [parcel], refused=set())
     return sync(workspace)
