@@ -4,7 +4,7 @@ import re
 import pytest
 
 from afterword import Memory
-from afterword.experiments.scoring import jaccard, kendall_tau
+from afterword.experiments.variant_scores import jaccard, kendall_tau
 
 from support import FACT, QUESTION, Session, as_agent, cli, configure, later
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Generic, TypeVar
 
-from afterword.api import experimenting
 from afterword.auto import log
 from afterword.core import limits
 from afterword.core.errors import AfterwordError, BadInput
@@ -13,7 +12,7 @@ from afterword.core.measurements import Likeness, TracedRecall
 from afterword.core.reports import Erasure, LogEntry, Waiting
 from afterword.core.results import Deed, Detail, Item, Pack, Receipt, Results
 from afterword.core.text import difference, one_line
-from afterword.experiments import scoring, usage
+from afterword.experiments import trials, usage, variant_scores
 from afterword.gate.checks import check_size
 from afterword.gate.gate import Gate
 from afterword.gate.memories import as_written, is_linked, with_text
@@ -85,8 +84,8 @@ def faults(workspace: Workspace, since: date) -> list[Deed]:
 
 def likeness(workspace: Workspace) -> dict[str, Likeness]:
     """Of each shadow to the primary, lately."""
-    with experimenting.ledger(workspace) as opened:
-        found = scoring.compare(*opened, workspace.home.settings, 5, 0, None, _COMPARED)
+    with trials.ledger(workspace) as opened:
+        found = variant_scores.compare(*opened, workspace.home.settings, 5, 0, None, _COMPARED)
     return {each.shadow: each for each in found.pairs}
 
 
@@ -144,7 +143,7 @@ def dossier(workspace: Workspace, id: str) -> Dossier:
     named = [*item.sources, *item.links, *item.supersedes, *linked_from]
     diffs = _diffs(gate, id) if gate else {}
     history = [(each, diffs.get(each.entry, "")) for each in layers.log(workspace, id, _CHANGES)]
-    with experimenting.ledger(workspace) as (database, projects):
+    with trials.ledger(workspace) as (database, projects):
         uses = usage.of_memory(database, projects, id)
         recalls = observations.trace(database, projects, "", id, _RECALLS).recalls[::-1]
     return Dossier(item, wording, linked_from, memories.mentions(workspace, named), history, uses, recalls)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 
-from afterword.api import experimenting
 from afterword.api.inspecting import Part
 from afterword.capture import intake
 from afterword.core import files, limits
@@ -15,6 +14,7 @@ from afterword.core.errors import NotFound
 from afterword.core.measurements import TracedRecall
 from afterword.core.records import Event
 from afterword.core.results import Item, State
+from afterword.experiments import trials
 from afterword.gate.gate import WAIT, Gate
 from afterword.home.call import Workspace
 from afterword.home.project_index import Patience
@@ -97,7 +97,7 @@ def timeline(workspace: Workspace, session: str, host: str, start: int, around: 
     intake.drain(workspace.home, WAIT, float("inf"))
     gate, recalls, held_out = workspace.gates()[0], list[TracedRecall](), False
     lines, standing = _lines(gate, session, host), gate.standing()
-    with experimenting.ledger(workspace) as opened, suppress(NotFound):
+    with trials.ledger(workspace) as opened, suppress(NotFound):
         trace = observations.trace(*opened, session, "", limits.OBSERVATIONS)
         recalls, held_out = trace.recalls, any(each.held_out for each in trace.sessions)
     if not lines and not recalls:

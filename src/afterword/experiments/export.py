@@ -10,7 +10,7 @@ from afterword.core.records import KINDS
 from afterword.core.settings import Settings, Variant
 from afterword.core.sqlite import AMONG, listed
 from afterword.core.times import iso
-from afterword.experiments import examples, scoring, usage
+from afterword.experiments import examples, usage, variant_scores
 from afterword.experiments.anonymity import CANDIDATE, OTHER, TALLY, Record, anonymous
 from afterword.experiments.holdout import MEASURES
 from afterword.ledger import recalls
@@ -105,7 +105,7 @@ def rollup(
     floors: Mapping[str, float],
 ) -> Record:
     """Totals alone, whatever the tier."""
-    at_5, at_10 = (scoring.report(database, projects, settings, k, 0) for k in (5, 10))
+    at_5, at_10 = (variant_scores.report(database, projects, settings, k, 0) for k in (5, 10))
     days = database.execute(f"SELECT * FROM days WHERE project {AMONG}", [listed(projects)]).fetchall()
     tallies = {sort: usage.tally([row for row in days if row["kind"] == sort]) for sort in recalls.KINDS}
     scores = {

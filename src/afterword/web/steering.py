@@ -1,7 +1,8 @@
 """Pages for skills, goals, switches and experiments."""
 
-from afterword.api import experimenting, inspecting
+from afterword.api import inspecting
 from afterword.core.errors import UsageError
+from afterword.experiments import trials
 from afterword.web.visits import Done, Page, Visit, told
 
 _DEEDS = 100
@@ -76,7 +77,7 @@ def experiments(visit: Visit) -> Page:
             "holdout": memory.holdout(),
             "report": memory.experiment_report(),
             "likeness": inspecting.likeness(visit.workspace),
-            "variants": experimenting.in_play(visit.workspace),
+            "variants": trials.in_play(visit.workspace),
         },
     )
 

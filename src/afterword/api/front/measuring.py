@@ -5,7 +5,6 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from afterword.api import experimenting, ledger_export
 from afterword.api.front.handle import Handle, Place, Time
 from afterword.core import limits
 from afterword.core.errors import UsageError
@@ -21,7 +20,7 @@ from afterword.core.measurements import (
     Variants,
 )
 from afterword.core.times import now, parse_time
-from afterword.experiments import holdout, scoring
+from afterword.experiments import holdout, ledger_export, trials, variant_scores
 from afterword.ledger import observations, sessions
 from afterword.ledger.database import DAY
 from afterword.memories import episodes
@@ -51,7 +50,7 @@ class Measuring(Handle):
         """Each candidate of each recall, newest first. `after` is the `next` of the page before."""
         _within("the limit", limit, limits.OBSERVATIONS)
         end = parse_time(until, end_of_day=True).timestamp() if until else None
-        with self._use() as workspace, experimenting.ledger(workspace) as (database, projects):
+        with self._use() as workspace, trials.ledger(workspace) as (database, projects):
             oldest = now().timestamp() - workspace.home.settings.observation_days * DAY
             wanted = observations.Filter(recall_id, memory_id, consumed, max(_seconds(since), oldest), end)
             return observations.page(database, projects, wanted, limit, after or "")
@@ -60,12 +59,12 @@ class Measuring(Handle):
         """What memory cost in the last days, and what came of it."""
         _within("the number of days", days, 3660)
         with self._use() as workspace:
-            return experimenting.readout(workspace, days)
+            return trials.readout(workspace, days)
 
     def trace(self, *, session: str = "", memory_id: str = "", limit: int = 50) -> Trace:
         """The latest recalls of a session, or of a memory. Given neither, the latest sessions."""
         _within("the limit", limit, limits.OBSERVATIONS)
-        with self._use() as workspace, experimenting.ledger(workspace) as (database, projects):
+        with self._use() as workspace, trials.ledger(workspace) as (database, projects):
             found = observations.trace(database, projects, session, memory_id, limit)
             titles = episodes.session_titles(workspace, (each.session for each in found.sessions))
             return replace(
@@ -77,52 +76,52 @@ class Measuring(Handle):
     ) -> Report:
         """Hit@K and MRR of each variant, and the results of interleaving."""
         _within("k", k, limits.HITS)
-        with self._use() as workspace, experimenting.ledger(workspace, all_projects=all_projects) as opened:
-            found = scoring.report(*opened, workspace.home.settings, k, _seconds(since))
-            return replace(found, warnings=experimenting.warnings(workspace))
+        with self._use() as workspace, trials.ledger(workspace, all_projects=all_projects) as opened:
+            found = variant_scores.report(*opened, workspace.home.settings, k, _seconds(since))
+            return replace(found, warnings=trials.warnings(workspace))
 
     def compare_variants(
         self, *, k: int = 5, since: Time | None = None, session: str = "", all_projects: bool = False
     ) -> Comparison:
         """How far each shadow's order is from the primary's."""
         _within("k", k, limits.HITS)
-        with self._use() as workspace, experimenting.ledger(workspace, all_projects=all_projects) as opened:
+        with self._use() as workspace, trials.ledger(workspace, all_projects=all_projects) as opened:
             number = observations.find_session(*opened, session) if session else None
-            return scoring.compare(*opened, workspace.home.settings, k, _seconds(since), number)
+            return variant_scores.compare(*opened, workspace.home.settings, k, _seconds(since), number)
 
     def interleave(self, rival: str | None) -> Variants:
         """From now on, mix this variant's order with the primary's. None stops it."""
         with self._use() as workspace:
-            return experimenting.interleave(workspace, rival)
+            return trials.interleave(workspace, rival)
 
     def fit_variant(self, *, promote: bool = False) -> Fit:
         """Learn weights from the evidence. `promote` adopts them if their gain is significant."""
         with self._use() as workspace:
-            return experimenting.fit(workspace, adopt=promote)
+            return trials.fit(workspace, adopt=promote)
 
     def promote_variant(self, variant: str) -> Variants:
         """Make a variant the primary."""
         with self._use() as workspace:
-            return experimenting.promote(workspace, variant)
+            return trials.promote(workspace, variant)
 
     def roll_back_variant(self) -> Variants:
         """Go back to the primary that a fitted one replaced, or else to the shipped ranking."""
         with self._use() as workspace:
-            return experimenting.roll_back(workspace)
+            return trials.roll_back(workspace)
 
     def holdout(self, share: float | None = None) -> Holdout:
         """How conversations went with and without memory. `share` starts the trial, and 0 stops it."""
         with self._use() as workspace:
             if share:
                 _within("the share", share, 0.5)
-                experimenting.require_ledger(workspace, "holdout")
+                trials.require_ledger(workspace, "holdout")
             if share is not None and share != workspace.home.settings.holdout:
-                experimenting.configure(workspace, "start or stop a holdout", {"holdout": share or None})
+                trials.configure(workspace, "start or stop a holdout", {"holdout": share or None})
                 with workspace.home.ledger.insisting() as database:
                     sessions.release_open(database)
-            with experimenting.ledger(workspace, all_projects=True) as (database, _):
+            with trials.ledger(workspace, all_projects=True) as (database, _):
                 found = holdout.report(database, workspace.home.settings.holdout)
-            return replace(found, warnings=experimenting.warnings(workspace))
+            return replace(found, warnings=trials.warnings(workspace))
 
     def export_ledger(
         self,

@@ -92,7 +92,7 @@ def _tidy(home: Home, until: float) -> None:
         home.following.queue_grown()
         conversation.sweep(home.settings.state)
         if home.ledger.path.exists():
-            from afterword.api import ledger_upkeep
+            from afterword.experiments import ledger_upkeep
 
             ledger_upkeep.catch_up(home, until)
 
@@ -133,7 +133,7 @@ def _capture(call: Call) -> tuple[Reply, Followed | None]:
     reply = Reply(warnings=intake.drain(call.home, LOCK_WAIT, call.until), chores=call.workspace)
     followed = call.home.following.load(key) if key else None
     if followed and call.home.ledger.path.exists():
-        from afterword.api import ledger_upkeep
+        from afterword.experiments import ledger_upkeep
 
         reply.afterwards.append(lambda: ledger_upkeep.gather(call.home, followed, call.until))
     return reply, followed

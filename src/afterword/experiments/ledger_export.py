@@ -8,12 +8,12 @@ from sqlite3 import Connection
 
 import msgspec
 
-from afterword.api.experimenting import ledger, require_ledger
 from afterword.core import files
 from afterword.core.errors import AfterwordError, UsageError
 from afterword.core.measurements import Exported
 from afterword.experiments import export
 from afterword.experiments.anonymity import Record
+from afterword.experiments.trials import ledger, require_ledger
 from afterword.home.call import Workspace
 
 

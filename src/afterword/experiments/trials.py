@@ -9,12 +9,11 @@ from sqlite3 import Connection
 import msgspec
 from msgspec.structs import replace
 
-from afterword.api import ledger_upkeep
 from afterword.core.errors import AfterwordError, UsageError
 from afterword.core.measurements import Fit, Usage, Variants
 from afterword.core.settings import CONTROL, Variant, load_settings
 from afterword.core.times import now
-from afterword.experiments import examples, usage
+from afterword.experiments import examples, ledger_upkeep, usage
 from afterword.home import ledger_writes
 from afterword.home.call import Workspace
 from afterword.ledger import sessions
@@ -100,13 +99,13 @@ def roll_back(workspace: Workspace) -> Variants:
 
 def fit(workspace: Workspace, *, adopt: bool) -> Fit:
     """From every project's evidence, as one ranking serves them all."""
-    from afterword.experiments import fitting
+    from afterword.experiments import weight_fit
 
     settings = workspace.home.settings
     primary = variants.named(settings, settings.primary)
     with ledger(workspace, all_projects=True) as (database, projects):
         evidence = examples.with_outcomes(database, projects, settings.outcome_minutes * 60)
-        found = fitting.fit(evidence, primary)
+        found = weight_fit.fit(evidence, primary)
     if not adopt or found.status != "gain":
         return found
     names = (f"fitted-{number}" for number in count(1))
