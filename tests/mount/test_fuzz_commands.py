@@ -9,7 +9,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from afterword.core.text import storable
-from afterword.mount import globs, patterns, running, shell
+from afterword.mount import globs, interpreter, patterns, shell
 from afterword.mount.process import Failed, Run
 from afterword.mount.shell import Unsupported
 from afterword.mount.tree import File, Folder, nested
@@ -95,7 +95,7 @@ def interpret(line):
     files = {name: File(partial(str, text), name, text.encode) for name, text in TEXTS.items()}
     run = Run(Folder(partial(nested, files)), ["/mount"], "/mount", time.monotonic() + 60)
     with suppress(Unsupported):
-        result = running.interpret(shell.parse(line, "/home"), run)
+        result = interpreter.interpret(shell.parse(line, "/home"), run)
         assert result.status in (0, 1, 2)
         assert not any("takes too long" in each for each in run.errors)
         assert f"{run.cwd}/".startswith("/mount/")

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from afterword import __version__
-from afterword.api import mounting
 from afterword.core.errors import AfterwordError
 from afterword.core.settings import default_home
 from afterword.home.home import Home
@@ -22,6 +21,7 @@ from afterword.hosts.payloads import PROBE
 from afterword.hosts.records import Record
 from afterword.hosts.table import NAMES, every_host, host_named
 from afterword.hosts.wiring import Install
+from afterword.mount import commands
 
 _FOR_THE_SERVER = ("AFTERWORD_VAULT", "AFTERWORD_EMBEDDER", "AFTERWORD_TELEMETRY", "HF_HOME", "HF_HUB_CACHE")
 
@@ -93,7 +93,7 @@ def wire(
         else:
             applying.unwire(home.settings.state, rewrites)
     if install and not dry_run:
-        mounting.write_readme(home.settings.home)
+        commands.write_readme(home.settings.home)
     return [_outcome(host, rewrites, uninstall=uninstall) for host, rewrites in plans.items()]
 
 

@@ -18,20 +18,21 @@ _SECONDS = 10
 class Coding(Handle):
     def fs(self, command: str) -> Ran:
         """Run a command line in the mount, such as `grep -r retry memories | head`. No shell is involved."""
-        from afterword.api import mounting
-        from afterword.mount import running
+        from afterword.mount import commands, interpreter
         from afterword.mount.shell import Unsupported
 
         with self._rule() as workspace:
             try:
-                limits = mounting.Limits(_SECONDS, time.monotonic() + _SECONDS)
-                outcome = mounting.run(workspace, storable(command), mounting.places(workspace)[0], limits)
+                limits = commands.Limits(_SECONDS, time.monotonic() + _SECONDS)
+                outcome = commands.run(workspace, storable(command), commands.places(workspace)[0], limits)
             except Unsupported as reason:
-                raise AfterwordError(f"the mount can't run this, as {reason}. {running.HINT}") from None
-            mounting.note_opens(workspace, outcome)
-            done, refused = mounting.make(workspace, outcome.changes)
+                raise AfterwordError(f"the mount can't run this, as {reason}. {interpreter.HINT}") from None
+            commands.note_opens(workspace, outcome)
+            done, refused = commands.make(workspace, outcome.changes)
             output = (
-                running.within(outcome.output, 28_000) if workspace.caller.role == "agent" else outcome.output
+                interpreter.within(outcome.output, 28_000)
+                if workspace.caller.role == "agent"
+                else outcome.output
             )
             return Ran(output, outcome.errors + refused, outcome.related, done)
 

@@ -4,10 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from afterword.api import mounting
-from afterword.api.hooks import host_tools
 from afterword.api.hooks.calls import LOCK_WAIT, Call, Reply, is_paused
-from afterword.api.mounting import Limits, Outcome
 from afterword.core import files
 from afterword.core.ids import random_id, stable_id
 from afterword.core.settings import user_home
@@ -16,7 +13,8 @@ from afterword.gate.redaction import redact
 from afterword.hosts.records import Record, table, text_of
 from afterword.hosts.table import host_named
 from afterword.hosts.transcript import command_of
-from afterword.mount import answers, running
+from afterword.mount import answers, commands, host_tools, interpreter
+from afterword.mount.commands import Limits, Outcome
 from afterword.mount.process import Change
 from afterword.mount.shell import Unsupported
 from afterword.mount.tree import joined
@@ -56,7 +54,7 @@ def _answer_of(call: Call) -> Path:
 
 
 def _names_the_mount(call: Call, text: str) -> bool:
-    places = ".afterword/memory", *mounting.places(call.workspace)
+    places = ".afterword/memory", *commands.places(call.workspace)
     return any(re.search(rf"{re.escape(place)}(?![\w.-])", text) for place in places)
 
 
@@ -67,7 +65,7 @@ def _run(call: Call, command: str, given: Record) -> Outcome:
         raise Unsupported("memory is paused")
     cwd = text_of(given.get("workdir") or call.payload.get("shell_cwd")) or call.workspace.cwd
     limits = Limits(LOCK_WAIT, call.until + _MORE_TIME, vectors=call.in_daemon, in_hook=True)
-    outcome = mounting.run(call.workspace, command, cwd, limits)
+    outcome = commands.run(call.workspace, command, cwd, limits)
     if outcome.changes and call.payload.get("permission_mode") == "plan":
         raise Unsupported("nothing is changed in plan mode")
     return outcome
@@ -76,7 +74,7 @@ def _run(call: Call, command: str, given: Record) -> Outcome:
 def _text(call: Call, tool: object, outcome: Outcome) -> str:
     remarks = joined(outcome.errors[:10]) + outcome.related
     cap = 200_000 if tool == "Read" else host_named(call.workspace.caller.name).output_bytes
-    return running.within(outcome.output, max(cap - len(remarks.encode()), 1000)) + remarks
+    return interpreter.within(outcome.output, max(cap - len(remarks.encode()), 1000)) + remarks
 
 
 def _rewrite(call: Call, tool: object, outcome: Outcome) -> Reply:
@@ -91,7 +89,7 @@ def _rewrite(call: Call, tool: object, outcome: Outcome) -> Reply:
         files.write_record(answer.with_suffix(answers.WAITING), waiting, durable=False)
     return Reply(
         arguments=host_tools.rewritten(tool, answer, text or "Sent to Afterword.\n"),
-        afterwards=[lambda: mounting.note_opens(call.workspace, outcome), lambda: answers.sweep(settings)],
+        afterwards=[lambda: commands.note_opens(call.workspace, outcome), lambda: answers.sweep(settings)],
     )
 
 
@@ -106,12 +104,14 @@ def before_tool(call: Call) -> Reply | None:
     try:
         outcome = _run(call, command, given)
     except Unsupported as reason:
-        return Reply(context=f"Afterword did not answer this, as {reason}. {running.HINT}")
+        return Reply(context=f"Afterword did not answer this, as {reason}. {interpreter.HINT}")
     if tool != "Glob":
         return _rewrite(call, tool, outcome)
     # Glob lists only real files, so it can't be pointed at an answer.
     outcome.output = host_tools.globbed(outcome.output, given, user_home(call.home.env).as_posix())
-    return Reply(context=running.within(f"In the mount, that matches:\n{_text(call, tool, outcome)}", 9000))
+    return Reply(
+        context=interpreter.within(f"In the mount, that matches:\n{_text(call, tool, outcome)}", 9000)
+    )
 
 
 def after_tool(call: Call) -> Reply | None:
@@ -127,6 +127,6 @@ def after_tool(call: Call) -> Reply | None:
     has_run = call.payload["hook_event_name"] == "PostToolUse" and not is_planning
     if not (waiting and has_run and waiting.cwd == call.workspace.cwd):
         return Reply()
-    done, refused = mounting.make(call.workspace, waiting.changes)
+    done, refused = commands.make(call.workspace, waiting.changes)
     said = [*(f"Afterword: {line}" for line in done), *(f"Afterword: refused: {line}" for line in refused)]
-    return Reply(context=running.within(joined(said), 4000), chores=call.workspace)
+    return Reply(context=interpreter.within(joined(said), 4000), chores=call.workspace)

@@ -20,7 +20,7 @@ from afterword.home import ledger_writes
 from afterword.home.call import Workspace
 from afterword.index.standing import Filed, Standing
 from afterword.memories import items
-from afterword.mount import contents, running, shell
+from afterword.mount import contents, interpreter, shell
 from afterword.mount.process import Change, Run
 from afterword.mount.tree import Folder, Node
 from afterword.recall import pack
@@ -113,7 +113,7 @@ def _root(workspace: Workspace, limits: Limits, held: ExitStack) -> Folder:
         return "\n".join(filter(board.stands, lines))
 
     def of_code(name: str) -> dict[str, Node]:
-        from afterword.api import code_folders
+        from afterword.mount import code_folders
 
         if name == "graph":
             return code_folders.graph(workspace, limits.until)
@@ -140,7 +140,7 @@ def run(workspace: Workspace, command: str, cwd: str, limits: Limits) -> Outcome
     with ExitStack() as held:
         root = Folder(lambda: _root(workspace, limits, held).entries)
         run = Run(root, places(workspace), cwd, limits.until)
-        output = running.interpret(script, run).output
+        output = interpreter.interpret(script, run).output
     is_miss = run.missed and not output.strip("0\n")
     related = _related(workspace, limits, run.missed) if is_miss else ""
     return Outcome(output, run.errors, related, list(dict.fromkeys(run.opened)), run.changes)

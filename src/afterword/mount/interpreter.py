@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from afterword.mount import bounds, find, grep, reading, writing
+from afterword.mount import bounds, find, grep, read_programs, write_programs
 from afterword.mount.process import Failed, Outdated, OutOfTime, Result, Run
 from afterword.mount.shell import Command, Script, Unsupported
 from afterword.mount.tree import Folder
@@ -23,18 +23,18 @@ def _cd(run: Run, arguments: Sequence[str], given: str | None) -> Result:
 
 
 _PROGRAMS: dict[str, Callable[[Run, Sequence[str], str | None], Result]] = {
-    "ls": reading.ls,
-    "cat": reading.cat,
-    "head": reading.head_or_tail,
-    "tail": reading.head_or_tail,
-    "wc": reading.wc,
+    "ls": read_programs.ls,
+    "cat": read_programs.cat,
+    "head": read_programs.head_or_tail,
+    "tail": read_programs.head_or_tail,
+    "wc": read_programs.wc,
     "find": find.find,
     "grep": grep.grep,
     "rg": grep.rg,
-    "echo": writing.echo,
-    "printf": writing.printf,
-    "mv": writing.mv,
-    "rm": writing.rm,
+    "echo": write_programs.echo,
+    "printf": write_programs.printf,
+    "mv": write_programs.mv,
+    "rm": write_programs.rm,
     "cd": _cd,
 }
 
@@ -45,7 +45,7 @@ def _redirected(run: Run, command: Command, given: str | None) -> Result:
     if not command.target:
         return result
     if command.target.text != "/dev/null" and not result.status:
-        writing.write(run, command.target.text, result.output, appends=command.appends)
+        write_programs.write(run, command.target.text, result.output, appends=command.appends)
     return Result("", result.status)
 
 
