@@ -102,7 +102,7 @@ def test_it_can_only_read(sql, memory, home):
 
 
 def test_it_stops_at_its_limits(memory, monkeypatch):
-    monkeypatch.setattr("afterword.api.querying._SECONDS", 0.5)
+    monkeypatch.setattr("afterword.query.queries._SECONDS", 0.5)
     endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT {} FROM n"
     table = memory.query(endless.format("i"), limit=3)
     assert (table.rows, "cut after 3 rows" in table.warnings[0]) == ([[1], [2], [3]], True)
@@ -110,7 +110,7 @@ def test_it_stops_at_its_limits(memory, monkeypatch):
         memory.query(endless.format("max(i)"))
     with pytest.raises(AfterwordError, match="stopped after"):
         memory.query("SELECT instr(printf('%.*c', 9000000, 'a'), printf('%.*c', 4000000, 'a') || 'b')")
-    monkeypatch.setattr("afterword.api.querying._SECONDS", 60)
+    monkeypatch.setattr("afterword.query.queries._SECONDS", 60)
     with pytest.raises(AfterwordError, match="too much memory"):
         memory.query(f"SELECT {', '.join(['randomblob(9000000)'] * 40)}")
 

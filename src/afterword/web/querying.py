@@ -1,9 +1,9 @@
 """The editors of queries and notebooks. Opening one runs nothing."""
 
-from afterword.api import querying
 from afterword.core import limits
 from afterword.core.errors import AfterwordError
 from afterword.core.tables import Datum, as_markdown, csv_lines, parameters_of
+from afterword.query import queries
 from afterword.web.visits import Done, Download, Page, Visit, told
 
 
@@ -14,14 +14,14 @@ def _parameters(visit: Visit) -> dict[str, Datum]:
 def _query_page(visit: Visit, sql: str, status: int = 200, **values: object) -> Page:
     return Page(
         "query",
-        {"sql": sql, "saved": querying.saved(visit.workspace), "views": querying.VIEWS, **values},
+        {"sql": sql, "saved": queries.saved(visit.workspace), "views": queries.VIEWS, **values},
         status,
     )
 
 
 def query(visit: Visit) -> Page:
     return _query_page(
-        visit, querying.named(visit.workspace, visit["name"]) if visit["name"] else visit["sql"]
+        visit, queries.named(visit.workspace, visit["name"]) if visit["name"] else visit["sql"]
     )
 
 
@@ -56,17 +56,17 @@ def _notebook_page(visit: Visit, markdown: str, status: int = 200, **values: obj
 def notebook(visit: Visit) -> Page:
     if not visit["id"]:
         return _notebook_page(visit, "")
-    found = querying.stored(visit.workspace, visit["id"])
+    found = queries.stored(visit.workspace, visit["id"])
     return _notebook_page(visit, "\n".join(map(as_markdown, found.cells)), notebook=found)
 
 
 def run_notebook(visit: Visit) -> Page | Done:
     try:
-        found = querying.drafted(visit["markdown"])
+        found = queries.drafted(visit["markdown"])
         if visit["do"] == "publish":
-            querying.publish(visit.workspace, found)
+            queries.publish(visit.workspace, found)
             return Done(f"Published {found.id}.", "notebook", {"id": found.id})
-        found = querying.run_notebook(visit.workspace, found, _parameters(visit))
+        found = queries.run_notebook(visit.workspace, found, _parameters(visit))
     except AfterwordError as error:
         return _notebook_page(visit, visit["markdown"], 400, error=str(error))
     return _notebook_page(visit, visit["markdown"], notebook=found)

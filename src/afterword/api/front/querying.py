@@ -23,45 +23,45 @@ class Querying(Handle):
         limit: int = limits.USUAL_ROWS,
     ) -> Table:
         """Run a SELECT, or the one saved under `name`. With `into`, save the result under that title."""
-        from afterword.api import querying
+        from afterword.query import queries
 
         if sql and name:
             raise UsageError("give either a query or a saved one's name.")
         with self.at(None)._use() as workspace:
-            sql = querying.named(workspace, name) if name else sql
+            sql = queries.named(workspace, name) if name else sql
         with self._use() as workspace:
-            return querying.run(workspace, sql, dict(parameters or {}), limit, into)
+            return queries.run(workspace, sql, dict(parameters or {}), limit, into)
 
     def save_query(self, name: str, sql: str) -> Receipt:
         """It may have parameters, written `:name`. It replaces any other of that name."""
-        from afterword.api import querying
+        from afterword.query import queries
 
         with self._use() as workspace:
-            return querying.save(workspace, name, sql)
+            return queries.save(workspace, name, sql)
 
     def notebooks(self) -> dict[str, str]:
         """The titles of those that are published, by id."""
-        from afterword.api import querying
+        from afterword.query import queries
 
         with self._use() as workspace:
-            return querying.published(workspace)
+            return queries.published(workspace)
 
     def notebook(self, name: Place) -> Notebook:
         """Open a file, or a published one by its id. Nothing is run."""
-        from afterword.api import querying
+        from afterword.query import queries
 
         with self._use() as workspace:
-            return querying.notebook(workspace, os.fspath(name))
+            return queries.notebook(workspace, os.fspath(name))
 
     def publish_notebook(self, file: Place) -> Notebook:
-        from afterword.api import querying
+        from afterword.query import queries
 
         with self._use() as workspace:
-            return querying.publish(workspace, querying.notebook(workspace, os.fspath(file)))
+            return queries.publish(workspace, queries.notebook(workspace, os.fspath(file)))
 
     def run_notebook(self, name: Place, parameters: Parameters = None) -> Notebook:
-        from afterword.api import querying
+        from afterword.query import queries
 
         found = self.at(None).notebook(name)
         with self._use() as workspace:
-            return querying.run_notebook(workspace, found, dict(parameters or {}))
+            return queries.run_notebook(workspace, found, dict(parameters or {}))

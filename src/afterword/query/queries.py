@@ -7,7 +7,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from afterword.api.query_views import Views
 from afterword.capture import intake
 from afterword.core import inputs, limits
 from afterword.core.errors import AfterwordError, BadInput, NotFound, Problem, UsageError
@@ -23,6 +22,7 @@ from afterword.home.call import Workspace
 from afterword.memories import items
 from afterword.memories.lookup import Lookup
 from afterword.query import engine, notebooks, results
+from afterword.query.views import Views
 from afterword.recall.filters import Search
 from afterword.vault import notes
 from afterword.vault.frontmatter import Value
