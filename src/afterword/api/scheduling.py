@@ -7,7 +7,6 @@ from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 
-from afterword.api import importing
 from afterword.auto import log
 from afterword.code.anchor_view import Anchoring
 from afterword.core import files, inputs
@@ -17,6 +16,7 @@ from afterword.core.times import now
 from afterword.home import background
 from afterword.home.call import Workspace
 from afterword.home.home import Home
+from afterword.importers import imports
 from afterword.learn import acceptance, on_request
 from afterword.learn.job_kinds import UNASKED
 from afterword.learn.model_jobs import Replay
@@ -52,7 +52,7 @@ def launch_due(workspace: Workspace, switches: Switches) -> None:
         background.detach(["auto", *job], home.settings.home, home.env)
 
     with suppress(Busy):  # another host is starting, and does the same
-        for source in importing.followed(workspace) if switches.is_on("import") else ():
+        for source in imports.followed(workspace) if switches.is_on("import") else ():
             if _claim_import(home, source.name, source.paths):
                 launch("import", source.name, workspace.cwd)
         if not (project := workspace.find_project()):
@@ -67,11 +67,11 @@ def launch_due(workspace: Workspace, switches: Switches) -> None:
 
 
 def _import(workspace: Workspace, name: str) -> int:
-    source = next(each for each in importing.followed(workspace) if each.name == name)
+    source = next(each for each in imports.followed(workspace) if each.name == name)
     workspace = Workspace(workspace.home, UNASKED, source.cwd, source.project)
     paths = [*map(Path, source.paths)]
-    report = importing.run(workspace, source.importer, paths, no_progress, dry_run=False, names=source.names)
-    importing.make_searchable(workspace.home, report, no_progress)
+    report = imports.run(workspace, source.importer, paths, no_progress, dry_run=False, names=source.names)
+    imports.make_searchable(workspace.home, report, no_progress)
     if report.problems:
         first = report.problems[0]
         raise AfterwordError(f"{report.imported} imported, and {len(report.problems)} not: {first}")

@@ -43,13 +43,13 @@ def imported_lines(report: Imported, *, dry_run: bool = False) -> Iterator[str]:
 
 
 def _import(options: Options, dry_run: bool, run: Callable[["Memory", Progress], Imported]) -> None:
-    from afterword.api import importing
     from afterword.api.memory import Memory
+    from afterword.importers import imports
 
     with options.workspace() as workspace, progress_bars() as progress:
         report = run(Memory._of(workspace), progress)
         if not dry_run:
-            importing.make_searchable(workspace.home, report, progress)
+            imports.make_searchable(workspace.home, report, progress)
     options.show(report, imported_lines(report, dry_run=dry_run))
     if report.problems and not report.imported and report.skipped == len(report.problems):
         raise Failure  # not one record was any good

@@ -40,9 +40,10 @@ def setup(
     history
         Import the sessions that are already on this machine.
     """
-    from afterword.api import health, importing
+    from afterword.api import health
     from afterword.api import setup as setting_up
     from afterword.home import index_upkeep
+    from afterword.importers import imports
     from afterword.mcp.tools import described
 
     def offer(answer: bool | None, question: str) -> bool:
@@ -70,8 +71,8 @@ def setup(
             if not uninstall and not dry_run:
                 warnings = index_upkeep.fetch_model(home, lambda news: progress(news, 0, 0))
             if wanted:
-                report = importing.run(workspace, "transcripts", transcripts, progress, dry_run=False)
-                importing.make_searchable(home, report, progress)
+                report = imports.run(workspace, "transcripts", transcripts, progress, dry_run=False)
+                imports.make_searchable(home, report, progress)
     lines = [line for host in wired for line in _host_lines(host, uninstall, dry_run)]
     lines += _next_steps(report, len(transcripts), warnings)
     if uninstall:

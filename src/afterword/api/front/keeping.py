@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
-from afterword.api import importing, pausing, projects
+from afterword.api import pausing, projects
 from afterword.api.front.handle import Handle, Place
 from afterword.core.errors import UsageError
 from afterword.core.reports import Archive, Replay, Source
 from afterword.core.results import Coverage, Diagnosis, Imported, Progress, ProjectInfo, Status, no_progress
+from afterword.importers import imports
 
 
 class Keeping(Handle):
@@ -30,7 +31,7 @@ class Keeping(Handle):
         if not link:
             return self.import_from("markdown", *paths, dry_run=dry_run, progress=progress)
         with self._use() as workspace:
-            return importing.link_folders(workspace, [*map(Path, paths)], dry_run=dry_run)
+            return imports.link_folders(workspace, [*map(Path, paths)], dry_run=dry_run)
 
     def import_from(
         self,
@@ -45,7 +46,7 @@ class Keeping(Handle):
         `projects` maps its names to ours.
         """
         with self.at(None)._use() as workspace:
-            return importing.run(
+            return imports.run(
                 workspace, importer, [*map(Path, paths)], progress, dry_run=dry_run, names=projects
             )
 
@@ -62,7 +63,7 @@ class Keeping(Handle):
     def sources(self) -> list[Source]:
         """What there is on this machine to import."""
         with self._use() as workspace:
-            return importing.sources(workspace)
+            return imports.sources(workspace)
 
     def index(
         self,
