@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 
-from afterword.api.link_maps import Group
+from afterword.browse.link_maps import Group
 
 Point = tuple[float, float]
 BOX, COLUMN, ROW = 220, 290, 38

@@ -1,6 +1,6 @@
 """Pages that only look: home, search, sessions and the map."""
 
-from afterword.api import inspecting, link_maps, timelines
+from afterword.browse import link_maps, overview, timelines
 from afterword.core.records import EVENT_KINDS
 from afterword.core.text import count_tokens
 from afterword.web.visits import Page, Visit
@@ -11,7 +11,7 @@ _SPANS = (7, 30, 90)
 def home(visit: Visit) -> Page:
     memory, days = visit.memory, min(visit.count("days") or _SPANS[1], _SPANS[-1])
     status, usage = memory.status(), memory.usage(days=days)
-    faults = inspecting.faults(visit.workspace, usage.since)
+    faults = overview.faults(visit.workspace, usage.since)
     return Page(
         "home",
         {"status": status, "usage": usage, "holdout": memory.holdout(), "faults": faults, "spans": _SPANS},
@@ -21,9 +21,7 @@ def home(visit: Visit) -> Page:
 def search(visit: Visit) -> Page:
     results = None
     if visit["q"].strip():
-        results = inspecting.search(
-            visit.workspace, visit["q"], visit["kind"], history=bool(visit["history"])
-        )
+        results = overview.search(visit.workspace, visit["q"], visit["kind"], history=bool(visit["history"]))
     shares = (share for hit in (results.hits if results else ()) for share in (hit.features or {}).values())
     return Page(
         "search",
@@ -36,7 +34,7 @@ def search(visit: Visit) -> Page:
 
 
 def prompt(visit: Visit) -> Page:
-    pack = inspecting.try_prompt(visit.workspace, visit["prompt"]) if visit["prompt"].strip() else None
+    pack = overview.try_prompt(visit.workspace, visit["prompt"]) if visit["prompt"].strip() else None
     values = {"pack": pack, "tokens": count_tokens(pack.text) if pack else 0}
     return Page("prompt", {**values, "is_on": visit.memory.auto().is_on("recall")})
 

@@ -1,7 +1,7 @@
 """Pages that show and correct memories."""
 
-from afterword.api import inspecting
-from afterword.api.inspecting import Changed, Wording
+from afterword.browse import overview
+from afterword.browse.overview import Changed, Wording
 from afterword.core.errors import UsageError
 from afterword.core.text import difference
 from afterword.memories import review as reviewing
@@ -13,7 +13,7 @@ _APPROVALS = {"keep": ("approve", "both", "edited"), "erase": ()}
 
 
 def catalogue(visit: Visit) -> Page:
-    found = inspecting.catalogue(
+    found = overview.catalogue(
         visit.workspace, visit["kind"], visit.count("start"), forgotten=bool(visit["forgotten"])
     )
     return Page("memories", {"memories": found, "kinds": list(visit.memory.kinds())})
@@ -27,16 +27,16 @@ def remember(visit: Visit) -> Done:
 
 
 def show(visit: Visit) -> Page:
-    return Page("memory", {"found": inspecting.dossier(visit.workspace, visit["id"])})
+    return Page("memory", {"found": overview.dossier(visit.workspace, visit["id"])})
 
 
 def edit(visit: Visit) -> Done | Page:
     mine = Wording(visit["title"], visit["text"].strip("\n").rstrip())
     try:
         with visit.memory._rule() as workspace:
-            receipt = inspecting.reword(workspace, visit["id"], mine, visit["mark"])
+            receipt = overview.reword(workspace, visit["id"], mine, visit["mark"])
     except Changed:
-        found = inspecting.dossier(visit.workspace, visit["id"])
+        found = overview.dossier(visit.workspace, visit["id"])
         diff = difference(found.wording.text if found.wording else "", mine.text)
         return Page("conflict", {"found": found, "mine": mine, "diff": diff}, 409)
     notice = "Nothing was changed." if receipt.status == "duplicate" else told(receipt)
@@ -66,18 +66,18 @@ def erase(visit: Visit) -> Page:
     done = visit.memory.erase(id, session=session, dry_run=not visit["sure"])
     item = visit.memory._look(id) if id and done.dry_run else None
     return Page(
-        "erase", {"erasure": done, "item": item, "mentions": inspecting.mentions(visit.workspace, done)}
+        "erase", {"erasure": done, "item": item, "mentions": overview.mentions(visit.workspace, done)}
     )
 
 
 def review(visit: Visit) -> Page:
     found = reviewing.waiting(visit.workspace, _REVIEWED)
-    return Page("review", {"queue": [(each, inspecting.mark_of(each)) for each in found]})
+    return Page("review", {"queue": [(each, overview.mark_of(each)) for each in found]})
 
 
 def rule(visit: Visit) -> Done:
     memory, id, verdict = visit.memory, visit["id"], visit["verdict"]
-    shown = inspecting.as_shown(visit.workspace, id, visit["mark"])
+    shown = overview.as_shown(visit.workspace, id, visit["mark"])
     if verdict not in ("decline", *_APPROVALS.get(shown.action, ("approve",))):
         raise UsageError("nothing was ruled. Press one of the buttons.")
     if verdict == "decline":

@@ -1,6 +1,6 @@
 """Pages for skills, goals, switches and experiments."""
 
-from afterword.api import inspecting
+from afterword.browse import overview
 from afterword.core.errors import UsageError
 from afterword.experiments import trials
 from afterword.web.visits import Done, Page, Visit, told
@@ -76,7 +76,7 @@ def experiments(visit: Visit) -> Page:
         {
             "holdout": memory.holdout(),
             "report": memory.experiment_report(),
-            "likeness": inspecting.likeness(visit.workspace),
+            "likeness": overview.likeness(visit.workspace),
             "variants": trials.in_play(visit.workspace),
         },
     )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 
-from afterword.api.inspecting import Part
+from afterword.browse.overview import Part
 from afterword.capture import intake
 from afterword.core import files, limits
 from afterword.core.errors import NotFound

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from afterword.api.inspecting import Part
+from afterword.browse.overview import Part
 from afterword.core.results import Item
 from afterword.home.call import Workspace
 from afterword.index.manifest import Card

@@ -1,0 +1,1 @@
+"""Views of a project for a person to look through. Looking is never recorded in the ledger."""
