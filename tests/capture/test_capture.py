@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from afterword.api.hooks import dispatch
 from afterword.api.memory import open_workspace
 from afterword.core import inputs
+from afterword.handlers import dispatch
 from afterword.vault import sessions
 
 from support import FACT, QUESTION, Session, cli, git, hook, stored_events, texts, write_lines

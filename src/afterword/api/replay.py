@@ -10,7 +10,6 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from afterword.api.hooks import dispatch
 from afterword.capture import playback
 from afterword.capture.playback import Recording, Step
 from afterword.core import files, times
@@ -21,6 +20,7 @@ from afterword.core.results import Progress, no_progress
 from afterword.core.settings import Settings
 from afterword.core.text import count_tokens, one_line
 from afterword.gate.redaction import redact
+from afterword.handlers import dispatch
 from afterword.home import index_upkeep, pauses
 from afterword.home.call import Workspace
 from afterword.home.home import Home

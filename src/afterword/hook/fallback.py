@@ -4,8 +4,8 @@ import os
 import sys
 from collections.abc import Callable
 
-from afterword.api.hooks.dispatch import PROBE
 from afterword.core.settings import load_settings
+from afterword.handlers.dispatch import PROBE
 from afterword.home import background
 from afterword.home.home import Home
 from afterword.hook.serving import serve

@@ -4,9 +4,9 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 
-from afterword.api.hooks import dispatch
-from afterword.api.hooks.calls import Reply
 from afterword.core.errors import AfterwordError, describe
+from afterword.handlers import dispatch
+from afterword.handlers.calls import Reply
 from afterword.home import background
 from afterword.home.home import Home
 from afterword.hook.warning import is_news

@@ -3,9 +3,10 @@
 import time
 from functools import cache, partial
 
-from afterword.api.hooks.calls import LOCK_WAIT, Call, Reply, follow, may_speak, notice_of
 from afterword.core.text import is_acknowledgement
-from afterword.hosts import conversation, instruction_files
+from afterword.handlers import conversation
+from afterword.handlers.calls import LOCK_WAIT, Call, Reply, follow, may_speak, notice_of
+from afterword.hosts import instruction_files
 from afterword.hosts.boilerplate import spoken
 from afterword.hosts.records import text_of
 from afterword.vault import sessions

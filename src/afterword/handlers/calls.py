@@ -12,11 +12,11 @@ from afterword.core.ids import stable_id
 from afterword.core.results import Briefing, Hit
 from afterword.core.text import one_line
 from afterword.gate.redaction import redact
+from afterword.handlers import conversation
+from afterword.handlers.conversation import Conversation
 from afterword.home import ledger_writes, pauses
 from afterword.home.call import Workspace
 from afterword.home.home import Home
-from afterword.hosts import conversation
-from afterword.hosts.conversation import Conversation
 from afterword.hosts.records import Record, items, text_of
 from afterword.hosts.replies import Answer
 from afterword.hosts.transcript import Context

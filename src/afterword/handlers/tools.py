@@ -2,12 +2,12 @@
 
 import os
 
-from afterword.api.hooks.calls import LOCK_WAIT, Call, Reply, hand_over, is_paused, may_speak
 from afterword.continuity import start_pack
 from afterword.core import files
 from afterword.core.ids import stable_id
 from afterword.core.results import Hit
-from afterword.hosts import conversation
+from afterword.handlers import conversation
+from afterword.handlers.calls import LOCK_WAIT, Call, Reply, hand_over, is_paused, may_speak
 from afterword.hosts.failures import output_lines
 from afterword.hosts.records import table, text_of
 from afterword.hosts.transcript import command_of, files_named
@@ -20,9 +20,9 @@ _LESSONS = 2
 
 def before_tool(call: Call) -> Reply:
     if "/memory" in str(call.payload.get("tool_input")).replace("\\", "/"):
-        from afterword.api.hooks import mounting
+        from afterword.handlers import mount_calls
 
-        if reply := mounting.before_tool(call):
+        if reply := mount_calls.before_tool(call):
             return reply
     return at_edit(call)
 
@@ -48,9 +48,9 @@ def at_edit(call: Call) -> Reply:
 
 def after_tool(call: Call) -> Reply:
     if files.entries(answers.folder(call.home.settings)):
-        from afterword.api.hooks import mounting
+        from afterword.handlers import mount_calls
 
-        if ours := mounting.after_tool(call):
+        if ours := mount_calls.after_tool(call):
             return ours
     reply = Reply()
     if not (hits := _lessons_for(call)):

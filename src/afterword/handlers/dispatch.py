@@ -6,12 +6,12 @@ from collections.abc import Callable
 from contextlib import nullcontext
 
 from afterword import __version__, wire
-from afterword.api.hooks import prompts, sessions, tools
-from afterword.api.hooks.calls import Call, Reply, take_said
 from afterword.core.errors import AfterwordError
 from afterword.core.ids import random_id
 from afterword.core.records import Caller
 from afterword.core.text import storable
+from afterword.handlers import prompts, sessions, tools
+from afterword.handlers.calls import Call, Reply, take_said
 from afterword.home import ledger_writes
 from afterword.home.call import Workspace
 from afterword.home.home import Home

@@ -2,7 +2,6 @@
 
 import time
 
-from afterword.api.hooks.calls import LOCK_WAIT, Call, Reply, follow, hand_over, may_speak
 from afterword.auto import log
 from afterword.capture import intake
 from afterword.capture.spool import Followed
@@ -12,11 +11,12 @@ from afterword.continuity.threads import Place
 from afterword.core.results import Briefing, Switches
 from afterword.core.times import now
 from afterword.episodes.telling import LINE
+from afterword.handlers import conversation
+from afterword.handlers.calls import LOCK_WAIT, Call, Reply, follow, hand_over, may_speak
+from afterword.handlers.conversation import Conversation
 from afterword.home import ledger_writes
 from afterword.home.call import Workspace
 from afterword.home.home import Home
-from afterword.hosts import conversation
-from afterword.hosts.conversation import Conversation
 from afterword.hosts.records import text_of
 from afterword.mount import answers
 from afterword.recall import pack

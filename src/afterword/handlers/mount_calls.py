@@ -4,12 +4,12 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from afterword.api.hooks.calls import LOCK_WAIT, Call, Reply, is_paused
 from afterword.core import files
 from afterword.core.ids import random_id, stable_id
 from afterword.core.settings import user_home
 from afterword.core.text import storable
 from afterword.gate.redaction import redact
+from afterword.handlers.calls import LOCK_WAIT, Call, Reply, is_paused
 from afterword.hosts.records import Record, table, text_of
 from afterword.hosts.table import host_named
 from afterword.hosts.transcript import command_of

@@ -1,1 +1,0 @@
-"""Answering the hosts' hooks."""

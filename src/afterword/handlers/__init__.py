@@ -1,0 +1,1 @@
+"""What Afterword does at each of a host's hook events."""
