@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from afterword.api import replay
+from afterword.admin import replay
 from afterword.api.memory import open_workspace
 from afterword.capture import playback
 from afterword.capture.playback import Step

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from afterword import __version__
-from afterword.api import serving
+from afterword.admin import servers
 from afterword.hosts import claude_code, codex, wiring
 from afterword.hosts.table import NAMES, host_named
 
@@ -157,10 +157,10 @@ def test_coworks_server_follows_its_transcripts():
     folder = host_named("cowork").folder({"HOME": str(Path.home())})
     session = Session("w1", cwd="/sessions/brave-turing")
     session.path = folder / "local-agent-mode-sessions/o/u/s/.claude/projects/-sessions-brave-turing/w1.jsonl"
-    workspace = serving.open_for("cowork", None)
+    workspace = servers.open_for("cowork", None)
     for text in (FACT, "Releases are cut on Tuesdays"):
         session.add("user", text)
-        serving.follow(workspace)
+        servers.follow(workspace)
     workspace.home.close()
     assert [each["text"] for each in stored_events()] == [FACT, "Releases are cut on Tuesdays"]
     assert cli("search", QUESTION, "--project", "cowork", "--json").json["hits"][0]["host"] == "cowork"

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from starlette.testclient import TestClient
 
-from afterword.api.serving import open_for_page
+from afterword.admin.servers import open_for_page
 from afterword.core import limits
 from afterword.web.server import Guard
 from afterword.web.site import ROUTES

@@ -9,7 +9,7 @@ from afterword.cli.options import DEFAULTS, Options, progress_bars
 from afterword.cli.ui import serve_page
 
 if TYPE_CHECKING:
-    from afterword.api.demo import Demo
+    from afterword.admin.demo import Demo
 
 
 def demo(*, ui: bool = False, options: Options = DEFAULTS) -> None:
@@ -20,7 +20,7 @@ def demo(*, ui: bool = False, options: Options = DEFAULTS) -> None:
     ui
         Then show that home in the web page.
     """
-    from afterword.api.demo import running
+    from afterword.admin.demo import running
 
     with ExitStack() as held:
         with progress_bars() as progress:

@@ -99,7 +99,7 @@ def pause(
 @daemon.command(name="status")
 def daemon_status(*, options: Options = DEFAULTS) -> None:
     """Say whether it is running."""
-    from afterword.api import health
+    from afterword.admin import health
 
     with options.workspace() as workspace:
         pid = health.daemon_id(workspace.home)
@@ -129,7 +129,7 @@ def mcp(*, host: str = "", call: str = "", options: Options = DEFAULTS) -> None:
 
         serve(options.project, host)
         return
-    from afterword.api import serving
+    from afterword.admin import servers
     from afterword.api.memory import Memory
     from afterword.mcp.tools import answer
 
@@ -137,7 +137,7 @@ def mcp(*, host: str = "", call: str = "", options: Options = DEFAULTS) -> None:
         arguments = msgspec.json.decode(sys.stdin.buffer.read() or b"{}", type=dict)
     except ValueError as error:
         raise UsageError(f"the arguments on stdin are no JSON object ({error}). Correct them.") from None
-    text, failed = answer(lambda: Memory._of(serving.open_for(host, options.project)), call, arguments)
+    text, failed = answer(lambda: Memory._of(servers.open_for(host, options.project)), call, arguments)
     sys.stdout.buffer.write(text.encode() + b"\n")
     if failed:
         raise Failure

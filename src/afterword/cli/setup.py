@@ -13,7 +13,7 @@ from afterword.core.results import Imported
 from afterword.core.wording import counted
 
 if TYPE_CHECKING:
-    from afterword.api.setup import Wired
+    from afterword.admin.setup import Wired
 
 
 def setup(
@@ -40,8 +40,8 @@ def setup(
     history
         Import the sessions that are already on this machine.
     """
-    from afterword.api import health
-    from afterword.api import setup as setting_up
+    from afterword.admin import health
+    from afterword.admin import setup as setting_up
     from afterword.home import index_upkeep
     from afterword.importers import imports
     from afterword.mcp.tools import described

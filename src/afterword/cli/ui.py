@@ -40,6 +40,6 @@ def ui(
     browser
         Open it, if this is a terminal.
     """
-    from afterword.api.serving import open_for_page
+    from afterword.admin.servers import open_for_page
 
     serve_page(open_for_page(options.project, terminal=at_terminal()), options, port, browser=browser)

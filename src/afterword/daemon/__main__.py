@@ -3,7 +3,7 @@
 import os
 import sys
 
-from afterword.api import scheduling
+from afterword.admin import jobs
 from afterword.core.settings import load_settings
 from afterword.daemon.server import Server
 from afterword.home import background
@@ -16,6 +16,6 @@ if sys.argv[1:] == ["work"]:
 elif sys.argv[1:] == ["learn"]:
     model_jobs.work(home)
 elif sys.argv[1:2] == ["auto"]:
-    scheduling.run(home, *sys.argv[2:])
+    jobs.run(home, *sys.argv[2:])
 else:
     Server(Home.for_long(home.settings, home.env)).run()

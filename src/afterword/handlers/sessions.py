@@ -100,9 +100,9 @@ def _tidy(home: Home, until: float) -> None:
 def _launch_jobs(workspace: Workspace, switches: Switches) -> None:
     has_graph = switches.is_on("graph") and Anchoring(workspace, workspace.find_project()).has_graph
     if has_graph or any(map(switches.is_on, ("import", "dream", "review"))):
-        from afterword.api import scheduling
+        from afterword.admin import jobs
 
-        scheduling.launch_due(workspace, switches)
+        jobs.launch_due(workspace, switches)
     if workspace.home.settings.has_model:
         from afterword.learn import model_jobs
 

@@ -10,7 +10,7 @@ from importlib import import_module
 from pathlib import Path
 
 from afterword import wire
-from afterword.api import residue
+from afterword.admin import residue
 from afterword.auto import log
 from afterword.capture import intake
 from afterword.core import files

@@ -12,7 +12,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from afterword import __version__
-from afterword.api import serving
+from afterword.admin import servers
 from afterword.api.memory import Memory
 from afterword.core.errors import AfterwordError
 from afterword.home.call import Workspace
@@ -41,7 +41,7 @@ def _as_called(workspace: Workspace, meta: Any) -> Workspace:
 
 def serve(project: str | None, host: str) -> None:
     # Opened at the first call, so that a fault reaches the agent as a message and not as a dead server.
-    workspace = cache(lambda: serving.open_for(host, project))
+    workspace = cache(lambda: servers.open_for(host, project))
 
     async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
         follow()
@@ -53,7 +53,7 @@ def serve(project: str | None, host: str) -> None:
     def follow() -> None:
         if host:
             with suppress(AfterwordError, OSError):
-                serving.follow(workspace())
+                servers.follow(workspace())
 
     async def keep_following() -> None:
         while True:

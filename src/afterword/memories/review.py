@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from afterword.api import erasing
+from afterword.admin import erasures
 from afterword.core.errors import NotFound, UsageError
 from afterword.core.reports import Erasure, Waiting
 from afterword.core.results import Detail, Receipt
@@ -61,7 +61,7 @@ def _held(reader: Gate, gate: Gate, item: Detail) -> Waiting:
 def _proposed(workspace: Workspace, reader: Gate, entry: Entry, *, with_reach: bool) -> Waiting:
     item, reach = items.show(workspace, entry.id), Erasure()
     if with_reach and entry.check == "erase":
-        reach = erasing.erase(workspace, erasing.Request(id=item.id), dry_run=True)
+        reach = erasures.erase(workspace, erasures.Request(id=item.id), dry_run=True)
     others = [each for id in reach.memories if id != item.id and (each := items.detail(reader, id))]
     diff = difference("\n".join(each.text for each in (item, *others)), "")
     return Waiting(item.id, entry.check, entry.author, entry.at, item, others, diff, reach.events)
@@ -107,7 +107,7 @@ def approve(workspace: Workspace, id: str, text: str | None, *, keep_both: bool)
     with gate.open(workspace.caller):
         workspace.caller.require_person("rule on a proposal")
     if action == "erase":
-        done = erasing.erase(workspace, erasing.Request(id=id), dry_run=False)
+        done = erasures.erase(workspace, erasures.Request(id=id), dry_run=False)
         went = f"{' '.join(done.memories)} and {done.events} events went"
         return Receipt(id, "erased", reason=f"{went}. Copies may remain in: {'; '.join(done.unreached)}.")
     if action == "forget":

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from typing import Literal
 
-from afterword.api import residue
+from afterword.admin import residue
 from afterword.capture import intake
 from afterword.core import files
 from afterword.core.errors import AfterwordError, BadInput, Busy, NotFound

@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from afterword.api import serving
+from afterword.admin import servers
 from afterword.api.memory import Memory
 from afterword.core.errors import AfterwordError, NotFound, describe
 from afterword.home.call import Workspace
@@ -85,7 +85,7 @@ class Site:
 
     def _open(self, project: str, frame: dict[str, object]) -> Memory:
         """Adds to the frame what every page shows of the project."""
-        workspace = self._workspace = serving.refreshed(self._workspace)
+        workspace = self._workspace = servers.refreshed(self._workspace)
         role = workspace.caller.role
         projects = [each for each in Memory._of(workspace).projects() if each.current or role != "agent"]
         named = (each for each in projects if each.id == project or (each.current and project == HERE))

@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Self
 
-from afterword.api import residue
+from afterword.admin import residue
 from afterword.core.errors import AfterwordError, UsageError, describe
 from afterword.core.times import iso
 from afterword.home.call import Workspace

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
-from afterword.api import pausing, projects
+from afterword.admin import projects
+from afterword.api import pausing
 from afterword.api.front.handle import Handle, Place
 from afterword.core.errors import UsageError
 from afterword.core.reports import Archive, Replay, Source
@@ -55,7 +56,7 @@ class Keeping(Handle):
 
         It works in a throwaway home, and changes nothing in this one.
         """
-        from afterword.api import replay
+        from afterword.admin import replay
 
         with self._use() as workspace:
             return replay.run(workspace, [*map(Path, paths)], progress)
@@ -90,22 +91,22 @@ class Keeping(Handle):
             return index_upkeep.coverage(home, project, warnings)
 
     def status(self) -> Status:
-        from afterword.api import health
+        from afterword.admin import health
 
         with self._use() as workspace:
             return health.status(workspace)
 
     def doctor(self, *, fix: bool = False) -> Diagnosis:
         """Check the whole home. `fix` mends what can be mended with nothing lost."""
-        from afterword.api import doctoring
+        from afterword.admin import doctor
 
         with self._use() as workspace:
-            return doctoring.doctor(workspace, fix=fix)
+            return doctor.doctor(workspace, fix=fix)
 
     def stop_daemon(self) -> bool:
         """Whether one was running. The next hook starts another."""
         from afterword import wire
-        from afterword.api import health
+        from afterword.admin import health
 
         with self._use() as workspace:
             return health.daemon_id(workspace.home, wire.STOP) is not None
@@ -151,21 +152,21 @@ class Keeping(Handle):
 
     def backup(self, file: Place) -> Archive:
         """Write the whole home, but for its cache, to a new zip file."""
-        from afterword.api import archives
+        from afterword.admin import archives
 
         with self._use() as workspace:
             return archives.backup(workspace, Path(file))
 
     def restore(self, file: Place, *, dry_run: bool = False, yes: bool = False) -> Archive:
         """Add a backup to this home. Later changes stand, and what was erased here stays erased."""
-        from afterword.api import archives
+        from afterword.admin import archives
 
         with self._use(yes=yes) as workspace:
             return archives.restore(workspace, Path(file), dry_run=dry_run)
 
     def export(self, folder: Place, *, everywhere: bool = False) -> Archive:
         """Write this project, or the global memories, as Markdown and JSON Lines that can be imported."""
-        from afterword.api import archives
+        from afterword.admin import archives
 
         with self._use() as workspace:
             return archives.export(workspace, Path(folder), everywhere=everywhere)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from afterword.api import erasing
+from afterword.admin import erasures
 from afterword.api.front.handle import Handle, Place, Time
 from afterword.core.reports import Declared, Erasure, Waiting
 from afterword.core.results import Receipt
@@ -40,14 +40,14 @@ class Ruling(Handle):
     ) -> Erasure:
         """Destroy a memory, a turn, a session or all that holds a text, and what was derived from it."""
         with self.at(None)._use(yes=yes) as workspace:
-            return erasing.erase(
-                workspace, erasing.Request(id, session, text, None, everywhere), dry_run=dry_run
+            return erasures.erase(
+                workspace, erasures.Request(id, session, text, None, everywhere), dry_run=dry_run
             )
 
     def erase_project(self, name: str, *, dry_run: bool = False, yes: bool = False) -> Erasure:
         """Destroy all that a project holds. Its journal stays, so that no import brings it back."""
         with self.at(None)._use(yes=yes) as workspace:
-            return erasing.erase(workspace, erasing.Request(project=name), dry_run=dry_run)
+            return erasures.erase(workspace, erasures.Request(project=name), dry_run=dry_run)
 
     def review(self) -> list[Waiting]:
         """What waits for a person, oldest first."""

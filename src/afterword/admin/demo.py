@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
-from afterword.api.setup import executable
+from afterword.admin.setup import executable
 from afterword.core.errors import AfterwordError
 from afterword.core.records import Caller
 from afterword.core.results import Progress

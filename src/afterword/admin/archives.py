@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from afterword.api import residue
+from afterword.admin import residue
 from afterword.capture import intake
 from afterword.core import files
 from afterword.core.errors import AfterwordError, BadInput, UsageError

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from afterword.api import residue
+from afterword.admin import residue
 from afterword.capture import intake
 from afterword.core import files, sqlite
 from afterword.core.errors import NotFound, UsageError

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from afterword.api import residue
+from afterword.admin import residue
 from afterword.core.errors import NotFound, UsageError
 from afterword.core.results import ProjectInfo
 from afterword.gate import merging

@@ -11,7 +11,7 @@ from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
-from afterword.api import health, residue, setup
+from afterword.admin import health, residue, setup
 from afterword.code.anchors import GRAPH_FILE
 from afterword.core import files, sqlite
 from afterword.core.errors import AfterwordError, Busy, describe
