@@ -1,1 +1,1 @@
-"""The one way in. `memory.Memory` is public; the other modules serve it and the surfaces."""
+"""`Memory`, the public Python interface. Its methods check their arguments and call the packages below."""

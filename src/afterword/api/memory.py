@@ -2,17 +2,17 @@
 
 import os
 
-from afterword.api.front.coding import Coding
-from afterword.api.front.continuing import Continuing
-from afterword.api.front.handle import Place
-from afterword.api.front.keeping import Keeping
-from afterword.api.front.layering import Layering
-from afterword.api.front.learning import Learning
-from afterword.api.front.measuring import Measuring
-from afterword.api.front.querying import Querying
-from afterword.api.front.remembering import Remembering
-from afterword.api.front.ruling import Ruling
-from afterword.api.front.teaming import Teaming
+from afterword.api.admin import AdminMethods
+from afterword.api.code import CodeMethods
+from afterword.api.continuity import ContinuityMethods
+from afterword.api.handle import Place
+from afterword.api.history import HistoryMethods
+from afterword.api.learn import LearnMethods
+from afterword.api.measurements import MeasurementMethods
+from afterword.api.memories import MemoryMethods
+from afterword.api.queries import QueryMethods
+from afterword.api.rulings import RulingMethods
+from afterword.api.team import TeamMethods
 from afterword.core.errors import AfterwordError, describe
 from afterword.core.records import Caller
 from afterword.core.settings import load_settings
@@ -31,7 +31,16 @@ def open_workspace(
 
 
 class Memory(
-    Remembering, Continuing, Ruling, Layering, Keeping, Measuring, Learning, Coding, Teaming, Querying
+    MemoryMethods,
+    ContinuityMethods,
+    RulingMethods,
+    HistoryMethods,
+    AdminMethods,
+    MeasurementMethods,
+    LearnMethods,
+    CodeMethods,
+    TeamMethods,
+    QueryMethods,
 ):
     """One project's memory, with the global memories. Threads may share it.
 

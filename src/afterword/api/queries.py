@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 
-from afterword.api.front.handle import Handle, Place
+from afterword.api.handle import Handle, Place
 from afterword.core import limits
 from afterword.core.errors import UsageError
 from afterword.core.results import Receipt
@@ -12,7 +12,7 @@ from afterword.core.tables import Datum, Notebook, Table
 Parameters = Mapping[str, Datum] | None
 
 
-class Querying(Handle):
+class QueryMethods(Handle):
     def query(
         self,
         sql: str = "",

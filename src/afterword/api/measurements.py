@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from afterword.api.front.handle import Handle, Place, Time
+from afterword.api.handle import Handle, Place, Time
 from afterword.core import limits
 from afterword.core.errors import UsageError
 from afterword.core.measurements import (
@@ -35,7 +35,7 @@ def _seconds(time: Time | None) -> float:
     return parse_time(time).timestamp() if time else 0
 
 
-class Measuring(Handle):
+class MeasurementMethods(Handle):
     def observations(
         self,
         *,

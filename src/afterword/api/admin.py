@@ -6,14 +6,14 @@ from typing import Literal
 
 from afterword.admin import projects
 from afterword.api import pausing
-from afterword.api.front.handle import Handle, Place
+from afterword.api.handle import Handle, Place
 from afterword.core.errors import UsageError
 from afterword.core.reports import Archive, Replay, Source
 from afterword.core.results import Coverage, Diagnosis, Imported, Progress, ProjectInfo, Status, no_progress
 from afterword.importers import imports
 
 
-class Keeping(Handle):
+class AdminMethods(Handle):
     def import_events(
         self, *paths: Place, dry_run: bool = False, progress: Progress = no_progress
     ) -> Imported:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from afterword.api.front.handle import Handle, Time, many
+from afterword.api.handle import Handle, Time, many
 from afterword.auto import log, switches
 from afterword.continuity import start_pack, trackers
 from afterword.core.reports import Tracked
@@ -13,7 +13,7 @@ from afterword.vault.checkpoints import Checkpoint
 from afterword.vault.frontmatter import Value
 
 
-class Continuing(Handle):
+class ContinuityMethods(Handle):
     def checkpoint(
         self,
         *,

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
-from afterword.api.front.handle import Handle, Place, Time, many
+from afterword.api.handle import Handle, Place, Time, many
 from afterword.core import limits
 from afterword.core.errors import UsageError
 from afterword.core.results import Detail, Evaluation, Pack, Progress, Receipt, Results, no_progress
@@ -18,7 +18,7 @@ from afterword.vault.checkout import inspect
 from afterword.vault.frontmatter import Value
 
 
-class Remembering(Handle):
+class MemoryMethods(Handle):
     def remember(
         self,
         text: str,

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from afterword.api.front.handle import Handle, Time, many
+from afterword.api.handle import Handle, Time, many
 from afterword.core.reports import Collection, Compaction, Difference, LogEntry, Merge, RefInfo, Undoing
 from afterword.core.times import parse_time
 from afterword.memories import history
 
 
-class Layering(Handle):
+class HistoryMethods(Handle):
     def log(self, id: str = "", *, limit: int = 0) -> list[LogEntry]:
         """Every change and refusal, newest first; or those of one memory or operation."""
         with self._use() as workspace:

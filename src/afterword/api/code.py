@@ -4,7 +4,7 @@ import json
 import time
 from pathlib import Path
 
-from afterword.api.front.handle import Handle, Place
+from afterword.api.handle import Handle, Place
 from afterword.core.code import Built, GraphAnswer, Page, Ran
 from afterword.core.errors import AfterwordError
 from afterword.core.learned import Learned
@@ -15,7 +15,7 @@ from afterword.learn import model_jobs, on_request
 _SECONDS = 10
 
 
-class Coding(Handle):
+class CodeMethods(Handle):
     def fs(self, command: str) -> Ran:
         """Run a command line in the mount, such as `grep -r retry memories | head`. No shell is involved."""
         from afterword.mount import commands, interpreter

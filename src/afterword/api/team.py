@@ -1,11 +1,11 @@
 """Sharing with a team. What gives consent, or rules for others, takes a person."""
 
-from afterword.api.front.handle import Handle
+from afterword.api.handle import Handle
 from afterword.core.team import Member, Nothing, Preview, Reviewed, Said, Synced, TeamStatus
 from afterword.core.text import storable
 
 
-class Teaming(Handle):
+class TeamMethods(Handle):
     def join_team(self, url: str, token: str, *, yes: bool = False) -> Member:
         """Nothing leaves until a project is shared."""
         from afterword.team import membership

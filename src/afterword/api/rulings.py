@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from afterword.admin import erasures
-from afterword.api.front.handle import Handle, Place, Time
+from afterword.api.handle import Handle, Place, Time
 from afterword.core.reports import Declared, Erasure, Waiting
 from afterword.core.results import Receipt
 from afterword.core.times import parse_time
@@ -12,7 +12,7 @@ from afterword.memories import review
 from afterword.vault import kinds
 
 
-class Ruling(Handle):
+class RulingMethods(Handle):
     def retract(self, id: str, *, since: Time | None = None, yes: bool = False) -> Receipt:
         """Say that a memory is no longer true, with nothing to replace it. It stays in the history."""
         with self._rule(yes=yes) as workspace:

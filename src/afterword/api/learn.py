@@ -6,7 +6,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from afterword.api.front.handle import Handle, Place
+from afterword.api.handle import Handle, Place
 from afterword.core.learned import Claim, Job, Learned, Skill, Turn
 from afterword.core.reports import Difference
 from afterword.core.results import Meter
@@ -19,7 +19,7 @@ def _how(mode: Mode | None, replay: Place | None) -> Replay:
     return on_request.replay(mode, Path(replay) if replay else None)
 
 
-class Learning(Handle):
+class LearnMethods(Handle):
     def learn_lessons(self) -> Learned:
         """Look through every session for a command that failed and was then made to work."""
         with self._use() as workspace:

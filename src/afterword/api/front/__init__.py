@@ -1,1 +1,0 @@
-"""The methods of `Memory`, by topic. They check their arguments and call the rest of `api`."""
