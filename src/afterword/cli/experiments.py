@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from cyclopts import App, Parameter
 
 from afterword.cli.charts import columns
-from afterword.cli.measuring import observation_line
+from afterword.cli.measurements import observation_line
 from afterword.cli.options import DEFAULTS, Options
 from afterword.core.errors import UsageError
 from afterword.core.measurements import Effect, Exported, Fit, Holdout, Report, Trace, Variants

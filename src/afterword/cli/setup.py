@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from afterword import wire
-from afterword.cli.importing import imported_lines
+from afterword.cli.imports import imported_lines
 from afterword.cli.options import DEFAULTS, Options, progress_bars
 from afterword.core.results import Imported
 from afterword.core.wording import counted

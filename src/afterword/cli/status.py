@@ -7,8 +7,8 @@ from typing import Literal
 import msgspec
 from cyclopts import App
 
-from afterword.cli.indexing import coverage_lines
-from afterword.cli.learning import meter_line
+from afterword.cli.index import coverage_lines
+from afterword.cli.learn import meter_line
 from afterword.cli.options import DEFAULTS, Failure, Options
 from afterword.core.errors import UsageError
 from afterword.core.results import HostStatus, Status

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from afterword.cli.learning import How, show_learned
+from afterword.cli.learn import How, show_learned
 from afterword.cli.options import DEFAULTS, Options
 from afterword.core.code import Page
 from afterword.core.wording import counted
