@@ -18,8 +18,8 @@ from afterword.core import files
 from afterword.core.errors import AfterwordError, BadInput, UsageError
 from afterword.core.reports import Archive
 from afterword.core.times import iso
-from afterword.gate import absorbing
-from afterword.gate.branching import shown
+from afterword.gate import absorption
+from afterword.gate.branches import shown
 from afterword.gate.gate import WAIT, Gate
 from afterword.home import pauses
 from afterword.home.call import Workspace
@@ -146,7 +146,7 @@ def restore(workspace: Workspace, path: Path, *, dry_run: bool) -> Archive:
             _restore_settings(home, folder)
             for project, scope in pairs:
                 if project or scope.journal.entries:
-                    absorbing.absorb(home.gate(project and home.projects.adopt(project)), caller, scope)
+                    absorption.absorb(home.gate(project and home.projects.adopt(project)), caller, scope)
     residue.clear(home)
     return summary
 

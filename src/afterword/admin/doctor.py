@@ -18,7 +18,7 @@ from afterword.core.errors import AfterwordError, Busy, describe
 from afterword.core.ids import random_id
 from afterword.core.results import Check, Diagnosis, no_progress
 from afterword.core.times import now
-from afterword.gate import memories, reconciling
+from afterword.gate import conflict_copies, memories
 from afterword.gate.gate import WAIT, Gate
 from afterword.home import index_upkeep, pauses
 from afterword.home.call import Workspace
@@ -87,9 +87,9 @@ def _disk(workspace: Workspace) -> Findings:
 def _copies(workspace: Workspace) -> Findings:
     home = workspace.home
     list(_gates(home))
-    for copy in list(reconciling.find(home.projects, home.gate)):
+    for copy in list(conflict_copies.find(home.projects, home.gate)):
         trouble = f"{files.printable(copy.path)} is a conflict copy of {files.printable(copy.original)}."
-        if cure := reconciling.cure(home.projects, home.gate, workspace.caller, copy):
+        if cure := conflict_copies.cure(home.projects, home.gate, workspace.caller, copy):
             yield Mendable(trouble, cure, "merged and removed")
         else:
             yield f"{trouble} Move what it adds and delete it, or give it a name of its own."

@@ -12,7 +12,7 @@ from afterword.core import files, sqlite
 from afterword.core.errors import NotFound, UsageError
 from afterword.core.reports import Erasure
 from afterword.core.values import DISTINCT, normal
-from afterword.gate import contests, erasure, reconciling, tombstones
+from afterword.gate import conflict_copies, contests, erasure, tombstones
 from afterword.gate.erasure import Plan, Target
 from afterword.gate.gate import WAIT, Gate
 from afterword.home.call import Workspace
@@ -144,7 +144,7 @@ def _unreached(
         yield from (f"{files.printable(file)}, which is a file of your own" for file in left)
         named = (ref for ref in refs.load(gate.scope.refs) if target.texts and target.is_in(ref.name))
         yield from (f"the name of the {ref.kind} {ref.name}" for ref in named)
-    for copy in reconciling.find(home.projects, home.gate) if searched else ():
+    for copy in conflict_copies.find(home.projects, home.gate) if searched else ():
         if any(copy.original.is_relative_to(place) for gate in gates for place in _places(gate)):
             yield f"{files.printable(copy.path)}, which is a conflict copy. See `afterword doctor`"
     for host in every_host():

@@ -6,7 +6,7 @@ from pathlib import Path
 from afterword.admin import residue
 from afterword.core.errors import NotFound, UsageError
 from afterword.core.results import ProjectInfo
-from afterword.gate import merging
+from afterword.gate import project_merge
 from afterword.home.call import Workspace
 from afterword.vault.checkout import CONFIG, inspect
 from afterword.vault.projects import Identity, Project, Unadmitted
@@ -36,7 +36,7 @@ def merge(workspace: Workspace, source_name: str, target_name: str) -> ProjectIn
     source, target = home.projects.require(source_name), home.projects.require(target_name)
     if source.id == target.id:
         raise UsageError(f"{source_name!r} and {target_name!r} are one project already. Name two.")
-    merging.merge(home.projects, source, target, home.gate(source), home.gate(target), workspace.caller)
+    project_merge.merge(home.projects, source, target, home.gate(source), home.gate(target), workspace.caller)
     home.store(source).shard.delete()
     residue.clear(home)
     return _info(home.projects.require(target_name), workspace.find_project())

@@ -12,7 +12,7 @@ from afterword.auto import log
 from afterword.code import anchors
 from afterword.core import files, sqlite
 from afterword.core.times import iso
-from afterword.gate import merging
+from afterword.gate import project_merge
 from afterword.gate.gate import Gate
 from afterword.home import ledger_writes
 from afterword.home.home import LOG, Home
@@ -47,7 +47,7 @@ def clear(home: Home) -> list[Path]:
     if not files.entries(home.vault.unfinished):
         return []
     with files.locked(home.settings.state / "locks" / "erasing", _WAIT):
-        merging.discard_merged(home.vault)
+        project_merge.discard_merged(home.vault)
         projects = [None, *home.projects.all()]
         for project in projects:
             _finish(home, project, projects)

@@ -7,7 +7,7 @@ from afterword.api.handle import Handle, Place, Time
 from afterword.core.reports import Declared, Erasure, Waiting
 from afterword.core.results import Receipt
 from afterword.core.times import parse_time
-from afterword.gate import declaring
+from afterword.gate import declarations
 from afterword.memories import review
 from afterword.vault import kinds
 
@@ -81,4 +81,4 @@ class RulingMethods(Handle):
         with self._use(yes=yes) as workspace:
             home = workspace.home
             gates = [*map(home.gate, (*home.projects.all(), None))]
-            return declaring.declare(gates, workspace.caller, kinds.read(Path(file)), retire=retire)
+            return declarations.declare(gates, workspace.caller, kinds.read(Path(file)), retire=retire)

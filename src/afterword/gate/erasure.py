@@ -10,7 +10,7 @@ from afterword.core import files
 from afterword.core.errors import BadInput, Refused
 from afterword.core.records import COPY, INFERRED, Event, Note
 from afterword.core.values import Values, clue_to, has_clue, normal, value_of
-from afterword.gate import memories, purging, tombstones
+from afterword.gate import erased_files, memories, tombstones
 from afterword.gate.gate import Gate
 from afterword.vault import objects, sessions
 from afterword.vault.checkpoints import AUTOMATIC
@@ -230,5 +230,5 @@ def enact(gate: Gate, writer: Writer, entries: Sequence[Entry]) -> None:
     """Journal an erasure, and remove from the vault what it reaches."""
     mark_begun(gate)
     writer.log(entries)
-    purging.purge(writer)
+    erased_files.purge(writer)
     gate.vault.erasing(gate.scope.id, "files").unlink()

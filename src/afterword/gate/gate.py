@@ -9,7 +9,7 @@ from pathlib import Path
 from afterword.core.errors import Refused, UsageError
 from afterword.core.records import Caller, Note
 from afterword.core.times import now
-from afterword.gate import admission, purging, tombstones
+from afterword.gate import admission, erased_files, tombstones
 from afterword.gate.edits import Edits, find_edits
 from afterword.index import manifest
 from afterword.index.manifest import Manifest
@@ -140,7 +140,7 @@ class Gate:
         with writing(self.vault, self.main.scope, caller, wait, batch) as writer:
             self.refresh()
             if (marker := self.vault.erasing(self.scope.id, "files")).exists():
-                purging.purge(writer)
+                erased_files.purge(writer)
                 marker.unlink()
             try:
                 yield writer.on(self.scope)

@@ -8,7 +8,7 @@ from afterword.capture import intake
 from afterword.core.errors import AfterwordError
 from afterword.core.records import Caller
 from afterword.core.results import Coverage, Progress, no_progress
-from afterword.gate import absorbing, memories
+from afterword.gate import absorption, memories
 from afterword.home.home import Home
 from afterword.home.project_index import Patience, Store
 from afterword.index import embedder, embedding
@@ -49,7 +49,7 @@ def index_text(home: Home, project: Project | None, progress: Progress, *, rebui
     store.sync(Patience(_WAIT), [])
     if not home.vault.check_format():
         return
-    absorbing.join_events(store.gates[0], _SYNC_TOOL, sessions.copies(store.scopes[0]))
+    absorption.join_events(store.gates[0], _SYNC_TOOL, sessions.copies(store.scopes[0]))
     try:
         _report("Indexing", _catch_up(store, rebuild), progress)
     except Damaged:

@@ -12,7 +12,7 @@ from afterword.core.ids import stable_id
 from afterword.core.learned import Dropped, Learned
 from afterword.core.records import Caller
 from afterword.core.text import one_line
-from afterword.gate import branching, memories
+from afterword.gate import branches, memories
 from afterword.gate.gate import Gate
 from afterword.gate.memories import Draft
 from afterword.gate.redaction import redact
@@ -97,7 +97,7 @@ def distil(gate: Gate, path: Path, model: Model) -> Learned:
 def _propose(gate: Gate, caller: Caller, branch: str, drafts: dict[str, Draft]) -> Learned:
     ref = refs.named(refs.load(gate.scope.refs), branch)
     if not ref:
-        ref = branching.create(gate, caller, "branch", branch, refs.HEAD)
+        ref = branches.create(gate, caller, "branch", branch, refs.HEAD)
     view = gate.at(ref.point, gate.outer)
     found = Learned(branch=branch)
     for id, draft in drafts.items():

@@ -14,7 +14,7 @@ from msgspec import Struct
 from afterword.core.errors import Refused
 from afterword.core.learned import Dropped, Learned
 from afterword.core.records import Caller
-from afterword.gate import branching, memories
+from afterword.gate import branches, memories
 from afterword.gate.gate import Gate
 from afterword.index.standing import Filed
 from afterword.learn.material import telling_terms
@@ -132,7 +132,7 @@ def dream(
     """It waits while an earlier dream is neither merged nor dropped."""
     gate.sync()
     if earlier := refs.named(refs.load(gate.scope.refs), BRANCH):
-        pending = branching.plan_merge(gate, gate.scope.at(earlier.point))
+        pending = branches.plan_merge(gate, gate.scope.at(earlier.point))
         if pending.changed or pending.conflicts:
             warning = "the last dream is still waiting. Merge or delete its branch first."
             return Learned(branch=BRANCH, warnings=[warning])
@@ -146,8 +146,8 @@ def dream(
     if not added:
         return Learned()
     if earlier:
-        branching.delete(gate, caller, earlier.kind, BRANCH)
-    view = gate.at(branching.create(gate, caller, "branch", BRANCH, refs.HEAD).point, gate.outer)
+        branches.delete(gate, caller, earlier.kind, BRANCH)
+    view = gate.at(branches.create(gate, caller, "branch", BRANCH, refs.HEAD).point, gate.outer)
     found = Learned(branch=BRANCH)
     for id, lists in added.items():
         try:

@@ -10,8 +10,8 @@ from afterword.core.errors import NotFound, UsageError
 from afterword.core.reports import Collection, Compaction, Difference, LogEntry, Merge, RefInfo, Undoing
 from afterword.core.text import difference
 from afterword.core.times import now
-from afterword.gate import branching, pruning, undoing
-from afterword.gate.branching import Kind, shown
+from afterword.gate import branches, compaction, reversal
+from afterword.gate.branches import Kind, shown
 from afterword.gate.gate import Gate
 from afterword.home.call import Workspace
 from afterword.vault import refs
@@ -57,10 +57,10 @@ def _named(workspace: Workspace, kind: Kind) -> list[RefInfo]:
 
 def name(workspace: Workspace, kind: Kind, new: str | None, *, delete: bool) -> list[RefInfo]:
     if delete:
-        branching.delete(workspace.home.gate(workspace.find_project()), workspace.caller, kind, new or "")
+        branches.delete(workspace.home.gate(workspace.find_project()), workspace.caller, kind, new or "")
     elif new is not None:
         start = workspace.gate(workspace.project())
-        branching.create(start.main, workspace.caller, kind, new, start.scope.point)
+        branches.create(start.main, workspace.caller, kind, new, start.scope.point)
     return _named(workspace, kind)
 
 
@@ -94,9 +94,9 @@ def merge(
         raise UsageError(f"{branch[:40]!r} can't be merged into itself. Name another branch.")
     before = gate.scope.at(gate.scope.point.fixed(gate.scope.journal.tips(), now()))
     if dry_run:
-        done = branching.plan_merge(gate, source)
+        done = branches.plan_merge(gate, source)
     else:
-        done = branching.merge(gate, workspace.caller, source, take, keep)
+        done = branches.merge(gate, workspace.caller, source, take, keep)
     return Merge(
         _differences(before, source, done.changed), _differences(before, source, done.conflicts), dry_run
     )
@@ -121,7 +121,7 @@ def undo(workspace: Workspace, name: str, *, dry_run: bool) -> Undoing:
                 raise NotFound(f"{name} was on a branch that is gone, so there is nothing to undo.")
             gate = gate.at(ref.point, gate.outer)
         if entries:
-            done.append(undoing.undo(gate, workspace.caller, entries, dry_run=dry_run))
+            done.append(reversal.undo(gate, workspace.caller, entries, dry_run=dry_run))
     if not done:
         raise NotFound(f"there is no entry or operation {name[:40]!r}. `afterword log` shows them.")
     ids = [id for each in done for id in each.memories]
@@ -133,7 +133,9 @@ def _stored(workspace: Workspace) -> list[Gate]:
 
 
 def compact(workspace: Workspace, before: datetime | None, *, dry_run: bool) -> Compaction:
-    done = [pruning.compact(gate, workspace.caller, before, dry_run=dry_run) for gate in _stored(workspace)]
+    done = [
+        compaction.compact(gate, workspace.caller, before, dry_run=dry_run) for gate in _stored(workspace)
+    ]
     return Compaction(sum(each.kept for each in done), sum(each.squashed for each in done), dry_run)
 
 
@@ -142,5 +144,5 @@ def collect(workspace: Workspace, grace: float, *, dry_run: bool) -> Collection:
         raise UsageError(f"the grace can't be {grace}. Give a number of seconds.")
     report = Collection(dry_run=dry_run)
     for gate in _stored(workspace):
-        pruning.collect(gate, workspace.caller, grace, report)
+        compaction.collect(gate, workspace.caller, grace, report)
     return report

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from afterword.core.team import BATCH, CHANNEL, Change, Logged, Synced
-from afterword.gate import receiving
+from afterword.gate import hub_arrivals
 from afterword.gate.gate import Gate
+from afterword.gate.hub_arrivals import Arrival
 from afterword.gate.memories import with_private_parts
-from afterword.gate.receiving import Arrival
 from afterword.team.client import Client
 from afterword.team.history import History, rival_id
 from afterword.vault.journal import Entry
@@ -82,12 +82,12 @@ def tombstones(client: Client, project: str, gate: Gate, history: History, done:
                 *change.ids,
                 *(_name_here(scope, each) for id in change.ids for each in copies.get(id, ())),
             }
-            receiving.take_tombstone(gate, laid, sorted(ids), _lifted_by(change, scope, history))
+            hub_arrivals.take_tombstone(gate, laid, sorted(ids), _lifted_by(change, scope, history))
             done.received += 1
     own = {each.change.id for each in history.entries}
     rivals = ((id, base) for id, base in history.bases(scope).items() if id in scope.heads and id not in own)
     if orphans := [id for id, base in rivals if base.change.id in scope.rulings.erased_ids]:
-        receiving.erase_rivals(gate, orphans)
+        hub_arrivals.erase_rivals(gate, orphans)
 
 
 def _is_settled(head: Head, base: Logged | None, version: Logged, history: History) -> bool:
@@ -125,7 +125,7 @@ def _plan(gate: Gate, history: History, *, only_plain: bool = False) -> Iterator
         elif is_put:
             yield _Step(rival_id(version), version, is_live=True)
         else:
-            receiving.propose_forgetting(gate, version)
+            hub_arrivals.propose_forgetting(gate, version)
     for id, base in bases.items():
         head = scope.heads.get(id)
         if head and head.live and id not in current and not history.is_news(head.last):
@@ -156,4 +156,4 @@ def _carry_out(client: Client, project: str, gate: Gate, steps: Sequence[_Step],
             for id, version, is_live in batch
             if not is_live or version.change.object in texts
         ]
-        receiving.take_memories(gate, arrivals, done)
+        hub_arrivals.take_memories(gate, arrivals, done)

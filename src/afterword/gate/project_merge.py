@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from afterword.core import files
 from afterword.core.errors import AfterwordError
 from afterword.core.records import Caller
-from afterword.gate import absorbing, erasure
+from afterword.gate import absorption, erasure
 from afterword.gate.gate import Gate
 from afterword.vault import sessions
 from afterword.vault.layout import Vault
@@ -31,7 +31,7 @@ def merge(projects: Projects, source: Project, target: Project, old: Gate, new: 
                     f"state what was erased in {other.scope.folder.name}. `afterword erase` them, "
                     "or `lift` that."
                 )
-        absorbing.absorb(new, caller, old.scope)
+        absorption.absorb(new, caller, old.scope)
         identity = source.identity
         aliases = replace(
             identity, names=(*identity.names, source.name), merged=(*identity.merged, source.id)

@@ -14,7 +14,7 @@ from afterword.core import files, inputs
 from afterword.core.errors import BadInput
 from afterword.core.limits import MEMORY_BYTES
 from afterword.core.records import Caller
-from afterword.gate import absorbing, merging
+from afterword.gate import absorption, project_merge
 from afterword.gate.gate import Gate
 from afterword.vault import conflicts, journal, objects, refs, sessions
 from afterword.vault.conflicts import Copy
@@ -96,7 +96,7 @@ def _take_chain(gate: Gate, caller: Caller, copy: Copy) -> None:
         folder = gate.scope.journal.folder
         others = {each.name: Path(each) for each in files.entries(folder) if Path(each) != copy.path}
         ours = {name: path.read_bytes() for name, path in others.items()}
-        if name := absorbing.place_for_chain(ours, data):
+        if name := absorption.place_for_chain(ours, data):
             files.write_atomic(folder / name, data)
         _remove(copy)
 
@@ -115,12 +115,12 @@ def _take_object(gate: Gate, caller: Caller, copy: Copy) -> None:
 
 def _take_refs(gate: Gate, caller: Caller, copy: Copy) -> None:
     with gate.open(caller):
-        absorbing.join_refs(gate.scope, refs.load(copy.path))
+        absorption.join_refs(gate.scope, refs.load(copy.path))
         _remove(copy)
 
 
 def _take_events(gate: Gate, caller: Caller, copy: Copy) -> None:
-    absorbing.join_events(gate, caller, [copy.path])
+    absorption.join_events(gate, caller, [copy.path])
     _remove(copy)
 
 
@@ -131,8 +131,8 @@ def _take_identity(
     if identity.id == project.id:
         projects.extend(project, identity)
     else:
-        absorbing.absorb(gate, caller, Scope(projects.vault.internals, identity.id, project.folder))
+        absorption.absorb(gate, caller, Scope(projects.vault.internals, identity.id, project.folder))
         projects.extend(project, replace(identity, merged=(*identity.merged, identity.id)))
         files.make_folder(projects.vault.merged(identity.id))
-        merging.discard_merged(projects.vault)
+        project_merge.discard_merged(projects.vault)
     _remove(copy)

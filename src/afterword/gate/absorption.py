@@ -15,7 +15,7 @@ import msgspec
 from afterword.core import files
 from afterword.core.records import Caller
 from afterword.gate import erasure, memories
-from afterword.gate.branching import shown
+from afterword.gate.branches import shown
 from afterword.gate.events import Recorder
 from afterword.gate.gate import Gate
 from afterword.vault import objects, refs, sessions

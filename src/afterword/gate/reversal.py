@@ -10,7 +10,7 @@ from afterword.core import files
 from afterword.core.errors import Refused
 from afterword.core.records import Caller, Event
 from afterword.core.reports import Undoing
-from afterword.gate import branching, contests, memories, tombstones
+from afterword.gate import branches, contests, memories, tombstones
 from afterword.gate.gate import Gate
 from afterword.vault import sessions
 from afterword.vault.journal import Entry
@@ -95,7 +95,7 @@ def _undo_memories(gate: Gate, writer: Writer, entries: Sequence[Entry]) -> None
 def _undo_other(writer: Writer, entry: Entry) -> None:
     rulings = writer.scope.rulings
     if entry.op in _OF_REFS:
-        branching.set_deleted(writer, entry.id, deleted=entry.op != "drop")
+        branches.set_deleted(writer, entry.id, deleted=entry.op != "drop")
     elif entry.op in ("forget", "restore"):
         writer.log([writer.entry("restore" if entry.op == "forget" else "forget", id=entry.id)])
     elif entry.op == "reject" and entry.hash in rulings.tombstones:
