@@ -21,7 +21,7 @@ from afterword.api.memory import open_workspace
 from afterword.cli.app import run
 from afterword.core.settings import load_settings
 from afterword.home.home import Home
-from afterword.hook.serving import serve
+from afterword.hook.response import serve
 from afterword.mcp.tools import TOOLS
 
 ROOT = Path(__file__).parent.parent

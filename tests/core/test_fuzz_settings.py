@@ -15,11 +15,11 @@ from afterword import AfterwordError
 from afterword.core.errors import BadInput
 from afterword.core.syntax import parse_json, parse_toml, parse_yaml
 from afterword.hosts import shells
-from afterword.hosts.editing.json import edited
-from afterword.hosts.editing.originals import original_of
-from afterword.hosts.editing.rewrite import Rewrite
-from afterword.hosts.editing.toml import rewrite_table
-from afterword.hosts.editing.yaml import rewrite_list
+from afterword.hosts.editors.json import edited
+from afterword.hosts.editors.originals import original_of
+from afterword.hosts.editors.rewrite import Rewrite
+from afterword.hosts.editors.toml import rewrite_table
+from afterword.hosts.editors.yaml import rewrite_list
 
 from support import fuzzing
 

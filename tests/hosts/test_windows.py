@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 
-from afterword.hosts import applying
+from afterword.hosts import settings_files
 from afterword.hosts.table import NAMES, host_named
 from afterword.hosts.wiring import Install
 
@@ -18,7 +18,7 @@ def wire(name, user, state):
     env = {"AFTERWORD_HOME": home}
     install = Install(rf"{scripts}\afterword-hook.EXE", rf"{scripts}\afterword.EXE", home, False, env, True)
     host = host_named(name)
-    applying.wire(state, host.wire(os.environ, install), host.wire(os.environ, None))
+    settings_files.wire(state, host.wire(os.environ, install), host.wire(os.environ, None))
     return host, install
 
 
@@ -30,7 +30,7 @@ def test_each_host_finds_our_commands_again_and_lets_them_go(name, user, tmp_pat
     found = {tuple(word.replace("/", "\\") for word in argv) for argv in host.commands(os.environ)}
     assert found == {tuple(wanted)}
     assert all(each.after == each.before for each in host.wire(os.environ, install))
-    applying.unwire(tmp_path / "state", host.wire(os.environ, None))
+    settings_files.unwire(tmp_path / "state", host.wire(os.environ, None))
     assert snapshot_of(tmp_path / "user") == {}
 
 

@@ -11,7 +11,7 @@ import pytest
 from afterword import AfterwordError, Memory
 from afterword.core.settings import load_settings
 from afterword.home.home import Home
-from afterword.hook.serving import serve
+from afterword.hook.response import serve
 
 from support import BIN, FACT, QUESTION, Session, as_agent, cli, files_holding, later, mcp_call
 

@@ -10,7 +10,7 @@ import pytest
 from afterword import Memory
 from afterword.gate import gate
 from afterword.home.home import Home
-from afterword.vault import watching
+from afterword.vault import file_watch
 
 from support import FACT, write_files
 

@@ -25,7 +25,7 @@ from afterword.home.call import Workspace
 from afterword.home.home import Home
 from afterword.home.project_index import Patience
 from afterword.hosts.table import every_host
-from afterword.index import verifying
+from afterword.index import checksums
 from afterword.index.arrays import Damaged
 from afterword.learn import skill_copies
 from afterword.llm import database, meter
@@ -124,7 +124,7 @@ def _index(workspace: Workspace) -> Findings:
         store = home.store(project)
         rebuild = partial(index_upkeep.repair, home, project)
         try:
-            verifying.verify(store.shard, WAIT)
+            checksums.verify(store.shard, WAIT)
         except Damaged as damage:
             yield Mendable(f"the index in {store.shard.folder} is damaged ({damage}).", rebuild, "rebuilt")
             continue

@@ -14,8 +14,8 @@ from afterword import __version__
 from afterword.core.errors import AfterwordError
 from afterword.core.settings import default_home
 from afterword.home.home import Home
-from afterword.hosts import applying, wiring
-from afterword.hosts.editing.rewrite import Rewrite
+from afterword.hosts import settings_files, wiring
+from afterword.hosts.editors.rewrite import Rewrite
 from afterword.hosts.host import Host
 from afterword.hosts.payloads import PROBE
 from afterword.hosts.records import Record
@@ -89,9 +89,9 @@ def wire(
             raise AfterwordError(f"{error} To leave {host.title} out, run `{command}`.") from None
     for host, rewrites in () if dry_run else plans.items():
         if install:
-            applying.wire(home.settings.state, rewrites, host.wire(home.env, None))
+            settings_files.wire(home.settings.state, rewrites, host.wire(home.env, None))
         else:
-            applying.unwire(home.settings.state, rewrites)
+            settings_files.unwire(home.settings.state, rewrites)
     if install and not dry_run:
         commands.write_readme(home.settings.home)
     return [_outcome(host, rewrites, uninstall=uninstall) for host, rewrites in plans.items()]

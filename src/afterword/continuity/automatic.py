@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from afterword.core.records import Event
-from afterword.episodes import prose, speech, telling
+from afterword.episodes import prose, speech, stories
 from afterword.episodes.extraction import session_title
 from afterword.episodes.records import PERSON, Episode
 from afterword.vault.checkpoints import Checkpoint
@@ -41,8 +41,8 @@ def extract(episodes: Sequence[Episode], final: Event, *, always: bool = False) 
         kept := [each for each in episodes if each.title.text and (always or _settles(each))][-_EPISODES:]
     ):
         return None
-    last = next((each for each in kept[::-1] if telling.results(each)), kept[-1])
-    told = telling.ending(last, _STATE_TOKENS)
+    last = next((each for each in kept[::-1] if stories.results(each)), kept[-1])
+    told = stories.ending(last, _STATE_TOKENS)
     title = session_title(kept)
     quoted = [title.event, *(each.title.event for each in kept), *(told.events if told else ())]
     if question := prose.closing_question(final.text) if final.speaker == "assistant" else "":

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from afterword.continuity.git_states import UNCOMMITTED
 from afterword.core.results import Hit
 from afterword.core.text import count_tokens
-from afterword.episodes import quoting, telling
+from afterword.episodes import quote_picker, stories
 from afterword.episodes.records import Episode, is_trunk
 from afterword.language.subjects import subject
 from afterword.recall import pack
@@ -34,7 +34,7 @@ class Recent:
 
 def _weight(episode: Episode) -> float:
     """Return how much it has to tell: 1 or more for a change, or for a result with a reason."""
-    best = max(map(quoting.worth, telling.results(episode)), default=0)
+    best = max(map(quote_picker.worth, stories.results(episode)), default=0)
     return (
         best
         + 0.5 * bool(episode.files)
@@ -65,9 +65,9 @@ def _story(recent: Recent, here: Sequence[Episode]) -> list[Hit]:
 
     def hit_of(episode: Episode) -> Hit:
         state = recent.state_of(episode)
-        if episode in in_full and (told := telling.ending(episode, _RESULT_TOKENS)):
-            return telling.as_hit(episode, told, state)
-        return telling.as_line(episode, state, episode.branch, telling.gist(episode))
+        if episode in in_full and (told := stories.ending(episode, _RESULT_TOKENS)):
+            return stories.as_hit(episode, told, state)
+        return stories.as_line(episode, state, episode.branch, stories.gist(episode))
 
     hits = {each.id: hit_of(each) for each in (*in_full, *by_weight[:_MOST])}
     kept = _within([hit for hit in hits.values() if hit.text] or hits.values(), _BRANCH_TOKENS)
@@ -88,5 +88,5 @@ def chart(recent: Recent, branch: str, now: datetime, *, in_full: bool) -> tuple
         ours = [each for each in titled if branch in each.branches]
     here = [each for each in titled if each in ours or recent.state_of(each) == UNCOMMITTED]
     others = [] if ours and not is_trunk(branch) else [e for e in lately if e not in here and _is_notable(e)]
-    lines = (telling.as_line(each, recent.state_of(each), branch) for each in others)
+    lines = (stories.as_line(each, recent.state_of(each), branch) for each in others)
     return _story(recent, here), _within(lines, _LINE_TOKENS)

@@ -7,7 +7,7 @@ from datetime import datetime
 from afterword.continuity import threads
 from afterword.continuity.briefing import DEAD_ENDS, DECISIONS, RELEVANT, Section
 from afterword.core.results import Hit
-from afterword.episodes import prose, speech, telling
+from afterword.episodes import prose, speech, stories
 from afterword.language.subjects import subject
 from afterword.recall import dates, selection
 from afterword.recall.audience import Audience
@@ -71,8 +71,8 @@ def _outcome(retriever: Retriever, request: Hit) -> Hit | None:
     if row is None or not (episode := retriever.snapshot.episode(row)):
         return request
     episode = Screen(retriever.snapshot, retriever.standing).standing_part(episode)
-    told = telling.ending(episode, _RESULT_TOKENS)
-    return telling.as_hit(episode, told) if told else None
+    told = stories.ending(episode, _RESULT_TOKENS)
+    return stories.as_hit(episode, told) if told else None
 
 
 def _passages(retriever: Retriever, query: str) -> list[Hit]:

@@ -13,7 +13,7 @@ from afterword.core.errors import AfterwordError
 from afterword.core.settings import load_settings
 from afterword.home import background
 from afterword.home.home import Home
-from afterword.hook.serving import serve
+from afterword.hook.response import serve
 
 _TICK = 0.5
 _WORK_SECONDS = 0.3

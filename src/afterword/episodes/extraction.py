@@ -6,7 +6,7 @@ from itertools import islice, pairwise
 
 from afterword.core.records import Event
 from afterword.core.text import one_line
-from afterword.episodes import boundaries, prose, quoting, speech
+from afterword.episodes import boundaries, prose, quote_picker, speech
 from afterword.episodes.boundaries import Turn
 from afterword.episodes.records import PERSON, Episode, Quote, Title
 from afterword.language.subjects import subject
@@ -78,8 +78,8 @@ def _is_ours(file: str) -> bool:
 def _episode(turns: Sequence[Turn], *, is_first: bool) -> Episode:
     events = [each for turn in turns for each in (turn.prompt, *turn.events) if each]
     times = [each.at for each in events if each.at and not each.agent and each.form != "title"]
-    rounds = quoting.rounds_of(turns)
-    quotes = quoting.quotes_of(turns, rounds)
+    rounds = quote_picker.rounds_of(turns)
+    quotes = quote_picker.quotes_of(turns, rounds)
     named = [Title(one_line(each.text, _TITLE_CHARS), each.id) for each in events if each.form == "title"]
     words = [turn.words for turn in turns if turn.words]
     edits = {file: each.id for each in events if each.is_edit for file in each.files if _is_ours(file)}

@@ -15,10 +15,10 @@ from afterword.index import manifest
 from afterword.index.manifest import Manifest
 from afterword.index.standing import Standing
 from afterword.vault import kinds, sessions
+from afterword.vault.file_watch import Mark, Watcher
 from afterword.vault.layout import Vault
 from afterword.vault.refs import HEAD, Point
 from afterword.vault.scope import Scope, parse
-from afterword.vault.watching import Mark, Watcher
 from afterword.vault.writer import Writer, writing
 
 WAIT = 30.0

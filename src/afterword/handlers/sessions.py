@@ -10,7 +10,7 @@ from afterword.continuity import briefing, session_upkeep, start_pack
 from afterword.continuity.threads import Place
 from afterword.core.results import Briefing, Switches
 from afterword.core.times import now
-from afterword.episodes.telling import LINE
+from afterword.episodes.stories import LINE
 from afterword.handlers import conversation
 from afterword.handlers.calls import LOCK_WAIT, Call, Reply, follow, hand_over, may_speak
 from afterword.handlers.conversation import Conversation

@@ -16,9 +16,9 @@ from afterword.index.standing import Standing
 from afterword.ledger.database import Ledger
 from afterword.recall.board import Board
 from afterword.vault.checkout import Checkout, inspect
+from afterword.vault.file_watch import Watcher, watcher
 from afterword.vault.layout import Vault
 from afterword.vault.projects import Project, Projects
-from afterword.vault.watching import Watcher, watcher
 
 if TYPE_CHECKING:
     from afterword.home.project_index import Store

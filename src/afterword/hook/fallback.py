@@ -8,7 +8,7 @@ from afterword.core.settings import load_settings
 from afterword.handlers.dispatch import PROBE
 from afterword.home import background
 from afterword.home.home import Home
-from afterword.hook.serving import serve
+from afterword.hook.response import serve
 
 _MARGIN = 0.3
 

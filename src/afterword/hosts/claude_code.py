@@ -10,8 +10,8 @@ from afterword.core.settings import user_home
 from afterword.core.text import FENCE
 from afterword.hosts import reports, rewinds, shells, wiring
 from afterword.hosts.boilerplate import AFTER_A_PLAN, spoken
-from afterword.hosts.editing.json import rewrite_json
-from afterword.hosts.editing.rewrite import Rewrite, drop_if_empty, member
+from afterword.hosts.editors.json import rewrite_json
+from afterword.hosts.editors.rewrite import Rewrite, drop_if_empty, member
 from afterword.hosts.host import Env, Host
 from afterword.hosts.records import Record, items, table, text_of
 from afterword.hosts.transcript import Context, Reader, time_of

@@ -6,9 +6,9 @@ from afterword.core import inputs
 from afterword.core.settings import user_home
 from afterword.hosts import wiring
 from afterword.hosts.codex_rollouts import CodexReader
-from afterword.hosts.editing.json import rewrite_json
-from afterword.hosts.editing.rewrite import Rewrite
-from afterword.hosts.editing.toml import rewrite_table
+from afterword.hosts.editors.json import rewrite_json
+from afterword.hosts.editors.rewrite import Rewrite
+from afterword.hosts.editors.toml import rewrite_table
 from afterword.hosts.host import Env, Host
 from afterword.hosts.records import Record, table
 from afterword.hosts.wiring import SERVER, Hook, Install

@@ -7,8 +7,8 @@ from pathlib import Path
 from afterword.core.settings import user_home
 from afterword.hosts import wiring
 from afterword.hosts.claude_code import ClaudeReader
-from afterword.hosts.editing.json import read_json, rewrite_json
-from afterword.hosts.editing.rewrite import Rewrite
+from afterword.hosts.editors.json import read_json, rewrite_json
+from afterword.hosts.editors.rewrite import Rewrite
 from afterword.hosts.host import Env, Host
 from afterword.hosts.records import table, text_of
 from afterword.hosts.wiring import SERVER, Install

@@ -10,8 +10,8 @@ from afterword.core import files
 from afterword.core.records import Event
 from afterword.core.settings import user_home
 from afterword.hosts import payloads, replies, wiring
-from afterword.hosts.editing.json import rewrite_json
-from afterword.hosts.editing.rewrite import Rewrite, drop_if_empty, member
+from afterword.hosts.editors.json import rewrite_json
+from afterword.hosts.editors.rewrite import Rewrite, drop_if_empty, member
 from afterword.hosts.host import Env, Host
 from afterword.hosts.records import Record, loaded, table, text_of
 from afterword.hosts.replies import Answer

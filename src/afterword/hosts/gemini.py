@@ -11,8 +11,8 @@ from afterword.core.records import Event
 from afterword.core.settings import user_home
 from afterword.hosts import payloads, replies, rewinds, wiring
 from afterword.hosts.boilerplate import spoken
-from afterword.hosts.editing.json import rewrite_json
-from afterword.hosts.editing.rewrite import Rewrite
+from afterword.hosts.editors.json import rewrite_json
+from afterword.hosts.editors.rewrite import Rewrite
 from afterword.hosts.host import Env, Host
 from afterword.hosts.records import Record, items, table, text_of
 from afterword.hosts.replies import Answer

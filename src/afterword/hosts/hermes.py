@@ -7,10 +7,10 @@ from pathlib import Path
 from afterword.core.inputs import Line
 from afterword.core.records import Event
 from afterword.core.settings import user_home
-from afterword.hosts import forwarding, payloads, replies, reports, rewinds, sources
+from afterword.hosts import payloads, plug_ins, replies, reports, rewinds, sources
 from afterword.hosts.boilerplate import spoken
-from afterword.hosts.editing.rewrite import Rewrite
-from afterword.hosts.editing.yaml import rewrite_list
+from afterword.hosts.editors.rewrite import Rewrite
+from afterword.hosts.editors.yaml import rewrite_list
 from afterword.hosts.host import Database, Env, Host
 from afterword.hosts.records import Record, items, loaded, table, text_of, unpacked
 from afterword.hosts.transcript import Reader, time_of
@@ -141,8 +141,8 @@ def _plugin(env: Env) -> Path:
 
 def _wire(env: Env, install: Install | None) -> list[Rewrite]:
     return [
-        forwarding.forwarder(_plugin(env), NAME, install, with_tools=True),
-        forwarding.own_file(_plugin(env).with_name("plugin.yaml"), _MANIFEST if install else ""),
+        plug_ins.forwarder(_plugin(env), NAME, install, with_tools=True),
+        plug_ins.own_file(_plugin(env).with_name("plugin.yaml"), _MANIFEST if install else ""),
         rewrite_list(_folder(env) / "config.yaml", "plugins", "enabled", SERVER, present=bool(install)),
     ]
 
@@ -155,7 +155,7 @@ HOST = Host(
     history=lambda env: filter(Path.exists, [_folder(env) / "state.db"]),
     reader=HermesReader,
     wire=_wire,
-    commands=lambda env: forwarding.commands(_plugin(env)),
+    commands=lambda env: plug_ins.commands(_plugin(env)),
     translate=_translate,
     reply=lambda payload, answer: replies.for_plugin(payload.get("tool_input"), answer),
     database=Database("SELECT id FROM sessions ORDER BY started_at", _records),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from afterword.core.inputs import Line
-from afterword.hosts.editing.rewrite import Rewrite
+from afterword.hosts.editors.rewrite import Rewrite
 from afterword.hosts.payloads import as_it_is
 from afterword.hosts.records import Record
 from afterword.hosts.replies import Answer, for_claude

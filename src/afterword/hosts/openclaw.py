@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 
 from afterword.core.settings import user_home
-from afterword.hosts import forwarding, payloads, replies, wiring
-from afterword.hosts.editing.json import rewrite_json
-from afterword.hosts.editing.rewrite import Rewrite, drop_if_empty, member
+from afterword.hosts import payloads, plug_ins, replies, wiring
+from afterword.hosts.editors.json import rewrite_json
+from afterword.hosts.editors.rewrite import Rewrite, drop_if_empty, member
 from afterword.hosts.host import Env, Host
 from afterword.hosts.pi import PiReader
 from afterword.hosts.records import Record, items, table, text_of
@@ -81,8 +81,8 @@ def _wire(env: Env, install: Install | None) -> list[Rewrite]:
 
     texts = {name: json.dumps(values, indent=2) + "\n" if install else "" for name, values in _FILES.items()}
     return [
-        forwarding.forwarder(_plugin(env), NAME, install),
-        *(forwarding.own_file(_plugin(env).with_name(name), text) for name, text in texts.items()),
+        plug_ins.forwarder(_plugin(env), NAME, install),
+        *(plug_ins.own_file(_plugin(env).with_name(name), text) for name, text in texts.items()),
         rewrite_json(_folder(env) / "openclaw.json", settings, takes_comments=True),
     ]
 
@@ -95,7 +95,7 @@ HOST = Host(
     history=lambda env: sorted(_folder(env).glob("agents/*/sessions/*.jsonl")),
     reader=OpenClawReader,
     wire=_wire,
-    commands=lambda env: forwarding.commands(_plugin(env)),
+    commands=lambda env: plug_ins.commands(_plugin(env)),
     translate=_translate,
     reply=lambda payload, answer: replies.for_plugin(table(payload.get("event")).get("params"), answer),
     by_text=True,

@@ -8,9 +8,9 @@ from pathlib import Path
 from afterword.core.inputs import Line
 from afterword.core.records import Event
 from afterword.core.settings import user_home
-from afterword.hosts import forwarding, payloads, replies, rewinds, sources, wiring
-from afterword.hosts.editing.json import rewrite_json
-from afterword.hosts.editing.rewrite import Rewrite, drop_if_empty, member
+from afterword.hosts import payloads, plug_ins, replies, rewinds, sources, wiring
+from afterword.hosts.editors.json import rewrite_json
+from afterword.hosts.editors.rewrite import Rewrite, drop_if_empty, member
 from afterword.hosts.host import Database, Env, Host
 from afterword.hosts.records import Record, items, loaded, table, text_of
 from afterword.hosts.transcript import Reader, time_of
@@ -187,7 +187,7 @@ def _wire(env: Env, install: Install | None) -> list[Rewrite]:
     if install:
         paths = paths[:1] or [_folder(env) / _SETTINGS[0]]
     rewrites = (rewrite_json(path, settings, takes_comments=True) for path in paths)
-    return [forwarding.forwarder(_plugin(env), NAME, install), *rewrites]
+    return [plug_ins.forwarder(_plugin(env), NAME, install), *rewrites]
 
 
 HOST = Host(
@@ -198,7 +198,7 @@ HOST = Host(
     history=lambda env: filter(Path.exists, [_database(env)]),
     reader=OpenCodeReader,
     wire=_wire,
-    commands=lambda env: forwarding.commands(_plugin(env)),
+    commands=lambda env: plug_ins.commands(_plugin(env)),
     translate=_translate,
     reply=lambda payload, answer: replies.for_plugin(table(payload.get("output")).get("args"), answer),
     database=Database("SELECT id FROM session ORDER BY time_created", _records),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from afterword.core.records import Event
 from afterword.core.settings import user_home
-from afterword.hosts import forwarding, payloads, replies, rewinds
+from afterword.hosts import payloads, plug_ins, replies, rewinds
 from afterword.hosts.host import Env, Host
 from afterword.hosts.records import Record, items, table, text_of
 from afterword.hosts.transcript import Reader, time_of
@@ -107,8 +107,8 @@ HOST = Host(
     folder=_folder,
     history=lambda env: sorted(_folder(env).glob("sessions/*/*.jsonl")),
     reader=PiReader,
-    wire=lambda env, install: [forwarding.forwarder(_plugin(env), NAME, install, with_tools=True)],
-    commands=lambda env: forwarding.commands(_plugin(env)),
+    wire=lambda env, install: [plug_ins.forwarder(_plugin(env), NAME, install, with_tools=True)],
+    commands=lambda env: plug_ins.commands(_plugin(env)),
     translate=_translate,
     reply=lambda payload, answer: replies.for_plugin(table(payload.get("event")).get("input"), answer),
     skills=".agents/skills",

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 from afterword.hosts import shells
-from afterword.hosts.editing.json import read_json
-from afterword.hosts.editing.rewrite import drop_if_empty, member
+from afterword.hosts.editors.json import read_json
+from afterword.hosts.editors.rewrite import drop_if_empty, member
 from afterword.hosts.records import Record, items, table, text_of
 
 SERVER = "afterword"

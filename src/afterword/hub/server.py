@@ -22,7 +22,7 @@ from afterword.core.team import BODY_BYTES, VERSION_HEADER, WORKSPACE_HEADER, Me
 from afterword.core.text import one_line
 from afterword.hub import database, members, routes
 from afterword.hub.database import Denied
-from afterword.hub.pacing import Pace
+from afterword.hub.rate_limits import Pace
 
 _CONNECTIONS = 10
 _NO_DATABASE = Refusal("the hub can't reach its database. Try again later.")

@@ -11,7 +11,7 @@ from afterword.core.ids import stable_id
 from afterword.core.records import Caller, Event
 from afterword.core.text import one_line
 from afterword.core.times import iso
-from afterword.episodes import telling
+from afterword.episodes import stories
 from afterword.episodes.extraction import Extractor, session_title
 from afterword.episodes.records import Episode
 from afterword.gate import generated, memories
@@ -69,9 +69,9 @@ def _sections(episodes: Sequence[Episode]) -> tuple[str, list[str]]:
     """Return a section for each of the last episodes, and the ids of the events that they quote."""
     sections, quoted = [], []
     for episode in (each for each in episodes[-_EPISODES:] if each.title.text):
-        told = telling.ending(episode, _RESULT_TOKENS)
+        told = stories.ending(episode, _RESULT_TOKENS)
         lines = [f"> {line}" for line in told.text.splitlines()] if told else []
-        parts = f"## {episode.title.whole}", "\n".join(lines), telling.outcome(episode)
+        parts = f"## {episode.title.whole}", "\n".join(lines), stories.outcome(episode)
         sections.append("\n\n".join(filter(None, parts)))
         quoted += [episode.title.event, *(told.events if told else ()), *islice(episode.edits.values(), 1)]
     return "\n\n".join(sections), list(dict.fromkeys(quoted))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from afterword.core.results import Hit
-from afterword.episodes import quoting, telling
+from afterword.episodes import quote_picker, stories
 from afterword.episodes.records import PERSON, Episode, Quote
 from afterword.recall.usefulness import Key, Match, Occasion
 from afterword.recall.verdict import SPEAK
@@ -45,8 +45,8 @@ def result_of(
 
     `rivals` are the keys of the other episodes that the prompt has found.
     """
-    matched = {q: key for key in keys[:_QUOTED_KEYS][::-1] for q in quoting.matching(episode, key.hit)}
-    results = telling.results(episode)
+    matched = {q: key for key in keys[:_QUOTED_KEYS][::-1] for q in quote_picker.matching(episode, key.hit)}
+    results = stories.results(episode)
     leads = [*results, *(quote for quote in matched if quote.source != PERSON)]
     if occasion.is_question:
         # A report of a fault reads like a fact, but has little in it that a question about that fault lacks.
@@ -58,13 +58,13 @@ def result_of(
     ranks, by_rank = _ranks(episode, keys, matched), 3 if occasion.is_question else 1
 
     def score(quote: Quote) -> float:
-        return quoting.worth(quote) + occasion.shared(quote.terms) / most + by_rank * ranks.get(quote, 0)
+        return quote_picker.worth(quote) + occasion.shared(quote.terms) / most + by_rank * ranks.get(quote, 0)
 
     lead, *others = sorted(dict.fromkeys(leads[::-1]), key=score, reverse=True)
     endings = [quote for quote in results if not occasion.has(quote)]
-    more = [*sorted(endings, key=telling.finale(episode))[-1:], *(q for q in others if q in matched)]
+    more = [*sorted(endings, key=stories.finale(episode))[-1:], *(q for q in others if q in matched)]
     margin = keys[0].hit.score - max((key.hit.score for key in rivals), default=0)
     room = min(tokens - _FRAME_TOKENS, _room(episode, margin, rivals))
-    told = telling.around(episode, lead, score, room, [] if episode.is_discussion else more)
-    hit = replace(telling.as_hit(episode, told), score=keys[0].hit.score)
+    told = stories.around(episode, lead, score, room, [] if episode.is_discussion else more)
+    hit = replace(stories.as_hit(episode, told), score=keys[0].hit.score)
     return Result(hit, Match(episode, lead, keys, matched.get(lead), margin))

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from afterword.core.results import Hit, State
-from afterword.episodes import telling
+from afterword.episodes import stories
 from afterword.episodes.records import Episode
 from afterword.index import claims
 from afterword.index.catalog import Listed
@@ -56,7 +56,7 @@ class Screen:
         is_ruled = self.standing.has_corrections or rulings.forgotten_events or rulings.undone
         if not (is_ruled or self.later_batches or rulings.erased_ids):
             return episode
-        return telling.standing_part(episode, self._stands)
+        return stories.standing_part(episode, self._stands)
 
     def title_of(self, episode: Episode | None) -> str:
         return self.standing_part(replace(episode, quotes=())).title.text if episode else ""

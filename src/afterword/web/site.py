@@ -14,20 +14,20 @@ from afterword.api.memory import Memory
 from afterword.core.errors import AfterwordError, NotFound, describe
 from afterword.home.call import Workspace
 from afterword.memories import review
-from afterword.web import looking, memories, querying, steering
-from afterword.web.rendering import render
+from afterword.web import browse, controls, memories, queries
+from afterword.web.markup import render
 from afterword.web.visits import Done, Download, Page, Visit
 
 HERE = "here"
 """In a path, the project that the page was started in. Any other goes by its id."""
 ROUTES: dict[tuple[str, str], Callable[[Visit], Page | Done | Download]] = {
-    ("GET", ""): looking.home,
-    ("GET", "search"): looking.search,
-    ("POST", "prompt"): looking.prompt,
-    ("GET", "prompt"): looking.prompt,
-    ("GET", "sessions"): looking.sessions,
-    ("GET", "session"): looking.session,
-    ("GET", "map"): looking.link_map,
+    ("GET", ""): browse.home,
+    ("GET", "search"): browse.search,
+    ("POST", "prompt"): browse.prompt,
+    ("GET", "prompt"): browse.prompt,
+    ("GET", "sessions"): browse.sessions,
+    ("GET", "session"): browse.session,
+    ("GET", "map"): browse.link_map,
     ("GET", "memories"): memories.catalogue,
     ("POST", "remember"): memories.remember,
     ("GET", "memory"): memories.show,
@@ -38,19 +38,19 @@ ROUTES: dict[tuple[str, str], Callable[[Visit], Page | Done | Download]] = {
     ("POST", "erase"): memories.erase,
     ("GET", "review"): memories.review,
     ("POST", "review"): memories.rule,
-    ("GET", "skills"): steering.skills,
-    ("POST", "skills"): steering.change_skill,
-    ("GET", "goals"): steering.goals,
-    ("POST", "goals"): steering.change_goal,
-    ("POST", "kpi"): steering.set_kpi,
-    ("GET", "auto"): steering.switches,
-    ("POST", "auto"): steering.switch,
-    ("GET", "experiments"): steering.experiments,
-    ("POST", "experiments"): steering.experiment,
-    ("GET", "query"): querying.query,
-    ("POST", "query"): querying.run_query,
-    ("GET", "notebook"): querying.notebook,
-    ("POST", "notebook"): querying.run_notebook,
+    ("GET", "skills"): controls.skills,
+    ("POST", "skills"): controls.change_skill,
+    ("GET", "goals"): controls.goals,
+    ("POST", "goals"): controls.change_goal,
+    ("POST", "kpi"): controls.set_kpi,
+    ("GET", "auto"): controls.switches,
+    ("POST", "auto"): controls.switch,
+    ("GET", "experiments"): controls.experiments,
+    ("POST", "experiments"): controls.experiment,
+    ("GET", "query"): queries.query,
+    ("POST", "query"): queries.run_query,
+    ("GET", "notebook"): queries.notebook,
+    ("POST", "notebook"): queries.run_notebook,
 }
 _NO_PAGE = "there is no such page. Choose one from the menu."
 _TYPED = ("title", "text", "sql", "name", "markdown", "prompt")

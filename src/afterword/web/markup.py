@@ -13,7 +13,7 @@ from markupsafe import Markup
 from afterword.core import wording
 from afterword.core.text import one_line, storable
 from afterword.core.times import age, now
-from afterword.web import drawing
+from afterword.web import geometry
 
 _MARKDOWN = MarkdownIt("js-default").disable(["link", "image", "autolink", "reference", "entity"])
 _HIDDEN = re.compile(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from afterword.core.errors import BadInput
 from afterword.core.syntax import parse_toml
-from afterword.hosts.editing.rewrite import Rewrite, member, settings_in
+from afterword.hosts.editors.rewrite import Rewrite, member, settings_in
 from afterword.hosts.records import Record
 
 _STRINGS = r'"""(?:[^\\]|\\[\s\S])*?"{3,5}', r"'''[\s\S]*?'{3,5}", r'"(?:[^"\\]|\\.)*+"', r"'[^']*+'"

@@ -8,8 +8,8 @@ from itertools import takewhile
 from pathlib import Path
 
 from afterword.core import files
-from afterword.hosts.editing.originals import Original, original_of
-from afterword.hosts.editing.rewrite import Rewrite
+from afterword.hosts.editors.originals import Original, original_of
+from afterword.hosts.editors.rewrite import Rewrite
 from afterword.hosts.wiring import SERVER
 
 _MADE = "setup-1.json"

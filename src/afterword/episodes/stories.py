@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from afterword.core.results import Hit
 from afterword.core.text import count_tokens
 from afterword.episodes import prose
-from afterword.episodes.quoting import worth
+from afterword.episodes.quote_picker import worth
 from afterword.episodes.records import ANSWER, PERSON, Episode, Quote, Title
 from afterword.language.subjects import subject
 

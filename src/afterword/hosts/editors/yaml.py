@@ -8,7 +8,7 @@ from typing import Any
 
 from afterword.core.errors import BadInput
 from afterword.core.syntax import parse_yaml
-from afterword.hosts.editing.rewrite import Rewrite, member, settings_in
+from afterword.hosts.editors.rewrite import Rewrite, member, settings_in
 
 _NOTHING = ("", "null", "~")
 _NO_VALUE = r"(?: +(?:\{\}|null|~))?"

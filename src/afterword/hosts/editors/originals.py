@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from afterword.core.encodings import wide_encoding
 from afterword.core.ids import stable_id
-from afterword.hosts.editing.rewrite import Rewrite
+from afterword.hosts.editors.rewrite import Rewrite
 
 
 class Original(Struct, frozen=True):

@@ -10,7 +10,7 @@ from typing import Any
 
 from afterword.core.errors import BadInput
 from afterword.core.syntax import JSON_TOKEN, parse_json, too_deep
-from afterword.hosts.editing.rewrite import Rewrite, settings_in
+from afterword.hosts.editors.rewrite import Rewrite, settings_in
 from afterword.hosts.records import Record
 
 _CAVEAT = "{} is not plain JSON, which its host may need. If nothing is captured, make it so."

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from afterword.core.errors import AfterwordError
-from afterword.hosts.editing.rewrite import Rewrite, settings_in
+from afterword.hosts.editors.rewrite import Rewrite, settings_in
 from afterword.hosts.wiring import Install
 
 _FOLDER = Path(__file__).with_name("forwarders")
