@@ -34,7 +34,7 @@ def test_compaction_saves_the_turns_and_asks_nothing_of_the_model(session):
 def test_each_turn_is_stored_once_and_reading_grows_linearly(session, monkeypatch):
     """P05."""
     lines = []
-    for module, name in ((reading, "json_lines"), (sessions, "read")):
+    for module, name in ((inputs, "json_lines"), (sessions, "read")):
         real = getattr(module, name)
         monkeypatch.setattr(module, name, lambda *a, real=real: (lines.append(x) or x for x in real(*a)))
     for number in range(200):

@@ -75,7 +75,7 @@ _TEMPLATES.filters |= {
     "visible": visible,
     "with_interval": wording.with_interval,
 }
-_TEMPLATES.globals |= {"url": url, "drawing": drawing}
+_TEMPLATES.globals |= {"url": url, "geometry": geometry}
 
 
 def render(template: str, values: Mapping[str, object]) -> str:

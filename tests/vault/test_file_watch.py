@@ -65,5 +65,5 @@ def test_each_kind_of_change_counts_by_the_next_read(watched, memory, home):
 
 
 def test_on_a_network_file_system_it_looks_every_time(watched, monkeypatch):
-    monkeypatch.setattr(watching, "_LOCAL", set())
+    monkeypatch.setattr(file_watch, "_LOCAL", set())
     assert all(read(watched)[1] for _ in range(4))
