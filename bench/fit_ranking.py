@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from afterword.api.memory import open_workspace
+from afterword.api.memory import open_call
 from afterword.core.times import now
 from afterword.home.project_index import Patience
 from afterword.index.arrays import Array
@@ -50,8 +50,8 @@ class Example:
 
 
 def retriever(project: str, weights: Weights, *, vectors: bool) -> Retriever:
-    workspace = open_workspace("python", project)
-    store, embedder = workspace.home.store(workspace.find_project()), workspace.home.embedder()
+    workspace = open_call("python", project)
+    store, embedder = workspace.home.index(workspace.find_project()), workspace.home.embedder()
     snapshot = store.read(lambda snapshot: snapshot, Patience(), [])
     return Retriever(
         snapshot, store.gates[0].standing(), embedder if vectors else None, now(), weights=weights

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from afterword.admin import replay
-from afterword.api.memory import open_workspace
+from afterword.api.memory import open_call
 from afterword.capture import playback
 from afterword.capture.playback import Step
 from afterword.core.results import no_progress
@@ -83,7 +83,7 @@ def moments(played: Iterable[tuple[Step, str]]) -> list[Moment]:
 
 def steps_of(folder: Path, part: str) -> tuple[Iterator[tuple[Step, str]], set[str]]:
     """Return the playing of a history, and its open sessions. The open part is played without the rest."""
-    workspace = open_workspace("python", None)
+    workspace = open_call("python", None)
     firsts = (next(playback.steps(each, set()), None) for each in replay.find(workspace, [folder], []))
     recordings = [step.recording for step in sorted(filter(None, firsts), key=lambda step: step.at)]
     early = recordings[: len(recordings) * 2 // 3]

@@ -33,7 +33,7 @@ from afterword.hub import database, members
 from afterword.team import outbox, sessions
 from afterword.team.client import Client
 from afterword.team.consent import Share, Team
-from afterword.team.history import History
+from afterword.team.history import HubLog
 from afterword.vault import frontmatter
 from bench import corpus
 from bench.report import table
@@ -60,12 +60,12 @@ def _sync(sets: Sequence[Labelled], teams: Sequence[Team], folder: Path) -> None
 
     def send(team: Team) -> int:
         with closing(Client(team.url, team.token)) as client:
-            history = History(folder / team.member.name)
+            history = HubLog(folder / team.member.name)
             return outbox.send(client, team, _SHARE, team.member.name, history, parcels[team], set()).sent
 
     def pull(team: Team) -> int:
         with closing(Client(team.url, team.token)) as client:
-            (history := History(folder / team.member.name)).pull(client, _SHARE.name)
+            (history := HubLog(folder / team.member.name)).pull(client, _SHARE.name)
             return len(history.entries)
 
     rows = {}

@@ -43,7 +43,7 @@ def _recall(chance: random.Random) -> Recall:
 
 def _fill(memory: Memory) -> None:
     """A week of conversations of 50 prompts. One recall in 50 leads to an open."""
-    workspace, chance, count = memory._workspace, random.Random(0), _ROWS // _EACH
+    workspace, chance, count = memory._call, random.Random(0), _ROWS // _EACH
     keys, start = ledger_writes.keys(workspace, workspace.find_project()), time.time() - _WEEK
 
     def work(database: sqlite3.Connection) -> bool:
@@ -83,7 +83,7 @@ def run(sets: Sequence[Labelled], work: Path) -> None:
             writes, chance = [], random.Random(1)
             for _ in range(_CALLS):
                 recall, started = _recall(chance), time.perf_counter()
-                ledger_writes.record(memory._workspace, recall)
+                ledger_writes.record(memory._call, recall)
                 writes.append(time.perf_counter() - started)
             rows["recording one recall"] = {"median, ms": median(writes) * 1000}
         rows["hook, no daemon"] = _hooks(prompts[:60], "off")

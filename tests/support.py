@@ -17,7 +17,7 @@ from unittest.mock import patch
 from hypothesis import HealthCheck, settings
 
 from afterword import Memory, wire
-from afterword.api.memory import open_workspace
+from afterword.api.memory import open_call
 from afterword.cli.app import run
 from afterword.core.settings import load_settings
 from afterword.home.home import Home
@@ -243,7 +243,7 @@ def as_agent():
 def by_hand(text, name="mine"):
     """A memory that a person wrote, which is thus verified. Returns its id."""
     with Memory() as memory:
-        memory._workspace.project()
+        memory._call.project()
         (project,) = [each for each in memory.projects() if each.current]
         (path := Path(project.path, f"{name}.md")).write_text(text)
         return next((each.id for each in memory.list() if each.path == str(path)), None)
@@ -256,7 +256,7 @@ def handed(prompt):
 
 def mcp_call(tool, **arguments):
     """What the MCP server does with a call. tests/mcp covers the transport."""
-    with Memory._of(open_workspace("mcp", None)) as memory:
+    with Memory._of(open_call("mcp", None)) as memory:
         return TOOLS[tool].call(memory, arguments)
 
 

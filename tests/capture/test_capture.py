@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from afterword.api.memory import open_workspace
+from afterword.api.memory import open_call
 from afterword.core import inputs
 from afterword.handlers import dispatch
 from afterword.vault import sessions
@@ -17,7 +17,7 @@ def said():
 
 def stop_here(session):
     """As the daemon would handle it, with no process to start."""
-    home, payload = open_workspace("hook", None).home, json.dumps(session.payload("Stop")).encode()
+    home, payload = open_call("hook", None).home, json.dumps(session.payload("Stop")).encode()
     return dispatch.handle(home, {}, "claude-code", payload, float("inf"), in_daemon=True)
 
 

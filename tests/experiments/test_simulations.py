@@ -16,7 +16,7 @@ from afterword.ledger import recalls, uses
 from afterword.ledger.recalls import Candidate, Recall
 from afterword.ledger.sessions import Visit
 from afterword.recall import variants
-from afterword.recall.variants import Occasion
+from afterword.recall.variants import RankingInput
 
 from support import FACT, QUESTION, Session, cli, configure, injected, stop_daemon
 
@@ -26,8 +26,8 @@ def live(taste, count, seed, project="shop"):
     chance = Random(seed)
     with Memory(project) as memory:
         memory.remember(FACT)
-        workspace = memory._workspace
-        settings, keys = workspace.home.settings, ledger_writes.keys(workspace, workspace.find_project())
+        call = memory._call
+        settings, keys = call.home.settings, ledger_writes.keys(call, call.find_project())
 
         def work(database):
             for number in range(count):
@@ -36,7 +36,7 @@ def live(taste, count, seed, project="shop"):
                 )
                 found = [_candidate(chance, f"m{seed}-{number}-{each}") for each in range(5)]
                 found.sort(key=lambda each: -each.score)
-                placed = variants.arrange(settings, Occasion(found, None, None, visit.at), chance)
+                placed = variants.arrange(settings, RankingInput(found, None, None, visit.at), chance)
                 shown = [_as_placed(found[each.place], each) for each in placed]
                 recall = Recall(
                     f"r{seed}-{number}", "search", "delivered", shown, [each.memory_id for each in shown]
@@ -49,7 +49,7 @@ def live(taste, count, seed, project="shop"):
                     uses.opened(database, visit._replace(at=visit.at + 0.5), opened.memory_id)
             return True
 
-        assert workspace.home.ledger.attempt(work)
+        assert call.home.ledger.attempt(work)
 
 
 def _candidate(chance, id):

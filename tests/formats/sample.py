@@ -73,8 +73,8 @@ def live(memory):
     memory.publish_notebook("notebook.md")
     memory.save_query("facts", "SELECT text FROM memories WHERE kind = 'fact'")
     with Scripted() as model, Memory() as learner:
-        learner._workspace.home.settings = msgspec.structs.replace(
-            learner._workspace.home.settings, model="scripted", model_url=model.url
+        learner._call.home.settings = msgspec.structs.replace(
+            learner._call.home.settings, model="scripted", model_url=model.url
         )
         learner.summarize()
 

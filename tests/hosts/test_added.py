@@ -45,7 +45,8 @@ def wire(env, install):
 
 def run(job):
     texts = foreign.texts(job, job.paths)
-    foreign.keep(job, [foreign.Found(path, foreign.id_of("jot", path), "", text) for path, text in texts])
+    found = [foreign.ForeignMemory(path, foreign.id_of("jot", path), "", text) for path, text in texts]
+    foreign.keep(job, found)
 
 
 HOST = Host(

@@ -157,11 +157,11 @@ def test_coworks_server_follows_its_transcripts():
     folder = host_named("cowork").folder({"HOME": str(Path.home())})
     session = Session("w1", cwd="/sessions/brave-turing")
     session.path = folder / "local-agent-mode-sessions/o/u/s/.claude/projects/-sessions-brave-turing/w1.jsonl"
-    workspace = servers.open_for("cowork", None)
+    call = servers.open_for("cowork", None)
     for text in (FACT, "Releases are cut on Tuesdays"):
         session.add("user", text)
-        servers.follow(workspace)
-    workspace.home.close()
+        servers.follow(call)
+    call.home.close()
     assert [each["text"] for each in stored_events()] == [FACT, "Releases are cut on Tuesdays"]
     assert cli("search", QUESTION, "--project", "cowork", "--json").json["hits"][0]["host"] == "cowork"
 

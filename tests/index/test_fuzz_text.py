@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from afterword.core.errors import Refused
 from afterword.core.records import Note
 from afterword.gate.sections import with_section
-from afterword.index import claims, passages
+from afterword.index import passages, statements
 from afterword.language import analyser
 
 from support import fuzzing
@@ -64,9 +64,9 @@ def test_a_notes_last_words_are_in_a_passage(text):
 @fuzzing(80)
 @given(TEXTS, TEXTS)
 def test_no_text_conflicts_with_itself(one, other):
-    old, new = claims.claims_in(one), claims.claims_in(other)
-    assert claims.conflict(old, old) == claims.UNRELATED
-    assert claims.conflict(old, new) == claims.UNRELATED or (old and new)
+    old, new = statements.statements_in(one), statements.statements_in(other)
+    assert statements.conflict(old, old) == statements.UNRELATED
+    assert statements.conflict(old, new) == statements.UNRELATED or (old and new)
 
 
 @fuzzing(80)

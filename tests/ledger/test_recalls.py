@@ -39,7 +39,7 @@ def test_empty_and_failed_recalls_are_kept_apart(memory):
     memory.remember(FACT)
     memory.search("zebra crossing")
     with (
-        patch("afterword.home.project_index.Store.read", side_effect=OSError(5, "I/O error")),
+        patch("afterword.home.project_index.ProjectIndex.read", side_effect=OSError(5, "I/O error")),
         pytest.raises(AfterwordError),
     ):
         memory.search(QUESTION)

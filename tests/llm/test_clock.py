@@ -19,7 +19,7 @@ def ended(model, session):
 
 
 def work(memory):
-    model_jobs.work(memory._workspace.home)
+    model_jobs.work(memory._call.home)
     return {job.kind: job.status for job in memory.jobs()}["summary"]
 
 

@@ -71,7 +71,7 @@ def test_any_other_answer_is_nonsense(text):
 @given(st.sampled_from([200, 200, 400, 429]), printed)
 @example(200, DEEP)
 def test_any_reply_of_a_server_is_an_answer_or_a_fault(status, body):
-    check_response(lambda: endpoint.response_in(endpoint.Reply(status, {}, body.encode())))
+    check_response(lambda: endpoint.response_in(endpoint.HttpReply(status, {}, body.encode())))
 
 
 @pytest.mark.parametrize(
@@ -88,13 +88,13 @@ def test_any_reply_of_a_server_is_an_answer_or_a_fault(status, body):
 def test_a_wait_is_read_by_the_servers_own_clock(value, wait):
     headers = {"retry-after": value, "date": "Wed, 01 Jan 2020 00:00:00 GMT"}
     with pytest.raises(Unavailable) as raised:
-        endpoint.response_in(endpoint.Reply(429, headers, b""))
+        endpoint.response_in(endpoint.HttpReply(429, headers, b""))
     assert raised.value.wait == wait
 
 
 def ask(name, out):
     output = programs.output_of(out, "")
-    call = programs.Call(SEAM.request({}), [], Path.cwd(), {"HOME": str(Path.home())}, lambda _: output)
+    call = programs.Invocation(SEAM.request({}), [], Path.cwd(), {"HOME": str(Path.home())}, lambda _: output)
     return programs.PROGRAMS[name](call)
 
 

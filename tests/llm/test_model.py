@@ -312,7 +312,7 @@ def test_a_worker_ends_when_it_cannot_even_begin_a_job(model, ended, memory, mon
         raise AfterwordError("the vault can't be read")
 
     with monkeypatch.context() as broken:
-        broken.setattr(memory._workspace.home.projects, "all", unreadable)
-        model_jobs.work(memory._workspace.home)
+        broken.setattr(memory._call.home.projects, "all", unreadable)
+        model_jobs.work(memory._call.home)
     assert {(job.status, job.error) for job in memory.jobs()} == {("failed", "the vault can't be read")}
     assert memory.run_jobs().stored

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from afterword.index import claims
+from afterword.index import statements
 
 from support import Session, by_hand, cli, handed, import_events, mcp_call, texts
 
@@ -232,7 +232,10 @@ def test_what_is_forgotten_stays_out_after_a_rebuild_and_an_import(memory, what)
     ],
 )
 def test_facts_that_can_both_hold_are_no_conflict(old, new):
-    assert claims.conflict(claims.claims_in(old), claims.claims_in(new)) == claims.UNRELATED
+    assert (
+        statements.conflict(statements.statements_in(old), statements.statements_in(new))
+        == statements.UNRELATED
+    )
 
 
 def test_a_refinement_or_a_forgotten_word_hides_no_true_turn(memory):

@@ -379,7 +379,7 @@ def test_an_approved_skill_is_installed_its_outcomes_are_pooled_and_it_goes_when
     Session("next").fire("SessionStart")
     assert "make dist" in installed.read_text()
     for member, uses in ((ada, [True, False]), (bob, [False])):
-        workspace = member._workspace
+        workspace = member._call
         for use, went_well in enumerate(uses):
             outcomes.note(
                 workspace.home.settings.state,

@@ -20,9 +20,9 @@ def watched(memory):
     memory.remember(FACT)
     write_files({"docs/guide.md": "The guide"})
     memory.import_markdown("docs", link=True)
-    opened = memory._workspace
+    opened = memory._call
     with Memory._of(
-        type(opened)(Home.for_long(opened.home.settings, opened.home.env), opened.caller, opened.cwd)
+        type(opened)(Home.watching(opened.home.settings, opened.home.env), opened.caller, opened.cwd)
     ) as found:
         yield found
 

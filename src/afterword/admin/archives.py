@@ -22,7 +22,7 @@ from afterword.gate import absorption
 from afterword.gate.branches import shown
 from afterword.gate.gate import WAIT, Gate
 from afterword.home import pauses
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.importers.events import exported
 from afterword.index.standing import REMOVED
@@ -74,17 +74,17 @@ def _vault_files(root: Path) -> Iterator[Path]:
         yield from (file for file in found if file.is_file() and not file.is_symlink())
 
 
-def backup(workspace: Workspace, path: Path) -> Archive:
+def backup(call: Call, path: Path) -> Archive:
     """The whole home at one moment, but for its cache."""
-    home, state = workspace.home, workspace.home.settings.state
-    workspace.caller.refuse_agent("back up every project")
+    home, state = call.home, call.home.settings.state
+    call.caller.refuse_agent("back up every project")
     _check_target(home, path)
     intake.drain(home, WAIT, float("inf"))
     gates = [*map(home.gate, (*home.projects.all(), None))]
     with ExitStack() as held:
         scratch = held.enter_context(_scratch(home))
         for gate in gates:
-            gate.take_edits(held.enter_context(gate.open(workspace.caller)))
+            gate.take_edits(held.enter_context(gate.open(call.caller)))
         home.ledger.copy_to(scratch / database.FILE)
         others = {"config.toml": state.parent / "config.toml", f"state/{pauses.FILE}": state / pauses.FILE}
         if (state / model.FILE).exists():
@@ -127,9 +127,9 @@ def _unpack(path: Path, folder: Path) -> None:
         ) from None
 
 
-def restore(workspace: Workspace, path: Path, *, dry_run: bool) -> Archive:
+def restore(call: Call, path: Path, *, dry_run: bool) -> Archive:
     """Add what the backup has and this home lacks. Later changes, rejections and erasures all stand."""
-    home, caller = workspace.home, workspace.caller
+    home, caller = call.home, call.caller
     if not dry_run or caller.role == "agent":
         caller.require_person("restore a backup")
     with _scratch(home) as folder:
@@ -168,11 +168,11 @@ def _restore_settings(home: Home, folder: Path) -> None:
             files.write_atomic(target, _VAULT_SETTING.sub(b"", data) if source.parent == folder else data)
 
 
-def export(workspace: Workspace, folder: Path, *, everywhere: bool) -> Archive:
+def export(call: Call, folder: Path, *, everywhere: bool) -> Archive:
     """A project's memories as Markdown and its events as JSON Lines, without what was taken back."""
-    _check_target(workspace.home, folder)
-    intake.drain(workspace.home, WAIT, float("inf"))
-    gates = workspace.gates()
+    _check_target(call.home, folder)
+    intake.drain(call.home, WAIT, float("inf"))
+    gates = call.gates()
     gate = gates[-1] if everywhere else gates[0]
     if not gate.outer and not everywhere:
         raise AfterwordError("this folder has no project yet. Give --project, or --global.")

@@ -16,7 +16,7 @@ from afterword.core.records import Caller
 from afterword.core.results import Progress
 from afterword.core.settings import load_settings
 from afterword.core.times import iso, now
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.hosts.wiring import HOOK
 
@@ -55,7 +55,7 @@ class Demo:
 
 
 @contextmanager
-def running(progress: Progress) -> Iterator[tuple[Demo, Workspace]]:
+def running(progress: Progress) -> Iterator[tuple[Demo, Call]]:
     """What the sample sessions led to, and their home, which is deleted afterwards."""
     with tempfile.TemporaryDirectory(prefix="afterword-demo-") as folder:
         (shop := Path(folder, "shop")).mkdir()
@@ -74,7 +74,7 @@ def running(progress: Progress) -> Iterator[tuple[Demo, Workspace]]:
         with closing(Home(load_settings(env), env)) as home:
             yield (
                 Demo([turns[0] for turns in _SESSIONS], asked),
-                Workspace(home, Caller.of("web", env, terminal=True), str(shop)),
+                Call(home, Caller.of("web", env, terminal=True), str(shop)),
             )
 
 

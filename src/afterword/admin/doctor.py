@@ -21,7 +21,7 @@ from afterword.core.times import now
 from afterword.gate import conflict_copies, memories
 from afterword.gate.gate import WAIT, Gate
 from afterword.home import index_upkeep, pauses
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.home.project_index import Patience
 from afterword.hosts.table import every_host
@@ -64,8 +64,8 @@ def _gates(home: Home) -> Iterator[Gate]:
         yield gate
 
 
-def _disk(workspace: Workspace) -> Findings:
-    home = workspace.home
+def _disk(call: Call) -> Findings:
+    home = call.home
     for folder in filter(Path.exists, (home.vault.root, home.settings.state, home.settings.cache)):
         if not folder.is_dir():
             yield f"{folder} should be a folder. Move it away."
@@ -84,20 +84,20 @@ def _disk(workspace: Workspace) -> Findings:
             yield Mendable(trouble, partial(residue.clear_scratch, home), "removed")
 
 
-def _copies(workspace: Workspace) -> Findings:
-    home = workspace.home
+def _copies(call: Call) -> Findings:
+    home = call.home
     list(_gates(home))
     for copy in list(conflict_copies.find(home.projects, home.gate)):
         trouble = f"{files.printable(copy.path)} is a conflict copy of {files.printable(copy.original)}."
-        if cure := conflict_copies.cure(home.projects, home.gate, workspace.caller, copy):
+        if cure := conflict_copies.cure(home.projects, home.gate, call.caller, copy):
             yield Mendable(trouble, cure, "merged and removed")
         else:
             yield f"{trouble} Move what it adds and delete it, or give it a name of its own."
 
 
-def _files(workspace: Workspace) -> Findings:
-    yield from workspace.home.switches().problems
-    for gate in _gates(workspace.home):
+def _files(call: Call) -> Findings:
+    yield from call.home.switches().problems
+    for gate in _gates(call.home):
         copies = {files.printable(copy.path) for copy in gate.edits.copies}
         yield from (problem for problem in gate.edits.problems if problem.source not in copies)
         yield from sessions.verify(gate.scope)
@@ -105,23 +105,23 @@ def _files(workspace: Workspace) -> Findings:
             yield f"{gate.scope.folder} lacks {gone} files. See `--missing` in `afterword index --help`."
 
 
-def _journal(workspace: Workspace) -> Findings:
-    for gate in _gates(workspace.home):
+def _journal(call: Call) -> Findings:
+    for gate in _gates(call.home):
         yield from gate.scope.journal.verify()
         for id, head in list(gate.scope.heads.items()):
             if head.live and not gate.scope.version(head.put):
-                cure = partial(memories.store_again, gate, workspace.caller, id)
+                cure = partial(memories.store_again, gate, call.caller, id)
                 yield Mendable(
                     f"the stored version of {id} is damaged or gone.", cure, "stored from its file"
                 )
         refs.load(gate.scope.refs)
 
 
-def _index(workspace: Workspace) -> Findings:
-    home = workspace.home
+def _index(call: Call) -> Findings:
+    home = call.home
     residue.clear(home)
     for project in _projects(home):
-        store = home.store(project)
+        store = home.index(project)
         rebuild = partial(index_upkeep.repair, home, project)
         try:
             checksums.verify(store.shard, WAIT)
@@ -136,15 +136,15 @@ def _index(workspace: Workspace) -> Findings:
             yield Mendable(f"{where} has {len(heads)} memories and its index {indexed}.", rebuild, "rebuilt")
 
 
-def _graphs(workspace: Workspace) -> Findings:
-    for path in workspace.home.settings.cache.glob(f"*/{GRAPH_FILE}"):
+def _graphs(call: Call) -> Findings:
+    for path in call.home.settings.cache.glob(f"*/{GRAPH_FILE}"):
         if _is_damaged(path):
             cure = partial(sqlite.delete, path)
             yield Mendable(f"the code graph {path} is damaged.", cure, "removed, to be built when next asked")
 
 
-def _vectors(workspace: Workspace) -> Findings:
-    if model := workspace.home.embedder():
+def _vectors(call: Call) -> Findings:
+    if model := call.home.embedder():
         model.embed("a trial")
     yield from ()
 
@@ -177,8 +177,8 @@ def _database(home: Home, path: Path, check: Callable[[], Findings]) -> Findings
         yield Mendable(f"{path} is damaged. No memory is lost with it.", cure, f"set aside as {aside}")
 
 
-def _ledger(workspace: Workspace) -> Findings:
-    home = workspace.home
+def _ledger(call: Call) -> Findings:
+    home = call.home
 
     def check() -> Findings:
         home.ledger.check()
@@ -188,8 +188,8 @@ def _ledger(workspace: Workspace) -> Findings:
     variants.in_play(home.settings)
 
 
-def _model(workspace: Workspace) -> Findings:
-    settings = workspace.home.settings
+def _model(call: Call) -> Findings:
+    settings = call.home.settings
 
     def check() -> Findings:
         with database.opened(settings.state, create=False) as opened:
@@ -197,25 +197,25 @@ def _model(workspace: Workspace) -> Findings:
         if reason and settings.has_model:
             yield f"the last call did not work: {reason}"
 
-    yield from _database(workspace.home, settings.state / database.FILE, check)
+    yield from _database(call.home, settings.state / database.FILE, check)
 
 
-def _state(workspace: Workspace) -> Findings:
+def _state(call: Call) -> Findings:
     """These hold the person's choices, which can't be guessed."""
     for load in (pauses.load, skill_copies.load, consent.load):
         try:
-            load(workspace.home.settings.state)
+            load(call.home.settings.state)
         except AfterwordError as error:
             yield error
 
 
-def _hosts(workspace: Workspace) -> Findings:
+def _hosts(call: Call) -> Findings:
     for host in every_host():
-        yield from setup.fire(host, workspace.home.env)
-    health.daemon_id(workspace.home)
+        yield from setup.fire(host, call.home.env)
+    health.daemon_id(call.home)
 
 
-_CHECKS: dict[str, Callable[[Workspace], Findings]] = {
+_CHECKS: dict[str, Callable[[Call], Findings]] = {
     "disk": _disk,
     "copies": _copies,
     "files": _files,
@@ -230,10 +230,10 @@ _CHECKS: dict[str, Callable[[Workspace], Findings]] = {
 }
 
 
-def _run(check: Callable[[Workspace], Findings], workspace: Workspace) -> list[object]:
+def _run(check: Callable[[Call], Findings], call: Call) -> list[object]:
     found: list[object] = []
     try:
-        found.extend(check(workspace))
+        found.extend(check(call))
     except (AfterwordError, OSError) as error:
         found.append(describe(error))
     return found
@@ -250,11 +250,11 @@ def _warnings(home: Home) -> Iterator[str]:
             yield f"the journal has changes dated {latest:%Y-%m-%d %H:%M} UTC. Check this machine's clock."
 
 
-def doctor(workspace: Workspace, *, fix: bool) -> Diagnosis:
+def doctor(call: Call, *, fix: bool) -> Diagnosis:
     """Like any command, it finishes a write or an erasure that was cut short."""
     checks, mended = [], []
     for name, check in _CHECKS.items():
-        found, failures = _run(check, workspace), []
+        found, failures = _run(check, call), []
         if mendable := [each for each in found if fix and isinstance(each, Mendable)]:
             for each in mendable:
                 try:
@@ -262,8 +262,8 @@ def doctor(workspace: Workspace, *, fix: bool) -> Diagnosis:
                     mended.append(f"{each.trouble} It is {each.outcome}.")
                 except (AfterwordError, OSError) as error:
                     failures.append(describe(error))
-            found = [*_run(check, workspace), *failures]
+            found = [*_run(check, call), *failures]
         checks.append(Check(name, list(dict.fromkeys(map(str, found)))))
-    home, ok = workspace.home, not any(check.problems for check in checks)
+    home, ok = call.home, not any(check.problems for check in checks)
     warnings = list(_warnings(home))
     return Diagnosis(ok, checks, health.host_states(home, warnings), warnings, mended)

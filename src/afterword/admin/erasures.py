@@ -15,7 +15,7 @@ from afterword.core.values import DISTINCT, normal
 from afterword.gate import conflict_copies, contests, erasure, tombstones
 from afterword.gate.erasure import Plan, Target
 from afterword.gate.gate import WAIT, Gate
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.hosts.table import every_host
 from afterword.llm import database
@@ -29,7 +29,7 @@ _SEARCHED_BYTES = 20_000_000
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class ErasureRequest:
     id: str | None = None
     session: str | None = None
     text: str | None = None
@@ -38,7 +38,7 @@ class Request:
     """Look for the text in every project."""
 
 
-def _check(request: Request) -> None:
+def _check(request: ErasureRequest) -> None:
     given = [
         each for each in (request.id, request.session, request.text, request.project) if each is not None
     ]
@@ -54,11 +54,11 @@ def _check(request: Request) -> None:
         )
 
 
-def _target(workspace: Workspace, request: Request, gates: list[Gate]) -> Target:
+def _target(call: Call, request: ErasureRequest, gates: list[Gate]) -> Target:
     if not request.id:
         texts = [request.text] if request.text else []
         return Target((), request.session or "", texts, everything=bool(request.project))
-    if event := items.find_event(workspace, request.id):
+    if event := items.find_event(call, request.id):
         is_telling = len(normal(event.text)) >= erasure.TELLING_TURN
         return Target([event.id], "", [event.text] if is_telling else [])
     said = [
@@ -73,13 +73,13 @@ def _target(workspace: Workspace, request: Request, gates: list[Gate]) -> Target
     )
 
 
-def erase(workspace: Workspace, request: Request, *, dry_run: bool) -> Erasure:
+def erase(call: Call, request: ErasureRequest, *, dry_run: bool) -> Erasure:
     _check(request)
-    home, caller, report = workspace.home, workspace.caller, Erasure(dry_run=dry_run)
+    home, caller, report = call.home, call.caller, Erasure(dry_run=dry_run)
     intake.drain(home, WAIT, float("inf"))
-    project = home.projects.require(request.project) if request.project else workspace.find_project()
-    gates = [home.gate(project)] if request.project else workspace.gates()
-    target, is_global = _target(workspace, request, gates), request.id in home.gate(None).scope.heads
+    project = home.projects.require(request.project) if request.project else call.find_project()
+    gates = [home.gate(project)] if request.project else call.gates()
+    target, is_global = _target(call, request, gates), request.id in home.gate(None).scope.heads
     if not dry_run or (caller.role == "agent" and (request.project or request.everywhere)):
         with (gates[-1] if is_global else gates[0]).open(caller) as writer:
             if request.id:
@@ -94,7 +94,7 @@ def erase(workspace: Workspace, request: Request, *, dry_run: bool) -> Erasure:
             project = home.projects.unlink(project, folder)
         home.gate(project)
     barring = gates if request.everywhere or is_global else gates[:1]  # a global tombstone holds everywhere
-    found = [_erase_in(gate, workspace, target, report, always=gate in barring) for gate in gates]
+    found = [_erase_in(gate, call, target, report, always=gate in barring) for gate in gates]
     if request.session and not any(plan.events or plan.memories or plan.held for plan in found):
         raise NotFound(
             f"this project has nothing of the session {request.session[:60]!r}. Hits show their session."
@@ -103,7 +103,7 @@ def erase(workspace: Workspace, request: Request, *, dry_run: bool) -> Erasure:
         report.unreached += [
             f"{each}, until the program that has it open ends" for each in residue.clear(home)
         ]
-    report.unreached += _unreached(workspace, gates, found, target, searched=not dry_run)
+    report.unreached += _unreached(call, gates, found, target, searched=not dry_run)
     return report
 
 
@@ -115,13 +115,13 @@ def _check_databases(home: Home) -> None:
         pass
 
 
-def _erase_in(gate: Gate, workspace: Workspace, target: Target, report: Erasure, *, always: bool) -> Plan:
+def _erase_in(gate: Gate, call: Call, target: Target, report: Erasure, *, always: bool) -> Plan:
     """`always` lays a text's tombstone, even if nothing here states it yet."""
     if report.dry_run:
         gate.sync()
         found = erasure.plan(gate, target)
     else:
-        with gate.open(workspace.caller) as writer:
+        with gate.open(call.caller) as writer:
             gate.take_edits(writer)
             found = erasure.plan(gate, target)
             if found.memories or found.objects or found.events or found.held or (always and target.texts):
@@ -134,9 +134,9 @@ def _erase_in(gate: Gate, workspace: Workspace, target: Target, report: Erasure,
 
 
 def _unreached(
-    workspace: Workspace, gates: list[Gate], found: list[Plan], target: Target, *, searched: bool
+    call: Call, gates: list[Gate], found: list[Plan], target: Target, *, searched: bool
 ) -> Iterator[str]:
-    home, hosts = workspace.home, {host for plan in found for host in plan.hosts}
+    home, hosts = call.home, {host for plan in found for host in plan.hosts}
     yield from sorted(f"{path}, which is in a linked folder" for plan in found for path in plan.linked)
     gone = {id for plan in found for id in plan.memories}
     for gate in gates if searched and (target.texts or target.everything or gone) else ():
@@ -150,7 +150,7 @@ def _unreached(
     for host in every_host():
         if host.name in hosts or any(host.history(home.env)):
             yield f"{host.title}'s own transcripts"
-    if found_team := membership.find(workspace):
+    if found_team := membership.find(call):
         yield f"the hub at {found_team.team.url} and teammates' replicas, until each of them has synced"
     yield "the files that it was imported from, and any other host's own transcripts"
     where = inspect(home.vault.root).git

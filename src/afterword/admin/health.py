@@ -11,7 +11,7 @@ from afterword.capture import intake
 from afterword.core.errors import AfterwordError
 from afterword.core.results import HostStatus, Status
 from afterword.home import background, index_upkeep
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.hosts.table import every_host
 from afterword.learn import on_request
@@ -43,10 +43,10 @@ def host_states(home: Home, warnings: list[str]) -> list[HostStatus]:
     return found
 
 
-def status(workspace: Workspace) -> Status:
-    home = workspace.home
+def status(call: Call) -> Status:
+    home = call.home
     warnings = intake.drain(home, 10, float("inf"))
-    project = workspace.find_project()
+    project = call.find_project()
     hosts = host_states(home, warnings)
     daemon = None
     try:
@@ -58,7 +58,7 @@ def status(workspace: Workspace) -> Status:
         background.nudge(home, project)
     model = None
     try:
-        model = on_request.model_meter(workspace)
+        model = on_request.model_meter(call)
     except AfterwordError as error:
         coverage.warnings.append(str(error))
     switches = home.switches()
@@ -73,7 +73,7 @@ def status(workspace: Workspace) -> Status:
         vault=home.settings.vault,
         project=project.name if project else None,
         daemon=daemon,
-        paused=[pause.where for pause in pausing.in_force(workspace)],
+        paused=[pause.where for pause in pausing.in_force(call)],
         hosts=hosts,
         model=model,
     )

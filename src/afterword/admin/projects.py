@@ -7,7 +7,7 @@ from afterword.admin import residue
 from afterword.core.errors import NotFound, UsageError
 from afterword.core.results import ProjectInfo
 from afterword.gate import project_merge
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.vault.checkout import CONFIG, inspect
 from afterword.vault.projects import Identity, Project, Unadmitted
 
@@ -18,51 +18,51 @@ def _info(project: Project, current: Project | None) -> ProjectInfo:
     return ProjectInfo(project.name, project.id, str(project.folder), here, *aliases)
 
 
-def listing(workspace: Workspace) -> list[ProjectInfo]:
+def listing(call: Call) -> list[ProjectInfo]:
     current = None
     with suppress(Unadmitted):
-        current = workspace.find_project()
-    return [_info(project, current) for project in workspace.home.projects.all()]
+        current = call.find_project()
+    return [_info(project, current) for project in call.home.projects.all()]
 
 
-def rename(workspace: Workspace, old: str, new: str) -> ProjectInfo:
-    projects = workspace.home.projects
-    workspace.caller.refuse_agent("rename a project")
-    return _info(projects.rename(projects.require(old), new), workspace.find_project())
+def rename(call: Call, old: str, new: str) -> ProjectInfo:
+    projects = call.home.projects
+    call.caller.refuse_agent("rename a project")
+    return _info(projects.rename(projects.require(old), new), call.find_project())
 
 
-def merge(workspace: Workspace, source_name: str, target_name: str) -> ProjectInfo:
-    home = workspace.home
+def merge(call: Call, source_name: str, target_name: str) -> ProjectInfo:
+    home = call.home
     source, target = home.projects.require(source_name), home.projects.require(target_name)
     if source.id == target.id:
         raise UsageError(f"{source_name!r} and {target_name!r} are one project already. Name two.")
-    project_merge.merge(home.projects, source, target, home.gate(source), home.gate(target), workspace.caller)
-    home.store(source).shard.delete()
+    project_merge.merge(home.projects, source, target, home.gate(source), home.gate(target), call.caller)
+    home.index(source).shard.delete()
     residue.clear(home)
-    return _info(home.projects.require(target_name), workspace.find_project())
+    return _info(home.projects.require(target_name), call.find_project())
 
 
-def use(workspace: Workspace, name: str) -> ProjectInfo:
-    workspace.caller.require_person("tie a folder to a project")
-    projects, checkout = workspace.home.projects, inspect(workspace.cwd)
+def use(call: Call, name: str) -> ProjectInfo:
+    call.caller.require_person("tie a folder to a project")
+    projects, checkout = call.home.projects, inspect(call.cwd)
     target, current = projects.require(name), projects.resolve("", checkout, create=True)
     assert current
-    return _info(target, target) if current.id == target.id else merge(workspace, current.name, target.name)
+    return _info(target, target) if current.id == target.id else merge(call, current.name, target.name)
 
 
-def allow(workspace: Workspace) -> ProjectInfo:
-    workspace.caller.require_person("let a repository use another's project")
-    projects, checkout = workspace.home.projects, inspect(workspace.cwd)
+def allow(call: Call) -> ProjectInfo:
+    call.caller.require_person("let a repository use another's project")
+    projects, checkout = call.home.projects, inspect(call.cwd)
     if not checkout.named:
         raise NotFound(f"no {CONFIG} here names a project. Run this in the repository that has one.")
     project = projects.extend(projects.require(checkout.named), Identity("", admitted=(checkout.origin,)))
     return _info(project, project)
 
 
-def unlink(workspace: Workspace, folder: Path) -> ProjectInfo:
-    project = workspace.find_project()
+def unlink(call: Call, folder: Path) -> ProjectInfo:
+    project = call.find_project()
     if not project or str(folder.resolve()) not in project.identity.linked:
         raise NotFound(f"{folder} is not linked to this project. `afterword project list` shows what is.")
-    project = workspace.home.projects.unlink(project, str(folder.resolve()))
-    workspace.home.gate(project).sync()
+    project = call.home.projects.unlink(project, str(folder.resolve()))
+    call.home.gate(project).sync()
     return _info(project, project)

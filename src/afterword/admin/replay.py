@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from afterword.capture import playback
-from afterword.capture.playback import Recording, Step
+from afterword.capture.playback import RecordedSession, Step
 from afterword.core import files, times
 from afterword.core.errors import AfterwordError, NotFound, Problem
 from afterword.core.ids import stable_id
@@ -22,7 +22,7 @@ from afterword.core.text import count_tokens, one_line
 from afterword.gate.redaction import redact
 from afterword.handlers import dispatch
 from afterword.home import index_upkeep, pauses
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.hosts.records import table
 from afterword.importers import transcripts
@@ -41,19 +41,19 @@ _KEPT_SETTINGS = ("embedder", "pack_items", "pack_tokens", "start_tokens")
 _TRIGGER_CHARS = 300
 
 
-def find(workspace: Workspace, paths: Sequence[Path], problems: list[Problem]) -> list[Recording]:
-    """Return the sessions in these files and folders or, given none, those of the workspace's project."""
-    home = workspace.home
+def find(call: Call, paths: Sequence[Path], problems: list[Problem]) -> list[RecordedSession]:
+    """Return the sessions in these files and folders or, given none, those of the call's project."""
+    home = call.home
     if missing := next((path for path in paths if not path.exists()), None):
         raise NotFound(f"there is no file or folder {missing}. Check the path.")
     found = list(transcripts.recordings(paths, home.env, problems))
     if paths:
         return found
-    here, project = inspect(workspace.cwd), workspace.find_project()
+    here, project = inspect(call.cwd), call.find_project()
 
-    def is_ours(recording: Recording) -> bool:
+    def is_ours(recording: RecordedSession) -> bool:
         checkout = transcripts.checkout_of(recording)
-        if not workspace.named and checkout.origin == here.origin:
+        if not call.named and checkout.origin == here.origin:
             return True
         try:
             return project is not None and home.projects.resolve("", checkout, create=False) == project
@@ -75,7 +75,7 @@ def _throwaway_home(real: Home, folder: Path) -> Home:
     )
     if (paused := real.settings.state / pauses.FILE).exists():
         shutil.copy(paused, files.make_folder(settings.state))
-    return Home.for_long(settings, {"HOME": str(folder), "HF_HUB_CACHE": str(hub_cache(real.env))})
+    return Home.watching(settings, {"HOME": str(folder), "HF_HUB_CACHE": str(hub_cache(real.env))})
 
 
 def _fire(home: Home, step: Step, folder: Path) -> str:
@@ -107,7 +107,7 @@ def _fire(home: Home, step: Step, folder: Path) -> str:
     return reply.context
 
 
-def play(real: Home, recordings: Sequence[Recording], progress: Progress) -> Iterator[tuple[Step, str]]:
+def play(real: Home, recordings: Sequence[RecordedSession], progress: Progress) -> Iterator[tuple[Step, str]]:
     """Yield each step of all the sessions, in order of time, with the text that it was handed."""
     seen: set[str] = set()
     every = heapq.merge(*(playback.steps(each, seen) for each in recordings), key=lambda step: step.at)
@@ -128,12 +128,12 @@ def trigger_of(step: Step) -> str:
     return str(step.payload.get("prompt") or given.get("file_path") or given.get("command") or "")
 
 
-def run(workspace: Workspace, paths: Sequence[Path], progress: Progress) -> Replay:
+def run(call: Call, paths: Sequence[Path], progress: Progress) -> Replay:
     problems: list[Problem] = []
-    recordings = find(workspace, paths, problems)
+    recordings = find(call, paths, problems)
     tallies = {occasion: Tally() for occasion in OCCASIONS.values()}
     injections, sessions = [], set()
-    for step, text in play(workspace.home, recordings, progress):
+    for step, text in play(call.home, recordings, progress):
         if not (occasion := OCCASIONS.get(step.name)):
             continue
         host, session = step.recording.host.name, step.recording.context.session
@@ -143,7 +143,7 @@ def run(workspace: Workspace, paths: Sequence[Path], progress: Progress) -> Repl
         if text:
             trigger = one_line(redact(trigger_of(step)[:10_000]), _TRIGGER_CHARS)
             injections.append(Injection(session, host, step.at, occasion, trigger, text, tokens))
-    by_words = workspace.home.settings.embedder != "off" and not workspace.home.embedder()
+    by_words = call.home.settings.embedder != "off" and not call.home.embedder()
     advice = "this went by words alone. `afterword index` downloads the embedding model."
     total = sum(tally.tokens for tally in tallies.values())
     return Replay(len(sessions), total, tallies, injections, problems, [advice] * by_words)

@@ -85,13 +85,13 @@ def _sweep_cache(home: Home, projects: Sequence[Project | None], known: Collecti
     others = [Path(entry) for entry in files.entries(home.settings.cache) if entry.name not in known]
     for folder in others:
         shutil.rmtree(folder, ignore_errors=True)
-    old = [folder for project in projects for folder in home.store(project).shard.sweep(_WAIT)]
+    old = [folder for project in projects for folder in home.index(project).shard.sweep(_WAIT)]
     return [*filter(Path.is_dir, others), *old]
 
 
 def _clear_cache(home: Home, project: Project | None) -> None:
     """No index can forget in place, so it is built again. The vectors of what remains are carried over."""
-    gate, shard = home.gate(project), home.store(project).shard
+    gate, shard = home.gate(project), home.index(project).shard
     if not shard.folder.parent.exists():
         return
     gate.refresh()

@@ -2,40 +2,40 @@
 
 from dataclasses import replace
 
-from afterword.api.memory import open_workspace
+from afterword.api.memory import open_call
 from afterword.capture import intake
 from afterword.core.records import Caller
 from afterword.core.settings import load_settings
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.hosts.table import host_named
 
 
-def open_for(host: str, project: str | None) -> Workspace:
-    workspace = open_workspace("mcp", project)
+def open_for(host: str, project: str | None) -> Call:
+    call = open_call("mcp", project)
     if not host:
-        return workspace
-    known, env = host_named(host), workspace.home.env
-    caller = replace(workspace.caller, name=known.name, session=env.get("AFTERWORD_SESSION", ""))
+        return call
+    known, env = host_named(host), call.home.env
+    caller = replace(call.caller, name=known.name, session=env.get("AFTERWORD_SESSION", ""))
     # Cursor starts a server in the user's home, and names the folder that is open.
     cwd = env.get("WORKSPACE_FOLDER_PATHS", "").partition(",")[0] if known.name == "cursor" else ""
-    return replace(workspace, caller=caller, named=workspace.named or known.project, cwd=cwd or workspace.cwd)
+    return replace(call, caller=caller, named=call.named or known.project, cwd=cwd or call.cwd)
 
 
-def follow(workspace: Workspace) -> None:
+def follow(call: Call) -> None:
     """Only a host whose sessions are not ours to hook needs it."""
-    if (host := host_named(workspace.caller.name)).project:
-        intake.follow_history(workspace.home, host, workspace.named)
+    if (host := host_named(call.caller.name)).project:
+        intake.follow_history(call.home, host, call.named)
 
 
-def open_for_page(project: str | None, *, terminal: bool) -> Workspace:
+def open_for_page(project: str | None, *, terminal: bool) -> Call:
     """The page is the person's, but whoever starts it gets its address, and must gain nothing by that."""
-    workspace = open_workspace("web", project)
-    workspace.find_project()
-    terminal = terminal or workspace.home.settings.scripts_may_confirm
-    return replace(workspace, caller=Caller.of("web", workspace.home.env, terminal=terminal))
+    call = open_call("web", project)
+    call.find_project()
+    terminal = terminal or call.home.settings.scripts_may_confirm
+    return replace(call, caller=Caller.of("web", call.home.env, terminal=terminal))
 
 
-def refreshed(workspace: Workspace) -> Workspace:
+def refreshed(call: Call) -> Call:
     """With the settings as they are now."""
-    home = workspace.home
-    return replace(workspace, home=home.under(load_settings(home.env, home.settings.home), home.env))
+    home = call.home
+    return replace(call, home=home.with_settings(load_settings(home.env, home.settings.home), home.env))

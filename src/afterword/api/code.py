@@ -4,7 +4,7 @@ import json
 import time
 from pathlib import Path
 
-from afterword.api.handle import Handle, Place
+from afterword.api.handle import Handle, PathName
 from afterword.core.code import Built, GraphAnswer, Page, Ran
 from afterword.core.errors import AfterwordError
 from afterword.core.learned import Learned
@@ -21,18 +21,16 @@ class CodeMethods(Handle):
         from afterword.mount import commands, interpreter
         from afterword.mount.shell import Unsupported
 
-        with self._rule() as workspace:
+        with self._rule() as call:
             try:
                 limits = commands.Limits(_SECONDS, time.monotonic() + _SECONDS)
-                outcome = commands.run(workspace, storable(command), commands.places(workspace)[0], limits)
+                outcome = commands.run(call, storable(command), commands.places(call)[0], limits)
             except Unsupported as reason:
                 raise AfterwordError(f"the mount can't run this, as {reason}. {interpreter.HINT}") from None
-            commands.note_opens(workspace, outcome)
-            done, refused = commands.make(workspace, outcome.changes)
+            commands.note_opens(call, outcome)
+            done, refused = commands.make(call, outcome.changes)
             output = (
-                interpreter.within(outcome.output, 28_000)
-                if workspace.caller.role == "agent"
-                else outcome.output
+                interpreter.within(outcome.output, 28_000) if call.caller.role == "agent" else outcome.output
             )
             return Ran(output, outcome.errors + refused, outcome.related, done)
 
@@ -40,42 +38,40 @@ class CodeMethods(Handle):
         """Parse what has changed in the checkout, and keep a snapshot of its commit."""
         from afterword.code import checkout_graph
 
-        with self._use() as workspace:
-            return checkout_graph.build(workspace)
+        with self._use() as call:
+            return checkout_graph.build(call)
 
     def graph(self, question: str, *subjects: str) -> GraphAnswer:
         """Ask for `find`, `show`, `neighborhood`, `impact`, `path`, `layers`, `tour` or `diff`."""
         from afterword.code import checkout_graph
 
-        with self._use() as workspace:
-            return checkout_graph.ask(workspace, question, subjects)
+        with self._use() as call:
+            return checkout_graph.ask(call, question, subjects)
 
     def wiki_pages(self, query: str = "", k: int = 10) -> list[Page]:
         """The wiki's; with a query, the `k` that fit it best."""
         from afterword.code.checkout_wiki import wiki_of
 
-        with self._use() as workspace, wiki_of(workspace) as wiki:
+        with self._use() as call, wiki_of(call) as wiki:
             return wiki.search(query, max(k, 1)) if query else [*map(wiki.page, wiki.paths)]
 
     def wiki_page(self, path: str = "") -> Page:
         """Of a file or folder, from the top of the repository."""
         from afterword.code.checkout_wiki import wiki_of
 
-        with self._use() as workspace, wiki_of(workspace) as wiki:
+        with self._use() as call, wiki_of(call) as wiki:
             return wiki.page(wiki.path_named(path))
 
     def write_wiki(self, path: str = "", *, only_refresh: bool = False, mode: Mode | None = None) -> Learned:
         """Have the model correct the prose below a path, and write what is missing. It is sent the source."""
         self.wiki_page(path)
-        with self._use() as workspace:
-            job = "docs", json.dumps([workspace.cwd, path, not only_refresh])
-            return model_jobs.run_now(
-                workspace.home, workspace.project(), [job], on_request.replay(mode, None)
-            )
+        with self._use() as call:
+            job = "docs", json.dumps([call.cwd, path, not only_refresh])
+            return model_jobs.run_now(call.home, call.project(), [job], on_request.replay(mode, None))
 
-    def export_wiki(self, folder: Place) -> int:
+    def export_wiki(self, folder: PathName) -> int:
         """Write the wiki into a new folder. Returns how many pages."""
         from afterword.code.checkout_wiki import export_wiki
 
-        with self._use() as workspace:
-            return export_wiki(workspace, Path(folder))
+        with self._use() as call:
+            return export_wiki(call, Path(folder))

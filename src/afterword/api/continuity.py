@@ -41,47 +41,41 @@ class ContinuityMethods(Handle):
             questions=tuple(many(questions)),
         )
         fields: dict[str, Value] = {"agent": agent, "valid_from": iso(parse_time(at)) if at else None}
-        with self._use() as workspace:
-            return start_pack.checkpoint(workspace, parts, many(files), fields)
+        with self._use() as call:
+            return start_pack.checkpoint(call, parts, many(files), fields)
 
     def resume(self, task: str = "", *, budget: int | None = None) -> Briefing:
         """What a new session is handed, within `budget` tokens; with `task`, also what bears on that."""
-        with self._use() as workspace:
-            tokens = workspace.home.settings.start_tokens if budget is None else budget
-            return ledger_writes.briefed(
-                workspace, "resume", lambda id: start_pack.resume(workspace, id, task, tokens)
-            )
+        with self._use() as call:
+            tokens = call.home.settings.start_tokens if budget is None else budget
+            return ledger_writes.briefed(call, "resume", lambda id: start_pack.resume(call, id, task, tokens))
 
     def tried(self, approach: str) -> Briefing:
         """The dead ends that are like an approach."""
-        with self._use() as workspace:
-            return ledger_writes.briefed(
-                workspace, "tried", lambda id: start_pack.tried(workspace, id, approach)
-            )
+        with self._use() as call:
+            return ledger_writes.briefed(call, "tried", lambda id: start_pack.tried(call, id, approach))
 
     def why(self, file: str) -> Briefing:
         """The memories about a file."""
-        with self._use() as workspace:
-            return ledger_writes.briefed(
-                workspace, "why", lambda id: start_pack.why(workspace, id, str(file))
-            )
+        with self._use() as call:
+            return ledger_writes.briefed(call, "why", lambda id: start_pack.why(call, id, str(file)))
 
     def rules(self, *, done: bool = False) -> list[Tracked]:
         """The active rules; with `done`, all. A rule is added with `remember(kind="rule")`."""
-        with self._use() as workspace:
-            return trackers.listing(workspace, "rule", done=done)
+        with self._use() as call:
+            return trackers.listing(call, "rule", done=done)
 
     def update_rule(
         self, id: str, text: str | None = None, *, status: str | None = None, yes: bool = False
     ) -> Receipt:
         """New text makes a new version. A rule is `active` or `done`."""
-        with self._use(yes=yes) as workspace:
-            return trackers.update(workspace, "rule", id, text, status, None)
+        with self._use(yes=yes) as call:
+            return trackers.update(call, "rule", id, text, status, None)
 
     def goals(self, *, closed: bool = False) -> list[Tracked]:
         """The goals that are not closed; with `closed`, all. One is added with `remember(kind="goal")`."""
-        with self._use() as workspace:
-            return trackers.listing(workspace, "goal", done=closed)
+        with self._use() as call:
+            return trackers.listing(call, "goal", done=closed)
 
     def update_goal(
         self,
@@ -93,33 +87,33 @@ class ContinuityMethods(Handle):
         yes: bool = False,
     ) -> Receipt:
         """A goal is `open`, `in-progress` or `closed`."""
-        with self._use(yes=yes) as workspace:
-            return trackers.update(workspace, "goal", id, text, status, owner)
+        with self._use(yes=yes) as call:
+            return trackers.update(call, "goal", id, text, status, owner)
 
     def kpis(self) -> list[Tracked]:
-        with self._use() as workspace:
-            return trackers.listing(workspace, "kpi", done=True)
+        with self._use() as call:
+            return trackers.listing(call, "kpi", done=True)
 
     def set_kpi(
         self, name: str, current: float | None = None, *, target: float | None = None, unit: str | None = None
     ) -> Receipt:
         """Make a KPI or change it. Each `current` is added to its history."""
-        with self._use() as workspace:
-            return trackers.measure(workspace, name, current, target, unit)
+        with self._use() as call:
+            return trackers.measure(call, name, current, target, unit)
 
     def auto(self) -> Switches:
         """Each switch, what decided it, and the lines of `auto.md` that mean nothing."""
-        with self._use() as workspace:
-            return workspace.home.switches()
+        with self._use() as call:
+            return call.home.switches()
 
     def set_auto(self, name: str = switches.MASTER, *, on: bool) -> Switches:
         """Set one switch or, with no name, all that have not been set by name."""
-        with self._use() as workspace:
-            workspace.caller.refuse_agent("change what is done unasked")
-            switches.turn(workspace.home.vault, name, on=on)
-            return workspace.home.switches()
+        with self._use() as call:
+            call.caller.refuse_agent("change what is done unasked")
+            switches.turn(call.home.vault, name, on=on)
+            return call.home.switches()
 
     def auto_log(self) -> list[Deed]:
         """What was done out of sight, oldest first."""
-        with self._use() as workspace:
-            return list(log.read(workspace.home.vault))
+        with self._use() as call:
+            return list(log.read(call.home.vault))

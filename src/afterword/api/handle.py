@@ -11,10 +11,10 @@ from typing import Self
 from afterword.admin import residue
 from afterword.core.errors import AfterwordError, UsageError, describe
 from afterword.core.times import iso
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.learn import skill_folders
 
-Place = str | os.PathLike[str]
+PathName = str | os.PathLike[str]
 Time = str | datetime
 
 
@@ -23,35 +23,35 @@ def many(values: str | Sequence[str]) -> list[str]:
 
 
 class Handle:
-    def _adopt(self, workspace: Workspace) -> None:
-        self._workspace, self._lock = workspace, threading.RLock()
+    def _adopt(self, call: Call) -> None:
+        self._call, self._lock = call, threading.RLock()
 
     @classmethod
-    def _of(cls, workspace: Workspace) -> Self:
+    def _of(cls, call: Call) -> Self:
         """For our own surfaces, which know who is calling."""
         memory = cls.__new__(cls)
-        memory._adopt(workspace)
+        memory._adopt(call)
         return memory
 
     @contextmanager
-    def _use(self, *, yes: bool = False) -> Iterator[Workspace]:
+    def _use(self, *, yes: bool = False) -> Iterator[Call]:
         with self._lock:
             try:
                 with suppress(AfterwordError, OSError):  # reads are right without it, and `doctor` reports it
-                    residue.clear(self._workspace.home)
-                yield self._workspace.agreed(yes)
+                    residue.clear(self._call.home)
+                yield self._call.agreed(yes)
             except UnicodeEncodeError as error:
                 raise UsageError(f"{error.object[:80]!r} is not valid Unicode. Give it as UTF-8.") from None
             except OSError as error:
                 raise AfterwordError(describe(error)) from error
 
     @contextmanager
-    def _rule(self, *, yes: bool = False) -> Iterator[Workspace]:
+    def _rule(self, *, yes: bool = False) -> Iterator[Call]:
         """For what may approve or take back a skill, which the hosts' folders must then follow."""
-        with self._use(yes=yes) as workspace:
-            yield workspace
+        with self._use(yes=yes) as call:
+            yield call
             with suppress(AfterwordError, OSError):
-                skill_folders.install(workspace)
+                skill_folders.install(call)
 
     def __enter__(self) -> Self:
         return self
@@ -61,11 +61,11 @@ class Handle:
 
     def close(self) -> None:
         with self._lock:
-            self._workspace.home.close()
+            self._call.home.close()
 
     def at(self, point: Time | None) -> Self:
         """This memory on a branch; or, for reading, as it was at a tag, a journal entry or a time."""
         name = iso(point) if isinstance(point, datetime) else point or ""
-        other = self._of(replace(self._workspace, at="" if name == "main" else name))
+        other = self._of(replace(self._call, at="" if name == "main" else name))
         other._lock = self._lock
         return other

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from afterword.api.handle import Handle, Place, Time
+from afterword.api.handle import Handle, PathName, Time
 from afterword.core import limits
 from afterword.core.errors import UsageError
 from afterword.core.measurements import (
@@ -50,23 +50,23 @@ class MeasurementMethods(Handle):
         """Each candidate of each recall, newest first. `after` is the `next` of the page before."""
         _within("the limit", limit, limits.OBSERVATIONS)
         end = parse_time(until, end_of_day=True).timestamp() if until else None
-        with self._use() as workspace, trials.ledger(workspace) as (database, projects):
-            oldest = now().timestamp() - workspace.home.settings.observation_days * DAY
+        with self._use() as call, trials.ledger(call) as (database, projects):
+            oldest = now().timestamp() - call.home.settings.observation_days * DAY
             wanted = observations.Filter(recall_id, memory_id, consumed, max(_seconds(since), oldest), end)
             return observations.page(database, projects, wanted, limit, after or "")
 
     def usage(self, *, days: int = 7) -> Usage:
         """What memory cost in the last days, and what came of it."""
         _within("the number of days", days, 3660)
-        with self._use() as workspace:
-            return trials.readout(workspace, days)
+        with self._use() as call:
+            return trials.readout(call, days)
 
     def trace(self, *, session: str = "", memory_id: str = "", limit: int = 50) -> Trace:
         """The latest recalls of a session, or of a memory. Given neither, the latest sessions."""
         _within("the limit", limit, limits.OBSERVATIONS)
-        with self._use() as workspace, trials.ledger(workspace) as (database, projects):
+        with self._use() as call, trials.ledger(call) as (database, projects):
             found = observations.trace(database, projects, session, memory_id, limit)
-            titles = episodes.session_titles(workspace, (each.session for each in found.sessions))
+            titles = episodes.session_titles(call, (each.session for each in found.sessions))
             return replace(
                 found, sessions=[replace(s, title=titles.get(s.session, "")) for s in found.sessions]
             )
@@ -76,56 +76,56 @@ class MeasurementMethods(Handle):
     ) -> Report:
         """Hit@K and MRR of each variant, and the results of interleaving."""
         _within("k", k, limits.HITS)
-        with self._use() as workspace, trials.ledger(workspace, all_projects=all_projects) as opened:
-            found = variant_scores.report(*opened, workspace.home.settings, k, _seconds(since))
-            return replace(found, warnings=trials.warnings(workspace))
+        with self._use() as call, trials.ledger(call, all_projects=all_projects) as opened:
+            found = variant_scores.report(*opened, call.home.settings, k, _seconds(since))
+            return replace(found, warnings=trials.warnings(call))
 
     def compare_variants(
         self, *, k: int = 5, since: Time | None = None, session: str = "", all_projects: bool = False
     ) -> Comparison:
         """How far each shadow's order is from the primary's."""
         _within("k", k, limits.HITS)
-        with self._use() as workspace, trials.ledger(workspace, all_projects=all_projects) as opened:
+        with self._use() as call, trials.ledger(call, all_projects=all_projects) as opened:
             number = observations.find_session(*opened, session) if session else None
-            return variant_scores.compare(*opened, workspace.home.settings, k, _seconds(since), number)
+            return variant_scores.compare(*opened, call.home.settings, k, _seconds(since), number)
 
     def interleave(self, rival: str | None) -> Variants:
         """From now on, mix this variant's order with the primary's. None stops it."""
-        with self._use() as workspace:
-            return trials.interleave(workspace, rival)
+        with self._use() as call:
+            return trials.interleave(call, rival)
 
     def fit_variant(self, *, promote: bool = False) -> Fit:
         """Learn weights from the evidence. `promote` adopts them if their gain is significant."""
-        with self._use() as workspace:
-            return trials.fit(workspace, adopt=promote)
+        with self._use() as call:
+            return trials.fit(call, adopt=promote)
 
     def promote_variant(self, variant: str) -> Variants:
         """Make a variant the primary."""
-        with self._use() as workspace:
-            return trials.promote(workspace, variant)
+        with self._use() as call:
+            return trials.promote(call, variant)
 
     def roll_back_variant(self) -> Variants:
         """Go back to the primary that a fitted one replaced, or else to the shipped ranking."""
-        with self._use() as workspace:
-            return trials.roll_back(workspace)
+        with self._use() as call:
+            return trials.roll_back(call)
 
     def holdout(self, share: float | None = None) -> Holdout:
         """How conversations went with and without memory. `share` starts the trial, and 0 stops it."""
-        with self._use() as workspace:
+        with self._use() as call:
             if share:
                 _within("the share", share, 0.5)
-                trials.require_ledger(workspace, "holdout")
-            if share is not None and share != workspace.home.settings.holdout:
-                trials.configure(workspace, "start or stop a holdout", {"holdout": share or None})
-                with workspace.home.ledger.insisting() as database:
+                trials.require_ledger(call, "holdout")
+            if share is not None and share != call.home.settings.holdout:
+                trials.configure(call, "start or stop a holdout", {"holdout": share or None})
+                with call.home.ledger.insisting() as database:
                     sessions.release_open(database)
-            with trials.ledger(workspace, all_projects=True) as (database, _):
-                found = holdout.report(database, workspace.home.settings.holdout)
-            return replace(found, warnings=trials.warnings(workspace))
+            with trials.ledger(call, all_projects=True) as (database, _):
+                found = holdout.report(database, call.home.settings.holdout)
+            return replace(found, warnings=trials.warnings(call))
 
     def export_ledger(
         self,
-        path: Place | None = None,
+        path: PathName | None = None,
         *,
         tier: Literal["anonymous", "full"] | None = None,
         rollup: bool = False,
@@ -133,9 +133,9 @@ class MeasurementMethods(Handle):
         all_projects: bool = False,
     ) -> Exported:
         """As JSON Lines in a new file, or else as records. Nothing is uploaded."""
-        with self._use() as workspace:
+        with self._use() as call:
             return ledger_export.exported(
-                workspace,
+                call,
                 Path(path) if path else None,
                 tier,
                 rollup=rollup,

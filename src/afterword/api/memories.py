@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
-from afterword.api.handle import Handle, Place, Time, many
+from afterword.api.handle import Handle, PathName, Time, many
 from afterword.core import limits
 from afterword.core.errors import UsageError
 from afterword.core.results import Detail, Evaluation, Pack, Progress, Receipt, Results, no_progress
@@ -48,10 +48,10 @@ class MemoryMethods(Handle):
         values: dict[str, Value] = {"pinned": pin, **{name: many(each or ()) for name, each in lists.items()}}
         values["valid_from"] = iso(parse_time(valid_from)) if valid_from else None
         values["valid_until"] = iso(parse_time(valid_until, end_of_day=True)) if valid_until else None
-        with self._use(yes=yes) as workspace:
+        with self._use(yes=yes) as call:
             draft = Draft(text, kind, title, values | items.own_fields(dict(fields or {})))
-            receipt = items.remember(workspace, draft, many(paths), everywhere=everywhere)
-            return ledger_writes.consumed(workspace, receipt, recall_id, many(cited_memory_ids))
+            receipt = items.remember(call, draft, many(paths), everywhere=everywhere)
+            return ledger_writes.consumed(call, receipt, recall_id, many(cited_memory_ids))
 
     def search(
         self,
@@ -66,7 +66,7 @@ class MemoryMethods(Handle):
         as_of: Time | None = None,
         explain: bool = False,
         session: str = "",
-        file: Place = "",
+        file: PathName = "",
         on_branch: str = "",
     ) -> Results:
         """The `k` memories and turns that fit best, each by its best passage.
@@ -83,17 +83,15 @@ class MemoryMethods(Handle):
             raise UsageError(f"hits can't be grouped by {group_by!r}. Use 'session'.")
         moment = parse_time(as_of, end_of_day=True) if as_of else None
         span = parse_time(since) if since else None, parse_time(until, end_of_day=True) if until else None
-        with self._use() as workspace:
-            kinds = [items.kind_named(workspace, name, or_event=True) for name in many(kind or ())]
-            lookup = Lookup(workspace)
-            sources = surroundings.files_of_session(workspace, session) if session else ()
-            path = (
-                inspect(workspace.cwd).relative(str(file), workspace.cwd).removeprefix("./") if file else ""
-            )
+        with self._use() as call:
+            kinds = [items.kind_named(call, name, or_event=True) for name in many(kind or ())]
+            lookup = Lookup(call)
+            sources = surroundings.files_of_session(call, session) if session else ()
+            path = inspect(call.cwd).relative(str(file), call.cwd).removeprefix("./") if file else ""
             search = Search(
                 k, bool(group_by), kinds, *span, explain, history, moment, sources, path, storable(on_branch)
             )
-            with ledger_writes.noting_failure(workspace, lookup.id, "search"):
+            with ledger_writes.noting_failure(call, lookup.id, "search"):
                 results = lookup.search(query, search)
             lookup.record_search()
             return results
@@ -104,35 +102,35 @@ class MemoryMethods(Handle):
 
         if budget is not None and budget < 0:
             raise UsageError(f"the budget can't be {budget}. Give a number of tokens.")
-        with self._use() as workspace:
-            lookup = Lookup(workspace)
-            with ledger_writes.noting_failure(workspace, lookup.id, "recall"):
+        with self._use() as call:
+            lookup = Lookup(call)
+            with ledger_writes.noting_failure(call, lookup.id, "recall"):
                 pack = lookup.recall_as_hook(prompt, budget)
             lookup.record_pack("recall", pack.text)
             return pack
 
-    def evaluate(self, questions: Place, *, progress: Progress = no_progress) -> Evaluation:
+    def evaluate(self, questions: PathName, *, progress: Progress = no_progress) -> Evaluation:
         """Score `search` and `recall` on JSON Lines with `query`, and `relevant` or `relevant_sessions`."""
         from afterword.memories import evaluation
 
-        with self._use() as workspace:
-            return evaluation.evaluate(workspace, Path(questions), progress)
+        with self._use() as call:
+            return evaluation.evaluate(call, Path(questions), progress)
 
     def show(self, id: str, *, around: int = 0) -> Detail:
         """A whole memory or turn, with `around` events on each side of a turn. It counts as opened."""
-        with self._use() as workspace:
-            if (found := surroundings.show(workspace, id, around)).state == "live":
-                ledger_writes.opened(workspace, id)
+        with self._use() as call:
+            if (found := surroundings.show(call, id, around)).state == "live":
+                ledger_writes.opened(call, id)
             return found
 
     def _look(self, id: str) -> Detail:
-        with self._use() as workspace:
-            return items.show(workspace, id)
+        with self._use() as call:
+            return items.show(call, id)
 
     def list(self, *, kind: str | None = None, forgotten: bool = False) -> builtins.list[Detail]:
         """The memories, newest first."""
-        with self._use() as workspace:
-            return items.listing(workspace, kind, forgotten=forgotten)
+        with self._use() as call:
+            return items.listing(call, kind, forgotten=forgotten)
 
     def edit(
         self,
@@ -147,24 +145,24 @@ class MemoryMethods(Handle):
         yes: bool = False,
     ) -> Receipt:
         """Change what is given, and leave the rest of the file as it is. `section` names a heading."""
-        with self._rule(yes=yes) as workspace:
+        with self._rule(yes=yes) as call:
             values: dict[str, Value] = {
-                "kind": kind and items.kind_named(workspace, kind),
+                "kind": kind and items.kind_named(call, kind),
                 "title": title,
                 "pinned": pin,
             }
             values = {name: value for name, value in values.items() if value is not None}
-            return items.edit(workspace, id, text, section, values | items.own_fields(dict(fields or {})))
+            return items.edit(call, id, text, section, values | items.own_fields(dict(fields or {})))
 
     def link(
         self, source: str, target: str, *, recall_id: str | None = None, cited_memory_ids: Sequence[str] = ()
     ) -> Receipt:
         """Point from a memory to another, or to a turn."""
-        with self._use() as workspace:
-            receipt = items.link(workspace, source, target)
-            return ledger_writes.consumed(workspace, receipt, recall_id, many(cited_memory_ids))
+        with self._use() as call:
+            receipt = items.link(call, source, target)
+            return ledger_writes.consumed(call, receipt, recall_id, many(cited_memory_ids))
 
     def forget(self, id: str, *, undo: bool = False) -> Receipt:
         """Take a memory or a turn out of search and recall; `undo` brings it back."""
-        with self._rule() as workspace:
-            return items.forget(workspace, id, undo=undo)
+        with self._rule() as call:
+            return items.forget(call, id, undo=undo)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 
-from afterword.api.handle import Handle, Place
+from afterword.api.handle import Handle, PathName
 from afterword.core import limits
 from afterword.core.errors import UsageError
 from afterword.core.results import Receipt
@@ -27,41 +27,41 @@ class QueryMethods(Handle):
 
         if sql and name:
             raise UsageError("give either a query or a saved one's name.")
-        with self.at(None)._use() as workspace:
-            sql = queries.named(workspace, name) if name else sql
-        with self._use() as workspace:
-            return queries.run(workspace, sql, dict(parameters or {}), limit, into)
+        with self.at(None)._use() as call:
+            sql = queries.named(call, name) if name else sql
+        with self._use() as call:
+            return queries.run(call, sql, dict(parameters or {}), limit, into)
 
     def save_query(self, name: str, sql: str) -> Receipt:
         """It may have parameters, written `:name`. It replaces any other of that name."""
         from afterword.query import queries
 
-        with self._use() as workspace:
-            return queries.save(workspace, name, sql)
+        with self._use() as call:
+            return queries.save(call, name, sql)
 
     def notebooks(self) -> dict[str, str]:
         """The titles of those that are published, by id."""
         from afterword.query import queries
 
-        with self._use() as workspace:
-            return queries.published(workspace)
+        with self._use() as call:
+            return queries.published(call)
 
-    def notebook(self, name: Place) -> Notebook:
+    def notebook(self, name: PathName) -> Notebook:
         """Open a file, or a published one by its id. Nothing is run."""
         from afterword.query import queries
 
-        with self._use() as workspace:
-            return queries.notebook(workspace, os.fspath(name))
+        with self._use() as call:
+            return queries.notebook(call, os.fspath(name))
 
-    def publish_notebook(self, file: Place) -> Notebook:
+    def publish_notebook(self, file: PathName) -> Notebook:
         from afterword.query import queries
 
-        with self._use() as workspace:
-            return queries.publish(workspace, queries.notebook(workspace, os.fspath(file)))
+        with self._use() as call:
+            return queries.publish(call, queries.notebook(call, os.fspath(file)))
 
-    def run_notebook(self, name: Place, parameters: Parameters = None) -> Notebook:
+    def run_notebook(self, name: PathName, parameters: Parameters = None) -> Notebook:
         from afterword.query import queries
 
         found = self.at(None).notebook(name)
-        with self._use() as workspace:
-            return queries.run_notebook(workspace, found, dict(parameters or {}))
+        with self._use() as call:
+            return queries.run_notebook(call, found, dict(parameters or {}))

@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 from afterword.browse.overview import Part
 from afterword.core.results import Item
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.index.manifest import Card
 from afterword.index.standing import REMOVED
 from afterword.memories import items as memories
@@ -57,9 +57,9 @@ def _tree(centre: str, near: Mapping[str, list[str]]) -> dict[str, list[str]]:
     return children
 
 
-def groups(workspace: Workspace, around: str, start: int) -> Part[Group]:
+def groups(call: Call, around: str, start: int) -> Part[Group]:
     """The best linked first. Every linked memory is in one, or is counted as beyond one."""
-    standing = workspace.gates()[0].standing()
+    standing = call.gates()[0].standing()
     cards = {id: each.card for id, each in standing.filed.items() if standing.state(id) not in REMOVED}
     links, near = list(_links(cards)), defaultdict[str, list[str]](list)
     for one, other in dict.fromkeys(pair for a, b, _ in links for pair in ((a, b), (b, a))):
@@ -74,7 +74,7 @@ def groups(workspace: Workspace, around: str, start: int) -> Part[Group]:
             centre,
             tree,
             [link for link in links if link[0] in tree and link[1] in tree],
-            memories.mentions(workspace, list(tree)),
+            memories.mentions(call, list(tree)),
             {id: sum(each not in tree for each in near[id]) for id in tree},
         )
         for centre, tree in trees[start : start + _GROUPS]

@@ -17,7 +17,7 @@ from afterword.gate.checks import check_size
 from afterword.gate.gate import Gate
 from afterword.gate.memories import as_written, is_linked, with_text
 from afterword.gate.redaction import redact
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.ledger import observations
 from afterword.memories import history as layers
 from afterword.memories import items as memories
@@ -74,34 +74,34 @@ class Changed(AfterwordError):
     """The memory is no longer as it was when the edit began."""
 
 
-def faults(workspace: Workspace, since: date) -> list[Deed]:
+def faults(call: Call, since: date) -> list[Deed]:
     """The unasked jobs whose last run failed, newest first."""
-    ended = (each for each in log.read(workspace.home.vault) if each.outcome != log.STARTED)
+    ended = (each for each in log.read(call.home.vault) if each.outcome != log.STARTED)
     last = {(each.switch, each.project, each.source): each for each in ended if each.at.date() >= since}
     failed = (each for each in last.values() if each.outcome.startswith(log.FAILED))
     return sorted(failed, key=lambda each: each.at, reverse=True)
 
 
-def likeness(workspace: Workspace) -> dict[str, Likeness]:
+def likeness(call: Call) -> dict[str, Likeness]:
     """Of each shadow to the primary, lately."""
-    with trials.ledger(workspace) as opened:
-        found = variant_scores.compare(*opened, workspace.home.settings, 5, 0, None, _COMPARED)
+    with trials.ledger(call) as opened:
+        found = variant_scores.compare(*opened, call.home.settings, 5, 0, None, _COMPARED)
     return {each.shadow: each for each in found.pairs}
 
 
-def search(workspace: Workspace, query: str, kind: str, *, history: bool) -> Results:
-    kinds = [memories.kind_named(workspace, kind, or_event=True)] if kind else []
-    return Lookup(workspace).search(query, Search(_HITS, kinds=kinds, explain=True, history=history))
+def search(call: Call, query: str, kind: str, *, history: bool) -> Results:
+    kinds = [memories.kind_named(call, kind, or_event=True)] if kind else []
+    return Lookup(call).search(query, Search(_HITS, kinds=kinds, explain=True, history=history))
 
 
-def try_prompt(workspace: Workspace, prompt: str) -> Pack:
-    return Lookup(workspace).recall_as_hook(prompt)
+def try_prompt(call: Call, prompt: str) -> Pack:
+    return Lookup(call).recall_as_hook(prompt)
 
 
-def catalogue(workspace: Workspace, kind: str, start: int, *, forgotten: bool) -> Part[Detail]:
+def catalogue(call: Call, kind: str, start: int, *, forgotten: bool) -> Part[Detail]:
     ids, reader = (
-        memories.listed(workspace, kind, forgotten=forgotten),
-        workspace.gate(workspace.find_project()),
+        memories.listed(call, kind, forgotten=forgotten),
+        call.gate(call.find_project()),
     )
     shown = [each for id in ids[start : start + _LISTED] if (each := memories.detail(reader, id))]
     return Part(shown, start, _LISTED, len(ids))
@@ -129,8 +129,8 @@ def _diffs(gate: Gate, id: str) -> dict[str, str]:
     return found
 
 
-def dossier(workspace: Workspace, id: str) -> Dossier:
-    item, reader = memories.show(workspace, id), workspace.gate(workspace.find_project())
+def dossier(call: Call, id: str) -> Dossier:
+    item, reader = memories.show(call, id), call.gate(call.find_project())
     gate = next((each for each in reader.visible if id in each.scope.heads), None)
     wording = None
     if gate and item.path and not is_linked(gate, id):
@@ -142,18 +142,18 @@ def dossier(workspace: Workspace, id: str) -> Dossier:
     ][:_LISTED]
     named = [*item.sources, *item.links, *item.supersedes, *linked_from]
     diffs = _diffs(gate, id) if gate else {}
-    history = [(each, diffs.get(each.entry, "")) for each in layers.log(workspace, id, _CHANGES)]
-    with trials.ledger(workspace) as (database, projects):
+    history = [(each, diffs.get(each.entry, "")) for each in layers.log(call, id, _CHANGES)]
+    with trials.ledger(call) as (database, projects):
         uses = usage.of_memory(database, projects, id)
         recalls = observations.trace(database, projects, "", id, _RECALLS).recalls[::-1]
-    return Dossier(item, wording, linked_from, memories.mentions(workspace, named), history, uses, recalls)
+    return Dossier(item, wording, linked_from, memories.mentions(call, named), history, uses, recalls)
 
 
-def reword(workspace: Workspace, id: str, new: Wording, mark: str) -> Receipt:
+def reword(call: Call, id: str, new: Wording, mark: str) -> Receipt:
     """`mark` is that of the wording which the person started from."""
     check_size("the memory", new.text, limits.MEMORY_BYTES)
     check_size("the title", new.title, limits.FIELD_CHARS)
-    path = memories.show(workspace, id).path or "note"
+    path = memories.show(call, id).path or "note"
 
     def change(markdown: str) -> str:
         if (old := _wording(markdown, path)) == new:
@@ -166,20 +166,20 @@ def reword(workspace: Workspace, id: str, new: Wording, mark: str) -> Receipt:
             markdown = frontmatter.with_fields(markdown, {"title": one_line(redact(new.title), 80)})
         return markdown
 
-    return memories.revise(workspace, id, change)
+    return memories.revise(call, id, change)
 
 
-def mentions(workspace: Workspace, erasure: Erasure) -> dict[str, Item]:
-    return memories.mentions(workspace, [*erasure.memories[:_LISTED], *erasure.held[:_LISTED]])
+def mentions(call: Call, erasure: Erasure) -> dict[str, Item]:
+    return memories.mentions(call, [*erasure.memories[:_LISTED], *erasure.held[:_LISTED]])
 
 
 def mark_of(shown: Waiting) -> str:
     return stable_id("w", shown.action, repr(shown.item), *(each.id for each in shown.contests))
 
 
-def as_shown(workspace: Workspace, id: str, mark: str) -> Waiting:
+def as_shown(call: Call, id: str, mark: str) -> Waiting:
     """A person rules on what they have read. Its writer may have changed it since."""
-    if not (found := [each for each in review.waiting(workspace, 2, id) if mark_of(each) == mark]):
+    if not (found := [each for each in review.waiting(call, 2, id) if mark_of(each) == mark]):
         raise Changed(f"{id[:40]} has changed or been ruled on since it was shown. Look at the queue again.")
     if found[0].action != "keep" and found[0].item.state == "held":
         raise Changed(f"{id} is itself waiting. Rule on that first.")

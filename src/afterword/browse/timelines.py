@@ -16,7 +16,7 @@ from afterword.core.records import Event
 from afterword.core.results import Item, State
 from afterword.experiments import trials
 from afterword.gate.gate import WAIT, Gate
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.home.project_index import Patience
 from afterword.index.standing import REMOVED
 from afterword.ledger import observations
@@ -38,7 +38,7 @@ class Glimpse:
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class TimelineStep:
     event: Event
     state: State
     recalls: list[TracedRecall] = field(default_factory=list)
@@ -48,22 +48,22 @@ class Step:
 class Timeline:
     opening: list[TracedRecall]
     """Those before the first event."""
-    steps: Part[Step]
+    steps: Part[TimelineStep]
     mentions: dict[str, Item]
     held_out: bool
     title: str
 
 
-def latest(workspace: Workspace, start: int) -> Part[Glimpse]:
-    intake.drain(workspace.home, WAIT, float("inf"))
-    store, openings = workspace.store(workspace.find_project()), []
+def latest(call: Call, start: int) -> Part[Glimpse]:
+    intake.drain(call.home, WAIT, float("inf"))
+    store, openings = call.index(call.find_project()), []
     every = store.read(lambda snapshot: snapshot.sessions, Patience(), []) or []
     standing = store.gates[0].standing()
     for name, last, count in every[start : start + _SESSIONS]:
         if first := list(islice(sessions.events_in([store.scopes[0].file(name)]), _OPENING)):
             event = next((each for each in first if each.speaker == "user" and not each.tool), first[0])
             openings.append((event, datetime.fromtimestamp(last, UTC) if last else None, count))
-    titles = episodes.session_titles(workspace, (event.session for event, _, _ in openings))
+    titles = episodes.session_titles(call, (event.session for event, _, _ in openings))
 
     def title_of(opening: Event) -> str:
         title = titles.get(opening.session)
@@ -92,12 +92,12 @@ def _place(recall: TracedRecall, events: Sequence[Event], times: Sequence[dateti
     return nearest if gap <= _SAME_PROMPT else last
 
 
-def timeline(workspace: Workspace, session: str, host: str, start: int, around: str) -> Timeline:
+def timeline(call: Call, session: str, host: str, start: int, around: str) -> Timeline:
     """From the event numbered `start`; or the page that has the event `around`."""
-    intake.drain(workspace.home, WAIT, float("inf"))
-    gate, recalls, held_out = workspace.gates()[0], list[TracedRecall](), False
+    intake.drain(call.home, WAIT, float("inf"))
+    gate, recalls, held_out = call.gates()[0], list[TracedRecall](), False
     lines, standing = _lines(gate, session, host), gate.standing()
-    with trials.ledger(workspace) as opened, suppress(NotFound):
+    with trials.ledger(call) as opened, suppress(NotFound):
         trace = observations.trace(*opened, session, "", limits.OBSERVATIONS)
         recalls, held_out = trace.recalls, any(each.held_out for each in trace.sessions)
     if not lines and not recalls:
@@ -113,7 +113,7 @@ def timeline(workspace: Workspace, session: str, host: str, start: int, around: 
     events, times = [*before, *shown, *after], [datetime.min.replace(tzinfo=UTC)]
     for event in events:
         times.append(max(times[-1], event.at or times[-1]))
-    steps, opening = [Step(each, standing.of_event(each.id, each.shown)[0]) for each in shown], []
+    steps, opening = [TimelineStep(each, standing.of_event(each.id, each.shown)[0]) for each in shown], []
     for recall in recalls:
         if 0 <= (place := _place(recall, events, times[1:]) - len(before)) < len(steps):
             steps[place].recalls.append(recall)
@@ -122,5 +122,5 @@ def timeline(workspace: Workspace, session: str, host: str, start: int, around: 
     placed = [*opening, *(recall for step in steps for recall in step.recalls)]
     ids = dict.fromkeys(each.memory_id for recall in placed for each in recall.candidates if each.delivered)
     part = Part(steps, start, _EVENTS, len(lines))
-    title = episodes.session_titles(workspace, [session]).get(session, "")
-    return Timeline(opening, part, items.mentions(workspace, list(ids)), held_out, title)
+    title = episodes.session_titles(call, [session]).get(session, "")
+    return Timeline(opening, part, items.mentions(call, list(ids)), held_out, title)

@@ -15,7 +15,7 @@ from afterword.core.results import Imported
 from afterword.core.times import now
 from afterword.gate.events import Recorder
 from afterword.home import pauses
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.hosts import sources
 from afterword.hosts.host import Host
@@ -60,12 +60,12 @@ def catch_up(home: Home, wait: float, until: float) -> list[str]:
 
 def _start(home: Home, followed: Followed, checkout: Checkout) -> tuple[Capture, Callable[[], Recorder]]:
     session = followed.mark.context.session
-    workspace = Workspace(home, Caller("agent", "hook", followed.host), followed.cwd, followed.project)
+    call = Call(home, Caller("agent", "hook", followed.host), followed.cwd, followed.project)
     paused = [pause for pause in pauses.load(home.settings.state) if pause.reaches(session, followed.cwd)]
     if followed.since:
         paused.append(pauses.Pause("session", session, datetime.min.replace(tzinfo=UTC), followed.since))
     capture = Capture(host_named(followed.host), Path(followed.path), checkout, paused, Imported())
-    return capture, cache(lambda: Recorder(home.gate(workspace.project()), workspace.caller))
+    return capture, cache(lambda: Recorder(home.gate(call.project()), call.caller))
 
 
 def take(home: Home, followed: Followed, records: Sequence[Record], wait: float) -> None:

@@ -13,7 +13,7 @@ from afterword.hosts.transcript import Context
 
 
 @dataclass(frozen=True, slots=True)
-class Recording:
+class RecordedSession:
     host: Host
     path: Path
     context: Context
@@ -24,7 +24,7 @@ class Recording:
 class Step:
     """One call of a hook."""
 
-    recording: Recording
+    recording: RecordedSession
     at: datetime
     branch: str
     payload: Record
@@ -39,7 +39,7 @@ class Step:
         return str(self.payload["hook_event_name"])
 
 
-def _lines(recording: Recording) -> Iterator[tuple[Record, list[Event]]]:
+def _lines(recording: RecordedSession) -> Iterator[tuple[Record, list[Event]]]:
     reader = recording.host.reader(Context(recording.context.session))
     for line in sources.lines(recording.host, recording.path):
         if isinstance(line.value, dict):
@@ -62,7 +62,7 @@ def _tool_call(event: Event) -> Record | None:
     return None
 
 
-def steps(recording: Recording, seen: set[str]) -> Iterator[Step]:
+def steps(recording: RecordedSession, seen: set[str]) -> Iterator[Step]:
     """Yield the session's steps in order, or none if nothing was said in it.
 
     `seen` gains the host's id of each prompt. A fork repeats its parent's prompts, which fire no hook again.

@@ -38,7 +38,7 @@ class Followed(Struct, omit_defaults=True):
         return stable_id("t", self.vault, self.path)
 
 
-class Following:
+class Spool:
     def __init__(self, state: Path) -> None:
         self._folder, self._spool = state / "transcripts-1", state / "spool"
         self._open, self._captured = state / "unclosed", state / "captured"

@@ -24,11 +24,11 @@ def demo(*, ui: bool = False, options: Options = DEFAULTS) -> None:
 
     with ExitStack() as held:
         with progress_bars() as progress:
-            found, workspace = held.enter_context(running(progress))
+            found, call = held.enter_context(running(progress))
         if not (ui and options.json):
             options.show(found, _lines(found))
         if ui:
-            serve_page(workspace, options)
+            serve_page(call, options)
 
 
 def _lines(found: "Demo") -> Iterator[str]:

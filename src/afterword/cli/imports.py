@@ -46,10 +46,10 @@ def _import(options: Options, dry_run: bool, run: Callable[["Memory", Progress],
     from afterword.api.memory import Memory
     from afterword.importers import imports
 
-    with options.workspace() as workspace, progress_bars() as progress:
-        report = run(Memory._of(workspace), progress)
+    with options.call() as call, progress_bars() as progress:
+        report = run(Memory._of(call), progress)
         if not dry_run:
-            imports.make_searchable(workspace.home, report, progress)
+            imports.make_searchable(call.home, report, progress)
     options.show(report, imported_lines(report, dry_run=dry_run))
     if report.problems and not report.imported and report.skipped == len(report.problems):
         raise Failure  # not one record was any good

@@ -333,9 +333,9 @@ def _edit_by_hand(id: str, options: Options, branch: str) -> Receipt:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or (usual if at_terminal() else "")
     if not editor:
         raise UsageError("there is nothing to change. Give --text, --title, --kind or --pin, or set EDITOR.")
-    with options.workspace() as opened:
-        workspace = replace(opened, at=branch)
-        before = items.markdown_of(workspace, id)
+    with options.call() as opened:
+        call = replace(opened, at=branch)
+        before = items.markdown_of(call, id)
         descriptor, name = tempfile.mkstemp(".md", f"{id}-")
         with open(descriptor, "w", encoding="utf-8") as file:
             file.write(before)
@@ -348,7 +348,7 @@ def _edit_by_hand(id: str, options: Options, branch: str) -> Receipt:
         try:
             if subprocess.run([*_words_of(editor), name], check=False).returncode:
                 raise AfterwordError("the editor failed, so nothing was changed.")
-            receipt = items.revise(workspace, id, change)
+            receipt = items.revise(call, id, change)
         except AfterwordError as error:
             raise AfterwordError(f"{error} Your version is in {name}.") from None
     os.unlink(name)

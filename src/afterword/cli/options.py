@@ -16,7 +16,7 @@ from afterword.core.results import Progress
 
 if TYPE_CHECKING:
     from afterword.api.memory import Memory
-    from afterword.home.call import Workspace
+    from afterword.home.call import Call
 
 Text = Annotated[str, Parameter(allow_leading_hyphen=True)]
 At = Annotated[str | None, Parameter(help="Read at this branch, tag, log entry or time.")]
@@ -55,28 +55,28 @@ class Options:
     """Don't ask."""
 
     @contextmanager
-    def workspace(self) -> Iterator["Workspace"]:
-        from afterword.api.memory import open_workspace
+    def call(self) -> Iterator["Call"]:
+        from afterword.api.memory import open_call
 
-        workspace = open_workspace("cli", self.project, terminal=at_terminal())
-        projects = workspace.home.projects
+        call = open_call("cli", self.project, terminal=at_terminal())
+        projects = call.home.projects
         try:
             is_new = self.project and not self.json and projects.all() and not projects.named(self.project)
-            yield workspace.agreed(self.yes)
+            yield call.agreed(self.yes)
             if is_new and projects.named(self.project or ""):
                 say(
                     f"Note: {self.project} is a new project. `afterword project list` shows the others.",
                     sys.stderr,
                 )
         finally:
-            workspace.home.close()
+            call.home.close()
 
     @contextmanager
     def memory(self, at: str | None = None) -> Iterator["Memory"]:
         from afterword.api.memory import Memory
 
-        with self.workspace() as workspace:
-            yield Memory._of(workspace).at(at)
+        with self.call() as call:
+            yield Memory._of(call).at(at)
 
     def show(self, result: object, lines: Iterable[str]) -> None:
         if self.json:

@@ -51,8 +51,8 @@ def setup(
             return bool(answer) and not uninstall
         return options.agrees(question, default=True, unattended=False)
 
-    with options.workspace() as workspace:
-        home, report, warnings = workspace.home, None, []
+    with options.call() as call:
+        home, report, warnings = call.home, None, []
         if hosts == ("mcp",):
             options.show(config := setting_up.for_any_client(home), [json.dumps(config, indent=2)])
             return
@@ -71,7 +71,7 @@ def setup(
             if not uninstall and not dry_run:
                 warnings = index_upkeep.fetch_model(home, lambda news: progress(news, 0, 0))
             if wanted:
-                report = imports.run(workspace, "transcripts", transcripts, progress, dry_run=False)
+                report = imports.run(call, "transcripts", transcripts, progress, dry_run=False)
                 imports.make_searchable(home, report, progress)
     lines = [line for host in wired for line in _host_lines(host, uninstall, dry_run)]
     lines += _next_steps(report, len(transcripts), warnings)

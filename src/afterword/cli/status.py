@@ -101,8 +101,8 @@ def daemon_status(*, options: Options = DEFAULTS) -> None:
     """Say whether it is running."""
     from afterword.admin import health
 
-    with options.workspace() as workspace:
-        pid = health.daemon_id(workspace.home)
+    with options.call() as call:
+        pid = health.daemon_id(call.home)
     options.show({"running": bool(pid), "pid": pid}, [f"Running, process {pid}." if pid else "Not running."])
 
 

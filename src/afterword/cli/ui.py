@@ -8,12 +8,10 @@ from cyclopts import Parameter
 from afterword.cli.options import DEFAULTS, Options, at_terminal
 
 if TYPE_CHECKING:
-    from afterword.home.call import Workspace
+    from afterword.home.call import Call
 
 
-def serve_page(
-    workspace: "Workspace", options: Options, port: int | None = None, *, browser: bool = True
-) -> None:
+def serve_page(call: "Call", options: Options, port: int | None = None, *, browser: bool = True) -> None:
     from afterword.web.server import serve
 
     def announce(url: str) -> None:
@@ -22,7 +20,7 @@ def serve_page(
         )
         sys.stdout.flush()
 
-    serve(workspace, port, announce, open_browser=browser and at_terminal())
+    serve(call, port, announce, open_browser=browser and at_terminal())
 
 
 def ui(

@@ -6,25 +6,25 @@ from functools import cached_property
 from afterword.code import anchors
 from afterword.code.anchors import GRAPH_FILE, Anchors
 from afterword.core.ids import stable_id
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.index.manifest import Card
 from afterword.vault.projects import Project
 
 
-class Anchoring:
-    def __init__(self, workspace: Workspace, project: Project | None) -> None:
-        self._workspace = workspace
+class AnchorView:
+    def __init__(self, call: Call, project: Project | None) -> None:
+        self._call = call
         self._project = project
-        self.root = workspace.root(project)
+        self.root = call.root(project)
 
     @cached_property
     def _anchors(self) -> dict[str, Anchors]:
-        return anchors.load(self._workspace.home.settings.state, self._project.id) if self._project else {}
+        return anchors.load(self._call.home.settings.state, self._project.id) if self._project else {}
 
     @property
     def has_graph(self) -> bool:
         return bool(
-            self._project and (self._workspace.home.settings.cache / self._project.id / GRAPH_FILE).exists()
+            self._project and (self._call.home.settings.cache / self._project.id / GRAPH_FILE).exists()
         )
 
     def is_anchored(self, card: Card) -> bool:
@@ -41,7 +41,7 @@ class Anchoring:
             return {}
         from afterword.code import checkout_graph
 
-        return checkout_graph.staleness(self._workspace, self._project, known)
+        return checkout_graph.staleness(self._call, self._project, known)
 
     def nearby(self, prompt: str) -> dict[str, str]:
         """The ids of the memories about what a prompt names or its neighbours, each with why."""
@@ -49,11 +49,11 @@ class Anchoring:
             return {}
         from afterword.code import checkout_graph
 
-        return checkout_graph.nearby(self._workspace, self._project, prompt, self._anchors)
+        return checkout_graph.nearby(self._call, self._project, prompt, self._anchors)
 
     def attach(self, id: str | None) -> None:
-        card = self._workspace.home.gate(self._project).manifest.of(id) if id and self.has_graph else None
+        card = self._call.home.gate(self._project).manifest.of(id) if id and self.has_graph else None
         if self._project and card and anchors.names_in(card.text or ""):
             from afterword.code import checkout_graph
 
-            checkout_graph.attach(self._workspace, self._project, card.id)
+            checkout_graph.attach(self._call, self._project, card.id)

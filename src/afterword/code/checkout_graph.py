@@ -16,7 +16,7 @@ from afterword.core.errors import AfterwordError, UsageError
 from afterword.core.extras import require_extra
 from afterword.core.wording import counted
 from afterword.home import background
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.vault.projects import Project
 
 SUBJECTS = {
@@ -39,22 +39,22 @@ NEVER = float("inf")
 _BRIEFLY = 0.05
 
 
-def _root_of(workspace: Workspace, project: Project) -> Path:
-    if not (root := workspace.root(project)):
+def _root_of(call: Call, project: Project) -> Path:
+    if not (root := call.root(project)):
         raise AfterwordError(f"this folder is no checkout of {project.name}. Run this in one.")
     return root
 
 
 @contextmanager
-def current(workspace: Workspace, until: float = NEVER) -> Iterator[tuple[Connection, Graph, int]]:
+def current(call: Call, until: float = NEVER) -> Iterator[tuple[Connection, Graph, int]]:
     """The checkout's graph, and how many files had to be parsed. Past `until`, a worker goes on."""
     require_extra("code", "the code graph")
-    home, project = workspace.home, workspace.project()
-    root = _root_of(workspace, project)
+    home, project = call.home, call.project()
+    root = _root_of(call, project)
     with store.opened(home.settings.cache / project.id, 600 if until == NEVER else _BRIEFLY) as database:
         parsed, left = store.update(database, root, until)
         if left:
-            background.detach(["auto", "graph", project.name, workspace.cwd], home.settings.home, home.env)
+            background.detach(["auto", "graph", project.name, call.cwd], home.settings.home, home.env)
             raise AfterwordError(f"the graph is being built, with {left:,} files to go. Try again shortly.")
         graph = Graph(database, files.printable(root))
         if parsed or until == NEVER:
@@ -65,8 +65,8 @@ def current(workspace: Workspace, until: float = NEVER) -> Iterator[tuple[Connec
         yield database, graph, parsed
 
 
-def build(workspace: Workspace) -> Built:
-    with current(workspace) as (database, graph, parsed):
+def build(call: Call) -> Built:
+    with current(call) as (database, graph, parsed):
         root = Path(graph.tree)
         commit = store.snapshot(database, root, "HEAD") if store.commit_named(root, "HEAD") else None
         problems = store.problems(database, graph.tree)
@@ -75,18 +75,18 @@ def build(workspace: Workspace) -> Built:
         )
 
 
-def ask(workspace: Workspace, question: str, subjects: Sequence[str], until: float = NEVER) -> GraphAnswer:
+def ask(call: Call, question: str, subjects: Sequence[str], until: float = NEVER) -> GraphAnswer:
     if len(subjects) not in SUBJECTS.get(question, ()):
         raise UsageError(
             "ask for layers or tour; find, show, neighborhood or impact of one name; path or diff of two."
         )
-    with current(workspace, until) as (database, graph, _):
+    with current(call, until) as (database, graph, _):
         if question == "diff":
             found = _diff(database, graph, *subjects)
         else:
             found = _OF_ONE_GRAPH[question](graph, *subjects)
         if question == "show":
-            memories = _memories_about(workspace, graph, found.symbols[0].id)
+            memories = _memories_about(call, graph, found.symbols[0].id)
             found = replace(found, text=found.text + "".join(memories))
         if skipped := len(store.problems(database, graph.tree)):
             warning = f"{counted(skipped, 'file')} can't be read. `afterword graph build` says which."
@@ -101,10 +101,10 @@ def _diff(database: Connection, checkout: Graph, old: str = "HEAD", new: str | N
     return questions.diff(at(old), checkout if new is None else at(new))
 
 
-def _memories_about(workspace: Workspace, graph: Graph, symbol: str) -> Iterator[str]:
-    gate = workspace.home.gate(workspace.find_project())
-    known = anchors.load(workspace.home.settings.state, gate.scope.id)
-    for card in (each.card for each in workspace.home.board(gate).filed):
+def _memories_about(call: Call, graph: Graph, symbol: str) -> Iterator[str]:
+    gate = call.home.gate(call.find_project())
+    known = anchors.load(call.home.settings.state, gate.scope.id)
+    for card in (each.card for each in call.home.board(gate).filed):
         if card.id in known and symbol in known[card.id].symbols:
             line = f"memory: {card.id}  {card.title}"
             mark = _marks(graph, {card.id: known[card.id]})[card.id]
@@ -113,20 +113,20 @@ def _memories_about(workspace: Workspace, graph: Graph, symbol: str) -> Iterator
 
 @contextmanager
 def _as_it_stands(
-    workspace: Workspace, project: Project, paths: list[str] | None, seconds: float
+    call: Call, project: Project, paths: list[str] | None, seconds: float
 ) -> Iterator[tuple[Connection, Graph]]:
     """For recall, which neither builds a graph nor fails for one."""
     require_extra("code", "the code graph")
-    root = _root_of(workspace, project)
-    with store.opened(workspace.home.settings.cache / project.id, _BRIEFLY) as database:
+    root = _root_of(call, project)
+    with store.opened(call.home.settings.cache / project.id, _BRIEFLY) as database:
         store.update(database, root, time.monotonic() + seconds, paths)
         yield database, Graph(database, files.printable(root))
 
 
-def attach(workspace: Workspace, project: Project, id: str) -> None:
-    with suppress(AfterwordError, OSError), _as_it_stands(workspace, project, None, 1) as (_, graph):
-        cards = filter(None, [workspace.home.gate(project).manifest.of(id)])
-        anchors.attach(workspace.home.settings.state, project.id, graph, cards)
+def attach(call: Call, project: Project, id: str) -> None:
+    with suppress(AfterwordError, OSError), _as_it_stands(call, project, None, 1) as (_, graph):
+        cards = filter(None, [call.home.gate(project).manifest.of(id)])
+        anchors.attach(call.home.settings.state, project.id, graph, cards)
 
 
 def _files_of(known: Mapping[str, anchors.Anchors]) -> list[str]:
@@ -140,21 +140,19 @@ def _marks(graph: Graph, known: Mapping[str, anchors.Anchors]) -> dict[str, str]
     return {id: anchors.staleness(graph, own, unparsed) for id, own in known.items()}
 
 
-def staleness(workspace: Workspace, project: Project, known: Mapping[str, anchors.Anchors]) -> dict[str, str]:
+def staleness(call: Call, project: Project, known: Mapping[str, anchors.Anchors]) -> dict[str, str]:
     """Each memory's mark. Only their own files are read, unless a symbol has left its file."""
     marks: dict[str, str] = {}
     with suppress(AfterwordError, OSError):
         for only in (_files_of(known), None):
-            with _as_it_stands(workspace, project, only, 0.2) as (_, graph):
+            with _as_it_stands(call, project, only, 0.2) as (_, graph):
                 marks = _marks(graph, known)
             if not any(mark.endswith(anchors.GONE) for mark in marks.values()):
                 break
     return marks
 
 
-def nearby(
-    workspace: Workspace, project: Project, prompt: str, known: dict[str, anchors.Anchors]
-) -> dict[str, str]:
-    with suppress(AfterwordError, OSError), _as_it_stands(workspace, project, [], 0) as (_, graph):
+def nearby(call: Call, project: Project, prompt: str, known: dict[str, anchors.Anchors]) -> dict[str, str]:
+    with suppress(AfterwordError, OSError), _as_it_stands(call, project, [], 0) as (_, graph):
         return anchors.nearby(graph, prompt, known)
     return {}

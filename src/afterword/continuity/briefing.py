@@ -17,7 +17,7 @@ from afterword.core.times import age
 from afterword.index.standing import Filed
 from afterword.language.subjects import subject
 from afterword.recall import pack
-from afterword.recall.board import Board, Said, Saved, is_automatic
+from afterword.recall.board import Board, BoardItem, Saved, is_automatic
 from afterword.recall.pack import caveats
 
 RELEVANT, DEAD_ENDS, DECISIONS = "About the task", "Dead ends", "Decisions"
@@ -61,23 +61,23 @@ def _checkpoint_lines(board: Board, saved: Saved, now: datetime) -> Iterator[Hit
     }
     caveat = "old, so check that it still holds" if now - filed.start > threads.STALE else ""
     for name, values in lines.items():
-        yield from (Said(filed, f"{name}: {value}").hit(caveat=caveat) for value in values if value)
+        yield from (BoardItem(filed, f"{name}: {value}").hit(caveat=caveat) for value in values if value)
 
 
-def _goal(said: Said) -> Said:
+def _goal(said: BoardItem) -> BoardItem:
     fields = said.filed.card.fields
     about = ", ".join(filter(None, (fields.get("status", "open"), fields.get("owner"))))
-    return Said(said.filed, f"({about}) {said.text}")
+    return BoardItem(said.filed, f"({about}) {said.text}")
 
 
-def _kpi(said: Said) -> Said:
+def _kpi(said: BoardItem) -> BoardItem:
     fields = said.filed.card.fields
     numbers = (
         f"{name} {fields[name]} {fields.get('unit', '')}".strip()
         for name in ("current", "target")
         if name in fields
     )
-    return Said(said.filed, f"{said.text}: {', '.join(numbers)}")
+    return BoardItem(said.filed, f"{said.text}: {', '.join(numbers)}")
 
 
 def _recent(
@@ -111,14 +111,14 @@ def sections(
     def shared_with_task(text: str) -> int:
         return len(task & subject(text[:600]))
 
-    def belonging(title: str, some: Sequence[Said]) -> list[Said]:
+    def belonging(title: str, some: Sequence[BoardItem]) -> list[BoardItem]:
         return [said for said in some if wanted(said.filed) and said.filed.card.pinned == (title == _PINNED)]
 
-    def in_order(title: str, some: Sequence[Said], share: int = 1) -> Section:
+    def in_order(title: str, some: Sequence[BoardItem], share: int = 1) -> Section:
         some = belonging(title, some)
         return Section(title, [mark(said.hit()) for said in some[:most]], len(some), share)
 
-    def nearest_first(title: str, some: Sequence[Said], kind: str, share: int = 1) -> Section:
+    def nearest_first(title: str, some: Sequence[BoardItem], kind: str, share: int = 1) -> Section:
         some = belonging(title, some)
         near = [said for said in some[most:_SEARCHED] if shared_with_task(said.text)][:most]
         hits = [mark(said.hit(kind)) for said in (*some[:most], *near)]

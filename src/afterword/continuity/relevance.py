@@ -11,7 +11,7 @@ from afterword.episodes import prose, speech, stories
 from afterword.language.subjects import subject
 from afterword.recall import dates, selection
 from afterword.recall.audience import Audience
-from afterword.recall.board import Board, Said
+from afterword.recall.board import Board, BoardItem
 from afterword.recall.filters import Search
 from afterword.recall.retrieval import Retriever
 from afterword.recall.screen import Screen
@@ -30,7 +30,7 @@ def _in_period(board: Board, period: dates.Period) -> Iterator[Hit]:
     tasks = {each.card.id: f"{parts.task} {parts.state}" for each, parts in board.checkpoints}
     for each in board.filed:
         if period.holds(each.start) and each.card.kind not in ("doc", "summary", "skill"):
-            said = Said(each, tasks[each.card.id]) if each.card.id in tasks else board.whole(each)
+            said = BoardItem(each, tasks[each.card.id]) if each.card.id in tasks else board.whole(each)
             if said:
                 yield said.hit()
 

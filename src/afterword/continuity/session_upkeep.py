@@ -11,7 +11,7 @@ from afterword.capture.spool import Followed
 from afterword.continuity import checkpoint_writes
 from afterword.core.errors import AfterwordError, Busy, describe
 from afterword.core.records import Caller
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.vault import sessions
 from afterword.vault.checkout import inspect
@@ -20,9 +20,9 @@ from afterword.vault.projects import Project
 _TAIL_BYTES = 200_000
 
 
-def workspace_of(home: Home, followed: Followed) -> Workspace:
+def call_of(home: Home, followed: Followed) -> Call:
     """As that session's hooks have it."""
-    return Workspace(home, Caller("agent", "hook", followed.host), followed.cwd, followed.project)
+    return Call(home, Caller("agent", "hook", followed.host), followed.cwd, followed.project)
 
 
 def _do(home: Home, project: Project, switch: str, work: Callable[[], int]) -> None:
@@ -46,7 +46,7 @@ def after_turn(home: Home, followed: Followed, wait: float) -> None:
     """Only the end of the session's file is read, so a turn costs the same however long it has run."""
     name = sessions.name_of(followed.host, followed.mark.context.session)
     with suppress(AfterwordError):
-        if not (project := workspace_of(home, followed).find_project()):
+        if not (project := call_of(home, followed).find_project()):
             return
         gate = home.gate(project)
         latest = sessions.last_events(gate.scope.file(name), _TAIL_BYTES)
@@ -68,7 +68,7 @@ def close(home: Home, followed: Followed, wait: float, *, always: bool = False) 
     host, session = followed.host, followed.mark.context.session
     project = None
     with suppress(AfterwordError):  # a folder that may not use its project has been told so by each hook
-        project = workspace_of(home, followed).find_project()
+        project = call_of(home, followed).find_project()
     if project:
         gate = home.gate(project)
         name = sessions.name_of(host, session)
@@ -90,12 +90,12 @@ def close(home: Home, followed: Followed, wait: float, *, always: bool = False) 
         _queue(home, project, name, ended=True)
 
 
-def close_others(workspace: Workspace, wait: float, until: float = math.inf) -> None:
+def close_others(call: Call, wait: float, until: float = math.inf) -> None:
     """Close this checkout's sessions that never said that they had ended, as far as time allows."""
-    home = workspace.home
-    here = inspect(workspace.cwd).folder
+    home = call.home
+    here = inspect(call.cwd).folder
     for followed in home.following.unclosed():
-        is_other = followed.mark.context.session != workspace.caller.session
+        is_other = followed.mark.context.session != call.caller.session
         if is_other and followed.vault == home.settings.vault and inspect(followed.cwd).folder == here:
             close(home, followed, wait)
             if time.monotonic() > until:

@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from afterword.core.results import Hit
 from afterword.episodes import prose
 from afterword.episodes.records import Episode
-from afterword.index import claims
+from afterword.index import statements
 from afterword.index.standing import Filed
 from afterword.language.subjects import subject
-from afterword.recall.board import Board, Said, Saved, is_automatic
+from afterword.recall.board import Board, BoardItem, Saved, is_automatic
 from afterword.recall.pack import caveats
 from afterword.vault.checkpoints import DETACHED
 
@@ -29,12 +29,12 @@ _COMPARED = 40
 _THREADS = 3
 _COVERED = 0.7
 _NOT_YET = re.compile(r"(?i)n['’]t\b|\b(?:not|never|still|yet|next|will|to ?do|remains?)\b")
-_claims_in = lru_cache(512)(claims.claims_in)
+_claims_in = lru_cache(512)(statements.statements_in)
 
 
 @lru_cache(4096)
 def _conflict(old: str, new: str) -> int:
-    return claims.conflict(_claims_in(old), _claims_in(new))
+    return statements.conflict(_claims_in(old), _claims_in(new))
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,7 +117,7 @@ def thread(board: Board, place: Place, episodes: Sequence[Episode], now: datetim
     return [*last, *filter(None, open_work)][:_THREADS]
 
 
-def withdrawal(board: Board, filed: Filed, plan: str) -> Said | None:
+def withdrawal(board: Board, filed: Filed, plan: str) -> BoardItem | None:
     """A later decision or dead end that takes back a plan."""
     planned = subject(plan)
     enough = max(1, min(2, len(planned)), len(planned) / 2)
@@ -128,7 +128,7 @@ def withdrawal(board: Board, filed: Filed, plan: str) -> Said | None:
         if not said.filed.is_after(filed) or len(shared) < enough:
             continue
         is_denied = any(claim.denied & shared for claim in _claims_in(said.text))
-        is_changed = _conflict(plan, said.text) == claims.DIRECT
+        is_changed = _conflict(plan, said.text) == statements.DIRECT
         if is_denied or is_changed or _WITHDRAWAL.search(said.text) or said in dead_ends:
             return said
     return None
@@ -142,7 +142,7 @@ def _overrules(new: Hit, old: Hit) -> bool | None:
         return False
     apart = bool(old.at and new.at and new.at - old.at >= timedelta(1))
     is_change = any(claim.is_change for claim in _claims_in(new.text))
-    if strength == claims.DIRECT:
+    if strength == statements.DIRECT:
         return is_change or (apart and (old.author, old.host) == (new.author, new.host))
     return False if is_change else None
 

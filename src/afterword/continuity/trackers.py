@@ -11,16 +11,16 @@ from afterword.core.reports import Tracked
 from afterword.core.results import Receipt
 from afterword.core.times import now
 from afterword.gate.memories import Draft
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.index.manifest import Card
 from afterword.memories import items
 from afterword.vault import frontmatter, notes
 from afterword.vault.frontmatter import Value
 
 
-def listing(workspace: Workspace, kind: str, *, done: bool) -> list[Tracked]:
+def listing(call: Call, kind: str, *, done: bool) -> list[Tracked]:
     """Newest first."""
-    gates = workspace.gates()
+    gates = call.gates()
     standing = gates[0].standing()
 
     def is_wanted(card: Card) -> bool:
@@ -33,37 +33,35 @@ def listing(workspace: Workspace, kind: str, *, done: bool) -> list[Tracked]:
 
 
 def update(
-    workspace: Workspace, kind: str, id: str, text: str | None, status: str | None, owner: str | None
+    call: Call, kind: str, id: str, text: str | None, status: str | None, owner: str | None
 ) -> Receipt:
-    if items.show(workspace, id).kind != kind:
+    if items.show(call, id).kind != kind:
         raise NotFound(f"{id} is no {kind}. `afterword {kind}` lists them.")
     fields = {"status": status and tracker_fields.status_named(kind, status), "owner": owner}
     given: dict[str, Value] = {name: value for name, value in fields.items() if value is not None}
-    return items.edit(workspace, id, text, "", given)
+    return items.edit(call, id, text, "", given)
 
 
-def _new_kpi(workspace: Workspace, name: str) -> Receipt:
+def _new_kpi(call: Call, name: str) -> Receipt:
     fields: dict[str, Value] = {"origin": stable_id("o", "kpi", name)}
     # Named by its name, so that two teammates who each make it have made the same one.
     id = stable_id("m", "kpi", name.casefold())
-    scope = workspace.gates()[0].scope
+    scope = call.gates()[0].scope
     if id not in scope.heads and id not in scope.rulings.erased_ids:
         fields["id"] = id
-    return items.remember(workspace, Draft(name, "kpi", "", fields), (), everywhere=False)
+    return items.remember(call, Draft(name, "kpi", "", fields), (), everywhere=False)
 
 
-def measure(
-    workspace: Workspace, name: str, current: float | None, target: float | None, unit: str | None
-) -> Receipt:
+def measure(call: Call, name: str, current: float | None, target: float | None, unit: str | None) -> Receipt:
     if not all(math.isfinite(number) for number in (current, target) if number is not None):
         raise UsageError("a KPI's values must be ordinary numbers.")
     fields = items.own_fields({"unit": unit} if unit is not None else {})
     if target is not None:
         fields["target"] = f"{target:.15g}"
-    known = listing(workspace, "kpi", done=True)
+    known = listing(call, "kpi", done=True)
     id = next((each.id for each in known if name.casefold() in (each.id, each.text.casefold())), None)
     if not id:
-        made = _new_kpi(workspace, name)
+        made = _new_kpi(call, name)
         if not made.id:
             return made
         id = made.id
@@ -74,4 +72,4 @@ def measure(
             reading = tracker_fields.with_reading(notes.parse(markdown, "kpi"), current, now())
         return frontmatter.with_fields(markdown, fields | reading)
 
-    return replace(items.revise(workspace, id, change), status="stored")
+    return replace(items.revise(call, id, change), status="stored")

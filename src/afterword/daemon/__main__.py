@@ -18,4 +18,4 @@ elif sys.argv[1:] == ["learn"]:
 elif sys.argv[1:2] == ["auto"]:
     jobs.run(home, *sys.argv[2:])
 else:
-    Server(Home.for_long(home.settings, home.env)).run()
+    Server(Home.watching(home.settings, home.env)).run()

@@ -92,7 +92,7 @@ class Server:
 
     def _open(self, env: dict[str, str]) -> Home:
         """Settings are read for each call, so a change needs no restart."""
-        self.home = self.home.under(load_settings(env), env)
+        self.home = self.home.with_settings(load_settings(env), env)
         self._stopping = not self.home.settings.daemon
         return self.home
 

@@ -16,7 +16,7 @@ _MOST_EVENTS = 1500
 
 
 @dataclass(slots=True)
-class Turn:
+class Exchange:
     """What the person said, and all that the agent did before they spoke again."""
 
     prompt: Event | None = None
@@ -54,14 +54,14 @@ def is_work(event: Event) -> bool:
     return is_prompt(event) or event.kind != "turn" or bool(event.agent)
 
 
-def _known(turns: list[Turn]) -> frozenset[str]:
+def _known(turns: list[Exchange]) -> frozenset[str]:
     """Return the terms of the request and of the last two turns."""
     texts = [turns[0].words, *(text for turn in turns[-2:] for text in (turn.words, turn.last_words))]
     files = " ".join(file for turn in turns[-2:] for event in turn.events for file in event.files)
     return frozenset().union(*(subject(text[:_READ]) for text in (*texts, files)))
 
 
-def _changes_subject(turns: list[Turn], prompt: Event, words: str) -> bool:
+def _changes_subject(turns: list[Exchange], prompt: Event, words: str) -> bool:
     about, last = subject(words[:_READ]), turns[-1]
     if prompt.about or len(about) < 2:
         return False
@@ -83,9 +83,9 @@ def _changes_subject(turns: list[Turn], prompt: Event, words: str) -> bool:
     return shared < 0.2 and speech.asks(next(iter(words.split(". ")), ""))
 
 
-def split(events: Iterable[Event], own_words: Callable[[str], str]) -> Iterator[list[Turn]]:
+def split(events: Iterable[Event], own_words: Callable[[str], str]) -> Iterator[list[Exchange]]:
     """Yield the turns of each episode. What is said before any prompt or tool call belongs to none."""
-    turns: list[Turn] = []
+    turns: list[Exchange] = []
     count = 0
     for event in events:
         if not event.is_evidence or not (turns or is_work(event)):
@@ -98,15 +98,15 @@ def split(events: Iterable[Event], own_words: Callable[[str], str]) -> Iterator[
             if turns and turns[-1].events and _is_begun(turns) and _changes_subject(turns, event, words):
                 yield turns
                 turns, count = [], 1
-            turns.append(Turn(event, words))
+            turns.append(Exchange(event, words))
         elif turns:
             turns[-1].events.append(event)
         else:
-            turns.append(Turn(events=[event]))
+            turns.append(Exchange(events=[event]))
     if turns:
         yield turns
 
 
-def _is_begun(turns: list[Turn]) -> bool:
+def _is_begun(turns: list[Exchange]) -> bool:
     """A title or a summary may stand before a session's first prompt."""
     return any(turn.prompt or turn.used_tools for turn in turns)

@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 from afterword.core.records import Event
 from afterword.core.text import one_line
 from afterword.episodes import boundaries, prose, quote_picker, speech
-from afterword.episodes.boundaries import Turn
+from afterword.episodes.boundaries import Exchange
 from afterword.episodes.records import PERSON, Episode, Quote, Title
 from afterword.language.subjects import subject
 
@@ -37,7 +37,7 @@ def _headline(text: str) -> str:
     return wanted[:1].upper() + wanted[1:] if wanted.partition(" ")[0].isalpha() else wanted
 
 
-def _titles(turns: Sequence[Turn], written: Sequence[Event], quotes: Sequence[Quote]) -> Iterator[Title]:
+def _titles(turns: Sequence[Exchange], written: Sequence[Event], quotes: Sequence[Quote]) -> Iterator[Title]:
     """Yield what it might be called, the most recognisable first."""
     asked = [(turn.words, turn.prompt.id) for turn in turns if turn.prompt and not turn.prompt.about]
     plans = [(each.text, each.id) for each in written[::-1] if each.form == "plan"]
@@ -52,7 +52,7 @@ def _titles(turns: Sequence[Turn], written: Sequence[Event], quotes: Sequence[Qu
     yield from (Title(_headline(text), id) for text, id in asked[1:])
 
 
-def _title(turns: Sequence[Turn], written: Sequence[Event], quotes: Sequence[Quote]) -> Title:
+def _title(turns: Sequence[Exchange], written: Sequence[Event], quotes: Sequence[Quote]) -> Title:
     vague = Title()
     for title in _titles(turns, written, quotes):
         if len(subject(title.text)) >= 2:
@@ -61,7 +61,7 @@ def _title(turns: Sequence[Turn], written: Sequence[Event], quotes: Sequence[Quo
     return vague
 
 
-def _state(turns: Sequence[Turn], events: Sequence[Event]) -> str:
+def _state(turns: Sequence[Exchange], events: Sequence[Event]) -> str:
     undone = [turn for turn, reply in pairwise(turns) if speech.undoes(reply.words) and reply.used_tools]
     changed = [turn for turn in turns if turn.edited and not speech.undoes(turn.words)]
     if changed and all(turn in undone for turn in changed):
@@ -75,7 +75,7 @@ def _is_ours(file: str) -> bool:
     return not _OUTSIDE.match(file)
 
 
-def _episode(turns: Sequence[Turn], *, is_first: bool) -> Episode:
+def _episode(turns: Sequence[Exchange], *, is_first: bool) -> Episode:
     events = [each for turn in turns for each in (turn.prompt, *turn.events) if each]
     times = [each.at for each in events if each.at and not each.agent and each.form != "title"]
     rounds = quote_picker.rounds_of(turns)

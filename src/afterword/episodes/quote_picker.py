@@ -8,7 +8,7 @@ from afterword.core.records import Event
 from afterword.core.results import Hit
 from afterword.core.text import is_acknowledgement, one_line
 from afterword.episodes import prose, speech
-from afterword.episodes.boundaries import Turn
+from afterword.episodes.boundaries import Exchange
 from afterword.episodes.records import ANSWER, ASIDE, PERSON, Episode, Quote, Round
 from afterword.language.subjects import subject
 
@@ -66,7 +66,7 @@ def _quote(event: Event | Hit, source: str, turn: int, text: str, place: int = 0
     )
 
 
-def _is_remark(turn: Turn, words: str) -> bool:
+def _is_remark(turn: Exchange, words: str) -> bool:
     """Whether the person only told the agent something. A fault's report gets work or an explanation."""
     if speech.asks(words) or turn.used_tools or (turn.prompt and turn.prompt.about):
         return False
@@ -74,7 +74,7 @@ def _is_remark(turn: Turn, words: str) -> bool:
     return not (prose.explains(answer) and any(map(prose.explains, prose.passages(answer))))
 
 
-def _of_person(turn: Turn, number: int, *, opens: bool, is_discussion: bool) -> Iterator[Quote]:
+def _of_person(turn: Exchange, number: int, *, opens: bool, is_discussion: bool) -> Iterator[Quote]:
     """Of the request, only the facts are a result. A later turn is kept whole if it settles anything."""
     words = turn.words
     if not turn.prompt or speech.is_document(words):
@@ -124,7 +124,7 @@ def matching(episode: Episode, hit: Hit) -> list[Quote]:
     return []
 
 
-def _sources(turn: Turn, *, was_built: bool) -> Iterator[tuple[Event, str, str]]:
+def _sources(turn: Exchange, *, was_built: bool) -> Iterator[tuple[Event, str, str]]:
     """Yield each event in which the agent may have written down a result, its source, and its text."""
     if turn.prompt and was_built and speech.is_document(turn.words):
         yield turn.prompt, "plan", turn.words[turn.words.find("#") :]
@@ -142,7 +142,9 @@ def _sources(turn: Turn, *, was_built: bool) -> Iterator[tuple[Event, str, str]]
             yield event, ASIDE, event.text
 
 
-def _of_agent(turns: Sequence[Turn], number: int, round: Round, *, is_discussion: bool) -> Iterator[Quote]:
+def _of_agent(
+    turns: Sequence[Exchange], number: int, round: Round, *, is_discussion: bool
+) -> Iterator[Quote]:
     was_built = any(each.edited for each in turns[number:])
     for event, source, text in _sources(turns[number], was_built=was_built):
         passages = prose.passages(text, keep_questions=is_discussion and number + 1 < len(turns))
@@ -154,7 +156,7 @@ def _of_agent(turns: Sequence[Turn], number: int, round: Round, *, is_discussion
                 yield _from_agent(event, source, number, passage, place, round)
 
 
-def is_taken_back(turn: Turn, reply: Turn) -> bool:
+def is_taken_back(turn: Exchange, reply: Exchange) -> bool:
     """Whether the person rejected a turn's outcome, and the agent went on to replace it."""
     if turn.last_words.endswith("?") and not turn.edited:
         return False
@@ -165,7 +167,7 @@ def is_taken_back(turn: Turn, reply: Turn) -> bool:
     return speech.rejects(reply.words) and (reply.edited or not turn.edited)
 
 
-def _round(turn: Turn, reply: Turn | None) -> Round:
+def _round(turn: Exchange, reply: Exchange | None) -> Round:
     acted = turn.edited or turn.committed
     written = (each for each in turn.events if not each.agent and not each.declined)
     said = [each.id for each in written if each.kind == "turn" or each.form in _PASSAGES]
@@ -179,11 +181,11 @@ def _round(turn: Turn, reply: Turn | None) -> Round:
     )
 
 
-def rounds_of(turns: Sequence[Turn]) -> tuple[Round, ...]:
+def rounds_of(turns: Sequence[Exchange]) -> tuple[Round, ...]:
     return tuple(map(_round, turns, [*turns[1:], None]))
 
 
-def quotes_of(turns: Sequence[Turn], rounds: Sequence[Round]) -> tuple[Quote, ...]:
+def quotes_of(turns: Sequence[Exchange], rounds: Sequence[Round]) -> tuple[Quote, ...]:
     is_discussion = not any(turn.used_tools for turn in turns)
     first = next((turn for turn in turns if turn.prompt), None)
     found: list[Quote] = []

@@ -54,7 +54,7 @@ class Effort(Struct, omit_defaults=True):
     last_tokens: int = 0
 
 
-class Mark(Struct, omit_defaults=True):
+class Bookmark(Struct, omit_defaults=True):
     """The start of a turn, and all that came before it."""
 
     offset: int = 0
@@ -72,7 +72,7 @@ class Sign:
     memory_id: str
     how: Literal["opened", "cited"]
     at: float | None
-    turn: Mark
+    turn: Bookmark
     recalls: frozenset[str]
     """Those that the transcript shows to have reached this turn."""
 
@@ -90,7 +90,7 @@ def _strings(value: object) -> Iterator[str]:
 class Findings:
     """The witness of one reading."""
 
-    def __init__(self, start: Mark, repeats: Callable[[str], Iterable[str]]) -> None:
+    def __init__(self, start: Bookmark, repeats: Callable[[str], Iterable[str]]) -> None:
         self.start = self.turn = start
         self.effort = copy.deepcopy(start.effort)
         self.replied = start.replied
@@ -101,7 +101,7 @@ class Findings:
         self._unanswered: set[str] = set()
 
     def begin_turn(self, offset: int, line: int, context: Context) -> None:
-        self.turn = Mark(offset, line, copy.copy(context), self.replied, copy.deepcopy(self.effort))
+        self.turn = Bookmark(offset, line, copy.copy(context), self.replied, copy.deepcopy(self.effort))
         self._recalls = set(self._unanswered)
 
     def received(self, text: str) -> None:
@@ -145,19 +145,21 @@ class Findings:
                 self.signs.append(Sign(id, how, seconds, self.turn, frozenset(self._recalls)))
 
 
-def resume_from(database: Connection, followed: Followed) -> Mark | None:
+def resume_from(database: Connection, followed: Followed) -> Bookmark | None:
     """None if there is nothing new. Hosts only append, so any other change is read from the start."""
     row = database.execute("SELECT stamp, mark FROM transcripts WHERE key = ?", [followed.key]).fetchone()
     stamp = sources.stamp(followed.path)
     if not stamp or (row and row["stamp"] == stamp):
         return None
     if row and not sources.was_replaced(row["stamp"], stamp):
-        return msgspec.json.decode(row["mark"], type=Mark)
+        return msgspec.json.decode(row["mark"], type=Bookmark)
     context = followed.mark.context
-    return Mark(context=Context(context.session, context.agent))
+    return Bookmark(context=Context(context.session, context.agent))
 
 
-def read(followed: Followed, start: Mark, repeats: Callable[[str], Iterable[str]], until: float) -> Findings:
+def read(
+    followed: Followed, start: Bookmark, repeats: Callable[[str], Iterable[str]], until: float
+) -> Findings:
     """`repeats` names the dead ends that a text proposes. Past `until`, it stops at the start of a turn."""
     found = Findings(start, repeats)
     stamp = sources.stamp(followed.path)

@@ -9,13 +9,13 @@ import msgspec
 
 from afterword.core.sqlite import AMONG, listed
 from afterword.ledger.recalls import Candidate, is_rankable
-from afterword.recall.activation import History
-from afterword.recall.variants import Occasion
+from afterword.recall.activation import UseHistory
+from afterword.recall.variants import RankingInput
 
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    occasion: Occasion
+    occasion: RankingInput
     variant: str
     rival: str
     delivered: list[int]
@@ -32,13 +32,13 @@ def candidate_of(row: Row) -> Candidate:
 
 
 def _example(
-    rows: Sequence[Row], candidates: Sequence[Candidate], history: History, window: float
+    rows: Sequence[Row], candidates: Sequence[Candidate], history: UseHistory, window: float
 ) -> Example:
     places, first = range(len(rows)), rows[0]
     waits = [row["used_after"] for row in rows]
     outcomes = {place for place in places if waits[place] is not None and waits[place] <= window}
     return Example(
-        Occasion(candidates, history, first["session"], first["at"]),
+        RankingInput(candidates, history, first["session"], first["at"]),
         first["variant"],
         first["rival"],
         [place for place in places if rows[place]["delivered"]],
@@ -51,7 +51,7 @@ def load(
     database: Connection, projects: Sequence[str], window: float, chosen: str, values: Sequence[object]
 ) -> Iterator[Example]:
     """Oldest first. `chosen` is a query for the recalls' numbers."""
-    history = History(database, projects)
+    history = UseHistory(database, projects)
     rows = database.execute(
         f"""SELECT c.*, r.at, r.variant, r.rival FROM recalls r JOIN candidates c ON recall = number
             WHERE number IN ({chosen}) AND +project {AMONG} ORDER BY number, rank""",

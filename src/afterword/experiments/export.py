@@ -17,8 +17,8 @@ from afterword.ledger import recalls
 from afterword.ledger.database import DAY
 from afterword.ledger.observations import moment
 from afterword.recall import variants
-from afterword.recall.activation import History
-from afterword.recall.variants import Occasion
+from afterword.recall.activation import UseHistory
+from afterword.recall.variants import RankingInput
 
 VERSION = 1
 _OF_SESSION = ("project", "conversation", "caller", "role", "orphaned", "holdout", "held_out", *MEASURES)
@@ -53,7 +53,7 @@ def _records(
             "seconds": round((row["ended"] or row["seen"]) - row["started"]),
             **_pick(row, *_OF_SESSION),
         }
-    history = History(database, projects)
+    history = UseHistory(database, projects)
     playing = variants.in_play(settings)
     for row in database.execute(f"SELECT * FROM recalls WHERE +project {AMONG} ORDER BY number", among):
         session, started = places[row["session"]]
@@ -77,14 +77,14 @@ def _pick(row: Row, *names: str) -> Record:
 
 
 def _candidates(
-    database: Connection, recall: Row, history: History, playing: Mapping[str, Variant]
+    database: Connection, recall: Row, history: UseHistory, playing: Mapping[str, Variant]
 ) -> list[Record]:
     """Each with the rank that every variant gives it."""
     rows = database.execute(
         "SELECT * FROM candidates WHERE recall = ? ORDER BY rank", [recall["number"]]
     ).fetchall()
     ranked = [each for each in map(examples.candidate_of, rows) if recalls.is_rankable(each)]
-    occasion = Occasion(ranked, history, recall["session"], recall["at"])
+    occasion = RankingInput(ranked, history, recall["session"], recall["at"])
     ranks = defaultdict[str, Record](dict)
     for name, variant in playing.items():
         for rank, index in enumerate(occasion.order(variant), 1):

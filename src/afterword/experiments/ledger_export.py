@@ -14,20 +14,20 @@ from afterword.core.measurements import Exported
 from afterword.experiments import export
 from afterword.experiments.anonymity import Record
 from afterword.experiments.trials import ledger, require_ledger
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 
 
-def _rollup(workspace: Workspace, database: Connection, projects: list[str]) -> Record:
-    home = workspace.home
+def _rollup(call: Call, database: Connection, projects: list[str]) -> Record:
+    home = call.home
     own = [project for project in home.projects.all() if project.id in projects]
     kinds = [card.kind for each in own for head, card in home.gate(each).manifest.all() if head.live]
     model = home.embedder()
-    known = home.store(own[0]).calibration(model) if model and len(own) == 1 else None
+    known = home.index(own[0]).calibration(model) if model and len(own) == 1 else None
     return export.rollup(database, projects, home.settings, kinds, known.floors if known else {})
 
 
 def exported(
-    workspace: Workspace,
+    call: Call,
     path: Path | None,
     tier: str | None,
     *,
@@ -35,22 +35,22 @@ def exported(
     preview: bool,
     all_projects: bool,
 ) -> Exported:
-    require_ledger(workspace, "export")
-    settings = workspace.home.settings
+    require_ledger(call, "export")
+    settings = call.home.settings
     tier = tier or settings.telemetry
     if tier not in ("anonymous", "full"):
         raise UsageError(f"there is no tier {tier[:40]!r}. Use anonymous or full.")
-    if all_projects and tier == "full" and not rollup and workspace.caller.role == "agent":
-        workspace.caller.require_person("export every project in full")
+    if all_projects and tier == "full" and not rollup and call.caller.role == "agent":
+        call.caller.require_person("export every project in full")
     if path and path.exists() and not preview:
         raise AfterwordError(f"{path} exists, and is never overwritten. Choose another name.")
     counts: Counter[str] = Counter()
     fields: dict[str, dict[str, None]] = {}
     kept: list[Record] = []
-    with ledger(workspace, all_projects=all_projects) as (database, projects), ExitStack() as held:
+    with ledger(call, all_projects=all_projects) as (database, projects), ExitStack() as held:
         file = held.enter_context(files.replacing(path)) if path and not preview else None
         if rollup:
-            records: Iterable[Record] = [_rollup(workspace, database, projects)]
+            records: Iterable[Record] = [_rollup(call, database, projects)]
         else:
             records = export.records(database, projects, settings, tier)
         for record in records:

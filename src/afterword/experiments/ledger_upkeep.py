@@ -6,12 +6,12 @@ from contextlib import suppress
 from sqlite3 import Connection
 
 from afterword.capture.spool import Followed
-from afterword.continuity.session_upkeep import workspace_of
+from afterword.continuity.session_upkeep import call_of
 from afterword.core.errors import AfterwordError
 from afterword.core.ids import stable_id
 from afterword.core.times import now
 from afterword.experiments import evidence
-from afterword.experiments.evidence import Mark
+from afterword.experiments.evidence import Bookmark
 from afterword.home.home import Home
 from afterword.ledger import expiry, sessions
 from afterword.recall import dead_ends
@@ -27,7 +27,7 @@ def _is_kept(home: Home) -> bool:
 def gather(home: Home, followed: Followed, until: float) -> None:
     """Its place in the transcript is kept in the ledger, so what can't be written now is read again."""
 
-    def look(database: Connection) -> tuple[Mark, float | None] | None:
+    def look(database: Connection) -> tuple[Bookmark, float | None] | None:
         session = sessions.of_conversation(database, followed.mark.context.session)
         if not session or not (mark := evidence.resume_from(database, followed)):
             return None
@@ -46,7 +46,7 @@ def _dead_ends(home: Home, followed: Followed, before: float | None) -> Callable
     """Names those that a text proposes, of the ones known before a time. Only a holdout needs them."""
     if before is None:
         return lambda text: ()
-    known = home.board(home.gate(workspace_of(home, followed).find_project())).dead_ends
+    known = home.board(home.gate(call_of(home, followed).find_project())).dead_ends
     earlier = [said for said in known if said.filed.start.timestamp() < before]
     return lambda text: (stable_id("", said.id, said.text) for said in dead_ends.proposed_in(text, earlier))
 

@@ -17,7 +17,7 @@ from afterword.core.records import Caller
 from afterword.gate import absorption, project_merge
 from afterword.gate.gate import Gate
 from afterword.vault import conflicts, journal, objects, refs, sessions
-from afterword.vault.conflicts import Copy
+from afterword.vault.conflicts import ConflictCopy
 from afterword.vault.projects import IDENTITY, Identity, Project, Projects
 from afterword.vault.scope import Scope
 
@@ -27,7 +27,7 @@ _NAMED_BY_US = re.compile(
 GateOf = Callable[[Project | None], Gate]
 
 
-def find(projects: Projects, gate_of: GateOf) -> Iterator[Copy]:
+def find(projects: Projects, gate_of: GateOf) -> Iterator[ConflictCopy]:
     """Every conflict copy in the vault. The gates must be in step with their files."""
     root, known = projects.vault.root, projects.all()
     memories = set()
@@ -42,7 +42,9 @@ def find(projects: Projects, gate_of: GateOf) -> Iterator[Copy]:
             yield copy
 
 
-def cure(projects: Projects, gate_of: GateOf, caller: Caller, copy: Copy) -> Callable[[], None] | None:
+def cure(
+    projects: Projects, gate_of: GateOf, caller: Caller, copy: ConflictCopy
+) -> Callable[[], None] | None:
     """What takes in the copy and removes it. None if only a person can tell what to keep."""
     if caller.role == "agent":
         return partial(caller.require_person, "merge and remove conflict copies")
@@ -67,7 +69,7 @@ def cure(projects: Projects, gate_of: GateOf, caller: Caller, copy: Copy) -> Cal
     return None
 
 
-def _is_same(copy: Copy) -> bool:
+def _is_same(copy: ConflictCopy) -> bool:
     if not copy.original.is_file():
         return False
     with suppress(BadInput):  # the two may differ in encoding or line ends alone
@@ -81,7 +83,7 @@ def _is_whole(path: Path, decode: Callable[[bytes], object]) -> bool:
         return all(decode(line) or line.isspace() for line in file)
 
 
-def _remove(copy: Copy) -> None:
+def _remove(copy: ConflictCopy) -> None:
     """And the folders that this empties, as far as they are copies too."""
     copy.path.unlink(missing_ok=True)
     with suppress(OSError):
@@ -90,7 +92,7 @@ def _remove(copy: Copy) -> None:
                 folder.rmdir()
 
 
-def _take_chain(gate: Gate, caller: Caller, copy: Copy) -> None:
+def _take_chain(gate: Gate, caller: Caller, copy: ConflictCopy) -> None:
     with gate.open(caller):
         data = copy.path.read_bytes()
         folder = gate.scope.journal.folder
@@ -101,7 +103,7 @@ def _take_chain(gate: Gate, caller: Caller, copy: Copy) -> None:
         _remove(copy)
 
 
-def _take_object(gate: Gate, caller: Caller, copy: Copy) -> None:
+def _take_object(gate: Gate, caller: Caller, copy: ConflictCopy) -> None:
     """One that has been erased is only removed."""
     with gate.open(caller):
         name, data = copy.original.name, copy.path.read_bytes()
@@ -113,19 +115,19 @@ def _take_object(gate: Gate, caller: Caller, copy: Copy) -> None:
         _remove(copy)
 
 
-def _take_refs(gate: Gate, caller: Caller, copy: Copy) -> None:
+def _take_refs(gate: Gate, caller: Caller, copy: ConflictCopy) -> None:
     with gate.open(caller):
         absorption.join_refs(gate.scope, refs.load(copy.path))
         _remove(copy)
 
 
-def _take_events(gate: Gate, caller: Caller, copy: Copy) -> None:
+def _take_events(gate: Gate, caller: Caller, copy: ConflictCopy) -> None:
     absorption.join_events(gate, caller, [copy.path])
     _remove(copy)
 
 
 def _take_identity(
-    projects: Projects, project: Project, gate: Gate, caller: Caller, copy: Copy, identity: Identity
+    projects: Projects, project: Project, gate: Gate, caller: Caller, copy: ConflictCopy, identity: Identity
 ) -> None:
     """Two machines that each made the project before they synced gave it two ids, and two journals."""
     if identity.id == project.id:

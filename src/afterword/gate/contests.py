@@ -6,7 +6,7 @@ from afterword.core.errors import Refused
 from afterword.core.records import Caller, Note
 from afterword.core.results import Receipt
 from afterword.gate.gate import Gate
-from afterword.index import claims
+from afterword.index import statements
 from afterword.index.manifest import claims_of
 from afterword.index.standing import SERIES
 from afterword.vault.writer import Writer
@@ -40,7 +40,7 @@ def rivals_of(gate: Gate, note: Note) -> dict[str, int]:
     """The memories that it looks like a new value for, and how much so."""
     said = claims_of(note)
     near = (card for each in gate.visible for _, card in each.manifest.near(said) if card.id != note.id)
-    alike = sum(bool(claims.conflict(card.claims, said)) for card in near)
+    alike = sum(bool(statements.conflict(card.claims, said)) for card in near)
     if not alike or alike > 10 * SERIES:  # which spares most writes a look at every memory's standing
         return {}
     found = {
@@ -50,7 +50,7 @@ def rivals_of(gate: Gate, note: Note) -> dict[str, int]:
 
 
 def contested(gate: Gate, note: Note, rivals: dict[str, int]) -> tuple[str, ...]:
-    direct = [id for id, strength in rivals.items() if strength == claims.DIRECT]
+    direct = [id for id, strength in rivals.items() if strength == statements.DIRECT]
     return tuple(id for id in (*note.supersedes, *direct) if is_verified(gate, id))
 
 

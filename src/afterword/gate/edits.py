@@ -14,7 +14,7 @@ from afterword.core.records import Note
 from afterword.gate.checks import Admitted, admit_markdown
 from afterword.index.manifest import Card, Manifest
 from afterword.vault import conflicts, frontmatter, notes, sessions
-from afterword.vault.conflicts import Copy
+from afterword.vault.conflicts import ConflictCopy
 from afterword.vault.objects import Version
 from afterword.vault.scope import Scope, parse
 from afterword.vault.writer import Change
@@ -32,7 +32,7 @@ class Edits:
     missing: list[str] = field(default_factory=list)
     """Memories whose files vanished in such numbers that it may be an accident."""
     problems: list[Problem] = field(default_factory=list)
-    copies: list[Copy] = field(default_factory=list)
+    copies: list[ConflictCopy] = field(default_factory=list)
     """A sync tool's conflict copies. Each is among the problems too."""
     refusals: dict[str, str] = field(default_factory=dict)
     """The check that turned down each edit that the journal does not know of yet."""
@@ -104,26 +104,26 @@ def find_edits(scope: Scope, manifest: Manifest, admit: Callable[[Note], None]) 
     return edits
 
 
-def _as_copy(manifest: Manifest, path: str, markdown: str) -> Copy | None:
+def _as_copy(manifest: Manifest, path: str, markdown: str) -> ConflictCopy | None:
     """Under a name that a person could have chosen, a file must also look like its original."""
     scope = manifest.scope
     if os.path.isabs(path):
         return None
     original = conflicts.original_of(scope.folder, path)
     if conflicts.original_of(scope.folder, path, lambda _: False) != path:
-        return Copy(scope.file(path), scope.file(original))
+        return ConflictCopy(scope.file(path), scope.file(original))
     if original != path:
         with suppress(BadInput, OSError):
             other = inputs.read_text(scope.file(original), limits.MEMORY_BYTES)
             is_beside = os.path.dirname(original) == os.path.dirname(path)
             if (is_beside or _NAMED.search(other)) and _is_alike(markdown, other):
-                return Copy(scope.file(path), scope.file(original))
+                return ConflictCopy(scope.file(path), scope.file(original))
         return None
     names = set(conflicts.possible_originals(path))
     for head, card in manifest.all() if names else ():
         version = scope.version(head.put) if card.path in names and not head.live else None
         if version and _is_alike(markdown, version.markdown):
-            return Copy(scope.file(path), scope.file(card.path))
+            return ConflictCopy(scope.file(path), scope.file(card.path))
     return None
 
 

@@ -15,8 +15,7 @@ from afterword.gate.redaction import redact
 from afterword.handlers import conversation
 from afterword.handlers.conversation import Conversation
 from afterword.home import ledger_writes, pauses
-from afterword.home.call import Workspace
-from afterword.home.home import Home
+from afterword.home.call import Call
 from afterword.hosts.records import Record, items, text_of
 from afterword.hosts.replies import Answer
 from afterword.hosts.transcript import Context
@@ -36,7 +35,7 @@ class Reply:
     """To be called once the host has the reply."""
     record: Callable[[str], None] | None = None
     """To be told the text for the model that really went out."""
-    chores: Workspace | None = None
+    chores: Call | None = None
     """Where there is indexing left for the background."""
     news: list[str] = field(default_factory=list)
     """What was done out of sight. Unlike a warning, it is never held back as having been said today."""
@@ -53,9 +52,8 @@ class Reply:
             self.record(self.context if json.dumps(self.context).encode() in emitted else "")
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
-    workspace: Workspace
+@dataclass(frozen=True, kw_only=True)
+class HookCall(Call):
     payload: Record
     until: float
     in_daemon: bool
@@ -63,20 +61,16 @@ class Call:
 
     @property
     def session(self) -> str:
-        return self.workspace.caller.session
-
-    @property
-    def home(self) -> Home:
-        return self.workspace.home
+        return self.caller.session
 
 
-def _followed(call: Call, path: str, agent: str = "") -> Followed:
-    workspace, vault = call.workspace, call.home.settings.vault
+def _followed(call: HookCall, path: str, agent: str = "") -> Followed:
+    vault = call.home.settings.vault
     mark = Watermark(context=Context(call.session, agent))
-    return Followed(workspace.caller.name, path, workspace.cwd, vault, workspace.named, "", mark)
+    return Followed(call.caller.name, path, call.cwd, vault, call.named, "", mark)
 
 
-def follow(call: Call, field: str = "transcript_path", agent: str = "") -> str | None:
+def follow(call: HookCall, field: str = "transcript_path", agent: str = "") -> str | None:
     """A session with no transcript is followed by a name alone, so that its end is still seen to."""
     path = text_of(call.payload.get(field))
     if not os.path.isabs(path):
@@ -88,31 +82,28 @@ def follow(call: Call, field: str = "transcript_path", agent: str = "") -> str |
     return followed.key
 
 
-def take_said(call: Call) -> None:
+def take_said(call: HookCall) -> None:
     if records := items(call.payload.get("said")):
         intake.take(call.home, _followed(call, ""), records, 3 * LOCK_WAIT)
 
 
-def is_paused(call: Call) -> bool:
+def is_paused(call: HookCall) -> bool:
     in_force = (pause for pause in pauses.load(call.home.settings.state) if not pause.end)
-    return any(pause.reaches(call.session, call.workspace.cwd) for pause in in_force)
+    return any(pause.reaches(call.session, call.cwd) for pause in in_force)
 
 
-def may_speak(call: Call) -> bool:
+def may_speak(call: HookCall) -> bool:
     return not call.payload.get("agent_id") and not is_paused(call)
 
 
-def hand_over(call: Call, reply: Reply, kind: str, given: Briefing, seen: Conversation) -> None:
+def hand_over(call: HookCall, reply: Reply, kind: str, given: Briefing, seen: Conversation) -> None:
     reply.context = given.text
     if given.text and call.home.settings.notice:
         reply.notice = notice_of(given.hits)
     if given.hits:
         reply.afterwards.append(lambda: conversation.save(call.home.settings.state, call.session, seen))
-    workspace = call.workspace
     recall = ledger_writes.of_briefing(kind, given)
-    reply.record = lambda text: ledger_writes.record(
-        workspace, ledger_writes.as_emitted(workspace, recall, text)
-    )
+    reply.record = lambda text: ledger_writes.record(call, ledger_writes.as_emitted(call, recall, text))
 
 
 def notice_of(hits: Sequence[Hit]) -> str:

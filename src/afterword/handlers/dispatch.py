@@ -11,9 +11,8 @@ from afterword.core.ids import random_id
 from afterword.core.records import Caller
 from afterword.core.text import storable
 from afterword.handlers import prompts, sessions, tools
-from afterword.handlers.calls import Call, Reply, take_said
+from afterword.handlers.calls import HookCall, Reply, take_said
 from afterword.home import ledger_writes
-from afterword.home.call import Workspace
 from afterword.home.home import Home
 from afterword.hosts.host import Host
 from afterword.hosts.payloads import AFTER_EDIT
@@ -21,7 +20,7 @@ from afterword.hosts.payloads import PROBE as PROBE
 from afterword.hosts.records import Record, loaded, text_of
 from afterword.hosts.table import host_named
 
-_HANDLERS: dict[str, Callable[[Call], Reply]] = {
+_HANDLERS: dict[str, Callable[[HookCall], Reply]] = {
     "SessionStart": sessions.start,
     "UserPromptSubmit": prompts.on_prompt,
     "PreToolUse": tools.before_tool,
@@ -80,18 +79,27 @@ def handle_common(
     session = storable(text_of(payload.get("session_id")))[:200]
     process = env.get(wire.HOST_PROCESS, "")
     caller = Caller("agent", "hook", host.name, session, process=int(process) if process.isdecimal() else 0)
-    workspace = Workspace(home, caller, cwd, home.settings.project)
-    return _answer(event, Call(workspace, payload, until, in_daemon, random_id("r")))
+    call = HookCall(
+        home,
+        caller,
+        cwd,
+        home.settings.project,
+        payload=payload,
+        until=until,
+        in_daemon=in_daemon,
+        recall_id=random_id("r"),
+    )
+    return _answer(event, call)
 
 
-def _answer(event: str, call: Call) -> Reply:
+def _answer(event: str, call: HookCall) -> Reply:
     kind = _RECALLS.get(event)
     is_prompt = event == "UserPromptSubmit"
     if not is_prompt:
         take_said(call)
-    with ledger_writes.noting_failure(call.workspace, call.recall_id, kind) if kind else nullcontext():
+    with ledger_writes.noting_failure(call, call.recall_id, kind) if kind else nullcontext():
         reply = _HANDLERS[event](call)
-    if reply.record and reply.context and ledger_writes.is_held_out(call.workspace):
+    if reply.record and reply.context and ledger_writes.is_held_out(call):
         reply.context = reply.notice = ""
     reply.event = event
     if is_prompt:  # which does not wait for a write

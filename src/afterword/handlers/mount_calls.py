@@ -9,13 +9,13 @@ from afterword.core.ids import random_id, stable_id
 from afterword.core.settings import user_home
 from afterword.core.text import storable
 from afterword.gate.redaction import redact
-from afterword.handlers.calls import LOCK_WAIT, Call, Reply, is_paused
+from afterword.handlers.calls import LOCK_WAIT, HookCall, Reply, is_paused
 from afterword.hosts.records import Record, table, text_of
 from afterword.hosts.table import host_named
 from afterword.hosts.transcript import command_of
 from afterword.mount import answers, commands, host_tools, interpreter
 from afterword.mount.commands import Limits, Outcome
-from afterword.mount.process import Change
+from afterword.mount.process import PlannedChange
 from afterword.mount.shell import Unsupported
 from afterword.mount.tree import joined
 
@@ -28,20 +28,20 @@ class _Waiting(NamedTuple):
 
     cwd: str
     session: str
-    changes: list[Change]
+    changes: list[PlannedChange]
 
 
-def _name(call: Call) -> str:
+def _name(call: HookCall) -> str:
     id = text_of(call.payload.get("tool_use_id"))
     return answers.PREFIX + (stable_id("", call.session, id) if id else random_id(""))
 
 
-def _redacted(change: Change) -> Change:
+def _redacted(change: PlannedChange) -> PlannedChange:
     fields = tuple((name, redact(value)) for name, value in change.fields)
     return change._replace(text=redact(change.text), fields=fields)
 
 
-def _answer_of(call: Call) -> Path:
+def _answer_of(call: HookCall) -> Path:
     """A call has an answer if it is just our rewrite, or has the id of the call that was rewritten."""
     folder = answers.folder(call.home.settings)
     given = table(call.payload.get("tool_input"))
@@ -53,31 +53,31 @@ def _answer_of(call: Call) -> Path:
     return folder / _name(call)
 
 
-def _names_the_mount(call: Call, text: str) -> bool:
-    places = ".afterword/memory", *commands.places(call.workspace)
+def _names_the_mount(call: HookCall, text: str) -> bool:
+    places = ".afterword/memory", *commands.places(call)
     return any(re.search(rf"{re.escape(place)}(?![\w.-])", text) for place in places)
 
 
-def _run(call: Call, command: str, given: Record) -> Outcome:
+def _run(call: HookCall, command: str, given: Record) -> Outcome:
     if not command:
         raise Unsupported("that tool can't reach it")
     if is_paused(call):
         raise Unsupported("memory is paused")
-    cwd = text_of(given.get("workdir") or call.payload.get("shell_cwd")) or call.workspace.cwd
+    cwd = text_of(given.get("workdir") or call.payload.get("shell_cwd")) or call.cwd
     limits = Limits(LOCK_WAIT, call.until + _MORE_TIME, vectors=call.in_daemon, in_hook=True)
-    outcome = commands.run(call.workspace, command, cwd, limits)
+    outcome = commands.run(call, command, cwd, limits)
     if outcome.changes and call.payload.get("permission_mode") == "plan":
         raise Unsupported("nothing is changed in plan mode")
     return outcome
 
 
-def _text(call: Call, tool: object, outcome: Outcome) -> str:
+def _text(call: HookCall, tool: object, outcome: Outcome) -> str:
     remarks = joined(outcome.errors[:10]) + outcome.related
-    cap = 200_000 if tool == "Read" else host_named(call.workspace.caller.name).output_bytes
+    cap = 200_000 if tool == "Read" else host_named(call.caller.name).output_bytes
     return interpreter.within(outcome.output, max(cap - len(remarks.encode()), 1000)) + remarks
 
 
-def _rewrite(call: Call, tool: object, outcome: Outcome) -> Reply:
+def _rewrite(call: HookCall, tool: object, outcome: Outcome) -> Reply:
     settings, text = call.home.settings, _text(call, tool, outcome)
     if tool == "Write" and not outcome.changes:
         return Reply(context=f"Afterword did not save this. {text}")
@@ -85,15 +85,15 @@ def _rewrite(call: Call, tool: object, outcome: Outcome) -> Reply:
     if tool != "Write":  # which makes the file itself, and refuses one that it has not read
         files.write_atomic(answer, text.encode(), durable=False)
     if outcome.changes:
-        waiting = _Waiting(call.workspace.cwd, call.session, [*map(_redacted, outcome.changes)])
+        waiting = _Waiting(call.cwd, call.session, [*map(_redacted, outcome.changes)])
         files.write_record(answer.with_suffix(answers.WAITING), waiting, durable=False)
     return Reply(
         arguments=host_tools.rewritten(tool, answer, text or "Sent to Afterword.\n"),
-        afterwards=[lambda: commands.note_opens(call.workspace, outcome), lambda: answers.sweep(settings)],
+        afterwards=[lambda: commands.note_opens(call, outcome), lambda: answers.sweep(settings)],
     )
 
 
-def before_tool(call: Call) -> Reply | None:
+def before_tool(call: HookCall) -> Reply | None:
     """None if the call has nothing to do with the mount."""
     tool, given = call.payload.get("tool_name"), table(call.payload.get("tool_input"))
     if tool == "Glob":
@@ -114,7 +114,7 @@ def before_tool(call: Call) -> Reply | None:
     )
 
 
-def after_tool(call: Call) -> Reply | None:
+def after_tool(call: HookCall) -> Reply | None:
     """The host has let the call run, so its changes are made now."""
     answer = _answer_of(call)
     waiting = files.read_record(answer.with_suffix(answers.WAITING), _Waiting)
@@ -125,8 +125,8 @@ def after_tool(call: Call) -> Reply | None:
         path.unlink(missing_ok=True)
     is_planning = call.payload.get("permission_mode") == "plan"
     has_run = call.payload["hook_event_name"] == "PostToolUse" and not is_planning
-    if not (waiting and has_run and waiting.cwd == call.workspace.cwd):
+    if not (waiting and has_run and waiting.cwd == call.cwd):
         return Reply()
-    done, refused = commands.make(call.workspace, waiting.changes)
+    done, refused = commands.make(call, waiting.changes)
     said = [*(f"Afterword: {line}" for line in done), *(f"Afterword: refused: {line}" for line in refused)]
-    return Reply(context=interpreter.within(joined(said), 4000), chores=call.workspace)
+    return Reply(context=interpreter.within(joined(said), 4000), chores=call)

@@ -5,14 +5,14 @@ from functools import cache, partial
 
 from afterword.core.text import is_acknowledgement
 from afterword.handlers import conversation
-from afterword.handlers.calls import LOCK_WAIT, Call, Reply, follow, may_speak, notice_of
+from afterword.handlers.calls import LOCK_WAIT, HookCall, Reply, follow, may_speak, notice_of
 from afterword.hosts import instruction_files
 from afterword.hosts.boilerplate import spoken
 from afterword.hosts.records import text_of
 from afterword.vault import sessions
 
 
-def on_prompt(call: Call) -> Reply:
+def on_prompt(call: HookCall) -> Reply:
     settings = call.home.settings
     prompt = text_of(call.payload.get("prompt"))
     warnings = []
@@ -29,7 +29,7 @@ def on_prompt(call: Call) -> Reply:
     from afterword.recall.audience import Audience
 
     seen = conversation.load(settings.state, call.session)
-    host, checkout = call.workspace.caller.name, call.home.checkout(call.workspace.cwd)
+    host, checkout = call.caller.name, call.home.checkout(call.cwd)
     audience = Audience(
         items=settings.pack_items,
         tokens=settings.pack_tokens,
@@ -44,7 +44,7 @@ def on_prompt(call: Call) -> Reply:
     )
     patience = Patience(LOCK_WAIT, min(call.until, time.monotonic() + 0.2), 1000)
     lookup = Lookup(
-        call.workspace, patience, vectors=call.in_daemon, in_hook=True, id=call.recall_id, warnings=warnings
+        call, patience, vectors=call.in_daemon, in_hook=True, id=call.recall_id, warnings=warnings
     )
     given = lookup.recall(prompt, audience, warn=warn, search=search)
 
@@ -59,5 +59,5 @@ def on_prompt(call: Call) -> Reply:
         warnings=given.warnings,
         afterwards=[afterwards],
         record=partial(lookup.record_pack, "prompt"),
-        chores=call.workspace if lookup.has_chores or BEHIND in given.warnings else None,
+        chores=call if lookup.has_chores or BEHIND in given.warnings else None,
     )

@@ -5,17 +5,17 @@ import time
 from afterword.auto import log
 from afterword.capture import intake
 from afterword.capture.spool import Followed
-from afterword.code.anchor_view import Anchoring
+from afterword.code.anchor_view import AnchorView
 from afterword.continuity import briefing, session_upkeep, start_pack
 from afterword.continuity.threads import Place
 from afterword.core.results import Briefing, Switches
 from afterword.core.times import now
 from afterword.episodes.stories import LINE
 from afterword.handlers import conversation
-from afterword.handlers.calls import LOCK_WAIT, Call, Reply, follow, hand_over, may_speak
+from afterword.handlers.calls import LOCK_WAIT, HookCall, Reply, follow, hand_over, may_speak
 from afterword.handlers.conversation import Conversation
 from afterword.home import ledger_writes
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.hosts.records import text_of
 from afterword.mount import answers
@@ -24,17 +24,17 @@ from afterword.team import consent
 from afterword.vault.checkout import inspect
 
 
-def start(call: Call) -> Reply:
-    home, workspace = call.home, call.workspace
+def start(call: HookCall) -> Reply:
+    home = call.home
     source = call.payload.get("source")
     if source in ("compact", "clear"):
         conversation.reset(home.settings.state, call.session)
     follow(call)
-    reply = Reply(warnings=intake.catch_up(home, LOCK_WAIT, call.until), chores=workspace)
-    session_upkeep.close_others(workspace, LOCK_WAIT, _soon(call))
+    reply = Reply(warnings=intake.catch_up(home, LOCK_WAIT, call.until), chores=call)
+    session_upkeep.close_others(call, LOCK_WAIT, _soon(call))
     switches = home.switches()
     reply.warnings += switches.problems[:1]
-    if not workspace.named and (free := home.projects.namesake(inspect(workspace.cwd))):
+    if not call.named and (free := home.projects.namesake(inspect(call.cwd))):
         reply.warnings.append(
             f"if the project {free.name} is this folder's, run `afterword project use {free.name}`."
         )
@@ -42,7 +42,7 @@ def start(call: Call) -> Reply:
     if source != "compact" and consent.path(home.settings.state).exists():
         from afterword.team import membership
 
-        if destination := membership.destination(workspace):
+        if destination := membership.destination(call):
             reply.news.append(destination)
     if switches.is_on("recall") and may_speak(call):
         seen = conversation.load(home.settings.state, call.session)
@@ -51,30 +51,29 @@ def start(call: Call) -> Reply:
             seen.compacted = False
             seen.told += [f"{hit.id} named" if hit.kind == LINE else hit.id for hit in given.hits]
             hand_over(call, reply, "start", given, seen)
-        if ledger_writes.is_held_out(workspace) and source != "compact":
+        if ledger_writes.is_held_out(call) and source != "compact":
             reply.news.append("this conversation is held out, and gets no memory unless it asks for it.")
     reply.afterwards += [
         lambda: answers.sweep(home.settings),
-        lambda: _install_skills(workspace),
-        lambda: _launch_jobs(workspace, switches),
-        lambda: _launch_sync(workspace),
+        lambda: _install_skills(call),
+        lambda: _launch_jobs(call, switches),
+        lambda: _launch_sync(call),
         lambda: _tidy(home, call.until),
     ]
     return reply
 
 
-def _soon(call: Call) -> float:
+def _soon(call: HookCall) -> float:
     """Return when a step must end that the next call can go on with."""
     return min(call.until, time.monotonic() + 0.15)
 
 
-def _start_pack(call: Call, told: list[str], *, compacted: bool) -> Briefing:
-    workspace = call.workspace
+def _start_pack(call: HookCall, told: list[str], *, compacted: bool) -> Briefing:
     tokens = call.home.settings.start_tokens
-    place = Place(call.home.checkout(workspace.cwd).branch, call.session, compacted=compacted)
+    place = Place(call.home.checkout(call.cwd).branch, call.session, compacted=compacted)
     some = start_pack.sections(
-        workspace,
-        workspace.gates(LOCK_WAIT)[0],
+        call,
+        call.gates(LOCK_WAIT)[0],
         place,
         min(tokens, pack.HOST_CAP),
         told,
@@ -97,40 +96,40 @@ def _tidy(home: Home, until: float) -> None:
             ledger_upkeep.catch_up(home, until)
 
 
-def _launch_jobs(workspace: Workspace, switches: Switches) -> None:
-    has_graph = switches.is_on("graph") and Anchoring(workspace, workspace.find_project()).has_graph
+def _launch_jobs(call: Call, switches: Switches) -> None:
+    has_graph = switches.is_on("graph") and AnchorView(call, call.find_project()).has_graph
     if has_graph or any(map(switches.is_on, ("import", "dream", "review"))):
         from afterword.admin import jobs
 
-        jobs.launch_due(workspace, switches)
-    if workspace.home.settings.has_model:
+        jobs.launch_due(call, switches)
+    if call.home.settings.has_model:
         from afterword.learn import model_jobs
 
-        model_jobs.launch(workspace.home)
+        model_jobs.launch(call.home)
 
 
-def _launch_sync(workspace: Workspace) -> None:
-    if consent.path(workspace.home.settings.state).exists():
+def _launch_sync(call: Call) -> None:
+    if consent.path(call.home.settings.state).exists():
         from afterword.team import membership
 
-        membership.launch(workspace)
+        membership.launch(call)
 
 
-def _install_skills(workspace: Workspace) -> None:
-    home = workspace.home
-    cards = (card for gate in home.gate(workspace.find_project()).visible for _, card in gate.manifest.all())
+def _install_skills(call: Call) -> None:
+    home = call.home
+    cards = (card for gate in home.gate(call.find_project()).visible for _, card in gate.manifest.all())
     if home.switches().is_on("install-skills") and any(card.kind == "skill" for card in cards):
         from afterword.learn import skill_folders
 
-        skill_folders.install_unasked(workspace, LOCK_WAIT)
+        skill_folders.install_unasked(call, LOCK_WAIT)
 
 
-def _capture(call: Call) -> tuple[Reply, Followed | None]:
+def _capture(call: HookCall) -> tuple[Reply, Followed | None]:
     agent = text_of(call.payload.get("agent_id"))
     key = follow(call, "agent_transcript_path", agent) if agent else follow(call)
     if key:
         call.home.following.queue(key)
-    reply = Reply(warnings=intake.drain(call.home, LOCK_WAIT, call.until), chores=call.workspace)
+    reply = Reply(warnings=intake.drain(call.home, LOCK_WAIT, call.until), chores=call)
     followed = call.home.following.load(key) if key else None
     if followed and call.home.ledger.path.exists():
         from afterword.experiments import ledger_upkeep
@@ -139,7 +138,7 @@ def _capture(call: Call) -> tuple[Reply, Followed | None]:
     return reply, followed
 
 
-def stop(call: Call) -> Reply:
+def stop(call: HookCall) -> Reply:
     reply, followed = _capture(call)
     reply.afterwards.append(lambda: answers.sweep(call.home.settings))
     if followed:
@@ -147,20 +146,20 @@ def stop(call: Call) -> Reply:
     return reply
 
 
-def _close(call: Call, *, always: bool = False) -> Reply:
+def _close(call: HookCall, *, always: bool = False) -> Reply:
     reply, followed = _capture(call)
     if followed and not call.payload.get("agent_id"):
         session_upkeep.close(call.home, followed, LOCK_WAIT, always=always)
     return reply
 
 
-def end(call: Call) -> Reply:
+def end(call: HookCall) -> Reply:
     reply = _close(call)
-    reply.afterwards.insert(0, lambda: ledger_writes.ended(call.workspace))
-    reply.afterwards.append(lambda: _launch_sync(call.workspace))
+    reply.afterwards.insert(0, lambda: ledger_writes.ended(call))
+    reply.afterwards.append(lambda: _launch_sync(call))
     return reply
 
 
-def compact(call: Call) -> Reply:
+def compact(call: HookCall) -> Reply:
     conversation.save(call.home.settings.state, call.session, Conversation(compacted=True))
     return _close(call, always=True)

@@ -7,7 +7,7 @@ from afterword.core import files
 from afterword.core.ids import stable_id
 from afterword.core.results import Hit
 from afterword.handlers import conversation
-from afterword.handlers.calls import LOCK_WAIT, Call, Reply, hand_over, is_paused, may_speak
+from afterword.handlers.calls import LOCK_WAIT, HookCall, Reply, hand_over, is_paused, may_speak
 from afterword.hosts.failures import output_lines
 from afterword.hosts.records import table, text_of
 from afterword.hosts.transcript import command_of, files_named
@@ -18,7 +18,7 @@ _FILES_IN_PLAY = 8
 _LESSONS = 2
 
 
-def before_tool(call: Call) -> Reply:
+def before_tool(call: HookCall) -> Reply:
     if "/memory" in str(call.payload.get("tool_input")).replace("\\", "/"):
         from afterword.handlers import mount_calls
 
@@ -27,7 +27,7 @@ def before_tool(call: Call) -> Reply:
     return at_edit(call)
 
 
-def at_edit(call: Call) -> Reply:
+def at_edit(call: HookCall) -> Reply:
     reply = Reply()
     settings = call.home.settings
     if not (named := files_named(table(call.payload.get("tool_input")))):
@@ -37,7 +37,7 @@ def at_edit(call: Call) -> Reply:
     conversation.save(settings.state, call.session, seen)
     reads = call.payload.get("tool_name") in ("Read", "Grep", "Glob")
     if not reads and call.home.switches().is_on("rulings-at-edit") and may_speak(call):
-        rulings = start_pack.about_files(call.workspace, call.workspace.gates(LOCK_WAIT)[0], named)
+        rulings = start_pack.about_files(call, call.gates(LOCK_WAIT)[0], named)
         about = {f"{hit.id} {stable_id('', hit.text)}": hit for hit in rulings}
         unseen = [hit for key, hit in about.items() if key not in seen.ruled]
         hits = pack.fitting(call.recall_id, unseen, 2 * settings.pack_items, settings.pack_tokens)
@@ -46,7 +46,7 @@ def at_edit(call: Call) -> Reply:
     return reply
 
 
-def after_tool(call: Call) -> Reply:
+def after_tool(call: HookCall) -> Reply:
     if files.entries(answers.folder(call.home.settings)):
         from afterword.handlers import mount_calls
 
@@ -65,7 +65,7 @@ def after_tool(call: Call) -> Reply:
     return reply
 
 
-def _lessons_for(call: Call) -> list[Hit]:
+def _lessons_for(call: HookCall) -> list[Hit]:
     """Codex does not say whether a command failed, so any output is looked at."""
     command = command_of(table(call.payload.get("tool_input")))
     response = call.payload.get("tool_response")
@@ -73,7 +73,7 @@ def _lessons_for(call: Call) -> list[Hit]:
     switches = call.home.switches()
     if not (command and output and switches.is_on("lessons") and switches.is_on("recall")) or is_paused(call):
         return []
-    board = call.home.board(call.workspace.gates(LOCK_WAIT)[0])
+    board = call.home.board(call.gates(LOCK_WAIT)[0])
     if not (known := {each.card.id: each for each in board.filed if "signature" in each.card.fields}):
         return []
     from afterword.learn import lessons

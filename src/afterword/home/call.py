@@ -17,11 +17,11 @@ from afterword.vault.checkout import inspect
 from afterword.vault.projects import Project
 
 if TYPE_CHECKING:
-    from afterword.home.project_index import Store
+    from afterword.home.project_index import ProjectIndex
 
 
-@dataclass(frozen=True, slots=True)
-class Workspace:
+@dataclass(frozen=True)
+class Call:
     home: Home
     caller: Caller
     cwd: str
@@ -30,7 +30,7 @@ class Workspace:
     at: str = ""
     """A branch, tag, entry or time; empty for main."""
 
-    def agreed(self, yes: bool) -> "Workspace":
+    def agreed(self, yes: bool) -> "Call":
         """With an explicit yes, a script acts for the person."""
         if not yes or self.caller.role != "script" or not self.home.settings.scripts_may_confirm:
             return self
@@ -95,5 +95,5 @@ class Workspace:
         )
         return None if elsewhere else checkout.root
 
-    def store(self, project: Project | None) -> "Store":
-        return self.home.store(project, self.gate(project))
+    def index(self, project: Project | None) -> "ProjectIndex":
+        return self.home.index(project, self.gate(project))

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from afterword.auto import switches
-from afterword.capture.spool import Following
+from afterword.capture.spool import Spool
 from afterword.core import files
 from afterword.core.results import Switches
 from afterword.core.settings import Settings
@@ -21,7 +21,7 @@ from afterword.vault.layout import Vault
 from afterword.vault.projects import Project, Projects
 
 if TYPE_CHECKING:
-    from afterword.home.project_index import Store
+    from afterword.home.project_index import ProjectIndex
     from afterword.index.embedder import Embedder
 
 LOG = "afterword.log"
@@ -37,16 +37,16 @@ class Home:
         self.vault = Vault(settings)
         self.projects = Projects(self.vault)
         self.ledger = Ledger(settings.state)
-        self.following = Following(settings.state)
+        self.following = Spool(settings.state)
         self.checkout: Callable[[str], Checkout] = inspect
         """Tells which branch a folder is on, and where its git is. A replay answers for the past."""
         self._gates: dict[str, Gate] = {}
-        self._stores: dict[str, Store] = {}
+        self._stores: dict[str, ProjectIndex] = {}
         self._board: tuple[Standing, Board] | None = None
         self._embedder: Embedder | None = None
 
     @classmethod
-    def for_long(cls, settings: Settings, env: Mapping[str, str]) -> "Home":
+    def watching(cls, settings: Settings, env: Mapping[str, str]) -> "Home":
         """For a process that reads it again and again."""
         return cls(settings, env, watcher())
 
@@ -55,7 +55,7 @@ class Home:
         while self._stores:
             self._stores.popitem()[1].shard.close()
 
-    def under(self, settings: Settings, env: Mapping[str, str]) -> "Home":
+    def with_settings(self, settings: Settings, env: Mapping[str, str]) -> "Home":
         """This home with other settings. It keeps what it has open, unless they name other files."""
         old, places = self.settings, ("HOME", "HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME")
         same_model = old.embedder == settings.embedder and all(self.env.get(n) == env.get(n) for n in places)
@@ -73,9 +73,9 @@ class Home:
             self._gates[scope.id] = Gate(self.vault, scope, self.settings.cache, outer, self._watcher)
         return self._gates[scope.id]
 
-    def store(self, project: Project | None, view: Gate | None = None) -> "Store":
+    def index(self, project: Project | None, view: Gate | None = None) -> "ProjectIndex":
         """`view` is the project's gate at another point than its head."""
-        from afterword.home.project_index import Store
+        from afterword.home.project_index import ProjectIndex
 
         gate = view or self.gate(project)
         key = gate.scope.id + ("" if gate.main is gate else "@")
@@ -83,7 +83,7 @@ class Home:
         if store and store.gates[0] is not gate:
             store.shard.close()
             store = None
-        store = self._stores[key] = store or Store(self.settings.cache, gate.visible)
+        store = self._stores[key] = store or ProjectIndex(self.settings.cache, gate.visible)
         if len(self._stores) > _OPEN_STORES:
             self._stores.pop(next(iter(self._stores))).shard.close()
         return store

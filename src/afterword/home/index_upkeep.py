@@ -10,7 +10,7 @@ from afterword.core.records import Caller
 from afterword.core.results import Coverage, Progress, no_progress
 from afterword.gate import absorption, memories
 from afterword.home.home import Home
-from afterword.home.project_index import Patience, Store
+from afterword.home.project_index import Patience, ProjectIndex
 from afterword.index import embedder, embedding
 from afterword.index.arrays import Damaged
 from afterword.index.shard import is_bloated
@@ -45,7 +45,7 @@ def settle_missing(
 
 def index_text(home: Home, project: Project | None, progress: Progress, *, rebuild: bool = False) -> None:
     intake.drain(home, _WAIT, float("inf"))
-    store = home.store(project)
+    store = home.index(project)
     store.sync(Patience(_WAIT), [])
     if not home.vault.check_format():
         return
@@ -59,11 +59,11 @@ def index_text(home: Home, project: Project | None, progress: Progress, *, rebui
 
 def repair(home: Home, project: Project | None) -> None:
     """Build the index again, and embed only what lacks a sound vector."""
-    list(home.store(project).shard.rebuild(_WAIT, keep_vectors=True))
+    list(home.index(project).shard.rebuild(_WAIT, keep_vectors=True))
     index_vectors(home, project, no_progress)
 
 
-def _catch_up(store: Store, rebuild: bool) -> Iterator[int]:
+def _catch_up(store: ProjectIndex, rebuild: bool) -> Iterator[int]:
     if not rebuild:
         while left := store.shard.catch_up(_WAIT, rescan=True):
             yield left
@@ -72,7 +72,7 @@ def _catch_up(store: Store, rebuild: bool) -> Iterator[int]:
 
 
 def index_vectors(home: Home, project: Project | None, progress: Progress, threads: int = 0) -> list[str]:
-    store = home.store(project)
+    store = home.index(project)
     if model := home.embedder():
         threads = threads or min(os.cpu_count() or 1, _MAX_THREADS)
 
@@ -103,8 +103,8 @@ def coverage(home: Home, project: Project | None, warnings: list[str]) -> Covera
         embedded = snapshot.count - snapshot.count_missing(model.stamp) if model else 0
         return snapshot.count_items(notes=True), snapshot.count_items(notes=False), snapshot.count, embedded
 
-    notes, events, passages, embedded = home.store(project).read(count, Patience(), warnings) or (0, 0, 0, 0)
-    floor = home.store(project).calibration(model) if model else None
+    notes, events, passages, embedded = home.index(project).read(count, Patience(), warnings) or (0, 0, 0, 0)
+    floor = home.index(project).calibration(model) if model else None
     if not model and name != "off":
         cure = "Check the folder." if embedder.is_folder(name) else "`afterword index` downloads it."
         warnings.append(f"vectors are off, as the model {name} is not on this machine. {cure}")

@@ -35,7 +35,7 @@ class Patience:
     slice: int = SLICE
 
 
-class Store:
+class ProjectIndex:
     def __init__(self, cache: Path, gates: Sequence[Gate]) -> None:
         self.gates = gates
         self.scopes = [gate.scope for gate in gates]
@@ -71,7 +71,7 @@ class Store:
                 calibration.keep(self.shard.folder.parent, new)
         return new or known
 
-    def borrow_vectors(self, other: "Store", snapshot: Snapshot) -> None:
+    def borrow_vectors(self, other: "ProjectIndex", snapshot: Snapshot) -> None:
         with suppress(Busy, OSError), files.locked(self.shard.folder / "vector-lock", 2):
             if theirs := other.shard.snapshot():
                 copy_vectors(theirs, snapshot)

@@ -22,7 +22,7 @@ _EXPANDED_CHARS = 1_000_000
 
 
 @dataclass(slots=True)
-class Command:
+class SimpleCommand:
     words: list[str] = field(default_factory=list)
     given: str | None = None
     """Its standard input, if that is known."""
@@ -64,10 +64,10 @@ class _Scanner:
     def _peek(self) -> str:
         return self._text[self._at : self._at + 1]
 
-    def commands(self) -> list[Command]:
+    def commands(self) -> list[SimpleCommand]:
         """Up to the end of the text, or of the substitution that is being read."""
-        found, brackets = [Command()], 0
-        documents: list[tuple[Command, str, bool]] = []
+        found, brackets = [SimpleCommand()], 0
+        documents: list[tuple[SimpleCommand, str, bool]] = []
         while self._take(_BLANKS) and self._peek():
             command = found[-1]
             if redirection := self._take(_REDIRECTION):
@@ -89,7 +89,7 @@ class _Scanner:
                     documents.clear()
                 if command.words:
                     command.then = operator[0]
-                    found.append(Command())
+                    found.append(SimpleCommand())
             else:
                 command.words.append(word := self._word())
                 if len(command.words) == 1 and (assigned := _ASSIGNMENT.match(word)):
@@ -143,5 +143,5 @@ class _Scanner:
         return self._text[start : self._at] if printed is None else printed.rstrip("\n")
 
 
-def commands_in(line: str) -> list[Command]:
+def commands_in(line: str) -> list[SimpleCommand]:
     return _Scanner(line).commands()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from afterword.hosts.command_lines import Command, commands_in
+from afterword.hosts.command_lines import SimpleCommand, commands_in
 
 _WORTH_READING = re.compile(r"\bcommit\b|\b[pm]r (?:create|edit|update)\b")
 _COMMAND_CHARS = 200_000
@@ -30,7 +30,7 @@ def address_in(output: str) -> str:
     return found[0] if (found := _ADDRESS.search(output, 0, 100_000)) else ""
 
 
-def _arguments(command: Command, programs: Sequence[str]) -> list[str]:
+def _arguments(command: SimpleCommand, programs: Sequence[str]) -> list[str]:
     """The words after the program's name. Variables, or a wrapper such as `env`, may come before it."""
     if command.words[0] not in _ONLY_MENTION:
         for place, word in enumerate(command.words[:8]):
@@ -56,7 +56,9 @@ def _file(name: str, files: Mapping[str, str]) -> str:
     return files.get(name) or next((text for path, text in files.items() if path.endswith(ending)), "")
 
 
-def _text(command: Command, inline: Sequence[str], named: Sequence[str], files: Mapping[str, str]) -> str:
+def _text(
+    command: SimpleCommand, inline: Sequence[str], named: Sequence[str], files: Mapping[str, str]
+) -> str:
     """Empty if the text came from somewhere that the transcript does not show."""
     if named:
         return (
@@ -67,7 +69,7 @@ def _text(command: Command, inline: Sequence[str], named: Sequence[str], files: 
     return "" if text.startswith("$") else text
 
 
-def _message(command: Command, files: Mapping[str, str]) -> str:
+def _message(command: SimpleCommand, files: Mapping[str, str]) -> str:
     words, place = _arguments(command, ("git",)), 0
     while place < len(words) and words[place].startswith("-"):
         place += 2 if words[place] in ("-C", "-c", "--git-dir", "--work-tree") else 1
@@ -77,7 +79,7 @@ def _message(command: Command, files: Mapping[str, str]) -> str:
     return _text(command, _values(words, "-m", "--message"), _values(words, "-F", "--file"), files)
 
 
-def _pull_request(command: Command, files: Mapping[str, str]) -> str:
+def _pull_request(command: SimpleCommand, files: Mapping[str, str]) -> str:
     words = _arguments(command, ("gh", "glab"))
     if words[:2] not in (["pr", "create"], ["pr", "edit"], ["mr", "create"], ["mr", "update"]):
         return ""

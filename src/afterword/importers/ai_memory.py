@@ -9,8 +9,8 @@ from afterword.core.errors import BadInput, Problem
 from afterword.core.settings import user_home
 from afterword.hosts.records import Record, items, table
 from afterword.importers import database, foreign
-from afterword.importers.foreign import Found, id_of, strings, time_of
-from afterword.importers.job import Job
+from afterword.importers.foreign import ForeignMemory, id_of, strings, time_of
+from afterword.importers.request import ImportRequest
 from afterword.vault.frontmatter import Value
 
 NAME = "ai-memory"
@@ -43,7 +43,7 @@ def _read(path: Path) -> tuple[list[Record], list[Record], set[str]]:
     return items(export["memories"]), items(export.get("links")), set()
 
 
-def run(job: Job) -> None:
+def run(job: ImportRequest) -> None:
     for path in (each / _FILE if each.is_dir() else each for each in job.paths):
         rows, links, pinned = _read(path)
         spaces = {str(row.get("id")): str(row.get("namespace") or "global") for row in rows}
@@ -65,7 +65,7 @@ def run(job: Job) -> None:
         foreign.keep(job, found)
 
 
-def _memory(path: Path, row: Record, ties: Mapping[str, Value], *, pinned: bool) -> Found:
+def _memory(path: Path, row: Record, ties: Mapping[str, Value], *, pinned: bool) -> ForeignMemory:
     """`global` is only its default namespace, so that goes to the current project."""
     namespace = str(row.get("namespace") or "global")
     fields: dict[str, Value] = {
@@ -80,6 +80,6 @@ def _memory(path: Path, row: Record, ties: Mapping[str, Value], *, pinned: bool)
         "" if namespace == "global" else namespace,
     )
     text, title = str(row.get("content") or ""), str(row.get("title") or "")
-    return Found(
+    return ForeignMemory(
         path, id_of(NAME, text if row.get("id") is None else row["id"]), project, text, kind, title, fields
     )

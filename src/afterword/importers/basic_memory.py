@@ -8,8 +8,8 @@ from afterword.core import inputs
 from afterword.core.errors import BadInput
 from afterword.core.settings import user_home
 from afterword.importers import foreign, wiki
-from afterword.importers.foreign import Found, id_of, time_of
-from afterword.importers.job import Job
+from afterword.importers.foreign import ForeignMemory, id_of, time_of
+from afterword.importers.request import ImportRequest
 from afterword.vault import frontmatter, notes
 from afterword.vault.frontmatter import Field, Value
 
@@ -42,7 +42,7 @@ def _split(text: str) -> tuple[dict[str, Field], str]:
     return {}, text
 
 
-def _page(folder: Path, project: str, path: Path, text: str) -> wiki.Page:
+def _page(folder: Path, project: str, path: Path, text: str) -> wiki.WikiNote:
     head, body = _split(text)
     one = {name: each.text for name, each in head.items()}
     place, title = path.relative_to(folder).as_posix(), one.get("title") or path.stem
@@ -52,13 +52,13 @@ def _page(folder: Path, project: str, path: Path, text: str) -> wiki.Page:
         "tags": [NAME, *(notes.tags_of(head["tags"]) if "tags" in head else ())],
     }
     kind = "decision" if one.get("type", "").lower() == "decision" else "doc"
-    found = Found(
+    found = ForeignMemory(
         path, id_of(NAME, project, one.get("permalink") or place), project, body, kind, title, fields
     )
-    return wiki.Page(found, [one.get("permalink", ""), title, place, path.stem], wiki.links_in(body))
+    return wiki.WikiNote(found, [one.get("permalink", ""), title, place, path.stem], wiki.links_in(body))
 
 
-def run(job: Job) -> None:
+def run(job: ImportRequest) -> None:
     names: dict[Path, str] = {}
     with suppress(BadInput):
         names = {folder.resolve(): name for folder, name in _projects(job.env).items()}

@@ -13,9 +13,9 @@ from afterword.core.settings import user_home
 from afterword.core.times import parse_time
 from afterword.hosts.records import Record, table
 from afterword.importers import database, foreign
-from afterword.importers.database import Database
-from afterword.importers.foreign import Found, id_of, strings, time_of
-from afterword.importers.job import Job
+from afterword.importers.database import ForeignDatabase
+from afterword.importers.foreign import ForeignMemory, id_of, strings, time_of
+from afterword.importers.request import ImportRequest
 from afterword.vault.checkout import inspect
 from afterword.vault.frontmatter import Value
 
@@ -52,7 +52,7 @@ def _relative(path: str, project: str, cwd: str) -> str:
     return inside.rpartition(f"/{project}/")[2] if ntpath.isabs(inside) or inside.startswith("/") else inside
 
 
-def _observation(source: Path, table_name: str, row: Record, cwd: str) -> Found:
+def _observation(source: Path, table_name: str, row: Record, cwd: str) -> ForeignMemory:
     sort, project = str(row.get("type") or ""), _project(row)
     subtitle = "" if row.get("subtitle") == "Manual memory" else row.get("subtitle")
     parts = (
@@ -70,16 +70,18 @@ def _observation(source: Path, table_name: str, row: Record, cwd: str) -> Found:
         "paths": [_relative(file, project, cwd) for file in files],
     }
     kind, title = "decision" if sort == "decision" else "note", str(row.get("title") or "")
-    return Found(source, id_of(NAME, table_name, _when(row), title, text), project, text, kind, title, fields)
+    return ForeignMemory(
+        source, id_of(NAME, table_name, _when(row), title, text), project, text, kind, title, fields
+    )
 
 
-def _summary(source: Path, row: Record) -> Found:
+def _summary(source: Path, row: Record) -> ForeignMemory:
     text = "\n\n".join(
         f"## {name.replace('_', ' ').capitalize()}\n\n{row[name]}" for name in _SUMMARY if row.get(name)
     )
     title = str(row.get("request") or row.get("content") or "")
     fields: dict[str, Value] = {"recorded": _when(row), "tags": [NAME]}
-    return Found(
+    return ForeignMemory(
         source, id_of(NAME, "summary", _when(row), text), _project(row), text, "summary", title, fields
     )
 
@@ -88,7 +90,7 @@ def _session_of(row: Record) -> str:
     return str(row.get("content_session_id") or row.get("claude_session_id") or "")
 
 
-def _prompts(store: Database) -> Iterator[tuple[str, Event]]:
+def _prompts(store: ForeignDatabase) -> Iterator[tuple[str, Event]]:
     sessions = store.rows("sdk_sessions")
     by_row, by_name = {row.get("id"): row for row in sessions}, {_session_of(row): row for row in sessions}
     for row in store.rows("user_prompts"):
@@ -101,7 +103,7 @@ def _prompts(store: Database) -> Iterator[tuple[str, Event]]:
             )
 
 
-def run(job: Job) -> None:
+def run(job: ImportRequest) -> None:
     for path in (each / _FILE if each.is_dir() else each for each in job.paths):
         with database.opened(path, NAME) as store:
             known = [name for name in _BODIES if name in store.tables]

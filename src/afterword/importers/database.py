@@ -10,7 +10,7 @@ from afterword.core.errors import BadInput
 from afterword.hosts.records import Record
 
 
-class Database:
+class ForeignDatabase:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         self.tables = {
@@ -32,7 +32,7 @@ class Database:
 
 
 @contextmanager
-def opened(path: Path, tool: str) -> Iterator[Database]:
+def opened(path: Path, tool: str) -> Iterator[ForeignDatabase]:
     """One moment of it, read-only, even while its owner writes."""
     inputs.open_regular(path).close()
     # With no log beside it, nobody has it open; and `mode=ro` would leave a log behind.
@@ -42,7 +42,7 @@ def opened(path: Path, tool: str) -> Iterator[Database]:
         with closing(sqlite3.connect(address, uri=True, isolation_level=None, timeout=10)) as connection:
             connection.text_factory = lambda data: data.decode(errors="replace")
             connection.execute("BEGIN")
-            yield Database(connection)
+            yield ForeignDatabase(connection)
     except sqlite3.Error as error:
         raise BadInput(
             f"{path} can't be read as a database of {tool} ({error}). Check that it is whole, "

@@ -12,7 +12,7 @@ from afterword.core.records import Event
 from afterword.core.times import parse_time
 from afterword.gate.checks import content_id
 from afterword.gate.events import Recorder
-from afterword.importers.job import Job
+from afterword.importers.request import ImportRequest
 
 HOST = "import"
 _PLAIN = ("session", "at", "speaker", "text")
@@ -21,7 +21,7 @@ _SLICE_EVENTS = 20_000
 _SLICE_BYTES = 16_000_000
 
 
-def run(job: Job) -> None:
+def run(job: ImportRequest) -> None:
     files, recorder = job.files((".jsonl", ".ndjson")), cache(job.recorder)
     for path in files:
         try:
@@ -30,7 +30,7 @@ def run(job: Job) -> None:
             job.report.skip(Problem.of(path, error))
 
 
-def _import_file(job: Job, path: Path, recorder: Recorder) -> None:
+def _import_file(job: ImportRequest, path: Path, recorder: Recorder) -> None:
     events: list[Event] = []
     size, slice_start = path.stat().st_size, 0
 

@@ -1,4 +1,4 @@
-"""What the importers of other tools' stores share. Each turns its records into `Found`."""
+"""What the importers of other tools' stores share. Each turns its records into `ForeignMemory`."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -16,7 +16,7 @@ from afterword.gate.documents import Document
 from afterword.gate.gate import Gate
 from afterword.gate.redaction import redact
 from afterword.hosts.records import unpacked
-from afterword.importers.job import Job
+from afterword.importers.request import ImportRequest
 from afterword.vault import frontmatter
 from afterword.vault.checkout import Checkout
 from afterword.vault.frontmatter import Value
@@ -25,7 +25,7 @@ _SLICE = 500
 
 
 @dataclass(frozen=True, slots=True)
-class Found:
+class ForeignMemory:
     source: Path
     id: str
     """The same at each import, so that a repeat adds nothing and a change updates its copy."""
@@ -61,7 +61,7 @@ def _redacted(value: Value) -> Value:
     return redact(value) if isinstance(value, str) else value
 
 
-def _document(found: Found) -> Document:
+def _document(found: ForeignMemory) -> Document:
     text = redact(found.text).strip()
     title = one_line(redact(found.title) or text.lstrip("# ").partition("\n")[0], 80)
     fields = {name: _redacted(value) for name, value in found.fields.items()}
@@ -69,7 +69,7 @@ def _document(found: Found) -> Document:
     return Document(found.source, frontmatter.render(fields | ours, f"{text or title}\n"))
 
 
-def keep(job: Job, records: Iterable[Found]) -> None:
+def keep(job: ImportRequest, records: Iterable[ForeignMemory]) -> None:
     by_project = defaultdict(list)
     for found in records:
         if found.text.strip() or found.title.strip():
@@ -85,7 +85,7 @@ def keep(job: Job, records: Iterable[Found]) -> None:
             job.progress("Importing", min(start + _SLICE, len(documents)), len(documents))
 
 
-def keep_events(job: Job, source: Path, gate: Gate, events: Iterable[Event]) -> None:
+def keep_events(job: ImportRequest, source: Path, gate: Gate, events: Iterable[Event]) -> None:
     recorder, admitted = job.recorder_of(gate), []
     for event in events:
         try:
@@ -96,7 +96,7 @@ def keep_events(job: Job, source: Path, gate: Gate, events: Iterable[Event]) -> 
     job.report.skipped += len(admitted) - new
 
 
-def texts(job: Job, paths: Iterable[Path | str]) -> Iterator[tuple[Path, str]]:
+def texts(job: ImportRequest, paths: Iterable[Path | str]) -> Iterator[tuple[Path, str]]:
     for path in map(Path, paths):
         try:
             yield path, inputs.read_text(path, limits.MEMORY_BYTES)

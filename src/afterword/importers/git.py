@@ -7,7 +7,7 @@ from afterword.core.errors import BadInput
 from afterword.core.records import Event
 from afterword.core.times import parse_time
 from afterword.importers import foreign
-from afterword.importers.job import Job
+from afterword.importers.request import ImportRequest
 from afterword.vault.checkout import inspect
 from afterword.vault.git import run_git
 
@@ -39,7 +39,7 @@ def _commits(root: Path) -> Iterator[Event]:
             )
 
 
-def run(job: Job) -> None:
+def run(job: ImportRequest) -> None:
     for path in job.paths:
         if not (checkout := inspect(path)).git:
             raise BadInput(f"{path} is not in a git repository. Check the path.")

@@ -16,9 +16,9 @@ from afterword.core.reports import Source
 from afterword.core.results import Imported, Progress
 from afterword.gate.gate import WAIT, Gate
 from afterword.home import background, pauses
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.home.home import Home
-from afterword.importers.job import Job
+from afterword.importers.request import ImportRequest
 from afterword.learn import lessons, material
 from afterword.vault import notes, sessions
 from afterword.vault.checkout import Checkout, inspect
@@ -45,34 +45,34 @@ class Repeated(Struct, frozen=True):
         return f"{self.importer}-{stable_id('', *self.paths)[:4]}"
 
 
-def followed(workspace: Workspace) -> list[Repeated]:
+def followed(call: Call) -> list[Repeated]:
     """What the `import` switch keeps up with: each store that was imported before, and claude-mem's."""
-    known = files.read_record(workspace.home.settings.state / _REPEATED, list[Repeated]) or []
-    if all(each.importer != "claude-mem" for each in known) and (paths := _find(workspace, "claude-mem")):
-        known.append(Repeated("claude-mem", [*map(str, paths)], workspace.cwd))
+    known = files.read_record(call.home.settings.state / _REPEATED, list[Repeated]) or []
+    if all(each.importer != "claude-mem" for each in known) and (paths := _find(call, "claude-mem")):
+        known.append(Repeated("claude-mem", [*map(str, paths)], call.cwd))
     return known
 
 
-def _follow(workspace: Workspace, new: Repeated) -> None:
-    path = workspace.home.settings.state / _REPEATED
+def _follow(call: Call, new: Repeated) -> None:
+    path = call.home.settings.state / _REPEATED
     known = files.read_record(path, list[Repeated]) or []
     files.write_record(path, [*(each for each in known if each.name != new.name), new])
 
 
-def _find(workspace: Workspace, importer: str) -> list[Path]:
+def _find(call: Call, importer: str) -> list[Path]:
     from afterword.importers.table import importer_of
 
     find = importer_of(importer).find
-    return find(workspace.home.env, workspace.cwd) if find else []
+    return find(call.home.env, call.cwd) if find else []
 
 
-def sources(workspace: Workspace) -> list[Source]:
+def sources(call: Call) -> list[Source]:
     from afterword.importers.table import importer_names
 
     found = []
     for importer in importer_names():
         with suppress(AfterwordError, OSError):  # importing it says what is wrong
-            found += [Source(importer, files.printable(path)) for path in _find(workspace, importer)]
+            found += [Source(importer, files.printable(path)) for path in _find(call, importer)]
     return found
 
 
@@ -80,14 +80,14 @@ def sources(workspace: Workspace) -> list[Source]:
 class _Targets:
     """Which project each thing goes to."""
 
-    workspace: Workspace
+    call: Call
     names: dict[str, str]
     """It learns where each name went, so that a repeat from another folder goes there too."""
     dry_run: bool
     report: Imported
 
     def _gate(self, project: Project | None, name: str) -> Gate:
-        home = self.workspace.home
+        home = self.call.home
         if not project:  # a dry run makes none, so it compares with one that is empty
             project = Project(home.settings.cache / "absent" / name, Identity(stable_id("p", name)))
         if project.name not in self.report.projects:
@@ -96,26 +96,22 @@ class _Targets:
         return home.gate(project)
 
     def of_checkout(self, checkout: Checkout | None) -> Gate:
-        workspace, checkout = self.workspace, checkout or inspect(self.workspace.cwd)
-        if workspace.named:
-            return self._gate(
-                workspace.find_project() if self.dry_run else workspace.project(), workspace.named
-            )
+        call, checkout = self.call, checkout or inspect(self.call.cwd)
+        if call.named:
+            return self._gate(call.find_project() if self.dry_run else call.project(), call.named)
         return self._gate(
-            workspace.home.projects.resolve("", checkout, create=not self.dry_run), checkout.root.name
+            call.home.projects.resolve("", checkout, create=not self.dry_run), checkout.root.name
         )
 
     def of_name(self, name: str | None) -> Gate | None:
         """Other tools know a project only by its folder's name."""
-        workspace, key = self.workspace, name or ("global" if name is None else ".")
-        projects, mapped = workspace.home.projects, self.names.get(key)
+        call, key = self.call, name or ("global" if name is None else ".")
+        projects, mapped = call.home.projects, self.names.get(key)
         if mapped == "":
             return None
         if mapped is None and name is None:
-            return workspace.home.gate(None)
-        if not mapped and (
-            workspace.named or fold(name or "") in ("", fold(inspect(workspace.cwd).root.name))
-        ):
+            return call.home.gate(None)
+        if not mapped and (call.named or fold(name or "") in ("", fold(inspect(call.cwd).root.name))):
             gate = self.of_checkout(None)
         else:
             ours = mapped or self._only_one_called(key)
@@ -126,7 +122,7 @@ class _Targets:
         return gate
 
     def _only_one_called(self, name: str) -> str:
-        projects = self.workspace.home.projects.all()
+        projects = self.call.home.projects.all()
         alike = [
             p.name for p in projects if fold(name) in (fold(Path(each).name) for each in p.identity.folders)
         ]
@@ -138,7 +134,7 @@ class _Targets:
 
 
 def run(
-    workspace: Workspace,
+    call: Call,
     importer: str,
     paths: Sequence[Path],
     progress: Progress,
@@ -149,22 +145,22 @@ def run(
     """`names` maps another tool's project names to ours, or to nothing to leave one out."""
     from afterword.importers.table import importer_of
 
-    home, report, names = workspace.home, Imported(), dict(names or {})
+    home, report, names = call.home, Imported(), dict(names or {})
     chosen = importer_of(importer)
     for name in filter(None, names.values()):
         check_name(name)
-    if not (paths := paths or _find(workspace, importer)) and importer != "transcripts":
+    if not (paths := paths or _find(call, importer)) and importer != "transcripts":
         error = NotFound if chosen.find else UsageError
         raise error(f"`import {importer}` finds nothing here. Name the file or folder to import.")
     if missing := next((path for path in paths if not path.exists()), None):
         raise NotFound(f"there is no file or folder {missing}. Check the path.")
-    caller, paused = replace(workspace.caller, channel="import"), pauses.load(home.settings.state)
+    caller, paused = replace(call.caller, channel="import"), pauses.load(home.settings.state)
     places = [files.printable(path.absolute()) for path in paths]
-    for earlier in followed(workspace) if not workspace.named else ():
+    for earlier in followed(call) if not call.named else ():
         if (earlier.importer, earlier.paths, earlier.project) == (importer, places, ""):
             names = earlier.names | names
-    to = _Targets(workspace, names, dry_run, report)
-    job = Job(
+    to = _Targets(call, names, dry_run, report)
+    job = ImportRequest(
         paths=paths,
         gate=to.of_checkout,
         named=to.of_name,
@@ -174,7 +170,7 @@ def run(
         progress=progress,
         dry_run=dry_run,
         env=home.env,
-        cwd=workspace.cwd,
+        cwd=call.cwd,
         is_stored=lambda name: any((each.folder / name).exists() for each in home.projects.all()),
         report=report,
     )
@@ -186,13 +182,11 @@ def run(
         if home.switches().is_on("lessons"):
             _draw_lessons(job)
         if importer in _STORES:
-            _follow(
-                workspace, Repeated(importer, places, files.printable(workspace.cwd), workspace.named, names)
-            )
+            _follow(call, Repeated(importer, places, files.printable(call.cwd), call.named, names))
     return report
 
 
-def _checkpoint_latest(home: Home, job: Job) -> None:
+def _checkpoint_latest(home: Home, job: ImportRequest) -> None:
     from afterword.home import index_upkeep
     from afterword.memories import episodes
 
@@ -209,7 +203,7 @@ def _checkpoint_latest(home: Home, job: Job) -> None:
                 )
 
 
-def _draw_lessons(job: Job) -> None:
+def _draw_lessons(job: ImportRequest) -> None:
     for checkout, host, session in {each[1:] for each in job.sessions}:
         gate = job.gate(checkout)
         lessons.keep(
@@ -217,8 +211,8 @@ def _draw_lessons(job: Job) -> None:
         )
 
 
-def link_folders(workspace: Workspace, paths: Sequence[Path], *, dry_run: bool) -> Imported:
-    home, folders = workspace.home, [path.resolve() for path in paths]
+def link_folders(call: Call, paths: Sequence[Path], *, dry_run: bool) -> Imported:
+    home, folders = call.home, [path.resolve() for path in paths]
     vault = home.vault.root.resolve()
     if not folders:
         raise UsageError("there is nothing to link. Name a folder.")
@@ -232,7 +226,7 @@ def link_folders(workspace: Workspace, paths: Sequence[Path], *, dry_run: bool) 
     total = len({file for folder in folders for file in inputs.walk(folder, notes.SUFFIXES)})
     if dry_run:
         return Imported(total)
-    project = workspace.project()
+    project = call.project()
     gate = home.gate(project)
     gate.sync()
     before = len(gate.scope.journal.entries)

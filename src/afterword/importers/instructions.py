@@ -12,8 +12,8 @@ from afterword.gate.redaction import redact
 from afterword.hosts import instruction_files
 from afterword.hosts.table import host_named
 from afterword.importers import foreign
-from afterword.importers.foreign import Found, id_of, strings
-from afterword.importers.job import Job
+from afterword.importers.foreign import ForeignMemory, id_of, strings
+from afterword.importers.request import ImportRequest
 from afterword.vault.checkout import inspect
 from afterword.vault.frontmatter import Value
 from afterword.vault.git import run_git
@@ -71,7 +71,7 @@ def _globs(head: str) -> list[str]:
     return found
 
 
-def _found(job: Job, path: Path, text: str) -> Found:
+def _found(job: ImportRequest, path: Path, text: str) -> ForeignMemory:
     head, body = (found[1], text[found.end() :]) if (found := _HEAD.match(text)) else ("", text)
     is_global = path.resolve() in map(Path.resolve, _for_all_projects(job.env))
     hosts = ["codex"] if is_global and path.name == "AGENTS.md" else _loaded_by(path, text)
@@ -83,10 +83,10 @@ def _found(job: Job, path: Path, text: str) -> Found:
     fields: dict[str, Value] = {"paths": _globs(head) or ([below] if below else []), "loaded_by": hosts}
     own = checkout if checkout.git and not (is_global or of_host) and "." not in job.mapped else None
     title = path.name if body.strip() else ""
-    return Found(path, id_of(NAME, place), None if is_global else "", body, "doc", title, fields, own)
+    return ForeignMemory(path, id_of(NAME, place), None if is_global else "", body, "doc", title, fields, own)
 
 
-def run(job: Job) -> None:
+def run(job: ImportRequest) -> None:
     paths = [file for path in job.paths for file in (_within(path) if path.is_dir() else [path])]
     found = [_found(job, path, text) for path, text in foreign.texts(job, dict.fromkeys(paths))]
     # The same text in CLAUDE.md and AGENTS.md is one memory, which the hosts of both load.

@@ -9,8 +9,8 @@ from afterword.core import inputs
 from afterword.core.errors import BadInput, Problem
 from afterword.core.settings import user_home
 from afterword.importers import foreign
-from afterword.importers.foreign import Found, id_of, time_of
-from afterword.importers.job import Job
+from afterword.importers.foreign import ForeignMemory, id_of, time_of
+from afterword.importers.request import ImportRequest
 from afterword.vault import frontmatter, notes
 from afterword.vault.frontmatter import Value
 
@@ -32,7 +32,7 @@ def _is_vault(folder: Path) -> bool:
     return any((folder / name).is_dir() for name in ("memories", "sessions", ".logos", ".brain"))
 
 
-def _lines(job: Job, path: Path, text: str, body: str) -> Iterator[tuple[str, dict[str, str]]]:
+def _lines(job: ImportRequest, path: Path, text: str, body: str) -> Iterator[tuple[str, dict[str, str]]]:
     """Each bullet, and the keys of the comment that ends it."""
     for number, line in enumerate(body.split("\n"), text.count("\n") - body.count("\n") + 1):
         if bullet := _BULLET.match(line):
@@ -46,7 +46,7 @@ def _lines(job: Job, path: Path, text: str, body: str) -> Iterator[tuple[str, di
                 yield (said if mark else comment).strip(), {key: unquote(value) for key, _, value in pairs}
 
 
-def _memory(path: Path, said: str, keys: dict[str, str], kind: str) -> Found:
+def _memory(path: Path, said: str, keys: dict[str, str], kind: str) -> ForeignMemory:
     kind, waits = keys.get("kind", kind), path.name == "pending.md" or keys.get("pin") == "2"
     fields: dict[str, Value] = {
         "recorded": time_of(keys.get("created")),
@@ -55,10 +55,12 @@ def _memory(path: Path, said: str, keys: dict[str, str], kind: str) -> Found:
         "tags": [NAME],
     }
     id = id_of(NAME, keys.get("uid") or said)
-    return Found(path, id, keys.get("project") or None, said, kind if kind in _KINDS else "note", "", fields)
+    return ForeignMemory(
+        path, id, keys.get("project") or None, said, kind if kind in _KINDS else "note", "", fields
+    )
 
 
-def _checkpoint(path: Path, place: str, head: dict[str, frontmatter.Field], body: str) -> Found:
+def _checkpoint(path: Path, place: str, head: dict[str, frontmatter.Field], body: str) -> ForeignMemory:
     own = {name: field.text for name, field in head.items()}
     listed = [
         found[1].strip("` ")
@@ -74,10 +76,10 @@ def _checkpoint(path: Path, place: str, head: dict[str, frontmatter.Field], body
         "automatic": is_automatic,
     }
     project = own.get("project") or place.split("/")[1]
-    return Found(path, id_of(NAME, place), project, body, "checkpoint", own.get("title", ""), fields)
+    return ForeignMemory(path, id_of(NAME, place), project, body, "checkpoint", own.get("title", ""), fields)
 
 
-def _read(job: Job, path: Path, place: str, text: str) -> Iterator[Found]:
+def _read(job: ImportRequest, path: Path, place: str, text: str) -> Iterator[ForeignMemory]:
     head, body = frontmatter.split(text)
     parts = place.removesuffix(".md").split("/")
     if parts[0] == "memories":
@@ -85,7 +87,7 @@ def _read(job: Job, path: Path, place: str, text: str) -> Iterator[Found]:
             yield _memory(path, said, keys, parts[1])
     elif parts[0] == "sessions" and parts[-1] == "uncommitted":
         for said, keys in _lines(job, path, text, body):
-            yield Found(
+            yield ForeignMemory(
                 path, id_of(NAME, place, said), parts[1], said, fields={"recorded": time_of(keys.get("ts"))}
             )
     elif parts[0] == "sessions":
@@ -93,16 +95,16 @@ def _read(job: Job, path: Path, place: str, text: str) -> Iterator[Found]:
             yield _checkpoint(path, place, head, body)
     else:
         title = head["title"].text if "title" in head else path.stem
-        yield Found(path, id_of(NAME, place), "", body, "doc", title, {"tags": [NAME]})
+        yield ForeignMemory(path, id_of(NAME, place), "", body, "doc", title, {"tags": [NAME]})
 
 
-def run(job: Job) -> None:
+def run(job: ImportRequest) -> None:
     for folder in job.paths:
         if not _is_vault(folder):
             raise BadInput(
                 f"{folder} is no vault of Logos: it has neither memories/ nor sessions/. Check the path."
             )
-        found: list[Found] = []
+        found: list[ForeignMemory] = []
         for path, text in foreign.texts(job, inputs.walk(folder, (".md",))):
             try:
                 if (place := path.relative_to(folder).as_posix()) not in _DERIVED:

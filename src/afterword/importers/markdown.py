@@ -2,13 +2,13 @@
 
 from afterword.gate.documents import Document
 from afterword.importers import foreign
-from afterword.importers.job import Job
+from afterword.importers.request import ImportRequest
 from afterword.vault import notes
 
 _SLICE = 500
 
 
-def run(job: Job) -> None:
+def run(job: ImportRequest) -> None:
     files = job.files(notes.SUFFIXES)
     for start in range(0, len(files), _SLICE):
         if documents := [Document(*each) for each in foreign.texts(job, files[start : start + _SLICE])]:

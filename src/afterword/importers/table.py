@@ -18,12 +18,12 @@ from afterword.importers import (
     transcripts,
     vaultmind,
 )
-from afterword.importers.job import Job
+from afterword.importers.request import ImportRequest
 
 
 @dataclass(frozen=True, slots=True)
 class Importer:
-    run: Callable[[Job], None]
+    run: Callable[[ImportRequest], None]
     find: Callable[[Mapping[str, str], str], list[Path]] | None = None
     """Where such things lie on this machine, given the environment and the current folder."""
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from afterword.capture import forks
 from afterword.capture.corrections import Reading
-from afterword.capture.playback import Recording
+from afterword.capture.playback import RecordedSession
 from afterword.capture.transcripts import Capture, Watermark
 from afterword.core import inputs
 from afterword.core.errors import AfterwordError, BadInput, Busy, Problem
@@ -20,7 +20,7 @@ from afterword.hosts import sources
 from afterword.hosts.host import Host
 from afterword.hosts.table import every_host, host_named
 from afterword.hosts.transcript import Context
-from afterword.importers.job import Job
+from afterword.importers.request import ImportRequest
 from afterword.vault import sessions
 from afterword.vault.checkout import Checkout, inspect, normalise_remote
 
@@ -34,7 +34,7 @@ def find(env: Mapping[str, str], cwd: str) -> list[Path]:
     return [path for host in every_host() for path in host.history(env)]
 
 
-def run(job: Job) -> None:
+def run(job: ImportRequest) -> None:
     files = job.files((".jsonl",))
     own = {path.resolve(): host for host in every_host() for path in host.history(job.env)}
     read: dict[tuple[Gate, str], set[str]] = defaultdict(set)
@@ -52,7 +52,9 @@ def run(job: Job) -> None:
         job.report.revised += forks.demote_copies(job.recorder_of(gate), host_named(name), names, WAIT)
 
 
-def recordings(paths: Sequence[Path], env: Mapping[str, str], problems: list[Problem]) -> Iterator[Recording]:
+def recordings(
+    paths: Sequence[Path], env: Mapping[str, str], problems: list[Problem]
+) -> Iterator[RecordedSession]:
     """Yield the sessions in these files and folders or, given none, all on this machine."""
     own = {path.resolve(): host for host in every_host() for path in host.history(env)}
     found = (inputs.walk(path, (".jsonl",)) if path.is_dir() else [path] for path in paths or own)
@@ -61,12 +63,12 @@ def recordings(paths: Sequence[Path], env: Mapping[str, str], problems: list[Pro
             for host, transcript in _transcripts(path, own.get(path)):
                 context = _context(host, transcript)
                 context.session = context.session or transcript.stem
-                yield Recording(host, transcript, context)
+                yield RecordedSession(host, transcript, context)
         except (AfterwordError, PermissionError, FileNotFoundError) as error:
             problems.append(Problem.of(path, error))
 
 
-def checkout_of(recording: Recording) -> Checkout:
+def checkout_of(recording: RecordedSession) -> Checkout:
     project = recording.host.project
     return Checkout(Path(project), "", named=project) if project else _checkout(recording.context)
 
@@ -129,7 +131,7 @@ def _checkout(context: Context) -> Checkout:
     return Checkout(Path(_UNSORTED), "", named=_UNSORTED)
 
 
-def _import(job: Job, host: Host, path: Path) -> list[tuple[Gate, str]]:
+def _import(job: ImportRequest, host: Host, path: Path) -> list[tuple[Gate, str]]:
     """Return the project and the file that hold the session, if any do."""
     context = _context(host, path)
     session = context.session or path.stem

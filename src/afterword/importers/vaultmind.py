@@ -8,8 +8,8 @@ from afterword.core.errors import BadInput, Problem
 from afterword.core.times import iso, now
 from afterword.hosts.records import table
 from afterword.importers import foreign, wiki
-from afterword.importers.foreign import Found, id_of, strings, time_of
-from afterword.importers.job import Job
+from afterword.importers.foreign import ForeignMemory, id_of, strings, time_of
+from afterword.importers.request import ImportRequest
 from afterword.vault import frontmatter, notes
 from afterword.vault.frontmatter import Value
 
@@ -37,7 +37,7 @@ def _config(folder: Path) -> tuple[list[str], dict[str, str]]:
     return [name for name in excluded if name != "episodes"], aliases
 
 
-def _page(folder: Path, path: Path, text: str, aliases: dict[str, str]) -> wiki.Page:
+def _page(folder: Path, path: Path, text: str, aliases: dict[str, str]) -> wiki.WikiNote:
     head, body = frontmatter.split(text)
     head = {aliases[name]: each for name, each in head.items() if name in aliases} | {
         name: each for name, each in head.items() if name not in aliases
@@ -61,14 +61,14 @@ def _page(folder: Path, path: Path, text: str, aliases: dict[str, str]) -> wiki.
     if status in ("superseded", "rejected"):
         fields["valid_until"] = time_of(one("updated")) or created or iso(now())
     id = id_of(NAME, one("id") or place)
-    found = Found(
+    found = ForeignMemory(
         path, id, "", body, _KINDS.get(one("type").lower(), "doc"), one("title") or path.stem, fields
     )
     mentions = [*many("related_ids"), *many("source_ids"), *many("parent_id"), *wiki.links_in(body)]
-    return wiki.Page(found, [one("id"), one("title"), place, path.stem, *many("aliases")], mentions)
+    return wiki.WikiNote(found, [one("id"), one("title"), place, path.stem, *many("aliases")], mentions)
 
 
-def run(job: Job) -> None:
+def run(job: ImportRequest) -> None:
     for folder in job.paths:
         (excluded, aliases), pages = _config(folder), []
         for path, text in foreign.texts(job, wiki.files_in(folder, excluded)):

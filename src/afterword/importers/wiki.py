@@ -7,7 +7,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from afterword.core import inputs
-from afterword.importers.foreign import Found
+from afterword.importers.foreign import ForeignMemory
 from afterword.vault import notes
 from afterword.vault.frontmatter import Field, Value
 
@@ -16,8 +16,8 @@ _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.S)
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
-    found: Found
+class WikiNote:
+    found: ForeignMemory
     names: list[str]
     """What other pages may call it, the surest first."""
     mentions: list[str]
@@ -44,7 +44,7 @@ def _key(name: str) -> str:
     return re.sub(r"[\s_-]+", "-", name.strip().casefold().replace("::", "/").removesuffix(".md"))
 
 
-def linked(pages: Sequence[Page]) -> Iterator[Found]:
+def linked(pages: Sequence[WikiNote]) -> Iterator[ForeignMemory]:
     """Each with the pages that it mentions as its links. A mention of no page stays as text."""
     ranked = sorted(
         (rank, _key(name), page.found.id) for page in pages for rank, name in enumerate(page.names) if name

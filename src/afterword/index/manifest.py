@@ -22,7 +22,7 @@ from afterword.core import files, limits
 from afterword.core.errors import BadInput
 from afterword.core.records import Note
 from afterword.core.values import Value, value_of
-from afterword.index.claims import Claim, claims_in
+from afterword.index.statements import Statement, statements_in
 from afterword.vault import notes
 from afterword.vault.journal import Entry
 from afterword.vault.objects import Version
@@ -47,7 +47,7 @@ class Card(Struct, frozen=True, array_like=True, gc=False):
     kind: str
     value: Value
     earlier: tuple[Value, ...]
-    claims: list[Claim]
+    claims: list[Statement]
     recorded: datetime | None
     valid_from: datetime | None
     valid_until: datetime | None
@@ -76,10 +76,10 @@ class Card(Struct, frozen=True, array_like=True, gc=False):
         return os.path.isabs(self.path)
 
 
-def claims_of(note: Note) -> list[Claim]:
+def claims_of(note: Note) -> list[Statement]:
     """Only a statement can be given a new value. A record of something can't."""
     is_record = note.kind in _RECORDS or CHECKED in dict(note.properties) or "lesson" in note.tags
-    return [] if is_record else claims_in(note.text)
+    return [] if is_record else statements_in(note.text)
 
 
 def _card(entry: Entry, version: Version) -> Card:
@@ -176,7 +176,7 @@ class Manifest:
             _post(card, found)
         return found
 
-    def near(self, claims: Sequence[Claim]) -> Iterator[tuple[Head, Card]]:
+    def near(self, claims: Sequence[Statement]) -> Iterator[tuple[Head, Card]]:
         """The live memories that share a word with these claims; of a common word, the latest few."""
         words = {word for claim in claims for word in claim.content}
         for id in sorted({id for word in words for id in self._by_word.get(word, ())[-_NEAR:]}):

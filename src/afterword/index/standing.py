@@ -7,9 +7,9 @@ from datetime import datetime, timedelta
 
 from afterword.core.results import State
 from afterword.core.values import Value, Values
-from afterword.index import claims
-from afterword.index.claims import Claim
+from afterword.index import statements
 from afterword.index.manifest import Card, Manifest
+from afterword.index.statements import Statement
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.notes import is_query_result
 from afterword.vault.scope import Head
@@ -86,7 +86,7 @@ class Standing:
                 if edge and edge > moment:
                     self.changes = min(edge, self.changes or edge)
         self._supersede()
-        self._values, self._claims = Values[str](), defaultdict[str, list[tuple[Claim, str]]](list)
+        self._values, self._claims = Values[str](), defaultdict[str, list[tuple[Statement, str]]](list)
         self._gather()
         rejections = any(each.scope.rulings.values for each in manifests)
         self.has_corrections = bool(rejections or self._values or self._claims)
@@ -125,7 +125,9 @@ class Standing:
             ):
                 continue
             kept = self.filed[self.successors[id]].card.claims if id in self.successors else []
-            stale = [claim for claim in card.claims if not any(claims.restates(new, claim) for new in kept)]
+            stale = [
+                claim for claim in card.claims if not any(statements.restates(new, claim) for new in kept)
+            ]
             is_refined = bool(card.claims) and not stale
             self._note_values(card.earlier if is_refined else (card.value, *card.earlier), id, current)
             for claim in stale:
@@ -166,9 +168,9 @@ class Standing:
     def outdated_in(self, text: str, passage: str) -> list[tuple[State, str]]:
         """What became of each past value that the text states, or its passage rewords; and whose it was."""
         ids = list(self._values.within(text))
-        for said in claims.claims_in(passage) if self._claims else ():
+        for said in statements.statements_in(passage) if self._claims else ():
             near = (pair for word in said.content for pair in self._claims.get(word, ()))
-            ids += [id for claim, id in near if claims.restates(said, claim)]
+            ids += [id for claim, id in near if statements.restates(said, claim)]
         return [(self.states.get(id, "superseded"), id) for id in dict.fromkeys(ids)]
 
     def of_event(self, id: str, text: str, passage: str = "") -> tuple[State, str]:
@@ -185,18 +187,22 @@ class Standing:
             (said, pair) for said in card.claims for w in said.content for pair in self._claims.get(w, ())
         )
         stale = (
-            claims.restates(said, claim) and self.states[id] not in REMOVED for said, (claim, id) in near
+            statements.restates(said, claim) and self.states[id] not in REMOVED for said, (claim, id) in near
         )
         return not self.is_deliberate(card.id) and any(stale)
 
-    def rivals(self, said: list[Claim], own: str = "") -> list[tuple[Filed, int]]:
+    def rivals(self, said: list[Statement], own: str = "") -> list[tuple[Filed, int]]:
         """The memories that hold and look like another value for the same thing, newest first."""
         found = []
         for card in (card for manifest in self.manifests for _, card in manifest.near(said)):
             if card.id != own and card.id in self.filed and card.id not in self.states:
                 other = self.filed[card.id]
                 later = own not in self.filed or other.is_after(self.filed[own]) is not False
-                strength = claims.conflict(said, card.claims) if later else claims.conflict(card.claims, said)
+                strength = (
+                    statements.conflict(said, card.claims)
+                    if later
+                    else statements.conflict(card.claims, said)
+                )
                 if strength and not self._repeats_the_past(card):
                     found.append((other, strength))
         return sorted(found, key=lambda pair: (pair[0].start, pair[0].head.put.clock), reverse=True)

@@ -24,7 +24,7 @@ _SAMPLE = 1000
 _SMALL = 100
 
 
-class Stored(NamedTuple):
+class StoredVectors(NamedTuple):
     values: Array
     scale: float
     tokens: Array
@@ -41,9 +41,11 @@ def sign_bits(vectors: Array) -> Array:
     return bits.view(np.uint64)
 
 
-def quantise(embedding: Embedding) -> Stored:
+def quantise(embedding: Embedding) -> StoredVectors:
     scale = float(np.abs(embedding.vector).max()) / 127 or 1.0
-    return Stored(np.round(embedding.vector / scale).astype(np.int8), scale, sign_bits(embedding.tokens))
+    return StoredVectors(
+        np.round(embedding.vector / scale).astype(np.int8), scale, sign_bits(embedding.tokens)
+    )
 
 
 class Vectors:
@@ -116,8 +118,10 @@ class Vectors:
                 pieces.append(file.read(count * size))
         return np.frombuffer(b"".join(pieces), np.uint64).reshape(-1, self._words), spans["count"].astype(int)
 
-    def stored(self, row: int) -> Stored:
-        return Stored(self._values[row], float(self._spans["scale"][row]), self.tokens(np.array([row]))[0])
+    def stored(self, row: int) -> StoredVectors:
+        return StoredVectors(
+            self._values[row], float(self._spans["scale"][row]), self.tokens(np.array([row]))[0]
+        )
 
     def is_intact(self, row: int) -> bool:
         stored, signs = self.stored(row), self._signs[row // BLOCK, :, row % BLOCK]
@@ -126,7 +130,7 @@ class Vectors:
         )
 
 
-def write(folder: Path, rows: Sequence[int], stored: Sequence[Stored]) -> None:
+def write(folder: Path, rows: Sequence[int], stored: Sequence[StoredVectors]) -> None:
     """Under the shard's vector lock. A row counts once its span is written, so that goes last."""
     dimensions, words = len(stored[0].values), stored[0].tokens.shape[1]
     capacity = (max(rows) // BLOCK + 1) * BLOCK

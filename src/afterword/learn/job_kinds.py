@@ -12,7 +12,7 @@ from afterword.core.learned import Learned
 from afterword.core.records import Caller
 from afterword.core.settings import Mode
 from afterword.gate.gate import Gate
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.learn import (
     documents,
@@ -106,7 +106,7 @@ def _docs(work: Work) -> Learned:
 
     cwd, below, write_new = json.loads(work.subject)
     found = Learned()
-    with wiki_of(Workspace(work.home, UNASKED, cwd, work.gate.scope.folder.name)) as wiki:
+    with wiki_of(Call(work.home, UNASKED, cwd, work.gate.scope.folder.name)) as wiki:
         top = wiki.path_named(below).removeprefix("./")
         is_folder = not top or top.endswith("/")
         tree = Path(wiki.graph.tree)
@@ -120,18 +120,18 @@ def _distil(work: Work) -> Learned:
     return documents.distil(work.gate, Path(work.subject), work.model)
 
 
-class Kind(NamedTuple):
+class JobKind(NamedTuple):
     switch: str
     """Also its name in the auto log."""
     do: Callable[[Work], Learned]
 
 
 KINDS = {
-    "summary": Kind("model-summary", _summary),
-    "mine": Kind("mine-skills", _mine),
-    "correct": Kind("correct-skills", _correct),
-    "dream": Kind("dream", _dream),
-    "docs": Kind("docs", _docs),
-    "distil": Kind("distil", _distil),
+    "summary": JobKind("model-summary", _summary),
+    "mine": JobKind("mine-skills", _mine),
+    "correct": JobKind("correct-skills", _correct),
+    "dream": JobKind("dream", _dream),
+    "docs": JobKind("docs", _docs),
+    "distil": JobKind("distil", _distil),
 }
 """The last two run only on request."""

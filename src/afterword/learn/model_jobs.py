@@ -32,7 +32,7 @@ _WAIT = 600
 
 
 @dataclass(frozen=True, slots=True)
-class Replay:
+class AnswerSource:
     mode: Mode | None = None
     given: Mapping[str, Recording] | None = None
 
@@ -88,7 +88,7 @@ def work(home: Home) -> None:
             with files.locked(state / "locks" / "model-worker", 0):
                 for id in jobs.due(opened):
                     try:
-                        _run(home, opened, id, Replay(), unseen=True)
+                        _run(home, opened, id, AnswerSource(), unseen=True)
                     except Unavailable:
                         raise
                     except AfterwordError:
@@ -96,7 +96,7 @@ def work(home: Home) -> None:
 
 
 def run_now(
-    home: Home, project: Project, wanted: Sequence[tuple[str, str]] | None, replay: Replay
+    home: Home, project: Project, wanted: Sequence[tuple[str, str]] | None, replay: AnswerSource
 ) -> Learned:
     """These kinds and subjects; given None, all of the project's that are not done."""
     found = Learned()
@@ -121,7 +121,7 @@ def run_now(
     return found
 
 
-def _model_for(home: Home, opened: Connection, project: Project, replay: Replay) -> Model:
+def _model_for(home: Home, opened: Connection, project: Project, replay: AnswerSource) -> Model:
     def is_erased(sources: Collection[str]) -> bool:
         gate = home.gate(project)
         gate.refresh()
@@ -142,7 +142,7 @@ def _attempts_spent_by(error: Exception) -> int:
 
 
 def _run(
-    home: Home, opened: Connection, id: int, replay: Replay, *, unseen: bool, again: Mode | None = None
+    home: Home, opened: Connection, id: int, replay: AnswerSource, *, unseen: bool, again: Mode | None = None
 ) -> Learned:
     """One job at a time in each home, which is also what keeps the meter true."""
     with files.locked(home.settings.state / "locks" / "model", _WAIT):

@@ -12,9 +12,9 @@ from afterword.core.learned import Claim, Job, Learned, Turn
 from afterword.core.results import Meter
 from afterword.core.settings import Mode
 from afterword.gate.gate import WAIT, Gate
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.learn import claims, documents, dream, lessons, material, model_jobs, summaries
-from afterword.learn.model_jobs import Replay
+from afterword.learn.model_jobs import AnswerSource
 from afterword.llm import database, jobs, meter, recordings
 from afterword.memories import episodes, items
 from afterword.vault import sessions
@@ -24,21 +24,21 @@ _TURNS = 60
 _TURN_CHARS = 300
 
 
-def replay(mode: Mode | None, file: Path | None) -> Replay:
+def replay(mode: Mode | None, file: Path | None) -> AnswerSource:
     if mode not in (None, "replay", "replay-only", "live") or (file and mode == "live"):
         raise UsageError("the mode is replay, replay-only or live, and a live run takes no file to replay.")
-    return Replay(mode, recordings.read_file(file) if file else None)
+    return AnswerSource(mode, recordings.read_file(file) if file else None)
 
 
-def _uses_model(workspace: Workspace, how: Replay) -> bool:
-    return workspace.home.settings.has_model or how.given is not None or how.mode == "replay-only"
+def _uses_model(call: Call, how: AnswerSource) -> bool:
+    return call.home.settings.has_model or how.given is not None or how.mode == "replay-only"
 
 
-def _caught_up(workspace: Workspace) -> tuple[Project | None, Gate]:
-    if workspace.at:
+def _caught_up(call: Call) -> tuple[Project | None, Gate]:
+    if call.at:
         raise UsageError("learning works on main. Leave out the branch.")
-    intake.catch_up(workspace.home, WAIT, float("inf"))
-    return workspace.find_project(), workspace.gates()[0]
+    intake.catch_up(call.home, WAIT, float("inf"))
+    return call.find_project(), call.gates()[0]
 
 
 def _files(gate: Gate, session: str) -> list[str]:
@@ -52,33 +52,33 @@ def _files(gate: Gate, session: str) -> list[str]:
     return own
 
 
-def find_lessons(workspace: Workspace) -> Learned:
-    _, gate = _caught_up(workspace)
+def find_lessons(call: Call) -> Learned:
+    _, gate = _caught_up(call)
     every = (material.events_of(gate, gate.scope.file(name)) for name in _files(gate, ""))
     return Learned([id for events in every for id in lessons.keep(gate, events, WAIT)])
 
 
-def summarize(workspace: Workspace, session: str, how: Replay) -> Learned:
-    project, gate = _caught_up(workspace)
+def summarize(call: Call, session: str, how: AnswerSource) -> Learned:
+    project, gate = _caught_up(call)
     found = Learned()
     behind = []
     for name in _files(gate, session):
         events = material.events_of(gate, gate.scope.file(name))
-        if summaries.keep(gate, events, episodes.extractor(workspace.home, gate)(events), WAIT):
+        if summaries.keep(gate, events, episodes.extractor(call.home, gate)(events), WAIT):
             found.stored.append(summaries.id_of(events))
         if how.mode == "live" or summaries.is_behind(gate, events):
             behind.append(("summary", name))
-    if project and _uses_model(workspace, how):
-        found.add(model_jobs.run_now(workspace.home, project, behind, how))
+    if project and _uses_model(call, how):
+        found.add(model_jobs.run_now(call.home, project, behind, how))
     return found
 
 
-def turns(workspace: Workspace, session: str) -> list[Turn]:
+def turns(call: Call, session: str) -> list[Turn]:
     """The last of a session's: by default the caller's own, or else the latest."""
-    _, gate = _caught_up(workspace)
+    _, gate = _caught_up(call)
     if not (names := _files(gate, session)):
         return []
-    own = sessions.name_of(workspace.caller.name, workspace.caller.session)
+    own = sessions.name_of(call.caller.name, call.caller.session)
     name = own if own in names and not session else names[-1]
     events = material.events_of(gate, gate.scope.file(name))[-_TURNS:]
     return [
@@ -87,63 +87,63 @@ def turns(workspace: Workspace, session: str) -> list[Turn]:
     ]
 
 
-def check_claims(workspace: Workspace, given: Sequence[object]) -> Learned:
+def check_claims(call: Call, given: Sequence[object]) -> Learned:
     try:
         some = msgspec.convert(given, list[Claim], from_attributes=True)
     except msgspec.ValidationError as error:
         raise UsageError(f"{error}. A claim has: {', '.join(Claim.__struct_fields__)}.") from None
     if len(some) > limits.CLAIMS:
         raise UsageError(f"that is over the limit of {limits.CLAIMS} claims. Send them in parts.")
-    _, gate = _caught_up(workspace)
-    cited = items.find_events(workspace, [each.turn for each in some])
-    return claims.keep(gate, workspace.caller, some, cited)
+    _, gate = _caught_up(call)
+    cited = items.find_events(call, [each.turn for each in some])
+    return claims.keep(gate, call.caller, some, cited)
 
 
-def distil(workspace: Workspace, document: Path, how: Replay) -> Learned:
+def distil(call: Call, document: Path, how: AnswerSource) -> Learned:
     documents.read(document)  # so that no job is queued for one that can't be read
-    _caught_up(workspace)
+    _caught_up(call)
     job = "distil", str(document.absolute())
-    return model_jobs.run_now(workspace.home, workspace.project(), [job], how)
+    return model_jobs.run_now(call.home, call.project(), [job], how)
 
 
-def mine(workspace: Workspace, how: Replay) -> Learned:
-    project, _ = _caught_up(workspace)
-    return model_jobs.run_now(workspace.home, project, [("mine", "")], how) if project else Learned()
+def mine(call: Call, how: AnswerSource) -> Learned:
+    project, _ = _caught_up(call)
+    return model_jobs.run_now(call.home, project, [("mine", "")], how) if project else Learned()
 
 
-def dream_now(workspace: Workspace, how: Replay) -> Learned:
-    project, gate = _caught_up(workspace)
-    if project and _uses_model(workspace, how):
-        return model_jobs.run_now(workspace.home, project, [("dream", "")], how)
-    return dream.dream(gate, workspace.caller) if project else Learned()
+def dream_now(call: Call, how: AnswerSource) -> Learned:
+    project, gate = _caught_up(call)
+    if project and _uses_model(call, how):
+        return model_jobs.run_now(call.home, project, [("dream", "")], how)
+    return dream.dream(gate, call.caller) if project else Learned()
 
 
-def run_waiting(workspace: Workspace, how: Replay) -> Learned:
-    project, _ = _caught_up(workspace)
-    return model_jobs.run_now(workspace.home, project, None, how) if project else Learned()
+def run_waiting(call: Call, how: AnswerSource) -> Learned:
+    project, _ = _caught_up(call)
+    return model_jobs.run_now(call.home, project, None, how) if project else Learned()
 
 
-def model_meter(workspace: Workspace) -> Meter | None:
-    settings = workspace.home.settings
+def model_meter(call: Call) -> Meter | None:
+    settings = call.home.settings
     if not settings.has_model:
         return None
     with database.opened(settings.state, create=False) as opened:
         return meter.read(opened, settings)
 
 
-def job_list(workspace: Workspace, limit: int) -> list[Job]:
+def job_list(call: Call, limit: int) -> list[Job]:
     if not 1 <= limit <= limits.HITS:
         raise UsageError(f"the limit can't be {limit}. Give 1 to {limits.HITS:,}.")
-    project = workspace.find_project()
-    with database.opened(workspace.home.settings.state, create=False) as opened:
+    project = call.find_project()
+    with database.opened(call.home.settings.state, create=False) as opened:
         return jobs.listing(opened, model_jobs.keys_of(project), project.name, limit) if project else []
 
 
-def export_recordings(workspace: Workspace, path: Path) -> int:
+def export_recordings(call: Call, path: Path) -> int:
     if path.exists():
         raise AfterwordError(f"{path} exists, and is never overwritten. Choose another name.")
-    project = workspace.find_project()
-    with database.opened(workspace.home.settings.state, create=False) as opened:
+    project = call.find_project()
+    with database.opened(call.home.settings.state, create=False) as opened:
         found = recordings.of_projects(opened, model_jobs.keys_of(project)) if project else []
     files.write_atomic(path, b"".join(msgspec.json.encode(each) + b"\n" for each in found))
     return len(found)

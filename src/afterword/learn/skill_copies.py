@@ -19,7 +19,7 @@ from afterword.vault.checkout import inspect
 FILE = "skills-1.json"
 
 
-class Copy(Struct, frozen=True):
+class SkillCopy(Struct, frozen=True):
     scope: str
     name: str
     id: str
@@ -28,14 +28,14 @@ class Copy(Struct, frozen=True):
 
 
 class Installs(Struct):
-    copies: dict[str, Copy] = {}
+    copies: dict[str, SkillCopy] = {}
     """By path. One whose file the person has deleted stays here, so that it is not put back."""
     uninstalled: set[tuple[str, str]] = set()
     """Scopes and names."""
     writing: set[tuple[str, str]] = set()
     """Paths and digests, saved before each write. After a crash, only this tells our file from a like one."""
 
-    def of(self, family: Family) -> dict[str, Copy]:
+    def of(self, family: Family) -> dict[str, SkillCopy]:
         key = family.gate.scope.id, family.name
         return {path: copy for path, copy in self.copies.items() if (copy.scope, copy.name) == key}
 
@@ -62,7 +62,7 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
 
 
-def is_intact(path: str, copy: Copy) -> bool:
+def is_intact(path: str, copy: SkillCopy) -> bool:
     if os.path.islink(path) or not os.path.isfile(path):
         return False
     try:
@@ -71,7 +71,7 @@ def is_intact(path: str, copy: Copy) -> bool:
         return False
 
 
-def remove(installs: Installs, unwanted: Callable[[Copy], bool]) -> int:
+def remove(installs: Installs, unwanted: Callable[[SkillCopy], bool]) -> int:
     doomed = [(path, copy) for path, copy in installs.copies.items() if unwanted(copy)]
     for path, copy in doomed:
         if is_intact(path, copy):
@@ -92,7 +92,7 @@ def update(
         return remove(installs, lambda copy: copy in own.values())
     data = family.file(version).encode()
     changed = 0
-    new = Copy(family.gate.scope.id, family.name, version.note.id, _digest(data), now())
+    new = SkillCopy(family.gate.scope.id, family.name, version.note.id, _digest(data), now())
     for path in dict.fromkeys([*own, *(str(folder / family.name / "SKILL.md") for folder in folders)]):
         old = own.get(path)
         if old and old.since > new.since:  # the clock was moved back, and no use would count until then

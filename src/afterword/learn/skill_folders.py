@@ -8,21 +8,21 @@ from pathlib import Path
 from afterword.auto import log
 from afterword.core.errors import AfterwordError
 from afterword.gate.gate import WAIT, Gate
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.hosts.table import every_host
 from afterword.learn import skill_copies, skills
 from afterword.learn.skill_copies import Installs
 
 
-def _folders(workspace: Workspace, gate: Gate, problems: list[str]) -> list[Path]:
+def _folders(call: Call, gate: Gate, problems: list[str]) -> list[Path]:
     """A project's skills go into its checkout, where no other project's sessions look."""
-    home, env = workspace.home, workspace.home.env
+    home, env = call.home, call.home.env
     hosts = [host for host in every_host() if host.folder(env).is_dir() and not host.project]
     hosts = hosts or list(islice(every_host(), 2))
     if not gate.outer or home.settings.skills_in == "home":
         return [host.folder(env) / "skills" for host in hosts]
-    if not (root := workspace.root(workspace.find_project())):
+    if not (root := call.root(call.find_project())):
         return []
     folders = list(dict.fromkeys(root / host.skills for host in hosts if host.skills))
     outside = [folder for folder in folders if not folder.resolve().is_relative_to(root)]
@@ -46,10 +46,10 @@ def refresh(home: Home, gate: Gate) -> None:
             _update(home, installs, gate, [], [])
 
 
-def install(workspace: Workspace, wait: float = WAIT) -> tuple[int, list[str]]:
+def install(call: Call, wait: float = WAIT) -> tuple[int, list[str]]:
     """How many files changed, and what is in the way of others."""
-    home = workspace.home
-    gates = home.gate(workspace.find_project()).visible
+    home = call.home
+    gates = home.gate(call.find_project()).visible
     gates[0].refresh()
     has_any = any(card.kind == "skill" for gate in gates for _, card in gate.manifest.all())
     if not has_any and not (home.settings.state / skill_copies.FILE).exists():
@@ -58,13 +58,13 @@ def install(workspace: Workspace, wait: float = WAIT) -> tuple[int, list[str]]:
     problems: list[str] = []
     with skill_copies.changing(home.settings.state, wait) as installs:
         for gate in gates:
-            changed += _update(home, installs, gate, _folders(workspace, gate, problems), problems)
+            changed += _update(home, installs, gate, _folders(call, gate, problems), problems)
     return changed, problems
 
 
-def install_unasked(workspace: Workspace, wait: float) -> None:
+def install_unasked(call: Call, wait: float) -> None:
     with suppress(AfterwordError):
-        count, _ = install(workspace, wait)
+        count, _ = install(call, wait)
         if count:
-            project = workspace.find_project()
-            log.record(workspace.home.vault, "install-skills", f"n={count}", project.name if project else "")
+            project = call.find_project()
+            log.record(call.home.vault, "install-skills", f"n={count}", project.name if project else "")

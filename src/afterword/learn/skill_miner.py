@@ -14,7 +14,7 @@ from afterword.core.text import is_acknowledgement, one_line
 from afterword.gate.gate import Gate
 from afterword.learn import commands, material, skills
 from afterword.learn.skill_edits import protected_parts
-from afterword.learn.skills import PROPOSED, Family, Version
+from afterword.learn.skills import PROPOSED, Family, Revision
 from afterword.llm.database import Marks
 from afterword.llm.model import Model
 from afterword.llm.seams import Seam
@@ -184,7 +184,7 @@ def _propose(gate: Gate, caller: Caller, decision: _Decision, read: list[str], s
 
 
 def _objection(
-    decision: _Decision, family: Family | None, base: Version | None, shown_body: str | None, *, recurs: bool
+    decision: _Decision, family: Family | None, base: Revision | None, shown_body: str | None, *, recurs: bool
 ) -> str | None:
     if decision.verdict == "skip":
         return f"skipped: {one_line(decision.reason, 200)}"

@@ -13,10 +13,10 @@ from afterword.core.reports import Difference
 from afterword.core.text import difference
 from afterword.gate import memories, rulings
 from afterword.gate.gate import WAIT, Gate
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.learn import skill_copies, skill_folders, skills
 from afterword.learn.skill_copies import Installs
-from afterword.learn.skills import APPROVED, PROPOSED, REVERTED, Family, Version
+from afterword.learn.skills import APPROVED, PROPOSED, REVERTED, Family, Revision
 from afterword.vault import frontmatter
 
 
@@ -50,40 +50,40 @@ def _described(family: Family, installs: Installs) -> Skill:
     )
 
 
-def _families(workspace: Workspace) -> list[Family]:
-    return [family for gate in workspace.gates() for family in skills.families(gate).values()]
+def _families(call: Call) -> list[Family]:
+    return [family for gate in call.gates() for family in skills.families(gate).values()]
 
 
-def listing(workspace: Workspace) -> list[Skill]:
-    installs = skill_copies.load(workspace.home.settings.state)
-    return [_described(family, installs) for family in _families(workspace)]
+def listing(call: Call) -> list[Skill]:
+    installs = skill_copies.load(call.home.settings.state)
+    return [_described(family, installs) for family in _families(call)]
 
 
-def _family(workspace: Workspace, name: str) -> Family:
+def _family(call: Call, name: str) -> Family:
     """By its name, or the id of any of its versions."""
-    for family in _families(workspace):
+    for family in _families(call):
         if name in (family.name, *(each.note.id for each in family.versions)):
             return family
     raise NotFound(f"there is no skill {name[:70]!r} here. `afterword skill list` shows them.")
 
 
-def _version(family: Family, number: int) -> Version:
+def _version(family: Family, number: int) -> Revision:
     if not 1 <= number <= len(family.versions):
         raise NotFound(f"{family.name} has no version {number}. Give 1 to {len(family.versions)}.")
     return family.versions[number - 1]
 
 
-def show(workspace: Workspace, name: str) -> Skill:
-    return _described(_family(workspace, name), skill_copies.load(workspace.home.settings.state))
+def show(call: Call, name: str) -> Skill:
+    return _described(_family(call, name), skill_copies.load(call.home.settings.state))
 
 
-def _settled(workspace: Workspace, name: str) -> Skill:
-    _, problems = skill_folders.install(workspace)
-    return replace(show(workspace, name), warnings=list(dict.fromkeys(problems)))
+def _settled(call: Call, name: str) -> Skill:
+    _, problems = skill_folders.install(call)
+    return replace(show(call, name), warnings=list(dict.fromkeys(problems)))
 
 
-def diff(workspace: Workspace, name: str, old: int | None, new: int | None) -> Difference:
-    family = _family(workspace, name)
+def diff(call: Call, name: str, old: int | None, new: int | None) -> Difference:
+    family = _family(call, name)
     after = _version(family, len(family.versions) if new is None else new)
     base = (each for each in family.versions if each.note.id == after.made_from)
     earlier = family.versions[: after.number - 1]
@@ -115,69 +115,69 @@ def _store(gate: Gate, caller: Caller, name: str, description: str, body: str) -
     return last.note.id
 
 
-def add(workspace: Workspace, path: Path, *, everywhere: bool) -> Skill:
+def add(call: Call, path: Path, *, everywhere: bool) -> Skill:
     if path.is_dir():
         path /= "SKILL.md"
     fields, body = _read(path)
     has_folder = path.name.upper() == "SKILL.MD"
     name = fields.pop("name", "") or skills.name_for(path.absolute().parent.name if has_folder else path.stem)
     description = fields.pop("description", "")
-    gate = workspace.gate(None if everywhere else workspace.project())
-    found = _settled(workspace, _store(gate, workspace.caller, name, description, body))
+    gate = call.gate(None if everywhere else call.project())
+    found = _settled(call, _store(gate, call.caller, name, description, body))
     beside = [entry.name for entry in files.entries(path.parent) if has_folder and entry.name != path.name]
     if left := ", ".join([*fields, *beside][:10]):
         found.warnings.append(f"only the name, description and body are kept, and not: {left}.")
     return found
 
 
-def approve(workspace: Workspace, name: str, number: int | None) -> Skill:
-    family = _family(workspace, name)
+def approve(call: Call, name: str, number: int | None) -> Skill:
+    family = _family(call, name)
     named = [each for each in family.live if each.note.id == name] or family.live
     if number is None and not named:
         raise AfterwordError(f"{family.name} is retired. `afterword skill add` brings it back.")
     version = named[-1] if number is None else _version(family, number)
-    rulings.approve(family.gate, workspace.caller, version.note.id, None, keep_both=False)
+    rulings.approve(family.gate, call.caller, version.note.id, None, keep_both=False)
     ancestors = {version.made_from}
     for each in reversed(family.live):
         if each.number > version.number and (each.is_trial or each.status == APPROVED):
-            skills.mark(family.gate, workspace.caller, each, {"trial": REVERTED})
+            skills.mark(family.gate, call.caller, each, {"trial": REVERTED})
         elif each.note.id in ancestors:
             ancestors.add(each.made_from)
             if each.is_trial:  # it is a part of this one, and where a rollback leads
-                rulings.approve(family.gate, workspace.caller, each.note.id, None, keep_both=False)
+                rulings.approve(family.gate, call.caller, each.note.id, None, keep_both=False)
         elif each.number < version.number and each.is_trial:
-            memories.forget(family.gate, workspace.caller, each.note.id)
-    return _settled(workspace, version.note.id)
+            memories.forget(family.gate, call.caller, each.note.id)
+    return _settled(call, version.note.id)
 
 
-def roll_back(workspace: Workspace, name: str) -> Skill:
-    family = _family(workspace, name)
-    workspace.caller.require_person("roll a skill back")
+def roll_back(call: Call, name: str) -> Skill:
+    family = _family(call, name)
+    call.caller.require_person("roll a skill back")
     current = family.current
     if not current or not any(each.status == APPROVED for each in family.versions[: current.number - 1]):
         raise AfterwordError(
             f"{family.name} has no earlier version in use. `afterword skill retire` withdraws it."
         )
-    skills.mark(family.gate, workspace.caller, current, {"trial": REVERTED})
-    return _settled(workspace, current.note.id)
+    skills.mark(family.gate, call.caller, current, {"trial": REVERTED})
+    return _settled(call, current.note.id)
 
 
-def retire(workspace: Workspace, name: str) -> Skill:
-    family = _family(workspace, name)
-    workspace.caller.require_person("retire a skill")
+def retire(call: Call, name: str) -> Skill:
+    family = _family(call, name)
+    call.caller.require_person("retire a skill")
     for each in family.live:
-        memories.forget(family.gate, workspace.caller, each.note.id)
-    return _settled(workspace, family.versions[0].note.id)
+        memories.forget(family.gate, call.caller, each.note.id)
+    return _settled(call, family.versions[0].note.id)
 
 
-def set_installed(workspace: Workspace, name: str, *, installed: bool) -> Skill:
-    family = _family(workspace, name)
-    workspace.caller.refuse_agent("choose which skills are installed")
+def set_installed(call: Call, name: str, *, installed: bool) -> Skill:
+    family = _family(call, name)
+    call.caller.refuse_agent("choose which skills are installed")
     if installed and not family.current:
         raise AfterwordError(f"{family.name} is not approved. Run `afterword skill approve {family.name}`.")
-    with skill_copies.changing(workspace.home.settings.state, WAIT) as installs:
+    with skill_copies.changing(call.home.settings.state, WAIT) as installs:
         key = family.gate.scope.id, family.name
         installs.uninstalled = installs.uninstalled - {key} if installed else installs.uninstalled | {key}
         for path in [path for path in installs.of(family) if not os.path.lexists(path)]:
             del installs.copies[path]
-    return _settled(workspace, family.versions[0].note.id)
+    return _settled(call, family.versions[0].note.id)

@@ -15,7 +15,7 @@ from afterword.core.text import difference, one_line
 from afterword.gate.gate import Gate
 from afterword.learn import commands, material, skill_edits, skills
 from afterword.learn.skill_edits import Edit
-from afterword.learn.skills import APPLIED, ON_TRIAL, REVERTED, WITHDRAWN, Family, Version
+from afterword.learn.skills import APPLIED, ON_TRIAL, REVERTED, WITHDRAWN, Family, Revision
 from afterword.llm.database import Marks
 from afterword.llm.model import Model
 from afterword.llm.seams import Seam
@@ -167,13 +167,13 @@ def correct(
     return found
 
 
-def _count_success(gate: Gate, caller: Caller, version: Version) -> None:
+def _count_success(gate: Gate, caller: Caller, version: Revision) -> None:
     count = version.successes + 1
     trial = APPLIED if count >= _SUCCESSES else ON_TRIAL
     skills.mark(gate, caller, version, {"successes": str(count), "trial": trial})
 
 
-def _try_edits(family: Family, version: Version, model: Model, failure: _Failure) -> Learned:
+def _try_edits(family: Family, version: Revision, model: Model, failure: _Failure) -> Learned:
     bodies = {each.note.id: each.note.text for each in family.versions}
     gone = (each.note for each in family.versions if each.status in (REVERTED, WITHDRAWN))
     undone = [note for note in gone if note.supersedes][-5:]

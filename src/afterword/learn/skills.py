@@ -30,7 +30,7 @@ _RUNS_ON_LOAD = re.compile(r"(?=((?:\A|\W)!`[^`]*`?|```!.*?(?:```|\Z)))", re.S)
 
 
 @dataclass(frozen=True, slots=True)
-class Version:
+class Revision:
     number: int
     head: Head
     note: Note
@@ -70,28 +70,28 @@ class Version:
 class Family:
     gate: Gate
     name: str
-    versions: Sequence[Version]
+    versions: Sequence[Revision]
     """Oldest first."""
 
     @property
-    def current(self) -> Version | None:
-        found: Version | None = None
+    def current(self) -> Revision | None:
+        found: Revision | None = None
         for each in self.versions:
             if each.status == APPROVED or (found and each.is_trial and each.made_from == found.note.id):
                 found = each
         return found if found and _stands(found, self.gate.standing()) else None
 
     @property
-    def live(self) -> list[Version]:
+    def live(self) -> list[Revision]:
         return [each for each in self.versions if each.head.live]
 
-    def file(self, version: Version) -> str:
+    def file(self, version: Revision) -> str:
         """As SKILL.md."""
         fields = {"name": self.name, "description": version.description}
         return frontmatter.render(fields, f"\n{version.note.text}\n")
 
 
-def _stands(version: Version, standing: Standing) -> bool:
+def _stands(version: Revision, standing: Standing) -> bool:
     """Not if it has been retracted, or states what was forgotten or rejected since."""
     text = f"{version.description}\n{version.note.text}"
     if standing.state(version.note.id) in ("expired", "future") or standing.is_barred(text):
@@ -106,11 +106,11 @@ def name_for(title: str) -> str:
 
 def families(gate: Gate) -> dict[str, Family]:
     """Of one scope, by name."""
-    found = defaultdict[str, list[Version]](list)
+    found = defaultdict[str, list[Revision]](list)
     for head, card in gate.manifest.all():
         if card.kind == "skill" and not card.is_linked and (name := name_for(card.title)):
             note = gate.scope.note(head.put, memories.current(gate, card.id))
-            found[name].append(Version(len(found[name]) + 1, head, note))
+            found[name].append(Revision(len(found[name]) + 1, head, note))
     return {name: Family(gate, name, versions) for name, versions in sorted(found.items())}
 
 
@@ -155,7 +155,7 @@ def add(
     return receipt.id
 
 
-def mark(gate: Gate, caller: Caller, version: Version, fields: Mapping[str, Value]) -> None:
+def mark(gate: Gate, caller: Caller, version: Revision, fields: Mapping[str, Value]) -> None:
     """Note how a trial is going. A version that is reverted is forgotten, so it waits for no review."""
     id = version.note.id
     with gate.open(caller) as writer:

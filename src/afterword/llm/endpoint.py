@@ -23,7 +23,7 @@ _ABOUT_THE_REQUEST = (400, 413, 422)
 _CURES = {401: "Check `model_key`.", 403: "Check `model_key`.", 404: "Check `model_url` and `model`."}
 
 
-class Reply(NamedTuple):
+class HttpReply(NamedTuple):
     status: int
     headers: Mapping[str, str]
     data: bytes
@@ -87,7 +87,7 @@ def ask(settings: Settings, request: Request) -> Response:
     return response_in(reply)
 
 
-def response_in(reply: Reply) -> Response:
+def response_in(reply: HttpReply) -> Response:
     tokens = _tokens(reply.data)
     if reply.status != 200:
         excerpt = one_line(reply.data[:1000].decode(errors="replace"), 120)
@@ -105,7 +105,7 @@ def response_in(reply: Reply) -> Response:
     return Response(None if refused else choice.message.text, tokens)
 
 
-def _post(settings: Settings, body: dict[str, Any]) -> Reply:
+def _post(settings: Settings, body: dict[str, Any]) -> HttpReply:
     """The time limit is for the whole answer, however it trickles in. No redirect is followed."""
     headers = {"Authorization": f"Bearer {settings.model_key}"} if settings.model_key else {}
     deadline = time.monotonic() + settings.model_seconds
@@ -124,7 +124,7 @@ def _post(settings: Settings, body: dict[str, Any]) -> Reply:
                 data += piece
                 if len(data) > _MOST_BYTES:
                     raise Nonsense(f"the model's answer is over {_MOST_BYTES:,} bytes.", tokens=None)
-            return Reply(response.status_code, response.headers, bytes(data))
+            return HttpReply(response.status_code, response.headers, bytes(data))
     except httpx2.TimeoutException:
         raise TimeoutError from None
     except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:

@@ -43,7 +43,7 @@ class Output(NamedTuple):
     """All that it said."""
 
 
-class Call(NamedTuple):
+class Invocation(NamedTuple):
     request: Request
     model_flags: list[str]
     folder: Path
@@ -63,7 +63,9 @@ def ask(settings: Settings, env: Mapping[str, str], request: Request) -> Respons
             out, err = _run([program, *arguments], request.message, folder, env, settings.model_seconds)
             return output_of(out, err)
 
-        return PROGRAMS[name](Call(request, ["--model", model] if model else [], Path(folder), env, run))
+        return PROGRAMS[name](
+            Invocation(request, ["--model", model] if model else [], Path(folder), env, run)
+        )
 
 
 def output_of(out: str, err: str) -> Output:
@@ -117,7 +119,7 @@ def _no_answer(name: str, said: object, tokens: int | None) -> Unavailable:
     )
 
 
-def _claude(call: Call) -> Response:
+def _claude(call: Invocation) -> Response:
     isolated = ["--safe-mode", "--strict-mcp-config", "--tools", "", "--no-session-persistence"]
     asked = ["--system-prompt", call.request.instructions, "--json-schema", json.dumps(call.request.schema)]
     output = call.run(["-p", *isolated, *asked, "--output-format", "json", *call.model_flags])
@@ -152,7 +154,7 @@ def _codex_flags(env: Mapping[str, str], instructions: Path) -> list[str]:
     return [*flags, "-s", "read-only"]
 
 
-def _codex(call: Call) -> Response:
+def _codex(call: Invocation) -> Response:
     schema = call.folder / "schema.json"
     schema.write_text(json.dumps(call.request.schema), encoding="utf-8")
     instructions = call.folder / "system.md"
@@ -171,4 +173,4 @@ def _codex(call: Call) -> Response:
     return Response(answer.read_text("utf-8", "replace"), tokens)
 
 
-PROGRAMS: dict[str, Callable[[Call], Response]] = {"claude": _claude, "codex": _codex}
+PROGRAMS: dict[str, Callable[[Invocation], Response]] = {"claude": _claude, "codex": _codex}

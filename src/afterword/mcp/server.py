@@ -15,7 +15,7 @@ from afterword import __version__
 from afterword.admin import servers
 from afterword.api.memory import Memory
 from afterword.core.errors import AfterwordError
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.mcp.tools import INSTRUCTIONS, TOOLS, Tool, answer
 
 _FOLLOW_SECONDS = 30
@@ -32,28 +32,28 @@ async def _list_tools(context: object, params: object) -> types.ListToolsResult:
     return types.ListToolsResult(tools=[_described(name, tool) for name, tool in TOOLS.items()])
 
 
-def _as_called(workspace: Workspace, meta: Any) -> Workspace:
+def _as_called(call: Call, meta: Any) -> Call:
     """Codex says who it is in each call, and Claude Code in the environment."""
     if isinstance(session := (meta or {}).get("sessionId"), str):
-        return replace(workspace, caller=replace(workspace.caller, name="codex", session=session[:200]))
-    return workspace
+        return replace(call, caller=replace(call.caller, name="codex", session=session[:200]))
+    return call
 
 
 def serve(project: str | None, host: str) -> None:
     # Opened at the first call, so that a fault reaches the agent as a message and not as a dead server.
-    workspace = cache(lambda: servers.open_for(host, project))
+    call = cache(lambda: servers.open_for(host, project))
 
     async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
         follow()
         text, failed = answer(
-            lambda: Memory._of(_as_called(workspace(), params.meta)), params.name, params.arguments or {}
+            lambda: Memory._of(_as_called(call(), params.meta)), params.name, params.arguments or {}
         )
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
 
     def follow() -> None:
         if host:
             with suppress(AfterwordError, OSError):
-                servers.follow(workspace())
+                servers.follow(call())
 
     async def keep_following() -> None:
         while True:

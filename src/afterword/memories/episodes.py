@@ -11,7 +11,7 @@ from afterword.episodes import boundaries, templates
 from afterword.episodes.extraction import Extractor, episodes_in, session_title
 from afterword.episodes.records import Episode, is_trunk
 from afterword.gate.gate import WAIT, Gate
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.vault import sessions
 
@@ -26,12 +26,12 @@ _SLICE = 1000
 
 
 def _read(
-    workspace: Workspace, use: "Callable[[Snapshot, Screen], T]", wait: float = WAIT, until: float = math.inf
+    call: Call, use: "Callable[[Snapshot, Screen], T]", wait: float = WAIT, until: float = math.inf
 ) -> T | None:
     from afterword.home.project_index import Patience
     from afterword.recall.screen import Screen
 
-    store, patience = workspace.store(workspace.find_project()), Patience(wait, until, _SLICE)
+    store, patience = call.index(call.find_project()), Patience(wait, until, _SLICE)
     return store.read(lambda index: use(index, Screen(index, store.gates[0].standing())), patience, [])
 
 
@@ -46,7 +46,7 @@ def extractor(home: Home, gate: Gate, wait: float = WAIT, until: float = math.in
             from afterword.home.project_index import Patience
 
             name = sessions.name_of(events[0].host, events[0].session)
-            store = home.store(home.projects.named(gate.scope.folder.name))
+            store = home.index(home.projects.named(gate.scope.folder.name))
             store.read(
                 lambda index: own.update((text, index.own_words(text, name)) for text in long),
                 Patience(wait, until, _SLICE),
@@ -57,10 +57,10 @@ def extractor(home: Home, gate: Gate, wait: float = WAIT, until: float = math.in
     return extract
 
 
-def latest(workspace: Workspace, branch: str, wait: float, until: float) -> list[Episode]:
+def latest(call: Call, branch: str, wait: float, until: float) -> list[Episode]:
     """Return the project's last episodes and this branch's, newest first, without what was taken back."""
-    project = workspace.find_project()
-    if not project or not (workspace.gate(project).scope.folder / sessions.FOLDER).exists():
+    project = call.find_project()
+    if not project or not (call.gate(project).scope.folder / sessions.FOLDER).exists():
         return []
 
     def read(index: "Snapshot", screen: "Screen") -> list[Episode]:
@@ -68,22 +68,22 @@ def latest(workspace: Workspace, branch: str, wait: float, until: float) -> list
         distinct = {each.id: each for each in (*index.episodes.latest(_LATEST), *here)}
         return [*map(screen.standing_part, distinct.values())]
 
-    return _read(workspace, read, wait, until) or []
+    return _read(call, read, wait, until) or []
 
 
-def title_at(workspace: Workspace, event: str) -> str:
+def title_at(call: Call, event: str) -> str:
     """Return the title of the episode that an event belongs to."""
 
     def read(index: "Snapshot", screen: "Screen") -> str:
         row = index.row_of(event)
         return "" if row is None else screen.title_of(index.episode(row))
 
-    return _read(workspace, read) or ""
+    return _read(call, read) or ""
 
 
-def session_titles(workspace: Workspace, ids: Iterable[str]) -> dict[str, str]:
+def session_titles(call: Call, ids: Iterable[str]) -> dict[str, str]:
     """Return a readable title for each of these sessions that has one."""
-    scope = workspace.gate(workspace.find_project()).scope
+    scope = call.gate(call.find_project()).scope
     if not (names := {name: id for id in ids for name in sessions.names_of(scope, id)}):
         return {}
 
@@ -93,4 +93,4 @@ def session_titles(workspace: Workspace, ids: Iterable[str]) -> dict[str, str]:
         }
         return {id: session_title([*map(screen.standing_part, some)]).text for id, some in bare.items()}
 
-    return _read(workspace, read) or {}
+    return _read(call, read) or {}

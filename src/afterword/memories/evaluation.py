@@ -10,7 +10,7 @@ from afterword.core import inputs, limits
 from afterword.core.errors import BadInput, Problem
 from afterword.core.results import Evaluation, Hit, Progress
 from afterword.core.text import canonical
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.memories.lookup import Lookup
 from afterword.recall.audience import Audience
 from afterword.recall.filters import Search
@@ -47,16 +47,16 @@ def _read(path: Path, problems: list[Problem]) -> Iterator[_Question]:
             problems.append(Problem(str(path), line.number, str(error)))
 
 
-def evaluate(workspace: Workspace, path: Path, progress: Progress) -> Evaluation:
+def evaluate(call: Call, path: Path, progress: Progress) -> Evaluation:
     problems: list[Problem] = []
     if not (questions := list(_read(path, problems))):
         raise BadInput(
             str(problems[0]) if problems else f"{path} holds no questions. Write one on each line."
         )
-    settings, warnings = workspace.home.settings, list[str]()
+    settings, warnings = call.home.settings, list[str]()
     measures, packed, alarms, missed = [], [], [], []
     for done, question in enumerate(questions, 1):
-        run = Lookup(workspace, warnings=warnings)
+        run = Lookup(call, warnings=warnings)
         items = run.recall(question.query, Audience(settings.pack_items, settings.pack_tokens)).items
         if question.relevant:
             packed.append(any(question.names(hit) & question.relevant for hit in items))

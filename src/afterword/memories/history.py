@@ -13,17 +13,17 @@ from afterword.core.times import now
 from afterword.gate import branches, compaction, reversal
 from afterword.gate.branches import Kind, shown
 from afterword.gate.gate import Gate
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.vault import refs
 from afterword.vault.scope import Scope, parse
 
 
-def log(workspace: Workspace, id: str, limit: int) -> list[LogEntry]:
+def log(call: Call, id: str, limit: int) -> list[LogEntry]:
     """Newest first. Each replica's entries keep their true order, whatever its wall clock did."""
     if limit < 0:
         raise UsageError(f"the limit can't be {limit}. Give a number of entries, or 0 for all.")
     chains: dict[str, list[LogEntry]] = defaultdict(list)
-    for gate in replace(workspace, at="").gates():
+    for gate in replace(call, at="").gates():
         names = {ref.id: ref.name for ref in refs.load(gate.scope.refs)}
         wanted = [e for e in gate.scope.journal.entries if not id or id in (e.id, e.batch, *e.ids)]
         for entry in wanted[-limit:][::-1]:
@@ -49,23 +49,23 @@ def log(workspace: Workspace, id: str, limit: int) -> list[LogEntry]:
     return list(heapq.merge(*chains.values(), key=lambda each: each.at, reverse=True))[: limit or None]
 
 
-def _named(workspace: Workspace, kind: Kind) -> list[RefInfo]:
-    known = refs.load(workspace.home.gate(workspace.find_project()).scope.refs)
+def _named(call: Call, kind: Kind) -> list[RefInfo]:
+    known = refs.load(call.home.gate(call.find_project()).scope.refs)
     listed = [RefInfo(ref.name, ref.made) for ref in known if ref.kind == kind and not ref.deleted]
     return [RefInfo(refs.MAIN, None), *listed] if kind == "branch" else listed
 
 
-def name(workspace: Workspace, kind: Kind, new: str | None, *, delete: bool) -> list[RefInfo]:
+def name(call: Call, kind: Kind, new: str | None, *, delete: bool) -> list[RefInfo]:
     if delete:
-        branches.delete(workspace.home.gate(workspace.find_project()), workspace.caller, kind, new or "")
+        branches.delete(call.home.gate(call.find_project()), call.caller, kind, new or "")
     elif new is not None:
-        start = workspace.gate(workspace.project())
-        branches.create(start.main, workspace.caller, kind, new, start.scope.point)
-    return _named(workspace, kind)
+        start = call.gate(call.project())
+        branches.create(start.main, call.caller, kind, new, start.scope.point)
+    return _named(call, kind)
 
 
-def _view(workspace: Workspace, at: str) -> Gate:
-    return replace(workspace, at=at).gates()[0]
+def _view(call: Call, at: str) -> Gate:
+    return replace(call, at=at).gates()[0]
 
 
 def _differences(old: Scope, new: Scope, ids: Iterable[str]) -> list[Difference]:
@@ -81,33 +81,31 @@ def _differences(old: Scope, new: Scope, ids: Iterable[str]) -> list[Difference]
     return found
 
 
-def diff(workspace: Workspace, old: str, new: str) -> list[Difference]:
-    before, after = _view(workspace, old).scope, _view(workspace, new).scope
+def diff(call: Call, old: str, new: str) -> list[Difference]:
+    before, after = _view(call, old).scope, _view(call, new).scope
     return _differences(before, after, before.heads | after.heads)
 
 
-def merge(
-    workspace: Workspace, branch: str, take: Sequence[str], keep: Sequence[str], *, dry_run: bool
-) -> Merge:
-    gate, source = workspace.gates()[0], _view(workspace, branch).scope
+def merge(call: Call, branch: str, take: Sequence[str], keep: Sequence[str], *, dry_run: bool) -> Merge:
+    gate, source = call.gates()[0], _view(call, branch).scope
     if source.point == gate.scope.point:
         raise UsageError(f"{branch[:40]!r} can't be merged into itself. Name another branch.")
     before = gate.scope.at(gate.scope.point.fixed(gate.scope.journal.tips(), now()))
     if dry_run:
         done = branches.plan_merge(gate, source)
     else:
-        done = branches.merge(gate, workspace.caller, source, take, keep)
+        done = branches.merge(gate, call.caller, source, take, keep)
     return Merge(
         _differences(before, source, done.changed), _differences(before, source, done.conflicts), dry_run
     )
 
 
-def undo(workspace: Workspace, name: str, *, dry_run: bool) -> Undoing:
+def undo(call: Call, name: str, *, dry_run: bool) -> Undoing:
     """`name` is an entry, or an operation with all its entries. One import may have reached many projects."""
     if not name.isalnum():
         raise UsageError(f"{name[:40]!r} names nothing. Give an entry or operation from `afterword log`.")
-    home, gates = workspace.home, replace(workspace, at="").gates()
-    if workspace.caller.role != "agent":
+    home, gates = call.home, replace(call, at="").gates()
+    if call.caller.role != "agent":
         gates += [gate for gate in map(home.gate, home.projects.all()) if gate not in gates]
     done = []
     for gate in gates:
@@ -121,28 +119,26 @@ def undo(workspace: Workspace, name: str, *, dry_run: bool) -> Undoing:
                 raise NotFound(f"{name} was on a branch that is gone, so there is nothing to undo.")
             gate = gate.at(ref.point, gate.outer)
         if entries:
-            done.append(reversal.undo(gate, workspace.caller, entries, dry_run=dry_run))
+            done.append(reversal.undo(gate, call.caller, entries, dry_run=dry_run))
     if not done:
         raise NotFound(f"there is no entry or operation {name[:40]!r}. `afterword log` shows them.")
     ids = [id for each in done for id in each.memories]
     return Undoing(ids, sum(each.events for each in done), sum(each.others for each in done), dry_run)
 
 
-def _stored(workspace: Workspace) -> list[Gate]:
-    return [gate for gate in replace(workspace, at="").gates() if gate.scope.journal.entries]
+def _stored(call: Call) -> list[Gate]:
+    return [gate for gate in replace(call, at="").gates() if gate.scope.journal.entries]
 
 
-def compact(workspace: Workspace, before: datetime | None, *, dry_run: bool) -> Compaction:
-    done = [
-        compaction.compact(gate, workspace.caller, before, dry_run=dry_run) for gate in _stored(workspace)
-    ]
+def compact(call: Call, before: datetime | None, *, dry_run: bool) -> Compaction:
+    done = [compaction.compact(gate, call.caller, before, dry_run=dry_run) for gate in _stored(call)]
     return Compaction(sum(each.kept for each in done), sum(each.squashed for each in done), dry_run)
 
 
-def collect(workspace: Workspace, grace: float, *, dry_run: bool) -> Collection:
+def collect(call: Call, grace: float, *, dry_run: bool) -> Collection:
     if not grace >= 0:
         raise UsageError(f"the grace can't be {grace}. Give a number of seconds.")
     report = Collection(dry_run=dry_run)
-    for gate in _stored(workspace):
-        compaction.collect(gate, workspace.caller, grace, report)
+    for gate in _stored(call):
+        compaction.collect(gate, call.caller, grace, report)
     return report

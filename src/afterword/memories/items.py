@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from afterword.capture import intake
-from afterword.code.anchor_view import Anchoring
+from afterword.code.anchor_view import AnchorView
 from afterword.core import limits
 from afterword.core.errors import NotFound, Refused, UsageError
 from afterword.core.records import EVENT_KINDS, Event
@@ -15,7 +15,7 @@ from afterword.gate.checks import check_size
 from afterword.gate.gate import WAIT, Gate
 from afterword.gate.memories import Draft
 from afterword.gate.redaction import redact
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.index.standing import Standing
 from afterword.recall import drift
 from afterword.vault import frontmatter, kinds, notes, sessions
@@ -25,8 +25,8 @@ from afterword.vault.frontmatter import Value
 from afterword.vault.rulings import is_event
 
 
-def kind_named(workspace: Workspace, name: str, *, or_event: bool = False) -> str:
-    known = (*kinds.in_force(workspace.home.vault.internals).names, *(EVENT_KINDS if or_event else ()))
+def kind_named(call: Call, name: str, *, or_event: bool = False) -> str:
+    known = (*kinds.in_force(call.home.vault.internals).names, *(EVENT_KINDS if or_event else ()))
     if (kind := name.strip().lower().replace("_", "-").replace(" ", "-")) not in known:
         raise UsageError(f"there is no kind {name[:40]!r}. Use one of: {', '.join(known)}.")
     return kind
@@ -40,14 +40,14 @@ def own_fields(fields: dict[str, str]) -> dict[str, Value]:
     return {name: redact(str(value)) for name, value in fields.items()}
 
 
-def remember(workspace: Workspace, draft: Draft, paths: Sequence[str], *, everywhere: bool) -> Receipt:
-    draft = replace(draft, kind=kind_named(workspace, draft.kind))
-    if everywhere and workspace.at:
+def remember(call: Call, draft: Draft, paths: Sequence[str], *, everywhere: bool) -> Receipt:
+    draft = replace(draft, kind=kind_named(call, draft.kind))
+    if everywhere and call.at:
         raise UsageError("global memories have no branches. Leave out --global or --branch.")
-    gate = workspace.gate(None if everywhere else workspace.project())
+    gate = call.gate(None if everywhere else call.project())
     if paths:
-        checkout = inspect(workspace.cwd)
-        relative = list(dict.fromkeys(checkout.relative(path, workspace.cwd) for path in paths))
+        checkout = inspect(call.cwd)
+        relative = list(dict.fromkeys(checkout.relative(path, call.cwd) for path in paths))
         prints = [drift.fingerprint(checkout.root, path) for path in relative]
         known = any(each != drift.UNKNOWN for each in prints)
         about: dict[str, Value] = {"paths": relative, "fingerprints": prints if known else []}
@@ -55,27 +55,27 @@ def remember(workspace: Workspace, draft: Draft, paths: Sequence[str], *, everyw
     try:
         for name in ("supersedes", "links", "sources"):
             for id in ids if isinstance(ids := draft.fields.get(name), list) else ():
-                _check_target(workspace, gate, id, may_be_event=name != "supersedes")
-        within = workspace.gates()[0] if everywhere else None
-        return _anchored(workspace, memories.remember(gate, workspace.caller, draft, within))
+                _check_target(call, gate, id, may_be_event=name != "supersedes")
+        within = call.gates()[0] if everywhere else None
+        return _anchored(call, memories.remember(gate, call.caller, draft, within))
     except Refused as refusal:
         return Receipt(None, "refused", reason=str(refusal))
 
 
-def _anchored(workspace: Workspace, receipt: Receipt) -> Receipt:
-    Anchoring(workspace, workspace.find_project()).attach(receipt.id)
+def _anchored(call: Call, receipt: Receipt) -> Receipt:
+    AnchorView(call, call.find_project()).attach(receipt.id)
     return receipt
 
 
-def _check_target(workspace: Workspace, gate: Gate, id: str, *, may_be_event: bool) -> None:
+def _check_target(call: Call, gate: Gate, id: str, *, may_be_event: bool) -> None:
     """A global memory can't point into a project, nor a project's into another."""
     for each in gate.visible:
         each.sync()
         if id in each.scope.heads:
             return
-    if not (may_be_event and gate.outer and find_event(workspace, id)):
+    if not (may_be_event and gate.outer and find_event(call, id)):
         where = "this project" if gate.outer else "the global memories"
-        with gate.open(workspace.caller):
+        with gate.open(call.caller):
             raise Refused("scope", f"there is no {id[:40]!r} in {where}. `afterword list` shows the ids.")
 
 
@@ -83,13 +83,13 @@ def _not_found(id: str) -> NotFound:
     return NotFound(f"there is no {id[:40]!r} in this project. `afterword list` and `search` show ids.")
 
 
-def owner(workspace: Workspace, id: str) -> Gate:
-    gates = workspace.gates()
+def owner(call: Call, id: str) -> Gate:
+    gates = call.gates()
     if gate := next((gate for gate in gates if id in gate.scope.heads), None):
         if gate is not gates[0] and gates[0].main is not gates[0]:
             raise UsageError(f"{id} is global, and global memories have no branches. Leave out --branch.")
         return gate
-    if find_event(workspace, id):
+    if find_event(call, id):
         raise UsageError(f"{id} is a turn of a session, not a memory. `afterword remember` makes one.")
     raise _not_found(id)
 
@@ -116,13 +116,13 @@ def detail(reader: Gate, id: str) -> Detail | None:
     )
 
 
-def find_events(workspace: Workspace, ids: Sequence[str]) -> dict[str, Event]:
+def find_events(call: Call, ids: Sequence[str]) -> dict[str, Event]:
     if not (ids := [storable(id) for id in ids if is_event(id)]):
         return {}
     from afterword.home.project_index import Patience
 
-    intake.drain(workspace.home, WAIT, float("inf"))
-    store, found = workspace.home.store(workspace.find_project()), {}
+    intake.drain(call.home, WAIT, float("inf"))
+    store, found = call.home.index(call.find_project()), {}
     items = store.read(
         lambda index: [index.item(row) for row in map(index.row_of, ids) if row is not None], Patience(), []
     )
@@ -133,13 +133,13 @@ def find_events(workspace: Workspace, ids: Sequence[str]) -> dict[str, Event]:
     return found
 
 
-def find_event(workspace: Workspace, id: str) -> Event | None:
-    return find_events(workspace, [id]).get(id)
+def find_event(call: Call, id: str) -> Event | None:
+    return find_events(call, [id]).get(id)
 
 
-def mentions(workspace: Workspace, ids: Sequence[str]) -> dict[str, Item]:
+def mentions(call: Call, ids: Sequence[str]) -> dict[str, Item]:
     """Enough to name each memory or event that still exists."""
-    events, standing = find_events(workspace, ids), workspace.gate(workspace.find_project()).standing()
+    events, standing = find_events(call, ids), call.gate(call.find_project()).standing()
     found = {}
     for id in ids:
         if filed := standing.filed.get(id):
@@ -152,11 +152,11 @@ def mentions(workspace: Workspace, ids: Sequence[str]) -> dict[str, Item]:
     return found
 
 
-def show(workspace: Workspace, id: str) -> Detail:
-    gate = workspace.gates()[0]
+def show(call: Call, id: str) -> Detail:
+    gate = call.gates()[0]
     if found := detail(gate, id):
         return found
-    if not (event := find_event(workspace, id)):
+    if not (event := find_event(call, id)):
         raise _not_found(id)
     return as_detail(event, gate.standing())
 
@@ -177,12 +177,12 @@ def as_detail(event: Event, standing: Standing) -> Detail:
     )
 
 
-def listed(workspace: Workspace, kind: str | None, *, forgotten: bool) -> list[str]:
+def listed(call: Call, kind: str | None, *, forgotten: bool) -> list[str]:
     """The ids, newest first."""
-    wanted = kind and kind_named(workspace, kind)
+    wanted = kind and kind_named(call, kind)
     found = [
         each.head
-        for each in workspace.gates()[0].standing().filed.values()
+        for each in call.gates()[0].standing().filed.values()
         if (not each.head.live or each.head.put.trust == "rejected") == forgotten
         and (not wanted or each.card.kind == wanted)
     ]
@@ -190,12 +190,12 @@ def listed(workspace: Workspace, kind: str | None, *, forgotten: bool) -> list[s
     return [head.put.id for head in found]
 
 
-def listing(workspace: Workspace, kind: str | None, *, forgotten: bool) -> list[Detail]:
-    ids, reader = listed(workspace, kind, forgotten=forgotten), workspace.gate(workspace.find_project())
+def listing(call: Call, kind: str | None, *, forgotten: bool) -> list[Detail]:
+    ids, reader = listed(call, kind, forgotten=forgotten), call.gate(call.find_project())
     return [each for id in ids if (each := detail(reader, id))]
 
 
-def edit(workspace: Workspace, id: str, text: str | None, section: str, fields: dict[str, Value]) -> Receipt:
+def edit(call: Call, id: str, text: str | None, section: str, fields: dict[str, Value]) -> Receipt:
     if section and text is None:
         raise UsageError("a section needs its new text. Give --text too.")
     check_size("the memory", text or "", limits.MEMORY_BYTES)
@@ -208,52 +208,52 @@ def edit(workspace: Workspace, id: str, text: str | None, section: str, fields: 
             markdown = memories.with_text(markdown, text)
         return frontmatter.with_fields(markdown, redacted)
 
-    return revise(workspace, id, change)
+    return revise(call, id, change)
 
 
-def live_owner(workspace: Workspace, id: str) -> Gate:
-    gate = owner(workspace, id)
+def live_owner(call: Call, id: str) -> Gate:
+    gate = owner(call, id)
     if not gate.scope.heads[id].live:
         raise NotFound(f"{id} is forgotten. `afterword forget {id} --undo` brings it back.")
     return gate
 
 
-def revise(workspace: Workspace, id: str, change: Callable[[str], str]) -> Receipt:
-    return _anchored(workspace, memories.revise(live_owner(workspace, id), workspace.caller, id, change))
+def revise(call: Call, id: str, change: Callable[[str], str]) -> Receipt:
+    return _anchored(call, memories.revise(live_owner(call, id), call.caller, id, change))
 
 
-def markdown_of(workspace: Workspace, id: str) -> str:
-    return memories.as_written(owner(workspace, id), id)
+def markdown_of(call: Call, id: str) -> str:
+    return memories.as_written(owner(call, id), id)
 
 
-def link(workspace: Workspace, source: str, target: str) -> Receipt:
+def link(call: Call, source: str, target: str) -> Receipt:
     if source == target:
         raise UsageError("a memory can't be linked to itself. Give two different ids.")
-    _check_target(workspace, owner(workspace, source), target, may_be_event=True)
+    _check_target(call, owner(call, source), target, may_be_event=True)
 
     def add(markdown: str) -> str:
         links = notes.parse(markdown, "note").links
         return markdown if target in links else frontmatter.with_fields(markdown, {"links": [*links, target]})
 
-    return revise(workspace, source, add)
+    return revise(call, source, add)
 
 
-def forget(workspace: Workspace, id: str, *, undo: bool) -> Receipt:
-    if not workspace.at and find_event(workspace, id):
-        receipt = memories.forget_event(workspace.gates()[0], workspace.caller, id, undo=undo)
+def forget(call: Call, id: str, *, undo: bool) -> Receipt:
+    if not call.at and find_event(call, id):
+        receipt = memories.forget_event(call.gates()[0], call.caller, id, undo=undo)
     elif undo:
-        receipt = memories.revise(owner(workspace, id), workspace.caller, id, str)
+        receipt = memories.revise(owner(call, id), call.caller, id, str)
     else:
-        receipt = memories.forget(owner(workspace, id), workspace.caller, id)
-    return taken_back(workspace, receipt)
+        receipt = memories.forget(owner(call, id), call.caller, id)
+    return taken_back(call, receipt)
 
 
-def taken_back(workspace: Workspace, receipt: Receipt) -> Receipt:
+def taken_back(call: Call, receipt: Receipt) -> Receipt:
     """A model's account of a session may have it in other words."""
     from afterword.learn import summaries
     from afterword.memories import episodes
 
-    if not workspace.at:
-        gate = workspace.gate(workspace.find_project())
-        summaries.drop_outdated_accounts(gate, episodes.extractor(workspace.home, gate), WAIT)
+    if not call.at:
+        gate = call.gate(call.find_project())
+        summaries.drop_outdated_accounts(gate, episodes.extractor(call.home, gate), WAIT)
     return receipt

@@ -10,7 +10,7 @@ from random import Random
 from sqlite3 import Connection
 
 from afterword.capture import intake
-from afterword.code.anchor_view import Anchoring
+from afterword.code.anchor_view import AnchorView
 from afterword.core import limits
 from afterword.core.errors import AfterwordError, Busy, UsageError
 from afterword.core.ids import random_id
@@ -21,8 +21,8 @@ from afterword.core.times import now
 from afterword.gate.gate import Gate
 from afterword.gate.redaction import redact
 from afterword.home import background, ledger_writes
-from afterword.home.call import Workspace
-from afterword.home.project_index import Patience, Store
+from afterword.home.call import Call
+from afterword.home.project_index import Patience, ProjectIndex
 from afterword.hosts.boilerplate import spoken
 from afterword.index import embedding
 from afterword.index.embedder import Embedder, Unusable
@@ -55,7 +55,7 @@ def _once(name: str) -> int:
 class Lookup:
     """One search or recall."""
 
-    workspace: Workspace
+    call: Call
     patience: Patience = field(default_factory=Patience)
     vectors: bool = True
     in_hook: bool = False
@@ -66,7 +66,7 @@ class Lookup:
     """Whether there is embedding or calibrating left for the background."""
     query: str = ""
     _gate: Gate | None = None
-    _code: Anchoring | None = None
+    _code: AnchorView | None = None
     _arranged: tuple[str, str] = (CONTROL, "")
 
     def search(self, query: str, search: Search) -> Results:
@@ -130,7 +130,7 @@ class Lookup:
         found.candidates += map(handed_over, added)
 
     def recall_as_hook(self, prompt: str, budget: int | None = None) -> Pack:
-        home, caller = self.workspace.home, self.workspace.caller
+        home, caller = self.call.home, self.call.caller
         tokens = home.settings.pack_tokens if budget is None else budget
         audience = Audience(home.settings.pack_items, tokens, caller.session, host=caller.name)
         return self.recall(prompt, audience, warn=home.switches().is_on("rulings-at-prompt"))
@@ -139,16 +139,14 @@ class Lookup:
         hits = self.found.hits
         tokens = sum(count_tokens(hit.text) for hit in hits)
         recall = self._as_recall("search", self.found.verdict == "none")
-        ledger_writes.record(
-            self.workspace, recall._replace(delivered={hit.id for hit in hits}, tokens=tokens)
-        )
+        ledger_writes.record(self.call, recall._replace(delivered={hit.id for hit in hits}, tokens=tokens))
 
     def record_pack(self, kind: str, emitted: str) -> None:
         """Most prompts need no memory, so only a question counts as having gone unanswered."""
         found = self.found
         unanswered = not found.hits and found.verdict in ("weak", "none") and "?" in self.query
         recall = self._as_recall(kind, unanswered and len(self.query) < _QUESTION_CHARS)
-        ledger_writes.record(self.workspace, ledger_writes.as_emitted(self.workspace, recall, emitted))
+        ledger_writes.record(self.call, ledger_writes.as_emitted(self.call, recall, emitted))
 
     def _as_recall(self, kind: str, unanswered: bool) -> Recall:
         found = self.found
@@ -179,22 +177,22 @@ class Lookup:
     def board(self) -> Board:
         """Only while `run` is asking."""
         assert self._gate
-        return self.workspace.home.board(self._gate)
+        return self.call.home.board(self._gate)
 
     def run(self, ask: Callable[[Retriever], Found], as_of: datetime | None = None) -> None:
-        home = self.workspace.home
+        home = self.call.home
         intake.drain(home, self.patience.wait, self.patience.until)
-        project = self.workspace.find_project()
-        store = self.workspace.store(project)
+        project = self.call.find_project()
+        store = self.call.index(project)
         embedder = home.embedder() if self.vectors else None
         arrange = self._arranger(project)
-        code = self._code = Anchoring(self.workspace, project)
+        code = self._code = AnchorView(self.call, project)
 
         def use(snapshot: Snapshot) -> Found:
             self._gate = store.gates[0]
             standing = self._gate.standing(as_of)
-            if self.workspace.at:
-                store.borrow_vectors(home.store(project), snapshot)
+            if self.call.at:
+                store.borrow_vectors(home.index(project), snapshot)
             try:
                 known = self._prepare_vectors(store, snapshot, embedder) if embedder else None
                 floors = known.floors if known else None
@@ -209,11 +207,11 @@ class Lookup:
 
     def _arranger(self, project: Project | None) -> Callable[[list[Candidate]], list[Placed]] | None:
         """None for the shipped order. A variant ranks by its other weights if the ledger can't be read."""
-        home, settings = self.workspace.home, self.workspace.home.settings
+        home, settings = self.call.home, self.call.home.settings
         if settings.primary == CONTROL and not settings.interleave:
             return None
         from afterword.recall import variants
-        from afterword.recall.activation import History
+        from afterword.recall.activation import UseHistory
 
         names = settings.primary, variants.rival_of(settings)
         try:
@@ -223,17 +221,21 @@ class Lookup:
             self.warnings.append(f"the shipped ranking is used, as {error}")
             return None
         self._arranged = names
-        visit = ledger_writes.visit(self.workspace, project)
+        visit = ledger_writes.visit(self.call, project)
 
         def arrange(candidates: list[Candidate], database: Connection | None = None) -> list[Placed]:
-            history = History(database, visit.projects) if database else None
+            history = UseHistory(database, visit.projects) if database else None
             session = sessions.find(database, visit) if database else None
-            occasion = variants.Occasion(candidates, history, session["id"] if session else None, visit.at)
+            occasion = variants.RankingInput(
+                candidates, history, session["id"] if session else None, visit.at
+            )
             return variants.arrange(settings, occasion, Random(self.id))
 
         return lambda some: home.ledger.attempt(partial(arrange, some), writes=False) or arrange(some)
 
-    def _prepare_vectors(self, store: Store, snapshot: Snapshot, embedder: Embedder) -> Calibration | None:
+    def _prepare_vectors(
+        self, store: ProjectIndex, snapshot: Snapshot, embedder: Embedder
+    ) -> Calibration | None:
         """A few new passages get their vectors at once, unless a prompt is waiting."""
         missing = snapshot.count_missing(embedder.stamp)
         if self.in_hook:
@@ -241,7 +243,7 @@ class Lookup:
             stale = snapshot.count and not (known and known.suits(snapshot.count))
             self.has_chores = bool(missing or stale)
             return known
-        if missing > _EMBEDDED_AT_ONCE and not self.workspace.at:
+        if missing > _EMBEDDED_AT_ONCE and not self.call.at:
             self.has_chores = True
             self.warnings.append(f"{missing:,} passages have no vector yet. `afterword index` adds them.")
         elif missing and store.shard.writable:

@@ -11,7 +11,7 @@ from afterword.core.times import now
 from afterword.gate import contests, rulings, tombstones
 from afterword.gate.gate import Gate
 from afterword.gate.memories import current
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.memories import items
 from afterword.vault.journal import Entry
 
@@ -23,30 +23,28 @@ def _one_of(id: str, text: str | None) -> None:
         tombstones.check_filter(text)
 
 
-def reject(workspace: Workspace, id: str, text: str | None) -> Receipt:
+def reject(call: Call, id: str, text: str | None) -> Receipt:
     _one_of(id, text)
     if text is not None:
-        return items.taken_back(
-            workspace, rulings.reject(workspace.gate(workspace.project()), workspace.caller, "", text)
-        )
-    found = items.show(workspace, id)
-    gate = workspace.gates()[0] if found.host else items.owner(workspace, id)
-    return items.taken_back(workspace, rulings.reject(gate, workspace.caller, id, found.text or found.title))
+        return items.taken_back(call, rulings.reject(call.gate(call.project()), call.caller, "", text))
+    found = items.show(call, id)
+    gate = call.gates()[0] if found.host else items.owner(call, id)
+    return items.taken_back(call, rulings.reject(gate, call.caller, id, found.text or found.title))
 
 
-def lift(workspace: Workspace, name: str, text: str | None) -> Receipt:
+def lift(call: Call, name: str, text: str | None) -> Receipt:
     _one_of(name, text)
-    found = [(gate, tombstones.matching(gate.scope.rulings, name, text or "")) for gate in workspace.gates()]
+    found = [(gate, tombstones.matching(gate.scope.rulings, name, text or "")) for gate in call.gates()]
     if not (found := [(gate, laid) for gate, laid in found if laid]):
         raise NotFound("no tombstone matches that. `afterword log` shows the rejections and erasures.")
     for gate, laid in found:
-        with gate.open(workspace.caller) as writer:
+        with gate.open(call.caller) as writer:
             tombstones.lift(writer, laid)
     return Receipt(name or None, "lifted")
 
 
-def retract(workspace: Workspace, id: str, since: datetime | None) -> Receipt:
-    return rulings.retract(items.live_owner(workspace, id), workspace.caller, id, since or now())
+def retract(call: Call, id: str, since: datetime | None) -> Receipt:
+    return rulings.retract(items.live_owner(call, id), call.caller, id, since or now())
 
 
 def _held(reader: Gate, gate: Gate, item: Detail) -> Waiting:
@@ -58,70 +56,70 @@ def _held(reader: Gate, gate: Gate, item: Detail) -> Waiting:
     return Waiting(item.id, "keep", put.author, put.at, item, others, difference(before, item.text))
 
 
-def _proposed(workspace: Workspace, reader: Gate, entry: Entry, *, with_reach: bool) -> Waiting:
-    item, reach = items.show(workspace, entry.id), Erasure()
+def _proposed(call: Call, reader: Gate, entry: Entry, *, with_reach: bool) -> Waiting:
+    item, reach = items.show(call, entry.id), Erasure()
     if with_reach and entry.check == "erase":
-        reach = erasures.erase(workspace, erasures.Request(id=item.id), dry_run=True)
+        reach = erasures.erase(call, erasures.ErasureRequest(id=item.id), dry_run=True)
     others = [each for id in reach.memories if id != item.id and (each := items.detail(reader, id))]
     diff = difference("\n".join(each.text for each in (item, *others)), "")
     return Waiting(item.id, entry.check, entry.author, entry.at, item, others, diff, reach.events)
 
 
-def queue(workspace: Workspace) -> list[tuple[Gate, Entry]]:
+def queue(call: Call) -> list[tuple[Gate, Entry]]:
     """The entries that held a memory or made a proposal, oldest first."""
     found = []
-    for gate in workspace.gates():
+    for gate in call.gates():
         heads, proposals = gate.scope.heads, gate.scope.rulings.proposals
         found += [(gate, head.put) for head in heads.values() if head.live and head.put.trust == "candidate"]
-        known = heads.keys() | items.find_events(workspace, list(proposals))
+        known = heads.keys() | items.find_events(call, list(proposals))
         found += [(gate, entry) for id, entry in proposals.items() if id in known]
     return sorted(found, key=lambda pair: pair[1].at)
 
 
-def waiting(workspace: Workspace, most: int | None = None, id: str = "") -> list[Waiting]:
+def waiting(call: Call, most: int | None = None, id: str = "") -> list[Waiting]:
     """Only the whole queue says what each erasure would reach, which takes a look at every event."""
-    entries = [(gate, entry) for gate, entry in queue(workspace) if id in ("", entry.id)][:most]
-    reader, found = workspace.gate(workspace.find_project()), []
+    entries = [(gate, entry) for gate, entry in queue(call) if id in ("", entry.id)][:most]
+    reader, found = call.gate(call.find_project()), []
     for gate, entry in entries:
         if entry.op != "put":
-            found.append(_proposed(workspace, reader, entry, with_reach=most is None))
+            found.append(_proposed(call, reader, entry, with_reach=most is None))
         elif item := items.detail(reader, entry.id):
             found.append(_held(reader, gate, item))
     return found
 
 
-def _proposal(workspace: Workspace, id: str) -> tuple[Gate, str] | None:
+def _proposal(call: Call, id: str) -> tuple[Gate, str] | None:
     """A memory that is itself held is ruled on first, so that approving it can never erase it."""
-    for gate in workspace.gates():
+    for gate in call.gates():
         head = gate.scope.heads.get(id)
         if (entry := gate.scope.rulings.proposals.get(id)) and not (head and head.put.trust == "candidate"):
             return gate, entry.check
     return None
 
 
-def approve(workspace: Workspace, id: str, text: str | None, *, keep_both: bool) -> Receipt:
-    proposal = _proposal(workspace, id) if text is None else None
+def approve(call: Call, id: str, text: str | None, *, keep_both: bool) -> Receipt:
+    proposal = _proposal(call, id) if text is None else None
     if not proposal:
-        return rulings.approve(items.owner(workspace, id), workspace.caller, id, text, keep_both=keep_both)
+        return rulings.approve(items.owner(call, id), call.caller, id, text, keep_both=keep_both)
     gate, action = proposal
-    with gate.open(workspace.caller):
-        workspace.caller.require_person("rule on a proposal")
+    with gate.open(call.caller):
+        call.caller.require_person("rule on a proposal")
     if action == "erase":
-        done = erasures.erase(workspace, erasures.Request(id=id), dry_run=False)
+        done = erasures.erase(call, erasures.ErasureRequest(id=id), dry_run=False)
         went = f"{' '.join(done.memories)} and {done.events} events went"
         return Receipt(id, "erased", reason=f"{went}. Copies may remain in: {'; '.join(done.unreached)}.")
     if action == "forget":
-        return items.forget(workspace, id, undo=False)
-    return retract(workspace, id, None) if action == "retract" else reject(workspace, id, None)
+        return items.forget(call, id, undo=False)
+    return retract(call, id, None) if action == "retract" else reject(call, id, None)
 
 
-def decline(workspace: Workspace, id: str) -> Receipt:
+def decline(call: Call, id: str) -> Receipt:
     """Drop a proposal, or reject a memory that is held."""
-    if proposal := _proposal(workspace, id):
-        return rulings.decline(proposal[0], workspace.caller, id)
-    gate = items.owner(workspace, id)
+    if proposal := _proposal(call, id):
+        return rulings.decline(proposal[0], call.caller, id)
+    gate = items.owner(call, id)
     if gate.scope.heads[id].put.trust != "candidate":
         raise NotFound(
             f"{id} is not waiting. `afterword review` lists what is; `afterword reject` takes any memory."
         )
-    return rulings.turn_down(gate, workspace.caller, id)
+    return rulings.turn_down(gate, call.caller, id)

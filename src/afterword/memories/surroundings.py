@@ -11,7 +11,7 @@ from afterword.core.errors import NotFound, UsageError
 from afterword.core.records import Event
 from afterword.core.results import Detail, Item
 from afterword.gate.gate import WAIT
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.index.standing import REMOVED
 from afterword.memories import episodes
 from afterword.memories import items as memories
@@ -19,19 +19,19 @@ from afterword.vault import sessions
 from afterword.vault.rulings import is_event
 
 
-def files_of_session(workspace: Workspace, name: str) -> list[str]:
+def files_of_session(call: Call, name: str) -> list[str]:
     """A session is named by its id, or by the id of any turn in it."""
-    intake.drain(workspace.home, WAIT, float("inf"))
-    turn = memories.find_event(workspace, name)
-    scope = workspace.gate(workspace.find_project()).scope
+    intake.drain(call.home, WAIT, float("inf"))
+    turn = memories.find_event(call, name)
+    scope = call.gate(call.find_project()).scope
     if not (found := sessions.names_of(scope, turn.session if turn else name)):
         raise NotFound(f"this project has nothing of the session {name[:60]!r}. Hits show their session.")
     return found
 
 
-def _neighbours(workspace: Workspace, turn: Event, count: int) -> tuple[list[Item], list[Item]]:
+def _neighbours(call: Call, turn: Event, count: int) -> tuple[list[Item], list[Item]]:
     """A subagent's events stay apart from the main conversation's. What was taken back is left out."""
-    gate = workspace.gate(workspace.find_project())
+    gate = call.gate(call.find_project())
     standing = gate.standing()
     every = sessions.events_in([gate.scope.file(sessions.name_of(turn.host, turn.session))])
     thread = (each for each in every if each.id == turn.id or (each.is_evidence and each.agent == turn.agent))
@@ -45,16 +45,16 @@ def _neighbours(workspace: Workspace, turn: Event, count: int) -> tuple[list[Ite
     return list(before), list(islice(shown, count))
 
 
-def show(workspace: Workspace, id: str, around: int) -> Detail:
+def show(call: Call, id: str, around: int) -> Detail:
     """Return a whole item. A turn comes with its titles, and with up to `around` events on each side."""
     if not 0 <= around <= limits.AROUND:
         raise UsageError(f"around can't be {around}. Ask for 0 to {limits.AROUND} events on each side.")
-    found = memories.show(workspace, id)
-    if not (is_event(id) and found.session and (turn := memories.find_event(workspace, id))):
+    found = memories.show(call, id)
+    if not (is_event(id) and found.session and (turn := memories.find_event(call, id))):
         if around:
             raise UsageError(f"{id} is no turn of a session, so nothing is around it. Leave out around.")
         return found
-    before, after = _neighbours(workspace, turn, around) if around else ([], [])
-    session_title = episodes.session_titles(workspace, [turn.session]).get(turn.session, "")
-    title = episodes.title_at(workspace, id)
+    before, after = _neighbours(call, turn, around) if around else ([], [])
+    session_title = episodes.session_titles(call, [turn.session]).get(turn.session, "")
+    title = episodes.title_at(call, id)
     return replace(found, title=title, session_title=session_title, before=before, after=after)

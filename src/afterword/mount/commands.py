@@ -9,7 +9,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from afterword.capture import intake
-from afterword.code.anchor_view import Anchoring
+from afterword.code.anchor_view import AnchorView
 from afterword.core import files
 from afterword.core.errors import AfterwordError
 from afterword.core.results import Receipt
@@ -17,11 +17,11 @@ from afterword.core.settings import default_home, user_home
 from afterword.core.text import one_line
 from afterword.gate.memories import Draft, current
 from afterword.home import ledger_writes
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.index.standing import Filed, Standing
 from afterword.memories import items
 from afterword.mount import contents, interpreter, shell
-from afterword.mount.process import Change, Run
+from afterword.mount.process import PlannedChange, Run
 from afterword.mount.tree import Folder, Node
 from afterword.recall import pack
 from afterword.team import membership
@@ -45,12 +45,12 @@ class Outcome:
     errors: list[str]
     related: str
     opened: list[str]
-    changes: list[Change]
+    changes: list[PlannedChange]
 
 
-def places(workspace: Workspace) -> list[str]:
+def places(call: Call) -> list[str]:
     """The usual path works whatever the home is, as that is the one which agents are told."""
-    homes = Path(workspace.home.settings.home), default_home(workspace.home.env)
+    homes = Path(call.home.settings.home), default_home(call.home.env)
     return list(dict.fromkeys((home / "memory").as_posix() for home in homes))
 
 
@@ -59,14 +59,12 @@ def write_readme(home: str) -> None:
         files.write_atomic(path, contents.README.encode())
 
 
-def _search(
-    workspace: Workspace, limits: Limits, words: str, count: int = _HITS, *, only_likely: bool = False
-) -> str:
+def _search(call: Call, limits: Limits, words: str, count: int = _HITS, *, only_likely: bool = False) -> str:
     from afterword.home.project_index import Patience
     from afterword.memories.lookup import Lookup
     from afterword.recall.filters import Search
 
-    lookup = Lookup(workspace, Patience(limits.wait, limits.until), limits.vectors, limits.in_hook)
+    lookup = Lookup(call, Patience(limits.wait, limits.until), limits.vectors, limits.in_hook)
     found = lookup.search(words, Search(count))
     if only_likely and found.verdict == "none":
         return ""
@@ -75,11 +73,11 @@ def _search(
     return f"{pack.render(found.recall_id, found.hits)}\n".lstrip() + ending
 
 
-def _search_team(workspace: Workspace, limits: Limits, words: str) -> str:
+def _search_team(call: Call, limits: Limits, words: str) -> str:
     from afterword.team import exchange
 
     seconds = max(limits.until - time.monotonic(), 0.1)
-    found = exchange.search(workspace, _words(words), _HITS, seconds, vectors=limits.vectors)
+    found = exchange.search(call, _words(words), _HITS, seconds, vectors=limits.vectors)
     return "".join(
         pack.inert(f"[{each.id}] {one_line(each.speaker, 60)}, in a session of {each.author}\n")
         + pack.quoted(each.text)
@@ -100,10 +98,10 @@ def _closed_goals(standing: Standing) -> list[Filed]:
     ]
 
 
-def _root(workspace: Workspace, limits: Limits, held: ExitStack) -> Folder:
-    intake.drain(workspace.home, limits.wait, limits.until)
-    gate = workspace.gates(limits.wait)[0]
-    board = workspace.home.board(gate)
+def _root(call: Call, limits: Limits, held: ExitStack) -> Folder:
+    intake.drain(call.home, limits.wait, limits.until)
+    gate = call.gates(limits.wait)[0]
+    board = call.home.board(gate)
 
     def text_of(filed: Filed) -> str:
         owner = next(each for each in gate.visible if filed.card.id in each.scope.heads)
@@ -116,8 +114,8 @@ def _root(workspace: Workspace, limits: Limits, held: ExitStack) -> Folder:
         from afterword.mount import code_folders
 
         if name == "graph":
-            return code_folders.graph(workspace, limits.until)
-        return code_folders.docs(workspace, limits.until, held)
+            return code_folders.graph(call, limits.until)
+        return code_folders.docs(call, limits.until, held)
 
     def staleness(filed: Filed) -> str:
         return marks().get(filed.card.id, "") if code.is_anchored(filed.card) else ""
@@ -125,67 +123,67 @@ def _root(workspace: Workspace, limits: Limits, held: ExitStack) -> Folder:
     every = [*board.filed, *_closed_goals(gate.standing())]
     every.sort(key=lambda each: (each.start, each.head.put.clock), reverse=True)
     holding = [each for each in every if each.card.kind == "checkpoint" or board.whole(each)]
-    code = Anchoring(workspace, workspace.find_project())
+    code = AnchorView(call, call.find_project())
     marks = cache(lambda: code.marks(each.card for each in holding))
     others = {name: Folder(partial(of_code, name), is_walked=False) for name in ("docs", "graph")}
-    others["search"] = Folder(anything=lambda words: _search(workspace, limits, _words(words)))
-    if membership.find(workspace):
-        others["team"] = Folder(anything=partial(_search_team, workspace, limits))
+    others["search"] = Folder(anything=lambda words: _search(call, limits, _words(words)))
+    if membership.find(call):
+        others["team"] = Folder(anything=partial(_search_team, call, limits))
     return contents.root(gate.scope, gate.standing(), holding, text_of, staleness, others)
 
 
-def run(workspace: Workspace, command: str, cwd: str, limits: Limits) -> Outcome:
+def run(call: Call, command: str, cwd: str, limits: Limits) -> Outcome:
     """It changes nothing. Raises `Unsupported` unless all of the command is the mount's."""
-    script = shell.parse(command, user_home(workspace.home.env).as_posix())
+    script = shell.parse(command, user_home(call.home.env).as_posix())
     with ExitStack() as held:
-        root = Folder(lambda: _root(workspace, limits, held).entries)
-        run = Run(root, places(workspace), cwd, limits.until)
+        root = Folder(lambda: _root(call, limits, held).entries)
+        run = Run(root, places(call), cwd, limits.until)
         output = interpreter.interpret(script, run).output
     is_miss = run.missed and not output.strip("0\n")
-    related = _related(workspace, limits, run.missed) if is_miss else ""
+    related = _related(call, limits, run.missed) if is_miss else ""
     return Outcome(output, run.errors, related, list(dict.fromkeys(run.opened)), run.changes)
 
 
-def _related(workspace: Workspace, limits: Limits, words: str) -> str:
+def _related(call: Call, limits: Limits, words: str) -> str:
     with suppress(AfterwordError):
-        if found := _search(workspace, limits, words, _RELATED, only_likely=True):
+        if found := _search(call, limits, words, _RELATED, only_likely=True):
             return f"No line matches. These are not matches, but may be related:\n{found}"
     return ""
 
 
-def note_opens(workspace: Workspace, outcome: Outcome) -> None:
+def note_opens(call: Call, outcome: Outcome) -> None:
     for id in outcome.opened:
-        ledger_writes.opened(workspace, id)
+        ledger_writes.opened(call, id)
 
 
-def _create(workspace: Workspace, change: Change) -> Receipt:
+def _create(call: Call, change: PlannedChange) -> Receipt:
     """A new file is named after its title, so a title of its own is set afterwards."""
     fields = dict(change.fields, status=change.status)
     title = one_line(fields.pop("title", ""), 80)
     draft = Draft(change.text, change.kind, change.name, fields)
-    receipt = items.remember(workspace, draft, (), everywhere=False)
+    receipt = items.remember(call, draft, (), everywhere=False)
     if title and receipt.id and receipt.status == "stored":
-        titled = items.edit(workspace, receipt.id, None, "", {"title": title})
+        titled = items.edit(call, receipt.id, None, "", {"title": title})
         return titled if titled.status == "refused" else receipt
     return receipt
 
 
-def _make_one(workspace: Workspace, change: Change) -> Receipt:
+def _make_one(call: Call, change: PlannedChange) -> Receipt:
     if change.verb == "forget":
-        return items.forget(workspace, change.id, undo=False)
+        return items.forget(call, change.id, undo=False)
     if change.verb == "move":
-        return items.edit(workspace, change.id, None, "", {"status": change.status})
+        return items.edit(call, change.id, None, "", {"status": change.status})
     if change.id:
-        return items.edit(workspace, change.id, change.text or None, "", dict(change.fields))
-    return _create(workspace, change)
+        return items.edit(call, change.id, change.text or None, "", dict(change.fields))
+    return _create(call, change)
 
 
-def make(workspace: Workspace, changes: Sequence[Change]) -> tuple[list[str], list[str]]:
+def make(call: Call, changes: Sequence[PlannedChange]) -> tuple[list[str], list[str]]:
     """What was done, and what the gate refused."""
     done, refused = [], []
     for change in changes:
         try:
-            receipt = _make_one(workspace, change)
+            receipt = _make_one(call, change)
         except AfterwordError as error:
             refused.append(str(error))
             continue

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from afterword.mount import globs
 from afterword.mount.arguments import number
-from afterword.mount.process import Failed, Result, Run
+from afterword.mount.process import Failed, Output, Run
 from afterword.mount.tree import File, Node, joined
 
 ACTIONS = ("-exec", "-execdir", "-ok", "-okdir", "-delete", "-fprint", "-fprintf", "-fls")
@@ -50,7 +50,7 @@ def _either(words: list[str], depths: dict[str, int]) -> _Test:
     )
 
 
-def find(run: Run, arguments: Sequence[str], given: str | None) -> Result:
+def find(run: Run, arguments: Sequence[str], given: str | None) -> Output:
     paths = starts(arguments)
     depths = {"-maxdepth": 1000, "-mindepth": 0}
     test = _either(list(arguments[len(paths) :]), depths)

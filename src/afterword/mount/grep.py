@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from afterword.mount import globs, patterns
 from afterword.mount.arguments import Flags, last_of, number, options, values_of
 from afterword.mount.patterns import Pattern, Syntax
-from afterword.mount.process import Failed, OutOfTime, Result, Run
+from afterword.mount.process import Failed, OutOfTime, Output, Run
 from afterword.mount.tree import File, Folder, joined, lines_of
 
 _BOTH = {
@@ -204,7 +204,7 @@ def _prepare(run: Run, flags: Flags, texts: Sequence[str], syntax: Syntax, *, of
     )
 
 
-def _search(run: Run, flags: Flags, operands: list[str], given: str | None, syntax: Syntax) -> Result:
+def _search(run: Run, flags: Flags, operands: list[str], given: str | None, syntax: Syntax) -> Output:
     named, texts, paths = dict(flags), values_of(flags, "e"), operands
     if not texts:
         if not operands:
@@ -226,11 +226,11 @@ def _search(run: Run, flags: Flags, operands: list[str], given: str | None, synt
     if not (any_found or is_piped or has_failed or named.keys() & {"q", "v", "L"}):
         run.missed = " ".join(re.findall(r"(?<!\\)\w{2,}", " ".join(texts).replace("\\b", " ")))
     if "q" in named and any_found:
-        return Result()
-    return Result("" if "q" in named else output, 2 if has_failed else int(not any_found))
+        return Output()
+    return Output("" if "q" in named else output, 2 if has_failed else int(not any_found))
 
 
-def grep(run: Run, arguments: Sequence[str], given: str | None) -> Result:
+def grep(run: Run, arguments: Sequence[str], given: str | None) -> Output:
     flags, operands = options(list(_normal(arguments)), "e:EFGPivwxclLnhHoqsm:A:B:C:rRaI", _GREP)
     flags = [("r" if flag == "R" else flag, value) for flag, value in flags]
     return _search(run, flags, operands, given, "basic")
@@ -256,10 +256,10 @@ def _as_greps(flags: Flags, pattern: str) -> Iterator[tuple[str, str]]:
             yield "h" if flag == "I" else flag, value
 
 
-def rg(run: Run, arguments: Sequence[str], given: str | None) -> Result:
+def rg(run: Run, arguments: Sequence[str], given: str | None) -> Output:
     """As it prints when its output is no terminal."""
     own, operands = options(list(_normal(arguments)), "e:FPisSvwxclnNHIoqm:A:B:C:g:t:au", _RG)
     flags = list(_as_greps(own, " ".join(values_of(own, "e") or operands[:1])))
     if "files" in dict(own):
-        return Result(joined(path for path, _ in _files(run, flags, operands)))
+        return Output(joined(path for path, _ in _files(run, flags, operands)))
     return _search(run, flags, operands, given, "perl")

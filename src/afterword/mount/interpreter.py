@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from afterword.mount import bounds, find, grep, read_programs, write_programs
-from afterword.mount.process import Failed, Outdated, OutOfTime, Result, Run
+from afterword.mount.process import Failed, Outdated, OutOfTime, Output, Run
 from afterword.mount.shell import Command, Script, Unsupported
 from afterword.mount.tree import Folder
 
@@ -14,15 +14,15 @@ HINT = (
 )
 
 
-def _cd(run: Run, arguments: Sequence[str], given: str | None) -> Result:
+def _cd(run: Run, arguments: Sequence[str], given: str | None) -> Output:
     path = arguments[0] if arguments else ""
     if not isinstance(run.as_it_was(path), Folder):
         raise Failed(f"{path}: No such directory")
     run.cwd = run.absolute(path)
-    return Result()
+    return Output()
 
 
-_PROGRAMS: dict[str, Callable[[Run, Sequence[str], str | None], Result]] = {
+_PROGRAMS: dict[str, Callable[[Run, Sequence[str], str | None], Output]] = {
     "ls": read_programs.ls,
     "cat": read_programs.cat,
     "head": read_programs.head_or_tail,
@@ -39,19 +39,19 @@ _PROGRAMS: dict[str, Callable[[Run, Sequence[str], str | None], Result]] = {
 }
 
 
-def _redirected(run: Run, command: Command, given: str | None) -> Result:
+def _redirected(run: Run, command: Command, given: str | None) -> Output:
     arguments = [each for word in command.words[1:] for each in run.expand(word)]
     result = _PROGRAMS[run.program](run, arguments, given if command.given is None else command.given)
     if not command.target:
         return result
     if command.target.text != "/dev/null" and not result.status:
         write_programs.write(run, command.target.text, result.output, appends=command.appends)
-    return Result("", result.status)
+    return Output("", result.status)
 
 
-def _command(run: Run, command: Command, given: str | None) -> Result:
+def _command(run: Run, command: Command, given: str | None) -> Output:
     run.program, run.complaints = command.words[0].text, []
-    result = Result("", 2)
+    result = Output("", 2)
     try:
         result = _redirected(run, command, given)
     except Failed as failure:
@@ -65,7 +65,7 @@ def _command(run: Run, command: Command, given: str | None) -> Result:
     return result
 
 
-def interpret(script: Script, run: Run) -> Result:
+def interpret(script: Script, run: Run) -> Output:
     for word in (command.words[0].text for _, pipeline in script for command in pipeline):
         if word not in _PROGRAMS:
             raise Unsupported(f"{word[:40]!r} is not one of its programs")
@@ -78,10 +78,10 @@ def interpret(script: Script, run: Run) -> Result:
             f"{run.program}: {path}: this line changes it and then uses it, so nothing was changed. "
             "Run the change as a command of its own."
         )
-        return Result("", 2)
+        return Output("", 2)
 
 
-def _pipelines(script: Script, run: Run) -> Result:
+def _pipelines(script: Script, run: Run) -> Output:
     output, status = "", 0
     for operator, pipeline in script:
         if operator != ("&&" if status else "||"):
@@ -89,7 +89,7 @@ def _pipelines(script: Script, run: Run) -> Result:
             for command in pipeline:
                 given, status = _command(run, command, given)
             output += given or ""
-    return Result(output, status)
+    return Output(output, status)
 
 
 def within(output: str, cap: int) -> str:

@@ -17,7 +17,7 @@ from afterword.mount.tree import File, Folder, Node
 _DRIVE = re.compile(r"[A-Za-z]:[\\/]")
 
 
-class Change(NamedTuple):
+class PlannedChange(NamedTuple):
     verb: Literal["write", "move", "forget"]
     id: str = ""
     kind: str = ""
@@ -39,7 +39,7 @@ class Outdated(Exception):
     """A command needs a path that its line has changed, which is only planned so far."""
 
 
-class Result(NamedTuple):
+class Output(NamedTuple):
     output: str = ""
     status: int = 0
 
@@ -60,7 +60,7 @@ class Run:
     until: float
     errors: list[str] = field(default_factory=list)
     opened: list[str] = field(default_factory=list)
-    changes: list[Change] = field(default_factory=list)
+    changes: list[PlannedChange] = field(default_factory=list)
     """They are only planned here."""
     changed: list[list[str]] = field(default_factory=list)
     """The parts of each path that they touch."""
@@ -73,8 +73,8 @@ class Run:
     def complain(self, message: str) -> None:
         self.complaints.append(f"{self.program}: {message}")
 
-    def result(self, output: str) -> Result:
-        return Result(output, 1 if self.complaints else 0)
+    def result(self, output: str) -> Output:
+        return Output(output, 1 if self.complaints else 0)
 
     def time_left(self) -> float:
         if (left := self.until - time.monotonic()) <= 0:

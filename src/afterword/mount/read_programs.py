@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from afterword.mount.arguments import last_of, number, options
-from afterword.mount.process import Result, Run
+from afterword.mount.process import Output, Run
 from afterword.mount.tree import File, Folder, Node, joined, lines_of
 
 _DELIBERATE = 3
@@ -24,7 +24,7 @@ def _texts(run: Run, paths: Sequence[str], given: str | None) -> Iterator[tuple[
             run.opened.append(node.id)
 
 
-def cat(run: Run, arguments: Sequence[str], given: str | None) -> Result:
+def cat(run: Run, arguments: Sequence[str], given: str | None) -> Output:
     is_numbered, paths = options(arguments, "n", {"number": "n"})
     text = "".join(text for _, text in _texts(run, paths, given))
     if is_numbered:
@@ -42,7 +42,7 @@ def _span(program: str, amount: str) -> slice:
     return slice(-count, None) if count else slice(0)
 
 
-def head_or_tail(run: Run, arguments: Sequence[str], given: str | None) -> Result:
+def head_or_tail(run: Run, arguments: Sequence[str], given: str | None) -> Output:
     if arguments and re.fullmatch(r"-\d+", arguments[0]):
         arguments = [f"-n{arguments[0][1:]}", *arguments[1:]]
     flags, paths = options(arguments, "n:c:qv", {"lines=": "n", "bytes=": "c", "quiet": "q", "verbose": "v"})
@@ -61,7 +61,7 @@ def head_or_tail(run: Run, arguments: Sequence[str], given: str | None) -> Resul
     return run.result("".join(kept(text) for _, text in texts))
 
 
-def wc(run: Run, arguments: Sequence[str], given: str | None) -> Result:
+def wc(run: Run, arguments: Sequence[str], given: str | None) -> Output:
     flags, paths = options(arguments, "lwmc", {"lines": "l", "words": "w", "chars": "m", "bytes": "c"})
     units = [unit for unit in "lwmc" if unit in (dict(flags) or "lwc")]
     rows = [
@@ -95,7 +95,7 @@ def _listing(run: Run, entries: Iterable[tuple[str, Node]], flags: Collection[st
     return joined(line(*entry) for entry in sorted(entries, key=order, reverse="r" in flags))
 
 
-def ls(run: Run, arguments: Sequence[str], given: str | None) -> Result:
+def ls(run: Run, arguments: Sequence[str], given: str | None) -> Output:
     """The mount has no times, so -t keeps the order of names. `index.md` lists the newest."""
     found, paths = options(arguments, "1aAlhRdFptrS", {"all": "a", "recursive": "R", "color=": ""})
     flags = dict(found)

@@ -9,7 +9,7 @@ from afterword.core.errors import BadInput
 from afterword.core.records import EVERYDAY_KINDS
 from afterword.mount.arguments import options
 from afterword.mount.contents import STATUSES
-from afterword.mount.process import Change, Failed, Outdated, Result, Run
+from afterword.mount.process import Failed, Outdated, Output, PlannedChange, Run
 from afterword.mount.tree import File
 from afterword.recall.pack import inert
 from afterword.vault import frontmatter, notes
@@ -23,17 +23,17 @@ def _unescaped(text: str) -> str:
     return re.sub(r"\\([nt\\])", lambda found: {"n": "\n", "t": "\t"}.get(found[1], "\\"), text)
 
 
-def echo(run: Run, arguments: Sequence[str], given: str | None) -> Result:
+def echo(run: Run, arguments: Sequence[str], given: str | None) -> Output:
     flags = ""
     if arguments and re.fullmatch("-[ne]+", arguments[0]):
         flags, arguments = arguments[0], arguments[1:]
     text = " ".join(arguments)
     if "e" in flags:
         text = _unescaped(text)
-    return Result(text if "n" in flags else f"{text}\n")
+    return Output(text if "n" in flags else f"{text}\n")
 
 
-def printf(run: Run, arguments: Sequence[str], given: str | None) -> Result:
+def printf(run: Run, arguments: Sequence[str], given: str | None) -> Output:
     """The form is used again for as long as there are values."""
     form, *values = arguments or [""]
     places = re.findall("%.?", form, re.S)
@@ -46,7 +46,7 @@ def printf(run: Run, arguments: Sequence[str], given: str | None) -> Result:
     output = re.sub(
         "%.", lambda place: "%" if place[0] == "%%" else next(rest, ""), _unescaped(form) * rounds
     )
-    return Result(output)
+    return Output(output)
 
 
 def _split(text: str) -> tuple[dict[str, str], str]:
@@ -109,7 +109,7 @@ def write(run: Run, path: str, text: str, *, appends: bool) -> None:
         fields |= _new_fields(path, given, shown | {"status": status} if status else shown)
         text = _as_kept(body, kept)
     run.changes[:] = [each for each in run.changes if each is not earlier]
-    run.changes.append(Change("write", file.id, kind, name, status, text, tuple(fields.items())))
+    run.changes.append(PlannedChange("write", file.id, kind, name, status, text, tuple(fields.items())))
     run.changed.append(place)
 
 
@@ -121,15 +121,15 @@ def _memory(run: Run, path: str) -> str:
     return node.id
 
 
-def rm(run: Run, arguments: Sequence[str], given: str | None) -> Result:
+def rm(run: Run, arguments: Sequence[str], given: str | None) -> Output:
     flags, paths = options(arguments, "frv", {"force": "f"})
     ids = [_memory(run, path) for path in paths if "f" not in dict(flags) or run.find(path)]
-    run.changes += [Change("forget", id) for id in ids]
+    run.changes += [PlannedChange("forget", id) for id in ids]
     run.changed += [run.parts(path) for path in paths if run.as_it_was(path)]
-    return Result()
+    return Output()
 
 
-def mv(run: Run, arguments: Sequence[str], given: str | None) -> Result:
+def mv(run: Run, arguments: Sequence[str], given: str | None) -> Output:
     *sources, target = options(arguments, "fv", {})[1] or [""]
     if not sources:
         raise Failed("a source and a target are needed")
@@ -143,10 +143,10 @@ def mv(run: Run, arguments: Sequence[str], given: str | None) -> Result:
         if top != "goals" or goal not in allowed:
             folders = " or ".join(f"goals/{status}" for status in STATUSES)
             raise Failed(f"only a goal can be moved, under its own name, to {folders}")
-        changes.append(Change("move", id, status=goal[1]))
+        changes.append(PlannedChange("move", id, status=goal[1]))
         places += [parts, [*goal[:2], name]]
     if any(place in run.changed for place in places):
         raise Outdated(target)
     run.changes += changes
     run.changed += places
-    return Result()
+    return Output()

@@ -18,7 +18,7 @@ from afterword.gate.checks import check_size
 from afterword.gate.gate import WAIT
 from afterword.gate.memories import Draft
 from afterword.gate.redaction import redact
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.memories import items
 from afterword.memories.lookup import Lookup
 from afterword.query import engine, notebooks, results
@@ -32,12 +32,12 @@ _HITS = 200
 _SECONDS = 10
 
 
-def run(workspace: Workspace, sql: str, parameters: Mapping[str, Datum], limit: int, into: str = "") -> Table:
-    intake.drain(workspace.home, WAIT, float("inf"))
-    views, warnings = Views(workspace, _name(into)), list[str]()
+def run(call: Call, sql: str, parameters: Mapping[str, Datum], limit: int, into: str = "") -> Table:
+    intake.drain(call.home, WAIT, float("inf"))
+    views, warnings = Views(call, _name(into)), list[str]()
 
     def scores(words: str) -> dict[str, float]:
-        found = Lookup(workspace).search(words, Search(_HITS))
+        found = Lookup(call).search(words, Search(_HITS))
         warnings.extend(each for each in found.warnings if each not in warnings)
         return {hit.id: hit.score for hit in found.hits}
 
@@ -48,7 +48,7 @@ def run(workspace: Workspace, sql: str, parameters: Mapping[str, Datum], limit: 
             raise AfterwordError(f"the result was not saved, as {cause}")
         given = json.dumps(parameters, sort_keys=True, ensure_ascii=False) if parameters else None
         sources = results.sources(table, views.texts(engine.check(sql)))
-        saved = _keep(workspace, _name(into), table, {"query": sql, "parameters": given, "sources": sources})
+        saved = _keep(call, _name(into), table, {"query": sql, "parameters": given, "sources": sources})
     return replace(table, warnings=table.warnings + warnings, saved=saved)
 
 
@@ -57,12 +57,12 @@ def _name(given: str) -> str:
     return one_line(redact(given), 80)
 
 
-def _live(workspace: Workspace, kind: str, title: str = "") -> list[Detail]:
-    found = (each for each in items.listing(workspace, kind, forgotten=False) if each.state == "live")
+def _live(call: Call, kind: str, title: str = "") -> list[Detail]:
+    found = (each for each in items.listing(call, kind, forgotten=False) if each.state == "live")
     return [each for each in found if not title or each.title.casefold() == _name(title).casefold()]
 
 
-def _replacing(workspace: Workspace, older: list[Detail], draft: Draft) -> Receipt:
+def _replacing(call: Call, older: list[Detail], draft: Draft) -> Receipt:
     """The same text again adds nothing. Another takes the place of the last."""
     if same := next((each for each in older if each.text == draft.text), None):
         return Receipt(same.id, "duplicate", same.path)
@@ -72,20 +72,18 @@ def _replacing(workspace: Workspace, older: list[Detail], draft: Draft) -> Recei
         "origin": stable_id("o", draft.kind, draft.title, draft.text, *replaced),
     }
     return items.remember(
-        workspace, dataclasses.replace(draft, fields={**draft.fields, **own}), (), everywhere=False
+        call, dataclasses.replace(draft, fields={**draft.fields, **own}), (), everywhere=False
     )
 
 
-def _keep(workspace: Workspace, title: str, table: Table, provenance: dict[str, Value]) -> Receipt:
+def _keep(call: Call, title: str, table: Table, provenance: dict[str, Value]) -> Receipt:
     """It quotes others, so nobody vouches for it. It may quote what is not shared, so it is private."""
     fields: dict[str, Value] = {**provenance, notes.MADE_BY: "query", "tags": ["private"]}
-    older = [each for each in _live(workspace, "doc", title) if notes.is_query_result(each.fields)]
-    return _replacing(
-        workspace, older, Draft(redact(results.as_text(table)), "doc", title, fields, "asserted")
-    )
+    older = [each for each in _live(call, "doc", title) if notes.is_query_result(each.fields)]
+    return _replacing(call, older, Draft(redact(results.as_text(table)), "doc", title, fields, "asserted"))
 
 
-def save(workspace: Workspace, name: str, sql: str) -> Receipt:
+def save(call: Call, name: str, sql: str) -> Receipt:
     if not name.strip():
         raise UsageError("give the query a name.")
     engine.check(sql)
@@ -93,21 +91,19 @@ def save(workspace: Workspace, name: str, sql: str) -> Receipt:
         raise UsageError(
             "part of the query looks secret or private, and would not be kept. Make it a parameter."
         )
-    return _replacing(
-        workspace, _live(workspace, "query", name), Draft(sql.strip(), "query", _name(name), {})
-    )
+    return _replacing(call, _live(call, "query", name), Draft(sql.strip(), "query", _name(name), {}))
 
 
-def named(workspace: Workspace, name: str) -> str:
-    if name.strip() and (found := _live(workspace, "query", name.strip())):
+def named(call: Call, name: str) -> str:
+    if name.strip() and (found := _live(call, "query", name.strip())):
         return found[0].text
-    names = ", ".join(saved(workspace)) or "none yet"
+    names = ", ".join(saved(call)) or "none yet"
     raise NotFound(f"there is no saved query {name[:80]!r}. These are saved: {names}.")
 
 
-def saved(workspace: Workspace) -> dict[str, str]:
+def saved(call: Call) -> dict[str, str]:
     """Each query by its name."""
-    return {each.title: each.text for each in _live(workspace, "query")}
+    return {each.title: each.text for each in _live(call, "query")}
 
 
 def drafted(markdown: str) -> Notebook:
@@ -115,43 +111,43 @@ def drafted(markdown: str) -> Notebook:
     return notebooks.read(markdown)
 
 
-def stored(workspace: Workspace, id: str) -> Notebook:
-    return notebooks.load(workspace.gates()[0], id)
+def stored(call: Call, id: str) -> Notebook:
+    return notebooks.load(call.gates()[0], id)
 
 
-def notebook(workspace: Workspace, name: str) -> Notebook:
+def notebook(call: Call, name: str) -> Notebook:
     """From a file, or as it was published. It runs nothing."""
     if not (path := Path(name)).is_file():
-        return stored(workspace, name)
+        return stored(call, name)
     try:
         return drafted(inputs.read_text(path, limits.MEMORY_BYTES))
     except BadInput as error:
         raise BadInput(str(Problem.of(path, error))) from None
 
 
-def publish(workspace: Workspace, found: Notebook) -> Notebook:
-    notebooks.publish(workspace.gate(workspace.project()), workspace.caller, found)
+def publish(call: Call, found: Notebook) -> Notebook:
+    notebooks.publish(call.gate(call.project()), call.caller, found)
     return found
 
 
-def published(workspace: Workspace) -> dict[str, str]:
-    return notebooks.titles(workspace.gates()[0])
+def published(call: Call) -> dict[str, str]:
+    return notebooks.titles(call.gates()[0])
 
 
-def _output(workspace: Workspace, cell: Cell, parameters: Mapping[str, Datum]) -> Table | None:
+def _output(call: Call, cell: Cell, parameters: Mapping[str, Datum]) -> Table | None:
     if cell.kind == "search":
-        found = Lookup(workspace).search(cell.text, Search())
+        found = Lookup(call).search(cell.text, Search())
         return Table(
             ["id", "kind", "text"], [[hit.id, hit.kind, hit.text] for hit in found.hits], found.warnings
         )
-    return run(workspace, cell.text, parameters, limits.USUAL_ROWS) if cell.kind == "sql" else None
+    return run(call, cell.text, parameters, limits.USUAL_ROWS) if cell.kind == "sql" else None
 
 
-def run_notebook(workspace: Workspace, found: Notebook, parameters: Mapping[str, Datum]) -> Notebook:
+def run_notebook(call: Call, found: Notebook, parameters: Mapping[str, Datum]) -> Notebook:
     cells = []
     for number, cell in enumerate(found.cells, 1):
         try:
-            cells.append(replace(cell, output=_output(workspace, cell, parameters)))
+            cells.append(replace(cell, output=_output(call, cell, parameters)))
         except AfterwordError as error:
             raise AfterwordError(f"cell {number}: {error}") from None
     return replace(found, cells=cells)

@@ -11,7 +11,7 @@ from afterword.core.results import Detail
 from afterword.core.sqlite import AMONG, listed
 from afterword.core.times import iso
 from afterword.home import ledger_writes
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.index.standing import REMOVED
 from afterword.memories import episodes, history, items
 from afterword.vault import notes, sessions
@@ -32,10 +32,10 @@ def _json(values: object) -> str:
 
 
 class Views:
-    def __init__(self, workspace: Workspace, leaving_out: str = "") -> None:
+    def __init__(self, call: Call, leaving_out: str = "") -> None:
         """`leaving_out` is the title of saved results, which would otherwise change the next one."""
-        self._workspace, self._leaving_out = workspace, leaving_out.casefold()
-        self._gate = workspace.gates()[0]
+        self._call, self._leaving_out = call, leaving_out.casefold()
+        self._gate = call.gates()[0]
         self._standing = self._gate.standing()
         self._until = self._gate.scope.point.at
 
@@ -45,7 +45,7 @@ class Views:
 
     @cached_property
     def _memories(self) -> list[Detail]:
-        return [*filter(self._shows, items.listing(self._workspace, None, forgotten=False))]
+        return [*filter(self._shows, items.listing(self._call, None, forgotten=False))]
 
     def _shows(self, memory: Detail) -> bool:
         if notes.is_query_result(memory.fields) and memory.title.casefold() == self._leaving_out:
@@ -95,17 +95,17 @@ class Views:
             span = _time(min(times, default=None)), _time(max(times, default=None))
             turns = sum(each.kind == "turn" for each in events)
             rows.append((id, host, *span, turns, tools, sum(each.failed for each in events)))
-        titles = episodes.session_titles(self._workspace, (str(row[0]) for row in rows))
+        titles = episodes.session_titles(self._call, (str(row[0]) for row in rows))
         yield from ((*row, titles.get(str(row[0]), "")) for row in rows)
 
     def recalls(self) -> Rows:
-        projects = listed(ledger_writes.keys(self._workspace, self._workspace.find_project()))
+        projects = listed(ledger_writes.keys(self._call, self._call.find_project()))
         until = self._until.timestamp() if self._until else float("inf")
-        with self._workspace.home.ledger.insisting() as ledger:
+        with self._call.home.ledger.insisting() as ledger:
             yield from map(tuple, ledger.execute(_RECALLS, [projects, until]))
 
     def journal(self) -> Rows:
-        for each in history.log(self._workspace, "", 0):
+        for each in history.log(self._call, "", 0):
             if not self._until or each.at <= self._until:
                 who = each.author, each.channel, each.trust, each.reason, each.branch
                 yield each.entry, each.operation, _time(each.at), each.op, _json(each.ids), *who

@@ -18,7 +18,7 @@ _LEAST_HOURS = 1 / 60
 _SOURCES = 10
 
 
-class History:
+class UseHistory:
     """It can be asked about any moment, and then knows only what came before."""
 
     def __init__(self, database: Connection, projects: Sequence[str]) -> None:

@@ -15,7 +15,7 @@ from afterword.vault.checkpoints import AUTOMATIC, Checkpoint
 
 
 @dataclass(frozen=True, slots=True)
-class Said:
+class BoardItem:
     """A whole memory, or one line of a checkpoint."""
 
     filed: Filed
@@ -67,16 +67,16 @@ class Board:
         standing = self._standing
         return not standing.has_corrections or standing.of_event("", text)[0] == "live"
 
-    def whole(self, filed: Filed) -> Said | None:
+    def whole(self, filed: Filed) -> BoardItem | None:
         """A memory that is too long is given by its title. None if it states what was taken back."""
         card, standing = filed.card, self._standing
         text = card.text or card.title
         if card.text is None:
             text += " (too long to show; get it by its id)"
         is_sound = not standing.is_barred(text) if standing.is_deliberate(card.id) else self.stands(text)
-        return Said(filed, text) if is_sound else None
+        return BoardItem(filed, text) if is_sound else None
 
-    def of_kind(self, *kinds: str) -> Iterator[Said]:
+    def of_kind(self, *kinds: str) -> Iterator[BoardItem]:
         return filter(None, (self.whole(each) for each in self.filed if each.card.kind in kinds))
 
     @cached_property
@@ -97,20 +97,20 @@ class Board:
                 parts = replace(parts, **{name: ""})
         return parts
 
-    def _with_lines(self, kind: str, part: str) -> list[Said]:
+    def _with_lines(self, kind: str, part: str) -> list[BoardItem]:
         """Only what someone saved as a decision or a dead end is called one."""
         saved = (each for each in self.checkpoints if not is_automatic(each.filed))
-        lines = [Said(each, line) for each, parts in saved for line in getattr(parts, part)]
+        lines = [BoardItem(each, line) for each, parts in saved for line in getattr(parts, part)]
         newest = sorted([*self.of_kind(kind), *lines], key=lambda said: said.filed.start, reverse=True)
-        firsts: dict[str, Said] = {}
+        firsts: dict[str, BoardItem] = {}
         for said in newest:
             firsts.setdefault(said.text.casefold(), said)
         return list(firsts.values())
 
     @cached_property
-    def dead_ends(self) -> list[Said]:
+    def dead_ends(self) -> list[BoardItem]:
         return self._with_lines("dead-end", "failed")
 
     @cached_property
-    def decisions(self) -> list[Said]:
+    def decisions(self) -> list[BoardItem]:
         return self._with_lines("decision", "decided")

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from afterword.index import claims
+from afterword.index import statements
 from afterword.language.subjects import subject
-from afterword.recall.board import Said
+from afterword.recall.board import BoardItem
 
 _OPENING = re.compile(
     r"(?i)^(?:route:|dead end:|(?:(?:i|we) )?(?:(?:also|first|then) )?(?:tried|attempted)\b)\W*"
@@ -55,10 +55,12 @@ def _proposes(clause: str, named: frozenset[str], dead_end: str) -> bool:
         is_named = len(shared) >= min(max(2, 0.65 * len(wanted)), max(3, len(wanted) / 2))
     if not is_named or (_LEAVING.search(clause) and not _LEAVING.search(route(dead_end))):
         return False
-    return not any(shared <= claim.denied for claim in claims.claims_in(re.sub("(?i)why not", "", clause)))
+    return not any(
+        shared <= claim.denied for claim in statements.statements_in(re.sub("(?i)why not", "", clause))
+    )
 
 
-def proposed_in(prompt: str, dead_ends: Sequence[Said]) -> list[Said]:
+def proposed_in(prompt: str, dead_ends: Sequence[BoardItem]) -> list[BoardItem]:
     """A warning is unasked for, so one clause must name most of a route, and not in order to rule it out."""
     if not dead_ends:
         return []
@@ -70,7 +72,7 @@ def proposed_in(prompt: str, dead_ends: Sequence[Said]) -> list[Said]:
     ]
 
 
-def resembling(approach: str, dead_ends: Sequence[Said]) -> list[Said]:
+def resembling(approach: str, dead_ends: Sequence[BoardItem]) -> list[BoardItem]:
     """For one who asks, half of the approach or of the route is enough. The closest come first."""
     named = subject(approach)
     scored = []

@@ -8,7 +8,7 @@ from afterword.core.errors import AfterwordError
 from afterword.core.settings import CONTROL, Settings, Variant
 from afterword.ledger.recalls import Candidate, Placed
 from afterword.recall import activation
-from afterword.recall.activation import History
+from afterword.recall.activation import UseHistory
 from afterword.recall.weights import shipped
 
 _ACT_R = {"activation": 0.6, "storage": 0.4, "spreading": 0.2}
@@ -46,11 +46,11 @@ def in_play(settings: Settings) -> dict[str, Variant]:
 
 
 @dataclass(frozen=True, slots=True)
-class Occasion:
+class RankingInput:
     """A recall, as a variant sees it."""
 
     candidates: Sequence[Candidate]
-    history: History | None
+    history: UseHistory | None
     session: int | None
     at: float
 
@@ -103,7 +103,7 @@ def rival_of(settings: Settings) -> str:
     return settings.interleave
 
 
-def arrange(settings: Settings, occasion: Occasion, chance: Random) -> list[Placed]:
+def arrange(settings: Settings, occasion: RankingInput, chance: Random) -> list[Placed]:
     """The order that is shown: the primary's, or that interleaved with its rival's."""
     primary, rival = named(settings, settings.primary), rival_of(settings)
     shares = occasion.shares(primary)

@@ -16,11 +16,11 @@ from afterword.core.times import now
 from afterword.core.wording import counted
 from afterword.gate.gate import WAIT
 from afterword.home import background
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.team import consent, inbox, membership, outbox, outcomes, sessions
 from afterword.team.client import Client
 from afterword.team.consent import Team
-from afterword.team.history import History
+from afterword.team.history import HubLog
 from afterword.team.membership import Shared
 from afterword.vault import frontmatter
 
@@ -38,19 +38,19 @@ def connected(team: Team, seconds: float = 120) -> closing[Client]:
 
 
 @contextmanager
-def _caught_up(workspace: Workspace, shared: Shared, wait: float = WAIT) -> Iterator[tuple[Client, History]]:
-    lock = workspace.home.settings.state / "locks" / f"team-{shared.project.id}"
+def _caught_up(call: Call, shared: Shared, wait: float = WAIT) -> Iterator[tuple[Client, HubLog]]:
+    lock = call.home.settings.state / "locks" / f"team-{shared.project.id}"
     with files.locked(lock, wait), connected(shared.team) as client:
-        history = History(shared.folder)
+        history = HubLog(shared.folder)
         if history.pull(client, shared.share.name):
             consent.save_progress(shared.folder, consent.Progress())  # the hub may have lost sessions too
         yield client, history
 
 
-def _exchange(workspace: Workspace, shared: Shared, client: Client, history: History) -> Synced:
+def _exchange(call: Call, shared: Shared, client: Client, history: HubLog) -> Synced:
     """Tombstones are taken first, so that nothing which they bar is sent."""
     project, team, share, folder = shared
-    home, done = workspace.home, Synced()
+    home, done = call.home, Synced()
     intake.drain(home, WAIT, float("inf"))
     gate = home.gate(project)
     gate.sync()
@@ -76,12 +76,12 @@ def _exchange(workspace: Workspace, shared: Shared, client: Client, history: His
     return done
 
 
-def sync(workspace: Workspace, wait: float = WAIT) -> Synced:
-    workspace = replace(workspace, at="")
-    shared = membership.require(workspace)
+def sync(call: Call, wait: float = WAIT) -> Synced:
+    call = replace(call, at="")
+    shared = membership.require(call)
     try:
-        with _caught_up(workspace, shared, wait) as (client, history):
-            done = _exchange(workspace, shared, client, history)
+        with _caught_up(call, shared, wait) as (client, history):
+            done = _exchange(call, shared, client, history)
     except AfterwordError as error:
         _note_outcome(shared, str(error))
         raise
@@ -97,13 +97,13 @@ def _note_outcome(shared: Shared, fault: str | None) -> None:
     consent.save_progress(shared.folder, progress)
 
 
-def sync_unasked(workspace: Workspace) -> int:
+def sync_unasked(call: Call) -> int:
     """A fault is raised, and so told, only when it is new."""
-    if not (shared := membership.find(workspace)) or not shared.share.background:
+    if not (shared := membership.find(call)) or not shared.share.background:
         return 0
     before = consent.progress(shared.folder).fault
     try:
-        done = sync(workspace, 600)
+        done = sync(call, 600)
     except AfterwordError as error:
         if str(error) != before and not isinstance(error, Busy):
             raise
@@ -111,13 +111,11 @@ def sync_unasked(workspace: Workspace) -> int:
     return done.sent + done.received
 
 
-def search(
-    workspace: Workspace, text: str, k: int, seconds: float = 30, *, vectors: bool = True
-) -> list[Said]:
-    shared, home = membership.require(workspace), workspace.home
+def search(call: Call, text: str, k: int, seconds: float = 30, *, vectors: bool = True) -> list[Said]:
+    shared, home = membership.require(call), call.home
     with connected(shared.team, seconds) as client:
         model = home.embedder() if vectors else None
-        return sessions.search(client, workspace.gates()[0], shared.share, model, text, k)
+        return sessions.search(client, call.gates()[0], shared.share, model, text, k)
 
 
 def _body(markdown: str) -> str:
@@ -127,9 +125,9 @@ def _body(markdown: str) -> str:
     return markdown
 
 
-def versions(workspace: Workspace) -> list[Reviewed]:
-    shared = membership.require(workspace)
-    with _caught_up(workspace, shared) as (client, history):
+def versions(call: Call) -> list[Reviewed]:
+    shared = membership.require(call)
+    with _caught_up(call, shared) as (client, history):
         pairs = [(each, _in_use_before(history, each)) for each in history.entries if each.waits]
         names = {each.change.object for pair in pairs for each in pair if each} - {""}
         texts = {name: _body(text) for name, text in client.texts(shared.share.name, sorted(names))}
@@ -154,7 +152,7 @@ def versions(workspace: Workspace) -> list[Reviewed]:
     ]
 
 
-def _in_use_before(history: History, version: Logged) -> Logged | None:
+def _in_use_before(history: HubLog, version: Logged) -> Logged | None:
     while version.change.parents and (parent := history.by_hash.get(version.change.parents[0])):
         if history.counts(parent):
             return parent
@@ -162,11 +160,11 @@ def _in_use_before(history: History, version: Logged) -> Logged | None:
     return None
 
 
-def rule_on(workspace: Workspace, name: str, verdict: Literal["approve", "withdraw"]) -> Synced:
+def rule_on(call: Call, name: str, verdict: Literal["approve", "withdraw"]) -> Synced:
     """Only a version can be named, so that a later edit is never approved unseen."""
-    workspace.caller.require_person(f"{verdict} a version for the team")
-    shared = membership.require(workspace)
-    with _caught_up(workspace, shared) as (client, history):
+    call.caller.require_person(f"{verdict} a version for the team")
+    shared = membership.require(call)
+    with _caught_up(call, shared) as (client, history):
         found = [
             each.change.hash for each in history.entries if each.waits and each.change.hash.startswith(name)
         ]
@@ -175,6 +173,6 @@ def rule_on(workspace: Workspace, name: str, verdict: Literal["approve", "withdr
         if verdict == "approve" and history.verdicts.get(found[0]) == "withdraw":
             raise AfterwordError("that version was withdrawn for good. Its author can send a new one.")
         parcel = outbox.Parcel(Change(op=verdict, parents=tuple(found), by_person=True))
-        replica = workspace.home.vault.replica
+        replica = call.home.vault.replica
         outbox.send(client, shared.team, shared.share, replica, history, [parcel], refused=set())
-    return sync(workspace)
+    return sync(call)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from afterword.team.client import Client
 
 
-class History:
+class HubLog:
     def __init__(self, folder: Path) -> None:
         self._path = folder / "log.jsonl"
         self._clear()

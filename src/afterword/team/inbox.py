@@ -10,7 +10,7 @@ from afterword.gate.gate import Gate
 from afterword.gate.hub_arrivals import Arrival
 from afterword.gate.memories import with_private_parts
 from afterword.team.client import Client
-from afterword.team.history import History, rival_id
+from afterword.team.history import HubLog, rival_id
 from afterword.vault.journal import Entry
 from afterword.vault.scope import Head, Scope
 
@@ -26,11 +26,11 @@ class _Step(NamedTuple):
         return self.id != self.version.change.id
 
 
-def _taken(scope: Scope, history: History) -> set[str]:
+def _taken(scope: Scope, history: HubLog) -> set[str]:
     return {twin.change.hash for each in scope.journal.entries if (twin := history.twin(each))}
 
 
-def _untaken(scope: Scope, history: History) -> list[Logged]:
+def _untaken(scope: Scope, history: HubLog) -> list[Logged]:
     """Less the tombstones on texts that have been lifted since."""
     rulings = [each for each in history.entries if each.change.op in ("reject", "erase", "lift")]
     taken = _taken(scope, history)
@@ -42,7 +42,7 @@ def _untaken(scope: Scope, history: History) -> list[Logged]:
     ]
 
 
-def _copies(scope: Scope, history: History) -> dict[str, list[Entry]]:
+def _copies(scope: Scope, history: HubLog) -> dict[str, list[Entry]]:
     """The versions here, by the name of their object on the hub."""
     found = defaultdict(list)
     for each in scope.journal.entries:
@@ -57,7 +57,7 @@ def _name_here(scope: Scope, version: Entry) -> str:
     return version.id if head and head.put.hash == version.hash else version.object
 
 
-def _lifted_by(change: Change, scope: Scope, history: History) -> list[str]:
+def _lifted_by(change: Change, scope: Scope, history: HubLog) -> list[str]:
     """The tombstones that it names, with all others that the same operations laid here."""
     if not change.parents:
         return []
@@ -69,7 +69,7 @@ def _lifted_by(change: Change, scope: Scope, history: History) -> list[str]:
     return [hash for hash, each in laid.items() if each.batch in batches]
 
 
-def tombstones(client: Client, project: str, gate: Gate, history: History, done: Synced) -> None:
+def tombstones(client: Client, project: str, gate: Gate, history: HubLog, done: Synced) -> None:
     scope = gate.scope
     if new := _untaken(scope, history):
         # An erased text takes a memory whose current version has it, so those that are behind catch up first.
@@ -90,7 +90,7 @@ def tombstones(client: Client, project: str, gate: Gate, history: History, done:
         hub_arrivals.erase_rivals(gate, orphans)
 
 
-def _is_settled(head: Head, base: Logged | None, version: Logged, history: History) -> bool:
+def _is_settled(head: Head, base: Logged | None, version: Logged, history: HubLog) -> bool:
     """Whether the hub's current version of a memory asks for nothing here."""
     is_put = version.change.op == "put"
     is_back = is_put and not head.live and head.last.channel == CHANNEL
@@ -98,14 +98,14 @@ def _is_settled(head: Head, base: Logged | None, version: Logged, history: Histo
     return (base is version and not is_back) or is_waiting or not (head.live or is_put)
 
 
-def _ours_stays(gate: Gate, id: str, version: Logged, history: History) -> bool:
+def _ours_stays(gate: Gate, id: str, version: Logged, history: HubLog) -> bool:
     head = gate.scope.heads[id]
     if head.live and head.put.trust == "verified" and not (version.change.by_person or version.waits):
         return True
     return history.is_news(head.last) or (version.change.op == "put" and bool(with_private_parts(gate, id)))
 
 
-def _plan(gate: Gate, history: History, *, only_plain: bool = False) -> Iterator[_Step]:
+def _plan(gate: Gate, history: HubLog, *, only_plain: bool = False) -> Iterator[_Step]:
     """`only_plain` leaves out where both sides have changed a memory."""
     scope = gate.scope
     bases, current, taken = history.bases(scope), history.current(), _taken(scope, history)
@@ -142,7 +142,7 @@ def _batches(steps: Sequence[_Step]) -> Iterator[Sequence[_Step]]:
         yield from (some[start : start + BATCH] for start in range(0, len(some), BATCH))
 
 
-def memories(client: Client, project: str, gate: Gate, history: History, done: Synced) -> None:
+def memories(client: Client, project: str, gate: Gate, history: HubLog, done: Synced) -> None:
     _carry_out(client, project, gate, list(_plan(gate, history)), done)
 
 

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from afterword.core.errors import AfterwordError, NotFound, UsageError
 from afterword.core.team import Member, Nothing, Preview, TeamStatus, what_leaves, when_it_leaves
 from afterword.home import background
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.team import consent, outbox
 from afterword.team.consent import Consent, Share, Team
-from afterword.team.history import History
+from afterword.team.history import HubLog
 from afterword.vault import sessions
 from afterword.vault.projects import Project
 
@@ -25,34 +25,34 @@ class Shared(NamedTuple):
     folder: Path
 
 
-def find(workspace: Workspace, project: Project | None = None) -> Shared | None:
-    state = workspace.home.settings.state
+def find(call: Call, project: Project | None = None) -> Shared | None:
+    state = call.home.settings.state
     known = consent.load(state)
     if not known.shares:
         return None
-    project = project or workspace.find_project()
+    project = project or call.find_project()
     if not project or not (found := known.of(project.id)):
         return None
     team, share = found
     return Shared(project, team, share, consent.folder(state, project.id, team, share))
 
 
-def require(workspace: Workspace) -> Shared:
-    if found := find(workspace):
+def require(call: Call) -> Shared:
+    if found := find(call):
         return found
     raise AfterwordError(
         "this project is not shared. Run `afterword team join`, then `afterword team share`."
     )
 
 
-def join(workspace: Workspace, url: str, token: str) -> Member:
+def join(call: Call, url: str, token: str) -> Member:
     from afterword.team.client import Client, check_url
 
-    workspace.caller.require_person("join a team")
+    call.caller.require_person("join a team")
     url, token = check_url(url), token.strip()
     with closing(Client(url, token)) as client:
         member = client.ask("whoami", Nothing(), Member)
-    with consent.changing(workspace.home.settings.state) as known:
+    with consent.changing(call.home.settings.state) as known:
         if (old := known.teams.get(member.workspace)) and old.url != url:
             raise AfterwordError(
                 f"you are in a team named {member.workspace} at {old.url}. Run `afterword team leave` first."
@@ -61,10 +61,10 @@ def join(workspace: Workspace, url: str, token: str) -> Member:
     return member
 
 
-def team_named(workspace: Workspace, name: str) -> Team:
+def team_named(call: Call, name: str) -> Team:
     """With no name, this project's, or else the only one."""
-    teams = consent.load(workspace.home.settings.state).teams
-    if not name and (found := find(workspace)):
+    teams = consent.load(call.home.settings.state).teams
+    if not name and (found := find(call)):
         return found.team
     if not name and len(teams) == 1:
         return next(iter(teams.values()))
@@ -75,10 +75,10 @@ def team_named(workspace: Workspace, name: str) -> Team:
     raise NotFound("you are in no team. Run `afterword team join URL --token TOKEN`.")
 
 
-def _preview(workspace: Workspace, team: Team, share: Share) -> Preview:
+def _preview(call: Call, team: Team, share: Share) -> Preview:
     from afterword.team.sessions import may_leave
 
-    gate = workspace.gates()[0]
+    gate = call.gates()[0]
     live = [(head, card) for head, card in gate.manifest.all() if head.live]
     leaving = {card.id: card.title for head, card in live if outbox.may_leave(gate, head, card, share)}
     events = sessions.events_in(sessions.paths(gate.scope) if share.sessions else ())
@@ -92,10 +92,10 @@ def _preview(workspace: Workspace, team: Team, share: Share) -> Preview:
     )
 
 
-def share(workspace: Workspace, asked: Share, *, dry_run: bool) -> Preview:
+def share(call: Call, asked: Share, *, dry_run: bool) -> Preview:
     """Clones of one repository meet under its remote's name."""
-    project, team = workspace.project(), team_named(workspace, asked.workspace)
-    state = workspace.home.settings.state
+    project, team = call.project(), team_named(call, asked.workspace)
+    state = call.home.settings.state
     old = consent.load(state).shares.get(project.id)
     if old and old.workspace != team.member.workspace:
         old = None
@@ -106,13 +106,13 @@ def share(workspace: Workspace, asked: Share, *, dry_run: bool) -> Preview:
     if old and old.name == name:
         new = replace(new, since=old.since, had_sessions=old.had_sessions or asked.sessions)
     else:
-        entries = workspace.gates()[0].scope.journal.entries
+        entries = call.gates()[0].scope.journal.entries
         new = replace(new, since=entries[-1].clock if entries else 0)
     if not dry_run:
-        workspace.caller.require_person("share a project")
+        call.caller.require_person("share a project")
         with consent.changing(state) as known:
             known.shares[project.id] = new
-    return _preview(workspace, team, new)
+    return _preview(call, team, new)
 
 
 def _stop(state: Path, known: Consent, project: str) -> None:
@@ -121,17 +121,17 @@ def _stop(state: Path, known: Consent, project: str) -> None:
         known.shares[project] = replace(found[1], is_on=False)
 
 
-def unshare(workspace: Workspace) -> None:
-    workspace.caller.require_person("stop sharing")
-    state = workspace.home.settings.state
+def unshare(call: Call) -> None:
+    call.caller.require_person("stop sharing")
+    state = call.home.settings.state
     with consent.changing(state) as known:
-        _stop(state, known, require(workspace).project.id)
+        _stop(state, known, require(call).project.id)
 
 
-def leave(workspace: Workspace, name: str) -> Member:
-    workspace.caller.require_person("leave a team")
-    member = team_named(workspace, name).member
-    state = workspace.home.settings.state
+def leave(call: Call, name: str) -> Member:
+    call.caller.require_person("leave a team")
+    member = team_named(call, name).member
+    state = call.home.settings.state
     with consent.changing(state) as known:
         for project in [id for id, each in known.shares.items() if each.workspace == member.workspace]:
             _stop(state, known, project)
@@ -139,11 +139,11 @@ def leave(workspace: Workspace, name: str) -> Member:
     return member
 
 
-def status(workspace: Workspace) -> TeamStatus:
+def status(call: Call) -> TeamStatus:
     """It uses no network."""
-    state = workspace.home.settings.state
+    state = call.home.settings.state
     teams, decided_by = list(consent.load(state).teams), str(consent.path(state))
-    if not (found := find(workspace)):
+    if not (found := find(call)):
         return TeamStatus(teams=teams, decided_by=decided_by)
     share, done = found.share, consent.progress(found.folder)
     return TeamStatus(
@@ -157,22 +157,22 @@ def status(workspace: Workspace) -> TeamStatus:
         decided_by=decided_by,
         synced=done.synced,
         fault=done.fault,
-        unsent=sum(1 for _ in outbox.unsent(workspace.gates()[0], History(found.folder), share)),
+        unsent=sum(1 for _ in outbox.unsent(call.gates()[0], HubLog(found.folder), share)),
     )
 
 
-def destination(workspace: Workspace) -> str:
+def destination(call: Call) -> str:
     """For a person who is in a team, at a session's start."""
-    state = workspace.home.settings.state
+    state = call.home.settings.state
     decided = f"({consent.path(state)})"
-    if not (found := find(workspace)):
+    if not (found := find(call)):
         return f"this project's memory stays on this machine {decided}." if consent.load(state).teams else ""
     what = what_leaves(summaries=found.share.summaries, sessions=found.share.sessions)
     when = when_it_leaves(background=found.share.background)
     return f"this project's {what} go to {found.share.workspace} at {found.team.url}, {when} {decided}."
 
 
-def launch(workspace: Workspace) -> None:
-    if (found := find(workspace)) and found.share.background:
-        home = workspace.home
-        background.detach(["auto", "team", found.project.name, workspace.cwd], home.settings.home, home.env)
+def launch(call: Call) -> None:
+    if (found := find(call)) and found.share.background:
+        home = call.home
+        background.detach(["auto", "team", found.project.name, call.cwd], home.settings.home, home.env)

@@ -23,7 +23,7 @@ from afterword.gate.gate import Gate
 from afterword.gate.memories import current
 from afterword.index.manifest import Card
 from afterword.team.consent import Share, Team
-from afterword.team.history import History
+from afterword.team.history import HubLog
 from afterword.vault import sessions
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.journal import Entry
@@ -63,7 +63,7 @@ def _is_private(note: Note) -> bool:
     )
 
 
-def _tombstones(gate: Gate, history: History, share: Share) -> Iterator[Parcel]:
+def _tombstones(gate: Gate, history: HubLog, share: Share) -> Iterator[Parcel]:
     """A ruling on what the team never had stays here, with all that it reached."""
     scope, shared = gate.scope, history.bases(gate.scope)
     twins = {each: twin.change for each in scope.journal.entries if (twin := history.twin(each))}
@@ -120,7 +120,7 @@ def _version(entry: Entry, base: Logged | None) -> Change:
     )
 
 
-def unsent(gate: Gate, history: History, share: Share) -> Iterator[Parcel]:
+def unsent(gate: Gate, history: HubLog, share: Share) -> Iterator[Parcel]:
     """It is worked out from the two journals, so there is no queue to lose. Only the latest version goes."""
     yield from _tombstones(gate, history, share)
     bases = history.bases(gate.scope)
@@ -155,7 +155,7 @@ def send(
     team: Team,
     share: Share,
     replica: str,
-    history: History,
+    history: HubLog,
     parcels: Sequence[Parcel],
     refused: set[str],
 ) -> Synced:

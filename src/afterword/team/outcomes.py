@@ -7,7 +7,7 @@ from pathlib import Path
 from afterword.core import files
 from afterword.core.team import Change, digest_of
 from afterword.team import consent
-from afterword.team.history import History
+from afterword.team.history import HubLog
 from afterword.team.outbox import Parcel
 from afterword.vault.scope import Scope
 
@@ -18,7 +18,7 @@ def note(state: Path, project: str, use: str, skill: str, went_well: bool) -> No
         files.write_record(folder / digest_of(f"{use} {skill}".encode()), (skill, went_well))
 
 
-def unsent(folder: Path, scope: Scope, history: History) -> Iterator[Parcel]:
+def unsent(folder: Path, scope: Scope, history: HubLog) -> Iterator[Parcel]:
     bases = history.bases(scope)
     for file in files.entries(folder / "outcomes"):
         skill, went_well = files.read_record(Path(file), tuple[str, bool]) or ("", False)

@@ -24,7 +24,7 @@ _MARKER = re.compile(r"^(?:<{7}|>{7}) ", re.M)
 
 
 @dataclass(frozen=True, slots=True)
-class Copy:
+class ConflictCopy:
     path: Path
     original: Path
 
@@ -49,7 +49,7 @@ def original_of(root: Path, path: str, may_have_copies: Callable[[str], bool] = 
     return above.removesuffix("/")
 
 
-def copies_in(root: Path, may_have_copies: Callable[[str], bool], below: str = "") -> Iterator[Copy]:
+def copies_in(root: Path, may_have_copies: Callable[[str], bool], below: str = "") -> Iterator[ConflictCopy]:
     for entry in files.entries(root / below):
         path = below + entry.name
         if entry.is_symlink() or entry.name == ".git":
@@ -57,7 +57,7 @@ def copies_in(root: Path, may_have_copies: Callable[[str], bool], below: str = "
         if entry.is_dir():
             yield from copies_in(root, may_have_copies, f"{path}/")
         elif (original := original_of(root, path, may_have_copies)) != path:
-            yield Copy(root / path, root / original)
+            yield ConflictCopy(root / path, root / original)
 
 
 def has_merge_markers(markdown: str) -> bool:

@@ -3,26 +3,26 @@
 from afterword.browse import overview
 from afterword.core.errors import UsageError
 from afterword.experiments import trials
-from afterword.web.visits import Done, Page, Visit, told
+from afterword.web.visits import Done, PageRequest, WebPage, told
 
 _DEEDS = 100
 _VERSIONS = 10
 
 
-def _unknown(visit: Visit) -> UsageError:
+def _unknown(visit: PageRequest) -> UsageError:
     return UsageError(f"there is no action {visit['do'][:40]!r}. Reload the page.")
 
 
-def skills(visit: Visit) -> Page:
+def skills(visit: PageRequest) -> WebPage:
     if not visit["name"]:
-        return Page("skills", {"skills": visit.memory.skills()})
+        return WebPage("skills", {"skills": visit.memory.skills()})
     skill = visit.memory.skill(visit["name"])
     latest = skill.versions[::-1][:_VERSIONS]
     diffs = {each.version: visit.memory.diff_skill(skill.name, new=each.version).diff for each in latest}
-    return Page("skill", {"skill": skill, "diffs": diffs})
+    return WebPage("skill", {"skill": skill, "diffs": diffs})
 
 
-def change_skill(visit: Visit) -> Done:
+def change_skill(visit: PageRequest) -> Done:
     memory, name = visit.memory, visit["name"]
     match visit["do"]:
         case "approve":
@@ -38,15 +38,15 @@ def change_skill(visit: Visit) -> Done:
     return Done(" ".join((f"{skill.name} is {skill.status}.", *skill.warnings)), "skills", {"name": name})
 
 
-def goals(visit: Visit) -> Page:
+def goals(visit: PageRequest) -> WebPage:
     memory, every = visit.memory, bool(visit["all"])
-    return Page(
+    return WebPage(
         "goals",
         {"goals": memory.goals(closed=every), "kpis": memory.kpis(), "rules": memory.rules(done=every)},
     )
 
 
-def change_goal(visit: Visit) -> Done:
+def change_goal(visit: PageRequest) -> Done:
     memory, is_rule = visit.memory, visit["kind"] == "rule"
     if not visit["id"]:
         return Done(told(memory.remember(visit["text"], kind="rule" if is_rule else "goal")), "goals")
@@ -54,35 +54,35 @@ def change_goal(visit: Visit) -> Done:
     return Done(told(update(visit["id"], status=visit["status"])), "goals")
 
 
-def set_kpi(visit: Visit) -> Done:
+def set_kpi(visit: PageRequest) -> Done:
     current, target = visit.number("current"), visit.number("target")
     receipt = visit.memory.set_kpi(visit["name"], current, target=target, unit=visit["unit"] or None)
     return Done(told(receipt), "goals")
 
 
-def switches(visit: Visit) -> Page:
-    return Page("auto", {"auto": visit.memory.auto(), "deeds": visit.memory.auto_log()[::-1][:_DEEDS]})
+def switches(visit: PageRequest) -> WebPage:
+    return WebPage("auto", {"auto": visit.memory.auto(), "deeds": visit.memory.auto_log()[::-1][:_DEEDS]})
 
 
-def switch(visit: Visit) -> Done:
+def switch(visit: PageRequest) -> Done:
     visit.memory.set_auto(visit["name"], on=bool(visit["on"]))
     return Done(f"{visit['name']} is {'on' if visit['on'] else 'off'}.", "auto", {"at": visit["name"]})
 
 
-def experiments(visit: Visit) -> Page:
+def experiments(visit: PageRequest) -> WebPage:
     memory = visit.memory
-    return Page(
+    return WebPage(
         "experiments",
         {
             "holdout": memory.holdout(),
             "report": memory.experiment_report(),
-            "likeness": overview.likeness(visit.workspace),
-            "variants": trials.in_play(visit.workspace),
+            "likeness": overview.likeness(visit.call),
+            "variants": trials.in_play(visit.call),
         },
     )
 
 
-def experiment(visit: Visit) -> Done:
+def experiment(visit: PageRequest) -> Done:
     memory = visit.memory
     match visit["do"]:
         case "holdout":

@@ -4,28 +4,26 @@ from afterword.core import limits
 from afterword.core.errors import AfterwordError
 from afterword.core.tables import Datum, as_markdown, csv_lines, parameters_of
 from afterword.query import queries
-from afterword.web.visits import Done, Download, Page, Visit, told
+from afterword.web.visits import Done, Download, PageRequest, WebPage, told
 
 
-def _parameters(visit: Visit) -> dict[str, Datum]:
+def _parameters(visit: PageRequest) -> dict[str, Datum]:
     return parameters_of(filter(str.strip, visit["parameters"].split("\n")))
 
 
-def _query_page(visit: Visit, sql: str, status: int = 200, **values: object) -> Page:
-    return Page(
+def _query_page(visit: PageRequest, sql: str, status: int = 200, **values: object) -> WebPage:
+    return WebPage(
         "query",
-        {"sql": sql, "saved": queries.saved(visit.workspace), "views": queries.VIEWS, **values},
+        {"sql": sql, "saved": queries.saved(visit.call), "views": queries.VIEWS, **values},
         status,
     )
 
 
-def query(visit: Visit) -> Page:
-    return _query_page(
-        visit, queries.named(visit.workspace, visit["name"]) if visit["name"] else visit["sql"]
-    )
+def query(visit: PageRequest) -> WebPage:
+    return _query_page(visit, queries.named(visit.call, visit["name"]) if visit["name"] else visit["sql"])
 
 
-def run_query(visit: Visit) -> Page | Done | Download:
+def run_query(visit: PageRequest) -> WebPage | Done | Download:
     memory, sql, action = visit.memory, visit["sql"], visit["do"]
     try:
         if action == "save":
@@ -49,24 +47,24 @@ def run_query(visit: Visit) -> Page | Done | Download:
     return _query_page(visit, sql, table=table)
 
 
-def _notebook_page(visit: Visit, markdown: str, status: int = 200, **values: object) -> Page:
-    return Page("notebook", {"source": markdown, "published": visit.memory.notebooks(), **values}, status)
+def _notebook_page(visit: PageRequest, markdown: str, status: int = 200, **values: object) -> WebPage:
+    return WebPage("notebook", {"source": markdown, "published": visit.memory.notebooks(), **values}, status)
 
 
-def notebook(visit: Visit) -> Page:
+def notebook(visit: PageRequest) -> WebPage:
     if not visit["id"]:
         return _notebook_page(visit, "")
-    found = queries.stored(visit.workspace, visit["id"])
+    found = queries.stored(visit.call, visit["id"])
     return _notebook_page(visit, "\n".join(map(as_markdown, found.cells)), notebook=found)
 
 
-def run_notebook(visit: Visit) -> Page | Done:
+def run_notebook(visit: PageRequest) -> WebPage | Done:
     try:
         found = queries.drafted(visit["markdown"])
         if visit["do"] == "publish":
-            queries.publish(visit.workspace, found)
+            queries.publish(visit.call, found)
             return Done(f"Published {found.id}.", "notebook", {"id": found.id})
-        found = queries.run_notebook(visit.workspace, found, _parameters(visit))
+        found = queries.run_notebook(visit.call, found, _parameters(visit))
     except AfterwordError as error:
         return _notebook_page(visit, visit["markdown"], 400, error=str(error))
     return _notebook_page(visit, visit["markdown"], notebook=found)

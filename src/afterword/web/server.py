@@ -20,7 +20,7 @@ from starlette.types import Receive, Scope, Send
 
 from afterword.core import limits
 from afterword.core.errors import AfterwordError
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.web.site import HERE, Site
 
 USUAL_PORT = 7419
@@ -47,11 +47,11 @@ def _fields(encoded: bytes) -> dict[str, str]:
 
 
 class Guard:
-    def __init__(self, workspace: Workspace, port: int) -> None:
+    def __init__(self, call: Call, port: int) -> None:
         self.token = secrets.token_urlsafe(24)
         self.ticket = secrets.token_urlsafe(24)
         """Stands for the token, once, on the browser's command line, which other users can read."""
-        self.site = Site(workspace, f"/{self.token}")
+        self.site = Site(call, f"/{self.token}")
         self._hosts = {f"{name}:{port}".removesuffix(":80") for name in ("127.0.0.1", "localhost")}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -100,12 +100,10 @@ def _listen(port: int | None) -> socket.socket:
         ) from None
 
 
-def serve(
-    workspace: Workspace, port: int | None, announce: Callable[[str], None], *, open_browser: bool
-) -> None:
+def serve(call: Call, port: int | None, announce: Callable[[str], None], *, open_browser: bool) -> None:
     with _listen(port) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        guard = Guard(workspace, port := listener.getsockname()[1])
+        guard = Guard(call, port := listener.getsockname()[1])
         announce(f"http://127.0.0.1:{port}/{guard.token}/")
         if open_browser:
             threading.Thread(

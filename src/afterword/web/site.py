@@ -12,15 +12,15 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from afterword.admin import servers
 from afterword.api.memory import Memory
 from afterword.core.errors import AfterwordError, NotFound, describe
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 from afterword.memories import review
 from afterword.web import browse, controls, memories, queries
 from afterword.web.markup import render
-from afterword.web.visits import Done, Download, Page, Visit
+from afterword.web.visits import Done, Download, PageRequest, WebPage
 
 HERE = "here"
 """In a path, the project that the page was started in. Any other goes by its id."""
-ROUTES: dict[tuple[str, str], Callable[[Visit], Page | Done | Download]] = {
+ROUTES: dict[tuple[str, str], Callable[[PageRequest], WebPage | Done | Download]] = {
     ("GET", ""): browse.home,
     ("GET", "search"): browse.search,
     ("POST", "prompt"): browse.prompt,
@@ -57,8 +57,8 @@ _TYPED = ("title", "text", "sql", "name", "markdown", "prompt")
 
 
 class Site:
-    def __init__(self, workspace: Workspace, root: str) -> None:
-        self._workspace, self._root, self._lock = workspace, root, threading.Lock()
+    def __init__(self, call: Call, root: str) -> None:
+        self._call, self._root, self._lock = call, root, threading.Lock()
         self._notices = deque[tuple[str, str]](maxlen=20)
 
     def warm(self) -> None:
@@ -68,7 +68,7 @@ class Site:
 
     def close(self) -> None:
         with self._lock:
-            self._workspace.home.close()
+            self._call.home.close()
 
     def answer(self, method: str, project: str, path: str, fields: Mapping[str, str]) -> Response:
         frame: dict[str, object] = {"root": self._root, "path": path, "fields": fields}
@@ -77,29 +77,31 @@ class Site:
                 memory = self._open(project, frame)
                 if not (route := ROUTES.get((method, path))):
                     raise NotFound(_NO_PAGE)
-                with memory._use() as workspace:
-                    visit = Visit(memory, workspace, fields)
+                with memory._use() as call:
+                    visit = PageRequest(memory, call, fields)
                     return self._response(route(visit), visit, frame)
             except Exception as error:
                 return self._failure(error, fields, {"base": f"{self._root}/{HERE}", **frame})
 
     def _open(self, project: str, frame: dict[str, object]) -> Memory:
         """Adds to the frame what every page shows of the project."""
-        workspace = self._workspace = servers.refreshed(self._workspace)
-        role = workspace.caller.role
-        projects = [each for each in Memory._of(workspace).projects() if each.current or role != "agent"]
+        call = self._call = servers.refreshed(self._call)
+        role = call.caller.role
+        projects = [each for each in Memory._of(call).projects() if each.current or role != "agent"]
         named = (each for each in projects if each.id == project or (each.current and project == HERE))
         if not (chosen := next(named, None)) and project != HERE:
             raise NotFound(_NO_PAGE)
         frame |= {"base": f"{self._root}/{project}", "projects": projects, "project": chosen, "role": role}
         if chosen and not chosen.current:
-            workspace = replace(workspace, named=chosen.name)
-        return Memory._of(workspace)
+            call = replace(call, named=chosen.name)
+        return Memory._of(call)
 
-    def _response(self, result: Page | Done | Download, visit: Visit, frame: dict[str, object]) -> Response:
+    def _response(
+        self, result: WebPage | Done | Download, visit: PageRequest, frame: dict[str, object]
+    ) -> Response:
         match result:
-            case Page(template, values, status):
-                news = {"waiting": len(review.queue(visit.workspace)), "notice": self._take(visit["told"])}
+            case WebPage(template, values, status):
+                news = {"waiting": len(review.queue(visit.call)), "notice": self._take(visit["told"])}
                 return HTMLResponse(render(template, {**frame, **news, **values}), status)
             case Download(name, media_type, text):
                 saving = {"Content-Disposition": f'attachment; filename="{name}"'}
@@ -114,7 +116,7 @@ class Site:
         status = 404 if isinstance(error, NotFound) else 400
         if not isinstance(error, AfterwordError | OSError):
             status = 500
-            self._workspace.home.log(f"web {frame['path']}: {describe(error)}")
+            self._call.home.log(f"web {frame['path']}: {describe(error)}")
         typed = [fields[name] for name in _TYPED if fields.get(name)]
         return HTMLResponse(render("error", {**frame, "error": describe(error), "typed": typed}), status)
 

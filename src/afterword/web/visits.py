@@ -9,13 +9,13 @@ from afterword.api.memory import Memory
 from afterword.core.errors import AfterwordError, UsageError
 from afterword.core.results import Receipt
 from afterword.core.wording import outcome
-from afterword.home.call import Workspace
+from afterword.home.call import Call
 
 
 @dataclass(frozen=True, slots=True)
-class Visit:
+class PageRequest:
     memory: Memory
-    workspace: Workspace
+    call: Call
     fields: Mapping[str, str]
     """Of the form or, in a GET, of the query string."""
 
@@ -35,7 +35,7 @@ class Visit:
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
+class WebPage:
     template: str
     values: Mapping[str, object] = field(default_factory=dict)
     status: int = 200

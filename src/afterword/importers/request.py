@@ -17,7 +17,7 @@ from afterword.vault.checkout import Checkout
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class ImportRequest:
     paths: Sequence[Path]
     gate: Callable[[Checkout | None], Gate]
     """Of the project for what happened in that checkout; given None, of the current project."""

@@ -32,7 +32,7 @@ _SILENT = frozenset(terms("the a an our we do does wo ca any longer always still
 _LIGHT = STOP | frozenset(terms("use"))
 
 
-class Claim(Struct, frozen=True, array_like=True, gc=False):
+class Statement(Struct, frozen=True, array_like=True, gc=False):
     words: tuple[str, ...]
     denied: frozenset[str]
     names: frozenset[str]
@@ -49,7 +49,7 @@ def _stems(text: str) -> list[str]:
     return [term for term in terms(plain) if not term.startswith(EXACT) and term not in _SILENT]
 
 
-def _claim(text: str) -> Claim:
+def _claim(text: str) -> Statement:
     denied: set[str] = set()
     for clause in re.split(r"[,(]", text):
         if found := _DENIAL.search(clause):
@@ -57,10 +57,10 @@ def _claim(text: str) -> Claim:
     if (is_change := bool(_CHANGE.search(text))) and (left := _FROM_TO.search(text)):
         denied |= set(_stems(left[1] or left[2])) - _LIGHT
     names = frozenset(_stems(" ".join(_NAME.findall(text))))
-    return Claim(tuple(_stems(text)), frozenset(denied), names, is_change)
+    return Statement(tuple(_stems(text)), frozenset(denied), names, is_change)
 
 
-def claims_in(text: str) -> list[Claim]:
+def statements_in(text: str) -> list[Statement]:
     """One for each clause that states something. A long text is a document, and has none."""
     sentences = _SENTENCE.split(text.strip()) if len(text) <= _LONGEST_TEXT else []
     stated = (_REASON.sub("", sentence) for sentence in sentences if not sentence.endswith("?"))
@@ -69,13 +69,13 @@ def claims_in(text: str) -> list[Claim]:
 
 
 @lru_cache(64)
-def statement_in(turn: str) -> list[Claim]:
+def statement_in(turn: str) -> list[Statement]:
     """In a longer turn, too many clauses would look alike by chance."""
-    found = claims_in(turn) if len(turn) <= _LONGEST_STATEMENT else []
+    found = statements_in(turn) if len(turn) <= _LONGEST_STATEMENT else []
     return found if len(found) <= 2 else []
 
 
-def restates(new: Claim, old: Claim) -> bool:
+def restates(new: Statement, old: Statement) -> bool:
     said, wanted = set(new.content), set(old.content)
     return 2 <= len(wanted) >= len(said) / 3 and wanted <= said and new.denied & wanted == old.denied
 
@@ -84,7 +84,7 @@ def _common(one: tuple[str, ...], other: tuple[str, ...]) -> int:
     return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))))
 
 
-def _swaps_value(old: Claim, new: Claim) -> bool:
+def _swaps_value(old: Statement, new: Statement) -> bool:
     start = _common(old.words, new.words)
     end = _common(old.words[start:][::-1], new.words[start:][::-1])
     spans = [claim.words[start : len(claim.words) - end] for claim in (old, new)]
@@ -95,7 +95,7 @@ def _swaps_value(old: Claim, new: Claim) -> bool:
     return named or len(set(old.words) - set(spans[0]) - STOP) >= 2
 
 
-def _conflict(old: Claim, new: Claim) -> int:
+def _conflict(old: Statement, new: Statement) -> int:
     was, now = set(old.content), set(new.content)
     shared, gone, come = was & now, was - now - old.denied, now - was - new.denied
     if (old.denied ^ new.denied) & shared:
@@ -112,14 +112,14 @@ def _conflict(old: Claim, new: Claim) -> int:
     return SIMILAR if in_one_place and len(shared) >= max(2, 2 * len(gone), len(come)) else UNRELATED
 
 
-def conflict(old: list[Claim], new: list[Claim]) -> int:
+def conflict(old: list[Statement], new: list[Statement]) -> int:
     """What the newer text repeats, it does not replace."""
     left = [claim for claim in old if not any(restates(other, claim) for other in new)]
     fresh = [claim for claim in new if claim not in old]
     return max((_conflict(one, other) for one in left for other in fresh), default=UNRELATED)
 
 
-def announces_change(old: list[Claim], turn: str) -> bool:
+def announces_change(old: list[Statement], turn: str) -> bool:
     """Turns often differ without disagreeing, and "now" often only adds. So more is asked of a later one."""
     strength = conflict(old, [claim for claim in statement_in(turn) if claim.is_change])
     return strength == DIRECT or (strength == SIMILAR and bool(_MOVE.search(turn)))
