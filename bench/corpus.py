@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from afterword.api.memory import open_call
-from afterword.home.project_index import Patience
+from afterword.home.call import open_call
 from afterword.index import embedding, vectors
 from afterword.index.passages import SIZE
 from bench.sets import Labelled
@@ -37,7 +36,7 @@ def fill_vectors(project: str) -> None:
     """A million real ones would take hours. Each is a real passage's, with noise, and its real token bits."""
     workspace = open_call("python", project)
     store, model = workspace.home.index(workspace.find_project()), workspace.home.embedder()
-    snapshot = store.read(lambda snapshot: snapshot, Patience(), [])
+    snapshot = store.read(lambda snapshot: snapshot)
     rows, chance = embedding.missing(snapshot, model).tolist(), np.random.default_rng(0)
     real = [vectors.quantise(model.embed(snapshot.passage(row).embedded)) for row in rows[:_REAL_VECTORS]]
     for start in range(0, len(rows), _SLICE):

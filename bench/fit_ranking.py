@@ -7,9 +7,8 @@ from functools import cache
 
 import numpy as np
 
-from afterword.api.memory import open_call
 from afterword.core.times import now
-from afterword.home.project_index import Patience
+from afterword.home.call import open_call
 from afterword.index.arrays import Array
 from afterword.recall.filters import Search, searchable
 from afterword.recall.measures import measure
@@ -52,7 +51,7 @@ class Example:
 def retriever(project: str, weights: Weights, *, vectors: bool) -> Retriever:
     workspace = open_call("python", project)
     store, embedder = workspace.home.index(workspace.find_project()), workspace.home.embedder()
-    snapshot = store.read(lambda snapshot: snapshot, Patience(), [])
+    snapshot = store.read(lambda snapshot: snapshot)
     return Retriever(
         snapshot, store.gates[0].standing(), embedder if vectors else None, now(), weights=weights
     )

@@ -9,12 +9,12 @@ import msgspec
 from msgspec import Struct
 
 from afterword.admin import replay
-from afterword.api.memory import open_call
 from afterword.capture import playback
 from afterword.capture.playback import Step
 from afterword.core.results import no_progress
 from afterword.core.text import count_tokens
 from afterword.episodes.records import is_trunk
+from afterword.home.call import open_call
 from bench.report import table
 
 PARTS = ("open", "held-out")

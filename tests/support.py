@@ -17,10 +17,12 @@ from unittest.mock import patch
 from hypothesis import HealthCheck, settings
 
 from afterword import Memory, wire
-from afterword.api.memory import open_call
 from afterword.cli.app import run
+from afterword.core.deadline import NO_DEADLINE
 from afterword.core.settings import load_settings
+from afterword.home.call import open_call
 from afterword.home.home import Home
+from afterword.home.stores import STORES
 from afterword.hook.response import serve
 from afterword.mcp.tools import TOOLS
 
@@ -76,10 +78,10 @@ def hook_here(host, payload, **env):
     """As the executable answers when there is no daemon, but within this process."""
     env, sent = wire.forwarded(os.environ | env) | {wire.HOST_PROCESS: str(os.getpid())}, []
     data = json.dumps(payload).encode()
-    if home := serve(
-        lambda: Home(load_settings(env), env), host, env, data, 1e12, sent.append, in_daemon=False
+    if call := serve(
+        lambda: Home(load_settings(env), env), host, env, data, NO_DEADLINE, sent.append, in_daemon=False
     ):
-        home.close()
+        call.home.close()
     return _checked(host, sent[0])
 
 
@@ -183,6 +185,15 @@ def files_holding(text, folder=None):
     found = snapshot_of(folder or os.environ["AFTERWORD_HOME"])
     return [
         path for path, data in found.items() if text.lower().encode() in data.lower() + bytes(path).lower()
+    ]
+
+
+def outside_every_store():
+    """The files in the home that no row of `STORES` covers. SQLite keeps its own beside a database."""
+    home = Path(os.environ["AFTERWORD_HOME"])
+    covered = {path for store in STORES.values() for path in home.glob(store.place + "*" * store.is_database)}
+    return [
+        path for path in home.rglob("*") if not path.is_dir() and covered.isdisjoint((path, *path.parents))
     ]
 
 

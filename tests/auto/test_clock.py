@@ -11,7 +11,7 @@ from support import FACT, Session, later
 @pytest.mark.parametrize("switch", ["import", "dream"])
 def test_a_start_in_the_future_holds_up_no_job(memory, monkeypatch, switch):
     launched = []
-    monkeypatch.setattr("afterword.home.background.detach", lambda job, *_: launched.append(job[:2]))
+    monkeypatch.setattr("afterword.home.background.start", lambda call, job, subject: launched.append(job))
     (folder := Path.home() / "logos/memories").mkdir(parents=True)
     (folder / "fact.md").write_text("- First widget <!-- logos project=shop -->\n")
     memory.remember(FACT)
@@ -21,4 +21,4 @@ def test_a_start_in_the_future_holds_up_no_job(memory, monkeypatch, switch):
         Session("wrong").fire("SessionStart")
     for name in ("right", "soon after"):
         Session(name).fire("SessionStart")
-    assert launched.count(["auto", switch]) == 2
+    assert launched.count(switch) == 2

@@ -3,9 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from afterword.api.memory import open_call
 from afterword.core import inputs
+from afterword.core.deadline import NO_DEADLINE
 from afterword.handlers import dispatch
+from afterword.home.call import open_call
 from afterword.vault import sessions
 
 from support import FACT, QUESTION, Session, cli, git, hook, stored_events, texts, write_lines
@@ -18,7 +19,7 @@ def said():
 def stop_here(session):
     """As the daemon would handle it, with no process to start."""
     home, payload = open_call("hook", None).home, json.dumps(session.payload("Stop")).encode()
-    return dispatch.handle(home, {}, "claude-code", payload, float("inf"), in_daemon=True)
+    return dispatch.handle(home, {}, "claude-code", payload, NO_DEADLINE, in_daemon=True)
 
 
 def test_compaction_saves_the_turns_and_asks_nothing_of_the_model(session):

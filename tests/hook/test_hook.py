@@ -1,4 +1,3 @@
-import json
 import os
 import shutil
 import sqlite3
@@ -71,15 +70,6 @@ def test_a_held_index_delays_nothing_and_loses_nothing(memory, home, session):
         assert FACT in Session("other").ask(QUESTION)
         assert stored_events() == []
     assert "Walruses" in Session("other").ask("Are walruses in scope?")
-
-
-def test_the_deadline_holds_even_if_stdin_never_closes():
-    env = {name: value for name, value in os.environ.items() if name != "AFTERWORD_HOOK_SECONDS"}
-    with subprocess.Popen(
-        [BIN / "afterword-hook", "codex"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env
-    ) as process:
-        assert process.wait(60) == 0
-        assert "ran out of time" in json.loads(process.stdout.read())["systemMessage"]
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from unittest.mock import patch
 import pytest
 
 from afterword import AfterwordError, Memory
+from afterword.core.deadline import NO_DEADLINE
 from afterword.core.settings import load_settings
 from afterword.home.home import Home
 from afterword.hook.response import serve
@@ -56,8 +57,8 @@ def test_a_reply_that_the_host_did_not_wait_for_is_not_delivered(memory, session
 
     env, payload = dict(os.environ), json.dumps(session.payload("UserPromptSubmit", prompt=QUESTION)).encode()
     serve(
-        lambda: Home(load_settings(env), env), "claude-code", env, payload, 1e12, gone, in_daemon=False
-    ).close()
+        lambda: Home(load_settings(env), env), "claude-code", env, payload, NO_DEADLINE, gone, in_daemon=False
+    ).home.close()
     assert FACT in session.ask(QUESTION)
     assert seen(memory, "delivered", "withheld") == [(True, None), (False, "lost")]
 

@@ -216,7 +216,7 @@ def test_a_host_is_started_once_with_everything_off(program, ended, monkeypatch,
 def test_a_host_that_is_logged_out_is_reported_and_tried_again(program, ended, daemon):  # P15
     (program / "answer").write_text("Not logged in. Please run /login")
     ended.fire("SessionEnd")
-    eventually(lambda: "failed" in cli("auto", "log").out and not our_processes("learn"))
+    eventually(lambda: "failed" in cli("auto", "log").out and not our_processes("model"))
     assert ("/login" in summaries()[0], bool(cli("search", "invoice", "--json").json["hits"])) == (
         False,
         True,

@@ -7,27 +7,26 @@ import shutil
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import msgspec
 
 from afterword.admin import residue
 from afterword.capture import intake
-from afterword.core import files
+from afterword.core import files, sqlite
+from afterword.core.deadline import LOCK_WAIT
 from afterword.core.errors import AfterwordError, BadInput, UsageError
 from afterword.core.reports import Archive
 from afterword.core.times import iso
 from afterword.gate import absorption
 from afterword.gate.branches import shown
-from afterword.gate.gate import WAIT, Gate
-from afterword.home import pauses
+from afterword.gate.gate import Gate
 from afterword.home.call import Call
 from afterword.home.home import Home
+from afterword.home.stores import STORES
 from afterword.importers.events import exported
 from afterword.index.standing import REMOVED
-from afterword.ledger import database
-from afterword.llm import database as model
 from afterword.vault import frontmatter, sessions
 from afterword.vault.layout import Vault
 from afterword.vault.projects import Projects
@@ -39,13 +38,14 @@ _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _BAD_ZIP = (zipfile.BadZipFile, zlib.error, KeyError, EOFError, RuntimeError, ValueError)
 _VAULT_SETTING = re.compile(rb"(?im)^[ \t]*vault[ \t]*=.*\n?")
 _TRANSIENT = {(".afterword", "locks"), (".afterword", "pending"), (".afterword", "erasing")}
+_BACKED_UP = [store for store in STORES.values() if store.in_backup]
 _OF_SCOPES = {"projects", GLOBAL, *(f".afterword/{name}" for name in ("journal", "objects", "refs"))}
 
 
 @contextmanager
 def _scratch(home: Home) -> Iterator[Path]:
-    with residue.scratch_lock(home, WAIT):
-        folder = home.settings.state / residue.SCRATCH
+    with home.lock("scratch", LOCK_WAIT):
+        folder = home.path("scratch")
         shutil.rmtree(folder, ignore_errors=True)  # what one that was cut short has left
         try:
             yield files.make_folder(folder)
@@ -76,30 +76,27 @@ def _vault_files(root: Path) -> Iterator[Path]:
 
 def backup(call: Call, path: Path) -> Archive:
     """The whole home at one moment, but for its cache."""
-    home, state = call.home, call.home.settings.state
+    home = call.home
     call.caller.refuse_agent("back up every project")
     _check_target(home, path)
-    intake.drain(home, WAIT, float("inf"))
+    intake.drain(call)
     gates = [*map(home.gate, (*home.projects.all(), None))]
     with ExitStack() as held:
         scratch = held.enter_context(_scratch(home))
         for gate in gates:
             gate.take_edits(held.enter_context(gate.open(call.caller)))
-        home.ledger.copy_to(scratch / database.FILE)
-        others = {"config.toml": state.parent / "config.toml", f"state/{pauses.FILE}": state / pauses.FILE}
-        if (state / model.FILE).exists():
-            with suppress(AfterwordError), model.opened(state, create=False) as opened:
-                opened.execute("VACUUM INTO ?", [str(scratch / model.FILE)])
-        others |= {f"state/{name}": scratch / name for name in (database.FILE, model.FILE)}
         with (
             files.replacing(path) as file,
             zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive,
         ):
             for each in _vault_files(home.vault.root):
                 archive.write(each, files.printable(f"vault/{each.relative_to(home.vault.root).as_posix()}"))
-            for name, each in others.items():
-                if each.exists():
-                    archive.write(each, name)
+            for store in _BACKED_UP:
+                source = store.path(home.settings)
+                if store.is_database:
+                    source = sqlite.copy(source, scratch / source.name)
+                if source.exists():
+                    archive.write(source, store.place)
             archive.writestr(_MARK, _FORMAT)  # last, as damage to a zip's directory hides what follows it
         return _summary(path, [gate.scope for gate in gates])
 
@@ -154,9 +151,9 @@ def restore(call: Call, path: Path, *, dry_run: bool) -> Archive:
 def _restore_settings(home: Home, folder: Path) -> None:
     """Only those that this home does not have."""
     home.vault.create()
-    wanted = {folder / "config.toml": Path(home.settings.home, "config.toml")}
-    kept = [pauses.FILE, model.FILE, *([] if home.settings.telemetry == "off" else [database.FILE])]
-    wanted |= {folder / "state" / name: home.settings.state / name for name in kept}
+    wanted = {folder / store.place: store.path(home.settings) for store in _BACKED_UP}
+    if home.settings.telemetry == "off":
+        del wanted[folder / STORES["ledger"].place]
     for file in _vault_files(folder / "vault"):
         path = file.relative_to(folder / "vault")
         if _OF_SCOPES.isdisjoint(parent.as_posix() for parent in path.parents):
@@ -171,7 +168,7 @@ def _restore_settings(home: Home, folder: Path) -> None:
 def export(call: Call, folder: Path, *, everywhere: bool) -> Archive:
     """A project's memories as Markdown and its events as JSON Lines, without what was taken back."""
     _check_target(call.home, folder)
-    intake.drain(call.home, WAIT, float("inf"))
+    intake.drain(call)
     gates = call.gates()
     gate = gates[-1] if everywhere else gates[0]
     if not gate.outer and not everywhere:

@@ -5,25 +5,26 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
 from afterword.admin import health, residue, setup
-from afterword.code.anchors import GRAPH_FILE
+from afterword.capture import intake
 from afterword.core import files, sqlite
+from afterword.core.deadline import LOCK_WAIT
 from afterword.core.errors import AfterwordError, Busy, describe
 from afterword.core.ids import random_id
 from afterword.core.results import Check, Diagnosis, no_progress
 from afterword.core.times import now
 from afterword.gate import conflict_copies, memories
-from afterword.gate.gate import WAIT, Gate
+from afterword.gate.gate import Gate
 from afterword.home import index_upkeep, pauses
 from afterword.home.call import Call
 from afterword.home.home import Home
-from afterword.home.project_index import Patience
+from afterword.home.stores import STORES
 from afterword.hosts.table import every_host
 from afterword.index import checksums
 from afterword.index.arrays import Damaged
@@ -78,10 +79,15 @@ def _disk(call: Call) -> Findings:
                 if abs(time.time() - path.stat().st_mtime) > _ABANDONED_SECONDS:
                     yield Mendable(f"{path} is left from a write that was cut short.", path.unlink, "removed")
     with suppress(Busy, OSError):
-        if files.entries(scratch := home.settings.state / residue.SCRATCH):
-            with residue.scratch_lock(home, 0):
+        if files.entries(scratch := home.path("scratch")):
+            with home.lock("scratch", 0):
                 trouble = f"{scratch} is left from a backup or restore that was cut short."
-            yield Mendable(trouble, partial(residue.clear_scratch, home), "removed")
+            yield Mendable(trouble, partial(_clear_scratch, home), "removed")
+
+
+def _clear_scratch(home: Home) -> None:
+    with home.lock("scratch", 600):
+        residue.delete_store(home, "scratch")
 
 
 def _copies(call: Call) -> Findings:
@@ -96,7 +102,7 @@ def _copies(call: Call) -> Findings:
 
 
 def _files(call: Call) -> Findings:
-    yield from call.home.switches().problems
+    yield from call.switches.problems
     for gate in _gates(call.home):
         copies = {files.printable(copy.path) for copy in gate.edits.copies}
         yield from (problem for problem in gate.edits.problems if problem.source not in copies)
@@ -120,16 +126,17 @@ def _journal(call: Call) -> Findings:
 def _index(call: Call) -> Findings:
     home = call.home
     residue.clear(home)
+    intake.drain(call)
     for project in _projects(home):
         store = home.index(project)
         rebuild = partial(index_upkeep.repair, home, project)
         try:
-            checksums.verify(store.shard, WAIT)
+            checksums.verify(store.shard, LOCK_WAIT)
         except Damaged as damage:
             yield Mendable(f"the index in {store.shard.folder} is damaged ({damage}).", rebuild, "rebuilt")
             continue
         index_upkeep.index_text(home, project, no_progress)
-        indexed = store.read(lambda snapshot: snapshot.count_items(notes=True), Patience(), []) or 0
+        indexed = store.read(lambda snapshot: snapshot.count_items(notes=True)) or 0
         heads = [(scope, head) for scope in store.scopes for head in scope.heads.values() if head.live]
         if indexed != len(heads) and all(scope.version(head.put) for scope, head in heads):
             where = store.scopes[0].folder
@@ -137,7 +144,7 @@ def _index(call: Call) -> Findings:
 
 
 def _graphs(call: Call) -> Findings:
-    for path in call.home.settings.cache.glob(f"*/{GRAPH_FILE}"):
+    for path in STORES["graph"].found(call.home.settings):
         if _is_damaged(path):
             cure = partial(sqlite.delete, path)
             yield Mendable(f"the code graph {path} is damaged.", cure, "removed, to be built when next asked")
@@ -152,23 +159,22 @@ def _vectors(call: Call) -> Findings:
 def _is_damaged(path: Path) -> bool:
     """Any other fault is reported by whatever opens it next."""
     try:
-        with closing(
-            sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", timeout=WAIT, uri=True)
-        ) as opened:
+        with sqlite.open_existing(path) as opened:
             sqlite.check(opened)
     except sqlite3.Error as error:
         return sqlite.is_damage(error)
     return False
 
 
-def _database(home: Home, path: Path, check: Callable[[], Findings]) -> Findings:
+def _database(home: Home, store: str, check: Callable[[], Findings]) -> Findings:
     """One that no file can bring back, so it is kept for whoever would salvage it."""
+    path = home.path(store)
     try:
         if path.exists() and _is_damaged(path):
             raise sqlite.Corrupt
         yield from check()
     except sqlite.Corrupt:
-        aside = home.settings.state / residue.DAMAGED / f"{random_id('')}-{path.name}"
+        aside = home.path("damaged") / f"{random_id('')}-{path.name}"
 
         def cure() -> None:
             home.close()
@@ -184,7 +190,7 @@ def _ledger(call: Call) -> Findings:
         home.ledger.check()
         yield from ()
 
-    yield from _database(home, home.ledger.path, check)
+    yield from _database(home, "ledger", check)
     variants.in_play(home.settings)
 
 
@@ -197,14 +203,15 @@ def _model(call: Call) -> Findings:
         if reason and settings.has_model:
             yield f"the last call did not work: {reason}"
 
-    yield from _database(call.home, settings.state / database.FILE, check)
+    yield from _database(call.home, "model", check)
 
 
 def _state(call: Call) -> Findings:
     """These hold the person's choices, which can't be guessed."""
-    for load in (pauses.load, skill_copies.load, consent.load):
+    home, state = call.home, call.home.settings.state
+    for load in (partial(pauses.load, home), partial(skill_copies.load, state), partial(consent.load, state)):
         try:
-            load(call.home.settings.state)
+            load()
         except AfterwordError as error:
             yield error
 

@@ -14,7 +14,7 @@ from afterword.core.reports import Erasure
 from afterword.core.values import DISTINCT, normal
 from afterword.gate import conflict_copies, contests, erasure, tombstones
 from afterword.gate.erasure import Plan, Target
-from afterword.gate.gate import WAIT, Gate
+from afterword.gate.gate import Gate
 from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.hosts.table import every_host
@@ -76,7 +76,7 @@ def _target(call: Call, request: ErasureRequest, gates: list[Gate]) -> Target:
 def erase(call: Call, request: ErasureRequest, *, dry_run: bool) -> Erasure:
     _check(request)
     home, caller, report = call.home, call.caller, Erasure(dry_run=dry_run)
-    intake.drain(home, WAIT, float("inf"))
+    intake.drain(call)
     project = home.projects.require(request.project) if request.project else call.find_project()
     gates = [home.gate(project)] if request.project else call.gates()
     target, is_global = _target(call, request, gates), request.id in home.gate(None).scope.heads
@@ -105,6 +105,10 @@ def erase(call: Call, request: ErasureRequest, *, dry_run: bool) -> Erasure:
         ]
     report.unreached += _unreached(call, gates, found, target, searched=not dry_run)
     return report
+
+
+def by_id(call: Call, id: str, dry_run: bool) -> Erasure:
+    return erase(call, ErasureRequest(id), dry_run=dry_run)
 
 
 def _check_databases(home: Home) -> None:

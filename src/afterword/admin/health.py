@@ -6,11 +6,12 @@ from itertools import islice
 from msgspec.structs import asdict
 
 from afterword import __version__, wire
-from afterword.api import pausing
+from afterword.admin import jobs
 from afterword.capture import intake
+from afterword.capture.spool import Spool
 from afterword.core.errors import AfterwordError
 from afterword.core.results import HostStatus, Status
-from afterword.home import background, index_upkeep
+from afterword.home import background, index_upkeep, pauses
 from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.hosts.table import every_host
@@ -28,7 +29,7 @@ def daemon_id(home: Home, subject: str = wire.STATUS) -> int | None:
 
 def host_states(home: Home, warnings: list[str]) -> list[HostStatus]:
     """Of those that are on this machine, or have been. If there are none, of the two commonest."""
-    captures, found = home.following.last_captures(), []
+    captures, found = Spool(home).last_captures(), []
     present = [host for host in every_host() if host.name in captures or host.folder(home.env).is_dir()]
     for host in present or islice(every_host(), 2):
         wired = False
@@ -45,7 +46,7 @@ def host_states(home: Home, warnings: list[str]) -> list[HostStatus]:
 
 def status(call: Call) -> Status:
     home = call.home
-    warnings = intake.drain(home, 10, float("inf"))
+    warnings = intake.drain(call)
     project = call.find_project()
     hosts = host_states(home, warnings)
     daemon = None
@@ -55,13 +56,13 @@ def status(call: Call) -> Status:
         warnings.append(str(error))
     coverage = index_upkeep.coverage(home, project, warnings)
     if coverage.vectors == "on" and coverage.embedded < coverage.passages:
-        background.nudge(home, project)
+        background.index_soon(call, project)
     model = None
     try:
         model = on_request.model_meter(call)
     except AfterwordError as error:
         coverage.warnings.append(str(error))
-    switches = home.switches()
+    switches = call.switches
     coverage.warnings.extend(switches.problems)
     coverage.warnings.extend(
         f"{name} is switched off in auto.md." for name in ("capture", "recall") if not switches.is_on(name)
@@ -73,7 +74,8 @@ def status(call: Call) -> Status:
         vault=home.settings.vault,
         project=project.name if project else None,
         daemon=daemon,
-        paused=[pause.where for pause in pausing.in_force(call)],
+        paused=[pause.where for pause in pauses.in_force(call)],
         hosts=hosts,
         model=model,
+        jobs=jobs.states(call, coverage.warnings),
     )

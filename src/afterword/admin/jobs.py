@@ -1,126 +1,198 @@
-"""Jobs that a session's start sets off, each in a process of its own, so that no session waits for one."""
+"""The table of background jobs. Each runs in a process of its own, so that no session waits for one.
+
+A hook reads this table, so a job imports its feature only when it is needed.
+"""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
-from pathlib import Path
+from typing import NamedTuple
 
 from afterword.auto import log
+from afterword.capture import intake
 from afterword.code.anchor_view import AnchorView
-from afterword.core import files, inputs
 from afterword.core.errors import AfterwordError, Busy, describe
-from afterword.core.results import Switches, no_progress
+from afterword.core.results import JobStatus, no_progress
 from afterword.core.times import now
 from afterword.home import background
 from afterword.home.call import Call
 from afterword.home.home import Home
-from afterword.importers import imports
-from afterword.learn import acceptance, on_request
-from afterword.learn.job_kinds import UNASKED
-from afterword.learn.model_jobs import AnswerSource
-from afterword.memories import items
+from afterword.team import consent
 
 _DREAM_EVERY = timedelta(hours=24)
+_START = ("SessionStart",)
 
 
-def _last_change(paths: list[str]) -> float:
-    """A database that is in use changes in its write-ahead log."""
-    found = (inputs.walk(path, ("",)) if os.path.isdir(path) else (path, f"{path}-wal") for path in paths)
-    return max((os.path.getmtime(file) for some in found for file in some if os.path.exists(file)), default=0)
+def _this_project(call: Call) -> list[str]:
+    return [project.name] if (project := call.find_project()) else []
 
 
-def _claim_import(home: Home, name: str, paths: list[str]) -> bool:
-    changed = _last_change(paths)
+class BackgroundJob(NamedTuple):
+    run: Callable[[Call, str], int]
+    """It is given a subject, and returns how many things it did."""
+    switch: str = ""
+    needs: Callable[[Call], bool] = lambda call: True
+    """Whether this home and project have what the job works on."""
+    after: tuple[str, ...] = _START
+    """The hook events after which it may be due."""
+    due: Callable[[Call], Iterable[str]] = _this_project
+    """Returns the subjects for which to start it now."""
+    subject: str = "project"
+    """What the auto log calls its subject."""
+    logs_start: bool = False
+    """Whether `due` records each start in the auto log, which then needs an end too."""
 
-    def is_due(last: datetime) -> bool:
-        return last.timestamp() < changed or last > now()
-
-    return bool(changed) and log.claim(home.vault, "import", is_due, source=name)
+    def is_on(self, call: Call) -> bool:
+        return (not self.switch or call.switches.is_on(self.switch)) and self.needs(call)
 
 
-def _is_dream_due(last: datetime) -> bool:
-    return abs(now() - last) >= _DREAM_EVERY
-
-
-def launch_due(call: Call, switches: Switches) -> None:
-    """A start in the future means that the clock was moved, and must not stop a job until then."""
+def _index(call: Call, _: str) -> int:
+    """The requests are looked at again once the lock is free, or a late one could be missed."""
     home = call.home
+    with suppress(Busy):
+        while background.index_requests(home):
+            with home.lock("worker", 0):
+                for request in background.index_requests(home):
+                    request.unlink(missing_ok=True)
+                    _index_project(call.renewed(), request.name)
+    return 0
 
-    def launch(*job: str) -> None:
-        background.detach(["auto", *job], home.settings.home, home.env)
 
-    with suppress(Busy):  # another host is starting, and does the same
-        for source in imports.followed(call) if switches.is_on("import") else ():
-            if _claim_import(home, source.name, source.paths):
-                launch("import", source.name, call.cwd)
-        if not (project := call.find_project()):
-            return
-        if switches.is_on("graph") and AnchorView(call, project).has_graph:
-            launch("graph", project.name, call.cwd)
-        if switches.is_on("dream") and log.claim(home.vault, "dream", _is_dream_due, project.name):
-            launch("dream", project.name, call.cwd)
-        heads = home.gate(project).scope.heads.values()
-        if switches.is_on("review") and any(head.live and head.put.trust == "candidate" for head in heads):
-            launch("review", project.name, call.cwd)
+def _index_project(call: Call, id: str) -> None:
+    from afterword.admin import residue
+    from afterword.home import index_upkeep
+
+    home, totals = call.home, list[int]()
+    try:
+        residue.clear(home)
+        intake.drain(call)
+        project = next((project for project in home.projects.all() if project.id == id), None)
+        index_upkeep.index_text(home, project, no_progress)
+        faults = index_upkeep.index_vectors(home, project, lambda _, done, total: totals.append(total), 1)
+    except (AfterwordError, OSError) as error:
+        faults = [describe(error)]
+    if faults or totals:
+        log.record(home.vault, "index", log.FAILED + faults[0] if faults else f"n={max(totals)}")
+
+
+def _model(call: Call, _: str) -> int:
+    from afterword.learn import model_jobs
+
+    model_jobs.work(call.home)
+    return 0
+
+
+def _model_due(call: Call) -> list[str]:
+    from afterword.learn import model_jobs
+
+    return [""] if model_jobs.are_due(call.home) else []
 
 
 def _import(call: Call, name: str) -> int:
-    source = next(each for each in imports.followed(call) if each.name == name)
-    call = Call(call.home, UNASKED, source.cwd, source.project)
-    paths = [*map(Path, source.paths)]
-    report = imports.run(call, source.importer, paths, no_progress, dry_run=False, names=source.names)
-    imports.make_searchable(call.home, report, no_progress)
-    if report.problems:
-        first = report.problems[0]
-        raise AfterwordError(f"{report.imported} imported, and {len(report.problems)} not: {first}")
-    return report.imported
+    from afterword.importers import imports
+
+    return imports.repeat(call, name)
 
 
-def _in_project(call: Call, name: str) -> Call:
-    return Call(call.home, UNASKED, call.cwd, name)
+def _imports_due(call: Call) -> Iterable[str]:
+    from afterword.importers import imports
 
+    def is_due(changed: float, last: datetime) -> bool:
+        return last.timestamp() < changed or last > now()  # a start in the future means that the clock moved
 
-def _dream(call: Call, project: str) -> int:
-    return len(on_request.dream_now(_in_project(call, project), AnswerSource()).stored)
-
-
-def _review(call: Call, project: str) -> int:
-    call = _in_project(call, project)
-    return acceptance.accept_quoted(call.gates()[0], UNASKED, partial(items.find_event, call))
+    for source in imports.followed(call):
+        changed = source.last_change()
+        if changed and log.claim(call.home.vault, "import", partial(is_due, changed), source=source.name):
+            yield source.name
 
 
 def _graph(call: Call, project: str) -> int:
     from afterword.code import checkout_graph
 
-    with suppress(Busy), files.locked(call.home.settings.state / "locks" / "graph", 0):
-        return checkout_graph.build(_in_project(call, project)).parsed
+    with suppress(Busy), call.home.lock("graph", 0):
+        return checkout_graph.build(call.in_project(project)).parsed
     return 0
 
 
+def _dream(call: Call, project: str) -> int:
+    from afterword.learn import model_jobs, on_request
+
+    return len(on_request.dream_now(call.in_project(project), model_jobs.AnswerSource()).stored)
+
+
+def _dream_due(call: Call) -> list[str]:
+    claim = partial(log.claim, call.home.vault, "dream", lambda last: abs(now() - last) >= _DREAM_EVERY)
+    return list(filter(claim, _this_project(call)))
+
+
+def _review(call: Call, project: str) -> int:
+    from afterword.learn import acceptance
+    from afterword.memories import items
+
+    call = call.in_project(project)
+    return acceptance.accept_quoted(call.gates()[0], call.caller, partial(items.find_event, call))
+
+
+def _review_due(call: Call) -> list[str]:
+    heads = call.home.gate(call.find_project()).scope.heads.values()
+    return _this_project(call) if any(head.live and head.put.trust == "candidate" for head in heads) else []
+
+
 def _team(call: Call, project: str) -> int:
+    from afterword.admin import residue
     from afterword.team import exchange
 
-    return exchange.sync_unasked(_in_project(call, project))
+    with residue.clearing(call.home):
+        return exchange.sync_unasked(call.in_project(project))
 
 
-_JOBS: dict[str, Callable[[Call, str], int]] = {
-    "import": _import,
-    "dream": _dream,
-    "review": _review,
-    "graph": _graph,
-    "team": _team,
+def _shares_in_background(call: Call) -> bool:
+    known = consent.load(call.home.settings.state)
+    project = call.find_project() if known.shares else None
+    return bool(project and (found := known.of(project.id)) and found[1].background)
+
+
+JOBS = {
+    # The daemon starts this one whenever a call has asked for it.
+    "index": BackgroundJob(_index, "index", lambda call: call.home.settings.daemon, after=()),
+    "model": BackgroundJob(
+        _model, needs=lambda call: call.home.settings.daemon and call.home.settings.has_model, due=_model_due
+    ),
+    "graph": BackgroundJob(_graph, "graph", lambda call: AnchorView(call, call.find_project()).has_graph),
+    "import": BackgroundJob(_import, "import", due=_imports_due, subject="source", logs_start=True),
+    "dream": BackgroundJob(_dream, "dream", due=_dream_due, logs_start=True),
+    "review": BackgroundJob(_review, "review", due=_review_due),
+    "team": BackgroundJob(_team, needs=_shares_in_background, after=("SessionStart", "SessionEnd")),
 }
 
 
-def run(home: Home, switch: str, subject: str, cwd: str) -> None:
-    background.lower_priority()
+def start_due(call: Call, event: str) -> None:
+    for name, job in JOBS.items():
+        with suppress(AfterwordError):  # one job's trouble holds up no other
+            for subject in job.due(call) if event in job.after and job.is_on(call) else ():
+                background.start(call, name, subject)
+
+
+def run(home: Home, name: str, subject: str, cwd: str) -> None:
+    """Do a job in this process. Nobody is watching, so every fault goes to the auto log."""
+    job = JOBS[name]
+    if hasattr(os, "nice"):
+        os.nice(19)
     try:
-        outcome = f"n={_JOBS[switch](Call(home, UNASKED, cwd), subject)}"
-    except Exception as error:  # nobody is watching, so every fault goes to the log
+        outcome = f"n={job.run(Call.unasked(home, cwd), subject)}"
+    except Exception as error:
         outcome = log.FAILED + describe(error)
-    if switch == "import":
-        log.record(home.vault, switch, outcome, source=subject)
-    elif switch == "dream" or outcome != "n=0":  # the others log no start that would need an end
-        log.record(home.vault, switch, outcome, project=subject)
+    if job.logs_start or outcome != "n=0":
+        log.record(home.vault, name, outcome, **{job.subject: subject})
+
+
+def states(call: Call, warnings: list[str]) -> list[JobStatus]:
+    found = []
+    for name, job in JOBS.items():
+        try:
+            found.append(JobStatus(name, job.is_on(call)))
+        except AfterwordError as error:
+            warnings.append(str(error))
+    return found

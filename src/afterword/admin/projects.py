@@ -8,7 +8,7 @@ from afterword.core.errors import NotFound, UsageError
 from afterword.core.results import ProjectInfo
 from afterword.gate import project_merge
 from afterword.home.call import Call
-from afterword.vault.checkout import CONFIG, inspect
+from afterword.vault.checkout import CONFIG
 from afterword.vault.projects import Identity, Project, Unadmitted
 
 
@@ -44,7 +44,7 @@ def merge(call: Call, source_name: str, target_name: str) -> ProjectInfo:
 
 def use(call: Call, name: str) -> ProjectInfo:
     call.caller.require_person("tie a folder to a project")
-    projects, checkout = call.home.projects, inspect(call.cwd)
+    projects, checkout = call.home.projects, call.checkout
     target, current = projects.require(name), projects.resolve("", checkout, create=True)
     assert current
     return _info(target, target) if current.id == target.id else merge(call, current.name, target.name)
@@ -52,7 +52,7 @@ def use(call: Call, name: str) -> ProjectInfo:
 
 def allow(call: Call) -> ProjectInfo:
     call.caller.require_person("let a repository use another's project")
-    projects, checkout = call.home.projects, inspect(call.cwd)
+    projects, checkout = call.home.projects, call.checkout
     if not checkout.named:
         raise NotFound(f"no {CONFIG} here names a project. Run this in the repository that has one.")
     project = projects.extend(projects.require(checkout.named), Identity("", admitted=(checkout.origin,)))

@@ -2,7 +2,6 @@
 
 import heapq
 import json
-import math
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -13,6 +12,7 @@ from pathlib import Path
 from afterword.capture import playback
 from afterword.capture.playback import RecordedSession, Step
 from afterword.core import files, times
+from afterword.core.deadline import NO_DEADLINE
 from afterword.core.errors import AfterwordError, NotFound, Problem
 from afterword.core.ids import stable_id
 from afterword.core.reports import Injection, Replay, Tally
@@ -21,13 +21,13 @@ from afterword.core.settings import Settings
 from afterword.core.text import count_tokens, one_line
 from afterword.gate.redaction import redact
 from afterword.handlers import dispatch
-from afterword.home import index_upkeep, pauses
+from afterword.home import index_upkeep
 from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.hosts.records import table
 from afterword.importers import transcripts
 from afterword.index.embedder import hub_cache
-from afterword.vault.checkout import Checkout, inspect
+from afterword.vault.checkout import inspect
 
 OCCASIONS = {
     "SessionStart": "start",
@@ -49,7 +49,7 @@ def find(call: Call, paths: Sequence[Path], problems: list[Problem]) -> list[Rec
     found = list(transcripts.recordings(paths, home.env, problems))
     if paths:
         return found
-    here, project = inspect(call.cwd), call.find_project()
+    here, project = call.checkout, call.find_project()
 
     def is_ours(recording: RecordedSession) -> bool:
         checkout = transcripts.checkout_of(recording)
@@ -73,7 +73,7 @@ def _throwaway_home(real: Home, folder: Path) -> Home:
         telemetry="off",
         **{name: getattr(real.settings, name) for name in _KEPT_SETTINGS},
     )
-    if (paused := real.settings.state / pauses.FILE).exists():
+    if (paused := real.path("pauses")).exists():
         shutil.copy(paused, files.make_folder(settings.state))
     return Home.watching(settings, {"HOME": str(folder), "HF_HUB_CACHE": str(hub_cache(real.env))})
 
@@ -85,22 +85,21 @@ def _fire(home: Home, step: Step, folder: Path) -> str:
     with open(copy, "a", encoding="utf-8") as file:
         file.writelines(json.dumps(record) + "\n" for record in step.records)
 
-    def as_it_was(cwd: str) -> Checkout:
-        """Git's state today says nothing about that day."""
-        return replace(inspect(cwd), git=None, branch=step.branch)
-
-    home.checkout = as_it_was
+    cwd = context.cwd if Path(context.cwd).is_absolute() else str(folder)
+    checkout = replace(inspect(cwd), git=None, branch=step.branch)  # git today says nothing about that day
     place = {
         "session_id": context.session,
-        "cwd": context.cwd if Path(context.cwd).is_absolute() else str(folder),
+        "cwd": cwd,
         "agent_id": context.agent,
         "agent_transcript_path" if context.agent else "transcript_path": str(copy),
     }
     with times.stopped_at(step.at):
-        reply = dispatch.handle_common(home, {}, host, place | step.payload, math.inf, in_daemon=True)
+        reply = dispatch.handle_common(
+            home, {}, host, place | step.payload, NO_DEADLINE, in_daemon=True, checkout=checkout
+        )
         for afterwards in reply.afterwards:
             afterwards()
-        if reply.chores and (project := home.projects.named(_PROJECT)):
+        if reply.needs_index and (project := home.projects.named(_PROJECT)):
             index_upkeep.index_vectors(home, project, no_progress)
     if step.name in ("SessionEnd", "SubagentStop"):
         copy.unlink()

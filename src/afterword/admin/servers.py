@@ -2,11 +2,10 @@
 
 from dataclasses import replace
 
-from afterword.api.memory import open_call
 from afterword.capture import intake
 from afterword.core.records import Caller
 from afterword.core.settings import load_settings
-from afterword.home.call import Call
+from afterword.home.call import Call, open_call
 from afterword.hosts.table import host_named
 
 
@@ -24,7 +23,7 @@ def open_for(host: str, project: str | None) -> Call:
 def follow(call: Call) -> None:
     """Only a host whose sessions are not ours to hook needs it."""
     if (host := host_named(call.caller.name)).project:
-        intake.follow_history(call.home, host, call.named)
+        intake.follow_history(call.renewed(), host)
 
 
 def open_for_page(project: str | None, *, terminal: bool) -> Call:

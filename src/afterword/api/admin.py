@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Literal
 
 from afterword.admin import projects
-from afterword.api import pausing
 from afterword.api.handle import Handle, PathName
+from afterword.capture import intake
 from afterword.core.errors import UsageError
 from afterword.core.reports import Archive, Replay, Source
 from afterword.core.results import Coverage, Diagnosis, Imported, Progress, ProjectInfo, Status, no_progress
+from afterword.home import pauses
 from afterword.importers import imports
 
 
@@ -83,6 +84,7 @@ class AdminMethods(Handle):
             home, project = call.home, call.find_project()
             if missing:
                 index_upkeep.settle_missing(home, project, call.caller, missing)
+            intake.drain(call)
             index_upkeep.index_text(home, project, progress, rebuild=rebuild)
             warnings = index_upkeep.fetch_model(home, lambda news: progress(news, 0, 0))
             warnings += index_upkeep.index_vectors(home, project, progress)
@@ -118,7 +120,7 @@ class AdminMethods(Handle):
     ) -> list[str]:
         """Stop capture and recall or, with `off`, resume them. Returns the pauses in force here."""
         with self._use() as call:
-            return pausing.pause(call, where, session, off=off)
+            return pauses.change(call, where, session, off=off)
 
     def projects(self) -> list[ProjectInfo]:
         with self._use() as call:

@@ -1,7 +1,6 @@
 """The mount, the code graph and the wiki."""
 
 import json
-import time
 from pathlib import Path
 
 from afterword.api.handle import Handle, PathName
@@ -23,8 +22,7 @@ class CodeMethods(Handle):
 
         with self._rule() as call:
             try:
-                limits = commands.Limits(_SECONDS, time.monotonic() + _SECONDS)
-                outcome = commands.run(call, storable(command), commands.places(call)[0], limits)
+                outcome = commands.run(call.within(_SECONDS), storable(command), commands.places(call)[0])
             except Unsupported as reason:
                 raise AfterwordError(f"the mount can't run this, as {reason}. {interpreter.HINT}") from None
             commands.note_opens(call, outcome)

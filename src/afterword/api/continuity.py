@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from afterword.api.handle import Handle, Time, many
 from afterword.auto import log, switches
-from afterword.continuity import start_pack, trackers
+from afterword.continuity import checkpoint_writes, questions, start_pack, trackers
 from afterword.core.reports import Tracked
 from afterword.core.results import Briefing, Deed, Receipt, Switches
 from afterword.core.times import iso, parse_time
@@ -42,7 +42,7 @@ class ContinuityMethods(Handle):
         )
         fields: dict[str, Value] = {"agent": agent, "valid_from": iso(parse_time(at)) if at else None}
         with self._use() as call:
-            return start_pack.checkpoint(call, parts, many(files), fields)
+            return checkpoint_writes.save(call, parts, many(files), fields)
 
     def resume(self, task: str = "", *, budget: int | None = None) -> Briefing:
         """What a new session is handed, within `budget` tokens; with `task`, also what bears on that."""
@@ -53,12 +53,12 @@ class ContinuityMethods(Handle):
     def tried(self, approach: str) -> Briefing:
         """The dead ends that are like an approach."""
         with self._use() as call:
-            return ledger_writes.briefed(call, "tried", lambda id: start_pack.tried(call, id, approach))
+            return ledger_writes.briefed(call, "tried", lambda id: questions.tried(call, id, approach))
 
     def why(self, file: str) -> Briefing:
         """The memories about a file."""
         with self._use() as call:
-            return ledger_writes.briefed(call, "why", lambda id: start_pack.why(call, id, str(file)))
+            return ledger_writes.briefed(call, "why", lambda id: questions.why(call, id, str(file)))
 
     def rules(self, *, done: bool = False) -> list[Tracked]:
         """The active rules; with `done`, all. A rule is added with `remember(kind="rule")`."""

@@ -39,7 +39,7 @@ class Handle:
             try:
                 with suppress(AfterwordError, OSError):  # reads are right without it, and `doctor` reports it
                     residue.clear(self._call.home)
-                yield self._call.agreed(yes)
+                yield self._call.renewed().agreed(yes)
             except UnicodeEncodeError as error:
                 raise UsageError(f"{error.object[:80]!r} is not valid Unicode. Give it as UTF-8.") from None
             except OSError as error:

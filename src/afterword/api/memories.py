@@ -13,8 +13,7 @@ from afterword.core.text import storable
 from afterword.core.times import iso, parse_time
 from afterword.gate.memories import Draft
 from afterword.home import ledger_writes
-from afterword.memories import items, surroundings
-from afterword.vault.checkout import inspect
+from afterword.memories import changes, items, surroundings
 from afterword.vault.frontmatter import Value
 
 
@@ -49,8 +48,8 @@ class MemoryMethods(Handle):
         values["valid_from"] = iso(parse_time(valid_from)) if valid_from else None
         values["valid_until"] = iso(parse_time(valid_until, end_of_day=True)) if valid_until else None
         with self._use(yes=yes) as call:
-            draft = Draft(text, kind, title, values | items.own_fields(dict(fields or {})))
-            receipt = items.remember(call, draft, many(paths), everywhere=everywhere)
+            draft = Draft(text, kind, title, values | changes.own_fields(dict(fields or {})))
+            receipt = changes.remember(call, draft, many(paths), everywhere=everywhere)
             return ledger_writes.consumed(call, receipt, recall_id, many(cited_memory_ids))
 
     def search(
@@ -87,7 +86,7 @@ class MemoryMethods(Handle):
             kinds = [items.kind_named(call, name, or_event=True) for name in many(kind or ())]
             lookup = Lookup(call)
             sources = surroundings.files_of_session(call, session) if session else ()
-            path = inspect(call.cwd).relative(str(file), call.cwd).removeprefix("./") if file else ""
+            path = call.checkout.relative(str(file), call.cwd).removeprefix("./") if file else ""
             search = Search(
                 k, bool(group_by), kinds, *span, explain, history, moment, sources, path, storable(on_branch)
             )
@@ -152,17 +151,17 @@ class MemoryMethods(Handle):
                 "pinned": pin,
             }
             values = {name: value for name, value in values.items() if value is not None}
-            return items.edit(call, id, text, section, values | items.own_fields(dict(fields or {})))
+            return changes.edit(call, id, text, section, values | changes.own_fields(dict(fields or {})))
 
     def link(
         self, source: str, target: str, *, recall_id: str | None = None, cited_memory_ids: Sequence[str] = ()
     ) -> Receipt:
         """Point from a memory to another, or to a turn."""
         with self._use() as call:
-            receipt = items.link(call, source, target)
+            receipt = changes.link(call, source, target)
             return ledger_writes.consumed(call, receipt, recall_id, many(cited_memory_ids))
 
     def forget(self, id: str, *, undo: bool = False) -> Receipt:
         """Take a memory or a turn out of search and recall; `undo` brings it back."""
         with self._rule() as call:
-            return items.forget(call, id, undo=undo)
+            return changes.forget(call, id, undo=undo)

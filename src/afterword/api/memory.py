@@ -1,7 +1,5 @@
 """`Memory`, the public face of Afterword in Python."""
 
-import os
-
 from afterword.api.admin import AdminMethods
 from afterword.api.code import CodeMethods
 from afterword.api.continuity import ContinuityMethods
@@ -14,20 +12,7 @@ from afterword.api.queries import QueryMethods
 from afterword.api.rulings import RulingMethods
 from afterword.api.team import TeamMethods
 from afterword.core.errors import AfterwordError, describe
-from afterword.core.records import Caller
-from afterword.core.settings import load_settings
-from afterword.home.call import Call
-from afterword.home.home import Home
-from afterword.vault.projects import check_name
-
-
-def open_call(
-    channel: str, project: str | None, home: PathName | None = None, *, terminal: bool = False
-) -> Call:
-    env = dict(os.environ)
-    settings = load_settings(env, os.fspath(home) if home else None)
-    named = settings.project if project is None else check_name(project)
-    return Call(Home(settings, env), Caller.of(channel, env, terminal=terminal), os.getcwd(), named)
+from afterword.home.call import open_call
 
 
 class Memory(

@@ -1,5 +1,6 @@
 """What takes a person. `yes` says that a script acts for one; an agent can only propose."""
 
+from functools import partial
 from pathlib import Path
 
 from afterword.admin import erasures
@@ -52,14 +53,14 @@ class RulingMethods(Handle):
     def review(self) -> list[Waiting]:
         """What waits for a person, oldest first."""
         with self._use() as call:
-            return review.waiting(call)
+            return review.waiting(call, erase=partial(erasures.by_id, call))
 
     def approve(
         self, id: str, text: str | None = None, *, keep_both: bool = False, yes: bool = False
     ) -> Receipt:
         """Verify a memory, with new text if given, in place of what it contests; or carry out a proposal."""
         with self._rule(yes=yes) as call:
-            return review.approve(call, id, text, keep_both=keep_both)
+            return review.approve(call, id, text, partial(erasures.by_id, call), keep_both=keep_both)
 
     def decline(self, id: str, *, yes: bool = False) -> Receipt:
         """Reject a memory that is held, or drop a proposal."""

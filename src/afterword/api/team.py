@@ -1,5 +1,6 @@
 """Sharing with a team. What gives consent, or rules for others, takes a person."""
 
+from afterword.admin import residue
 from afterword.api.handle import Handle
 from afterword.core.team import Member, Nothing, Preview, Reviewed, Said, Synced, TeamStatus
 from afterword.core.text import storable
@@ -63,7 +64,7 @@ class TeamMethods(Handle):
         """Send what is new here, and take what is new there. Cut short, it goes on the next time."""
         from afterword.team import exchange
 
-        with self.at(None)._rule() as call:
+        with self.at(None)._rule() as call, residue.clearing(call.home):
             return exchange.sync(call)
 
     def search_team(self, query: str, k: int = 10) -> list[Said]:
@@ -83,12 +84,12 @@ class TeamMethods(Handle):
     def approve_for_team(self, version: str, *, yes: bool = False) -> Synced:
         from afterword.team import exchange
 
-        with self.at(None)._rule(yes=yes) as call:
+        with self.at(None)._rule(yes=yes) as call, residue.clearing(call.home):
             return exchange.rule_on(call, version, "approve")
 
     def withdraw_from_team(self, version: str, *, yes: bool = False) -> Synced:
         """Every replica goes back to the version before it."""
         from afterword.team import exchange
 
-        with self.at(None)._rule(yes=yes) as call:
+        with self.at(None)._rule(yes=yes) as call, residue.clearing(call.home):
             return exchange.rule_on(call, version, "withdraw")

@@ -11,7 +11,7 @@ from afterword.core.results import Item
 from afterword.home.call import Call
 from afterword.index.manifest import Card
 from afterword.index.standing import REMOVED
-from afterword.memories import items as memories
+from afterword.memories import items
 
 _WIKILINK = re.compile(r"\[\[([^\[\]|#\n]{1,200})[^\[\]\n]{0,200}\]\]")
 _GROUPS = 6
@@ -74,7 +74,7 @@ def groups(call: Call, around: str, start: int) -> Part[Group]:
             centre,
             tree,
             [link for link in links if link[0] in tree and link[1] in tree],
-            memories.mentions(call, list(tree)),
+            items.mentions(call, list(tree)),
             {id: sum(each not in tree for each in near[id]) for id in tree},
         )
         for centre, tree in trees[start : start + _GROUPS]

@@ -19,9 +19,7 @@ from afterword.gate.memories import as_written, is_linked, with_text
 from afterword.gate.redaction import redact
 from afterword.home.call import Call
 from afterword.ledger import observations
-from afterword.memories import history as layers
-from afterword.memories import items as memories
-from afterword.memories import review
+from afterword.memories import changes, history, items, review
 from afterword.memories.lookup import Lookup
 from afterword.recall.filters import Search
 from afterword.vault import frontmatter, notes
@@ -90,7 +88,7 @@ def likeness(call: Call) -> dict[str, Likeness]:
 
 
 def search(call: Call, query: str, kind: str, *, history: bool) -> Results:
-    kinds = [memories.kind_named(call, kind, or_event=True)] if kind else []
+    kinds = [items.kind_named(call, kind, or_event=True)] if kind else []
     return Lookup(call).search(query, Search(_HITS, kinds=kinds, explain=True, history=history))
 
 
@@ -100,10 +98,10 @@ def try_prompt(call: Call, prompt: str) -> Pack:
 
 def catalogue(call: Call, kind: str, start: int, *, forgotten: bool) -> Part[Detail]:
     ids, reader = (
-        memories.listed(call, kind, forgotten=forgotten),
+        items.listed(call, kind, forgotten=forgotten),
         call.gate(call.find_project()),
     )
-    shown = [each for id in ids[start : start + _LISTED] if (each := memories.detail(reader, id))]
+    shown = [each for id in ids[start : start + _LISTED] if (each := items.detail(reader, id))]
     return Part(shown, start, _LISTED, len(ids))
 
 
@@ -130,7 +128,7 @@ def _diffs(gate: Gate, id: str) -> dict[str, str]:
 
 
 def dossier(call: Call, id: str) -> Dossier:
-    item, reader = memories.show(call, id), call.gate(call.find_project())
+    item, reader = items.show(call, id), call.gate(call.find_project())
     gate = next((each for each in reader.visible if id in each.scope.heads), None)
     wording = None
     if gate and item.path and not is_linked(gate, id):
@@ -142,18 +140,18 @@ def dossier(call: Call, id: str) -> Dossier:
     ][:_LISTED]
     named = [*item.sources, *item.links, *item.supersedes, *linked_from]
     diffs = _diffs(gate, id) if gate else {}
-    history = [(each, diffs.get(each.entry, "")) for each in layers.log(call, id, _CHANGES)]
+    changed = [(each, diffs.get(each.entry, "")) for each in history.log(call, id, _CHANGES)]
     with trials.ledger(call) as (database, projects):
         uses = usage.of_memory(database, projects, id)
         recalls = observations.trace(database, projects, "", id, _RECALLS).recalls[::-1]
-    return Dossier(item, wording, linked_from, memories.mentions(call, named), history, uses, recalls)
+    return Dossier(item, wording, linked_from, items.mentions(call, named), changed, uses, recalls)
 
 
 def reword(call: Call, id: str, new: Wording, mark: str) -> Receipt:
     """`mark` is that of the wording which the person started from."""
     check_size("the memory", new.text, limits.MEMORY_BYTES)
     check_size("the title", new.title, limits.FIELD_CHARS)
-    path = memories.show(call, id).path or "note"
+    path = items.show(call, id).path or "note"
 
     def change(markdown: str) -> str:
         if (old := _wording(markdown, path)) == new:
@@ -166,11 +164,11 @@ def reword(call: Call, id: str, new: Wording, mark: str) -> Receipt:
             markdown = frontmatter.with_fields(markdown, {"title": one_line(redact(new.title), 80)})
         return markdown
 
-    return memories.revise(call, id, change)
+    return changes.revise(call, id, change)
 
 
 def mentions(call: Call, erasure: Erasure) -> dict[str, Item]:
-    return memories.mentions(call, [*erasure.memories[:_LISTED], *erasure.held[:_LISTED]])
+    return items.mentions(call, [*erasure.memories[:_LISTED], *erasure.held[:_LISTED]])
 
 
 def mark_of(shown: Waiting) -> str:

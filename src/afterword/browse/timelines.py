@@ -15,9 +15,8 @@ from afterword.core.measurements import TracedRecall
 from afterword.core.records import Event
 from afterword.core.results import Item, State
 from afterword.experiments import trials
-from afterword.gate.gate import WAIT, Gate
+from afterword.gate.gate import Gate
 from afterword.home.call import Call
-from afterword.home.project_index import Patience
 from afterword.index.standing import REMOVED
 from afterword.ledger import observations
 from afterword.memories import episodes, items
@@ -55,9 +54,9 @@ class Timeline:
 
 
 def latest(call: Call, start: int) -> Part[Glimpse]:
-    intake.drain(call.home, WAIT, float("inf"))
+    intake.drain(call)
     store, openings = call.index(call.find_project()), []
-    every = store.read(lambda snapshot: snapshot.sessions, Patience(), []) or []
+    every = store.read(lambda snapshot: snapshot.sessions) or []
     standing = store.gates[0].standing()
     for name, last, count in every[start : start + _SESSIONS]:
         if first := list(islice(sessions.events_in([store.scopes[0].file(name)]), _OPENING)):
@@ -94,7 +93,7 @@ def _place(recall: TracedRecall, events: Sequence[Event], times: Sequence[dateti
 
 def timeline(call: Call, session: str, host: str, start: int, around: str) -> Timeline:
     """From the event numbered `start`; or the page that has the event `around`."""
-    intake.drain(call.home, WAIT, float("inf"))
+    intake.drain(call)
     gate, recalls, held_out = call.gates()[0], list[TracedRecall](), False
     lines, standing = _lines(gate, session, host), gate.standing()
     with trials.ledger(call) as opened, suppress(NotFound):

@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 
-from afterword.capture.spool import Followed
+from afterword.capture.spool import Followed, Spool
 from afterword.capture.transcripts import Capture, Watermark
 from afterword.core import files
 from afterword.core.errors import AfterwordError, BadInput, Busy, describe
@@ -16,28 +17,34 @@ from afterword.core.times import now
 from afterword.gate.events import Recorder
 from afterword.home import pauses
 from afterword.home.call import Call
-from afterword.home.home import Home
 from afterword.hosts import sources
 from afterword.hosts.host import Host
 from afterword.hosts.records import Record
 from afterword.hosts.table import host_named
 from afterword.hosts.transcript import Context
-from afterword.vault.checkout import Checkout, inspect
 
 _FIRST_LOOK = 86400
 _LAST_LOOK = 25 * 86400
 """Within the month for which a watermark is kept."""
 
 
-def drain(home: Home, wait: float, until: float) -> list[str]:
+def as_session(call: Call, followed: Followed) -> Call:
+    """Return the call as that session's own hooks would make it."""
+    caller = Caller("agent", "hook", followed.host)
+    return replace(call, caller=caller, cwd=followed.cwd, named=followed.project, at="")
+
+
+def drain(call: Call) -> list[str]:
     """Capture what is queued, and return any warnings. What can't be done now stays queued."""
-    warnings = []
-    for followed, tickets in home.following.queued():
+    home, warnings = call.home, []
+    for followed, tickets in Spool(home).queued():
         if followed and followed.vault != home.settings.vault:
             continue
         try:
             try:
-                if followed and (time.monotonic() > until or not _capture(home, followed, wait, until)):
+                if followed and (
+                    call.deadline.has_passed or not _capture(as_session(call, followed), followed)
+                ):
                     break
             except (FileNotFoundError, BadInput) as error:
                 home.log(f"no capture from {followed and followed.path}: {describe(error)}")
@@ -50,34 +57,36 @@ def drain(home: Home, wait: float, until: float) -> list[str]:
     return warnings
 
 
-def catch_up(home: Home, wait: float, until: float) -> list[str]:
-    """Also capture the sessions that were killed before their last hook."""
-    for followed in home.following.unclosed():
+def catch_up(call: Call) -> list[str]:
+    """Capture what is queued, and also the sessions that were killed before their last hook."""
+    spool = Spool(call.home)
+    for followed in spool.unclosed():
         if sources.stamp(followed.path) not in ("", followed.stamp):
-            home.following.queue(followed.key)
-    return drain(home, wait, until)
+            spool.queue(followed.key)
+    return drain(call)
 
 
-def _start(home: Home, followed: Followed, checkout: Checkout) -> tuple[Capture, Callable[[], Recorder]]:
+def _start(call: Call, followed: Followed) -> tuple[Capture, Callable[[], Recorder]]:
     session = followed.mark.context.session
-    call = Call(home, Caller("agent", "hook", followed.host), followed.cwd, followed.project)
-    paused = [pause for pause in pauses.load(home.settings.state) if pause.reaches(session, followed.cwd)]
+    paused = [pause for pause in pauses.load(call.home) if pause.reaches(session, followed.cwd)]
     if followed.since:
         paused.append(pauses.Pause("session", session, datetime.min.replace(tzinfo=UTC), followed.since))
-    capture = Capture(host_named(followed.host), Path(followed.path), checkout, paused, Imported())
-    return capture, cache(lambda: Recorder(home.gate(call.project()), call.caller))
+    capture = Capture(host_named(followed.host), Path(followed.path), call.checkout, paused, Imported())
+    return capture, cache(lambda: Recorder(call.home.gate(call.project()), call.caller))
 
 
-def take(home: Home, followed: Followed, records: Sequence[Record], wait: float) -> None:
-    """For a host whose hooks bring what was said."""
-    if (checkout := inspect(followed.cwd)).capture and home.switches().is_on("capture"):
-        capture, recorder = _start(home, followed, checkout)
-        capture.take(records, Context(followed.mark.context.session, branch=checkout.branch), recorder, wait)
-        home.following.note_capture(followed.host)
+def take(call: Call, followed: Followed, records: Sequence[Record]) -> None:
+    """Capture records that a hook has brought. No transcript keeps them, so it waits longer for the lock."""
+    if call.checkout.capture and call.switches.is_on("capture"):
+        capture, recorder = _start(as_session(call, followed), followed)
+        context = Context(followed.mark.context.session, branch=call.checkout.branch)
+        capture.take(records, context, recorder, 3 * call.deadline.wait)
+        Spool(call.home).note_capture(followed.host)
 
 
-def follow_history(home: Home, host: Host, project: str) -> list[str]:
+def follow_history(call: Call, host: Host) -> list[str]:
     """For a host that fires no hooks: capture what its transcripts have gained since the first look."""
+    home, spool = call.home, Spool(call.home)
     mark = home.settings.state / f"following-{host.name}"
     if not mark.exists():
         files.write_atomic(mark, b"")
@@ -86,32 +95,34 @@ def follow_history(home: Home, host: Host, project: str) -> list[str]:
         if changed < mark.stat().st_mtime - _FIRST_LOOK or time.time() - changed > _LAST_LOOK:
             continue
         start = Watermark(context=Context(path.stem))
-        followed = Followed(host.name, str(path), str(path.parent), home.settings.vault, project, mark=start)
-        known = home.following.load(followed.key)
+        followed = Followed(
+            host.name, str(path), str(path.parent), home.settings.vault, call.named, mark=start
+        )
+        known = spool.load(followed.key)
         if known is None or known.stamp != sources.stamp(path):
-            home.following.follow(followed)
-            home.following.queue(followed.key)
-    return drain(home, 10, float("inf"))
+            spool.follow(followed)
+            spool.queue(followed.key)
+    return drain(call)
 
 
-def _capture(home: Home, followed: Followed, wait: float, until: float) -> bool:
-    """Whether the transcript was read to its end."""
-    stamp, checkout, context = sources.stamp(followed.path), inspect(followed.cwd), followed.mark.context
-    if stamp == followed.stamp or not checkout.capture:
+def _capture(call: Call, followed: Followed) -> bool:
+    """Store what a transcript has gained, and return whether it was read to its end."""
+    spool, stamp, context = Spool(call.home), sources.stamp(followed.path), followed.mark.context
+    if stamp == followed.stamp or not call.checkout.capture:
         return True
-    if not home.switches().is_on("capture"):
+    if not call.switches.is_on("capture"):
         followed.since = now()
-        home.following.save(followed)
+        spool.save(followed)
         return True
     if sources.was_replaced(followed.stamp, stamp):
         followed.mark = Watermark(context=Context(context.session, context.agent))
-    (capture, recorder), start = _start(home, followed, checkout), followed.mark.offset
-    for mark, finished in capture.run(followed.mark, recorder, wait):
+    (capture, recorder), start = _start(call, followed), followed.mark.offset
+    for mark, finished in capture.run(followed.mark, recorder, call.deadline.wait):
         followed.mark, followed.stamp = mark, stamp if finished else ""
-        home.following.save(followed)
-        if not finished and mark.offset > start and time.monotonic() > until:
+        spool.save(followed)
+        if not finished and mark.offset > start and call.deadline.has_passed:
             return False
-    home.following.note_capture(followed.host)
+    spool.note_capture(followed.host)
     if problems := capture.report.problems:
-        home.log(f"skipped {len(problems)} lines, the first at {problems[0]}")
+        call.home.log(f"skipped {len(problems)} lines, the first at {problems[0]}")
     return True

@@ -16,6 +16,7 @@ from msgspec import Struct
 from afterword.capture.transcripts import Watermark
 from afterword.core import files
 from afterword.core.ids import random_id, stable_id
+from afterword.home.home import Home
 from afterword.hosts import sources
 
 _IDLE_SECONDS = 30 * 86400
@@ -39,9 +40,9 @@ class Followed(Struct, omit_defaults=True):
 
 
 class Spool:
-    def __init__(self, state: Path) -> None:
-        self._folder, self._spool = state / "transcripts-1", state / "spool"
-        self._open, self._captured = state / "unclosed", state / "captured"
+    def __init__(self, home: Home) -> None:
+        self._folder, self._spool = home.path("watermarks"), home.path("spool")
+        self._open, self._captured = home.path("open-sessions"), home.path("last-captures")
 
     def load(self, key: str) -> Followed | None:
         return files.read_record(self._folder / key, Followed)
@@ -90,11 +91,15 @@ class Spool:
         for key, paths in tickets.items():
             yield self.load(key), paths
 
-    def drop(self, unwanted: Callable[[str], bool]) -> None:
-        """Let go of the transcripts of some sessions."""
-        for entry in files.entries(self._folder):
-            if (followed := self.load(entry.name)) and unwanted(followed.mark.context.session):
-                Path(entry).unlink(missing_ok=True)
+    def purge(self, is_erased_session: Callable[[str], bool], is_erased_text: Callable[[str], bool]) -> None:
+        """Stop following erased sessions, and drop the erased names of git branches from the others."""
+        for followed in self.all():
+            context = followed.mark.context
+            if is_erased_session(context.session):
+                (self._folder / followed.key).unlink(missing_ok=True)
+            elif is_erased_text(context.branch):
+                context.branch = ""
+                self.save(followed)
 
     def all(self) -> list[Followed]:
         return list(filter(None, (self.load(entry.name) for entry in files.entries(self._folder))))

@@ -49,7 +49,7 @@ def _import(options: Options, dry_run: bool, run: Callable[["Memory", Progress],
     with options.call() as call, progress_bars() as progress:
         report = run(Memory._of(call), progress)
         if not dry_run:
-            imports.make_searchable(call.home, report, progress)
+            imports.make_searchable(call, report, progress)
     options.show(report, imported_lines(report, dry_run=dry_run))
     if report.problems and not report.imported and report.skipped == len(report.problems):
         raise Failure  # not one record was any good

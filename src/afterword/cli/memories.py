@@ -327,7 +327,7 @@ def _words_of(command: str) -> list[str]:
 
 
 def _edit_by_hand(id: str, options: Options, branch: str) -> Receipt:
-    from afterword.memories import items
+    from afterword.memories import changes, items
 
     usual = "notepad" if sys.platform == "win32" else "vi"
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or (usual if at_terminal() else "")
@@ -348,7 +348,7 @@ def _edit_by_hand(id: str, options: Options, branch: str) -> Receipt:
         try:
             if subprocess.run([*_words_of(editor), name], check=False).returncode:
                 raise AfterwordError("the editor failed, so nothing was changed.")
-            receipt = items.revise(call, id, change)
+            receipt = changes.revise(call, id, change)
         except AfterwordError as error:
             raise AfterwordError(f"{error} Your version is in {name}.") from None
     os.unlink(name)

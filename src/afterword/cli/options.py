@@ -56,7 +56,7 @@ class Options:
 
     @contextmanager
     def call(self) -> Iterator["Call"]:
-        from afterword.api.memory import open_call
+        from afterword.home.call import open_call
 
         call = open_call("cli", self.project, terminal=at_terminal())
         projects = call.home.projects

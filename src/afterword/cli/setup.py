@@ -41,7 +41,7 @@ def setup(
         Import the sessions that are already on this machine.
     """
     from afterword.admin import health
-    from afterword.admin import setup as setting_up
+    from afterword.admin import setup as host_setup
     from afterword.home import index_upkeep
     from afterword.importers import imports
     from afterword.mcp.tools import described
@@ -54,16 +54,16 @@ def setup(
     with options.call() as call:
         home, report, warnings = call.home, None, []
         if hosts == ("mcp",):
-            options.show(config := setting_up.for_any_client(home), [json.dumps(config, indent=2)])
+            options.show(config := host_setup.for_any_client(home), [json.dumps(config, indent=2)])
             return
-        chosen = setting_up.choose_hosts(hosts, home.env)
+        chosen = host_setup.choose_hosts(hosts, home.env)
         allowed = offer(allow_tools, "Let agents use the memory tools without asking each time?")
-        wired = setting_up.wire(
+        wired = host_setup.wire(
             home, chosen, described(), allow_tools=allowed, uninstall=uninstall, dry_run=dry_run
         )
         if uninstall and not dry_run:
             health.daemon_id(home, wire.STOP)
-        transcripts = [] if uninstall or dry_run else setting_up.history(chosen, home.env)
+        transcripts = [] if uninstall or dry_run else host_setup.history(chosen, home.env)
         wanted = transcripts and offer(
             history, f"Import the {counted(len(transcripts), 'transcript')} on this machine?"
         )
@@ -72,7 +72,7 @@ def setup(
                 warnings = index_upkeep.fetch_model(home, lambda news: progress(news, 0, 0))
             if wanted:
                 report = imports.run(call, "transcripts", transcripts, progress, dry_run=False)
-                imports.make_searchable(home, report, progress)
+                imports.make_searchable(call, report, progress)
     lines = [line for host in wired for line in _host_lines(host, uninstall, dry_run)]
     lines += _next_steps(report, len(transcripts), warnings)
     if uninstall:

@@ -23,6 +23,10 @@ def _status_lines(found: Status) -> Iterator[str]:
     yield from coverage_lines(found)
     yield f"Daemon   {f'running, process {found.daemon}' if found.daemon else 'not running'}"
     yield from _host_lines(found.hosts)
+    on, off = (
+        ", ".join(job.name for job in found.jobs if job.on == wanted) or "none" for wanted in (True, False)
+    )
+    yield f"Jobs     on: {on}; off: {off}"
     if found.model:
         yield f"Model    {meter_line(found.model)}"
     if found.paused:

@@ -19,7 +19,7 @@ class AnchorView:
 
     @cached_property
     def _anchors(self) -> dict[str, Anchors]:
-        return anchors.load(self._call.home.settings.state, self._project.id) if self._project else {}
+        return anchors.load(self._call.home, self._project.id) if self._project else {}
 
     @property
     def has_graph(self) -> bool:

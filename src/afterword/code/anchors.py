@@ -9,13 +9,15 @@ from msgspec import Struct
 
 from afterword.core import files
 from afterword.core.ids import stable_id
+from afterword.home.home import Home
+from afterword.home.stores import STORES
 from afterword.index.manifest import Card
 
 if TYPE_CHECKING:
     from afterword.code.graph import Graph
     from afterword.core.code import Symbol
 
-GRAPH_FILE = "code-2.db"
+GRAPH_FILE = Path(STORES["graph"].place).name
 _NAME = re.compile(r"`([^\W\d][\w.:]*)(?:\(\))?`|(?<![\w./-])([^\W\d]\w*(?:(?:\.|::)[^\W\d]\w*)*)(\()?")
 _LIKE_CODE = re.compile(r"\w_|_\w|[a-z][A-Z]|[A-Z]\w*(?:\.|::)\w")
 GONE = "is gone"
@@ -30,17 +32,17 @@ class Anchors(Struct, frozen=True):
     """Each one's digest, by id."""
 
 
-def _path(state: Path, scope: str) -> Path:
-    return state / "anchors-2" / scope
+def _path(home: Home, scope: str) -> Path:
+    return home.path("anchors") / scope
 
 
-def load(state: Path, scope: str) -> dict[str, Anchors]:
-    return files.read_record(_path(state, scope), dict[str, Anchors]) or {}
+def load(home: Home, scope: str) -> dict[str, Anchors]:
+    return files.read_record(_path(home, scope), dict[str, Anchors]) or {}
 
 
-def keep_only(state: Path, scope: str, ids: Collection[str]) -> None:
-    if known := load(state, scope):
-        files.write_record(_path(state, scope), {id: each for id, each in known.items() if id in ids})
+def keep_only(home: Home, scope: str, ids: Collection[str]) -> None:
+    if known := load(home, scope):
+        files.write_record(_path(home, scope), {id: each for id, each in known.items() if id in ids})
 
 
 def names_in(text: str) -> list[str]:
@@ -64,10 +66,10 @@ def _named_in(graph: "Graph", text: str, paths: Collection[str] = ()) -> Iterato
             yield found[0]
 
 
-def attach(state: Path, scope: str, graph: "Graph", cards: Iterable[Card]) -> None:
+def attach(home: Home, scope: str, graph: "Graph", cards: Iterable[Card]) -> None:
     """A symbol that a memory is anchored to already keeps its old digest."""
-    with files.locked(state / "locks" / f"anchors-{scope}", 5):
-        known = load(state, scope)
+    with home.lock(f"anchors-{scope}", 5):
+        known = load(home, scope)
         new = {}
         for card in cards:
             if card.kind not in _KINDS or not card.text or "signature" in card.fields:
@@ -78,7 +80,7 @@ def attach(state: Path, scope: str, graph: "Graph", cards: Iterable[Card]) -> No
             if (symbols or card.id in known) and Anchors(text, symbols) != known.get(card.id):
                 new[card.id] = Anchors(text, symbols)
         if new:
-            files.write_record(_path(state, scope), known | new)
+            files.write_record(_path(home, scope), known | new)
 
 
 def staleness(graph: "Graph", anchors: Anchors, unparsed: Collection[str]) -> str:

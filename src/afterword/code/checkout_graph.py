@@ -1,6 +1,5 @@
 """Keeping a checkout's graph up to date, asking it, and letting recall consult it."""
 
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,6 +11,7 @@ from afterword.code import anchors, questions, store
 from afterword.code.graph import Graph
 from afterword.core import files
 from afterword.core.code import Built, GraphAnswer
+from afterword.core.deadline import Deadline
 from afterword.core.errors import AfterwordError, UsageError
 from afterword.core.extras import require_extra
 from afterword.core.wording import counted
@@ -35,7 +35,6 @@ _OF_ONE_GRAPH: dict[str, Callable[..., GraphAnswer]] = {
     "layers": questions.layers,
     "tour": questions.tour,
 }
-NEVER = float("inf")
 _BRIEFLY = 0.05
 
 
@@ -46,22 +45,24 @@ def _root_of(call: Call, project: Project) -> Path:
 
 
 @contextmanager
-def current(call: Call, until: float = NEVER) -> Iterator[tuple[Connection, Graph, int]]:
-    """The checkout's graph, and how many files had to be parsed. Past `until`, a worker goes on."""
+def current(call: Call) -> Iterator[tuple[Connection, Graph, int]]:
+    """The checkout's graph, and how many files had to be parsed. Past the deadline, a job goes on."""
     require_extra("code", "the code graph")
     home, project = call.home, call.project()
     root = _root_of(call, project)
-    with store.opened(home.settings.cache / project.id, 600 if until == NEVER else _BRIEFLY) as database:
-        parsed, left = store.update(database, root, until)
+    with store.opened(
+        home.settings.cache / project.id, _BRIEFLY if call.deadline.is_set else 600
+    ) as database:
+        parsed, left = store.update(database, root, call.deadline)
         if left:
-            background.detach(["auto", "graph", project.name, call.cwd], home.settings.home, home.env)
+            background.start(call, "graph", project.name)
             raise AfterwordError(f"the graph is being built, with {left:,} files to go. Try again shortly.")
         graph = Graph(database, files.printable(root))
-        if parsed or until == NEVER:
+        if parsed or not call.deadline.is_set:
             gate = home.gate(project)
             gate.sync()
             cards = (card for head, card in gate.manifest.all() if head.live)
-            anchors.attach(home.settings.state, project.id, graph, cards)
+            anchors.attach(home, project.id, graph, cards)
         yield database, graph, parsed
 
 
@@ -75,12 +76,12 @@ def build(call: Call) -> Built:
         )
 
 
-def ask(call: Call, question: str, subjects: Sequence[str], until: float = NEVER) -> GraphAnswer:
+def ask(call: Call, question: str, subjects: Sequence[str]) -> GraphAnswer:
     if len(subjects) not in SUBJECTS.get(question, ()):
         raise UsageError(
             "ask for layers or tour; find, show, neighborhood or impact of one name; path or diff of two."
         )
-    with current(call, until) as (database, graph, _):
+    with current(call) as (database, graph, _):
         if question == "diff":
             found = _diff(database, graph, *subjects)
         else:
@@ -103,7 +104,7 @@ def _diff(database: Connection, checkout: Graph, old: str = "HEAD", new: str | N
 
 def _memories_about(call: Call, graph: Graph, symbol: str) -> Iterator[str]:
     gate = call.home.gate(call.find_project())
-    known = anchors.load(call.home.settings.state, gate.scope.id)
+    known = anchors.load(call.home, gate.scope.id)
     for card in (each.card for each in call.home.board(gate).filed):
         if card.id in known and symbol in known[card.id].symbols:
             line = f"memory: {card.id}  {card.title}"
@@ -119,14 +120,14 @@ def _as_it_stands(
     require_extra("code", "the code graph")
     root = _root_of(call, project)
     with store.opened(call.home.settings.cache / project.id, _BRIEFLY) as database:
-        store.update(database, root, time.monotonic() + seconds, paths)
+        store.update(database, root, Deadline.after(seconds), paths)
         yield database, Graph(database, files.printable(root))
 
 
 def attach(call: Call, project: Project, id: str) -> None:
     with suppress(AfterwordError, OSError), _as_it_stands(call, project, None, 1) as (_, graph):
         cards = filter(None, [call.home.gate(project).manifest.of(id)])
-        anchors.attach(call.home.settings.state, project.id, graph, cards)
+        anchors.attach(call.home, project.id, graph, cards)
 
 
 def _files_of(known: Mapping[str, anchors.Anchors]) -> list[str]:

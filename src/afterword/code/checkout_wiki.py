@@ -5,18 +5,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from afterword.code import checkout_graph
-from afterword.code.checkout_graph import NEVER
 from afterword.code.wiki import Wiki, file_name
 from afterword.core import files
 from afterword.core.errors import AfterwordError
 from afterword.home.call import Call
-from afterword.vault.checkout import inspect
 
 
 @contextmanager
-def wiki_of(call: Call, until: float = NEVER) -> Iterator[Wiki]:
-    with checkout_graph.current(call, until) as (_, graph, _):
-        yield Wiki(graph, call.gates()[0], inspect(call.cwd).branch)
+def wiki_of(call: Call) -> Iterator[Wiki]:
+    with checkout_graph.current(call) as (_, graph, _):
+        yield Wiki(graph, call.gates()[0], call.checkout.branch)
 
 
 def export_wiki(call: Call, folder: Path) -> int:

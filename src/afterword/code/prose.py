@@ -6,12 +6,12 @@ from msgspec import Struct
 
 from afterword.code.wiki import Wiki
 from afterword.core import inputs, limits
+from afterword.core.deadline import LOCK_WAIT
 from afterword.core.errors import BadInput
 from afterword.core.learned import Dropped, Learned
 from afterword.core.records import Caller, Note
 from afterword.core.text import difference, one_line
 from afterword.gate import generated
-from afterword.gate.gate import WAIT
 from afterword.gate.memories import Draft
 from afterword.llm.model import Model
 from afterword.llm.seams import Seam
@@ -128,7 +128,7 @@ def bring_up_to_date(wiki: Wiki, root: Path, path: str, model: Model, *, write_n
         elif write_new and wiki.anchors(path):
             text = _written(wiki, root, path, model, id)
         author = Caller("script", AUTOMATIC, model.name)
-        if text.strip() and generated.keep(wiki.gate, author, _draft(wiki, path, model, id, text), WAIT):
+        if text.strip() and generated.keep(wiki.gate, author, _draft(wiki, path, model, id, text), LOCK_WAIT):
             found.stored.append(id)
     except BadInput as refusal:
         found.dropped.append(Dropped(path, str(refusal)))

@@ -7,8 +7,8 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from afterword.code import layers as layering
 from afterword.code.graph import Edge, Graph
+from afterword.code.layers import arrange
 from afterword.core.code import GraphAnswer, Symbol
 from afterword.core.errors import NotFound, UsageError
 
@@ -161,7 +161,7 @@ def _layers(graph: Graph) -> tuple[list[list[str]], Counter[str]]:
     own = {path for path in graph.files if not _TESTS.search(path)}
     needs = {path: [each for each in graph.imported_by_file(path) if each in own] for path in sorted(own)}
     uses = Counter(each for some in needs.values() for each in some)
-    return [sorted(layer, key=lambda path: (-uses[path], path)) for layer in layering.arrange(needs)], uses
+    return [sorted(layer, key=lambda path: (-uses[path], path)) for layer in arrange(needs)], uses
 
 
 def layers(graph: Graph) -> GraphAnswer:

@@ -17,6 +17,7 @@ from sqlite3 import Connection
 from afterword.code.anchors import GRAPH_FILE
 from afterword.code.languages import LANGUAGES
 from afterword.core import files, inputs, sqlite
+from afterword.core.deadline import Deadline
 from afterword.core.encodings import decode
 from afterword.core.errors import AfterwordError, BadInput, Busy, NotFound, Problem
 from afterword.vault.git import read_blobs, run_git
@@ -152,7 +153,9 @@ def _update_file(database: Connection, root: Path, path: str, stamp: str) -> boo
     return not known
 
 
-def update(database: Connection, root: Path, until: float, only: list[str] | None = None) -> tuple[int, int]:
+def update(
+    database: Connection, root: Path, deadline: Deadline, only: list[str] | None = None
+) -> tuple[int, int]:
     """Bring a checkout's tree up to date, or `only` some of it. Returns the files parsed, and those left."""
     tree = files.printable(root)
     known = dict(database.execute("SELECT path, stamp FROM files WHERE tree = ?", [tree]).fetchall())
@@ -166,7 +169,7 @@ def update(database: Connection, root: Path, until: float, only: list[str] | Non
             database.execute("BEGIN IMMEDIATE")
             _touch(database, tree)
             for done, path in enumerate(changed[start : start + _BATCH], start):
-                if time.monotonic() > until:
+                if deadline.has_passed:
                     return parsed, len(changed) - done
                 parsed += _update_file(database, root, path, stamps[path])
     return parsed, 0

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from afterword.continuity import automatic
-from afterword.core.errors import UsageError
+from afterword.core.errors import Refused, UsageError
 from afterword.core.ids import stable_id
 from afterword.core.records import Caller
 from afterword.core.results import Receipt
@@ -15,9 +15,9 @@ from afterword.gate import generated, memories
 from afterword.gate.gate import Gate
 from afterword.gate.memories import Draft
 from afterword.gate.redaction import redact
+from afterword.home.call import Call
 from afterword.index.standing import Standing
 from afterword.vault import checkpoints, sessions
-from afterword.vault.checkout import Checkout
 from afterword.vault.checkpoints import AUTOMATIC, DETACHED, Checkpoint
 from afterword.vault.frontmatter import Value
 from afterword.vault.git import state_of
@@ -25,31 +25,30 @@ from afterword.vault.git import state_of
 _CHANGED_FILES = 20
 
 
-def save(
-    gate: Gate,
-    caller: Caller,
-    checkpoint: Checkpoint,
-    checkout: Checkout,
-    files: Sequence[str],
-    fields: dict[str, Value],
-) -> Receipt:
+def save(call: Call, checkpoint: Checkpoint, files: Sequence[str], fields: dict[str, Value]) -> Receipt:
     """Git's state is read here, and never taken from the caller."""
     if not (body := checkpoints.render(checkpoint)):
         raise UsageError("the checkpoint is empty. Give it a task, a state or a next step at least.")
+    gate, checkout = call.gate(call.project()), call.checkout
     commit, changed = state_of(checkout)
     fields |= {
         "branch": checkout.branch or (DETACHED if checkout.git else ""),
         "commit": commit,
         "uncommitted": str(len(changed)) if changed else "",
     }
-    fields["paths"] = list(dict.fromkeys(map(checkout.relative, files))) or changed[:_CHANGED_FILES]
+    fields["paths"] = (
+        list(dict.fromkeys(checkout.relative(file, call.cwd) for file in files)) or changed[:_CHANGED_FILES]
+    )
     # The same words are a repeat only if no other checkpoint came between.
     gate.sync()
     earlier = [card for head, card in gate.manifest.all() if head.live and card.kind == "checkpoint"]
     others = [card.id for card in earlier if card.text != redact(body)]
     fields["origin"] = stable_id("o", redact(body), checkout.branch, commit, *others[-1:])
     title = one_line(redact(checkpoint.task), 80) or "Checkpoint"
-    return memories.remember(gate, caller, Draft(body, "checkpoint", title, fields))
+    try:
+        return memories.remember(gate, call.caller, Draft(body, "checkpoint", title, fields))
+    except Refused as refusal:
+        return Receipt(None, "refused", reason=str(refusal))
 
 
 def _last_deliberate(standing: Standing, source: str) -> datetime | None:

@@ -13,7 +13,7 @@ from afterword.core.times import now
 from afterword.gate.memories import Draft
 from afterword.home.call import Call
 from afterword.index.manifest import Card
-from afterword.memories import items
+from afterword.memories import changes, items
 from afterword.vault import frontmatter, notes
 from afterword.vault.frontmatter import Value
 
@@ -39,7 +39,7 @@ def update(
         raise NotFound(f"{id} is no {kind}. `afterword {kind}` lists them.")
     fields = {"status": status and tracker_fields.status_named(kind, status), "owner": owner}
     given: dict[str, Value] = {name: value for name, value in fields.items() if value is not None}
-    return items.edit(call, id, text, "", given)
+    return changes.edit(call, id, text, "", given)
 
 
 def _new_kpi(call: Call, name: str) -> Receipt:
@@ -49,13 +49,13 @@ def _new_kpi(call: Call, name: str) -> Receipt:
     scope = call.gates()[0].scope
     if id not in scope.heads and id not in scope.rulings.erased_ids:
         fields["id"] = id
-    return items.remember(call, Draft(name, "kpi", "", fields), (), everywhere=False)
+    return changes.remember(call, Draft(name, "kpi", "", fields), (), everywhere=False)
 
 
 def measure(call: Call, name: str, current: float | None, target: float | None, unit: str | None) -> Receipt:
     if not all(math.isfinite(number) for number in (current, target) if number is not None):
         raise UsageError("a KPI's values must be ordinary numbers.")
-    fields = items.own_fields({"unit": unit} if unit is not None else {})
+    fields = changes.own_fields({"unit": unit} if unit is not None else {})
     if target is not None:
         fields["target"] = f"{target:.15g}"
     known = listing(call, "kpi", done=True)
@@ -72,4 +72,4 @@ def measure(call: Call, name: str, current: float | None, target: float | None, 
             reading = tracker_fields.with_reading(notes.parse(markdown, "kpi"), current, now())
         return frontmatter.with_fields(markdown, fields | reading)
 
-    return replace(items.revise(call, id, change), status="stored")
+    return replace(changes.revise(call, id, change), status="stored")

@@ -144,6 +144,12 @@ class HostStatus(Struct, frozen=True):
     last_capture: datetime | None
 
 
+class JobStatus(Struct, frozen=True):
+    name: str
+    on: bool
+    """Whether it is switched on, and has something to work on here."""
+
+
 class Meter(Struct, frozen=True, kw_only=True):
     """The language model, and what it has cost today."""
 
@@ -167,6 +173,7 @@ class Status(Coverage, frozen=True, kw_only=True):
     paused: list[str]
     hosts: list[HostStatus]
     model: Meter | None
+    jobs: list[JobStatus]
 
 
 class Check(Struct, frozen=True):

@@ -2,12 +2,13 @@
 
 import sqlite3
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from sqlite3 import Connection
 
 import msgspec
 
+from afterword.core.deadline import LOCK_WAIT
 from afterword.core.errors import AfterwordError, Busy
 from afterword.core.files import make_folder
 
@@ -101,6 +102,21 @@ def fault(path: Path, error: sqlite3.Error, cure: str) -> AfterwordError:
         return Corrupt(f"{path} can't be used ({error}). {cure}.")
     step = "Upgrade Afterword" if isinstance(error, _Newer) else "Check its permissions and the free space"
     return AfterwordError(f"{path} can't be used ({error}). {step}.")
+
+
+def open_existing(path: Path) -> closing[Connection]:
+    """Open a database as it is, without making or migrating it."""
+    return closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", timeout=LOCK_WAIT, uri=True))
+
+
+def copy(path: Path, target: Path) -> Path:
+    """Copy a database as it is at one moment. One that can't be read leaves no `target`."""
+    try:
+        with open_existing(path) as database:
+            database.execute("VACUUM INTO ?", [str(target)])
+    except sqlite3.Error:
+        delete(target)
+    return target
 
 
 def delete(path: Path) -> None:

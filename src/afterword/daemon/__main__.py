@@ -1,4 +1,4 @@
-"""Started by a hook as `serve`, as `work` to index, as `learn` for the model's queue, or as `auto`."""
+"""A hook starts this as `serve`, for the daemon, or as `JOB SUBJECT FOLDER`, for a background job."""
 
 import os
 import sys
@@ -6,16 +6,10 @@ import sys
 from afterword.admin import jobs
 from afterword.core.settings import load_settings
 from afterword.daemon.server import Server
-from afterword.home import background
 from afterword.home.home import Home
-from afterword.learn import model_jobs
 
-home = Home(load_settings(os.environ), dict(os.environ))
-if sys.argv[1:] == ["work"]:
-    background.work(home)
-elif sys.argv[1:] == ["learn"]:
-    model_jobs.work(home)
-elif sys.argv[1:2] == ["auto"]:
-    jobs.run(home, *sys.argv[2:])
+settings, env = load_settings(os.environ), dict(os.environ)
+if sys.argv[1:] == ["serve"]:
+    Server(Home.watching(settings, env)).run()
 else:
-    Server(Home.watching(home.settings, home.env)).run()
+    jobs.run(Home(settings, env), *sys.argv[1:])

@@ -6,12 +6,15 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from importlib import import_module
 
 import afterword
 from afterword import wire
+from afterword.core.deadline import Deadline
 from afterword.core.errors import AfterwordError
 from afterword.core.settings import load_settings
 from afterword.home import background
+from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.hook.response import serve
 
@@ -40,7 +43,7 @@ class Server:
         if sys.platform == "win32":
             raise AfterwordError("Windows has no daemon. The hook answers by itself there.")
         os.umask(0o077)
-        background.warm(self.home)  # until then, hooks are quicker by themselves
+        self._warm()  # until then, hooks are quicker by themselves
         with socket.socket(socket.AF_UNIX) as listener:
             with suppress(FileNotFoundError):
                 os.unlink(self._path)
@@ -54,6 +57,14 @@ class Server:
                 if _identity(self._path) == self._watched[self._path]:
                     os.unlink(self._path)
                 self.home.close()
+
+    def _warm(self) -> None:
+        """Load what the first prompt will need."""
+        for module in ("afterword.memories.lookup", "filelock", "yaml"):
+            import_module(module)
+        with suppress(AfterwordError):
+            if embedder := self.home.embedder():
+                embedder.embed("warm")
 
     def _loop(self, listener: socket.socket) -> None:
         last_call = time.monotonic()
@@ -86,8 +97,8 @@ class Server:
         if build != wire.BUILD or not self._is_current():
             self._stopping = True
             return False
-        until = time.monotonic() + _WORK_SECONDS
-        serve(lambda: self._open(env), subject, env, payload, until, send, in_daemon=True)
+        deadline = Deadline.after(_WORK_SECONDS)
+        serve(lambda: self._open(env), subject, env, payload, deadline, send, in_daemon=True)
         return True
 
     def _open(self, env: dict[str, str]) -> Home:
@@ -101,4 +112,6 @@ class Server:
             failed = bool(self._worker and self._worker.returncode)
             self._worker, self._next_work = None, time.monotonic() + (60 if failed else _TICK)
             with suppress(AfterwordError, OSError):
-                self._worker = None if failed else background.start(self.home)
+                self._worker = (
+                    None if failed else background.start_indexer(Call.unasked(self.home, os.getcwd()))
+                )

@@ -6,7 +6,6 @@ replaces what was found there before.
 
 import copy
 import re
-import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -17,6 +16,7 @@ import msgspec
 from msgspec import Struct
 
 from afterword.capture.spool import Followed
+from afterword.core.deadline import Deadline
 from afterword.core.errors import BadInput
 from afterword.core.records import Event
 from afterword.core.sqlite import AMONG, listed
@@ -158,9 +158,9 @@ def resume_from(database: Connection, followed: Followed) -> Bookmark | None:
 
 
 def read(
-    followed: Followed, start: Bookmark, repeats: Callable[[str], Iterable[str]], until: float
+    followed: Followed, start: Bookmark, repeats: Callable[[str], Iterable[str]], deadline: Deadline
 ) -> Findings:
-    """`repeats` names the dead ends that a text proposes. Past `until`, it stops at the start of a turn."""
+    """`repeats` names the dead ends that a text proposes. Past the deadline, it stops before a turn."""
     found = Findings(start, repeats)
     stamp = sources.stamp(followed.path)
     host = host_named(followed.host)
@@ -171,7 +171,7 @@ def read(
             continue
         if line.start > found.turn.offset and reader.opens_turn(line.value):
             found.begin_turn(line.start, line.number - 1, reader.context)
-            if time.monotonic() > until:
+            if deadline.has_passed:
                 return found
         for event in reader.read(line.value):
             found.saw(event)

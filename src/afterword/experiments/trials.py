@@ -1,6 +1,5 @@
 """The usage readout, and the experiments."""
 
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count
@@ -29,8 +28,8 @@ _UPKEEP_SECONDS = 0.2
 def ledger(call: Call, *, all_projects: bool = False) -> Iterator[tuple[Connection, list[str]]]:
     """Up to date, as at one moment, and with the keys of the projects to read."""
     home = call.home
-    ledger_upkeep.catch_up(home, float("inf"))
-    ledger_upkeep.expire(home, time.monotonic() + _UPKEEP_SECONDS)
+    ledger_upkeep.catch_up(call)
+    ledger_upkeep.expire(home, call.deadline.within(_UPKEEP_SECONDS))
     own = [] if all_projects else ledger_writes.keys(call, call.find_project())
     with home.ledger.insisting() as database, database:
         database.execute("BEGIN")

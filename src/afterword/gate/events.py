@@ -4,11 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from afterword.core.deadline import LOCK_WAIT
 from afterword.core.errors import Refused
 from afterword.core.ids import random_id
 from afterword.core.records import Caller, Event
 from afterword.gate.checks import admit_event
-from afterword.gate.gate import WAIT, Gate
+from afterword.gate.gate import Gate
 from afterword.vault import sessions
 
 
@@ -46,7 +47,7 @@ class Recorder:
             self._refusals[refusal.check] += 1
             raise
 
-    def store(self, admitted: Iterable[Event], wait: float = WAIT) -> int:
+    def store(self, admitted: Iterable[Event], wait: float = LOCK_WAIT) -> int:
         """Append those that are new, and return how many they were."""
         by_session = defaultdict(list)
         for event in admitted:
@@ -67,7 +68,7 @@ class Recorder:
             self._refusals.clear()
         return count
 
-    def revise(self, names: Collection[str], revision: Revision, wait: float = WAIT) -> int:
+    def revise(self, names: Collection[str], revision: Revision, wait: float = LOCK_WAIT) -> int:
         """Change or reorder stored events, and return how many were changed."""
         revised, count = self._revised(names, revision)
         if self.dry_run or not revised:

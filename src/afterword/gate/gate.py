@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
+from afterword.core.deadline import LOCK_WAIT
 from afterword.core.errors import Refused, UsageError
 from afterword.core.records import Caller, Note
 from afterword.core.times import now
@@ -21,7 +22,6 @@ from afterword.vault.refs import HEAD, Point
 from afterword.vault.scope import Scope, parse
 from afterword.vault.writer import Writer, writing
 
-WAIT = 30.0
 _BY_HAND = Caller("person", "file", "person")
 
 
@@ -81,7 +81,7 @@ class Gate:
         for gate in self.visible:
             gate.scope.refresh()
 
-    def sync(self, wait: float = WAIT) -> None:
+    def sync(self, wait: float = LOCK_WAIT) -> None:
         """Bring the journal up to date with the files. It takes the lock only if they differ."""
         if self.main is not self:
             self.main.sync(wait)
@@ -132,7 +132,7 @@ class Gate:
             self._take_edits(writer)
 
     @contextmanager
-    def open(self, caller: Caller, *, wait: float = WAIT, batch: str = "") -> Iterator[Writer]:
+    def open(self, caller: Caller, *, wait: float = LOCK_WAIT, batch: str = "") -> Iterator[Writer]:
         if self.scope.point.at:
             raise UsageError(
                 "a tag or a time can only be read. `afterword branch NAME --from` it, and write there."

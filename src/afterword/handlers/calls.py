@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from afterword.capture import intake
-from afterword.capture.spool import Followed
+from afterword.capture.spool import Followed, Spool
 from afterword.capture.transcripts import Watermark
 from afterword.core.ids import stable_id
 from afterword.core.results import Briefing, Hit
@@ -19,8 +19,6 @@ from afterword.home.call import Call
 from afterword.hosts.records import Record, items, text_of
 from afterword.hosts.replies import Answer
 from afterword.hosts.transcript import Context
-
-LOCK_WAIT = 0.15
 
 
 @dataclass(slots=True)
@@ -35,8 +33,10 @@ class Reply:
     """To be called once the host has the reply."""
     record: Callable[[str], None] | None = None
     """To be told the text for the model that really went out."""
-    chores: Call | None = None
-    """Where there is indexing left for the background."""
+    call: Call | None = None
+    """The call that this answers. There is none if the event was passed over."""
+    needs_index: bool = False
+    """Whether the project has indexing left for the background."""
     news: list[str] = field(default_factory=list)
     """What was done out of sight. Unlike a warning, it is never held back as having been said today."""
 
@@ -55,8 +55,6 @@ class Reply:
 @dataclass(frozen=True, kw_only=True)
 class HookCall(Call):
     payload: Record
-    until: float
-    in_daemon: bool
     recall_id: str
 
     @property
@@ -78,22 +76,17 @@ def follow(call: HookCall, field: str = "transcript_path", agent: str = "") -> s
             return None
         path = stable_id("", call.session)
     followed = _followed(call, path, agent)
-    call.home.following.follow(followed)
+    Spool(call.home).follow(followed)
     return followed.key
 
 
 def take_said(call: HookCall) -> None:
     if records := items(call.payload.get("said")):
-        intake.take(call.home, _followed(call, ""), records, 3 * LOCK_WAIT)
-
-
-def is_paused(call: HookCall) -> bool:
-    in_force = (pause for pause in pauses.load(call.home.settings.state) if not pause.end)
-    return any(pause.reaches(call.session, call.cwd) for pause in in_force)
+        intake.take(call, _followed(call, ""), records)
 
 
 def may_speak(call: HookCall) -> bool:
-    return not call.payload.get("agent_id") and not is_paused(call)
+    return not call.payload.get("agent_id") and not pauses.in_force(call)
 
 
 def hand_over(call: HookCall, reply: Reply, kind: str, given: Briefing, seen: Conversation) -> None:
@@ -101,7 +94,7 @@ def hand_over(call: HookCall, reply: Reply, kind: str, given: Briefing, seen: Co
     if given.text and call.home.settings.notice:
         reply.notice = notice_of(given.hits)
     if given.hits:
-        reply.afterwards.append(lambda: conversation.save(call.home.settings.state, call.session, seen))
+        reply.afterwards.append(lambda: conversation.save(call.home, call.session, seen))
     recall = ledger_writes.of_briefing(kind, given)
     reply.record = lambda text: ledger_writes.record(call, ledger_writes.as_emitted(call, recall, text))
 

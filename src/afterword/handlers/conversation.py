@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from afterword.core import files
 from afterword.core.ids import stable_id
+from afterword.home.home import Home
 
-_FOLDER = "conversations-1"
 _IDLE_SECONDS = 30 * 86400
 
 
@@ -24,24 +24,32 @@ class Conversation(Struct, omit_defaults=True):
     """It was compacted, and has had no start pack since. Some hosts compact as they exit."""
 
 
-def _path(state: Path, session: str) -> Path:
-    return state / _FOLDER / stable_id("c", session)
+def _path(home: Home, session: str) -> Path:
+    return home.path("conversations") / stable_id("c", session)
 
 
-def load(state: Path, session: str) -> Conversation:
-    return (files.read_record(_path(state, session), Conversation) if session else None) or Conversation()
+def load(home: Home, session: str) -> Conversation:
+    return (files.read_record(_path(home, session), Conversation) if session else None) or Conversation()
 
 
-def save(state: Path, session: str, conversation: Conversation) -> None:
+def save(home: Home, session: str, conversation: Conversation) -> None:
     if session:
-        files.write_record(_path(state, session), conversation, durable=False)
+        files.write_record(_path(home, session), conversation, durable=False)
 
 
-def reset(state: Path, session: str) -> None:
-    _path(state, session).unlink(missing_ok=True)
+def reset(home: Home, session: str) -> None:
+    _path(home, session).unlink(missing_ok=True)
 
 
-def sweep(state: Path) -> None:
-    for entry in files.entries(state / _FOLDER):
+def sweep(home: Home) -> None:
+    for entry in files.entries(home.path("conversations")):
         if time.time() - os.path.getmtime(entry) > _IDLE_SECONDS:
             Path(entry).unlink(missing_ok=True)
+
+
+def forget_files(home: Home) -> None:
+    """Drop the names of files from every conversation, as one of them may have been erased."""
+    for path in map(Path, files.entries(home.path("conversations"))):
+        if (conversation := files.read_record(path, Conversation)) and conversation.files:
+            conversation.files = []
+            files.write_record(path, conversation, durable=False)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 
 from afterword import __version__, wire
+from afterword.core.deadline import Deadline
 from afterword.core.errors import AfterwordError
 from afterword.core.ids import random_id
 from afterword.core.records import Caller
@@ -13,12 +14,14 @@ from afterword.core.text import storable
 from afterword.handlers import prompts, sessions, tools
 from afterword.handlers.calls import HookCall, Reply, take_said
 from afterword.home import ledger_writes
+from afterword.home.call import Known
 from afterword.home.home import Home
 from afterword.hosts.host import Host
 from afterword.hosts.payloads import AFTER_EDIT
 from afterword.hosts.payloads import PROBE as PROBE
 from afterword.hosts.records import Record, loaded, text_of
 from afterword.hosts.table import host_named
+from afterword.vault.checkout import Checkout
 
 _HANDLERS: dict[str, Callable[[HookCall], Reply]] = {
     "SessionStart": sessions.start,
@@ -33,6 +36,7 @@ _HANDLERS: dict[str, Callable[[HookCall], Reply]] = {
     "PreCompact": sessions.compact,
     "SessionEnd": sessions.end,
 }
+_LOCK_WAIT = 0.15
 _RECALLS = {"SessionStart": "start", "UserPromptSubmit": "prompt", "PreToolUse": "edit", AFTER_EDIT: "edit"}
 
 
@@ -53,20 +57,27 @@ def render(name: str, data: bytes, reply: Reply, warnings: list[str]) -> bytes:
 
 
 def handle(
-    home: Home, env: dict[str, str], name: str, data: bytes, until: float, *, in_daemon: bool
+    home: Home, env: dict[str, str], name: str, data: bytes, deadline: Deadline, *, in_daemon: bool
 ) -> Reply:
-    """`until` is the time on the monotonic clock after which no more work should start."""
+    """Answer a payload as a host sent it."""
     host = host_named(name)
     own = _payload(data)
     if own.get("hook_event_name") == PROBE:
         return Reply(PROBE)
-    return handle_common(home, env, host, host.translate(own, env), until, in_daemon=in_daemon)
+    return handle_common(home, env, host, host.translate(own, env), deadline, in_daemon=in_daemon)
 
 
 def handle_common(
-    home: Home, env: dict[str, str], host: Host, payload: Record, until: float, *, in_daemon: bool
+    home: Home,
+    env: dict[str, str],
+    host: Host,
+    payload: Record,
+    deadline: Deadline,
+    *,
+    in_daemon: bool,
+    checkout: Checkout | None = None,
 ) -> Reply:
-    """Answer a payload that is already in the common form."""
+    """Answer a payload that is already in the common form. A replay gives the checkout as it was then."""
     event = payload.get("hook_event_name")
     if not isinstance(event, str):
         raise AfterwordError(
@@ -85,8 +96,9 @@ def handle_common(
         cwd,
         home.settings.project,
         payload=payload,
-        until=until,
-        in_daemon=in_daemon,
+        deadline=deadline._replace(wait=_LOCK_WAIT),
+        may_embed=in_daemon,
+        known=Known({cwd: checkout} if checkout else {}),
         recall_id=random_id("r"),
     )
     return _answer(event, call)
@@ -101,7 +113,7 @@ def _answer(event: str, call: HookCall) -> Reply:
         reply = _HANDLERS[event](call)
     if reply.record and reply.context and ledger_writes.is_held_out(call):
         reply.context = reply.notice = ""
-    reply.event = event
+    reply.event, reply.call = event, call
     if is_prompt:  # which does not wait for a write
         reply.afterwards.append(lambda: take_said(call))
     return reply

@@ -9,12 +9,13 @@ from afterword.core.ids import random_id, stable_id
 from afterword.core.settings import user_home
 from afterword.core.text import storable
 from afterword.gate.redaction import redact
-from afterword.handlers.calls import LOCK_WAIT, HookCall, Reply, is_paused
+from afterword.handlers.calls import HookCall, Reply
+from afterword.home import pauses
 from afterword.hosts.records import Record, table, text_of
 from afterword.hosts.table import host_named
 from afterword.hosts.transcript import command_of
 from afterword.mount import answers, commands, host_tools, interpreter
-from afterword.mount.commands import Limits, Outcome
+from afterword.mount.commands import Outcome
 from afterword.mount.process import PlannedChange
 from afterword.mount.shell import Unsupported
 from afterword.mount.tree import joined
@@ -61,11 +62,10 @@ def _names_the_mount(call: HookCall, text: str) -> bool:
 def _run(call: HookCall, command: str, given: Record) -> Outcome:
     if not command:
         raise Unsupported("that tool can't reach it")
-    if is_paused(call):
+    if pauses.in_force(call):
         raise Unsupported("memory is paused")
     cwd = text_of(given.get("workdir") or call.payload.get("shell_cwd")) or call.cwd
-    limits = Limits(LOCK_WAIT, call.until + _MORE_TIME, vectors=call.in_daemon, in_hook=True)
-    outcome = commands.run(call, command, cwd, limits)
+    outcome = commands.run(call.by(call.deadline._replace(at=call.deadline.at + _MORE_TIME)), command, cwd)
     if outcome.changes and call.payload.get("permission_mode") == "plan":
         raise Unsupported("nothing is changed in plan mode")
     return outcome
@@ -129,4 +129,4 @@ def after_tool(call: HookCall) -> Reply | None:
         return Reply()
     done, refused = commands.make(call, waiting.changes)
     said = [*(f"Afterword: {line}" for line in done), *(f"Afterword: refused: {line}" for line in refused)]
-    return Reply(context=interpreter.within(joined(said), 4000), chores=call)
+    return Reply(context=interpreter.within(joined(said), 4000), needs_index=True)

@@ -1,15 +1,17 @@
 """A prompt."""
 
-import time
 from functools import cache, partial
 
 from afterword.core.text import is_acknowledgement
 from afterword.handlers import conversation
-from afterword.handlers.calls import LOCK_WAIT, HookCall, Reply, follow, may_speak, notice_of
+from afterword.handlers.calls import HookCall, Reply, follow, may_speak, notice_of
 from afterword.hosts import instruction_files
 from afterword.hosts.boilerplate import spoken
 from afterword.hosts.records import text_of
 from afterword.vault import sessions
+
+_INDEX_SECONDS = 0.2
+"""How long the index may take to catch up while a prompt waits."""
 
 
 def on_prompt(call: HookCall) -> Reply:
@@ -20,16 +22,16 @@ def on_prompt(call: HookCall) -> Reply:
         follow(call)
     except OSError as error:  # recall can still work
         warnings.append(f"this session can't be saved: {error.strerror}.")
-    switches = call.home.switches()
+    switches = call.switches
     warn, search = switches.is_on("rulings-at-prompt"), switches.is_on("recall")
     if not (warn or search) or not may_speak(call) or is_acknowledgement(spoken(prompt)):
         return Reply(warnings=warnings)
-    from afterword.home.project_index import BEHIND, Patience
+    from afterword.home.project_index import BEHIND
     from afterword.memories.lookup import Lookup
     from afterword.recall.audience import Audience
 
-    seen = conversation.load(settings.state, call.session)
-    host, checkout = call.caller.name, call.home.checkout(call.cwd)
+    seen = conversation.load(call.home, call.session)
+    host, checkout = call.caller.name, call.checkout
     audience = Audience(
         items=settings.pack_items,
         tokens=settings.pack_tokens,
@@ -42,16 +44,13 @@ def on_prompt(call: HookCall) -> Reply:
         branch=checkout.branch,
         instructions=cache(partial(instruction_files.loaded_by, host, checkout.root)),
     )
-    patience = Patience(LOCK_WAIT, min(call.until, time.monotonic() + 0.2), 1000)
-    lookup = Lookup(
-        call, patience, vectors=call.in_daemon, in_hook=True, id=call.recall_id, warnings=warnings
-    )
+    lookup = Lookup(call.within(_INDEX_SECONDS), id=call.recall_id, warnings=warnings)
     given = lookup.recall(prompt, audience, warn=warn, search=search)
 
     def afterwards() -> None:
         if given.items:
             seen.shown += lookup.found.digests
-            conversation.save(settings.state, call.session, seen)
+            conversation.save(call.home, call.session, seen)
 
     return Reply(
         context=given.text,
@@ -59,5 +58,5 @@ def on_prompt(call: HookCall) -> Reply:
         warnings=given.warnings,
         afterwards=[afterwards],
         record=partial(lookup.record_pack, "prompt"),
-        chores=call if lookup.has_chores or BEHIND in given.warnings else None,
+        needs_index=lookup.has_chores or BEHIND in given.warnings,
     )

@@ -4,37 +4,36 @@ import time
 
 from afterword.auto import log
 from afterword.capture import intake
-from afterword.capture.spool import Followed
-from afterword.code.anchor_view import AnchorView
+from afterword.capture.spool import Followed, Spool
 from afterword.continuity import briefing, session_upkeep, start_pack
 from afterword.continuity.threads import Place
-from afterword.core.results import Briefing, Switches
+from afterword.core.results import Briefing
 from afterword.core.times import now
 from afterword.episodes.stories import LINE
 from afterword.handlers import conversation
-from afterword.handlers.calls import LOCK_WAIT, HookCall, Reply, follow, hand_over, may_speak
+from afterword.handlers.calls import HookCall, Reply, follow, hand_over, may_speak
 from afterword.handlers.conversation import Conversation
 from afterword.home import ledger_writes
 from afterword.home.call import Call
-from afterword.home.home import Home
 from afterword.hosts.records import text_of
 from afterword.mount import answers
 from afterword.recall import pack
 from afterword.team import consent
-from afterword.vault.checkout import inspect
+
+_STEP_SECONDS = 0.15
+"""The time for a step that the next call can go on with."""
 
 
 def start(call: HookCall) -> Reply:
     home = call.home
     source = call.payload.get("source")
     if source in ("compact", "clear"):
-        conversation.reset(home.settings.state, call.session)
+        conversation.reset(call.home, call.session)
     follow(call)
-    reply = Reply(warnings=intake.catch_up(home, LOCK_WAIT, call.until), chores=call)
-    session_upkeep.close_others(call, LOCK_WAIT, _soon(call))
-    switches = home.switches()
-    reply.warnings += switches.problems[:1]
-    if not call.named and (free := home.projects.namesake(inspect(call.cwd))):
+    reply = Reply(warnings=intake.catch_up(call), needs_index=True)
+    session_upkeep.close_others(call.within(_STEP_SECONDS))
+    reply.warnings += call.switches.problems[:1]
+    if not call.named and (free := home.projects.namesake(call.checkout)):
         reply.warnings.append(
             f"if the project {free.name} is this folder's, run `afterword project use {free.name}`."
         )
@@ -44,8 +43,8 @@ def start(call: HookCall) -> Reply:
 
         if destination := membership.destination(call):
             reply.news.append(destination)
-    if switches.is_on("recall") and may_speak(call):
-        seen = conversation.load(home.settings.state, call.session)
+    if call.switches.is_on("recall") and may_speak(call):
+        seen = conversation.load(call.home, call.session)
         if source != "resume" or not seen.told:  # a resumed conversation still has its pack
             given = _start_pack(call, seen.told, compacted=source == "compact" or seen.compacted)
             seen.compacted = False
@@ -56,85 +55,53 @@ def start(call: HookCall) -> Reply:
     reply.afterwards += [
         lambda: answers.sweep(home.settings),
         lambda: _install_skills(call),
-        lambda: _launch_jobs(call, switches),
-        lambda: _launch_sync(call),
-        lambda: _tidy(home, call.until),
+        lambda: _tidy(call),
     ]
     return reply
 
 
-def _soon(call: HookCall) -> float:
-    """Return when a step must end that the next call can go on with."""
-    return min(call.until, time.monotonic() + 0.15)
-
-
 def _start_pack(call: HookCall, told: list[str], *, compacted: bool) -> Briefing:
     tokens = call.home.settings.start_tokens
-    place = Place(call.home.checkout(call.cwd).branch, call.session, compacted=compacted)
+    place = Place(call.checkout.branch, call.session, compacted=compacted)
     some = start_pack.sections(
-        call,
-        call.gates(LOCK_WAIT)[0],
-        place,
-        min(tokens, pack.HOST_CAP),
-        told,
-        LOCK_WAIT,
-        _soon(call),
+        call.within(_STEP_SECONDS), call.gates()[0], place, min(tokens, pack.HOST_CAP), told
     )
     return briefing.compose(call.recall_id, some, tokens, now(), capped=True)
 
 
-def _tidy(home: Home, until: float) -> None:
+def _tidy(call: Call) -> None:
     """It looks at every session of the last month, so once an hour is enough."""
-    mark = home.settings.state / "tidied"
+    home, mark = call.home, call.home.path("tidied")
     if not mark.exists() or abs(time.time() - mark.stat().st_mtime) > 3600:
         mark.touch()
-        home.following.queue_grown()
-        conversation.sweep(home.settings.state)
+        Spool(home).queue_grown()
+        conversation.sweep(call.home)
         if home.ledger.path.exists():
             from afterword.experiments import ledger_upkeep
 
-            ledger_upkeep.catch_up(home, until)
-
-
-def _launch_jobs(call: Call, switches: Switches) -> None:
-    has_graph = switches.is_on("graph") and AnchorView(call, call.find_project()).has_graph
-    if has_graph or any(map(switches.is_on, ("import", "dream", "review"))):
-        from afterword.admin import jobs
-
-        jobs.launch_due(call, switches)
-    if call.home.settings.has_model:
-        from afterword.learn import model_jobs
-
-        model_jobs.launch(call.home)
-
-
-def _launch_sync(call: Call) -> None:
-    if consent.path(call.home.settings.state).exists():
-        from afterword.team import membership
-
-        membership.launch(call)
+            ledger_upkeep.catch_up(call)
 
 
 def _install_skills(call: Call) -> None:
     home = call.home
     cards = (card for gate in home.gate(call.find_project()).visible for _, card in gate.manifest.all())
-    if home.switches().is_on("install-skills") and any(card.kind == "skill" for card in cards):
+    if call.switches.is_on("install-skills") and any(card.kind == "skill" for card in cards):
         from afterword.learn import skill_folders
 
-        skill_folders.install_unasked(call, LOCK_WAIT)
+        skill_folders.install_unasked(call)
 
 
 def _capture(call: HookCall) -> tuple[Reply, Followed | None]:
     agent = text_of(call.payload.get("agent_id"))
     key = follow(call, "agent_transcript_path", agent) if agent else follow(call)
     if key:
-        call.home.following.queue(key)
-    reply = Reply(warnings=intake.drain(call.home, LOCK_WAIT, call.until), chores=call)
-    followed = call.home.following.load(key) if key else None
+        Spool(call.home).queue(key)
+    reply = Reply(warnings=intake.drain(call), needs_index=True)
+    followed = Spool(call.home).load(key) if key else None
     if followed and call.home.ledger.path.exists():
         from afterword.experiments import ledger_upkeep
 
-        reply.afterwards.append(lambda: ledger_upkeep.gather(call.home, followed, call.until))
+        reply.afterwards.append(lambda: ledger_upkeep.gather(call, followed))
     return reply, followed
 
 
@@ -142,24 +109,23 @@ def stop(call: HookCall) -> Reply:
     reply, followed = _capture(call)
     reply.afterwards.append(lambda: answers.sweep(call.home.settings))
     if followed:
-        reply.afterwards.append(lambda: session_upkeep.after_turn(call.home, followed, LOCK_WAIT))
+        reply.afterwards.append(lambda: session_upkeep.after_turn(call, followed))
     return reply
 
 
 def _close(call: HookCall, *, always: bool = False) -> Reply:
     reply, followed = _capture(call)
     if followed and not call.payload.get("agent_id"):
-        session_upkeep.close(call.home, followed, LOCK_WAIT, always=always)
+        session_upkeep.close(call, followed, always=always)
     return reply
 
 
 def end(call: HookCall) -> Reply:
     reply = _close(call)
     reply.afterwards.insert(0, lambda: ledger_writes.ended(call))
-    reply.afterwards.append(lambda: _launch_sync(call))
     return reply
 
 
 def compact(call: HookCall) -> Reply:
-    conversation.save(call.home.settings.state, call.session, Conversation(compacted=True))
+    conversation.save(call.home, call.session, Conversation(compacted=True))
     return _close(call, always=True)

@@ -2,12 +2,13 @@
 
 import os
 
-from afterword.continuity import start_pack
+from afterword.continuity import questions
 from afterword.core import files
 from afterword.core.ids import stable_id
 from afterword.core.results import Hit
 from afterword.handlers import conversation
-from afterword.handlers.calls import LOCK_WAIT, HookCall, Reply, hand_over, is_paused, may_speak
+from afterword.handlers.calls import HookCall, Reply, hand_over, may_speak
+from afterword.home import pauses
 from afterword.hosts.failures import output_lines
 from afterword.hosts.records import table, text_of
 from afterword.hosts.transcript import command_of, files_named
@@ -32,12 +33,12 @@ def at_edit(call: HookCall) -> Reply:
     settings = call.home.settings
     if not (named := files_named(table(call.payload.get("tool_input")))):
         return reply
-    seen = conversation.load(settings.state, call.session)
+    seen = conversation.load(call.home, call.session)
     seen.files = list(dict.fromkeys([*map(os.path.basename, named), *seen.files]))[:_FILES_IN_PLAY]
-    conversation.save(settings.state, call.session, seen)
+    conversation.save(call.home, call.session, seen)
     reads = call.payload.get("tool_name") in ("Read", "Grep", "Glob")
-    if not reads and call.home.switches().is_on("rulings-at-edit") and may_speak(call):
-        rulings = start_pack.about_files(call, call.gates(LOCK_WAIT)[0], named)
+    if not reads and call.switches.is_on("rulings-at-edit") and may_speak(call):
+        rulings = questions.about_files(call, call.gates()[0], named)
         about = {f"{hit.id} {stable_id('', hit.text)}": hit for hit in rulings}
         unseen = [hit for key, hit in about.items() if key not in seen.ruled]
         hits = pack.fitting(call.recall_id, unseen, 2 * settings.pack_items, settings.pack_tokens)
@@ -56,7 +57,7 @@ def after_tool(call: HookCall) -> Reply:
     if not (hits := _lessons_for(call)):
         return reply
     settings = call.home.settings
-    seen = conversation.load(settings.state, call.session)
+    seen = conversation.load(call.home, call.session)
     reader = text_of(call.payload.get("agent_id"))
     unseen = [hit for hit in hits if f"{hit.id} {reader}" not in seen.ruled]
     if hits := pack.fitting(call.recall_id, unseen, _LESSONS, settings.pack_tokens):
@@ -70,10 +71,12 @@ def _lessons_for(call: HookCall) -> list[Hit]:
     command = command_of(table(call.payload.get("tool_input")))
     response = call.payload.get("tool_response")
     output = text_of(call.payload.get("error") or response) or text_of(table(response).get("stderr"))
-    switches = call.home.switches()
-    if not (command and output and switches.is_on("lessons") and switches.is_on("recall")) or is_paused(call):
+    switches = call.switches
+    if not (command and output and switches.is_on("lessons") and switches.is_on("recall")) or pauses.in_force(
+        call
+    ):
         return []
-    board = call.home.board(call.gates(LOCK_WAIT)[0])
+    board = call.home.board(call.gates()[0])
     if not (known := {each.card.id: each for each in board.filed if "signature" in each.card.fields}):
         return []
     from afterword.learn import lessons

@@ -1,23 +1,38 @@
-"""A home, as one caller sees it from one folder.
+"""The context of one call: who asks, from which folder, about which project, and by when.
 
-Every read and write below the API takes its scope from here.
+Every read and write takes its scope from here.
 """
 
+import os
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
+from afterword.core.deadline import NO_DEADLINE, Deadline
 from afterword.core.errors import Busy, NotFound, Refused
 from afterword.core.records import Caller
-from afterword.gate.gate import WAIT, Gate
+from afterword.core.results import Switches
+from afterword.core.settings import load_settings
+from afterword.gate.gate import Gate
 from afterword.home.home import Home
 from afterword.vault import refs
-from afterword.vault.checkout import inspect
-from afterword.vault.projects import Project
+from afterword.vault.checkout import Checkout, inspect
+from afterword.vault.projects import Project, check_name
 
 if TYPE_CHECKING:
     from afterword.home.project_index import ProjectIndex
+    from afterword.index.embedder import Embedder
+
+UNASKED = Caller("script", "scheduler", "afterword", unasked=True)
+
+
+@dataclass(slots=True)
+class Known:
+    """What a call has read from the disk, and need not read again. Copies of the call share it."""
+
+    checkouts: dict[str, Checkout] = field(default_factory=dict)
+    switches: Switches | None = None
 
 
 @dataclass(frozen=True)
@@ -28,7 +43,44 @@ class Call:
     named: str = ""
     """The project that was asked for by name."""
     at: str = ""
-    """A branch, tag, entry or time; empty for main."""
+    """The branch, tag, journal entry or time to work at. It is empty for main."""
+    deadline: Deadline = NO_DEADLINE
+    may_embed: bool = True
+    """A hook that has no daemon can't spare the time to load the embedder."""
+    known: Known = field(default_factory=Known)
+
+    @staticmethod
+    def unasked(home: Home, cwd: str, project: str = "") -> "Call":
+        """Return a call that Afterword makes by itself, in the background."""
+        return Call(home, UNASKED, cwd, project)
+
+    def renewed(self) -> Self:
+        """Return the next call of the same caller, which looks at the checkout and the switches afresh."""
+        return replace(self, known=Known())
+
+    def by(self, deadline: Deadline) -> Self:
+        return replace(self, deadline=deadline)
+
+    def within(self, seconds: float) -> Self:
+        """Return this call for one step, which may take `seconds` at most."""
+        return self.by(self.deadline.within(seconds))
+
+    def in_project(self, name: str) -> Self:
+        return replace(self, named=name)
+
+    @property
+    def checkout(self) -> Checkout:
+        if self.cwd not in self.known.checkouts:
+            self.known.checkouts[self.cwd] = inspect(self.cwd)
+        return self.known.checkouts[self.cwd]
+
+    @property
+    def switches(self) -> Switches:
+        self.known.switches = self.known.switches or self.home.switches()
+        return self.known.switches
+
+    def embedder(self) -> "Embedder | None":
+        return self.home.embedder() if self.may_embed else None
 
     def agreed(self, yes: bool) -> "Call":
         """With an explicit yes, a script acts for the person."""
@@ -39,14 +91,14 @@ class Call:
     def _resolve(self, *, create: bool) -> Project | None:
         projects, caller = self.home.projects, self.caller
         if not self.named:
-            return projects.resolve("", inspect(self.cwd), create=create)
+            return projects.resolve("", self.checkout, create=create)
         # The name in a hook's or MCP server's command, and the setting, are the person's own choice.
         if (
             caller.role == "agent"
             and caller.channel in ("cli", "python", "web")
             and self.named != self.home.settings.project
         ):
-            own = replace(self, named=self.home.settings.project).find_project()
+            own = self.in_project(self.home.settings.project).find_project()
             if own and own != projects.named(self.named):
                 raise Refused(
                     "scope", f"an agent at work in {own.name} can't use another project. Leave out --project."
@@ -79,17 +131,17 @@ class Call:
             )
         return view
 
-    def gates(self, wait: float = WAIT) -> list[Gate]:
+    def gates(self) -> list[Gate]:
         """All that a reader here may see, in step with the files."""
         gates = self.gate(self.find_project()).visible
         for gate in gates:
             with suppress(OSError, Busy):  # as in a read-only sandbox; the journal is then what there is
-                gate.sync(wait)
+                gate.sync(self.deadline.wait)
         return gates
 
     def root(self, project: Project | None) -> Path | None:
         """The top of the checkout, unless the project that was named belongs somewhere else."""
-        checkout = inspect(self.cwd)
+        checkout = self.checkout
         elsewhere = (
             self.named and project and checkout.folder not in (project.identity.folders or [checkout.folder])
         )
@@ -97,3 +149,13 @@ class Call:
 
     def index(self, project: Project | None) -> "ProjectIndex":
         return self.home.index(project, self.gate(project))
+
+
+def open_call(
+    channel: str, project: str | None, home: str | os.PathLike[str] | None = None, *, terminal: bool = False
+) -> Call:
+    """Open the home, for whoever started this process in its current folder."""
+    env = dict(os.environ)
+    settings = load_settings(env, os.fspath(home) if home else None)
+    named = settings.project if project is None else check_name(project)
+    return Call(Home(settings, env), Caller.of(channel, env, terminal=terminal), os.getcwd(), named)

@@ -1,21 +1,21 @@
 """An Afterword home, opened: everything that is worth keeping between calls."""
 
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from afterword.auto import switches
-from afterword.capture.spool import Spool
 from afterword.core import files
 from afterword.core.results import Switches
 from afterword.core.settings import Settings
 from afterword.core.times import iso, now
 from afterword.gate.gate import Gate
 from afterword.gate.redaction import redact
+from afterword.home.stores import STORES
 from afterword.index.standing import Standing
 from afterword.ledger.database import Ledger
 from afterword.recall.board import Board
-from afterword.vault.checkout import Checkout, inspect
 from afterword.vault.file_watch import Watcher, watcher
 from afterword.vault.layout import Vault
 from afterword.vault.projects import Project, Projects
@@ -24,9 +24,8 @@ if TYPE_CHECKING:
     from afterword.home.project_index import ProjectIndex
     from afterword.index.embedder import Embedder
 
-LOG = "afterword.log"
 _LOG_BYTES = 200_000
-_OPEN_STORES = 8
+_OPEN_INDEXES = 8
 
 
 class Home:
@@ -37,11 +36,8 @@ class Home:
         self.vault = Vault(settings)
         self.projects = Projects(self.vault)
         self.ledger = Ledger(settings.state)
-        self.following = Spool(settings.state)
-        self.checkout: Callable[[str], Checkout] = inspect
-        """Tells which branch a folder is on, and where its git is. A replay answers for the past."""
         self._gates: dict[str, Gate] = {}
-        self._stores: dict[str, ProjectIndex] = {}
+        self._indexes: dict[str, ProjectIndex] = {}
         self._board: tuple[Standing, Board] | None = None
         self._embedder: Embedder | None = None
 
@@ -52,8 +48,8 @@ class Home:
 
     def close(self) -> None:
         self.ledger.close()
-        while self._stores:
-            self._stores.popitem()[1].shard.close()
+        while self._indexes:
+            self._indexes.popitem()[1].shard.close()
 
     def with_settings(self, settings: Settings, env: Mapping[str, str]) -> "Home":
         """This home with other settings. It keeps what it has open, unless they name other files."""
@@ -64,6 +60,13 @@ class Home:
             return Home(settings, env, self._watcher)
         self.settings, self.env = settings, env
         return self
+
+    def path(self, store: str) -> Path:
+        """Return where one of the `STORES` lies."""
+        return STORES[store].path(self.settings)
+
+    def lock(self, name: str, wait: float) -> AbstractContextManager[None]:
+        return files.locked(self.path("locks") / name, wait)
 
     def gate(self, project: Project | None) -> Gate:
         """Of the project; given None, of the global memories."""
@@ -79,14 +82,14 @@ class Home:
 
         gate = view or self.gate(project)
         key = gate.scope.id + ("" if gate.main is gate else "@")
-        store = self._stores.pop(key, None)
-        if store and store.gates[0] is not gate:
-            store.shard.close()
-            store = None
-        store = self._stores[key] = store or ProjectIndex(self.settings.cache, gate.visible)
-        if len(self._stores) > _OPEN_STORES:
-            self._stores.pop(next(iter(self._stores))).shard.close()
-        return store
+        index = self._indexes.pop(key, None)
+        if index and index.gates[0] is not gate:
+            index.shard.close()
+            index = None
+        index = self._indexes[key] = index or ProjectIndex(self.settings.cache, gate.visible)
+        if len(self._indexes) > _OPEN_INDEXES:
+            self._indexes.pop(next(iter(self._indexes))).shard.close()
+        return index
 
     def board(self, gate: Gate) -> Board:
         standing = gate.standing()
@@ -104,7 +107,7 @@ class Home:
         return self._embedder
 
     def log(self, message: str) -> None:
-        path = self.settings.state / LOG
+        path = self.settings.state / "afterword.log"
         with suppress(OSError):
             files.make_folder(path.parent)
             if path.exists() and path.stat().st_size > _LOG_BYTES:

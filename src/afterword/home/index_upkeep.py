@@ -4,13 +4,13 @@ import os
 from collections.abc import Callable, Iterator
 from typing import Literal
 
-from afterword.capture import intake
+from afterword.core.deadline import NO_DEADLINE, Deadline
 from afterword.core.errors import AfterwordError
 from afterword.core.records import Caller
 from afterword.core.results import Coverage, Progress, no_progress
 from afterword.gate import absorption, memories
 from afterword.home.home import Home
-from afterword.home.project_index import Patience, ProjectIndex
+from afterword.home.project_index import ProjectIndex
 from afterword.index import embedder, embedding
 from afterword.index.arrays import Damaged
 from afterword.index.shard import is_bloated
@@ -44,9 +44,8 @@ def settle_missing(
 
 
 def index_text(home: Home, project: Project | None, progress: Progress, *, rebuild: bool = False) -> None:
-    intake.drain(home, _WAIT, float("inf"))
     store = home.index(project)
-    store.sync(Patience(_WAIT), [])
+    store.sync(Deadline(wait=_WAIT), [])
     if not home.vault.check_format():
         return
     absorption.join_events(store.gates[0], _SYNC_TOOL, sessions.copies(store.scopes[0]))
@@ -81,7 +80,7 @@ def index_vectors(home: Home, project: Project | None, progress: Progress, threa
             store.calibrate(snapshot, model)
 
         try:
-            store.read(work, Patience(_WAIT), [])
+            store.read(work, Deadline(wait=_WAIT), [])
         except embedder.Unusable as error:
             return [f"vectors are off: {error}"]
     return []
@@ -103,7 +102,7 @@ def coverage(home: Home, project: Project | None, warnings: list[str]) -> Covera
         embedded = snapshot.count - snapshot.count_missing(model.stamp) if model else 0
         return snapshot.count_items(notes=True), snapshot.count_items(notes=False), snapshot.count, embedded
 
-    notes, events, passages, embedded = home.index(project).read(count, Patience(), warnings) or (0, 0, 0, 0)
+    notes, events, passages, embedded = home.index(project).read(count, NO_DEADLINE, warnings) or (0, 0, 0, 0)
     floor = home.index(project).calibration(model) if model else None
     if not model and name != "off":
         cure = "Check the folder." if embedder.is_folder(name) else "`afterword index` downloads it."

@@ -5,19 +5,18 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from sqlite3 import Connection
 
-from afterword.api import pausing
 from afterword.core.errors import AfterwordError, UsageError
 from afterword.core.ids import random_id, stable_id
 from afterword.core.results import Briefing, Receipt
 from afterword.core.text import count_tokens, one_line, storable
 from afterword.core.times import now
+from afterword.home import pauses
 from afterword.home.call import Call
 from afterword.ledger import expiry, recalls, sessions, uses
 from afterword.ledger.database import DAY
 from afterword.ledger.recalls import Recall, handed_over
 from afterword.ledger.sessions import Visit
 from afterword.recall import pack
-from afterword.vault.checkout import inspect
 from afterword.vault.projects import Project
 
 _QUERY_CHARS = 200
@@ -33,7 +32,7 @@ def keys_of(project: Project) -> list[str]:
 def keys(call: Call, project: Project | None) -> list[str]:
     if project:
         return keys_of(project)
-    return [stable_id("f", call.named or inspect(call.cwd).folder)]
+    return [stable_id("f", call.named or call.checkout.folder)]
 
 
 def _holdout(call: Call) -> float:
@@ -75,13 +74,13 @@ def _write(call: Call, work: Callable[[Connection, Visit, Project | None], None]
 
 def _may_keep(call: Call, project: Project | None, query: str) -> bool:
     """Not where capture is off; nor for a day after an erasure, when searching for it would write it back."""
-    if pausing.in_force(call) or not inspect(call.cwd).capture:
+    if pauses.in_force(call) or not call.checkout.capture:
         return False
     for rulings in (gate.scope.rulings for gate in call.home.gate(project).visible):
         erasures = (entry.at.timestamp() for entry in rulings.tombstones.values() if entry.op == "erase")
         if rulings.values.find(query) or max(erasures, default=0) > now().timestamp() - DAY:
             return False
-    return call.home.switches().is_on("capture")
+    return call.switches.is_on("capture")
 
 
 def record(call: Call, recall: Recall) -> None:

@@ -9,9 +9,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from afterword.core import files
+from afterword.core.errors import UsageError
+from afterword.core.times import now
+from afterword.home.call import Call
+from afterword.home.home import Home
 
 Where = Literal["session", "folder", "everywhere"]
-FILE = "pauses-1.json"
 
 
 class Pause(Struct, frozen=True):
@@ -26,8 +29,8 @@ class Pause(Struct, frozen=True):
         return self.where == "everywhere" or self.target == session
 
 
-def load(state: Path) -> list[Pause]:
-    return files.require_record(state / FILE, list[Pause]) or []
+def load(home: Home) -> list[Pause]:
+    return files.require_record(home.path("pauses"), list[Pause]) or []
 
 
 def covers(pauses: Sequence[Pause], at: datetime | None) -> bool:
@@ -35,13 +38,36 @@ def covers(pauses: Sequence[Pause], at: datetime | None) -> bool:
     return any(not at or (pause.start <= at and (not pause.end or at < pause.end)) for pause in pauses)
 
 
-def begin(state: Path, pause: Pause) -> None:
-    with files.locked(state / "locks" / "pauses", 10):
-        pauses = load(state)
+def begin(home: Home, pause: Pause) -> None:
+    with home.lock("pauses", 10):
+        pauses = load(home)
         if not any(not old.end and (old.where, old.target) == (pause.where, pause.target) for old in pauses):
-            files.write_record(state / FILE, [*pauses, pause])
+            files.write_record(home.path("pauses"), [*pauses, pause])
 
 
-def end(state: Path, ending: Sequence[Pause], now: datetime) -> None:
-    with files.locked(state / "locks" / "pauses", 10):
-        files.write_record(state / FILE, [replace(p, end=now) if p in ending else p for p in load(state)])
+def end(home: Home, ending: Sequence[Pause], at: datetime) -> None:
+    with home.lock("pauses", 10):
+        files.write_record(
+            home.path("pauses"), [replace(p, end=at) if p in ending else p for p in load(home)]
+        )
+
+
+def in_force(call: Call, session: str = "") -> list[Pause]:
+    found = load(call.home)
+    return [p for p in found if not p.end and p.reaches(session or call.caller.session, call.cwd)]
+
+
+def change(call: Call, where: Where | None, session: str, *, off: bool) -> list[str]:
+    """Begin a pause or, with `off`, end it. Returns the pauses that are then in force here."""
+    home, session = call.home, session or call.caller.session
+    if off:
+        end(home, [p for p in in_force(call, session) if where in (None, p.where)], now())
+    else:
+        where = where or ("session" if session else "folder")
+        targets = {"session": session, "folder": str(call.checkout.root), "everywhere": "*"}
+        if where not in targets:
+            raise UsageError(f"{where!r} can't be paused. Use one of: {', '.join(targets)}.")
+        if not targets[where]:
+            raise UsageError("this is not an agent's shell, so there is no session. Name one with --session.")
+        begin(home, Pause(where, targets[where], now()))
+    return [pause.where for pause in in_force(call, session)]

@@ -1,14 +1,12 @@
 """One project's files and index, brought into step before each read."""
 
-import math
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 from afterword.core import files
+from afterword.core.deadline import NO_DEADLINE, Deadline
 from afterword.core.errors import AfterwordError, Busy, describe
 from afterword.core.times import now
 from afterword.gate.gate import Gate
@@ -23,16 +21,9 @@ from afterword.recall.retrieval import Retriever
 T = TypeVar("T")
 BEHIND = "the index is still catching up, so the newest memories may be missing."
 READ_ONLY = "Afterword's home is read-only here, as in a sandbox"
+_SHORT_SLICE = 1000
+"""The passages to index between two looks at a deadline."""
 _USE_MCP = "Use the `search` tool of the afterword MCP server."
-
-
-@dataclass(frozen=True, slots=True)
-class Patience:
-    wait: float = 10
-    """For a lock."""
-    until: float = math.inf
-    """No new slice of work starts after this time on the monotonic clock."""
-    slice: int = SLICE
 
 
 class ProjectIndex:
@@ -41,20 +32,26 @@ class ProjectIndex:
         self.scopes = [gate.scope for gate in gates]
         self.shard = Shard(cache, self.scopes)
 
-    def read(self, use: Callable[[Snapshot], T], patience: Patience, warnings: list[str]) -> T | None:
+    def read(
+        self,
+        use: Callable[[Snapshot], T],
+        deadline: Deadline = NO_DEADLINE,
+        warnings: list[str] | None = None,
+    ) -> T | None:
         """None if nothing is indexed. A damaged index is rebuilt from the files, and the read repeated."""
-        self.sync(patience, warnings)
+        warnings = [] if warnings is None else warnings
+        self.sync(deadline, warnings)
         if not self.gates[0].vault.check_format():
             return None
         try:
-            return self._read(use, patience, warnings)
+            return self._read(use, deadline, warnings)
         except Damaged as damage:
             if not self.shard.writable:
                 raise AfterwordError(f"{READ_ONLY}, and the index does not open. {_USE_MCP}") from None
-            self.shard.discard(patience.wait)
+            self.shard.discard(deadline.wait)
             warnings.append(f"the index was damaged ({describe(damage)[:80]}) and is rebuilt from the files.")
         try:
-            return self._read(use, patience, warnings)
+            return self._read(use, deadline, warnings)
         except Damaged as damage:
             raise AfterwordError(f"the index fails ({damage}). Delete {self.shard.folder}.") from None
 
@@ -76,11 +73,11 @@ class ProjectIndex:
             if theirs := other.shard.snapshot():
                 copy_vectors(theirs, snapshot)
 
-    def sync(self, patience: Patience, warnings: list[str]) -> None:
+    def sync(self, deadline: Deadline, warnings: list[str]) -> None:
         """Count hand edits."""
         for gate in self.gates:
             try:
-                gate.sync(patience.wait)
+                gate.sync(deadline.wait)
             except (Busy, OSError) as error:
                 warnings.append(f"edits to the files are not counted yet: {describe(error)}")
             warnings += map(str, gate.edits.problems[:3])
@@ -90,11 +87,11 @@ class ProjectIndex:
                     "Run `afterword index --missing forget`, or `--missing restore`."
                 )
 
-    def _read(self, use: Callable[[Snapshot], T], patience: Patience, warnings: list[str]) -> T | None:
+    def _read(self, use: Callable[[Snapshot], T], deadline: Deadline, warnings: list[str]) -> T | None:
         snapshot = self.shard.snapshot()
         if not snapshot or not self.shard.is_current(snapshot):
             if self.shard.writable:
-                self._catch_up(patience, warnings)
+                self._catch_up(deadline, warnings)
             elif snapshot:
                 warnings.append(f"{READ_ONLY}, so the newest memories are missing. {_USE_MCP}")
             else:
@@ -103,14 +100,14 @@ class ProjectIndex:
         with noticing_damage():
             return use(snapshot) if snapshot else None
 
-    def _catch_up(self, patience: Patience, warnings: list[str]) -> None:
+    def _catch_up(self, deadline: Deadline, warnings: list[str]) -> None:
         try:
-            while self.shard.catch_up(patience.wait, patience.slice):
-                if time.monotonic() > patience.until:
+            while self.shard.catch_up(deadline.wait, _SHORT_SLICE if deadline.is_set else SLICE):
+                if deadline.has_passed:
                     warnings.append(BEHIND)
                     return
-            if patience.until == math.inf and (snapshot := self.shard.snapshot()) and is_bloated(snapshot):
-                list(self.shard.rebuild(patience.wait, keep_vectors=True))  # a hook leaves this to the worker
+            if not deadline.is_set and (snapshot := self.shard.snapshot()) and is_bloated(snapshot):
+                list(self.shard.rebuild(deadline.wait, keep_vectors=True))  # a hook leaves this to the worker
         except Busy:
             warnings.append(BEHIND)
         except OSError as error:

@@ -11,20 +11,25 @@ import time
 
 from afterword import wire
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+
 _SECONDS = 0.9
 _PROMPTS = (b'"UserPromptSubmit"', b'"BeforeAgent"', b'"chat.message"', b'"before_agent_start"',
             b'"pre_llm_call"', b'"beforeSubmitPrompt"', b'"before_prompt_build"')  # fmt: skip
 _printing = _thread.allocate_lock()
 
 
-def main() -> None:
+def main(clock: "ModuleType" = time) -> None:
+    """Tests give another `clock`, with its own `monotonic` and `sleep`."""
     try:
-        _run()
+        _run(clock)
     finally:
         os._exit(0)
 
 
-def _run() -> None:
+def _run(clock: "ModuleType") -> None:
     arguments, env = sys.argv[1:], wire.forwarded(os.environ)
     if not arguments or not arguments[0] or arguments[0].startswith("-"):
         os.write(2, b"usage: afterword-hook HOST, with the payload on stdin. `afterword setup` wires it.\n")
@@ -40,8 +45,8 @@ def _run() -> None:
     )
     env[wire.HOST_PROCESS] = str(os.getppid())
     seconds = _allowed_seconds()
-    deadline = time.monotonic() + seconds
-    _thread.start_new_thread(_watch, (home, seconds))
+    deadline = clock.monotonic() + seconds
+    _thread.start_new_thread(_watch, (home, seconds, clock))
     payload = b"".join(iter(lambda: os.read(0, 1 << 16), b""))
     # A prompt can't wait for a stuck daemon. Any other event, it will still handle when it gets to it.
     urgent = any(name in payload for name in _PROMPTS)
@@ -71,9 +76,9 @@ def _print(answer: bytes) -> None:
             answer = answer[os.write(1, answer) :]
 
 
-def _watch(home: str, seconds: float) -> None:
+def _watch(home: str, seconds: float, clock: "ModuleType") -> None:
     """Every write survives a kill, so the deadline can be kept by simply leaving."""
-    time.sleep(seconds)
+    clock.sleep(seconds)
     try:
         from afterword.hook.warning import is_news
 

@@ -4,6 +4,8 @@ import os
 import sys
 from collections.abc import Callable
 
+from afterword.core import files
+from afterword.core.deadline import Deadline
 from afterword.core.settings import load_settings
 from afterword.handlers.dispatch import PROBE
 from afterword.home import background
@@ -24,9 +26,9 @@ def answer_here(
             _start_daemon(home)
         return home
 
-    home = serve(open_home, host, env, payload, deadline - _MARGIN, send, in_daemon=False)
-    if home and (sys.platform == "win32" or b'"SessionEnd"' in payload):
-        background.start(home)
+    call = serve(open_home, host, env, payload, Deadline(deadline - _MARGIN), send, in_daemon=False)
+    if call and (sys.platform == "win32" or b'"SessionEnd"' in payload):
+        background.start_indexer(call)
 
 
 def _start_daemon(home: Home) -> None:
@@ -36,8 +38,8 @@ def _start_daemon(home: Home) -> None:
     import fcntl
 
     try:
-        with open(background.daemon_lock(home), "ab") as lock:
+        with open(files.make_folder(home.path("locks")) / "daemon", "ab") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            background.detach(["serve"], home.settings.home, home.env, [lock.fileno()])
+            background.detach(home, ["serve"], [lock.fileno()])
     except OSError:
         pass  # one is starting, or the home is read-only; the hook works either way

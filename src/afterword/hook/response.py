@@ -4,10 +4,13 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 
+from afterword.admin import jobs
+from afterword.core.deadline import Deadline
 from afterword.core.errors import AfterwordError, describe
 from afterword.handlers import dispatch
 from afterword.handlers.calls import Reply
 from afterword.home import background
+from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.hook.warning import is_news
 
@@ -17,16 +20,16 @@ def serve(
     host: str,
     env: dict[str, str],
     payload: bytes,
-    until: float,
+    deadline: Deadline,
     send: Callable[[bytes], None],
     *,
     in_daemon: bool,
-) -> Home | None:
-    """Returns the home, if it opened."""
+) -> Call | None:
+    """Send the answer, and then do what can wait. Returns the call, unless it was passed over or failed."""
     home = None
     try:
         home = open_home()
-        reply = dispatch.handle(home, env, host, payload, until, in_daemon=in_daemon)
+        reply = dispatch.handle(home, env, host, payload, deadline, in_daemon=in_daemon)
     except Exception as error:
         reply = Reply(warnings=[describe(error)])
         if home and not isinstance(error, AfterwordError | OSError):
@@ -36,11 +39,13 @@ def serve(
         send(answer := dispatch.render(host, payload, reply, news))
     except OSError:  # the host has stopped waiting
         reply.account_for(b"")
-        return home
+        return reply.call
     reply.account_for(answer)
     with suppress(AfterwordError, OSError):  # the home can't be written
         for step in reply.afterwards:
             step()
-        if home and reply.chores and background.is_allowed(home) and home.vault.check_format():
-            background.request(home, reply.chores.find_project())
-    return home
+        if call := reply.call:
+            if reply.needs_index and call.home.vault.check_format():
+                background.request_index(call, call.find_project())
+            jobs.start_due(call, reply.event)
+    return reply.call

@@ -1,5 +1,6 @@
 """Imports, and linked folders."""
 
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -10,22 +11,23 @@ from msgspec import Struct
 
 from afterword.continuity import checkpoint_writes
 from afterword.core import files, inputs
+from afterword.core.deadline import LOCK_WAIT
 from afterword.core.errors import AfterwordError, NotFound, Refused, UsageError
 from afterword.core.ids import stable_id
 from afterword.core.reports import Source
-from afterword.core.results import Imported, Progress
-from afterword.gate.gate import WAIT, Gate
+from afterword.core.results import Imported, Progress, no_progress
+from afterword.gate.gate import Gate
 from afterword.home import background, pauses
 from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.importers.request import ImportRequest
-from afterword.learn import lessons, material
+from afterword.learn import lessons
+from afterword.memories import material
 from afterword.vault import notes, sessions
-from afterword.vault.checkout import Checkout, inspect
+from afterword.vault.checkout import Checkout
 from afterword.vault.notes import slug
 from afterword.vault.projects import Identity, Project, check_name, fold
 
-_REPEATED = "imports-1.json"
 _STORES = ("claude-mem", "logos", "vaultmind", "ai-memory", "basic-memory")
 _CHECKPOINTED = 50
 """Of each project's imported sessions, only the latest get a checkpoint."""
@@ -44,17 +46,26 @@ class Repeated(Struct, frozen=True):
     def name(self) -> str:
         return f"{self.importer}-{stable_id('', *self.paths)[:4]}"
 
+    def last_change(self) -> float:
+        """Return when a file of it last changed. A database that is in use changes in its write-ahead log."""
+        found = (
+            inputs.walk(each, ("",)) if os.path.isdir(each) else (each, f"{each}-wal") for each in self.paths
+        )
+        return max(
+            (os.path.getmtime(file) for some in found for file in some if os.path.exists(file)), default=0
+        )
+
 
 def followed(call: Call) -> list[Repeated]:
     """What the `import` switch keeps up with: each store that was imported before, and claude-mem's."""
-    known = files.read_record(call.home.settings.state / _REPEATED, list[Repeated]) or []
+    known = files.read_record(call.home.path("imports"), list[Repeated]) or []
     if all(each.importer != "claude-mem" for each in known) and (paths := _find(call, "claude-mem")):
         known.append(Repeated("claude-mem", [*map(str, paths)], call.cwd))
     return known
 
 
 def _follow(call: Call, new: Repeated) -> None:
-    path = call.home.settings.state / _REPEATED
+    path = call.home.path("imports")
     known = files.read_record(path, list[Repeated]) or []
     files.write_record(path, [*(each for each in known if each.name != new.name), new])
 
@@ -96,7 +107,7 @@ class _Targets:
         return home.gate(project)
 
     def of_checkout(self, checkout: Checkout | None) -> Gate:
-        call, checkout = self.call, checkout or inspect(self.call.cwd)
+        call, checkout = self.call, checkout or self.call.checkout
         if call.named:
             return self._gate(call.find_project() if self.dry_run else call.project(), call.named)
         return self._gate(
@@ -111,7 +122,7 @@ class _Targets:
             return None
         if mapped is None and name is None:
             return call.home.gate(None)
-        if not mapped and (call.named or fold(name or "") in ("", fold(inspect(call.cwd).root.name))):
+        if not mapped and (call.named or fold(name or "") in ("", fold(call.checkout.root.name))):
             gate = self.of_checkout(None)
         else:
             ours = mapped or self._only_one_called(key)
@@ -154,7 +165,7 @@ def run(
         raise error(f"`import {importer}` finds nothing here. Name the file or folder to import.")
     if missing := next((path for path in paths if not path.exists()), None):
         raise NotFound(f"there is no file or folder {missing}. Check the path.")
-    caller, paused = replace(call.caller, channel="import"), pauses.load(home.settings.state)
+    caller, paused = replace(call.caller, channel="import"), pauses.load(home)
     places = [files.printable(path.absolute()) for path in paths]
     for earlier in followed(call) if not call.named else ():
         if (earlier.importer, earlier.paths, earlier.project) == (importer, places, ""):
@@ -177,9 +188,9 @@ def run(
     chosen.run(job)
     if not dry_run:
         report.operation = job.batch if report.imported else None
-        if home.switches().is_on("checkpoint"):
+        if call.switches.is_on("checkpoint"):
             _checkpoint_latest(home, job)
-        if home.switches().is_on("lessons"):
+        if call.switches.is_on("lessons"):
             _draw_lessons(job)
         if importer in _STORES:
             _follow(call, Repeated(importer, places, files.printable(call.cwd), call.named, names))
@@ -199,7 +210,7 @@ def _checkpoint_latest(home: Home, job: ImportRequest) -> None:
             with suppress(Refused):
                 extract = episodes.extractor(home, gate)
                 counts[gate.scope.id] += checkpoint_writes.save_automatic(
-                    gate, host, session, extract, WAIT, job.batch
+                    gate, host, session, extract, LOCK_WAIT, job.batch
                 )
 
 
@@ -207,7 +218,10 @@ def _draw_lessons(job: ImportRequest) -> None:
     for checkout, host, session in {each[1:] for each in job.sessions}:
         gate = job.gate(checkout)
         lessons.keep(
-            gate, material.events_of(gate, gate.scope.file(sessions.name_of(host, session))), WAIT, job.batch
+            gate,
+            material.events_of(gate, gate.scope.file(sessions.name_of(host, session))),
+            LOCK_WAIT,
+            job.batch,
         )
 
 
@@ -237,12 +251,26 @@ def link_folders(call: Call, paths: Sequence[Path], *, dry_run: bool) -> Importe
     return Imported(new, total - new, problems, [project.name])
 
 
-def make_searchable(home: Home, report: Imported, progress: Progress) -> None:
+def make_searchable(call: Call, report: Imported, progress: Progress) -> None:
     """Index the text now, and leave the vectors to the background."""
     from afterword.home import index_upkeep
 
+    home = call.home
     for project in map(home.projects.require, report.projects if report.imported or report.revised else ()):
         index_upkeep.index_text(home, project, progress)
-        if background.is_allowed(home) and home.embedder():
-            background.request(home, project)
-    background.start(home)
+        if home.embedder():
+            background.request_index(call, project)
+    background.start_indexer(call)
+
+
+def repeat(call: Call, name: str) -> int:
+    """Import one of the `followed` sources again, and return how many items were new."""
+    source = next(each for each in followed(call) if each.name == name)
+    call = replace(call, cwd=source.cwd, named=source.project)
+    report = run(
+        call, source.importer, [*map(Path, source.paths)], no_progress, dry_run=False, names=source.names
+    )
+    make_searchable(call, report, no_progress)
+    if problems := report.problems:
+        raise AfterwordError(f"{report.imported} imported, and {len(problems)} not: {problems[0]}")
+    return report.imported

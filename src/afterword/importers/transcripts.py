@@ -14,8 +14,9 @@ from afterword.capture.corrections import Reading
 from afterword.capture.playback import RecordedSession
 from afterword.capture.transcripts import Capture, Watermark
 from afterword.core import inputs
+from afterword.core.deadline import LOCK_WAIT
 from afterword.core.errors import AfterwordError, BadInput, Busy, Problem
-from afterword.gate.gate import WAIT, Gate
+from afterword.gate.gate import Gate
 from afterword.hosts import sources
 from afterword.hosts.host import Host
 from afterword.hosts.table import every_host, host_named
@@ -49,7 +50,7 @@ def run(job: ImportRequest) -> None:
             job.report.skip(Problem.of(path, error))
         job.progress("Importing", done, len(files))
     for (gate, name), names in read.items():
-        job.report.revised += forks.demote_copies(job.recorder_of(gate), host_named(name), names, WAIT)
+        job.report.revised += forks.demote_copies(job.recorder_of(gate), host_named(name), names, LOCK_WAIT)
 
 
 def recordings(
@@ -141,10 +142,10 @@ def _import(job: ImportRequest, host: Host, path: Path) -> list[tuple[Gate, str]
     paused = [pause for pause in job.pauses if pause.reaches(session, context.cwd)]
     capture = Capture(host, path, checkout, paused, job.report, read := Reading())
     recorder, before = cache(partial(job.recorder, checkout)), (job.report.imported, job.report.revised)
-    deque(capture.run(Watermark(context=Context(session)), recorder, WAIT), maxlen=0)
+    deque(capture.run(Watermark(context=Context(session)), recorder, LOCK_WAIT), maxlen=0)
     own = sessions.name_of(host.name, context.agent if context.apart else session)
     if read.dismissed and not capture.file and job.is_stored(own):  # nothing in it is worth keeping
-        capture.revise(recorder(), own, WAIT)
+        capture.revise(recorder(), own, LOCK_WAIT)
     if (job.report.imported, job.report.revised) != before and not context.agent:
         job.sessions.append((sources.changed_at(path), checkout, host.name, session))
     return [(recorder().gate, capture.file)] if capture.file else []

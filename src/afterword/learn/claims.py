@@ -11,8 +11,9 @@ from afterword.gate.gate import Gate
 from afterword.gate.memories import Draft
 from afterword.gate.redaction import redact
 from afterword.index.manifest import CHECKED
-from afterword.learn import commands, material, quotes
-from afterword.learn.material import telling_terms
+from afterword.learn import commands, quotes
+from afterword.memories import material
+from afterword.memories.material import telling_terms
 from afterword.vault.frontmatter import Value
 
 _SUCCESS = telling_terms("command succeeded succeeds passes passed works worked ran runs successfully")

@@ -17,10 +17,10 @@ from afterword.core.records import Caller
 from afterword.gate import branches, memories
 from afterword.gate.gate import Gate
 from afterword.index.standing import Filed
-from afterword.learn.material import telling_terms
 from afterword.learn.quotes import KINDS
 from afterword.llm.model import Model
 from afterword.llm.seams import Seam
+from afterword.memories.material import telling_terms
 from afterword.vault import frontmatter, refs
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.scope import parse

@@ -8,33 +8,22 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from afterword.capture.spool import Spool
 from afterword.core.learned import Learned
-from afterword.core.records import Caller
 from afterword.core.settings import Mode
 from afterword.gate.gate import Gate
-from afterword.home.call import Call
+from afterword.home.call import UNASKED, Call
 from afterword.home.home import Home
-from afterword.learn import (
-    documents,
-    dream,
-    material,
-    skill_copies,
-    skill_folders,
-    skill_miner,
-    skill_trials,
-    summaries,
-)
+from afterword.learn import accounts, documents, dream, skill_copies, skill_folders, skill_miner, skill_trials
 from afterword.learn.skills import Family, families
 from afterword.llm.database import Marks
 from afterword.llm.model import Model
-from afterword.memories import episodes
+from afterword.memories import episodes, material, summaries
 from afterword.team import outcomes
 from afterword.vault import sessions
 
 if TYPE_CHECKING:
     from afterword.index.embedder import Embedder
-
-UNASKED = Caller("script", "scheduler", "afterword", unasked=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +41,7 @@ class Work:
 def _summary(work: Work) -> Learned:
     events = material.events_of(work.gate, work.gate.scope.file(work.subject))
     found = episodes.extractor(work.home, work.gate)(events)
-    grew = summaries.grow(work.gate, events, found, work.model, again=work.again == "live")
+    grew = accounts.grow(work.gate, events, found, work.model, again=work.again == "live")
     return Learned([summaries.id_of(events)] if grew else [])
 
 
@@ -72,7 +61,7 @@ def _installed_since(home: Home, family: Family) -> datetime | None:
 def _correct(work: Work) -> Learned:
     home = work.home
     events = material.events_of(work.gate, work.gate.scope.file(work.subject))
-    running = {sessions.name_of(each.host, each.mark.context.session) for each in home.following.unclosed()}
+    running = {sessions.name_of(each.host, each.mark.context.session) for each in Spool(home).unclosed()}
     ended = work.subject not in running
     report = partial(outcomes.note, home.settings.state, work.gate.scope.id)
     found = Learned()
@@ -106,7 +95,7 @@ def _docs(work: Work) -> Learned:
 
     cwd, below, write_new = json.loads(work.subject)
     found = Learned()
-    with wiki_of(Call(work.home, UNASKED, cwd, work.gate.scope.folder.name)) as wiki:
+    with wiki_of(Call.unasked(work.home, cwd, work.gate.scope.folder.name)) as wiki:
         top = wiki.path_named(below).removeprefix("./")
         is_folder = not top or top.endswith("/")
         tree = Path(wiki.graph.tree)

@@ -15,7 +15,8 @@ from afterword.gate import generated
 from afterword.gate.gate import Gate
 from afterword.gate.memories import Draft
 from afterword.index.manifest import Card
-from afterword.learn import commands, material, signatures
+from afterword.learn import commands, signatures
+from afterword.memories import material
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.frontmatter import Value
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from sqlite3 import Connection, Row
 
 from afterword.auto import log
-from afterword.core import files
 from afterword.core.errors import AfterwordError, Busy, describe
 from afterword.core.learned import Learned
 from afterword.core.settings import Mode
 from afterword.gate.redaction import redact
 from afterword.home import background
+from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.learn import skill_copies, skill_trials
 from afterword.learn.job_kinds import KINDS, Work
@@ -37,10 +37,6 @@ class AnswerSource:
     given: Mapping[str, Recording] | None = None
 
 
-def keys_of(project: Project) -> list[str]:
-    return project.ids
-
-
 def _uses_a_skill(home: Home, project: Project, file: Path) -> bool:
     copies = skill_copies.load(home.settings.state).copies.values()
     if not (installed := {each.name for each in copies if each.scope == project.id}):
@@ -49,7 +45,8 @@ def _uses_a_skill(home: Home, project: Project, file: Path) -> bool:
     return any(skill_trials.is_use(event, skill) for event in events for skill in installed)
 
 
-def queue_for_session(home: Home, project: Project, name: str, *, ended: bool) -> None:
+def queue_for_session(call: Call, project: Project, name: str, *, ended: bool) -> None:
+    home = call.home
     file = home.gate(project).scope.file(name)
     if not file.exists():
         return
@@ -60,32 +57,30 @@ def queue_for_session(home: Home, project: Project, name: str, *, ended: bool) -
         wanted.append(("correct", name, 0))
     if ended:
         wanted.append(("mine", "", 0))
-    switches = home.switches()
     with suppress(AfterwordError), database.opened(home.settings.state, create=True, wait=0.2) as opened:
         for kind, subject, spacing in wanted:
-            if switches.is_on(KINDS[kind].switch):
+            if call.switches.is_on(KINDS[kind].switch):
                 jobs.add(opened, project.id, kind, subject, asked=False, spacing=spacing)
-    launch(home)
+    if home.settings.daemon and are_due(home):
+        background.start(call, "model")
 
 
 def _has_work(opened: Connection) -> bool:
     return bool(jobs.due(opened)) and not meter.wait_left(opened, firm_only=False)
 
 
-def launch(home: Home) -> None:
-    """A worker, if there is work that is due. It ends when there is none."""
+def are_due(home: Home) -> bool:
     with suppress(AfterwordError), database.opened(home.settings.state, create=False, wait=0.2) as opened:
-        if home.settings.daemon and _has_work(opened):
-            background.detach(["learn"], home.settings.home, home.env)
+        return _has_work(opened)
+    return False
 
 
 def work(home: Home) -> None:
-    background.lower_priority()
-    state = home.settings.state
-    with suppress(Busy, Unavailable), database.opened(state, create=False) as opened:
+    """Run the model jobs that are due, until there are none."""
+    with suppress(Busy, Unavailable), database.opened(home.settings.state, create=False) as opened:
         # Looked at again once the lock is free, or a late job could be missed.
         while _has_work(opened):
-            with files.locked(state / "locks" / "model-worker", 0):
+            with home.lock("model-worker", 0):
                 for id in jobs.due(opened):
                     try:
                         _run(home, opened, id, AnswerSource(), unseen=True)
@@ -103,7 +98,7 @@ def run_now(
     faults: list[AfterwordError] = []
     with database.opened(home.settings.state, create=bool(wanted)) as opened:
         if wanted is None:
-            ids = jobs.revive(opened, keys_of(project))
+            ids = jobs.revive(opened, project.ids)
         else:
             added = (jobs.add(opened, project.id, *each, asked=True) for each in wanted)
             ids = jobs.in_turn(opened, list(filter(None, added)))
@@ -131,7 +126,7 @@ def _model_for(home: Home, opened: Connection, project: Project, replay: AnswerS
 
     mode = replay.mode or home.settings.model_mode
     return Model(
-        home.settings, home.env, opened, keys_of(project), redact, is_erased, mode, replay.given, _PATIENCE
+        home.settings, home.env, opened, project.ids, redact, is_erased, mode, replay.given, _PATIENCE
     )
 
 
@@ -145,13 +140,13 @@ def _run(
     home: Home, opened: Connection, id: int, replay: AnswerSource, *, unseen: bool, again: Mode | None = None
 ) -> Learned:
     """One job at a time in each home, which is also what keeps the meter true."""
-    with files.locked(home.settings.state / "locks" / "model", _WAIT):
+    with home.lock("model", _WAIT):
         if not (job := jobs.take(opened, id)):
             return Learned()
         switch = KINDS[job["kind"]].switch
         project = None
         try:
-            project = next((each for each in home.projects.all() if job["project"] in keys_of(each)), None)
+            project = next((each for each in home.projects.all() if job["project"] in each.ids), None)
             if not project or not (job["asked"] or home.switches().is_on(switch)):
                 jobs.finish(opened, id, Learned())
                 return Learned()

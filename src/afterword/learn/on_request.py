@@ -7,16 +7,17 @@ import msgspec
 
 from afterword.capture import intake
 from afterword.core import files, limits
+from afterword.core.deadline import LOCK_WAIT
 from afterword.core.errors import AfterwordError, NotFound, UsageError
 from afterword.core.learned import Claim, Job, Learned, Turn
 from afterword.core.results import Meter
 from afterword.core.settings import Mode
-from afterword.gate.gate import WAIT, Gate
+from afterword.gate.gate import Gate
 from afterword.home.call import Call
-from afterword.learn import claims, documents, dream, lessons, material, model_jobs, summaries
+from afterword.learn import accounts, claims, documents, dream, lessons, model_jobs
 from afterword.learn.model_jobs import AnswerSource
 from afterword.llm import database, jobs, meter, recordings
-from afterword.memories import episodes, items
+from afterword.memories import episodes, items, material, summaries
 from afterword.vault import sessions
 from afterword.vault.projects import Project
 
@@ -37,7 +38,7 @@ def _uses_model(call: Call, how: AnswerSource) -> bool:
 def _caught_up(call: Call) -> tuple[Project | None, Gate]:
     if call.at:
         raise UsageError("learning works on main. Leave out the branch.")
-    intake.catch_up(call.home, WAIT, float("inf"))
+    intake.catch_up(call)
     return call.find_project(), call.gates()[0]
 
 
@@ -55,7 +56,7 @@ def _files(gate: Gate, session: str) -> list[str]:
 def find_lessons(call: Call) -> Learned:
     _, gate = _caught_up(call)
     every = (material.events_of(gate, gate.scope.file(name)) for name in _files(gate, ""))
-    return Learned([id for events in every for id in lessons.keep(gate, events, WAIT)])
+    return Learned([id for events in every for id in lessons.keep(gate, events, LOCK_WAIT)])
 
 
 def summarize(call: Call, session: str, how: AnswerSource) -> Learned:
@@ -64,9 +65,9 @@ def summarize(call: Call, session: str, how: AnswerSource) -> Learned:
     behind = []
     for name in _files(gate, session):
         events = material.events_of(gate, gate.scope.file(name))
-        if summaries.keep(gate, events, episodes.extractor(call.home, gate)(events), WAIT):
+        if summaries.keep(gate, events, episodes.extractor(call.home, gate)(events), LOCK_WAIT):
             found.stored.append(summaries.id_of(events))
-        if how.mode == "live" or summaries.is_behind(gate, events):
+        if how.mode == "live" or accounts.is_behind(gate, events):
             behind.append(("summary", name))
     if project and _uses_model(call, how):
         found.add(model_jobs.run_now(call.home, project, behind, how))
@@ -136,7 +137,7 @@ def job_list(call: Call, limit: int) -> list[Job]:
         raise UsageError(f"the limit can't be {limit}. Give 1 to {limits.HITS:,}.")
     project = call.find_project()
     with database.opened(call.home.settings.state, create=False) as opened:
-        return jobs.listing(opened, model_jobs.keys_of(project), project.name, limit) if project else []
+        return jobs.listing(opened, project.ids, project.name, limit) if project else []
 
 
 def export_recordings(call: Call, path: Path) -> int:
@@ -144,6 +145,6 @@ def export_recordings(call: Call, path: Path) -> int:
         raise AfterwordError(f"{path} exists, and is never overwritten. Choose another name.")
     project = call.find_project()
     with database.opened(call.home.settings.state, create=False) as opened:
-        found = recordings.of_projects(opened, model_jobs.keys_of(project)) if project else []
+        found = recordings.of_projects(opened, project.ids) if project else []
     files.write_atomic(path, b"".join(msgspec.json.encode(each) + b"\n" for each in found))
     return len(found)

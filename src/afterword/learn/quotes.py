@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from afterword.core.text import canonical
 from afterword.core.values import DISTINCT
-from afterword.learn.material import telling_terms
+from afterword.memories.material import telling_terms
 
 Kind = Literal["fact", "decision", "preference", "dead-end", "procedure"]
 KINDS = get_args(Kind)

@@ -6,8 +6,9 @@ from itertools import islice
 from pathlib import Path
 
 from afterword.auto import log
+from afterword.core.deadline import LOCK_WAIT
 from afterword.core.errors import AfterwordError
-from afterword.gate.gate import WAIT, Gate
+from afterword.gate.gate import Gate
 from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.hosts.table import every_host
@@ -42,11 +43,11 @@ def _update(home: Home, installs: Installs, gate: Gate, folders: Sequence[Path],
 def refresh(home: Home, gate: Gate) -> None:
     """Only where they are installed already."""
     if (home.settings.state / skill_copies.FILE).exists():
-        with skill_copies.changing(home.settings.state, WAIT) as installs:
+        with skill_copies.changing(home.settings.state, LOCK_WAIT) as installs:
             _update(home, installs, gate, [], [])
 
 
-def install(call: Call, wait: float = WAIT) -> tuple[int, list[str]]:
+def install(call: Call) -> tuple[int, list[str]]:
     """How many files changed, and what is in the way of others."""
     home = call.home
     gates = home.gate(call.find_project()).visible
@@ -56,15 +57,15 @@ def install(call: Call, wait: float = WAIT) -> tuple[int, list[str]]:
         return 0, []
     changed = 0
     problems: list[str] = []
-    with skill_copies.changing(home.settings.state, wait) as installs:
+    with skill_copies.changing(home.settings.state, call.deadline.wait) as installs:
         for gate in gates:
             changed += _update(home, installs, gate, _folders(call, gate, problems), problems)
     return changed, problems
 
 
-def install_unasked(call: Call, wait: float) -> None:
+def install_unasked(call: Call) -> None:
     with suppress(AfterwordError):
-        count, _ = install(call, wait)
+        count, _ = install(call)
         if count:
             project = call.find_project()
             log.record(call.home.vault, "install-skills", f"n={count}", project.name if project else "")

@@ -12,12 +12,13 @@ from afterword.core.learned import Dropped, Learned
 from afterword.core.records import INFERRED, Caller, Event
 from afterword.core.text import is_acknowledgement, one_line
 from afterword.gate.gate import Gate
-from afterword.learn import commands, material, skills
+from afterword.learn import commands, skills
 from afterword.learn.skill_edits import protected_parts
 from afterword.learn.skills import PROPOSED, Family, Revision
 from afterword.llm.database import Marks
 from afterword.llm.model import Model
 from afterword.llm.seams import Seam
+from afterword.memories import material
 from afterword.vault import sessions
 from afterword.vault.frontmatter import Value
 

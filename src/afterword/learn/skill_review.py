@@ -6,13 +6,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from afterword.core import files, inputs, limits
+from afterword.core.deadline import LOCK_WAIT
 from afterword.core.errors import AfterwordError, BadInput, NotFound, Problem
 from afterword.core.learned import Skill, SkillVersion
 from afterword.core.records import Caller
 from afterword.core.reports import Difference
 from afterword.core.text import difference
 from afterword.gate import memories, rulings
-from afterword.gate.gate import WAIT, Gate
+from afterword.gate.gate import Gate
 from afterword.home.call import Call
 from afterword.learn import skill_copies, skill_folders, skills
 from afterword.learn.skill_copies import Installs
@@ -175,7 +176,7 @@ def set_installed(call: Call, name: str, *, installed: bool) -> Skill:
     call.caller.refuse_agent("choose which skills are installed")
     if installed and not family.current:
         raise AfterwordError(f"{family.name} is not approved. Run `afterword skill approve {family.name}`.")
-    with skill_copies.changing(call.home.settings.state, WAIT) as installs:
+    with skill_copies.changing(call.home.settings.state, LOCK_WAIT) as installs:
         key = family.gate.scope.id, family.name
         installs.uninstalled = installs.uninstalled - {key} if installed else installs.uninstalled | {key}
         for path in [path for path in installs.of(family) if not os.path.lexists(path)]:

@@ -13,12 +13,13 @@ from afterword.core.learned import Dropped, Learned
 from afterword.core.records import Caller, Event
 from afterword.core.text import difference, one_line
 from afterword.gate.gate import Gate
-from afterword.learn import commands, material, skill_edits, skills
+from afterword.learn import commands, skill_edits, skills
 from afterword.learn.skill_edits import Edit
 from afterword.learn.skills import APPLIED, ON_TRIAL, REVERTED, WITHDRAWN, Family, Revision
 from afterword.llm.database import Marks
 from afterword.llm.model import Model
 from afterword.llm.seams import Seam
+from afterword.memories import material
 from afterword.vault.frontmatter import Value
 
 _REACTIONS = 3

@@ -3,13 +3,12 @@
 import os
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from sqlite3 import Connection
 from typing import TypeVar
 
 from afterword.core import files
-from afterword.core.errors import AfterwordError
 from afterword.core.sqlite import IN_MEMORY, connect, delete, fault
 from afterword.ledger.schema import MIGRATIONS
 
@@ -79,12 +78,6 @@ class Ledger:
     def delete(self) -> None:
         self.close()
         delete(self.path)
-
-    def copy_to(self, path: Path) -> None:
-        """As it is at one moment. One that can't be read is left out."""
-        if self.path.exists():
-            with suppress(AfterwordError), self.insisting() as database:
-                database.execute("VACUUM INTO ?", [str(path)])
 
     def check(self) -> None:
         with self.insisting() as database:

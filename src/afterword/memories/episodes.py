@@ -1,16 +1,16 @@
 """A project's episodes, for the work that is no search."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import replace
 
+from afterword.core.deadline import NO_DEADLINE, Deadline
 from afterword.core.records import Event
 from afterword.episodes import boundaries, templates
 from afterword.episodes.extraction import Extractor, episodes_in, session_title
 from afterword.episodes.records import Episode, is_trunk
-from afterword.gate.gate import WAIT, Gate
+from afterword.gate.gate import Gate
 from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.vault import sessions
@@ -22,20 +22,16 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _LATEST = 16
 _OF_BRANCH = 40
-_SLICE = 1000
 
 
-def _read(
-    call: Call, use: "Callable[[Snapshot, Screen], T]", wait: float = WAIT, until: float = math.inf
-) -> T | None:
-    from afterword.home.project_index import Patience
+def _read(call: Call, use: "Callable[[Snapshot, Screen], T]") -> T | None:
     from afterword.recall.screen import Screen
 
-    store, patience = call.index(call.find_project()), Patience(wait, until, _SLICE)
-    return store.read(lambda index: use(index, Screen(index, store.gates[0].standing())), patience, [])
+    own = call.index(call.find_project())
+    return own.read(lambda index: use(index, Screen(index, own.gates[0].standing())), call.deadline)
 
 
-def extractor(home: Home, gate: Gate, wait: float = WAIT, until: float = math.inf) -> Extractor:
+def extractor(home: Home, gate: Gate, deadline: Deadline = NO_DEADLINE) -> Extractor:
     """Return a function from one session's events to its episodes. Only the index knows the templates."""
 
     own: dict[str, str] = {}
@@ -43,21 +39,17 @@ def extractor(home: Home, gate: Gate, wait: float = WAIT, until: float = math.in
     def extract(events: Sequence[Event]) -> list[Episode]:
         prompts = {each.text for each in events if boundaries.is_prompt(each)}
         if long := {text for text in prompts - own.keys() if templates.may_hold(text)}:
-            from afterword.home.project_index import Patience
-
             name = sessions.name_of(events[0].host, events[0].session)
             store = home.index(home.projects.named(gate.scope.folder.name))
             store.read(
-                lambda index: own.update((text, index.own_words(text, name)) for text in long),
-                Patience(wait, until, _SLICE),
-                [],
+                lambda index: own.update((text, index.own_words(text, name)) for text in long), deadline
             )
         return list(episodes_in(events, lambda text: own.get(text, text)))
 
     return extract
 
 
-def latest(call: Call, branch: str, wait: float, until: float) -> list[Episode]:
+def latest(call: Call, branch: str) -> list[Episode]:
     """Return the project's last episodes and this branch's, newest first, without what was taken back."""
     project = call.find_project()
     if not project or not (call.gate(project).scope.folder / sessions.FOLDER).exists():
@@ -68,7 +60,7 @@ def latest(call: Call, branch: str, wait: float, until: float) -> list[Episode]:
         distinct = {each.id: each for each in (*index.episodes.latest(_LATEST), *here)}
         return [*map(screen.standing_part, distinct.values())]
 
-    return _read(call, read, wait, until) or []
+    return _read(call, read) or []
 
 
 def title_at(call: Call, event: str) -> str:

@@ -1,27 +1,18 @@
-"""Writing, showing and listing memories."""
+"""Finding, showing and listing memories and events."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 from afterword.capture import intake
-from afterword.code.anchor_view import AnchorView
-from afterword.core import limits
-from afterword.core.errors import NotFound, Refused, UsageError
+from afterword.core.errors import NotFound, UsageError
 from afterword.core.records import EVENT_KINDS, Event
-from afterword.core.results import Detail, Item, Receipt
+from afterword.core.results import Detail, Item
 from afterword.core.text import one_line, storable
 from afterword.gate import memories
-from afterword.gate.checks import check_size
-from afterword.gate.gate import WAIT, Gate
-from afterword.gate.memories import Draft
-from afterword.gate.redaction import redact
+from afterword.gate.gate import Gate
 from afterword.home.call import Call
 from afterword.index.standing import Standing
-from afterword.recall import drift
-from afterword.vault import frontmatter, kinds, notes, sessions
-from afterword.vault.checkout import inspect
+from afterword.vault import kinds, sessions
 from afterword.vault.checkpoints import AUTOMATIC
-from afterword.vault.frontmatter import Value
 from afterword.vault.rulings import is_event
 
 
@@ -30,53 +21,6 @@ def kind_named(call: Call, name: str, *, or_event: bool = False) -> str:
     if (kind := name.strip().lower().replace("_", "-").replace(" ", "-")) not in known:
         raise UsageError(f"there is no kind {name[:40]!r}. Use one of: {', '.join(known)}.")
     return kind
-
-
-def own_fields(fields: dict[str, str]) -> dict[str, Value]:
-    """Frontmatter of the writer's own, which can't pose as ours."""
-    for name in fields:
-        if not notes.is_own_field(name):
-            raise UsageError(f"{name[:40]!r} can't name a field of your own. Use another lower-case word.")
-    return {name: redact(str(value)) for name, value in fields.items()}
-
-
-def remember(call: Call, draft: Draft, paths: Sequence[str], *, everywhere: bool) -> Receipt:
-    draft = replace(draft, kind=kind_named(call, draft.kind))
-    if everywhere and call.at:
-        raise UsageError("global memories have no branches. Leave out --global or --branch.")
-    gate = call.gate(None if everywhere else call.project())
-    if paths:
-        checkout = inspect(call.cwd)
-        relative = list(dict.fromkeys(checkout.relative(path, call.cwd) for path in paths))
-        prints = [drift.fingerprint(checkout.root, path) for path in relative]
-        known = any(each != drift.UNKNOWN for each in prints)
-        about: dict[str, Value] = {"paths": relative, "fingerprints": prints if known else []}
-        draft = replace(draft, fields={**draft.fields, **about})
-    try:
-        for name in ("supersedes", "links", "sources"):
-            for id in ids if isinstance(ids := draft.fields.get(name), list) else ():
-                _check_target(call, gate, id, may_be_event=name != "supersedes")
-        within = call.gates()[0] if everywhere else None
-        return _anchored(call, memories.remember(gate, call.caller, draft, within))
-    except Refused as refusal:
-        return Receipt(None, "refused", reason=str(refusal))
-
-
-def _anchored(call: Call, receipt: Receipt) -> Receipt:
-    AnchorView(call, call.find_project()).attach(receipt.id)
-    return receipt
-
-
-def _check_target(call: Call, gate: Gate, id: str, *, may_be_event: bool) -> None:
-    """A global memory can't point into a project, nor a project's into another."""
-    for each in gate.visible:
-        each.sync()
-        if id in each.scope.heads:
-            return
-    if not (may_be_event and gate.outer and find_event(call, id)):
-        where = "this project" if gate.outer else "the global memories"
-        with gate.open(call.caller):
-            raise Refused("scope", f"there is no {id[:40]!r} in {where}. `afterword list` shows the ids.")
 
 
 def _not_found(id: str) -> NotFound:
@@ -119,13 +63,10 @@ def detail(reader: Gate, id: str) -> Detail | None:
 def find_events(call: Call, ids: Sequence[str]) -> dict[str, Event]:
     if not (ids := [storable(id) for id in ids if is_event(id)]):
         return {}
-    from afterword.home.project_index import Patience
 
-    intake.drain(call.home, WAIT, float("inf"))
+    intake.drain(call)
     store, found = call.home.index(call.find_project()), {}
-    items = store.read(
-        lambda index: [index.item(row) for row in map(index.row_of, ids) if row is not None], Patience(), []
-    )
+    items = store.read(lambda index: [index.item(row) for row in map(index.row_of, ids) if row is not None])
     for item in (item for item in items or () if item.host):
         events = (event for _, event in sessions.read(store.scopes[0].file(item.source), item.offset))
         if event := next((event for event in events if event and event.id == item.id), None):
@@ -195,22 +136,6 @@ def listing(call: Call, kind: str | None, *, forgotten: bool) -> list[Detail]:
     return [each for id in ids if (each := detail(reader, id))]
 
 
-def edit(call: Call, id: str, text: str | None, section: str, fields: dict[str, Value]) -> Receipt:
-    if section and text is None:
-        raise UsageError("a section needs its new text. Give --text too.")
-    check_size("the memory", text or "", limits.MEMORY_BYTES)
-    redacted = {name: redact(value) if isinstance(value, str) else value for name, value in fields.items()}
-
-    def change(markdown: str) -> str:
-        if text is not None and section:
-            markdown = memories.with_new_section(markdown, section, text)
-        elif text is not None:
-            markdown = memories.with_text(markdown, text)
-        return frontmatter.with_fields(markdown, redacted)
-
-    return revise(call, id, change)
-
-
 def live_owner(call: Call, id: str) -> Gate:
     gate = owner(call, id)
     if not gate.scope.heads[id].live:
@@ -218,42 +143,5 @@ def live_owner(call: Call, id: str) -> Gate:
     return gate
 
 
-def revise(call: Call, id: str, change: Callable[[str], str]) -> Receipt:
-    return _anchored(call, memories.revise(live_owner(call, id), call.caller, id, change))
-
-
 def markdown_of(call: Call, id: str) -> str:
     return memories.as_written(owner(call, id), id)
-
-
-def link(call: Call, source: str, target: str) -> Receipt:
-    if source == target:
-        raise UsageError("a memory can't be linked to itself. Give two different ids.")
-    _check_target(call, owner(call, source), target, may_be_event=True)
-
-    def add(markdown: str) -> str:
-        links = notes.parse(markdown, "note").links
-        return markdown if target in links else frontmatter.with_fields(markdown, {"links": [*links, target]})
-
-    return revise(call, source, add)
-
-
-def forget(call: Call, id: str, *, undo: bool) -> Receipt:
-    if not call.at and find_event(call, id):
-        receipt = memories.forget_event(call.gates()[0], call.caller, id, undo=undo)
-    elif undo:
-        receipt = memories.revise(owner(call, id), call.caller, id, str)
-    else:
-        receipt = memories.forget(owner(call, id), call.caller, id)
-    return taken_back(call, receipt)
-
-
-def taken_back(call: Call, receipt: Receipt) -> Receipt:
-    """A model's account of a session may have it in other words."""
-    from afterword.learn import summaries
-    from afterword.memories import episodes
-
-    if not call.at:
-        gate = call.gate(call.find_project())
-        summaries.drop_outdated_accounts(gate, episodes.extractor(call.home, gate), WAIT)
-    return receipt

@@ -22,7 +22,7 @@ from afterword.gate.gate import Gate
 from afterword.gate.redaction import redact
 from afterword.home import background, ledger_writes
 from afterword.home.call import Call
-from afterword.home.project_index import Patience, ProjectIndex
+from afterword.home.project_index import ProjectIndex
 from afterword.hosts.boilerplate import spoken
 from afterword.index import embedding
 from afterword.index.embedder import Embedder, Unusable
@@ -56,9 +56,6 @@ class Lookup:
     """One search or recall."""
 
     call: Call
-    patience: Patience = field(default_factory=Patience)
-    vectors: bool = True
-    in_hook: bool = False
     id: str = field(default_factory=lambda: random_id("r"))
     warnings: list[str] = field(default_factory=list)
     found: Found = field(default_factory=Found)
@@ -68,6 +65,10 @@ class Lookup:
     _gate: Gate | None = None
     _code: AnchorView | None = None
     _arranged: tuple[str, str] = (CONTROL, "")
+
+    @property
+    def in_hook(self) -> bool:
+        return self.call.caller.channel == "hook"
 
     def search(self, query: str, search: Search) -> Results:
         if len(query) > limits.QUERY_CHARS:
@@ -133,7 +134,7 @@ class Lookup:
         home, caller = self.call.home, self.call.caller
         tokens = home.settings.pack_tokens if budget is None else budget
         audience = Audience(home.settings.pack_items, tokens, caller.session, host=caller.name)
-        return self.recall(prompt, audience, warn=home.switches().is_on("rulings-at-prompt"))
+        return self.recall(prompt, audience, warn=self.call.switches.is_on("rulings-at-prompt"))
 
     def record_search(self) -> None:
         hits = self.found.hits
@@ -181,10 +182,10 @@ class Lookup:
 
     def run(self, ask: Callable[[Retriever], Found], as_of: datetime | None = None) -> None:
         home = self.call.home
-        intake.drain(home, self.patience.wait, self.patience.until)
+        intake.drain(self.call)
         project = self.call.find_project()
         store = self.call.index(project)
-        embedder = home.embedder() if self.vectors else None
+        embedder = self.call.embedder()
         arrange = self._arranger(project)
         code = self._code = AnchorView(self.call, project)
 
@@ -201,9 +202,9 @@ class Lookup:
                 self.warnings.append(f"vectors are off: {error}")
                 return ask(Retriever(snapshot, standing, None, now(), None, code, arrange=arrange))
 
-        self.found = store.read(use, self.patience, self.warnings) or Found()
+        self.found = store.read(use, self.call.deadline, self.warnings) or Found()
         if self.has_chores and not self.in_hook:
-            background.nudge(home, project)
+            background.index_soon(self.call, project)
 
     def _arranger(self, project: Project | None) -> Callable[[list[Candidate]], list[Placed]] | None:
         """None for the shipped order. A variant ranks by its other weights if the ledger can't be read."""

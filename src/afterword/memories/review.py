@@ -1,8 +1,8 @@
 """Rejecting, retracting and lifting; and the queue of what waits for a person."""
 
+from collections.abc import Callable
 from datetime import datetime
 
-from afterword.admin import erasures
 from afterword.core.errors import NotFound, UsageError
 from afterword.core.reports import Erasure, Waiting
 from afterword.core.results import Detail, Receipt
@@ -12,8 +12,11 @@ from afterword.gate import contests, rulings, tombstones
 from afterword.gate.gate import Gate
 from afterword.gate.memories import current
 from afterword.home.call import Call
-from afterword.memories import items
+from afterword.memories import changes, items
 from afterword.vault.journal import Entry
+
+Eraser = Callable[[str, bool], Erasure]
+"""Erases an item by its id or, given True, only says what would go. Erasure belongs to `admin`."""
 
 
 def _one_of(id: str, text: str | None) -> None:
@@ -26,10 +29,10 @@ def _one_of(id: str, text: str | None) -> None:
 def reject(call: Call, id: str, text: str | None) -> Receipt:
     _one_of(id, text)
     if text is not None:
-        return items.taken_back(call, rulings.reject(call.gate(call.project()), call.caller, "", text))
+        return changes.taken_back(call, rulings.reject(call.gate(call.project()), call.caller, "", text))
     found = items.show(call, id)
     gate = call.gates()[0] if found.host else items.owner(call, id)
-    return items.taken_back(call, rulings.reject(gate, call.caller, id, found.text or found.title))
+    return changes.taken_back(call, rulings.reject(gate, call.caller, id, found.text or found.title))
 
 
 def lift(call: Call, name: str, text: str | None) -> Receipt:
@@ -56,10 +59,10 @@ def _held(reader: Gate, gate: Gate, item: Detail) -> Waiting:
     return Waiting(item.id, "keep", put.author, put.at, item, others, difference(before, item.text))
 
 
-def _proposed(call: Call, reader: Gate, entry: Entry, *, with_reach: bool) -> Waiting:
+def _proposed(call: Call, reader: Gate, entry: Entry, erase: Eraser | None) -> Waiting:
     item, reach = items.show(call, entry.id), Erasure()
-    if with_reach and entry.check == "erase":
-        reach = erasures.erase(call, erasures.ErasureRequest(id=item.id), dry_run=True)
+    if erase and entry.check == "erase":
+        reach = erase(item.id, True)
     others = [each for id in reach.memories if id != item.id and (each := items.detail(reader, id))]
     diff = difference("\n".join(each.text for each in (item, *others)), "")
     return Waiting(item.id, entry.check, entry.author, entry.at, item, others, diff, reach.events)
@@ -76,13 +79,13 @@ def queue(call: Call) -> list[tuple[Gate, Entry]]:
     return sorted(found, key=lambda pair: pair[1].at)
 
 
-def waiting(call: Call, most: int | None = None, id: str = "") -> list[Waiting]:
-    """Only the whole queue says what each erasure would reach, which takes a look at every event."""
+def waiting(call: Call, most: int | None = None, id: str = "", erase: Eraser | None = None) -> list[Waiting]:
+    """Given `erase`, it also says what each erasure would reach, which takes a look at every event."""
     entries = [(gate, entry) for gate, entry in queue(call) if id in ("", entry.id)][:most]
     reader, found = call.gate(call.find_project()), []
     for gate, entry in entries:
         if entry.op != "put":
-            found.append(_proposed(call, reader, entry, with_reach=most is None))
+            found.append(_proposed(call, reader, entry, erase))
         elif item := items.detail(reader, entry.id):
             found.append(_held(reader, gate, item))
     return found
@@ -97,7 +100,7 @@ def _proposal(call: Call, id: str) -> tuple[Gate, str] | None:
     return None
 
 
-def approve(call: Call, id: str, text: str | None, *, keep_both: bool) -> Receipt:
+def approve(call: Call, id: str, text: str | None, erase: Eraser, *, keep_both: bool) -> Receipt:
     proposal = _proposal(call, id) if text is None else None
     if not proposal:
         return rulings.approve(items.owner(call, id), call.caller, id, text, keep_both=keep_both)
@@ -105,11 +108,11 @@ def approve(call: Call, id: str, text: str | None, *, keep_both: bool) -> Receip
     with gate.open(call.caller):
         call.caller.require_person("rule on a proposal")
     if action == "erase":
-        done = erasures.erase(call, erasures.ErasureRequest(id=id), dry_run=False)
+        done = erase(id, False)
         went = f"{' '.join(done.memories)} and {done.events} events went"
         return Receipt(id, "erased", reason=f"{went}. Copies may remain in: {'; '.join(done.unreached)}.")
     if action == "forget":
-        return items.forget(call, id, undo=False)
+        return changes.forget(call, id, undo=False)
     return retract(call, id, None) if action == "retract" else reject(call, id, None)
 
 

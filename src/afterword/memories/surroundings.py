@@ -10,19 +10,17 @@ from afterword.core import limits
 from afterword.core.errors import NotFound, UsageError
 from afterword.core.records import Event
 from afterword.core.results import Detail, Item
-from afterword.gate.gate import WAIT
 from afterword.home.call import Call
 from afterword.index.standing import REMOVED
-from afterword.memories import episodes
-from afterword.memories import items as memories
+from afterword.memories import episodes, items
 from afterword.vault import sessions
 from afterword.vault.rulings import is_event
 
 
 def files_of_session(call: Call, name: str) -> list[str]:
     """A session is named by its id, or by the id of any turn in it."""
-    intake.drain(call.home, WAIT, float("inf"))
-    turn = memories.find_event(call, name)
+    intake.drain(call)
+    turn = items.find_event(call, name)
     scope = call.gate(call.find_project()).scope
     if not (found := sessions.names_of(scope, turn.session if turn else name)):
         raise NotFound(f"this project has nothing of the session {name[:60]!r}. Hits show their session.")
@@ -35,8 +33,8 @@ def _neighbours(call: Call, turn: Event, count: int) -> tuple[list[Item], list[I
     standing = gate.standing()
     every = sessions.events_in([gate.scope.file(sessions.name_of(turn.host, turn.session))])
     thread = (each for each in every if each.id == turn.id or (each.is_evidence and each.agent == turn.agent))
-    items = (memories.as_detail(each, standing) for each in thread)
-    shown = (each for each in items if each.id == turn.id or each.state not in REMOVED)
+    details = (items.as_detail(each, standing) for each in thread)
+    shown = (each for each in details if each.id == turn.id or each.state not in REMOVED)
     before = deque[Item](maxlen=count)
     for each in shown:
         if each.id == turn.id:
@@ -49,8 +47,8 @@ def show(call: Call, id: str, around: int) -> Detail:
     """Return a whole item. A turn comes with its titles, and with up to `around` events on each side."""
     if not 0 <= around <= limits.AROUND:
         raise UsageError(f"around can't be {around}. Ask for 0 to {limits.AROUND} events on each side.")
-    found = memories.show(call, id)
-    if not (is_event(id) and found.session and (turn := memories.find_event(call, id))):
+    found = items.show(call, id)
+    if not (is_event(id) and found.session and (turn := items.find_event(call, id))):
         if around:
             raise UsageError(f"{id} is no turn of a session, so nothing is around it. Leave out around.")
         return found

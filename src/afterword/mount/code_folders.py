@@ -26,9 +26,9 @@ def _subjects(question: str, path: str) -> list[str]:
     return [path] if path else []
 
 
-def graph(call: Call, until: float) -> dict[str, Node]:
+def graph(call: Call) -> dict[str, Node]:
     def answer(question: str, path: str = "") -> str:
-        return inert(checkout_graph.ask(call, question, _subjects(question, path), until).text)
+        return inert(checkout_graph.ask(call, question, _subjects(question, path)).text)
 
     found: dict[str, Node] = {"index.md": File(lambda: _GRAPH_INDEX)}
     for question, counts in checkout_graph.SUBJECTS.items():
@@ -37,10 +37,10 @@ def graph(call: Call, until: float) -> dict[str, Node]:
     return found
 
 
-def docs(call: Call, until: float, held: ExitStack) -> dict[str, Node]:
+def docs(call: Call, held: ExitStack) -> dict[str, Node]:
     """`held` keeps the graph open for as long as the command runs."""
     try:
-        wiki = held.enter_context(wiki_of(call, until))
+        wiki = held.enter_context(wiki_of(call))
     except AfterwordError as error:
         return {"index.md": File(partial(str, f"{error}\n"))}
 

@@ -1,7 +1,6 @@
 """Running a command in the mount, and making the changes that it asks for."""
 
 import re
-import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -19,7 +18,7 @@ from afterword.gate.memories import Draft, current
 from afterword.home import ledger_writes
 from afterword.home.call import Call
 from afterword.index.standing import Filed, Standing
-from afterword.memories import items
+from afterword.memories import changes
 from afterword.mount import contents, interpreter, shell
 from afterword.mount.process import PlannedChange, Run
 from afterword.mount.tree import Folder, Node
@@ -29,14 +28,6 @@ from afterword.vault.scope import parse
 
 _HITS = 10
 _RELATED = 3
-
-
-@dataclass(frozen=True, slots=True)
-class Limits:
-    wait: float
-    until: float
-    vectors: bool = True
-    in_hook: bool = False
 
 
 @dataclass(slots=True)
@@ -59,12 +50,11 @@ def write_readme(home: str) -> None:
         files.write_atomic(path, contents.README.encode())
 
 
-def _search(call: Call, limits: Limits, words: str, count: int = _HITS, *, only_likely: bool = False) -> str:
-    from afterword.home.project_index import Patience
+def _search(call: Call, words: str, count: int = _HITS, *, only_likely: bool = False) -> str:
     from afterword.memories.lookup import Lookup
     from afterword.recall.filters import Search
 
-    lookup = Lookup(call, Patience(limits.wait, limits.until), limits.vectors, limits.in_hook)
+    lookup = Lookup(call)
     found = lookup.search(words, Search(count))
     if only_likely and found.verdict == "none":
         return ""
@@ -73,11 +63,10 @@ def _search(call: Call, limits: Limits, words: str, count: int = _HITS, *, only_
     return f"{pack.render(found.recall_id, found.hits)}\n".lstrip() + ending
 
 
-def _search_team(call: Call, limits: Limits, words: str) -> str:
+def _search_team(call: Call, words: str) -> str:
     from afterword.team import exchange
 
-    seconds = max(limits.until - time.monotonic(), 0.1)
-    found = exchange.search(call, _words(words), _HITS, seconds, vectors=limits.vectors)
+    found = exchange.search(call, _words(words), _HITS)
     return "".join(
         pack.inert(f"[{each.id}] {one_line(each.speaker, 60)}, in a session of {each.author}\n")
         + pack.quoted(each.text)
@@ -98,9 +87,9 @@ def _closed_goals(standing: Standing) -> list[Filed]:
     ]
 
 
-def _root(call: Call, limits: Limits, held: ExitStack) -> Folder:
-    intake.drain(call.home, limits.wait, limits.until)
-    gate = call.gates(limits.wait)[0]
+def _root(call: Call, held: ExitStack) -> Folder:
+    intake.drain(call)
+    gate = call.gates()[0]
     board = call.home.board(gate)
 
     def text_of(filed: Filed) -> str:
@@ -114,8 +103,8 @@ def _root(call: Call, limits: Limits, held: ExitStack) -> Folder:
         from afterword.mount import code_folders
 
         if name == "graph":
-            return code_folders.graph(call, limits.until)
-        return code_folders.docs(call, limits.until, held)
+            return code_folders.graph(call)
+        return code_folders.docs(call, held)
 
     def staleness(filed: Filed) -> str:
         return marks().get(filed.card.id, "") if code.is_anchored(filed.card) else ""
@@ -126,27 +115,27 @@ def _root(call: Call, limits: Limits, held: ExitStack) -> Folder:
     code = AnchorView(call, call.find_project())
     marks = cache(lambda: code.marks(each.card for each in holding))
     others = {name: Folder(partial(of_code, name), is_walked=False) for name in ("docs", "graph")}
-    others["search"] = Folder(anything=lambda words: _search(call, limits, _words(words)))
+    others["search"] = Folder(anything=lambda words: _search(call, _words(words)))
     if membership.find(call):
-        others["team"] = Folder(anything=partial(_search_team, call, limits))
+        others["team"] = Folder(anything=partial(_search_team, call))
     return contents.root(gate.scope, gate.standing(), holding, text_of, staleness, others)
 
 
-def run(call: Call, command: str, cwd: str, limits: Limits) -> Outcome:
+def run(call: Call, command: str, cwd: str) -> Outcome:
     """It changes nothing. Raises `Unsupported` unless all of the command is the mount's."""
     script = shell.parse(command, user_home(call.home.env).as_posix())
     with ExitStack() as held:
-        root = Folder(lambda: _root(call, limits, held).entries)
-        run = Run(root, places(call), cwd, limits.until)
+        root = Folder(lambda: _root(call, held).entries)
+        run = Run(root, places(call), cwd, call.deadline)
         output = interpreter.interpret(script, run).output
     is_miss = run.missed and not output.strip("0\n")
-    related = _related(call, limits, run.missed) if is_miss else ""
+    related = _related(call, run.missed) if is_miss else ""
     return Outcome(output, run.errors, related, list(dict.fromkeys(run.opened)), run.changes)
 
 
-def _related(call: Call, limits: Limits, words: str) -> str:
+def _related(call: Call, words: str) -> str:
     with suppress(AfterwordError):
-        if found := _search(call, limits, words, _RELATED, only_likely=True):
+        if found := _search(call, words, _RELATED, only_likely=True):
             return f"No line matches. These are not matches, but may be related:\n{found}"
     return ""
 
@@ -161,20 +150,20 @@ def _create(call: Call, change: PlannedChange) -> Receipt:
     fields = dict(change.fields, status=change.status)
     title = one_line(fields.pop("title", ""), 80)
     draft = Draft(change.text, change.kind, change.name, fields)
-    receipt = items.remember(call, draft, (), everywhere=False)
+    receipt = changes.remember(call, draft, (), everywhere=False)
     if title and receipt.id and receipt.status == "stored":
-        titled = items.edit(call, receipt.id, None, "", {"title": title})
+        titled = changes.edit(call, receipt.id, None, "", {"title": title})
         return titled if titled.status == "refused" else receipt
     return receipt
 
 
 def _make_one(call: Call, change: PlannedChange) -> Receipt:
     if change.verb == "forget":
-        return items.forget(call, change.id, undo=False)
+        return changes.forget(call, change.id, undo=False)
     if change.verb == "move":
-        return items.edit(call, change.id, None, "", {"status": change.status})
+        return changes.edit(call, change.id, None, "", {"status": change.status})
     if change.id:
-        return items.edit(call, change.id, change.text or None, "", dict(change.fields))
+        return changes.edit(call, change.id, change.text or None, "", dict(change.fields))
     return _create(call, change)
 
 

@@ -2,13 +2,13 @@
 
 import posixpath
 import re
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from glob import escape
 from typing import Literal, NamedTuple
 
+from afterword.core.deadline import Deadline
 from afterword.core.errors import AfterwordError
 from afterword.mount import globs
 from afterword.mount.shell import Unsupported, Word
@@ -57,7 +57,7 @@ class Run:
     places: Sequence[str]
     """The absolute paths at which the root is found."""
     cwd: str
-    until: float
+    deadline: Deadline
     errors: list[str] = field(default_factory=list)
     opened: list[str] = field(default_factory=list)
     changes: list[PlannedChange] = field(default_factory=list)
@@ -77,7 +77,7 @@ class Run:
         return Output(output, 1 if self.complaints else 0)
 
     def time_left(self) -> float:
-        if (left := self.until - time.monotonic()) <= 0:
+        if (left := self.deadline.left) <= 0:
             raise TimeoutError
         return left
 

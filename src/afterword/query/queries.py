@@ -15,11 +15,10 @@ from afterword.core.results import Detail, Receipt
 from afterword.core.tables import Cell, Datum, Notebook, Table
 from afterword.core.text import one_line
 from afterword.gate.checks import check_size
-from afterword.gate.gate import WAIT
 from afterword.gate.memories import Draft
 from afterword.gate.redaction import redact
 from afterword.home.call import Call
-from afterword.memories import items
+from afterword.memories import changes, items
 from afterword.memories.lookup import Lookup
 from afterword.query import engine, notebooks, results
 from afterword.query.views import Views
@@ -33,7 +32,7 @@ _SECONDS = 10
 
 
 def run(call: Call, sql: str, parameters: Mapping[str, Datum], limit: int, into: str = "") -> Table:
-    intake.drain(call.home, WAIT, float("inf"))
+    intake.drain(call)
     views, warnings = Views(call, _name(into)), list[str]()
 
     def scores(words: str) -> dict[str, float]:
@@ -71,7 +70,7 @@ def _replacing(call: Call, older: list[Detail], draft: Draft) -> Receipt:
         "supersedes": replaced,
         "origin": stable_id("o", draft.kind, draft.title, draft.text, *replaced),
     }
-    return items.remember(
+    return changes.remember(
         call, dataclasses.replace(draft, fields={**draft.fields, **own}), (), everywhere=False
     )
 

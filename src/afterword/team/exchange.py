@@ -6,15 +6,13 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from typing import Literal
 
-from afterword.admin import residue
 from afterword.capture import intake
-from afterword.core import files
+from afterword.core.deadline import Deadline
 from afterword.core.errors import AfterwordError, BadInput, Busy, NotFound
 from afterword.core.team import Change, Logged, Member, Nothing, Reviewed, Said, Synced
 from afterword.core.text import difference
 from afterword.core.times import now
 from afterword.core.wording import counted
-from afterword.gate.gate import WAIT
 from afterword.home import background
 from afterword.home.call import Call
 from afterword.team import consent, inbox, membership, outbox, outcomes, sessions
@@ -38,9 +36,8 @@ def connected(team: Team, seconds: float = 120) -> closing[Client]:
 
 
 @contextmanager
-def _caught_up(call: Call, shared: Shared, wait: float = WAIT) -> Iterator[tuple[Client, HubLog]]:
-    lock = call.home.settings.state / "locks" / f"team-{shared.project.id}"
-    with files.locked(lock, wait), connected(shared.team) as client:
+def _caught_up(call: Call, shared: Shared) -> Iterator[tuple[Client, HubLog]]:
+    with call.home.lock(f"team-{shared.project.id}", call.deadline.wait), connected(shared.team) as client:
         history = HubLog(shared.folder)
         if history.pull(client, shared.share.name):
             consent.save_progress(shared.folder, consent.Progress())  # the hub may have lost sessions too
@@ -51,7 +48,7 @@ def _exchange(call: Call, shared: Shared, client: Client, history: HubLog) -> Sy
     """Tombstones are taken first, so that nothing which they bar is sent."""
     project, team, share, folder = shared
     home, done = call.home, Synced()
-    intake.drain(home, WAIT, float("inf"))
+    intake.drain(call)
     gate = home.gate(project)
     gate.sync()
     inbox.tombstones(client, share.name, gate, history, done)
@@ -68,19 +65,18 @@ def _exchange(call: Call, shared: Shared, client: Client, history: HubLog) -> Sy
     elif parcels:
         done.warnings.append(f"as you are a reader, {counted(len(parcels), 'change')} stayed here.")
     inbox.memories(client, share.name, gate, history, done)
-    residue.clear(home)
     if share.sessions and may_write:
         done.passages = sessions.send(client, gate, share, home.embedder(), folder)
     if done.received:
-        background.nudge(home, project)
+        background.index_soon(call, project)
     return done
 
 
-def sync(call: Call, wait: float = WAIT) -> Synced:
+def sync(call: Call) -> Synced:
     call = replace(call, at="")
     shared = membership.require(call)
     try:
-        with _caught_up(call, shared, wait) as (client, history):
+        with _caught_up(call, shared) as (client, history):
             done = _exchange(call, shared, client, history)
     except AfterwordError as error:
         _note_outcome(shared, str(error))
@@ -103,7 +99,7 @@ def sync_unasked(call: Call) -> int:
         return 0
     before = consent.progress(shared.folder).fault
     try:
-        done = sync(call, 600)
+        done = sync(call.by(Deadline(wait=600)))
     except AfterwordError as error:
         if str(error) != before and not isinstance(error, Busy):
             raise
@@ -111,11 +107,10 @@ def sync_unasked(call: Call) -> int:
     return done.sent + done.received
 
 
-def search(call: Call, text: str, k: int, seconds: float = 30, *, vectors: bool = True) -> list[Said]:
-    shared, home = membership.require(call), call.home
-    with connected(shared.team, seconds) as client:
-        model = home.embedder() if vectors else None
-        return sessions.search(client, call.gates()[0], shared.share, model, text, k)
+def search(call: Call, text: str, k: int) -> list[Said]:
+    shared = membership.require(call)
+    with connected(shared.team, max(call.deadline.within(30).left, 0.1)) as client:
+        return sessions.search(client, call.gates()[0], shared.share, call.embedder(), text, k)
 
 
 def _body(markdown: str) -> str:

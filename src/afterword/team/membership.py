@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from afterword.core.errors import AfterwordError, NotFound, UsageError
 from afterword.core.team import Member, Nothing, Preview, TeamStatus, what_leaves, when_it_leaves
-from afterword.home import background
 from afterword.home.call import Call
 from afterword.team import consent, outbox
 from afterword.team.consent import Consent, Share, Team
@@ -170,9 +169,3 @@ def destination(call: Call) -> str:
     what = what_leaves(summaries=found.share.summaries, sessions=found.share.sessions)
     when = when_it_leaves(background=found.share.background)
     return f"this project's {what} go to {found.share.workspace} at {found.team.url}, {when} {decided}."
-
-
-def launch(call: Call) -> None:
-    if (found := find(call)) and found.share.background:
-        home = call.home
-        background.detach(["auto", "team", found.project.name, call.cwd], home.settings.home, home.env)

@@ -13,6 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from afterword.core import files
+from afterword.core.deadline import LOCK_WAIT
 from afterword.core.errors import AfterwordError, NotFound, UsageError
 from afterword.core.ids import random_id
 from afterword.vault import conflicts
@@ -23,7 +24,6 @@ from afterword.vault.notes import slug
 from afterword.vault.scope import Scope
 
 IDENTITY = ".project.json"
-_LOCK_WAIT = 30
 
 
 class Unadmitted(AfterwordError):
@@ -143,7 +143,7 @@ class Projects:
             return project
         made_by_hand = self._folder_named(name)
         if create or made_by_hand:
-            with self.vault.lock("projects", _LOCK_WAIT):
+            with self.vault.lock("projects", LOCK_WAIT):
                 return self.named(name) or self._add(name, Identity(random_id("p"), (name,)), made_by_hand)
         from difflib import get_close_matches
 
@@ -155,7 +155,7 @@ class Projects:
         project = self._recognise(checkout)
         if not create or (project and _with_aliases(project.identity, checkout) == project.identity):
             return project
-        with self.vault.lock("projects", _LOCK_WAIT):
+        with self.vault.lock("projects", LOCK_WAIT):
             if project := self._recognise(checkout):
                 return self._save(project.folder, _with_aliases(project.identity, checkout))
             identity = Identity(random_id("p"), (checkout.named,) if checkout.named else ())
@@ -198,7 +198,7 @@ class Projects:
     def adopt(self, other: Project) -> Project:
         """The project here that another vault's is: by its id, a name given by hand, or its repository."""
         wanted = other.identity
-        with self.vault.lock("projects", _LOCK_WAIT):
+        with self.vault.lock("projects", LOCK_WAIT):
             projects = self.all()
             found = next((p for p in projects if wanted.id in p.ids), None)
             found = found or next((p for p in projects if _is_kin(p.identity, wanted)), None)
@@ -209,7 +209,7 @@ class Projects:
 
     def extend(self, project: Project, other: Identity) -> Project:
         """Give a project all the aliases and linked folders of `other`."""
-        with self.vault.lock("projects", _LOCK_WAIT):
+        with self.vault.lock("projects", LOCK_WAIT):
             identity = self.require(project.name).identity
             lists = {
                 name: _union(getattr(identity, name), *getattr(other, name))
@@ -218,14 +218,14 @@ class Projects:
             return self._save(project.folder, replace(identity, **lists))
 
     def unlink(self, project: Project, folder: str) -> Project:
-        with self.vault.lock("projects", _LOCK_WAIT):
+        with self.vault.lock("projects", LOCK_WAIT):
             identity = self.require(project.name).identity
             kept = tuple(linked for linked in identity.linked if linked != folder)
             return self._save(project.folder, replace(identity, linked=kept))
 
     def rename(self, project: Project, name: str) -> Project:
         """The old name stays an alias, as scripts and `.afterword.toml` files may use it."""
-        with self.vault.lock("projects", _LOCK_WAIT), self.vault.lock(project.id, _LOCK_WAIT):
+        with self.vault.lock("projects", LOCK_WAIT), self.vault.lock(project.id, LOCK_WAIT):
             target = self.folder / slug(check_name(name))
             rivals = {other.id for other in (self.named(name), self.named(target.name)) if other}
             if rivals - {project.id} or (not rivals and target.exists()):

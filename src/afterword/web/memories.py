@@ -4,7 +4,7 @@ from afterword.browse import overview
 from afterword.browse.overview import Changed, Wording
 from afterword.core.errors import UsageError
 from afterword.core.text import difference
-from afterword.memories import review as reviewing
+from afterword.memories.review import waiting
 from afterword.web.visits import Done, PageRequest, WebPage, told
 
 _REVIEWED = 30
@@ -69,7 +69,7 @@ def erase(visit: PageRequest) -> WebPage:
 
 
 def review(visit: PageRequest) -> WebPage:
-    found = reviewing.waiting(visit.call, _REVIEWED)
+    found = waiting(visit.call, _REVIEWED)
     return WebPage("review", {"queue": [(each, overview.mark_of(each)) for each in found]})
 
 

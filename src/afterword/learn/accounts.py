@@ -1,0 +1,79 @@
+"""A model's account of a session, which opens its summary and grows with it."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from afterword.core.deadline import LOCK_WAIT
+from afterword.core.records import Event
+from afterword.core.text import one_line
+from afterword.episodes.records import Episode
+from afterword.gate import generated
+from afterword.gate.gate import Gate
+from afterword.llm.seams import Seam
+from afterword.memories import material
+from afterword.memories.summaries import Account, account_of, count_through, digest_of, id_of, keep
+from afterword.vault.checkpoints import AUTOMATIC
+
+if TYPE_CHECKING:
+    from afterword.llm.model import Model
+
+_ACCOUNT_CHARS = 3000
+_TURN_CHARS = 2000
+
+
+class _Answer(Struct):
+    summary: str
+
+    def __post_init__(self) -> None:
+        if len(material.telling_terms(self.summary[:_ACCOUNT_CHARS])) < 2:
+            raise ValueError("the summary says nothing")
+
+
+_SUMMARY = Seam(
+    "summary",
+    "You keep the summary of a coding session for a colleague who will pick it up later. "
+    "Given the summary so far and the turns since, write the whole summary again, "
+    "in at most 250 words of plain prose. "
+    "Say what was wanted, what was decided and why, what failed, and where it stands. "
+    "Keep exact names and numbers. State only what the turns show.",
+    _Answer,
+    800,
+)
+
+
+def is_behind(gate: Gate, events: Sequence[Event]) -> bool:
+    if not events:
+        return False
+    account = account_of(gate, events)
+    return not account or account.through != events[-1].id
+
+
+def grow(
+    gate: Gate, events: Sequence[Event], episodes: Sequence[Episode], model: "Model", *, again: bool = False
+) -> bool:
+    """The model is sent its last account and the turns since, and no turn twice, unless `again`."""
+    if not any(each.title.text for each in episodes) or not generated.may_keep(
+        gate, id_of(events), AUTOMATIC
+    ):
+        return False
+    last = None if again else account_of(gate, events)
+    text = last.text if last else ""
+    read = count_through(events, last.through) if last else 0
+    limit = min(_TURN_CHARS, model.room // 2)
+    written = keep(gate, events, episodes, LOCK_WAIT)
+    for some in material.in_slices(events[read:], model.room, limit):
+        message = {"summary_so_far": text, "new_turns": [material.as_line(event, limit) for event in some]}
+        sources = [id_of(events), material.source_of(events), *(event.id for event in some)]
+        if answer := model.decide(_SUMMARY, message, sources):
+            text = one_line(answer.summary, _ACCOUNT_CHARS).lstrip("# ")
+        read += len(some)
+        written |= keep(
+            gate,
+            events,
+            episodes,
+            LOCK_WAIT,
+            Account(text, model.name, some[-1].id, digest_of(events[:read])),
+        )
+    return written
