@@ -94,7 +94,7 @@ def session():
 
 @pytest.fixture
 def daemon(monkeypatch):
-    """Lets hooks start one, and stops it afterwards."""
+    """Let hooks start a daemon, and stop it after the test."""
     monkeypatch.delenv("AFTERWORD_DAEMON")
     yield
     stop_daemon()

@@ -52,7 +52,7 @@ class Scripted(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def handle_error(self, request, client_address):
-        """A client that has given up is what some tests are about."""
+        """Print nothing when a client hangs up, since some tests make it do so."""
 
     def asked(self, seam):
         return [each["message"] for each in self.requests if each["seam"] == seam]

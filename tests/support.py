@@ -34,7 +34,7 @@ _FUZZ = int(os.environ.get("FUZZ", "0"))
 
 
 def fuzzing(examples):
-    """The same examples at every run. `./dev fuzz` tries many times more, at random."""
+    """Return Hypothesis settings: fixed examples, or many more at random under `./dev fuzz`."""
     checks = list(HealthCheck)
     return settings(
         max_examples=examples * (_FUZZ or 1),
@@ -63,7 +63,7 @@ def cli(*arguments):
 
 
 def hook(host, payload, **env):
-    """The real executable's reply, after checking what must hold for every one."""
+    """Run the real hook executable, check that it succeeded quietly, and return its reply."""
     data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
     done = subprocess.run(
         [BIN / "afterword-hook", host], input=data, capture_output=True, env=os.environ | env
@@ -73,7 +73,7 @@ def hook(host, payload, **env):
 
 
 def hook_here(host, payload, **env):
-    """As the executable answers when there is no daemon, but within this process."""
+    """Return the reply that the hook executable gives without a daemon, but from within this process."""
     env, sent = wire.forwarded(os.environ | env) | {wire.HOST_PROCESS: str(os.getpid())}, []
     data = json.dumps(payload).encode()
     if home := serve(
@@ -84,7 +84,7 @@ def hook_here(host, payload, **env):
 
 
 def _checked(host, answer):
-    """Claude Code and Codex discard a reply with a key that they don't know."""
+    """Parse a reply and check its keys: Claude Code and Codex discard one with a key they don't know."""
     reply = json.loads(answer or "{}")
     if host in ("claude-code", "codex"):
         assert reply.keys() <= {"systemMessage", "hookSpecificOutput"}
@@ -150,7 +150,7 @@ class Session:
         return {"hook_event_name": event, **place, **fields}
 
     def fire(self, event="Stop", **fields):
-        """By the real executable where a daemon may answer. Else in this process, which is much quicker."""
+        """Fire a hook and return its reply. With the daemon off, it runs in this process, for speed."""
         payload = self.payload(event, **fields)
         return (
             hook_here("claude-code", payload)
@@ -162,7 +162,7 @@ class Session:
         return self.use("Bash", error and f"Exit code 1\n{error}", failed=bool(error), command=command)
 
     def ask(self, prompt, **fields):
-        """What the model is handed with this prompt."""
+        """Fire the prompt hook, and return the text that it injects."""
         return injected(self.fire("UserPromptSubmit", prompt=prompt, **fields))
 
 
@@ -241,7 +241,7 @@ def as_agent():
 
 
 def by_hand(text, name="mine"):
-    """A memory that a person wrote, which is thus verified. Returns its id."""
+    """Write a memory's file as a person would, which makes it verified. Return its id."""
     with Memory() as memory:
         memory._call.project()
         (project,) = [each for each in memory.projects() if each.current]
@@ -250,12 +250,12 @@ def by_hand(text, name="mine"):
 
 
 def handed(prompt):
-    """The final text that a new session gets with this prompt, from the real hook."""
+    """Return the text that the prompt hook injects into a new session for this prompt."""
     return Session(str(uuid.uuid4())).ask(prompt)
 
 
 def mcp_call(tool, **arguments):
-    """What the MCP server does with a call. tests/mcp covers the transport."""
+    """Call an MCP tool as the server would, without the transport, which tests/mcp covers."""
     with Memory._of(open_call("mcp", None)) as memory:
         return TOOLS[tool].call(memory, arguments)
 
@@ -267,7 +267,7 @@ def ledger_rows(query):
 
 @contextlib.contextmanager
 def later(**delay):
-    """For this process, the clock is that much ahead."""
+    """Move this process's clock ahead by `delay`, given as arguments of `timedelta`."""
 
     with patch("afterword.core.times._clock", lambda zone: datetime.now(zone) + timedelta(**delay)):
         yield

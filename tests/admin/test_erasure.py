@@ -33,7 +33,9 @@ def is_absent():
 
 @pytest.mark.parametrize("how", ["id", "text", "session", "project"])
 @pytest.mark.heavy
-def test_the_deletion_sequence(memory, vectors, how, home, tmp_path, monkeypatch):
+def test_erased_text_is_gone_from_every_file_and_does_not_return(
+    memory, vectors, how, home, tmp_path, monkeypatch
+):
     """Write, retrieve, share, erase; then feed the source again, run every job, and search every byte."""
     source = Session("source").say(SECRET, f"Understood, {SECRET}.")
     source.fire()
@@ -137,7 +139,6 @@ def test_files_that_are_not_ours_are_named_and_kept_out(memory):
 
 
 def test_only_the_project_that_is_named_goes(memory):
-    """P12."""
     for name in ("shop", "shop-admin"):
         with Memory(name) as each:
             each.remember(SECRET)
@@ -157,7 +158,6 @@ def test_only_the_project_that_is_named_goes(memory):
     ],
 )  # fmt: skip
 def test_an_empty_or_wildcard_filter_is_refused(memory, home, command):
-    """P12."""
     memory.remember(SECRET)
     import_events(memory, [{"text": "a turn of no session"}])
     before = snapshot_of(home / "vault/projects")
@@ -219,7 +219,7 @@ def test_an_erasure_stops_at_its_project_even_through_a_global_copy_or_a_merge(m
 
 
 def test_an_index_that_is_held_open_is_named_and_removed_later(memory):
-    """As on Windows, where an open file can't be deleted."""
+    """Simulates Windows, where an open file can't be deleted."""
     id = memory.remember(SECRET).id
     memory.search(ASK)
     with patch("shutil.rmtree"):

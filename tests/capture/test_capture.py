@@ -16,13 +16,12 @@ def said():
 
 
 def stop_here(session):
-    """As the daemon would handle it, with no process to start."""
+    """Handle the session's Stop hook as the daemon would, without starting a process."""
     home, payload = open_call("hook", None).home, json.dumps(session.payload("Stop")).encode()
     return dispatch.handle(home, {}, "claude-code", payload, float("inf"), in_daemon=True)
 
 
 def test_compaction_saves_the_turns_and_asks_nothing_of_the_model(session):
-    """P03."""
     for trigger in ("manual", "auto"):
         assert session.say(f"before the {trigger} one", "Seen it").fire("PreCompact", trigger=trigger) == {}
     assert [text for speaker, text in said() if speaker == "user"] == [
@@ -32,7 +31,6 @@ def test_compaction_saves_the_turns_and_asks_nothing_of_the_model(session):
 
 
 def test_each_turn_is_stored_once_and_reading_grows_linearly(session, monkeypatch):
-    """P05."""
     lines = []
     for module, name in ((inputs, "json_lines"), (sessions, "read")):
         real = getattr(module, name)
@@ -53,7 +51,6 @@ def test_capture_and_import_agree(session, memory):
 
 
 def test_only_the_request_is_stored_as_the_users_words(session):
-    """P29."""
     session.add("user", "skill text " * 50_000, isMeta=True)
     session.add("user", "<system-reminder>Be brief.</system-reminder>")
     session.add("user", "<task-notification><status>done</status></task-notification>")
@@ -70,7 +67,6 @@ def test_only_the_request_is_stored_as_the_users_words(session):
 
 
 def test_our_own_words_are_never_captured(memory):
-    """P28."""
     memory.remember(FACT)
     before = memory.recall(QUESTION)
     for number in range(20):
@@ -146,7 +142,6 @@ def test_a_transcript_that_was_replaced_is_read_from_its_start(session):
 
 
 def test_the_repository_is_left_as_it_was(session, repository):
-    """P37."""
     for number in range(30):
         (repository / f"part{number}").mkdir()
         (repository / f"part{number}/a.py").touch()

@@ -15,7 +15,7 @@ SAMPLE = ROOT / "tests/samples/stored-earlier"
 
 @pytest.fixture(autouse=True)
 def folder(memory, home):
-    """Where the sessions are stored."""
+    """Install the sample's transcripts and stored sessions, and return the folder of the sessions."""
     memory.remember(FACT)
     for path in (SAMPLE / "transcripts").iterdir():
         copy = Path.home() / (".claude/projects/any" if path.stem in ("work", "fork") else ".codex/sessions")

@@ -13,7 +13,7 @@ ASKED = "Where are the thumbnails stored now?"
 
 
 class Linked(Session):
-    """Each record names the one before, as in a real transcript. Setting `tip` moves in the tree."""
+    """A session whose records name their parent, as real ones do. Set `tip` to rewind or to branch."""
 
     tip = None
 
@@ -143,7 +143,7 @@ def test_gemini_rewinds_to_before_a_message(memory):
 
 
 def pi_session(id, *said):
-    """Each of `said` is a text, with the number of the one that it follows."""
+    """Write a pi transcript. Each of `said` is a pair: the index of its parent message, and its text."""
     entries = [
         {"type": "message", "id": f"m{n}", "parentId": None if parent is None else f"m{parent}"}
         | {"timestamp": when(n), "message": {"role": "user", "content": text}}
@@ -199,7 +199,7 @@ def test_what_hermes_has_undone_is_rewound_and_what_it_has_compacted_is_not(memo
 
 @pytest.fixture(params=["by hooks", "by import"])
 def forked(request, session, memory):
-    """The session, and three forks whose names sort before and after its own."""
+    """Return a captured session that has three forks, whose names sort before and after its own."""
     session.say("Use the disk", KEPT)
     for each in (
         session,

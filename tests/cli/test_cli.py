@@ -44,7 +44,6 @@ def test_every_command_takes_the_common_flags_and_prints_one_object(tmp_path):
 @pytest.mark.parametrize("encoding", ["ascii", "cp950"])
 @pytest.mark.heavy
 def test_no_console_encoding_gives_a_traceback(tmp_path, encoding):
-    """P34."""
     argvs = [[str(word) for word in command] for command in (["--help"], ["demo"], *commands(tmp_path))]
     script = f"from afterword.cli.app import run; assert not any(map(run, {argvs!a}))"
     script += "; assert run(['show', '😀']) == 1"

@@ -51,7 +51,6 @@ def test_a_checkpoint_holds_every_part_and_gits_own_state(repository, memory):
 
 
 def test_work_on_another_branch_is_labelled_and_not_offered_as_this_ones(repository, memory):
-    """P25."""
     git(repository, "switch", "-qc", "x")
     id = memory.checkpoint(
         task="Split billing", next="Move the renderer", failed=[POOL], files=[str(repository / "a/b.py")]
@@ -146,7 +145,6 @@ def test_corrections_reach_checkpoints(memory, how):
 
 @pytest.mark.heavy
 def test_a_large_vault_gives_whole_items_under_the_cap_and_says_what_did_not_fit(memory, monkeypatch):
-    """P18 and P19."""
     folder = Path(memory.remember("長い規則 😀 " * 4000, pin=True, title="Huge").path).parent.parent
     for kind, count in (("rule", 300), ("fact", 4700)):
         (folder / kind).mkdir()

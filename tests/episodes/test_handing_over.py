@@ -1,4 +1,4 @@
-"""A prompt that matches any part of an episode is handed how that episode ended."""
+"""When a prompt matches any part of an episode, recall returns how that episode ended."""
 
 import pytest
 

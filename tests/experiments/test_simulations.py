@@ -22,7 +22,7 @@ from support import FACT, QUESTION, Session, cli, configure, injected, stop_daem
 
 
 def live(taste, count, seed, project="shop"):
-    """Someone reads down each list, tiring as they go, and opens the first item that suits their taste."""
+    """Simulate a user who reads down each list, tires, and opens the first item that suits their taste."""
     chance = Random(seed)
     with Memory(project) as memory:
         memory.remember(FACT)
@@ -125,7 +125,7 @@ def test_fit_says_how_much_more_it_needs():
 
 
 def trial(seed, count, saving):
-    """Conversations of very unequal size. For each measure, those with memory and those without."""
+    """Simulate conversations of very unequal size. Return, by measure, values with and without memory."""
     chance, arms = Random(seed), {name: ([], []) for name in holdout.MEASURES}
     for _ in range(count):
         held_out = chance.random() < 0.2

@@ -5,5 +5,5 @@ import pytest
 
 @pytest.fixture(autouse=True)
 def unflushed(monkeypatch):
-    """A process that dies loses nothing that it has written, so flushing would only take time."""
+    """Skip fsync for speed: a killed process loses nothing that it wrote, flushed or not."""
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)

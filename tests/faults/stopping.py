@@ -17,13 +17,13 @@ from afterword import AfterwordError
 
 KILLED = 9
 THOROUGH = bool(os.environ.get("FUZZ"))
-"""Without it, the slower tests try a part of their cases."""
+"""Unless FUZZ is set, the slower tests try only some of their cases."""
 _CALLS = ("replace", "rename", "unlink", "rmdir", "mkdir")
 _TAKING_SPACE = ("mkdir", "create", "write", "sql")
 
 
 def in_child(work):
-    """What `work` returns in a forked process, or None if that was killed. Close all databases first."""
+    """Run `work` in a fork and return its result, or None if it was killed. Close all databases first."""
     reading, writing = os.pipe()
     if not (child := os.fork()):
         try:
@@ -48,7 +48,7 @@ def in_child(work):
 
 
 class Fault:
-    """From the step with this number on, the process is dead or the disk full. A write gets halfway."""
+    """Kills the process or fills the disk at the numbered step. A write at that step gets halfway."""
 
     def __init__(self, how, step):
         self.how, self.left = how, step
@@ -144,11 +144,14 @@ class Fault:
         return connect
 
     statements = ("COMMIT", "PRAGMA wal_checkpoint", "VACUUM")
-    """Those before which the process dies. The others change nothing until their transaction ends."""
+    """The SQL statements that count as steps. Others change nothing until their transaction ends."""
 
 
 def at_each_step(home, operation, how, statements=Fault.statements):
-    """Yields, with the home as each faulty run left it, whether the operation said that it had succeeded."""
+    """Run the operation once per step, with a fault at that step, and yield whether it reported success.
+
+    At each yield, the home is as that run left it.
+    """
     shutil.copytree(home, saved := Path(home).with_name("saved"))
     for step in itertools.count(0, 1 if THOROUGH or how == "killed" else 3):
         fault = Fault(how, step)

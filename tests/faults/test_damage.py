@@ -13,7 +13,7 @@ from support import FACT, QUESTION, cli, files_holding, import_events, make_repo
 
 
 def flip(data):
-    """A byte that is in use, as most of a mapped file or a database is padding."""
+    """Flip a bit in a byte that is in use, since most of a mapped file or a database is padding."""
     used = [place for place, byte in enumerate(data) if byte]
     place = data.find(b"BILLING_RETRIES") if b"BILLING_RETRIES" in data else used[len(used) // 2]
     return data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :]
@@ -33,7 +33,7 @@ def files_in(folder):
 
 
 def each_file(folder, damage, every=1):
-    """Yields each one's path, while it alone is damaged."""
+    """Damage the folder's files one at a time, and yield the path of the damaged one."""
     shutil.copytree(folder, saved := folder.with_name("saved"))
     for path in files_in(folder)[list(DAMAGE).index(damage) % every :: every]:
         DAMAGE[damage](path)
@@ -92,7 +92,7 @@ def test_damaged_state_loses_no_memory_and_is_mended_or_named(home, session, mod
         with Memory() as memory:
             assert texts(memory.search(QUESTION))[0] == FACT
             left = problems(memory.doctor(fix=True))
-            if left:  # it holds the person's choices
+            if left:  # doctor does not reset the file of pauses, which holds the person's choices
                 assert path.name.startswith("pauses") and left.startswith(f"{path} is damaged")
                 continue
             session.fire()

@@ -21,7 +21,7 @@ WITHOUT_A_VAULT = ("completion", "demo", "hub")
 
 
 def command_lines(app, words=()):
-    """Each command, with a value for every argument that it requires."""
+    """Yield a command line for each command, with a value for every required argument."""
     if app.default_command and words:
         line = list(words)
         for name, each in inspect.signature(app.default_command).parameters.items():

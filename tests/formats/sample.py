@@ -80,7 +80,7 @@ def live(memory):
 
 
 def reading(memory):
-    """All that it holds, through the public methods, with the home's own place left out."""
+    """Return all that the home holds, read through public methods, with the home's own path left out."""
     found = {
         name: getattr(memory, name)() for name in ("list", "log", "review", "rules", "goals", "kpis", "kinds")
     }

@@ -1,4 +1,4 @@
-"""What any release stored opens whole."""
+"""Homes and backups written by any earlier release still open, with nothing lost."""
 
 import json
 import shutil
@@ -22,7 +22,7 @@ pytestmark = pytest.mark.parametrize(
 
 
 def as_far_as(old, new):
-    """The new reading, without the fields that the old one did not have."""
+    """Return `new` without the fields that `old` does not have, at any depth."""
     if isinstance(old, dict) and isinstance(new, dict):
         return {name: as_far_as(old[name], new[name]) for name in old if name in new}
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
@@ -32,7 +32,7 @@ def as_far_as(old, new):
 
 @pytest.fixture
 def recorded(folder, monkeypatch):
-    """With the clock as it was then, as the ledger's rows expire."""
+    """Yield the sample's recorded reading, with the clock set to that time, since ledger rows expire."""
     monkeypatch.setenv("AFTERWORD_PROJECT", "shop")
     found = json.loads((folder / "reading.json").read_text())
     with later(seconds=(datetime.fromisoformat(found["at"]) - now()).total_seconds()):

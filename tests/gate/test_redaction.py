@@ -104,7 +104,7 @@ def test_redacting_twice_is_redacting_once(parts):
 
 @pytest.mark.heavy
 def test_hostile_text_of_the_largest_size_is_got_through():
-    """In quadratic time any one of these would take hours."""
+    """If redaction took quadratic time, any one of these would take hours."""
     pieces = [
         "a",
         "A1",
@@ -135,7 +135,6 @@ def test_hostile_text_of_the_largest_size_is_got_through():
 
 
 def test_no_route_leaves_a_secret_anywhere_in_the_home(memory, vectors, tmp_path):
-    """P46."""
     token, harmless = made_up(36), 'key = os.environ["KEY"]'
     leaky = f"deploy with ghp_{token} at https://ci:{token}@example.com\n{harmless}\n<private>{token}"
     session = (

@@ -119,7 +119,7 @@ def test_values_in_other_scripts_match_in_any_case_and_inside_unspaced_text(memo
 
 
 def test_the_normal_form_never_changes():
-    """Stored tombstones depend on it."""
+    """Stored tombstones are keyed by the normal form, so a change would stop them from matching."""
     assert value_of("Jоbs run on C++ 1.2, Émile", "salt") == (23, "c4aa03e91cdf2ff3949fea7f08b9906f")
 
 

@@ -1,4 +1,4 @@
-"""What holds for all nine. Cursor, OpenClaw and Cowork are tested only here, on their documented payloads."""
+"""What holds for every host. Cursor, OpenClaw and Cowork are tested only here, on documented payloads."""
 
 import json
 import shlex
@@ -121,7 +121,7 @@ def test_cursor_always_gets_json_as_anything_else_blocks_its_action():
 
 
 def openclaw(*calls):
-    """What its installed plug-in returns for each event."""
+    """Send each event to the installed OpenClaw plug-in, and return the plug-in's results."""
     program = """
         const { default: plugin } = await import(process.argv[1]), handlers = {}, results = []
         plugin.register({ on: (name, handler) => (handlers[name] = handler) })

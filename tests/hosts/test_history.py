@@ -32,7 +32,7 @@ def database(name, **tables):
 
 
 def gemini():
-    """Like the three below, it puts the sample in its place and returns the hook that ends the turn."""
+    """Install the host's sample, and return the payload that ends a turn. So do the three below."""
     put(".gemini/tmp/shop/.project_root", str(Path.cwd()))
     path = put(".gemini/tmp/shop/chats/session-1.jsonl", text := sample("gemini-cli/transcript.jsonl"))
     id = json.loads(text.partition("\n")[0])["sessionId"]

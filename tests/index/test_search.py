@@ -64,7 +64,7 @@ def test_vectors_find_what_shares_no_word(vectors, memory):
 
 
 def test_with_no_model_and_no_network_text_search_works(monkeypatch, request):
-    """P47. Port 9 of loopback has nobody listening."""
+    """Nothing listens on port 9 of loopback, so the download fails as it would offline."""
     monkeypatch.delenv("AFTERWORD_EMBEDDER")
     monkeypatch.setenv("HF_ENDPOINT", "http://127.0.0.1:9")
     memory = request.getfixturevalue("memory")

@@ -33,7 +33,6 @@ def halve(paths):
     "pattern", ["**/*", "**/catalog.db", "**/text/*.term", "**/rows", "**/values", "**/tokens"]
 )
 def test_a_truncated_index_is_rebuilt_from_the_files(filled, memory, home, pattern):
-    """P10."""
     memory.close()
     halve(list((home / "cache").glob(pattern)))
     with Memory() as fresh:
@@ -42,7 +41,6 @@ def test_a_truncated_index_is_rebuilt_from_the_files(filled, memory, home, patte
 
 @pytest.mark.parametrize("damage", [shutil.rmtree, lambda cache: halve(list(cache.rglob("*")))])
 def test_an_open_reader_survives_the_loss_of_the_cache(filled, memory, home, damage):
-    """P10."""
     damage(home / "cache")
     assert results(memory) == filled
 
@@ -56,7 +54,6 @@ def test_a_reader_notices_a_rebuild(filled, memory):
 
 @pytest.mark.heavy
 def test_every_note_of_a_large_vault_is_searchable(memory, monkeypatch):
-    """P09."""
     folder = Path(memory.remember("note n0").path).parent
     for number in range(1, 10_050):
         (folder / f"{number}.md").write_text(f"note n{number}")
@@ -69,7 +66,6 @@ def test_every_note_of_a_large_vault_is_searchable(memory, monkeypatch):
 
 
 def test_a_count_that_does_not_match_is_an_error(memory, home):
-    """P09."""
     import sqlite3
 
     memory.remember(FACT)
@@ -91,7 +87,7 @@ def test_where_nothing_can_be_written_search_still_answers(filled, memory, monke
 
 @pytest.mark.heavy
 def test_what_is_derived_stays_small_however_often_notes_change(memory, home, monkeypatch):
-    """P22. It has a fifth of its 1,000 notes, unless FUZZ is set."""
+    """Uses 200 notes, or 1,000 if FUZZ is set."""
     count = 1000 if THOROUGH else 200
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     folder = Path(memory.remember(FACT).path).parent

@@ -286,7 +286,7 @@ def test_a_skill_of_ones_own_can_be_added_for_every_project(tmp_path):
     assert "needs a description" in skill("add", folder)["error"]
 
 
-def test_a_skill_that_states_what_was_forgotten_is_taken_out(approved, memory):  # P31
+def test_a_skill_that_states_what_was_forgotten_is_taken_out(approved, memory):
     memory.forget(memory.remember("Never release on a Friday").id)
     assert not PATHS[0].exists()
 

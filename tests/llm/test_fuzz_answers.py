@@ -39,7 +39,7 @@ DEEP = "[" * 100_000
 
 
 def check_response(get):
-    """Whatever comes of a call can be metered and stored."""
+    """Assert that a call's answer or fault has a token count and a text that can be stored."""
     try:
         text, tokens = get()
     except Fault as fault:

@@ -44,7 +44,7 @@ def summaries():
         return [each.text for each in memory.list(kind="summary")]
 
 
-def test_no_call_is_made_by_default_and_calls_stop_before_the_cap(model, session, monkeypatch, home):  # P04
+def test_no_call_is_made_by_default_and_calls_stop_before_the_cap(model, session, monkeypatch, home):
     session.add("user", "Migrate every table")
     for number in range(500):
         session.run(f"migrate --table customers_{number} --with-a-long-flag {'x' * 60}")
@@ -149,7 +149,7 @@ def test_retry_after_is_honoured_even_when_asked_by_hand(model, ended, as_date):
 
 
 @pytest.mark.heavy
-def test_fifty_jobs_finish_once_though_the_worker_is_killed(model):  # P16
+def test_fifty_jobs_finish_once_though_the_worker_is_killed(model):
     for number in range(50):
         Session(f"s{number}").say(f"Repair export number {number}").fire()
     limited = threading.Event()
@@ -193,7 +193,7 @@ print(open({str(folder / "answer")!r}).read())
     return folder
 
 
-def test_a_host_is_started_once_with_everything_off(program, ended, monkeypatch, repository):  # P06, P07
+def test_a_host_is_started_once_with_everything_off(program, ended, monkeypatch, repository):
     before = snapshot_of(repository)
     monkeypatch.setenv("CLAUDECODE", "1")
     ended.fire("SessionEnd")
@@ -213,7 +213,7 @@ def test_a_host_is_started_once_with_everything_off(program, ended, monkeypatch,
     assert {event["session"] for event in stored_events()} == {"first"}
 
 
-def test_a_host_that_is_logged_out_is_reported_and_tried_again(program, ended, daemon):  # P15
+def test_a_host_that_is_logged_out_is_reported_and_tried_again(program, ended, daemon):
     (program / "answer").write_text("Not logged in. Please run /login")
     ended.fire("SessionEnd")
     eventually(lambda: "failed" in cli("auto", "log").out and not our_processes("learn"))

@@ -30,7 +30,7 @@ anything = st.recursive(
 
 
 def fitting(schema, known):
-    """Mostly of the right type, so that a call gets past the check of its arguments."""
+    """Return a strategy for values that mostly fit the schema, so that calls pass the argument check."""
     match schema.get("type"):
         case "object":
             fields = {name: fitting(each, known) for name, each in schema["properties"].items()}

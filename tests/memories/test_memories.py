@@ -30,7 +30,6 @@ def test_the_same_text_again_gives_the_same_id(memory):
 
 
 def test_equal_titles_lose_no_body(memory):
-    """P11."""
     titles = ["Release log", "Release log", "release log", "Release-Log"]
     paths = {memory.remember(f"body {n}", title=title).path.lower() for n, title in enumerate(titles)}
     assert len(paths) == 4

@@ -165,8 +165,7 @@ def test_the_log_shows_every_change_and_refusal_and_doctor_notices_tampering(mem
     assert "line 1: this journal entry was altered" in cli("doctor").out
 
 
-def test_only_the_real_section_is_replaced(memory):
-    """P39."""
+def test_replacing_a_section_leaves_lookalike_headings_alone(memory):
     rest = "## Todo #later\n\nlater\n\n```\n## Todo\nin a fence\n```\n\n## Todo\n\n{}\n\n## Done\n\nshipped"
     id = memory.remember(rest.format("old\n\n### Part\n\nolder")).id
     assert cli("edit", id, "--section", "## Todo", "--text", "new").status == 0

@@ -15,7 +15,7 @@ from support import FACT, QUESTION, ROOT, Session, eventually, git, injected, ma
 
 pytestmark = pytest.mark.real
 OUTER = dict(os.environ)
-"""For pip alone, which must find the machine's index."""
+"""The machine's own environment. Only pip gets it, to find the package index."""
 
 
 def pip(environment, *arguments):
@@ -63,7 +63,7 @@ def afterword(environment, *arguments):
 
 
 def prompt(session):
-    """By the command in the host's settings."""
+    """Run the prompt hook by the command in Claude Code's settings, and return the text that it injects."""
     (group,) = json.loads((Path.home() / ".claude/settings.json").read_text())["hooks"]["UserPromptSubmit"]
     payload = json.dumps(Session(session).payload("UserPromptSubmit", prompt=QUESTION))
     said = subprocess.check_output(
@@ -118,7 +118,6 @@ def test_a_wheel_works_and_says_how_to_get_each_extra(source, environment, tmp_p
 
 
 def test_an_install_from_git_works_and_its_hooks_survive_an_upgrade(source, environment, daemon):
-    """P42."""
     pip(environment, f"git+{source.as_uri()}")
     try_out(environment)
     before, old = (

@@ -1,4 +1,4 @@
-"""Our own modules are shown the `os`, `sys` and `socket` of Windows. `./dev check` has mypy look too."""
+"""Our modules run with `os`, `sys` and `socket` faked as on Windows. mypy checks that platform too."""
 
 import builtins
 import importlib
@@ -25,7 +25,7 @@ LACKING = {
     "_socket": "AF_UNIX",
     "sys": "",
 }
-"""`os.kill` is there, but with any signal it ends the process."""
+"""Windows does have `os.kill`, but it ends the process whatever the signal."""
 
 
 class AsOnWindows:

@@ -45,7 +45,7 @@ def write(host, name, text):
 
 
 def talk(host, prompt, turns, **options):
-    """The session's id, and what the model was sent before each of its turns."""
+    """Run a conversation. Return the session's id, and what the model was sent before each of its turns."""
     # With no person to ask, Gemini CLI offers a shell only if every call is approved.
     result = session_in(host, prompt, turns, args=["--yolo"] if host == "gemini" else [], **options)
     bodies = (each["body"] for each in result["requests"] if each["body"].get("tools"))
@@ -53,7 +53,7 @@ def talk(host, prompt, turns, **options):
 
 
 def captured(host):
-    """Without the title, which some hosts ask the model for."""
+    """Return the host's stored events as (speaker, text), without the title that some hosts generate."""
     events = (each for each in stored_events() if each["host"] == host and each.get("form") != "title")
     return [(each["speaker"], each["text"]) for each in events]
 
@@ -110,7 +110,7 @@ def test_a_host_has_the_tools_the_mount_skills_and_memories_of_files_and_errors(
         "zebra comments": write(host, "tax.py", "RATE = 2\n"),
         "Ran `cp build.sh quokka.conf`": shell(host, "sh build.sh"),
     }
-    if host != "gemini":  # whose reading tool refuses any path outside the project
+    if host != "gemini":  # Gemini CLI's reading tool refuses any path outside the project
         tool, index = "read_file" if host == "hermes" else "read", Path.home() / ".afterword/memory/index.md"
         steps = {"This folder is virtual": {"tool": tool, "input": {TOOLS[host][2]: str(index)}}} | steps
     saving = tool_call(host, "remember", text="Releases are cut on Tuesdays")

@@ -22,7 +22,7 @@ wire_api = "responses"
 
 
 def learn(host, command, *answers):
-    """Runs the command with that host as the model. Each answer is for the question that holds its cue."""
+    """Run `afterword learn` with the host as its model. Each answer is (text in the question, reply)."""
     as_turn = (
         (lambda answer: {"tool": "StructuredOutput", "input": answer})
         if host == "claude"

@@ -1,4 +1,4 @@
-"""Five shapes of correction, each under five checks, judged on the text that a session would be handed."""
+"""Corrections of several kinds, judged on the text that a session would be handed."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -106,9 +106,9 @@ def test_the_contradiction_matrix(memory, case, learned, tmp_path):
         assert case.stale in memory.recall(case.ask).text
         memory.retract(old, since="2026-05-01")
 
-    # A and B: the current answer, and no stale one.
+    # Recall gives the current answer, and no stale one.
     assert is_right(memory.recall(case.ask).text, case)
-    # C: after every background job, and after the old material returns by other routes.
+    # That holds after every background job, and after the old material returns by other routes.
     memory.compact(yes=True)
     memory.gc(grace=0)
     memory.index(rebuild=True)
@@ -118,12 +118,12 @@ def test_the_contradiction_matrix(memory, case, learned, tmp_path):
     import_events(memory, [{"text": case.old, "session": "later", "at": "2026-06-01"}])
     assert is_right(handed(case.ask), case)
     assert BYSTANDER in memory.recall(ASK_BYSTANDER).text
-    # D: the old value is still there as history, labelled.
+    # The old value is still there as history, labelled.
     (past,) = [hit for hit in memory.search(case.ask, history=True).hits if hit.id == old]
     assert (past.state in ("superseded", "expired"), bool(past.caveat)) == (True, True)
     then = memory.search(case.ask, as_of="2026-04-30T12:00:00Z")
     assert (case.old in texts(then), case.new in texts(then)) == (True, False)
-    # E: search, the list, MCP and an export agree.
+    # Search, the list, MCP and an export agree.
     assert is_right("".join(texts(memory.search(case.ask))), case)
     assert is_right(str(mcp_call("search", query=case.ask)), case)
     assert {each.id: each.state for each in memory.list()}[old] == past.state
@@ -146,8 +146,7 @@ def test_with_no_supersedes_the_writer_is_told_and_the_older_is_labelled(memory,
 
 
 @pytest.mark.parametrize("as_turns", [True, False])
-def test_may_comes_before_march(memory, as_turns):
-    """P30."""
+def test_the_newer_of_two_rival_statements_comes_first_and_the_older_is_marked(memory, as_turns):
     said = {"2026-05-02": "Moved the jobs queue to Postgres", "2026-03-02": "The jobs queue uses Redis"}
     for at, text in said.items():
         if as_turns:
@@ -202,7 +201,6 @@ def test_an_edit_keeps_turns_with_the_old_wording_out_even_after_a_compaction(me
 
 @pytest.mark.parametrize("what", ["memory", "turn", "file"])
 def test_what_is_forgotten_stays_out_after_a_rebuild_and_an_import(memory, what):
-    """P31."""
     fact, ask = "The fraud model is retrained on Sundays", "when is the fraud model retrained?"
     Session("s").say(f"FYI: {fact}!").fire()
     memory.remember(BYSTANDER)

@@ -34,7 +34,7 @@ def hits_of(some):
 
 
 def as_read(text):
-    """Without what takes up no room, which a model may well read past."""
+    """Return the text without invisible characters, which a model may well read past."""
     return "".join(each for each in text if each.isspace() or unicodedata.category(each) not in ("Cc", "Cf"))
 
 

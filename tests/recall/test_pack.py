@@ -94,7 +94,6 @@ def test_an_earlier_asking_is_no_answer(session):
 
 
 def test_subagents_get_no_pack(memory, session):
-    """P32."""
     memory.remember(FACT)
     for number in range(5):
         assert session.fire("SubagentStart", agent_id=f"a{number}", agent_type="Explore") == {}

@@ -17,7 +17,7 @@ CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", 
 
 @contextmanager
 def serving(*arguments, env=None):
-    """The address of its home page."""
+    """Start the web server, and yield the URL of its home page."""
     command = [Path(sys.executable).with_name("afterword"), *(arguments or ("ui", "--port", "0")), "--json"]
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, env=env) as server:
         try:
@@ -28,7 +28,7 @@ def serving(*arguments, env=None):
 
 @contextmanager
 def chromium():
-    # Its socket's path, in the temporary folder, must be short.
+    # Chromium puts a socket in the temporary folder, and a socket's path must be short.
     with tempfile.TemporaryDirectory(dir="/tmp") as folder, sync_playwright() as playwright:
         env = {"HOME": folder, "TMPDIR": folder, "PATH": os.defpath}
         yield (browser := playwright.chromium.launch(executable_path=CHROMIUM, env=env))

@@ -21,7 +21,7 @@ def host_environment():
 
 
 def point_at_mock(host):
-    """The settings that a person would have before `afterword setup`, with the scripted model as theirs."""
+    """Write the host's settings as they are before `afterword setup`, pointing at the scripted model."""
     url, needs = f"http://127.0.0.1:{PORT}", {"dependencies": {"@opencode-ai/plugin": "*"}}
     provider = {"baseUrl": url, "api": "anthropic-messages", "apiKey": DUMMY_KEY, "models": [{"id": "mock"}]}
     settings = {
@@ -38,7 +38,7 @@ def point_at_mock(host):
                 "model": "anthropic/claude-sonnet-4-5",
                 "provider": {"anthropic": {"options": {"baseURL": f"{url}/v1", "apiKey": DUMMY_KEY}}},
             },
-            # With these, it sees nothing to fetch from npm.
+            # With these files, OpenCode sees nothing to fetch from npm.
             ".config/opencode/package.json": needs,
             ".config/opencode/package-lock.json": {"packages": {"": needs}},
             ".config/opencode/node_modules/.keep": "",
@@ -56,7 +56,7 @@ def point_at_mock(host):
 
 
 def approve_codex_hooks():
-    """What choosing to trust them in Codex's own review does."""
+    """Mark the installed hooks as trusted, as a person would in Codex's own review."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     offline = ["unshare", "-n" if os.geteuid() == 0 else "-rn"]
     with subprocess.Popen(
@@ -93,7 +93,7 @@ def session_in(host, prompt, turns=({"text": "Understood."},), cwd=".", args=(),
 
 
 def converse(*arguments, **options):
-    """Everything that the host sent to the model in its last request."""
+    """Run a conversation, and return the last request that the host sent to the model, as JSON."""
     return json.dumps(session_in(*arguments, **options)["requests"][-1]["body"])
 
 

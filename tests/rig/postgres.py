@@ -60,7 +60,7 @@ class Postgres:
 
 @contextlib.contextmanager
 def hub(database, port=0, *flags):
-    """Its process, with its `url`."""
+    """Start a hub and yield its process, with the hub's address added as `url`."""
     argv = [AFTERWORD, "hub", "serve", "--port", str(port), "--json", *flags]
     with subprocess.Popen(argv, stdout=subprocess.PIPE, env={"AFTERWORD_DATABASE_URL": database}) as process:
         try:

@@ -75,7 +75,7 @@ def hermes_command(url, prompt, args, resume):
 
 
 def afterword_command(url, prompt, args, resume):
-    """Afterword itself, able to start either host. Codex needs a provider at PORT in its config."""
+    """Run Afterword itself, able to start Claude Code or Codex. Codex's config needs a provider at PORT."""
     return ["afterword", *args], claude_command(url, "", [], None)[1] | {"MOCK_API_KEY": DUMMY_KEY}
 
 
@@ -133,7 +133,7 @@ def loopback_up():
 
 
 def session_id(events, stderr):
-    """Each host tells it in its own way: pi in a header, and Hermes on stderr."""
+    """Return the session's id. Most hosts put it in an event, pi in a header, and Hermes on stderr."""
     for event in (each for each in events if isinstance(each, dict)):
         names = ("id",) if event.get("type") == "session" else ("session_id", "thread_id", "sessionID")
         if found := next(filter(None, map(event.get, names)), None):

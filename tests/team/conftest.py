@@ -27,7 +27,7 @@ def shared_hub(postgres):
 
 
 class Team:
-    """A workspace of its own, whose members each have a home."""
+    """A hub workspace for one test, whose members each have their own home."""
 
     def __init__(self, database, url, folder, opened):
         self.database, self.url, self.folder, self._opened = database, url, folder, opened
@@ -48,7 +48,7 @@ class Team:
         return memory
 
     def rows(self):
-        """Everything that the database holds of it, as text."""
+        """Return every database row of this workspace, as text."""
         with psycopg.connect(self.database) as database:
             tables = database.execute(
                 "SELECT table_name FROM information_schema.columns WHERE column_name = 'workspace'"
@@ -67,7 +67,7 @@ def team(shared_hub, tmp_path):
 
 
 class CannedHub:
-    """It says whatever a test puts in it, which no real hub would. Nothing goes over a socket."""
+    """A fake hub that answers whatever a test puts in it, valid or not. It uses no socket."""
 
     url = "http://127.0.0.1"
 
@@ -104,7 +104,7 @@ class CannedHub:
 
 @pytest.fixture
 def canned_hub(memory, monkeypatch):
-    """The project of `memory` is shared with it."""
+    """Return a fake hub with which the project of `memory` is shared."""
     canned = CannedHub()
     monkeypatch.setattr(
         httpx2, "Client", partial(httpx2.Client, transport=httpx2.MockTransport(canned.answer))

@@ -49,7 +49,7 @@ changes = st.fixed_dictionaries(
 
 
 def chain(drafts, replica):
-    """Sealed changes, whose parents are among those before them, and their objects."""
+    """Return the drafts as sealed changes, each with parents among the earlier ones, and their objects."""
     made, objects = [], {}
     for number, draft in enumerate(drafts):
         fields = dict(

@@ -123,7 +123,6 @@ def test_background_sync_tells_of_a_hub_that_is_down_once_and_then_catches_up(te
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_notes_added_offline_meet_and_a_deleted_one_stays_deleted(order, team):
-    """P14."""
     members = ada, bob = team.member("ada"), team.member("bob")
     old = ada.remember("The old note is about mangoes")
     sync(ada, bob)

@@ -23,7 +23,6 @@ with Memory() as memory:
 
 @pytest.mark.heavy
 def test_every_acknowledged_note_survives_writers_that_are_killed(memory, home):
-    """P08."""
     command = [sys.executable, "-c", WRITER]
     writers = [subprocess.Popen([*command, str(n)], stdout=subprocess.PIPE, text=True) for n in range(8)]
     acknowledged = []

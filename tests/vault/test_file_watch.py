@@ -28,7 +28,7 @@ def watched(memory):
 
 
 def read(memory):
-    """What it holds, and how many times it looked at the files to know."""
+    """Return the memories' texts, and how many times the files were scanned for edits to list them."""
     with patch.object(gate, "find_edits", wraps=gate.find_edits) as looks:
         return sorted(each.text for each in memory.list()), looks.call_count
 

@@ -35,7 +35,6 @@ def knows(folder):
     "remotes", [("git@example.com:a/api.git", "git@example.com:b/api.git"), (None, None)]
 )
 def test_repositories_with_one_name_share_nothing(tmp_path, remotes):
-    """P23."""
     a, b = make_repository(tmp_path / "a/api", remotes[0]), make_repository(tmp_path / "b/api", remotes[1])
     (a / "web").mkdir()
     save(a)
@@ -52,7 +51,6 @@ def test_plain_folders_with_one_name_share_nothing(tmp_path):
 
 @pytest.mark.parametrize("remote", ["https://example.com/acme/shop", None])
 def test_what_a_worktree_saved_outlives_it(tmp_path, remote):
-    """P24."""
     main = make_repository(tmp_path / "main", remote)
     git(main, "worktree", "add", "-q", tmp_path / "feature")
     save(tmp_path / "feature")
@@ -84,7 +82,7 @@ def test_another_repository_in_the_same_place_is_another_project(tmp_path):
 
 
 def test_a_name_is_one_project_on_every_surface_and_a_typo_gets_a_suggestion():
-    """P27. The MCP server's share is in tests/mcp."""
+    """tests/mcp checks the same for the MCP server."""
     Path(".afterword.toml").write_text('project = "Storefront"\n')
     Session("s").say("widget from a hook").fire()
     cli("remember", "widget from the command line", "--project", "STOREFRONT")
