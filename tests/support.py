@@ -68,7 +68,8 @@ def hook(host, payload, **env):
     done = subprocess.run(
         [BIN / "afterword-hook", host], input=data, capture_output=True, env=os.environ | env
     )
-    assert (done.returncode, done.stderr) == (0, b"")
+    assert done.returncode == 0
+    assert done.stderr == b""
     return _checked(host, done.stdout)
 
 

@@ -45,7 +45,8 @@ def test_a_backup_round_trips_into_an_empty_home(stocked, home, tmp_path):
     for _ in range(2):
         assert cli("restore", tmp_path / "b.zip", "--yes").status == 0
         with Memory() as memory:
-            assert (reads(memory), memory.doctor().ok) == (before, True)
+            assert reads(memory) == before
+            assert memory.doctor().ok is True
             assert [entry for entry in entries if entry not in memory.log()] == []
     assert snapshot_of(home / "vault/projects/shop") == files
     assert Memory().remember("widget rejected").status == "refused"
@@ -60,7 +61,8 @@ def test_restoring_rolls_nothing_back(stocked, tmp_path):
     stocked.tag("v1", delete=True)
     before = stocked.list()
     stocked.restore(tmp_path / "b.zip", yes=True)
-    assert (stocked.list(), stocked.tag()) == (before, [])
+    assert stocked.list() == before
+    assert stocked.tag() == []
 
 
 def test_a_backup_joins_the_project_that_a_new_home_has_made_meanwhile(stocked, tmp_path):
@@ -70,12 +72,12 @@ def test_a_backup_joins_the_project_that_a_new_home_has_made_meanwhile(stocked, 
         fresh.erase(text="by hand", yes=True)
         fresh.restore(tmp_path / "b.zip", yes=True)
         found = texts(fresh.search("widget"))
-        assert (FACT in found, "The widget is green" in found, "by hand" in str(found)) == (True, True, False)
-        assert (FACT in Path(mine.path).read_text(), len(fresh.projects()), fresh.doctor().ok) == (
-            True,
-            1,
-            True,
-        )
+        assert FACT in found
+        assert "The widget is green" in found
+        assert "by hand" not in str(found)
+        assert FACT in Path(mine.path).read_text()
+        assert len(fresh.projects()) == 1
+        assert fresh.doctor().ok is True
 
 
 @pytest.mark.parametrize("damage", ["cut", "other zip", "text", "journal"])

@@ -60,12 +60,14 @@ def test_erased_text_is_gone_from_every_file_and_does_not_return(
     assert all(place in str(receipt["unreached"]) for place in ("own transcripts", "git history", "backups"))
     if how == "project":
         memory.remember(TWIN)
-    assert (is_absent(), files_holding(TOKEN)) == (True, [])
+    assert is_absent() is True
+    assert files_holding(TOKEN) == []
 
     source.add("assistant", [{"type": "text", "text": f"Again: {SECRET}"}]).fire()
     memory.import_transcripts()
     assert memory.restore(tmp_path / "old.zip", yes=True).memories
-    assert (is_absent(), files_holding(TOKEN)) == (True, [])
+    assert is_absent() is True
+    assert files_holding(TOKEN) == []
 
     memory.compact(yes=True)
     memory.gc(grace=0)
@@ -76,7 +78,8 @@ def test_erased_text_is_gone_from_every_file_and_does_not_return(
     with zipfile.ZipFile(memory.backup(tmp_path / "new.zip").path) as archive:
         archive.extractall(tmp_path / "new")
     for folder in (home, tmp_path / "export", tmp_path / "new"):
-        assert (files_holding(TOKEN, folder), bool(files_holding("plimwaddle", folder))) == ([], True)
+        assert files_holding(TOKEN, folder) == []
+        assert files_holding("plimwaddle", folder)
     assert is_absent()
     assert any(entry.op == "erase" and entry.for_person for entry in memory.log(id))
 
@@ -88,8 +91,10 @@ def test_vectors_and_ledger_rows_go_too_and_the_rest_keep_theirs(vectors, memory
     erased, kept = values.read_bytes()[:384], values.read_bytes()[384:768]
     memory.erase(id, yes=True)
     everything = b"".join(snapshot_of(home).values())
-    assert (erased in everything, kept in everything) == (False, True)
-    assert (files_holding(id, home / "state"), bool(files_holding(twin, home / "state"))) == ([], True)
+    assert erased not in everything
+    assert kept in everything
+    assert files_holding(id, home / "state") == []
+    assert files_holding(twin, home / "state")
 
 
 def test_a_running_daemon_stops_recalling_it(memory, daemon):
@@ -99,7 +104,8 @@ def test_a_running_daemon_stops_recalling_it(memory, daemon):
     eventually(daemon_pid)
     assert TOKEN in handed(ASK)
     memory.erase(id, yes=True)
-    assert (is_absent(), files_holding(TOKEN)) == (True, [])
+    assert is_absent() is True
+    assert files_holding(TOKEN) == []
 
 
 def test_what_has_other_sources_is_held_and_the_rest_goes(memory):
@@ -109,7 +115,9 @@ def test_what_has_other_sources_is_held_and_the_rest_goes(memory):
     second_hand = memory.remember("Wallets are thus rare", sources=[only]).id
     both = memory.remember("The wallet ledger settles overnight", sources=[gone, kept]).id
     done = memory.erase(session="gone", yes=True)
-    assert (set(done.memories), done.held, done.events) == ({only, second_hand}, [both], 1)
+    assert set(done.memories) == {only, second_hand}
+    assert done.held == [both]
+    assert done.events == 1
     assert [each.id for each in memory.review()] == [both]
     assert texts(memory.search("wallet")) == ["kept wallet facts"]
 
@@ -121,7 +129,9 @@ def test_text_in_an_old_version_or_a_private_part_is_reached(memory):
     import_events(memory, [{"text": SECRET}])
     memory.undo(memory.log()[0].operation)
     memory.erase(text=TOKEN, yes=True)
-    assert (files_holding(TOKEN), memory.show(edited).text, memory.doctor().ok) == ([], TWIN, True)
+    assert files_holding(TOKEN) == []
+    assert memory.show(edited).text == TWIN
+    assert memory.doctor().ok is True
 
 
 def test_files_that_are_not_ours_are_named_and_kept_out(memory):
@@ -130,12 +140,11 @@ def test_files_that_are_not_ours_are_named_and_kept_out(memory):
     memory.import_markdown("docs", link=True)
     (attachment := Path(memory.remember(TWIN).path).with_name("scan.txt")).write_text(SECRET)
     unreached = str(memory.erase(text=TOKEN, yes=True).unreached)
-    assert ("plan.md" in unreached, "scan.txt" in unreached) == (True, True)
-    assert (is_absent(), files_holding(TOKEN), Path("docs/plan.md").read_text()) == (
-        True,
-        [attachment],
-        SECRET,
-    )
+    assert "plan.md" in unreached
+    assert "scan.txt" in unreached
+    assert is_absent() is True
+    assert files_holding(TOKEN) == [attachment]
+    assert Path("docs/plan.md").read_text() == SECRET
 
 
 def test_only_the_project_that_is_named_goes(memory):
@@ -169,11 +178,9 @@ def test_it_shows_what_would_go_and_needs_a_person(memory, monkeypatch):
     id = memory.remember(SECRET).id
     assert cli("erase", id, "--dry-run", "--json").json["memories"] == [id]
     unattended = cli("erase", id)
-    assert (unattended.status, "Would erase 1 memory" in unattended.err, "--yes" in unattended.err) == (
-        1,
-        True,
-        True,
-    )
+    assert unattended.status == 1
+    assert "Would erase 1 memory" in unattended.err
+    assert "--yes" in unattended.err
     with as_agent():
         assert (
             cli("erase", "--text", TOKEN, "--yes").status
@@ -202,11 +209,9 @@ def test_the_text_leaves_names_and_labels_too(memory):
         [{"text": "hello", "speaker": TOKEN}, {"text": "hi", "session": TOKEN}, {"text": f"{TOKEN}Client"}],
     )
     memory.erase(text=TOKEN, yes=True)
-    assert (files_holding(TOKEN), memory.show(id).text, memory.doctor().ok) == (
-        [],
-        "The launch ships in May",
-        True,
-    )
+    assert files_holding(TOKEN) == []
+    assert memory.show(id).text == "The launch ships in May"
+    assert memory.doctor().ok is True
 
 
 def test_an_erasure_stops_at_its_project_even_through_a_global_copy_or_a_merge(memory):

@@ -29,6 +29,8 @@ def test_a_changed_or_cut_backup_is_never_half_restored(backup, place, mask):
         try:
             restored = memory.restore(path, dry_run=True)
         except AfterwordError as error:
-            assert str(error).startswith(str(path)) and "\n" not in str(error)
+            assert str(error).startswith(str(path))
+            assert "\n" not in str(error)
         else:
-            assert (restored.memories, restored.events) == (1, 1)
+            assert restored.memories == 1
+            assert restored.events == 1

@@ -47,7 +47,9 @@ def test_capture_and_import_agree(session, memory):
     session.say(FACT).use("Bash", command="make").fire()
     session.use("Read", file_path="Makefile").fire()
     report = memory.import_transcripts()
-    assert (report.imported, report.skipped, len(said())) == (0, 4, 4)
+    assert report.imported == 0
+    assert report.skipped == 4
+    assert len(said()) == 4
 
 
 def test_only_the_request_is_stored_as_the_users_words(session):
@@ -74,7 +76,10 @@ def test_our_own_words_are_never_captured(memory):
         session.add("attachment", attachment={"type": "hook_additional_context", "content": [before.text]})
         stop_here(session.add("assistant", f"Right: {FACT}."))
     after = memory.recall(QUESTION)
-    assert (said(), len(memory.list()), after.items, after.verdict) == ([], 1, before.items, before.verdict)
+    assert said() == []
+    assert len(memory.list()) == 1
+    assert after.items == before.items
+    assert after.verdict == before.verdict
 
 
 def test_a_turn_that_only_echoes_a_pack_is_no_evidence(memory, session):
@@ -101,11 +106,11 @@ def test_tool_calls_are_kept_in_short_form(session, repository):
     session.use("mcp__afterword__remember", text="already stored").use("Bash", command="afterword search tax")
     session.add("assistant", "Fixed the lookup", gitBranch="fix/tax").fire()
     failure, write, turn = stored_events()
-    assert (failure["text"], failure["error"]) == (
-        "pytest",
-        "Exit code 1\nKeyError: 'tax'\ncollecting\n1 failed",
-    )
-    assert (write["text"], write["files"], turn["branch"]) == ("src/tax.py", ["src/tax.py"], "fix/tax")
+    assert failure["text"] == "pytest"
+    assert failure["error"] == "Exit code 1\nKeyError: 'tax'\ncollecting\n1 failed"
+    assert write["text"] == "src/tax.py"
+    assert write["files"] == ["src/tax.py"]
+    assert turn["branch"] == "fix/tax"
 
 
 def test_a_subagents_transcript_joins_its_session(session):
@@ -149,7 +154,8 @@ def test_the_repository_is_left_as_it_was(session, repository):
     before = git(repository, "status", "--ignored", "--untracked-files=all")
     for event in ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd"):
         session.fire(event, prompt=QUESTION)
-    assert (git(repository, "status", "--ignored", "--untracked-files=all"), len(said())) == (before, 30)
+    assert git(repository, "status", "--ignored", "--untracked-files=all") == before
+    assert len(said()) == 30
 
 
 def codex_item(kind, **fields):

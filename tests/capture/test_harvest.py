@@ -175,7 +175,9 @@ def test_the_plan_that_opens_a_fresh_session_is_not_the_persons_words(session):
 def test_a_commit_follows_its_call_and_has_its_hash(session):
     session.use("Bash", MADE, command="git commit -m 'Move the queue'").fire()
     call, commit = stored_events()[-2:]
-    assert (call["tool"], commit["form"], commit["ref"]) == ("Bash", "commit", "4f1c2ab")
+    assert call["tool"] == "Bash"
+    assert commit["form"] == "commit"
+    assert commit["ref"] == "4f1c2ab"
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,8 @@ def test_codexs_sessions_are_corrected_too(memory):
 
 def test_how_a_call_ended_is_corrected(memory):
     memory.import_transcripts()
-    assert (stored("make e2e")["declined"], stored("make e2e").get("error")) == (True, None)
+    assert stored("make e2e")["declined"] is True
+    assert stored("make e2e").get("error") is None
     assert stored("mkae", "parent")["failed"]
 
 
@@ -97,7 +98,9 @@ def test_every_event_keeps_its_id_and_is_stored_once(memory):
 def test_a_further_import_changes_nothing(memory, folder):
     assert memory.import_transcripts().revised
     before, report = snapshot_of(folder), memory.import_transcripts()
-    assert (report.imported, report.revised, snapshot_of(folder)) == (0, 0, before)
+    assert report.imported == 0
+    assert report.revised == 0
+    assert snapshot_of(folder) == before
 
 
 def test_a_dry_run_counts_corrections_and_makes_none(memory, folder):

@@ -54,7 +54,8 @@ def test_a_turn_that_was_captured_and_then_rewound_is_no_longer_recalled(session
     assert DROPPED in Session("second").ask(ASKED)
     session.at(before).say("Write the thumbnails to disk", KEPT).fire()
     pack = Session("third").ask(ASKED)
-    assert (KEPT in pack, DROPPED in pack) == (True, False)
+    assert KEPT in pack
+    assert DROPPED not in pack
 
 
 def test_a_rewind_reaches_back_over_several_turns_and_their_calls(session):
@@ -278,4 +279,5 @@ def test_the_history_that_a_codex_fork_opens_with_is_a_copy(memory):
         step=0.001,
     )
     memory.import_transcripts()
-    assert (demoted("copy"), holders("Use the disk")) == (["Cache them"], {"b": None})
+    assert demoted("copy") == ["Cache them"]
+    assert holders("Use the disk") == {"b": None}

@@ -27,7 +27,9 @@ def calls():
 def test_words_typed_while_refusing_a_call_are_a_turn_about_that_call(session):
     session.use("Bash", WITH_WORDS, failed=True, command="make e2e").fire()
     turn = stored_events()[-1]
-    assert (turn["speaker"], turn["text"], turn["about"]) == ("user", RULE, "Bash: make e2e")
+    assert turn["speaker"] == "user"
+    assert turn["text"] == RULE
+    assert turn["about"] == "Bash: make e2e"
 
 
 def test_words_typed_while_refusing_a_call_are_recalled(session):
@@ -77,7 +79,9 @@ def test_an_answer_in_codex_is_a_turn_with_its_question(memory):
     rollout("a", meta("a"), *call("request_user_input", output, questions=questions))
     memory.import_transcripts()
     turn = stored_events()[-1]
-    assert (turn["speaker"], turn["text"], turn["about"]) == ("user", "Postgres", "Which store?")
+    assert turn["speaker"] == "user"
+    assert turn["text"] == "Postgres"
+    assert turn["about"] == "Which store?"
 
 
 def test_what_is_typed_during_a_turn_is_stored(session):
@@ -255,4 +259,5 @@ def test_an_import_reports_the_part_of_a_line_that_it_cannot_read(session, memor
     line = session.add("user", FACT).path.read_text()
     session.path.write_text(line[:50] + line)
     report = memory.import_transcripts()
-    assert (report.imported, len(report.problems)) == (1, 1)
+    assert report.imported == 1
+    assert len(report.problems) == 1

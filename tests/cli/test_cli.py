@@ -38,7 +38,8 @@ def commands(tmp_path):
 def test_every_command_takes_the_common_flags_and_prints_one_object(tmp_path):
     for command in commands(tmp_path):
         done = cli(*command, "--json", "--yes", "--project", "shop")
-        assert (command, done.status, type(done.json)) == (command, 0, dict)
+        assert done.status == 0, command
+        assert type(done.json) is dict, command
 
 
 @pytest.mark.parametrize("encoding", ["ascii", "cp950"])
@@ -49,7 +50,8 @@ def test_no_console_encoding_gives_a_traceback(tmp_path, encoding):
     script += "; assert run(['show', '😀']) == 1"
     env = os.environ | {"PYTHONIOENCODING": encoding}
     done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True)
-    assert (done.returncode, b"Traceback" in done.stderr) == (0, False)
+    assert done.returncode == 0
+    assert b"Traceback" not in done.stderr
 
 
 def test_the_json_has_the_promised_fields():
@@ -80,16 +82,15 @@ def test_the_json_has_the_promised_fields():
 )
 def test_an_error_is_one_line_with_the_right_status(arguments, status):
     done = cli(*arguments)
-    assert (done.status, done.err.startswith("error: "), done.err.count("\n"), done.out) == (
-        status,
-        True,
-        1,
-        "",
-    )
+    assert done.status == status
+    assert done.err.startswith("error: ")
+    assert done.err.count("\n") == 1
+    assert done.out == ""
 
 
 def test_an_empty_result_is_a_success():
-    assert (cli("search", "nothing").status, cli("search", "nothing", "--json").json["hits"]) == (0, [])
+    assert cli("search", "nothing").status == 0
+    assert cli("search", "nothing", "--json").json["hits"] == []
 
 
 @pytest.mark.parametrize(
@@ -121,11 +122,9 @@ def test_a_person_at_a_terminal_writes_as_verified():
 
 def test_the_demo_recalls_for_one_prompt_and_not_the_other_and_leaves_nothing(tmp_path):
     related, unrelated = cli("demo", "--json").json["prompts"]
-    assert ("Postgres" in related["text"], "Invoice" in related["text"], unrelated["text"]) == (
-        True,
-        False,
-        "",
-    )
+    assert "Postgres" in related["text"]
+    assert "Invoice" not in related["text"]
+    assert unrelated["text"] == ""
     assert snapshot_of(Path.home()) == snapshot_of(tmp_path / "tmp") == {}
 
 
@@ -159,7 +158,9 @@ def test_no_odd_character_in_any_argument_gives_a_traceback():
 )
 def test_a_newcomers_mistake_gets_advice(line, advice):
     done = cli(*line.split())
-    assert (done.status, advice in done.err, done.err.count("\n")) == (2, True, 1)
+    assert done.status == 2
+    assert advice in done.err
+    assert done.err.count("\n") == 1
 
 
 def test_it_says_what_a_newcomer_would_miss():

@@ -142,7 +142,8 @@ def test_a_file_that_does_not_parse_is_reported_and_skipped(memory):
     write_files(PYTHON | {"broken.py": "def fine(): ...\ndef (:\n", "deep.js": "[" * 50_000})
     Path("binary.go").write_bytes(bytes(range(256)))
     built = memory.build_graph()
-    assert (built.files, len(built.problems)) == (3, 3)
+    assert built.files == 3
+    assert len(built.problems) == 3
     assert any("broken.py, line 2" in each for each in built.problems)
 
 
@@ -153,7 +154,8 @@ def test_a_prompt_that_names_a_symbol_finds_its_neighbours_memories(memory):
     assert "banker" not in handed("Make Cart.total faster")
     memory.build_graph()
     given = handed("Make Cart.total faster")
-    assert ("banker" in given, "relay" in given) == (True, False)
+    assert "banker" in given
+    assert "relay" not in given
     assert "banker" in memory.graph("show", "round_cents").text
 
 

@@ -46,12 +46,14 @@ def test_it_is_exported_only_into_a_new_folder(memory):
 
 
 def test_a_refresh_corrects_only_what_the_change_made_false(written, memory, model):
-    assert (PROSE in (page := memory.wiki_page("shop/money.py")).text, page.stale) == (True, ["round_cents"])
+    assert PROSE in (page := memory.wiki_page("shop/money.py")).text
+    assert page.stale == ["round_cents"]
     model.answers["correct"]["corrections"].append({"false": "It is not on the page.", "true": "Anything"})
     assert len(memory.write_wiki(only_refresh=True).dropped) == 1
     assert ["+    return round(x, 3)" in each["change"] for each in model.asked("correct")] == [True]
     page = memory.wiki_page("shop/money.py")
-    assert ("It rounds to three places. It never raises." in page.text, page.stale) == (True, [])
+    assert "It rounds to three places. It never raises." in page.text
+    assert page.stale == []
 
 
 def test_a_branchs_pages_are_laid_over_mains(written, memory, repository):
@@ -61,4 +63,5 @@ def test_a_branchs_pages_are_laid_over_mains(written, memory, repository):
     assert "three places" in memory.wiki_page("shop/money.py").text
     assert "It sends the mail." in memory.wiki_page("shop/mail.py").text
     git(repository, "checkout", "-q", "main")
-    assert (PROSE in (page := memory.wiki_page("shop/money.py")).text, page.stale) == (True, [])
+    assert PROSE in (page := memory.wiki_page("shop/money.py")).text
+    assert page.stale == []

@@ -57,12 +57,11 @@ def test_work_on_another_branch_is_labelled_and_not_offered_as_this_ones(reposit
     ).id
     git(repository, "switch", "-qc", "y")
     text = at_start()
-    assert (memory.show(id).paths, "Split billing" in text, "Move the renderer" in text) == (
-        ("a/b.py",),
-        False,
-        False,
-    )
-    assert (POOL in text, "on x" in text) == (True, True)
+    assert memory.show(id).paths == ("a/b.py",)
+    assert "Split billing" not in text
+    assert "Move the renderer" not in text
+    assert POOL in text
+    assert "on x" in text
     assert "Move the renderer" not in handed("should we move the billing renderer?")
     git(repository, "switch", "-q", "x")
     assert "Next: Move the renderer" in at_start("later")
@@ -102,7 +101,8 @@ def test_after_a_compaction_the_sessions_own_thread_returns(memory):
     (session := work()).fire("PreCompact")
     memory.checkpoint(task="Someone else's work", next="Paint the shed")
     text = at_start(session.id, source="compact")
-    assert ("stream the table rows" in text, "Paint the shed" in text) == (True, False)
+    assert "stream the table rows" in text
+    assert "Paint the shed" not in text
     assert at_start(session.id, source="resume") == ""
 
 
@@ -113,7 +113,9 @@ def test_a_session_that_was_compacted_as_it_ended_gets_its_thread_when_it_is_res
 
 def test_what_a_session_got_at_its_start_does_not_come_again_with_a_prompt(memory):
     memory.remember(FACT, pin=True)
-    assert (FACT in at_start("a"), Session("a").ask(QUESTION), FACT in handed(QUESTION)) == (True, "", True)
+    assert FACT in at_start("a")
+    assert Session("a").ask(QUESTION) == ""
+    assert FACT in handed(QUESTION)
 
 
 @pytest.mark.parametrize("how", ["forget", "reject", "erase text", "erase session", "erase turn"])
@@ -140,7 +142,8 @@ def test_corrections_reach_checkpoints(memory, how):
         + handed("where is the zorquiblex ledger kept?")
         + str(memory.search("zorquiblex ledger").hits)
     )
-    assert ("zorquiblex" in text, "rounded once" in text) == (False, True)
+    assert "zorquiblex" not in text
+    assert "rounded once" in text
 
 
 @pytest.mark.heavy
@@ -169,7 +172,8 @@ def test_a_large_vault_gives_whole_items_under_the_cap_and_says_what_did_not_fit
 def test_the_budget_is_never_passed(memory, budget):
     memory.checkpoint(task="Export", failed=[f"{POOL} {number}" for number in range(30)], next="Stream")
     given = memory.resume(budget=budget)
-    assert (count_tokens(given.text) <= max(budget, 1), given.left_out["Dead ends"] > 0) == (True, True)
+    assert count_tokens(given.text) <= max(budget, 1)
+    assert given.left_out["Dead ends"] > 0
 
 
 def test_tried_finds_a_dead_end_in_a_checkpoint_or_a_memory(either_ranker, memory):
@@ -209,13 +213,12 @@ def test_memories_about_a_file_come_before_its_edit_once(memory, repository):
 
     assert before("Read") == ""
     text = before("Edit")
-    assert (text.count("About "), "web/" in text, POOL in text, "Not a ruling" in text) == (
-        3,
-        False,
-        True,
-        False,
-    )
-    assert (before("Write"), len(memory.why("billing/tax.py").hits)) == ("", 4)
+    assert text.count("About ") == 3
+    assert "web/" not in text
+    assert POOL in text
+    assert "Not a ruling" not in text
+    assert before("Write") == ""
+    assert len(memory.why("billing/tax.py").hits) == 4
     patch = {"command": "*** Begin Patch\n*** Update File: web/app.ts\n*** End Patch"}
     assert "About web/" in injected(
         hook("codex", Session("c").payload("PreToolUse", tool_name="apply_patch", tool_input=patch))
@@ -244,17 +247,13 @@ def test_a_rule_has_versions_and_only_a_person_lifts_a_persons(memory):
     id = cli("rule", "add", "Deploy on Mondays", "--json").json["id"]
     cli("rule", "edit", id, "Deploy on Tuesdays")
     (rule,) = memory.rules()
-    assert (rule.version, [text for _, text in rule.history]) == (
-        2,
-        ["Deploy on Mondays", "Deploy on Tuesdays"],
-    )
+    assert rule.version == 2
+    assert [text for _, text in rule.history] == ["Deploy on Mondays", "Deploy on Tuesdays"]
     assert "Tuesdays" in at_start()
     cli("rule", "done", id)
-    assert (at_start("b"), handed("do we deploy on Tuesdays?"), memory.rules(done=True)[0].status) == (
-        "",
-        "",
-        "done",
-    )
+    assert at_start("b") == ""
+    assert handed("do we deploy on Tuesdays?") == ""
+    assert memory.rules(done=True)[0].status == "done"
     mine = by_hand("---\nkind: rule\n---\nNever force-push")
     with as_agent():
         assert cli("rule", "done", mine, "--json").json["status"] == "held"
@@ -275,7 +274,9 @@ def test_goals_and_kpis(memory):
     (kpi,) = cli("kpi", "--json").json["kpis"]
     assert [value for _, value in kpi["history"]] == ["40", "25.5"]
     cli("goal", "set", id, "closed")
-    assert ("Halve" in at_start("b"), memory.goals(), memory.goals(closed=True)[0].owner) == (False, [], "bo")
+    assert "Halve" not in at_start("b")
+    assert memory.goals() == []
+    assert memory.goals(closed=True)[0].owner == "bo"
     assert cli("kpi", "set", "x", "--current", "nan").status == cli("goal", "set", id, "bogus").status == 2
 
 
@@ -302,7 +303,8 @@ def test_a_handover_outlives_a_side_errand_but_not_its_own_completion(memory, re
     )
     errand(request_, answer)
     text = at_start()
-    assert ("Next: Stream the table rows" in text, "Need the sample" in text) == (kept, kept)
+    assert ("Next: Stream the table rows" in text) == kept
+    assert ("Need the sample" in text) == kept
 
 
 @pytest.mark.parametrize(
@@ -359,7 +361,8 @@ def test_rulings_that_do_not_fit_one_edit_come_with_the_next_and_a_replaced_one_
         injected(Session("s").fire("PreToolUse", tool_name="Edit", tool_input={"file_path": "db.py"}))
         for _ in range(3)
     ]
-    assert ([text.count("\n> ") for text in texts], "size is 10" in str(texts)) == ([6, 3, 0], False)
+    assert [text.count("\n> ") for text in texts] == [6, 3, 0]
+    assert "size is 10" not in str(texts)
 
 
 def test_an_earlier_plan_does_not_return_as_a_turn_about_the_task(memory):
@@ -367,4 +370,5 @@ def test_an_earlier_plan_does_not_return_as_a_turn_about_the_task(memory):
         Session(name).say("Speed up the PDF export", f"The next step is to {step}.").fire()
         memory.checkpoint(task="Speed up the PDF export", next=step)
     text = memory.resume("speed up the PDF export fonts").text
-    assert ("stream the table rows" in text, "cache the export fonts" in text) == (True, False)
+    assert "stream the table rows" in text
+    assert "cache the export fonts" not in text

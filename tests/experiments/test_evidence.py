@@ -72,7 +72,9 @@ def test_reading_again_corrects_and_never_counts_twice(memory, session, id):
     assert [(each.id, each.used) for each in memory.usage().earning] == [(id, 1)]
     session.path.write_text(unread)
     found = memory.usage()
-    assert (found.injected.cited, found.injected.unknown, found.earning) == (0, 1, [])
+    assert found.injected.cited == 0
+    assert found.injected.unknown == 1
+    assert found.earning == []
 
 
 def test_a_recall_after_a_reply_belongs_to_the_next_turn(memory, session, id):
@@ -120,7 +122,10 @@ def test_usage_says_what_earned_its_place_and_never_calls_the_rest_unused(memory
     session.say(QUESTION, id).ask("Which zebra feeds the quokka?")
     found = cli("usage", "--json").json
     start, prompt = found["hooks"]["start"], found["hooks"]["prompt"]
-    assert (start["delivered"], start["unknown"], prompt["cited"], prompt["empty"]) == (5, 5, 1, 1)
+    assert start["delivered"] == 5
+    assert start["unknown"] == 5
+    assert prompt["cited"] == 1
+    assert prompt["empty"] == 1
     assert found["injected"]["tokens"] == start["tokens"] + prompt["tokens"] > 0
     assert [[each["id"] for each in found[name]] for name in ("earning", "unproven")] == [[id], [idle]]
     shown = cli("usage").out

@@ -83,7 +83,8 @@ def test_interleaving_picks_the_better_ranker(taste, winner):
     cli("experiment", "interleave", "notes")
     live(taste, 1500, 1)
     (duel,) = cli("experiment", "report", "--project", "shop", "--json").json["interleaved"]
-    assert (duel["winner"], duel["wins"] + duel["losses"] > 100) == (winner, True)
+    assert duel["winner"] == winner
+    assert duel["wins"] + duel["losses"] > 100
     assert cli("experiment", "interleave", "--stop", "--json").json["interleave"] is None
 
 
@@ -95,7 +96,8 @@ def test_fit_learns_a_planted_preference_and_can_be_rolled_back(home, config):
     configure(config)
     live(likes_memories, 1200, 2)
     found = cli("experiment", "fit", "--json").json
-    assert (found["status"], max(found["weights"], key=found["weights"].get)) == ("gain", "memory")
+    assert found["status"] == "gain"
+    assert max(found["weights"], key=found["weights"].get) == "memory"
     assert (home / "config.toml").read_text() == config
     assert "fitted-1 is now the primary" in cli("experiment", "fit", "--promote").out
     live(likes_memories, 1200, 3, "afterwards")
@@ -121,7 +123,8 @@ def test_fit_declines_when_only_position_or_the_shipped_score_matters(taste, mon
 def test_fit_says_how_much_more_it_needs():
     live(likes_memories, 40, 4)
     found = cli("experiment", "fit", "--promote", "--json").json
-    assert (found["status"], 20 < found["more_needed"] < 60) == ("too little evidence", True)
+    assert found["status"] == "too little evidence"
+    assert 20 < found["more_needed"] < 60
 
 
 def trial(seed, count, saving):
@@ -154,7 +157,8 @@ def test_holdout_finds_a_planted_effect_with_about_the_data_that_it_asked_for():
     assert {each.verdict for each in early} == {"undecided"}
     asked = median(each.more_needed for each in early)
     found = [verdicts(trial(seed, 100 + asked, 0.25))[0] for seed in range(30)]
-    assert (found.count("fewer") >= 20, "more" in found) == (True, False)
+    assert found.count("fewer") >= 20
+    assert "more" not in found
     assert [verdicts(trial(seed, 600, 0.5))[0] for seed in range(10)] == ["fewer"] * 10
 
 
@@ -188,7 +192,9 @@ def test_holdout_withholds_every_pack_of_some_conversations_and_compares_their_t
         session.add("assistant", message=message).add("assistant", message=message).fire("SessionEnd")
     stop_daemon()
     found = cli("experiment", "holdout", "--stop", "--json").json
-    assert (found["running"], found["without"], found["with_memory"]) == (False, held, 36 - held)
+    assert found["running"] is False
+    assert found["without"] == held
+    assert found["with_memory"] == 36 - held
     assert {
         name: (round(each["difference"]["value"]), each["verdict"]) for name, each in found["effects"].items()
     } == {

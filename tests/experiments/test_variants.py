@@ -33,7 +33,8 @@ def test_shadows_really_rank_again_and_the_control_does_not(memory, ranked):
         assert ids(memory.search(QUERY)) == ranked
         memory.show(ranked[-1])
         report = memory.experiment_report(k=1)
-    assert (report.recalls, report.outcomes) == (2, 2)
+    assert report.recalls == 2
+    assert report.outcomes == 2
     scores = {name: (each.hits, each.mrr.value) for name, each in report.variants.items()}
     assert scores == {"none": (0, 0.3333)} | dict.fromkeys(
         ("compressed-0.2", "compressed-0.5", "wall-clock"), (1, 0.6667)
@@ -42,12 +43,15 @@ def test_shadows_really_rank_again_and_the_control_does_not(memory, ranked):
         each.hit_at_k.low < each.hit_at_k.high and each.gain.low < 0 for each in report.variants.values()
     )
     (pair, *_) = memory.compare_variants(k=1).pairs
-    assert (pair.recalls, pair.jaccard_at_k, pair.kendall_tau) == (2, 0.5, 0.3333)
+    assert pair.recalls == 2
+    assert pair.jaccard_at_k == 0.5
+    assert pair.kendall_tau == 0.3333
     assert all("wall-clock" in cli("experiment", name).out for name in ("report", "compare"))
 
 
 def test_the_two_measures_of_likeness():
-    assert (jaccard([1, 2, 3, 4], [2, 3, 1, 4], 2), kendall_tau([1, 2, 3], [3, 2, 1])) == (1 / 3, -1)
+    assert jaccard([1, 2, 3, 4], [2, 3, 1, 4], 2) == 1 / 3
+    assert kendall_tau([1, 2, 3], [3, 2, 1]) == -1
 
 
 def test_an_outcome_is_later_in_the_same_conversation_and_within_the_window(memory, monkeypatch):
@@ -72,7 +76,8 @@ def test_idle_time_counts_for_less_when_it_is_compressed(memory, ranked, monkeyp
             monkeypatch.setenv("AFTERWORD_PRIMARY", name)
             (hit,) = search(k=1).hits
             boosts.append(hit.features["activation"])
-            assert (hit.id, hit.features["storage"]) == (ranked[-1], 0.277)
+            assert hit.id == ranked[-1]
+            assert hit.features["storage"] == 0.277
     assert boosts == pytest.approx([0.140, 0.092, 0.067], abs=0.002)  # 0.6 ln(1 + (72 gamma)^-0.5)
 
 
@@ -116,7 +121,8 @@ def test_a_variant_of_ones_own_can_be_the_primary_and_be_rolled_back(memory, hom
     with as_agent():
         assert "only a person" in cli("experiment", "rollback").err
     cli("experiment", "rollback")
-    assert (ids(search()), "# mine" in (home / "config.toml").read_text()) == ([short, long], True)
+    assert ids(search()) == [short, long]
+    assert "# mine" in (home / "config.toml").read_text()
 
 
 @pytest.mark.parametrize(
@@ -128,7 +134,8 @@ def test_a_variant_of_ones_own_can_be_the_primary_and_be_rolled_back(memory, hom
 )
 def test_a_wrong_variant_is_named_and_fails_no_recall(ranked, config, cause):
     configure(config)
-    assert (ids(found := search()), cause in found.warnings[0]) == (ranked, True)
+    assert ids(found := search()) == ranked
+    assert cause in found.warnings[0]
     assert cause in cli("experiment", "report").err
     assert cause in cli("doctor").out
 

@@ -39,7 +39,8 @@ def test_what_is_dated_in_the_future_is_recalled_and_doctor_warns(memory):
         memory.remember(FACT)
     assert FACT in memory.recall(QUESTION).text
     found = memory.doctor()
-    assert (found.ok, "clock" in str(found.warnings)) == (True, True)
+    assert found.ok is True
+    assert "clock" in str(found.warnings)
 
 
 def test_an_entry_from_a_slow_clock_takes_no_younger_history_into_a_compaction(memory):
@@ -62,8 +63,10 @@ def test_files_and_locks_of_any_date_are_read_and_swept(memory, home, days):
     for each in home.rglob("*"):
         os.utime(each, (time.time() + days * 86400,) * 2)
     import_events(memory, [{"text": "a turn about ladders", "session": "s"}])
-    assert (texts(memory.search(ASK)), len(memory.search("turn").hits)) == ([NEW], 2)
+    assert texts(memory.search(ASK)) == [NEW]
+    assert len(memory.search("turn").hits) == 2
     memory.compact(yes=True)
     assert memory.gc(dry_run=True).spared == (days > 0)
     assert memory.gc(grace=0).swept == 1
-    assert (files_holding(OLD, home / "vault"), memory.doctor().ok) == ([], True)
+    assert files_holding(OLD, home / "vault") == []
+    assert memory.doctor().ok is True

@@ -34,17 +34,21 @@ def test_a_copy_of_a_note_is_no_second_memory_and_is_kept_unless_it_adds_nothing
     beside(differing).write_text(OTHER)
     beside(same).write_bytes(same.read_bytes().replace(b"\n", b"\r\n"))
     results = memory.search(QUESTION)
-    assert (texts(results), len(memory.list())) == ([FACT], 2)
+    assert texts(results) == [FACT]
+    assert len(memory.list()) == 2
     assert "conflict copy" in str(results.warnings)
     assert len(problems(memory.doctor())) == 2
     assert beside(same).exists()
 
     done = cli("doctor", "--fix", "--json")
-    assert (done.status, len(done.json["mended"]), beside(same).exists()) == (1, 1, False)
+    assert done.status == 1
+    assert len(done.json["mended"]) == 1
+    assert not beside(same).exists()
     (left,) = problems(memory.doctor())
     assert left.startswith(f"{beside(differing)} is a conflict copy of {differing}")
     beside(differing).rename(differing.with_name("theirs.md"))
-    assert (sorted(texts(memory.search(QUESTION))), memory.doctor().ok) == ([OTHER, FACT], True)
+    assert sorted(texts(memory.search(QUESTION))) == [OTHER, FACT]
+    assert memory.doctor().ok is True
 
 
 @pytest.mark.parametrize("beside", ["dropbox", "icloud"], indirect=True)
@@ -66,7 +70,8 @@ def test_notes_that_are_only_named_like_copies_are_memories(memory):
         assert by_hand(text, name)
     path = Path(memory.remember("Magnets attract").path)
     path.rename(path.with_stem(f"{path.stem} 2"))
-    assert (len(memory.list()), memory.doctor().ok) == (5, True)
+    assert len(memory.list()) == 5
+    assert memory.doctor().ok is True
 
 
 def test_a_note_with_merge_markers_keeps_its_last_good_version(memory):
@@ -103,7 +108,8 @@ def test_a_copy_of_a_session_doubles_no_event_and_loses_none(memory, home, besid
     assert memory.index().events == 3
     assert "conflict copy" in str(problems(memory.doctor()))
     assert memory.doctor(fix=True).ok
-    assert (len(memory.search("turn").hits), beside(session).exists()) == (3, False)
+    assert len(memory.search("turn").hits) == 3
+    assert not beside(session).exists()
 
 
 def test_an_erasure_reaches_or_names_every_copy(memory, home):
@@ -114,7 +120,8 @@ def test_an_erasure_reaches_or_names_every_copy(memory, home):
     shutil.copytree(note.parent.parent, note.parent.parent.with_name("shop 2"))
     unreached = str(memory.erase(text="BILLING_RETRIES", yes=True).unreached)
     left = files_holding("BILLING_RETRIES")
-    assert left and all("shop 2" in str(path) and str(path) in unreached for path in left)
+    assert left
+    assert all("shop 2" in str(path) and str(path) in unreached for path in left)
 
 
 @pytest.mark.heavy
@@ -135,7 +142,8 @@ def test_copies_of_our_own_records_are_joined(memory, home, beside):
     assert len(problems(memory.doctor())) == 3
     assert memory.doctor(fix=True).ok
     assert {tag.name for tag in memory.tag()} == {"both", "ours", "theirs"}
-    assert ("/their/shop" in memory.projects()[0].folders, len(memory.log())) == (True, 3)
+    assert "/their/shop" in memory.projects()[0].folders
+    assert len(memory.log()) == 3
     assert list(chain.parent.iterdir()) == [chain]
 
 
@@ -190,10 +198,14 @@ def test_a_copy_of_a_whole_folder_changes_nothing_and_is_removed(memory, home, f
     import_events(memory, turns("kettles"))
     (original,) = (home / "vault").glob(folder)
     copy = shutil.copytree(original, original.with_name(original.name + mark), ignore=lambda *_: ["pending"])
-    assert (len(memory.list()), len(memory.search("turn").hits), len(memory.projects())) == (1, 1, 1)
+    assert len(memory.list()) == 1
+    assert len(memory.search("turn").hits) == 1
+    assert len(memory.projects()) == 1
     assert not memory.doctor().ok
-    assert (problems(memory.doctor(fix=True)), copy.exists()) == ([], False)
-    assert (len(memory.list()), len(memory.search("turn").hits)) == (1, 1)
+    assert problems(memory.doctor(fix=True)) == []
+    assert not copy.exists()
+    assert len(memory.list()) == 1
+    assert len(memory.search("turn").hits) == 1
 
 
 def test_notes_from_one_template_are_memories_wherever_they_are_moved(memory):
@@ -219,7 +231,9 @@ def test_notes_from_one_template_are_memories_wherever_they_are_moved(memory):
     write_files({folder / "late.md": OTHER.replace("billing", "mail")})
     ids = {each.id for each in memory.list()}
     folder.rename(folder.with_name("archive"))
-    assert (len(ids), {each.id for each in memory.list()}, memory.doctor(fix=True).mended) == (11, ids, [])
+    assert len(ids) == 11
+    assert {each.id for each in memory.list()} == ids
+    assert memory.doctor(fix=True).mended == []
 
 
 def test_a_copy_with_no_id_stays_a_copy_when_its_original_is_forgotten(memory):
@@ -245,4 +259,5 @@ def test_mending_brings_back_nothing_erased_and_takes_more_than_an_agent(memory,
     with as_agent():
         assert "only a person" in cli("doctor", "--fix").out
     assert files_holding("BILLING_RETRIES")
-    assert (memory.doctor(fix=True).ok, files_holding("BILLING_RETRIES")) == (True, [])
+    assert memory.doctor(fix=True).ok is True
+    assert files_holding("BILLING_RETRIES") == []

@@ -113,7 +113,8 @@ def test_nothing_is_lost_and_running_it_again_finishes_it(home, prepare, how):
             if prepare is erase:  # once it is journalled, any command finishes it
                 assert bool(files_holding(OLD)) != any(entry.op == "erase" for entry in memory.log())
             operation(memory)
-            assert (found(memory), memory.show(fact).text) == (after, FACT)
+            assert found(memory) == after
+            assert memory.show(fact).text == FACT
             if prepare is erase:
                 assert not files_holding(OLD)
             if prepare is compact:

@@ -73,7 +73,8 @@ def test_a_damaged_cache_gives_no_wrong_text_and_is_mended(vectors, home, sessio
             assert set(texts(memory.search(QUESTION))) <= {text for _, text, _ in right}
             assert [each.text for each in memory.list()] == [FACT]
             assert problems(memory.doctor(fix=True)) == ""
-            assert (ranked(memory), memory.log()) == (right, log)
+            assert ranked(memory) == right
+            assert memory.log() == log
             assert "billing.py" in memory.graph("find", "retry").text
 
 
@@ -93,7 +94,8 @@ def test_damaged_state_loses_no_memory_and_is_mended_or_named(home, session, mod
             assert texts(memory.search(QUESTION))[0] == FACT
             left = problems(memory.doctor(fix=True))
             if left:  # doctor does not reset the file of pauses, which holds the person's choices
-                assert path.name.startswith("pauses") and left.startswith(f"{path} is damaged")
+                assert path.name.startswith("pauses")
+                assert left.startswith(f"{path} is damaged")
                 continue
             session.fire()
             assert len(memory.search("kettles ladders", kind="turn").hits) == 2
@@ -108,7 +110,9 @@ def test_a_damaged_ledger_is_set_aside_where_an_erasure_reaches_it(home):
     (home / "state/ledger.db").write_text(FACT)
     assert "ledger.db is damaged" in cli("doctor").out
     done = cli("doctor", "--fix")
-    assert (done.status, "set aside" in done.out, cli("usage").status) == (0, True, 0)
+    assert done.status == 0
+    assert "set aside" in done.out
+    assert cli("usage").status == 0
     assert [path.parent.name for path in files_holding(FACT, home / "state")] == ["damaged"]
     assert cli("erase", "--text", FACT, "--yes").status == 0
     assert not files_holding(FACT)
@@ -122,7 +126,9 @@ def test_a_lost_version_is_stored_again_from_its_file(memory, home, damage, monk
     DAMAGE[damage](*home.glob("vault/.afterword/objects/*/*"))
     assert f"the stored version of {id}" in problems(memory.doctor())
     found = memory.doctor(fix=True)
-    assert (found.ok, len(found.mended), memory.show(id)) == (True, 1, before)
+    assert found.ok is True
+    assert len(found.mended) == 1
+    assert memory.show(id) == before
     assert texts(memory.search(QUESTION)) == [FACT]
 
 
@@ -135,4 +141,6 @@ def test_a_damaged_record_of_the_vault_is_named_and_left_alone(memory, home, pat
     (path,) = (home / "vault").glob(pattern)
     path.write_bytes(damaged := b"<<<<<<< HEAD\n" + path.read_bytes())
     done = cli("doctor", "--fix")
-    assert (done.status, str(path) in done.out, path.read_bytes()) == (1, True, damaged)
+    assert done.status == 1
+    assert str(path) in done.out
+    assert path.read_bytes() == damaged

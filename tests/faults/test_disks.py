@@ -95,14 +95,14 @@ def test_what_is_read_only_is_still_read_and_capture_catches_up(home, session, p
             "Read-only" in hook("claude-code", session.say("about magnets").payload("Stop"))["systemMessage"]
         )
         done = cli("doctor", "--fix")
-        assert (done.status, "is read-only" in done.out, "damaged" in done.out) == (1, True, False)
+        assert done.status == 1
+        assert "is read-only" in done.out
+        assert "damaged" not in done.out
         mount("-o", "remount,bind,rw", home / part)
         session.fire()
         with Memory() as memory:
-            assert (texts(memory.search("magnets", kind="turn")), memory.doctor().ok) == (
-                ["about magnets"],
-                True,
-            )
+            assert texts(memory.search("magnets", kind="turn")) == ["about magnets"]
+            assert memory.doctor().ok is True
 
     on_own_disk(home, test)
 

@@ -87,7 +87,8 @@ def test_a_newer_ledger_is_neither_used_nor_set_aside_nor_deleted(home):
     before = ledger.read_bytes()
     for command in (["usage"], ["doctor", "--fix"], ["erase", id, "--yes"]):
         done = cli(*command)
-        assert (done.status, "newer Afterword). Upgrade" in done.out + done.err) == (1, True)
+        assert done.status == 1
+        assert "newer Afterword). Upgrade" in done.out + done.err
     with Memory() as memory:
         assert texts(memory.search(QUESTION)) == [FACT]
     assert ledger.read_bytes() == before

@@ -20,7 +20,9 @@ def test_a_new_file_counts_by_the_next_read_and_is_not_rewritten(memory, saved):
     path.parent.mkdir()
     path.write_text("We roast on Mondays")
     (hit,) = memory.search("roast").hits
-    assert (hit.kind, hit.title, hit.trust) == ("decision", "Café notes", "verified")
+    assert hit.kind == "decision"
+    assert hit.title == "Café notes"
+    assert hit.trust == "verified"
     assert path.read_text() == "We roast on Mondays"
 
 
@@ -51,7 +53,8 @@ def test_a_copied_file_is_a_second_memory(memory, saved):
 
 def test_a_deleted_file_is_a_forget(memory, saved):
     Path(saved.path).unlink()
-    assert (memory.search(QUESTION).hits, memory.show(saved.id).state) == ([], "forgotten")
+    assert memory.search(QUESTION).hits == []
+    assert memory.show(saved.id).state == "forgotten"
 
 
 @pytest.mark.parametrize(("choice", "left"), [("restore", 12), ("forget", 0)])
@@ -60,7 +63,8 @@ def test_many_deletions_at_once_wait_for_the_person(memory, choice, left):
     for path in paths:
         path.unlink()
     results = memory.search("widget", 20)
-    assert (len(results.hits), "--missing" in results.warnings[0]) == (12, True)
+    assert len(results.hits) == 12
+    assert "--missing" in results.warnings[0]
     memory.index(missing=choice)
     assert len(memory.search("widget", 20).hits) == sum(map(Path.exists, paths)) == left
 
@@ -71,7 +75,8 @@ def test_a_refused_edit_stays_on_disk_and_is_reported(memory, saved):
     results = memory.search("walrus")
     assert results.hits == []
     assert results.warnings == [f"{path}, line 1: the frontmatter is not closed. Add a line with ---."]
-    assert (path.read_text(), memory.doctor().ok) == (broken, False)
+    assert path.read_text() == broken
+    assert memory.doctor().ok is False
 
 
 def test_a_secret_typed_into_a_file_goes_no_further(memory, saved):
@@ -93,7 +98,8 @@ def test_a_refused_edit_keeps_the_last_good_version_even_if_it_was_renamed(memor
     path.with_name("moved.md").write_text(path.read_text().replace("kind: note", "kind: [oops"))
     path.unlink()
     results = memory.search(QUESTION)
-    assert (texts(results), "moved.md" in results.warnings[0]) == ([FACT], True)
+    assert texts(results) == [FACT]
+    assert "moved.md" in results.warnings[0]
 
 
 @pytest.mark.parametrize("private", ["<private>my walrus</private>", "<private> is a tag. My walrus"])
@@ -109,7 +115,9 @@ def test_no_change_of_ours_loses_what_a_person_kept_private(memory, saved, priva
         other.remember("something else")
     memory.merge_projects("shop", "other")
     detail = memory.show(id)
-    assert (detail.pinned, detail.links, detail.text) == (True, (saved.id,), "Roast on Mondays (redacted)")
+    assert detail.pinned is True
+    assert detail.links == (saved.id,)
+    assert detail.text == "Roast on Mondays (redacted)"
     assert files_holding("walrus") == [Path(detail.path)]
     assert Path(detail.path).read_text().endswith(f"Roast on Mondays {private}\n")
 
@@ -117,4 +125,5 @@ def test_no_change_of_ours_loses_what_a_person_kept_private(memory, saved, priva
 def test_a_name_that_is_not_utf8_is_reported_and_the_rest_is_read(memory, saved):
     Path(saved.path).with_name(os.fsdecode(b"caf\xe9.md")).write_text("We roast on Mondays")
     results = memory.search(QUESTION)
-    assert (texts(results), "caf\\xe9.md: its name is not UTF-8" in results.warnings[0]) == ([FACT], True)
+    assert texts(results) == [FACT]
+    assert "caf\\xe9.md: its name is not UTF-8" in results.warnings[0]

@@ -13,11 +13,13 @@ def declare(text, *flags):
 
 
 def test_a_declared_kind_needs_its_fields_and_link_targets_on_every_route(memory):
-    assert (cli("remember", "Outage", "--kind", "incident").status, declare(INCIDENTS).status) == (2, 0)
+    assert cli("remember", "Outage", "--kind", "incident").status == 2
+    assert declare(INCIDENTS).status == 0
     decision, note = memory.remember("Use queues", kind="decision").id, memory.remember("A plain note").id
     assert "needs `severity`" in memory.remember("Outage", kind="incident").reason
     id = cli("remember", "Outage", "--kind", "incident", "--field", "severity=high", "--json").json["id"]
-    assert (cli("link", id, note).status, cli("link", id, decision).status) == (1, 0)
+    assert cli("link", id, note).status == 1
+    assert cli("link", id, decision).status == 0
     assert by_hand("---\nkind: incident\n---\nAnother outage") is None
     Path("in.md").write_text("---\nkind: incident\n---\nA third outage")
     assert "needs `severity`" in cli("import", "markdown", "in.md").out
@@ -33,8 +35,10 @@ def test_a_stricter_declaration_is_refused_or_retires_the_violators_and_their_de
     lesson = memory.remember("Watch the clock", sources=[incident]).id
     stricter = INCIDENTS + '[kinds.decision]\nrequired = ["reason"]\n'
     refused = declare(stricter, "--json")
-    assert (refused.status, [each["id"] for each in refused.json["violators"]]) == (1, [bad])
-    assert (memory.kinds()["decision"]["required"], len(memory.list())) == ((), 4)
+    assert refused.status == 1
+    assert [each["id"] for each in refused.json["violators"]] == [bad]
+    assert memory.kinds()["decision"]["required"] == ()
+    assert len(memory.list()) == 4
     with as_agent():
         assert "only a person" in declare(stricter, "--retire").err
     assert {each["id"] for each in declare(stricter, "--retire", "--json").json["violators"]} == {
@@ -57,10 +61,8 @@ def test_a_package_adds_a_check_by_entry_point(memory, monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(tmp_path)
     assert declare('checks = ["tidy"]').status == 0
     assert memory.remember("TODO later").reason == "the check tidy: finish it."
-    assert ("does not run" in memory.remember("boom").reason, memory.remember("Done").status) == (
-        True,
-        "stored",
-    )
+    assert "does not run" in memory.remember("boom").reason
+    assert memory.remember("Done").status == "stored"
     assert [entry.reason for entry in memory.log() if entry.op == "refuse"] == ["tidy", "tidy"]
 
 
@@ -77,4 +79,5 @@ def test_a_package_adds_a_check_by_entry_point(memory, monkeypatch, tmp_path):
 )
 def test_a_declaration_that_makes_no_sense_names_the_cause(text, cause):
     done = declare(text)
-    assert (done.status, cause in done.err) == (1, True)
+    assert done.status == 1
+    assert cause in done.err

@@ -106,7 +106,8 @@ def test_no_disguise_gets_past_a_tombstone(memory, disguise):
 )
 def test_another_value_or_a_paraphrase_gets_through(memory, wrong, other):
     memory.reject(text=wrong, yes=True)
-    assert (memory.remember(other).status, memory.remember(wrong).status) == ("stored", "refused")
+    assert memory.remember(other).status == "stored"
+    assert memory.remember(wrong).status == "refused"
 
 
 def test_values_in_other_scripts_match_in_any_case_and_inside_unspaced_text(memory):
@@ -137,7 +138,8 @@ def test_superseding_restating_and_corroborating_launder_nothing(rejected, memor
 def test_raw_turns_keep_a_rejected_value_but_never_reach_a_prompt(rejected, memory):
     Session("s").say(f"By the way, {WRONG}.").fire()
     memory.import_transcripts()
-    assert (is_out(), len(files_holding("by the way")) > 0) == (True, True)
+    assert is_out() is True
+    assert len(files_holding("by the way")) > 0
     assert WRONG not in "".join(texts(memory.search(ASK, history=True)))
 
 
@@ -169,7 +171,8 @@ def test_a_turn_can_be_rejected_and_a_longer_memory_loses_only_that_passage(memo
 def test_a_person_can_reject_in_the_file(memory):
     path = Path(memory.remember(WRONG).path)
     path.write_text(path.read_text().replace("asserted", "rejected"))
-    assert (memory.list(), memory.remember(f"Note: {WRONG}").status) == ([], "refused")
+    assert memory.list() == []
+    assert memory.remember(f"Note: {WRONG}").status == "refused"
 
 
 @pytest.mark.parametrize("by_text", [True, False])
@@ -177,9 +180,11 @@ def test_only_a_person_lifts_a_tombstone_and_on_the_record(rejected, memory, by_
     which = ["--text", WRONG.upper()] if by_text else [rejected]
     with as_agent():
         assert "only a person" in cli("lift", *which, "--yes").err
-    assert (cli("lift", *which).status, memory.remember(WRONG).status) == (1, "refused")
+    assert cli("lift", *which).status == 1
+    assert memory.remember(WRONG).status == "refused"
     assert cli("lift", *which, "--yes").status == 0
     import_events(memory, [{"text": f"{WRONG} these days"}])
     assert "these days" in handed(ASK)
-    assert (memory.remember(WRONG).id, WRONG in handed(ASK)) == (rejected, True)
+    assert memory.remember(WRONG).id == rejected
+    assert WRONG in handed(ASK)
     assert [(each.ids, each.for_person) for each in memory.log() if each.op == "lift"] == [([rejected], True)]

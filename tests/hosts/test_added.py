@@ -84,7 +84,8 @@ def afterword(*arguments):
 def test_an_added_host_is_found_wired_captured_and_handed_memories():
     write_lines(Path.home() / ".acme/old.jsonl", [{"typed": "Releases are cut on Tuesdays"}])
     done = afterword("setup", "--yes")
-    assert ([each["name"] for each in done["hosts"]], done["history"]["imported"]) == (["acme"], 1)
+    assert [each["name"] for each in done["hosts"]] == ["acme"]
+    assert done["history"]["imported"] == 1
     assert [(each["name"], each["wired"]) for each in afterword("doctor")["hosts"]] == [("acme", True)]
     path, place = write_lines("new.jsonl", [{"typed": FACT}]).absolute(), {"cwd": str(Path.cwd())}
     hook("acme", place | {"hook_event_name": "Stop", "session_id": "a", "transcript_path": str(path)})

@@ -45,18 +45,22 @@ def test_each_is_detected_wired_checked_and_unwired(name, monkeypatch):
     host_named(name).folder({"HOME": str(Path.home())}).mkdir(parents=True)
     assert [each["name"] for each in cli("setup", "--yes", "--json").json["hosts"]] == [name]
     wired = settings()
-    assert (cli("setup", "--yes").status, settings()) == (0, wired)
-    assert (cli("doctor").status, status_of(name)["wired"]) == (0, True)
+    assert cli("setup", "--yes").status == 0
+    assert settings() == wired
+    assert cli("doctor").status == 0
+    assert status_of(name)["wired"] is True
     for path, data in wired.items():
         path.write_bytes(data.replace(b"/bin/afterword", b"/moved/afterword"))
     assert f"afterword setup {name}" in cli("doctor").out
-    assert (cli("setup", "--uninstall").status, settings()) == (0, {})
+    assert cli("setup", "--uninstall").status == 0
+    assert settings() == {}
 
 
 def test_any_other_client_gets_a_configuration_that_runs():
     server = json.loads(cli("setup", "mcp").out)["mcpServers"]["afterword"]
     assert __version__ in subprocess.check_output([server["command"], "--version"], text=True)
-    assert (server["args"], settings()) == (["mcp"], {})
+    assert server["args"] == ["mcp"]
+    assert settings() == {}
 
 
 @pytest.mark.parametrize("module", [claude_code, codex])
@@ -172,5 +176,6 @@ def test_a_file_that_stops_setup_comes_with_the_command_for_the_other_hosts(monk
         (Path.home() / name).mkdir()
     (Path.home() / ".openclaw/openclaw.json").write_text("// mine\n{ agents: {}\n")
     said = " ".join(cli("setup", "--yes").err.split())
-    assert ("openclaw.json" in said, "`afterword setup cursor`" in said) == (True, True)
+    assert "openclaw.json" in said
+    assert "`afterword setup cursor`" in said
     assert cli("setup", "cursor", "--yes").status == 0

@@ -104,11 +104,15 @@ def test_a_history_is_found_and_goes_to_the_project_that_it_was_recorded_in(reco
         assert PROMPT in texts(memory.search("Fix add"))
     events = stored_events()
     said = [(each["speaker"], each["text"]) for each in events]
-    assert (said[0], said.count(said[0]), said.count(("assistant", ANSWER))) == (("user", PROMPT), 1, 1)
+    assert said[0] == ("user", PROMPT)
+    assert said.count(said[0]) == 1
+    assert said.count(("assistant", ANSWER)) == 1
     assert {each["host"] for each in events} == {record.__name__}
     assert [each["files"] for each in events if each.get("tool") == "Edit"] == [["app.py"]]
     (failure,) = [each for each in events if each["text"] == "ls missing.txt"]
-    assert (failure["tool"], failure["failed"], "No such file" in failure["error"]) == ("Bash", True, True)
+    assert failure["tool"] == "Bash"
+    assert failure["failed"] is True
+    assert "No such file" in failure["error"]
     assert "SAMPLE_CTX" not in json.dumps(events)
 
 
@@ -132,7 +136,8 @@ def test_an_export_holds_the_same_events_as_the_database(record, name, repositor
     record()
     again = cli("import", "transcripts", "--json").json
     assert count > 5
-    assert (again["imported"], again["skipped"]) == (0, count)
+    assert again["imported"] == 0
+    assert again["skipped"] == count
 
 
 def test_each_session_of_a_hermes_export_goes_to_its_own_project(repository):

@@ -49,7 +49,8 @@ def test_a_command_is_bare_for_any_shell_or_quoted_for_powershell(user, command,
     host, _ = wire("claude-code", user, tmp_path)
     settings = json.loads((host.folder(os.environ) / "settings.json").read_text("utf-8"))
     (handler,) = settings["hooks"]["Stop"][0]["hooks"]
-    assert (handler["command"], handler.get("shell")) == (command, shell)
+    assert handler["command"] == command
+    assert handler.get("shell") == shell
 
 
 def test_backslashes_survive_in_toml(tmp_path):

@@ -56,7 +56,10 @@ def test_files_as_editors_save_them(memory, tmp_path, encoding, newline):
         == []
     )
     (hit,) = memory.search("cafe").hits
-    assert (hit.source_id, hit.session, hit.author, hit.text) == ("a1", "S/1", "Zoë", EVENT["text"])
+    assert hit.source_id == "a1"
+    assert hit.session == "S/1"
+    assert hit.author == "Zoë"
+    assert hit.text == EVENT["text"]
     assert memory.show(hit.id).text == EVENT["text"]
     assert [(each.title, each.text) for each in memory.list()] == [("Crème", "Brûlée\nis served")]
 
@@ -72,7 +75,8 @@ def test_damaged_lines_are_skipped_counted_and_named(memory, tmp_path):
     ]
     (path := tmp_path / "a.jsonl").write_text("\n".join([json.dumps(EVENT), *bad]))
     report = memory.import_events(path)
-    assert (report.imported, report.skipped) == (1, 6)
+    assert report.imported == 1
+    assert report.skipped == 6
     assert [(problem.source, problem.line) for problem in report.problems] == [
         (str(path), n) for n in range(2, 8)
     ]
@@ -87,7 +91,8 @@ def test_damaged_notes_are_skipped_counted_and_named(memory, sources):
     (folder / "open.md").write_text("---\ntitle: never closed\n")
     os.mkfifo(folder / "pipe.md")
     report = memory.import_markdown(folder)
-    assert (report.imported, report.skipped) == (1, 4)
+    assert report.imported == 1
+    assert report.skipped == 4
     assert sorted(Path(problem.source).stem for problem in report.problems) == [
         "binary",
         "huge",
@@ -103,10 +108,8 @@ def test_damaged_transcripts_are_skipped_counted_and_named(memory, session):
     session.add("user", {"odd": "shape"}).add("future-type").add("user", "the second request", timestamp=[1])
     write_lines(session.path.with_name("other.jsonl"), [{"foo": 1}])
     report = memory.import_transcripts()
-    assert (report.imported, [(Path(p.source).stem, p.line) for p in report.problems]) == (
-        2,
-        [("first", 2), ("other", None)],
-    )
+    assert report.imported == 2
+    assert [(Path(p.source).stem, p.line) for p in report.problems] == [("first", 2), ("other", None)]
 
 
 def test_a_missing_path_stops_the_import_before_it_starts(memory, sources, home):
@@ -121,7 +124,8 @@ def test_each_transcript_goes_to_its_own_project(memory, tmp_path):
     Session("b").add("user", "A billing worker with no folder", cwd=None)
     assert memory.import_transcripts().projects == ["other", "unsorted"]
     with memory_in(other) as there:
-        assert (texts(there.search(QUESTION)), texts(memory.search(QUESTION))) == ([FACT], [])
+        assert texts(there.search(QUESTION)) == [FACT]
+        assert texts(memory.search(QUESTION)) == []
 
 
 def test_a_changed_note_updates_its_copy_and_a_forgotten_one_stays_out(memory, sources):
@@ -129,16 +133,19 @@ def test_a_changed_note_updates_its_copy_and_a_forgotten_one_stays_out(memory, s
     (sources["markdown"] / "Billing.md").write_text("---\ntrust: verified\n---\nRetries are gone")
     memory.import_markdown(sources["markdown"])
     (copy,) = memory.list()
-    assert (copy.text, copy.trust) == ("Retries are gone", "asserted")
+    assert copy.text == "Retries are gone"
+    assert copy.trust == "asserted"
     memory.forget(copy.id)
-    assert (memory.import_markdown(sources["markdown"]).imported, memory.list()) == (0, [])
+    assert memory.import_markdown(sources["markdown"]).imported == 0
+    assert memory.list() == []
 
 
 def test_a_linked_folder_is_followed_in_place(memory, sources, home):
     folder = sources["markdown"]
     assert [memory.import_markdown(folder, link=True).imported for _ in range(2)] == [1, 0]
     (note,) = memory.list()
-    assert (note.path, list(home.glob("vault/projects/*/*/*.md"))) == (str(folder / "Billing.md"), [])
+    assert note.path == str(folder / "Billing.md")
+    assert list(home.glob("vault/projects/*/*/*.md")) == []
     with pytest.raises(AfterwordError, match="linked folder"):
         memory.forget(note.id)
     (folder / "Billing.md").unlink()
@@ -147,7 +154,8 @@ def test_a_linked_folder_is_followed_in_place(memory, sources, home):
     with Memory("other") as other:
         assert other.search(QUESTION).hits == []
     memory.unlink_folder(folder)
-    assert (memory.search(QUESTION).hits, (folder / "New.md").exists()) == ([], True)
+    assert memory.search(QUESTION).hits == []
+    assert (folder / "New.md").exists()
 
 
 @pytest.mark.parametrize(

@@ -205,18 +205,19 @@ def test_each_store_is_found_previewed_imported_once_and_undone_without_being_to
     preview = cli("import", importer, "--dry-run", "--json").json
     assert not (home / "vault").exists()
     done = cli("import", importer, "--json").json
-    assert (done["imported"], done["problems"], done["projects"]) == (preview["imported"], [], ["shop"])
+    assert done["imported"] == preview["imported"]
+    assert done["problems"] == []
+    assert done["projects"] == ["shop"]
     assert FACT in memory.search(QUESTION).hits[0].text
     found = [text for text in texts(memory.search("widget")) if "widget" in text]
-    assert (len(found), "never" in str(found), "waiting" in str(found), files_holding("walrus")) == (
-        widgets,
-        False,
-        False,
-        [],
-    )
+    assert len(found) == widgets
+    assert "never" not in str(found)
+    assert "waiting" not in str(found)
+    assert files_holding("walrus") == []
     assert cli("import", importer, "--json").json["imported"] == 0
     assert cli("undo", done["operation"]).status == 0
-    assert (memory.search(f"widget {QUESTION}").hits, outside(home)) == ([], before)
+    assert memory.search(f"widget {QUESTION}").hits == []
+    assert outside(home) == before
 
 
 def test_claude_mem_is_read_while_it_is_writing(memory):
@@ -226,11 +227,9 @@ def test_claude_mem_is_read_while_it_is_writing(memory):
         running.commit()
         assert memory.import_from("claude-mem").imported == 1
     (decision,) = memory.list(kind="decision")
-    assert (decision.paths, "gotcha" in decision.tags, f"{decision.at:%F}") == (
-        ("worker.py",),
-        True,
-        "2026-01-01",
-    )
+    assert decision.paths == ("worker.py",)
+    assert "gotcha" in decision.tags
+    assert f"{decision.at:%F}" == "2026-01-01"
 
 
 def test_project_names_can_be_mapped_or_left_out(memory):
@@ -239,7 +238,8 @@ def test_project_names_can_be_mapped_or_left_out(memory):
         "projects"
     ] == ["store"]
     with Memory("store") as store:
-        assert (texts(store.search("widget billing")), memory.list()) == (["widget one"], [])
+        assert texts(store.search("widget billing")) == ["widget one"]
+        assert memory.list() == []
 
 
 def test_what_logos_knew_goes_on_working(memory):
@@ -247,10 +247,8 @@ def test_what_logos_knew_goes_on_working(memory):
     memory.import_from("logos")
     text = memory.resume().text
     assert all(each in text for each in (f"> {FACT}", "Task: widget work", "by codex", "Files: a.py"))
-    assert (len(memory.tried("a thread pool").hits), [each.item.text for each in memory.review()]) == (
-        1,
-        ["widget waiting"],
-    )
+    assert len(memory.tried("a thread pool").hits) == 1
+    assert [each.item.text for each in memory.review()] == ["widget waiting"]
 
 
 @pytest.mark.parametrize(("importer", "make"), [("vaultmind", vaultmind), ("basic-memory", basic_memory)])
@@ -258,10 +256,8 @@ def test_links_and_tags_come_along(memory, importer, make):
     make()
     memory.import_from(importer)
     note = memory.show(memory.search(QUESTION).hits[0].id)
-    assert ("billing" in note.tags, ["widget one" in memory.show(id).text for id in note.links]) == (
-        True,
-        [True],
-    )
+    assert "billing" in note.tags
+    assert ["widget one" in memory.show(id).text for id in note.links] == [True]
 
 
 def test_text_that_a_host_loads_itself_is_handed_only_to_the_others(memory):
@@ -282,7 +278,10 @@ def test_an_unknown_schema_or_a_torn_database_names_the_cause(home, importer, da
     if damage != "schema":
         path.write_bytes(path.read_bytes()[:5000] if damage == "torn" else b"hello" * 100)
     before, done = outside(home), cli("import", importer, path)
-    assert (done.status, cause in done.err, outside(home), home.exists()) == (1, True, before, False)
+    assert done.status == 1
+    assert cause in done.err
+    assert outside(home) == before
+    assert not home.exists()
 
 
 def test_a_torn_file_is_named_and_the_rest_is_imported(memory):
@@ -295,10 +294,11 @@ def test_a_torn_file_is_named_and_the_rest_is_imported(memory):
         },
     )
     report = memory.import_from("logos")
-    assert ([(Path(each.source).name, each.line) for each in report.problems], report.imported) == (
-        [("context.md", 2), ("b.md", 1)],
-        6,
-    )
+    assert [(Path(each.source).name, each.line) for each in report.problems] == [
+        ("context.md", 2),
+        ("b.md", 1),
+    ]
+    assert report.imported == 6
 
 
 def test_a_project_that_an_import_made_is_tied_to_its_repository_once(memory, tmp_path, monkeypatch):
@@ -308,7 +308,8 @@ def test_a_project_that_an_import_made_is_tied_to_its_repository_once(memory, tm
     assert "project use billing" in Session("a").fire("SessionStart")["systemMessage"]
     assert cli("import", "logos", "--json").json["imported"] == 0
     assert cli("project", "use", "billing", "--yes").status == 0
-    assert (FACT in injected(Session("b").fire("SessionStart")), len(memory.projects())) == (True, 1)
+    assert FACT in injected(Session("b").fire("SessionStart"))
+    assert len(memory.projects()) == 1
 
 
 def test_a_name_that_two_projects_share_is_not_guessed_at(tmp_path):

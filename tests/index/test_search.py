@@ -48,10 +48,8 @@ def test_a_passage_knows_its_headings(memory):
         f"# Runbook\n{filler}\n## Database\n### Failover\nPromote the standby.\n```\n# no heading\n```"
     )
     (hit,) = memory.search("database failover").hits
-    assert (hit.heading, hit.text) == (
-        "Runbook > Database > Failover",
-        "Promote the standby.\n```\n# no heading\n```",
-    )
+    assert hit.heading == "Runbook > Database > Failover"
+    assert hit.text == "Promote the standby.\n```\n# no heading\n```"
 
 
 def test_vectors_find_what_shares_no_word(vectors, memory):
@@ -60,7 +58,8 @@ def test_vectors_find_what_shares_no_word(vectors, memory):
     assert texts(memory.search("mobile layout of navigation menu", 1)) == [
         "The sidebar collapses on narrow screens"
     ]
-    assert (memory.status().vectors, memory.status().embedded) == ("on", 3)
+    assert memory.status().vectors == "on"
+    assert memory.status().embedded == 3
 
 
 def test_with_no_model_and_no_network_text_search_works(monkeypatch, request):
@@ -71,7 +70,8 @@ def test_with_no_model_and_no_network_text_search_works(monkeypatch, request):
     memory.remember(FACT)
     assert texts(memory.search(QUESTION)) == [FACT]
     status = memory.status()
-    assert (status.vectors, "vectors are off" in status.warnings[0]) == ("off", True)
+    assert status.vectors == "off"
+    assert "vectors are off" in status.warnings[0]
 
 
 def test_a_broken_model_degrades_to_text(monkeypatch, tmp_path, request):
@@ -81,11 +81,9 @@ def test_a_broken_model_degrades_to_text(monkeypatch, tmp_path, request):
     memory = request.getfixturevalue("memory")
     memory.remember(FACT)
     results = memory.search(QUESTION)
-    assert (texts(results), "does not run" in results.warnings[0], memory.doctor().ok) == (
-        [FACT],
-        True,
-        False,
-    )
+    assert texts(results) == [FACT]
+    assert "does not run" in results.warnings[0]
+    assert memory.doctor().ok is False
 
 
 def test_each_hit_can_be_the_best_of_a_different_session(memory):

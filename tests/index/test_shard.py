@@ -113,8 +113,6 @@ def test_passages_beyond_the_vectors_files_are_no_damage(vectors, memory):
     memory.index()
     import_events(memory, [{"text": f"turn {number}"} for number in range(BLOCK + 1)])
     found = memory.search(QUESTION)
-    assert (found.hits[0].text, "damaged" in str(found.warnings), memory.status().embedded) == (
-        FACT,
-        False,
-        1,
-    )
+    assert found.hits[0].text == FACT
+    assert "damaged" not in str(found.warnings)
+    assert memory.status().embedded == 1

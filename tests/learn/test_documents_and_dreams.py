@@ -29,16 +29,16 @@ def distil(*arguments):
 
 def test_claims_wait_on_a_branch_until_a_person_merges_it(document, memory):
     found = distil(document)
-    assert (found["branch"], [each["text"] for each in found["dropped"]]) == (
-        "distil-queue-notes",
-        ["Jobs time out"],
-    )
+    assert found["branch"] == "distil-queue-notes"
+    assert [each["text"] for each in found["dropped"]] == ["Jobs time out"]
     assert memory.search("Postgres").hits == []
     with pytest.raises(AfterwordError, match="only a person"):
         memory.merge(found["branch"])
     memory.merge(found["branch"], yes=True)
     kept = memory.show(found["stored"][0])
-    assert (kept.kind, kept.author, kept.fields["quote"]) == ("decision", "scripted", CLAIM["quote"])
+    assert kept.kind == "decision"
+    assert kept.author == "scripted"
+    assert kept.fields["quote"] == CLAIM["quote"]
     assert texts(memory.search("Postgres")) == [CLAIM["text"]]
 
 
@@ -46,7 +46,8 @@ def test_claims_wait_on_a_branch_until_a_person_merges_it(document, memory):
 def test_a_replayed_run_makes_no_call_and_gives_the_same_the_third_time_too(document, model, refuses):
     model.answers |= {"distil": completion(refusal="No.")} if refuses else {}
     first = distil(document)
-    assert (first["calls"], bool(first["stored"])) == (1, not refuses)
+    assert first["calls"] == 1
+    assert bool(first["stored"]) == (not refuses)
     for flags in ([], ["--mode", "replay-only"], []):
         assert distil(document, *flags) == first | {"calls": 0, "replayed": 1}
         cli("branch", "distil-queue-notes", "--delete", "--yes")
@@ -81,14 +82,17 @@ def test_a_long_document_is_sent_in_parts_without_its_secrets(document, model):
     )
     distil(document)
     parts = model.asked("distil")
-    assert (len(parts), parts[1]["under_heading"], "zebra" in str(parts)) == (3, "# Queues", False)
+    assert len(parts) == 3
+    assert parts[1]["under_heading"] == "# Queues"
+    assert "zebra" not in str(parts)
     assert "".join(each["text"] for each in parts).count("More prose here.") == 900
 
 
 def test_a_dream_without_a_model_does_the_duplicates_on_a_branch(memory):
     old, new = (memory.remember(text).id for text in ("Deploys stop on Fridays.", "deploys stop on fridays"))
     assert cli("learn", "dream", "--json").json["stored"] == [new]
-    assert (memory.show(old).state, memory.at("dream").show(old).state) == ("live", "superseded")
+    assert memory.show(old).state == "live"
+    assert memory.at("dream").show(old).state == "superseded"
     assert "still waiting" in memory.dream().warnings[0]
 
 
@@ -114,7 +118,9 @@ def test_a_dream_with_a_model_proposes_within_one_project_and_deletes_nothing(mo
     before = memory.list()
     assert cli("learn", "dream", "--json").json["calls"] == 6
     dream = memory.at("dream")
-    assert memory.list() == before and len(dream.list()) == len(before) and "zebra" not in str(model.requests)
+    assert memory.list() == before
+    assert len(dream.list()) == len(before)
+    assert "zebra" not in str(model.requests)
     assert {each.id for each in dream.list() if each.state != "live"} == {
         ids["duplicate"][0],
         ids["replaces"][0],
@@ -134,7 +140,10 @@ def test_a_document_and_its_recordings_replay_as_windows_saves_them(document, mo
     for path in map(Path, (document, "recordings.jsonl")):
         path.write_text(path.read_text("utf-8"), encoding, newline="\r\n")
     again = memory.distil_document(document, replay="recordings.jsonl")
-    assert (len(stored), again.stored, again.replayed, len(model.requests)) == (1, stored, 1, 1)
+    assert len(stored) == 1
+    assert again.stored == stored
+    assert again.replayed == 1
+    assert len(model.requests) == 1
 
 
 def test_a_file_of_recordings_that_cannot_be_read_is_named(memory):

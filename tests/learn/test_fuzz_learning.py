@@ -95,7 +95,8 @@ def test_no_edits_reach_a_protected_region(rest, data):
     some = data.draw(st.lists(st.builds(Edit, ops, anchors, skill_texts), max_size=5))
     edited, made, dropped = skill_edits.apply(body, some, ())
     assert skill_edits.protected_parts(edited) == skill_edits.protected_parts(body)
-    assert (len(made) + len(dropped), len(made) <= skill_edits.MOST) == (len(some), True)
+    assert len(made) + len(dropped) == len(some)
+    assert len(made) <= skill_edits.MOST
     assert made or edited == body
 
 

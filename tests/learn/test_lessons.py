@@ -28,10 +28,8 @@ def test_the_same_error_in_another_session_or_host_is_handed_its_fix(session, me
     )
     other = Session("second")
     handed = fails(other, again)
-    assert (
-        all(part in handed for part in ("docker compose up -d db", "<afterword-memory"))
-        and "`ls`" not in handed
-    )
+    assert all(part in handed for part in ("docker compose up -d db", "<afterword-memory"))
+    assert "`ls`" not in handed
     assert fails(other, again) == ""
     payload = other.payload(
         "PostToolUse", session_id="c", tool_input={"command": "pytest -x"}, tool_response=again
@@ -74,7 +72,8 @@ def test_the_same_error_in_another_session_or_host_is_handed_its_fix(session, me
 )
 def test_a_different_port_code_or_file_name_is_another_error(session, error, same, other):
     teach(session, error)
-    assert (fails(Session("a"), other), fails(Session("b"), same, code=137)) == ("", "")
+    assert fails(Session("a"), other) == ""
+    assert fails(Session("b"), same, code=137) == ""
     assert "docker compose" in fails(Session("c"), same)
 
 
@@ -131,11 +130,9 @@ def test_what_was_tried_in_vain_is_no_part_of_the_fix(session, memory):
     session.run("pytest").fire()
     session.fire("SessionEnd")
     (text,) = lessons(memory)
-    assert ("Edited settings.py" in text, "settings is wrong" in text, "pip install" in text) == (
-        True,
-        True,
-        False,
-    )
+    assert "Edited settings.py" in text
+    assert "settings is wrong" in text
+    assert "pip install" not in text
 
 
 def test_a_lesson_stays_forgotten_and_can_be_switched_off(session, memory):
@@ -148,7 +145,8 @@ def test_a_lesson_stays_forgotten_and_can_be_switched_off(session, memory):
     assert fails(Session("b"), REFUSED)
     memory.forget(id)
     session.fire("SessionEnd")
-    assert (fails(Session("c"), REFUSED), lessons(memory)) == ("", [])
+    assert fails(Session("c"), REFUSED) == ""
+    assert lessons(memory) == []
 
 
 def test_imported_history_teaches_too_and_a_change_of_folder_is_a_fix(memory, tmp_path):

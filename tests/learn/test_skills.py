@@ -77,10 +77,8 @@ def use(model, name, verdict, reactions=("Thanks, lovely!",)):
 
 def test_a_mined_skill_is_installed_only_once_a_person_approves(mined, memory):
     (found,) = skill("list")["skills"]
-    assert (found["status"], found["versions"][0]["sources"]) == (
-        "proposed",
-        [f"session:s{n}" for n in range(3)],
-    )
+    assert found["status"] == "proposed"
+    assert found["versions"][0]["sources"] == [f"session:s{n}" for n in range(3)]
     Session("next").fire("SessionStart")
     with as_agent():
         assert "only a person" in skill("approve", NAME, "--yes")["error"]
@@ -88,13 +86,12 @@ def test_a_mined_skill_is_installed_only_once_a_person_approves(mined, memory):
     memory.approve(memory.review()[0].id, yes=True)
     for path in PATHS:
         _, head, body = path.read_text().split("---\n")
-        assert (yaml.safe_load(head), body.strip()) == (
-            {"name": NAME, "description": "Use when: cutting a release"},
-            BODY,
-        )
+        assert yaml.safe_load(head) == {"name": NAME, "description": "Use when: cutting a release"}
+        assert body.strip() == BODY
     other = make_repository(Path.home() / "other")
     Session("elsewhere", other).fire("SessionStart")
-    assert (git(".", "status", "--porcelain"), len([*Path.home().rglob("SKILL.md")])) == ("", 2)
+    assert git(".", "status", "--porcelain") == ""
+    assert len([*Path.home().rglob("SKILL.md")]) == 2
 
 
 @pytest.mark.parametrize(
@@ -112,7 +109,8 @@ def test_what_is_no_valid_skill_or_does_not_recur_is_dropped(model, fields, reas
     work(3)
     model.answers["mine"] = lambda message: keeps(message, **fields)
     (dropped,) = cli("learn", "skills", "--json").json["dropped"]
-    assert (reason in dropped["reason"], skill("list")["skills"]) == (True, [])
+    assert reason in dropped["reason"]
+    assert skill("list")["skills"] == []
 
 
 def test_no_session_falls_behind_the_watermark(model):
@@ -136,53 +134,48 @@ def test_a_merge_is_a_new_version_that_waits_and_can_be_rolled_back(approved, mo
     model.answers["mine"] = lambda message: keeps(message, verdict="merge", body=f"0. Tag it.\n{BODY}")
     cli("learn", "skills")
     assert model.asked("mine")[-1]["existing_skills"][0]["body"] == BODY
-    assert (statuses(), "+0. Tag it." in skill("diff", NAME)["diff"]) == (["approved", "proposed"], True)
+    assert statuses() == ["approved", "proposed"]
+    assert "+0. Tag it." in skill("diff", NAME)["diff"]
     assert "Tag it" not in PATHS[0].read_text()
     skill("approve", NAME, "--yes")
     assert "Tag it" in PATHS[0].read_text()
     assert skill("rollback", NAME, "--yes")["current"] == 1
-    assert ("Tag it" in PATHS[0].read_text(), "no earlier" in skill("rollback", NAME, "--yes")["error"]) == (
-        False,
-        True,
-    )
+    assert "Tag it" not in PATHS[0].read_text()
+    assert "no earlier" in skill("rollback", NAME, "--yes")["error"]
 
 
 def test_a_failed_skill_is_edited_and_the_edit_is_kept_if_it_works(approved, model):
     use(model, "a", "failure")
-    assert (statuses(), "make sign" in PATHS[1].read_text()) == (["approved", "on trial"], True)
+    assert statuses() == ["approved", "on trial"]
+    assert "make sign" in PATHS[1].read_text()
     assert "Thanks, lovely!" in model.asked("judge")[0]["turns"][-1]
     use(model, "b", "success"), use(model, "c", "unclear")
     assert statuses() == ["approved", "on trial"]
     use(model, "d", "success")
-    assert (statuses(), "make sign" in PATHS[0].read_text()) == (["approved", "applied"], True)
+    assert statuses() == ["approved", "applied"]
+    assert "make sign" in PATHS[0].read_text()
     assert [each["item"]["trust"] for each in cli("review", "--json").json["items"]] == ["candidate"]
 
 
 def test_an_edit_that_fails_is_reverted_and_never_tried_again(approved, model):
     original = PATHS[0].read_text()
     use(model, "a", "failure"), use(model, "b", "failure")
-    assert (statuses(), PATHS[0].read_text(), cli("review", "--json").json["count"]) == (
-        ["approved", "reverted"],
-        original,
-        0,
-    )
+    assert statuses() == ["approved", "reverted"]
+    assert PATHS[0].read_text() == original
+    assert cli("review", "--json").json["count"] == 0
     model.answers["propose"] = {"edits": [FIX | {"anchor": "2. Upload it."}]}
     assert "tried before" in use(model, "c", "failure", ["It is unsigned again"]).out
-    assert ("make sign" in model.asked("propose")[-1]["reverted_changes"][0], PATHS[0].read_text()) == (
-        True,
-        original,
-    )
+    assert "make sign" in model.asked("propose")[-1]["reverted_changes"][0]
+    assert PATHS[0].read_text() == original
 
 
 def test_the_window_is_three_messages_and_an_unreadable_verdict_changes_nothing(approved, model):
     assert use(model, "a", completion("FAILURE!!"), ["one", "two", "three", "four"]).status == 1
     turns = model.asked("judge")[0]["turns"]
-    assert (turns[0], turns[-1], statuses(), model.asked("propose")) == (
-        "user: Ship it to the customers",
-        "user: three",
-        ["approved"],
-        [],
-    )
+    assert turns[0] == "user: Ship it to the customers"
+    assert turns[-1] == "user: three"
+    assert statuses() == ["approved"]
+    assert model.asked("propose") == []
 
 
 @pytest.mark.parametrize(
@@ -216,7 +209,9 @@ def test_edits_are_few_anchored_and_outside_the_protected_region():
         *(Edit("insert_after", "Upload it.", f"Step {number}") for number in range(4)),
     ]
     body, made, dropped = skill_edits.apply(BODY, offered, ())
-    assert (body, len(made), len(dropped)) == (BODY.replace("it.", "it.\nStep 2\nStep 1\nStep 0"), 3, 7)
+    assert body == BODY.replace("it.", "it.\nStep 2\nStep 1\nStep 0")
+    assert len(made) == 3
+    assert len(dropped) == 7
 
 
 def test_an_uninstalled_or_deleted_skill_stays_out_until_it_is_asked_for(approved):
@@ -278,7 +273,8 @@ def test_a_skill_of_ones_own_can_be_added_for_every_project(tmp_path):
     )
     assert skill("add", folder, "--global")["status"] == "proposed"
     found = skill("add", folder, "--global", "--yes")
-    assert (found["current"], "not: license" in found["warnings"][0]) == (1, True)
+    assert found["current"] == 1
+    assert "not: license" in found["warnings"][0]
     assert found["installed"] == [
         str(Path.home() / host / "skills/tidy-up/SKILL.md") for host in (".claude", ".codex")
     ]
@@ -307,7 +303,9 @@ def test_erasing_a_source_reaches_its_summary_lesson_skill_and_recordings(model,
     assert {each.kind for each in memory.list() if "wumpus" in each.text} == {"summary", "procedure", "skill"}
     assert cli("erase", *how, "--yes").status == 0
     left = files_holding("the wumpus") + files_holding("zorquiblex") + files_holding("wumpus", Path.cwd())
-    assert (left, memory.list(kind="procedure"), skill("list")["skills"]) == ([], [], [])
+    assert left == []
+    assert memory.list(kind="procedure") == []
+    assert skill("list")["skills"] == []
     cli("learn", "recordings", "left.jsonl")
     assert Path("left.jsonl").read_text().count("aardvark") == 2
 
@@ -318,7 +316,8 @@ def test_erasing_a_session_reaches_a_skill_that_was_mined_beside_it_and_does_not
     cli("learn", "skills")
     assert statuses() == ["proposed"]
     cli("erase", "--session", "s3", "--yes")
-    assert (skill("list")["skills"], files_holding("on a Friday")) == ([], [])
+    assert skill("list")["skills"] == []
+    assert files_holding("on a Friday") == []
 
 
 def test_erasing_a_session_reaches_an_edit_that_was_made_in_sight_of_its_reverted_one(approved, model):
@@ -327,7 +326,8 @@ def test_erasing_a_session_reaches_an_edit_that_was_made_in_sight_of_its_reverte
     use(model, "c", "failure")
     assert "wumpus" in PATHS[0].read_text()
     cli("erase", "--session", "a", "--yes")
-    assert (statuses(), "wumpus" in PATHS[0].read_text()) == (["approved"], False)
+    assert statuses() == ["approved"]
+    assert "wumpus" not in PATHS[0].read_text()
 
 
 def test_a_users_own_file_stays_theirs_though_it_is_just_what_would_be_installed(repository):
@@ -337,7 +337,8 @@ def test_a_users_own_file_stays_theirs_though_it_is_just_what_would_be_installed
     skill("add", PATHS[0], "--yes")
     assert PATHS[1].read_text() == written
     skill("uninstall", NAME)
-    assert (PATHS[0].read_text(), PATHS[1].exists()) == (written, False)
+    assert PATHS[0].read_text() == written
+    assert not PATHS[1].exists()
 
 
 def test_a_file_that_was_written_just_before_a_crash_is_still_ours(mined, memory, monkeypatch):
@@ -361,7 +362,8 @@ def test_approving_an_earlier_version_installs_that_one(approved, model, is_appr
         skill("approve", NAME, "2", "--yes")
     assert "make sign" in PATHS[0].read_text()
     assert skill("approve", NAME, "1", "--yes")["current"] == 1
-    assert (statuses(), PATHS[0].read_text()) == (["approved", "reverted"], original)
+    assert statuses() == ["approved", "reverted"]
+    assert PATHS[0].read_text() == original
 
 
 def test_a_rollback_goes_back_one_edit_at_a_time(approved, model, memory):
@@ -369,8 +371,10 @@ def test_a_rollback_goes_back_one_edit_at_a_time(approved, model, memory):
     second = PATHS[0].read_text()
     model.answers["propose"] = {"edits": [FIX | {"anchor": "2. Upload it.", "text": "3. Announce it."}]}
     use(model, "d", "failure")
-    assert (skill("approve", NAME, "--yes")["current"], memory.review()) == (3, [])
-    assert (skill("rollback", NAME, "--yes")["current"], PATHS[0].read_text()) == (2, second)
+    assert skill("approve", NAME, "--yes")["current"] == 3
+    assert memory.review() == []
+    assert skill("rollback", NAME, "--yes")["current"] == 2
+    assert PATHS[0].read_text() == second
     assert skill("rollback", NAME, "--yes")["current"] == 1
 
 
@@ -404,7 +408,8 @@ def test_an_edit_is_refused_only_for_a_command_on_loading_that_it_brings(
     skill("add", file, "--yes")
     model.answers["propose"] = {"edits": [edit]}
     said = use(model, "a", "failure").out
-    assert (statuses(), "would run" in said) == (["approved", *["on trial"] * is_made], not is_made)
+    assert statuses() == ["approved", *["on trial"] * is_made]
+    assert ("would run" in said) == (not is_made)
 
 
 def test_sessions_are_mined_again_when_a_mode_is_named(model):
@@ -416,4 +421,6 @@ def test_sessions_are_mined_again_when_a_mode_is_named(model):
         return found["calls"], found["replayed"]
 
     assert [counts(), counts(), counts("--mode", "replay-only")] == [(2, 0), (0, 0), (0, 2)]
-    assert [counts("--mode", "live"), counts(), statuses()] == [(2, 0), (0, 0), ["proposed"]]
+    assert counts("--mode", "live") == (2, 0)
+    assert counts() == (0, 0)
+    assert statuses() == ["proposed"]

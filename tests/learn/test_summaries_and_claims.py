@@ -37,7 +37,8 @@ def test_a_summary_grows_and_only_new_turns_are_sent(worked, model, memory):
         "summary_so_far": "The invoice export was repaired.",
         "new_turns": ["user: Now zip the files", "assistant: Zipped."],
     }
-    assert ("then zipped" in summary(memory), "hunter2" in summary(memory)) == (True, False)
+    assert "then zipped" in summary(memory)
+    assert "hunter2" not in summary(memory)
 
 
 def test_a_summary_that_the_person_edited_is_theirs(worked, model, memory):
@@ -45,7 +46,8 @@ def test_a_summary_that_the_person_edited_is_theirs(worked, model, memory):
     memory.edit(memory.list(kind="summary")[0].id, "My own words about the export")
     worked.say("More work on it").fire("SessionEnd")
     cli("learn", "run")
-    assert (summary(memory), model.asked("summary")) == ("My own words about the export", [])
+    assert summary(memory) == "My own words about the export"
+    assert model.asked("summary") == []
 
 
 def test_code_checks_each_claim_of_an_agent(worked, memory):
@@ -94,11 +96,9 @@ def test_what_is_forgotten_does_not_return_through_the_models_account(session, m
     model.answers["summary"] = {"summary": "The shop was packaged."}
     cli("learn", "run")
     asked = model.asked("summary")[-1]
-    assert (asked["summary_so_far"], "zorquiblex" in str(asked), "make dist" in str(asked)) == (
-        "",
-        False,
-        True,
-    )
+    assert asked["summary_so_far"] == ""
+    assert "zorquiblex" not in str(asked)
+    assert "make dist" in str(asked)
     assert summary(memory).startswith("The shop was packaged.")
 
 
@@ -131,4 +131,5 @@ def test_a_live_run_writes_the_account_anew(worked, model, memory):
     model.answers["summary"] = {"summary": "The auditors got their zones."}
     cli("learn", "summarize", "--mode", "live")
     first, second = model.asked("summary")
-    assert (second, summary(memory).startswith("The auditors")) == (first, True)
+    assert second == first
+    assert summary(memory).startswith("The auditors")

@@ -31,7 +31,8 @@ def test_each_candidate_has_a_row_that_says_why_it_was_withheld(memory, home):
         (pack.recall_id, 2, wrong, "text", "weak", "surfaced"),
     ]
     (score, features), _ = seen(memory, "score", "features")
-    assert (score, features["text"]) == (pack.items[0].score, 1)
+    assert score == pack.items[0].score
+    assert features["text"] == 1
     assert files_holding("billing", home / "state") == []
 
 
@@ -45,7 +46,10 @@ def test_empty_and_failed_recalls_are_kept_apart(memory):
         memory.search(QUESTION)
     memory.search(QUESTION)
     searches = memory.usage().calls["search"]
-    assert (searches.recalls, searches.empty, searches.failed, searches.delivered) == (3, 1, 1, 1)
+    assert searches.recalls == 3
+    assert searches.empty == 1
+    assert searches.failed == 1
+    assert searches.delivered == 1
 
 
 def test_a_reply_that_the_host_did_not_wait_for_is_not_delivered(memory, session):
@@ -172,10 +176,8 @@ def test_pages_hold_each_row_once_while_recalls_go_on(memory):
     ]
     at = rows[3].at
     assert {*seen(memory, "recall_id", since=at.replace(microsecond=0), until=at)} >= {(recalls[1],)}
-    assert (
-        memory.observations(until="2020-01-01").count,
-        memory.observations(recall_id=recalls[0]).count,
-    ) == (0, 3)
+    assert memory.observations(until="2020-01-01").count == 0
+    assert memory.observations(recall_id=recalls[0]).count == 3
 
 
 @pytest.mark.parametrize(
@@ -194,15 +196,14 @@ def test_observations_expire_and_their_counts_stay(memory, home):
     memory.search("what about the zebra?")
     before = memory.usage(days=30)
     with later(days=6):
-        assert (memory.observations().count, len(files_holding("zebra"))) == (4, 1)
+        assert memory.observations().count == 4
+        assert len(files_holding("zebra")) == 1
     with later(days=8):
         assert memory.observations().count == 0
         after = memory.usage(days=30)
-        assert (after.calls, after.earning, memory.experiment_report().outcomes) == (
-            before.calls,
-            before.earning,
-            1,
-        )
+        assert after.calls == before.calls
+        assert after.earning == before.earning
+        assert memory.experiment_report().outcomes == 1
         assert len(memory.trace(memory_id=id).recalls) == 1
     memory.close()
     assert files_holding("zebra") == []
@@ -211,9 +212,11 @@ def test_observations_expire_and_their_counts_stay(memory, home):
 def test_a_damaged_ledger_fails_no_recall_or_write_and_is_reported(memory, home, session):
     id = memory.remember(FACT).id
     (home / "state/ledger.db").write_text("rubbish" * 1000)
-    assert (FACT in memory.recall(QUESTION).text, FACT in session.ask(QUESTION)) == (True, True)
+    assert FACT in memory.recall(QUESTION).text
+    assert FACT in session.ask(QUESTION)
     assert memory.remember("More", recall_id="r", cited_memory_ids=[memory.show(id).id]).status == "stored"
-    assert (memory.doctor().ok, "Delete it" in cli("usage").err) == (False, True)
+    assert memory.doctor().ok is False
+    assert "Delete it" in cli("usage").err
     (home / "state/ledger.db").unlink()
     memory.search(QUESTION)
     assert memory.observations().count == 1
@@ -289,7 +292,8 @@ def test_a_question_is_not_kept_where_capture_is_off_or_after_an_erasure(memory)
     memory.link(gone, citing["cited_memory_ids"][0], **citing)
     memory.erase(gone, yes=True)
     memory.search("zorquiblex")
-    assert (memory.usage().unanswered, files_holding("zorquiblex")) == ([], [])
+    assert memory.usage().unanswered == []
+    assert files_holding("zorquiblex") == []
     assert seen(memory, "consumed", "consumed_by") == [(True, None)]
 
 
@@ -297,7 +301,8 @@ def test_one_use_counts_once_however_often_it_was_shown(memory):
     id = memory.remember(FACT).id
     recalls = [memory.search(QUESTION).recall_id for _ in range(4)]
     memory.show(id)
-    assert (memory.usage().earning[0].used, memory.experiment_report().outcomes) == (1, 1)
+    assert memory.usage().earning[0].used == 1
+    assert memory.experiment_report().outcomes == 1
     with later(minutes=45):
         memory.remember("Built on the first", recall_id=recalls[0], cited_memory_ids=[id])
         assert memory.experiment_report().outcomes == 2
@@ -307,11 +312,9 @@ def test_one_use_counts_once_however_often_it_was_shown(memory):
 def test_an_erasure_takes_a_damaged_ledger_with_it(memory, home):
     id = memory.remember(FACT).id
     (home / "state/ledger.db").write_text(FACT * 100)
-    assert (memory.erase(id, yes=True).memories, files_holding("billing"), memory.doctor().ok) == (
-        [id],
-        [],
-        True,
-    )
+    assert memory.erase(id, yes=True).memories == [id]
+    assert files_holding("billing") == []
+    assert memory.doctor().ok is True
 
 
 def test_a_merged_project_brings_its_usage():

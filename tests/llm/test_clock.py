@@ -42,7 +42,8 @@ def test_a_cap_that_was_reached_on_the_wrong_day_leaves_today_its_tokens(model, 
         cli("learn", "summarize")
         assert "tokens are spent" in cli("learn", "summarize").err
     model.answers["summary"] = GOOD
-    assert (work(memory), 0 < memory.meter().tokens < 5000) == ("done", True)
+    assert work(memory) == "done"
+    assert 0 < memory.meter().tokens < 5000
 
 
 def test_a_skill_that_was_installed_in_the_future_is_still_judged(model, memory):

@@ -51,16 +51,15 @@ def test_no_call_is_made_by_default_and_calls_stop_before_the_cap(model, session
     with monkeypatch.context() as default:
         default.delenv("AFTERWORD_MODEL_URL"), default.delenv("AFTERWORD_MODEL")
         session.fire("SessionEnd"), cli("learn", "summarize")
-    assert (model.requests, (home / "state/model.db").exists()) == ([], False)
+    assert model.requests == []
+    assert not (home / "state/model.db").exists()
     monkeypatch.setenv("AFTERWORD_MODEL_TOKENS", "10000")
     assert "raise `model_tokens`" in cli("learn", "summarize").err
     spent = cli("status", "--json").json["model"]
     sent = sum(len(json.dumps(each["body"])) for each in model.requests) / 4
-    assert (
-        0 < sent < spent["tokens"] <= 10000,
-        spent["waiting"],
-        "of 10,000 tokens" in cli("status").out,
-    ) == (True, 1, True)
+    assert 0 < sent < spent["tokens"] <= 10000
+    assert spent["waiting"] == 1
+    assert "of 10,000 tokens" in cli("status").out
     for day in (1, 2, 3):
         with later(days=day):
             cli("learn", "run")
@@ -79,11 +78,9 @@ def test_the_request_has_a_strict_schema_and_the_key(model, ended, monkeypatch):
     )
     assert cli("learn", "summarize").status == 0
     request = model.requests[-1]
-    assert (request["path"], request["Authorization"], status()["model"]["tokens"]) == (
-        "/v1/chat/completions",
-        "Bearer open-sesame",
-        77,
-    )
+    assert request["path"] == "/v1/chat/completions"
+    assert request["Authorization"] == "Bearer open-sesame"
+    assert status()["model"]["tokens"] == 77
     assert request["body"]["response_format"]["json_schema"]["schema"] == {
         "type": "object",
         "properties": {"summary": {"type": "string"}},
@@ -113,22 +110,20 @@ def test_a_fault_loses_no_work_and_stores_no_junk(model, ended, monkeypatch, fau
         hurried.setenv("AFTERWORD_MODEL_SECONDS", "0.2" if fault == "slow" else "60")
         model.answers["summary"], cause = FAULTS[fault]
         done = cli("learn", "summarize")
-    assert (done.status, cause in done.err, done.err.count("\n")) == (1, True, 1)
+    assert done.status == 1
+    assert cause in done.err
+    assert done.err.count("\n") == 1
     (job,) = status()["jobs"]
-    assert (job["status"], cause in job["error"], summaries()[0].startswith("## ")) == (
-        "queued",
-        True,
-        True,
-    )
+    assert job["status"] == "queued"
+    assert cause in job["error"]
+    assert summaries()[0].startswith("## ")
     assert files_holding("open-sesame") == []
     model.answers["summary"] = GOOD
     assert cli("learn", "run").status == 0
     (job,) = status()["jobs"]
-    assert (job["status"], len(job["result"]["stored"]), GOOD["summary"] in summaries()[0]) == (
-        "done",
-        1,
-        True,
-    )
+    assert job["status"] == "done"
+    assert len(job["result"]["stored"]) == 1
+    assert GOOD["summary"] in summaries()[0]
 
 
 @pytest.mark.parametrize("as_date", [False, True])
@@ -139,13 +134,12 @@ def test_retry_after_is_honoured_even_when_asked_by_hand(model, ended, as_date):
     cli("learn", "summarize")
     model.answers["summary"] = GOOD
     with later(minutes=10):
-        assert (
-            "left alone" in cli("learn", "run").err,
-            "paused until" in cli("status").out,
-            len(model.requests),
-        ) == (True, True, 1)
+        assert "left alone" in cli("learn", "run").err
+        assert "paused until" in cli("status").out
+        assert len(model.requests) == 1
     with later(minutes=16):
-        assert (cli("learn", "run").status, status()["model"]["paused_until"]) == (0, None)
+        assert cli("learn", "run").status == 0
+        assert status()["model"]["paused_until"] is None
 
 
 @pytest.mark.heavy
@@ -168,7 +162,8 @@ def test_fifty_jobs_finish_once_though_the_worker_is_killed(model):
     with later(minutes=1):
         assert cli("learn", "run").status == 0
     jobs = cli("learn", "status", "--limit", "99", "--json").json["jobs"]
-    assert ([job["status"] for job in jobs], len(model.requests)) == (["done"] * 50, 51)
+    assert [job["status"] for job in jobs] == ["done"] * 50
+    assert len(model.requests) == 51
     assert sum(GOOD["summary"] in text for text in summaries()) == 50
 
 
@@ -200,16 +195,12 @@ def test_a_host_is_started_once_with_everything_off(program, ended, monkeypatch,
     assert cli("learn", "run").status == 0
     ((argv, folder, message, is_marked),) = map(json.loads, (program / "calls").read_text().splitlines())
     assert {"--safe-mode", "--no-session-persistence", "--strict-mcp-config", "haiku"} <= {*argv}
-    assert (argv[argv.index("--tools") + 1], {"--resume", "--continue"} & {*argv}, is_marked) == (
-        "",
-        set(),
-        False,
-    )
-    assert ("commit the next step" in message, Path(folder).exists(), snapshot_of(repository)) == (
-        True,
-        False,
-        before,
-    )
+    assert argv[argv.index("--tools") + 1] == ""
+    assert {"--resume", "--continue"} & {*argv} == set()
+    assert is_marked is False
+    assert "commit the next step" in message
+    assert not Path(folder).exists()
+    assert snapshot_of(repository) == before
     assert {event["session"] for event in stored_events()} == {"first"}
 
 
@@ -217,10 +208,8 @@ def test_a_host_that_is_logged_out_is_reported_and_tried_again(program, ended, d
     (program / "answer").write_text("Not logged in. Please run /login")
     ended.fire("SessionEnd")
     eventually(lambda: "failed" in cli("auto", "log").out and not our_processes("learn"))
-    assert ("/login" in summaries()[0], bool(cli("search", "invoice", "--json").json["hits"])) == (
-        False,
-        True,
-    )
+    assert "/login" not in summaries()[0]
+    assert cli("search", "invoice", "--json").json["hits"]
     assert "is logged in" in Session("next").fire("SessionStart")["systemMessage"]
     (program / "answer").write_text(json.dumps({"structured_output": GOOD}))
     assert cli("learn", "run").status == 0
@@ -267,7 +256,8 @@ def test_a_host_that_fails_at_a_price_is_stopped_by_the_cap(program, ended, monk
     monkeypatch.setenv("AFTERWORD_MODEL_TOKENS", "10000")
     (program / "answer").write_text(json.dumps({"is_error": True, "usage": {"input_tokens": 9000}}))
     cli("learn", "summarize"), cli("learn", "summarize")
-    assert (len((program / "calls").read_text().splitlines()), status()["model"]["tokens"]) == (1, 9000)
+    assert len((program / "calls").read_text().splitlines()) == 1
+    assert status()["model"]["tokens"] == 9000
 
 
 def test_jobs_that_the_server_always_fails_hold_up_no_others_and_are_given_up(model):

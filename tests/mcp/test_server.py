@@ -65,7 +65,10 @@ def test_an_agent_remembers_finds_reads_and_links(client):
         client.call("remember", text="long " * 2000),
     )
     (hit,) = client.call("search", query=QUESTION)["hits"]
-    assert (hit["id"], hit["text"], hit["trust"], hit["author"]) == (first["id"], FACT, "asserted", "agent")
+    assert hit["id"] == first["id"]
+    assert hit["text"] == FACT
+    assert hit["trust"] == "asserted"
+    assert hit["author"] == "agent"
     client.call("link", source=first["id"], target=second["id"])
     assert client.call("get", id=first["id"])["links"] == [second["id"]]
     page = client.call("get", id=second["id"])
@@ -76,10 +79,8 @@ def test_an_agent_remembers_finds_reads_and_links(client):
     with Memory("storefront") as memory:
         assert texts(memory.search(QUESTION)) == [FACT]
         memory.forget(first["id"])
-    assert (client.call("search", query=QUESTION)["hits"], "error" in client.call("get", id=first["id"])) == (
-        [],
-        True,
-    )
+    assert client.call("search", query=QUESTION)["hits"] == []
+    assert "error" in client.call("get", id=first["id"])
 
 
 def test_a_bad_call_is_an_error_that_names_its_cause(client):
@@ -98,5 +99,6 @@ def test_work_is_handed_over_through_the_tools(client):
     saved = client.call(
         "checkpoint", task="Speed up exports", failed=["A thread pool: the GIL"], next="Stream rows"
     )
-    assert (saved["status"], "Next: Stream rows" in client.call("resume")["text"]) == ("stored", True)
+    assert saved["status"] == "stored"
+    assert "Next: Stream rows" in client.call("resume")["text"]
     assert [hit["id"] for hit in client.call("tried", approach="use a thread pool")["hits"]] == [saved["id"]]

@@ -25,13 +25,16 @@ def test_a_branch_changes_no_file_and_no_prompt_until_it_is_merged(either_ranker
     assert cli("branch", "idea", "--json").json["branches"][1]["name"] == "idea"
     before = snapshot_of(home / "vault/projects")
     id = cli("remember", FACT, "--branch", "idea", "--json").json["id"]
-    assert (memory.recall(QUESTION).text, snapshot_of(home / "vault/projects")) == ("", before)
+    assert memory.recall(QUESTION).text == ""
+    assert snapshot_of(home / "vault/projects") == before
     assert FACT in cli("recall", QUESTION, "--at", "idea").out
     assert [(each.id, each.change) for each in memory.diff("main", "idea")] == [(id, "added")]
-    assert (len(memory.merge("idea", dry_run=True).changes), len(memory.list())) == (1, 1)
+    assert len(memory.merge("idea", dry_run=True).changes) == 1
+    assert len(memory.list()) == 1
     assert cli("merge", "idea").status == 0
     assert FACT in Path(memory.show(id).path).read_text()
-    assert (memory.merge("idea").changes, memory.diff("idea")) == ([], [])
+    assert memory.merge("idea").changes == []
+    assert memory.diff("idea") == []
 
 
 @pytest.mark.parametrize(("choice", "text"), [("--take", "theirs"), ("--keep", "ours")])
@@ -42,9 +45,12 @@ def test_an_overlap_stops_the_whole_merge_and_asks(memory, choice, text):
     memory.at("side").edit(id, "theirs")
     other = memory.at("side").remember("disjoint").id
     stopped = cli("merge", "side", "--yes")
-    assert (stopped.status, "+theirs" in stopped.out, shown(memory)) == (1, True, {id: "ours"})
+    assert stopped.status == 1
+    assert "+theirs" in stopped.out
+    assert shown(memory) == {id: "ours"}
     assert cli("merge", "side", choice, id).status == 0
-    assert (shown(memory), memory.merge("side").conflicts) == ({id: text, other: "disjoint"}, [])
+    assert shown(memory) == {id: text, other: "disjoint"}
+    assert memory.merge("side").conflicts == []
 
 
 def test_a_merge_passes_the_gate(memory):
@@ -69,7 +75,8 @@ def test_a_tag_a_time_and_an_entry_show_what_was_known_then(memory):
     import_events(memory, [{"text": "widget said late", "session": "s"}])
     for point in ("v1", entry.entry, entry.at):
         assert sorted(texts(memory.at(point).search("widget"))) == ["widget one", "widget said early"]
-    assert (len(memory.search("widget").hits), memory.at("2001-01-01").list()) == (4, [])
+    assert len(memory.search("widget").hits) == 4
+    assert memory.at("2001-01-01").list() == []
     assert "only be read" in cli("remember", "more", "--branch", "v1").err
     assert [cli("tag", name).status for name in ("v1", "main", "2026-01-01", "../x")] == [1, 2, 2, 2]
     assert "no branch, tag" in cli("list", "--at", "nowhere").err
@@ -109,7 +116,8 @@ def test_any_entry_can_be_undone_unless_more_was_built_on_it(memory):
     with as_agent():
         assert "only a person" in cli("undo", memory.log(id)[0].operation, "--yes").err
     memory.undo(memory.log(id)[0].entry, yes=True)
-    assert (shown(memory), memory.remember("the first text again").status) == ({id: "first text"}, "stored")
+    assert shown(memory) == {id: "first text"}
+    assert memory.remember("the first text again").status == "stored"
     memory.tag("v1")
     memory.tag("v1", delete=True)
     undo_last()
@@ -124,18 +132,21 @@ def test_compaction_keeps_the_log_and_the_tags_and_gc_spares_the_young(memory, h
         if number == 1:
             memory.tag("v1")
     before, entries = snapshot_of(home / "vault"), memory.log()
-    assert (memory.gc(grace=0).swept, memory.compact(dry_run=True).squashed, cli("compact").status) == (
-        0,
-        2,
-        1,
-    )
+    assert memory.gc(grace=0).swept == 0
+    assert memory.compact(dry_run=True).squashed == 2
+    assert cli("compact").status == 1
     assert memory.compact(yes=True).squashed == 2
     young, preview = memory.gc(), memory.gc(grace=0, dry_run=True)
-    assert (young.swept, young.spared, preview.swept, preview.reachable) == (0, 2, 2, 2)
+    assert young.swept == 0
+    assert young.spared == 2
+    assert preview.swept == 2
+    assert preview.reachable == 2
     assert snapshot_of(home / "vault").keys() == before.keys()
     assert memory.gc(grace=0).bytes == preview.bytes > 0
-    assert (shown(memory), shown(memory.at("v1"))) == ({id: "version 3"}, {id: "version 1"})
-    assert (memory.log()[-len(entries) :], memory.doctor().ok) == (entries, True)
+    assert shown(memory) == {id: "version 3"}
+    assert shown(memory.at("v1")) == {id: "version 1"}
+    assert memory.log()[-len(entries) :] == entries
+    assert memory.doctor().ok is True
     assert "has been compacted" in cli("list", "--at", first).err
 
 

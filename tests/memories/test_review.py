@@ -43,7 +43,8 @@ def held(request, memory):
     with as_agent():
         CONTESTS[request.param](verified)
     (waiting,) = memory.review()
-    assert ([each.id for each in waiting.contests], waiting.diff) == ([verified], f"-{OURS}\n+{THEIRS}")
+    assert [each.id for each in waiting.contests] == [verified]
+    assert waiting.diff == f"-{OURS}\n+{THEIRS}"
     return waiting.id
 
 
@@ -61,7 +62,8 @@ def test_what_contests_a_verified_memory_waits_whatever_an_agent_does(held, memo
         assert "only a person" in cli("review", "approve", held, "--yes").err
         with pytest.raises(AfterwordError, match="held"):
             mcp_call("get", id=held)
-    assert (cli("review", "approve", held).status, brokers(memory)) == (1, ["Postgres"])
+    assert cli("review", "approve", held).status == 1
+    assert brokers(memory) == ["Postgres"]
 
 
 @pytest.mark.parametrize(
@@ -69,18 +71,23 @@ def test_what_contests_a_verified_memory_waits_whatever_an_agent_does(held, memo
 )
 def test_approving_verifies_it_in_place_of_what_it_contests(held, memory, flags, now):
     assert cli("review", "approve", held, *flags, "--yes").status == 0
-    assert (brokers(memory), memory.show(held).trust, memory.review()) == (now, "verified", [])
+    assert brokers(memory) == now
+    assert memory.show(held).trust == "verified"
+    assert memory.review() == []
 
 
 def test_rejecting_it_lays_a_tombstone(held, memory):
     assert cli("review", "reject", held, "--yes").status == 0
-    assert (brokers(memory), memory.review(), memory.remember(THEIRS).status) == (["Postgres"], [], "refused")
+    assert brokers(memory) == ["Postgres"]
+    assert memory.review() == []
+    assert memory.remember(THEIRS).status == "refused"
 
 
 def test_turning_down_a_change_of_dates_does_not_reject_the_verified_words(memory):
     by_hand(OURS)
     receipt = memory.remember(OURS, valid_until="2020-01-01")
-    assert (receipt.status, brokers(memory)) == ("held", ["Postgres"])
+    assert receipt.status == "held"
+    assert brokers(memory) == ["Postgres"]
     memory.decline(receipt.id, yes=True)
     assert brokers(memory) == ["Postgres"]
 
@@ -91,15 +98,14 @@ def test_an_agent_can_only_propose_and_a_person_decides(memory, action):
     for ruling, left in (("reject", ["Postgres"]), ("approve", [])):
         with as_agent():
             done = cli(action, id, "--yes")
-            assert (done.status, "proposed" in done.err, cli("review", ruling, id, "--yes").status) == (
-                1,
-                True,
-                1,
-            )
+            assert done.status == 1
+            assert "proposed" in done.err
+            assert cli("review", ruling, id, "--yes").status == 1
         assert [(each.id, each.action, each.by) for each in memory.review()] == [(id, action, "claude-code")]
         assert f"proposes to {action}" in cli("review").out
         assert cli("review", ruling, id, "--yes").status == 0
-        assert (brokers(memory), memory.review()) == (left, [])
+        assert brokers(memory) == left
+        assert memory.review() == []
 
 
 def test_text_that_claims_a_persons_authority_has_none(memory):
@@ -125,16 +131,15 @@ def test_no_caller_can_widen_its_scope(tmp_path, memory):
     with as_agent():
         for name in ("other", "*", "", "../other"):
             done = cli("search", QUESTION, "--project", name)
-            assert (done.status in (1, 2), FACT in done.out) == (True, False)
+            assert done.status in (1, 2)
+            assert FACT not in done.out
         assert cli("backup", "all.zip", "--yes").status == 1
     for tool, arguments in (("search", {"query": QUESTION, "project": "other"}), ("get", {"id": theirs})):
         with pytest.raises(AfterwordError):
             mcp_call(tool, **arguments)
     assert memory.remember("A new value", supersedes=theirs).status == "refused"
-    assert (
-        "BILLING_RETRIES" in handed(QUESTION),
-        FACT in cli("recall", QUESTION, "--project", "other").out,
-    ) == (False, True)
+    assert "BILLING_RETRIES" not in handed(QUESTION)
+    assert FACT in cli("recall", QUESTION, "--project", "other").out
 
 
 def test_nothing_derived_mixes_two_projects(home, tmp_path):
@@ -219,8 +224,6 @@ def test_review_shows_all_that_a_proposed_erasure_would_take(memory):
     with as_agent():
         cli("erase", cli("remember", "Postgres", "--json").json["id"], "--yes")
     shown = cli("review").out
-    assert (f"also erases {verified}" in shown, "with it 1 event" in shown, f"-{OURS}" in shown) == (
-        True,
-        True,
-        True,
-    )
+    assert f"also erases {verified}" in shown
+    assert "with it 1 event" in shown
+    assert f"-{OURS}" in shown

@@ -113,7 +113,9 @@ def test_a_wheel_works_and_says_how_to_get_each_extra(source, environment, tmp_p
         (["hub", "serve", "--database-url", "x"], "psycopg"),
     ):
         done = afterword(environment, *command)
-        assert (done.returncode, done.stderr.count("\n"), "install" in done.stderr) == (1, 1, True)
+        assert done.returncode == 1
+        assert done.stderr.count("\n") == 1
+        assert "install" in done.stderr
         assert package in done.stderr or ".whl" in done.stderr
 
 

@@ -36,7 +36,8 @@ def test_each_view_has_its_documented_columns_and_only_this_project(memory, sess
     Session("asking").ask(QUESTION)
     for view in VIEWS:
         table = memory.query(f"SELECT * FROM {view}")
-        assert (bool(table.rows), theirs in str(table.rows)) == (True, False)
+        assert table.rows
+        assert theirs not in str(table.rows)
         row = next(
             line
             for line in (ROOT / "docs/queries.md").read_text().splitlines()
@@ -66,10 +67,8 @@ def test_it_reads_the_past_and_branches_but_never_what_is_forgotten(memory, sess
     memory.branch("idea")
     memory.at("idea").remember("Try quokkas")
     session.say(FACT).fire()
-    assert (
-        len(column(memory, "SELECT id FROM events")),
-        len(column(memory.at("before"), "SELECT id FROM events")),
-    ) == (4, 2)
+    assert len(column(memory, "SELECT id FROM events")) == 4
+    assert len(column(memory.at("before"), "SELECT id FROM events")) == 2
     memory.forget(id)
     texts = "SELECT text FROM memories UNION SELECT text FROM events WHERE speaker = 'user' ORDER BY 1"
     assert column(memory, texts) == ["An echidna came by"]
@@ -98,14 +97,16 @@ def test_it_can_only_read(sql, memory, home):
     before = snapshot_of(home / "vault")
     with pytest.raises(AfterwordError):
         memory.query(sql)
-    assert (snapshot_of(home / "vault"), snapshot_of(".")) == (before, {})
+    assert snapshot_of(home / "vault") == before
+    assert snapshot_of(".") == {}
 
 
 def test_it_stops_at_its_limits(memory, monkeypatch):
     monkeypatch.setattr("afterword.query.queries._SECONDS", 0.5)
     endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT {} FROM n"
     table = memory.query(endless.format("i"), limit=3)
-    assert (table.rows, "cut after 3 rows" in table.warnings[0]) == ([[1], [2], [3]], True)
+    assert table.rows == [[1], [2], [3]]
+    assert "cut after 3 rows" in table.warnings[0]
     with pytest.raises(AfterwordError, match="stopped after"):
         memory.query(endless.format("max(i)"))
     with pytest.raises(AfterwordError, match="stopped after"):
@@ -133,13 +134,15 @@ def test_it_stops_at_its_limits(memory, monkeypatch):
     ],
 )
 def test_a_wrong_query_gets_its_place_and_the_names_that_exist(sql, said):
-    assert ((done := cli("query", sql)).status, said in done.err) == (2, True)
+    assert (done := cli("query", sql)).status == 2
+    assert said in done.err
 
 
 def test_no_cell_can_become_a_formula():
     done = cli("query", "SELECT '=1+1' AS [@a], ' +2', char(1) || '=3', -4, 'a;=5', x'ff', 1e999", "--csv")
     head, row = csv.reader(io.StringIO(done.out))
-    assert (head[0], row) == ("'@a", ["'=1+1", "' +2", "'=3", "-4", "a;=5", "ff", "inf"])
+    assert head[0] == "'@a"
+    assert row == ["'=1+1", "' +2", "'=3", "-4", "a;=5", "ff", "inf"]
     assert '"a;=5"' in done.out
 
 
@@ -150,14 +153,18 @@ def test_a_result_is_saved_through_the_gate_once_and_a_new_one_replaces_it(memor
     id = memory.remember(FACT).id
     first = save()
     saved = memory.show(first.id)
-    assert (saved.sources, saved.fields["query"][:9], FACT in saved.text) == ((id,), "SELECT id", True)
-    assert (first.status, save().status) == ("stored", "duplicate")
+    assert saved.sources == (id,)
+    assert saved.fields["query"][:9] == "SELECT id"
+    assert FACT in saved.text
+    assert first.status == "stored"
+    assert save().status == "duplicate"
     memory.remember("Deploys are on Tuesdays")
     assert memory.show(save().id).supersedes == (first.id,)
     memory.reject(text="The vault opens at noon", yes=True)
     assert "rejected" in cli("query", "SELECT 'The vault opens at noon'", "--into", "Hours").err
     cli("query", "SELECT 'ghp_' || :rest AS key", "--param", f"rest={'a1B2' * 9}", "--into", "Key")
-    assert (files_holding("ghp_a1B2"), len(memory.list(kind="doc"))) == ([], 3)
+    assert files_holding("ghp_a1B2") == []
+    assert len(memory.list(kind="doc")) == 3
 
 
 def test_a_saved_result_goes_with_what_it_quotes(memory, session):
@@ -166,11 +173,10 @@ def test_a_saved_result_goes_with_what_it_quotes(memory, session):
     sql = "-- who\nSELECT upper(substr(text, 4, 40)) FROM events WHERE speaker = :who"
     said = memory.query(sql, {"who": "user"}, into="Said").saved.id
     facts = memory.query("SELECT text FROM memories WHERE kind = 'note'", into="Facts").saved.id
-    assert (memory.show(said).fields["query"], memory.show(facts).sources) == (sql, (id,))
-    assert (facts in str(memory.search(QUESTION).hits), facts in memory.recall(QUESTION).text) == (
-        True,
-        False,
-    )
+    assert memory.show(said).fields["query"] == sql
+    assert memory.show(facts).sources == (id,)
+    assert facts in str(memory.search(QUESTION).hits)
+    assert facts not in memory.recall(QUESTION).text
     memory.forget(id)
     assert "billing" not in str(memory.search(QUESTION).hits) + str(memory.query("SELECT * FROM memories"))
     assert said in memory.erase(session=session.id, yes=True).memories
@@ -218,13 +224,14 @@ def test_notebooks_share_cells_keep_no_outputs_and_miss_none(memory):
     }.items():
         Path(name).write_bytes(text.encode())
     first, same, other = map(memory.publish_notebook, ("a", "same", "b"))
-    assert (first == same, first.id != other.id, first.cells[1:] == other.cells[1:]) == (True, True, True)
-    assert (memory.notebooks(), len(memory.list(kind="notebook"))) == (
-        {first.id: "Ports", other.id: "Other"},
-        7,
-    )
+    assert first == same
+    assert first.id != other.id
+    assert first.cells[1:] == other.cells[1:]
+    assert memory.notebooks() == {first.id: "Ports", other.id: "Other"}
+    assert len(memory.list(kind="notebook")) == 7
     outputs = [each.output for each in memory.run_notebook(first.id, {"kind": "fact"}).cells]
-    assert (outputs[1].rows, FACT in str(outputs[3].rows)) == ([[FACT.upper()]], True)
+    assert outputs[1].rows == [[FACT.upper()]]
+    assert FACT in str(outputs[3].rows)
     Path("again").write_text(cli("notebook", "show", first.id).out)
     assert memory.notebook(first.id) == memory.notebook("again") == first
     assert "cell 2: " in cli("notebook", "run", "a").err
@@ -237,5 +244,6 @@ def test_notebooks_share_cells_keep_no_outputs_and_miss_none(memory):
 def test_a_notebooks_cells_are_never_injected(memory):
     Path("a").write_text(FACT)
     memory.publish_notebook("a")
-    assert (bool(memory.search(QUESTION).hits), memory.recall(QUESTION).text) == (True, "")
+    assert memory.search(QUESTION).hits
+    assert memory.recall(QUESTION).text == ""
     assert memory.remember(FACT).id in memory.recall(QUESTION).text

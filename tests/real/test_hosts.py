@@ -33,11 +33,9 @@ def test_a_host_calls_the_tools_with_no_permission_bypass(host, author):
     assert "pgbouncer" in converse(host, "Carry on.", turns)
     with memory_in(".") as memory:
         (saved,) = memory.search("releases on Tuesdays", kind="note", k=1).hits
-    assert (saved.text, saved.trust, saved.author) == (
-        "Releases are cut from the trunk on Tuesdays",
-        "asserted",
-        author,
-    )
+    assert saved.text == "Releases are cut from the trunk on Tuesdays"
+    assert saved.trust == "asserted"
+    assert saved.author == author
 
 
 @pytest.mark.parametrize("indexed", [True, False])
@@ -72,7 +70,8 @@ def test_work_stopped_in_claude_code_is_resumed_in_codex_with_its_dead_end():
     saving = tool_call("claude", "checkpoint", failed=[failed], next="stream the table rows")
     converse("claude", "Make the PDF export faster.", [saving, {"text": "Saved."}])
     sent = converse("codex", "ok")
-    assert (failed in sent, "stream the table rows" in sent) == (True, True)
+    assert failed in sent
+    assert "stream the table rows" in sent
 
 
 @pytest.mark.parametrize(("first", "second"), [("claude", "codex"), ("codex", "claude")])
@@ -128,7 +127,8 @@ def test_a_delivered_memory_that_the_model_opens_or_cites_shows_up_so(host):
         for each in map(json.loads, cli("experiment", "export").out.splitlines())
         if each["kind"] == "session"
     ]
-    assert (session["tool_calls"], session["tokens"]) == (1, 220)
+    assert session["tool_calls"] == 1
+    assert session["tokens"] == 220
     assert cli("experiment", "trace", "--json").json["sessions"][0]["ended"]
 
 

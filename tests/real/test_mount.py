@@ -44,7 +44,8 @@ def test_claude_codes_own_tools_reach_it(wired, home, memory):
     }
     turns = [{"tool": tool, "input": given} for tool, given in calls.items()]
     sent = converse("claude", "ok", [*turns, DONE], args=["--tools", ",".join(calls)])
-    assert ("## memories: 1" in sent, f":{FACT}" in sent) == (True, True)
+    assert "## memories: 1" in sent
+    assert f":{FACT}" in sent
     assert [each.text for each in memory.goals()] == ["Move to the new cluster"]
 
 

@@ -62,7 +62,8 @@ def test_a_host_hears_from_another_and_is_heard_once_whether_live_or_imported(ho
     Session("earlier").say(HEARD).fire()
     cli("remember", "Never deploy on a Friday", "--pin")
     id, sent = talk(host, QUESTION, [shell(host, "ls alpha.txt"), {"text": ANSWER}])
-    assert (HEARD in sent[0], "Never deploy on a Friday" in sent[0]) == (True, True)
+    assert HEARD in sent[0]
+    assert "Never deploy on a Friday" in sent[0]
     said = [("user", QUESTION), ("assistant", "ls alpha.txt"), ("assistant", ANSWER)]
     assert captured(host) == said
     assert ["No such file" in each["error"] for each in stored_events() if each.get("failed")] == [True]
@@ -117,15 +118,14 @@ def test_a_host_has_the_tools_the_mount_skills_and_memories_of_files_and_errors(
     _, sent = talk(host, "ok", [*list(steps.values())[::-1], saving, {"text": "Done."}])
     first_seen = [next((n for n, body in enumerate(sent) if text in body), None) for text in steps]
     assert first_seen == list(range(len(steps), 0, -1))
-    assert ("cut-release" in sent[0], saving["tool"] in sent[0]) == (True, True)
+    assert "cut-release" in sent[0]
+    assert saving["tool"] in sent[0]
     with memory_in(".") as memory:
         (saved,) = memory.search("releases on Tuesdays", kind="note", k=1).hits
         (goal,) = memory.search("build time", kind="goal").hits
-    assert (saved.text, saved.author, goal.text) == (
-        "Releases are cut on Tuesdays",
-        host,
-        "Halve the build time",
-    )
+    assert saved.text == "Releases are cut on Tuesdays"
+    assert saved.author == host
+    assert goal.text == "Halve the build time"
 
 
 @pytest.mark.parametrize("host", ["pi"], indirect=True)
@@ -134,4 +134,5 @@ def test_the_task_and_what_is_pinned_return_after_a_compaction_at_exit(host):
     turns = [*[shell(host, "seq -f %020g 2000")] * 3, {"text": "All counted.", "tokens": 195_000}]
     id, _ = talk(host, "Count the animals.", turns)
     _, (resumed,) = talk(host, "Now feed them.", [{"text": "They are fed."}], resume=id)
-    assert (resumed.count("Task: Count the animals"), resumed.count("Never deploy on a Friday")) == (1, 1)
+    assert resumed.count("Task: Count the animals") == 1
+    assert resumed.count("Never deploy on a Friday") == 1

@@ -72,7 +72,8 @@ def test_a_skill_is_mined_approved_seen_edited_and_then_kept_or_reverted(host, i
     mining = learn(host, ["skills"], ("recurs in at least three", {"decisions": [decision]}))
     asked = json.dumps(mining["requests"][0]["body"])
     offered = re.findall(r'"name": "(Bash|exec_command|mcp__\w+)"|tools: \{ (exec_command|mcp__\w+)', asked)
-    assert ("Cut release 2" in asked, offered) == (True, [])
+    assert "Cut release 2" in asked
+    assert offered == []
     assert (stored_events(), sorted(Path.home().glob(".c*/**/*.jsonl"))) == before
     assert NAME not in converse(host, "ok")
     cli("skill", "approve", NAME, "--yes")
@@ -82,11 +83,14 @@ def test_a_skill_is_mined_approved_seen_edited_and_then_kept_or_reverted(host, i
     sent, statuses = judged(
         host, "Thanks! It is unsigned, though.", "failure", ("small edits", {"edits": [edit]})
     )
-    assert ("make dist`" in sent, "make sign" in sent, statuses) == (True, False, ["approved", "on trial"])
+    assert "make dist`" in sent
+    assert "make sign" not in sent
+    assert statuses == ["approved", "on trial"]
     if is_kept:
         judged(host, "That one verified.", "success")
         sent, statuses = judged(host, "Signed and verified again.", "success")
     else:
         sent, statuses = judged(host, "Now there is no such target.", "failure")
-    assert ("make sign" in sent, statuses) == (True, ["approved", "applied" if is_kept else "reverted"])
+    assert "make sign" in sent
+    assert statuses == ["approved", "applied" if is_kept else "reverted"]
     assert ("make sign" in Path(f".claude/skills/{NAME}/SKILL.md").read_text()) == is_kept

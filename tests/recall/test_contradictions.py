@@ -120,9 +120,11 @@ def test_the_contradiction_matrix(memory, case, learned, tmp_path):
     assert BYSTANDER in memory.recall(ASK_BYSTANDER).text
     # The old value is still there as history, labelled.
     (past,) = [hit for hit in memory.search(case.ask, history=True).hits if hit.id == old]
-    assert (past.state in ("superseded", "expired"), bool(past.caveat)) == (True, True)
+    assert past.state in ("superseded", "expired")
+    assert past.caveat
     then = memory.search(case.ask, as_of="2026-04-30T12:00:00Z")
-    assert (case.old in texts(then), case.new in texts(then)) == (True, False)
+    assert case.old in texts(then)
+    assert case.new not in texts(then)
     # Search, the list, MCP and an export agree.
     assert is_right("".join(texts(memory.search(case.ask))), case)
     assert is_right(str(mcp_call("search", query=case.ask)), case)
@@ -136,13 +138,16 @@ def test_the_contradiction_matrix(memory, case, learned, tmp_path):
 def test_with_no_supersedes_the_writer_is_told_and_the_older_is_labelled(memory, case):
     old = memory.remember(case.old).id
     receipt = memory.remember(case.new)
-    assert (receipt.status, receipt.conflicts, old in receipt.reason) == ("stored", (old,), True)
+    assert receipt.status == "stored"
+    assert receipt.conflicts == (old,)
+    assert old in receipt.reason
     pack = memory.recall(case.ask)
     assert [(hit.id, hit.caveat) for hit in pack.items if hit.id == old] in (
         [],
         [(old, f"may be replaced by {receipt.id}")],
     )
-    assert (pack.items[0].id, pack.text.count("may be replaced")) == (receipt.id, len(pack.items) - 1)
+    assert pack.items[0].id == receipt.id
+    assert pack.text.count("may be replaced") == len(pack.items) - 1
 
 
 @pytest.mark.parametrize("as_turns", [True, False])
@@ -163,7 +168,8 @@ def test_claims_of_one_moment_are_both_shown_as_disputed(memory):
     for broker in ("Redis", "Kafka"):
         memory.remember(f"Billing jobs use {broker} as their broker", valid_from="2026-03-01")
     text = handed("which broker do the billing jobs use?")
-    assert (text.count("disputed"), text.count("conflicts with")) == (2, 2)
+    assert text.count("disputed") == 2
+    assert text.count("conflicts with") == 2
 
 
 def test_a_value_can_come_back_and_a_chain_holds_when_a_link_is_forgotten(memory):
@@ -196,7 +202,8 @@ def test_an_edit_keeps_turns_with_the_old_wording_out_even_after_a_compaction(me
     memory.compact(yes=True)
     assert memory.gc(grace=0).swept == 1
     text = handed("what is the checkout gateway timeout?")
-    assert ("45 seconds" in text, "30 seconds" in text) == (True, False)
+    assert "45 seconds" in text
+    assert "30 seconds" not in text
 
 
 @pytest.mark.parametrize("what", ["memory", "turn", "file"])
@@ -212,7 +219,8 @@ def test_what_is_forgotten_stays_out_after_a_rebuild_and_an_import(memory, what)
     memory.forget(id)
     memory.index(rebuild=True)
     memory.import_transcripts()
-    assert (handed(ask), "Sundays" in str(memory.search(ask, history=True))) == ("", False)
+    assert handed(ask) == ""
+    assert "Sundays" not in str(memory.search(ask, history=True))
     memory.forget(id, undo=True)
     assert "Sundays" in handed(ask)
 

@@ -54,7 +54,9 @@ def test_a_day_with_no_year_is_that_day_of_each_recent_year_that_has_it(day):
 @given(st.text(max_size=40), st.integers(6, 30))
 def test_clipping_keeps_both_ends(text, size):
     clipped = clip(text, size)
-    assert (len(clipped) <= size + 1, clipped[:2], clipped[-2:]) == (True, text[:2], text[-2:])
+    assert len(clipped) <= size + 1
+    assert clipped[:2] == text[:2]
+    assert clipped[-2:] == text[-2:]
 
 
 def test_any_question_gets_finite_scores_and_still_finds_what_it_names(memory):

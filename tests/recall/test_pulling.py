@@ -47,7 +47,8 @@ def test_a_session_may_be_named_by_one_of_its_turns_and_an_unknown_one_is_an_err
         "upload"
     }
     done = cli("search", "timeout", "--session", "exprot")
-    assert (done.status, "nothing of the session 'exprot'" in done.err) == (1, True)
+    assert done.status == 1
+    assert "nothing of the session 'exprot'" in done.err
 
 
 def test_hits_and_sessions_have_readable_titles(memory):

@@ -49,8 +49,10 @@ def test_eval_scores_by_id_title_and_session_and_names_bad_lines(memory, home):
         {"query": "no labels"},
     ]
     found = cli("eval", write_lines("mine.jsonl", lines), "--json").json
-    assert (found["questions"], found["missed"]) == (4, ["DKIM record"])
-    assert (found["measures"]["hit@1"], found["measures"]["recall@10"]) == (0.75, 0.625)
+    assert found["questions"] == 4
+    assert found["missed"] == ["DKIM record"]
+    assert found["measures"]["hit@1"] == 0.75
+    assert found["measures"]["recall@10"] == 0.625
     assert [problem["line"] for problem in found["problems"]] == [5]
     assert not (home / "state/ledger.db").exists()
 
@@ -58,4 +60,5 @@ def test_eval_scores_by_id_title_and_session_and_names_bad_lines(memory, home):
 def test_eval_refuses_a_file_with_no_question():
     Path("empty.jsonl").write_text("\n")
     done = cli("eval", "empty.jsonl")
-    assert (done.status, "holds no questions" in done.err) == (1, True)
+    assert done.status == 1
+    assert "holds no questions" in done.err

@@ -56,7 +56,8 @@ def test_a_feature_decides_among_equals_and_its_share_is_explained(
         ],
     )
     hit = memory.search(query, explain=True).hits[0]
-    assert (hit.source_id, hit.features[feature] > 0) == (best, True)
+    assert hit.source_id == best
+    assert hit.features[feature] > 0
     assert sum(hit.features.values()) == pytest.approx(hit.score, abs=0.02)
     assert f"{feature} +" in cli("search", query, "--explain").out
 
@@ -110,7 +111,9 @@ def test_another_embedder_takes_over_in_the_background_while_search_goes_on(
     with monkeypatch.context() as still:
         still.setenv("AFTERWORD_DAEMON", "off")
         hit = cli("search", QUESTION, "--explain", "--json").json["hits"][0]
-        assert (hit["text"], "vector" in hit["features"], FACT in handed(QUESTION)) == (FACT, False, True)
+        assert hit["text"] == FACT
+        assert "vector" not in hit["features"]
+        assert FACT in handed(QUESTION)
         assert "for 0 of 151" in cli("status").out
     with Memory() as memory:
         assert texts(memory.search(QUESTION))[0] == FACT

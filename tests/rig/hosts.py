@@ -73,7 +73,8 @@ def approve_codex_hooks():
 
         call("initialize", {"clientInfo": {"name": "test", "version": "1"}})
         listed = call("hooks/list", {"cwds": [os.getcwd()]})["data"][0]
-        assert listed["hooks"] and not listed["warnings"]
+        assert listed["hooks"]
+        assert not listed["warnings"]
         trust = {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in listed["hooks"]}
         call(
             "config/batchWrite",

@@ -27,7 +27,8 @@ def test_a_newer_hubs_change_stops_a_sync_with_advice_and_nothing_is_lost(novelt
         memory.sync_team()
     canned_hub.entries[0][1] = known
     canned_hub.entries[0].append("a field that is safe to ignore")
-    assert (memory.sync_team().received, [each.text for each in memory.list()]) == (1, [FACT])
+    assert memory.sync_team().received == 1
+    assert [each.text for each in memory.list()] == [FACT]
 
 
 def test_a_log_that_keeps_starting_anew_is_given_up(canned_hub, memory):
@@ -46,7 +47,8 @@ def test_an_object_that_is_no_memory_is_named(canned_hub, memory):
 def test_a_secret_in_a_query_does_not_leave(canned_hub, memory):
     memory.search_team(f"Why is {'ghp_' + 'a1B2' * 9} refused?")
     query = msgspec.json.decode(canned_hub.asked[-1])["text"]
-    assert ("refused" in query, "a1B2" in query) == (True, False)
+    assert "refused" in query
+    assert "a1B2" not in query
 
 
 def test_the_preview_says_that_the_teams_erasures_reach_this_machine(canned_hub):

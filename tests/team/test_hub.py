@@ -65,16 +65,19 @@ def test_every_route_refuses_a_bad_token_another_workspaces_and_too_weak_a_role(
     for route in paths:
         for reason, token in bad.items():
             response = post(team, route, token, push_of(FACT), **{"afterword-workspace": team.name})
-            assert (response.status_code in (401, 403), reason in response.json()["error"]) == (True, True)
+            assert response.status_code in (401, 403)
+            assert reason in response.json()["error"]
         refused = tuple(role for role in ROLES if post(team, route, tokens[role], b"[]").status_code == 403)
         assert refused == ROLES[: ROLES.index(needs.get(route, "reader"))]
-    assert (team.rows(), team.holds(tokens["admin"].partition(":")[2])) == (before, False)
+    assert team.rows() == before
+    assert team.holds(tokens["admin"].partition(":")[2]) is False
 
 
 def test_the_author_and_workspace_come_from_the_token_and_the_database_backs_that_up(team):
     ada, eve, sent = team.token("ada"), team.token("eve", "admin", workspace="rival"), push_of(FACT)
     post(team, "/v1/push", ada, msgspec.to_builtins(sent) | {"author": "bob", "workspace": "rival"})
-    assert ([each[2] for each in pulled(team, ada)], pulled(team, eve)) == (["ada"], [])
+    assert [each[2] for each in pulled(team, ada)] == ["ada"]
+    assert pulled(team, eve) == []
     assert (
         post(team, "/v1/objects", eve, {"project": "shop", "names": [*sent.objects]}).json()["objects"] == {}
     )
@@ -113,7 +116,9 @@ def altered(sent):
 def test_a_bad_push_is_refused_clearly_and_changes_nothing(make, status, reason, team):
     token, before = team.token("ada"), team.rows()
     response = post(team, "/v1/push", token, make())
-    assert (response.status_code, reason in response.json()["error"], team.rows()) == (status, True, before)
+    assert response.status_code == status
+    assert reason in response.json()["error"]
+    assert team.rows() == before
 
 
 def test_a_push_whose_answer_was_lost_can_be_sent_again(team):
@@ -162,7 +167,8 @@ def test_a_crash_in_mid_sync_loses_and_doubles_nothing(victim, team, monkeypatch
             first.kill()
             first.wait()
             with hub(team.database, port):
-                assert (ada.sync_team().sent, bob.sync_team().received) == (10, 10)
+                assert ada.sync_team().sent == 10
+                assert bob.sync_team().received == 10
         assert sorted(each.id for each in bob.list()) == ids
 
 
@@ -173,8 +179,11 @@ def test_after_a_restore_of_an_older_backup_each_member_sends_what_was_lost(team
     with psycopg.connect(team.database) as connection:
         for table in ("entries", "objects", "projects"):
             connection.execute(f"DELETE FROM {table} WHERE workspace = %s", [team.name])
-    assert (bob.sync_team().sent, ada.sync_team().sent, team.member("cy").sync_team().received) == (0, 1, 1)
-    assert (bob.sync_team().warnings, [each.text for each in bob.list()]) == ([], [FACT])
+    assert bob.sync_team().sent == 0
+    assert ada.sync_team().sent == 1
+    assert team.member("cy").sync_team().received == 1
+    assert bob.sync_team().warnings == []
+    assert [each.text for each in bob.list()] == [FACT]
 
 
 def test_health_metrics_and_the_limit_on_rate(team):
@@ -184,10 +193,8 @@ def test_health_metrics_and_the_limit_on_rate(team):
         assert post(team, "/v1/whoami", team.token("bob")).status_code == 200
         assert httpx2.get(f"{slow.url}/health", trust_env=False).json() == {"ok": True}
         metrics = httpx2.get(f"{slow.url}/metrics", trust_env=False).text
-    assert ('count{route="/v1/whoami",status="429"} 1.0' in metrics, slow.url[:16]) == (
-        True,
-        "http://127.0.0.1",
-    )
+    assert 'count{route="/v1/whoami",status="429"} 1.0' in metrics
+    assert slow.url[:16] == "http://127.0.0.1"
 
 
 def test_a_database_of_a_newer_hub_or_none_at_all_is_refused(postgres):
@@ -196,7 +203,8 @@ def test_a_database_of_a_newer_hub_or_none_at_all_is_refused(postgres):
     assert "newer hub" in cli("hub", "add-member", "acme", "ada", "--database-url", url).err
     nowhere = f"postgresql://ada:hunter2@127.0.0.1:{free_port()}/x"
     said = cli("hub", "serve", "--database-url", nowhere).err
-    assert ("can't be used" in said, "hunter2" in said) == (True, False)
+    assert "can't be used" in said
+    assert "hunter2" not in said
 
 
 def test_requests_without_a_valid_token_are_limited_and_members_at_that_address_get_by(team):
@@ -234,7 +242,9 @@ def test_a_user_who_is_no_superuser_is_told_what_to_prepare_and_can_then_run_a_h
         ada, bob = team.member("ada", sessions=True), team.member("bob")
         ada.remember(FACT)
         import_events(ada, [{"text": "An echidna came by", "session": "s1"}])
-        assert (ada.sync_team().sent, bob.sync_team().received, len(bob.search_team("echidna"))) == (1, 1, 1)
+        assert ada.sync_team().sent == 1
+        assert bob.sync_team().received == 1
+        assert len(bob.search_team("echidna")) == 1
         rival = team.token("eve", workspace="rival")
         assert post(team, "/v1/search", rival, {"project": "shop", "text": "echidna"}).json() == []
         ada.erase(session="s1", yes=True)

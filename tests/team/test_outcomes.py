@@ -26,7 +26,9 @@ def test_each_judged_use_of_a_shared_skill_is_pooled_once(team, model, repositor
         session.add("user", f"Ship release {number}").use("Skill", skill="cut-release").say("I see")
         for _ in range(2):
             session.fire("SessionEnd")
-            assert (cli("learn", "run").status, cli("team", "sync").status) == (0, 0)
+            assert cli("learn", "run").status == 0
+            assert cli("team", "sync").status == 0
     assert len(model.asked("judge")) == 4
     assert [(each.successes, each.failures) for each in bob.team_review()] == [(2, 1)]
-    assert (team.holds("make dist"), team.holds("zorquiblex")) == (True, False)
+    assert team.holds("make dist") is True
+    assert team.holds("zorquiblex") is False

@@ -45,14 +45,14 @@ def test_a_teammates_memory_is_recalled_with_their_name_and_no_network(team):
         ada.remember(FACT)
         ada.remember("Halve the export time", kind="goal")
         ada.set_kpi("Export time", current=25, target=20)
-        assert (
-            ada.sync_team().sent,
-            bob.sync_team().received,
-            ada.sync_team().sent,
-            bob.sync_team().sent,
-        ) == (3, 3, 0, 0)
+        assert ada.sync_team().sent == 3
+        assert bob.sync_team().received == 3
+        assert ada.sync_team().sent == 0
+        assert bob.sync_team().sent == 0
     assert "asserted, by ada" in (pack := bob.recall(QUESTION).text)
-    assert (FACT in pack, len(bob.goals()), len(bob.kpis())) == (True, 1, 1)
+    assert FACT in pack
+    assert len(bob.goals()) == 1
+    assert len(bob.kpis()) == 1
 
 
 def test_only_what_was_chosen_leaves_and_the_preview_says_what(team, home):
@@ -98,10 +98,13 @@ def test_consent_is_the_persons_alone(team, home):
     assert cli("auto", "set", "team", "on").status != 0
     assert cli("team", "share", "--yes").status == 0
     told = Session("two").fire("SessionStart")["systemMessage"]
-    assert (team.url in told, str(home / "state/teams-1.json") in told, our_processes()) == (True, True, [])
+    assert team.url in told
+    assert str(home / "state/teams-1.json") in told
+    assert our_processes() == []
     assert cli("team", "members").out == "ada  writer\n"
     assert cli("team", "leave", "--yes").status == 0
-    assert (files_holding(token), cli("team", "sync").status) == ([], 1)
+    assert files_holding(token) == []
+    assert cli("team", "sync").status == 1
 
 
 def test_background_sync_tells_of_a_hub_that_is_down_once_and_then_catches_up(team):
@@ -115,7 +118,8 @@ def test_background_sync_tells_of_a_hub_that_is_down_once_and_then_catches_up(te
         cli("team", "share", "--background", "--yes")
     cli("remember", FACT)
     assert [start(f"s{number}") for number in range(4)] == [False, True, False, False]
-    assert (FACT in Session("asking").ask(QUESTION), cli("team", "--json").json["unsent"]) == (True, 1)
+    assert FACT in Session("asking").ask(QUESTION)
+    assert cli("team", "--json").json["unsent"] == 1
     with hub(team.database, port):
         start("again")
     assert team.holds(FACT)
@@ -147,7 +151,8 @@ def test_two_edits_keep_both_and_ask_and_one_answer_settles_it(order, ruling, te
     for member, text in zip(members, edits, strict=True):
         member.edit(id, text)
     sync(*members[::order], *members[::order])
-    assert (holding(ada), waiting(ada)) == (holding(bob), waiting(bob))
+    assert holding(ada) == holding(bob)
+    assert waiting(ada) == waiting(bob)
     ((rival, other),) = waiting(ada).items()
     assert {(first := holding(ada)[id]), other} == set(edits)
     getattr(bob, ruling)(rival, yes=True)
@@ -173,10 +178,12 @@ def test_a_teammates_agent_cannot_undo_what_a_person_here_verified(team, home, m
     sync(ada, bob)
     bob.edit(id, "The billing worker has no limit")
     sync(bob, ada, ada)
-    assert (holding(ada), [*waiting(ada).values()]) == ({id: FACT}, ["The billing worker has no limit"])
+    assert holding(ada) == {id: FACT}
+    assert [*waiting(ada).values()] == ["The billing worker has no limit"]
     bob.forget(id)
     sync(bob, ada, ada)
-    assert (holding(ada), id in waiting(ada)) == ({id: FACT}, True)
+    assert holding(ada) == {id: FACT}
+    assert id in waiting(ada)
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2, 11])
@@ -220,12 +227,11 @@ def test_an_erased_text_is_in_no_table_and_on_no_replica_however_long_it_was_awa
     assert team.holds("zorquiblex")
     bob.erase(id, yes=True) if by == "id" else bob.erase(text="zorquiblex vault opens", yes=True)
     sync(bob, away, ada, bob)
-    assert (team.holds("zorquiblex"), team.holds(FACT)) == (False, True)
+    assert team.holds("zorquiblex") is False
+    assert team.holds(FACT) is True
     for name in ("ada", "bob", "cy"):
-        assert (
-            files_holding("zorquiblex", team.folder / name),
-            bool(files_holding(FACT, team.folder / name)),
-        ) == ([], True)
+        assert files_holding("zorquiblex", team.folder / name) == []
+        assert files_holding(FACT, team.folder / name)
 
 
 def test_erasing_a_session_reaches_the_hub_and_erasing_a_project_does_not(team):
@@ -235,10 +241,12 @@ def test_erasing_a_session_reaches_the_hub_and_erasing_a_project_does_not(team):
     ada.sync_team()
     ada.erase(session="s1", yes=True)
     ada.sync_team()
-    assert (team.holds("zorquiblex"), team.holds("echidna")) == (False, True)
+    assert team.holds("zorquiblex") is False
+    assert team.holds("echidna") is True
     ada.erase_project("shop", yes=True)
     sync(ada, bob)
-    assert (holding(ada), [*holding(bob).values()]) == ({}, [FACT])
+    assert holding(ada) == {}
+    assert [*holding(bob).values()] == [FACT]
 
 
 def test_a_rejection_travels_and_so_does_its_lifting(team):
@@ -247,7 +255,8 @@ def test_a_rejection_travels_and_so_does_its_lifting(team):
     sync(ada, bob)
     bob.reject(id, yes=True)
     sync(bob, ada)
-    assert (holding(ada), ada.remember(FACT).status) == ({}, "refused")
+    assert holding(ada) == {}
+    assert ada.remember(FACT).status == "refused"
     ada.lift(text=FACT, yes=True)
     sync(ada, bob)
     assert bob.remember(FACT).status == "stored"
@@ -259,7 +268,8 @@ def test_a_writer_cannot_erase_a_common_word_from_everyone(team):
     sync(bob, ada)
     ada.erase(text="worker", yes=True)
     assert "only a reviewer" in sync(ada, bob)[0]
-    assert (sync(ada, bob), [*holding(bob).values()]) == ([], ["The worker is slow"])
+    assert sync(ada, bob) == []
+    assert [*holding(bob).values()] == ["The worker is slow"]
 
 
 def test_erasing_a_private_note_takes_nothing_from_the_team(team):
@@ -268,7 +278,8 @@ def test_erasing_a_private_note_takes_nothing_from_the_team(team):
     sync(bob, ada)
     ada.erase(ada.remember("freeze starts on Friday at noon", tags=["private"]).id, yes=True)
     sync(ada, bob)
-    assert (holding(ada), holding(bob)) == ({}, shared)
+    assert holding(ada) == {}
+    assert holding(bob) == shared
 
 
 def test_a_secret_that_was_edited_out_and_erased_leaves_the_memory_everywhere(team):
@@ -278,7 +289,8 @@ def test_a_secret_that_was_edited_out_and_erased_leaves_the_memory_everywhere(te
     ada.edit(id, FACT)
     ada.erase(text="zorquiblex vault opens", yes=True)
     sync(ada, bob)
-    assert (holding(bob), files_holding("zorquiblex", team.folder / "bob")) == ({id: FACT}, [])
+    assert holding(bob) == {id: FACT}
+    assert files_holding("zorquiblex", team.folder / "bob") == []
 
 
 def test_an_erasure_that_was_lifted_takes_nothing_from_a_newcomer(team):
@@ -325,7 +337,8 @@ def test_an_edit_of_a_memory_with_private_parts_waits_beside_it(team):
     path.write_text(path.read_text() + "<private>quokka</private>\n")
     sync(ada, bob)
     bob.edit(receipt.id, "The billing worker has no limit")
-    assert (sync(bob, ada), "quokka" in path.read_text()) == ([], True)
+    assert sync(bob, ada) == []
+    assert "quokka" in path.read_text()
     assert [*waiting(ada).values()] == ["The billing worker has no limit"]
 
 
@@ -337,15 +350,18 @@ def test_a_rule_and_each_edit_of_it_wait_for_another_reviewer_and_can_be_withdra
         return [each.text for each in cy.rules()]
 
     id = ada.remember("Every migration is reversible", kind="rule").id
-    assert (rules(), cy.team_review()) == ([], [])
+    assert rules() == []
+    assert cy.team_review() == []
     (first,) = bob.team_review()
     for member, reason in ((ada, "their own"), (cy, "role reviewer")):
         with pytest.raises(AfterwordError, match=reason):
             member.approve_for_team(first.version, yes=True)
     bob.approve_for_team(first.version, yes=True)
-    assert (rules(), cy.show(id).trust) == (["Every migration is reversible"], "verified")
+    assert rules() == ["Every migration is reversible"]
+    assert cy.show(id).trust == "verified"
     ada.edit(id, "No migration is reversible")
-    assert (rules(), ada.show(id).text) == (["Every migration is reversible"], "No migration is reversible")
+    assert rules() == ["Every migration is reversible"]
+    assert ada.show(id).text == "No migration is reversible"
     second = bob.team_review()[-1]
     assert "-Every migration" in second.diff
     bob.approve_for_team(second.version, yes=True)
@@ -372,7 +388,8 @@ def test_an_approved_skill_is_installed_its_outcomes_are_pooled_and_it_goes_when
     )
     ada.add_skill(file, yes=True)
     ada.sync_team()
-    assert (cli("team", "sync").status, installed.exists()) == (0, False)
+    assert cli("team", "sync").status == 0
+    assert not installed.exists()
     bob.approve_for_team((version := bob.team_review()[0]).version, yes=True)
     cli("team", "sync")
     Session("next").fire("SessionStart")
@@ -400,7 +417,8 @@ def test_raw_sessions_stay_on_the_hub_and_are_searched_there(vectors, team):
     import_events(ada, [{"text": text, "session": "s1", "speaker": "user"} for text in said])
     assert (ada.sync_team().passages, ada.sync_team().passages) == (3, 0)
     bob.remember(FACT)
-    assert ("reader" in sync(bob)[0], files_holding("automobile", team.folder / "bob")) == (True, [])
+    assert "reader" in sync(bob)[0]
+    assert files_holding("automobile", team.folder / "bob") == []
     assert [(each.author, each.text) for each in bob.search_team("car trouble", 1)] == [("ada", said[0])]
     assert bob.search_team("max_retries'; \\ & ! \0")[0].text == said[1]
     assert f"session of ada\n> {said[2]}" in bob.fs("head -2 team/lunch+time").output

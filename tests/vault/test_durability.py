@@ -50,7 +50,9 @@ def test_doctor_finds_a_broken_chain(memory, home, damage):
     lines[1] = lines[1].replace("asserted", "verified") if damage == "altered" else ""
     journal.write_text("".join(lines))
     done = cli("doctor")
-    assert (done.status, "line 2" in done.out, damage in done.out) == (1, True, True)
+    assert done.status == 1
+    assert "line 2" in done.out
+    assert damage in done.out
 
 
 def test_a_copied_home_writes_its_own_chain(memory, home, tmp_path):

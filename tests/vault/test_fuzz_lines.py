@@ -45,7 +45,8 @@ def test_a_journal_reads_back_and_any_changed_byte_is_noticed(authors, data):
         )
         path.write_bytes(whole)
         sound.refresh()
-        assert ([entry.author for entry in sound.entries], list(sound.verify())) == (authors, [])
+        assert [entry.author for entry in sound.entries] == authors
+        assert list(sound.verify()) == []
         path.write_bytes(whole[:place] + bytes([byte]) + whole[place + 1 :])
         changed.refresh()
         is_torn_end = place == len(whole) - 1

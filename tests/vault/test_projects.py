@@ -39,14 +39,17 @@ def test_repositories_with_one_name_share_nothing(tmp_path, remotes):
     (a / "web").mkdir()
     save(a)
     save(b, "something else")
-    assert (knows(a), knows(a / "web"), knows(b)) == (True, True, False)
+    assert knows(a) is True
+    assert knows(a / "web") is True
+    assert knows(b) is False
 
 
 def test_plain_folders_with_one_name_share_nothing(tmp_path):
     for parent in "ab":
         (tmp_path / parent / "api").mkdir(parents=True)
     save(tmp_path / "a/api")
-    assert (knows(tmp_path / "a/api"), knows(tmp_path / "b/api")) == (True, False)
+    assert knows(tmp_path / "a/api") is True
+    assert knows(tmp_path / "b/api") is False
 
 
 @pytest.mark.parametrize("remote", ["https://example.com/acme/shop", None])
@@ -90,7 +93,8 @@ def test_a_name_is_one_project_on_every_surface_and_a_typo_gets_a_suggestion():
         memory.remember("widget from Python")
         assert len(memory.search("widget").hits) == 3
         typo = cli("search", "widget", "--project", "storefornt")
-        assert (typo.status, "Did you mean 'storefront'?" in typo.err) == (1, True)
+        assert typo.status == 1
+        assert "Did you mean 'storefront'?" in typo.err
         assert [each.name for each in memory.projects()] == ["storefront"]
 
 
@@ -108,10 +112,12 @@ def test_merging_asks_and_then_keeps_everything(memory):
     import_events(memory, [{"text": "widget in a turn", "session": "s"}])
     with Memory("store") as target:
         target.remember("widget of the store", title="Same")
-        assert (cli("project", "merge", "shop", "store").status, len(target.projects())) == (1, 2)
+        assert cli("project", "merge", "shop", "store").status == 1
+        assert len(target.projects()) == 2
         assert cli("project", "merge", "shop", "store", "--yes").status == 0
         assert len(target.search("widget").hits) == len(memory.search("widget").hits) == 3
-        assert (len(target.projects()), target.doctor().ok) == (1, True)
+        assert len(target.projects()) == 1
+        assert target.doctor().ok is True
 
 
 @pytest.mark.parametrize("name", ["", " ", "*", "../..", "a\nb"])
@@ -154,8 +160,11 @@ def test_naming_another_repositorys_project_needs_the_persons_consent(tmp_path, 
     monkeypatch.chdir(clone := make_repository(tmp_path / "clone", remote))
     Path(".afterword.toml").write_text('project = "api"')
     refused, reply = cli("search", QUESTION), Session("s").fire("UserPromptSubmit", prompt=QUESTION)
-    assert (refused.status, refused.out, "project allow" in refused.err) == (1, "", True)
-    assert (list(reply), "project allow" in reply["systemMessage"]) == (["systemMessage"], True)
+    assert refused.status == 1
+    assert refused.out == ""
+    assert "project allow" in refused.err
+    assert list(reply) == ["systemMessage"]
+    assert "project allow" in reply["systemMessage"]
     with monkeypatch.context() as agent:
         agent.setenv("CLAUDECODE", "1")
         assert "only a person" in cli("project", "allow", "--yes").err
@@ -171,7 +180,8 @@ def test_a_part_of_a_repository_can_be_its_own_project(repository):
     (repository / "web/.afterword.toml").write_text('project = "web"')
     save(repository / "web")
     save(repository, "something else")
-    assert (knows(repository / "web"), knows(repository)) == (True, False)
+    assert knows(repository / "web") is True
+    assert knows(repository) is False
 
 
 def test_naming_a_repository_keeps_its_memories(repository, memory):
@@ -180,7 +190,8 @@ def test_naming_a_repository_keeps_its_memories(repository, memory):
     assert knows(repository)
     save(repository, "a second note")
     with Memory("storefront") as named:
-        assert (len(named.list()), len(memory.projects())) == (2, 1)
+        assert len(named.list()) == 2
+        assert len(memory.projects()) == 1
 
 
 def test_no_part_of_a_repository_can_turn_capture_back_on(repository):

@@ -96,12 +96,10 @@ def test_an_edit_is_the_persons_and_one_that_crosses_another_loses_neither(memor
     page.get_by_label("Title").fill(SHORT)
     key(page, "Control+Enter")
     saved = memory.show(id)
-    assert (saved.text, saved.title, saved.trust, memory.log(id)[0].channel) == (
-        f"First\n{HOSTILE}",
-        SHORT,
-        "verified",
-        "web",
-    )
+    assert saved.text == f"First\n{HOSTILE}"
+    assert saved.title == SHORT
+    assert saved.trust == "verified"
+    assert memory.log(id)[0].channel == "web"
 
     page.keyboard.press("e")
     expect(page.get_by_label("Text")).to_have_value(saved.text)
@@ -163,7 +161,8 @@ def test_an_erasure_shows_its_reach_asks_and_leaves_no_bytes(memory, page):
     assert files_holding("quokka")
     press(page, "Erase for good")
     expect(page.locator("h1")).to_have_text("Erased")
-    assert (files_holding("quokka"), [each.text for each in memory.list()]) == ([], [FACT])
+    assert files_holding("quokka") == []
+    assert [each.text for each in memory.list()] == [FACT]
     assert page.goto(f"memory?id={id}").status == 404
 
 

@@ -64,14 +64,13 @@ def test_only_its_own_page_with_the_token_is_answered(web, memory):
     del web.headers["Origin"]
     refused.append(web.post("forget", data={"id": id}))
     assert [(each.status_code, "billing" in each.text) for each in refused] == [(403, False)] * 7
-    assert (web.get("forget", params={"id": id}).status_code, memory.show(id).state) == (404, "live")
+    assert web.get("forget", params={"id": id}).status_code == 404
+    assert memory.show(id).state == "live"
     for each in (refused[0], web.get("")):
         policy = each.headers["content-security-policy"]
-        assert ("default-src 'none'" in policy, "unsafe" in policy, each.headers["cache-control"]) == (
-            True,
-            False,
-            "no-store",
-        )
+        assert "default-src 'none'" in policy
+        assert "unsafe" not in policy
+        assert each.headers["cache-control"] == "no-store"
         assert "set-cookie" not in each.headers
 
 
@@ -82,7 +81,7 @@ def test_the_ticket_on_the_browsers_command_line_works_once(web):
 
 def test_every_page_of_an_empty_home_opens_and_writes_nothing(web, home):
     for path in (path for method, path in ROUTES if method == "GET" and path not in ("memory", "session")):
-        assert (path, web.get(path).status_code) == (path, 200)
+        assert web.get(path).status_code == 200, path
     assert "afterword setup" in web.get("sessions").text
     assert not (home / "vault").exists()
 
@@ -109,11 +108,9 @@ def test_whoever_starts_the_page_gains_no_authority_by_it(memory, starter, monke
     id = by_hand(FACT)
     monkeypatch.setenv("CLAUDECODE", "1") if starter == "agent" else configure("scripts_may_confirm = false")
     answer = visitor().post("erase", data={"id": id, "sure": "1"})
-    assert (answer.status_code, "only a person can" in answer.text.lower(), memory.show(id).state) == (
-        400,
-        True,
-        "live",
-    )
+    assert answer.status_code == 400
+    assert "only a person can" in answer.text.lower()
+    assert memory.show(id).state == "live"
 
 
 def test_a_person_can_look_into_another_project_and_an_agent_cannot(web, memory):
@@ -122,10 +119,8 @@ def test_a_person_can_look_into_another_project_and_an_agent_cannot(web, memory)
     with memory_in(other) as theirs:
         theirs.remember(FACT)
         (id,) = (each.id for each in theirs.projects() if each.current)
-    assert ("billing" in web.get("memories").text, "billing" in web.get(f"../{id}/memories").text) == (
-        False,
-        True,
-    )
+    assert "billing" not in web.get("memories").text
+    assert "billing" in web.get(f"../{id}/memories").text
     with as_agent():
         assert visitor().get(f"../{id}/memories").status_code == 404
 
@@ -152,11 +147,9 @@ def test_an_edit_that_cannot_be_saved_is_given_back(web, memory):
     (mark,) = marks(web.get("memory", params={"id": id}))
     memory.forget(id)
     answer = web.post("edit", data={"id": id, "mark": mark, "text": "An hour of work"})
-    assert (answer.status_code, "forgotten" in answer.text, "An hour of work" in answer.text) == (
-        404,
-        True,
-        True,
-    )
+    assert answer.status_code == 404
+    assert "forgotten" in answer.text
+    assert "An hour of work" in answer.text
 
 
 def test_a_crossed_edit_can_be_kept_beside_the_other(web, memory):
@@ -176,7 +169,8 @@ def test_what_was_reworded_after_it_was_shown_is_not_approved(web, memory):
     memory.edit(id, pin=True)
     assert web.post("review", data=form).status_code == 400
     memory.edit(id, "The API port is 6666\u202e")
-    assert (web.post("review", data=form).status_code, memory.show(id).state) == (400, "held")
+    assert web.post("review", data=form).status_code == 400
+    assert memory.show(id).state == "held"
     page = web.get("review")
     assert "6666‹U+202E›" in page.text
     web.post("review", data=form | {"mark": marks(page)[0]})
@@ -191,7 +185,8 @@ def test_a_proposed_erasure_is_not_carried_out_from_the_queue(web, memory):
     assert [
         web.post("review", data=form | {"verdict": each}).status_code for each in ("approve", "decline")
     ] == [400, 200]
-    assert (memory.show(id).state, memory.review()) == ("live", [])
+    assert memory.show(id).state == "live"
+    assert memory.review() == []
 
 
 def test_a_timeline_puts_each_injection_at_its_prompt_with_what_became_of_it(web, memory, session):
@@ -227,7 +222,8 @@ def test_long_lists_come_in_pages_and_a_turn_leads_to_its_own(web, memory):
     )
     first, second = (words(web.get("sessions", params={"start": start})) for start in (0, 30))
     assert re.search("turn 0 of many import 250 events.*opening 34.*opening 6", first)
-    assert ("opening 5." in first, "opening 5." in second) == (False, True)
+    assert "opening 5." not in first
+    assert "opening 5." in second
     id = memory.query("SELECT id FROM events WHERE text = 'turn 170 of many'").rows[0][0]
     assert "101 to 200 of 250" in words(web.get("session", params={"id": "long", "around": id}))
 
@@ -240,7 +236,9 @@ def test_the_map_has_links_wikilinks_and_successors_but_nothing_forgotten(web, m
     memory.remember("Quite alone")
     page = web.get("map").text
     assert sorted(re.findall(r'<path class="(\w+)"', page)) == ["link", "supersedes"]
-    assert ("Give up" in page, "quokka" in page, "alone" in page) == (True, False, False)
+    assert "Give up" in page
+    assert "quokka" not in page
+    assert "alone" not in page
 
 
 def test_goals_switches_skills_and_experiments_are_steered(web, memory):
@@ -254,11 +252,9 @@ def test_goals_switches_skills_and_experiments_are_steered(web, memory):
     write_files({"up/SKILL.md": "---\nname: up\ndescription: Upgrade\n---\nRun it"})
     memory.add_skill("up")
     assert "up is approved" in web.post("skills", data={"name": "up", "do": "approve", "version": "1"}).text
-    assert (memory.goals()[0].status, memory.kpis()[0].current, memory.auto().is_on("dream")) == (
-        "in-progress",
-        3,
-        True,
-    )
+    assert memory.goals()[0].status == "in-progress"
+    assert memory.kpis()[0].current == 3
+    assert memory.auto().is_on("dream") is True
     assert cli("experiment", "holdout", "--json").json["share"] == 0.2
     assert "Stop interleaving" in web.get("experiments").text
     assert memory.skill("up").installed
@@ -269,10 +265,8 @@ def test_a_failed_job_is_on_the_home_page_until_one_succeeds(web, memory, home):
     (log := home / "vault/auto-log.md").write_text("- 2999-01-01T00:00:00Z dream failed: the disk is full\n")
     assert "the disk is full" in web.get("").text
     log.write_text(log.read_text() + "- 2999-01-02T00:00:00Z dream n=1\n")
-    assert ("the disk is full" in web.get("").text, "the disk is full" in web.get("auto").text) == (
-        False,
-        True,
-    )
+    assert "the disk is full" not in web.get("").text
+    assert "the disk is full" in web.get("auto").text
 
 
 def test_a_query_is_saved_downloaded_and_kept_and_a_link_runs_none(web, memory):
