@@ -70,7 +70,7 @@ def test_it_is_stored_once_and_without_the_hosts_framing(session, memory, form):
 
 
 @every_form
-def test_a_search_finds_it(session, memory, form):
+def test_a_search_finds_text_of_every_form(session, memory, form):
     WRITERS[form](session, TEXT).fire()
     assert form in [hit.kind for hit in memory.search("zephyr queue").hits]
 
@@ -83,7 +83,7 @@ def test_it_is_cut_at_the_size_that_the_privacy_page_gives(session, form):
 
 
 @every_form
-def test_it_is_redacted(session, form):
+def test_text_of_every_form_is_redacted(session, form):
     WRITERS[form](session, f"{TEXT} with {TOKEN} for <private>Quenby</private>").fire()
     assert kept(form)[0].startswith(TEXT)
     assert files_holding(TOKEN) + files_holding("Quenby") == []

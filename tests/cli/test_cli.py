@@ -96,7 +96,7 @@ def test_an_empty_result_is_a_success():
 @pytest.mark.parametrize(
     "text", ["--force is never used", "-h", "[bold]x[/] {0} %s $(id)", "123", '{"a": [1]}']
 )
-def test_text_stays_text(text):
+def test_text_that_looks_like_a_flag_or_markup_is_stored_and_shown_unchanged(text):
     id = cli("remember", "--json", "--", text).json["id"]
     assert cli("show", id).out.endswith(f"\n{text}\n")
 

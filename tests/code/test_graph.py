@@ -69,7 +69,7 @@ def edit(path, old, new):
 
 
 @pytest.mark.parametrize(("files", "function", "method"), LANGUAGES.values(), ids=LANGUAGES)
-def test_definitions_imports_calls_and_inheritance(files, function, method, memory):
+def test_the_graph_knows_definitions_imports_calls_and_inheritance(files, function, method, memory):
     write_files(files)
     assert memory.build_graph().problems == []
     assert names(memory.graph("find", "cents")) == [function]

@@ -260,7 +260,7 @@ def test_a_rule_has_versions_and_only_a_person_lifts_a_persons(memory):
     assert [each.id for each in memory.rules()] == [mine]
 
 
-def test_goals_and_kpis(memory):
+def test_goals_and_kpis_are_shown_at_the_start_until_closed(memory):
     id = cli(
         "goal", "add", "Halve the export time", "--owner", "ada", "--context", "Start in pdf.py", "--json"
     ).json["id"]

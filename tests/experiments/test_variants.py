@@ -49,7 +49,7 @@ def test_shadows_really_rank_again_and_the_control_does_not(memory, ranked):
     assert all("wall-clock" in cli("experiment", name).out for name in ("report", "compare"))
 
 
-def test_the_two_measures_of_likeness():
+def test_jaccard_and_kendall_tau_give_the_known_values():
     assert jaccard([1, 2, 3, 4], [2, 3, 1, 4], 2) == 1 / 3
     assert kendall_tau([1, 2, 3], [3, 2, 1]) == -1
 

@@ -59,7 +59,7 @@ def test_every_command_refuses_a_newer_vault(newer, home):
     assert snapshot_of(home) == before
 
 
-def test_every_mcp_tool_refuses_it(newer, monkeypatch, capfd):
+def test_every_mcp_tool_refuses_a_newer_vault(newer, monkeypatch, capfd):
     for tool in TOOLS:
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"{}")))
         assert run(["mcp", "--call", tool]) == 1

@@ -54,7 +54,7 @@ def test_a_home_reads_as_it_did_and_can_be_worked_in(folder, recorded, home):
         assert [check for check in memory.doctor().checks if check.problems] == []
 
 
-def test_its_backup_restores(folder, recorded):
+def test_the_backup_of_every_format_restores(folder, recorded):
     with Memory() as memory:
         memory.restore(folder / "backup.zip", yes=True)
         assert {each.id: each.text for each in memory.list()} == {

@@ -45,7 +45,7 @@ def test_a_second_import_adds_nothing_and_the_source_is_untouched(sources, sort,
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
-def test_files_as_editors_save_them(memory, tmp_path, encoding, newline):
+def test_files_import_in_any_common_encoding_and_line_ending(memory, tmp_path, encoding, newline):
     (tmp_path / "a.jsonl").write_text(
         f"\n{json.dumps(EVENT, ensure_ascii=False)}\n\n", encoding, newline=newline
     )

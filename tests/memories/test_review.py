@@ -76,7 +76,7 @@ def test_approving_verifies_it_in_place_of_what_it_contests(held, memory, flags,
     assert memory.review() == []
 
 
-def test_rejecting_it_lays_a_tombstone(held, memory):
+def test_rejecting_a_held_memory_lays_a_tombstone(held, memory):
     assert cli("review", "reject", held, "--yes").status == 0
     assert brokers(memory) == ["Postgres"]
     assert memory.review() == []

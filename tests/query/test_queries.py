@@ -92,7 +92,7 @@ def test_it_reads_the_past_and_branches_but_never_what_is_forgotten(memory, sess
         "-- nothing",
     ],
 )
-def test_it_can_only_read(sql, memory, home):
+def test_a_query_can_only_read(sql, memory, home):
     memory.remember(FACT)
     before = snapshot_of(home / "vault")
     with pytest.raises(AfterwordError):
@@ -101,7 +101,7 @@ def test_it_can_only_read(sql, memory, home):
     assert snapshot_of(".") == {}
 
 
-def test_it_stops_at_its_limits(memory, monkeypatch):
+def test_a_query_stops_at_its_limits_of_rows_and_time(memory, monkeypatch):
     monkeypatch.setattr("afterword.query.queries._SECONDS", 0.5)
     endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT {} FROM n"
     table = memory.query(endless.format("i"), limit=3)

@@ -96,7 +96,7 @@ def is_right(text, case):
 
 @pytest.mark.parametrize("learned", ["2026-03-01T09:00:00Z", "2026-04-30T09:00:00Z"], ids=["months", "hours"])
 @pytest.mark.parametrize("case", [pytest.param(c, id=shape) for shape, some in SHAPES.items() for c in some])
-def test_the_contradiction_matrix(memory, case, learned, tmp_path):
+def test_a_correction_holds_on_every_surface_and_the_old_value_is_history(memory, case, learned, tmp_path):
     memory.remember(BYSTANDER)
     import_events(memory, [{"text": f"Note that {case.old}", "at": learned, "session": "then"}])
     old = memory.remember(case.old, valid_from=learned, valid_until=case.until).id
