@@ -35,7 +35,9 @@ def files_in(folder):
 def each_file(folder, damage, every=1):
     """Damage the folder's files one at a time, and yield the path of the damaged one."""
     shutil.copytree(folder, saved := folder.with_name("saved"))
-    for path in files_in(folder)[list(DAMAGE).index(damage) % every :: every]:
+    paths = files_in(folder)[list(DAMAGE).index(damage) % every :: every]
+    assert paths, f"{folder} has no file to damage"
+    for path in paths:
         DAMAGE[damage](path)
         print(path)  # shown if the test fails
         yield path
