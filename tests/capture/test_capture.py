@@ -17,13 +17,12 @@ def said():
 
 
 def stop_here(session):
-    """As the daemon would handle it, with no process to start."""
+    """Handle the session's Stop hook as the daemon would, without starting a process."""
     home, payload = open_call("hook", None).home, json.dumps(session.payload("Stop")).encode()
     return dispatch.handle(home, {}, "claude-code", payload, NO_DEADLINE, in_daemon=True)
 
 
 def test_compaction_saves_the_turns_and_asks_nothing_of_the_model(session):
-    """P03."""
     for trigger in ("manual", "auto"):
         assert session.say(f"before the {trigger} one", "Seen it").fire("PreCompact", trigger=trigger) == {}
     assert [text for speaker, text in said() if speaker == "user"] == [
@@ -33,7 +32,6 @@ def test_compaction_saves_the_turns_and_asks_nothing_of_the_model(session):
 
 
 def test_each_turn_is_stored_once_and_reading_grows_linearly(session, monkeypatch):
-    """P05."""
     lines = []
     for module, name in ((inputs, "json_lines"), (sessions, "read")):
         real = getattr(module, name)
@@ -50,11 +48,12 @@ def test_capture_and_import_agree(session, memory):
     session.say(FACT).use("Bash", command="make").fire()
     session.use("Read", file_path="Makefile").fire()
     report = memory.import_transcripts()
-    assert (report.imported, report.skipped, len(said())) == (0, 4, 4)
+    assert report.imported == 0
+    assert report.skipped == 4
+    assert len(said()) == 4
 
 
 def test_only_the_request_is_stored_as_the_users_words(session):
-    """P29."""
     session.add("user", "skill text " * 50_000, isMeta=True)
     session.add("user", "<system-reminder>Be brief.</system-reminder>")
     session.add("user", "<task-notification><status>done</status></task-notification>")
@@ -71,7 +70,6 @@ def test_only_the_request_is_stored_as_the_users_words(session):
 
 
 def test_our_own_words_are_never_captured(memory):
-    """P28."""
     memory.remember(FACT)
     before = memory.recall(QUESTION)
     for number in range(20):
@@ -79,7 +77,10 @@ def test_our_own_words_are_never_captured(memory):
         session.add("attachment", attachment={"type": "hook_additional_context", "content": [before.text]})
         stop_here(session.add("assistant", f"Right: {FACT}."))
     after = memory.recall(QUESTION)
-    assert (said(), len(memory.list()), after.items, after.verdict) == ([], 1, before.items, before.verdict)
+    assert said() == []
+    assert len(memory.list()) == 1
+    assert after.items == before.items
+    assert after.verdict == before.verdict
 
 
 def test_a_turn_that_only_echoes_a_pack_is_no_evidence(memory, session):
@@ -106,11 +107,11 @@ def test_tool_calls_are_kept_in_short_form(session, repository):
     session.use("mcp__afterword__remember", text="already stored").use("Bash", command="afterword search tax")
     session.add("assistant", "Fixed the lookup", gitBranch="fix/tax").fire()
     failure, write, turn = stored_events()
-    assert (failure["text"], failure["error"]) == (
-        "pytest",
-        "Exit code 1\nKeyError: 'tax'\ncollecting\n1 failed",
-    )
-    assert (write["text"], write["files"], turn["branch"]) == ("src/tax.py", ["src/tax.py"], "fix/tax")
+    assert failure["text"] == "pytest"
+    assert failure["error"] == "Exit code 1\nKeyError: 'tax'\ncollecting\n1 failed"
+    assert write["text"] == "src/tax.py"
+    assert write["files"] == ["src/tax.py"]
+    assert turn["branch"] == "fix/tax"
 
 
 def test_a_subagents_transcript_joins_its_session(session):
@@ -147,7 +148,6 @@ def test_a_transcript_that_was_replaced_is_read_from_its_start(session):
 
 
 def test_the_repository_is_left_as_it_was(session, repository):
-    """P37."""
     for number in range(30):
         (repository / f"part{number}").mkdir()
         (repository / f"part{number}/a.py").touch()
@@ -155,7 +155,8 @@ def test_the_repository_is_left_as_it_was(session, repository):
     before = git(repository, "status", "--ignored", "--untracked-files=all")
     for event in ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd"):
         session.fire(event, prompt=QUESTION)
-    assert (git(repository, "status", "--ignored", "--untracked-files=all"), len(said())) == (before, 30)
+    assert git(repository, "status", "--ignored", "--untracked-files=all") == before
+    assert len(said()) == 30
 
 
 def codex_item(kind, **fields):

@@ -70,7 +70,7 @@ def test_it_is_stored_once_and_without_the_hosts_framing(session, memory, form):
 
 
 @every_form
-def test_a_search_finds_it(session, memory, form):
+def test_a_search_finds_text_of_every_form(session, memory, form):
     WRITERS[form](session, TEXT).fire()
     assert form in [hit.kind for hit in memory.search("zephyr queue").hits]
 
@@ -83,7 +83,7 @@ def test_it_is_cut_at_the_size_that_the_privacy_page_gives(session, form):
 
 
 @every_form
-def test_it_is_redacted(session, form):
+def test_text_of_every_form_is_redacted(session, form):
     WRITERS[form](session, f"{TEXT} with {TOKEN} for <private>Quenby</private>").fire()
     assert kept(form)[0].startswith(TEXT)
     assert files_holding(TOKEN) + files_holding("Quenby") == []
@@ -175,7 +175,9 @@ def test_the_plan_that_opens_a_fresh_session_is_not_the_persons_words(session):
 def test_a_commit_follows_its_call_and_has_its_hash(session):
     session.use("Bash", MADE, command="git commit -m 'Move the queue'").fire()
     call, commit = stored_events()[-2:]
-    assert (call["tool"], commit["form"], commit["ref"]) == ("Bash", "commit", "4f1c2ab")
+    assert call["tool"] == "Bash"
+    assert commit["form"] == "commit"
+    assert commit["ref"] == "4f1c2ab"
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from support import FACT, QUESTION, cli, files_holding, import_events, make_repo
 
 
 def flip(data):
-    """A byte that is in use, as most of a mapped file or a database is padding."""
+    """Flip a bit in a byte that is in use, since most of a mapped file or a database is padding."""
     used = [place for place, byte in enumerate(data) if byte]
     place = data.find(b"BILLING_RETRIES") if b"BILLING_RETRIES" in data else used[len(used) // 2]
     return data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :]
@@ -33,9 +33,11 @@ def files_in(folder):
 
 
 def each_file(folder, damage, every=1):
-    """Yields each one's path, while it alone is damaged."""
+    """Damage the folder's files one at a time, and yield the path of the damaged one."""
     shutil.copytree(folder, saved := folder.with_name("saved"))
-    for path in files_in(folder)[list(DAMAGE).index(damage) % every :: every]:
+    paths = files_in(folder)[list(DAMAGE).index(damage) % every :: every]
+    assert paths, f"{folder} has no file to damage"
+    for path in paths:
         DAMAGE[damage](path)
         print(path)  # shown if the test fails
         yield path
@@ -73,7 +75,8 @@ def test_a_damaged_cache_gives_no_wrong_text_and_is_mended(vectors, home, sessio
             assert set(texts(memory.search(QUESTION))) <= {text for _, text, _ in right}
             assert [each.text for each in memory.list()] == [FACT]
             assert problems(memory.doctor(fix=True)) == ""
-            assert (ranked(memory), memory.log()) == (right, log)
+            assert ranked(memory) == right
+            assert memory.log() == log
             assert "billing.py" in memory.graph("find", "retry").text
 
 
@@ -92,8 +95,9 @@ def test_damaged_state_loses_no_memory_and_is_mended_or_named(home, session, mod
         with Memory() as memory:
             assert texts(memory.search(QUESTION))[0] == FACT
             left = problems(memory.doctor(fix=True))
-            if left:  # it holds the person's choices
-                assert path.name.startswith("pauses") and left.startswith(f"{path} is damaged")
+            if left:  # doctor does not reset the file of pauses, which holds the person's choices
+                assert path.name.startswith("pauses")
+                assert left.startswith(f"{path} is damaged")
                 continue
             session.fire()
             assert len(memory.search("kettles ladders", kind="turn").hits) == 2
@@ -108,7 +112,9 @@ def test_a_damaged_ledger_is_set_aside_where_an_erasure_reaches_it(home):
     (home / "state/ledger.db").write_text(FACT)
     assert "ledger.db is damaged" in cli("doctor").out
     done = cli("doctor", "--fix")
-    assert (done.status, "set aside" in done.out, cli("usage").status) == (0, True, 0)
+    assert done.status == 0
+    assert "set aside" in done.out
+    assert cli("usage").status == 0
     assert [path.parent.name for path in files_holding(FACT, home / "state")] == ["damaged"]
     assert cli("erase", "--text", FACT, "--yes").status == 0
     assert not files_holding(FACT)
@@ -122,7 +128,9 @@ def test_a_lost_version_is_stored_again_from_its_file(memory, home, damage, monk
     DAMAGE[damage](*home.glob("vault/.afterword/objects/*/*"))
     assert f"the stored version of {id}" in problems(memory.doctor())
     found = memory.doctor(fix=True)
-    assert (found.ok, len(found.mended), memory.show(id)) == (True, 1, before)
+    assert found.ok is True
+    assert len(found.mended) == 1
+    assert memory.show(id) == before
     assert texts(memory.search(QUESTION)) == [FACT]
 
 
@@ -135,4 +143,6 @@ def test_a_damaged_record_of_the_vault_is_named_and_left_alone(memory, home, pat
     (path,) = (home / "vault").glob(pattern)
     path.write_bytes(damaged := b"<<<<<<< HEAD\n" + path.read_bytes())
     done = cli("doctor", "--fix")
-    assert (done.status, str(path) in done.out, path.read_bytes()) == (1, True, damaged)
+    assert done.status == 1
+    assert str(path) in done.out
+    assert path.read_bytes() == damaged

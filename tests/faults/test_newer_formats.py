@@ -21,7 +21,7 @@ WITHOUT_A_VAULT = ("completion", "demo", "hub")
 
 
 def command_lines(app, words=()):
-    """Each command, with a value for every argument that it requires."""
+    """Yield a command line for each command, with a value for every required argument."""
     if app.default_command and words:
         line = list(words)
         for name, each in inspect.signature(app.default_command).parameters.items():
@@ -59,7 +59,7 @@ def test_every_command_refuses_a_newer_vault(newer, home):
     assert snapshot_of(home) == before
 
 
-def test_every_mcp_tool_refuses_it(newer, monkeypatch, capfd):
+def test_every_mcp_tool_refuses_a_newer_vault(newer, monkeypatch, capfd):
     for tool in TOOLS:
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"{}")))
         assert run(["mcp", "--call", tool]) == 1
@@ -87,7 +87,8 @@ def test_a_newer_ledger_is_neither_used_nor_set_aside_nor_deleted(home):
     before = ledger.read_bytes()
     for command in (["usage"], ["doctor", "--fix"], ["erase", id, "--yes"]):
         done = cli(*command)
-        assert (done.status, "newer Afterword). Upgrade" in done.out + done.err) == (1, True)
+        assert done.status == 1
+        assert "newer Afterword). Upgrade" in done.out + done.err
     with Memory() as memory:
         assert texts(memory.search(QUESTION)) == [FACT]
     assert ledger.read_bytes() == before
