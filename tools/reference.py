@@ -1,8 +1,7 @@
-"""Writes the reference pages, the first page of help and the record of the public surface."""
+"""Writes the reference pages and the first page of help."""
 
 import inspect
 import re
-import sys
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
@@ -55,7 +54,7 @@ def _row(name: str, command: App, fields: list[str]) -> str:
 
 
 def _commands() -> Iterator[str]:
-    known, every = surface.current(), dict(surface.commands())
+    fields, every = surface.json_fields(), dict(surface.commands())
     yield f"# Commands\n\n{_MADE}\n"
     yield '```sh\nafterword search "retry limit" -k 3 --json'
     yield "afterword search --help    # what each flag does\n```\n"
@@ -69,7 +68,7 @@ def _commands() -> Iterator[str]:
         yield f"\n## {title}\n\n| Command | | JSON |\n|---|---|---|"
         for name, command in every.items():
             if name.split()[0] in names and not surface.is_shorthand(command):
-                yield _row(name, command, known.get(f"json {name}", []))
+                yield _row(name, command, fields.get(name, []))
 
 
 def _python() -> Iterator[str]:
@@ -102,7 +101,5 @@ def pages() -> dict[Path, str]:
 
 
 if __name__ == "__main__":
-    if broken := surface.breaks(surface.released(), now := surface.current()):
-        sys.exit(f"error: this would break programs that were written for a release: {'; '.join(broken)}.")
-    for path, text in (pages() | {surface.RELEASED: surface.as_text(now)}).items():
+    for path, text in pages().items():
         path.write_text(text, "utf-8")

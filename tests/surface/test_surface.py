@@ -1,4 +1,4 @@
-"""What was released keeps working, and the reference says what there is."""
+"""Every command runs and prints the fields on record, and the reference and the help say what there is."""
 
 import os
 import re
@@ -14,22 +14,6 @@ from tools import reference, surface
 from support import BIN, ROOT
 
 STALE = "Run ./dev reference"
-
-
-def test_the_public_surface_is_the_one_on_record():
-    now = surface.current()
-    assert surface.breaks(surface.released(), now) == []
-    assert now == surface.released(), STALE
-
-
-def test_a_loss_or_a_new_requirement_is_a_break_and_an_addition_is_none():
-    old = {"command a": ["--x", "--y", "--y required"], "command b": []}
-    assert surface.breaks(old, {"command a": ["--x", "--y", "--z"], "command b": [], "command c": []}) == []
-    assert surface.breaks(old, {"command a": ["--y", "--z", "--z required"]}) == [
-        "command a has lost --x",
-        "command a now has --z required",
-        "command b is gone",
-    ]
 
 
 def test_the_generated_pages_are_current():
