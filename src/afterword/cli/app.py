@@ -6,12 +6,13 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from itertools import islice
+from typing import Literal
 
 from cyclopts import App, CycloptsError, Group, Parameter
 
 from afterword import __version__
 from afterword.cli.mistakes import explain
-from afterword.cli.options import Failure, print_json, say
+from afterword.cli.options import DEFAULTS, Failure, Options, print_json, say
 from afterword.core.errors import AfterwordError, UsageError, describe
 
 COMMANDS: dict[str, dict[str, str]] = {
@@ -94,7 +95,7 @@ COMMANDS: dict[str, dict[str, str]] = {
         "doctor": "status:doctor",
         "daemon": "status:daemon",
         "mcp": "status:mcp",
-        "completion": "completion:completion",
+        "completion": "app:completion",
     },
 }
 
@@ -126,6 +127,18 @@ def build(wanted: str = "") -> App:
                 app.command(command, name=name, group=group, sort_key=position)
     app["--help"].group = app["--version"].group = Group("Help", sort_key=len(COMMANDS))
     return app
+
+
+def completion(
+    shell: Literal["bash", "zsh", "fish", "powershell"], /, *, options: Options = DEFAULTS
+) -> None:
+    """Print a script that completes commands and flags in your shell.
+
+    Save it once, as in `afterword completion bash > ~/.afterword.bash`, and source that file from your
+    shell's start-up file.
+    """
+    script = build().generate_completion(shell=shell)
+    options.show({"script": script}, [script])
 
 
 def _command_first(arguments: list[str]) -> list[str]:
