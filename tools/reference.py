@@ -2,7 +2,6 @@
 
 import inspect
 import re
-import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import get_type_hints
@@ -12,13 +11,25 @@ from cyclopts.argument import Argument
 
 from afterword import Memory
 from afterword.cli import HELP
-from afterword.cli.app import COMMANDS, build
+from afterword.cli.app import COMMANDS, help_page
 from afterword.mcp.tools import TOOLS
 from tools import surface
 from tools.surface import ROOT
 
 _MADE = "<!-- Made by `./dev reference`. -->"
 _COMMON = ("--json", "--project", "--yes")
+_FIRST_COMMANDS = (
+    "demo",
+    "setup",
+    "status",
+    "search",
+    "remember",
+    "resume",
+    "forget",
+    "ui",
+    "pause",
+    "doctor",
+)
 
 
 def _summary(text: str | None) -> str:
@@ -26,15 +37,9 @@ def _summary(text: str | None) -> str:
 
 
 def _help() -> Iterator[str]:
-    app = build()
-    yield f"Usage: afterword COMMAND\n\n{app.help}"
-    for title, names in COMMANDS.items():
-        yield f"\n{title}:"
-        for name in names:
-            yield textwrap.fill(
-                _summary(app[name].help), 80, initial_indent=f"  {name:<14}", subsequent_indent=" " * 16
-            )
-    yield f"\nEach takes {', '.join(_COMMON)} and --help. `afterword --version` gives the version."
+    yield help_page({"Start here": _FIRST_COMMANDS})
+    yield "`afterword help COMMAND` explains one command."
+    yield "`afterword help --all` lists all of them."
 
 
 def _usage(argument: Argument) -> str:

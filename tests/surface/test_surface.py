@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from afterword.cli.app import COMMANDS
 from afterword.core import limits
 from afterword.core.settings import NAMES
 from tools import reference, surface
@@ -50,13 +51,33 @@ def test_every_command_prints_one_object_with_its_fields(shop):
     assert said == list(surface.calls())
 
 
-def test_the_first_page_of_help_loads_no_library():
-    script = (
-        "import sys; sys.argv[1:] = ['--help']; from afterword.cli import main; main(); print(*sys.modules)"
-    )
-    said = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert re.search(r"Start here:\n(  \w+ .*\n){6}\n", said)
-    assert {"cyclopts", "rich", "msgspec"}.isdisjoint(said.splitlines()[-1].split())
+def printed(*arguments):
+    return subprocess.check_output([BIN / "afterword", *arguments], text=True)
+
+
+def listed(page):
+    return re.findall(r"^  (\w+) ", page, re.M)
+
+
+@pytest.mark.parametrize("arguments", [[], ["--help"], ["-h"], ["help"]], ids=str)
+def test_the_first_page_of_help_lists_ten_commands(arguments):
+    assert len(listed(printed(*arguments))) == 10
+
+
+def test_the_first_page_of_help_says_how_to_list_every_command():
+    [advice] = re.findall(r"`afterword (.*)` lists all", printed("--help"))
+    assert listed(printed(*advice.split())) == [name for names in COMMANDS.values() for name in names]
+
+
+def test_help_explains_a_command_that_the_first_page_leaves_out():
+    assert "--dry-run" in printed("help", "erase")
+
+
+@pytest.mark.parametrize(("arguments", "loads"), [(["--help"], False), (["help", "search"], True)], ids=str)
+def test_only_the_first_page_of_help_loads_no_library(arguments, loads):
+    script = "import sys; from afterword.cli import main; main(); print(*sys.modules)"
+    said = subprocess.check_output([sys.executable, "-c", script, *arguments], text=True)
+    assert bool({"cyclopts", "rich", "msgspec"} & set(said.splitlines()[-1].split())) == loads
 
 
 @pytest.mark.heavy

@@ -4,7 +4,7 @@ import os
 import sys
 
 HELP = os.path.join(os.path.dirname(__file__), "help.txt")
-"""Made from the commands by `./dev reference`. Merely importing the parser takes seven starts of Python."""
+"""The first page of help, written by `./dev reference` because importing the parser is slow."""
 
 
 def main() -> int:

@@ -3,7 +3,8 @@
 import io
 import os
 import sys
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
 from importlib import import_module
 from itertools import islice
 from typing import Literal
@@ -16,7 +17,7 @@ from afterword.cli.options import DEFAULTS, Failure, Options, print_json, say
 from afterword.core.errors import AfterwordError, UsageError, describe
 
 COMMANDS: dict[str, dict[str, str]] = {
-    "Start here": {
+    "Basics": {
         "demo": "demo:demo",
         "replay": "replay:replay",
         "setup": "setup:setup",
@@ -99,7 +100,6 @@ COMMANDS: dict[str, dict[str, str]] = {
     },
 }
 
-
 _COMMON = ("--json", "--yes", "--project")
 
 
@@ -127,6 +127,19 @@ def build(wanted: str = "") -> App:
                 app.command(command, name=name, group=group, sort_key=position)
     app["--help"].group = app["--version"].group = Group("Help", sort_key=len(COMMANDS))
     return app
+
+
+def help_page(groups: Mapping[str, Iterable[str]]) -> str:
+    """Return a page that lists these commands under their titles, each with the start of its own help."""
+    app = build()
+    lines = ["Usage: afterword COMMAND", "", app.help]
+    for title, names in groups.items():
+        lines += ["", f"{title}:"]
+        for name in names:
+            summary = " ".join(app[name].help.strip().split("\n\n")[0].split())
+            lines += textwrap.wrap(summary, 80, initial_indent=f"  {name:<14}", subsequent_indent=" " * 16)
+    lines += ["", f"Every command takes {', '.join(_COMMON)} and --help."]
+    return "\n".join([*lines, "`afterword --version` prints the version."])
 
 
 def completion(
@@ -173,7 +186,10 @@ def run(arguments: Sequence[str] | None = None) -> int:
         arguments = [*arguments[1:], "--help"]
     app = build(*arguments[:1])
     try:
-        app(arguments, exit_on_error=False, print_error=False)
+        if set(arguments) - set(_COMMON) in ({"--all", "--help"}, {"--all", "-h"}):
+            say(help_page(COMMANDS))
+        else:
+            app(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except Failure:
         return 1
