@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from afterword.cli.app import COMMANDS
+from afterword.cli.app import COMMANDS, build
 from afterword.core import limits
 from afterword.core.settings import NAMES
 from tools import reference, surface
@@ -78,6 +78,13 @@ def test_only_the_first_page_of_help_loads_no_library(arguments, loads):
     script = "import sys; from afterword.cli import main; main(); print(*sys.modules)"
     said = subprocess.check_output([sys.executable, "-c", script, *arguments], text=True)
     assert bool({"cyclopts", "rich", "msgspec"} & set(said.splitlines()[-1].split())) == loads
+
+
+@pytest.mark.parametrize("group", sorted({name.split()[0] for name, _ in surface.commands() if " " in name}))
+def test_a_group_that_is_loaded_alone_has_all_its_commands(group):
+    script = f"from afterword.cli.app import build; print(*build({group!r})[{group!r}])"
+    alone = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert sorted(alone) == sorted(build()[group])
 
 
 @pytest.mark.heavy

@@ -62,7 +62,7 @@ COMMANDS: dict[str, dict[str, str]] = {
     "Bring in and arrange": {
         "import": "imports:importers",
         "index": "index:index",
-        "project": "projects:project",
+        "project": "corrections:project",  # that module adds `project erase` to the group
         "kinds": "corrections:kinds",
         "export": "history:export",
         "backup": "history:backup",
