@@ -65,12 +65,12 @@ def _commands() -> Iterator[str]:
     yield "afterword search --help    # what each flag does\n```\n"
     yield (
         "Every command takes `--json` (one object on stdout), `--project NAME` and `--yes`. The exit status\n"
-        "is 0 for success, an empty result included; 1 for a refusal or failure; 2 for wrong usage. Put "
-        "`--`\n"
-        "before text that starts with a dash. [Python](python.md#records) has the fields within the JSON's."
+        "is 0 for success, even if the result is empty, 1 for a refusal or failure, and 2 for wrong usage.\n"
+        "Put `--` before text that starts with a dash. The last column lists the top-level JSON fields, and\n"
+        "[Python](python.md#records) lists the fields of the records inside them."
     )
     for title, names in COMMANDS.items():
-        yield f"\n## {title}\n\n| Command | | JSON |\n|---|---|---|"
+        yield f"\n## {title}\n\n| Command | What it does, and its flags | JSON |\n|---|---|---|"
         for name, command in every.items():
             if name.split()[0] in names and not surface.is_shorthand(command):
                 yield _row(name, command, fields.get(name, []))
@@ -78,12 +78,9 @@ def _commands() -> Iterator[str]:
 
 def _python() -> Iterator[str]:
     yield f"# Python and MCP\n\n{_MADE}\n"
-    yield (
-        '```python\nfrom afterword import Memory\n\nwith Memory(project="shop") as memory:\n'
-        '    print(memory.recall("why is the worker stuck?").text)\n```\n'
-    )
-    yield "`afterword` exports `Memory` and `AfterwordError`, and nothing else is public.\n"
+    yield (ROOT / "tools/python_examples.md").read_text("utf-8")
     yield f"## `Memory(project=None, *, home=None)`\n\n{inspect.getdoc(Memory)}\n"
+    yield "The package exports `Memory` and `AfterwordError`. Nothing else in it is public.\n"
     shapes: dict[str, list[str]] = {}
     for name, method in surface.methods().items():
         surface.records(get_type_hints(method).get("return"), shapes)
@@ -92,10 +89,11 @@ def _python() -> Iterator[str]:
         written = re.sub(r"<function \w+ at \w+>", "…", str(signature.replace(parameters=bare)))
         written = re.sub(r"afterword[\w.]*\.", "", written).replace("typing.", "")
         yield f"- `{name}{written}`  {' '.join((method.__doc__ or '').split())}".rstrip()
-    yield "\n## Records\n\nThey have the same fields in Python and in JSON.\n\n| | |\n|---|---|"
+    yield "\n## Records\n\nThe methods return these records, which have the same fields in JSON.\n"
+    yield "| Record | Fields |\n|---|---|"
     yield from (f"| {name} | {', '.join(f'`{each}`' for each in shapes[name])} |" for name in sorted(shapes))
     yield "\n## MCP tools\n"
-    yield "`afterword mcp` serves the project of the folder that it starts in. No argument can widen that.\n"
+    yield "`afterword mcp` serves the project of the folder that it starts in. No tool can reach another.\n"
     for name, tool in TOOLS.items():
         yield f"- `{name}({', '.join(tool.schema['properties'])})`  {tool.description}"
 
