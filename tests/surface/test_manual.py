@@ -26,6 +26,15 @@ def fences(page, language):
     ]
 
 
+def removable():
+    """Return the default folders of the home and the embedder. Deleting the shared embedder is not tried."""
+    settings = load_settings({"HOME": str(Path.home())})
+    return (
+        f"~/{Path(settings.home).relative_to(Path.home())}",
+        f"~/.cache/huggingface/hub/models--{settings.embedder.replace('/', '--')}",
+    )
+
+
 @pytest.mark.real
 @pytest.mark.parametrize(
     "page",
@@ -40,6 +49,9 @@ def test_its_examples_run(page, shop):
             commands = [each.partition("afterword ")[2].partition(" > ")[0] for each in line.split(" && ")]
         elif "~/.afterword/memory" in line:
             commands = [f"fs {shlex.quote(line.partition('  #')[0])}"]
+        elif program == "rm":
+            assert line.removeprefix("rm -r ") in removable(), line
+            continue
         else:
             assert program in ("#", *ELSEWHERE), line
             continue
