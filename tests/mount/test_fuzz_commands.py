@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from functools import partial
 
+import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
@@ -152,6 +153,20 @@ def test_a_pattern_is_refused_or_has_its_words_in_every_line_that_it_matches(tex
 
 @fuzzing(50)
 @given(strings_of([*"{},*?[]!-/ab", "**"], 12))
-def test_any_glob_has_its_braces_written_out(glob):
-    assert not any(globs.fits_whole("a/b", [each]) for each in globs.written_out(f"z{glob}"))
-    assert globs.fits_end("a/b", [*globs.written_out(glob), "b"])
+def test_any_glob_matches_or_does_not_without_an_error(glob):
+    assert not globs.fits_whole("a/b", f"z{glob}")
+    assert globs.fits_end("a/b", [glob, "b"])
+
+
+@pytest.mark.parametrize(
+    "glob",
+    ["*a" * 30 + "b", "**/a/" * 20 + "b", "**/.*/" * 20 + "b", "{a,b}" * 30, "{1..999999999}", "+(a|aa)b"],
+    ids=["stars", "folders", "hidden folders", "braces", "a range", "an extended glob"],
+)
+def test_no_glob_takes_exponential_time(glob):
+    started = time.process_time()
+    for path in ("a" * 200, "a/" * 40 + "c", ".a/" * 40 + "c"):
+        assert not globs.fits(path, glob)
+        assert not globs.fits_end(path, [glob])
+        assert not globs.fits_whole(path, glob)
+    assert time.process_time() - started < 2

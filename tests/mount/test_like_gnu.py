@@ -100,6 +100,9 @@ def test_grep_prints_what_gnu_grep_prints(seed, tmp_path):
     [
         "ls",
         "ls -r *.md",
+        "ls [^a].md",
+        "ls [[:lower:]].md",
+        "cat '\\a'* 2>/dev/null",
         "cat -n a.md b.md",
         "head -3 a.md b.md",
         "head -n -9 a.md",

@@ -1,56 +1,45 @@
 """Matching names and paths with globs."""
 
 import posixpath
-import re
-from collections.abc import Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import lru_cache
 
-_BRACES = re.compile(r"\{([^{}]*)\}")
-_MOST = 1000
+from wcmatch import fnmatch, glob
+from wcmatch._wcparse import PatternLimitException
+
 _LONGEST = 1000
+_MOST_ALTERNATIVES = 100
+# The extended globs, such as +(a|aa), stay off: they can take exponential time.
+_FLAGS = glob.DOTMATCH | glob.FORCEUNIX
 
 
-def fits(name: str, glob: str) -> bool:
-    """A very long glob fits nothing, as compiling one takes quadratic time and can't be stopped."""
-    return len(glob) <= _LONGEST and fnmatchcase(name, glob)
+def fits(name: str, pattern: str) -> bool:
+    """Return whether a name matches, as in `find -name`: `*` matches a slash too, and braces are literal."""
+    return _matcher(pattern, _FLAGS)(name)
 
 
-def written_out(glob: str) -> list[str]:
-    """`*.{md,txt}` is `*.md` and `*.txt`."""
-    if len(glob) > _LONGEST:
-        return [glob]
-    found: list[str] = []
-    waiting = [glob]
-    for _ in range(_MOST):
-        if not waiting:
-            break
-        match _BRACES.split(waiting.pop(), maxsplit=1):
-            case [head, choices, tail]:
-                waiting += [head + each + tail for each in choices.split(",")]
-            case plain:
-                found += plain
-    return found
-
-
-def fits_end(path: str, globs: Sequence[str]) -> bool:
-    """As grep and rg choose files: by name or, if the glob has a slash, by the end of the path."""
-    name = posixpath.basename(path)
+def fits_end(path: str, patterns: Sequence[str]) -> bool:
+    """Return whether any pattern matches the file's name or, if it has a slash, the end of its path."""
     return any(
-        fits(name, glob) or ("/" in glob and fits(f"/{path}", f"*/{glob.removeprefix('**/')}"))
-        for glob in globs
+        _matcher(f"*/{pattern.removeprefix('**/')}", _FLAGS | glob.BRACE)(f"/{path}")
+        if "/" in pattern
+        else _matcher(pattern, _FLAGS | glob.BRACE)(posixpath.basename(path))
+        for pattern in patterns
     )
 
 
-def fits_whole(path: str, globs: Sequence[str]) -> bool:
-    """`*` stays within a folder, and `**` crosses any number."""
-    return any(_parts_fit(path.split("/"), each.removeprefix("./").split("/")) for each in globs)
+def fits_whole(path: str, pattern: str) -> bool:
+    """Return whether the whole path matches. `*` stays within a folder, and `**` crosses any number."""
+    # Without NODOTDIR, a repeated **/.*/ takes exponential time.
+    return _matcher(pattern.removeprefix("./"), _FLAGS | glob.BRACE | glob.GLOBSTAR | glob.NODOTDIR)(path)
 
 
-def _parts_fit(names: Sequence[str], globs: Sequence[str]) -> bool:
-    reached = {0}
-    for glob in globs:
-        if glob == "**" and reached:
-            reached = set(range(min(reached), len(names) + 1))
-        else:
-            reached = {at + 1 for at in reached if at < len(names) and fits(names[at], glob)}
-    return len(names) in reached
+@lru_cache(maxsize=256)
+def _matcher(pattern: str, flags: int) -> Callable[[str], bool]:
+    """Compile a pattern. One over the limits matches nothing, as a slow compilation can't be stopped."""
+    with suppress(PatternLimitException, RecursionError):
+        if len(pattern) <= _LONGEST:
+            compile = glob.compile if flags & glob.GLOBSTAR else fnmatch.compile
+            return compile(pattern, flags=flags, limit=_MOST_ALTERNATIVES).match
+    return lambda name: False

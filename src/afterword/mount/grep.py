@@ -167,10 +167,7 @@ def _normal(arguments: Sequence[str]) -> Iterator[str]:
 def _files(
     run: Run, flags: Flags, paths: Sequence[str], given: str | None = None
 ) -> Iterator[tuple[str, File]]:
-    wanted, unwanted, shut = (
-        [glob for value in values_of(flags, name) for glob in globs.written_out(value)]
-        for name in ("include", "exclude", "exclude-dir")
-    )
+    wanted, unwanted, shut = (values_of(flags, name) for name in ("include", "exclude", "exclude-dir"))
 
     def enters(folder: str, depth: int) -> bool:
         return not depth or not globs.fits_end(folder, shut)

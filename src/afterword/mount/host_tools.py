@@ -58,7 +58,7 @@ def as_command(tool: object, given: Record) -> str:
 def globbed(listing: str, given: Record, home: str) -> str:
     """Those of the files below Glob's path that fit its pattern."""
     folder = re.sub(r"^~(?=/)", lambda _: home, path_of(given)).rstrip("/")
-    wanted = globs.written_out(text_of(given.get("pattern")))
+    wanted = text_of(given.get("pattern"))
     return joined(
         path for path in lines_of(listing) if globs.fits_whole(path[len(folder) :].lstrip("/"), wanted)
     )

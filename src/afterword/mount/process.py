@@ -156,4 +156,6 @@ class Run:
         if not isinstance(folder := self.find(path or "."), Folder):
             return []
         names = folder.entries if pattern else [""]
-        return [posixpath.join(path, name) for name in names if globs.fits(name, pattern)]
+        # Only a quoted backslash is still in the pattern, so it escapes nothing.
+        pattern = pattern.replace("\\", "\\\\")
+        return [posixpath.join(path, name) for name in names if not pattern or globs.fits(name, pattern)]
