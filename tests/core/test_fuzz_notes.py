@@ -112,6 +112,32 @@ def test_a_time_is_the_same_in_each_spelling(moment, quarters, spelling):
     assert parse_time(moment.strftime(spelling)) == parse_time(int(moment.timestamp()) * 1000) == moment
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("01.02.2026", "2026-02-01T00:00:00Z"),
+        ("2026/01/02", "2026-01-02T00:00:00Z"),
+        ("13/02/2026", "2026-02-13T00:00:00Z"),
+        ("2/13/2026 2:00 PM", "2026-02-13T14:00:00Z"),
+        ("Weds 2nd of Sept 2026 14:00 GMT+0100", "2026-09-02T14:00:00+01:00"),
+    ],
+)
+def test_a_date_with_one_reading_is_read(text, expected):
+    assert iso(parse_time(text)) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("01/02/2026", "01/02/2026 10:00:00.5", "March 31", "March 2026", "Monday March 2026", "2026"),
+        *("14:00", "Friday", "31/03/26", "1.2.3", "032026", "31 March 2026 14:00 CST"),
+    ],
+)
+def test_a_date_that_would_need_a_guess_is_refused(text):
+    with pytest.raises(UsageError, match="not a clear date"):
+        parse_time(text)
+
+
 @fuzzing(80)
 @given(made_of(*"0123-/.:+ TZ٣", "2026", "0001-01-01", "9999-12-31", "23:59", "May", "pm", "9" * 9, size=8))
 def test_any_text_is_a_time_that_can_be_written_again_or_is_refused(text):

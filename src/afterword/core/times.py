@@ -4,63 +4,74 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, datetime, time, timedelta, timezone
 
 from afterword.core.errors import UsageError
 
 _EPOCH = re.compile(r"\d{9,19}(\.\d+)?")
-_DAYS = ("%Y %m %d", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y", "%d %m %Y")
-_TIME_OF_DAY = re.compile(r"(?:T|\bAT )?(\d\d?):(\d\d)(:\d\d(?:[.,]\d+)?)? ?([AP]M)?")
-_ZONE = re.compile(r" ?(?:UTC|GMT|Z)? ?([+-]\d\d:?\d\d)?(?: \(.*\))?$")
-_ORNAMENTS = re.compile(r"^(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*|(?<=\d)(?:ST|ND|RD|TH)\b|(?<=SEP)T\b|\bOF\b")
+_YEAR_FIRST = re.compile(r"\D*\d{4}")
+_WITH_DOTS = re.compile(r"\b\d\d?\. ?\d\d?\.")
+# dateutil refuses "Tues" and a zone such as "(Paris Time)", and it reads GMT+0100 as -0100.
+_MISREAD_WORDS = re.compile(r"^(?:TUES|WEDS|THURS?)\b|(?:UTC|GMT) ?(?=[+-])| \(.*\)$")
+_TWO_DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 15))
 _LONGEST = 100
 _clock = datetime.now
 _stopped: ContextVar[datetime | None] = ContextVar("stopped", default=None)
 
 
 def parse_time(value: object, *, end_of_day: bool = False) -> datetime:
-    """A time with no zone is UTC. A spelling such as 01/02/2026 is refused, as it is ambiguous."""
+    """Return the moment that `value` names. One with no zone is UTC, and one such as 01/02/2026 is refused.
+
+    With `end_of_day`, a date with no time of day gives the last moment of that day.
+    """
     if isinstance(value, datetime):
         return value if value.tzinfo else value.replace(tzinfo=UTC)
     text = " ".join(str(value).upper().split())
-    with suppress(ValueError, OverflowError):
+    with suppress(ValueError, ArithmeticError):
         if len(text) <= _LONGEST:
-            moment = parse_time(_spelled(text))
-            moment.astimezone(UTC)  # the first and last days of the calendar may have no such time
+            moment = parse_time(_parse_text(text))
+            moment.astimezone(UTC)  # This overflows on the first and last days of the calendar.
             is_whole_day = end_of_day and moment.time() == time.min and ":" not in text
             return datetime.combine(moment, time.max, UTC) if is_whole_day else moment
     shown = str(value).strip()[:40]
     raise UsageError(f"{shown!r} is not a clear date. Write it like 2026-03-31 or 2026-03-31T14:00:00Z.")
 
 
-def _spelled(text: str) -> datetime:
+def _parse_text(text: str) -> datetime:
     if _EPOCH.fullmatch(text):
         seconds = float(text)
-        while seconds > 1e11:  # milliseconds, or finer
+        while seconds > 1e11:  # The number counts milliseconds, or something finer.
             seconds /= 1000
         return datetime.fromtimestamp(0, UTC) + timedelta(seconds=seconds)
     with suppress(ValueError):
         return datetime.fromisoformat(text)
-    if not (clock := _TIME_OF_DAY.search(text)):
-        return datetime.combine(_day(text), time.min)
-    hour, after = int(clock[1]), text[clock.end() :]
-    if clock[4]:
-        hour = hour % 12 + 12 * (clock[4] == "PM")
-    zone = _ZONE.search(after)
-    assert zone
-    day = _day(f"{text[: clock.start()]} {after[: zone.start()]}")
-    return datetime.fromisoformat(f"{day}T{hour:02}:{clock[2]}{clock[3] or ':00'}{zone[1] or ''}")
+    return _parse_spelled_out(_MISREAD_WORDS.sub("", text))
 
 
-def _day(text: str) -> date:
-    """With dots, the day always comes before the month. With other marks, either may."""
-    plain, days = " ".join(re.sub("[,./-]", " ", _ORNAMENTS.sub("", text)).split()), set()
-    for spelling in _DAYS if "." in text else (*_DAYS, "%m %d %Y"):
-        with suppress(ValueError):
-            days.add(datetime.strptime(plain, spelling).date())
-    if len(days) != 1:
+def _parse_spelled_out(text: str) -> datetime:
+    """Return the moment, or raise ValueError if dateutil has to guess any part of its date.
+
+    The text is parsed twice, with other defaults and the other order of day and month, so a guess shows as
+    a difference. After a year the month always comes first, and between dots the day does.
+    """
+    from dateutil.parser import parse
+
+    is_order_open = not _YEAR_FIRST.match(text)
+    day_first = (is_order_open and bool(_WITH_DOTS.search(text)), is_order_open)
+    first, second = (
+        parse(text, default=default, dayfirst=order, tzinfos=_zone)
+        for default, order in zip(_TWO_DEFAULTS, day_first, strict=True)
+    )
+    if first != second or not re.search(rf"(?<!\d){first.year:04}", text):
         raise ValueError(text)
-    return days.pop()
+    return first
+
+
+def _zone(name: str | None, offset: int | None) -> timezone:
+    """Return the zone at this offset. A name alone is refused, as CST or IST can mean several zones."""
+    if name and offset is None:
+        raise ValueError(name)
+    return timezone(timedelta(seconds=offset or 0))
 
 
 def now() -> datetime:
@@ -69,7 +80,7 @@ def now() -> datetime:
 
 @contextmanager
 def stopped_at(moment: datetime) -> Iterator[None]:
-    """Make `now` return this moment, in this thread only. A replay lives in the past."""
+    """Make `now` return this moment, in this thread only. A replay uses it to run in the past."""
     token = _stopped.set(moment)
     try:
         yield
