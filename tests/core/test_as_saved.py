@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import subprocess
+import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -397,3 +399,48 @@ def test_prose_between_two_rules_is_no_second_block_of_frontmatter(prose):
     body = f"---\n{prose}\n---\nrest"
     note = notes.parse(f"---\ntags: #todo tidy these\n  - a\n---\n\n{body}", "note")
     assert (note.text, note.tags) == (body, ("a",))
+
+
+ENGLISH = "The staging server is restarted every night by the scheduler.\n"
+RUSSIAN = "Сервер перезапускается каждую ночь."
+
+
+@pytest.mark.parametrize("english_lines", [1, 500])
+@pytest.mark.parametrize(
+    ("line", "encoding"),
+    [
+        (RUSSIAN, "cp1251"),
+        (RUSSIAN, "koi8-r"),
+        ("Serwer jest uruchamiany ponownie każdej nocy, proszę sprawdzić błędy.", "cp1250"),
+        ("サーバーは毎晩再起動されます。", "cp932"),
+        ("服务器每天晚上重新启动。", "gbk"),
+        ("The naïve approach fails.", "cp1252"),
+    ],
+)
+def test_an_english_note_keeps_its_one_line_in_a_legacy_encoding(line, encoding, english_lines):
+    text = ENGLISH * english_lines + line
+    assert result_of("document", text.encode(encoding)) == text
+
+
+def test_a_stray_byte_in_utf8_spoils_no_other_letter():
+    assert result_of("document", SAID.encode() + b"\xff") == f"{SAID}\ufffd"
+
+
+def test_an_uninstall_gives_back_settings_in_a_legacy_encoding():
+    (path := Path.home() / ".codex/config.toml").parent.mkdir()
+    path.write_bytes(before := f"# {RUSSIAN}\n".encode("cp1251"))
+    cli("setup", "codex")
+    assert RUSSIAN in path.read_text("utf-8")
+    cli("setup", "codex", "--uninstall")
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_only_settings_in_a_legacy_encoding_pay_for_the_detector(encoding):
+    result_of("config.toml", KINDS["config.toml"].text.encode(encoding))
+    program = (
+        "import os, sys; from afterword.core.settings import load_settings;"
+        "load_settings(os.environ); print(*sys.modules)"
+    )
+    modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert ("chardet" in modules) == (encoding == "cp1252")

@@ -1,4 +1,4 @@
-"""Files as editors save them, to text."""
+"""Decoding files to text, whichever encoding and line ends they were saved with."""
 
 import os
 import stat
@@ -8,10 +8,14 @@ from typing import BinaryIO
 from afterword.core.errors import BadInput, Refused
 
 _WIDE = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
+_ASCII = bytes(range(128))
+# Given every encoding, chardet reads "naïve" as Latvian "naļve". With so few letters it chooses among these.
+_FEW_LETTERS = 4
+_COMMON = ("cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp874", "cp932", "cp949", "gb18030")
 
 
 def open_regular(path: Path | str) -> BinaryIO:
-    if not stat.S_ISREG(os.stat(path).st_mode):  # opening a pipe would wait for ever
+    if not stat.S_ISREG(os.stat(path).st_mode):  # Opening a pipe would wait for ever.
         raise BadInput("this is not a regular file. Name a file on disk.")
     return open(path, "rb")
 
@@ -24,7 +28,10 @@ def read_text(path: Path | str, limit: int) -> str:
 
 
 def wide_encoding(head: bytes) -> str | None:
-    """UTF-16 or UTF-32, if the first bytes show it."""
+    """Return the form of UTF-16 or UTF-32 that the first bytes show, or None.
+
+    chardet does not name the byte order, which is needed to read a file from an offset.
+    """
     for name in _WIDE:
         if head.startswith("\ufeff".encode(name)):
             return name
@@ -34,30 +41,34 @@ def wide_encoding(head: bytes) -> str | None:
     return "utf-16-be" if zeros == [True, False, True, False] else None
 
 
+def encoding_of(data: bytes) -> str:
+    """Return the name of the codec for these bytes. Unicode never reaches chardet, which is slow to load."""
+    if wide := wide_encoding(data):
+        return wide
+    if _is_utf8(data):
+        return "utf-8"
+    import chardet
+
+    # chardet judges by the first 16 KB, which in a long English file may hold no other letter.
+    sample = b"\n".join(line for line in data.splitlines() if not line.isascii())
+    candidates = _COMMON if len(set(sample.translate(None, _ASCII))) < _FEW_LETTERS else None
+    if not (name := chardet.detect(sample, prefer_superset=True, include_encodings=candidates)["encoding"]):
+        raise BadInput("this is binary data, or its encoding is not recognised. Save it as UTF-8.")
+    return name
+
+
+def _is_utf8(data: bytes) -> bool:
+    """Return whether the bytes are UTF-8, but for a stray one. chardet would garble all the rest for that."""
+    text = data.decode("utf-8", "ignore")
+    stray_bytes = len(data) - len(text.encode())
+    sound_letters = len(text) - len(text.encode("ascii", "ignore"))
+    return 2 * stray_bytes <= sound_letters + 1
+
+
 def decode(data: bytes) -> str:
-    """The text, with no byte order mark and with \\n for every line end."""
-    try:
-        text = data.decode(wide_encoding(data) or "utf-8")
-    except UnicodeDecodeError as error:
-        text = _decode_legacy(data, error)
+    """Return the text, with no byte order mark and with \\n for every line end."""
+    text = data.decode(encoding_of(data), "replace")
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise BadInput("this is binary data, not text. Save it as UTF-8.", line)
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _decode_legacy(data: bytes, error: UnicodeDecodeError) -> str:
-    if wide := wide_encoding(data):
-        return data.decode(wide, "replace")  # cut short, or with half of a surrogate pair
-    high = len(data.translate(None, bytes(range(128))))
-    lenient = data.decode("utf-8", "replace")
-    if lenient.count("\ufffd") * 2 < high:
-        return lenient  # UTF-8 with a stray byte
-    if high < len(data) * 0.2:
-        return data.decode("cp1252", "replace")  # too few accents for a detector to judge
-    from charset_normalizer import from_bytes
-
-    if (guess := from_bytes(data).best()) is None:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise BadInput("the encoding is not recognised. Save it as UTF-8.", line)
-    return str(guess)

@@ -9,7 +9,7 @@ from itertools import groupby
 
 from msgspec import Struct
 
-from afterword.core.encodings import wide_encoding
+from afterword.core.encodings import encoding_of
 from afterword.core.ids import stable_id
 from afterword.hosts.editors.rewrite import Rewrite
 
@@ -35,14 +35,11 @@ class Original(Struct, frozen=True):
 def original_of(rewrite: Rewrite) -> Original | None:
     """None unless setup only adds to the file."""
     data, spans = rewrite.path.read_bytes(), _spans(rewrite.before, rewrite.after)
-    for encoding in (wide_encoding(data) or "utf-8", "cp1252"):
-        saved = data.decode(encoding, "replace")
-        mark = "\ufeff" if saved.startswith("\ufeff") else ""
-        line_ends = [(ending, len([*run])) for ending, run in groupby(re.findall("\r\n|\r|\n", saved))]
-        original = Original(stable_id("f", rewrite.after), spans, encoding, mark, line_ends)
-        if original.within(rewrite.after) == data:
-            return original
-    return None
+    saved = data.decode(encoding := encoding_of(data), "replace")
+    mark = "\ufeff" if saved.startswith("\ufeff") else ""
+    line_ends = [(ending, len([*run])) for ending, run in groupby(re.findall("\r\n|\r|\n", saved))]
+    original = Original(stable_id("f", rewrite.after), spans, encoding, mark, line_ends)
+    return original if original.within(rewrite.after) == data else None
 
 
 def _spans(old: str, new: str) -> list[tuple[int, int]]:
