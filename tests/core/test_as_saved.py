@@ -398,7 +398,8 @@ def test_what_is_ambiguous_or_broken_names_its_cause(kind, text, cause):
 def test_prose_between_two_rules_is_no_second_block_of_frontmatter(prose):
     body = f"---\n{prose}\n---\nrest"
     note = notes.parse(f"---\ntags: #todo tidy these\n  - a\n---\n\n{body}", "note")
-    assert (note.text, note.tags) == (body, ("a",))
+    assert note.text == body
+    assert note.tags == ("a",)
 
 
 ENGLISH = "The staging server is restarted every night by the scheduler.\n"

@@ -177,7 +177,8 @@ def test_json_lines_survive_blank_lines_and_a_last_line_cut_short(records, encod
     text = "".join(json.dumps(each, ensure_ascii=False) + "\n" * (1 + blanks) for each in records)
     (path := Path("a.jsonl")).write_text(text + '{"cut": "sh', encoding, newline=newline)
     *whole, last = inputs.json_lines(path)
-    assert ([each.value for each in whole], last.value.line) == (records, text.count("\n") + 1)
+    assert [each.value for each in whole] == records
+    assert last.value.line == text.count("\n") + 1
 
 
 SAID = made_of("word", " ", "\n", "## Next", "- ", "1. ", "\\", "```", "#", size=5).map("{} x".format)

@@ -67,7 +67,8 @@ def test_json5_is_read_and_becomes_any_other_value_with_every_comment_kept(old, 
     text = f"// NOTE0 {{\n{as_json5(old, random)} // NOTE1"
     assert parse_json(text) == old
     after = edited(text, old, new)
-    assert (parse_json(after), notes(after)) == (new, notes(text))
+    assert parse_json(after) == new
+    assert notes(after) == notes(text)
 
 
 def test_an_escaped_emoji_in_json5_is_one_character():
@@ -98,7 +99,8 @@ def test_only_a_short_line_of_json_lines_may_be_json5():
 def test_plain_json_stays_plain_and_is_the_same_once_an_addition_is_taken_out(old, value, indent):
     new, text = old | {"ours": value}, json.dumps(old, indent=indent, ensure_ascii=False)
     after = edited(text, old, new)
-    assert (after, edited(after, new, old)) == (json.dumps(new, indent=indent, ensure_ascii=False), text)
+    assert after == json.dumps(new, indent=indent, ensure_ascii=False)
+    assert edited(after, new, old) == text
 
 
 @fuzzing(30)
@@ -108,7 +110,8 @@ def test_the_bytes_from_before_an_addition_can_be_had_back(old, random, encoding
     path.write_text(text, encoding, newline=random.choice(["\n", "\r\n"]))
     after = edited(text, old, old | {"ours": [1]})
     original = original_of(Rewrite(path, text, after))
-    assert (original.within(after), original.within(after + " ")) == (path.read_bytes(), None)
+    assert original.within(after) == path.read_bytes()
+    assert original.within(after + " ") is None
 
 
 TOML = [

@@ -37,22 +37,22 @@ def settings_of(user):
 
 
 def test_only_our_entries_come_and_go(user, home):
-    """P41."""
     before = settings_of(user)
     done = cli("setup", "--yes")
-    assert (done.status, "approve" in done.out) == (0, True)
+    assert done.status == 0
+    assert "approve" in done.out
     settings = json.loads((user / ".claude/settings.json").read_text())
     assert settings["hooks"]["Stop"][0] == {"hooks": [THEIRS]}
     assert settings["permissions"]["allow"] == ["Bash(ls)", "mcp__afterword"]
     server = tomllib.loads((user / ".codex/config.toml").read_text())["mcp_servers"]["afterword"]
-    assert (server["env"]["AFTERWORD_HOME"], server["default_tools_approval_mode"]) == (str(home), "approve")
+    assert server["env"]["AFTERWORD_HOME"] == str(home)
+    assert server["default_tools_approval_mode"] == "approve"
     assert [host["wired"] for host in cli("status", "--json").json["hosts"]] == [True, True]
     assert cli("setup", "--uninstall").status == 0
     assert settings_of(user) == before
 
 
 def test_a_second_setup_rewrites_nothing(user, monkeypatch):
-    """P42."""
     cli("setup", "--yes")
     path = user / ".codex/hooks.json"
     hooks = json.loads(path.read_text())
@@ -97,7 +97,9 @@ def test_a_file_that_does_not_parse_stops_everything(user, name, text):
     (user / name).write_text(text)
     before = settings_of(user)
     done = cli("setup", "--yes")
-    assert (done.status, str(user / name) in done.err, settings_of(user)) == (1, True, before)
+    assert done.status == 1
+    assert str(user / name) in done.err
+    assert settings_of(user) == before
 
 
 def test_a_dry_run_changes_nothing(user):
@@ -119,12 +121,13 @@ def test_settings_that_are_a_symlink_stay_one(user, tmp_path):
     path = user / ".claude/settings.json"
     path.symlink_to(path.rename(tmp_path / "dotfile.json"))
     cli("setup", "claude-code")
-    assert (path.is_symlink(), "UserPromptSubmit" in (tmp_path / "dotfile.json").read_text()) == (True, True)
+    assert path.is_symlink()
+    assert "UserPromptSubmit" in (tmp_path / "dotfile.json").read_text()
 
 
 @pytest.mark.heavy
 def test_a_wheel_in_an_awkward_folder_gives_hooks_that_run(tmp_path):
-    """P35 and P48. The dependencies are borrowed from this environment, to need no network."""
+    """The dependencies are borrowed from this environment, to need no network."""
     user = tmp_path / "Sam O'Neil (work)"
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
@@ -161,7 +164,8 @@ def test_a_wheel_in_an_awkward_folder_gives_hooks_that_run(tmp_path):
             done = subprocess.run(
                 command, shell=True, input=payload, env=bare, capture_output=True, text=True
             )
-            assert (done.returncode, done.stderr) == (0, "")
+            assert done.returncode == 0
+            assert done.stderr == ""
             assert (FACT in injected(json.loads(done.stdout or "{}"))) == (event == "UserPromptSubmit")
     assert afterword("doctor").returncode == 0
     shutil.move(user / "venv/bin/afterword-hook", tmp_path)
@@ -180,7 +184,8 @@ def test_any_layout_of_codexs_config_keeps_its_meaning(user, config):
     (path := user / ".codex/config.toml").write_text(config)
     assert cli("setup", "codex").status == 0
     wired = tomllib.loads(path.read_text())
-    assert (wired["mcp_servers"].pop("afterword")["args"], wired) == (["mcp"], tomllib.loads(config))
+    assert wired["mcp_servers"].pop("afterword")["args"] == ["mcp"]
+    assert wired == tomllib.loads(config)
     assert cli("setup", "codex", "--uninstall").status == 0
     assert tomllib.loads(path.read_text()) == tomllib.loads(config)
 
@@ -221,11 +226,9 @@ def test_comments_and_layout_outlive_us_though_the_file_was_edited_meanwhile(hos
     path.write_text(path.read_text().replace('"command":', '/* why */ "command":').replace("'a'", "'b'"))
     assert cli("setup", host, "--uninstall").status == 0
     assert path.read_text().startswith(JSON5.replace("'a'", "'b'").partition("  mcp")[0])
-    assert [word in path.read_text() for word in ("// none yet", "/* why */", "afterword")] == [
-        True,
-        True,
-        False,
-    ]
+    assert "// none yet" in path.read_text()
+    assert "/* why */" in path.read_text()
+    assert "afterword" not in path.read_text()
 
 
 def test_comments_in_a_file_whose_host_may_not_take_them_are_kept_and_pointed_out(user):

@@ -54,7 +54,9 @@ def test_it_shows_this_project_and_no_other(memory, repository, tmp_path):
         *("rules", "search", "sessions", "skills", "summaries"),
     ]
     found = memory.fs("grep -rh 'port ' memories sessions").output
-    assert (FACT in found, "Which port" in found, "900" in found) == (True, True, False)
+    assert FACT in found
+    assert "Which port" in found
+    assert "900" not in found
     assert "memories/fact/staging-listens-on-port-8443.md" in memory.fs("cat index.md").output
 
 
@@ -63,11 +65,9 @@ def test_search_ranks_and_a_miss_offers_what_is_related(memory, either_ranker):
     memory.remember(FACT)
     assert "three times" in memory.fs("cat 'search/retry refund'").output
     missed = memory.fs("grep -r 'billing worker retries refunds' memories")
-    assert (missed.output, "not matches" in missed.related, "three times" in missed.related) == (
-        "",
-        True,
-        True,
-    )
+    assert missed.output == ""
+    assert "not matches" in missed.related
+    assert "three times" in missed.related
     assert memory.fs("rg -l 8443").related == ""
 
 
@@ -114,7 +114,8 @@ def test_what_is_not_wholly_the_mounts_gets_a_hint_and_no_approval(command, memo
 def test_a_call_is_rewritten_to_read_its_answer_which_then_goes(memory):
     memory.remember(FACT)
     call = Call(f"grep -rh ^Staging {MOUNT}/memories | head -1")
-    assert (call.rewritten["command"][:4], call.answer.read_text()) == ("cat ", f"{FACT}\n")
+    assert call.rewritten["command"][:4] == "cat "
+    assert call.answer.read_text() == f"{FACT}\n"
     call.runs()
     assert not call.answer.exists()
     assert Call("ls src").reply == {}
@@ -135,10 +136,8 @@ def test_goals_are_made_moved_and_forgotten_once_the_host_has_run_the_call(memor
     call = Call(f"cat > {MOUNT}/goals/open/ship-v2.md <<'EOF'\nShip version 2 by $MARCH\nEOF")
     assert goals() == []
     assert "stored" in call.runs()
-    assert (goals(), [each.text for each in memory.goals()]) == (
-        ["goals/open/ship-v2.md"],
-        ["Ship version 2 by $MARCH"],
-    )
+    assert goals() == ["goals/open/ship-v2.md"]
+    assert [each.text for each in memory.goals()] == ["Ship version 2 by $MARCH"]
     Call(f"cd {MOUNT}/goals && mv open/ship-v2.md in-progress/").runs()
     assert goals() == ["goals/in-progress/ship-v2.md"]
     Call(f"rm {MOUNT}/goals/*/ship-v2.md")  # which the person declines
@@ -149,7 +148,9 @@ def test_goals_are_made_moved_and_forgotten_once_the_host_has_run_the_call(memor
 
 def test_nothing_changes_in_plan_mode(memory):
     call = Call(f"echo Ship it > {MOUNT}/goals/open/ship.md", mode="plan")
-    assert (call.rewritten, "plan mode" in injected(call.reply), memory.goals()) == (None, True, [])
+    assert call.rewritten is None
+    assert "plan mode" in injected(call.reply)
+    assert memory.goals() == []
     assert Call(f"ls {MOUNT}", mode="plan").rewritten
 
 
@@ -160,10 +161,14 @@ def test_writes_go_through_the_gate(memory):
     assert [memory.show(each.id).trust for each in memory.rules()] == ["asserted"]
     secret = "ghp_" + "a1B2" * 9
     call = Call(f"echo The token is {secret} > {MOUNT}/memories/note/token.md")
-    assert (files_holding(secret), "stored" in call.runs(), files_holding(secret)) == ([], True, [])
+    assert files_holding(secret) == []
+    assert "stored" in call.runs()
+    assert files_holding(secret) == []
     Session("first").say(FACT).fire()
     for command in ("echo x > sessions/a.md", "rm sessions/*/*", "rm index.md", "rm -r memories"):
-        assert (bool((ran := memory.fs(command)).errors), ran.changes) == (True, [])
+        ran = memory.fs(command)
+        assert ran.errors
+        assert ran.changes == []
 
 
 def test_long_output_fits_the_cap_and_says_how_to_get_the_rest(memory):
@@ -187,7 +192,8 @@ def test_erasure_covers_answers(memory):
     id = memory.remember("The zorquiblex ledger is secret").id
     assert "zorquiblex" in (call := Call(f"cat {MOUNT}/memories/*/*")).answer.read_text()
     assert cli("erase", id, "--yes").status == 0
-    assert (call.answer.exists(), files_holding("zorquiblex")) == (False, [])
+    assert not call.answer.exists()
+    assert files_holding("zorquiblex") == []
 
 
 def test_a_read_is_an_open_and_a_search_is_not(memory):
@@ -203,7 +209,8 @@ def test_fs_does_the_same_anywhere(memory):
     memory.remember(FACT)
     assert cli("fs", "grep", "-rh", "^Staging", "memories").out == f"{FACT}\n"
     assert cli("fs", "cat memories/*/* | grep -c 8443", "--json").json["output"] == "2\n"
-    assert (cli("fs", "cat", "nothing.md").status, cli("fs", "grep", "-r", "absent").status) == (1, 0)
+    assert cli("fs", "cat", "nothing.md").status == 1
+    assert cli("fs", "grep", "-r", "absent").status == 0
     with pytest.raises(AfterwordError, match="not one of its programs"), as_agent():
         memory.fs("sed 1d index.md")
 
@@ -229,7 +236,8 @@ def test_a_declined_change_is_not_made_by_another_call(memory):
 
     memory.remember(FACT)
     call = Call(f"rm {MOUNT}/memories/note/*")
-    assert (ran("first", f"ls -l {call.answer}"), ran("other", call.rewritten["command"])) == (1, 1)
+    assert ran("first", f"ls -l {call.answer}") == 1
+    assert ran("other", call.rewritten["command"]) == 1
     assert ran("first", call.rewritten["command"]) == 0
 
 
