@@ -17,7 +17,7 @@ _BLOCK = 4096
 
 
 def make_folder(path: Path) -> Path:
-    """Make it and any missing parents, private to the user."""
+    """Make the folder and any missing parents, private to the user, and return its path."""
     if not path.is_dir():
         make_folder(path.parent)
         path.mkdir(mode=0o700, exist_ok=True)
@@ -31,7 +31,7 @@ def write_atomic(path: Path, data: bytes, *, durable: bool = True) -> None:
 
 @contextmanager
 def replacing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
-    """Readers see the old bytes or the new. A symlink and the file's permissions are kept."""
+    """Yield a file that replaces `path` in one step. A symlink and the permissions are kept."""
     if path.is_symlink():
         path = path.resolve()
     partial = make_folder(path.parent) / f".{os.urandom(6).hex()}{PARTIAL}"
@@ -52,7 +52,7 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
 
 
 def as_saved(text: str, path: Path) -> bytes:
-    """With the line ends that the file has now."""
+    """Return the text as UTF-8, with the line ends that the file at `path` has now."""
     with suppress(FileNotFoundError), open(path, "rb") as file:
         if file.readline(10_000).endswith(b"\r\n"):
             text = text.replace("\n", "\r\n")
@@ -81,7 +81,7 @@ def append_lines(path: Path, lines: bytes, *, durable: bool = True) -> int:
         if is_json(file.read()):
             lines = b"\n" + lines
         elif start < size:
-            file.truncate(start)  # a write that was cut short, so never acknowledged
+            file.truncate(start)  # The last write was cut short, so it was never acknowledged.
         file.write(lines)
         file.flush()
         if durable:
@@ -109,7 +109,7 @@ def is_json(data: bytes) -> bool:
 
 
 def whole_lines(path: Path | str, offset: int = 0) -> Iterator[tuple[int, bytes]]:
-    """Each JSON line from `offset` with the offset of its end, up to one that is still being written."""
+    """Yield the end offset and bytes of each JSON line from `offset`, except a half-written last one."""
     try:
         with open(path, "rb") as file:
             file.seek(offset)
@@ -123,7 +123,7 @@ def whole_lines(path: Path | str, offset: int = 0) -> Iterator[tuple[int, bytes]
 
 
 def read_record(path: Path, record: type[T]) -> T | None:
-    """A small JSON file of ours that we can do without: None if it is missing or damaged."""
+    """Return the record in a small JSON file of ours, or None if the file is missing or damaged."""
     try:
         return msgspec.json.decode(path.read_bytes(), type=record)
     except (FileNotFoundError, NotADirectoryError, ValueError):
@@ -131,7 +131,7 @@ def read_record(path: Path, record: type[T]) -> T | None:
 
 
 def require_record(path: Path, record: type[T]) -> T | None:
-    """A small JSON file of ours that must not be guessed at: None only if it is missing."""
+    """Return the record in a small JSON file of ours, or None if it is missing. Damage is an error."""
     try:
         return msgspec.json.decode(path.read_bytes(), type=record)
     except (FileNotFoundError, NotADirectoryError):
@@ -147,12 +147,12 @@ def write_record(path: Path, record: object, *, durable: bool = True) -> None:
 
 
 def printable(path: Path | str) -> str:
-    """A path that can be stored as text, even if its bytes are not UTF-8."""
+    """Return the path as text that can be stored, even if its bytes are not UTF-8."""
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
 def entries(folder: Path | str) -> list[os.DirEntry[str]]:
-    """What a folder holds, by name; nothing if it is missing."""
+    """Return a folder's entries sorted by name, or an empty list if it is missing."""
     try:
         with os.scandir(folder) as found:
             return sorted(found, key=lambda entry: entry.name)
@@ -161,7 +161,7 @@ def entries(folder: Path | str) -> list[os.DirEntry[str]]:
 
 
 def stamp(path: Path | str | os.DirEntry[str]) -> str:
-    """Changes whenever the file does; empty if there is no file."""
+    """Return a string that changes whenever the file does, or an empty one if there is no file."""
     try:
         stat = os.stat(path)
     except (FileNotFoundError, NotADirectoryError):
@@ -170,17 +170,18 @@ def stamp(path: Path | str | os.DirEntry[str]) -> str:
 
 
 def size_in(stamp: str) -> int:
+    """Return the size that the file had when it was given this stamp."""
     return int(stamp.split(":")[2]) if stamp else 0
 
 
 @contextmanager
 def locked(path: Path, wait: float) -> Iterator[None]:
-    """An exclusive lock that the system releases if its holder dies.
+    """Hold an exclusive lock, which the system releases if its holder dies.
 
     Waiters queue at a second lock, so a holder that lets go between slices of
     long work can't take the lock straight back.
     """
-    from filelock import FileLock, Timeout  # a third of a cold start, and most reads need no lock
+    from filelock import FileLock, Timeout  # This is slow to import, and most reads need no lock.
 
     make_folder(path.parent)
     with ExitStack() as held:

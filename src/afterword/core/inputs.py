@@ -24,14 +24,14 @@ SKIPPED_FOLDERS = frozenset({"node_modules", "__pycache__"})
 
 
 def read_json(path: Path) -> Any:
-    return _parsed(path, parse_json, limits.SETTINGS_BYTES)
+    return _read_and_parse(path, parse_json, limits.SETTINGS_BYTES)
 
 
 def read_yaml(path: Path) -> Any:
-    return _parsed(path, parse_yaml, limits.MEMORY_BYTES)
+    return _read_and_parse(path, parse_yaml, limits.MEMORY_BYTES)
 
 
-def _parsed(path: Path, parse: Callable[[str], Any], limit: int) -> Any:
+def _read_and_parse(path: Path, parse: Callable[[str], Any], limit: int) -> Any:
     try:
         return parse(read_text(path, limit))
     except BadInput as error:
@@ -39,7 +39,7 @@ def _parsed(path: Path, parse: Callable[[str], Any], limit: int) -> Any:
 
 
 def walk(folder: Path | str, suffixes: tuple[str, ...], skip: str = "") -> Iterator[str]:
-    """Files below a folder. Hidden files and symlinks, which could lead anywhere, are left out."""
+    """Yield the files below a folder, except hidden ones and symlinks, which could lead anywhere."""
     for entry in entries(folder):
         if entry.name.startswith(".") or entry.is_symlink():
             continue
@@ -52,22 +52,25 @@ def walk(folder: Path | str, suffixes: tuple[str, ...], skip: str = "") -> Itera
 
 @dataclass(frozen=True, slots=True)
 class Line:
+    """One line of a JSON Lines file. `start` and `end` are offsets in bytes."""
+
     number: int
     start: int
     end: int
     value: dict[str, Any] | BadInput
 
     def fields(self) -> dict[str, Any]:
-        """Of a line that a person wrote, by names in lower case."""
+        """Return the fields of a hand-written line, with their names in lower case, or raise its error."""
         if isinstance(self.value, BadInput):
             raise self.value
         return {setting_name(key): value for key, value in self.value.items()}
 
 
 def json_lines(path: Path | str, offset: int = 0, number: int = 0, salvage: bool = False) -> Iterator[Line]:
-    """The objects of a JSON Lines file, in bounded memory. `number` lines lie before `offset`.
+    """Yield the lines of a JSON Lines file from byte `offset`, in bounded memory.
 
-    With `salvage`, a line that is not one object gives the whole ones in it, and a fault for any other text.
+    `number` is how many lines come before `offset`. With `salvage`, a damaged line yields each whole object
+    in it, and then an error if any other text is left.
     """
     with open_regular(path) as file:
         encoding = wide_encoding(head := file.read(4096))
@@ -80,15 +83,15 @@ def json_lines(path: Path | str, offset: int = 0, number: int = 0, salvage: bool
                 reason = f"the line is over the limit of {limits.LINE_BYTES:,} bytes. Shorten it."
                 yield Line(number, start, offset, BadInput(reason, number))
             elif (value := _parse(data, number)) is not None:
-                is_odd = salvage and isinstance(value, BadInput)
-                found, is_all = objects_in(data.decode(errors="replace")) if is_odd else ([], False)
+                is_damaged = salvage and isinstance(value, BadInput)
+                found, is_all_read = objects_in(data.decode(errors="replace")) if is_damaged else ([], False)
                 yield from (Line(number, start, offset, each) for each in found)
-                if not is_all:
+                if not is_all_read:
                     yield Line(number, start, offset, value)
 
 
 def json_objects(path: Path) -> Iterator[Line]:
-    """Those of JSON Lines, or of one JSON list, in which their places count as their lines."""
+    """Return the objects of a JSON Lines file, or of one JSON list, whose items are numbered as lines."""
     with open_regular(path) as file:
         opening = file.read(100).translate(None, b"\0\xef\xbb\xbf\xfe\xff").lstrip()
     with suppress(BadInput):
@@ -98,6 +101,7 @@ def json_objects(path: Path) -> Iterator[Line]:
 
 
 def _lines(file: BinaryIO) -> Iterator[tuple[bytes | None, int]]:
+    """Yield each line with its size in bytes. A line that is over the limit comes as None."""
     while data := file.readline(limits.LINE_BYTES + 1):
         size = len(data)
         if size <= limits.LINE_BYTES:
@@ -109,7 +113,7 @@ def _lines(file: BinaryIO) -> Iterator[tuple[bytes | None, int]]:
 
 
 def _recoded_lines(file: BinaryIO, encoding: str) -> Iterator[tuple[bytes | None, int]]:
-    """Those of a file in which the byte \\n is not what ends a line."""
+    """Yield what `_lines` does, for a file in UTF-16 or UTF-32, or one whose lines end in \\r alone."""
     passed_as = _BYTE_FOR_BYTE if encoding == _BYTE_FOR_BYTE else "utf-8"
     with io.TextIOWrapper(file, encoding, errors="replace", newline="") as text:
         while line := text.readline(limits.LINE_BYTES):
@@ -123,10 +127,10 @@ def _recoded_lines(file: BinaryIO, encoding: str) -> Iterator[tuple[bytes | None
 
 
 def _parse(data: bytes, number: int) -> dict[str, Any] | BadInput | None:
-    """None for a blank line or a comment."""
+    """Return the line's object, or the error in it, or None for a blank line or a comment."""
     with suppress(ValueError, RecursionError):
         return _as_object(msgspec.json.decode(data), number)
-    try:  # slower, but it takes other encodings and the lone surrogates that JavaScript writes
+    try:  # This is slower, but it takes other encodings and the lone surrogates that JavaScript writes.
         text = decode(data).strip()
         if not text or text.startswith(("//", "#")):
             return None

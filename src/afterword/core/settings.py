@@ -16,16 +16,16 @@ ON_OR_OFF = {"on": True, "yes": True, "true": True, "off": False, "no": False, "
 
 Mode = Literal["replay", "replay-only", "live"]
 CONTROL = "none"
-"""The variant that is the shipped ranker and nothing else."""
+"""The name of the variant that uses the shipped ranking weights unchanged."""
 
 
 class Variant(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     weights: dict[str, Annotated[float, Meta(ge=-1000, le=1000)]] = {}
-    """Added to the shipped ones."""
+    """These are added to the shipped ranking weights."""
     idle: Annotated[float, Meta(ge=0, le=1)] = 1
-    """What an hour between sessions counts for, as activation fades."""
+    """How much an hour between sessions fades a memory's activation, where 1 is a full hour."""
     replaces: str = ""
-    """The primary to roll back to."""
+    """The variant that becomes the primary again if this one is rolled back."""
 
 
 class Settings(Struct, frozen=True, kw_only=True):
@@ -122,7 +122,7 @@ def _convert(name: str, value: object, where: str) -> Any:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    """A missing file is an empty one."""
+    """Return the values in a TOML file, or an empty table if the file is missing."""
     if not path.exists():
         return {}
     from afterword.core.encodings import read_text
@@ -132,6 +132,6 @@ def read_toml(path: Path) -> dict[str, Any]:
         text = read_text(path, limits.MEMORY_BYTES)
         with suppress(BadInput):
             return parse_toml(text)
-        return parse_toml(text.replace("\xa0", " "))  # as pasted from a web page
+        return parse_toml(text.replace("\xa0", " "))  # Text pasted from a web page has no-break spaces.
     except BadInput as error:
         raise AfterwordError(str(Problem.of(path, error))) from None

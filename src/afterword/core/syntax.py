@@ -1,4 +1,4 @@
-"""JSON, TOML and YAML as people write them. What does not parse is a `BadInput` that says where and why."""
+"""Parsing JSON, TOML and YAML. A text that does not parse raises a `BadInput` that says where and why."""
 
 import json
 import re
@@ -90,7 +90,7 @@ def _distinct_keys(members: Iterable[tuple[str, Any]]) -> dict[str, Any]:
 def parse_toml(text: str) -> dict[str, Any]:
     import tomllib
 
-    if deep := _DEEP_KEY.search(text):  # tomllib takes time and memory by the square of a key's parts
+    if deep := _DEEP_KEY.search(text):  # tomllib's cost grows with the square of a key's dotted parts.
         raise too_deep(text.count("\n", 0, deep.start()) + 1)
     try:
         return tomllib.loads(text)
@@ -103,7 +103,7 @@ def parse_toml(text: str) -> dict[str, Any]:
 
 
 def parse_yaml(text: str) -> Any:
-    """Every scalar is a string, so `1.10` and `no` stay as written."""
+    """Return the value of a YAML text. Every scalar is a string, so `1.10` and `no` stay as written."""
     import yaml
 
     try:

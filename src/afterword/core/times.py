@@ -1,4 +1,4 @@
-"""Times as people and programs write them."""
+"""Parsing and formatting times, and the clock."""
 
 import re
 from collections.abc import Iterator

@@ -7,20 +7,21 @@ from typing import Any
 _OPENING = re.compile(r'\{\s{0,10}"')
 _PADDING = " \t\r\n\0\x1a\x1e\ufeff,"
 _DECODER = json.JSONDecoder(strict=False)
-_PASSES = 20
+# The search may read this many characters, so that a line full of braces can't take quadratic time.
+_EFFORT_PER_CHARACTER = 20
 _LEAST_EFFORT = 5_000_000
 
 
 def objects_in(line: str) -> tuple[list[dict[str, Any]], bool]:
     """Return the JSON objects in a line, and whether they account for all of it.
 
-    A record may have landed in the middle of another, whose two halves are then joined. The objects nested
-    in a broken record are no records, and what follows them gives them away.
+    One record may have been written into the middle of another, whose two halves are then joined. An object
+    that is nested in a broken record is not returned: the punctuation around it shows that it is nested.
     """
     found: list[dict[str, Any]] = []
     rest: list[str] = []
     taken = position = 0
-    effort = _LEAST_EFFORT + _PASSES * len(line)
+    effort = _LEAST_EFFORT + _EFFORT_PER_CHARACTER * len(line)
     while effort > 0 and (opening := _OPENING.search(line, position)):
         start = opening.start()
         try:

@@ -15,8 +15,8 @@ from afterword.hosts.records import Record
 
 _CAVEAT = "{} is not plain JSON, which its host may need. If nothing is captured, make it so."
 _GONE = object()
-Fates = list[tuple[Any, Any]]
-"""What each item was, and what it becomes."""
+Changes = list[tuple[Any, Any]]
+"""The old and the new value of each item in a container. The new one is `_GONE` if the item is removed."""
 Added = list[tuple[str | None, Any]]
 
 
@@ -42,7 +42,7 @@ def read_json(path: Path) -> Record:
 
 
 def rewrite_json(path: Path, change: Callable[[Record], None], *, takes_comments: bool = False) -> Rewrite:
-    """`takes_comments` is whether the host is known to."""
+    """Return the rewrite that `change` makes. Comments get a caveat unless the host `takes_comments`."""
     with settings_in(path) as before:
         old = _object(before)
         try:
@@ -63,7 +63,7 @@ def _is_plain(text: str) -> bool:
 
 
 def edited(text: str, old: Record, new: Record) -> str:
-    """`old` is what the text says now."""
+    """Return the text, whose value is `old`, changed as little as possible to have the value `new`."""
     start = next((token.start() for token in JSON_TOKEN.finditer(text) if token[0] == "{"), None)
     if start is None:
         return edited(text.removesuffix("\n") + "\n{}\n" if text else "{}\n", old, new)
@@ -73,7 +73,7 @@ def edited(text: str, old: Record, new: Record) -> str:
 
 
 def _items(container: str) -> tuple[list[_Item], int]:
-    """Those of the object or list that the text opens with, and where that closes."""
+    """Return the items of the object or list that the text opens with, and the offset where it closes."""
     items: list[_Item] = []
     depth, after_colon = 0, False
     for token in JSON_TOKEN.finditer(container, 1):
@@ -95,14 +95,14 @@ def _items(container: str) -> tuple[list[_Item], int]:
 
 
 def _changed(text: str, old: Any, new: Any, indent: str, step: str) -> str:
-    """`text` is one value, on a line that has this indent."""
+    """Return the text of one value, changed from `old` to `new`. `indent` is that of its line."""
     if type(old) is not type(new) or not isinstance(old, dict | list):
         return _comments(text, indent) + _dumped(new, indent, step)
-    fates, added = _paired_members(old, new) if isinstance(old, dict) else _paired_elements(old, new)
+    changes, added = _paired_members(old, new) if isinstance(old, dict) else _paired_elements(old, new)
     for key, value in added:
         text = _with_item(text, key, value, indent, step)
     items = _items(text)[0]
-    for number, (was, becomes) in reversed(list(enumerate(fates))):
+    for number, (was, becomes) in reversed(list(enumerate(changes))):
         item = items[number]
         own_indent = _indent_at(text, item.start) or indent
         if becomes is _GONE:
@@ -114,17 +114,17 @@ def _changed(text: str, old: Any, new: Any, indent: str, step: str) -> str:
     return text
 
 
-def _paired_members(old: Record, new: Record) -> tuple[Fates, Added]:
+def _paired_members(old: Record, new: Record) -> tuple[Changes, Added]:
     added: Added = [(key, value) for key, value in new.items() if key not in old]
     return [(value, new.get(key, _GONE)) for key, value in old.items()], added
 
 
-def _paired_elements(old: list[Any], new: list[Any]) -> tuple[Fates, Added]:
-    fates, rest = [], list(new)
+def _paired_elements(old: list[Any], new: list[Any]) -> tuple[Changes, Added]:
+    changes, rest = [], list(new)
     for number, value in enumerate(old):
         is_gone = not rest or (rest[0] != value and rest[0] in old[number + 1 :])
-        fates.append((value, _GONE if is_gone else rest.pop(0)))
-    return fates, [(None, value) for value in rest]
+        changes.append((value, _GONE if is_gone else rest.pop(0)))
+    return changes, [(None, value) for value in rest]
 
 
 def _dumped(value: Any, indent: str, step: str | None) -> str:
@@ -134,7 +134,7 @@ def _dumped(value: Any, indent: str, step: str | None) -> str:
 
 
 def _indent_at(text: str, position: int) -> str | None:
-    """None if something comes before it on its line."""
+    """Return the indent before this position, or None if other text comes before it on its line."""
     _, newline, before = text[:position].rpartition("\n")
     return before if newline and not before.strip() else None
 
@@ -146,7 +146,7 @@ def _comments(text: str, indent: str) -> str:
 
 
 def _with_item(container: str, key: str | None, value: Any, indent: str, step: str) -> str:
-    """It goes last, laid out like the others."""
+    """Return the container with a new last item, laid out like the others."""
     items, closing = _items(container)
     name = "" if key is None else f"{_dumped(key, '', None)}: "
     head = container[:closing].rstrip()
@@ -164,7 +164,7 @@ def _with_item(container: str, key: str | None, value: Any, indent: str, step: s
 
 
 def _without_item(container: str, number: int, indent: str) -> str:
-    """The reverse of `_with_item`. Comments within the item stay where it was."""
+    """Return the container without the item at this index. Comments within the item stay."""
     items = _items(container)[0]
     item = items[number]
     head, tail = container[: item.start], container[item.end :]

@@ -1,7 +1,7 @@
-"""The way back from a file as setup left it to the bytes that it had before.
+"""Restoring a settings file to the exact bytes that it had before setup.
 
-Taking our entries out can't tell a `"hooks": {}` of the person's from one of ours, nor what the encoding was.
-Settings hold keys, so no copy is kept: only where the old text lies within the new.
+Removing our entries is not enough: it can't tell whether an empty `"hooks": {}` was the person's, nor what
+the encoding was. Settings hold API keys, so no copy is kept, only where the old text lies within the new.
 """
 
 import re
@@ -18,13 +18,15 @@ class Original(Struct, frozen=True):
     wired: str
     """A digest of the text that setup wrote."""
     spans: list[tuple[int, int]]
+    """The ranges of that text which make up the old text."""
     encoding: str
     mark: str
+    """The old file's byte order mark, if it had one."""
     line_ends: list[tuple[str, int]]
-    """Each with how many lines in a row have it."""
+    """Each line ending of the old file, with how many lines in a row have it."""
 
     def within(self, text: str) -> bytes | None:
-        """None if the file has changed since."""
+        """Return the file's old bytes, given its present text, or None if that has changed since setup."""
         if stable_id("f", text) != self.wired:
             return None
         old = "".join(text[start:end] for start, end in self.spans)
@@ -33,7 +35,7 @@ class Original(Struct, frozen=True):
 
 
 def original_of(rewrite: Rewrite) -> Original | None:
-    """None unless setup only adds to the file."""
+    """Return what restores the file after this rewrite, or None unless the rewrite only adds to it."""
     data, spans = rewrite.path.read_bytes(), _spans(rewrite.before, rewrite.after)
     saved = data.decode(encoding := encoding_of(data), "replace")
     mark = "\ufeff" if saved.startswith("\ufeff") else ""
@@ -43,7 +45,7 @@ def original_of(rewrite: Rewrite) -> Original | None:
 
 
 def _spans(old: str, new: str) -> list[tuple[int, int]]:
-    """The parts of the new text that spell the old, as far as they do."""
+    """Return ranges of the new text that together spell the old text, or as much of it as they can."""
     spans, start, end = [], 0, 0
     for character in old:
         if (found := new.find(character, end)) < 0:

@@ -17,13 +17,14 @@ class Rewrite:
     before: str
     after: str
     is_ours: bool = False
+    """Whether the whole file is Afterword's own, so that an uninstall deletes it."""
     caveat: str = ""
     """What the person should know about the file."""
 
 
 @contextmanager
 def settings_in(path: Path) -> Iterator[str]:
-    """Its text, which is empty if there is no file. What is wrong with it is reported under its name."""
+    """Yield the file's text, or an empty one if it is missing. A `BadInput` gets the file's name."""
     try:
         yield inputs.read_text(path, limits.SETTINGS_BYTES) if path.exists() else ""
     except BadInput as error:
@@ -31,7 +32,7 @@ def settings_in(path: Path) -> Iterator[str]:
 
 
 def member(parent: Record, key: str, kind: type) -> Any:
-    """The object or list under a key, made if need be."""
+    """Return the object or list under a key, after creating it if it is missing."""
     if parent.get(key) is None:
         parent[key] = kind()
     if not isinstance(parent[key], kind):

@@ -16,7 +16,7 @@ _COMMENT = re.compile("|".join((*_STRINGS, "(#.*)")))
 
 
 def rewrite_table(path: Path, parent: str, name: str, change: Callable[[Record], Record]) -> Rewrite:
-    """`change` is given `[parent.name]`, and returns it as it should be; empty to remove it."""
+    """Return the rewrite that sets `[parent.name]` to what `change` makes of it. Empty removes it."""
 
     def parts(text: str) -> tuple[Record, Record]:
         rest = parse_toml(text)
@@ -36,14 +36,18 @@ def rewrite_table(path: Path, parent: str, name: str, change: Callable[[Record],
 
 
 def _with_comments_of(before: str, after: str) -> str:
-    """Those that the person wrote within our table go to the end."""
+    """Return the new text, with any comments that were lost with our table added at its end."""
     old, new = (Counter(filter(None, _COMMENT.findall(text))) for text in (before, after))
     lost = "".join(f"{comment}\n" for comment in (old - new).elements())
     return after + "\n" + lost if lost and after.strip() else after + lost
 
 
 def _attempts(before: str, parent: str, name: str, wanted: Record) -> Iterator[str]:
-    """By lines first, as tomlkit takes the comments after a table with it, and misplaces dotted keys."""
+    """Yield candidates for the new text: one edited by lines, and then one edited by tomlkit.
+
+    tomlkit comes second because it deletes the comments below a table with it, and because a table that it
+    adds after a dotted key swallows the keys that follow.
+    """
     import tomlkit
     from tomlkit.exceptions import TOMLKitError
 

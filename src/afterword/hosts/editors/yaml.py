@@ -1,4 +1,7 @@
-"""Adding a word to a list in a YAML file, or taking it out, by changing that line alone."""
+"""Adding a word to a list in a YAML file, or taking it out, by changing that line alone.
+
+ruamel.yaml would lay out the whole file anew, and drop the comments in and below the list.
+"""
 
 import re
 from collections.abc import Iterator
@@ -15,31 +18,34 @@ _NO_VALUE = r"(?: +(?:\{\}|null|~))?"
 
 
 def rewrite_list(path: Path, parent: str, name: str, word: str, *, present: bool) -> Rewrite:
-    """The list is `parent.name`. The result is parsed again, and used only if nothing else changed."""
+    """Return the rewrite that puts `word` in the list `parent.name`, or takes it out.
+
+    Each candidate text is parsed again, and the first in which nothing else changed is used.
+    """
 
     def parts(text: str) -> tuple[set[str], Any, Any]:
         if not isinstance(rest := parse_yaml(text) or {}, dict):
             raise BadInput("it is not a table of settings. Correct it.")
-        siblings = _taken(rest, parent, dict)
-        return {*map(str, _taken(siblings, name, list))}, siblings, rest
+        siblings = _pop_member(rest, parent, dict)
+        return {*map(str, _pop_member(siblings, name, list))}, siblings, rest
 
     with settings_in(path) as before:
         words, *others = parts(before)
         if (word in words) == present:
             return Rewrite(path, before, before)
-        for after in (_additions if present else _removals)(before, parent, name, word):
+        for after in (_texts_with_word if present else _texts_without_word)(before, parent, name, word):
             with suppress(BadInput):
                 if parts(after) == (words ^ {word}, *others) and after.count("#") == before.count("#"):
                     return Rewrite(path, before, after)
         raise BadInput(f"{word} can't be set in `{parent}.{name}` as that is written. Do it by hand.")
 
 
-def _taken(parent: dict[str, Any], key: str, kind: type) -> Any:
+def _pop_member(parent: dict[str, Any], key: str, kind: type) -> Any:
     value = parent.pop(key, None)
     return member({key: None if value in _NOTHING else value}, key, kind)
 
 
-def _additions(text: str, parent: str, name: str, word: str) -> Iterator[str]:
+def _texts_with_word(text: str, parent: str, name: str, word: str) -> Iterator[str]:
     if not (section := re.search(rf"(?m)^{parent}:{_NO_VALUE}(.*)\n?", text)):
         whole_lines = text and text.removesuffix("\n") + "\n"
         yield f"{whole_lines}{parent}:\n  {name}: [{word}]\n"
@@ -54,7 +60,7 @@ def _additions(text: str, parent: str, name: str, word: str) -> Iterator[str]:
         yield f"{text[: found.end(1)]} [{word}]{text[found.end() :]}"
 
 
-def _removals(text: str, parent: str, name: str, word: str) -> Iterator[str]:
+def _texts_without_word(text: str, parent: str, name: str, word: str) -> Iterator[str]:
     own, quoted = rf"[ \t]++{name}: \[{word}\]\n", rf"""["']?{word}["']?"""
     for pattern in (
         rf"^{parent}:\n{own}",
