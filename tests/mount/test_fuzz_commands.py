@@ -9,6 +9,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from afterword.core.deadline import Deadline
 from afterword.core.text import storable
 from afterword.mount import globs, interpreter, patterns, shell
 from afterword.mount.process import Failed, Run
@@ -94,7 +95,7 @@ lines = st.builds(
 def interpret(line):
     """What it printed, and the run; or None, if it is left to the host."""
     files = {name: File(partial(str, text), name, text.encode) for name, text in TEXTS.items()}
-    run = Run(Folder(partial(nested, files)), ["/mount"], "/mount", time.monotonic() + 60)
+    run = Run(Folder(partial(nested, files)), ["/mount"], "/mount", Deadline.after(60))
     with suppress(Unsupported):
         result = interpreter.interpret(shell.parse(line, "/home"), run)
         assert result.status in (0, 1, 2)

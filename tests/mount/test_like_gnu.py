@@ -3,11 +3,11 @@
 import random
 import shlex
 import subprocess
-import time
 from functools import partial
 
 import pytest
 
+from afterword.core.deadline import Deadline
 from afterword.mount import interpreter, shell
 from afterword.mount.process import Run
 from afterword.mount.tree import File, Folder, nested
@@ -47,7 +47,7 @@ def really(command, folder):
 
 def ours(command, texts):
     files = {name: File(partial(str, text), "", text.encode) for name, text in texts.items()}
-    run = Run(Folder(partial(nested, files)), ["/mount"], "/mount", time.monotonic() + 60)
+    run = Run(Folder(partial(nested, files)), ["/mount"], "/mount", Deadline.after(60))
     return tuple(interpreter.interpret(shell.parse(command, "/nowhere"), run))
 
 
@@ -147,7 +147,7 @@ def test_passing_over_stored_sessions_loses_no_line(pattern, memory, tmp_path):
 def test_no_pattern_can_hang_it():
     files = {"a.md": File(lambda: "a" * 5000 + "!\n")}
     for pattern, complaint in (("^(a|aa)+\\1$", "takes too long"), ("((a{999}){999}){999}", "too big")):
-        run = Run(Folder(partial(nested, files)), ["/mount"], "/mount", time.monotonic() + 0.2)
+        run = Run(Folder(partial(nested, files)), ["/mount"], "/mount", Deadline.after(0.2))
         assert interpreter.interpret(shell.parse(f"grep -E '{pattern}' a.md", "/nowhere"), run).status == 2
         assert complaint in run.errors[0]
 
@@ -163,14 +163,14 @@ def test_no_pattern_can_hang_it():
     ids=range(4),
 )
 def test_what_would_take_all_the_time_or_memory_is_refused_at_once(command, complaint):
-    run = Run(Folder(partial(nested, {"a.md": File(str)})), ["/mount"], "/mount", time.monotonic() + 60)
+    run = Run(Folder(partial(nested, {"a.md": File(str)})), ["/mount"], "/mount", Deadline.after(60))
     assert interpreter.interpret(shell.parse(command, "/"), run).status
     assert complaint in run.errors[0]
 
 
 def test_a_search_that_runs_out_of_time_says_so_and_what_is_quicker():
     def errors(pattern):
-        run = Run(Folder(partial(nested, {"a.md": File(str)})), ["/mount"], "/mount", until=0)
+        run = Run(Folder(partial(nested, {"a.md": File(str)})), ["/mount"], "/mount", Deadline.after(0))
         assert (
             interpreter.interpret(shell.parse(f"grep -s '{pattern}' a.md 2>/dev/null", "/"), run).status == 2
         )
@@ -183,7 +183,7 @@ def test_a_search_that_runs_out_of_time_says_so_and_what_is_quicker():
 @pytest.mark.parametrize("path", ["~/memory/a.md", r"'C:\Users\ada\memory\a.md'", "/c/Users/ada/memory/a.md"])
 def test_each_spelling_of_a_path_of_windows_reaches_the_mount(path):
     root = Folder(partial(nested, {"a.md": File(lambda: "text")}))
-    run = Run(root, ["C:/Users/ada/memory"], r"D:\shop", time.monotonic() + 60)
+    run = Run(root, ["C:/Users/ada/memory"], r"D:\shop", Deadline.after(60))
     assert interpreter.interpret(shell.parse(f"cat {path}", "C:/Users/ada"), run).output == "text"
     with pytest.raises(shell.Unsupported, match="outside"):
         interpreter.interpret(shell.parse("cat a.md", "C:/Users/ada"), run)
