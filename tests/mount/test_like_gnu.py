@@ -100,6 +100,9 @@ def test_grep_prints_what_gnu_grep_prints(seed, tmp_path):
     [
         "ls",
         "ls -r *.md",
+        "ls [^a].md",
+        "ls [[:lower:]].md",
+        "cat '\\a'* 2>/dev/null",
         "cat -n a.md b.md",
         "head -3 a.md b.md",
         "head -n -9 a.md",
@@ -167,7 +170,7 @@ def test_what_would_take_all_the_time_or_memory_is_refused_at_once(command, comp
 
 def test_a_search_that_runs_out_of_time_says_so_and_what_is_quicker():
     def errors(pattern):
-        run = Run(Folder(partial(nested, {"a.md": File(str)})), ["/mount"], "/mount", Deadline(0))
+        run = Run(Folder(partial(nested, {"a.md": File(str)})), ["/mount"], "/mount", Deadline.after(0))
         assert (
             interpreter.interpret(shell.parse(f"grep -s '{pattern}' a.md 2>/dev/null", "/"), run).status == 2
         )
