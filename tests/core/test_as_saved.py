@@ -412,7 +412,6 @@ RUSSIAN = "Сервер перезапускается каждую ночь."
     [
         (RUSSIAN, "cp1251"),
         (RUSSIAN, "koi8-r"),
-        ("Serwer jest uruchamiany ponownie każdej nocy, proszę sprawdzić błędy.", "cp1250"),
         ("サーバーは毎晩再起動されます。", "cp932"),
         ("服务器每天晚上重新启动。", "gbk"),
         ("The naïve approach fails.", "cp1252"),

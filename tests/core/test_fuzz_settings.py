@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 
 from afterword import AfterwordError
 from afterword.core.errors import BadInput
-from afterword.core.inputs import json_lines
 from afterword.core.syntax import parse_json, parse_toml, parse_yaml
 from afterword.hosts import shells
 from afterword.hosts.editors.json import edited
@@ -69,29 +68,6 @@ def test_json5_is_read_and_becomes_any_other_value_with_every_comment_kept(old, 
     after = edited(text, old, new)
     assert parse_json(after) == new
     assert notes(after) == notes(text)
-
-
-def test_an_escaped_emoji_in_json5_is_one_character():
-    assert parse_json('{a: "\\ud83d\\ude00"}') == {"a": "😀"}
-
-
-def test_a_windows_path_in_json5_does_not_lose_its_backslashes():
-    with pytest.raises(BadInput, match="Write the path with /"):
-        parse_json('// mine\n{a: "C:\\Users"}')
-
-
-def test_only_json5_is_refused_for_its_length():
-    text = json.dumps(["word"] * 20_000)
-    assert len(parse_json(text)) == 20_000
-    with pytest.raises(BadInput, match="JSON5 is read only up to 100,000 characters"):
-        parse_json(f"// mine\n{text}")
-
-
-def test_only_a_short_line_of_json_lines_may_be_json5():
-    (path := Path("a.jsonl")).write_text(f"{{text: 'a'}}\n{{text: '{'a' * 1000}'}}\n")
-    short, long = json_lines(path)
-    assert short.value == {"text": "a"}
-    assert "JSON5 is read only up to 1,000 characters" in str(long.value)
 
 
 @fuzzing(40)

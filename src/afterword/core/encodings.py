@@ -8,10 +8,14 @@ from typing import BinaryIO
 from afterword.core.errors import BadInput, Refused
 
 _WIDE = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
-_ASCII = bytes(range(128))
-# Given every encoding, chardet reads "naïve" as Latvian "naļve". With so few letters it chooses among these.
-_FEW_LETTERS = 4
-_COMMON = ("cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp874", "cp932", "cp949", "gb18030")
+# Given every encoding, chardet reads "naïve" as Latvian "naļve". These are far enough from each other.
+_LEGACY = (
+    *(f"cp{page}" for page in (874, 932, 949, *range(1251, 1257))),
+    "big5",
+    "euc-jp",
+    "gb18030",
+    "koi8-r",
+)
 
 
 def open_regular(path: Path | str) -> BinaryIO:
@@ -51,8 +55,7 @@ def encoding_of(data: bytes) -> str:
 
     # chardet judges by the first 16 KB, which in a long English file may hold no other letter.
     sample = b"\n".join(line for line in data.splitlines() if not line.isascii())
-    candidates = _COMMON if len(set(sample.translate(None, _ASCII))) < _FEW_LETTERS else None
-    if not (name := chardet.detect(sample, prefer_superset=True, include_encodings=candidates)["encoding"]):
+    if not (name := chardet.detect(sample, prefer_superset=True, include_encodings=_LEGACY)["encoding"]):
         raise BadInput("this is binary data, or its encoding is not recognised. Save it as UTF-8.")
     return name
 

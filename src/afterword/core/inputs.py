@@ -134,7 +134,7 @@ def _parse(data: bytes, number: int) -> dict[str, Any] | BadInput | None:
         text = decode(data).strip()
         if not text or text.startswith(("//", "#")):
             return None
-        return _as_object(parse_json(text.removesuffix(","), limits.JSON5_LINE_CHARS), number)
+        return _as_object(parse_json(text.removesuffix(",")), number)
     except BadInput as error:
         cause = str(error).partition(". ")[0].replace("it is not valid", "this is not")
         return BadInput(f"{cause}. Write one JSON object on each line.", number)

@@ -3,25 +3,28 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable
 from typing import Any
 
 from afterword.core import limits
 from afterword.core.errors import BadInput
 
 JSON_TOKEN = re.compile(
-    r"""(?P<comment>//[^\n\u2028\u2029]*+|/\*.*?\*/)
+    r"""(?P<comment>//[^\n]*+|/\*.*?\*/)
       | (?P<string>"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+')
       | (?P<mark>[{}\[\],:])
-      | (?P<word>[^\s\ufeff{}\[\],:/"']++)
+      | (?P<word>[^\s{}\[\],:/"']++)
       | (?P<broken>\S.*)""",
     re.X | re.S,
 )
-"""Matches one token of JSON5. Only white space lies between two matches."""
-_KNOWN_ESCAPES = re.compile(r"""(?:[^\\]++|\\["'\\/bfnrtuvx0\n])*+""")
+"""Of JSON5. Only white space lies between two."""
+_NAME = re.compile(r"(?!\d)[\w$]+")
+_HEX = re.compile(r"-?0[xX][0-9a-fA-F]{1,100}")
+_LOOSE_DECIMAL = re.compile(r"-?(?:\d++\.|\.\d++)(?:[eE][+-]?\d+)?")
+_IN_A_STRING = re.compile(r'\\x[0-9a-fA-F]{2}|\\.|"', re.S)
+_JSON5_ESCAPES = {'"': '\\"', "\\'": "'", "\\\n": "", "\\v": "\\u000b", "\\0": "\\u0000"}
 _KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.){0,500}+"|'[^'\n]{0,500}+')[ \t]*+\."""
 _DEEP_KEY = re.compile(rf"(?:^|[{{,])[ \t\[]*+(?:{_KEY_PART}){{{limits.DEPTH}}}", re.M)
-_COMMON_MISTAKES = (
+_SLIPS = (
     (re.compile("[“”‘’]"), "Replace the curly quotes with straight ones."),
     (re.compile("\xa0"), "Replace the no-break space with a plain one."),
     (re.compile(r'"[A-Za-z]:\\(?!\\)'), "Write the path with / or with \\\\."),
@@ -33,23 +36,22 @@ def too_deep(line: int | None = None) -> BadInput:
     return BadInput(f"it nests deeper than {limits.DEPTH}. Flatten it.", line)
 
 
-def _invalid(language: str, cause: str, text: str, line: int | None, advice: str = "Correct it.") -> BadInput:
-    """Return the error for a text that does not parse. A common mistake on its line gets its own advice."""
+def _invalid(language: str, cause: str, text: str, line: int | None) -> BadInput:
     written = "".join(text.split("\n")[line - 1 : line]) if line else ""
-    advice = next((fix for mistake, fix in _COMMON_MISTAKES if mistake.search(written)), advice)
+    advice = next((advice for slip, advice in _SLIPS if slip.search(written)), "Correct it.")
     return BadInput(f"it is not valid {language} ({cause}). {advice}", line)
 
 
-def parse_json(text: str, json5_limit: int = limits.JSON5_CHARS) -> Any:
-    """Return the value of a JSON text. The json5 package is slow, so only a short text may be JSON5."""
+def parse_json(text: str) -> Any:
+    """JSON5 too, so comments and trailing commas. With nothing else in it, the text is an empty object."""
     try:
         try:
             return json.loads(text, object_pairs_hook=_distinct_keys, strict=False)
-        except json.JSONDecodeError as error:
-            if len(text) <= json5_limit:
-                return _parse_json5(text, error)
-            cause = f"{error.msg.removesuffix(' at')}; JSON5 is read only up to {json5_limit:,} characters"
-            raise _invalid("JSON", cause, text, error.lineno) from None
+        except json.JSONDecodeError:
+            if len(text) > limits.JSON5_CHARS:
+                raise
+            plain = _as_plain_json(text)
+            return json.loads(plain, object_pairs_hook=_distinct_keys, strict=False) if plain.strip() else {}
     except json.JSONDecodeError as error:
         raise _invalid("JSON", error.msg.removesuffix(" at"), text, error.lineno) from None
     except ValueError:
@@ -58,33 +60,47 @@ def parse_json(text: str, json5_limit: int = limits.JSON5_CHARS) -> Any:
         raise too_deep() from None
 
 
-def _parse_json5(text: str, json_error: json.JSONDecodeError) -> Any:
-    """Return the value of a JSON5 text. One that is blank, or has only comments, is an empty object."""
-    import json5
-
-    if not (tokens := [token for token in JSON_TOKEN.finditer(text) if token.lastgroup != "comment"]):
-        return {}
-    for token in tokens:
-        # JSON5 drops the backslash of an unknown escape, and so would read "C:\Users" as "C:Users".
-        if token.lastgroup == "string" and not _KNOWN_ESCAPES.fullmatch(token[0]):
-            raise json.JSONDecodeError("Invalid \\escape", text, token.start())
-        if token.lastgroup == "broken":
-            raise json.JSONDecodeError("Unterminated string or comment", text, token.start())
-    value, error, position = json5.parse(text, object_pairs_hook=_distinct_keys, strict=False)
-    if not error:
-        return json.loads(json.dumps(value))  # This joins the surrogate pairs that json5 leaves in halves.
-    if position <= json_error.pos:
-        raise json_error
-    cause, line = error.partition(" ")[2], text.count("\n", 0, position) + 1
-    raise _invalid("JSON", cause, text, line, "Look for a missing ',' or bracket.")
-
-
-def _distinct_keys(members: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    pairs = list(members)
+def _distinct_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(found := dict(pairs)) < len(pairs):
         ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
         raise BadInput(f"it has {key[:40]!r} twice. Remove one.")
     return found
+
+
+def _as_plain_json(text: str) -> str:
+    """Return JSON5 as plain JSON. Each token stays on its line, so that an error's line is right.
+
+    The json5 package is 30 times slower, and reads the path "C:\\Users" as "C:Users".
+    """
+    tokens: list[str] = []
+    gaps, end = [""], 0
+    for token in JSON_TOKEN.finditer(text):
+        gaps[-1] += " " + "\n" * text.count("\n", end, token.start())
+        word, end = token[0], token.start()
+        if token.lastgroup == "comment":
+            continue
+        if word == ":" and tokens and _NAME.fullmatch(tokens[-1]):
+            tokens[-1] = f'"{tokens[-1]}"'
+        elif word in ("}", "]") and tokens[-1:] == [","] and tokens[-2:-1] not in (["{"], ["["]):
+            tokens[-1] = ""
+        elif token.lastgroup == "string":
+            word = f'"{_IN_A_STRING.sub(_plain_escape, word[1:-1])}"'
+        elif token.lastgroup == "word":
+            word = _plain_number(word.removeprefix("+"))
+        tokens.append(word)
+        gaps.append("")
+    return "".join(map(str.__add__, gaps, tokens))
+
+
+def _plain_escape(found: re.Match[str]) -> str:
+    """Any other unknown escape stays an error, as it is most often a Windows path."""
+    return f"\\u00{found[0][2:]}" if len(found[0]) == 4 else _JSON5_ESCAPES.get(found[0], found[0])
+
+
+def _plain_number(word: str) -> str:
+    if _HEX.fullmatch(word):
+        return str(int(word, 16))
+    return json.dumps(float(word)) if _LOOSE_DECIMAL.fullmatch(word) else word
 
 
 def parse_toml(text: str) -> dict[str, Any]:
