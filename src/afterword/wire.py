@@ -28,7 +28,7 @@ _FORWARDED = ("HOME", "USERPROFILE", "PATH", "SYSTEMROOT", "TZ", "USER", "HF_HOM
 
 
 def forwarded(env: "dict[str, str] | os._Environ[str]") -> dict[str, str]:
-    """A host's environment holds its keys, so only these go any further."""
+    """Return the variables that may be passed on. The rest of a host's environment holds its keys."""
     return {name: env[name] for name in env if name in _FORWARDED or name.startswith("AFTERWORD_")}
 
 
@@ -52,7 +52,7 @@ def attach(sock: _socket.socket, home: str, verb: str) -> None:
 
 
 def ask(home: str, subject: str, env: dict[str, str], payload: bytes, timeout: float) -> bytes | None:
-    """The daemon's answer, or None if there is no daemon to give one. Raises TimeoutError if it is slow."""
+    """Return the daemon's answer, or None if there is no daemon. Raise TimeoutError if it is slow."""
     if sys.platform == "win32":
         return None
     header = "\0".join([BUILD, subject, *(f"{name}={value}" for name, value in env.items())])
@@ -77,7 +77,7 @@ def read_all(sock: _socket.socket) -> bytes:
 
 
 def parse(request: bytes) -> tuple[str, str, dict[str, str], bytes]:
-    """The build, the subject (a host's name, STATUS or STOP), the environment and the payload."""
+    """Split a request into its build, subject (a host, STATUS or STOP), environment and payload."""
     header, _, payload = request.partition(b"\0\0")
     build, subject, *env = os.fsdecode(header).split("\0")
     return build, subject, dict(entry.split("=", 1) for entry in env), payload

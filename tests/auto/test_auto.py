@@ -56,14 +56,13 @@ def test_a_switch_beats_the_master_which_beats_the_default_and_prose_survives(fi
     prose = "---\ntype: mine\n---\nWhy: I like quiet.\n\n```\n- recall: off\n```\n* Dream: NO  # too noisy\n"
     file.write_bytes(prose.replace("\n", "\r\n").encode())
     cli("auto", "on")
-    assert (status()["dream"], status()["review"], status()["recall"]) == (
-        (False, "switch"),
-        (True, "master"),
-        (True, "master"),
-    )
+    assert status()["dream"] == (False, "switch")
+    assert status()["review"] == (True, "master")
+    assert status()["recall"] == (True, "master")
     cli("auto", "set", "dream", "on")
     cli("auto", "off")
-    assert (status()["dream"], status()["capture"]) == ((True, "switch"), (False, "master"))
+    assert status()["dream"] == (True, "switch")
+    assert status()["capture"] == (False, "master")
     assert file.read_bytes().decode() == (prose.replace("NO", "on") + "auto: off\n").replace("\n", "\r\n")
 
 
@@ -75,18 +74,22 @@ def test_lines_that_mean_nothing_are_listed(file):
         "2: dream should be o",
         "3: erase is never au",
     ]
-    assert (status()["review"], cli("doctor").status) == ((True, "switch"), 1)
+    assert status()["review"] == (True, "switch")
+    assert cli("doctor").status == 1
 
 
 @pytest.mark.parametrize("name", ["verify", "forget", "retire", "erase", "push", "sync", "network"])
 def test_what_is_never_automatic_is_refused_with_the_reason(name, file):
     done = cli("auto", "set", name, "on")
-    assert (done.status, f"{name} is never automatic: " in done.err, file.exists()) == (1, True, False)
+    assert done.status == 1
+    assert f"{name} is never automatic: " in done.err
+    assert not file.exists()
 
 
 def test_the_switches_are_not_an_agents(file):
     with as_agent():
-        assert (cli("auto", "set", "dream", "on", "--yes").status, file.exists()) == (1, False)
+        assert cli("auto", "set", "dream", "on", "--yes").status == 1
+        assert not file.exists()
 
 
 @pytest.mark.parametrize("damage", [Path.mkdir, lambda path: path.write_bytes(b"\x01\x02\x00\x00\x00")])
@@ -94,8 +97,11 @@ def test_an_unreadable_file_turns_everything_off_and_says_so(memory, file, damag
     memory.remember(FACT, pin=True)
     damage(file)
     reply = Session("s").fire("SessionStart")
-    assert (set(status().values()), handed(QUESTION), injected(reply)) == ({(False, "unreadable")}, "", "")
-    assert ("Everything is off" in reply["systemMessage"], cli("auto", "on").status) == (True, 1)
+    assert set(status().values()) == {(False, "unreadable")}
+    assert handed(QUESTION) == ""
+    assert injected(reply) == ""
+    assert "Everything is off" in reply["systemMessage"]
+    assert cli("auto", "on").status == 1
 
 
 def test_what_is_said_while_capture_is_off_is_not_caught_up_later(memory, session):
@@ -134,7 +140,8 @@ def test_each_switch_stops_its_own_doing_only(memory, switch):
 def test_with_index_off_no_worker_starts(vectors, daemon, memory):
     memory.set_auto("index", on=False)
     import_events(memory, [{"text": f"widget {number}"} for number in range(150)])
-    assert (memory.status().embedded, our_processes()) == (0, [])
+    assert memory.status().embedded == 0
+    assert our_processes() == []
     memory.set_auto("index", on=True)
     eventually(lambda: memory.status().embedded == 150)
     assert outcomes(memory, "index") == ["n=150"]
@@ -197,7 +204,6 @@ def test_review_accepts_only_a_true_quote_that_contests_nothing(memory):
 
 
 def test_failures_are_told_singly_unless_a_success_followed(memory, home):
-    """P17."""
     memory.remember(FACT)
     now, long_ago = f"{datetime.now(UTC):%FT%TZ}", f"{datetime.now(UTC) - timedelta(hours=3):%FT%TZ}"
     lines = [
@@ -210,7 +216,8 @@ def test_failures_are_told_singly_unless_a_success_followed(memory, home):
     ]
     (home / "vault/auto-log.md").write_text("".join(f"- {line}\n" for line in lines))
     reply = Session("s").fire("SessionStart")
-    assert (list(reply), "locked" in reply["systemMessage"]) == (["systemMessage"], False)
+    assert list(reply) == ["systemMessage"]
+    assert "locked" not in reply["systemMessage"]
     told = (
         "import 4",
         "index failed: disk full",
@@ -227,7 +234,8 @@ def test_failures_are_told_singly_unless_a_success_followed(memory, home):
 )
 def test_a_switch_counts_however_markdown_dresses_it(file, line):
     file.write_text(f"{line}\n- rulings at edit: off\n")
-    assert (status()["capture"], status()["rulings-at-edit"]) == ((False, "switch"), (False, "switch"))
+    assert status()["capture"] == (False, "switch")
+    assert status()["rulings-at-edit"] == (False, "switch")
     cli("auto", "set", "capture", "on")
     assert status()["capture"] == (True, "switch")
 
@@ -238,4 +246,5 @@ def test_an_automatic_import_does_not_reverse_an_undo(memory):
     memory.undo(memory.import_from("logos").operation)
     memory.set_auto("import", on=True)
     Session("s").fire("SessionStart")
-    assert (outcomes(memory, "import"), memory.list()) == (["started", "n=0"], [])
+    assert outcomes(memory, "import") == ["started", "n=0"]
+    assert memory.list() == []

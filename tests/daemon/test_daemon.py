@@ -30,7 +30,6 @@ def test_a_turn_is_recalled_by_the_next_prompt_and_gets_its_vector_unasked(vecto
 
 @pytest.mark.heavy
 def test_there_is_at_most_one_and_none_is_left(daemon, session, monkeypatch):
-    """P21."""
     monkeypatch.setenv("AFTERWORD_IDLE_MINUTES", "0.03")
     counts = []
     for _ in range(20):
@@ -42,7 +41,8 @@ def test_there_is_at_most_one_and_none_is_left(daemon, session, monkeypatch):
     sessions = [Session(f"s{number}").say(f"request {number}") for number in range(50)]
     with ThreadPoolExecutor(50) as pool:
         counts += [len(our_processes("serve")) for _ in pool.map(Session.fire, sessions)]
-    assert (max(counts), len(stored_events())) == (1, 100)
+    assert max(counts) == 1
+    assert len(stored_events()) == 100
     eventually(lambda: not our_processes())
 
 

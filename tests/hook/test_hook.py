@@ -37,7 +37,7 @@ def replace_with_a_file(folder):
 @pytest.mark.parametrize("fault", ["index", "vault", "payload"])
 @pytest.mark.heavy
 def test_a_lasting_fault_blocks_nothing_and_warns_once(daemon, memory, home, fault):
-    """P01. The first prompts are answered by the hook itself, and the rest by the daemon."""
+    """The first prompts are answered by the hook itself, and the rest by the daemon."""
     memory.remember(FACT)
     session = Session("s").say("a turn to be saved")
     memory.index()
@@ -57,7 +57,7 @@ def test_a_lasting_fault_blocks_nothing_and_warns_once(daemon, memory, home, fau
 
 
 def test_a_held_index_delays_nothing_and_loses_nothing(memory, home, session):
-    """P02. The hooks return while the locks are still held."""
+    """The hooks return while the locks are still held."""
     memory.remember(FACT)
     memory.index()
     (catalog,) = home.glob("cache/p*/*/*/catalog.db")
@@ -82,7 +82,8 @@ def test_rubbish_gets_a_warning_and_no_context(payload):
 @pytest.mark.parametrize("arguments", [[], ["--help"], ["no-such-host"], ["codex", "--home"]])
 def test_wrong_usage_still_exits_with_zero(arguments):
     done = subprocess.run([BIN / "afterword-hook", *arguments], input=b"{}", capture_output=True)
-    assert (done.returncode, bool(done.stdout + done.stderr)) == (0, True)
+    assert done.returncode == 0
+    assert done.stdout + done.stderr
 
 
 def test_bad_settings_are_a_warning(home, session):

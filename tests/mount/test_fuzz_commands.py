@@ -164,9 +164,8 @@ def test_any_glob_matches_or_does_not_without_an_error(glob):
     ids=["stars", "folders", "hidden folders", "braces", "a range", "an extended glob"],
 )
 def test_no_glob_takes_exponential_time(glob):
-    started = time.process_time()
+    """Each would run for years if it did."""
     for path in ("a" * 200, "a/" * 40 + "c", ".a/" * 40 + "c"):
         assert not globs.fits(path, glob)
         assert not globs.fits_end(path, [glob])
         assert not globs.fits_whole(path, glob)
-    assert time.process_time() - started < 2

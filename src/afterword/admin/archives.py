@@ -75,7 +75,7 @@ def _vault_files(root: Path) -> Iterator[Path]:
 
 
 def backup(call: Call, path: Path) -> Archive:
-    """The whole home at one moment, but for its cache."""
+    """Write the vault and the stores that are marked for it to a new zip file, as they are at one moment."""
     home = call.home
     call.caller.refuse_agent("back up every project")
     _check_target(home, path)
@@ -102,7 +102,7 @@ def backup(call: Call, path: Path) -> Archive:
 
 
 def _unpack(path: Path, folder: Path) -> None:
-    """`zipfile` keeps every name inside the folder, makes no links, and checks each file's CRC."""
+    """Extract a backup. `zipfile` keeps every name inside the folder, makes no links, and checks each CRC."""
     try:
         with zipfile.ZipFile(path) as archive:
             if archive.read(_MARK) != _FORMAT:
@@ -149,7 +149,7 @@ def restore(call: Call, path: Path, *, dry_run: bool) -> Archive:
 
 
 def _restore_settings(home: Home, folder: Path) -> None:
-    """Only those that this home does not have."""
+    """Copy from an unpacked backup the files outside any scope that this home does not have."""
     home.vault.create()
     wanted = {folder / store.place: store.path(home.settings) for store in _BACKED_UP}
     if home.settings.telemetry == "off":
@@ -166,7 +166,7 @@ def _restore_settings(home: Home, folder: Path) -> None:
 
 
 def export(call: Call, folder: Path, *, everywhere: bool) -> Archive:
-    """A project's memories as Markdown and its events as JSON Lines, without what was taken back."""
+    """Write a project's memories as Markdown and its events as JSON Lines, without what was taken back."""
     _check_target(call.home, folder)
     intake.drain(call)
     gates = call.gates()

@@ -56,7 +56,7 @@ class Demo:
 
 @contextmanager
 def running(progress: Progress) -> Iterator[tuple[Demo, Call]]:
-    """What the sample sessions led to, and their home, which is deleted afterwards."""
+    """Yield what the sample sessions led to, and a call on their home, which is deleted afterwards."""
     with tempfile.TemporaryDirectory(prefix="afterword-demo-") as folder:
         (shop := Path(folder, "shop")).mkdir()
         env = {name: value for name, value in os.environ.items() if name in ("PATH", "PATHEXT", "SYSTEMROOT")}

@@ -42,17 +42,19 @@ _CLOCK_SLACK = timedelta(hours=1)
 
 @dataclass(frozen=True, slots=True)
 class Mendable:
+    """A trouble that `doctor --fix` can cure with nothing lost."""
+
     trouble: str
     cure: Callable[[], object]
     outcome: str
-    """It follows "It is", once the cure has run."""
+    """What has become of the thing once it is cured. It completes the sentence "It is …"."""
 
     def __str__(self) -> str:
         return f"{self.trouble} Run `afterword doctor --fix`."
 
 
 Findings = Iterator[object]
-"""Each is a `Mendable`, or what the person must see to."""
+"""A check yields each trouble as a `Mendable`, or as a message that the person must act on."""
 
 
 def _projects(home: Home) -> list[Project | None]:
@@ -128,18 +130,18 @@ def _index(call: Call) -> Findings:
     residue.clear(home)
     intake.drain(call)
     for project in _projects(home):
-        store = home.index(project)
+        index = home.index(project)
         rebuild = partial(index_upkeep.repair, home, project)
         try:
-            checksums.verify(store.shard, LOCK_WAIT)
+            checksums.verify(index.shard, LOCK_WAIT)
         except Damaged as damage:
-            yield Mendable(f"the index in {store.shard.folder} is damaged ({damage}).", rebuild, "rebuilt")
+            yield Mendable(f"the index in {index.shard.folder} is damaged ({damage}).", rebuild, "rebuilt")
             continue
         index_upkeep.index_text(home, project, no_progress)
-        indexed = store.read(lambda snapshot: snapshot.count_items(notes=True)) or 0
-        heads = [(scope, head) for scope in store.scopes for head in scope.heads.values() if head.live]
+        indexed = index.read(lambda snapshot: snapshot.count_items(notes=True)) or 0
+        heads = [(scope, head) for scope in index.scopes for head in scope.heads.values() if head.live]
         if indexed != len(heads) and all(scope.version(head.put) for scope, head in heads):
-            where = store.scopes[0].folder
+            where = index.scopes[0].folder
             yield Mendable(f"{where} has {len(heads)} memories and its index {indexed}.", rebuild, "rebuilt")
 
 
@@ -151,13 +153,13 @@ def _graphs(call: Call) -> Findings:
 
 
 def _vectors(call: Call) -> Findings:
-    if model := call.home.embedder():
-        model.embed("a trial")
+    if embedder := call.home.embedder():
+        embedder.embed("a trial")
     yield from ()
 
 
 def _is_damaged(path: Path) -> bool:
-    """Any other fault is reported by whatever opens it next."""
+    """Return whether a database is damaged. Any other fault is reported by whatever opens it next."""
     try:
         with sqlite.open_existing(path) as opened:
             sqlite.check(opened)
@@ -167,7 +169,7 @@ def _is_damaged(path: Path) -> bool:
 
 
 def _database(home: Home, store: str, check: Callable[[], Findings]) -> Findings:
-    """One that no file can bring back, so it is kept for whoever would salvage it."""
+    """Check a database that can't be rebuilt. A damaged one is set aside, in case someone can salvage it."""
     path = home.path(store)
     try:
         if path.exists() and _is_damaged(path):
@@ -207,7 +209,7 @@ def _model(call: Call) -> Findings:
 
 
 def _state(call: Call) -> Findings:
-    """These hold the person's choices, which can't be guessed."""
+    """Check the files that hold the person's choices, which can't be guessed if they are damaged."""
     home, state = call.home, call.home.settings.state
     for load in (partial(pauses.load, home), partial(skill_copies.load, state), partial(consent.load, state)):
         try:
@@ -258,7 +260,7 @@ def _warnings(home: Home) -> Iterator[str]:
 
 
 def doctor(call: Call, *, fix: bool) -> Diagnosis:
-    """Like any command, it finishes a write or an erasure that was cut short."""
+    """Run every check. Like any command, it also finishes a write or an erasure that was cut short."""
     checks, mended = [], []
     for name, check in _CHECKS.items():
         found, failures = _run(check, call), []

@@ -1,4 +1,4 @@
-"""Erasing: by id, session, text or project."""
+"""Erasing a memory, a turn, a session, a text or a whole project."""
 
 import re
 from collections.abc import Iterator
@@ -74,6 +74,7 @@ def _target(call: Call, request: ErasureRequest, gates: list[Gate]) -> Target:
 
 
 def erase(call: Call, request: ErasureRequest, *, dry_run: bool) -> Erasure:
+    """Destroy what the request names, in the vault and in every store, and report what is out of reach."""
     _check(request)
     home, caller, report = call.home, call.caller, Erasure(dry_run=dry_run)
     intake.drain(call)
@@ -112,7 +113,7 @@ def by_id(call: Call, id: str, dry_run: bool) -> Erasure:
 
 
 def _check_databases(home: Home) -> None:
-    """An erasure does not begin if it could not reach them. A damaged one is deleted in its course."""
+    """Raise before an erasure begins if a database can't be opened. A damaged one is deleted later."""
     with suppress(sqlite.Corrupt), home.ledger.insisting():
         pass
     with suppress(sqlite.Corrupt), database.opened(home.settings.state, create=False):
@@ -120,7 +121,7 @@ def _check_databases(home: Home) -> None:
 
 
 def _erase_in(gate: Gate, call: Call, target: Target, report: Erasure, *, always: bool) -> Plan:
-    """`always` lays a text's tombstone, even if nothing here states it yet."""
+    """Erase the target in one scope. With `always`, bar its text even if nothing here states it yet."""
     if report.dry_run:
         gate.sync()
         found = erasure.plan(gate, target)
@@ -140,6 +141,7 @@ def _erase_in(gate: Gate, call: Call, target: Target, report: Erasure, *, always
 def _unreached(
     call: Call, gates: list[Gate], found: list[Plan], target: Target, *, searched: bool
 ) -> Iterator[str]:
+    """Yield each place where a copy may remain that Afterword can't or won't delete."""
     home, hosts = call.home, {host for plan in found for host in plan.hosts}
     yield from sorted(f"{path}, which is in a linked folder" for plan in found for path in plan.linked)
     gone = {id for plan in found for id in plan.memories}
@@ -169,12 +171,12 @@ def _unreached(
 
 
 def _places(gate: Gate) -> tuple[Path, ...]:
-    """Where a scope keeps text."""
+    """Return the folders in which a scope keeps text."""
     return gate.scope.folder, gate.scope.objects
 
 
 def _holds(file: Path, target: Target, gone: set[str]) -> bool:
-    """The text; or the id of a memory that is gone, as its copy would."""
+    """Return whether a file holds the erased text, or the id of an erased memory, as a copy of it would."""
     if not file.is_file() or file.name == IDENTITY or file.suffix == ".jsonl":
         return False
     with open(file, "rb") as opened:

@@ -19,6 +19,7 @@ from afterword.learn import on_request
 
 
 def daemon_id(home: Home, subject: str = wire.STATUS) -> int | None:
+    """Send the daemon STATUS or STOP, and return its process id, or None if it is not running."""
     try:
         answer = wire.ask(home.settings.home, subject, {}, b"", 5)
     except TimeoutError:
@@ -28,7 +29,7 @@ def daemon_id(home: Home, subject: str = wire.STATUS) -> int | None:
 
 
 def host_states(home: Home, warnings: list[str]) -> list[HostStatus]:
-    """Of those that are on this machine, or have been. If there are none, of the two commonest."""
+    """Report on each host that is or has been on this machine, or else on the two commonest."""
     captures, found = Spool(home).last_captures(), []
     present = [host for host in every_host() if host.name in captures or host.folder(home.env).is_dir()]
     for host in present or islice(every_host(), 2):

@@ -31,7 +31,7 @@ def _this_project(call: Call) -> list[str]:
 
 class BackgroundJob(NamedTuple):
     run: Callable[[Call, str], int]
-    """It is given a subject, and returns how many things it did."""
+    """Does the job for one subject, and returns how many things it did."""
     switch: str = ""
     needs: Callable[[Call], bool] = lambda call: True
     """Whether this home and project have what the job works on."""
@@ -49,7 +49,10 @@ class BackgroundJob(NamedTuple):
 
 
 def _index(call: Call, _: str) -> int:
-    """The requests are looked at again once the lock is free, or a late one could be missed."""
+    """Index each project that was asked for, and log each.
+
+    The requests are read again once the lock is free, or a late one could be missed.
+    """
     home = call.home
     with suppress(Busy):
         while background.index_requests(home):
@@ -169,6 +172,7 @@ JOBS = {
 
 
 def start_due(call: Call, event: str) -> None:
+    """Start each job that is due after a hook event."""
     for name, job in JOBS.items():
         with suppress(AfterwordError):  # one job's trouble holds up no other
             for subject in job.due(call) if event in job.after and job.is_on(call) else ():
@@ -189,6 +193,7 @@ def run(home: Home, name: str, subject: str, cwd: str) -> None:
 
 
 def states(call: Call, warnings: list[str]) -> list[JobStatus]:
+    """Say of each job whether it is on, for `status`."""
     found = []
     for name, job in JOBS.items():
         try:

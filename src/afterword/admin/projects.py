@@ -43,6 +43,7 @@ def merge(call: Call, source_name: str, target_name: str) -> ProjectInfo:
 
 
 def use(call: Call, name: str) -> ProjectInfo:
+    """Make a project the checkout's own, and merge into it what the checkout has so far."""
     call.caller.require_person("tie a folder to a project")
     projects, checkout = call.home.projects, call.checkout
     target, current = projects.require(name), projects.resolve("", checkout, create=True)
@@ -51,6 +52,7 @@ def use(call: Call, name: str) -> ProjectInfo:
 
 
 def allow(call: Call) -> ProjectInfo:
+    """Let the checkout use the project that its `.afterword.toml` names."""
     call.caller.require_person("let a repository use another's project")
     projects, checkout = call.home.projects, call.checkout
     if not checkout.named:

@@ -64,7 +64,7 @@ def find(call: Call, paths: Sequence[Path], problems: list[Problem]) -> list[Rec
 
 
 def _throwaway_home(real: Home, folder: Path) -> Home:
-    """It has the person's budgets, embedder and pauses, and no daemon, language model or ledger."""
+    """Make a home with the person's budgets, embedder and pauses, and no daemon, model or ledger."""
     settings = Settings(
         home=str(folder / "home"),
         vault=str(folder / "home" / "vault"),
@@ -106,10 +106,10 @@ def _fire(home: Home, step: Step, folder: Path) -> str:
     return reply.context
 
 
-def play(real: Home, recordings: Sequence[RecordedSession], progress: Progress) -> Iterator[tuple[Step, str]]:
+def play(real: Home, recorded: Sequence[RecordedSession], progress: Progress) -> Iterator[tuple[Step, str]]:
     """Yield each step of all the sessions, in order of time, with the text that it was handed."""
     seen: set[str] = set()
-    every = heapq.merge(*(playback.steps(each, seen) for each in recordings), key=lambda step: step.at)
+    every = heapq.merge(*(playback.steps(each, seen) for each in recorded), key=lambda step: step.at)
     done = 0
     with (
         tempfile.TemporaryDirectory(prefix="afterword-replay-") as folder,
@@ -118,7 +118,7 @@ def play(real: Home, recordings: Sequence[RecordedSession], progress: Progress) 
         for step in every:
             yield step, _fire(home, step, Path(folder))
             done += step.name in ("SessionEnd", "SubagentStop")
-            progress("Replaying", done, len(recordings))
+            progress("Replaying", done, len(recorded))
 
 
 def trigger_of(step: Step) -> str:
@@ -129,10 +129,10 @@ def trigger_of(step: Step) -> str:
 
 def run(call: Call, paths: Sequence[Path], progress: Progress) -> Replay:
     problems: list[Problem] = []
-    recordings = find(call, paths, problems)
+    recorded = find(call, paths, problems)
     tallies = {occasion: Tally() for occasion in OCCASIONS.values()}
     injections, sessions = [], set()
-    for step, text in play(call.home, recordings, progress):
+    for step, text in play(call.home, recorded, progress):
         if not (occasion := OCCASIONS.get(step.name)):
             continue
         host, session = step.recording.host.name, step.recording.context.session

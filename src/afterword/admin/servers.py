@@ -1,4 +1,4 @@
-"""The workspaces of the two servers: the tools of a host, and the web page."""
+"""Opening the calls of the two long-lived servers: MCP and the web page."""
 
 from dataclasses import replace
 
@@ -10,6 +10,7 @@ from afterword.hosts.table import host_named
 
 
 def open_for(host: str, project: str | None) -> Call:
+    """Open the call for the MCP server that a host has started."""
     call = open_call("mcp", project)
     if not host:
         return call
@@ -21,13 +22,16 @@ def open_for(host: str, project: str | None) -> Call:
 
 
 def follow(call: Call) -> None:
-    """Only a host whose sessions are not ours to hook needs it."""
+    """Capture new turns, if the server's host is one that fires no hooks."""
     if (host := host_named(call.caller.name)).project:
         intake.follow_history(call.renewed(), host)
 
 
 def open_for_page(project: str | None, *, terminal: bool) -> Call:
-    """The page is the person's, but whoever starts it gets its address, and must gain nothing by that."""
+    """Open the call for the web page.
+
+    Whoever starts the page gets its address, so the page has only that caller's authority.
+    """
     call = open_call("web", project)
     call.find_project()
     terminal = terminal or call.home.settings.scripts_may_confirm
@@ -35,6 +39,6 @@ def open_for_page(project: str | None, *, terminal: bool) -> Call:
 
 
 def refreshed(call: Call) -> Call:
-    """With the settings as they are now."""
+    """Return the call with the settings as they are now."""
     home = call.home
     return replace(call, home=home.with_settings(load_settings(home.env, home.settings.home), home.env))

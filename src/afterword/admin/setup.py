@@ -28,6 +28,8 @@ _FOR_THE_SERVER = ("AFTERWORD_VAULT", "AFTERWORD_EMBEDDER", "AFTERWORD_TELEMETRY
 
 @dataclass(frozen=True, slots=True)
 class Wired:
+    """What `setup` did for one host."""
+
     name: str
     title: str
     changed: list[str]
@@ -35,7 +37,7 @@ class Wired:
 
 
 def choose_hosts(names: Sequence[str], env: Mapping[str, str]) -> list[Host]:
-    """Those named, else those on this machine."""
+    """Return the hosts that are named or, if none is, those on this machine."""
     if names:
         return list(dict.fromkeys(map(host_named, names)))
     path = env.get("PATH", "")
@@ -45,11 +47,12 @@ def choose_hosts(names: Sequence[str], env: Mapping[str, str]) -> list[Host]:
 
 
 def history(hosts: Sequence[Host], env: Mapping[str, str]) -> list[Path]:
+    """Return the transcripts that these hosts have on this machine."""
     return [path for host in hosts for path in host.history(env)]
 
 
 def executable(name: str) -> str:
-    """Ours, and not whichever comes first on the PATH."""
+    """Return the path of a command of this installation, and not of whichever comes first on the PATH."""
     beside = os.path.dirname(os.path.realpath(sys.argv[0]))
     folders = [sysconfig.get_path("scripts"), beside, os.path.dirname(sys.executable)]
     for folder in folders:  # on Windows, `shutil.which` would look in the current folder first
@@ -76,7 +79,10 @@ def wire(
     uninstall: bool,
     dry_run: bool,
 ) -> list[Wired]:
-    """Every file is read before any is written, so one that can't be parsed stops it all."""
+    """Add Afterword to the hosts' settings, or take it out.
+
+    Every file is read before any is written, so one that can't be parsed stops it all.
+    """
     install = None if uninstall else _install(home, allow_tools, tools)
     plans: dict[Host, list[Rewrite]] = {}
     for host in hosts:
@@ -104,6 +110,7 @@ def _outcome(host: Host, rewrites: Sequence[Rewrite], *, uninstall: bool) -> Wir
 
 
 def for_any_client(home: Home) -> Record:
+    """Return the configuration that adds the MCP server to any other client."""
     return {"mcpServers": {wiring.SERVER: _install(home, allow_tools=False).server()}}
 
 

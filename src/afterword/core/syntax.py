@@ -16,7 +16,7 @@ JSON_TOKEN = re.compile(
       | (?P<broken>\S.*)""",
     re.X | re.S,
 )
-"""Of JSON5. Only white space lies between two."""
+"""Matches one token of JSON5. Only white space lies between two matches."""
 _NAME = re.compile(r"(?!\d)[\w$]+")
 _HEX = re.compile(r"-?0[xX][0-9a-fA-F]{1,100}")
 _LOOSE_DECIMAL = re.compile(r"-?(?:\d++\.|\.\d++)(?:[eE][+-]?\d+)?")
@@ -43,7 +43,7 @@ def _invalid(language: str, cause: str, text: str, line: int | None) -> BadInput
 
 
 def parse_json(text: str) -> Any:
-    """JSON5 too, so comments and trailing commas. With nothing else in it, the text is an empty object."""
+    """Return the value of a JSON or JSON5 text. One that is blank, or only comments, is an empty object."""
     try:
         try:
             return json.loads(text, object_pairs_hook=_distinct_keys, strict=False)

@@ -1,1 +1,1 @@
-"""One process for each home that keeps the index and the model warm. It is never required."""
+"""One process for each home, which keeps the index and the embedder loaded. It is never required."""

@@ -1,4 +1,4 @@
-"""The daemon's loop. It has one thread: requests take milliseconds, and long work goes to the worker."""
+"""The daemon's loop. It has one thread: requests take milliseconds, and long work goes to a job."""
 
 import os
 import socket
@@ -77,11 +77,11 @@ class Server:
             self._tend_worker()
 
     def _is_current(self) -> bool:
-        """False once Afterword has been upgraded, or the home deleted."""
+        """Return False once Afterword has been upgraded, or the home deleted."""
         return all(_identity(path) == identity for path, identity in self._watched.items())
 
     def _answer(self, connection: socket.socket) -> bool:
-        """Whether it was a hook that called."""
+        """Answer one connection, and return whether it was a hook's."""
         build, subject, env, payload = wire.parse(wire.read_all(connection))
 
         def send(answer: bytes) -> None:
@@ -102,12 +102,13 @@ class Server:
         return True
 
     def _open(self, env: dict[str, str]) -> Home:
-        """Settings are read for each call, so a change needs no restart."""
+        """Return the home with the settings as they are now, so that a change needs no restart."""
         self.home = self.home.with_settings(load_settings(env), env)
         self._stopping = not self.home.settings.daemon
         return self.home
 
     def _tend_worker(self) -> None:
+        """Start the `index` job if it was asked for and is not running. After a failure, wait a minute."""
         if time.monotonic() > self._next_work and (not self._worker or self._worker.poll() is not None):
             failed = bool(self._worker and self._worker.returncode)
             self._worker, self._next_work = None, time.monotonic() + (60 if failed else _TICK)

@@ -23,37 +23,43 @@ from afterword.hosts.transcript import Context
 
 @dataclass(slots=True)
 class Reply:
+    """What a handler answers, and what is left to do once the host has the answer."""
+
     event: str = ""
     context: str = ""
-    """For the model."""
+    """The text that the agent is handed."""
     notice: str = ""
-    """For the person, as are the warnings."""
+    """A line that only the person sees, as they do the warnings."""
     warnings: list[str] = field(default_factory=list)
     afterwards: list[Callable[[], None]] = field(default_factory=list)
-    """To be called once the host has the reply."""
+    """The steps to take once the host has the reply."""
     record: Callable[[str], None] | None = None
-    """To be told the text for the model that really went out."""
+    """Records the recall in the ledger, given the context that really went out."""
     call: Call | None = None
     """The call that this answers. There is none if the event was passed over."""
     needs_index: bool = False
     """Whether the project has indexing left for the background."""
     news: list[str] = field(default_factory=list)
-    """What was done out of sight. Unlike a warning, it is never held back as having been said today."""
+    """What was done out of sight. A warning is shown once a day, but news is always shown."""
 
     arguments: Record | None = None
-    """For the tool call, in place of the model's."""
+    """New arguments for a tool call, in place of the agent's."""
 
     def answer(self, warnings: list[str]) -> Answer:
+        """Return the reply in the form that a host's module renders."""
         said = (self.notice, *(f"Afterword: {redact(each)}" for each in (*self.news, *warnings)))
         return Answer(self.event, self.context, " ".join(filter(None, said)), self.arguments)
 
     def account_for(self, emitted: bytes) -> None:
+        """Tell the ledger whether the context was among the bytes that reached the host."""
         if self.record:
             self.record(self.context if json.dumps(self.context).encode() in emitted else "")
 
 
 @dataclass(frozen=True, kw_only=True)
 class HookCall(Call):
+    """A call that a host made through its hook. The payload is in the common form."""
+
     payload: Record
     recall_id: str
 
@@ -69,7 +75,10 @@ def _followed(call: HookCall, path: str, agent: str = "") -> Followed:
 
 
 def follow(call: HookCall, field: str = "transcript_path", agent: str = "") -> str | None:
-    """A session with no transcript is followed by a name alone, so that its end is still seen to."""
+    """Start following the transcript that the payload names, and return its key in the spool.
+
+    A session with no transcript is followed by its name alone, so that its end is still handled.
+    """
     path = text_of(call.payload.get(field))
     if not os.path.isabs(path):
         if not (call.session and "said" in call.payload):
@@ -81,15 +90,18 @@ def follow(call: HookCall, field: str = "transcript_path", agent: str = "") -> s
 
 
 def take_said(call: HookCall) -> None:
+    """Capture the records that the payload itself brings, as those of a host with no transcripts do."""
     if records := items(call.payload.get("said")):
         intake.take(call, _followed(call, ""), records)
 
 
 def may_speak(call: HookCall) -> bool:
+    """Return whether the caller may be handed a pack. A subagent and a paused session may not."""
     return not call.payload.get("agent_id") and not pauses.in_force(call)
 
 
 def hand_over(call: HookCall, reply: Reply, kind: str, given: Briefing, seen: Conversation) -> None:
+    """Put a briefing into the reply, and arrange for the conversation and the ledger to note it."""
     reply.context = given.text
     if given.text and call.home.settings.notice:
         reply.notice = notice_of(given.hits)
@@ -100,6 +112,7 @@ def hand_over(call: HookCall, reply: Reply, kind: str, given: Briefing, seen: Co
 
 
 def notice_of(hits: Sequence[Hit]) -> str:
+    """Return the line that tells the person what was recalled."""
     if not hits:
         return ""
     more = f" and {len(hits) - 1} more" if len(hits) > 1 else ""

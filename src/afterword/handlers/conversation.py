@@ -15,13 +15,14 @@ _IDLE_SECONDS = 30 * 86400
 
 class Conversation(Struct, omit_defaults=True):
     shown: list[int] = []
+    """Digests of the passages that its prompts were handed."""
     files: list[str] = []
     told: list[str] = []
-    """The memories that it was handed at its start."""
+    """The ids of the memories that it was handed at its start."""
     ruled: list[str] = []
-    """Those that it was handed at a tool call, each with a digest of the line or the subagent's id."""
+    """The ids that it was handed at a tool call, each with a digest of the line or a subagent's id."""
     compacted: bool = False
-    """It was compacted, and has had no start pack since. Some hosts compact as they exit."""
+    """Whether it was compacted and has had no start pack since. Some hosts compact as they exit."""
 
 
 def _path(home: Home, session: str) -> Path:
@@ -42,6 +43,7 @@ def reset(home: Home, session: str) -> None:
 
 
 def sweep(home: Home) -> None:
+    """Delete the records of conversations that have been idle for a month."""
     for entry in files.entries(home.path("conversations")):
         if time.time() - os.path.getmtime(entry) > _IDLE_SECONDS:
             Path(entry).unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""What each of a host's events makes Afterword do."""
+"""The table of hook events, and the way from a host's payload to its handler."""
 
 import json
 import os
@@ -45,7 +45,7 @@ def _payload(data: bytes) -> Record:
 
 
 def render(name: str, data: bytes, reply: Reply, warnings: list[str]) -> bytes:
-    """In the host's own form. Cursor must have JSON, even for nothing."""
+    """Return a reply as the bytes that its host expects. Cursor must have JSON, even for an empty reply."""
     try:
         host = host_named(name)
     except AfterwordError:

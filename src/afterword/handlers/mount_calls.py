@@ -25,7 +25,7 @@ _NAME = re.compile(rf"{answers.PREFIX}[0-9a-z]{{12}}")
 
 
 class _Waiting(NamedTuple):
-    """Changes that are made once the host has let their call run."""
+    """Changes to memories that wait until the host has let their tool call run."""
 
     cwd: str
     session: str
@@ -43,7 +43,7 @@ def _redacted(change: PlannedChange) -> PlannedChange:
 
 
 def _answer_of(call: HookCall) -> Path:
-    """A call has an answer if it is just our rewrite, or has the id of the call that was rewritten."""
+    """Return the file with a tool call's answer: the one that our rewrite names, or else that of its id."""
     folder = answers.folder(call.home.settings)
     given = table(call.payload.get("tool_input"))
     for name in _NAME.findall(str(given)):
@@ -94,7 +94,7 @@ def _rewrite(call: HookCall, tool: object, outcome: Outcome) -> Reply:
 
 
 def before_tool(call: HookCall) -> Reply | None:
-    """None if the call has nothing to do with the mount."""
+    """Answer a tool call from the mount, or return None if it has nothing to do with the mount."""
     tool, given = call.payload.get("tool_name"), table(call.payload.get("tool_input"))
     if tool == "Glob":
         given = host_tools.rooted(given)
@@ -115,7 +115,7 @@ def before_tool(call: HookCall) -> Reply | None:
 
 
 def after_tool(call: HookCall) -> Reply | None:
-    """The host has let the call run, so its changes are made now."""
+    """Make the changes of a tool call that the host has let run, or return None if it was not ours."""
     answer = _answer_of(call)
     waiting = files.read_record(answer.with_suffix(answers.WAITING), _Waiting)
     is_ours = waiting.session == call.session if waiting else answer.exists()

@@ -1,4 +1,4 @@
-"""A prompt."""
+"""The handler of a prompt."""
 
 from functools import cache, partial
 
@@ -15,6 +15,7 @@ _INDEX_SECONDS = 0.2
 
 
 def on_prompt(call: HookCall) -> Reply:
+    """Hand over what would help with the prompt. Most prompts get nothing."""
     settings = call.home.settings
     prompt = text_of(call.payload.get("prompt"))
     warnings = []

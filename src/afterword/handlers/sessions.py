@@ -1,4 +1,4 @@
-"""The start of a session, the end of a turn, and the end of a session."""
+"""The handlers of a session's start, of the end of each turn, and of the session's end."""
 
 import time
 
@@ -25,6 +25,7 @@ _STEP_SECONDS = 0.15
 
 
 def start(call: HookCall) -> Reply:
+    """Catch up with earlier sessions, and hand over the start pack."""
     home = call.home
     source = call.payload.get("source")
     if source in ("compact", "clear"):
@@ -70,7 +71,7 @@ def _start_pack(call: HookCall, told: list[str], *, compacted: bool) -> Briefing
 
 
 def _tidy(call: Call) -> None:
-    """It looks at every session of the last month, so once an hour is enough."""
+    """Catch up with every session of the last month. That is slow, so it is done once an hour at most."""
     home, mark = call.home, call.home.path("tidied")
     if not mark.exists() or abs(time.time() - mark.stat().st_mtime) > 3600:
         mark.touch()
@@ -106,6 +107,7 @@ def _capture(call: HookCall) -> tuple[Reply, Followed | None]:
 
 
 def stop(call: HookCall) -> Reply:
+    """Capture the turn that has just ended."""
     reply, followed = _capture(call)
     reply.afterwards.append(lambda: answers.sweep(call.home.settings))
     if followed:
@@ -121,11 +123,13 @@ def _close(call: HookCall, *, always: bool = False) -> Reply:
 
 
 def end(call: HookCall) -> Reply:
+    """Capture the last turns, and write the session's checkpoint, lessons and summary."""
     reply = _close(call)
     reply.afterwards.insert(0, lambda: ledger_writes.ended(call))
     return reply
 
 
 def compact(call: HookCall) -> Reply:
+    """Close the session as at its end, since the agent is about to lose most of it."""
     conversation.save(call.home, call.session, Conversation(compacted=True))
     return _close(call, always=True)

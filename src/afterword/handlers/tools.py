@@ -1,4 +1,4 @@
-"""Before an edit, and after a command."""
+"""The handlers of the events before and after a tool call."""
 
 import os
 
@@ -20,6 +20,7 @@ _LESSONS = 2
 
 
 def before_tool(call: HookCall) -> Reply:
+    """Answer the tool call from the mount if it reaches into that, and else treat it as an edit."""
     if "/memory" in str(call.payload.get("tool_input")).replace("\\", "/"):
         from afterword.handlers import mount_calls
 
@@ -29,6 +30,7 @@ def before_tool(call: HookCall) -> Reply:
 
 
 def at_edit(call: HookCall) -> Reply:
+    """Note which files are being worked on, and hand over the memories about one that is to be changed."""
     reply = Reply()
     settings = call.home.settings
     if not (named := files_named(table(call.payload.get("tool_input")))):
@@ -48,6 +50,7 @@ def at_edit(call: HookCall) -> Reply:
 
 
 def after_tool(call: HookCall) -> Reply:
+    """Finish a write to the mount, or hand over the lessons about a command's error."""
     if files.entries(answers.folder(call.home.settings)):
         from afterword.handlers import mount_calls
 
@@ -67,7 +70,7 @@ def after_tool(call: HookCall) -> Reply:
 
 
 def _lessons_for(call: HookCall) -> list[Hit]:
-    """Codex does not say whether a command failed, so any output is looked at."""
+    """Return the lessons that fit a command's output. Codex does not say whether a command failed."""
     command = command_of(table(call.payload.get("tool_input")))
     response = call.payload.get("tool_response")
     output = text_of(call.payload.get("error") or response) or text_of(table(response).get("stderr"))

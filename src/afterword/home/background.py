@@ -53,12 +53,14 @@ def index_requests(home: Home) -> list[Path]:
 
 
 def request_index(call: Call, project: Project | None) -> None:
+    """Leave a request that the project be indexed. The daemon starts the job for it."""
     if _may_index(call):
         files.make_folder(call.home.path("index-requests"))
         _request_file(call, project).touch()
 
 
 def start_indexer(call: Call) -> subprocess.Popen[bytes] | None:
+    """Start the `index` job if any project waits for it, and return its process."""
     return start(call, "index") if index_requests(call.home) and _may_index(call) else None
 
 

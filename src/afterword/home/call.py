@@ -59,6 +59,7 @@ class Call:
         return replace(self, known=Known())
 
     def by(self, deadline: Deadline) -> Self:
+        """Return this call with another deadline."""
         return replace(self, deadline=deadline)
 
     def within(self, seconds: float) -> Self:
@@ -83,7 +84,7 @@ class Call:
         return self.home.embedder() if self.may_embed else None
 
     def agreed(self, yes: bool) -> "Call":
-        """With an explicit yes, a script acts for the person."""
+        """Return this call as made for the person, if a script has said `yes` and the settings allow that."""
         if not yes or self.caller.role != "script" or not self.home.settings.scripts_may_confirm:
             return self
         return replace(self, caller=replace(self.caller, for_person=True))
@@ -106,16 +107,20 @@ class Call:
         return projects.resolve(self.named, None, create=create)
 
     def find_project(self) -> Project | None:
+        """Return the project that was named, or else the checkout's, or None if there is none yet."""
         return self._resolve(create=False)
 
     def project(self) -> Project:
-        """Made if need be, so only for writing."""
+        """Return the project, and make it if there is none. Only a write should ask for this."""
         found = self._resolve(create=True)
         assert found
         return found
 
     def gate(self, project: Project | None) -> Gate:
-        """Global memories have no branches, so they are read as they were at the same time."""
+        """Return the project's gate as of `at`, or the global gate if `project` is None.
+
+        Global memories have no branches, so they are read as they were at the same time.
+        """
         gate = self.home.gate(project)
         if not self.at:
             return gate
@@ -132,7 +137,7 @@ class Call:
         return view
 
     def gates(self) -> list[Gate]:
-        """All that a reader here may see, in step with the files."""
+        """Return the project's gate and then the global one, with any hand edits taken in."""
         gates = self.gate(self.find_project()).visible
         for gate in gates:
             with suppress(OSError, Busy):  # as in a read-only sandbox; the journal is then what there is
@@ -140,7 +145,7 @@ class Call:
         return gates
 
     def root(self, project: Project | None) -> Path | None:
-        """The top of the checkout, unless the project that was named belongs somewhere else."""
+        """Return the top of the checkout, or None if the project that was named belongs to another folder."""
         checkout = self.checkout
         elsewhere = (
             self.named and project and checkout.folder not in (project.identity.folders or [checkout.folder])

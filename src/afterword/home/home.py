@@ -1,4 +1,4 @@
-"""An Afterword home, opened: everything that is worth keeping between calls."""
+"""An open Afterword home, with everything that is worth keeping loaded between calls."""
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, suppress
@@ -29,7 +29,10 @@ _OPEN_INDEXES = 8
 
 
 class Home:
-    """Nothing is created by opening it. The index's libraries load only when something is read."""
+    """A home's vault, ledger, gates and indexes.
+
+    Opening one creates nothing on disk. The index's libraries load only when something is read.
+    """
 
     def __init__(self, settings: Settings, env: Mapping[str, str], watcher: Watcher | None = None) -> None:
         self.settings, self.env, self._watcher = settings, env, watcher
@@ -43,7 +46,7 @@ class Home:
 
     @classmethod
     def watching(cls, settings: Settings, env: Mapping[str, str]) -> "Home":
-        """For a process that reads it again and again."""
+        """Open a home for a long-lived process, which watches the files and so need not scan them."""
         return cls(settings, env, watcher())
 
     def close(self) -> None:
@@ -52,10 +55,12 @@ class Home:
             self._indexes.popitem()[1].shard.close()
 
     def with_settings(self, settings: Settings, env: Mapping[str, str]) -> "Home":
-        """This home with other settings. It keeps what it has open, unless they name other files."""
+        """Return this home with other settings. What is open stays open, unless they name other files."""
         old, places = self.settings, ("HOME", "HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME")
-        same_model = old.embedder == settings.embedder and all(self.env.get(n) == env.get(n) for n in places)
-        if not same_model or old.vault != settings.vault:
+        same_embedder = old.embedder == settings.embedder and all(
+            self.env.get(n) == env.get(n) for n in places
+        )
+        if not same_embedder or old.vault != settings.vault:
             self.close()
             return Home(settings, env, self._watcher)
         self.settings, self.env = settings, env
@@ -66,10 +71,11 @@ class Home:
         return STORES[store].path(self.settings)
 
     def lock(self, name: str, wait: float) -> AbstractContextManager[None]:
+        """Hold one of the home's named locks, or raise `Busy` after `wait` seconds."""
         return files.locked(self.path("locks") / name, wait)
 
     def gate(self, project: Project | None) -> Gate:
-        """Of the project; given None, of the global memories."""
+        """Return the project's write gate, or the global one if `project` is None."""
         scope = self.projects.scope(project) if project else self.vault.global_scope
         if scope.id not in self._gates:
             outer = self.gate(None) if project else None
@@ -77,7 +83,10 @@ class Home:
         return self._gates[scope.id]
 
     def index(self, project: Project | None, view: Gate | None = None) -> "ProjectIndex":
-        """`view` is the project's gate at another point than its head."""
+        """Return the project's index.
+
+        Given `view`, a gate at a branch or an earlier time, return that view's.
+        """
         from afterword.home.project_index import ProjectIndex
 
         gate = view or self.gate(project)
@@ -98,15 +107,18 @@ class Home:
         return self._board[1]
 
     def switches(self) -> Switches:
+        """Read `auto.md`. A `Call` keeps the result, so prefer `call.switches` where there is one."""
         return switches.load(self.vault)
 
     def embedder(self) -> "Embedder | None":
+        """Return the embedder, or None if it is off or has not been downloaded."""
         from afterword.index.embedder import find
 
         self._embedder = self._embedder or find(self.settings.embedder, self.env)
         return self._embedder
 
     def log(self, message: str) -> None:
+        """Add a redacted line to the home's log of faults. It never fails."""
         path = self.settings.state / "afterword.log"
         with suppress(OSError):
             files.make_folder(path.parent)

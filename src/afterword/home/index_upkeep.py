@@ -11,8 +11,9 @@ from afterword.core.results import Coverage, Progress, no_progress
 from afterword.gate import absorption, memories
 from afterword.home.home import Home
 from afterword.home.project_index import ProjectIndex
-from afterword.index import embedder, embedding
+from afterword.index import embedding
 from afterword.index.arrays import Damaged
+from afterword.index.embedder import Unusable, download, is_folder
 from afterword.index.shard import is_bloated
 from afterword.index.snapshot import Snapshot
 from afterword.vault import sessions
@@ -24,13 +25,16 @@ _SYNC_TOOL = Caller("script", "file", "conflict copy")
 
 
 def fetch_model(home: Home, announce: Callable[[str], None]) -> list[str]:
-    """The one use of the network. Returns a warning if it fails, as text search works without it."""
+    """Download the embedder if it is missing.
+
+    A failure is returned as a warning, as text search still works.
+    """
     name = home.settings.embedder
-    if name == "off" or embedder.is_folder(name) or home.embedder():
+    if name == "off" or is_folder(name) or home.embedder():
         return []
     announce(f"Downloading the embedding model {name} from Hugging Face, once.")
     try:
-        embedder.download(name, home.env)
+        download(name, home.env)
     except AfterwordError as error:
         return [f"{error} Text search works without it; `afterword index` tries again."]
     return []
@@ -39,21 +43,23 @@ def fetch_model(home: Home, announce: Callable[[str], None]) -> list[str]:
 def settle_missing(
     home: Home, project: Project | None, caller: Caller, how: Literal["forget", "restore"]
 ) -> None:
+    """Forget or restore the memories whose files have all vanished at once."""
     for gate in home.gate(project).visible:
         memories.settle_missing(gate, caller, restore=how == "restore")
 
 
 def index_text(home: Home, project: Project | None, progress: Progress, *, rebuild: bool = False) -> None:
-    store = home.index(project)
-    store.sync(Deadline(wait=_WAIT), [])
+    """Index all that the vault has gained, or with `rebuild` everything, however long that takes."""
+    index = home.index(project)
+    index.sync(Deadline(wait=_WAIT), [])
     if not home.vault.check_format():
         return
-    absorption.join_events(store.gates[0], _SYNC_TOOL, sessions.copies(store.scopes[0]))
+    absorption.join_events(index.gates[0], _SYNC_TOOL, sessions.copies(index.scopes[0]))
     try:
-        _report("Indexing", _catch_up(store, rebuild), progress)
+        _report("Indexing", _catch_up(index, rebuild), progress)
     except Damaged:
-        store.shard.discard(_WAIT)
-        _report("Indexing", _catch_up(store, rebuild=True), progress)
+        index.shard.discard(_WAIT)
+        _report("Indexing", _catch_up(index, rebuild=True), progress)
 
 
 def repair(home: Home, project: Project | None) -> None:
@@ -62,26 +68,27 @@ def repair(home: Home, project: Project | None) -> None:
     index_vectors(home, project, no_progress)
 
 
-def _catch_up(store: ProjectIndex, rebuild: bool) -> Iterator[int]:
+def _catch_up(index: ProjectIndex, rebuild: bool) -> Iterator[int]:
     if not rebuild:
-        while left := store.shard.catch_up(_WAIT, rescan=True):
+        while left := index.shard.catch_up(_WAIT, rescan=True):
             yield left
-    if rebuild or ((snapshot := store.shard.snapshot()) and is_bloated(snapshot)):
-        yield from store.shard.rebuild(_WAIT, keep_vectors=not rebuild)
+    if rebuild or ((snapshot := index.shard.snapshot()) and is_bloated(snapshot)):
+        yield from index.shard.rebuild(_WAIT, keep_vectors=not rebuild)
 
 
 def index_vectors(home: Home, project: Project | None, progress: Progress, threads: int = 0) -> list[str]:
-    store = home.index(project)
-    if model := home.embedder():
+    """Embed each passage that has no vector, measure the noise floor, and return any warnings."""
+    index = home.index(project)
+    if embedder := home.embedder():
         threads = threads or min(os.cpu_count() or 1, _MAX_THREADS)
 
         def work(snapshot: Snapshot) -> None:
-            _report("Embedding", embedding.embed_missing(store.shard, model, _WAIT, threads), progress)
-            store.calibrate(snapshot, model)
+            _report("Embedding", embedding.embed_missing(index.shard, embedder, _WAIT, threads), progress)
+            index.calibrate(snapshot, embedder)
 
         try:
-            store.read(work, Deadline(wait=_WAIT), [])
-        except embedder.Unusable as error:
+            index.read(work, Deadline(wait=_WAIT), [])
+        except Unusable as error:
             return [f"vectors are off: {error}"]
     return []
 
@@ -96,23 +103,24 @@ def _report(task: str, lefts: Iterator[int], progress: Progress) -> None:
 
 
 def coverage(home: Home, project: Project | None, warnings: list[str]) -> Coverage:
-    model, name = home.embedder(), home.settings.embedder
+    """Count what is indexed and embedded. The result includes `warnings`."""
+    embedder, name = home.embedder(), home.settings.embedder
 
     def count(snapshot: Snapshot) -> tuple[int, int, int, int]:
-        embedded = snapshot.count - snapshot.count_missing(model.stamp) if model else 0
+        embedded = snapshot.count - snapshot.count_missing(embedder.stamp) if embedder else 0
         return snapshot.count_items(notes=True), snapshot.count_items(notes=False), snapshot.count, embedded
 
     notes, events, passages, embedded = home.index(project).read(count, NO_DEADLINE, warnings) or (0, 0, 0, 0)
-    floor = home.index(project).calibration(model) if model else None
-    if not model and name != "off":
-        cure = "Check the folder." if embedder.is_folder(name) else "`afterword index` downloads it."
+    floor = home.index(project).calibration(embedder) if embedder else None
+    if not embedder and name != "off":
+        cure = "Check the folder." if is_folder(name) else "`afterword index` downloads it."
         warnings.append(f"vectors are off, as the model {name} is not on this machine. {cure}")
     return Coverage(
         memories=notes,
         events=events,
         passages=passages,
         embedded=embedded,
-        vectors="on" if model else "off",
+        vectors="on" if embedder else "off",
         embedder=name,
         calibrated=floor.at if floor else None,
         warnings=list(dict.fromkeys(warnings)),

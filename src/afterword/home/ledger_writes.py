@@ -1,4 +1,4 @@
-"""Telling the ledger what happens. Nothing here ever fails the call that it records."""
+"""Recording recalls, and the use of memories, in the ledger. A fault here never fails the call."""
 
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -24,31 +24,39 @@ _EXPIRED_AT_ONCE = 2
 
 
 def keys_of(project: Project) -> list[str]:
-    """Before a folder has a project, its recalls are filed under the folder."""
+    """Return the keys under which the ledger files a project's rows.
+
+    Before a folder has a project, its recalls are filed under the folder.
+    """
     folders = [stable_id("f", each) for each in project.identity.folders]
     return [*project.ids, *folders]
 
 
 def keys(call: Call, project: Project | None) -> list[str]:
+    """Return the ledger's keys for the project or, if there is none yet, for the call's folder."""
     if project:
         return keys_of(project)
     return [stable_id("f", call.named or call.checkout.folder)]
 
 
 def _holdout(call: Call) -> float:
+    """Return the share of conversations that is held out, or 0 if this call takes no part in the trial."""
     caller, settings = call.caller, call.home.settings
     takes_part = caller.channel == "hook" and caller.session and settings.telemetry != "off"
     return settings.holdout if takes_part else 0
 
 
 def _draws_out(call: Call) -> bool:
-    """By a digest of the conversation's id, so hooks that fire at once agree."""
+    """Return whether the lot falls on this conversation. It is drawn from the id, so parallel hooks agree."""
     digest = zlib.crc32(stable_id("", "holdout", call.caller.session).encode())
     return digest < _holdout(call) * 2**32
 
 
 def is_held_out(call: Call) -> bool:
-    """Not if it began before the trial did, or while the ledger can't be read."""
+    """Return whether the conversation gets no packs.
+
+    One that began before the trial is not held out, and neither is any while the ledger can't be read.
+    """
 
     def look(database: Connection) -> bool:
         known = sessions.of_conversation(database, call.caller.session)
@@ -59,6 +67,7 @@ def is_held_out(call: Call) -> bool:
 
 
 def visit(call: Call, project: Project | None) -> Visit:
+    """Describe this call, so that the ledger can join it to a session."""
     at = now().timestamp()
     return Visit(keys(call, project), call.caller, at, _holdout(call), _draws_out(call))
 
@@ -73,7 +82,11 @@ def _write(call: Call, work: Callable[[Connection, Visit, Project | None], None]
 
 
 def _may_keep(call: Call, project: Project | None, query: str) -> bool:
-    """Not where capture is off; nor for a day after an erasure, when searching for it would write it back."""
+    """Return whether the ledger may keep a query's text.
+
+    It may not where capture is off, nor for a day after an erasure, when a search for the erased text would
+    write it back.
+    """
     if pauses.in_force(call) or not call.checkout.capture:
         return False
     for rulings in (gate.scope.rulings for gate in call.home.gate(project).visible):
@@ -84,7 +97,10 @@ def _may_keep(call: Call, project: Project | None, query: str) -> bool:
 
 
 def record(call: Call, recall: Recall) -> None:
-    """Its query must be redacted. Each call expires a little, so upkeep needs no daemon."""
+    """Record a recall, whose query must already be redacted.
+
+    Each call also expires a few old rows, so that upkeep needs no daemon.
+    """
     settings = call.home.settings
 
     def work(database: Connection, visit: Visit, project: Project | None) -> None:
@@ -97,7 +113,7 @@ def record(call: Call, recall: Recall) -> None:
 
 
 def as_emitted(call: Call, recall: Recall, text: str) -> Recall:
-    """What was delivered is read from the pack that went out, and not from what was meant to."""
+    """Return the recall with what was really delivered, as read from the `text` that went out."""
     if text:
         return recall._replace(status="delivered", delivered=pack.ids_in(text), tokens=count_tokens(text))
     if recall.status == "delivered":
@@ -106,13 +122,14 @@ def as_emitted(call: Call, recall: Recall, text: str) -> Recall:
 
 
 def of_briefing(kind: str, given: Briefing) -> Recall:
+    """Return the ledger's record of a briefing."""
     if not given.hits:
         return Recall(given.recall_id, kind, "empty")
     return Recall(given.recall_id, kind, "delivered", [*map(handed_over, given.hits)], verdict="strong")
 
 
 def briefed(call: Call, kind: str, brief: Callable[[str], Briefing]) -> Briefing:
-    """`brief` is given the recall's id."""
+    """Call `brief` with a new recall id, record the briefing that it returns, and return that."""
     id = random_id("r")
     with noting_failure(call, id, kind):
         given = brief(id)
@@ -122,6 +139,7 @@ def briefed(call: Call, kind: str, brief: Callable[[str], Briefing]) -> Briefing
 
 @contextmanager
 def noting_failure(call: Call, id: str, kind: str) -> Iterator[None]:
+    """Record the recall as failed if the work inside raises anything but a usage error."""
     try:
         yield
     except Exception as error:
@@ -131,10 +149,12 @@ def noting_failure(call: Call, id: str, kind: str) -> Iterator[None]:
 
 
 def opened(call: Call, id: str) -> None:
+    """Record that the caller opened an item."""
     _write(call, lambda database, visit, _: uses.opened(database, visit, id))
 
 
 def consumed(call: Call, receipt: Receipt, recall_id: str | None, cited: Sequence[str]) -> Receipt:
+    """Record that the memory of `receipt` was built on the `cited` hits, and return the receipt."""
     ids = dict.fromkeys(id for each in cited for id in each.replace(",", " ").split())
     if ids and (by := receipt.id):
         recall = (recall_id or "").strip()
@@ -143,5 +163,6 @@ def consumed(call: Call, receipt: Receipt, recall_id: str | None, cited: Sequenc
 
 
 def ended(call: Call) -> None:
+    """Record that the caller's session has ended."""
     if call.home.ledger.path.exists():
         _write(call, lambda database, visit, _: sessions.end(database, visit.caller.session, visit.at))

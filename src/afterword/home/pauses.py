@@ -24,6 +24,7 @@ class Pause(Struct, frozen=True):
     end: datetime | None = None
 
     def reaches(self, session: str, cwd: str) -> bool:
+        """Return whether the pause applies to this session in this folder."""
         if self.where == "folder":
             return bool(cwd) and Path(cwd).resolve().is_relative_to(self.target)
         return self.where == "everywhere" or self.target == session
@@ -34,7 +35,7 @@ def load(home: Home) -> list[Pause]:
 
 
 def covers(pauses: Sequence[Pause], at: datetime | None) -> bool:
-    """With no time to go by, any pause counts."""
+    """Return whether any of the pauses was in force at a time. If the time is unknown, any pause counts."""
     return any(not at or (pause.start <= at and (not pause.end or at < pause.end)) for pause in pauses)
 
 
@@ -53,6 +54,7 @@ def end(home: Home, ending: Sequence[Pause], at: datetime) -> None:
 
 
 def in_force(call: Call, session: str = "") -> list[Pause]:
+    """Return the pauses that now apply in the call's folder, to `session` or else to the caller's own."""
     found = load(call.home)
     return [p for p in found if not p.end and p.reaches(session or call.caller.session, call.cwd)]
 

@@ -1,4 +1,4 @@
-"""One project's files and index, brought into step before each read."""
+"""A project's index, which is brought into step with the vault before each read."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -38,7 +38,10 @@ class ProjectIndex:
         deadline: Deadline = NO_DEADLINE,
         warnings: list[str] | None = None,
     ) -> T | None:
-        """None if nothing is indexed. A damaged index is rebuilt from the files, and the read repeated."""
+        """Catch up as far as the deadline allows, and return `use(snapshot)`, or None if nothing is indexed.
+
+        A damaged index is rebuilt from the files, and the read is repeated.
+        """
         warnings = [] if warnings is None else warnings
         self.sync(deadline, warnings)
         if not self.gates[0].vault.check_format():
@@ -56,10 +59,11 @@ class ProjectIndex:
             raise AfterwordError(f"the index fails ({damage}). Delete {self.shard.folder}.") from None
 
     def calibration(self, embedder: Embedder) -> Calibration | None:
+        """Return the noise floor that was last measured with this embedder."""
         return calibration.latest(self.shard.folder.parent, embedder.stamp)
 
     def calibrate(self, snapshot: Snapshot, embedder: Embedder) -> Calibration | None:
-        """Measure the noise floor again, if the store has changed enough since the last time."""
+        """Return the noise floor, and measure it again first if the index has changed enough."""
         known = self.calibration(embedder)
         if known and known.suits(snapshot.count):
             return known
@@ -69,12 +73,13 @@ class ProjectIndex:
         return new or known
 
     def borrow_vectors(self, other: "ProjectIndex", snapshot: Snapshot) -> None:
+        """Copy the vectors that another index already has for this one's passages."""
         with suppress(Busy, OSError), files.locked(self.shard.folder / "vector-lock", 2):
             if theirs := other.shard.snapshot():
                 copy_vectors(theirs, snapshot)
 
     def sync(self, deadline: Deadline, warnings: list[str]) -> None:
-        """Count hand edits."""
+        """Take in any hand edits, and add a warning for each trouble with the files."""
         for gate in self.gates:
             try:
                 gate.sync(deadline.wait)

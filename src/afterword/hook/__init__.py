@@ -22,7 +22,7 @@ _printing = _thread.allocate_lock()
 
 
 def main(clock: "ModuleType" = time) -> None:
-    """Tests give another `clock`, with its own `monotonic` and `sleep`."""
+    """Answer the hook event on stdin, and exit with 0. Tests give a `clock` of their own."""
     try:
         _run(clock)
     finally:
@@ -70,14 +70,14 @@ def _allowed_seconds() -> float:
 
 
 def _print(answer: bytes) -> None:
-    """Once only: a second object would make the first unreadable."""
+    """Write the answer, but only once, as a second JSON object would make the first unreadable."""
     if _printing.acquire(blocking=False):
         while answer:
             answer = answer[os.write(1, answer) :]
 
 
 def _watch(home: str, seconds: float, clock: "ModuleType") -> None:
-    """Every write survives a kill, so the deadline can be kept by simply leaving."""
+    """End the process at its deadline. That is safe, as every write survives a kill."""
     clock.sleep(seconds)
     try:
         from afterword.hook.warning import is_news

@@ -18,6 +18,7 @@ _MARGIN = 0.3
 def answer_here(
     host: str, env: dict[str, str], payload: bytes, deadline: float, send: Callable[[bytes], None]
 ) -> None:
+    """Answer a payload in this process. `deadline` is a time on the monotonic clock."""
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy otherwise starts a thread for each core as it loads
 
     def open_home() -> Home:
@@ -32,7 +33,7 @@ def answer_here(
 
 
 def _start_daemon(home: Home) -> None:
-    """The daemon inherits the lock, so of many hooks at once only one starts it."""
+    """Start the daemon. It inherits the lock, so of many hooks at once only one starts it."""
     if sys.platform == "win32":
         return
     import fcntl

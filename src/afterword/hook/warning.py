@@ -1,4 +1,4 @@
-"""A fault that lasts is told once a day, and not at every prompt."""
+"""Showing a warning about a lasting fault once a day, and not at every prompt."""
 
 import os
 import time
@@ -9,7 +9,10 @@ _SLOTS = 256
 
 
 def is_news(home: str, warning: str) -> bool:
-    """The marks go to the temporary folder if the home can't be written, which is itself worth a warning."""
+    """Return whether this warning has not been shown for a day, and mark it as shown.
+
+    The marks go to the temporary folder if the home can't be written, which is itself worth a warning.
+    """
     gist = "".join(c for c in warning.partition("(")[0].partition(": ")[0] if not c.isdigit())
     name = f"{zlib.crc32(gist.encode(errors='replace')) % _SLOTS:02x}"
     temporary = os.environ.get("TMPDIR") or os.environ.get("TEMP") or "/tmp"
