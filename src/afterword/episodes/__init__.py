@@ -1,1 +1,1 @@
-"""Events into pieces of work, each with how it ended. Pure functions, which the index and the packs use."""
+"""Pure functions that divide events into episodes and find how each ended, for the index and the packs."""

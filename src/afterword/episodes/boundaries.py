@@ -1,4 +1,4 @@
-"""Where one piece of work ends and the next begins. Only what came before a prompt decides it."""
+"""The rules for where one episode ends and the next begins. Nothing after a prompt affects the decision."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -8,9 +8,9 @@ from afterword.core.text import is_acknowledgement
 from afterword.episodes import speech
 from afterword.language.subjects import subject
 
-_READ = 3000
-_LONGEST = 12
-"""In turns. After so many, any prompt with substance begins a new episode."""
+_READ_CHARS = 3000
+_MOST_EXCHANGES = 12
+"""After this many exchanges, any prompt with substance begins a new episode."""
 _MOST_EVENTS = 1500
 """An episode is read again whenever it grows, so a longer one is cut at the next prompt or tool call."""
 
@@ -21,11 +21,12 @@ class Exchange:
 
     prompt: Event | None = None
     words: str = ""
-    """Of the prompt, without templates."""
+    """The prompt's text, without templates."""
     events: list[Event] = field(default_factory=list)
 
     @property
     def last_words(self) -> str:
+        """The text of the main agent's last turn."""
         return next((each.text for each in self.events[::-1] if each.kind == "turn" and not each.agent), "")
 
     @property
@@ -50,32 +51,32 @@ def is_prompt(event: Event) -> bool:
 
 
 def is_work(event: Event) -> bool:
-    """Whether it shows that its session is one between a person and an agent."""
+    """Return whether the event shows that its session is between a person and an agent."""
     return is_prompt(event) or event.kind != "turn" or bool(event.agent)
 
 
-def _known(turns: list[Exchange]) -> frozenset[str]:
-    """Return the terms of the request and of the last two turns."""
-    texts = [turns[0].words, *(text for turn in turns[-2:] for text in (turn.words, turn.last_words))]
-    files = " ".join(file for turn in turns[-2:] for event in turn.events for file in event.files)
-    return frozenset().union(*(subject(text[:_READ]) for text in (*texts, files)))
+def _known(exchanges: list[Exchange]) -> frozenset[str]:
+    """Return the terms of the request and of the last two exchanges."""
+    texts = [exchanges[0].words, *(text for each in exchanges[-2:] for text in (each.words, each.last_words))]
+    files = " ".join(file for each in exchanges[-2:] for event in each.events for file in event.files)
+    return frozenset().union(*(subject(text[:_READ_CHARS]) for text in (*texts, files)))
 
 
-def _changes_subject(turns: list[Exchange], prompt: Event, words: str) -> bool:
-    about, last = subject(words[:_READ]), turns[-1]
+def _changes_subject(exchanges: list[Exchange], prompt: Event, words: str) -> bool:
+    about, last = subject(words[:_READ_CHARS]), exchanges[-1]
     if prompt.about or len(about) < 2:
         return False
-    if not any(subject(turn.words[:_READ]) or turn.used_tools for turn in turns):
+    if not any(subject(each.words[:_READ_CHARS]) or each.used_tools for each in exchanges):
         return True
-    is_closed = last.committed or len(turns) >= _LONGEST or speech.is_document(words)
-    if speech.corrects(words) and len(words) < 400 and len(turns) < 2 * _LONGEST:
+    is_closed = last.committed or len(exchanges) >= _MOST_EXCHANGES or speech.is_document(words)
+    if speech.corrects(words) and len(words) < 400 and len(exchanges) < 2 * _MOST_EXCHANGES:
         return False
     if is_closed and len(about) >= 3:
         return True
     if speech.replies(words) or (last.last_words.endswith("?") and not speech.asks(words)):
         return False
-    shared = len(about & _known(turns)) / len(about)
-    if any(turn.used_tools for turn in turns):
+    shared = len(about & _known(exchanges)) / len(about)
+    if any(each.used_tools for each in exchanges):
         return shared < (0.34 if len(about) >= 3 else 0.01)
     # In a discussion, each reply brings new words.
     if is_acknowledgement(last.last_words):
@@ -84,29 +85,29 @@ def _changes_subject(turns: list[Exchange], prompt: Event, words: str) -> bool:
 
 
 def split(events: Iterable[Event], own_words: Callable[[str], str]) -> Iterator[list[Exchange]]:
-    """Yield the turns of each episode. What is said before any prompt or tool call belongs to none."""
-    turns: list[Exchange] = []
+    """Yield the exchanges of each episode. What is said before any prompt or tool call belongs to none."""
+    exchanges: list[Exchange] = []
     count = 0
     for event in events:
-        if not event.is_evidence or not (turns or is_work(event)):
+        if not event.is_evidence or not (exchanges or is_work(event)):
             continue
         if (count := count + 1) > _MOST_EVENTS and (event.tool or is_prompt(event)):
-            yield turns
-            turns, count = [], 1
+            yield exchanges
+            exchanges, count = [], 1
         if is_prompt(event):
             words = own_words(event.text)
-            if turns and turns[-1].events and _is_begun(turns) and _changes_subject(turns, event, words):
-                yield turns
-                turns, count = [], 1
-            turns.append(Exchange(event, words))
-        elif turns:
-            turns[-1].events.append(event)
+            if _is_begun(exchanges) and exchanges[-1].events and _changes_subject(exchanges, event, words):
+                yield exchanges
+                exchanges, count = [], 1
+            exchanges.append(Exchange(event, words))
+        elif exchanges:
+            exchanges[-1].events.append(event)
         else:
-            turns.append(Exchange(events=[event]))
-    if turns:
-        yield turns
+            exchanges.append(Exchange(events=[event]))
+    if exchanges:
+        yield exchanges
 
 
-def _is_begun(turns: list[Exchange]) -> bool:
-    """A title or a summary may stand before a session's first prompt."""
-    return any(turn.prompt or turn.used_tools for turn in turns)
+def _is_begun(exchanges: list[Exchange]) -> bool:
+    """Return whether any work has begun. A title or a summary may stand before a session's first prompt."""
+    return any(each.prompt or each.used_tools for each in exchanges)

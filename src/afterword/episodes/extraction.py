@@ -1,4 +1,4 @@
-"""A session's events, as episodes."""
+"""The extraction of episodes from a session's events, each with its title, quotes and state."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -12,12 +12,12 @@ from afterword.episodes.records import PERSON, Episode, Quote, Title
 from afterword.language.subjects import subject
 
 Extractor = Callable[[Sequence[Event]], list[Episode]]
-"""Given the events of one session, its episodes."""
+"""A function that returns the episodes in the events of one session."""
 
 _TITLE_CHARS = 400
 _REQUEST_CHARS = 400
-_READ = 3000
-_FILES = 40
+_READ_CHARS = 3000
+_MAX_FILES = 40
 _PLAN_LABEL = re.compile(r"(?i)^(?:\w+ )?plan\s*[:—–-]\s*")
 _COURTESY = re.compile(
     r"(?i)^(?:(?:ok|okay|so|now|hi|hey|please|(?:can|could|would) you|let's|q|question)\b[,!:]? )+"
@@ -29,7 +29,7 @@ _MARKUP = re.compile(r"</?[\w-]{1,40}>|https?://\S{60,}|\[Image[^\]]{0,200}\]")
 
 def _headline(text: str) -> str:
     """Return the first sentence with a subject, and the next too if that one is only a few words."""
-    every = prose.sentences(_MARKUP.sub(" ", text[:_READ].partition("```")[0]))
+    every = prose.sentences(_MARKUP.sub(" ", text[:_READ_CHARS].partition("```")[0]))
     start = next((place for place, each in enumerate(every) if subject(each)), 0)
     wanted = " ".join(every[start : start + (2 if every and len(every[start]) < 30 else 1)])
     wanted = " ".join(_COURTESY.sub("", wanted).split()).rstrip(".:").lstrip("#*->❯ ")
@@ -37,9 +37,11 @@ def _headline(text: str) -> str:
     return wanted[:1].upper() + wanted[1:] if wanted.partition(" ")[0].isalpha() else wanted
 
 
-def _titles(turns: Sequence[Exchange], written: Sequence[Event], quotes: Sequence[Quote]) -> Iterator[Title]:
-    """Yield what it might be called, the most recognisable first."""
-    asked = [(turn.words, turn.prompt.id) for turn in turns if turn.prompt and not turn.prompt.about]
+def _titles(
+    exchanges: Sequence[Exchange], written: Sequence[Event], quotes: Sequence[Quote]
+) -> Iterator[Title]:
+    """Yield the possible titles of an episode, the most recognisable first."""
+    asked = [(each.words, each.prompt.id) for each in exchanges if each.prompt and not each.prompt.about]
     plans = [(each.text, each.id) for each in written[::-1] if each.form == "plan"]
     for text, id in [*((text, id) for text, id in asked[:1] if speech.is_document(text)), *plans]:
         yield Title(_headline(_PLAN_LABEL.sub("", prose.heading_of(text))), id)
@@ -52,36 +54,37 @@ def _titles(turns: Sequence[Exchange], written: Sequence[Event], quotes: Sequenc
     yield from (Title(_headline(text), id) for text, id in asked[1:])
 
 
-def _title(turns: Sequence[Exchange], written: Sequence[Event], quotes: Sequence[Quote]) -> Title:
+def _title(exchanges: Sequence[Exchange], written: Sequence[Event], quotes: Sequence[Quote]) -> Title:
+    """Return the first possible title that names a subject, or else the first that is not empty."""
     vague = Title()
-    for title in _titles(turns, written, quotes):
+    for title in _titles(exchanges, written, quotes):
         if len(subject(title.text)) >= 2:
             return title
         vague = vague if vague.text else title
     return vague
 
 
-def _state(turns: Sequence[Exchange], events: Sequence[Event]) -> str:
-    undone = [turn for turn, reply in pairwise(turns) if speech.undoes(reply.words) and reply.used_tools]
-    changed = [turn for turn in turns if turn.edited and not speech.undoes(turn.words)]
-    if changed and all(turn in undone for turn in changed):
+def _state(exchanges: Sequence[Exchange], events: Sequence[Event]) -> str:
+    undone = [each for each, reply in pairwise(exchanges) if speech.undoes(reply.words) and reply.used_tools]
+    changed = [each for each in exchanges if each.edited and not speech.undoes(each.words)]
+    if changed and all(each in undone for each in changed):
         return "undone"
     last = next((each for each in events[::-1] if each.is_edit or each.form == "commit"), None)
     return "committed" if last and last.form else ""
 
 
 def _is_ours(file: str) -> bool:
-    """A host's own files, such as plans, lie outside the repository."""
+    """Return whether a file is in the repository. A host's own files, such as plans, lie outside it."""
     return not _OUTSIDE.match(file)
 
 
-def _episode(turns: Sequence[Exchange], *, is_first: bool) -> Episode:
-    events = [each for turn in turns for each in (turn.prompt, *turn.events) if each]
+def _episode(exchanges: Sequence[Exchange], *, is_first: bool) -> Episode:
+    events = [event for each in exchanges for event in (each.prompt, *each.events) if event]
     times = [each.at for each in events if each.at and not each.agent and each.form != "title"]
-    rounds = quote_picker.rounds_of(turns)
-    quotes = quote_picker.quotes_of(turns, rounds)
+    rounds = quote_picker.rounds_of(exchanges)
+    quotes = quote_picker.quotes_of(exchanges, rounds)
     named = [Title(one_line(each.text, _TITLE_CHARS), each.id) for each in events if each.form == "title"]
-    words = [turn.words for turn in turns if turn.words]
+    words = [each.words for each in exchanges if each.words]
     edits = {file: each.id for each in events if each.is_edit for file in each.files if _is_ours(file)}
     standing = {id for each in rounds for id in each.said}
     written = [each for each in events if each.form and each.id in standing]
@@ -92,18 +95,18 @@ def _episode(turns: Sequence[Exchange], *, is_first: bool) -> Episode:
         started=min(times, default=None),
         ended=max(times, default=None),
         edited=max((each.at for each in events if each.is_edit and each.at), default=None),
-        title=named[-1] if named and is_first else _title(turns, written, quotes),
+        title=named[-1] if named and is_first else _title(exchanges, written, quotes),
         session_title=named[-1] if named else Title(),
         request=one_line(words[0], _REQUEST_CHARS) if words else "",
-        asked=frozenset().union(*(subject(each[:_READ]) for each in words[:20])),
+        asked=frozenset().union(*(subject(each[:_READ_CHARS]) for each in words[:20])),
         rounds=rounds,
         quotes=quotes,
-        is_discussion=not any(turn.used_tools for turn in turns),
-        edits=dict(islice(edits.items(), _FILES)),
+        is_discussion=not any(each.used_tools for each in exchanges),
+        edits=dict(islice(edits.items(), _MAX_FILES)),
         branches=tuple(dict.fromkeys(each.branch for each in events[::-1] if each.branch))[::-1],
         commits=tuple(each.ref for each in events if each.form == "commit" and each.ref)[-5:],
         pull_request=next((each.ref for each in events[::-1] if each.form == "pull-request"), ""),
-        state=_state(turns, events),
+        state=_state(exchanges, events),
     )
 
 
@@ -112,10 +115,10 @@ def episodes_in(
 ) -> Iterator[Episode]:
     """Yield the episodes of one session. `own_words` takes the templates out of a prompt.
 
-    The events may begin at the start of any episode, which `from_start` must then deny.
+    The events may begin at the start of any episode. If that is not the first, `from_start` must be false.
     """
-    for number, turns in enumerate(boundaries.split(events, own_words)):
-        yield _episode(turns, is_first=from_start and not number)
+    for number, exchanges in enumerate(boundaries.split(events, own_words)):
+        yield _episode(exchanges, is_first=from_start and not number)
 
 
 def session_title(episodes: Sequence[Episode]) -> Title:

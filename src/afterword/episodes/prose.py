@@ -1,4 +1,4 @@
-"""What an agent wrote, as whole passages of plain prose: without narration, pleasantries or long code."""
+"""The cutting of an agent's text into passages of prose, without narration, pleasantries or long code."""
 
 import re
 from collections.abc import Iterator
@@ -8,8 +8,9 @@ from afterword.core.text import one_line
 from afterword.language.subjects import subject
 
 SIZE = 700
-_READ = 12_000
-_INLINE_CODE = 140
+"""About the most characters that a passage has."""
+_READ_CHARS = 12_000
+_INLINE_CODE_CHARS = 140
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\b\d\.)\s+|(?<=[。！？])")
 _LINK = re.compile(r"!?\[([^\[\]\n]{1,200})\]\([^()\s]{1,500}\)")
 _LONG_PATH = re.compile(r"(?<![\w./:-])/(?:[\w.@-]{1,80}/){3,20}([\w.@-]{1,80}/[\w.@-]+)")
@@ -75,36 +76,41 @@ def sentences(text: str) -> list[str]:
 
 
 def explains(text: str) -> bool:
+    """Return whether the text gives a cause or a reason."""
     return bool(_EXPLAINS.search(text))
 
 
 def proposes(text: str) -> bool:
+    """Return whether the text suggests something, or lists options."""
     return bool(_PROPOSES.search(text))
 
 
 def code_share(text: str) -> float:
-    """Return how much of it is names of code. A list of files and functions says little that they don't."""
+    """Return the share of the text that is code or paths. A list of files and functions explains little."""
     return sum(map(len, _CODE.findall(text))) / max(len(text), 1)
 
 
 def is_prose(text: str) -> bool:
-    """Whether it is mostly ordinary words, as a line of a log or a traceback is not."""
+    """Return whether the text is mostly ordinary words, unlike a line of a log or a traceback."""
     words = text.split()
     return sum(bool(_PLAIN_WORD.fullmatch(word)) for word in words) >= 0.7 * len(words)
 
 
 def leans_back(text: str) -> bool:
-    """Whether its first word needs the passage before it."""
+    """Return whether the text's first word, such as "But", needs the passage before it."""
     return bool(_LEANS_BACK.match(text))
 
 
 def is_narration(sentence: str) -> bool:
-    """Whether it tells what the speaker is about to do or look at. A next step that is handed over is not."""
+    """Return whether a sentence tells what the speaker is about to do or look at.
+
+    A next step that is handed over to the reader is not narration.
+    """
     return bool(_NARRATION.search(sentence.replace("’", "'"))) and not sentence.startswith("Next")
 
 
 def only_plans(text: str) -> bool:
-    """Whether all that it does is to name a next step."""
+    """Return whether the text does nothing but name a next step."""
     return all(_NEXT_STEP.match(each) for each in sentences(text))
 
 
@@ -115,6 +121,7 @@ def closing_question(text: str) -> str:
 
 
 def only_narrates(text: str) -> bool:
+    """Return whether a short text is narration, with nothing in it worth quoting."""
     return len(text) < 300 and is_narration(text) and not passages(text)
 
 
@@ -129,11 +136,14 @@ def _plain(line: str) -> str:
 
 
 def _close_code(blocks: list[_Block], code: list[str]) -> None:
-    """Short code joins the sentence that leads to it. Long code goes, and so does a bare lead-in."""
+    """Handle the end of a code block.
+
+    Short code is added to the sentence that leads to it. Long code is dropped, and so is a bare lead-in.
+    """
     if not blocks or blocks[-1].is_heading:
         blocks.append(_Block(""))
     last = blocks[-1]
-    if 0 < len(code) <= 2 and len(joined := "; ".join(code)) <= _INLINE_CODE and "`" not in joined:
+    if 0 < len(code) <= 2 and len(joined := "; ".join(code)) <= _INLINE_CODE_CHARS and "`" not in joined:
         last.text += f" `{joined}`" if last.text else ""
     elif last.text.endswith(":"):
         *rest, lead = sentences(last.text)
@@ -144,7 +154,7 @@ def _blocks(text: str) -> list[_Block]:
     blocks: list[_Block] = []
     code: list[str] | None = None
     continues = False
-    for line in map(str.strip, text[:_READ].splitlines()):
+    for line in map(str.strip, text[:_READ_CHARS].splitlines()):
         if line.startswith(("```", "~~~")):
             if code is not None:
                 _close_code(blocks, code)
@@ -202,7 +212,7 @@ def _within_size(line: str) -> Iterator[str]:
 
 
 def passages(text: str, *, keep_questions: bool = False) -> list[str]:
-    """Return passages of about SIZE at most. A problem stays with its fix, and a list with its lead-in."""
+    """Return passages of about `SIZE` at most. A problem stays with its fix, and a list with its lead-in."""
     found: list[list[str]] = [[]]
     for heading, lines in _sections(text, keep_questions=keep_questions):
         room = SIZE * 4 // 3 if _REMEDY.match(heading) else SIZE

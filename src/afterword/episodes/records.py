@@ -1,4 +1,4 @@
-"""An episode, and the passages of it that are worth quoting."""
+"""The records of an episode, and of the passages in it that are worth quoting."""
 
 from datetime import datetime
 
@@ -7,13 +7,13 @@ from msgspec import Struct
 from afterword.language.subjects import subject
 
 PERSON, ANSWER, ASIDE = "person", "answer", "aside"
-"""The sources of a quote, beside the forms of events. An aside is said between two tool calls."""
+"""The sources of a quote, besides the forms of events. An aside is said between two tool calls."""
 _TITLE_CHARS = 80
 _TRUNKS = frozenset(("", "HEAD", "main", "master", "trunk", "develop", "dev"))
 
 
 def is_trunk(branch: str) -> bool:
-    """Whether all kinds of work are done on this branch, so that sharing it says nothing."""
+    """Return whether all kinds of work are done on this git branch, so that sharing it says nothing."""
     return branch in _TRUNKS
 
 
@@ -25,21 +25,21 @@ class Quote(Struct, frozen=True, omit_defaults=True, kw_only=True):
     at: datetime | None = None
     source: str
     turn: int
-    """How many times the person had spoken in the episode before the prompt that led to it."""
+    """The number of the quote's exchange within its episode, counted from 0."""
     place: int = 0
-    """How many passages of its event come before it."""
+    """How many passages of the same event come before this one."""
     text: str
     terms: frozenset[str]
     clarity: float = 0
-    """How well it reads by itself. It is below zero for a scrap, a list of names, or a list of options."""
+    """How well the quote reads by itself. It is below zero for a scrap, or a list of names or options."""
     explains: bool = False
-    """It gives a cause or a reason."""
+    """The quote gives a cause or a reason."""
     states: bool = False
-    """The person tells a fact or a rule in it."""
+    """The person states a fact or a rule."""
     asks: bool = False
-    """The person only asks. It is kept in a discussion, where the answer may need it."""
+    """The person only asks. Such a quote is kept in a discussion, where the answer may need it."""
     lasts: bool = False
-    """What the person tells is meant to hold beyond the work in hand."""
+    """What the person states is meant to hold beyond the work in hand."""
     reverses: bool = False
     """The person rejects what was done, or has it undone."""
     corrects: bool = False
@@ -47,14 +47,14 @@ class Quote(Struct, frozen=True, omit_defaults=True, kw_only=True):
     proposes: bool = False
     """The agent suggests something, and nothing shows that it was taken up."""
     acted: bool = False
-    """Files were changed or committed in its turn."""
+    """Files were changed or committed in the quote's exchange."""
 
 
 class Title(Struct, frozen=True, array_like=True):
     whole: str = ""
-    """It is not cut short, so that words which are taken back later can still be recognised in it."""
+    """The title at full length, so that words which are taken back later can still be recognised in it."""
     event: str = ""
-    """Where the words come from. The title is withheld if that event is."""
+    """The id of the event that the words come from. The title is withheld if that event is."""
 
     @property
     def text(self) -> str:
@@ -64,11 +64,12 @@ class Title(Struct, frozen=True, array_like=True):
 
 
 class Round(Struct, frozen=True, array_like=True):
-    """What is needed of a turn to quote a passage from it that a prompt has matched."""
+    """What is stored of an exchange, so that any passage of it that a prompt matches can be quoted."""
 
     prompt: str
+    """The id of the prompt's event, or an empty string if there is none."""
     said: tuple[str, ...]
-    """The agent's events that may be quoted. There are none if the person rejected the outcome."""
+    """The ids of the agent's events that may be quoted. There are none if the person rejected the outcome."""
     acted: bool
     is_open: bool
     """Nothing shows that what the agent suggested was taken up."""
@@ -78,13 +79,13 @@ class Episode(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """One piece of work: a request with substance, and all that follows until the subject changes."""
 
     id: str
-    """That of its first event."""
+    """The id of the episode's first event."""
     host: str
     session: str
     started: datetime | None = None
     ended: datetime | None = None
     edited: datetime | None = None
-    """When it last changed a file."""
+    """When the episode last changed a file."""
     title: Title = Title()
     session_title: Title = Title()
     """What the host called the whole session, if it did so during this episode."""
@@ -93,19 +94,19 @@ class Episode(Struct, frozen=True, omit_defaults=True, kw_only=True):
     asked: frozenset[str] = frozenset()
     """The terms of all that the person said."""
     rounds: tuple[Round, ...] = ()
-    """One for each turn."""
+    """One round for each exchange."""
     quotes: tuple[Quote, ...] = ()
-    """In the order in which they were said. An answer that the person rejected is not among them."""
+    """The quotes in the order in which they were said, without any answer that the person rejected."""
     is_discussion: bool = False
     """No tool was called."""
     edits: dict[str, str] = {}
-    """Each file that it changed, and the id of the last event that did."""
+    """Each file that the episode changed, and the id of the last event that changed it."""
     branches: tuple[str, ...] = ()
-    """The one that it ended on comes last."""
+    """The git branches that the episode was on. The one that it ended on comes last."""
     commits: tuple[str, ...] = ()
     pull_request: str = ""
     state: str = ""
-    """As far as its own events show: "committed", "undone", or nothing."""
+    """The state of the work as far as the episode's own events show: "committed", "undone", or empty."""
 
     @property
     def files(self) -> list[str]:
@@ -117,7 +118,7 @@ class Episode(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
     @property
     def is_negotiation(self) -> bool:
-        """Whether it is a discussion in which the person's replies settle something."""
+        """Whether the episode is a discussion in which the person's replies settle something."""
         return self.is_discussion and any(q.source == PERSON and q.turn and q.states for q in self.quotes)
 
     @property
@@ -126,4 +127,5 @@ class Episode(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
     @property
     def topic(self) -> frozenset[str]:
+        """The terms of the title and the request."""
         return subject(f"{self.title.text} {self.request}")

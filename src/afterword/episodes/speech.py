@@ -1,4 +1,4 @@
-"""What a person is doing with their words: asking, telling, agreeing or correcting. The cues are English."""
+"""Tests of what a person's words do: ask, tell, agree or correct. The cues are English."""
 
 import re
 
@@ -68,12 +68,12 @@ def is_question(sentence: str) -> bool:
 
 
 def asks(text: str) -> bool:
-    """Whether any sentence of it is a question or an order."""
+    """Return whether any sentence of the text is a question or an order."""
     return any(is_question(each) or _ORDER.match(each) for each in prose.sentences(text))
 
 
 def inquires(text: str) -> bool:
-    """Whether it wants to be told something, and not to have something done."""
+    """Return whether the text asks to be told something, and not to have something done."""
     every = prose.sentences(text)
     return any(map(is_question, every)) and not any(map(_ORDER.match, every))
 
@@ -90,12 +90,12 @@ def facts(text: str) -> str:
 
 
 def wonders(text: str) -> bool:
-    """Whether it wants to understand something, whatever else it asks for."""
+    """Return whether the text seeks to understand something, whatever else it asks for."""
     return bool(_WONDERING.search(text))
 
 
 def looks_back(text: str) -> bool:
-    """Whether it speaks of earlier work."""
+    """Return whether the text speaks of earlier work."""
     return bool(_LOOKING_BACK.search(text))
 
 
@@ -108,25 +108,27 @@ def agrees(text: str) -> bool:
 
 
 def replies(text: str) -> bool:
-    """Whether its first word ties it to what was just said."""
+    """Return whether the text's first word ties it to what was just said."""
     return agrees(text) or bool(_REPLY.match(text))
 
 
 def rejects(text: str) -> bool:
+    """Return whether the text says that what was done is wrong or did not work."""
     return bool(_REJECTION.search(text[:200].replace("’", "'")))
 
 
 def objects(text: str) -> bool:
-    """Whether it opens with a no, which may be about the work or only about what comes next."""
+    """Return whether the text opens with a no, which may be about the work or only about what comes next."""
     return bool(_OBJECTION.match(text.replace("’", "'")))
 
 
 def declares(text: str) -> bool:
-    """Whether it has the shape of a statement, as an order with an unusual verb has not."""
+    """Return whether the text has the shape of a statement, unlike an order with an unusual verb."""
     return bool(_DECLARES.search(text))
 
 
 def undoes(text: str) -> bool:
+    """Return whether a short text asks for changes to be reverted."""
     return len(text) < 200 and bool(_UNDO.search(text))
 
 
@@ -135,5 +137,5 @@ def corrects(text: str) -> bool:
 
 
 def is_document(text: str) -> bool:
-    """Whether it is a plan or the like that was pasted, and so not the person's own speech."""
+    """Return whether the text is a pasted plan or the like, and so not the person's own speech."""
     return len(text) > 500 and text.count("\n#") >= 2

@@ -1,4 +1,4 @@
-"""Telling an episode in a few quotes: the one that matters most, and what later changed it."""
+"""Stories, which tell an episode in a few quotes: the lead, which matters most, and what later changed it."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -15,11 +15,11 @@ from afterword.language.subjects import subject
 
 Score = Callable[[Quote], float]
 Stands = Callable[[str, str], bool]
-"""Given an event's id and words from it, whether they may still be shown."""
+"""A function that takes an event's id and words from that event, and says whether they may still be shown."""
 
 LINE = "episode"
 """The kind of a hit that only names an episode."""
-_SHORT = 250
+_SHORT_CHARS = 250
 """A passage of fewer characters is followed by the next one from its event."""
 _LEAD_INS = {
     "commit": "Commit",
@@ -31,19 +31,21 @@ _POSING = re.compile(r"(?im)^(?=[ \t>*-]{0,8}(?:the user (?:then )?said\b|user:)
 _LEAD_IN_TOKENS = 10
 _REPEATED = 0.6
 """With this share of its terms in another quote, a quote adds too little."""
-_GIST = 300
+_GIST_CHARS = 300
 
 
 @dataclass(frozen=True, slots=True)
-class Told:
+class Story:
+    """The text that tells an episode, and the quote that it is built around."""
+
     lead: Quote
     text: str
     events: list[str]
-    """The ids of those that it quotes."""
+    """The ids of the events that the text quotes."""
 
 
 def standing_part(episode: Episode, stands: Stands) -> Episode:
-    """Return it without the words that have been forgotten, replaced or erased since."""
+    """Return the episode without the words that have been forgotten, replaced or erased since."""
     title, named = (
         t if stands(t.event, t.whole) else Title() for t in (episode.title, episode.session_title)
     )
@@ -98,7 +100,7 @@ def _chosen(episode: Episode, lead: Quote, score: Score, tokens: int, more: Sequ
         rest += _thread(episode, score)
     elif lead.source == PERSON:
         rest += [quote for quote in episode.quotes if quote.states and 0 < abs(quote.turn - lead.turn) <= 2]
-    elif len(lead.text) < _SHORT:
+    elif len(lead.text) < _SHORT_CHARS:
         rest += [q for q in episode.quotes if q.event == lead.event and q.place == lead.place + 1]
     if lead.turn and not episode.is_negotiation:  # the title has the first question
         rest += [quote for quote in episode.quotes if quote.asks and quote.turn == lead.turn]
@@ -125,8 +127,8 @@ def _lead_in(quote: Quote, before: Quote | None, *, is_discussion: bool) -> str:
     return f"{name}: " if name else ""
 
 
-def _own(quote: Quote) -> str:
-    """An agent's line can't pose as the lead-in to the person's words."""
+def _unposed_text(quote: Quote) -> str:
+    """Return a quote's text, marked so that an agent's line can't pose as the person's words."""
     return quote.text if quote.source == PERSON else _POSING.sub("(The agent wrote:) ", quote.text)
 
 
@@ -135,24 +137,29 @@ def _text(episode: Episode, quotes: Sequence[Quote]) -> str:
         return quotes[0].text
     pairs = zip(quotes, [None, *quotes], strict=False)
     is_discussion = episode.is_discussion and any(quote.source == PERSON for quote in quotes)
-    lines = (_lead_in(quote, before, is_discussion=is_discussion) + _own(quote) for quote, before in pairs)
+    lines = (
+        _lead_in(quote, before, is_discussion=is_discussion) + _unposed_text(quote) for quote, before in pairs
+    )
     return "\n".join(lines)
 
 
-def around(episode: Episode, lead: Quote, score: Score, tokens: int, more: Sequence[Quote] = ()) -> Told:
-    """Tell an episode by one of its quotes, with as much of what belongs to that, and of `more`, as fits."""
+def around(episode: Episode, lead: Quote, score: Score, tokens: int, more: Sequence[Quote] = ()) -> Story:
+    """Return the story of an episode around the quote `lead`.
+
+    It has as many of the quotes that belong with the lead, and then of `more`, as fit in `tokens`.
+    """
     quotes = _chosen(episode, lead, score, tokens, more)
-    return Told(lead, _text(episode, quotes), list(dict.fromkeys(quote.event for quote in quotes)))
+    return Story(lead, _text(episode, quotes), list(dict.fromkeys(quote.event for quote in quotes)))
 
 
 def finale(episode: Episode) -> Score:
-    """Return a score of how well a quote tells the ending. A later one counts for more."""
+    """Return a function that scores how well a quote tells the ending. A later quote counts for more."""
     last = max((quote.turn for quote in results(episode)), default=0)
     return lambda q: worth(q) + 0.4 * (q.event == episode.title.event) - 0.1 * min(last - q.turn, 5)
 
 
-def ending(episode: Episode, tokens: int) -> Told | None:
-    """Tell how it ended, to someone who has asked nothing in particular."""
+def ending(episode: Episode, tokens: int) -> Story | None:
+    """Return the story of how an episode ended, for a reader who has asked nothing in particular."""
     if not (leads := results(episode)):
         return None
     lead = max(leads[::-1], key=(score := finale(episode)))
@@ -161,18 +168,18 @@ def ending(episode: Episode, tokens: int) -> Told | None:
     return around(episode, lead, score, tokens, [] if is_written_up else closing[-1:])
 
 
-def gist(episode: Episode) -> Told | None:
-    """Tell how it ended in a sentence or two, from a result that nothing changed afterwards."""
+def gist(episode: Episode) -> Story | None:
+    """Return how an episode ended in a sentence or two, from a result that nothing changed afterwards."""
     final = [q for q in results(episode) if not (q.proposes or next(_amendments(episode, q), None))]
     if not (lead := max(final[::-1], key=finale(episode), default=None)):
         return None
     text, title = "", subject(episode.title.text)
     for sentence in prose.sentences(lead.text):
-        if len(text) + len(sentence) > _GIST and text:
+        if len(text) + len(sentence) > _GIST_CHARS and text:
             break
         if text or not subject(sentence) <= title:
             text = f"{text} {sentence}".lstrip()
-    return Told(lead, _text(episode, [replace(lead, text=text)]), [lead.event]) if text else None
+    return Story(lead, _text(episode, [replace(lead, text=text)]), [lead.event]) if text else None
 
 
 def _state(episode: Episode, state: str) -> str:
@@ -182,20 +189,23 @@ def _state(episode: Episode, state: str) -> str:
 
 
 def outcome(episode: Episode, state: str = "") -> str:
-    """Return its state and its files, in a few words. `state` is what git says, if it was asked."""
+    """Return an episode's state and files, in a few words. `state` is what git says, if git was asked."""
     more = f" and {len(episode.files) - 1} more" if len(episode.files) > 1 else ""
     file = "/".join(episode.files[0].split("/")[-3:]) if episode.files else ""
     return "; ".join(filter(None, (_state(episode, state), episode.pull_request, file + more)))
 
 
-def as_hit(episode: Episode, told: Told, state: str = "") -> Hit:
-    """The hit is the lead's event. A fact that the person stated needs no title to introduce it."""
-    lead = told.lead
-    is_fact = lead.source == PERSON and told.text == lead.text
+def as_hit(episode: Episode, story: Story, state: str = "") -> Hit:
+    """Return a story as a hit with the id of the lead's event.
+
+    A fact that the person stated gets no title, because it needs no introduction.
+    """
+    lead = story.lead
+    is_fact = lead.source == PERSON and story.text == lead.text
     return Hit(
         id=lead.event,
         kind=lead.source if lead.source in _LEAD_INS else "turn",
-        text=told.text,
+        text=story.text,
         title="" if is_fact else episode.title.text,
         author="user" if lead.source == PERSON else "assistant",
         at=lead.at,
@@ -208,12 +218,12 @@ def as_hit(episode: Episode, told: Told, state: str = "") -> Hit:
     )
 
 
-def as_line(episode: Episode, state: str = "", here: str = "", told: Told | None = None) -> Hit:
+def as_line(episode: Episode, state: str = "", here: str = "", story: Story | None = None) -> Hit:
     """Return a hit that names the episode, with few words or none. Its branch is left out if it is `here`."""
     return Hit(
         id=episode.id,
         kind=LINE,
-        text=told.text if told else "",
+        text=story.text if story else "",
         title=episode.title.text,
         at=episode.ended,
         session=episode.session,
