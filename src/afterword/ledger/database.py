@@ -1,4 +1,4 @@
-"""Opening the ledger. Writing is best effort: no fault here may fail or slow a recall."""
+"""The connection to the ledger. Writing is best effort: no fault here may fail or slow a recall."""
 
 import os
 import sqlite3
@@ -15,8 +15,8 @@ from afterword.ledger.schema import MIGRATIONS
 T = TypeVar("T")
 FILE = "ledger.db"
 DAY = 86400
-_BRIEFLY = 0.01
-_PATIENTLY = 10
+_ATTEMPT_WAIT_SECONDS = 0.01
+_REQUIRED_WAIT_SECONDS = 10
 
 
 def _connect(path: Path | str, wait: float) -> Connection:
@@ -28,6 +28,8 @@ def _connect(path: Path | str, wait: float) -> Connection:
 
 
 class Ledger:
+    """The ledger's database, which is opened when first used, and again if its file is replaced."""
+
     def __init__(self, state: Path) -> None:
         self.path = state / FILE
         self._database: Connection | None = None
@@ -51,11 +53,11 @@ class Ledger:
         return self._database
 
     def attempt(self, work: Callable[[Connection], T], *, writes: bool = True) -> T | None:
-        """One transaction, or None if the ledger can't be had at once."""
+        """Run `work` in one transaction and return its result, or None if the ledger is busy or faulty."""
         if not writes and not self.path.exists():
             return None
         try:
-            with self._open(_BRIEFLY) as database:
+            with self._open(_ATTEMPT_WAIT_SECONDS) as database:
                 database.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
                 return work(database)
         except (sqlite3.Error, OSError, UnicodeError):
@@ -64,10 +66,13 @@ class Ledger:
 
     @contextmanager
     def insisting(self) -> Iterator[Connection]:
-        """For one who asked for the ledger: a fault is an error, and a missing file an empty ledger."""
+        """Open the ledger for a caller who can't do without it, and wait if it is locked.
+
+        Unlike in `attempt`, a fault raises an error. A missing file reads as an empty ledger.
+        """
         try:
             if self.path.exists():
-                yield self._open(_PATIENTLY)
+                yield self._open(_REQUIRED_WAIT_SECONDS)
             else:
                 with closing(_connect(IN_MEMORY, 0)) as empty:
                     yield empty

@@ -1,4 +1,4 @@
-"""Clearing what was erased from the ledger's every page."""
+"""The removal of erased data from every page of the ledger's file."""
 
 from collections.abc import Callable, Collection, Sequence
 from sqlite3 import Connection
@@ -14,9 +14,9 @@ def erase(
     is_erased: Callable[[str], bool],
     before: float,
 ) -> None:
-    """The rows of these ids and of erased conversations, and all that the projects have up to a time.
+    """Delete the rows of these memories and of erased conversations, and the projects' rows up to `before`.
 
-    Any of their questions may hold a part of the erased text, so none is kept.
+    All the projects' queries are cleared too, because any of them may hold a part of the erased text.
     """
     among, gone = listed(projects), listed(ids)
     database.create_function("is_erased", 1, is_erased)

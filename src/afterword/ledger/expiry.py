@@ -1,4 +1,7 @@
-"""Letting recalls expire. Their counts were folded in as they were written, so no clock can lose those."""
+"""The expiry of old recalls.
+
+Their counts were added to the lasting totals when they were written, so a wrong clock can't lose those.
+"""
 
 from sqlite3 import Connection
 
@@ -7,22 +10,25 @@ from afterword.ledger.database import DAY
 
 
 def clear_questions(database: Connection, at: float, days: float) -> None:
+    """Clear the query of each recall that is more than `days` older than `at`."""
     database.execute("UPDATE recalls SET query = '' WHERE at < ? AND query != ''", [at - days * DAY])
 
 
 def expire(database: Connection, at: float, days: float, most: int) -> bool:
-    """Whether there may be more. One that had an outcome stays, without its text, for the experiments."""
+    """Expire up to `most` recalls that are older than `days`, and return whether there may be more.
+
+    A recall that led to a use stays for the experiments, without its query. The others are deleted.
+    """
     clear_questions(database, at, days)
     old = "SELECT number FROM recalls WHERE NOT expired AND at < ? LIMIT ?"
     numbers = [number for (number,) in database.execute(old, [at - days * DAY, most])]
     if not numbers:
         return False
+    chosen = [listed(numbers)]
     database.execute(
         f"""DELETE FROM recalls WHERE number {AMONG}
             AND NOT EXISTS (SELECT 1 FROM candidates WHERE recall = number AND used_after IS NOT NULL)""",
-        [listed(numbers)],
+        chosen,
     )
-    database.execute(
-        f"UPDATE recalls SET expired = 1, unanswered = 0 WHERE number {AMONG}", [listed(numbers)]
-    )
+    database.execute(f"UPDATE recalls SET expired = 1, unanswered = 0 WHERE number {AMONG}", chosen)
     return len(numbers) == most

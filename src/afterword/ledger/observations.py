@@ -1,4 +1,4 @@
-"""Reading the rows back: as a list, by session, or by memory."""
+"""Queries that read the ledger's candidates back: as a list, by session, or by memory."""
 
 import re
 from collections.abc import Sequence
@@ -16,11 +16,14 @@ _JOINED = "FROM recalls r CROSS JOIN candidates c ON c.recall = r.number"
 _COLUMNS = "c.*, r.id, r.at, r.kind"
 _CURSOR = re.compile(r"(\d{1,18})\.(\d{1,9})")
 _UNNAMED = "s"
-_TRACED = ("kind", "channel", "status", "verdict", "variant", "tokens", "query")
+"""The prefix of the name of a session that has no conversation id."""
+_TRACED_COLUMNS = ("kind", "channel", "status", "verdict", "variant", "tokens", "query")
 
 
 @dataclass(frozen=True, slots=True)
 class Filter:
+    """The conditions that a listed observation must meet. A field that is None sets no condition."""
+
     recall_id: str | None
     memory_id: str | None
     consumed: bool | None
@@ -33,6 +36,7 @@ def moment(seconds: float) -> datetime:
 
 
 def _evidence(row: Row) -> str:
+    """Return the name of the strongest evidence of what became of a candidate."""
     if found := next((name for name in ("opened", "cited", "consumed", "used") if row[name]), None):
         return found
     return "unknown" if row["delivered"] else "surfaced"
@@ -57,7 +61,10 @@ def _observation(row: Row) -> Observation:
 def page(
     database: Connection, projects: Sequence[str], wanted: Filter, limit: int, after: str
 ) -> Observations:
-    """Newest first. A page starts from a row, so recalls that arrive meanwhile don't shift it."""
+    """Return one page of observations, newest first.
+
+    The cursor `after` names a row, so recalls that arrive meanwhile don't shift the page.
+    """
     tests = {
         f"+r.project {AMONG}": listed(projects),
         "NOT r.expired AND +r.at >= ?": wanted.since,
@@ -82,6 +89,7 @@ def page(
 
 
 def session_name(row: Row) -> str:
+    """Return a session's conversation id, or a name made from its number if it has none."""
     return str(row["conversation"] or f"{_UNNAMED}{row['id']}")
 
 
@@ -99,9 +107,7 @@ def find_session(database: Connection, projects: Sequence[str], name: str) -> in
 
 
 def _sessions(database: Connection, test: str, value: object, limit: int) -> dict[int, TracedSession]:
-    rows = database.execute(
-        f"SELECT * FROM sessions WHERE {test} ORDER BY started DESC LIMIT ?", [value, limit]
-    )
+    query = f"SELECT * FROM sessions WHERE {test} ORDER BY started DESC LIMIT ?"
     return {
         row["id"]: TracedSession(
             session_name(row),
@@ -111,12 +117,15 @@ def _sessions(database: Connection, test: str, value: object, limit: int) -> dic
             bool(row["orphaned"]),
             bool(row["held_out"]),
         )
-        for row in rows.fetchall()[::-1]
+        for row in database.execute(query, [value, limit]).fetchall()[::-1]
     }
 
 
 def trace(database: Connection, projects: Sequence[str], session: str, memory_id: str, limit: int) -> Trace:
-    """The latest recalls of a session or of a memory, oldest first. Given neither, the latest sessions."""
+    """Return the latest recalls of a session or a memory, oldest first.
+
+    If neither is given, return the latest sessions.
+    """
     if not session and not memory_id:
         return Trace([*_sessions(database, f"project {AMONG}", listed(projects), limit).values()], [])
     tests: dict[str, object] = {f"+project {AMONG}": listed(projects)}
@@ -136,7 +145,7 @@ def trace(database: Connection, projects: Sequence[str], session: str, memory_id
             recall_id=row["id"],
             at=moment(row["at"]),
             session=sessions[row["session"]].session,
-            **{name: row[name] for name in _TRACED},
+            **{name: row[name] for name in _TRACED_COLUMNS},
             candidates=[*map(_observation, database.execute(candidates, [row["number"], memory_id]))],
         )
         for row in rows

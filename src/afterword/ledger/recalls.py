@@ -1,4 +1,4 @@
-"""Writing recalls down."""
+"""The records of a recall and its candidates, and the function that writes them to the ledger."""
 
 from collections.abc import Collection, Sequence
 from sqlite3 import Connection
@@ -12,21 +12,25 @@ from afterword.ledger import sessions
 from afterword.ledger.sessions import Visit
 
 Status = Literal["delivered", "empty", "failed", "held out", "lost"]
-"""A reply is lost if the host had stopped waiting for it."""
+"""What became of a recall. A reply is "lost" if the host had stopped waiting for it."""
 HOOKS = ("start", "prompt", "edit", "failure")
 KINDS = (*HOOKS, "search", "recall", "resume", "tried", "why")
 BY_RULE = "rule"
+"""The name of the retriever and ranker for what a rule chose, without any ranking."""
 SCREENED = ("superseded", "expired", "future", "held", "forgotten", "rejected", "erased", "outdated")
+"""The reasons for withholding a candidate that mean that it does not hold."""
 
 
 class Candidate(NamedTuple):
+    """An item that a recall considered."""
+
     memory_id: str
     retriever: str
     score: float
     confidence: float
     features: dict[str, float]
     withheld: str | None
-    """Why it was not handed over; None if it was meant to be."""
+    """Why it was not handed over, or None if it was meant to be."""
     boost: float = 0
     """The part of the score that the primary variant added."""
     team: str = ""
@@ -37,18 +41,22 @@ class Placed(NamedTuple):
     """Where a variant puts a candidate."""
 
     place: int
-    """In the shipped order."""
+    """The candidate's position in the order that the shipped weights give."""
     shares: dict[str, float]
+    """What each of the primary variant's weights adds to the candidate's score."""
     team: str
 
 
 def handed_over(hit: Hit) -> Candidate:
-    """For what was chosen by a rule, and not by its rank."""
+    """Return the candidate for a hit that was chosen by a rule, and not by its rank."""
     return Candidate(hit.id, BY_RULE, hit.score, 1, {}, None)
 
 
 def is_rankable(candidate: Candidate) -> bool:
-    """What no longer holds is screened out before any variant has a say."""
+    """Return whether a variant may reorder the candidate.
+
+    It may not if a rule chose the candidate, or if the candidate was screened out because it does not hold.
+    """
     return candidate.retriever != BY_RULE and candidate.withheld not in SCREENED
 
 
@@ -58,7 +66,7 @@ class Recall(NamedTuple):
     status: Status
     candidates: Sequence[Candidate] = ()
     delivered: Collection[str] = ()
-    """The ids that are in what was emitted."""
+    """The ids of the items in the text that was emitted."""
     tokens: int = 0
     ranker: str = BY_RULE
     verdict: str = "none"
@@ -69,6 +77,7 @@ class Recall(NamedTuple):
 
 
 def record(database: Connection, visit: Visit, recall: Recall) -> None:
+    """Write a recall and its candidates, in the session that the visit belongs to."""
     session = sessions.join(database, visit)
     best: dict[str, Candidate] = {}
     for each in recall.candidates:  # several lines or passages of one memory are one observation

@@ -1,6 +1,6 @@
-"""The ledger's tables. Times are seconds since 1970, and a day is a whole number of those in UTC.
+"""The ledger's tables. Times are seconds since 1970, and days are whole days since 1970 in UTC.
 
-Triggers fold each row into the lasting counts as it is written or corrected, so expiry only has to delete.
+Triggers add each row to the lasting counts as it is written or corrected, so expiry only has to delete.
 """
 
 MIGRATIONS = (

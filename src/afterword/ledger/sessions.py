@@ -1,4 +1,4 @@
-"""Joining calls into sessions: by the host's conversation id, or else by nearness in time."""
+"""The grouping of calls into sessions: by the host's conversation id, or else by nearness in time."""
 
 import os
 from collections.abc import Sequence
@@ -11,11 +11,12 @@ from afterword.core.records import Caller
 from afterword.core.sqlite import AMONG, listed
 
 GAP = 30 * 60
+"""The seconds of silence that end a spell of work, or a session that has no conversation id."""
 _ANY_HOST = "agent"
 
 
 class Visit(NamedTuple):
-    """One call."""
+    """One call, as the ledger records it."""
 
     projects: Sequence[str]
     """Every key that the project has had, the present one first."""
@@ -27,7 +28,10 @@ class Visit(NamedTuple):
 
 
 def process_mark(pid: int) -> str:
-    """Empty if it is not running. Where /proc has the time it began, a reused id gets another mark."""
+    """Return a string that identifies a running process, or an empty string if it is not running.
+
+    Where /proc gives the process's start time, the mark includes it, so a reused id gets another mark.
+    """
     if os.name != "posix" or pid <= 1:
         return ""
     with suppress(OSError, IndexError):
@@ -40,6 +44,7 @@ def process_mark(pid: int) -> str:
 
 
 def find(database: Connection, visit: Visit) -> Row | None:
+    """Return the session that a call belongs to, or None if the call would begin a new one."""
     caller, projects = visit.caller, listed(visit.projects)
     own: Row | None = None
     if caller.session:
@@ -61,7 +66,7 @@ def find(database: Connection, visit: Visit) -> Row | None:
 
 
 def join(database: Connection, visit: Visit) -> int:
-    """The session that a call belongs to, which is begun or taken up again if need be."""
+    """Return the id of the session that a call belongs to, after beginning or reopening it if need be."""
     caller, project, at = visit.caller, visit.projects[0], visit.at
     _note_activity(database, project, at)
     process = process_mark(caller.process)
@@ -82,13 +87,17 @@ def join(database: Connection, visit: Visit) -> int:
 
 
 def _note_activity(database: Connection, project: str, at: float) -> None:
-    """A spell is a stretch of work with no long gap. A conversation may span many, and the days between."""
+    """Extend the project's current spell to `at`, or begin a new one.
+
+    A spell is a stretch of work with no long gap. One conversation may span many spells, days apart.
+    """
     extend = "UPDATE spells SET ended = max(ended, ?) WHERE project = ? AND ended > ? AND started <= ?"
     if not database.execute(extend, [at, project, at - GAP, at + GAP]).rowcount:
         database.execute("INSERT INTO spells VALUES (?, ?, ?)", [project, at, at])
 
 
 def seen_at(database: Connection, session: Row, at: float) -> None:
+    """Note that a session was active at `at`. If the session ended before that, its end moves too."""
     if at > session["seen"]:
         _note_activity(database, session["project"], at)
         database.execute(
@@ -99,10 +108,8 @@ def seen_at(database: Connection, session: Row, at: float) -> None:
 
 
 def of_conversation(database: Connection, conversation: str) -> Row | None:
-    found: Row | None = database.execute(
-        "SELECT * FROM sessions WHERE conversation = ? AND conversation != '' ORDER BY id", [conversation]
-    ).fetchone()
-    return found
+    query = "SELECT * FROM sessions WHERE conversation = ? AND conversation != '' ORDER BY id"
+    return next(database.execute(query, [conversation]), None)
 
 
 def end(database: Connection, conversation: str, at: float) -> None:
@@ -112,20 +119,20 @@ def end(database: Connection, conversation: str, at: float) -> None:
 
 
 def close_orphans(database: Connection, at: float) -> None:
-    """A silent session whose host is gone ended when it was last seen. One whose host still runs is idle.
+    """End each silent session whose host is gone, at the time when it was last seen.
 
-    One that was last seen in the future has been silent since the clock was moved.
+    A session whose host still runs is only idle. A session that was last seen in the future counts as silent,
+    because the clock has been moved since.
     """
     silent = "SELECT id, process FROM sessions WHERE ended IS NULL AND abs(seen - ?) > ?"
+    close = "UPDATE sessions SET ended = seen, orphaned = conversation != '' WHERE id = ?"
     for id, process in database.execute(silent, [at, GAP]).fetchall():
         if not process or process_mark(int(process.split()[0])) != process:
-            database.execute(
-                "UPDATE sessions SET ended = seen, orphaned = conversation != '' WHERE id = ?", [id]
-            )
+            database.execute(close, [id])
 
 
 def release_open(database: Connection) -> None:
-    """Take the unfinished conversations of both arms out of a holdout that is stopped or changed."""
+    """Take the unfinished conversations of both groups out of a holdout that is stopped or changed."""
     database.execute("UPDATE sessions SET holdout = 0, held_out = 0 WHERE ended IS NULL AND holdout")
 
 

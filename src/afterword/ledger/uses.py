@@ -1,4 +1,4 @@
-"""Deliberate uses of a memory, and which recalls they speak for. Being shown is never one."""
+"""Deliberate uses of a memory, and the recalls that get the credit for them. Being shown is never a use."""
 
 from collections.abc import Collection, Iterable
 from sqlite3 import Connection
@@ -14,13 +14,16 @@ class Use(NamedTuple):
     how: Literal["opened", "cited", "consumed"]
     at: float
     turn_since: float | None = None
-    """A citation's turn has the recalls from this time on. A consumption's recall is of this time."""
+    """For a citation, the time from which recalls belong to its turn.
+
+    For a consumption, its recall's time.
+    """
     transcript: str | None = None
     offset: int | None = None
 
 
 def add(database: Connection, session: int, uses: Iterable[Use], changed: Collection[str] = ()) -> None:
-    """`changed` are the memories that have lost uses."""
+    """Record uses, and credit the recalls again. `changed` names the memories that have lost uses."""
     rows = [(session, *use) for use in uses]
     database.executemany("INSERT INTO uses VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
     for memory_id in {*changed, *(row[1] for row in rows)}:
@@ -28,7 +31,10 @@ def add(database: Connection, session: int, uses: Iterable[Use], changed: Collec
 
 
 def withdraw(database: Connection, session: int, transcript: str, offset: int) -> set[str]:
-    """Drop what was read from this offset on, as it is about to be read again."""
+    """Delete the uses that were read from `offset` on, and return the ids of their memories.
+
+    That part of the transcript is about to be read again.
+    """
     doomed = "FROM uses WHERE session = ? AND transcript = ? AND offset >= ?"
     place = [session, transcript, offset]
     changed = {id for (id,) in database.execute(f"SELECT memory_id {doomed}", place)}
@@ -37,10 +43,11 @@ def withdraw(database: Connection, session: int, transcript: str, offset: int) -
 
 
 def _credit(database: Connection, session: int, memory_id: str) -> None:
-    """Worked out afresh from all the uses, so that no order or repetition of them changes the result.
+    """Mark which of a session's recalls of a memory led to a use.
 
-    A use speaks for the last recall that delivered the memory, and for a later one that only surfaced it.
-    A citation also speaks for the rest of its turn, and a consumption only for the recall that it names.
+    This is worked out afresh from all the uses, so that their order or repetition can't change the result. A
+    use credits the last recall that delivered the memory, and a later one that only surfaced it. A citation
+    also credits the other recalls of its turn. A consumption credits only the recall that it names.
     """
     pair = {"session": session, "memory": memory_id}
     uses = "FROM uses u WHERE u.session = :session AND u.memory_id = :memory AND u.at >= r.at"
@@ -56,14 +63,11 @@ def _credit(database: Connection, session: int, memory_id: str) -> None:
     next_delivery = next_recall = float("inf")
     for recall, rank, at, delivered, *before, first_use, first_open, in_turn, consumption in rows:
         until = next_delivery if delivered else next_recall
-        own = [
-            first_use if first_use and first_use < until else None,
-            in_turn if delivered else None,
-            consumption,
-        ]
-        used_at = min(filter(None, own), default=None)
+        own_use = first_use if first_use and first_use < until else None
+        citation = in_turn if delivered else None
+        used_at = min(filter(None, (own_use, citation, consumption)), default=None)
         opened = bool(delivered and first_open and first_open < until)
-        after = [opened, bool(delivered and in_turn), used_at and used_at - at]
+        after = [opened, bool(citation), used_at and used_at - at]
         if after != before:
             database.execute(
                 "UPDATE candidates SET opened = ?, cited = ?, used_after = ? WHERE recall = ? AND rank = ?",
@@ -75,11 +79,16 @@ def _credit(database: Connection, session: int, memory_id: str) -> None:
 
 
 def opened(database: Connection, visit: Visit, memory_id: str) -> None:
+    """Record that the caller opened a memory."""
     add(database, sessions.join(database, visit), [Use(memory_id, "opened", visit.at)])
 
 
 def consume(database: Connection, visit: Visit, recall_id: str, cited: Collection[str], by: str) -> None:
-    """The first citation of a row stands. With no `recall_id`, it is this session's latest recall of each."""
+    """Record that the memory `by` was written from the `cited` memories of a recall.
+
+    Only the first consumption of a candidate counts. With no `recall_id`, the recall is the latest in this
+    session that delivered each memory.
+    """
     session = sessions.join(database, visit)
     which = "r.id = ?" if recall_id else "c.session = ? AND c.delivered"
     for memory_id in cited:
