@@ -1,1 +1,1 @@
-"""Derived data: catalog, text index and vectors. All of it can be rebuilt from the vault."""
+"""The index: a catalog, a text index and vectors. All of it can be rebuilt from the vault."""

@@ -12,10 +12,11 @@ Array = NDArray[Any]
 
 
 class Damaged(Exception):
-    """A cache file is not what we wrote. The cure is to rebuild it."""
+    """A cache file differs from what was written. The cure is to rebuild it."""
 
 
 def mapped(path: Path, dtype: DTypeLike, count: int) -> Array:
+    """Return the first `count` records of a file as a read-only array. Raise `Damaged` if it has fewer."""
     size = count * np.dtype(dtype).itemsize
     if not size:
         return np.zeros(0, dtype)
@@ -26,7 +27,10 @@ def mapped(path: Path, dtype: DTypeLike, count: int) -> Array:
 
 
 def write_at(path: Path, pieces: list[tuple[int, bytes]], size: int = 0) -> None:
-    """Write each piece at its offset, durably. The file only grows, as readers have it mapped."""
+    """Write each piece durably at its offset, in a file of at least `size` bytes.
+
+    The file never shrinks, because readers have it mapped.
+    """
     with open(os.open(path, os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0), 0o600), "r+b") as file:
         if os.fstat(file.fileno()).st_size < size:
             file.truncate(size)
@@ -38,5 +42,5 @@ def write_at(path: Path, pieces: list[tuple[int, bytes]], size: int = 0) -> None
 
 
 def top(values: Array, count: int) -> Array:
-    """The positions of the highest values, highest first; of equal values, the earlier."""
+    """Return the positions of the `count` highest values, highest first. A tie goes to the earlier one."""
     return np.argsort(-values, kind="stable")[:count]

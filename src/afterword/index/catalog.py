@@ -1,6 +1,7 @@
 """The shard's SQLite database: its items, their passages, the episodes, and how far each source is indexed.
 
-Its commit is the shard's commit. Rows in the other files beyond its count don't exist yet.
+A source is a session's file, or one version of a memory. A change to the shard takes effect when the catalog
+commits: readers ignore rows in the other files that the catalog does not count yet.
 """
 
 import os
@@ -40,24 +41,27 @@ CREATE INDEX phrases_by_source ON phrases (source);
 
 
 class State(Struct):
+    """How many rows, terms and sources the shard holds, and how much of the vault they cover."""
+
     rows: int = 0
     terms: int = 0
     sources: int = 0
     notes: str = ""
     """The revision of the journals that is indexed."""
     sessions: str = ""
+    """The stamp of the session folders that is indexed."""
     checksums: tuple[int, int] = (0, 0)
-    """Of the rows and the term codes."""
+    """The CRC-32 of the file of rows, and that of the file of term codes."""
     speakers: set[str] = set()
 
 
-class Listed(Struct, frozen=True, array_like=True):
-    """An item without its text."""
+class CatalogItem(Struct, frozen=True, array_like=True):
+    """An item as the catalog stores it, without its text."""
 
     id: str
     kind: str
     source: str
-    """The session's file; or the memory's scope and object, joined by a colon."""
+    """The session's file, or else the memory's scope and object joined by a colon."""
     offset: int = 0
     title: str = ""
     trust: str = "asserted"
@@ -71,7 +75,10 @@ class Listed(Struct, frozen=True, array_like=True):
 
 
 def connect(folder: Path, *, create: bool = False) -> tuple[sqlite3.Connection, bool]:
-    """Also whether it is writable. In a sandbox or on a full disk, a WAL database opens only as immutable."""
+    """Open the catalog, and return the connection and whether it is writable.
+
+    In a sandbox or on a full disk, a WAL database opens only as immutable.
+    """
     if create or os.access(folder, os.W_OK):
         try:
             return _connect(folder, "mode=rwc" if create else "mode=rw"), True
@@ -102,5 +109,6 @@ def _connect(folder: Path, mode: str) -> sqlite3.Connection:
 
 
 def read_state(database: sqlite3.Connection) -> bytes:
+    """Return the catalog's `State`, still encoded as JSON."""
     data: bytes = database.execute("SELECT data FROM state").fetchone()[0]
     return data

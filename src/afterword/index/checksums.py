@@ -1,4 +1,4 @@
-"""Reading a whole shard against its checksums. A query checks only the passages that it hands over."""
+"""The check of a whole shard against its checksums. A query checks only the passages that it returns."""
 
 import struct
 import zlib
@@ -14,8 +14,8 @@ from afterword.index.snapshot import Snapshot
 
 
 def verify(shard: Shard, wait: float) -> None:
-    """Raises `Damaged`."""
-    shard.close()  # what is open may be remembered from before the damage
+    """Raise `Damaged` if any part of the shard fails its checksum."""
+    shard.close()  # an open shard may have cached data from before the damage
     if not shard.folder.exists():
         return
     with (
@@ -29,8 +29,8 @@ def verify(shard: Shard, wait: float) -> None:
             snapshot.episodes.check()
             _check_rows(snapshot)
             _check_segments(snapshot.folder / "text")
-            for model in files.entries(snapshot.folder / "vectors"):
-                vectors = snapshot.vectors(model.name)
+            for entry in files.entries(snapshot.folder / "vectors"):
+                vectors = snapshot.vectors(entry.name)
                 if not all(map(vectors.is_intact, np.flatnonzero(vectors.present).tolist())):
                     raise Damaged("a vector is not what was written")
 
@@ -45,9 +45,9 @@ def _check_rows(snapshot: Snapshot) -> None:
 
 
 def _check_segments(folder: Path) -> None:
-    """tantivy ends each file with its checksum as JSON, that JSON's length and a magic number.
+    """Check the files of the text index, which tantivy's Python binding has no way to do.
 
-    Its Python binding has no way to check them.
+    tantivy ends each file with its checksum as JSON, that JSON's length and a magic number.
     """
     meta = msgspec.json.decode((folder / "meta.json").read_bytes())
     in_use = tuple(segment["segment_id"].replace("-", "") for segment in meta["segments"])

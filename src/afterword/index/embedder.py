@@ -1,8 +1,9 @@
-"""Text to vectors, with any ONNX encoder from the Hugging Face cache or a folder."""
+"""The embedder, which turns text into vectors with an ONNX encoder that is stored on this machine."""
 
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -24,7 +25,7 @@ MAX_TOKENS = 256
 
 
 class Unusable(AfterwordError):
-    """The model is there, but does not run."""
+    """The embedder's files are present, but it does not run."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,13 +39,14 @@ class Embedder:
     def __init__(self, name: str, folder: Path, weights: Path) -> None:
         self.name, self._tokenizer_file, self._weights = name, folder / _TOKENIZER, weights
         stat = weights.stat()
-        # The hub names files by their digest; a file elsewhere is known by its place and time.
+        # The Hugging Face cache names files by their digest. Any other file is known by its path and time.
         identity = weights.resolve().name if weights.is_symlink() else f"{weights}:{stat.st_mtime_ns}"
         self.stamp = stable_id("v", identity, str(stat.st_size))
-        """Vectors are stored under it, so those of different models never meet."""
+        """The name under which its vectors are stored, so that different embedders' vectors never mix."""
 
     @cached_property
-    def _model(self) -> tuple[Any, Any, list[str]]:
+    def _loaded(self) -> tuple[Any, Any, list[str]]:
+        """The ONNX session, the tokenizer, and the names of the session's inputs."""
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime otherwise reports its use to Microsoft
         try:
             import onnxruntime
@@ -64,8 +66,11 @@ class Embedder:
         return Unusable(f"the embedder at {self._weights} does not run ({describe(error)}). Replace it.")
 
     def embed(self, text: str) -> Embedding:
-        """One text at a time: a quantised model's output depends on the rest of its batch."""
-        session, tokenizer, inputs = self._model
+        """Return the embedding of one text.
+
+        Texts are never batched, because a quantised encoder's output depends on the rest of its batch.
+        """
+        session, tokenizer, inputs = self._loaded
         ids = np.array([tokenizer.encode(text).ids], np.int64)
         given = {"input_ids": ids, "attention_mask": np.ones_like(ids)}
         try:
@@ -75,8 +80,8 @@ class Embedder:
             raise self._unusable(error) from None
 
     def pieces(self, text: str) -> list[tuple[str, int]]:
-        """Each word or mark, and how many tokens it makes."""
-        encode = self._model[1].encode
+        """Return each word or punctuation mark of a text, with the number of tokens that it makes."""
+        encode = self._loaded[1].encode
         return [(piece, len(encode(piece).ids) - 2) for piece in _PIECE.findall(text)]
 
 
@@ -86,7 +91,7 @@ def _unit(vectors: Floats) -> Floats:
 
 
 def hub_cache(env: Mapping[str, str]) -> Path:
-    """Where huggingface_hub keeps models; worked out here as that library is slow to import."""
+    """Return the folder in which huggingface_hub keeps models, without importing that slow library."""
     if folder := env.get("HF_HUB_CACHE"):
         return Path(folder).expanduser()
     caches = Path(env.get("XDG_CACHE_HOME") or user_home(env) / ".cache")
@@ -94,11 +99,12 @@ def hub_cache(env: Mapping[str, str]) -> Path:
 
 
 def is_folder(name: str) -> bool:
+    """Return whether an embedder's name is a path, and not the name of a Hugging Face repository."""
     return os.path.isabs(os.path.expanduser(name))
 
 
 def find(name: str, env: Mapping[str, str]) -> Embedder | None:
-    """The model, if it is on this machine. It never uses the network."""
+    """Return the named embedder, or None if it is not on this machine. This never uses the network."""
     if name == "off":
         return None
     try:
@@ -124,11 +130,9 @@ def download(name: str, env: Mapping[str, str]) -> None:
         with disable_progress_bars():
             hf_hub_download(name, _TOKENIZER, cache_dir=hub_cache(env))
             for file in _WEIGHTS:
-                try:
+                with suppress(EntryNotFoundError):
                     hf_hub_download(name, file, cache_dir=hub_cache(env))
                     return
-                except EntryNotFoundError:
-                    continue
     except Exception as error:
         raise AfterwordError(f"{name} could not be downloaded ({type(error).__name__}).") from None
     raise AfterwordError(f"{name} has no ONNX weights that could be downloaded.")

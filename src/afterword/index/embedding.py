@@ -1,4 +1,4 @@
-"""Giving passages their vectors, newest first."""
+"""The embedding of the passages that have no vector yet, newest first."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +12,7 @@ from afterword.index.embedder import Embedder
 from afterword.index.shard import Shard, noticing_damage
 from afterword.index.snapshot import Snapshot
 
-_SLICE = 128
+_PASSAGES_PER_SLICE = 128
 
 
 def missing(snapshot: Snapshot, embedder: Embedder) -> Array:
@@ -20,16 +20,19 @@ def missing(snapshot: Snapshot, embedder: Embedder) -> Array:
 
 
 def embed_missing(shard: Shard, embedder: Embedder, wait: float, threads: int = 1) -> Iterator[int]:
-    """Yields how many passages are left before each slice. Several processes can share the work."""
+    """Embed the passages that lack a vector, and yield how many are left before each slice.
+
+    Several processes can share the work.
+    """
     with ThreadPoolExecutor(threads) as pool:
         while True:
             with files.locked(shard.folder / "vector-lock", wait), noticing_damage():
                 if not (snapshot := shard.snapshot()) or not len(rows := missing(snapshot, embedder)):
                     return
                 yield len(rows)
-                rows = rows[::-1][top(snapshot.rows["at"][rows[::-1]], _SLICE)].tolist()
+                rows = rows[::-1][top(snapshot.rows["at"][rows[::-1]], _PASSAGES_PER_SLICE)].tolist()
                 texts = [snapshot.passage(row).embedded for row in rows]
                 embeddings = [embedder.embed(texts[0]), *pool.map(embedder.embed, texts[1:])]
-                if (snapshot.folder / "rows").exists():  # or a rebuild has replaced this generation
+                if (snapshot.folder / "rows").exists():  # it is gone if a rebuild replaced this generation
                     stored = list(map(vectors.quantise, embeddings))
-                    vectors.write(snapshot.folder / "vectors" / embedder.stamp, list(rows), stored)
+                    vectors.write(snapshot.folder / "vectors" / embedder.stamp, rows, stored)

@@ -1,4 +1,4 @@
-"""The catalog's episodes. Each is known by its session's number and by where it starts in that file."""
+"""The catalog's episodes. Each is keyed by its session's number and by its offset in the session's file."""
 
 import zlib
 from collections.abc import Iterator
@@ -20,7 +20,10 @@ _DECODER = msgspec.msgpack.Decoder(Episode)
 
 
 def derive(database: Connection, name: str, number: int, path: Path, end: int) -> None:
-    """Bring a session's episodes up to the offset `end`. Only the last one can have grown."""
+    """Extract and store a session's episodes up to the offset `end`.
+
+    Reading starts at the last stored episode, because only that one can have grown.
+    """
     last = database.execute("SELECT max(start) FROM episodes WHERE source = ?", [number]).fetchone()[0]
     starts: dict[str, int] = {}
 
@@ -41,7 +44,7 @@ def derive(database: Connection, name: str, number: int, path: Path, end: int) -
 
 
 class Episodes:
-    """Reads them."""
+    """A reader of the catalog's episodes, which checks each against its checksum."""
 
     def __init__(self, database: Connection) -> None:
         self._database = database
@@ -53,26 +56,27 @@ class Episodes:
             yield _DECODER.decode(data)
 
     def start_of(self, source: int, offset: int) -> int | None:
-        """Return where the episode starts that the event at this offset belongs to, if there is one."""
+        """Return the offset of the episode that holds the event at `offset`, or None if no episode does."""
         query = "SELECT max(start) FROM episodes WHERE source = ? AND start <= ?"
         start: int | None = self._database.execute(query, [source, offset]).fetchone()[0]
         return start
 
     def around(self, source: int, offset: int) -> Episode | None:
+        """Return the episode that holds the event at `offset`, or None if no episode does."""
         found = self._select("WHERE source = ? AND start <= ? ORDER BY start DESC LIMIT 1", source, offset)
         return next(iter([*found]), None)
 
     def of_session(self, name: str) -> list[Episode]:
-        return [
-            *self._select("WHERE source = (SELECT number FROM sources WHERE name = ?) ORDER BY start", name)
-        ]
+        clause = "WHERE source = (SELECT number FROM sources WHERE name = ?) ORDER BY start"
+        return [*self._select(clause, name)]
 
     def latest(self, count: int, branch: str | None = None) -> list[Episode]:
-        """Return those that ended last, newest first; given a branch, only those that ended on it."""
+        """Return the episodes that ended last, newest first. `branch` keeps only those that ended on it."""
         if branch is None:
             return [*self._select("ORDER BY ended DESC LIMIT ?", count)]
         return [*self._select("WHERE branch = ? ORDER BY ended DESC LIMIT ?", branch, count)]
 
     def check(self) -> None:
+        """Raise `Damaged` if any episode fails its checksum."""
         for _ in self._select(""):
             pass

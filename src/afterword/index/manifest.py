@@ -1,8 +1,7 @@
-"""A card for each stored version, so that a read needn't open every file.
+"""The manifest: a card for each stored version of a memory, so that a read need not open every file.
 
-It holds only facts that stay true ("this object says so; a file with this stamp
-matched it"), so processes share it without a lock, and a lost or damaged line
-costs only a second look at the file.
+It holds only facts that stay true, such as what an object says, or that a file with a certain stamp matched
+it. So processes share it without a lock, and a lost or damaged line costs only a second look at the file.
 """
 
 import os
@@ -30,23 +29,27 @@ from afterword.vault.scope import Head, Scope, parse
 
 FILE = "manifest-3.jsonl"
 CHECKED = "checked_by"
-"""The field of a record that a command succeeded."""
+"""The frontmatter field that marks a memory as the record that a command succeeded."""
 # File times advance in ticks, so a second edit within one tick could leave the stamp unchanged.
 _SETTLED_NS = 50_000_000
-_RECORDS = ("doc", "checkpoint", "summary", "skill", "query", "notebook", "kpi", "goal", "dead-end")
-_NEAR = 50
-_CHARS = 4000
+_RECORD_KINDS = ("doc", "checkpoint", "summary", "skill", "query", "notebook", "kpi", "goal", "dead-end")
+_MEMORIES_PER_WORD = 50
+_TEXT_CHARS = 4000
 _CHECKPOINT_CHARS = 100_000
 
 
 class Card(Struct, frozen=True, array_like=True, gc=False):
+    """The facts about one version of a memory that reads need."""
+
     object: str
     id: str
     path: str
     key: str
+    """The key that duplicates of this memory share."""
     kind: str
     value: Value
     earlier: tuple[Value, ...]
+    """The values that earlier versions of this memory stated."""
     claims: list[Statement]
     recorded: datetime | None
     valid_from: datetime | None
@@ -59,32 +62,34 @@ class Card(Struct, frozen=True, array_like=True, gc=False):
     links: tuple[str, ...]
     title: str
     text: str | None
-    """None if it is too long to be handed over whole."""
+    """The memory's text, or None if it is too long to be handed over whole."""
     fields: dict[str, str]
     stamp: str = ""
+    """The stamp that the memory's file had when it was last seen to match this version."""
 
     @property
     def is_done(self) -> bool:
         return notes.is_done(self.kind, self.fields)
 
     def is_loaded_by(self, host: str) -> bool:
-        """Whether that host reads the file that this was copied from by itself."""
+        """Return whether the host itself loads the file from which this memory was copied."""
         return host in self.fields.get("loaded_by", "").split(", ")
 
     @property
     def is_linked(self) -> bool:
+        """Whether the memory's file lies in a linked folder, outside the vault."""
         return os.path.isabs(self.path)
 
 
 def claims_of(note: Note) -> list[Statement]:
-    """Only a statement can be given a new value. A record of something can't."""
-    is_record = note.kind in _RECORDS or CHECKED in dict(note.properties) or "lesson" in note.tags
+    """Return a memory's statements. A record, such as a document, has none: no new value can replace it."""
+    is_record = note.kind in _RECORD_KINDS or CHECKED in dict(note.properties) or "lesson" in note.tags
     return [] if is_record else statements_in(note.text)
 
 
 def _card(entry: Entry, version: Version) -> Card:
     note = parse(version)
-    longest = _CHECKPOINT_CHARS if note.kind == "checkpoint" else _CHARS
+    longest = _CHECKPOINT_CHARS if note.kind == "checkpoint" else _TEXT_CHARS
     return Card(
         object=entry.object,
         id=entry.id,
@@ -114,7 +119,10 @@ _CARD = msgspec.json.Decoder(Card)
 
 
 def _encode(cards: Iterable[Card]) -> bytes:
-    """With a checksum each, as a card's text reaches prompts and its path decides what counts as an edit."""
+    """Return the cards as lines of JSON, each with a checksum.
+
+    They need one because a card's text reaches prompts, and its path decides what counts as an edit.
+    """
     return b"".join(b"[%d,%s]\n" % (zlib.crc32(data), data) for data in map(msgspec.json.encode, cards))
 
 
@@ -127,6 +135,8 @@ def _decode(line: bytes) -> Card | None:
 
 
 class Manifest:
+    """The cards of one scope. A missing card is made from its object when it is first asked for."""
+
     def __init__(self, scope: Scope, path: Path) -> None:
         self.scope, self.path = scope, path
         self._cards: dict[str, Card] = {}
@@ -141,7 +151,7 @@ class Manifest:
                     self._cards[card.object] = card
 
     def get(self, entry: Entry) -> Card | None:
-        """None if the entry's object is gone."""
+        """Return the card of the version that an entry stored, or None if its object is gone."""
         if entry.object in self.scope.rulings.erased_ids:
             return None
         if entry.object not in self._cards and (version := self.scope.version(entry)):
@@ -150,13 +160,14 @@ class Manifest:
         return self._cards.get(entry.object)
 
     def of(self, id: str) -> Card | None:
+        """Return the card of a memory's current version, or None if there is none."""
         return self.get(head.put) if (head := self.scope.heads.get(id)) else None
 
     def all(self) -> Iterator[tuple[Head, Card]]:
         return ((head, card) for head in self.scope.heads.values() if (card := self.get(head.put)))
 
     def with_key(self, key: str) -> str | None:
-        """The memory with this duplicate key: a live one before a forgotten one, then the newest."""
+        """Return the id of the memory with this duplicate key. A live one is preferred, then the newest."""
         self.scope.refresh()
         entries, count = self._keyed
         if entries is not self.scope.journal.entries:
@@ -173,28 +184,35 @@ class Manifest:
     def _by_word(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = defaultdict(list)
         for card in self._cards.values():
-            _post(card, found)
+            _index_words(card, found)
         return found
 
-    def near(self, claims: Sequence[Statement]) -> Iterator[tuple[Head, Card]]:
-        """The live memories that share a word with these claims; of a common word, the latest few."""
-        words = {word for claim in claims for word in claim.content}
-        for id in sorted({id for word in words for id in self._by_word.get(word, ())[-_NEAR:]}):
+    def near(self, statements: Sequence[Statement]) -> Iterator[tuple[Head, Card]]:
+        """Yield the live memories that share a word with the statements.
+
+        For a common word, only the latest few memories count.
+        """
+        words = {word for statement in statements for word in statement.content}
+        for id in sorted({id for word in words for id in self._by_word.get(word, ())[-_MEMORIES_PER_WORD:]}):
             if (head := self.scope.heads.get(id)) and head.live and (card := self.get(head.put)):
                 yield head, card
 
     def matched(self, card: Card, stamp: str) -> None:
+        """Note that the file with this stamp matches the card, unless the file changed only a moment ago."""
         if abs(time.time_ns() - int(stamp.partition(":")[0])) > _SETTLED_NS:
             self._add(msgspec.structs.replace(card, stamp=stamp))
 
     def _add(self, card: Card) -> None:
         if card.object not in self._cards and "_by_word" in vars(self):
-            _post(card, self._by_word)
+            _index_words(card, self._by_word)
         self._cards[card.object] = card
         self._unsaved.append(card)
 
     def save(self, *, anew: bool = False) -> None:
-        """`anew` leaves only the cards of current versions in the file."""
+        """Append the new cards to the file.
+
+        With `anew`, or once the file has grown too long, rewrite it with only the cards of current versions.
+        """
         unsaved, self._unsaved = self._unsaved, []
         self._lines += len(unsaved)
         if anew or (unsaved and self._lines > 3 * len(self.scope.heads) + 100):
@@ -206,6 +224,6 @@ class Manifest:
             files.append_lines(self.path, _encode(current), durable=False)
 
 
-def _post(card: Card, by_word: dict[str, list[str]]) -> None:
-    for word in {word for claim in card.claims for word in claim.content}:
+def _index_words(card: Card, by_word: dict[str, list[str]]) -> None:
+    for word in {word for statement in card.claims for word in statement.content}:
         by_word[word].append(card.id)

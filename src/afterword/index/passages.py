@@ -1,4 +1,4 @@
-"""Cutting text into passages: small enough to embed and to inject whole."""
+"""The cutting of text into passages, which are small enough to embed and to quote whole."""
 
 import hashlib
 from collections.abc import Iterator
@@ -9,7 +9,8 @@ from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.headings import headings_of
 
 SIZE = 700
-_BOOKKEEPING = (
+"""The most characters that a passage has."""
+_UNINDEXED_FIELDS = (
     "quote",
     "distilled_from",
     "checked_by",
@@ -31,15 +32,16 @@ def digest(text: str) -> int:
 class Passage:
     text: str
     heading: str = ""
-    """The title and headings above it, joined by " > "."""
+    """The title and the headings above the passage, joined by " > "."""
 
     @property
     def embedded(self) -> str:
+        """The text that the embedder is given."""
         return f"{self.heading}\n{self.text}" if self.heading else self.text
 
 
 def cut(text: str) -> Iterator[str]:
-    """Pieces of about equal size, cut at the strongest break near each one's end."""
+    """Yield pieces of about equal size, each cut at the strongest break near its end."""
     text, start = text.strip(), 0
     size = SIZE if len(text.encode()) < 1.5 * len(text) else SIZE // 3  # other scripts take more tokens
     while (left := len(text) - start) > size:
@@ -56,6 +58,7 @@ def cut(text: str) -> Iterator[str]:
 
 
 def _sections(markdown: str) -> Iterator[tuple[list[str], str]]:
+    """Yield each section of a Markdown text as the headings above it and its own text."""
     if not any(mark in markdown for mark in ("# ", "\n==", "\n--")):
         yield [], markdown
         return
@@ -72,6 +75,7 @@ def _sections(markdown: str) -> Iterator[tuple[list[str], str]]:
 
 
 def of_note(note: Note) -> list[Passage]:
+    """Return the passages of a memory's text and fields. There is always at least one."""
     # A title that only repeats the opening words would count them twice.
     repeats = " ".join(note.text[:400].lstrip("# ").split()).startswith(note.title.rstrip("…"))
     title = [] if repeats and not note.text.startswith("#") else [note.title]
@@ -80,6 +84,6 @@ def of_note(note: Note) -> list[Passage]:
         heading = " > ".join(name[:100] for name in dict.fromkeys(title + headings))
         passages += [Passage(piece, heading) for piece in cut(text.strip() or "".join(headings[-1:]))]
     shown = () if note.channel in (AUTOMATIC, INFERRED) else note.properties
-    properties = "\n".join(f"{name}: {value}" for name, value in shown if name not in _BOOKKEEPING)
+    properties = "\n".join(f"{name}: {value}" for name, value in shown if name not in _UNINDEXED_FIELDS)
     passages += [Passage(piece, note.title) for piece in cut(properties)]
     return passages or [Passage(note.title)]

@@ -1,7 +1,8 @@
-"""One project's index, which also holds the global memories so that their scores compare.
+"""The shard: the files of one project's index.
 
-Any process may read it. Whoever gets its lock catches it up. A rebuild makes a
-new generation, which readers notice at their next query.
+A shard also holds the global memories, so that their scores compare with the project's. Any process may read
+it, and whichever process gets its lock brings it up to date. A rebuild makes a new generation, which readers
+notice at their next query.
 """
 
 import errno
@@ -30,13 +31,15 @@ from afterword.vault.scope import Scope
 # Part of the folder's name: raise it when the analyser, passages, episodes or a file's layout change.
 LAYOUT = 4
 SLICE = 10_000
+"""How many passages one transaction indexes."""
 ASIDE = ".at"
+"""The suffix of the folder of the second shard, which serves reads at points other than the head."""
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
 def noticing_damage() -> Iterator[None]:
-    """Sort the many errors of the libraries into the two that we can do something about."""
+    """Turn the many errors of SQLite, tantivy and the decoders into `Damaged`, `Busy` or `OSError`."""
     try:
         yield
     except sqlite3.Error as error:
@@ -57,6 +60,8 @@ def noticing_damage() -> Iterator[None]:
 
 
 class Generation:
+    """One complete build of a shard, in a folder of its own, with its catalog and text index open."""
+
     def __init__(self, folder: Path, *, create: bool = False) -> None:
         self.folder = folder
         if create:
@@ -82,23 +87,21 @@ class Generation:
         return self._snapshot
 
     def _check_sizes(self) -> None:
-        """Reading a mapped file that was cut short kills the process, so look first."""
+        """Raise `Damaged` if a file has shrunk: reading a mapped file past its end kills the process."""
         sizes = {}
         for entry in (*files.entries(self.folder), *files.entries(self.folder / "text")):
             # On many file systems, a folder's own size falls when a file leaves it.
             if not (entry.is_dir() or entry.name.startswith((".", "meta.", f"{catalog.FILE}-"))):
-                try:
+                with suppress(FileNotFoundError):  # a segment that was merged away
                     sizes[entry.path] = entry.stat().st_size
-                except FileNotFoundError:  # a segment that was merged away
-                    continue
-                if sizes[entry.path] < self._sizes.get(entry.path, 0):
-                    raise Damaged(f"{entry.name} is cut short")
+                    if sizes[entry.path] < self._sizes.get(entry.path, 0):
+                        raise Damaged(f"{entry.name} is cut short")
         if str(self.folder / catalog.FILE) not in sizes:
             raise Damaged("the catalog is gone")
         self._sizes = sizes
 
     def update(self, scopes: Sequence[Scope], limit: int, *, rescan: bool = False) -> int:
-        """Index up to `limit` passages. Returns a measure of what is left."""
+        """Index up to `limit` passages. Return a rough measure of the work left, which is 0 if none is."""
         if not self.text:
             raise OSError(0, "the index can't be written", str(self.folder))
         for scope in scopes:
@@ -112,7 +115,7 @@ class Generation:
 
 class Shard:
     def __init__(self, cache: Path, scopes: Sequence[Scope]) -> None:
-        """All reads at other points than the head share a second shard, which follows the latest of them."""
+        """Reads at points other than the head share a second shard, which follows the latest such read."""
         self.scopes = scopes
         self.folder = cache / (scopes[0].id + ("" if scopes[0].point == HEAD else ASIDE)) / f"index-{LAYOUT}"
         self._open: Generation | None = None
@@ -122,15 +125,18 @@ class Shard:
             self._open.database.close()
         self._open = None
 
+    def _current_name(self) -> str | None:
+        return files.read_record(self.folder / "current", str)
+
     def _generation(self) -> Generation | None:
-        name = files.read_record(self.folder / "current", str)
+        name = self._current_name()
         if not self._open or self._open.folder.name != name:
             self.close()
             self._open = Generation(self.folder / name) if name and name.isalnum() else None
         return self._open
 
     def snapshot(self) -> Snapshot | None:
-        """What is indexed now; None if nothing ever was."""
+        """Return what is indexed now, or None if the index has not been built."""
         with noticing_damage():
             generation = self._generation()
             return generation.snapshot() if generation else None
@@ -139,7 +145,10 @@ class Shard:
         return (snapshot.state.notes, snapshot.state.sessions) == positions(self.scopes)
 
     def catch_up(self, wait: float, limit: int = SLICE, *, rescan: bool = False) -> int:
-        """Index one slice. `rescan` also looks for session files that were edited in place."""
+        """Index one slice, and return a rough measure of the work left.
+
+        `rescan` also looks for session files that were edited in place.
+        """
         if self._open and not self._open.text:  # there may be room to write by now
             self.close()
         with files.locked(self.folder / "lock", wait), noticing_damage():
@@ -151,10 +160,10 @@ class Shard:
 
     def discard(self, wait: float) -> None:
         """Forget a damaged index, unless another process has already replaced it."""
-        damaged = self._open.folder.name if self._open else files.read_record(self.folder / "current", str)
+        damaged = self._open.folder.name if self._open else self._current_name()
         self.close()
         with files.locked(self.folder / "lock", wait):
-            if files.read_record(self.folder / "current", str) == damaged:
+            if self._current_name() == damaged:
                 (self.folder / "current").unlink(missing_ok=True)
 
     def delete(self) -> None:
@@ -163,14 +172,14 @@ class Shard:
             shutil.rmtree(folder, ignore_errors=True)
 
     def rebuild(self, wait: float, *, keep_vectors: bool) -> Iterator[int]:
-        """Build a new generation while readers use the old one. Yields what is left after each slice."""
+        """Build a new generation while readers use the old one. Yield the work left after each slice."""
         with files.locked(self.folder / "lock", wait), noticing_damage():
             new = self._begin()
             try:
                 while left := new.update(self.scopes, SLICE):
                     yield left
                 new.snapshot().check_text()
-                with suppress(Damaged), noticing_damage():  # those that can't be had are embedded again
+                with suppress(Damaged), noticing_damage():  # unreadable vectors are embedded again later
                     if keep_vectors and (old := self._generation()):
                         copy_vectors(old.snapshot(), new.snapshot())
             except BaseException:
@@ -180,7 +189,7 @@ class Shard:
             self._publish(new)
 
     def _begin(self) -> Generation:
-        self._remove_all_but(files.read_record(self.folder / "current", str))  # what was cut short
+        self._remove_all_but(self._current_name())  # the leftovers of interrupted builds
         return Generation(self.folder / random_id("g"), create=True)
 
     def _publish(self, generation: Generation) -> Generation:
@@ -191,19 +200,16 @@ class Shard:
         return generation
 
     def sweep(self, wait: float) -> list[Path]:
-        """Remove the older generations. Returns those that stay: Windows deletes no file that is open."""
+        """Remove the older generations, and return those that stay because Windows deletes no open file."""
         if not self.folder.exists():
             return []
         with files.locked(self.folder / "lock", wait):
-            self._remove_all_but(current := files.read_record(self.folder / "current", str))
-            return [
-                Path(entry)
-                for entry in files.entries(self.folder)
-                if entry.is_dir() and entry.name != current
-            ]
+            self._remove_all_but(current := self._current_name())
+            folders = (Path(entry) for entry in files.entries(self.folder) if entry.is_dir())
+            return [folder for folder in folders if folder.name != current]
 
     def _remove_all_but(self, generation: str | None) -> None:
-        """The shards of other layouts too."""
+        """Remove every other generation, and the shards of other layouts."""
         for entry in (*files.entries(self.folder), *files.entries(self.folder.parent)):
             if entry.is_dir() and entry.name not in (generation, self.folder.name):
                 shutil.rmtree(entry.path, ignore_errors=True)
@@ -214,20 +220,21 @@ class Shard:
 
 
 def is_bloated(snapshot: Snapshot) -> bool:
-    """Old versions stay in the files until a rebuild."""
+    """Return whether most rows are dead. The rows of old versions stay in the files until a rebuild."""
     return len(snapshot.rows) > 2 * snapshot.count + 500
 
 
 def copy_vectors(old: Snapshot, new: Snapshot) -> None:
-    for model in files.entries(old.folder / "vectors"):
-        have = old.vectors(model.name)
-        rows = np.flatnonzero(have.present)
+    """Give each passage of `new` the intact vectors that `old` has for the same text."""
+    for entry in files.entries(old.folder / "vectors"):
+        old_vectors = old.vectors(entry.name)
+        rows = np.flatnonzero(old_vectors.present)
         by_digest = dict(zip(old.rows["digest"][rows].tolist(), rows.tolist(), strict=True))
-        lacking = np.flatnonzero(new.alive & ~new.vectors(model.name).present)
+        lacking = np.flatnonzero(new.alive & ~new.vectors(entry.name).present)
         wanted = zip(lacking.tolist(), new.rows["digest"][lacking].tolist(), strict=True)
         pairs = [(row, by_digest[digest]) for row, digest in wanted if digest in by_digest]
-        pairs = [(row, source) for row, source in pairs if have.is_intact(source)]
+        pairs = [(row, source) for row, source in pairs if old_vectors.is_intact(source)]
         for start in range(0, len(pairs), SLICE):
             some = pairs[start : start + SLICE]
-            stored = [have.stored(source) for _, source in some]
-            vectors.write(new.folder / "vectors" / model.name, [row for row, _ in some], stored)
+            stored = [old_vectors.stored(source) for _, source in some]
+            vectors.write(new.folder / "vectors" / entry.name, [row for row, _ in some], stored)

@@ -1,4 +1,4 @@
-"""A shard at one moment, for reading."""
+"""The snapshot: a shard as it was at one moment, for reading. Each passage is one row."""
 
 import sqlite3
 import zlib
@@ -15,7 +15,7 @@ from afterword.core import files, sqlite
 from afterword.episodes.records import Episode
 from afterword.index import phrases
 from afterword.index.arrays import Array, Damaged, mapped
-from afterword.index.catalog import Listed, State
+from afterword.index.catalog import CatalogItem, State
 from afterword.index.episodes import Episodes
 from afterword.index.passages import Passage, digest
 from afterword.index.text import InvertedText, ScannedText
@@ -23,25 +23,32 @@ from afterword.index.vectors import Vectors
 
 ROW = np.dtype(
     [
-        ("start", "<u8"),  # of its term codes
-        ("digest", "<u8"),  # of its text
+        ("start", "<u8"),  # where its term codes start
+        ("digest", "<u8"),  # the digest of its text
         ("at", "<i8"),  # seconds since 1970, or 0
         ("item", "<i4"),  # the first row of its item
-        ("source", "<i4"),  # its session or note
-        ("previous", "<i4"),  # the passage before it there, or -1
-        ("offset", "<u4"),  # of its event in the session's file
+        ("source", "<i4"),  # the number of its session or memory
+        ("previous", "<i4"),  # the row before it in that source, or -1
+        ("offset", "<u4"),  # where its event starts in the session's file
         ("branch", "<u4"),
         ("speaker", "<u4"),
         ("kind", "<u4"),
-        ("length", "<u2"),  # in terms
+        ("length", "<u2"),  # how many terms it has
         ("flags", "<u2"),
     ]
 )
 NOTE, TOOL, QUESTION, HIDDEN, ALONE, VERIFIED, LINKED, FILLER = (1 << bit for bit in range(8))
+"""The flags of a row.
+
+NOTE marks a memory, TOOL a tool call, and QUESTION a passage that ends with a question mark. HIDDEN marks a
+held or rejected memory, or an event that is not evidence. ALONE marks an event that belongs to no session.
+VERIFIED and LINKED mark a memory that is verified or has links. FILLER marks text that says little, such as
+an acknowledgement or an automatic checkpoint.
+"""
 TELLTALE = 1 << 8
-"""A tool call that says what a piece of work was about: an edit, or a failure."""
+"""The flag of an edit or a failure, which are the tool calls that show what a piece of work was about."""
 SHELVED = 1 << 9
-"""Kept only for the record, as a template or a turn that was rewound is."""
+"""The flag of text that is kept only for the record, such as a template or a turn that was rewound."""
 
 
 class Snapshot:
@@ -57,13 +64,17 @@ class Snapshot:
         dropped[[number for (number,) in database.execute(query, [self.state.sources])]] = True
         self._sources = np.ascontiguousarray(self.rows["source"])
         self.alive: Array = ~dropped[self._sources]
+        """For each row, whether its source is still in the index."""
         self.count = int(self.alive.sum())
         self._text = InvertedText(text) if text else ScannedText(self.rows["start"], self.codes)
         self.episodes = Episodes(database)
         self._vectors: dict[str, tuple[str, Vectors]] = {}
 
     def check_text(self) -> None:
-        """Only under the lock: otherwise a writer may be between its two commits."""
+        """Raise `Damaged` if the text index lacks passages.
+
+        The caller must hold the shard's lock, or a writer might be between its two commits.
+        """
         if self._text.count < self.count:
             raise Damaged(f"the text index has {self._text.count} passages of {self.count}")
 
@@ -72,7 +83,7 @@ class Snapshot:
 
     @cached_property
     def following(self) -> Array:
-        """The row after each one in its session or note, or -1."""
+        """For each row, the next row of its session or memory, or -1."""
         previous = self.rows["previous"]
         result = np.full(len(previous) + 1, -1, np.int32)
         result[previous] = np.arange(len(previous), dtype=np.int32)
@@ -81,6 +92,7 @@ class Snapshot:
 
     @cached_property
     def source_lengths(self) -> Array:
+        """For each source, how many terms its live passages have."""
         return np.bincount(self._sources, self.rows["length"] * self.alive, self.state.sources)
 
     @cached_property
@@ -88,26 +100,33 @@ class Snapshot:
         return max(float(self.source_lengths.sum()), 1) / max(self.count, 1)
 
     def frequency(self, term: str) -> int:
-        """How many passages hold it."""
+        """Return how many passages contain the term."""
         return min(self._text.frequency(term), self.count)
 
     def matching(self, terms: Sequence[str], limit: int) -> Array:
-        """The rows that score best by BM25."""
+        """Return up to `limit` rows that score best for the terms by BM25."""
         if not terms or not self.count:
             return np.zeros(0, int)
         rows = self._text.matching(terms, limit)
         return rows[rows < len(self.rows)]
 
-    def vectors(self, model: str) -> Vectors:
-        folder = self.folder / "vectors" / model
-        stamp = " ".join(files.stamp(file) for file in files.entries(folder))
-        if model not in self._vectors or self._vectors[model][0] != stamp:
-            self._vectors[model] = stamp, Vectors(folder, len(self.rows))
-        return self._vectors[model][1]
+    def codes_of(self, records: Array) -> Array:
+        """Return the term codes of these rows' passages, one passage after another."""
+        lengths = records["length"].astype(np.int64)
+        shifts = records["start"].astype(np.int64) - (np.cumsum(lengths) - lengths)
+        codes: Array = self.codes[np.arange(lengths.sum()) + np.repeat(shifts, lengths)]
+        return codes
 
-    def count_missing(self, model: str) -> int:
-        """How many passages have no vector of this model."""
-        return self.count - int(np.count_nonzero(self.alive & self.vectors(model).present))
+    def vectors(self, embedder_stamp: str) -> Vectors:
+        folder = self.folder / "vectors" / embedder_stamp
+        stamp = " ".join(files.stamp(file) for file in files.entries(folder))
+        if embedder_stamp not in self._vectors or self._vectors[embedder_stamp][0] != stamp:
+            self._vectors[embedder_stamp] = stamp, Vectors(folder, len(self.rows))
+        return self._vectors[embedder_stamp][1]
+
+    def count_missing(self, embedder_stamp: str) -> int:
+        """Return how many passages have no vector from this embedder."""
+        return self.count - int(np.count_nonzero(self.alive & self.vectors(embedder_stamp).present))
 
     def passage(self, row: int) -> Passage:
         passage = Passage(*self._one("SELECT text, heading FROM passages WHERE row = ?", row, str, str))
@@ -116,17 +135,18 @@ class Snapshot:
         return passage
 
     def context(self, row: int, reach: int) -> str:
-        """A passage with those around it in the same item."""
+        """Return a passage's text, with up to `reach` passages of the same item on each side."""
         first, items = max(0, row - reach), self.rows["item"]
         rows = first + np.flatnonzero(items[first : row + reach + 1] == items[row])
         return "\n".join(self.passage(each).text for each in rows.tolist())
 
-    def item(self, row: int) -> Listed:
+    def item(self, row: int) -> CatalogItem:
+        """Return the item that a row belongs to."""
         query = "SELECT data, checksum FROM items WHERE first_row = ?"
         data, checksum = self._one(query, int(self.rows["item"][row]), bytes, int)
         if zlib.crc32(data) != checksum:
             raise Damaged("an item is not what was written")
-        return msgspec.json.decode(data, type=Listed)
+        return msgspec.json.decode(data, type=CatalogItem)
 
     def _one(self, query: str, key: int, *types: type) -> tuple[Any, ...]:
         found = self._database.execute(query, [key]).fetchone() or ()
@@ -135,7 +155,7 @@ class Snapshot:
         return tuple(found)
 
     def row_of(self, id: str) -> int | None:
-        """The first row of the item with this id."""
+        """Return the first row of the item with this id, or None if it is not indexed."""
         query = "SELECT first_row FROM items WHERE id = ? AND first_row < ?"
         rows = [row for (row,) in self._database.execute(query, [id, len(self.rows)]) if self.alive[row]]
         return rows[0] if rows else None
@@ -144,6 +164,7 @@ class Snapshot:
         return self.episodes.around(int(self._sources[row]), int(self.rows["offset"][row]))
 
     def own_words(self, prompt: str, source: str) -> str:
+        """Return a prompt without its templates. `source` is its session's file."""
         return phrases.own_words(self._database, prompt, source)
 
     def rows_in(self, source: str) -> Array:
@@ -169,7 +190,7 @@ class Snapshot:
 
     @cached_property
     def sessions(self) -> list[tuple[str, int, int]]:
-        """Each one's file, the time of its last event, and how many events it has; the latest first."""
+        """Each session's file, the time of its last event, and its number of events, latest first."""
         last = np.zeros(self.state.sources, np.int64)
         np.maximum.at(last, self._sources, self.rows["at"])
         firsts = self._sources[self.rows["item"] == np.arange(len(self.rows))]
@@ -179,5 +200,6 @@ class Snapshot:
         return sorted((each for each in found if each[2]), key=lambda each: -each[1])
 
     def count_items(self, *, notes: bool) -> int:
+        """Return the number of memories if `notes` is true, and otherwise the number of events."""
         first = self.rows["item"] == np.arange(len(self.rows))
         return int((first & self.alive & ((self.rows["flags"] & NOTE > 0) == notes)).sum())

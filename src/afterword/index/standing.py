@@ -1,7 +1,7 @@
-"""Which memories hold at one moment, and which texts state something that does not."""
+"""Standing: which memories hold at one moment, and which texts state something that no longer holds."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -15,20 +15,22 @@ from afterword.vault.notes import is_query_result
 from afterword.vault.scope import Head
 
 REMOVED = ("held", "forgotten", "rejected")
-"""No read gives these. History gives the other states."""
-_STATEMENT = 16
-"""A value with fewer letters is a mere word or two, and is not held against the turns that have them."""
-_MOMENT = timedelta(minutes=1)
+"""The states of memories that no read returns. A read of the history returns the other states."""
+_LEAST_VALUE_LETTERS = 16
+"""A shorter value is only a word or two, so a turn that contains it does not count as outdated."""
+_CLOCK_TOLERANCE = timedelta(minutes=1)
 SERIES = 3
 """A statement with more rivals than this is one of a list, such as the ports of many services."""
 
 
 @dataclass(frozen=True, slots=True)
 class Filed:
+    """A memory as it is on file: its head in the journal, and the card of its current version."""
+
     head: Head
     card: Card
     chain: str
-    """Of the journal entry that stored it."""
+    """The chain of the journal entry that stored this version."""
 
     @classmethod
     def of(cls, manifest: Manifest, head: Head, card: Card) -> "Filed":
@@ -37,14 +39,15 @@ class Filed:
     @property
     def _is_dated_by_clock(self) -> bool:
         """Whether its start is merely what the wall clock said when this version was stored."""
-        return not self.card.valid_from and abs(self.start - self.head.put.at) < _MOMENT
+        return not self.card.valid_from and abs(self.start - self.head.put.at) < _CLOCK_TOLERANCE
 
     @property
     def start(self) -> datetime:
+        """The time from which the memory holds."""
         return self.card.valid_from or self.card.recorded or self.head.put.at
 
     def is_after(self, other: "Filed") -> bool | None:
-        """None if neither is clearly later."""
+        """Return whether this memory is later than the other, or None if neither is clearly later."""
         mine, theirs = self.head.put, other.head.put
         in_turn = self.chain == other.chain and mine.batch != theirs.batch
         if in_turn and self._is_dated_by_clock and other._is_dated_by_clock:
@@ -63,17 +66,20 @@ def _removal(head: Head) -> State | None:
 
 
 class Standing:
+    """The state of every memory in some scopes at one moment. The innermost scope's manifest comes first."""
+
     def __init__(self, manifests: Sequence[Manifest], moment: datetime, *, in_the_past: bool = False) -> None:
-        """`in_the_past` also leaves out what was recorded after `moment`, unless it was true by then."""
+        """With `in_the_past`, what was recorded after `moment` does not hold, unless it was true by then."""
         self.manifests, self.moment = manifests, moment
         self.filed = {
             card.id: Filed.of(each, head, card) for each in manifests[::-1] for head, card in each.all()
         }
         self.states: dict[str, State] = {}
-        """Of the memories that do not hold."""
+        """The state of each memory that does not hold, by id."""
         self.successors: dict[str, str] = {}
+        """For each superseded memory's id, the id of the memory that replaced it."""
         self.changes: datetime | None = None
-        """When time alone next changes any of this."""
+        """The next time at which a memory starts or expires, which makes this standing out of date."""
         for id, each in self.filed.items():
             start, end = each.start if in_the_past else each.card.valid_from, each.card.valid_until
             if state := _removal(each.head):
@@ -86,13 +92,18 @@ class Standing:
                 if edge and edge > moment:
                     self.changes = min(edge, self.changes or edge)
         self._supersede()
-        self._values, self._claims = Values[str](), defaultdict[str, list[tuple[Statement, str]]](list)
-        self._gather()
+        self._values, self._statements = Values[str](), defaultdict[str, list[tuple[Statement, str]]](list)
+        self._gather_outdated()
         rejections = any(each.scope.rulings.values for each in manifests)
-        self.has_corrections = bool(rejections or self._values or self._claims)
+        self.has_corrections = bool(rejections or self._values or self._statements)
+        """Whether any value was rejected, replaced or withdrawn. If none was, no text needs checking."""
 
     def _supersede(self) -> None:
-        """Newest first, so a chain holds though a link is forgotten, and a ring leaves one standing."""
+        """Mark the memories that others replace.
+
+        The newest goes first, so that a chain holds though one of its links is forgotten, and a cycle leaves
+        one memory standing.
+        """
         replacing = [each for each in self.filed.values() if each.card.supersedes]
         for each in sorted(replacing, key=lambda each: (each.start, each.head.put.clock), reverse=True):
             id, older = each.card.id, list(each.card.supersedes)
@@ -104,9 +115,16 @@ class Standing:
                     if old in self.filed and self.states.get(old) not in REMOVED:
                         self.states[old] = "superseded"
 
-    def _gather(self) -> None:
-        """What used to be said. A value that was deliberately brought back is current again."""
-        holding = [each for id, each in self.filed.items() if id not in self.states]
+    def holding(self) -> list[Filed]:
+        """Return the memories that hold."""
+        return [each for id, each in self.filed.items() if id not in self.states]
+
+    def _gather_outdated(self) -> None:
+        """Collect the values and statements that no longer hold.
+
+        A value that was deliberately brought back is current again.
+        """
+        holding = self.holding()
         affirmed = [each.card for each in holding if self.is_deliberate(each.card.id)]
         current = {card.value for card in affirmed}
         for each in holding:
@@ -116,30 +134,23 @@ class Standing:
             card, last = self.filed[id].card, self.filed[id].head.last
             never_held = state in ("held", "future") or last.check == "undo"
             is_lifted = state == "rejected" and id not in barred
-            if (
-                never_held
-                or is_lifted
-                or card.is_linked
-                or card.kind == "checkpoint"
-                or card.value in current
-            ):
+            is_exempt = card.is_linked or card.kind == "checkpoint"
+            if never_held or is_lifted or is_exempt or card.value in current:
                 continue
             kept = self.filed[self.successors[id]].card.claims if id in self.successors else []
-            stale = [
-                claim for claim in card.claims if not any(statements.restates(new, claim) for new in kept)
-            ]
+            stale = [old for old in card.claims if not any(statements.restates(new, old) for new in kept)]
             is_refined = bool(card.claims) and not stale
             self._note_values(card.earlier if is_refined else (card.value, *card.earlier), id, current)
-            for claim in stale:
-                self._claims[max(claim.content, key=len)].append((claim, id))
+            for statement in stale:
+                self._statements[max(statement.content, key=len)].append((statement, id))
 
     def _note_values(self, values: Sequence[Value], id: str, current: set[Value]) -> None:
         for value in values:
-            if value.length >= _STATEMENT and value not in current:
+            if value.length >= _LEAST_VALUE_LETTERS and value not in current:
                 self._values.add(value, id, deniable=True)
 
     def is_deliberate(self, id: str) -> bool:
-        """Whether its writer is known to have meant it to hold now, whatever was said before."""
+        """Return whether the memory's writer clearly meant it to hold now, whatever was said before."""
         each = self.filed[id]
         return bool(each.card.supersedes or each.card.valid_from or each.head.put.trust == "verified")
 
@@ -147,7 +158,7 @@ class Standing:
         return self.states.get(id, "live")
 
     def caveat(self, id: str) -> str:
-        """Why a memory does not hold; empty if it does."""
+        """Return why a memory does not hold, or an empty string if it does."""
         card, state = self.filed[id].card, self.state(id)
         if state == "superseded":
             return f"superseded by {self.successors[id]}"
@@ -156,25 +167,38 @@ class Standing:
         return f"true from {self.filed[id].start:%Y-%m-%d}" if state == "future" else self.states.get(id, "")
 
     def quotes_forgotten(self, id: str) -> bool:
-        """What Afterword wrote goes with the turns that it quotes; a query's result, with any source."""
+        """Return whether a memory must be withheld because one of its sources is gone.
+
+        A memory that Afterword wrote goes when a turn that it quotes is forgotten. A query's result goes when
+        any of its sources is removed.
+        """
         each, forgotten = self.filed[id], self.manifests[0].scope.rulings.forgotten_events
         if is_query_result(each.card.fields):
             return any(id in forgotten or self.states.get(id) in REMOVED for id in each.card.sources)
         return each.head.put.channel == AUTOMATIC and any(map(forgotten.__contains__, each.card.sources))
 
     def is_barred(self, text: str) -> bool:
+        """Return whether the text states a value that a tombstone bars."""
         return any(each.scope.rulings.values.find(text) for each in self.manifests)
 
     def outdated_in(self, text: str, passage: str) -> list[tuple[State, str]]:
-        """What became of each past value that the text states, or its passage rewords; and whose it was."""
+        """Return the state and id of each memory whose outdated value `text` states or `passage` rewords."""
         ids = list(self._values.within(text))
-        for said in statements.statements_in(passage) if self._claims else ():
-            near = (pair for word in said.content for pair in self._claims.get(word, ()))
-            ids += [id for claim, id in near if statements.restates(said, claim)]
+        if self._statements:
+            ids += self._restated_by(statements.statements_in(passage))
         return [(self.states.get(id, "superseded"), id) for id in dict.fromkeys(ids)]
 
+    def _restated_by(self, said: list[Statement]) -> Iterator[str]:
+        """Yield the id of each memory with an outdated statement that `said` repeats."""
+        for new in said:
+            near = (pair for word in new.content for pair in self._statements.get(word, ()))
+            yield from (id for old, id in near if statements.restates(new, old))
+
     def of_event(self, id: str, text: str, passage: str = "") -> tuple[State, str]:
-        """An event stands or falls with what it states. Also gives the memory that it goes with."""
+        """Return an event's state, and the id of the memory that gave it that state, if one did.
+
+        An event that states an outdated value shares the state of the memory that held the value.
+        """
         if id in self.manifests[0].scope.rulings.forgotten_events:
             return "forgotten", ""
         if self.is_barred(text):
@@ -183,26 +207,21 @@ class Standing:
         return min(past, key=lambda each: each[0] not in REMOVED, default=("live", ""))
 
     def _repeats_the_past(self, card: Card) -> bool:
-        near = (
-            (said, pair) for said in card.claims for w in said.content for pair in self._claims.get(w, ())
-        )
-        stale = (
-            statements.restates(said, claim) and self.states[id] not in REMOVED for said, (claim, id) in near
-        )
+        stale = (self.states[id] not in REMOVED for id in self._restated_by(card.claims))
         return not self.is_deliberate(card.id) and any(stale)
 
     def rivals(self, said: list[Statement], own: str = "") -> list[tuple[Filed, int]]:
-        """The memories that hold and look like another value for the same thing, newest first."""
+        """Return the memories that hold and seem to give another value for what `said` states.
+
+        They come newest first, each with the strength of the conflict. `own` is the id of the memory that
+        `said` comes from.
+        """
         found = []
         for card in (card for manifest in self.manifests for _, card in manifest.near(said)):
             if card.id != own and card.id in self.filed and card.id not in self.states:
                 other = self.filed[card.id]
                 later = own not in self.filed or other.is_after(self.filed[own]) is not False
-                strength = (
-                    statements.conflict(said, card.claims)
-                    if later
-                    else statements.conflict(card.claims, said)
-                )
-                if strength and not self._repeats_the_past(card):
+                old, new = (said, card.claims) if later else (card.claims, said)
+                if (strength := statements.conflict(old, new)) and not self._repeats_the_past(card):
                     found.append((other, strength))
         return sorted(found, key=lambda pair: (pair[0].start, pair[0].head.put.clock), reverse=True)

@@ -1,4 +1,4 @@
-"""Whether one short statement looks like a new value for another, judged by their words alone."""
+"""Statements, and the test of whether one gives a new value for another, judged by their words alone."""
 
 import re
 from functools import lru_cache
@@ -10,12 +10,15 @@ from afterword.language.analyser import EXACT, terms
 from afterword.language.vocabulary import STOP
 
 UNRELATED, SIMILAR, DIRECT = range(3)
-"""SIMILAR is enough for a label. DIRECT is the same sentence with another value, or its denial."""
+"""The strengths of a conflict.
 
-_LONGEST_TEXT = 800
-_LONGEST_STATEMENT = 160
-_LONGEST_CLAIM = 25
-_VALUE_WORDS = 3
+SIMILAR is enough to label a hit. DIRECT is the same sentence with another value, or its denial.
+"""
+
+_MAX_TEXT_CHARS = 800
+_MAX_TURN_CHARS = 160
+_MAX_STATEMENT_WORDS = 25
+_MAX_VALUE_WORDS = 3
 _SENTENCE = re.compile(r"(?<=[.!?;])\s+|\n+")
 _REASON = re.compile(r"(?i),? \b(?:because|since|so that|so|as)\b (?=(?:\S+ ){2}).*")
 _JOINT = re.compile(r"(?i),? \b(?:and|but|while)\b (?=(?:\S+ ){2})")
@@ -33,14 +36,19 @@ _LIGHT = STOP | frozenset(terms("use"))
 
 
 class Statement(Struct, frozen=True, array_like=True, gc=False):
+    """One clause, reduced to the stems of its words."""
+
     words: tuple[str, ...]
     denied: frozenset[str]
+    """The words that the clause negates, or says were left behind."""
     names: frozenset[str]
     """Numbers and capitalised words, which are most often the value."""
     is_change: bool
+    """Whether the clause has a word that announces a change, such as "now" or "moved"."""
 
     @property
     def content(self) -> list[str]:
+        """The words that carry meaning, which leaves out stop words."""
         return [word for word in self.words if word not in _LIGHT]
 
 
@@ -49,7 +57,7 @@ def _stems(text: str) -> list[str]:
     return [term for term in terms(plain) if not term.startswith(EXACT) and term not in _SILENT]
 
 
-def _claim(text: str) -> Statement:
+def _statement(text: str) -> Statement:
     denied: set[str] = set()
     for clause in re.split(r"[,(]", text):
         if found := _DENIAL.search(clause):
@@ -61,35 +69,37 @@ def _claim(text: str) -> Statement:
 
 
 def statements_in(text: str) -> list[Statement]:
-    """One for each clause that states something. A long text is a document, and has none."""
-    sentences = _SENTENCE.split(text.strip()) if len(text) <= _LONGEST_TEXT else []
+    """Return a statement for each clause that states something. A long text is a document, and has none."""
+    sentences = _SENTENCE.split(text.strip()) if len(text) <= _MAX_TEXT_CHARS else []
     stated = (_REASON.sub("", sentence) for sentence in sentences if not sentence.endswith("?"))
-    found = (_claim(clause) for sentence in stated for clause in _JOINT.split(sentence))
-    return [claim for claim in found if claim.content and len(claim.words) <= _LONGEST_CLAIM]
+    found = (_statement(clause) for sentence in stated for clause in _JOINT.split(sentence))
+    return [each for each in found if each.content and len(each.words) <= _MAX_STATEMENT_WORDS]
 
 
 @lru_cache(64)
 def statement_in(turn: str) -> list[Statement]:
-    """In a longer turn, too many clauses would look alike by chance."""
-    found = statements_in(turn) if len(turn) <= _LONGEST_STATEMENT else []
+    """Return the statements of a short turn. In a longer one, too many clauses would look alike by chance."""
+    found = statements_in(turn) if len(turn) <= _MAX_TURN_CHARS else []
     return found if len(found) <= 2 else []
 
 
 def restates(new: Statement, old: Statement) -> bool:
+    """Return whether `new` says all that `old` says, with the same denials, and not far more."""
     said, wanted = set(new.content), set(old.content)
     return 2 <= len(wanted) >= len(said) / 3 and wanted <= said and new.denied & wanted == old.denied
 
 
-def _common(one: tuple[str, ...], other: tuple[str, ...]) -> int:
+def _common_prefix(one: tuple[str, ...], other: tuple[str, ...]) -> int:
     return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))))
 
 
 def _swaps_value(old: Statement, new: Statement) -> bool:
-    start = _common(old.words, new.words)
-    end = _common(old.words[start:][::-1], new.words[start:][::-1])
-    spans = [claim.words[start : len(claim.words) - end] for claim in (old, new)]
+    """Return whether the statements have the same subject, and differ in one short run of words."""
+    start = _common_prefix(old.words, new.words)
+    end = _common_prefix(old.words[start:][::-1], new.words[start:][::-1])
+    spans = [each.words[start : len(each.words) - end] for each in (old, new)]
     subject = set(old.words[:start]) - _LIGHT
-    if not subject or any(len(span) > _VALUE_WORDS for span in spans):
+    if not subject or any(len(span) > _MAX_VALUE_WORDS for span in spans):
         return False
     named = not old.names.isdisjoint(spans[0]) and not new.names.isdisjoint(spans[1])
     return named or len(set(old.words) - set(spans[0]) - STOP) >= 2
@@ -113,13 +123,17 @@ def _conflict(old: Statement, new: Statement) -> int:
 
 
 def conflict(old: list[Statement], new: list[Statement]) -> int:
-    """What the newer text repeats, it does not replace."""
-    left = [claim for claim in old if not any(restates(other, claim) for other in new)]
-    fresh = [claim for claim in new if claim not in old]
+    """Return how strongly `new` contradicts `old`. A statement that `new` repeats is not contradicted."""
+    left = [each for each in old if not any(restates(other, each) for other in new)]
+    fresh = [each for each in new if each not in old]
     return max((_conflict(one, other) for one in left for other in fresh), default=UNRELATED)
 
 
 def announces_change(old: list[Statement], turn: str) -> bool:
-    """Turns often differ without disagreeing, and "now" often only adds. So more is asked of a later one."""
-    strength = conflict(old, [claim for claim in statement_in(turn) if claim.is_change])
+    """Return whether a later turn says that one of the `old` statements has changed.
+
+    This is stricter than `conflict`, because turns often differ without disagreeing, and "now" often only
+    adds something.
+    """
+    strength = conflict(old, [each for each in statement_in(turn) if each.is_change])
     return strength == DIRECT or (strength == SIMILAR and bool(_MOVE.search(turn)))

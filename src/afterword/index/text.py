@@ -1,4 +1,4 @@
-"""Finding the passages that hold some terms. Terms are never parsed, so no query is a syntax error."""
+"""The search for passages that contain some terms. Terms are never parsed, so no query is a syntax error."""
 
 from collections.abc import Sequence
 
@@ -18,6 +18,8 @@ def text_schema() -> tantivy.Schema:
 
 
 class InvertedText:
+    """A search by terms in tantivy's inverted index."""
+
     def __init__(self, index: tantivy.Index) -> None:
         index.reload()
         self._schema, self._searcher = index.schema, index.searcher()
@@ -37,7 +39,10 @@ class InvertedText:
 
 
 class ScannedText:
-    """For a read-only sandbox, where tantivy can't take the lock that it needs even to read."""
+    """A search that scans the term codes.
+
+    It serves in a read-only sandbox, where tantivy can't take the lock that it needs even to read.
+    """
 
     def __init__(self, starts: Array, codes: Array) -> None:
         self._starts, self._codes = starts.astype(np.int64), codes

@@ -1,10 +1,9 @@
-"""Catching a shard up with the vault, one slice at a time, under the shard's lock."""
+"""The update that brings a shard up to date with the vault, one slice at a time, under the shard's lock."""
 
 import sqlite3
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 from pathlib import Path
 
 import msgspec
@@ -18,7 +17,7 @@ from afterword.core.text import is_acknowledgement
 from afterword.episodes import boundaries, prose
 from afterword.index import episodes, passages, phrases
 from afterword.index.arrays import write_at
-from afterword.index.catalog import Listed, State, read_state
+from afterword.index.catalog import CatalogItem, State, read_state
 from afterword.index.passages import Passage, digest
 from afterword.index.snapshot import (
     ALONE,
@@ -42,7 +41,7 @@ _CHECKED_BYTES = 4096
 
 
 def positions(scopes: Sequence[Scope]) -> tuple[str, str]:
-    """Two cheap stamps that change when there are memories, or events, to index."""
+    """Return two cheap stamps. The first changes when there are memories to index, the second for events."""
     project = scopes[0]
     memories = " ".join(scope.revision for scope in scopes)
     return memories, project.journal.position + sessions.folder_stamps(project)
@@ -60,13 +59,16 @@ class _Source:
 
 
 class Update:
-    """One transaction. The catalog commits last, so a crash leaves only rows that nothing counts."""
+    """One transaction on a shard.
+
+    The catalog commits last, so a crash leaves only rows that nothing counts.
+    """
 
     def __init__(self, folder: Path, database: sqlite3.Connection, text: tantivy.Index, limit: int) -> None:
         self.folder, self.database, self.text, self.limit = folder, database, text, limit
         self.state = msgspec.json.decode(read_state(database), type=State)
         self.left = 0
-        """Bytes of sessions, and memories, that did not fit this slice."""
+        """The work that did not fit in this slice: the bytes of sessions plus the number of memories."""
         self._rows: list[tuple[int, ...]] = []
         self._codes = bytearray()
         self._terms: list[str] = []
@@ -113,7 +115,7 @@ class Update:
         fields = dict(note.properties)
         branch = fields.get("branch") if note.kind == "checkpoint" else None
         at = note.valid_from or note.recorded
-        listed = Listed(
+        item = CatalogItem(
             note.id, note.kind, name, 0, note.title, note.trust, note.author, at, session, branch=branch
         )
         is_filler = (
@@ -126,7 +128,7 @@ class Update:
         flags = NOTE | VERIFIED * (note.trust == "verified") | LINKED * bool(note.links)
         flags |= HIDDEN * is_hidden | FILLER * is_filler
         keywords = " ".join((*note.tags, *note.paths))[: passages.SIZE]
-        self._add(listed, passages.of_note(note), source, "", flags, "", keywords)
+        self._add(item, passages.of_note(note), source, "", flags, "", keywords)
         self._save(name, source)
 
     def _update_sessions(self, scope: Scope) -> None:
@@ -169,26 +171,28 @@ class Update:
         episodes.derive(self.database, name, source.number, path, source.offset)
 
     def _own_words(self, name: str, prompt: str) -> str:
-        """Sessions that had a template before it was known for one are indexed again by the next slice."""
+        """Record a prompt's phrases, and return the prompt without its templates.
+
+        Sessions that were indexed with a template before it was recognised are dropped here, and the next
+        slice indexes them again.
+        """
+        query = "SELECT number FROM sources WHERE name = ?"
         for other in phrases.learn(self.database, prompt, name):
-            if found := self.database.execute(
-                "SELECT number FROM sources WHERE name = ?", [other]
-            ).fetchone():
+            if found := self.database.execute(query, [other]).fetchone():
                 self._drop(other, found[0])
                 self.left += 1
         return phrases.own_words(self.database, prompt, name)
 
     def _add_event(self, name: str, event: Event, source: _Source) -> None:
-        listed = Listed(event.id, event.kind, name, source.offset, "", "asserted", event.speaker, event.at,
-                        event.session or None, event.source_id, event.host, event.branch or None,
-                        event.batch)  # fmt: skip
+        item = CatalogItem(event.id, event.kind, name, source.offset, "", "asserted", event.speaker, event.at,
+                           event.session or None, event.source_id, event.host, event.branch or None,
+                           event.batch)  # fmt: skip
         is_prompt = boundaries.is_prompt(event) and event.is_evidence and bool(event.session)
         text = self._own_words(name, event.text) if is_prompt else event.shown
         flags = TOOL * bool(event.tool) | HIDDEN * (not event.is_evidence) | ALONE * (not event.session)
         flags |= TELLTALE * (event.is_edit or bool(event.error)) | SHELVED * bool(event.demoted or not text)
-        flags |= FILLER * (
-            is_acknowledgement(text) or (event.speaker == "assistant" and prose.only_narrates(text))
-        )
+        is_filler = is_acknowledgement(text) or (event.speaker == "assistant" and prose.only_narrates(text))
+        flags |= FILLER * is_filler
         thread = None if flags & (TOOL | ALONE | HIDDEN | SHELVED) else event.agent
         if event.speaker and len(self.state.speakers) < 1000:
             self.state.speakers.add(event.speaker)
@@ -196,11 +200,11 @@ class Update:
         self.database.executemany("INSERT OR IGNORE INTO touched VALUES (?, ?, ?)", touched)
         about = event.about[: passages.SIZE // 3]
         pieces = [Passage(piece, about) for piece in passages.cut(text or event.shown)]
-        self._add(listed, pieces, source, thread, flags, event.speaker)
+        self._add(item, pieces, source, thread, flags, event.speaker)
 
     def _add(
         self,
-        listed: Listed,
+        item: CatalogItem,
         pieces: list[Passage],
         source: _Source,
         thread: str | None,
@@ -208,12 +212,16 @@ class Update:
         speaker: str,
         keywords: str = "",
     ) -> None:
-        """Passages of one `thread` of a source are each other's neighbours."""
+        """Add an item's passages as rows.
+
+        Passages in the same `thread` of a source are each other's neighbours. With None, they have none.
+        """
         first = self.state.rows + len(self._rows)
         if pieces:
-            data = msgspec.json.encode(listed)
-            self._items.append((first, listed.id, data, zlib.crc32(data)))
-        labels = term_code(listed.branch or ""), term_code(speaker), term_code(listed.kind)
+            data = msgspec.json.encode(item)
+            self._items.append((first, item.id, data, zlib.crc32(data)))
+        labels = term_code(item.branch or ""), term_code(speaker), term_code(item.kind)
+        at = int(item.at.timestamp()) if item.at else 0
         for row, piece in enumerate(pieces, first):
             terms, codes = analyse(f"{piece.heading} {piece.text} {keywords}")
             start = self.state.terms + len(self._codes) // 4
@@ -221,11 +229,9 @@ class Update:
             if thread is not None:
                 source.last_rows[thread] = row
             marks = flags | QUESTION * piece.text.endswith(("?", "？"))
-            marks |= FILLER * (listed.kind == "checkpoint" and piece.heading.endswith(checkpoints.PLANS))
-            place = first, source.number, previous, listed.offset
-            self._rows.append(
-                (start, digest(piece.embedded), _seconds(listed.at), *place, *labels, len(codes) // 4, marks)
-            )
+            marks |= FILLER * (item.kind == "checkpoint" and piece.heading.endswith(checkpoints.PLANS))
+            place = first, source.number, previous, item.offset
+            self._rows.append((start, digest(piece.embedded), at, *place, *labels, len(codes) // 4, marks))
             self._codes += codes
             self._terms.append(terms)
             self._passages.append((row, piece.heading, piece.text))
@@ -283,12 +289,8 @@ class Update:
             writer.wait_merging_threads()
 
 
-def _seconds(moment: datetime | None) -> int:
-    return int(moment.timestamp()) if moment else 0
-
-
 def _checksum(path: Path, offset: int) -> int:
-    """Of the bytes before `offset`: if they still match, the file has only grown."""
+    """Return the checksum of the last bytes before `offset`. While it matches, the file has only grown."""
     with open(path, "rb") as file:
         file.seek(start := max(0, offset - _CHECKED_BYTES))
         return zlib.crc32(file.read(offset - start))

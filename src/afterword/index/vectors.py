@@ -1,7 +1,7 @@
-"""One model's vectors for a shard's passages, filled in any order.
+"""One embedder's vectors for a shard's passages, which can be filled in any order.
 
-Each passage has a sign bit for each dimension, to scan; 8 bits for each, to
-rescore; and sign bits for each of its tokens, for late interaction.
+Each passage is stored in three forms: a sign bit for each dimension, for a fast scan; 8 bits for each
+dimension, to score the nearest again; and sign bits for each of its tokens, for late interaction.
 """
 
 import zlib
@@ -17,14 +17,19 @@ from afterword.index.arrays import Array, Damaged, mapped, write_at
 from afterword.index.embedder import Embedding, Floats
 
 BLOCK = 2048
-"""Sign bits are stored by block and then by 64-bit word, which numpy scans twice as fast as by row."""
+"""The rows in a block.
+
+Sign bits are stored by block and then by 64-bit word, which numpy scans twice as fast as by row.
+"""
 _SPAN = np.dtype([("start", "<u4"), ("count", "<u4"), ("scale", "<f4"), ("checksum", "<u4")])
 _SCAN_BLOCKS = 16
-_SAMPLE = 1000
-_SMALL = 100
+_CENTRE_SAMPLE = 1000
+_CENTRE_DAMPING = 100
 
 
 class StoredVectors(NamedTuple):
+    """One passage's 8-bit vector, the scale that restores its size, and its tokens' sign bits."""
+
     values: Array
     scale: float
     tokens: Array
@@ -35,6 +40,7 @@ class StoredVectors(NamedTuple):
 
 
 def sign_bits(vectors: Array) -> Array:
+    """Return the signs of each vector's dimensions, packed into 64-bit words."""
     bits = np.packbits(vectors > 0, axis=-1)
     if extra := -bits.shape[-1] % 8:
         bits = np.concatenate([bits, np.zeros((*bits.shape[:-1], extra), np.uint8)], axis=-1)
@@ -43,13 +49,12 @@ def sign_bits(vectors: Array) -> Array:
 
 def quantise(embedding: Embedding) -> StoredVectors:
     scale = float(np.abs(embedding.vector).max()) / 127 or 1.0
-    return StoredVectors(
-        np.round(embedding.vector / scale).astype(np.int8), scale, sign_bits(embedding.tokens)
-    )
+    values = np.round(embedding.vector / scale).astype(np.int8)
+    return StoredVectors(values, scale, sign_bits(embedding.tokens))
 
 
 class Vectors:
-    """A snapshot for reading."""
+    """A read-only view of the vectors as they were when it was made."""
 
     def __init__(self, folder: Path, rows: int) -> None:
         self.folder = folder
@@ -63,18 +68,15 @@ class Vectors:
         self.present[: len(self._spans)] = self._spans["count"] > 0
         self.count = int(self.present.sum())
         if self.count:
-            self._values = mapped(folder / "values", np.int8, capacity * self.dimensions).reshape(
-                capacity, -1
-            )
-            self._signs = mapped(folder / "signs", np.uint64, capacity * self._words).reshape(
-                -1, self._words, BLOCK
-            )
+            values = mapped(folder / "values", np.int8, capacity * self.dimensions)
+            signs = mapped(folder / "signs", np.uint64, capacity * self._words)
+            self._values, self._signs = values.reshape(capacity, -1), signs.reshape(-1, self._words, BLOCK)
             end = int((self._spans["start"].astype(np.int64) + self._spans["count"]).max())
             if (folder / "tokens").stat().st_size < end * self._words * 8:
                 raise Damaged("the token vectors are cut short")
 
     def nearest(self, vector: Floats, count: int) -> Array:
-        """About `count` rows, nearest by sign bits, in no order."""
+        """Return about `count` rows that are nearest to the vector by sign bits, in no promised order."""
         if self.count <= count:
             return np.flatnonzero(self.present)
         query = sign_bits(vector)[None, :, None]
@@ -92,7 +94,7 @@ class Vectors:
         return rows[np.argsort(flat[rows], kind="stable")[:count]]
 
     def cosines(self, vector: Floats, rows: Array) -> Array:
-        """Zero for a row with no vector yet."""
+        """Return the cosine of the vector with each row. A row that has no vector yet gets zero."""
         result, present = np.zeros(len(rows), np.float32), self.present[rows]
         if len(rows := rows[present]):
             result[present] = self._values[rows].astype(np.float32) @ vector * self._spans["scale"][rows]
@@ -100,16 +102,19 @@ class Vectors:
 
     @cached_property
     def centre(self) -> Floats:
-        """The mean of a sample, drawn to zero in a small store, where it would only repeat what is there."""
+        """The mean of a sample of the vectors.
+
+        It is drawn towards zero in a small index, where the mean would only repeat the few passages there.
+        """
         rows = np.flatnonzero(self.present)
-        rows = rows[:: len(rows) // _SAMPLE + 1]
+        rows = rows[:: len(rows) // _CENTRE_SAMPLE + 1]
         total: Floats = self._spans["scale"][rows] @ self._values[rows].astype(np.float32)
-        return total / np.float32(len(rows) + _SMALL)
+        return total / np.float32(len(rows) + _CENTRE_DAMPING)
 
     def tokens(self, rows: Array) -> tuple[Array, Array]:
-        """The rows' token bits, one after another, and how many each has.
+        """Return the sign bits of the rows' tokens, one row after another, and each row's token count.
 
-        They are read and not mapped: they are most of a shard, and would stay resident.
+        The file is read and not mapped, because it is most of a shard and would stay resident.
         """
         spans, size, pieces = self._spans[rows], self._words * 8, []
         with open(self.folder / "tokens", "rb", buffering=0) as file:
@@ -119,19 +124,19 @@ class Vectors:
         return np.frombuffer(b"".join(pieces), np.uint64).reshape(-1, self._words), spans["count"].astype(int)
 
     def stored(self, row: int) -> StoredVectors:
-        return StoredVectors(
-            self._values[row], float(self._spans["scale"][row]), self.tokens(np.array([row]))[0]
-        )
+        tokens, _ = self.tokens(np.array([row]))
+        return StoredVectors(self._values[row], float(self._spans["scale"][row]), tokens)
 
     def is_intact(self, row: int) -> bool:
         stored, signs = self.stored(row), self._signs[row // BLOCK, :, row % BLOCK]
-        return bool(
-            stored.checksum == self._spans["checksum"][row] and all(signs == sign_bits(stored.values))
-        )
+        return stored.checksum == int(self._spans["checksum"][row]) and all(signs == sign_bits(stored.values))
 
 
 def write(folder: Path, rows: Sequence[int], stored: Sequence[StoredVectors]) -> None:
-    """Under the shard's vector lock. A row counts once its span is written, so that goes last."""
+    """Store the vectors of these rows. The caller must hold the shard's vector lock.
+
+    A row counts as present once its span is written, so the spans are written last.
+    """
     dimensions, words = len(stored[0].values), stored[0].tokens.shape[1]
     capacity = (max(rows) // BLOCK + 1) * BLOCK
     tokens = files.make_folder(folder) / "tokens"

@@ -1,4 +1,4 @@
-"""ACT-R's account of how available a memory is, from its deliberate uses.
+"""How available a memory is, worked out from its deliberate uses by ACT-R's model of human memory.
 
 A memory counts once for each session that used it, so nothing is gained by repeating a use or its evidence.
 """
@@ -15,11 +15,11 @@ from afterword.core.sqlite import AMONG, listed
 FEATURES = ("activation", "storage", "spreading")
 _DECAY = 0.5
 _LEAST_HOURS = 1 / 60
-_SOURCES = 10
+_SPREADING_SOURCES = 10
 
 
 class UseHistory:
-    """It can be asked about any moment, and then knows only what came before."""
+    """The uses in the ledger. A question about any moment is answered only from the uses before it."""
 
     def __init__(self, database: Connection, projects: Sequence[str]) -> None:
         self._database, self._projects = database, listed(projects)
@@ -27,7 +27,11 @@ class UseHistory:
         self._used_in: dict[int | None, list[tuple[str, float]]] = {}
 
     def features(self, memory_id: str, session: int | None, at: float, idle: float) -> dict[str, float]:
-        """Each is 0 for a memory that was never used, and no use makes it less."""
+        """Return a memory's features of use at the time `at`, or none if it was never used.
+
+        No feature is negative, so a use never ranks a memory below an unused one. `idle` is how much an hour
+        without work counts towards a use's age.
+        """
         if not (uses := self._before(memory_id, at)):
             return {}
         ages = (max(self._hours(then, at, idle), _LEAST_HOURS) for then in uses.values())
@@ -38,6 +42,7 @@ class UseHistory:
         }
 
     def _before(self, memory_id: str, at: float) -> dict[int, float]:
+        """Return the time of each session's first use of the memory, if that was before `at`."""
         if memory_id not in self._uses:
             self._uses[memory_id] = dict(
                 self._database.execute(
@@ -49,11 +54,16 @@ class UseHistory:
         return {session: then for session, then in self._uses[memory_id].items() if then < at}
 
     def _spreading(self, memory_id: str, session: int | None, at: float) -> float:
-        """Of the other sessions that used what this one has, the share that also used this memory."""
+        """Return how often this memory was used together with the ones that this session has used.
+
+        For each of those, take the share of its other sessions that also used this memory. Return the mean.
+        """
         if session not in self._used_in:
             used = "SELECT memory_id, min(at) FROM uses WHERE session = ? GROUP BY 1 ORDER BY 2"
             self._used_in[session] = self._database.execute(used, [session]).fetchall()
-        sources = [id for id, then in self._used_in[session] if then < at and id != memory_id][-_SOURCES:]
+        sources = [id for id, then in self._used_in[session] if then < at and id != memory_id][
+            -_SPREADING_SOURCES:
+        ]
         own = self._before(memory_id, at).keys()
         fans = [self._before(id, at).keys() - {session} for id in sources]
         return fmean(len(fan & own) / max(len(fan), 1) for fan in fans) if fans else 0
@@ -64,7 +74,7 @@ class UseHistory:
 
     @cached_property
     def _spells(self) -> list[tuple[float, float, float]]:
-        """The start and end of each, without overlaps, and the active time before it."""
+        """The spells of work, without overlaps: each one's start, its end, and the active time before it."""
         spells = []
         end = total = 0.0
         ordered = f"SELECT started, ended FROM spells WHERE project {AMONG} ORDER BY started"

@@ -1,4 +1,4 @@
-"""The conversation that a pack is for, and what it already holds."""
+"""The conversation that a pack is for, and what that conversation already holds."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -12,33 +12,39 @@ from afterword.language.analyser import term_code, terms
 from afterword.language.vocabulary import STOP
 
 _USER = term_code("user")
-_LINES = 3
-_REMEMBERED = 400
+_SPARE_LINES = 3
+_REMEMBERED_PASSAGES = 400
 """An agent is taken to have this many of its session's last passages in mind."""
 
 
 @dataclass(frozen=True, slots=True)
 class Audience:
+    """The conversation that a pack is for, and how many items and tokens the pack may have."""
+
     items: int
     tokens: int
     session: str = ""
     source: str = ""
-    """Its own file in the vault."""
+    """The session's own file in the vault."""
     shown: Collection[int] = ()
+    """The marks of the offers that the conversation was already shown."""
     files: Sequence[str] = ()
     told: Collection[str] = ()
-    """The memories and results that it was handed whole."""
+    """The ids of the memories and results that the conversation was handed whole."""
     host: str = ""
     branch: str = ""
     instructions: Callable[[], str] = str
-    """Reads the instruction files that its host has loaded."""
+    """A function that reads the instruction files that the host has loaded."""
 
     def is_instructed(self, text: str) -> bool:
-        """Whether a few lines of those files have every term of a text, numbers and names included."""
+        """Return whether a few adjacent lines of the instruction files have every term of the text.
+
+        Numbers and names count as terms.
+        """
         wanted = set(terms(text)) - STOP
         lines = self.instructions().splitlines()
         each_line = [wanted.intersection(terms(line)) for line in lines]
-        reach = text.count("\n") + _LINES
+        reach = text.count("\n") + _SPARE_LINES
         return any(set().union(*each_line[start : start + reach]) == wanted for start in range(len(lines)))
 
 
@@ -59,13 +65,10 @@ class Heard:
 
     @cached_property
     def _codes(self) -> Array:
-        last = self._records[-_REMEMBERED:]
-        lengths = last["length"].astype(np.int64)
-        shifts = last["start"].astype(np.int64) - (np.cumsum(lengths) - lengths)
-        return np.sort(self._snapshot.codes[np.arange(lengths.sum()) + np.repeat(shifts, lengths)])
+        return np.sort(self._snapshot.codes_of(self._records[-_REMEMBERED_PASSAGES:]))
 
     def among(self, some: Iterable[str]) -> set[str]:
-        """Return those of the terms that have come up."""
+        """Return those of the given terms that have come up lately in the session."""
         if not len(self._records) or not len(self._codes):
             return set()
         wanted = list(some)

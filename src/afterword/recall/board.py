@@ -1,4 +1,4 @@
-"""What a project has on record for its next session, read from the cards of the memories that hold."""
+"""The board: what a project has on record for its next session, read from the cards of memories that hold."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -44,31 +44,36 @@ class BoardItem:
 
 
 class Saved(NamedTuple):
-    """A checkpoint on record."""
+    """A saved checkpoint: its memory, and the parts of its text that still hold."""
 
     filed: Filed
     parts: Checkpoint
 
 
 def is_automatic(filed: Filed) -> bool:
+    """Return whether Afterword wrote the memory by itself."""
     return filed.head.put.channel == AUTOMATIC or filed.card.fields.get("automatic") == "true"
 
 
 class Board:
+    """The memories that hold and are not done. Every list of them comes newest first."""
+
     def __init__(self, standing: Standing) -> None:
-        holding = (each for id, each in standing.filed.items() if id not in standing.states)
-        active = (each for each in holding if not each.card.is_done)
+        active = (each for each in standing.holding() if not each.card.is_done)
         shown = (each for each in active if not standing.quotes_forgotten(each.card.id))
         self.filed = sorted(shown, key=lambda each: (each.start, each.head.put.clock), reverse=True)
-        """Newest first, as is everything below."""
         self._standing = standing
 
     def stands(self, text: str) -> bool:
+        """Return whether the text states nothing that was since forgotten, replaced or rejected."""
         standing = self._standing
         return not standing.has_corrections or standing.of_event("", text)[0] == "live"
 
     def whole(self, filed: Filed) -> BoardItem | None:
-        """A memory that is too long is given by its title. None if it states what was taken back."""
+        """Return a whole memory as an item, or None if it states something that was taken back.
+
+        A memory that is too long is given by its title.
+        """
         card, standing = filed.card, self._standing
         text = card.text or card.title
         if card.text is None:
@@ -85,7 +90,7 @@ class Board:
         return [Saved(each, self._standing_parts(each.card.text or each.card.title)) for each in found]
 
     def _standing_parts(self, text: str) -> Checkpoint:
-        """Without the lines that have been forgotten, replaced or rejected since."""
+        """Parse a checkpoint, and leave out the lines that were since forgotten, replaced or rejected."""
         parts = checkpoints.parse(text)
         if not self._standing.has_corrections:
             return parts
@@ -98,13 +103,16 @@ class Board:
         return parts
 
     def _with_lines(self, kind: str, part: str) -> list[BoardItem]:
-        """Only what someone saved as a decision or a dead end is called one."""
+        """Return the memories of a kind, and the lines of one part of the checkpoints, without repeats.
+
+        Automatic checkpoints are left out: only what someone saved as a decision or a dead end is called one.
+        """
         saved = (each for each in self.checkpoints if not is_automatic(each.filed))
         lines = [BoardItem(each, line) for each, parts in saved for line in getattr(parts, part)]
-        newest = sorted([*self.of_kind(kind), *lines], key=lambda said: said.filed.start, reverse=True)
+        newest = sorted([*self.of_kind(kind), *lines], key=lambda item: item.filed.start, reverse=True)
         firsts: dict[str, BoardItem] = {}
-        for said in newest:
-            firsts.setdefault(said.text.casefold(), said)
+        for item in newest:
+            firsts.setdefault(item.text.casefold(), item)
         return list(firsts.values())
 
     @cached_property

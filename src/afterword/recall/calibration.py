@@ -1,6 +1,6 @@
-"""A store's noise floor: how well it seems to answer prompts that it knows nothing about.
+"""Calibrations of an index's noise floor: how well it seems to answer prompts that it knows nothing about.
 
-A calibration holds numbers only. It is renewed when the store has grown or shrunk by a quarter.
+A calibration holds numbers only. It is renewed when the index has grown or shrunk by a quarter.
 """
 
 from datetime import datetime
@@ -12,8 +12,8 @@ from afterword.core import files
 from afterword.recall import probes
 
 _FILE = "calibrations-1.json"
-_KEPT = 20
-_DRIFT = 1.25
+_CALIBRATIONS_KEPT = 20
+_SIZE_FACTOR = 1.25
 
 
 class Calibration(Struct, frozen=True):
@@ -26,18 +26,20 @@ class Calibration(Struct, frozen=True):
     probes: int = probes.VERSION
 
     def suits(self, passages: int) -> bool:
-        return self.passages / _DRIFT <= passages <= self.passages * _DRIFT
+        """Return whether this calibration is still valid for an index of so many passages."""
+        return self.passages / _SIZE_FACTOR <= passages <= self.passages * _SIZE_FACTOR
 
 
 def history(folder: Path) -> list[Calibration]:
-    """Oldest first."""
+    """Return the calibrations that are kept in a folder, oldest first."""
     return files.read_record(folder / _FILE, list[Calibration]) or []
 
 
-def latest(folder: Path, model: str) -> Calibration | None:
-    usable = (each for each in history(folder)[::-1] if (each.model, each.probes) == (model, probes.VERSION))
+def latest(folder: Path, stamp: str) -> Calibration | None:
+    """Return the latest calibration that used the embedder with this stamp and the present probes."""
+    usable = (each for each in history(folder)[::-1] if (each.model, each.probes) == (stamp, probes.VERSION))
     return next(usable, None)
 
 
 def keep(folder: Path, calibration: Calibration) -> None:
-    files.write_record(folder / _FILE, [*history(folder), calibration][-_KEPT:], durable=False)
+    files.write_record(folder / _FILE, [*history(folder), calibration][-_CALIBRATIONS_KEPT:], durable=False)

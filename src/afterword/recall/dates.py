@@ -30,17 +30,18 @@ _UNIT = r"(?P<unit>day|week|month|year)s?"
 @dataclass(frozen=True, slots=True)
 class Period:
     spans: tuple[tuple[datetime, datetime], ...]
-    """Several, if the year was left out."""
+    """The start and end of each span. There are several if the year was left out."""
 
     def holds(self, moment: datetime) -> bool:
         return any(start <= moment < end for start, end in self.spans)
 
     def closeness(self, seconds: Array) -> Array:
-        """One inside the period. It fades outside, as people speak of a thing some days after it."""
-        away = np.min(
-            [np.maximum(a.timestamp() - seconds, seconds - b.timestamp()) for a, b in self.spans], 0
-        )
-        close: Array = np.exp(-np.maximum(away, 0) / (4 * 86400)) * (seconds != 0)
+        """Return a score for each time: 1 inside the period, and fading outside it.
+
+        The score fades because people speak of a thing some days after it happened.
+        """
+        away = [np.maximum(a.timestamp() - seconds, seconds - b.timestamp()) for a, b in self.spans]
+        close: Array = np.exp(-np.maximum(np.min(away, 0), 0) / (4 * 86400)) * (seconds != 0)
         return close
 
 
@@ -67,7 +68,7 @@ def _calendar(found: re.Match[str], today: datetime) -> Period:
 
 
 def _days(today: datetime, first: float, last: float) -> Period:
-    """From `first` days ago to the end of the day `last` days ago."""
+    """Return the period from `first` days ago to the end of the day `last` days ago."""
     return Period(((today - timedelta(first), today - timedelta(last - 1)),))
 
 
@@ -119,20 +120,20 @@ def asks_when(text: str) -> bool:
 
 
 def period(text: str, now: datetime) -> Period | None:
+    """Return the period that the text names, or None if it names none."""
     text = text.lower()
     if not _HINT.search(text):
         return None
     today = now.astimezone().replace(hour=0, minute=0, second=0, microsecond=0)
     for spelling, read in _SPELLINGS.items():
         if found := re.search(rf"\b{spelling}", text):
-            try:
+            with suppress(ValueError, OverflowError):  # such as 31 June
                 return read(found, today)
-            except (ValueError, OverflowError):  # such as 31 June
-                continue
     return None
 
 
 def without_time(text: str) -> str:
+    """Return the text in lower case, without the words that name a period."""
     for spelling in _SPELLINGS:
         text = re.sub(rf"\b{spelling}", " ", text.lower())
     return text

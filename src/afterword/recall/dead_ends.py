@@ -1,4 +1,4 @@
-"""Whether an approach has been tried. A dead end's route is the part that says what was done."""
+"""Tests of whether an approach has been tried. A dead end's route is the part that says what was done."""
 
 import re
 from collections.abc import Sequence
@@ -22,11 +22,12 @@ _ADOPTING = re.compile(
     r"(?i)\b(?:try|use|using|add|adopt|introduce|(?:switch|move) .{0,40}?to|(?:what|how) about) (.{0,40})"
 )
 _LEAVING = re.compile(r"(?i)\b(?:remov|delet|dropp?|rip(?:ping)? out|get(?:ting)? rid|without)")
-_CLAUSES = 40
+_MAX_CLAUSES = 40
 
 
 @lru_cache(4096)
 def route(text: str) -> str:
+    """Return the part of a dead end's text that says what was done, without how it turned out."""
     rest = _OPENING.sub("", text[:600].strip())
     beginnings = (rest[: outcome.start()] for outcome in _OUTCOME.finditer(rest))
     return next(filter(subject, beginnings), rest)
@@ -39,7 +40,7 @@ def _route_terms(text: str) -> frozenset[str]:
 
 @lru_cache(4096)
 def _compounds(wanted: frozenset[str]) -> dict[str, set[str]]:
-    """As "threadpool" is typed for "thread pool"."""
+    """Return each two terms joined into one, with its parts, so that "threadpool" matches "thread pool"."""
     return {a + b: {a, b} for a in wanted for b in wanted} if len(wanted) < 5 else {}
 
 
@@ -55,30 +56,32 @@ def _proposes(clause: str, named: frozenset[str], dead_end: str) -> bool:
         is_named = len(shared) >= min(max(2, 0.65 * len(wanted)), max(3, len(wanted) / 2))
     if not is_named or (_LEAVING.search(clause) and not _LEAVING.search(route(dead_end))):
         return False
-    return not any(
-        shared <= claim.denied for claim in statements.statements_in(re.sub("(?i)why not", "", clause))
-    )
+    stated = statements.statements_in(re.sub("(?i)why not", "", clause))
+    return not any(shared <= statement.denied for statement in stated)
 
 
 def proposed_in(prompt: str, dead_ends: Sequence[BoardItem]) -> list[BoardItem]:
-    """A warning is unasked for, so one clause must name most of a route, and not in order to rule it out."""
+    """Return the dead ends that a prompt proposes to try again.
+
+    Nobody asked for the warning, so the test is strict: one clause must name most of a route, and not in
+    order to rule it out.
+    """
     if not dead_ends:
         return []
-    clauses = {each: subject(each) for each in _CLAUSE.split(prompt[:5000])[:_CLAUSES]}
-    return [
-        said
-        for said in dead_ends
-        if any(_proposes(each, named, said.text) for each, named in clauses.items())
-    ]
+    clauses = {each: subject(each) for each in _CLAUSE.split(prompt[:5000])[:_MAX_CLAUSES]}.items()
+    return [item for item in dead_ends if any(_proposes(each, named, item.text) for each, named in clauses)]
 
 
 def resembling(approach: str, dead_ends: Sequence[BoardItem]) -> list[BoardItem]:
-    """For one who asks, half of the approach or of the route is enough. The closest come first."""
+    """Return the dead ends that resemble an approach, closest first.
+
+    The caller asked, so the test is lenient: a match of half of the approach, or of the route, is enough.
+    """
     named = subject(approach)
     scored = []
-    for said in dead_ends:
-        wanted = _route_terms(said.text)
-        on_route, anywhere = len(named & wanted), len(named & subject(said.text[:2000]))
+    for item in dead_ends:
+        wanted = _route_terms(item.text)
+        on_route, anywhere = len(named & wanted), len(named & subject(item.text[:2000]))
         if anywhere >= min(2, len(named), len(wanted)) and on_route:
-            scored.append((max(on_route / len(wanted), anywhere / len(named)), said))
-    return [said for score, said in sorted(scored, key=lambda pair: -pair[0]) if score >= 0.5]
+            scored.append((max(on_route / len(wanted), anywhere / len(named)), item))
+    return [item for score, item in sorted(scored, key=lambda pair: -pair[0]) if score >= 0.5]

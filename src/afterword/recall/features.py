@@ -1,6 +1,6 @@
-"""What the ranker knows of a candidate. A new feature is a function here and a weight in weights.json.
+"""The features by which a candidate is ranked. A new feature is a function here and a weight in weights.json.
 
-Scores are taken relative to the best in the pool, so that one set of weights serves any store.
+Scores are taken relative to the best in the pool, so that one set of weights serves any index.
 """
 
 from collections.abc import Callable
@@ -16,6 +16,7 @@ from afterword.recall.question import join_pairs
 
 Feature = Callable[[Pool], Array]
 _BEFORE, _AFTER = 1, 2
+"""The columns of `Pool.around` that hold a candidate's two nearest neighbours."""
 _TIME_WORDS = np.array([*map(term_code, terms(dates.TIME_WORDS))], np.uint32)
 
 
@@ -28,25 +29,32 @@ def _flag(flag: int) -> Feature:
 
 
 def _neighbour(pool: Pool, near: Array, side: int) -> Array:
-    """A passage that stands alone is its own context, so that a short note can rank beside a turn."""
+    """Return the score of each candidate's neighbour on one side.
+
+    A passage with no neighbours gets half its own score, so that a short memory can rank beside a turn.
+    """
     lonely = (pool.around < 0).all(axis=1)
     return np.where(lonely, near[pool.own] / 2, near[pool.around[:, side]])
 
 
 def _unless_alone(pool: Pool, of_source: Array, near: Array) -> Array:
-    return np.where(
-        pool.records["flags"] & ALONE, near[pool.own], of_source[pool.near_sources.of_passage[pool.own]]
-    )
+    """Return the score of each candidate's source, or its own score if it is an event with no session."""
+    sources = pool.near_sources.of_passage[pool.own]
+    return np.where(pool.records["flags"] & ALONE, near[pool.own], of_source[sources])
 
 
 def text_window(pool: Pool) -> Array:
+    """Return the BM25 score of each candidate and its neighbours, taken as one text."""
     lengths = pool.near_lengths[pool.own] + pool.near_lengths[pool.around].sum(axis=1)
     passages = 1 + (pool.around >= 0).sum(axis=1)
     return _relative(pool.bm25(pool.window_counts, lengths / passages / pool.snapshot.mean_length))
 
 
 def text_session(pool: Pool) -> Array:
-    """Counted over the passages that the pool has seen, which hold most of a session's matches."""
+    """Return the BM25 score of each candidate's whole session.
+
+    Terms are counted only in the passages that the pool has seen, which hold most of a session's matches.
+    """
     sources, source_of = pool.near_sources
     positions, which = pool.matches
     shape = len(sources), len(pool.question.codes)
@@ -58,13 +66,14 @@ def text_session(pool: Pool) -> Array:
 
 
 def identifier(pool: Pool) -> Array:
+    """Return the share of the question's exact identifiers that each candidate has, weighted by rarity."""
     weights = pool.question.rarity * pool.question.exact
     shares: Array = (pool.near_counts[pool.own] > 0) @ weights / max(float(weights.sum()), 1e-6)
     return shares
 
 
 def phrase(pool: Pool) -> Array:
-    """Pairs of words that stand together as they do in the question."""
+    """Score each candidate by the pairs of words that stand together as they do in the question."""
     codes, owners = pool.near_terms
     positions, which = pool.matches
     pairs = np.zeros(len(pool.near_lengths), np.float32)
@@ -84,11 +93,13 @@ def opens_session(pool: Pool) -> Array:
 
 
 def answers(pool: Pool) -> Array:
+    """Return whether each candidate follows a passage that ends with a question mark."""
     asks: Array = np.append(pool.near_records["flags"] & QUESTION > 0, False)[pool.around[:, _BEFORE]]
     return asks
 
 
 def date_named(pool: Pool) -> Array:
+    """Return how close each candidate's time is to the period that the question names."""
     period = pool.question.period
     return period.closeness(pool.records["at"]) if period else np.zeros(len(pool.rows))
 
@@ -101,7 +112,7 @@ def _mentions(pool: Pool, codes: Array) -> Array:
 
 
 def says_when(pool: Pool) -> Array:
-    """The question asks for a time, and the passage gives one."""
+    """Return whether each candidate gives a time, if the question asks for one."""
     return _mentions(pool, _TIME_WORDS if dates.asks_when(pool.question.text) else _TIME_WORDS[:0])
 
 
@@ -110,20 +121,27 @@ def _near_vector(pool: Pool) -> Array:
 
 
 def vector_window(pool: Pool) -> Array:
+    """Return the mean of the relative cosines of each candidate and its neighbours."""
     near = _near_vector(pool)
     means: Array = (near[pool.own] + near[pool.around].sum(axis=1)) / (1 + (pool.around >= 0).sum(axis=1))
     return means
 
 
 def commonplace(pool: Pool) -> Array:
-    """A passage that is like everything in the store is near any question, and answers few."""
+    """Return how much each candidate resembles the index as a whole.
+
+    A passage that is like everything is near any question, and answers few.
+    """
     assert pool.meaning
     likeness = pool.meaning.vectors.cosines(pool.meaning.vectors.centre, pool.rows)
     return 3 * np.where(pool.embedded, likeness, likeness.sum() / max(int(pool.embedded.sum()), 1))
 
 
 def late_interaction(pool: Pool, candidates: Array) -> Array:
-    """How well the question's tokens are matched: by the passage, and by it with the one before."""
+    """Return two columns that score how well the question's tokens are matched.
+
+    The first is for each candidate alone, and the second for it together with the passage before it.
+    """
     assert pool.meaning
     own, before = pool.own[candidates], pool.around[candidates, _BEFORE]
     near, places = np.unique([own, np.where(pool.near_embedded[before], before, own)], return_inverse=True)
@@ -133,6 +151,7 @@ def late_interaction(pool: Pool, candidates: Array) -> Array:
 
 
 def vector_session(pool: Pool) -> Array:
+    """Return the best relative cosine in each candidate's session."""
     sources, source_of = pool.near_sources
     near = _near_vector(pool)
     best = np.zeros(len(sources), near.dtype)
@@ -172,4 +191,4 @@ VECTOR: dict[str, Feature] = {
     "vector_session": vector_session,
 }
 LATE = ("late_interaction", "late_window")
-"""They cost the most, so the ranker works them out only for the candidates that lead without them."""
+"""The costliest features, which are worked out only for the candidates that lead without them."""

@@ -1,4 +1,4 @@
-"""Which passages a search may return, and which may find something for a pack."""
+"""The filters that say which passages a search may return, and which a prompt may match for a pack."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -14,6 +14,8 @@ from afterword.recall.pool import Allowed
 
 
 class Search(Struct, frozen=True):
+    """The options of one search."""
+
     count: int = 10
     by_session: bool = False
     kinds: Sequence[str] = ()
@@ -48,6 +50,7 @@ def _about_file(snapshot: Snapshot, standing: Standing, file: str) -> Array:
 
 
 def searchable(snapshot: Snapshot, standing: Standing, search: Search) -> Allowed:
+    """Return the filter for the rows that a search may return."""
     within = snapshot.alive
     if search.sources:
         within = np.zeros_like(within)
@@ -75,14 +78,17 @@ def searchable(snapshot: Snapshot, standing: Standing, search: Search) -> Allowe
     return allowed
 
 
-def keys(snapshot: Snapshot, held: Array) -> Allowed:
-    """What may find something for a pack. `held` has the digests of what the conversation itself has said."""
+def keys(snapshot: Snapshot, heard: Array) -> Allowed:
+    """Return the filter for the rows that a prompt may match for a pack.
+
+    `heard` has the digests of what the conversation itself has said, and those passages are left out.
+    """
 
     def allowed(rows: Array) -> Array:
         records = snapshot.rows[rows]
         flags = records["flags"]
         keep: Array = snapshot.alive[rows] & (flags & (HIDDEN | SHELVED) == 0)
         keep &= (flags & (TOOL | TELLTALE) != TOOL) & (flags & (NOTE | FILLER) != NOTE | FILLER)
-        return keep & ~np.isin(records["digest"], held) if len(held) else keep
+        return keep & ~np.isin(records["digest"], heard) if len(heard) else keep
 
     return allowed

@@ -1,4 +1,4 @@
-"""From the passages that match a prompt to the result of their episode."""
+"""The step from the passages that match a prompt, its keys, to the result of their episode."""
 
 import sys
 from collections.abc import Mapping, Sequence
@@ -14,12 +14,15 @@ from afterword.recall.verdict import SPEAK
 
 _QUOTED_KEYS = 3
 _FIRST_TOKENS, _OTHER_TOKENS = 290, 170
-"""For the best episode, and for any other."""
+"""The token budget of the best episode, and that of any other."""
 _FRAME_TOKENS = 90
+"""The tokens that are set aside for the pack's fence and the hit's label."""
 
 
 @dataclass(frozen=True, slots=True)
 class Result:
+    """An episode's result as a hit, with the match that it came from."""
+
     hit: Hit
     match: Match
 
@@ -32,7 +35,10 @@ def _ranks(episode: Episode, keys: Sequence[Key], matched: Mapping[Quote, Key]) 
 
 
 def _room(episode: Episode, margin: float, rivals: Sequence[Key]) -> int:
-    """A rule must come whole, so a negotiation may fill the pack, unless another episode needs a share."""
+    """Return how many tokens an episode's result may take.
+
+    A rule must come whole, so a negotiation may fill the pack, unless another episode needs a share.
+    """
     if episode.is_negotiation and all(key.likeness < SPEAK for key in rivals):
         return sys.maxsize
     return _FIRST_TOKENS if margin >= 0 else _OTHER_TOKENS
@@ -65,6 +71,6 @@ def result_of(
     more = [*sorted(endings, key=stories.finale(episode))[-1:], *(q for q in others if q in matched)]
     margin = keys[0].hit.score - max((key.hit.score for key in rivals), default=0)
     room = min(tokens - _FRAME_TOKENS, _room(episode, margin, rivals))
-    told = stories.around(episode, lead, score, room, [] if episode.is_discussion else more)
-    hit = replace(stories.as_hit(episode, told), score=keys[0].hit.score)
+    story = stories.around(episode, lead, score, room, [] if episode.is_discussion else more)
+    hit = replace(stories.as_hit(episode, story), score=keys[0].hit.score)
     return Result(hit, Match(episode, lead, keys, matched.get(lead), margin))

@@ -1,4 +1,4 @@
-"""The best candidates of a ranking, as hits: their order, and what the ledger is told of them."""
+"""The leaders, which are the best candidates of a ranking: their order, and their records for the ledger."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,25 +15,31 @@ from afterword.recall.screen import Screen
 
 @dataclass(slots=True)
 class Found:
+    """The outcome of a search or a recall: its hits, and all the candidates for the ledger."""
+
     ranker: str = "text"
     verdict: Verdict = "none"
     hits: list[Hit] = field(default_factory=list)
     digests: list[int] = field(default_factory=list)
+    """The marks of the hits in a pack, which the conversation keeps so that they are not shown again."""
     candidates: list[Candidate] = field(default_factory=list)
 
 
 class Leader(Struct, frozen=True):
+    """One of the best candidates of a ranking, with its hit."""
+
     candidate: int
-    """Its place in the ranking's pool."""
+    """The leader's position in the ranking's pool."""
     hit: Hit
     confidence: float = 0
     boost: float = 0
     team: str = ""
     marks: tuple[int, ...] = ()
-    """Those of its offer, if it is the result of an episode."""
+    """The `Offer.marks` of the leader if it is the result of an episode, and otherwise empty."""
 
 
 def boosted(leader: Leader, placed: Placed) -> Leader:
+    """Return the leader with the primary variant's shares added to its score."""
     hit = leader.hit
     boost = round(sum(placed.shares.values()), 3)
     shares = hit.features
@@ -44,7 +50,10 @@ def boosted(leader: Leader, placed: Placed) -> Leader:
 
 
 def newest_first(leaders: list[Leader], screen: Screen, least: float) -> list[Leader]:
-    """Of those with at least this confidence, each follows what looks like its newer value."""
+    """Reorder the leaders so that each comes after any leader that looks like its newer value.
+
+    Only leaders with a confidence of at least `least` are compared, and given caveats.
+    """
     by_id = {each.hit.id: each for each in leaders}
     hits = [each.hit for each in leaders]
     ordered: list[Leader] = []
@@ -64,6 +73,7 @@ def newest_first(leaders: list[Leader], screen: Screen, least: float) -> list[Le
 
 
 def as_candidates(ranking: Ranking, leaders: list[Leader], reasons: Sequence[str | None]) -> list[Candidate]:
+    """Return the ledger's record of each leader. `reasons` says why each was withheld, if it was."""
     retrievers = ranking.pool.retrievers(np.array([each.candidate for each in leaders], int))
     return [
         Candidate(

@@ -1,11 +1,14 @@
-"""How well a ranking answers labelled questions."""
+"""Measures of how well a ranking answers labelled questions."""
 
 from collections.abc import Collection, Sequence
 from statistics import fmean
 
 
 def measure(ranked: Sequence[Collection[object]], relevant: Collection[object]) -> dict[str, float]:
-    """Each result is given by all the names that it has, such as its id and its source's."""
+    """Return the hit rates, recall and reciprocal rank of one ranking.
+
+    Each result in `ranked` is given as all the names that it has, such as its id and its source's id.
+    """
     places = [
         next((place for place, names in enumerate(ranked, 1) if wanted in names), float("inf"))
         for wanted in set(relevant)

@@ -1,4 +1,4 @@
-"""The candidates for a question, and what is known of them and their neighbours."""
+"""The pool: the candidates for a question, and what is known of them and their neighbours."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,17 +14,18 @@ from afterword.index.vectors import Vectors, sign_bits
 from afterword.recall.question import Question
 
 Allowed = Callable[[Array], Array]
-"""Given rows, whether each may be a result."""
+"""A filter that returns, for each of the given rows, whether it may be a result."""
 
 _K1 = 1.2
 _B = 0.75
 _SEEDS = 15
-_FEW = 300
+"""The neighbours of this many of each retriever's best rows become candidates too."""
+_LEAST_RESCORED = 300
 
 
 @dataclass(frozen=True, slots=True)
 class Meaning:
-    """A question's vectors, and the same model's vectors of the store."""
+    """A question's vectors, with the same embedder's vectors of the index."""
 
     query: Embedding
     token_weights: Array
@@ -36,26 +37,32 @@ class Terms(NamedTuple):
 
     codes: Array
     owners: Array
-    """Which passage each is in."""
+    """For each term, the position of the passage that it is in."""
 
 
 class Matches(NamedTuple):
+    """The places where some term codes occur in the pool's passages."""
+
     positions: Array
-    """Among the pool's `near_terms`."""
+    """The position of each match in the pool's `near_terms`."""
     which: Array
-    """Of the codes that were looked for, the one that stands at each."""
+    """For each match, the position of its code among the codes that were looked for."""
 
 
 class Sources(NamedTuple):
-    """Sessions and notes."""
+    """The sessions and memories that some passages come from."""
 
     distinct: Array
     of_passage: Array
-    """Which of them each passage is in."""
+    """For each passage, the position of its source in `distinct`."""
 
 
 class Pool:
-    """Arrays named `near_…` cover the candidates and their neighbours, with a last row for "nobody"."""
+    """The candidates that the text index and the vectors find for a question.
+
+    Arrays named `near_…` cover the candidates and their neighbours. Those that are indexed by `around` have
+    an extra last row, which -1 selects where there is no neighbour.
+    """
 
     def __init__(
         self, snapshot: Snapshot, question: Question, meaning: Meaning | None, allowed: Allowed, depth: int
@@ -63,10 +70,11 @@ class Pool:
         self.snapshot, self.question, self.meaning = snapshot, question, meaning
         self.by_text = snapshot.matching(question.terms, depth)
         self.exhausted = len(self.by_text) < depth and (not meaning or meaning.vectors.count <= depth // 2)
+        """Whether a greater depth would find nothing more."""
         self.by_text = self.by_text[allowed(self.by_text)]
         self.by_vector = np.zeros(0, int)
         if meaning:
-            rows = meaning.vectors.nearest(meaning.query.vector, max(_FEW, 2 * depth))
+            rows = meaning.vectors.nearest(meaning.query.vector, max(_LEAST_RESCORED, 2 * depth))
             rows = rows[allowed(rows)]
             self.by_vector = rows[top(meaning.vectors.cosines(meaning.query.vector, rows), depth // 2)]
         beside = self._around(np.concatenate([self.by_text[:_SEEDS], self.by_vector[:_SEEDS]])).ravel()
@@ -74,14 +82,15 @@ class Pool:
         self.rows = np.unique(np.concatenate([self.by_text, self.by_vector, beside[allowed(beside)]]))
         self.records = snapshot.rows[self.rows]
         around = self._around(self.rows)
+        """The positions of each candidate's four neighbours in the `near_` arrays, or -1."""
         self.near_rows: Array = np.unique(np.concatenate([self.rows, around[around >= 0]]))
         self.own: Array = np.searchsorted(self.near_rows, self.rows)
-        """Where each candidate is in the `near_` arrays."""
+        """The position of each candidate in the `near_` arrays."""
         self.around = np.where(around < 0, -1, np.searchsorted(self.near_rows, around))
         """Where its four neighbours are."""
 
     def _around(self, rows: Array) -> Array:
-        """For each row: two before, one before, one after and two after; -1 where there is none."""
+        """Return each row's neighbours: two before, one before, one after and two after, or -1 for none."""
         previous, following = self.snapshot.rows["previous"], self.snapshot.following
         before, after = previous[rows], following[rows]
         return np.stack([np.where(before < 0, -1, previous[before]), before, after, following[after]], 1)
@@ -98,10 +107,10 @@ class Pool:
     def near_terms(self) -> Terms:
         lengths = self.near_lengths[:-1]
         owners = np.repeat(np.arange(len(lengths)), lengths)
-        shifts = self.near_records["start"].astype(np.int64) - (np.cumsum(lengths) - lengths)
-        return Terms(self.snapshot.codes[np.arange(len(owners)) + shifts[owners]], owners)
+        return Terms(self.snapshot.codes_of(self.near_records), owners)
 
     def find(self, wanted: Array) -> Matches:
+        """Return where the wanted term codes occur in the candidates and their neighbours."""
         codes = self.near_terms.codes
         sieve = np.zeros(1 << 16, bool)
         sieve[wanted.astype(np.uint16)] = True
@@ -123,6 +132,7 @@ class Pool:
 
     @cached_property
     def window_counts(self) -> Array:
+        """How often each candidate and its neighbours together have each of the question's terms."""
         counts: Array = self.near_counts[self.own] + self.near_counts[self.around].sum(axis=1)
         return counts
 
@@ -133,6 +143,7 @@ class Pool:
 
     @cached_property
     def near_text(self) -> Array:
+        """The BM25 score of each passage."""
         return self.bm25(self.near_counts, self.near_lengths / self.snapshot.mean_length)
 
     @cached_property
@@ -141,7 +152,10 @@ class Pool:
 
     @cached_property
     def near_cosines(self) -> Array:
-        """A passage with no vector yet gets the cosine that passages of its rank by text have."""
+        """The cosine of each passage with the question.
+
+        A passage with no vector yet gets the cosine that passages of the same rank by text have.
+        """
         assert self.meaning
         rows, vectors = self.near_rows, self.meaning.vectors
         cosines, present = vectors.cosines(self.meaning.query.vector, rows), vectors.present[rows]
@@ -153,6 +167,7 @@ class Pool:
 
     @cached_property
     def embedded(self) -> Array:
+        """For each candidate, whether it has a vector."""
         return self.meaning.vectors.present[self.rows] if self.meaning else np.zeros(len(self.rows), bool)
 
     @property
@@ -161,7 +176,7 @@ class Pool:
         return np.append(self.meaning.vectors.present[self.near_rows], False)
 
     def token_matches(self, near: Array) -> Array:
-        """For each of the question's tokens, its likeness to the closest of each of these passages."""
+        """Return, for each token of the question and each passage, the likeness of the closest token."""
         assert self.meaning
         tokens, counts = self.meaning.vectors.tokens(self.near_rows[near])
         query = sign_bits(self.meaning.query.tokens)
@@ -173,6 +188,7 @@ class Pool:
         return likeness
 
     def retrievers(self, candidates: Array) -> list[str]:
+        """Return the name of the retriever that found each candidate."""
         by_text, by_vector = set(self.by_text.tolist()), set(self.by_vector.tolist())
         names = "neighbour", "text", "vector", "text+vector"
         return [names[(row in by_text) + 2 * (row in by_vector)] for row in self.rows[candidates].tolist()]

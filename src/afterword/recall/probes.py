@@ -1,4 +1,7 @@
-"""Prompts from many unrelated codebases. What a store seems to answer to most of them is its noise."""
+"""Prompts from many unrelated codebases.
+
+How well an index seems to answer most of them is its noise floor.
+"""
 
 VERSION = 1
 PROBES = (

@@ -1,4 +1,4 @@
-"""A query, understood."""
+"""The analysis of a query: its terms, how much each says, and the times and people that it names."""
 
 import math
 import re
@@ -19,7 +19,7 @@ _MAX_TERMS = 32
 _CHORE_TERMS = 4
 _CHORE_SUBSTANCE = 1.2
 _LEAST_TELLING = 0.3
-"""In a store of five notes, a word that four of them have still says something."""
+"""The least that a term tells. In an index of five memories, a word that four have still says something."""
 _CAPITALISED = re.compile(r"(?<=[\w,] )[A-Z]\w+")
 _INQUIRY = re.compile(r"(?i)\b(?:what|which|where|when|why|who|how)\b")
 _ROLES = ("user", "assistant")
@@ -27,28 +27,34 @@ _ROLES = ("user", "assistant")
 
 @dataclass(frozen=True, slots=True)
 class Question:
+    """A query, analysed against one snapshot."""
+
     text: str
     weights: dict[str, float]
-    """Of each term, by its rarity."""
+    """The weight of each term, by its rarity."""
     terms: list[str]
-    """Those that the store has, the rarest if there are many. The arrays below have one value for each."""
+    """The terms that the index has, or the rarest if there are many.
+
+    The next four arrays have one value for each of these terms.
+    """
     codes: Array
     rarity: Array
     exact: Array
+    """Whether the term is a whole identifier."""
     telling: Array
-    """How much it says of the subject: 1 for the rarest, and 0 for a word of any coding session."""
+    """How much the term says of the subject: 1 for the rarest, and 0 for a word of any coding session."""
     unknown: int
-    """How many telling terms the store has never seen."""
+    """How many telling terms the index has never seen."""
     unknown_names: int
-    """How many of those are capitalised, as names are."""
+    """How many of the unknown terms are capitalised, as names are."""
     chore: float
-    """The share of its words that any coding session has."""
+    """The share of the query's words that any coding session has."""
     points: bool
-    """Whether it is short and points at what is before the agent, as "explain this" does."""
+    """Whether the query is short and points at what is before the agent, as "explain this" does."""
     inquires: bool
-    """Whether it asks for a fact, and not for something to be done."""
+    """Whether the query asks for a fact, and not for something to be done."""
     pairs: Array
-    """The codes of each two words in a row, joined."""
+    """The codes of each two adjacent words, joined into one number."""
     speakers: list[int]
     period: dates.Period | None
     files: Array
@@ -56,7 +62,7 @@ class Question:
 
     @property
     def substance(self) -> float:
-        """About how many rare words it has."""
+        """Roughly how many rare words the query has."""
         return float(self.telling.sum()) + self.unknown
 
     @property
@@ -65,14 +71,17 @@ class Question:
 
     @property
     def is_chore(self) -> bool:
-        """A short order that hardly names a subject, such as "restart the server"."""
+        """Whether the query is a short order that hardly names a subject, such as "restart the server"."""
         return not self.inquires and len(self.weights) <= _CHORE_TERMS and self.substance < _CHORE_SUBSTANCE
 
     def _word_weight(self, word: str) -> float:
         return max((self.weights.get(term, 0.1) for term in terms(word)), default=0.1)
 
     def token_weights(self, pieces: Sequence[tuple[str, int]], count: int) -> Array:
-        """The tokens of a word share its weight. They all weigh alike if the pieces don't add up."""
+        """Return a weight for each of `count` tokens, such that the weights add up to 1.
+
+        The tokens of a word share its weight. All weigh alike if the pieces don't add up to `count` tokens.
+        """
         words = [self._word_weight(word) for word, _ in pieces]
         sizes = np.array([size for _, size in pieces], int)
         weights = np.repeat(words / np.maximum(sizes, 1), sizes) if sizes.sum() == count else np.ones(count)
@@ -81,20 +90,26 @@ class Question:
 
 
 def clip(text: str, size: int) -> str:
-    """A long prompt is mostly pasted matter, and what is asked stands at one of its ends."""
+    """Shorten a text to about `size` characters by cutting out its middle.
+
+    A long prompt is mostly pasted matter, and what is asked stands at one of its ends.
+    """
     return text if len(text) <= size else f"{text[: size * 2 // 3]} {text[-size // 3 :]}"
 
 
 def rarity(frequency: float, count: int) -> float:
+    """Return BM25's inverse document frequency for a term in `frequency` of `count` passages."""
     return math.log(1 + (count - frequency + 0.5) / (frequency + 0.5))
 
 
 def join_pairs(codes: Array) -> Array:
+    """Return one number for each two adjacent term codes."""
     joined: Array = codes[:-1].astype(np.uint64) << np.uint64(32) | codes[1:]
     return joined
 
 
 def understand(text: str, snapshot: Snapshot, now: datetime, files: Sequence[str] = ()) -> Question:
+    """Analyse a query. `files` are the files that the conversation is working on."""
     text = clip(text, 3000)
     every = terms(text)
     distinct = dict.fromkeys([term for term in every if term not in STOP] or every)

@@ -1,4 +1,4 @@
-"""A linear model over named features, so that every score can be explained."""
+"""The ranking of a pool by a weighted sum of named features, so that every score can be explained."""
 
 from dataclasses import dataclass
 
@@ -7,14 +7,15 @@ import numpy as np
 from afterword.index.arrays import Array, top
 from afterword.index.snapshot import ALONE, FILLER, HIDDEN, Snapshot
 from afterword.recall import features
+from afterword.recall.filters import Search
 from afterword.recall.pool import Allowed, Meaning, Pool
 from afterword.recall.question import Question
 from afterword.recall.weights import Weights
 
-_DEPTH = 50
-_LATE = 20
-_UNRELATED = 0.1
-"""A cosine below this, with no word shared either, is no result."""
+_LEAST_DEPTH = 50
+_LATE_CANDIDATES = 20
+_LEAST_COSINE = 0.1
+"""A passage with a lower cosine is no result, unless it shares a word with the question."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,19 +27,21 @@ class Ranking:
     weights: Array
     scores: Array
     late: Array
-    """Zero where it was not worked out."""
+    """The two late-interaction scores of each candidate, which are zero where they were not worked out."""
     best: Array
-    """The candidates that are their item's or session's best, best first."""
+    """The best candidate of each item, or of each session in a search by session, best first."""
 
     @property
     def ranker(self) -> str:
         return "hybrid" if self.pool.meaning else "text"
 
     def named(self, values: Array) -> dict[str, float]:
+        """Return one candidate's values by feature name, rounded and without zeros."""
         rounded = values.astype(float).round(3).tolist()
         return {name: value for name, value in zip(self.names, rounded, strict=True) if value}
 
     def shares(self, candidate: int) -> dict[str, float]:
+        """Return what each feature adds to a candidate's score."""
         return self.named(self.values[candidate] * self.weights)
 
 
@@ -48,28 +51,32 @@ def rank(
     meaning: Meaning | None,
     weights: Weights,
     allowed: Allowed,
-    count: int,
-    *,
-    by_session: bool = False,
+    search: Search,
 ) -> Ranking | None:
-    """None if nothing comes near. The pool is widened until it has `count` results or there are no more."""
-    depth = max(_DEPTH, 2 * count)
+    """Return the ranking of the candidates for a question, or None if there are none.
+
+    The pool is widened until it has `search.count` results, or there are no more.
+    """
+    depth = max(_LEAST_DEPTH, 2 * search.count)
     while True:
         pool = Pool(snapshot, question, meaning, allowed, depth)
         groups = pool.records["item"]
-        if by_session:
+        if search.by_session:
             groups = np.where(pool.records["flags"] & ALONE, groups, -1 - pool.records["source"])
-        if pool.exhausted or len(np.unique(groups)) >= count:
+        if pool.exhausted or len(np.unique(groups)) >= search.count:
             return _score(pool, weights, groups) if len(groups) else None
         depth *= 8
 
 
 def _is_related(pool: Pool) -> Array:
-    """A passage may lean on its neighbours' words, as an answer does on its question. Filler may not."""
+    """Return whether each candidate shares a word with the question, or is near it by vector.
+
+    A passage may rely on its neighbours' words, as an answer relies on its question. Filler may not.
+    """
     leans = pool.records["flags"] & (FILLER | HIDDEN) == 0
     related: Array = np.where(leans, pool.window_counts.sum(axis=1), pool.near_text[pool.own]) > 0
     if pool.meaning:
-        related |= pool.near_cosines[pool.own] >= _UNRELATED
+        related |= pool.near_cosines[pool.own] >= _LEAST_COSINE
     return related
 
 
@@ -82,7 +89,7 @@ def _score(pool: Pool, weights: Weights, groups: Array) -> Ranking:
     for column, feature in enumerate(table.values()):
         values[:, column] = feature(pool)
     late = np.zeros((len(pool.rows), len(features.LATE)), np.float32)
-    leaders = top(values @ vector, _LATE)
+    leaders = top(values @ vector, _LATE_CANDIDATES)
     known = leaders[pool.embedded[leaders]]
     if len(known):
         late[known] = features.late_interaction(pool, known)
@@ -90,7 +97,7 @@ def _score(pool: Pool, weights: Weights, groups: Array) -> Ranking:
         values[leaders, len(table) :] = lead.mean(axis=0)
         values[known, len(table) :] = lead
     scores = values @ vector
-    order = np.lexsort((pool.records["digest"], -pool.records["at"], -scores))  # of equals, the newer
+    order = np.lexsort((pool.records["digest"], -pool.records["at"], -scores))  # the newer wins a tie
     order = order[_is_related(pool)[order]]
     firsts = np.sort(np.unique(groups[order], return_index=True)[1])
     return Ranking(pool, names, values, vector, scores, late, order[firsts])

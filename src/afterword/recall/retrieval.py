@@ -1,4 +1,4 @@
-"""Searching one snapshot."""
+"""The retriever, which searches one snapshot and leaves out what does not hold."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from afterword.core.results import Hit
 from afterword.core.text import words
 from afterword.index.arrays import Array
-from afterword.index.catalog import Listed
+from afterword.index.catalog import CatalogItem
 from afterword.index.embedder import Embedder
 from afterword.index.snapshot import Snapshot
 from afterword.index.standing import Standing
@@ -32,8 +32,10 @@ from afterword.recall.weights import Weights, shipped
 
 _EMBEDDED_CHARS = 300
 _CONSIDERED = 10
+"""How many leaders the verdict and a variant look at, and how many withheld candidates are recorded."""
 _COMPARED = 20
-_ROUNDS = 8
+"""How many leaders are checked for a newer value."""
+_MAX_ROUNDS = 8
 
 
 class _Barred:
@@ -45,8 +47,8 @@ class _Barred:
         self._rows: list[int] = []
         self.withheld: list[Candidate] = []
 
-    def add(self, row: int, item: Listed, candidate: Candidate) -> None:
-        """A memory that still holds loses only this passage."""
+    def add(self, row: int, item: CatalogItem, candidate: Candidate) -> None:
+        """Bar a row's whole item, or only the row if its item is a memory that still holds."""
         self.withheld.append(candidate)
         self._rows.append(row)
         if item.host or self._screen.standing.state(item.id) != "live":
@@ -68,13 +70,17 @@ class Retriever:
     embedder: Embedder | None
     now: datetime
     floors: Mapping[str, float] | None = None
+    """The noise floor of each signal, or None if the index is not calibrated."""
     code: Code | None = None
     weights: Weights = field(default_factory=shipped)
     arrange: Callable[[list[Candidate]], list[Placed]] | None = None
-    """Reorders the leaders. It has no say in whether any is worth speaking for."""
+    """A function that reorders the leaders. It has no say in whether any is worth handing over."""
 
     def meaning(self, question: Question) -> Meaning | None:
-        """With vectors for under half of the store, text alone ranks more fairly."""
+        """Return the question's vectors, or None if the ranking should use text alone.
+
+        While under half of the index has vectors, text alone ranks more fairly.
+        """
         if not self.embedder:
             return None
         vectors = self.snapshot.vectors(self.embedder.stamp)
@@ -87,23 +93,13 @@ class Retriever:
 
     def rank(self, query: str, allowed: Allowed, search: Search) -> Ranking | None:
         question = understand(query, self.snapshot, self.now)
-        return self._rank(question, self.meaning(question), allowed, search)
-
-    def _rank(
-        self, question: Question, meaning: Meaning | None, allowed: Allowed, search: Search
-    ) -> Ranking | None:
-        return rank(
-            self.snapshot,
-            question,
-            meaning,
-            self.weights,
-            allowed,
-            search.count,
-            by_session=search.by_session,
-        )
+        return rank(self.snapshot, question, self.meaning(question), self.weights, allowed, search)
 
     def calibrate(self) -> Calibration | None:
-        """None until there are vectors. The median ignores a probe that is on topic by chance."""
+        """Measure the index's noise floor, or return None if it has too few vectors.
+
+        Each floor is a median, so that a probe which is on topic by chance does not count.
+        """
         if not self.embedder:
             return None
         best = []
@@ -120,9 +116,8 @@ class Retriever:
         screen = Screen(self.snapshot, self.standing, search.history, self.code)
         wider = replace(search, count=max(search.count, _CONSIDERED)) if self.arrange else search
         allowed = searchable(self.snapshot, self.standing, search)
-        ranking, leaders, withheld = self.lead(
-            understand(query, self.snapshot, self.now), allowed, wider, screen
-        )
+        question = understand(query, self.snapshot, self.now)
+        ranking, leaders, withheld = self.lead(question, allowed, wider, screen)
         if not ranking or not leaders:
             return Found(candidates=withheld)
         leaders, rest = leaders[: search.count], leaders[search.count :]
@@ -138,33 +133,34 @@ class Retriever:
         return replace(leader.hit, title=screen.title_of(episode)) if episode else leader.hit
 
     def lead(
-        self, question: Question, allowed: Allowed, search: Search, screen: Screen, but_for: str = ""
+        self, question: Question, allowed: Allowed, search: Search, screen: Screen, own_session: str = ""
     ) -> tuple[Ranking | None, list[Leader], list[Candidate]]:
-        """Return the best that may be shown, and those withheld. None is from the session `but_for`.
+        """Return the ranking, the best candidates that may be shown, and the candidates that are withheld.
 
-        It ranks again without those that are withheld, so that others rise.
+        No leader comes from `own_session`. When candidates are withheld, the ranking is repeated without
+        them, so that others rise.
         """
         meaning = self.meaning(question)
         barred = _Barred(screen, allowed)
-        for _ in range(_ROUNDS):
-            ranking = self._rank(question, meaning, barred.allows, search)
+        for _ in range(_MAX_ROUNDS):
+            ranking = rank(self.snapshot, question, meaning, self.weights, barred.allows, search)
             if not ranking:
                 return None, [], barred.withheld[:_CONSIDERED]
             before = len(barred.withheld)
-            leaders = self._screened(ranking, search, screen, but_for, barred)
+            leaders = self._screened(ranking, search, screen, own_session, barred)
             if len(barred.withheld) == before:
                 break
         assert ranking
         return ranking, self._judged(ranking, leaders), barred.withheld[:_CONSIDERED]
 
     def _screened(
-        self, ranking: Ranking, search: Search, screen: Screen, but_for: str, barred: _Barred
+        self, ranking: Ranking, search: Search, screen: Screen, own_session: str, barred: _Barred
     ) -> list[Leader]:
         leaders = []
         for each in ranking.best.tolist():
             row = int(ranking.pool.rows[each])
             item = self.snapshot.item(row)
-            if item.session == but_for:
+            if item.session == own_session:
                 continue
             finding = screen.judge(row, item)
             leader = Leader(each, self._hit(ranking, each, item, finding, explain=search.explain))
@@ -177,7 +173,7 @@ class Retriever:
         return leaders
 
     def _judged(self, ranking: Ranking, leaders: list[Leader]) -> list[Leader]:
-        """With their confidences, in the order of the variant that is in use."""
+        """Return the leaders with their confidences, in the order of the variant that is in use."""
         if not leaders:
             return []
         places = np.array([each.candidate for each in leaders])
@@ -189,12 +185,14 @@ class Retriever:
         return [boosted(leaders[each.place], each) for each in placed]
 
     def unheard_of(self, text: str) -> list[str]:
-        """The words of a text that say something, and that nothing in the store has."""
+        """Return the words of a text that are not generic, and that no passage in the index has."""
         telling = {word: set(terms(word)) - GENERIC for word in words(text)}
         frequency = self.snapshot.frequency
         return [word for word, some in telling.items() if some and not any(map(frequency, some))]
 
-    def _hit(self, ranking: Ranking, candidate: int, item: Listed, finding: Finding, *, explain: bool) -> Hit:
+    def _hit(
+        self, ranking: Ranking, candidate: int, item: CatalogItem, finding: Finding, *, explain: bool
+    ) -> Hit:
         passage = self.snapshot.passage(int(ranking.pool.rows[candidate]))
         return Hit(
             id=item.id,

@@ -1,4 +1,7 @@
-"""What has been corrected since a candidate was indexed, or said. The journal has the last word."""
+"""The screen, which checks a candidate against what was corrected after it was indexed or said.
+
+Where the index and the journal disagree, the journal is right.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,18 +14,21 @@ from afterword.core.results import Hit, State
 from afterword.episodes import stories
 from afterword.episodes.records import Episode
 from afterword.index import statements
-from afterword.index.catalog import Listed
+from afterword.index.catalog import CatalogItem
 from afterword.index.snapshot import Snapshot
 from afterword.index.standing import REMOVED, SERIES, Standing
 from afterword.recall import drift
 from afterword.vault.checkpoints import AUTOMATIC
 
-_REACH = 3
-"""A value may be cut across this many passages."""
+_CONTEXT_PASSAGES = 3
+"""How many passages on each side are read too, because a value may be cut across several."""
 
 
 class Finding(Struct, frozen=True):
+    """What the screen found out about one candidate."""
+
     withheld: str | None = None
+    """Why the candidate may not be shown, or None if it may."""
     state: State = "live"
     caveat: str = ""
 
@@ -32,6 +38,7 @@ class Screen:
     snapshot: Snapshot
     standing: Standing
     history: bool = False
+    """Whether candidates that are superseded, expired or not yet true may be shown."""
     code: drift.Code | None = None
     """The checkout that memories' paths are in, if the reader is there."""
 
@@ -44,7 +51,8 @@ class Screen:
         first = {entry.batch: entry.at for entry in scope.journal.entries[::-1] if entry.op == "events"}
         return {batch for batch, at in first.items() if at > scope.point.at}
 
-    def judge(self, row: int, item: Listed) -> Finding:
+    def judge(self, row: int, item: CatalogItem) -> Finding:
+        """Return the state of a row's item, and whether the row must be withheld."""
         finding = self._judge_event(row, item) if item.host else self._judge_memory(row, item)
         if finding.state in REMOVED or (finding.state != "live" and not self.history):
             return replace(finding, withheld=finding.state)
@@ -59,6 +67,7 @@ class Screen:
         return stories.standing_part(episode, self._stands)
 
     def title_of(self, episode: Episode | None) -> str:
+        """Return an episode's title, or an empty string if there is none or its words were taken back."""
         return self.standing_part(replace(episode, quotes=())).title.text if episode else ""
 
     def _stands(self, id: str, text: str) -> bool:
@@ -69,22 +78,22 @@ class Screen:
             return False
         return self.standing.of_event(id, text)[0] == "live"
 
-    def _removal(self, item: Listed) -> Finding | None:
+    def _removal(self, item: CatalogItem) -> Finding | None:
         rulings = self.standing.manifests[0].scope.rulings
         if item.id in rulings.forgotten_events or item.batch in rulings.undone:
             return Finding(state="forgotten")
         return Finding("erased") if rulings.has_erased(item.id, item.session or "") else None
 
-    def _judge_event(self, row: int, item: Listed) -> Finding:
+    def _judge_event(self, row: int, item: CatalogItem) -> Finding:
         if removal := self._removal(item):
             return removal
         if not self.standing.has_corrections:
             return Finding()
-        context = self.snapshot.context(row, _REACH)
+        context = self.snapshot.context(row, _CONTEXT_PASSAGES)
         state, id = self.standing.of_event(item.id, context, self.snapshot.passage(row).text)
         return Finding(None, state, self._outdated(id) if id else "")
 
-    def _judge_memory(self, row: int, item: Listed) -> Finding:
+    def _judge_memory(self, row: int, item: CatalogItem) -> Finding:
         standing = self.standing
         filed = standing.filed.get(item.id)
         if not filed or not item.source.endswith(filed.card.object):
@@ -120,7 +129,7 @@ class Screen:
         return drift.marked(hit, self.standing, self.code)
 
     def compare(self, hit: Hit, others: Sequence[Hit]) -> tuple[Hit, str | None]:
-        """The hit, labelled if something looks like a newer value for it; and what should come before it."""
+        """Return the hit, labelled if something looks like its newer value, and the id to put before it."""
         later = [] if hit.caveat else self._later(hit, others)
         if not later:
             return hit, None
@@ -132,7 +141,7 @@ class Screen:
         return replace(hit, caveat=f"may be replaced by {id}"), id
 
     def _later(self, hit: Hit, others: Sequence[Hit]) -> list[tuple[str, bool]]:
-        """Rivals that are not older, newest first, and whether each is a tie."""
+        """Return the ids of the hit's rivals that are not older, newest first, and whether each is a tie."""
         standing = self.standing
         if filed := standing.filed.get(hit.id):
             rivals = []

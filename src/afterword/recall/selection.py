@@ -1,4 +1,4 @@
-"""What a prompt is handed: memories as they were saved, and the results of episodes."""
+"""The selection of what a prompt is handed: memories as they were saved, and the results of episodes."""
 
 import heapq
 from collections.abc import Collection, Mapping, Sequence
@@ -18,8 +18,8 @@ from afterword.recall.retrieval import Retriever
 from afterword.recall.screen import Screen
 from afterword.recall.usefulness import Key, Match, Occasion
 
-_KEYS = 16
-_EPISODES = 5
+_LEAST_KEYS = 16
+_MAX_EPISODES = 5
 
 
 def _by_episode(ranking: Ranking, leaders: Sequence[Leader]) -> tuple[list[Leader], list[list[Leader]]]:
@@ -32,7 +32,7 @@ def _by_episode(ranking: Ranking, leaders: Sequence[Leader]) -> tuple[list[Leade
             groups.setdefault((source, start), []).append(leader)
         elif not flags & (TOOL | FILLER):
             alone.append(leader)
-    return alone, [*groups.values()][:_EPISODES]
+    return alone, [*groups.values()][:_MAX_EPISODES]
 
 
 def _with_replies(ranking: Ranking, leaders: Sequence[Leader]) -> list[Leader]:
@@ -47,14 +47,12 @@ def _keys(ranking: Ranking, leaders: Sequence[Leader], floors: Mapping[str, floa
     return [Key(each.hit, each.confidence, cosine) for each, cosine in zip(leaders, cosines, strict=True)]
 
 
-def _corrections_first(results: list[Leader], episodes: Sequence[Episode]) -> list[Leader]:
-    """A result that a later one corrects comes after that one, and says so."""
-    pairs = list(zip(results, episodes, strict=True))
+def _corrections_first(results: Sequence[tuple[Leader, Match]]) -> list[Leader]:
+    """Put each result after any later result that corrects it, and give it a caveat that says so."""
     ordered: dict[int, Leader] = {}
-    for leader, episode in pairs:
-        correcting = (
-            other for other, its in pairs if its is not episode and usefulness.corrects(its, episode)
-        )
+    for leader, match in results:
+        others = ((other, its.episode) for other, its in results if its is not match)
+        correcting = (other for other, episode in others if usefulness.corrects(episode, match.episode))
         if leader.confidence >= verdict.SPEAK and (later := next(correcting, None)):
             ordered.setdefault(later.candidate, later)
             leader = replace(leader, hit=replace(leader.hit, caveat=f"may be corrected by {later.hit.id}"))
@@ -71,25 +69,31 @@ def _results(
 ) -> list[Leader]:
     """Return each episode's result in the place of its best key."""
     has_vectors = bool(retriever.floors and ranking.pool.meaning)
-    results, matches, confidences = [], [], []
+    results: list[tuple[Leader, Match]] = []
     every = [_keys(ranking, leaders, retriever.floors) for _, leaders in found]
     for (episode, leaders), keys in zip(found, every, strict=True):
         rivals = [key for others in every if others is not keys for key in others]
         if result := handover.result_of(occasion, episode, keys, rivals, audience.tokens):
-            results.append(
-                replace(leaders[0], hit=result.hit, marks=_marks(occasion, result.match, audience.shown))
-            )
-            matches.append(result.match)
-            confidences.append(
-                usefulness.confidence(occasion, result.match, retriever.weights, has_vectors=has_vectors)
-            )
-    lifted = usefulness.with_companions(matches, confidences)
-    results = [replace(each, confidence=sure) for each, sure in zip(results, lifted, strict=True)]
-    return _corrections_first(results, [match.episode for match in matches])
+            marks = _marks(occasion, result.match, audience.shown)
+            sure = usefulness.confidence(occasion, result.match, retriever.weights, has_vectors=has_vectors)
+            results.append((replace(leaders[0], hit=result.hit, confidence=sure, marks=marks), result.match))
+    return _corrections_first(_with_companions(results))
+
+
+def _with_companions(results: Sequence[tuple[Leader, Match]]) -> list[tuple[Leader, Match]]:
+    """Raise the confidence of the results that should come along with those that are handed over."""
+    spoken = [match.episode for leader, match in results if leader.confidence >= verdict.SPEAK]
+    return [
+        (replace(leader, confidence=usefulness.as_companion(match, leader.confidence, spoken)), match)
+        for leader, match in results
+    ]
 
 
 def _marks(occasion: Occasion, match: Match, shown: Collection[int]) -> tuple[int, int]:
-    """An episode is handed over once. Only a direct question can get another of its passages."""
+    """Return the digests of a result's episode and lead passage, with the deciding one first.
+
+    An episode is handed over once. Only a direct question can get another of its passages.
+    """
     passage, episode = digest(match.lead.text), digest(match.episode.id)
     return (passage, episode) if occasion.is_question or passage in shown else (episode, passage)
 
@@ -105,24 +109,25 @@ def _offer(retriever: Retriever, ranking: Ranking, leader: Leader, audience: Aud
 
 
 def select(retriever: Retriever, prompt: str, recall_id: str, audience: Audience) -> Found:
+    """Return the hits for a prompt's pack, with a record of every candidate and why it was withheld."""
     snapshot = retriever.snapshot
     prompt = snapshot.own_words(prompt, audience.source)
     question = understand(prompt, snapshot, retriever.now, audience.files)
     occasion = Occasion(prompt, question, Heard(snapshot, audience.source), audience.branch, retriever.now)
     screen = Screen(snapshot, retriever.standing, code=retriever.code)
     allowed = filters.keys(snapshot, occasion.heard.digests)
-    search = filters.Search(max(_KEYS, 2 * audience.items))
+    search = filters.Search(max(_LEAST_KEYS, 2 * audience.items))
     ranking, leaders, withheld = retriever.lead(question, allowed, search, screen, audience.session)
     if not ranking or not leaders:
         return Found(candidates=withheld)
     places = {each.candidate: place for place, each in enumerate(leaders)}
     alone, groups = _by_episode(ranking, leaders)
     episodes = (snapshot.episode(int(ranking.pool.rows[group[0].candidate])) for group in groups)
-    found = [
-        (screen.standing_part(each), group) for each, group in zip(episodes, groups, strict=True) if each
-    ]
+    found = [(screen.standing_part(e), group) for e, group in zip(episodes, groups, strict=True) if e]
     results = _results(retriever, ranking, occasion, found, audience)
-    leaders = newest_first(_merged(_with_replies(ranking, alone), results, places), screen, verdict.SPEAK)
+    # Each list keeps its own order, and the better rank decides between them.
+    merged = heapq.merge(_with_replies(ranking, alone), results, key=lambda each: places[each.candidate])
+    leaders = newest_first(list(merged), screen, verdict.SPEAK)
     offers = [_offer(retriever, ranking, each, audience) for each in leaders]
     shown = {*audience.shown, *(offer.marks[0] for offer in offers if offer.hit.id in audience.told)}
     reasons = pack.choose(offers, recall_id, prompt, shown, audience.items, audience.tokens)
@@ -135,8 +140,3 @@ def select(retriever: Retriever, prompt: str, recall_id: str, audience: Audience
         [mark for offer in packed for mark in offer.marks],
         as_candidates(ranking, leaders, reasons) + withheld,
     )
-
-
-def _merged(alone: list[Leader], results: list[Leader], places: dict[int, int]) -> list[Leader]:
-    """Each list keeps its own order, and the better rank decides between them."""
-    return list(heapq.merge(alone, results, key=lambda each: places[each.candidate]))

@@ -1,6 +1,6 @@
-"""Whether the result of an episode would help with a prompt, in the conversation as it stands.
+"""The estimate of whether an episode's result would help with a prompt, in the conversation as it stands.
 
-A logistic model over named signs. A new sign is an entry in `signs` and a weight in weights.json.
+It is a logistic regression over named signs. A new sign is an entry in `signs` and a weight in weights.json.
 """
 
 import math
@@ -21,10 +21,10 @@ from afterword.recall.question import Question
 from afterword.recall.verdict import SPEAK
 from afterword.recall.weights import Weights
 
-_SHORT = 300
-_FAMILIAR = 0.7
-_PASTED = 12
-_NEAR = 0.3
+_SHORT_CHARS = 300
+_FAMILIAR_SHARE = 0.7
+_PASTED_TERMS = 12
+_COMPANION_CONFIDENCE = 0.3
 _AMENDING = 0.15
 """The share of a later episode's terms that it must have in common with one that it amends."""
 _FRESH, _DAY = timedelta(hours=3), timedelta(1)
@@ -55,46 +55,44 @@ class Occasion:
         return max(sum(self.telling.values()) + self.question.unknown, 1e-6)
 
     def shared(self, some: Collection[str]) -> float:
+        """Return the sum of `telling` over the prompt's terms that are among the given terms."""
         return sum(weight for term, weight in self.telling.items() if term in some)
 
     def has(self, quote: Quote) -> bool:
-        """Whether a long passage is in the prompt already, as a pasted plan or review is."""
-        return len(quote.terms) >= _PASTED and len(quote.terms - self.terms) < 0.1 * len(quote.terms)
+        """Return whether a long quote is in the prompt already, as a pasted plan or review is."""
+        return len(quote.terms) >= _PASTED_TERMS and len(quote.terms - self.terms) < 0.1 * len(quote.terms)
 
     def falls_under(self, rule: Quote) -> bool:
-        """Whether most of a short prompt's words are a good part of a rule's. Everyday words count too."""
-        asked, ruled = (
-            {t for t in terms(text[:_SHORT]) if t not in STOP} for text in (self.prompt, rule.text)
-        )
+        """Return whether most of a short prompt's words make up a good part of a rule's words.
+
+        Everyday words count too.
+        """
+        asked, ruled = (set(terms(text[:_SHORT_CHARS])) - STOP for text in (self.prompt, rule.text))
         common = len(asked & ruled)
         return bool(self.terms & rule.terms) and common >= max(2, len(asked) / 2, len(ruled) / 4)
 
     @cached_property
     def is_follow_up(self) -> bool:
-        """Whether it is a reply or an order about what the conversation has already touched."""
+        """Whether the prompt is a reply or an order about what the conversation has already touched."""
         if not self.heard.prompts:
             return False
         familiar = self.shared(self.heard.among(self.telling)) / self.substance
         if speech.replies(self.prompt):
-            return len(self.terms) < 2 or familiar > _FAMILIAR / 2
-        return not self.wonders and familiar > _FAMILIAR
+            return len(self.terms) < 2 or familiar > _FAMILIAR_SHARE / 2
+        return not self.wonders and familiar > _FAMILIAR_SHARE
 
     @cached_property
     def wonders(self) -> bool:
-        return speech.wonders(self.prompt[:_SHORT])
-
-    @cached_property
-    def is_about_branch(self) -> bool:
-        return "branch" in self.prompt[:_SHORT].lower()
+        return speech.wonders(self.prompt[:_SHORT_CHARS])
 
     @cached_property
     def is_question(self) -> bool:
-        """Whether it is short and wants to be told something."""
-        return len(self.prompt) < _SHORT and speech.inquires(self.prompt)
+        """Whether the prompt is short and asks to be told something."""
+        return len(self.prompt) < _SHORT_CHARS and speech.inquires(self.prompt)
 
     @cached_property
     def looks_back(self) -> bool:
-        return speech.looks_back(self.prompt[:_SHORT])
+        return speech.looks_back(self.prompt[:_SHORT_CHARS])
 
     @cached_property
     def is_document(self) -> bool:
@@ -107,9 +105,9 @@ class Key:
 
     hit: Hit
     likeness: float
-    """The confidence that it is about the same thing."""
+    """The confidence that the passage is about the same thing as the prompt."""
     cosine: float
-    """How far its vector's likeness lies above the store's noise floor; zero with no vectors."""
+    """How far the passage's cosine lies above the index's noise floor, or zero with no vectors."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,11 +116,12 @@ class Match:
 
     episode: Episode
     lead: Quote
+    """The quote that the episode's result is built around."""
     keys: Sequence[Key]
     own_key: Key | None
     """The key that is the lead's own passage, if any is."""
     margin: float
-    """By how much its best key outranks that of any other episode. It is negative for all but the first."""
+    """By how much the best key outscores that of any other episode. It is negative for all but the first."""
 
     @property
     def likeness(self) -> float:
@@ -130,6 +129,7 @@ class Match:
 
 
 def signs(occasion: Occasion, match: Match) -> dict[str, float]:
+    """Return the value of each named sign of whether the match would help."""
     episode, lead = match.episode, match.lead
     is_apart = not (is_trunk(occasion.branch) or is_trunk(episode.branch))
     is_same_branch = is_apart and occasion.branch in episode.branches
@@ -157,20 +157,21 @@ def signs(occasion: Occasion, match: Match) -> dict[str, float]:
         "fresh": age < _FRESH,
         "opens": not occasion.heard.prompts,
         "wonders": occasion.wonders,
-        "about_branch": occasion.is_about_branch,
+        "about_branch": "branch" in occasion.prompt[:_SHORT_CHARS].lower(),
         "document": occasion.is_document,
     }
 
 
 def chance(found: Mapping[str, float], weights: Mapping[str, float]) -> float:
+    """Return the probability that the weights give for these signs."""
     return 1 / (1 + math.exp(-sum(weight * found[name] for name, weight in weights.items())))
 
 
 def confidence(occasion: Occasion, match: Match, weights: Weights, *, has_vectors: bool) -> float:
-    """Return how sure it is that a result is worth speaking for.
+    """Return the confidence that a result is worth handing over.
 
-    Work must be likely to help. What was only said needs only to be about the same thing, and so does
-    the answer to a direct question about the past.
+    The result of work must be likely to help. What was only said needs only to be about the same thing as the
+    prompt, and so does the answer to a direct question about the past.
     """
     episode, lead = match.episode, match.lead
     if lead.lasts and occasion.falls_under(lead):
@@ -192,7 +193,7 @@ def _takes_up(later: Episode, earlier: Episode) -> bool:
 
 
 def corrects(later: Episode, earlier: Episode) -> bool:
-    """Whether a later episode on the same subject opens by rejecting what was done."""
+    """Return whether a later episode on the same subject opens by rejecting what was done."""
     return (speech.rejects(later.request) or speech.undoes(later.request)) and _takes_up(later, earlier)
 
 
@@ -201,16 +202,10 @@ def _may_amend(later: Episode, earlier: Episode) -> bool:
     return corrects(later, earlier) or (adds and _takes_up(later, earlier))
 
 
-def with_companions(matches: Sequence[Match], confidences: Sequence[float]) -> list[float]:
-    """Lift what should come along once a pack speaks at all.
+def as_companion(match: Match, sure: float, spoken: Sequence[Episode]) -> float:
+    """Return the confidence `sure`, raised to `SPEAK` if the match should come with the `spoken` episodes.
 
-    That is a later episode that may amend one, and a change that falls only a little short.
+    It should if it may amend one of them, or if it changed files and falls only a little short.
     """
-    spoken = [match.episode for match, sure in zip(matches, confidences, strict=True) if sure >= SPEAK]
-
-    def comes_along(match: Match, sure: float) -> bool:
-        is_near = bool(spoken) and match.lead.acted and sure >= _NEAR
-        return is_near or any(_may_amend(match.episode, each) for each in spoken)
-
-    pairs = zip(matches, confidences, strict=True)
-    return [max(sure, SPEAK) if comes_along(match, sure) else sure for match, sure in pairs]
+    is_near = bool(spoken) and match.lead.acted and sure >= _COMPANION_CONFIDENCE
+    return max(sure, SPEAK) if is_near or any(_may_amend(match.episode, each) for each in spoken) else sure

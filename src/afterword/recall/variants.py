@@ -1,4 +1,4 @@
-"""A variant is a set of weights to add to the shipped ones. It reorders a recall's leaders."""
+"""Variants: sets of weights that are added to the shipped ones, and that reorder a recall's leaders."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,6 +25,7 @@ def feature_names() -> list[str]:
 
 
 def named(settings: Settings, name: str) -> Variant:
+    """Return the variant with this name. Raise an error if it is unknown or badly defined."""
     known = settings.variants | BUILT_IN
     if name not in known:
         raise AfterwordError(f"there is no variant {name[:40]!r}. Use one of: {', '.join(sorted(known))}.")
@@ -39,7 +40,10 @@ def named(settings: Settings, name: str) -> Variant:
 
 
 def in_play(settings: Settings) -> dict[str, Variant]:
-    """The primary, then its shadows: by default every other variant, and the control in any case."""
+    """Return the primary variant, then its shadows, by name.
+
+    By default every other variant is a shadow, and the control always is.
+    """
     shadows = [*BUILT_IN, *settings.variants] if settings.shadows is None else settings.shadows
     names = filter(None, (settings.primary, CONTROL, *shadows, settings.interleave))
     return {name: named(settings, name) for name in names}
@@ -60,7 +64,7 @@ class RankingInput:
         return candidate.features | self.history.features(candidate.memory_id, self.session, self.at, idle)
 
     def shares(self, variant: Variant) -> list[dict[str, float]]:
-        """For each candidate, what each of the variant's weights adds to its score."""
+        """Return, for each candidate, what each of the variant's weights adds to its score."""
         by_use = not variant.weights.keys().isdisjoint(activation.FEATURES)
         values = (self.features(each, variant.idle) if by_use else each.features for each in self.candidates)
         return [
@@ -73,14 +77,16 @@ class RankingInput:
         return [each.score - each.boost + more for each, more in zip(self.candidates, added, strict=True)]
 
     def order(self, variant: Variant) -> list[int]:
+        """Return the candidates' positions in the order that the variant gives them, best first."""
         scores = self.scores(variant)
         return sorted(range(len(scores)), key=lambda index: -round(scores[index], 6))
 
 
 def team_draft(first: Sequence[int], second: Sequence[int], chance: Random) -> dict[int, int | None]:
-    """One order out of two, with the side (0 or 1) that picked each item.
+    """Interleave two orders, and return each item with the side (0 or 1) that picked it.
 
-    They toss for who starts each round. An item that both would pick at the top speaks for neither.
+    A coin toss decides which side starts each round. The items at the top on which both orders agree count
+    for neither side, and get None.
     """
     picked: dict[int, int | None] = {}
     for one, other in zip(first, second, strict=True):
@@ -97,17 +103,20 @@ def team_draft(first: Sequence[int], second: Sequence[int], chance: Random) -> d
 
 
 def rival_of(settings: Settings) -> str:
-    """With no ledger there would be nothing to learn from it."""
+    """Return the name of the variant to interleave with the primary, or an empty string if there is none.
+
+    There is none while the ledger is off, because nothing could be learned from it.
+    """
     if settings.interleave == settings.primary or settings.telemetry == "off":
         return ""
     return settings.interleave
 
 
-def arrange(settings: Settings, occasion: RankingInput, chance: Random) -> list[Placed]:
-    """The order that is shown: the primary's, or that interleaved with its rival's."""
+def arrange(settings: Settings, recall: RankingInput, chance: Random) -> list[Placed]:
+    """Return the order that is shown: the primary variant's, interleaved with its rival's if it has one."""
     primary, rival = named(settings, settings.primary), rival_of(settings)
-    shares = occasion.shares(primary)
-    order = occasion.order(primary)
-    sides = team_draft(order, occasion.order(named(settings, rival)) if rival else order, chance)
+    shares = recall.shares(primary)
+    order = recall.order(primary)
+    sides = team_draft(order, recall.order(named(settings, rival)) if rival else order, chance)
     teams = {None: "", 0: settings.primary, 1: rival}
     return [Placed(index, shares[index], teams[side]) for index, side in sides.items()]

@@ -1,4 +1,7 @@
-"""Whether a candidate is worth speaking for. A rank is relative; this judges the evidence by itself."""
+"""The judgement of whether a candidate is worth handing over.
+
+A rank only compares candidates with each other. The verdict weighs each one's evidence by itself.
+"""
 
 from collections.abc import Mapping
 
@@ -12,7 +15,10 @@ from afterword.recall.ranking import Ranking
 from afterword.recall.weights import Weights
 
 SPEAK = 0.5
+"""The least confidence at which a candidate goes into a pack."""
 _USER = term_code("user")
+_RANKING_FEATURES = ("length", "question", "phrase", "identifier", "speaker_named", "date_named")
+"""The features of the ranking that also count as evidence."""
 _BANDS: tuple[tuple[float, Verdict], ...] = ((0.9, "strong"), (SPEAK, "moderate"), (0.1, "weak"))
 
 
@@ -21,7 +27,10 @@ def band(confidence: float) -> Verdict:
 
 
 def signals(ranking: Ranking, candidates: Array) -> dict[str, Array]:
-    """Likenesses that depend on the embedder and the store, so they mean nothing without a floor."""
+    """Return the candidates' likenesses to the question by vector and by token.
+
+    They depend on the embedder and the index, so they mean nothing without a noise floor.
+    """
     pool = ranking.pool
     return {"cosine": pool.near_cosines[pool.own[candidates]], "tokens": ranking.late[candidates, 1]}
 
@@ -35,13 +44,13 @@ def above_floors(ranking: Ranking, candidates: Array, floors: Mapping[str, float
 
 
 def evidence(ranking: Ranking, candidates: Array, floors: Mapping[str, float] | None) -> dict[str, Array]:
+    """Return the named values from which each candidate's confidence is worked out."""
     pool, question = ranking.pool, ranking.pool.question
     each = np.ones(len(candidates))
     asked = question.substance
     found_in = (pool.near_counts[pool.own[candidates]] > 0) * question.telling
     shared = found_in.sum(axis=1)
     around = (pool.window_counts[candidates] > 0) @ question.telling
-    column = ranking.names.index
     found = {
         "bias": each,
         "store_size": each * np.log10(max(pool.snapshot.count, 5)),
@@ -52,16 +61,11 @@ def evidence(ranking: Ranking, candidates: Array, floors: Mapping[str, float] | 
         "thin": each * max(0, 1.5 - asked) * question.chore,
         "points": each * question.points,
         "rarest": found_in.max(axis=1, initial=0),
-        "length": ranking.values[candidates, column("length")],
-        "question": ranking.values[candidates, column("question")],
         "shared": np.log1p(shared),
         "share": shared / max(asked, 1e-6),
         "shared_around": np.log1p(around),
         "share_around": around / max(asked, 1e-6),
-        "phrase": ranking.values[candidates, column("phrase")],
-        "identifier": ranking.values[candidates, column("identifier")],
-        "speaker_named": ranking.values[candidates, column("speaker_named")],
-        "date_named": ranking.values[candidates, column("date_named")],
+        **{name: ranking.values[candidates, ranking.names.index(name)] for name in _RANKING_FEATURES},
         "behind": np.minimum(ranking.scores[ranking.best[0]] - ranking.scores[candidates], 5),
     }
     return found | above_floors(ranking, candidates, floors)
@@ -70,7 +74,10 @@ def evidence(ranking: Ranking, candidates: Array, floors: Mapping[str, float] | 
 def confidences(
     ranking: Ranking, candidates: Array, weights: Weights, floors: Mapping[str, float] | None
 ) -> Array:
-    """With no floors, or for a passage with no vector yet, words alone are the evidence."""
+    """Return the probability that each candidate bears on the question.
+
+    With no floors, or for a passage with no vector yet, words alone are the evidence.
+    """
     if ranking.pool.question.is_generic:
         return np.zeros(len(candidates))
     found = evidence(ranking, candidates, floors)
@@ -83,9 +90,9 @@ def confidences(
 
 
 def doubt(ranking: Ranking, candidate: int, confidence: float, *, is_stated: bool = False) -> str | None:
-    """Why a candidate is not worth speaking for; None if it is.
+    """Return why a candidate is not worth handing over, or None if it is.
 
-    Any store of sessions has seen a chore before, so only a memory or a stated fact can answer one.
+    Any index of sessions has seen a chore before, so only a memory or a stated fact can answer one.
     """
     question = ranking.pool.question
     is_memory = ranking.pool.records["flags"][candidate] & NOTE
@@ -95,7 +102,10 @@ def doubt(ranking: Ranking, candidate: int, confidence: float, *, is_stated: boo
 
 
 def with_replies(ranking: Ranking, judged: dict[int, float]) -> dict[int, float]:
-    """A reply is as convincing as the turn that it answers. A question's reply comes right after it."""
+    """Return the candidates' confidences, with each reply raised to that of the turn that it answers.
+
+    The reply to a question is also moved to come right after that question.
+    """
     rows, records = ranking.pool.rows, ranking.pool.records
     follows = {int(records["previous"][each]): each for each in judged}
     order = []

@@ -1,4 +1,4 @@
-"""The fitted numbers that ship with the package."""
+"""The fitted weights that ship with the package."""
 
 from functools import cache
 from pathlib import Path
@@ -10,6 +10,8 @@ FILE = Path(__file__).with_name("weights.json")
 
 
 class Fitted(Struct, frozen=True):
+    """The weights of the ranking's features, of the verdict's evidence, and of the signs of usefulness."""
+
     ranking: dict[str, float]
     evidence: dict[str, float]
     usefulness: dict[str, float] = {}
@@ -18,9 +20,9 @@ class Fitted(Struct, frozen=True):
 class Weights(Struct, frozen=True):
     hybrid: Fitted
     text: Fitted
-    """For when there are no vectors."""
+    """The weights that are used when there are no vectors."""
     settled: dict[str, float] = {}
-    """Whether a prompt is about what a negotiation settled."""
+    """The weights of the signs that a prompt is about what a negotiation settled."""
 
 
 @cache
