@@ -114,7 +114,7 @@ def by_id(call: Call, id: str, dry_run: bool) -> Erasure:
 
 def _check_databases(home: Home) -> None:
     """Raise before an erasure begins if a database can't be opened. A damaged one is deleted later."""
-    with suppress(sqlite.Corrupt), home.ledger.insisting():
+    with suppress(sqlite.Corrupt), home.ledger.required():
         pass
     with suppress(sqlite.Corrupt), database.opened(home.settings.state, create=False):
         pass

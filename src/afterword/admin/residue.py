@@ -79,7 +79,7 @@ def _purge_index(erased: _Erased) -> None:
 
 def _purge_ledger(erased: _Erased) -> None:
     ledger, project = erased.home.ledger, erased.project
-    with _or_deleting(ledger.delete), ledger.insisting() as database:
+    with _or_deleting(ledger.delete), ledger.required() as database:
         keys = ledger_writes.keys_of(project) if project else sessions.every_project(database)
         ids = erased.gate.scope.rulings.erased_ids
         erasure.erase(database, keys, ids, erased.has_session, erased.wiped.timestamp())

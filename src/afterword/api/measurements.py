@@ -117,7 +117,7 @@ class MeasurementMethods(Handle):
                 trials.require_ledger(call, "holdout")
             if share is not None and share != call.home.settings.holdout:
                 trials.configure(call, "start or stop a holdout", {"holdout": share or None})
-                with call.home.ledger.insisting() as database:
+                with call.home.ledger.required() as database:
                     sessions.release_open(database)
             with trials.ledger(call, all_projects=True) as (database, _):
                 found = holdout.report(database, call.home.settings.holdout)

@@ -17,7 +17,7 @@ from afterword.core.times import age
 from afterword.index.standing import Filed
 from afterword.language.subjects import subject
 from afterword.recall import pack
-from afterword.recall.board import Board, BoardItem, Saved, is_automatic
+from afterword.recall.board import Board, BoardItem, SavedCheckpoint, is_automatic
 from afterword.recall.pack import caveats
 
 RELEVANT, DEAD_ENDS, DECISIONS = "About the task", "Dead ends", "Decisions"
@@ -39,7 +39,7 @@ class Section:
     taken: list[Hit] = field(default_factory=list)
 
 
-def _checkpoint_lines(board: Board, saved: Saved, now: datetime) -> Iterator[Hit]:
+def _checkpoint_lines(board: Board, saved: SavedCheckpoint, now: datetime) -> Iterator[Hit]:
     filed, parts = saved
     plan = parts.next
     if plan and (later := threads.withdrawal(board, filed, plan)):
@@ -81,7 +81,7 @@ def _kpi(said: BoardItem) -> BoardItem:
 
 
 def _recent(
-    work: Recent, thread: Sequence[Saved], place: Place, now: datetime
+    work: Recent, thread: Sequence[SavedCheckpoint], place: Place, now: datetime
 ) -> tuple[list[Hit], list[Hit]]:
     """Leave out what the session has: its own work, and the work that an automatic checkpoint tells."""
     if place.compacted:

@@ -14,7 +14,7 @@ from afterword.episodes.records import Episode
 from afterword.index import statements
 from afterword.index.standing import Filed
 from afterword.language.subjects import subject
-from afterword.recall.board import Board, BoardItem, Saved, is_automatic
+from afterword.recall.board import Board, BoardItem, SavedCheckpoint, is_automatic
 from afterword.recall.pack import caveats
 from afterword.vault.checkpoints import DETACHED
 
@@ -49,7 +49,7 @@ class Place:
     """Whether someone asked to resume, which also brings the last automatic checkpoint."""
 
 
-def _offered(board: Board, place: Place, now: datetime) -> list[Saved]:
+def _offered(board: Board, place: Place, now: datetime) -> list[SavedCheckpoint]:
     """Newest first. Other branches' checkpoints are not offered."""
     branches = ("", place.branch or DETACHED)
     every = [each for each in board.checkpoints if place.is_asked or not is_automatic(each.filed)]
@@ -75,7 +75,7 @@ def _ran_beside(later: Filed, earlier: Filed, episodes: Sequence[Episode]) -> bo
     return any(start and start < earlier.start for start in starts)
 
 
-def _continues(later: Saved, earlier: Saved, episodes: Sequence[Episode]) -> bool:
+def _continues(later: SavedCheckpoint, earlier: SavedCheckpoint, episodes: Sequence[Episode]) -> bool:
     """A checkpoint that names no task is about the work in hand, unless two sessions ran side by side."""
     new, old = later.parts, earlier.parts
     if not (subject(new.task) and subject(old.task)):
@@ -84,7 +84,7 @@ def _continues(later: Saved, earlier: Saved, episodes: Sequence[Episode]) -> boo
     return _covers(said, old.task) or _covers(old.task, new.task) or _covers(said, old.next)
 
 
-def _after(saved: Saved, episodes: Sequence[Episode]) -> Saved | None:
+def _after(saved: SavedCheckpoint, episodes: Sequence[Episode]) -> SavedCheckpoint | None:
     """Return what is left of a checkpoint after later work: nothing if its next step is done."""
     filed, parts = saved
     for episode in (each for each in episodes if each.started and each.started >= filed.start):
@@ -95,10 +95,10 @@ def _after(saved: Saved, episodes: Sequence[Episode]) -> Saved | None:
         goes_on = bool(done) and _covers(f"{episode.title.whole} {episode.request}", parts.task)
         left = (each for each in parts.blockers if not (goes_on or any(_covers(s, each) for s in done)))
         parts = replace(parts, blockers=tuple(left))
-    return Saved(filed, parts)
+    return SavedCheckpoint(filed, parts)
 
 
-def thread(board: Board, place: Place, episodes: Sequence[Episode], now: datetime) -> list[Saved]:
+def thread(board: Board, place: Place, episodes: Sequence[Episode], now: datetime) -> list[SavedCheckpoint]:
     """Return the checkpoints to go on from, newest first. One displaces only the work that it continues."""
     source = f"session:{place.session}"
     if own := [each for each in board.checkpoints if place.compacted and source in each.filed.card.sources]:

@@ -31,7 +31,7 @@ def ledger(call: Call, *, all_projects: bool = False) -> Iterator[tuple[Connecti
     ledger_upkeep.catch_up(call)
     ledger_upkeep.expire(home, call.deadline.within(_UPKEEP_SECONDS))
     own = [] if all_projects else ledger_writes.keys(call, call.find_project())
-    with home.ledger.insisting() as database, database:
+    with home.ledger.required() as database, database:
         database.execute("BEGIN")
         yield database, own or sessions.every_project(database)
 

@@ -7,7 +7,7 @@ from afterword.core.records import Caller, Note
 from afterword.core.results import Receipt
 from afterword.gate.gate import Gate
 from afterword.index import statements
-from afterword.index.manifest import claims_of
+from afterword.index.manifest import statements_of
 from afterword.index.standing import SERIES
 from afterword.vault.writer import Writer
 
@@ -38,7 +38,7 @@ def is_guarded(gate: Gate, caller: Caller, id: str) -> bool:
 
 def rivals_of(gate: Gate, note: Note) -> dict[str, int]:
     """The memories that it looks like a new value for, and how much so."""
-    said = claims_of(note)
+    said = statements_of(note)
     near = (card for each in gate.visible for _, card in each.manifest.near(said) if card.id != note.id)
     alike = sum(bool(statements.conflict(card.claims, said)) for card in near)
     if not alike or alike > 10 * SERIES:  # which spares most writes a look at every memory's standing

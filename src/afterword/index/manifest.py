@@ -81,7 +81,7 @@ class Card(Struct, frozen=True, array_like=True, gc=False):
         return os.path.isabs(self.path)
 
 
-def claims_of(note: Note) -> list[Statement]:
+def statements_of(note: Note) -> list[Statement]:
     """Return a memory's statements. A record, such as a document, has none: no new value can replace it."""
     is_record = note.kind in _RECORD_KINDS or CHECKED in dict(note.properties) or "lesson" in note.tags
     return [] if is_record else statements_in(note.text)
@@ -98,7 +98,7 @@ def _card(entry: Entry, version: Version) -> Card:
         kind=note.kind,
         value=value_of(note.text),
         earlier=version.earlier,
-        claims=claims_of(note),
+        claims=statements_of(note),
         recorded=note.recorded,
         valid_from=note.valid_from,
         valid_until=note.valid_until,

@@ -65,7 +65,7 @@ class Ledger:
             return None
 
     @contextmanager
-    def insisting(self) -> Iterator[Connection]:
+    def required(self) -> Iterator[Connection]:
         """Open the ledger for a caller who can't do without it, and wait if it is locked.
 
         Unlike in `attempt`, a fault raises an error. A missing file reads as an empty ledger.
@@ -85,7 +85,7 @@ class Ledger:
         delete(self.path)
 
     def check(self) -> None:
-        with self.insisting() as database:
+        with self.required() as database:
             database.execute("SELECT 1 FROM sessions, recalls, candidates, uses, days LIMIT 1")
             if database.execute("PRAGMA quick_check").fetchone()[0] != "ok":
                 raise sqlite3.DatabaseError("it is damaged")

@@ -101,7 +101,7 @@ class Views:
     def recalls(self) -> Rows:
         projects = listed(ledger_writes.keys(self._call, self._call.find_project()))
         until = self._until.timestamp() if self._until else float("inf")
-        with self._call.home.ledger.insisting() as ledger:
+        with self._call.home.ledger.required() as ledger:
             yield from map(tuple, ledger.execute(_RECALLS, [projects, until]))
 
     def journal(self) -> Rows:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from afterword.core.results import Hit
+from afterword.index.manifest import Card
 from afterword.index.standing import Filed, Standing
 from afterword.recall import pack
 from afterword.vault import checkpoints
@@ -43,7 +44,7 @@ class BoardItem:
         )
 
 
-class Saved(NamedTuple):
+class SavedCheckpoint(NamedTuple):
     """A saved checkpoint: its memory, and the parts of its text that still hold."""
 
     filed: Filed
@@ -85,13 +86,13 @@ class Board:
         return filter(None, (self.whole(each) for each in self.filed if each.card.kind in kinds))
 
     @cached_property
-    def checkpoints(self) -> list[Saved]:
+    def checkpoints(self) -> list[SavedCheckpoint]:
         found = (each for each in self.filed if each.card.kind == "checkpoint")
-        return [Saved(each, self._standing_parts(each.card.text or each.card.title)) for each in found]
+        return [SavedCheckpoint(each, self._standing_parts(each.card)) for each in found]
 
-    def _standing_parts(self, text: str) -> Checkpoint:
+    def _standing_parts(self, card: Card) -> Checkpoint:
         """Parse a checkpoint, and leave out the lines that were since forgotten, replaced or rejected."""
-        parts = checkpoints.parse(text)
+        parts = checkpoints.parse(card.text or card.title)
         if not self._standing.has_corrections:
             return parts
         for name in checkpoints.HEADINGS:
