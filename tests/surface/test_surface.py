@@ -12,7 +12,7 @@ from afterword.core import limits
 from afterword.core.settings import NAMES
 from tools import reference, surface
 
-from support import BIN, ROOT
+from support import BIN, ROOT, outside_every_store
 
 STALE = "Run ./dev reference"
 
@@ -49,6 +49,7 @@ def test_every_command_prints_one_object_with_its_fields(shop):
         assert done.status == 0, (call, done.err)
         said.append((call, sorted(done.json)))
     assert said == list(surface.calls())
+    assert outside_every_store() == []
 
 
 def printed(*arguments):
