@@ -21,7 +21,7 @@ from afterword.vault.frontmatter import Value
 
 
 def own_fields(fields: dict[str, str]) -> dict[str, Value]:
-    """Frontmatter of the writer's own, which can't pose as ours."""
+    """Return the writer's own frontmatter fields, redacted. Names that Afterword uses are refused."""
     for name in fields:
         if not notes.is_own_field(name):
             raise UsageError(f"{name[:40]!r} can't name a field of your own. Use another lower-case word.")
@@ -29,6 +29,7 @@ def own_fields(fields: dict[str, str]) -> dict[str, Value]:
 
 
 def remember(call: Call, draft: Draft, paths: Sequence[str], *, everywhere: bool) -> Receipt:
+    """Store a new memory about `paths`, globally if `everywhere`. A refusal is returned as a receipt."""
     draft = replace(draft, kind=kind_named(call, draft.kind))
     if everywhere and call.at:
         raise UsageError("global memories have no branches. Leave out --global or --branch.")
@@ -51,12 +52,16 @@ def remember(call: Call, draft: Draft, paths: Sequence[str], *, everywhere: bool
 
 
 def _anchored(call: Call, receipt: Receipt) -> Receipt:
+    """Anchor the memory that was just written to the symbols that it names, and return its receipt."""
     AnchorView(call, call.find_project()).attach(receipt.id)
     return receipt
 
 
 def _check_target(call: Call, gate: Gate, id: str, *, may_be_event: bool) -> None:
-    """A global memory can't point into a project, nor a project's into another."""
+    """Refuse a reference to an item that the gate can't see.
+
+    A global memory can't point into a project, and a project's memory can't point into another project.
+    """
     for each in gate.visible:
         each.sync()
         if id in each.scope.heads:
@@ -68,6 +73,7 @@ def _check_target(call: Call, gate: Gate, id: str, *, may_be_event: bool) -> Non
 
 
 def edit(call: Call, id: str, text: str | None, section: str, fields: dict[str, Value]) -> Receipt:
+    """Replace a memory's text, or only one `section` of it, and set the given frontmatter fields."""
     if section and text is None:
         raise UsageError("a section needs its new text. Give --text too.")
     check_size("the memory", text or "", limits.MEMORY_BYTES)
@@ -84,6 +90,7 @@ def edit(call: Call, id: str, text: str | None, section: str, fields: dict[str, 
 
 
 def revise(call: Call, id: str, change: Callable[[str], str]) -> Receipt:
+    """Store a new version of a memory, made by applying `change` to its Markdown."""
     return _anchored(call, memories.revise(live_owner(call, id), call.caller, id, change))
 
 
@@ -100,17 +107,21 @@ def link(call: Call, source: str, target: str) -> Receipt:
 
 
 def forget(call: Call, id: str, *, undo: bool) -> Receipt:
+    """Forget a memory or an event or, with `undo`, bring it back."""
     if not call.at and find_event(call, id):
         receipt = memories.forget_event(call.gates()[0], call.caller, id, undo=undo)
     elif undo:
         receipt = memories.revise(owner(call, id), call.caller, id, str)
     else:
         receipt = memories.forget(owner(call, id), call.caller, id)
-    return taken_back(call, receipt)
+    return after_removal(call, receipt)
 
 
-def taken_back(call: Call, receipt: Receipt) -> Receipt:
-    """A model's account of a session may have it in other words."""
+def after_removal(call: Call, receipt: Receipt) -> Receipt:
+    """Drop the accounts of sessions that a removal has outdated, and return `receipt`.
+
+    A model's account may repeat the removed text in other words.
+    """
     from afterword.memories import episodes, summaries
 
     if not call.at:

@@ -1,4 +1,4 @@
-"""A project's episodes, for the work that is no search."""
+"""Reading a project's episodes and their titles, for uses other than search."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, TypeVar
@@ -20,19 +20,25 @@ if TYPE_CHECKING:
     from afterword.recall.screen import Screen
 
 T = TypeVar("T")
-_LATEST = 16
-_OF_BRANCH = 40
+_LATEST_OF_PROJECT = 16
+_LATEST_OF_BRANCH = 40
 
 
 def _read(call: Call, use: "Callable[[Snapshot, Screen], T]") -> T | None:
+    """Return what `use` makes of the project's index, or None if nothing is indexed."""
     from afterword.recall.screen import Screen
 
-    own = call.index(call.find_project())
-    return own.read(lambda index: use(index, Screen(index, own.gates[0].standing())), call.deadline)
+    index = call.index(call.find_project())
+    return index.read(
+        lambda snapshot: use(snapshot, Screen(snapshot, index.gates[0].standing())), call.deadline
+    )
 
 
 def extractor(home: Home, gate: Gate, deadline: Deadline = NO_DEADLINE) -> Extractor:
-    """Return a function from one session's events to its episodes. Only the index knows the templates."""
+    """Return a function from one session's events to its episodes.
+
+    The function reads the index, because only the index knows which parts of a prompt are a template.
+    """
 
     own: dict[str, str] = {}
 
@@ -40,9 +46,9 @@ def extractor(home: Home, gate: Gate, deadline: Deadline = NO_DEADLINE) -> Extra
         prompts = {each.text for each in events if boundaries.is_prompt(each)}
         if long := {text for text in prompts - own.keys() if templates.may_hold(text)}:
             name = sessions.name_of(events[0].host, events[0].session)
-            store = home.index(home.projects.named(gate.scope.folder.name))
-            store.read(
-                lambda index: own.update((text, index.own_words(text, name)) for text in long), deadline
+            index = home.index(home.projects.named(gate.scope.folder.name))
+            index.read(
+                lambda snapshot: own.update((text, snapshot.own_words(text, name)) for text in long), deadline
             )
         return list(episodes_in(events, lambda text: own.get(text, text)))
 
@@ -55,9 +61,9 @@ def latest(call: Call, branch: str) -> list[Episode]:
     if not project or not (call.gate(project).scope.folder / sessions.FOLDER).exists():
         return []
 
-    def read(index: "Snapshot", screen: "Screen") -> list[Episode]:
-        here = [] if is_trunk(branch) else index.episodes.latest(_OF_BRANCH, branch)
-        distinct = {each.id: each for each in (*index.episodes.latest(_LATEST), *here)}
+    def read(snapshot: "Snapshot", screen: "Screen") -> list[Episode]:
+        here = [] if is_trunk(branch) else snapshot.episodes.latest(_LATEST_OF_BRANCH, branch)
+        distinct = {each.id: each for each in (*snapshot.episodes.latest(_LATEST_OF_PROJECT), *here)}
         return [*map(screen.standing_part, distinct.values())]
 
     return _read(call, read) or []
@@ -66,9 +72,9 @@ def latest(call: Call, branch: str) -> list[Episode]:
 def title_at(call: Call, event: str) -> str:
     """Return the title of the episode that an event belongs to."""
 
-    def read(index: "Snapshot", screen: "Screen") -> str:
-        row = index.row_of(event)
-        return "" if row is None else screen.title_of(index.episode(row))
+    def read(snapshot: "Snapshot", screen: "Screen") -> str:
+        row = snapshot.row_of(event)
+        return "" if row is None else screen.title_of(snapshot.episode(row))
 
     return _read(call, read) or ""
 
@@ -79,10 +85,11 @@ def session_titles(call: Call, ids: Iterable[str]) -> dict[str, str]:
     if not (names := {name: id for id in ids for name in sessions.names_of(scope, id)}):
         return {}
 
-    def read(index: "Snapshot", screen: "Screen") -> dict[str, str]:
-        bare = {
-            id: [replace(e, quotes=()) for e in index.episodes.of_session(name)] for name, id in names.items()
-        }
-        return {id: session_title([*map(screen.standing_part, some)]).text for id, some in bare.items()}
+    def read(snapshot: "Snapshot", screen: "Screen") -> dict[str, str]:
+        titles = {}
+        for name, id in names.items():
+            bare = (replace(each, quotes=()) for each in snapshot.episodes.of_session(name))
+            titles[id] = session_title([*map(screen.standing_part, bare)]).text
+        return titles
 
     return _read(call, read) or {}

@@ -1,6 +1,5 @@
 """Scoring search and recall on labelled questions. Nothing is written to the ledger."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -24,6 +23,7 @@ class _Question:
     by_session: bool
 
     def names(self, hit: Hit) -> set[str | None]:
+        """Return the names by which a label may refer to this hit."""
         names = (hit.session,) if self.by_session else (hit.id, hit.source_id, hit.title)
         return {canonical(name) for name in names if name}
 
@@ -39,28 +39,27 @@ def _question(fields: dict[str, Any]) -> _Question:
     return _Question(query, frozenset(canonical(str(label)) for label in labels), by_session)
 
 
-def _read(path: Path, problems: list[Problem]) -> Iterator[_Question]:
+def evaluate(call: Call, path: Path, progress: Progress) -> Evaluation:
+    """Ask each labelled question in a JSON Lines file, and score the hits and the packs."""
+    problems: list[Problem] = []
+    questions = []
     for line in inputs.json_objects(path):
         try:
-            yield _question(line.fields())
+            questions.append(_question(line.fields()))
         except BadInput as error:
             problems.append(Problem(str(path), line.number, str(error)))
-
-
-def evaluate(call: Call, path: Path, progress: Progress) -> Evaluation:
-    problems: list[Problem] = []
-    if not (questions := list(_read(path, problems))):
+    if not questions:
         raise BadInput(
             str(problems[0]) if problems else f"{path} holds no questions. Write one on each line."
         )
     settings, warnings = call.home.settings, list[str]()
     measures, packed, alarms, missed = [], [], [], []
     for done, question in enumerate(questions, 1):
-        run = Lookup(call, warnings=warnings)
-        items = run.recall(question.query, Audience(settings.pack_items, settings.pack_tokens)).items
+        lookup = Lookup(call, warnings=warnings)
+        items = lookup.recall(question.query, Audience(settings.pack_items, settings.pack_tokens)).items
         if question.relevant:
             packed.append(any(question.names(hit) & question.relevant for hit in items))
-            hits = run.search(question.query, Search(by_session=question.by_session)).hits
+            hits = lookup.search(question.query, Search(by_session=question.by_session)).hits
             measures.append(measure([*map(question.names, hits)], question.relevant))
             missed += [] if measures[-1]["hit@10"] else [question.query]
         else:

@@ -1,4 +1,4 @@
-"""The log, branches and tags, differences and merges, undo, and letting go of history."""
+"""A project's history: the log, branches and tags, differences, merges, undo and compaction."""
 
 import heapq
 from collections import defaultdict
@@ -19,7 +19,10 @@ from afterword.vault.scope import Scope, parse
 
 
 def log(call: Call, id: str, limit: int) -> list[LogEntry]:
-    """Newest first. Each replica's entries keep their true order, whatever its wall clock did."""
+    """Return the journal entries about `id`, or all entries if `id` is empty, newest first.
+
+    Each replica's entries keep their true order, whatever its wall clock did.
+    """
     if limit < 0:
         raise UsageError(f"the limit can't be {limit}. Give a number of entries, or 0 for all.")
     chains: dict[str, list[LogEntry]] = defaultdict(list)
@@ -49,22 +52,19 @@ def log(call: Call, id: str, limit: int) -> list[LogEntry]:
     return list(heapq.merge(*chains.values(), key=lambda each: each.at, reverse=True))[: limit or None]
 
 
-def _named(call: Call, kind: Kind) -> list[RefInfo]:
-    known = refs.load(call.home.gate(call.find_project()).scope.refs)
-    listed = [RefInfo(ref.name, ref.made) for ref in known if ref.kind == kind and not ref.deleted]
-    return [RefInfo(refs.MAIN, None), *listed] if kind == "branch" else listed
-
-
 def name(call: Call, kind: Kind, new: str | None, *, delete: bool) -> list[RefInfo]:
+    """Create or delete the branch or tag `new`, if it is given, and return all of that kind."""
     if delete:
         branches.delete(call.home.gate(call.find_project()), call.caller, kind, new or "")
     elif new is not None:
         start = call.gate(call.project())
         branches.create(start.main, call.caller, kind, new, start.scope.point)
-    return _named(call, kind)
+    known = refs.load(call.home.gate(call.find_project()).scope.refs)
+    listed = [RefInfo(ref.name, ref.made) for ref in known if ref.kind == kind and not ref.deleted]
+    return [RefInfo(refs.MAIN, None), *listed] if kind == "branch" else listed
 
 
-def _view(call: Call, at: str) -> Gate:
+def _gate_at(call: Call, at: str) -> Gate:
     return replace(call, at=at).gates()[0]
 
 
@@ -82,12 +82,13 @@ def _differences(old: Scope, new: Scope, ids: Iterable[str]) -> list[Difference]
 
 
 def diff(call: Call, old: str, new: str) -> list[Difference]:
-    before, after = _view(call, old).scope, _view(call, new).scope
+    before, after = _gate_at(call, old).scope, _gate_at(call, new).scope
     return _differences(before, after, before.heads | after.heads)
 
 
 def merge(call: Call, branch: str, take: Sequence[str], keep: Sequence[str], *, dry_run: bool) -> Merge:
-    gate, source = call.gates()[0], _view(call, branch).scope
+    """Merge a branch into the call's branch. `take` and `keep` settle conflicts, by memory id."""
+    gate, source = call.gates()[0], _gate_at(call, branch).scope
     if source.point == gate.scope.point:
         raise UsageError(f"{branch[:40]!r} can't be merged into itself. Name another branch.")
     before = gate.scope.at(gate.scope.point.fixed(gate.scope.journal.tips(), now()))
@@ -95,13 +96,15 @@ def merge(call: Call, branch: str, take: Sequence[str], keep: Sequence[str], *, 
         done = branches.plan_merge(gate, source)
     else:
         done = branches.merge(gate, call.caller, source, take, keep)
-    return Merge(
-        _differences(before, source, done.changed), _differences(before, source, done.conflicts), dry_run
-    )
+    changed, conflicts = (_differences(before, source, ids) for ids in (done.changed, done.conflicts))
+    return Merge(changed, conflicts, dry_run)
 
 
 def undo(call: Call, name: str, *, dry_run: bool) -> Undoing:
-    """`name` is an entry, or an operation with all its entries. One import may have reached many projects."""
+    """Take back the journal entry `name`, or all the entries of the operation `name`.
+
+    One import may have reached many projects, so every project is searched unless the caller is an agent.
+    """
     if not name.isalnum():
         raise UsageError(f"{name[:40]!r} names nothing. Give an entry or operation from `afterword log`.")
     home, gates = call.home, replace(call, at="").gates()
@@ -112,7 +115,7 @@ def undo(call: Call, name: str, *, dry_run: bool) -> Undoing:
         gate.refresh()
         scope, one = gate.scope, refs.entry_named(gate.scope.journal, name)
         entries = [one] if one else [entry for entry in scope.journal.entries if entry.batch == name]
-        if one and (one.op == "reject" or one.trust == "rejected"):  # a tombstone goes with its removals
+        if one and (one.op == "reject" or one.trust == "rejected"):  # a rejection is undone as a whole
             entries = [e for e in scope.journal.entries if e.batch == one.batch and e.id == one.id]
         if branch := next((entry.branch for entry in entries if entry.branch), None):
             if not (ref := next((ref for ref in refs.load(scope.refs) if ref.id == branch), None)):
@@ -126,19 +129,23 @@ def undo(call: Call, name: str, *, dry_run: bool) -> Undoing:
     return Undoing(ids, sum(each.events for each in done), sum(each.others for each in done), dry_run)
 
 
-def _stored(call: Call) -> list[Gate]:
+def _gates_with_entries(call: Call) -> list[Gate]:
     return [gate for gate in replace(call, at="").gates() if gate.scope.journal.entries]
 
 
 def compact(call: Call, before: datetime | None, *, dry_run: bool) -> Compaction:
-    done = [compaction.compact(gate, call.caller, before, dry_run=dry_run) for gate in _stored(call)]
+    """Let go of old versions, in the project and in the global memories."""
+    done = [
+        compaction.compact(gate, call.caller, before, dry_run=dry_run) for gate in _gates_with_entries(call)
+    ]
     return Compaction(sum(each.kept for each in done), sum(each.squashed for each in done), dry_run)
 
 
 def collect(call: Call, grace: float, *, dry_run: bool) -> Collection:
+    """Delete the stored versions that have been unreachable for more than `grace` seconds."""
     if not grace >= 0:
         raise UsageError(f"the grace can't be {grace}. Give a number of seconds.")
     report = Collection(dry_run=dry_run)
-    for gate in _stored(call):
+    for gate in _gates_with_entries(call):
         compaction.collect(gate, call.caller, grace, report)
     return report

@@ -17,6 +17,7 @@ from afterword.vault.rulings import is_event
 
 
 def kind_named(call: Call, name: str, *, or_event: bool = False) -> str:
+    """Return the kind that `name` spells, whatever its case and separators, or raise `UsageError`."""
     known = (*kinds.in_force(call.home.vault.internals).names, *(EVENT_KINDS if or_event else ()))
     if (kind := name.strip().lower().replace("_", "-").replace(" ", "-")) not in known:
         raise UsageError(f"there is no kind {name[:40]!r}. Use one of: {', '.join(known)}.")
@@ -28,6 +29,7 @@ def _not_found(id: str) -> NotFound:
 
 
 def owner(call: Call, id: str) -> Gate:
+    """Return the gate of the scope that holds a memory, so that the memory can be changed."""
     gates = call.gates()
     if gate := next((gate for gate in gates if id in gate.scope.heads), None):
         if gate is not gates[0] and gates[0].main is not gates[0]:
@@ -39,6 +41,7 @@ def owner(call: Call, id: str) -> Gate:
 
 
 def detail(reader: Gate, id: str) -> Detail | None:
+    """Return a memory in full, or None if `reader` can't see a memory with that id."""
     gate = next((gate for gate in reader.visible if id in gate.scope.heads), reader)
     head = gate.scope.heads.get(id)
     if not head or not (version := gate.scope.version(head.put)):
@@ -61,14 +64,17 @@ def detail(reader: Gate, id: str) -> Detail | None:
 
 
 def find_events(call: Call, ids: Sequence[str]) -> dict[str, Event]:
+    """Return the events that have these ids, by id. Unknown ids are left out."""
     if not (ids := [storable(id) for id in ids if is_event(id)]):
         return {}
 
     intake.drain(call)
-    store, found = call.home.index(call.find_project()), {}
-    items = store.read(lambda index: [index.item(row) for row in map(index.row_of, ids) if row is not None])
+    index, found = call.home.index(call.find_project()), {}
+    items = index.read(
+        lambda snapshot: [snapshot.item(row) for row in map(snapshot.row_of, ids) if row is not None]
+    )
     for item in (item for item in items or () if item.host):
-        events = (event for _, event in sessions.read(store.scopes[0].file(item.source), item.offset))
+        events = (event for _, event in sessions.read(index.scopes[0].file(item.source), item.offset))
         if event := next((event for event in events if event and event.id == item.id), None):
             found[item.id] = event
     return found
@@ -79,14 +85,13 @@ def find_event(call: Call, id: str) -> Event | None:
 
 
 def mentions(call: Call, ids: Sequence[str]) -> dict[str, Item]:
-    """Enough to name each memory or event that still exists."""
+    """Return the kind, title and state of each of these memories and events that still exists, by id."""
     events, standing = find_events(call, ids), call.gate(call.find_project()).standing()
     found = {}
     for id in ids:
         if filed := standing.filed.get(id):
-            found[id] = Item(
-                id=id, kind=filed.card.kind, text="", title=filed.card.title, state=standing.state(id)
-            )
+            card = filed.card
+            found[id] = Item(id=id, kind=card.kind, text="", title=card.title, state=standing.state(id))
         elif event := events.get(id):
             title, state = one_line(event.shown, 80), standing.of_event(id, event.shown)[0]
             found[id] = Item(id=id, kind=event.kind, text="", title=title, state=state)
@@ -119,7 +124,7 @@ def as_detail(event: Event, standing: Standing) -> Detail:
 
 
 def listed(call: Call, kind: str | None, *, forgotten: bool) -> list[str]:
-    """The ids, newest first."""
+    """Return the memories' ids, newest first. `forgotten` selects the forgotten and rejected ones."""
     wanted = kind and kind_named(call, kind)
     found = [
         each.head
@@ -132,11 +137,13 @@ def listed(call: Call, kind: str | None, *, forgotten: bool) -> list[str]:
 
 
 def listing(call: Call, kind: str | None, *, forgotten: bool) -> list[Detail]:
+    """Return in full the memories that `listed` names."""
     ids, reader = listed(call, kind, forgotten=forgotten), call.gate(call.find_project())
     return [each for id in ids if (each := detail(reader, id))]
 
 
 def live_owner(call: Call, id: str) -> Gate:
+    """Return the memory's gate as `owner` does, but raise `NotFound` if the memory is forgotten."""
     gate = owner(call, id)
     if not gate.scope.heads[id].live:
         raise NotFound(f"{id} is forgotten. `afterword forget {id} --undo` brings it back.")
@@ -144,4 +151,5 @@ def live_owner(call: Call, id: str) -> Gate:
 
 
 def markdown_of(call: Call, id: str) -> str:
+    """Return a memory's Markdown as it was written, for a person to edit."""
     return memories.as_written(owner(call, id), id)

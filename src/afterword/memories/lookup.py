@@ -1,4 +1,4 @@
-"""Search and recall."""
+"""Running one search or recall, and recording it in the ledger."""
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -41,13 +41,18 @@ from afterword.recall.retrieval import Retriever
 from afterword.vault.projects import Project
 
 _EMBEDDED_AT_ONCE = 100
-_WARNINGS = 2
-_NEARBY = 2
+"""The most passages that a lookup embeds itself. A larger backlog is left to the background."""
+_MOST_DEAD_ENDS = 2
+_MOST_NEARBY = 2
 _QUESTION_CHARS = 400
+"""A prompt of this length or more never counts as an unanswered question."""
 
 
-def _once(name: str) -> int:
-    """The key of a warning or a nearby memory. It is given once, even if it was seen for another reason."""
+def _shown_key(name: str) -> int:
+    """Return the key that records that a session was given a dead-end warning or a nearby memory.
+
+    The key differs from a hit's, so each is given once even if it was already seen for another reason.
+    """
     return digest(f"warned {name}")
 
 
@@ -64,7 +69,8 @@ class Lookup:
     query: str = ""
     _gate: Gate | None = None
     _code: AnchorView | None = None
-    _arranged: tuple[str, str] = (CONTROL, "")
+    _variants: tuple[str, str] = (CONTROL, "")
+    """The names of the variant that ranks, and of the rival that is interleaved with it, if any."""
 
     @property
     def in_hook(self) -> bool:
@@ -81,7 +87,7 @@ class Lookup:
             found = retriever.search(self.query, search)
             if not search.is_narrowed:
                 room = search.count - 1 if found.hits else search.count  # the best hit keeps its place
-                near = self._nearby([hit.id for hit in found.hits])[: min(_NEARBY, room)]
+                near = self._nearby([hit.id for hit in found.hits])[: min(_MOST_NEARBY, room)]
                 found.hits[search.count - len(near) :] = near
                 found.candidates += map(handed_over, near)
             return found
@@ -90,6 +96,10 @@ class Lookup:
         return Results(self.id, self.found.verdict, self.found.hits, self.warnings)
 
     def recall(self, prompt: str, audience: Audience, *, warn: bool = True, search: bool = True) -> Pack:
+        """Return the pack for a prompt.
+
+        `warn` includes the dead ends that the prompt proposes, and `search` includes the items that fit it.
+        """
         self.query = spoken(clip(redact(prompt[: limits.QUERY_CHARS * 10]), limits.QUERY_CHARS))
         if not is_acknowledgement(self.query):
             self.run(lambda retriever: self._pack(retriever, audience, warn=warn, search=search))
@@ -97,10 +107,13 @@ class Lookup:
         return Pack(self.id, self.found.verdict, pack.render(self.id, hits), hits, self.warnings)
 
     def _pack(self, retriever: Retriever, audience: Audience, *, warn: bool, search: bool) -> Found:
-        """Dead ends that the prompt proposes come first, and count against the same limits."""
+        """Choose the hits of a pack.
+
+        Dead ends that the prompt proposes come first, and count against the same limits as the other hits.
+        """
         proposed = dead_ends.proposed_in(self.query, self.board().dead_ends) if warn else []
-        fresh = [said for said in proposed if _once(said.text) not in audience.shown][:_WARNINGS]
-        warnings = [said.hit("dead-end", "this was tried, and failed") for said in fresh]
+        fresh = [item for item in proposed if _shown_key(item.text) not in audience.shown][:_MOST_DEAD_ENDS]
+        warnings = [item.hit("dead-end", "this was tried, and failed") for item in fresh]
         warnings = pack.fitting(self.id, warnings, audience.items, audience.tokens)
         found = Found()
         if search:
@@ -108,29 +121,30 @@ class Lookup:
                 audience,
                 items=audience.items - len(warnings),
                 tokens=audience.tokens - sum(count_tokens(pack.render_item(hit)) for hit in warnings),
-                told=[*audience.told, *(said.id for said in proposed)],
+                told=[*audience.told, *(item.id for item in proposed)],
             )
             found = selection.select(retriever, self.query, self.id, rest)
             self._add_nearby(found, rest)
         if warnings:
             found.verdict = "strong"
             found.hits = pack.fitting(self.id, warnings + found.hits, audience.items, audience.tokens)
-            found.digests += [_once(hit.text) for hit in warnings]
+            found.digests += [_shown_key(hit.text) for hit in warnings]
             found.candidates[:0] = map(handed_over, warnings)
         return found
 
     def _add_nearby(self, found: Found, audience: Audience) -> None:
         known = [*audience.told, *(hit.id for hit in found.hits)]
-        near = [hit for hit in self._nearby(known) if _once(hit.id) not in audience.shown]
-        fitting = pack.fitting(self.id, found.hits + near[:_NEARBY], audience.items, audience.tokens)
+        near = [hit for hit in self._nearby(known) if _shown_key(hit.id) not in audience.shown]
+        fitting = pack.fitting(self.id, found.hits + near[:_MOST_NEARBY], audience.items, audience.tokens)
         added = fitting[len(found.hits) :]
         if added and not found.hits:
             found.verdict = "moderate"
         found.hits += added
-        found.digests += [_once(hit.id) for hit in added]
+        found.digests += [_shown_key(hit.id) for hit in added]
         found.candidates += map(handed_over, added)
 
     def recall_as_hook(self, prompt: str, budget: int | None = None) -> Pack:
+        """Return the pack for a prompt, with the settings and switches that the prompt hook would use."""
         home, caller = self.call.home, self.call.caller
         tokens = home.settings.pack_tokens if budget is None else budget
         audience = Audience(home.settings.pack_items, tokens, caller.session, host=caller.name)
@@ -143,7 +157,10 @@ class Lookup:
         ledger_writes.record(self.call, recall._replace(delivered={hit.id for hit in hits}, tokens=tokens))
 
     def record_pack(self, kind: str, emitted: str) -> None:
-        """Most prompts need no memory, so only a question counts as having gone unanswered."""
+        """Record the recall in the ledger, given the text that was handed over.
+
+        Most prompts need no memory, so only a question counts as having gone unanswered.
+        """
         found = self.found
         unanswered = not found.hits and found.verdict in ("weak", "none") and "?" in self.query
         recall = self._as_recall(kind, unanswered and len(self.query) < _QUESTION_CHARS)
@@ -151,7 +168,7 @@ class Lookup:
 
     def _as_recall(self, kind: str, unanswered: bool) -> Recall:
         found = self.found
-        variant, rival = self._arranged
+        variant, rival = self._variants
         return Recall(
             self.id,
             kind,
@@ -166,48 +183,55 @@ class Lookup:
         )
 
     def _nearby(self, known: Collection[str]) -> list[Hit]:
-        """The other memories about the symbols that the query names, or about their neighbours."""
+        """Return the memories about the symbols that the query names, or about their neighbours.
+
+        Memories whose ids are in `known` are left out.
+        """
         assert self._code and self._gate
         reasons = self._code.nearby(self.query)
         standing = self._gate.standing()
         holding = (id for id in reasons if id in standing.filed and id not in standing.states)
         whole = filter(None, (self.board().whole(standing.filed[id]) for id in holding if id not in known))
-        found = (said.hit(caveat=reasons[said.id]) for said in whole)
-        return [drift.marked(hit, standing, self._code) for hit in islice(found, 2 * _NEARBY)]
+        found = (item.hit(caveat=reasons[item.id]) for item in whole)
+        return [drift.marked(hit, standing, self._code) for hit in islice(found, 2 * _MOST_NEARBY)]
 
     def board(self) -> Board:
-        """Only while `run` is asking."""
+        """Return the project's board. Call this only from the `ask` function that `run` was given."""
         assert self._gate
         return self.call.home.board(self._gate)
 
     def run(self, ask: Callable[[Retriever], Found], as_of: datetime | None = None) -> None:
+        """Bring the index up to date, call `ask` with a retriever over it, and keep the answer in `found`."""
         home = self.call.home
         intake.drain(self.call)
         project = self.call.find_project()
-        store = self.call.index(project)
+        index = self.call.index(project)
         embedder = self.call.embedder()
         arrange = self._arranger(project)
         code = self._code = AnchorView(self.call, project)
 
         def use(snapshot: Snapshot) -> Found:
-            self._gate = store.gates[0]
+            self._gate = index.gates[0]
             standing = self._gate.standing(as_of)
             if self.call.at:
-                store.borrow_vectors(home.index(project), snapshot)
+                index.borrow_vectors(home.index(project), snapshot)
             try:
-                known = self._prepare_vectors(store, snapshot, embedder) if embedder else None
+                known = self._prepare_vectors(index, snapshot, embedder) if embedder else None
                 floors = known.floors if known else None
                 return ask(Retriever(snapshot, standing, embedder, now(), floors, code, arrange=arrange))
             except Unusable as error:
                 self.warnings.append(f"vectors are off: {error}")
                 return ask(Retriever(snapshot, standing, None, now(), None, code, arrange=arrange))
 
-        self.found = store.read(use, self.call.deadline, self.warnings) or Found()
+        self.found = index.read(use, self.call.deadline, self.warnings) or Found()
         if self.has_chores and not self.in_hook:
             background.index_soon(self.call, project)
 
     def _arranger(self, project: Project | None) -> Callable[[list[Candidate]], list[Placed]] | None:
-        """None for the shipped order. A variant ranks by its other weights if the ledger can't be read."""
+        """Return the function that orders candidates by the variants in use, or None for the shipped order.
+
+        If the ledger can't be read, a variant ranks by the weights that don't need it.
+        """
         home, settings = self.call.home, self.call.home.settings
         if settings.primary == CONTROL and not settings.interleave:
             return None
@@ -221,33 +245,35 @@ class Lookup:
         except AfterwordError as error:
             self.warnings.append(f"the shipped ranking is used, as {error}")
             return None
-        self._arranged = names
+        self._variants = names
         visit = ledger_writes.visit(self.call, project)
 
         def arrange(candidates: list[Candidate], database: Connection | None = None) -> list[Placed]:
             history = UseHistory(database, visit.projects) if database else None
             session = sessions.find(database, visit) if database else None
-            occasion = variants.RankingInput(
-                candidates, history, session["id"] if session else None, visit.at
-            )
-            return variants.arrange(settings, occasion, Random(self.id))
+            session_id = session["id"] if session else None
+            ranking_input = variants.RankingInput(candidates, history, session_id, visit.at)
+            return variants.arrange(settings, ranking_input, Random(self.id))
 
         return lambda some: home.ledger.attempt(partial(arrange, some), writes=False) or arrange(some)
 
     def _prepare_vectors(
-        self, store: ProjectIndex, snapshot: Snapshot, embedder: Embedder
+        self, index: ProjectIndex, snapshot: Snapshot, embedder: Embedder
     ) -> Calibration | None:
-        """A few new passages get their vectors at once, unless a prompt is waiting."""
+        """Embed a few new passages, and return the index's calibration.
+
+        A hook embeds nothing, because a prompt is waiting for it.
+        """
         missing = snapshot.count_missing(embedder.stamp)
         if self.in_hook:
-            known = store.calibration(embedder)
+            known = index.calibration(embedder)
             stale = snapshot.count and not (known and known.suits(snapshot.count))
             self.has_chores = bool(missing or stale)
             return known
         if missing > _EMBEDDED_AT_ONCE and not self.call.at:
             self.has_chores = True
             self.warnings.append(f"{missing:,} passages have no vector yet. `afterword index` adds them.")
-        elif missing and store.shard.writable:
+        elif missing and index.shard.writable:
             with suppress(Busy, OSError):
-                list(embedding.embed_missing(store.shard, embedder, 2))
-        return store.calibrate(snapshot, embedder)
+                list(embedding.embed_missing(index.shard, embedder, 2))
+        return index.calibrate(snapshot, embedder)

@@ -1,4 +1,4 @@
-"""What learning works on: a project's sessions, without what was taken back or only echoes us."""
+"""What learning reads: a session's events, without those that were taken back or only echo Afterword."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -12,6 +12,7 @@ from afterword.vault import sessions
 
 
 def standing_events(gate: Gate, events: Iterable[Event]) -> list[Event]:
+    """Return the events that are evidence and have not been taken back."""
     gate.refresh()
     standing = gate.standing()
     kept = [event for event in events if event.is_evidence]
@@ -21,25 +22,31 @@ def standing_events(gate: Gate, events: Iterable[Event]) -> list[Event]:
 
 
 def events_of(gate: Gate, file: Path) -> list[Event]:
+    """Return the `standing_events` of one session's file."""
     return standing_events(gate, sessions.events_in([file]))
 
 
 def source_of(events: Sequence[Event]) -> str:
+    """Return the value by which a memory's `sources` names the session of these events."""
     return f"session:{events[0].session}"
 
 
 def telling_terms(text: str) -> set[str]:
+    """Return the terms that say what a text is about, without generic words and exact-match terms."""
     return {term for term in terms(text) if term not in GENERIC and not term.startswith(EXACT)}
 
 
 def as_line(event: Event, limit: int) -> str:
-    """A long turn loses its middle, as its end says how it came out."""
+    """Return an event as text of about `limit` characters at most.
+
+    A long turn loses its middle, because its end says how it came out.
+    """
     text = event.shown if event.tool else f"{event.form or event.speaker}: {event.shown}"
     return text if len(text) <= limit else f"{text[: limit // 2]} … {text[-limit // 2 :]}"
 
 
 def in_slices(events: Sequence[Event], room: int, limit: int) -> Iterator[Sequence[Event]]:
-    """Whose lines each fit in `room` characters."""
+    """Split events into runs whose lines fit in `room` characters, with each line cut to `limit`."""
     start = size = 0
     for end, event in enumerate(events):
         length = len(as_line(event, limit))

@@ -1,4 +1,4 @@
-"""Rejecting, retracting and lifting; and the queue of what waits for a person."""
+"""A person's rulings on memories, and the queue of held memories and proposals that wait for one."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -16,10 +16,13 @@ from afterword.memories import changes, items
 from afterword.vault.journal import Entry
 
 Eraser = Callable[[str, bool], Erasure]
-"""Erases an item by its id or, given True, only says what would go. Erasure belongs to `admin`."""
+"""A function that erases an item by its id or, given True, only says what would go.
+
+It is passed in because erasure belongs to `admin`, a higher layer.
+"""
 
 
-def _one_of(id: str, text: str | None) -> None:
+def _require_id_or_text(id: str, text: str | None) -> None:
     if bool(id.strip()) == (text is not None):
         raise UsageError("give either an id or --text.")
     if text is not None:
@@ -27,22 +30,24 @@ def _one_of(id: str, text: str | None) -> None:
 
 
 def reject(call: Call, id: str, text: str | None) -> Receipt:
-    _one_of(id, text)
+    """Reject the item `id`, or the value `text`, and bar it from being stored again."""
+    _require_id_or_text(id, text)
     if text is not None:
-        return changes.taken_back(call, rulings.reject(call.gate(call.project()), call.caller, "", text))
+        return changes.after_removal(call, rulings.reject(call.gate(call.project()), call.caller, "", text))
     found = items.show(call, id)
     gate = call.gates()[0] if found.host else items.owner(call, id)
-    return changes.taken_back(call, rulings.reject(gate, call.caller, id, found.text or found.title))
+    return changes.after_removal(call, rulings.reject(gate, call.caller, id, found.text or found.title))
 
 
 def lift(call: Call, name: str, text: str | None) -> Receipt:
-    _one_of(name, text)
+    """Lift the tombstones that match `name` or `text`, so that their values may be stored again."""
+    _require_id_or_text(name, text)
     found = [(gate, tombstones.matching(gate.scope.rulings, name, text or "")) for gate in call.gates()]
-    if not (found := [(gate, laid) for gate, laid in found if laid]):
+    if not (found := [(gate, matching) for gate, matching in found if matching]):
         raise NotFound("no tombstone matches that. `afterword log` shows the rejections and erasures.")
-    for gate, laid in found:
+    for gate, matching in found:
         with gate.open(call.caller) as writer:
-            tombstones.lift(writer, laid)
+            tombstones.lift(writer, matching)
     return Receipt(name or None, "lifted")
 
 
@@ -51,6 +56,7 @@ def retract(call: Call, id: str, since: datetime | None) -> Receipt:
 
 
 def _held(reader: Gate, gate: Gate, item: Detail) -> Waiting:
+    """Describe a held memory for review, with the memories that it would replace or contradict."""
     put = gate.scope.heads[item.id].put
     note = gate.scope.note(put, current(gate, item.id))
     ids = dict.fromkeys((*note.supersedes, *contests.rivals_of(gate, note)))
@@ -60,6 +66,7 @@ def _held(reader: Gate, gate: Gate, item: Detail) -> Waiting:
 
 
 def _proposed(call: Call, reader: Gate, entry: Entry, erase: Eraser | None) -> Waiting:
+    """Describe a proposal for review, with what an erasure would reach if `erase` is given."""
     item, reach = items.show(call, entry.id), Erasure()
     if erase and entry.check == "erase":
         reach = erase(item.id, True)
@@ -69,7 +76,7 @@ def _proposed(call: Call, reader: Gate, entry: Entry, erase: Eraser | None) -> W
 
 
 def queue(call: Call) -> list[tuple[Gate, Entry]]:
-    """The entries that held a memory or made a proposal, oldest first."""
+    """Return the journal entries that held a memory or made a proposal, oldest first."""
     found = []
     for gate in call.gates():
         heads, proposals = gate.scope.heads, gate.scope.rulings.proposals
@@ -80,7 +87,10 @@ def queue(call: Call) -> list[tuple[Gate, Entry]]:
 
 
 def waiting(call: Call, most: int | None = None, id: str = "", erase: Eraser | None = None) -> list[Waiting]:
-    """Given `erase`, it also says what each erasure would reach, which takes a look at every event."""
+    """Return the first `most` things that wait for review, or only those about `id`.
+
+    Given `erase`, each proposed erasure also says what it would reach, which means reading every event.
+    """
     entries = [(gate, entry) for gate, entry in queue(call) if id in ("", entry.id)][:most]
     reader, found = call.gate(call.find_project()), []
     for gate, entry in entries:
@@ -92,7 +102,10 @@ def waiting(call: Call, most: int | None = None, id: str = "", erase: Eraser | N
 
 
 def _proposal(call: Call, id: str) -> tuple[Gate, str] | None:
-    """A memory that is itself held is ruled on first, so that approving it can never erase it."""
+    """Return the gate and the action of the proposal about `id`, or None if there is none.
+
+    A proposal about a held memory is ignored, so that approving the memory can never erase it.
+    """
     for gate in call.gates():
         head = gate.scope.heads.get(id)
         if (entry := gate.scope.rulings.proposals.get(id)) and not (head and head.put.trust == "candidate"):
@@ -101,6 +114,7 @@ def _proposal(call: Call, id: str) -> tuple[Gate, str] | None:
 
 
 def approve(call: Call, id: str, text: str | None, erase: Eraser, *, keep_both: bool) -> Receipt:
+    """Carry out the proposal about `id` or, if there is none, approve the held memory."""
     proposal = _proposal(call, id) if text is None else None
     if not proposal:
         return rulings.approve(items.owner(call, id), call.caller, id, text, keep_both=keep_both)

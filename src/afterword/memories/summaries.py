@@ -1,4 +1,4 @@
-"""A session's episodes as one file, which can be shared. A model, if there is one, adds an account."""
+"""Summaries: a session's episodes as one memory, which can be shared. A model may add an account."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.frontmatter import Value
 from afterword.vault.scope import parse
 
-_EPISODES = 12
+_MOST_EPISODES = 12
 _RESULT_TOKENS = 200
 
 
@@ -30,24 +30,29 @@ class Account:
     text: str
     model: str
     through: str
-    """The last event that it was made from."""
+    """The id of the last event that the account was made from."""
     turns_digest: str
-    """Of all the events up to that one."""
+    """The digest of all the events up to and including `through`."""
 
 
 def _sections(episodes: Sequence[Episode]) -> tuple[str, list[str]]:
     """Return a section for each of the last episodes, and the ids of the events that they quote."""
     sections, quoted = [], []
-    for episode in (each for each in episodes[-_EPISODES:] if each.title.text):
-        told = stories.ending(episode, _RESULT_TOKENS)
-        lines = [f"> {line}" for line in told.text.splitlines()] if told else []
+    for episode in (each for each in episodes[-_MOST_EPISODES:] if each.title.text):
+        ending = stories.ending(episode, _RESULT_TOKENS)
+        lines = [f"> {line}" for line in ending.text.splitlines()] if ending else []
         parts = f"## {episode.title.whole}", "\n".join(lines), stories.outcome(episode)
         sections.append("\n\n".join(filter(None, parts)))
-        quoted += [episode.title.event, *(told.events if told else ()), *islice(episode.edits.values(), 1)]
+        quoted += [
+            episode.title.event,
+            *(ending.events if ending else ()),
+            *islice(episode.edits.values(), 1),
+        ]
     return "\n\n".join(sections), list(dict.fromkeys(quoted))
 
 
 def id_of(events: Sequence[Event]) -> str:
+    """Return the id of the summary of the session that these events belong to."""
     return stable_id("m", "summary", events[0].host, events[0].session)
 
 
@@ -56,11 +61,16 @@ def digest_of(events: Sequence[Event]) -> str:
 
 
 def count_through(events: Sequence[Event], last: str) -> int:
+    """Return how many events there are up to and including the event `last`, or 0 if it is absent."""
     return next((count for count, event in enumerate(events, 1) if event.id == last), 0)
 
 
 def account_of(gate: Gate, events: Sequence[Event]) -> Account | None:
-    """There is none once a turn that it was made from is taken back, as it may have that in other words."""
+    """Return the account in a session's summary, or None if there is no valid one.
+
+    An account is void once a turn that it was made from is taken back, because it may repeat that turn in
+    other words.
+    """
     id = id_of(events)
     head = gate.scope.heads.get(id)
     if not head or not head.live:
@@ -82,27 +92,28 @@ def keep(
     wait: float,
     account: Account | None = None,
 ) -> bool:
-    """Whether anything was written. By default, it keeps the account that it has."""
+    """Write a session's summary, and return whether anything was written.
+
+    Without `account`, the summary keeps the account that it has.
+    """
     sections, quoted = _sections(episodes)
     if not sections:
         return False
-    host = events[0].host
     title = session_title(episodes)
     fields: dict[str, Value] = {
         "id": id_of(events),
         "sources": [material.source_of(events), *dict.fromkeys([title.event, *quoted])],
     }
-    account = account or account_of(gate, events)
-    if account:
+    if account := account or account_of(gate, events):
         fields |= {"model": account.model, "through": account.through, "turns_digest": account.turns_digest}
     if times := [event.at for event in events if event.at]:
         fields["recorded"] = iso(max(times))
     draft = Draft(f"{account.text if account else ''}\n\n{sections}", "summary", title.whole, fields)
-    return generated.keep(gate, Caller("agent", AUTOMATIC, host), draft, wait)
+    return generated.keep(gate, Caller("agent", AUTOMATIC, events[0].host), draft, wait)
 
 
 def drop_outdated_accounts(gate: Gate, extract: Extractor, wait: float) -> None:
-    """For when something has just been taken back."""
+    """Rewrite, without its account, each summary whose account was made from a turn since taken back."""
     live = (card for head, card in gate.manifest.all() if head.live)
     with_account = {card.id for card in live if card.kind == "summary" and "model" in card.fields}
     if not with_account:

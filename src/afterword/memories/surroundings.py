@@ -1,4 +1,4 @@
-"""The session around a turn."""
+"""Showing a turn together with the events around it in its session."""
 
 from collections import deque
 from itertools import islice
@@ -18,7 +18,7 @@ from afterword.vault.rulings import is_event
 
 
 def files_of_session(call: Call, name: str) -> list[str]:
-    """A session is named by its id, or by the id of any turn in it."""
+    """Return the names of a session's files. `name` is the session's id, or the id of any turn in it."""
     intake.drain(call)
     turn = items.find_event(call, name)
     scope = call.gate(call.find_project()).scope
@@ -28,7 +28,10 @@ def files_of_session(call: Call, name: str) -> list[str]:
 
 
 def _neighbours(call: Call, turn: Event, count: int) -> tuple[list[Item], list[Item]]:
-    """A subagent's events stay apart from the main conversation's. What was taken back is left out."""
+    """Return up to `count` events before a turn, and as many after it.
+
+    A subagent's events stay apart from the main conversation's. Events that were taken back are left out.
+    """
     gate = call.gate(call.find_project())
     standing = gate.standing()
     every = sessions.events_in([gate.scope.file(sessions.name_of(turn.host, turn.session))])
