@@ -1,4 +1,4 @@
-"""How memories are linked: each group as a tree around one of them, with the links that cross it."""
+"""Maps of linked memories. Each group is a tree around one memory, with the links that cross the tree."""
 
 import re
 from collections import defaultdict
@@ -14,42 +14,47 @@ from afterword.index.standing import REMOVED
 from afterword.memories import items
 
 _WIKILINK = re.compile(r"\[\[([^\[\]|#\n]{1,200})[^\[\]\n]{0,200}\]\]")
-_GROUPS = 6
-_DEPTH = 2
+_GROUPS_PER_PAGE = 6
+_TREE_DEPTH = 2
 _NODES = 24
+"""The most memories in one tree."""
 
 Link = tuple[str, str, str]
-"""From, to, and `link`, `supersedes` or `source`."""
+"""A link's source id, its target id, and its kind: `link`, `supersedes` or `source`."""
 
 
 @dataclass(frozen=True, slots=True)
 class Group:
+    """A tree of linked memories around the memory `centre`."""
+
     centre: str
     children: dict[str, list[str]]
     links: list[Link]
     items: dict[str, Item]
     beyond: dict[str, int]
-    """How many of each one's neighbours are left out."""
+    """For each memory in the tree, how many of its neighbours are left out."""
 
 
 def _links(cards: Mapping[str, Card]) -> Iterator[Link]:
-    """`[[Name]]` counts, as in Obsidian, if a memory has that title or file name."""
+    """Yield the links between these memories.
+
+    As in Obsidian, `[[Name]]` counts as a link if a memory has that title or file name.
+    """
     named = {
         name.casefold(): id for id, card in cards.items() for name in (PurePath(card.path).stem, card.title)
     }
     for id, card in cards.items():
         written = _WIKILINK.findall(" ".join((card.text or "", *card.fields.values(), *card.links)))
-        linked = [
-            *card.links,
-            *(named.get(each.rpartition("/")[2].strip().casefold(), "") for each in written),
-        ]
+        names = (each.rpartition("/")[2].strip().casefold() for each in written)
+        linked = [*card.links, *(named.get(name, "") for name in names)]
         for kind, targets in (("link", linked), ("supersedes", card.supersedes), ("source", card.sources)):
             yield from ((id, each, kind) for each in dict.fromkeys(targets) if each in cards and each != id)
 
 
 def _tree(centre: str, near: Mapping[str, list[str]]) -> dict[str, list[str]]:
+    """Return the children of each memory in a breadth-first tree around `centre`."""
     children, level = {centre: list[str]()}, [centre]
-    for _ in range(_DEPTH):
+    for _ in range(_TREE_DEPTH):
         for parent in level:
             children[parent] = [id for id in near[parent] if id not in children][: _NODES - len(children)]
             children |= {id: [] for id in children[parent]}
@@ -58,7 +63,10 @@ def _tree(centre: str, near: Mapping[str, list[str]]) -> dict[str, list[str]]:
 
 
 def groups(call: Call, around: str, start: int) -> Part[Group]:
-    """The best linked first. Every linked memory is in one, or is counted as beyond one."""
+    """Return one page of groups, the most linked first, or only the group centred on `around`.
+
+    Every linked memory is in some group, or is counted in some group's `beyond`.
+    """
     standing = call.gates()[0].standing()
     cards = {id: each.card for id, each in standing.filed.items() if standing.state(id) not in REMOVED}
     links, near = list(_links(cards)), defaultdict[str, list[str]](list)
@@ -77,6 +85,6 @@ def groups(call: Call, around: str, start: int) -> Part[Group]:
             items.mentions(call, list(tree)),
             {id: sum(each not in tree for each in near[id]) for id in tree},
         )
-        for centre, tree in trees[start : start + _GROUPS]
+        for centre, tree in trees[start : start + _GROUPS_PER_PAGE]
     ]
-    return Part(found, start, _GROUPS, len(trees))
+    return Part(found, start, _GROUPS_PER_PAGE, len(trees))

@@ -1,4 +1,7 @@
-"""Looking into the memory. None of it is recorded in the ledger, where it would pass for use."""
+"""What the web pages show of a project's memories, and the checks on what a person changes there.
+
+Nothing here is recorded in the ledger, where looking would pass for use.
+"""
 
 from dataclasses import dataclass
 from datetime import date
@@ -10,7 +13,7 @@ from afterword.core.errors import AfterwordError, BadInput
 from afterword.core.ids import stable_id
 from afterword.core.measurements import Likeness, TracedRecall
 from afterword.core.reports import Erasure, LogEntry, Waiting
-from afterword.core.results import Deed, Detail, Item, Pack, Receipt, Results
+from afterword.core.results import Deed, Detail, Item, Receipt, Results
 from afterword.core.text import difference, one_line
 from afterword.experiments import trials, usage, variant_scores
 from afterword.gate.checks import check_size
@@ -26,11 +29,12 @@ from afterword.vault import frontmatter, notes
 from afterword.vault.scope import parse
 
 T = TypeVar("T")
-_HITS = 20
+_MOST_HITS = 20
 _LISTED = 50
-_RECALLS = 10
-_CHANGES = 20
-_COMPARED = 100
+"""The most memories in one page or list."""
+_MOST_RECALLS = 10
+_MOST_CHANGES = 20
+_RECALLS_COMPARED = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,28 +56,31 @@ class Wording:
 
     @property
     def mark(self) -> str:
+        """A digest of the wording, which shows whether it changed during an edit."""
         return stable_id("w", self.title, self.text)
 
 
 @dataclass(frozen=True, slots=True)
 class Dossier:
+    """All that the page of one memory or event shows."""
+
     item: Detail
     wording: Wording | None
-    """None for what can't be edited: an event, a linked file, or what is forgotten."""
+    """The text to edit, or None for an event, a linked file or a forgotten memory."""
     linked_from: list[str]
     mentions: dict[str, Item]
     history: list[tuple[LogEntry, str]]
-    """Newest first, each with its diff."""
+    """The item's journal entries, newest first, each with its diff."""
     uses: dict[str, int]
     recalls: list[TracedRecall]
 
 
 class Changed(AfterwordError):
-    """The memory is no longer as it was when the edit began."""
+    """The memory has changed since it was shown to the person who is editing it or ruling on it."""
 
 
 def faults(call: Call, since: date) -> list[Deed]:
-    """The unasked jobs whose last run failed, newest first."""
+    """Return the unasked jobs whose last run failed, newest first."""
     ended = (each for each in log.read(call.home.vault) if each.outcome != log.STARTED)
     last = {(each.switch, each.project, each.source): each for each in ended if each.at.date() >= since}
     failed = (each for each in last.values() if each.outcome.startswith(log.FAILED))
@@ -81,26 +88,20 @@ def faults(call: Call, since: date) -> list[Deed]:
 
 
 def likeness(call: Call) -> dict[str, Likeness]:
-    """Of each shadow to the primary, lately."""
+    """Return how like the primary each shadow has ranked in recent recalls, by the shadow's name."""
     with trials.ledger(call) as opened:
-        found = variant_scores.compare(*opened, call.home.settings, 5, 0, None, _COMPARED)
+        found = variant_scores.compare(*opened, call.home.settings, 5, 0, None, _RECALLS_COMPARED)
     return {each.shadow: each for each in found.pairs}
 
 
 def search(call: Call, query: str, kind: str, *, history: bool) -> Results:
     kinds = [items.kind_named(call, kind, or_event=True)] if kind else []
-    return Lookup(call).search(query, Search(_HITS, kinds=kinds, explain=True, history=history))
-
-
-def try_prompt(call: Call, prompt: str) -> Pack:
-    return Lookup(call).recall_as_hook(prompt)
+    return Lookup(call).search(query, Search(_MOST_HITS, kinds=kinds, explain=True, history=history))
 
 
 def catalogue(call: Call, kind: str, start: int, *, forgotten: bool) -> Part[Detail]:
-    ids, reader = (
-        items.listed(call, kind, forgotten=forgotten),
-        call.gate(call.find_project()),
-    )
+    """Return one page of memories, newest first."""
+    ids, reader = items.listed(call, kind, forgotten=forgotten), call.gate(call.find_project())
     shown = [each for id in ids[start : start + _LISTED] if (each := items.detail(reader, id))]
     return Part(shown, start, _LISTED, len(ids))
 
@@ -111,12 +112,11 @@ def _wording(markdown: str, path: str) -> Wording:
 
 
 def _diffs(gate: Gate, id: str) -> dict[str, str]:
-    """Of the latest versions against the one before each, by their entries' names."""
-    puts = [
-        each for each in gate.scope.journal.entries if each.id == id and each.op == "put" and not each.branch
-    ]
-    found, before = {}, None if len(puts) > _CHANGES else ""
-    for put in puts[-_CHANGES - 1 :]:
+    """Return the diff of each recent version from the version before it, by its journal entry's name."""
+    entries = gate.scope.journal.entries
+    puts = [each for each in entries if each.id == id and each.op == "put" and not each.branch]
+    found, before = {}, None if len(puts) > _MOST_CHANGES else ""
+    for put in puts[-_MOST_CHANGES - 1 :]:
         try:
             text = parse(version).text if (version := gate.scope.version(put)) else None
         except BadInput:
@@ -133,22 +133,19 @@ def dossier(call: Call, id: str) -> Dossier:
     wording = None
     if gate and item.path and not is_linked(gate, id):
         wording = _wording(as_written(gate, id), item.path)
-    linked_from = [
-        card.id
-        for card in (each.card for each in reader.standing().filed.values() if each.head.live)
-        if id in card.links or id in card.sources or id in card.supersedes
-    ][:_LISTED]
+    live = (each.card for each in reader.standing().filed.values() if each.head.live)
+    linked_from = [card.id for card in live if id in (*card.links, *card.sources, *card.supersedes)][:_LISTED]
     named = [*item.sources, *item.links, *item.supersedes, *linked_from]
     diffs = _diffs(gate, id) if gate else {}
-    changed = [(each, diffs.get(each.entry, "")) for each in history.log(call, id, _CHANGES)]
+    changed = [(each, diffs.get(each.entry, "")) for each in history.log(call, id, _MOST_CHANGES)]
     with trials.ledger(call) as (database, projects):
         uses = usage.of_memory(database, projects, id)
-        recalls = observations.trace(database, projects, "", id, _RECALLS).recalls[::-1]
+        recalls = observations.trace(database, projects, "", id, _MOST_RECALLS).recalls[::-1]
     return Dossier(item, wording, linked_from, items.mentions(call, named), changed, uses, recalls)
 
 
 def reword(call: Call, id: str, new: Wording, mark: str) -> Receipt:
-    """`mark` is that of the wording which the person started from."""
+    """Save a person's edit. `mark` is the mark of the wording that they started from."""
     check_size("the memory", new.text, limits.MEMORY_BYTES)
     check_size("the title", new.title, limits.FIELD_CHARS)
     path = items.show(call, id).path or "note"
@@ -168,15 +165,20 @@ def reword(call: Call, id: str, new: Wording, mark: str) -> Receipt:
 
 
 def mentions(call: Call, erasure: Erasure) -> dict[str, Item]:
+    """Return the titles and states of the first memories that an erasure reports, by id."""
     return items.mentions(call, [*erasure.memories[:_LISTED], *erasure.held[:_LISTED]])
 
 
 def mark_of(shown: Waiting) -> str:
+    """Return a digest of what a person is shown for review, which `as_shown` checks later."""
     return stable_id("w", shown.action, repr(shown.item), *(each.id for each in shown.contests))
 
 
 def as_shown(call: Call, id: str, mark: str) -> Waiting:
-    """A person rules on what they have read. Its writer may have changed it since."""
+    """Return the review item that has this mark, or raise `Changed`.
+
+    A person rules on what they have read, and its writer may have changed it since.
+    """
     if not (found := [each for each in review.waiting(call, 2, id) if mark_of(each) == mark]):
         raise Changed(f"{id[:40]} has changed or been ruled on since it was shown. Look at the queue again.")
     if found[0].action != "keep" and found[0].item.state == "held":

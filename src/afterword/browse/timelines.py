@@ -1,4 +1,4 @@
-"""Sessions as they went: their events, with what was recalled beside them."""
+"""The list of sessions, and each session's timeline: its events, with what was recalled beside them."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -22,14 +22,19 @@ from afterword.ledger import observations
 from afterword.memories import episodes, items
 from afterword.vault import sessions
 
-_SESSIONS = 30
+_SESSIONS_PER_PAGE = 30
 _EVENTS = 100
+"""The events on one page of a timeline."""
 _OPENING = 20
+"""How many of a session's first events are searched for its opening prompt."""
 _SAME_PROMPT = timedelta(minutes=2)
+"""A recall this close in time to a prompt is taken to be that prompt's."""
 
 
 @dataclass(frozen=True, slots=True)
-class Glimpse:
+class ListedSession:
+    """One row in the list of sessions."""
+
     opening: Event
     title: str
     last: datetime | None
@@ -46,20 +51,21 @@ class TimelineStep:
 @dataclass(frozen=True, slots=True)
 class Timeline:
     opening: list[TracedRecall]
-    """Those before the first event."""
+    """The recalls that came before the first event."""
     steps: Part[TimelineStep]
     mentions: dict[str, Item]
     held_out: bool
     title: str
 
 
-def latest(call: Call, start: int) -> Part[Glimpse]:
+def latest(call: Call, start: int) -> Part[ListedSession]:
+    """Return one page of the project's sessions."""
     intake.drain(call)
-    store, openings = call.index(call.find_project()), []
-    every = store.read(lambda snapshot: snapshot.sessions) or []
-    standing = store.gates[0].standing()
-    for name, last, count in every[start : start + _SESSIONS]:
-        if first := list(islice(sessions.events_in([store.scopes[0].file(name)]), _OPENING)):
+    index, openings = call.index(call.find_project()), []
+    every = index.read(lambda snapshot: snapshot.sessions) or []
+    standing = index.gates[0].standing()
+    for name, last, count in every[start : start + _SESSIONS_PER_PAGE]:
+        if first := list(islice(sessions.events_in([index.scopes[0].file(name)]), _OPENING)):
             event = next((each for each in first if each.speaker == "user" and not each.tool), first[0])
             openings.append((event, datetime.fromtimestamp(last, UTC) if last else None, count))
     titles = episodes.session_titles(call, (event.session for event, _, _ in openings))
@@ -70,8 +76,8 @@ def latest(call: Call, start: int) -> Part[Glimpse]:
             title = opening.shown
         return title or opening.session
 
-    found = [Glimpse(event, title_of(event), ended, count) for event, ended, count in openings]
-    return Part(found, start, _SESSIONS, len(every))
+    found = [ListedSession(event, title_of(event), ended, count) for event, ended, count in openings]
+    return Part(found, start, _SESSIONS_PER_PAGE, len(every))
 
 
 def _lines(gate: Gate, session: str, host: str) -> list[bytes]:
@@ -80,7 +86,10 @@ def _lines(gate: Gate, session: str, host: str) -> list[bytes]:
 
 
 def _place(recall: TracedRecall, events: Sequence[Event], times: Sequence[datetime]) -> int:
-    """Of the event that it follows. Some hosts stamp a prompt before its hook runs, and some after."""
+    """Return the position of the event that a recall follows, or -1 if it precedes them all.
+
+    Some hosts stamp a prompt before its hook runs and some after, so the nearest prompt is preferred.
+    """
     last = bisect_right(times, recall.at) - 1
     prompts = [
         (abs(event.at - recall.at), place)
@@ -92,7 +101,7 @@ def _place(recall: TracedRecall, events: Sequence[Event], times: Sequence[dateti
 
 
 def timeline(call: Call, session: str, host: str, start: int, around: str) -> Timeline:
-    """From the event numbered `start`; or the page that has the event `around`."""
+    """Return the page that begins at the event numbered `start`, or the page with the event `around`."""
     intake.drain(call)
     gate, recalls, held_out = call.gates()[0], list[TracedRecall](), False
     lines, standing = _lines(gate, session, host), gate.standing()

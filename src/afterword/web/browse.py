@@ -3,6 +3,7 @@
 from afterword.browse import link_maps, overview, timelines
 from afterword.core.records import EVENT_KINDS
 from afterword.core.text import count_tokens
+from afterword.memories.lookup import Lookup
 from afterword.web.visits import PageRequest, WebPage
 
 _SPANS = (7, 30, 90)
@@ -34,7 +35,7 @@ def search(visit: PageRequest) -> WebPage:
 
 
 def prompt(visit: PageRequest) -> WebPage:
-    pack = overview.try_prompt(visit.call, visit["prompt"]) if visit["prompt"].strip() else None
+    pack = Lookup(visit.call).recall_as_hook(visit["prompt"]) if visit["prompt"].strip() else None
     values = {"pack": pack, "tokens": count_tokens(pack.text) if pack else 0}
     return WebPage("prompt", {**values, "is_on": visit.memory.auto().is_on("recall")})
 
