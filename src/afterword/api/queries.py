@@ -41,27 +41,27 @@ class QueryMethods(Handle):
 
     def notebooks(self) -> dict[str, str]:
         """The titles of those that are published, by id."""
-        from afterword.query import queries
+        from afterword.query import notebooks
 
         with self._use() as call:
-            return queries.published(call)
+            return notebooks.titles(call)
 
     def notebook(self, name: PathName) -> Notebook:
         """Open a file, or a published one by its id. Nothing is run."""
-        from afterword.query import queries
+        from afterword.query import notebooks
 
         with self._use() as call:
-            return queries.notebook(call, os.fspath(name))
+            return notebooks.named(call, os.fspath(name))
 
     def publish_notebook(self, file: PathName) -> Notebook:
-        from afterword.query import queries
+        from afterword.query import notebooks
 
         with self._use() as call:
-            return queries.publish(call, queries.notebook(call, os.fspath(file)))
+            return notebooks.publish(call, notebooks.named(call, os.fspath(file)))
 
     def run_notebook(self, name: PathName, parameters: Parameters = None) -> Notebook:
-        from afterword.query import queries
+        from afterword.query import notebooks
 
         found = self.at(None).notebook(name)
         with self._use() as call:
-            return queries.run_notebook(call, found, dict(parameters or {}))
+            return notebooks.run(call, found, dict(parameters or {}))

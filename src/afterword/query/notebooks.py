@@ -1,75 +1,86 @@
-"""Notebooks. A cell's id comes from its content, and a notebook's from its cells'. Each is a memory."""
+"""Reading, publishing and running notebooks.
 
+A published notebook is one memory for each cell, and one that lists the cells. A cell's id comes from its
+content, and a notebook's id from its cells' ids.
+"""
+
+from collections.abc import Mapping
 from functools import partial
+from pathlib import Path
 
 from markdown_it import MarkdownIt
+from msgspec.structs import replace
 
-from afterword.core.errors import BadInput, NotFound, Refused
+from afterword.core import inputs, limits
+from afterword.core.errors import AfterwordError, BadInput, NotFound, Problem, Refused
 from afterword.core.ids import stable_id
-from afterword.core.records import Caller, Note
-from afterword.core.tables import Cell, Notebook
+from afterword.core.records import Note
+from afterword.core.tables import Cell, Datum, Notebook, Table
 from afterword.core.text import one_line
 from afterword.gate import memories
+from afterword.gate.checks import check_size
 from afterword.gate.gate import Gate
 from afterword.gate.memories import Draft
 from afterword.gate.redaction import redact
+from afterword.home.call import Call
+from afterword.memories.lookup import Lookup
+from afterword.query import queries
+from afterword.recall.filters import Search
 from afterword.vault import frontmatter
 from afterword.vault.scope import parse
 
 KIND = "notebook"
 _WHOLE = "notebook"
-"""In the field `part`, where a cell has its own kind."""
+"""The value of the field `part` in the memory that lists the cells. A cell has its own kind there."""
 
 
 def _cell(kind: str, text: str) -> Cell:
     text = text.strip()
-    return Cell(
-        stable_id("m", "cell", kind, text),
-        "sql" if kind == "sql" else "search" if kind == "search" else "prose",
-        text,
-    )
+    id = stable_id("m", "cell", kind, text)
+    return Cell(id, "sql" if kind == "sql" else "search" if kind == "search" else "prose", text)
 
 
-def _of(cells: list[Cell]) -> Notebook:
+def _notebook(cells: list[Cell]) -> Notebook:
     title = one_line(cells[0].text.lstrip("# ").partition("\n")[0], 80)
     return Notebook(stable_id("m", KIND, *(each.id for each in cells)), title, cells)
 
 
 def read(markdown: str) -> Notebook:
-    """A fence marked `sql` or `search` is a cell, and so is the prose between two of them."""
+    """Parse a notebook. A fence marked `sql` or `search` is a cell, and so is the prose around fences."""
+    check_size("the notebook", markdown, limits.MEMORY_BYTES)
     markdown = redact(markdown.replace("\r\n", "\n").replace("\r", "\n"))
     markdown = frontmatter.split(markdown)[1]
     lines, cells, done = markdown.split("\n"), [], 0
     for token in MarkdownIt().parse(markdown):
-        if (
-            token.type == "fence"
-            and token.map
-            and not token.level
-            and (kind := token.info.strip().lower()) in ("sql", "search")
-        ):
+        kind = token.info.strip().lower()
+        if token.type == "fence" and token.map and not token.level and kind in ("sql", "search"):
             cells += [_cell("prose", "\n".join(lines[done : token.map[0]])), _cell(kind, token.content)]
             done = token.map[1]
     if not (cells := [each for each in (*cells, _cell("prose", "\n".join(lines[done:]))) if each.text]):
         raise BadInput("the notebook is empty. Write some prose, or a fence marked sql or search.")
-    return _of(cells)
+    return _notebook(cells)
 
 
-def publish(gate: Gate, caller: Caller, notebook: Notebook) -> None:
-    """Its cells go first, so one that is cut short names none that is missing."""
+def publish(call: Call, notebook: Notebook) -> Notebook:
+    """Store a notebook as memories, and return it.
+
+    The cells are stored first, so an interrupted publication never lists a cell that is missing.
+    """
+    gate, caller = call.gate(call.project()), call.caller
     parts = [(each.id, each.kind, "", each.text) for each in notebook.cells]
-    for id, part, title, text in (
-        *parts,
-        (notebook.id, _WHOLE, notebook.title, "\n".join(each[0] for each in parts)),
-    ):
+    whole = notebook.id, _WHOLE, notebook.title, "\n".join(each.id for each in notebook.cells)
+    for id, part, title, text in (*parts, whole):
         draft = Draft(text, KIND, title, {"id": id, "part": part, "origin": f"o{id[1:]}"})
         receipt = memories.remember(gate, caller, draft)
         if receipt.status == "duplicate" and parse(memories.current(gate, id)).text != text:
             receipt = memories.revise(gate, caller, id, partial(memories.with_text, text=text))
         if receipt.status not in ("stored", "duplicate"):
             raise Refused("schema", f"{id} can't be published: {receipt.reason}")
+    return notebook
 
 
 def _part(gate: Gate, id: str) -> tuple[str, Note] | None:
+    """Return the `part` field and the content of a live notebook memory, or None if `id` is not one."""
     standing = gate.standing()
     if id not in gate.scope.heads or id not in standing.filed or standing.state(id) != "live":
         return None
@@ -77,15 +88,15 @@ def _part(gate: Gate, id: str) -> tuple[str, Note] | None:
     return (dict(note.properties).get("part", ""), note) if note.kind == KIND else None
 
 
-def titles(gate: Gate) -> dict[str, str]:
-    return {
-        card.id: card.title
-        for head, card in gate.manifest.all()
-        if head.live and card.fields.get("part") == _WHOLE
-    }
+def titles(call: Call) -> dict[str, str]:
+    """Return the title of each published notebook, by id."""
+    live = (card for head, card in call.gates()[0].manifest.all() if head.live)
+    return {card.id: card.title for card in live if card.fields.get("part") == _WHOLE}
 
 
-def load(gate: Gate, id: str) -> Notebook:
+def load(call: Call, id: str) -> Notebook:
+    """Return a published notebook. Raise `NotFound` if any part of it is missing or was edited."""
+    gate = call.gates()[0]
     if not (whole := _part(gate, id)) or whole[0] != _WHOLE:
         raise NotFound(f"there is no notebook or file {id[:80]!r}. `afterword notebook list` shows them.")
     cells = []
@@ -95,6 +106,35 @@ def load(gate: Gate, id: str) -> Notebook:
                 f"cell {number} of {id}, {cell}, is missing or was edited. Publish the notebook again."
             )
         cells.append(each)
-    if not cells or _of(cells).id != id:
+    if not cells or _notebook(cells).id != id:
         raise NotFound(f"the list of the cells of {id} was edited. Publish the notebook again.")
-    return _of(cells)
+    return _notebook(cells)
+
+
+def named(call: Call, name: str) -> Notebook:
+    """Return the notebook in the file `name`, or else the one published with that id. Nothing is run."""
+    if not (path := Path(name)).is_file():
+        return load(call, name)
+    try:
+        return read(inputs.read_text(path, limits.MEMORY_BYTES))
+    except BadInput as error:
+        raise BadInput(str(Problem.of(path, error))) from None
+
+
+def _output(call: Call, cell: Cell, parameters: Mapping[str, Datum]) -> Table | None:
+    if cell.kind == "search":
+        found = Lookup(call).search(cell.text, Search())
+        rows: list[list[Datum]] = [[hit.id, hit.kind, hit.text] for hit in found.hits]
+        return Table(["id", "kind", "text"], rows, found.warnings)
+    return queries.run(call, cell.text, parameters, limits.USUAL_ROWS) if cell.kind == "sql" else None
+
+
+def run(call: Call, found: Notebook, parameters: Mapping[str, Datum]) -> Notebook:
+    """Return the notebook with the output of each of its cells."""
+    cells = []
+    for number, cell in enumerate(found.cells, 1):
+        try:
+            cells.append(replace(cell, output=_output(call, cell, parameters)))
+        except AfterwordError as error:
+            raise AfterwordError(f"cell {number}: {error}") from None
+    return replace(found, cells=cells)

@@ -1,6 +1,7 @@
-"""The process that runs a query. SQLite can't be interrupted within one function, but a process can end.
+"""The child process that runs a query.
 
-It is sent a database and a query, may ask for searches, and answers once. It imports next to nothing.
+SQLite can't be interrupted inside one SQL function, but a process can end. The process is sent a database and
+a query, may ask for searches, and answers once. It imports almost nothing.
 """
 
 import marshal
@@ -31,10 +32,12 @@ def receive(pipe: IO[bytes]) -> Any:
 
 
 def verdict_on(action: int, *_: str | None) -> int:
+    """Tell SQLite whether an action is allowed. Only reading is."""
     return sqlite3.SQLITE_OK if action in _ALLOWED else sqlite3.SQLITE_DENY
 
 
 def restrict(database: sqlite3.Connection) -> None:
+    """Make a connection read-only, and limit the size of its values."""
     database.execute("SELECT 1 FROM json_each('[]'), json_tree('[]')")  # their first use counts as a write
     database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _VALUE_BYTES)
     database.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
@@ -42,6 +45,7 @@ def restrict(database: sqlite3.Connection) -> None:
 
 
 def _datum(value: object) -> object:
+    """Return a value in a form that JSON can hold."""
     if isinstance(value, bytes):
         return value.hex()
     return str(value) if isinstance(value, float) and not isfinite(value) else value
@@ -49,6 +53,7 @@ def _datum(value: object) -> object:
 
 @cache
 def _scores(words: str) -> Any:
+    """Ask the parent process to search for some words, and return the hits' scores by id."""
     send(sys.stdout.buffer, "search", words)
     return receive(sys.stdin.buffer)[0]
 

@@ -1,4 +1,4 @@
-"""The rows of each view that a query can read. What is forgotten, rejected or held is in none."""
+"""The rows of each view that a query can read. No view shows what is forgotten, rejected or held."""
 
 import json
 from collections.abc import Collection, Iterator, Sequence
@@ -32,8 +32,10 @@ def _json(values: object) -> str:
 
 
 class Views:
+    """The rows of one project's views. Each view in `engine.VIEWS` has a method of the same name."""
+
     def __init__(self, call: Call, leaving_out: str = "") -> None:
-        """`leaving_out` is the title of saved results, which would otherwise change the next one."""
+        """Saved results titled `leaving_out` are hidden, or saving a result would change the next one."""
         self._call, self._leaving_out = call, leaving_out.casefold()
         self._gate = call.gates()[0]
         self._standing = self._gate.standing()
@@ -53,7 +55,7 @@ class Views:
         return memory.state not in REMOVED and not self._standing.quotes_forgotten(memory.id)
 
     def texts(self, views: Collection[str]) -> Iterator[tuple[str, Sequence[str]]]:
-        """Of each memory and event that a query of these views can quote."""
+        """Yield the id and the texts of each memory and event that a query of these views can quote."""
         if "memories" in views or "links" in views:
             yield from ((each.id, (each.title, each.text)) for each in self._memories)
         if "events" in views:

@@ -3,7 +3,7 @@
 from afterword.core import limits
 from afterword.core.errors import AfterwordError
 from afterword.core.tables import Datum, as_markdown, csv_lines, parameters_of
-from afterword.query import queries
+from afterword.query import engine, notebooks, queries
 from afterword.web.visits import Done, Download, PageRequest, WebPage, told
 
 
@@ -14,7 +14,7 @@ def _parameters(visit: PageRequest) -> dict[str, Datum]:
 def _query_page(visit: PageRequest, sql: str, status: int = 200, **values: object) -> WebPage:
     return WebPage(
         "query",
-        {"sql": sql, "saved": queries.saved(visit.call), "views": queries.VIEWS, **values},
+        {"sql": sql, "saved": queries.saved(visit.call), "views": engine.VIEWS, **values},
         status,
     )
 
@@ -54,17 +54,17 @@ def _notebook_page(visit: PageRequest, markdown: str, status: int = 200, **value
 def notebook(visit: PageRequest) -> WebPage:
     if not visit["id"]:
         return _notebook_page(visit, "")
-    found = queries.stored(visit.call, visit["id"])
+    found = notebooks.load(visit.call, visit["id"])
     return _notebook_page(visit, "\n".join(map(as_markdown, found.cells)), notebook=found)
 
 
 def run_notebook(visit: PageRequest) -> WebPage | Done:
     try:
-        found = queries.drafted(visit["markdown"])
+        found = notebooks.read(visit["markdown"])
         if visit["do"] == "publish":
-            queries.publish(visit.call, found)
+            notebooks.publish(visit.call, found)
             return Done(f"Published {found.id}.", "notebook", {"id": found.id})
-        found = queries.run_notebook(visit.call, found, _parameters(visit))
+        found = notebooks.run(visit.call, found, _parameters(visit))
     except AfterwordError as error:
         return _notebook_page(visit, visit["markdown"], 400, error=str(error))
     return _notebook_page(visit, visit["markdown"], notebook=found)
