@@ -265,7 +265,7 @@ def test_a_name_with_require_in_it_is_imported_like_any_other(memory):
 def test_only_commits_are_dropped_for_their_age_however_a_checkouts_path_is_spelled(
     repository, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(store, "_COMMITS", 0)
+    monkeypatch.setattr(store, "_COMMITS_KEPT", 0)
     with store.opened(tmp_path / "cache", 1) as database:
         with database:
             database.execute(r"INSERT INTO trees VALUES ('C:\shop', 0), ('/shop', 0), ('abc123', 0)")

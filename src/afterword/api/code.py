@@ -48,14 +48,14 @@ class CodeMethods(Handle):
 
     def wiki_pages(self, query: str = "", k: int = 10) -> list[Page]:
         """The wiki's; with a query, the `k` that fit it best."""
-        from afterword.code.checkout_wiki import wiki_of
+        from afterword.code.wiki import wiki_of
 
         with self._use() as call, wiki_of(call) as wiki:
             return wiki.search(query, max(k, 1)) if query else [*map(wiki.page, wiki.paths)]
 
     def wiki_page(self, path: str = "") -> Page:
         """Of a file or folder, from the top of the repository."""
-        from afterword.code.checkout_wiki import wiki_of
+        from afterword.code.wiki import wiki_of
 
         with self._use() as call, wiki_of(call) as wiki:
             return wiki.page(wiki.path_named(path))
@@ -69,7 +69,7 @@ class CodeMethods(Handle):
 
     def export_wiki(self, folder: PathName) -> int:
         """Write the wiki into a new folder. Returns how many pages."""
-        from afterword.code.checkout_wiki import export_wiki
+        from afterword.code.wiki import export_wiki
 
         with self._use() as call:
             return export_wiki(call, Path(folder))

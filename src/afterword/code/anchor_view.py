@@ -1,4 +1,7 @@
-"""Memories' anchors in the code, as recall uses them. The graph's modules load only if there are any."""
+"""Memories' anchors in the code, as recall uses them.
+
+The graph's modules are imported only when there are anchors to check, which keeps hooks quick.
+"""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -12,6 +15,8 @@ from afterword.vault.projects import Project
 
 
 class AnchorView:
+    """One project's anchors, for the length of one call."""
+
     def __init__(self, call: Call, project: Project | None) -> None:
         self._call = call
         self._project = project
@@ -23,19 +28,20 @@ class AnchorView:
 
     @property
     def has_graph(self) -> bool:
-        return bool(
-            self._project and (self._call.home.settings.cache / self._project.id / GRAPH_FILE).exists()
-        )
+        cache = self._call.home.settings.cache
+        return bool(self._project and (cache / self._project.id / GRAPH_FILE).exists())
 
     def is_anchored(self, card: Card) -> bool:
+        """Return whether the memory has anchors that were made for its present text."""
         own = self._anchors.get(card.id)
         return bool(own and own.symbols and own.text == stable_id("", card.text or ""))
 
     def staleness(self, card: Card) -> str:
-        return self.marks([card]).get(card.id, "")
+        """Return why a memory is stale, or an empty string if it is not."""
+        return self.staleness_by_id([card]).get(card.id, "")
 
-    def marks(self, cards: Iterable[Card]) -> dict[str, str]:
-        """The staleness of many, with one look at the graph."""
+    def staleness_by_id(self, cards: Iterable[Card]) -> dict[str, str]:
+        """Return the staleness of each anchored memory among these, with one look at the graph."""
         known = {card.id: self._anchors[card.id] for card in cards if self.is_anchored(card)}
         if not (self._project and known):
             return {}
@@ -44,7 +50,7 @@ class AnchorView:
         return checkout_graph.staleness(self._call, self._project, known)
 
     def nearby(self, prompt: str) -> dict[str, str]:
-        """The ids of the memories about what a prompt names or its neighbours, each with why."""
+        """Return the memories about the symbols that a prompt names, or their neighbours: a reason by id."""
         if not (self._project and self._anchors and anchors.names_in(prompt)):
             return {}
         from afterword.code import checkout_graph
@@ -52,6 +58,7 @@ class AnchorView:
         return checkout_graph.nearby(self._call, self._project, prompt, self._anchors)
 
     def attach(self, id: str | None) -> None:
+        """Anchor a memory to the symbols that it names, if the project has a graph."""
         card = self._call.home.gate(self._project).manifest.of(id) if id and self.has_graph else None
         if self._project and card and anchors.names_in(card.text or ""):
             from afterword.code import checkout_graph

@@ -1,4 +1,7 @@
-"""Which symbols each memory names, and how they were then. It is in `state/`, as no build can redo it."""
+"""Anchors: which symbols each memory names, and each symbol's digest when the memory was anchored.
+
+They are kept in `state/` and not in `cache/`, because the old digests can't be computed again.
+"""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -21,15 +24,15 @@ GRAPH_FILE = Path(STORES["graph"].place).name
 _NAME = re.compile(r"`([^\W\d][\w.:]*)(?:\(\))?`|(?<![\w./-])([^\W\d]\w*(?:(?:\.|::)[^\W\d]\w*)*)(\()?")
 _LIKE_CODE = re.compile(r"\w_|_\w|[a-z][A-Z]|[A-Z]\w*(?:\.|::)\w")
 GONE = "is gone"
-_NAMES = 20
-_KINDS = ("note", "fact", "decision", "preference", "dead-end", "procedure", "rule")
+_MOST_NAMES = 20
+_ANCHORED_KINDS = ("note", "fact", "decision", "preference", "dead-end", "procedure", "rule")
 
 
 class Anchors(Struct, frozen=True):
     text: str
-    """A digest of the memory's, as a new wording vouches for the code as it then is."""
+    """A digest of the memory's text. A new wording vouches for the code as it then is."""
     symbols: dict[str, str]
-    """Each one's digest, by id."""
+    """Each symbol's digest, by the symbol's id."""
 
 
 def _path(home: Home, scope: str) -> Path:
@@ -37,25 +40,33 @@ def _path(home: Home, scope: str) -> Path:
 
 
 def load(home: Home, scope: str) -> dict[str, Anchors]:
+    """Return the anchors of a scope's memories, by memory id."""
     return files.read_record(_path(home, scope), dict[str, Anchors]) or {}
 
 
 def keep_only(home: Home, scope: str, ids: Collection[str]) -> None:
+    """Drop the anchors of every memory whose id is not in `ids`."""
     if known := load(home, scope):
         files.write_record(_path(home, scope), {id: each for id, each in known.items() if id in ids})
 
 
 def names_in(text: str) -> list[str]:
-    """A plain word counts only in backticks, or when it is called."""
+    """Return the names in a text that look like code.
+
+    A plain word counts only in backticks, or when a bracket follows it.
+    """
     found = []
     for quoted, name, called in _NAME.findall(text[:5000]):
         if quoted or called or _LIKE_CODE.search(name):
             found.append((quoted or name).replace("::", "."))
-    return list(dict.fromkeys(found))[:_NAMES]
+    return list(dict.fromkeys(found))[:_MOST_NAMES]
 
 
 def _named_in(graph: "Graph", text: str, paths: Collection[str] = ()) -> Iterator["Symbol"]:
-    """Those that it leaves in no doubt. The files that it is about, or names, settle which of several."""
+    """Yield the symbols that a text names beyond doubt.
+
+    Where several symbols share a name, the files in `paths` and those that the text names decide.
+    """
     for name in names_in(text):
         module, _, last = name.rpartition(".")
         found = graph.named(name) or [
@@ -67,12 +78,12 @@ def _named_in(graph: "Graph", text: str, paths: Collection[str] = ()) -> Iterato
 
 
 def attach(home: Home, scope: str, graph: "Graph", cards: Iterable[Card]) -> None:
-    """A symbol that a memory is anchored to already keeps its old digest."""
+    """Anchor memories to the symbols that they name. An existing anchor keeps its old digest."""
     with home.lock(f"anchors-{scope}", 5):
         known = load(home, scope)
         new = {}
         for card in cards:
-            if card.kind not in _KINDS or not card.text or "signature" in card.fields:
+            if card.kind not in _ANCHORED_KINDS or not card.text or "signature" in card.fields:
                 continue
             text = stable_id("", card.text)
             old = known[card.id].symbols if card.id in known and known[card.id].text == text else {}
@@ -84,7 +95,10 @@ def attach(home: Home, scope: str, graph: "Graph", cards: Iterable[Card]) -> Non
 
 
 def staleness(graph: "Graph", anchors: Anchors, unparsed: Collection[str]) -> str:
-    """A symbol that has only moved is as it was, and a file that does not parse says nothing."""
+    """Return why a memory with these anchors is stale, or an empty string if it is not.
+
+    A symbol that has only moved counts as unchanged, and so does one whose file does not parse.
+    """
     for id, digest in anchors.symbols.items():
         path, _, name = id.partition("::")
         now = graph.defined_in(path).get(name)
@@ -96,7 +110,10 @@ def staleness(graph: "Graph", anchors: Anchors, unparsed: Collection[str]) -> st
 
 
 def nearby(graph: "Graph", prompt: str, known: Mapping[str, Anchors]) -> dict[str, str]:
-    """The memories about the symbols that a prompt names, and then about their neighbours, each with why."""
+    """Return the memories about the symbols that a prompt names, and then those about their neighbours.
+
+    Each memory's id maps to the reason why it is included.
+    """
     reasons: dict[str, str] = {}
     named = list(_named_in(graph, prompt))[:3]
     for symbol in named:

@@ -1,6 +1,6 @@
 """Keeping a checkout's graph up to date, asking it, and letting recall consult it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from sqlite3 import Connection
@@ -25,17 +25,8 @@ SUBJECTS = {
     "path": (2,),
     "diff": (0, 1, 2),
 }
-"""How many names each question may be about."""
-_OF_ONE_GRAPH: dict[str, Callable[..., GraphAnswer]] = {
-    "find": questions.find,
-    "show": questions.show,
-    "neighborhood": questions.neighborhood,
-    "impact": questions.impact,
-    "path": questions.path,
-    "layers": questions.layers,
-    "tour": questions.tour,
-}
-_BRIEFLY = 0.05
+"""How many names each question may be about. Each is answered by the function of its name in `questions`."""
+_SHORT_WAIT = 0.05
 
 
 def _root_of(call: Call, project: Project) -> Path:
@@ -46,13 +37,15 @@ def _root_of(call: Call, project: Project) -> Path:
 
 @contextmanager
 def current(call: Call) -> Iterator[tuple[Connection, Graph, int]]:
-    """The checkout's graph, and how many files had to be parsed. Past the deadline, a job goes on."""
+    """Update the checkout's graph, and yield its database, the graph and how many files were parsed.
+
+    If the deadline passes first, a background job takes over and an error is raised.
+    """
     require_extra("code", "the code graph")
     home, project = call.home, call.project()
     root = _root_of(call, project)
-    with store.opened(
-        home.settings.cache / project.id, _BRIEFLY if call.deadline.is_set else 600
-    ) as database:
+    wait = _SHORT_WAIT if call.deadline.is_set else 600
+    with store.opened(home.settings.cache / project.id, wait) as database:
         parsed, left = store.update(database, root, call.deadline)
         if left:
             background.start(call, "graph", project.name)
@@ -67,6 +60,7 @@ def current(call: Call) -> Iterator[tuple[Connection, Graph, int]]:
 
 
 def build(call: Call) -> Built:
+    """Update the checkout's graph, and keep a snapshot of its HEAD commit."""
     with current(call) as (database, graph, parsed):
         root = Path(graph.tree)
         commit = store.snapshot(database, root, "HEAD") if store.commit_named(root, "HEAD") else None
@@ -77,6 +71,7 @@ def build(call: Call) -> Built:
 
 
 def ask(call: Call, question: str, subjects: Sequence[str]) -> GraphAnswer:
+    """Answer one of the questions in `SUBJECTS` about the checkout's graph."""
     if len(subjects) not in SUBJECTS.get(question, ()):
         raise UsageError(
             "ask for layers or tour; find, show, neighborhood or impact of one name; path or diff of two."
@@ -85,7 +80,7 @@ def ask(call: Call, question: str, subjects: Sequence[str]) -> GraphAnswer:
         if question == "diff":
             found = _diff(database, graph, *subjects)
         else:
-            found = _OF_ONE_GRAPH[question](graph, *subjects)
+            found = getattr(questions, question)(graph, *subjects)
         if question == "show":
             memories = _memories_about(call, graph, found.symbols[0].id)
             found = replace(found, text=found.text + "".join(memories))
@@ -103,29 +98,32 @@ def _diff(database: Connection, checkout: Graph, old: str = "HEAD", new: str | N
 
 
 def _memories_about(call: Call, graph: Graph, symbol: str) -> Iterator[str]:
+    """Yield a line for each memory that is anchored to a symbol."""
     gate = call.home.gate(call.find_project())
     known = anchors.load(call.home, gate.scope.id)
     for card in (each.card for each in call.home.board(gate).filed):
         if card.id in known and symbol in known[card.id].symbols:
             line = f"memory: {card.id}  {card.title}"
-            mark = _marks(graph, {card.id: known[card.id]})[card.id]
+            mark = _staleness_in(graph, {card.id: known[card.id]})[card.id]
             yield f"{line}  ({mark})\n" if mark else f"{line}\n"
 
 
 @contextmanager
-def _as_it_stands(
-    call: Call, project: Project, paths: list[str] | None, seconds: float
-) -> Iterator[tuple[Connection, Graph]]:
-    """For recall, which neither builds a graph nor fails for one."""
+def _for_recall(call: Call, project: Project, paths: list[str] | None, seconds: float) -> Iterator[Graph]:
+    """Yield the graph after at most `seconds` spent updating `paths`, or all files if `paths` is None.
+
+    The graph may be incomplete: recall neither waits for a build nor fails for lack of one.
+    """
     require_extra("code", "the code graph")
     root = _root_of(call, project)
-    with store.opened(call.home.settings.cache / project.id, _BRIEFLY) as database:
+    with store.opened(call.home.settings.cache / project.id, _SHORT_WAIT) as database:
         store.update(database, root, Deadline.after(seconds), paths)
-        yield database, Graph(database, files.printable(root))
+        yield Graph(database, files.printable(root))
 
 
 def attach(call: Call, project: Project, id: str) -> None:
-    with suppress(AfterwordError, OSError), _as_it_stands(call, project, None, 1) as (_, graph):
+    """Anchor one memory to the symbols that it names. Do nothing if the graph can't be read."""
+    with suppress(AfterwordError, OSError), _for_recall(call, project, None, 1) as graph:
         cards = filter(None, [call.home.gate(project).manifest.of(id)])
         anchors.attach(call.home, project.id, graph, cards)
 
@@ -134,26 +132,29 @@ def _files_of(known: Mapping[str, anchors.Anchors]) -> list[str]:
     return sorted({id.partition("::")[0] for own in known.values() for id in own.symbols})
 
 
-def _marks(graph: Graph, known: Mapping[str, anchors.Anchors]) -> dict[str, str]:
-    unparsed = {
-        path for path in _files_of(known) if path not in graph.files and Path(graph.tree, path).exists()
-    }
+def _staleness_in(graph: Graph, known: Mapping[str, anchors.Anchors]) -> dict[str, str]:
+    absent = (path for path in _files_of(known) if path not in graph.files)
+    unparsed = {path for path in absent if Path(graph.tree, path).exists()}
     return {id: anchors.staleness(graph, own, unparsed) for id, own in known.items()}
 
 
 def staleness(call: Call, project: Project, known: Mapping[str, anchors.Anchors]) -> dict[str, str]:
-    """Each memory's mark. Only their own files are read, unless a symbol has left its file."""
+    """Return why each memory is stale, by id, with an empty string for a memory that is not.
+
+    Only the files that the memories are anchored in are read, unless a symbol has left its file.
+    """
     marks: dict[str, str] = {}
     with suppress(AfterwordError, OSError):
         for only in (_files_of(known), None):
-            with _as_it_stands(call, project, only, 0.2) as (_, graph):
-                marks = _marks(graph, known)
+            with _for_recall(call, project, only, 0.2) as graph:
+                marks = _staleness_in(graph, known)
             if not any(mark.endswith(anchors.GONE) for mark in marks.values()):
                 break
     return marks
 
 
 def nearby(call: Call, project: Project, prompt: str, known: dict[str, anchors.Anchors]) -> dict[str, str]:
-    with suppress(AfterwordError, OSError), _as_it_stands(call, project, [], 0) as (_, graph):
+    """Return `anchors.nearby` for the graph as it is stored, or nothing if it can't be read."""
+    with suppress(AfterwordError, OSError), _for_recall(call, project, [], 0) as graph:
         return anchors.nearby(graph, prompt, known)
     return {}

@@ -1,7 +1,8 @@
-"""One tree as a graph. An edge is worked out when it is asked for, so an edit costs only its own file.
+"""The code graph of one tree, which is a checkout or a commit.
 
-Names are followed through scopes, imports and base classes. There are no types: `x.save()` is an edge only if
-the file and those that it imports have just one method of that name.
+An edge is worked out when it is asked for, so an edit costs only the parsing of its own file. Names are
+followed through scopes, imports and base classes. Types are not inferred: `x.save()` is an edge only if the
+file and the files that it imports have just one method of that name.
 """
 
 import posixpath
@@ -23,13 +24,15 @@ _SELF = ("self", "this", "cls", "Self")
 _CALLABLES = ("function", "method")
 _BASES = ("extends", "implements")
 _CONSTRUCTORS = ("__init__", "constructor")
-_HOPS = 5
-_REFERENCES = 5000
-_OF_BUILT_INS = re.compile(
+_MOST_HOPS = 5
+"""How many imports or base classes a name is followed through."""
+_MOST_REFERENCES = 5000
+_BUILT_IN_METHODS = re.compile(
     "get|set|add|pop|push|append|extend|update|items|keys|values|join|split|format|read|write|close|clear"
     "|copy|map|filter|find|index|insert|remove|replace|sort|strip|clone|len|iter|next"
 )
 Edge = tuple[str, Symbol]
+"""A relation, such as `calls`, and the symbol at its other end."""
 
 
 def _symbol(path: str, row: Row) -> Symbol:
@@ -38,12 +41,14 @@ def _symbol(path: str, row: Row) -> Symbol:
 
 
 def _outwards(name: str) -> list[str]:
-    """`a.b.c`, `a.b` and `a`."""
+    """Return a dotted name and each name that encloses it: `a.b.c`, `a.b` and `a`."""
     parts = name.split(".")
     return [".".join(parts[:size]) for size in range(len(parts), 0, -1)]
 
 
 class Graph:
+    """The symbols of one tree and the edges between them. `tree` is a checkout's path or a commit's id."""
+
     def __init__(self, database: Connection, tree: str) -> None:
         self._database, self.tree = database, tree
         query = (
@@ -58,7 +63,7 @@ class Graph:
         self._resolve = cache(self._resolution)
 
     def _manifest(self, path: str) -> str:
-        """Only a checkout's can be read."""
+        """Return the text of a go.mod or Cargo.toml. It is empty unless the tree is a checkout."""
         if (file := Path(self.tree, path)).is_absolute():
             with suppress(OSError, BadInput), inputs.open_regular(file) as opened:
                 return opened.read(100_000).decode(errors="replace")
@@ -84,12 +89,13 @@ class Graph:
         return Symbol(id=path, name=path, kind="file", path=path, doc=self.files[path]["doc"])
 
     def named(self, name: str) -> list[Symbol]:
-        """By its last part, or with any of the classes before it."""
+        """Return the symbols with this name, which may be qualified by the classes around them."""
         rows = self._where("definitions", "name = ?", name.rpartition(".")[2])
         found = (_symbol(row["path"], row) for row in rows)
         return [each for each in found if f".{each.name}".endswith(f".{name}")]
 
     def containing(self, text: str) -> list[Symbol]:
+        """Return the symbols whose qualified names contain `text`, in any case."""
         rows = self._where("definitions", "instr(lower(qualified), ?)", text.lower())
         return [_symbol(row["path"], row) for row in rows]
 
@@ -98,11 +104,11 @@ class Graph:
         return int(self._database.execute(query, [self.tree]).fetchone()[0])
 
     def _package(self, path: str) -> Sequence[str]:
-        """The files whose names it sees with no import."""
+        """Return the files whose names the file `path` sees without an import."""
         return self._modules.go_packages.get(posixpath.dirname(path), ()) if path.endswith(".go") else [path]
 
     def _module(self, path: str, each: Import) -> list[str]:
-        """The files that an import gives a name to, if it is a module and not a thing in one."""
+        """Return the files of the module that an import names, or none if it names a thing in a module."""
         if each.name in ("", "*"):
             return self._files_of(path, each.module)
         if path.endswith(".rs"):
@@ -113,7 +119,7 @@ class Graph:
         return []
 
     def _source(self, path: str, each: Import) -> list[str]:
-        """The files that an import takes from; none if it is from outside the tree."""
+        """Return the files that an import takes from, or none if they are outside the tree."""
         return self._module(path, each) or self._files_of(path, each.module)
 
     def _modules_named(self, path: str, alias: str) -> list[str]:
@@ -125,17 +131,17 @@ class Graph:
         return sorted(file for file in found if file != path and file in self.files)
 
     def _top(self, paths: Sequence[str], name: str, hops: int = 0) -> Symbol | None:
-        """What a name means at the top of some files, following what they import."""
+        """Return the symbol that a name means at the top level of some files, following their imports."""
         for path in paths:
             if found := self.defined_in(path).get(name):
                 return found
-        if hops >= _HOPS:
+        if hops >= _MOST_HOPS:
             return None
         imported = (self._through(path, each, name, hops) for path in paths for each in self._imports(path))
         return next(filter(None, imported), None)
 
     def _through(self, path: str, each: Import, name: str, hops: int) -> Symbol | None:
-        """What one import makes a name mean."""
+        """Return the symbol that one import binds to `name`, if any."""
         if each.name == "*":
             return self._top(self._files_of(path, each.module), name, hops + 2)
         if not each.name or each.alias != name:
@@ -147,20 +153,23 @@ class Graph:
         return found
 
     def _member(self, owner: Symbol, name: str, hops: int = 0, *, inherited: bool = False) -> Symbol | None:
-        if not inherited and (own := self._top(self._package(owner.path), f"{owner.name}.{name}", _HOPS)):
+        """Return a member of a class or of its bases. With `inherited`, look only in the bases."""
+        if not inherited and (
+            own := self._top(self._package(owner.path), f"{owner.name}.{name}", _MOST_HOPS)
+        ):
             return own
-        if hops >= _HOPS:
+        if hops >= _MOST_HOPS:
             return None
         members = (self._member(base, name, hops + 1) for _, base in self.edges_from(owner, _BASES))
         return next(filter(None, members), None)
 
     def _is_foreign(self, path: str, dotted: str) -> bool:
-        """Whether it starts with something that is imported from outside the tree."""
+        """Return whether a dotted name starts with something imported from outside the tree."""
         own = [each for each in self._imports(path) if f"{dotted}.".startswith(f"{each.alias}.")]
         return bool(own) and not any(self._source(path, each) for each in own)
 
     def _resolution(self, path: str, source: str, qualifier: str, name: str) -> Symbol | None:
-        """What `qualifier.name` means within the definition `source`."""
+        """Return the symbol that `qualifier.name` means within the definition `source`."""
         if not qualifier:
             return self._of_plain_name(path, source, name)
         if source and qualifier in (*_SELF, "super"):
@@ -176,7 +185,7 @@ class Graph:
         if owner and owner.kind not in (*_CALLABLES, "constant"):
             return self._member(owner, name)
         is_imported = any(each.alias == qualifier for each in self._imports(path))
-        if _OF_BUILT_INS.fullmatch(name) or (is_imported and not owner):
+        if _BUILT_IN_METHODS.fullmatch(name) or (is_imported and not owner):
             return None
         return self._only_method(path, name)
 
@@ -195,22 +204,25 @@ class Graph:
         return None if inherited else own.get(f"{source.partition('.')[0]}.{name}")
 
     def _owner(self, path: str, source: str, qualifier: str) -> Symbol | None:
-        """What a qualifier itself means."""
+        """Return the symbol that a qualifier itself means."""
         before, _, last = qualifier.replace("::", ".").rpartition(".")
         if last in ("?", "") or before in _SELF:
             return None
-        return self._resolution(
-            path, source, before.replace(".", "::") if path.endswith(".rs") else before, last
-        )
+        outer = before.replace(".", "::") if path.endswith(".rs") else before
+        return self._resolution(path, source, outer, last)
 
     def _only_method(self, path: str, name: str) -> Symbol | None:
+        """Return the method of this name, if the file and its imports define exactly one."""
         near = {*self._package(path), *self.imported_by_file(path)}
         symbols = (each for file in near for each in self.defined_in(file).values())
         methods = [each for each in symbols if each.kind == "method" and each.name.endswith(f".{name}")]
         return methods[0] if len(methods) == 1 else None
 
     def _target(self, path: str, row: Row) -> Symbol | None:
-        """A base class is looked up from outside the class, which may have its name."""
+        """Return the symbol that a row of `refs` refers to.
+
+        A base class is looked up from outside the class that extends it, which may have the same name.
+        """
         qualifier, name = row["qualifier"], row["name"]
         if row["relation"] == "calls":
             return self._resolve(path, row["source"], qualifier, name)
@@ -219,12 +231,10 @@ class Graph:
         return self._resolve(path, "", "", name)
 
     def edges_from(self, symbol: Symbol, relations: Sequence[str] = ("calls", *_BASES)) -> list[Edge]:
+        """Return what a symbol calls, extends or implements. Calling a class calls its constructor too."""
         source = "" if symbol.kind == "file" else symbol.name
-        rows = (
-            row
-            for row in self._rows("refs", symbol.path)
-            if row["source"] == source and row["relation"] in relations
-        )
+        refs = self._rows("refs", symbol.path)
+        rows = (row for row in refs if row["source"] == source and row["relation"] in relations)
         found = [(row["relation"], self._target(symbol.path, row)) for row in rows]
         found += [
             (relation, self.defined_in(each.path).get(f"{each.name}.{name}"))
@@ -235,7 +245,7 @@ class Graph:
         return list(dict.fromkeys((relation, each) for relation, each in found if each and each != symbol))
 
     def _aliases(self, symbol: Symbol) -> set[str]:
-        """All that it may be called in the tree."""
+        """Return every name by which the tree may refer to a symbol."""
         name = symbol.name.rpartition(".")[2]
         found = {name, *(row["alias"] for row in self._where("imports", "name = ?", name))}
         if Import("", name, DEFAULT) in self._imports(symbol.path):
@@ -246,12 +256,13 @@ class Graph:
         return found
 
     def edges_to(self, symbol: Symbol) -> list[Edge]:
+        """Return what calls, extends or implements a symbol."""
         outer, _, name = symbol.name.rpartition(".")
         found: list[Edge] = []
         if name in _CONSTRUCTORS and (owner := self.defined_in(symbol.path).get(outer)):
             found += [edge for edge in self.edges_to(owner) if edge[0] == "calls"]
         for alias in self._aliases(symbol):
-            for row in islice(self._where("refs", "name = ?", alias), _REFERENCES):
+            for row in islice(self._where("refs", "name = ?", alias), _MOST_REFERENCES):
                 if self._target(row["path"], row) == symbol:
                     user = self._top([row["path"]], row["source"]) or self.file(row["path"])
                     found.append((row["relation"], user))

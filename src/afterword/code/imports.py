@@ -17,12 +17,13 @@ _REQUIRE = re.compile(r"\brequire\s*\(")
 class Import(NamedTuple):
     module: str
     name: str
-    """Empty for the module itself, and * for all that it has."""
+    """The name that is imported. It is empty for the module itself, and `*` for all that it has."""
     alias: str
-    """What it is called here."""
+    """The name that the importing file uses."""
 
 
 def _aliased(items: str, word: str = " as ") -> Iterator[tuple[str, str]]:
+    """Yield the name and the alias of each item in a list such as `a, b as c`."""
     for item in filter(None, (" ".join(each.split()) for each in items.split(","))):
         name, _, alias = item.removeprefix("type ").partition(word)
         yield name.strip(), (alias or name).strip()
@@ -37,7 +38,10 @@ def of_python(text: str) -> Iterator[Import]:
 
 
 def of_script(text: str) -> Iterator[Import]:
-    """A default export is an import from the file itself, under the name `default`."""
+    """Yield the imports of a JavaScript or TypeScript statement.
+
+    A default export counts as an import from the file itself, under the name `default`.
+    """
     if exported := _DEFAULT_EXPORT.match(text):
         yield Import("", exported[1] or DEFAULT, DEFAULT)
         return

@@ -1,4 +1,7 @@
-"""What to look for in each language's syntax tree. A language is a row here, and its imports a function."""
+"""What to look for in each language's syntax tree.
+
+To add a language, add a row here and a function in `imports`.
+"""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -9,9 +12,14 @@ from afterword.code.imports import Import
 
 class Language(NamedTuple):
     package: str
+    """The name of the grammar's package, after `tree_sitter_`."""
     grammar: str
+    """The function in that package that returns the grammar."""
     query: str
-    """A definition is captured by its kind, with its `name`; a `scope` only holds others."""
+    """A tree-sitter query, which captures each definition by its kind, together with its `name`.
+
+    A `scope` is no definition itself, and only holds others.
+    """
     imports: Callable[[str], Iterator[Import]]
 
 

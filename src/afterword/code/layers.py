@@ -8,7 +8,7 @@ Needs = Mapping[str, Sequence[str]]
 
 
 def _depth_first(start: str, edges: Needs, seen: set[str]) -> Iterator[str]:
-    """Each file that is not yet seen, after all that it leads to."""
+    """Yield each file that `start` leads to and that is not yet seen, after the files that it leads to."""
     stack = [] if start in seen else [(start, iter(edges[start]))]
     seen.add(start)
     while stack:
@@ -22,7 +22,10 @@ def _depth_first(start: str, edges: Needs, seen: set[str]) -> Iterator[str]:
 
 
 def _cycles(needs: Needs) -> Iterator[list[str]]:
-    """The groups of files that need one another, each after all that it needs (Kosaraju's algorithm)."""
+    """Yield the groups of files that import one another, by Kosaraju's algorithm.
+
+    Each group comes after all the groups that it imports.
+    """
     needed_by = defaultdict(list)
     for file, others in needs.items():
         for other in others:
@@ -36,7 +39,7 @@ def _cycles(needs: Needs) -> Iterator[list[str]]:
 
 
 def arrange(needs: Needs) -> list[list[str]]:
-    """In layers, each of which imports only from itself and those before it."""
+    """Return the files in layers, each of which imports only from itself and the layers before it."""
     levels: dict[str, int] = {}
     layers: dict[int, list[str]] = defaultdict(list)
     for group in _cycles(needs):

@@ -14,7 +14,7 @@ class Modules:
     """Finds the files of a module among those of one tree."""
 
     def __init__(self, paths: Collection[str], read: Callable[[str], str]) -> None:
-        """`read` gives the text of a go.mod or a Cargo.toml, or nothing."""
+        """`read` returns the text of a go.mod or a Cargo.toml, or an empty string if there is none."""
         self._paths, self._read = paths, cache(read)
 
     @cached_property
@@ -26,6 +26,7 @@ class Modules:
 
     @cached_property
     def go_packages(self) -> dict[str, list[str]]:
+        """The Go files in each folder."""
         found = defaultdict(list)
         for path in (path for path in self._paths if path.endswith(".go")):
             found[posixpath.dirname(path)].append(path)
@@ -33,7 +34,7 @@ class Modules:
 
     @cached_property
     def _go_folders(self) -> dict[str, str]:
-        """By the path that each is imported with."""
+        """The folder of each Go package, by its import path."""
         found = {}
         for folder in self.go_packages:
             parts = folder.split("/") if folder else []
@@ -46,7 +47,7 @@ class Modules:
 
     @cached_property
     def _crates(self) -> dict[str, str]:
-        """Each library's source folder, by its name."""
+        """The source folder of each Rust library, by the crate's name."""
         found = {}
         for folder in map(posixpath.dirname, self._by_name.get("lib.rs", ())):
             text = self._read(posixpath.join(posixpath.dirname(folder), "Cargo.toml"))
@@ -55,7 +56,11 @@ class Modules:
         return found
 
     def _of_go(self, module: str) -> list[str]:
-        """With no go.mod, a path's end has to do. The standard library's have no dot at their start."""
+        """Return the files of a Go package.
+
+        With no go.mod, the end of the import path is matched against the folders. A path with no dot in its
+        first part is the standard library's, and matches none.
+        """
         if self._go_folders:
             return self.go_packages[self._go_folders[module]] if module in self._go_folders else []
         parts = module.split("/")
@@ -63,10 +68,14 @@ class Modules:
         return next((self.go_packages[tail] for tail in tails if tail in self.go_packages), [])
 
     def _first(self, *paths: str) -> list[str]:
+        """Return a list of the first of these paths that is in the tree, or an empty list."""
         return [path for path in map(posixpath.normpath, paths) if path in self._paths][:1]
 
     def _nearest(self, importer: str, *endings: str) -> list[str]:
-        """Of those that end so. Its root is no Python package, or `json` would find any json.py."""
+        """Return a list of the file nearest to `importer` that has one of these endings, if any.
+
+        The folder before the ending must not be a Python package, or `json` would find any json.py.
+        """
         found = []
         for ending in endings:
             for path in self._by_name.get(posixpath.basename(ending), ()):
@@ -76,6 +85,7 @@ class Modules:
         return sorted(found, key=lambda path: (-len(posixpath.commonpath([path, importer])), len(path)))[:1]
 
     def files(self, importer: str, module: str) -> list[str]:
+        """Return the files that `module` means in the file `importer`, or none if it is outside the tree."""
         match posixpath.splitext(importer)[1]:
             case ".py" | ".pyi":
                 return self._of_python(importer, module)

@@ -1,4 +1,4 @@
-"""One file's definitions, references and imports. Only this module needs the `code` extra."""
+"""Parsing one file into its definitions, references and imports. Only this module needs the `code` extra."""
 
 import hashlib
 import re
@@ -20,9 +20,9 @@ from afterword.gate.redaction import redact
 
 _RELATIONS = ("calls", "extends", "implements")
 _KINDS = ("function", "class", "struct", "interface", "trait", "enum", "scope", "type", "constant")
-"""Of two captures of one node, the earlier kind counts."""
+"""The kinds of definition. If a node is captured as two kinds, the earlier in this list counts."""
 _DEPTH = 200
-"""What is nested deeper is left out, as finding a node's parent takes a walk from the root."""
+"""Nodes nested deeper than this are left out, because finding a node's parent takes a walk from the root."""
 _COMMENT_LINES = 500
 _DOTTED = re.compile(
     rb"(?:([\w\x80-\xff$.:]{1,100}?)\??(?:\.|::))?([\w\x80-\xff$#]+)(?:(?:::)?[<\[].*)?", re.S
@@ -30,7 +30,7 @@ _DOTTED = re.compile(
 _LAST = re.compile(rb"\.\s*([\w\x80-\xff$#]+)\Z")
 _OF_RESULT = re.compile(rb"([\w\x80-\xff$.]{1,100})\(")
 _PATH_BEFORE = re.compile(rb"(?:[\w\x80-\xff]*(?:\.|::))*\Z")
-_MARKS = re.compile(r"""^[rbu]?["']+|["']+$|^\s*(?:/[/*!]+|\*+/?|#)|\*/""", re.M)
+_COMMENT_MARKS = re.compile(r"""^[rbu]?["']+|["']+$|^\s*(?:/[/*!]+|\*+/?|#)|\*/""", re.M)
 
 
 class Definition(NamedTuple):
@@ -46,10 +46,13 @@ class Definition(NamedTuple):
 
 class Reference(NamedTuple):
     source: str
-    """The definition that it is in; empty at the top of the file."""
+    """The definition that holds the reference. It is empty at the top level of the file."""
     relation: str
     qualifier: str
-    """What stands before the name: empty for nothing, `f()` for what f leads to, and ? for any other."""
+    """What stands before the name, if anything.
+
+    It is a dotted name, `f()` for an expression that starts with a call of f, or `?` for anything else.
+    """
     name: str
 
 
@@ -61,28 +64,27 @@ class Parsed(NamedTuple):
 
 
 class _Scope(NamedTuple):
-    """A definition, as what is inside it sees it."""
+    """A definition, as the code inside it sees it."""
 
     end: int
     name: str = ""
     kind: str = ""
     own: str = ""
-    """Its word for "self"."""
+    """The name that stands for `self` here, which is the receiver of a Go method."""
     parameters: frozenset[str] = frozenset()
 
 
 class _Capture(NamedTuple):
     node: Node
     what: str
-    """A relation, a kind, `import` or `block`."""
+    """A relation, a kind of definition, `import` or `block`."""
     parts: dict[str, list[Node]]
 
 
 @cache
-def _tools(language: Language) -> tuple[tree_sitter.Parser, tree_sitter.Query]:
-    grammar = tree_sitter.Language(
-        getattr(import_module(f"tree_sitter_{language.package}"), language.grammar)()
-    )
+def _parser_and_query(language: Language) -> tuple[tree_sitter.Parser, tree_sitter.Query]:
+    package = import_module(f"tree_sitter_{language.package}")
+    grammar = tree_sitter.Language(getattr(package, language.grammar)())
     return tree_sitter.Parser(grammar), tree_sitter.Query(grammar, language.query)
 
 
@@ -91,7 +93,7 @@ def _text(node: Node | None) -> str:
 
 
 def _first_sentence(comment: str) -> str:
-    paragraph = _MARKS.sub("", comment[:600]).strip().partition("\n\n")[0]
+    paragraph = _COMMENT_MARKS.sub("", comment[:600]).strip().partition("\n\n")[0]
     return redact(one_line(re.split(r"(?<=\.)\s", paragraph)[0], 160))
 
 
@@ -121,7 +123,7 @@ def _comment_above(node: Node) -> str:
 
 
 def _digest(node: Node, data: bytes, block_ends: Sequence[int]) -> str:
-    """Layout is left out, but for where each of Python's blocks ends."""
+    """Return a digest of a definition. It ignores layout, except for where Python's blocks end."""
     inner = block_ends[bisect_right(block_ends, node.start_byte) : bisect_left(block_ends, node.end_byte + 1)]
     pieces = (data[start:end] for start, end in pairwise([node.start_byte, *inner, node.end_byte]))
     return hashlib.sha256(b"\0".join(b"".join(piece.split()) for piece in pieces)).hexdigest()[:12]
@@ -154,12 +156,12 @@ def _definition(
 
 
 def _merged(first: Definition, second: Definition) -> Definition:
-    """An overload, or a property's setter, is a part of the first of its name."""
+    """Fold an overload, or a property's setter, into the first definition of its name."""
     return first._replace(digest=f"{int(first.digest, 16) ^ int(second.digest, 16):012x}")
 
 
-def _named(text: bytes) -> tuple[str, str] | None:
-    """`a.b.c` is c of a.b, and `f().c` is c of something."""
+def _qualifier_and_name(text: bytes) -> tuple[str, str] | None:
+    """Split a reference into its qualifier and its name: `a.b` and `c` for `a.b.c`."""
     if len(text) < 300 and (found := _DOTTED.fullmatch(text)):
         return (found[1] or b"").decode(), found[2].decode()
     if text.startswith(b"super().") and (found := _LAST.match(text, 7)):
@@ -169,8 +171,11 @@ def _named(text: bytes) -> tuple[str, str] | None:
     return (qualifier, found[1].decode()) if (found := _LAST.search(text[-100:])) else None
 
 
-def _written(node: Node, data: bytes) -> bytes:
-    """A Rust macro holds only tokens, of which a name before a bracket is a call."""
+def _reference_text(node: Node, data: bytes) -> bytes:
+    """Return the source text of a reference, or nothing if the node is no reference after all.
+
+    A Rust macro holds only tokens, and among those a name before a bracket is a call.
+    """
     if not node.parent or node.parent.type != "token_tree":
         return data[node.start_byte : node.end_byte]
     owner = node.parent
@@ -183,14 +188,14 @@ def _written(node: Node, data: bytes) -> bytes:
 
 
 def _parameters(function: Node) -> set[str]:
-    """Python's, less those that stand for its class."""
+    """Return the names of a Python function's parameters, without `self` and `cls`."""
     listed = function.child_by_field_name("parameters")
     names = (re.match(r"\**(\w+)", _text(each)) for each in (listed.named_children if listed else ()))
     return {found[1] for found in names if found} - {"self", "cls"}
 
 
 def _decorated(node: Node) -> str:
-    """The name of the definition that it is the decorator of."""
+    """Return the name of the definition that a node decorates, or an empty string."""
     above = node.parent.parent if node.parent and node.parent.type == "call" else node.parent
     whole = above.parent if above and above.type == "decorator" else None
     definition = whole.child_by_field_name("definition") if whole else None
@@ -198,7 +203,7 @@ def _decorated(node: Node) -> str:
 
 
 def _reference(node: Node, data: bytes, relation: str, scope: _Scope) -> Reference | None:
-    if not (named := _named(_written(node, data))):
+    if not (named := _qualifier_and_name(_reference_text(node, data))):
         return None
     qualifier, name = named
     if re.split(r"[.(]", qualifier or name)[0] in scope.parameters:
@@ -210,20 +215,18 @@ def _reference(node: Node, data: bytes, relation: str, scope: _Scope) -> Referen
 
 
 def _first_error(node: Node) -> int:
+    """Return the line of the first syntax error."""
     while not node.is_error and (inner := next((each for each in node.children if each.has_error), None)):
         node = inner
     return node.start_point.row + 1
 
 
 def _captures(query: tree_sitter.Query, root: Node) -> list[_Capture]:
-    """In the order of the file, each before those inside it."""
+    """Return the query's captures in the order of the file, each before the captures inside it."""
 
     def order(each: _Capture) -> tuple[int, int, int]:
-        return (
-            each.node.start_byte,
-            -each.node.end_byte,
-            _KINDS.index(each.what) if each.what in _KINDS else -1,
-        )
+        precedence = _KINDS.index(each.what) if each.what in _KINDS else -1
+        return each.node.start_byte, -each.node.end_byte, precedence
 
     found = []
     cursor = tree_sitter.QueryCursor(query)
@@ -235,11 +238,13 @@ def _captures(query: tree_sitter.Query, root: Node) -> list[_Capture]:
 
 
 def _scope(capture: _Capture, outer: _Scope, *, is_python: bool) -> _Scope:
-    """A method of Go stands outside its type, which its receiver names: `(c *Cart)`."""
+    """Return the scope that a definition opens.
+
+    A Go method stands outside its type, so the type is taken from the receiver, as in `(c *Cart)`.
+    """
     node, kind, parts = capture
-    receiver = (
-        re.findall(r"\w+", _text(parts["receiver"][0]).partition("[")[0]) if "receiver" in parts else []
-    )
+    declared = _text(parts["receiver"][0]) if "receiver" in parts else ""
+    receiver = re.findall(r"\w+", declared.partition("[")[0])
     name = re.split("[:& ]", _text(parts["name"][0]).partition("<")[0])[-1][:200]
     is_in_type = receiver or outer.kind not in ("", "function", "method", "constant")
     return _Scope(
@@ -259,7 +264,7 @@ def _top_comment(root: Node) -> str:
 def parse(data: bytes, suffix: str) -> Parsed:
     language = LANGUAGES[suffix]
     is_python = language.package == "python"
-    parser, query = _tools(language)
+    parser, query = _parser_and_query(language)
     root = parser.parse(data).root_node
     if root.has_error:
         raise BadInput("it does not parse", _first_error(root))

@@ -1,4 +1,4 @@
-"""A model writes a page's prose once. After that it may only correct what a change has made false."""
+"""The prose of the wiki's pages. A model writes it once, and then only corrects what has become false."""
 
 from pathlib import Path
 
@@ -19,8 +19,9 @@ from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.frontmatter import Value
 from afterword.vault.git import read_blobs
 
-_CHARS = 3000
+_PAGE_CHARS = 3000
 _CORRECTED_CHARS = 500
+"""The longest passage that one correction may remove or insert."""
 
 
 class _Prose(Struct):
@@ -62,7 +63,10 @@ def _source(wiki: Wiki, root: Path, path: str) -> str:
 
 
 def _change(wiki: Wiki, root: Path, path: str, prose: Note) -> str:
-    """A diff if git still has the file as it was, and else the symbols that changed, as they are now."""
+    """Return what has changed in the code since the prose was written.
+
+    This is a diff if git still has the old file, and otherwise the present source of the changed symbols.
+    """
     old = read_blobs(root, [dict(prose.properties).get("blob", "")])
     source = _source(wiki, root, path)
     if source and old:
@@ -73,6 +77,7 @@ def _change(wiki: Wiki, root: Path, path: str, prose: Note) -> str:
 
 
 def _corrected(text: str, answer: _Corrections, found: Learned) -> str:
+    """Return the text with the model's corrections. Those that can't be applied go in `found.dropped`."""
     for each in answer.corrections:
         is_short = max(len(each.false), len(each.true)) <= _CORRECTED_CHARS
         if is_short and each.false.strip() and text.count(each.false) == 1:
@@ -84,6 +89,7 @@ def _corrected(text: str, answer: _Corrections, found: Learned) -> str:
 
 
 def _refreshed(wiki: Wiki, root: Path, path: str, model: Model, prose: Note, found: Learned) -> str:
+    """Return the corrected prose, or an empty string if the code is unchanged or there is no answer."""
     if not (changed := wiki.changes(path, prose)):
         return ""
     now = wiki.anchors(path)
@@ -103,7 +109,7 @@ def _written(wiki: Wiki, root: Path, path: str, model: Model, id: str) -> str:
         "source": _source(wiki, root, path)[: 2 * model.room // 3],
     }
     answer = model.decide(_DESCRIBE, message, [id])
-    return answer.text[:_CHARS] if answer else ""
+    return answer.text[:_PAGE_CHARS] if answer else ""
 
 
 def _draft(wiki: Wiki, path: str, model: Model, id: str, text: str) -> Draft:
@@ -117,6 +123,7 @@ def _draft(wiki: Wiki, path: str, model: Model, id: str, text: str) -> Draft:
 
 
 def bring_up_to_date(wiki: Wiki, root: Path, path: str, model: Model, *, write_new: bool) -> Learned:
+    """Correct a page's prose or, with `write_new`, write it if the page has none."""
     found = Learned()
     prose, id = wiki.prose(path), wiki.id_of(path, wiki.branch)
     if not generated.may_keep(wiki.gate, id, AUTOMATIC):

@@ -1,4 +1,4 @@
-"""What can be asked of a graph, each answered as text and as records."""
+"""The questions that can be asked of a graph. Each is answered both as text and as records."""
 
 import re
 from collections import Counter, deque
@@ -13,9 +13,10 @@ from afterword.core.code import GraphAnswer, Symbol
 from afterword.core.errors import NotFound, UsageError
 
 _LISTED = 50
-_REACHED = 300
-_SEARCHED = 20_000
-_STOPS = 20
+"""The most symbols that `find` lists, and the most members that `neighborhood` starts from."""
+_MOST_REACHED = 300
+_MOST_SEARCHED = 20_000
+_TOUR_STOPS = 20
 _PASSIVE = {"calls": "called by", "extends": "extended by", "implements": "implemented by"}
 _TESTS = re.compile(r"(?:^|/)(?:tests?|__tests__|spec)/|(?:^|/)test_|[._](?:test|spec)\.")
 
@@ -27,13 +28,16 @@ def _line(each: Symbol) -> str:
     return f"{indent}{relation}{each.id}{where}"
 
 
-def _answer(title: str, symbols: Sequence[Symbol], most: int = _REACHED) -> GraphAnswer:
+def _answer(title: str, symbols: Sequence[Symbol], most: int = _MOST_REACHED) -> GraphAnswer:
     more = [f"… and {len(symbols) - most:,} more"] if len(symbols) > most else []
     return GraphAnswer("\n".join([title, *map(_line, symbols[:most]), *more]) + "\n", list(symbols[:most]))
 
 
-def _one(graph: Graph, name: str) -> Symbol:
-    """A file, `PATH::NAME`, or a name that only one definition has outside the tests."""
+def _symbol_named(graph: Graph, name: str) -> Symbol:
+    """Return the symbol that a user means.
+
+    `name` is a file, `PATH::NAME`, or a name that only one definition outside the tests has.
+    """
     path, _, own = name.removeprefix("./").rpartition("::")
     if not path and own in graph.files:
         return graph.file(own)
@@ -50,6 +54,7 @@ def _one(graph: Graph, name: str) -> Symbol:
 
 
 def find(graph: Graph, text: str) -> GraphAnswer:
+    """List the symbols and files whose names contain `text`, with exact matches first."""
     if not text.strip():
         raise UsageError("give a part of a name to look for.")
 
@@ -62,14 +67,15 @@ def find(graph: Graph, text: str) -> GraphAnswer:
     return _answer(f"{len(found):,} found.", found, _LISTED)
 
 
-def _as(relation: str, symbols: Iterable[Symbol]) -> list[Symbol]:
+def _related_as(relation: str, symbols: Iterable[Symbol]) -> list[Symbol]:
     return [replace(each, relation=relation) for each in symbols]
 
 
 def _around(graph: Graph, symbol: Symbol) -> Iterator[Symbol]:
+    """Yield the symbols one edge away from a symbol, in both directions."""
     if symbol.kind == "file":
-        yield from _as("imports", map(graph.file, graph.imported_by_file(symbol.path)))
-        yield from _as("imported by", map(graph.file, graph.importers(symbol.path)))
+        yield from _related_as("imports", map(graph.file, graph.imported_by_file(symbol.path)))
+        yield from _related_as("imported by", map(graph.file, graph.importers(symbol.path)))
     else:
         yield from (replace(each, relation=relation) for relation, each in graph.edges_from(symbol))
         yield from (replace(each, relation=_PASSIVE[relation]) for relation, each in graph.edges_to(symbol))
@@ -81,31 +87,28 @@ def _members(graph: Graph, symbol: Symbol) -> list[Symbol]:
 
 
 def show(graph: Graph, name: str) -> GraphAnswer:
-    symbol = _one(graph, name)
+    """Describe a symbol, with its members and the symbols one edge away."""
+    symbol = _symbol_named(graph, name)
     title = "\n".join(filter(None, (_line(symbol), symbol.signature, symbol.doc)))
-    found = _answer(title, [*_as("has", _members(graph, symbol)), *_around(graph, symbol)])
+    found = _answer(title, [*_related_as("has", _members(graph, symbol)), *_around(graph, symbol)])
     return replace(found, symbols=[symbol, *found.symbols])
 
 
 def neighborhood(graph: Graph, name: str) -> GraphAnswer:
-    """One step each way from it and from all that it holds."""
-    symbol = _one(graph, name)
-    inside = [
-        each
-        for each in graph.defined_in(symbol.path).values()
-        if symbol.kind == "file" or each.name.startswith(f"{symbol.name}.")
-    ]
+    """List a symbol's members, and all that is one edge away from the symbol or from a member."""
+    symbol = _symbol_named(graph, name)
+    defined = graph.defined_in(symbol.path).values()
+    inside = [each for each in defined if symbol.kind == "file" or each.name.startswith(f"{symbol.name}.")]
     own = {each.id for each in (symbol, *inside)}
-    near = (
-        each for start in (symbol, *inside[:_LISTED]) for each in _around(graph, start) if each.id not in own
-    )
-    return _answer(f"Around {symbol.id}:", [*_as("has", inside), *dict.fromkeys(near)])
+    starts = symbol, *inside[:_LISTED]
+    near = (each for start in starts for each in _around(graph, start) if each.id not in own)
+    return _answer(f"Around {symbol.id}:", [*_related_as("has", inside), *dict.fromkeys(near)])
 
 
 def _spread(
     starts: Iterable[Symbol], edges: Callable[[Symbol], list[Edge]]
 ) -> Iterator[tuple[Symbol, Symbol]]:
-    """Breadth first: each symbol reached, and the one that it was reached from."""
+    """Yield each symbol that the edges reach, breadth first, with the symbol that it was reached from."""
     waiting = deque(starts)
     seen = {each.id for each in waiting}
     while waiting:
@@ -122,31 +125,34 @@ def _with_members(graph: Graph, symbol: Symbol) -> list[Symbol]:
 
 
 def impact(graph: Graph, name: str) -> GraphAnswer:
-    symbol = _one(graph, name)
-    reached = _spread(
-        _with_members(graph, symbol), lambda each: [] if each.kind == "file" else graph.edges_to(each)
-    )
-    found = [each for each, _ in islice(reached, _REACHED)]
+    """List what depends on a symbol, directly or not, the nearest first."""
+    symbol = _symbol_named(graph, name)
+    starts = _with_members(graph, symbol)
+    reached = _spread(starts, lambda each: [] if each.kind == "file" else graph.edges_to(each))
+    found = [each for each, _ in islice(reached, _MOST_REACHED)]
     importers = graph.importers(symbol.path) if symbol.kind == "file" else ()
     found += [replace(graph.file(path), relation="imports", depth=1) for path in importers]
-    count = f"At least {len(found)}" if len(found) >= _REACHED else str(len(found))
+    count = f"At least {len(found)}" if len(found) >= _MOST_REACHED else str(len(found))
     return _answer(f"{count} depend on {symbol.id}, the nearest first.", found)
 
 
 def path(graph: Graph, start: str, end: str) -> GraphAnswer:
-    """By calls and inheritance, or between files by imports; in either direction."""
+    """Find a path between two symbols, in either direction.
+
+    The path follows calls, inheritance and membership or, between files, imports.
+    """
 
     def edges(each: Symbol) -> list[Edge]:
         if each.kind == "file":
             return [("imports", graph.file(file)) for file in graph.imported_by_file(each.path)]
         return [*graph.edges_from(each), *(("has", member) for member in _members(graph, each))]
 
-    pair = _one(graph, start), _one(graph, end)
+    pair = _symbol_named(graph, start), _symbol_named(graph, end)
     if "file" in (pair[0].kind, pair[1].kind):
         pair = graph.file(pair[0].path), graph.file(pair[1].path)
     for first, last in (pair, pair[::-1]):
         came_from = {}
-        for each, before in islice(_spread([first], edges), _SEARCHED):
+        for each, before in islice(_spread([first], edges), _MOST_SEARCHED):
             came_from[each.id] = before
             if each.id == last.id:
                 way = [each]
@@ -157,7 +163,10 @@ def path(graph: Graph, start: str, end: str) -> GraphAnswer:
 
 
 def _layers(graph: Graph) -> tuple[list[list[str]], Counter[str]]:
-    """Each layer's files with the most imported first, and how often each is. Tests are left out."""
+    """Return the layers of files, and how often each file is imported.
+
+    Within a layer, the most imported file comes first. Tests are left out.
+    """
     own = {path for path in graph.files if not _TESTS.search(path)}
     needs = {path: [each for each in graph.imported_by_file(path) if each in own] for path in sorted(own)}
     uses = Counter(each for some in needs.values() for each in some)
@@ -174,8 +183,9 @@ def layers(graph: Graph) -> GraphAnswer:
 
 
 def tour(graph: Graph) -> GraphAnswer:
+    """Suggest an order to read the code in: the most imported files of each layer, from the bottom up."""
     found, uses = _layers(graph)
-    of_each = max(1, _STOPS // max(len(found), 1))
+    of_each = max(1, _TOUR_STOPS // max(len(found), 1))
     stops = [graph.file(path) for layer in found for path in islice(filter(graph.defined_in, layer), of_each)]
     lines = ["An order to read it in, from the foundations up:"]
     for place, stop in enumerate(stops, 1):
@@ -197,12 +207,11 @@ def _differences(before: dict[str, Symbol], after: dict[str, Symbol]) -> Iterato
 
 
 def diff(old: Graph, new: Graph) -> GraphAnswer:
+    """List the symbols that were added, removed or changed between two trees."""
     found: list[Symbol] = []
     for file in sorted(old.files.keys() | new.files.keys()):
-        is_same = (
-            file in old.files and file in new.files and old.files[file]["blob"] == new.files[file]["blob"]
-        )
-        if not is_same:
+        is_in_both = file in old.files and file in new.files
+        if not is_in_both or old.files[file]["blob"] != new.files[file]["blob"]:
             found += _differences(old.defined_in(file), new.defined_in(file))
     counts = Counter(each.relation for each in found)
     title = ", ".join(f"{counts[each]} {each}" for each in ("added", "removed", "changed"))

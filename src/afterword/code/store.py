@@ -1,6 +1,7 @@
-"""The parsed files of a project, by content, and the trees that they make up: each checkout, and each commit.
+"""The graph's database: a project's parsed files, and the trees (checkouts and commits) that they make up.
 
-Content is named as git names it, so a commit's snapshot reads only the files that no tree has had yet.
+A file's content is named by its git hash, so a commit's snapshot parses only the files that no other tree
+has.
 """
 
 import hashlib
@@ -51,15 +52,15 @@ _SCHEMA = """
 """
 _MOST_BYTES = 1_000_000
 _MOST_FILES = 100_000
-_COMMITS = 50
-_BATCH = 100
-_NOT_OURS = frozenset({"node_modules", "vendor", "site-packages", "__pycache__"})
+_COMMITS_KEPT = 50
+_FILES_PER_TRANSACTION = 100
+_SKIPPED_FOLDERS = frozenset({"node_modules", "vendor", "site-packages", "__pycache__"})
 _SETTLED_NS = 50_000_000
 
 
 @contextmanager
 def opened(folder: Path, wait: float) -> Iterator[Connection]:
-    """A damaged one is deleted, so that the next call builds it again."""
+    """Open the graph's database. A damaged database is deleted, so that the next call builds it again."""
     path = files.make_folder(folder) / GRAPH_FILE
     try:
         with closing(sqlite.connect(path, [_SCHEMA], wait)) as database:
@@ -77,7 +78,7 @@ def opened(folder: Path, wait: float) -> Iterator[Connection]:
 
 def _is_code(path: str) -> bool:
     is_known = posixpath.splitext(path)[1] in LANGUAGES and not path.endswith(".min.js")
-    return is_known and path.isprintable() and _NOT_OURS.isdisjoint(path.split("/"))
+    return is_known and path.isprintable() and _SKIPPED_FOLDERS.isdisjoint(path.split("/"))
 
 
 def _git(root: Path, *arguments: str) -> str:
@@ -93,14 +94,19 @@ def _paths(root: Path) -> list[str]:
     return paths
 
 
-def _known(database: Connection, hash: str, path: str) -> int | None:
+def _blob_id(database: Connection, hash: str, path: str) -> int | None:
+    """Return the id of the row in `blobs` for this content, or None if it has not been parsed."""
     query = "SELECT id FROM blobs WHERE hash = ? AND suffix = ?"
     found: int | None = next(database.execute(query, [hash, posixpath.splitext(path)[1]]), [None])[0]
     return found
 
 
 def _add(database: Connection, hash: str, path: str, data: bytes) -> int:
-    """`line` is where it fails to parse, or 0 if it is too large to try."""
+    """Parse and store a file's content, and return the id of its row in `blobs`.
+
+    The row's `line` is NULL if the file parsed, the line of its syntax error if it has one, and 0 if it is
+    too large or no text.
+    """
     from afterword.code.parser import Parsed, parse
 
     suffix = posixpath.splitext(path)[1]
@@ -126,7 +132,7 @@ def _add(database: Connection, hash: str, path: str, data: bytes) -> int:
 
 
 def _read(root: Path, path: str) -> bytes | None:
-    """A link is not followed, as it could lead anywhere."""
+    """Return a file's bytes, or None if it can't be read. A link is not followed: it could lead anywhere."""
     with suppress(OSError, BadInput):
         if not os.path.islink(root / path):
             with inputs.open_regular(root / path) as file:
@@ -135,19 +141,22 @@ def _read(root: Path, path: str) -> bytes | None:
 
 
 def _settled(stamp: str) -> str:
-    """File times advance in ticks, so one that has just changed may change again unseen."""
-    times = map(int, stamp.split(":")[:2])  # on Windows, the first is when the file was made
+    """Return the stamp to store for a file, which is "new" if the file has only just changed.
+
+    File times advance in ticks, so such a file could change again and keep the same stamp.
+    """
+    times = map(int, stamp.split(":")[:2])  # on Windows, the first time is when the file was made
     return stamp if all(abs(time.time_ns() - each) > _SETTLED_NS for each in times) else "new"
 
 
 def _update_file(database: Connection, root: Path, path: str, stamp: str) -> bool:
-    """Whether it had to be parsed."""
+    """Store the present content of one file, and return whether it had to be parsed."""
     tree = files.printable(root)
     if not stamp or (data := _read(root, path)) is None:
         database.execute("DELETE FROM files WHERE tree = ? AND path = ?", [tree, path])
         return False
     hash = hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()
-    stamp, known = _settled(stamp), _known(database, hash, path)
+    stamp, known = _settled(stamp), _blob_id(database, hash, path)
     row = tree, path, known or _add(database, hash, path, data), stamp
     database.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", row)
     return not known
@@ -156,7 +165,10 @@ def _update_file(database: Connection, root: Path, path: str, stamp: str) -> boo
 def update(
     database: Connection, root: Path, deadline: Deadline, only: list[str] | None = None
 ) -> tuple[int, int]:
-    """Bring a checkout's tree up to date, or `only` some of it. Returns the files parsed, and those left."""
+    """Bring a checkout's tree up to date, or only the paths in `only`.
+
+    Return how many files were parsed, and how many were left when the deadline passed.
+    """
     tree = files.printable(root)
     known = dict(database.execute("SELECT path, stamp FROM files WHERE tree = ?", [tree]).fetchall())
     stamps = dict.fromkeys(known, "") if only is None else {}
@@ -164,11 +176,11 @@ def update(
         stamps[path] = files.stamp(os.path.join(root, path))
     changed = [path for path, stamp in stamps.items() if stamp != known.get(path, "")]
     parsed = 0
-    for start in range(0, len(changed), _BATCH):
+    for start in range(0, len(changed), _FILES_PER_TRANSACTION):
         with database:
             database.execute("BEGIN IMMEDIATE")
             _touch(database, tree)
-            for done, path in enumerate(changed[start : start + _BATCH], start):
+            for done, path in enumerate(changed[start : start + _FILES_PER_TRANSACTION], start):
                 if deadline.has_passed:
                     return parsed, len(changed) - done
                 parsed += _update_file(database, root, path, stamps[path])
@@ -182,26 +194,26 @@ def _touch(database: Connection, tree: str) -> None:
 
 
 def commit_named(root: Path, name: str) -> str:
+    """Return the id of the commit that `name` means, or an empty string if there is none."""
     return _git(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}").strip()
 
 
 def snapshot(database: Connection, root: Path, name: str) -> str:
-    """Returns the commit's id, which names its tree."""
+    """Store the tree of the commit `name`, and return the commit's id, which names the tree."""
     if not (commit := commit_named(root, name)):
         raise NotFound(f"there is no commit {name[:60]!r} here. `git log` shows them.")
     if database.execute("SELECT 1 FROM trees WHERE name = ?", [commit]).fetchone():
         return commit
     listed = (line.partition("\t") for line in _git(root, "ls-tree", "-rz", commit).split("\0"))
-    hashes = {
-        path: about.split()[2] for about, _, path in listed if about.startswith("100") and _is_code(path)
-    }
+    regular = ((path, about) for about, _, path in listed if about.startswith("100"))
+    hashes = {path: about.split()[2] for path, about in regular if _is_code(path)}
     with database:
         database.execute("BEGIN IMMEDIATE")
         _touch(database, commit)
-        unknown = [hash for path, hash in hashes.items() if not _known(database, hash, path)]
+        unknown = [hash for path, hash in hashes.items() if not _blob_id(database, hash, path)]
         contents = read_blobs(root, unknown)
         for path, hash in hashes.items():
-            if (blob := _known(database, hash, path)) or hash in contents:
+            if (blob := _blob_id(database, hash, path)) or hash in contents:
                 values = commit, path, blob or _add(database, hash, path, contents[hash])
                 database.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, '')", values)
         _drop_old_commits(database)
@@ -210,11 +222,12 @@ def snapshot(database: Connection, root: Path, name: str) -> str:
 
 def _drop_old_commits(database: Connection) -> None:
     commits = "SELECT name FROM trees WHERE name NOT GLOB '*[^0-9a-f]*' ORDER BY at DESC"
-    database.execute(f"DELETE FROM trees WHERE name IN ({commits} LIMIT -1 OFFSET {_COMMITS})")
+    database.execute(f"DELETE FROM trees WHERE name IN ({commits} LIMIT -1 OFFSET {_COMMITS_KEPT})")
     database.execute("DELETE FROM blobs WHERE id NOT IN (SELECT blob FROM files)")
 
 
 def problems(database: Connection, tree: str) -> list[str]:
+    """Return a message for each file of a tree that could not be parsed."""
     query = "SELECT path, line FROM files JOIN blobs ON id = blob WHERE tree = ? AND line IS NOT NULL"
     found = []
     for path, line in database.execute(f"{query} ORDER BY path", [tree]):

@@ -1,25 +1,34 @@
-"""A page for each file and folder. Its outline comes from the graph, and its prose, if any, from a memory."""
+"""The wiki, which has a page for each file and folder.
+
+A page's outline comes from the graph, and its prose, if it has any, from a memory.
+"""
 
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from math import log
+from pathlib import Path
 
+from afterword.code import checkout_graph
 from afterword.code.graph import Graph
+from afterword.core import files
 from afterword.core.code import Page
-from afterword.core.errors import NotFound
+from afterword.core.errors import AfterwordError, NotFound
 from afterword.core.ids import stable_id
 from afterword.core.records import Note
 from afterword.gate import memories
 from afterword.gate.gate import Gate
+from afterword.home.call import Call
 from afterword.index.standing import REMOVED
 from afterword.language.analyser import terms
 from afterword.vault.scope import parse
 
 TOP = "./"
+"""The path of the top folder's page. Every folder's path ends in a slash."""
 _TRUNKS = ("", "main", "master", "trunk")
-_LISTED = 20
+_MOST_LISTED = 20
 
 
 def _folder_of(path: str) -> str:
@@ -27,6 +36,7 @@ def _folder_of(path: str) -> str:
 
 
 def file_name(page: str) -> str:
+    """Return the name of the Markdown file that shows a page."""
     return f"{page.removeprefix(TOP)}index.md" if page.endswith("/") else f"{page}.md"
 
 
@@ -37,7 +47,7 @@ def _anchors_of(prose: Note) -> dict[str, str]:
 
 class Wiki:
     def __init__(self, graph: Graph, gate: Gate, branch: str) -> None:
-        """`branch` is git's. Its own prose is laid over the trunk's."""
+        """`branch` is a git branch. Prose written on that branch takes the place of the trunk's."""
         self.graph, self.gate = graph, gate
         self.branch = "" if branch in _TRUNKS else branch
 
@@ -56,6 +66,7 @@ class Wiki:
         return sorted([*self._folders, *self.graph.files])
 
     def path_named(self, name: str) -> str:
+        """Return the path of the page that a user means by `name`."""
         bare = posixpath.normpath(name or ".")
         for path in (bare, f"{bare}/"):
             if path in self.graph.files or path in self._folders:
@@ -63,9 +74,11 @@ class Wiki:
         raise NotFound(f"there is no page for {name[:80]!r}. `afterword docs list` shows them.")
 
     def id_of(self, path: str, branch: str) -> str:
+        """Return the id of the memory that holds a page's prose on a git branch."""
         return stable_id("m", "page", self.gate.scope.id, branch, path)
 
     def prose(self, path: str) -> Note | None:
+        """Return the memory that holds a page's prose, or None if there is none or it was taken back."""
         standing = self.gate.standing()
         for id in (self.id_of(path, self.branch), self.id_of(path, "")):
             if id in standing.filed and standing.state(id) == "live":
@@ -74,7 +87,10 @@ class Wiki:
         return None
 
     def anchors(self, path: str) -> dict[str, str]:
-        """For a file, each symbol's digest. For a folder, one of each file's signatures."""
+        """Return the digests of what a page describes, by name.
+
+        A file has one for each symbol. A folder has one for each entry, made from that entry's signatures.
+        """
         if path in self.graph.files:
             return {name: each.digest for name, each in self.graph.defined_in(path).items()}
         found = {}
@@ -84,6 +100,7 @@ class Wiki:
         return found
 
     def changes(self, path: str, prose: Note) -> list[str]:
+        """Return the names of a page's anchors that have changed since its prose was written."""
         then, now = _anchors_of(prose), self.anchors(path)
         return [name for name in then | now if then.get(name) != now.get(name)]
 
@@ -98,12 +115,11 @@ class Wiki:
             named = f"`{each.signature}` (line {each.line}, {each.digest})"
             yield f"{'  ' * each.name.count('.')}- {named} {each.doc}".rstrip()
         if imported := self.graph.imported_by_file(path):
-            yield "\n## Imports\n\n" + "\n".join(f"- {each}" for each in imported[:_LISTED])
+            yield "\n## Imports\n\n" + "\n".join(f"- {each}" for each in imported[:_MOST_LISTED])
 
     def _about(self, file: str) -> str:
-        public = [
-            name for name in self.graph.defined_in(file) if "." not in name and not name.startswith("_")
-        ]
+        names = self.graph.defined_in(file)
+        public = [name for name in names if "." not in name and not name.startswith("_")]
         return self.graph.file(file).doc or ", ".join(public[:6])
 
     def _of_folder(self, path: str) -> Iterator[str]:
@@ -112,19 +128,21 @@ class Wiki:
             about = self._about(each) if each in self.graph.files else ""
             yield f"- {each}: {about}" if about else f"- {each}"
         imported = (other for each in self._folders[path] for other in self.graph.imported_by_file(each))
-        used = set(map(_folder_of, imported)) - {path}
-        if used:
-            yield "\n## Uses\n\n" + "\n".join(f"- {each}" for each in sorted(used)[:_LISTED])
+        if used := set(map(_folder_of, imported)) - {path}:
+            yield "\n## Uses\n\n" + "\n".join(f"- {each}" for each in sorted(used)[:_MOST_LISTED])
 
     def page(self, path: str) -> Page:
         prose = self.prose(path)
         stale = self.changes(path, prose) if prose else []
-        warning = f"Changed since this was written: {', '.join(stale[:_LISTED])}.\n\n" if stale else ""
+        warning = f"Changed since this was written: {', '.join(stale[:_MOST_LISTED])}.\n\n" if stale else ""
         words = f"{prose.text}\n\n{warning}" if prose else ""
         return Page(path, f"# {path}\n\n{words}{self.outline(path)}", bool(prose), stale)
 
     def search(self, query: str, count: int) -> list[Page]:
-        """By the rarity of the terms that a page shares with the query; of equals, the shorter."""
+        """Return the pages that fit a query best.
+
+        Pages rank by the rarity of the terms that they share with the query. The shorter page wins a tie.
+        """
         wanted, pages = set(terms(query)), [self.page(path) for path in self.paths]
         shared = [wanted.intersection(terms(page.text)) for page in pages]
         rarity = {term: log(1 + len(pages) / max(sum(term in each for each in shared), 1)) for term in wanted}
@@ -134,3 +152,19 @@ class Wiki:
             if some
         )
         return [pages[place] for *_, place in scored[:count]]
+
+
+@contextmanager
+def wiki_of(call: Call) -> Iterator[Wiki]:
+    with checkout_graph.current(call) as (_, graph, _):
+        yield Wiki(graph, call.gates()[0], call.checkout.branch)
+
+
+def export_wiki(call: Call, folder: Path) -> int:
+    """Write each page into a new or empty folder, and return the number of pages."""
+    if folder.is_file() or files.entries(folder):
+        raise AfterwordError(f"{folder} exists, and is never overwritten. Choose another name.")
+    with wiki_of(call) as wiki:
+        for path in wiki.paths:
+            files.write_atomic(folder / file_name(path), wiki.page(path).text.encode(), durable=False)
+        return len(wiki.paths)

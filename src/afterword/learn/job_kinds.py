@@ -91,7 +91,7 @@ def _dream(work: Work) -> Learned:
 
 def _docs(work: Work) -> Learned:
     from afterword.code import prose
-    from afterword.code.checkout_wiki import wiki_of
+    from afterword.code.wiki import wiki_of
 
     cwd, below, write_new = json.loads(work.subject)
     found = Learned()

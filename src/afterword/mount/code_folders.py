@@ -4,8 +4,7 @@ from contextlib import ExitStack
 from functools import partial
 
 from afterword.code import checkout_graph
-from afterword.code.checkout_wiki import wiki_of
-from afterword.code.wiki import file_name
+from afterword.code.wiki import file_name, wiki_of
 from afterword.core.errors import AfterwordError
 from afterword.home.call import Call
 from afterword.mount.tree import File, Folder, Node, nested
@@ -21,12 +20,15 @@ _GRAPH_INDEX = """# The code graph
 
 
 def _subjects(question: str, path: str) -> list[str]:
+    """Return the names that a path below a question's folder asks about."""
     if 2 in checkout_graph.SUBJECTS[question]:
         return path.split(".." if ".." in path else "/")
     return [path] if path else []
 
 
 def graph(call: Call) -> dict[str, Node]:
+    """Return the entries of `graph/`: a file or folder for each question."""
+
     def answer(question: str, path: str = "") -> str:
         return inert(checkout_graph.ask(call, question, _subjects(question, path)).text)
 
@@ -38,7 +40,7 @@ def graph(call: Call) -> dict[str, Node]:
 
 
 def docs(call: Call, held: ExitStack) -> dict[str, Node]:
-    """`held` keeps the graph open for as long as the command runs."""
+    """Return the entries of `docs/`. `held` keeps the graph open for as long as the command runs."""
     try:
         wiki = held.enter_context(wiki_of(call))
     except AfterwordError as error:
