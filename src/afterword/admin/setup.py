@@ -21,7 +21,7 @@ from afterword.hosts.payloads import PROBE
 from afterword.hosts.records import Record
 from afterword.hosts.table import NAMES, every_host, host_named
 from afterword.hosts.wiring import Install
-from afterword.mount import commands
+from afterword.mount import contents
 
 _FOR_THE_SERVER = ("AFTERWORD_VAULT", "AFTERWORD_EMBEDDER", "AFTERWORD_TELEMETRY", "HF_HOME", "HF_HUB_CACHE")
 
@@ -99,7 +99,7 @@ def wire(
         else:
             settings_files.unwire(home.settings.state, rewrites)
     if install and not dry_run:
-        commands.write_readme(home.settings.home)
+        contents.write_readme(home)
     return [_outcome(host, rewrites, uninstall=uninstall) for host, rewrites in plans.items()]
 
 

@@ -44,7 +44,7 @@ def _redacted(change: PlannedChange) -> PlannedChange:
 
 def _answer_of(call: HookCall) -> Path:
     """Return the file with a tool call's answer: the one that our rewrite names, or else that of its id."""
-    folder = answers.folder(call.home.settings)
+    folder = answers.folder(call.home)
     given = table(call.payload.get("tool_input"))
     for name in _NAME.findall(str(given)):
         answer = Path(folder, name)
@@ -78,10 +78,10 @@ def _text(call: HookCall, tool: object, outcome: Outcome) -> str:
 
 
 def _rewrite(call: HookCall, tool: object, outcome: Outcome) -> Reply:
-    settings, text = call.home.settings, _text(call, tool, outcome)
+    text = _text(call, tool, outcome)
     if tool == "Write" and not outcome.changes:
         return Reply(context=f"Afterword did not save this. {text}")
-    answer = files.make_folder(answers.folder(settings)) / _name(call)
+    answer = files.make_folder(answers.folder(call.home)) / _name(call)
     if tool != "Write":  # which makes the file itself, and refuses one that it has not read
         files.write_atomic(answer, text.encode(), durable=False)
     if outcome.changes:
@@ -89,7 +89,7 @@ def _rewrite(call: HookCall, tool: object, outcome: Outcome) -> Reply:
         files.write_record(answer.with_suffix(answers.WAITING), waiting, durable=False)
     return Reply(
         arguments=host_tools.rewritten(tool, answer, text or "Sent to Afterword.\n"),
-        afterwards=[lambda: commands.note_opens(call, outcome), lambda: answers.sweep(settings)],
+        afterwards=[lambda: commands.note_opens(call, outcome), lambda: answers.sweep(call.home)],
     )
 
 

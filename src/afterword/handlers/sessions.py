@@ -54,7 +54,7 @@ def start(call: HookCall) -> Reply:
         if ledger_writes.is_held_out(call) and source != "compact":
             reply.news.append("this conversation is held out, and gets no memory unless it asks for it.")
     reply.afterwards += [
-        lambda: answers.sweep(home.settings),
+        lambda: answers.sweep(home),
         lambda: _install_skills(call),
         lambda: _tidy(call),
     ]
@@ -109,7 +109,7 @@ def _capture(call: HookCall) -> tuple[Reply, Followed | None]:
 def stop(call: HookCall) -> Reply:
     """Capture the turn that has just ended."""
     reply, followed = _capture(call)
-    reply.afterwards.append(lambda: answers.sweep(call.home.settings))
+    reply.afterwards.append(lambda: answers.sweep(call.home))
     if followed:
         reply.afterwards.append(lambda: session_upkeep.after_turn(call, followed))
     return reply

@@ -51,7 +51,7 @@ def at_edit(call: HookCall) -> Reply:
 
 def after_tool(call: HookCall) -> Reply:
     """Finish a write to the mount, or hand over the lessons about a command's error."""
-    if files.entries(answers.folder(call.home.settings)):
+    if files.entries(answers.folder(call.home)):
         from afterword.handlers import mount_calls
 
         if ours := mount_calls.after_tool(call):

@@ -1,4 +1,8 @@
-"""The files that a rewritten tool call reads, and the changes that wait for its host to let it run."""
+"""The folder of the mount's answers to tool calls.
+
+It holds the files that rewritten tool calls read, and the changes that wait for the host to let a tool call
+run.
+"""
 
 import os
 import time
@@ -6,20 +10,25 @@ from contextlib import suppress
 from pathlib import Path
 
 from afterword.core import files
-from afterword.core.settings import Settings
+from afterword.home.home import Home
 
 PREFIX = "memory-"
 WAITING = ".waiting"
-_SECONDS = 600
+"""The suffix of a file that holds waiting changes."""
+_KEPT_SECONDS = 600
 
 
-def folder(settings: Settings) -> Path:
-    """With the prefix, a path here holds "afterword/memory", which Claude Code's hooks filter on."""
-    return settings.state / "afterword"
+def folder(home: Home) -> Path:
+    """Return the folder of answers.
+
+    With `PREFIX`, a path in it contains "afterword/memory", which Claude Code's hooks filter on.
+    """
+    return home.path("mount-answers")
 
 
-def sweep(settings: Settings, seconds: float = _SECONDS) -> None:
-    for entry in files.entries(folder(settings)):
+def sweep(home: Home) -> None:
+    """Delete the answers and waiting changes that are too old to be used."""
+    for entry in files.entries(folder(home)):
         with suppress(OSError):
-            if abs(time.time() - entry.stat().st_mtime) >= seconds:
+            if abs(time.time() - entry.stat().st_mtime) >= _KEPT_SECONDS:
                 os.unlink(entry)

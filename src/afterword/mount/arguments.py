@@ -6,12 +6,16 @@ from getopt import GetoptError, gnu_getopt
 from afterword.mount.process import Failed
 
 Flags = list[tuple[str, str]]
-"""Each one's name and value, in the order given."""
+"""Each flag's name and value, in the order given."""
 
 
 def options(arguments: Sequence[str], short: str, long: dict[str, str]) -> tuple[Flags, list[str]]:
-    """`long` gives the letter that each long flag stands for, or nothing if it keeps its name."""
-    # getopt's time is quadratic, so it is spared the files that a glob has put after the last flag's value.
+    """Split a program's arguments into flags and operands.
+
+    `short` is in getopt's form. `long` maps each long flag to the letter that it stands for, or to an empty
+    string if it keeps its name.
+    """
+    # getopt's time is quadratic, so it isn't given the files that a glob put after the last flag's value.
     end = 2 + max((place for place, each in enumerate(arguments) if each.startswith("-")), default=0)
     try:
         found, rest = gnu_getopt(list(arguments[:end]), short, list(long))
@@ -19,14 +23,12 @@ def options(arguments: Sequence[str], short: str, long: dict[str, str]) -> tuple
         known = " ".join(f"-{letter}" for letter in short if letter != ":")
         raise Failed(f"{error.msg}. In the mount it takes: {known}") from None
     letters = {f"--{name.rstrip('=')}": letter for name, letter in long.items()}
-    return [(letters.get(name) or name.lstrip("-"), value) for name, value in found], [
-        *rest,
-        *arguments[end:],
-    ]
+    flags = [(letters.get(name) or name.lstrip("-"), value) for name, value in found]
+    return flags, [*rest, *arguments[end:]]
 
 
 def last_of(flags: Flags, names: Collection[str]) -> str:
-    """Of flags that contradict each other, the one that counts; empty if none was given."""
+    """Return whichever of these conflicting flags was given last, or an empty string if none was."""
     return next((name for name, _ in reversed(flags) if name in names), "")
 
 

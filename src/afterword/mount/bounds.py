@@ -1,4 +1,7 @@
-"""Whether all of a line is the mount's. It is settled before any of it runs, so nothing hides behind `&&`."""
+"""Checking that a command line names only paths in the mount.
+
+The check is made before any command runs, so nothing can hide behind `&&`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,11 +17,14 @@ _VALUED = {
     "grep": ("emABC", f"{_OF_SEARCH} include exclude exclude-dir binary-files"),
     "rg": ("emABCgt", f"{_OF_SEARCH} glob type sort"),
 }
-"""The short and long flags that take a value."""
+"""The short and long flags of each program that take a value."""
 
 
 def _split(program: str, arguments: Sequence[str]) -> tuple[set[str], list[str]]:
-    """Flags and operands. A flag that is not known takes no value, so what follows it is checked."""
+    """Return a command's flags and operands.
+
+    An unknown flag is assumed to take no value, so that the word after it is checked as a path.
+    """
     short, long = _VALUED.get(program, ("", ""))
     flags: set[str] = set()
     operands: list[str] = []
@@ -41,6 +47,7 @@ def _split(program: str, arguments: Sequence[str]) -> tuple[set[str], list[str]]
 
 
 def _paths(command: Command, *, is_piped: bool) -> list[str]:
+    """Return the paths that a command would use, including the current folder where that is implied."""
     program, *arguments = (word.text for word in command.words)
     if program in ("echo", "printf"):
         return []
@@ -60,13 +67,13 @@ def _paths(command: Command, *, is_piped: bool) -> list[str]:
 
 
 def check(script: Script, run: Run) -> None:
-    """Raises `Unsupported` if any command, reached or not, names a path outside."""
+    """Raise `Unsupported` if any command names a path outside the mount, even one that would not run."""
     here = if_failed = run
     for operator, pipeline in script:
         start = if_failed if operator == "||" else here
         if_failed = here
         for place, command in enumerate(pipeline):
-            paths = _paths(command, is_piped=bool(place) or command.given is not None)
+            paths = _paths(command, is_piped=bool(place) or command.here_document is not None)
             if command.target and command.target.text != "/dev/null":
                 paths.append(command.target.text)
             for path in paths:

@@ -1,4 +1,4 @@
-"""find."""
+"""The mount's `find` program."""
 
 import posixpath
 from collections.abc import Callable, Sequence
@@ -10,12 +10,13 @@ from afterword.mount.process import Failed, Output, Run
 from afterword.mount.tree import File, Node, joined
 
 ACTIONS = ("-exec", "-execdir", "-ok", "-okdir", "-delete", "-fprint", "-fprintf", "-fls")
+"""The actions that run programs or change files. The mount runs no line that has one."""
 _TESTS = ("-name", "-iname", "-path", "-ipath", "-type")
 _Test = Callable[[str, Node], bool]
 
 
 def starts(arguments: Sequence[str]) -> list[str]:
-    """The paths, which come before the expression."""
+    """Return the starting paths, which come before the expression."""
     return list(takewhile(lambda word: not word.startswith(("-", "!", "(")), arguments))
 
 
@@ -28,8 +29,11 @@ def _test(word: str, value: str) -> _Test:
     return lambda path, node: globs.fits(fold(posixpath.basename(path.rstrip("/"))), fold(value))
 
 
-def _either(words: list[str], depths: dict[str, int]) -> _Test:
-    """Takes words up to a closing bracket."""
+def _expression(words: list[str], depths: dict[str, int]) -> _Test:
+    """Consume words up to a closing bracket, and return the test that they spell.
+
+    The values of -maxdepth and -mindepth are put in `depths`.
+    """
     alternatives: list[list[tuple[_Test, bool]]] = [[]]
     wanted = True
     while words and (word := words.pop(0)) != ")":
@@ -40,7 +44,7 @@ def _either(words: list[str], depths: dict[str, int]) -> _Test:
         elif word in depths and words:
             depths[word] = number(words.pop(0))
         elif word == "(" or (word in _TESTS and words):
-            test = _either(words, depths) if word == "(" else _test(word, words.pop(0))
+            test = _expression(words, depths) if word == "(" else _test(word, words.pop(0))
             alternatives[-1].append((test, wanted))
             wanted = True
         elif word not in ("-a", "-and", "-print"):
@@ -50,13 +54,13 @@ def _either(words: list[str], depths: dict[str, int]) -> _Test:
     )
 
 
-def find(run: Run, arguments: Sequence[str], given: str | None) -> Output:
+def find(run: Run, arguments: Sequence[str], stdin: str | None) -> Output:
     paths = starts(arguments)
     depths = {"-maxdepth": 1000, "-mindepth": 0}
-    test = _either(list(arguments[len(paths) :]), depths)
+    test = _expression(list(arguments[len(paths) :]), depths)
     found = (
         path
-        for start, top in run.each(paths or ["."])
+        for start, top in run.find_each(paths or ["."])
         for path, node, depth in run.walk(start, top, lambda _, depth: depth < depths["-maxdepth"])
         if depth >= depths["-mindepth"] and test(path, node)
     )

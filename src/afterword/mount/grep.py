@@ -1,4 +1,4 @@
-"""grep and rg."""
+"""The mount's `grep` and `rg` programs."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +10,7 @@ from afterword.mount.patterns import Pattern, Syntax
 from afterword.mount.process import Failed, OutOfTime, Output, Run
 from afterword.mount.tree import File, Folder, joined, lines_of
 
-_BOTH = {
+_SHARED_FLAGS = {
     "regexp=": "e",
     "fixed-strings": "F",
     "ignore-case": "i",
@@ -32,7 +32,7 @@ _BOTH = {
     "files-without-match": "L",
     "no-filename": "h",
 }
-_GREP = _BOTH | {
+_GREP = _SHARED_FLAGS | {
     "extended-regexp": "E",
     "basic-regexp": "G",
     "perl-regexp": "P",
@@ -40,7 +40,7 @@ _GREP = _BOTH | {
     "no-messages": "s",
     **dict.fromkeys(("include=", "exclude=", "exclude-dir=", "binary-files=", "line-buffered"), ""),
 }
-_RG = _BOTH | {
+_RG = _SHARED_FLAGS | {
     "smart-case": "S",
     "case-sensitive": "s",
     "no-line-number": "N",
@@ -61,22 +61,27 @@ _NO_WORD = (
 
 @dataclass(frozen=True, slots=True)
 class _Search:
+    """One run of grep or rg, with its pattern and flags."""
+
     run: Run
     pattern: Pattern
     flags: dict[str, str]
     most: int | None
+    """The most lines to select in one file, from -m."""
     context: tuple[int, int] | None
-    """The lines to show before and after."""
+    """How many lines to show before and after each selected line."""
     listing: str
-    """-l or -L, if only names are to be shown."""
+    """"l" or "L" if only the names of files are to be shown, and otherwise empty."""
     shows_names: bool
 
     @property
-    def can_pass_over(self) -> bool:
+    def can_skip(self) -> bool:
+        """Whether text that has none of the pattern's words can be skipped without matching it."""
         return bool(self.pattern.words) and "v" not in self.flags
 
     def could_be_in(self, text: str | bytes) -> bool:
-        if not self.can_pass_over:
+        """Return False if a quick look for the pattern's words shows that the text has no match."""
+        if not self.can_skip:
             return True
         text = text.lower() if "i" in self.flags else text
         if isinstance(text, bytes):
@@ -84,14 +89,15 @@ class _Search:
         return any(word in text for word in self.pattern.words)
 
     def lines(self, file: File) -> list[str]:
-        """None, if none can match."""
+        """Return a file's lines, or an empty list if no line can match."""
         self.run.time_left()
-        if file.stored and self.can_pass_over and not self.could_be_in(file.stored()):
+        if file.stored and self.can_skip and not self.could_be_in(file.stored()):
             return []
         text = self.run.read(file)
         return lines_of(text) if self.could_be_in(text) else []
 
     def selected(self, lines: Sequence[str]) -> list[int]:
+        """Return the positions of the lines that the search selects."""
         found: list[int] = []
         search, is_inverted = self.pattern.compiled.search, "v" in self.flags
         for place, line in enumerate(lines):
@@ -103,6 +109,7 @@ class _Search:
         return found
 
     def report(self, path: str, lines: Sequence[str], chosen: list[int]) -> Iterator[str]:
+        """Yield the lines of output for one file."""
         if self.listing:
             if bool(chosen) == (self.listing == "l"):
                 yield path
@@ -112,7 +119,7 @@ class _Search:
             yield f"{path}:{len(chosen)}" if self.shows_names else str(len(chosen))
 
     def _shown(self, path: str, lines: Sequence[str], chosen: list[int]) -> Iterator[str]:
-        """With context, each group of lines comes after a separator."""
+        """Yield the selected lines and their context. With context, a separator precedes each group."""
         before, after = self.context or (0, 0)
         selected, end = set(chosen), -1
         for middle in chosen:
@@ -135,7 +142,7 @@ class _Search:
             yield from (head + each[0] for each in matches if each[0])
 
     def through(self, files: Iterable[tuple[str, File]]) -> tuple[str, bool]:
-        """The output, and whether any line was selected."""
+        """Search these files, and return the output and whether any line was selected."""
         output: list[str] = []
         any_found = False
         try:
@@ -145,7 +152,7 @@ class _Search:
                 any_found |= bool(chosen)
                 output += self.report(path, lines, chosen)
         except TimeoutError:
-            if self.can_pass_over:
+            if self.can_skip:
                 raise
             raise OutOfTime(_NO_WORD) from None
         if self.context and not self.listing and "c" not in self.flags:
@@ -153,8 +160,11 @@ class _Search:
         return joined(output), any_found
 
 
-def _normal(arguments: Sequence[str]) -> Iterator[str]:
-    """`-3` is `-C3`, `-n3` is `-n -C3`, and `--color` needs no value."""
+def _normalised(arguments: Sequence[str]) -> Iterator[str]:
+    """Rewrite the flags that getopt can't read.
+
+    `-3` becomes `-C3`, `-n3` becomes `-n -C3`, and a bare `--color` is given a value.
+    """
     end = arguments.index("--") if "--" in arguments else len(arguments)
     for place, each in enumerate(arguments):
         is_flag = place < end and not (place and _VALUED.fullmatch(arguments[place - 1]))
@@ -165,17 +175,19 @@ def _normal(arguments: Sequence[str]) -> Iterator[str]:
 
 
 def _files(
-    run: Run, flags: Flags, paths: Sequence[str], given: str | None = None
+    run: Run, flags: Flags, paths: Sequence[str], stdin: str | None = None
 ) -> Iterator[tuple[str, File]]:
-    wanted, unwanted, shut = (values_of(flags, name) for name in ("include", "exclude", "exclude-dir"))
+    wanted, unwanted, unwanted_folders = (
+        values_of(flags, name) for name in ("include", "exclude", "exclude-dir")
+    )
 
     def enters(folder: str, depth: int) -> bool:
-        return not depth or not globs.fits_end(folder, shut)
+        return not depth or not globs.fits_end(folder, unwanted_folders)
 
     def is_wanted(path: str) -> bool:
         return (not wanted or globs.fits_end(path, wanted)) and not globs.fits_end(path, unwanted)
 
-    for path, top in run.each(paths or ["."], given):
+    for path, top in run.find_each(paths or ["."], stdin):
         if isinstance(top, Folder) and "r" not in dict(flags):
             run.complain(f"{path}: Is a directory")
             continue
@@ -201,21 +213,18 @@ def _prepare(run: Run, flags: Flags, texts: Sequence[str], syntax: Syntax, *, of
     )
 
 
-def _search(run: Run, flags: Flags, operands: list[str], given: str | None, syntax: Syntax) -> Output:
+def _search(run: Run, flags: Flags, operands: list[str], stdin: str | None, syntax: Syntax) -> Output:
     named, texts, paths = dict(flags), values_of(flags, "e"), operands
     if not texts:
         if not operands:
             raise Failed("a pattern is missing")
         texts, paths = operands[:1], operands[1:]
-    is_piped = paths == ["-"] or (not paths and (given is not None or "r" not in named))
+    is_piped = paths == ["-"] or (not paths and (stdin is not None or "r" not in named))
     walks = "r" in named and not is_piped
     of_many = len(paths) > 1 or (walks and isinstance(run.find(paths[0] if paths else "."), Folder))
     search = _prepare(run, flags, texts, syntax, of_many=of_many)
-    files = (
-        [("(standard input)", File(lambda: given or ""))]
-        if is_piped
-        else _files(run, flags, paths, given or "")
-    )
+    piped = [("(standard input)", File(lambda: stdin or ""))]
+    files = piped if is_piped else _files(run, flags, paths, stdin or "")
     output, any_found = search.through(files)
     has_failed = bool(run.complaints)
     if "s" in named:
@@ -227,14 +236,14 @@ def _search(run: Run, flags: Flags, operands: list[str], given: str | None, synt
     return Output("" if "q" in named else output, 2 if has_failed else int(not any_found))
 
 
-def grep(run: Run, arguments: Sequence[str], given: str | None) -> Output:
-    flags, operands = options(list(_normal(arguments)), "e:EFGPivwxclLnhHoqsm:A:B:C:rRaI", _GREP)
+def grep(run: Run, arguments: Sequence[str], stdin: str | None) -> Output:
+    flags, operands = options(list(_normalised(arguments)), "e:EFGPivwxclLnhHoqsm:A:B:C:rRaI", _GREP)
     flags = [("r" if flag == "R" else flag, value) for flag, value in flags]
-    return _search(run, flags, operands, given, "basic")
+    return _search(run, flags, operands, stdin, "basic")
 
 
-def _as_greps(flags: Flags, pattern: str) -> Iterator[tuple[str, str]]:
-    """rg's flags. `sparse` leaves out a count of 0."""
+def _as_grep_flags(flags: Flags, pattern: str) -> Iterator[tuple[str, str]]:
+    """Translate rg's flags into grep's. The added flag `sparse` leaves out a count of 0."""
     yield from (("r", ""), ("sparse", ""))
     case = last_of(flags, ("i", "s", "S"))
     if case == "i" or (case == "S" and not re.search(r"(?<!\\)[A-Z]", pattern)):
@@ -253,10 +262,10 @@ def _as_greps(flags: Flags, pattern: str) -> Iterator[tuple[str, str]]:
             yield "h" if flag == "I" else flag, value
 
 
-def rg(run: Run, arguments: Sequence[str], given: str | None) -> Output:
-    """As it prints when its output is no terminal."""
-    own, operands = options(list(_normal(arguments)), "e:FPisSvwxclnNHIoqm:A:B:C:g:t:au", _RG)
-    flags = list(_as_greps(own, " ".join(values_of(own, "e") or operands[:1])))
+def rg(run: Run, arguments: Sequence[str], stdin: str | None) -> Output:
+    """Search as rg does when its output is not a terminal."""
+    own, operands = options(list(_normalised(arguments)), "e:FPisSvwxclnNHIoqm:A:B:C:g:t:au", _RG)
+    flags = list(_as_grep_flags(own, " ".join(values_of(own, "e") or operands[:1])))
     if "files" in dict(own):
         return Output(joined(path for path, _ in _files(run, flags, operands)))
-    return _search(run, flags, operands, given, "perl")
+    return _search(run, flags, operands, stdin, "perl")

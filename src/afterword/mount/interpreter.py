@@ -14,9 +14,9 @@ HINT = (
 )
 
 
-def _cd(run: Run, arguments: Sequence[str], given: str | None) -> Output:
+def _cd(run: Run, arguments: Sequence[str], stdin: str | None) -> Output:
     path = arguments[0] if arguments else ""
-    if not isinstance(run.as_it_was(path), Folder):
+    if not isinstance(run.find_original(path), Folder):
         raise Failed(f"{path}: No such directory")
     run.cwd = run.absolute(path)
     return Output()
@@ -39,9 +39,11 @@ _PROGRAMS: dict[str, Callable[[Run, Sequence[str], str | None], Output]] = {
 }
 
 
-def _redirected(run: Run, command: Command, given: str | None) -> Output:
+def _redirected(run: Run, command: Command, stdin: str | None) -> Output:
+    """Run a command's program, and plan the write if its output is redirected."""
     arguments = [each for word in command.words[1:] for each in run.expand(word)]
-    result = _PROGRAMS[run.program](run, arguments, given if command.given is None else command.given)
+    stdin = stdin if command.here_document is None else command.here_document
+    result = _PROGRAMS[run.program](run, arguments, stdin)
     if not command.target:
         return result
     if command.target.text != "/dev/null" and not result.status:
@@ -49,15 +51,16 @@ def _redirected(run: Run, command: Command, given: str | None) -> Output:
     return Output("", result.status)
 
 
-def _command(run: Run, command: Command, given: str | None) -> Output:
+def _command(run: Run, command: Command, stdin: str | None) -> Output:
+    """Run one command, and add its failures to the run's errors."""
     run.program, run.complaints = command.words[0].text, []
     result = Output("", 2)
     try:
-        result = _redirected(run, command, given)
+        result = _redirected(run, command, stdin)
     except Failed as failure:
         run.complain(str(failure))
     except (TimeoutError, RecursionError, MemoryError) as error:
-        # Said first, and even if it is to be quiet, or no output would pass for no match.
+        # This is reported first, and even with 2>/dev/null, or empty output would pass for no match.
         advice = error if isinstance(error, OutOfTime) else "Name fewer files, or a simpler pattern."
         run.errors.insert(0, f"{run.program}: this takes too long, and was stopped with no result. {advice}")
     if not command.is_quiet:
@@ -66,6 +69,10 @@ def _command(run: Run, command: Command, given: str | None) -> Output:
 
 
 def interpret(script: Script, run: Run) -> Output:
+    """Run a parsed command line.
+
+    Raise `Unsupported` first if it has an unknown program or an outside path.
+    """
     for word in (command.words[0].text for _, pipeline in script for command in pipeline):
         if word not in _PROGRAMS:
             raise Unsupported(f"{word[:40]!r} is not one of its programs")
@@ -85,15 +92,15 @@ def _pipelines(script: Script, run: Run) -> Output:
     output, status = "", 0
     for operator, pipeline in script:
         if operator != ("&&" if status else "||"):
-            given = None
+            piped = None
             for command in pipeline:
-                given, status = _command(run, command, given)
-            output += given or ""
+                piped, status = _command(run, command, piped)
+            output += piped or ""
     return Output(output, status)
 
 
 def within(output: str, cap: int) -> str:
-    """Whole lines that fit in `cap` bytes, and how to get the rest."""
+    """Return the output cut to whole lines that fit in `cap` bytes, with a note on how to get the rest."""
     if len(output) <= cap and len(output.encode()) <= cap:
         return output
     kept = output[:cap].encode()[: cap - 200].decode(errors="ignore")

@@ -1,4 +1,4 @@
-"""grep's regular expressions in the syntax of the `regex` package, which takes a time limit."""
+"""Translating grep's regular expressions for the `regex` package, whose matching takes a time limit."""
 
 import re
 from collections.abc import Sequence
@@ -12,7 +12,10 @@ from afterword.mount.process import Failed
 
 Syntax = Literal["basic", "extended", "fixed", "perl"]
 _LARGEST = 20_000
-"""A repeat is compiled by writing it out, so `a{999}{999}{999}` would take all the memory."""
+"""The largest size of a pattern with its repeats written out.
+
+Compiling writes them out, so `a{999}{999}{999}` would take all the memory.
+"""
 _ESCAPES = {
     "<": r"\m",
     ">": r"\M",
@@ -27,21 +30,26 @@ _TOKEN = re.compile(r"\\.|.", re.S)
 _LITERALS = re.compile(r"\w+", re.A)
 _WHOLE = {"word": r"(?<!\w)(?:{})(?!\w)", "line": "^(?:{})$", "": "{}"}
 _HIDES_REPEATS = re.compile(r"\(\?(?:#|\w*x)|\\\]")
-"""With a comment, free spacing or an escaped bracket, an extended reading could miss one."""
+"""A comment, free spacing or an escaped bracket.
+
+Any of these could hide a repeat when a Perl pattern is read as an extended one.
+"""
 _UNLIKE_EXTENDED = re.compile(r"\(\?|\[|\\[^bBdDsSwW\W]")
 
 
 class _Piece(NamedTuple):
+    """A translated part of a pattern, and its size with its repeats written out."""
+
     source: str
     size: int = 1
     letter: str = " "
-    """The letter or digit that it must match, if it is just that."""
+    """The letter or digit that the piece matches if it is a plain literal, and otherwise a space."""
 
 
 class Pattern(NamedTuple):
     compiled: "regex.Pattern[str]"
     words: list[str]
-    """One of these is in every line that matches; empty if no such words are known."""
+    """Every matching line has one of these words. The list is empty if no such words are known."""
 
 
 def _bracket(negation: str, inside: str) -> str:
@@ -54,18 +62,25 @@ def _bracket(negation: str, inside: str) -> str:
 
 
 class _Translation:
+    """A parser that translates one basic or extended POSIX pattern."""
+
     def __init__(self, text: str, *, basic: bool) -> None:
         self.text, self.basic = text, basic
         self.at = 0
         self._interval = re.compile(r"(\d*)(,?)(\d*)" + (r"\\\}" if basic else r"\}"))
 
     def _operator(self, token: str) -> str:
-        """What is an operator in one syntax is so with a backslash in the other."""
+        """Return the operator that a token stands for, or an empty string if it is none.
+
+        Brackets, `{`, `|`, `+` and `?` are operators with a backslash in the basic syntax, and without one in
+        the extended.
+        """
         if token[-1] in "(){|+?" and (len(token) == 2) == self.basic:
             return token[-1]
         return token if token in ("*", "^", "$", ".", "[") else ""
 
     def branches(self, depth: int = 0) -> list[list[_Piece]]:
+        """Read to the end of the pattern or group, and return the pieces of each alternative."""
         found: list[list[_Piece]] = [[]]
         while token := _TOKEN.match(self.text, self.at):
             self.at = token.end()
@@ -102,7 +117,10 @@ class _Translation:
         return _Piece(regex.escape(token[-1]), letter=token if _LITERALS.fullmatch(token) else " ")
 
     def _is_anchor(self, operator: str, *, is_first: bool) -> bool:
-        """In the basic syntax, only at the start or the end of a branch."""
+        """Return whether `^` or `$` is an anchor here.
+
+        In the basic syntax, it is one only at the start or the end of a branch.
+        """
         if not self.basic:
             return operator in ("^", "$")
         is_last = self.text[self.at : self.at + 2] in ("", "\\)", "\\|")
@@ -136,7 +154,10 @@ def _either(branches: Sequence[Sequence[_Piece]]) -> _Piece:
 
 
 def _perl(text: str) -> tuple[_Piece, list[str]]:
-    """It needs no translation. If it can be read as an extended pattern, that tells its size and words."""
+    """Return a Perl pattern, which needs no translation, and the words that it requires.
+
+    If the pattern can be read as an extended one, that reading gives its size and its words.
+    """
     if not _HIDES_REPEATS.search(text):
         with suppress(Failed):
             piece, words = _translated(text, "extended")
@@ -146,7 +167,7 @@ def _perl(text: str) -> tuple[_Piece, list[str]]:
 
 
 def _translated(text: str, syntax: Syntax) -> tuple[_Piece, list[str]]:
-    """With the longest word that each branch must have."""
+    """Return a translated pattern, and the longest word that each of its branches requires."""
     if syntax == "fixed":
         return _Piece(regex.escape(text)), [max(_LITERALS.findall(text), key=len, default="")]
     if syntax == "perl":
@@ -166,7 +187,7 @@ def _any_of(pieces: Sequence[_Piece]) -> str:
 
 
 def compile(texts: Sequence[str], syntax: Syntax, *, ignore_case: bool, whole: str) -> Pattern:
-    """`whole` is "word", "line" or nothing."""
+    """Compile a pattern that matches any of `texts`. `whole` is "word" for -w, "line" for -x, or empty."""
     if sum(map(len, texts)) > _LARGEST:
         raise Failed("Regular expression too big")
     flags = (regex.I if ignore_case else 0) | (0 if syntax == "perl" else regex.POSIX)

@@ -1,4 +1,4 @@
-"""What the mount's programs work with: one command line's way through the tree, and what it leaves behind."""
+"""What the mount's programs work with: the state of one command line, and its access to the files."""
 
 import posixpath
 import re
@@ -18,6 +18,8 @@ _DRIVE = re.compile(r"[A-Za-z]:[\\/]")
 
 
 class PlannedChange(NamedTuple):
+    """A change to a memory that a command asks for. `commands` makes it after the line has run."""
+
     verb: Literal["write", "move", "forget"]
     id: str = ""
     kind: str = ""
@@ -28,15 +30,15 @@ class PlannedChange(NamedTuple):
 
 
 class Failed(Exception):
-    """A command can't go on. Its message is worded as that program's would be."""
+    """A command can't go on. The message is worded as the real program's would be."""
 
 
 class OutOfTime(TimeoutError):
-    """Its message says what would be quicker."""
+    """A command ran out of time. The message says what would be quicker."""
 
 
 class Outdated(Exception):
-    """A command needs a path that its line has changed, which is only planned so far."""
+    """A command needs a path that an earlier command in its line changes, and that change is only planned."""
 
 
 class Output(NamedTuple):
@@ -45,7 +47,7 @@ class Output(NamedTuple):
 
 
 def without_drive(path: str) -> str:
-    """A path of Windows, as Git Bash spells it."""
+    """Return a Windows path as Git Bash spells it, such as `/c/Users`. Other paths are unchanged."""
     if not _DRIVE.match(path):
         return path
     return f"/{path[0].lower()}" + path[2:].replace("\\", "/")
@@ -53,6 +55,8 @@ def without_drive(path: str) -> str:
 
 @dataclass
 class Run:
+    """The state of one command line while it runs."""
+
     root: Folder
     places: Sequence[str]
     """The absolute paths at which the root is found."""
@@ -61,22 +65,24 @@ class Run:
     errors: list[str] = field(default_factory=list)
     opened: list[str] = field(default_factory=list)
     changes: list[PlannedChange] = field(default_factory=list)
-    """They are only planned here."""
+    """The changes that the line has planned. None is made while it runs."""
     changed: list[list[str]] = field(default_factory=list)
-    """The parts of each path that they touch."""
+    """The parts of each path that the planned changes touch."""
     missed: str = ""
-    """What a search looked for in vain."""
+    """The words that grep or rg looked for and did not find."""
     program: str = ""
     complaints: list[str] = field(default_factory=list)
-    """Those of the program that is running. They join the errors, unless it is to be quiet."""
+    """The running program's error messages. They join `errors`, unless it has `2>/dev/null`."""
 
     def complain(self, message: str) -> None:
         self.complaints.append(f"{self.program}: {message}")
 
     def result(self, output: str) -> Output:
+        """Return a program's output, with the exit status 1 if the program has complained."""
         return Output(output, 1 if self.complaints else 0)
 
     def time_left(self) -> float:
+        """Return the seconds until the deadline, or raise `TimeoutError` if there are none."""
         if (left := self.deadline.left) <= 0:
             raise TimeoutError
         return left
@@ -85,6 +91,7 @@ class Run:
         return posixpath.normpath(posixpath.join(without_drive(self.cwd), without_drive(path)))
 
     def parts(self, path: str) -> list[str]:
+        """Return the parts of a path below the mount's root, or raise `Unsupported` if it is outside."""
         whole = self.absolute(path)
         for place in map(without_drive, self.places):
             if path and f"{whole}/".startswith(f"{place}/"):
@@ -92,12 +99,14 @@ class Run:
         raise Unsupported(f"{path[:80]!r} is outside the mount")
 
     def find(self, path: str) -> Node | None:
+        """Return the file or folder at a path. Raise `Outdated` if a planned change is at or below it."""
         parts = self.parts(path)
         if any(each[: len(parts)] == parts for each in self.changed):
             raise Outdated(path)
-        return self.as_it_was(path)
+        return self.find_original(path)
 
-    def as_it_was(self, path: str) -> Node | None:
+    def find_original(self, path: str) -> Node | None:
+        """Return the file or folder at a path, ignoring the changes that the line has planned."""
         node: Node | None = self.root
         parts = self.parts(path)
         for depth, name in enumerate(parts):
@@ -108,12 +117,15 @@ class Run:
             node = node.entries.get(name)
         return None if isinstance(node, File) and path.endswith("/") else node
 
-    def each(self, paths: Sequence[str], given: str | None = None) -> Iterator[tuple[str, Node]]:
-        """`given` is what `-` stands for. As with a pipe, it can be read once."""
+    def find_each(self, paths: Sequence[str], stdin: str | None = None) -> Iterator[tuple[str, Node]]:
+        """Yield each path with its file or folder, and complain of those that don't exist.
+
+        The path `-` stands for `stdin`. As with a pipe, that can be read only once.
+        """
         for path in paths:
-            if path == "-" and given is not None:
-                yield "(standard input)", File(partial(str, given))
-                given = ""
+            if path == "-" and stdin is not None:
+                yield "(standard input)", File(partial(str, stdin))
+                stdin = ""
             elif node := self.find(path):
                 yield path, node
             else:
@@ -131,6 +143,7 @@ class Run:
     def walk(
         self, path: str, node: Node, enters: Callable[[str, int], bool], depth: int = 0
     ) -> Iterator[tuple[str, Node, int]]:
+        """Yield the path, node and depth of `node` and all below it, in the folders that `enters` allows."""
         self.time_left()
         yield path, node, depth
         if isinstance(node, Folder) and (node.is_walked or not depth) and enters(path, depth):
@@ -138,7 +151,7 @@ class Run:
                 yield from self.walk(posixpath.join(path, name), below, enters, depth + 1)
 
     def expand(self, word: Word) -> list[str]:
-        """A pattern that matches nothing in the mount stays as it is, as in bash."""
+        """Return the paths that a glob matches. A glob that matches nothing stays as it is, as in bash."""
         if not word.is_glob:
             return [word.text]
         pairs = list(zip(word.text.split("/"), word.pattern.split("/"), strict=True))

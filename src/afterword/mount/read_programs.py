@@ -1,4 +1,4 @@
-"""ls, cat, head, tail and wc."""
+"""The mount's `ls`, `cat`, `head`, `tail` and `wc` programs."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -8,14 +8,14 @@ from afterword.mount.process import Output, Run
 from afterword.mount.tree import File, Folder, Node, joined, lines_of
 
 _DELIBERATE = 3
-"""More files than this at once is a sweep, and no sign that any of them was wanted."""
+"""The most files that one command can read and still count as having opened each on purpose."""
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
-def _texts(run: Run, paths: Sequence[str], given: str | None) -> Iterator[tuple[str, str]]:
+def _texts(run: Run, paths: Sequence[str], stdin: str | None) -> Iterator[tuple[str, str]]:
     if not paths:
-        yield "", given or ""
-    for path, node in run.each(paths, given or ""):
+        yield "", stdin or ""
+    for path, node in run.find_each(paths, stdin or ""):
         if isinstance(node, Folder):
             run.complain(f"{path}: Is a directory")
             continue
@@ -24,9 +24,9 @@ def _texts(run: Run, paths: Sequence[str], given: str | None) -> Iterator[tuple[
             run.opened.append(node.id)
 
 
-def cat(run: Run, arguments: Sequence[str], given: str | None) -> Output:
+def cat(run: Run, arguments: Sequence[str], stdin: str | None) -> Output:
     is_numbered, paths = options(arguments, "n", {"number": "n"})
-    text = "".join(text for _, text in _texts(run, paths, given))
+    text = "".join(text for _, text in _texts(run, paths, stdin))
     if is_numbered:
         run.time_left()
         text = joined(f"{place:6}\t{line}" for place, line in enumerate(lines_of(text), 1))
@@ -34,6 +34,7 @@ def cat(run: Run, arguments: Sequence[str], given: str | None) -> Output:
 
 
 def _span(program: str, amount: str) -> slice:
+    """Return the slice of lines or bytes that head or tail keeps for an amount such as `5` or `+5`."""
     count = number(amount.lstrip("+-"))
     if program == "head":
         return slice(-count or None) if amount.startswith("-") else slice(count)
@@ -42,7 +43,7 @@ def _span(program: str, amount: str) -> slice:
     return slice(-count, None) if count else slice(0)
 
 
-def head_or_tail(run: Run, arguments: Sequence[str], given: str | None) -> Output:
+def head_or_tail(run: Run, arguments: Sequence[str], stdin: str | None) -> Output:
     if arguments and re.fullmatch(r"-\d+", arguments[0]):
         arguments = [f"-n{arguments[0][1:]}", *arguments[1:]]
     flags, paths = options(arguments, "n:c:qv", {"lines=": "n", "bytes=": "c", "quiet": "q", "verbose": "v"})
@@ -54,19 +55,19 @@ def head_or_tail(run: Run, arguments: Sequence[str], given: str | None) -> Outpu
             return text.encode()[span].decode(errors="replace")
         return "".join(_LINE.findall(text)[span])
 
-    texts, naming = _texts(run, paths, given), last_of(flags, ("q", "v"))
+    texts, naming = _texts(run, paths, stdin), last_of(flags, ("q", "v"))
     if naming == "v" or (not naming and len(paths) > 1):
         parts = (f"==> {path or 'standard input'} <==\n{kept(text)}" for path, text in texts)
         return run.result("\n".join(parts))
     return run.result("".join(kept(text) for _, text in texts))
 
 
-def wc(run: Run, arguments: Sequence[str], given: str | None) -> Output:
+def wc(run: Run, arguments: Sequence[str], stdin: str | None) -> Output:
     flags, paths = options(arguments, "lwmc", {"lines": "l", "words": "w", "chars": "m", "bytes": "c"})
     units = [unit for unit in "lwmc" if unit in (dict(flags) or "lwc")]
     rows = [
         (path, {"l": text.count("\n"), "w": len(text.split()), "m": len(text), "c": len(text.encode())})
-        for path, text in _texts(run, paths, given)
+        for path, text in _texts(run, paths, stdin)
     ]
     total = {unit: sum(counts[unit] for _, counts in rows) for unit in "lwmc"}
     width = len(str(total["c"])) if paths else 7
@@ -95,11 +96,14 @@ def _listing(run: Run, entries: Iterable[tuple[str, Node]], flags: Collection[st
     return joined(line(*entry) for entry in sorted(entries, key=order, reverse="r" in flags))
 
 
-def ls(run: Run, arguments: Sequence[str], given: str | None) -> Output:
-    """The mount has no times, so -t keeps the order of names. `index.md` lists the newest."""
+def ls(run: Run, arguments: Sequence[str], stdin: str | None) -> Output:
+    """List files and folders.
+
+    The mount has no file times, so -t keeps the order of names. `index.md` lists the newest memories.
+    """
     found, paths = options(arguments, "1aAlhRdFptrS", {"all": "a", "recursive": "R", "color=": ""})
     flags = dict(found)
-    named = sorted(run.each(paths or ["."]), key=lambda entry: entry[0])
+    named = sorted(run.find_each(paths or ["."]), key=lambda entry: entry[0])
     plain = [(path, node) for path, node in named if isinstance(node, File) or "d" in flags]
     parts = [_listing(run, plain, flags)] if plain else []
     for path, top in () if "d" in flags else named:

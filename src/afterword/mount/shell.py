@@ -19,14 +19,14 @@ _JOINS = ("&&", "||", ";", "\n")
 
 
 class Unsupported(AfterwordError):
-    """The command is not wholly the mount's, so it is left to the host."""
+    """The mount can't run the whole command line, so the line is left to the host."""
 
 
 @dataclass(slots=True)
 class Word:
     text: str = ""
     pattern: str = ""
-    """The same, with what was quoted escaped for globbing."""
+    """The text as a glob, with its quoted parts escaped."""
     is_glob: bool = False
     is_quoted: bool = False
 
@@ -40,16 +40,18 @@ class Word:
 @dataclass(slots=True)
 class Command:
     words: list[Word] = field(default_factory=list)
-    given: str | None = None
-    """A here-document."""
+    here_document: str | None = None
+    """The text of the command's here-document, if it has one."""
     target: Word | None = None
+    """The path that the output is redirected to."""
     appends: bool = False
     is_quiet: bool = False
+    """Whether errors are sent to /dev/null."""
 
 
 class Pipeline(NamedTuple):
     operator: str
-    """The one that comes before it."""
+    """The operator that comes before the pipeline, such as `&&`."""
     commands: list[Command]
 
 
@@ -62,13 +64,14 @@ class _Scanner:
         self.at = 0
 
     def take(self, pattern: re.Pattern[str]) -> str:
+        """Consume and return the text that a pattern matches here, or return an empty string."""
         if not (found := pattern.match(self.text, self.at)):
             return ""
         self.at = found.end()
         return found[0]
 
     def has_more(self) -> bool:
-        """Past any blanks and comment."""
+        """Skip any blanks and comment, and return whether text is left."""
         self.take(re.compile(r"(?:[ \t\r]|\\\n)*(?:#[^\n]*)?"))
         return self.at < len(self.text)
 
@@ -97,6 +100,7 @@ class _Scanner:
         return word
 
     def dollar(self) -> str:
+        """Consume a `$` or `$HOME`, and return what it stands for. Any other substitution is refused."""
         if self.take(_HOME):
             return self.home
         if _EXPANDS.match(self.text, self.at):
@@ -105,7 +109,7 @@ class _Scanner:
         return "$"
 
     def expanded(self, end: str) -> str:
-        """Up to a closing quote or, given none, to the end of the text."""
+        """Read and expand the text up to the closing quote `end`, or all the rest if `end` is empty."""
         pieces = []
         while self.at < len(self.text) and self.text[self.at] != end:
             if escaped := self.take(re.compile(rf"\\[$`\\\n{end}]")):
@@ -127,7 +131,7 @@ class _Scanner:
 
 
 def parse(text: str, home: str) -> Script:
-    """`home` is what `~` and `$HOME` stand for. Nothing else is expanded."""
+    """Parse a command line. `~` and `$HOME` stand for `home`, and nothing else is expanded."""
     if len(text) > _MOST_CHARS:
         raise Unsupported(f"it is over {_MOST_CHARS:,} characters")
     scanner = _Scanner(text, home)
@@ -155,7 +159,7 @@ def parse(text: str, home: str) -> Script:
         else:
             while operator == "\n" and documents:
                 reader, mark, tabs = documents.pop(0)
-                reader.given = scanner.here_document(mark, tabs=tabs)
+                reader.here_document = scanner.here_document(mark, tabs=tabs)
             if command.words and operator in _JOINS:
                 script.append(Pipeline(operator, [Command()]))
             elif command.words:

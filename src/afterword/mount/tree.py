@@ -10,20 +10,20 @@ from typing import NamedTuple
 class File(NamedTuple):
     read: Callable[[], str]
     id: str = ""
-    """Of the memory that it shows."""
+    """The id of the memory that the file shows, if it shows one."""
     stored: Callable[[], bytes] | None = None
-    """Bytes that are quicker to get, and that hold each word of it."""
+    """Returns bytes that are quicker to get than the text, and that contain every word of it."""
     body: Callable[[], str] | None = None
-    """A memory's text as it is kept, with nothing escaped."""
+    """Returns a memory's text as it is stored, with nothing escaped."""
 
 
 @dataclass
 class Folder:
     make: Callable[[], dict[str, "File | Folder"]] = dict
     anything: Callable[[str], str] | None = None
-    """If any path below it is a file: that file's text."""
+    """If set, every path below the folder is a file, and this function returns that file's text."""
     is_walked: bool = True
-    """Whether a recursive command that starts above it goes in."""
+    """Whether a recursive command that starts above the folder enters it."""
 
     @cached_property
     def entries(self) -> dict[str, "File | Folder"]:
@@ -34,7 +34,7 @@ Node = File | Folder
 
 
 def nested(files: dict[str, File]) -> dict[str, Node]:
-    """Files by their paths, as folders."""
+    """Turn files keyed by their paths into a tree of folders, and return its top entries."""
     found: dict[str, Node] = {}
     below: dict[str, dict[str, File]] = defaultdict(dict)
     for path, file in files.items():
@@ -47,7 +47,7 @@ def nested(files: dict[str, File]) -> dict[str, Node]:
 
 
 def lines_of(text: str) -> list[str]:
-    """Only a newline ends one."""
+    """Split a text into lines. Unlike in `str.splitlines`, only a newline ends a line."""
     return text.removesuffix("\n").split("\n") if text else []
 
 

@@ -1,4 +1,7 @@
-"""echo, printf, mv, rm and redirection. They plan changes, which are made once the host lets the call run."""
+"""The mount's `echo`, `printf`, `mv` and `rm` programs, and redirection.
+
+They only plan changes, which are made once the host lets the tool call run.
+"""
 
 import re
 from collections.abc import Sequence
@@ -16,14 +19,14 @@ from afterword.vault import frontmatter, notes
 
 _WRITABLE = "goals/STATUS/NAME.md, rules/NAME.md and memories/KIND/NAME.md"
 _SETTABLE = ("title", "owner", "description")
-_OURS = ("id", "kind", "trust", "author", "date", "stale")
+_SHOWN_ONLY = ("id", "kind", "trust", "author", "date", "stale")
 
 
 def _unescaped(text: str) -> str:
     return re.sub(r"\\([nt\\])", lambda found: {"n": "\n", "t": "\t"}.get(found[1], "\\"), text)
 
 
-def echo(run: Run, arguments: Sequence[str], given: str | None) -> Output:
+def echo(run: Run, arguments: Sequence[str], stdin: str | None) -> Output:
     flags = ""
     if arguments and re.fullmatch("-[ne]+", arguments[0]):
         flags, arguments = arguments[0], arguments[1:]
@@ -33,8 +36,8 @@ def echo(run: Run, arguments: Sequence[str], given: str | None) -> Output:
     return Output(text if "n" in flags else f"{text}\n")
 
 
-def printf(run: Run, arguments: Sequence[str], given: str | None) -> Output:
-    """The form is used again for as long as there are values."""
+def printf(run: Run, arguments: Sequence[str], stdin: str | None) -> Output:
+    """Format values with %s. The format is used again for as long as values are left."""
     form, *values = arguments or [""]
     places = re.findall("%.?", form, re.S)
     if not {"%s", "%%"}.issuperset(places):
@@ -43,13 +46,12 @@ def printf(run: Run, arguments: Sequence[str], given: str | None) -> Output:
     if rounds * len(form) > limits.MEMORY_BYTES:
         raise Failed(f"its output would be over {limits.MEMORY_BYTES:,} characters")
     rest = iter(values)
-    output = re.sub(
-        "%.", lambda place: "%" if place[0] == "%%" else next(rest, ""), _unescaped(form) * rounds
-    )
-    return Output(output)
+    repeated = _unescaped(form) * rounds
+    return Output(re.sub("%.", lambda place: "%" if place[0] == "%%" else next(rest, ""), repeated))
 
 
 def _split(text: str) -> tuple[dict[str, str], str]:
+    """Return a text's frontmatter fields and its body. Broken frontmatter counts as body."""
     try:
         fields, body = frontmatter.split(text)
     except BadInput:
@@ -57,9 +59,17 @@ def _split(text: str) -> tuple[dict[str, str], str]:
     return {name: ", ".join(field.values) for name, field in fields.items()}, body.strip()
 
 
-def _new_fields(path: str, given: dict[str, str], shown: dict[str, str]) -> dict[str, str]:
-    """A file that was read here comes back with the fields that we put at its head."""
-    new = {name: value for name, value in given.items() if name not in _OURS and value != shown.get(name, "")}
+def _new_fields(path: str, written: dict[str, str], shown: dict[str, str]) -> dict[str, str]:
+    """Return the fields that a write changes, and refuse those that can't be set.
+
+    A file that was read from the mount comes back with the fields that it was shown with, and those are no
+    change.
+    """
+    new = {
+        name: value
+        for name, value in written.items()
+        if name not in _SHOWN_ONLY and value != shown.get(name, "")
+    }
     if others := [name for name in new if name not in _SETTABLE]:
         raise Failed(
             f"{path}: the field {others[0][:40]!r} can't be set here; {', '.join(_SETTABLE)} can. "
@@ -69,7 +79,7 @@ def _new_fields(path: str, given: dict[str, str], shown: dict[str, str]) -> dict
 
 
 def _destination(run: Run, path: str) -> tuple[str, str, str]:
-    """The kind, name and status of the memory that is written there."""
+    """Return the kind, name and status of the memory that a write to `path` makes."""
     match run.parts(path):
         case ["goals", status, name] if status in STATUSES:
             return "goal", name.removesuffix(".md"), status
@@ -81,17 +91,18 @@ def _destination(run: Run, path: str) -> tuple[str, str, str]:
 
 
 def _as_kept(body: str, kept: str) -> str:
-    """A line that was only escaped for display is saved as it was."""
+    """Return `body`, with each line that was only escaped for display restored to its stored form."""
     unescaped = {inert(line): line for line in kept.split("\n") if inert(line)}
     return "\n".join(unescaped.get(line, line) for line in body.split("\n"))
 
 
 def write(run: Run, path: str, text: str, *, appends: bool) -> None:
+    """Plan the change that redirecting `text` to `path` asks for."""
     destination = kind, name, status = _destination(run, path)
-    given, body = _split(text)
+    written, body = _split(text)
     if not body:
         raise Failed(f"{path}: there is no text to write")
-    old = run.as_it_was(path)
+    old = run.find_original(path)
     if not old and notes.slug(name) != name:
         raise Failed(f"{path}: a name is lower-case words joined by dashes, such as {notes.slug(name)}.md")
     earlier = next((each for each in run.changes if (each.kind, each.name, each.status) == destination), None)
@@ -106,14 +117,14 @@ def write(run: Run, path: str, text: str, *, appends: bool) -> None:
     if appends and before:
         text = f"{before}\n{text}".strip()
     else:
-        fields |= _new_fields(path, given, shown | {"status": status} if status else shown)
+        fields |= _new_fields(path, written, shown | {"status": status} if status else shown)
         text = _as_kept(body, kept)
     run.changes[:] = [each for each in run.changes if each is not earlier]
     run.changes.append(PlannedChange("write", file.id, kind, name, status, text, tuple(fields.items())))
     run.changed.append(place)
 
 
-def _memory(run: Run, path: str) -> str:
+def _memory_id(run: Run, path: str) -> str:
     if not (node := run.find(path)):
         raise Failed(f"{path}: No such file or directory")
     if not isinstance(node, File) or not node.id:
@@ -121,22 +132,22 @@ def _memory(run: Run, path: str) -> str:
     return node.id
 
 
-def rm(run: Run, arguments: Sequence[str], given: str | None) -> Output:
+def rm(run: Run, arguments: Sequence[str], stdin: str | None) -> Output:
     flags, paths = options(arguments, "frv", {"force": "f"})
-    ids = [_memory(run, path) for path in paths if "f" not in dict(flags) or run.find(path)]
+    ids = [_memory_id(run, path) for path in paths if "f" not in dict(flags) or run.find(path)]
     run.changes += [PlannedChange("forget", id) for id in ids]
-    run.changed += [run.parts(path) for path in paths if run.as_it_was(path)]
+    run.changed += [run.parts(path) for path in paths if run.find_original(path)]
     return Output()
 
 
-def mv(run: Run, arguments: Sequence[str], given: str | None) -> Output:
+def mv(run: Run, arguments: Sequence[str], stdin: str | None) -> Output:
     *sources, target = options(arguments, "fv", {})[1] or [""]
     if not sources:
         raise Failed("a source and a target are needed")
     goal = run.parts(target)
     changes, places = [], []
     for source in sources:
-        id = _memory(run, source)
+        id = _memory_id(run, source)
         parts = run.parts(source)
         top, name = parts[0], parts[-1]
         allowed = [["goals", status, *own] for status in STATUSES for own in ([], [name])]
