@@ -22,13 +22,15 @@ class CodeMethods(Handle):
 
         with self._rule() as call:
             try:
-                outcome = commands.run(call.within(_SECONDS), storable(command), commands.places(call)[0])
+                outcome = commands.run(
+                    call.within(_SECONDS), storable(command), commands.mount_points(call)[0]
+                )
             except Unsupported as reason:
                 raise AfterwordError(f"the mount can't run this, as {reason}. {interpreter.HINT}") from None
             commands.note_opens(call, outcome)
-            done, refused = commands.make(call, outcome.changes)
+            done, refused = commands.make_changes(call, outcome.changes)
             output = (
-                interpreter.within(outcome.output, 28_000) if call.caller.role == "agent" else outcome.output
+                interpreter.cut_to(outcome.output, 28_000) if call.caller.role == "agent" else outcome.output
             )
             return Ran(output, outcome.errors + refused, outcome.related, done)
 

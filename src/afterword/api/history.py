@@ -17,12 +17,12 @@ class HistoryMethods(Handle):
     def branch(self, name: str | None = None, *, delete: bool = False) -> list[RefInfo]:
         """Start a branch here, or delete one. Returns the branches."""
         with self._use() as call:
-            return history.name(call, "branch", name, delete=delete)
+            return history.edit_refs(call, "branch", name, delete=delete)
 
     def tag(self, name: str | None = None, *, delete: bool = False) -> list[RefInfo]:
         """Name this point for good, or delete a tag. Returns the tags."""
         with self._use() as call:
-            return history.name(call, "tag", name, delete=delete)
+            return history.edit_refs(call, "tag", name, delete=delete)
 
     def diff(self, old: str, new: str = "main") -> list[Difference]:
         """How the memories differ between two branches, tags, entries or times."""

@@ -55,7 +55,7 @@ def _answer_of(call: HookCall) -> Path:
 
 
 def _names_the_mount(call: HookCall, text: str) -> bool:
-    places = ".afterword/memory", *commands.places(call)
+    places = ".afterword/memory", *commands.mount_points(call)
     return any(re.search(rf"{re.escape(place)}(?![\w.-])", text) for place in places)
 
 
@@ -74,7 +74,7 @@ def _run(call: HookCall, command: str, given: Record) -> Outcome:
 def _text(call: HookCall, tool: object, outcome: Outcome) -> str:
     remarks = joined(outcome.errors[:10]) + outcome.related
     cap = 200_000 if tool == "Read" else host_named(call.caller.name).output_bytes
-    return interpreter.within(outcome.output, max(cap - len(remarks.encode()), 1000)) + remarks
+    return interpreter.cut_to(outcome.output, max(cap - len(remarks.encode()), 1000)) + remarks
 
 
 def _rewrite(call: HookCall, tool: object, outcome: Outcome) -> Reply:
@@ -110,7 +110,7 @@ def before_tool(call: HookCall) -> Reply | None:
     # Glob lists only real files, so it can't be pointed at an answer.
     outcome.output = host_tools.globbed(outcome.output, given, user_home(call.home.env).as_posix())
     return Reply(
-        context=interpreter.within(f"In the mount, that matches:\n{_text(call, tool, outcome)}", 9000)
+        context=interpreter.cut_to(f"In the mount, that matches:\n{_text(call, tool, outcome)}", 9000)
     )
 
 
@@ -127,6 +127,6 @@ def after_tool(call: HookCall) -> Reply | None:
     has_run = call.payload["hook_event_name"] == "PostToolUse" and not is_planning
     if not (waiting and has_run and waiting.cwd == call.cwd):
         return Reply()
-    done, refused = commands.make(call, waiting.changes)
+    done, refused = commands.make_changes(call, waiting.changes)
     said = [*(f"Afterword: {line}" for line in done), *(f"Afterword: refused: {line}" for line in refused)]
-    return Reply(context=interpreter.within(joined(said), 4000), needs_index=True)
+    return Reply(context=interpreter.cut_to(joined(said), 4000), needs_index=True)

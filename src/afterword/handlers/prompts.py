@@ -59,5 +59,5 @@ def on_prompt(call: HookCall) -> Reply:
         warnings=given.warnings,
         afterwards=[afterwards],
         record=partial(lookup.record_pack, "prompt"),
-        needs_index=lookup.has_chores or BEHIND in given.warnings,
+        needs_index=lookup.needs_indexing or BEHIND in given.warnings,
     )

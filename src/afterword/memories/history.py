@@ -52,7 +52,7 @@ def log(call: Call, id: str, limit: int) -> list[LogEntry]:
     return list(heapq.merge(*chains.values(), key=lambda each: each.at, reverse=True))[: limit or None]
 
 
-def name(call: Call, kind: Kind, new: str | None, *, delete: bool) -> list[RefInfo]:
+def edit_refs(call: Call, kind: Kind, new: str | None, *, delete: bool) -> list[RefInfo]:
     """Create or delete the branch or tag `new`, if it is given, and return all of that kind."""
     if delete:
         branches.delete(call.home.gate(call.find_project()), call.caller, kind, new or "")

@@ -64,7 +64,7 @@ class Lookup:
     id: str = field(default_factory=lambda: random_id("r"))
     warnings: list[str] = field(default_factory=list)
     found: Found = field(default_factory=Found)
-    has_chores: bool = False
+    needs_indexing: bool = False
     """Whether there is embedding or calibrating left for the background."""
     query: str = ""
     _gate: Gate | None = None
@@ -224,7 +224,7 @@ class Lookup:
                 return ask(Retriever(snapshot, standing, None, now(), None, code, arrange=arrange))
 
         self.found = index.read(use, self.call.deadline, self.warnings) or Found()
-        if self.has_chores and not self.in_hook:
+        if self.needs_indexing and not self.in_hook:
             background.index_soon(self.call, project)
 
     def _arranger(self, project: Project | None) -> Callable[[list[Candidate]], list[Placed]] | None:
@@ -268,10 +268,10 @@ class Lookup:
         if self.in_hook:
             known = index.calibration(embedder)
             stale = snapshot.count and not (known and known.suits(snapshot.count))
-            self.has_chores = bool(missing or stale)
+            self.needs_indexing = bool(missing or stale)
             return known
         if missing > _EMBEDDED_AT_ONCE and not self.call.at:
-            self.has_chores = True
+            self.needs_indexing = True
             self.warnings.append(f"{missing:,} passages have no vector yet. `afterword index` adds them.")
         elif missing and index.shard.writable:
             with suppress(Busy, OSError):

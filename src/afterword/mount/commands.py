@@ -34,7 +34,7 @@ class Outcome:
     changes: list[PlannedChange]
 
 
-def places(call: Call) -> list[str]:
+def mount_points(call: Call) -> list[str]:
     """Return the absolute paths at which the mount appears.
 
     The default home's path works wherever the home really is, because that is the path that agents are told.
@@ -51,7 +51,7 @@ def run(call: Call, command: str, cwd: str) -> Outcome:
     script = shell.parse(command, user_home(call.home.env).as_posix())
     with ExitStack() as held:
         root = Folder(partial(contents.root, call, held))
-        run = Run(root, places(call), cwd, call.deadline)
+        run = Run(root, mount_points(call), cwd, call.deadline)
         output = interpreter.interpret(script, run).output
     is_miss = run.missed and not output.strip("0\n")
     related = _related(call, run.missed) if is_miss else ""
@@ -97,7 +97,7 @@ def _make_one(call: Call, change: PlannedChange) -> Receipt:
     return _create(call, change)
 
 
-def make(call: Call, changes: Sequence[PlannedChange]) -> tuple[list[str], list[str]]:
+def make_changes(call: Call, changes: Sequence[PlannedChange]) -> tuple[list[str], list[str]]:
     """Make the planned changes. Return the messages for those that were made, and for those refused."""
     done, refused = [], []
     for change in changes:

@@ -99,7 +99,7 @@ def _pipelines(script: Script, run: Run) -> Output:
     return Output(output, status)
 
 
-def within(output: str, cap: int) -> str:
+def cut_to(output: str, cap: int) -> str:
     """Return the output cut to whole lines that fit in `cap` bytes, with a note on how to get the rest."""
     if len(output) <= cap and len(output.encode()) <= cap:
         return output
