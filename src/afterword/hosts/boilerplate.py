@@ -56,11 +56,11 @@ def spoken(text: str) -> str:
 
 
 def answered(text: str) -> str:
-    """Return an agent's turn without any blocks of the host's or of ours, and without encoded files."""
+    """Return an agent's turn without the host's or Afterword's blocks, and without encoded files."""
     return _without_blocks(_DATA.sub("[data]", text))
 
 
-def as_identified(text: str) -> str:
+def text_for_id(text: str) -> str:
     """Return the text from which a turn's id is made.
 
     Rulings name ids, so this must go on giving the same text for the same record, however `spoken` improves.
@@ -71,6 +71,7 @@ def as_identified(text: str) -> str:
 
 
 def _without_others(text: str) -> str:
+    """Return the text without the blocks that hold other agents' messages or a skill's text."""
     kept, position = [], 0
     for start, end, closed in blocks(text, _FROM_OTHERS) if "<" in text else ():
         if closed:
@@ -81,7 +82,7 @@ def _without_others(text: str) -> str:
 
 
 def _without_blocks(text: str) -> str:
-    """A tag that is only mentioned stays.
+    """Return the text without the blocks that a host or Afterword added. A tag that is only mentioned stays.
 
     Codex puts its blocks before anything that was typed, so later ones are the person's own.
     """

@@ -1,4 +1,4 @@
-"""Claude Code."""
+"""Claude Code: its transcripts, hooks and settings."""
 
 import re
 from collections.abc import Hashable, Iterable, Iterator
@@ -38,7 +38,7 @@ HOOKS = (
     Hook("SessionEnd"),
     Hook("PreToolUse", "Edit|MultiEdit|Write|NotebookEdit"),
     Hook("PreToolUse", "Bash", "Bash(*afterword/memory*)"),
-    # A filter does not see where output is sent, nor the path of a Grep or Glob.
+    # An `if` rule can't match the file that output is redirected to, nor the path of a Grep or Glob.
     *(Hook("PreToolUse", "Bash", f"Bash({writer})") for writer in ("echo *", "printf *", "cat")),
     Hook("PreToolUse", "Grep|Glob"),
     Hook("PreToolUse", "Read", "Read(//**/.afterword/memory/**)"),
@@ -56,7 +56,7 @@ class ClaudeReader(Reader):
         self._typeahead = Typeahead()
         self._seen: set[str] = set()
         self._titles: dict[str, str] = {}
-        """By the record that each sums up, which may come later or lie in another session."""
+        """Titles by the id of the record that each sums up, which may come later or be in another session."""
         self._latest: Record = {}
         self._tip = ""
 
@@ -75,7 +75,7 @@ class ClaudeReader(Reader):
         context.session = context.session or text_of(record.get("sessionId"))
         context.cwd = context.cwd or text_of(record.get("cwd"))
         context.branch = text_of(record.get("gitBranch")) or context.branch
-        self._follow(record, kind)
+        self._note_branching(record, kind)
         if kind in ("user", "assistant"):
             context.agent = text_of(record.get("agentId"))
             yield from self._message(record, kind)
@@ -89,8 +89,11 @@ class ClaudeReader(Reader):
             yield from self.written(record, "recap", text_of(record.get("content")).removesuffix(_RECAP_HINT))
         yield from self._title(record, kind)
 
-    def _follow(self, record: Record, kind: str) -> None:
-        """Note a record that does not follow the one before. Within a turn, parallel calls are like that."""
+    def _note_branching(self, record: Record, kind: str) -> None:
+        """Suspect a rewind if the record's parent is not the record before it.
+
+        Records within a turn are exempt, as parallel tool calls branch in the same way.
+        """
         is_within_a_turn = kind in ("assistant", "progress") or _has_results(record)
         if self._tip and record.get("parentUuid", self._tip) != self._tip and not is_within_a_turn:
             self.may_have_rewound = True
@@ -101,7 +104,7 @@ class ClaudeReader(Reader):
         is_linked = False
         for record in (each for each in records if not each.get("isSidechain")):
             role, parent = _role(record), text_of(record.get("parentUuid")) or None
-            # A compaction has no parent either, and goes on from where the conversation was.
+            # A prompt with no parent starts over. A compaction has no parent either, but it continues.
             starts_over = is_linked and role == "prompt" and record.get("parentUuid", "") is None
             is_linked = bool(parent) if role else is_linked
             parent = rewinds.ROOT if starts_over else parent
@@ -113,7 +116,7 @@ class ClaudeReader(Reader):
         return event.source_id or event.at
 
     def _title(self, record: Record, kind: str) -> Iterator[Event]:
-        """Its record has no time, so it takes that of the one before."""
+        """Yield the session's title, if one is due. A title has no time, so it takes the latest record's."""
         id = text_of(record.get("leafUuid" if kind == "summary" else "uuid"))
         if record.get("timestamp"):
             self._latest = {"timestamp": record["timestamp"]}
@@ -136,6 +139,7 @@ class ClaudeReader(Reader):
             self.injected(text)
 
     def _typed(self, record: Record, text: str, *, as_prompt: bool) -> Iterator[Event]:
+        """Yield the events in a message from the person: a prompt, a shell command or an approved plan."""
         if self._typeahead.arrived(text, as_prompt=as_prompt):
             self.dismiss(record, "user", text, REPEAT)
         elif plan := _handed_plan(record, text):
@@ -224,20 +228,15 @@ def _wire(env: Env, install: Install | None) -> list[Rewrite]:
 
     server = {"type": "stdio", **install.server()} if install else None
     state = Path(env.get("CLAUDE_CONFIG_DIR") or user_home(env)) / ".claude.json"
-    return [
-        rewrite_json(_folder(env) / "settings.json", settings),
-        rewrite_json(state, lambda values: wiring.set_server(values, "mcpServers", server)),
-    ]
+    return [rewrite_json(_folder(env) / "settings.json", settings), wiring.rewrite_server(state, server)]
 
 
 def _translate(payload: Record, env: Env) -> Record:
-    if "cursor_version" in payload or "conversation_id" in payload:  # Cursor fires these as well as its own
+    if "cursor_version" in payload or "conversation_id" in payload:  # Cursor also runs Claude Code's hooks
         return {"hook_event_name": ""}
-    # The folder that the session started in, wherever its shell has wandered since.
-    return payload | {
-        "cwd": env.get("CLAUDE_PROJECT_DIR") or payload.get("cwd"),
-        "shell_cwd": payload.get("cwd"),
-    }
+    # CLAUDE_PROJECT_DIR is the folder that the session started in, wherever its shell has moved since.
+    shell_cwd = payload.get("cwd")
+    return payload | {"cwd": env.get("CLAUDE_PROJECT_DIR") or shell_cwd, "shell_cwd": shell_cwd}
 
 
 HOST = Host(

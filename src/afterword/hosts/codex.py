@@ -1,4 +1,4 @@
-"""Codex."""
+"""Codex: its hooks and settings. `codex_rollouts` reads its transcripts."""
 
 from pathlib import Path
 

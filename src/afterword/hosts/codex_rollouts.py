@@ -28,8 +28,9 @@ _NOT_RUN = re.compile(
     r"[\w/]{1,40}(?: \w{1,20})? (?:failed|error|rejected)\b"
     r"|failed (?:to|in) |unsupported |aborted|error:|err:"
 )
-"""How Codex opens its own account of a call that gave no exit code."""
+"""Matches the start of Codex's own error message for a tool call that gave no exit code."""
 _SHOWN_ONLY_RAW = ("request_user_input",)
+"""The tools that Codex logs only as raw calls, and never as completed items."""
 _PLAN = re.compile(r"^<proposed_plan>$", re.M)
 _TIME_IN_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}(?=-7)")
 _END_OF_INHERITANCE = "You are the newly spawned agent."
@@ -40,9 +41,10 @@ _OUTPUT_CHARS = 500_000
 
 
 class CodexReader(Reader):
-    """Current versions number their records and log each item once it is complete.
+    """Reads the rollouts of both current and older versions of Codex.
 
-    Older ones log only the model's raw input and output, and each message a second time for the screen.
+    Current versions number their records, and log each item once it is complete. Older ones log only the
+    model's raw input and output, and each message a second time for the screen.
     """
 
     host = "codex"
@@ -52,16 +54,16 @@ class CodexReader(Reader):
         self._last: dict[str, str] = {}
         self._thread = ""
         self._inherited: Record | None = None
-        """While a fork repeats its parent's history, the record with which that began."""
+        """While a fork repeats its parent's history, this is the record with which the repeat began."""
         self._running: dict[str, tuple[object, str]] = {}
-        """For each process that has not ended, the call that started it and its output so far."""
+        """For each process that has not ended, the tool call that started it and its output so far."""
         self._polls: dict[str, str] = {}
+        """For each `write_stdin` call that has no result yet, the process that it polls."""
 
     @staticmethod
     def recognises(record: Record) -> bool:
-        return (
-            "payload" in record or ("role" in record and "message" not in record) or "record_type" in record
-        )
+        is_bare_message = "role" in record and "message" not in record
+        return "payload" in record or "record_type" in record or is_bare_message
 
     def opens_turn(self, record: Record) -> bool:
         return not self._inherited and (
@@ -80,13 +82,13 @@ class CodexReader(Reader):
         if self._inherited and self._is_own(record, payload, self._inherited):
             self._inherited = None
         for event in self._read(record, payload):
-            named = self.identified.pop(event, event)
+            named = self.id_sources.pop(event, event)
             if context.is_internal or (self._inherited and context.agent):
                 self.dismissed.append(replace(named, demoted=FROM_HOST if context.is_internal else COPY))
                 continue
             kept = replace(event, demoted=COPY) if self._inherited else event
             if named is not event:
-                self.identified[kept] = named
+                self.id_sources[kept] = named
             yield kept
 
     def rewound(self, records: Iterable[Record]) -> rewinds.IsRewound:
@@ -96,15 +98,17 @@ class CodexReader(Reader):
             live += self.read(record)
             payload = table(record.get("payload"))
             if payload.get("type") == _ROLLED_BACK and isinstance(turns := payload.get("num_turns"), int):
-                starts = [
-                    place for place, each in enumerate(live) if each.speaker == "user" and not each.about
-                ]
+                starts = [n for n, each in enumerate(live) if each.speaker == "user" and not each.about]
                 cut = min(starts[-turns:] if turns > 0 else (), default=len(live))
                 live, dropped = live[:cut], dropped + live[cut:]
         return rewinds.by_time((each.at for each in dropped), (each.at for each in live))
 
     def _is_own(self, record: Record, payload: Record, began: Record) -> bool:
-        """Whether a fork's own history starts here. Ids open with their time; copies get the fork's time."""
+        """Return whether a fork's own history, as opposed to its parent's, starts at this record.
+
+        Ids start with their time, so a turn is the fork's if its id is no older than the thread's. Without
+        such ids the timestamps decide, as all copied records get the time of the fork.
+        """
         if text_of(payload.get("output")).startswith(_END_OF_INHERITANCE):
             return True
         turn, thread = _TIME_IN_ID.match(text_of(payload.get("turn_id"))), _TIME_IN_ID.match(self._thread)
@@ -150,12 +154,12 @@ class CodexReader(Reader):
             self._inherited = self._inherited or record
         if not self._thread:
             self._thread = id
-            self._place(meta, id)
+            self._identify_thread(meta, id)
         if not (context.cwd and context.remote):
             context.cwd = context.cwd or text_of(meta.get("cwd"))
             context.remote, context.branch = text_of(git.get("repository_url")), text_of(git.get("branch"))
 
-    def _place(self, meta: Record, id: str) -> None:
+    def _identify_thread(self, meta: Record, id: str) -> None:
         """Work out whose conversation this is: a person's, a subagent's, or the host's with itself."""
         context, source = self.context, table(meta.get("source"))
         spawned = table(table(source.get("subagent")).get("thread_spawn"))
@@ -170,6 +174,7 @@ class CodexReader(Reader):
             context.session, context.agent = root, context.agent or (id if id != root else "")
 
     def _message(self, record: Record, speaker: str, text: str) -> Iterator[Event]:
+        """Yield a message's turn and any plan in it, leaving out the second copy that Codex logs."""
         if speaker == "assistant" and _PLAN.search(text):
             before, rest = _PLAN.split(text, maxsplit=1)
             plan, _, after = rest.partition("</proposed_plan>")
@@ -197,12 +202,9 @@ class CodexReader(Reader):
             changes = table(item.get("changes"))
             self.call(record, "", "apply_patch", {"changes": changes}, list(changes))
         elif kind == "McpToolCall":
-            self.call(
-                record, "", f"mcp__{item.get('server')}__{item.get('tool')}", table(item.get("arguments"))
-            )
-            output = text_of(
-                table(item.get("result")).get("content") or table(item.get("error")).get("message")
-            )
+            name, result = f"mcp__{item.get('server')}__{item.get('tool')}", table(item.get("result"))
+            self.call(record, "", name, table(item.get("arguments")))
+            output = text_of(result.get("content") or table(item.get("error")).get("message"))
         failed = bool(item.get("exit_code")) or item.get("status") == "failed"
         yield from self.outcome("", output, failed=failed, declined=item.get("status") == "declined")
 
@@ -230,13 +232,14 @@ class CodexReader(Reader):
             if stated:
                 del self._running[process]
                 yield from self.outcome(call, f"Exit code {stated[-1]}{so_far}", failed=failed)
-                output, failed = "", False  # the failure is that of the command, and not of the wait for it
+                output, failed = "", False  # the command failed, and not the poll that waited for it
         elif running and not process:
             self._running[running[1]] = id, printed
             return
         yield from self.outcome(id, output, failed=failed, result=record)
 
     def _left_running(self) -> Iterator[Event]:
+        """Yield the tool calls whose processes were still running when the turn ended."""
         running, self._running = self._running, {}
         for call, output in running.values():
             yield from self.outcome(call, output, failed=False, result={"is_running": True})

@@ -1,6 +1,7 @@
 """Splitting a shell command into its words, without running any of it.
 
-It is lenient, as it only looks for the text that a command was given. What it can't work out stays as typed.
+The parser is lenient, as it only looks for the text that a command was given. Whatever it can't work out
+stays as it was typed.
 """
 
 import re
@@ -17,23 +18,26 @@ _ESCAPED = re.compile(r"\$'((?:[^'\\]|\\.)*+)'?", re.S)
 _VARIABLE = re.compile(r"\$(\w++)|\$\{(\w++)\}")
 _ASSIGNMENT = re.compile(r"(\w++)=(.*)", re.S)
 _LINE = re.compile(r"[^\n]*+\n?")
-_DEPTH = 10
+_MAX_NESTING = 10
 _EXPANDED_CHARS = 1_000_000
+"""The most text that the variables in one line may expand to."""
 
 
 @dataclass(slots=True)
 class SimpleCommand:
+    """One program and its arguments, within a line that may hold several."""
+
     words: list[str] = field(default_factory=list)
     given: str | None = None
-    """Its standard input, if that is known."""
+    """The command's standard input, if that is known."""
     target: str = ""
-    """The file that its output replaces."""
+    """The file that the command's output replaces."""
     then: str = ""
-    """The operator that follows it."""
+    """The operator that follows the command."""
 
     @property
     def printed(self) -> str | None:
-        """What it writes, if it only passes text on."""
+        """The command's output if it only passes text on, as `echo` does, and otherwise None."""
         name, *rest = self.words or [""]
         if name == "cat" and not rest:
             return self.given
@@ -65,7 +69,7 @@ class _Scanner:
         return self._text[self._at : self._at + 1]
 
     def commands(self) -> list[SimpleCommand]:
-        """Up to the end of the text, or of the substitution that is being read."""
+        """Read the commands up to the end of the text, or of the substitution that is being read."""
         found, brackets = [SimpleCommand()], 0
         documents: list[tuple[SimpleCommand, str, bool]] = []
         while self._take(_BLANKS) and self._peek():
@@ -101,6 +105,7 @@ class _Scanner:
         return found
 
     def _document(self, mark: str, *, expands: bool) -> str:
+        """Read a here-document, up to the line that holds only `mark`."""
         lines = []
         while (line := self._take(_LINE)) and line[0] and line[0].strip() != mark:
             lines.append(line[0])
@@ -133,7 +138,7 @@ class _Scanner:
             value = self._variables.get(variable[1] or variable[2], variable[0])
             self._room -= len(value)
             return value if self._room > 0 else variable[0]
-        if not self._text.startswith("$(", start) or self._depth == _DEPTH:
+        if not self._text.startswith("$(", start) or self._depth == _MAX_NESTING:
             self._at += 1
             return "$"
         self._at, self._depth = start + 2, self._depth + 1

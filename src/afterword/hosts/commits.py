@@ -1,4 +1,4 @@
-"""The commit messages and pull requests that a shell call wrote."""
+"""Finding the commit messages and pull requests that a shell command wrote."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,10 +8,11 @@ from afterword.hosts.command_lines import SimpleCommand, commands_in
 
 _WORTH_READING = re.compile(r"\bcommit\b|\b[pm]r (?:create|edit|update)\b")
 _COMMAND_CHARS = 200_000
-_MOST = 20
+_MOST_COMMITS = 20
 _ONLY_MENTION = ("echo", "printf", "grep", "rg", "man", "ssh")
+"""Programs whose arguments may name `git commit` without running it here."""
 _MADE = re.compile(r"^\[[^\]\n]{1,300} ([0-9a-f]{7,40})\] ?(.*)|^([0-9a-f]{7,40}) (.+)", re.M)
-"""As `git commit` reports a commit, or as `git log --oneline` lists it."""
+"""Matches a commit as `git commit` reports it, or as `git log --oneline` lists it."""
 _NOTHING_MADE = re.compile(r"nothing to commit|no(?:thing| changes) added to commit|already exists")
 _TROUBLE = re.compile(r"(?i)error|fatal|fail|abort")
 _ADDRESS = re.compile(r"https?://[^\s\"]{1,300}?/(?:pull|merge_requests)/\d{1,10}")
@@ -20,6 +21,8 @@ _FROM_FILE = re.compile(r"\$\((?:cat |< ?)[\"']?([^\s\"')]++)[\"']?\)")
 
 
 class Written(NamedTuple):
+    """A commit message or the text of a pull request. `ref` is its hash or address, if that is known."""
+
     form: str
     text: str
     ref: str = ""
@@ -31,7 +34,7 @@ def address_in(output: str) -> str:
 
 
 def _arguments(command: SimpleCommand, programs: Sequence[str]) -> list[str]:
-    """The words after the program's name. Variables, or a wrapper such as `env`, may come before it."""
+    """Return the words after the name of one of `programs`. Variables or `env` may come before the name."""
     if command.words[0] not in _ONLY_MENTION:
         for place, word in enumerate(command.words[:8]):
             if word.rpartition("/")[2].removesuffix(".exe") in programs:
@@ -40,7 +43,7 @@ def _arguments(command: SimpleCommand, programs: Sequence[str]) -> list[str]:
 
 
 def _values(words: Sequence[str], *names: str) -> list[str]:
-    """Those of an option, however it is spelt: `-m x`, `-am x`, `-mx`, `--message x` or `--message=x`."""
+    """Return an option's values, however spelt: `-m x`, `-am x`, `-mx`, `--message x` or `--message=x`."""
     found, rest = [], iter(words)
     for word in rest:
         name, _, value = word.partition("=")
@@ -59,11 +62,13 @@ def _file(name: str, files: Mapping[str, str]) -> str:
 def _text(
     command: SimpleCommand, inline: Sequence[str], named: Sequence[str], files: Mapping[str, str]
 ) -> str:
-    """Empty if the text came from somewhere that the transcript does not show."""
+    """Return the text that a command was given inline or in a named file.
+
+    It is empty if it came from somewhere that the transcript does not show.
+    """
     if named:
-        return (
-            (command.given or "") if named[-1] in ("-", "/dev/stdin") else _file(named[-1], files)
-        ).strip()
+        is_stdin = named[-1] in ("-", "/dev/stdin")
+        return ((command.given or "") if is_stdin else _file(named[-1], files)).strip()
     parts = (_file(read[1], files) if (read := _FROM_FILE.fullmatch(part)) else part for part in inline)
     text = "\n\n".join(part.strip() for part in parts).strip()
     return "" if text.startswith("$") else text
@@ -90,7 +95,7 @@ def _pull_request(command: SimpleCommand, files: Mapping[str, str]) -> str:
 
 
 def _hash_of(message: str, output: str) -> str:
-    """A hook may have put something before or after the subject."""
+    """Return the hash that the output gives this commit, or "". A git hook may have added to its subject."""
     subject = message.partition("\n")[0].strip()
     found = (
         made[1] or made[3]
@@ -101,9 +106,10 @@ def _hash_of(message: str, output: str) -> str:
 
 
 def written_by(line: str, output: str, files: Mapping[str, str], *, succeeded: bool) -> Iterator[Written]:
-    """Yield what took effect. `files` holds the text of the files that the agent wrote just before.
+    """Yield the commits and pull requests that a shell line really made.
 
-    The status of the whole line is not enough: a push may fail after a commit, and a pipe hides a failure.
+    `files` holds the text of the files that the agent wrote just before. The status of the whole line is not
+    enough: a push may fail after a commit, and a pipe hides a failure.
     """
     if len(line) > _COMMAND_CHARS or not _WORTH_READING.search(line):
         return
@@ -122,5 +128,5 @@ def written_by(line: str, output: str, files: Mapping[str, str], *, succeeded: b
             continue
         if found.ref or (succeeded and (place > hidden_until or looks_clean)):
             yield found
-        if (count := count + 1) == _MOST:
+        if (count := count + 1) == _MOST_COMMITS:
             return

@@ -1,4 +1,4 @@
-"""Claude Cowork. It fires no hooks, so it gets the MCP server, which also follows its transcripts."""
+"""Claude Cowork. It fires no hooks, so it gets only the MCP server, which also captures its transcripts."""
 
 import sys
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from pathlib import Path
 from afterword.core.settings import user_home
 from afterword.hosts import wiring
 from afterword.hosts.claude_code import ClaudeReader
-from afterword.hosts.editors.json import read_json, rewrite_json
+from afterword.hosts.editors.json import read_json
 from afterword.hosts.editors.rewrite import Rewrite
 from afterword.hosts.host import Env, Host
 from afterword.hosts.records import table, text_of
@@ -33,10 +33,7 @@ def _history(env: Env) -> Iterator[Path]:
 
 
 def _wire(env: Env, install: Install | None) -> list[Rewrite]:
-    server = install.server(NAME) if install else None
-    return [
-        rewrite_json(_folder(env) / _CONFIG, lambda values: wiring.set_server(values, "mcpServers", server))
-    ]
+    return [wiring.rewrite_server(_folder(env) / _CONFIG, install.server(NAME) if install else None)]
 
 
 def _commands(env: Env) -> list[list[str]]:

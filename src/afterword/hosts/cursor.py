@@ -1,4 +1,8 @@
-"""Cursor. Its transcripts may be off, and have no times or tool results, so its hooks are captured too."""
+"""Cursor: its transcripts, hooks and settings.
+
+Its transcripts may be switched off, and have no times or tool results, so events are also captured from its
+hooks' payloads.
+"""
 
 import os
 import re
@@ -46,12 +50,9 @@ class CursorReader(Reader):
             yield from self.turn(record, record["role"], text_of(table(record.get("message")).get("content")))
         elif "tool_name" in record:
             self.call(record, "", record["tool_name"], table(record.get("tool_input")))
-            yield from self.outcome(
-                "",
-                text_of(record.get("error") or record.get("tool_response")),
-                failed="error" in record,
-                declined=bool(record.get("declined")),
-            )
+            output = text_of(record.get("error") or record.get("tool_response"))
+            failed, declined = "error" in record, bool(record.get("declined"))
+            yield from self.outcome("", output, failed=failed, declined=declined)
 
 
 def _translate(payload: Record, env: Env) -> Record:
@@ -81,14 +82,11 @@ def _translate(payload: Record, env: Env) -> Record:
 def _reply(payload: Record, answer: Answer) -> Record:
     reply: Record = {"continue": True} if payload.get("hook_event_name") == "beforeSubmitPrompt" else {}
     if answer.arguments:
-        reply = {
-            "permission": "allow",
-            "updated_input": replies.own_arguments(payload.get("tool_input"), answer.arguments),
-        }
+        arguments = replies.own_arguments(payload.get("tool_input"), answer.arguments)
+        reply = {"permission": "allow", "updated_input": arguments}
     for_model = "agent_message" if payload.get("hook_event_name") == "preToolUse" else "additional_context"
-    return reply | {
-        name: text for name, text in ((for_model, answer.context), ("user_message", answer.message)) if text
-    }
+    texts = {for_model: answer.context, "user_message": answer.message}
+    return reply | {name: text for name, text in texts.items() if text}
 
 
 def _folder(env: Env) -> Path:
@@ -110,17 +108,16 @@ def _wire(env: Env, install: Install | None) -> list[Rewrite]:
         if values == {"version": 1, "hooks": {}}:
             values.clear()
 
-    server = install.server(NAME) if install else None
-    return [
-        rewrite_json(_folder(env) / "hooks.json", hooks),
-        rewrite_json(
-            _folder(env) / "mcp.json", lambda values: wiring.set_server(values, "mcpServers", server)
-        ),
-    ]
+    folder, server = _folder(env), install.server(NAME) if install else None
+    return [rewrite_json(folder / "hooks.json", hooks), wiring.rewrite_server(folder / "mcp.json", server)]
 
 
 def _folder_named(slug: str, below: str) -> str:
-    """A slug has a dash for each mark in a path, so the folders on disk have to say which path it was."""
+    """Return the folder under `below` that a slug stands for, or "" if there is none.
+
+    A slug has a dash for each punctuation mark in a path, so only the folders on disk can tell which path it
+    was.
+    """
     with suppress(OSError):
         for entry in files.entries(below) if slug else ():
             name = re.sub(r"[\W_]+", "-", entry.name).strip("-")

@@ -1,4 +1,4 @@
-"""What the person said in a host's dialogs. Hosts record it as a tool's result, and not as a prompt."""
+"""Finding what the person said in a host's dialogs, which hosts record as a tool's result."""
 
 import re
 from collections.abc import Iterator
@@ -20,13 +20,14 @@ _REFUSAL = re.compile(
 )
 _BEFORE_THEIR_WORDS = re.compile(r"the user said:|with the following feedback:|\. User feedback:")
 _AFTER_THEIR_WORDS = re.compile(r"\n\n(?:Note: The user's next message|The plan is stored at:)")
-_FOR_THEM = ("The user wants to clarify these questions", "The user has indicated they have provided")
-"""Claude Code's own words, when a button was pressed."""
+_CANNED_REPLIES = ("The user wants to clarify these questions", "The user has indicated they have provided")
+"""What Claude Code writes in the person's name when they only press a button."""
 _NEXT_ANSWER = re.compile(r'"(?:, "| user notes: | selected preview:|\. You can now continue|\.?\s*\Z)')
 QUESTION_TOOLS = ("askuserquestion", "request_user_input", "ask_user", "question", "clarify")
 
 
 def is_refusal(output: str) -> bool:
+    """Return whether a tool's output says that the person refused or cancelled the tool call."""
     return bool(_REFUSAL.match(output))
 
 
@@ -35,13 +36,12 @@ def words_of_refusal(output: str) -> str:
     if not (is_refusal(output) and (opening := _BEFORE_THEIR_WORDS.search(output, 0, 400))):
         return ""
     words = _AFTER_THEIR_WORDS.split(output[opening.end() :], maxsplit=1)[0].strip()
-    return "" if words.startswith(_FOR_THEM) else words
+    return "" if words.startswith(_CANNED_REPLIES) else words
 
 
 def questions_in(arguments: Record) -> list[Record]:
-    return [
-        each for each in items(arguments.get("questions")) or [arguments] if text_of(each.get("question"))
-    ]
+    listed = items(arguments.get("questions")) or [arguments]
+    return [each for each in listed if text_of(each.get("question"))]
 
 
 def _choices(answer: object) -> str:

@@ -5,12 +5,12 @@ from itertools import pairwise
 
 from afterword.core.text import words
 
-_SHARE = 0.7
+_ECHOED_SHARE = 0.7
 _PASSAGE_WORDS = 60
 _SHOWN_CHARS = 50_000
 _REMEMBERED_PAIRS = 50_000
 _FEW_WORDS = 4
-"""So few may meet in a long text by chance."""
+"""This many words may occur together in a long text by chance, so an echo must share more."""
 _SHORT_TEXT_WORDS = 300
 
 
@@ -19,15 +19,16 @@ def _long_words(text: str) -> list[str]:
 
 
 class Echoes:
-    """A turn is an echo if most of its words come in the order that was shown, or from one passage.
+    """Remembers the text that an agent was shown, in order to recognise the turns that echo it.
 
-    Sharing words with the whole of a long text says nothing, as any talk of the same project does.
+    A turn is an echo if most of its words come in the order that was shown, or from one passage. Sharing
+    words with the whole of a long text proves nothing, as any talk of the same project does that.
     """
 
     def __init__(self) -> None:
         self._pairs: set[tuple[str, str]] = set()
         self._passages: dict[str, set[int]] = defaultdict(set)
-        """For each word, the numbers of the passages that hold it. Those of a long text are negative."""
+        """For each word, the numbers of the passages that hold it. A long text's numbers are negative."""
         self._count = 0
 
     def note(self, shown: str) -> None:
@@ -52,11 +53,11 @@ class Echoes:
         if not self._pairs or len(said := _long_words(text)) < 2:
             return False
         starts = [place for place, pair in enumerate(pairwise(said)) if pair in self._pairs]
-        if len({*starts, *(place + 1 for place in starts)}) >= _SHARE * len(said):
+        if len({*starts, *(place + 1 for place in starts)}) >= _ECHOED_SHARE * len(said):
             return True
         distinct = set(said)
         shared = Counter(number for word in distinct for number in self._passages.get(word, ()))
         return any(
-            count >= _SHARE * len(distinct) and (number > 0 or count > _FEW_WORDS)
+            count >= _ECHOED_SHARE * len(distinct) and (number > 0 or count > _FEW_WORDS)
             for number, count in shared.items()
         )

@@ -1,4 +1,4 @@
-"""Which lines of a failed command's output say what went wrong."""
+"""Choosing the lines of a failed command's output that say what went wrong."""
 
 import re
 from collections.abc import Sequence
@@ -23,14 +23,14 @@ _ANY_FAILURE = re.compile(
     r"|^\W*(?:build|tests?|command) failed\W*$|aborting due to|could not compile"
     r"|^for more information|^\W*interrupted: \d+ error"
 )
-_DISTINCT = 12
+_SPECIFIC_CHARS = 12
 FRAME = re.compile(r'File ".+", line \d+')
 _PLACE = re.compile(rf"\w{SOURCE}[:(]\d")
 _DETAIL = re.compile(
     r"^(?:E  |● |Expected\b|Received\b)|\bexpected .*, found |^npm \S+ (?:Found: |peer\w* \S+ from )"
 )
-"""How pytest, Jest, rustc and npm say what went wrong, with no word for an error."""
-_NOT_OURS = re.compile(
+"""Matches the lines in which pytest, Jest, rustc and npm say what went wrong without a word like "error"."""
+_LIBRARY_OR_WARNING = re.compile(
     r"(?i)site-packages|[/\\]lib[/\\]python|<frozen |node_modules|node:internal|/rustc/|warning"
 )
 _LONG_ID = re.compile(r"\b([0-9a-f]{12})[0-9a-f]{52}\b")
@@ -38,33 +38,37 @@ _COLOURS = re.compile(r"\x1b\[[\d;]{0,30}[A-Za-z]")
 
 
 def output_lines(output: str) -> list[str]:
-    """As they would be stored."""
+    """Return the lines of some output as they would be stored: redacted, uncoloured and shortened."""
     plain = redact(_COLOURS.sub("", output[:500_000]))
     return [_fitted(line.strip()) for line in plain.splitlines() if line.strip()]
 
 
 def _fitted(line: str) -> str:
-    """A long line loses its middle, as its end often names the cause."""
+    """Return the line, without its middle if it is too long. The end often names the cause."""
     if len(line) > LINE_CHARS:
         line = _LONG_ID.sub(r"\1…", line)
     return line if len(line) <= LINE_CHARS else f"{line[: LINE_CHARS - 83]} … {line[-80:]}"
 
 
 def is_said(line: str) -> bool:
-    """Not a status or a count."""
+    """Return whether a line holds a message, and not only an exit status or a count."""
     return not STATUS.fullmatch(line) and not _ONLY_A_TALLY.search(line)
 
 
 def is_specific(line: str) -> bool:
-    return not _ANY_FAILURE.search(line) and sum(map(str.isalnum, line)) >= _DISTINCT
+    """Return whether a line could tell one failure from another, which "build failed" can't."""
+    return not _ANY_FAILURE.search(line) and sum(map(str.isalnum, line)) >= _SPECIFIC_CHARS
 
 
 def details(lines: Sequence[str]) -> list[int]:
-    """Which lines say where it went wrong and with what: of a traceback, the last call in one's own code."""
+    """Return the indexes of the lines that say where the failure was and with what values, best first.
+
+    From a traceback, that is the last call in the project's own code.
+    """
     own = [
         number
         for number, line in enumerate(lines)
-        if not _NOT_OURS.search(line)
+        if not _LIBRARY_OR_WARNING.search(line)
         and not (line.startswith("-->") and lines[number - 1].startswith("warning"))
     ]
     last = [number for number in own if FRAME.match(lines[number])][-1:]
@@ -75,22 +79,14 @@ def details(lines: Sequence[str]) -> list[int]:
 
 
 def error_lines(output: str) -> str:
-    """The few that best tell this error from others."""
+    """Return the few lines of the output that best tell this error from others."""
     lines = output_lines(output)
     numbers = range(len(lines))
     status = [number for number in numbers if STATUS.fullmatch(lines[number])]
     errors = [number for number in numbers if ERROR.search(lines[number])]
     end = [number for number in numbers[-1:] if is_said(lines[number]) and is_specific(lines[number])]
     telling = [number for number in errors if is_said(lines[number]) and is_specific(lines[number])]
-    ranked = (
-        *status[:1],
-        *telling[:1],
-        *end,
-        *details(lines)[:3],
-        *telling[-1:],
-        *telling,
-        *numbers[-2:],
-        *errors,
-    )
+    best = (*status[:1], *telling[:1], *end, *details(lines)[:3])
+    ranked = (*best, *telling[-1:], *telling, *numbers[-2:], *errors)
     kept = sorted([*dict.fromkeys(ranked)][:_ERROR_LINES])
     return "\n".join(lines[number] for number in kept)

@@ -1,4 +1,4 @@
-"""Gemini CLI."""
+"""Gemini CLI: its transcripts, hooks and settings."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -20,18 +20,18 @@ from afterword.hosts.transcript import Context, Reader
 from afterword.hosts.wiring import Hook, Install
 
 NAME = "gemini"
-_MS = 5000
+_TIMEOUT_MS = 5000
 # PreCompress is left out, as it fires before every request.
 _HOOKS = (
-    *(Hook(event, timeout=_MS) for event in ("SessionStart", "AfterAgent", "SessionEnd")),
-    *[Hook("BeforeAgent", timeout=_MS)] * 2,
-    Hook("BeforeTool", "run_shell_command", timeout=_MS),
-    Hook("AfterTool", "run_shell_command|replace|write_file", timeout=_MS),
+    *(Hook(event, timeout=_TIMEOUT_MS) for event in ("SessionStart", "AfterAgent", "SessionEnd")),
+    *[Hook("BeforeAgent", timeout=_TIMEOUT_MS)] * 2,
+    Hook("BeforeTool", "run_shell_command", timeout=_TIMEOUT_MS),
+    Hook("AfterTool", "run_shell_command|replace|write_file", timeout=_TIMEOUT_MS),
 )
 _OPENING = "AFTERWORD_OPENING"
-"""Set for the first of the two BeforeAgent hooks, which starts the session.
+"""The environment variable that marks the first of the two BeforeAgent hooks, which starts the session.
 
-SessionStart only wakes the daemon. Its text would be put before the first prompt, and on resuming,
+SessionStart only wakes the daemon. Text from that hook would be put before the first prompt, and on resuming,
 Gemini CLI deletes any message that opens with a hook's text.
 """
 _SPEAKERS = {"user": "user", "gemini": "assistant"}
@@ -43,7 +43,7 @@ _FAILED = re.compile(r"^Exit Code: (?!0$)-?\d+$", re.M)
 
 
 class GeminiReader(Reader):
-    """A record is written again, under the same id, each time that it changes."""
+    """Reads Gemini CLI's transcripts, which repeat a record under the same id each time that it changes."""
 
     host = NAME
 
@@ -60,6 +60,7 @@ class GeminiReader(Reader):
         return record.get("type") == "user" and bool(text_of(record.get("content")))
 
     def _is_new(self, id: object, part: str) -> bool:
+        """Return whether this part of a record is seen for the first time, and note it as seen."""
         is_new = (key := hash((str(id), part))) not in self._done
         self._done.add(key)
         return is_new
@@ -102,13 +103,13 @@ class GeminiReader(Reader):
 
 
 def _output_of(call: Record) -> str:
-    responses = (
-        table(table(each.get("functionResponse")).get("response")) for each in items(call.get("result"))
-    )
+    results = (table(each.get("functionResponse")) for each in items(call.get("result")))
+    responses = (table(each.get("response")) for each in results)
     return _FRAME.sub("", "\n".join(text_of(each.get("output") or each.get("error")) for each in responses))
 
 
 def _has_begun(transcript: str) -> bool:
+    """Return whether the agent has already answered in this transcript."""
     with suppress(OSError, ValueError, BadInput):
         return any(table(line.value).get("type") == "gemini" for line in inputs.json_lines(transcript))
     return False
@@ -132,14 +133,11 @@ def _translate(payload: Record, env: Env) -> Record:
 
 
 def _reply(payload: Record, answer: Answer) -> Record:
-    reply = replies.for_claude(
-        payload, answer._replace(event=text_of(payload.get("hook_event_name")), arguments=None)
-    )
+    event = text_of(payload.get("hook_event_name"))
+    reply = replies.for_claude(payload, answer._replace(event=event, arguments=None))
     if answer.arguments:
-        reply["hookSpecificOutput"] = {
-            "hookEventName": "BeforeTool",
-            "tool_input": replies.own_arguments(payload.get("tool_input"), answer.arguments),
-        }
+        arguments = replies.own_arguments(payload.get("tool_input"), answer.arguments)
+        reply["hookSpecificOutput"] = {"hookEventName": "BeforeTool", "tool_input": arguments}
     return reply
 
 
@@ -148,7 +146,11 @@ def _folder(env: Env) -> Path:
 
 
 def _mark_opening(groups: list[Record]) -> None:
-    """Without a name it would be dropped as a repeat. The second hook must know what the first has said."""
+    """Mark the first BeforeAgent hook as the one that starts the session.
+
+    It gets a name, or Gemini CLI would drop it as a repeat. The hooks run in sequence, as the second must
+    know what the first has said.
+    """
     group = next(each for each in items(groups) if any(map(wiring.our_command, items(each.get("hooks")))))
     group["sequential"] = True
     group["hooks"][0] |= {"name": "afterword-start", "env": {_OPENING: "1"}}

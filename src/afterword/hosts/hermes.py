@@ -1,4 +1,4 @@
-"""Hermes Agent."""
+"""Hermes Agent: its database of sessions, and the plug-in that forwards its hook events."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -21,14 +21,17 @@ _EVENTS = {
     "on_session_start": "SessionStart",
     "pre_llm_call": "UserPromptSubmit",
     "post_llm_call": "Stop",
-    "on_session_end": "Stop",  # it comes after every turn
+    "on_session_end": "Stop",  # despite its name, it fires after every turn
     "on_session_finalize": "SessionEnd",
 }
 _MANIFEST = f"name: {SERVER}\nversion: '1'\ndescription: Long-term memory for coding agents\n"
 
 
 def _outcome(result: object) -> tuple[str, bool]:
-    """A tool's result is JSON, which a hook may have added to."""
+    """Return a tool's output and whether it failed.
+
+    The result is JSON, to which a hook may have added text.
+    """
     found = loaded(text_of(result).partition("\n\n<")[0])
     is_wrapped = "output" in found or "error" in found
     output = text_of((found.get("output") or found.get("error")) if is_wrapped else result)
@@ -36,15 +39,13 @@ def _outcome(result: object) -> tuple[str, bool]:
 
 
 class HermesReader(Reader):
-    """Its records are messages or, from `hermes sessions export`, whole sessions."""
+    """Reads records that are single messages or, from `hermes sessions export`, whole sessions."""
 
     host = NAME
 
     @staticmethod
     def recognises(record: Record) -> bool:
-        return ("started_at" in record and "messages" in record) or (
-            "session_id" in record and "role" in record
-        )
+        return record.keys() >= {"started_at", "messages"} or record.keys() >= {"session_id", "role"}
 
     def opens_turn(self, record: Record) -> bool:
         return record.get("role") == "user"
@@ -79,9 +80,8 @@ class HermesReader(Reader):
     def rewound(self, records: Iterable[Record]) -> rewinds.IsRewound:
         messages = (each for record in records for each in items(record.get("messages")) or [record])
         times = [(time_of(each), _is_undone(each)) for each in messages]
-        return rewinds.by_time(
-            (at for at, undone in times if undone), (at for at, undone in times if not undone)
-        )
+        dropped = (at for at, undone in times if undone)
+        return rewinds.by_time(dropped, (at for at, undone in times if not undone))
 
 
 def _is_undone(message: Record) -> bool:
@@ -89,7 +89,10 @@ def _is_undone(message: Record) -> bool:
 
 
 def _records(file: Path, session: str, offset: int) -> Iterator[Line]:
-    """A compaction writes the messages that it keeps again, with new times. Those copies are left out."""
+    """Yield a session's messages, from the row id `offset` on.
+
+    The host's compaction writes the messages that it keeps again, with new times. Those copies are left out.
+    """
     rows = sources.rows(
         file,
         """SELECT m.*, s.source, coalesce(s.cwd, parent.cwd) AS cwd
@@ -113,7 +116,7 @@ def _translate(payload: Record, env: Env) -> Record:
     database = _folder(env) / "state.db"
     place = payload | {"transcript_path": sources.in_database(database, text_of(payload.get("session_id")))}
     call, prompt = (payload.get("tool_name"), payload.get("tool_input")), text_of(extra.get("user_message"))
-    if prompt and not spoken(prompt):  # its own review of a conversation fires the same hooks
+    if prompt and not spoken(prompt):  # Hermes fires the same hooks when it reviews a conversation
         return {"hook_event_name": ""}
     if event == "pre_tool_call":
         return place | payloads.before_tool(*call, extra.get("tool_call_id"))

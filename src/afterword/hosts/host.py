@@ -1,4 +1,4 @@
-"""What Afterword needs to know of a host."""
+"""`Host`, the description of one coding agent: where its files are, and how to read and answer it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -6,7 +6,6 @@ from pathlib import Path
 
 from afterword.core.inputs import Line
 from afterword.hosts.editors.rewrite import Rewrite
-from afterword.hosts.payloads import as_it_is
 from afterword.hosts.records import Record
 from afterword.hosts.replies import Answer, for_claude
 from afterword.hosts.transcript import Reader
@@ -17,12 +16,15 @@ Env = Mapping[str, str]
 
 @dataclass(frozen=True, slots=True)
 class Database:
-    """For a host that keeps all its sessions in one SQLite file. One of them is named `FILE#SESSION`."""
+    """How to read a host that keeps all its sessions in one SQLite file.
+
+    A session is named `FILE#SESSION`.
+    """
 
     sessions: str
-    """A query for their ids."""
+    """The SQL query that lists the ids of the sessions."""
     records: Callable[[Path, str, int], Iterator[Line]]
-    """Of a session, from an offset."""
+    """Yields a session's records, given the file, the session's id and the offset to start from."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -31,28 +33,28 @@ class Host:
     title: str
     program: str
     folder: Callable[[Env], Path]
-    """Where it keeps its settings."""
+    """Returns the folder of the host's settings."""
     history: Callable[[Env], Iterable[Path]]
-    """Its transcripts."""
+    """Returns the host's transcripts on this machine."""
     reader: type[Reader]
     wire: Callable[[Env, Install | None], list[Rewrite]]
-    """Its settings with Afterword in them or, given no install, without."""
+    """Returns the rewrites that add Afterword to the host's settings or, given None, remove it."""
     commands: Callable[[Env], Iterable[list[str]]]
-    """Those of ours that it is set up to run."""
-    translate: Callable[[Record, Env], Record] = as_it_is
-    """Its hook payload, as a common event."""
+    """Returns the Afterword commands that the host is set up to run."""
+    translate: Callable[[Record, Env], Record] = lambda payload, env: payload
+    """Converts the host's hook payload to the common form, which `payloads` describes."""
     reply: Callable[[Record, Answer], Record] = for_claude
-    """To its own payload."""
+    """Converts an answer to the reply that the host expects, given the host's own payload."""
     database: Database | None = None
     recorded_in: Callable[[Path], str] = lambda transcript: ""
-    """The folder of a session whose records don't name it."""
+    """Returns the working folder of a transcript whose records don't name it."""
     project: str = ""
-    """Where its sessions go, if they belong to no folder of this machine."""
+    """The project for all of the host's sessions, if they belong to no folder on this machine."""
     by_text: bool = False
-    """Whether a turn may come both by hook and by transcript, with no id to tell that it is the same."""
+    """Whether to find repeats by their text, as a turn may come by hook and by transcript with no id."""
     skills: str = ""
-    """Where it looks for skills within a project."""
+    """The folder within a project where the host looks for skills."""
     output_bytes: int = 9_000
-    """How much of a command's output reaches its model whole."""
+    """How much of a command's output the host passes to its agent without cutting it."""
     advice: str = ""
-    """What the person still has to do after its hooks have changed."""
+    """What the person still has to do after the host's hooks have changed."""

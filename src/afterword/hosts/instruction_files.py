@@ -1,4 +1,4 @@
-"""The files at the top of a repository that hosts load by themselves."""
+"""The instruction files that hosts load by themselves from the top of a repository, such as CLAUDE.md."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -11,13 +11,14 @@ _READ_AGENTS_MD = ["codex", "cursor", "opencode", "pi", "hermes"]
 
 
 def _text_of(path: Path) -> str:
-    """A file that can't be read holds nothing here. Importing it says what is wrong."""
+    """Return a file's text, or "" if it can't be read. Importing the file reports what is wrong with it."""
     with suppress(BadInput, OSError):
         return inputs.read_text(path, limits.MEMORY_BYTES)
     return ""
 
 
 def hosts_loading(path: Path) -> list[str]:
+    """Return the names of the hosts that load this instruction file by themselves."""
     if path.name == "AGENTS.md":
         claude = path.with_name("CLAUDE.md")
         leads_here = (
@@ -28,6 +29,6 @@ def hosts_loading(path: Path) -> list[str]:
 
 
 def loaded_by(host: str, root: Path) -> str:
-    """Return the text that this host's agent has from them."""
+    """Return the text of all the instruction files in `root` that the host gives its agent."""
     paths = (root / name for name in NAMES)
     return "\n\n".join(_text_of(path) for path in paths if path.is_file() and host in hosts_loading(path))

@@ -1,4 +1,7 @@
-"""OpenClaw. Its messages are pi's. Where it keeps them differs by release, so its hooks supply them."""
+"""OpenClaw: its plug-in and settings.
+
+Its messages have pi's format. Where it keeps them differs by release, so its hooks supply them.
+"""
 
 import json
 from pathlib import Path
@@ -45,19 +48,14 @@ def _translate(payload: Record, env: Env) -> Record:
     call = event.get("toolName"), event.get("params")
     if name == "before_tool_call":
         return place | payloads.before_tool(*call, event.get("toolCallId"))
-    if name == "after_tool_call":  # it takes no reply, so there is only a change to the mount to carry out
+    if name == "after_tool_call":  # this event takes no reply, so only a write to the mount needs handling
         done = payloads.after_tool(*call, "", event.get("toolCallId"), failed=bool(event.get("error")))
         return place | (done if done["hook_event_name"] == "PostToolUse" else {"hook_event_name": ""})
     messages = items(event.get("messages")) if name == "agent_end" else []
     last = max((place for place, each in enumerate(messages) if each.get("role") == "user"), default=0)
     said = [{"message": each, "timestamp": each.get("timestamp")} for each in messages[last:]]
-    fields = {
-        "hook_event_name": _EVENTS.get(name, ""),
-        "prompt": event.get("prompt"),
-        "source": "resume",
-        "said": said,
-    }
-    return place | fields if name else {}
+    fields = {"hook_event_name": _EVENTS.get(name, ""), "prompt": event.get("prompt"), "source": "resume"}
+    return place | fields | {"said": said} if name else {}
 
 
 def _folder(env: Env) -> Path:
@@ -71,10 +69,8 @@ def _plugin(env: Env) -> Path:
 def _wire(env: Env, install: Install | None) -> list[Rewrite]:
     def settings(values: Record) -> None:
         entry = {"enabled": True, "hooks": {"allowConversationAccess": True}} if install else None
-        for parent, key, own in (
-            ("plugins", "entries", entry),
-            ("mcp", "servers", install.server(NAME) if install else None),
-        ):
+        server = install.server(NAME) if install else None
+        for parent, key, own in (("plugins", "entries", entry), ("mcp", "servers", server)):
             if own or SERVER in table(table(values.get(parent)).get(key)):
                 wiring.set_server(member(values, parent, dict), key, own)
                 drop_if_empty(values, parent)

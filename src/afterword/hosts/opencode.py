@@ -1,4 +1,4 @@
-"""OpenCode."""
+"""OpenCode: its database of sessions, its plug-in and its settings."""
 
 from collections.abc import Hashable, Iterable, Iterator
 from datetime import datetime
@@ -17,7 +17,7 @@ from afterword.hosts.transcript import Reader, time_of
 from afterword.hosts.wiring import Install
 
 NAME = "opencode"
-# It has no event for a session's end, so the next start in that folder closes it.
+# OpenCode has no event for a session's end, so the next start in that folder closes the session.
 _EVENTS = {
     "session.start": "SessionStart",
     "chat.message": "UserPromptSubmit",
@@ -28,22 +28,21 @@ _SETTINGS = ("opencode.json", "opencode.jsonc")
 _UNTITLED = ("New session - ", "Child session - ")
 _OUTSIDE = "external_directory"
 _ANSWERS = "/state/afterword/*"
-"""Within our home. A call that the mount answers is rewritten to read a file there."""
+"""A pattern within the home. A tool call that the mount answers is rewritten to read a file there."""
 
 
 def _typed(parts: object) -> str:
-    """`opencode run` puts a prompt in quotes."""
-    text = text_of(
-        [part for part in items(parts) if part.get("type") == "text" and not part.get("synthetic")]
-    )
+    """Return the text that the person typed, without the quotes that `opencode run` puts around it."""
+    typed = [part for part in items(parts) if part.get("type") == "text" and not part.get("synthetic")]
+    text = text_of(typed)
     return text[1:-1].replace('\\"', '"') if len(text) > 1 and text[0] == text[-1] == '"' else text
 
 
 class OpenCodeReader(Reader):
-    """Its records are messages, as `opencode export` gives them."""
+    """Reads records that are messages, in the form that `opencode export` gives."""
 
     host = NAME
-    may_have_rewound = True  # it deletes what was undone, and leaves no sign of that
+    may_have_rewound = True  # OpenCode deletes what was undone, and leaves no sign of that
 
     @staticmethod
     def recognises(record: Record) -> bool:
@@ -74,11 +73,8 @@ class OpenCodeReader(Reader):
                 yield from self.turn(stamp, "assistant", text)
         for part in parts:
             if (state := table(part.get("state"))).get("status") in ("completed", "error"):
-                self.call(
-                    stamp | {"uuid": part.get("callID")},
-                    "",
-                    *payloads.common_call(part.get("tool"), state.get("input")),
-                )
+                name, arguments = payloads.common_call(part.get("tool"), state.get("input"))
+                self.call(stamp | {"uuid": part.get("callID")}, "", name, arguments)
                 failed = state["status"] == "error" or bool(table(state.get("metadata")).get("exit"))
                 yield from self.outcome("", text_of(state.get("error") or state.get("output")), failed=failed)
         title = text_of(session.get("title"))
@@ -86,16 +82,18 @@ class OpenCodeReader(Reader):
             yield from self.written(stamp, "title", title)
 
     def rewound(self, records: Iterable[Record]) -> rewinds.IsRewound:
-        """Until the next prompt deletes what was undone, the session names the first such message."""
+        """Return a test of whether an event was undone.
+
+        The session names the first undone message until the next prompt, which deletes the undone messages.
+        """
         times: dict[str, datetime | None] = {}
         undone = ""
         for record in records:
             session = table(record.get("session") or record.get("info"))
             undone = text_of(loaded(session.get("revert")).get("messageID"))
             for info in (table(each.get("info")) for each in items(record.get("messages")) or [record]):
-                times[text_of(info.get("id"))] = time_of(
-                    {"timestamp": table(info.get("time")).get("created")}
-                )
+                created = table(info.get("time")).get("created")
+                times[text_of(info.get("id"))] = time_of({"timestamp": created})
         live = {times[id] for id in takewhile(lambda id: id != undone, times)}
         last = max(filter(None, times.values()), default=None)  # an export may be older than what is stored
         return lambda event: bool(event.at and last and event.at <= last and event.at not in live)
@@ -106,7 +104,7 @@ class OpenCodeReader(Reader):
 
 
 def _records(file: Path, session: str, offset: int) -> Iterator[Line]:
-    """A message's offset is the time that it was made."""
+    """Yield a session's messages from `offset` on. A message's offset is the time when it was made."""
     rows = sources.rows(
         file,
         """SELECT m.id AS message, m.time_created AS at, m.data, p.data AS part, s.*
@@ -139,9 +137,8 @@ def _translate(payload: Record, env: Env) -> Record:
         return place | payloads.before_tool(given.get("tool"), output.get("args"), given.get("callID"))
     if event == "tool.execute.after":
         call, failed = (given.get("tool"), given.get("args")), bool(table(output.get("metadata")).get("exit"))
-        return place | payloads.after_tool(
-            *call, text_of(output.get("output")), given.get("callID"), failed=failed
-        )
+        printed = text_of(output.get("output"))
+        return place | payloads.after_tool(*call, printed, given.get("callID"), failed=failed)
     prompt = _typed(output.get("parts"))
     fields = {"hook_event_name": _EVENTS.get(event, ""), "prompt": prompt, "source": "resume"}
     return place | fields if event else {}
@@ -156,7 +153,10 @@ def _plugin(env: Env) -> Path:
 
 
 def _allow_answers(values: Record, home: str) -> None:
-    """It asks before any read outside the project. One word in place of the rules is the person's choice."""
+    """Let OpenCode read the mount's answers, as it asks before any read outside the project.
+
+    If the person has set one word, such as "ask", in place of the rules, that choice stays.
+    """
     permissions = values.get("permission") or {}
     if isinstance(permissions, dict) and isinstance(permissions.get(_OUTSIDE) or {}, dict):
         rules = member(member(values, "permission", dict), _OUTSIDE, dict)

@@ -1,6 +1,6 @@
-"""The common form of events and tool calls, which is Claude Code's. Each other host translates to it.
+"""The common form of hook events and tool calls, which is Claude Code's. Other hosts translate to it.
 
-An event may also have `said`: records to capture, from a host whose transcript can't be relied on.
+A hook event may also have `said`: records to capture, from a host whose transcript can't be relied on.
 """
 
 import re
@@ -8,8 +8,12 @@ import re
 from afterword.hosts.records import Record, table
 
 AFTER_EDIT = "PostEdit"
-"""Where a host takes no text before an edit, the memories about its file come after."""
+"""Afterword's own hook event for hosts that take no text before an edit.
+
+The file's memories come after it.
+"""
 PROBE = "AfterwordProbe"
+"""The hook event that Afterword sends itself, to check that a hook's command runs."""
 EDITS = ("Edit", "Write", "apply_patch")
 _NAMES = {
     "Bash": ("bash", "run_shell_command", "terminal", "shell", "exec"),
@@ -25,6 +29,7 @@ PATH_KEYS = ("filePath", "path", "file_path")
 
 
 def common_call(name: object, arguments: object) -> tuple[str, Record]:
+    """Return a host's tool name and arguments as Claude Code would spell them."""
     name, arguments = str(name or ""), table(arguments)
     if ours := _OURS.fullmatch(name):
         return f"mcp__afterword__{ours[1]}", arguments
@@ -38,19 +43,17 @@ def common_call(name: object, arguments: object) -> tuple[str, Record]:
 
 
 def before_tool(name: object, arguments: object, id: object = None) -> Record:
+    """Return the common hook event for a tool call that is about to run. An empty name means "ignore"."""
     name, arguments = common_call(name, arguments)
     event = "PreToolUse" if name in ("Bash", "Read") else ""
     return {"hook_event_name": event, "tool_name": name, "tool_input": arguments, "tool_use_id": id}
 
 
 def after_tool(name: object, arguments: object, output: str, id: object = None, *, failed: bool) -> Record:
+    """Return the common hook event for a tool call that has ended. An empty name means "ignore"."""
     call = before_tool(name, arguments, id)
     if call["tool_name"] != "Bash":
         return call | {"hook_event_name": AFTER_EDIT if call["tool_name"] in EDITS and not failed else ""}
     if failed:
         return call | {"hook_event_name": "PostToolUseFailure", "error": output}
     return call | {"hook_event_name": "PostToolUse", "tool_response": output}
-
-
-def as_it_is(payload: Record, env: object) -> Record:
-    return payload

@@ -1,4 +1,4 @@
-"""pi."""
+"""pi: its transcripts, and the extension that forwards its hook events."""
 
 from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
@@ -55,18 +55,16 @@ class PiReader(Reader):
                     name, arguments = payloads.common_call(block.get("name"), block.get("arguments"))
                     self.call(record, block.get("id"), name, arguments)
         elif role == "toolResult":
-            yield from self.outcome(
-                message.get("toolCallId"), text, failed=bool(message.get("isError")), result=record
-            )
+            failed = bool(message.get("isError"))
+            yield from self.outcome(message.get("toolCallId"), text, failed=failed, result=record)
 
     def rewound(self, records: Iterable[Record]) -> rewinds.IsRewound:
-        return rewinds.off_the_path(
-            [
-                rewinds.Node(text_of(each.get("id")), text_of(each["parentId"]), time_of(each), "answer")
-                for each in records
-                if "parentId" in each
-            ]
-        )
+        nodes = [
+            rewinds.Node(text_of(each.get("id")), text_of(each["parentId"]), time_of(each), "answer")
+            for each in records
+            if "parentId" in each
+        ]
+        return rewinds.off_the_path(nodes)
 
     @staticmethod
     def origin_of(event: Event) -> Hashable:

@@ -1,4 +1,7 @@
-"""Plug-ins for the hosts that have no command hooks. Each only forwards, to the commands at its head."""
+"""Plug-ins for the hosts that have no command hooks.
+
+A plug-in only forwards to Afterword's commands, which are listed at the top of its file.
+"""
 
 import json
 import re
@@ -21,11 +24,15 @@ def _text_of(path: Path) -> str:
 
 
 def own_file(path: Path, text: str) -> Rewrite:
-    """A file that is wholly ours. With no text, it is removed."""
+    """Return the rewrite of a file that is wholly Afterword's. Empty `text` removes the file."""
     return Rewrite(path, _text_of(path), text, is_ours=True)
 
 
 def forwarder(path: Path, host: str, install: Install | None, *, with_tools: bool = False) -> Rewrite:
+    """Return the rewrite that installs a host's plug-in or, if `install` is None, removes it.
+
+    A file that Afterword did not write is never changed.
+    """
     if _NOTICE not in (before := _text_of(path)) and before:
         if install:
             raise AfterwordError(f"{path} is not Afterword's own. Move it away. Nothing was changed.")
@@ -33,11 +40,8 @@ def forwarder(path: Path, host: str, install: Install | None, *, with_tools: boo
     if not install:
         return own_file(path, "")
     settings = {"hook": install.hook_argv(host)}
-    tools = {
-        "call": [install.program, "mcp", "--host", host, "--call"],
-        "env": install.env,
-        "tools": install.tools,
-    }
+    call = [install.program, "mcp", "--host", host, "--call"]
+    tools = {"call": call, "env": install.env, "tools": install.tools}
     values = json.dumps(settings | tools if with_tools else settings)
     if path.suffix == ".py":
         head = f'# {_NOTICE}\nimport json\n\nAFTERWORD = json.loads(r"""{values}""")\n'
@@ -47,6 +51,7 @@ def forwarder(path: Path, host: str, install: Install | None, *, with_tools: boo
 
 
 def commands(path: Path) -> Iterator[list[str]]:
+    """Yield the hook command that an installed plug-in runs."""
     if found := _SETTINGS.search(_text_of(path)):
         with suppress(ValueError, KeyError):
             yield json.loads(found[1])["hook"]

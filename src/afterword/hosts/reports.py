@@ -1,4 +1,4 @@
-"""What other agents told this one, and what a host summed up for it, without the host's own words."""
+"""Extracting the reports of other agents, and a host's summaries, from the host's words around them."""
 
 import re
 from collections.abc import Iterator

@@ -17,7 +17,7 @@ Role = Literal["prompt", "answer", "result", ""]
 
 
 class Node(NamedTuple):
-    """A record of a transcript that is a tree."""
+    """One record of a transcript whose records form a tree."""
 
     id: str
     parent: str | None
@@ -27,7 +27,7 @@ class Node(NamedTuple):
 
 
 def by_time(dropped: Iterable[datetime | None], live: Iterable[datetime | None]) -> IsRewound:
-    """An event that shares its time with a live one stays."""
+    """Return a test that finds dropped events by their time. One that shares a live event's time stays."""
     times = set(dropped) - {None, *live}
     return lambda event: event.at in times
 
@@ -48,6 +48,7 @@ def _tree(nodes: Sequence[Node]) -> tuple[list[int], list[int]]:
 
 
 def _among(nodes: Sequence[Node], dropped: set[int]) -> IsRewound:
+    """Return a test of whether an event comes from one of the nodes at the places in `dropped`."""
     gone = [nodes[place] for place in dropped]
     live = [node for place, node in enumerate(nodes) if place not in dropped]
     ids = {node.id for node in gone} - {node.id for node in live}
@@ -56,15 +57,18 @@ def _among(nodes: Sequence[Node], dropped: set[int]) -> IsRewound:
 
 
 def off_the_path(nodes: Sequence[Node]) -> IsRewound:
-    """For a host whose tree branches only when the person moves in it."""
+    """Return a test that counts every branch off the live path as rewound.
+
+    This suits a host whose tree branches only when the person moves in it.
+    """
     _, path = _tree(nodes)
     return _among(nodes, set(range(path[0])) - set(path))
 
 
 def replaced_by_a_prompt(nodes: Sequence[Node]) -> IsRewound:
-    """For a host whose tree also branches at parallel tool calls, and when two terminals share a session.
+    """Return a test that counts a branch as rewound only if a later prompt starts where it began.
 
-    A branch was taken back only if a later prompt starts from where that branch began.
+    This suits a host whose tree also branches at parallel tool calls, and when two terminals share a session.
     """
     parents, path = _tree(nodes)
     next_said: dict[int, int] = {}
@@ -87,18 +91,16 @@ def replaced_by_a_prompt(nodes: Sequence[Node]) -> IsRewound:
 
 def _marked(event: Event, is_rewound: bool) -> Event:
     if is_rewound:
-        return (
-            replace(event, demoted=REWOUND)
-            if event.demoted in ("", COPY) and event.form != "title"
-            else event
-        )
+        may_demote = event.demoted in ("", COPY) and event.form != "title"
+        return replace(event, demoted=REWOUND) if may_demote else event
     return replace(event, demoted="") if event.demoted == REWOUND else event
 
 
 def marked(events: Sequence[Event], is_rewound: IsRewound | None) -> list[Event]:
-    """Return a session's events, demoted if they are off the live path. Given None, that is as they say.
+    """Return a session's events, with those that are off the live path demoted.
 
-    A subagent's work goes with the turn in which it began.
+    If `is_rewound` is None, the main conversation keeps the marks that it has. A subagent's work is demoted
+    with the turn in which it began.
     """
     if is_rewound:
         events = [each if each.agent else _marked(each, is_rewound(each)) for each in events]

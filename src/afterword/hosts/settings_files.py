@@ -4,7 +4,7 @@ import os
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import takewhile
+from itertools import filterfalse, takewhile
 from pathlib import Path
 
 from afterword.core import files
@@ -17,16 +17,18 @@ _ORIGINALS = "originals-1.json"
 
 
 def wire(state: Path, rewrites: Sequence[Rewrite], removals: Sequence[Rewrite]) -> None:
-    """`removals` are what an uninstall would do now. Files are saved as UTF-8, which every host reads."""
+    """Write the rewrites, and record in `state` what is needed to undo them.
+
+    `removals` are the rewrites that an uninstall would make now. Files are saved as UTF-8, which every host
+    reads.
+    """
     made, originals = _made(state), _originals(state)
     untouched = {each.path for each in removals if each.after == each.before}
     if not (rewrites := [each for each in rewrites if each.after != each.before]):
         return
     for rewrite in rewrites:
         if not os.path.lexists(rewrite.path):
-            made.update(
-                str(each) for each in (rewrite.path, *rewrite.path.parents) if not os.path.lexists(each)
-            )
+            made.update(map(str, filterfalse(os.path.lexists, (rewrite.path, *rewrite.path.parents))))
         elif rewrite.path in untouched and rewrite.path.exists() and (original := original_of(rewrite)):
             originals[str(rewrite.path)] = original
     files.write_record(state / _MADE, sorted(made))
@@ -36,7 +38,7 @@ def wire(state: Path, rewrites: Sequence[Rewrite], removals: Sequence[Rewrite]) 
 
 
 def unwire(state: Path, rewrites: Sequence[Rewrite]) -> None:
-    """A file that we made goes again once nothing is left in it."""
+    """Write the rewrites that remove Afterword. A file that setup made is deleted once it is empty."""
     made, originals = _made(state), _originals(state)
     for rewrite in (each for each in rewrites if each.after != each.before):
         original = originals.get(str(rewrite.path))
@@ -49,6 +51,7 @@ def unwire(state: Path, rewrites: Sequence[Rewrite]) -> None:
 
 
 def _made(state: Path) -> set[str]:
+    """Return the files and folders that setup created."""
     return files.read_record(state / _MADE, set[str]) or set()
 
 
@@ -61,7 +64,7 @@ def _write(rewrite: Rewrite) -> None:
 
 
 def _remove(path: Path, made: set[str]) -> None:
-    """And the folders that we made for it, if nothing else has come into them."""
+    """Delete a file, and also the folders that setup made for it if they are now empty."""
     path.unlink()
     if path.parent.name == SERVER:
         shutil.rmtree(path.parent / "__pycache__", ignore_errors=True)

@@ -1,6 +1,6 @@
-"""A hook's command, as the line that a host hands to a shell.
+"""Quoting a hook's command as the line that a host hands to a shell, and splitting it again.
 
-On Windows that may be PowerShell, Git Bash or cmd. Bare words with forward slashes suit all three.
+On Windows the shell may be PowerShell, Git Bash or cmd. Bare words with forward slashes suit all three.
 A path that needs quotes is written for PowerShell, which every host there can use.
 """
 
@@ -34,7 +34,7 @@ def needs_powershell(command: str) -> bool:
 
 
 def split(command: str) -> list[str]:
-    """No words, if it makes no sense."""
+    """Return the words of a command, or an empty list if it can't be parsed."""
     if _WINDOWS.match(command):
         words = _WORD.findall(command.removeprefix("&"))
         return [re.sub(f"([{_QUOTES}]).", r"\1", single) or double or bare for single, double, bare in words]

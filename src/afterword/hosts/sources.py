@@ -1,6 +1,7 @@
-"""A transcript is a file of JSON Lines or, named `FILE#SESSION`, one session of a database.
+"""Reading the records of a transcript, wherever it is kept.
 
-A host with a database exports each session as one record: `FILE.json`, or the line `FILE.jsonl#OFFSET`.
+A transcript is a file of JSON Lines, or one session of a database, which is named `FILE#SESSION`. A host with
+a database exports each session as one record: `FILE.json`, or the line `FILE.jsonl#OFFSET`.
 """
 
 import re
@@ -9,15 +10,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from afterword.core import files, inputs, limits
 from afterword.core.errors import BadInput, Busy, Refused
 from afterword.core.inputs import Line
+from afterword.hosts.host import Host
 from afterword.hosts.records import Record, loaded
-
-if TYPE_CHECKING:
-    from afterword.hosts.host import Host
 
 DATABASE = ".db"
 DOCUMENT = ".json"
@@ -25,23 +23,29 @@ _PART = re.compile(r"(.*?\.db)#(.*)|(.*\.jsonl)#(\d+)", re.S | re.I)
 
 
 def in_database(file: Path, session: str) -> str:
+    """Return the name of the transcript that is one session of a database."""
     return f"{file}#{session}"
 
 
 def _parts(path: Path | str) -> tuple[str, str]:
+    """Return the file in a transcript's name, and the session or offset after its `#`, if there is one."""
     found = _PART.fullmatch(str(path))
     return (found[1] or found[3], found[2] or found[4] or "") if found else (str(path), "")
 
 
 def stamp(path: Path | str) -> str:
-    """Changes whenever it may have; empty if it is gone."""
+    """Return a string that changes whenever the transcript may have changed, or "" if it is gone."""
     file, session = _parts(path)
     own = files.stamp(file)
     return f"{own} {files.stamp(f'{file}-wal')}" if own and session else own
 
 
 def was_replaced(before: str, now: str) -> bool:
-    """Hosts only append, so a file that is no longer, or another file, is read from its start."""
+    """Return whether a changed transcript must be read from its start, given its old and new stamps.
+
+    Hosts only append, so a file that has not grown, or that has another inode, was replaced. A session in a
+    database never counts as replaced.
+    """
     if not before or not now or " " in now:
         return False
     (*_, old_size, old_inode), (*_, size, inode) = before.split(":"), now.split(":")
@@ -52,7 +56,8 @@ def changed_at(path: Path | str) -> float:
     return Path(_parts(path)[0]).stat().st_mtime
 
 
-def lines(host: "Host", path: Path | str, offset: int = 0, number: int = 0) -> Iterator[Line]:
+def lines(host: Host, path: Path | str, offset: int = 0, number: int = 0) -> Iterator[Line]:
+    """Return a transcript's records from `offset` on. `number` lines lie before the offset."""
     file, session = _parts(path)
     if session and host.database and file.lower().endswith(DATABASE):
         return host.database.records(Path(file), session, offset)
@@ -62,13 +67,14 @@ def lines(host: "Host", path: Path | str, offset: int = 0, number: int = 0) -> I
 
 
 def records(path: Path | str, offset: int = 0, number: int = 0) -> Iterator[Line]:
+    """Return the records of a plain file: each of its JSON Lines, or the whole of a JSON export."""
     if str(path).lower().endswith(DOCUMENT) and (whole := _document(path)):
         return iter([Line(1, 0, 0, whole)])
     return inputs.json_lines(path, offset, number, True)
 
 
 def _document(path: Path | str) -> Record:
-    """Empty if it is JSON Lines by another name."""
+    """Return the one record in a JSON export, or an empty record if the file is really JSON Lines."""
     try:
         text = inputs.read_text(path, limits.LINE_BYTES)
     except Refused:
@@ -80,6 +86,7 @@ def _document(path: Path | str) -> Record:
 
 
 def rows(file: Path, query: str, values: Sequence[object] = ()) -> Iterator[sqlite3.Row]:
+    """Yield the rows of a query on a host's database, which is opened read-only."""
     address = f"{file.absolute().as_uri()}?mode=ro"
     try:
         with closing(sqlite3.connect(address, uri=True, timeout=0.2)) as database:

@@ -14,6 +14,7 @@ _ALIASES = {"claude": "claude-code", "gemini-cli": "gemini"}
 
 
 def names() -> tuple[str, ...]:
+    """Return the names of the built-in hosts, and then of those that other packages add."""
     return tuple(dict.fromkeys((*NAMES, *extensions.added(GROUP))))
 
 

@@ -1,4 +1,8 @@
-"""What reading any host's transcript takes. Each host's reader turns its records into these calls."""
+"""`Reader`, the base class that turns a host's transcript into events.
+
+Each host's subclass parses its own records, and passes what it finds to `turn`, `call`, `outcome` and the
+like.
+"""
 
 import re
 import zlib
@@ -15,7 +19,7 @@ from afterword.core.records import FROM_HOST, SHELLS, Event
 from afterword.core.text import FENCE, storable
 from afterword.core.times import parse_time
 from afterword.hosts import commits, dialogs, reports
-from afterword.hosts.boilerplate import answered, as_identified, spoken
+from afterword.hosts.boilerplate import answered, spoken, text_for_id
 from afterword.hosts.echoes import Echoes
 from afterword.hosts.records import Record, table, text_of
 from afterword.hosts.rewinds import IsRewound
@@ -32,13 +36,14 @@ _FENCED = re.compile(f"(?:<|&lt;){FENCE}")
 _PLAN_TOOLS = ("exitplanmode", "exit_plan_mode", "plan_exit")
 _APPROVED_PLAN = re.compile(r"^## Approved Plan.{0,50}:\n", re.M)
 _REPEATED_FORMS = ("report", "recap", "title")
-_REMEMBERED = 30
+_CHECKSUMS_KEPT = 30
 _FILES_KEPT = 8
+"""How many of the files that the agent wrote earlier are remembered, beside the newest."""
 _FILE_CHARS = 100_000
 
 
 class Context(Struct, omit_defaults=True):
-    """What the records so far have said. With an offset, it lets reading resume."""
+    """What the records read so far say about the session. It is stored, so that reading can resume."""
 
     session: str = ""
     agent: str = ""
@@ -46,14 +51,16 @@ class Context(Struct, omit_defaults=True):
     remote: str = ""
     branch: str = ""
     is_internal: bool = False
-    """The host is talking to itself, as when it reviews a command for approval."""
+    """Whether the host is talking to itself, as when it reviews a command for approval."""
     apart: bool = False
-    """A subagent's events take their ids from its own session, though they are stored in its parent's."""
+    """Whether this subagent's events are stored in its parent's session, but take their ids from its own."""
     told: tuple[int, ...] = ()
-    """Checksums of the latest reports, recaps and titles, since hosts deliver those more than once."""
+    """Checksums of the latest reports, recaps and titles, since hosts deliver these more than once."""
 
 
-class _Call(NamedTuple):
+class _ToolCall(NamedTuple):
+    """A tool call whose result has not been read yet."""
+
     record: Record
     name: str
     arguments: Record
@@ -61,10 +68,10 @@ class _Call(NamedTuple):
 
 
 class Witness(Protocol):
-    """Is told what a transcript shows beside its events."""
+    """An observer of what a transcript shows beside its events: injected text, tool calls and tokens."""
 
     def received(self, text: str) -> None:
-        """Text of ours reached the model."""
+        """Note that text from Afterword reached the agent."""
 
     def called(self, at: datetime | None, name: str, arguments: Record) -> None: ...
 
@@ -78,30 +85,37 @@ def time_of(record: Record) -> datetime | None:
 
 
 class Reader:
+    """Turns the records of one transcript into events, one record at a time."""
+
     host = ""
     witness: Witness | None = None
     may_have_rewound = False
-    """The records so far suggest that turns were taken back, which only the whole transcript can tell."""
+    """Whether the records so far suggest that turns were taken back. Only the whole transcript can tell."""
 
     def __init__(self, context: Context) -> None:
         self.context = context
         self.dismissed: list[Event] = []
-        """What looks like a turn and is none, with the reason in `demoted`. Whoever reads may empty this."""
-        self.identified: dict[Event, Event] = {}
-        """For an event that does not take its id from its own content, the event that it takes it from."""
-        self._calls: dict[str, _Call] = {}
+        """Messages that look like turns but are not, with the reason in `demoted`.
+
+        The caller may empty the list.
+        """
+        self.id_sources: dict[Event, Event] = {}
+        """Maps an event whose id is not made from its own content to the event that its id is made from."""
+        self._calls: dict[str, _ToolCall] = {}
         self._files: dict[str, str] = {}
         self._echoes = Echoes()
 
     @staticmethod
     def recognises(record: Record) -> bool:
+        """Return whether the record is in this host's format."""
         raise NotImplementedError
 
     def opens_turn(self, record: Record) -> bool:
-        """Whether reading could start here and miss nothing."""
+        """Return whether reading could start at this record and miss nothing."""
         raise NotImplementedError
 
     def read(self, record: Record) -> Iterator[Event]:
+        """Yield the events in the next record, and update `context`."""
         raise NotImplementedError
 
     def rewound(self, records: Iterable[Record]) -> IsRewound:
@@ -110,7 +124,7 @@ class Reader:
 
     @staticmethod
     def origin_of(event: Event) -> Hashable:
-        """Return what a fork keeps of an event beside its text, or None if copies can't be told by that."""
+        """Return what identifies an event's copies in a fork, beside their text, or None if nothing does."""
         return None
 
     def _event(self, record: Record, speaker: str, text: str, **fields: Any) -> Event:
@@ -122,84 +136,93 @@ class Reader:
         )
 
     def spent(self, request: object, usage: object, *counts: str) -> None:
+        """Tell the witness how many tokens a request took. `counts` names the fields of `usage` to add."""
         if self.witness and (tokens := [n for n in map(table(usage).get, counts) if isinstance(n, int)]):
             self.witness.spent(str(request), sum(tokens))
 
     def injected(self, text: str) -> None:
+        """Note text that Afterword showed the agent, so that an echo of it can be recognised."""
         if self.witness:
             self.witness.received(text)
         self._echoes.note(text)
 
     def _as_turn(self, record: Record, speaker: str, text: str) -> Event:
-        """A subagent's user is another agent."""
+        """Return the text as a turn. A subagent's prompts come from another agent, and not from the user."""
         is_brief = speaker == "user" and self.context.agent and not self.context.apart
         return self._event(record, "assistant" if is_brief else speaker, text)
 
     def dismiss(self, record: Record, speaker: str, text: str, reason: str = FROM_HOST) -> None:
-        """It is not stored. If it already is, an import demotes it."""
-        if text := as_identified(text):
+        """Note a message that is not to be stored as a turn.
+
+        If it is already stored, an import demotes it.
+        """
+        if text := text_for_id(text):
             self.dismissed.append(replace(self._as_turn(record, speaker, text), demoted=reason))
 
     def in_place_of(
         self, record: Record, speaker: str, text: str, events: Sequence[Event]
     ) -> Sequence[Event]:
-        """Give the first of the events that were read from a message the id of that message."""
+        """Return the events that were read from a message, and give the first one the message's id.
+
+        A message that gave no events is dismissed.
+        """
         if not events:
             self.dismiss(record, speaker, text)
-        elif (plain := as_identified(text)) and (plain != events[0].text or self.context.apart):
-            self.identified[events[0]] = self._as_turn(record, speaker, plain)
+        elif (plain := text_for_id(text)) and (plain != events[0].text or self.context.apart):
+            self.id_sources[events[0]] = self._as_turn(record, speaker, plain)
         return events
 
     def turn(self, record: Record, speaker: str, text: str) -> Iterator[Event]:
+        """Yield what was said in a message, without the host's additions, and any reports that it carries."""
         if opening := _FENCED.search(text):
             self.injected(text[opening.start() :])
         events = []
         if said := spoken(text) if speaker == "user" else answered(text):
             role = "assistant" if self.context.agent else speaker
-            events.append(
-                self._event(record, role, said, derived=role != "user" and self._echoes.is_echo(said))
-            )
+            is_echo = role != "user" and self._echoes.is_echo(said)
+            events.append(self._event(record, role, said, derived=is_echo))
         if speaker == "user":
             events += self.reports(record, text)
         yield from self.in_place_of(record, speaker, text, events)
 
     def reports(self, record: Record, text: str) -> Iterator[Event]:
+        """Yield the reports of other agents in a message that the host sent as the user's."""
         for report in reports.in_prompt(text):
             yield from self.written(record, "report", report)
 
     def written(self, record: Record, form: str, text: str, **fields: Any) -> Iterator[Event]:
-        """Yield something that an agent or its host wrote down."""
+        """Yield text that an agent or its host wrote down, such as a plan or a title. `form` says which."""
         if not (text := answered(text)):
             return
         if form in _REPEATED_FORMS:
             if (checksum := zlib.crc32(f"{form} {text}".encode(errors="replace"))) in self.context.told:
                 return
-            self.context.told = (*self.context.told[-_REMEMBERED:], checksum)
+            self.context.told = (*self.context.told[-_CHECKSUMS_KEPT:], checksum)
         is_echo = form in ("report", "recap", "compaction") and self._echoes.is_echo(text)
         yield self._event(record, "assistant", text, form=form, derived=is_echo, **fields)
 
     def reply(self, record: Record, text: str, about: str) -> Iterator[Event]:
-        """Yield what the person typed in a dialog. Even in a subagent's transcript, that is theirs."""
+        """Yield what the person typed in a dialog. It counts as theirs even in a subagent's transcript."""
         if text := answered(text):
             yield self._event(record, "user", text, about=storable(about))
 
     def call(
         self, record: Record, id: object, name: object, arguments: Record, files: Sequence[str] = ()
     ) -> None:
-        """It becomes an event once its outcome is known."""
+        """Note a tool call. It becomes an event when `outcome` is given the same id."""
         if len(self._calls) > 1000:
             self._calls.clear()
         name = text_of(name)[:100] or "tool"
-        self._calls[text_of(id)] = _Call(record, name, arguments, files)
+        self._calls[text_of(id)] = _ToolCall(record, name, arguments, files)
         if self.witness:
             self.witness.called(time_of(record), name, arguments)
 
     def outcome(
         self, id: object, output: str, *, failed: bool, declined: bool = False, result: Record | None = None
     ) -> Iterator[Event]:
-        """Yield the call, then what it wrote down, then what the person said to it.
+        """Yield a finished tool call, then any text that it wrote down, then the person's reply to it.
 
-        `result` is the record that holds the outcome, if the call has another.
+        `result` is the record that holds the outcome, if that is not the record of the tool call itself.
         """
         if not (call := self._calls.pop(text_of(id), None)):
             return
@@ -216,11 +239,8 @@ class Reader:
             self.injected("" if declined else output)
         else:
             folder = storable(text_of(arguments.get("workdir"))[:500])
-            ending = {
-                "failed": failed,
-                "declined": declined,
-                "error": "" if declined or not failed else output,
-            }
+            error = output if failed and not declined else ""
+            ending = {"failed": failed, "declined": declined, "error": error}
             yield self._event(record, "assistant", summary, tool=name, files=files, folder=folder, **ending)
         if tool in _PLAN_TOOLS and (declined or not failed):
             plan = self._plan(arguments, output)
@@ -235,9 +255,10 @@ class Reader:
                 yield from self.written(record, each.form, each.text, ref=each.ref)
         elif not failed:
             self._note_file(tool, arguments, files)
-            yield from self._harvest(call, result, output)
+            yield from self._events_in_result(call, result, output)
 
-    def _harvest(self, call: _Call, result: Record, output: str) -> Iterator[Event]:
+    def _events_in_result(self, call: _ToolCall, result: Record, output: str) -> Iterator[Event]:
+        """Yield the answers, pull requests and reports in the result of a tool call that succeeded."""
         tool, arguments = call.name.lower(), call.arguments
         if tool in dialogs.QUESTION_TOOLS:
             for question, answer in dialogs.answers(arguments, output, table(result.get("toolUseResult"))):
@@ -249,7 +270,7 @@ class Reader:
             yield from self.written(result, "report", report)
 
     def _note_file(self, tool: str, arguments: Record, files: Sequence[str]) -> None:
-        """A file that was just written may turn out to be a plan, or the message of a commit."""
+        """Remember the text of a file that was just written, as it may be a plan or a commit message."""
         if tool == "write" and files:
             self._files.pop(files[0], None)
             kept = [*self._files.items()][-_FILES_KEPT:]
@@ -258,7 +279,11 @@ class Reader:
             self._files.pop(files[0], None)
 
     def _plan(self, arguments: Record, output: str) -> str:
-        """The person may have edited it before they approved it. Some hosts keep it only in a file."""
+        """Return the text of a plan.
+
+        The result comes first, as the person may have edited the plan before approving it. Some hosts keep
+        the plan only in a file.
+        """
         if heading := _APPROVED_PLAN.search(output):
             return output[heading.end() :]
         drafts = [text for path, text in self._files.items() if "/plans/" in path.replace("\\", "/")]
@@ -278,11 +303,9 @@ def command_of(arguments: Record) -> str:
 
 
 def files_named(arguments: Record) -> list[str]:
-    """The files that a tool call reads or changes."""
+    """Return the files that a tool call reads or changes."""
     command = command_of(arguments)
-    paths = (
-        _PATCHED.findall(command) if _PATCH in command else [text_of(arguments.get(key)) for key in _PATHS]
-    )
+    paths = _PATCHED.findall(command) if _PATCH in command else map(text_of, map(arguments.get, _PATHS))
     return [storable(path[:500]) for path in paths if path]
 
 
