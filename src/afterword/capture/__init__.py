@@ -1,1 +1,1 @@
-"""Following hosts' transcripts, and storing what they gain as events."""
+"""Following hosts' transcripts as they grow, and storing their new records as events."""

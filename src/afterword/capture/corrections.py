@@ -1,6 +1,6 @@
-"""Bringing a stored session into line with a new reading of its transcript.
+"""Correcting a stored session by a new reading of its transcript.
 
-An event keeps its id, since rulings and memories name it, and the operation that first stored it.
+An event keeps its id, since rulings and memories name it. It also keeps the operation that first stored it.
 """
 
 from collections.abc import Sequence
@@ -17,12 +17,15 @@ _OUTCOME = ("failed", "declined", "error")
 
 @dataclass(slots=True)
 class Reading:
+    """All that one pass over a transcript found."""
+
     events: dict[str, Event] = field(default_factory=dict)
-    """By id, in the transcript's order."""
+    """The events by id, in the transcript's order."""
     dismissed: dict[str, str] = field(default_factory=dict)
-    """For the id of each record that looks like a turn and is none, the reason."""
+    """Why each message that looks like a turn is not one, by the id that it would have."""
 
     def applied_to(self, stored: Sequence[Event]) -> list[Event]:
+        """Return the stored events, corrected and put in order by this reading."""
         dismissed = {id: why for id, why in self.dismissed.items() if id not in self.events}
         mended = [
             replace(each, demoted=each.demoted or dismissed[each.id])
@@ -34,17 +37,15 @@ class Reading:
 
 
 def _mended(stored: Event, read: Event) -> Event:
-    """What a person has edited in the file stays as they left it."""
+    """Return the stored event, corrected by the one just read. Wording that a person has edited stays."""
     names = ["agent", "derived"]
     if (stored.failed, stored.declined) != (read.failed, read.declined):
         names += _OUTCOME
-    if any(getattr(stored, name) != getattr(read, name) for name in _WORDING) and stored.id == content_id(
-        stored
-    ):
+    is_reworded = any(getattr(stored, name) != getattr(read, name) for name in _WORDING)
+    if is_reworded and stored.id == content_id(stored):
         names += _WORDING
-    return replace(
-        stored, demoted=stored.demoted or read.demoted, **{name: getattr(read, name) for name in names}
-    )
+    corrected = {name: getattr(read, name) for name in names}
+    return replace(stored, demoted=stored.demoted or read.demoted, **corrected)
 
 
 def _in_order(events: Sequence[Event], order: Sequence[str]) -> list[Event]:

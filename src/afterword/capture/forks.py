@@ -1,4 +1,4 @@
-"""Counting once the turns that a forked session repeats."""
+"""Demoting the turns that a forked session copies from its parent, so that each counts once."""
 
 import time
 from collections import defaultdict
@@ -15,10 +15,11 @@ from afterword.vault import sessions
 from afterword.vault.scope import Scope
 
 _CLOCK_ERROR = 3600
+"""How many seconds a file's time and an event's time may disagree by."""
 
 
 def _key(host: Host, event: Event) -> Hashable:
-    """What an event has in common with its copies, or None if there is no telling them."""
+    """Return what an event has in common with its copies, or None if its copies can't be recognised."""
     origin = event.form != "title" and host.reader.origin_of(event)
     return (origin, event.agent, event.tool, event.form, event.about, event.text) if origin else None
 
@@ -57,9 +58,10 @@ def _related(scope: Scope, host: Host, names: Collection[str]) -> tuple[set[str]
 def _marked(
     files: Mapping[str, Sequence[Event]], host: Host, shared: set[int], forgotten: Collection[str]
 ) -> dict[str, list[Event]]:
-    """Of the events that are the same, one counts. If any was forgotten it is that one, so none is shown.
+    """Return the files' events, with all but one in each group of identical events demoted as copies.
 
-    Otherwise it stays the same one, or is that of the session which first said something of its own.
+    A forgotten event is chosen as the original, so that none of its group is shown. Otherwise the original
+    stays the same, or is in the session that first said something of its own.
     """
     groups: dict[Hashable, list[tuple[str, Event]]] = defaultdict(list)
     parted: dict[str, float] = {}
@@ -72,27 +74,19 @@ def _marked(
 
     def rank(holder: tuple[str, Event]) -> tuple[bool, bool, bool, float, str]:
         name, event = holder
-        return (
-            event.id not in forgotten,
-            event.demoted == REWOUND,
-            bool(event.demoted),
-            parted.get(name, 0),
-            name,
-        )
+        is_rewound = event.demoted == REWOUND
+        return event.id not in forgotten, is_rewound, bool(event.demoted), parted.get(name, 0), name
 
     reasons: dict[str, str] = {}
     for group in groups.values():
         original = min(group, key=rank)[0]
         reasons |= {event.id: "" if name == original else COPY for name, event in group}
-    return {
-        name: [
-            replace(each, demoted=reasons[each.id])
-            if each.id in reasons and each.demoted in ("", COPY)
-            else each
-            for each in events
-        ]
-        for name, events in files.items()
-    }
+
+    def marked(event: Event) -> Event:
+        may_change = event.id in reasons and event.demoted in ("", COPY)
+        return replace(event, demoted=reasons[event.id]) if may_change else event
+
+    return {name: [*map(marked, events)] for name, events in files.items()}
 
 
 def demote_copies(recorder: Recorder, host: Host, names: Collection[str], wait: float) -> int:

@@ -1,4 +1,4 @@
-"""Working off the spool of transcripts."""
+"""Capturing the transcripts that are queued in the spool."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -23,13 +23,14 @@ from afterword.hosts.records import Record
 from afterword.hosts.table import host_named
 from afterword.hosts.transcript import Context
 
-_FIRST_LOOK = 86400
-_LAST_LOOK = 25 * 86400
-"""Within the month for which a watermark is kept."""
+_BACKLOG_SECONDS = 86400
+"""When a host is first followed, transcripts that changed this recently are captured too."""
+_OLDEST_SECONDS = 25 * 86400
+"""A transcript that has been idle for longer is not followed. Its watermark is kept for only 30 days."""
 
 
 def as_session(call: Call, followed: Followed) -> Call:
-    """Return the call as that session's own hooks would make it."""
+    """Return the call that the followed session's own hooks would make."""
     caller = Caller("agent", "hook", followed.host)
     return replace(call, caller=caller, cwd=followed.cwd, named=followed.project, at="")
 
@@ -42,9 +43,7 @@ def drain(call: Call) -> list[str]:
             continue
         try:
             try:
-                if followed and (
-                    call.deadline.has_passed or not _capture(as_session(call, followed), followed)
-                ):
+                if followed and (call.deadline.has_passed or not _capture(call, followed)):
                     break
             except (FileNotFoundError, BadInput) as error:
                 home.log(f"no capture from {followed and followed.path}: {describe(error)}")
@@ -76,7 +75,10 @@ def _start(call: Call, followed: Followed) -> tuple[Capture, Callable[[], Record
 
 
 def take(call: Call, followed: Followed, records: Sequence[Record]) -> None:
-    """Capture records that a hook has brought. No transcript keeps them, so it waits longer for the lock."""
+    """Capture records that came in a hook's payload.
+
+    No transcript keeps them for another try, so this waits longer than usual for the lock.
+    """
     if call.checkout.capture and call.switches.is_on("capture"):
         capture, recorder = _start(as_session(call, followed), followed)
         context = Context(followed.mark.context.session, branch=call.checkout.branch)
@@ -85,14 +87,14 @@ def take(call: Call, followed: Followed, records: Sequence[Record]) -> None:
 
 
 def follow_history(call: Call, host: Host) -> list[str]:
-    """For a host that fires no hooks: capture what its transcripts have gained since the first look."""
+    """Capture what is new in the transcripts of a host that fires no hooks, and return any warnings."""
     home, spool = call.home, Spool(call.home)
     mark = home.settings.state / f"following-{host.name}"
     if not mark.exists():
         files.write_atomic(mark, b"")
     for path in host.history(home.env):
         changed = path.stat().st_mtime
-        if changed < mark.stat().st_mtime - _FIRST_LOOK or time.time() - changed > _LAST_LOOK:
+        if changed < mark.stat().st_mtime - _BACKLOG_SECONDS or time.time() - changed > _OLDEST_SECONDS:
             continue
         start = Watermark(context=Context(path.stem))
         followed = Followed(
@@ -107,6 +109,7 @@ def follow_history(call: Call, host: Host) -> list[str]:
 
 def _capture(call: Call, followed: Followed) -> bool:
     """Store what a transcript has gained, and return whether it was read to its end."""
+    call = as_session(call, followed)
     spool, stamp, context = Spool(call.home), sources.stamp(followed.path), followed.mark.context
     if stamp == followed.stamp or not call.checkout.capture:
         return True

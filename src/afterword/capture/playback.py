@@ -1,4 +1,4 @@
-"""A recorded session, as the hook calls that its host would have made while it ran."""
+"""Turning a recorded session into the hook events that its host would have fired while it ran."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ class RecordedSession:
     host: Host
     path: Path
     context: Context
-    """The session and its folder."""
+    """The session's id and folder."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,11 +28,11 @@ class Step:
     at: datetime
     branch: str
     payload: Record
-    """The fields that are particular to this call, in the common form."""
+    """The fields that are particular to this hook event, in the common form."""
     records: list[Record]
-    """What the transcript has gained since the last step."""
+    """The records that the transcript has gained since the last step."""
     events: list[Event]
-    """What those records say."""
+    """The events in those records."""
 
     @property
     def name(self) -> str:
@@ -47,12 +47,17 @@ def _lines(recording: RecordedSession) -> Iterator[tuple[Record, list[Event]]]:
 
 
 def _is_prompt(event: Event, first: Event) -> bool:
-    """What a person types into a dialog fires no hook. A plan that comes with no tool call is a prompt."""
+    """Return whether an event would have fired the prompt hook. `first` is its record's first event.
+
+    What a person types into a dialog fires no hook. An approved plan that comes with no tool call is a
+    prompt.
+    """
     is_handed_plan = event is first and event.form == "plan" and event.approved
     return is_handed_plan or (event.speaker == "user" and event.kind == "turn" and not event.about)
 
 
 def _tool_call(event: Event) -> Record | None:
+    """Return the hook payload for an edit or a failed command, or None for any other event."""
     if event.is_edit:
         arguments = {"file_path": event.files[0]}
         return {"hook_event_name": "PreToolUse", "tool_name": "Edit", "tool_input": arguments}

@@ -1,6 +1,6 @@
-"""The transcripts that hooks have told us of, and the spool of those with something new.
+"""The transcripts that hooks have reported, and the spool of those with something new to capture.
 
-Neither holds any text: the transcript itself is the queue.
+Neither holds any text, which is read from the transcript itself.
 """
 
 import os
@@ -23,16 +23,18 @@ _IDLE_SECONDS = 30 * 86400
 
 
 class Followed(Struct, omit_defaults=True):
+    """A transcript that is being followed, with its session's folder and project, and its watermark."""
+
     host: str
     path: str
     cwd: str
     vault: str
     project: str = ""
     stamp: str = ""
-    """Of the transcript when it was last read to its end."""
+    """The transcript's stamp when it was last read to its end."""
     mark: Watermark = msgspec.field(default_factory=Watermark)
     since: datetime | None = None
-    """Capture was switched off until then."""
+    """Capture was switched off until this time, so earlier events are not stored."""
 
     @property
     def key(self) -> str:
@@ -40,6 +42,11 @@ class Followed(Struct, omit_defaults=True):
 
 
 class Spool:
+    """The files that say which transcripts are followed, queued and still open.
+
+    A transcript is queued by a ticket: an empty file whose name starts with the transcript's key.
+    """
+
     def __init__(self, home: Home) -> None:
         self._folder, self._spool = home.path("watermarks"), home.path("spool")
         self._open, self._captured = home.path("open-sessions"), home.path("last-captures")
@@ -51,13 +58,14 @@ class Spool:
         files.write_record(self._folder / followed.key, followed, durable=False)
 
     def follow(self, followed: Followed) -> None:
+        """Follow a transcript if it is new, and mark its session as open unless it is a subagent's."""
         if not self.load(followed.key):
             self.save(followed)
         if not followed.mark.context.agent:
             (files.make_folder(self._open) / followed.key).touch(0o600)
 
     def unclosed(self) -> list[Followed]:
-        """The sessions that have been active since they last ended, or got a checkpoint."""
+        """Return the sessions that have been active since they last ended or got a checkpoint."""
         found = {entry.name: self.load(entry.name) for entry in files.entries(self._open)}
         for key in (key for key, followed in found.items() if not followed):
             self.close(key)
@@ -73,7 +81,7 @@ class Spool:
         return any(entry.name.partition(".")[0] == key for entry in files.entries(self._spool))
 
     def queue_grown(self) -> None:
-        """Catch up with sessions that ended without a hook, and let go of those long over."""
+        """Queue the transcripts that grew without a hook, and stop following those that are long idle."""
         for entry in files.entries(self._folder):
             if not (followed := self.load(entry.name)):
                 continue
@@ -84,7 +92,7 @@ class Spool:
                 Path(entry).unlink(missing_ok=True)
 
     def queued(self) -> Iterator[tuple[Followed | None, list[Path]]]:
-        """Each transcript with its tickets, which the caller removes once it has been read."""
+        """Yield each queued transcript with its tickets, which the caller removes after reading it."""
         tickets = defaultdict(list)
         for entry in files.entries(self._spool):
             tickets[entry.name.partition(".")[0]].append(Path(entry))
@@ -108,4 +116,5 @@ class Spool:
         (files.make_folder(self._captured) / host).touch(0o600)
 
     def last_captures(self) -> dict[str, float]:
+        """Return the time of the latest capture from each host."""
         return {entry.name: os.path.getmtime(entry) for entry in files.entries(self._captured)}

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from afterword.capture import forks
 from afterword.capture.corrections import Reading
@@ -42,26 +42,29 @@ _SUMMING_UP = ("compaction", "recap", "title")
 
 
 class Watermark(Struct, omit_defaults=True):
-    """Reading resumes at the start of the last turn, which may have been unfinished. It holds no text."""
+    """How far a transcript has been read. It holds none of the transcript's text.
+
+    Reading resumes at the start of the last turn, which may have been unfinished.
+    """
 
     offset: int = 0
     line: int = 0
-    context: Context = msgspec.field(default_factory=Context)
+    context: Context = field(default_factory=Context)
     stored: int = 0
     """The size of the session's file in the vault."""
     ids: list[str] = []
-    """The events from `offset` on that are in it."""
+    """The ids of the events from `offset` on that are already in the session's file."""
     was_paused: bool = False
-    """Something was left out for a pause, so the host's summaries of the session are left out too."""
+    """Whether a pause left something out. The host's summaries of the session are then left out too."""
     checksum: int = 0
-    """Of the end of the session's file in the vault."""
+    """The checksum of the end of the session's file in the vault."""
     may_have_rewound: bool = False
     may_be_fork: bool = True
-    """The session has not yet been compared with the others."""
+    """Whether the session has yet to be compared with the others, to find the turns that it copied."""
 
 
 def _cut(text: str, limit: int) -> str:
-    """Redacted first, so that no secret is cut into pieces that look harmless."""
+    """Return the text cut to `limit`. It is redacted first, so that no cut hides a secret from redaction."""
     if len(text) <= limit:
         return text
     text = redact(text[: limit + 100_000])
@@ -69,19 +72,19 @@ def _cut(text: str, limit: int) -> str:
 
 
 def _short_form(event: Event, checkout: Checkout) -> Event:
+    """Return the event as it is stored: with its texts shortened, and its paths relative to the checkout."""
     if not event.tool:
         text = _cut(event.text, _FORM_CHARS.get(event.form, _TURN_CHARS))
-        return msgspec.structs.replace(event, text=text, about=_cut(event.about, _COMMAND_CHARS))
+        return replace(event, text=text, about=_cut(event.about, _COMMAND_CHARS))
     files = tuple(map(checkout.relative, event.files))
     text = " ".join(filter(None, (_cut(event.text, _COMMAND_CHARS), *files)))
     folder = checkout.relative(event.folder) if event.folder else "."
-    return msgspec.structs.replace(
-        event, text=text, files=files, folder="" if folder == "." else folder, error=error_lines(event.error)
-    )
+    folder = "" if folder == "." else folder
+    return replace(event, text=text, files=files, folder=folder, error=error_lines(event.error))
 
 
-class _Background:
-    """Notes the commands that a host only starts. It reports them as successes, however they end."""
+class _BackgroundCommands:
+    """A witness that notes background commands, which a host reports as successes however they end."""
 
     def __init__(self) -> None:
         self._started: set[tuple[datetime | None, str]] = set()
@@ -95,21 +98,27 @@ class _Background:
     def spent(self, request: str, tokens: int) -> None: ...
 
     def marked(self, event: Event) -> Event:
-        """As a shell would write it."""
+        """Return the event, with `&` after its command if that was started in the background."""
         if event.tool and not event.failed and (event.at, event.text) in self._started:
-            return msgspec.structs.replace(event, text=f"{event.text.rstrip(' &')} &")
+            return replace(event, text=f"{event.text.rstrip(' &')} &")
         return event
 
 
-class _Read(NamedTuple):
+class _Pending(NamedTuple):
+    """An event that has been read and not yet stored, with the offset of its record."""
+
     offset: int
     event: Event
     source: Event | None = None
-    """The call or the turn that it was drawn from."""
+    """The tool call or the turn that the event was drawn from."""
 
 
 class Capture:
-    """Given a `reading`, it notes there all that it reads, and corrects by that what is already stored."""
+    """Reads one transcript and stores its events.
+
+    Given a `reading`, it also notes there all that it reads, and uses that to correct the events that are
+    already stored.
+    """
 
     def __init__(
         self,
@@ -124,7 +133,7 @@ class Capture:
         self.file = ""
         """The name of the session's file, once there is something to keep."""
         self._reading = reading
-        self._background = _Background()
+        self._background = _BackgroundCommands()
         self._was_paused = False
 
     def _reader(self, context: Context) -> Reader:
@@ -135,26 +144,26 @@ class Capture:
     def run(
         self, mark: Watermark, recorder: Callable[[], Recorder], wait: float
     ) -> Iterator[tuple[Watermark, bool]]:
-        """After each slice, yields where it stands and whether that is the end.
+        """Store the events from `mark` on. After each slice, yield the watermark and whether it is the last.
 
         `recorder` is called only if there is something to keep.
         """
         reader = self._reader(copy.copy(mark.context))
         reader.may_have_rewound |= mark.may_have_rewound
         turn, turn_ids, slice_start = mark, list[str](), mark.offset
-        waiting: list[_Read] = []
+        waiting: list[_Pending] = []
         known, started = Known(mark.stored, set(mark.ids), mark.checksum), bool(mark.stored)
         self._was_paused = mark.was_paused
 
         def store() -> Watermark:
             nonlocal started
             started = started or not all(_says_nothing(each.event) for each in waiting)
-            if not started:  # a session of only "ok" and our own words is not worth a file
+            if not started:  # a session of only "ok" and Afterword's own words is not worth a file
                 return mark
             stored = self._store(recorder(), waiting, reader.context, known, wait)
             turn_ids.extend(id for offset, id in stored if offset >= turn.offset)
             waiting.clear()
-            return msgspec.structs.replace(
+            return replace(
                 turn,
                 stored=known.offset,
                 checksum=known.checksum,
@@ -173,7 +182,7 @@ class Capture:
                 turn_ids.clear()
             for each in self._read(reader, line.value, line.start, waiting):
                 waiting.append(each)
-                # A database's rows have no size, and an export is one line.
+                # Slices are also cut by count, as a database's rows have no size and an export is one line.
                 if len(waiting) % _SLICE_EVENTS == 0:
                     yield store(), False
             if line.end - slice_start > _SLICE_BYTES:
@@ -182,40 +191,46 @@ class Capture:
         end = store()
         if started:
             self._settle(recorder(), reader.context, end, wait)
-            end = msgspec.structs.replace(end, may_have_rewound=False, may_be_fork=False)
+            end = replace(end, may_have_rewound=False, may_be_fork=False)
         yield end, True
 
     def take(
         self, records: Sequence[Record], context: Context, recorder: Callable[[], Recorder], wait: float
     ) -> None:
-        """Store what a hook's payload held."""
+        """Store the events in records that came in a hook's payload."""
         reader, at = self._reader(context), iso(now())
         timed = (record | {"timestamp": record.get("timestamp") or at} for record in records)
         read = [each for record in timed for each in self._read(reader, record, 0, [])]
         if not all(_says_nothing(each.event) for each in read):
             self._store(recorder(), read, context, Known(), wait)
 
-    def _read(self, reader: Reader, record: Record, offset: int, waiting: list[_Read]) -> Iterator[_Read]:
-        """Yield a record's events in the form in which they are stored, but for those of a pause."""
+    def _read(
+        self, reader: Reader, record: Record, offset: int, waiting: list[_Pending]
+    ) -> Iterator[_Pending]:
+        """Yield a record's events in the form in which they are stored, except those that a pause covers."""
         source = None
         for found in reader.read(record):
-            event, named = self._prepared(found), reader.identified.get(found, found)
+            event, named = self._prepared(found), reader.id_sources.get(found, found)
             if named is not found or reader.context.apart:
-                event = msgspec.structs.replace(event, id=self._id_of(named, reader.context))
+                event = replace(event, id=self._id_of(named, reader.context))
             is_drawn = bool(event.form or event.about) and event.form != "title"
             origin = source if is_drawn else None
             if any(pauses.covers(self.paused, each.at) for each in (event, origin or event)):
                 self._was_paused = True
             elif not (self._was_paused and event.form in _SUMMING_UP):
-                yield _Read(offset, event, origin)
+                yield _Pending(offset, event, origin)
             source = origin or event
         for each in reader.dismissed:
             self._dismiss(each, reader.context, waiting)
         reader.dismissed.clear()
-        reader.identified.clear()
+        reader.id_sources.clear()
 
-    def _dismiss(self, event: Event, context: Context, waiting: list[_Read]) -> None:
-        """A ruling on the repeat of a prompt holds for the record that is stored in its place."""
+    def _dismiss(self, event: Event, context: Context, waiting: list[_Pending]) -> None:
+        """Note a message that is not stored.
+
+        If it repeats a prompt, it becomes the source of the event that is stored in its place, so that a
+        ruling on the repeat also holds for that event.
+        """
         if self._reading:
             self._reading.dismissed[self._id_of(event, context)] = event.demoted
         if event.demoted == REPEAT and (
@@ -225,32 +240,33 @@ class Capture:
 
     def _id_of(self, event: Event, context: Context) -> str:
         if context.apart:
-            event = msgspec.structs.replace(event, session=event.agent, agent="")
+            event = replace(event, session=event.agent, agent="")
         return _content_id(self._prepared(event))
 
     def _prepared(self, event: Event) -> Event:
         event = self._background.marked(event)
-        if self.host.by_text and not event.at:  # it was said by the time that the file last changed
-            event = msgspec.structs.replace(
-                event, at=datetime.fromtimestamp(sources.changed_at(self.path), UTC)
-            )
+        if self.host.by_text and not event.at:  # the file's last change is the best estimate
+            event = replace(event, at=datetime.fromtimestamp(sources.changed_at(self.path), UTC))
         return _short_form(event, self.checkout)
 
     def _session(self, scope: Scope, context: Context) -> str:
-        """A subagent that already has a file of its own stays there, and any other joins its parent."""
+        """Return the session to store under. A subagent joins its parent, unless it has a file already."""
         has_file = context.apart and scope.file(sessions.name_of(self.host.name, context.agent)).exists()
         return context.agent if has_file else context.session
 
     def _store(
-        self, recorder: Recorder, read: list[_Read], context: Context, known: Known, wait: float
+        self, recorder: Recorder, read: list[_Pending], context: Context, known: Known, wait: float
     ) -> list[tuple[int, str]]:
-        """What was drawn from an event that has been forgotten or erased is left out."""
+        """Store the events, and return the offset and id of each that was admitted.
+
+        An event is left out if it was drawn from one that has been forgotten or erased.
+        """
         admitted, session = [], self._session(recorder.gate.scope, context)
         for offset, event, source in read:
             if source and recorder.is_ruled_out(source.id or _content_id(source)):
                 continue
             try:
-                placed = msgspec.structs.replace(event, session=session) if context.apart else event
+                placed = replace(event, session=session) if context.apart else event
                 admitted.append((offset, recorder.admit(placed)))
             except Refused as refusal:
                 self.report.skip(Problem.of(self.path, refusal))
@@ -260,9 +276,7 @@ class Capture:
             if self.host.by_text:
                 stored = sessions.events_in([recorder.gate.scope.file(self.file)])
                 said = {(each.speaker, each.text) for each in stored if not each.tool}
-                admitted = [
-                    (offset, each) for offset, each in admitted if (each.speaker, each.text) not in said
-                ]
+                admitted = [(offset, e) for offset, e in admitted if (e.speaker, e.text) not in said]
             elif self._reading:
                 self._reading.events |= {each.id: each for _, each in admitted}
         new = recorder.store((event for _, event in admitted), wait)
@@ -275,9 +289,8 @@ class Capture:
         self.file = self.file or sessions.name_of(self.host.name, self._session(recorder.gate.scope, context))
         is_rewound = None
         if mark.may_have_rewound and not context.agent:
-            records = (
-                line.value for line in sources.lines(self.host, self.path) if isinstance(line.value, dict)
-            )
+            values = (line.value for line in sources.lines(self.host, self.path))
+            records = (value for value in values if isinstance(value, dict))
             is_rewound = self.host.reader(Context(context.session)).rewound(records)
         revised = self.revise(recorder, self.file, wait, is_rewound) if is_rewound or self._reading else 0
         if (revised or mark.may_be_fork) and not (self._reading or context.agent):
@@ -295,13 +308,12 @@ class Capture:
 
 
 def _content_id(event: Event) -> str:
-    """Empty for an event that could never have been stored."""
+    """Return the id that the event would be stored under, or "" if the gate would refuse it."""
     with suppress(Refused):
         return admit_event(event, "").id
     return ""
 
 
 def _says_nothing(event: Event) -> bool:
-    return (
-        not event.is_evidence or event.form == "title" or (not event.tool and is_acknowledgement(event.text))
-    )
+    is_only_assent = not event.tool and is_acknowledgement(event.text)
+    return not event.is_evidence or event.form == "title" or is_only_assent
