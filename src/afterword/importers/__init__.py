@@ -1,1 +1,1 @@
-"""Bringing in what people already have. A source is only ever read."""
+"""Importing the notes, transcripts and memories that people already have. A source is only ever read."""

@@ -1,4 +1,4 @@
-"""ai-memory's database, or its JSON export."""
+"""Importing ai-memory's database, or its JSON export."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -25,26 +25,24 @@ def find(env: Mapping[str, str], cwd: str) -> list[Path]:
 
 
 def _read(path: Path) -> tuple[list[Record], list[Record], set[str]]:
-    """The memories, their links, and the ids of those that are a namespace's standard."""
+    """Return the memories, their links, and the ids of the memories that are a namespace's "standard"."""
     if path.suffix.lower() != ".json":
-        with database.opened(path, NAME) as store:
-            if not {"id", "content"} <= store.columns("memories"):
+        with database.opened(path, NAME) as db:
+            if not {"id", "content"} <= db.columns("memories"):
                 raise BadInput(
                     f"{path} has no schema of {NAME} that is known: `memories.content` is missing."
                 )
-            archived = [
-                row | {"expires_at": row.get("archived_at")} for row in store.rows("archived_memories")
-            ]
-            pinned = {str(row.get("standard_id")) for row in store.rows("namespace_meta")} - {"None"}
-            return store.rows("memories") + archived, store.rows("memory_links"), pinned
+            archived = [row | {"expires_at": row.get("archived_at")} for row in db.rows("archived_memories")]
+            pinned = {str(row.get("standard_id")) for row in db.rows("namespace_meta")} - {"None"}
+            return db.rows("memories") + archived, db.rows("memory_links"), pinned
     export = table(inputs.read_json(path))
     if not isinstance(export.get("memories"), list):
         raise BadInput(f"{path} is no export of {NAME}: it has no list of `memories`. Export it again.")
     return items(export["memories"]), items(export.get("links")), set()
 
 
-def run(job: ImportRequest) -> None:
-    for path in (each / _FILE if each.is_dir() else each for each in job.paths):
+def run(request: ImportRequest) -> None:
+    for path in (each / _FILE if each.is_dir() else each for each in request.paths):
         rows, links, pinned = _read(path)
         spaces = {str(row.get("id")): str(row.get("namespace") or "global") for row in rows}
         ties: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
@@ -54,19 +52,17 @@ def run(job: ImportRequest) -> None:
                 ties[source][_RELATIONS.get(str(link.get("relation")), "links")].append(id_of(NAME, target))
         found = []
         for row in rows:
+            id = str(row.get("id"))
             if row.get("encrypted_envelope"):
-                job.report.skip(
-                    Problem(str(path), None, f"{row.get('id')} is encrypted. Import {NAME}'s own export.")
-                )
+                reason = f"{id} is encrypted. Import {NAME}'s own export."
+                request.report.skip(Problem(str(path), None, reason))
             else:
-                found.append(
-                    _memory(path, row, ties[str(row.get("id"))], pinned=str(row.get("id")) in pinned)
-                )
-        foreign.keep(job, found)
+                found.append(_memory(path, row, ties[id], pinned=id in pinned))
+        foreign.keep(request, found)
 
 
 def _memory(path: Path, row: Record, ties: Mapping[str, Value], *, pinned: bool) -> ForeignMemory:
-    """`global` is only its default namespace, so that goes to the current project."""
+    """Return a row as a memory. `global` is only ai-memory's default namespace, so it means this project."""
     namespace = str(row.get("namespace") or "global")
     fields: dict[str, Value] = {
         "recorded": time_of(row.get("created_at")),
@@ -75,11 +71,7 @@ def _memory(path: Path, row: Record, ties: Mapping[str, Value], *, pinned: bool)
         "pinned": pinned,
         **ties,
     }
-    kind, project = (
-        _KINDS.get(str(row.get("memory_kind")), "note"),
-        "" if namespace == "global" else namespace,
-    )
+    kind = _KINDS.get(str(row.get("memory_kind")), "note")
     text, title = str(row.get("content") or ""), str(row.get("title") or "")
-    return ForeignMemory(
-        path, id_of(NAME, text if row.get("id") is None else row["id"]), project, text, kind, title, fields
-    )
+    id = id_of(NAME, text if row.get("id") is None else row["id"])
+    return ForeignMemory(path, id, "" if namespace == "global" else namespace, text, kind, title, fields)

@@ -1,4 +1,4 @@
-"""basic-memory's projects. Its Markdown files are the truth, and its database only an index."""
+"""Importing basic-memory's projects from their Markdown files. Its database is only an index of those."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -18,6 +18,7 @@ _USED = ("type", "created", "modified")
 
 
 def _projects(env: Mapping[str, str]) -> dict[Path, str]:
+    """Return the name of each of basic-memory's projects, by its folder."""
     home = user_home(env)
     shared = Path(env["XDG_CONFIG_HOME"], NAME) if env.get("XDG_CONFIG_HOME") else home / f".{NAME}"
     path = Path(env.get("BASIC_MEMORY_CONFIG_DIR") or shared, "config.json")
@@ -36,7 +37,10 @@ def find(env: Mapping[str, str], cwd: str) -> list[Path]:
 
 
 def _split(text: str) -> tuple[dict[str, Field], str]:
-    """As basic-memory does, broken YAML is read as text. Of two blocks, the second is the author's."""
+    """Return a note's frontmatter and body.
+
+    Broken YAML is read as text, as basic-memory does. If there are two blocks, the second is the author's.
+    """
     with suppress(BadInput):
         return frontmatter.split(text, last_wins=True)
     return {}, text
@@ -52,24 +56,22 @@ def _page(folder: Path, project: str, path: Path, text: str) -> wiki.WikiNote:
         "tags": [NAME, *(notes.tags_of(head["tags"]) if "tags" in head else ())],
     }
     kind = "decision" if one.get("type", "").lower() == "decision" else "doc"
-    found = ForeignMemory(
-        path, id_of(NAME, project, one.get("permalink") or place), project, body, kind, title, fields
-    )
+    id = id_of(NAME, project, one.get("permalink") or place)
+    found = ForeignMemory(path, id, project, body, kind, title, fields)
     return wiki.WikiNote(found, [one.get("permalink", ""), title, place, path.stem], wiki.links_in(body))
 
 
-def run(job: ImportRequest) -> None:
+def run(request: ImportRequest) -> None:
     names: dict[Path, str] = {}
     with suppress(BadInput):
-        names = {folder.resolve(): name for folder, name in _projects(job.env).items()}
-    for folder in job.paths:
+        names = {folder.resolve(): name for folder, name in _projects(request.call.home.env).items()}
+    for folder in request.paths:
         if not folder.is_dir():
             raise BadInput(f"{folder} is not a folder. Name the folder of a project's notes.")
-        ignores = foreign.texts(
-            job, (path for name in (".bmignore", ".gitignore") if (path := folder / name).is_file())
-        )
+        ignore_files = [path for name in (".bmignore", ".gitignore") if (path := folder / name).is_file()]
+        ignores = foreign.texts(request, ignore_files)
         excluded = [line.strip() for _, text in ignores for line in text.split("\n") if line[:1] not in "#!"]
         project = names.get(folder.resolve(), "main")
-        project = "" if project == "main" else project  # only its default name
-        files = foreign.texts(job, wiki.files_in(folder, excluded))
-        foreign.keep(job, wiki.linked([_page(folder, project, path, text) for path, text in files]))
+        project = "" if project == "main" else project  # "main" is only basic-memory's default name
+        files = foreign.texts(request, wiki.files_in(folder, excluded))
+        foreign.keep(request, wiki.linked([_page(folder, project, path, text) for path, text in files]))

@@ -1,4 +1,4 @@
-"""claude-mem's database, of any schema from release 3 on."""
+"""Importing claude-mem's database, of any schema from release 3 on."""
 
 import ntpath
 from collections import defaultdict
@@ -23,10 +23,12 @@ NAME = "claude-mem"
 _FILE = "claude-mem.db"
 _SETTING = "CLAUDE_MEM_DATA_DIR"
 _BODIES = {"observations": {"text", "narrative"}, "memories": {"text"}, "session_summaries": {"request"}}
-_NOTED = ("observations", "memories")
-_SUMMED_UP = ("session_summaries", "overviews")
+"""For each table that marks a known schema, the columns of which it must have at least one."""
+_NOTE_TABLES = ("observations", "memories")
+_SUMMARY_TABLES = ("session_summaries", "overviews")
 _SUMMARY = ("request", "investigated", "learned", "completed", "next_steps", "notes", "content")
 _OWN_SESSIONS = "observer-sessions"
+"""The project under which claude-mem records its own background sessions, which are not imported."""
 
 
 def find(env: Mapping[str, str], cwd: str) -> list[Path]:
@@ -39,7 +41,7 @@ def find(env: Mapping[str, str], cwd: str) -> list[Path]:
 
 
 def _project(row: Record) -> str:
-    """A worktree is named `parent/worktree`."""
+    """Return the name of a row's project. claude-mem names a worktree `parent/worktree`."""
     return str(row.get("merged_into_project") or row.get("project") or "unknown-project").partition("/")[0]
 
 
@@ -55,11 +57,8 @@ def _relative(path: str, project: str, cwd: str) -> str:
 def _observation(source: Path, table_name: str, row: Record, cwd: str) -> ForeignMemory:
     sort, project = str(row.get("type") or ""), _project(row)
     subtitle = "" if row.get("subtitle") == "Manual memory" else row.get("subtitle")
-    parts = (
-        subtitle,
-        row.get("narrative") or row.get("text"),
-        "\n".join(f"- {fact}" for fact in strings(row.get("facts"))),
-    )
+    facts = "\n".join(f"- {fact}" for fact in strings(row.get("facts")))
+    parts = (subtitle, row.get("narrative") or row.get("text"), facts)
     text = "\n\n".join(str(part) for part in parts if part)
     concepts = [concept.partition(":")[0] for concept in strings(row.get("concepts"))]
     is_private = sort == "sensitive" or sort.startswith("security")
@@ -70,9 +69,8 @@ def _observation(source: Path, table_name: str, row: Record, cwd: str) -> Foreig
         "paths": [_relative(file, project, cwd) for file in files],
     }
     kind, title = "decision" if sort == "decision" else "note", str(row.get("title") or "")
-    return ForeignMemory(
-        source, id_of(NAME, table_name, _when(row), title, text), project, text, kind, title, fields
-    )
+    id = id_of(NAME, table_name, _when(row), title, text)
+    return ForeignMemory(source, id, project, text, kind, title, fields)
 
 
 def _summary(source: Path, row: Record) -> ForeignMemory:
@@ -81,45 +79,41 @@ def _summary(source: Path, row: Record) -> ForeignMemory:
     )
     title = str(row.get("request") or row.get("content") or "")
     fields: dict[str, Value] = {"recorded": _when(row), "tags": [NAME]}
-    return ForeignMemory(
-        source, id_of(NAME, "summary", _when(row), text), _project(row), text, "summary", title, fields
-    )
+    id = id_of(NAME, "summary", _when(row), text)
+    return ForeignMemory(source, id, _project(row), text, "summary", title, fields)
 
 
 def _session_of(row: Record) -> str:
     return str(row.get("content_session_id") or row.get("claude_session_id") or "")
 
 
-def _prompts(store: ForeignDatabase) -> Iterator[tuple[str, Event]]:
-    sessions = store.rows("sdk_sessions")
+def _prompts(db: ForeignDatabase) -> Iterator[tuple[str, Event]]:
+    sessions = db.rows("sdk_sessions")
     by_row, by_name = {row.get("id"): row for row in sessions}, {_session_of(row): row for row in sessions}
-    for row in store.rows("user_prompts"):
+    for row in db.rows("user_prompts"):
         session = by_row.get(row.get("session_db_id") or ()) or by_name.get(_session_of(row), {})
         if (text := str(row.get("prompt_text") or "")).strip() not in ("", "[media prompt]"):
             at = parse_time(when) if (when := _when(row)) else None
-            yield (
-                _project(session),
-                Event(host=NAME, session=_session_of(row), at=at, speaker="user", text=text),
-            )
+            event = Event(host=NAME, session=_session_of(row), at=at, speaker="user", text=text)
+            yield _project(session), event
 
 
-def run(job: ImportRequest) -> None:
-    for path in (each / _FILE if each.is_dir() else each for each in job.paths):
-        with database.opened(path, NAME) as store:
-            known = [name for name in _BODIES if name in store.tables]
-            if not known or any(not _BODIES[name] & store.columns(name) for name in known):
-                tables = ", ".join(sorted(store.tables)[:8]) or "none"
+def run(request: ImportRequest) -> None:
+    for path in (each / _FILE if each.is_dir() else each for each in request.paths):
+        with database.opened(path, NAME) as db:
+            known = [name for name in _BODIES if name in db.tables]
+            if not known or any(not _BODIES[name] & db.columns(name) for name in known):
+                tables = ", ".join(sorted(db.tables)[:8]) or "none"
                 raise BadInput(
                     f"{path} has no schema of {NAME} that is known (its tables: {tables}). Check the path."
                 )
-            found = [
-                *(_observation(path, name, row, job.cwd) for name in _NOTED for row in store.rows(name)),
-                *(_summary(path, row) for name in _SUMMED_UP for row in store.rows(name)),
-            ]
+            cwd = request.call.cwd
+            found = [_observation(path, name, row, cwd) for name in _NOTE_TABLES for row in db.rows(name)]
+            found += [_summary(path, row) for name in _SUMMARY_TABLES for row in db.rows(name)]
             prompts = defaultdict(list)
-            for project, event in _prompts(store):
+            for project, event in _prompts(db):
                 prompts[project].append(event)
-        foreign.keep(job, (each for each in found if each.project != _OWN_SESSIONS))
+        foreign.keep(request, (each for each in found if each.project != _OWN_SESSIONS))
         for project, events in prompts.items():
-            if project != _OWN_SESSIONS and (gate := job.named(project)):
-                foreign.keep_events(job, path, gate, events)
+            if project != _OWN_SESSIONS and (gate := request.gate_named(project)):
+                foreign.keep_events(request, path, gate, events)

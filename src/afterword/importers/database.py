@@ -13,17 +13,19 @@ from afterword.hosts.records import Record
 class ForeignDatabase:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
-        self.tables = {
-            name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
-        }
+        self.tables = self._names("SELECT name FROM sqlite_master WHERE type = 'table'")
+
+    def _names(self, query: str, *values: str) -> set[str]:
+        return {name for (name,) in self._connection.execute(query, values)}
 
     def columns(self, table: str) -> set[str]:
-        return {
-            name for (name,) in self._connection.execute("SELECT name FROM pragma_table_info(?)", [table])
-        }
+        return self._names("SELECT name FROM pragma_table_info(?)", table)
 
     def rows(self, table: str) -> list[Record]:
-        """With whatever columns it has; none if there is no such table. `table` is always a name of ours."""
+        """Return a table's rows with whatever columns it has, or none if there is no such table.
+
+        `table` goes into the SQL unquoted, so it must be a constant of the importer's.
+        """
         if table not in self.tables:
             return []
         cursor = self._connection.execute(f"SELECT * FROM {table}")
@@ -33,9 +35,9 @@ class ForeignDatabase:
 
 @contextmanager
 def opened(path: Path, tool: str) -> Iterator[ForeignDatabase]:
-    """One moment of it, read-only, even while its owner writes."""
+    """Open another tool's database read-only, as it is at one moment, even while that tool writes to it."""
     inputs.open_regular(path).close()
-    # With no log beside it, nobody has it open; and `mode=ro` would leave a log behind.
+    # A file with no log beside it is not in use, and opening it with `mode=ro` would leave a log behind.
     in_use = any(Path(f"{path}{suffix}").exists() for suffix in ("-wal", "-journal"))
     address = f"{path.absolute().as_uri()}?{'mode=ro' if in_use else 'immutable=1'}"
     try:

@@ -1,4 +1,7 @@
-"""JSON Lines with `text`, and optionally `id`, `session`, `at` and `speaker`."""
+"""Importing and exporting events as JSON Lines.
+
+Each line has `text`, and optionally `id`, `session`, `at` and `speaker`.
+"""
 
 from functools import cache
 from pathlib import Path
@@ -17,42 +20,43 @@ from afterword.importers.request import ImportRequest
 HOST = "import"
 _PLAIN = ("session", "at", "speaker", "text")
 _WHOLE = "afterword"
+"""The key under which an exported line holds the event's other fields."""
 _SLICE_EVENTS = 20_000
 _SLICE_BYTES = 16_000_000
 
 
-def run(job: ImportRequest) -> None:
-    files, recorder = job.files((".jsonl", ".ndjson")), cache(job.recorder)
+def run(request: ImportRequest) -> None:
+    files, recorder = request.files((".jsonl", ".ndjson")), cache(lambda: request.recorder(request.gate()))
     for path in files:
         try:
-            _import_file(job, path, recorder())
+            _import_file(request, path, recorder())
         except BadInput as error:
-            job.report.skip(Problem.of(path, error))
+            request.report.skip(Problem.of(path, error))
 
 
-def _import_file(job: ImportRequest, path: Path, recorder: Recorder) -> None:
+def _import_file(request: ImportRequest, path: Path, recorder: Recorder) -> None:
     events: list[Event] = []
     size, slice_start = path.stat().st_size, 0
 
     def store(position: int) -> None:
         new = recorder.store(events)
-        job.report.imported += new
-        job.report.skipped += len(events) - new
-        job.progress("Importing", position, size)
+        request.report.imported += new
+        request.report.skipped += len(events) - new
+        request.progress("Importing", position, size)
         events.clear()
 
     for line in inputs.json_objects(path):
         try:
             events.append(recorder.admit(_event(line.fields())))
         except (BadInput, UsageError) as error:
-            job.report.skip(Problem(str(path), line.number, str(error)))
+            request.report.skip(Problem(str(path), line.number, str(error)))
         if len(events) >= _SLICE_EVENTS or line.end - slice_start > _SLICE_BYTES:
             store(slice_start := line.end)
     store(size)
 
 
 def exported(event: Event) -> bytes:
-    """A line that any reader of the plain format takes, and from which we get the whole event back."""
+    """Return an event as a line in the plain format, from which an import gets the whole event back."""
     id = "" if event.id == content_id(event) else event.id
     rest = msgspec.to_builtins(msgspec.structs.replace(event, id=id, batch=""))
     plain = {name: rest.pop(name, None if name == "at" else "") for name in _PLAIN}

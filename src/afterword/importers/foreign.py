@@ -1,4 +1,4 @@
-"""What the importers of other tools' stores share. Each turns its records into `ForeignMemory`."""
+"""What the importers of other tools' data share. Each importer turns its records into `ForeignMemory`."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -26,31 +26,35 @@ _SLICE = 500
 
 @dataclass(frozen=True, slots=True)
 class ForeignMemory:
+    """A memory that was read from another tool, and is not yet stored."""
+
     source: Path
     id: str
-    """The same at each import, so that a repeat adds nothing and a change updates its copy."""
+    """An id that is the same at each import, so that a repeat adds nothing and a change updates the copy."""
     project: str | None
-    """As the other tool names it; empty for the current one, and None for global."""
+    """The project as the other tool names it. "" means the current project, and None the global scope."""
     text: str
     kind: str = "note"
     title: str = ""
     fields: dict[str, Value] = field(default_factory=dict)
     checkout: Checkout | None = None
-    """Where it lies, if that says whose it is."""
+    """The checkout that the source is in, if that decides the project in place of `project`."""
 
 
 def id_of(*parts: object) -> str:
+    """Return the memory id that these parts always give."""
     return stable_id("m", *map(str, parts))
 
 
 def time_of(value: object) -> str | None:
+    """Return a time in ISO form, or None if the value is missing or is not a time."""
     with suppress(UsageError):
         return iso(parse_time(value)) if value else None
     return None
 
 
 def strings(value: object) -> list[str]:
-    """A list that may be real, JSON in a string, one bare value, or missing."""
+    """Return the strings in a value that may be a list, a list as JSON text, one bare value, or None."""
     values = found if isinstance(found := unpacked(value), list) else [found]
     return [text for each in values if each is not None and (text := str(each).strip())]
 
@@ -61,44 +65,47 @@ def _redacted(value: Value) -> Value:
     return redact(value) if isinstance(value, str) else value
 
 
-def _document(found: ForeignMemory) -> Document:
-    text = redact(found.text).strip()
-    title = one_line(redact(found.title) or text.lstrip("# ").partition("\n")[0], 80)
-    fields = {name: _redacted(value) for name, value in found.fields.items()}
-    ours: dict[str, Value] = {"id": found.id, "kind": found.kind, "title": title}
-    return Document(found.source, frontmatter.render(fields | ours, f"{text or title}\n"))
+def _document(memory: ForeignMemory) -> Document:
+    text = redact(memory.text).strip()
+    title = one_line(redact(memory.title) or text.lstrip("# ").partition("\n")[0], 80)
+    fields = {name: _redacted(value) for name, value in memory.fields.items()}
+    identity: dict[str, Value] = {"id": memory.id, "kind": memory.kind, "title": title}
+    return Document(memory.source, frontmatter.render(fields | identity, f"{text or title}\n"))
 
 
-def keep(job: ImportRequest, records: Iterable[ForeignMemory]) -> None:
+def keep(request: ImportRequest, memories: Iterable[ForeignMemory]) -> None:
+    """Store each memory in its project, redacted, and count it in the request's report."""
     by_project = defaultdict(list)
-    for found in records:
-        if found.text.strip() or found.title.strip():
-            by_project[found.project, found.checkout].append(_document(found))
+    for memory in memories:
+        if memory.text.strip() or memory.title.strip():
+            by_project[memory.project, memory.checkout].append(_document(memory))
         else:
-            job.report.skipped += 1
+            request.report.skipped += 1
     for (name, checkout), documents in by_project.items():
-        if not (gate := job.gate(checkout) if checkout else job.named(name)):
-            job.report.skipped += len(documents)
+        if not (gate := request.gate(checkout) if checkout else request.gate_named(name)):
+            request.report.skipped += len(documents)
             continue
         for start in range(0, len(documents), _SLICE):
-            job.copy_in(gate, documents[start : start + _SLICE])
-            job.progress("Importing", min(start + _SLICE, len(documents)), len(documents))
+            request.copy_in(gate, documents[start : start + _SLICE])
+            request.progress("Importing", min(start + _SLICE, len(documents)), len(documents))
 
 
-def keep_events(job: ImportRequest, source: Path, gate: Gate, events: Iterable[Event]) -> None:
-    recorder, admitted = job.recorder_of(gate), []
+def keep_events(request: ImportRequest, source: Path, gate: Gate, events: Iterable[Event]) -> None:
+    """Store the events that the gate admits, and count them in the request's report."""
+    recorder, admitted = request.recorder(gate), []
     for event in events:
         try:
             admitted.append(recorder.admit(event))
         except Refused as refusal:
-            job.report.skip(Problem.of(source, refusal))
-    job.report.imported += (new := recorder.store(admitted))
-    job.report.skipped += len(admitted) - new
+            request.report.skip(Problem.of(source, refusal))
+    request.report.imported += (new := recorder.store(admitted))
+    request.report.skipped += len(admitted) - new
 
 
-def texts(job: ImportRequest, paths: Iterable[Path | str]) -> Iterator[tuple[Path, str]]:
+def texts(request: ImportRequest, paths: Iterable[Path | str]) -> Iterator[tuple[Path, str]]:
+    """Yield each path with its text. A file that can't be read is reported as a problem, and skipped."""
     for path in map(Path, paths):
         try:
             yield path, inputs.read_text(path, limits.MEMORY_BYTES)
         except (BadInput, OSError) as error:
-            job.report.skip(Problem.of(path, error))
+            request.report.skip(Problem.of(path, error))

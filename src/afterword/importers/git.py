@@ -1,4 +1,4 @@
-"""A repository's commit messages, as events."""
+"""Importing a repository's commit messages as events."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -28,21 +28,14 @@ def _commits(root: Path) -> Iterator[Event]:
         )
     for record in filter(None, listed.split("\0")):
         commit, at, author, message = record.split("\n", 3)
-        if message.strip():
-            yield Event(
-                host=NAME,
-                session="",
-                at=parse_time(at),
-                speaker=author,
-                text=message.strip(),
-                source_id=commit,
-            )
+        if text := message.strip():
+            yield Event(host=NAME, session="", at=parse_time(at), speaker=author, text=text, source_id=commit)
 
 
-def run(job: ImportRequest) -> None:
-    for path in job.paths:
+def run(request: ImportRequest) -> None:
+    for path in request.paths:
         if not (checkout := inspect(path)).git:
             raise BadInput(f"{path} is not in a git repository. Check the path.")
-        commits = list(_commits(checkout.root))
-        if gate := job.named(checkout.root.name) if checkout.root.name in job.mapped else job.gate(checkout):
-            foreign.keep_events(job, path, gate, commits)
+        commits, name = list(_commits(checkout.root)), checkout.root.name
+        if gate := request.gate_named(name) if name in request.names else request.gate(checkout):
+            foreign.keep_events(request, path, gate, commits)

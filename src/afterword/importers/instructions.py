@@ -1,4 +1,7 @@
-"""Hosts' instruction files, and Claude Code's own memory. Each is marked with the hosts that load it."""
+"""Importing hosts' instruction files and Claude Code's own memory.
+
+Each is marked with the hosts that load it.
+"""
 
 import posixpath
 import re
@@ -25,16 +28,19 @@ _GLOBS = re.compile(r"^(?:globs|paths):(.*(?:\n[ \t]*-.*)*)", re.M | re.I)
 _GLOB = re.compile(r"""(?:\{[^{}\n]*\}|[^\s,"'\[\]{}]){2,}""")
 _NESTED = ("CLAUDE.md", "AGENTS.md")
 _INDEX_LINES = 200
+"""How many lines of its MEMORY.md Claude Code loads."""
+
+
+def _claude_folder(env: Mapping[str, str]) -> Path:
+    return host_named("claude-code").folder(env)
 
 
 def _for_all_projects(env: Mapping[str, str]) -> list[Path]:
-    return [
-        host_named("claude-code").folder(env) / "CLAUDE.md",
-        host_named("codex").folder(env) / "AGENTS.md",
-    ]
+    return [_claude_folder(env) / "CLAUDE.md", host_named("codex").folder(env) / "AGENTS.md"]
 
 
 def _within(folder: Path) -> list[Path]:
+    """Return the instruction files and rules in a folder."""
     if folder.name in ("memory", "rules"):
         return [*map(Path, inputs.walk(folder, (".md", ".mdc")))]
     rules = (file for name in _RULES for file in inputs.walk(folder / name, (".md", ".mdc")))
@@ -47,12 +53,7 @@ def _within(folder: Path) -> list[Path]:
 
 def find(env: Mapping[str, str], cwd: str) -> list[Path]:
     root = inspect(cwd).root
-    own = (
-        host_named("claude-code").folder(env)
-        / "projects"
-        / re.sub(r"[^A-Za-z0-9]", "-", str(root))
-        / "memory"
-    )
+    own = _claude_folder(env) / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(root)) / "memory"
     return [*_within(root), *_within(own), *(path for path in _for_all_projects(env) if path.is_file())]
 
 
@@ -63,7 +64,7 @@ def _loaded_by(path: Path, text: str) -> list[str]:
 
 
 def _globs(head: str) -> list[str]:
-    """Cursor's frontmatter is not YAML, so it is read by line."""
+    """Return the globs that a rule applies to. Cursor's frontmatter is not YAML, so it is read by line."""
     found = []
     for glob in _GLOB.findall(" ".join(_GLOBS.findall(head))):
         before, choices, after = re.split(r"\{(.*?)\}", glob, maxsplit=1) if "{" in glob else (glob, "", "")
@@ -71,29 +72,28 @@ def _globs(head: str) -> list[str]:
     return found
 
 
-def _found(job: ImportRequest, path: Path, text: str) -> ForeignMemory:
+def _memory(request: ImportRequest, path: Path, text: str) -> ForeignMemory:
     head, body = (found[1], text[found.end() :]) if (found := _HEAD.match(text)) else ("", text)
-    is_global = path.resolve() in map(Path.resolve, _for_all_projects(job.env))
+    is_global = path.resolve() in map(Path.resolve, _for_all_projects(request.call.home.env))
     hosts = ["codex"] if is_global and path.name == "AGENTS.md" else _loaded_by(path, text)
-    checkout, of_host = inspect(path.parent), path.is_relative_to(host_named("claude-code").folder(job.env))
+    checkout, of_host = inspect(path.parent), path.is_relative_to(_claude_folder(request.call.home.env))
     place = checkout.relative(str(path.absolute())) if checkout.git else str(path.absolute())
-    below = (
-        posixpath.dirname(place) if checkout.git and path.name in _NESTED and ".claude" not in place else ""
-    )
+    is_nested = checkout.git and path.name in _NESTED and ".claude" not in place
+    below = posixpath.dirname(place) if is_nested else ""
     fields: dict[str, Value] = {"paths": _globs(head) or ([below] if below else []), "loaded_by": hosts}
-    own = checkout if checkout.git and not (is_global or of_host) and "." not in job.mapped else None
+    own = checkout if checkout.git and not (is_global or of_host) and "." not in request.names else None
     title = path.name if body.strip() else ""
     return ForeignMemory(path, id_of(NAME, place), None if is_global else "", body, "doc", title, fields, own)
 
 
-def run(job: ImportRequest) -> None:
-    paths = [file for path in job.paths for file in (_within(path) if path.is_dir() else [path])]
-    found = [_found(job, path, text) for path, text in foreign.texts(job, dict.fromkeys(paths))]
-    # The same text in CLAUDE.md and AGENTS.md is one memory, which the hosts of both load.
+def run(request: ImportRequest) -> None:
+    paths = [file for path in request.paths for file in (_within(path) if path.is_dir() else [path])]
+    found = [_memory(request, path, text) for path, text in foreign.texts(request, dict.fromkeys(paths))]
+    # The same text in CLAUDE.md and AGENTS.md is one memory, marked as loaded by the hosts of both files.
     hosts: dict[str, set[str]] = defaultdict(set)
     for each in found:
         hosts[each.text.strip()].update(strings(each.fields["loaded_by"]))
     for each in found:
         loading = sorted(hosts[each.text.strip()])
         each.fields.update(loaded_by=loading, origin=stable_id("o", redact(each.text).strip(), *loading))
-    foreign.keep(job, found)
+    foreign.keep(request, found)

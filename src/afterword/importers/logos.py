@@ -1,4 +1,4 @@
-"""A Logos vault: checkpoints, memories, working notes and the person's own notes."""
+"""Importing a Logos vault: checkpoints, memories, working notes and the person's own notes."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -32,41 +32,38 @@ def _is_vault(folder: Path) -> bool:
     return any((folder / name).is_dir() for name in ("memories", "sessions", ".logos", ".brain"))
 
 
-def _lines(job: ImportRequest, path: Path, text: str, body: str) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each bullet, and the keys of the comment that ends it."""
+def _bullets(
+    request: ImportRequest, path: Path, text: str, body: str
+) -> Iterator[tuple[str, dict[str, str]]]:
+    """Yield the text of each bullet, with the `key=value` pairs in the comment that ends it."""
     for number, line in enumerate(body.split("\n"), text.count("\n") - body.count("\n") + 1):
         if bullet := _BULLET.match(line):
             said, mark, comment = bullet[1].rpartition("<!--")
             if mark and not comment.rstrip().endswith("-->"):
-                job.report.skip(
-                    Problem(str(path), number, "this line is torn: its comment is not closed. Mend it.")
-                )
+                reason = "this line is torn: its comment is not closed. Mend it."
+                request.report.skip(Problem(str(path), number, reason))
             else:
                 pairs = (word.partition("=") for word in comment.split() if mark)
                 yield (said if mark else comment).strip(), {key: unquote(value) for key, _, value in pairs}
 
 
 def _memory(path: Path, said: str, keys: dict[str, str], kind: str) -> ForeignMemory:
-    kind, waits = keys.get("kind", kind), path.name == "pending.md" or keys.get("pin") == "2"
+    kind, is_held = keys.get("kind", kind), path.name == "pending.md" or keys.get("pin") == "2"
     fields: dict[str, Value] = {
         "recorded": time_of(keys.get("created")),
         "pinned": keys.get("pin") == "1",
-        "trust": "candidate" if waits else "",
+        "trust": "candidate" if is_held else "",
         "tags": [NAME],
     }
     id = id_of(NAME, keys.get("uid") or said)
-    return ForeignMemory(
-        path, id, keys.get("project") or None, said, kind if kind in _KINDS else "note", "", fields
-    )
+    kind = kind if kind in _KINDS else "note"
+    return ForeignMemory(path, id, keys.get("project") or None, said, kind, "", fields)
 
 
 def _checkpoint(path: Path, place: str, head: dict[str, frontmatter.Field], body: str) -> ForeignMemory:
     own = {name: field.text for name, field in head.items()}
-    listed = [
-        found[1].strip("` ")
-        for line in "".join(_FILES.findall(body)).split("\n")
-        if (found := _BULLET.match(line))
-    ]
+    bullets = map(_BULLET.match, "".join(_FILES.findall(body)).split("\n"))
+    listed = [bullet[1].strip("` ") for bullet in bullets if bullet]
     is_automatic = "Built from the activity log" in body or own.get("auto") == "true"
     fields: dict[str, Value] = {name: value for name, value in own.items() if notes.is_own_field(name)}
     fields |= dict.fromkeys(("type", "project", "relations", "touched", "checkpointed", "first_seen"))
@@ -79,17 +76,16 @@ def _checkpoint(path: Path, place: str, head: dict[str, frontmatter.Field], body
     return ForeignMemory(path, id_of(NAME, place), project, body, "checkpoint", own.get("title", ""), fields)
 
 
-def _read(job: ImportRequest, path: Path, place: str, text: str) -> Iterator[ForeignMemory]:
+def _read(request: ImportRequest, path: Path, place: str, text: str) -> Iterator[ForeignMemory]:
     head, body = frontmatter.split(text)
     parts = place.removesuffix(".md").split("/")
     if parts[0] == "memories":
-        for said, keys in _lines(job, path, text, body) if _DIGEST not in text else ():
+        for said, keys in _bullets(request, path, text, body) if _DIGEST not in text else ():
             yield _memory(path, said, keys, parts[1])
     elif parts[0] == "sessions" and parts[-1] == "uncommitted":
-        for said, keys in _lines(job, path, text, body):
-            yield ForeignMemory(
-                path, id_of(NAME, place, said), parts[1], said, fields={"recorded": time_of(keys.get("ts"))}
-            )
+        for said, keys in _bullets(request, path, text, body):
+            fields: dict[str, Value] = {"recorded": time_of(keys.get("ts"))}
+            yield ForeignMemory(path, id_of(NAME, place, said), parts[1], said, fields=fields)
     elif parts[0] == "sessions":
         if parts[-1] != "ledger":
             yield _checkpoint(path, place, head, body)
@@ -98,17 +94,17 @@ def _read(job: ImportRequest, path: Path, place: str, text: str) -> Iterator[For
         yield ForeignMemory(path, id_of(NAME, place), "", body, "doc", title, {"tags": [NAME]})
 
 
-def run(job: ImportRequest) -> None:
-    for folder in job.paths:
+def run(request: ImportRequest) -> None:
+    for folder in request.paths:
         if not _is_vault(folder):
             raise BadInput(
                 f"{folder} is no vault of Logos: it has neither memories/ nor sessions/. Check the path."
             )
         found: list[ForeignMemory] = []
-        for path, text in foreign.texts(job, inputs.walk(folder, (".md",))):
+        for path, text in foreign.texts(request, inputs.walk(folder, (".md",))):
             try:
                 if (place := path.relative_to(folder).as_posix()) not in _DERIVED:
-                    found.extend(_read(job, path, place, text))
+                    found.extend(_read(request, path, place, text))
             except BadInput as error:
-                job.report.skip(Problem.of(path, error))
-        foreign.keep(job, found)
+                request.report.skip(Problem.of(path, error))
+        foreign.keep(request, found)

@@ -1,4 +1,4 @@
-"""Markdown files, copied into the vault."""
+"""Importing Markdown files, which are copied into the vault."""
 
 from afterword.gate.documents import Document
 from afterword.importers import foreign
@@ -8,9 +8,9 @@ from afterword.vault import notes
 _SLICE = 500
 
 
-def run(job: ImportRequest) -> None:
-    files = job.files(notes.SUFFIXES)
+def run(request: ImportRequest) -> None:
+    files = request.files(notes.SUFFIXES)
     for start in range(0, len(files), _SLICE):
-        if documents := [Document(*each) for each in foreign.texts(job, files[start : start + _SLICE])]:
-            job.copy_in(job.gate(None), documents)
-        job.progress("Importing", min(start + _SLICE, len(files)), len(files))
+        if documents := [Document(*each) for each in foreign.texts(request, files[start : start + _SLICE])]:
+            request.copy_in(request.gate(), documents)
+        request.progress("Importing", min(start + _SLICE, len(files)), len(files))

@@ -1,54 +1,106 @@
-"""What every importer is given."""
+"""`ImportRequest`, which every importer is given: what to read, and which project each thing goes to."""
 
 import os
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from afterword.core import inputs
-from afterword.core.ids import random_id
+from afterword.core.errors import UsageError
+from afterword.core.ids import random_id, stable_id
 from afterword.core.records import Caller
 from afterword.core.results import Imported, Progress
 from afterword.gate import documents
 from afterword.gate.events import Recorder
 from afterword.gate.gate import Gate
+from afterword.home.call import Call
 from afterword.home.pauses import Pause
 from afterword.vault.checkout import Checkout
+from afterword.vault.notes import slug
+from afterword.vault.projects import Identity, Project, fold
 
 
 @dataclass(frozen=True, slots=True)
 class ImportRequest:
+    call: Call
     paths: Sequence[Path]
-    gate: Callable[[Checkout | None], Gate]
-    """Of the project for what happened in that checkout; given None, of the current project."""
-    caller: Caller
+    names: dict[str, str]
+    """Maps another tool's project names to Afterword's, or to "" to leave a project out.
+
+    `gate_named` adds each name that it resolves, so that a repeat from another folder goes to the same
+    project.
+    """
     pauses: Sequence[Pause]
     progress: Progress
     dry_run: bool
-    named: Callable[[str | None], Gate | None]
-    """Of the project that another tool calls so; given None, of the global memories. None to leave it out."""
-    mapped: Collection[str]
-    env: Mapping[str, str]
-    cwd: str
-    is_stored: Callable[[str], bool]
-    """Whether any project has a file of this name."""
     report: Imported = field(default_factory=Imported)
     sessions: list[tuple[float, Checkout, str, str]] = field(default_factory=list)
-    """When each session that has grown was last written, its checkout, its host and its id."""
+    """For each session that has grown: when it was last written, its checkout, its host and its id."""
     batch: str = field(default_factory=lambda: random_id("b"))
+    """The id of the operation, by which the whole import can be undone."""
+
+    @property
+    def caller(self) -> Caller:
+        return replace(self.call.caller, channel="import")
 
     def files(self, suffixes: tuple[str, ...]) -> list[Path]:
-        """The files that were named, and those of the right sort in the folders that were."""
+        """Return the files in `paths`, and the files with these suffixes in the folders in `paths`."""
         found = (inputs.walk(path, suffixes) if path.is_dir() else [path] for path in self.paths)
         return list(dict.fromkeys(Path(os.path.realpath(file)) for some in found for file in some))
 
-    def recorder(self, checkout: Checkout | None = None) -> Recorder:
-        return self.recorder_of(self.gate(checkout))
+    def gate(self, checkout: Checkout | None = None) -> Gate:
+        """Return the gate of the project that the call names, else of `checkout`, else of the call's own."""
+        call, checkout = self.call, checkout or self.call.checkout
+        if call.named:
+            return self._open(call.find_project() if self.dry_run else call.project(), call.named)
+        project = call.home.projects.resolve("", checkout, create=not self.dry_run)
+        return self._open(project, checkout.root.name)
 
-    def recorder_of(self, gate: Gate) -> Recorder:
+    def gate_named(self, name: str | None) -> Gate | None:
+        """Return the gate of the project that another tool calls `name`, or None if it is to be left out.
+
+        Other tools know a project only by its folder's name. A `name` of "" means the current project, and
+        None means the global scope.
+        """
+        call, key = self.call, name or ("global" if name is None else ".")
+        projects, mapped = call.home.projects, self.names.get(key)
+        if mapped == "":
+            return None
+        if mapped is None and name is None:
+            return call.home.gate(None)
+        if not mapped and (call.named or fold(name or "") in ("", fold(call.checkout.root.name))):
+            gate = self.gate()
+        else:
+            ours = mapped or self._project_for_folder(key)
+            project = projects.named(ours) if self.dry_run else projects.resolve(ours, None, create=True)
+            gate = self._open(project, ours)
+        self.names[key] = gate.scope.folder.name
+        return gate
+
+    def _open(self, project: Project | None, name: str) -> Gate:
+        """Return a project's gate, up to date, and list the project in the report."""
+        home = self.call.home
+        if not project:  # a dry run creates no project, so it compares with an empty one
+            project = Project(home.settings.cache / "absent" / name, Identity(stable_id("p", name)))
+        if project.name not in self.report.projects:
+            self.report.projects.append(project.name)
+        home.gate(project).refresh()
+        return home.gate(project)
+
+    def _project_for_folder(self, name: str) -> str:
+        """Return the name of the only project that has a folder of this name, or else a new name."""
+        projects = self.call.home.projects.all()
+        alike = [p.name for p in projects if fold(name) in (fold(Path(f).name) for f in p.identity.folders)]
+        if len(alike) > 1:
+            choices = " or ".join(alike)
+            raise UsageError(f"{name!r} could be {choices}. Say which, with --map {name}={alike[0]}.")
+        return alike[0] if alike else slug(name)
+
+    def recorder(self, gate: Gate) -> Recorder:
         return Recorder(gate, self.caller, batch=self.batch, dry_run=self.dry_run)
 
     def copy_in(self, gate: Gate, some: Sequence[documents.Document]) -> None:
+        """Store documents as memories or, in a dry run, only count them in the report."""
         if self.dry_run:
             documents.plan(gate, self.caller, some, self.report)
         elif some:

@@ -1,4 +1,4 @@
-"""The importer_names of thing that can be imported."""
+"""The table of importers: those that are built in, and those that other packages add by entry point."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ from afterword.importers.request import ImportRequest
 class Importer:
     run: Callable[[ImportRequest], None]
     find: Callable[[Mapping[str, str], str], list[Path]] | None = None
-    """Where such things lie on this machine, given the environment and the current folder."""
+    """Returns the sources on this machine, given the environment and the current folder."""
 
 
 GROUP = "afterword.importers"

@@ -1,11 +1,11 @@
-"""Hosts' own transcripts. Each goes to the project of the folder that it was recorded in."""
+"""Importing hosts' transcripts. Each goes to the project of the folder that it was recorded in."""
 
 import ntpath
 import os
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from afterword.core import inputs
 from afterword.core.deadline import LOCK_WAIT
 from afterword.core.errors import AfterwordError, BadInput, Busy, Problem
 from afterword.gate.gate import Gate
+from afterword.home.home import Home
 from afterword.hosts import sources
 from afterword.hosts.host import Host
 from afterword.hosts.table import every_host, host_named
@@ -26,7 +27,7 @@ from afterword.vault import sessions
 from afterword.vault.checkout import Checkout, inspect, normalise_remote
 
 _HEAD_LINES = 200
-_OF_NO_HOST = "this is not a transcript of any host. For other records, use `import events`."
+_NOT_A_TRANSCRIPT = "this is not a transcript of any host. For other records, use `import events`."
 _UNSORTED = "unsorted"
 """The project of transcripts that name no folder."""
 
@@ -35,22 +36,23 @@ def find(env: Mapping[str, str], cwd: str) -> list[Path]:
     return [path for host in every_host() for path in host.history(env)]
 
 
-def run(job: ImportRequest) -> None:
-    files = job.files((".jsonl",))
-    own = {path.resolve(): host for host in every_host() for path in host.history(job.env)}
+def run(request: ImportRequest) -> None:
+    files = request.files((".jsonl",))
+    own = {path.resolve(): host for host in every_host() for path in host.history(request.call.home.env)}
     read: dict[tuple[Gate, str], set[str]] = defaultdict(set)
     for done, path in enumerate(files, 1):
         try:
             for host, transcript in _transcripts(path, own.get(path)):
-                for gate, name in _import(job, host, transcript):
+                for gate, name in _import(request, host, transcript):
                     read[gate, host.name].add(name)
         except Busy:
             raise
         except (AfterwordError, PermissionError, FileNotFoundError) as error:
-            job.report.skip(Problem.of(path, error))
-        job.progress("Importing", done, len(files))
+            request.report.skip(Problem.of(path, error))
+        request.progress("Importing", done, len(files))
     for (gate, name), names in read.items():
-        job.report.revised += forks.demote_copies(job.recorder_of(gate), host_named(name), names, LOCK_WAIT)
+        recorder = request.recorder(gate)
+        request.report.revised += forks.demote_copies(recorder, host_named(name), names, LOCK_WAIT)
 
 
 def recordings(
@@ -70,15 +72,17 @@ def recordings(
 
 
 def checkout_of(recording: RecordedSession) -> Checkout:
-    project = recording.host.project
-    return Checkout(Path(project), "", named=project) if project else _checkout(recording.context)
+    return _checkout(recording.host, recording.context)
 
 
 def _transcripts(path: Path, owner: Host | None) -> list[tuple[Host, Path]]:
-    """`owner` is the host in whose folder it lies, as some hosts share a format."""
+    """Return the transcripts in a file, each with its host.
+
+    `owner` is the host in whose folder the file lies. It is tried first, as some hosts share a format.
+    """
     if path.suffix.lower() == sources.DATABASE:
         return _in_database(path, owner)
-    if not (host := _writer_of(path, owner)):
+    if not (host := _host_of(path, owner)):
         return []
     if host.database and path.suffix.lower() == ".jsonl":  # each line is a session, with its own project
         return [(host, Path(f"{path}#{line.start}")) for line in inputs.json_lines(path)]
@@ -91,11 +95,11 @@ def _in_database(path: Path, owner: Host | None) -> list[tuple[Host, Path]]:
             if host.database:
                 ids = sources.rows(path, host.database.sessions)
                 return [(host, Path(sources.in_database(path, id))) for (id,) in ids]
-    raise BadInput(_OF_NO_HOST)
+    raise BadInput(_NOT_A_TRANSCRIPT)
 
 
-def _writer_of(path: Path, owner: Host | None) -> Host | None:
-    """None for an empty file."""
+def _host_of(path: Path, owner: Host | None) -> Host | None:
+    """Return the host that wrote a file, judging by its first records, or None if the file is empty."""
     # Codex's oldest records are the least distinct, so it is asked last.
     hosts = sorted(every_host(), key=lambda each: (each is not owner, each.name == "codex"))
     faults = []
@@ -105,14 +109,14 @@ def _writer_of(path: Path, owner: Host | None) -> Host | None:
         elif host := next((each for each in hosts if each.reader.recognises(record)), None):
             return host
         else:
-            faults.insert(0, BadInput(_OF_NO_HOST))
+            faults.insert(0, BadInput(_NOT_A_TRANSCRIPT))
     if faults:
         raise faults[0]
     return None
 
 
 def _context(host: Host, path: Path) -> Context:
-    """The session and its folder, from the first records."""
+    """Return the session's id and folder, as the transcript's first records give them."""
     reader = host.reader(Context(cwd=host.recorded_in(path)))
     for line in islice(sources.lines(host, path), _HEAD_LINES):
         if isinstance(line.value, dict):
@@ -122,30 +126,37 @@ def _context(host: Host, path: Path) -> Context:
     return reader.context
 
 
-def _checkout(context: Context) -> Checkout:
-    if os.path.isabs(context.cwd) and "\0" not in context.cwd:
-        return inspect(context.cwd, context.remote)
-    if ntpath.isabs(context.cwd):  # recorded on Windows
-        return Checkout(
-            Path(context.cwd), context.cwd.replace("\\", "/"), None, normalise_remote(context.remote)
-        )
+def _checkout(host: Host, context: Context) -> Checkout:
+    if host.project:
+        return Checkout(Path(host.project), "", named=host.project)
+    cwd = context.cwd
+    if os.path.isabs(cwd) and "\0" not in cwd:
+        return inspect(cwd, context.remote)
+    if ntpath.isabs(cwd):  # recorded on Windows
+        return Checkout(Path(cwd), cwd.replace("\\", "/"), None, normalise_remote(context.remote))
     return Checkout(Path(_UNSORTED), "", named=_UNSORTED)
 
 
-def _import(job: ImportRequest, host: Host, path: Path) -> list[tuple[Gate, str]]:
-    """Return the project and the file that hold the session, if any do."""
+def _is_stored(home: Home, name: str) -> bool:
+    """Return whether any project has a file of this name."""
+    return any((project.folder / name).exists() for project in home.projects.all())
+
+
+def _import(request: ImportRequest, host: Host, path: Path) -> list[tuple[Gate, str]]:
+    """Import one transcript. Return the gate and the file that hold its session, if anything was kept."""
     context = _context(host, path)
-    session = context.session or path.stem
-    checkout = Checkout(Path(host.project), "", named=host.project) if host.project else _checkout(context)
+    session, checkout, report = context.session or path.stem, _checkout(host, context), request.report
     if not checkout.capture:
         return []
-    paused = [pause for pause in job.pauses if pause.reaches(session, context.cwd)]
-    capture = Capture(host, path, checkout, paused, job.report, read := Reading())
-    recorder, before = cache(partial(job.recorder, checkout)), (job.report.imported, job.report.revised)
+    paused = [pause for pause in request.pauses if pause.reaches(session, context.cwd)]
+    capture = Capture(host, path, checkout, paused, report, read := Reading())
+    recorder = cache(lambda: request.recorder(request.gate(checkout)))
+    before = report.imported, report.revised
     deque(capture.run(Watermark(context=Context(session)), recorder, LOCK_WAIT), maxlen=0)
     own = sessions.name_of(host.name, context.agent if context.apart else session)
-    if read.dismissed and not capture.file and job.is_stored(own):  # nothing in it is worth keeping
+    # Nothing in the transcript is worth keeping, but what an earlier reading stored must be demoted.
+    if read.dismissed and not capture.file and _is_stored(request.call.home, own):
         capture.revise(recorder(), own, LOCK_WAIT)
-    if (job.report.imported, job.report.revised) != before and not context.agent:
-        job.sessions.append((sources.changed_at(path), checkout, host.name, session))
+    if (report.imported, report.revised) != before and not context.agent:
+        request.sessions.append((sources.changed_at(path), checkout, host.name, session))
     return [(recorder().gate, capture.file)] if capture.file else []

@@ -1,4 +1,4 @@
-"""A VaultMind vault."""
+"""Importing a VaultMind vault."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -20,13 +20,12 @@ _USED = ("type", "related_ids", "source_ids", "parent_id", "created", "date")
 
 def find(env: Mapping[str, str], cwd: str) -> list[Path]:
     here = Path(cwd)
-    return [
-        mark.parent for mark in (here / ".vaultmind", *sorted(here.glob("*/.vaultmind"))) if mark.is_dir()
-    ]
+    marks = (here / ".vaultmind", *sorted(here.glob("*/.vaultmind")))
+    return [mark.parent for mark in marks if mark.is_dir()]
 
 
 def _config(folder: Path) -> tuple[list[str], dict[str, str]]:
-    """What it excludes, and the field that each other spelling stands for."""
+    """Return the patterns that a vault excludes, and the frontmatter field that each alias stands for."""
     path = folder / ".vaultmind/config.yaml"
     if not (folder / ".vaultmind").is_dir():
         raise BadInput(f"{folder} is no vault of VaultMind: it has no .vaultmind. Try `import markdown`.")
@@ -39,9 +38,8 @@ def _config(folder: Path) -> tuple[list[str], dict[str, str]]:
 
 def _page(folder: Path, path: Path, text: str, aliases: dict[str, str]) -> wiki.WikiNote:
     head, body = frontmatter.split(text)
-    head = {aliases[name]: each for name, each in head.items() if name in aliases} | {
-        name: each for name, each in head.items() if name not in aliases
-    }
+    renamed = {aliases[name]: each for name, each in head.items() if name in aliases}
+    head = renamed | {name: each for name, each in head.items() if name not in aliases}
 
     def many(name: str) -> list[str]:
         return head[name].values if name in head else []
@@ -60,20 +58,18 @@ def _page(folder: Path, path: Path, text: str, aliases: dict[str, str]) -> wiki.
     }
     if status in ("superseded", "rejected"):
         fields["valid_until"] = time_of(one("updated")) or created or iso(now())
-    id = id_of(NAME, one("id") or place)
-    found = ForeignMemory(
-        path, id, "", body, _KINDS.get(one("type").lower(), "doc"), one("title") or path.stem, fields
-    )
+    id, kind = id_of(NAME, one("id") or place), _KINDS.get(one("type").lower(), "doc")
+    found = ForeignMemory(path, id, "", body, kind, one("title") or path.stem, fields)
     mentions = [*many("related_ids"), *many("source_ids"), *many("parent_id"), *wiki.links_in(body)]
     return wiki.WikiNote(found, [one("id"), one("title"), place, path.stem, *many("aliases")], mentions)
 
 
-def run(job: ImportRequest) -> None:
-    for folder in job.paths:
+def run(request: ImportRequest) -> None:
+    for folder in request.paths:
         (excluded, aliases), pages = _config(folder), []
-        for path, text in foreign.texts(job, wiki.files_in(folder, excluded)):
+        for path, text in foreign.texts(request, wiki.files_in(folder, excluded)):
             try:
                 pages.append(_page(folder, path, text, aliases))
             except BadInput as error:
-                job.report.skip(Problem.of(path, error))
-        foreign.keep(job, wiki.linked(pages))
+                request.report.skip(Problem.of(path, error))
+        foreign.keep(request, wiki.linked(pages))

@@ -1,4 +1,4 @@
-"""Folders of notes that name each other, as VaultMind and basic-memory keep."""
+"""Reading folders of notes that link to each other by name, as VaultMind and basic-memory keep them."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,13 +17,15 @@ _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.S)
 
 @dataclass(frozen=True, slots=True)
 class WikiNote:
-    found: ForeignMemory
+    memory: ForeignMemory
     names: list[str]
-    """What other pages may call it, the surest first."""
+    """The names by which other notes may link to this one, the most reliable first."""
     mentions: list[str]
+    """The names by which this note links to others."""
 
 
 def files_in(folder: Path, excluded: Sequence[str]) -> Iterator[str]:
+    """Yield the notes below a folder, except those that match one of the `excluded` patterns."""
     for file in inputs.walk(folder, notes.SUFFIXES):
         place = Path(file).relative_to(folder)
         names = (*place.parts, place.as_posix(), *(parent.as_posix() for parent in place.parents[:-1]))
@@ -32,11 +34,12 @@ def files_in(folder: Path, excluded: Sequence[str]) -> Iterator[str]:
 
 
 def links_in(body: str) -> list[str]:
+    """Return the targets of the `[[wiki links]]` in a note, outside its code."""
     return _LINK.findall(_CODE.sub("", body))
 
 
 def own_fields(head: dict[str, Field], used: Iterable[str]) -> dict[str, Value]:
-    """The frontmatter that means nothing to us is kept, and searchable."""
+    """Return the frontmatter that neither Afterword nor the importer uses, so that it stays searchable."""
     return {name: each.text for name, each in head.items() if notes.is_own_field(name) and name not in used}
 
 
@@ -45,14 +48,12 @@ def _key(name: str) -> str:
 
 
 def linked(pages: Sequence[WikiNote]) -> Iterator[ForeignMemory]:
-    """Each with the pages that it mentions as its links. A mention of no page stays as text."""
+    """Yield each note's memory, with links to the notes that it mentions. An unknown name makes no link."""
     ranked = sorted(
-        (rank, _key(name), page.found.id) for page in pages for rank, name in enumerate(page.names) if name
+        (rank, _key(name), page.memory.id) for page in pages for rank, name in enumerate(page.names) if name
     )
     ids = {name: id for _, name, id in reversed(ranked)}
     for page in pages:
         targets = dict.fromkeys(ids.get(_key(name)) for name in page.mentions)
-        yield replace(
-            page.found,
-            fields=page.found.fields | {"links": [id for id in targets if id and id != page.found.id]},
-        )
+        links: Value = [id for id in targets if id and id != page.memory.id]
+        yield replace(page.memory, fields=page.memory.fields | {"links": links})
