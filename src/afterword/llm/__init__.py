@@ -1,1 +1,1 @@
-"""Calls to a language model: metered, queued, recorded and replayed. Off until one is configured."""
+"""Asking the optional language model, with a meter, a queue and recordings. Off until one is configured."""

@@ -37,6 +37,7 @@ MIGRATIONS = (
 
 @contextmanager
 def opened(state: Path, *, create: bool, wait: float = 10) -> Iterator[Connection]:
+    """Open the database. If its file is missing and `create` is false, open an empty one in memory."""
     path = state / FILE
     if create and not path.exists():
         (files.make_folder(state) / FILE).touch(0o600)
@@ -48,7 +49,7 @@ def opened(state: Path, *, create: bool, wait: float = 10) -> Iterator[Connectio
 
 
 class Marks:
-    """A project's watermarks. Names and values are ids and numbers."""
+    """How far each kind of model job has got in a project. The names and values are only ids and numbers."""
 
     def __init__(self, database: Connection, project: str) -> None:
         self._database, self._project = database, project
@@ -68,9 +69,10 @@ def erase(
     states_erased: Callable[[str], bool],
     before: str,
 ) -> None:
-    """The recordings that were made from what is erased, or state it, or date from before a time.
+    """Delete the recordings that come from erased sources, state erased text, or are no newer than `before`.
 
-    Any job's result may quote it, so none is kept. With no `projects`, it is in all.
+    Any job's result or error may quote erased text, so none is kept. If `projects` is None, this applies to
+    every project.
     """
     own, values = (f"project {AMONG}", [listed(projects)]) if projects else ("true", [])
     database.create_function("is_erased", 1, is_erased)

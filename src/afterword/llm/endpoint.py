@@ -1,4 +1,4 @@
-"""Any server that speaks OpenAI's chat completions."""
+"""Asking any server that speaks OpenAI's chat completions API."""
 
 import math
 import time
@@ -20,6 +20,7 @@ from afterword.llm.seams import Nonsense, Request, Response, Unavailable, billed
 _MOST_BYTES = 2_000_000
 _LONGEST_WAIT = 86400
 _ABOUT_THE_REQUEST = (400, 413, 422)
+"""The statuses that blame this one request, and so don't pause the model."""
 _CURES = {401: "Check `model_key`.", 403: "Check `model_key`.", 404: "Check `model_url` and `model`."}
 
 
@@ -64,7 +65,7 @@ class _Bill(Struct):
 
 
 def _tokens(data: bytes) -> int | None:
-    """Read apart from the answer, which is paid for whatever its shape."""
+    """Return the tokens that a reply bills, or None. They are read apart, as a bad answer is paid for too."""
     with suppress(ValueError, RecursionError):
         usage = msgspec.json.decode(data, type=_Bill).usage
         return billed(usage.prompt_tokens + usage.completion_tokens)
@@ -88,6 +89,7 @@ def ask(settings: Settings, request: Request) -> Response:
 
 
 def response_in(reply: HttpReply) -> Response:
+    """Return the model's response in an HTTP reply, or raise the fault that the reply stands for."""
     tokens = _tokens(reply.data)
     if reply.status != 200:
         excerpt = one_line(reply.data[:1000].decode(errors="replace"), 120)
@@ -106,7 +108,7 @@ def response_in(reply: HttpReply) -> Response:
 
 
 def _post(settings: Settings, body: dict[str, Any]) -> HttpReply:
-    """The time limit is for the whole answer, however it trickles in. No redirect is followed."""
+    """Send a request. The time limit is for the whole answer, however slow. No redirect is followed."""
     headers = {"Authorization": f"Bearer {settings.model_key}"} if settings.model_key else {}
     deadline = time.monotonic() + settings.model_seconds
     data = bytearray()
@@ -114,7 +116,7 @@ def _post(settings: Settings, body: dict[str, Any]) -> HttpReply:
         base = urlsplit(settings.model_url)
         path = (base.path.rstrip("/") or "/v1").removesuffix("/chat/completions")
         url = base._replace(path=f"{path}/chat/completions").geturl()
-        is_local = base.hostname in ("localhost", "127.0.0.1", "::1")  # which no proxy should see
+        is_local = base.hostname in ("localhost", "127.0.0.1", "::1")  # a local request must skip any proxy
         with httpx2.stream(
             "POST", url, json=body, headers=headers, timeout=settings.model_seconds, trust_env=not is_local
         ) as response:
@@ -144,7 +146,11 @@ def _seconds_at(date: str) -> float | None:
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
-    """In seconds, or as a date. That is by the server's clock, which ours may be far from."""
+    """Return the seconds to wait that the Retry-After header asks for, or None.
+
+    The header may give a date. That is compared with the server's own clock, as this machine's may be far
+    from it.
+    """
     value = headers.get("retry-after", "")
     try:
         wait = float(value)

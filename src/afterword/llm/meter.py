@@ -1,4 +1,4 @@
-"""The day's tokens against the cap, and how long the model is to be left alone."""
+"""Counting the day's tokens against the cap, and pausing the use of the model after a fault."""
 
 from datetime import UTC, datetime
 from sqlite3 import Connection
@@ -16,7 +16,7 @@ _CLOCK_SLACK = 60
 
 
 class OverCap(Unavailable):
-    pass
+    """The next request could take today's tokens over the cap."""
 
 
 def _today() -> str:
@@ -24,12 +24,13 @@ def _today() -> str:
 
 
 def _spent(database: Connection) -> tuple[int, int]:
-    """Today's tokens and calls."""
+    """Return today's counts of tokens and calls."""
     row = database.execute("SELECT tokens, calls FROM meter WHERE day = ?", [_today()]).fetchone()
     return (row["tokens"], row["calls"]) if row else (0, 0)
 
 
 def charge(database: Connection, tokens: int, calls: int = 0) -> None:
+    """Add to today's counts. A negative number is a refund."""
     database.execute(
         """INSERT INTO meter VALUES (?1, max(?2, 0), max(?3, 0))
            ON CONFLICT (day) DO UPDATE SET tokens = max(tokens + ?2, 0), calls = max(calls + ?3, 0)""",
@@ -38,7 +39,10 @@ def charge(database: Connection, tokens: int, calls: int = 0) -> None:
 
 
 def reserve(database: Connection, tokens: int, cap: int) -> None:
-    """The most that a call can cost is charged before it is made, so not even a crash can pass the cap."""
+    """Charge the most that a request can cost, or raise if that is over the cap.
+
+    The charge comes before the request, so that not even a crash can pass the cap.
+    """
     spent, _ = _spent(database)
     if tokens > cap:  # no wait can help, so the queue is not paused
         raise AfterwordError(
@@ -55,12 +59,16 @@ def reserve(database: Connection, tokens: int, cap: int) -> None:
 
 
 def faults(database: Connection) -> int:
-    """How many there have been since the model last answered."""
+    """Return how many faults there have been since the model last answered."""
     return int(next(database.execute("SELECT faults FROM pause"), (0,))[0])
 
 
 def pause(database: Connection, fault: Unavailable) -> None:
-    """A wait that the server named is firm. Any other doubles with each fault, and yields to a person."""
+    """Pause the use of the model after a fault.
+
+    A wait that the server named is firm, and holds for every job. Any other wait holds only for background
+    jobs, and doubles with each fault unless the fault gives its length.
+    """
     count = faults(database)
     wait = min(_FIRST_WAIT * 2 ** min(count, 20), _LONGEST_WAIT) if fault.wait is None else fault.wait
     firm = fault.wait is not None and not isinstance(fault, OverCap)
@@ -72,16 +80,20 @@ def pause(database: Connection, fault: Unavailable) -> None:
 
 
 def lift(database: Connection) -> None:
-    """The wait is over, though the model has not answered yet."""
+    """End the wait but keep the count of faults, as the model has not answered yet."""
     database.execute("UPDATE pause SET until = 0")
 
 
 def resume(database: Connection) -> None:
+    """End the pause and forget the faults, as the model has answered."""
     database.execute("DELETE FROM pause")
 
 
 def wait_left(database: Connection, *, firm_only: bool) -> float:
-    """A pause that has not begun yet means that the clock was moved back, and is over."""
+    """Return how many seconds of the pause are left.
+
+    A pause that has not begun yet means that the clock was moved back, and counts as over.
+    """
     row = database.execute("SELECT since, until FROM pause WHERE firm OR NOT ?", [firm_only]).fetchone()
     at = now().timestamp()
     return float(row["until"]) - at if row and row["since"] - _CLOCK_SLACK <= at < row["until"] else 0

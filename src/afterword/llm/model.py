@@ -1,4 +1,4 @@
-"""Getting a decision: from the recordings if it is there, and else from the model."""
+"""`Model`, which answers a seam's question from a recording if there is one, and otherwise by asking."""
 
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -19,27 +19,30 @@ from afterword.llm.seams import Fault, Request, Response, Seam, Unavailable, cle
 
 T = TypeVar("T")
 _NO_MODEL = "no language model is configured. Set `model` to claude or codex, or set `model_url` and `model`."
-_CHARS = 30_000
+_MESSAGE_CHARS = 30_000
 _TRIES = 3
-_FRAMING = 50
+_FRAMING_TOKENS = 50
+"""An allowance for the tokens that a server adds around a request's messages."""
 
 
 @dataclass(slots=True)
 class Model:
-    """For one job of one project."""
+    """The language model, as one model job of one project uses it."""
 
     settings: Settings
     env: Mapping[str, str]
     database: Connection
     projects: Sequence[str]
+    """The project's ids. Recordings are looked up under all of them, and kept under the first."""
     clean: Callable[[str], str]
-    """Applied to every string that goes out or comes in."""
+    """Redacts a string. It is applied to every string that goes out or comes in."""
     is_erased: Callable[[Collection[str]], bool]
+    """Returns whether any of these sources has been erased."""
     mode: Mode
     given: Mapping[str, Recording] | None = None
-    """If there are any, nothing else is consulted."""
+    """Recordings to answer from. If this is set, neither the database nor the model is consulted."""
     patience: float = 0
-    """The longest wait that is sat out, in seconds."""
+    """The longest that a request waits for the model to be available, in seconds."""
     calls: int = 0
     replayed: int = 0
 
@@ -49,16 +52,22 @@ class Model:
 
     @property
     def caller(self) -> Caller:
-        """Whose word its answers are, at the gate."""
+        """The caller under which the model's answers pass the gate."""
         return Caller("script", INFERRED, self.name)
 
     @property
     def room(self) -> int:
-        """How many characters to send at once. Under a small cap, a call must still fit in a day."""
-        return max(2000, min(_CHARS, self.settings.model_tokens))
+        """How many characters to send at once.
+
+        A small daily cap lowers it, so that one request still fits.
+        """
+        return max(2000, min(_MESSAGE_CHARS, self.settings.model_tokens))
 
     def decide(self, seam: Seam[T], message: object, sources: Collection[str]) -> T | None:
-        """None if the model refused. `sources` are the ids of all that the message was made from."""
+        """Return the answer to a seam's question about `message`, or None if the model refused.
+
+        `sources` are the ids of all that the message was made from, so that erasing one erases the recording.
+        """
         request = seam.request(cleaned(message, self.clean))
         if recorded := self._recorded(request):
             self.replayed += 1
@@ -74,6 +83,7 @@ class Model:
         return answer
 
     def _recorded(self, request: Request) -> Recording | None:
+        """Return the recording for a request, or None if the model is to be asked. Raise if it may not be."""
         found = None
         if self.given is not None:
             found = self.given.get(request.key)
@@ -86,6 +96,7 @@ class Model:
         return found
 
     def _call(self, request: Request) -> Response:
+        """Ask the model, and try again if its server asks for a wait that is short enough."""
         for tries_left in reversed(range(_TRIES)):
             self._sit_out_wait()
             try:
@@ -113,11 +124,12 @@ class Model:
         return self.clean(text.replace(key, "the key") if key else text)
 
     def _metered(self, request: Request) -> Response:
+        """Ask the model once, reserving the most that it can cost and then correcting the charge."""
         settings = self.settings
         is_program = settings.model.partition(":")[0] in programs.PROGRAMS
         if not (settings.model_url or is_program) or not settings.has_model:
             raise AfterwordError(_NO_MODEL)
-        sent = count_tokens(f"{request.instructions}{request.schema}{request.message}") + _FRAMING
+        sent = count_tokens(f"{request.instructions}{request.schema}{request.message}") + _FRAMING_TOKENS
         reserved = sent + request.most_tokens + (0 if settings.model_url else programs.OVERHEAD)
         meter.reserve(self.database, reserved, settings.model_tokens)
         try:
@@ -139,6 +151,6 @@ class Model:
 
                 return endpoint.ask(self.settings, request)
             return programs.ask(self.settings, self.env, request)
-        except TimeoutError:  # it may well have been paid for
+        except TimeoutError:  # the request may well have been paid for
             reason = f"the model took over {self.settings.model_seconds:g} s. Raise `model_seconds`."
             raise Unavailable(reason, tokens=None) from None

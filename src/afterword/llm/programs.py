@@ -1,4 +1,4 @@
-"""The person's own `claude` or `codex`, asked one question with its tools, hooks and transcript off."""
+"""Asking the person's own `claude` or `codex` one question, with its tools, hooks and transcript off."""
 
 import json
 import os
@@ -9,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -38,12 +39,14 @@ _CODEX_SETTINGS = {
 
 class Output(NamedTuple):
     objects: list[dict[str, Any]]
-    """The JSON objects that a program printed; an empty one if there are none."""
+    """The JSON objects that a program printed, or one empty object if it printed none."""
     text: str
-    """All that it said."""
+    """The program's standard output or, if that is empty, its standard error."""
 
 
 class Invocation(NamedTuple):
+    """What is needed to put one request to a program. `run` runs it with the given arguments."""
+
     request: Request
     model_flags: list[str]
     folder: Path
@@ -58,14 +61,9 @@ def ask(settings: Settings, env: Mapping[str, str], request: Request) -> Respons
     env = {key: value for key, value in env.items() if key not in HOST_MARKS} | {wire.INSIDE: "1"}
     # Windows can't delete a folder that a straggling child still works in.
     with tempfile.TemporaryDirectory(prefix="afterword-", ignore_cleanup_errors=True) as folder:
-
-        def run(arguments: list[str]) -> Output:
-            out, err = _run([program, *arguments], request.message, folder, env, settings.model_seconds)
-            return output_of(out, err)
-
-        return PROGRAMS[name](
-            Invocation(request, ["--model", model] if model else [], Path(folder), env, run)
-        )
+        run = partial(_run, program, request.message, folder, env, settings.model_seconds)
+        model_flags = ["--model", model] if model else []
+        return PROGRAMS[name](Invocation(request, model_flags, Path(folder), env, run))
 
 
 def output_of(out: str, err: str) -> Output:
@@ -82,10 +80,10 @@ def _object(text: str) -> dict[str, Any]:
 
 
 def _run(
-    argv: list[str], message: str, folder: str, env: Mapping[str, str], seconds: float
-) -> tuple[str, str]:
+    program: str, message: str, folder: str, env: Mapping[str, str], seconds: float, arguments: list[str]
+) -> Output:
     with subprocess.Popen(
-        argv,
+        [program, *arguments],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -98,13 +96,13 @@ def _run(
             out, err = child.communicate(message.encode(), seconds)
         except BaseException as error:
             if sys.platform != "win32":
-                with suppress(OSError):  # it has just ended
+                with suppress(OSError):  # the child has just ended
                     os.killpg(child.pid, signal.SIGKILL)
             child.kill()
             if isinstance(error, subprocess.TimeoutExpired):
                 raise TimeoutError from None
             raise
-    return out.decode(errors="replace"), err.decode(errors="replace")
+    return output_of(out.decode(errors="replace"), err.decode(errors="replace"))
 
 
 def _tokens(usage: object, names: tuple[str, ...]) -> int | None:
@@ -114,35 +112,39 @@ def _tokens(usage: object, names: tuple[str, ...]) -> int | None:
 
 def _no_answer(name: str, said: object, tokens: int | None) -> Unavailable:
     cause = one_line(storable(str(said)), 120)
-    return Unavailable(
-        f"{name} gave no answer ({cause}). Check that it runs and is logged in.", tokens=tokens
-    )
+    reason = f"{name} gave no answer ({cause}). Check that it runs and is logged in."
+    return Unavailable(reason, tokens=tokens)
 
 
-def _claude(call: Invocation) -> Response:
+def _claude(invocation: Invocation) -> Response:
     isolated = ["--safe-mode", "--strict-mcp-config", "--tools", "", "--no-session-persistence"]
-    asked = ["--system-prompt", call.request.instructions, "--json-schema", json.dumps(call.request.schema)]
-    output = call.run(["-p", *isolated, *asked, "--output-format", "json", *call.model_flags])
+    request = invocation.request
+    asked = ["--system-prompt", request.instructions, "--json-schema", json.dumps(request.schema)]
+    output = invocation.run(["-p", *isolated, *asked, "--output-format", "json", *invocation.model_flags])
     result = output.objects[-1]
     tokens = _tokens(result.get("usage"), _CLAUDE_TOKENS)
     if result.get("stop_reason") == "refusal":
         return Response(None, tokens)
     if not result or result.get("is_error"):
-        raise _no_answer(
-            "claude", result.get("result") or output.text, tokens or (0 if output.text else None)
-        )
+        cause = result.get("result") or output.text
+        raise _no_answer("claude", cause, tokens or (0 if output.text else None))
     answer = result.get("structured_output")
     return Response(json.dumps(answer) if answer else storable(str(result.get("result") or "")), tokens)
 
 
 def _inline(value: object) -> str:
+    """Return a value as inline TOML, for Codex's `-c` flag."""
     if isinstance(value, dict):
         return "{" + ",".join(f"{json.dumps(name)}={_inline(each)}" for name, each in value.items()) + "}"
     return json.dumps(value, default=str, ensure_ascii=False)
 
 
 def _codex_flags(env: Mapping[str, str], instructions: Path) -> list[str]:
-    """Its own config is left out, as that starts MCP servers. Only the choice of model is carried over."""
+    """Return the flags that run Codex in isolation.
+
+    The person's config is left out, as it starts MCP servers. Only the settings in `_CODEX_KEPT`, such as the
+    choice of model, are carried over.
+    """
     own = read_toml(Path(env.get("CODEX_HOME") or user_home(env) / ".codex", "config.toml"))
     settings = {name: own[name] for name in _CODEX_KEPT if name in own} | _CODEX_SETTINGS
     settings["model_instructions_file"] = str(instructions)
@@ -154,14 +156,19 @@ def _codex_flags(env: Mapping[str, str], instructions: Path) -> list[str]:
     return [*flags, "-s", "read-only"]
 
 
-def _codex(call: Invocation) -> Response:
-    schema = call.folder / "schema.json"
-    schema.write_text(json.dumps(call.request.schema), encoding="utf-8")
-    instructions = call.folder / "system.md"
-    instructions.write_text(call.request.instructions, encoding="utf-8")
-    answer = call.folder / "answer.json"
-    flags = [*_codex_flags(call.env, instructions), *call.model_flags]
-    output = call.run(["exec", "--json", *flags, "--output-schema", str(schema), "-o", str(answer), "-"])
+def _codex(invocation: Invocation) -> Response:
+    schema = invocation.folder / "schema.json"
+    schema.write_text(json.dumps(invocation.request.schema), encoding="utf-8")
+    instructions = invocation.folder / "system.md"
+    instructions.write_text(invocation.request.instructions, encoding="utf-8")
+    answer = invocation.folder / "answer.json"
+    flags = [
+        *_codex_flags(invocation.env, instructions),
+        *invocation.model_flags,
+        "--output-schema",
+        str(schema),
+    ]
+    output = invocation.run(["exec", "--json", *flags, "-o", str(answer), "-"])
     last = output.objects[-1]
     tokens = _tokens(last.get("usage"), ("input_tokens", "output_tokens"))
     if last.get("type") != "turn.completed" or not answer.exists():

@@ -1,4 +1,4 @@
-"""Each decision of a model, by a digest of all that it was asked. The question itself is not kept."""
+"""Recordings: the model's answers, each kept under a digest of its request. The request is not kept."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -17,7 +17,7 @@ class Recording(Struct, frozen=True):
     key: str
     seam: str
     answer: Any
-    """None for a refusal."""
+    """The answer as JSON values, or None if the model refused."""
     model: str = ""
     at: str = ""
     version: int = 1
@@ -28,6 +28,7 @@ def _of(row: Row) -> Recording:
 
 
 def find(database: Connection, projects: Sequence[str], key: str) -> Recording | None:
+    """Return the newest recording with this key under any of a project's ids, or None."""
     rows = database.execute(
         f"SELECT * FROM recordings WHERE key = ? AND project {AMONG} ORDER BY at DESC",
         [key, listed(projects)],
@@ -50,7 +51,7 @@ def of_projects(database: Connection, projects: Sequence[str]) -> list[Recording
 
 def _in_line(line: inputs.Line) -> Recording:
     try:
-        # By way of bytes, which turns away what could not be replayed.
+        # Encoding and decoding again rejects values that could not be replayed.
         recording = msgspec.json.decode(msgspec.json.encode(line.fields()), type=Recording)
     except (BadInput, ValueError, RecursionError) as error:
         reason = f"{str(error).rstrip('.')}. `afterword learn recordings` writes such a file."
@@ -61,6 +62,7 @@ def _in_line(line: inputs.Line) -> Recording:
 
 
 def read_file(path: Path) -> dict[str, Recording]:
+    """Return the recordings in an exported file, by key."""
     try:
         return {each.key: each for each in map(_in_line, inputs.json_lines(path))}
     except BadInput as error:

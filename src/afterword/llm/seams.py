@@ -1,4 +1,7 @@
-"""A seam is one question that a model may be asked, with the shape of its answer."""
+"""Seams, and the requests, responses and faults of asking one.
+
+A seam is one question that a model may be asked, with the shape of its answer.
+"""
 
 import hashlib
 import re
@@ -19,12 +22,12 @@ _GUARD = (
 
 
 def billed(tokens: int) -> int | None:
-    """A count that a model reports, or None if it can't be true."""
+    """Return a token count that a model reported, or None if it can't be true."""
     return tokens if 0 < tokens < 2**40 else None
 
 
 class Fault(AfterwordError):
-    """A call gave nothing of use. `tokens` is what it cost all the same; None if that is not known."""
+    """A request gave nothing of use. `tokens` is what it cost all the same, or None if that is not known."""
 
     def __init__(self, reason: str, *, tokens: int | None = 0) -> None:
         super().__init__(reason)
@@ -32,7 +35,7 @@ class Fault(AfterwordError):
 
 
 class Unavailable(Fault):
-    """The model can't be had now. `wait` is how long it asked to be left alone, in seconds."""
+    """The model can't be used now. `wait` is how many seconds to wait before the next try, if known."""
 
     def __init__(self, reason: str, wait: float | None = None, *, tokens: int | None = 0) -> None:
         super().__init__(reason, tokens=tokens)
@@ -52,12 +55,13 @@ class Request(NamedTuple):
 
     @property
     def key(self) -> str:
+        """The digest of the whole request, under which its answer is recorded."""
         return hashlib.sha256(msgspec.json.encode(self)).hexdigest()
 
 
 class Response(NamedTuple):
     text: str | None
-    """None if the model refused."""
+    """The model's answer, or None if it refused."""
     tokens: int | None
 
 
@@ -71,12 +75,14 @@ class Seam(Generic[T]):
     def request(self, message: object) -> Request:
         schema = msgspec.json.schema(self.answer)
         text = msgspec.json.encode(message).decode()
-        return Request(
-            self.name, self.instructions + _GUARD, _strict(schema, schema["$defs"]), text, self.most_tokens
-        )
+        strict = _strict(schema, schema["$defs"])
+        return Request(self.name, self.instructions + _GUARD, strict, text, self.most_tokens)
 
     def parse(self, text: str, clean: Callable[[str], str]) -> T:
-        """Small models wrap their JSON in a code fence, or think aloud first."""
+        """Return the answer in a model's text, with `clean` applied to its strings.
+
+        Small models wrap their JSON in a code fence, or think aloud first, so both are stripped.
+        """
         bare = text.partition("</think>")[2] if text.lstrip().startswith("<think>") else text
         bare = re.sub(r"(?i)\A```json", "", bare.strip()).strip("`")
         try:
@@ -87,6 +93,7 @@ class Seam(Generic[T]):
 
 
 def cleaned(value: Any, clean: Callable[[str], str]) -> Any:
+    """Return a JSON value with `clean` applied to every string in it, other than keys."""
     if isinstance(value, dict):
         return {name: cleaned(each, clean) for name, each in value.items()}
     if isinstance(value, list | tuple):
@@ -95,16 +102,11 @@ def cleaned(value: Any, clean: Callable[[str], str]) -> Any:
 
 
 def _strict(schema: dict[str, Any], known: dict[str, Any]) -> dict[str, Any]:
-    """The subset that every endpoint takes: no references, every field required, and no others."""
+    """Return a schema in the form that every endpoint takes: no references, and exactly the listed fields."""
     schema = known[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
     if "properties" in schema:
         fields = {name: _strict(each, known) for name, each in schema["properties"].items()}
-        return {
-            "type": "object",
-            "properties": fields,
-            "required": list(fields),
-            "additionalProperties": False,
-        }
+        return {"type": "object", "properties": fields, "required": [*fields], "additionalProperties": False}
     if "items" in schema:
         return {"type": "array", "items": _strict(schema["items"], known)}
     return {"type": "string", "enum": schema["enum"]} if "enum" in schema else {"type": schema["type"]}
