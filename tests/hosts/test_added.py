@@ -11,13 +11,13 @@ from support import BIN, FACT, QUESTION, hook, injected, stored_events, write_fi
 
 MODULE = """
 from afterword.hosts import wiring
-from afterword.hosts.editing.json import rewrite_json
+from afterword.hosts.editors.json import rewrite_json
 from afterword.hosts.host import Host
 from afterword.hosts.records import text_of
 from afterword.hosts.transcript import Reader
 from afterword.importers import foreign
 from afterword.importers.table import Importer
-from afterword.model.settings import user_home
+from afterword.core.settings import user_home
 
 
 class AcmeReader(Reader):
@@ -43,10 +43,10 @@ def wire(env, install):
     return [rewrite_json(folder(env) / "hooks.json", lambda found: wiring.set_hooks(found, hooks, command))]
 
 
-def run(job):
-    texts = foreign.texts(job, job.paths)
+def run(request):
+    texts = foreign.texts(request, request.paths)
     found = [foreign.ForeignMemory(path, foreign.id_of("jot", path), "", text) for path, text in texts]
-    foreign.keep(job, found)
+    foreign.keep(request, found)
 
 
 HOST = Host(
