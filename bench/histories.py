@@ -57,9 +57,9 @@ def moments(played: Iterable[tuple[Step, str]]) -> list[Moment]:
     starts: dict[str, tuple[Moment, list[str]]] = {}
     worked_on: set[str] = set()
     for step, text in played:
-        if step.recording.context.agent:
+        if step.recorded.context.agent:
             continue
-        session = step.recording.context.session
+        session = step.recorded.context.session
         for event in step.events:
             if event.speaker == "assistant" and event.kind == "turn":
                 last_words[session] = event.text
@@ -85,9 +85,9 @@ def steps_of(folder: Path, part: str) -> tuple[Iterator[tuple[Step, str]], set[s
     """Return the playing of a history, and its open sessions. The open part is played without the rest."""
     workspace = open_call("python", None)
     firsts = (next(playback.steps(each, set()), None) for each in replay.find(workspace, [folder], []))
-    recordings = [step.recording for step in sorted(filter(None, firsts), key=lambda step: step.at)]
-    early = recordings[: len(recordings) * 2 // 3]
-    played = replay.play(workspace.home, early if part == "open" else recordings, no_progress)
+    recorded = [step.recorded for step in sorted(filter(None, firsts), key=lambda step: step.at)]
+    early = recorded[: len(recorded) * 2 // 3]
+    played = replay.play(workspace.home, early if part == "open" else recorded, no_progress)
     return played, {each.context.session for each in early}
 
 

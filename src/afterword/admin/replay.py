@@ -46,13 +46,13 @@ def find(call: Call, paths: Sequence[Path], problems: list[Problem]) -> list[Rec
     home = call.home
     if missing := next((path for path in paths if not path.exists()), None):
         raise NotFound(f"there is no file or folder {missing}. Check the path.")
-    found = list(transcripts.recordings(paths, home.env, problems))
+    found = list(transcripts.recorded_sessions(paths, home.env, problems))
     if paths:
         return found
     here, project = call.checkout, call.find_project()
 
-    def is_ours(recording: RecordedSession) -> bool:
-        checkout = transcripts.checkout_of(recording)
+    def is_ours(recorded: RecordedSession) -> bool:
+        checkout = transcripts.checkout_of(recorded)
         if not call.named and checkout.origin == here.origin:
             return True
         try:
@@ -80,8 +80,8 @@ def _throwaway_home(real: Home, folder: Path) -> Home:
 
 def _fire(home: Home, step: Step, folder: Path) -> str:
     """Grow the session's copy as its transcript grew, call the handler, and return what the model gets."""
-    host, context = step.recording.host, step.recording.context
-    copy = folder / f"{stable_id('t', str(step.recording.path))}.jsonl"
+    host, context = step.recorded.host, step.recorded.context
+    copy = folder / f"{stable_id('t', str(step.recorded.path))}.jsonl"
     with open(copy, "a", encoding="utf-8") as file:
         file.writelines(json.dumps(record) + "\n" for record in step.records)
 
@@ -135,7 +135,7 @@ def run(call: Call, paths: Sequence[Path], progress: Progress) -> Replay:
     for step, text in play(call.home, recorded, progress):
         if not (occasion := OCCASIONS.get(step.name)):
             continue
-        host, session = step.recording.host.name, step.recording.context.session
+        host, session = step.recorded.host.name, step.recorded.context.session
         sessions.add((host, session))
         tokens, old = count_tokens(text) if text else 0, tallies[occasion]
         tallies[occasion] = Tally(old.calls + 1, old.spoke + bool(text), old.tokens + tokens)

@@ -24,7 +24,7 @@ class RecordedSession:
 class Step:
     """One call of a hook."""
 
-    recording: RecordedSession
+    recorded: RecordedSession
     at: datetime
     branch: str
     payload: Record
@@ -39,9 +39,9 @@ class Step:
         return str(self.payload["hook_event_name"])
 
 
-def _lines(recording: RecordedSession) -> Iterator[tuple[Record, list[Event]]]:
-    reader = recording.host.reader(Context(recording.context.session))
-    for line in sources.lines(recording.host, recording.path):
+def _lines(recorded: RecordedSession) -> Iterator[tuple[Record, list[Event]]]:
+    reader = recorded.host.reader(Context(recorded.context.session))
+    for line in sources.lines(recorded.host, recorded.path):
         if isinstance(line.value, dict):
             yield line.value, list(reader.read(line.value))
 
@@ -67,29 +67,29 @@ def _tool_call(event: Event) -> Record | None:
     return None
 
 
-def steps(recording: RecordedSession, seen: set[str]) -> Iterator[Step]:
+def steps(recorded: RecordedSession, seen: set[str]) -> Iterator[Step]:
     """Yield the session's steps in order, or none if nothing was said in it.
 
     `seen` gains the host's id of each prompt. A fork repeats its parent's prompts, which fire no hook again.
     The file is closed between the first step and the second, so any number of sessions can wait their turn.
     """
-    first = next((event for _, events in _lines(recording) for event in events), None)
+    first = next((event for _, events in _lines(recorded) for event in events), None)
     if not first:
         return
-    at = first.at or datetime.fromtimestamp(sources.changed_at(recording.path), UTC)
-    branch, is_main = first.branch, not recording.context.agent
+    at = first.at or datetime.fromtimestamp(sources.changed_at(recorded.path), UTC)
+    branch, is_main = first.branch, not recorded.context.agent
     records: list[Record] = []
     said: list[Event] = []
 
     def step(name: str = "", **fields: object) -> Step:
         nonlocal records, said
-        made = Step(recording, at, branch, {"hook_event_name": name, **fields}, records, said)
+        made = Step(recorded, at, branch, {"hook_event_name": name, **fields}, records, said)
         records, said = [], []
         return made
 
     yield step("SessionStart" if is_main else "SubagentStart", source="startup")
     is_working = False
-    for record, events in _lines(recording):
+    for record, events in _lines(recorded):
         for event in events:
             is_new_prompt = is_main and _is_prompt(event, events[0]) and event.source_id not in seen
             if is_new_prompt and is_working:

@@ -50,7 +50,7 @@ def _fitted(line: str) -> str:
     return line if len(line) <= LINE_CHARS else f"{line[: LINE_CHARS - 83]} … {line[-80:]}"
 
 
-def is_said(line: str) -> bool:
+def is_message(line: str) -> bool:
     """Return whether a line holds a message, and not only an exit status or a count."""
     return not STATUS.fullmatch(line) and not _ONLY_A_TALLY.search(line)
 
@@ -84,8 +84,8 @@ def error_lines(output: str) -> str:
     numbers = range(len(lines))
     status = [number for number in numbers if STATUS.fullmatch(lines[number])]
     errors = [number for number in numbers if ERROR.search(lines[number])]
-    end = [number for number in numbers[-1:] if is_said(lines[number]) and is_specific(lines[number])]
-    telling = [number for number in errors if is_said(lines[number]) and is_specific(lines[number])]
+    end = [number for number in numbers[-1:] if is_message(lines[number]) and is_specific(lines[number])]
+    telling = [number for number in errors if is_message(lines[number]) and is_specific(lines[number])]
     best = (*status[:1], *telling[:1], *end, *details(lines)[:3])
     ranked = (*best, *telling[-1:], *telling, *numbers[-2:], *errors)
     kept = sorted([*dict.fromkeys(ranked)][:_ERROR_LINES])

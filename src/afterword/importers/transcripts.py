@@ -55,7 +55,7 @@ def run(request: ImportRequest) -> None:
         request.report.revised += forks.demote_copies(recorder, host_named(name), names, LOCK_WAIT)
 
 
-def recordings(
+def recorded_sessions(
     paths: Sequence[Path], env: Mapping[str, str], problems: list[Problem]
 ) -> Iterator[RecordedSession]:
     """Yield the sessions in these files and folders or, given none, all on this machine."""
@@ -71,8 +71,8 @@ def recordings(
             problems.append(Problem.of(path, error))
 
 
-def checkout_of(recording: RecordedSession) -> Checkout:
-    return _checkout(recording.host, recording.context)
+def checkout_of(recorded: RecordedSession) -> Checkout:
+    return _checkout(recorded.host, recorded.context)
 
 
 def _transcripts(path: Path, owner: Host | None) -> list[tuple[Host, Path]]:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from afterword.core.ids import stable_id
-from afterword.hosts.failures import ERROR, FRAME, SOURCE, STATUS, details, is_said, is_specific
+from afterword.hosts.failures import ERROR, FRAME, SOURCE, STATUS, details, is_message, is_specific
 
 _VOLATILE = [
     (re.compile(pattern), same)
@@ -67,7 +67,7 @@ def key_lines(lines: Sequence[str]) -> list[str]:
     """Those that tell this error from others; none if it says only that something failed."""
     if any(map(_NOT_THE_COMMAND.search, lines)):
         return []
-    said = list(dict.fromkeys(filter(is_said, lines)))
+    said = list(dict.fromkeys(filter(is_message, lines)))
     if any(ERROR.search(line) and is_specific(line) for line in said):
         detailed = {lines[number] for number in details(lines)}
         said = [line for line in said if line in detailed or ERROR.search(line)]
