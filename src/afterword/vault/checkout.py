@@ -1,6 +1,6 @@
-"""What a working folder says about the project that it belongs to.
+"""Reading a working folder's git files and `.afterword.toml`, to tell which project it belongs to.
 
-Git's files are read directly where that is simple, as this runs before every prompt.
+Git's files are read directly where that is simple, because this runs before every prompt.
 """
 
 import os
@@ -28,17 +28,20 @@ class _Config(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Checkout:
+    """A working folder, with what git and its `.afterword.toml` say about it."""
+
     root: Path
     """The top of the working tree, or the folder itself outside a repository."""
     folder: str
-    """The same for all worktrees of a repository."""
+    """The repository's main folder, which is the same for all of its worktrees."""
     git: Path | None = None
+    """The git directory that all worktrees share, or None outside a repository."""
     remote: str = ""
     branch: str = ""
     named: str = ""
-    """The project that its `.afterword.toml` names."""
+    """The project that the checkout's `.afterword.toml` names, if any."""
     nested: bool = False
-    """Whether that file speaks for only a part of the repository."""
+    """Whether that `.afterword.toml` is in a subfolder, and so covers only a part of the repository."""
     capture: bool = True
 
     @property
@@ -46,7 +49,7 @@ class Checkout:
         return self.remote or self.folder
 
     def relative(self, path: str, cwd: str = "") -> str:
-        """Paths are stored relative to the repository, so they hold in any clone."""
+        """Return a path relative to the root if it lies inside, so that it is valid in any clone."""
         path = storable(path)
         if cwd and os.path.lexists(here := os.path.normpath(os.path.join(cwd, path))):
             path = here
@@ -58,7 +61,11 @@ class Checkout:
 
 
 def inspect(cwd: Path | str, recorded: str = "") -> Checkout:
-    """`recorded` is the remote that a transcript names. It counts if the folder is no longer that clone."""
+    """Return the checkout that contains `cwd`.
+
+    `recorded` is the remote that a transcript names. It is used if the folder is no longer a clone of that
+    remote.
+    """
     start, recorded = os.path.realpath(cwd), normalise_remote(recorded)
     configs, folder = [], start
     while True:
@@ -124,7 +131,7 @@ def _read_config(path: Path) -> _Config:
 
 
 def normalise_remote(url: str) -> str:
-    """One spelling for a remote's SSH and HTTPS addresses, with no credentials."""
+    """Return one spelling for a remote's SSH and HTTPS addresses, with no credentials."""
     url = url.strip().rstrip("/").removesuffix(".git").rstrip("/").removeprefix("file://")
     found = _ADDRESS.fullmatch(url[:2000])
     return f"{found[1]}/{found[2].partition('?')[0]}".lower() if found else url

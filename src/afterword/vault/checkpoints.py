@@ -1,4 +1,4 @@
-"""A checkpoint's body: a heading for each part, with prose or a list under it."""
+"""Writing and parsing a checkpoint's body: a heading for each part, with prose or a list under it."""
 
 import re
 
@@ -6,9 +6,9 @@ from msgspec import Struct
 from msgspec.structs import fields
 
 AUTOMATIC = "auto"
-"""The channel of what Afterword writes by itself."""
+"""The channel of the memories that Afterword writes by itself."""
 DETACHED = "HEAD"
-"""The branch of a checkpoint that was made on none."""
+"""The branch recorded for a checkpoint that was made with no git branch checked out."""
 HEADINGS = {
     "task": "Task",
     "state": "State",
@@ -20,7 +20,7 @@ HEADINGS = {
     "next": "Next",
 }
 PLANS = (HEADINGS["next"], HEADINGS["blockers"], HEADINGS["questions"])
-"""They hold only while their checkpoint is the last."""
+"""The sections that are out of date as soon as there is a later checkpoint."""
 _PARTS = {spelling.lower(): name for name, heading in HEADINGS.items() for spelling in (name, heading)}
 _PLACEHOLDERS = ("", "none", "n/a", "nothing", "-")
 _BULLET = re.compile(r"^(?:[-*+]|\d{1,3}[.)])[ \t\xa0]+", re.M)
@@ -41,7 +41,7 @@ _LISTS = {each.name for each in fields(Checkpoint) if each.default == ()}
 
 
 def _flat(text: str) -> str:
-    """On one line, and no heading or fence, so that no text can pose as another part."""
+    """Return the text as one line that can't start a heading or a fence, and so can't pose as a section."""
     text = " ".join(text.split())
     return "" if text.lower().rstrip(".") in _PLACEHOLDERS else f"\\{text}" if text[0] in "#`~\\" else text
 
@@ -57,7 +57,10 @@ def render(checkpoint: Checkpoint) -> str:
 
 
 def parse(body: str) -> Checkpoint:
-    """Text under no heading of ours is left in the file; if there is nothing else, it is the state."""
+    """Return the checkpoint in a Markdown body.
+
+    Text under an unknown heading is ignored. If no heading is known, the whole body becomes the state.
+    """
     _, *rest = re.split(r"^##[ \t\xa0](.*)$", body, flags=re.M)
     parts: dict[str, object] = {}
     for heading, text in zip(rest[::2], rest[1::2], strict=True):

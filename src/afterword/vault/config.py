@@ -11,7 +11,7 @@ from afterword.core.syntax import parse_toml
 
 
 def change(settings: Settings, env: Mapping[str, str], values: Mapping[str, object]) -> None:
-    """None removes a setting, and a table adds to the one that is there."""
+    """Write settings to `config.toml`. None removes a setting, and a table is merged into the old table."""
     for variable in (f"AFTERWORD_{name.upper()}" for name in values):
         if env.get(variable):
             raise AfterwordError(f"{variable} is set, and would override this. Unset it first.")
@@ -38,7 +38,11 @@ def _apply(document: dict[str, Any], values: Mapping[str, object]) -> None:
 
 
 def _attempts(text: str, values: Mapping[str, object], wanted: dict[str, Any]) -> Iterator[str]:
-    """tomlkit can misplace what it adds beside dotted keys. Then all is written anew, below the comments."""
+    """Yield new texts for the file, best first.
+
+    The first is edited in place, but tomlkit can misplace what it adds beside dotted keys. The second has all
+    the comments, and below them every setting written anew.
+    """
     import tomlkit
 
     with suppress(tomlkit.exceptions.TOMLKitError, ValueError):

@@ -1,4 +1,4 @@
-"""What file-sync tools and git leave behind when two machines have changed one file."""
+"""Recognising the conflict copies and merge markers that sync tools and git leave behind."""
 
 import os
 import re
@@ -14,11 +14,13 @@ _CERTAIN = re.compile(
     r"|_conflict-\d{8}-\d{6}",  # ownCloud
     re.I,
 )
+"""Marks in a file's name that only a sync tool would add."""
 _POSSIBLE = re.compile(
     r" \d+$"  # iCloud
     r"| \(\d+\)$"  # Google Drive
     r"|-(?=DESKTOP-|LAPTOP-|[\w’' -]{0,40}(?:-PC|MacBook|iMac))"  # OneDrive adds the computer's name
 )
+"""Marks that a sync tool adds, but that a person might also have typed."""
 _FENCED = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", re.M | re.S)
 _MARKER = re.compile(r"^(?:<{7}|>{7}) ", re.M)
 
@@ -30,14 +32,16 @@ class ConflictCopy:
 
 
 def possible_originals(name: str) -> Iterator[str]:
+    """Yield the names that `name` could be a copy of, such as "plan.md" for "plan 2.md"."""
     stem, suffix = os.path.splitext(name)
     return (stem[: mark.start()] + suffix for mark in _POSSIBLE.finditer(stem, 1))
 
 
 def original_of(root: Path, path: str, may_have_copies: Callable[[str], bool] = bool) -> str:
-    """The relative path that this one is a conflict copy of, or else itself. A folder may be the copy.
+    """Return the relative path that `path` is a conflict copy of, or `path` itself if it is not a copy.
 
-    A person could have chosen "plan 2.md", so such a name counts only beside one that `may_have_copies`.
+    The copy may be one of its folders. A person could have chosen a name like "plan 2.md", so such a name
+    counts only if the original exists and `may_have_copies` accepts it.
     """
     above = ""
     for name in path.split("/"):
@@ -61,5 +65,5 @@ def copies_in(root: Path, may_have_copies: Callable[[str], bool], below: str = "
 
 
 def has_merge_markers(markdown: str) -> bool:
-    """Those in a code block are an example."""
+    """Return whether the text has git's merge markers. Markers in a code block are only an example."""
     return "<<<<<<< " in markdown and len(set(_MARKER.findall(_FENCED.sub("", markdown)))) == 2

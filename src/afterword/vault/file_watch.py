@@ -1,4 +1,7 @@
-"""Knowing that no file has changed, without looking at each. Only Linux tells that at once and in order."""
+"""Telling that no file has changed without looking at each, by means of inotify.
+
+Only Linux reports changes at once and in order, so other systems get no watcher.
+"""
 
 import os
 import re
@@ -12,12 +15,14 @@ from afterword.core import files
 from afterword.core.inputs import SKIPPED_FOLDERS
 
 _LOCAL = frozenset({"bcachefs", "btrfs", "ext2", "ext3", "ext4", "f2fs", "overlay", "tmpfs", "xfs", "zfs"})
-"""On any other file system, another machine may write unnoticed."""
+"""The file systems that can be watched. On any other, another machine may write unnoticed."""
 _TRUSTED_SECONDS = 600
-"""A write through a hard link in another folder is not reported."""
+"""How long a mark lasts. It must expire, as a write through a hard link elsewhere is not reported."""
 
 
 class Mark(NamedTuple):
+    """The state of the watched folders at one moment."""
+
     changes: int
     stamps: list[str]
     until: float
@@ -34,7 +39,7 @@ def _is_local(folder: str) -> bool:
 
 
 class Watcher:
-    """Take a mark, and then look at the files. While the mark holds, they are as they were seen."""
+    """Watches folders. Take a mark, then read the files: while the mark holds, they are unchanged."""
 
     def __init__(self) -> None:
         from inotify_simple import INotify, flags
@@ -44,7 +49,7 @@ class Watcher:
         self._mask |= flags.MOVED_FROM | flags.MOVED_TO
 
     def mark(self, folders: Sequence[str], skip: str) -> Mark | None:
-        """None if they can't all be watched. `skip` is a folder that is of no interest."""
+        """Watch the folders, except `skip`, and return a mark. Return None if any can't be watched."""
         mark = Mark(self._count(), [*map(files.stamp, folders)], time.monotonic() + _TRUSTED_SECONDS)
         present = [folder for folder, stamp in zip(folders, mark.stamps, strict=True) if stamp]
         try:
@@ -55,12 +60,15 @@ class Watcher:
             return None
 
     def holds(self, mark: Mark, folders: Sequence[str]) -> bool:
-        """The folders' own stamps show if one was made or replaced."""
+        """Return whether nothing has changed since the mark.
+
+        The folders' own stamps show whether one of them was created or replaced.
+        """
         is_quiet = mark.changes == self._count() and time.monotonic() < mark.until
         return is_quiet and mark.stamps == [*map(files.stamp, folders)]
 
     def _watch(self, folder: str, skip: str) -> None:
-        """Before it is listed, so that nothing made meanwhile is missed."""
+        """Watch a folder and its subfolders. Each is watched before it is listed, to miss nothing new."""
         self._events.add_watch(folder, self._mask)
         with os.scandir(folder) as entries:
             inner = [entry for entry in entries if entry.is_dir(follow_symlinks=False)]

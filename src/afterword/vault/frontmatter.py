@@ -17,16 +17,16 @@ from afterword.core.settings import setting_name
 
 Value = str | bool | Sequence[str] | None
 
-# Followed by anything but a field, the three dashes are a rule.
+# Three dashes that no field follows are a horizontal rule, and open no frontmatter.
 _OPENING = re.compile(
     r"\s*+---[^\S\n]*+\n(?=(?:[^\S\n]*+(?:#.*+)?\n)*+(?:---|\.\.\.\n|[^\n:]{1,200}+:(?!//)))"
 )
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[^\S\n]*+(?:\n|\Z)", re.M)
 _EMPTY_BLOCK = "---\n---\n"
-"""It ends the frontmatter, so that a body which opens like a second block can set no field."""
+"""Written before a body that opens like frontmatter, so that the body can set no field."""
 _SPACING = re.compile(r"^[^\S\n]*+(?:-[^\S\n]++|[\w -]++\xa0?:[^\S\n]*+)?|(?<![^\S\n])[^\S\n]++$", re.M)
 _LINE_SEPARATORS = re.compile("[\x85\u2028\u2029]")
-"""YAML counts lines by these too, and editors don't."""
+"""Characters that YAML counts as line ends, and editors don't."""
 _HASHTAGS = re.compile(r"^( *+tags: ++)\[?(#[^\s#\"'\]][^\n\"'\]]*+)\]?$(?!\n *+- )", re.M | re.I)
 _PLAIN = re.compile(r"[A-Za-z][\w./-]*(?: [\w./-]+)*|\d{4}-\d\d-\d\dT[\d:.+Z-]+")
 _YAML_WORDS = frozenset({"true", "false", "yes", "no", "on", "off", "null", "y", "n"})
@@ -37,6 +37,8 @@ _NULLS = ("null", "~")
 
 @dataclass(slots=True)
 class Field:
+    """One top-level field of the frontmatter, with the lines that it takes up."""
+
     line: int
     """Counted from 1 in the whole file, as is `last_line`."""
     last_line: int
@@ -51,7 +53,7 @@ class Field:
 class _Block(NamedTuple):
     start: int
     end: int
-    """Of its YAML."""
+    """Where the block's YAML ends, before the closing dashes."""
     after: int
     fields: dict[str, Field]
 
@@ -67,13 +69,17 @@ def _block_at(markdown: str, position: int) -> _Block | None:
 
 
 def _blocks(markdown: str) -> list[_Block]:
-    """A tool may put its block above the author's. A later one that is broken is text."""
+    """Return the blocks of frontmatter at the top of a file.
+
+    There can be several, as a tool may put its own above the author's. A broken block after the first is
+    treated as part of the body.
+    """
     if not (first := _block_at(markdown, 0)):
         return []
     blocks = [first]
     with suppress(BadInput):
         while blocks[-1].fields and (block := _block_at(markdown, blocks[-1].after)):
-            if not _is_meant(markdown, block):
+            if not _is_frontmatter(markdown, block):
                 break
             blocks.append(block)
             if len(blocks) > limits.DEPTH:
@@ -83,20 +89,26 @@ def _blocks(markdown: str) -> list[_Block]:
     return blocks
 
 
-def _is_meant(markdown: str, block: _Block) -> bool:
-    """Whether a later block is frontmatter too, and not prose between two rules."""
+def _is_frontmatter(markdown: str, block: _Block) -> bool:
+    """Return whether a later block is frontmatter too, and not prose between two horizontal rules."""
     source = markdown[block.start : block.end]
     return not source or not (_USUAL.isdisjoint(block.fields) or re.search("^#", source, re.M))
 
 
 def _as_yaml(source: str) -> str:
-    """YAML takes no tab or no-break space for spacing, and reads `tags: #a #b` as a comment."""
+    """Correct two things that people write and YAML misreads.
+
+    YAML takes no tab or no-break space for spacing, and reads `tags: #a #b` as a comment.
+    """
     source = _SPACING.sub(lambda found: re.sub(r"\s", " ", found[0]), _LINE_SEPARATORS.sub(" ", source))
     return _HASHTAGS.sub(r"\1'\2'", source)
 
 
 def split(markdown: str, *, last_wins: bool = False) -> tuple[dict[str, Field], str]:
-    """The top-level fields by lower-case name, and the body."""
+    """Return the top-level fields by lower-case name, and the body.
+
+    Two blocks that disagree on a field are an error, unless `last_wins` is set.
+    """
     blocks, fields = _blocks(markdown), dict[str, Field]()
     for block in blocks:
         for name, new in block.fields.items():
@@ -173,17 +185,18 @@ def _line(name: str, value: Value) -> list[str]:
 
 
 def render(values: Mapping[str, Value], body: str) -> str:
-    """A new file. Empty values are left out."""
+    """Return the text of a new file with these fields and this body. Empty values are left out."""
     lines = [line for name, value in values.items() for line in _line(name, value)]
-    return "\n".join(["---", *lines, "---", _apart(body) if lines else body])
+    return "\n".join(["---", *lines, "---", _shielded(body) if lines else body])
 
 
-def _apart(body: str) -> str:
+def _shielded(body: str) -> str:
+    """Return the body, after an empty block if it could be mistaken for frontmatter."""
     return _EMPTY_BLOCK + body if _OPENING.match(body) else body
 
 
 def with_fields(markdown: str, values: Mapping[str, Value]) -> str:
-    """The same file with these fields set, or removed if the value is empty."""
+    """Return the Markdown with these fields set. A field whose value is empty is removed."""
     if not (blocks := _blocks(markdown)):
         return render(values, markdown) if any(values.values()) else markdown
     spelled = {setting_name(name): name for block in blocks for name in block.fields}
@@ -197,7 +210,7 @@ def with_fields(markdown: str, values: Mapping[str, Value]) -> str:
             parts += [markdown[position : block.start], source, markdown[block.end : block.after]]
     head = "".join(parts) or _EMPTY_BLOCK
     others = {name: each for name, each in _values(blocks).items() if name not in values}
-    for edited in (head + body, head + _apart(body)):
+    for edited in (head + body, head + _shielded(body)):
         with suppress(BadInput):
             new = _blocks(edited)
             kept = {name: each for name, each in _values(new).items() if not values.get(name)}
@@ -223,6 +236,6 @@ def _edited(source: str, lines_above: int, block: _Block, values: Mapping[str, V
 
 def with_body(markdown: str, body: str) -> str:
     if not (blocks := _blocks(markdown)):
-        return _apart(body)
+        return _shielded(body)
     head = markdown[: blocks[-1].after].removesuffix("\n") + "\n"
-    return head + (_apart(body) if blocks[-1].fields else body)
+    return head + (_shielded(body) if blocks[-1].fields else body)

@@ -18,7 +18,7 @@ class Commit(NamedTuple):
     at: int
     """In seconds since 1970."""
     reverts: str
-    """The hash of the commit that it takes back, if any."""
+    """The hash of the commit that this commit reverts, if any."""
     files: set[str]
 
 
@@ -46,13 +46,13 @@ def _output(arguments: Sequence[str], given: bytes, seconds: float) -> bytes | N
 
 
 def run_git(*arguments: str, seconds: float = 20) -> str | None:
-    """Git's output; empty if it says no, and None if it can't be asked."""
+    """Return git's output. It is empty if git fails, and None if git can't be run or takes too long."""
     output = _output(arguments, b"", seconds)
     return None if output is None else output.decode(errors="replace")
 
 
 def read_blobs(root: Path, hashes: Sequence[str]) -> dict[str, bytes]:
-    """Those that the repository has."""
+    """Return the content of each blob by its hash, leaving out the blobs that the repository lacks."""
     output = _output(["-C", str(root), "cat-file", "--batch"], "\n".join(hashes).encode(), 120) or b""
     found, start = {}, 0
     while (end := output.find(b"\n", start)) > 0:
@@ -63,20 +63,23 @@ def read_blobs(root: Path, hashes: Sequence[str]) -> dict[str, bytes]:
     return found
 
 
-def _in(checkout: Checkout) -> tuple[str, ...]:
+def _options_for(checkout: Checkout) -> tuple[str, ...]:
     return "-C", str(checkout.root), "-c", "core.fsmonitor=false", "--no-optional-locks"
 
 
 def changed_files(checkout: Checkout, seconds: float = 20) -> list[str] | None:
     """Return the files that differ from the commit that is checked out, or None if git can't say."""
     listed = run_git(
-        *_in(checkout), "status", "--porcelain", "--branch", "-z", "--no-renames", seconds=seconds
+        *_options_for(checkout), "status", "--porcelain", "--branch", "-z", "--no-renames", seconds=seconds
     )
     return [line[3:] for line in listed.split("\0")[1:] if line] if listed else None
 
 
 def ignored(checkout: Checkout, files: Sequence[str], seconds: float) -> set[str] | None:
-    output = _output([*_in(checkout), "check-ignore", "-z", "--stdin"], "\0".join(files).encode(), seconds)
+    """Return the files among these that git ignores, or None if git can't be run."""
+    output = _output(
+        [*_options_for(checkout), "check-ignore", "-z", "--stdin"], "\0".join(files).encode(), seconds
+    )
     return None if output is None else set(output.decode(errors="replace").split("\0"))
 
 
@@ -84,7 +87,9 @@ def commits_since(checkout: Checkout, since: datetime, ref: str, seconds: float)
     """Return the commits that lead to a ref, oldest first, or None if git can't say."""
     options = f"--since=@{int(since.timestamp()) - 1}", "--no-merges", "--no-renames", "--no-show-signature"
     shape = "--reverse", "--name-only", "-z", "--format=%x01%H %ct %b%x02"
-    if (listed := run_git(*_in(checkout), "log", *options, *shape, ref, "--", seconds=seconds)) is None:
+    if (
+        listed := run_git(*_options_for(checkout), "log", *options, *shape, ref, "--", seconds=seconds)
+    ) is None:
         return None
     return [
         Commit(
@@ -98,10 +103,10 @@ def commits_since(checkout: Checkout, since: datetime, ref: str, seconds: float)
 
 
 def state_of(checkout: Checkout) -> tuple[str, list[str]]:
-    """The commit that is checked out, and the files that differ from it."""
+    """Return the commit that is checked out, and the files that differ from it."""
     if not checkout.git:
         return "", []
-    commit = run_git(*_in(checkout), "rev-parse", "--short", "HEAD") or ""
+    commit = run_git(*_options_for(checkout), "rev-parse", "--short", "HEAD") or ""
     return commit.strip(), changed_files(checkout) or []
 
 
@@ -110,7 +115,10 @@ def root_commit(git: Path) -> str:
 
 
 def birth(git: Path) -> str:
-    """Tells apart repositories with no commit: `git init` makes this folder, and only tags change it."""
+    """Return a stamp that tells apart repositories with no commit yet.
+
+    It is the time of `refs/tags`, a folder that `git init` makes and that only tags change.
+    """
     try:
         return str((git / "refs" / "tags").stat().st_mtime_ns)
     except OSError:
@@ -118,4 +126,5 @@ def birth(git: Path) -> str:
 
 
 def lacks_commit(git: Path, commit: str) -> bool:
+    """Return True only if git runs and does not find the commit."""
     return _git(git, "rev-parse", "--quiet", "--verify", "--end-of-options", f"{commit}^{{commit}}") == ""

@@ -8,11 +8,11 @@ class Heading(NamedTuple):
     title: str
     start: int
     end: int
-    """Of its own lines, as `split("\\n")` numbers them."""
+    """The line after the heading. Both `start` and `end` are indexes into `markdown.split("\\n")`."""
 
 
 def headings_of(markdown: str) -> list[Heading]:
-    """Not those inside a quotation or a list."""
+    """Return the text's headings, except those inside a quotation or a list."""
     from markdown_it import MarkdownIt
 
     # The parser would take a lone carriage return for a line's end.

@@ -16,17 +16,20 @@ from afterword.core.errors import Problem
 from afterword.core.files import entries, whole_lines
 
 _SHORTEST_HASH = 8
+"""The fewest characters of a hash by which an entry can be named."""
 
 
 class Entry(Struct, frozen=True, omit_defaults=True, kw_only=True, gc=False):
+    """One line of a journal: a change, a ruling or a refusal."""
+
     hash: str = ""
     prev: str = ""
     clock: int = 0
-    """One more than any that its writer had seen. It orders entries whatever the wall clocks say."""
+    """One more than the highest clock that the writer had seen. It orders entries, whatever `at` says."""
     at: datetime
     op: str
     batch: str
-    """Shared by the entries of one operation, such as an import."""
+    """The id of the operation, such as an import, that the entry is part of."""
     author: str
     role: str
     channel: str
@@ -42,11 +45,12 @@ class Entry(Struct, frozen=True, omit_defaults=True, kw_only=True, gc=False):
     ids: tuple[str, ...] = ()
     salt: str = ""
     digest: str = ""
-    """Of a rejected or erased value, whose length is `count`."""
+    """The salted digest of a rejected or erased value. `count` is then the value's length."""
     origin: str = ""
-    """The hash of the team's change that this carries out."""
+    """The hash of the change on the hub that this entry applies."""
 
     def is_named(self, name: str) -> bool:
+        """Return whether `name` is a long enough start of the entry's hash."""
         return len(name) >= _SHORTEST_HASH and self.hash.startswith(name)
 
     @property
@@ -55,11 +59,15 @@ class Entry(Struct, frozen=True, omit_defaults=True, kw_only=True, gc=False):
 
 
 _DECODER = msgspec.json.Decoder(Entry)
-_SEAL = len(b'{"hash":"",') + 64
+_HASH_FIELD_BYTES = len(b'{"hash":"",') + 64
+"""The length of the hash field with which `seal` starts a line."""
 
 
 def seal(entry: Entry) -> tuple[str, bytes]:
-    """The hash covers the bytes as written, so a reader can check fields that it doesn't know."""
+    """Return an entry's hash, and its line with that hash in it.
+
+    The hash covers the bytes as written, so a reader can check fields that it doesn't know.
+    """
     body = msgspec.json.encode(entry)
     digest = hashlib.sha256(body).hexdigest()
     return digest, b'{"hash":"%s",%s\n' % (digest.encode(), body[1:])
@@ -67,11 +75,13 @@ def seal(entry: Entry) -> tuple[str, bytes]:
 
 @dataclass(slots=True)
 class Chain:
+    """How far one replica's journal file has been read."""
+
     offset: int = 0
     last: str = ""
     inode: int = 0
     root: str = ""
-    """The start of its first entry's hash. It names the chain whatever its file is called."""
+    """The start of the first entry's hash. It identifies the chain, whatever the file is called."""
 
 
 class Journal:
@@ -84,7 +94,7 @@ class Journal:
         self.chain_of: dict[str, str] = {}
 
     def refresh(self) -> None:
-        """`entries` grows in place, or becomes a new list if what was read before no longer holds."""
+        """Read new entries. `entries` grows in place, or becomes a new list if its earlier part changes."""
         files = {file.name: file.stat() for file in entries(self.folder) if file.name.endswith(".jsonl")}
         for name, chain in self.chains.items():
             if name not in files or files[name].st_size < chain.offset or files[name].st_ino != chain.inode:
@@ -109,19 +119,23 @@ class Journal:
 
     @property
     def position(self) -> str:
-        """Changes whenever the journal does."""
+        """A string that changes whenever the journal does."""
         return " ".join(chain.last[:16] for chain in self.chains.values())
 
     def tips(self, until: int | None = None) -> dict[str, int]:
-        """The clock of each chain's last entry; with `until`, among that many entries."""
+        """Return the clock of each chain's last entry. With `until`, only that many entries count."""
         return {self.chain_of[entry.hash]: entry.clock for entry in self.entries[:until]}
 
     def verify(self) -> Iterator[Problem]:
+        """Yield a problem for each entry that is altered, damaged or missing."""
         for file in entries(self.folder):
             previous: str | None = ""
             for number, (_, line) in enumerate(whole_lines(file.path), 1):
                 entry = decode(line)
-                if not entry or hashlib.sha256(b"{" + line.rstrip()[_SEAL:]).hexdigest() != entry.hash:
+                if (
+                    not entry
+                    or hashlib.sha256(b"{" + line.rstrip()[_HASH_FIELD_BYTES:]).hexdigest() != entry.hash
+                ):
                     yield Problem(file.path, number, "this journal entry was altered or damaged.")
                 elif previous is not None and entry.prev != previous:
                     yield Problem(file.path, number, "the journal entry before this one is missing.")

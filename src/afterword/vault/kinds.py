@@ -19,7 +19,7 @@ class Kind(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     required: tuple[str, ...] = ()
     """Fields that must have a value."""
     links: tuple[str, ...] | None = None
-    """The kinds that it may link to; None for any."""
+    """The kinds that a memory of this kind may link to, or None for any."""
 
 
 class Declaration(Struct, frozen=True, forbid_unknown_fields=True):
@@ -33,11 +33,12 @@ class Declaration(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def in_force(internals: Path) -> Declaration:
+    """Return the vault's current declaration, which is empty if none was made."""
     return files.require_record(internals / FILE, Declaration) or Declaration()
 
 
 def _as_declared(table: dict[str, Any]) -> dict[str, Any]:
-    """Names in any case, and "a, b" for a list."""
+    """Return a TOML table with its keys in lower case, and each string such as "a, b" as a list."""
     declared = {}
     for key, value in table.items():
         if isinstance(value, str):
@@ -47,7 +48,7 @@ def _as_declared(table: dict[str, Any]) -> dict[str, Any]:
 
 
 def read(path: Path) -> Declaration:
-    """From the TOML that a person wrote."""
+    """Read and check a declaration from a TOML file that a person wrote."""
     if not path.is_file():
         raise NotFound(f"there is no file {path}. Check the path.")
     try:

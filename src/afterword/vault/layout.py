@@ -32,16 +32,19 @@ class _Replica(Struct):
 
 
 class Vault:
+    """The vault's folder, with its locks, its scopes and the id of this replica."""
+
     def __init__(self, settings: Settings) -> None:
         self.root = Path(settings.vault)
         self.internals = self.root / ".afterword"
         self.unfinished = self.internals / "erasing"
+        """The folder that marks the erasures and project merges that are not finished yet."""
         self._state = settings.state
         self._scopes: dict[str, Scope] = {}
         self.check_format()
 
     def check_format(self) -> bool:
-        """Whether the vault exists. One of a newer format is refused untouched."""
+        """Return whether the vault exists. Raise an error if its format is newer than this code knows."""
         path = self.internals / "format"
         try:
             found = path.read_bytes().strip()
@@ -62,11 +65,14 @@ class Vault:
             files.write_atomic(self.internals / "format", b"%d\n" % FORMAT)
 
     def erasing(self, scope: str, part: Literal["files", "derived"]) -> Path:
-        """A marker that stands from before an erasure is journalled until that part of it is done."""
+        """Return the path of the marker that says that one part of an erasure is unfinished.
+
+        The marker is written before the erasure is journalled, and removed when that part is done.
+        """
         return self.unfinished / f"{scope}.{part}"
 
     def merged(self, scope: str) -> Path:
-        """Where the folder of a project that was merged into another waits, until all else of it is gone."""
+        """Return where a merged project's folder is kept until the rest of that project is removed."""
         return self.unfinished / f"{scope}.merged"
 
     def lock(self, name: str, wait: float) -> AbstractContextManager[None]:
@@ -74,7 +80,7 @@ class Vault:
 
     @cached_property
     def replica(self) -> str:
-        """A copied or restored home takes a new id, so that two homes never extend one chain."""
+        """This replica's id. A copied or restored home gets a new id, so two homes never extend one chain."""
         path = files.make_folder(self._state) / "replica.json"
         place = f"{files.printable(self._state.resolve())}:{self._state.stat().st_ino}"
         with files.locked(self._state / "locks" / "replica", 10):

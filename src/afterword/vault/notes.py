@@ -1,4 +1,4 @@
-"""A memory's Markdown, as a record."""
+"""Parsing a memory's Markdown into a `Note`."""
 
 import re
 import sys
@@ -28,7 +28,7 @@ def _list(field: Field) -> tuple[str, ...]:
 
 
 def tags_of(field: Field) -> tuple[str, ...]:
-    """From a list, or from one string such as `a, b`, `a; b`, `#a #b` or `["a", "b"]`."""
+    """Return the tags in a list, or in one string such as `a, b`, `a; b`, `#a #b` or `["a", "b"]`."""
     tags = field.values if field.is_list else _BETWEEN_TAGS.split(field.text)
     return tuple(
         filter(None, (tag.strip().strip("" if field.is_list else "[]\"'").lstrip("#") for tag in tags))
@@ -45,7 +45,7 @@ def _one_of(*choices: str) -> Callable[[Field], str]:
 
 
 def kind_name(text: str) -> str:
-    """Whether the vault has such a kind is for the gate to say."""
+    """Return the standard spelling of a kind's name. The gate checks that the vault has such a kind."""
     if not re.fullmatch("[a-z][a-z0-9-]{0,39}", name := re.sub("[ _]", "-", text.strip().lower())):
         raise UsageError(f"{text[:40]!r} can't be a kind. Use a word such as {', '.join(KINDS[:6])}.")
     return name
@@ -73,12 +73,17 @@ FIELDS = frozenset(_READERS)
 
 
 def is_own_field(name: str) -> bool:
+    """Return whether a writer may use this name for a field: it is well formed, and not Afterword's."""
     is_taken = setting_name(name) in (*FIELDS, "author")
     return bool(re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name)) and not is_taken
 
 
 def parse(markdown: str, path: str, *, strict: bool = False) -> Note:
-    """Other tools use the same field names for other things, so only `strict` minds a bad value."""
+    """Return the note in a file's Markdown.
+
+    Other tools use the same field names for other things, so a bad value is kept as a plain property. With
+    `strict` it is an error.
+    """
     fields, body = frontmatter.split(markdown)
     place = PurePath(path)
     folder = "doc" if place.is_absolute() else place.parts[0].lower()
@@ -102,6 +107,7 @@ def parse(markdown: str, path: str, *, strict: bool = False) -> Note:
 
 
 def is_done(kind: str, fields: Mapping[str, str]) -> bool:
+    """Return whether a memory is a rule or a goal that has been closed."""
     return kind in ("rule", "goal") and fields.get("status", "").lower() in ("done", "closed")
 
 
@@ -110,12 +116,15 @@ def is_query_result(fields: Mapping[str, str]) -> bool:
 
 
 def duplicate_key(note: Note) -> str:
-    """Equal for the same text. A file with no body has only its title and properties to go by."""
+    """Return a key that is equal for notes with the same text, or imported from the same file.
+
+    A note with no body is compared by its title and properties.
+    """
     return note.origin or stable_id("o", canonical(note.text) or repr((note.title, note.properties)))
 
 
 def slug(name: str, limit: int = 50) -> str:
-    """A name that every file system takes, in the encoding that this one has."""
+    """Return a form of `name` that is a valid file name on every system, in this system's encoding."""
     name = name.encode(encoding := sys.getfilesystemencoding(), "ignore").decode(encoding)
     found = "-".join(re.findall(r"\w+", unicodedata.normalize("NFC", name[:500]).lower()))
     found = found[:limit].strip("-") or "untitled"

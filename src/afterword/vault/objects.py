@@ -11,15 +11,18 @@ from afterword.core.values import Value
 
 
 class Version(Struct, frozen=True):
+    """One version of a memory, as its object stores it."""
+
     path: str
     """Relative to the scope's folder; absolute for a file in a linked folder."""
     markdown: str
     earlier: tuple[Value, ...] = ()
-    """What it used to say. It is kept here, so that it outlives a compaction but not an erasure."""
+    """Digests of the memory's earlier texts. Kept here, they outlive a compaction but not an erasure."""
     salt: str = msgspec.field(default_factory=lambda: os.urandom(16).hex())
 
 
 def pack(version: Version) -> tuple[str, bytes]:
+    """Return the name and the bytes of a version's object."""
     data = msgspec.json.encode(version)
     return hashlib.sha256(data).hexdigest(), data
 
@@ -29,7 +32,10 @@ def is_intact(name: str, data: bytes) -> bool:
 
 
 def read(folder: Path, name: str) -> Version | None:
-    """None if it was erased or damaged, or the vault was copied without its objects."""
+    """Return the version in an object, or None if the object is damaged or missing.
+
+    It is missing after an erasure, or if the vault was copied without its objects.
+    """
     if not name.isalnum():
         return None
     try:

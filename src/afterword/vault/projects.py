@@ -31,18 +31,22 @@ class Unadmitted(AfterwordError):
 
 
 class Identity(Struct, frozen=True, omit_defaults=True):
+    """The content of a project's identity file: its id, and the aliases by which it is recognised."""
+
     id: str
     names: tuple[str, ...] = ()
-    """Names that it was given by hand. A name taken from a folder is no alias."""
+    """The names that a person gave the project. A name taken from a folder is not an alias."""
     remotes: tuple[str, ...] = ()
     roots: tuple[str, ...] = ()
+    """The hashes of its repositories' first commits."""
     births: tuple[str, ...] = ()
+    """Stamps from `git.birth`, which stand in for `roots` until there is a commit."""
     folders: tuple[str, ...] = ()
     admitted: tuple[str, ...] = ()
     """Remotes and folders that are not this project, but whose `.afterword.toml` may name it."""
     linked: tuple[str, ...] = ()
     merged: tuple[str, ...] = ()
-    """Projects that were merged into this one, so that a backup of one finds its way here."""
+    """The ids of the projects that were merged into this one, so that their backups are restored here."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +56,7 @@ class Project:
 
     @property
     def ids(self) -> list[str]:
-        """Its own, and then those of the projects that were merged into it."""
+        """The project's own id, and then the ids of the projects that were merged into it."""
         return [self.id, *self.identity.merged]
 
     @property
@@ -65,6 +69,7 @@ class Project:
 
 
 def fold(name: str) -> str:
+    """Return the form in which project names are compared."""
     return unicodedata.normalize("NFC", name).strip().casefold()
 
 
@@ -81,7 +86,7 @@ class Projects:
         self._known: dict[tuple[object, ...], tuple[str, Project]] = {}
 
     def all(self) -> list[Project]:
-        """A sync tool's copy of a project's folder is no project. `doctor` reports it."""
+        """Return every project. A sync tool's copy of a project's folder is left out; `doctor` reports it."""
         found: dict[str, Project] = {}
         for entry in sorted(files.entries(self.folder), key=self._is_named_as_copy):
             if entry.is_dir() and (identity := files.require_record(Path(entry.path, IDENTITY), Identity)):
@@ -110,7 +115,7 @@ class Projects:
         return next(by_folder, None) or next(by_alias, None)
 
     def namesake(self, checkout: Checkout) -> Project | None:
-        """A project that is called as the checkout is, and that no folder has yet."""
+        """Return the project that has the name of the checkout's folder, if no checkout uses it yet."""
         folder = self.folder / slug(checkout.root.name)
         identity = None if checkout.named else files.require_record(folder / IDENTITY, Identity)
         is_free = identity and not (identity.folders or identity.remotes or identity.admitted)
@@ -122,7 +127,7 @@ class Projects:
         raise NotFound(f"there is no project {name!r}. `afterword project list` shows them.")
 
     def resolve(self, name: str, checkout: Checkout | None, *, create: bool) -> Project | None:
-        """The project that is named, else the checkout's. Reading never makes one."""
+        """Return the project called `name`, or else the checkout's. With `create`, make it if need be."""
         key: tuple[object, ...] = (name,)
         if checkout and not name:
             config = checkout.git and files.stamp(checkout.git / "config")
@@ -196,12 +201,15 @@ class Projects:
         return Project(folder, identity)
 
     def adopt(self, other: Project) -> Project:
-        """The project here that another vault's is: by its id, a name given by hand, or its repository."""
+        """Return this vault's counterpart of another vault's project, and add one if there is none.
+
+        The two are matched by id, by a name that a person gave, or by their repository.
+        """
         wanted = other.identity
         with self.vault.lock("projects", LOCK_WAIT):
             projects = self.all()
             found = next((p for p in projects if wanted.id in p.ids), None)
-            found = found or next((p for p in projects if _is_kin(p.identity, wanted)), None)
+            found = found or next((p for p in projects if _is_same_project(p.identity, wanted)), None)
             if not found:
                 return self._add(other.name, wanted)
         merged = _union(wanted.merged, "" if found.id == wanted.id else wanted.id)
@@ -246,7 +254,7 @@ def _by_aliases(checkout: Checkout, projects: list[Project]) -> Project | None:
         if checkout.remote in project.identity.remotes:
             return project
     for project in projects:
-        if checkout.folder in project.identity.folders and not _replaced(project.identity, checkout):
+        if checkout.folder in project.identity.folders and not _is_replaced(project.identity, checkout):
             return project
     if not checkout.git or not projects or not (root := root_commit(checkout.git)):
         return None
@@ -255,7 +263,7 @@ def _by_aliases(checkout: Checkout, projects: list[Project]) -> Project | None:
     return kin[0] if len(kin) == 1 else None
 
 
-def _is_kin(one: Identity, other: Identity) -> bool:
+def _is_same_project(one: Identity, other: Identity) -> bool:
     if one.remotes and other.remotes:
         return not set(one.remotes).isdisjoint(other.remotes)
     marks = [{*map(fold, each.names), *(each.roots or each.folders)} for each in (one, other)]
@@ -263,7 +271,10 @@ def _is_kin(one: Identity, other: Identity) -> bool:
 
 
 def _may_name(checkout: Checkout, project: Project) -> bool:
-    """Anyone can commit an `.afterword.toml`, so a clone can't reach another's project by naming it."""
+    """Return whether the checkout may use the project that its `.afterword.toml` names.
+
+    Anyone can commit such a file, so a clone must not reach another repository's project by naming it.
+    """
     identity = project.identity
     if checkout.origin in identity.admitted or _by_aliases(checkout, [project]):
         return True
@@ -286,8 +297,8 @@ def _with_aliases(identity: Identity, checkout: Checkout) -> Identity:
     )
 
 
-def _replaced(identity: Identity, checkout: Checkout) -> bool:
-    """Whether another repository now lies where this project's did."""
+def _is_replaced(identity: Identity, checkout: Checkout) -> bool:
+    """Return whether another repository now lies in the folder where the project's repository was."""
     git = checkout.git
     if git and identity.roots:
         return all(lacks_commit(git, root) for root in identity.roots)

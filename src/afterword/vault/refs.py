@@ -15,16 +15,19 @@ MAIN = "main"
 
 
 class Point(Struct, frozen=True):
-    """Which entries count. Those that reach us later from another replica never move a fixed point."""
+    """A point in a scope's history, given as the set of journal entries that count there.
+
+    Entries that arrive later from another replica never move a fixed point.
+    """
 
     lines: dict[str, dict[str, int] | None]
     """For each branch's id ("" is main): the last clock that counts in each chain, or None for all."""
     at: datetime | None = None
-    """When it was fixed; None for the tip of a branch."""
+    """When the point was fixed, or None for the tip of a branch."""
 
     @property
     def branch(self) -> str:
-        """The id of the last branch on the way to it."""
+        """The id of the branch that the point is on."""
         return list(self.lines)[-1]
 
     def counts(self, entry: Entry, journal: Journal) -> bool:
@@ -34,6 +37,7 @@ class Point(Struct, frozen=True):
         return tips is None or entry.clock <= tips.get(journal.chain_of[entry.hash], 0)
 
     def fixed(self, tips: dict[str, int], at: datetime) -> "Point":
+        """Return this point with each line that still grows cut off at `tips`."""
         return Point({id: tips if old is None else old for id, old in self.lines.items()}, self.at or at)
 
 
@@ -63,7 +67,7 @@ def entry_named(journal: Journal, name: str) -> Entry | None:
 
 
 def resolve(refs: list[Ref], journal: Journal, name: str) -> Point:
-    """A branch, a tag, a journal entry or a time."""
+    """Return the point that `name` stands for: a branch, a tag, a journal entry or a time."""
     if name == MAIN:
         return HEAD
     if ref := named(refs, name):

@@ -1,4 +1,4 @@
-"""What the journal says that holds on every branch and at every time: tombstones, erasures, proposals."""
+"""The journal's tombstones, erasures and proposals, which apply on every branch and at every time."""
 
 from afterword.core.ids import stable_id
 from afterword.core.records import Event
@@ -7,6 +7,7 @@ from afterword.vault.journal import Entry
 
 
 def session_key(session: str) -> str:
+    """Return the digest by which the journal refers to a session."""
     return stable_id("s", session)
 
 
@@ -15,25 +16,28 @@ def is_event(id: str) -> bool:
 
 
 class Rulings:
+    """The rulings in force in one scope, built up one journal entry at a time."""
+
     def __init__(self) -> None:
         self.tombstones: dict[str, Entry] = {}
         """The entries that reject or erase, and that nobody has lifted."""
         self.values = Values[Entry]()
         self.erased_values = Values[Entry]()
         self.erased_ids: set[str] = set()
-        """Of memories, objects and events, and the keys of sessions."""
+        """The ids of erased memories, objects and events, and the keys of erased sessions."""
         self.forgotten_events: dict[str, Entry] = {}
         self.proposals: dict[str, Entry] = {}
         self.refused_files: set[str] = set()
         self.undone: set[str] = set()
-        """The batches whose events were taken out."""
+        """The operations that were undone, and whose events were therefore taken out."""
         self.horizon: dict[str, int] = {}
         """For each chain, the clock up to which its history is compacted."""
 
     def fold(self, entry: Entry) -> None:
+        """Apply the next journal entry."""
         if entry.op in ("reject", "erase"):
             self.tombstones[entry.hash] = entry
-            self._arm(entry)
+            self._enforce(entry)
         elif entry.op == "lift":
             self._lift(entry.parents)
         elif entry.op == "propose":
@@ -61,9 +65,9 @@ class Rulings:
         self.erased_values = Values()
         self.erased_ids = set()
         for entry in self.tombstones.values():
-            self._arm(entry)
+            self._enforce(entry)
 
-    def _arm(self, entry: Entry) -> None:
+    def _enforce(self, entry: Entry) -> None:
         value = Value(entry.count, entry.digest)
         if entry.digest:
             self.values.add(value, entry, entry.salt, deniable=entry.op == "reject")
@@ -76,11 +80,11 @@ class Rulings:
         return bool(self.erased_ids) and not self.erased_ids.isdisjoint((event, session_key(session)))
 
     def has_erased_source(self, source: str) -> bool:
-        """An id, or a session as a memory's `sources` name one."""
+        """Return whether an item of a memory's `sources`, an id or `session:NAME`, was erased."""
         return self.has_erased(source, source.removeprefix("session:"))
 
     def bars(self, event: Event) -> bool:
-        """Raw history may hold a rejected value, but not an erased one."""
+        """Return whether an erasure bars this event. Events may hold a value that was only rejected."""
         if self.has_erased(event.id, event.session) or (event.agent and self.has_erased("", event.agent)):
             return True
         return bool(self.erased_values.find(f"{event.shown}\n{event.ref}"))

@@ -17,7 +17,7 @@ FORGOTTEN = ".forgotten"
 
 @dataclass(frozen=True, slots=True)
 class Head:
-    """Where one memory stands."""
+    """What the journal last said about one memory."""
 
     put: Entry
     """The entry that stored its current version."""
@@ -29,6 +29,8 @@ class Head:
 
 
 class Scope:
+    """The memories and rulings of one project, or the global ones, at one point in the journal."""
+
     def __init__(self, internals: Path, id: str, folder: Path, point: Point = HEAD) -> None:
         self.id, self.folder, self.internals, self.point = id, folder, internals, point
         self.linked: tuple[str, ...] = ()
@@ -40,18 +42,18 @@ class Scope:
         self.heads: dict[str, Head] = {}
         self.rulings = Rulings()
         self.revision = ""
-        """Changes whenever `heads` does, or a ruling."""
+        """A string that changes whenever `heads` or a ruling does."""
         self._folded: tuple[list[Entry], int] = ([], 0)
 
     def at(self, point: Point) -> "Scope":
-        """The same scope on a branch, or as it was."""
+        """Return a view of this scope on a branch, or as it was at an earlier point."""
         view = Scope(self.internals, self.id, self.folder, point)
         view.journal, view.linked = self.journal, self.linked
         view.refresh()
         return view
 
     def joined(self, other: "Scope") -> "Scope":
-        """How main would stand with another's journal added."""
+        """Return the scope as main would be with the journal of `other` added. Nothing is written."""
         both = Scope(self.internals, self.id, self.folder)
         both.journal.chain_of = self.journal.chain_of | other.journal.chain_of
         entries = {entry.hash: entry for entry in (*self.journal.entries, *other.journal.entries)}
@@ -71,6 +73,7 @@ class Scope:
         self._folded = entries, len(entries)
 
     def fold(self, entry: Entry) -> None:
+        """Apply the next journal entry to the heads and the rulings."""
         self.rulings.fold(entry)
         if entry.op in ("put", "forget") and not is_event(entry.id):
             if entry.id in self.rulings.erased_ids or not self.point.counts(entry, self.journal):
@@ -88,27 +91,28 @@ class Scope:
 
     @property
     def is_compacted(self) -> bool:
-        """Whether a version that shows at this point has been swept."""
+        """Whether `gc` has removed a version that is current at this point."""
         old = (head.put for head in self.heads.values() if self.rulings.horizon)
         lost = (put for put in old if put.object not in self.rulings.erased_ids)
         return any(not (self.objects / put.object).exists() for put in lost)
 
     def version(self, entry: Entry) -> Version | None:
+        """Return the version that an entry stored, or None if it is erased or lost."""
         return None if entry.object in self.rulings.erased_ids else objects.read(self.objects, entry.object)
 
     def file(self, path: str) -> Path:
         return self.folder / path
 
     def set_aside(self, id: str) -> Path:
-        """Where a forgotten memory's file waits, if it has private parts."""
+        """Return where a forgotten memory's file is kept if it has private parts."""
         return self.folder / FORGOTTEN / f"{id}.md"
 
     def withdrawn(self, batch: str) -> Path:
-        """Where the events of an operation that was undone wait."""
+        """Return where the events of an undone operation are kept."""
         return self.folder / FORGOTTEN / f"{batch}.jsonl"
 
     def note(self, entry: Entry, version: Version) -> Note:
-        """Who wrote it and how far it is trusted come from the journal, whatever the text claims."""
+        """Return a version's note. Its author and trust come from the journal, whatever the text claims."""
         note = parse(version)
         at = note.recorded or entry.at
         return replace(
@@ -117,6 +121,7 @@ class Scope:
 
 
 def parse(version: Version) -> Note:
+    """Return the note in a version. A file in a linked folder is always a plain `doc`."""
     note = notes.parse(version.markdown, version.path)
     if os.path.isabs(version.path):  # anyone may have written a linked folder
         return replace(note, pinned=False, supersedes=(), sources=(), kind="doc")

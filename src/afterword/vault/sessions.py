@@ -17,13 +17,16 @@ from afterword.vault.notes import slug
 from afterword.vault.scope import FORGOTTEN, Scope
 
 FOLDER = "sessions"
-_PLAIN = re.compile(r"[a-z0-9_/-]+(\.[a-z0-9]+)?\.jsonl")
+_PLAIN_NAME = re.compile(r"[a-z0-9_/-]+(\.[a-z0-9]+)?\.jsonl")
 _CHECKED_BYTES = 4096
 _DECODER = msgspec.json.Decoder(Event)
 
 
 def name_of(host: str, session: str) -> str:
-    """The file, relative to the scope. Ids that differ never share one, even if only in case."""
+    """Return the path of a session's file, relative to the scope.
+
+    Two ids never share a file, even if they differ only in case.
+    """
     safe = slug(session, 40)
     if safe != session or not re.fullmatch(r"[a-z0-9_-]+", session):
         safe = f"{safe}.{stable_id('', session)}"
@@ -44,29 +47,34 @@ def _files(scope: Scope) -> Iterator[tuple[str, os.DirEntry[str]]]:
 
 
 def _is_copy(scope: Scope, name: str) -> bool:
-    return not _PLAIN.fullmatch(name) and conflicts.original_of(scope.folder, name) != name
+    return not _PLAIN_NAME.fullmatch(name) and conflicts.original_of(scope.folder, name) != name
 
 
 def stamps(scope: Scope) -> dict[str, str]:
+    """Return the stamp of each session file, by its relative path."""
     return {name: stamp(file) for name, file in _files(scope) if not _is_copy(scope, name)}
 
 
 def copies(scope: Scope) -> list[Path]:
-    """A sync tool's conflict copies. They are not read as sessions, which would double their events."""
+    """Return a sync tool's conflict copies. Reading them as sessions would double their events."""
     return [Path(file) for name, file in _files(scope) if _is_copy(scope, name)]
 
 
 def every_file(scope: Scope) -> list[Path]:
-    """All that hold events, whether those count or not."""
+    """Return every file that holds events, including conflict copies and the events of undone operations."""
     return [*(Path(file) for _, file in _files(scope)), *withdrawn(scope)]
 
 
 def folder_stamps(scope: Scope) -> str:
-    """Changes when a session's file is added, replaced or removed, at the cost of one call for each host."""
+    """Return a string that changes when a session's file is added, replaced or removed.
+
+    It costs one `stat` for each host.
+    """
     return " ".join(stamp(host) for host in entries(scope.folder / FOLDER))
 
 
 def withdrawn(scope: Scope) -> list[Path]:
+    """Return the files that hold the events of undone operations."""
     return [Path(entry) for entry in entries(scope.folder / FORGOTTEN) if entry.name.endswith(".jsonl")]
 
 
@@ -78,12 +86,12 @@ def decode(line: bytes) -> Event | None:
 
 
 def read(path: Path | str, offset: int = 0) -> Iterator[tuple[int, Event | None]]:
-    """Each line's end and its event, or None if the line is damaged."""
+    """Yield the offset of each line's end, with the line's event, or None if the line is damaged."""
     return ((end, decode(line)) for end, line in whole_lines(path, offset) if not line.isspace())
 
 
 def checksum_before(path: Path, offset: int) -> int:
-    """Of the bytes just before an offset. It stays the same as long as the file is only appended to."""
+    """Return a checksum of the bytes just before an offset. Appending to the file doesn't change it."""
     if not offset or not path.exists():
         return 0
     with open(path, "rb") as file:
@@ -96,7 +104,7 @@ def events_in(paths: Iterable[Path]) -> Iterator[Event]:
 
 
 def last_events(path: Path, size: int) -> list[Event]:
-    """Those within so many bytes of the end."""
+    """Return the events in the last `size` bytes of a file."""
     start = max(path.stat().st_size - size, 0) if path.exists() else 0
     return [event for _, event in read(path, start) if event]
 
@@ -106,6 +114,7 @@ def paths(scope: Scope) -> list[Path]:
 
 
 def verify(scope: Scope) -> Iterator[Problem]:
+    """Yield a problem for each damaged line in the scope's session files."""
     for name in stamps(scope):
         for number, (_, event) in enumerate(read(scope.file(name)), 1):
             if event is None:

@@ -1,8 +1,8 @@
-"""The only code that changes a scope. Only the gate may import it.
+"""The only code that changes a scope.
 
-A write goes object, journal, file. A marker names the files that are about to
-change, so the next writer can finish a write that was cut short, and never
-takes its missing file for one that the person deleted.
+Only the gate may import it. A write stores the object, then the journal entry, then the Markdown file. A
+marker names the files that are about to change, so the next writer can finish a write that was cut short, and
+never mistakes its missing file for one that the person deleted.
 """
 
 import os
@@ -31,12 +31,13 @@ from afterword.vault.scope import GLOBAL, Scope, parse
 
 Pending = tuple[str, str, str, str]
 """A memory's id, its object, the file that is to show it, and that file's stamp before."""
-_EARLIER = 10
+_EARLIER_TEXTS = 10
+"""How many digests of a memory's earlier texts a version keeps."""
 
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """A new version of a memory or, with none, its forgetting."""
+    """A new version of a memory. If `version` is None, the memory is forgotten."""
 
     id: str
     version: Version | None
@@ -46,33 +47,34 @@ class Change:
     written: str | None = None
     """The file's text, if a person put private parts in it that the version lacks."""
     fields: dict[str, Any] = field(default_factory=dict)
-    """Of its journal entry."""
+    """Further fields for the change's journal entry."""
 
 
 class _Appending(msgspec.Struct):
     batch: str
     clock: int
     sizes: dict[str, int]
-    """Of the session files beforehand."""
+    """The size of each session file before the events were appended."""
 
 
 class Writer:
-    """Exists only while the scope's lock is held."""
+    """Writes to one scope for one operation. A writer exists only while the scope's lock is held."""
 
     def __init__(self, scope: Scope, replica: str, caller: Caller, batch: str) -> None:
         self.scope, self.caller, self.batch = scope, caller, batch
         self._replica, self._chain = replica, f"{replica}.jsonl"
 
     def as_caller(self, caller: Caller) -> "Writer":
-        """A writer for another operation under the same lock."""
+        """Return a writer for a new operation by another caller, under the same lock."""
         return Writer(self.scope, self._replica, caller, random_id("b"))
 
     def on(self, scope: Scope) -> "Writer":
-        """The same operation, on a branch of the same scope."""
+        """Return a writer for the same operation on a branch of the same scope."""
         scope.refresh()
         return Writer(scope, self._replica, self.caller, self.batch)
 
     def entry(self, op: str, **fields: Any) -> Entry:
+        """Return a journal entry by this caller. `log` writes it."""
         who: dict[str, Any] = {
             "author": self.caller.name,
             "role": self.caller.role,
@@ -99,6 +101,7 @@ class Writer:
         self.scope.refresh()
 
     def commit(self, changes: Sequence[Change], **fields: Any) -> None:
+        """Store the changes' objects, journal them with `fields`, and update their files."""
         if not changes:
             return
         scope, branch = self.scope, self.scope.point.branch
@@ -109,7 +112,7 @@ class Writer:
             own = {"parents": (head.last.hash,) if head else (), "trust": change.trust, "branch": branch}
             op = "put" if change.version else "forget"
             entries.append(self.entry(op, id=change.id, object=name, **(own | fields | change.fields)))
-            if branch or not change.file:  # the files show main
+            if branch or not change.file:  # only main has files
                 continue
             if change.written is not None:
                 self._keep_private_parts(change, scope.file(change.file), change.written)
@@ -123,7 +126,10 @@ class Writer:
 
     @contextmanager
     def showing(self, pending: list[Pending]) -> Iterator[None]:
-        """The files follow the journal once the block has changed it, even if that takes another process."""
+        """Update the pending files after the `with` block has changed the journal.
+
+        If this process dies first, the next writer updates them.
+        """
         files.write_record(self.scope.pending, pending)
         yield
         self._show(pending)
@@ -143,11 +149,15 @@ class Writer:
                 earlier.add(value, value)
             still_said = set(earlier.within(parse(version).text))
             kept = [value for value in dict.fromkeys(candidates) if value not in still_said]
-            version = msgspec.structs.replace(version, earlier=tuple(kept[-_EARLIER:]))
+            version = msgspec.structs.replace(version, earlier=tuple(kept[-_EARLIER_TEXTS:]))
         return objects.pack(version)
 
     def _keep_private_parts(self, change: Change, file: Path, written: str) -> None:
-        """No object can bring this text back, so it goes first. Cut short, it reads as a hand edit."""
+        """Write a file that has private parts, or set it aside if its memory is being forgotten.
+
+        No object can bring this text back, so it is written before the journal. If the write stops there, the
+        file is later taken for a hand edit.
+        """
         aside = self.scope.set_aside(change.id)
         new, old = (file, aside) if change.version else (aside, file)
         files.write_atomic(new, files.as_saved(written, file))
@@ -167,6 +177,7 @@ class Writer:
         self.scope.pending.unlink(missing_ok=True)
 
     def recover(self) -> None:
+        """Finish any write that was cut short."""
         if self.scope.appending.exists():
             self._journal_stray_events()
         if not self.scope.pending.exists():
@@ -179,7 +190,10 @@ class Writer:
 
     @contextmanager
     def appending(self, names: Iterable[str]) -> Iterator[None]:
-        """Events go file, journal. A marker lets the next writer journal those that got no further."""
+        """Keep a marker while the `with` block appends events to these files and then journals them.
+
+        If the block is cut short, the marker lets the next writer journal the events that were appended.
+        """
         paths = {name: self.scope.file(name) for name in names}
         sizes = {name: path.stat().st_size if path.exists() else 0 for name, path in paths.items()}
         files.write_record(self.scope.appending, _Appending(self.batch, self._clock, sizes), durable=False)
@@ -213,7 +227,7 @@ class Writer:
             file.writelines((written.get(event) or encode(event)) + b"\n" for event in events)
 
     def sift(self, path: Path, keep: Callable[[Event | bytes], bool]) -> None:
-        """Leave only some lines in a file of events. A damaged line is judged by its bytes."""
+        """Keep only the lines of an event file that `keep` accepts. A damaged line is passed as bytes."""
         if not path.exists():
             return
         with open(path, "rb") as file:
@@ -227,6 +241,7 @@ class Writer:
 
 @contextmanager
 def writing(vault: Vault, scope: Scope, caller: Caller, wait: float, batch: str = "") -> Iterator[Writer]:
+    """Take the scope's lock, finish any write that was cut short, and yield a writer."""
     vault.create()
     with vault.lock(scope.id, wait):
         if scope.id != GLOBAL and not (scope.folder / IDENTITY).exists():
