@@ -1,7 +1,7 @@
-"""Taking another scope's whole history into this one: a backup's, or that of a project that is merged.
+"""Adding another scope's whole history to this scope, to restore a backup or to merge a project.
 
-Nothing here is rolled back, and what is erased on either side is erased on both. Cut short, it is finished
-by running it again.
+Nothing here is rolled back, and what is erased on either side is erased on both. If the work is cut short,
+running it again finishes it.
 """
 
 import hashlib
@@ -25,9 +25,11 @@ from afterword.vault.scope import FORGOTTEN, Scope
 from afterword.vault.writer import Change, Pending, Writer
 
 _SLICE = 5000
+"""How many events are stored each time that the lock is taken."""
 
 
 def absorb(gate: Gate, caller: Caller, source: Scope) -> None:
+    """Add the journal, memories, branches, other files and events of `source` to the gate's scope."""
     source.refresh()
     with gate.open(caller) as writer:
         gate.take_edits(writer)
@@ -47,6 +49,7 @@ def absorb(gate: Gate, caller: Caller, source: Scope) -> None:
 
 
 def join_events(gate: Gate, caller: Caller, paths: Iterable[Path]) -> None:
+    """Store the new events in these files, except the events of operations that were undone."""
     recorder, undone = Recorder(gate, caller), gate.scope.rulings.undone
     events = (event for event in sessions.events_in(paths) if event.batch not in undone)
     while some := list(islice(events, _SLICE)):
@@ -99,7 +102,10 @@ def _new_chains(scope: Scope, source: Scope) -> Iterator[tuple[str, bytes]]:
 
 
 def place_for_chain(ours: dict[str, bytes], data: bytes) -> str | None:
-    """A chain that goes on from one of ours replaces it, any other lies beside them. None if we have it."""
+    """Return the file name under which to store a chain, or None if `ours` already contains the chain.
+
+    A chain that continues one of ours replaces that file. Any other gets a new file.
+    """
     ours = {name: known for name, known in ours.items() if known and name.endswith(".jsonl")}
     if not data or any(known.startswith(data) for known in ours.values()):
         return None
@@ -108,6 +114,7 @@ def place_for_chain(ours: dict[str, bytes], data: bytes) -> str | None:
 
 
 def join_refs(scope: Scope, theirs: list[refs.Ref]) -> None:
+    """Add the branches and tags that the scope lacks. If a name is taken, the ref's id is appended to it."""
     known = refs.load(scope.refs)
     named = {entry.id: entry.op for entry in scope.journal.entries if entry.op in ("branch", "tag", "drop")}
     for ref in theirs:
@@ -118,7 +125,7 @@ def join_refs(scope: Scope, theirs: list[refs.Ref]) -> None:
 
 
 def _copy_other_files(scope: Scope, source: Scope) -> None:
-    """Attachments, edits that were refused, and what waits to be restored. None of ours is overwritten."""
+    """Copy attachments, refused edits and files that are set aside, without overwriting any file."""
     versions = (shown(source, id) for id in source.heads)
     known = {IDENTITY, *(version.path for version in versions if version)}
     for file in sorted(source.folder.rglob("*")):

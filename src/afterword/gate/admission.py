@@ -16,6 +16,7 @@ CHECKS = "afterword.checks"
 
 
 def check_tombstones(note: Note, scopes: Sequence[Scope]) -> None:
+    """Refuse a note that states a rejected or erased value, or whose id was erased."""
     for scope in scopes:
         if tombstone := scope.rulings.values.find(note.said):
             fate = "rejected" if tombstone.op == "reject" else "erased"
@@ -35,6 +36,7 @@ def kind_of(id: str, manifests: Sequence[Manifest]) -> str | None:
 
 @cache
 def added_check(name: str) -> Callable[[dict[str, object]], str | None]:
+    """Load a check that another package has installed. A check returns its reason to refuse, or None."""
     if entry := extensions.added(CHECKS).get(name):
         check: Callable[[dict[str, object]], str | None] = entry.load()
         return check
@@ -42,6 +44,7 @@ def added_check(name: str) -> Callable[[dict[str, object]], str | None]:
 
 
 def violations(note: Note, declaration: Declaration, manifests: Sequence[Manifest]) -> Iterator[Refused]:
+    """Yield a refusal for each way in which a note breaks the declared kinds and checks."""
     if note.kind not in declaration.names:
         yield Refused(
             "schema", f"kind: {note.kind!r} is not known. Use one of: {', '.join(declaration.names)}."

@@ -30,7 +30,7 @@ _NAME = re.compile(r"\w[\w./-]{0,99}")
 def _check_name(name: str) -> None:
     with suppress(UsageError):
         parse_time(name)
-        name = ""  # or `--at` could mean either
+        name = ""  # a time is refused, as `--at` could then mean either
     if not _NAME.fullmatch(name) or name.casefold() == refs.MAIN or redact(name) != name:
         raise UsageError(
             "that can't name a branch or tag. Use letters, digits and dashes; not main, nor a date."
@@ -74,6 +74,8 @@ def delete(gate: Gate, caller: Caller, kind: Kind, name: str) -> None:
 
 @dataclass(slots=True)
 class Merging:
+    """The ids of the memories that a merge changes, and of those that both sides have changed."""
+
     changed: list[str] = field(default_factory=list)
     conflicts: list[str] = field(default_factory=list)
 
@@ -113,13 +115,17 @@ def plan_merge(gate: Gate, source: Scope) -> Merging:
         if (old and old.markdown) == (new and new.markdown) or (theirs.live and not new):
             continue
         twin = gate.manifest.with_key(notes.duplicate_key(parse(new))) if new and not ours else None
-        if not (twin and shown(gate.scope, twin) and twin not in source.heads):  # or both sides added it
+        both_added = twin and shown(gate.scope, twin) and twin not in source.heads
+        if not both_added:
             (found.changed if _only_theirs_changed(ours, theirs, by_hash) else found.conflicts).append(id)
     return found
 
 
 def merge(gate: Gate, caller: Caller, source: Scope, take: Collection[str], keep: Collection[str]) -> Merging:
-    """All or nothing. Of two changes to one memory, `take` chooses the branch's and `keep` ours."""
+    """Merge a branch, or change nothing if a conflict is left.
+
+    `take` lists the conflicts in which the branch's version wins, and `keep` those in which ours stays.
+    """
     with gate.open(caller) as writer:
         gate.take_edits(writer)
         source.refresh()
@@ -140,6 +146,7 @@ def merge(gate: Gate, caller: Caller, source: Scope, take: Collection[str], keep
 
 
 def _merged(gate: Gate, caller: Caller, source: Scope, id: str, taken: list[str], *, theirs: bool) -> Change:
+    """Return the change that merges one memory, with the branch's version if `theirs`, or else ours."""
     side, ours = source if theirs else gate.scope, gate.scope.heads.get(id)
     head, version = side.heads[id], shown(side, id)
     if theirs and contests.is_guarded(gate, caller, id):

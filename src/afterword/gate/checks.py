@@ -1,4 +1,4 @@
-"""What any text must pass on its way in: size, then redaction, then the schema."""
+"""The checks that any text passes on its way in: size, then redaction, then the schema."""
 
 from dataclasses import dataclass
 
@@ -15,6 +15,8 @@ from afterword.vault import notes
 
 @dataclass(frozen=True, slots=True)
 class Admitted:
+    """A memory's Markdown after redaction, and the note parsed from it."""
+
     markdown: str
     note: Note
 
@@ -37,7 +39,10 @@ def admit_markdown(markdown: str, path: str, *, strict: bool) -> Admitted:
 
 
 def admit_event(event: Event, batch: str) -> Event:
-    """The event as it is stored. Unless it has an id, one comes from its content, so it is stored once."""
+    """Check and redact an event, and return it as it is to be stored.
+
+    An event with no id gets one from its content, so that it is stored only once.
+    """
     check_size("the text", event.text, limits.EVENT_BYTES)
     if not event.text.strip() and not event.tool:
         raise Refused("schema", "the text is empty. Give `text` a value.")

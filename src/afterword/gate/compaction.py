@@ -1,4 +1,4 @@
-"""Letting go of old versions. `compact` only says which; `collect` then removes what nothing reaches."""
+"""Removing old versions. `compact` journals which may go, and `collect` then deletes their objects."""
 
 import math
 import time
@@ -15,23 +15,31 @@ from afterword.vault.scope import Scope
 
 
 def _reachable(scope: Scope, horizon: dict[str, int]) -> set[str]:
-    """The versions that main, a branch or a tag shows or can restore, and all history after the horizon."""
+    """Return the names of the objects that must be kept.
+
+    They are the versions that main, a branch or a tag shows or can restore, and all history after the
+    horizon.
+    """
     live = [ref for ref in refs.load(scope.refs) if not ref.deleted]
     lines = {"", *(line for ref in live for line in ref.point.lines)}
     views = [scope, *(scope.at(ref.point) for ref in live)]
     kept = {head.put.object for view in views for head in view.heads.values()}
-    then: dict[tuple[str, str], str] = {}
+    at_horizon: dict[tuple[str, str], str] = {}
     for entry in scope.journal.entries:
         if entry.op == "put" and entry.branch in lines:
             if entry.clock > horizon.get(scope.journal.chain_of[entry.hash], 0):
                 kept.add(entry.object)
             else:
-                then[entry.branch, entry.id] = entry.object
-    return kept | set(then.values())
+                at_horizon[entry.branch, entry.id] = entry.object
+    return kept | set(at_horizon.values())
 
 
-def _reached(journal: Journal, before: datetime | None) -> dict[str, int]:
-    """Each chain's clock before its first later entry, so one from a slow wall clock takes none with it."""
+def _clocks_before(journal: Journal, before: datetime | None) -> dict[str, int]:
+    """Return the clock up to which each chain can be compacted.
+
+    A chain stops at its first entry after `before`, so that an entry dated by a slow wall clock can't take
+    newer history with it.
+    """
     clocks, passed = {}, set()
     for entry in journal.entries:
         chain = journal.chain_of[entry.hash]
@@ -46,7 +54,7 @@ def compact(gate: Gate, caller: Caller, before: datetime | None, *, dry_run: boo
     with gate.open(caller) as writer:
         gate.take_edits(writer)
         scope, old = gate.scope, gate.scope.rulings.horizon
-        reached = _reached(scope.journal, before)
+        reached = _clocks_before(scope.journal, before)
         new = {chain: max(old.get(chain, 0), reached.get(chain, 0)) for chain in scope.journal.tips()}
         present = {file.name for file in files.entries(scope.objects)}
         kept = _reachable(scope, new) & present
@@ -59,7 +67,10 @@ def compact(gate: Gate, caller: Caller, before: datetime | None, *, dry_run: boo
 
 
 def collect(gate: Gate, caller: Caller, grace: float, report: Collection) -> None:
-    """What became unreachable within `grace` seconds is spared, so that there is time to undo."""
+    """Delete unreachable objects, and the events of undone operations.
+
+    Whatever became unreachable within `grace` seconds is spared, so that there is time to undo.
+    """
     with gate.open(caller) as writer:
         gate.take_edits(writer)
         if caller.role == "agent" and not report.dry_run:

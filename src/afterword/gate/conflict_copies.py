@@ -1,4 +1,4 @@
-"""Taking in what a file-sync tool's conflict copies add, so that they can go."""
+"""Finding a file-sync tool's conflict copies, and merging what they add so that they can be removed."""
 
 import filecmp
 import re
@@ -28,7 +28,7 @@ GateOf = Callable[[Project | None], Gate]
 
 
 def find(projects: Projects, gate_of: GateOf) -> Iterator[ConflictCopy]:
-    """Every conflict copy in the vault. The gates must be in step with their files."""
+    """Yield every conflict copy in the vault. The gates must have been synced with their files."""
     root, known = projects.vault.root, projects.all()
     memories = set()
     for gate in map(gate_of, (None, *known)):
@@ -45,7 +45,7 @@ def find(projects: Projects, gate_of: GateOf) -> Iterator[ConflictCopy]:
 def cure(
     projects: Projects, gate_of: GateOf, caller: Caller, copy: ConflictCopy
 ) -> Callable[[], None] | None:
-    """What takes in the copy and removes it. None if only a person can tell what to keep."""
+    """Return a function that merges and removes the copy, or None if a person must choose what to keep."""
     if caller.role == "agent":
         return partial(caller.require_person, "merge and remove conflict copies")
     if _is_same(copy):
@@ -84,7 +84,7 @@ def _is_whole(path: Path, decode: Callable[[bytes], object]) -> bool:
 
 
 def _remove(copy: ConflictCopy) -> None:
-    """And the folders that this empties, as far as they are copies too."""
+    """Delete a copy, and any folders that this empties if they are conflict copies too."""
     copy.path.unlink(missing_ok=True)
     with suppress(OSError):
         for folder, original in zip(copy.path.parents, copy.original.parents, strict=True):
@@ -104,12 +104,12 @@ def _take_chain(gate: Gate, caller: Caller, copy: ConflictCopy) -> None:
 
 
 def _take_object(gate: Gate, caller: Caller, copy: ConflictCopy) -> None:
-    """One that has been erased is only removed."""
+    """Move a copied object to its proper name. If it has been erased, only delete the copy."""
     with gate.open(caller):
         name, data = copy.original.name, copy.path.read_bytes()
         owners = {entry.id for entry in gate.scope.journal.entries if entry.object == name}
-        said = msgspec.json.decode(data, type=objects.Version).markdown
-        states_erased = any(each.scope.rulings.erased_values.find(said) for each in gate.visible)
+        markdown = msgspec.json.decode(data, type=objects.Version).markdown
+        states_erased = any(each.scope.rulings.erased_values.find(markdown) for each in gate.visible)
         if not states_erased and not any(each in gate.scope.rulings.erased_ids for each in (name, *owners)):
             files.write_atomic(copy.original, data)
         _remove(copy)
@@ -129,7 +129,11 @@ def _take_events(gate: Gate, caller: Caller, copy: ConflictCopy) -> None:
 def _take_identity(
     projects: Projects, project: Project, gate: Gate, caller: Caller, copy: ConflictCopy, identity: Identity
 ) -> None:
-    """Two machines that each made the project before they synced gave it two ids, and two journals."""
+    """Merge a copy of a project's identity file.
+
+    If two machines each made the project before they synced, it has two ids and two journals, which are
+    joined here.
+    """
     if identity.id == project.id:
         projects.extend(project, identity)
     else:

@@ -14,6 +14,8 @@ from afterword.vault.writer import Writer
 
 @dataclass(frozen=True, slots=True)
 class Contest:
+    """The trust that a new version gets, and the ids of the memories that it conflicts with."""
+
     trust: str
     rivals: tuple[str, ...] = ()
 
@@ -32,29 +34,31 @@ def is_verified(gate: Gate, id: str) -> bool:
 
 
 def is_guarded(gate: Gate, caller: Caller, id: str) -> bool:
-    """Only a person can take back what a person verified."""
+    """Return whether the caller may not change a memory: a person verified it, and the caller is not one."""
     return not caller.is_person and is_verified(gate, id)
 
 
 def rivals_of(gate: Gate, note: Note) -> dict[str, int]:
-    """The memories that it looks like a new value for, and how much so."""
-    said = statements_of(note)
-    near = (card for each in gate.visible for _, card in each.manifest.near(said) if card.id != note.id)
-    alike = sum(bool(statements.conflict(card.claims, said)) for card in near)
-    if not alike or alike > 10 * SERIES:  # which spares most writes a look at every memory's standing
+    """Return the memories for which a note looks like a new value, each with the conflict's strength."""
+    stated = statements_of(note)
+    near = (card for each in gate.visible for _, card in each.manifest.near(stated) if card.id != note.id)
+    alike = sum(bool(statements.conflict(card.claims, stated)) for card in near)
+    if not alike or alike > 10 * SERIES:  # so most writes needn't work out every memory's standing
         return {}
     found = {
-        each.card.id: strength for each, strength in gate.standing().rivals(said) if each.card.id != note.id
+        each.card.id: strength for each, strength in gate.standing().rivals(stated) if each.card.id != note.id
     }
     return {id: n for id, n in found.items() if id not in note.supersedes} if len(found) <= SERIES else {}
 
 
 def contested(gate: Gate, note: Note, rivals: dict[str, int]) -> tuple[str, ...]:
+    """Return the verified memories that a note supersedes or directly contradicts."""
     direct = [id for id, strength in rivals.items() if strength == statements.DIRECT]
     return tuple(id for id in (*note.supersedes, *direct) if is_verified(gate, id))
 
 
 def judge(gate: Gate, caller: Caller, note: Note) -> Contest:
+    """Decide a note's trust. It is held if it contests a verified memory and the caller is not a person."""
     rivals = rivals_of(gate, note)
     if not caller.is_person and (verified := contested(gate, note, rivals)):
         return Contest("candidate", verified)
@@ -62,7 +66,7 @@ def judge(gate: Gate, caller: Caller, note: Note) -> Contest:
 
 
 def require_person_or_propose(writer: Writer, action: str, id: str, *, when: bool = True) -> None:
-    """An agent's attempt is refused, and waits for a person as a proposal."""
+    """Refuse any caller but a person. An agent's attempt is journalled as a proposal for `review`."""
     if when and writer.caller.role == "agent":
         writer.log([writer.entry("propose", id=id, check=action)])
         raise Refused("authority", f"only a person can {action} {id}. It is proposed in `afterword review`.")

@@ -1,4 +1,4 @@
-"""Putting a declaration of kinds in force, over the memories that are there already."""
+"""Putting a declaration of kinds in force, after checking the existing memories against it."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -19,7 +19,10 @@ def _notes(gate: Gate) -> list[Note]:
 
 
 def _violators(gates: Sequence[Gate], declaration: Declaration, *, dependants: bool) -> dict[str, Violation]:
-    """A memory depends on its sources, and on its links if its kind says what those must be."""
+    """Return the memories that break a declaration and, with `dependants`, the memories that need them.
+
+    A memory needs its sources. It also needs its links, if its kind says what those must be.
+    """
     everyone = [(gate, note) for gate in gates for note in _notes(gate)]
     found = {}
     for gate, note in everyone:
@@ -38,7 +41,11 @@ def _violators(gates: Sequence[Gate], declaration: Declaration, *, dependants: b
 
 
 def declare(gates: Sequence[Gate], caller: Caller, declaration: Declaration, *, retire: bool) -> Declared:
-    """The last of the gates is the global one. All are held, so that nothing slips in under the old rules."""
+    """Put a declaration in force.
+
+    Memories that break it block it, or with `retire` are forgotten. The last of `gates` is the global one.
+    All are locked, so that nothing slips in under the old rules.
+    """
     with ExitStack() as held:
         writers = [held.enter_context(gate.open(caller)) for gate in gates]
         caller.require_person("declare kinds")

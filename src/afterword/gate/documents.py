@@ -37,7 +37,10 @@ def copy_in(gate: Gate, caller: Caller, documents: Sequence[Document], report: I
 def plan(
     gate: Gate, caller: Caller, documents: Sequence[Document], report: Imported
 ) -> tuple[list[Change], list[Refused]]:
-    """A file that was imported before is skipped, or updates its copy if it has changed."""
+    """Return the changes that import the documents, and the refusals.
+
+    A file that was imported before is skipped, or updates its copy if it has changed.
+    """
     known = kinds.in_force(gate.vault.internals).names
     keys: set[str] = set()
     refusals = []
@@ -74,7 +77,10 @@ def plan(
 
 
 def _adopt(document: Document, known_kinds: Sequence[str]) -> tuple[str, Note]:
-    """The file with our fields added. Fields of the same name that mean something else are renamed."""
+    """Return a document's Markdown with Afterword's fields added, and its note.
+
+    A field that has one of our names and another meaning is renamed to `source-NAME`.
+    """
     source = redact(str(document.source), backstop=False)
     admitted = admit_markdown(document.markdown, source, strict=False)
     note = admitted.note
@@ -83,7 +89,7 @@ def _adopt(document: Document, known_kinds: Sequence[str]) -> tuple[str, Note]:
         foreign["kind"], note = note.kind, replace(note, kind="doc")
     fields: dict[str, Value] = dict.fromkeys(foreign)
     fields |= {f"source-{name}": value for name, value in foreign.items()}
-    ours = bool(note.id)  # it came from a vault like this one, so it is known by its text
+    ours = bool(note.id)  # a file from another Afterword vault is recognised by its text
     fields |= {
         "id": note.id or stable_id("m", source),
         "kind": note.kind,

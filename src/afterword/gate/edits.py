@@ -20,12 +20,15 @@ from afterword.vault.scope import Scope, parse
 from afterword.vault.writer import Change
 
 MANY_DELETIONS = 10
+"""If this many files vanish at once, their memories are reported as missing and not forgotten."""
 _COPY = "it is a conflict copy of {}, and is not read. See `afterword doctor`."
 _NAMED = re.compile(rf"^id: *({MEMORY_ID.pattern})", re.M)
 
 
 @dataclass(slots=True)
 class Edits:
+    """How a scope's files differ from its journal."""
+
     changes: list[Change] = field(default_factory=list)
     linked: list[Change] = field(default_factory=list)
     """Changes in linked folders, which are not known to be the person's."""
@@ -35,7 +38,7 @@ class Edits:
     copies: list[ConflictCopy] = field(default_factory=list)
     """A sync tool's conflict copies. Each is among the problems too."""
     refusals: dict[str, str] = field(default_factory=dict)
-    """The check that turned down each edit that the journal does not know of yet."""
+    """For each refused edit that is not journalled yet, the check that refused it."""
 
     @property
     def need_writing(self) -> bool:
@@ -52,10 +55,11 @@ def _scan(scope: Scope) -> dict[str, str]:
 
 
 def find_edits(scope: Scope, manifest: Manifest, admit: Callable[[Note], None]) -> Edits:
+    """Compare the scope's files with its journal. `admit` raises `Refused` for an edit that is barred."""
     edits, stamps = Edits(), _scan(scope)
     unmatched: dict[str, Card | None] = {}
     cards = {id: manifest.get(head.put) for id, head in scope.heads.items() if head.live}
-    # Two replicas may each have journalled one new file. Both must keep the same of its two ids.
+    # Two replicas may each have journalled the same new file under its own id. Both must keep the same id.
     owners = {card.path: id for id, card in cards.items() if card}
     for id, card in cards.items():
         if card and card.stamp and stamps.get(card.path) == card.stamp and owners[card.path] == id:
@@ -90,7 +94,7 @@ def find_edits(scope: Scope, manifest: Manifest, admit: Callable[[Note], None]) 
             edits.problems.append(Problem.of(files.printable(scope.file(path)), error))
             if isinstance(error, Refused) and (mark := stable_id("f", path, stamp)) not in known_refusals:
                 edits.refusals[mark] = error.check
-            if not id and (named := _NAMED.search(markdown)):  # it was also renamed
+            if not id and (named := _NAMED.search(markdown)):  # the refused file was also renamed
                 refused.append(named[1])
         else:
             assert card
@@ -105,7 +109,10 @@ def find_edits(scope: Scope, manifest: Manifest, admit: Callable[[Note], None]) 
 
 
 def _as_copy(manifest: Manifest, path: str, markdown: str) -> ConflictCopy | None:
-    """Under a name that a person could have chosen, a file must also look like its original."""
+    """Return a new file as a conflict copy, or None if it is not one.
+
+    If a person could have chosen its name, its text must also resemble the original's.
+    """
     scope = manifest.scope
     if os.path.isabs(path):
         return None
@@ -128,7 +135,10 @@ def _as_copy(manifest: Manifest, path: str, markdown: str) -> ConflictCopy | Non
 
 
 def _is_alike(one: str, other: str) -> bool:
-    """By most of their words. It takes fewer if they have one id, and two ids are never alike."""
+    """Return whether two files share most of their words.
+
+    Fewer words suffice if the files have the same id. Files with different ids are never alike.
+    """
     ids = [found[1] if (found := _NAMED.search(each)) else "" for each in (one, other)]
     ours, theirs = (set(frontmatter.split(each)[1].split()) for each in (one, other))
     return ids[0] == ids[1] and len(ours & theirs) >= (0.4 if ids[0] else 0.8) * len(ours | theirs)
@@ -143,7 +153,10 @@ def _trust(path: str, admitted: Admitted) -> str:
 
 
 def _identify(scope: Scope, edited: dict[str, Admitted], unmatched: dict[str, Card | None]) -> dict[str, str]:
-    """Which memory each changed file is: the one that it names, that lay there, or that had its text."""
+    """Return the memory id for each changed file.
+
+    It is the id in the file, or else that of the memory that had its path or its text, or else a new id.
+    """
     at_path = {card.path: id for id, card in unmatched.items() if card}
     with_key = defaultdict(list)
     for id, card in unmatched.items():

@@ -1,4 +1,4 @@
-"""Removing from the vault whatever the journal says is erased. Running it again does no harm."""
+"""Removing from the vault whatever the journal says is erased."""
 
 import os
 
@@ -10,6 +10,7 @@ from afterword.vault.writer import Writer
 
 
 def purge(writer: Writer) -> None:
+    """Delete the erased files, objects and events of the writer's scope. Running it again does no harm."""
     scope, rulings = writer.scope, writer.scope.rulings
     _remove_files(scope)  # first, as only the objects know their paths
     for entry in scope.journal.entries:

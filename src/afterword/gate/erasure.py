@@ -1,4 +1,7 @@
-"""Finding all that an erasure reaches in one scope, and journalling it. `purging` then removes the bytes."""
+"""Finding all that an erasure reaches in one scope, and journalling it.
+
+`erased_files` then removes the bytes.
+"""
 
 import os
 from collections.abc import Collection, Sequence
@@ -22,12 +25,16 @@ from afterword.vault.scope import Scope, parse
 from afterword.vault.writer import Change, Writer
 
 _INSIDE_A_WORD = 5
+"""A text of at least this many letters is erased even where it is only a part of a word."""
 TELLING_TURN = 40
-"""A shorter turn, such as "run the tests", is said again without being derived from the first."""
+"""The fewest letters that an erased turn must have for other occurrences of its text to be erased too.
+
+A shorter turn, such as "run the tests", is said again without being derived from the first.
+"""
 
 
 class Target:
-    """What is to go. With `erased`, also whatever states one of those values."""
+    """What to erase: ids, a session, texts or everything. `erased` adds whatever states those values."""
 
     def __init__(
         self,
@@ -47,6 +54,7 @@ class Target:
         self._literal = [text.casefold() for text in texts if len(normal(text)) >= _INSIDE_A_WORD]
 
     def is_in(self, text: str) -> bool:
+        """Return whether a text contains something that is to be erased."""
         if self.everything or (self._erased and self._erased.find(text)):
             return True
         if self._clues and has_clue(text, self._clues) and self._values.find(text):
@@ -56,28 +64,32 @@ class Target:
 
 @dataclass(slots=True)
 class Plan:
+    """Everything that an erasure would remove or change in one scope."""
+
     memories: set[str] = field(default_factory=set)
     objects: set[str] = field(default_factory=set)
     events: set[str] = field(default_factory=set)
     sessions: set[str] = field(default_factory=set)
     in_sessions: set[str] = field(default_factory=set)
-    """The events that go with their whole session."""
+    """The events that are erased as part of a whole session."""
     touched: set[str] = field(default_factory=set)
     """The sessions that lose any event."""
     held: set[str] = field(default_factory=set)
+    """Memories that lose only some of their sources, and will wait for review."""
     renamed: set[str] = field(default_factory=set)
+    """Memories that stay, but whose file names contain the erased text."""
     linked: set[str] = field(default_factory=set)
-    """Files that are not ours to change."""
+    """Matching files in linked folders, which Afterword never changes."""
     hosts: set[str] = field(default_factory=set)
     origins: set[int] = field(default_factory=set)
-    """Hashes by which the events' copies are known."""
+    """Hashes that identify copies of the erased events in forked sessions."""
 
     def __bool__(self) -> bool:
         return bool(self.memories or self.objects or self.events or self.sessions)
 
 
 def versions(scope: Scope) -> dict[str, tuple[str, str, Note]]:
-    """Every object, with its memory's id (empty for one that no entry names), its path and what it says."""
+    """Return the memory id, path and note of each readable object. The id is empty if no entry names it."""
     owners = {entry.object: entry.id for entry in scope.journal.entries if entry.object}
     found = {}
     for file in files.entries(scope.objects):
@@ -112,7 +124,7 @@ def plan(gate: Gate, target: Target) -> Plan:
     _add_derived(gate, known, target.ids, found)
     found.objects |= {name for name, (id, _, _) in known.items() if id in found.memories}
     damaged = (file.name for file in files.entries(scope.objects) if file.name not in known)
-    found.objects.update(damaged if found else ())  # they can't be read, so they can't be cleared
+    found.objects.update(damaged if found else ())  # an unreadable object may hold the text
     found.linked = {
         path for name, (_, path, _) in known.items() if name in found.objects and os.path.isabs(path)
     }
@@ -155,14 +167,14 @@ def _origins(event: Event) -> list[int]:
 
 
 def _add_copies(scope: Scope, found: Plan) -> None:
-    """An event's copies in forks go with it. Erasing a fork leaves the session that it was copied from."""
+    """Add the events' copies in forks to the plan. Erasing a fork spares the session that it came from."""
     for event in sessions.events_in(sessions.every_file(scope) if found.origins else ()):
         if event.demoted == COPY and not found.origins.isdisjoint(_origins(event)):
             _take(event, found)
 
 
 def _add_derived(gate: Gate, known: dict[str, tuple[str, str, Note]], ids: set[str], found: Plan) -> None:
-    """What has no other source goes too, and then what was derived from that."""
+    """Add the memories that have no source left to the plan, and then the memories derived from those."""
     latest = {entry.id: entry.object for entry in gate.scope.journal.entries if entry.object in known}
     latest |= {id: head.put.object for id, head in gate.scope.heads.items() if head.put.object in known}
     sources = {id: set(known[name][2].sources) for id, name in latest.items()}
@@ -180,7 +192,10 @@ def _add_derived(gate: Gate, known: dict[str, tuple[str, str, Note]], ids: set[s
     }
 
     def goes(id: str) -> bool:
-        """A model may have put any part of its sources into other words."""
+        """Return whether a memory is erased with its sources.
+
+        A model may have reworded any part of its sources, so what it wrote goes if any source is touched.
+        """
         if id in inferred:
             replaces_erased = not found.memories.isdisjoint(notes[id].supersedes)
             return replaces_erased or bool(sources[id] & gone or sources[id] & found.touched)
@@ -202,7 +217,11 @@ def _rename(gate: Gate, writer: Writer, id: str) -> None:
 
 
 def carry_out(gate: Gate, writer: Writer, target: Target, found: Plan, *, bar_texts: bool = True) -> None:
-    """Once the entries are written, whoever next opens the vault can finish."""
+    """Erase what the plan lists.
+
+    With `bar_texts`, also lay tombstones on the target's texts. Once the entries are written, whoever next
+    opens the vault can finish the work.
+    """
     for id in found.renamed - found.memories:
         _rename(gate, writer, id)
     for id in sorted(found.held):
@@ -222,6 +241,7 @@ def carry_out(gate: Gate, writer: Writer, target: Target, found: Plan, *, bar_te
 
 
 def mark_begun(gate: Gate) -> None:
+    """Write the markers that say that an erasure in this scope is unfinished."""
     for part in ("derived", "files"):
         files.write_atomic(gate.vault.erasing(gate.scope.id, part), b"")
 

@@ -15,16 +15,16 @@ from afterword.vault import sessions
 
 @dataclass(slots=True)
 class Known:
-    """The ids in a session's file that matter, up to an offset; so the file needn't be read again."""
+    """The event ids that a session's file holds up to an offset, so that the file needn't be read again."""
 
     offset: int = 0
     ids: set[str] = field(default_factory=set)
     checksum: int = 0
-    """Of the bytes before the offset, which tells whether the file has been rewritten since."""
+    """A checksum of the bytes before the offset, which tells whether the file was rewritten since."""
 
 
 Revision = Callable[[Mapping[str, Sequence[Event]]], Mapping[str, Sequence[Event]]]
-"""Given the events of some files, returns them as they should be, with the same ids."""
+"""A function that takes the events of some files and returns them corrected, with the same ids."""
 
 
 class Recorder:
@@ -37,10 +37,11 @@ class Recorder:
         self._refusals: Counter[str] = Counter()
 
     def resume(self, name: str, known: Known) -> None:
-        """Go on from what an earlier operation knew of a session's file."""
+        """Start from what an earlier operation knew about a session's file."""
         self.known.setdefault(name, known)
 
     def admit(self, event: Event) -> Event:
+        """Return an event as it is to be stored. A refusal is raised, and journalled by the next `store`."""
         try:
             return admit_event(event, self.batch)
         except Refused as refusal:
@@ -48,7 +49,7 @@ class Recorder:
             raise
 
     def store(self, admitted: Iterable[Event], wait: float = LOCK_WAIT) -> int:
-        """Append those that are new, and return how many they were."""
+        """Append the events that are new, and return their number."""
         by_session = defaultdict(list)
         for event in admitted:
             by_session[event.host, event.session].append(event)
@@ -62,7 +63,7 @@ class Recorder:
             if count := sum(map(len, fresh.values())):
                 with writer.appending(fresh):
                     for name, events in fresh.items():
-                        self._reach(name, writer.append(name, events))
+                        self._advance(name, writer.append(name, events))
                     writer.log([writer.entry("events", count=count)])
             writer.log([writer.entry("refuse", check=check, count=n) for check, n in self._refusals.items()])
             self._refusals.clear()
@@ -74,7 +75,7 @@ class Recorder:
         if self.dry_run or not revised:
             return count
         with self.gate.open(self.caller, wait=wait, batch=self.batch) as writer:
-            revised, count = self._revised(names, revision)  # as they stand now that nobody else can write
+            revised, count = self._revised(names, revision)  # read again, now that the lock is held
             for name, events in revised.items():
                 writer.revise(name, events)
             writer.log([writer.entry("revise", count=count)] if count else [])
@@ -100,15 +101,17 @@ class Recorder:
         return any(each.tombstones and each.bars(event) for each in rulings)
 
     def is_ruled_out(self, id: str) -> bool:
-        """Whether an event has been forgotten or erased."""
+        """Return whether an event has been forgotten or erased."""
         rulings = self.gate.scope.rulings
         return id in rulings.forgotten_events or id in rulings.erased_ids
 
-    def _reach(self, name: str, offset: int) -> None:
+    def _advance(self, name: str, offset: int) -> None:
+        """Note that a session's file is known up to `offset`."""
         known = self.known[name]
         known.offset, known.checksum = offset, sessions.checksum_before(self.gate.scope.file(name), offset)
 
     def _new(self, name: str, events: list[Event]) -> list[Event]:
+        """Return the events that the file lacks and no tombstone bars, and count them as known."""
         known, file = self.known[name], self.gate.scope.file(name)
         if known.offset and (
             not known.checksum or sessions.checksum_before(file, known.offset) != known.checksum
@@ -118,7 +121,7 @@ class Recorder:
             known.offset = end
             if stored:
                 known.ids.add(stored.id)
-        self._reach(name, known.offset)
+        self._advance(name, known.offset)
         new = {event.id: event for event in events if event.id not in known.ids}
         for event in sessions.events_in(sessions.withdrawn(self.gate.scope)) if self.caller.unasked else ():
             new.pop(event.id, None)

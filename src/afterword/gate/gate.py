@@ -1,4 +1,4 @@
-"""The gate of one scope: it takes the lock, counts hand edits first, and records refusals."""
+"""The gate of one scope: it takes the lock, journals hand edits first, and records refusals."""
 
 import time
 from collections.abc import Iterator
@@ -26,6 +26,8 @@ _BY_HAND = Caller("person", "file", "person")
 
 
 class Gate:
+    """The way to write to one scope, or to one of its branches."""
+
     def __init__(
         self,
         vault: Vault,
@@ -34,12 +36,12 @@ class Gate:
         outer: "Gate | None" = None,
         watcher: Watcher | None = None,
     ) -> None:
-        """A project's `outer` gate is that of the global memories."""
+        """`outer` is the gate of the global memories, if this gate is a project's."""
         self.vault, self.scope, self.outer, self._cache = vault, scope, outer, cache
         self.manifest = Manifest(scope, cache / scope.id / manifest.FILE)
         self.main = self
         self.edits = Edits()
-        """What the last look at the files found."""
+        """What the last scan of the files found."""
         self._next_scan = 0.0
         self._watcher = watcher
         self._agreed: tuple[str, Mark] | None = None
@@ -47,6 +49,7 @@ class Gate:
         self._standing: tuple[list[str], Standing] | None = None
 
     def at(self, point: Point, outer: "Gate | None") -> "Gate":
+        """Return the gate of this scope on a branch, or at an earlier point."""
         if point == HEAD:
             return self
         view = Gate(self.vault, self.scope.at(point), self._cache, outer)
@@ -55,10 +58,11 @@ class Gate:
 
     @property
     def visible(self) -> list["Gate"]:
-        """All that a reader here may see."""
+        """The gates whose memories a reader here may see: this gate, and the global one."""
         return [self, self.outer] if self.outer else [self]
 
     def standing(self, as_of: datetime | None = None) -> Standing:
+        """Return which of the visible memories hold now, or held at `as_of`."""
         manifests, moment = [gate.manifest for gate in self.visible], as_of or self.scope.point.at
         if moment:
             return Standing(manifests, moment, in_the_past=bool(as_of))
@@ -71,6 +75,7 @@ class Gate:
         return self._standing[1]
 
     def admit(self, note: Note) -> None:
+        """Refuse a note that a tombstone bars, or that breaks the declared kinds and checks."""
         if note.trust != "rejected":
             admission.check_tombstones(note, [gate.scope for gate in self.visible])
         manifests = [gate.manifest for gate in self.visible]
@@ -94,6 +99,7 @@ class Gate:
                 self._take_edits(writer)
 
     def _differs(self) -> bool:
+        """Return whether the files have edits to journal. A watcher can spare the scan."""
         if not self._watcher:
             return self._scan().need_writing
         scope, folders = self.scope, [str(self.scope.folder), *self.scope.linked]
@@ -127,12 +133,13 @@ class Gate:
         by_hand.log([by_hand.entry("refuse", id=id, check=check) for id, check in edits.refusals.items()])
 
     def take_edits(self, writer: Writer, *, lazily: bool = False) -> None:
-        """`lazily` lets a run of new memories in a large scope share one look at its files."""
+        """Journal the hand edits. With `lazily`, a run of writes to a large scope shares one scan."""
         if self.main is self and (not lazily or time.monotonic() >= self._next_scan):
             self._take_edits(writer)
 
     @contextmanager
     def open(self, caller: Caller, *, wait: float = LOCK_WAIT, batch: str = "") -> Iterator[Writer]:
+        """Lock the scope and yield a writer. A refusal raised in the block is journalled."""
         if self.scope.point.at:
             raise UsageError(
                 "a tag or a time can only be read. `afterword branch NAME --from` it, and write there."

@@ -10,7 +10,10 @@ from afterword.vault.writer import Change
 
 
 def may_keep(gate: Gate, id: str, channel: str) -> bool:
-    """Once anyone else has edited, forgotten or erased it, it is theirs."""
+    """Return whether Afterword may still write this memory.
+
+    It may not once anyone else has edited, forgotten or erased the memory.
+    """
     head = gate.scope.heads.get(id)
     if id in gate.scope.rulings.erased_ids:
         return False
@@ -20,7 +23,7 @@ def may_keep(gate: Gate, id: str, channel: str) -> bool:
 
 
 def keep(gate: Gate, caller: Caller, draft: Draft, wait: float, batch: str = "") -> bool:
-    """Whether it was written."""
+    """Write or update a generated memory, and return whether anything was written."""
     with gate.open(caller, wait=wait, batch=batch) as writer:
         gate.take_edits(writer)
         admitted = memories.compose(draft, caller)

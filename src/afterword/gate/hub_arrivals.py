@@ -1,4 +1,4 @@
-"""What comes from a team's hub. It passes the same checks as any write, whatever the hub has checked."""
+"""Applying changes from a team's hub. They pass the same checks as any write, whatever the hub checked."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -22,12 +22,14 @@ _TEAM = Caller("script", CHANNEL, CHANNEL)
 
 @dataclass(frozen=True, slots=True)
 class Arrival:
+    """A version of a memory from the hub, to be stored here under `id`."""
+
     id: str
     version: Logged
     markdown: str | None
-    """None if the memory is to be forgotten."""
+    """The version's text, or None if the memory is to be forgotten."""
     expected: str
-    """The entry that was the memory's last when this was planned."""
+    """The hash of the memory's last entry when this was planned. If that has changed, this is skipped."""
 
 
 def _credit(version: Logged) -> dict[str, str]:
@@ -35,7 +37,11 @@ def _credit(version: Logged) -> dict[str, str]:
 
 
 def _trust(gate: Gate, arrival: Arrival, note: Note) -> str:
-    """A teammate's word is asserted here, unless a reviewer has approved it."""
+    """Return an arrival's trust here.
+
+    A teammate's memory is `asserted`, unless a reviewer approved it. It is held if it is a rival edit, which
+    is stored under another id, or if it contests a verified memory.
+    """
     if arrival.id != arrival.version.change.id:
         return "candidate"
     if arrival.version.waits:
@@ -95,14 +101,17 @@ def _erase(gate: Gate, writer: Writer, target: erasure.Target) -> None:
 
 
 def erase_rivals(gate: Gate, ids: Sequence[str]) -> None:
-    """Another's edit of a memory is a version of it, and goes with it."""
+    """Erase the rival edits of an erased memory. They have their own ids, but are versions of it."""
     with gate.open(_TEAM) as writer:
         gate.take_edits(writer)
         _erase(gate, writer, erasure.Target(ids))
 
 
 def take_tombstone(gate: Gate, laid: Logged, ids: Sequence[str], lifted: Sequence[str]) -> None:
-    """`ids` and `lifted` are in this replica's names. The entry that marks it as taken is written last."""
+    """Apply a rejection, an erasure or a lift from the hub.
+
+    `ids` and `lifted` use this replica's names. The entry that marks the change as taken is written last.
+    """
     change = laid.change
     with gate.open(_TEAM) as writer:
         gate.take_edits(writer)

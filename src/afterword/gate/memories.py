@@ -28,23 +28,29 @@ _LISTS = ("supersedes", "links", "paths", "tags")
 
 @dataclass(frozen=True, slots=True)
 class Draft:
+    """A memory as its writer gives it, before any check."""
+
     text: str
     kind: str
     title: str
     fields: Mapping[str, Value]
     trust: str = ""
-    """In place of the caller's, for what code has checked or a model has inferred."""
+    """Overrides the caller's trust, for what code has checked or a model has inferred."""
 
 
 def remember(gate: Gate, caller: Caller, draft: Draft, within: Gate | None = None) -> Receipt:
-    """`within` is the project that a global memory is written from, whose rulings and memories count too."""
+    """Store a new memory, or add to an existing memory that has the same text.
+
+    `within` is the gate of the project that a global memory is written from. That project's rulings and
+    memories count too.
+    """
     with gate.open(caller) as writer:
         admitted = compose(draft, caller)
         note, key = admitted.note, notes.duplicate_key(admitted.note)
         gate.take_edits(writer, lazily=not gate.manifest.with_key(key))
         admission.check_tombstones(note, [within.scope] if within else [])
         gate.admit(note)
-        if (twin := gate.manifest.with_key(key)) and not _says_anew(gate, caller, twin, note):
+        if (twin := gate.manifest.with_key(key)) and not _needs_own_memory(gate, caller, twin, note):
             return _repeat(gate, writer, twin, note)
         if twin and gate.standing().state(twin) == "live":
             note = replace(note, supersedes=(*note.supersedes, twin))
@@ -58,8 +64,12 @@ def remember(gate: Gate, caller: Caller, draft: Draft, within: Gate | None = Non
         return contest.receipt(note.id, file_of(gate, path))
 
 
-def _says_anew(gate: Gate, caller: Caller, twin: str, note: Note) -> bool:
-    """Whether the same words make a new claim, as when a value comes back, or can't be added to the old."""
+def _needs_own_memory(gate: Gate, caller: Caller, twin: str, note: Note) -> bool:
+    """Return whether a note needs a memory of its own, although the memory `twin` has the same text.
+
+    It does if it supersedes more or has other dates, and either the twin no longer holds, as when an old
+    value comes back, or the caller may not change the memories involved.
+    """
     if not (note.supersedes or note.valid_from or note.valid_until):
         return False
     old = parse(current(gate, twin))
@@ -71,10 +81,12 @@ def _says_anew(gate: Gate, caller: Caller, twin: str, note: Note) -> bool:
 
 
 def file_of(gate: Gate, path: str) -> str | None:
+    """Return the absolute path of a memory's file, or None on a branch, which has no files."""
     return str(gate.scope.file(path)) if gate.main is gate else None
 
 
 def compose(draft: Draft, caller: Caller) -> Admitted:
+    """Return a draft as checked and redacted Markdown, with its frontmatter."""
     check_size("the memory", draft.text, limits.MEMORY_BYTES)
     check_size("the title", draft.title, limits.FIELD_CHARS)
     text = body(draft.text)
@@ -97,7 +109,7 @@ def compose(draft: Draft, caller: Caller) -> Admitted:
 
 
 def body(text: str) -> str:
-    """Redacted by itself, so that no secret is cut in two or hidden by quoting."""
+    """Return a memory's text, redacted on its own so that no secret is cut in two or hidden by quoting."""
     text = redact(text.replace("\r\n", "\n").replace("\r", "\n")).strip()
     if not text.replace(MARK, "").strip():
         raise Refused("schema", "there is no text to keep, once secrets are removed. Say what to remember.")
@@ -109,9 +121,10 @@ def _opening(text: str) -> str:
 
 
 def with_text(markdown: str, text: str, *, keep_private: bool = False) -> str:
-    """A title that was only the old text's opening words follows the new text.
+    """Return the Markdown with a new body.
 
-    `keep_private` leaves a text with private parts whole, for `rewrite` to keep in the file alone.
+    A title that was only the old opening words changes with it. `keep_private` leaves a text with private
+    parts whole, for `rewrite` to keep in the file alone.
     """
     old, clean = notes.parse(markdown, "note"), body(text)
     if old.title == _opening(old.text):
@@ -129,7 +142,7 @@ def is_taken(gate: Gate, path: str) -> bool:
 
 
 def free_path(gate: Gate, note: Note, taken: Collection[str] = ()) -> str:
-    """Titles name files, but are no keys: a second memory with the same title gets its own file."""
+    """Return an unused path for a note, named after its title. If that is taken, the id is appended."""
     path = f"{note.kind}/{notes.slug(note.title)}.md"
     if path in taken or is_taken(gate, path):
         return f"{path.removesuffix('.md')}-{note.id or random_id('m')}.md"
@@ -137,7 +150,7 @@ def free_path(gate: Gate, note: Note, taken: Collection[str] = ()) -> str:
 
 
 def _repeat(gate: Gate, writer: Writer, id: str, new: Note) -> Receipt:
-    """The same text again is the same memory. What the repeat adds, such as a pin, is kept."""
+    """Return the receipt for a text that memory `id` already has. Anything new, such as a pin, is added."""
     head = gate.scope.heads[id]
     version = current(gate, id)
     old = gate.scope.note(head.put, version)
@@ -172,7 +185,7 @@ def current(gate: Gate, id: str) -> Version:
 
 
 def with_private_parts(gate: Gate, id: str) -> str | None:
-    """The text of a memory's file, if it has parts that were redacted from the stored version."""
+    """Return the text of a memory's file if it has parts that the stored version redacts, or else None."""
     scope, version = gate.scope, current(gate, id)
     if gate.main is not gate:
         return None
@@ -185,6 +198,7 @@ def with_private_parts(gate: Gate, id: str) -> str | None:
 
 
 def as_written(gate: Gate, id: str) -> str:
+    """Return a memory's Markdown, including any private parts."""
     return with_private_parts(gate, id) or current(gate, id).markdown
 
 
@@ -193,7 +207,7 @@ def is_linked(gate: Gate, id: str) -> bool:
 
 
 def own_version(gate: Gate, id: str) -> Version:
-    """The current version, if its file is one that we may change."""
+    """Return a memory's current version. Refuse if its file is in a linked folder or has a refused edit."""
     version = current(gate, id)
     file = gate.scope.file(version.path)
     if is_linked(gate, id):
@@ -204,7 +218,7 @@ def own_version(gate: Gate, id: str) -> Version:
 
 
 def rewrite(gate: Gate, writer: Writer, id: str, markdown: str, trust: str = "", why: str = "") -> Receipt:
-    """Store a new version. Its trust is worked out, unless `trust` is a ruling on it."""
+    """Store a new version of a memory. Its trust is worked out, unless `trust` dictates it."""
     head, version, caller = gate.scope.heads[id], own_version(gate, id), writer.caller
     old, new = gate.scope.note(head.put, version), admit_markdown(markdown, version.path, strict=True).note
     if new.id not in ("", parse(version).id, id):
@@ -237,7 +251,7 @@ def rewrite(gate: Gate, writer: Writer, id: str, markdown: str, trust: str = "",
 
 
 def _assertion(note: Note) -> tuple[object, ...]:
-    """What a person vouches for. A pin, a tag or a link is no part of it."""
+    """Return the parts of a note that a person vouches for. Pins, tags and links are not among them."""
     is_lifted = note.kind == "rule" and notes.is_done(note.kind, dict(note.properties))
     trigger = note.kind == "skill" and dict(note.properties).get("description")
     times = note.valid_from, note.valid_until
@@ -245,7 +259,7 @@ def _assertion(note: Note) -> tuple[object, ...]:
 
 
 def _propose(gate: Gate, writer: Writer, id: str, markdown: str) -> Receipt:
-    """A change to a verified memory waits beside it, and replaces it if a person approves."""
+    """Store a change to a verified memory as a held memory, which replaces it if a person approves."""
     caller, new = writer.caller, random_id("m")
     fields: dict[str, Value] = {"id": new, "trust": "candidate", "supersedes": [id], "origin": None}
     fields |= {
@@ -271,11 +285,15 @@ def revise(gate: Gate, caller: Caller, id: str, change: Callable[[str], str]) ->
 
 
 def removal(gate: Gate, id: str, trust: str = "") -> Change:
+    """Return the change that forgets a memory."""
     return Change(id, None, trust, own_version(gate, id).path, with_private_parts(gate, id))
 
 
 def transplant(gate: Gate, id: str, version: Version, trust: str, taken: Collection[str]) -> Change:
-    """Make a version from another time or branch the current one. It passes the gate like any other."""
+    """Return the change that makes a version from another time or branch the current one.
+
+    The version passes the gate's checks like any other.
+    """
     head, note = gate.scope.heads.get(id), replace(parse(version), id=id, trust=trust)
     gate.admit(note)
     written, path = with_private_parts(gate, id) if head else None, version.path
@@ -311,7 +329,7 @@ def forget_event(gate: Gate, caller: Caller, id: str, *, undo: bool) -> Receipt:
 
 
 def store_again(gate: Gate, caller: Caller, id: str) -> None:
-    """Make up for a lost object from the file that was last seen to match it."""
+    """Replace a memory's lost object, from the file that was last seen to match it."""
     with gate.open(caller) as writer:
         gate.take_edits(writer)
         put, card = gate.scope.heads[id].put, gate.manifest.of(id)

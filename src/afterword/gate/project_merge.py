@@ -1,4 +1,4 @@
-"""Moving everything of one project into another. Cut short, it is finished by running it again."""
+"""Moving everything of one project into another. If a merge is cut short, running it again finishes it."""
 
 import shutil
 from contextlib import suppress
@@ -39,7 +39,8 @@ def merge(projects: Projects, source: Project, target: Project, old: Gate, new: 
         projects.scope(projects.extend(target, aliases))
         aside = projects.vault.merged(source.id)
         files.make_folder(aside.parent)
-        source.folder.rename(aside)  # at one stroke, or a second run would take its lost files for deletions
+        # One rename, because a second run would take the files of a half-removed folder for deletions.
+        source.folder.rename(aside)
     discard_merged(projects.vault)
 
 

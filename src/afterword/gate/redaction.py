@@ -10,7 +10,7 @@ from collections import Counter
 
 from afterword.core.text import blocks, storable
 
-# It means nothing in YAML, JSON or Markdown, so a redacted file still parses.
+# The mark means nothing in YAML, JSON or Markdown, so a redacted file still parses.
 MARK = "(redacted)"
 
 _PRIVATE = re.compile(r"<(private)(?:\s[^<>]{0,200})?>", re.I)
@@ -69,7 +69,7 @@ _ASSIGNMENT = re.compile(
 _ASSIGNED_NAME = re.compile("|".join(name.rstrip("=") for name in _NAMES))
 _DIGIT = re.compile(r"\d")
 _SAMPLE = 120
-"""So many characters show whether a value is random."""
+"""How many characters of a value are examined to tell whether it is random."""
 _PLACEHOLDER = re.compile(r"\$[{(]|\$[A-Z_a-z]+$|\$[A-Z_]+\b|[{<\[(]|%[s(]|[*xX.…_-]+$|.{0,30}\(redacted\)")
 _CODE = re.compile(r"[&*]?[A-Za-z_][\w.?:]*[(\[<]|[A-Za-z_]+(?:\??\.[A-Za-z_]\w*)+$|[~.]{0,2}/[\w./-]+$")
 _NOT_SECRET = re.compile(
@@ -86,6 +86,10 @@ _CLOSING_BRACKET = re.compile(r"[)\]}>]|[(\[{<,]$", re.M)
 
 
 def redact(text: str, *, backstop: bool = True) -> str:
+    """Return the text with its secrets and `<private>` blocks replaced by MARK.
+
+    `backstop` also removes long random strings of no known form.
+    """
     text = storable(text)
     if "<" in text:
         text = _without(text, [(start, end) for start, end, _ in blocks(text, _PRIVATE)])
@@ -122,7 +126,7 @@ def _private_keys(text: str) -> list[tuple[int, int]]:
 
 
 def _redact_tokens(run: re.Match[str]) -> str:
-    """The prefix stays, as a hint of which key it was."""
+    """Redact the tokens of known services. Each keeps its prefix, as a hint of which key it was."""
     body = run[0].rstrip(".")
     return _TOKEN.sub(lambda token: token[token.lastindex or 0] + MARK, body) + run[0][len(body) :]
 
@@ -156,7 +160,7 @@ def _assigned_secrets(text: str) -> list[tuple[int, int]]:
 
 
 def _is_stand_in(found: re.Match[str], value: str, *, literal: bool, quoted: bool) -> bool:
-    """A placeholder, a type or code. A bracket that nothing closes is none of those."""
+    """Return whether a value is a placeholder, a type or code. With an unclosed bracket it is not."""
     start = found.start(found.lastgroup or "bare")
     line = value if quoted else found.string[start : start + 2000].partition("\n")[0]
     if _BRACKET.search(value) and not _CLOSING_BRACKET.search(line):
@@ -167,7 +171,7 @@ def _is_stand_in(found: re.Match[str], value: str, *, literal: bool, quoted: boo
 
 
 def _is_secret(found: re.Match[str], value: str, *, quoted: bool) -> bool:
-    """Judges a value by its name and its shape. Code that only fetches a secret is none."""
+    """Return whether an assigned value is a secret, by its name and shape. Code that fetches one is not."""
     name, between = found["name"].lower(), found["between"]
     in_environment = found["name"].isupper() and between == "="
     if len(value) < 4 or _is_stand_in(found, value, literal=quoted or in_environment, quoted=quoted):
@@ -200,7 +204,7 @@ def _is_secret(found: re.Match[str], value: str, *, quoted: bool) -> bool:
 
 
 def _is_random(value: str, length: int) -> bool:
-    """Long, varied, and not made of words."""
+    """Return whether a value has at least `length` characters, is varied, and is not made of words."""
     if len(value) < length or " " in value:
         return False
     wordy = sum(len(w) for w in _WORD.findall(value) if sum(map(w.lower().count, "aeiouy")) * 4 >= len(w))
@@ -213,7 +217,7 @@ def _is_random(value: str, length: int) -> bool:
 
 
 def _redact_opaque(found: re.Match[str]) -> str:
-    """The backstop, for secrets of no known form."""
+    """Redact a long string if it is random and not a hash. This catches secrets of no known form."""
     run, before = found[0], found.string[max(0, found.start() - 8) : found.start()]
     if _DIGEST_LABEL.search(before + run[:7]):
         return run

@@ -23,7 +23,8 @@ _FINAL = {
     "gc": "a sweep can't be undone. Restore a backup to have the old versions again.",
     "declare": "a declaration is undone by making another. See `afterword kinds declare --help`.",
 }
-_OF_REFS = ("branch", "tag", "drop")
+"""The entries that can't be undone, each with its refusal."""
+_REF_OPS = ("branch", "tag", "drop")
 
 
 def undo(gate: Gate, caller: Caller, entries: Sequence[Entry], *, dry_run: bool) -> Undoing:
@@ -34,7 +35,7 @@ def undo(gate: Gate, caller: Caller, entries: Sequence[Entry], *, dry_run: bool)
         of_memories = [e for e in entries if e.op in ("put", "forget") and not is_event(e.id)]
         ids = list(dict.fromkeys(entry.id for entry in of_memories))
         batches = _batches(gate, entries)
-        others = [e for e in entries if e.op in (*_OF_REFS, "reject", "lift", "restore", "forget")]
+        others = [e for e in entries if e.op in (*_REF_OPS, "reject", "lift", "restore", "forget")]
         others = [entry for entry in others if entry not in of_memories]
         report = Undoing(ids, sum(batches.values()), len(others), dry_run)
         if not (ids or batches or others):
@@ -61,11 +62,15 @@ def undo(gate: Gate, caller: Caller, entries: Sequence[Entry], *, dry_run: bool)
 def _check_unchanged(gate: Gate, entries: Sequence[Entry]) -> None:
     for id, entry in {entry.id: entry for entry in entries}.items():
         head = gate.scope.heads.get(id)
-        if head and head.last.hash != entry.hash and _state(gate, head.last) != _state(gate, entry):
+        if (
+            head
+            and head.last.hash != entry.hash
+            and _markdown_of(gate, head.last) != _markdown_of(gate, entry)
+        ):
             raise Refused("undo", f"{id} has changed since. Undo {head.last.hash[:12]} first.")
 
 
-def _state(gate: Gate, entry: Entry) -> str | None:
+def _markdown_of(gate: Gate, entry: Entry) -> str | None:
     return version.markdown if (version := gate.scope.version(entry)) else None
 
 
@@ -86,7 +91,8 @@ def _undo_memories(gate: Gate, writer: Writer, entries: Sequence[Entry]) -> None
             change = memories.transplant(gate, id, version, before.trust, paths)
             changes.append(replace(change, fields={"author": before.author, "check": "undo"}))
             paths.add(change.file or "")
-        elif head.live:  # "undo" marks a memory that never was, so its words are not held against others
+        elif head.live:
+            # "undo" marks a memory as never made, so that its text is no duplicate for a later one.
             change = memories.removal(gate, id, before.trust if before else "")
             changes.append(replace(change, fields={"check": before.check if before else "undo"}))
     writer.commit(changes)
@@ -94,7 +100,7 @@ def _undo_memories(gate: Gate, writer: Writer, entries: Sequence[Entry]) -> None
 
 def _undo_other(writer: Writer, entry: Entry) -> None:
     rulings = writer.scope.rulings
-    if entry.op in _OF_REFS:
+    if entry.op in _REF_OPS:
         branches.set_deleted(writer, entry.id, deleted=entry.op != "drop")
     elif entry.op in ("forget", "restore"):
         writer.log([writer.entry("restore" if entry.op == "forget" else "forget", id=entry.id)])
@@ -110,7 +116,7 @@ def _undo_other(writer: Writer, entry: Entry) -> None:
 
 
 def _batches(gate: Gate, entries: Sequence[Entry]) -> dict[str, int]:
-    """The operations whose events are to go out or come back, and how many those are."""
+    """Return the operations whose events are to be withdrawn or reinstated, each with its count of events."""
     found: dict[str, int] = defaultdict(int)
     for entry in entries:
         batch = entry.batch if entry.op == "events" else entry.id
@@ -120,7 +126,7 @@ def _batches(gate: Gate, entries: Sequence[Entry]) -> dict[str, int]:
 
 
 def _withdraw(writer: Writer, batch: str, count: int) -> None:
-    """They wait in a file of their own. Cut short, this is finished by running it again."""
+    """Move an operation's events to a file of their own. If this is cut short, a second run finishes it."""
     scope, aside = writer.scope, writer.scope.withdrawn(batch)
     paths = [path for path in sessions.paths(scope) if batch.encode() in path.read_bytes()]
     events = {event.id: event for event in sessions.events_in([aside, *paths]) if event.batch == batch}
@@ -131,6 +137,7 @@ def _withdraw(writer: Writer, batch: str, count: int) -> None:
 
 
 def _reinstate(writer: Writer, batch: str, count: int) -> None:
+    """Move an operation's withdrawn events back into their sessions."""
     if not (aside := writer.scope.withdrawn(batch)).exists():
         raise Refused("undo", "those events have been swept or erased. Import them again.")
     by_file = defaultdict(list)

@@ -1,4 +1,4 @@
-"""What a person rules: approving, rejecting, retracting, and declining what an agent proposed."""
+"""A person's rulings: approving, rejecting and retracting memories, and declining agents' proposals."""
 
 from datetime import datetime
 
@@ -16,7 +16,10 @@ from afterword.vault.scope import parse
 
 
 def reject(gate: Gate, caller: Caller, id: str, text: str) -> Receipt:
-    """Lay a tombstone on the text, and take out the memories that say just that. `id` is whose text it is."""
+    """Lay a tombstone on a text, and take out the memories that say exactly that.
+
+    `id` is the item that the text is from, if any.
+    """
     with gate.open(caller) as writer:
         gate.take_edits(writer)
         if id:
@@ -39,6 +42,7 @@ def reject(gate: Gate, caller: Caller, id: str, text: str) -> Receipt:
 
 
 def retract(gate: Gate, caller: Caller, id: str, since: datetime) -> Receipt:
+    """Record that a memory stopped being true at `since`."""
     with gate.open(caller) as writer:
         gate.take_edits(writer)
         contests.require_person_or_propose(writer, "retract", id, when=contests.is_guarded(gate, caller, id))
@@ -47,7 +51,7 @@ def retract(gate: Gate, caller: Caller, id: str, since: datetime) -> Receipt:
 
 
 def approve(gate: Gate, caller: Caller, id: str, text: str | None, *, keep_both: bool) -> Receipt:
-    """It becomes verified, and replaces what it contests unless both are to be kept."""
+    """Mark a memory as verified. It supersedes the memories that it contests, unless `keep_both` is set."""
     with gate.open(caller) as writer:
         gate.take_edits(writer)
         caller.require_person("approve a memory")
@@ -63,6 +67,7 @@ def approve(gate: Gate, caller: Caller, id: str, text: str | None, *, keep_both:
 
 
 def decline(gate: Gate, caller: Caller, id: str) -> Receipt:
+    """Drop an agent's proposal about an item."""
     with gate.open(caller) as writer:
         caller.require_person("rule on a proposal")
         writer.log([writer.entry("decline", id=id)])
@@ -70,7 +75,7 @@ def decline(gate: Gate, caller: Caller, id: str) -> Receipt:
 
 
 def turn_down(gate: Gate, caller: Caller, id: str) -> Receipt:
-    """Reject a held memory. If its words are also a verified memory's, they get no tombstone."""
+    """Reject a held memory. Its text gets no tombstone if a verified memory states the same."""
     with gate.open(caller) as writer:
         gate.take_edits(writer)
         caller.require_person("rule on a held memory")

@@ -5,7 +5,10 @@ from afterword.vault.headings import headings_of
 
 
 def with_section(body: str, heading: str, text: str) -> str:
-    """What lies under the one heading of that name, up to the next of its level or above."""
+    """Return the body with new text under a heading, up to the next heading of the same level or above.
+
+    Exactly one heading must have that name.
+    """
     headings, lines = headings_of(body), body.split("\n")
     marked = heading.strip()
     name = marked.lstrip("#").strip()

@@ -1,4 +1,4 @@
-"""Laying and lifting tombstones. One holds a salted digest of a value, and never the value."""
+"""Laying and lifting tombstones. A tombstone holds a salted digest of a value, and never the value."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -10,9 +10,11 @@ from afterword.vault.rulings import Rulings, session_key
 from afterword.vault.writer import Writer
 
 _SHORTEST = 3
+"""The fewest letters and digits that a value needs to get a tombstone."""
 
 
 def check_filter(text: str) -> str:
+    """Return a text to erase, or raise an error if it is so short that it would match nearly anything."""
     if len(normal(text)) < _SHORTEST:
         raise UsageError(
             f"{text[:40]!r} would match nearly anything. Give {_SHORTEST} letters or digits or more."
@@ -21,7 +23,10 @@ def check_filter(text: str) -> str:
 
 
 def entries_for(writer: Writer, op: str, id: str, texts: Iterable[str]) -> list[Entry]:
-    """A scope's tombstones share a salt, so that a text is hashed once for all of one length."""
+    """Return the journal entries that lay tombstones on these texts.
+
+    A scope's tombstones share a salt, so that a text is hashed only once for all tombstones of one length.
+    """
     laid = writer.scope.rulings.tombstones.values()
     salt = next((entry.salt for entry in laid if entry.salt), None) or os.urandom(16).hex()
     known = {entry.digest for entry in laid if (entry.op, entry.id) == (op, id)}
@@ -31,11 +36,16 @@ def entries_for(writer: Writer, op: str, id: str, texts: Iterable[str]) -> list[
 
 
 def lay(writer: Writer, op: str, id: str, texts: Iterable[str]) -> None:
+    """Journal the tombstones that reject these texts."""
     writer.log(entries_for(writer, op, id, texts))
 
 
 def matching(rulings: Rulings, name: str, text: str) -> list[Entry]:
-    """Those that stop this text; or those of a memory, event, session, journal entry or operation."""
+    """Return the tombstones that bar `text`, or with no text, the tombstones that `name` refers to.
+
+    `name` may be a memory, an event, a session, a journal entry or an operation. Tombstones of the same
+    erasure or the same value are included.
+    """
     laid = rulings.tombstones.values()
     if text:
         found = [e for e in laid if e.digest and (e.count, e.digest) == value_of(text, e.salt)]
