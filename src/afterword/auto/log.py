@@ -1,4 +1,4 @@
-"""`auto-log.md`: a line for each thing done out of sight. It is also the scheduler's memory."""
+"""`auto-log.md`, which has a line for each thing done unasked. It also tells when a job last ran."""
 
 import re
 from collections import Counter
@@ -19,7 +19,8 @@ FILE = "auto-log.md"
 STARTED, FAILED = "started", "failed: "
 _LINE = re.compile(r"- (\S+) ([a-z-]+)(?: project=(\S+))?(?: source=(\S+))? (started|failed: .*|n=\d+.*)")
 _LOCK = "auto-log"
-_LOST = timedelta(hours=2)
+_LOST_AFTER = timedelta(hours=2)
+"""A job that started this long ago and has logged no outcome is reported as never finished."""
 _FAILURES_SHOWN = 5
 
 
@@ -44,7 +45,7 @@ def record(vault: Vault, switch: str, outcome: str, project: str = "", source: s
 
 
 def read(vault: Vault, offset: int = 0) -> Iterator[Deed]:
-    """Oldest first. A line that means nothing is passed over."""
+    """Yield the log's entries from `offset`, oldest first. A line that can't be parsed is skipped."""
     with suppress(FileNotFoundError), open(vault.root / FILE, "rb") as file:
         file.seek(offset)
         for line in file:
@@ -57,7 +58,10 @@ def read(vault: Vault, offset: int = 0) -> Iterator[Deed]:
 def claim(
     vault: Vault, switch: str, is_due: Callable[[datetime], bool], project: str = "", source: str = ""
 ) -> bool:
-    """Record a start, unless the last one is too recent. Of many callers at once, one gets True."""
+    """Record a start and return True, unless the last start is too recent for `is_due`.
+
+    Of many callers at once, only one gets True.
+    """
     vault.create()
     with vault.lock(_LOCK, 0.2):
         wanted = switch, "_".join(project.split()), source, STARTED
@@ -72,11 +76,11 @@ def claim(
 
 
 def news(vault: Vault, state: Path) -> list[str]:
-    """What happened since this was last asked: one summary, then each failure that nothing has made good."""
+    """Return what has happened since the last call: a summary, then each failure with no later success."""
     mark, path = state / "auto-told-1.json", vault.root / FILE
     size = path.stat().st_size if path.exists() else 0
     offset, running = files.read_record(mark, tuple[int, list[Deed]]) or (0, [])
-    if size == offset and all(now() - each.at < _LOST for each in running):
+    if size == offset and all(now() - each.at < _LOST_AFTER for each in running):
         return []
     done, last = Counter[str](), dict[tuple[str, str, str], list[Deed]]()
     for deed in (*running, *read(vault, offset if offset <= size else 0)):
@@ -87,7 +91,7 @@ def news(vault: Vault, state: Path) -> list[str]:
         else:
             last[key] = [each for each in last.get(key, []) if each.outcome != STARTED] + [deed]
     unsettled = [deed for some in last.values() for deed in some]
-    running = [each for each in unsettled if each.outcome == STARTED and now() - each.at < _LOST]
+    running = [each for each in unsettled if each.outcome == STARTED and now() - each.at < _LOST_AFTER]
     files.write_record(mark, (size, running), durable=False)
     faults = [
         f"{each.switch} {'started and never finished' if each.outcome == STARTED else each.outcome}"
@@ -100,7 +104,7 @@ def news(vault: Vault, state: Path) -> list[str]:
 
 
 def scrub(vault: Vault) -> None:
-    """A failure's message may quote what has been erased."""
+    """Remove the message of every failure from the log, as it may quote text that has been erased."""
     if (path := vault.root / FILE).exists():
         with vault.lock(_LOCK, 30):
             files.write_atomic(path, re.sub(rb"(?m)( failed: ).*$", rb"\1(erased)", path.read_bytes()))

@@ -1,4 +1,7 @@
-"""`auto.md`. A switch's own line beats the master line, which beats the default."""
+"""Reading and changing the switches in `auto.md`.
+
+A switch's own line overrides the master line, which overrides the default.
+"""
 
 import re
 from collections.abc import Iterator
@@ -29,6 +32,7 @@ SWITCHES = {
     "dream": (False, "Once a day, propose merges and links on a branch"),
     "review": (False, "Accept a waiting memory whose quote checks out and that contests nothing"),
 }
+"""Each switch's default, and what it does."""
 NEVER = {
     "verify": "a stored command is only text, and is never run",
     "forget": "only you can judge what is not worth keeping",
@@ -38,6 +42,7 @@ NEVER = {
     "sync": "nothing leaves this machine unless you send it",
     "network": "nothing leaves this machine unless you send it",
 }
+"""The things that no switch can make automatic, each with the reason."""
 MASTER = "auto"
 _LINE = re.compile(
     r"""\s*+(?P<bullet>(?:[-*+]|\d+[.)])\s++)?[*`]*+(?P<name>[a-z][\w \xa0-]*+)[*`]*+\s*+[:=]\**+\s*+
@@ -60,7 +65,7 @@ def _read(path: Path) -> str:
 
 
 def _settings(text: str) -> Iterator[tuple[int, str, re.Match[str]]]:
-    """Each line that sets something, by its number. An example in a code fence sets nothing."""
+    """Yield the number, name and match of each line that sets something. Lines in a code fence don't."""
     lines = [line[:500] for line in text.split("\n")]
     fences = [number for number, line in enumerate(lines) if line.lstrip().startswith(_FENCES)]
     fenced = {number for span in zip(fences[::2], fences[1::2], strict=False) for number in range(*span)}
@@ -77,6 +82,7 @@ def _value(setting: re.Match[str]) -> bool | None:
 
 
 def _objection(name: str) -> str | None:
+    """Return why `name` can't be switched, or None if it can."""
     if name in NEVER:
         return f"{name} is never automatic: {NEVER[name]}."
     known = name in SWITCHES or name == MASTER
@@ -84,10 +90,10 @@ def _objection(name: str) -> str | None:
 
 
 def load(vault: Vault) -> Switches:
-    path, said, problems = vault.root / FILE, {}, []
+    path, chosen, problems = vault.root / FILE, {}, []
     try:
         text = _read(path)
-    except (BadInput, OSError) as error:  # someone's answer that can't be seen must not be guessed at
+    except (BadInput, OSError) as error:  # an unreadable file may say `off`, so don't guess
         off = {name: Switch(False, "unreadable", does) for name, (_, does) in SWITCHES.items()}
         return Switches(off, [f"{Problem.of(path, error)} Everything is off until it can be read."], NEVER)
     for number, name, found in _settings(text):
@@ -95,18 +101,18 @@ def load(vault: Vault) -> Switches:
         if reason := _objection(name) or (value is None and f"{name} should be on or off."):
             problems.append(str(Problem(str(path), number, reason)))
         else:
-            said[name] = bool(value)
+            chosen[name] = bool(value)
     switches = {}
     for name, (default, does) in SWITCHES.items():
-        on = said.get(name, said.get(MASTER, default))
+        on = chosen.get(name, chosen.get(MASTER, default))
         switches[name] = Switch(
-            on, "switch" if name in said else "master" if MASTER in said else "default", does
+            on, "switch" if name in chosen else "master" if MASTER in chosen else "default", does
         )
     return Switches(switches, problems, NEVER)
 
 
 def turn(vault: Vault, name: str, *, on: bool) -> None:
-    """Only the value on that switch's lines changes."""
+    """Turn a switch on or off. The rest of the file stays as it is."""
     name, value, path = name.strip().lower().replace("_", "-"), "on" if on else "off", vault.root / FILE
     if reason := _objection(name):
         raise (AfterwordError if name in NEVER else UsageError)(reason)

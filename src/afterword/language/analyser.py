@@ -1,8 +1,7 @@
-"""Text to terms, the same for passages and queries.
+"""Splitting text into terms, in the same way for passages and queries.
 
-A word gives its stem. An identifier, path, version or error code gives its
-parts and also itself, marked with EXACT. Scripts written without spaces give
-single characters and pairs.
+A word gives its stem. An identifier, path, version or error code gives its parts and also itself, marked with
+EXACT. Scripts written without spaces give single characters and pairs.
 """
 
 import re
@@ -91,7 +90,7 @@ def term_code(term: str) -> int:
 
 
 class _Chunks(dict[str, tuple[str, bytes]]):
-    """Text repeats its words, so each is analysed once."""
+    """A cache of the terms and codes of each run of text between spaces, as text repeats its words."""
 
     def __missing__(self, chunk: str) -> tuple[str, bytes]:
         pieces = (chunk[start : start + _LONGEST_CHUNK] for start in range(0, len(chunk), _LONGEST_CHUNK))
@@ -108,7 +107,7 @@ _chunks = _Chunks()
 
 
 def analyse(text: str) -> tuple[str, bytes]:
-    """The terms joined by spaces, for the text index; and their 32-bit codes, for the ranker."""
+    """Return the terms joined by spaces, for the text index, and their 32-bit codes, for the ranker."""
     found = list(map(_chunks.__getitem__, text.split()))
     return " ".join([terms for terms, _ in found]), b"".join([codes for _, codes in found])
 

@@ -29,7 +29,8 @@ way well work write wrong yeah yes
 """
 
 STOP = frozenset(terms(GRAMMAR))
-"""They are left out of a query, unless it has nothing else."""
+"""Terms that are left out of a query, unless it has no others."""
 GENERIC = STOP | frozenset(terms(_CHORES))
-"""Any coding session has them, so they help to rank but are no reason to speak."""
+"""Terms that occur in any coding session. They help to rank, but are no reason to recall anything."""
 POINTING = frozenset(terms("this that these those it here again your my me"))
+"""Terms by which a prompt refers to something that is already in the conversation."""
