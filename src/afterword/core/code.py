@@ -1,4 +1,4 @@
-"""What is reported of code."""
+"""The results of the code graph, the code wiki and the mount."""
 
 from msgspec import Struct
 
@@ -7,7 +7,7 @@ class Symbol(Struct, frozen=True, kw_only=True):
     id: str
     """`PATH::NAME`. A file's own id is its path."""
     name: str
-    """With the classes that it is in."""
+    """The name, qualified by the classes that the symbol is in."""
     kind: str
     path: str
     line: int = 1
@@ -16,7 +16,7 @@ class Symbol(Struct, frozen=True, kw_only=True):
     signature: str = ""
     doc: str = ""
     relation: str = ""
-    """To what was asked about."""
+    """How the symbol relates to the one that was asked about."""
     depth: int = 0
 
 
@@ -28,17 +28,21 @@ class GraphAnswer(Struct, frozen=True):
 
 
 class Built(Struct, frozen=True, kw_only=True):
+    """The result of building the code graph."""
+
     files: int
     parsed: int
-    """Those whose content had not been seen before."""
+    """How many files were parsed, because their content had not been seen before."""
     symbols: int
     commit: str | None
     problems: list[str]
 
 
 class Page(Struct, frozen=True):
+    """A page of the code wiki."""
+
     path: str
-    """Of a file or, ending in a slash, a folder."""
+    """The path of a file, or of a folder if it ends in a slash."""
     text: str
     has_prose: bool = False
     stale: list[str] = []
@@ -46,10 +50,10 @@ class Page(Struct, frozen=True):
 
 
 class Ran(Struct, frozen=True):
-    """A command in the mount."""
+    """The result of a command run in the mount."""
 
     output: str
     errors: list[str]
     related: str
-    """Offered when a search matched nothing."""
+    """Related text, which is offered when a search matched nothing."""
     changes: list[str]

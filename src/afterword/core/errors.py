@@ -53,7 +53,7 @@ class Problem:
 
 
 def describe(error: BaseException) -> str:
-    """One line about any error."""
+    """Return a one-line message for any error."""
     if isinstance(error, AfterwordError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:

@@ -1,4 +1,4 @@
-"""What other installed packages add to our tables, by entry point."""
+"""Loading what other installed packages add to Afterword through entry points."""
 
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar
@@ -13,12 +13,14 @@ T = TypeVar("T")
 
 @cache
 def added(group: str) -> dict[str, "EntryPoint"]:
+    """Return the entry points of a group, by name."""
     from importlib.metadata import entry_points
 
     return {entry.name: entry for entry in entry_points(group=group)}
 
 
 def load(entry: "EntryPoint", kind: type[T]) -> T:
+    """Load an entry point. Raise an error that names its package if that fails or gives another type."""
     try:
         if isinstance(found := entry.load(), kind):
             return found

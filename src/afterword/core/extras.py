@@ -14,12 +14,16 @@ _MODULES = {
 
 
 def require_extra(extra: str, needed_by: str) -> None:
+    """Raise an error that gives the install command, unless the extra's packages are installed."""
     if not all(map(find_spec, _MODULES[extra])):
         raise AfterwordError(f"{needed_by} needs the extra `{extra}`. Install it: {_install_command(extra)}")
 
 
 def _install_command(extra: str) -> str:
-    """It names the extra's packages, as `afterword[extra]` could fetch a stranger's package of that name."""
+    """Return the command that installs an extra.
+
+    It names the extra's packages, as `afterword[extra]` could fetch a stranger's package of that name.
+    """
     from importlib.metadata import requires
 
     pairs = (each.partition(";") for each in requires("afterword") or ())

@@ -20,5 +20,5 @@ def random_id(prefix: str) -> str:
 
 
 def stable_id(prefix: str, *parts: str) -> str:
-    """The same parts always give the same id."""
+    """Return an id that is always the same for the same parts."""
     return _spell(prefix, hashlib.sha256("\0".join(parts).encode(errors="replace")).digest())

@@ -1,4 +1,4 @@
-"""What learning reports."""
+"""The claims that learning takes, and the results that it returns."""
 
 from datetime import datetime
 from typing import Literal
@@ -14,10 +14,12 @@ class Claim(Struct, frozen=True, forbid_unknown_fields=True):
     quote: str = ""
     kind: str = "fact"
     command: str = ""
-    """To have it verified: the command that succeeded in that turn."""
+    """The command that succeeded in that turn, if the claim is to be verified by it."""
 
 
 class Dropped(Struct, frozen=True):
+    """Something that learning did not store, and why."""
+
     text: str
     reason: str
 
@@ -47,6 +49,8 @@ class Turn(Struct, frozen=True):
 
 
 class Job(Struct, frozen=True, kw_only=True):
+    """A model job: one queued task for the language model."""
+
     id: int
     project: str
     kind: str
@@ -70,13 +74,13 @@ class SkillVersion(Struct, frozen=True, kw_only=True):
     sources: tuple[str, ...]
     reason: str
     successes: int
-    """The uses that were judged to have gone well while it was on trial."""
+    """How many uses were judged to have gone well while this version was on trial."""
 
 
 class Skill(Struct, frozen=True, kw_only=True):
     name: str
     status: str
-    """That of the version in use; else `proposed`, `uninstalled` or `retired`."""
+    """The status of the version in use; or else `proposed`, `uninstalled` or `retired`."""
     current: int | None
     everywhere: bool
     versions: list[SkillVersion]

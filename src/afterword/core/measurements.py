@@ -7,7 +7,7 @@ from msgspec import Struct
 
 
 class Observation(Struct, frozen=True, kw_only=True):
-    """One candidate of one recall."""
+    """One ranked candidate of one recall, and what became of it."""
 
     recall_id: str
     memory_id: str
@@ -32,7 +32,7 @@ class Observations(Struct, frozen=True):
     count: int
     observations: list[Observation]
     next: str | None
-    """Give it as `after` for the next page."""
+    """The value to pass as `after` to get the next page."""
 
 
 class TracedSession(Struct, frozen=True):
@@ -65,7 +65,7 @@ class Trace(Struct, frozen=True):
 
 
 class Tally(Struct, frozen=True, kw_only=True):
-    """Recalls, then their items. Of those delivered, each is either `used` or `unknown`."""
+    """Counts of recalls and of their items. Each delivered item is either `used` or `unknown`."""
 
     recalls: int
     empty: int
@@ -97,7 +97,7 @@ class Unanswered(Struct, frozen=True):
 
 
 class Gaps(Struct, frozen=True):
-    """In seconds, from the end of all earlier sessions to the start of the next."""
+    """The pauses between sessions, in seconds from the end of all earlier ones to the start of the next."""
 
     count: int
     median: float | None
@@ -109,21 +109,23 @@ class Usage(Struct, frozen=True, kw_only=True):
     since: date
     sessions: int
     injected: Tally
-    """By all the hooks."""
+    """The total for all the hooks."""
     hooks: dict[str, Tally]
     calls: dict[str, Tally]
-    """What was asked for, by an agent, a script or the person."""
+    """The recalls that an agent, a script or the person asked for."""
     days: dict[date, Tally]
-    """The hooks' part of each day."""
+    """The hooks' total for each day."""
     earning: list[MemoryUse]
     unproven: list[MemoryUse]
-    """Delivered often, with no sign of use."""
+    """Memories that were delivered often, with no sign of use."""
     unanswered: list[Unanswered]
     gaps: Gaps
     warnings: list[str] = []
 
 
 class Estimate(Struct, frozen=True):
+    """A value with its confidence interval."""
+
     value: float
     low: float
     high: float
@@ -134,7 +136,7 @@ class VariantScore(Struct, frozen=True):
     mrr: Estimate
     hits: int
     gain: Estimate
-    """In MRR over the primary, recall by recall."""
+    """The gain in mean reciprocal rank (MRR) over the primary, compared recall by recall."""
 
 
 class Duel(Struct, frozen=True, kw_only=True):
@@ -146,7 +148,7 @@ class Duel(Struct, frozen=True, kw_only=True):
     losses: int
     ties: int
     rival_share: Estimate
-    """Of the recalls that one of them won."""
+    """The rival's share of the recalls that were not ties."""
     winner: str | None
 
 
@@ -156,20 +158,22 @@ class Report(Struct, frozen=True, kw_only=True):
     sessions: int
     recalls: int
     outcomes: int
-    """The recalls that had one."""
+    """How many of the recalls had an outcome."""
     variants: dict[str, VariantScore]
     interleaved: list[Duel]
     warnings: list[str] = []
 
 
 class Likeness(Struct, frozen=True, kw_only=True):
+    """How alike the rankings of the primary and one shadow are."""
+
     primary: str
     shadow: str
     recalls: int
     jaccard_at_k: float | None
     kendall_tau: float | None
     kendall_recalls: int
-    """Those with the two candidates that it takes."""
+    """How many recalls had the two candidates that Kendall's tau needs."""
 
 
 class Comparison(Struct, frozen=True):
@@ -178,14 +182,16 @@ class Comparison(Struct, frozen=True):
 
 
 class Fit(Struct, frozen=True, kw_only=True):
+    """The result of fitting ranking weights to the recalls in the ledger."""
+
     status: Literal["too little evidence", "no gain", "gain", "promoted"]
     trained_on: int
     tested_on: int
     more_needed: int = 0
     weights: dict[str, float] = {}
-    """To be added to the primary's."""
+    """The amounts to add to the primary's weights."""
     gain: Estimate | None = None
-    """In MRR on the later recalls, with each use weighted for its position."""
+    """The gain in MRR on the later recalls, with each use weighted for its position."""
     variant: str | None = None
 
 
@@ -196,7 +202,7 @@ class Variants(Struct, frozen=True):
 
 
 class Effect(Struct, frozen=True, kw_only=True):
-    """For each conversation."""
+    """One measure of a holdout, for each conversation, with memory and without."""
 
     with_memory: float | None
     without: float | None
@@ -211,7 +217,7 @@ class Holdout(Struct, frozen=True, kw_only=True):
     share: float
     with_memory: int
     without: int
-    """Conversations that have ended."""
+    """How many conversations without memory have ended. `with_memory` counts the others that have."""
     effects: dict[str, Effect]
     warnings: list[str] = []
 
@@ -220,7 +226,7 @@ class Exported(Struct, frozen=True, kw_only=True):
     tier: str
     counts: dict[str, int]
     fields: dict[str, list[str]]
-    """For each kind of record, all that it holds."""
+    """The names of all the fields in each kind of record."""
     path: str | None
     records: list[dict[str, object]]
-    """Empty if they went to a file. In a preview, the first of each kind."""
+    """The records, unless they went to a file. A preview has only the first of each kind."""

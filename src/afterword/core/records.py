@@ -1,4 +1,4 @@
-"""The two things that Afterword stores, and who stores them."""
+"""The two things that Afterword stores, `Note` and `Event`, and the `Caller` who stores them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from afterword.core.errors import Refused
 KINDS = ("note", "fact", "decision", "preference", "dead-end", "procedure", "rule", "goal", "kpi",
          "checkpoint", "summary", "skill", "doc", "query", "notebook")  # fmt: skip
 EVERYDAY_KINDS = KINDS[:6]
-"""Those that are only a statement. The others have commands of their own."""
+"""The kinds that are plain text to remember. The other kinds have commands of their own."""
 SHELLS = ("bash", "shell", "exec_command", "local_shell")
 EDITORS = ("edit", "multiedit", "write", "notebookedit", "apply_patch")
 FORMS = ("plan", "commit", "pull-request", "report", "compaction", "recap", "title")
@@ -48,13 +48,13 @@ class Note:
     fingerprints: tuple[str, ...] = ()
     """For each of `paths`, a sketch of the file's lines when this was written."""
     origin: str = ""
-    """A digest of the file that it was imported from."""
+    """A digest of the file that the memory was imported from."""
     properties: tuple[tuple[str, str], ...] = ()
     """Frontmatter that means nothing to Afterword, but is searchable."""
 
     @property
     def said(self) -> str:
-        """All of it that its writer worded."""
+        """All the text that the writer chose: the body, title, tags, paths and properties."""
         return "\n".join((self.text, self.title, *self.tags, *self.paths, *(v for _, v in self.properties)))
 
 
@@ -78,9 +78,9 @@ class Event(Struct, frozen=True, omit_defaults=True, kw_only=True):
     failed: bool = False
     error: str = ""
     derived: bool = False
-    """It only echoes what Afterword injected, so it is no evidence."""
+    """Whether the event only echoes what Afterword injected, and so is not evidence."""
     batch: str = ""
-    """The operation in the journal that stored it."""
+    """The id of the operation that stored the event."""
     form: str = ""
     """One of FORMS, if the text is neither a turn nor a tool call."""
     ref: str = ""
@@ -88,11 +88,11 @@ class Event(Struct, frozen=True, omit_defaults=True, kw_only=True):
     about: str = ""
     """The question that the person was answering, or the tool call that they were refusing."""
     declined: bool = False
-    """The person said no to this tool call or plan."""
+    """Whether the person said no to this tool call or plan."""
     approved: bool = False
-    """The person said yes to this plan. Some hosts record no verdict."""
+    """Whether the person said yes to this plan. Some hosts record no answer."""
     demoted: str = ""
-    """Why it is kept only for the record, such as "rewound"."""
+    """Why the event is kept only for the record, such as "rewound". It is empty for most events."""
 
     @property
     def kind(self) -> str:
@@ -108,11 +108,12 @@ class Event(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
     @property
     def is_edit(self) -> bool:
-        """A patch may come through the shell."""
+        """Whether the event is a tool call that changed files. A patch may come through the shell."""
         return self.tool.lower() in (*EDITORS, *SHELLS) and bool(self.files) and not self.failed
 
     @property
     def shown(self) -> str:
+        """The text as a reader sees it, with the tool's name, the outcome or the question answered."""
         if self.tool:
             outcome = "\ndeclined" if self.declined else f"\nfailed: {self.error}" if self.failed else ""
             return f"{self.tool}: {self.text}{outcome}"
@@ -134,6 +135,7 @@ HOST_MARKS = {
     "HERMES_SESSION_ID": "hermes",
     "OPENCLAW_SHELL": "openclaw",
 }
+"""The environment variables that show that a command runs inside a host, each with that host."""
 _SESSION_MARKS = ("CODEX_SESSION_ID", "CLAUDE_CODE_SESSION_ID", "HERMES_SESSION_ID", "AFTERWORD_SESSION")
 
 
@@ -146,14 +148,15 @@ class Caller:
     name: str
     session: str = ""
     for_person: bool = False
-    """A script that has said that it acts for the person."""
+    """Whether the caller is a script that has said that it acts for the person."""
     unasked: bool = False
-    """A job that nobody ran by hand, which must not bring back what was undone."""
+    """Whether the caller is a job that nobody ran by hand, which must not bring back what was undone."""
     process: int = 0
     """The id of the host's process, where it is known."""
 
     @classmethod
     def of(cls, channel: str, env: Mapping[str, str], *, terminal: bool = False) -> "Caller":
+        """Work out who is calling from the channel, the environment, and whether there is a terminal."""
         host = next((host for mark, host in HOST_MARKS.items() if env.get(mark)), None)
         if host or channel in ("mcp", "hook"):
             session = next(filter(None, map(env.get, _SESSION_MARKS)), "")
@@ -173,10 +176,11 @@ class Caller:
             raise Refused("authority", f"only a person can {action}. {how}")
 
     def refuse_agent(self, action: str) -> None:
-        """For what a script may do unconfirmed."""
+        """Refuse an agent. Unlike `require_person`, this lets a script go on without confirming."""
         if self.role == "agent":
             self.require_person(action)
 
     @property
     def trust(self) -> str:
+        """The trust that this caller's new memories get."""
         return "verified" if self.role == "person" else "asserted"

@@ -1,4 +1,7 @@
-"""What the calls that correct and arrange a vault return. No hook needs them, or pays to load them."""
+"""The results of the calls that correct and arrange a vault.
+
+They are apart from `results` because no hook needs them, or should pay to load them.
+"""
 
 from datetime import datetime
 from typing import Literal
@@ -69,7 +72,7 @@ class Difference(Struct, frozen=True):
 class Merge(Struct, frozen=True):
     changes: list[Difference]
     conflicts: list[Difference]
-    """If there are any, nothing was changed."""
+    """The memories that both sides changed. If there are any, nothing was merged."""
     dry_run: bool
 
 
@@ -77,7 +80,7 @@ class Undoing(Struct, frozen=True):
     memories: list[str]
     events: int
     others: int
-    """Tombstones, branches and tags."""
+    """How many other entries are undone, such as tombstones, branches and tags."""
     dry_run: bool
 
 
@@ -89,10 +92,12 @@ class Compaction(Struct, frozen=True):
 
 
 class Collection(Struct):
+    """The result of `gc`."""
+
     reachable: int = 0
     swept: int = 0
     spared: int = 0
-    """Unreachable, but young."""
+    """How many objects are unreachable, but too recent to sweep."""
     bytes: int = 0
     dry_run: bool = False
 
@@ -113,7 +118,7 @@ class Violation(Struct, frozen=True):
 class Declared(Struct, frozen=True):
     status: Literal["declared", "refused"]
     violators: list[Violation]
-    """If the declaration was taken, they were retired."""
+    """The memories that break the declaration. If it was accepted, they were retired."""
 
 
 class Tracked(Struct, frozen=True, kw_only=True):
@@ -153,6 +158,8 @@ class Injection(Struct, frozen=True):
 
 
 class Tally(Struct, frozen=True):
+    """How often a replayed hook was called, how often it injected text, and how many tokens that took."""
+
     calls: int = 0
     spoke: int = 0
     tokens: int = 0
@@ -162,7 +169,7 @@ class Replay(Struct, frozen=True):
     sessions: int
     tokens: int
     tallies: dict[str, Tally]
-    """For each occasion."""
+    """A tally for each occasion: `start`, `prompt` or `tool`."""
     injections: list[Injection]
     problems: list[Problem]
     warnings: list[str]

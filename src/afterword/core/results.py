@@ -11,7 +11,7 @@ from afterword.core.errors import Problem
 Verdict = Literal["strong", "moderate", "weak", "none"]
 State = Literal["live", "superseded", "expired", "future", "held", "forgotten", "rejected"]
 Progress = Callable[[str, int, int], None]
-"""Told what is being done, how much of it is done, and how much there is."""
+"""A callback that takes the task's name, how much of the task is done, and the total."""
 
 
 def no_progress(task: str, done: int, total: int) -> None:
@@ -19,6 +19,8 @@ def no_progress(task: str, done: int, total: int) -> None:
 
 
 class Receipt(Struct, frozen=True):
+    """What became of a write or a ruling."""
+
     id: str | None
     status: Literal[
         "stored", "duplicate", "held", "refused", "forgotten", "rejected", "erased", "lifted", "declined"
@@ -46,7 +48,7 @@ class Item(Struct, frozen=True, kw_only=True):
     path: str | None = None
     state: State = "live"
     caveat: str = ""
-    """Why it may not hold, such as what replaced it."""
+    """Why the item may no longer hold, such as what replaced it."""
 
 
 class Hit(Item, frozen=True, kw_only=True):
@@ -72,7 +74,7 @@ class Detail(Item, frozen=True, kw_only=True):
     paths: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     fields: dict[str, str] = {}
-    """Frontmatter of the writer's own."""
+    """The frontmatter fields that the writer added, and that are not Afterword's."""
     session_title: str = ""
     before: list[Item] = []
     """The events that led up to a turn, if they were asked for; `after` has those that followed."""
@@ -97,11 +99,11 @@ class Pack(Struct, frozen=True):
 class Imported(Struct):
     imported: int = 0
     skipped: int = 0
-    """Already there, or damaged."""
+    """How many items were already there, or damaged."""
     problems: list[Problem] = []
     projects: list[str] = []
     operation: str | None = None
-    """Its name in the log, by which it can be undone."""
+    """The import's name in the log, by which it can be undone."""
     revised: int = 0
     """Stored events that were corrected, or demoted, by what their transcripts show."""
 
@@ -127,11 +129,11 @@ class Coverage(Struct, frozen=True, kw_only=True):
 class Evaluation(Struct, frozen=True, kw_only=True):
     questions: int
     measures: dict[str, float]
-    """Of `search`, over the questions that have an answer."""
+    """The quality of `search`, over the questions that have an answer."""
     packed: float | None
-    """The share of those for which `recall` gives a right item."""
+    """The share of the questions with an answer for which `recall` gives a right item."""
     false_alarms: float | None
-    """The share of the questions with no answer for which `recall` speaks."""
+    """The share of the questions with no answer for which `recall` gives anything."""
     missed: list[str]
     """The questions with no right item in the top 10."""
     problems: list[Problem]
@@ -147,7 +149,7 @@ class HostStatus(Struct, frozen=True):
 class JobStatus(Struct, frozen=True):
     name: str
     on: bool
-    """Whether it is switched on, and has something to work on here."""
+    """Whether the job is switched on, and has something to work on here."""
 
 
 class Meter(Struct, frozen=True, kw_only=True):
@@ -169,7 +171,7 @@ class Status(Coverage, frozen=True, kw_only=True):
     vault: str
     project: str | None
     daemon: int | None
-    """Its process id, if it is running."""
+    """The daemon's process id, if it is running."""
     paused: list[str]
     hosts: list[HostStatus]
     model: Meter | None
@@ -227,9 +229,11 @@ class Deed(Struct, frozen=True):
 
 
 class Briefing(Struct, frozen=True):
+    """A pack's text, together with the hits in it."""
+
     recall_id: str
     text: str
     hits: list[Hit]
     left_out: dict[str, int] = {}
-    """How many of each section did not fit."""
+    """How many items of each section did not fit."""
     warnings: list[str] = []

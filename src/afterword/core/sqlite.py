@@ -13,7 +13,7 @@ from afterword.core.errors import AfterwordError, Busy
 from afterword.core.files import make_folder
 
 AMONG = "IN (SELECT value FROM json_each(?))"
-"""Its parameter is made by `listed`."""
+"""SQL that tests whether a value is in a list. `listed` makes its parameter."""
 IN_MEMORY = ":memory:"
 _ENDINGS = ("-wal", "-shm", "")
 
@@ -27,11 +27,12 @@ class _Newer(sqlite3.DatabaseError):
 
 
 def listed(values: Iterable[object]) -> str:
+    """Return the values as the parameter of `AMONG`."""
     return msgspec.json.encode(list(values)).decode()
 
 
 def connect(path: Path | str, migrations: Sequence[str], wait: float) -> Connection:
-    """What is deleted is overwritten. Transactions are the caller's to begin."""
+    """Open a database and migrate it. Deleted rows are overwritten. The caller begins any transaction."""
     database = sqlite3.connect(path, timeout=wait, isolation_level=None, check_same_thread=False)
     try:
         _migrate(database, migrations)
@@ -71,6 +72,7 @@ def flush(database: Connection) -> None:
 
 
 def check(database: Connection) -> None:
+    """Raise an error if the database fails SQLite's integrity check."""
     with suppress(UnicodeDecodeError):
         if database.execute("PRAGMA integrity_check").fetchone()[0] == "ok":
             return
@@ -95,7 +97,7 @@ def is_damage(error: sqlite3.Error) -> bool:
 
 
 def fault(path: Path, error: sqlite3.Error, cure: str) -> AfterwordError:
-    """`cure` is for damage."""
+    """Return the error to show for a SQLite error. `cure` is the advice to give if the file is damaged."""
     if is_busy(error):
         return Busy(f"{path} is locked by another process. Try again.")
     if is_damage(error):
@@ -110,7 +112,7 @@ def open_existing(path: Path) -> closing[Connection]:
 
 
 def copy(path: Path, target: Path) -> Path:
-    """Copy a database as it is at one moment. One that can't be read leaves no `target`."""
+    """Copy a database as it is at one moment. If it can't be read, no file is left at `target`."""
     try:
         with open_existing(path) as database:
             database.execute("VACUUM INTO ?", [str(target)])

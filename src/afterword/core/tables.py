@@ -1,4 +1,4 @@
-"""What queries and notebooks give."""
+"""The results of SQL queries and notebooks, and their text forms."""
 
 import csv
 import io
@@ -24,6 +24,7 @@ class Table(Struct, frozen=True):
 
     @property
     def with_head(self) -> list[list[Datum]]:
+        """The rows, after a first row of column names."""
         return [[*self.columns], *self.rows]
 
 
@@ -32,7 +33,7 @@ class Cell(Struct, frozen=True):
     kind: Literal["prose", "sql", "search"]
     text: str
     output: Table | None = None
-    """Only of a run. It is never stored."""
+    """The cell's result, if the notebook was just run. It is never stored."""
 
 
 class Notebook(Struct, frozen=True):
@@ -42,7 +43,7 @@ class Notebook(Struct, frozen=True):
 
 
 def parameters_of(pairs: Iterable[str]) -> dict[str, Datum]:
-    """A value is a number if one is written just so: 1.5 is, and 1.10 is not."""
+    """Parse NAME=VALUE pairs. A value becomes a number only if it prints the same: 1.5 does, 1.10 not."""
     found: dict[str, Datum] = {}
     for name, mark, value in (each.partition("=") for each in pairs):
         if not mark:
@@ -54,7 +55,10 @@ def parameters_of(pairs: Iterable[str]) -> dict[str, Datum]:
 
 
 def csv_lines(table: Table) -> Iterator[str]:
-    """Text is quoted, and starts with an apostrophe if a spreadsheet would take it for a formula."""
+    """Yield a table as lines of CSV.
+
+    Text is quoted, and starts with an apostrophe if a spreadsheet would take it for a formula.
+    """
     for row in table.with_head:
         safe = [f"'{each}" if isinstance(each, str) and _FORMULA.match(each) else each for each in row]
         csv.writer(line := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC, lineterminator="").writerow(safe)

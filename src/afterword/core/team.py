@@ -1,7 +1,7 @@
-"""What a hub and its clients say to each other, and what is reported of a team.
+"""The messages between a hub and its clients, and the results of the team commands.
 
-What the hub stores refuses a field that it does not know, as dropping one would lose it. Any other record
-ignores it, so a later version may add a field there if it is safe to ignore.
+A record that the hub stores refuses an unknown field, as dropping the field would lose it. Any other record
+ignores unknown fields, so a later version may add one there if it is safe to ignore.
 """
 
 import hashlib
@@ -19,17 +19,21 @@ Name = Annotated[str, Meta(pattern=r"\A\w[\w.@-]{0,63}\Z")]
 Label = Annotated[str, Meta(pattern=r"\A[^\x00-\x1f]{1,300}\Z")]
 DIMENSIONS = 384
 Vector = Annotated[bytes, Meta(min_length=DIMENSIONS, max_length=DIMENSIONS)]
-"""Each dimension as a signed byte."""
+"""An embedding, with each dimension as a signed byte."""
 BATCH = 500
+"""The most changes, objects or passages in one request."""
 BODY_BYTES = 8_000_000
 PASSAGE_CHARS = 2000
 HITS = 100
 TELLING = 16
-"""A tombstone on fewer letters, such as one common word, could take away much that every member has."""
+"""The fewest letters that a value needs for its tombstone to be shared with a team.
+
+A tombstone on fewer, such as one common word, could take away much that every member has.
+"""
 WORKSPACE_HEADER = "afterword-workspace"
 VERSION_HEADER = "afterword-version"
 CHANNEL = "team"
-"""Of the entries in a replica's journal that came from a hub."""
+"""The channel of the journal entries that came from a hub."""
 
 
 class Change(Struct, frozen=True, omit_defaults=True, kw_only=True, forbid_unknown_fields=True):
@@ -41,15 +45,15 @@ class Change(Struct, frozen=True, omit_defaults=True, kw_only=True, forbid_unkno
     format: Literal[1] = 1
     hash: Key = ""
     prev: Key = ""
-    """The change that its replica sent before it."""
+    """The hash of the change that the same replica sent before this one."""
     replica: Key = ""
     source: Key = ""
-    """The entry in that replica's own journal."""
+    """The hash of the entry in that replica's own journal."""
     op: Op
     id: Key = ""
     object: Key = ""
     parents: tuple[Key, ...] = ()
-    """The version that it edits, or the changes that it rules on."""
+    """The version that this change edits, or the changes that it rules on."""
     ids: tuple[Key, ...] = ()
     salt: Key = ""
     digest: Key = ""
@@ -57,6 +61,7 @@ class Change(Struct, frozen=True, omit_defaults=True, kw_only=True, forbid_unkno
     by_person: bool = False
 
     def sealed(self) -> "Change":
+        """Return the change with its hash filled in."""
         blank = msgspec.structs.replace(self, hash="")
         return msgspec.structs.replace(self, hash=digest_of(msgspec.json.encode(blank)))
 
@@ -67,7 +72,7 @@ class Logged(Struct, frozen=True, array_like=True):
     author: Name
     at: datetime
     waits: bool
-    """For a reviewer."""
+    """Whether the change needs a reviewer's approval."""
 
 
 class Text(Struct, frozen=True):
@@ -89,7 +94,7 @@ class Push(Struct):
     project: Label
     changes: Annotated[list[Change], Meta(max_length=BATCH)]
     objects: dict[Key, str] = {}
-    """Each as JSON, by its digest."""
+    """The JSON of each object, by its digest."""
 
 
 class Stored(Struct):
@@ -106,7 +111,10 @@ class Pull(Struct):
 class Pulled(Struct):
     entries: list[Logged]
     is_anew: bool = False
-    """The hub's log is not the one that the client has, as after a restore, so it starts from the first."""
+    """Whether `entries` starts from the beginning, because the hub's log is not the client's.
+
+    That happens after the hub is restored from a backup.
+    """
 
 
 class Fetch(Struct):
@@ -117,14 +125,14 @@ class Fetch(Struct):
 class Fetched(Struct):
     objects: dict[Key, str]
     looked_at: int
-    """How many of the names, as an answer has a limited size."""
+    """How many of the requested names this answer covers, as an answer has a limited size."""
 
 
 class Passage(Struct, frozen=True, forbid_unknown_fields=True):
     event: Key
     part: Annotated[int, Meta(ge=0, le=30_000)]
     session: Key
-    """A digest of its id."""
+    """A digest of the session's id."""
     speaker: Annotated[str, Meta(max_length=1000)]
     at: datetime | None
     text: Annotated[str, Meta(max_length=PASSAGE_CHARS)]
@@ -180,7 +188,7 @@ class Dismissal(Struct):
 class Refusal(Struct):
     error: str
     source: str = ""
-    """Of the one change that the hub's gate turned down."""
+    """The `source` of the change that the hub refused, if it refused one in particular."""
 
 
 class Synced(Struct, kw_only=True):
@@ -188,12 +196,12 @@ class Synced(Struct, kw_only=True):
     received: int = 0
     passages: int = 0
     held: list[str] = []
-    """What waits in `afterword review`."""
+    """The ids of the memories that arrived and wait in `afterword review`."""
     warnings: list[str] = []
 
 
 class Preview(Struct, frozen=True, kw_only=True):
-    """What would leave."""
+    """What sharing a project would send to the hub."""
 
     url: str
     workspace: str
@@ -222,7 +230,7 @@ class TeamStatus(Struct, frozen=True, kw_only=True):
     workspace: str | None = None
     url: str | None = None
     name: str | None = None
-    """The project's, on the hub."""
+    """The project's name on the hub."""
     summaries: bool = False
     sessions: bool = False
     background: bool = False

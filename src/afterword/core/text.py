@@ -17,7 +17,7 @@ _ACKNOWLEDGEMENTS = frozenset(
 
 
 def storable(text: str) -> str:
-    """Without NULs and lone surrogates, which UTF-8 files and C libraries can't hold."""
+    """Return the text with NULs and lone surrogates replaced, as UTF-8 and C libraries can't hold them."""
     return text if text.isascii() and "\0" not in text else _UNSTORABLE.sub("\ufffd", text)
 
 
@@ -27,7 +27,7 @@ def one_line(text: str, limit: int) -> str:
 
 
 def canonical(text: str) -> str:
-    """Texts that differ only in spacing or Unicode composition are the same text."""
+    """Return a form that is equal for texts that differ only in spacing or Unicode composition."""
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
@@ -36,20 +36,20 @@ def words(text: str) -> list[str]:
 
 
 def is_acknowledgement(text: str) -> bool:
-    """True for "ok", "yes, go ahead" and other turns that say nothing by themselves."""
+    """Return True for "ok", "yes, go ahead" and other turns that say nothing by themselves."""
     return len(text) < 60 and _ACKNOWLEDGEMENTS.issuperset(words(text))
 
 
 def count_tokens(text: str) -> int:
-    """An estimate on the high side: 3.5 ASCII characters to a token, and 2 bytes for other scripts."""
+    """Estimate a text's tokens on the high side: 3.5 ASCII characters to a token, or 2 other bytes."""
     plain = len(text.encode("ascii", "ignore"))
     return int(plain / 3.5 + (len(text.encode()) - plain) / 2) + 1
 
 
 def blocks(text: str, opening: re.Pattern[str]) -> Iterator[tuple[int, int, bool]]:
-    """Start, end and closedness of each outermost `<tag>…</tag>`; `opening` captures the tag's name.
+    """Yield the start and end of each outermost `<tag>…</tag>`, and whether it is closed.
 
-    A block that is never closed runs to the end of the text.
+    `opening` captures the tag's name. A block that is never closed runs to the end of the text.
     """
     position = 0
     while start := opening.search(text, position):
@@ -63,7 +63,7 @@ def blocks(text: str, opening: re.Pattern[str]) -> Iterator[tuple[int, int, bool
 
 
 def difference(before: str, after: str) -> str:
-    """A unified diff, without its headers."""
+    """Return a unified diff, without its headers."""
     from difflib import unified_diff
 
     lines = list(unified_diff(before.splitlines(), after.splitlines(), lineterm="", n=2))[2:]

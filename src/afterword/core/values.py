@@ -1,6 +1,6 @@
-"""What a text says, apart from its case, spacing, punctuation, invisible characters and look-alikes.
+"""Recognising a text by a digest, whatever its case, spacing, punctuation and look-alike letters.
 
-Digests of this normal form are stored, so it must never change.
+Invisible characters are ignored too. Digests of this normal form are stored, so it must never change.
 """
 
 import hashlib
@@ -14,7 +14,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 T = TypeVar("T")
 DISTINCT = 8
-"""A shorter value turns up in unrelated text by chance."""
+"""The fewest characters that make a value distinctive. A shorter one turns up in other text by chance."""
 
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
@@ -28,7 +28,7 @@ _FOREIGN = re.compile(r"[^\x00-\x7f]{1,40}")
 
 
 class Value(NamedTuple):
-    """Enough to recognise a text, even inside a longer one, but not to read it."""
+    """The length and digest of a text's normal form: enough to find it in a longer text, not to read it."""
 
     length: int
     digest: str
@@ -52,7 +52,7 @@ def _plain(text: str) -> str:
 
 
 def _spellings(text: str) -> list[str]:
-    """A capital may look like another letter than its small form does, so both are tried."""
+    """Return the forms of a text to try. A capital may look like another letter than its small form does."""
     return [text] if text.isascii() else [text.casefold(), text]
 
 
@@ -62,16 +62,20 @@ def _words(text: str) -> list[str]:
 
 
 def normal(text: str) -> str:
+    """Return a text's normal form: only its letters and digits, with look-alikes made the same."""
     return "".join(_words(text.casefold()))
 
 
 def _skeleton(text: str) -> bytes:
-    """The ASCII part of the normal form, without the signs that are spelled out. It is much cheaper."""
+    """Return the ASCII part of the normal form, without spelled-out signs. It is cheaper than `normal`."""
     return _plain(text).casefold().encode("ascii", "ignore").translate(*_ALIKE_BYTES).replace(b"m", b"rn")
 
 
 def clue_to(value: str) -> bytes:
-    """What every text that states the value has: its longest part that can't have been a sign."""
+    """Return bytes that are in the skeleton of every text that states the value, for `has_clue`.
+
+    They are the longest part of the value's normal form that can't have come from a spelled-out sign.
+    """
     form = normal(value).encode("ascii", "ignore")
     masked = bytearray(form)
     for sign in map(_skeleton, _SPELLED.values()):
@@ -81,6 +85,7 @@ def clue_to(value: str) -> bytes:
 
 
 def has_clue(text: str, clues: Sequence[bytes]) -> bool:
+    """Return whether a text may state one of the values. This is a cheap filter before `Values.find`."""
     return any(clue in each for each in map(_skeleton, _spellings(text)) for clue in clues)
 
 
@@ -93,7 +98,7 @@ def value_of(text: str, salt: str = "") -> Value:
 
 
 class Values(Generic[T]):
-    """Values to look for, each with something to say of it."""
+    """A set of values to look for in texts. Each carries an object, which is returned when it is found."""
 
     def __init__(self) -> None:
         self._known: dict[tuple[str, int], dict[str, tuple[T, bool]]] = {}
@@ -101,14 +106,14 @@ class Values(Generic[T]):
     def __bool__(self) -> bool:
         return bool(self._known)
 
-    def add(self, value: Value, about: T, salt: str = "", *, deniable: bool = False) -> None:
-        """One that is `deniable` is not stated by a text that puts "never" or "not" before it."""
+    def add(self, value: Value, payload: T, salt: str = "", *, deniable: bool = False) -> None:
+        """Add a value. If it is `deniable`, it is not found where "never" or "not" comes just before it."""
         known = self._known.setdefault((salt, value.length), {})
         if not deniable or value.digest not in known or known[value.digest][1]:
-            known[value.digest] = about, deniable
+            known[value.digest] = payload, deniable
 
     def within(self, text: str) -> Iterator[T]:
-        """Those that the text states, from the start of one of its words to the end of one."""
+        """Yield the object of each value that the text states. A match covers whole words."""
         if not self._known:
             return
         for spelling in _spellings(text):

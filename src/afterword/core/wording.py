@@ -19,11 +19,12 @@ _OUTCOMES = {
 
 
 def counted(count: int, one: str, many: str = "") -> str:
+    """Return a count with its noun, such as "1 event" or "2 events"."""
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
 def outcome(receipt: "Receipt") -> str:
-    """Of any but a refusal."""
+    """Return the phrase for a receipt, which must not be a refusal."""
     return f"{_OUTCOMES[receipt.status]} {receipt.id or 'that text'}"
 
 
@@ -32,6 +33,7 @@ def with_interval(found: "Estimate", form: str = ".3f") -> str:
 
 
 def conclusion(effect: "Effect") -> str:
+    """Return in a few words what a holdout has shown about one measure."""
     if not effect.difference:
         return f"needs {effect.more_needed:,} more, at least" if effect.more_needed else "none seen yet"
     if effect.verdict != "undecided":
