@@ -25,11 +25,8 @@ _FAILURES_SHOWN = 5
 
 
 def _append(vault: Vault, deed: Deed) -> None:
-    labels = [
-        f"{name}={'_'.join(value.split())}"
-        for name in ("project", "source")
-        if (value := getattr(deed, name))
-    ]
+    fields = {"project": deed.project, "source": deed.source}
+    labels = [f"{name}={'_'.join(value.split())}" for name, value in fields.items() if value]
     line = " ".join(("-", iso(deed.at), deed.switch, *labels, one_line(redact(deed.outcome), 300)))
     with open(vault.root / FILE, "a+b") as file:
         size = file.tell()

@@ -118,10 +118,9 @@ class Values(Generic[T]):
             return
         for spelling in _spellings(text):
             words = _words(spelling)
-            form, edges = (
-                "".join(words),
-                dict(zip(accumulate(map(len, words), initial=0), ["", *words], strict=True)),
-            )
+            form = "".join(words)
+            # Each offset at which a word ends, with that word.
+            edges = dict(zip(accumulate(map(len, words), initial=0), ["", *words], strict=True))
             for (salt, length), digests in self._known.items():
                 for end in edges.keys() & map(length.__add__, edges) if length <= len(form) else ():
                     found = digests.get(_digest(salt, form[end - length : end]))

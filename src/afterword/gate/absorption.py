@@ -31,8 +31,7 @@ _SLICE = 5000
 def absorb(gate: Gate, caller: Caller, source: Scope) -> None:
     """Add the journal, memories, branches, other files and events of `source` to the gate's scope."""
     source.refresh()
-    with gate.open(caller) as writer:
-        gate.take_edits(writer)
+    with gate.open_synced(caller) as writer:
         joined = gate.scope.joined(source)
         if erasures := any(entry.op == "erase" for entry in joined.rulings.tombstones.values()):
             erasure.mark_begun(gate)
@@ -44,8 +43,7 @@ def absorb(gate: Gate, caller: Caller, source: Scope) -> None:
     join_events(gate, caller, [*sessions.paths(source), *sessions.copies(source)])
     if erasures:
         with gate.open(caller) as writer:  # one side may have other copies of what the other erased
-            if found := erasure.plan(gate, target := erasure.Target(erased=gate.scope.rulings.erased_values)):
-                erasure.carry_out(gate, writer, target, found)
+            erasure.erase(gate, writer, erasure.Target(erased=gate.scope.rulings.erased_values))
 
 
 def join_events(gate: Gate, caller: Caller, paths: Iterable[Path]) -> None:
@@ -78,9 +76,8 @@ def _join_histories(gate: Gate, writer: Writer, source: Scope, joined: Scope) ->
         path = new.path
         if os.path.lexists(scope.file(path)) and not (old and old.path == path):
             path = memories.free_path(gate, joined.note(head.put, new))
-            moved.append(
-                Change(id, Version(path, new.markdown), head.put.trust, fields={"author": head.put.author})
-            )
+            credit = {"author": head.put.author}
+            moved.append(Change(id, Version(path, new.markdown), head.put.trust, fields=credit))
         original = source.file(new.path)
         if id in source.heads and source.heads[id].last == head.last and original.is_file():
             files.write_atomic(scope.file(path), original.read_bytes())  # it may have private parts

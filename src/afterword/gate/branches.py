@@ -39,8 +39,7 @@ def _check_name(name: str) -> None:
 
 def create(gate: Gate, caller: Caller, kind: Kind, name: str, start: Point) -> Ref:
     _check_name(name)
-    with gate.open(caller) as writer:
-        gate.take_edits(writer)
+    with gate.open_synced(caller) as writer:
         known, id = refs.load(gate.scope.refs), random_id("n")
         if taken := refs.named(known, name):
             raise Refused("duplicate", f"there is a {taken.kind} {name!r} already. Choose another name.")
@@ -67,8 +66,8 @@ def delete(gate: Gate, caller: Caller, kind: Kind, name: str) -> None:
         if not (ref := refs.named(refs.load(gate.scope.refs), name)) or ref.kind != kind:
             raise NotFound(f"there is no {kind} {name[:40]!r} to delete. `afterword {kind}` lists them.")
         made = next((entry for entry in gate.scope.journal.entries if entry.id == ref.id), None)
-        if caller.role == "agent" and not (made and made.role == "agent"):
-            caller.require_person(f"delete a {kind} that no agent made")
+        if not (made and made.role == "agent"):
+            caller.refuse_agent(f"delete a {kind} that no agent made")
         set_deleted(writer, ref.id, deleted=True)
 
 
@@ -126,8 +125,7 @@ def merge(gate: Gate, caller: Caller, source: Scope, take: Collection[str], keep
 
     `take` lists the conflicts in which the branch's version wins, and `keep` those in which ours stays.
     """
-    with gate.open(caller) as writer:
-        gate.take_edits(writer)
+    with gate.open_synced(caller) as writer:
         source.refresh()
         found = plan_merge(gate, source)
         if stray := {*take, *keep} - {*found.conflicts} or {*take} & {*keep}:

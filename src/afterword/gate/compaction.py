@@ -51,8 +51,7 @@ def _clocks_before(journal: Journal, before: datetime | None) -> dict[str, int]:
 
 
 def compact(gate: Gate, caller: Caller, before: datetime | None, *, dry_run: bool) -> Compaction:
-    with gate.open(caller) as writer:
-        gate.take_edits(writer)
+    with gate.open_synced(caller) as writer:
         scope, old = gate.scope, gate.scope.rulings.horizon
         reached = _clocks_before(scope.journal, before)
         new = {chain: max(old.get(chain, 0), reached.get(chain, 0)) for chain in scope.journal.tips()}
@@ -71,10 +70,9 @@ def collect(gate: Gate, caller: Caller, grace: float, report: Collection) -> Non
 
     Whatever became unreachable within `grace` seconds is spared, so that there is time to undo.
     """
-    with gate.open(caller) as writer:
-        gate.take_edits(writer)
-        if caller.role == "agent" and not report.dry_run:
-            caller.require_person("sweep old versions")
+    with gate.open_synced(caller) as writer:
+        if not report.dry_run:
+            caller.refuse_agent("sweep old versions")
         scope = gate.scope
         young = time.time() - grace if grace else math.inf  # a file can be dated in the future
         kept = _reachable(scope, scope.rulings.horizon)

@@ -45,9 +45,8 @@ def rivals_of(gate: Gate, note: Note) -> dict[str, int]:
     alike = sum(bool(statements.conflict(card.claims, stated)) for card in near)
     if not alike or alike > 10 * SERIES:  # so most writes needn't work out every memory's standing
         return {}
-    found = {
-        each.card.id: strength for each, strength in gate.standing().rivals(stated) if each.card.id != note.id
-    }
+    found = {each.card.id: strength for each, strength in gate.standing().rivals(stated)}
+    found.pop(note.id, None)
     return {id: n for id, n in found.items() if id not in note.supersedes} if len(found) <= SERIES else {}
 
 
@@ -65,10 +64,9 @@ def judge(gate: Gate, caller: Caller, note: Note) -> Contest:
     return Contest(caller.trust, tuple(rivals))
 
 
-def require_person_or_propose(writer: Writer, action: str, id: str, *, when: bool = True) -> None:
+def require_person_or_propose(writer: Writer, action: str, id: str) -> None:
     """Refuse any caller but a person. An agent's attempt is journalled as a proposal for `review`."""
-    if when and writer.caller.role == "agent":
+    if writer.caller.role == "agent":
         writer.log([writer.entry("propose", id=id, check=action)])
         raise Refused("authority", f"only a person can {action} {id}. It is proposed in `afterword review`.")
-    if when:
-        writer.caller.require_person(f"{action} {id}")
+    writer.caller.require_person(f"{action} {id}")

@@ -27,8 +27,7 @@ class Document:
 
 
 def copy_in(gate: Gate, caller: Caller, documents: Sequence[Document], report: Imported, batch: str) -> None:
-    with gate.open(caller, batch=batch) as writer:
-        gate.take_edits(writer)
+    with gate.open_synced(caller, batch=batch) as writer:
         changes, refusals = plan(gate, caller, documents, report)
         writer.commit(changes)
         writer.log([writer.entry("refuse", check=refusal.check) for refusal in refusals])

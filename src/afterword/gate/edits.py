@@ -144,10 +144,6 @@ def _is_alike(one: str, other: str) -> bool:
     return ids[0] == ids[1] and len(ours & theirs) >= (0.4 if ids[0] else 0.8) * len(ours | theirs)
 
 
-def _is_live(scope: Scope, id: str) -> bool:
-    return id in scope.heads and scope.heads[id].live
-
-
 def _trust(path: str, admitted: Admitted) -> str:
     return "asserted" if os.path.isabs(path) else admitted.note.trust or "verified"
 
@@ -165,7 +161,7 @@ def _identify(scope: Scope, edited: dict[str, Admitted], unmatched: dict[str, Ca
 
     def named(path: str) -> list[str]:
         id = "" if os.path.isabs(path) else edited[path].note.id
-        taken = _is_live(scope, id) and id not in unmatched
+        taken = scope.is_live(id) and id not in unmatched
         return [] if taken or not id else [id]
 
     ids: dict[str, str] = {}

@@ -26,10 +26,9 @@ def purge(writer: Writer) -> None:
         return not rulings.erased_values.find(line.decode(errors="replace").replace("\\n", " "))
 
     for path in sessions.every_file(scope):
-        fates = {keep(event) for event in sessions.events_in([path])}
-        writer.sift(
-            path, (lambda _: False) if fates == {False} else keep
-        )  # with its last event goes the file
+        # A file that loses its last event is removed, with any damaged lines in it.
+        all_erased = {keep(event) for event in sessions.events_in([path])} == {False}
+        writer.sift(path, (lambda _: False) if all_erased else keep)
     for folder in (scope.folder, scope.objects):
         for partial in folder.rglob(f".*{files.PARTIAL}"):
             partial.unlink(missing_ok=True)

@@ -125,24 +125,14 @@ def plan(gate: Gate, target: Target) -> Plan:
     found.objects |= {name for name, (id, _, _) in known.items() if id in found.memories}
     damaged = (file.name for file in files.entries(scope.objects) if file.name not in known)
     found.objects.update(damaged if found else ())  # an unreadable object may hold the text
-    found.linked = {
-        path for name, (_, path, _) in known.items() if name in found.objects and os.path.isabs(path)
-    }
+    paths = (path for name, (_, path, _) in known.items() if name in found.objects)
+    found.linked = set(filter(os.path.isabs, paths))
     return found
 
 
 def _all_of(event: Event) -> str:
-    return "\n".join(
-        (
-            event.shown,
-            event.speaker,
-            event.session,
-            event.branch,
-            event.folder,
-            event.source_id or "",
-            event.ref,
-        )
-    )
+    labels = event.speaker, event.session, event.branch, event.folder, event.source_id or "", event.ref
+    return "\n".join((event.shown, *labels))
 
 
 def _plan_event(event: Event, target: Target, found: Plan) -> None:
@@ -177,29 +167,21 @@ def _add_derived(gate: Gate, known: dict[str, tuple[str, str, Note]], ids: set[s
     """Add the memories that have no source left to the plan, and then the memories derived from those."""
     latest = {entry.id: entry.object for entry in gate.scope.journal.entries if entry.object in known}
     latest |= {id: head.put.object for id, head in gate.scope.heads.items() if head.put.object in known}
-    sources = {id: set(known[name][2].sources) for id, name in latest.items()}
-    gone = ids | found.memories | found.events | {f"session:{session}" for session in found.sessions}
     notes = {id: known[name][2] for id, name in latest.items()}
-    quoting = {
-        id
-        for id, note in notes.items()
-        if note.channel == AUTOMATIC or is_query_result(dict(note.properties))
-    }
-    inferred = {
-        id
-        for id, note in notes.items()
-        if note.channel == INFERRED or (id in quoting and note.kind == "summary")
-    }
+    sources = {id: set(note.sources) for id, note in notes.items()}
+    gone = ids | found.memories | found.events | {f"session:{session}" for session in found.sessions}
 
     def goes(id: str) -> bool:
         """Return whether a memory is erased with its sources.
 
         A model may have reworded any part of its sources, so what it wrote goes if any source is touched.
         """
-        if id in inferred:
-            replaces_erased = not found.memories.isdisjoint(notes[id].supersedes)
+        note = notes[id]
+        quotes = note.channel == AUTOMATIC or is_query_result(dict(note.properties))
+        if note.channel == INFERRED or (quotes and note.kind == "summary"):
+            replaces_erased = not found.memories.isdisjoint(note.supersedes)
             return replaces_erased or bool(sources[id] & gone or sources[id] & found.touched)
-        return bool(sources[id] & gone) and (sources[id] <= gone or id in quoting)
+        return bool(sources[id] & gone) and (sources[id] <= gone or quotes)
 
     while orphans := set(filter(goes, sources.keys() - gone)):
         found.memories |= orphans
@@ -238,6 +220,12 @@ def carry_out(gate: Gate, writer: Writer, target: Target, found: Plan, *, bar_te
     )
     texts = target.texts if bar_texts else ()
     enact(gate, writer, [main, *tombstones.entries_for(writer, "erase", min(target.ids, default=""), texts)])
+
+
+def erase(gate: Gate, writer: Writer, target: Target) -> None:
+    """Plan an erasure and carry it out. Nothing is journalled if the target reaches nothing."""
+    if found := plan(gate, target):
+        carry_out(gate, writer, target, found)
 
 
 def mark_begun(gate: Gate) -> None:

@@ -125,9 +125,8 @@ class Recorder:
         new = {event.id: event for event in events if event.id not in known.ids}
         for event in sessions.events_in(sessions.withdrawn(self.gate.scope)) if self.caller.unasked else ():
             new.pop(event.id, None)
-        for rulings in (gate.scope.rulings for gate in self.gate.visible if gate.scope.rulings.tombstones):
-            for id in [id for id, event in new.items() if rulings.bars(event)]:
-                self._refusals["tombstone"] += 1
-                del new[id]
+        for id in [id for id, event in new.items() if self._is_barred(event)]:
+            self._refusals["tombstone"] += 1
+            del new[id]
         known.ids.update(new)
         return list(new.values())

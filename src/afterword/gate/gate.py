@@ -96,18 +96,15 @@ class Gate:
         cut_short = self.scope.pending.exists() or self.vault.erasing(self.scope.id, "files").exists()
         if cut_short or self._differs():
             with self.open(_BY_HAND, wait=wait) as writer:
-                self._take_edits(writer)
+                self.take_edits(writer)
 
     def _differs(self) -> bool:
         """Return whether the files have edits to journal. A watcher can spare the scan."""
         if not self._watcher:
             return self._scan().need_writing
         scope, folders = self.scope, [str(self.scope.folder), *self.scope.linked]
-        if (
-            self._agreed
-            and self._agreed[0] == scope.revision
-            and self._watcher.holds(self._agreed[1], folders)
-        ):
+        revision, mark = self._agreed or ("", None)
+        if mark and revision == scope.revision and self._watcher.holds(mark, folders):
             return False
         mark = self._watcher.mark(folders, skip=str(scope.folder / sessions.FOLDER))
         edits = self._scan()
@@ -123,19 +120,17 @@ class Gate:
         self._next_scan = time.monotonic() + (min(10 * cost, 2) if cost > 0.005 else 0)
         return self.edits
 
-    def _take_edits(self, writer: Writer) -> None:
+    def take_edits(self, writer: Writer, *, lazily: bool = False) -> None:
+        """Journal the hand edits. With `lazily`, a run of writes to a large scope shares one scan."""
+        if self.main is not self or (lazily and time.monotonic() < self._next_scan):
+            return
         edits, by_hand = self._scan(), writer.as_caller(_BY_HAND)
         for change in edits.changes:
             if change.version and change.trust == "rejected":
-                tombstones.lay(by_hand, "reject", change.id, [parse(change.version).text])
+                tombstones.reject(by_hand, change.id, parse(change.version).text)
         by_hand.commit(edits.changes)
         by_hand.commit(edits.linked, author="linked folder", role="script", channel="link")
         by_hand.log([by_hand.entry("refuse", id=id, check=check) for id, check in edits.refusals.items()])
-
-    def take_edits(self, writer: Writer, *, lazily: bool = False) -> None:
-        """Journal the hand edits. With `lazily`, a run of writes to a large scope shares one scan."""
-        if self.main is self and (not lazily or time.monotonic() >= self._next_scan):
-            self._take_edits(writer)
 
     @contextmanager
     def open(self, caller: Caller, *, wait: float = LOCK_WAIT, batch: str = "") -> Iterator[Writer]:
@@ -154,6 +149,13 @@ class Gate:
             except Refused as refusal:
                 writer.log([writer.entry("refuse", check=refusal.check)])
                 raise
+
+    @contextmanager
+    def open_synced(self, caller: Caller, *, wait: float = LOCK_WAIT, batch: str = "") -> Iterator[Writer]:
+        """Like `open`, but first journal the hand edits, so that the writer doesn't overwrite them."""
+        with self.open(caller, wait=wait, batch=batch) as writer:
+            self.take_edits(writer)
+            yield writer
 
     def path_of(self, id: str) -> str | None:
         return card.path if (card := self.manifest.of(id)) else None

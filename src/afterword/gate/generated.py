@@ -24,21 +24,17 @@ def may_keep(gate: Gate, id: str, channel: str) -> bool:
 
 def keep(gate: Gate, caller: Caller, draft: Draft, wait: float, batch: str = "") -> bool:
     """Write or update a generated memory, and return whether anything was written."""
-    with gate.open(caller, wait=wait, batch=batch) as writer:
-        gate.take_edits(writer)
+    with gate.open_synced(caller, wait=wait, batch=batch) as writer:
         admitted = memories.compose(draft, caller)
-        note, head = admitted.note, gate.scope.heads.get(admitted.note.id)
+        note, exists = admitted.note, gate.scope.is_live(admitted.note.id)
         is_from_erased = any(map(gate.scope.rulings.has_erased_source, note.sources))
         if is_from_erased or not may_keep(gate, note.id, caller.channel):
             return False
-        if head and head.live:
+        if exists:
             old = parse(memories.current(gate, note.id))
             if (old.text, old.paths, old.properties) == (note.text, note.paths, note.properties):
                 return False
         gate.admit(note)
-        if head and head.live:
-            path = memories.own_version(gate, note.id).path
-        else:
-            path = memories.free_path(gate, note)
+        path = memories.own_version(gate, note.id).path if exists else memories.free_path(gate, note)
         writer.commit([Change(note.id, Version(path, admitted.markdown), note.trust, path)])
         return True

@@ -15,7 +15,7 @@ from afterword.vault import frontmatter, notes
 from afterword.vault.frontmatter import Value
 from afterword.vault.journal import Entry
 from afterword.vault.objects import Version
-from afterword.vault.writer import Change, Writer
+from afterword.vault.writer import Change
 
 _TEAM = Caller("script", CHANNEL, CHANNEL)
 
@@ -66,14 +66,12 @@ def _change(gate: Gate, arrival: Arrival, taken: set[str]) -> Change | None:
         fields |= {"supersedes": [version.change.id, *note.supersedes], "origin": None}
     markdown = admit_markdown(frontmatter.with_fields(arrival.markdown, fields), "note", strict=True).markdown
     path = memories.free_path(gate, note, taken)
-    return replace(
-        memories.transplant(gate, id, Version(path, markdown), trust, taken), fields=_credit(version)
-    )
+    change = memories.transplant(gate, id, Version(path, markdown), trust, taken)
+    return replace(change, fields=_credit(version))
 
 
 def take_memories(gate: Gate, arrivals: Sequence[Arrival], done: Synced) -> None:
-    with gate.open(_TEAM) as writer:
-        gate.take_edits(writer)
+    with gate.open_synced(_TEAM) as writer:
         changes, taken = [], set[str]()
         for each in arrivals:
             head = gate.scope.heads.get(each.id)
@@ -95,16 +93,10 @@ def propose_forgetting(gate: Gate, version: Logged) -> None:
         writer.log([writer.entry("propose", id=version.change.id, check="forget", **_credit(version))])
 
 
-def _erase(gate: Gate, writer: Writer, target: erasure.Target) -> None:
-    if found := erasure.plan(gate, target):
-        erasure.carry_out(gate, writer, target, found)
-
-
 def erase_rivals(gate: Gate, ids: Sequence[str]) -> None:
     """Erase the rival edits of an erased memory. They have their own ids, but are versions of it."""
-    with gate.open(_TEAM) as writer:
-        gate.take_edits(writer)
-        _erase(gate, writer, erasure.Target(ids))
+    with gate.open_synced(_TEAM) as writer:
+        erasure.erase(gate, writer, erasure.Target(ids))
 
 
 def take_tombstone(gate: Gate, laid: Logged, ids: Sequence[str], lifted: Sequence[str]) -> None:
@@ -113,8 +105,7 @@ def take_tombstone(gate: Gate, laid: Logged, ids: Sequence[str], lifted: Sequenc
     `ids` and `lifted` use this replica's names. The entry that marks the change as taken is written last.
     """
     change = laid.change
-    with gate.open(_TEAM) as writer:
-        gate.take_edits(writer)
+    with gate.open_synced(_TEAM) as writer:
         entry = writer.entry(
             change.op,
             id=change.id,
@@ -129,7 +120,7 @@ def take_tombstone(gate: Gate, laid: Logged, ids: Sequence[str], lifted: Sequenc
             values = Values[Entry]()
             if change.digest:
                 values.add(TextValue(change.count, change.digest), entry, change.salt)
-            _erase(gate, writer, erasure.Target(ids, erased=values))
+            erasure.erase(gate, writer, erasure.Target(ids, erased=values))
             erasure.enact(gate, writer, [entry])
         else:
             writer.log([entry])

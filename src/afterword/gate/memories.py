@@ -85,6 +85,10 @@ def file_of(gate: Gate, path: str) -> str | None:
     return str(gate.scope.file(path)) if gate.main is gate else None
 
 
+def _written_by(caller: Caller) -> dict[str, Value]:
+    return {"author": caller.name, "channel": caller.channel, "recorded": iso(now().replace(microsecond=0))}
+
+
 def compose(draft: Draft, caller: Caller) -> Admitted:
     """Return a draft as checked and redacted Markdown, with its frontmatter."""
     check_size("the memory", draft.text, limits.MEMORY_BYTES)
@@ -95,9 +99,7 @@ def compose(draft: Draft, caller: Caller) -> Admitted:
         "kind": draft.kind,
         "title": one_line(redact(draft.title), 80) or _opening(text),
         "trust": draft.trust or caller.trust,
-        "author": caller.name,
-        "channel": caller.channel,
-        "recorded": iso(now().replace(microsecond=0)),
+        **_written_by(caller),
         "sources": [f"session:{caller.session}"] if caller.session else [],
     }
     for name, value in draft.fields.items():
@@ -226,8 +228,8 @@ def rewrite(gate: Gate, writer: Writer, id: str, markdown: str, trust: str = "",
     if new.trust == "rejected" != old.trust:
         raise Refused("schema", f"trust can't be set to rejected here. Use `afterword reject {id}`.")
     gate.admit(replace(new, trust=""))
-    if not head.live and head.last.is_persons and caller.role == "agent":
-        caller.require_person(f"bring back {id}, which a person forgot")
+    if not head.live and head.last.is_persons:
+        caller.refuse_agent(f"bring back {id}, which a person forgot")
     reworded = _assertion(new) != _assertion(parse(version))
     if reworded and not trust and contests.is_guarded(gate, caller, id):
         return _propose(gate, writer, id, markdown)
@@ -260,13 +262,9 @@ def _assertion(note: Note) -> tuple[object, ...]:
 
 def _propose(gate: Gate, writer: Writer, id: str, markdown: str) -> Receipt:
     """Store a change to a verified memory as a held memory, which replaces it if a person approves."""
-    caller, new = writer.caller, random_id("m")
+    new = random_id("m")
     fields: dict[str, Value] = {"id": new, "trust": "candidate", "supersedes": [id], "origin": None}
-    fields |= {
-        "author": caller.name,
-        "channel": caller.channel,
-        "recorded": iso(now().replace(microsecond=0)),
-    }
+    fields |= _written_by(writer.caller)
     admitted = admit_markdown(frontmatter.with_fields(markdown, fields), current(gate, id).path, strict=True)
     path = free_path(gate, admitted.note)
     writer.commit([Change(new, Version(path, admitted.markdown), "candidate", path)])
@@ -275,8 +273,7 @@ def _propose(gate: Gate, writer: Writer, id: str, markdown: str) -> Receipt:
 
 def revise(gate: Gate, caller: Caller, id: str, change: Callable[[str], str]) -> Receipt:
     """Change a memory's Markdown. A forgotten memory comes back."""
-    with gate.open(caller) as writer:
-        gate.take_edits(writer)
+    with gate.open_synced(caller) as writer:
         version = own_version(gate, id)
         markdown = change(before := as_written(gate, id))
         if markdown == before and gate.scope.heads[id].live:
@@ -307,12 +304,9 @@ def transplant(gate: Gate, id: str, version: Version, trust: str, taken: Collect
 
 
 def forget(gate: Gate, caller: Caller, id: str) -> Receipt:
-    with gate.open(caller) as writer:
-        gate.take_edits(writer)
-        if caller.role == "agent":
-            contests.require_person_or_propose(
-                writer, "forget", id, when=contests.is_guarded(gate, caller, id)
-            )
+    with gate.open_synced(caller) as writer:
+        if caller.role == "agent" and contests.is_guarded(gate, caller, id):
+            contests.require_person_or_propose(writer, "forget", id)
         if gate.scope.heads[id].live:
             writer.commit([removal(gate, id)])
         return Receipt(id, "forgotten")
@@ -321,8 +315,8 @@ def forget(gate: Gate, caller: Caller, id: str) -> Receipt:
 def forget_event(gate: Gate, caller: Caller, id: str, *, undo: bool) -> Receipt:
     with gate.open(caller) as writer:
         forgetting = gate.scope.rulings.forgotten_events.get(id)
-        if undo and forgetting and forgetting.is_persons and caller.role == "agent":
-            caller.require_person(f"bring back {id}, which a person forgot")
+        if undo and forgetting and forgetting.is_persons:
+            caller.refuse_agent(f"bring back {id}, which a person forgot")
         if undo == bool(forgetting):
             writer.log([writer.entry("restore" if undo else "forget", id=id)])
         return Receipt(id, "stored" if undo else "forgotten")
@@ -330,8 +324,7 @@ def forget_event(gate: Gate, caller: Caller, id: str, *, undo: bool) -> Receipt:
 
 def store_again(gate: Gate, caller: Caller, id: str) -> None:
     """Replace a memory's lost object, from the file that was last seen to match it."""
-    with gate.open(caller) as writer:
-        gate.take_edits(writer)
+    with gate.open_synced(caller) as writer:
         put, card = gate.scope.heads[id].put, gate.manifest.of(id)
         if gate.scope.version(put):
             return
@@ -344,16 +337,13 @@ def store_again(gate: Gate, caller: Caller, id: str) -> None:
 
 def settle_missing(gate: Gate, caller: Caller, *, restore: bool) -> int:
     """Restore or forget the memories whose files vanished all at once."""
-    with gate.open(caller) as writer:
-        gate.take_edits(writer)
-        if not restore and gate.edits.missing and caller.role == "agent":
-            caller.require_person("forget many memories at once")
+    with gate.open_synced(caller) as writer:
+        if not restore and gate.edits.missing:
+            caller.refuse_agent("forget many memories at once")
         changes = []
         for id in gate.edits.missing:
-            version = current(gate, id) if restore else None
-            changes.append(
-                Change(id, version, gate.scope.heads[id].put.trust, version.path if version else None)
-            )
+            version, trust = current(gate, id) if restore else None, gate.scope.heads[id].put.trust
+            changes.append(Change(id, version, trust, version.path if version else None))
         writer.commit(changes)
         gate.edits.missing = []
         return len(changes)

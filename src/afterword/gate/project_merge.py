@@ -32,10 +32,8 @@ def merge(projects: Projects, source: Project, target: Project, old: Gate, new: 
                     "or `lift` that."
                 )
         absorption.absorb(new, caller, old.scope)
-        identity = source.identity
-        aliases = replace(
-            identity, names=(*identity.names, source.name), merged=(*identity.merged, source.id)
-        )
+        names, merged = (*source.identity.names, source.name), (*source.identity.merged, source.id)
+        aliases = replace(source.identity, names=names, merged=merged)
         projects.scope(projects.extend(target, aliases))
         aside = projects.vault.merged(source.id)
         files.make_folder(aside.parent)

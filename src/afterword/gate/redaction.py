@@ -187,9 +187,8 @@ def _is_secret(found: re.Match[str], value: str, *, quoted: bool) -> bool:
         return False
     if between in (" ", " is "):
         is_flag = between == " " and re.search(r"--[\w-]*$", before) is not None
-        return (
-            (is_flag or between == " is ") and (mixed or quoted) and (is_password or _is_random(sample, 16))
-        )
+        is_given = is_flag or between == " is "
+        return is_given and (mixed or quoted) and (is_password or _is_random(sample, 16))
     if is_password:
         ends_line = found.string[found.end() : found.end() + 1] in ("", "\n")
         return quoted or not value.isalpha() or between == "=" or (":" in between and ends_line)

@@ -28,8 +28,7 @@ _REF_OPS = ("branch", "tag", "drop")
 
 
 def undo(gate: Gate, caller: Caller, entries: Sequence[Entry], *, dry_run: bool) -> Undoing:
-    with gate.open(caller) as writer:
-        gate.take_edits(writer)
+    with gate.open_synced(caller) as writer:
         if final := next((_FINAL[entry.op] for entry in entries if entry.op in _FINAL), None):
             raise Refused("undo", final)
         of_memories = [e for e in entries if e.op in ("put", "forget") and not is_event(e.id)]

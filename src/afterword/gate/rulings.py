@@ -20,8 +20,7 @@ def reject(gate: Gate, caller: Caller, id: str, text: str) -> Receipt:
 
     `id` is the item that the text is from, if any.
     """
-    with gate.open(caller) as writer:
-        gate.take_edits(writer)
+    with gate.open_synced(caller) as writer:
         if id:
             contests.require_person_or_propose(writer, "reject", id)
         caller.require_person("reject a value")
@@ -32,28 +31,26 @@ def reject(gate: Gate, caller: Caller, id: str, text: str) -> Receipt:
         if id and not is_event(id) and not memories.is_linked(gate, id):
             same.add(id)
         removals = [memories.removal(gate, each, "rejected") for each in sorted(same)]
-        tombstones.lay(writer, "reject", id or min(same, default=""), [text])
+        tombstones.reject(writer, id or min(same, default=""), text)
         writer.commit(removals)
-        others = [
-            c.id for c in own if c.id not in same and inside.find(parse(memories.current(gate, c.id)).text)
-        ]
+        rest = (card.id for card in own if card.id not in same)
+        others = [each for each in rest if inside.find(parse(memories.current(gate, each)).text)]
         reason = f"it is also stated in {', '.join(others)}; those passages are withheld." if others else None
         return Receipt(id or min(same, default=None), "rejected", None, reason, tuple(others))
 
 
 def retract(gate: Gate, caller: Caller, id: str, since: datetime) -> Receipt:
     """Record that a memory stopped being true at `since`."""
-    with gate.open(caller) as writer:
-        gate.take_edits(writer)
-        contests.require_person_or_propose(writer, "retract", id, when=contests.is_guarded(gate, caller, id))
+    with gate.open_synced(caller) as writer:
+        if contests.is_guarded(gate, caller, id):
+            contests.require_person_or_propose(writer, "retract", id)
         markdown = frontmatter.with_fields(memories.as_written(gate, id), {"valid_until": iso(since)})
         return memories.rewrite(gate, writer, id, markdown, gate.scope.heads[id].put.trust, "retract")
 
 
 def approve(gate: Gate, caller: Caller, id: str, text: str | None, *, keep_both: bool) -> Receipt:
     """Mark a memory as verified. It supersedes the memories that it contests, unless `keep_both` is set."""
-    with gate.open(caller) as writer:
-        gate.take_edits(writer)
+    with gate.open_synced(caller) as writer:
         caller.require_person("approve a memory")
         if not gate.scope.heads[id].live:
             raise Refused("schema", f"{id} is forgotten. `afterword forget {id} --undo` brings it back.")
@@ -76,8 +73,7 @@ def decline(gate: Gate, caller: Caller, id: str) -> Receipt:
 
 def turn_down(gate: Gate, caller: Caller, id: str) -> Receipt:
     """Reject a held memory. Its text gets no tombstone if a verified memory states the same."""
-    with gate.open(caller) as writer:
-        gate.take_edits(writer)
+    with gate.open_synced(caller) as writer:
         caller.require_person("rule on a held memory")
         note, own = parse(memories.current(gate, id)), Values[bool]()
         own.add(value_of(note.text), True)
@@ -86,6 +82,6 @@ def turn_down(gate: Gate, caller: Caller, id: str) -> Receipt:
             memories.current(each, card.id) for each, card in others if contests.is_verified(gate, card.id)
         )
         if not any(own.find(parse(version).text) for version in verified):
-            tombstones.lay(writer, "reject", id, [note.text])
+            tombstones.reject(writer, id, note.text)
         writer.commit([memories.removal(gate, id, "rejected")])
         return Receipt(id, "rejected")

@@ -35,9 +35,9 @@ def entries_for(writer: Writer, op: str, id: str, texts: Iterable[str]) -> list[
     return [writer.entry(op, id=id, salt=salt, count=value.length, digest=value.digest) for value in new]
 
 
-def lay(writer: Writer, op: str, id: str, texts: Iterable[str]) -> None:
-    """Journal the tombstones that reject these texts."""
-    writer.log(entries_for(writer, op, id, texts))
+def reject(writer: Writer, id: str, text: str) -> None:
+    """Journal a tombstone that rejects the text."""
+    writer.log(entries_for(writer, "reject", id, [text]))
 
 
 def matching(rulings: Rulings, name: str, text: str) -> list[Entry]:

@@ -35,16 +35,14 @@ _LONGEST_TERM = 120
 
 @cache
 def _stemmer(language: str) -> tantivy.TextAnalyzer:
-    return (
-        tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.raw()).filter(tantivy.Filter.stemmer(language)).build()
-    )
+    builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.raw())
+    return builder.filter(tantivy.Filter.stemmer(language)).build()
 
 
 def _stem(word: str) -> str:
     word = word.casefold()
-    language = (
-        "english" if word.isascii() else _LANGUAGES.get(unicodedata.name(word[0], "").partition(" ")[0])
-    )
+    script = "LATIN" if word.isascii() else unicodedata.name(word[0], "").partition(" ")[0]
+    language = _LANGUAGES.get(script)
     return (_stemmer(language).analyze(word) or [word])[0] if language else word
 
 
@@ -54,13 +52,8 @@ def _spaced_terms(text: str) -> Iterator[str]:
         yield from map(_stem, parts)
         if parts and parts != [compound]:
             whole = compound.casefold().replace("\\", "/")
-            pieces = {
-                whole,
-                *whole.split("/"),
-                *re.split(r"[/:@]|\.(?!\d)", whole),
-                *re.split("[-/:@]", whole),
-            }
-            for piece in sorted(pieces):
+            pieces = {*whole.split("/"), *re.split(r"[/:@]|\.(?!\d)", whole), *re.split("[-/:@]", whole)}
+            for piece in sorted(pieces | {whole}):
                 if piece.isalpha():  # getUser, which is also typed as getuser
                     if piece not in map(str.casefold, parts):
                         yield from (_stem(piece), EXACT + piece)

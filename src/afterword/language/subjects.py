@@ -16,8 +16,3 @@ def subject(text: str) -> frozenset[str]:
     """Return the terms that say what a text is about."""
     specific = (term for term in terms(text) if term not in GENERIC and not term.startswith(EXACT))
     return frozenset(_SYNONYMS.get(term, term) for term in specific) - _VAGUE_VERBS
-
-
-def is_about(text: str, topic: str) -> bool:
-    wanted = subject(topic)
-    return bool(wanted) and 2 * len(wanted & subject(text[:5000])) >= len(wanted)

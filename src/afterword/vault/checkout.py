@@ -100,10 +100,9 @@ def _remotes(root: str, git: str) -> dict[str, str]:
     for name, body in _REMOTE.findall(_read(git, "config")):
         if line := _URL.search(body):
             url = (line[1] or line[2]).strip()
-            is_relative = url.startswith(".")
-            found[name] = normalise_remote(
-                printable(os.path.normpath(Path(root, url))) if is_relative else url
-            )
+            if url.startswith("."):
+                url = printable(os.path.normpath(Path(root, url)))
+            found[name] = normalise_remote(url)
     return found
 
 

@@ -79,11 +79,9 @@ def _blocks(markdown: str) -> list[_Block]:
     blocks = [first]
     with suppress(BadInput):
         while blocks[-1].fields and (block := _block_at(markdown, blocks[-1].after)):
-            if not _is_frontmatter(markdown, block):
+            if len(blocks) > limits.DEPTH or not _is_frontmatter(markdown, block):
                 break
             blocks.append(block)
-            if len(blocks) > limits.DEPTH:
-                break
     if len(blocks) > limits.DEPTH:
         raise BadInput(f"it has over {limits.DEPTH} blocks of frontmatter. Put its fields in one.", 1)
     return blocks

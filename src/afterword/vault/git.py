@@ -63,22 +63,21 @@ def read_blobs(root: Path, hashes: Sequence[str]) -> dict[str, bytes]:
     return found
 
 
-def _options_for(checkout: Checkout) -> tuple[str, ...]:
+def _inside(checkout: Checkout) -> tuple[str, ...]:
     return "-C", str(checkout.root), "-c", "core.fsmonitor=false", "--no-optional-locks"
 
 
 def changed_files(checkout: Checkout, seconds: float = 20) -> list[str] | None:
     """Return the files that differ from the commit that is checked out, or None if git can't say."""
-    listed = run_git(
-        *_options_for(checkout), "status", "--porcelain", "--branch", "-z", "--no-renames", seconds=seconds
-    )
+    status = "status", "--porcelain", "--branch", "-z", "--no-renames"
+    listed = run_git(*_inside(checkout), *status, seconds=seconds)
     return [line[3:] for line in listed.split("\0")[1:] if line] if listed else None
 
 
 def ignored(checkout: Checkout, files: Sequence[str], seconds: float) -> set[str] | None:
     """Return the files among these that git ignores, or None if git can't be run."""
     output = _output(
-        [*_options_for(checkout), "check-ignore", "-z", "--stdin"], "\0".join(files).encode(), seconds
+        [*_inside(checkout), "check-ignore", "-z", "--stdin"], "\0".join(files).encode(), seconds
     )
     return None if output is None else set(output.decode(errors="replace").split("\0"))
 
@@ -87,26 +86,20 @@ def commits_since(checkout: Checkout, since: datetime, ref: str, seconds: float)
     """Return the commits that lead to a ref, oldest first, or None if git can't say."""
     options = f"--since=@{int(since.timestamp()) - 1}", "--no-merges", "--no-renames", "--no-show-signature"
     shape = "--reverse", "--name-only", "-z", "--format=%x01%H %ct %b%x02"
-    if (
-        listed := run_git(*_options_for(checkout), "log", *options, *shape, ref, "--", seconds=seconds)
-    ) is None:
+    if (listed := run_git(*_inside(checkout), "log", *options, *shape, ref, "--", seconds=seconds)) is None:
         return None
-    return [
-        Commit(
-            hash,
-            int(at),
-            "".join(_REVERTS.findall(body)[:1]),
-            {name.strip("\n") for name in names.split("\0")},
-        )
-        for hash, at, body, names in _COMMIT.findall(listed)
-    ]
+    commits = []
+    for hash, at, body, names in _COMMIT.findall(listed):
+        reverts = found[1] if (found := _REVERTS.search(body)) else ""
+        commits.append(Commit(hash, int(at), reverts, {name.strip("\n") for name in names.split("\0")}))
+    return commits
 
 
 def state_of(checkout: Checkout) -> tuple[str, list[str]]:
     """Return the commit that is checked out, and the files that differ from it."""
     if not checkout.git:
         return "", []
-    commit = run_git(*_options_for(checkout), "rev-parse", "--short", "HEAD") or ""
+    commit = run_git(*_inside(checkout), "rev-parse", "--short", "HEAD") or ""
     return commit.strip(), changed_files(checkout) or []
 
 

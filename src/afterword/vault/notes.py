@@ -30,9 +30,8 @@ def _list(field: Field) -> tuple[str, ...]:
 def tags_of(field: Field) -> tuple[str, ...]:
     """Return the tags in a list, or in one string such as `a, b`, `a; b`, `#a #b` or `["a", "b"]`."""
     tags = field.values if field.is_list else _BETWEEN_TAGS.split(field.text)
-    return tuple(
-        filter(None, (tag.strip().strip("" if field.is_list else "[]\"'").lstrip("#") for tag in tags))
-    )
+    wrapping = "" if field.is_list else "[]\"'"
+    return tuple(filter(None, (tag.strip().strip(wrapping).lstrip("#") for tag in tags)))
 
 
 def _one_of(*choices: str) -> Callable[[Field], str]:

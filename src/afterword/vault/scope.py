@@ -96,6 +96,10 @@ class Scope:
         lost = (put for put in old if put.object not in self.rulings.erased_ids)
         return any(not (self.objects / put.object).exists() for put in lost)
 
+    def is_live(self, id: str) -> bool:
+        """Return whether a memory exists here and is not forgotten."""
+        return id in self.heads and self.heads[id].live
+
     def version(self, entry: Entry) -> Version | None:
         """Return the version that an entry stored, or None if it is erased or lost."""
         return None if entry.object in self.rulings.erased_ids else objects.read(self.objects, entry.object)

@@ -138,12 +138,8 @@ class Writer:
         if not (version := change.version):
             return "", b""
         head = self.scope.heads.get(change.id)
-        if (
-            head
-            and (old := self.scope.version(head.put))
-            and not os.path.isabs(version.path)
-            and self.caller.channel != AUTOMATIC
-        ):
+        old = self.scope.version(head.put) if head else None
+        if old and not os.path.isabs(version.path) and self.caller.channel != AUTOMATIC:
             earlier = Values[Value]()
             for value in (candidates := (*old.earlier, value_of(parse(old).text))):
                 earlier.add(value, value)
@@ -203,10 +199,8 @@ class Writer:
     def _journal_stray_events(self) -> None:
         scope = self.scope
         if begun := files.read_record(scope.appending, _Appending):
-            lines = (
-                line for name, size in begun.sizes.items() for line in sessions.read(scope.file(name), size)
-            )
-            count = sum(bool(event and event.batch == begun.batch) for _, event in lines)
+            tails = (sessions.read(scope.file(name), size) for name, size in begun.sizes.items())
+            count = sum(bool(event and event.batch == begun.batch) for tail in tails for _, event in tail)
             later = (entry for entry in scope.journal.entries if entry.clock > begun.clock)
             if count and not any(entry.batch == begun.batch for entry in later):
                 entry = self.entry("events", count=count, check="recovered")
