@@ -20,7 +20,6 @@ from afterword.core.errors import AfterwordError, BadInput, UsageError
 from afterword.core.reports import Archive
 from afterword.core.times import iso
 from afterword.gate import absorption
-from afterword.gate.branches import shown
 from afterword.gate.gate import Gate
 from afterword.home.call import Call
 from afterword.home.home import Home
@@ -188,7 +187,7 @@ def _export_memories(gate: Gate, folder: Path) -> int:
     standing, count = gate.standing(), 0
     files.make_folder(folder)
     for head, card in gate.manifest.all():
-        version = shown(gate.scope, card.id)
+        version = gate.scope.live_version(card.id)
         if not version or card.is_linked or standing.state(card.id) == "rejected":
             continue
         note = gate.scope.note(head.put, version)

@@ -47,7 +47,7 @@ def _check(request: ErasureRequest) -> None:
             "give just one of an id, --session and --text. `afterword project erase` erases a project."
         )
     if request.text is not None:
-        tombstones.check_filter(request.text)
+        tombstones.check_long_enough(request.text)
     elif not any(map(str.isalnum, given[0])):
         raise UsageError(
             f"{given[0][:40]!r} names nothing, and there are no wildcards. Give a whole name or id."
@@ -59,7 +59,7 @@ def _target(call: Call, request: ErasureRequest, gates: list[Gate]) -> Target:
         texts = [request.text] if request.text else []
         return Target((), request.session or "", texts, everything=bool(request.project))
     if event := items.find_event(call, request.id):
-        is_telling = len(normal(event.text)) >= erasure.TELLING_TURN
+        is_telling = len(normal(event.text)) >= erasure.DISTINCT_TURN
         return Target([event.id], "", [event.text] if is_telling else [])
     said = [
         note for gate in gates for id, _, note in erasure.versions(gate.scope).values() if id == request.id

@@ -170,7 +170,7 @@ def clearing(home: Home) -> Iterator[None]:
 
 
 def _purge_all(erased: _Erased) -> None:
-    marker = erased.home.vault.erasing(erased.gate.scope.id, "derived")
+    marker = erased.home.vault.erasure_marker(erased.gate.scope.id, "derived")
     if not (begun := files.stamp(marker)):
         return
     erased.gate.sync(_WAIT)

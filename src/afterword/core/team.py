@@ -25,7 +25,7 @@ BATCH = 500
 BODY_BYTES = 8_000_000
 PASSAGE_CHARS = 2000
 HITS = 100
-TELLING = 16
+SHORTEST_SHARED = 16
 """The fewest letters that a value needs for its tombstone to be shared with a team.
 
 A tombstone on fewer, such as one common word, could take away much that every member has.

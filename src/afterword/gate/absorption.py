@@ -15,7 +15,6 @@ import msgspec
 from afterword.core import files
 from afterword.core.records import Caller
 from afterword.gate import erasure, memories
-from afterword.gate.branches import shown
 from afterword.gate.events import Recorder
 from afterword.gate.gate import Gate
 from afterword.vault import objects, refs, sessions
@@ -66,7 +65,7 @@ def _join_histories(gate: Gate, writer: Writer, source: Scope, joined: Scope) ->
     pending: list[Pending] = []
     moved = []
     for id, head in joined.heads.items():
-        ours, old, new = scope.heads.get(id), shown(scope, id), shown(joined, id)
+        ours, old, new = scope.heads.get(id), scope.live_version(id), joined.live_version(id)
         if ours and ours.last == head.last and id not in gate.edits.missing:
             continue
         if old and not os.path.isabs(old.path) and (not new or new.path != old.path):
@@ -123,7 +122,7 @@ def join_refs(scope: Scope, theirs: list[refs.Ref]) -> None:
 
 def _copy_other_files(scope: Scope, source: Scope) -> None:
     """Copy attachments, refused edits and files that are set aside, without overwriting any file."""
-    versions = (shown(source, id) for id in source.heads)
+    versions = (source.live_version(id) for id in source.heads)
     known = {IDENTITY, *(version.path for version in versions if version)}
     for file in sorted(source.folder.rglob("*")):
         path = file.relative_to(source.folder)

@@ -79,11 +79,6 @@ class Merging:
     conflicts: list[str] = field(default_factory=list)
 
 
-def shown(scope: Scope, id: str) -> Version | None:
-    head = scope.heads.get(id)
-    return scope.version(head.put) if head and head.live else None
-
-
 def _descends(entry: Entry, ancestor: str, by_hash: dict[str, Entry]) -> bool:
     waiting, seen = [entry.hash], set()
     while waiting:
@@ -110,11 +105,11 @@ def plan_merge(gate: Gate, source: Scope) -> Merging:
         ours = gate.scope.heads.get(id)
         if ours and _descends(ours.last, theirs.last.hash, by_hash):
             continue
-        old, new = shown(gate.scope, id), shown(source, id)
+        old, new = gate.scope.live_version(id), source.live_version(id)
         if (old and old.markdown) == (new and new.markdown) or (theirs.live and not new):
             continue
         twin = gate.manifest.with_key(notes.duplicate_key(parse(new))) if new and not ours else None
-        both_added = twin and shown(gate.scope, twin) and twin not in source.heads
+        both_added = twin and gate.scope.live_version(twin) and twin not in source.heads
         if not both_added:
             (found.changed if _only_theirs_changed(ours, theirs, by_hash) else found.conflicts).append(id)
     return found
@@ -146,7 +141,7 @@ def merge(gate: Gate, caller: Caller, source: Scope, take: Collection[str], keep
 def _merged(gate: Gate, caller: Caller, source: Scope, id: str, taken: list[str], *, theirs: bool) -> Change:
     """Return the change that merges one memory, with the branch's version if `theirs`, or else ours."""
     side, ours = source if theirs else gate.scope, gate.scope.heads.get(id)
-    head, version = side.heads[id], shown(side, id)
+    head, version = side.heads[id], side.live_version(id)
     if theirs and contests.is_guarded(gate, caller, id):
         caller.require_person(f"merge a change to {id}, which is verified")
     if theirs and head.last.channel == INFERRED:

@@ -139,6 +139,6 @@ def _take_identity(
     else:
         absorption.absorb(gate, caller, Scope(projects.vault.internals, identity.id, project.folder))
         projects.extend(project, replace(identity, merged=(*identity.merged, identity.id)))
-        files.make_folder(projects.vault.merged(identity.id))
+        files.make_folder(projects.vault.merged_folder(identity.id))
         project_merge.discard_merged(projects.vault)
     _remove(copy)

@@ -39,7 +39,7 @@ def _remove_files(scope: Scope) -> None:
     last = {entry.id: entry for entry in on_main if entry.id in scope.rulings.erased_ids}
     versions = (objects.read(scope.objects, entry.object) for entry in last.values() if entry.op == "put")
     if paths := {version.path for version in versions if version and not os.path.isabs(version.path)}:
-        others = (scope.version(head.put) for head in scope.heads.values() if head.live)
+        others = map(scope.live_version, scope.heads)
         for path in paths - {version.path for version in others if version}:
             scope.file(path).unlink(missing_ok=True)
     for id in last:

@@ -26,7 +26,7 @@ from afterword.vault.writer import Change, Writer
 
 _INSIDE_A_WORD = 5
 """A text of at least this many letters is erased even where it is only a part of a word."""
-TELLING_TURN = 40
+DISTINCT_TURN = 40
 """The fewest letters that an erased turn must have for other occurrences of its text to be erased too.
 
 A shorter turn, such as "run the tests", is said again without being derived from the first.
@@ -231,7 +231,7 @@ def erase(gate: Gate, writer: Writer, target: Target) -> None:
 def mark_begun(gate: Gate) -> None:
     """Write the markers that say that an erasure in this scope is unfinished."""
     for part in ("derived", "files"):
-        files.write_atomic(gate.vault.erasing(gate.scope.id, part), b"")
+        files.write_atomic(gate.vault.erasure_marker(gate.scope.id, part), b"")
 
 
 def enact(gate: Gate, writer: Writer, entries: Sequence[Entry]) -> None:
@@ -239,4 +239,4 @@ def enact(gate: Gate, writer: Writer, entries: Sequence[Entry]) -> None:
     mark_begun(gate)
     writer.log(entries)
     erased_files.purge(writer)
-    gate.vault.erasing(gate.scope.id, "files").unlink()
+    gate.vault.erasure_marker(gate.scope.id, "files").unlink()

@@ -93,7 +93,7 @@ class Gate:
             self.refresh()
             return
         self.refresh()
-        cut_short = self.scope.pending.exists() or self.vault.erasing(self.scope.id, "files").exists()
+        cut_short = self.scope.pending.exists() or self.vault.erasure_marker(self.scope.id, "files").exists()
         if cut_short or self._differs():
             with self.open(_BY_HAND, wait=wait) as writer:
                 self.take_edits(writer)
@@ -141,7 +141,7 @@ class Gate:
             )
         with writing(self.vault, self.main.scope, caller, wait, batch) as writer:
             self.refresh()
-            if (marker := self.vault.erasing(self.scope.id, "files")).exists():
+            if (marker := self.vault.erasure_marker(self.scope.id, "files")).exists():
                 erased_files.purge(writer)
                 marker.unlink()
             try:

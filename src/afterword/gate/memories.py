@@ -228,7 +228,7 @@ def rewrite(gate: Gate, writer: Writer, id: str, markdown: str, trust: str = "",
     if new.trust == "rejected" != old.trust:
         raise Refused("schema", f"trust can't be set to rejected here. Use `afterword reject {id}`.")
     gate.admit(replace(new, trust=""))
-    if not head.live and head.last.is_persons:
+    if not head.live and head.last.is_by_person:
         caller.refuse_agent(f"bring back {id}, which a person forgot")
     reworded = _assertion(new) != _assertion(parse(version))
     if reworded and not trust and contests.is_guarded(gate, caller, id):
@@ -315,7 +315,7 @@ def forget(gate: Gate, caller: Caller, id: str) -> Receipt:
 def forget_event(gate: Gate, caller: Caller, id: str, *, undo: bool) -> Receipt:
     with gate.open(caller) as writer:
         forgetting = gate.scope.rulings.forgotten_events.get(id)
-        if undo and forgetting and forgetting.is_persons:
+        if undo and forgetting and forgetting.is_by_person:
             caller.refuse_agent(f"bring back {id}, which a person forgot")
         if undo == bool(forgetting):
             writer.log([writer.entry("restore" if undo else "forget", id=id)])

@@ -35,7 +35,7 @@ def merge(projects: Projects, source: Project, target: Project, old: Gate, new: 
         names, merged = (*source.identity.names, source.name), (*source.identity.merged, source.id)
         aliases = replace(source.identity, names=names, merged=merged)
         projects.scope(projects.extend(target, aliases))
-        aside = projects.vault.merged(source.id)
+        aside = projects.vault.merged_folder(source.id)
         files.make_folder(aside.parent)
         # One rename, because a second run would take the files of a half-removed folder for deletions.
         source.folder.rename(aside)
@@ -46,7 +46,7 @@ def discard_merged(vault: Vault) -> None:
     """Remove what is left of the projects that have been merged into others."""
     for entry in files.entries(vault.unfinished):
         id = entry.name.partition(".")[0]
-        if id.isalnum() and Path(entry) == vault.merged(id):
+        if id.isalnum() and Path(entry) == vault.merged_folder(id):
             scope = Scope(vault.internals, id, Path(entry))
             scope.refs.unlink(missing_ok=True)
             for folder in (scope.objects, scope.journal.folder, scope.folder):

@@ -44,7 +44,7 @@ def undo(gate: Gate, caller: Caller, entries: Sequence[Entry], *, dry_run: bool)
         _check_unchanged(gate, of_memories)
         if dry_run:
             return report
-        if any(entry.is_persons for entry in entries):
+        if any(entry.is_by_person for entry in entries):
             caller.require_person("undo what a person did")
         if any(contests.is_guarded(gate, caller, id) for id in ids):
             caller.require_person("undo a change to a verified memory")
@@ -91,7 +91,7 @@ def _undo_memories(gate: Gate, writer: Writer, entries: Sequence[Entry]) -> None
             changes.append(replace(change, fields={"author": before.author, "check": "undo"}))
             paths.add(change.file or "")
         elif head.live:
-            # "undo" marks a memory as never made, so that its text is no duplicate for a later one.
+            # "undo" marks a memory as never made, so that its text doesn't count as outdated elsewhere.
             change = memories.removal(gate, id, before.trust if before else "")
             changes.append(replace(change, fields={"check": before.check if before else "undo"}))
     writer.commit(changes)

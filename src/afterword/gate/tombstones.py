@@ -13,8 +13,8 @@ _SHORTEST = 3
 """The fewest letters and digits that a value needs to get a tombstone."""
 
 
-def check_filter(text: str) -> str:
-    """Return a text to erase, or raise an error if it is so short that it would match nearly anything."""
+def check_long_enough(text: str) -> str:
+    """Return the text, or raise an error if it is so short that it would match nearly anything."""
     if len(normal(text)) < _SHORTEST:
         raise UsageError(
             f"{text[:40]!r} would match nearly anything. Give {_SHORTEST} letters or digits or more."

@@ -7,7 +7,7 @@ import msgspec
 from afterword.core.errors import Refused
 from afterword.core.ids import MEMORY_ID
 from afterword.core.records import Note
-from afterword.core.team import TELLING, Change, Member, Push, Text, digest_of
+from afterword.core.team import SHORTEST_SHARED, Change, Member, Push, Text, digest_of
 from afterword.gate.checks import admit_markdown
 from afterword.hub import members, removal
 from afterword.hub.database import Database, Denied, Place
@@ -53,7 +53,7 @@ def _check_reach(database: Database, place: Place, change: Change) -> None:
         place,
     )
     values = removal.rulings([change]).values
-    if change.digest and change.count < TELLING:
+    if change.digest and change.count < SHORTEST_SHARED:
         what = "so short a text"
     elif any(
         {id, name} & {change.id, *change.ids} or values.find(removal.said(data))

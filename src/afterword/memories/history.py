@@ -11,7 +11,7 @@ from afterword.core.reports import Collection, Compaction, Difference, LogEntry,
 from afterword.core.text import difference
 from afterword.core.times import now
 from afterword.gate import branches, compaction, reversal
-from afterword.gate.branches import Kind, shown
+from afterword.gate.branches import Kind
 from afterword.gate.gate import Gate
 from afterword.home.call import Call
 from afterword.vault import refs
@@ -71,7 +71,7 @@ def _gate_at(call: Call, at: str) -> Gate:
 def _differences(old: Scope, new: Scope, ids: Iterable[str]) -> list[Difference]:
     found = []
     for id in ids:
-        before, after = shown(old, id), shown(new, id)
+        before, after = old.live_version(id), new.live_version(id)
         texts = [version.markdown if version else "" for version in (before, after)]
         if (version := after or before) and texts[0] != texts[1]:
             title, lines = parse(version).title, difference(*texts)

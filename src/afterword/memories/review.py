@@ -26,7 +26,7 @@ def _require_id_or_text(id: str, text: str | None) -> None:
     if bool(id.strip()) == (text is not None):
         raise UsageError("give either an id or --text.")
     if text is not None:
-        tombstones.check_filter(text)
+        tombstones.check_long_enough(text)
 
 
 def reject(call: Call, id: str, text: str | None) -> Receipt:

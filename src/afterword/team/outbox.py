@@ -10,7 +10,7 @@ from afterword.core.records import Note
 from afterword.core.team import (
     BATCH,
     BODY_BYTES,
-    TELLING,
+    SHORTEST_SHARED,
     Change,
     Logged,
     Push,
@@ -82,8 +82,8 @@ def _tombstones(gate: Gate, history: HubLog, share: Share) -> Iterator[Parcel]:
     for each in news:
         if each.batch in ours:
             continue
-        change = Change(op="forget", source=each.hash, by_person=each.is_persons)
-        if each.digest and (each.count >= TELLING or not each.id):
+        change = Change(op="forget", source=each.hash, by_person=each.is_by_person)
+        if each.digest and (each.count >= SHORTEST_SHARED or not each.id):
             value = {"salt": each.salt, "digest": each.digest, "count": each.count}
             yield Parcel(replace(change, op=each.op, id=each.id, **value), ruling=each.batch)
         elif each.op == "lift":
@@ -116,7 +116,7 @@ def _version(entry: Entry, base: Logged | None) -> Change:
         id=entry.id,
         source=entry.hash,
         parents=(base.change.hash,) if base else (),
-        by_person=entry.is_persons,
+        by_person=entry.is_by_person,
     )
 
 

@@ -76,9 +76,8 @@ def changed_files(checkout: Checkout, seconds: float = 20) -> list[str] | None:
 
 def ignored(checkout: Checkout, files: Sequence[str], seconds: float) -> set[str] | None:
     """Return the files among these that git ignores, or None if git can't be run."""
-    output = _output(
-        [*_inside(checkout), "check-ignore", "-z", "--stdin"], "\0".join(files).encode(), seconds
-    )
+    command = [*_inside(checkout), "check-ignore", "-z", "--stdin"]
+    output = _output(command, "\0".join(files).encode(), seconds)
     return None if output is None else set(output.decode(errors="replace").split("\0"))
 
 

@@ -54,7 +54,7 @@ class Entry(Struct, frozen=True, omit_defaults=True, kw_only=True, gc=False):
         return len(name) >= _SHORTEST_HASH and self.hash.startswith(name)
 
     @property
-    def is_persons(self) -> bool:
+    def is_by_person(self) -> bool:
         return self.role == "person" or self.for_person
 
 

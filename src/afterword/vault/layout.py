@@ -64,14 +64,14 @@ class Vault:
                 files.write_atomic(self.root / ".gitignore", _GITIGNORE)
             files.write_atomic(self.internals / "format", b"%d\n" % FORMAT)
 
-    def erasing(self, scope: str, part: Literal["files", "derived"]) -> Path:
+    def erasure_marker(self, scope: str, part: Literal["files", "derived"]) -> Path:
         """Return the path of the marker that says that one part of an erasure is unfinished.
 
         The marker is written before the erasure is journalled, and removed when that part is done.
         """
         return self.unfinished / f"{scope}.{part}"
 
-    def merged(self, scope: str) -> Path:
+    def merged_folder(self, scope: str) -> Path:
         """Return where a merged project's folder is kept until the rest of that project is removed."""
         return self.unfinished / f"{scope}.merged"
 

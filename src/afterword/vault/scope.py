@@ -104,6 +104,10 @@ class Scope:
         """Return the version that an entry stored, or None if it is erased or lost."""
         return None if entry.object in self.rulings.erased_ids else objects.read(self.objects, entry.object)
 
+    def live_version(self, id: str) -> Version | None:
+        """Return a memory's current version, or None if it is unknown, forgotten or lost."""
+        return self.version(self.heads[id].put) if self.is_live(id) else None
+
     def file(self, path: str) -> Path:
         return self.folder / path
 

@@ -165,7 +165,7 @@ class Writer:
             head, file = self.scope.heads.get(id), self.scope.file(path)
             if not head or files.stamp(file) != stamp:
                 continue
-            version = self.scope.version(head.put) if head.live else None
+            version = self.scope.live_version(id)
             if not name and (not head.live or (version and version.path != path)):
                 file.unlink(missing_ok=True)
             elif version and head.put.object == name:
