@@ -7,7 +7,7 @@ from unittest.mock import patch
 import pytest
 
 from afterword import AfterwordError, Memory
-from afterword.team import outcomes
+from afterword.team import outbox
 
 from rig.postgres import free_port, hub
 from support import (
@@ -397,12 +397,8 @@ def test_an_approved_skill_is_installed_its_outcomes_are_pooled_and_it_goes_when
     for member, uses in ((ada, [True, False]), (bob, [False])):
         workspace = member._call
         for use, went_well in enumerate(uses):
-            outcomes.note(
-                workspace.home.settings.state,
-                workspace.project().id,
-                f"{id(member)}{use}",
-                version.id,
-                went_well,
+            outbox.note_outcome(
+                workspace.home, workspace.project().id, f"{id(member)}{use}", version.id, went_well
             )
         sync(member, member)
     assert [(each.successes, each.failures) for each in bob.team_review()] == [(1, 2)]

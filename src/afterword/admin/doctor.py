@@ -210,10 +210,9 @@ def _model(call: Call) -> Findings:
 
 def _state(call: Call) -> Findings:
     """Check the files that hold the person's choices, which can't be guessed if they are damaged."""
-    home, state = call.home, call.home.settings.state
-    for load in (partial(pauses.load, home), partial(skill_copies.load, state), partial(consent.load, state)):
+    for load in (pauses.load, skill_copies.load, consent.load):
         try:
-            load()
+            load(call.home)
         except AfterwordError as error:
             yield error
 

@@ -152,7 +152,7 @@ def _team(call: Call, project: str) -> int:
 
 
 def _shares_in_background(call: Call) -> bool:
-    known = consent.load(call.home.settings.state)
+    known = consent.load(call.home)
     project = call.find_project() if known.shares else None
     return bool(project and (found := known.of(project.id)) and found[1].background)
 

@@ -101,9 +101,9 @@ def _purge_model(erased: _Erased) -> None:
 
 
 def _purge_skills(erased: _Erased) -> None:
-    from afterword.learn import skill_folders
+    from afterword.learn import skill_copies
 
-    skill_folders.refresh(erased.home, erased.gate)
+    skill_copies.refresh(erased.home, erased.gate)
 
 
 @contextmanager

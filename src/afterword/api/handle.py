@@ -12,7 +12,7 @@ from afterword.admin import residue
 from afterword.core.errors import AfterwordError, UsageError, describe
 from afterword.core.times import iso
 from afterword.home.call import Call
-from afterword.learn import skill_folders
+from afterword.learn import skill_copies
 
 PathName = str | os.PathLike[str]
 Time = str | datetime
@@ -51,7 +51,7 @@ class Handle:
         with self._use(yes=yes) as call:
             yield call
             with suppress(AfterwordError, OSError):
-                skill_folders.install(call)
+                skill_copies.install(call)
 
     def __enter__(self) -> Self:
         return self

@@ -20,7 +20,7 @@ from afterword.core.measurements import (
     Variants,
 )
 from afterword.core.times import now, parse_time
-from afterword.experiments import holdout, ledger_export, trials, variant_scores
+from afterword.experiments import export, holdout, trials, usage, variant_scores
 from afterword.ledger import observations, sessions
 from afterword.ledger.database import DAY
 from afterword.memories import episodes
@@ -59,7 +59,7 @@ class MeasurementMethods(Handle):
         """What memory cost in the last days, and what came of it."""
         _within("the number of days", days, 3660)
         with self._use() as call:
-            return trials.readout(call, days)
+            return usage.readout(call, days)
 
     def trace(self, *, session: str = "", memory_id: str = "", limit: int = 50) -> Trace:
         """The latest recalls of a session, or of a memory. Given neither, the latest sessions."""
@@ -134,7 +134,7 @@ class MeasurementMethods(Handle):
     ) -> Exported:
         """As JSON Lines in a new file, or else as records. Nothing is uploaded."""
         with self._use() as call:
-            return ledger_export.exported(
+            return export.exported(
                 call,
                 Path(path) if path else None,
                 tier,

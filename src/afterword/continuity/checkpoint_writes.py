@@ -1,16 +1,18 @@
 """Writing checkpoints."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
-from afterword.continuity import automatic
 from afterword.core.errors import Refused, UsageError
 from afterword.core.ids import stable_id
-from afterword.core.records import Caller
+from afterword.core.records import Caller, Event
 from afterword.core.results import Receipt
 from afterword.core.text import one_line
 from afterword.core.times import iso, now
-from afterword.episodes.extraction import Extractor
+from afterword.episodes import prose, speech, stories
+from afterword.episodes.extraction import Extractor, session_title
+from afterword.episodes.records import PERSON, Episode
 from afterword.gate import generated, memories
 from afterword.gate.gate import Gate
 from afterword.gate.memories import Draft
@@ -22,7 +24,9 @@ from afterword.vault.checkpoints import AUTOMATIC, DETACHED, Checkpoint
 from afterword.vault.frontmatter import Value
 from afterword.vault.git import state_of
 
-_CHANGED_FILES = 20
+_FILES = 20
+_EPISODES = 3
+_STATE_TOKENS = 300
 
 
 def save(call: Call, checkpoint: Checkpoint, files: Sequence[str], fields: dict[str, Value]) -> Receipt:
@@ -37,7 +41,7 @@ def save(call: Call, checkpoint: Checkpoint, files: Sequence[str], fields: dict[
         "uncommitted": str(len(changed)) if changed else "",
     }
     fields["paths"] = (
-        list(dict.fromkeys(checkout.relative(file, call.cwd) for file in files)) or changed[:_CHANGED_FILES]
+        list(dict.fromkeys(checkout.relative(file, call.cwd) for file in files)) or changed[:_FILES]
     )
     # The same words are a repeat only if no other checkpoint came between.
     gate.sync()
@@ -80,15 +84,42 @@ def save_automatic(
     if standing.has_corrections or gate.scope.rulings.forgotten_events:
         events = [event for event in events if standing.of_event(event.id, event.shown)[0] == "live"]
     turns = [event for event in events if event.kind == "turn" and event.is_evidence and not event.agent]
-    if not turns or not (found := automatic.extract(extract(events), turns[-1], always=always)):
+    if not turns or not (draft := _draft(extract(events), turns[-1], source, always=always)):
         return False
     ended = max((event.at for event in events if event.at), default=now())
     fields: dict[str, Value] = {
         "id": stable_id("m", AUTOMATIC, host, session),
         "recorded": iso(ended),
         "branch": next((event.branch for event in events[::-1] if event.branch), ""),
-        "sources": [source, *found.quoted],
-        "paths": found.files,
     }
-    draft = Draft(checkpoints.render(found.checkpoint), "checkpoint", found.title, fields)
+    draft = replace(draft, fields={**fields, **draft.fields})
     return generated.keep(gate, Caller("agent", AUTOMATIC, host), draft, wait, batch)
+
+
+def _settles(episode: Episode) -> bool:
+    """A discussion does if it laid down a rule, or had substance beyond the answer to one question."""
+    answers = [quote for quote in episode.quotes if quote.source != PERSON]
+    is_lookup = speech.inquires(episode.request) and not any(quote.turn for quote in answers)
+    rules = any(quote.lasts and speech.sets_rule(quote.text) for quote in episode.quotes)
+    return not episode.is_discussion or rules or (bool(answers) and not is_lookup)
+
+
+def _draft(episodes: Sequence[Episode], final: Event, source: str, *, always: bool) -> Draft | None:
+    kept = [each for each in episodes if each.title.text and (always or _settles(each))][-_EPISODES:]
+    if not kept:
+        return None
+    last = next((each for each in kept[::-1] if stories.results(each)), kept[-1])
+    told = stories.ending(last, _STATE_TOKENS)
+    title = session_title(kept)
+    quoted = [title.event, *(each.title.event for each in kept), *(told.events if told else ())]
+    if question := prose.closing_question(final.text) if final.speaker == "assistant" else "":
+        quoted.append(final.id)
+    edits = [*{file: id for each in episodes for file, id in each.edits.items()}.items()][-_FILES:]
+    checkpoint = Checkpoint(
+        task=". Then: ".join(dict.fromkeys(each.title.whole for each in kept)),
+        state=told.text if told else "",
+        questions=(question,) if question else (),
+    )
+    sources = [source, *dict.fromkeys([*quoted, *(id for _, id in edits)])]
+    fields: dict[str, Value] = {"sources": sources, "paths": [file for file, _ in edits]}
+    return Draft(checkpoints.render(checkpoint), "checkpoint", title.whole, fields)

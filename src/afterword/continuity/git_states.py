@@ -55,10 +55,8 @@ def of(episodes: Sequence[Episode], checkout: Checkout) -> dict[str, str]:
     if not checkout.git or not editing:
         return {}
     since = min(each.edited for each in editing if each.edited)
-    changed, commits = (
-        git.changed_files(checkout, _SECONDS),
-        git.commits_since(checkout, since, "HEAD", _SECONDS),
-    )
+    changed = git.changed_files(checkout, _SECONDS)
+    commits = git.commits_since(checkout, since, "HEAD", _SECONDS)
     if changed is None or commits is None:
         return {}
     states = [(each, _state(each, changed, commits, checkout.branch)) for each in editing]

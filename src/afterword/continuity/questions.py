@@ -37,8 +37,7 @@ def tried(call: Call, id: str, approach: str) -> Briefing:
     found = dead_ends.resembling(approach, known)
     found += [said for said in _in_other_words(call, approach, known) if said not in found]
     mark = drift_marker(call, gate)
-    hits = [mark(said.hit("dead-end")) for said in found[:_SHOWN]]
-    return pack.of_hits(id, hits)
+    return pack.of_hits(id, [mark(said.hit("dead-end")) for said in found[:_SHOWN]])
 
 
 def _in_other_words(call: Call, approach: str, known: Sequence[BoardItem]) -> list[BoardItem]:
@@ -61,9 +60,8 @@ def _in_other_words(call: Call, approach: str, known: Sequence[BoardItem]) -> li
 
 def about_files(call: Call, gate: Gate, files: Sequence[str]) -> list[Hit]:
     """Return what someone saved about them: memories, and the rulings of checkpoints that touched one."""
-    checkout = call.checkout
     board = call.home.board(gate)
-    paths = [checkout.relative(file, call.cwd).removeprefix("./") for file in files]
+    paths = [call.checkout.relative(file, call.cwd).removeprefix("./") for file in files]
     covering = [
         each
         for each in board.filed
@@ -86,5 +84,4 @@ def _saved_lines(board: Board, filed: Filed) -> list[Hit]:
 
 def why(call: Call, id: str, file: str) -> Briefing:
     checked(file, "a file")
-    hits = about_files(call, call.gates()[0], [file])
-    return pack.of_hits(id, hits)
+    return pack.of_hits(id, about_files(call, call.gates()[0], [file]))

@@ -35,12 +35,8 @@ class Recent:
 def _weight(episode: Episode) -> float:
     """Return how much it has to tell: 1 or more for a change, or for a result with a reason."""
     best = max(map(quote_picker.worth, stories.results(episode)), default=0)
-    return (
-        best
-        + 0.5 * bool(episode.files)
-        + 0.08 * min(len(episode.files), 12)
-        + 0.5 * bool(episode.pull_request)
-    )
+    files = len(episode.files)
+    return best + 0.5 * bool(files) + 0.08 * min(files, 12) + 0.5 * bool(episode.pull_request)
 
 
 def _is_notable(episode: Episode) -> bool:

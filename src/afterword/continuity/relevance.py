@@ -8,11 +8,14 @@ from afterword.continuity import threads
 from afterword.continuity.briefing import DEAD_ENDS, DECISIONS, RELEVANT, Section
 from afterword.core.results import Hit
 from afterword.episodes import prose, speech, stories
+from afterword.home.call import Call
 from afterword.language.subjects import subject
+from afterword.memories.lookup import Lookup
 from afterword.recall import dates, selection
 from afterword.recall.audience import Audience
 from afterword.recall.board import Board, BoardItem
 from afterword.recall.filters import Search
+from afterword.recall.leaders import Found
 from afterword.recall.retrieval import Retriever
 from afterword.recall.screen import Screen
 
@@ -57,12 +60,8 @@ def _named(retriever: Retriever, hit: Hit, task: str) -> Iterator[Hit]:
 
 
 def _is_request(hit: Hit) -> bool:
-    return (
-        hit.kind == "turn"
-        and hit.author == "user"
-        and not speech.sets_rule(hit.text)
-        and speech.asks(hit.text)
-    )
+    is_prompt = hit.kind == "turn" and hit.author == "user"
+    return is_prompt and not speech.sets_rule(hit.text) and speech.asks(hit.text)
 
 
 def _outcome(retriever: Retriever, request: Hit) -> Hit | None:
@@ -112,7 +111,7 @@ def _settled(hits: list[Hit], now: datetime) -> list[Hit]:
     return [kept[id] for id in firsts if id in kept]
 
 
-def gather(retriever: Retriever, board: Board, task: str, now: datetime) -> tuple[list[Hit], list[str]]:
+def _gather(retriever: Retriever, board: Board, task: str, now: datetime) -> tuple[list[Hit], list[str]]:
     """The hits, best first, and remarks on what is not on record."""
     period = dates.period(task, now)
     about = subject(dates.without_time(task))
@@ -133,7 +132,7 @@ def gather(retriever: Retriever, board: Board, task: str, now: datetime) -> tupl
     return [], []
 
 
-def add_to(sections: list[Section], hits: list[Hit], task: str, now: datetime) -> None:
+def _insert(sections: list[Section], hits: list[Hit], task: str, now: datetime) -> None:
     """Nothing is said twice. A task about a period gets the decisions and dead ends of that period only."""
     period = dates.period(task, now)
     found = {hit.id for hit in hits if hit.kind != "checkpoint"}
@@ -144,3 +143,16 @@ def add_to(sections: list[Section], hits: list[Hit], task: str, now: datetime) -
         section.total -= sum(hit.id in found for hit in section.lines)
         section.lines = [hit for hit in section.lines if hit.id not in found]
     sections.insert(4, Section(RELEVANT, hits, len(hits), share=4))
+
+
+def add_to(call: Call, sections: list[Section], task: str, now: datetime) -> tuple[list[str], list[str]]:
+    lookup = Lookup(call)
+    remarks: list[str] = []
+
+    def ask(retriever: Retriever) -> Found:
+        hits, remarks[:] = _gather(retriever, lookup.board(), task, now)
+        return Found(hits=hits)
+
+    lookup.run(ask)
+    _insert(sections, lookup.found.hits, task, now)
+    return remarks, lookup.warnings

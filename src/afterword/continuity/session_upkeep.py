@@ -1,6 +1,6 @@
 """What is drawn from a session, as it goes and at its end: a checkpoint, lessons, a summary, model jobs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 
@@ -10,7 +10,10 @@ from afterword.capture.spool import Followed, Spool
 from afterword.continuity import checkpoint_writes
 from afterword.core.deadline import Deadline
 from afterword.core.errors import AfterwordError, Busy, describe
+from afterword.core.records import Event
+from afterword.episodes.records import Episode
 from afterword.home.call import Call
+from afterword.memories import episodes, material, summaries
 from afterword.vault import sessions
 from afterword.vault.projects import Project
 
@@ -44,21 +47,15 @@ def after_turn(call: Call, followed: Followed) -> None:
         latest = sessions.last_events(gate.scope.file(name), _TAIL_BYTES)
         if any(event.failed for event in latest):
             from afterword.learn import lessons
-            from afterword.memories import material
 
-            _do(
-                call,
-                project,
-                "lessons",
-                lambda: len(lessons.keep(gate, material.standing_events(gate, latest), wait)),
-            )
+            events = partial(material.standing_events, gate, latest)
+            _do(call, project, "lessons", lambda: len(lessons.keep(gate, events(), wait)))
         _queue(call, project, name, ended=False)
 
 
 def close(call: Call, followed: Followed, *, always: bool = False) -> None:
     """If it can't be done now, the session stays open. `always` is for a checkpoint before a compaction."""
     from afterword.learn import lessons
-    from afterword.memories import episodes, material, summaries
 
     host, session, wait = followed.host, followed.mark.context.session, call.deadline.wait
     name, spool, project = sessions.name_of(host, session), Spool(call.home), None
@@ -66,7 +63,12 @@ def close(call: Call, followed: Followed, *, always: bool = False) -> None:
         project = intake.as_session(call, followed).find_project()
     if project:
         gate = call.home.gate(project)
-        extract = episodes.extractor(call.home, gate, Deadline.after(wait, wait))
+        derive = cache(episodes.extractor(call.home, gate, Deadline.after(wait, wait)))
+
+        def extract(some: Sequence[Event]) -> list[Episode]:
+            # Episodes rest on evidence alone, so the checkpoint and the summary can usually share them.
+            return derive(tuple(event for event in some if event.is_evidence))
+
         checkpoint = partial(
             checkpoint_writes.save_automatic, gate, host, session, extract, wait, always=always
         )

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -21,18 +20,8 @@ from afterword.home.call import Call
 from afterword.index.standing import Filed
 from afterword.memories import episodes
 
-if TYPE_CHECKING:
-    from afterword.recall.leaders import Found
-    from afterword.recall.retrieval import Retriever
 
-
-def sections(
-    call: Call,
-    gate: Gate,
-    place: Place,
-    tokens: int,
-    told: Collection[str] = (),
-) -> list[Section]:
+def sections(call: Call, gate: Gate, place: Place, tokens: int, told: Collection[str] = ()) -> list[Section]:
     def wanted(each: Filed) -> bool:
         return each.card.id not in told and not each.card.is_loaded_by(call.caller.name)
 
@@ -52,7 +41,11 @@ def resume(call: Call, id: str, task: str, tokens: int) -> Briefing:
     task = checked(task, "the task") if task else ""
     place = Place(call.checkout.branch, call.caller.session, task, is_asked=True)
     some = sections(call, gate, place, tokens)
-    remarks, warnings = _add_relevant(call, task, some) if task else ([], [])
+    remarks, warnings = list[str](), list[str]()
+    if task:
+        from afterword.continuity import relevance
+
+        remarks, warnings = relevance.add_to(call, some, task, now())
     if not any(section.lines for section in some) and (others := call.home.board(gate).checkpoints[:3]):
         places = ", ".join(
             f"{each.card.id} on {one_line(each.card.fields.get('branch', 'none'), 60)}" for each, _ in others
@@ -60,21 +53,3 @@ def resume(call: Call, id: str, task: str, tokens: int) -> Briefing:
         warnings.append(f"this branch has no current checkpoint. The latest are: {places}.")
     given = briefing.compose(id, some, tokens, now(), remarks=remarks, capped=False)
     return replace(given, warnings=warnings)
-
-
-def _add_relevant(call: Call, task: str, some: list[Section]) -> tuple[list[str], list[str]]:
-    """Returns remarks for the pack, and warnings for the person."""
-    from afterword.continuity import relevance
-    from afterword.memories.lookup import Lookup
-    from afterword.recall.leaders import Found
-
-    lookup = Lookup(call)
-    remarks: list[str] = []
-
-    def ask(retriever: "Retriever") -> "Found":
-        hits, remarks[:] = relevance.gather(retriever, lookup.board(), task, now())
-        return Found(hits=hits)
-
-    lookup.run(ask)
-    relevance.add_to(some, lookup.found.hits, task, now())
-    return remarks, lookup.warnings

@@ -167,7 +167,6 @@ def settled(hits: Sequence[Hit]) -> Iterator[Hit]:
 
 def _noted(hit: Hit, note: str) -> Hit:
     """The note takes the place of what the hit said of its rivals."""
-    rest = (
-        each for each in hit.caveat.split("; ") if not each.startswith(("may be replaced", "conflicts with"))
-    )
+    of_rivals = ("may be replaced", "conflicts with")
+    rest = (each for each in hit.caveat.split("; ") if not each.startswith(of_rivals))
     return replace(hit, caveat=caveats(*rest, note))

@@ -1,21 +1,89 @@
 """Listing and changing rules, goals and KPIs."""
 
 import math
+from contextlib import suppress
+from datetime import datetime
 
 from msgspec.structs import replace
 
-from afterword.continuity import tracker_fields
 from afterword.core.errors import NotFound, UsageError
 from afterword.core.ids import stable_id
+from afterword.core.records import Note
 from afterword.core.reports import Tracked
 from afterword.core.results import Receipt
-from afterword.core.times import now
+from afterword.core.times import iso, now, parse_time
+from afterword.gate.gate import Gate
 from afterword.gate.memories import Draft
 from afterword.home.call import Call
 from afterword.index.manifest import Card
+from afterword.index.standing import Filed
 from afterword.memories import changes, items
 from afterword.vault import frontmatter, notes
 from afterword.vault.frontmatter import Value
+from afterword.vault.scope import Scope, parse
+
+_STATUSES = {"rule": ("active", "done"), "goal": ("open", "in-progress", "closed"), "kpi": ("",)}
+
+
+def _status_named(kind: str, name: str) -> str:
+    status = "-".join(name.lower().replace("_", " ").split())
+    if status not in _STATUSES[kind]:
+        raise UsageError(f"a {kind} can't be {name[:40]!r}. Use one of: {', '.join(_STATUSES[kind])}.")
+    return status
+
+
+def _number(text: str) -> float | None:
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
+
+
+def _readings(note: Note) -> list[tuple[datetime, str]]:
+    found = []
+    for reading in dict(note.properties).get("history", "").split(", "):
+        at, _, value = reading.partition(" ")
+        with suppress(UsageError):
+            found.append((parse_time(at), value))
+    return found
+
+
+def _with_reading(note: Note, value: float, at: datetime) -> dict[str, Value]:
+    """A KPI keeps its history in its own file, so that a compaction loses none of it."""
+    readings = [*_readings(note), (at.replace(microsecond=0), f"{value:.15g}")]
+    return {"current": f"{value:.15g}", "history": [f"{iso(moment)} {each}" for moment, each in readings]}
+
+
+def _wordings(scope: Scope, id: str) -> list[tuple[datetime, str]]:
+    """Each text that a memory has had on main, and since when."""
+    found: list[tuple[datetime, str]] = []
+    for entry in scope.journal.entries:
+        if entry.id == id and entry.op == "put" and not entry.branch:
+            version = scope.version(entry)
+            text = parse(version).text if version else "(compacted)"
+            if not found or text != found[-1][1]:
+                found.append((entry.at, text))
+    return found
+
+
+def _tracked(gate: Gate, filed: Filed) -> Tracked | None:
+    card = filed.card
+    if not (version := gate.scope.version(filed.head.put)):
+        return None
+    note = parse(version)
+    wordings = _wordings(gate.scope, card.id) if card.kind == "rule" else []
+    return Tracked(
+        id=card.id,
+        text=note.text,
+        status=card.fields.get("status", _STATUSES[card.kind][0]),
+        version=max(1, len(wordings)),
+        owner=card.fields.get("owner", ""),
+        target=_number(card.fields.get("target", "")),
+        current=_number(card.fields.get("current", "")),
+        unit=card.fields.get("unit", ""),
+        history=wordings or _readings(note),
+    )
 
 
 def listing(call: Call, kind: str, *, done: bool) -> list[Tracked]:
@@ -29,7 +97,7 @@ def listing(call: Call, kind: str, *, done: bool) -> list[Tracked]:
     filed = [(gate, each) for gate in gates for id in gate.scope.heads if (each := standing.filed.get(id))]
     wanted = [(gate, each) for gate, each in filed if is_wanted(each.card)]
     wanted.sort(key=lambda pair: (pair[1].start, pair[1].head.put.clock), reverse=True)
-    return list(filter(None, (tracker_fields.tracked(gate, each) for gate, each in wanted)))
+    return list(filter(None, (_tracked(gate, each) for gate, each in wanted)))
 
 
 def update(
@@ -37,7 +105,7 @@ def update(
 ) -> Receipt:
     if items.show(call, id).kind != kind:
         raise NotFound(f"{id} is no {kind}. `afterword {kind}` lists them.")
-    fields = {"status": status and tracker_fields.status_named(kind, status), "owner": owner}
+    fields = {"status": status and _status_named(kind, status), "owner": owner}
     given: dict[str, Value] = {name: value for name, value in fields.items() if value is not None}
     return changes.edit(call, id, text, "", given)
 
@@ -67,9 +135,7 @@ def measure(call: Call, name: str, current: float | None, target: float | None, 
         id = made.id
 
     def change(markdown: str) -> str:
-        reading: dict[str, Value] = {}
-        if current is not None:
-            reading = tracker_fields.with_reading(notes.parse(markdown, "kpi"), current, now())
+        reading = {} if current is None else _with_reading(notes.parse(markdown, "kpi"), current, now())
         return frontmatter.with_fields(markdown, fields | reading)
 
     return replace(changes.revise(call, id, change), status="stored")

@@ -2,10 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
 from sqlite3 import Connection, Row
 
 import msgspec
 
+from afterword.core import files
+from afterword.core.errors import AfterwordError, UsageError
+from afterword.core.measurements import Exported
 from afterword.core.records import KINDS
 from afterword.core.settings import Settings, Variant
 from afterword.core.sqlite import AMONG, listed
@@ -13,6 +18,8 @@ from afterword.core.times import iso
 from afterword.experiments import examples, usage, variant_scores
 from afterword.experiments.anonymity import CANDIDATE, OTHER, TALLY, Record, anonymous
 from afterword.experiments.holdout import MEASURES
+from afterword.experiments.trials import ledger, require_ledger
+from afterword.home.call import Call
 from afterword.ledger import recalls
 from afterword.ledger.database import DAY
 from afterword.ledger.observations import moment
@@ -20,14 +27,9 @@ from afterword.recall import variants
 from afterword.recall.activation import UseHistory
 from afterword.recall.variants import RankingInput
 
-VERSION = 1
+_VERSION = 1
 _OF_SESSION = ("project", "conversation", "caller", "role", "orphaned", "holdout", "held_out", *MEASURES)
 _OF_RECALL = ("channel", "status", "ranker", "verdict", "variant", "rival", "tokens", "query", "unanswered")
-
-
-def records(database: Connection, projects: Sequence[str], settings: Settings, tier: str) -> Iterator[Record]:
-    found = _records(database, projects, settings, tier)
-    return found if tier == "full" else map(anonymous, found)
 
 
 def _records(
@@ -36,7 +38,7 @@ def _records(
     """Sessions are numbered from 1, and days from the first."""
     among = [listed(projects)]
     first = database.execute(f"SELECT min(day) FROM days WHERE project {AMONG}", among).fetchone()[0] or 0
-    yield {"kind": "manifest", "version": VERSION, "tier": tier}
+    yield {"kind": "manifest", "version": _VERSION, "tier": tier}
     places: dict[int, tuple[int, float]] = {}
     efforts = ", ".join(f"sum({name}) AS {name}" for name in MEASURES)
     for row in database.execute(
@@ -97,14 +99,12 @@ def _candidates(
     ]
 
 
-def rollup(
-    database: Connection,
-    projects: Sequence[str],
-    settings: Settings,
-    kinds: Iterable[str],
-    floors: Mapping[str, float],
-) -> Record:
-    """Totals alone, whatever the tier."""
+def _rollup(call: Call, database: Connection, projects: Sequence[str]) -> Record:
+    home, settings = call.home, call.home.settings
+    own = [project for project in home.projects.all() if project.id in projects]
+    kinds = [card.kind for each in own for head, card in home.gate(each).manifest.all() if head.live]
+    embedder = home.embedder()
+    calibration = home.index(own[0]).calibration(embedder) if embedder and len(own) == 1 else None
     at_5, at_10 = (variant_scores.report(database, projects, settings, k, 0) for k in (5, 10))
     days = database.execute(f"SELECT * FROM days WHERE project {AMONG}", [listed(projects)]).fetchall()
     tallies = {sort: usage.tally([row for row in days if row["kind"] == sort]) for sort in recalls.KINDS}
@@ -116,21 +116,57 @@ def rollup(
         }
         for name, each in at_5.variants.items()
     }
-    return anonymous(
-        {
-            "kind": "rollup",
-            "version": VERSION,
-            "sessions": at_5.sessions,
-            "recalls": at_5.recalls,
-            "outcomes": at_5.outcomes,
-            "memories": Counter(kind if kind in KINDS else OTHER for kind in kinds),
-            "floors": floors,
-            "sorts": msgspec.to_builtins(tallies),
-            "variants": scores,
-        }
-    )
+    return {
+        "kind": "rollup",
+        "version": _VERSION,
+        "sessions": at_5.sessions,
+        "recalls": at_5.recalls,
+        "outcomes": at_5.outcomes,
+        "memories": Counter(kind if kind in KINDS else OTHER for kind in kinds),
+        "floors": calibration.floors if calibration else {},
+        "sorts": msgspec.to_builtins(tallies),
+        "variants": scores,
+    }
 
 
-def fields_of(record: Record) -> Collection[str]:
+def _fields_of(record: Record) -> Collection[str]:
     nested = (f"candidates.{name}" for each in record.get("candidates", ())[:1] for name in each)
     return [*record, *nested]
+
+
+def exported(
+    call: Call, path: Path | None, tier: str | None, *, rollup: bool, preview: bool, all_projects: bool
+) -> Exported:
+    require_ledger(call, "export")
+    settings = call.home.settings
+    tier = tier or settings.telemetry
+    if tier not in ("anonymous", "full"):
+        raise UsageError(f"there is no tier {tier[:40]!r}. Use anonymous or full.")
+    if all_projects and tier == "full" and not rollup and call.caller.role == "agent":
+        call.caller.require_person("export every project in full")
+    if path and path.exists() and not preview:
+        raise AfterwordError(f"{path} exists, and is never overwritten. Choose another name.")
+    counts: Counter[str] = Counter()
+    fields: dict[str, dict[str, None]] = {}
+    kept: list[Record] = []
+    with ledger(call, all_projects=all_projects) as (database, projects), ExitStack() as held:
+        file = held.enter_context(files.replacing(path)) if path and not preview else None
+        if rollup:
+            records: Iterable[Record] = [_rollup(call, database, projects)]
+        else:
+            records = _records(database, projects, settings, tier)
+        for record in map(anonymous, records) if rollup or tier == "anonymous" else records:
+            kind = record["kind"]
+            counts[kind] += 1
+            fields.setdefault(kind, {}).update(dict.fromkeys(_fields_of(record)))
+            if file:
+                file.write(msgspec.json.encode(record) + b"\n")
+            elif not preview or counts[kind] == 1:
+                kept.append(record)
+    return Exported(
+        tier="anonymous" if rollup else tier,
+        counts=dict(counts),
+        fields={kind: list(names) for kind, names in fields.items()},
+        path=str(path.absolute()) if path and file else None,
+        records=kept,
+    )

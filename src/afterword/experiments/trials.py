@@ -9,14 +9,12 @@ import msgspec
 from msgspec.structs import replace
 
 from afterword.core.errors import AfterwordError, UsageError
-from afterword.core.measurements import Fit, Usage, Variants
+from afterword.core.measurements import Fit, Variants
 from afterword.core.settings import CONTROL, Variant, load_settings
-from afterword.core.times import now
-from afterword.experiments import examples, ledger_upkeep, usage
+from afterword.experiments import examples, ledger_upkeep
 from afterword.home import ledger_writes
 from afterword.home.call import Call
 from afterword.ledger import sessions
-from afterword.memories import items
 from afterword.recall import variants
 from afterword.vault import config
 
@@ -38,19 +36,6 @@ def ledger(call: Call, *, all_projects: bool = False) -> Iterator[tuple[Connecti
 
 def warnings(call: Call) -> list[str]:
     return [_OFF] if call.home.settings.telemetry == "off" else []
-
-
-def readout(call: Call, days: int) -> Usage:
-    standing = call.gates()[0].standing()
-
-    def titles_of(ids: list[str]) -> dict[str, str]:
-        mentions = items.mentions(call, ids)
-        return {id: each.title for id, each in mentions.items() if each.state == "live"}
-
-    with ledger(call) as (database, projects):
-        found = usage.readout(database, projects, days, now().timestamp(), titles_of)
-    asked = [each for each in found.unanswered if not standing.is_barred(each.query)]
-    return replace(found, unanswered=asked, warnings=warnings(call))
 
 
 def configure(call: Call, action: str, values: Mapping[str, object]) -> None:

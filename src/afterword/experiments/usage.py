@@ -1,14 +1,20 @@
 """The readout of what memory cost, and what came of it. It reads only the lasting counts."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from sqlite3 import Connection, Row
 from statistics import median
 
+from msgspec.structs import replace
+
 from afterword.core.measurements import Gaps, MemoryUse, Tally, Unanswered, Usage
 from afterword.core.sqlite import AMONG, listed
+from afterword.core.times import now
+from afterword.experiments import trials
+from afterword.home.call import Call
 from afterword.ledger.database import DAY
 from afterword.ledger.observations import moment
 from afterword.ledger.recalls import HOOKS, KINDS
+from afterword.memories import items
 
 _LISTED = 10
 _OFTEN = 5
@@ -22,15 +28,17 @@ def tally(rows: Sequence[Row]) -> Tally:
     return Tally(**sums, unknown=sums["delivered"] - sums["used"])
 
 
-def readout(
-    database: Connection,
-    projects: Sequence[str],
-    days: int,
-    now: float,
-    titles_of: Callable[[list[str]], Mapping[str, str]],
-) -> Usage:
-    """`titles_of` leaves out what no longer holds."""
-    span = range(int(now // DAY) - days + 1, int(now // DAY) + 1)
+def readout(call: Call, days: int) -> Usage:
+    standing = call.gates()[0].standing()
+    with trials.ledger(call) as (database, projects):
+        found = _usage(call, database, projects, days)
+    asked = [each for each in found.unanswered if not standing.is_barred(each.query)]
+    return replace(found, unanswered=asked, warnings=trials.warnings(call))
+
+
+def _usage(call: Call, database: Connection, projects: Sequence[str], days: int) -> Usage:
+    today = int(now().timestamp() // DAY)
+    span = range(today - days + 1, today + 1)
     within = listed(projects), span.start * DAY
     rows = database.execute(
         f"SELECT * FROM days WHERE project {AMONG} AND day * {DAY} >= ?", within
@@ -51,7 +59,8 @@ def readout(
 
     earning = _memories(database, within, "used", "used DESC, delivered")
     unproven = _memories(database, within, f"NOT used AND delivered >= {_OFTEN}", "delivered DESC")
-    titles = titles_of([row["id"] for row in earning + unproven])
+    mentions = items.mentions(call, [row["id"] for row in earning + unproven])
+    titles = {id: each.title for id, each in mentions.items() if each.state == "live"}
     return Usage(
         since=moment(span.start * DAY).date(),
         sessions=len(spans),
@@ -81,18 +90,19 @@ def _memories(database: Connection, within: tuple[str, int], test: str, order: s
 def of_memory(database: Connection, projects: Sequence[str], id: str) -> dict[str, int]:
     """Its counts of all time."""
     query = f"SELECT {_SUMS} FROM memories WHERE project {AMONG} AND memory_id = ?"
-    row = database.execute(query, [listed(projects), id]).fetchone()
-    return {name: count or 0 for name, count in dict(row).items()}
+    return _counts(database.execute(query, [listed(projects), id]).fetchone())
 
 
 def _titled(rows: Sequence[Row], titles: Mapping[str, str]) -> list[MemoryUse]:
     holding = [row for row in rows if row["id"] in titles][:_LISTED]
-    return [_use_of(row, titles[row["id"]]) for row in holding]
+    return [
+        MemoryUse(id=row["id"], title=titles[row["id"]], last=moment(row["last"]), **_counts(row))
+        for row in holding
+    ]
 
 
-def _use_of(row: Row, title: str) -> MemoryUse:
-    counts = {name: row[name] for name in _COUNTS}
-    return MemoryUse(id=row["id"], title=title, last=moment(row["last"]), **counts)
+def _counts(row: Row) -> dict[str, int]:
+    return {name: row[name] or 0 for name in _COUNTS}
 
 
 def _gaps(spans: Sequence[Row]) -> Gaps:

@@ -18,7 +18,6 @@ from afterword.home.call import Call
 from afterword.hosts.records import text_of
 from afterword.mount import answers
 from afterword.recall import pack
-from afterword.team import consent
 
 _STEP_SECONDS = 0.15
 """The time for a step that the next call can go on with."""
@@ -39,7 +38,7 @@ def start(call: HookCall) -> Reply:
             f"if the project {free.name} is this folder's, run `afterword project use {free.name}`."
         )
     reply.news = log.news(home.vault, home.settings.state)
-    if source != "compact" and consent.path(home.settings.state).exists():
+    if source != "compact" and home.path("teams").exists():
         from afterword.team import membership
 
         if destination := membership.destination(call):
@@ -87,9 +86,9 @@ def _install_skills(call: Call) -> None:
     home = call.home
     cards = (card for gate in home.gate(call.find_project()).visible for _, card in gate.manifest.all())
     if call.switches.is_on("install-skills") and any(card.kind == "skill" for card in cards):
-        from afterword.learn import skill_folders
+        from afterword.learn import skill_copies
 
-        skill_folders.install_unasked(call)
+        skill_copies.install_unasked(call)
 
 
 def _capture(call: HookCall) -> tuple[Reply, Followed | None]:

@@ -21,11 +21,9 @@ def _is_quoted(gate: Gate, card: Card, event_of: Callable[[str], Event | None]) 
 def accept_quoted(gate: Gate, caller: Caller, event_of: Callable[[str], Event | None]) -> int:
     """Returns how many. What is accepted is asserted, never verified."""
     gate.sync()
-    waiting = [
-        (head, card) for head, card in gate.manifest.all() if head.live and head.put.trust == "candidate"
-    ]
+    held = [(head, card) for head, card in gate.manifest.all() if head.live and head.put.trust == "candidate"]
     accepted = 0
-    for head, card in waiting:
+    for head, card in held:
         if not _is_quoted(gate, card, event_of):
             continue
         with gate.open(caller) as writer:

@@ -1,7 +1,6 @@
 """A model's account of a session, which opens its summary and grows with it."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -11,13 +10,11 @@ from afterword.core.text import one_line
 from afterword.episodes.records import Episode
 from afterword.gate import generated
 from afterword.gate.gate import Gate
+from afterword.llm.model import Model
 from afterword.llm.seams import Seam
 from afterword.memories import material
 from afterword.memories.summaries import Account, account_of, count_through, digest_of, id_of, keep
 from afterword.vault.checkpoints import AUTOMATIC
-
-if TYPE_CHECKING:
-    from afterword.llm.model import Model
 
 _ACCOUNT_CHARS = 3000
 _TURN_CHARS = 2000
@@ -51,12 +48,11 @@ def is_behind(gate: Gate, events: Sequence[Event]) -> bool:
 
 
 def grow(
-    gate: Gate, events: Sequence[Event], episodes: Sequence[Episode], model: "Model", *, again: bool = False
+    gate: Gate, events: Sequence[Event], episodes: Sequence[Episode], model: Model, *, again: bool = False
 ) -> bool:
     """The model is sent its last account and the turns since, and no turn twice, unless `again`."""
-    if not any(each.title.text for each in episodes) or not generated.may_keep(
-        gate, id_of(events), AUTOMATIC
-    ):
+    has_title = any(each.title.text for each in episodes)
+    if not has_title or not generated.may_keep(gate, id_of(events), AUTOMATIC):
         return False
     last = None if again else account_of(gate, events)
     text = last.text if last else ""
@@ -69,11 +65,6 @@ def grow(
         if answer := model.decide(_SUMMARY, message, sources):
             text = one_line(answer.summary, _ACCOUNT_CHARS).lstrip("# ")
         read += len(some)
-        written |= keep(
-            gate,
-            events,
-            episodes,
-            LOCK_WAIT,
-            Account(text, model.name, some[-1].id, digest_of(events[:read])),
-        )
+        account = Account(text, model.name, some[-1].id, digest_of(events[:read]))
+        written |= keep(gate, events, episodes, LOCK_WAIT, account)
     return written

@@ -96,8 +96,7 @@ def distil(gate: Gate, path: Path, model: Model) -> Learned:
 
 def _propose(gate: Gate, caller: Caller, branch: str, drafts: dict[str, Draft]) -> Learned:
     ref = refs.named(refs.load(gate.scope.refs), branch)
-    if not ref:
-        ref = branches.create(gate, caller, "branch", branch, refs.HEAD)
+    ref = ref or branches.create(gate, caller, "branch", branch, refs.HEAD)
     view = gate.at(ref.point, gate.outer)
     found = Learned(branch=branch)
     for id, draft in drafts.items():

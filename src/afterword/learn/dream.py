@@ -4,10 +4,10 @@ It works on a branch, and deletes nothing.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from math import log, sqrt
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
@@ -25,9 +25,10 @@ from afterword.vault import frontmatter, refs
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.scope import parse
 
+if TYPE_CHECKING:
+    from afterword.index.embedder import Embedder
+
 BRANCH = "dream"
-Likeness = Callable[[Sequence[str]], Sequence[Sequence[float]]]
-"""The cosine of each pair of texts."""
 _Additions = defaultdict[str, defaultdict[str, list[str]]]
 """For each memory, what is added to each of its lists."""
 _MEMORIES = 500
@@ -74,10 +75,18 @@ def _duplicates(holding: Sequence[Filed]) -> list[list[Filed]]:
     return [sorted(group, key=_merit, reverse=True) for group in groups.values() if len(group) > 1]
 
 
-def _pairs(some: Sequence[Filed], likeness: Likeness | None) -> Iterator[tuple[Filed, Filed]]:
+def _cosines(embedder: "Embedder", texts: Sequence[str]) -> list[list[float]]:
+    import numpy as np
+
+    vectors = np.stack([embedder.embed(text[:600]).vector for text in texts])
+    cosines: list[list[float]] = (vectors @ vectors.T).tolist()
+    return cosines
+
+
+def _pairs(some: Sequence[Filed], embedder: "Embedder | None") -> Iterator[tuple[Filed, Filed]]:
     """Each memory, newest first, with the older ones that are most like it."""
     texts = [each.card.text or "" for each in some]
-    cosines = likeness(texts) if likeness and texts else None
+    cosines = _cosines(embedder, texts) if embedder and texts else None
     terms = [telling_terms(text) for text in texts]
     counts = Counter(term for each in terms for term in each)
     rarity = {term: log(1 + len(some) / count) for term, count in counts.items()}
@@ -102,10 +111,10 @@ def _is_statement(each: Filed) -> bool:
     return each.card.kind in ("note", *KINDS) and bool(each.card.text) and each.head.put.channel != AUTOMATIC
 
 
-def _consult(holding: Sequence[Filed], model: Model, likeness: Likeness | None, added: _Additions) -> None:
+def _consult(holding: Sequence[Filed], model: Model, embedder: "Embedder | None", added: _Additions) -> None:
     gone = {id for lists in added.values() for id in lists["supersedes"]}
     some = [each for each in holding if _is_statement(each) and each.card.id not in gone]
-    for newer, older in islice(_pairs(some[:_MEMORIES], likeness), _PAIRS):
+    for newer, older in islice(_pairs(some[:_MEMORIES], embedder), _PAIRS):
         ids = newer.card.id, older.card.id
         if not gone.isdisjoint(ids):
             continue
@@ -127,7 +136,7 @@ def _consult(holding: Sequence[Filed], model: Model, likeness: Likeness | None, 
 
 
 def dream(
-    gate: Gate, caller: Caller, model: Model | None = None, likeness: Likeness | None = None
+    gate: Gate, caller: Caller, model: Model | None = None, embedder: "Embedder | None" = None
 ) -> Learned:
     """It waits while an earlier dream is neither merged nor dropped."""
     gate.sync()
@@ -141,7 +150,7 @@ def dream(
     for keeper, *rest in _duplicates(holding):
         added[keeper.card.id]["supersedes"] += [each.card.id for each in rest]
     if model:
-        _consult(holding, model, likeness, added)
+        _consult(holding, model, embedder, added)
         caller = model.caller
     if not added:
         return Learned()

@@ -1,12 +1,12 @@
 """What each kind of model job does."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from afterword.capture.spool import Spool
 from afterword.core.learned import Learned
@@ -14,16 +14,13 @@ from afterword.core.settings import Mode
 from afterword.gate.gate import Gate
 from afterword.home.call import UNASKED, Call
 from afterword.home.home import Home
-from afterword.learn import accounts, documents, dream, skill_copies, skill_folders, skill_miner, skill_trials
+from afterword.learn import accounts, documents, dream, skill_copies, skill_miner, skill_trials
 from afterword.learn.skills import Family, families
 from afterword.llm.database import Marks
 from afterword.llm.model import Model
 from afterword.memories import episodes, material, summaries
-from afterword.team import outcomes
+from afterword.team import outbox
 from afterword.vault import sessions
-
-if TYPE_CHECKING:
-    from afterword.index.embedder import Embedder
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +51,7 @@ def _mine(work: Work) -> Learned:
 
 def _installed_since(home: Home, family: Family) -> datetime | None:
     version = family.current
-    copies = skill_copies.load(home.settings.state).of(family).values()
+    copies = skill_copies.load(home).of(family).values()
     return min((each.since for each in copies if version and each.id == version.note.id), default=None)
 
 
@@ -63,7 +60,7 @@ def _correct(work: Work) -> Learned:
     events = material.events_of(work.gate, work.gate.scope.file(work.subject))
     running = {sessions.name_of(each.host, each.mark.context.session) for each in Spool(home).unclosed()}
     ended = work.subject not in running
-    report = partial(outcomes.note, home.settings.state, work.gate.scope.id)
+    report = partial(outbox.note_outcome, home, work.gate.scope.id)
     found = Learned()
     try:
         for family in families(work.gate).values():
@@ -72,21 +69,12 @@ def _correct(work: Work) -> Learned:
                     skill_trials.correct(family, since, events, work.model, work.marks, report, ended=ended)
                 )
     finally:
-        skill_folders.refresh(home, work.gate)
+        skill_copies.refresh(home, work.gate)
     return found
 
 
-def _cosines(embedder: "Embedder", texts: Sequence[str]) -> list[list[float]]:
-    import numpy as np
-
-    vectors = np.stack([embedder.embed(text[:600]).vector for text in texts])
-    cosines: list[list[float]] = (vectors @ vectors.T).tolist()
-    return cosines
-
-
 def _dream(work: Work) -> Learned:
-    embedder = work.home.embedder()
-    return dream.dream(work.gate, UNASKED, work.model, partial(_cosines, embedder) if embedder else None)
+    return dream.dream(work.gate, UNASKED, work.model, work.home.embedder())
 
 
 def _docs(work: Work) -> Learned:

@@ -38,7 +38,7 @@ class AnswerSource:
 
 
 def _uses_a_skill(home: Home, project: Project, file: Path) -> bool:
-    copies = skill_copies.load(home.settings.state).copies.values()
+    copies = skill_copies.load(home).copies.values()
     if not (installed := {each.name for each in copies if each.scope == project.id}):
         return False
     events = sessions.last_events(file, _USE_WITHIN_BYTES)
@@ -169,9 +169,8 @@ def _do(home: Home, job: Row, project: Project, model: Model, again: Mode | None
     is_suspect = bool(job["error"]) and not meter.faults(model.database)
     gate = home.gate(project)
     gate.sync()
-    work = Work(
-        home, gate, job["subject"], model, Marks(model.database, project.id), bool(job["asked"]), again
-    )
+    marks = Marks(model.database, project.id)
+    work = Work(home, gate, job["subject"], model, marks, bool(job["asked"]), again)
     try:
         found = KINDS[job["kind"]].do(work)
     except Unavailable as error:

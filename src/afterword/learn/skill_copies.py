@@ -5,18 +5,24 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from afterword.auto import log
 from afterword.core import files
-from afterword.core.errors import describe
+from afterword.core.deadline import LOCK_WAIT
+from afterword.core.errors import AfterwordError, describe
 from afterword.core.times import now
+from afterword.gate.gate import Gate
+from afterword.home.call import Call
+from afterword.home.home import Home
+from afterword.hosts.table import every_host
+from afterword.learn import skills
 from afterword.learn.skills import Family
 from afterword.vault.checkout import inspect
-
-FILE = "skills-1.json"
 
 
 class SkillCopy(Struct, frozen=True):
@@ -43,19 +49,19 @@ class Installs(Struct):
         return (family.gate.scope.id, family.name) not in self.uninstalled
 
 
-def load(state: Path) -> Installs:
-    return files.require_record(state / FILE, Installs) or Installs()
+def load(home: Home) -> Installs:
+    return files.require_record(home.path("skills"), Installs) or Installs()
 
 
 @contextmanager
-def changing(state: Path, wait: float) -> Iterator[Installs]:
-    with files.locked(state / "locks" / "skills", wait):
-        installs = load(state)
+def changing(home: Home, wait: float) -> Iterator[Installs]:
+    with home.lock("skills", wait):
+        installs = load(home)
         try:
             yield installs
         finally:
-            if installs != load(state):
-                files.write_record(state / FILE, installs)
+            if installs != load(home):
+                files.write_record(home.path("skills"), installs)
 
 
 def _digest(data: bytes) -> str:
@@ -71,7 +77,7 @@ def is_intact(path: str, copy: SkillCopy) -> bool:
         return False
 
 
-def remove(installs: Installs, unwanted: Callable[[SkillCopy], bool]) -> int:
+def _remove(installs: Installs, unwanted: Callable[[SkillCopy], bool]) -> int:
     doomed = [(path, copy) for path, copy in installs.copies.items() if unwanted(copy)]
     for path, copy in doomed:
         if is_intact(path, copy):
@@ -82,14 +88,14 @@ def remove(installs: Installs, unwanted: Callable[[SkillCopy], bool]) -> int:
     return len(doomed)
 
 
-def update(
-    state: Path, installs: Installs, family: Family, folders: Sequence[Path], problems: list[str]
+def _update_skill(
+    home: Home, installs: Installs, family: Family, folders: Sequence[Path], problems: list[str]
 ) -> int:
     """In these folders, and wherever else it is installed. Returns how many files changed."""
     own = installs.of(family)
     version = family.current
     if not version or not installs.is_wanted(family):
-        return remove(installs, lambda copy: copy in own.values())
+        return _remove(installs, lambda copy: copy in own.values())
     data = family.file(version).encode()
     changed = 0
     new = SkillCopy(family.gate.scope.id, family.name, version.note.id, _digest(data), now())
@@ -109,7 +115,7 @@ def update(
         else:
             try:
                 installs.writing.add(write)
-                files.write_record(state / FILE, installs)
+                files.write_record(home.path("skills"), installs)
                 _keep_out_of_git(Path(path).parent)
                 files.write_atomic(Path(path), data)
                 installs.copies[path] = new
@@ -133,3 +139,57 @@ def _keep_out_of_git(folder: Path) -> None:
         lines = exclude.read_bytes().splitlines() if exclude.exists() else []
         if line not in lines:
             files.write_atomic(exclude, b"\n".join([*lines, line, b""]))
+
+
+def _folders(call: Call, gate: Gate, problems: list[str]) -> list[Path]:
+    """A project's skills go into its checkout, where no other project's sessions look."""
+    home, env = call.home, call.home.env
+    hosts = [host for host in every_host() if host.folder(env).is_dir() and not host.project]
+    hosts = hosts or list(islice(every_host(), 2))
+    if not gate.outer or home.settings.skills_in == "home":
+        return [host.folder(env) / "skills" for host in hosts]
+    if not (root := call.root(call.find_project())):
+        return []
+    folders = list(dict.fromkeys(root / host.skills for host in hosts if host.skills))
+    outside = [folder for folder in folders if not folder.resolve().is_relative_to(root)]
+    problems += [f"{folder} leads out of the project, so no skill is put there." for folder in outside]
+    return [folder for folder in folders if folder not in outside]
+
+
+def _update_scope(
+    home: Home, installs: Installs, gate: Gate, folders: Sequence[Path], problems: list[str]
+) -> int:
+    known = skills.families(gate)
+    gone = _remove(installs, lambda copy: copy.scope == gate.scope.id and copy.name not in known)
+    return gone + sum(_update_skill(home, installs, family, folders, problems) for family in known.values())
+
+
+def refresh(home: Home, gate: Gate) -> None:
+    """Only where they are installed already."""
+    if home.path("skills").exists():
+        with changing(home, LOCK_WAIT) as installs:
+            _update_scope(home, installs, gate, [], [])
+
+
+def install(call: Call) -> tuple[int, list[str]]:
+    """How many files changed, and what is in the way of others."""
+    home = call.home
+    gates = home.gate(call.find_project()).visible
+    gates[0].refresh()
+    has_any = any(card.kind == "skill" for gate in gates for _, card in gate.manifest.all())
+    if not has_any and not home.path("skills").exists():
+        return 0, []
+    changed = 0
+    problems: list[str] = []
+    with changing(home, call.deadline.wait) as installs:
+        for gate in gates:
+            changed += _update_scope(home, installs, gate, _folders(call, gate, problems), problems)
+    return changed, problems
+
+
+def install_unasked(call: Call) -> None:
+    with suppress(AfterwordError):
+        count, _ = install(call)
+        if count:
+            project = call.find_project()
+            log.record(call.home.vault, "install-skills", f"n={count}", project.name if project else "")

@@ -135,12 +135,8 @@ def _listed(family: Family, room: int) -> dict[str, str]:
     latest = family.current or (family.live or family.versions)[-1]
     body = latest.note.text if family.live and len(latest.note.text) <= room else "(not shown; do not merge)"
     status = latest.status if family.live else "retired"
-    return {
-        "name": family.name,
-        "status": status,
-        "description": one_line(latest.description, 300),
-        "body": body,
-    }
+    description = one_line(latest.description, 300)
+    return {"name": family.name, "status": status, "description": description, "body": body}
 
 
 def _mine_batch(gate: Gate, model: Model, batch: Sequence[_Session], hidden: set[str]) -> Learned:

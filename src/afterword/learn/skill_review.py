@@ -15,7 +15,7 @@ from afterword.core.text import difference
 from afterword.gate import memories, rulings
 from afterword.gate.gate import Gate
 from afterword.home.call import Call
-from afterword.learn import skill_copies, skill_folders, skills
+from afterword.learn import skill_copies, skills
 from afterword.learn.skill_copies import Installs
 from afterword.learn.skills import APPROVED, PROPOSED, REVERTED, Family, Revision
 from afterword.vault import frontmatter
@@ -56,7 +56,7 @@ def _families(call: Call) -> list[Family]:
 
 
 def listing(call: Call) -> list[Skill]:
-    installs = skill_copies.load(call.home.settings.state)
+    installs = skill_copies.load(call.home)
     return [_described(family, installs) for family in _families(call)]
 
 
@@ -75,11 +75,11 @@ def _version(family: Family, number: int) -> Revision:
 
 
 def show(call: Call, name: str) -> Skill:
-    return _described(_family(call, name), skill_copies.load(call.home.settings.state))
+    return _described(_family(call, name), skill_copies.load(call.home))
 
 
 def _settled(call: Call, name: str) -> Skill:
-    _, problems = skill_folders.install(call)
+    _, problems = skill_copies.install(call)
     return replace(show(call, name), warnings=list(dict.fromkeys(problems)))
 
 
@@ -108,9 +108,8 @@ def _store(gate: Gate, caller: Caller, name: str, description: str, body: str) -
     known = skills.families(gate).get(name)
     last = known.live[-1] if known and known.live else None
     if not last or (last.note.text, last.description) != (body.strip(), " ".join(description.split())):
-        return skills.add(
-            gate, caller, name, description, body, {}, "verified" if caller.is_person else "candidate"
-        )
+        trust = "verified" if caller.is_person else "candidate"
+        return skills.add(gate, caller, name, description, body, {}, trust)
     if caller.is_person and last.status != APPROVED:
         rulings.approve(gate, caller, last.note.id, None, keep_both=False)
     return last.note.id
@@ -176,7 +175,7 @@ def set_installed(call: Call, name: str, *, installed: bool) -> Skill:
     call.caller.refuse_agent("choose which skills are installed")
     if installed and not family.current:
         raise AfterwordError(f"{family.name} is not approved. Run `afterword skill approve {family.name}`.")
-    with skill_copies.changing(call.home.settings.state, LOCK_WAIT) as installs:
+    with skill_copies.changing(call.home, LOCK_WAIT) as installs:
         key = family.gate.scope.id, family.name
         installs.uninstalled = installs.uninstalled - {key} if installed else installs.uninstalled | {key}
         for path in [path for path in installs.of(family) if not os.path.lexists(path)]:

@@ -143,18 +143,16 @@ def correct(
         session = material.source_of(events)
         sources = [version.note.id, session, *(event.id for event in use.turns)]
         turns = _lines(use.turns, model.room // 2)
-        answer = model.decide(
-            _JUDGE, {"skill": family.file(version)[: model.room // 2], "turns": turns}, sources
-        )
+        message = {"skill": family.file(version)[: model.room // 2], "turns": turns}
+        answer = model.decide(_JUDGE, message, sources)
         if answer and answer.verdict == "failure":
             report(use.event.id, version.note.id, False)
             if version.status == ON_TRIAL:
                 skills.mark(family.gate, model.caller, version, {"trial": REVERTED})
                 found.stored.append(version.note.id)
             else:
-                found.add(
-                    _try_edits(family, version, model, _Failure(answer.reason, turns, session, sources))
-                )
+                failure = _Failure(answer.reason, turns, session, sources)
+                found.add(_try_edits(family, version, model, failure))
             marks[mark] = _SETTLED
             break  # any later use was of the version that has just been changed
         if not ended and use.reactions < _REACTIONS:

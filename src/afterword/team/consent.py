@@ -14,6 +14,7 @@ from msgspec import Struct
 from afterword.core import files
 from afterword.core.ids import stable_id
 from afterword.core.team import Member
+from afterword.home.home import Home
 
 
 class Team(Struct, frozen=True):
@@ -58,24 +59,20 @@ class Progress(Struct):
     """The rulings that the hub turned down."""
 
 
-def path(state: Path) -> Path:
-    return state / "teams-1.json"
-
-
-def load(state: Path) -> Consent:
-    return files.require_record(path(state), Consent) or Consent()
+def load(home: Home) -> Consent:
+    return files.require_record(home.path("teams"), Consent) or Consent()
 
 
 @contextmanager
-def changing(state: Path) -> Iterator[Consent]:
-    with files.locked(state / "locks" / "teams", 10):
-        yield (consent := load(state))
-        files.write_record(path(state), consent)
+def changing(home: Home) -> Iterator[Consent]:
+    with home.lock("teams", 10):
+        yield (consent := load(home))
+        files.write_record(home.path("teams"), consent)
 
 
-def folder(state: Path, project: str, team: Team, share: Share) -> Path:
+def folder(home: Home, project: str, team: Team, share: Share) -> Path:
     """For the copy of the hub's log, the progress, and the outcomes that wait to be sent."""
-    return state / "team-1" / stable_id("", project, team.url, share.workspace, share.name)
+    return home.path("hub-logs") / stable_id("", project, team.url, share.workspace, share.name)
 
 
 def progress(folder: Path) -> Progress:

@@ -15,7 +15,7 @@ from afterword.core.times import now
 from afterword.core.wording import counted
 from afterword.home import background
 from afterword.home.call import Call
-from afterword.team import consent, inbox, membership, outbox, outcomes, sessions
+from afterword.team import consent, inbox, membership, outbox, sessions
 from afterword.team.client import Client
 from afterword.team.consent import Team
 from afterword.team.history import HubLog
@@ -53,7 +53,7 @@ def _exchange(call: Call, shared: Shared, client: Client, history: HubLog) -> Sy
     gate.sync()
     inbox.tombstones(client, share.name, gate, history, done)
     may_write = client.ask("whoami", Nothing(), Member).role != "reader"
-    parcels = [*outbox.unsent(gate, history, share), *outcomes.unsent(folder, gate.scope, history)]
+    parcels = [*outbox.unsent(gate, history, share), *outbox.unsent_outcomes(folder, gate.scope, history)]
     if may_write:
         progress = consent.progress(folder)
         sent = outbox.send(client, team, share, home.vault.replica, history, parcels, progress.refused)
@@ -79,13 +79,13 @@ def sync(call: Call) -> Synced:
         with _caught_up(call, shared) as (client, history):
             done = _exchange(call, shared, client, history)
     except AfterwordError as error:
-        _note_outcome(shared, str(error))
+        _record_sync(shared, str(error))
         raise
-    _note_outcome(shared, None)
+    _record_sync(shared, None)
     return done
 
 
-def _note_outcome(shared: Shared, fault: str | None) -> None:
+def _record_sync(shared: Shared, fault: str | None) -> None:
     progress = consent.progress(shared.folder)
     progress.fault = fault
     if not fault:

@@ -47,11 +47,8 @@ class HubLog:
         for each in entries:
             change = each.change
             is_next = each.seq == len(self.entries) + 1 and change.hash not in self.by_hash
-            if (
-                not is_next
-                or change.prev != self.tip(change.replica, each.author)
-                or change.sealed() != change
-            ):
+            is_chained = change.prev == self.tip(change.replica, each.author)
+            if not (is_next and is_chained and change.sealed() == change):
                 raise AfterwordError(f"the hub's log is broken at entry {each.seq}. Tell its admin.")
             self.entries.append(each)
             self.by_hash[change.hash] = each

@@ -78,10 +78,8 @@ def tombstones(client: Client, project: str, gate: Gate, history: HubLog, done: 
         copies = _copies(scope, history)
         for laid in new:
             change = laid.change
-            ids = {
-                *change.ids,
-                *(_name_here(scope, each) for id in change.ids for each in copies.get(id, ())),
-            }
+            here = (_name_here(scope, each) for id in change.ids for each in copies.get(id, ()))
+            ids = {*change.ids, *here}
             hub_arrivals.take_tombstone(gate, laid, sorted(ids), _lifted_by(change, scope, history))
             done.received += 1
     own = {each.change.id for each in history.entries}

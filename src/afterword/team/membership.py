@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from afterword.core.errors import AfterwordError, NotFound, UsageError
 from afterword.core.team import Member, Nothing, Preview, TeamStatus, what_leaves, when_it_leaves
 from afterword.home.call import Call
+from afterword.home.home import Home
 from afterword.team import consent, outbox
 from afterword.team.consent import Consent, Share, Team
 from afterword.team.history import HubLog
@@ -25,15 +26,13 @@ class Shared(NamedTuple):
 
 
 def find(call: Call, project: Project | None = None) -> Shared | None:
-    state = call.home.settings.state
-    known = consent.load(state)
+    known = consent.load(call.home)
     if not known.shares:
         return None
     project = project or call.find_project()
     if not project or not (found := known.of(project.id)):
         return None
-    team, share = found
-    return Shared(project, team, share, consent.folder(state, project.id, team, share))
+    return Shared(project, *found, consent.folder(call.home, project.id, *found))
 
 
 def require(call: Call) -> Shared:
@@ -51,7 +50,7 @@ def join(call: Call, url: str, token: str) -> Member:
     url, token = check_url(url), token.strip()
     with closing(Client(url, token)) as client:
         member = client.ask("whoami", Nothing(), Member)
-    with consent.changing(call.home.settings.state) as known:
+    with consent.changing(call.home) as known:
         if (old := known.teams.get(member.workspace)) and old.url != url:
             raise AfterwordError(
                 f"you are in a team named {member.workspace} at {old.url}. Run `afterword team leave` first."
@@ -62,7 +61,7 @@ def join(call: Call, url: str, token: str) -> Member:
 
 def team_named(call: Call, name: str) -> Team:
     """With no name, this project's, or else the only one."""
-    teams = consent.load(call.home.settings.state).teams
+    teams = consent.load(call.home).teams
     if not name and (found := find(call)):
         return found.team
     if not name and len(teams) == 1:
@@ -94,8 +93,7 @@ def _preview(call: Call, team: Team, share: Share) -> Preview:
 def share(call: Call, asked: Share, *, dry_run: bool) -> Preview:
     """Clones of one repository meet under its remote's name."""
     project, team = call.project(), team_named(call, asked.workspace)
-    state = call.home.settings.state
-    old = consent.load(state).shares.get(project.id)
+    old = consent.load(call.home).shares.get(project.id)
     if old and old.workspace != team.member.workspace:
         old = None
     name = asked.name.strip() or (old.name if old else next(iter(project.identity.remotes), project.name))
@@ -109,39 +107,36 @@ def share(call: Call, asked: Share, *, dry_run: bool) -> Preview:
         new = replace(new, since=entries[-1].clock if entries else 0)
     if not dry_run:
         call.caller.require_person("share a project")
-        with consent.changing(state) as known:
+        with consent.changing(call.home) as known:
             known.shares[project.id] = new
     return _preview(call, team, new)
 
 
-def _stop(state: Path, known: Consent, project: str) -> None:
+def _stop(home: Home, known: Consent, project: str) -> None:
     if found := known.of(project):
-        shutil.rmtree(consent.folder(state, project, *found), ignore_errors=True)
+        shutil.rmtree(consent.folder(home, project, *found), ignore_errors=True)
         known.shares[project] = replace(found[1], is_on=False)
 
 
 def unshare(call: Call) -> None:
     call.caller.require_person("stop sharing")
-    state = call.home.settings.state
-    with consent.changing(state) as known:
-        _stop(state, known, require(call).project.id)
+    with consent.changing(call.home) as known:
+        _stop(call.home, known, require(call).project.id)
 
 
 def leave(call: Call, name: str) -> Member:
     call.caller.require_person("leave a team")
     member = team_named(call, name).member
-    state = call.home.settings.state
-    with consent.changing(state) as known:
+    with consent.changing(call.home) as known:
         for project in [id for id, each in known.shares.items() if each.workspace == member.workspace]:
-            _stop(state, known, project)
+            _stop(call.home, known, project)
         del known.teams[member.workspace]
     return member
 
 
 def status(call: Call) -> TeamStatus:
     """It uses no network."""
-    state = call.home.settings.state
-    teams, decided_by = list(consent.load(state).teams), str(consent.path(state))
+    teams, decided_by = list(consent.load(call.home).teams), str(call.home.path("teams"))
     if not (found := find(call)):
         return TeamStatus(teams=teams, decided_by=decided_by)
     share, done = found.share, consent.progress(found.folder)
@@ -162,10 +157,11 @@ def status(call: Call) -> TeamStatus:
 
 def destination(call: Call) -> str:
     """For a person who is in a team, at a session's start."""
-    state = call.home.settings.state
-    decided = f"({consent.path(state)})"
+    decided = f"({call.home.path('teams')})"
     if not (found := find(call)):
-        return f"this project's memory stays on this machine {decided}." if consent.load(state).teams else ""
+        return (
+            f"this project's memory stays on this machine {decided}." if consent.load(call.home).teams else ""
+        )
     what = what_leaves(summaries=found.share.summaries, sessions=found.share.sessions)
     when = when_it_leaves(background=found.share.background)
     return f"this project's {what} go to {found.share.workspace} at {found.team.url}, {when} {decided}."

@@ -1,11 +1,14 @@
 """What leaves: which memories and tombstones, and sending them."""
 
+import os
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
+from afterword.core import files
 from afterword.core.records import Note
 from afterword.core.team import (
     BATCH,
@@ -21,7 +24,9 @@ from afterword.core.team import (
 )
 from afterword.gate.gate import Gate
 from afterword.gate.memories import current
+from afterword.home.home import Home
 from afterword.index.manifest import Card
+from afterword.team import consent
 from afterword.team.consent import Share, Team
 from afterword.team.history import HubLog
 from afterword.vault import sessions
@@ -58,9 +63,8 @@ def may_leave(gate: Gate, head: Head, card: Card, share: Share) -> bool:
 
 
 def _is_private(note: Note) -> bool:
-    return (
-        "private" in map(str.lower, note.tags) or dict(note.properties).get("private", "").lower() == "true"
-    )
+    field = dict(note.properties).get("private", "")
+    return field.lower() == "true" or "private" in map(str.lower, note.tags)
 
 
 def _tombstones(gate: Gate, history: HubLog, share: Share) -> Iterator[Parcel]:
@@ -186,3 +190,20 @@ def send(
             previous = batch[-1].change.hash
             parcels = parcels[len(batch) :]
     return done
+
+
+def note_outcome(home: Home, project: str, use: str, skill: str, went_well: bool) -> None:
+    if shared := consent.load(home).of(project):
+        folder = consent.folder(home, project, *shared) / "outcomes"
+        files.write_record(folder / digest_of(f"{use} {skill}".encode()), (skill, went_well))
+
+
+def unsent_outcomes(folder: Path, scope: Scope, history: HubLog) -> Iterator[Parcel]:
+    bases = history.bases(scope)
+    for file in files.entries(folder / "outcomes"):
+        skill, went_well = files.read_record(Path(file), tuple[str, bool]) or ("", False)
+        if skill not in bases or history.has_source(file.name):
+            os.unlink(file)
+        else:
+            version = (bases[skill].change.hash,)
+            yield Parcel(Change(op="success" if went_well else "failure", source=file.name, parents=version))
