@@ -1,4 +1,4 @@
-"""Writing checkpoints."""
+"""Writing checkpoints: those that a caller saves, and the automatic ones made from a session's episodes."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -25,12 +25,14 @@ from afterword.vault.frontmatter import Value
 from afterword.vault.git import state_of
 
 _FILES = 20
+"""The most files that a checkpoint lists, unless its caller names them."""
 _EPISODES = 3
+"""How many of a session's last episodes an automatic checkpoint covers."""
 _STATE_TOKENS = 300
 
 
 def save(call: Call, checkpoint: Checkpoint, files: Sequence[str], fields: dict[str, Value]) -> Receipt:
-    """Git's state is read here, and never taken from the caller."""
+    """Save the caller's checkpoint. Git's state is read here, and never taken from the caller."""
     if not (body := checkpoints.render(checkpoint)):
         raise UsageError("the checkpoint is empty. Give it a task, a state or a next step at least.")
     gate, checkout = call.gate(call.project()), call.checkout
@@ -56,7 +58,7 @@ def save(call: Call, checkpoint: Checkpoint, files: Sequence[str], fields: dict[
 
 
 def _last_deliberate(standing: Standing, source: str) -> datetime | None:
-    """When the session last saved a checkpoint itself."""
+    """Return when the session last saved a checkpoint itself, or None if it never has."""
     saved = (each for each in standing.filed.values() if each.card.kind == "checkpoint")
     puts = (each.head.put for each in saved if source in each.card.sources)
     return max((put.at for put in puts if put.channel != AUTOMATIC), default=None)
@@ -72,7 +74,11 @@ def save_automatic(
     *,
     always: bool = False,
 ) -> bool:
-    """For what the session did after its own last checkpoint. Returns whether anything was written."""
+    """Write a checkpoint of what the session did after the last one that it saved itself.
+
+    Return whether anything was written. `always` is for a host's compaction, after which even a bare request
+    is worth having again.
+    """
     events = list(sessions.events_in([gate.scope.file(sessions.name_of(host, session))]))
     gate.refresh()
     standing = gate.standing()
@@ -96,8 +102,12 @@ def save_automatic(
     return generated.keep(gate, Caller("agent", AUTOMATIC, host), draft, wait, batch)
 
 
-def _settles(episode: Episode) -> bool:
-    """A discussion does if it laid down a rule, or had substance beyond the answer to one question."""
+def _is_worth_keeping(episode: Episode) -> bool:
+    """Return whether an episode belongs in a checkpoint.
+
+    Work always does. A discussion does only if it laid down a rule, or had substance beyond the answer to one
+    question.
+    """
     answers = [quote for quote in episode.quotes if quote.source != PERSON]
     is_lookup = speech.inquires(episode.request) and not any(quote.turn for quote in answers)
     rules = any(quote.lasts and speech.sets_rule(quote.text) for quote in episode.quotes)
@@ -105,7 +115,12 @@ def _settles(episode: Episode) -> bool:
 
 
 def _draft(episodes: Sequence[Episode], final: Event, source: str, *, always: bool) -> Draft | None:
-    kept = [each for each in episodes if each.title.text and (always or _settles(each))][-_EPISODES:]
+    """Draft a checkpoint that says what the work was and how it stood. `final` is the session's last turn.
+
+    Return None for a session that did nothing and settled nothing, such as a question and its answer. The
+    draft's sources are `source` and the events that its words come from.
+    """
+    kept = [each for each in episodes if each.title.text and (always or _is_worth_keeping(each))][-_EPISODES:]
     if not kept:
         return None
     last = next((each for each in kept[::-1] if stories.results(each)), kept[-1])

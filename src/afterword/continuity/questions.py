@@ -15,34 +15,44 @@ from afterword.recall import dead_ends, drift, pack
 from afterword.recall.board import Board, BoardItem, is_automatic
 
 _SAME_APPROACH = 0.6
-"""The cosine from which two routes are taken for one, in other words."""
-_SHOWN = 10
+"""The least cosine at which two differently worded approaches count as the same."""
+_SHOWN_HITS = 10
 
 
 def drift_marker(call: Call, gate: Gate) -> Callable[[Hit], Hit]:
+    """Return a function that adds a caveat to a hit if its memory's files or symbols have changed."""
     code = AnchorView(call, call.find_project())
     return lambda hit: drift.marked(hit, gate.standing(), code)
 
 
 def checked(text: str, what: str) -> str:
+    """Return a query with its secrets redacted.
+
+    If it is empty or too long, raise an error that names `what`.
+    """
     if not text.strip() or len(text) > limits.QUERY_CHARS:
         raise UsageError(f"give {what}, in 1 to {limits.QUERY_CHARS:,} characters.")
     return redact(text)
 
 
 def tried(call: Call, id: str, approach: str) -> Briefing:
+    """Return the recorded dead ends that resemble an approach, as a briefing with the recall id `id`."""
     gate = call.gates()[0]
     approach = checked(approach, "an approach")
     known = call.home.board(gate).dead_ends
     found = dead_ends.resembling(approach, known)
-    found += [said for said in _in_other_words(call, approach, known) if said not in found]
+    found += [item for item in _in_other_words(call, approach, known) if item not in found]
     mark = drift_marker(call, gate)
-    return pack.of_hits(id, [mark(said.hit("dead-end")) for said in found[:_SHOWN]])
+    return pack.of_hits(id, [mark(item.hit("dead-end")) for item in found[:_SHOWN_HITS]])
 
 
 def _in_other_words(call: Call, approach: str, known: Sequence[BoardItem]) -> list[BoardItem]:
-    """The index names the memories that come near; their routes are then compared with the approach alone."""
-    if not known or not (model := call.home.embedder()):
+    """Return the dead ends that mean the same as `approach`, in whatever words.
+
+    A search finds the memories that come near. The embedder then compares `approach` with just the part of
+    each that says what was tried.
+    """
+    if not known or not (embedder := call.home.embedder()):
         return []
     from afterword.index.embedder import Unusable
     from afterword.memories.lookup import Lookup
@@ -51,15 +61,17 @@ def _in_other_words(call: Call, approach: str, known: Sequence[BoardItem]) -> li
     results = Lookup(call).search(approach, Search(kinds=("dead-end", "checkpoint")))
     near = {hit.id for hit in results.hits}
     try:
-        asked = model.embed(approach[:600]).vector
-        alike = ((said, model.embed(dead_ends.route(said.text)).vector) for said in known if said.id in near)
-        return [said for said, vector in alike if asked @ vector >= _SAME_APPROACH]
+        asked = embedder.embed(approach[:600]).vector
+        alike = (
+            (item, embedder.embed(dead_ends.route(item.text)).vector) for item in known if item.id in near
+        )
+        return [item for item, vector in alike if asked @ vector >= _SAME_APPROACH]
     except Unusable:
         return []
 
 
 def about_files(call: Call, gate: Gate, files: Sequence[str]) -> list[Hit]:
-    """Return what someone saved about them: memories, and the rulings of checkpoints that touched one."""
+    """Return the memories about these files, and the decisions and dead ends of checkpoints that list one."""
     board = call.home.board(gate)
     paths = [call.checkout.relative(file, call.cwd).removeprefix("./") for file in files]
     covering = [
@@ -70,18 +82,19 @@ def about_files(call: Call, gate: Gate, files: Sequence[str]) -> list[Hit]:
         and not is_automatic(each)
     ]
     mark = drift_marker(call, gate)
-    hits = [mark(hit) for each in covering[: 10 * _SHOWN] for hit in _saved_lines(board, each)]
+    hits = [mark(hit) for each in covering[: 10 * _SHOWN_HITS] for hit in _saved_lines(board, each)]
     return list(threads.settled(hits))
 
 
 def _saved_lines(board: Board, filed: Filed) -> list[Hit]:
     if filed.card.kind != "checkpoint":
-        return [said.hit()] if (said := board.whole(filed)) else []
+        return [item.hit()] if (item := board.whole(filed)) else []
     parts = next(saved.parts for saved in board.checkpoints if saved.filed is filed)
     by_kind = {"dead-end": parts.failed, "decision": parts.decided}
     return [BoardItem(filed, line).hit(kind) for kind, lines in by_kind.items() for line in lines]
 
 
 def why(call: Call, id: str, file: str) -> Briefing:
+    """Return what was saved about a file, as a briefing with the recall id `id`."""
     checked(file, "a file")
     return pack.of_hits(id, about_files(call, call.gates()[0], [file]))

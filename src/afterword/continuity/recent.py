@@ -13,27 +13,29 @@ from afterword.language.subjects import subject
 from afterword.recall import pack
 
 _RECENT = timedelta(14)
-_MOST = 14
-_ON_TRUNK = 4
+_BRANCH_EPISODES = 14
+_TRUNK_EPISODES = 4
 _BRANCH_TOKENS = 750
 _RESULT_TOKENS = 190
 _LINE_TOKENS = 105
-"""With the frame around a pack, the lines stay within 150 tokens."""
+"""The budget for the lines about other work. With the frame of a pack, they stay within 150 tokens."""
 
 
 @dataclass(frozen=True, slots=True)
 class Recent:
+    """A project's latest episodes, with what became of their edits."""
+
     episodes: Sequence[Episode]
-    """Newest first."""
+    """The episodes, newest first."""
     states: Mapping[str, str]
-    """What git says of each."""
+    """What git says of each episode's edits, by the episode's id."""
 
     def state_of(self, episode: Episode) -> str:
         return self.states.get(episode.id, "")
 
 
 def _weight(episode: Episode) -> float:
-    """Return how much it has to tell: 1 or more for a change, or for a result with a reason."""
+    """Return how much an episode has to tell: 1 or more for a change, or for a result with a reason."""
     best = max(map(quote_picker.worth, stories.results(episode)), default=0)
     files = len(episode.files)
     return best + 0.5 * bool(files) + 0.08 * min(files, 12) + 0.5 * bool(episode.pull_request)
@@ -45,7 +47,7 @@ def _is_notable(episode: Episode) -> bool:
 
 
 def _within(hits: Iterable[Hit], tokens: int) -> list[Hit]:
-    """Return those that fit, each title once."""
+    """Return the hits that fit in `tokens`, leaving out any that repeats a title."""
     kept: dict[str, Hit] = {}
     for hit in hits:
         if (size := count_tokens(pack.render_item(hit))) <= tokens and hit.title not in kept:
@@ -65,21 +67,24 @@ def _story(recent: Recent, here: Sequence[Episode]) -> list[Hit]:
             return stories.as_hit(episode, told, state)
         return stories.as_line(episode, state, episode.branch, stories.gist(episode))
 
-    hits = {each.id: hit_of(each) for each in (*in_full, *by_weight[:_MOST])}
+    hits = {each.id: hit_of(each) for each in (*in_full, *by_weight[:_BRANCH_EPISODES])}
     kept = _within([hit for hit in hits.values() if hit.text] or hits.values(), _BRANCH_TOKENS)
     return [hits[each.id] for each in here if hits.get(each.id) in kept]
 
 
 def chart(recent: Recent, branch: str, now: datetime, *, in_full: bool) -> tuple[list[Hit], list[Hit]]:
-    """Return the work that this session may be going on with, with its results; and lines for other work.
+    """Return the work that this session may be going on with, with its results, and lines for other work.
 
-    Uncommitted changes follow a person from branch to branch, and so does the episode that made them.
-    `in_full` also gives the results of the last changes on a trunk, where nothing ties them to this session.
+    Uncommitted changes follow a person from one git branch to the next, and so does the episode that made
+    them. `in_full` also gives the results of the last changes on a trunk, where nothing ties them to this
+    session.
     """
     titled = [each for each in recent.episodes if each.title.text]
     lately = [each for each in titled if each.ended and now - each.ended < _RECENT]
     if is_trunk(branch):
-        ours = [each for each in lately if in_full and each.files and each.branch in (branch, "")][:_ON_TRUNK]
+        ours = [each for each in lately if in_full and each.files and each.branch in (branch, "")][
+            :_TRUNK_EPISODES
+        ]
     else:
         ours = [each for each in titled if branch in each.branches]
     here = [each for each in titled if each in ours or recent.state_of(each) == UNCOMMITTED]

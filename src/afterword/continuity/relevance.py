@@ -1,4 +1,7 @@
-"""Gathering what bears on a task. It is asked for, so it reaches further than a prompt's pack does."""
+"""Gathering what bears on the task that `resume` is given.
+
+The caller has asked for it, so the search reaches further than it does for a prompt's pack.
+"""
 
 import re
 from collections.abc import Iterator
@@ -19,10 +22,13 @@ from afterword.recall.leaders import Found
 from afterword.recall.retrieval import Retriever
 from afterword.recall.screen import Screen
 
-_ITEMS = 8
+_DIRECT_HITS = 8
 _FOLLOWED = 3
+"""How many of the best hits have their links and names followed, and how many names in each."""
 _NEAR = 15
-_RARE = 5
+"""How many search hits, or latest checkpoints, are compared with the task."""
+_RARE_FREQUENCY = 5
+"""A term is rare if at most this many passages hold it."""
 _RESULT_TOKENS = 200
 _WIKILINK = re.compile(r"\[\[([^\]|#\n]{1,100})")
 _MEASURE = re.compile(r"(?i)\bhow \w+")
@@ -33,9 +39,9 @@ def _in_period(board: Board, period: dates.Period) -> Iterator[Hit]:
     tasks = {each.card.id: f"{parts.task} {parts.state}" for each, parts in board.checkpoints}
     for each in board.filed:
         if period.holds(each.start) and each.card.kind not in ("doc", "summary", "skill"):
-            said = BoardItem(each, tasks[each.card.id]) if each.card.id in tasks else board.whole(each)
-            if said:
-                yield said.hit()
+            item = BoardItem(each, tasks[each.card.id]) if each.card.id in tasks else board.whole(each)
+            if item:
+                yield item.hit()
 
 
 def _linked(board: Board, hit: Hit) -> Iterator[Hit]:
@@ -46,15 +52,19 @@ def _linked(board: Board, hit: Hit) -> Iterator[Hit]:
     for each in board.filed:
         title = each.card.title.casefold()
         is_linked = each.card.id in links or title.partition(":")[0] in names or title in names
-        if is_linked and (said := board.whole(each)):
-            yield said.hit(caveat=f"linked from {hit.id}")
+        if is_linked and (item := board.whole(each)):
+            yield item.hit(caveat=f"linked from {hit.id}")
 
 
-def _named(retriever: Retriever, hit: Hit, task: str) -> Iterator[Hit]:
-    """What else is said of a rare name that a hit brings up, as the answer may lie one step on."""
+def _about_rare_names(retriever: Retriever, hit: Hit, task: str) -> Iterator[Hit]:
+    """Yield other passages about the rare names in a hit, as the answer may lie one step further on."""
     for name in _NAME.findall(hit.text)[:_FOLLOWED]:
         wanted = subject(name)
-        if wanted and not wanted & subject(task) and max(map(retriever.snapshot.frequency, wanted)) <= _RARE:
+        if (
+            wanted
+            and not wanted & subject(task)
+            and max(map(retriever.snapshot.frequency, wanted)) <= _RARE_FREQUENCY
+        ):
             others = _passages(retriever, name)
             yield from (other for other in others if wanted <= subject(other.text))
 
@@ -65,7 +75,10 @@ def _is_request(hit: Hit) -> bool:
 
 
 def _outcome(retriever: Retriever, request: Hit) -> Hit | None:
-    """An old request stands for how its episode ended."""
+    """Return how an old request's episode ended, to show in place of the request.
+
+    Return None if the episode has no result, and the request itself if it is in no episode.
+    """
     row = retriever.snapshot.row_of(request.id)
     if row is None or not (episode := retriever.snapshot.episode(row)):
         return request
@@ -80,10 +93,10 @@ def _passages(retriever: Retriever, query: str) -> list[Hit]:
 
 
 def _direct(retriever: Retriever, board: Board, task: str, about: frozenset[str]) -> list[Hit]:
-    """What a prompt would get, then the passages that share a rare word or two others with the task."""
-    hits = selection.select(retriever, task, "", Audience(_ITEMS, 10**6)).hits
+    """Return what a prompt would get, then passages that share a rare word or two others with the task."""
+    hits = selection.select(retriever, task, "", Audience(_DIRECT_HITS, 10**6)).hits
     known = {term for term in about if retriever.snapshot.frequency(term)}
-    rare = {term for term in known if retriever.snapshot.frequency(term) <= _RARE}
+    rare = {term for term in known if retriever.snapshot.frequency(term) <= _RARE_FREQUENCY}
     for hit in _passages(retriever, task):
         shared = known & subject(hit.text)
         if shared & rare or len(shared) >= min(2, len(known) or 2):
@@ -100,7 +113,7 @@ def _direct(retriever: Retriever, board: Board, task: str, about: frozenset[str]
 
 
 def _settled(hits: list[Hit], now: datetime) -> list[Hit]:
-    """In the same order, each once, and without the values that a newer one overrules."""
+    """Return the hits in the same order, each once, without the values that a newer hit overrules."""
     firsts: dict[str, Hit] = {}
     for hit in hits:
         firsts.setdefault(hit.id, hit)
@@ -112,7 +125,7 @@ def _settled(hits: list[Hit], now: datetime) -> list[Hit]:
 
 
 def _gather(retriever: Retriever, board: Board, task: str, now: datetime) -> tuple[list[Hit], list[str]]:
-    """The hits, best first, and remarks on what is not on record."""
+    """Return the hits for a task, best first, and remarks on what is not on record."""
     period = dates.period(task, now)
     about = subject(dates.without_time(task))
     if period and len(about) <= 1:
@@ -120,9 +133,9 @@ def _gather(retriever: Retriever, board: Board, task: str, now: datetime) -> tup
     hits = _direct(retriever, board, task, about)
     if period:
         hits = [hit for hit in hits if hit.at and period.holds(hit.at)] or hits
-    hits = list({hit.id: hit for hit in hits if hit.kind != "checkpoint"}.values())[:_ITEMS]
+    hits = list({hit.id: hit for hit in hits if hit.kind != "checkpoint"}.values())[:_DIRECT_HITS]
     for hit in hits[:_FOLLOWED]:
-        hits += [*_linked(board, hit), *_named(retriever, hit, task)]
+        hits += [*_linked(board, hit), *_about_rare_names(retriever, hit, task)]
     if kept := _settled(hits, now):
         unheard = retriever.unheard_of(_MEASURE.sub("", task))
         return kept, [f"No record mentions: {', '.join(unheard[:5])}."] if unheard else []
@@ -133,7 +146,10 @@ def _gather(retriever: Retriever, board: Board, task: str, now: datetime) -> tup
 
 
 def _insert(sections: list[Section], hits: list[Hit], task: str, now: datetime) -> None:
-    """Nothing is said twice. A task about a period gets the decisions and dead ends of that period only."""
+    """Add a section for the hits, and take them out of the other sections so that nothing is said twice.
+
+    A task about a period of time gets the decisions and dead ends of that period only.
+    """
     period = dates.period(task, now)
     found = {hit.id for hit in hits if hit.kind != "checkpoint"}
     for section in sections:
@@ -146,6 +162,7 @@ def _insert(sections: list[Section], hits: list[Hit], task: str, now: datetime) 
 
 
 def add_to(call: Call, sections: list[Section], task: str, now: datetime) -> tuple[list[str], list[str]]:
+    """Add a section about the task. Return remarks for the pack, and warnings for the person."""
     lookup = Lookup(call)
     remarks: list[str] = []
 

@@ -20,7 +20,8 @@ from afterword.vault.projects import Project
 _TAIL_BYTES = 200_000
 
 
-def _do(call: Call, project: Project, switch: str, work: Callable[[], int]) -> None:
+def _run_if_on(call: Call, project: Project, switch: str, work: Callable[[], int]) -> None:
+    """Run `work` if its switch is on, and log the count that it returns or any error but `Busy`."""
     try:
         if call.switches.is_on(switch) and (count := work()):
             log.record(call.home.vault, switch, f"n={count:d}", project.name)
@@ -30,7 +31,7 @@ def _do(call: Call, project: Project, switch: str, work: Callable[[], int]) -> N
         log.record(call.home.vault, switch, log.FAILED + describe(error), project.name)
 
 
-def _queue(call: Call, project: Project, name: str, *, ended: bool) -> None:
+def _queue_model_jobs(call: Call, project: Project, name: str, *, ended: bool) -> None:
     if call.home.settings.has_model:
         from afterword.learn import model_jobs
 
@@ -38,7 +39,10 @@ def _queue(call: Call, project: Project, name: str, *, ended: bool) -> None:
 
 
 def after_turn(call: Call, followed: Followed) -> None:
-    """Only the end of the session's file is read, so a turn costs the same however long it has run."""
+    """Draw lessons from a session's latest events, and queue its model jobs.
+
+    Only the end of the session's file is read, so a turn costs the same however long the session has run.
+    """
     name, wait = sessions.name_of(followed.host, followed.mark.context.session), call.deadline.wait
     with suppress(AfterwordError):
         if not (project := intake.as_session(call, followed).find_project()):
@@ -49,12 +53,16 @@ def after_turn(call: Call, followed: Followed) -> None:
             from afterword.learn import lessons
 
             events = partial(material.standing_events, gate, latest)
-            _do(call, project, "lessons", lambda: len(lessons.keep(gate, events(), wait)))
-        _queue(call, project, name, ended=False)
+            _run_if_on(call, project, "lessons", lambda: len(lessons.keep(gate, events(), wait)))
+        _queue_model_jobs(call, project, name, ended=False)
 
 
 def close(call: Call, followed: Followed, *, always: bool = False) -> None:
-    """If it can't be done now, the session stays open. `always` is for a checkpoint before a compaction."""
+    """Write a session's checkpoint, lessons and summary, and mark the session as closed.
+
+    If that can't be done now, the session stays open. `always` writes a checkpoint even of a bare request,
+    and is for a host's compaction.
+    """
     from afterword.learn import lessons
 
     host, session, wait = followed.host, followed.mark.context.session, call.deadline.wait
@@ -74,16 +82,18 @@ def close(call: Call, followed: Followed, *, always: bool = False) -> None:
         )
         events = cache(lambda: material.events_of(gate, gate.scope.file(name)))
         try:
-            _do(call, project, "checkpoint", checkpoint)
-            _do(call, project, "lessons", lambda: len(lessons.keep(gate, events(), wait)))
-            _do(call, project, "summary", lambda: summaries.keep(gate, events(), extract(events()), wait))
+            _run_if_on(call, project, "checkpoint", checkpoint)
+            _run_if_on(call, project, "lessons", lambda: len(lessons.keep(gate, events(), wait)))
+            _run_if_on(
+                call, project, "summary", lambda: summaries.keep(gate, events(), extract(events()), wait)
+            )
         except Busy:
             return
     if spool.is_queued(followed.key):  # its last turns are still to be captured
         return
     spool.close(followed.key)
     if project:
-        _queue(call, project, name, ended=True)
+        _queue_model_jobs(call, project, name, ended=True)
 
 
 def close_others(call: Call) -> None:

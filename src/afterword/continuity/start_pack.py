@@ -22,6 +22,8 @@ from afterword.memories import episodes
 
 
 def sections(call: Call, gate: Gate, place: Place, tokens: int, told: Collection[str] = ()) -> list[Section]:
+    """Return the sections of a start pack, without the memories in `told` and those that the host loads."""
+
     def wanted(each: Filed) -> bool:
         return each.card.id not in told and not each.card.is_loaded_by(call.caller.name)
 
@@ -32,6 +34,7 @@ def sections(call: Call, gate: Gate, place: Place, tokens: int, told: Collection
 
 
 def resume(call: Call, id: str, task: str, tokens: int) -> Briefing:
+    """Return the start pack that a caller asked for, with a section about `task` if there is one."""
     if tokens < 0:
         raise UsageError(f"the budget can't be {tokens}. Give a number of tokens.")
     with suppress(OSError):  # in a read-only sandbox

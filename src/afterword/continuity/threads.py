@@ -19,22 +19,27 @@ from afterword.recall.pack import caveats
 from afterword.vault.checkpoints import DETACHED
 
 STALE = timedelta(7)
+"""A checkpoint is called old at this age, and is not offered beside one that is newer by as much."""
 ABANDONED = timedelta(30)
+"""A checkpoint of this age is offered only if it is the project's latest, or is about the task."""
 _WITHDRAWAL = re.compile(
     r"""(?i)\b(?:decided\ against|instead(?!\ of)|after\ all|drop(?:ped|ping)?|scrap(?:ped)?|cancel(?:l?ed)?
     |abandon(?:ed)?|shelved|withdrawn|ruled\ out|is\ off)\b""",
     re.X,
 )
 _COMPARED = 40
+"""How many of the newest checkpoints, decisions or hits are compared with each other."""
 _THREADS = 3
+"""The most checkpoints that a session is given to go on from."""
 _COVERED = 0.7
+"""The share of a topic's terms that a text must have to cover the topic."""
 _NOT_YET = re.compile(r"(?i)n['’]t\b|\b(?:not|never|still|yet|next|will|to ?do|remains?)\b")
-_claims_in = lru_cache(512)(statements.statements_in)
+_statements_in = lru_cache(512)(statements.statements_in)
 
 
 @lru_cache(4096)
 def _conflict(old: str, new: str) -> int:
-    return statements.conflict(_claims_in(old), _claims_in(new))
+    return statements.conflict(_statements_in(old), _statements_in(new))
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,12 +50,13 @@ class Place:
     session: str = ""
     task: str = ""
     compacted: bool = False
+    """Whether the host has just compacted the conversation."""
     is_asked: bool = False
     """Whether someone asked to resume, which also brings the last automatic checkpoint."""
 
 
 def _offered(board: Board, place: Place, now: datetime) -> list[SavedCheckpoint]:
-    """Newest first. Other branches' checkpoints are not offered."""
+    """Return the checkpoints that may suit this place, newest first, leaving out other git branches'."""
     branches = ("", place.branch or DETACHED)
     every = [each for each in board.checkpoints if place.is_asked or not is_automatic(each.filed)]
     here = [each for each in every if each.filed.card.fields.get("branch", "") in branches]
@@ -64,28 +70,32 @@ def _offered(board: Board, place: Place, now: datetime) -> list[SavedCheckpoint]
 
 
 def _covers(text: str, topic: str) -> bool:
-    wanted = subject(topic)
-    return bool(wanted) and len(wanted & subject(text[:5000])) >= _COVERED * len(wanted)
+    terms = subject(topic)
+    return bool(terms) and len(terms & subject(text[:5000])) >= _COVERED * len(terms)
 
 
 def _ran_beside(later: Filed, earlier: Filed, episodes: Sequence[Episode]) -> bool:
-    """Whether a checkpoint's session was at work before another session saved the earlier one."""
+    """Return whether the later checkpoint's session was at work before another session saved the earlier."""
     own = set(later.card.sources) - set(earlier.card.sources)
     starts = (each.started for each in episodes if f"session:{each.session}" in own)
     return any(start and start < earlier.start for start in starts)
 
 
 def _continues(later: SavedCheckpoint, earlier: SavedCheckpoint, episodes: Sequence[Episode]) -> bool:
-    """A checkpoint that names no task is about the work in hand, unless two sessions ran side by side."""
+    """Return whether the later checkpoint is about the same work as the earlier.
+
+    A checkpoint that names no task is taken to be about the work in hand, unless two sessions ran side by
+    side.
+    """
     new, old = later.parts, earlier.parts
     if not (subject(new.task) and subject(old.task)):
         return not _ran_beside(later.filed, earlier.filed, episodes)
-    said = f"{new.task} {new.state}"
-    return _covers(said, old.task) or _covers(old.task, new.task) or _covers(said, old.next)
+    text = f"{new.task} {new.state}"
+    return _covers(text, old.task) or _covers(old.task, new.task) or _covers(text, old.next)
 
 
-def _after(saved: SavedCheckpoint, episodes: Sequence[Episode]) -> SavedCheckpoint | None:
-    """Return what is left of a checkpoint after later work: nothing if its next step is done."""
+def _left_after(saved: SavedCheckpoint, episodes: Sequence[Episode]) -> SavedCheckpoint | None:
+    """Return a checkpoint without the blockers that later work cleared, or None if its next step is done."""
     filed, parts = saved
     for episode in (each for each in episodes if each.started and each.started >= filed.start):
         told = (s for quote in episode.quotes if quote.acted for s in prose.sentences(quote.text))
@@ -99,7 +109,10 @@ def _after(saved: SavedCheckpoint, episodes: Sequence[Episode]) -> SavedCheckpoi
 
 
 def thread(board: Board, place: Place, episodes: Sequence[Episode], now: datetime) -> list[SavedCheckpoint]:
-    """Return the checkpoints to go on from, newest first. One displaces only the work that it continues."""
+    """Return the checkpoints to go on from, newest first.
+
+    A checkpoint displaces only the work that it continues.
+    """
     source = f"session:{place.session}"
     if own := [each for each in board.checkpoints if place.compacted and source in each.filed.card.sources]:
         return own[: 1 + is_automatic(own[0].filed)]
@@ -110,7 +123,7 @@ def thread(board: Board, place: Place, episodes: Sequence[Episode], now: datetim
     changed = [each for each in recent if each.filed.card.paths or not is_automatic(each.filed)]
     last = [each for each in recent if is_automatic(each.filed) and each in (offered[0], *changed[:1])]
     open_work = (
-        _after(each, episodes)
+        _left_after(each, episodes)
         for number, each in enumerate(deliberate)
         if each in recent and not any(_continues(later, each, episodes) for later in deliberate[:number])
     )
@@ -118,44 +131,47 @@ def thread(board: Board, place: Place, episodes: Sequence[Episode], now: datetim
 
 
 def withdrawal(board: Board, filed: Filed, plan: str) -> BoardItem | None:
-    """A later decision or dead end that takes back a plan."""
+    """Return the later decision, dead end, note or fact that takes back a checkpoint's plan, if any."""
     planned = subject(plan)
     enough = max(1, min(2, len(planned)), len(planned) / 2)
     dead_ends = board.dead_ends[:_COMPARED]
     notes = (board.whole(each) for each in board.filed[:_COMPARED] if each.card.kind in ("note", "fact"))
-    for said in (*board.decisions[:_COMPARED], *dead_ends, *filter(None, notes)):
-        shared = planned & subject(said.text[:600])
-        if not said.filed.is_after(filed) or len(shared) < enough:
+    for item in (*board.decisions[:_COMPARED], *dead_ends, *filter(None, notes)):
+        shared = planned & subject(item.text[:600])
+        if not item.filed.is_after(filed) or len(shared) < enough:
             continue
-        is_denied = any(claim.denied & shared for claim in _claims_in(said.text))
-        is_changed = _conflict(plan, said.text) == statements.DIRECT
-        if is_denied or is_changed or _WITHDRAWAL.search(said.text) or said in dead_ends:
-            return said
+        is_denied = any(statement.denied & shared for statement in _statements_in(item.text))
+        is_changed = _conflict(plan, item.text) == statements.DIRECT
+        if is_denied or is_changed or _WITHDRAWAL.search(item.text) or item in dead_ends:
+            return item
     return None
 
 
 def _overrules(new: Hit, old: Hit) -> bool | None:
-    """True if it is clearly a newer value; False if the two only disagree; None if they are unrelated."""
+    """Return True if `new` clearly replaces `old`, False if they only disagree, and None if unrelated."""
     if not (strength := _conflict(old.text, new.text)):
         return None
     if old.trust == "disputed" or (old.trust == "verified" and new.trust != "verified"):
         return False
     apart = bool(old.at and new.at and new.at - old.at >= timedelta(1))
-    is_change = any(claim.is_change for claim in _claims_in(new.text))
+    is_change = any(statement.is_change for statement in _statements_in(new.text))
     if strength == statements.DIRECT:
         return is_change or (apart and (old.author, old.host) == (new.author, new.host))
     return False if is_change else None
 
 
 def settled(hits: Sequence[Hit]) -> Iterator[Hit]:
-    """Given newest first. An overruled value is left out, and a disagreement is flagged on both sides."""
+    """Yield the hits without those that a newer one overrules, and flag both sides of a disagreement.
+
+    `hits` must be newest first.
+    """
     notes: dict[int, str] = {}
     gone: set[int] = set()
     for place, old in enumerate(hits[:_COMPARED]):
         for other, new in enumerate(hits[:place]):
-            if other in gone or (ruling := _overrules(new, old)) is None:
+            if other in gone or (overrules := _overrules(new, old)) is None:
                 continue
-            if ruling and len(_claims_in(old.text)) == 1:
+            if overrules and len(_statements_in(old.text)) == 1:
                 gone.add(place)
                 notes.setdefault(other, "replaces an earlier value")
                 break
@@ -166,7 +182,7 @@ def settled(hits: Sequence[Hit]) -> Iterator[Hit]:
 
 
 def _noted(hit: Hit, note: str) -> Hit:
-    """The note takes the place of what the hit said of its rivals."""
+    """Return the hit with `note` in its caveat, in place of what the caveat said of rival memories."""
     of_rivals = ("may be replaced", "conflicts with")
     rest = (each for each in hit.caveat.split("; ") if not each.startswith(of_rivals))
     return replace(hit, caveat=caveats(*rest, note))

@@ -1,4 +1,4 @@
-"""Listing and changing rules, goals and KPIs."""
+"""Listing and changing rules, goals and KPIs: memories with a few fields that say how they stand."""
 
 import math
 from contextlib import suppress
@@ -23,6 +23,7 @@ from afterword.vault.frontmatter import Value
 from afterword.vault.scope import Scope, parse
 
 _STATUSES = {"rule": ("active", "done"), "goal": ("open", "in-progress", "closed"), "kpi": ("",)}
+"""The statuses that each kind may have. The first is the default."""
 
 
 def _status_named(kind: str, name: str) -> str:
@@ -50,13 +51,16 @@ def _readings(note: Note) -> list[tuple[datetime, str]]:
 
 
 def _with_reading(note: Note, value: float, at: datetime) -> dict[str, Value]:
-    """A KPI keeps its history in its own file, so that a compaction loses none of it."""
+    """Return a KPI's fields with a new reading added.
+
+    A KPI keeps its history in its own file, so that a compaction loses none of it.
+    """
     readings = [*_readings(note), (at.replace(microsecond=0), f"{value:.15g}")]
     return {"current": f"{value:.15g}", "history": [f"{iso(moment)} {each}" for moment, each in readings]}
 
 
 def _wordings(scope: Scope, id: str) -> list[tuple[datetime, str]]:
-    """Each text that a memory has had on main, and since when."""
+    """Return each text that a memory has had on main, with the time from which it had it."""
     found: list[tuple[datetime, str]] = []
     for entry in scope.journal.entries:
         if entry.id == id and entry.op == "put" and not entry.branch:
@@ -87,7 +91,7 @@ def _tracked(gate: Gate, filed: Filed) -> Tracked | None:
 
 
 def listing(call: Call, kind: str, *, done: bool) -> list[Tracked]:
-    """Newest first."""
+    """Return the memories of one kind that hold, newest first. `done` includes the finished ones."""
     gates = call.gates()
     standing = gates[0].standing()
 
@@ -103,6 +107,7 @@ def listing(call: Call, kind: str, *, done: bool) -> list[Tracked]:
 def update(
     call: Call, kind: str, id: str, text: str | None, status: str | None, owner: str | None
 ) -> Receipt:
+    """Change a rule's or goal's text, status or owner. A value of None leaves that part as it is."""
     if items.show(call, id).kind != kind:
         raise NotFound(f"{id} is no {kind}. `afterword {kind}` lists them.")
     fields = {"status": status and _status_named(kind, status), "owner": owner}
@@ -112,7 +117,7 @@ def update(
 
 def _new_kpi(call: Call, name: str) -> Receipt:
     fields: dict[str, Value] = {"origin": stable_id("o", "kpi", name)}
-    # Named by its name, so that two teammates who each make it have made the same one.
+    # The id comes from the name, so two teammates who each create the KPI get the same memory.
     id = stable_id("m", "kpi", name.casefold())
     scope = call.gates()[0].scope
     if id not in scope.heads and id not in scope.rulings.erased_ids:
@@ -121,6 +126,7 @@ def _new_kpi(call: Call, name: str) -> Receipt:
 
 
 def measure(call: Call, name: str, current: float | None, target: float | None, unit: str | None) -> Receipt:
+    """Record a KPI's current value, target or unit, and create the KPI if it is new."""
     if not all(math.isfinite(number) for number in (current, target) if number is not None):
         raise UsageError("a KPI's values must be ordinary numbers.")
     fields = changes.own_fields({"unit": unit} if unit is not None else {})

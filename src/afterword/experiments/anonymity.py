@@ -13,6 +13,7 @@ from afterword.recall.variants import BUILT_IN
 
 Record = dict[str, Any]
 Rule = Callable[[Any], object]
+"""A function that turns a field's value into what may be exported."""
 OTHER = "other"
 
 
@@ -25,10 +26,12 @@ def _numbers(*names: str) -> dict[str, Rule]:
 
 
 def _one_of(*words: str) -> Rule:
+    """Return a rule that lets these words and empty values through, and turns any other into "other"."""
     return lambda value: value if not value or value in words else OTHER
 
 
 def _only(rules: Mapping[str, Rule]) -> Callable[[Record], Record]:
+    """Return a rule that keeps only the named fields of a record, and applies to each its own rule."""
     return lambda record: {name: rule(record[name]) for name, rule in rules.items() if name in record}
 
 
@@ -77,4 +80,5 @@ _ALLOWED: dict[str, dict[str, Rule]] = {
 
 
 def anonymous(record: Record) -> Record:
+    """Return the record with only the fields and words that the anonymous tier allows for its kind."""
     return {"kind": record["kind"], **_only(_ALLOWED[record["kind"]])(record)}

@@ -1,6 +1,6 @@
 """Reading a transcript for what became of a recall, and for how much work the conversation took.
 
-Only the model's own words and tool inputs are searched. Reading resumes at the start of the last turn, and
+Only the agent's own words and tool inputs are searched. Reading resumes at the start of the last turn, and
 replaces what was found there before.
 """
 
@@ -35,8 +35,9 @@ _CORRECTING = re.compile(
     r"\bafterword (?:forget|reject|retract|erase|edit|observations|experiment)\b[^;&|\n]*|--supersedes[ =]\S+"
 )
 _NOT_RELYING = ("supersedes", "memory_id")
+"""Arguments of Afterword's tools in which naming a memory does not mean relying on it."""
 _SENTENCE = re.compile(r"(?<=[.!?])\s|\n")
-# A model that was warned of a dead end names it too, which must not count against memory.
+# An agent that was warned of a dead end names it too, which must not count against memory.
 _INTENT = re.compile(
     r"(?i)\b(?:(?:i|we)(?:['’]ll| will| can| could| should)|let['’]s|let (?:me|us)|going to|trying)\b"
 )
@@ -46,6 +47,8 @@ _WARY = re.compile(
 
 
 class Effort(Struct, omit_defaults=True):
+    """How much work a conversation has taken so far."""
+
     tool_calls: int = 0
     failed_commands: int = 0
     dead_ends: set[str] = set()
@@ -55,26 +58,26 @@ class Effort(Struct, omit_defaults=True):
 
 
 class Bookmark(Struct, omit_defaults=True):
-    """The start of a turn, and all that came before it."""
+    """The place in a transcript where a turn starts, with the totals of all that came before it."""
 
     offset: int = 0
     line: int = 0
     context: Context = msgspec.field(default_factory=Context)
     replied: float = 0
-    """When the model last wrote. A recall after that belongs to the next turn."""
+    """When the agent last wrote. A recall after that belongs to the next turn."""
     effort: Effort = msgspec.field(default_factory=Effort)
 
 
 @dataclass(frozen=True, slots=True)
 class Sign:
-    """An id in the model's own words."""
+    """A mention of an item's id in the agent's own words, which may show that the item was used."""
 
     memory_id: str
     how: Literal["opened", "cited"]
     at: float | None
     turn: Bookmark
     recalls: frozenset[str]
-    """Those that the transcript shows to have reached this turn."""
+    """The ids of the recalls that the transcript shows to have reached this turn."""
 
 
 def _strings(value: object) -> Iterator[str]:
@@ -88,7 +91,7 @@ def _strings(value: object) -> Iterator[str]:
 
 
 class Findings:
-    """The witness of one reading."""
+    """Collects the signs and the effort in one reading of a transcript. It is the reader's `Witness`."""
 
     def __init__(self, start: Bookmark, repeats: Callable[[str], Iterable[str]]) -> None:
         self.start = self.turn = start
@@ -110,7 +113,7 @@ class Findings:
         self._unanswered.update(found)
 
     def spent(self, request: str, tokens: int) -> None:
-        """A host may log one request's count several times as it grows."""
+        """Count a request's tokens. A host may log one request's count several times as it grows."""
         effort = self.effort
         effort.tokens += tokens - (effort.last_tokens if request == effort.last_request else 0)
         effort.last_request, effort.last_tokens = request, tokens
@@ -135,6 +138,7 @@ class Findings:
             self.effort.dead_ends.update(self._repeats(event.text))
 
     def _wrote(self, at: datetime | None, texts: list[str], opening: list[str]) -> None:
+        """Note the ids in what the agent wrote. An id that is also in `opening` counts as opened."""
         seconds = at.timestamp() if at else None
         self.replied = max(self.replied, seconds or 0)
         self._unanswered.clear()
@@ -146,7 +150,10 @@ class Findings:
 
 
 def resume_from(database: Connection, followed: Followed) -> Bookmark | None:
-    """None if there is nothing new. Hosts only append, so any other change is read from the start."""
+    """Return where to go on reading a transcript, or None if it has nothing new.
+
+    Hosts only append, so a transcript that has changed in any other way is read from the start.
+    """
     row = database.execute("SELECT stamp, mark FROM transcripts WHERE key = ?", [followed.key]).fetchone()
     stamp = sources.stamp(followed.path)
     if not stamp or (row and row["stamp"] == stamp):
@@ -160,7 +167,10 @@ def resume_from(database: Connection, followed: Followed) -> Bookmark | None:
 def read(
     followed: Followed, start: Bookmark, repeats: Callable[[str], Iterable[str]], deadline: Deadline
 ) -> Findings:
-    """`repeats` names the dead ends that a text proposes. Past the deadline, it stops before a turn."""
+    """Read a transcript from `start`. Once the deadline has passed, stop before the next turn.
+
+    `repeats` returns the ids of the known dead ends that a text proposes.
+    """
     found = Findings(start, repeats)
     stamp = sources.stamp(followed.path)
     host = host_named(followed.host)
@@ -180,6 +190,7 @@ def read(
 
 
 def keep(database: Connection, followed: Followed, found: Findings) -> None:
+    """Write the findings to the ledger, in place of what an earlier reading found in the same turns."""
     if not (session := sessions.of_conversation(database, followed.mark.context.session)):
         return
     id, effort = session["id"], found.effort
@@ -195,7 +206,10 @@ def keep(database: Connection, followed: Followed, found: Findings) -> None:
 
 
 def _use(database: Connection, session: int, transcript: str, sign: Sign) -> Use | None:
-    """None for a word that only looks like an id. A recall in the turn counts, whatever the clocks say."""
+    """Return the use that a sign shows, or None if no recall of the session had such an id.
+
+    A recall that reached the turn counts as coming before the sign, whatever the clocks say.
+    """
     first, last, count = database.execute(
         f"""SELECT min(CASE WHEN id {AMONG} THEN at END), max(CASE WHEN id {AMONG} THEN at END), count(*)
             FROM candidates c JOIN recalls ON number = recall WHERE c.session = ? AND memory_id = ?""",

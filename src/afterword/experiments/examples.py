@@ -15,15 +15,17 @@ from afterword.recall.variants import RankingInput
 
 @dataclass(frozen=True, slots=True)
 class Example:
+    """One past recall, with what became of its ranked candidates."""
+
     occasion: RankingInput
     variant: str
     rival: str
     delivered: list[int]
-    """Places among the candidates, as below."""
+    """The places, among the candidates, of those that were delivered."""
     outcomes: set[int]
-    """Those used within the window."""
+    """The places of the candidates that were used within the window of time."""
     credited: set[int]
-    """Of those, the ones whose use speaks for this recall and no other."""
+    """The places among `outcomes` whose use speaks for this recall and no other."""
 
 
 def candidate_of(row: Row) -> Candidate:
@@ -50,7 +52,7 @@ def _example(
 def load(
     database: Connection, projects: Sequence[str], window: float, chosen: str, values: Sequence[object]
 ) -> Iterator[Example]:
-    """Oldest first. `chosen` is a query for the recalls' numbers."""
+    """Yield examples, oldest first. `chosen` is an SQL query for the recalls' numbers, and takes `values`."""
     history = UseHistory(database, projects)
     rows = database.execute(
         f"""SELECT c.*, r.at, r.variant, r.rival FROM recalls r JOIN candidates c ON recall = number
@@ -67,6 +69,7 @@ def load(
 def with_outcomes(
     database: Connection, projects: Sequence[str], window: float, since: float = 0
 ) -> list[Example]:
+    """Return the examples since a time in which a candidate was used within `window` seconds."""
     chosen = "SELECT recall FROM candidates WHERE used_after <= ?"
     found = load(database, projects, window, chosen, [window])
     return [each for each in found if each.outcomes and each.occasion.at >= since]

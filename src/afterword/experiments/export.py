@@ -1,4 +1,4 @@
-"""The ledger as JSON records."""
+"""Exporting the ledger as JSON records."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -35,7 +35,7 @@ _OF_RECALL = ("channel", "status", "ranker", "verdict", "variant", "rival", "tok
 def _records(
     database: Connection, projects: Sequence[str], settings: Settings, tier: str
 ) -> Iterator[Record]:
-    """Sessions are numbered from 1, and days from the first."""
+    """Yield the ledger's records in full. Sessions are numbered from 1, and days from the ledger's first."""
     among = [listed(projects)]
     first = database.execute(f"SELECT min(day) FROM days WHERE project {AMONG}", among).fetchone()[0] or 0
     yield {"kind": "manifest", "version": _VERSION, "tier": tier}
@@ -81,7 +81,7 @@ def _pick(row: Row, *names: str) -> Record:
 def _candidates(
     database: Connection, recall: Row, history: UseHistory, playing: Mapping[str, Variant]
 ) -> list[Record]:
-    """Each with the rank that every variant gives it."""
+    """Return a record for each of a recall's candidates, with the rank that every variant gives it."""
     rows = database.execute(
         "SELECT * FROM candidates WHERE recall = ? ORDER BY rank", [recall["number"]]
     ).fetchall()
@@ -100,6 +100,7 @@ def _candidates(
 
 
 def _rollup(call: Call, database: Connection, projects: Sequence[str]) -> Record:
+    """Return one record that has only totals. It is exported as anonymous, whatever the tier."""
     home, settings = call.home, call.home.settings
     own = [project for project in home.projects.all() if project.id in projects]
     kinds = [card.kind for each in own for head, card in home.gate(each).manifest.all() if head.live]
@@ -137,6 +138,10 @@ def _fields_of(record: Record) -> Collection[str]:
 def exported(
     call: Call, path: Path | None, tier: str | None, *, rollup: bool, preview: bool, all_projects: bool
 ) -> Exported:
+    """Export the ledger to a new file, or into the result if there is no `path`.
+
+    `preview` writes nothing, and returns only the first record of each kind.
+    """
     require_ledger(call, "export")
     settings = call.home.settings
     tier = tier or settings.telemetry

@@ -10,15 +10,20 @@ from afterword.core.measurements import Effect, Holdout
 from afterword.experiments import intervals
 
 MEASURES = ("tool_calls", "failed_commands", "dead_ends", "tokens")
-_LEAST = 10
-_CAP = 0.95
+_LEAST_PER_ARM = 10
+_CAP_QUANTILE = 0.95
 _WORTH_FINDING = 0.25
+"""The smallest effect that a trial should be able to find, as a share of the mean."""
 _POWER = 0.84
 """The normal quantile for finding an effect four times in five."""
 
 
 def report(database: Connection, running_share: float) -> Holdout:
-    """Only conversations drawn with one share are compared, as work differs from one period to the next."""
+    """Return the holdout's effect on each measure. `running_share` is 0 if no trial is running.
+
+    Only conversations that were drawn with the same share are compared, as work differs from one period to
+    the next.
+    """
     latest = database.execute("SELECT holdout FROM sessions WHERE holdout ORDER BY id DESC").fetchone()
     share = running_share or (latest[0] if latest else 0)
     rows = database.execute(
@@ -43,14 +48,22 @@ def report(database: Connection, running_share: float) -> Holdout:
 
 
 def effect(given: Sequence[float], withheld: Sequence[float], share: float) -> Effect:
-    """The largest twentieth of all values is capped, or one long conversation would drown the rest."""
+    """Compare one measure between the conversations that were given memory and those that were not.
+
+    The largest twentieth of all values is capped, or one long conversation would drown the rest.
+    """
     count = len(given) + len(withheld)
-    cap = max(sorted([*given, *withheld])[int(_CAP * (count - 1))], 1) if count else 0
+    cap = max(sorted([*given, *withheld])[int(_CAP_QUANTILE * (count - 1))], 1) if count else 0
     arms = [[min(value, cap) for value in arm] for arm in (given, withheld)]
     with_memory, without = (round(fmean(arm), 3) if arm else None for arm in arms)
     difference = None
     verdict: Literal["fewer", "more", "undecided"] = "undecided"
-    if with_memory is None or without is None or min(map(len, arms)) < _LEAST or not any(map(any, arms)):
+    if (
+        with_memory is None
+        or without is None
+        or min(map(len, arms)) < _LEAST_PER_ARM
+        or not any(map(any, arms))
+    ):
         more = _short_of_least(len(given), len(withheld), share)
     else:
         change = with_memory - without
@@ -69,14 +82,17 @@ def effect(given: Sequence[float], withheld: Sequence[float], share: float) -> E
 
 
 def _short_of_least(given: int, withheld: int, share: float) -> int | None:
-    """How many more conversations it takes to fill both arms. None if they are full, or no trial has run."""
+    """Return how many more conversations would fill both arms, or None if they are full or no trial ran."""
     if not share:
         return None
-    return max(ceil(max(_LEAST - withheld, 0) / share), _LEAST - given) or None
+    return max(ceil(max(_LEAST_PER_ARM - withheld, 0) / share), _LEAST_PER_ARM - given) or None
 
 
 def _standard_error(arms: Sequence[Sequence[float]], means: Sequence[float]) -> float:
-    """A small arm of skewed counts often looks steadier than it is, so the pooled spread is a floor."""
+    """Return the standard error of the difference between the arms' means.
+
+    A small arm of skewed counts often looks steadier than it is, so the pooled spread is a floor.
+    """
     squares = [sum((value - mean) ** 2 for value in arm) for arm, mean in zip(arms, means, strict=True)]
     pooled = sum(squares) / (sum(map(len, arms)) - 2) * sum(1 / len(arm) for arm in arms)
     apart = sum(each / (len(arm) - 1) / len(arm) for each, arm in zip(squares, arms, strict=True))

@@ -1,4 +1,4 @@
-"""95% intervals."""
+"""Estimates with 95% confidence intervals."""
 
 from collections.abc import Sequence
 from math import log, sqrt
@@ -8,10 +8,11 @@ from afterword.core.measurements import Estimate
 Z = 1.96
 ALPHA = 0.05
 _TIGHTEST_AT = 200
+"""The number of observations around which `anytime_z` is smallest."""
 
 
 def anytime_z(count: int, alpha: float = ALPHA) -> float:
-    """In place of `Z` for a result that is looked at again and again, and acted on when it clears.
+    """Return what to use in place of `Z` for a result that is checked repeatedly until it is significant.
 
     This is Robbins's normal-mixture boundary: the chance that it is ever crossed by luck is at most alpha.
     """
@@ -24,7 +25,7 @@ def estimate(value: float, low: float, high: float) -> Estimate:
 
 
 def of_share(part: float, count: int, z: float = Z) -> Estimate:
-    """Wilson's. For a mean of values between 0 and 1, it errs on the wide side."""
+    """Return a share with Wilson's interval. For a mean of values between 0 and 1, the interval errs wide."""
     if not count:
         return Estimate(0, 0, 1)
     share, pull = part / count, z * z / count
@@ -34,7 +35,7 @@ def of_share(part: float, count: int, z: float = Z) -> Estimate:
 
 
 def of_differences(values: Sequence[float], count: int) -> Estimate:
-    """The mean of `count` differences between -1 and 1, of which those not given are 0.
+    """Return the mean of `count` differences between -1 and 1. Those that are not in `values` are 0.
 
     Half an observation at each extreme keeps a handful that happen to agree from looking certain.
     """

@@ -25,7 +25,10 @@ def _is_kept(home: Home) -> bool:
 
 
 def gather(call: Call, followed: Followed) -> None:
-    """Its place in the transcript is kept in the ledger, so what can't be written now is read again."""
+    """Record in the ledger what the new part of a transcript shows.
+
+    The place in the transcript is kept in the ledger too, so what can't be written now is read again later.
+    """
     call, home = intake.as_session(call, followed), call.home
 
     def look(database: Connection) -> tuple[Bookmark, float | None] | None:
@@ -44,16 +47,19 @@ def gather(call: Call, followed: Followed) -> None:
 
 
 def _dead_ends(call: Call, before: float | None) -> Callable[[str], Iterable[str]]:
-    """Names those that a text proposes, of the ones known before a time. Only a holdout needs them."""
+    """Return a function that names the dead ends that a text proposes, of those known before a time.
+
+    Only a holdout needs them. Outside one, `before` is None and the function names none.
+    """
     if before is None:
         return lambda text: ()
     known = call.home.board(call.home.gate(call.find_project())).dead_ends
-    earlier = [said for said in known if said.filed.start.timestamp() < before]
-    return lambda text: (stable_id("", said.id, said.text) for said in dead_ends.proposed_in(text, earlier))
+    earlier = [item for item in known if item.filed.start.timestamp() < before]
+    return lambda text: (stable_id("", item.id, item.text) for item in dead_ends.proposed_in(text, earlier))
 
 
 def catch_up(call: Call) -> None:
-    """Read what no hook has, and close the sessions that never said that they had ended."""
+    """Read the transcripts that no hook has read, and close the sessions that never reported their end."""
     if _is_kept(home := call.home):
         for followed in Spool(home).all():
             if followed.vault == home.settings.vault and not call.deadline.has_passed:
@@ -62,10 +68,10 @@ def catch_up(call: Call) -> None:
 
 
 def expire(home: Home, deadline: Deadline) -> None:
-    """In slices, so that no hook finds the ledger locked for long."""
+    """Expire the ledger's old rows, a slice at a time, so that no hook finds the ledger locked for long."""
     at = now().timestamp()
     days = home.settings.observation_days
-    if home.ledger.path.exists() and not _is_kept(home):  # its rows stay readable, but not its questions
+    if home.ledger.path.exists() and not _is_kept(home):  # with telemetry off, only the queries expire
         home.ledger.attempt(lambda database: expiry.clear_questions(database, at, days))
     while _is_kept(home) and not deadline.has_passed:
         if not home.ledger.attempt(lambda database: expiry.expire(database, at, days, _EXPIRED_AT_ONCE)):

@@ -1,4 +1,4 @@
-"""The usage readout, and the experiments."""
+"""Opening the ledger to read it, and changing which ranking variants are in use."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -24,7 +24,7 @@ _UPKEEP_SECONDS = 0.2
 
 @contextmanager
 def ledger(call: Call, *, all_projects: bool = False) -> Iterator[tuple[Connection, list[str]]]:
-    """Up to date, as at one moment, and with the keys of the projects to read."""
+    """Update the ledger, and yield it in one read transaction, with the keys of the projects to read."""
     home = call.home
     ledger_upkeep.catch_up(call)
     ledger_upkeep.expire(home, call.deadline.within(_UPKEEP_SECONDS))
@@ -39,6 +39,10 @@ def warnings(call: Call) -> list[str]:
 
 
 def configure(call: Call, action: str, values: Mapping[str, object]) -> None:
+    """Change settings in the config file and load them again.
+
+    `action` names the change if an agent is refused.
+    """
     home = call.home
     call.caller.refuse_agent(action)
     config.change(home.settings, home.env, values)
@@ -57,6 +61,7 @@ def in_play(call: Call) -> Variants:
 
 
 def interleave(call: Call, rival: str | None) -> Variants:
+    """Start mixing a rival's order with the primary's, or stop if `rival` is None."""
     settings = call.home.settings
     if rival:
         require_ledger(call, "interleaving")
@@ -74,6 +79,7 @@ def promote(call: Call, name: str) -> Variants:
 
 
 def roll_back(call: Call) -> Variants:
+    """Go back to the primary that the present one replaced, or else to the shipped ranking."""
     settings = call.home.settings
     if settings.primary == CONTROL:
         raise AfterwordError("the shipped ranking is in use, so there is nothing to roll back.")
@@ -82,7 +88,10 @@ def roll_back(call: Call) -> Variants:
 
 
 def fit(call: Call, *, adopt: bool) -> Fit:
-    """From every project's evidence, as one ranking serves them all."""
+    """Fit ranking weights, and with `adopt` make them the primary if they are a gain.
+
+    The evidence comes from every project, as one ranking serves them all.
+    """
     from afterword.experiments import weight_fit
 
     settings = call.home.settings

@@ -16,19 +16,23 @@ from afterword.ledger.observations import moment
 from afterword.ledger.recalls import HOOKS, KINDS
 from afterword.memories import items
 
-_LISTED = 10
+_LISTED_ROWS = 10
 _OFTEN = 5
+"""A memory that was delivered this often and never used is listed as unproven."""
 _TRIED = 200
+"""How many memories are read for each list, as some of them may no longer hold."""
 _COUNTS = ("delivered", "opened", "cited", "consumed", "used")
 _SUMS = ", ".join(f"sum({name}) AS {name}" for name in _COUNTS)
 
 
 def tally(rows: Sequence[Row]) -> Tally:
+    """Add up rows of the `days` table."""
     sums = {name: sum(row[name] for row in rows) for name in Tally.__struct_fields__ if name != "unknown"}
     return Tally(**sums, unknown=sums["delivered"] - sums["used"])
 
 
 def readout(call: Call, days: int) -> Usage:
+    """Return what memory cost in the last `days` days, and what came of it."""
     standing = call.gates()[0].standing()
     with trials.ledger(call) as (database, projects):
         found = _usage(call, database, projects, days)
@@ -53,7 +57,7 @@ def _usage(call: Call, database: Connection, projects: Sequence[str], days: int)
     unanswered = database.execute(
         f"""SELECT query, count(*) FROM recalls
             WHERE unanswered AND project {AMONG} AND at >= ? AND query != ''
-            GROUP BY lower(query) ORDER BY 2 DESC, max(at) DESC LIMIT {_LISTED}""",
+            GROUP BY lower(query) ORDER BY 2 DESC, max(at) DESC LIMIT {_LISTED_ROWS}""",
         within,
     )
 
@@ -76,7 +80,10 @@ def _usage(call: Call, database: Connection, projects: Sequence[str], days: int)
 
 
 def _memories(database: Connection, within: tuple[str, int], test: str, order: str) -> list[Row]:
-    """Of those shown lately, by their counts of all time. A merged project has two rows for some."""
+    """Return the lately shown memories whose counts of all time pass the SQL `test`, in the SQL `order`.
+
+    A merged project has two rows for some memories, which are added up.
+    """
     best = f"AND last >= ? AND {test} ORDER BY {order}, last DESC LIMIT {_TRIED}"
     return database.execute(
         f"""SELECT * FROM (
@@ -88,13 +95,13 @@ def _memories(database: Connection, within: tuple[str, int], test: str, order: s
 
 
 def of_memory(database: Connection, projects: Sequence[str], id: str) -> dict[str, int]:
-    """Its counts of all time."""
+    """Return how often one memory has been delivered and used, over all time."""
     query = f"SELECT {_SUMS} FROM memories WHERE project {AMONG} AND memory_id = ?"
     return _counts(database.execute(query, [listed(projects), id]).fetchone())
 
 
 def _titled(rows: Sequence[Row], titles: Mapping[str, str]) -> list[MemoryUse]:
-    holding = [row for row in rows if row["id"] in titles][:_LISTED]
+    holding = [row for row in rows if row["id"] in titles][:_LISTED_ROWS]
     return [
         MemoryUse(id=row["id"], title=titles[row["id"]], last=moment(row["last"]), **_counts(row))
         for row in holding
@@ -106,6 +113,7 @@ def _counts(row: Row) -> dict[str, int]:
 
 
 def _gaps(spans: Sequence[Row]) -> Gaps:
+    """Describe the idle times between sessions. `spans` are their starts and ends, in order of start."""
     gaps, busy_until = [], None
     for start, end in spans:
         if busy_until is not None and start > busy_until:

@@ -17,12 +17,16 @@ from afterword.experiments.examples import Example
 from afterword.ledger.database import DAY
 from afterword.recall import variants
 
-_COMPARED = 2000
+_COMPARED_RECALLS = 2000
 _DEEPEST = 100
+"""How many of the first items of an order `kendall_tau` looks at."""
 
 
 def report(database: Connection, projects: Sequence[str], settings: Settings, k: int, since: float) -> Report:
-    """From the start of the day that `since` is in. A recall with no outcome is a miss for every variant."""
+    """Score each variant on the recalls from the start of the day that `since` is in.
+
+    A recall with no outcome is a miss for every variant.
+    """
     since = since // DAY * DAY
     among = listed(projects)
     found = examples.with_outcomes(database, projects, settings.outcome_minutes * 60, since)
@@ -55,6 +59,7 @@ def report(database: Connection, projects: Sequence[str], settings: Settings, k:
 
 
 def _duels(found: Sequence[Example], settings: Settings) -> Iterator[Duel]:
+    """Yield the wins and losses of each pair of variants that has been interleaved."""
     leads = defaultdict[tuple[str, str], list[int]](list)
     if rival := variants.rival_of(settings):
         leads[settings.primary, rival] = []
@@ -81,7 +86,7 @@ def jaccard(one: Sequence[int], other: Sequence[int], k: int) -> float:
 
 
 def kendall_tau(one: Sequence[int], other: Sequence[int]) -> float:
-    """Of two orders of the same items, two at least."""
+    """Return the rank correlation of two orders of the same items. There must be two items at least."""
     places = {item: place for place, item in enumerate(other)}
     return fmean(1 if places[a] < places[b] else -1 for a, b in combinations(one[:_DEEPEST], 2))
 
@@ -93,9 +98,9 @@ def compare(
     k: int,
     since: float,
     session: int | None,
-    most: int = _COMPARED,
+    most: int = _COMPARED_RECALLS,
 ) -> Comparison:
-    """Over the latest recalls that have not expired."""
+    """Return how like the primary's each shadow's order is, over the latest recalls that have not expired."""
     latest = f"""SELECT number FROM recalls WHERE ranked AND NOT expired AND +at >= ? AND +project {AMONG}
         AND coalesce(?, session) = session ORDER BY number DESC LIMIT {most}"""
     found = list(examples.load(database, projects, 0, latest, [since, listed(projects), session]))

@@ -1,7 +1,7 @@
 """Learning weights from which of several delivered items was used.
 
-The model is a choice among those items: by the primary's score, the features, and the place in the list. The
-place has terms of its own, which soak up the habit of taking what comes first and are left out of the result.
+The choice among those items is predicted from the primary's score, the features, and the place in the list.
+The place has terms of its own, which absorb the habit of taking the first item, and stay out of the result.
 """
 
 from collections.abc import Sequence
@@ -16,25 +16,30 @@ from afterword.experiments.examples import Example
 from afterword.index.arrays import Array
 from afterword.recall import variants
 
-LEAST = 60
-_TRAINED = 0.6
+_LEAST_EXAMPLES = 60
+_TRAINED_SHARE = 0.6
 _PLACES = 10
+"""How many of a recall's delivered items are looked at."""
 _BIAS = 3
-"""The first columns: the score, then two for the place."""
+"""How many columns come before the features: one for the primary's score, and two for the place."""
 _PRIOR = 4.0
-"""The precision of the belief that a feature adds nothing, for one standard deviation of it."""
+"""The precision of the prior belief that a feature adds nothing, per standard deviation of it."""
 _LEAST_TRUST = 0.25
-"""However little the primary's score predicts, it keeps this much say."""
+"""The least weight that the primary's score keeps, however little it predicts."""
 _HEAVIEST = 10
+"""The most that a use may count for, to make up for its item's low place in the list."""
 
 
 @dataclass(frozen=True, slots=True)
 class _Choices:
+    """The recalls to learn from, as arrays."""
+
     values: Array
-    """By recall, place and column."""
+    """The inputs, indexed by recall, place and column."""
     offered: Array
+    """Whether an item was delivered, by recall and place."""
     taken: Array
-    """Each recall's row sums to 1."""
+    """Which items were used, by recall and place. Each recall's row sums to 1."""
 
     def __getitem__(self, part: slice) -> "_Choices":
         return _Choices(self.values[part], self.offered[part], self.taken[part])
@@ -72,7 +77,7 @@ def _choices(found: Sequence[Example], primary: Variant, names: Sequence[str]) -
 
 
 def _solve(choices: _Choices, free: Array) -> tuple[Array, Array]:
-    """The weights of the free columns and their standard errors, by Newton's method."""
+    """Return the weights of the `free` columns and their standard errors, found by Newton's method."""
     means = choices.values.sum(axis=1, keepdims=True) / choices.offered.sum(axis=1)[:, None, None]
     spreads = ((choices.values - means) ** 2)[choices.offered].mean(axis=0)
     precision = np.maximum(spreads, 1e-4) * np.where(np.arange(len(free)) < _BIAS, 0.1, _PRIOR)
@@ -97,13 +102,18 @@ def _shows_a_choice(example: Example) -> bool:
 
 
 def fit(examples: Sequence[Example], primary: Variant) -> Fit:
-    """It learns from the earlier recalls. A gain must show on the later ones, in both prediction and rank."""
+    """Learn weights from the earlier recalls, and test them on the later ones.
+
+    They are a gain only if they both predict and rank better there.
+    """
     found = [each for each in examples if _shows_a_choice(each)]
-    if len(found) < LEAST:
-        return Fit(status="too little evidence", trained_on=0, tested_on=0, more_needed=LEAST - len(found))
+    if len(found) < _LEAST_EXAMPLES:
+        return Fit(
+            status="too little evidence", trained_on=0, tested_on=0, more_needed=_LEAST_EXAMPLES - len(found)
+        )
     names = variants.feature_names()
     choices = _choices(found, primary, names)
-    cut = int(len(found) * _TRAINED)
+    cut = int(len(found) * _TRAINED_SHARE)
     earlier, later = choices[:cut], choices[cut:]
     columns = np.arange(_BIAS + len(names))
     plain, _ = _solve(earlier, columns < _BIAS)

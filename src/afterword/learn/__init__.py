@@ -1,1 +1,1 @@
-"""Turning what is stored into something better."""
+"""Drawing lessons, summaries, claims and skills from what is stored."""

@@ -1,4 +1,4 @@
-"""Accepting a waiting memory without a person: only if its quote checks out, and it contests nothing."""
+"""Accepting a held memory without a person: only if its quote checks out, and it contests nothing."""
 
 from collections.abc import Callable
 
@@ -11,7 +11,7 @@ from afterword.index.manifest import Card
 
 
 def _is_quoted(gate: Gate, card: Card, event_of: Callable[[str], Event | None]) -> bool:
-    """The quote is its `quote` field, or else its own text."""
+    """Return whether a turn that the memory cites has its quote: its `quote` field, or else its own text."""
     quote = canonical(card.fields.get("quote") or card.text or "").casefold()
     turns = (turn for turn in map(event_of, card.sources) if turn and turn.is_evidence)
     live = (turn for turn in turns if gate.standing().of_event(turn.id, turn.shown)[0] == "live")
@@ -19,7 +19,7 @@ def _is_quoted(gate: Gate, card: Card, event_of: Callable[[str], Event | None]) 
 
 
 def accept_quoted(gate: Gate, caller: Caller, event_of: Callable[[str], Event | None]) -> int:
-    """Returns how many. What is accepted is asserted, never verified."""
+    """Accept the held memories whose quotes check out, as asserted and never verified. Return how many."""
     gate.sync()
     held = [(head, card) for head, card in gate.manifest.all() if head.live and head.put.trust == "candidate"]
     accepted = 0

@@ -41,6 +41,7 @@ _SUMMARY = Seam(
 
 
 def is_behind(gate: Gate, events: Sequence[Event]) -> bool:
+    """Return whether the session has events that its account does not cover."""
     if not events:
         return False
     account = account_of(gate, events)
@@ -50,7 +51,10 @@ def is_behind(gate: Gate, events: Sequence[Event]) -> bool:
 def grow(
     gate: Gate, events: Sequence[Event], episodes: Sequence[Episode], model: Model, *, again: bool = False
 ) -> bool:
-    """The model is sent its last account and the turns since, and no turn twice, unless `again`."""
+    """Bring a session's account up to date, and return whether its summary was written.
+
+    The model is sent its last account and the turns since, and no turn twice. With `again`, it starts over.
+    """
     has_title = any(each.title.text for each in episodes)
     if not has_title or not generated.may_keep(gate, id_of(events), AUTOMATIC):
         return False

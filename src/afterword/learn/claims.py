@@ -1,4 +1,4 @@
-"""Distilling by the calling agent: it says what a session has shown, and code checks each claim."""
+"""Checking and storing the claims that the calling agent draws from a session."""
 
 from collections.abc import Mapping, Sequence
 
@@ -20,6 +20,7 @@ _SUCCESS = telling_terms("command succeeded succeeds passes passed works worked 
 
 
 def _objection(claim: Claim, turn: Event | None) -> str | None:
+    """Return why a claim can't be stored, or None if the turn that it cites supports it."""
     if claim.kind not in quotes.KINDS:
         return f"its kind should be one of: {', '.join(quotes.KINDS)}"
     if not turn:
@@ -38,7 +39,11 @@ def _objection(claim: Claim, turn: Event | None) -> str | None:
 
 
 def _drafts(claim: Claim, turn: Event) -> list[Draft]:
-    """Code can vouch that the command succeeded. Whatever else the claim says remains the agent's word."""
+    """Return the memories that a claim gives.
+
+    Code can vouch that a command succeeded, so that much is verified. Whatever else the claim says remains
+    the agent's word.
+    """
     quote = one_line(claim.command or claim.quote, 400)
     asserted = Draft(claim.text, claim.kind, "", {"sources": [turn.id], "quote": quote})
     if not claim.command:
@@ -51,6 +56,7 @@ def _drafts(claim: Claim, turn: Event) -> list[Draft]:
 
 
 def keep(gate: Gate, caller: Caller, claims: Sequence[Claim], turns: Mapping[str, Event]) -> Learned:
+    """Store the claims that check out, and report the rest as dropped. `turns` has the cited turns, by id."""
     standing = {turn.id: turn for turn in material.standing_events(gate, turns.values())}
     found = Learned()
     for claim in claims:

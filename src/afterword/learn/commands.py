@@ -1,4 +1,4 @@
-"""Reading shell commands just far enough to compare two. Nothing here runs one."""
+"""Reading shell commands just far enough to compare two. Nothing here runs a command."""
 
 import re
 import shlex
@@ -26,14 +26,14 @@ _TESTING = re.compile(r"(?i)(?:py|vi|c|next|unit)?tests?(?:[:_-].*)?|jest|mocha|
 _SAME_TESTS = re.compile(
     r"-[qvxs]+|-[nj]\d*|\d+|--(?:verbose|quiet|silent|tb|no-header|(?:no-)?color|reporter|runInBand|timeout)(?:=.*)?"
 )
-"""A test runner has too many ways to run less for them to be listed, so these are the ones that don't."""
+"""Arguments that leave the set of tests unchanged. A runner has too many ways to run less to list those."""
 _SEPARATORS = ("&&", "||", ";", "|", "&")
 _HIDING = {"||", ";", "|", "&"}
-"""After these, the exit status is that of something else."""
+"""After one of these separators, the exit status is that of another command."""
 _MAY_HIDE = re.compile(r"[|;`\n]|&(?!>)|[$<]\(|(?:^|\s)!\s| …$")
-"""The last is the mark of a command that was stored in part."""
+"""What may hide a command's exit status. The closing " …" marks a command that was stored only in part."""
 _READ_CHARS = 10_000
-"""shlex takes time by the square of a word's length."""
+"""How much of a command is read, as shlex takes time by the square of a word's length."""
 _SETTING = re.compile(r"\w+=")
 _STREAMS = re.compile(r"\s\d?>\s?(?:&\d|/dev/null)")
 _MISSING = re.compile(r"(?i)not found|no such|unknown|unrecognized|missing|did you mean|not a \w+ command")
@@ -51,6 +51,7 @@ def words(command: str) -> tuple[str, ...]:
 
 
 def _stages(command: str) -> list[list[str]]:
+    """Return the words of each simple command in a command line, without leading variable settings."""
     stages: list[list[str]] = [[]]
     for word in words(command):
         if word in _SEPARATORS:
@@ -61,10 +62,12 @@ def _stages(command: str) -> list[list[str]]:
 
 
 def program(command: str) -> str:
+    """Return the name of the first program that a command runs, other than `cd`."""
     return next((PurePosixPath(stage[0]).name for stage in _stages(command) if stage[0] != "cd"), "")
 
 
 def only_looks(command: str) -> bool:
+    """Return whether a command only shows things, and changes nothing."""
     writes = any(word.startswith(">") or word in ("-i", "-delete") for word in words(command))
     if writes and program(command) != "grep":
         return False
@@ -75,12 +78,15 @@ def only_looks(command: str) -> bool:
 
 
 def shows_status(command: str) -> bool:
-    """Whether its success is that of all its parts. Quotes are no excuse, as `sh -c` runs what they hold."""
+    """Return whether a command's success means that all its parts succeeded.
+
+    Quoted text is checked too, as `sh -c` runs what the quotes hold.
+    """
     return not _MAY_HIDE.search(_STREAMS.sub("", command.strip()).replace("\\\n", " ").replace("&&", " "))
 
 
 def prints(command: str, file: str) -> bool:
-    """Whether it shows the text of a file whose path ends so."""
+    """Return whether a command shows the text of a file whose path ends with `file`."""
     return any(
         _PRINTING.fullmatch(PurePosixPath(stage[0]).name)
         and any(word.rstrip(")").endswith(file) for word in stage[1:])
@@ -91,12 +97,15 @@ def prints(command: str, file: str) -> bool:
 
 
 def is_search(command: str) -> bool:
-    """Such a program also fails when it merely finds nothing."""
+    """Return whether a command's program also fails when it merely finds nothing."""
     return program(command) in _SEARCHING
 
 
 def is_retry(failed: str, later: str, error: str) -> bool:
-    """Whether `later` is the same job, done whole: all that `failed` worked on is there, or was mended."""
+    """Return whether `later` does the whole task of the command that `failed` with `error`.
+
+    Everything that the failed command worked on must still be there, or have been corrected.
+    """
     before, after = words(failed), words(later)
     if _HIDING & {*after} - {*before}:
         return False
@@ -117,6 +126,7 @@ def is_retry(failed: str, later: str, error: str) -> bool:
 
 
 def _does_less(old: tuple[str, ...], new: tuple[str, ...], error: str, *, is_testing: bool) -> bool:
+    """Return whether changing the words `old` to `new` may make a command do less."""
     if any(map(_DOING_LESS.fullmatch, new)):
         return True
     if any(_DOING_MORE.fullmatch(word) and word not in new and word not in error for word in old):
@@ -127,7 +137,7 @@ def _does_less(old: tuple[str, ...], new: tuple[str, ...], error: str, *, is_tes
 
 
 def _operands(some: tuple[str, ...], lead: str) -> list[str]:
-    """Not flags, their values or settings. `lead` is the word before the first."""
+    """Return the words that are not flags, flags' values or settings. `lead` is the word before the first."""
     pairs = zip((lead, *some), some, strict=False)
     return [
         word
@@ -141,6 +151,10 @@ def _is_value(flag: str, word: str) -> bool:
 
 
 def _is_mending(old: tuple[str, ...], new: tuple[str, ...], lead: str, error: str, *, begun: bool) -> bool:
+    """Return whether changing `old` to `new` keeps the operands, or only corrects one that was not found.
+
+    Until the program's name has gone by, which `begun` says, a launcher may be added too.
+    """
     lost, gained = _operands(old, lead), _operands(new, lead)
     if not lost:
         return not gained or (not begun and bool(_LAUNCHER.fullmatch(new[-1])))

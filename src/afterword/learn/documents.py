@@ -22,7 +22,7 @@ from afterword.llm.seams import Seam
 from afterword.vault import notes, refs
 from afterword.vault.frontmatter import Value
 
-_CHARS = 6000
+_PART_CHARS = 6000
 _HEADING = re.compile(r"^#{1,6} .*", re.M)
 
 
@@ -48,6 +48,7 @@ _DISTIL = Seam(
 
 
 def read(path: Path) -> str:
+    """Return a document's text with its secrets redacted. An empty or unreadable document is an error."""
     try:
         text = redact(inputs.read_text(path, limits.MEMORY_BYTES))
     except BadInput as error:
@@ -58,7 +59,10 @@ def read(path: Path) -> str:
 
 
 def _parts(text: str, room: int) -> Iterator[tuple[str, str]]:
-    """Each with the heading that it starts under. They end between paragraphs where they can."""
+    """Yield parts of at most `room` characters, each after the heading that it starts under.
+
+    A part ends between paragraphs where it can.
+    """
     start, heading = 0, ""
     while start < len(text):
         end = start + room
@@ -72,12 +76,15 @@ def _parts(text: str, room: int) -> Iterator[tuple[str, str]]:
 
 
 def distil(gate: Gate, path: Path, model: Model) -> Learned:
-    """Every answer is in hand before anything is written. The same answers give the same memories."""
+    """Have the model draw claims from a document, and store those that check out on a branch.
+
+    Every answer is in hand before anything is written. The same answers give the same memories.
+    """
     text = read(path)
     name = redact(files.printable(path.name))
     found = Learned()
     drafts: dict[str, Draft] = {}
-    for heading, part in _parts(text, min(_CHARS, model.room)):
+    for heading, part in _parts(text, min(_PART_CHARS, model.room)):
         answer = model.decide(_DISTIL, {"document": name, "under_heading": heading, "text": part}, [])
         if not answer:
             found.dropped.append(Dropped(one_line(part, 80), "the model refused this part"))

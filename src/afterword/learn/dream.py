@@ -1,6 +1,6 @@
 """Tidying one project's memories: duplicates, replacements, conflicts and links.
 
-It works on a branch, and deletes nothing.
+This tidying is called a dream. It writes to a branch, and deletes nothing.
 """
 
 from collections import Counter, defaultdict
@@ -30,11 +30,13 @@ if TYPE_CHECKING:
 
 BRANCH = "dream"
 _Additions = defaultdict[str, defaultdict[str, list[str]]]
-"""For each memory, what is added to each of its lists."""
-_MEMORIES = 500
-_PAIRS = 40
+"""For each memory's id, the values to add to its `supersedes`, `links` and `tags`."""
+_COMPARED_MEMORIES = 500
+_ASKED_PAIRS = 40
 _NEIGHBOURS = 2
+"""How many older memories each memory may be paired with."""
 _BY_WORDS, _BY_MEANING = 0.2, 0.5
+"""Two memories are a pair if their shared words, or their vectors, reach this likeness."""
 
 
 class _Relation(Struct):
@@ -55,7 +57,7 @@ _RELATE = Seam(
 
 
 def _holding(gate: Gate) -> list[Filed]:
-    """Newest first."""
+    """Return the scope's memories that hold, newest first, except linked documents."""
     standing = gate.standing()
     ids = (gate.scope.heads.keys() & standing.filed.keys()) - standing.states.keys()
     own = [standing.filed[id] for id in ids if not standing.filed[id].card.is_linked]
@@ -63,11 +65,15 @@ def _holding(gate: Gate) -> list[Filed]:
 
 
 def _merit(each: Filed) -> tuple[bool, bool, int]:
+    """Return the key that says which of two duplicates to keep: verified, then pinned, then newer."""
     return each.head.put.trust == "verified", each.card.pinned, each.head.put.clock
 
 
 def _duplicates(holding: Sequence[Filed]) -> list[list[Filed]]:
-    """Memories of one kind that differ only in case, spacing or punctuation; the one to keep comes first."""
+    """Return the groups of memories of one kind that differ only in case, spacing or punctuation.
+
+    The memory to keep comes first in its group.
+    """
     groups = defaultdict(list)
     for each in holding:
         if each.card.value.length and each.card.kind not in ("checkpoint", "kpi", "summary", "skill"):
@@ -76,6 +82,7 @@ def _duplicates(holding: Sequence[Filed]) -> list[list[Filed]]:
 
 
 def _cosines(embedder: "Embedder", texts: Sequence[str]) -> list[list[float]]:
+    """Return the cosine of each pair of texts."""
     import numpy as np
 
     vectors = np.stack([embedder.embed(text[:600]).vector for text in texts])
@@ -84,7 +91,7 @@ def _cosines(embedder: "Embedder", texts: Sequence[str]) -> list[list[float]]:
 
 
 def _pairs(some: Sequence[Filed], embedder: "Embedder | None") -> Iterator[tuple[Filed, Filed]]:
-    """Each memory, newest first, with the older ones that are most like it."""
+    """Yield each memory, newest first, with the older ones most like it that it is not yet linked to."""
     texts = [each.card.text or "" for each in some]
     cosines = _cosines(embedder, texts) if embedder and texts else None
     terms = [telling_terms(text) for text in texts]
@@ -107,14 +114,15 @@ def _described(each: Filed) -> dict[str, str]:
     return {"kind": each.card.kind, "date": f"{each.start:%Y-%m-%d}", "text": (each.card.text or "")[:2000]}
 
 
-def _is_statement(each: Filed) -> bool:
+def _may_be_related(each: Filed) -> bool:
     return each.card.kind in ("note", *KINDS) and bool(each.card.text) and each.head.put.channel != AUTOMATIC
 
 
 def _consult(holding: Sequence[Filed], model: Model, embedder: "Embedder | None", added: _Additions) -> None:
+    """Ask the model how each pair of like memories is related, and put what follows in `added`."""
     gone = {id for lists in added.values() for id in lists["supersedes"]}
-    some = [each for each in holding if _is_statement(each) and each.card.id not in gone]
-    for newer, older in islice(_pairs(some[:_MEMORIES], embedder), _PAIRS):
+    some = [each for each in holding if _may_be_related(each) and each.card.id not in gone]
+    for newer, older in islice(_pairs(some[:_COMPARED_MEMORIES], embedder), _ASKED_PAIRS):
         ids = newer.card.id, older.card.id
         if not gone.isdisjoint(ids):
             continue
@@ -138,7 +146,10 @@ def _consult(holding: Sequence[Filed], model: Model, embedder: "Embedder | None"
 def dream(
     gate: Gate, caller: Caller, model: Model | None = None, embedder: "Embedder | None" = None
 ) -> Learned:
-    """It waits while an earlier dream is neither merged nor dropped."""
+    """Tidy the memories on the branch `dream`. Without a model, only exact duplicates are found.
+
+    Nothing is done while an earlier dream is neither merged nor deleted.
+    """
     gate.sync()
     if earlier := refs.named(refs.load(gate.scope.refs), BRANCH):
         pending = branches.plan_merge(gate, gate.scope.at(earlier.point))

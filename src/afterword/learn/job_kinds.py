@@ -25,14 +25,18 @@ from afterword.vault import sessions
 
 @dataclass(frozen=True, slots=True)
 class Work:
+    """What one model job is given to work with."""
+
     home: Home
     gate: Gate
     subject: str
+    """What the job is about, such as a session's file or a document's path."""
     model: Model
     marks: Marks
     asked: bool
+    """Whether someone asked for the job."""
     again: Mode | None
-    """The mode, if it was named for this very job, which then also goes over what is done."""
+    """The mode, if one was named for this very job. The job may then redo what is already done."""
 
 
 def _summary(work: Work) -> Learned:
@@ -50,9 +54,10 @@ def _mine(work: Work) -> Learned:
 
 
 def _installed_since(home: Home, family: Family) -> datetime | None:
-    version = family.current
+    """Return when the skill's current revision was first installed, or None if it is not installed."""
+    revision = family.current
     copies = skill_copies.load(home).of(family).values()
-    return min((each.since for each in copies if version and each.id == version.note.id), default=None)
+    return min((each.since for each in copies if revision and each.id == revision.note.id), default=None)
 
 
 def _correct(work: Work) -> Learned:
@@ -99,7 +104,7 @@ def _distil(work: Work) -> Learned:
 
 class JobKind(NamedTuple):
     switch: str
-    """Also its name in the auto log."""
+    """The switch that turns this kind of job on, which is also its name in the auto log."""
     do: Callable[[Work], Learned]
 
 
@@ -111,4 +116,4 @@ KINDS = {
     "docs": JobKind("docs", _docs),
     "distil": JobKind("distil", _distil),
 }
-"""The last two run only on request."""
+"""The kinds of model job, by name. `docs` and `distil` run only on request."""

@@ -21,11 +21,12 @@ from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.frontmatter import Value
 
 SIGNATURE = "signature"
-_EVENTS = 80
-"""How far a success may be from its failure."""
-_COMMANDS = 6
-"""The same, for a success in other words."""
-_STEPS = 6
+"""The field of a lesson that holds the digests of its error's lines."""
+_WITHIN_EVENTS = 80
+"""How many events after its failure a success may come."""
+_WITHIN_COMMANDS = 6
+"""How many commands after its failure a success may come, if its command is worded differently."""
+_LISTED_STEPS = 6
 _SHELL = re.compile(r"(?:/\w+)*/?(?:ba|z|da)?sh:")
 
 
@@ -36,6 +37,7 @@ class Lesson:
     steps: list[Event]
     success: Event
     remark: Event | None
+    """A turn between the failure and the success that may explain the fix."""
 
     @property
     def files(self) -> list[str]:
@@ -44,7 +46,9 @@ class Lesson:
     @property
     def text(self) -> str:
         steps = [f"Edited {', '.join(self.files)}"] if self.files else []
-        steps += [*dict.fromkeys(f"Ran {_quoted(step)}" for step in self.steps if step.is_command)][-_STEPS:]
+        steps += [*dict.fromkeys(f"Ran {_quoted(step)}" for step in self.steps if step.is_command)][
+            -_LISTED_STEPS:
+        ]
         if not _is_same(self.failure, self.success):
             has_moved = self.failure.folder and not self.success.folder
             where = " at the top of the repository" if has_moved else ""
@@ -79,17 +83,22 @@ def _error_of(failure: Event) -> list[str]:
 def find(events: Sequence[Event]) -> Iterator[Lesson]:
     for place, failure in enumerate(events):
         if failure.failed and failure.is_command and (error := _error_of(failure)):
-            later = [event for event in events[place + 1 : place + _EVENTS] if event.agent == failure.agent]
+            later = [
+                event for event in events[place + 1 : place + _WITHIN_EVENTS] if event.agent == failure.agent
+            ]
             if lesson := _lesson(failure, error, later):
                 yield lesson
 
 
 def _lesson(failure: Event, error: list[str], later: Sequence[Event]) -> Lesson | None:
-    """None also if the error came again, as what was tried in between was then no fix."""
+    """Return the lesson of a failure, or None if no `later` event is a successful retry.
+
+    There is no lesson either if a retry met the same error, as what was tried in between was then no fix.
+    """
     ran = [(place, event) for place, event in enumerate(later) if event.is_command and not event.declined]
     for count, (place, event) in enumerate(ran, 1):
         is_retry = _is_same(failure, event) or (
-            count <= _COMMANDS and commands.is_retry(failure.text, event.text, failure.error)
+            count <= _WITHIN_COMMANDS and commands.is_retry(failure.text, event.text, failure.error)
         )
         if not is_retry:
             continue
@@ -101,7 +110,7 @@ def _lesson(failure: Event, error: list[str], later: Sequence[Event]) -> Lesson 
 
 
 def _explained(failure: Event, error: list[str], between: Sequence[Event], success: Event) -> Lesson | None:
-    """None for a bare retry."""
+    """Return the lesson with the steps that led to the success, or None for a bare retry."""
     steps = [each for each in between if _changes(each)]
     said = [each for each in between if each.kind == "turn" and not is_acknowledgement(each.text)]
     said = [*filter(_without_narration, said)]
@@ -136,7 +145,10 @@ def _draft(lesson: Lesson, id: str, session: str) -> Draft:
 
 
 def keep(gate: Gate, events: Sequence[Event], wait: float, batch: str = "") -> list[str]:
-    """The ids of those that are new. One that another session has taught already is left out."""
+    """Store the lessons in these events, and return the ids of the new ones.
+
+    A lesson that another session has already taught is left out.
+    """
     stored = []
     for lesson in find(events):
         id = stable_id("m", "lesson", lesson.failure.id)
@@ -152,7 +164,10 @@ def keep(gate: Gate, events: Sequence[Event], wait: float, batch: str = "") -> l
 
 
 def matching(lessons: Sequence[Card], command: str, lines: Sequence[str]) -> Iterator[Card]:
-    """Those whose every line is in this output. A command that only shows a file may show an old error."""
+    """Yield the lessons whose error lines are all in a command's output.
+
+    A command that only looks may be showing an old error, so it matches only lessons about its own program.
+    """
     digests = signatures.digests(lines)
     status = signatures.status_of(lines)
     for card in lessons:

@@ -24,15 +24,19 @@ from afterword.llm.seams import Nonsense, Unavailable
 from afterword.vault import sessions
 from afterword.vault.projects import Project
 
-_SUMMARY_EVERY = 20 * 60
+_SUMMARY_EVERY_SECONDS = 20 * 60
 _SUMMARY_FROM_BYTES = 4000
 _USE_WITHIN_BYTES = 2_000_000
+"""How much of the end of a session's file is searched for a use of a skill."""
 _PATIENCE = 60
-_WAIT = 600
+"""The longest wait for the model's server that a job sits out, in seconds."""
+_LOCK_SECONDS = 600
 
 
 @dataclass(frozen=True, slots=True)
 class AnswerSource:
+    """Where a job's answers come from: a mode in place of the setting's, and recordings from a file."""
+
     mode: Mode | None = None
     given: Mapping[str, Recording] | None = None
 
@@ -46,13 +50,14 @@ def _uses_a_skill(home: Home, project: Project, file: Path) -> bool:
 
 
 def queue_for_session(call: Call, project: Project, name: str, *, ended: bool) -> None:
+    """Queue the model jobs that the session's file `name` calls for, and start a worker if any are due."""
     home = call.home
     file = home.gate(project).scope.file(name)
     if not file.exists():
         return
     wanted = []
     if ended or file.stat().st_size >= _SUMMARY_FROM_BYTES:
-        wanted.append(("summary", name, 0 if ended else _SUMMARY_EVERY))
+        wanted.append(("summary", name, 0 if ended else _SUMMARY_EVERY_SECONDS))
     if _uses_a_skill(home, project, file):
         wanted.append(("correct", name, 0))
     if ended:
@@ -78,12 +83,12 @@ def are_due(home: Home) -> bool:
 def work(home: Home) -> None:
     """Run the model jobs that are due, until there are none."""
     with suppress(Busy, Unavailable), database.opened(home.settings.state, create=False) as opened:
-        # Looked at again once the lock is free, or a late job could be missed.
+        # The queue is checked again once the lock is free, or a late job could be missed.
         while _has_work(opened):
             with home.lock("model-worker", 0):
                 for id in jobs.due(opened):
                     try:
-                        _run(home, opened, id, AnswerSource(), unseen=True)
+                        _run(home, opened, id, AnswerSource(), in_background=True)
                     except Unavailable:
                         raise
                     except AfterwordError:
@@ -91,9 +96,12 @@ def work(home: Home) -> None:
 
 
 def run_now(
-    home: Home, project: Project, wanted: Sequence[tuple[str, str]] | None, replay: AnswerSource
+    home: Home, project: Project, wanted: Sequence[tuple[str, str]] | None, answers: AnswerSource
 ) -> Learned:
-    """These kinds and subjects; given None, all of the project's that are not done."""
+    """Queue and run a job for each kind and subject in `wanted`.
+
+    If `wanted` is None, run all of the project's jobs that are not done.
+    """
     found = Learned()
     faults: list[AfterwordError] = []
     with database.opened(home.settings.state, create=bool(wanted)) as opened:
@@ -104,7 +112,11 @@ def run_now(
             ids = jobs.in_turn(opened, list(filter(None, added)))
         for done, id in enumerate(ids):
             try:
-                found.add(_run(home, opened, id, replay, unseen=False, again=replay.mode if wanted else None))
+                found.add(
+                    _run(
+                        home, opened, id, answers, in_background=False, again=answers.mode if wanted else None
+                    )
+                )
             except Unavailable as fault:
                 left = len(ids) - done
                 raise Unavailable(f"{fault} Still queued: {left}; see `afterword learn status`.") from None
@@ -116,7 +128,7 @@ def run_now(
     return found
 
 
-def _model_for(home: Home, opened: Connection, project: Project, replay: AnswerSource) -> Model:
+def _model_for(home: Home, opened: Connection, project: Project, answers: AnswerSource) -> Model:
     def is_erased(sources: Collection[str]) -> bool:
         gate = home.gate(project)
         gate.refresh()
@@ -124,9 +136,9 @@ def _model_for(home: Home, opened: Connection, project: Project, replay: AnswerS
             each.scope.rulings.has_erased_source(source) for each in gate.visible for source in sources
         )
 
-    mode = replay.mode or home.settings.model_mode
+    mode = answers.mode or home.settings.model_mode
     return Model(
-        home.settings, home.env, opened, project.ids, redact, is_erased, mode, replay.given, _PATIENCE
+        home.settings, home.env, opened, project.ids, redact, is_erased, mode, answers.given, _PATIENCE
     )
 
 
@@ -137,10 +149,19 @@ def _attempts_spent_by(error: Exception) -> int:
 
 
 def _run(
-    home: Home, opened: Connection, id: int, replay: AnswerSource, *, unseen: bool, again: Mode | None = None
+    home: Home,
+    opened: Connection,
+    id: int,
+    answers: AnswerSource,
+    *,
+    in_background: bool,
+    again: Mode | None = None,
 ) -> Learned:
-    """One job at a time in each home, which is also what keeps the meter true."""
-    with home.lock("model", _WAIT):
+    """Run one queued job, and record how it ended.
+
+    Only one job runs at a time in each home, which is also what keeps the meter true.
+    """
+    with home.lock("model", _LOCK_SECONDS):
         if not (job := jobs.take(opened, id)):
             return Learned()
         switch = KINDS[job["kind"]].switch
@@ -150,22 +171,22 @@ def _run(
             if not project or not (job["asked"] or home.switches().is_on(switch)):
                 jobs.finish(opened, id, Learned())
                 return Learned()
-            found = _do(home, job, project, _model_for(home, opened, project, replay), again)
+            found = _do(home, job, project, _model_for(home, opened, project, answers), again)
         except Exception as error:  # whatever it is, the job must not be left as running
             jobs.put_back(opened, id, redact(describe(error)), _attempts_spent_by(error))
-            if unseen:
+            if in_background:
                 log.record(home.vault, switch, log.FAILED + describe(error), project.name if project else "")
             if isinstance(error, AfterwordError):
                 raise
             raise AfterwordError(describe(error)) from None
         jobs.finish(opened, id, found)
-        if job["error"] or (unseen and (found.calls or found.stored)):
+        if job["error"] or (in_background and (found.calls or found.stored)):
             log.record(home.vault, switch, f"n={len(found.stored)}", project.name)
         return found
 
 
 def _do(home: Home, job: Row, project: Project, model: Model, again: Mode | None) -> Learned:
-    # It met a fault before, and the model has answered since.
+    # A job that failed before, though the model has answered since, may itself be the cause.
     is_suspect = bool(job["error"]) and not meter.faults(model.database)
     gate = home.gate(project)
     gate.sync()

@@ -1,4 +1,4 @@
-"""Learning on request."""
+"""The learning that a caller asks for, and the status of the model's jobs."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,24 +26,26 @@ _TURN_CHARS = 300
 
 
 def replay(mode: Mode | None, file: Path | None) -> AnswerSource:
+    """Check a mode and read a file of recordings, and return them as the source of a job's answers."""
     if mode not in (None, "replay", "replay-only", "live") or (file and mode == "live"):
         raise UsageError("the mode is replay, replay-only or live, and a live run takes no file to replay.")
     return AnswerSource(mode, recordings.read_file(file) if file else None)
 
 
-def _uses_model(call: Call, how: AnswerSource) -> bool:
-    return call.home.settings.has_model or how.given is not None or how.mode == "replay-only"
+def _uses_model(call: Call, answers: AnswerSource) -> bool:
+    return call.home.settings.has_model or answers.given is not None or answers.mode == "replay-only"
 
 
 def _caught_up(call: Call) -> tuple[Project | None, Gate]:
+    """Capture what is new in the transcripts, and return the call's project and gate."""
     if call.at:
         raise UsageError("learning works on main. Leave out the branch.")
     intake.catch_up(call)
     return call.find_project(), call.gates()[0]
 
 
-def _files(gate: Gate, session: str) -> list[str]:
-    """Oldest first."""
+def _session_files(gate: Gate, session: str) -> list[str]:
+    """Return the names of one session's files, or of all if `session` is empty, oldest first."""
     names = sorted(sessions.stamps(gate.scope), key=lambda name: gate.scope.file(name).stat().st_mtime)
     if not session:
         return names
@@ -55,29 +57,30 @@ def _files(gate: Gate, session: str) -> list[str]:
 
 def find_lessons(call: Call) -> Learned:
     _, gate = _caught_up(call)
-    every = (material.events_of(gate, gate.scope.file(name)) for name in _files(gate, ""))
+    every = (material.events_of(gate, gate.scope.file(name)) for name in _session_files(gate, ""))
     return Learned([id for events in every for id in lessons.keep(gate, events, LOCK_WAIT)])
 
 
-def summarize(call: Call, session: str, how: AnswerSource) -> Learned:
+def summarize(call: Call, session: str, answers: AnswerSource) -> Learned:
+    """Bring one session's summary up to date, or every session's if `session` is empty."""
     project, gate = _caught_up(call)
     found = Learned()
     behind = []
-    for name in _files(gate, session):
+    for name in _session_files(gate, session):
         events = material.events_of(gate, gate.scope.file(name))
         if summaries.keep(gate, events, episodes.extractor(call.home, gate)(events), LOCK_WAIT):
             found.stored.append(summaries.id_of(events))
-        if how.mode == "live" or accounts.is_behind(gate, events):
+        if answers.mode == "live" or accounts.is_behind(gate, events):
             behind.append(("summary", name))
-    if project and _uses_model(call, how):
-        found.add(model_jobs.run_now(call.home, project, behind, how))
+    if project and _uses_model(call, answers):
+        found.add(model_jobs.run_now(call.home, project, behind, answers))
     return found
 
 
 def turns(call: Call, session: str) -> list[Turn]:
-    """The last of a session's: by default the caller's own, or else the latest."""
+    """Return a session's last turns. The default session is the caller's own, or else the latest."""
     _, gate = _caught_up(call)
-    if not (names := _files(gate, session)):
+    if not (names := _session_files(gate, session)):
         return []
     own = sessions.name_of(call.caller.name, call.caller.session)
     name = own if own in names and not session else names[-1]
@@ -89,6 +92,7 @@ def turns(call: Call, session: str) -> list[Turn]:
 
 
 def check_claims(call: Call, given: Sequence[object]) -> Learned:
+    """Check the claims that an agent sends, and store those that their turns support."""
     try:
         some = msgspec.convert(given, list[Claim], from_attributes=True)
     except msgspec.ValidationError as error:
@@ -100,28 +104,28 @@ def check_claims(call: Call, given: Sequence[object]) -> Learned:
     return claims.keep(gate, call.caller, some, cited)
 
 
-def distil(call: Call, document: Path, how: AnswerSource) -> Learned:
-    documents.read(document)  # so that no job is queued for one that can't be read
+def distil(call: Call, document: Path, answers: AnswerSource) -> Learned:
+    documents.read(document)  # so that no job is queued for a document that can't be read
     _caught_up(call)
     job = "distil", str(document.absolute())
-    return model_jobs.run_now(call.home, call.project(), [job], how)
+    return model_jobs.run_now(call.home, call.project(), [job], answers)
 
 
-def mine(call: Call, how: AnswerSource) -> Learned:
+def mine(call: Call, answers: AnswerSource) -> Learned:
     project, _ = _caught_up(call)
-    return model_jobs.run_now(call.home, project, [("mine", "")], how) if project else Learned()
+    return model_jobs.run_now(call.home, project, [("mine", "")], answers) if project else Learned()
 
 
-def dream_now(call: Call, how: AnswerSource) -> Learned:
+def dream_now(call: Call, answers: AnswerSource) -> Learned:
     project, gate = _caught_up(call)
-    if project and _uses_model(call, how):
-        return model_jobs.run_now(call.home, project, [("dream", "")], how)
+    if project and _uses_model(call, answers):
+        return model_jobs.run_now(call.home, project, [("dream", "")], answers)
     return dream.dream(gate, call.caller) if project else Learned()
 
 
-def run_waiting(call: Call, how: AnswerSource) -> Learned:
+def run_waiting(call: Call, answers: AnswerSource) -> Learned:
     project, _ = _caught_up(call)
-    return model_jobs.run_now(call.home, project, None, how) if project else Learned()
+    return model_jobs.run_now(call.home, project, None, answers) if project else Learned()
 
 
 def model_meter(call: Call) -> Meter | None:
@@ -141,6 +145,7 @@ def job_list(call: Call, limit: int) -> list[Job]:
 
 
 def export_recordings(call: Call, path: Path) -> int:
+    """Write the project's recordings to a new file, and return how many there are."""
     if path.exists():
         raise AfterwordError(f"{path} exists, and is never overwritten. Choose another name.")
     project = call.find_project()

@@ -19,7 +19,10 @@ def _plain(text: str) -> str:
 
 
 def objection(claim: str, quote: str, source: str) -> str | None:
-    """Why the source does not support it. Code can only tell that a quote is real and on the subject."""
+    """Return why the source does not support a claim, or None if it may.
+
+    Code can only tell that a quote is real and on the subject.
+    """
     if not claim.strip() or len(claim) > _CLAIM_CHARS:
         return f"a claim needs 1 to {_CLAIM_CHARS:,} characters"
     if len(_plain(quote)) < DISTINCT:

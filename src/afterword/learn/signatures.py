@@ -40,11 +40,14 @@ _WHERE = re.compile(
     r"^_+ .* _+$|^(?:FAILED|ERROR) \S+\.py\b|while importing test module"
     rf"|^at .*:\d+\)?$|^\S+{SOURCE}:\d+:(?: in \S+| \w+)?$"
 )
-"""Lines that only say which test or call met it."""
+"""Lines that only say which test or call met the error."""
 
 
 def normal(line: str) -> str:
-    """A line is cut short when it is captured, which bounds the time that these patterns take."""
+    """Return a line without what changes from run to run, such as times, ids and line numbers.
+
+    A line is cut short when it is captured, which bounds the time that these patterns take.
+    """
     for pattern, same in _VOLATILE:
         line = pattern.sub(same, line)
     return line.strip()
@@ -59,12 +62,12 @@ def digests(lines: Iterable[str]) -> set[str]:
 
 
 def status_of(lines: Iterable[str]) -> str:
-    """Empty where the host does not say."""
+    """Return the exit status that the output states, or "" if the host does not give one."""
     return next((found[1] for line in lines if (found := STATUS.fullmatch(line))), "")
 
 
 def key_lines(lines: Sequence[str]) -> list[str]:
-    """Those that tell this error from others; none if it says only that something failed."""
+    """Return the lines that tell this error from others, or none if it says only that something failed."""
     if any(map(_NOT_THE_COMMAND.search, lines)):
         return []
     said = list(dict.fromkeys(filter(is_message, lines)))
@@ -75,7 +78,10 @@ def key_lines(lines: Sequence[str]) -> list[str]:
 
 
 def _without_places(lines: list[str]) -> list[str]:
-    """An error that names what is missing or out of reach is the same wherever it is met."""
+    """Drop the lines that say where an error was met, if it names what is missing or out of reach.
+
+    Such an error is the same wherever it is met.
+    """
     calls = {after for line, after in pairwise(lines) if FRAME.match(line) and not ERROR.search(after)}
     rest = [line for line in lines if line not in calls and not FRAME.match(line) and not _WHERE.search(line)]
     return rest if any(ERROR.search(line) and _CAUSE.search(line) for line in rest) else lines

@@ -1,4 +1,7 @@
-"""Putting skills into the hosts' folders. We change a file only while it is, byte for byte, what we wrote."""
+"""Keeping the hosts' skill folders in step with the skills.
+
+A file is changed only while it is, byte for byte, what Afterword wrote.
+"""
 
 import hashlib
 import os
@@ -26,6 +29,8 @@ from afterword.vault.checkout import inspect
 
 
 class SkillCopy(Struct, frozen=True):
+    """One SKILL.md that Afterword wrote: which revision it holds, and since when."""
+
     scope: str
     name: str
     id: str
@@ -34,12 +39,17 @@ class SkillCopy(Struct, frozen=True):
 
 
 class Installs(Struct):
+    """The record of where skills are installed."""
+
     copies: dict[str, SkillCopy] = {}
-    """By path. One whose file the person has deleted stays here, so that it is not put back."""
+    """The copies, by path. A copy whose file the person deleted stays here, so that it is not put back."""
     uninstalled: set[tuple[str, str]] = set()
-    """Scopes and names."""
+    """The scope and name of each skill that the person has uninstalled."""
     writing: set[tuple[str, str]] = set()
-    """Paths and digests, saved before each write. After a crash, only this tells our file from a like one."""
+    """The path and digest of each write in progress.
+
+    They are saved before the write. After a crash, only they tell Afterword's file from an identical one.
+    """
 
     def of(self, family: Family) -> dict[str, SkillCopy]:
         key = family.gate.scope.id, family.name
@@ -55,6 +65,7 @@ def load(home: Home) -> Installs:
 
 @contextmanager
 def changing(home: Home, wait: float) -> Iterator[Installs]:
+    """Yield the record under its lock, and save any change to it, even after an error."""
     with home.lock("skills", wait):
         installs = load(home)
         try:
@@ -69,6 +80,7 @@ def _digest(data: bytes) -> str:
 
 
 def is_intact(path: str, copy: SkillCopy) -> bool:
+    """Return whether the file at `path` is still exactly this copy."""
     if os.path.islink(path) or not os.path.isfile(path):
         return False
     try:
@@ -78,6 +90,7 @@ def is_intact(path: str, copy: SkillCopy) -> bool:
 
 
 def _remove(installs: Installs, unwanted: Callable[[SkillCopy], bool]) -> int:
+    """Drop the unwanted copies, delete their files if intact, and return how many were dropped."""
     doomed = [(path, copy) for path, copy in installs.copies.items() if unwanted(copy)]
     for path, copy in doomed:
         if is_intact(path, copy):
@@ -91,14 +104,17 @@ def _remove(installs: Installs, unwanted: Callable[[SkillCopy], bool]) -> int:
 def _update_skill(
     home: Home, installs: Installs, family: Family, folders: Sequence[Path], problems: list[str]
 ) -> int:
-    """In these folders, and wherever else it is installed. Returns how many files changed."""
+    """Install a skill's current revision in these folders, and wherever else the skill is installed.
+
+    Return how many files changed, and add to `problems` what is in the way of others.
+    """
     own = installs.of(family)
-    version = family.current
-    if not version or not installs.is_wanted(family):
+    revision = family.current
+    if not revision or not installs.is_wanted(family):
         return _remove(installs, lambda copy: copy in own.values())
-    data = family.file(version).encode()
+    data = family.file(revision).encode()
     changed = 0
-    new = SkillCopy(family.gate.scope.id, family.name, version.note.id, _digest(data), now())
+    new = SkillCopy(family.gate.scope.id, family.name, revision.note.id, _digest(data), now())
     for path in dict.fromkeys([*own, *(str(folder / family.name / "SKILL.md") for folder in folders)]):
         old = own.get(path)
         if old and old.since > new.since:  # the clock was moved back, and no use would count until then
@@ -131,7 +147,7 @@ def _is_free(folder: Path) -> bool:
 
 
 def _keep_out_of_git(folder: Path) -> None:
-    """By the clone's own list, so that no tracked file changes."""
+    """Add a folder to the clone's own exclude list, so that no tracked file changes."""
     checkout = inspect(folder)
     if checkout.git and folder.is_relative_to(checkout.root):
         exclude = checkout.git / "info" / "exclude"
@@ -142,7 +158,10 @@ def _keep_out_of_git(folder: Path) -> None:
 
 
 def _folders(call: Call, gate: Gate, problems: list[str]) -> list[Path]:
-    """A project's skills go into its checkout, where no other project's sessions look."""
+    """Return the folders to install a scope's skills in.
+
+    By default a project's skills go into its checkout, where no other project's sessions look.
+    """
     home, env = call.home, call.home.env
     hosts = [host for host in every_host() if host.folder(env).is_dir() and not host.project]
     hosts = hosts or list(islice(every_host(), 2))
@@ -165,14 +184,14 @@ def _update_scope(
 
 
 def refresh(home: Home, gate: Gate) -> None:
-    """Only where they are installed already."""
+    """Update or remove the copies of a scope's skills, only where they are already installed."""
     if home.path("skills").exists():
         with changing(home, LOCK_WAIT) as installs:
             _update_scope(home, installs, gate, [], [])
 
 
 def install(call: Call) -> tuple[int, list[str]]:
-    """How many files changed, and what is in the way of others."""
+    """Install the project's and the global skills. Return how many files changed, and what blocked others."""
     home = call.home
     gates = home.gate(call.find_project()).visible
     gates[0].refresh()

@@ -12,6 +12,7 @@ from afterword.core.text import one_line
 from afterword.core.values import normal
 
 MOST = 3
+"""The most edits that are made to a skill at once."""
 _ANCHOR_CHARS, _TEXT_CHARS = 400, 800
 _PROTECTED = re.compile(r"<!--\s*protected\s*-->.*?(?:<!--\s*/protected\s*-->|\Z)", re.S | re.I)
 
@@ -23,7 +24,10 @@ class Edit(Struct, frozen=True):
 
     @property
     def key(self) -> str:
-        """The same new words are the same edit, wherever they are put."""
+        """An id by which to tell that an edit was tried before.
+
+        The same new words anywhere are the same edit.
+        """
         only_removes = self.op == "delete" or not self.text.strip()
         return stable_id("", normal(self.anchor if only_removes else self.text))
 
@@ -57,7 +61,10 @@ def _objection(edit: Edit, body: str, tried: Collection[str], made: Collection[s
 
 
 def apply(body: str, edits: Sequence[Edit], tried: Collection[str]) -> tuple[str, list[str], list[Dropped]]:
-    """The new body, the keys of the edits that made it, and those that were left out."""
+    """Return the edited body, the keys of the edits that were made, and the edits that were left out.
+
+    `tried` has the keys of earlier edits, which are not made again.
+    """
     made: list[str] = []
     dropped = []
     for edit in edits:

@@ -23,9 +23,10 @@ from afterword.vault import sessions
 from afterword.vault.frontmatter import Value
 
 RECURRENCES = 3
-_NEW, _ALIKE = 5, 4
+"""In how many sessions a way of working must occur to become a skill."""
+_NEW_PER_BATCH, _ALIKE_PER_BATCH = 5, 4
 _LINE_CHARS = 300
-_DECISIONS = 3
+_DECISIONS_PER_BATCH = 3
 
 
 class _Decision(Struct):
@@ -63,12 +64,12 @@ class _Session:
     file: str
     started: float
     lines: dict[str, str]
-    """By event."""
+    """The line that the model is shown for each event, by the event's id."""
     terms: set[str]
 
     @property
     def mark(self) -> str:
-        """The name of the mark that says how far it has been read."""
+        """The name of the mark that says how far the session has been read."""
         return f"mined {stable_id('', self.file)}"
 
     @property
@@ -79,7 +80,7 @@ class _Session:
         return len(self.terms & other.terms) / (len(self.terms | other.terms) or 1)
 
     def excerpt(self, room: int) -> dict[str, str]:
-        """Lines from all through it, where it is too long."""
+        """Return the lines, or an evenly spread sample of them if they exceed `room` characters."""
         step = 1 + sum(map(len, self.lines.values())) // room
         return dict(list(self.lines.items())[::step])
 
@@ -101,9 +102,10 @@ def _sessions(gate: Gate) -> Iterator[_Session]:
 
 
 def mine(gate: Gate, model: Model, marks: Marks, least_new: int, *, again: bool = False) -> Learned:
-    """New sessions are shown with the older ones most like them, so a slow recurrence is seen too.
+    """Show the model the new sessions, while there are `least_new` of them, and store the skills it proposes.
 
-    With `again`, all are new.
+    New sessions are shown with the older ones most like them, so a slow recurrence is seen too. With `again`,
+    every session counts as new.
     """
     known = sorted(_sessions(gate), key=lambda each: (each.started, each.file))
     new = [each for each in known if again or marks[each.mark] != each.last_event]
@@ -118,10 +120,10 @@ def mine(gate: Gate, model: Model, marks: Marks, least_new: int, *, again: bool 
         return Learned(warnings=[warning])
     found = Learned()
     while len(new) >= least_new:
-        batch, new = new[:_NEW], new[_NEW:]
+        batch, new = new[:_NEW_PER_BATCH], new[_NEW_PER_BATCH:]
         others = [each for each in known if each not in batch]
         others.sort(key=lambda old: -max(map(old.likeness, batch)))
-        found.add(_mine_batch(gate, model, batch + others[:_ALIKE], hidden))
+        found.add(_mine_batch(gate, model, batch + others[:_ALIKE_PER_BATCH], hidden))
         for each in batch:
             marks[each.mark] = each.last_event
     return found
@@ -140,7 +142,10 @@ def _listed(family: Family, room: int) -> dict[str, str]:
 
 
 def _mine_batch(gate: Gate, model: Model, batch: Sequence[_Session], hidden: set[str]) -> Learned:
-    """The model is not told of the `hidden` skills. One that it proposes again is taken off that set."""
+    """Ask the model about one batch of sessions, and store what it proposes.
+
+    The model is not told of the `hidden` skills. A skill that it proposes again is taken out of that set.
+    """
     every = {name: family for each in gate.visible[::-1] for name, family in skills.families(each).items()}
     existing = {name: family for name, family in every.items() if name not in hidden}
     listed = {name: _listed(family, model.room // 3 // len(existing)) for name, family in existing.items()}
@@ -151,10 +156,10 @@ def _mine_batch(gate: Gate, model: Model, batch: Sequence[_Session], hidden: set
     }
     read = [f"session:{id}" for id in excerpts]
     turns = [id for lines in excerpts.values() for id in lines]
-    versions = [each.note.id for family in existing.values() for each in family.versions]
-    answer = model.decide(_MINE, message, [*read, *turns, *versions])
+    revisions = [each.note.id for family in existing.values() for each in family.versions]
+    answer = model.decide(_MINE, message, [*read, *turns, *revisions])
     found = Learned()
-    for decision in answer.decisions[:_DECISIONS] if answer else ():
+    for decision in answer.decisions[:_DECISIONS_PER_BATCH] if answer else ():
         if decision.verdict == "keep":
             hidden.discard(decision.name)
         shown_body = listed[decision.name]["body"] if decision.name in listed else None
@@ -166,7 +171,10 @@ def _mine_batch(gate: Gate, model: Model, batch: Sequence[_Session], hidden: set
 
 
 def _propose(gate: Gate, caller: Caller, decision: _Decision, read: list[str], shown_body: str | None) -> str:
-    """`read` are the sessions that the model was given, and `shown_body` what it saw of the skill."""
+    """Store a decision as a held revision and return its id, or raise `Refused`.
+
+    `read` names the sessions that the model was given, and `shown_body` is what it saw of the skill.
+    """
     family = skills.families(gate).get(decision.name)
     base = (family.current or family.live[-1]) if family and family.live else None
     named = [source for id in decision.sessions if (source := f"session:{id}") in read]

@@ -61,14 +61,14 @@ def listing(call: Call) -> list[Skill]:
 
 
 def _family(call: Call, name: str) -> Family:
-    """By its name, or the id of any of its versions."""
+    """Return the skill that has this name, or that has a revision with this id."""
     for family in _families(call):
         if name in (family.name, *(each.note.id for each in family.versions)):
             return family
     raise NotFound(f"there is no skill {name[:70]!r} here. `afterword skill list` shows them.")
 
 
-def _version(family: Family, number: int) -> Revision:
+def _revision(family: Family, number: int) -> Revision:
     if not 1 <= number <= len(family.versions):
         raise NotFound(f"{family.name} has no version {number}. Give 1 to {len(family.versions)}.")
     return family.versions[number - 1]
@@ -78,23 +78,24 @@ def show(call: Call, name: str) -> Skill:
     return _described(_family(call, name), skill_copies.load(call.home))
 
 
-def _settled(call: Call, name: str) -> Skill:
+def _install_and_show(call: Call, name: str) -> Skill:
     _, problems = skill_copies.install(call)
     return replace(show(call, name), warnings=list(dict.fromkeys(problems)))
 
 
 def diff(call: Call, name: str, old: int | None, new: int | None) -> Difference:
+    """Compare two revisions by number. The defaults are the latest, and the one that `new` was made from."""
     family = _family(call, name)
-    after = _version(family, len(family.versions) if new is None else new)
+    after = _revision(family, len(family.versions) if new is None else new)
     base = (each for each in family.versions if each.note.id == after.made_from)
     earlier = family.versions[: after.number - 1]
-    before = next(base, earlier[-1] if earlier else None) if old is None else _version(family, old)
+    before = next(base, earlier[-1] if earlier else None) if old is None else _revision(family, old)
     text = difference(family.file(before) if before else "", family.file(after))
     return Difference(after.note.id, "changed" if before else "added", family.name, text)
 
 
 def _read(path: Path) -> tuple[dict[str, str], str]:
-    """The fields and the body."""
+    """Return the frontmatter fields and the body of a skill's file."""
     try:
         fields, body = frontmatter.split(inputs.read_text(path, limits.MEMORY_BYTES))
     except BadInput as error:
@@ -103,7 +104,7 @@ def _read(path: Path) -> tuple[dict[str, str], str]:
 
 
 def _store(gate: Gate, caller: Caller, name: str, description: str, body: str) -> str:
-    """The version's id. The same text as the latest makes no new one."""
+    """Store a revision and return its id. If the latest has the same text, no new one is made."""
     gate.sync()
     known = skills.families(gate).get(name)
     last = known.live[-1] if known and known.live else None
@@ -116,6 +117,7 @@ def _store(gate: Gate, caller: Caller, name: str, description: str, body: str) -
 
 
 def add(call: Call, path: Path, *, everywhere: bool) -> Skill:
+    """Store a SKILL.md, given as the file or its folder, as a new revision of a skill."""
     if path.is_dir():
         path /= "SKILL.md"
     fields, body = _read(path)
@@ -123,7 +125,7 @@ def add(call: Call, path: Path, *, everywhere: bool) -> Skill:
     name = fields.pop("name", "") or skills.name_for(path.absolute().parent.name if has_folder else path.stem)
     description = fields.pop("description", "")
     gate = call.gate(None if everywhere else call.project())
-    found = _settled(call, _store(gate, call.caller, name, description, body))
+    found = _install_and_show(call, _store(gate, call.caller, name, description, body))
     beside = [entry.name for entry in files.entries(path.parent) if has_folder and entry.name != path.name]
     if left := ", ".join([*fields, *beside][:10]):
         found.warnings.append(f"only the name, description and body are kept, and not: {left}.")
@@ -131,26 +133,31 @@ def add(call: Call, path: Path, *, everywhere: bool) -> Skill:
 
 
 def approve(call: Call, name: str, number: int | None) -> Skill:
+    """Approve a revision and put it in use. By default it is the one whose id is `name`, or the latest.
+
+    Later revisions that were approved or on trial are reverted.
+    """
     family = _family(call, name)
     named = [each for each in family.live if each.note.id == name] or family.live
     if number is None and not named:
         raise AfterwordError(f"{family.name} is retired. `afterword skill add` brings it back.")
-    version = named[-1] if number is None else _version(family, number)
-    rulings.approve(family.gate, call.caller, version.note.id, None, keep_both=False)
-    ancestors = {version.made_from}
+    revision = named[-1] if number is None else _revision(family, number)
+    rulings.approve(family.gate, call.caller, revision.note.id, None, keep_both=False)
+    ancestors = {revision.made_from}
     for each in reversed(family.live):
-        if each.number > version.number and (each.is_trial or each.status == APPROVED):
+        if each.number > revision.number and (each.is_trial or each.status == APPROVED):
             skills.mark(family.gate, call.caller, each, {"trial": REVERTED})
         elif each.note.id in ancestors:
             ancestors.add(each.made_from)
-            if each.is_trial:  # it is a part of this one, and where a rollback leads
+            if each.is_trial:  # the approved revision includes this edit, and a rollback leads here
                 rulings.approve(family.gate, call.caller, each.note.id, None, keep_both=False)
-        elif each.number < version.number and each.is_trial:
+        elif each.number < revision.number and each.is_trial:
             memories.forget(family.gate, call.caller, each.note.id)
-    return _settled(call, version.note.id)
+    return _install_and_show(call, revision.note.id)
 
 
 def roll_back(call: Call, name: str) -> Skill:
+    """Revert the revision in use, so that an earlier one takes its place."""
     family = _family(call, name)
     call.caller.require_person("roll a skill back")
     current = family.current
@@ -159,15 +166,16 @@ def roll_back(call: Call, name: str) -> Skill:
             f"{family.name} has no earlier version in use. `afterword skill retire` withdraws it."
         )
     skills.mark(family.gate, call.caller, current, {"trial": REVERTED})
-    return _settled(call, current.note.id)
+    return _install_and_show(call, current.note.id)
 
 
 def retire(call: Call, name: str) -> Skill:
+    """Forget every revision of a skill, which also removes its copies."""
     family = _family(call, name)
     call.caller.require_person("retire a skill")
     for each in family.live:
         memories.forget(family.gate, call.caller, each.note.id)
-    return _settled(call, family.versions[0].note.id)
+    return _install_and_show(call, family.versions[0].note.id)
 
 
 def set_installed(call: Call, name: str, *, installed: bool) -> Skill:
@@ -180,4 +188,4 @@ def set_installed(call: Call, name: str, *, installed: bool) -> Skill:
         installs.uninstalled = installs.uninstalled - {key} if installed else installs.uninstalled | {key}
         for path in [path for path in installs.of(family) if not os.path.lexists(path)]:
             del installs.copies[path]
-    return _settled(call, family.versions[0].note.id)
+    return _install_and_show(call, family.versions[0].note.id)

@@ -23,8 +23,9 @@ from afterword.memories import material
 from afterword.vault.frontmatter import Value
 
 _REACTIONS = 3
-_SUCCESSES = 2
-"""It takes this many to keep an edit, and one failure to revert it."""
+"""How many of the user's next messages count as reactions to a use of a skill."""
+_SUCCESSES_TO_KEEP = 2
+"""It takes this many successes to keep an edit, and one failure to revert it."""
 _SETTLED = "settled"
 _LINE_CHARS = 800
 _READER = re.compile("(?i)read|view")
@@ -65,7 +66,10 @@ _PROPOSE = Seam(
 class _Use:
     event: Event
     turns: Sequence[Event]
-    """From the request to the user's last reaction, so the judge's question changes only with a new one."""
+    """The events from the request to the user's last reaction.
+
+    They end there so that the question to the judge changes only with a new reaction.
+    """
     reactions: int
 
 
@@ -75,11 +79,14 @@ class _Failure:
     turns: list[str]
     session: str
     sources: list[str]
-    """All that the judge read."""
+    """The ids of all that the judge read."""
 
 
 def is_use(event: Event, name: str) -> bool:
-    """By the Skill tool, by reading its file, or by the user's naming it."""
+    """Return whether an event uses a skill: it calls the Skill tool, reads the file, or names the skill.
+
+    Only the user's naming of it counts, as `/name` or `$name`.
+    """
     if event.tool == "Skill":
         return event.text.strip() == name
     if event.tool:
@@ -95,7 +102,10 @@ def _is_message(event: Event) -> bool:
 
 
 def _uses(events: Sequence[Event], name: str) -> Iterator[_Use]:
-    """Those that the user has reacted to. One among the reactions to another is a part of that."""
+    """Yield the uses that the user has reacted to.
+
+    A use among the reactions to another is part of that one.
+    """
     messages = [place for place, event in enumerate(events) if _is_message(event)]
     end = 0
     for place, event in enumerate(events):
@@ -109,7 +119,7 @@ def _uses(events: Sequence[Event], name: str) -> Iterator[_Use]:
 
 
 def _lines(turns: Sequence[Event], room: int) -> list[str]:
-    """All that the user said, and of the rest the latest that fit."""
+    """Return lines for all that the user said, and for the latest other events that fit in `room`."""
     kept = []
     for event in reversed(turns):
         line = material.as_line(event, _LINE_CHARS)
@@ -129,65 +139,68 @@ def correct(
     *,
     ended: bool,
 ) -> Learned:
-    """`since` is when the version in use was installed. A success counts only when no reaction can follow.
+    """Judge a session's uses of a skill. After a failure, revert the edit on trial or else try new edits.
 
-    `report` is told each use that is settled, the version that was used, and whether it went well.
+    `since` is when the revision in use was installed. A success counts only when no reaction can follow.
+
+    `report` is told each use that is settled, the revision that was used, and whether it went well.
     """
     found = Learned()
     for use in _uses(events, family.name):
         family = skills.families(family.gate)[family.name]
-        version = family.current
+        revision = family.current
         mark = f"judged {use.event.id} {family.versions[0].note.id}"
-        if not (version and use.event.at and use.event.at >= since) or marks[mark] == _SETTLED:
+        if not (revision and use.event.at and use.event.at >= since) or marks[mark] == _SETTLED:
             continue
         session = material.source_of(events)
-        sources = [version.note.id, session, *(event.id for event in use.turns)]
+        sources = [revision.note.id, session, *(event.id for event in use.turns)]
         turns = _lines(use.turns, model.room // 2)
-        message = {"skill": family.file(version)[: model.room // 2], "turns": turns}
+        message = {"skill": family.file(revision)[: model.room // 2], "turns": turns}
         answer = model.decide(_JUDGE, message, sources)
         if answer and answer.verdict == "failure":
-            report(use.event.id, version.note.id, False)
-            if version.status == ON_TRIAL:
-                skills.mark(family.gate, model.caller, version, {"trial": REVERTED})
-                found.stored.append(version.note.id)
+            report(use.event.id, revision.note.id, False)
+            if revision.status == ON_TRIAL:
+                skills.mark(family.gate, model.caller, revision, {"trial": REVERTED})
+                found.stored.append(revision.note.id)
             else:
                 failure = _Failure(answer.reason, turns, session, sources)
-                found.add(_try_edits(family, version, model, failure))
+                found.add(_try_edits(family, revision, model, failure))
             marks[mark] = _SETTLED
-            break  # any later use was of the version that has just been changed
+            break  # any later use was of the revision that has just been changed
         if not ended and use.reactions < _REACTIONS:
             continue
         marks[mark] = _SETTLED
         if answer and answer.verdict == "success":
-            report(use.event.id, version.note.id, True)
-            if version.status == ON_TRIAL:
-                _count_success(family.gate, model.caller, version)
-                found.stored.append(version.note.id)
+            report(use.event.id, revision.note.id, True)
+            if revision.status == ON_TRIAL:
+                _count_success(family.gate, model.caller, revision)
+                found.stored.append(revision.note.id)
     return found
 
 
-def _count_success(gate: Gate, caller: Caller, version: Revision) -> None:
-    count = version.successes + 1
-    trial = APPLIED if count >= _SUCCESSES else ON_TRIAL
-    skills.mark(gate, caller, version, {"successes": str(count), "trial": trial})
+def _count_success(gate: Gate, caller: Caller, revision: Revision) -> None:
+    count = revision.successes + 1
+    trial = APPLIED if count >= _SUCCESSES_TO_KEEP else ON_TRIAL
+    skills.mark(gate, caller, revision, {"successes": str(count), "trial": trial})
 
 
-def _try_edits(family: Family, version: Revision, model: Model, failure: _Failure) -> Learned:
+def _try_edits(family: Family, revision: Revision, model: Model, failure: _Failure) -> Learned:
+    """Ask the model for edits that would have prevented a failure, and store them as a trial revision."""
     bodies = {each.note.id: each.note.text for each in family.versions}
     gone = (each.note for each in family.versions if each.status in (REVERTED, WITHDRAWN))
     undone = [note for note in gone if note.supersedes][-5:]
     message = {
-        "skill": version.note.text,
+        "skill": revision.note.text,
         "what_went_wrong": failure.reason,
         "turns": failure.turns,
         "reverted_changes": [difference(bodies.get(note.supersedes[0], ""), note.text) for note in undone],
     }
     answer = model.decide(_PROPOSE, message, [*failure.sources, *bodies])
     tried = {key for each in family.versions for key in each.field("edits").split()}
-    body, made, dropped = skill_edits.apply(version.note.text, answer.edits if answer else (), tried)
+    body, made, dropped = skill_edits.apply(revision.note.text, answer.edits if answer else (), tried)
     if not made:
         return Learned(dropped=dropped)
-    inherited = [source for note in (version.note, *undone) for source in note.sources]
+    inherited = [source for note in (revision.note, *undone) for source in note.sources]
     fields: dict[str, Value] = {
         "trial": ON_TRIAL,
         "edits": " ".join(made),
@@ -196,7 +209,7 @@ def _try_edits(family: Family, version: Revision, model: Model, failure: _Failur
     }
     try:
         id = skills.add(
-            family.gate, model.caller, family.name, version.description, body, fields, "candidate"
+            family.gate, model.caller, family.name, revision.description, body, fields, "candidate"
         )
     except Refused as refusal:
         return Learned(dropped=[*dropped, Dropped(family.name, str(refusal))])

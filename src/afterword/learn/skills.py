@@ -1,6 +1,6 @@
-"""Skills. Each version is a memory of kind `skill` whose title is the skill's name.
+"""Skills and their revisions. Each revision is a memory of kind `skill` whose title is the skill's name.
 
-A host is given a version only if a person approved it, or if it is a trial edit of the one in use.
+A host is given a revision only if a person approved it, or if it is a trial edit of the one in use.
 """
 
 import re
@@ -31,6 +31,8 @@ _RUNS_ON_LOAD = re.compile(r"(?=((?:\A|\W)!`[^`]*`?|```!.*?(?:```|\Z)))", re.S)
 
 @dataclass(frozen=True, slots=True)
 class Revision:
+    """One numbered text of a skill. Commands call it a version."""
+
     number: int
     head: Head
     note: Note
@@ -58,7 +60,7 @@ class Revision:
 
     @property
     def is_trial(self) -> bool:
-        """Whether it is an edit of ours that may be used with no approval."""
+        """Whether this revision is an edit by the model, which may be used without approval."""
         return self.status in (ON_TRIAL, APPLIED)
 
     @property
@@ -68,13 +70,16 @@ class Revision:
 
 @dataclass(frozen=True, slots=True)
 class Family:
+    """A skill, with all its revisions."""
+
     gate: Gate
     name: str
     versions: Sequence[Revision]
-    """Oldest first."""
+    """The revisions, oldest first."""
 
     @property
     def current(self) -> Revision | None:
+        """The revision in use: the last approved one, or the latest trial edit that builds on it."""
         found: Revision | None = None
         for each in self.versions:
             if each.status == APPROVED or (found and each.is_trial and each.made_from == found.note.id):
@@ -85,16 +90,16 @@ class Family:
     def live(self) -> list[Revision]:
         return [each for each in self.versions if each.head.live]
 
-    def file(self, version: Revision) -> str:
-        """As SKILL.md."""
-        fields = {"name": self.name, "description": version.description}
-        return frontmatter.render(fields, f"\n{version.note.text}\n")
+    def file(self, revision: Revision) -> str:
+        """Return a revision as the text of a SKILL.md."""
+        fields = {"name": self.name, "description": revision.description}
+        return frontmatter.render(fields, f"\n{revision.note.text}\n")
 
 
-def _stands(version: Revision, standing: Standing) -> bool:
-    """Not if it has been retracted, or states what was forgotten or rejected since."""
-    text = f"{version.description}\n{version.note.text}"
-    if standing.state(version.note.id) in ("expired", "future") or standing.is_barred(text):
+def _stands(revision: Revision, standing: Standing) -> bool:
+    """Return False if a revision is out of force, or states what has since been forgotten or rejected."""
+    text = f"{revision.description}\n{revision.note.text}"
+    if standing.state(revision.note.id) in ("expired", "future") or standing.is_barred(text):
         return False
     stated = standing.outdated_in(text, "")
     return not any(state in REMOVED and standing.filed[id].card.kind != "skill" for state, id in stated)
@@ -105,7 +110,7 @@ def name_for(title: str) -> str:
 
 
 def families(gate: Gate) -> dict[str, Family]:
-    """Of one scope, by name."""
+    """Return the skills of the gate's own scope, by name."""
     found = defaultdict[str, list[Revision]](list)
     for head, card in gate.manifest.all():
         if card.kind == "skill" and not card.is_linked and (name := name_for(card.title)):
@@ -115,7 +120,7 @@ def families(gate: Gate) -> dict[str, Family]:
 
 
 def objection(name: str, description: str, body: str, before: str, *, by_model: bool) -> str | None:
-    """Why it would not be a valid SKILL.md. `before` is the body of the version in use."""
+    """Return why these parts would not make a valid SKILL.md, or None. `before` is the body in use."""
     if not NAME.fullmatch(name):
         return "a skill's name is up to 64 lower-case letters, digits and single dashes"
     if not description.strip() or len(description) > _DESCRIPTION_CHARS:
@@ -136,7 +141,7 @@ def add(
     fields: Mapping[str, Value],
     trust: str,
 ) -> str:
-    """A new version. It replaces the one in use, once it is approved."""
+    """Store a new revision and return its id. Once approved, it replaces the revision in use."""
     family = families(gate).get(name)
     current = family.current if family else None
     before = current.note.text if current else ""
@@ -144,7 +149,7 @@ def add(
         raise Refused("schema", f"{reason}. Correct it.")
     older = [each.note.id for each in family.live if each.status == APPROVED] if family else []
     replaced = list(dict.fromkeys([current.note.id, *older] if current else older))
-    # Its own origin, as going back to an earlier wording is a new version and no duplicate.
+    # A random origin keeps a return to an earlier wording from being taken for a duplicate.
     own: dict[str, Value] = {
         "description": " ".join(description.split()),
         "supersedes": replaced,
@@ -155,9 +160,12 @@ def add(
     return receipt.id
 
 
-def mark(gate: Gate, caller: Caller, version: Revision, fields: Mapping[str, Value]) -> None:
-    """Note how a trial is going. A version that is reverted is forgotten, so it waits for no review."""
-    id = version.note.id
+def mark(gate: Gate, caller: Caller, revision: Revision, fields: Mapping[str, Value]) -> None:
+    """Record in a revision's fields how its trial is going.
+
+    A revision that is reverted is also forgotten, so that it waits for no review.
+    """
+    id = revision.note.id
     with gate.open(caller) as writer:
         gate.take_edits(writer)
         markdown = frontmatter.with_fields(memories.as_written(gate, id), fields)

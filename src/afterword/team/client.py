@@ -25,9 +25,12 @@ from afterword.core.text import one_line
 
 T = TypeVar("T")
 _TRIES = 10
+"""How often a request is sent while the hub answers that it gets too many."""
 
 
 class TurnedDown(AfterwordError):
+    """The hub refused a request. `source` is that of the change at fault, if there is one."""
+
     def __init__(self, refusal: Refusal) -> None:
         super().__init__(one_line(refusal.error, 400))
         self.source = refusal.source
@@ -41,6 +44,7 @@ def _is_loopback(url: str) -> bool:
 
 
 def check_url(url: str) -> str:
+    """Return a hub's address in its normal form. It must use HTTPS, unless the hub is on this machine."""
     with suppress(ValueError):
         parts = urlsplit(url.strip().rstrip("/"))
         is_safe = parts.scheme == "https" or (parts.scheme == "http" and _is_loopback(parts.geturl()))
@@ -51,6 +55,8 @@ def check_url(url: str) -> str:
 
 
 class Client:
+    """A connection to a hub, as one member of one workspace."""
+
     def __init__(self, url: str, token: str, workspace: str = "", seconds: float = 120) -> None:
         if not token.isprintable():
             raise UsageError("that is no token. Copy it again.")
@@ -78,6 +84,7 @@ class Client:
         return self._http.post(f"{self._url}/v1/{route}", content=body)
 
     def ask(self, route: str, request: object, answer: type[T]) -> T:
+        """Post a request to one of the hub's routes, and return the reply decoded as the type `answer`."""
         try:
             response = self._post(route, msgspec.json.encode(request))
         except (httpx2.HTTPError, httpx2.InvalidURL):
@@ -102,7 +109,7 @@ class Client:
         )
 
     def texts(self, project: str, names: Sequence[str]) -> Iterator[tuple[str, str]]:
-        """The Markdown of those objects that the hub still has."""
+        """Yield the name and the Markdown of each of these objects that the hub still has."""
         while names:
             got = self.ask("objects", Fetch(project, list(names[:BATCH])), Fetched)
             yield from ((name, _markdown(name, data)) for name, data in got.objects.items())

@@ -1,7 +1,7 @@
 """The teams that the person has joined, and the projects that they share.
 
-It is kept in `state/`, where no repository, synced vault or `auto.md` has a say.
-The number in each file's name is its format: one that an older Afterword would misread takes the next.
+This record is kept in `state/`, where no repository, synced vault or `auto.md` has a say.
+The number in each file's name is its format. A change that an older Afterword would misread needs a new one.
 """
 
 from collections.abc import Iterator
@@ -24,26 +24,29 @@ class Team(Struct, frozen=True):
 
 
 class Share(Struct, frozen=True, kw_only=True):
+    """The person's choice of how one project is shared."""
+
     workspace: str
     name: str
-    """The project's, on the hub."""
+    """The project's name on the hub."""
     since: int
-    """The journal's clock when it was first shared. Older tombstones are no business of the team's."""
+    """The journal's clock when the project was first shared. Older tombstones are not sent."""
     summaries: bool = False
     sessions: bool = False
     had_sessions: bool = False
-    """Whether they were ever shared, and so whether the hub must be told of those taken back."""
+    """Whether sessions were ever shared, and so whether the hub must be told of events taken back."""
     background: bool = False
     is_on: bool = True
 
 
 class Consent(Struct):
     teams: dict[str, Team] = {}
-    """By workspace."""
+    """The teams that were joined, by workspace."""
     shares: dict[str, Share] = {}
-    """By project id."""
+    """The projects that are or were shared, by project id."""
 
     def of(self, project: str) -> tuple[Team, Share] | None:
+        """Return the team and the share of the project with this id, or None if it is not shared now."""
         share = self.shares.get(project)
         if share and share.is_on and share.workspace in self.teams:
             return self.teams[share.workspace], share
@@ -51,12 +54,14 @@ class Consent(Struct):
 
 
 class Progress(Struct):
+    """How far the syncing of one project has got."""
+
     synced: datetime | None = None
     fault: str | None = None
     sessions: dict[str, tuple[int, int]] = {}
     """For each session's file, its inode and how much of it has been sent."""
     refused: set[str] = set()
-    """The rulings that the hub turned down."""
+    """The operations whose tombstones the hub turned down."""
 
 
 def load(home: Home) -> Consent:
@@ -65,13 +70,14 @@ def load(home: Home) -> Consent:
 
 @contextmanager
 def changing(home: Home) -> Iterator[Consent]:
+    """Yield the consent under its lock, and save it afterwards."""
     with home.lock("teams", 10):
         yield (consent := load(home))
         files.write_record(home.path("teams"), consent)
 
 
 def folder(home: Home, project: str, team: Team, share: Share) -> Path:
-    """For the copy of the hub's log, the progress, and the outcomes that wait to be sent."""
+    """Return the folder for a share's copy of the hub's log, its progress, and its unsent skill outcomes."""
     return home.path("hub-logs") / stable_id("", project, team.url, share.workspace, share.name)
 
 

@@ -1,4 +1,4 @@
-"""All that talks to a team's hub, once a project is shared."""
+"""Syncing with a team's hub, searching it, and reviewing the versions that wait there."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ from afterword.team.history import HubLog
 from afterword.team.membership import Shared
 from afterword.vault import frontmatter
 
-_SHORTEST_NAME = 8
+_SHORTEST_HASH = 8
 _BOOKKEEPING = ("id", "trust", "author", "channel", "recorded", "origin", "sources")
 _STATUSES: dict[str, Literal["waiting", "approved", "withdrawn"]] = {
     "": "waiting",
@@ -37,34 +37,35 @@ def connected(team: Team, seconds: float = 120) -> closing[Client]:
 
 @contextmanager
 def _caught_up(call: Call, shared: Shared) -> Iterator[tuple[Client, HubLog]]:
+    """Lock the shared project, and yield a client with an up-to-date copy of the hub's log."""
     with call.home.lock(f"team-{shared.project.id}", call.deadline.wait), connected(shared.team) as client:
-        history = HubLog(shared.folder)
-        if history.pull(client, shared.share.name):
+        hub_log = HubLog(shared.folder)
+        if hub_log.pull(client, shared.share.name):
             consent.save_progress(shared.folder, consent.Progress())  # the hub may have lost sessions too
-        yield client, history
+        yield client, hub_log
 
 
-def _exchange(call: Call, shared: Shared, client: Client, history: HubLog) -> Synced:
-    """Tombstones are taken first, so that nothing which they bar is sent."""
+def _exchange(call: Call, shared: Shared, client: Client, hub_log: HubLog) -> Synced:
+    """Send and receive changes. Tombstones are received first, so that nothing which they bar is sent."""
     project, team, share, folder = shared
     home, done = call.home, Synced()
     intake.drain(call)
     gate = home.gate(project)
     gate.sync()
-    inbox.tombstones(client, share.name, gate, history, done)
+    inbox.tombstones(client, share.name, gate, hub_log, done)
     may_write = client.ask("whoami", Nothing(), Member).role != "reader"
-    parcels = [*outbox.unsent(gate, history, share), *outbox.unsent_outcomes(folder, gate.scope, history)]
+    parcels = [*outbox.unsent(gate, hub_log, share), *outbox.unsent_outcomes(folder, gate.scope, hub_log)]
     if may_write:
         progress = consent.progress(folder)
-        sent = outbox.send(client, team, share, home.vault.replica, history, parcels, progress.refused)
+        sent = outbox.send(client, team, share, home.vault.replica, hub_log, parcels, progress.refused)
         done.sent = sent.sent
         done.warnings += sent.warnings
         consent.save_progress(folder, progress)
-        history.pull(client, share.name)
-        inbox.tombstones(client, share.name, gate, history, done)
+        hub_log.pull(client, share.name)
+        inbox.tombstones(client, share.name, gate, hub_log, done)
     elif parcels:
         done.warnings.append(f"as you are a reader, {counted(len(parcels), 'change')} stayed here.")
-    inbox.memories(client, share.name, gate, history, done)
+    inbox.memories(client, share.name, gate, hub_log, done)
     if share.sessions and may_write:
         done.passages = sessions.send(client, gate, share, home.embedder(), folder)
     if done.received:
@@ -73,11 +74,12 @@ def _exchange(call: Call, shared: Shared, client: Client, history: HubLog) -> Sy
 
 
 def sync(call: Call) -> Synced:
+    """Send what is new here, take what is new on the hub, and record how the sync went."""
     call = replace(call, at="")
     shared = membership.require(call)
     try:
-        with _caught_up(call, shared) as (client, history):
-            done = _exchange(call, shared, client, history)
+        with _caught_up(call, shared) as (client, hub_log):
+            done = _exchange(call, shared, client, hub_log)
     except AfterwordError as error:
         _record_sync(shared, str(error))
         raise
@@ -94,7 +96,10 @@ def _record_sync(shared: Shared, fault: str | None) -> None:
 
 
 def sync_unasked(call: Call) -> int:
-    """A fault is raised, and so told, only when it is new."""
+    """Sync a project that is shared in the background, and return how many changes went either way.
+
+    An error is raised, and so reported to the person, only if it differs from the last sync's.
+    """
     if not (shared := membership.find(call)) or not shared.share.background:
         return 0
     before = consent.progress(shared.folder).fault
@@ -108,36 +113,38 @@ def sync_unasked(call: Call) -> int:
 
 
 def search(call: Call, text: str, k: int) -> list[Said]:
+    """Search the raw sessions on the hub."""
     shared = membership.require(call)
     with connected(shared.team, max(call.deadline.within(30).left, 0.1)) as client:
         return sessions.search(client, call.gates()[0], shared.share, call.embedder(), text, k)
 
 
 def _body(markdown: str) -> str:
-    """Less the fields that say nothing of what it does."""
+    """Return a memory's Markdown without the fields that are only bookkeeping."""
     with suppress(BadInput):
         return frontmatter.with_fields(markdown, dict.fromkeys(_BOOKKEEPING))
     return markdown
 
 
 def versions(call: Call) -> list[Reviewed]:
+    """Return each version that needs or needed a review, with its difference from the one used before."""
     shared = membership.require(call)
-    with _caught_up(call, shared) as (client, history):
-        pairs = [(each, _in_use_before(history, each)) for each in history.entries if each.waits]
+    with _caught_up(call, shared) as (client, hub_log):
+        pairs = [(each, _in_use_before(hub_log, each)) for each in hub_log.entries if each.waits]
         names = {each.change.object for pair in pairs for each in pair if each} - {""}
         texts = {name: _body(text) for name, text in client.texts(shared.share.name, sorted(names))}
 
     def text_of(version: Logged | None) -> str:
         return texts.get(version.change.object, "") if version else ""
 
-    counts = Counter((each.change.op, *each.change.parents) for each in history.entries)
+    counts = Counter((each.change.op, *each.change.parents) for each in hub_log.entries)
     return [
         Reviewed(
             version=new.change.hash[:12],
             id=new.change.id,
             author=new.author,
             at=new.at,
-            status=_STATUSES[history.verdicts.get(new.change.hash, "")],
+            status=_STATUSES[hub_log.verdicts.get(new.change.hash, "")],
             diff=difference(text_of(old), text_of(new)),
             successes=counts["success", new.change.hash],
             failures=counts["failure", new.change.hash],
@@ -147,27 +154,30 @@ def versions(call: Call) -> list[Reviewed]:
     ]
 
 
-def _in_use_before(history: HubLog, version: Logged) -> Logged | None:
-    while version.change.parents and (parent := history.by_hash.get(version.change.parents[0])):
-        if history.counts(parent):
+def _in_use_before(hub_log: HubLog, version: Logged) -> Logged | None:
+    while version.change.parents and (parent := hub_log.by_hash.get(version.change.parents[0])):
+        if hub_log.counts(parent):
             return parent
         version = parent
     return None
 
 
 def rule_on(call: Call, name: str, verdict: Literal["approve", "withdraw"]) -> Synced:
-    """Only a version can be named, so that a later edit is never approved unseen."""
+    """Approve or withdraw the version whose hash starts with `name`, and then sync.
+
+    Only a version can be named, and not a memory, so that a later edit is never approved unseen.
+    """
     call.caller.require_person(f"{verdict} a version for the team")
     shared = membership.require(call)
-    with _caught_up(call, shared) as (client, history):
+    with _caught_up(call, shared) as (client, hub_log):
         found = [
-            each.change.hash for each in history.entries if each.waits and each.change.hash.startswith(name)
+            each.change.hash for each in hub_log.entries if each.waits and each.change.hash.startswith(name)
         ]
-        if len(name) < _SHORTEST_NAME or len(found) != 1:
+        if len(name) < _SHORTEST_HASH or len(found) != 1:
             raise NotFound(f"there is no version {name[:40]!r}. `afterword team review` lists them.")
-        if verdict == "approve" and history.verdicts.get(found[0]) == "withdraw":
+        if verdict == "approve" and hub_log.verdicts.get(found[0]) == "withdraw":
             raise AfterwordError("that version was withdrawn for good. Its author can send a new one.")
         parcel = outbox.Parcel(Change(op=verdict, parents=tuple(found), by_person=True))
         replica = call.home.vault.replica
-        outbox.send(client, shared.team, shared.share, replica, history, [parcel], refused=set())
+        outbox.send(client, shared.team, shared.share, replica, hub_log, [parcel], refused=set())
     return sync(call)

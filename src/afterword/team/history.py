@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 
 class HubLog:
+    """A copy of the hub's log, checked entry by entry. A damaged copy is discarded and fetched again."""
+
     def __init__(self, folder: Path) -> None:
         self._path = folder / "log.jsonl"
         self._clear()
@@ -41,7 +43,7 @@ class HubLog:
         self._by_source: dict[str, Logged] = {}
         self._tips: dict[tuple[str, str], str] = {}
         self.verdicts: dict[str, str] = {}
-        """Of the versions that a reviewer has ruled on. A withdrawal is final."""
+        """For each reviewed version's hash, "approve" or "withdraw". A withdrawal is final."""
 
     def _take(self, entries: list[Logged]) -> None:
         for each in entries:
@@ -59,7 +61,10 @@ class HubLog:
                 self.verdicts |= dict.fromkeys(undecided, change.op)
 
     def pull(self, client: "Client", project: str) -> bool:
-        """Whether the hub's log turned out to be another than the one that we had."""
+        """Fetch the hub's new entries.
+
+        Return True if the hub had another log, which has replaced this copy.
+        """
         is_anew = False
         while True:
             last = self.entries[-1].change.hash if self.entries else ""
@@ -75,28 +80,35 @@ class HubLog:
             files.append_lines(self._path, msgspec.json.Encoder().encode_lines(page.entries), durable=False)
 
     def tip(self, replica: str, author: str) -> str:
+        """Return the hash of the last change that an author sent from a replica, or ""."""
         return self._tips.get((replica, author), "")
 
     def has_source(self, source: str) -> bool:
         return source in self._by_source
 
     def twin(self, entry: Entry) -> Logged | None:
-        """The change that an entry of our journal was sent as, or came from."""
+        """Return the change that an entry of the local journal was sent as, or came from."""
         return self.by_hash.get(entry.origin) or self._by_source.get(entry.hash)
 
     def is_news(self, entry: Entry) -> bool:
+        """Return whether a journal entry was made here and has not reached the hub."""
         return entry.channel != CHANNEL and not self.twin(entry)
 
     def bases(self, scope: Scope) -> dict[str, Logged]:
-        """For each memory, the last of its versions here that the hub knows."""
+        """Return, for each memory, the last of its local versions that the hub knows."""
         own = (each for each in scope.journal.entries if each.op in ("put", "forget") and not each.branch)
         return {each.id: twin for each in own if (twin := self.twin(each))}
 
     def counts(self, each: Logged) -> bool:
+        """Return whether a version may be used: it needs no review, or has been approved."""
         return not each.waits or self.verdicts.get(each.change.hash) == "approve"
 
     def _leaves(self) -> Iterator[list[Logged]]:
-        """For each memory, the versions that nobody has edited further: the most edited first."""
+        """Yield, for each memory, the versions that nobody has edited further.
+
+        The version with the longest history comes first. In a tie, an edit goes before a forgetting, and then
+        the lower hash wins.
+        """
         depths: dict[str, int] = {}
         versions: dict[str, list[Logged]] = defaultdict(list)
         for each in self.entries:
@@ -117,7 +129,10 @@ class HubLog:
             )
 
     def current(self) -> dict[str, Logged]:
-        """By memory. Each other edit of the same one stands beside it, under an id of its own."""
+        """Return the current version of each memory, by id.
+
+        When two people edit a memory at once, the edit that loses is kept beside it, under its `rival_id`.
+        """
         leaves = list(filter(None, self._leaves()))
         rivals = {rival_id(each): each for some in leaves for each in some[1:] if each.change.op == "put"}
         own = {some[0].change.id: some[0] for some in leaves}
@@ -125,4 +140,5 @@ class HubLog:
 
 
 def rival_id(version: Logged) -> str:
+    """Return the id of the separate memory that keeps an edit which lost to another."""
     return stable_id("m", "rival", version.change.hash)

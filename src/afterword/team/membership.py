@@ -1,4 +1,4 @@
-"""Joining a team and sharing a project with it. Each takes a person."""
+"""Joining a team and sharing a project with it. Only a person may do either."""
 
 import shutil
 from contextlib import closing
@@ -19,6 +19,8 @@ from afterword.vault.projects import Project
 
 
 class Shared(NamedTuple):
+    """A project that is shared, with its team and the folder for its sync's files."""
+
     project: Project
     team: Team
     share: Share
@@ -26,6 +28,7 @@ class Shared(NamedTuple):
 
 
 def find(call: Call, project: Project | None = None) -> Shared | None:
+    """Return how a project is shared, by default the call's, or None if it is not."""
     known = consent.load(call.home)
     if not known.shares:
         return None
@@ -60,7 +63,7 @@ def join(call: Call, url: str, token: str) -> Member:
 
 
 def team_named(call: Call, name: str) -> Team:
-    """With no name, this project's, or else the only one."""
+    """Return the team of this name. With no name, return this project's team, or else the only team."""
     teams = consent.load(call.home).teams
     if not name and (found := find(call)):
         return found.team
@@ -91,7 +94,10 @@ def _preview(call: Call, team: Team, share: Share) -> Preview:
 
 
 def share(call: Call, asked: Share, *, dry_run: bool) -> Preview:
-    """Clones of one repository meet under its remote's name."""
+    """Share the call's project as `asked`, unless `dry_run`, and return what would leave.
+
+    The name on the hub is by default that of the git remote, so that clones of one repository meet there.
+    """
     project, team = call.project(), team_named(call, asked.workspace)
     old = consent.load(call.home).shares.get(project.id)
     if old and old.workspace != team.member.workspace:
@@ -135,7 +141,7 @@ def leave(call: Call, name: str) -> Member:
 
 
 def status(call: Call) -> TeamStatus:
-    """It uses no network."""
+    """Return how the project is shared and how its last sync went, without using the network."""
     teams, decided_by = list(consent.load(call.home).teams), str(call.home.path("teams"))
     if not (found := find(call)):
         return TeamStatus(teams=teams, decided_by=decided_by)
@@ -156,12 +162,14 @@ def status(call: Call) -> TeamStatus:
 
 
 def destination(call: Call) -> str:
-    """For a person who is in a team, at a session's start."""
+    """Return the line that tells a person at a session's start where this project's memory goes.
+
+    The line is empty for a person who is in no team.
+    """
     decided = f"({call.home.path('teams')})"
     if not (found := find(call)):
-        return (
-            f"this project's memory stays on this machine {decided}." if consent.load(call.home).teams else ""
-        )
+        is_member = bool(consent.load(call.home).teams)
+        return f"this project's memory stays on this machine {decided}." if is_member else ""
     what = what_leaves(summaries=found.share.summaries, sessions=found.share.sessions)
     when = when_it_leaves(background=found.share.background)
     return f"this project's {what} go to {found.share.workspace} at {found.team.url}, {when} {decided}."

@@ -1,4 +1,4 @@
-"""What leaves: which memories and tombstones, and sending them."""
+"""Deciding which memories, tombstones and skill outcomes leave this machine, and sending them."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -38,19 +38,24 @@ from afterword.vault.scope import Head, Scope, parse
 if TYPE_CHECKING:
     from afterword.team.client import Client
 
-_IDS = 50_000
+_IDS_PER_PARCEL = 50_000
 
 
 class Parcel(NamedTuple):
+    """One change that is ready to be sent."""
+
     change: Change
     data: str = ""
-    """Its object."""
+    """The object that the change names, as JSON."""
     ruling: str = ""
-    """The operation whose tombstones go together, or not at all."""
+    """The operation that the change belongs to. Its tombstones go together, or not at all."""
 
 
 def may_leave(gate: Gate, head: Head, card: Card, share: Share) -> bool:
-    """Checkpoints and the wiki's prose are about one person's checkout."""
+    """Return whether a memory may be sent to the team.
+
+    Checkpoints and the wiki's prose never are, as they are about one person's checkout.
+    """
     is_wiki = card.kind == "doc" and head.put.channel == AUTOMATIC
     if card.is_linked or is_wiki or card.kind == "checkpoint":
         return False
@@ -67,17 +72,17 @@ def _is_private(note: Note) -> bool:
     return field.lower() == "true" or "private" in map(str.lower, note.tags)
 
 
-def _tombstones(gate: Gate, history: HubLog, share: Share) -> Iterator[Parcel]:
-    """A ruling on what the team never had stays here, with all that it reached."""
-    scope, shared = gate.scope, history.bases(gate.scope)
-    twins = {each: twin.change for each in scope.journal.entries if (twin := history.twin(each))}
+def _tombstones(gate: Gate, hub_log: HubLog, share: Share) -> Iterator[Parcel]:
+    """Yield the unsent rulings. A ruling on what the team never had stays here, with all that it reached."""
+    scope, shared = gate.scope, hub_log.bases(gate.scope)
+    twins = {each: twin.change for each in scope.journal.entries if (twin := hub_log.twin(each))}
     objects = {each.object: twin.object for each, twin in twins.items() if each.object}
     hashes = {each.hash: twin.hash for each, twin in twins.items()}
 
     def is_theirs(id: str) -> bool:
         return id in shared or id in objects or (share.had_sessions and id[:1] in ("e", "s") and len(id) < 64)
 
-    news = [each for each in scope.journal.entries if each.clock > share.since and history.is_news(each)]
+    news = [each for each in scope.journal.entries if each.clock > share.since and hub_log.is_news(each)]
     ours = {
         each.batch
         for each in news
@@ -109,9 +114,9 @@ def _events_taken_back(scope: Scope, entry: Entry) -> list[str]:
 
 
 def _naming(ids: Sequence[str], change: Change, ruling: str) -> Iterator[Parcel]:
-    """In as many parcels as it takes for each to fit in a request."""
-    for start in range(0, len(ids), _IDS):
-        yield Parcel(replace(change, ids=tuple(ids[start : start + _IDS])), ruling=ruling)
+    """Yield `change` for these ids, in as many parcels as it takes for each to fit in a request."""
+    for start in range(0, len(ids), _IDS_PER_PARCEL):
+        yield Parcel(replace(change, ids=tuple(ids[start : start + _IDS_PER_PARCEL])), ruling=ruling)
 
 
 def _version(entry: Entry, base: Logged | None) -> Change:
@@ -124,12 +129,15 @@ def _version(entry: Entry, base: Logged | None) -> Change:
     )
 
 
-def unsent(gate: Gate, history: HubLog, share: Share) -> Iterator[Parcel]:
-    """It is worked out from the two journals, so there is no queue to lose. Only the latest version goes."""
-    yield from _tombstones(gate, history, share)
-    bases = history.bases(gate.scope)
+def unsent(gate: Gate, hub_log: HubLog, share: Share) -> Iterator[Parcel]:
+    """Yield the tombstones that the hub lacks, and the latest version of each memory that it lacks.
+
+    They are worked out from the journal and the hub's log, so there is no queue to lose.
+    """
+    yield from _tombstones(gate, hub_log, share)
+    bases = hub_log.bases(gate.scope)
     for head, card in gate.manifest.all():
-        if not history.is_news(head.last):
+        if not hub_log.is_news(head.last):
             continue
         base = bases.get(card.id)
         change = _version(head.last, base)
@@ -142,7 +150,7 @@ def unsent(gate: Gate, history: HubLog, share: Share) -> Iterator[Parcel]:
 
 
 def _batch(parcels: Sequence[Parcel], replica: str, previous: str) -> list[Parcel]:
-    """As many of the first as fit in a request, each sealed onto the one before."""
+    """Return as many of the first parcels as fit in a request, each sealed onto the one before."""
     batch: list[Parcel] = []
     size = 0
     for change, data, ruling in parcels[:BATCH]:
@@ -159,18 +167,18 @@ def send(
     team: Team,
     share: Share,
     replica: str,
-    history: HubLog,
+    hub_log: HubLog,
     parcels: Sequence[Parcel],
     refused: set[str],
 ) -> Synced:
-    """What the hub's gate turns down is reported, and holds up nothing else.
+    """Send the parcels. One that the hub's gate turns down gives a warning, and holds up nothing else.
 
-    `refused` gains each such ruling, which is never sent again.
+    The ruling of such a parcel is added to `refused`, and is never sent again.
     """
     from afterword.team.client import TurnedDown
 
     done = Synced()
-    previous = history.tip(replica, team.member.name)
+    previous = hub_log.tip(replica, team.member.name)
     parcels = [each for each in parcels if each.ruling not in refused]
     while batch := _batch(parcels, replica, previous):
         objects = {change.object: data for change, data, _ in batch if data}
@@ -193,16 +201,18 @@ def send(
 
 
 def note_outcome(home: Home, project: str, use: str, skill: str, went_well: bool) -> None:
+    """Record how one use of a skill went, if the project is shared. It waits in a file for the next sync."""
     if shared := consent.load(home).of(project):
         folder = consent.folder(home, project, *shared) / "outcomes"
         files.write_record(folder / digest_of(f"{use} {skill}".encode()), (skill, went_well))
 
 
-def unsent_outcomes(folder: Path, scope: Scope, history: HubLog) -> Iterator[Parcel]:
-    bases = history.bases(scope)
+def unsent_outcomes(folder: Path, scope: Scope, hub_log: HubLog) -> Iterator[Parcel]:
+    """Yield the outcomes that wait to be sent. Delete those that the hub has, or whose skill it lacks."""
+    bases = hub_log.bases(scope)
     for file in files.entries(folder / "outcomes"):
         skill, went_well = files.read_record(Path(file), tuple[str, bool]) or ("", False)
-        if skill not in bases or history.has_source(file.name):
+        if skill not in bases or hub_log.has_source(file.name):
             os.unlink(file)
         else:
             version = (bases[skill].change.hash,)

@@ -20,9 +20,12 @@ from afterword.vault import sessions
 from afterword.vault.rulings import session_key
 
 
-def vector_of(model: Embedder | None, text: str) -> bytes | None:
-    """The hub keeps vectors of one size. With any other model, search there goes by words."""
-    if not model or len(values := model.embed(text).vector) != DIMENSIONS:
+def vector_of(embedder: Embedder | None, text: str) -> bytes | None:
+    """Return a text's vector in the hub's form, or None if the embedder can't give one.
+
+    The hub keeps vectors of one size. With an embedder of any other size, search there goes by words.
+    """
+    if not embedder or len(values := embedder.embed(text).vector) != DIMENSIONS:
         return None
     data: bytes = np.round(values * 127 / max(np.abs(values).max(), 1e-9)).astype(np.int8).tobytes()
     return data
@@ -32,18 +35,18 @@ def may_leave(gate: Gate, event: Event) -> bool:
     return event.is_evidence and gate.standing().of_event(event.id, event.shown)[0] not in REMOVED
 
 
-def _stamp(model: Embedder | None) -> str:
-    return model.stamp if model else "off"
+def _stamp(embedder: Embedder | None) -> str:
+    return embedder.stamp if embedder else "off"
 
 
-def _passages(event: Event, model: Embedder | None) -> Iterator[Passage]:
+def _passages(event: Event, embedder: Embedder | None) -> Iterator[Passage]:
     session = session_key(event.session)
     for part, text in enumerate(passages.cut(event.shown)):
-        yield Passage(event.id, part, session, event.speaker, event.at, text, vector_of(model, text))
+        yield Passage(event.id, part, session, event.speaker, event.at, text, vector_of(embedder, text))
 
 
-def send(client: Client, gate: Gate, share: Share, model: Embedder | None, folder: Path) -> int:
-    """Returns how many passages were new to the hub."""
+def send(client: Client, gate: Gate, share: Share, embedder: Embedder | None, folder: Path) -> int:
+    """Send what is new in each session's file, and return how many passages were new to the hub."""
     progress, count = consent.progress(folder), 0
     for name in sessions.stamps(gate.scope):
         path = gate.scope.file(name)
@@ -53,16 +56,19 @@ def send(client: Client, gate: Gate, share: Share, model: Embedder | None, folde
         if not (new := list(sessions.read(path, 0 if is_rewritten else offset))):
             continue
         leaving = (event for _, event in new if event and may_leave(gate, event))
-        unsent = (each for event in leaving for each in _passages(event, model))
+        unsent = (each for event in leaving for each in _passages(event, embedder))
         while batch := list(islice(unsent, BATCH)):
-            count += client.ask("passages", Passages(share.name, _stamp(model), batch), Stored).count
+            count += client.ask("passages", Passages(share.name, _stamp(embedder), batch), Stored).count
         progress.sessions[name] = stat.st_ino, new[-1][0]
         consent.save_progress(folder, progress)
     return count
 
 
-def search(client: Client, gate: Gate, share: Share, model: Embedder | None, text: str, k: int) -> list[Said]:
+def search(
+    client: Client, gate: Gate, share: Share, embedder: Embedder | None, text: str, k: int
+) -> list[Said]:
+    """Search the hub's passages, and leave out the hits that have been taken back or replaced here."""
     text = redact(text)[:PASSAGE_CHARS]
-    query = Query(share.name, text, min(max(k, 1), HITS), _stamp(model), vector_of(model, text))
+    query = Query(share.name, text, min(max(k, 1), HITS), _stamp(embedder), vector_of(embedder, text))
     found = client.ask("search", query, list[Said])
     return [each for each in found if gate.standing().of_event(each.id, each.text)[0] == "live"]
