@@ -67,7 +67,7 @@ class CodeMethods(Handle):
         self.wiki_page(path)
         with self._use() as call:
             job = "docs", json.dumps([call.cwd, path, not only_refresh])
-            return model_jobs.run_now(call.home, call.project(), [job], on_request.replay(mode, None))
+            return model_jobs.run_now(call.home, call.project(), [job], on_request.answer_source(mode, None))
 
     def export_wiki(self, folder: PathName) -> int:
         """Write the wiki into a new folder. Returns how many pages."""

@@ -16,7 +16,7 @@ from afterword.learn.model_jobs import AnswerSource
 
 
 def _how(mode: Mode | None, replay: PathName | None) -> AnswerSource:
-    return on_request.replay(mode, Path(replay) if replay else None)
+    return on_request.answer_source(mode, Path(replay) if replay else None)
 
 
 class LearnMethods(Handle):

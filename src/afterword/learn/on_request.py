@@ -25,7 +25,7 @@ _TURNS = 60
 _TURN_CHARS = 300
 
 
-def replay(mode: Mode | None, file: Path | None) -> AnswerSource:
+def answer_source(mode: Mode | None, file: Path | None) -> AnswerSource:
     """Check a mode and read a file of recordings, and return them as the source of a job's answers."""
     if mode not in (None, "replay", "replay-only", "live") or (file and mode == "live"):
         raise UsageError("the mode is replay, replay-only or live, and a live run takes no file to replay.")
