@@ -72,8 +72,8 @@ def of(episodes: Sequence[Episode], checkout: Checkout) -> dict[str, str]:
     def holds(episode: Episode, state: str) -> bool:
         if state == ABSENT:
             return ignored is not None and not ignored.issuperset(episode.files)
-        return bool(state) and not (
-            state == UNCOMMITTED and _may_be_committed_elsewhere(episode, changed, checkout)
-        )
+        if state == UNCOMMITTED:
+            return not _may_be_committed_elsewhere(episode, changed, checkout)
+        return bool(state)
 
     return {each.id: state for each, state in states if holds(each, state)}

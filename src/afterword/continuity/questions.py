@@ -62,10 +62,8 @@ def _in_other_words(call: Call, approach: str, known: Sequence[BoardItem]) -> li
     near = {hit.id for hit in results.hits}
     try:
         asked = embedder.embed(approach[:600]).vector
-        alike = (
-            (item, embedder.embed(dead_ends.route(item.text)).vector) for item in known if item.id in near
-        )
-        return [item for item, vector in alike if asked @ vector >= _SAME_APPROACH]
+        routes = ((item, dead_ends.route(item.text)) for item in known if item.id in near)
+        return [item for item, route in routes if asked @ embedder.embed(route).vector >= _SAME_APPROACH]
     except Unusable:
         return []
 

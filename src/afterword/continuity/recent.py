@@ -82,9 +82,8 @@ def chart(recent: Recent, branch: str, now: datetime, *, in_full: bool) -> tuple
     titled = [each for each in recent.episodes if each.title.text]
     lately = [each for each in titled if each.ended and now - each.ended < _RECENT]
     if is_trunk(branch):
-        ours = [each for each in lately if in_full and each.files and each.branch in (branch, "")][
-            :_TRUNK_EPISODES
-        ]
+        changes = [each for each in lately if each.files and each.branch in (branch, "")]
+        ours = changes[:_TRUNK_EPISODES] if in_full else []
     else:
         ours = [each for each in titled if branch in each.branches]
     here = [each for each in titled if each in ours or recent.state_of(each) == UNCOMMITTED]

@@ -60,11 +60,8 @@ def _about_rare_names(retriever: Retriever, hit: Hit, task: str) -> Iterator[Hit
     """Yield other passages about the rare names in a hit, as the answer may lie one step further on."""
     for name in _NAME.findall(hit.text)[:_FOLLOWED]:
         wanted = subject(name)
-        if (
-            wanted
-            and not wanted & subject(task)
-            and max(map(retriever.snapshot.frequency, wanted)) <= _RARE_FREQUENCY
-        ):
+        is_new = wanted and not wanted & subject(task)
+        if is_new and max(map(retriever.snapshot.frequency, wanted)) <= _RARE_FREQUENCY:
             others = _passages(retriever, name)
             yield from (other for other in others if wanted <= subject(other.text))
 

@@ -20,7 +20,7 @@ from afterword.vault.projects import Project
 _TAIL_BYTES = 200_000
 
 
-def _run_if_on(call: Call, project: Project, switch: str, work: Callable[[], int]) -> None:
+def _if_on(call: Call, project: Project, switch: str, work: Callable[[], int]) -> None:
     """Run `work` if its switch is on, and log the count that it returns or any error but `Busy`."""
     try:
         if call.switches.is_on(switch) and (count := work()):
@@ -53,7 +53,7 @@ def after_turn(call: Call, followed: Followed) -> None:
             from afterword.learn import lessons
 
             events = partial(material.standing_events, gate, latest)
-            _run_if_on(call, project, "lessons", lambda: len(lessons.keep(gate, events(), wait)))
+            _if_on(call, project, "lessons", lambda: len(lessons.keep(gate, events(), wait)))
         _queue_model_jobs(call, project, name, ended=False)
 
 
@@ -82,11 +82,9 @@ def close(call: Call, followed: Followed, *, always: bool = False) -> None:
         )
         events = cache(lambda: material.events_of(gate, gate.scope.file(name)))
         try:
-            _run_if_on(call, project, "checkpoint", checkpoint)
-            _run_if_on(call, project, "lessons", lambda: len(lessons.keep(gate, events(), wait)))
-            _run_if_on(
-                call, project, "summary", lambda: summaries.keep(gate, events(), extract(events()), wait)
-            )
+            _if_on(call, project, "checkpoint", checkpoint)
+            _if_on(call, project, "lessons", lambda: len(lessons.keep(gate, events(), wait)))
+            _if_on(call, project, "summary", lambda: summaries.keep(gate, events(), extract(events()), wait))
         except Busy:
             return
     if spool.is_queued(followed.key):  # its last turns are still to be captured

@@ -58,12 +58,8 @@ def effect(given: Sequence[float], withheld: Sequence[float], share: float) -> E
     with_memory, without = (round(fmean(arm), 3) if arm else None for arm in arms)
     difference = None
     verdict: Literal["fewer", "more", "undecided"] = "undecided"
-    if (
-        with_memory is None
-        or without is None
-        or min(map(len, arms)) < _LEAST_PER_ARM
-        or not any(map(any, arms))
-    ):
+    is_enough = min(map(len, arms)) >= _LEAST_PER_ARM and any(map(any, arms))
+    if with_memory is None or without is None or not is_enough:
         more = _short_of_least(len(given), len(withheld), share)
     else:
         change = with_memory - without

@@ -107,10 +107,8 @@ def fit(examples: Sequence[Example], primary: Variant) -> Fit:
     They are a gain only if they both predict and rank better there.
     """
     found = [each for each in examples if _shows_a_choice(each)]
-    if len(found) < _LEAST_EXAMPLES:
-        return Fit(
-            status="too little evidence", trained_on=0, tested_on=0, more_needed=_LEAST_EXAMPLES - len(found)
-        )
+    if (missing := _LEAST_EXAMPLES - len(found)) > 0:
+        return Fit(status="too little evidence", trained_on=0, tested_on=0, more_needed=missing)
     names = variants.feature_names()
     choices = _choices(found, primary, names)
     cut = int(len(found) * _TRAINED_SHARE)

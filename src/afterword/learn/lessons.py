@@ -46,9 +46,8 @@ class Lesson:
     @property
     def text(self) -> str:
         steps = [f"Edited {', '.join(self.files)}"] if self.files else []
-        steps += [*dict.fromkeys(f"Ran {_quoted(step)}" for step in self.steps if step.is_command)][
-            -_LISTED_STEPS:
-        ]
+        ran = dict.fromkeys(f"Ran {_quoted(step)}" for step in self.steps if step.is_command)
+        steps += list(ran)[-_LISTED_STEPS:]
         if not _is_same(self.failure, self.success):
             has_moved = self.failure.folder and not self.success.folder
             where = " at the top of the repository" if has_moved else ""
@@ -83,9 +82,8 @@ def _error_of(failure: Event) -> list[str]:
 def find(events: Sequence[Event]) -> Iterator[Lesson]:
     for place, failure in enumerate(events):
         if failure.failed and failure.is_command and (error := _error_of(failure)):
-            later = [
-                event for event in events[place + 1 : place + _WITHIN_EVENTS] if event.agent == failure.agent
-            ]
+            near = events[place + 1 : place + _WITHIN_EVENTS]
+            later = [event for event in near if event.agent == failure.agent]
             if lesson := _lesson(failure, error, later):
                 yield lesson
 

@@ -104,6 +104,7 @@ def run_now(
     """
     found = Learned()
     faults: list[AfterwordError] = []
+    again = answers.mode if wanted else None
     with database.opened(home.settings.state, create=bool(wanted)) as opened:
         if wanted is None:
             ids = jobs.revive(opened, project.ids)
@@ -112,11 +113,7 @@ def run_now(
             ids = jobs.in_turn(opened, list(filter(None, added)))
         for done, id in enumerate(ids):
             try:
-                found.add(
-                    _run(
-                        home, opened, id, answers, in_background=False, again=answers.mode if wanted else None
-                    )
-                )
+                found.add(_run(home, opened, id, answers, in_background=False, again=again))
             except Unavailable as fault:
                 left = len(ids) - done
                 raise Unavailable(f"{fault} Still queued: {left}; see `afterword learn status`.") from None
