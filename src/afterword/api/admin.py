@@ -1,9 +1,10 @@
-"""Bringing things in, taking them out, and keeping a home running."""
+"""`Memory`'s methods that import, index, check, pause and back up a home, and that manage its projects."""
 
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
+from afterword import wire
 from afterword.admin import projects
 from afterword.api.handle import Handle, PathName
 from afterword.capture import intake
@@ -18,18 +19,25 @@ class AdminMethods(Handle):
     def import_events(
         self, *paths: PathName, dry_run: bool = False, progress: Progress = no_progress
     ) -> Imported:
+        """Import events from JSON Lines files, and return how many were imported and skipped."""
         return self.import_from("events", *paths, dry_run=dry_run, progress=progress)
 
     def import_transcripts(
         self, *paths: PathName, dry_run: bool = False, progress: Progress = no_progress
     ) -> Imported:
-        """With no paths, the history of every host on this machine."""
+        """Import hosts' transcripts, and return how many events were imported and skipped.
+
+        With no paths, it imports the history of every host on this machine.
+        """
         return self.import_from("transcripts", *paths, dry_run=dry_run, progress=progress)
 
     def import_markdown(
         self, *paths: PathName, link: bool = False, dry_run: bool = False, progress: Progress = no_progress
     ) -> Imported:
-        """Copy notes in or, with `link`, follow their folders in place."""
+        """Copy Markdown files in as memories, and return how many were imported and skipped.
+
+        With `link`, the folders are followed in place, and nothing is copied.
+        """
         if not link:
             return self.import_from("markdown", *paths, dry_run=dry_run, progress=progress)
         with self._use() as call:
@@ -43,17 +51,19 @@ class AdminMethods(Handle):
         dry_run: bool = False,
         progress: Progress = no_progress,
     ) -> Imported:
-        """Move in from another tool; with no paths, from its usual place.
+        """Run the named importer, and return how many items were imported and skipped.
 
-        `projects` maps its names to ours.
+        With no paths, the importer reads the other tool's usual place. `projects` maps that tool's project
+        names to Afterword's.
         """
         with self.at(None)._use() as call:
             return imports.run(call, importer, [*map(Path, paths)], progress, dry_run=dry_run, names=projects)
 
     def replay(self, *paths: PathName, progress: Progress = no_progress) -> Replay:
-        """What the hooks would have handed to these transcripts' sessions; with no paths, to this project's.
+        """Return what the hooks would have handed to the sessions in these transcripts.
 
-        It works in a throwaway home, and changes nothing in this one.
+        With no paths, it replays this project's transcripts. It works in a throwaway home, and changes
+        nothing in this one.
         """
         from afterword.admin import replay
 
@@ -61,7 +71,7 @@ class AdminMethods(Handle):
             return replay.run(call, [*map(Path, paths)], progress)
 
     def sources(self) -> list[Source]:
-        """What there is on this machine to import."""
+        """Return the files and folders on this machine that can be imported, each with its importer."""
         with self._use() as call:
             return imports.sources(call)
 
@@ -72,9 +82,10 @@ class AdminMethods(Handle):
         missing: Literal["forget", "restore"] | None = None,
         progress: Progress = no_progress,
     ) -> Coverage:
-        """Return when all is indexed, vectors too. It downloads the embedding model if need be.
+        """Index everything, including vectors, and return how much of the project is searchable.
 
-        `missing` says what to do about memories whose files have vanished all at once.
+        It downloads the embedding model if need be. `missing` says what to do about memories whose files have
+        vanished all at once.
         """
         from afterword.home import index_upkeep
 
@@ -91,21 +102,24 @@ class AdminMethods(Handle):
             return index_upkeep.coverage(home, project, warnings)
 
     def status(self) -> Status:
+        """Return what is stored for this project, and the state of the daemon, the hosts and the jobs."""
         from afterword.admin import health
 
         with self._use() as call:
             return health.status(call)
 
     def doctor(self, *, fix: bool = False) -> Diagnosis:
-        """Check the whole home. `fix` mends what can be mended with nothing lost."""
+        """Check the whole home, and return the problems found.
+
+        With `fix`, it also mends whatever can be mended without losing anything.
+        """
         from afterword.admin import doctor
 
         with self._use() as call:
             return doctor.doctor(call, fix=fix)
 
     def stop_daemon(self) -> bool:
-        """Whether one was running. The next hook starts another."""
-        from afterword import wire
+        """Stop the daemon, and return whether one was running. The next hook starts another."""
         from afterword.admin import health
 
         with self._use() as call:
@@ -118,54 +132,68 @@ class AdminMethods(Handle):
         session: str = "",
         off: bool = False,
     ) -> list[str]:
-        """Stop capture and recall or, with `off`, resume them. Returns the pauses in force here."""
+        """Stop capture and recall or, with `off`, resume them. Return the pauses now in force here."""
         with self._use() as call:
             return pauses.change(call, where, session, off=off)
 
     def projects(self) -> list[ProjectInfo]:
+        """Return every project in the home."""
         with self._use() as call:
             return projects.listing(call)
 
     def rename_project(self, old: str, new: str) -> ProjectInfo:
+        """Rename a project, and return it. The old name keeps working."""
         with self._use() as call:
             return projects.rename(call, old, new)
 
     def merge_projects(self, source: str, target: str) -> ProjectInfo:
-        """Move all of `source` into `target`, which then answers to both names."""
+        """Move everything in `source` into `target`, and return `target`, which now has both names."""
         with self._use() as call:
             return projects.merge(call, source, target)
 
     def use_project(self, name: str, *, yes: bool = False) -> ProjectInfo:
-        """Make a project this folder's, merging into it what the folder has so far."""
+        """Tie this folder to the named project, and return that project.
+
+        Whatever is stored for the folder so far is merged into the project.
+        """
         with self._use(yes=yes) as call:
             return projects.use(call, name)
 
     def allow_project(self, *, yes: bool = False) -> ProjectInfo:
-        """Let this repository use the project that its `.afterword.toml` names, though it is another's."""
+        """Let this repository use the project that its `.afterword.toml` names, and return that project.
+
+        This is needed when the project belongs to another repository.
+        """
         with self._use(yes=yes) as call:
             return projects.allow(call)
 
     def unlink_folder(self, folder: PathName) -> ProjectInfo:
-        """Stop following a linked folder."""
+        """Stop following a folder that `import_markdown(link=True)` added, and return the project."""
         with self._use() as call:
             return projects.unlink(call, Path(folder))
 
     def backup(self, file: PathName) -> Archive:
-        """Write the whole home, but for its cache, to a new zip file."""
+        """Write the whole home, except its cache, to a new zip file. Return what the file holds."""
         from afterword.admin import archives
 
         with self._use() as call:
             return archives.backup(call, Path(file))
 
     def restore(self, file: PathName, *, dry_run: bool = False, yes: bool = False) -> Archive:
-        """Add a backup to this home. Later changes stand, and what was erased here stays erased."""
+        """Add a backup's contents to this home, and return what the backup holds.
+
+        Changes made since the backup are kept, and what was erased here stays erased.
+        """
         from afterword.admin import archives
 
         with self._use(yes=yes) as call:
             return archives.restore(call, Path(file), dry_run=dry_run)
 
     def export(self, folder: PathName, *, everywhere: bool = False) -> Archive:
-        """Write this project, or the global memories, as Markdown and JSON Lines that can be imported."""
+        """Write this project to a new folder as Markdown and JSON Lines, and return what was written.
+
+        The files can be imported again. With `everywhere`, it writes the global memories instead.
+        """
         from afterword.admin import archives
 
         with self._use() as call:

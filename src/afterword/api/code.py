@@ -1,4 +1,4 @@
-"""The mount, the code graph and the wiki."""
+"""`Memory`'s methods for the mount, the code graph and the wiki."""
 
 import json
 from pathlib import Path
@@ -11,66 +11,76 @@ from afterword.core.settings import Mode
 from afterword.core.text import storable
 from afterword.learn import model_jobs, on_request
 
-_SECONDS = 10
+_FS_SECONDS = 10
 
 
 class CodeMethods(Handle):
     def fs(self, command: str) -> Ran:
-        """Run a command line in the mount, such as `grep -r retry memories | head`. No shell is involved."""
+        """Run a command line in the mount, and return its output, its errors and the changes that it made.
+
+        An example is `grep -r retry memories | head`. No shell is involved.
+        """
         from afterword.mount import commands, interpreter
         from afterword.mount.shell import Unsupported
 
-        with self._rule() as call:
+        with self._use_syncing_skills() as call:
+            top = commands.mount_points(call)[0]
             try:
-                outcome = commands.run(
-                    call.within(_SECONDS), storable(command), commands.mount_points(call)[0]
-                )
+                outcome = commands.run(call.within(_FS_SECONDS), storable(command), top)
             except Unsupported as reason:
                 raise AfterwordError(f"the mount can't run this, as {reason}. {interpreter.HINT}") from None
             commands.note_opens(call, outcome)
             done, refused = commands.make_changes(call, outcome.changes)
-            output = (
-                interpreter.cut_to(outcome.output, 28_000) if call.caller.role == "agent" else outcome.output
-            )
+            is_agent = call.caller.role == "agent"
+            output = interpreter.cut_to(outcome.output, 28_000) if is_agent else outcome.output
             return Ran(output, outcome.errors + refused, outcome.related, done)
 
     def build_graph(self) -> Built:
-        """Parse what has changed in the checkout, and keep a snapshot of its commit."""
+        """Bring the checkout's code graph up to date, and return its size and any parse problems.
+
+        Only changed files are parsed. A snapshot of the graph is kept for the current commit.
+        """
         from afterword.code import checkout_graph
 
         with self._use() as call:
             return checkout_graph.build(call)
 
     def graph(self, question: str, *subjects: str) -> GraphAnswer:
-        """Ask for `find`, `show`, `neighborhood`, `impact`, `path`, `layers`, `tour` or `diff`."""
+        """Return the code graph's answer to a question about the given symbols, files or commits.
+
+        `question` is `find`, `show`, `neighborhood`, `impact`, `path`, `layers`, `tour` or `diff`.
+        """
         from afterword.code import checkout_graph
 
         with self._use() as call:
             return checkout_graph.ask(call, question, subjects)
 
     def wiki_pages(self, query: str = "", k: int = 10) -> list[Page]:
-        """The wiki's; with a query, the `k` that fit it best."""
+        """Return every page of the wiki or, with a query, the `k` pages that fit it best."""
         from afterword.code.wiki import wiki_of
 
         with self._use() as call, wiki_of(call) as wiki:
             return wiki.search(query, max(k, 1)) if query else [*map(wiki.page, wiki.paths)]
 
     def wiki_page(self, path: str = "") -> Page:
-        """Of a file or folder, from the top of the repository."""
+        """Return the wiki's page for a file or folder. `path` starts at the top of the repository."""
         from afterword.code.wiki import wiki_of
 
         with self._use() as call, wiki_of(call) as wiki:
             return wiki.page(wiki.path_named(path))
 
     def write_wiki(self, path: str = "", *, only_refresh: bool = False, mode: Mode | None = None) -> Learned:
-        """Have the model correct the prose below a path, and write what is missing. It is sent the source."""
+        """Have the model write and correct the wiki's prose below `path`, and return what was stored.
+
+        With `only_refresh`, it corrects existing prose and adds none. The source code is sent to the model.
+        """
         self.wiki_page(path)
         with self._use() as call:
             job = "docs", json.dumps([call.cwd, path, not only_refresh])
             return model_jobs.run_now(call.home, call.project(), [job], on_request.answer_source(mode, None))
 
     def export_wiki(self, folder: PathName) -> int:
-        """Write the wiki into a new folder. Returns how many pages."""
+        """Write the wiki into a new folder, and return the number of pages."""
         from afterword.code.wiki import export_wiki
 
         with self._use() as call:

@@ -1,4 +1,4 @@
-"""What all of `Memory`'s methods stand on."""
+"""`Handle`, the base class of every group of `Memory`'s methods."""
 
 import os
 import threading
@@ -18,26 +18,31 @@ PathName = str | os.PathLike[str]
 Time = str | datetime
 
 
-def many(values: str | Sequence[str]) -> list[str]:
+def as_list(values: str | Sequence[str]) -> list[str]:
+    """Return the values as a list, taking a lone string as one value."""
     return [values] if isinstance(values, str) else list(values)
 
 
 class Handle:
+    """Owns the open home, and gives each method a fresh call under a lock that threads share."""
+
     def _adopt(self, call: Call) -> None:
         self._call, self._lock = call, threading.RLock()
 
     @classmethod
     def _of(cls, call: Call) -> Self:
-        """For our own surfaces, which know who is calling."""
+        """Return an instance for a call that is already open. Surfaces use this, as they know the caller."""
         memory = cls.__new__(cls)
         memory._adopt(call)
         return memory
 
     @contextmanager
     def _use(self, *, yes: bool = False) -> Iterator[Call]:
+        """Hold the lock and yield a fresh call. Encoding and system errors become `AfterwordError`."""
         with self._lock:
             try:
-                with suppress(AfterwordError, OSError):  # reads are right without it, and `doctor` reports it
+                # Reads are correct even if the residue of an erasure stays, and `doctor` reports it.
+                with suppress(AfterwordError, OSError):
                     residue.clear(self._call.home)
                 yield self._call.renewed().agreed(yes)
             except UnicodeEncodeError as error:
@@ -46,8 +51,11 @@ class Handle:
                 raise AfterwordError(describe(error)) from error
 
     @contextmanager
-    def _rule(self, *, yes: bool = False) -> Iterator[Call]:
-        """For what may approve or take back a skill, which the hosts' folders must then follow."""
+    def _use_syncing_skills(self, *, yes: bool = False) -> Iterator[Call]:
+        """Like `_use`, but afterwards bring the hosts' skill folders up to date.
+
+        It is for any operation that may approve a skill or take one back.
+        """
         with self._use(yes=yes) as call:
             yield call
             with suppress(AfterwordError, OSError):
@@ -60,11 +68,15 @@ class Handle:
         self.close()
 
     def close(self) -> None:
+        """Release the home's open files and databases. Leaving a `with` block does the same."""
         with self._lock:
             self._call.home.close()
 
     def at(self, point: Time | None) -> Self:
-        """This memory on a branch; or, for reading, as it was at a tag, a journal entry or a time."""
+        """Return a `Memory` that works on a branch, or that reads at a tag, a journal entry or a time.
+
+        `None` and `"main"` both mean the main branch as it is now.
+        """
         name = iso(point) if isinstance(point, datetime) else point or ""
         other = self._of(replace(self._call, at="" if name == "main" else name))
         other._lock = self._lock

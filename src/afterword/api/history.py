@@ -1,8 +1,8 @@
-"""The journal, and its branches and tags."""
+"""`Memory`'s methods for the journal, and for its branches and tags."""
 
 from collections.abc import Sequence
 
-from afterword.api.handle import Handle, Time, many
+from afterword.api.handle import Handle, Time, as_list
 from afterword.core.reports import Collection, Compaction, Difference, LogEntry, Merge, RefInfo, Undoing
 from afterword.core.times import parse_time
 from afterword.memories import history
@@ -10,22 +10,22 @@ from afterword.memories import history
 
 class HistoryMethods(Handle):
     def log(self, id: str = "", *, limit: int = 0) -> list[LogEntry]:
-        """Every change and refusal, newest first; or those of one memory or operation."""
+        """Return every change and refusal, newest first. `id` limits them to one memory or operation."""
         with self._use() as call:
             return history.log(call, id, limit)
 
     def branch(self, name: str | None = None, *, delete: bool = False) -> list[RefInfo]:
-        """Start a branch here, or delete one. Returns the branches."""
+        """Start a branch at this point, or delete one, and return the branches. With no name, list them."""
         with self._use() as call:
             return history.edit_refs(call, "branch", name, delete=delete)
 
     def tag(self, name: str | None = None, *, delete: bool = False) -> list[RefInfo]:
-        """Name this point for good, or delete a tag. Returns the tags."""
+        """Give this point a permanent name, or delete a tag, and return the tags. With no name, list them."""
         with self._use() as call:
             return history.edit_refs(call, "tag", name, delete=delete)
 
     def diff(self, old: str, new: str = "main") -> list[Difference]:
-        """How the memories differ between two branches, tags, entries or times."""
+        """Return the memories that differ between two branches, tags, journal entries or times."""
         with self._use() as call:
             return history.diff(call, old, new)
 
@@ -38,24 +38,31 @@ class HistoryMethods(Handle):
         dry_run: bool = False,
         yes: bool = False,
     ) -> Merge:
-        """Bring in a branch's changes.
+        """Merge a branch into this one, and return the changes and any conflicts.
 
-        Where both sides changed a memory, `take` its version or `keep` ours.
+        If both sides changed a memory, nothing is merged until its id is in `take`, to use the branch's
+        version, or in `keep`, to keep this side's.
         """
-        with self._rule(yes=yes) as call:
-            return history.merge(call, branch, many(take), many(keep), dry_run=dry_run)
+        with self._use_syncing_skills(yes=yes) as call:
+            return history.merge(call, branch, as_list(take), as_list(keep), dry_run=dry_run)
 
     def undo(self, entry: str, *, dry_run: bool = False, yes: bool = False) -> Undoing:
-        """Undo an entry of the log, or a whole operation such as an import."""
-        with self._rule(yes=yes) as call:
+        """Undo a journal entry, or a whole operation such as an import, and return what was undone."""
+        with self._use_syncing_skills(yes=yes) as call:
             return history.undo(call, entry, dry_run=dry_run)
 
     def compact(self, *, before: Time | None = None, dry_run: bool = False, yes: bool = False) -> Compaction:
-        """Let go of old versions that no branch or tag shows. The log keeps every entry."""
+        """Drop the old versions that no branch or tag shows, and return how many were dropped and kept.
+
+        The journal keeps every entry. `before` limits it to versions that were replaced before that time.
+        """
         with self._use(yes=yes) as call:
             return history.compact(call, parse_time(before) if before else None, dry_run=dry_run)
 
     def gc(self, *, grace: float = 3600, dry_run: bool = False) -> Collection:
-        """Delete what nothing reaches, unless it is younger than `grace` seconds."""
+        """Delete the stored versions that nothing refers to, and return how many were deleted and spared.
+
+        A version that is younger than `grace` seconds is spared.
+        """
         with self._use() as call:
             return history.collect(call, grace, dry_run=dry_run)

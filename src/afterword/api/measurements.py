@@ -1,4 +1,4 @@
-"""What became of what was recalled, and experiments on it."""
+"""`Memory`'s methods that report what became of recalled items, and that run experiments on recall."""
 
 from pathlib import Path
 from typing import Literal
@@ -26,12 +26,13 @@ from afterword.ledger.database import DAY
 from afterword.memories import episodes
 
 
-def _within(name: str, value: float, most: float) -> None:
+def _check_range(name: str, value: float, most: float) -> None:
     if not 0 < value <= most:
         raise UsageError(f"{name} can't be {value}. Give more than 0, and at most {most:,}.")
 
 
-def _seconds(time: Time | None) -> float:
+def _timestamp(time: Time | None) -> float:
+    """Return the time in seconds since the epoch, or 0 if no time is given."""
     return parse_time(time).timestamp() if time else 0
 
 
@@ -47,23 +48,26 @@ class MeasurementMethods(Handle):
         limit: int = 200,
         after: str | None = None,
     ) -> Observations:
-        """Each candidate of each recall, newest first. `after` is the `next` of the page before."""
-        _within("the limit", limit, limits.OBSERVATIONS)
+        """Return a page of the items that recalls ranked, with what became of each, newest first.
+
+        To get the following page, pass this page's `next` as `after`.
+        """
+        _check_range("the limit", limit, limits.OBSERVATIONS)
         end = parse_time(until, end_of_day=True).timestamp() if until else None
         with self._use() as call, trials.ledger(call) as (database, projects):
             oldest = now().timestamp() - call.home.settings.observation_days * DAY
-            wanted = observations.Filter(recall_id, memory_id, consumed, max(_seconds(since), oldest), end)
+            wanted = observations.Filter(recall_id, memory_id, consumed, max(_timestamp(since), oldest), end)
             return observations.page(database, projects, wanted, limit, after or "")
 
     def usage(self, *, days: int = 7) -> Usage:
-        """What memory cost in the last days, and what came of it."""
-        _within("the number of days", days, 3660)
+        """Return how many tokens memory cost in the last `days` days, and how much of it was used."""
+        _check_range("the number of days", days, 3660)
         with self._use() as call:
             return usage.readout(call, days)
 
     def trace(self, *, session: str = "", memory_id: str = "", limit: int = 50) -> Trace:
-        """The latest recalls of a session, or of a memory. Given neither, the latest sessions."""
-        _within("the limit", limit, limits.OBSERVATIONS)
+        """Return the latest recalls of a session or of a memory. With neither, return the latest sessions."""
+        _check_range("the limit", limit, limits.OBSERVATIONS)
         with self._use() as call, trials.ledger(call) as (database, projects):
             found = observations.trace(database, projects, session, memory_id, limit)
             titles = episodes.session_titles(call, (each.session for each in found.sessions))
@@ -74,46 +78,60 @@ class MeasurementMethods(Handle):
     def experiment_report(
         self, *, k: int = 5, since: Time | None = None, all_projects: bool = False
     ) -> Report:
-        """Hit@K and MRR of each variant, and the results of interleaving."""
-        _within("k", k, limits.HITS)
+        """Return each variant's Hit@K and MRR, and the results of interleaving."""
+        _check_range("k", k, limits.HITS)
         with self._use() as call, trials.ledger(call, all_projects=all_projects) as opened:
-            found = variant_scores.report(*opened, call.home.settings, k, _seconds(since))
+            found = variant_scores.report(*opened, call.home.settings, k, _timestamp(since))
             return replace(found, warnings=trials.warnings(call))
 
     def compare_variants(
         self, *, k: int = 5, since: Time | None = None, session: str = "", all_projects: bool = False
     ) -> Comparison:
-        """How far each shadow's order is from the primary's."""
-        _within("k", k, limits.HITS)
+        """Return how far each shadow's ranking is from the primary's."""
+        _check_range("k", k, limits.HITS)
         with self._use() as call, trials.ledger(call, all_projects=all_projects) as opened:
             number = observations.find_session(*opened, session) if session else None
-            return variant_scores.compare(*opened, call.home.settings, k, _seconds(since), number)
+            return variant_scores.compare(*opened, call.home.settings, k, _timestamp(since), number)
 
     def interleave(self, rival: str | None) -> Variants:
-        """From now on, mix this variant's order with the primary's. None stops it."""
+        """Mix a variant's ranking with the primary's from now on, and return the variants in use.
+
+        Pass None to stop interleaving.
+        """
         with self._use() as call:
             return trials.interleave(call, rival)
 
     def fit_variant(self, *, promote: bool = False) -> Fit:
-        """Learn weights from the evidence. `promote` adopts them if their gain is significant."""
+        """Learn ranking weights from what was used, and return them with their estimated gain.
+
+        With `promote`, the weights become the primary if their gain is significant.
+        """
         with self._use() as call:
             return trials.fit(call, adopt=promote)
 
     def promote_variant(self, variant: str) -> Variants:
-        """Make a variant the primary."""
+        """Make a variant the primary, and return the variants in use."""
         with self._use() as call:
             return trials.promote(call, variant)
 
     def roll_back_variant(self) -> Variants:
-        """Go back to the primary that a fitted one replaced, or else to the shipped ranking."""
+        """Restore the previous primary, and return the variants in use.
+
+        If the primary is a fitted variant, the one that it replaced comes back. Otherwise the shipped ranking
+        does.
+        """
         with self._use() as call:
             return trials.roll_back(call)
 
     def holdout(self, share: float | None = None) -> Holdout:
-        """How conversations went with and without memory. `share` starts the trial, and 0 stops it."""
+        """Return how conversations went with and without memory.
+
+        A `share` of up to 0.5 starts withholding memory from that share of conversations, and 0 stops the
+        trial.
+        """
         with self._use() as call:
             if share:
-                _within("the share", share, 0.5)
+                _check_range("the share", share, 0.5)
                 trials.require_ledger(call, "holdout")
             if share is not None and share != call.home.settings.holdout:
                 trials.configure(call, "start or stop a holdout", {"holdout": share or None})
@@ -132,13 +150,12 @@ class MeasurementMethods(Handle):
         preview: bool = False,
         all_projects: bool = False,
     ) -> Exported:
-        """As JSON Lines in a new file, or else as records. Nothing is uploaded."""
+        """Write the ledger as JSON Lines to a new file, and return the counts of its records.
+
+        With no `path`, the result holds the records themselves. Nothing is uploaded.
+        """
+        file = Path(path) if path else None
         with self._use() as call:
             return export.exported(
-                call,
-                Path(path) if path else None,
-                tier,
-                rollup=rollup,
-                preview=preview,
-                all_projects=all_projects,
+                call, file, tier, rollup=rollup, preview=preview, all_projects=all_projects
             )

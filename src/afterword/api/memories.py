@@ -1,11 +1,11 @@
-"""Writing and reading memories."""
+"""`Memory`'s methods that write and read memories."""
 
 import builtins
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
-from afterword.api.handle import Handle, PathName, Time, many
+from afterword.api.handle import Handle, PathName, Time, as_list
 from afterword.core import limits
 from afterword.core.errors import UsageError
 from afterword.core.results import Detail, Evaluation, Pack, Progress, Receipt, Results, no_progress
@@ -38,19 +38,23 @@ class MemoryMethods(Handle):
         cited_memory_ids: Sequence[str] = (),
         yes: bool = False,
     ) -> Receipt:
-        """Store a memory; with `everywhere`, for all projects. A refusal is a receipt's `status`.
+        """Store a memory, and return a receipt. A refusal is not raised, but given as the receipt's `status`.
 
-        One that contests a verified memory is held for review, unless `yes` says that a person agrees.
-        `cited_memory_ids` are the hits of the recall `recall_id` that it was built on.
+        With `everywhere`, the memory is global. A memory that contests a verified one is held for review,
+        unless `yes` says that a person agrees. `cited_memory_ids` names the hits of the recall `recall_id`
+        that the new memory was built on.
         """
         lists = {"tags": tags, "supersedes": supersedes, "sources": sources, "links": links}
-        values: dict[str, Value] = {"pinned": pin, **{name: many(each or ()) for name, each in lists.items()}}
+        values: dict[str, Value] = {
+            "pinned": pin,
+            **{name: as_list(each or ()) for name, each in lists.items()},
+        }
         values["valid_from"] = iso(parse_time(valid_from)) if valid_from else None
         values["valid_until"] = iso(parse_time(valid_until, end_of_day=True)) if valid_until else None
         with self._use(yes=yes) as call:
             draft = Draft(text, kind, title, values | changes.own_fields(dict(fields or {})))
-            receipt = changes.remember(call, draft, many(paths), everywhere=everywhere)
-            return ledger_writes.consumed(call, receipt, recall_id, many(cited_memory_ids))
+            receipt = changes.remember(call, draft, as_list(paths), everywhere=everywhere)
+            return ledger_writes.consumed(call, receipt, recall_id, as_list(cited_memory_ids))
 
     def search(
         self,
@@ -68,10 +72,11 @@ class MemoryMethods(Handle):
         file: PathName = "",
         on_branch: str = "",
     ) -> Results:
-        """The `k` memories and turns that fit best, each by its best passage.
+        """Return the `k` memories and turns that fit the query best, each with its best passage.
 
-        `history` adds what no longer holds. `as_of` asks what was true at a time. `session`, `file` and
-        `on_branch` keep to one session, to the work that touched a file or folder, or to a git branch.
+        `history` adds memories that no longer hold. `as_of` asks what was true at a time. `session` limits
+        the search to one session, `file` to the work that touched a file or folder, and `on_branch` to a git
+        branch.
         """
         from afterword.memories.lookup import Lookup
         from afterword.recall.filters import Search
@@ -83,7 +88,7 @@ class MemoryMethods(Handle):
         moment = parse_time(as_of, end_of_day=True) if as_of else None
         span = parse_time(since) if since else None, parse_time(until, end_of_day=True) if until else None
         with self._use() as call:
-            kinds = [items.kind_named(call, name, or_event=True) for name in many(kind or ())]
+            kinds = [items.kind_named(call, name, or_event=True) for name in as_list(kind or ())]
             lookup = Lookup(call)
             sources = surroundings.files_of_session(call, session) if session else ()
             path = call.checkout.relative(str(file), call.cwd).removeprefix("./") if file else ""
@@ -96,7 +101,10 @@ class MemoryMethods(Handle):
             return results
 
     def recall(self, prompt: str, *, budget: int | None = None) -> Pack:
-        """What the prompt hook would hand to a session, within `budget` tokens. Often it is nothing."""
+        """Return the pack that the prompt hook would hand to a session, in at most `budget` tokens.
+
+        The pack is often empty.
+        """
         from afterword.memories.lookup import Lookup
 
         if budget is not None and budget < 0:
@@ -109,25 +117,32 @@ class MemoryMethods(Handle):
             return pack
 
     def evaluate(self, questions: PathName, *, progress: Progress = no_progress) -> Evaluation:
-        """Score `search` and `recall` on JSON Lines with `query`, and `relevant` or `relevant_sessions`."""
+        """Return the scores of `search` and `recall` on a file of labelled questions.
+
+        The file is JSON Lines. Each line has `query`, and either `relevant` or `relevant_sessions`.
+        """
         from afterword.memories import evaluation
 
         with self._use() as call:
             return evaluation.evaluate(call, Path(questions), progress)
 
     def show(self, id: str, *, around: int = 0) -> Detail:
-        """A whole memory or turn, with `around` events on each side of a turn. It counts as opened."""
+        """Return a whole memory or turn, with `around` events on each side of a turn.
+
+        The ledger counts the item as opened.
+        """
         with self._use() as call:
             if (found := surroundings.show(call, id, around)).state == "live":
                 ledger_writes.opened(call, id)
             return found
 
     def _look(self, id: str) -> Detail:
+        """Return a memory or turn as `show` does, but without counting it as opened."""
         with self._use() as call:
             return items.show(call, id)
 
     def list(self, *, kind: str | None = None, forgotten: bool = False) -> builtins.list[Detail]:
-        """The memories, newest first."""
+        """Return the memories, newest first. With `forgotten`, return the forgotten and rejected ones."""
         with self._use() as call:
             return items.listing(call, kind, forgotten=forgotten)
 
@@ -143,25 +158,25 @@ class MemoryMethods(Handle):
         fields: Mapping[str, str] | None = None,
         yes: bool = False,
     ) -> Receipt:
-        """Change what is given, and leave the rest of the file as it is. `section` names a heading."""
-        with self._rule(yes=yes) as call:
-            values: dict[str, Value] = {
-                "kind": kind and items.kind_named(call, kind),
-                "title": title,
-                "pinned": pin,
-            }
+        """Change the given parts of a memory, and return the receipt. The rest of its file stays as it is.
+
+        With `section`, `text` replaces only what lies under that heading.
+        """
+        with self._use_syncing_skills(yes=yes) as call:
+            kind = kind and items.kind_named(call, kind)
+            values: dict[str, Value] = {"kind": kind, "title": title, "pinned": pin}
             values = {name: value for name, value in values.items() if value is not None}
             return changes.edit(call, id, text, section, values | changes.own_fields(dict(fields or {})))
 
     def link(
         self, source: str, target: str, *, recall_id: str | None = None, cited_memory_ids: Sequence[str] = ()
     ) -> Receipt:
-        """Point from a memory to another, or to a turn."""
+        """Add a link from the memory `source` to another memory or a turn, and return the receipt."""
         with self._use() as call:
             receipt = changes.link(call, source, target)
-            return ledger_writes.consumed(call, receipt, recall_id, many(cited_memory_ids))
+            return ledger_writes.consumed(call, receipt, recall_id, as_list(cited_memory_ids))
 
     def forget(self, id: str, *, undo: bool = False) -> Receipt:
-        """Take a memory or a turn out of search and recall; `undo` brings it back."""
-        with self._rule() as call:
+        """Take a memory or turn out of search and recall, and return the receipt. `undo` brings it back."""
+        with self._use_syncing_skills() as call:
             return changes.forget(call, id, undo=undo)

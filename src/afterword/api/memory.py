@@ -1,4 +1,4 @@
-"""`Memory`, the public face of Afterword in Python."""
+"""`Memory`, the class through which Python programs use Afterword."""
 
 from afterword.api.admin import AdminMethods
 from afterword.api.code import CodeMethods
@@ -27,9 +27,9 @@ class Memory(
     TeamMethods,
     QueryMethods,
 ):
-    """One project's memory, with the global memories. Threads may share it.
+    """One project's memory, together with the global memories. Threads may share an instance.
 
-    With no `project`, it is that of the current folder. Any failure is an `AfterwordError`.
+    With no `project`, it opens the current folder's project. Every failure raises `AfterwordError`.
     """
 
     def __init__(self, project: str | None = None, *, home: PathName | None = None) -> None:

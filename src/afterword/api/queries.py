@@ -1,4 +1,4 @@
-"""SQL over the project, and notebooks."""
+"""`Memory`'s methods for SQL queries and notebooks."""
 
 import os
 from collections.abc import Mapping
@@ -22,7 +22,10 @@ class QueryMethods(Handle):
         into: str = "",
         limit: int = limits.USUAL_ROWS,
     ) -> Table:
-        """Run a SELECT, or the one saved under `name`. With `into`, save the result under that title."""
+        """Run a SELECT, or the query saved under `name`, and return the resulting table.
+
+        With `into`, the table is also saved as a memory with that title.
+        """
         from afterword.query import queries
 
         if sql and name:
@@ -33,33 +36,38 @@ class QueryMethods(Handle):
             return queries.run(call, sql, dict(parameters or {}), limit, into)
 
     def save_query(self, name: str, sql: str) -> Receipt:
-        """It may have parameters, written `:name`. It replaces any other of that name."""
+        """Save a query under a name, replacing any other of that name, and return the receipt.
+
+        The query may have parameters, written `:name`.
+        """
         from afterword.query import queries
 
         with self._use() as call:
             return queries.save(call, name, sql)
 
     def notebooks(self) -> dict[str, str]:
-        """The titles of those that are published, by id."""
+        """Return the titles of the published notebooks, by id."""
         from afterword.query import notebooks
 
         with self._use() as call:
             return notebooks.titles(call)
 
     def notebook(self, name: PathName) -> Notebook:
-        """Open a file, or a published one by its id. Nothing is run."""
+        """Return the notebook in a file, or the published notebook with this id. Nothing is run."""
         from afterword.query import notebooks
 
         with self._use() as call:
             return notebooks.named(call, os.fspath(name))
 
     def publish_notebook(self, file: PathName) -> Notebook:
+        """Store a notebook file's cells in the project, without their outputs, and return the notebook."""
         from afterword.query import notebooks
 
         with self._use() as call:
             return notebooks.publish(call, notebooks.named(call, os.fspath(file)))
 
     def run_notebook(self, name: PathName, parameters: Parameters = None) -> Notebook:
+        """Run a notebook file, or a published notebook by its id, and return it with its outputs."""
         from afterword.query import notebooks
 
         found = self.at(None).notebook(name)

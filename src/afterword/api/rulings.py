@@ -1,4 +1,7 @@
-"""What takes a person. `yes` says that a script acts for one; an agent can only propose."""
+"""`Memory`'s methods that only a person may use, such as approve, reject and erase.
+
+`yes` says that a script acts for a person. An agent can only propose a ruling.
+"""
 
 from functools import partial
 from pathlib import Path
@@ -15,18 +18,27 @@ from afterword.vault import kinds
 
 class RulingMethods(Handle):
     def retract(self, id: str, *, since: Time | None = None, yes: bool = False) -> Receipt:
-        """Say that a memory is no longer true, with nothing to replace it. It stays in the history."""
-        with self._rule(yes=yes) as call:
+        """Mark a memory as no longer true, with nothing to replace it, and return the receipt.
+
+        The memory stays in the history. `since` says when it stopped being true, if not now.
+        """
+        with self._use_syncing_skills(yes=yes) as call:
             return review.retract(call, id, parse_time(since) if since else None)
 
     def reject(self, id: str = "", *, text: str | None = None, yes: bool = False) -> Receipt:
-        """Say that a value is wrong. No route can store it again until its tombstone is lifted."""
-        with self.at(None)._rule(yes=yes) as call:
+        """Mark a value as wrong, and return the receipt. Give a memory's or turn's id, or the `text`.
+
+        Nothing can store the value again until its tombstone is lifted.
+        """
+        with self.at(None)._use_syncing_skills(yes=yes) as call:
             return review.reject(call, id, text)
 
     def lift(self, id: str = "", *, text: str | None = None, yes: bool = False) -> Receipt:
-        """Allow a rejected or erased value again, by its text or its memory, session or journal entry."""
-        with self.at(None)._rule(yes=yes) as call:
+        """Allow a rejected or erased value to be stored again, and return the receipt.
+
+        Give the value's `text`, or the id of its memory, session or journal entry.
+        """
+        with self.at(None)._use_syncing_skills(yes=yes) as call:
             return review.lift(call, id, text)
 
     def erase(
@@ -39,47 +51,56 @@ class RulingMethods(Handle):
         dry_run: bool = False,
         yes: bool = False,
     ) -> Erasure:
-        """Destroy a memory, a turn, a session or all that holds a text, and what was derived from it."""
+        """Destroy a memory, a turn, a session, or every item that holds `text`. Return what was erased.
+
+        Whatever was derived from them is destroyed too. With `everywhere`, it erases in every project.
+        """
+        request = erasures.ErasureRequest(id, session, text, None, everywhere)
         with self.at(None)._use(yes=yes) as call:
-            return erasures.erase(
-                call, erasures.ErasureRequest(id, session, text, None, everywhere), dry_run=dry_run
-            )
+            return erasures.erase(call, request, dry_run=dry_run)
 
     def erase_project(self, name: str, *, dry_run: bool = False, yes: bool = False) -> Erasure:
-        """Destroy all that a project holds. Its journal stays, so that no import brings it back."""
+        """Destroy every memory and session of a project, and return what was erased.
+
+        The project's journal stays, so that no import brings them back.
+        """
         with self.at(None)._use(yes=yes) as call:
             return erasures.erase(call, erasures.ErasureRequest(project=name), dry_run=dry_run)
 
     def review(self) -> list[Waiting]:
-        """What waits for a person, oldest first."""
+        """Return the held memories and the agents' proposals that wait for a person, oldest first."""
         with self._use() as call:
             return review.waiting(call, erase=partial(erasures.by_id, call))
 
     def approve(
         self, id: str, text: str | None = None, *, keep_both: bool = False, yes: bool = False
     ) -> Receipt:
-        """Verify a memory, with new text if given, in place of what it contests; or carry out a proposal."""
-        with self._rule(yes=yes) as call:
+        """Verify a memory, or carry out an agent's proposal about it, and return the receipt.
+
+        A verified memory replaces those that it contests, unless `keep_both` is set. With `text`, it is
+        approved with that text instead of its own.
+        """
+        with self._use_syncing_skills(yes=yes) as call:
             return review.approve(call, id, text, partial(erasures.by_id, call), keep_both=keep_both)
 
     def decline(self, id: str, *, yes: bool = False) -> Receipt:
-        """Reject a memory that is held, or drop a proposal."""
-        with self._rule(yes=yes) as call:
+        """Reject a held memory, or drop an agent's proposal, and return the receipt."""
+        with self._use_syncing_skills(yes=yes) as call:
             return review.decline(call, id)
 
     def kinds(self) -> dict[str, dict[str, tuple[str, ...] | None]]:
-        """Each kind, with the fields that it needs and the kinds that it may link to."""
+        """Return each kind of memory, with the fields that it requires and the kinds that it may link to."""
         with self._use() as call:
             found = kinds.in_force(call.home.vault.internals)
         rules = {name: found.kinds.get(name, kinds.Kind()) for name in found.names}
         return {name: {"required": each.required, "links": each.links} for name, each in rules.items()}
 
     def declare(self, file: PathName, *, retire: bool = False, yes: bool = False) -> Declared:
-        """Put the kinds and checks of a TOML file in force for the whole vault.
+        """Put the kinds and checks of a TOML file in force for the whole vault, and return the outcome.
 
-        If older memories break them, it is refused; with `retire`, they and their dependants are forgotten.
+        If existing memories break them, the declaration is refused. With `retire`, those memories and their
+        dependants are forgotten instead.
         """
         with self._use(yes=yes) as call:
-            home = call.home
-            gates = [*map(home.gate, (*home.projects.all(), None))]
+            gates = [*map(call.home.gate, (*call.home.projects.all(), None))]
             return declarations.declare(gates, call.caller, kinds.read(Path(file)), retire=retire)

@@ -1,1 +1,1 @@
-"""The web page: it reads forms, calls the API and renders."""
+"""The web page. It reads forms, calls the API and renders the results."""

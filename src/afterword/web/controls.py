@@ -3,96 +3,94 @@
 from afterword.browse import overview
 from afterword.core.errors import UsageError
 from afterword.experiments import trials
-from afterword.web.visits import Done, PageRequest, WebPage, told
+from afterword.web.pages import PageRequest, Redirect, WebPage, notice_for
 
-_DEEDS = 100
-_VERSIONS = 10
-
-
-def _unknown(visit: PageRequest) -> UsageError:
-    return UsageError(f"there is no action {visit['do'][:40]!r}. Reload the page.")
+_LOG_LINES_SHOWN = 100
+_VERSIONS_SHOWN = 10
 
 
-def skills(visit: PageRequest) -> WebPage:
-    if not visit["name"]:
-        return WebPage("skills", {"skills": visit.memory.skills()})
-    skill = visit.memory.skill(visit["name"])
-    latest = skill.versions[::-1][:_VERSIONS]
-    diffs = {each.version: visit.memory.diff_skill(skill.name, new=each.version).diff for each in latest}
+def _unknown_action(request: PageRequest) -> UsageError:
+    return UsageError(f"there is no action {request['do'][:40]!r}. Reload the page.")
+
+
+def skills(request: PageRequest) -> WebPage:
+    if not request["name"]:
+        return WebPage("skills", {"skills": request.memory.skills()})
+    skill = request.memory.skill(request["name"])
+    latest = skill.versions[::-1][:_VERSIONS_SHOWN]
+    diffs = {each.version: request.memory.diff_skill(skill.name, new=each.version).diff for each in latest}
     return WebPage("skill", {"skill": skill, "diffs": diffs})
 
 
-def change_skill(visit: PageRequest) -> Done:
-    memory, name = visit.memory, visit["name"]
-    match visit["do"]:
+def change_skill(request: PageRequest) -> Redirect:
+    memory, name = request.memory, request["name"]
+    match request["do"]:
         case "approve":
-            skill = memory.approve_skill(name, visit.count("version"))
+            skill = memory.approve_skill(name, request.count("version"))
         case "rollback":
             skill = memory.roll_back_skill(name)
         case "retire":
             skill = memory.retire_skill(name)
         case "install" | "uninstall":
-            skill = memory.install_skill(name, installed=visit["do"] == "install")
+            skill = memory.install_skill(name, installed=request["do"] == "install")
         case _:
-            raise _unknown(visit)
-    return Done(" ".join((f"{skill.name} is {skill.status}.", *skill.warnings)), "skills", {"name": name})
+            raise _unknown_action(request)
+    return Redirect(" ".join((f"{skill.name} is {skill.status}.", *skill.warnings)), "skills", {"name": name})
 
 
-def goals(visit: PageRequest) -> WebPage:
-    memory, every = visit.memory, bool(visit["all"])
-    return WebPage(
-        "goals",
-        {"goals": memory.goals(closed=every), "kpis": memory.kpis(), "rules": memory.rules(done=every)},
-    )
+def goals(request: PageRequest) -> WebPage:
+    memory, every = request.memory, bool(request["all"])
+    values = {"goals": memory.goals(closed=every), "kpis": memory.kpis(), "rules": memory.rules(done=every)}
+    return WebPage("goals", values)
 
 
-def change_goal(visit: PageRequest) -> Done:
-    memory, is_rule = visit.memory, visit["kind"] == "rule"
-    if not visit["id"]:
-        return Done(told(memory.remember(visit["text"], kind="rule" if is_rule else "goal")), "goals")
-    update = memory.update_rule if is_rule else memory.update_goal
-    return Done(told(update(visit["id"], status=visit["status"])), "goals")
+def change_goal(request: PageRequest) -> Redirect:
+    """Add a goal or a rule or, if the form has an id, change the status of one."""
+    memory, kind = request.memory, "rule" if request["kind"] == "rule" else "goal"
+    if not request["id"]:
+        return Redirect(notice_for(memory.remember(request["text"], kind=kind)), "goals")
+    update = memory.update_rule if kind == "rule" else memory.update_goal
+    return Redirect(notice_for(update(request["id"], status=request["status"])), "goals")
 
 
-def set_kpi(visit: PageRequest) -> Done:
-    current, target = visit.number("current"), visit.number("target")
-    receipt = visit.memory.set_kpi(visit["name"], current, target=target, unit=visit["unit"] or None)
-    return Done(told(receipt), "goals")
+def set_kpi(request: PageRequest) -> Redirect:
+    current, target = request.number("current"), request.number("target")
+    receipt = request.memory.set_kpi(request["name"], current, target=target, unit=request["unit"] or None)
+    return Redirect(notice_for(receipt), "goals")
 
 
-def switches(visit: PageRequest) -> WebPage:
-    return WebPage("auto", {"auto": visit.memory.auto(), "deeds": visit.memory.auto_log()[::-1][:_DEEDS]})
+def switches(request: PageRequest) -> WebPage:
+    memory = request.memory
+    return WebPage("auto", {"auto": memory.auto(), "deeds": memory.auto_log()[::-1][:_LOG_LINES_SHOWN]})
 
 
-def switch(visit: PageRequest) -> Done:
-    visit.memory.set_auto(visit["name"], on=bool(visit["on"]))
-    return Done(f"{visit['name']} is {'on' if visit['on'] else 'off'}.", "auto", {"at": visit["name"]})
+def switch(request: PageRequest) -> Redirect:
+    name, on = request["name"], bool(request["on"])
+    request.memory.set_auto(name, on=on)
+    return Redirect(f"{name} is {'on' if on else 'off'}.", "auto", {"at": name})
 
 
-def experiments(visit: PageRequest) -> WebPage:
-    memory = visit.memory
-    return WebPage(
-        "experiments",
-        {
-            "holdout": memory.holdout(),
-            "report": memory.experiment_report(),
-            "likeness": overview.likeness(visit.call),
-            "variants": trials.in_play(visit.call),
-        },
-    )
+def experiments(request: PageRequest) -> WebPage:
+    values = {
+        "holdout": request.memory.holdout(),
+        "report": request.memory.experiment_report(),
+        "likeness": overview.likeness(request.call),
+        "variants": trials.in_play(request.call),
+    }
+    return WebPage("experiments", values)
 
 
-def experiment(visit: PageRequest) -> Done:
-    memory = visit.memory
-    match visit["do"]:
+def experiment(request: PageRequest) -> Redirect:
+    memory = request.memory
+    match request["do"]:
         case "holdout":
-            found = memory.holdout(visit.number("share") or 0)
-            return Done(f"The holdout is {'running' if found.running else 'stopped'}.", "experiments")
+            found = memory.holdout(request.number("share") or 0)
+            return Redirect(f"The holdout is {'running' if found.running else 'stopped'}.", "experiments")
         case "interleave":
-            variants = memory.interleave(visit["variant"] or None)
+            variants = memory.interleave(request["variant"] or None)
         case "promote":
-            variants = memory.promote_variant(visit["variant"])
+            variants = memory.promote_variant(request["variant"])
         case _:
-            raise _unknown(visit)
+            raise _unknown_action(request)
     mixed = f", interleaved with {variants.interleave}" if variants.interleave else ""
-    return Done(f"The primary is {variants.primary}{mixed}.", "experiments")
+    return Redirect(f"The primary is {variants.primary}{mixed}.", "experiments")

@@ -1,4 +1,4 @@
-"""Where the parts of a chart or a map lie. The templates draw them as SVG, so no script is needed."""
+"""The coordinates of charts and maps. The templates draw them as SVG, so no script is needed."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,30 +9,31 @@ from afterword.browse.link_maps import Group
 
 Point = tuple[float, float]
 BOX, COLUMN, ROW = 220, 290, 38
-_SHARES = 6
+"""In a map, the width of a box, the width of a column and the height of a row, in pixels."""
+_SHARES_SHOWN = 6
 
 
 def round_top(values: Iterable[float]) -> float:
-    """The top of an axis: a round number, whose half is whole."""
+    """Return the top of an axis for these values: a round number whose half is a whole number."""
     most = max((2, *values))
     unit = 10 ** math.floor(math.log10(most))
     return float(next(top for step in (1, 2, 4, 6, 8, 10) if (top := step * unit) >= most))
 
 
 def shares(features: Mapping[str, float]) -> list[tuple[str, float]]:
-    """The largest parts of a score, and then the sum of the rest."""
+    """Return the features with the largest shares of a score, followed by the sum of the others."""
     ranked = sorted(features.items(), key=lambda share: -abs(share[1]))
-    rest = [(f"{len(ranked) - _SHARES} others", sum(share for _, share in ranked[_SHARES:]))]
-    return ranked if len(ranked) <= _SHARES + 1 else ranked[:_SHARES] + rest
+    rest = [(f"{len(ranked) - _SHARES_SHOWN} others", sum(share for _, share in ranked[_SHARES_SHOWN:]))]
+    return ranked if len(ranked) <= _SHARES_SHOWN + 1 else ranked[:_SHARES_SHOWN] + rest
 
 
 def trend(history: Sequence[tuple[datetime, str]], target: float | None) -> tuple[list[Point], float | None]:
-    """Each reading's place in a unit square, and the height of the target."""
+    """Return the position of each value of a KPI in a unit square, and the height of its target."""
     values = []
     for _, text in history:
         with suppress(ValueError):
             if math.isfinite(value := float(text)):
-                values.append(value / 2)  # so that no difference overflows
+                values.append(value / 2)  # Halving keeps the differences below from overflowing.
     span = [*values, *([] if target is None else [target / 2])]
     low, high = min(span, default=0), max(span, default=0)
 
@@ -44,7 +45,10 @@ def trend(history: Sequence[tuple[datetime, str]], target: float | None) -> tupl
 
 
 def places(group: Group) -> dict[str, Point]:
-    """A column for each step from the centre, and a row for each leaf, so that no two labels overlap."""
+    """Return the position of each item in a map, by id.
+
+    Each step from the centre gets a column, and each leaf gets a row, so that no two labels overlap.
+    """
     found: dict[str, Point] = {}
 
     def place(id: str, depth: int, row: int) -> int:
@@ -60,7 +64,7 @@ def places(group: Group) -> dict[str, Point]:
 
 
 def curve(start: Point, end: Point) -> str:
-    """From one box's side to another's."""
+    """Return the SVG path from the side of the box at `start` to the side of the box at `end`."""
     (x1, y1), (x2, y2) = start, end
     if x1 == x2:
         bulge = x1 + BOX + min(20 + abs(y2 - y1) / 8, 60)

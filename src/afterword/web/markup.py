@@ -1,4 +1,4 @@
-"""Templates. Everything in them is escaped; `markdown` alone makes elements of stored text."""
+"""Rendering the templates. Every value is escaped, and only `markdown` turns stored text into elements."""
 
 import re
 from collections.abc import Mapping
@@ -24,33 +24,39 @@ _DIFF_LINES = {"+": "added", "-": "removed"}
 
 
 def visible(text: str) -> str:
-    """Characters that a person can't see, and a model can, are spelled out."""
+    """Return the text with its invisible characters spelled out, as a model reads what a person can't see."""
     return _HIDDEN.sub(lambda found: f"‹U+{ord(found[0]):04X}›", text)
 
 
 def markdown(text: str) -> Markup:
-    """With no HTML, link or image. A long text stays plain, as parsing it would hold up the page."""
+    """Render Markdown, without any raw HTML, links or images.
+
+    A long text stays plain, as parsing it would hold up the page.
+    """
     if len(text) > _MARKDOWN_CHARS:
         return Markup("<pre>{}</pre>").format(visible(text))
     tokens = _MARKDOWN.parse(visible(text))
     for token in tokens:
         token.attrs.pop("style", None)
-        token.info = ""  # or a fence would choose its own class
+        token.info = ""  # Otherwise a code fence could choose its own CSS class.
         if token.type in ("heading_open", "heading_close"):
             token.tag = f"h{min(int(token.tag[1]) + 2, 6)}"
     return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
 
 
 def diff_lines(diff: str) -> list[tuple[str, str]]:
+    """Return the CSS class and the text of each line of a diff."""
     return [(_DIFF_LINES.get(line[:1], "same"), visible(line)) for line in diff.split("\n")]
 
 
 def ago(moment: datetime) -> str:
+    """Return how long ago the moment was or, unless it is in the last 30 days, its date."""
     return age(moment, now()) if 0 <= (now() - moment).days < 30 else f"{moment:%Y-%m-%d}"
 
 
 @pass_context
 def url(context: Context, path: str, **query: object) -> str:
+    """Return the address of a page of the current project. Empty values are left out of the query."""
     given = urlencode({name: value for name, value in query.items() if value})
     return f"{context['base']}/{path}?{given}".removesuffix("?")
 

@@ -5,81 +5,84 @@ from afterword.browse.overview import Changed, Wording
 from afterword.core.errors import UsageError
 from afterword.core.text import difference
 from afterword.memories.review import waiting
-from afterword.web.visits import Done, PageRequest, WebPage, told
+from afterword.web.pages import PageRequest, Redirect, WebPage, notice_for
 
-_REVIEWED = 30
+_WAITING_SHOWN = 30
 _APPROVALS = {"keep": ("approve", "both", "edited"), "erase": ()}
-"""An erasure is approved on its own page, which shows its reach."""
+"""The buttons that approve each action. An erasure has none: its own page shows its reach and approves it."""
 
 
-def catalogue(visit: PageRequest) -> WebPage:
-    found = overview.catalogue(
-        visit.call, visit["kind"], visit.count("start"), forgotten=bool(visit["forgotten"])
+def catalogue(request: PageRequest) -> WebPage:
+    forgotten = bool(request["forgotten"])
+    found = overview.catalogue(request.call, request["kind"], request.count("start"), forgotten=forgotten)
+    return WebPage("memories", {"memories": found, "kinds": list(request.memory.kinds())})
+
+
+def remember(request: PageRequest) -> Redirect:
+    receipt = request.memory.remember(
+        request["text"], kind=request["kind"] or "note", title=request["title"], links=request["link"].split()
     )
-    return WebPage("memories", {"memories": found, "kinds": list(visit.memory.kinds())})
+    return Redirect(notice_for(receipt), "memory", {"id": receipt.id or ""})
 
 
-def remember(visit: PageRequest) -> Done:
-    receipt = visit.memory.remember(
-        visit["text"], kind=visit["kind"] or "note", title=visit["title"], links=visit["link"].split()
-    )
-    return Done(told(receipt), "memory", {"id": receipt.id or ""})
+def show(request: PageRequest) -> WebPage:
+    return WebPage("memory", {"found": overview.dossier(request.call, request["id"])})
 
 
-def show(visit: PageRequest) -> WebPage:
-    return WebPage("memory", {"found": overview.dossier(visit.call, visit["id"])})
-
-
-def edit(visit: PageRequest) -> Done | WebPage:
-    mine = Wording(visit["title"], visit["text"].strip("\n").rstrip())
+def edit(request: PageRequest) -> Redirect | WebPage:
+    """Save an edit or, if the memory has changed since the form was shown, show the conflict."""
+    mine = Wording(request["title"], request["text"].strip("\n").rstrip())
     try:
-        with visit.memory._rule() as call:
-            receipt = overview.reword(call, visit["id"], mine, visit["mark"])
+        with request.memory._use_syncing_skills() as call:
+            receipt = overview.reword(call, request["id"], mine, request["mark"])
     except Changed:
-        found = overview.dossier(visit.call, visit["id"])
+        found = overview.dossier(request.call, request["id"])
         diff = difference(found.wording.text if found.wording else "", mine.text)
         return WebPage("conflict", {"found": found, "mine": mine, "diff": diff}, 409)
-    notice = "Nothing was changed." if receipt.status == "duplicate" else told(receipt)
-    return Done(notice, "memory", {"id": receipt.id or visit["id"]})
+    notice = "Nothing was changed." if receipt.status == "duplicate" else notice_for(receipt)
+    return Redirect(notice, "memory", {"id": receipt.id or request["id"]})
 
 
-def pin(visit: PageRequest) -> Done:
-    told(visit.memory.edit(visit["id"], pin=bool(visit["on"])))
-    notice = "Pinned: every session gets it at its start." if visit["on"] else "Unpinned."
-    return Done(notice, "memory", {"id": visit["id"]})
+def pin(request: PageRequest) -> Redirect:
+    notice_for(request.memory.edit(request["id"], pin=bool(request["on"])))  # This raises if it was refused.
+    notice = "Pinned: every session gets it at its start." if request["on"] else "Unpinned."
+    return Redirect(notice, "memory", {"id": request["id"]})
 
 
-def forget(visit: PageRequest) -> Done:
-    return Done(
-        told(visit.memory.forget(visit["id"], undo=bool(visit["undo"]))), "memory", {"id": visit["id"]}
-    )
+def forget(request: PageRequest) -> Redirect:
+    receipt = request.memory.forget(request["id"], undo=bool(request["undo"]))
+    return Redirect(notice_for(receipt), "memory", {"id": request["id"]})
 
 
-def reject(visit: PageRequest) -> Done | WebPage:
-    if not visit["sure"]:
-        return WebPage("reject", {"item": visit.memory._look(visit["id"])})
-    return Done(told(visit.memory.reject(visit["id"])), "memory", {"id": visit["id"]})
+def reject(request: PageRequest) -> Redirect | WebPage:
+    """Ask for confirmation or, once the form says `sure`, reject the item."""
+    if not request["sure"]:
+        return WebPage("reject", {"item": request.memory._look(request["id"])})
+    return Redirect(notice_for(request.memory.reject(request["id"])), "memory", {"id": request["id"]})
 
 
-def erase(visit: PageRequest) -> WebPage:
-    id, session = visit["id"] or None, visit["session"] or None
-    done = visit.memory.erase(id, session=session, dry_run=not visit["sure"])
-    item = visit.memory._look(id) if id and done.dry_run else None
-    return WebPage("erase", {"erasure": done, "item": item, "mentions": overview.mentions(visit.call, done)})
+def erase(request: PageRequest) -> WebPage:
+    """Show what would be erased or, once the form says `sure`, erase it."""
+    id, session = request["id"] or None, request["session"] or None
+    done = request.memory.erase(id, session=session, dry_run=not request["sure"])
+    item = request.memory._look(id) if id and done.dry_run else None
+    mentions = overview.mentions(request.call, done)
+    return WebPage("erase", {"erasure": done, "item": item, "mentions": mentions})
 
 
-def review(visit: PageRequest) -> WebPage:
-    found = waiting(visit.call, _REVIEWED)
+def review(request: PageRequest) -> WebPage:
+    found = waiting(request.call, _WAITING_SHOWN)
     return WebPage("review", {"queue": [(each, overview.mark_of(each)) for each in found]})
 
 
-def rule(visit: PageRequest) -> Done:
-    memory, id, verdict = visit.memory, visit["id"], visit["verdict"]
-    shown = overview.as_shown(visit.call, id, visit["mark"])
-    if verdict not in ("decline", *_APPROVALS.get(shown.action, ("approve",))):
+def rule_on(request: PageRequest) -> Redirect:
+    """Approve or decline an item in the review queue, provided that it is still as the page showed it."""
+    memory, id, ruling = request.memory, request["id"], request["verdict"]
+    shown = overview.as_shown(request.call, id, request["mark"])
+    if ruling not in ("decline", *_APPROVALS.get(shown.action, ("approve",))):
         raise UsageError("nothing was ruled. Press one of the buttons.")
-    if verdict == "decline":
-        return Done(told(memory.decline(id)), "review", {"at": visit["at"]})
-    receipt = memory.approve(id, visit["text"] if verdict == "edited" else None, keep_both=verdict == "both")
-    notice = f"Approved {receipt.id}." if receipt.status in ("stored", "duplicate") else told(receipt)
-    return Done(notice, "review", {"at": visit["at"]})
+    if ruling == "decline":
+        return Redirect(notice_for(memory.decline(id)), "review", {"at": request["at"]})
+    receipt = memory.approve(id, request["text"] if ruling == "edited" else None, keep_both=ruling == "both")
+    notice = f"Approved {receipt.id}." if receipt.status in ("stored", "duplicate") else notice_for(receipt)
+    return Redirect(notice, "review", {"at": request["at"]})

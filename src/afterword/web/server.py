@@ -1,6 +1,7 @@
-"""HTTP on loopback: who may ask, and what the browser may do with the answer.
+"""The page's HTTP server on loopback, which checks who is asking and limits what the browser may do.
 
-The token is the first part of every path. A cookie would also be sent to any other server on this machine.
+The token is the first part of every path. It is not in a cookie, because the browser would also send a cookie
+to any other server on this machine.
 """
 
 import secrets
@@ -28,7 +29,7 @@ _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'; "
     "require-trusted-types-for 'script'",
-    "Cache-Control": "no-store",  # or what is erased would stay in the browser's cache
+    "Cache-Control": "no-store",  # Otherwise erased text would stay in the browser's cache.
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
@@ -47,10 +48,12 @@ def _fields(encoded: bytes) -> dict[str, str]:
 
 
 class Guard:
+    """The ASGI application, which checks a request's host, origin, token and size before `Site` sees it."""
+
     def __init__(self, call: Call, port: int) -> None:
         self.token = secrets.token_urlsafe(24)
         self.ticket = secrets.token_urlsafe(24)
-        """Stands for the token, once, on the browser's command line, which other users can read."""
+        """A one-use stand-in for the token on the browser's command line, which other users can read."""
         self.site = Site(call, f"/{self.token}")
         self._hosts = {f"{name}:{port}".removesuffix(":80") for name in ("127.0.0.1", "localhost")}
 
@@ -101,14 +104,14 @@ def _listen(port: int | None) -> socket.socket:
 
 
 def serve(call: Call, port: int | None, announce: Callable[[str], None], *, open_browser: bool) -> None:
+    """Serve the page until the process is stopped. `announce` is given its address, with the token."""
     with _listen(port) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         guard = Guard(call, port := listener.getsockname()[1])
         announce(f"http://127.0.0.1:{port}/{guard.token}/")
         if open_browser:
-            threading.Thread(
-                target=webbrowser.open, args=[f"http://127.0.0.1:{port}/{guard.ticket}"], daemon=True
-            ).start()
+            url = f"http://127.0.0.1:{port}/{guard.ticket}"
+            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
         config = uvicorn.Config(
             guard,
             interface="asgi3",

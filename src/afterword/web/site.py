@@ -1,4 +1,4 @@
-"""The table of pages, and how their results and faults become responses."""
+"""The table of pages, and the code that turns a page's result or error into an HTTP response."""
 
 import secrets
 import threading
@@ -16,11 +16,11 @@ from afterword.home.call import Call
 from afterword.memories import review
 from afterword.web import browse, controls, memories, queries
 from afterword.web.markup import render
-from afterword.web.visits import Done, Download, PageRequest, WebPage
+from afterword.web.pages import Download, PageRequest, Redirect, WebPage
 
 HERE = "here"
-"""In a path, the project that the page was started in. Any other goes by its id."""
-ROUTES: dict[tuple[str, str], Callable[[PageRequest], WebPage | Done | Download]] = {
+"""The name, in a path, of the project that the server was started in. Other projects go by their ids."""
+ROUTES: dict[tuple[str, str], Callable[[PageRequest], WebPage | Redirect | Download]] = {
     ("GET", ""): browse.home,
     ("GET", "search"): browse.search,
     ("POST", "prompt"): browse.prompt,
@@ -37,7 +37,7 @@ ROUTES: dict[tuple[str, str], Callable[[PageRequest], WebPage | Done | Download]
     ("POST", "reject"): memories.reject,
     ("POST", "erase"): memories.erase,
     ("GET", "review"): memories.review,
-    ("POST", "review"): memories.rule,
+    ("POST", "review"): memories.rule_on,
     ("GET", "skills"): controls.skills,
     ("POST", "skills"): controls.change_skill,
     ("GET", "goals"): controls.goals,
@@ -53,16 +53,18 @@ ROUTES: dict[tuple[str, str], Callable[[PageRequest], WebPage | Done | Download]
     ("POST", "notebook"): queries.run_notebook,
 }
 _NO_PAGE = "there is no such page. Choose one from the menu."
-_TYPED = ("title", "text", "sql", "name", "markdown", "prompt")
+_TYPED_FIELDS = ("title", "text", "sql", "name", "markdown", "prompt")
 
 
 class Site:
+    """Answers requests one at a time, and owns the open home."""
+
     def __init__(self, call: Call, root: str) -> None:
         self._call, self._root, self._lock = call, root, threading.Lock()
         self._notices = deque[tuple[str, str]](maxlen=20)
 
     def warm(self) -> None:
-        """Load the index and the model while the browser starts."""
+        """Load the index and the embedder while the browser starts."""
         for path in ("", "search"):
             self.answer("GET", HERE, path, {"q": "memory"})
 
@@ -78,13 +80,13 @@ class Site:
                 if not (route := ROUTES.get((method, path))):
                     raise NotFound(_NO_PAGE)
                 with memory._use() as call:
-                    visit = PageRequest(memory, call, fields)
-                    return self._response(route(visit), visit, frame)
+                    request = PageRequest(memory, call, fields)
+                    return self._response(route(request), request, frame)
             except Exception as error:
                 return self._failure(error, fields, {"base": f"{self._root}/{HERE}", **frame})
 
     def _open(self, project: str, frame: dict[str, object]) -> Memory:
-        """Adds to the frame what every page shows of the project."""
+        """Return the project's `Memory`, and add to `frame` the values that every page shows about it."""
         call = self._call = servers.refreshed(self._call)
         role = call.caller.role
         projects = [each for each in Memory._of(call).projects() if each.current or role != "agent"]
@@ -97,31 +99,37 @@ class Site:
         return Memory._of(call)
 
     def _response(
-        self, result: WebPage | Done | Download, visit: PageRequest, frame: dict[str, object]
+        self, result: WebPage | Redirect | Download, request: PageRequest, frame: dict[str, object]
     ) -> Response:
         match result:
             case WebPage(template, values, status):
-                news = {"waiting": len(review.queue(visit.call)), "notice": self._take(visit["told"])}
-                return HTMLResponse(render(template, {**frame, **news, **values}), status)
+                banner = {
+                    "waiting": len(review.queue(request.call)),
+                    "notice": self._take_notice(request["told"]),
+                }
+                return HTMLResponse(render(template, {**frame, **banner, **values}), status)
             case Download(name, media_type, text):
                 saving = {"Content-Disposition": f'attachment; filename="{name}"'}
                 return Response(text, headers=saving, media_type=media_type)
-            case Done(notice, path, query):
+            case Redirect(notice, path, query):
                 key = secrets.token_hex(4)
                 self._notices.append((key, notice))
                 return RedirectResponse(f"{frame['base']}/{path}?{urlencode({**query, 'told': key})}", 303)
 
     def _failure(self, error: Exception, fields: Mapping[str, str], frame: dict[str, object]) -> Response:
-        """It gives back what was typed."""
+        """Return the error page. It shows what the person typed, so that the text is not lost."""
         status = 404 if isinstance(error, NotFound) else 400
         if not isinstance(error, AfterwordError | OSError):
             status = 500
             self._call.home.log(f"web {frame['path']}: {describe(error)}")
-        typed = [fields[name] for name in _TYPED if fields.get(name)]
+        typed = [fields[name] for name in _TYPED_FIELDS if fields.get(name)]
         return HTMLResponse(render("error", {**frame, "error": describe(error), "typed": typed}), status)
 
-    def _take(self, key: str) -> str:
-        """Each notice is shown once. It is kept here so that no link can put words on the page."""
+    def _take_notice(self, key: str) -> str:
+        """Return the notice with this key, and drop it so that it is shown only once.
+
+        Notices are kept on the server, so that no link can put words on the page.
+        """
         if found := next((each for each in self._notices if each[0] == key), None):
             self._notices.remove(found)
         return found[1] if found else ""

@@ -1,4 +1,4 @@
-// Every page works without this. It adds results as you type, keys, and the choice of light or dark.
+// Every page works without this script. It adds results as you type, keyboard shortcuts, and a light or dark theme.
 "use strict";
 
 const root = document.documentElement;
@@ -10,8 +10,9 @@ function switchTheme() {
   localStorage.theme = root.dataset.theme = isDark ? "light" : "dark";
 }
 
-// One request at a time, and then one more if the form has changed. The browser parses the answer, so no
-// string is ever made into markup here. What is typed stays out of the address, and so out of the history.
+// Refresh the results as the form changes. Only one request runs at a time, and another follows if the form has
+// changed meanwhile. The browser parses the answer, so this script never makes markup of a string. What is typed
+// stays out of the address bar, and so out of the browser's history.
 function makeLive(form) {
   const live = document.getElementById("live");
   let isBusy = false, isStale = false, timer;
@@ -45,11 +46,11 @@ function move(step) {
   items[items.indexOf(document.activeElement.closest("[data-item]")) + step]?.focus();
 }
 
-// A key presses the control that names it: in the item that has the focus, or else one of the whole page.
+// Click the control whose data-key is this key, in the focused item or outside all items. Return whether one was found.
 function press(key) {
   const item = document.activeElement.closest("[data-item]"), editor = item?.querySelector("textarea");
   if (editor && editor.value !== editor.defaultValue && "abr".includes(key)) {
-    key === "a" ? editor.form.requestSubmit() : editor.focus(); // what was typed is not thrown away
+    key === "a" ? editor.form.requestSubmit() : editor.focus(); // This keeps an edit from being thrown away.
     return true;
   }
   const control = [...document.querySelectorAll("[data-key]")].find(
@@ -69,7 +70,7 @@ function onKey(event) {
   else if (target.matches(TYPING) || (key === "Enter" && !target.matches("[data-item]"))) return;
   else if (key === "j" || key === "k") move(key === "j" ? 1 : -1);
   else if (key === "/" && search) search.focus();
-  else if (event.repeat || !press(key)) return; // a key that is held down must not rule on the whole queue
+  else if (event.repeat || !press(key)) return; // A key that is held down must not rule on the whole queue.
   event.preventDefault();
 }
 

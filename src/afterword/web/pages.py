@@ -1,4 +1,4 @@
-"""What a page is given, and what it gives back."""
+"""The request that a page's function is given, and the three kinds of result that it may return."""
 
 import math
 from collections.abc import Mapping
@@ -17,15 +17,17 @@ class PageRequest:
     memory: Memory
     call: Call
     fields: Mapping[str, str]
-    """Of the form or, in a GET, of the query string."""
+    """The fields of the form or, in a GET, of the query string. A missing field reads as empty."""
 
     def __getitem__(self, name: str) -> str:
         return self.fields.get(name, "")
 
-    def count(self, name: str, default: int = 0) -> int:
-        return int(self[name]) if self[name].isdecimal() and len(self[name]) < 10 else default
+    def count(self, name: str) -> int:
+        """Return a field as a whole number, or 0 if it is not one."""
+        return int(self[name]) if self[name].isdecimal() and len(self[name]) < 10 else 0
 
     def number(self, name: str) -> float | None:
+        """Return a field as a finite number, or None if it is blank. Anything else is a `UsageError`."""
         if not self[name].strip():
             return None
         with suppress(ValueError):
@@ -37,13 +39,13 @@ class PageRequest:
 @dataclass(frozen=True, slots=True)
 class WebPage:
     template: str
-    values: Mapping[str, object] = field(default_factory=dict)
+    values: Mapping[str, object]
     status: int = 200
 
 
 @dataclass(frozen=True, slots=True)
-class Done:
-    """A change was made. The browser is sent on, so that reloading does not make it again."""
+class Redirect:
+    """The result of a change. The browser is sent to `path`, so that reloading does not repeat the change."""
 
     notice: str
     path: str
@@ -57,7 +59,8 @@ class Download:
     text: str
 
 
-def told(receipt: Receipt) -> str:
+def notice_for(receipt: Receipt) -> str:
+    """Return the notice that tells of a write's outcome, or raise an error if the write was refused."""
     if receipt.status == "refused":
         raise AfterwordError(receipt.reason or "it was refused.")
     return f"{outcome(receipt)}. {receipt.reason or ''}".rstrip()
