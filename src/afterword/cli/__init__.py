@@ -1,10 +1,10 @@
-"""The `afterword` command: it parses, calls the API and renders."""
+"""The `afterword` command. It parses arguments, calls the API and prints the results."""
 
 import os
 import sys
 
 HELP = os.path.join(os.path.dirname(__file__), "help.txt")
-"""The first page of help, written by `./dev reference` because importing the parser is slow."""
+"""The path of the first page of help. `./dev reference` writes it, because importing the parser is slow."""
 
 
 def main() -> int:

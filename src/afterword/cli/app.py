@@ -1,4 +1,4 @@
-"""The table of commands, and how their faults become exit statuses."""
+"""The table of commands, and the code that runs one and turns its errors into an exit status."""
 
 import io
 import os
@@ -62,7 +62,7 @@ COMMANDS: dict[str, dict[str, str]] = {
     "Bring in and arrange": {
         "import": "imports:importers",
         "index": "index:index",
-        "project": "corrections:project",  # that module adds `project erase` to the group
+        "project": "projects:project",
         "kinds": "corrections:kinds",
         "export": "history:export",
         "backup": "history:backup",
@@ -99,12 +99,16 @@ COMMANDS: dict[str, dict[str, str]] = {
         "completion": "app:completion",
     },
 }
+"""Each command's `module:attribute` in this package, by its heading in the help and its name."""
 
-_COMMON = ("--json", "--yes", "--project")
+_COMMON_FLAGS = ("--json", "--yes", "--project")
 
 
 def build(wanted: str = "") -> App:
-    """Given a command's name, with that one alone: loading them all takes a fifth of a second."""
+    """Return the parser. If `wanted` names a command, only that one is loaded.
+
+    Loading every command takes a fifth of a second.
+    """
     app = App(
         name="afterword",
         help="Long-term memory for coding agents.",
@@ -138,7 +142,7 @@ def help_page(groups: Mapping[str, Iterable[str]]) -> str:
         for name in names:
             summary = " ".join(app[name].help.strip().split("\n\n")[0].split())
             lines += textwrap.wrap(summary, 80, initial_indent=f"  {name:<14}", subsequent_indent=" " * 16)
-    lines += ["", f"Every command takes {', '.join(_COMMON)} and --help."]
+    lines += ["", f"Every command takes {', '.join(_COMMON_FLAGS)} and --help."]
     return "\n".join([*lines, "`afterword --version` prints the version."])
 
 
@@ -155,22 +159,22 @@ def completion(
 
 
 def _command_first(arguments: list[str]) -> list[str]:
-    """`afterword --project shop search …` means the same as with the flags last."""
+    """Move leading common flags behind the command, so that `afterword --project shop search …` works."""
     flags = 0
-    while flags < len(arguments) and arguments[flags].partition("=")[0] in _COMMON:
+    while flags < len(arguments) and arguments[flags].partition("=")[0] in _COMMON_FLAGS:
         flags += 2 if arguments[flags] == "--project" else 1
     end = arguments.index("--") if "--" in arguments[flags:] else len(arguments)
     return arguments[flags:end] + arguments[:flags] + arguments[end:]
 
 
-def _words_last(arguments: list[str]) -> list[str]:
-    """In `afterword fs grep -h x`, the flags are grep's."""
+def _separate_fs_command(arguments: list[str]) -> list[str]:
+    """Put the words after `fs` behind `--`, so that in `afterword fs grep -h x` the `-h` goes to grep."""
     if arguments[:1] != ["fs"] or arguments[1:] in (["--help"], ["-h"]):
         return arguments
     ours, rest = ["fs"], iter(arguments[1:])
     words: list[str] = []
     for each in rest:
-        if each.partition("=")[0] in _COMMON:
+        if each.partition("=")[0] in _COMMON_FLAGS:
             ours += [each, *islice(rest, each == "--project")]
         elif words or each != "--":
             words.append(each)
@@ -178,7 +182,8 @@ def _words_last(arguments: list[str]) -> list[str]:
 
 
 def run(arguments: Sequence[str] | None = None) -> int:
-    arguments = _words_last(_command_first(list(sys.argv[1:] if arguments is None else arguments)))
+    """Run a command line, by default this process's, and return its exit status."""
+    arguments = _separate_fs_command(_command_first(list(sys.argv[1:] if arguments is None else arguments)))
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
@@ -186,7 +191,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
         arguments = [*arguments[1:], "--help"]
     app = build(*arguments[:1])
     try:
-        if set(arguments) - set(_COMMON) in ({"--all", "--help"}, {"--all", "-h"}):
+        if set(arguments) - set(_COMMON_FLAGS) in ({"--all", "--help"}, {"--all", "-h"}):
             say(help_page(COMMANDS))
         else:
             app(arguments, exit_on_error=False, print_error=False)

@@ -49,10 +49,10 @@ def set_switch(name: str, value: Literal["on", "off"], /, *, options: Options = 
 
 @auto.command
 def log(*, options: Options = DEFAULTS) -> None:
-    """Show what was done out of sight, oldest first."""
+    """Show what Afterword did unasked in the background, oldest first."""
     with options.memory() as memory:
         found = memory.auto_log()
-    parts = (
+    rows = (
         (f"{each.at:%Y-%m-%d %H:%M}", each.switch, each.project, each.source, each.outcome) for each in found
     )
-    options.show({"entries": found}, ["  ".join(filter(None, some)) for some in parts] or ["Nothing yet."])
+    options.show({"entries": found}, ["  ".join(filter(None, row)) for row in rows] or ["Nothing yet."])

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from afterword.cli.learn import How, show_learned
-from afterword.cli.options import DEFAULTS, Options
+from afterword.cli.learn import ModelMode, show_learned
+from afterword.cli.options import DEFAULTS, Options, TopK
 from afterword.core.code import Page
 from afterword.core.wording import counted
 
@@ -25,7 +25,7 @@ def _ask(options: Options, question: str, *subjects: str) -> None:
 @graph.default
 @graph.command
 def build(*, options: Options = DEFAULTS) -> None:
-    """Parse what has changed, as every question does, and name the files that don't parse."""
+    """Bring the graph up to date, as every question also does, and name the files that don't parse."""
     with options.memory() as memory:
         found = memory.build_graph()
     size = f"{counted(found.symbols, 'symbol')} in {counted(found.files, 'file')}"
@@ -34,7 +34,7 @@ def build(*, options: Options = DEFAULTS) -> None:
 
 @graph.command
 def find(text: str, /, *, options: Options = DEFAULTS) -> None:
-    """List the symbols and files with this in their name."""
+    """List the symbols and files whose names contain this text."""
     _ask(options, "find", text)
 
 
@@ -46,19 +46,19 @@ def show(name: Name, /, *, options: Options = DEFAULTS) -> None:
 
 @graph.command
 def neighborhood(name: Name, /, *, options: Options = DEFAULTS) -> None:
-    """List all that is one step from a file or a symbol, or from anything in it."""
+    """List everything that is one step from a file or symbol, or from anything defined in it."""
     _ask(options, "neighborhood", name)
 
 
 @graph.command
 def impact(name: Name, /, *, options: Options = DEFAULTS) -> None:
-    """List all that depends on it, directly or not."""
+    """List everything that depends on a file or symbol, directly or indirectly."""
     _ask(options, "impact", name)
 
 
 @graph.command
 def path(start: Name, end: Name, /, *, options: Options = DEFAULTS) -> None:
-    """Show the shortest way from one to the other."""
+    """Show the shortest path from one file or symbol to another."""
     _ask(options, "path", start, end)
 
 
@@ -104,9 +104,7 @@ def show_page(path: str = "", /, *, options: Options = DEFAULTS) -> None:
 
 
 @docs.command
-def search(
-    query: str, /, *, k: Annotated[int, Parameter(name=("-k", "--k"))] = 10, options: Options = DEFAULTS
-) -> None:
+def search(query: str, /, *, k: TopK = 10, options: Options = DEFAULTS) -> None:
     """List the pages that fit a query best."""
     with options.memory() as memory:
         found = memory.wiki_pages(query, k)
@@ -114,15 +112,15 @@ def search(
 
 
 @docs.command
-def write(path: str = "", /, *, mode: How = None, options: Options = DEFAULTS) -> None:
+def write(path: str = "", /, *, mode: ModelMode = None, options: Options = DEFAULTS) -> None:
     """Have the model write prose for the pages below a path. It is sent their source."""
     with options.memory() as memory:
         show_learned(options, memory.write_wiki(path, mode=mode), _HOW_TO_READ)
 
 
 @docs.command
-def refresh(path: str = "", /, *, mode: How = None, options: Options = DEFAULTS) -> None:
-    """Have the model correct only what changes to the code have made false."""
+def refresh(path: str = "", /, *, mode: ModelMode = None, options: Options = DEFAULTS) -> None:
+    """Have the model correct only the prose that changes to the code have made false."""
     with options.memory() as memory:
         show_learned(options, memory.write_wiki(path, only_refresh=True, mode=mode), _HOW_TO_READ)
 
@@ -132,6 +130,5 @@ def export(folder: Path, /, *, options: Options = DEFAULTS) -> None:
     """Write the pages into a new folder."""
     with options.memory() as memory:
         count = memory.export_wiki(folder)
-    options.show(
-        {"count": count, "path": str(folder.absolute())}, [f"Wrote {counted(count, 'page')} to {folder}."]
-    )
+    line = f"Wrote {counted(count, 'page')} to {folder}."
+    options.show({"count": count, "path": str(folder.absolute())}, [line])

@@ -2,12 +2,12 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Literal
+from typing import Literal
 
-from cyclopts import App, Parameter
+from cyclopts import App
 
-from afterword.cli.memories import show_receipt, text_in
-from afterword.cli.options import DEFAULTS, Options, Text, say
+from afterword.cli.memories import read_text, show_receipt
+from afterword.cli.options import DEFAULTS, Global, Options, Text, say
 from afterword.core.reports import Tracked
 from afterword.core.results import Briefing
 from afterword.core.text import one_line
@@ -40,13 +40,13 @@ def checkpoint(
     agent
         Who did the work.
     decided
-        A decision, with its reason. Repeatable, as are those below.
+        A decision, with its reason. This flag and those below it are repeatable.
     failed
         What was tried, and why it failed.
     verified
         What was run and passed.
     file
-        By default, those that git shows as changed.
+        A file that the work touched; by default, the files that git shows as changed.
     """
     with options.memory() as memory:
         receipt = memory.checkpoint(
@@ -64,9 +64,10 @@ def checkpoint(
     show_receipt(options, receipt)
 
 
-def _show(options: Options, given: Briefing, otherwise: str) -> None:
-    options.show(given, [given.text] if given.text else [])
-    if not given.text and not options.json:
+def _show_briefing(options: Options, briefing: Briefing, otherwise: str) -> None:
+    """Print the briefing or, if it is empty, print `otherwise` on stderr."""
+    options.show(briefing, [briefing.text] if briefing.text else [])
+    if not briefing.text and not options.json:
         say(otherwise, file=sys.stderr)
 
 
@@ -76,25 +77,26 @@ def resume(task: str = "", /, *, budget: int | None = None, options: Options = D
     Parameters
     ----------
     task
-        What you are about to do, to add what bears on it.
+        What you are about to do. Memories that are relevant to it are added.
     budget
         At most this many tokens.
     """
     with options.memory() as memory:
-        given = memory.resume(task, budget=budget)
-    _show(options, given, "Nothing fits that budget." if given.left_out else "Nothing to resume yet.")
+        briefing = memory.resume(task, budget=budget)
+    otherwise = "Nothing fits that budget." if briefing.left_out else "Nothing to resume yet."
+    _show_briefing(options, briefing, otherwise)
 
 
 def tried(approach: Text, /, *, options: Options = DEFAULTS) -> None:
     """Check an approach against the dead ends on record."""
     with options.memory() as memory:
-        _show(options, memory.tried(approach), "No dead end on record is like that.")
+        _show_briefing(options, memory.tried(approach), "No dead end on record is like that.")
 
 
 def why(file: str, /, *, options: Options = DEFAULTS) -> None:
     """Show the memories about a file."""
     with options.memory() as memory:
-        _show(options, memory.why(file), "Nothing on record is about that file.")
+        _show_briefing(options, memory.why(file), "Nothing on record is about that file.")
 
 
 def _rule_lines(found: Sequence[Tracked], history: bool) -> Iterator[str]:
@@ -115,23 +117,18 @@ def list_rules(*, all: bool = False, options: Options = DEFAULTS) -> None:
 
 @rule.command(name="add")
 def add_rule(
-    text: Text,
-    /,
-    *,
-    pin: bool = False,
-    everywhere: Annotated[bool, Parameter(name="--global")] = False,
-    options: Options = DEFAULTS,
+    text: Text, /, *, pin: bool = False, everywhere: Global = False, options: Options = DEFAULTS
 ) -> None:
-    """Add a rule. A pinned one comes first when not all fit."""
+    """Add a rule. When not all rules fit in a pack, pinned rules come first."""
     with options.memory() as memory:
-        show_receipt(options, memory.remember(text_in(text), kind="rule", pin=pin, everywhere=everywhere))
+        show_receipt(options, memory.remember(read_text(text), kind="rule", pin=pin, everywhere=everywhere))
 
 
 @rule.command(name="edit")
 def edit_rule(id: str, text: Text, /, *, options: Options = DEFAULTS) -> None:
     """Give a rule a new version."""
     with options.memory() as memory:
-        show_receipt(options, memory.update_rule(id, text_in(text), status="active"))
+        show_receipt(options, memory.update_rule(id, read_text(text), status="active"))
 
 
 @rule.command
@@ -144,7 +141,7 @@ def done(id: str, /, *, undo: bool = False, options: Options = DEFAULTS) -> None
 @goal.default
 @goal.command(name="list")
 def list_goals(*, all: bool = False, options: Options = DEFAULTS) -> None:
-    """List the goals; with --all, the closed ones too. `afterword show ID` gives one whole."""
+    """List the goals; with --all, the closed ones too. `afterword show ID` shows a goal in full."""
     with options.memory() as memory:
         found = memory.goals(closed=all)
     lines = [
@@ -168,13 +165,13 @@ def add_goal(
     Parameters
     ----------
     context
-        What it takes to pick it up: why, where to start, what to run.
+        What someone needs to pick the goal up: why, where to start, what to run.
     path
-        A file that it is about. Repeatable.
+        A file that the goal is about. Repeatable.
     """
     fields = {"status": "open", "owner": owner}
     with options.memory() as memory:
-        receipt = memory.remember(f"{text_in(text)}\n\n{context}", kind="goal", paths=path, fields=fields)
+        receipt = memory.remember(f"{read_text(text)}\n\n{context}", kind="goal", paths=path, fields=fields)
     show_receipt(options, receipt)
 
 

@@ -2,14 +2,14 @@
 
 import textwrap
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from cyclopts import App, Parameter
+from cyclopts import App
 
-from afterword.cli.memories import label, show_receipt, text_in
-from afterword.cli.options import DEFAULTS, Branch, Failure, Options
-from afterword.cli.projects import project
+from afterword.cli.memories import TextFlag, label, read_text, show_receipt
+from afterword.cli.options import DEFAULTS, Branch, Failure, Global, Options
 from afterword.core.reports import Erasure, Waiting
 from afterword.core.text import one_line
 from afterword.core.wording import counted
@@ -17,7 +17,6 @@ from afterword.core.wording import counted
 if TYPE_CHECKING:
     from afterword.api.memory import Memory
 
-Words = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 review = App(name="review", help="List what waits for you, and rule on it.")
 kinds = App(name="kinds", help="List the kinds of memory, or declare your own.")
 _IDS_SHOWN = 20
@@ -31,13 +30,13 @@ def retract(
     Parameters
     ----------
     since
-        When it stopped being true, if not now.
+        When the memory stopped being true, if not now.
     """
     with options.memory(branch) as memory:
         options.show(memory.retract(id, since=since), [f"Retracted {id}. `search --history` still finds it."])
 
 
-def reject(id: str = "", /, *, text: Words = None, options: Options = DEFAULTS) -> None:
+def reject(id: str = "", /, *, text: TextFlag = None, options: Options = DEFAULTS) -> None:
     """Say that a value is wrong, so that nothing can store it again.
 
     Parameters
@@ -46,18 +45,18 @@ def reject(id: str = "", /, *, text: Words = None, options: Options = DEFAULTS) 
         The value, in place of a memory's or turn's id.
     """
     with options.memory() as memory:
-        if said := text or (id and memory._look(id).text):
-            options.confirm_as_person([], f'Reject "{one_line(said, 70)}", wherever it is stated?')
+        if value := text or (id and memory._look(id).text):
+            options.confirm_as_person([], f'Reject "{one_line(value, 70)}", wherever it is stated?')
         show_receipt(options, memory.reject(id, text=text))
 
 
-def lift(id: str = "", /, *, text: Words = None, options: Options = DEFAULTS) -> None:
+def lift(id: str = "", /, *, text: TextFlag = None, options: Options = DEFAULTS) -> None:
     """Let a rejected or erased value be stored again.
 
     Parameters
     ----------
     id
-        Its memory, turn or session, or the entry in the log.
+        The id of the value's memory, turn or session, or of its entry in the log.
     text
         The value itself.
     """
@@ -69,11 +68,8 @@ def _erasure_lines(done: Erasure, memory: "Memory", *, with_copies: bool) -> Ite
     counts = counted(len(done.memories), "memory", "memories"), counted(done.versions, "stored version")
     did = "Would erase" if done.dry_run else "Erased"
     yield f"{did} {', '.join(counts)} and {counted(done.events, 'event')}."
-    known = (
-        {each.id: f"{each.kind}  {one_line(each.title, 70)}" for each in memory.list()}
-        if done.dry_run
-        else {}
-    )
+    stored = memory.list() if done.dry_run else []
+    known = {each.id: f"{each.kind}  {one_line(each.title, 70)}" for each in stored}
     yield from (f"  {id}  {known.get(id, '')}".rstrip() for id in done.memories[:_IDS_SHOWN])
     if more := len(done.memories[_IDS_SHOWN:]):
         yield f"  and {more:,} more"
@@ -84,12 +80,12 @@ def _erasure_lines(done: Erasure, memory: "Memory", *, with_copies: bool) -> Ite
         yield from (f"  {place}" for place in done.unreached)
 
 
-def _erase(options: Options, memory: "Memory", run: Callable[[bool], Erasure], *, dry_run: bool) -> None:
+def run_erasure(options: Options, memory: "Memory", run: Callable[..., Erasure], dry_run: bool) -> None:
+    """Show what `run` would erase and ask the person, then run it and show what it erased."""
     if not dry_run and not options.yes:
-        options.confirm_as_person(
-            _erasure_lines(run(True), memory, with_copies=False), "Erase them for good?"
-        )
-    done = run(dry_run)
+        preview = _erasure_lines(run(dry_run=True), memory, with_copies=False)
+        options.confirm_as_person(preview, "Erase them for good?")
+    done = run(dry_run=dry_run)
     options.show(done, _erasure_lines(done, memory, with_copies=True))
 
 
@@ -98,8 +94,8 @@ def erase(
     /,
     *,
     session: str | None = None,
-    text: Words = None,
-    everywhere: Annotated[bool, Parameter(name="--global")] = False,
+    text: TextFlag = None,
+    everywhere: Global = False,
     dry_run: bool = False,
     options: Options = DEFAULTS,
 ) -> None:
@@ -108,27 +104,16 @@ def erase(
     Parameters
     ----------
     session
-        A whole session.
+        Erase this whole session.
     text
-        Every memory and turn that holds this text, or - for stdin.
+        Erase every memory and turn that holds this text; - reads the text from stdin.
     everywhere
-        In every project.
+        Erase in every project.
     """
     with options.memory() as memory:
-        words = text and text_in(text)
-        _erase(
-            options,
-            memory,
-            lambda dry: memory.erase(id, session=session, text=words, everywhere=everywhere, dry_run=dry),
-            dry_run=dry_run,
-        )
-
-
-@project.command(name="erase")
-def erase_project(name: str, /, *, dry_run: bool = False, options: Options = DEFAULTS) -> None:
-    """Destroy every memory and session of a project."""
-    with options.memory() as memory:
-        _erase(options, memory, lambda dry: memory.erase_project(name, dry_run=dry), dry_run=dry_run)
+        words = text and read_text(text)
+        run = partial(memory.erase, id, session=session, text=words, everywhere=everywhere)
+        run_erasure(options, memory, run, dry_run)
 
 
 def _waiting_lines(each: Waiting) -> Iterator[str]:
@@ -155,18 +140,20 @@ def list_waiting(*, options: Options = DEFAULTS) -> None:
 
 
 @review.command
-def approve(id: str, /, *, text: Words = None, keep_both: bool = False, options: Options = DEFAULTS) -> None:
-    """Verify a memory in place of what it contests, or carry out a proposal.
+def approve(
+    id: str, /, *, text: TextFlag = None, keep_both: bool = False, options: Options = DEFAULTS
+) -> None:
+    """Verify a memory, replacing those that it contests, or carry out an agent's proposal.
 
     Parameters
     ----------
     text
-        Approve it with this text instead.
+        Approve the memory with this text instead of its own.
     keep_both
-        Let what it contests stand too.
+        Keep the memories that it contests too.
     """
     with options.memory() as memory:
-        show_receipt(options, memory.approve(id, text and text_in(text), keep_both=keep_both))
+        show_receipt(options, memory.approve(id, text and read_text(text), keep_both=keep_both))
 
 
 @review.command(name="reject")
@@ -193,7 +180,7 @@ def declare(file: Path, /, *, retire: bool = False, options: Options = DEFAULTS)
     Parameters
     ----------
     retire
-        Forget the older memories that break them, and those that depend on these.
+        Forget the existing memories that break the new rules, and the memories that depend on them.
     """
     with options.memory() as memory:
         done = memory.declare(file)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def demo(*, ui: bool = False, options: Options = DEFAULTS) -> None:
-    """See it work, in a throwaway home.
+    """See Afterword work, in a throwaway home.
 
     Parameters
     ----------
@@ -22,9 +22,9 @@ def demo(*, ui: bool = False, options: Options = DEFAULTS) -> None:
     """
     from afterword.admin.demo import running
 
-    with ExitStack() as held:
+    with ExitStack() as stack:
         with progress_bars() as progress:
-            found, call = held.enter_context(running(progress))
+            found, call = stack.enter_context(running(progress))
         if not (ui and options.json):
             options.show(found, _lines(found))
         if ui:

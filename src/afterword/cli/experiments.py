@@ -15,9 +15,9 @@ from afterword.core.measurements import Effect, Exported, Fit, Holdout, Report, 
 from afterword.core.wording import conclusion, counted, with_interval
 
 experiment = App(name="experiment", help="Test whether memory helps, and which ranking helps most.")
-K = Annotated[int, Parameter(name=("-k", "--k"), help="How many of the top count; 5 by default.")]
+K = Annotated[int, Parameter(name=("-k", "--k"), help="How many of the top hits count; 5 by default.")]
 Since = Annotated[str | None, Parameter(help="From this date.")]
-AllProjects = Annotated[bool, Parameter(help="Not just this one.")]
+AllProjects = Annotated[bool, Parameter(help="Include every project, and not just this one.")]
 
 
 def _report_lines(found: Report) -> Iterator[str]:
@@ -41,11 +41,11 @@ def _report_lines(found: Report) -> Iterator[str]:
             "Intervals are 95%. "
             "Outcomes come from what the primary showed, which favours it; `interleave` does not."
         )
-    for duel in found.interleaved:
-        result = f"{duel.winner} is better" if duel.winner else "undecided so far"
+    for pairing in found.interleaved:
+        result = f"{pairing.winner} is better" if pairing.winner else "undecided so far"
         yield (
-            f"Interleaved: {duel.variant} won {duel.wins:,}, {duel.rival} won {duel.losses:,}, "
-            f"{duel.ties:,} tied: {result}."
+            f"Interleaved: {pairing.variant} won {pairing.wins:,}, {pairing.rival} won {pairing.losses:,}, "
+            f"{pairing.ties:,} tied: {result}."
         )
 
 
@@ -110,7 +110,7 @@ def trace(*, session: str = "", memory: str = "", limit: int = 50, options: Opti
     memory
         The id of a memory or a turn.
     limit
-        The latest so many; 50 by default.
+        How many of the latest to show; 50 by default.
     """
     with options.memory() as opened:
         found = opened.trace(session=session, memory_id=memory, limit=limit)
@@ -147,7 +147,7 @@ def promote(variant: str, /, *, options: Options = DEFAULTS) -> None:
 
 @experiment.command
 def rollback(*, options: Options = DEFAULTS) -> None:
-    """Go back to the primary before a fitted one, or else to the shipped ranking."""
+    """Go back to the primary that a fitted variant replaced, or else to the shipped ranking."""
     with options.memory() as memory:
         _show_variants(options, memory.roll_back_variant())
 
@@ -176,7 +176,7 @@ def fit(*, promote: bool = False, options: Options = DEFAULTS) -> None:
     Parameters
     ----------
     promote
-        Adopt them, if their gain is significant.
+        Adopt the weights, if their gain is significant.
     """
     with options.memory() as memory:
         found = memory.fit_variant(promote=promote)
@@ -211,7 +211,7 @@ def holdout(*, share: float | None = None, stop: bool = False, options: Options 
     Parameters
     ----------
     share
-        Start withholding it from this share of them, up to 0.5.
+        Start withholding memory from this share of conversations, up to 0.5.
     stop
         Give every conversation its memory again.
     """
@@ -248,13 +248,13 @@ def export(
     Parameters
     ----------
     file
-        A new file; by default, stdout.
+        The new file to write; by default, stdout.
     tier
         By default, the `telemetry` setting. Anonymous has no text, path, id, title or name.
     preview
-        Only show what it would hold.
+        Only show what the export would hold.
     rollup
-        One record of totals.
+        Write only one record, of totals.
     """
     with options.memory() as memory:
         found = memory.export_ledger(

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from afterword.cli.options import DEFAULTS, Failure, Options, at_terminal, say
+from afterword.cli.options import DEFAULTS, Failure, Global, Options, at_terminal, say
 from afterword.core.reports import Archive, Compaction, Difference, LogEntry, RefInfo, Undoing
 from afterword.core.times import now
 from afterword.core.wording import counted
@@ -37,7 +37,7 @@ def log(id: str = "", /, *, limit: int = 0, options: Options = DEFAULTS) -> None
     Parameters
     ----------
     id
-        Only those of this memory or operation.
+        Show only the entries of this memory or operation.
     limit
         At most this many.
     """
@@ -64,7 +64,7 @@ def branch(
 def tag(
     name: str | None = None, /, *, start: Start = None, delete: bool = False, options: Options = DEFAULTS
 ) -> None:
-    """List tags, or name this point for good. Read it with --at."""
+    """List tags, or give this point a permanent name. Read at a tag with --at."""
     with options.memory(start) as memory:
         if delete:
             options.confirm(f"Delete the tag {name}?", unattended=True)
@@ -96,12 +96,12 @@ def merge(
     dry_run: bool = False,
     options: Options = DEFAULTS,
 ) -> None:
-    """Bring a branch's changes into main. If both changed one memory, it stops and asks.
+    """Bring a branch's changes into main. If both sides changed a memory, it stops and asks.
 
     Parameters
     ----------
     into
-        Another branch than main.
+        Merge into this branch instead of main.
     take
         Use the branch's version of this memory. Repeatable.
     keep
@@ -146,29 +146,28 @@ def _compaction_line(done: Compaction) -> str:
 
 
 def compact(*, before: str | None = None, dry_run: bool = False, options: Options = DEFAULTS) -> None:
-    """Let go of old versions that no branch or tag shows. The log keeps every entry.
+    """Drop the old versions that no branch or tag shows. The log keeps every entry.
 
     Parameters
     ----------
     before
-        Only those replaced before this date or time.
+        Drop only the versions that were replaced before this date or time.
     """
     with options.memory() as memory:
         if not dry_run and not options.yes:
-            options.confirm_as_person(
-                [_compaction_line(memory.compact(before=before, dry_run=True))], "Go on?"
-            )
+            preview = memory.compact(before=before, dry_run=True)
+            options.confirm_as_person([_compaction_line(preview)], "Go on?")
         done = memory.compact(before=before, dry_run=dry_run)
     options.show(done, [_compaction_line(done)])
 
 
 def gc(*, grace: float = 3600, dry_run: bool = False, options: Options = DEFAULTS) -> None:
-    """Delete the stored versions that nothing reaches.
+    """Delete the stored versions that nothing refers to.
 
     Parameters
     ----------
     grace
-        Spare those younger than this many seconds; an hour by default.
+        Spare versions younger than this many seconds; an hour by default.
     """
     with options.memory() as memory:
         done = memory.gc(grace=grace, dry_run=dry_run)
@@ -192,26 +191,19 @@ def restore(file: Path, /, *, dry_run: bool = False, options: Options = DEFAULTS
     """Add a backup to this home. Later changes stand, and what was erased here stays erased."""
     with options.memory() as memory:
         if not dry_run and not options.yes:
-            options.confirm_as_person(
-                [_archive_line("Would restore", memory.restore(file, dry_run=True))], "Go on?"
-            )
+            preview = memory.restore(file, dry_run=True)
+            options.confirm_as_person([_archive_line("Would restore", preview)], "Go on?")
         done = memory.restore(file, dry_run=dry_run)
     options.show(done, [_archive_line("Would restore" if dry_run else "Restored", done)])
 
 
-def export(
-    folder: Path | None = None,
-    /,
-    *,
-    everywhere: Annotated[bool, Parameter(name="--global")] = False,
-    options: Options = DEFAULTS,
-) -> None:
+def export(folder: Path | None = None, /, *, everywhere: Global = False, options: Options = DEFAULTS) -> None:
     """Write this project to a new folder, as Markdown and JSON Lines that can be imported.
 
     Parameters
     ----------
     everywhere
-        The global memories instead.
+        Write the global memories instead.
     """
     with options.memory() as memory:
         done = memory.export(folder or f"afterword-{now():%Y%m%d-%H%M%S}", everywhere=everywhere)

@@ -14,11 +14,12 @@ from afterword.core.wording import counted
 
 T = TypeVar("T")
 hub = App(name="hub", help="Run a team's hub on PostgreSQL.")
-Url = Annotated[str, Parameter(env_var="AFTERWORD_DATABASE_URL", help="Of PostgreSQL with pgvector.")]
+Url = Annotated[str, Parameter(env_var="AFTERWORD_DATABASE_URL", help="The URL of PostgreSQL with pgvector.")]
 Days = Annotated[float | None, Parameter(help="When the token expires; by default, never.")]
 
 
 def _checked(request: T) -> T:
+    """Return the request if it meets its fields' constraints, which only decoding checks."""
     try:
         return msgspec.convert(msgspec.to_builtins(request), type(request))
     except msgspec.ValidationError:
@@ -43,9 +44,9 @@ def serve(
     port
         8642 by default; 0 takes a free one.
     host
-        The address to listen on; loopback by default. It speaks plain HTTP, so put TLS in front of it.
+        The address to listen on; loopback by default. The hub speaks plain HTTP, so put TLS in front.
     rate
-        The requests a second that it takes from each member, and from each address that brings no valid
+        How many requests a second the hub accepts from each member, and from each address that has no valid
         token; 100 by default.
     """
     require_extra("hub", "the hub")

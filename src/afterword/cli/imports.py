@@ -1,21 +1,16 @@
 """`afterword import`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cyclopts import App, Parameter
 
 from afterword.cli.options import DEFAULTS, Failure, Options, progress_bars
 from afterword.core.errors import UsageError
-from afterword.core.results import Imported, Progress
+from afterword.core.results import Imported
 
-if TYPE_CHECKING:
-    from afterword.api.memory import Memory
-
-Names = Annotated[
-    tuple[str, ...], Parameter(help="THEIRS=OURS, for a project's name; THEIRS= leaves it out.")
-]
+Names = Annotated[tuple[str, ...], Parameter(help="THEIRS=OURS renames a project; THEIRS= leaves it out.")]
 _PROBLEMS_SHOWN = 20
 _OTHER_TOOLS = {
     "claude-mem": "claude-mem's database",
@@ -42,25 +37,33 @@ def imported_lines(report: Imported, *, dry_run: bool = False) -> Iterator[str]:
         yield f"  and {len(report.problems) - _PROBLEMS_SHOWN:,} more; --json lists them all."
 
 
-def _import(options: Options, dry_run: bool, run: Callable[["Memory", Progress], Imported]) -> None:
+def _import(
+    options: Options, importer: str, paths: Sequence[Path], pairs: Names, dry_run: bool, *, link: bool = False
+) -> None:
+    """Run an importer, index what it added, and show its report. `pairs` are the values of --map."""
     from afterword.api.memory import Memory
     from afterword.importers import imports
 
+    if bad := next((pair for pair in pairs if "=" not in pair), None):
+        raise UsageError(f"{bad[:40]!r} maps nothing. Write it as --map THEIRS=OURS.")
+    names = {old: new for old, _, new in (pair.rpartition("=") for pair in pairs)}
     with options.call() as call, progress_bars() as progress:
-        report = run(Memory._of(call), progress)
+        memory = Memory._of(call)
+        if link:
+            report = memory.import_markdown(*paths, link=True, dry_run=dry_run)
+        else:
+            report = memory.import_from(importer, *paths, projects=names, dry_run=dry_run, progress=progress)
         if not dry_run:
             imports.make_searchable(call, report, progress)
     options.show(report, imported_lines(report, dry_run=dry_run))
     if report.problems and not report.imported and report.skipped == len(report.problems):
-        raise Failure  # not one record was any good
+        raise Failure  # Every record was faulty.
 
 
 @importers.command
 def events(*paths: Path, dry_run: bool = False, options: Options = DEFAULTS) -> None:
     """Import JSON Lines with text, and optionally id, session, at and speaker."""
-    _import(
-        options, dry_run, lambda memory, bars: memory.import_events(*paths, dry_run=dry_run, progress=bars)
-    )
+    _import(options, "events", paths, (), dry_run)
 
 
 @importers.command
@@ -69,11 +72,7 @@ def transcripts(*paths: Path, dry_run: bool = False, options: Options = DEFAULTS
 
     Each goes to the project of the folder that it was recorded in, unless --project is given.
     """
-    _import(
-        options,
-        dry_run,
-        lambda memory, bars: memory.import_transcripts(*paths, dry_run=dry_run, progress=bars),
-    )
+    _import(options, "transcripts", paths, (), dry_run)
 
 
 @importers.command
@@ -85,15 +84,11 @@ def markdown(*paths: Path, link: bool = False, dry_run: bool = False, options: O
     link
         Follow the folders in place, and don't copy them.
     """
-    _import(
-        options,
-        dry_run,
-        lambda memory, bars: memory.import_markdown(*paths, link=link, dry_run=dry_run, progress=bars),
-    )
+    _import(options, "markdown", paths, (), dry_run, link=link)
 
 
 @importers.default
-def any_sort(
+def list_or_run(
     importer: str = "", /, *paths: Path, map: Names = (), dry_run: bool = False, options: Options = DEFAULTS
 ) -> None:
     """List what there is on this machine to import.
@@ -101,10 +96,10 @@ def any_sort(
     Parameters
     ----------
     importer
-        An importer that another package adds, to run it.
+        The name of an importer that another package adds. If it is given, that importer is run.
     """
     if importer:
-        _import_from(importer, paths, map, dry_run, options)
+        _import(options, importer, paths, map, dry_run)
         return
     with options.memory() as memory:
         found = memory.sources()
@@ -113,27 +108,12 @@ def any_sort(
     options.show({"sources": found}, [*lines, advice] if found else ["Nothing to import was found."])
 
 
-def _import_from(
-    importer: str, paths: Sequence[Path], pairs: Sequence[str], dry_run: bool, options: Options
-) -> None:
-    if bad := next((pair for pair in pairs if "=" not in pair), None):
-        raise UsageError(f"{bad[:40]!r} maps nothing. Write it as --map THEIRS=OURS.")
-    names = {old: new for old, _, new in (pair.rpartition("=") for pair in pairs)}
-    _import(
-        options,
-        dry_run,
-        lambda memory, bars: memory.import_from(
-            importer, *paths, projects=names, dry_run=dry_run, progress=bars
-        ),
-    )
-
-
 def _add_importer(importer: str, about: str) -> None:
     def command(*paths: Path, map: Names = (), dry_run: bool = False, options: Options = DEFAULTS) -> None:
-        _import_from(importer, paths, map, dry_run, options)
+        _import(options, importer, paths, map, dry_run)
 
     importers.command(command, name=importer, help=f"Import {about}; with no path, from the usual place.")
 
 
-for _sort, _about in _OTHER_TOOLS.items():
-    _add_importer(_sort, _about)
+for _importer, _about in _OTHER_TOOLS.items():
+    _add_importer(_importer, _about)

@@ -24,7 +24,7 @@ def index(
     Parameters
     ----------
     rebuild
-        Start again from the files.
+        Discard the index, and build it again from the files.
     missing
         What to do about memories whose files vanished all at once.
     """

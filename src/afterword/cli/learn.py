@@ -14,10 +14,10 @@ from afterword.core.wording import counted
 
 learn = App(name="learn", help="Draw lessons, summaries and skills from sessions and documents.")
 _NO_MODEL = "No model is configured. Lessons and summaries work without one."
-How = Annotated[
-    Mode | None, Parameter(help="Whether recorded decisions are used: where there are any, only, or never.")
+ModelMode = Annotated[
+    Mode | None, Parameter(help="Use the model's recorded answers if there are any, always, or never.")
 ]
-Replay = Annotated[Path | None, Parameter(help="Take every decision from this file of recordings.")]
+Replay = Annotated[Path | None, Parameter(help="Take all the model's answers from this file of recordings.")]
 
 
 def _learned_lines(found: Learned, next_step: str) -> Iterator[str]:
@@ -35,6 +35,7 @@ def _learned_lines(found: Learned, next_step: str) -> Iterator[str]:
 
 
 def show_learned(options: Options, found: Learned, next_step: str = "`afterword show ID` reads one.") -> None:
+    """Print what was learned. `next_step` is the advice to give if memories were stored on main."""
     options.show(found, _learned_lines(found, next_step))
 
 
@@ -60,7 +61,7 @@ def _job_line(job: Job) -> str:
 @learn.default
 @learn.command
 def status(*, limit: int = 20, options: Options = DEFAULTS) -> None:
-    """Show the model's meter, and its latest jobs here.
+    """Show today's use of the model, and this project's latest model jobs.
 
     Parameters
     ----------
@@ -82,16 +83,16 @@ def lessons(*, options: Options = DEFAULTS) -> None:
 
 @learn.command
 def summarize(
-    session: str = "", *, mode: How = None, replay: Replay = None, options: Options = DEFAULTS
+    session: str = "", *, mode: ModelMode = None, replay: Replay = None, options: Options = DEFAULTS
 ) -> None:
-    """Bring the summary of one session up to date, or of all."""
+    """Bring one session's summary up to date, or every session's."""
     with options.memory() as memory:
         show_learned(options, memory.summarize(session, mode=mode, replay=replay))
 
 
 @learn.command
 def distil(
-    document: Path, /, *, mode: How = None, replay: Replay = None, options: Options = DEFAULTS
+    document: Path, /, *, mode: ModelMode = None, replay: Replay = None, options: Options = DEFAULTS
 ) -> None:
     """Have the model turn a document into claims with their quotes, on a branch."""
     with options.memory() as memory:
@@ -99,7 +100,7 @@ def distil(
 
 
 @learn.command
-def skills(*, mode: How = None, replay: Replay = None, options: Options = DEFAULTS) -> None:
+def skills(*, mode: ModelMode = None, replay: Replay = None, options: Options = DEFAULTS) -> None:
     """Have the model propose skills from what recurs in three sessions or more."""
     with options.memory() as memory:
         found = memory.mine_skills(mode=mode, replay=replay)
@@ -107,22 +108,22 @@ def skills(*, mode: How = None, replay: Replay = None, options: Options = DEFAUL
 
 
 @learn.command
-def dream(*, mode: How = None, replay: Replay = None, options: Options = DEFAULTS) -> None:
+def dream(*, mode: ModelMode = None, replay: Replay = None, options: Options = DEFAULTS) -> None:
     """Propose merging duplicates, on a branch. A model also finds replacements, conflicts and links."""
     with options.memory() as memory:
         show_learned(options, memory.dream(mode=mode, replay=replay))
 
 
 @learn.command
-def run(*, mode: How = None, replay: Replay = None, options: Options = DEFAULTS) -> None:
-    """Work off the queued jobs now, and try the failed ones again."""
+def run(*, mode: ModelMode = None, replay: Replay = None, options: Options = DEFAULTS) -> None:
+    """Run the queued model jobs now, and try the failed ones again."""
     with options.memory() as memory:
         show_learned(options, memory.run_jobs(mode=mode, replay=replay))
 
 
 @learn.command
 def recordings(file: Path, /, *, options: Options = DEFAULTS) -> None:
-    """Write this project's recorded decisions to a new file, for --replay."""
+    """Write this project's recordings of the model's answers to a new file, for --replay."""
     with options.memory() as memory:
         count = memory.export_recordings(file)
     line = f"Wrote {counted(count, 'recording')} to {file}."

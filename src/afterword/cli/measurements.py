@@ -14,7 +14,7 @@ from afterword.core.text import one_line
 from afterword.core.wording import counted
 
 _MISSES_SHOWN = 5
-_FATES = ("opened", "cited", "consumed", "used", "unknown")
+_OUTCOMES = ("opened", "cited", "consumed", "used", "unknown")
 
 
 def _evaluation_lines(found: Evaluation) -> Iterator[str]:
@@ -68,7 +68,7 @@ def observations(
     memory
         Only this memory or turn.
     consumed
-        Only those that a later memory cited, or only the others.
+        Only the candidates that a later memory cited; with --unconsumed, only the others.
     since
         From this date or time.
     until
@@ -101,9 +101,9 @@ def _share(part: int, whole: int) -> str:
 
 
 def _tally_row(name: str, each: Tally) -> list[object]:
-    fates = (_share(getattr(each, fate), each.delivered) for fate in _FATES)
+    outcomes = (_share(getattr(each, outcome), each.delivered) for outcome in _OUTCOMES)
     delivered = _share(each.delivered, each.surfaced)
-    return [name, each.recalls, each.empty, each.failed, each.tokens, delivered, *fates]
+    return [name, each.recalls, each.empty, each.failed, each.tokens, delivered, *outcomes]
 
 
 def _duration(seconds: float) -> str:
@@ -118,15 +118,15 @@ def _chart_lines(found: Usage) -> Iterator[str]:
         values = [getattr(day, name) for day in found.days.values()]
         yield f"{name:<10}{sparkline(values)}  by day, at most {max(values):,}"
     yield ""
-    for name in _FATES:
+    for name in _OUTCOMES:
         share = getattr(found.injected, name) / found.injected.delivered
         yield f"{name:<10}{share:>4.0%} {bar(share)}".rstrip()
 
 
-def _memory_lines(title: str, some: list[MemoryUse]) -> Iterator[str]:
-    if some:
+def _memory_lines(title: str, uses: list[MemoryUse]) -> Iterator[str]:
+    if uses:
         yield f"\n{title}:"
-    for each in some:
+    for each in uses:
         used = f"{each.used:,} used of " if each.used else ""
         yield f"  {each.id}  {used}{each.delivered:,} shown  {one_line(each.title, 60)}"
 
@@ -142,7 +142,7 @@ def _usage_lines(found: Usage) -> Iterator[str]:
     yield ""
     rows = [_tally_row(f"{name} hook", each) for name, each in found.hooks.items()]
     rows += [_tally_row(name, each) for name, each in found.calls.items()]
-    yield from columns([["", "recalls", "empty", "failed", "tokens", "delivered", *_FATES], *rows])
+    yield from columns([["", "recalls", "empty", "failed", "tokens", "delivered", *_OUTCOMES], *rows])
     yield from _memory_lines("Earning their place", found.earning)
     yield from _memory_lines("Shown often, with no sign of use", found.unproven)
     if found.unanswered:

@@ -13,7 +13,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from afterword.cli.options import DEFAULTS, At, Branch, Failure, Options, Text, at_terminal, say
+from afterword.cli.options import DEFAULTS, At, Branch, Failure, Global, Options, Text, TopK, at_terminal, say
 from afterword.core import limits
 from afterword.core.encodings import decode
 from afterword.core.errors import AfterwordError, UsageError
@@ -21,16 +21,22 @@ from afterword.core.results import Detail, Hit, Item, Receipt
 from afterword.core.text import one_line
 from afterword.core.wording import outcome
 
+TextFlag = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 RecallId = Annotated[str | None, Parameter(help="The search or recall that this was built on.")]
 Cited = Annotated[tuple[str, ...], Parameter(help="The id of a hit of that recall that helped. Repeatable.")]
 
 
-def text_in(argument: str) -> str:
-    """A dash stands for stdin. Reading one byte over the limit is enough to have it refused."""
+def read_text(argument: str) -> str:
+    """Return the argument or, if it is a dash, the text on stdin.
+
+    It reads at most one byte over the limit on a memory's size, which is enough to have a longer text
+    refused.
+    """
     return decode(sys.stdin.buffer.read(limits.MEMORY_BYTES + 1)) if argument == "-" else argument
 
 
 def show_receipt(options: Options, receipt: Receipt) -> None:
+    """Print the outcome of a write. If the write was refused, print the reason and raise `Failure`."""
     if receipt.status == "refused":
         options.show(receipt, [])
         say(f"error: {receipt.reason}", file=sys.stderr)
@@ -40,12 +46,14 @@ def show_receipt(options: Options, receipt: Receipt) -> None:
 
 
 def label(item: Item) -> str:
+    """Return the line that heads an item: its id, kind, date, trust, author, host and any caveat."""
     parts = item.id, item.kind, f"{item.at:%Y-%m-%d}" if item.at else "", item.trust, item.author, item.host
     note = item.caveat or (item.state != "live" and item.state)
     return "  ".join(filter(None, parts)) + (f"  ({note})" if note else "")
 
 
 def _fields(pairs: tuple[str, ...]) -> dict[str, str]:
+    """Parse the NAME=VALUE pairs of --field."""
     if bad := next((pair for pair in pairs if "=" not in pair), None):
         raise UsageError(f"{bad[:40]!r} is no field. Write it as --field NAME=VALUE.")
     return {name: value for name, _, value in (pair.partition("=") for pair in pairs)}
@@ -57,7 +65,7 @@ def remember(
     *,
     kind: str = "note",
     title: str = "",
-    everywhere: Annotated[bool, Parameter(name="--global")] = False,
+    everywhere: Global = False,
     pin: bool = False,
     path: tuple[str, ...] = (),
     tag: tuple[str, ...] = (),
@@ -81,15 +89,15 @@ def remember(
     kind
         Such as note, fact, decision, preference, dead-end or procedure.
     title
-        By default, its opening words.
+        The memory's title; by default, its opening words.
     everywhere
-        For every project.
+        Make it a global memory, which every project can read.
     pin
         Hand it to every session at its start.
     path
         A file that it is about. Repeatable.
     tag
-        Repeatable.
+        A tag for the memory. Repeatable.
     supersedes
         The id of a memory that this replaces. Repeatable.
     valid_from
@@ -105,7 +113,7 @@ def remember(
     """
     with options.memory(branch) as memory:
         receipt = memory.remember(
-            text_in(text),
+            read_text(text),
             kind=kind,
             title=title,
             everywhere=everywhere,
@@ -141,7 +149,7 @@ def search(
     query: Text,
     /,
     *,
-    k: Annotated[int, Parameter(name=("-k", "--k"))] = 10,
+    k: TopK = 10,
     group_by: Literal["session"] | None = None,
     kind: tuple[str, ...] = (),
     since: str | None = None,
@@ -166,7 +174,7 @@ def search(
     group_by
         Give the best hit of each session.
     kind
-        Only this kind of memory, or turn or tool. Repeatable.
+        Only this kind: a kind of memory, `turn` or `tool`. Repeatable.
     since
         From this date or time.
     until
@@ -199,17 +207,17 @@ def search(
             file=file,
             on_branch=on_branch,
         )
-        is_elsewhere = not results.hits and not any(each.current for each in memory.projects())
+        has_no_project = not results.hits and not any(each.current for each in memory.projects())
     lines = [line for hit in results.hits for line in _hit_lines(hit)]
     if lines:
         nearest = "; these are only the nearest" if results.verdict == "none" else ""
         lines.append(f"Match: {results.verdict}{nearest}  (recall {results.recall_id})")
     advice = " This folder has no project yet; `afterword project list` shows those there are."
-    options.show(results, lines or [f"Nothing found.{advice if is_elsewhere else ''}"])
+    options.show(results, lines or [f"Nothing found.{advice if has_no_project else ''}"])
 
 
 def recall(prompt: Text, /, *, budget: int | None = None, at: At = None, options: Options = DEFAULTS) -> None:
-    """Show just what the prompt hook would hand to a session.
+    """Show exactly what the prompt hook would hand to a session.
 
     Parameters
     ----------
@@ -219,7 +227,7 @@ def recall(prompt: Text, /, *, budget: int | None = None, at: At = None, options
         At most this many tokens.
     """
     with options.memory(at) as memory:
-        pack = memory.recall(text_in(prompt), budget=budget)
+        pack = memory.recall(read_text(prompt), budget=budget)
     options.show(pack, [pack.text] if pack.text else [])
     if not pack.text and not options.json:
         say(f"Nothing would be recalled (match: {pack.verdict}).", file=sys.stderr)
@@ -235,7 +243,7 @@ def list_memories(
     kind
         Only this kind.
     forgotten
-        List those that were forgotten or rejected.
+        List the memories that were forgotten or rejected.
     """
     with options.memory(at) as memory:
         found = memory.list(kind=kind, forgotten=forgotten)
@@ -290,7 +298,7 @@ def edit(
     id: str,
     /,
     *,
-    text: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    text: TextFlag = None,
     title: str | None = None,
     kind: str | None = None,
     pin: Annotated[bool | None, Parameter(negative="--unpin")] = None,
@@ -314,19 +322,20 @@ def edit(
         show_receipt(options, _edit_by_hand(id, options, branch or ""))
         return
     with options.memory(branch) as memory:
-        new = text and text_in(text)
+        new = text and read_text(text)
         receipt = memory.edit(
             id, new, title=title, kind=kind, pin=pin, section=section, fields=_fields(field)
         )
     show_receipt(options, receipt)
 
 
-def _words_of(command: str) -> list[str]:
-    """On Windows, a backslash is part of a path."""
+def _split_command(command: str) -> list[str]:
+    """Split a command line into words. On Windows, a backslash is part of a path, and not an escape."""
     return shlex.split(command.replace("\\", "/") if sys.platform == "win32" else command)
 
 
 def _edit_by_hand(id: str, options: Options, branch: str) -> Receipt:
+    """Open a copy of the memory in the user's editor, and save the result. On failure, the copy is kept."""
     from afterword.memories import changes, items
 
     usual = "notepad" if sys.platform == "win32" else "vi"
@@ -346,7 +355,7 @@ def _edit_by_hand(id: str, options: Options, branch: str) -> Receipt:
             return decode(Path(name).read_bytes())
 
         try:
-            if subprocess.run([*_words_of(editor), name], check=False).returncode:
+            if subprocess.run([*_split_command(editor), name], check=False).returncode:
                 raise AfterwordError("the editor failed, so nothing was changed.")
             receipt = changes.revise(call, id, change)
         except AfterwordError as error:
@@ -380,6 +389,6 @@ def forget(id: str, /, *, undo: bool = False, branch: Branch = None, options: Op
         Bring it back.
     """
     with options.memory(branch) as memory:
-        if not undo:  # it can be undone, so only a person at a terminal is asked
+        if not undo:  # Forgetting can be undone, so only a person at a terminal is asked.
             options.confirm(f'Forget "{one_line(memory._look(id).text, 70)}"?', unattended=True)
         show_receipt(options, memory.forget(id, undo=undo))

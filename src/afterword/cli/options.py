@@ -1,4 +1,4 @@
-"""The flags that every command takes, and talking to the terminal."""
+"""The flags that commands share, and the functions that print to the terminal and ask questions there."""
 
 import json
 import re
@@ -19,17 +19,20 @@ if TYPE_CHECKING:
     from afterword.home.call import Call
 
 Text = Annotated[str, Parameter(allow_leading_hyphen=True)]
+"""An argument of free text, which may start with a dash."""
+Global = Annotated[bool, Parameter(name="--global")]
+TopK = Annotated[int, Parameter(name=("-k", "--k"))]
 At = Annotated[str | None, Parameter(help="Read at this branch, tag, log entry or time.")]
 Branch = Annotated[str | None, Parameter(help="Write on this branch, and not on main.")]
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 class Failure(Exception):
-    """The command has said what is wrong, and exits with 1."""
+    """Raised by a command that has already said what is wrong, to exit with status 1."""
 
 
 def say(text: str, file: TextIO | None = None) -> None:
-    """Stored text can't send the terminal commands."""
+    """Print text without its control characters, so that stored text can't send commands to the terminal."""
     print(_CONTROLS.sub("", text), file=file)
 
 
@@ -38,9 +41,10 @@ def print_json(result: object) -> None:
 
 
 def at_terminal() -> bool:
+    """Return whether stdin is a terminal, where a person can answer questions."""
     if not (sys.stdin and sys.stdin.isatty()):
         return False
-    # Windows says the same of NUL, which would make a person of a script.
+    # On Windows, NUL also claims to be a terminal, which would let a script pass for a person.
     return sys.platform != "win32" or "Console" in type(getattr(sys.stdin.buffer, "raw", None)).__name__
 
 
@@ -56,6 +60,7 @@ class Options:
 
     @contextmanager
     def call(self) -> Iterator["Call"]:
+        """Open the home and yield a call. Afterwards, warn if --project made a new project."""
         from afterword.home.call import open_call
 
         call = open_call("cli", self.project, terminal=at_terminal())
@@ -64,21 +69,21 @@ class Options:
             is_new = self.project and not self.json and projects.all() and not projects.named(self.project)
             yield call.agreed(self.yes)
             if is_new and projects.named(self.project or ""):
-                say(
-                    f"Note: {self.project} is a new project. `afterword project list` shows the others.",
-                    sys.stderr,
-                )
+                note = f"Note: {self.project} is a new project. `afterword project list` shows the others."
+                say(note, file=sys.stderr)
         finally:
             call.home.close()
 
     @contextmanager
     def memory(self, at: str | None = None) -> Iterator["Memory"]:
+        """Yield the command's `Memory`, at a branch, tag, journal entry or time if `at` names one."""
         from afterword.api.memory import Memory
 
         with self.call() as call:
             yield Memory._of(call).at(at)
 
     def show(self, result: object, lines: Iterable[str]) -> None:
+        """Print `result` as JSON under --json. Otherwise print `lines`, and any warnings on stderr."""
         if self.json:
             print_json(result)
             return
@@ -89,22 +94,29 @@ class Options:
             say(f"warning: {warning}", file=sys.stderr)
 
     def agrees(self, question: str, *, default: bool, unattended: bool) -> bool:
+        """Ask a yes-or-no question, and return the answer. With --yes, it is not asked.
+
+        `default` is the answer if the person only presses Enter, and `unattended` is the answer if there is
+        no terminal.
+        """
         if self.yes or not at_terminal():
             return self.yes or unattended
-        print(
-            _CONTROLS.sub("", question), "[Y/n]" if default else "[y/N]", end=" ", file=sys.stderr, flush=True
-        )
+        choices = "[Y/n]" if default else "[y/N]"
+        print(_CONTROLS.sub("", question), choices, end=" ", file=sys.stderr, flush=True)
         answer = sys.stdin.readline()
         return answer.strip().lower() in ("y", "yes") or (default and answer == "\n")
 
     def confirm(self, question: str, *, unattended: bool = False) -> None:
+        """Ask a question whose default is no, and raise an error unless the answer is yes."""
         if not self.agrees(question, default=False, unattended=unattended):
-            raise AfterwordError(
-                "nothing was changed." if at_terminal() else f"{question} Add --yes to agree."
-            )
+            message = "nothing was changed." if at_terminal() else f"{question} Add --yes to agree."
+            raise AfterwordError(message)
 
     def confirm_as_person(self, lines: Iterable[str], question: str) -> None:
-        """Show what would be touched. Away from a terminal, it is for the gate to say who may go on."""
+        """Print `lines`, which say what would change, and ask for confirmation.
+
+        With no terminal it does not ask, and leaves the gate to decide whether this caller may go on.
+        """
         for line in () if self.yes else lines:
             say(line, file=sys.stderr)
         self.confirm(question, unattended=True)
@@ -115,7 +127,10 @@ DEFAULTS = Options()
 
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
-    """On stderr, if that is a terminal. A task of no size is an announcement, which is always made."""
+    """Yield a `Progress` function that draws bars on stderr, if stderr is a terminal.
+
+    A report whose counts are both zero is an announcement, and is printed even with no terminal.
+    """
     from rich import progress
     from rich.console import Console
 

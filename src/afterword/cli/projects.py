@@ -1,10 +1,12 @@
 """`afterword project`."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from cyclopts import App
 
+from afterword.cli.corrections import run_erasure
 from afterword.cli.options import DEFAULTS, Options
 from afterword.core.results import ProjectInfo
 
@@ -19,12 +21,11 @@ def _project_lines(info: ProjectInfo) -> Iterator[str]:
 @project.default
 @project.command(name="list")
 def list_projects(*, options: Options = DEFAULTS) -> None:
-    """List projects. A star marks this folder's."""
+    """List projects. A star marks this folder's project."""
     with options.memory() as memory:
         found = memory.projects()
-    options.show(
-        {"projects": found}, [line for info in found for line in _project_lines(info)] or ["No projects."]
-    )
+    lines = [line for info in found for line in _project_lines(info)]
+    options.show({"projects": found}, lines or ["No projects."])
 
 
 @project.command
@@ -37,7 +38,7 @@ def rename(old: str, new: str, /, *, options: Options = DEFAULTS) -> None:
 
 @project.command
 def merge(source: str, target: str, /, *, options: Options = DEFAULTS) -> None:
-    """Move all of one project into another."""
+    """Move everything in one project into another."""
     with options.memory() as memory:
         options.confirm(f"Move every memory and session of {source} into {target}, for good?")
         info = memory.merge_projects(source, target)
@@ -46,7 +47,7 @@ def merge(source: str, target: str, /, *, options: Options = DEFAULTS) -> None:
 
 @project.command
 def use(name: str, /, *, options: Options = DEFAULTS) -> None:
-    """Make a project this folder's, such as one that an import made."""
+    """Tie this folder to an existing project, such as one that an import made."""
     with options.memory() as memory:
         options.confirm(f"Tie this folder to {name}, and merge into it what is stored for this folder?")
         info = memory.use_project(name)
@@ -55,7 +56,7 @@ def use(name: str, /, *, options: Options = DEFAULTS) -> None:
 
 @project.command
 def allow(*, options: Options = DEFAULTS) -> None:
-    """Let this repository use the project that its .afterword.toml names, though it is another's."""
+    """Let this repository use the project named in its .afterword.toml, though another repository owns it."""
     with options.memory() as memory:
         options.confirm("Let sessions in this repository read and write the project that it names?")
         info = memory.allow_project()
@@ -67,3 +68,10 @@ def unlink(folder: Path, /, *, options: Options = DEFAULTS) -> None:
     """Stop following a folder that `import markdown --link` added."""
     with options.memory() as memory:
         options.show(memory.unlink_folder(folder), [f"No longer following {folder}."])
+
+
+@project.command
+def erase(name: str, /, *, dry_run: bool = False, options: Options = DEFAULTS) -> None:
+    """Destroy every memory and session of a project."""
+    with options.memory() as memory:
+        run_erasure(options, memory, partial(memory.erase_project, name), dry_run)

@@ -15,10 +15,10 @@ from afterword.core.text import one_line
 from afterword.core.wording import counted
 
 notebook = App(name="notebook", help="Run and publish Markdown files of prose, SQL and searches.")
-Given = Annotated[list[str] | None, Parameter(name="--param", help="NAME=VALUE, for `:NAME`. Repeatable.")]
+Params = Annotated[list[str] | None, Parameter(name="--param", help="NAME=VALUE, for `:NAME`. Repeatable.")]
 
 
-def _lines(table: Table) -> Iterator[str]:
+def _table_lines(table: Table) -> Iterator[str]:
     rows = [[one_line(str("" if each is None else each), 70) for each in row] for row in table.with_head]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in (rows[0], ["-" * width for width in widths], *rows[1:]):
@@ -39,7 +39,7 @@ def query(
     *,
     name: str = "",
     save: str = "",
-    given: Given = None,
+    given: Params = None,
     into: str = "",
     at: At = None,
     csv: bool = False,
@@ -61,7 +61,7 @@ def query(
     csv
         Print CSV.
     limit
-        The most rows; 1,000 by default.
+        The most rows to return; 1,000 by default.
     """
     with options.memory(at) as memory:
         if save:
@@ -69,20 +69,22 @@ def query(
             return
         table = memory.query(sql, parameters_of(given or ()), name=name, into=into, limit=limit)
     saved = [_outcome(table.saved)] if table.saved else []
-    options.show(table, csv_lines(table) if csv else [*_lines(table), *saved])
+    options.show(table, csv_lines(table) if csv else [*_table_lines(table), *saved])
 
 
-def _pages(found: Notebook) -> Iterator[str]:
+def _notebook_lines(found: Notebook) -> Iterator[str]:
     for cell in found.cells:
         yield as_markdown(cell)
         if cell.output:
-            yield from (*_lines(cell.output), *(f"warning: {each}" for each in cell.output.warnings), "")
+            yield from _table_lines(cell.output)
+            yield from (f"warning: {each}" for each in cell.output.warnings)
+            yield ""
 
 
 @notebook.default
 @notebook.command(name="list")
 def list_notebooks(*, options: Options = DEFAULTS) -> None:
-    """List those that are published."""
+    """List the published notebooks."""
     with options.memory() as memory:
         found = memory.notebooks()
     lines = [f"{id}  {title}" for id, title in found.items()]
@@ -91,16 +93,16 @@ def list_notebooks(*, options: Options = DEFAULTS) -> None:
 
 @notebook.command
 def show(name: str, /, *, options: Options = DEFAULTS) -> None:
-    """Print a published one as Markdown. Nothing is run."""
+    """Print a published notebook as Markdown. Nothing is run."""
     with options.memory() as memory:
-        options.show(found := memory.notebook(name), _pages(found))
+        options.show(found := memory.notebook(name), _notebook_lines(found))
 
 
 @notebook.command
-def run(name: str, /, *, given: Given = None, at: At = None, options: Options = DEFAULTS) -> None:
-    """Run a file, or a published one by its id."""
+def run(name: str, /, *, given: Params = None, at: At = None, options: Options = DEFAULTS) -> None:
+    """Run a notebook file, or a published notebook by its id."""
     with options.memory(at) as memory:
-        options.show(found := memory.run_notebook(name, parameters_of(given or ())), _pages(found))
+        options.show(found := memory.run_notebook(name, parameters_of(given or ())), _notebook_lines(found))
 
 
 @notebook.command

@@ -11,12 +11,12 @@ _PLURALS = {"start": "starts", "prompt": "prompts", "tool": "tool calls"}
 
 
 def replay(*paths: Path, options: Options = DEFAULTS) -> None:
-    """Show what a history would have been handed, in a throwaway home.
+    """Show what the hooks would have handed to past sessions, using a throwaway home.
 
     Parameters
     ----------
     paths
-        Transcripts or their folders, taken as one project. By default, this project's own.
+        Transcripts or their folders, taken as one project. By default, this project's transcripts.
     """
     with options.memory() as memory, progress_bars() as progress:
         found = memory.replay(*paths, progress=progress)

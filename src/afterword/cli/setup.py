@@ -32,7 +32,7 @@ def setup(
         claude-code, codex, gemini, opencode, pi, hermes, cursor, openclaw or cowork; by default, those on
         this machine. With mcp, print the configuration for any other client.
     uninstall
-        Take it out again. Your memories stay.
+        Remove Afterword from the hosts. Your memories stay.
     dry_run
         Only say which files would change.
     allow_tools
@@ -47,6 +47,7 @@ def setup(
     from afterword.mcp.tools import described
 
     def offer(answer: bool | None, question: str) -> bool:
+        """Return the flag's value if it was given, or else ask. The answer is always no when uninstalling."""
         if answer is not None or uninstall:
             return bool(answer) and not uninstall
         return options.agrees(question, default=True, unattended=False)

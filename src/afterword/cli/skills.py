@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import App, Parameter
+from cyclopts import App
 
-from afterword.cli.options import DEFAULTS, Options
+from afterword.cli.options import DEFAULTS, Global, Options
 from afterword.core.learned import Skill
 from afterword.core.text import one_line
 from afterword.core.wording import counted
@@ -30,7 +29,7 @@ def _show_state(options: Options, found: Skill) -> None:
     options.show(found, _state_lines(found))
 
 
-def _listed(found: Skill) -> str:
+def _skill_line(found: Skill) -> str:
     return f"{found.name}  ({_state(found)})  {one_line(found.versions[-1].description, 70)}"
 
 
@@ -40,7 +39,7 @@ def list_skills(*, options: Options = DEFAULTS) -> None:
     """List this project's skills, and the global ones."""
     with options.memory() as memory:
         found = memory.skills()
-    lines = [*map(_listed, found)] or ["No skills. `afterword skill add` or `learn skills` makes one."]
+    lines = [*map(_skill_line, found)] or ["No skills. `afterword skill add` or `learn skills` makes one."]
     options.show({"skills": found}, lines)
 
 
@@ -57,7 +56,7 @@ def _detail_lines(found: Skill) -> Iterator[str]:
 
 @skill.command
 def show(name: str, /, *, options: Options = DEFAULTS) -> None:
-    """Show a skill's versions, and the text and sources of its latest."""
+    """Show a skill's versions, and the text and sources of the latest version."""
     with options.memory() as memory:
         found = memory.skill(name)
     options.show(found, _detail_lines(found))
@@ -74,19 +73,13 @@ def diff(
 
 
 @skill.command
-def add(
-    path: Path,
-    /,
-    *,
-    everywhere: Annotated[bool, Parameter(name="--global")] = False,
-    options: Options = DEFAULTS,
-) -> None:
+def add(path: Path, /, *, everywhere: Global = False, options: Options = DEFAULTS) -> None:
     """Add a SKILL.md, or a new version of one.
 
     Parameters
     ----------
     everywhere
-        For every project.
+        Make it a global skill, which every project can use.
     """
     with options.memory() as memory:
         _show_state(options, memory.add_skill(path, everywhere=everywhere))
@@ -108,7 +101,7 @@ def rollback(name: str, /, *, options: Options = DEFAULTS) -> None:
 
 @skill.command
 def retire(name: str, /, *, options: Options = DEFAULTS) -> None:
-    """Forget every version. It is uninstalled, and not proposed again."""
+    """Forget every version of a skill. It is uninstalled, and not proposed again."""
     with options.memory() as memory:
         versions = counted(len(memory.skill(name).versions), "version")
         options.confirm(f"Retire {name} and its {versions}?", unattended=True)
@@ -117,13 +110,13 @@ def retire(name: str, /, *, options: Options = DEFAULTS) -> None:
 
 @skill.command
 def uninstall(name: str, /, *, options: Options = DEFAULTS) -> None:
-    """Take it out of this machine's hosts, until you install it again."""
+    """Take a skill out of this machine's hosts, until you install it again."""
     with options.memory() as memory:
         _show_state(options, memory.install_skill(name, installed=False))
 
 
 @skill.command
 def install(name: str, /, *, options: Options = DEFAULTS) -> None:
-    """Put back one that you uninstalled or deleted."""
+    """Put back a skill that you uninstalled or deleted."""
     with options.memory() as memory:
         _show_state(options, memory.install_skill(name))

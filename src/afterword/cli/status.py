@@ -23,9 +23,8 @@ def _status_lines(found: Status) -> Iterator[str]:
     yield from coverage_lines(found)
     yield f"Daemon   {f'running, process {found.daemon}' if found.daemon else 'not running'}"
     yield from _host_lines(found.hosts)
-    on, off = (
-        ", ".join(job.name for job in found.jobs if job.on == wanted) or "none" for wanted in (True, False)
-    )
+    on = ", ".join(job.name for job in found.jobs if job.on) or "none"
+    off = ", ".join(job.name for job in found.jobs if not job.on) or "none"
     yield f"Jobs     on: {on}; off: {off}"
     if found.model:
         yield f"Model    {meter_line(found.model)}"
@@ -60,7 +59,7 @@ def doctor(*, fix: bool = False, options: Options = DEFAULTS) -> None:
     Parameters
     ----------
     fix
-        Mend what can be mended with nothing lost.
+        Mend whatever can be mended without losing anything.
     """
     with options.memory() as memory:
         found = memory.doctor(fix=fix)
@@ -84,7 +83,7 @@ def pause(
     Parameters
     ----------
     where
-        By default this session in an agent's shell, and this folder elsewhere.
+        What to pause: by default, this session in an agent's shell, and this folder elsewhere.
     session
         The id of the session.
     off
@@ -93,16 +92,14 @@ def pause(
     with options.memory() as memory:
         paused = memory.pause(where, session=session, off=off)
     places = " and ".join(map(_PAUSED.__getitem__, paused))
-    options.show(
-        {"paused": paused},
-        [f"Paused {places}. `afterword pause --off` resumes." if paused else "Not paused."],
-    )
+    line = f"Paused {places}. `afterword pause --off` resumes." if paused else "Not paused."
+    options.show({"paused": paused}, [line])
 
 
 @daemon.default
 @daemon.command(name="status")
 def daemon_status(*, options: Options = DEFAULTS) -> None:
-    """Say whether it is running."""
+    """Say whether the daemon is running."""
     from afterword.admin import health
 
     with options.call() as call:
@@ -112,7 +109,7 @@ def daemon_status(*, options: Options = DEFAULTS) -> None:
 
 @daemon.command
 def stop(*, options: Options = DEFAULTS) -> None:
-    """Stop it. The next hook starts another."""
+    """Stop the daemon. The next hook starts another."""
     with options.memory() as memory:
         stopped = memory.stop_daemon()
     options.show({"stopped": stopped}, ["Stopped." if stopped else "Not running."])
@@ -124,9 +121,9 @@ def mcp(*, host: str = "", call: str = "", options: Options = DEFAULTS) -> None:
     Parameters
     ----------
     host
-        The host that starts it, where its environment does not say.
+        The host that starts the server, if the environment does not say which.
     call
-        Only run this tool, with its arguments as JSON on stdin. It is for hosts that have no MCP.
+        Only run this tool, with its arguments as JSON on stdin. This is for hosts that have no MCP.
     """
     if not call:
         from afterword.mcp.server import serve

@@ -6,14 +6,14 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from afterword.cli.options import DEFAULTS, Options, Text
+from afterword.cli.options import DEFAULTS, Options, Text, TopK
 from afterword.core.team import Preview, Reviewed, Synced, TeamStatus, what_leaves, when_it_leaves
 from afterword.core.text import one_line
 from afterword.core.wording import counted
 
 team = App(name="team", help="Share this project's memory through your team's hub.")
-Which = Annotated[str, Parameter(name="--team", help="Its workspace, if you are in several.")]
-_LISTED = 40
+Workspace = Annotated[str, Parameter(name="--team", help="The team's workspace, if you are in several.")]
+_MEMORIES_SHOWN = 40
 
 
 @team.command
@@ -29,9 +29,9 @@ def join(
 
 def _preview_lines(found: Preview) -> Iterator[str]:
     yield f"To {found.workspace} at {found.url}, as {found.name}:"
-    yield from (f"  {id}  {title}" for id, title in list(found.memories.items())[:_LISTED])
+    yield from (f"  {id}  {title}" for id, title in list(found.memories.items())[:_MEMORIES_SHOWN])
     leaving = counted(len(found.memories), "memory", "memories")
-    if len(found.memories) > _LISTED:
+    if len(found.memories) > _MEMORIES_SHOWN:
         leaving += " (--json lists them all)"
     if found.events:
         leaving += f", and {found.events:,} turns and tool calls"
@@ -42,7 +42,7 @@ def _preview_lines(found: Preview) -> Iterator[str]:
 @team.command
 def share(
     *,
-    which: Which = "",
+    which: Workspace = "",
     name: str = "",
     summaries: bool = False,
     sessions: bool = False,
@@ -106,7 +106,7 @@ def _show_sync(options: Options, done: Synced) -> None:
 
 @team.command
 def sync(*, options: Options = DEFAULTS) -> None:
-    """Send what is new here, and take what is new on the hub."""
+    """Send new changes to the hub, and fetch the team's."""
     with options.memory() as memory:
         _show_sync(options, memory.sync_team())
 
@@ -136,7 +136,7 @@ def status(*, options: Options = DEFAULTS) -> None:
 
 
 @team.command
-def members(*, which: Which = "", options: Options = DEFAULTS) -> None:
+def members(*, which: Workspace = "", options: Options = DEFAULTS) -> None:
     """List the team's members and their roles."""
     with options.memory() as memory:
         found = memory.team_members(which)
@@ -144,9 +144,7 @@ def members(*, which: Which = "", options: Options = DEFAULTS) -> None:
 
 
 @team.command
-def search(
-    query: Text, /, *, k: Annotated[int, Parameter(name=("-k", "--k"))] = 10, options: Options = DEFAULTS
-) -> None:
+def search(query: Text, /, *, k: TopK = 10, options: Options = DEFAULTS) -> None:
     """Search the raw sessions on the hub. Shared memories are found by plain `search`."""
     with options.memory() as memory:
         found = memory.search_team(query, k)
@@ -178,15 +176,15 @@ def approve(version: str, /, *, options: Options = DEFAULTS) -> None:
 
 @team.command
 def withdraw(version: str, /, *, options: Options = DEFAULTS) -> None:
-    """Turn a version down for good. If it is in use, everyone goes back to the one before."""
+    """Turn down a version of a rule or skill for good. If it is in use, everyone gets the one before."""
     options.confirm(f"Withdraw {version} for the whole team?", unattended=True)
     with options.memory() as memory:
         _show_sync(options, memory.withdraw_from_team(version))
 
 
 @team.command
-def leave(*, which: Which = "", options: Options = DEFAULTS) -> None:
-    """Forget the team's token, and stop sharing with it. What each side has stays."""
+def leave(*, which: Workspace = "", options: Options = DEFAULTS) -> None:
+    """Forget the team's token, and stop sharing with it. What has been exchanged stays on both sides."""
     options.confirm("Leave the team?", unattended=True)
     with options.memory() as memory:
         member = memory.leave_team(which)

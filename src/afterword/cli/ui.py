@@ -12,12 +12,12 @@ if TYPE_CHECKING:
 
 
 def serve_page(call: "Call", options: Options, port: int | None = None, *, browser: bool = True) -> None:
+    """Serve the web page and print its address. It returns when the server is stopped."""
     from afterword.web.server import serve
 
     def announce(url: str) -> None:
-        options.show(
-            {"url": url}, [f"Afterword is at {url}", "Whoever has that address acts as you. Ctrl-C stops it."]
-        )
+        lines = [f"Afterword is at {url}", "Whoever has that address acts as you. Ctrl-C stops it."]
+        options.show({"url": url}, lines)
         sys.stdout.flush()
 
     serve(call, port, announce, open_browser=browser and at_terminal())
@@ -34,9 +34,9 @@ def ui(
     Parameters
     ----------
     port
-        On 127.0.0.1. By default 7419, or any that is free.
+        The port on 127.0.0.1; by default 7419 or, if that is taken, any free one.
     browser
-        Open it, if this is a terminal.
+        Open the page in a browser, if the command is run in a terminal.
     """
     from afterword.admin.servers import open_for_page
 
