@@ -1,4 +1,4 @@
-"""The gate at the hub's end: what a member may send, and what must wait for a reviewer."""
+"""The hub's checks on a push: what a member may send, and what must wait for a reviewer."""
 
 from collections.abc import Sequence
 
@@ -13,10 +13,11 @@ from afterword.hub import members, removal
 from afterword.hub.database import Database, Denied, Place
 from afterword.vault.rulings import Rulings
 
-_REVIEWED = ("rule", "skill")
+_REVIEWED_KINDS = ("rule", "skill")
 
 
-def _note(change: Change, data: str, rulings: Rulings) -> Note:
+def _checked_note(change: Change, data: str, rulings: Rulings) -> Note:
+    """Return the memory in a change's object. Raise `Denied` if it is damaged, secret, rejected or erased."""
     if digest_of(data.encode()) != change.object or not MEMORY_ID.fullmatch(change.id):
         raise Denied(400, f"the object of {change.id} does not match its digest. Nothing was stored.")
     try:
@@ -33,6 +34,10 @@ def _note(change: Change, data: str, rulings: Rulings) -> Note:
 
 
 def _check_ruling(database: Database, member: Member, project: str, change: Change) -> None:
+    """Refuse an approval or withdrawal unless a reviewer makes it, about versions that need review.
+
+    Nobody may approve their own version.
+    """
     members.require(member, "reviewer")
     authors = database.execute(
         "SELECT author FROM entries WHERE workspace = %s AND project = %s AND hash = ANY(%s) AND waits",
@@ -45,7 +50,7 @@ def _check_ruling(database: Database, member: Member, project: str, change: Chan
 
 
 def _check_reach(database: Database, place: Place, change: Change) -> None:
-    """Of a tombstone by a member who is no reviewer."""
+    """Refuse a tombstone that only a reviewer may lay: on a very short text, or an approved rule or skill."""
     approved = database.execute(
         "SELECT o.memory, name, data FROM entries e JOIN objects o"
         " ON (o.workspace, o.project, o.name) = (e.workspace, e.project, e.object)"
@@ -56,7 +61,7 @@ def _check_reach(database: Database, place: Place, change: Change) -> None:
     if change.digest and change.count < SHORTEST_SHARED:
         what = "so short a text"
     elif any(
-        {id, name} & {change.id, *change.ids} or values.find(removal.said(data))
+        {id, name} & {change.id, *change.ids} or values.find(removal.stated_text(data))
         for id, name, data in approved
     ):
         what = "an approved rule or skill"
@@ -66,11 +71,15 @@ def _check_reach(database: Database, place: Place, change: Change) -> None:
 
 
 def admit(database: Database, member: Member, sent: Push, changes: Sequence[Change]) -> list[bool]:
-    """Whether each waits: all that makes, edits, replaces or forgets a rule or a skill does."""
+    """Check the changes, and return for each one whether it must wait for a reviewer.
+
+    A change waits if it makes, edits, replaces or forgets a rule or a skill. If any change is not allowed,
+    `Denied` is raised.
+    """
     place = member.workspace, sent.project
     rulings = removal.rulings([*removal.tombstones(database, place), *changes])
     notes = {
-        each.hash: _note(each, sent.objects.get(each.object, ""), rulings)
+        each.hash: _checked_note(each, sent.objects.get(each.object, ""), rulings)
         for each in changes
         if each.op == "put"
     }
@@ -87,7 +96,7 @@ def admit(database: Database, member: Member, sent: Push, changes: Sequence[Chan
         if each.op in ("reject", "erase") and not members.has_role(member, "reviewer"):
             _check_reach(database, place, each)
         note = notes.get(each.hash)
-        if note and (note.kind in _REVIEWED or not guarded.isdisjoint(note.supersedes)):
+        if note and (note.kind in _REVIEWED_KINDS or not guarded.isdisjoint(note.supersedes)):
             guarded.add(each.id)
         waits.append(each.op in ("put", "forget") and each.id in guarded)
     return waits

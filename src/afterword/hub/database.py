@@ -12,15 +12,18 @@ from afterword.core.text import one_line
 
 Database = psycopg.Connection[tuple[Any, ...]]
 Place = tuple[str, str]
-"""A workspace and a project."""
+"""The names of a workspace and of a project in it, which together select a project's rows."""
 _MIGRATIONS = Path(__file__).with_name("migrations")
-_MIGRATING = 0x61667465
-"""The key of the lock that a hub holds meanwhile."""
+_MIGRATION_LOCK = 0x61667465
+"""The key of the advisory lock that a hub holds while it runs migrations."""
 _PREPARATION = "CREATE EXTENSION vector; CREATE ROLE afterword_request; GRANT afterword_request TO that_user;"
 
 
 class Denied(AfterwordError):
-    """A request that is refused whole."""
+    """The refusal of a whole request, with its HTTP status.
+
+    If one change caused the refusal, `source` is that change's entry in the sender's journal.
+    """
 
     def __init__(self, status: int, reason: str, source: str = "") -> None:
         super().__init__(reason)
@@ -29,7 +32,7 @@ class Denied(AfterwordError):
 
 @contextmanager
 def opened(url: str) -> Iterator[Database]:
-    """One transaction, as the tables' owner, after any migrations that are due."""
+    """Yield a connection in one transaction, as the tables' owner, after running any due migrations."""
     try:
         with psycopg.connect(url, connect_timeout=10) as database:
             _migrate(database)
@@ -46,7 +49,7 @@ def opened(url: str) -> Iterator[Database]:
 
 
 def _migrate(database: Database) -> None:
-    database.execute("SELECT pg_advisory_xact_lock(%s)", [_MIGRATING])
+    database.execute("SELECT pg_advisory_xact_lock(%s)", [_MIGRATION_LOCK])
     database.execute("CREATE TABLE IF NOT EXISTS migrations (number integer PRIMARY KEY)")
     done = {number for (number,) in database.execute("SELECT number FROM migrations")}
     known = {int(path.stem): path for path in sorted(_MIGRATIONS.glob("*.sql"))}
@@ -58,7 +61,7 @@ def _migrate(database: Database) -> None:
 
 
 def enter(database: Database, workspace: str) -> None:
-    """For the rest of the transaction, no row of another workspace can be read or written."""
+    """Confine the rest of the transaction to one workspace. No other's rows can be read or written."""
     database.execute(
         "SELECT set_config('afterword.workspace', %s, true), set_config('role', 'afterword_request', true)",
         [workspace],
@@ -66,5 +69,5 @@ def enter(database: Database, workspace: str) -> None:
 
 
 def columns(rows: Sequence[tuple[object, ...]]) -> list[list[object]]:
-    """For `unnest`, which inserts them all in one statement."""
+    """Turn rows into columns for `unnest`, so that one statement can insert them all."""
     return [list(each) for each in zip(*rows, strict=True)]

@@ -1,7 +1,7 @@
 """Each project's log of changes, and its objects.
 
-A writer holds the project's row until it commits. So numbers are committed in order and with no gap, and a
-reader who asks for those after its last can miss none.
+A writer locks the project's row until it commits. So sequence numbers are committed in order and with no gap,
+and a reader who asks for the entries after the last one that it has can miss none.
 """
 
 from collections.abc import Sequence
@@ -12,12 +12,14 @@ from afterword.core.team import BODY_BYTES, Change, Fetch, Fetched, Logged, Memb
 from afterword.hub import admission, members, removal
 from afterword.hub.database import Database, Denied, Place, columns
 
-_PAGE = 2000
+_PAGE_ENTRIES = 2000
 _CHANGE = msgspec.json.Decoder(Change)
+_Admitted = Sequence[tuple[Change, bool]]
+"""Changes, each with whether it waits for a reviewer."""
 
 
-def hold(database: Database, member: Member, project: str) -> int:
-    """Returns the log's length."""
+def lock_project(database: Database, member: Member, project: str) -> int:
+    """Lock the project's row until the transaction ends, creating it if need be. Return the log's length."""
     (row,) = database.execute(
         "INSERT INTO projects VALUES (%s, %s)"
         " ON CONFLICT (workspace, project) DO UPDATE SET length = projects.length RETURNING length",
@@ -26,8 +28,8 @@ def hold(database: Database, member: Member, project: str) -> int:
     return int(row[0])
 
 
-def _new(database: Database, member: Member, sent: Push) -> list[Change]:
-    """Less those that arrived before, once it is clear that they go on from their replica's last."""
+def _new_changes(database: Database, member: Member, sent: Push) -> list[Change]:
+    """Return the changes that the hub does not have yet, after checking that they continue their chain."""
     rows = database.execute(
         "SELECT hash FROM entries WHERE workspace = %s AND project = %s AND hash = ANY(%s)",
         [member.workspace, sent.project, [each.hash for each in sent.changes]],
@@ -49,9 +51,7 @@ def _new(database: Database, member: Member, sent: Push) -> list[Change]:
     return new
 
 
-def _store_entries(
-    database: Database, place: Place, author: str, length: int, changes: Sequence[tuple[Change, bool]]
-) -> None:
+def _store_entries(database: Database, place: Place, author: str, length: int, changes: _Admitted) -> None:
     rows = [
         (seq, each.hash, each.replica, each.op, each.id, each.object, waits, msgspec.json.encode(each))
         for seq, (each, waits) in enumerate(changes, length + 1)
@@ -69,11 +69,7 @@ def _store_entries(
 
 
 def _store_objects(
-    database: Database,
-    place: Place,
-    author: str,
-    data: dict[str, str],
-    changes: Sequence[tuple[Change, bool]],
+    database: Database, place: Place, author: str, data: dict[str, str], changes: _Admitted
 ) -> None:
     rows = [
         (each.object, each.id, data[each.object].encode(), author if waits else "")
@@ -90,6 +86,7 @@ def _store_objects(
 
 
 def _publish_approved(database: Database, place: Place, changes: Sequence[Change]) -> None:
+    """Let every member read the objects of the versions that these changes approve."""
     if approved := [hash for each in changes if each.op == "approve" for hash in each.parents]:
         database.execute(
             "UPDATE objects o SET only_for = '' FROM entries e WHERE e.workspace = %s AND e.project = %s"
@@ -99,9 +96,9 @@ def _publish_approved(database: Database, place: Place, changes: Sequence[Change
 
 
 def push(database: Database, member: Member, sent: Push) -> Stored:
-    """Append changes to a project's log: all of them or none. Sending one again does nothing."""
-    length = hold(database, member, sent.project)
-    if not (new := _new(database, member, sent)):
+    """Append changes to a project's log: all of them or none. Sending a change again does nothing."""
+    length = lock_project(database, member, sent.project)
+    if not (new := _new_changes(database, member, sent)):
         return Stored(0)
     place = member.workspace, sent.project
     admitted = list(zip(new, admission.admit(database, member, sent, new), strict=True))
@@ -113,11 +110,11 @@ def push(database: Database, member: Member, sent: Push) -> Stored:
 
 
 def pull(database: Database, member: Member, asked: Pull) -> Pulled:
-    """The next page of a project's log. An empty one is the end."""
+    """Return the next page of a project's log. An empty page is the end."""
     rows = database.execute(
         "SELECT seq, change, author, at, waits FROM entries"
         " WHERE workspace = %s AND project = %s AND seq >= %s ORDER BY seq LIMIT %s",
-        [member.workspace, asked.project, asked.after, _PAGE],
+        [member.workspace, asked.project, asked.after, _PAGE_ENTRIES],
         binary=True,
     )
     page = [Logged(seq, _CHANGE.decode(change), *rest) for seq, change, *rest in rows]
@@ -129,7 +126,7 @@ def pull(database: Database, member: Member, asked: Pull) -> Pulled:
 
 
 def fetch(database: Database, member: Member, asked: Fetch) -> Fetched:
-    """Objects by name. One that was erased, or waits for a review that is not the caller's, is left out."""
+    """Return objects by name, except erased ones and those awaiting a review that the caller may not read."""
     is_reviewer = members.has_role(member, "reviewer")
     rows = database.execute(
         "SELECT name, place, CASE WHEN sum(length(data)) OVER (ORDER BY place) <= %s THEN data END"

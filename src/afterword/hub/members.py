@@ -21,7 +21,7 @@ from afterword.hub.database import Database, Denied, enter
 
 
 def operator(database: Database, workspace: str) -> Member:
-    """Whoever has the database's password."""
+    """Enter a workspace as the hub's operator, who has the database's password. Return an admin member."""
     try:
         enter(database, msgspec.convert(workspace, Name))
     except msgspec.ValidationError:
@@ -30,6 +30,7 @@ def operator(database: Database, workspace: str) -> Member:
 
 
 def authenticate(database: Database, token: str) -> Member:
+    """Enter the token's workspace, and return its member. Raise `Denied` if the token is not valid."""
     workspace = token.partition(":")[0]
     enter(database, workspace)
     row = database.execute(
@@ -51,6 +52,7 @@ def _bad_token(fault: str) -> Denied:
 
 
 def has_role(member: Member, role: Role) -> bool:
+    """Return whether the member has this role or a higher one."""
     return ROLES.index(member.role) >= ROLES.index(role)
 
 
@@ -60,12 +62,12 @@ def require(member: Member, role: Role) -> None:
 
 
 def whoami(database: Database, member: Member, _: Nothing) -> Member:
-    """Whose token this is."""
+    """Return the member whose token this is."""
     return member
 
 
-def listed(database: Database, member: Member, _: Nothing) -> list[Member]:
-    """The members who have a valid token."""
+def list_members(database: Database, member: Member, _: Nothing) -> list[Member]:
+    """Return the members who have a valid token."""
     rows = database.execute(
         "SELECT DISTINCT m.workspace, name, role FROM members m"
         " JOIN tokens t ON (m.workspace, m.name) = (t.workspace, t.member)"
@@ -76,7 +78,7 @@ def listed(database: Database, member: Member, _: Nothing) -> list[Member]:
 
 
 def add(database: Database, member: Member, new: Invitation) -> Token:
-    """Add a member or set their role, and make them one more token."""
+    """Add a member or set their role, and return a new token for them. Their other tokens stay valid."""
     token = f"{member.workspace}:{secrets.token_urlsafe(32)}"
     database.execute(
         "INSERT INTO members VALUES (%s, %s, %s)"

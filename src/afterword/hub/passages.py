@@ -9,30 +9,32 @@ from afterword.core.team import Member, Passages, Query, Said, Stored
 from afterword.gate.redaction import redact
 from afterword.hub import removal
 from afterword.hub.database import Database, columns
-from afterword.hub.log import hold
+from afterword.hub.log import lock_project
 
 _COMMON = 200
-"""A word in this many passages finds none by itself, but counts for those that others find."""
-_WORDS = 16
+"""A word in this many passages is too common to select candidates, but still adds to their scores."""
+_QUERY_WORDS = 16
 _CANDIDATES = 100
 
 
-def _literal(vector: bytes | None) -> str | None:
+def _halfvec(vector: bytes | None) -> str | None:
+    """Return a vector as a PostgreSQL literal, or None if it is missing or all zeros."""
     return str(np.frombuffer(vector, np.int8).tolist()) if vector and any(vector) else None
 
 
-def _plain(text: str) -> str:
+def _no_nul(text: str) -> str:
+    """Return the text without NUL characters, which PostgreSQL can't store."""
     return text.replace("\0", "")
 
 
 def store(database: Database, member: Member, sent: Passages) -> Stored:
-    """Add passages of sessions. Those that are there already, or were erased, are passed over."""
+    """Add passages of sessions, skipping any that the hub already has or that were erased."""
     place = member.workspace, sent.project
-    texts = [_plain(redact(each.text)) for each in sent.passages]
-    hold(database, member, sent.project)  # so that no erasure passes them by
+    texts = [_no_nul(redact(each.text)) for each in sent.passages]
+    lock_project(database, member, sent.project)  # Otherwise a concurrent erasure could miss these passages.
     rulings = removal.rulings(removal.tombstones(database, place))
     rows = [
-        (each.event, each.part, each.session, _plain(each.speaker), each.at, text, _literal(each.vector))
+        (each.event, each.part, each.session, _no_nul(each.speaker), each.at, text, _halfvec(each.vector))
         for each, text in zip(sent.passages, texts, strict=True)
         if rulings.erased_ids.isdisjoint((each.event, each.session)) and not rulings.erased_values.find(text)
     ]
@@ -55,17 +57,20 @@ def store(database: Database, member: Member, sent: Passages) -> Stored:
 
 
 def _quoted(word: str) -> str:
-    """As a tsquery."""
+    """Return a word quoted for use in a tsquery."""
     escaped = word.replace("\\", "\\\\").replace("'", "''")
     return f"'{escaped}'"
 
 
 def _by_words(database: Database, asked: Query) -> tuple[dict[str, float], list[tuple[str, int]]]:
-    """Each word's rarity, and the passages that have the rarest or have them all."""
+    """Return the rarity of each word in the query, and the keys of the best passages by words.
+
+    Passages that have all the words come first, and then those that have the rarest.
+    """
     lexemes = database.execute(
-        "SELECT unnest(tsvector_to_array(to_tsvector('english', %s)))", [_plain(asked.text)]
+        "SELECT unnest(tsvector_to_array(to_tsvector('english', %s)))", [_no_nul(asked.text)]
     )
-    words = {word: _quoted(word) for (word,) in lexemes.fetchmany(_WORDS)}
+    words = {word: _quoted(word) for (word,) in lexemes.fetchmany(_QUERY_WORDS)}
     if not words:
         return {}, []
     all_words = " & ".join(words.values())
@@ -88,10 +93,10 @@ def _by_words(database: Database, asked: Query) -> tuple[dict[str, float], list[
 
 
 def search(database: Database, member: Member, asked: Query) -> list[Said]:
-    """The passages that fit best, by their share of the query's rarest words plus their cosine with it."""
+    """Return the best passages. A score is the rarity-weighted share of the query's words plus a cosine."""
     place = member.workspace, asked.project
     rarity, keys = _by_words(database, asked)
-    if vector := _literal(asked.vector):
+    if vector := _halfvec(asked.vector):
         keys += database.execute(
             "SELECT event, part FROM signs WHERE workspace = %s AND project = %s AND model = %s"
             " ORDER BY bits <~> (SELECT binary_quantize(%s::halfvec)) LIMIT %s",

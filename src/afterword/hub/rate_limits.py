@@ -5,11 +5,11 @@ import time
 from collections.abc import Hashable
 
 _BURST_SECONDS = 10
-_CALLERS = 100_000
+_MAX_CALLERS = 100_000
 
 
-class Pace:
-    """Each caller may make `rate` requests in a second, and ten seconds' worth at once."""
+class RateLimiter:
+    """Lets each caller make `rate` requests a second, with bursts of up to ten seconds' worth."""
 
     def __init__(self, rate: float) -> None:
         self.rate = rate
@@ -17,10 +17,12 @@ class Pace:
         self._busy_until: dict[Hashable, float] = {}
 
     def is_over(self, caller: Hashable) -> bool:
+        """Return whether the caller is over the limit."""
         return self._busy_until.get(caller, 0) - time.monotonic() > _BURST_SECONDS
 
     def count(self, caller: Hashable) -> None:
+        """Count one request against the caller."""
         with self._lock:
-            if len(self._busy_until) >= _CALLERS:
+            if len(self._busy_until) >= _MAX_CALLERS:
                 self._busy_until.clear()
             self._busy_until[caller] = max(self._busy_until.get(caller, 0), time.monotonic()) + 1 / self.rate

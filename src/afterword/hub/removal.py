@@ -1,4 +1,4 @@
-"""A project's tombstones, and deleting what they reach."""
+"""Reading a project's tombstones, and deleting the objects and passages that they cover."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -18,7 +18,7 @@ _WHERE = "WHERE workspace = %s AND project = %s"
 
 
 def rulings(changes: Iterable[Change]) -> Rulings:
-    """As a vault would hold them, if they were entries of its journal."""
+    """Return the `Rulings` that a vault would have if these changes were entries of its journal."""
     found = Rulings()
     for each in changes:
         found.fold(msgspec.convert(msgspec.to_builtins(each) | _NOBODY | {"at": now()}, Entry))
@@ -26,15 +26,15 @@ def rulings(changes: Iterable[Change]) -> Rulings:
 
 
 def tombstones(database: Database, place: Place) -> list[Change]:
+    """Return the project's rejections, erasures and lifts, oldest first."""
     rows = database.execute(
-        "SELECT change FROM entries WHERE workspace = %s AND project = %s"
-        " AND op IN ('reject', 'erase', 'lift') ORDER BY seq",
-        place,
+        f"SELECT change FROM entries {_WHERE} AND op IN ('reject', 'erase', 'lift') ORDER BY seq", place
     )
     return [msgspec.json.decode(change, type=Change) for (change,) in rows]
 
 
-def said(data: bytes) -> str:
+def stated_text(data: bytes) -> str:
+    """Return the text of an object that tombstones are matched against."""
     markdown = msgspec.json.decode(data, type=Text).markdown
     with suppress(BadInput):
         return notes.parse(markdown, "note").said
@@ -42,14 +42,17 @@ def said(data: bytes) -> str:
 
 
 def carry_out(database: Database, place: Place, changes: Sequence[Change]) -> None:
-    """A forgotten turn goes as an erased one does, since the hub keeps no history of turns."""
+    """Delete the objects and passages that these changes erase.
+
+    A forgotten turn is deleted just as an erased one is, since the hub keeps no history of turns.
+    """
     erased = rulings(each for each in changes if each.op == "erase")
     forgotten = (id for each in changes if each.op == "forget" for id in each.ids if is_event(id))
     ids = [*erased.erased_ids, *forgotten]
     if values := erased.erased_values:
         with database.cursor("objects") as rows:
             rows.execute(f"SELECT name, data FROM objects {_WHERE}", place)
-            ids += [name for name, data in rows if values.find(said(data))]
+            ids += [name for name, data in rows if values.find(stated_text(data))]
         with database.cursor("turns") as rows:
             rows.execute(
                 f"SELECT event, string_agg(text, ' ' ORDER BY part) FROM passages {_WHERE} GROUP BY event",

@@ -12,18 +12,23 @@ from afterword.hub.database import Database
 
 
 class Route(NamedTuple):
+    """The lowest role that may use a route, and the function that answers it.
+
+    The function's docstring is the route's description in `/openapi.json`.
+    """
+
     role: Role
     answer: Callable[[Database, Member, Any], object]
 
     @property
     def types(self) -> list[Any]:
-        """Of its request and its response."""
+        """The types of the route's request and response, from the annotations of its function."""
         return list(get_type_hints(self.answer).values())[-2:]
 
 
 ROUTES = {
     "/v1/whoami": Route("reader", members.whoami),
-    "/v1/members": Route("reader", members.listed),
+    "/v1/members": Route("reader", members.list_members),
     "/v1/members/add": Route("admin", members.add),
     "/v1/members/revoke": Route("admin", members.revoke),
     "/v1/push": Route("writer", log.push),
@@ -35,6 +40,7 @@ ROUTES = {
 
 
 def description() -> dict[str, object]:
+    """Return the hub's OpenAPI description."""
     types = [Refusal, *(each for route in ROUTES.values() for each in route.types)]
     schemas, components = msgspec.json.schema_components(types, ref_template="#/components/schemas/{name}")
     refusal, *bodies = ({"content": {"application/json": {"schema": each}}} for each in schemas)

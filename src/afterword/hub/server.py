@@ -1,4 +1,4 @@
-"""HTTP: limits on size and rate, one transaction for each request, health and metrics."""
+"""The hub's HTTP server: limits on size and rate, one transaction for each request, health and metrics."""
 
 import socket
 import time
@@ -22,7 +22,7 @@ from afterword.core.team import BODY_BYTES, VERSION_HEADER, WORKSPACE_HEADER, Me
 from afterword.core.text import one_line
 from afterword.hub import database, members, routes
 from afterword.hub.database import Denied
-from afterword.hub.rate_limits import Pace
+from afterword.hub.rate_limits import RateLimiter
 
 _CONNECTIONS = 10
 _NO_DATABASE = Refusal("the hub can't reach its database. Try again later.")
@@ -55,31 +55,31 @@ def _address(request: Request) -> str:
 
 def _no_such_route(request: Request, error: Exception) -> Response:
     path = one_line(request.url.path, 80)
-    return _json(
-        Refusal(f"this hub, of version {__version__}, has no {path}. Check the URL, or upgrade the hub."), 404
-    )
+    reason = f"this hub, of version {__version__}, has no {path}. Check the URL, or upgrade the hub."
+    return _json(Refusal(reason), 404)
 
 
 class Hub:
     def __init__(self, pool: ConnectionPool, rate: float) -> None:
-        """`rate` is the requests in a second from a member, and from an address that has no valid token."""
+        """`rate` limits the requests a second from each member, and from each address with no valid token."""
         self._pool = pool
-        self._members, self._strangers = Pace(rate), Pace(rate)
+        self._members, self._strangers = RateLimiter(rate), RateLimiter(rate)
         self._seen_valid: set[str] = set()
-        """Digests of tokens. With these, a member gets by a stranger who has the same address."""
-        self._requests = {path: msgspec.json.Decoder(route.types[0]) for path, route in routes.ROUTES.items()}
+        """Digests of tokens that were valid. A stranger at the same address can't lock their holders out."""
+        self._decoders = {path: msgspec.json.Decoder(route.types[0]) for path, route in routes.ROUTES.items()}
         self._registry = CollectorRegistry()
         self._seconds = Histogram(
             "afterword_request_seconds", "Requests to the hub", ["route", "status"], registry=self._registry
         )
 
-    def _turn_away_a_flood(self, request: Request) -> None:
-        """Before its body is read, or the database asked."""
+    def _limit_strangers(self, request: Request) -> None:
+        """Refuse an address that has sent too many invalid tokens, before the body or database is read."""
         is_known = digest_of(_token(request).encode()) in self._seen_valid
         if not is_known and self._strangers.is_over(_address(request)):
             raise Denied(429, "too many requests from this address had no valid token. Wait a moment.")
 
     def _member(self, connection: database.Database, request: Request) -> Member:
+        """Return the member who sent the request, after checking their token, rate and workspace."""
         token = _token(request)
         try:
             member = members.authenticate(connection, token)
@@ -98,9 +98,9 @@ class Hub:
             )
         return member
 
-    def _asked(self, path: str, body: bytes) -> object:
+    def _decode(self, path: str, body: bytes) -> object:
         try:
-            return self._requests[path].decode(body or b"{}")
+            return self._decoders[path].decode(body or b"{}")
         except (ValueError, RecursionError) as error:
             raise Denied(
                 400,
@@ -113,12 +113,12 @@ class Hub:
         with self._pool.connection() as connection:
             member = self._member(connection, request)
             members.require(member, route.role)
-            return _json(route.answer(connection, member, self._asked(request.url.path, body)))
+            return _json(route.answer(connection, member, self._decode(request.url.path, body)))
 
-    async def call(self, request: Request) -> Response:
+    async def handle(self, request: Request) -> Response:
         started = time.monotonic()
         try:
-            self._turn_away_a_flood(request)
+            self._limit_strangers(request)
             response = await run_in_threadpool(self._answer, request, await _body(request))
         except Denied as denial:
             response = _json(Refusal(str(denial), denial.source), denial.status)
@@ -140,15 +140,13 @@ class Hub:
         return Response(generate_latest(self._registry), media_type=CONTENT_TYPE_LATEST)
 
     def application(self) -> Starlette:
-        return Starlette(
-            routes=[
-                routing.Route("/health", self.health),
-                routing.Route("/metrics", self.metrics),
-                routing.Route("/openapi.json", lambda request: _json(routes.description())),
-                *(routing.Route(path, self.call, methods=["POST"]) for path in routes.ROUTES),
-            ],
-            exception_handlers={404: _no_such_route},
-        )
+        table = [
+            routing.Route("/health", self.health),
+            routing.Route("/metrics", self.metrics),
+            routing.Route("/openapi.json", lambda request: _json(routes.description())),
+            *(routing.Route(path, self.handle, methods=["POST"]) for path in routes.ROUTES),
+        ]
+        return Starlette(routes=table, exception_handlers={404: _no_such_route})
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -168,7 +166,7 @@ def _pool(url: str) -> ConnectionPool:
         try:
             pool.check_connection(connection)
         except psycopg.OperationalError:
-            pool.drain()  # the database has restarted, so the others are dead too
+            pool.drain()  # The database has restarted, so the other connections are dead too.
             raise
 
     # A prepared plan that was made while a table was small would go on scanning it once it is large.
@@ -181,7 +179,8 @@ def _pool(url: str) -> ConnectionPool:
 
 def serve(url: str, host: str, port: int, rate: float, announce: Callable[[str], None]) -> None:
     with database.opened(url) as connection:
-        database.enter(connection, "")  # a user who may not is told now, and not at each request
+        # If the database's user can't take the requests' role, fail now and not at each request.
+        database.enter(connection, "")
     with _listen(host, port) as listener, _pool(url) as pool:
         name = f"[{host}]" if ":" in host else host
         announce(f"http://{name}:{listener.getsockname()[1]}")

@@ -1,4 +1,4 @@
-"""Serving the tools until stdin closes."""
+"""The MCP server, which serves the tools until stdin closes."""
 
 import os
 from contextlib import suppress
@@ -32,25 +32,29 @@ async def _list_tools(context: object, params: object) -> types.ListToolsResult:
     return types.ListToolsResult(tools=[_described(name, tool) for name, tool in TOOLS.items()])
 
 
-def _as_called(call: Call, meta: Any) -> Call:
-    """Codex says who it is in each call, and Claude Code in the environment."""
+def _with_caller(call: Call, meta: Any) -> Call:
+    """Return the call with Codex as its caller, if the request's metadata names a session.
+
+    Codex identifies itself in each request, whereas Claude Code does so in the environment.
+    """
     if isinstance(session := (meta or {}).get("sessionId"), str):
         return replace(call, caller=replace(call.caller, name="codex", session=session[:200]))
     return call
 
 
 def serve(project: str | None, host: str) -> None:
-    # Opened at the first call, so that a fault reaches the agent as a message and not as a dead server.
+    # The home is opened on first use, so that a fault reaches the agent as a message, not as a dead server.
     call = cache(lambda: servers.open_for(host, project))
 
     async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
         follow()
         text, failed = answer(
-            lambda: Memory._of(_as_called(call(), params.meta)), params.name, params.arguments or {}
+            lambda: Memory._of(_with_caller(call(), params.meta)), params.name, params.arguments or {}
         )
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
 
     def follow() -> None:
+        """Capture what is new in the host's history, if its sessions can't be hooked."""
         if host:
             with suppress(AfterwordError, OSError):
                 servers.follow(call())

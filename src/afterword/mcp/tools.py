@@ -1,4 +1,4 @@
-"""The tools. Their schemas are written out, as every word is paid for in every session."""
+"""The MCP tools. Their schemas are written by hand, because every word costs tokens in every session."""
 
 import json
 from collections.abc import Callable
@@ -22,13 +22,13 @@ INSTRUCTIONS = (
     "The shell can also ls, cat and grep ~/.afterword/memory/."
 )
 _MAX_HITS = 50
-_PAGE = 8_000
-_GLIMPSE = 1_000
+_PAGE_CHARS = 8_000
+_NEIGHBOUR_CHARS = 1_000
 _TEXT = {"type": "string"}
 _TEXTS = {"type": "array", "items": _TEXT}
 _NUMBER = {"type": "integer"}
 _CITING = {"recall_id": _TEXT, "cited_memory_ids": _TEXTS | {"description": "its hits that helped"}}
-_OBSERVED = (
+_OBSERVATION_FIELDS = (
     "recall_id",
     "memory_id",
     "retriever",
@@ -41,7 +41,11 @@ _OBSERVED = (
 )
 
 
-class _Search(Struct, forbid_unknown_fields=True):
+class _Arguments(Struct, forbid_unknown_fields=True):
+    """The arguments of a tool. One that the tool does not know is an error."""
+
+
+class _Search(_Arguments):
     query: str
     k: int = 5
     kind: str | None = None
@@ -52,13 +56,13 @@ class _Search(Struct, forbid_unknown_fields=True):
     on_branch: str | None = None
 
 
-class _Get(Struct, forbid_unknown_fields=True):
+class _Get(_Arguments):
     id: str
     offset: int = 0
     around: int = 0
 
 
-class _Remember(Struct, forbid_unknown_fields=True):
+class _Remember(_Arguments):
     text: str
     kind: str | None = None
     title: str | None = None
@@ -68,14 +72,14 @@ class _Remember(Struct, forbid_unknown_fields=True):
     cited_memory_ids: list[str] | str | None = None
 
 
-class _Link(Struct, forbid_unknown_fields=True):
+class _Link(_Arguments):
     source: str
     target: str
     recall_id: str | None = None
     cited_memory_ids: list[str] | str | None = None
 
 
-class _Observations(Struct, forbid_unknown_fields=True):
+class _Observations(_Arguments):
     recall_id: str | None = None
     memory_id: str | None = None
     consumed: bool | None = None
@@ -85,7 +89,7 @@ class _Observations(Struct, forbid_unknown_fields=True):
     after: str | None = None
 
 
-class _Checkpoint(Struct, forbid_unknown_fields=True):
+class _Checkpoint(_Arguments):
     task: str = ""
     state: str = ""
     next: str = ""
@@ -97,99 +101,99 @@ class _Checkpoint(Struct, forbid_unknown_fields=True):
     files: list[str] | str = []
 
 
-class _Distil(Struct, forbid_unknown_fields=True):
+class _Distil(_Arguments):
     claims: list[Claim] = []
 
 
-class _Resume(Struct, forbid_unknown_fields=True):
+class _Resume(_Arguments):
     task: str = ""
     budget: Annotated[int, Meta(le=2**31)] | None = None
 
 
-class _Tried(Struct, forbid_unknown_fields=True):
+class _Tried(_Arguments):
     approach: str
 
 
 def _saved(receipt: Receipt) -> dict[str, Any]:
+    """Return a receipt's compact form, or raise an error if the write was refused."""
     if receipt.status == "refused":
         raise AfterwordError(f"refused: {receipt.reason}")
-    return _brief(receipt)
+    return _compact(receipt)
 
 
-def _brief(record: object) -> dict[str, Any]:
-    return {
-        name: value
-        for name, value in msgspec.to_builtins(record).items()
-        if value and (name, value) != ("state", "live")
-    }
+def _compact(record: object) -> dict[str, Any]:
+    """Return a record's fields, leaving out empty ones and the usual state `live`, to save tokens."""
+    fields = msgspec.to_builtins(record).items()
+    return {name: value for name, value in fields if value and (name, value) != ("state", "live")}
 
 
-def _search(memory: Memory, call: _Search) -> dict[str, Any]:
+def _search(memory: Memory, args: _Search) -> dict[str, Any]:
     results = memory.search(
-        call.query,
-        min(call.k, _MAX_HITS),
-        kind=call.kind or (),
-        since=call.since,
-        history=call.history,
-        session=call.session or "",
-        file=call.file or "",
-        on_branch=call.on_branch or "",
+        args.query,
+        min(args.k, _MAX_HITS),
+        kind=args.kind or (),
+        since=args.since,
+        history=args.history,
+        session=args.session or "",
+        file=args.file or "",
+        on_branch=args.on_branch or "",
     )
-    found = {"recall_id": results.recall_id, "verdict": results.verdict, "hits": [*map(_brief, results.hits)]}
+    hits = [*map(_compact, results.hits)]
+    found = {"recall_id": results.recall_id, "verdict": results.verdict, "hits": hits}
     return found | {"incomplete": True} if results.warnings else found
 
 
-def _glimpse(item: Item) -> dict[str, Any]:
-    cut = {"truncated": True} if len(item.text) > _GLIMPSE else {}
+def _neighbour(item: Item) -> dict[str, Any]:
+    """Return the short form of an event that `get` shows before or after a turn."""
+    cut = {"truncated": True} if len(item.text) > _NEIGHBOUR_CHARS else {}
     state = {} if item.state == "live" else {"state": item.state}
-    return (
-        {"id": item.id, "kind": item.kind, "author": item.author, "text": item.text[:_GLIMPSE]} | cut | state
-    )
+    text = item.text[:_NEIGHBOUR_CHARS]
+    return {"id": item.id, "kind": item.kind, "author": item.author, "text": text} | cut | state
 
 
-def _get(memory: Memory, call: _Get) -> dict[str, Any]:
-    detail, start = memory.show(call.id, around=call.around), max(0, call.offset)
+def _get(memory: Memory, args: _Get) -> dict[str, Any]:
+    detail, start = memory.show(args.id, around=args.around), max(0, args.offset)
     if detail.state in ("forgotten", "rejected", "held"):
-        raise AfterwordError(f"{call.id} is {detail.state}, so it can't be read.")
-    more = {"next_offset": start + _PAGE} if len(detail.text) > start + _PAGE else {}
+        raise AfterwordError(f"{args.id} is {detail.state}, so it can't be read.")
+    more = {"next_offset": start + _PAGE_CHARS} if len(detail.text) > start + _PAGE_CHARS else {}
     sides = {"before": detail.before, "after": detail.after}
-    around = {side: [*map(_glimpse, items)] for side, items in sides.items() if items}
-    return _brief(detail) | {"text": detail.text[start : start + _PAGE]} | more | around
+    around = {side: [*map(_neighbour, items)] for side, items in sides.items() if items}
+    return _compact(detail) | {"text": detail.text[start : start + _PAGE_CHARS]} | more | around
 
 
-def _remember(memory: Memory, call: _Remember) -> dict[str, Any]:
+def _remember(memory: Memory, args: _Remember) -> dict[str, Any]:
     receipt = memory.remember(
-        call.text,
-        kind=call.kind or "note",
-        title=call.title or "",
-        paths=call.paths or (),
-        supersedes=call.supersedes or (),
-        recall_id=call.recall_id,
-        cited_memory_ids=call.cited_memory_ids or (),
+        args.text,
+        kind=args.kind or "note",
+        title=args.title or "",
+        paths=args.paths or (),
+        supersedes=args.supersedes or (),
+        recall_id=args.recall_id,
+        cited_memory_ids=args.cited_memory_ids or (),
     )
     return _saved(receipt)
 
 
-def _link(memory: Memory, call: _Link) -> dict[str, Any]:
-    cited = call.cited_memory_ids or ()
-    return _brief(memory.link(call.source, call.target, recall_id=call.recall_id, cited_memory_ids=cited))
+def _link(memory: Memory, args: _Link) -> dict[str, Any]:
+    cited = args.cited_memory_ids or ()
+    return _compact(memory.link(args.source, args.target, recall_id=args.recall_id, cited_memory_ids=cited))
 
 
-def _tried(memory: Memory, call: _Tried) -> dict[str, Any]:
-    found = memory.tried(call.approach)
-    return {"recall_id": found.recall_id, "hits": [*map(_brief, found.hits)]}
+def _tried(memory: Memory, args: _Tried) -> dict[str, Any]:
+    found = memory.tried(args.approach)
+    return {"recall_id": found.recall_id, "hits": [*map(_compact, found.hits)]}
 
 
-def _distil(memory: Memory, call: _Distil) -> dict[str, Any]:
-    if not call.claims:
+def _distil(memory: Memory, args: _Distil) -> dict[str, Any]:
+    if not args.claims:
         return {"turns": msgspec.to_builtins(memory.turns())}
-    found = memory.distil(call.claims)
+    found = memory.distil(args.claims)
     return {"stored": found.stored, "dropped": msgspec.to_builtins(found.dropped)}
 
 
-def _observations(memory: Memory, call: _Observations) -> dict[str, Any]:
-    page = msgspec.to_builtins(memory.observations(**msgspec.structs.asdict(call)))
-    brief = [{name: each[name] for name in _OBSERVED} for each in page["observations"]]
+def _observations(memory: Memory, args: _Observations) -> dict[str, Any]:
+    page = msgspec.to_builtins(memory.observations(**msgspec.structs.asdict(args)))
+    brief = [{name: each[name] for name in _OBSERVATION_FIELDS} for each in page["observations"]]
     return {**page, "observations": brief}
 
 
@@ -208,11 +212,11 @@ class Tool:
 
     def call(self, memory: Memory, arguments: dict[str, Any]) -> dict[str, Any]:
         try:
-            call = msgspec.convert(arguments, self.arguments, strict=False)
+            args = msgspec.convert(arguments, self.arguments, strict=False)
         except (msgspec.ValidationError, UnicodeError) as error:
             names = ", ".join(self.properties)
             raise UsageError(f"{one_line(str(error), 200)}. The arguments are: {names}.") from None
-        return self.run(memory, call)
+        return self.run(memory, args)
 
 
 TOOLS = {
@@ -256,13 +260,13 @@ TOOLS = {
         dict.fromkeys(("task", "state", "next"), _TEXT)
         | dict.fromkeys(("decided", "failed", "verified", "blockers", "questions", "files"), _TEXTS),
         _Checkpoint,
-        lambda memory, call: _saved(memory.checkpoint(**msgspec.structs.asdict(call))),
+        lambda memory, args: _saved(memory.checkpoint(**msgspec.structs.asdict(args))),
     ),
     "resume": Tool(
         "Where the work stopped, with rules, dead ends, decisions and goals.",
         {"task": _TEXT, "budget": _NUMBER},
         _Resume,
-        lambda memory, call: {"text": memory.resume(call.task, budget=call.budget).text},
+        lambda memory, args: {"text": memory.resume(args.task, budget=args.budget).text},
         read_only=True,
     ),
     "tried": Tool(
@@ -308,7 +312,7 @@ TOOLS = {
 
 
 def described() -> list[dict[str, Any]]:
-    """For a plug-in to register."""
+    """Return each tool's name, description and schema, for a host's plug-in to register."""
     return [
         {"name": name, "description": tool.description, "parameters": tool.schema}
         for name, tool in TOOLS.items()
@@ -316,7 +320,7 @@ def described() -> list[dict[str, Any]]:
 
 
 def answer(memory: Callable[[], Memory], name: str, arguments: dict[str, Any]) -> tuple[str, bool]:
-    """The text for the model, and whether it tells of an error."""
+    """Run a tool, and return the text for the agent and whether that text is an error message."""
     try:
         if name not in TOOLS:
             raise UsageError(f"there is no tool {name[:40]!r}. Use one of: {', '.join(TOOLS)}.")
