@@ -20,10 +20,9 @@ from afterword.core.measurements import (
     Variants,
 )
 from afterword.core.times import now, parse_time
-from afterword.experiments import export, holdout, trials, usage, variant_scores
-from afterword.ledger import observations, sessions
+from afterword.experiments import export, trials, usage, variant_scores
+from afterword.ledger import observations
 from afterword.ledger.database import DAY
-from afterword.memories import episodes
 
 
 def _check_range(name: str, value: float, most: float) -> None:
@@ -68,12 +67,8 @@ class MeasurementMethods(Handle):
     def trace(self, *, session: str = "", memory_id: str = "", limit: int = 50) -> Trace:
         """Return the latest recalls of a session or of a memory. With neither, return the latest sessions."""
         _check_range("the limit", limit, limits.OBSERVATIONS)
-        with self._use() as call, trials.ledger(call) as (database, projects):
-            found = observations.trace(database, projects, session, memory_id, limit)
-            titles = episodes.session_titles(call, (each.session for each in found.sessions))
-            return replace(
-                found, sessions=[replace(s, title=titles.get(s.session, "")) for s in found.sessions]
-            )
+        with self._use() as call:
+            return trials.trace(call, session, memory_id, limit)
 
     def experiment_report(
         self, *, k: int = 5, since: Time | None = None, all_projects: bool = False
@@ -129,17 +124,10 @@ class MeasurementMethods(Handle):
         A `share` of up to 0.5 starts withholding memory from that share of conversations, and 0 stops the
         trial.
         """
+        if share:
+            _check_range("the share", share, 0.5)
         with self._use() as call:
-            if share:
-                _check_range("the share", share, 0.5)
-                trials.require_ledger(call, "holdout")
-            if share is not None and share != call.home.settings.holdout:
-                trials.configure(call, "start or stop a holdout", {"holdout": share or None})
-                with call.home.ledger.required() as database:
-                    sessions.release_open(database)
-            with trials.ledger(call, all_projects=True) as (database, _):
-                found = holdout.report(database, call.home.settings.holdout)
-            return replace(found, warnings=trials.warnings(call))
+            return trials.run_holdout(call, share)
 
     def export_ledger(
         self,

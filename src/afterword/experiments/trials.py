@@ -9,12 +9,13 @@ import msgspec
 from msgspec.structs import replace
 
 from afterword.core.errors import AfterwordError, UsageError
-from afterword.core.measurements import Fit, Variants
+from afterword.core.measurements import Fit, Holdout, Trace, Variants
 from afterword.core.settings import CONTROL, Variant, load_settings
-from afterword.experiments import examples, ledger_upkeep
+from afterword.experiments import examples, holdout, ledger_upkeep
 from afterword.home import ledger_writes
 from afterword.home.call import Call
-from afterword.ledger import sessions
+from afterword.ledger import observations, sessions
+from afterword.memories import episodes
 from afterword.recall import variants
 from afterword.vault import config
 
@@ -107,3 +108,24 @@ def fit(call: Call, *, adopt: bool) -> Fit:
     variant = msgspec.to_builtins(Variant(primary.weights | sums, primary.idle, settings.primary))
     configure(call, "change the ranking", {"primary": name, "variants": {name: variant}})
     return replace(found, status="promoted", variant=name)
+
+
+def trace(call: Call, session: str, memory_id: str, limit: int) -> Trace:
+    """Return the latest recalls of a session or of a memory, with each session's title filled in."""
+    with ledger(call) as (database, projects):
+        found = observations.trace(database, projects, session, memory_id, limit)
+        titles = episodes.session_titles(call, (each.session for each in found.sessions))
+    return replace(found, sessions=[replace(s, title=titles.get(s.session, "")) for s in found.sessions])
+
+
+def run_holdout(call: Call, share: float | None) -> Holdout:
+    """Return the holdout's results. A `share` first starts or changes the holdout, and 0 stops it."""
+    if share:
+        require_ledger(call, "holdout")
+    if share is not None and share != call.home.settings.holdout:
+        configure(call, "start or stop a holdout", {"holdout": share or None})
+        with call.home.ledger.required() as database:
+            sessions.release_open(database)
+    with ledger(call, all_projects=True) as (database, _):
+        found = holdout.report(database, call.home.settings.holdout)
+    return replace(found, warnings=warnings(call))
