@@ -34,8 +34,8 @@ def turns(sets: Sequence[Labelled], count: int) -> Iterator[dict[str, Any]]:
 
 def fill_vectors(project: str) -> None:
     """A million real ones would take hours. Each is a real passage's, with noise, and its real token bits."""
-    workspace = open_call("python", project)
-    store, model = workspace.home.index(workspace.find_project()), workspace.home.embedder()
+    call = open_call("python", project)
+    store, model = call.home.index(call.find_project()), call.home.embedder()
     snapshot = store.read(lambda snapshot: snapshot)
     rows, chance = embedding.missing(snapshot, model).tolist(), np.random.default_rng(0)
     real = [vectors.quantise(model.embed(snapshot.passage(row).embedded)) for row in rows[:_REAL_VECTORS]]
@@ -46,4 +46,4 @@ def fill_vectors(project: str) -> None:
         noisy = np.clip(0.9 * values + chance.normal(0, 15, values.shape), -127, 127).astype(np.int8)
         stored = [each._replace(values=new) for each, new in zip(like, noisy, strict=True)]
         vectors.write(snapshot.folder / "vectors" / model.stamp, some, stored)
-    workspace.home.close()
+    call.home.close()

@@ -49,8 +49,8 @@ class Example:
 
 
 def retriever(project: str, weights: Weights, *, vectors: bool) -> Retriever:
-    workspace = open_call("python", project)
-    store, embedder = workspace.home.index(workspace.find_project()), workspace.home.embedder()
+    call = open_call("python", project)
+    store, embedder = call.home.index(call.find_project()), call.home.embedder()
     snapshot = store.read(lambda snapshot: snapshot)
     return Retriever(
         snapshot, store.gates[0].standing(), embedder if vectors else None, now(), weights=weights

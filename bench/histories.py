@@ -83,11 +83,11 @@ def moments(played: Iterable[tuple[Step, str]]) -> list[Moment]:
 
 def steps_of(folder: Path, part: str) -> tuple[Iterator[tuple[Step, str]], set[str]]:
     """Return the playing of a history, and its open sessions. The open part is played without the rest."""
-    workspace = open_call("python", None)
-    firsts = (next(playback.steps(each, set()), None) for each in replay.find(workspace, [folder], []))
+    call = open_call("python", None)
+    firsts = (next(playback.steps(each, set()), None) for each in replay.find(call, [folder], []))
     recorded = [step.recorded for step in sorted(filter(None, firsts), key=lambda step: step.at)]
     early = recorded[: len(recorded) * 2 // 3]
-    played = replay.play(workspace.home, early if part == "open" else recorded, no_progress)
+    played = replay.play(call.home, early if part == "open" else recorded, no_progress)
     return played, {each.context.session for each in early}
 
 

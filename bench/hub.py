@@ -13,7 +13,6 @@ from statistics import median, quantiles
 import msgspec
 import numpy as np
 
-from afterword.api.memory import open_workspace
 from afterword.core.ids import random_id
 from afterword.core.team import (
     BATCH,
@@ -29,6 +28,7 @@ from afterword.core.team import (
     digest_of,
 )
 from afterword.gate.redaction import redact
+from afterword.home.call import open_call
 from afterword.hub import database, members
 from afterword.team import outbox, sessions
 from afterword.team.client import Client
@@ -84,7 +84,7 @@ def _sync(sets: Sequence[Labelled], teams: Sequence[Team], folder: Path) -> None
 
 def _search(sets: Sequence[Labelled], client: Client) -> None:
     """As in `corpus`, each vector is a real passage's with noise."""
-    model, chance = open_workspace("python", None).home.embedder(), np.random.default_rng(0)
+    model, chance = open_call("python", None).home.embedder(), np.random.default_rng(0)
     texts = [turn["text"] for turn in corpus.turns(sets, _PASSAGES)]
     real = [np.frombuffer(sessions.vector_of(model, text), np.int8) for text in texts[:_REAL_VECTORS]]
     started = time.perf_counter()

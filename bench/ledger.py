@@ -43,8 +43,8 @@ def _recall(chance: random.Random) -> Recall:
 
 def _fill(memory: Memory) -> None:
     """A week of conversations of 50 prompts. One recall in 50 leads to an open."""
-    workspace, chance, count = memory._call, random.Random(0), _ROWS // _EACH
-    keys, start = ledger_writes.keys(workspace, workspace.find_project()), time.time() - _WEEK
+    call, chance, count = memory._call, random.Random(0), _ROWS // _EACH
+    keys, start = ledger_writes.keys(call, call.find_project()), time.time() - _WEEK
 
     def work(database: sqlite3.Connection) -> bool:
         for number in range(count):
@@ -56,7 +56,7 @@ def _fill(memory: Memory) -> None:
                 uses.opened(database, visit, recall.candidates[1].memory_id)
         return True
 
-    if not workspace.home.ledger.attempt(work):
+    if not call.home.ledger.attempt(work):
         raise SystemExit("error: the ledger could not be filled.")
 
 

@@ -395,11 +395,9 @@ def test_an_approved_skill_is_installed_its_outcomes_are_pooled_and_it_goes_when
     Session("next").fire("SessionStart")
     assert "make dist" in installed.read_text()
     for member, uses in ((ada, [True, False]), (bob, [False])):
-        workspace = member._call
+        call = member._call
         for use, went_well in enumerate(uses):
-            outbox.note_outcome(
-                workspace.home, workspace.project().id, f"{id(member)}{use}", version.id, went_well
-            )
+            outbox.note_outcome(call.home, call.project().id, f"{id(member)}{use}", version.id, went_well)
         sync(member, member)
     assert [(each.successes, each.failures) for each in bob.team_review()] == [(1, 2)]
     bob.withdraw_from_team(version.version, yes=True)

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from afterword.continuity import threads
-from afterword.continuity.briefing import DEAD_ENDS, DECISIONS, RELEVANT, Section
 from afterword.core.results import Hit
 from afterword.episodes import prose, speech, stories
 from afterword.home.call import Call
@@ -17,6 +16,7 @@ from afterword.memories.lookup import Lookup
 from afterword.recall import dates, selection
 from afterword.recall.audience import Audience
 from afterword.recall.board import Board, BoardItem
+from afterword.recall.briefing import DEAD_ENDS, DECISIONS, RELEVANT, Section
 from afterword.recall.filters import Search
 from afterword.recall.leaders import Found
 from afterword.recall.retrieval import Retriever

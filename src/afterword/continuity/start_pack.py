@@ -6,8 +6,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from afterword.capture import intake
-from afterword.continuity import briefing, git_states, session_upkeep
-from afterword.continuity.briefing import Section
+from afterword.continuity import git_states, session_upkeep, start_sections
 from afterword.continuity.questions import checked, drift_marker
 from afterword.continuity.recent import Recent
 from afterword.continuity.threads import Place
@@ -19,6 +18,8 @@ from afterword.gate.gate import Gate
 from afterword.home.call import Call
 from afterword.index.standing import Filed
 from afterword.memories import episodes
+from afterword.recall import briefing
+from afterword.recall.briefing import Section
 
 
 def sections(call: Call, gate: Gate, place: Place, tokens: int, told: Collection[str] = ()) -> list[Section]:
@@ -30,7 +31,7 @@ def sections(call: Call, gate: Gate, place: Place, tokens: int, told: Collection
     latest = episodes.latest(call, place.branch)
     work = Recent(latest, git_states.of(latest, call.checkout))
     board = call.home.board(gate)
-    return briefing.sections(board, place, work, now(), wanted, drift_marker(call, gate), tokens)
+    return start_sections.sections(board, place, work, now(), wanted, drift_marker(call, gate), tokens)
 
 
 def resume(call: Call, id: str, task: str, tokens: int) -> Briefing:

@@ -5,7 +5,7 @@ import time
 from afterword.auto import log
 from afterword.capture import intake
 from afterword.capture.spool import Followed, Spool
-from afterword.continuity import briefing, session_upkeep, start_pack
+from afterword.continuity import session_upkeep, start_pack
 from afterword.continuity.threads import Place
 from afterword.core.results import Briefing
 from afterword.core.times import now
@@ -17,7 +17,7 @@ from afterword.home import ledger_writes
 from afterword.home.call import Call
 from afterword.hosts.records import text_of
 from afterword.mount import answers
-from afterword.recall import pack
+from afterword.recall import briefing, pack
 
 _STEP_SECONDS = 0.15
 """The time for a step that the next call can go on with."""
