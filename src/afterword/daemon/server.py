@@ -20,6 +20,7 @@ from afterword.hook.response import serve
 
 _TICK = 0.5
 _WORK_SECONDS = 0.3
+_NEEDED_SOON = ("afterword.handlers.sessions", "afterword.memories.lookup", "filelock", "yaml")
 
 
 def _identity(path: str) -> tuple[int, int] | None:
@@ -60,7 +61,7 @@ class Server:
 
     def _warm(self) -> None:
         """Load what the first prompt will need."""
-        for module in ("afterword.memories.lookup", "filelock", "yaml"):
+        for module in _NEEDED_SOON:
             import_module(module)
         with suppress(AfterwordError):
             if embedder := self.home.embedder():

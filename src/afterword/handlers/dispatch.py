@@ -2,8 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable
 from contextlib import nullcontext
+from pkgutil import resolve_name
 
 from afterword import __version__, wire
 from afterword.core.deadline import Deadline
@@ -11,7 +11,6 @@ from afterword.core.errors import AfterwordError
 from afterword.core.ids import random_id
 from afterword.core.records import Caller
 from afterword.core.text import storable
-from afterword.handlers import prompts, sessions, tools
 from afterword.handlers.calls import HookCall, Reply, take_said
 from afterword.home import ledger_writes
 from afterword.home.call import Known
@@ -23,19 +22,20 @@ from afterword.hosts.records import Record, loaded, text_of
 from afterword.hosts.table import host_named
 from afterword.vault.checkout import Checkout
 
-_HANDLERS: dict[str, Callable[[HookCall], Reply]] = {
-    "SessionStart": sessions.start,
-    "UserPromptSubmit": prompts.on_prompt,
-    "PreToolUse": tools.before_tool,
-    AFTER_EDIT: tools.at_edit,
-    "PostToolUse": tools.after_tool,
-    "PostToolUseFailure": tools.after_tool,
-    "Stop": sessions.stop,
-    "StopFailure": sessions.stop,
-    "SubagentStop": sessions.stop,
-    "PreCompact": sessions.compact,
-    "SessionEnd": sessions.end,
+_HANDLERS = {
+    "SessionStart": "sessions:start",
+    "UserPromptSubmit": "prompts:on_prompt",
+    "PreToolUse": "tools:before_tool",
+    AFTER_EDIT: "tools:at_edit",
+    "PostToolUse": "tools:after_tool",
+    "PostToolUseFailure": "tools:after_tool",
+    "Stop": "sessions:stop",
+    "StopFailure": "sessions:stop",
+    "SubagentStop": "sessions:stop",
+    "PreCompact": "sessions:compact",
+    "SessionEnd": "sessions:end",
 }
+"""The module and function of each. A hook with no daemon has time to load only the one that it needs."""
 _LOCK_WAIT = 0.15
 _RECALLS = {"SessionStart": "start", "UserPromptSubmit": "prompt", "PreToolUse": "edit", AFTER_EDIT: "edit"}
 
@@ -110,7 +110,7 @@ def _answer(event: str, call: HookCall) -> Reply:
     if not is_prompt:
         take_said(call)
     with ledger_writes.noting_failure(call, call.recall_id, kind) if kind else nullcontext():
-        reply = _HANDLERS[event](call)
+        reply: Reply = resolve_name(f"afterword.handlers.{_HANDLERS[event]}")(call)
     if reply.record and reply.context and ledger_writes.is_held_out(call):
         reply.context = reply.notice = ""
     reply.event, reply.call = event, call
