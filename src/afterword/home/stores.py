@@ -1,7 +1,7 @@
 """The table of all that is kept in a home. Erasure, backup, restore and `doctor` work from it.
 
-A new file under `state/` or `cache/` needs a row here. If it holds users' text, `admin/residue.py` must also
-say how to purge it. The number in a file's name is its format.
+A new file under `state/` or `cache/` needs a row here. If it holds users' text, an erasure deletes it
+whole, unless `admin/residue.py` has a finer way. The number in a file's name is its format.
 """
 
 from pathlib import Path
