@@ -415,6 +415,8 @@ RUSSIAN = "Сервер перезапускается каждую ночь."
         ("サーバーは毎晩再起動されます。", "cp932"),
         ("服务器每天晚上重新启动。", "gbk"),
         ("The naïve approach fails.", "cp1252"),
+        ("Ask José about it.", "cp1252"),
+        ("It takes 5 µs, or 2 × 3.", "cp1252"),
     ],
 )
 def test_an_english_note_keeps_its_one_line_in_a_legacy_encoding(line, encoding, english_lines):
@@ -435,12 +437,12 @@ def test_an_uninstall_gives_back_settings_in_a_legacy_encoding():
     assert path.read_bytes() == before
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1251"])
 def test_only_settings_in_a_legacy_encoding_pay_for_the_detector(encoding):
-    result_of("config.toml", KINDS["config.toml"].text.encode(encoding))
+    result_of("config.toml", f"# {RUSSIAN}\npack_items = 2\n".encode(encoding))
     program = (
         "import os, sys; from afterword.core.settings import load_settings;"
         "load_settings(os.environ); print(*sys.modules)"
     )
     modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert ("chardet" in modules) == (encoding == "cp1252")
+    assert ("chardet" in modules) == (encoding == "cp1251")

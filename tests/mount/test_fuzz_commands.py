@@ -169,3 +169,10 @@ def test_no_glob_takes_exponential_time(glob):
         assert not globs.fits(path, glob)
         assert not globs.fits_end(path, [glob])
         assert not globs.fits_whole(path, glob)
+
+
+@pytest.mark.parametrize("glob", ["{**/*.md,*.txt}", "*.{md}", "*.{txt,md}"])
+def test_each_choice_in_braces_is_a_glob_of_its_own(glob):
+    assert globs.fits_end("a.md", [glob])
+    assert globs.fits_whole("a.md", glob)
+    assert not globs.fits_end("a.py", [glob])

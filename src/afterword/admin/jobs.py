@@ -179,8 +179,8 @@ def start_due(call: Call, event: str) -> None:
                 background.start(call, name, subject)
 
 
-def run(home: Home, name: str, subject: str, cwd: str) -> None:
-    """Do a job in this process. Nobody is watching, so every fault goes to the auto log."""
+def run(home: Home, name: str, subject: str, cwd: str) -> bool:
+    """Do a job in this process, and return whether it worked. Every fault goes to the auto log."""
     job = JOBS[name]
     if hasattr(os, "nice"):
         os.nice(19)
@@ -190,6 +190,7 @@ def run(home: Home, name: str, subject: str, cwd: str) -> None:
         outcome = log.FAILED + describe(error)
     if job.logs_start or outcome != "n=0":
         log.record(home.vault, name, outcome, **{job.subject: subject})
+    return not outcome.startswith(log.FAILED)
 
 
 def states(call: Call, warnings: list[str]) -> list[JobStatus]:

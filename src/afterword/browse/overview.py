@@ -175,7 +175,7 @@ def mark_of(shown: Waiting) -> str:
 
 
 def as_shown(call: Call, id: str, mark: str) -> Waiting:
-    """Return the review item that has this mark, or raise `Changed`.
+    """Return the review item whose digest, as `mark_of` gave it to the page, is `mark`, or raise `Changed`.
 
     A person rules on what they have read, and its writer may have changed it since.
     """

@@ -1,6 +1,7 @@
 """Decoding files to text, whichever encoding and line ends they were saved with."""
 
 import os
+import re
 import stat
 from pathlib import Path
 from typing import BinaryIO
@@ -51,6 +52,8 @@ def encoding_of(data: bytes) -> str:
         return wide
     if _is_utf8(data):
         return "utf-8"
+    if not re.search(rb"[\x80-\xff]{2}", data):  # chardet takes the lone accent of "José" for a Greek letter
+        return "cp1252"
     import chardet
 
     # chardet judges by the first 16 KB, which in a long English file may hold no other letter.

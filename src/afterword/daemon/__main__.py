@@ -11,5 +11,5 @@ from afterword.home.home import Home
 settings, env = load_settings(os.environ), dict(os.environ)
 if sys.argv[1:] == ["serve"]:
     Server(Home.watching(settings, env)).run()
-else:
-    jobs.run(Home(settings, env), *sys.argv[1:])
+elif not jobs.run(Home(settings, env), *sys.argv[1:]):
+    sys.exit(1)  # the daemon then waits before it tries again

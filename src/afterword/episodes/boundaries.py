@@ -56,7 +56,7 @@ def is_work(event: Event) -> bool:
 
 
 def _known(exchanges: list[Exchange]) -> frozenset[str]:
-    """Return the terms of the request and of the last two exchanges."""
+    """Return the terms that the episode is about so far: those of its request and last two exchanges."""
     texts = [exchanges[0].words, *(text for each in exchanges[-2:] for text in (each.words, each.last_words))]
     files = " ".join(file for each in exchanges[-2:] for event in each.events for file in event.files)
     return frozenset().union(*(subject(text[:_READ_CHARS]) for text in (*texts, files)))

@@ -52,11 +52,8 @@ def start(call: HookCall) -> Reply:
             hand_over(call, reply, "start", given, seen)
         if ledger_writes.is_held_out(call) and source != "compact":
             reply.news.append("this conversation is held out, and gets no memory unless it asks for it.")
-    reply.afterwards += [
-        lambda: answers.sweep(home),
-        lambda: _install_skills(call),
-        lambda: _tidy(call),
-    ]
+    reply.afterwards += [lambda: answers.sweep(home), lambda: _install_skills(call)]
+    reply.upkeep.append(lambda: _tidy(call))
     return reply
 
 

@@ -3,6 +3,7 @@
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from afterword.admin import jobs
 from afterword.core.deadline import Deadline
@@ -41,11 +42,15 @@ def serve(
         reply.account_for(b"")
         return reply.call
     reply.account_for(answer)
-    with suppress(AfterwordError, OSError):  # the home can't be written
-        for step in reply.afterwards:
-            step()
-        if call := reply.call:
-            if reply.needs_index and call.home.vault.check_format():
-                background.request_index(call, call.find_project())
-            jobs.start_due(call, reply.event)
+    for steps in (reply.afterwards, [partial(_hand_to_background, reply)], reply.upkeep):
+        with suppress(AfterwordError, OSError):  # the home can't be written
+            for step in steps:
+                step()
     return reply.call
+
+
+def _hand_to_background(reply: Reply) -> None:
+    if call := reply.call:
+        jobs.start_due(call, reply.event)
+        if reply.needs_index and call.home.vault.check_format():
+            background.request_index(call, call.find_project())

@@ -1,12 +1,13 @@
 """Matching names and paths with globs."""
 
 import posixpath
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
+import bracex
 from wcmatch import fnmatch, glob
-from wcmatch._wcparse import PatternLimitException
 
 _LONGEST = 1000
 _MOST_ALTERNATIVES = 100
@@ -22,24 +23,36 @@ def fits(name: str, pattern: str) -> bool:
 def fits_end(path: str, patterns: Sequence[str]) -> bool:
     """Return whether any pattern matches the file's name or, if it has a slash, the end of its path."""
     return any(
-        _matcher(f"*/{pattern.removeprefix('**/')}", _FLAGS | glob.BRACE)(f"/{path}")
-        if "/" in pattern
-        else _matcher(pattern, _FLAGS | glob.BRACE)(posixpath.basename(path))
+        fits(f"/{path}", f"*/{each.removeprefix('**/')}")
+        if "/" in each
+        else fits(posixpath.basename(path), each)
         for pattern in patterns
+        for each in _alternatives(pattern)
     )
 
 
 def fits_whole(path: str, pattern: str) -> bool:
     """Return whether the whole path matches. `*` stays within a folder, and `**` crosses any number."""
-    # Without NODOTDIR, a repeated **/.*/ takes exponential time.
-    return _matcher(pattern.removeprefix("./"), _FLAGS | glob.BRACE | glob.GLOBSTAR | glob.NODOTDIR)(path)
+    flags = (
+        _FLAGS | glob.GLOBSTAR | glob.NODOTDIR
+    )  # without NODOTDIR, a repeated **/.*/ takes exponential time
+    return any(_matcher(each.removeprefix("./"), flags)(path) for each in _alternatives(pattern))
+
+
+@lru_cache(maxsize=256)
+def _alternatives(pattern: str) -> list[str]:
+    """Expand a pattern's braces. As in rg, they may hold one choice. One over the limits gives nothing."""
+    with suppress(bracex.ExpansionLimitException, RecursionError):
+        if len(pattern) <= _LONGEST:
+            return bracex.expand(
+                re.sub(r"\{(\w+)\}", r"\1", pattern), keep_escapes=True, limit=_MOST_ALTERNATIVES
+            )
+    return []
 
 
 @lru_cache(maxsize=256)
 def _matcher(pattern: str, flags: int) -> Callable[[str], bool]:
-    """Compile a pattern. One over the limits matches nothing, as a slow compilation can't be stopped."""
-    with suppress(PatternLimitException, RecursionError):
-        if len(pattern) <= _LONGEST:
-            compile = glob.compile if flags & glob.GLOBSTAR else fnmatch.compile
-            return compile(pattern, flags=flags, limit=_MOST_ALTERNATIVES).match
-    return lambda name: False
+    """Compile a pattern. One over the limit matches nothing, as a slow compilation can't be stopped."""
+    if len(pattern) > _LONGEST:
+        return lambda name: False
+    return (glob.compile if flags & glob.GLOBSTAR else fnmatch.compile)(pattern, flags=flags).match

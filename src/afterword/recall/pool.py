@@ -41,7 +41,7 @@ class Terms(NamedTuple):
 
 
 class Matches(NamedTuple):
-    """The places where some term codes occur in the pool's passages."""
+    """Where some terms occur in the pool's passages. The index knows each term by a number, its code."""
 
     positions: Array
     """The position of each match in the pool's `near_terms`."""

@@ -101,7 +101,7 @@ class Occasion:
 
 @dataclass(frozen=True, slots=True)
 class Key:
-    """A passage that matches the prompt."""
+    """A passage that matches the prompt. It only finds an episode, whose result is what is handed over."""
 
     hit: Hit
     likeness: float
