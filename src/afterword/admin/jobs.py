@@ -66,6 +66,7 @@ def _index(call: Call, _: str) -> int:
 def _index_project(call: Call, id: str) -> None:
     from afterword.admin import residue
     from afterword.home import index_upkeep
+    from afterword.playbook import book
 
     home, totals = call.home, list[int]()
     try:
@@ -74,6 +75,7 @@ def _index_project(call: Call, id: str) -> None:
         project = next((project for project in home.projects.all() if project.id == id), None)
         index_upkeep.index_text(home, project, no_progress)
         faults = index_upkeep.index_vectors(home, project, lambda _, done, total: totals.append(total), 1)
+        book.current(call, home.gate(project))
     except (AfterwordError, OSError) as error:
         faults = [describe(error)]
     if faults or totals:

@@ -97,7 +97,7 @@ def _fire(home: Home, step: Step, folder: Path) -> str:
         reply = dispatch.handle_common(
             home, {}, host, place | step.payload, NO_DEADLINE, in_daemon=True, checkout=checkout
         )
-        for afterwards in reply.afterwards:
+        for afterwards in (*reply.afterwards, *reply.upkeep):
             afterwards()
         if reply.needs_index and (project := home.projects.named(_PROJECT)):
             index_upkeep.index_vectors(home, project, no_progress)

@@ -1,4 +1,4 @@
-"""`Memory`'s methods that turn sessions and documents into lessons, summaries and skills.
+"""`Memory`'s methods that turn sessions and documents into summaries and skills.
 
 The parameters `mode` and `replay` say where the model's answers come from: the home's recordings, a file of
 recordings, or the model itself.
@@ -21,11 +21,6 @@ def _answer_source(mode: Mode | None, replay: PathName | None) -> AnswerSource:
 
 
 class LearnMethods(Handle):
-    def learn_lessons(self) -> Learned:
-        """Save a lesson for each failed command that a session then got to work. Return what was stored."""
-        with self._use() as call:
-            return on_request.find_lessons(call)
-
     def summarize(
         self, session: str = "", *, mode: Mode | None = None, replay: PathName | None = None
     ) -> Learned:

@@ -41,6 +41,8 @@ def _mended(stored: Event, read: Event) -> Event:
     names = ["agent", "derived"]
     if (stored.failed, stored.declined) != (read.failed, read.declined):
         names += _OUTCOME
+    if read.change and not stored.change:
+        names += ["change", "change_for"]
     is_reworded = any(getattr(stored, name) != getattr(read, name) for name in _WORDING)
     if is_reworded and stored.id == content_id(stored):
         names += _WORDING

@@ -70,7 +70,14 @@ def _start(call: Call, followed: Followed) -> tuple[Capture, Callable[[], Record
     paused = [pause for pause in pauses.load(call.home) if pause.reaches(session, followed.cwd)]
     if followed.since:
         paused.append(pauses.Pause("session", session, datetime.min.replace(tzinfo=UTC), followed.since))
-    capture = Capture(host_named(followed.host), Path(followed.path), call.checkout, paused, Imported())
+    capture = Capture(
+        host_named(followed.host),
+        Path(followed.path),
+        call.checkout,
+        paused,
+        Imported(),
+        keeps_changes=call.switches.is_on("lessons"),
+    )
     return capture, cache(lambda: Recorder(call.home.gate(call.project()), call.caller))
 
 

@@ -56,15 +56,19 @@ def _is_prompt(event: Event, first: Event) -> bool:
     return is_handed_plan or (event.speaker == "user" and event.kind == "turn" and not event.about)
 
 
-def _tool_call(event: Event) -> Record | None:
-    """Return the hook payload for an edit or a failed command, or None for any other event."""
+def _tool_calls(event: Event) -> Iterator[Record]:
+    """Yield the hook payloads for an edit, or for a command and its failure."""
     if event.is_edit:
-        arguments = {"file_path": event.files[0]}
-        return {"hook_event_name": "PreToolUse", "tool_name": "Edit", "tool_input": arguments}
-    if event.is_command and event.error:
+        yield {
+            "hook_event_name": "PreToolUse",
+            "tool_name": "Edit",
+            "tool_input": {"file_path": event.files[0]},
+        }
+    elif event.is_command:
         call = {"tool_name": "Bash", "tool_input": {"command": event.text}}
-        return {"hook_event_name": "PostToolUseFailure", "error": event.error, **call}
-    return None
+        yield {"hook_event_name": "PreToolUse", **call}
+        if event.error:
+            yield {"hook_event_name": "PostToolUseFailure", "error": event.error, **call}
 
 
 def steps(recorded: RecordedSession, seen: set[str]) -> Iterator[Step]:
@@ -99,8 +103,8 @@ def steps(recorded: RecordedSession, seen: set[str]) -> Iterator[Step]:
                 seen.update(filter(None, [event.source_id]))
                 is_working = True
                 yield step("UserPromptSubmit", prompt=event.text)
-            elif is_working and (call := _tool_call(event)):
-                yield step(**call)
+            elif is_working:
+                yield from (step(**call) for call in _tool_calls(event))
         records.append(record)
         said += events
     yield step("Stop" if is_main else "SubagentStop")

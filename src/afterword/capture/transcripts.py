@@ -128,11 +128,13 @@ class Capture:
         paused: Sequence[Pause],
         report: Imported,
         reading: Reading | None = None,
+        *,
+        keeps_changes: bool,
     ) -> None:
         self.host, self.path, self.checkout, self.paused, self.report = host, path, checkout, paused, report
         self.file = ""
         """The name of the session's file, once there is something to keep."""
-        self._reading = reading
+        self._reading, self._keeps_changes = reading, keeps_changes
         self._background = _BackgroundCommands()
         self._was_paused = False
 
@@ -245,6 +247,8 @@ class Capture:
 
     def _prepared(self, event: Event) -> Event:
         event = self._background.marked(event)
+        if event.change and not self._keeps_changes:
+            event = replace(event, change="", change_for="")
         if self.host.by_text and not event.at:  # the file's last change is the best estimate
             event = replace(event, at=datetime.fromtimestamp(sources.changed_at(self.path), UTC))
         return _short_form(event, self.checkout)

@@ -12,8 +12,8 @@ from afterword.core.results import Meter
 from afterword.core.settings import Mode
 from afterword.core.wording import counted
 
-learn = App(name="learn", help="Draw lessons, summaries and skills from sessions and documents.")
-_NO_MODEL = "No model is configured. Lessons and summaries work without one."
+learn = App(name="learn", help="Draw summaries and skills from sessions and documents.")
+_NO_MODEL = "No model is configured. The playbook and summaries work without one."
 ModelMode = Annotated[
     Mode | None, Parameter(help="Use the model's recorded answers if there are any, always, or never.")
 ]
@@ -72,13 +72,6 @@ def status(*, limit: int = 20, options: Options = DEFAULTS) -> None:
         meter, jobs = memory.meter(), memory.jobs(limit=limit)
     opening = meter_line(meter) if meter else _NO_MODEL
     options.show({"model": meter, "jobs": jobs}, [opening, *map(_job_line, jobs)])
-
-
-@learn.command
-def lessons(*, options: Options = DEFAULTS) -> None:
-    """Look through every session for failed commands and their fixes. It needs no model."""
-    with options.memory() as memory:
-        show_learned(options, memory.learn_lessons())
 
 
 @learn.command

@@ -1,4 +1,4 @@
-"""What is drawn from a session, as it goes and at its end: a checkpoint, lessons, a summary, model jobs."""
+"""What is drawn from a session, as it goes and at its end: a checkpoint, a summary, model jobs."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -16,8 +16,6 @@ from afterword.home.call import Call
 from afterword.memories import episodes, material, summaries
 from afterword.vault import sessions
 from afterword.vault.projects import Project
-
-_TAIL_BYTES = 200_000
 
 
 def _if_on(call: Call, project: Project, switch: str, work: Callable[[], int]) -> None:
@@ -39,32 +37,20 @@ def _queue_model_jobs(call: Call, project: Project, name: str, *, ended: bool) -
 
 
 def after_turn(call: Call, followed: Followed) -> None:
-    """Draw lessons from a session's latest events, and queue its model jobs.
-
-    Only the end of the session's file is read, so a turn costs the same however long the session has run.
-    """
-    name, wait = sessions.name_of(followed.host, followed.mark.context.session), call.deadline.wait
+    """Queue the model jobs of a session that goes on."""
     with suppress(AfterwordError):
-        if not (project := intake.as_session(call, followed).find_project()):
-            return
-        gate = call.home.gate(project)
-        latest = sessions.last_events(gate.scope.file(name), _TAIL_BYTES)
-        if any(event.failed for event in latest):
-            from afterword.learn import lessons
-
-            events = partial(material.standing_events, gate, latest)
-            _if_on(call, project, "lessons", lambda: len(lessons.keep(gate, events(), wait)))
-        _queue_model_jobs(call, project, name, ended=False)
+        if project := intake.as_session(call, followed).find_project():
+            _queue_model_jobs(
+                call, project, sessions.name_of(followed.host, followed.mark.context.session), ended=False
+            )
 
 
 def close(call: Call, followed: Followed, *, always: bool = False) -> None:
-    """Write a session's checkpoint, lessons and summary, and mark the session as closed.
+    """Write a session's checkpoint and summary, and mark the session as closed.
 
     If that can't be done now, the session stays open. `always` writes a checkpoint even of a bare request,
     and is for a host's compaction.
     """
-    from afterword.learn import lessons
-
     host, session, wait = followed.host, followed.mark.context.session, call.deadline.wait
     name, spool, project = sessions.name_of(host, session), Spool(call.home), None
     with suppress(AfterwordError):  # a folder that may not use its project has been told so by each hook
@@ -83,7 +69,6 @@ def close(call: Call, followed: Followed, *, always: bool = False) -> None:
         events = cache(lambda: material.events_of(gate, gate.scope.file(name)))
         try:
             _if_on(call, project, "checkpoint", checkpoint)
-            _if_on(call, project, "lessons", lambda: len(lessons.keep(gate, events(), wait)))
             _if_on(call, project, "summary", lambda: summaries.keep(gate, events(), extract(events()), wait))
         except Busy:
             return

@@ -18,6 +18,7 @@ from afterword.gate.gate import Gate
 from afterword.home.call import Call
 from afterword.index.standing import Filed
 from afterword.memories import episodes
+from afterword.playbook import handover
 from afterword.recall import briefing
 from afterword.recall.briefing import Section
 
@@ -31,7 +32,9 @@ def sections(call: Call, gate: Gate, place: Place, tokens: int, told: Collection
     latest = episodes.latest(call, place.branch)
     work = Recent(latest, git_states.of(latest, call.checkout))
     board = call.home.board(gate)
-    return start_sections.sections(board, place, work, now(), wanted, drift_marker(call, gate), tokens)
+    some = start_sections.sections(board, place, work, now(), wanted, drift_marker(call, gate), tokens)
+    learnt = [] if call.at else [hit for hit in handover.at_start(call, gate) if hit.id not in told]
+    return [*some[:-1], briefing.Section(briefing.PLAYBOOK, learnt, len(learnt), share=2), some[-1]]
 
 
 def resume(call: Call, id: str, task: str, tokens: int) -> Briefing:

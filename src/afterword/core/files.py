@@ -169,6 +169,11 @@ def stamp(path: Path | str | os.DirEntry[str]) -> str:
     return f"{stat.st_ctime_ns}:{stat.st_mtime_ns}:{stat.st_size}:{stat.st_ino}"
 
 
+def time_in(stamp: str) -> int:
+    """Return when the file had last changed when it was given this stamp, in nanoseconds."""
+    return int(stamp.split(":")[1]) if stamp else 0
+
+
 def size_in(stamp: str) -> int:
     """Return the size that the file had when it was given this stamp."""
     return int(stamp.split(":")[2]) if stamp else 0

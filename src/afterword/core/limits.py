@@ -20,3 +20,5 @@ USUAL_ROWS = 1000
 ROWS = 100_000
 RESULT_CHARS = 50_000_000
 """The largest result of a SQL query."""
+REPAIR_LINES = 8
+REPAIR_CHARS = 600

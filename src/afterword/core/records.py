@@ -77,6 +77,10 @@ class Event(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """Where a command ran, if the call said and that is not the top of the repository."""
     failed: bool = False
     error: str = ""
+    change: str = ""
+    """The few lines of an edit that answer an error which was reported just before."""
+    change_for: str = ""
+    """The class of that error."""
     derived: bool = False
     """Whether the event only echoes what Afterword injected, and so is not evidence."""
     batch: str = ""

@@ -72,6 +72,10 @@ def asks(text: str) -> bool:
     return any(is_question(each) or _ORDER.match(each) for each in prose.sentences(text))
 
 
+def orders(sentence: str) -> bool:
+    return bool(_ORDER.match(sentence))
+
+
 def inquires(text: str) -> bool:
     """Return whether the text asks to be told something, and not to have something done."""
     every = prose.sentences(text)

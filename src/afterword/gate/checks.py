@@ -54,6 +54,8 @@ def admit_event(event: Event, batch: str) -> Event:
         source_id=event.source_id and _label("id", event.source_id),
         text=redact(event.text),
         error=event.error and redact(event.error),
+        change=event.change and redact(event.change),
+        change_for=event.change_for and redact(event.change_for),
         files=tuple(map(redact, event.files)),
         folder=event.folder and redact(event.folder),
         host=_label("host", event.host),

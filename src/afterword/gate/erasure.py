@@ -132,7 +132,7 @@ def plan(gate: Gate, target: Target) -> Plan:
 
 def _all_of(event: Event) -> str:
     labels = event.speaker, event.session, event.branch, event.folder, event.source_id or "", event.ref
-    return "\n".join((event.shown, *labels))
+    return "\n".join((event.shown, event.change, event.change_for, *labels))
 
 
 def _plan_event(event: Event, target: Target, found: Plan) -> None:

@@ -33,7 +33,7 @@ class Reply:
     warnings: list[str] = field(default_factory=list)
     afterwards: list[Callable[[], None]] = field(default_factory=list)
     """The steps to take once the host has the reply."""
-    upkeep: list[Callable[[], None]] = field(default_factory=list)
+    upkeep: list[Callable[[], object]] = field(default_factory=list)
     """Slow steps that a later call can make up for. They come last, as the deadline may cut them off."""
     record: Callable[[str], None] | None = None
     """Records the recall in the ledger, given the context that really went out."""

@@ -7,6 +7,7 @@ from afterword.capture import intake
 from afterword.capture.spool import Followed, Spool
 from afterword.continuity import session_upkeep, start_pack
 from afterword.continuity.threads import Place
+from afterword.core.deadline import Deadline
 from afterword.core.results import Briefing
 from afterword.core.times import now
 from afterword.episodes.stories import LINE
@@ -17,6 +18,7 @@ from afterword.home import ledger_writes
 from afterword.home.call import Call
 from afterword.hosts.records import text_of
 from afterword.mount import answers
+from afterword.playbook import book
 from afterword.recall import briefing, pack
 
 _STEP_SECONDS = 0.15
@@ -119,9 +121,12 @@ def _close(call: HookCall, *, always: bool = False) -> Reply:
 
 
 def end(call: HookCall) -> Reply:
-    """Capture the last turns, and write the session's checkpoint, lessons and summary."""
+    """Capture the last turns, and write the session's checkpoint and summary."""
     reply = _close(call)
     reply.afterwards.insert(0, lambda: ledger_writes.ended(call))
+    reply.upkeep.append(
+        lambda: book.current(call.by(Deadline.after(_STEP_SECONDS)), call.home.gate(call.find_project()))
+    )
     return reply
 
 

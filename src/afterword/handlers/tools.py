@@ -1,31 +1,38 @@
 """The handlers of the events before and after a tool call."""
 
 import os
+from collections.abc import Callable
 
 from afterword.continuity import questions
 from afterword.core import files
 from afterword.core.ids import stable_id
 from afterword.core.results import Hit
+from afterword.gate.gate import Gate
 from afterword.handlers import conversation
 from afterword.handlers.calls import HookCall, Reply, hand_over, may_speak
 from afterword.home import pauses
-from afterword.hosts.failures import output_lines
+from afterword.hosts.command_lines import programs_in
+from afterword.hosts.failures import hides_failure
 from afterword.hosts.records import table, text_of
 from afterword.hosts.transcript import command_of, files_named
 from afterword.mount import answers
+from afterword.playbook import handover
 from afterword.recall import pack
 
 _FILES_IN_PLAY = 8
-_LESSONS = 2
+_NOTES = 2
 
 
 def before_tool(call: HookCall) -> Reply:
-    """Answer the tool call from the mount if it reaches into that, and else treat it as an edit."""
+    """Answer the tool call from the mount if it reaches into that, and else say what bears on it."""
     if "/memory" in str(call.payload.get("tool_input")).replace("\\", "/"):
         from afterword.handlers import mount_calls
 
         if reply := mount_calls.before_tool(call):
             return reply
+    arguments = table(call.payload.get("tool_input"))
+    if (command := command_of(arguments)) and not files_named(arguments):
+        return _playbook_notes(call, "command", lambda gate: handover.before_command(call, gate, command))
     return at_edit(call)
 
 
@@ -50,39 +57,30 @@ def at_edit(call: HookCall) -> Reply:
 
 
 def after_tool(call: HookCall) -> Reply:
-    """Finish a write to the mount, or hand over the lessons about a command's error."""
+    """Finish a write to the mount, or hand over the pitfalls that a command's error shows."""
     if files.entries(answers.folder(call.home)):
         from afterword.handlers import mount_calls
 
         if ours := mount_calls.after_tool(call):
             return ours
-    reply = Reply()
-    if not (hits := _lessons_for(call)):
+    command, response = command_of(table(call.payload.get("tool_input"))), call.payload.get("tool_response")
+    streams = (text_of(table(response).get(name)) for name in ("stdout", "stderr"))
+    output = text_of(call.payload.get("error") or response) or "\n".join(streams)
+    # Codex does not say whether a command failed, so all but Claude Code's successes are looked at.
+    has_passed = "stdout" in table(response) and not hides_failure(command, output)
+    if has_passed or not programs_in(command):
+        return Reply()
+    return _playbook_notes(call, "failure", lambda gate: handover.after_error(call, gate, output))
+
+
+def _playbook_notes(call: HookCall, kind: str, find: Callable[[Gate], list[Hit]]) -> Reply:
+    """Hand over the entries that `find` gives, each once to the conversation and once to each subagent."""
+    reply, project = Reply(), call.find_project()
+    if not project or not call.switches.is_on("recall") or not (hits := find(call.home.gate(project))):
         return reply
-    settings = call.home.settings
-    seen = conversation.load(call.home, call.session)
-    reader = text_of(call.payload.get("agent_id"))
-    unseen = [hit for hit in hits if f"{hit.id} {reader}" not in seen.ruled]
-    if hits := pack.fitting(call.recall_id, unseen, _LESSONS, settings.pack_tokens):
+    seen, reader = conversation.load(call.home, call.session), text_of(call.payload.get("agent_id"))
+    unseen = [hit for hit in hits if f"{hit.id} {reader}" not in seen.ruled and not pauses.in_force(call)]
+    if hits := pack.fitting(call.recall_id, unseen, _NOTES, call.home.settings.pack_tokens):
         seen.ruled += [f"{hit.id} {reader}" for hit in hits]
-        hand_over(call, reply, "failure", pack.of_hits(call.recall_id, hits), seen)
+        hand_over(call, reply, kind, pack.of_hits(call.recall_id, hits), seen)
     return reply
-
-
-def _lessons_for(call: HookCall) -> list[Hit]:
-    """Return the lessons that fit a command's output. Codex does not say whether a command failed."""
-    command = command_of(table(call.payload.get("tool_input")))
-    response = call.payload.get("tool_response")
-    output = text_of(call.payload.get("error") or response) or text_of(table(response).get("stderr"))
-    switches = call.switches
-    if not (command and output and switches.is_on("lessons") and switches.is_on("recall")) or pauses.in_force(
-        call
-    ):
-        return []
-    board = call.home.board(call.gates()[0])
-    if not (known := {each.card.id: each for each in board.filed if "signature" in each.card.fields}):
-        return []
-    from afterword.learn import lessons
-
-    found = lessons.matching([each.card for each in known.values()], command, output_lines(output))
-    return [said.hit() for card in found if (said := board.whole(known[card.id]))][:_LESSONS]

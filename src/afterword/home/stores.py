@@ -38,6 +38,7 @@ STORES = {
     "graph": Store("cache/*/code-2.db", has_text=True),
     "index": Store("cache/*/index-*", has_text=True),
     "manifest": Store("cache/*/manifest-*", has_text=True),
+    "playbook": Store("cache/*/playbook-*", has_text=True),
     "calibration": Store("cache/*/calibrations-1.json"),
     # What the person chose.
     "pauses": Store("state/pauses-1.json", in_backup=True),

@@ -5,6 +5,7 @@ stays as it was typed.
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -18,6 +19,12 @@ _ESCAPED = re.compile(r"\$'((?:[^'\\]|\\.)*+)'?", re.S)
 _VARIABLE = re.compile(r"\$(\w++)|\$\{(\w++)\}")
 _ASSIGNMENT = re.compile(r"(\w++)=(.*)", re.S)
 _LINE = re.compile(r"[^\n]*+\n?")
+_LOOKING = re.compile(
+    r"ls|cat|head|tail|less|nl|wc|e?grep|rg|ag|find|fd|which|type|whereis|pwd|echo|printf|file|stat|tree"
+    r"|du|df|ps|lsof|netstat|ss|printenv|diff|cmp|test|\[|sed|awk|cut|sort|uniq|jq|whoami|id|uname|date"
+    r"|true|sleep|cd"
+)
+_LOOKING_VERB = re.compile(r"status|logs?|diff|show|list|ls|ps|inspect|info|freeze|blame|--version|--help")
 _MAX_NESTING = 10
 _EXPANDED_CHARS = 1_000_000
 """The most text that the variables in one line may expand to."""
@@ -150,3 +157,15 @@ class _Scanner:
 
 def commands_in(line: str) -> list[SimpleCommand]:
     return _Scanner(line).commands()
+
+
+def only_looks(words: Sequence[str]) -> bool:
+    """Return whether a program with these arguments only shows something, as `ls` and `git log` do."""
+    return bool(_LOOKING.fullmatch(words[0]) or any(map(_LOOKING_VERB.fullmatch, words[1:3])))
+
+
+def programs_in(line: str, looking: Sequence[str] = ()) -> list[SimpleCommand]:
+    """Return the first command of each pipeline, unless it only looks or is one of those in `looking`."""
+    every = commands_in(line)
+    firsts = (each for before, each in pairwise([SimpleCommand(), *every]) if before.then != "|")
+    return [each for each in firsts if not only_looks(each.words) and each.words[0] not in looking]

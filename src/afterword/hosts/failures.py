@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 
 from afterword.gate.redaction import redact
+from afterword.hosts.command_lines import programs_in
+from afterword.hosts.findings import SOURCE, findings_in
 
 _ERROR_LINES = 6
 LINE_CHARS = 200
@@ -12,7 +15,6 @@ ERROR = re.compile(
     r"|could not|unable|not allowed|in use|panic|exit code"
 )
 STATUS = re.compile(r"(?i)(?:process )?(?:exit code|exited with code|exit status):? (-?\d+)")
-SOURCE = r"\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|kt|cs|c|cc|cpp|h|php|swift|vue|sql|ya?ml|json|toml)"
 _ONLY_A_TALLY = re.compile(
     r"""(?ix) ^\W*(?:tests?|test\ (?:files|suites)|found)?\W*\d+\ (?:failed|passed|errors?|problems?)\b
     | ^\W*(?:failed\ (?:tests|suites)\ \d+|failures|errors|fail|traceback\ .*)\W*$ | \b\d+\ tests?\ \|
@@ -23,6 +25,15 @@ _ANY_FAILURE = re.compile(
     r"|^\W*(?:build|tests?|command) failed\W*$|aborting due to|could not compile"
     r"|^for more information|^\W*interrupted: \d+ error"
 )
+_SURE_FAILURE = re.compile(
+    r"""(?x) exited\ with\ (?:code|status)\ [1-9] | ^(?:---\ )?FAIL(?:ED)?(?:$|[\s:]) | \bERROR\ task\ failed
+    | ^[\W]*(?:Tests?:?\ +|Found\ )?[1-9]\d*\ (?:failed|fail|errors?)\b | ^make.*\*\*\* | ^npm\ (?:ERR!|error)
+    | command\ not\ found | ^(?:error|Error):\ (?:unrecognized|unknown|no\ such|could\ not\ compile)
+    | No\ module\ named"""
+)
+"""Matches the lines by which a tool says that it failed, and which a passing test is unlikely to print."""
+_HIDES_STATUS = ("|", ";", "||", "\n")
+_CLASSES_KEPT = 5
 _SPECIFIC_CHARS = 12
 FRAME = re.compile(r'File ".+", line \d+')
 _PLACE = re.compile(rf"\w{SOURCE}[:(]\d")
@@ -79,7 +90,7 @@ def details(lines: Sequence[str]) -> list[int]:
 
 
 def error_lines(output: str) -> str:
-    """Return the few lines of the output that best tell this error from others."""
+    """Return the few lines of the output that best tell this error from others, and one of each class."""
     lines = output_lines(output)
     numbers = range(len(lines))
     status = [number for number in numbers if STATUS.fullmatch(lines[number])]
@@ -88,5 +99,20 @@ def error_lines(output: str) -> str:
     telling = [number for number in errors if is_message(lines[number]) and is_specific(lines[number])]
     best = (*status[:1], *telling[:1], *end, *details(lines)[:3])
     ranked = (*best, *telling[-1:], *telling, *numbers[-2:], *errors)
-    kept = sorted([*dict.fromkeys(ranked)][:_ERROR_LINES])
-    return "\n".join(lines[number] for number in kept)
+    classes = {each.error_class: each.numbers for each in reversed([*findings_in(lines)])}
+    kept = {*[*dict.fromkeys(ranked)][:_ERROR_LINES], *chain(*sorted(classes.values())[:_CLASSES_KEPT])}
+    return "\n".join(lines[number] for number in sorted(kept))
+
+
+def key_line(error: str) -> str:
+    """Return the first line that says what went wrong, or "" if none says more than that something did."""
+    lines = (line for line in error.splitlines() if ERROR.search(line))
+    return next((line for line in lines if is_message(line) and is_specific(line)), "")
+
+
+def hides_failure(command: str, output: str) -> bool:
+    """Return whether a command failed, though a pipe or a later command gave the exit status 0."""
+    if not any(each.then in _HIDES_STATUS for each in programs_in(command, looking=("git", "gh"))):
+        return False
+    lines = output_lines(output[-50_000:])
+    return any(map(_SURE_FAILURE.search, lines))

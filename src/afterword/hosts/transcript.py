@@ -21,7 +21,9 @@ from afterword.core.times import parse_time
 from afterword.hosts import commits, dialogs, reports
 from afterword.hosts.boilerplate import answered, spoken, text_for_id
 from afterword.hosts.echoes import Echoes
+from afterword.hosts.failures import hides_failure
 from afterword.hosts.records import Record, table, text_of
+from afterword.hosts.repairs import Repairs
 from afterword.hosts.rewinds import IsRewound
 
 _OUR_COMMAND = re.compile(
@@ -104,6 +106,7 @@ class Reader:
         self._calls: dict[str, _ToolCall] = {}
         self._files: dict[str, str] = {}
         self._echoes = Echoes()
+        self._repairs = Repairs()
 
     @staticmethod
     def recognises(record: Record) -> bool:
@@ -239,8 +242,15 @@ class Reader:
             self.injected("" if declined else output)
         else:
             folder = storable(text_of(arguments.get("workdir"))[:500])
-            error = output if failed and not declined else ""
-            ending = {"failed": failed, "declined": declined, "error": error}
+            is_hidden = tool in SHELLS and not failed and hides_failure(summary, output)
+            error = output if is_hidden or (failed and not declined) else ""
+            ending: Record = {"failed": failed or is_hidden, "declined": declined, "error": error}
+            if files and not failed:
+                ending["change_for"], ending["change"] = self._repairs.edited(
+                    files, arguments, command_of(arguments)
+                )
+            elif error and tool in SHELLS:
+                self._repairs.failed(error)
             yield self._event(record, "assistant", summary, tool=name, files=files, folder=folder, **ending)
         if tool in _PLAN_TOOLS and (declined or not failed):
             plan = self._plan(arguments, output)

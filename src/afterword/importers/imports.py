@@ -21,9 +21,7 @@ from afterword.home import background, pauses
 from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.importers.request import ImportRequest
-from afterword.learn import lessons
-from afterword.memories import material
-from afterword.vault import notes, sessions
+from afterword.vault import notes
 from afterword.vault.projects import Identity, check_name
 
 _FOLLOWED_IMPORTERS = ("claude-mem", "logos", "vaultmind", "ai-memory", "basic-memory")
@@ -116,8 +114,6 @@ def run(
         report.operation = request.batch if report.imported else None
         if call.switches.is_on("checkpoint"):
             _checkpoint_latest(call.home, request)
-        if call.switches.is_on("lessons"):
-            _draw_lessons(request)
         if importer in _FOLLOWED_IMPORTERS:
             _follow(call, FollowedImport(importer, places, files.printable(call.cwd), call.named, names))
     return report
@@ -138,13 +134,6 @@ def _checkpoint_latest(home: Home, request: ImportRequest) -> None:
                 counts[gate.scope.id] += checkpoint_writes.save_automatic(
                     gate, host, session, extract, LOCK_WAIT, request.batch
                 )
-
-
-def _draw_lessons(request: ImportRequest) -> None:
-    for checkout, host, session in {each[1:] for each in request.sessions}:
-        gate = request.gate(checkout)
-        events = material.events_of(gate, gate.scope.file(sessions.name_of(host, session)))
-        lessons.keep(gate, events, LOCK_WAIT, request.batch)
 
 
 def link_folders(call: Call, paths: Sequence[Path], *, dry_run: bool) -> Imported:

@@ -149,7 +149,15 @@ def _import(request: ImportRequest, host: Host, path: Path) -> list[tuple[Gate, 
     if not checkout.capture:
         return []
     paused = [pause for pause in request.pauses if pause.reaches(session, context.cwd)]
-    capture = Capture(host, path, checkout, paused, report, read := Reading())
+    capture = Capture(
+        host,
+        path,
+        checkout,
+        paused,
+        report,
+        read := Reading(),
+        keeps_changes=request.call.switches.is_on("lessons"),
+    )
     recorder = cache(lambda: request.recorder(request.gate(checkout)))
     before = report.imported, report.revised
     deque(capture.run(Watermark(context=Context(session)), recorder, LOCK_WAIT), maxlen=0)

@@ -1,1 +1,1 @@
-"""Drawing lessons, summaries, claims and skills from what is stored."""
+"""Drawing summaries, claims and skills from what is stored."""

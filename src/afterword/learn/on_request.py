@@ -14,7 +14,7 @@ from afterword.core.results import Meter
 from afterword.core.settings import Mode
 from afterword.gate.gate import Gate
 from afterword.home.call import Call
-from afterword.learn import accounts, claims, documents, dream, lessons, model_jobs
+from afterword.learn import accounts, claims, documents, dream, model_jobs
 from afterword.learn.model_jobs import AnswerSource
 from afterword.llm import database, jobs, meter, recordings
 from afterword.memories import episodes, items, material, summaries
@@ -53,12 +53,6 @@ def _session_files(gate: Gate, session: str) -> list[str]:
     if not own:
         raise NotFound(f"this project has nothing of the session {session[:60]!r}. Hits show their session.")
     return own
-
-
-def find_lessons(call: Call) -> Learned:
-    _, gate = _caught_up(call)
-    every = (material.events_of(gate, gate.scope.file(name)) for name in _session_files(gate, ""))
-    return Learned([id for events in every for id in lessons.keep(gate, events, LOCK_WAIT)])
 
 
 def summarize(call: Call, session: str, answers: AnswerSource) -> Learned:

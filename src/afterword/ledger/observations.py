@@ -151,3 +151,11 @@ def trace(database: Connection, projects: Sequence[str], session: str, memory_id
         for row in rows
     ]
     return Trace([*sessions.values()], recalls)
+
+
+def first_delivered(database: Connection, projects: Sequence[str], ids: Sequence[str]) -> dict[str, float]:
+    """Return when each of these items was first handed to a session. The ledger keeps that for good."""
+    query = (
+        f"SELECT memory_id, min(first) FROM memories WHERE project {AMONG} AND memory_id {AMONG} GROUP BY 1"
+    )
+    return dict(database.execute(query, [listed(projects), listed(ids)]).fetchall())

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
+from afterword.core import times
 from afterword.core.results import Briefing, Hit
 from afterword.core.text import count_tokens
 from afterword.core.times import age
@@ -14,6 +15,7 @@ from afterword.recall.pack import caveats
 
 PINNED = "Pinned"
 RULES = "Rules"
+PLAYBOOK = "How work is done here"
 STOPPED = "Where the work stopped"
 HERE = "Earlier work here, newest first"
 NOTED = "Noted since"
@@ -61,6 +63,11 @@ def _heading(section: Section) -> str:
 
 def _items(hits: Sequence[Hit], now: datetime) -> str:
     return "".join(map(pack.render_item, _joined(hits, now)))
+
+
+def cost_of(hit: Hit) -> int:
+    """Return the tokens that a line with a label of its own takes."""
+    return count_tokens(_items([hit], times.now()))
 
 
 def _added_by(hit: Hit, section: Section, now: datetime) -> str:

@@ -87,4 +87,4 @@ class Rulings:
         """Return whether an erasure bars this event. Events may hold a value that was only rejected."""
         if self.has_erased(event.id, event.session) or (event.agent and self.has_erased("", event.agent)):
             return True
-        return bool(self.erased_values.find(f"{event.shown}\n{event.ref}"))
+        return bool(self.erased_values.find(f"{event.shown}\n{event.ref}\n{event.change}"))

@@ -1,0 +1,46 @@
+"""The playbook, as it is shown to a person."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+EntryKind = Literal["wish", "habit", "command", "failing-command", "pitfall"]
+
+
+class Evidence(Struct, frozen=True):
+    """A quote from the event that bears an entry out."""
+
+    id: str
+    at: datetime | None
+    text: str
+
+
+class Proof(Struct, frozen=True):
+    """In how many sessions the correction or error came, before and after an entry was first handed over."""
+
+    handed_over: datetime
+    came_before: int
+    sessions_before: int
+    came_after: int
+    sessions_after: int
+    verdict: Literal["less often", "no less often", "too early to tell"]
+
+
+class PlaybookEntry(Struct, frozen=True, kw_only=True):
+    id: str
+    kind: EntryKind
+    text: str
+    sessions: int
+    """How many sessions bear it out."""
+    first: datetime | None
+    last: datetime | None
+    quotes: list[Evidence]
+    state: Literal["learnt", "pinned", "edited", "dismissed"] = "learnt"
+    proof: Proof | None = None
+    """There is none until it has been handed over, nor for a command that works."""
+
+
+class Playbook(Struct, frozen=True):
+    entries: list[PlaybookEntry]
+    warnings: list[str] = []

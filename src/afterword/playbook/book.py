@@ -1,0 +1,103 @@
+"""A project's playbook in `cache/`. It is derived from the sessions, so forgetting and erasure reach it."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from afterword.core import files
+from afterword.core.errors import AfterwordError
+from afterword.core.ids import stable_id
+from afterword.gate.gate import Gate
+from afterword.home.call import Call
+from afterword.index.standing import Standing
+from afterword.playbook.records import Learnt, Observed
+from afterword.vault import sessions
+
+_ENTRIES, _SESSIONS = "playbook-1.json", "playbook-sessions-1.json"
+_HOOK_BYTES = 3_000_000
+"""A longer session is left to the background, as a hook has no time to read it."""
+
+
+class Book(Struct, frozen=True):
+    entries: list[Learnt] = []
+    times: list[datetime | None] = []
+    """When each session began, oldest first."""
+    made_from: str = ""
+    """A digest of all that it was derived from. It is empty if some of that is still to be read."""
+
+
+def _path(call: Call, gate: Gate, name: str) -> Path:
+    return call.home.settings.cache / gate.scope.id / name
+
+
+def as_stored(call: Call, gate: Gate) -> Book:
+    """Return the playbook as it was last derived, which is all that a tool call has time for."""
+    return files.read_record(_path(call, gate, _ENTRIES), Book) or Book()
+
+
+def _journals(gate: Gate) -> str:
+    gate.refresh()
+    return " ".join(str(len(each.scope.journal.entries)) for each in gate.visible)
+
+
+def current(call: Call, gate: Gate) -> Book:
+    """Return the playbook, after reading as many of the changed sessions as the deadline allows."""
+    if not (stamps := sessions.stamps(gate.scope)):
+        return Book()
+    journals, embedder = _journals(gate), call.embedder()
+    made_from = stable_id("", journals, embedder.stamp if embedder else "", *stamps.values())
+    if (stored := as_stored(call, gate)).made_from == made_from:
+        return stored
+    from afterword.playbook import derivation
+
+    known = files.read_record(_path(call, gate, _SESSIONS), dict[str, Observed]) or {}
+    observed = {name: known[name] for name in stamps if name in known and known[name].stamp == stamps[name]}
+    changed = (name for name in stamps if name not in observed)
+    for name in sorted(changed, key=lambda name: -files.time_in(stamps[name])):
+        if not (call.deadline.is_set and files.size_in(stamps[name]) > _HOOK_BYTES):
+            observed[name] = derivation.observe(gate.scope.file(name), stamps[name])
+            if call.deadline.has_passed:
+                break
+    is_whole = derivation.embed(observed.values(), embedder, call.deadline) and len(observed) == len(stamps)
+    in_order = _that_stand(observed.values(), gate.standing())
+    book = Book(derivation.entries(in_order), [each.at for each in in_order], made_from if is_whole else "")
+    # An erasure that came meanwhile has deleted these files, and they must not come back.
+    with suppress(AfterwordError, OSError), call.home.lock("erasing", 0):
+        if _journals(gate) == journals:
+            files.write_record(_path(call, gate, _SESSIONS), observed, durable=False)
+            files.write_record(_path(call, gate, _ENTRIES), book, durable=False)
+    return book
+
+
+def _that_stand(observed: Iterable[Observed], standing: Standing) -> Sequence[Observed]:
+    """Return the sessions, oldest first, without the sightings that have been taken back."""
+    in_order = sorted(observed, key=lambda each: each.at.timestamp() if each.at else 0)
+    if not (standing.has_corrections or standing.manifests[0].scope.rulings.forgotten_events):
+        return in_order
+    return [
+        replace(one, sightings=[each for each in one.sightings if stands(standing, each.event, each.text)])
+        for one in in_order
+    ]
+
+
+def stands(standing: Standing, event: str, text: str) -> bool:
+    return standing.of_event(event, text)[0] == "live"
+
+
+def as_chosen(learnt: Learnt, gate: Gate) -> Learnt:
+    """Return an entry with what the person has made of it.
+
+    Pinning, editing or dismissing an entry stores a memory with its id, and that memory has the last word.
+    """
+    entry, standing = learnt.entry, gate.standing()
+    if entry.id not in gate.scope.heads and entry.id not in gate.scope.rulings.erased_ids:
+        return learnt
+    filed = standing.filed.get(entry.id)
+    if not filed or standing.state(entry.id) != "live" or filed.card.is_done:
+        return replace(learnt, entry=replace(entry, state="dismissed"))
+    state = "pinned" if filed.card.pinned else "edited"
+    return replace(learnt, entry=replace(entry, state=state, text=filed.card.text or entry.text))

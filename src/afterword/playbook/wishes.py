@@ -1,0 +1,138 @@
+"""Wishes and habits: what the person has laid down, keeps correcting, or keeps asking for."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+import numpy as np
+
+from afterword.language.subjects import subject
+from afterword.playbook.records import Learnt, Observed, Seen, count_sessions, learnt, seen
+from afterword.playbook.steps import steps_of
+
+_CORRECTED_IN = 3
+_ASKED_IN = 4
+"""In how many sessions a correction must be made, or a step asked for."""
+_ASKED_SHARE = 0.04
+_SAME_CORRECTION = 0.55
+_SAME_STEP = 0.7
+_SAME_RULE = 0.85
+"""The cosines from which two sentences are taken to say the same."""
+_SAME_WORDS = 0.6
+_COMPARED = 2000
+_AGAINST = re.compile(
+    r"(?i)\b(?:never|don't|do not|not|no longer|no more|stop|quit|avoid|instead of|rather than|over)\b([^,;.]*)"
+)
+_CODE = re.compile(r"`([^`]+)`")
+_GIT_VERB = re.compile(r"(?i)\b(commit|push|merg|rebas|stash|amend)(?:e|es|s|t?ing)?\b")
+_GIT_COMMANDS = {"merg": "merge", "rebas": "rebase", "amend": "commit --amend"}
+_PROGRAM = re.compile(
+    r"\b(?:npm|npx|yarn|pnpm|bun|pip|poetry|conda|sudo|docker|kubectl|terraform|curl|sed|rm)\b"
+)
+_OCCASION = re.compile(r"(?i)\b(?:before|when|whenever)\b([^,;.]*)")
+
+
+def _groups(some: Sequence[Seen], least_cosine: float) -> Iterator[list[Seen]]:
+    """Yield groups of sentences that say the same, each with its most typical one first.
+
+    Each group is gathered around one sentence, so a chain of near misses can't join two subjects.
+    """
+    some = some[-_COMPARED:]
+    size = max((len(each.sighting.vector) for each in some), default=0)
+    packed = b"".join(each.sighting.vector.ljust(size, b"\0") for each in some)
+    vectors = np.frombuffer(packed, np.int8).reshape(len(some), size).astype(np.float32)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9
+    alike = vectors @ vectors.T >= least_cosine
+    terms = [subject(each.sighting.text) for each in some]
+    holders: dict[str, list[int]] = {}
+    for number, own in enumerate(terms):
+        for other in {other for term in own for other in holders.get(term, ())[-50:]}:
+            if len(own & terms[other]) >= _SAME_WORDS * len(own | terms[other]):
+                alike[number, other] = alike[other, number] = True
+        for term in own:
+            holders.setdefault(term, []).append(number)
+    np.fill_diagonal(alike, True)
+    free = np.ones(len(some), bool)
+    for centre in np.argsort(-alike.sum(axis=1), kind="stable").tolist():
+        if free[centre]:
+            members = np.flatnonzero(alike[centre] & free).tolist()
+            free[members] = False
+            yield [some[centre], *(some[number] for number in members if number != centre)]
+
+
+@cache
+def _stance(text: str) -> tuple[frozenset[str], frozenset[str]]:
+    """Return the terms that a wish is for, and those that it is against."""
+    wanted = subject(_AGAINST.sub(" ", text)) - subject("always never now going forward")
+    return wanted, subject(" ".join(_AGAINST.findall(text))) - wanted
+
+
+def is_contrary(old: str, new: str) -> bool:
+    """Return whether one wish is against what the other is for, or only names another way to do the same."""
+    (old_for, old_against), (new_for, new_against) = _stance(old), _stance(new)
+    for wanted, barred in ((old_for, new_against), (new_for, old_against)):
+        if barred and (barred <= wanted or (wanted and wanted <= barred)) and len(wanted ^ barred) <= 2:
+            return True
+    choices = [re.search(r"(?i)\b(?:use|prefer) (\S+) ((?:for|in|to|as) .+)", each) for each in (old, new)]
+    first, second = ((subject(each[1]), subject(each[2])) if each else None for each in choices)
+    is_other_choice = first and second and first[1] and first[1] == second[1] and first[0] != second[0]
+    return bool(is_other_choice and not old_against and not new_against)
+
+
+def _commands_of(group: Sequence[Seen]) -> list[str]:
+    """Return the commands that a wish warns of or names as its occasion, and not those that it asks for."""
+    text = group[0].sighting.text
+    about = " ".join([*_AGAINST.findall(text), *_OCCASION.findall(text)])
+    verbs = (verb.lower() for verb in _GIT_VERB.findall(about or text))
+    named = [*_CODE.findall(about), *_PROGRAM.findall(_CODE.sub("", about))]
+    refused = [
+        each.sighting.key.partition(": ")[2] for each in group if each.sighting.key.startswith("Bash: ")
+    ]
+    heads = [" ".join(step.head) for command in refused for step in steps_of(command)[:1]]
+    usual = (head for head in heads if 2 * heads.count(head) > len(group))
+    return list(
+        dict.fromkeys([*(named or (f"git {_GIT_COMMANDS.get(verb, verb)}" for verb in verbs)), *usual])
+    )
+
+
+def _in_order(group: Sequence[Seen]) -> list[Seen]:
+    return sorted(group, key=lambda each: each.session)
+
+
+def _key(group: Sequence[Seen]) -> str:
+    first = _in_order(group)[0].sighting
+    return f"{first.event} {first.text}"
+
+
+def _since_last_reversal(group: list[Seen]) -> list[Seen]:
+    """Opposite sentences look alike to the embedder, so keep those that agree with the latest."""
+    latest = _in_order(group)[-1].sighting.text
+    return [each for each in group if not is_contrary(each.sighting.text, latest)]
+
+
+def _wishes(sessions: Sequence[Observed]) -> list[list[Seen]]:
+    """Return the evidence for each wish, with the sentence that states it first. The latest wish is last."""
+    rules = [_since_last_reversal(each) for each in _groups(seen(sessions, "rule"), _SAME_RULE)]
+    found = [[*reversed(_in_order(each))] for each in rules]
+    for group in map(_since_last_reversal, _groups(seen(sessions, "rule", "correction"), _SAME_CORRECTION)):
+        corrections = [each for each in group if each.sighting.sort == "correction"]
+        if rule := next(
+            (wish for wish in found if wish[0].sighting.sort == "rule" and wish[0] in group), None
+        ):
+            rule += corrections
+        elif count_sessions(corrections) >= _CORRECTED_IN:
+            found.append(corrections)
+    return sorted(found, key=lambda group: max(each.session for each in group))
+
+
+def entries(sessions: Sequence[Observed]) -> Iterator[Learnt]:
+    wishes = _wishes(sessions)
+    for place, group in enumerate(wishes):
+        text = group[0].sighting.text
+        if not any(is_contrary(text, later[0].sighting.text) for later in wishes[place + 1 :]):
+            yield learnt(
+                "wish", _key(group), text, _in_order(group), source=group[:1], triggers=_commands_of(group)
+            )
+    for group in _groups(seen(sessions, "request"), _SAME_STEP):
+        if count_sessions(group) >= max(_ASKED_IN, _ASKED_SHARE * min(len(sessions), 200)):
+            yield learnt("habit", _key(group), group[0].sighting.text, _in_order(group), source=group[:1])
