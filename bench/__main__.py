@@ -13,6 +13,7 @@ from bench import (
     ledger,
     limits,
     pages,
+    playbook,
     quality,
     reach,
     rivals,
@@ -65,6 +66,8 @@ if "quality" in parts:
     quality.run(sets)
 if "histories" in parts:
     played = histories.run(options.data.resolve(), work, options.part)
+    for name, entries in playbook.run(histories.unpacked(options.data.resolve(), work), options.part).items():
+        played[name] += entries
     if options.sheet:
         beside = histories.load(options.beside, options.part) if options.beside else {}
         sheets.write(options.sheet, {"this": played, "other": beside})

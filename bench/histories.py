@@ -15,6 +15,8 @@ from afterword.core.results import no_progress
 from afterword.core.text import count_tokens
 from afterword.episodes.records import is_trunk
 from afterword.home.call import open_call
+from afterword.hosts.failures import error_lines
+from afterword.recall.briefing import PLAYBOOK
 from bench.report import table
 
 PARTS = ("open", "held-out")
@@ -71,6 +73,8 @@ def moments(played: Iterable[tuple[Step, str]]) -> list[Moment]:
         if not (occasion := replay.OCCASIONS.get(step.name)):
             continue
         trigger, resumes = replay.trigger_of(step), step.branch in worked_on
+        if error := step.payload.get("error"):
+            trigger = f"{trigger[:600]}\n--- which failed with ---\n{error_lines(error)}"
         found.append(Moment(session, occasion, step.branch, trigger, text, last_words[session], "", resumes))
         in_turn[session].append(found[-1])
         if occasion == "start":
@@ -96,6 +100,10 @@ def play(folder: Path, part: str) -> list[Moment]:
     return [moment for moment in moments(played) if (moment.session in tuned_on) == (part == "open")]
 
 
+def playbook_of(moment: Moment) -> str:
+    return "".join(moment.text.partition(f"## {PLAYBOOK}\n")[1:]).partition("\n## ")[0]
+
+
 def _totals(some: list[Moment]) -> dict[str, float]:
     sessions = len({moment.session for moment in some})
     row: dict[str, float] = {"sessions": sessions}
@@ -104,6 +112,7 @@ def _totals(some: list[Moment]) -> dict[str, float]:
         row[f"{occasion} calls"] = len(calls)
         row[f"{occasion} packs a session"] = sum(bool(moment.text) for moment in calls) / sessions
     row["tokens a session"] = sum(count_tokens(moment.text) for moment in some if moment.text) / sessions
+    row["most playbook tokens"] = max(count_tokens(playbook_of(moment)) for moment in some)
     return row
 
 

@@ -9,20 +9,25 @@ from pathlib import Path
 from statistics import fmean
 
 from afterword.episodes.records import is_trunk
+from afterword.recall.briefing import PLAYBOOK
 from afterword.recall.question import clip
-from bench.histories import Moment
+from bench.histories import Moment, playbook_of
 from bench.report import table
 
 _PROMPT_PACKS = 60
 """For each history and version."""
 _START_PACKS = 30
 """For each version, on branches with earlier work; and as many again on others."""
-_TOOL_NOTES = 20
+_TOOL_NOTES = 40
+_PLAYBOOK_STARTS = 20
+"""For each history and version."""
 _PAGE = 50
 _KEY = "key.json"
 _INSTRUCTIONS = """\
 For each injection, write one line to `{labels}`: its number, then `useful`, `useless` or `misleading`,
 then `narration` if it quotes any. For example: `17 useless narration`.
+For a start, that label is for its recent work. If it has the section "{playbook}", which is its playbook, add
+`playbook-useful`, `playbook-useless` or `playbook-misleading`. For an entry, `useful` means worth keeping.
 """
 _ID = re.compile(r'(?<=recall=")\w+|(?<=\[)[em][0-9a-z]{12}(?=\])')
 Played = Mapping[str, list[Moment]]
@@ -40,12 +45,22 @@ def _groups(played: Played) -> Iterator[tuple[str, list[Moment], int]]:
         _START_PACKS,
     )
     yield "other starts", [each for each in starts if not each.resumes or is_trunk(each.branch)], _START_PACKS
-    yield "tool calls", [each for each in every if each.occasion == "tool"], _TOOL_NOTES
+    for history, some in played.items():
+        own = {id(each) for each in some}
+        with_playbook = [each for each in starts if id(each) in own and playbook_of(each)]
+        yield f"starts with a playbook, {history}", with_playbook, _PLAYBOOK_STARTS
+        yield f"tool calls, {history}", [each for each in some if each.occasion == "tool"], _TOOL_NOTES
+        yield f"entries, {history}", [each for each in some if each.occasion == "entry"], len(some)
 
 
 def entry(moment: Moment, injections: Mapping[int, str]) -> str:
     """Return what a judge is shown of one call, with each injection under its number."""
-    what = {"start": "The session's first requests", "prompt": "The prompt", "tool": "The tool call"}
+    what = {
+        "start": "The session's first requests",
+        "prompt": "The prompt",
+        "tool": "The tool call",
+        "entry": "The entry's quotes",
+    }
     parts = {
         "The agent's last words": clip(moment.before, 900),
         what[moment.occasion]: clip(moment.trigger, 3000),
@@ -74,7 +89,9 @@ def write(folder: Path, versions: Mapping[str, Played]) -> None:
     for page, start in enumerate(range(0, len(chosen), _PAGE), 1):
         numbered = enumerate(chosen[start : start + _PAGE], start + 1)
         entries = "".join(entry(moment, {number: moment.text}) for number, (_, moment) in numbered)
-        (pages / f"{page}.md").write_text(_INSTRUCTIONS.format(labels=f"{page}.labels") + entries, "utf-8")
+        (pages / f"{page}.md").write_text(
+            _INSTRUCTIONS.format(labels=f"{page}.labels", playbook=PLAYBOOK) + entries, "utf-8"
+        )
     (folder / _KEY).write_text(json.dumps([about for about, _ in chosen]))
 
 
@@ -89,7 +106,8 @@ def score(folder: Path) -> None:
     rows = {}
     for (row, calls, spoke), judged in sorted(by_row.items()):
         shares = {
-            name: fmean(name in each for each in judged) for name in ("useful", "misleading", "narration")
+            name: fmean(name in each for each in judged)
+            for name in ("useful", "misleading", "narration", "playbook-useful", "playbook-misleading")
         }
         counts = {"calls": calls, "spoke": spoke, "judged": len(judged)}
         rows[row] = counts | shares | {"useful in all": shares["useful"] * spoke}

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from afterword.learn import commands, quotes, signatures, skill_edits, skills
+from afterword.learn import commands, quotes, skill_edits, skills
 from afterword.learn.skill_edits import Edit
 
 from support import fuzzing
@@ -32,30 +32,15 @@ SHELL = [
     "a/b",
 ]
 lines_of_shell = made_of(*SHELL, joint=" ") | made_of(*SHELL, " ")
-ERRORS = [
-    "Error: ",
-    "E   ",
-    'File "a.py", line 3',
-    "a.py:12:",
-    "connect ",
-    "port 80",
-    "Exit code 1",
-    " ",
-    "x",
-]
-error_lines = made_of(*ERRORS)
 OPEN, CLOSE = "<!-- protected -->", "<!-- /protected -->"
 skill_texts = made_of(OPEN, CLOSE, "<!--", " protected ", "/", "-->", "\n", "one", "two", "three")
 
 
 @fuzzing(150)
-@given(lines_of_shell, lines_of_shell, st.sampled_from(["", "a/b: not found"]))
-def test_any_two_commands_can_be_compared(failed, later, error):
-    assert commands.is_retry(failed, failed, error)
-    assert commands.is_retry(failed, later, error) in (True, False)
-    assert not commands.is_search(failed) or commands.program(failed)
-    assert not commands.prints(failed, "SKILL.md")
-    assert commands.only_looks(failed) in (True, False)
+@given(lines_of_shell)
+def test_any_line_can_be_read(line):
+    assert not commands.prints(line, "SKILL.md")
+    assert commands.only_looks(line) in (True, False)
 
 
 @fuzzing(60)
@@ -68,22 +53,6 @@ def test_quoted_words_are_read_back(words):
 @given(lines_of_shell, st.sampled_from([" | tail", " || true", "; ls", " &", "\ntrue"]))
 def test_a_status_that_may_be_hidden_is_never_trusted(middle, ending):
     assert not commands.shows_status(f"make {middle} all{ending}")
-
-
-@fuzzing(100)
-@given(st.lists(error_lines, max_size=5))
-def test_an_error_matches_the_output_that_it_came_from(lines):
-    assert signatures.digests(signatures.key_lines(lines)) <= signatures.digests(lines)
-    assert signatures.status_of(["Exit code 3", *lines]) == "3"
-
-
-@fuzzing(60)
-@given(st.datetimes(), st.integers(0, 10**6), st.uuids(), st.integers(1, 65535))
-def test_what_changes_from_run_to_run_is_no_part_of_an_error_and_a_port_is(at, number, id, port):
-    form = "{} Error in app.py:{}: job {} can't bind port {} after {} ms"
-    plain = form.format("2026-01-01T00:00:00", 1, "0" * 64, 80, 5)
-    varied = form.format(at.isoformat(), number, id, port, number)
-    assert (signatures.digest(varied) == signatures.digest(plain)) == (port == 80)
 
 
 @fuzzing(150)

@@ -22,6 +22,9 @@ from afterword.playbook import handover
 from afterword.recall import briefing
 from afterword.recall.briefing import Section
 
+_INDEX_SECONDS = 0.15
+"""How much of a hook's time the index may take to catch up."""
+
 
 def sections(call: Call, gate: Gate, place: Place, tokens: int, told: Collection[str] = ()) -> list[Section]:
     """Return the sections of a start pack, without the memories in `told` and those that the host loads."""
@@ -29,7 +32,7 @@ def sections(call: Call, gate: Gate, place: Place, tokens: int, told: Collection
     def wanted(each: Filed) -> bool:
         return each.card.id not in told and not each.card.is_loaded_by(call.caller.name)
 
-    latest = episodes.latest(call, place.branch)
+    latest = episodes.latest(call.within(_INDEX_SECONDS) if call.deadline.is_set else call, place.branch)
     work = Recent(latest, git_states.of(latest, call.checkout))
     board = call.home.board(gate)
     some = start_sections.sections(board, place, work, now(), wanted, drift_marker(call, gate), tokens)

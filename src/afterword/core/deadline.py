@@ -24,6 +24,9 @@ class Deadline(NamedTuple):
         """Return the deadline for one step, which may take `seconds` at most."""
         return self._replace(at=min(self.at, clock() + seconds))
 
+    def later(self, seconds: float) -> "Deadline":
+        return self._replace(at=self.at + seconds)
+
     @property
     def is_set(self) -> bool:
         return self.at != math.inf

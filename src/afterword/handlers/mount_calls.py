@@ -65,7 +65,7 @@ def _run(call: HookCall, command: str, given: Record) -> Outcome:
     if pauses.in_force(call):
         raise Unsupported("memory is paused")
     cwd = text_of(given.get("workdir") or call.payload.get("shell_cwd")) or call.cwd
-    outcome = commands.run(call.by(call.deadline._replace(at=call.deadline.at + _MORE_TIME)), command, cwd)
+    outcome = commands.run(call.by(call.deadline.later(_MORE_TIME)), command, cwd)
     if outcome.changes and call.payload.get("permission_mode") == "plan":
         raise Unsupported("nothing is changed in plan mode")
     return outcome

@@ -7,7 +7,6 @@ from afterword.capture import intake
 from afterword.capture.spool import Followed, Spool
 from afterword.continuity import session_upkeep, start_pack
 from afterword.continuity.threads import Place
-from afterword.core.deadline import Deadline
 from afterword.core.results import Briefing
 from afterword.core.times import now
 from afterword.episodes.stories import LINE
@@ -62,9 +61,7 @@ def start(call: HookCall) -> Reply:
 def _start_pack(call: HookCall, told: list[str], *, compacted: bool) -> Briefing:
     tokens = call.home.settings.start_tokens
     place = Place(call.checkout.branch, call.session, compacted=compacted)
-    some = start_pack.sections(
-        call.within(_STEP_SECONDS), call.gates()[0], place, min(tokens, pack.HOST_CAP), told
-    )
+    some = start_pack.sections(call, call.gates()[0], place, min(tokens, pack.HOST_CAP), told)
     return briefing.compose(call.recall_id, some, tokens, now(), capped=True)
 
 
@@ -125,7 +122,7 @@ def end(call: HookCall) -> Reply:
     reply = _close(call)
     reply.afterwards.insert(0, lambda: ledger_writes.ended(call))
     reply.upkeep.append(
-        lambda: book.current(call.by(Deadline.after(_STEP_SECONDS)), call.home.gate(call.find_project()))
+        lambda: book.current(call.by(call.deadline.later(_STEP_SECONDS)), call.home.gate(call.find_project()))
     )
     return reply
 

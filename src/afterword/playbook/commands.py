@@ -11,9 +11,9 @@ from afterword.playbook.records import Learnt, Observed, Seen, Sighting, by_key,
 from afterword.playbook.steps import Step, steps_of
 
 _CANNOT_RUN = re.compile(
-    r"""(?ix) command\ not\ found | :\ not\ found$ | is\ not\ recognized | missing\ script | no\ rule\ to\ make
+    r"""(?ix) command\ not\ found | :\ not\ found$ | is\ not\ recognized | missing\ script
     | (?:unrecognized|unknown|no\ such|invalid)\ (?:sub)?(?:command|task|script) | script\ not\ found
-    | no\ module\ named"""
+    | no\ rule\ to\ make | no\ module\ named"""
 )
 _WORD = re.compile(r"[\w./-]+(?::\w+)*")
 _OBVIOUS = re.compile(r"(?:go|cargo|dotnet|swift) \w+(?: \./\.\.\.)?")
@@ -29,7 +29,7 @@ _FORM_CHARS = 160
 
 
 def _unrunnable(event: Event) -> Iterator[tuple[Step, str, str]]:
-    """Yield each step that could not start, with its form up to the word that was refused, and the message."""
+    """Yield each step that could not start, its form up to the word that was refused, and the message."""
     for line in filter(_CANNOT_RUN.search, event.error.splitlines()):
         named = set(_WORD.findall(line))
         for step in steps_of(event.text):
@@ -49,6 +49,12 @@ def _replacement(step: Step, later: Sequence[Event]) -> str:
     return ""
 
 
+def _was_launched_otherwise(step: Step, later: Sequence[Event]) -> bool:
+    """Return whether the same check then passed under another launcher, as `pytest` does under `uv run`."""
+    others = steps_of(_replacement(step, later)) if step.purpose else ()
+    return any(other.head[-1:] == step.head[-1:] for other in others)
+
+
 def sightings(actions: Sequence[Event]) -> Iterator[Sighting]:
     """Yield what a session's commands and edits show of the forms that work and fail."""
     worked = set()
@@ -63,7 +69,7 @@ def sightings(actions: Sequence[Event]) -> Iterator[Sighting]:
             continue
         later = actions[place + 1 : place + 1 + _TRIES]
         broken = list(_unrunnable(event))
-        if not broken and len(steps) == 1 and steps[0].purpose and _replacement(steps[0], later):
+        if not broken and len(steps) == 1 and _was_launched_otherwise(steps[0], later):
             broken = [(steps[0], steps[0].text, key_line(event.error))]
         for step, form, message in broken[:1]:
             worked.clear()

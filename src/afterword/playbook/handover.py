@@ -10,7 +10,6 @@ from afterword.core.wording import counted
 from afterword.gate.gate import Gate
 from afterword.home.call import Call
 from afterword.hosts import instruction_files
-from afterword.language.subjects import subject
 from afterword.playbook import book, proof
 from afterword.playbook.records import Learnt
 from afterword.playbook.steps import steps_of
@@ -52,8 +51,12 @@ def _is_instructed(entry: PlaybookEntry, instructions: str) -> bool:
         return entry.quotes[0].text in instructions
     if entry.kind not in ("wish", "habit"):
         return " ".join(entry.text.split()) in " ".join(instructions.split())
-    terms = subject(entry.text)
-    return any(len(terms & subject(line)) >= _ALREADY_SAID * len(terms) for line in instructions.splitlines())
+    from afterword.playbook.sentences import words_of
+
+    terms = words_of(entry.text)
+    return any(
+        len(terms & words_of(line)) >= _ALREADY_SAID * len(terms) for line in instructions.splitlines()
+    )
 
 
 def at_start(call: Call, gate: Gate) -> list[Hit]:

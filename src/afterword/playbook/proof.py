@@ -15,7 +15,7 @@ from afterword.playbook.records import Learnt
 
 _SIGNIFICANT = 0.05
 _ENOUGH_AFTER = 20
-"""After this many sessions, an entry whose error or correction comes as often as ever is said to do nothing."""
+"""After this many sessions, an error or correction that comes as often as ever is said to do so."""
 _TO_BE_LEARNT = {"wish": 1, "habit": 4, "failing-command": 2, "pitfall": 2}
 """How often each kind must have come to be an entry at all. Those times prove nothing about its rate."""
 

@@ -5,33 +5,39 @@ The cues are English.
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from afterword.core.records import Event
 from afterword.episodes import prose, speech
-from afterword.language.subjects import subject
+from afterword.language.analyser import EXACT, terms
+from afterword.language.vocabulary import STOP
 from afterword.playbook.records import Sighting
 
 _TYPED_CHARS = 700
 """A longer message is taken for pasted text, or for a program's prompt."""
 _SENTENCE_CHARS = 240
-_STEP_WORDS = 12
+_STEP_TERMS = 7
 _PASTED = re.compile(
-    r"""(?msx) ```.*?(?:```|\Z) | ^[ \t]*[>❯$⏺│|\[].*?$ | <(\w[\w-]*)[^>]*>.*?(?:</\1>|\Z) | "[^"]{25,}" | “.*?”
+    r"""(?msx) ```.*?(?:```|\Z) | ^[ \t]*[>❯$⏺│|\[].*?$ | <(\w[\w-]*)[^>]*>.*?(?:</\1>|\Z)
+    | "[^"]{25,}" | “.*?”
     | \b(?:says?|said|wrote|reads|writes|comments?|review|feedback|message|output|log|this|following|below)
       [^\n.:]{0,30}:\s.*"""
 )
 """Code, quotations, a terminal's lines, and whatever follows a lead-in such as "the reviewer wrote:"."""
 _DOCUMENT = re.compile(r"(?m)^#+ \S|^\s*(?:[-*] )?\*\*\w|\A(?:You are|/\w)")
-_OPENING = r"(?:(?:ok|okay|no|nope|yes|and|also|but|so|oh|hey|please|pls|remember(?:\ to)?|note|btw|again)\b[\s,:—–-]*)*"
+_OF_ONE_TASK = re.compile(r"://|#\d")
+_OPENING = r"""(?:(?:ok|okay|no|nope|yes|and|also|but|so|oh|hey|please|pls|remember(?:\ to)?|note|btw|again)
+    \b[\s,:—–-]*)*"""
 _STANDING = re.compile(
     rf"""(?ix) ^{_OPENING} (?:(?:before|after|when|in|for|on)\b[^,]{{3,60}},\ )?
       (?: (?:(?:you|we)\ (?:(?:should|must|need\ to)\ )?|i\ want\ you\ to\ |make\ sure\ (?:you|to)\ )?
-          (?:always|never(?!\ ?mind))\ (?!\w+ed\b|said|saw|had|was|been|got|seen|did)\w
+          (?:always|never(?!\ ?mind))\ (?!\w+ed\b|said|saw|had|was|been|got|seen|did)[\w`]
         | do(?:n't|\ not)\ ever\b | i\ (?:always\ |generally\ )?prefer\ .+\ (?:over|to|rather\ than)\b
         | (?:whenever|every\ time|any\ time|each\ time)\ you\b
         | (?:in|for)\ this\ (?:repo|repository|project|codebase),?\ (?:we|use|do|always|never)\b
         | we\ (?:only\ )?use\ [^,]+,?\ (?:not|never)\b | our\ (?:rule|policy|convention)\ is\b )
-    | \b(?:from\ now\ on|going\ forward|as\ a\ rule|wherever\ (?:we|you)\ can|(?:wherever|whenever)\ possible)\b
+    | \b(?:from\ now\ on|going\ forward|as\ a\ rule|wherever\ (?:we|you)\ can)\b
+    | \bwhe(?:re|n)ever\ possible\b
     | ^{_OPENING} in\ (?:the\ )?future,?\ (?:please|use|do|make|run|ask)\b"""
 )
 _FOR_NOW = re.compile(
@@ -42,15 +48,32 @@ _POINTS_BACK = re.compile(
     r"(?i)\b(?:always|never|don't|not) \w+ (?:it|that|this|them|these|those)\b(?! (?:repo|project|codebase))"
 )
 _CORRECTING = re.compile(
-    rf"""(?ix) ^{_OPENING} (?: do(?:n't|\ not)\ (?!know|think|worry)\w | stop\ \w+ing | quit\ \w+ing | avoid\b | no\ need\b
-      | no\ (?:more\ )?\w+s\b | no\ more\b | prefer\b | you\ (?:forgot|keep|didn't|shouldn't|should\ not|were\ supposed)\b
-      | i\ (?:told|asked)\ you\b | we\ (?:don't|do\ not|use)\b | (?:drop|skip|leave\ out|get\ rid\ of)\b )
-    | ^(?:no|nope|again)[,.!:]\ \w | \b(?:instead|rather\ than)\b | ,\ not\ \w | \bagain\W*$"""
+    rf"""(?ix) ^{_OPENING}
+      (?: do(?:n't|\ not)\ (?!know|think|worry)[\w`] | (?:stop|quit)\ \w+ing | avoid\b | prefer\b
+        | no\ (?:need|more|\w+s)\b | you\ (?:forgot|keep|didn't|shouldn't|should\ not|were\ supposed)\b
+        | i\ (?:told|asked)\ you\b | we\ (?:don't|do\ not|use)\b | (?:drop|skip|leave\ out|get\ rid\ of)\b
+        | (?:use|run|write|put|keep|call)\b.*(?:\binstead\b|\brather\ than\b|\bnot\b) | too\ (?:many|much)\b )
+    | ^(?:no|nope|again)[,.!:]\ [\w`] | ^\S+(?:\ \S+){{0,3}},\ not\ \S+\W*$"""
 )
 _CLAUSE = re.compile(r"(?i),? (?:and then|and also|and|then|also) |[,;] ")
 _POLITE = re.compile(
     rf"(?ix)^{_OPENING}(?:(?:can|could|would)\ (?:you|we)\ |let'?s\ |now\ |then\ |also\ |please\ )*"
 )
+_FILLERS = (STOP | frozenset(terms("please always never use go forward ever repo don't"))) - set(
+    terms("before after")
+)
+_A_TASK_ITSELF = re.compile(
+    r"""(?ix)^(?:review|look|take|read|check|compare|see|show|list|find|explain|tell|think|figure|investigate|debug
+    |try|go|continue|keep|start|finish|fix|address|resolve|merge|rebase|pull|push|commit|switch|implement|help)\b
+    |^\w+\ (?:an?\ |the\ )?(?:new\ )?(?:commit|branch|pr|pull\ request|plan|change)s?$"""
+)
+"""Matches an order that is the work or git's routine. An agent that did it unasked would overstep."""
+
+
+@lru_cache(8192)
+def words_of(text: str) -> frozenset[str]:
+    """Return a sentence's terms. Those of everyday work, such as "commit", count here, unlike in a search."""
+    return frozenset(term for term in terms(text) if not term.startswith(EXACT)) - _FILLERS
 
 
 def _own_sentences(event: Event) -> list[str]:
@@ -60,14 +83,15 @@ def _own_sentences(event: Event) -> list[str]:
         return []
     lines = (line.lstrip("-*0123456789.) ") for line in _PASTED.sub("\n", text).splitlines())
     every = (each.strip() for line in lines for each in prose.sentences(line))
-    return [each for each in every if len(each) <= _SENTENCE_CHARS and subject(each)]
+    return [each for each in every if len(each) <= _SENTENCE_CHARS and words_of(each)]
 
 
 def _steps_asked(sentence: str) -> Iterator[str]:
     """Yield each short order in a sentence, even one that is put as "can you…?"."""
     for clause in _CLAUSE.split(sentence):
         order = _POLITE.sub("", clause).rstrip("?.! ")
-        if 1 < len(order.split()) <= _STEP_WORDS and speech.orders(order) and subject(order):
+        is_step = speech.orders(order) and not (_A_TASK_ITSELF.search(order) or _OF_ONE_TASK.search(order))
+        if is_step and 1 < len(words_of(order)) <= _STEP_TERMS:
             yield order
 
 

@@ -1,41 +1,39 @@
 """Wishes and habits: what the person has laid down, keeps correcting, or keeps asking for."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
-from afterword.language.subjects import subject
 from afterword.playbook.records import Learnt, Observed, Seen, count_sessions, learnt, seen
+from afterword.playbook.sentences import words_of
 from afterword.playbook.steps import steps_of
 
 _CORRECTED_IN = 3
 _ASKED_IN = 4
 """In how many sessions a correction must be made, or a step asked for."""
-_ASKED_SHARE = 0.04
-_SAME_CORRECTION = 0.55
+_ASKED_SHARE = 0.02
+_SAME_CORRECTION = 0.47
 _SAME_STEP = 0.7
-_SAME_RULE = 0.85
 """The cosines from which two sentences are taken to say the same."""
 _SAME_WORDS = 0.6
 _COMPARED = 2000
-_AGAINST = re.compile(
-    r"(?i)\b(?:never|don't|do not|not|no longer|no more|stop|quit|avoid|instead of|rather than|over)\b([^,;.]*)"
-)
+_NO = r"never|don't|do not|not|no longer|no more|stop|quit|avoid|instead of|rather than|over"
+_AGAINST = re.compile(rf"(?i)\b(?:{_NO})\b([^,;.]*)")
 _CODE = re.compile(r"`([^`]+)`")
 _GIT_VERB = re.compile(r"(?i)\b(commit|push|merg|rebas|stash|amend)(?:e|es|s|t?ing)?\b")
 _GIT_COMMANDS = {"merg": "merge", "rebas": "rebase", "amend": "commit --amend"}
-_PROGRAM = re.compile(
-    r"\b(?:npm|npx|yarn|pnpm|bun|pip|poetry|conda|sudo|docker|kubectl|terraform|curl|sed|rm)\b"
-)
+_PROGRAM = re.compile(r"\b(?:npm|npx|yarn|pnpm|bun|pip|poetry|conda|sudo|docker|kubectl|terraform|curl|rm)\b")
 _OCCASION = re.compile(r"(?i)\b(?:before|when|whenever)\b([^,;.]*)")
 
 
 def _groups(some: Sequence[Seen], least_cosine: float) -> Iterator[list[Seen]]:
     """Yield groups of sentences that say the same, each with its most typical one first.
 
-    Each group is gathered around one sentence, so a chain of near misses can't join two subjects.
+    Each group is gathered around one sentence, so a chain of near misses can't join two subjects. Words are
+    compared only where there is no vector.
     """
     some = some[-_COMPARED:]
     size = max((len(each.sighting.vector) for each in some), default=0)
@@ -43,11 +41,12 @@ def _groups(some: Sequence[Seen], least_cosine: float) -> Iterator[list[Seen]]:
     vectors = np.frombuffer(packed, np.int8).reshape(len(some), size).astype(np.float32)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9
     alike = vectors @ vectors.T >= least_cosine
-    terms = [subject(each.sighting.text) for each in some]
+    terms = [words_of(each.sighting.text) for each in some]
     holders: dict[str, list[int]] = {}
     for number, own in enumerate(terms):
         for other in {other for term in own for other in holders.get(term, ())[-50:]}:
-            if len(own & terms[other]) >= _SAME_WORDS * len(own | terms[other]):
+            has_vectors = some[number].sighting.vector and some[other].sighting.vector
+            if not has_vectors and len(own & terms[other]) >= _SAME_WORDS * len(own | terms[other]):
                 alike[number, other] = alike[other, number] = True
         for term in own:
             holders.setdefault(term, []).append(number)
@@ -60,11 +59,11 @@ def _groups(some: Sequence[Seen], least_cosine: float) -> Iterator[list[Seen]]:
             yield [some[centre], *(some[number] for number in members if number != centre)]
 
 
-@cache
+@lru_cache(4096)
 def _stance(text: str) -> tuple[frozenset[str], frozenset[str]]:
     """Return the terms that a wish is for, and those that it is against."""
-    wanted = subject(_AGAINST.sub(" ", text)) - subject("always never now going forward")
-    return wanted, subject(" ".join(_AGAINST.findall(text))) - wanted
+    wanted = words_of(_AGAINST.sub(" ", text))
+    return wanted, words_of(" ".join(_AGAINST.findall(text))) - wanted
 
 
 def is_contrary(old: str, new: str) -> bool:
@@ -74,7 +73,7 @@ def is_contrary(old: str, new: str) -> bool:
         if barred and (barred <= wanted or (wanted and wanted <= barred)) and len(wanted ^ barred) <= 2:
             return True
     choices = [re.search(r"(?i)\b(?:use|prefer) (\S+) ((?:for|in|to|as) .+)", each) for each in (old, new)]
-    first, second = ((subject(each[1]), subject(each[2])) if each else None for each in choices)
+    first, second = ((words_of(each[1]), words_of(each[2])) if each else None for each in choices)
     is_other_choice = first and second and first[1] and first[1] == second[1] and first[0] != second[0]
     return bool(is_other_choice and not old_against and not new_against)
 
@@ -112,8 +111,10 @@ def _since_last_reversal(group: list[Seen]) -> list[Seen]:
 
 def _wishes(sessions: Sequence[Observed]) -> list[list[Seen]]:
     """Return the evidence for each wish, with the sentence that states it first. The latest wish is last."""
-    rules = [_since_last_reversal(each) for each in _groups(seen(sessions, "rule"), _SAME_RULE)]
-    found = [[*reversed(_in_order(each))] for each in rules]
+    rules = defaultdict(list)
+    for each in reversed(seen(sessions, "rule")):  # one word may be all that tells two rules apart
+        rules[_stance(each.sighting.text)].append(each)
+    found = list(rules.values())
     for group in map(_since_last_reversal, _groups(seen(sessions, "rule", "correction"), _SAME_CORRECTION)):
         corrections = [each for each in group if each.sighting.sort == "correction"]
         if rule := next(
@@ -134,5 +135,5 @@ def entries(sessions: Sequence[Observed]) -> Iterator[Learnt]:
                 "wish", _key(group), text, _in_order(group), source=group[:1], triggers=_commands_of(group)
             )
     for group in _groups(seen(sessions, "request"), _SAME_STEP):
-        if count_sessions(group) >= max(_ASKED_IN, _ASKED_SHARE * min(len(sessions), 200)):
+        if count_sessions(group) >= max(_ASKED_IN, _ASKED_SHARE * len(sessions)):
             yield learnt("habit", _key(group), group[0].sighting.text, _in_order(group), source=group[:1])
