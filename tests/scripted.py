@@ -19,16 +19,21 @@ def completion(content=None, **message):
     return Raw(200, json.dumps({"choices": [{"message": {"content": content, **message}}]}))
 
 
+def finished(content, reason, read=0, written=0):
+    """Return a completion that says why it ended, and how many tokens were read and written."""
+    choice = {"message": {"content": content}, "finish_reason": reason}
+    usage = {"prompt_tokens": read, "completion_tokens": written}
+    return Raw(200, json.dumps({"choices": [choice], "usage": usage}))
+
+
 class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *arguments):
         pass
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        seam, message = (
-            body["response_format"]["json_schema"]["name"],
-            json.loads(body["messages"][1]["content"]),
-        )
+        instructions, message = (each["content"] for each in body["messages"])
+        seam, message = json.loads(instructions.rpartition("\n")[2])["title"], json.loads(message)
         self.server.requests.append(
             {"seam": seam, "message": message, "body": body, "path": self.path, **self.headers}
         )

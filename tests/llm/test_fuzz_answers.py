@@ -24,7 +24,7 @@ class Answer(msgspec.Struct):
 
 SEAM = Seam("test", "", Answer, 10)
 NAMES = """text more choices message content refusal usage prompt_tokens input_tokens result is_error
-type item structured_output error key seam answer version"""
+type item structured_output error key seam answer version code finish_reason"""
 strings = st.sampled_from(["\ud800", "\u2028", "\0", "turn.completed"]) | st.text(max_size=4)
 leaves = st.none() | st.booleans() | st.sampled_from([1, -5, 10**30]) | st.floats() | strings
 
@@ -41,7 +41,7 @@ DEEP = "[" * 100_000
 def check_response(get):
     """Assert that a call's answer or fault has a token count and a text that can be stored."""
     try:
-        text, tokens = get()
+        text, tokens, *_ = get()
     except Fault as fault:
         text, tokens = str(fault), fault.tokens
     assert tokens is None or 0 <= tokens < sys.maxsize

@@ -1,6 +1,7 @@
 """Asking any server that speaks OpenAI's chat completions API."""
 
 import math
+import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -15,13 +16,23 @@ from msgspec import Struct
 from afterword.core.settings import Settings
 from afterword.core.text import one_line
 from afterword.core.times import now
-from afterword.llm.seams import Nonsense, Request, Response, Unavailable, billed
+from afterword.llm.seams import Nonsense, Request, Response, TooLong, Unavailable, billed
 
 _MOST_BYTES = 2_000_000
 _LONGEST_WAIT = 86400
 _ABOUT_THE_REQUEST = (400, 413, 422)
 """The statuses that blame this one request, and so don't pause the model."""
-_CURES = {401: "Check `model_key`.", 403: "Check `model_key`.", 404: "Check `model_url` and `model`."}
+_CURES = {
+    401: "Check `model_key`.",
+    402: "Check the account's credit.",
+    403: "Check `model_key`.",
+    404: "Check `model_url` and `model`.",
+}
+_FAILED_UPSTREAM = 502
+"""The status that is assumed for an error which comes with status 200 and has none of its own."""
+_OVERFLOW = re.compile(r"(?i)context[ _](?:length|size|window)|(?:prompt|input) is too long")
+_CONTEXT = re.compile(r"(?i)context (?:length|size|window)(?: is| of)?(?: only)? \(?(\d{3,8})\b")
+_ABOUT_THE_FORMAT = re.compile(rb"(?i)response.format|json.(?:schema|object|mode)|structured.output")
 
 
 class HttpReply(NamedTuple):
@@ -64,47 +75,128 @@ class _Bill(Struct):
     usage: _Usage
 
 
-def _tokens(data: bytes) -> int | None:
-    """Return the tokens that a reply bills, or None. They are read apart, as a bad answer is paid for too."""
+class _Error(Struct):
+    code: Any = None
+    message: str | None = None
+
+
+class _FailedChoice(Struct):
+    error: _Error | str | None = None
+    finish_reason: str | None = None
+
+
+class _Failure(Struct):
+    error: _Error | str | None = None
+    choices: list[_FailedChoice] | None = None
+
+
+def _usage(data: bytes) -> _Usage:
+    """Return the tokens that a reply bills. They are read apart, as a bad answer is paid for too."""
     with suppress(ValueError, RecursionError):
-        usage = msgspec.json.decode(data, type=_Bill).usage
-        return billed(usage.prompt_tokens + usage.completion_tokens)
+        return msgspec.json.decode(data, type=_Bill).usage
+    return _Usage()
+
+
+def _error(data: bytes) -> _Error | None:
+    """Return the error that a reply's body reports, at its top or in its first choice, or None."""
+    with suppress(ValueError, RecursionError):
+        failure = msgspec.json.decode(data, type=_Failure)
+        choice = failure.choices[0] if failure.choices else _FailedChoice()
+        for error in (failure.error, choice.error):
+            if error and error != _Error():
+                return _Error(message=error) if isinstance(error, str) else error
+        if choice.finish_reason == "error":
+            return _Error(message="the model failed while it was answering")
     return None
 
 
+def _status(reply: HttpReply) -> int:
+    """Return a reply's true status. A gateway that fails after it has sent 200 puts that in the body."""
+    if reply.status != 200 or not (error := _error(reply.data)):
+        return reply.status
+    return int(error.code) if re.fullmatch("[45][0-9][0-9]", str(error.code)) else _FAILED_UPSTREAM
+
+
 def ask(settings: Settings, request: Request) -> Response:
+    """Ask the server, and ask again more plainly for as long as it rejects the form of the request."""
     schema = {"name": request.seam, "strict": True, "schema": request.schema}
-    body = {
+    body: dict[str, Any] = {
         "model": settings.model,
         "messages": [
-            {"role": "system", "content": request.instructions},
+            {"role": "system", "content": request.instructions_with_schema},
             {"role": "user", "content": request.message},
         ],
         "response_format": {"type": "json_schema", "json_schema": schema},
+        "max_tokens": request.most_tokens,
+        "reasoning_effort": "none",  # thinking counts against the limit
     }
-    reply = _post(settings, body | {"max_tokens": request.most_tokens})
-    if reply.status == 400 and b"max_completion_tokens" in reply.data:  # as OpenAI's newer models call it
-        reply = _post(settings, body | {"max_completion_tokens": request.most_tokens})
+    reply = _post(settings, body)
+    while _is_form_rejected(reply) and (plainer := _plainer(body, reply.data)):
+        body = plainer
+        reply = _post(settings, body)
     return response_in(reply)
+
+
+def _is_form_rejected(reply: HttpReply) -> bool:
+    """Return whether a request may have been turned away, at no cost, for one of its optional fields."""
+    is_free = _usage(reply.data) == _Usage()
+    return _status(reply) in (400, 422) and is_free and not _overflows(reply)
+
+
+def _overflows(reply: HttpReply) -> bool:
+    return reply.status == 413 or bool(_OVERFLOW.search(reply.data.decode(errors="replace")))
+
+
+def _plainer(body: dict[str, Any], complaint: bytes) -> dict[str, Any] | None:
+    """Return the body without what the server complains of, or None if there is nothing more to give up.
+
+    Not every server names the field, so the two that fewest of them take are given up in any case.
+    """
+
+    def without(field: str) -> dict[str, Any]:
+        return {name: value for name, value in body.items() if name != field}
+
+    if "max_tokens" in body and b"max_completion_tokens" in complaint:  # as OpenAI's newer models call it
+        return without("max_tokens") | {"max_completion_tokens": body["max_tokens"]}
+    blames_format = "response_format" in body and _ABOUT_THE_FORMAT.search(complaint)
+    if "reasoning_effort" in body and not blames_format:
+        return without("reasoning_effort")
+    if "json_schema" in body.get("response_format", ()):
+        return body | {"response_format": {"type": "json_object"}}
+    return without("response_format") if blames_format else None
 
 
 def response_in(reply: HttpReply) -> Response:
     """Return the model's response in an HTTP reply, or raise the fault that the reply stands for."""
-    tokens = _tokens(reply.data)
-    if reply.status != 200:
-        excerpt = one_line(reply.data[:1000].decode(errors="replace"), 120)
-        said = f"the model's server answered {reply.status} ({excerpt})."
-        if reply.status in _ABOUT_THE_REQUEST:
-            raise Nonsense(said, tokens=tokens or 0)
-        cure = _CURES.get(reply.status, "")
-        raise Unavailable(f"{said} {cure}".strip(), _retry_after(reply.headers), tokens=tokens or 0)
+    usage = _usage(reply.data)
+    tokens = billed(usage.prompt_tokens + usage.completion_tokens)
+    if (status := _status(reply)) != 200:
+        raise _fault(reply, status, tokens)
     try:
         choice = msgspec.json.decode(reply.data, type=_Completion).choices[0]
     except (ValueError, IndexError, RecursionError):
         reason = "the model's server sent no chat completion. Check `model_url`."
         raise Unavailable(reason, tokens=tokens) from None
     refused = choice.message.refusal or choice.finish_reason == "content_filter"
-    return Response(None if refused else choice.message.text, tokens)
+    is_cut_off = choice.finish_reason in ("length", "max_tokens", "model_length")
+    read = billed(usage.prompt_tokens) or 0
+    return Response(None if refused else choice.message.text, tokens, is_cut_off, read)
+
+
+def _fault(reply: HttpReply, status: int, tokens: int | None) -> Nonsense | Unavailable:
+    """Return the fault that a failed reply stands for, with the server's own words."""
+    error = _error(reply.data)
+    message = ((error and error.message) or reply.data.decode(errors="replace"))[:1000]
+    said = f"the model's server answered {status} ({one_line(message, 200)})."
+    has_begun = reply.status == 200 and status >= 500
+    cost = tokens or (None if has_begun else 0)
+    if status not in _ABOUT_THE_REQUEST:
+        cure = _CURES.get(status, "")
+        return Unavailable(f"{said} {cure}".strip(), _retry_after(reply.headers), tokens=cost)
+    if _overflows(reply):
+        size = _CONTEXT.search(message)
+        return TooLong(said, int(size[1]) if size else None, tokens=cost)
+    return Nonsense(said, tokens=cost)
 
 
 def _post(settings: Settings, body: dict[str, Any]) -> HttpReply:
@@ -136,6 +228,9 @@ def _post(settings: Settings, body: dict[str, Any]) -> HttpReply:
             f"the model can't be reached ({cause}). Check `model_url` and `model_key`.",
             tokens=None if was_sent else 0,
         ) from None
+    except (ImportError, OSError) as error:  # a SOCKS proxy needs a package, and certificates may be missing
+        cure = "Check the proxy and certificate variables, such as ALL_PROXY and SSL_CERT_FILE."
+        raise Unavailable(f"the model can't be reached ({one_line(str(error), 120)}). {cure}") from None
 
 
 def _seconds_at(date: str) -> float | None:

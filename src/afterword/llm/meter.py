@@ -29,6 +29,11 @@ def _spent(database: Connection) -> tuple[int, int]:
     return (row["tokens"], row["calls"]) if row else (0, 0)
 
 
+def left(database: Connection, cap: int) -> int:
+    """Return how many more tokens may be spent today."""
+    return cap - _spent(database)[0]
+
+
 def charge(database: Connection, tokens: int, calls: int = 0) -> None:
     """Add to today's counts. A negative number is a refund."""
     database.execute(
@@ -101,7 +106,7 @@ def wait_left(database: Connection, *, firm_only: bool) -> float:
 
 def read(database: Connection, settings: Settings) -> Meter:
     tokens, calls = _spent(database)
-    left = wait_left(database, firm_only=False)
+    wait = wait_left(database, firm_only=False)
     counts = dict(database.execute("SELECT status, count(*) FROM jobs GROUP BY 1").fetchall())
     return Meter(
         model=settings.model or "the server's default",
@@ -110,6 +115,6 @@ def read(database: Connection, settings: Settings) -> Meter:
         calls=calls,
         waiting=counts.get("queued", 0) + counts.get("running", 0),
         failed=counts.get("failed", 0),
-        paused_until=datetime.fromtimestamp(round(now().timestamp() + left), UTC) if left else None,
+        paused_until=datetime.fromtimestamp(round(now().timestamp() + wait), UTC) if wait else None,
         reason=next(database.execute("SELECT reason FROM pause"), [""])[0],
     )
