@@ -25,11 +25,26 @@ _FORWARDED = ("HOME", "USERPROFILE", "PATH", "SYSTEMROOT", "TZ", "USER", "HF_HOM
               "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "CLAUDE_PROJECT_DIR", "CLAUDE_CONFIG_DIR",
               "CODEX_HOME", "GEMINI_CLI_HOME", "HERMES_HOME", "PI_CODING_AGENT_DIR",
               "OPENCLAW_STATE_DIR", "APPDATA", "LOCALAPPDATA", "TEMP", "PATHEXT")  # fmt: skip
+_ADDRESSES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy",
+              "ANTHROPIC_BASE_URL", "ANTHROPIC_BEDROCK_BASE_URL", "ANTHROPIC_VERTEX_BASE_URL",
+              "ANTHROPIC_FOUNDRY_BASE_URL", "OPENAI_BASE_URL")  # fmt: skip
+_NETWORK = ("NO_PROXY", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS",
+            "CODEX_CA_CERTIFICATE", "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX",
+            "CLAUDE_CODE_USE_FOUNDRY", "AWS_REGION", "CLOUD_ML_REGION")  # fmt: skip
+"""Without these and the addresses, a job fails or sends the person's text past their gateway."""
 
 
 def forwarded(env: "dict[str, str] | os._Environ[str]") -> dict[str, str]:
     """Return the variables that may be passed on. The rest of a host's environment holds its keys."""
-    return {name: env[name] for name in env if name in _FORWARDED or name.startswith("AFTERWORD_")}
+    names = _FORWARDED + _NETWORK
+    kept = {name: env[name] for name in env if name in names or name.startswith("AFTERWORD_")}
+    return kept | {name: _without_keys(env[name]) for name in env if name in _ADDRESSES}
+
+
+def _without_keys(address: str) -> str:
+    """Return a URL without its user, password and query. Its scheme is optional, as a proxy's is."""
+    scheme, mark, rest = address.partition("://") if "://" in address else ("", "", address)
+    return scheme + mark + rest.rpartition("@")[2].partition("?")[0]
 
 
 def socket_path(home: str) -> str:

@@ -23,7 +23,9 @@ OVERHEAD = 3000
 """Tokens that a host adds to a request, and that the cap must allow for."""
 _CLAUDE_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 _CODEX_ISOLATION = ("--ephemeral", "--skip-git-repo-check", "--ignore-user-config", "--ignore-rules")
-_CODEX_KEPT = ("model", "model_provider", "model_providers", "cli_auth_credentials_store", "analytics")
+_CODEX_KEPT = ("model", "model_provider", "model_providers", "openai_base_url", "chatgpt_base_url",
+               "cli_auth_credentials_store", "forced_login_method", "forced_chatgpt_workspace_id",
+               "analytics")  # fmt: skip
 _CODEX_FEATURES = ("hooks", "shell_tool", "view_image", "plugins", "apps", "goals", "sleep_tool",
                    "multi_agent", "image_generation")  # fmt: skip
 _CODEX_SETTINGS = {
@@ -129,7 +131,8 @@ def _claude(invocation: Invocation) -> Response:
         cause = result.get("result") or output.text
         raise _no_answer("claude", cause, tokens or (0 if output.text else None))
     answer = result.get("structured_output")
-    return Response(json.dumps(answer) if answer else storable(str(result.get("result") or "")), tokens)
+    text = json.dumps(answer) if answer else storable(str(result.get("result") or ""))
+    return Response(text, tokens, is_cut_off=result.get("stop_reason") == "max_tokens")
 
 
 def _inline(value: object) -> str:
@@ -142,10 +145,12 @@ def _inline(value: object) -> str:
 def _codex_flags(env: Mapping[str, str], instructions: Path) -> list[str]:
     """Return the flags that run Codex in isolation.
 
-    The person's config is left out, as it starts MCP servers. Only the settings in `_CODEX_KEPT`, such as the
-    choice of model, are carried over.
+    The person's config is left out, as it starts MCP servers. Only the settings in `_CODEX_KEPT` are carried
+    over, which choose the model, the server and the account. The default profile overrides the top level.
     """
     own = read_toml(Path(env.get("CODEX_HOME") or user_home(env) / ".codex", "config.toml"))
+    with suppress(KeyError, TypeError, ValueError):
+        own |= own["profiles"][own["profile"]]
     settings = {name: own[name] for name in _CODEX_KEPT if name in own} | _CODEX_SETTINGS
     settings["model_instructions_file"] = str(instructions)
     flags = list(_CODEX_ISOLATION)
