@@ -12,7 +12,8 @@ from pathlib import Path
 
 from afterword import __version__
 from afterword.core.errors import AfterwordError
-from afterword.core.settings import default_home
+from afterword.core.settings import Settings, default_home
+from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.hosts import settings_files, wiring
 from afterword.hosts.editors.rewrite import Rewrite
@@ -21,9 +22,14 @@ from afterword.hosts.payloads import PROBE
 from afterword.hosts.records import Record
 from afterword.hosts.table import NAMES, every_host, host_named
 from afterword.hosts.wiring import Install
+from afterword.llm.programs import PROGRAMS
 from afterword.mount import contents
+from afterword.vault import config
 
 _FOR_THE_SERVER = ("AFTERWORD_VAULT", "AFTERWORD_EMBEDDER", "AFTERWORD_TELEMETRY", "HF_HOME", "HF_HUB_CACHE")
+_SESSION_TOKENS = 15_000
+"""A guess: one full request for a session's summary, and a third of one that looks for skills."""
+_SESSIONS_A_DAY = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +55,54 @@ def choose_hosts(names: Sequence[str], env: Mapping[str, str]) -> list[Host]:
 def history(hosts: Sequence[Host], env: Mapping[str, str]) -> list[Path]:
     """Return the transcripts that these hosts have on this machine."""
     return [path for host in hosts for path in host.history(env)]
+
+
+def model_to_offer(call: Call, hosts: Sequence[Host]) -> str | None:
+    """Return the program of one of these hosts that could be the model, or None.
+
+    Nothing is offered once the person has named a model, or has set it to "off".
+    """
+    settings, path = call.home.settings, call.home.env.get("PATH", "")
+    if settings.model or settings.model_url:
+        return None
+    programs = (host.program for host in hosts if host.program in PROGRAMS)
+    return next((program for program in programs if shutil.which(program, path=path)), None)
+
+
+def model_terms(model: str, settings: Settings) -> str:
+    """Return what a person should know before their own program becomes the model: its use and its cost."""
+    program = model.partition(":")[0]
+    daily = min(_SESSION_TOKENS * _SESSIONS_A_DAY, settings.model_tokens)
+    return (
+        f"Your own `{program}` can write summaries and propose skills in the background. "
+        "It is sent the redacted text of your sessions, and uses your plan's allowance or your API credit. "
+        f"Expect roughly {daily:,} tokens a day for {_SESSIONS_A_DAY} sessions, and more for long ones. "
+        f"It stops at a cap of {settings.model_tokens:,} a day, which `model_tokens` sets."
+    )
+
+
+def check_model(call: Call, model: str) -> None:
+    """Raise an error unless this caller may set `model` to this value, and it would work."""
+    call.caller.refuse_agent("choose the language model")
+    program, home = model.partition(":")[0], call.home
+    if home.env.get("AFTERWORD_MODEL"):
+        raise AfterwordError("AFTERWORD_MODEL is set, and would override --model. Unset it first.")
+    if model == "off":
+        return
+    if program not in PROGRAMS:
+        raise AfterwordError(f"--model can't be {model!r}. Use {', '.join(PROGRAMS)} or off.")
+    if not shutil.which(program, path=home.env.get("PATH", "")):
+        raise AfterwordError(f"{program} is not on the PATH. Install it, or leave out --model.")
+    if home.settings.model_url:
+        raise AfterwordError(
+            f"`model_url` is set, so {program} would not be used. Remove that setting first."
+        )
+
+
+def set_model(call: Call, model: str) -> None:
+    """Write `model` to the settings."""
+    check_model(call, model)
+    config.change(call.home.settings, call.home.env, {"model": model})
 
 
 def executable(name: str) -> str:

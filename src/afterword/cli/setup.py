@@ -9,6 +9,7 @@ from cyclopts import Parameter
 from afterword import wire
 from afterword.cli.imports import imported_lines
 from afterword.cli.options import DEFAULTS, Options, progress_bars
+from afterword.core.errors import AfterwordError
 from afterword.core.results import Imported
 from afterword.core.wording import counted
 
@@ -22,6 +23,7 @@ def setup(
     dry_run: bool = False,
     allow_tools: Annotated[bool | None, Parameter(negative="--no-allow-tools")] = None,
     history: Annotated[bool | None, Parameter(negative="--no-history")] = None,
+    model: str | None = None,
     options: Options = DEFAULTS,
 ) -> None:
     """Wire Afterword into your coding agents.
@@ -39,6 +41,9 @@ def setup(
         Let the agent use the memory tools without asking each time.
     history
         Import the sessions that are already on this machine.
+    model
+        Use your own claude or codex as the language model, which spends your plan's tokens; claude:haiku
+        also names its model, and off turns it off. --yes alone never turns it on.
     """
     from afterword.admin import health
     from afterword.admin import setup as host_setup
@@ -52,12 +57,16 @@ def setup(
             return bool(answer) and not uninstall
         return options.agrees(question, default=True, unattended=False)
 
+    if model is not None and (uninstall or hosts == ("mcp",)):
+        raise AfterwordError("--model goes only with wiring hosts. Run `afterword setup --model` by itself.")
     with options.call() as call:
         home, report, warnings = call.home, None, []
         if hosts == ("mcp",):
             options.show(config := host_setup.for_any_client(home), [json.dumps(config, indent=2)])
             return
         chosen = host_setup.choose_hosts(hosts, home.env)
+        if model is not None:
+            host_setup.check_model(call, model)
         allowed = offer(allow_tools, "Let agents use the memory tools without asking each time?")
         wired = host_setup.wire(
             home, chosen, described(), allow_tools=allowed, uninstall=uninstall, dry_run=dry_run
@@ -68,6 +77,12 @@ def setup(
         wanted = transcripts and offer(
             history, f"Import the {counted(len(transcripts), 'transcript')} on this machine?"
         )
+        offered = None if uninstall or model else host_setup.model_to_offer(call, chosen)
+        terms = host_setup.model_terms(model or offered or "", home.settings)
+        if offered and not dry_run and _accepts(offered, terms, options):
+            model = offered
+        if model and not dry_run:
+            host_setup.set_model(call, model)
         with progress_bars() as progress:
             if not uninstall and not dry_run:
                 warnings = index_upkeep.fetch_model(home, lambda news: progress(news, 0, 0))
@@ -76,11 +91,29 @@ def setup(
                 imports.make_searchable(call, report, progress)
     lines = [line for host in wired for line in _host_lines(host, uninstall, dry_run)]
     lines += _next_steps(report, len(transcripts), warnings)
+    lines += _model_lines(model, offered, terms, dry_run)
     if uninstall:
         lines.append(f"Your memories stay in {home.settings.vault}.")
     elif not dry_run:
         lines.append("Next: work as usual. `afterword status` and `afterword ui` show what is captured.")
-    options.show({"hosts": wired, "dry_run": dry_run, "history": report, "warnings": warnings}, lines)
+    result = {"hosts": wired, "dry_run": dry_run, "history": report, "model": model, "warnings": warnings}
+    options.show(result, lines)
+
+
+def _accepts(program: str, terms: str, options: Options) -> bool:
+    """Ask whether to use a program as the model. It spends the person's plan, so --yes is no answer."""
+    question = f"{terms}\nUse {program} as Afterword's language model?"
+    return not options.yes and options.agrees(question, default=False, unattended=False)
+
+
+def _model_lines(model: str | None, offered: str | None, terms: str, dry_run: bool) -> Iterator[str]:
+    if model:
+        yield f"Language model: {'would be ' if dry_run else ''}{model}"
+        if model != "off":
+            yield f"  {terms} `afterword setup --model off` turns it off."
+    elif offered:
+        yield "Language model: off"
+        yield f"  {terms} `afterword setup --model {offered}` turns it on."
 
 
 def _host_lines(host: "Wired", uninstall: bool, dry_run: bool) -> Iterator[str]:
