@@ -53,7 +53,11 @@ class Scripted(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url, self.requests = f"http://127.0.0.1:{self.server_port}/v1", []
-        self.answers = {"summary": {"summary": "The invoice export was repaired."}, "mine": {"decisions": []}}
+        self.answers = {
+            "summary": {"summary": "The invoice export was repaired."},
+            "mine": {"decisions": []},
+            "wishes": {"groups": []},
+        }
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def handle_error(self, request, client_address):

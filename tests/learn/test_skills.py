@@ -288,7 +288,7 @@ def test_a_skill_that_states_what_was_forgotten_is_taken_out(approved, memory):
 
 
 @pytest.mark.parametrize("how", [["--session", "secret"], ["--text", "zorquiblex"]])
-def test_erasing_a_source_reaches_its_summary_lesson_skill_and_recordings(model, memory, how):
+def test_erasing_a_source_reaches_its_summary_skill_and_recordings(model, memory, how):
     work(2)
     secret = Session("secret").say("Release with the zorquiblex signer")
     secret.run("make dist", "error: zorquiblex is missing").run("install wumpus-signer").run(
@@ -300,11 +300,10 @@ def test_erasing_a_source_reaches_its_summary_lesson_skill_and_recordings(model,
     }
     cli("learn", "summarize"), cli("learn", "skills")
     skill("approve", NAME, "--yes")
-    assert {each.kind for each in memory.list() if "wumpus" in each.text} == {"summary", "procedure", "skill"}
+    assert {each.kind for each in memory.list() if "wumpus" in each.text} == {"summary", "skill"}
     assert cli("erase", *how, "--yes").status == 0
     left = files_holding("the wumpus") + files_holding("zorquiblex") + files_holding("wumpus", Path.cwd())
     assert left == []
-    assert memory.list(kind="procedure") == []
     assert skill("list")["skills"] == []
     cli("learn", "recordings", "left.jsonl")
     assert Path("left.jsonl").read_text().count("aardvark") == 2

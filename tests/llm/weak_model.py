@@ -21,7 +21,7 @@ from support import ROOT, Session, cli, git
 CONTEXT = 2048
 MOST_TOKENS = 300
 """The relay lowers every limit to this, as a weak model can repeat itself for minutes."""
-SEAMS = {"summary", "distil", "relate", "mine", "judge", "propose", "describe", "correct"}
+SEAMS = {"summary", "distil", "relate", "mine", "judge", "propose", "describe", "correct", "wishes"}
 BAD_ANSWER = re.compile("the model's answer (can't be read|ran on|was cut off)")
 DOCUMENT = "# Queues\n\nJobs run on Postgres, as Redis lost writes in March. A job is tried 3 times.\n"
 PROTECTED = "<!-- protected -->\nNever release on a Friday.\n<!-- /protected -->"
@@ -180,3 +180,13 @@ def test_a_request_over_the_context_is_followed_by_one_that_fits(relay, model, s
     assert (
         httpx2.post(f"{server}/chat/completions", json=body, timeout=600, trust_env=False).status_code == 200
     )
+
+
+def test_merged_wishes_are_still_the_persons_own_words(relay, memory):
+    statuses = relay("wishes")
+    said = ["Don't narrate each line.", "No more comments, please.", "Stop annotating the obvious."]
+    for number, text in enumerate(said):
+        Session(f"s{number}").say(text).fire("SessionEnd")
+    run("learn", "run")
+    assert set(statuses) == {200}
+    assert [each.text for each in memory.playbook().entries if each.text not in said] == []

@@ -76,6 +76,21 @@ def test_the_same_correction_in_three_sessions_and_in_other_words_is_a_wish(vect
     assert "in 3 sessions" in memory.resume().text
 
 
+@pytest.mark.parametrize(
+    ("quote", "is_wish"), [("annotating the obvious", True), ("write no comments", False)]
+)
+def test_a_model_can_join_corrections_if_it_quotes_each(model, memory, quote, is_wish):
+    for number, text in enumerate(
+        ("Don't narrate each line.", "No more remarks.", "Stop annotating the obvious.")
+    ):
+        Session(f"s{number}").say(text).fire("SessionEnd")
+    assert playbook("early") == ""
+    members = enumerate(("narrate each line", "No more remarks", quote), 1)
+    model.answers["wishes"] = {"groups": [[{"number": number, "quote": each} for number, each in members]]}
+    memory.run_jobs()
+    assert ("> Don't narrate each line." in playbook()) == is_wish
+
+
 def test_a_step_that_many_tasks_ask_for_is_a_habit(either_ranker):
     said(*(f"{task} and update the changelog" for task in TASKS))
     assert playbook().splitlines()[1:] == ["> update the changelog"]

@@ -25,6 +25,7 @@ SWITCHES = {
     "lessons": (True, "Keep the lines that clear an error, and warn of pitfalls and commands that fail"),
     "summary": (True, "Write each session's episodes into a summary"),
     "model-summary": (True, "With a model configured, add its account to each summary"),
+    "merge-wishes": (True, "With a model configured, have it say which of your corrections mean the same"),
     "mine-skills": (True, "With a model configured, propose skills from what recurs"),
     "correct-skills": (True, "With a model configured, judge each use of a skill, and try out edits"),
     "install-skills": (True, "At a session's start, bring its skill folders up to date"),

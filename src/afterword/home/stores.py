@@ -50,6 +50,7 @@ STORES = {
     # What was measured, or paid for.
     "ledger": Store("state/ledger.db", has_text=True, in_backup=True),
     "model": Store("state/model.db", has_text=True, in_backup=True),
+    "wish-merges": Store("state/wish-merges-1"),
     "anchors": Store("state/anchors-2", has_text=True),
     # How far each transcript, conversation and sync has got.
     "watermarks": Store("state/transcripts-1", has_text=True),

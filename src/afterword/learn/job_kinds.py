@@ -14,7 +14,7 @@ from afterword.core.settings import Mode
 from afterword.gate.gate import Gate
 from afterword.home.call import UNASKED, Call
 from afterword.home.home import Home
-from afterword.learn import accounts, documents, dream, skill_copies, skill_miner, skill_trials
+from afterword.learn import accounts, documents, dream, skill_copies, skill_miner, skill_trials, wish_merges
 from afterword.learn.skills import Family, families
 from afterword.llm.database import Marks
 from afterword.llm.model import Model
@@ -82,6 +82,10 @@ def _dream(work: Work) -> Learned:
     return dream.dream(work.gate, UNASKED, work.model, work.home.embedder())
 
 
+def _wishes(work: Work) -> Learned:
+    return wish_merges.merge(Call.unasked(work.home, "", work.gate.scope.folder.name), work.model)
+
+
 def _docs(work: Work) -> Learned:
     from afterword.code import prose
     from afterword.code.wiki import wiki_of
@@ -112,6 +116,7 @@ KINDS = {
     "summary": JobKind("model-summary", _summary),
     "mine": JobKind("mine-skills", _mine),
     "correct": JobKind("correct-skills", _correct),
+    "wishes": JobKind("merge-wishes", _wishes),
     "dream": JobKind("dream", _dream),
     "docs": JobKind("docs", _docs),
     "distil": JobKind("distil", _distil),

@@ -61,7 +61,7 @@ def queue_for_session(call: Call, project: Project, name: str, *, ended: bool) -
     if _uses_a_skill(home, project, file):
         wanted.append(("correct", name, 0))
     if ended:
-        wanted.append(("mine", "", 0))
+        wanted += [("mine", "", 0), ("wishes", "", 0)]
     with suppress(AfterwordError), database.opened(home.settings.state, create=True, wait=0.2) as opened:
         for kind, subject, spacing in wanted:
             if call.switches.is_on(KINDS[kind].switch):

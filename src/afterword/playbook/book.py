@@ -48,8 +48,10 @@ def current(call: Call, gate: Gate) -> Book:
     """Return the playbook, after reading as many of the changed sessions as the deadline allows."""
     if not (stamps := sessions.stamps(gate.scope)):
         return Book()
-    journals, embedder = _journals(gate), call.embedder()
-    made_from = stable_id("", journals, embedder.stamp if embedder else "", *stamps.values())
+    journals, embedder, merges_file = _journals(gate), call.embedder(), _merges_file(call, gate)
+    made_from = stable_id(
+        "", journals, files.stamp(merges_file), embedder.stamp if embedder else "", *stamps.values()
+    )
     if (stored := as_stored(call, gate)).made_from == made_from:
         return stored
     from afterword.playbook import derivation
@@ -64,13 +66,32 @@ def current(call: Call, gate: Gate) -> Book:
                 break
     is_whole = derivation.embed(observed.values(), embedder, call.deadline) and len(observed) == len(stamps)
     in_order = _that_stand(observed.values(), gate.standing())
-    book = Book(derivation.entries(in_order), [each.at for each in in_order], made_from if is_whole else "")
+    merges = files.read_record(merges_file, list[list[str]]) or []
+    book = Book(
+        derivation.entries(in_order, merges), [each.at for each in in_order], made_from if is_whole else ""
+    )
     # An erasure that came meanwhile has deleted these files, and they must not come back.
     with suppress(AfterwordError, OSError), call.home.lock("erasing", 0):
         if _journals(gate) == journals:
             files.write_record(_path(call, gate, _SESSIONS), observed, durable=False)
             files.write_record(_path(call, gate, _ENTRIES), book, durable=False)
     return book
+
+
+def observed_sessions(call: Call, gate: Gate) -> Sequence[Observed]:
+    """Return what each session shows, oldest first."""
+    current(call, gate)
+    known = files.read_record(_path(call, gate, _SESSIONS), dict[str, Observed]) or {}
+    return _that_stand(known.values(), gate.standing())
+
+
+def _merges_file(call: Call, gate: Gate) -> Path:
+    return call.home.path("wish-merges") / gate.scope.id
+
+
+def keep_merges(call: Call, gate: Gate, groups: list[list[str]]) -> None:
+    """Keep the names of the sightings that a model found to say the same. They were paid for."""
+    files.write_record(_merges_file(call, gate), groups)
 
 
 def _that_stand(observed: Iterable[Observed], standing: Standing) -> Sequence[Observed]:

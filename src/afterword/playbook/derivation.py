@@ -39,5 +39,5 @@ def embed(observed: Iterable[Observed], embedder: Embedder | None, deadline: Dea
     return True
 
 
-def entries(observed: Sequence[Observed]) -> list[Learnt]:
-    return [*wishes.entries(observed), *commands.entries(observed), *pitfalls.entries(observed)]
+def entries(observed: Sequence[Observed], merges: Sequence[Sequence[str]] = ()) -> list[Learnt]:
+    return [*wishes.entries(observed, merges), *commands.entries(observed), *pitfalls.entries(observed)]

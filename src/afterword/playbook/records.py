@@ -28,6 +28,11 @@ class Sighting(Struct, array_like=True):
     """The command that worked in place of one that broke."""
     vector: bytes = b""
 
+    @property
+    def name(self) -> str:
+        """An id that holds none of its text."""
+        return stable_id("", self.event, self.text)
+
     @classmethod
     def of(cls, event: Event, sort: Sort, key: str, text: str, instead: str = "") -> "Sighting":
         return cls(sort, key, text, event.id, event.at, instead)

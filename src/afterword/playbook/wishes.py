@@ -11,7 +11,7 @@ from afterword.playbook.records import Learnt, Observed, Seen, count_sessions, l
 from afterword.playbook.sentences import words_of
 from afterword.playbook.steps import steps_of
 
-_CORRECTED_IN = 3
+CORRECTED_IN = 3
 _ASKED_IN = 4
 """In how many sessions a correction must be made, or a step asked for."""
 _ASKED_SHARE = 0.02
@@ -98,42 +98,55 @@ def _in_order(group: Sequence[Seen]) -> list[Seen]:
     return sorted(group, key=lambda each: each.session)
 
 
-def _key(group: Sequence[Seen]) -> str:
-    first = _in_order(group)[0].sighting
-    return f"{first.event} {first.text}"
-
-
 def _since_last_reversal(group: list[Seen]) -> list[Seen]:
     """Opposite sentences look alike to the embedder, so keep those that agree with the latest."""
     latest = _in_order(group)[-1].sighting.text
     return [each for each in group if not is_contrary(each.sighting.text, latest)]
 
 
-def _wishes(sessions: Sequence[Observed]) -> list[list[Seen]]:
+def _same_corrections(some: list[Seen], merges: Sequence[Sequence[str]]) -> Iterator[list[Seen]]:
+    """Yield the groups that a model has found, and then those that the embedder finds among the rest."""
+    free = {each.sighting.name: each for each in some}
+    yield from filter(None, ([free.pop(name) for name in names if name in free] for names in merges))
+    yield from _groups(list(free.values()), _SAME_CORRECTION)
+
+
+def _wishes(sessions: Sequence[Observed], merges: Sequence[Sequence[str]]) -> list[list[Seen]]:
     """Return the evidence for each wish, with the sentence that states it first. The latest wish is last."""
     rules = defaultdict(list)
     for each in reversed(seen(sessions, "rule")):  # one word may be all that tells two rules apart
         rules[_stance(each.sighting.text)].append(each)
     found = list(rules.values())
-    for group in map(_since_last_reversal, _groups(seen(sessions, "rule", "correction"), _SAME_CORRECTION)):
+    for group in map(_since_last_reversal, _same_corrections(seen(sessions, "rule", "correction"), merges)):
         corrections = [each for each in group if each.sighting.sort == "correction"]
         if rule := next(
             (wish for wish in found if wish[0].sighting.sort == "rule" and wish[0] in group), None
         ):
             rule += corrections
-        elif count_sessions(corrections) >= _CORRECTED_IN:
+        elif count_sessions(corrections) >= CORRECTED_IN:
             found.append(corrections)
     return sorted(found, key=lambda group: max(each.session for each in group))
 
 
-def entries(sessions: Sequence[Observed]) -> Iterator[Learnt]:
-    wishes = _wishes(sessions)
+def entries(sessions: Sequence[Observed], merges: Sequence[Sequence[str]]) -> Iterator[Learnt]:
+    wishes = _wishes(sessions, merges)
     for place, group in enumerate(wishes):
         text = group[0].sighting.text
         if not any(is_contrary(text, later[0].sighting.text) for later in wishes[place + 1 :]):
             yield learnt(
-                "wish", _key(group), text, _in_order(group), source=group[:1], triggers=_commands_of(group)
+                "wish",
+                _in_order(group)[0].sighting.name,
+                text,
+                _in_order(group),
+                source=group[:1],
+                triggers=_commands_of(group),
             )
     for group in _groups(seen(sessions, "request"), _SAME_STEP):
         if count_sessions(group) >= max(_ASKED_IN, _ASKED_SHARE * len(sessions)):
-            yield learnt("habit", _key(group), group[0].sighting.text, _in_order(group), source=group[:1])
+            yield learnt(
+                "habit",
+                _in_order(group)[0].sighting.name,
+                group[0].sighting.text,
+                _in_order(group),
+                source=group[:1],
+            )
