@@ -21,11 +21,12 @@ from bench import (
     sheets,
     soak,
     speed,
+    wishes,
 )
 from bench.sets import SAMPLE, find_sets
 
-_PARTS = ("quality", "histories", "rules", "continuity", "peers", "speed", "ledger", "reach", "limits",
-          "pages", "soak", "hub")  # fmt: skip
+_PARTS = ("quality", "histories", "rules", "wishes", "continuity", "peers", "speed", "ledger", "reach",
+          "limits", "pages", "soak", "hub")  # fmt: skip
 _FITS = ("fit", "fit-usefulness")
 _DEV = Path(__file__).parent.parent / ".dev"
 
@@ -73,6 +74,8 @@ if "histories" in parts:
         sheets.write(options.sheet, {"this": played, "other": beside})
 if "rules" in parts:
     rules.run()
+if "wishes" in parts:
+    wishes.run()
 if "continuity" in parts:
     continuity.run()
 if "peers" in parts:

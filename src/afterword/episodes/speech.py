@@ -76,6 +76,10 @@ def orders(sentence: str) -> bool:
     return bool(_ORDER.match(sentence))
 
 
+def complains(text: str) -> bool:
+    return bool(_COMPLAINT.search(text))
+
+
 def inquires(text: str) -> bool:
     """Return whether the text asks to be told something, and not to have something done."""
     every = prose.sentences(text)

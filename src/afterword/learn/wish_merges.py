@@ -12,7 +12,7 @@ from afterword.playbook import book, wishes
 from afterword.playbook.records import Seen, count_sessions, seen
 from afterword.playbook.sentences import words_of
 
-_SENT = 150
+_SENT = 300
 """How many of the latest sentences the model is shown."""
 
 
@@ -27,8 +27,8 @@ class _Answer(Struct):
 
 _MERGE = Seam(
     "wishes",
-    "These numbered sentences are corrections and rules that one person typed to a coding agent, in "
-    "different sessions. Group those that ask for the same lasting way of working, whatever their words. "
+    "One person typed these numbered sentences to a coding agent, in different sessions. "
+    "Group the corrections and rules that ask for the same lasting way of working, whatever their words. "
     "Being about the same feature or file is not enough, and a sentence about one task belongs in no group. "
     "Most sentences belong in none. For each member, give its number and quote the words that say the wish.",
     _Answer,
@@ -55,7 +55,7 @@ def _checked(groups: list[list[_Member]], sentences: Sequence[Seen]) -> Iterator
 
 def merge(call: Call, model: Model) -> Learned:
     gate = call.gates()[0]
-    sentences = seen(book.observed_sessions(call, gate), "rule", "correction")[-_SENT:]
+    sentences = seen(book.observed_sessions(call, gate), *wishes.SAID)[-_SENT:]
     while sum(len(each.sighting.text) + 20 for each in sentences) > model.room:
         del sentences[0]
     if count_sessions(sentences) >= wishes.CORRECTED_IN:

@@ -11,7 +11,7 @@ from afterword.core.ids import stable_id
 from afterword.core.playbook import EntryKind, Evidence, PlaybookEntry
 from afterword.core.records import Event
 
-Sort = Literal["worked", "broke", "error", "cure", "rule", "correction", "request"]
+Sort = Literal["worked", "broke", "error", "cure", "rule", "correction", "request", "remark"]
 _QUOTES = 3
 
 

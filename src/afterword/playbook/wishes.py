@@ -7,7 +7,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from afterword.playbook.records import Learnt, Observed, Seen, count_sessions, learnt, seen
+from afterword.playbook import cues
+from afterword.playbook.records import Learnt, Observed, Seen, Sort, count_sessions, learnt, seen
 from afterword.playbook.sentences import words_of
 from afterword.playbook.steps import steps_of
 
@@ -15,6 +16,7 @@ CORRECTED_IN = 3
 _ASKED_IN = 4
 """In how many sessions a correction must be made, or a step asked for."""
 _ASKED_SHARE = 0.02
+SAID: tuple[Sort, ...] = ("rule", "correction", "request", "remark")
 _SAME_CORRECTION = 0.47
 _SAME_STEP = 0.7
 """The cosines from which two sentences are taken to say the same."""
@@ -108,7 +110,8 @@ def _same_corrections(some: list[Seen], merges: Sequence[Sequence[str]]) -> Iter
     """Yield the groups that a model has found, and then those that the embedder finds among the rest."""
     free = {each.sighting.name: each for each in some}
     yield from filter(None, ([free.pop(name) for name in names if name in free] for names in merges))
-    yield from _groups(list(free.values()), _SAME_CORRECTION)
+    cued = [each for each in free.values() if each.sighting.sort in ("rule", "correction")]
+    yield from _groups(cued, _SAME_CORRECTION)
 
 
 def _wishes(sessions: Sequence[Observed], merges: Sequence[Sequence[str]]) -> list[list[Seen]]:
@@ -117,14 +120,16 @@ def _wishes(sessions: Sequence[Observed], merges: Sequence[Sequence[str]]) -> li
     for each in reversed(seen(sessions, "rule")):  # one word may be all that tells two rules apart
         rules[_stance(each.sighting.text)].append(each)
     found = list(rules.values())
-    for group in map(_since_last_reversal, _same_corrections(seen(sessions, "rule", "correction"), merges)):
-        corrections = [each for each in group if each.sighting.sort == "correction"]
+    for group in map(_since_last_reversal, _same_corrections(seen(sessions, *SAID), merges)):
+        corrections = [each for each in group if each.sighting.sort != "rule"]
         if rule := next(
             (wish for wish in found if wish[0].sighting.sort == "rule" and wish[0] in group), None
         ):
             rule += corrections
         elif count_sessions(corrections) >= CORRECTED_IN:
-            found.append(corrections)
+            # "Why did you…?" is evidence of a wish, but does not state one.
+            corrections.sort(key=lambda each: cues.is_question(each.sighting.text))
+            found += [] if cues.is_question(corrections[0].sighting.text) else [corrections]
     return sorted(found, key=lambda group: max(each.session for each in group))
 
 
