@@ -105,6 +105,7 @@ def model(monkeypatch):
     with Scripted() as server:
         monkeypatch.setenv("AFTERWORD_MODEL_URL", server.url)
         monkeypatch.setenv("AFTERWORD_MODEL", "scripted")
+        server.answers.setdefault("result", {"quotes": [], "result": ""})
         yield server
         server.shutdown()
 

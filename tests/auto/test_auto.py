@@ -42,7 +42,8 @@ def outcomes(memory, switch):
     return [each.outcome for each in memory.auto_log() if each.switch == switch]
 
 
-LEARNING = ["lessons", "summary", "model-summary", "mine-skills", "correct-skills", "install-skills", "graph"]
+LEARNING = ["lessons", "summary", "model-summary", "model-results", "mine-skills", "correct-skills",
+            "install-skills", "graph"]  # fmt: skip
 
 
 def test_with_no_file_the_defaults_hold(home):

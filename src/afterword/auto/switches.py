@@ -23,6 +23,7 @@ SWITCHES = {
     "lessons": (True, "Keep the fix for a failed command, and hand it over when the error comes again"),
     "summary": (True, "Write each session's episodes into a summary"),
     "model-summary": (True, "With a model configured, add its account to each summary"),
+    "model-results": (True, "With a model configured, have it write the result of each episode"),
     "mine-skills": (True, "With a model configured, propose skills from what recurs"),
     "correct-skills": (True, "With a model configured, judge each use of a skill, and try out edits"),
     "install-skills": (True, "At a session's start, bring its skill folders up to date"),

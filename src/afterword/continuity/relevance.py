@@ -9,7 +9,7 @@ from datetime import datetime
 
 from afterword.continuity import threads
 from afterword.core.results import Hit
-from afterword.episodes import prose, speech, stories
+from afterword.episodes import prose, retellings, speech, stories
 from afterword.home.call import Call
 from afterword.language.subjects import subject
 from afterword.memories.lookup import Lookup
@@ -89,6 +89,14 @@ def _passages(retriever: Retriever, query: str) -> list[Hit]:
     return [hit for hit in hits if hit.kind not in ("tool", "checkpoint", "summary", "skill", "title")]
 
 
+def _told_once(hits: list[Hit]) -> list[Hit]:
+    """Return the hits with each result that a model wrote once, and without the passage that it replaces."""
+    retold = [hit for hit in hits if hit.author == retellings.AUTHOR and hit.outcome]
+    firsts = {hit.text: hit for hit in reversed(retold)}.values()
+    replaced = {hit.id for hit in retold}
+    return [hit for hit in hits if hit in firsts or hit.id not in replaced]
+
+
 def _direct(retriever: Retriever, board: Board, task: str, about: frozenset[str]) -> list[Hit]:
     """Return what a prompt would get, then passages that share a rare word or two others with the task."""
     hits = selection.select(retriever, task, "", Audience(_DIRECT_HITS, 10**6)).hits
@@ -106,7 +114,7 @@ def _direct(retriever: Retriever, board: Board, task: str, about: frozenset[str]
         is_overtaken = bool(last and hit.at and hit.at < last and prose.only_plans(hit.text))
         return hit.kind == "turn" and (is_overtaken or any(plan in hit.text for plan in plans))
 
-    return [hit for hit in hits if not is_plan(hit)]
+    return [hit for hit in _told_once(hits) if not is_plan(hit)]
 
 
 def _settled(hits: list[Hit], now: datetime) -> list[Hit]:

@@ -9,11 +9,15 @@ from afterword.continuity import recent, threads
 from afterword.continuity.recent import Recent
 from afterword.continuity.threads import Place
 from afterword.core.results import Hit
+from afterword.episodes import stories
+from afterword.episodes.records import Episode
+from afterword.episodes.retellings import Retelling
 from afterword.index.standing import Filed
 from afterword.language.subjects import subject
 from afterword.recall import briefing
 from afterword.recall.board import Board, BoardItem, SavedCheckpoint, is_automatic
 from afterword.recall.briefing import Section
+from afterword.recall.pack import caveats
 
 _LEAST_LINE_TOKENS = 20
 """No line with its label takes fewer tokens. This bounds how many lines of a section can fit."""
@@ -21,8 +25,18 @@ _SEARCHED_ITEMS = 1000
 """How many of the newest decisions or dead ends are compared with the task."""
 
 
-def _checkpoint_lines(board: Board, saved: SavedCheckpoint, now: datetime) -> Iterator[Hit]:
+def _retelling(saved: SavedCheckpoint, episodes: Sequence[Episode]) -> Retelling | None:
+    """Return the model's result for the episode whose ending is an automatic checkpoint's state."""
+    sources = saved.filed.card.sources if is_automatic(saved.filed) else ()
+    told = (each for each in episodes if each.title.event in sources and stories.results(each))
+    return next((each.retelling for each in told), None)
+
+
+def _checkpoint_lines(
+    board: Board, saved: SavedCheckpoint, episodes: Sequence[Episode], now: datetime
+) -> Iterator[Hit]:
     filed, parts = saved
+    retelling = _retelling(saved, episodes)
     plan = parts.next
     if plan and (later := threads.withdrawal(board, filed, plan)):
         plan = f"withdrawn since, by {later.id}: {later.text}"
@@ -35,7 +49,7 @@ def _checkpoint_lines(board: Board, saved: SavedCheckpoint, now: datetime) -> It
         "Task": [parts.task],
         "Next": [plan],
         "Blocked": parts.blockers,
-        "State": [parts.state],
+        "State": [] if retelling else [parts.state],
         "Open question": parts.questions,
         "Verified": parts.verified,
         "Files": [", ".join(filed.card.paths)],
@@ -44,6 +58,8 @@ def _checkpoint_lines(board: Board, saved: SavedCheckpoint, now: datetime) -> It
     caveat = "old, so check that it still holds" if now - filed.start > threads.STALE else ""
     for name, values in lines.items():
         yield from (BoardItem(filed, f"{name}: {value}").hit(caveat=caveat) for value in values if value)
+        if retelling and name == "State":
+            yield BoardItem(filed, f"State: {retelling.text}").hit(caveat=caveats(caveat, retelling.label))
 
 
 def _goal(item: BoardItem) -> BoardItem:
@@ -119,7 +135,7 @@ def sections(
         return Section(title, kept, len(some) - len(hits) + len(kept), share)
 
     pinned = filter(None, (board.whole(each) for each in board.filed if each.card.pinned))
-    stopped = [hit for saved in thread for hit in _checkpoint_lines(board, saved, now)]
+    stopped = [hit for saved in thread for hit in _checkpoint_lines(board, saved, work.episodes, now)]
     since = (item for item in board.of_kind("note") if thread and item.filed.is_after(thread[0].filed))
     return [
         in_order(briefing.PINNED, list(pinned), share=4),

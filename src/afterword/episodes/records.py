@@ -4,6 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from afterword.episodes.retellings import Retelling
 from afterword.language.subjects import subject
 
 PERSON, ANSWER, ASIDE = "person", "answer", "aside"
@@ -107,10 +108,23 @@ class Episode(Struct, frozen=True, omit_defaults=True, kw_only=True):
     pull_request: str = ""
     state: str = ""
     """The state of the work as far as the episode's own events show: "committed", "undone", or empty."""
+    retelling: Retelling | None = None
+    """The result that a model wrote. It is added when the episode is read, and is never in the index."""
 
     @property
     def files(self) -> list[str]:
         return list(self.edits)
+
+    @property
+    def turns(self) -> list[str]:
+        """The ids of the prompts and of the agent's events that may be quoted, round by round."""
+        return [id for each in self.rounds for id in (each.prompt, *each.said)]
+
+    @property
+    def last_turn(self) -> str:
+        """The id of the last prompt, or of the last thing that the agent said after it."""
+        last = self.rounds[-1]
+        return next((id for id in last.said[::-1] if id != last.prompt), last.prompt)
 
     @property
     def branch(self) -> str:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from afterword.core.results import Hit
 from afterword.core.text import count_tokens
-from afterword.episodes import prose
+from afterword.episodes import prose, retellings
 from afterword.episodes.quote_picker import worth
 from afterword.episodes.records import ANSWER, PERSON, Episode, Quote, Title
 from afterword.language.subjects import subject
@@ -110,7 +110,7 @@ def _chosen(episode: Episode, lead: Quote, score: Score, tokens: int, more: Sequ
         if quote not in kept and (is_new or quote in rest) and _cost(quote) <= tokens:
             kept.append(quote)
             tokens -= _cost(quote)
-    order = [id for each in episode.rounds for id in (each.prompt, *each.said)]
+    order = episode.turns
     return sorted(kept, key=lambda quote: (order.index(quote.event), quote.place))
 
 
@@ -195,14 +195,27 @@ def outcome(episode: Episode, state: str = "") -> str:
     return "; ".join(filter(None, (_state(episode, state), episode.pull_request, file + more)))
 
 
+def _retold(episode: Episode, hit: Hit) -> Hit:
+    """Return the hit with the model's result in place of its text, if there is one, and labelled so."""
+    if not episode.retelling:
+        return hit
+    return replace(
+        hit,
+        text=_POSING.sub("(The model wrote:) ", episode.retelling.text),
+        author=retellings.AUTHOR,
+        outcome="; ".join(filter(None, (episode.retelling.label, hit.outcome))),
+    )
+
+
 def as_hit(episode: Episode, story: Story, state: str = "") -> Hit:
     """Return a story as a hit with the id of the lead's event.
 
-    A fact that the person stated gets no title, because it needs no introduction.
+    A fact that the person stated gets no title, because it needs no introduction. The person's own words
+    never give way to a model's.
     """
     lead = story.lead
     is_fact = lead.source == PERSON and story.text == lead.text
-    return Hit(
+    hit = Hit(
         id=lead.event,
         kind=lead.source if lead.source in _LEAD_INS else "turn",
         text=story.text,
@@ -216,11 +229,12 @@ def as_hit(episode: Episode, story: Story, state: str = "") -> Hit:
         outcome=None if is_fact else outcome(episode, state),
         score=1,
     )
+    return hit if lead.source == PERSON else _retold(episode, hit)
 
 
 def as_line(episode: Episode, state: str = "", here: str = "", story: Story | None = None) -> Hit:
     """Return a hit that names the episode, with few words or none. Its branch is left out if it is `here`."""
-    return Hit(
+    hit = Hit(
         id=episode.id,
         kind=LINE,
         text=story.text if story else "",
@@ -231,3 +245,4 @@ def as_line(episode: Episode, state: str = "", here: str = "", story: Story | No
         outcome=_state(episode, state),
         score=1,
     )
+    return _retold(episode, hit) if story and story.lead.source != PERSON else hit

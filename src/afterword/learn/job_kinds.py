@@ -14,7 +14,7 @@ from afterword.core.settings import Mode
 from afterword.gate.gate import Gate
 from afterword.home.call import UNASKED, Call
 from afterword.home.home import Home
-from afterword.learn import accounts, documents, dream, skill_copies, skill_miner, skill_trials
+from afterword.learn import accounts, documents, dream, results, skill_copies, skill_miner, skill_trials
 from afterword.learn.skills import Family, families
 from afterword.llm.database import Marks
 from afterword.llm.model import Model
@@ -46,6 +46,19 @@ def _summary(work: Work) -> Learned:
     return Learned([summaries.id_of(events)] if grew else [])
 
 
+def _has_ended(work: Work) -> bool:
+    """Return whether the session that the job is about has ended."""
+    running = Spool(work.home).unclosed()
+    return all(sessions.name_of(each.host, each.mark.context.session) != work.subject for each in running)
+
+
+def _results(work: Work) -> Learned:
+    ended = _has_ended(work)
+    events = material.events_of(work.gate, work.gate.scope.file(work.subject))
+    found = episodes.extractor(work.home, work.gate)(events)
+    return results.write(work.gate, events, found, work.model, ended=ended, again=work.again == "live")
+
+
 def _mine(work: Work) -> Learned:
     least_new = 1 if work.asked else skill_miner.RECURRENCES
     return skill_miner.mine(
@@ -63,8 +76,7 @@ def _installed_since(home: Home, family: Family) -> datetime | None:
 def _correct(work: Work) -> Learned:
     home = work.home
     events = material.events_of(work.gate, work.gate.scope.file(work.subject))
-    running = {sessions.name_of(each.host, each.mark.context.session) for each in Spool(home).unclosed()}
-    ended = work.subject not in running
+    ended = _has_ended(work)
     report = partial(outbox.note_outcome, home, work.gate.scope.id)
     found = Learned()
     try:
@@ -110,6 +122,7 @@ class JobKind(NamedTuple):
 
 KINDS = {
     "summary": JobKind("model-summary", _summary),
+    "results": JobKind("model-results", _results),
     "mine": JobKind("mine-skills", _mine),
     "correct": JobKind("correct-skills", _correct),
     "dream": JobKind("dream", _dream),

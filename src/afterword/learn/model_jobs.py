@@ -57,7 +57,7 @@ def queue_for_session(call: Call, project: Project, name: str, *, ended: bool) -
         return
     wanted = []
     if ended or file.stat().st_size >= _SUMMARY_FROM_BYTES:
-        wanted.append(("summary", name, 0 if ended else _SUMMARY_EVERY_SECONDS))
+        wanted += [(kind, name, 0 if ended else _SUMMARY_EVERY_SECONDS) for kind in ("results", "summary")]
     if _uses_a_skill(home, project, file):
         wanted.append(("correct", name, 0))
     if ended:

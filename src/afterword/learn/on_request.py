@@ -14,7 +14,7 @@ from afterword.core.results import Meter
 from afterword.core.settings import Mode
 from afterword.gate.gate import Gate
 from afterword.home.call import Call
-from afterword.learn import accounts, claims, documents, dream, lessons, model_jobs
+from afterword.learn import accounts, claims, documents, dream, lessons, model_jobs, results
 from afterword.learn.model_jobs import AnswerSource
 from afterword.llm import database, jobs, meter, recordings
 from afterword.memories import episodes, items, material, summaries
@@ -68,8 +68,11 @@ def summarize(call: Call, session: str, answers: AnswerSource) -> Learned:
     behind = []
     for name in _session_files(gate, session):
         events = material.events_of(gate, gate.scope.file(name))
-        if summaries.keep(gate, events, episodes.extractor(call.home, gate)(events), LOCK_WAIT):
+        its_episodes = episodes.extractor(call.home, gate)(events)
+        if summaries.keep(gate, events, its_episodes, LOCK_WAIT):
             found.stored.append(summaries.id_of(events))
+        if results.untold(gate, events, its_episodes, again=answers.mode == "live"):
+            behind.append(("results", name))
         if answers.mode == "live" or accounts.is_behind(gate, events):
             behind.append(("summary", name))
     if project and _uses_model(call, answers):

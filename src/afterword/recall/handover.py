@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from afterword.core.results import Hit
 from afterword.episodes import quote_picker, stories
 from afterword.episodes.records import PERSON, Episode, Quote
+from afterword.language.subjects import subject
 from afterword.recall.usefulness import Key, Match, Occasion
 from afterword.recall.verdict import SPEAK
 
@@ -44,6 +45,13 @@ def _room(episode: Episode, margin: float, rivals: Sequence[Key]) -> int:
     return _FIRST_TOKENS if margin >= 0 else _OTHER_TOKENS
 
 
+def _asks_for_detail(occasion: Occasion, episode: Episode, lead: Quote) -> bool:
+    """Return whether the prompt is a question about something in the lead that the model's result lacks."""
+    if not (occasion.is_question and episode.retelling):
+        return False
+    return 2 * occasion.shared(subject(episode.retelling.text)) < occasion.shared(lead.terms)
+
+
 def result_of(
     occasion: Occasion, episode: Episode, keys: Sequence[Key], rivals: Sequence[Key], tokens: int
 ) -> Result | None:
@@ -72,5 +80,6 @@ def result_of(
     margin = keys[0].hit.score - max((key.hit.score for key in rivals), default=0)
     room = min(tokens - _FRAME_TOKENS, _room(episode, margin, rivals))
     story = stories.around(episode, lead, score, room, [] if episode.is_discussion else more)
-    hit = replace(stories.as_hit(episode, story), score=keys[0].hit.score)
+    told = replace(episode, retelling=None) if _asks_for_detail(occasion, episode, lead) else episode
+    hit = replace(stories.as_hit(told, story), score=keys[0].hit.score)
     return Result(hit, Match(episode, lead, keys, matched.get(lead), margin))

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from afterword.core.results import Hit, State
-from afterword.episodes import stories
+from afterword.episodes import retellings, stories
 from afterword.episodes.records import Episode
 from afterword.index import statements
 from afterword.index.catalog import CatalogItem
@@ -59,7 +59,27 @@ class Screen:
         return finding
 
     def standing_part(self, episode: Episode) -> Episode:
-        """Return an episode without the words that have been taken back."""
+        """Return an episode without the words that have been taken back, and with its model's result."""
+        part = self._without_removed(episode)
+        # A model may have reworded any of the episode, so its result stands only if all the quotes do.
+        if episode.quotes and len(part.quotes) == len(episode.quotes) and (told := self._retelling(episode)):
+            return replace(part, retelling=told)
+        return part
+
+    def _retelling(self, episode: Episode) -> retellings.Retelling | None:
+        """Return the result that a model wrote for the episode, if it covers the whole and still holds."""
+        standing, id = self.standing, retellings.summary_id(episode.host, episode.session)
+        summary = standing.filed.get(id)
+        if not summary or summary.head.put.channel != AUTOMATIC or standing.state(id) != "live":
+            return None
+        told = retellings.of_episode(summary.card.fields, episode.id)
+        if not told or not told.text or told.through != episode.last_turn:
+            return None
+        if standing.manifests[0].scope.rulings.forgotten_events.keys() & set(episode.turns):
+            return None
+        return told if all(self._stands(event, told.text) for event in told.cited) else None
+
+    def _without_removed(self, episode: Episode) -> Episode:
         rulings = self.standing.manifests[0].scope.rulings
         is_ruled = self.standing.has_corrections or rulings.forgotten_events or rulings.undone
         if not (is_ruled or self.later_batches or rulings.erased_ids):
