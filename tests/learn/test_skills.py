@@ -44,6 +44,25 @@ def statuses():
     return [each["status"] for each in skill("show", NAME)["versions"]]
 
 
+@pytest.mark.parametrize(("body", "is_doubted"), [("Run `make dist`.", False), ("Run `make publish`.", True)])
+def test_the_reviewer_is_warned_of_a_command_that_no_session_ran(model, memory, body, is_doubted):
+    work(3)
+    model.answers["mine"] = lambda message: keeps(message, body=body, reason="It recurs.")
+    (id,) = memory.mine_skills().stored
+    assert ("no session has `publish`" in memory.show(id).fields["reason"]) == is_doubted
+
+
+def test_the_commands_of_a_long_session_are_shown_before_the_agents_remarks(model, memory):
+    work(2)
+    long = Session("long").add("user", "Cut the big release")
+    for number in range(30):
+        long.add("assistant", f"Part {number} holds the invoices of the shop. " * 8).run(f"make part{number}")
+    long.fire()
+    memory.mine_skills()
+    (turns,) = (each["turns"] for each in model.asked("mine")[0]["sessions"] if each["id"] == "long")
+    assert sum(turn.startswith("Bash: make part") for turn in turns) == 30
+
+
 @pytest.fixture
 def mined(model, repository):
     for folder in (".claude", ".codex"):

@@ -10,6 +10,7 @@ from afterword.core.text import one_line
 from afterword.episodes.records import Episode
 from afterword.gate import generated
 from afterword.gate.gate import Gate
+from afterword.learn import excerpts
 from afterword.llm.model import Model
 from afterword.llm.seams import Seam
 from afterword.memories import material
@@ -34,6 +35,7 @@ _SUMMARY = Seam(
     "Given the summary so far and the turns since, write the whole summary again, "
     "in at most 250 words of plain prose. "
     "Say what was wanted, what was decided and why, what failed, and where it stands. "
+    "Leave out routine steps. The turns may stop in the middle of the work, so don't guess how it ended. "
     "Keep exact names and numbers. State only what the turns show.",
     _Answer,
     800,
@@ -41,11 +43,9 @@ _SUMMARY = Seam(
 
 
 def is_behind(gate: Gate, events: Sequence[Event]) -> bool:
-    """Return whether the session has events that its account does not cover."""
-    if not events:
-        return False
-    account = account_of(gate, events)
-    return not account or account.through != events[-1].id
+    """Return whether the session has events worth reading that its account does not cover."""
+    account = account_of(gate, events) if events else None
+    return bool(excerpts.worth_reading(events[count_through(events, account.through) if account else 0 :]))
 
 
 def grow(
@@ -63,12 +63,13 @@ def grow(
     read = count_through(events, last.through) if last else 0
     limit = min(_TURN_CHARS, model.room // 2)
     written = keep(gate, events, episodes, LOCK_WAIT)
-    for some in material.in_slices(events[read:], model.room, limit):
+    slices = list(material.in_slices(excerpts.worth_reading(events[read:]), model.room, limit))
+    for some in slices:
         message = {"summary_so_far": text, "new_turns": [material.as_line(event, limit) for event in some]}
         sources = [id_of(events), material.source_of(events), *(event.id for event in some)]
         if answer := model.decide(_SUMMARY, message, sources):
             text = one_line(answer.summary, _ACCOUNT_CHARS).lstrip("# ")
-        read += len(some)
-        account = Account(text, model.name, some[-1].id, digest_of(events[:read]))
+        read = len(events) if some is slices[-1] else count_through(events, some[-1].id)
+        account = Account(text, model.name, events[read - 1].id, digest_of(events[:read]))
         written |= keep(gate, events, episodes, LOCK_WAIT, account)
     return written

@@ -32,14 +32,21 @@ def _unknown_number(claim: str, source: str) -> str | None:
     return f"its source does not have the number {min(unknown)}" if unknown else None
 
 
-def invention(claim: str, source: str) -> str | None:
-    """Return a reason that names a number or a name in the claim which the source lacks, or else None."""
+def unknown_name(claim: str, source: str) -> str | None:
+    """Return a name in the claim that the source lacks, or None if it has them all."""
     names = [word for marked in _MARKED_NAME.findall(claim) for word in _WORD.findall(marked)]
     names += filter(_LOOKS_LIKE_A_NAME.search, _WORD.findall(claim))
     known = _plain(source)
     for name in names:
         if not re.search(rf"(?<![^\W_]){re.escape(_plain(name))}(?![^\W_s])", known):
-            return f"its source does not have the name {name}"
+            return str(name)
+    return None
+
+
+def invention(claim: str, source: str) -> str | None:
+    """Return a reason that gives a name or a number in the claim which the source lacks, or else None."""
+    if name := unknown_name(claim, source):
+        return f"its source does not have the name {name}"
     return _unknown_number(claim, source)
 
 

@@ -1,18 +1,21 @@
 """Proposing skills from what recurs. Every session is read once at least, oldest first."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from afterword.core.errors import Refused
 from afterword.core.ids import stable_id
 from afterword.core.learned import Dropped, Learned
 from afterword.core.records import INFERRED, Caller, Event
 from afterword.core.text import is_acknowledgement, one_line
+from afterword.episodes import boundaries
 from afterword.gate.gate import Gate
-from afterword.learn import commands, skills
+from afterword.learn import commands, excerpts, quotes, skills
 from afterword.learn.skill_edits import protected_parts
 from afterword.learn.skills import PROPOSED, Family, Revision
 from afterword.llm.database import Marks
@@ -27,6 +30,7 @@ RECURRENCES = 3
 _NEW_PER_BATCH, _ALIKE_PER_BATCH = 5, 4
 _LINE_CHARS = 300
 _DECISIONS_PER_BATCH = 3
+_CODE, _PLACEHOLDER = re.compile(r"`[^`]+`"), re.compile(r"<[\w -]+>")
 
 
 class _Decision(Struct):
@@ -51,7 +55,8 @@ _MINE = Seam(
     "give that name, and its whole new body with any protected region unchanged. "
     "skip: it is covered, retired, obvious or rare. "
     "A name is lower-case words joined by dashes. The description says when to use the skill. "
-    "The body is short Markdown steps with the exact commands. List the ids of the sessions that show it. "
+    "The body is short Markdown steps with the exact commands, and only commands that the sessions ran. "
+    "List the ids of the sessions that show it. A long session is shown only in part. "
     "Usually there is nothing, and the list is empty.",
     _Decisions,
     2500,
@@ -63,8 +68,11 @@ class _Session:
     id: str
     file: str
     started: float
+    last_event: str
     lines: dict[str, str]
-    """The line that the model is shown for each event, by the event's id."""
+    """The line that the model may be shown for each event, by the event's id."""
+    steps: set[str]
+    """The ids of the commands and of what the person said, which show most of how work is done."""
     terms: set[str]
 
     @property
@@ -72,17 +80,19 @@ class _Session:
         """The name of the mark that says how far the session has been read."""
         return f"mined {stable_id('', self.file)}"
 
-    @property
-    def last_event(self) -> str:
-        return next(reversed(self.lines))
-
     def likeness(self, other: "_Session") -> float:
         return len(self.terms & other.terms) / (len(self.terms | other.terms) or 1)
 
     def excerpt(self, room: int) -> dict[str, str]:
-        """Return the lines, or an evenly spread sample of them if they exceed `room` characters."""
-        step = 1 + sum(map(len, self.lines.values())) // room
-        return dict(list(self.lines.items())[::step])
+        """Return about `room` characters of the lines: the steps first, and an even sample if need be."""
+        kept: set[str] = set()
+        for wanted in (True, False):
+            ids = [id for id in self.lines if (id in self.steps) == wanted]
+            if room > 0:
+                sample = ids[:: 1 + sum(len(self.lines[id]) for id in ids) // room]
+                room -= sum(len(self.lines[id]) for id in sample)
+                kept.update(sample)
+        return {id: line for id, line in self.lines.items() if id in kept}
 
 
 def _is_telling(event: Event) -> bool:
@@ -95,10 +105,12 @@ def _sessions(gate: Gate) -> Iterator[_Session]:
     for name in sessions.stamps(gate.scope):
         events = [each for each in material.events_of(gate, gate.scope.file(name)) if _is_telling(each)]
         if events and events[0].session:
-            lines = {each.id: material.as_line(each, _LINE_CHARS) for each in events}
+            read = excerpts.worth_reading(events)
+            lines = {each.id: material.as_line(each, _LINE_CHARS) for each in read}
+            steps = {each.id for each in read if each.is_command or boundaries.is_prompt(each)}
             started = events[0].at.timestamp() if events[0].at else 0
             terms = material.telling_terms(" ".join(lines.values())[:20_000])
-            yield _Session(events[0].session, name, started, lines, terms)
+            yield _Session(events[0].session, name, started, events[-1].id, lines, steps, terms)
 
 
 def mine(gate: Gate, model: Model, marks: Marks, least_new: int, *, again: bool = False) -> Learned:
@@ -149,25 +161,38 @@ def _mine_batch(gate: Gate, model: Model, batch: Sequence[_Session], hidden: set
     every = {name: family for each in gate.visible[::-1] for name, family in skills.families(each).items()}
     existing = {name: family for name, family in every.items() if name not in hidden}
     listed = {name: _listed(family, model.room // 3 // len(existing)) for name, family in existing.items()}
-    excerpts = {each.id: each.excerpt(2 * model.room // 3 // len(batch)) for each in batch}
+    shown = {each.id: each.excerpt(2 * model.room // 3 // len(batch)) for each in batch}
     message = {
         "existing_skills": list(listed.values()),
-        "sessions": [{"id": id, "turns": list(lines.values())} for id, lines in excerpts.items()],
+        "sessions": [{"id": id, "turns": list(lines.values())} for id, lines in shown.items()],
     }
-    read = [f"session:{id}" for id in excerpts]
-    turns = [id for lines in excerpts.values() for id in lines]
+    read = [f"session:{id}" for id in shown]
+    turns = [id for lines in shown.values() for id in lines]
     revisions = [each.note.id for family in existing.values() for each in family.versions]
     answer = model.decide(_MINE, message, [*read, *turns, *revisions])
+    seen = [line for each in batch for line in each.lines.values()]
     found = Learned()
     for decision in answer.decisions[:_DECISIONS_PER_BATCH] if answer else ():
         if decision.verdict == "keep":
             hidden.discard(decision.name)
         shown_body = listed[decision.name]["body"] if decision.name in listed else None
+        checked = _with_doubt(decision, "\n".join((shown_body or "", *seen)))
         try:
-            found.stored.append(_propose(gate, model.caller, decision, read, shown_body))
+            found.stored.append(_propose(gate, model.caller, checked, read, shown_body))
         except Refused as refusal:
             found.dropped.append(Dropped(one_line(decision.name, 80), str(refusal)))
     return found
+
+
+def _with_doubt(decision: _Decision, seen: str) -> _Decision:
+    """Return the decision, with a warning for the reviewer if its commands have a word that was not `seen`.
+
+    A model fills a gap with a command that it knows from elsewhere, which may or may not work here.
+    """
+    code = _PLACEHOLDER.sub(" ", " ".join(_CODE.findall(decision.body)))
+    if decision.verdict == "skip" or not (name := quotes.unknown_name(code, seen)):
+        return decision
+    return replace(decision, reason=f"Check its commands: no session has `{name}`. {decision.reason}")
 
 
 def _propose(gate: Gate, caller: Caller, decision: _Decision, read: list[str], shown_body: str | None) -> str:
