@@ -73,6 +73,7 @@ def live(memory):
     memory.publish_notebook("notebook.md")
     memory.save_query("facts", "SELECT text FROM memories WHERE kind = 'fact'")
     with Scripted() as model, Memory() as learner:
+        model.answers.setdefault("result", {"quotes": [], "result": ""})
         learner._call.home.settings = msgspec.structs.replace(
             learner._call.home.settings, model="scripted", model_url=model.url
         )

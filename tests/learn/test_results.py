@@ -121,7 +121,8 @@ def test_the_switch_stops_the_job(worked, model, memory):
     [
         (RESULT, ["The queue was flushed by a cron job"], "none of its quotes"),
         (RESULT, [], "none of its quotes"),
-        ("The queue lived in Redis. Deploys need no approval.", QUOTES, "no quote bears out"),
+        ("The queue lived in Redis. Deploys need no approval.", QUOTES, "nothing bears out"),
+        ("The cache box is polled.", QUOTES, "about something else"),
         ("The queue is polled every 30 seconds.", QUOTES, "the number 30"),
         ("The queue is now in Kafka.", QUOTES, "the name Kafka"),
         ("The queue is in worker.py now.", QUOTES, "the name worker.py"),
@@ -136,6 +137,22 @@ def test_a_result_that_fails_a_check_is_dropped(worked, model, memory, result, q
     (dropped,) = memory.run_jobs().dropped
     assert reason in dropped.reason
     assert "emptied it" in Session("next").ask(QUESTION)
+
+
+def test_a_closing_remark_needs_no_quote_of_its_own(worked, model, memory):
+    model.answers["result"] = {"quotes": QUOTES, "result": f"{RESULT} It is polled every 5 seconds."}
+    worked.fire("SessionEnd")
+    assert memory.run_jobs().dropped == []
+
+
+def test_a_model_is_not_sent_narration_or_looking_around(session, model):
+    session.say(REQUEST, "Let me look at the worker.").use("Read", file_path="worker.py").run("ls jobs")
+    session.use("Edit", file_path="queue.py").use("Edit", file_path="queue.py").add("assistant", CAUSE)
+    session.fire("SessionEnd")
+    cli("learn", "run")
+    asked, answered = f"user: {REQUEST}", f"assistant: {CAUSE}"
+    assert model.asked("summary")[0]["new_turns"] == [asked, "Edit: queue.py", answered]
+    assert model.asked("result")[0]["turns"] == [asked, answered]
 
 
 def test_a_summary_that_someone_else_edited_gives_no_result(retold, memory):

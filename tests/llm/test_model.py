@@ -288,6 +288,7 @@ def test_a_job_that_no_day_has_room_for_fails_and_the_rest_go_on(model, monkeypa
     assert "raise `model_tokens`" in cli("learn", "run").err
     assert sorted((job["kind"], job["status"]) for job in status()["jobs"]) == [
         ("mine", "failed"),
+        *[("results", "done")] * 3,
         *[("summary", "done")] * 3,
     ]
 

@@ -56,7 +56,7 @@ def judged(host, reaction, verdict, *more):
 def test_a_skill_is_mined_approved_seen_edited_and_then_kept_or_reverted(host, is_kept):
     config = Path.home() / ".codex/config.toml"
     config.write_text(f'model_provider = "mock"\nanalytics.enabled = false\n{config.read_text()}{PROVIDER}')
-    for name in ("model-summary", "mine-skills"):
+    for name in ("model-summary", "model-results", "mine-skills"):
         cli("auto", "set", name, "off")
     for number in range(3):
         Session(f"s{number}").say(f"Cut release {number}").run("make dist").fire()

@@ -10,7 +10,7 @@ from afterword.continuity.recent import Recent
 from afterword.continuity.threads import Place
 from afterword.core.results import Hit
 from afterword.episodes import stories
-from afterword.episodes.records import Episode
+from afterword.episodes.records import PERSON, Episode
 from afterword.episodes.retellings import Retelling
 from afterword.index.standing import Filed
 from afterword.language.subjects import subject
@@ -29,7 +29,10 @@ def _retelling(saved: SavedCheckpoint, episodes: Sequence[Episode]) -> Retelling
     """Return the model's result for the episode whose ending is an automatic checkpoint's state."""
     sources = saved.filed.card.sources if is_automatic(saved.filed) else ()
     told = (each for each in episodes if each.title.event in sources and stories.results(each))
-    return next((each.retelling for each in told), None)
+    if not (last := next(told, None)) or not last.retelling:
+        return None
+    ending = stories.ending(last, 0)
+    return last.retelling if ending and ending.lead.source != PERSON else None
 
 
 def _checkpoint_lines(

@@ -14,7 +14,7 @@ from afterword.episodes.records import Episode
 from afterword.episodes.retellings import Retelling
 from afterword.gate import generated
 from afterword.gate.gate import Gate
-from afterword.learn import quotes
+from afterword.learn import excerpts, quotes
 from afterword.llm.model import Model
 from afterword.llm.seams import Seam
 from afterword.memories import material, summaries
@@ -37,10 +37,13 @@ _RESULT = Seam(
     "Write its result for an agent who meets the same subject later and has not seen them: "
     "the cause that was found, or the decision with its reason, and how it ended. "
     "Use two or three plain sentences, and at most 60 words. "
-    "A later correction wins over an earlier answer. Say so if something was only proposed, or was undone. "
+    "A later correction wins over an earlier answer. Keep what the user ruled out or asked to keep, and why. "
+    "Say so if something was only proposed, was undone, or was never confirmed to work. "
+    "The reader is shown the outcome, so leave out commits, branches and passing tests. "
     "Use only names and numbers that are in the turns. "
-    "First give one to four quotes that bear out every sentence, each copied exactly from one turn. "
-    "If the work was routine or came to nothing, give no quotes and an empty result.",
+    "First give one to four short quotes that bear out every sentence, each copied exactly from one turn. "
+    "If the turns give no cause and no reason, and only say what was changed, "
+    "give no quotes and an empty result.",
     _Answer,
     800,
 )
@@ -71,7 +74,8 @@ def _lines(episode: Episode, events: Sequence[Event], room: int) -> dict[Event, 
     """
     concluding = {quote.event for quote in episode.quotes}
     concluding |= {id for each in episode.rounds for id in each.said[-1:]}
-    said = [each for each in events if not (each.tool or each.agent or each.form == "title")]
+    own = (each for each in events if not (each.tool or each.agent or each.form == "title"))
+    said = excerpts.worth_reading(own)
     main = [each for each in said if each.id in concluding or boundaries.is_prompt(each)]
     fitting = (n for n in _TURN_CHARS if sum(len(material.as_line(each, n)) for each in main) <= room)
     limit = next(fitting, _TURN_CHARS[-1])
@@ -89,10 +93,13 @@ def _objection(result: str, found: Sequence[str], source: str) -> str | None:
         return f"it is longer than {limits.FIELD_CHARS} characters"
     if not found:
         return "none of its quotes is in the episode"
-    quoted = material.telling_terms(" ".join(found))
+    quoted, known = material.telling_terms(" ".join(found)), material.telling_terms(source)
+    if not quoted & material.telling_terms(result):
+        return "its quotes are about something else"
     for terms in map(material.telling_terms, prose.sentences(result)):
-        if terms and not terms & quoted:
-            return "no quote bears out one of its sentences"
+        # Models give no quote for a closing remark on how the work stands.
+        if not terms & quoted and 2 * len(terms & known) < len(terms):
+            return "nothing bears out one of its sentences"
     return quotes.invention(result, source)
 
 

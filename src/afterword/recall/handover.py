@@ -49,7 +49,8 @@ def _asks_for_detail(occasion: Occasion, episode: Episode, lead: Quote) -> bool:
     """Return whether the prompt is a question about something in the lead that the model's result lacks."""
     if not (occasion.is_question and episode.retelling):
         return False
-    return 2 * occasion.shared(subject(episode.retelling.text)) < occasion.shared(lead.terms)
+    details = lead.terms - episode.topic
+    return 2 * occasion.shared(details & subject(episode.retelling.text)) < occasion.shared(details)
 
 
 def result_of(
