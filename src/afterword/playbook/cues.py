@@ -58,13 +58,13 @@ _FOR_NOW = re.compile(
 )
 _CORRECTS = re.compile(
     rf"""(?ix) ^{_OPENING}
-      (?: do(?:n'?t|\ not)\ (?!know|think|worry)[\w`] | (?:stop|quit)\ \w+ing | avoid\b | prefer\b
+      (?: do(?:n'?t|\ not)\ (?!know|think|worry|we\b|you\b)[\w`] | (?:stop|quit)\ \w+ing | avoid\b | prefer\b
         | no\ (?:need|more|\w+s)\b | i\ (?:told|asked|did\ ?n[o']?t\ ask)\b | we\ (?:don'?t|do\ not)\ use\b
         | (?:drop|skip|leave\ out|get\ rid\ of)\b | (?:way\ )?too\ \w
         | (?:remove|undo|revert|strip|swap)\ (?:all\ )?th(?:at|[eo]se)\ (?!changes)
         | (?:use|run|write|put|keep|call)\b.*\b(?:instead|rather\ than|not)\b
         | you\ (?:just\ |hand\ )?(?:(?!need)\w+ed|ran|forgot|keep|broke|left|did\ ?n[o']?t)\b )
-    | ^(?:no|nope|again)[,.!:](?:\ \S+){{1,7}}$ | ^\S+(?:\ \S+){{0,3}},\ not\ \S+\W*$
+    | ^(?:no|nope|again)[,.!:](?!\ (?:we|it|that)\b)(?:\ \S+){{1,7}}$ | ^\S+(?:\ \S+){{0,3}},\ not\ \S+\W*$
     | \b(?:your\ (?:edit|diff)|why\ did\ you|that\ should\ have)\b"""
 )
 
