@@ -13,6 +13,7 @@ from afterword.episodes.records import ANSWER, ASIDE, PERSON, Episode, Quote, Ro
 from afterword.language.subjects import subject
 
 _MAX_QUOTES = 48
+_MAX_FILES = 40
 _ELSEWHERE = 99
 """The `place` of a passage that a prompt matched, but that is not among the episode's stored quotes."""
 _LEAST_TERMS = 5
@@ -179,6 +180,7 @@ def _round(exchange: Exchange, reply: Exchange | None) -> Round:
         said=() if reply and is_taken_back(exchange, reply) else tuple(said),
         acted=acted,
         is_open=not (acted or (reply and speech.agrees(reply.words))),
+        files=tuple(sorted(exchange.files)[:_MAX_FILES]),
     )
 
 

@@ -73,6 +73,8 @@ class Round(Struct, frozen=True, array_like=True):
     acted: bool
     is_open: bool
     """Nothing shows that what the agent suggested was taken up."""
+    files: tuple[str, ...] = ()
+    """The files that were changed in the exchange."""
 
 
 class Episode(Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -129,3 +131,12 @@ class Episode(Struct, frozen=True, omit_defaults=True, kw_only=True):
     def topic(self) -> frozenset[str]:
         """The terms of the title and the request."""
         return subject(f"{self.title.text} {self.request}")
+
+
+class Change(Struct, frozen=True):
+    """An episode's edits to one file."""
+
+    episode: Episode
+    file: str
+    times: list[int]
+    """When each edit was made, in order, in seconds since 1970."""

@@ -33,8 +33,9 @@ CREATE TABLE episodes (
 CREATE INDEX episodes_by_time ON episodes (ended);
 CREATE INDEX episodes_by_branch ON episodes (branch, ended);
 CREATE TABLE touched (
-    source INTEGER, offset INTEGER, file TEXT, PRIMARY KEY (source, offset, file)
+    source INTEGER, offset INTEGER, file TEXT, edited INTEGER NOT NULL, PRIMARY KEY (source, offset, file)
 ) WITHOUT ROWID;
+CREATE INDEX edits_by_file ON touched (file, edited) WHERE edited > 0;
 CREATE TABLE phrases (digest INTEGER, source TEXT, PRIMARY KEY (digest, source)) WITHOUT ROWID;
 CREATE INDEX phrases_by_source ON phrases (source);
 """

@@ -76,6 +76,21 @@ class Episodes:
             return [*self._select("ORDER BY ended DESC LIMIT ?", count)]
         return [*self._select("WHERE branch = ? ORDER BY ended DESC LIMIT ?", branch, count)]
 
+    def changing(self, file: str, count: int) -> list[tuple[Episode, list[int]]]:
+        """Return the last `count` episodes that edited a file, newest first.
+
+        Each comes with the times of those edits, in seconds since 1970.
+        """
+        query = """
+            SELECT source, (SELECT max(start) FROM episodes WHERE source = t.source AND start <= offset),
+                group_concat(edited)
+            FROM touched AS t WHERE file = ? AND edited > 0 GROUP BY 1, 2 ORDER BY max(edited) DESC LIMIT ?"""
+        return [
+            (episode, sorted(map(int, times.split(","))))
+            for source, start, times in self._database.execute(query, [file, count]).fetchall()
+            for episode in self._select("WHERE source = ? AND start = ?", source, start)
+        ]
+
     def check(self) -> None:
         """Raise `Damaged` if any episode fails its checksum."""
         for _ in self._select(""):

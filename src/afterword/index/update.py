@@ -196,8 +196,9 @@ class Update:
         thread = None if flags & (TOOL | ALONE | HIDDEN | SHELVED) else event.agent
         if event.speaker and len(self.state.speakers) < 1000:
             self.state.speakers.add(event.speaker)
-        touched = ((source.number, source.offset, file) for file in event.files)
-        self.database.executemany("INSERT OR IGNORE INTO touched VALUES (?, ?, ?)", touched)
+        edited = int(event.at.timestamp()) if event.is_edit and event.at else 0
+        touched = ((source.number, source.offset, file, edited) for file in event.files)
+        self.database.executemany("INSERT OR IGNORE INTO touched VALUES (?, ?, ?, ?)", touched)
         about = event.about[: passages.SIZE // 3]
         pieces = [Passage(piece, about) for piece in passages.cut(text or event.shown)]
         self._add(item, pieces, source, thread, flags, event.speaker)

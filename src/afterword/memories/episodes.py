@@ -9,7 +9,7 @@ from afterword.core.deadline import NO_DEADLINE, Deadline
 from afterword.core.records import Event
 from afterword.episodes import boundaries, templates
 from afterword.episodes.extraction import Extractor, episodes_in, session_title
-from afterword.episodes.records import Episode, is_trunk
+from afterword.episodes.records import Change, Episode, is_trunk
 from afterword.gate.gate import Gate
 from afterword.home.call import Call
 from afterword.home.home import Home
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _LATEST_OF_PROJECT = 16
 _LATEST_OF_BRANCH = 40
+_FEW_PASSAGES, _RARE_SHARE = 10, 0.015
 
 
 def _read(call: Call, use: "Callable[[Snapshot, Screen], T]") -> T | None:
@@ -67,6 +68,27 @@ def latest(call: Call, branch: str) -> list[Episode]:
         return [*map(screen.standing_part, distinct.values())]
 
     return _read(call, read) or []
+
+
+def changing(call: Call, file: str, count: int) -> list[Change]:
+    """Return what the last `count` episodes that edited a file did to it, newest first."""
+
+    def read(snapshot: "Snapshot", screen: "Screen") -> list[Change]:
+        found = snapshot.episodes.changing(file, count)
+        standing = (Change(screen.standing_part(episode), file, times) for episode, times in found)
+        return [each for each in standing if file in each.episode.edits]
+
+    return _read(call, read) or []
+
+
+def rare_among(call: Call, terms: Iterable[str]) -> set[str]:
+    """Return those of the terms that few of the project's passages have."""
+
+    def read(snapshot: "Snapshot", screen: "Screen") -> set[str]:
+        most = max(_FEW_PASSAGES, _RARE_SHARE * snapshot.count)
+        return {term for term in terms if snapshot.frequency(term) <= most}
+
+    return _read(call, read) or set()
 
 
 def title_at(call: Call, event: str) -> str:

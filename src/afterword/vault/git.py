@@ -11,6 +11,10 @@ from afterword.vault.checkout import Checkout
 
 _COMMIT = re.compile("\x01([0-9a-f]+) ([0-9]+) ([^\x01\x02]*)\x02([^\x01]*)")
 _REVERTS = re.compile("This reverts commit ([0-9a-f]+)")
+_BLAMED = re.compile(r"^([0-9a-f]{40,64}) [0-9]+ [0-9]+", re.M)
+_FILE_COMMIT = "--format=%x00%x01%H%x00%at%x00%ct%x00%an%x00%ae%x00%B"
+_RECORD_START = re.compile("\0\x01(?=[0-9a-f]{40,64}\0)")
+_MOST_FILE_COMMITS = 500
 
 
 class Commit(NamedTuple):
@@ -20,6 +24,26 @@ class Commit(NamedTuple):
     reverts: str
     """The hash of the commit that this commit reverts, if any."""
     files: set[str]
+
+
+class FileCommit(NamedTuple):
+    """A commit, as seen from one file that it changed. Its times are in seconds since 1970."""
+
+    hash: str
+    authored: int
+    """When the commit was first made. A rebase or an amend keeps this."""
+    committed: int
+    author: str
+    email: str
+    message: str
+    added: int
+    """How many of the file's lines the commit wrote."""
+    paths: tuple[str, ...]
+    """The file's path, after its former path if the commit renamed it."""
+
+    @property
+    def reverts(self) -> list[str]:
+        return _REVERTS.findall(self.message)
 
 
 def _git(git: Path, *arguments: str) -> str | None:
@@ -92,6 +116,59 @@ def commits_since(checkout: Checkout, since: datetime, ref: str, seconds: float)
         reverts = found[1] if (found := _REVERTS.search(body)) else ""
         commits.append(Commit(hash, int(at), reverts, {name.strip("\n") for name in names.split("\0")}))
     return commits
+
+
+def blame(checkout: Checkout, file: str, seconds: float) -> list[str] | None:
+    """Return the hash of the commit that wrote each line of a working file, or "" for an uncommitted line.
+
+    The list is empty if git does not track the file, and None if git can't say. Spacing is ignored.
+    """
+    options = "--porcelain", "-w", "--no-textconv"
+    listed = run_git(*_inside(checkout), "blame", *options, "--", file, seconds=seconds)
+    return None if listed is None else [hash if hash.strip("0") else "" for hash in _BLAMED.findall(listed)]
+
+
+def _file_commits(listed: str) -> list[FileCommit]:
+    commits = []
+    for record in _RECORD_START.split(listed)[1:]:
+        hash, authored, committed, author, email, message, *changed = record.split("\0")
+        added, _, rest = "".join(changed[:1]).lstrip("\n").partition("\t")
+        path = rest.partition("\t")[2]
+        paths = (path,) if path else tuple(filter(None, changed[1:3]))  # a rename's two paths follow
+        times, lines = (int(authored or 0), int(committed or 0)), int(added) if added.isdecimal() else 0
+        commits.append(FileCommit(hash, *times, author, email, message.strip(), lines, paths))
+    return commits[::-1]
+
+
+def file_log(
+    checkout: Checkout, file: str, ref: str, seconds: float, since: int = 0
+) -> list[FileCommit] | None:
+    """Return the commits of a file under any of its names, oldest first, or None if git can't say."""
+    options = ["--follow", "--no-merges", "--no-show-signature", "--no-textconv", f"-{_MOST_FILE_COMMITS}"]
+    options += [f"--since=@{since - 1}"] if since else []
+    command = "--literal-pathspecs", "log", *options, "--numstat", "-z", _FILE_COMMIT, "--end-of-options", ref
+    listed = run_git(*_inside(checkout), *command, "--", file, seconds=seconds)
+    return None if listed is None else _file_commits(listed)
+
+
+def name_in_head(checkout: Checkout, file: str, seconds: float) -> str:
+    """Return the name that a file has in the last commit, which differs if a rename is staged."""
+    command = "diff-index", "--cached", "-M", "--diff-filter=R", "--name-status", "-z", "HEAD", "--"
+    fields = (run_git(*_inside(checkout), *command, seconds=seconds) or "").split("\0")
+    return dict(zip(fields[2::3], fields[1::3], strict=False)).get(file, file)
+
+
+def commit_named(checkout: Checkout, hash: str, seconds: float) -> FileCommit | None:
+    """Return one commit, without its files, or None if git can't say."""
+    command = "log", "-1", "--no-show-signature", "-z", _FILE_COMMIT, "--end-of-options", hash, "--"
+    return next(iter(_file_commits(run_git(*_inside(checkout), *command, seconds=seconds) or "")), None)
+
+
+def identity(checkout: Checkout, seconds: float) -> set[str]:
+    """Return the names and addresses that the person's commits are given, in lower case."""
+    pattern = r"^(user|author)\.(name|email)$"
+    listed = run_git(*_inside(checkout), "config", "--get-regexp", pattern, seconds=seconds) or ""
+    return {line.partition(" ")[2].lower() for line in listed.splitlines()}
 
 
 def state_of(checkout: Checkout) -> tuple[str, list[str]]:
