@@ -113,7 +113,7 @@ def test_nothing_is_called_a_decision_or_a_dead_end_on_a_guess(repository, memor
     pack = at_start() + memory.resume().text
     assert "thread pool" in pack
     assert [label for label in ("## Decisions", "## Dead ends") if label in pack] == []
-    assert memory.why("export.py").hits == []
+    assert [hit.kind for hit in memory.why("export.py").hits] == ["turn"]
 
 
 def test_a_checkpoint_gains_the_turns_that_were_captured_after_its_session_ended(memory):

@@ -50,6 +50,7 @@ def test_the_tools_are_few_cheap_and_honestly_annotated(client):
         "get",
         "resume",
         "tried",
+        "why",
         "recall_observations",
     }
     assert {name for name in read_only if not read_only[name]} == {"remember", "link", "checkpoint", "distil"}

@@ -62,7 +62,7 @@ class ContinuityMethods(Handle):
             return ledger_writes.briefed(call, "tried", lambda id: questions.tried(call, id, approach))
 
     def why(self, file: str) -> Briefing:
-        """Return a briefing of the memories about a file."""
+        """Return a briefing of the memories and episodes behind a file, or a line given as `FILE:LINE`."""
         with self._use() as call:
             return ledger_writes.briefed(call, "why", lambda id: questions.why(call, id, str(file)))
 

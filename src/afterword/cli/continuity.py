@@ -94,7 +94,7 @@ def tried(approach: Text, /, *, options: Options = DEFAULTS) -> None:
 
 
 def why(file: str, /, *, options: Options = DEFAULTS) -> None:
-    """Show the memories about a file."""
+    """Show the memories and episodes behind a file, or behind FILE:LINE."""
     with options.memory() as memory:
         _show_briefing(options, memory.why(file), "Nothing on record is about that file.")
 

@@ -93,6 +93,13 @@ def _saved_lines(board: Board, filed: Filed) -> list[Hit]:
 
 
 def why(call: Call, id: str, file: str) -> Briefing:
-    """Return what was saved about a file, as a briefing with the recall id `id`."""
+    """Return what is on record about `FILE` or `FILE:LINE`, as a briefing with the recall id `id`."""
+    from afterword.continuity import file_history
+
     checked(file, "a file")
-    return pack.of_hits(id, about_files(call, call.gates()[0], [file]))
+    file, line = file_history.place_named(call, file)
+    history = file_history.of_line(call, file, line) if line else file_history.of_file(call, file)
+    saved = about_files(call, call.gates()[0], [file])
+    hits = [*history.hits, *saved] if line else [*saved, *history.hits]
+    left_out = {"Episodes": history.left_out} if history.left_out else {}
+    return Briefing(id, pack.render(id, hits), hits, left_out, history.warnings)

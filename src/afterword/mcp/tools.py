@@ -114,6 +114,10 @@ class _Tried(_Arguments):
     approach: str
 
 
+class _Why(_Arguments):
+    file: str
+
+
 def _saved(receipt: Receipt) -> dict[str, Any]:
     """Return a receipt's compact form, or raise an error if the write was refused."""
     if receipt.status == "refused":
@@ -182,6 +186,12 @@ def _link(memory: Memory, args: _Link) -> dict[str, Any]:
 def _tried(memory: Memory, args: _Tried) -> dict[str, Any]:
     found = memory.tried(args.approach)
     return {"recall_id": found.recall_id, "hits": [*map(_compact, found.hits)]}
+
+
+def _why(memory: Memory, args: _Why) -> dict[str, Any]:
+    found = memory.why(args.file)
+    caveats = {"caveats": found.warnings} if found.warnings else {}
+    return {"recall_id": found.recall_id, "hits": [*map(_compact, found.hits)]} | caveats
 
 
 def _distil(memory: Memory, args: _Distil) -> dict[str, Any]:
@@ -276,6 +286,7 @@ TOOLS = {
         _tried,
         read_only=True,
     ),
+    "why": Tool("Why a FILE or FILE:LINE is as it is.", {"file": _TEXT}, _Why, _why, read_only=True),
     "link": Tool(
         "Link a memory to a related memory or turn, by id.",
         {"source": _TEXT, "target": _TEXT, **_CITING},
