@@ -20,7 +20,7 @@ from support import (
     stored_events,
 )
 
-ON = ["capture", "recall", "checkpoint", "rulings-at-edit", "rulings-at-prompt", "index"]
+ON = ["capture", "recall", "checkpoint", "rulings-at-edit", "file-history", "rulings-at-prompt", "index"]
 
 
 @pytest.fixture

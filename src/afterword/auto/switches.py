@@ -19,6 +19,7 @@ SWITCHES = {
     "recall": (True, "Hand memories to a session, at its start and with its prompts"),
     "checkpoint": (True, "Write a checkpoint for a session that ends without one"),
     "rulings-at-edit": (True, "Show the memories about a file before it is edited"),
+    "file-history": (True, "When a file is first opened, give a reason for it that its code doesn't show"),
     "rulings-at-prompt": (True, "Warn when a prompt proposes a dead end"),
     "lessons": (True, "Keep the fix for a failed command, and hand it over when the error comes again"),
     "summary": (True, "Write each session's episodes into a summary"),

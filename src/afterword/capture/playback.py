@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from afterword.core.records import Event
-from afterword.hosts import sources
+from afterword.hosts import claude_code, sources
 from afterword.hosts.host import Host
 from afterword.hosts.records import Record
 from afterword.hosts.transcript import Context
@@ -57,10 +57,10 @@ def _is_prompt(event: Event, first: Event) -> bool:
 
 
 def _tool_call(event: Event) -> Record | None:
-    """Return the hook payload for an edit or a failed command, or None for any other event."""
-    if event.is_edit:
-        arguments = {"file_path": event.files[0]}
-        return {"hook_event_name": "PreToolUse", "tool_name": "Edit", "tool_input": arguments}
+    """Return the hook payload for a read, an edit or a failed command, or None for any other event."""
+    if event.is_edit or (event.tool == "Read" and event.files and event.host == claude_code.NAME):
+        tool, arguments = "Edit" if event.is_edit else "Read", {"file_path": event.files[0]}
+        return {"hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": arguments}
     if event.is_command and event.error:
         call = {"tool_name": "Bash", "tool_input": {"command": event.text}}
         return {"hook_event_name": "PostToolUseFailure", "error": event.error, **call}

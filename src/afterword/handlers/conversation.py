@@ -21,6 +21,12 @@ class Conversation(Struct, omit_defaults=True):
     """The ids of the memories that it was handed at its start."""
     ruled: list[str] = []
     """The ids that it was handed at a tool call, each with a digest of the line or a subagent's id."""
+    asked: list[int] = []
+    """The codes of the terms of its last prompt with a subject, which a file's history must bear on."""
+    opened: list[int] = []
+    """The codes of the files whose history has been looked up."""
+    notes: int = 0
+    """How many notes it was handed from files' histories."""
     compacted: bool = False
     """Whether it was compacted and has had no start pack since. Some hosts compact as they exit."""
 
@@ -50,8 +56,8 @@ def sweep(home: Home) -> None:
 
 
 def forget_files(home: Home) -> None:
-    """Drop the names of files from every conversation, as one of them may have been erased."""
+    """Drop the files and terms from every conversation, as one of them may have been erased."""
     for path in map(Path, files.entries(home.path("conversations"))):
-        if (conversation := files.read_record(path, Conversation)) and conversation.files:
-            conversation.files = []
-            files.write_record(path, conversation, durable=False)
+        if (seen := files.read_record(path, Conversation)) and (seen.files or seen.asked or seen.opened):
+            seen.files, seen.asked, seen.opened = [], [], []
+            files.write_record(path, seen, durable=False)

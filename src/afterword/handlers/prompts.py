@@ -3,7 +3,7 @@
 from functools import cache, partial
 
 from afterword.core.text import is_acknowledgement
-from afterword.handlers import conversation
+from afterword.handlers import conversation, file_notes
 from afterword.handlers.calls import HookCall, Reply, follow, may_speak, notice_of
 from afterword.hosts import instruction_files
 from afterword.hosts.boilerplate import spoken
@@ -49,8 +49,10 @@ def on_prompt(call: HookCall) -> Reply:
     given = lookup.recall(prompt, audience, warn=warn, search=search)
 
     def afterwards() -> None:
+        has_new_subject = file_notes.note_request(call, seen, lookup.query)
         if given.items:
             seen.shown += lookup.found.digests
+        if given.items or has_new_subject:
             conversation.save(call.home, call.session, seen)
 
     return Reply(

@@ -30,22 +30,31 @@ def before_tool(call: HookCall) -> Reply:
 
 
 def at_edit(call: HookCall) -> Reply:
-    """Note which files are being worked on, and hand over the memories about one that is to be changed."""
+    """Note which files are being worked on, and hand over what is on record about one.
+
+    Its memories come when it is to be changed, and a note from its history when it is first opened.
+    """
+    from afterword.handlers import file_notes
+
     reply = Reply()
     settings = call.home.settings
     if not (named := files_named(table(call.payload.get("tool_input")))):
         return reply
     seen = conversation.load(call.home, call.session)
-    seen.files = list(dict.fromkeys([*map(os.path.basename, named), *seen.files]))[:_FILES_IN_PLAY]
-    conversation.save(call.home, call.session, seen)
     reads = call.payload.get("tool_name") in ("Read", "Grep", "Glob")
-    if not reads and call.switches.is_on("rulings-at-edit") and may_speak(call):
-        rulings = questions.about_files(call, call.gates()[0], named)
+    opens = file_notes.is_opening(call)
+    if not opens:  # most files that are opened are only looked at, and would crowd out those in play
+        seen.files = list(dict.fromkeys([*map(os.path.basename, named), *seen.files]))[:_FILES_IN_PLAY]
+        conversation.save(call.home, call.session, seen)
+    if (opens or not reads) and call.switches.is_on("rulings-at-edit") and may_speak(call):
+        rulings = [] if reads else questions.about_files(call, call.gates()[0], named)
         about = {f"{hit.id} {stable_id('', hit.text)}": hit for hit in rulings}
         unseen = [hit for key, hit in about.items() if key not in seen.ruled]
         hits = pack.fitting(call.recall_id, unseen, 2 * settings.pack_items, settings.pack_tokens)
         seen.ruled += [key for key, hit in about.items() if hit in hits]
-        hand_over(call, reply, "edit", pack.of_hits(call.recall_id, hits), seen)
+        hits = file_notes.with_note(call, seen, named, hits)
+        if hits or not reads:
+            hand_over(call, reply, "edit", pack.of_hits(call.recall_id, hits), seen)
     return reply
 
 

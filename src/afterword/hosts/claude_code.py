@@ -41,7 +41,8 @@ HOOKS = (
     # An `if` rule can't match the file that output is redirected to, nor the path of a Grep or Glob.
     *(Hook("PreToolUse", "Bash", f"Bash({writer})") for writer in ("echo *", "printf *", "cat")),
     Hook("PreToolUse", "Grep|Glob"),
-    Hook("PreToolUse", "Read", "Read(//**/.afterword/memory/**)"),
+    # One entry serves the mount and a file's history, as two could both fire for one call.
+    Hook("PreToolUse", "Read"),
     Hook("PostToolUse", "Bash", "Bash(*afterword/memory*)"),
     Hook("PostToolUse", "Write", "Write(//**/afterword/memory-*)"),
     Hook("PostToolUseFailure", "Bash"),
