@@ -279,6 +279,14 @@ def test_a_reason_from_this_session_or_its_start_pack_does_not_come_again(work):
     assert REASON in opening()
 
 
+def test_a_reason_that_the_conversation_has_worked_out_does_not_come(work):
+    work.episode()
+    answer = "It polls each five seconds: with pooling, pgbouncer drops the LISTEN notifications."
+    Session("knows").say("How does the worker get its jobs?", answer).fire()
+    assert opening(session="knows") == ""
+    assert REASON in opening()
+
+
 def test_a_subagent_neither_gets_the_note_nor_uses_it_up(work):
     work.episode()
     assert opening(agent_id="helper") == ""

@@ -111,9 +111,10 @@ def _candidate(call: Call, file: str, reader: Reader) -> tuple[Change, Quote] | 
     for change, quote in unheard:
         if 0 < len(lines) <= _SHORT_FILE_LINES or _bears_on(call, quote, file, reader.asked):
             reason = subject(reasons.stated_in(quote)) - subject(file)
-            is_asked = sum(term_code(term) in reader.asked for term in reason) >= _STATED_SHARE * len(reason)
+            asked = {term for term in reason if term_code(term) in reader.asked}
+            is_said = len(asked | episodes.heard_among(call, reason)) >= _STATED_SHARE * len(reason)
             instructions = instruction_files.loaded_by(call.caller.name, call.checkout.root).splitlines()
-            if not (is_asked or _states(lines, reason) or _states(instructions, reason)):
+            if not (is_said or _states(lines, reason) or _states(instructions, reason)):
                 return change, quote
     return None
 

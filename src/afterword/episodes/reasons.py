@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
-from afterword.episodes import prose, stories
+from afterword.episodes import prose, speech, stories
 from afterword.episodes.quote_picker import worth
 from afterword.episodes.records import ANSWER, PERSON, Change, Episode, Quote
 
@@ -69,7 +69,7 @@ def binding(episode: Episode, file: str) -> list[Quote]:
         for quote in stories.results(episode)
         if quote.source in _WRITTEN_UP
         and not quote.proposes
-        and (quote.lasts or _BINDS.search(quote.text))
+        and (_BINDS.search(quote.text) or (quote.lasts and speech.sets_rule(quote.text)))
         and not _CHORE.search(stated_in(quote))
         and is_about(episode, quote, file)
     ]

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _LATEST_OF_PROJECT = 16
 _LATEST_OF_BRANCH = 40
-_FEW_PASSAGES, _RARE_SHARE = 10, 0.015
+_FEW_PASSAGES, _RARE_SHARE = 10, 0.01
 
 
 def _read(call: Call, use: "Callable[[Snapshot, Screen], T]") -> T | None:
@@ -89,6 +89,14 @@ def rare_among(call: Call, terms: Iterable[str]) -> set[str]:
         return {term for term in terms if snapshot.frequency(term) <= most}
 
     return _read(call, read) or set()
+
+
+def heard_among(call: Call, terms: Iterable[str]) -> set[str]:
+    """Return those of the terms that have come up lately in the caller's own session."""
+    from afterword.recall.audience import Heard
+
+    source = sessions.name_of(call.caller.name, call.caller.session)
+    return _read(call, lambda snapshot, _: Heard(snapshot, source).among(terms)) or set()
 
 
 def title_at(call: Call, event: str) -> str:
