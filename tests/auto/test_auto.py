@@ -20,7 +20,7 @@ from support import (
     stored_events,
 )
 
-ON = ["capture", "recall", "checkpoint", "rulings-at-edit", "rulings-at-prompt", "index"]
+ON = ["capture", "recall", "checkpoint", "rulings-at-edit", "file-history", "rulings-at-prompt", "index"]
 
 
 @pytest.fixture
@@ -42,8 +42,8 @@ def outcomes(memory, switch):
     return [each.outcome for each in memory.auto_log() if each.switch == switch]
 
 
-LEARNING = ["lessons", "summary", "model-summary", "model-results", "mine-skills", "correct-skills",
-            "install-skills", "graph"]  # fmt: skip
+LEARNING = ["wishes", "commands", "lessons", "summary", "model-summary", "model-results", "merge-wishes",
+            "mine-skills", "correct-skills", "install-skills", "graph"]  # fmt: skip
 
 
 def test_with_no_file_the_defaults_hold(home):

@@ -21,7 +21,7 @@ from support import ROOT, Session, cli, git
 CONTEXT = 2048
 MOST_TOKENS = 300
 """The relay lowers every limit to this, as a weak model can repeat itself for minutes."""
-SEAMS = {"summary", "distil", "relate", "mine", "judge", "propose", "describe", "correct", "wishes"}
+SEAMS = {"summary", "distil", "relate", "mine", "judge", "propose", "describe", "correct", "wishes", "result"}
 BAD_ANSWER = re.compile("the model's answer (can't be read|ran on|was cut off)")
 DOCUMENT = "# Queues\n\nJobs run on Postgres, as Redis lost writes in March. A job is tried 3 times.\n"
 PROTECTED = "<!-- protected -->\nNever release on a Friday.\n<!-- /protected -->"

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from afterword.core.records import Event
-from afterword.hosts import sources
+from afterword.hosts import claude_code, sources
 from afterword.hosts.host import Host
 from afterword.hosts.records import Record
 from afterword.hosts.transcript import Context
@@ -57,13 +57,10 @@ def _is_prompt(event: Event, first: Event) -> bool:
 
 
 def _tool_calls(event: Event) -> Iterator[Record]:
-    """Yield the hook payloads for an edit, or for a command and its failure."""
-    if event.is_edit:
-        yield {
-            "hook_event_name": "PreToolUse",
-            "tool_name": "Edit",
-            "tool_input": {"file_path": event.files[0]},
-        }
+    """Yield the hook payloads for a read or an edit, or for a command and its failure."""
+    if event.is_edit or (event.tool == "Read" and event.files and event.host == claude_code.NAME):
+        tool, arguments = "Edit" if event.is_edit else "Read", {"file_path": event.files[0]}
+        yield {"hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": arguments}
     elif event.is_command:
         call = {"tool_name": "Bash", "tool_input": {"command": event.text}}
         yield {"hook_event_name": "PreToolUse", **call}
