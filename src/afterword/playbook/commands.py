@@ -91,7 +91,8 @@ def _failing(every: Sequence[Seen]) -> Iterator[Learnt]:
         same = [e for e in since if without_names(e.sighting.text) == without_names(since[-1].sighting.text)]
         if count_sessions(same) < max(_FAILS_FROM, successes):
             continue
-        last = next((each for each in reversed(same) if each.sighting.instead), same[-1])
+        usual = Counter(each.sighting.instead for each in same if each.sighting.instead)
+        last = max(reversed(same), key=lambda each: usual[each.sighting.instead])
         advice = f"\n`{last.sighting.instead}` worked in its place." if last.sighting.instead else ""
         text = f"`{form}` fails here: {last.sighting.text}{advice}"
         yield learnt("failing-command", form, text, same, source=[last], triggers=[form])
