@@ -10,6 +10,7 @@ from afterword.admin import residue
 from afterword.capture import intake
 from afterword.core import files, sqlite
 from afterword.core.errors import NotFound, UsageError
+from afterword.core.playbook import PlaybookEntry
 from afterword.core.reports import Erasure
 from afterword.core.values import DISTINCT, normal
 from afterword.gate import conflict_copies, contests, erasure, tombstones
@@ -20,6 +21,7 @@ from afterword.home.home import Home
 from afterword.hosts.table import every_host
 from afterword.llm import database
 from afterword.memories import items
+from afterword.playbook import choices
 from afterword.team import membership
 from afterword.vault import refs
 from afterword.vault.checkout import inspect
@@ -64,6 +66,8 @@ def _target(call: Call, request: ErasureRequest, gates: list[Gate]) -> Target:
     said = [
         note for gate in gates for id, _, note in erasure.versions(gate.scope).values() if id == request.id
     ]
+    if entry := choices.learnt(call, request.id):
+        return _entry_target(entry, [note.text for note in said])
     if not said and not any(request.id in gate.scope.heads for gate in gates):
         raise NotFound(
             f"there is no {request.id[:40]!r} in this project. `afterword list` and `search` show ids."
@@ -71,6 +75,18 @@ def _target(call: Call, request: ErasureRequest, gates: list[Gate]) -> Target:
     return Target(
         [request.id], "", sorted({note.text for note in said if len(normal(note.text)) >= DISTINCT})
     )
+
+
+def _entry_target(entry: PlaybookEntry, stored: list[str]) -> Target:
+    """Return the target for an entry of the playbook. `stored` has the texts of its memory's versions.
+
+    A wish goes with the turns that it quotes, or it would be learnt again in other words. Any other entry
+    may be as short as "run the tests", which is said again without being derived from it.
+    """
+    quoted = [quote.text for quote in entry.quotes] if entry.kind == "wish" else []
+    least = DISTINCT if entry.kind == "wish" else erasure.DISTINCT_TURN
+    texts = {text for text in (entry.text, *quoted, *stored) if len(normal(text)) >= least}
+    return Target([entry.id], "", sorted(texts), is_entry=True)
 
 
 def erase(call: Call, request: ErasureRequest, *, dry_run: bool) -> Erasure:
@@ -83,7 +99,7 @@ def erase(call: Call, request: ErasureRequest, *, dry_run: bool) -> Erasure:
     target, is_global = _target(call, request, gates), request.id in home.gate(None).scope.heads
     if not dry_run or (caller.role == "agent" and (request.project or request.everywhere)):
         with (gates[-1] if is_global else gates[0]).open(caller) as writer:
-            if request.id:
+            if request.id and (not target.is_entry or request.id in gates[0].scope.heads):
                 contests.require_person_or_propose(writer, "erase", request.id)
             caller.require_person("erase")
     if not dry_run:

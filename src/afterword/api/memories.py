@@ -14,6 +14,7 @@ from afterword.core.times import iso, parse_time
 from afterword.gate.memories import Draft
 from afterword.home import ledger_writes
 from afterword.memories import changes, items, surroundings
+from afterword.playbook import choices
 from afterword.vault.frontmatter import Value
 
 
@@ -129,17 +130,17 @@ class MemoryMethods(Handle):
     def show(self, id: str, *, around: int = 0) -> Detail:
         """Return a whole memory or turn, with `around` events on each side of a turn.
 
-        The ledger counts the item as opened.
+        An entry of the playbook has its quotes in `fields`. The ledger counts the item as opened.
         """
         with self._use() as call:
-            if (found := surroundings.show(call, id, around)).state == "live":
+            if (found := choices.show(call, id, around)).state == "live":
                 ledger_writes.opened(call, id)
             return found
 
     def _look(self, id: str) -> Detail:
         """Return a memory or turn as `show` does, but without counting it as opened."""
         with self._use() as call:
-            return items.show(call, id)
+            return choices.look(call, id)
 
     def list(self, *, kind: str | None = None, forgotten: bool = False) -> builtins.list[Detail]:
         """Return the memories, newest first. With `forgotten`, return the forgotten and rejected ones."""
@@ -160,13 +161,14 @@ class MemoryMethods(Handle):
     ) -> Receipt:
         """Change the given parts of a memory, and return the receipt. The rest of its file stays as it is.
 
-        With `section`, `text` replaces only what lies under that heading.
+        With `section`, `text` replaces only what lies under that heading. An entry of the playbook is first
+        stored as a rule.
         """
         with self._use_syncing_skills(yes=yes) as call:
             kind = kind and items.kind_named(call, kind)
             values: dict[str, Value] = {"kind": kind, "title": title, "pinned": pin}
             values = {name: value for name, value in values.items() if value is not None}
-            return changes.edit(call, id, text, section, values | changes.own_fields(dict(fields or {})))
+            return choices.edit(call, id, text, section, values | changes.own_fields(dict(fields or {})))
 
     def link(
         self, source: str, target: str, *, recall_id: str | None = None, cited_memory_ids: Sequence[str] = ()
@@ -177,6 +179,9 @@ class MemoryMethods(Handle):
             return ledger_writes.consumed(call, receipt, recall_id, as_list(cited_memory_ids))
 
     def forget(self, id: str, *, undo: bool = False) -> Receipt:
-        """Take a memory or turn out of search and recall, and return the receipt. `undo` brings it back."""
+        """Take a memory or turn out of search and recall, and return the receipt. `undo` brings it back.
+
+        Given an entry of the playbook, it dismisses the entry.
+        """
         with self._use_syncing_skills() as call:
-            return changes.forget(call, id, undo=undo)
+            return choices.forget(call, id, undo=undo)

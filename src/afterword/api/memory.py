@@ -8,6 +8,7 @@ from afterword.api.history import HistoryMethods
 from afterword.api.learn import LearnMethods
 from afterword.api.measurements import MeasurementMethods
 from afterword.api.memories import MemoryMethods
+from afterword.api.playbook import PlaybookMethods
 from afterword.api.queries import QueryMethods
 from afterword.api.rulings import RulingMethods
 from afterword.api.team import TeamMethods
@@ -22,6 +23,7 @@ class Memory(
     HistoryMethods,
     AdminMethods,
     MeasurementMethods,
+    PlaybookMethods,
     LearnMethods,
     CodeMethods,
     TeamMethods,

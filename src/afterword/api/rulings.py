@@ -13,6 +13,7 @@ from afterword.core.results import Receipt
 from afterword.core.times import parse_time
 from afterword.gate import declarations
 from afterword.memories import review
+from afterword.playbook import choices
 from afterword.vault import kinds
 
 
@@ -31,7 +32,7 @@ class RulingMethods(Handle):
         Nothing can store the value again until its tombstone is lifted.
         """
         with self.at(None)._use_syncing_skills(yes=yes) as call:
-            return review.reject(call, id, text)
+            return choices.reject(call, id, text)
 
     def lift(self, id: str = "", *, text: str | None = None, yes: bool = False) -> Receipt:
         """Allow a rejected or erased value to be stored again, and return the receipt.

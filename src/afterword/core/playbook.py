@@ -6,6 +6,9 @@ from typing import Literal
 from msgspec import Struct
 
 EntryKind = Literal["wish", "habit", "command", "failing-command", "pitfall"]
+ENTRY_FIELD = "playbook"
+"""The frontmatter field that marks a memory as an entry of the playbook, and holds the entry's kind."""
+INSTRUCTION_FILES = ("CLAUDE.md", "AGENTS.md")
 
 
 class Evidence(Struct, frozen=True):
@@ -44,3 +47,15 @@ class PlaybookEntry(Struct, frozen=True, kw_only=True):
 class Playbook(Struct, frozen=True):
     entries: list[PlaybookEntry]
     warnings: list[str] = []
+
+
+class Addition(Struct, frozen=True):
+    """What was added to an instruction file, or would be."""
+
+    path: str
+    added: list[str]
+    """The ids of the entries that the file lacked."""
+    diff: str
+    mark: str
+    """A digest of the change."""
+    dry_run: bool

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from afterword.core.measurements import Effect, Estimate
+    from afterword.core.playbook import PlaybookEntry, Proof
     from afterword.core.results import Receipt
 
 _OUTCOMES = {
@@ -16,6 +17,15 @@ _OUTCOMES = {
     "lifted": "Lifted the tombstone of",
     "declined": "Dropped the proposal about",
 }
+_VERDICTS = {
+    "less often": "That is less often, though the entry may not be the cause.",
+    "no less often": "That is no less often.",
+    "too early to tell": "That does not yet show whether it helps.",
+}
+NO_ENTRIES = (
+    'An entry comes from a rule that you state, as in "From now on, …", or from a correction, a command or '
+    "an error that recurs in several sessions. `afterword import transcripts` brings in your earlier ones."
+)
 
 
 def counted(count: int, one: str, many: str = "") -> str:
@@ -39,3 +49,21 @@ def conclusion(effect: "Effect") -> str:
     if effect.verdict != "undecided":
         return f"{effect.verdict} with memory"
     return f"needs about {effect.more_needed:,} more" if effect.more_needed else "no large change"
+
+
+def support_of(entry: "PlaybookEntry") -> str:
+    """Return how many sessions bear an entry out, and their dates."""
+    if not entry.sessions:
+        return "in no session here"
+    dates = dict.fromkeys(f"{at:%Y-%m-%d}" for at in (entry.first, entry.last) if at)
+    return ", ".join(filter(None, (f"in {counted(entry.sessions, 'session')}", " to ".join(dates))))
+
+
+def effect_of(proof: "Proof") -> str:
+    """Return how often an entry's correction or error came before and after it was handed over."""
+    before = f"{proof.came_before:,} of {counted(proof.sessions_before, 'session')}"
+    after = f"{proof.came_after:,} of {proof.sessions_after:,}"
+    return (
+        f"It came up in {before} before it was handed over on {proof.handed_over:%Y-%m-%d}, "
+        f"and in {after} since. {_VERDICTS[proof.verdict]}"
+    )

@@ -44,7 +44,10 @@ class Target:
         *,
         everything: bool = False,
         erased: Values[Entry] | None = None,
+        is_entry: bool = False,
     ) -> None:
+        """`is_entry` says that the id is that of an entry of the playbook, which may have no memory."""
+        self.is_entry = is_entry
         self.ids, self.session, self.texts = set(ids), session, texts
         self.everything, self._erased = everything, erased
         self._values = Values[bool]()
@@ -121,6 +124,8 @@ def plan(gate: Gate, target: Target) -> Plan:
             if is_current:
                 (found.renamed if can_move else found.memories).add(id)
     found.memories |= {id for id in scope.heads if target.everything or id in target.ids}
+    if target.is_entry and gate.outer:
+        found.memories |= target.ids
     _add_derived(gate, known, target.ids, found)
     found.objects |= {name for name, (id, _, _) in known.items() if id in found.memories}
     damaged = (file.name for file in files.entries(scope.objects) if file.name not in known)
@@ -177,7 +182,8 @@ def _add_derived(gate: Gate, known: dict[str, tuple[str, str, Note]], ids: set[s
         A model may have reworded any part of its sources, so what it wrote goes if any source is touched.
         """
         note = notes[id]
-        quotes = note.channel == AUTOMATIC or is_query_result(dict(note.properties))
+        is_dismissal = id in gate.scope.heads and gate.scope.heads[id].is_dismissal
+        quotes = note.channel == AUTOMATIC or is_dismissal or is_query_result(dict(note.properties))
         if note.channel == INFERRED or (quotes and note.kind == "summary"):
             replaces_erased = not found.memories.isdisjoint(note.supersedes)
             return replaces_erased or bool(sources[id] & gone or sources[id] & found.touched)

@@ -94,6 +94,8 @@ def _undo_memories(gate: Gate, writer: Writer, entries: Sequence[Entry]) -> None
             # "undo" marks a memory as never made, so that its text doesn't count as outdated elsewhere.
             change = memories.removal(gate, id, before.trust if before else "")
             changes.append(replace(change, fields={"check": before.check if before else "undo"}))
+        elif head.is_dismissal and first == head.put:
+            changes.append(Change(id, None, fields={"check": "undo"}))
     writer.commit(changes)
 
 

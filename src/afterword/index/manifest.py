@@ -19,6 +19,7 @@ from msgspec import Struct
 
 from afterword.core import files, limits
 from afterword.core.errors import BadInput
+from afterword.core.playbook import ENTRY_FIELD
 from afterword.core.records import Note
 from afterword.core.values import Value, value_of
 from afterword.index.statements import Statement, statements_in
@@ -70,6 +71,11 @@ class Card(Struct, frozen=True, array_like=True, gc=False):
     @property
     def is_done(self) -> bool:
         return notes.is_done(self.kind, self.fields)
+
+    @property
+    def is_entry(self) -> bool:
+        """Whether the memory holds an entry of the playbook."""
+        return ENTRY_FIELD in self.fields
 
     def is_loaded_by(self, host: str) -> bool:
         """Return whether the host itself loads the file from which this memory was copied."""

@@ -122,19 +122,20 @@ class Standing:
     def _gather_outdated(self) -> None:
         """Collect the values and statements that no longer hold.
 
-        A value that was deliberately brought back is current again.
+        A value that was deliberately brought back is current again. To reword or dismiss an entry of the
+        playbook says nothing against the turns that it quotes.
         """
         holding = self.holding()
         affirmed = [each.card for each in holding if self.is_deliberate(each.card.id)]
         current = {card.value for card in affirmed}
-        for each in holding:
+        for each in (each for each in holding if not each.card.is_entry):
             self._note_values(each.card.earlier, each.card.id, current)
         barred = {entry.id for each in self.manifests for entry in each.scope.rulings.tombstones.values()}
         for id, state in self.states.items():
             card, last = self.filed[id].card, self.filed[id].head.last
             never_held = state in ("held", "future") or last.check == "undo"
             is_lifted = state == "rejected" and id not in barred
-            is_exempt = card.is_linked or card.kind == "checkpoint"
+            is_exempt = card.is_linked or card.is_entry or card.kind == "checkpoint"
             if never_held or is_lifted or is_exempt or card.value in current:
                 continue
             kept = self.filed[self.successors[id]].card.claims if id in self.successors else []

@@ -67,9 +67,9 @@ def current(call: Call, gate: Gate) -> Book:
     is_whole = derivation.embed(observed.values(), embedder, call.deadline) and len(observed) == len(stamps)
     in_order = _that_stand(observed.values(), gate.standing())
     merges = files.read_record(merges_file, list[list[str]]) or []
-    book = Book(
-        derivation.entries(in_order, merges), [each.at for each in in_order], made_from if is_whole else ""
-    )
+    erased = gate.scope.rulings.erased_ids
+    entries = [each for each in derivation.entries(in_order, merges) if each.entry.id not in erased]
+    book = Book(entries, [each.at for each in in_order], made_from if is_whole else "")
     # An erasure that came meanwhile has deleted these files, and they must not come back.
     with suppress(AfterwordError, OSError), call.home.lock("erasing", 0):
         if _journals(gate) == journals:
@@ -115,7 +115,8 @@ def as_chosen(learnt: Learnt, gate: Gate) -> Learnt:
     Pinning, editing or dismissing an entry stores a memory with its id, and that memory has the last word.
     """
     entry, standing = learnt.entry, gate.standing()
-    if entry.id not in gate.scope.heads and entry.id not in gate.scope.rulings.erased_ids:
+    head = gate.scope.heads.get(entry.id)
+    if (not head or head.is_undone) and entry.id not in gate.scope.rulings.erased_ids:
         return learnt
     filed = standing.filed.get(entry.id)
     if not filed or standing.state(entry.id) != "live" or filed.card.is_done:

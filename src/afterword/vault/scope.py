@@ -11,6 +11,7 @@ from afterword.vault.objects import Version
 from afterword.vault.refs import HEAD, Point
 from afterword.vault.rulings import Rulings, is_event
 
+DISMISSAL = "dismiss"
 GLOBAL = "global"
 FORGOTTEN = ".forgotten"
 
@@ -26,6 +27,16 @@ class Head:
     @property
     def live(self) -> bool:
         return self.last.op == "put"
+
+    @property
+    def is_undone(self) -> bool:
+        """Whether the memory counts as never made."""
+        return not self.live and self.last.check == "undo"
+
+    @property
+    def is_dismissal(self) -> bool:
+        """Whether the memory was stored only to record that an entry of the playbook is dismissed."""
+        return self.put.check == DISMISSAL
 
 
 class Scope:
