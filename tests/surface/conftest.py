@@ -38,7 +38,8 @@ FILES = {
     "cut-release/SKILL.md": "---\nname: cut-release\ndescription: Cut a release\n---\nTag it.",
 }
 _PLACEHOLDER = re.compile(
-    r"MEMORY|RULE|GOAL|TURN|HELD|OPERATION|TOKEN|URL|VERSION|ID|m7qv65kw2ey4x|b4x0c9tq2m7hd|https://hub.example.com"
+    r"MEMORY|ENTRY|RULE|GOAL|TURN|HELD|OPERATION|TOKEN|URL|VERSION|ID"
+    r"|m7qv65kw2ey4x|b4x0c9tq2m7hd|https://hub.example.com"
 )
 
 
@@ -49,13 +50,16 @@ class Shop:
     def fill(self, placeholder, command):
         """Each gets something new, so that no line depends on what another did to it."""
         memory, word = self.memory, uuid.uuid4().hex[:8]
-        match placeholder:
+        match "ENTRY" if command == "playbook" else placeholder:
             case "URL" | "https://hub.example.com":
                 return self.url
             case "TOKEN":
                 return self.token("dev", "admin")
             case "OPERATION" | "b4x0c9tq2m7hd":
                 return import_events(memory, [{"text": word}]).operation
+            case "ENTRY":
+                Session(word).say(f"Never touch x{word}.").fire()
+                return next(each.id for each in memory.playbook().entries if word in each.text)
             case "TURN":
                 return memory.search(FACT, kind="turn").hits[0].id
             case "HELD":

@@ -69,6 +69,7 @@ COMMANDS: dict[str, dict[str, str]] = {
         "restore": "history:restore",
     },
     "Learn": {
+        "playbook": "playbook:playbook",
         "learn": "learn:learn",
         "skill": "skills:skill",
     },

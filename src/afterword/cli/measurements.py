@@ -11,7 +11,7 @@ from afterword.cli.options import DEFAULTS, Options, progress_bars
 from afterword.core.measurements import MemoryUse, Observation, Tally, Usage
 from afterword.core.results import Evaluation
 from afterword.core.text import one_line
-from afterword.core.wording import counted
+from afterword.core.wording import counted, effect_of
 
 _MISSES_SHOWN = 5
 _OUTCOMES = ("opened", "cited", "consumed", "used", "unknown")
@@ -131,11 +131,21 @@ def _memory_lines(title: str, uses: list[MemoryUse]) -> Iterator[str]:
         yield f"  {each.id}  {used}{each.delivered:,} shown  {one_line(each.title, 60)}"
 
 
+def _proof_lines(found: Usage) -> Iterator[str]:
+    if found.playbook:
+        yield "\nEntries of the playbook that were handed over, over all time:"
+    for each in found.playbook:
+        yield f"  {each.id}  {one_line(each.text, 80)}"
+        if each.proof:
+            yield f"    {effect_of(each.proof)}"
+
+
 def _usage_lines(found: Usage) -> Iterator[str]:
     tokens = counted(found.injected.tokens, "token")
     yield f"Since {found.since}: {counted(found.sessions, 'session')}, {tokens} injected."
     if not found.hooks and not found.calls:
         yield "Nothing was recalled here in that time. `afterword status` shows whether the hooks are wired."
+        yield from _proof_lines(found)
         return
     if found.injected.delivered:
         yield from _chart_lines(found)
@@ -145,6 +155,7 @@ def _usage_lines(found: Usage) -> Iterator[str]:
     yield from columns([["", "recalls", "empty", "failed", "tokens", "delivered", *_OUTCOMES], *rows])
     yield from _memory_lines("Earning their place", found.earning)
     yield from _memory_lines("Shown often, with no sign of use", found.unproven)
+    yield from _proof_lines(found)
     if found.unanswered:
         yield "\nQuestions that found nothing:"
         yield from (f"  {each.times:>3}x  {one_line(each.query, 100)}" for each in found.unanswered)

@@ -9,6 +9,7 @@ from cyclopts import Parameter
 from afterword import wire
 from afterword.cli.imports import imported_lines
 from afterword.cli.options import DEFAULTS, Options, progress_bars
+from afterword.cli.playbook import taught_lines
 from afterword.core.errors import AfterwordError
 from afterword.core.results import Imported
 from afterword.core.wording import counted
@@ -50,6 +51,7 @@ def setup(
     from afterword.home import index_upkeep
     from afterword.importers import imports
     from afterword.mcp.tools import described
+    from afterword.playbook import preview
 
     def offer(answer: bool | None, question: str) -> bool:
         """Return the flag's value if it was given, or else ask. The answer is always no when uninstalling."""
@@ -89,8 +91,10 @@ def setup(
             if wanted:
                 report = imports.run(call, "transcripts", transcripts, progress, dry_run=False)
                 imports.make_searchable(call, report, progress)
+        taught = preview.top(call, report.projects if report and not options.json else [])
     lines = [line for host in wired for line in _host_lines(host, uninstall, dry_run)]
     lines += _next_steps(report, len(transcripts), warnings)
+    lines += taught_lines(*taught)
     lines += _model_lines(model, offered, terms, dry_run)
     if uninstall:
         lines.append(f"Your memories stay in {home.settings.vault}.")

@@ -5,6 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from afterword.core.playbook import PlaybookEntry
+
 
 class Observation(Struct, frozen=True, kw_only=True):
     """One ranked candidate of one recall, and what became of it."""
@@ -120,6 +122,8 @@ class Usage(Struct, frozen=True, kw_only=True):
     """Memories that were delivered often, with no sign of use."""
     unanswered: list[Unanswered]
     gaps: Gaps
+    playbook: list[PlaybookEntry] = []
+    """The entries that have been handed over, each with its proof, which covers all time."""
     warnings: list[str] = []
 
 

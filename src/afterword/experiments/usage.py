@@ -15,6 +15,7 @@ from afterword.ledger.database import DAY
 from afterword.ledger.observations import moment
 from afterword.ledger.recalls import HOOKS, KINDS
 from afterword.memories import items
+from afterword.playbook import choices
 
 _LISTED_ROWS = 10
 _OFTEN = 5
@@ -37,7 +38,8 @@ def readout(call: Call, days: int) -> Usage:
     with trials.ledger(call) as (database, projects):
         found = _usage(call, database, projects, days)
     asked = [each for each in found.unanswered if not standing.is_barred(each.query)]
-    return replace(found, unanswered=asked, warnings=trials.warnings(call))
+    proven = [each for each in choices.listing(call).entries if each.proof]
+    return replace(found, unanswered=asked, playbook=proven, warnings=trials.warnings(call))
 
 
 def _usage(call: Call, database: Connection, projects: Sequence[str], days: int) -> Usage:
