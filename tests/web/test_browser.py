@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
+from taught import WISH, teach_wish
 
 from afterword.web.site import ROUTES
 
@@ -205,6 +206,8 @@ def test_hostile_text_in_every_field_stays_text_on_every_page(memory, page):
     session = Session(f"s{SHORT}".replace("/", ""))
     session.add("user", QUESTION).ask(QUESTION)
     session.run(HOSTILE, HOSTILE).fire()
+    teach_wish()
+    memory.edit(memory.playbook().entries[0].id, HOSTILE)
     memory.rename_project(memory.status().project, "<i>'shop\"")
 
     waiting, seen, hostile = [page.goto("").url, page.goto(f"search?q=billing+{SHORT}").url], set(), set()
@@ -227,13 +230,26 @@ def test_hostile_text_in_every_field_stays_text_on_every_page(memory, page):
         "sessions",
         "session",
         "review",
+        "playbook",
         "skills",
         "goals",
         "query",
     }
 
 
+def test_a_ticked_entry_is_written_once_its_diff_is_agreed_to(page):
+    teach_wish()
+    page.goto("playbook")
+    page.get_by_label("Write to a file").check()
+    press(page, "Write the ticked entries…")
+    expect(page.locator(".diff")).to_contain_text(WISH)
+    press(page, "Add it")
+    expect(page.get_by_role("status")).to_contain_text("Added 1 entry")
+    assert WISH in Path("CLAUDE.md").read_text()
+
+
 def test_it_fits_a_narrow_window_in_light_and_dark(memory, page):
+    teach_wish()
     memory.remember("x" * 300, kind="goal")
     page.set_viewport_size({"width": 360, "height": 700})
     for path in (path for method, path in ROUTES if method == "GET"):

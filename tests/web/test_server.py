@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from starlette.testclient import TestClient
+from taught import WISH, teach_wish
 
 from afterword.admin.servers import open_for_page
 from afterword.core import limits
@@ -91,7 +92,7 @@ def test_no_value_of_any_field_is_a_fault_of_ours(web, memory, value):
     memory.remember(FACT)
     names = (
         "id q kind start days around host name do share current target version at mark verdict variant sql "
-        "markdown text session"
+        "markdown text session dismissed to entry-x"
     )
     for method, path in ROUTES:
         form = {"params" if method == "GET" else "data": dict.fromkeys(names.split(), value)}
@@ -279,3 +280,41 @@ def test_a_query_is_saved_downloaded_and_kept_and_a_link_runs_none(web, memory):
     assert sorted(each.kind for each in memory.list()) == ["doc", "note", "query"]
     write_files({"secret.md": "quokka"})
     assert web.get("notebook", params={"id": "secret.md"}).status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("actions", "state"),
+    [
+        (["pin"], "pinned"),
+        (["edit"], "edited"),
+        (["pin", "unpin"], "learnt"),
+        (["dismiss", "restore"], "learnt"),
+    ],
+    ids=str,
+)
+def test_an_entry_of_the_playbook_is_steered(web, memory, actions, state):
+    teach_wish()
+    for action in actions:
+        form = {"id": memory.playbook(dismissed=action == "restore").entries[0].id, "text": "Lint first."}
+        assert web.post("playbook", data=form | {"do": action}).status_code == 200
+    assert [each.state for each in memory.playbook().entries] == [state]
+
+
+def test_the_playbook_shows_counts_and_proof_and_keeps_stored_text_as_text(web, session):
+    teach_wish("From now on, never put x<3 in templates.")
+    session.fire("SessionStart", source="startup")
+    page = web.get("playbook")
+    assert "x&lt;3" in page.text
+    assert "x<3" not in page.text
+    assert "in 1 session" in words(page)
+    assert "does not yet show whether it helps" in words(page)
+
+
+def test_entries_are_written_to_a_file_only_after_their_diff(web, memory):
+    teach_wish()
+    form = {f"entry-{memory.playbook().entries[0].id}": "on", "to": "AGENTS.md"}
+    asked = web.post("instructions", data=form)
+    assert f"+- {WISH}" in words(asked)
+    assert not Path("AGENTS.md").exists()
+    web.post("instructions", data=form | {"mark": marks(asked)[0]})
+    assert WISH in Path("AGENTS.md").read_text()

@@ -74,10 +74,12 @@ _TEMPLATES.filters |= {
     "conclusion": wording.conclusion,
     "counted": wording.counted,
     "diff_lines": diff_lines,
+    "effect_of": wording.effect_of,
     "markdown": markdown,
     "number": lambda value, form=",": "–" if value is None else format(value, form),
     "one_line": lambda text, limit: visible(one_line(text, limit)),
     "sentence": lambda text: re.sub(r"^[a-z]{1,12}(?=[ ,:]|$)", lambda word: word[0].capitalize(), text),
+    "support_of": wording.support_of,
     "visible": visible,
     "with_interval": wording.with_interval,
 }

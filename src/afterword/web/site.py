@@ -14,7 +14,7 @@ from afterword.api.memory import Memory
 from afterword.core.errors import AfterwordError, NotFound, describe
 from afterword.home.call import Call
 from afterword.memories import review
-from afterword.web import browse, controls, memories, queries
+from afterword.web import browse, controls, memories, playbook, queries
 from afterword.web.markup import render
 from afterword.web.pages import Download, PageRequest, Redirect, WebPage
 
@@ -38,6 +38,9 @@ ROUTES: dict[tuple[str, str], Callable[[PageRequest], WebPage | Redirect | Downl
     ("POST", "erase"): memories.erase,
     ("GET", "review"): memories.review,
     ("POST", "review"): memories.rule_on,
+    ("GET", "playbook"): playbook.entries,
+    ("POST", "playbook"): playbook.choose,
+    ("POST", "instructions"): playbook.write,
     ("GET", "skills"): controls.skills,
     ("POST", "skills"): controls.change_skill,
     ("GET", "goals"): controls.goals,
