@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from taught import CURE, WISH, teach_failing_command, teach_pitfall
 
 from rig.hosts import converse, session_in, tool_call
 from support import cli, make_repository, memory_in, stored_events, texts
@@ -144,14 +145,40 @@ def test_a_fix_found_in_one_host_is_handed_over_when_the_error_comes_in_the_othe
     flags = {"claude": ["--allowedTools", "Bash"], "codex": ["-s", "workspace-write"]}
     Path("build.sh").write_text("cat quokka.conf\n")
     turns = [shell(first, command) for command in ("sh build.sh", "cp build.sh quokka.conf", "sh build.sh")]
-    converse(first, "ok", [*turns, {"text": "Built."}], args=flags[first])
-    Path("quokka.conf").unlink()
-    assert "It succeeded after this" not in converse(
+    for _ in range(2):
+        converse(first, "ok", [*turns, {"text": "Built."}], args=flags[first])
+        Path("quokka.conf").unlink()
+    cli("playbook")
+    assert CURE not in converse(
         second, "ok", [shell(second, "cat other.conf"), {"text": "No."}], args=flags[second]
     )
-    assert "Ran `cp build.sh quokka.conf`" in converse(
-        second, "ok", [shell(second, "sh build.sh"), {"text": "No."}], args=flags[second]
-    )
+    assert CURE in converse(second, "ok", [shell(second, "sh build.sh"), {"text": "No."}], args=flags[second])
+
+
+def test_a_correction_typed_in_claude_code_is_in_codexs_next_start_pack():
+    converse("claude", WISH)
+    playbook = converse("codex", "ok").partition("How work is done here")[2]
+    assert WISH in playbook.partition("Earlier work here")[0]
+
+
+@pytest.mark.parametrize("host", ["claude", "codex"])
+def test_a_command_that_always_fails_gets_a_note_and_still_runs(host):
+    teach_failing_command()
+    cli("playbook")
+    command = "rtk bun run test"
+    calls = {"claude": ("Bash", {"command": command}), "codex": ("exec_command", {"cmd": command})}
+    turns = [dict(zip(("tool", "input"), calls[host], strict=True)), {"text": "No."}]
+    sent = converse(host, "ok", turns, args=["--allowedTools", "Bash"] if host == "claude" else [])
+    assert sent.count("`rtk bun` fails here") == 2  # at the start, and before the command
+    assert "rtk: command not found" in sent
+
+
+def test_a_failure_that_two_pipes_hide_gets_one_note_in_claude_code():
+    teach_pitfall()
+    cli("playbook")
+    Path("build.sh").write_text("cat quokka.conf\necho FAILED\n")
+    turns = [{"tool": "Bash", "input": {"command": "sh build.sh 2>&1 | grep . | head"}}, {"text": "No."}]
+    assert converse("claude", "ok", turns, args=["--allowedTools", "Bash"]).count(CURE) == 1
 
 
 def test_claude_codes_own_rewinds_and_forks_are_followed():

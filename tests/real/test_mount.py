@@ -68,13 +68,13 @@ def test_plan_mode_and_a_deny_rule_change_nothing(wired, memory):
     assert memory.goals() == []
 
 
-def test_a_hundred_tool_calls_are_captured_with_no_hook_of_their_own(wired, tmp_path):
+def test_a_hundred_tool_calls_are_captured_with_one_hook_each(wired, tmp_path):
     counting, settings = tmp_path / "afterword-hook", Path.home() / ".claude/settings.json"
     counting.write_text(f'#!/bin/sh\necho >> {tmp_path}/launches\nexec {BIN}/afterword-hook "$@"\n')
     counting.chmod(0o755)
     settings.write_text(settings.read_text().replace(f"{BIN}/afterword-hook", str(counting)))
     converse("claude", "Count.", [*(shell("claude", f"true {number}") for number in range(100)), DONE])
-    assert len((tmp_path / "launches").read_text()) == 4  # one hook each for the start, prompt, stop and end
+    assert len((tmp_path / "launches").read_text()) == 104  # with the start, prompt, stop and end
     assert sum(each.get("tool") == "Bash" for each in stored_events()) == 100
 
 

@@ -7,6 +7,7 @@ import json
 from pathlib import Path
 
 import pytest
+from taught import CURE, teach_pitfall
 
 from rig.hosts import point_at_mock, session_in, tool_call
 from support import Session, cli, handed, memory_in, stop_daemon, stored_events
@@ -92,10 +93,8 @@ def test_a_host_has_the_tools_the_mount_skills_and_memories_of_files_and_errors(
     cli("remember", "Refunds go through the numbat gateway")
     cli("remember", "Auditors read this module, so keep the zebra comments", "--path", "tax.py")
     Path("build.sh").write_text("cat quokka.conf\n")
-    earlier = (
-        Session("earlier").say("Build it").run("sh build.sh", "cat: quokka.conf: No such file or directory")
-    )
-    earlier.run("cp build.sh quokka.conf").run("sh build.sh").fire("SessionEnd")
+    teach_pitfall()
+    cli("playbook")
     (skill := Path.home() / "SKILL.md").write_text(
         "---\nname: cut-release\ndescription: Ship\n---\nRun make.\n"
     )
@@ -109,7 +108,7 @@ def test_a_host_has_the_tools_the_mount_skills_and_memories_of_files_and_errors(
             host, "echo Halve the build time > ~/.afterword/memory/goals/open/speed.md"
         ),
         "zebra comments": write(host, "tax.py", "RATE = 2\n"),
-        "Ran `cp build.sh quokka.conf`": shell(host, "sh build.sh"),
+        CURE: shell(host, "sh build.sh"),
     }
     if host != "gemini":  # Gemini CLI's reading tool refuses any path outside the project
         tool, index = "read_file" if host == "hermes" else "read", Path.home() / ".afterword/memory/index.md"

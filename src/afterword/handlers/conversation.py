@@ -44,6 +44,16 @@ def save(home: Home, session: str, conversation: Conversation) -> None:
         files.write_record(_path(home, session), conversation, durable=False)
 
 
+def claim(home: Home, session: str, tool_call: str) -> bool:
+    """Return True to the first hook that asks about a tool call, and False to any other."""
+    path = files.make_folder(home.path("conversations")) / stable_id("t", session, tool_call)
+    try:
+        path.touch(0o600, exist_ok=False)
+    except FileExistsError:
+        return False
+    return True
+
+
 def reset(home: Home, session: str) -> None:
     _path(home, session).unlink(missing_ok=True)
 

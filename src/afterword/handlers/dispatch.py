@@ -11,6 +11,7 @@ from afterword.core.errors import AfterwordError
 from afterword.core.ids import random_id
 from afterword.core.records import Caller
 from afterword.core.text import storable
+from afterword.handlers import conversation
 from afterword.handlers.calls import HookCall, Reply, take_said
 from afterword.home import ledger_writes
 from afterword.home.call import Known
@@ -104,13 +105,30 @@ def handle_common(
     return _answer(event, call)
 
 
+def _can_be_told(event: str, call: HookCall) -> bool:
+    """Return whether a note about a command would reach the agent, and only once.
+
+    Claude Code runs a hook for each `if` rule that a pipeline matches, and runs them side by side.
+    """
+    if _is_before_command(event, call):
+        return host_named(call.caller.name).takes_note_before_command
+    id = text_of(call.payload.get("tool_use_id"))
+    return event != "PostToolUse" or not id or conversation.claim(call.home, call.session, id)
+
+
+def _is_before_command(event: str, call: HookCall) -> bool:
+    return event == "PreToolUse" and call.payload.get("tool_name") == "Bash"
+
+
 def _answer(event: str, call: HookCall) -> Reply:
-    kind = _RECALLS.get(event)
+    kind = "command" if _is_before_command(event, call) else _RECALLS.get(event)
     is_prompt = event == "UserPromptSubmit"
     if not is_prompt:
         take_said(call)
     with ledger_writes.noting_failure(call, call.recall_id, kind) if kind else nullcontext():
         reply: Reply = resolve_name(f"afterword.handlers.{_HANDLERS[event]}")(call)
+    if reply.record and not _can_be_told(event, call):
+        reply = Reply()
     if reply.record and reply.context and ledger_writes.is_held_out(call):
         reply.context = reply.notice = ""
     reply.event, reply.call = event, call

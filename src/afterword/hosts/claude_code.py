@@ -37,13 +37,14 @@ HOOKS = (
     Hook("PreCompact"),
     Hook("SessionEnd"),
     Hook("PreToolUse", "Edit|MultiEdit|Write|NotebookEdit"),
-    Hook("PreToolUse", "Bash", "Bash(*afterword/memory*)"),
-    # An `if` rule can't match the file that output is redirected to, nor the path of a Grep or Glob.
-    *(Hook("PreToolUse", "Bash", f"Bash({writer})") for writer in ("echo *", "printf *", "cat")),
+    Hook("PreToolUse", "Bash"),
+    # An `if` rule can't match the path of a Grep or Glob.
     Hook("PreToolUse", "Grep|Glob"),
     # One entry serves the mount and a file's history, as two could both fire for one call.
     Hook("PreToolUse", "Read"),
     Hook("PostToolUse", "Bash", "Bash(*afterword/memory*)"),
+    # A pipe hides a failure. An `if` rule is tried on each command of a pipeline, and can't match the pipe.
+    *(Hook("PostToolUse", "Bash", f"Bash({reader} *)") for reader in ("tail", "head", "grep", "tee")),
     Hook("PostToolUse", "Write", "Write(//**/afterword/memory-*)"),
     Hook("PostToolUseFailure", "Bash"),
 )
@@ -250,6 +251,7 @@ HOST = Host(
     wire=_wire,
     commands=lambda env: wiring.hook_commands(_folder(env) / "settings.json"),
     translate=_translate,
+    takes_note_before_command=True,
     skills=".claude/skills",
     output_bytes=28_000,
 )

@@ -45,6 +45,8 @@ class Host:
     """Converts the host's hook payload to the common form, which `payloads` describes."""
     reply: Callable[[Record, Answer], Record] = for_claude
     """Converts an answer to the reply that the host expects, given the host's own payload."""
+    takes_note_before_command: bool = False
+    """Whether the reply before a command can bring the agent text, without blocking or approving it."""
     database: Database | None = None
     recorded_in: Callable[[Path], str] = lambda transcript: ""
     """Returns the working folder of a transcript whose records don't name it."""

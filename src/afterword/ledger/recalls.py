@@ -13,7 +13,7 @@ from afterword.ledger.sessions import Visit
 
 Status = Literal["delivered", "empty", "failed", "held out", "lost"]
 """What became of a recall. A reply is "lost" if the host had stopped waiting for it."""
-HOOKS = ("start", "prompt", "edit", "failure")
+HOOKS = ("start", "prompt", "edit", "command", "failure")
 KINDS = (*HOOKS, "search", "recall", "resume", "tried", "why")
 BY_RULE = "rule"
 """The name of the retriever and ranker for what a rule chose, without any ranking."""
