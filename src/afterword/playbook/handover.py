@@ -49,8 +49,10 @@ def _is_instructed(entry: PlaybookEntry, instructions: str) -> bool:
     """Return whether an instruction file that the agent has already says the same."""
     if entry.kind == "command":
         return entry.quotes[0].text in instructions
+    if entry.id in instructions:  # `playbook write` put it there, and the person may have reworded it
+        return True
     if entry.kind not in ("wish", "habit"):
-        return " ".join(entry.text.split()) in " ".join(instructions.split())
+        return False
     from afterword.playbook.sentences import words_of
 
     terms = words_of(entry.text)
