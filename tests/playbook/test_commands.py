@@ -89,6 +89,16 @@ def test_a_failure_that_a_pipe_hid_counts():
         ("just test | tail", "error: Database is down\n7 passed\n0 fail", False),
         ("cat ci.log | tail", "2 failed, 5 passed", False),
         ("gh run view --log | tail", "FAIL shop/cart", False),
+        ("just test > out.log 2>&1; tail out.log", "2 failed", True),
+        ("sed -i s/a/b/ cart.py; just test | tail", "2 failed", True),
+        ("mkdir -p out; cat ci.log", "2 failed", False),
+        ("for f in *.log; do grep FAIL $f; done", "FAIL shop/cart", False),
+        ("LC_ALL=C grep FAIL ci.log | head", "FAIL shop/cart", False),
+        ("docker compose -f dev.yml logs web | tail", "web exited with code 1", False),
+        ("python report.py\n", "2 failed", False),
+        ("ruff check --fix | tail", "Found 3 errors (3 fixed, 0 remaining).", False),
+        ("pytest -rs | tail", "SKIPPED [1] t.py:3: No module named 'numpy'\n9 passed", False),
+        ("just test | tail", "✓ says command not found for a typo", False),
     ],
 )
 def test_only_a_programs_own_report_of_failure_overrules_its_exit_status(session, command, output, failed):
@@ -109,3 +119,50 @@ def test_a_switch_stops_the_warning(memory, switch):
     assert before("pytest", "early")
     memory.set_auto(switch, on=False)
     assert before("pytest") == ""
+
+
+@pytest.mark.parametrize(
+    ("failing", "error", "sound"),
+    [
+        ("npm run test:e2e-ci", 'npm error Missing script: "test:e2e-ci"', "npm ci"),
+        ("make docs/a.html", "make: *** No rule to make target 'docs/a.html'.  Stop.", "make clean"),
+        ("make app", "make: *** No rule to make target 'a.o', needed by 'app'.  Stop.", "make app"),
+        ("sh build.sh", "sh: 1: protoc: not found", "sh deploy.sh"),
+        ("bash -c 'protoc a'", "bash: line 1: protoc: command not found", "bash deploy.sh"),
+        ("python -m shop.cli", "python: No module named shop.cli", "python manage.py"),
+        ("gh pr list a.txt", 'unknown command "a.txt" for "gh pr list"', "gh pr list"),
+        ("go Vet", "go Vet: unknown command", "go build"),
+    ],
+)
+def test_a_program_that_reports_something_missing_is_not_itself_said_to_fail(failing, error, sound):
+    stumbled("a", "b", failing=failing, error=error, then="ls")
+    stumbled("c", "d")
+    assert before(sound) == ""
+    assert NO_PYTEST in before("pytest")
+
+
+@pytest.mark.parametrize(
+    ("form", "error"),
+    [
+        ("pytest", "zsh: command not found: pytest"),
+        ("pytest", "sh: 1: pytest: not found"),
+        ("pytest", "'pytest' is not recognized as an internal or external command,"),
+        ("python -m pytest", "/usr/bin/python: No module named pytest"),
+        ("npm run test:e2e-ci", 'npm error Missing script: "test:e2e-ci"'),
+        ("make lint", "make: *** No rule to make target 'lint'.  Stop."),
+        ("docker compose", "docker: unknown command: docker compose"),
+        ("go lint", "go lint: unknown command"),
+    ],
+)
+def test_the_form_that_fails_ends_at_the_word_that_was_refused(form, error):
+    stumbled("a", "b", failing=f"{form} -v", error=error, then="ls")
+    assert f"`{form}` fails here" in before(form)
+
+
+def test_a_forgotten_command_is_not_offered_in_place_of_one_that_fails(memory):
+    stumbled("a", "b")
+    assert "uv run" in before("pytest", "early")
+    for event in (event for event in stored_events() if "uv run" in event["text"]):
+        memory.forget(event["id"])
+    assert "uv run" not in before("pytest")
+    assert "uv run" not in memory.playbook().entries[0].text

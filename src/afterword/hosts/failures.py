@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, dropwhile, pairwise
 
 from afterword.gate.redaction import redact
-from afterword.hosts.command_lines import programs_in
+from afterword.hosts.command_lines import SimpleCommand, commands_in, programs_in
 from afterword.hosts.findings import SOURCE, findings_in
 
 _ERROR_LINES = 6
@@ -32,7 +32,16 @@ _SURE_FAILURE = re.compile(
     | No\ module\ named"""
 )
 """Matches the lines by which a tool says that it failed, and which a passing test is unlikely to print."""
+_NO_FAILURE = re.compile(
+    r"^(?:[✓✔√]|ok\b|\(pass\)|(?:--- )?(?:PASS|SKIP|XFAIL))|\b(?:PASSED|SKIPPED)\b|Warning\b|\b0 remaining"
+)
+"""Matches a line that only mentions a failure: a passing test's name, a warning, or a tally of fixes."""
 _HIDES_STATUS = ("|", ";", "||", "\n")
+_BEFORE_A_PROGRAM = re.compile(r"\w+=.*|do|then|else|if|sudo|time|timeout|\d+[sm]?", re.S)
+_SHOWS_OLD_OUTPUT = re.compile(
+    r"z?cat|tac|head|tail|[ez]?grep|rg|sed|awk|jq|journalctl|dmesg|curl|wget|xargs"
+)
+_COMMAND_CHARS = 20_000
 _CLASSES_KEPT = 5
 _SPECIFIC_CHARS = 12
 FRAME = re.compile(r'File ".+", line \d+')
@@ -110,9 +119,22 @@ def key_line(error: str) -> str:
     return next((line for line in lines if is_message(line) and is_specific(line)), "")
 
 
+def _shows_old_output(command: SimpleCommand) -> bool:
+    """Return whether a command prints a file or a log, in which another run may have reported a failure."""
+    name, *rest = [*dropwhile(_BEFORE_A_PROGRAM.fullmatch, command.words)] or [""]
+    edits = name == "sed" and any(word.startswith("-i") for word in rest)
+    return bool(_SHOWS_OLD_OUTPUT.fullmatch(name) or "logs" in rest) and not (edits or command.target)
+
+
 def hides_failure(command: str, output: str) -> bool:
     """Return whether a command failed, though a pipe or a later command gave the exit status 0."""
+    command = command[:_COMMAND_CHARS].rstrip("; \n")
     if not any(each.then in _HIDES_STATUS for each in programs_in(command, looking=("git", "gh"))):
         return False
+    every = commands_in(command)
+    written = {each.target for each in every} | {each.words[-1] for each in every if each.words[0] == "tee"}
+    firsts = (each for before, each in pairwise([SimpleCommand(), *every]) if before.then != "|")
+    if any(_shows_old_output(each) and (written - {""}).isdisjoint(each.words) for each in firsts):
+        return False
     lines = output_lines(output[-50_000:])
-    return any(map(_SURE_FAILURE.search, lines))
+    return any(_SURE_FAILURE.search(line) and not _NO_FAILURE.search(line) for line in lines)

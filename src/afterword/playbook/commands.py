@@ -11,11 +11,17 @@ from afterword.playbook.records import Learnt, Observed, Seen, Sighting, by_key,
 from afterword.playbook.steps import Step, steps_of
 
 _CANNOT_RUN = re.compile(
-    r"""(?ix) command\ not\ found | :\ not\ found$ | is\ not\ recognized | missing\ script
-    | (?:unrecognized|unknown|no\ such|invalid)\ (?:sub)?(?:command|task|script) | script\ not\ found
-    | no\ rule\ to\ make | no\ module\ named"""
+    r"""(?ix) (?: command\ not\ found: | missing\ script | script\ not\ found | no\ rule\ to\ make\ target
+        | (?:unrecognized|unknown|no\ such|invalid)\ (?:sub)?(?:command|task|script)
+        | no\ module\ named ) (?!.*needed\ by) (?P<after>.+?)(?:\ for\ |$)
+    | (?P<before>\S+) (?: :\ command\ not\ found(?!:) | :\ (?:not\ found|unknown\ command)$
+        | \ is\ not\ recognized )"""
 )
-_WORD = re.compile(r"[\w./-]+(?::\w+)*")
+"""Matches a refusal to start, with the part of it that names what was refused.
+
+The program that reports it, as `make` does in "make: *** No rule…", has itself started.
+"""
+_WORD = re.compile(r"[\w./-]+(?::[\w./-]+)*")
 _OBVIOUS = re.compile(r"(?:go|cargo|dotnet|swift) \w+(?: \./\.\.\.)?")
 """A toolchain's own commands, which an agent would try first anyway."""
 _WORKS_FROM = 3
@@ -28,13 +34,20 @@ _TRIES = 4
 _FORM_CHARS = 160
 
 
+def _is_refused(word: str, step: Step, refusal: re.Match[str]) -> bool:
+    """Return False for a program that is only named as the owner of an unknown subcommand."""
+    is_missing = refusal["before"] or re.match(r"(?i)command not found|no module", refusal[0])
+    return bool(is_missing) or word != step.head[0]
+
+
 def _unrunnable(event: Event) -> Iterator[tuple[Step, str, str]]:
     """Yield each step that could not start, its form up to the word that was refused, and the message."""
-    for line in filter(_CANNOT_RUN.search, event.error.splitlines()):
-        named = set(_WORD.findall(line))
+    for found in filter(None, map(_CANNOT_RUN.search, event.error.splitlines())):
+        named = set(_WORD.findall(found["before"] or found["after"]))
         for step in steps_of(event.text):
-            if places := [n for n, word in enumerate(step.words) if word in named and word in step.head]:
-                yield step, " ".join(step.words[: places[-1] + 1]), line
+            places = [n for n, word in enumerate(step.words) if word in named and word in step.head]
+            if places and _is_refused(step.words[places[-1]], step, found):
+                yield step, " ".join(step.words[: places[-1] + 1]), found.string
 
 
 def _replacement(step: Step, later: Sequence[Event]) -> str:
@@ -78,6 +91,7 @@ def sightings(actions: Sequence[Event]) -> Iterator[Sighting]:
 
 def _failing(every: Sequence[Seen]) -> Iterator[Learnt]:
     """Yield the forms that have failed in the same way in several sessions, and have not worked since."""
+    worked = {(each.session, each.sighting.text): each for each in every if each.sighting.sort == "worked"}
     for form, failures in by_key(each for each in every if each.sighting.sort == "broke").items():
         if count_sessions(failures) < _FAILS_FROM:
             continue
@@ -91,11 +105,12 @@ def _failing(every: Sequence[Seen]) -> Iterator[Learnt]:
         same = [e for e in since if without_names(e.sighting.text) == without_names(since[-1].sighting.text)]
         if count_sessions(same) < max(_FAILS_FROM, successes):
             continue
-        usual = Counter(each.sighting.instead for each in same if each.sighting.instead)
+        usual = Counter(e.sighting.instead for e in same if (e.session, e.sighting.instead) in worked)
         last = max(reversed(same), key=lambda each: usual[each.sighting.instead])
-        advice = f"\n`{last.sighting.instead}` worked in its place." if last.sighting.instead else ""
+        instead = [each for (_, text), each in worked.items() if text == last.sighting.instead][-1:]
+        advice = f"\n`{last.sighting.instead}` worked in its place." if instead else ""
         text = f"`{form}` fails here: {last.sighting.text}{advice}"
-        yield learnt("failing-command", form, text, same, source=[last], triggers=[form])
+        yield learnt("failing-command", form, text, same, source=[last, *instead], triggers=[form])
 
 
 def entries(sessions: Sequence[Observed]) -> Iterator[Learnt]:
