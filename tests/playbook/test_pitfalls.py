@@ -120,3 +120,19 @@ def test_a_forgotten_edit_is_not_quoted_again(memory):
 def test_each_tools_rule_is_found_in_what_is_stored_of_a_long_output(output, rule):
     noise = "\n".join(f"error: cannot reach mirror number {number}" for number in range(20))
     assert list(classes_in(error_lines(f"{noise}\n{output}\n{noise}").splitlines())) == [rule]
+
+
+def test_an_edit_is_not_kept_once_the_check_has_passed(session):
+    session.say("Work").run("just lint", report("a.go")).run("just fmt").run("just lint | tail")
+    session.use("Edit", file_path="a.go", old_string="x := 1", new_string="x := walrus").fire()
+    assert stored_events()[-1]["files"] == ["a.go"]
+    assert files_holding("walrus") == []
+
+
+@pytest.mark.parametrize("code", ['login(os.getenv("DB_PASSWORD", "{}"))', 'PASSWORD = (\n  "{}"\n)'])
+def test_a_secret_that_code_sets_apart_from_its_name_is_not_kept(session, code):
+    session.say("Work").run("just lint", "a.py:1:1: S105 Possible hardcoded value")
+    session.use("Edit", file_path="a.py", old_string=code.format("x"), new_string=code.format("hunter3xyz"))
+    session.fire()
+    assert "(redacted)" in stored_events()[-1]["change"]
+    assert files_holding("hunter3xyz") == []

@@ -6,14 +6,21 @@ from difflib import unified_diff
 from typing import NamedTuple
 
 from afterword.core import limits
-from afterword.gate.redaction import redact
+from afterword.gate.redaction import MARK, redact
+from afterword.hosts.command_lines import programs_in
 from afterword.hosts.failures import output_lines
 from afterword.hosts.findings import findings_in
 from afterword.hosts.records import Record, items, table, text_of
 
 _OLD_AND_NEW = (("old_string", "new_string"), ("oldString", "newString"), ("oldText", "newText"))
 _HUNK = re.compile(r"(?:^[-+](?![-+]{2} ).*\n?)+", re.M)
+_NAMES_A_SECRET = re.compile(r"(?i)passw|passphrase|secret|credential|(?:api|private)[_-]?key|token")
+_BARE_STRING = re.compile(r"""(?<=["'])(?![A-Z_]+["'])[^\s"']{6,}(?=["'])""")
+"""Matches a string of one word that is not the name of an environment variable."""
 _READ_CHARS = 20_000
+_READ_LINES = 400
+"""Comparing two texts takes time by the square of their lines."""
+_COMMAND_CHARS = 2000
 _SHOWN_LINES = 8
 """How many lines after an error may show the source that it is about."""
 _MOST_OPEN = 50
@@ -30,7 +37,7 @@ def _diffs(arguments: Record, patch: str) -> Iterator[str]:
     for edit in (arguments, *map(table, items(arguments.get("edits")))):
         for names in _OLD_AND_NEW:
             old, new = (text_of(edit.get(name)) for name in names)
-            if old and len(old) + len(new) <= _READ_CHARS:
+            if old and len(both := old + new) <= _READ_CHARS and len(both.splitlines()) <= _READ_LINES:
                 yield "\n".join(
                     unified_diff(redact(old).splitlines(), redact(new).splitlines(), lineterm="", n=0)
                 )
@@ -50,8 +57,15 @@ class Repairs:
 
     def __init__(self) -> None:
         self._open: list[_Open] = []
+        self._command = ""
 
-    def failed(self, output: str) -> None:
+    def passed(self, command: str) -> None:
+        """Note a command that succeeded. If it is the check that reported the errors, they are gone."""
+        if self._open and (checks := _programs(self._command)) and checks <= _programs(command):
+            self._open = []
+
+    def failed(self, command: str, output: str) -> None:
+        self._command = command
         lines = output_lines(output)
         found = (each for each in findings_in(lines) if each.file)
         self._open = [
@@ -76,8 +90,14 @@ class Repairs:
         for error, hunk in pairs:
             if len(hunk) <= limits.REPAIR_LINES and len(change := "\n".join(hunk)) <= limits.REPAIR_CHARS:
                 self._open.remove(error)
-                return error.error_class, change
+                # In code, a secret's value may be an argument, or on another line than its name.
+                is_risky = _NAMES_A_SECRET.search(f"{arguments} {patch}")
+                return error.error_class, _BARE_STRING.sub(MARK, change) if is_risky else change
         return "", ""
+
+
+def _programs(command: str) -> set[tuple[str, ...]]:
+    return {tuple(each.words) for each in programs_in(command[:_COMMAND_CHARS])}
 
 
 def _removes_line_of(hunk: Sequence[str], error: _Open) -> bool:

@@ -250,7 +250,9 @@ class Reader:
                     files, arguments, command_of(arguments)
                 )
             elif error and tool in SHELLS:
-                self._repairs.failed(error)
+                self._repairs.failed(summary, error)
+            elif tool in SHELLS and not failed:
+                self._repairs.passed(summary)
             yield self._event(record, "assistant", summary, tool=name, files=files, folder=folder, **ending)
         if tool in _PLAN_TOOLS and (declined or not failed):
             plan = self._plan(arguments, output)
