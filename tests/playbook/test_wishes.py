@@ -56,6 +56,23 @@ def test_a_standing_rule_stated_once_is_in_the_next_start_pack(rule):
         "Look at this:\n```\nAlways use pnpm.\n```",
         'The README has "Always use pnpm and never use npm" in it.',
         "# Plan\n\nAlways use pnpm.",
+        "Reviewer: From now on, use pnpm.",
+        "Can you tell me what the rule of thumb is here?",
+        "In this session, never commit.",
+        "For the rest of this conversation, always answer in French.",
+        "Never touch main during this migration.",
+        "Delete the branch permanently.",
+        "Add a new rule to the eslint config.",
+        "Update the policy.",
+        "The rule is broken.",
+        "Whenever you get a chance, fix the login form.",
+        "Going forward with the second option.",
+        "Never heard of that library.",
+        "We never ran the migration.",
+        "Always getting a timeout here.",
+        "We always get a 500 from the API.",
+        "There are no tests in this repo.",
+        "I don't see a Makefile in this repo.",
     ],
 )
 def test_a_question_an_order_for_one_task_or_pasted_text_makes_no_wish(text):
@@ -67,6 +84,14 @@ def test_neither_an_agent_nor_a_tool_makes_a_wish(session):
     session.say("Look around", RULE).use("Bash", RULE, command="make advice").fire()
     session.add("user", RULE, isSidechain=True, agentId="helper").fire()
     assert playbook() == ""
+
+
+def test_an_option_that_the_agent_offered_makes_no_wish(session):
+    questions = [{"question": "Which way?", "options": [{"label": RULE}]}]
+    answer = f'User has answered your questions: "Which way?"="{RULE}". You can now continue.'
+    session.say("Always sign the release tags.").use("AskUserQuestion", answer, questions=questions).fire()
+    assert stored_events()[-1]["text"] == RULE
+    assert playbook().splitlines()[1:] == ["> Always sign the release tags."]
 
 
 def test_the_same_correction_in_three_sessions_and_in_other_words_is_a_wish(vectors, memory):
@@ -89,6 +114,16 @@ def test_a_model_can_join_corrections_if_it_quotes_each(model, memory, quote, is
     model.answers["wishes"] = {"groups": [[{"number": number, "quote": each} for number, each in members]]}
     memory.run_jobs()
     assert ("> Don't narrate each line." in playbook()) == is_wish
+
+
+def test_erasing_a_session_erases_what_a_model_quoted_of_it(model, memory):
+    for number, text in enumerate(("Don't narrate each line.", "No more remarks.", "Stop annotating it.")):
+        Session(f"s{number}").say(text).fire("SessionEnd")
+    model.answers["wishes"] = {"groups": [[{"number": 1, "quote": "narrate each line"}]]}
+    memory.run_jobs()
+    assert model.asked("wishes")
+    memory.erase(session="s0", yes=True)
+    assert files_holding("narrate each line") == []
 
 
 def test_a_step_that_many_tasks_ask_for_is_a_habit(either_ranker):

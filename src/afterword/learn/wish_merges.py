@@ -55,12 +55,15 @@ def _checked(groups: list[list[_Member]], sentences: Sequence[Seen]) -> Iterator
 
 def merge(call: Call, model: Model) -> Learned:
     gate = call.gates()[0]
-    sentences = seen(book.observed_sessions(call, gate), *wishes.SAID)[-_SENT:]
+    observed = book.observed_sessions(call, gate)
+    sentences = seen(observed, *wishes.SAID)[-_SENT:]
     while sum(len(each.sighting.text) + 20 for each in sentences) > model.room:
         del sentences[0]
     if count_sessions(sentences) >= wishes.CORRECTED_IN:
         message = {"sentences": {str(number): each.sighting.text for number, each in enumerate(sentences, 1)}}
-        if answer := model.decide(_MERGE, message, [each.sighting.event for each in sentences]):
+        sources = {each.sighting.event for each in sentences}
+        sources |= {f"session:{observed[each.session].session}" for each in sentences}
+        if answer := model.decide(_MERGE, message, sorted(sources)):
             groups = [[each.sighting.name for each in group] for group in _checked(answer.groups, sentences)]
             book.keep_merges(call, gate, groups)
     return Learned()

@@ -12,8 +12,8 @@ POLITE = re.compile(
 PASTED = re.compile(
     r"""(?msx) ```.*?(?:```|\Z) | ^[ \t]*(?:[>❯$⏺│|\[]|\S*\ ?(?:WARN|ERR|INFO)).*?$
     | <(\w[\w-]*)[^>]*>.*?</\1> | "[^"]{25,}" | “.*?” | (?<!\w)'[^']{25,}'(?!\w) | :[ \t]*\n.*
-    | \b(?:says?|said|wrote|reads|writes|comment(?:ed)?|review|feedback|message|output|log|found|following
-          |suggest\w+|told\ me)\b[^\n.:]{0,40}:\s.*"""
+    | \b(?i:says?|said|wrote|reads|writes|comment(?:ed)?|review(?:er)?|feedback|message|output|log
+          |found|following|suggest\w+|told\ me)\b[^\n.:]{0,40}:\s.*"""
 )
 """Code, quotations, a terminal's lines, and whatever follows a lead-in such as "the reviewer wrote:"."""
 DOCUMENT = re.compile(r"(?m)^#+ \S|^\s*(?:[-*] )?\*\*\w|\A(?:You are|/\w)")
@@ -21,17 +21,26 @@ DOCUMENT = re.compile(r"(?m)^#+ \S|^\s*(?:[-*] )?\*\*\w|\A(?:You are|/\w)")
 _OF_A_PRODUCT = (
     r"show|display|hide|render|redirect|return|send|respond|charge|allow|require|fall|open|sort|retry"
 )
+_ONLY_REPORTS = (
+    r"heard|thought|knew|ran|made|meant|told|the|an?|good|happy|\d+|\w{4,}ing"
+    r"|crash|fail|hang|reach|get\ an?"
+)
+"""The words after "always" or "never" that tell what happens or happened, and order nothing."""
 _LAYS_DOWN = re.compile(
     rf"""(?ix) ^(?:(?:before|after|when|in|for|on)\b[^,]{{3,60}},\ )?
       (?: (?:(?:you|we)\ (?:(?:should|must|need\ to)\ )?|i\ want\ you\ to\ |make\ sure\ (?:you|to)\ )?
           (?:al+ways|never(?!\ ?mind))
-          \ (?!\w+(?:ed|[^s]s)\b|said|saw|had|was|been|got|seen|did|{_OF_A_PRODUCT})[\w`]
+          \ (?!\w+(?:ed|[^s]s)\b|said|saw|had|was|been|got|seen|did|{_OF_A_PRODUCT}
+                |(?:{_ONLY_REPORTS})\b)[\w`]
         | do(?:n'?t|\ not)\ ever\b | i\ (?:always\ |generally\ )?prefer\ .+\ (?:over|to|rather\ than)\b
         | prefer\ .+\ over\b | (?:whenever|every\ time|any\ time|each\ time)\ you\b
+          (?!'re\ ready|\ (?:can|are\ ready|(?:get|have)\ (?:a\ (?:chance|mo)|time)|\w+\ it,\ it\b))
         | when\ you(?:'re)?\ (?:finish|write|add|commit|change|touch|open|make|create)\ (?:an?|any|new)\b
         | we\ (?:only\ )?use\ [^,]+,?\ (?:not|never)\b | we\ do(?:n'?t|\ not)\ (?:use|do|allow)\ .+\ here\b )
-    | \b(?:house\ rule|(?:ground|general|standing|new|team)\ (?:rule|convention|policy)|rule\ of\ thumb
-        | (?:our|the)\ (?:rule|policy|convention)(?:\ here)?(?:\ is\b|\W*$)|change\ of\ policy
+    | \b(?:house\ rule|(?:ground|general|standing|(?<!\ a\ )new|team)\ (?:rule|convention|policy)
+        | rule\ of\ thumb | (?:our|(?:'s|is|thats)\ the)\ (?:rule|policy|convention)(?:\ here)?\W*$
+        | change\ of\ policy
+        | (?:our|the)\ (?:rule|policy|convention)(?:\ here)?\ is\b(?!\ (?:broken|wrong|\w+ing\W*$))
         | make\ it\ a\ (?:habit|rule)|remem?ber\ (?:this|that)[:,\ ]|whenever\ you\ work
         | (?:anything|everything|whatever|any\ \w+|all\ \w+)\ you\ (?:write|add|commit|create)
         | you\ only\ ever|stick\ to\ (?:that|it)|wherever\ (?:we|you)\ can|whe(?:re|n)ever\ possible)"""
@@ -47,13 +56,17 @@ _HOW = re.compile(
 )
 _DESCRIBES = re.compile(
     r"""(?ix)^\W*(?!(?:you|we|i)\b)
-    (?:(?:the|new|all|each|every|any)\ (?!commit|prs?\b|test|bug)\w+|users?|customers?|it|this|that)\b"""
+    (?:(?:the|new|all|each|every|any)\ (?!commit|prs?\b|test|bug)\w+|users?|customers?
+      |it|this|that|there)\b"""
 )
 """Matches a sentence about how the product is to behave, and not the agent."""
 _FOR_NOW = re.compile(
     r"""(?ix) \b(?:for\ now|right\ now|this\ time|(?<!from\ )(?<!only\ )today|yet|just\ this
     | might|maybe|wonder
-    | (?:for|in)\ this\ (?:one|task|change|fix|case|function|file|method|test|pr|branch|endpoint))\b
+    | (?:for|in|during|rest\ of)\ this\ (?:one|task|change|fix|case|function|file|method|test|pr|branch
+        |endpoint|session|conversation|chat|refactor(?:ing)?|migration|ticket|issue|feature|run))\b
+    | ^(?:delete|remove|drop|fix|close)\ (?:the|this|that|it)\b.*\b(?:for\ good|permanently)\W*$
+    | ^(?:going|moving)\ forward\ with\b | \bi\ (?:don'?t|can'?t)\ (?:see|find)\b
     | \b(?:always|never)\ \w+\ (?:it|that|this|them|these|those)\b(?!\ (?:repo|project|codebase))"""
 )
 _CORRECTS = re.compile(
@@ -71,7 +84,8 @@ _CORRECTS = re.compile(
 
 def is_question(sentence: str) -> bool:
     """Return whether a sentence asks to be told something. "Can you…?" is an order."""
-    return speech.is_question(sentence) and not re.match(r"(?i)(?:can|could|would) you\b", sentence)
+    is_order = re.match(r"(?i)(?:can|could|would) you\b(?! (?:tell me|explain|remind me) wh)", sentence)
+    return speech.is_question(sentence) and not is_order
 
 
 def is_only_a_scope(sentence: str) -> bool:

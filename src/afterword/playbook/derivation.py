@@ -19,7 +19,8 @@ def observe(file: Path, stamp: str) -> Observed:
         own = (each for each in events if each.agent == agent and not each.declined)
         actions = [each for each in own if each.is_edit or (each.is_command and not each.text.endswith("&"))]
         found += [*commands.sightings(actions), *pitfalls.sightings(actions)]
-    return Observed(stamp, next((each.at for each in events if each.at), None), found)
+    began = next((each.at for each in events if each.at), None)
+    return Observed(stamp, began, found, session=events[0].session if events else "")
 
 
 def embed(observed: Iterable[Observed], embedder: Embedder | None, deadline: Deadline) -> bool:

@@ -47,6 +47,8 @@ class Observed(Struct, array_like=True):
     sightings: list[Sighting]
     embedder: str = ""
     """The stamp of the embedder that gave the sightings their vectors."""
+    session: str = ""
+    """The host's id for the session."""
 
 
 class Seen(NamedTuple):

@@ -43,6 +43,7 @@ def _own_sentences(event: Event) -> list[str]:
         or event.kind != "turn"
         or len(text) > _TYPED_CHARS
         or cues.DOCUMENT.search(text)
+        or speech.is_question(event.about)  # the answer is usually an option that the agent wrote
     ):
         return []
     lines = (line.lstrip("-*0123456789.) ") for line in cues.PASTED.sub("\n", text).splitlines())
