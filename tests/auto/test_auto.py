@@ -67,6 +67,19 @@ def test_a_switch_beats_the_master_which_beats_the_default_and_prose_survives(fi
     assert file.read_bytes().decode() == (prose.replace("NO", "on") + "auto: off\n").replace("\n", "\r\n")
 
 
+def test_sessions_that_are_kept_from_the_models_summaries_are_kept_from_its_other_jobs_too(file):
+    file.write_text("- model-summary: off\n")
+    assert not status()["model-results"][0]
+    assert not status()["merge-wishes"][0]
+    cli("auto", "set", "model-results", "on")
+    assert status()["model-results"][0]
+
+
+def test_wishes_that_are_off_are_not_sent_to_be_merged(file):
+    file.write_text("- wishes: off\n")
+    assert not status()["merge-wishes"][0]
+
+
 def test_lines_that_mean_nothing_are_listed(file):
     file.write_text("- dreem: on\n- dream: maybe\n- erase: on\n- review: off\n- review: yes\n")
     problems = cli("auto", "--json").json["problems"]

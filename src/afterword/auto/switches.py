@@ -38,6 +38,11 @@ SWITCHES = {
     "review": (False, "Accept a waiting memory whose quote checks out and that contests nothing"),
 }
 """Each switch's default, and what it does."""
+_OFF_WITH = {"model-results": ("model-summary",), "merge-wishes": ("model-summary", "wishes")}
+"""Switches that go off with others, unless they have a line of their own.
+
+Whoever keeps their sessions from the model with `model-summary: off` must not find them sent by another job.
+"""
 NEVER = {
     "verify": "a stored command is only text, and is never run",
     "forget": "only you can judge what is not worth keeping",
@@ -107,6 +112,9 @@ def load(vault: Vault) -> Switches:
             problems.append(str(Problem(str(path), number, reason)))
         else:
             chosen[name] = bool(value)
+    for name, others in _OFF_WITH.items():
+        if not all(chosen.get(other, True) for other in others):
+            chosen.setdefault(name, False)
     switches = {}
     for name, (default, does) in SWITCHES.items():
         on = chosen.get(name, chosen.get(MASTER, default))
