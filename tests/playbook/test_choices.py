@@ -1,6 +1,7 @@
 """What a person can do with an entry of the playbook, and where they see it."""
 
 import os
+import time
 import uuid
 from pathlib import Path
 
@@ -294,3 +295,12 @@ def test_a_projects_entries_are_not_written_into_another_checkout(wish, monkeypa
     monkeypatch.chdir(Path.home())
     with Memory("shop") as memory, pytest.raises(AfterwordError, match="own checkout"):
         memory.write_playbook(to="AGENTS.md", yes=True)
+
+
+def test_a_file_with_a_long_run_of_blank_lines_is_written_to_promptly():
+    teach_wish()
+    Path("CLAUDE.md").write_text("## How work is done here\n" + "\n" * 200_000 + "Be brief.\n")
+    began = time.process_time()
+    cli("playbook", "write", "--to", "CLAUDE.md", "--yes")
+    assert time.process_time() - began < 20
+    assert WISH in Path("CLAUDE.md").read_text()

@@ -17,8 +17,7 @@ from afterword.playbook import choices
 from afterword.recall import briefing
 
 _HEADING = f"## {briefing.PLAYBOOK}"
-_SECTION = re.compile(rf"(?ms)^\ufeff?{re.escape(_HEADING)}[ \t]*\r?$.*?(?=\s*^##? |\s*\Z)")
-"""Matches our section up to the end of its last line of text."""
+_SECTION = re.compile(rf"(?ms)^\ufeff?{re.escape(_HEADING)}[ \t]*\r?$.*?(?=^##? |\Z)")
 
 
 def _target(call: Call, name: str) -> Path:
@@ -73,7 +72,7 @@ def _with_entries(text: str, entries: Sequence[PlaybookEntry]) -> str:
     line_end = "\r\n" if text.partition("\n")[0].endswith("\r") else "\n"
     bullets = "\n".join(map(_as_bullet, entries))
     if section := _SECTION.search(text):
-        end = len(section[0].rstrip("\r")) + section.start()
+        end = len(section[0].rstrip()) + section.start()
         return text[:end] + f"\n{bullets}".replace("\n", line_end) + text[end:]
     gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
     return text + f"{gap}{_HEADING}\n\n{bullets}\n".replace("\n", line_end)
