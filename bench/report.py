@@ -21,16 +21,14 @@ def headline(measured: Measured, *, each_set: bool = False) -> dict[str, float]:
     return {name: fmean(found) for name, found in sorted(values.items())}
 
 
-def _cell(value: float | None) -> str:
-    return (
-        ""
-        if value is None
-        else f"{value:,.{3 if value <= 1 else 2 if value < 10 else 1 if value < 100 else 0}f}"
-    )
+def _cell(value: float | str) -> str:
+    if isinstance(value, str):
+        return value
+    return f"{value:,.{3 if value <= 1 else 2 if value < 10 else 1 if value < 100 else 0}f}"
 
 
-def table(title: str, rows: Mapping[str, Mapping[str, float]]) -> None:
+def table(title: str, rows: Mapping[str, Mapping[str, float | str]]) -> None:
     columns = list(dict.fromkeys(column for row in rows.values() for column in row))
     print(f"\n| {title} | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}")
     for name, row in rows.items():
-        print(f"| {name} | {' | '.join(_cell(row.get(column)) for column in columns)} |", flush=True)
+        print(f"| {name} | {' | '.join(_cell(row.get(column, '')) for column in columns)} |", flush=True)
