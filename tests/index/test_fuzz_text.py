@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from afterword.core.errors import Refused
 from afterword.core.records import Note
 from afterword.gate.sections import with_section
-from afterword.index import passages, statements
-from afterword.language import analyser
+from afterword.index import passages
+from afterword.language import analyser, conflicts, statements
 
 from support import fuzzing
 
@@ -65,8 +65,8 @@ def test_a_notes_last_words_are_in_a_passage(text):
 @given(TEXTS, TEXTS)
 def test_no_text_conflicts_with_itself(one, other):
     old, new = statements.statements_in(one), statements.statements_in(other)
-    assert statements.conflict(old, old) == statements.UNRELATED
-    assert statements.conflict(old, new) == statements.UNRELATED or (old and new)
+    assert conflicts.conflict(old, old) == conflicts.UNRELATED
+    assert conflicts.conflict(old, new) == conflicts.UNRELATED or (old and new)
 
 
 @fuzzing(80)

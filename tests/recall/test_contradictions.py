@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from afterword.index import statements
+from afterword.language import conflicts, statements
 
 from support import Session, by_hand, cli, handed, import_events, mcp_call, texts
 
@@ -239,8 +239,8 @@ def test_what_is_forgotten_stays_out_after_a_rebuild_and_an_import(memory, what)
 )
 def test_facts_that_can_both_hold_are_no_conflict(old, new):
     assert (
-        statements.conflict(statements.statements_in(old), statements.statements_in(new))
-        == statements.UNRELATED
+        conflicts.conflict(statements.statements_in(old), statements.statements_in(new))
+        == conflicts.UNRELATED
     )
 
 

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from afterword.core.results import Hit
 from afterword.episodes import prose
 from afterword.episodes.records import Episode
-from afterword.index import statements
 from afterword.index.standing import Filed
+from afterword.language import conflicts, statements
 from afterword.language.subjects import subject
 from afterword.recall.board import Board, BoardItem, SavedCheckpoint, is_automatic
 from afterword.recall.pack import caveats
@@ -39,7 +39,7 @@ _statements_in = lru_cache(512)(statements.statements_in)
 
 @lru_cache(4096)
 def _conflict(old: str, new: str) -> int:
-    return statements.conflict(_statements_in(old), _statements_in(new))
+    return conflicts.conflict(_statements_in(old), _statements_in(new))
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,7 +141,7 @@ def withdrawal(board: Board, filed: Filed, plan: str) -> BoardItem | None:
         if not item.filed.is_after(filed) or len(shared) < enough:
             continue
         is_denied = any(statement.denied & shared for statement in _statements_in(item.text))
-        is_changed = _conflict(plan, item.text) == statements.DIRECT
+        is_changed = _conflict(plan, item.text) == conflicts.SURE
         if is_denied or is_changed or _WITHDRAWAL.search(item.text) or item in dead_ends:
             return item
     return None
@@ -153,11 +153,14 @@ def _overrules(new: Hit, old: Hit) -> bool | None:
         return None
     if old.trust == "disputed" or (old.trust == "verified" and new.trust != "verified"):
         return False
-    apart = bool(old.at and new.at and new.at - old.at >= timedelta(1))
-    is_change = any(statement.is_change for statement in _statements_in(new.text))
-    if strength == statements.DIRECT:
-        return is_change or (apart and (old.author, old.host) == (new.author, new.host))
-    return False if is_change else None
+    if strength < conflicts.SURE:
+        return False
+    if any(statement.is_change for statement in _statements_in(new.text)):
+        return True
+    # One thing has one price or one limit at a time, but it may well have two tools or two owners.
+    is_later = bool(old.at and new.at and new.at - old.at >= timedelta(1))
+    is_amount = all(any(each.has_amount for each in _statements_in(hit.text)) for hit in (old, new))
+    return is_later and is_amount and (old.author, old.host) == (new.author, new.host)
 
 
 def settled(hits: Sequence[Hit]) -> Iterator[Hit]:
@@ -175,7 +178,8 @@ def settled(hits: Sequence[Hit]) -> Iterator[Hit]:
                 gone.add(place)
                 notes.setdefault(other, "replaces an earlier value")
                 break
-            notes[place], notes[other] = f"conflicts with {new.id}", f"conflicts with {old.id}"
+            notes[place] = f"conflicts with {new.id}, and may be replaced by it"
+            notes[other] = f"conflicts with {old.id}"
     for place, hit in enumerate(hits):
         if place not in gone:
             yield _noted(hit, notes[place]) if place in notes else hit

@@ -6,9 +6,9 @@ from afterword.core.errors import Refused
 from afterword.core.records import Caller, Note
 from afterword.core.results import Receipt
 from afterword.gate.gate import Gate
-from afterword.index import statements
 from afterword.index.manifest import statements_of
 from afterword.index.standing import SERIES
+from afterword.language import conflicts
 from afterword.vault.writer import Writer
 
 
@@ -42,7 +42,7 @@ def rivals_of(gate: Gate, note: Note) -> dict[str, int]:
     """Return the memories for which a note looks like a new value, each with the conflict's strength."""
     stated = statements_of(note)
     near = (card for each in gate.visible for _, card in each.manifest.near(stated) if card.id != note.id)
-    alike = sum(bool(statements.conflict(card.claims, stated)) for card in near)
+    alike = sum(bool(conflicts.conflict(card.claims, stated)) for card in near)
     if not alike or alike > 10 * SERIES:  # so most writes needn't work out every memory's standing
         return {}
     found = {each.card.id: strength for each, strength in gate.standing().rivals(stated)}
@@ -52,7 +52,7 @@ def rivals_of(gate: Gate, note: Note) -> dict[str, int]:
 
 def contested(gate: Gate, note: Note, rivals: dict[str, int]) -> tuple[str, ...]:
     """Return the verified memories that a note supersedes or directly contradicts."""
-    direct = [id for id, strength in rivals.items() if strength == statements.DIRECT]
+    direct = [id for id, strength in rivals.items() if strength == conflicts.SURE]
     return tuple(id for id in (*note.supersedes, *direct) if is_verified(gate, id))
 
 

@@ -22,13 +22,13 @@ from afterword.core.errors import BadInput
 from afterword.core.playbook import ENTRY_FIELD
 from afterword.core.records import Note
 from afterword.core.values import Value, value_of
-from afterword.index.statements import Statement, statements_in
+from afterword.language.statements import Statement, statements_in
 from afterword.vault import notes
 from afterword.vault.journal import Entry
 from afterword.vault.objects import Version
 from afterword.vault.scope import Head, Scope, parse
 
-FILE = "manifest-3.jsonl"
+FILE = "manifest-4.jsonl"
 CHECKED = "checked_by"
 """The frontmatter field that marks a memory as the record that a command succeeded."""
 # File times advance in ticks, so a second edit within one tick could leave the stamp unchanged.

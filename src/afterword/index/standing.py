@@ -7,9 +7,9 @@ from datetime import datetime, timedelta
 
 from afterword.core.results import State
 from afterword.core.values import Value, Values
-from afterword.index import statements
 from afterword.index.manifest import Card, Manifest
-from afterword.index.statements import Statement
+from afterword.language import conflicts, statements
+from afterword.language.statements import Statement
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.notes import is_query_result
 from afterword.vault.scope import Head
@@ -223,6 +223,6 @@ class Standing:
                 other = self.filed[card.id]
                 later = own not in self.filed or other.is_after(self.filed[own]) is not False
                 old, new = (said, card.claims) if later else (card.claims, said)
-                if (strength := statements.conflict(old, new)) and not self._repeats_the_past(card):
+                if (strength := conflicts.conflict(old, new)) and not self._repeats_the_past(card):
                     found.append((other, strength))
         return sorted(found, key=lambda pair: (pair[0].start, pair[0].head.put.clock), reverse=True)

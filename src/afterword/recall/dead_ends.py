@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from afterword.index import statements
+from afterword.language import statements
 from afterword.language.subjects import subject
 from afterword.recall.board import BoardItem
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from afterword.core.results import Briefing, Hit
-from afterword.core.text import FENCE, count_tokens, one_line, words
+from afterword.core.text import FENCE, canonical, count_tokens, one_line, words
 
 HOST_CAP = 9_500
 """Claude Code cuts a hook's text at 10,000 characters, and Codex at 10,000 bytes."""
@@ -18,7 +18,7 @@ _TAG = rf"(?i)<(?={_UNSEEN}/?{_UNSEEN}(?:{_TAG_NAMES}))"
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]")
 _LABEL = re.compile(r"^\[(\w+)\] ", re.M)
 _CODE_FENCE = re.compile(r"\s*+```++[^`]*+")
-_DUPLICATE_SHARE = 0.8
+_SENTENCE_END = re.compile(r"(?<=[.!;])(?:\s+|$)|\n")
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,10 +125,10 @@ def choose(
         if offer.doubt or len(placed) >= items:
             reasons.append(offer.doubt or "enough")
             continue
-        said = set(words(offer.hit.text))
-        if _is_asking(offer.hit) and said <= asked:
+        said = _sentences(offer.hit.text)
+        if _is_asking(offer.hit) and asked.issuperset(words(offer.hit.text)):
             reasons.append("echo")
-        elif any(_repeats(said, other) for other in placed):
+        elif any(said <= other for other in placed):
             reasons.append("duplicate")
         elif offer.marks[0] in shown:
             reasons.append("shown")
@@ -146,9 +146,9 @@ def _is_asking(hit: Hit) -> bool:
     return hit.kind == "turn" and (hit.author == "user" or hit.text.endswith("?"))
 
 
-def _repeats(said: set[str], other: set[str]) -> bool:
-    """Return whether the words `said` add nothing to `other`.
+def _sentences(text: str) -> set[str]:
+    """Return a text's sentences, without their case, spacing and full stops.
 
-    One new word in a short text may be the whole point: "port 8080" does not repeat "port 9090".
+    Nothing else is ignored, since one sign or the order of two words may be the whole point.
     """
-    return said <= other or (len(said) > 30 and len(said & other) >= _DUPLICATE_SHARE * len(said))
+    return {canonical(each).casefold().rstrip(".!;") for each in _SENTENCE_END.split(text)} - {""}

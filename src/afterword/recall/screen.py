@@ -13,10 +13,10 @@ from msgspec.structs import replace
 from afterword.core.results import Hit, State
 from afterword.episodes import retellings, stories
 from afterword.episodes.records import Episode
-from afterword.index import statements
 from afterword.index.catalog import CatalogItem
 from afterword.index.snapshot import Snapshot
 from afterword.index.standing import REMOVED, SERIES, Standing
+from afterword.language import conflicts, statements
 from afterword.recall import drift
 from afterword.vault.checkpoints import AUTOMATIC
 
@@ -167,12 +167,12 @@ class Screen:
             rivals = []
             for rival, strength in standing.rivals(filed.card.claims, hit.id):
                 is_after = rival.is_after(filed)
-                if is_after or (is_after is None and strength == statements.DIRECT):
+                if is_after or (is_after is None and strength == conflicts.SURE):
                     rivals.append((rival.card.id, is_after is None))
             return rivals
         if hit.kind != "turn" or not hit.at or not (said := statements.statement_in(hit.text)):
             return []
         found = [(each.start, each.card.id) for each, _ in standing.rivals(said)]
         later = ((other.at, other) for other in others if other.kind == "turn" and other.at)
-        found += [(at, each.id) for at, each in later if statements.announces_change(said, each.text)]
+        found += [(at, each.id) for at, each in later if conflicts.announces_change(said, each.text)]
         return [(id, False) for at, id in sorted(found, reverse=True) if at > hit.at]
