@@ -18,7 +18,7 @@ from afterword.core.deadline import LOCK_WAIT
 from afterword.core.errors import AfterwordError, Busy, describe
 from afterword.core.ids import random_id
 from afterword.core.results import Check, Diagnosis, no_progress
-from afterword.core.times import now
+from afterword.core.times import local_minute, now
 from afterword.gate import conflict_copies, memories
 from afterword.gate.gate import Gate
 from afterword.home import index_upkeep, pauses
@@ -255,7 +255,7 @@ def _warnings(home: Home) -> Iterator[str]:
             entry.at for project in _projects(home) for entry in home.gate(project).scope.journal.entries
         )
         if (latest := max(times, default=now())) > now() + _CLOCK_SLACK:
-            yield f"the journal has changes dated {latest:%Y-%m-%d %H:%M} UTC. Check this machine's clock."
+            yield f"the journal has changes dated {local_minute(latest)}. Check this machine's clock."
 
 
 def doctor(call: Call, *, fix: bool) -> Diagnosis:

@@ -7,7 +7,7 @@ from afterword.auto import log, switches
 from afterword.continuity import checkpoint_writes, questions, start_pack, trackers
 from afterword.core.reports import Tracked
 from afterword.core.results import Briefing, Deed, Receipt, Switches
-from afterword.core.times import iso, parse_time
+from afterword.core.times import iso, parse_local
 from afterword.home import ledger_writes
 from afterword.vault.checkpoints import Checkpoint
 from afterword.vault.frontmatter import Value
@@ -43,7 +43,7 @@ class ContinuityMethods(Handle):
             blockers=tuple(as_list(blockers)),
             questions=tuple(as_list(questions)),
         )
-        fields: dict[str, Value] = {"agent": agent, "valid_from": iso(parse_time(at)) if at else None}
+        fields: dict[str, Value] = {"agent": agent, "valid_from": iso(parse_local(at)) if at else None}
         with self._use() as call:
             return checkpoint_writes.save(call, parts, as_list(files), fields)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from afterword.api.handle import Handle, Time, as_list
 from afterword.core.reports import Collection, Compaction, Difference, LogEntry, Merge, RefInfo, Undoing
-from afterword.core.times import parse_time
+from afterword.core.times import parse_local
 from afterword.memories import history
 
 
@@ -57,7 +57,7 @@ class HistoryMethods(Handle):
         The journal keeps every entry. `before` limits it to versions that were replaced before that time.
         """
         with self._use(yes=yes) as call:
-            return history.compact(call, parse_time(before) if before else None, dry_run=dry_run)
+            return history.compact(call, parse_local(before) if before else None, dry_run=dry_run)
 
     def gc(self, *, grace: float = 3600, dry_run: bool = False) -> Collection:
         """Delete the stored versions that nothing refers to, and return how many were deleted and spared.

@@ -19,7 +19,7 @@ from afterword.core.measurements import (
     Usage,
     Variants,
 )
-from afterword.core.times import now, parse_time
+from afterword.core.times import now, parse_local
 from afterword.experiments import export, trials, usage, variant_scores
 from afterword.ledger import observations
 from afterword.ledger.database import DAY
@@ -32,7 +32,7 @@ def _check_range(name: str, value: float, most: float) -> None:
 
 def _timestamp(time: Time | None) -> float:
     """Return the time in seconds since the epoch, or 0 if no time is given."""
-    return parse_time(time).timestamp() if time else 0
+    return parse_local(time).timestamp() if time else 0
 
 
 class MeasurementMethods(Handle):
@@ -52,7 +52,7 @@ class MeasurementMethods(Handle):
         To get the following page, pass this page's `next` as `after`.
         """
         _check_range("the limit", limit, limits.OBSERVATIONS)
-        end = parse_time(until, end_of_day=True).timestamp() if until else None
+        end = parse_local(until, end_of_day=True).timestamp() if until else None
         with self._use() as call, trials.ledger(call) as (database, projects):
             oldest = now().timestamp() - call.home.settings.observation_days * DAY
             wanted = observations.Filter(recall_id, memory_id, consumed, max(_timestamp(since), oldest), end)

@@ -10,7 +10,7 @@ from afterword.core import limits
 from afterword.core.errors import UsageError
 from afterword.core.results import Detail, Evaluation, Pack, Progress, Receipt, Results, no_progress
 from afterword.core.text import storable
-from afterword.core.times import iso, parse_time
+from afterword.core.times import iso, parse_local
 from afterword.gate.memories import Draft
 from afterword.home import ledger_writes
 from afterword.memories import changes, items, surroundings
@@ -50,8 +50,8 @@ class MemoryMethods(Handle):
             "pinned": pin,
             **{name: as_list(each or ()) for name, each in lists.items()},
         }
-        values["valid_from"] = iso(parse_time(valid_from)) if valid_from else None
-        values["valid_until"] = iso(parse_time(valid_until, end_of_day=True)) if valid_until else None
+        values["valid_from"] = iso(parse_local(valid_from)) if valid_from else None
+        values["valid_until"] = iso(parse_local(valid_until, end_of_day=True)) if valid_until else None
         with self._use(yes=yes) as call:
             draft = Draft(text, kind, title, values | changes.own_fields(dict(fields or {})))
             receipt = changes.remember(call, draft, as_list(paths), everywhere=everywhere)
@@ -86,8 +86,8 @@ class MemoryMethods(Handle):
             raise UsageError(f"k can't be {k}. Ask for 1 to {limits.HITS:,} hits.")
         if group_by not in (None, "session"):
             raise UsageError(f"hits can't be grouped by {group_by!r}. Use 'session'.")
-        moment = parse_time(as_of, end_of_day=True) if as_of else None
-        span = parse_time(since) if since else None, parse_time(until, end_of_day=True) if until else None
+        moment = parse_local(as_of, end_of_day=True) if as_of else None
+        span = parse_local(since) if since else None, parse_local(until, end_of_day=True) if until else None
         with self._use() as call:
             kinds = [items.kind_named(call, name, or_event=True) for name in as_list(kind or ())]
             lookup = Lookup(call)

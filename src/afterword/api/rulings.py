@@ -10,7 +10,7 @@ from afterword.admin import erasures
 from afterword.api.handle import Handle, PathName, Time
 from afterword.core.reports import Declared, Erasure, Waiting
 from afterword.core.results import Receipt
-from afterword.core.times import parse_time
+from afterword.core.times import parse_local
 from afterword.gate import declarations
 from afterword.memories import review
 from afterword.playbook import choices
@@ -24,7 +24,7 @@ class RulingMethods(Handle):
         The memory stays in the history. `since` says when it stopped being true, if not now.
         """
         with self._use_syncing_skills(yes=yes) as call:
-            return review.retract(call, id, parse_time(since) if since else None)
+            return review.retract(call, id, parse_local(since) if since else None)
 
     def reject(self, id: str = "", *, text: str | None = None, yes: bool = False) -> Receipt:
         """Mark a value as wrong, and return the receipt. Give a memory's or turn's id, or the `text`.

@@ -7,6 +7,7 @@ from cyclopts import App
 
 from afterword.cli.options import DEFAULTS, Options
 from afterword.core.results import Switches
+from afterword.core.times import local_minute
 
 auto = App(name="auto", help="See and switch what Afterword does unasked.")
 
@@ -52,7 +53,5 @@ def log(*, options: Options = DEFAULTS) -> None:
     """Show what Afterword did unasked in the background, oldest first."""
     with options.memory() as memory:
         found = memory.auto_log()
-    rows = (
-        (f"{each.at:%Y-%m-%d %H:%M}", each.switch, each.project, each.source, each.outcome) for each in found
-    )
+    rows = ((local_minute(each.at), each.switch, each.project, each.source, each.outcome) for each in found)
     options.show({"entries": found}, ["  ".join(filter(None, row)) for row in rows] or ["Nothing yet."])

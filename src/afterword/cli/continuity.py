@@ -11,6 +11,7 @@ from afterword.cli.options import DEFAULTS, Global, Options, Text, say
 from afterword.core.reports import Tracked
 from afterword.core.results import Briefing
 from afterword.core.text import one_line
+from afterword.core.times import local_day
 
 rule = App(name="rule", help="Standing orders that every session is given.")
 goal = App(name="goal", help="Work that is open, with an owner and enough to pick it up.")
@@ -103,7 +104,7 @@ def _rule_lines(found: Sequence[Tracked], history: bool) -> Iterator[str]:
     for each in found:
         yield f"{each.id}  {each.status:<6}  v{each.version}  {one_line(each.text, 100)}"
         for number, (at, text) in enumerate(each.history if history else (), 1):
-            yield f"    v{number}  {at:%Y-%m-%d}  {one_line(text, 100)}"
+            yield f"    v{number}  {local_day(at)}  {one_line(text, 100)}"
 
 
 @rule.default
@@ -196,7 +197,7 @@ def _kpi_lines(found: Sequence[Tracked]) -> Iterator[str]:
             f"{name} {value:g} {each.unit}".strip() for name, value in values.items() if value is not None
         )
         yield f"{each.id}  {one_line(each.text, 60)}: {', '.join(numbers)}"
-        yield from (f"    {at:%Y-%m-%d}  {value}" for at, value in each.history[-10:])
+        yield from (f"    {local_day(at)}  {value}" for at, value in each.history[-10:])
 
 
 @kpi.default

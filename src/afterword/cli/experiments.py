@@ -12,6 +12,7 @@ from afterword.cli.measurements import observation_line
 from afterword.cli.options import DEFAULTS, Options
 from afterword.core.errors import UsageError
 from afterword.core.measurements import Effect, Exported, Fit, Holdout, Report, Trace, Variants
+from afterword.core.times import local_minute
 from afterword.core.wording import conclusion, counted, with_interval
 
 experiment = App(name="experiment", help="Test whether memory helps, and which ranking helps most.")
@@ -91,7 +92,7 @@ def _trace_lines(found: Trace) -> Iterator[str]:
         state = "orphaned" if session.orphaned else "ended" if session.ended else "open"
         if session.held_out:
             state += ", held out"
-        began = f"{session.started:%Y-%m-%d %H:%M}"
+        began = local_minute(session.started)
         yield f"{session.session}  {began}  {session.caller}  {state}  {session.title}".rstrip()
         for each in (each for each in found.recalls if each.session == session.session):
             what = f"{each.kind}, {each.status}, {counted(each.tokens, 'token')}"

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 
 from afterword.cli.options import DEFAULTS, Failure, Global, Options, at_terminal, say
 from afterword.core.reports import Archive, Compaction, Difference, LogEntry, RefInfo, Undoing
-from afterword.core.times import now
+from afterword.core.times import local_minute, now
 from afterword.core.wording import counted
 
 Start = Annotated[
@@ -27,7 +27,7 @@ def _log_line(entry: LogEntry) -> str:
     branch = "" if entry.branch == "main" else f"on {entry.branch}"
     notes = ", ".join(filter(None, (entry.trust, entry.reason, scope, branch)))
     who = f"by {entry.author}{' for the person' if entry.for_person else ''} ({entry.channel})"
-    parts = entry.entry, entry.operation, f"{entry.at:%Y-%m-%d %H:%M}", " ".join(what), notes, who
+    parts = entry.entry, entry.operation, local_minute(entry.at), " ".join(what), notes, who
     return "  ".join(filter(None, parts))
 
 
@@ -47,7 +47,7 @@ def log(id: str = "", /, *, limit: int = 0, options: Options = DEFAULTS) -> None
 
 
 def _ref_lines(found: Sequence[RefInfo]) -> list[str]:
-    return [f"{ref.name}  {ref.made:%Y-%m-%d %H:%M}" if ref.made else ref.name for ref in found] or ["None."]
+    return [f"{ref.name}  {local_minute(ref.made)}" if ref.made else ref.name for ref in found] or ["None."]
 
 
 def branch(

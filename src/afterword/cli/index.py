@@ -5,6 +5,7 @@ from typing import Literal
 
 from afterword.cli.options import DEFAULTS, Options, progress_bars
 from afterword.core.results import Coverage
+from afterword.core.times import local_minute
 from afterword.core.wording import counted
 
 
@@ -13,7 +14,7 @@ def coverage_lines(coverage: Coverage) -> Iterator[str]:
     embedded = f", for {coverage.embedded:,} of {counted(coverage.passages, 'passage')} ({coverage.embedder})"
     yield f"Vectors  {coverage.vectors}{embedded if coverage.vectors == 'on' else ''}"
     if coverage.calibrated:
-        yield f"Recall   when to speak was last calibrated {coverage.calibrated:%Y-%m-%d %H:%M} UTC"
+        yield f"Recall   when to speak was last calibrated {local_minute(coverage.calibrated)}"
 
 
 def index(

@@ -10,6 +10,7 @@ from afterword.cli.options import DEFAULTS, Options
 from afterword.core.learned import Job, Learned
 from afterword.core.results import Meter
 from afterword.core.settings import Mode
+from afterword.core.times import local_minute
 from afterword.core.wording import counted
 
 learn = App(name="learn", help="Draw summaries and skills from sessions and documents.")
@@ -46,7 +47,7 @@ def meter_line(found: Meter) -> str:
     if found.failed:
         line += f"; {found.failed:,} failed"
     if found.paused_until:
-        line += f"; paused until {found.paused_until:%H:%M:%S} UTC: {found.reason}"
+        line += f"; paused until {found.paused_until.astimezone():%H:%M:%S}: {found.reason}"
     return line
 
 
@@ -54,7 +55,7 @@ def _job_line(job: Job) -> str:
     outcome = job.error
     if job.result:
         outcome = f"wrote {len(job.result.stored)}, dropped {len(job.result.dropped)}"
-    cells = f"{job.queued:%Y-%m-%d %H:%M}", f"{job.status:<7}", job.kind, job.subject, outcome
+    cells = local_minute(job.queued), f"{job.status:<7}", job.kind, job.subject, outcome
     return "  ".join(filter(None, cells))
 
 

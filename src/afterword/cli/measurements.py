@@ -11,6 +11,7 @@ from afterword.cli.options import DEFAULTS, Options, progress_bars
 from afterword.core.measurements import MemoryUse, Observation, Tally, Usage
 from afterword.core.results import Evaluation
 from afterword.core.text import one_line
+from afterword.core.times import local_minute
 from afterword.core.wording import counted, effect_of
 
 _MISSES_SHOWN = 5
@@ -89,7 +90,7 @@ def observations(
             after=after,
         )
     lines = [
-        f"{each.at:%Y-%m-%d %H:%M}  {each.recall_id}{observation_line(each)}" for each in page.observations
+        f"{local_minute(each.at)}  {each.recall_id}{observation_line(each)}" for each in page.observations
     ]
     if page.next:
         lines.append(f"More: add --after {page.next}")

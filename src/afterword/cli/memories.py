@@ -19,6 +19,7 @@ from afterword.core.encodings import decode
 from afterword.core.errors import AfterwordError, UsageError
 from afterword.core.results import Detail, Hit, Item, Receipt
 from afterword.core.text import one_line
+from afterword.core.times import local_day
 from afterword.core.wording import outcome
 
 TextFlag = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
@@ -47,7 +48,7 @@ def show_receipt(options: Options, receipt: Receipt) -> None:
 
 def label(item: Item) -> str:
     """Return the line that heads an item: its id, kind, date, trust, author, host and any caveat."""
-    parts = item.id, item.kind, f"{item.at:%Y-%m-%d}" if item.at else "", item.trust, item.author, item.host
+    parts = item.id, item.kind, local_day(item.at) if item.at else "", item.trust, item.author, item.host
     note = item.caveat or (item.state != "live" and item.state)
     return "  ".join(filter(None, parts)) + (f"  ({note})" if note else "")
 
@@ -248,7 +249,7 @@ def list_memories(
     with options.memory(at) as memory:
         found = memory.list(kind=kind, forgotten=forgotten)
     lines = [
-        f"{each.id}  {each.kind:<10}  {each.at:%Y-%m-%d}  {one_line(each.title, 70)}"
+        f"{each.id}  {each.kind:<10}  {local_day(each.at)}  {one_line(each.title, 70)}"
         + ("" if each.state == "live" else f"  ({each.state})")
         for each in found
     ]

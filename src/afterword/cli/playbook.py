@@ -11,6 +11,7 @@ from afterword.cli.memories import read_text, show_receipt
 from afterword.cli.options import DEFAULTS, Options, Text
 from afterword.core.playbook import PlaybookEntry
 from afterword.core.text import one_line
+from afterword.core.times import local_day
 from afterword.core.wording import NO_ENTRIES, counted, effect_of, support_of
 
 playbook = App(name="playbook", help="Show how work is done here, as learnt from your sessions.")
@@ -22,7 +23,7 @@ def _entry_lines(entry: PlaybookEntry) -> Iterator[str]:
     yield f"{entry.id}  {entry.kind}  {support_of(entry)}{state}"
     yield textwrap.indent(entry.text, "    ")
     for quote in entry.quotes:
-        date = f"{quote.at:%Y-%m-%d}" if quote.at else "undated"
+        date = local_day(quote.at)
         yield f"    > {date}  {quote.id}  {one_line(quote.text, 100)}"
     if entry.proof:
         yield f"    {effect_of(entry.proof)}"

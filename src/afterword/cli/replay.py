@@ -6,6 +6,7 @@ from pathlib import Path
 
 from afterword.cli.options import DEFAULTS, Failure, Options, progress_bars
 from afterword.core.reports import Replay
+from afterword.core.times import local_minute
 
 _PLURALS = {"start": "starts", "prompt": "prompts", "tool": "tool calls"}
 
@@ -27,7 +28,7 @@ def replay(*paths: Path, options: Options = DEFAULTS) -> None:
 
 def _lines(found: Replay) -> Iterator[str]:
     for each in found.injections:
-        yield f"{each.at:%Y-%m-%d %H:%M}  {each.host} {each.session[:8]}  {each.occasion}  {each.trigger}"
+        yield f"{local_minute(each.at)}  {each.host} {each.session[:8]}  {each.occasion}  {each.trigger}"
         yield textwrap.indent(each.text, "    ") + "\n"
     yield from (f"Skipped {problem}" for problem in found.problems)
     if not found.sessions:

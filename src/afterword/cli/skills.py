@@ -8,6 +8,7 @@ from cyclopts import App
 from afterword.cli.options import DEFAULTS, Global, Options
 from afterword.core.learned import Skill
 from afterword.core.text import one_line
+from afterword.core.times import local_day
 from afterword.core.wording import counted
 
 skill = App(name="skill", help="See, approve and install skills.")
@@ -46,7 +47,7 @@ def list_skills(*, options: Options = DEFAULTS) -> None:
 def _detail_lines(found: Skill) -> Iterator[str]:
     yield from _state_lines(found)
     for each in found.versions:
-        who = f"{each.at:%Y-%m-%d}  {each.status}  by {each.author}"
+        who = f"{local_day(each.at)}  {each.status}  by {each.author}"
         yield f"{each.version:>3}  {each.id}  {who}  {each.reason}".rstrip()
     standing = [each for each in found.versions if each.status not in ("reverted", "withdrawn")]
     last = (standing or found.versions)[-1]

@@ -12,6 +12,7 @@ from afterword.cli.learn import meter_line
 from afterword.cli.options import DEFAULTS, Failure, Options
 from afterword.core.errors import UsageError
 from afterword.core.results import HostStatus, Status
+from afterword.core.times import local_minute
 
 daemon = App(name="daemon", help="See or stop the process that keeps recall fast.")
 _PAUSED = {"session": "in this session", "folder": "in this folder", "everywhere": "everywhere"}
@@ -36,7 +37,7 @@ def _host_lines(hosts: list[HostStatus]) -> Iterator[str]:
     for number, host in enumerate(hosts):
         last = "nothing captured yet"
         if host.last_capture:
-            last = f"last captured {host.last_capture:%Y-%m-%d %H:%M} UTC"
+            last = f"last captured {local_minute(host.last_capture)}"
         if host.wired:
             state = f"wired, {last}"
         elif host.last_capture:

@@ -9,6 +9,7 @@ from cyclopts import App, Parameter
 from afterword.cli.options import DEFAULTS, Options, Text, TopK
 from afterword.core.team import Preview, Reviewed, Synced, TeamStatus, what_leaves, when_it_leaves
 from afterword.core.text import one_line
+from afterword.core.times import local_day, local_minute
 from afterword.core.wording import counted
 
 team = App(name="team", help="Share this project's memory through your team's hub.")
@@ -120,7 +121,7 @@ def _status_lines(found: TeamStatus) -> Iterator[str]:
     yield f"Team     {found.workspace} at {found.url}, as {found.name}"
     yield f"Shares   {what}, {when_it_leaves(background=found.background)}"
     yield f"Decided  in {found.decided_by}"
-    when = f"{found.synced:%Y-%m-%d %H:%M} UTC" if found.synced else "never"
+    when = local_minute(found.synced) if found.synced else "never"
     yield f"Synced   {when}; {found.unsent:,} to send"
     if found.fault:
         yield f"Fault    {found.fault}"
@@ -153,7 +154,7 @@ def search(query: Text, /, *, k: TopK = 10, options: Options = DEFAULTS) -> None
 
 
 def _version_text(each: Reviewed) -> str:
-    head = f"{each.version}  {each.id} by {each.author}, {each.at:%Y-%m-%d}: {each.status}"
+    head = f"{each.version}  {each.id} by {each.author}, {local_day(each.at)}: {each.status}"
     if each.successes or each.failures:
         head += f"; went well {each.successes} times and badly {each.failures}"
     return f"{head}\n{each.diff}"

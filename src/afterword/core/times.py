@@ -1,7 +1,7 @@
 """Parsing and formatting times, and the clock."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime, time, timedelta, timezone
@@ -20,19 +20,29 @@ _stopped: ContextVar[datetime | None] = ContextVar("stopped", default=None)
 
 
 def parse_time(value: object, *, end_of_day: bool = False) -> datetime:
-    """Return the moment that `value` names. One with no zone is UTC, and one such as 01/02/2026 is refused.
+    """Return the moment that a value in a file names. With no zone it is UTC, and so the same everywhere.
 
-    With `end_of_day`, a date with no time of day gives the last moment of that day.
+    With `end_of_day`, a date with no time of day gives the last moment of that day. A date such as
+    01/02/2026 is refused.
     """
-    if isinstance(value, datetime):
-        return value if value.tzinfo else value.replace(tzinfo=UTC)
+    return _parse(value, end_of_day, lambda moment: moment.replace(tzinfo=UTC))
+
+
+def parse_local(value: object, *, end_of_day: bool = False) -> datetime:
+    """Return the moment that a caller names, as `parse_time` does. With no zone it is local time."""
+    return _parse(value, end_of_day, datetime.astimezone)
+
+
+def _parse(value: object, end_of_day: bool, with_zone: Callable[[datetime], datetime]) -> datetime:
     text = " ".join(str(value).upper().split())
-    with suppress(ValueError, ArithmeticError):
+    with suppress(ValueError, ArithmeticError, OSError):  # Windows has no local time before 1970.
         if len(text) <= _LONGEST:
-            moment = parse_time(_parse_text(text))
+            moment = value if isinstance(value, datetime) else _parse_text(text)
+            if end_of_day and moment.time() == time.min and ":" not in text and not _EPOCH.fullmatch(text):
+                moment = datetime.combine(moment, time.max, moment.tzinfo)
+            moment = moment if moment.tzinfo else with_zone(moment)
             moment.astimezone(UTC)  # This overflows on the first and last days of the calendar.
-            is_whole_day = end_of_day and moment.time() == time.min and ":" not in text
-            return datetime.combine(moment, time.max, UTC) if is_whole_day else moment
+            return moment
     shown = str(value).strip()[:40]
     raise UsageError(f"{shown!r} is not a clear date. Write it like 2026-03-31 or 2026-03-31T14:00:00Z.")
 
@@ -67,11 +77,11 @@ def _parse_spelled_out(text: str) -> datetime:
     return first
 
 
-def _zone(name: str | None, offset: int | None) -> timezone:
+def _zone(name: str | None, offset: int | None) -> timezone | None:
     """Return the zone at this offset. A name alone is refused, as CST or IST can mean several zones."""
     if name and offset is None:
         raise ValueError(name)
-    return timezone(timedelta(seconds=offset or 0))
+    return None if offset is None else timezone(timedelta(seconds=offset))
 
 
 def now() -> datetime:
@@ -90,6 +100,27 @@ def stopped_at(moment: datetime) -> Iterator[None]:
 
 def iso(moment: datetime) -> str:
     return moment.isoformat().replace("+00:00", "Z")
+
+
+def _local(moment: datetime) -> datetime:
+    with suppress(ValueError, OverflowError, OSError):  # The calendar's ends have no local time.
+        return moment.astimezone()
+    return moment
+
+
+def local_day(moment: datetime | None) -> str:
+    """Return a moment's date on the person's calendar, or "undated".
+
+    A day's very first or last moment stands for a date that had no time, which is the same in every zone.
+    """
+    if not moment:
+        return "undated"
+    return f"{moment if moment.time() in (time.min, time.max) else _local(moment):%Y-%m-%d}"
+
+
+def local_minute(moment: datetime) -> str:
+    """Return a moment's date and time on the person's clock."""
+    return f"{_local(moment):%Y-%m-%d %H:%M}"
 
 
 def age(moment: datetime, present: datetime) -> str:

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from afterword.core.times import local_day
+
 if TYPE_CHECKING:
     from afterword.core.measurements import Effect, Estimate
     from afterword.core.playbook import PlaybookEntry, Proof
@@ -55,7 +57,7 @@ def support_of(entry: "PlaybookEntry") -> str:
     """Return how many sessions bear an entry out, and their dates."""
     if not entry.sessions:
         return "in no session here"
-    dates = dict.fromkeys(f"{at:%Y-%m-%d}" for at in (entry.first, entry.last) if at)
+    dates = dict.fromkeys(local_day(at) for at in (entry.first, entry.last) if at)
     return ", ".join(filter(None, (f"in {counted(entry.sessions, 'session')}", " to ".join(dates))))
 
 
@@ -64,6 +66,6 @@ def effect_of(proof: "Proof") -> str:
     before = f"{proof.came_before:,} of {counted(proof.sessions_before, 'session')}"
     after = f"{proof.came_after:,} of {proof.sessions_after:,}"
     return (
-        f"It came up in {before} before it was handed over on {proof.handed_over:%Y-%m-%d}, "
+        f"It came up in {before} before it was handed over on {local_day(proof.handed_over)}, "
         f"and in {after} since. {_VERDICTS[proof.verdict]}"
     )

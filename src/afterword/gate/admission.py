@@ -7,6 +7,7 @@ from functools import cache
 from afterword.core import extensions
 from afterword.core.errors import Refused, describe
 from afterword.core.records import Note
+from afterword.core.times import local_day
 from afterword.index.manifest import Manifest
 from afterword.vault.kinds import Declaration
 from afterword.vault.rulings import is_event
@@ -22,7 +23,7 @@ def check_tombstones(note: Note, scopes: Sequence[Scope]) -> None:
             fate = "rejected" if tombstone.op == "reject" else "erased"
             raise Refused(
                 "tombstone",
-                f"this states something that was {fate} on {tombstone.at:%Y-%m-%d}. "
+                f"this states something that was {fate} on {local_day(tombstone.at)}. "
                 f"A person can allow it again with `afterword lift {tombstone.hash[:12]}`.",
             )
         if note.id in scope.rulings.erased_ids:

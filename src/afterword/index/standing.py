@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from afterword.core.results import State
+from afterword.core.times import local_day
 from afterword.core.values import Value, Values
 from afterword.index import statements
 from afterword.index.manifest import Card, Manifest
@@ -164,8 +165,10 @@ class Standing:
         if state == "superseded":
             return f"superseded by {self.successors[id]}"
         if state == "expired":
-            return f"no longer true since {card.valid_until:%Y-%m-%d}"
-        return f"true from {self.filed[id].start:%Y-%m-%d}" if state == "future" else self.states.get(id, "")
+            return f"no longer true since {local_day(card.valid_until)}"
+        return (
+            f"true from {local_day(self.filed[id].start)}" if state == "future" else self.states.get(id, "")
+        )
 
     def quotes_forgotten(self, id: str) -> bool:
         """Return whether a memory must be withheld because one of its sources is gone.

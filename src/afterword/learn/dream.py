@@ -14,6 +14,7 @@ from msgspec import Struct
 from afterword.core.errors import Refused
 from afterword.core.learned import Dropped, Learned
 from afterword.core.records import Caller
+from afterword.core.times import local_day
 from afterword.gate import branches, memories
 from afterword.gate.gate import Gate
 from afterword.index.standing import Filed
@@ -111,7 +112,7 @@ def _pairs(some: Sequence[Filed], embedder: "Embedder | None") -> Iterator[tuple
 
 
 def _described(each: Filed) -> dict[str, str]:
-    return {"kind": each.card.kind, "date": f"{each.start:%Y-%m-%d}", "text": (each.card.text or "")[:2000]}
+    return {"kind": each.card.kind, "date": local_day(each.start), "text": (each.card.text or "")[:2000]}
 
 
 def _may_be_related(each: Filed) -> bool:

@@ -12,6 +12,7 @@ from afterword.code.anchor_view import AnchorView
 from afterword.core import files
 from afterword.core.records import Event
 from afterword.core.text import one_line
+from afterword.core.times import local_day, local_minute
 from afterword.gate.gate import Gate
 from afterword.gate.memories import current
 from afterword.home.call import Call
@@ -86,7 +87,7 @@ def _memory(filed: Filed, staleness: str, text: str) -> str:
         "trust": put.trust,
         "stale": staleness.removeprefix("stale: "),
         "author": put.author,
-        "date": f"{filed.start:%Y-%m-%d}",
+        "date": local_day(filed.start),
         "paths": card.paths,
         "links": card.links,
     }
@@ -107,7 +108,7 @@ def _session(path: Path, standing: Standing) -> str:
 
 
 def _event(event: Event) -> str:
-    at = event.at.isoformat()[:16] if event.at else ""
+    at = local_minute(event.at).replace(" ", "T") if event.at else ""
     return f"## {event.id} {event.speaker} {at}\n{event.shown}\n\n"
 
 
@@ -126,7 +127,7 @@ def _index(paths: Mapping[str, Filed]) -> str:
     """Return the text of `index.md`: the README, and the newest memories in each folder."""
     sections = defaultdict(list)
     for path, each in reversed(list(paths.items())):
-        line = f"- {path}: {one_line(each.card.title, 80)} ({each.start:%Y-%m-%d})\n"
+        line = f"- {path}: {one_line(each.card.title, 80)} ({local_day(each.start)})\n"
         sections[path.partition("/")[0]].append(line)
     parts = []
     for name, lines in sorted(sections.items()):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cached_property
 from itertools import groupby
 
@@ -24,7 +24,7 @@ _RECALLS = f"""SELECT r.id, strftime('%Y-%m-%dT%H:%M:%SZ', r.at, 'unixepoch'), c
 
 
 def _time(moment: datetime | None) -> str | None:
-    return iso(moment.replace(microsecond=0)) if moment else None
+    return iso(moment.astimezone(UTC).replace(microsecond=0)) if moment else None
 
 
 def _json(values: object) -> str:

@@ -1,10 +1,10 @@
-"""The time that a query names, such as "last week" or "in March"."""
+"""The time that a query names, such as "last week" or "in March". Days are the person's local days."""
 
 import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, time, timedelta
 
 import numpy as np
 
@@ -25,12 +25,27 @@ _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
 _YEAR = r"(?P<year>(?:19|20)\d\d)\b"
 _COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(_NUMBERS)})"
 _UNIT = r"(?P<unit>day|week|month|year)s?"
+_ALSO_WORDS = ("may", "march", "jan")
+_ALSO_NAMES_IN_CODE = ("mar", "aug", "sep", "oct", "dec")
+_CODE_FOLLOWS = re.compile(r"[(=\[`]| =|[./][a-z_]")
+_YEAR_FOLLOWS = re.compile(rf"\.?(?: {_DAY})?,? ?(?:of )?{_YEAR}")
+_DAY_FOLLOWS = re.compile(rf"\.? {_DAY}")
+# The verb "may" is followed by another verb, and a date by a word that links, or by nothing.
+_PHRASE_ENDS = re.compile(
+    r"\s*(?:$|[.,;:?!)\n])|\s+(?:i|we|you|they|it|the|an?|and|or(?! may)|but|about|after|at|before|for|from"
+    r"|in|on|to|with|that|when|what|which|why|how|did|was|were|last|this)\b"
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Period:
     spans: tuple[tuple[datetime, datetime], ...]
     """The start and end of each span. There are several if the year was left out."""
+
+    @classmethod
+    def local(cls, *spans: tuple[datetime, datetime]) -> "Period":
+        """Return the period of spans that have no zone. Each end gets the offset that held on its day."""
+        return cls(tuple((start.astimezone(), end.astimezone()) for start, end in spans))
 
     def holds(self, moment: datetime) -> bool:
         return any(start <= moment < end for start, end in self.spans)
@@ -46,7 +61,7 @@ class Period:
 
 
 def _span(year: int, month: int | None, day: int | None) -> tuple[datetime, datetime]:
-    start = datetime(year, month or 1, day or 1, tzinfo=UTC)
+    start = datetime(year, month or 1, day or 1)
     if day:
         return start, start + timedelta(1)
     return start, (start + timedelta(32 if month else 367)).replace(day=1)
@@ -57,19 +72,19 @@ def _calendar(found: re.Match[str], today: datetime) -> Period:
     number = (int(month) if month.isdigit() else _MONTHS.index(month[:3]) + 1) if month else None
     date = number, int(day) if day else None
     if year:
-        return Period((_span(int(year), *date),))
+        return Period.local(_span(int(year), *date))
     spans = []
     for each in range(today.year - 5, today.year + 1):
         with suppress(ValueError):  # 29 February
             spans.append(_span(each, *date))
     if not spans:
         raise ValueError("no year has that day")
-    return Period(tuple(spans))
+    return Period.local(*spans)
 
 
 def _days(today: datetime, first: float, last: float) -> Period:
     """Return the period from `first` days ago to the end of the day `last` days ago."""
-    return Period(((today - timedelta(first), today - timedelta(last - 1)),))
+    return Period.local((today - timedelta(first), today - timedelta(last - 1)))
 
 
 def _length(found: re.Match[str]) -> int:
@@ -87,9 +102,9 @@ def _this_or_last(found: re.Match[str], today: datetime) -> Period:
     if found["unit"] == "week":
         return _days(today, today.weekday() + 7 * back, today.weekday() + 7 * back - 6)
     if found["unit"] == "year":
-        return Period((_span(today.year - back, None, None),))
+        return Period.local(_span(today.year - back, None, None))
     inside = today.replace(day=1) - timedelta(back)
-    return Period((_span(inside.year, inside.month, None),))
+    return Period.local(_span(inside.year, inside.month, None))
 
 
 def _weekday(found: re.Match[str], today: datetime) -> Period:
@@ -119,21 +134,51 @@ def asks_when(text: str) -> bool:
     return bool(_WHEN.search(text))
 
 
+def _is_month(word: str, before: str, after: str) -> bool:
+    """Return whether a word that is spelled like a month is one, given the lower-case text around it."""
+    if _CODE_FOLLOWS.match(after):
+        return False
+    if word.lower() not in (*_ALSO_WORDS, *_ALSO_NAMES_IN_CODE) or _YEAR_FOLLOWS.match(after):
+        return True
+    if word.istitle() and re.search(r"[\w,][ -]$", before):
+        return True
+    if day := _DAY_FOLLOWS.match(after):
+        is_introduced = re.search(r"\b(?:on|since|from|until|before|after) $", before)
+        return bool(is_introduced or day[0][-1].isalpha() or _PHRASE_ENDS.match(after, day.end()))
+    if re.search(r"\b(?:on|since|until) \d\d?(?:st|nd|rd|th)? $|\d(?:st|nd|rd|th) of $", before):
+        return True
+    leads = r"\d" if word.lower() in _ALSO_NAMES_IN_CODE else r"(?:\d|\b(?:in|during|last|early|late|mid))"
+    return bool(re.search(rf"{leads}(?:st|nd|rd|th)?[ -]$", before) and _PHRASE_ENDS.match(after))
+
+
+def _folded(text: str) -> str:
+    """Return the text in lower case. A word that only looks like a month is in upper case, to match none."""
+
+    def fold(found: re.Match[str]) -> str:
+        word, (start, end) = found[0].lower(), found.span()
+        if not re.fullmatch(_MONTH, word):
+            return word
+        before, after = text[max(start - 30, 0) : start].lower(), text[end : end + 30].lower()
+        return word if _is_month(found[0], before, after) else word.upper()
+
+    return re.sub(r"[^\W\d_]+", fold, text)
+
+
 def period(text: str, now: datetime) -> Period | None:
     """Return the period that the text names, or None if it names none."""
-    text = text.lower()
-    if not _HINT.search(text):
+    if not _HINT.search(text.lower()):
         return None
-    today = now.astimezone().replace(hour=0, minute=0, second=0, microsecond=0)
+    text, today = _folded(text), datetime.combine(now.astimezone(), time.min)
     for spelling, read in _SPELLINGS.items():
         if found := re.search(rf"\b{spelling}", text):
-            with suppress(ValueError, OverflowError):  # such as 31 June
+            with suppress(ValueError, OverflowError, OSError):  # such as 31 June
                 return read(found, today)
     return None
 
 
 def without_time(text: str) -> str:
     """Return the text in lower case, without the words that name a period."""
+    text = _folded(text)
     for spelling in _SPELLINGS:
-        text = re.sub(rf"\b{spelling}", " ", text.lower())
-    return text
+        text = re.sub(rf"\b{spelling}", " ", text)
+    return text.lower()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from afterword.core.results import Briefing, Hit
 from afterword.core.text import FENCE, count_tokens, one_line, words
+from afterword.core.times import local_day
 
 HOST_CAP = 9_500
 """Claude Code cuts a hook's text at 10,000 characters, and Codex at 10,000 bytes."""
@@ -54,7 +55,7 @@ def quoted(text: str) -> str:
 
 
 def _episode_label(hit: Hit) -> str:
-    facts = f"{hit.at:%Y-%m-%d}" if hit.at else "undated", hit.host, f"on {hit.branch}" if hit.branch else ""
+    facts = local_day(hit.at), hit.host, f"on {hit.branch}" if hit.branch else ""
     about = ", ".join(one_line(each, 60) for each in facts if each and each != "import")
     return f"{one_line(hit.title, 120)} ({one_line(caveats(about, hit.outcome or '', hit.caveat), 400)})"
 
@@ -65,7 +66,7 @@ def render_item(hit: Hit) -> str:
     author = " in ".join(filter(None, (hit.author, hit.host if hit.host != "import" else None)))
     facts = [
         hit.kind,
-        f"{hit.at:%Y-%m-%d}" if hit.at else "undated",
+        local_day(hit.at),
         hit.trust,
         f"by {author}" if author else "",
         f"on {hit.branch}" if hit.branch else "",

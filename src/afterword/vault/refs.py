@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from afterword.core import files
 from afterword.core.errors import NotFound, UsageError
-from afterword.core.times import parse_time
+from afterword.core.times import parse_local
 from afterword.vault.journal import Entry, Journal
 
 MAIN = "main"
@@ -76,7 +76,7 @@ def resolve(refs: list[Ref], journal: Journal, name: str) -> Point:
         line = next((ref.point for ref in refs if ref.id == entry.branch), HEAD)
         return line.fixed(journal.tips(journal.entries.index(entry) + 1), entry.at)
     try:
-        return at_time(journal, parse_time(name, end_of_day=True))
+        return at_time(journal, parse_local(name, end_of_day=True))
     except UsageError:
         raise NotFound(
             f"{name[:40]!r} is no branch, tag, entry or time. `afterword branch`, `tag` and `log` list them."

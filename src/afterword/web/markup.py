@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from afterword.core import wording
 from afterword.core.text import one_line, storable
-from afterword.core.times import age, now
+from afterword.core.times import age, local_day, local_minute, now
 from afterword.web import geometry
 
 _MARKDOWN = MarkdownIt("js-default").disable(["link", "image", "autolink", "reference", "entity"])
@@ -51,7 +51,7 @@ def diff_lines(diff: str) -> list[tuple[str, str]]:
 
 def ago(moment: datetime) -> str:
     """Return how long ago the moment was or, unless it is in the last 30 days, its date."""
-    return age(moment, now()) if 0 <= (now() - moment).days < 30 else f"{moment:%Y-%m-%d}"
+    return age(moment, now()) if 0 <= (now() - moment).days < 30 else local_day(moment)
 
 
 @pass_context
@@ -73,6 +73,7 @@ _TEMPLATES.filters |= {
     "ago": ago,
     "conclusion": wording.conclusion,
     "counted": wording.counted,
+    "local_minute": local_minute,
     "diff_lines": diff_lines,
     "effect_of": wording.effect_of,
     "markdown": markdown,
