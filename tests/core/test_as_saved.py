@@ -7,6 +7,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ from afterword.llm import recordings
 from afterword.vault import kinds, notes
 from afterword.vault.checkout import inspect
 
-from support import cli, stored_events
+from support import by_hand, cli, stored_events
 
 SAID = "The café’s worker retries twice"
 AT = "2026-03-31T00:00:00Z"
@@ -48,7 +49,7 @@ def imported(sort, path=None, above=0):
     """The memories, and what was wrong."""
     with Memory() as memory:
         report = memory.import_from(sort, *([path.parents[above - 1] if above else path] if path else []))
-        return noted(memory, sort) + [each.reason for each in report.problems]
+        return noted(memory, sort) + [each.reason for each in report.problems] + report.warnings
 
 
 def noted(memory, sort=""):
@@ -59,7 +60,7 @@ def texts_imported(sort, path, above=0):
     return [each if isinstance(each, str) else each[1] for each in imported(sort, path, above)]
 
 
-def by_hand(path):
+def linked(path):
     with Memory() as memory:
         memory.import_markdown(path.parent, link=True)
         return noted(memory)
@@ -152,7 +153,7 @@ WHEN = {"timestamp": AT}
 OPENCODE = {"info": {"role": "user", "time": {"created": AT}}, "parts": [{"type": "text", "text": SAID}]}
 KINDS = {
     "note": Kind("mes notes/été 1.md", NOTE, partial(imported, "markdown"), NOTED),
-    "linked note": Kind("mes notes/ÉTÉ 2.MD", NOTE, by_hand, NOTED),
+    "linked note": Kind("mes notes/ÉTÉ 2.MD", NOTE, linked, NOTED),
     "auto.md": Kind(".afterword/vault/auto.md", "# Zoë’s\nauto: off\n- recall: on\n", switches, ["recall"]),
     "config.toml": Kind(
         ".afterword/config.toml",
@@ -368,8 +369,8 @@ def test_it_gives_the_clean_files_result(kind, variation):
     ("kind", "text", "cause"),
     [
         ("note", "---\ntitle: a\n", "not closed"),
-        ("note", "---\ntitle: a\n---\n---\ntitle: b\n---\n", "differ on `title`"),
-        ("note", "---\na: " + "[" * 60 + "]" * 60 + "\n---\n", "deeper than 50"),
+        ("note", "---\ntitle: a\n---\n---\ntitle: b\n---\n", "blocks of frontmatter disagree"),
+        ("note", "---\na: " + "[" * 60 + "]" * 60 + "\n---\n", "`a` is not valid YAML"),
         ("events", lines({"text": "a", "at": "01/02/2026"}) + "\n", "not a clear date"),
         ("events", "[" * 500_000 + "\n\n", "nests"),
         ("config.toml", "a = 1\nproject = “a”", "line 2.*curly quotes"),
@@ -446,3 +447,35 @@ def test_only_settings_in_a_legacy_encoding_pay_for_the_detector(encoding):
     )
     modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert ("chardet" in modules) == (encoding == "cp1251")
+
+
+def test_an_imported_english_note_keeps_its_one_russian_line():
+    ((_, text, *_),) = result_of("note", (ENGLISH + RUSSIAN).encode("cp1251"))
+    assert text == ENGLISH + RUSSIAN
+
+
+def edited(memory, before, owner):
+    """The bytes of a hand-written file after one field of it is changed."""
+    id = by_hand("A draft")
+    (path := Path(memory.show(id).path)).write_bytes(before)
+    memory.edit(id, fields={"owner": owner})
+    return path.read_bytes()
+
+
+@pytest.mark.parametrize("ends", [["\n"], ["\r\n"], ["\r"], ["\r\n", "\r\n", "\n"]], ids=repr)
+@pytest.mark.parametrize(
+    ("mark", "encoding"),
+    [("", "utf-8"), ("\ufeff", "utf-8"), ("\ufeff", "utf-16-le"), ("\ufeff", "utf-16-be"), ("", "cp1251")],
+)
+def test_an_edit_of_one_field_keeps_every_other_byte(mark, encoding, ends, memory):
+    def saved(owner):
+        written = ["---", f"owner: {owner}", "tags:  [a,b] # mine", "---", "", f"{RUSSIAN}  ", "", "Twice"]
+        text = "".join(line + end for line, end in zip(written, cycle(ends)))
+        return f"{mark}{text}no line end".encode(encoding)
+
+    assert edited(memory, saved("Al"), "Bo") == saved("Bo")
+
+
+def test_a_file_becomes_utf8_if_its_encoding_lacks_a_new_letter(memory):
+    after = edited(memory, "---\r\nowner: Al\r\n---\r\nAsk José\r\n".encode("cp1252"), "Иван")
+    assert after.decode() == '---\r\nowner: "Иван"\r\n---\r\nAsk José\r\n'

@@ -17,7 +17,7 @@ from afterword.core.errors import BadInput, Refused, UsageError
 from afterword.core.settings import load_settings
 from afterword.core.times import iso, parse_time
 from afterword.gate.redaction import redact
-from afterword.vault import checkpoints, frontmatter, notes
+from afterword.vault import checkpoints, frontmatter, headers, notes
 from afterword.vault.checkout import normalise_remote
 from afterword.vault.layout import Vault
 
@@ -232,3 +232,17 @@ NOISE = made_of(*"\"'=:<>@\\\n é\ud800", "password", "Bearer ", "://", "<privat
 def test_a_token_is_redacted_whatever_surrounds_it(before, after):
     secret = "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0hL3nR6"
     assert secret[:12].encode() not in redact(f"{before} ghp_{secret} {after}").encode()
+
+
+HEADERS = made_of(
+    *("---\n", "+++\n", "\n", "# c\n", "text\n", "title: a: b\n", "title:x\n", "a: {{d}}\n", "\t- y\n"),
+    *("k: [1,\n", "]\n", "  z: w\n", "a = 1\n", '{"id": 1}\n', "? q\n", "id: &x 1\n", "kind: |\n", "'\x1b\n"),
+)
+
+
+@fuzzing(150)
+@given(st.sampled_from(["", "---\n", "+++\n"]), HEADERS | MARKDOWN)
+def test_any_header_is_mended_into_one_that_can_be_edited_and_the_body_stays(opening, header):
+    markdown = headers.mend(f"{opening}{header}---\n\nThe body.\n").markdown
+    edited = frontmatter.with_fields(markdown, {"id": "m", "title": "t"})
+    assert "The body." in frontmatter.split(edited)[1]

@@ -294,10 +294,8 @@ def test_a_torn_file_is_named_and_the_rest_is_imported(memory):
         },
     )
     report = memory.import_from("logos")
-    assert [(Path(each.source).name, each.line) for each in report.problems] == [
-        ("context.md", 2),
-        ("b.md", 1),
-    ]
+    assert [(Path(each.source).name, each.line) for each in report.problems] == [("context.md", 2)]
+    assert "b.md, line 1: the frontmatter is not closed" in report.warnings[0]
     assert report.imported == 6
 
 

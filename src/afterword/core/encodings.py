@@ -3,6 +3,8 @@
 import os
 import re
 import stat
+from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,6 +19,7 @@ _LEGACY = (
     "gb18030",
     "koi8-r",
 )
+_LINE = re.compile(r"([^\r\n]*+)(\r\n?|\n)")
 
 
 def open_regular(path: Path | str) -> BinaryIO:
@@ -78,3 +81,26 @@ def decode(data: bytes) -> str:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise BadInput("this is binary data, not text. Save it as UTF-8.", line)
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def encode_like(text: str, old: bytes, *, plain_utf8: bool = False) -> bytes:
+    """Return an edited text in the encoding of its `old` bytes, with their byte order mark and line ends.
+
+    It is UTF-8 with no mark if `plain_utf8` is set, or if the old encoding would not read back as this text.
+    """
+    with suppress(BadInput):
+        before = old.decode(encoding := encoding_of(old), "replace")
+        edited = _with_line_ends(text, before.lstrip("\ufeff"))
+        data = ("\ufeff" * before.startswith("\ufeff") + edited).encode(encoding, "replace")
+        return data if not plain_utf8 and decode(data) == text else edited.encode()
+    return text.encode()
+
+
+def _with_line_ends(text: str, old: str) -> str:
+    """Return the text with each line ended as it is in `old`. A new line ends like the first."""
+    lines, ends = _LINE.findall(old[: max(old.rfind("\n"), old.rfind("\r")) + 1]), defaultdict(list)
+    for line, end in reversed(lines):
+        ends[line].append(end)
+    usual = lines[0][1] if lines else "\n"
+    *whole, last = text.split("\n")
+    return "".join(line + (ends[line].pop() if ends[line] else usual) for line in whole) + last

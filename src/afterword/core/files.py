@@ -9,6 +9,7 @@ from typing import BinaryIO, TypeVar
 
 import msgspec
 
+from afterword.core.encodings import encode_like
 from afterword.core.errors import AfterwordError, Busy
 
 T = TypeVar("T")
@@ -51,11 +52,10 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
         sync_folder(path.parent)
 
 
-def as_saved(text: str, path: Path) -> bytes:
-    """Return the text as UTF-8, with the line ends that the file at `path` has now."""
-    with suppress(FileNotFoundError), open(path, "rb") as file:
-        if file.readline(10_000).endswith(b"\r\n"):
-            text = text.replace("\n", "\r\n")
+def as_saved(text: str, path: Path, *, plain_utf8: bool = False) -> bytes:
+    """Return the text as the file at `path` is saved now. With `plain_utf8`, only line ends are kept."""
+    with suppress(FileNotFoundError):
+        return encode_like(text, path.read_bytes(), plain_utf8=plain_utf8)
     return text.encode()
 
 

@@ -1,6 +1,6 @@
 """What calls return. Every surface renders these same records."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Literal
 
@@ -106,6 +106,11 @@ class Imported(Struct):
     """The import's name in the log, by which it can be undone."""
     revised: int = 0
     """Stored events that were corrected, or demoted, by what their transcripts show."""
+    warnings: list[str] = []
+    """What could not be read in the headers of files that were imported all the same."""
+
+    def warn(self, source: object, faults: Iterable[Exception]) -> None:
+        self.warnings += (str(Problem.of(source, fault)) for fault in faults)
 
     def skip(self, problem: Problem) -> None:
         self.skipped += 1

@@ -1,5 +1,6 @@
 """The checks that any text passes on its way in: size, then redaction, then the schema."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -10,7 +11,7 @@ from afterword.core.ids import EVENT_ID, stable_id
 from afterword.core.records import Event, Note
 from afterword.core.times import iso
 from afterword.gate.redaction import redact
-from afterword.vault import notes
+from afterword.vault import headers, notes
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +20,8 @@ class Admitted:
 
     markdown: str
     note: Note
+    faults: Sequence[BadInput] = ()
+    """What could not be read in the header of another tool's file."""
 
 
 def check_size(what: str, text: str, limit: int) -> None:
@@ -27,15 +30,16 @@ def check_size(what: str, text: str, limit: int) -> None:
 
 
 def admit_markdown(markdown: str, path: str, *, strict: bool) -> Admitted:
+    """Check and redact a memory. Unless `strict` is set, a faulty header is mended and not refused."""
     check_size("the memory", markdown, limits.MEMORY_BYTES)
-    markdown = redact(markdown)
+    markdown, faults = (redact(markdown), []) if strict else headers.mend(redact(markdown))
     try:
         note = notes.parse(markdown, path, strict=strict)
     except BadInput as error:
         raise Refused("schema", str(error), error.line) from None
     if strict and note.valid_from and note.valid_until and note.valid_until < note.valid_from:
         raise Refused("schema", "valid_until is before valid_from. Swap or correct them.")
-    return Admitted(markdown, note)
+    return Admitted(markdown, note, faults)
 
 
 def admit_event(event: Event, batch: str) -> Event:

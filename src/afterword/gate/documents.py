@@ -8,16 +8,21 @@ from afterword.core.errors import Problem, Refused
 from afterword.core.ids import stable_id
 from afterword.core.records import Caller, Note
 from afterword.core.results import Imported
+from afterword.core.settings import setting_name
+from afterword.core.times import iso
 from afterword.gate import contests
-from afterword.gate.checks import admit_markdown
+from afterword.gate.checks import Admitted, admit_markdown
 from afterword.gate.gate import Gate
 from afterword.gate.memories import current, free_path
 from afterword.gate.redaction import redact
-from afterword.vault import frontmatter, kinds, notes
+from afterword.vault import frontmatter, headers, kinds, notes
 from afterword.vault.frontmatter import Value
 from afterword.vault.notes import duplicate_key
 from afterword.vault.objects import Version
 from afterword.vault.writer import Change
+
+_MADE_BY_COMMANDS = ("checkpoint", "summary", "skill", "kpi", "query", "notebook")
+"""The kinds that have a form of their own, which another tool's file of such a `kind` does not have."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +52,12 @@ def plan(
     paths: set[str] = set()
     for document in documents:
         try:
-            markdown, note = _adopt(document, known)
+            source = redact(str(document.source), backstop=False)
+            admitted = admit_markdown(document.markdown, source, strict=False)
+            if headers.is_empty(admitted.markdown):
+                report.skipped += 1
+                continue
+            markdown, note = _adopt(admitted, source, document.source.stem, known)
             gate.admit(replace(note, trust=""))
             head = gate.scope.heads.get(note.id)
             undone = bool(head and not head.live and head.last.check == "undo" and not caller.unasked)
@@ -69,33 +79,34 @@ def plan(
             markdown = frontmatter.with_fields(markdown, {"trust": "candidate"})
             note = replace(note, trust="candidate")
         changes[note.id] = Change(note.id, Version(path, markdown), note.trust, path)
+        report.warn(document.source, admitted.faults)
         keys.add(key)
         paths.add(path)
     report.imported += len(changes)
     return list(changes.values()), refusals
 
 
-def _adopt(document: Document, known_kinds: Sequence[str]) -> tuple[str, Note]:
+def _adopt(admitted: Admitted, source: str, stem: str, known_kinds: Sequence[str]) -> tuple[str, Note]:
     """Return a document's Markdown with Afterword's fields added, and its note.
 
     A field that has one of our names and another meaning is renamed to `source-NAME`.
     """
-    source = redact(str(document.source), backstop=False)
-    admitted = admit_markdown(document.markdown, source, strict=False)
     note = admitted.note
-    foreign = {name: value for name, value in note.properties if name.replace("-", "_") in notes.FIELDS}
-    if note.kind not in known_kinds:
+    ours = bool(note.id)  # a file from another Afterword vault is recognised by its text
+    foreign = {name: value for name, value in note.properties if setting_name(name) in notes.FIELDS}
+    if note.kind not in known_kinds or (note.kind in _MADE_BY_COMMANDS and not ours):
         foreign["kind"], note = note.kind, replace(note, kind="doc")
+    if note.valid_from and note.valid_until and note.valid_until < note.valid_from:
+        foreign |= {"valid_from": iso(note.valid_from), "valid_until": iso(note.valid_until)}
     fields: dict[str, Value] = dict.fromkeys(foreign)
     fields |= {f"source-{name}": value for name, value in foreign.items()}
-    ours = bool(note.id)  # a file from another Afterword vault is recognised by its text
     fields |= {
         "id": note.id or stable_id("m", source),
         "kind": note.kind,
         "title": note.title,
         "trust": "candidate" if note.trust in ("candidate", "rejected") else "asserted",
         "channel": "import",
-        "origin": note.origin if ours else stable_id("o", document.source.stem, admitted.markdown.strip()),
+        "origin": note.origin if ours else stable_id("o", stem, admitted.markdown.strip()),
     }
     if not ours:
         fields["sources"] = [*note.sources, f"file:{Path(source).name}"]

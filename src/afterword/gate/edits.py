@@ -13,7 +13,7 @@ from afterword.core.ids import MEMORY_ID, random_id, stable_id
 from afterword.core.records import Note
 from afterword.gate.checks import Admitted, admit_markdown
 from afterword.index.manifest import Card, Manifest
-from afterword.vault import conflicts, frontmatter, notes, sessions
+from afterword.vault import conflicts, frontmatter, headers, notes, sessions
 from afterword.vault.conflicts import ConflictCopy
 from afterword.vault.objects import Version
 from afterword.vault.scope import Scope, parse
@@ -35,6 +35,8 @@ class Edits:
     missing: list[str] = field(default_factory=list)
     """Memories whose files vanished in such numbers that it may be an accident."""
     problems: list[Problem] = field(default_factory=list)
+    mended: list[Problem] = field(default_factory=list)
+    """What could not be read in the headers of the linked files that changed."""
     copies: list[ConflictCopy] = field(default_factory=list)
     """A sync tool's conflict copies. Each is among the problems too."""
     refusals: dict[str, str] = field(default_factory=dict)
@@ -86,9 +88,12 @@ def find_edits(scope: Scope, manifest: Manifest, admit: Callable[[Note], None]) 
                 if conflicts.has_merge_markers(markdown) and not os.path.isabs(path):
                     raise Refused("conflict", "it has git's merge markers. Keep one side, and remove them.")
                 admitted = admit_markdown(markdown, path, strict=not os.path.isabs(path))
+                if (not card or os.path.isabs(path)) and headers.is_empty(admitted.markdown):
+                    continue  # An editor makes the file before anything is typed.
                 if not version or version.markdown != admitted.markdown:
                     admit(replace(parse(Version(path, admitted.markdown)), trust=_trust(path, admitted)))
                     edited[path] = admitted
+                    edits.mended += (Problem.of(path, fault) for fault in admitted.faults)
                     continue
         except (BadInput, OSError) as error:
             edits.problems.append(Problem.of(files.printable(scope.file(path)), error))

@@ -60,7 +60,7 @@ def _originals(state: Path) -> dict[str, Original]:
 
 
 def _write(rewrite: Rewrite) -> None:
-    files.write_atomic(rewrite.path, files.as_saved(rewrite.after, rewrite.path))
+    files.write_atomic(rewrite.path, files.as_saved(rewrite.after, rewrite.path, plain_utf8=True))
 
 
 def _remove(path: Path, made: set[str]) -> None:

@@ -36,18 +36,16 @@ def find(env: Mapping[str, str], cwd: str) -> list[Path]:
     return [folder for folder in _projects(env) if folder.is_dir()]
 
 
-def _split(text: str) -> tuple[dict[str, Field], str]:
-    """Return a note's frontmatter and body.
-
-    Broken YAML is read as text, as basic-memory does. If there are two blocks, the second is the author's.
-    """
+def _split(request: ImportRequest, path: Path, text: str) -> tuple[dict[str, Field], str]:
+    """Return a note's frontmatter and body. If there are two blocks, the second is the author's."""
     with suppress(BadInput):
-        return frontmatter.split(text, last_wins=True)
-    return {}, text
+        if all(found := frontmatter.split(text, last_wins=True)):
+            return found
+    return foreign.split(request, path, text)
 
 
-def _page(folder: Path, project: str, path: Path, text: str) -> wiki.WikiNote:
-    head, body = _split(text)
+def _page(request: ImportRequest, folder: Path, project: str, path: Path, text: str) -> wiki.WikiNote:
+    head, body = _split(request, path, text)
     one = {name: each.text for name, each in head.items()}
     place, title = path.relative_to(folder).as_posix(), one.get("title") or path.stem
     fields: dict[str, Value] = wiki.own_fields(head, _USED)
@@ -74,4 +72,5 @@ def run(request: ImportRequest) -> None:
         project = names.get(folder.resolve(), "main")
         project = "" if project == "main" else project  # "main" is only basic-memory's default name
         files = foreign.texts(request, wiki.files_in(folder, excluded))
-        foreign.keep(request, wiki.linked([_page(folder, project, path, text) for path, text in files]))
+        pages = [_page(request, folder, project, path, text) for path, text in files]
+        foreign.keep(request, wiki.linked(pages))

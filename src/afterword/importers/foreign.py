@@ -17,9 +17,9 @@ from afterword.gate.gate import Gate
 from afterword.gate.redaction import redact
 from afterword.hosts.records import unpacked
 from afterword.importers.request import ImportRequest
-from afterword.vault import frontmatter
+from afterword.vault import frontmatter, headers
 from afterword.vault.checkout import Checkout
-from afterword.vault.frontmatter import Value
+from afterword.vault.frontmatter import Field, Value
 
 _SLICE = 500
 
@@ -102,10 +102,20 @@ def keep_events(request: ImportRequest, source: Path, gate: Gate, events: Iterab
     request.report.skipped += len(admitted) - new
 
 
+def split(request: ImportRequest, path: Path, text: str) -> tuple[dict[str, Field], str]:
+    """Return a file's fields and its body. What can't be read in its header is reported as a warning."""
+    markdown, faults = headers.mend(text)
+    request.report.warn(path, faults)
+    return frontmatter.split(markdown)
+
+
 def texts(request: ImportRequest, paths: Iterable[Path | str]) -> Iterator[tuple[Path, str]]:
-    """Yield each path with its text. A file that can't be read is reported as a problem, and skipped."""
+    """Yield each path with its text. An empty file is skipped, and so, as a problem, is an unreadable one."""
     for path in map(Path, paths):
         try:
-            yield path, inputs.read_text(path, limits.MEMORY_BYTES)
+            if (text := inputs.read_text(path, limits.MEMORY_BYTES)).strip():
+                yield path, text
+            else:
+                request.report.skipped += 1
         except (BadInput, OSError) as error:
             request.report.skip(Problem.of(path, error))

@@ -160,7 +160,7 @@ def link_folders(call: Call, paths: Sequence[Path], *, dry_run: bool) -> Importe
     home.gate(project).sync()
     new = sum(entry.op == "put" for entry in gate.scope.journal.entries[before:])
     problems = [p for p in gate.edits.problems if any(map(Path(p.source).is_relative_to, folders))]
-    return Imported(new, total - new, problems, [project.name])
+    return Imported(new, total - new, problems, [project.name], warnings=[*map(str, gate.edits.mended)])
 
 
 def make_searchable(call: Call, report: Imported, progress: Progress) -> None:

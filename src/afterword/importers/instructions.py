@@ -17,6 +17,7 @@ from afterword.hosts.table import host_named
 from afterword.importers import foreign
 from afterword.importers.foreign import ForeignMemory, id_of, strings
 from afterword.importers.request import ImportRequest
+from afterword.vault import frontmatter, headers
 from afterword.vault.checkout import inspect
 from afterword.vault.frontmatter import Value
 from afterword.vault.git import run_git
@@ -26,6 +27,7 @@ _RULES = (".claude/rules", ".cursor/rules")
 _HEAD = re.compile(r"\s*+---[ \t]*\n(.*?)\n---[ \t]*\n?", re.S)
 _GLOBS = re.compile(r"^(?:globs|paths):(.*(?:\n[ \t]*-.*)*)", re.M | re.I)
 _GLOB = re.compile(r"""(?:\{[^{}\n]*\}|[^\s,"'\[\]{}]){2,}""")
+_READ_BY_LINE = ("`globs`", "`paths`")
 _NESTED = ("CLAUDE.md", "AGENTS.md")
 _INDEX_LINES = 200
 """How many lines of its MEMORY.md Claude Code loads."""
@@ -73,7 +75,10 @@ def _globs(head: str) -> list[str]:
 
 
 def _memory(request: ImportRequest, path: Path, text: str) -> ForeignMemory:
-    head, body = (found[1], text[found.end() :]) if (found := _HEAD.match(text)) else ("", text)
+    markdown, faults = headers.mend(text)
+    request.report.warn(path, (each for each in faults if not str(each).startswith(_READ_BY_LINE)))
+    body = frontmatter.split(markdown)[1]
+    head = found[1] if body != text and (found := _HEAD.match(text)) else ""
     is_global = path.resolve() in map(Path.resolve, _for_all_projects(request.call.home.env))
     hosts = ["codex"] if is_global and path.name == "AGENTS.md" else _loaded_by(path, text)
     checkout, of_host = inspect(path.parent), path.is_relative_to(_claude_folder(request.call.home.env))

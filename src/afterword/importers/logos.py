@@ -77,7 +77,7 @@ def _checkpoint(path: Path, place: str, head: dict[str, frontmatter.Field], body
 
 
 def _read(request: ImportRequest, path: Path, place: str, text: str) -> Iterator[ForeignMemory]:
-    head, body = frontmatter.split(text)
+    head, body = foreign.split(request, path, text)
     parts = place.removesuffix(".md").split("/")
     if parts[0] == "memories":
         for said, keys in _bullets(request, path, text, body) if _DIGEST not in text else ():

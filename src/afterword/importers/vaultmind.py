@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from afterword.core import inputs
-from afterword.core.errors import BadInput, Problem
+from afterword.core.errors import BadInput
 from afterword.core.times import iso, now
 from afterword.hosts.records import table
 from afterword.importers import foreign, wiki
 from afterword.importers.foreign import ForeignMemory, id_of, strings, time_of
 from afterword.importers.request import ImportRequest
-from afterword.vault import frontmatter, notes
+from afterword.vault import notes
 from afterword.vault.frontmatter import Value
 
 NAME = "vaultmind"
@@ -36,8 +36,10 @@ def _config(folder: Path) -> tuple[list[str], dict[str, str]]:
     return [name for name in excluded if name != "episodes"], aliases
 
 
-def _page(folder: Path, path: Path, text: str, aliases: dict[str, str]) -> wiki.WikiNote:
-    head, body = frontmatter.split(text)
+def _page(
+    request: ImportRequest, folder: Path, path: Path, text: str, aliases: dict[str, str]
+) -> wiki.WikiNote:
+    head, body = foreign.split(request, path, text)
     renamed = {aliases[name]: each for name, each in head.items() if name in aliases}
     head = renamed | {name: each for name, each in head.items() if name not in aliases}
 
@@ -66,10 +68,7 @@ def _page(folder: Path, path: Path, text: str, aliases: dict[str, str]) -> wiki.
 
 def run(request: ImportRequest) -> None:
     for folder in request.paths:
-        (excluded, aliases), pages = _config(folder), []
-        for path, text in foreign.texts(request, wiki.files_in(folder, excluded)):
-            try:
-                pages.append(_page(folder, path, text, aliases))
-            except BadInput as error:
-                request.report.skip(Problem.of(path, error))
+        excluded, aliases = _config(folder)
+        files = foreign.texts(request, wiki.files_in(folder, excluded))
+        pages = [_page(request, folder, path, text, aliases) for path, text in files]
         foreign.keep(request, wiki.linked(pages))

@@ -18,7 +18,7 @@ from afterword.home.call import Call
 from afterword.learn import skill_copies, skills
 from afterword.learn.skill_copies import Installs
 from afterword.learn.skills import APPROVED, PROPOSED, REVERTED, Family, Revision
-from afterword.vault import frontmatter
+from afterword.vault import frontmatter, headers
 
 
 def _described(family: Family, installs: Installs) -> Skill:
@@ -94,13 +94,15 @@ def diff(call: Call, name: str, old: int | None, new: int | None) -> Difference:
     return Difference(after.note.id, "changed" if before else "added", family.name, text)
 
 
-def _read(path: Path) -> tuple[dict[str, str], str]:
-    """Return the frontmatter fields and the body of a skill's file."""
+def _read(path: Path) -> tuple[dict[str, str], str, list[str]]:
+    """Return the frontmatter fields and the body of a skill's file, and what could not be read."""
     try:
-        fields, body = frontmatter.split(inputs.read_text(path, limits.MEMORY_BYTES))
+        markdown, faults = headers.mend(inputs.read_text(path, limits.MEMORY_BYTES))
     except BadInput as error:
         raise BadInput(str(Problem.of(path, error))) from None
-    return {name: " ".join(field.values) for name, field in fields.items()}, body
+    fields, body = frontmatter.split(markdown)
+    values = {name: " ".join(field.values) for name, field in fields.items()}
+    return values, body, [str(Problem.of(path, fault)) for fault in faults]
 
 
 def _store(gate: Gate, caller: Caller, name: str, description: str, body: str) -> str:
@@ -120,12 +122,13 @@ def add(call: Call, path: Path, *, everywhere: bool) -> Skill:
     """Store a SKILL.md, given as the file or its folder, as a new revision of a skill."""
     if path.is_dir():
         path /= "SKILL.md"
-    fields, body = _read(path)
+    fields, body, faults = _read(path)
     has_folder = path.name.upper() == "SKILL.MD"
     name = fields.pop("name", "") or skills.name_for(path.absolute().parent.name if has_folder else path.stem)
     description = fields.pop("description", "")
     gate = call.gate(None if everywhere else call.project())
     found = _install_and_show(call, _store(gate, call.caller, name, description, body))
+    found.warnings.extend(faults)
     beside = [entry.name for entry in files.entries(path.parent) if has_folder and entry.name != path.name]
     if left := ", ".join([*fields, *beside][:10]):
         found.warnings.append(f"only the name, description and body are kept, and not: {left}.")

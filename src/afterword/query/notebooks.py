@@ -26,7 +26,7 @@ from afterword.home.call import Call
 from afterword.memories.lookup import Lookup
 from afterword.query import queries
 from afterword.recall.filters import Search
-from afterword.vault import frontmatter
+from afterword.vault import frontmatter, headers
 from afterword.vault.scope import parse
 
 KIND = "notebook"
@@ -49,7 +49,7 @@ def read(markdown: str) -> Notebook:
     """Parse a notebook. A fence marked `sql` or `search` is a cell, and so is the prose around fences."""
     check_size("the notebook", markdown, limits.MEMORY_BYTES)
     markdown = redact(markdown.replace("\r\n", "\n").replace("\r", "\n"))
-    markdown = frontmatter.split(markdown)[1]
+    markdown = frontmatter.split(headers.mend(markdown).markdown)[1]
     lines, cells, done = markdown.split("\n"), [], 0
     for token in MarkdownIt().parse(markdown):
         kind = token.info.strip().lower()

@@ -18,10 +18,10 @@ from afterword.core.settings import setting_name
 Value = str | bool | Sequence[str] | None
 
 # Three dashes that no field follows are a horizontal rule, and open no frontmatter.
-_OPENING = re.compile(
+OPENING = re.compile(
     r"\s*+---[^\S\n]*+\n(?=(?:[^\S\n]*+(?:#.*+)?\n)*+(?:---|\.\.\.\n|[^\n:]{1,200}+:(?!//)))"
 )
-_CLOSING = re.compile(r"^(?:---|\.\.\.)[^\S\n]*+(?:\n|\Z)", re.M)
+CLOSING = re.compile(r"^(?:---|\.\.\.)[^\S\n]*+(?:\n|\Z)", re.M)
 _EMPTY_BLOCK = "---\n---\n"
 """Written before a body that opens like frontmatter, so that the body can set no field."""
 _SPACING = re.compile(r"^[^\S\n]*+(?:-[^\S\n]++|[\w -]++\xa0?:[^\S\n]*+)?|(?<![^\S\n])[^\S\n]++$", re.M)
@@ -31,7 +31,7 @@ _HASHTAGS = re.compile(r"^( *+tags: ++)\[?(#[^\s#\"'\]][^\n\"'\]]*+)\]?$(?!\n *+
 _PLAIN = re.compile(r"[A-Za-z][\w./-]*(?: [\w./-]+)*|\d{4}-\d\d-\d\dT[\d:.+Z-]+")
 _YAML_WORDS = frozenset({"true", "false", "yes", "no", "on", "off", "null", "y", "n"})
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
-_USUAL = frozenset({"id", "kind", "title", "tags", "aliases", "type", "date", "created", "permalink", "name"})
+USUAL = frozenset({"id", "kind", "title", "tags", "aliases", "type", "date", "created", "permalink", "name"})
 _NULLS = ("null", "~")
 
 
@@ -59,10 +59,10 @@ class _Block(NamedTuple):
 
 
 def _block_at(markdown: str, position: int) -> _Block | None:
-    if not (opening := _OPENING.match(markdown, position)):
+    if not (opening := OPENING.match(markdown, position)):
         return None
     start, line = opening.end(), markdown.count("\n", 0, opening.end())
-    if not (closing := _CLOSING.search(markdown, start)):
+    if not (closing := CLOSING.search(markdown, start)):
         raise BadInput("the frontmatter is not closed. Add a line with ---.", line)
     fields = _fields(_as_yaml(markdown[start : closing.start()]), line + 1)
     return _Block(start, closing.start(), closing.end(), fields)
@@ -90,7 +90,7 @@ def _blocks(markdown: str) -> list[_Block]:
 def _is_frontmatter(markdown: str, block: _Block) -> bool:
     """Return whether a later block is frontmatter too, and not prose between two horizontal rules."""
     source = markdown[block.start : block.end]
-    return not source or not (_USUAL.isdisjoint(block.fields) or re.search("^#", source, re.M))
+    return not source or not (USUAL.isdisjoint(block.fields) or re.search("^#", source, re.M))
 
 
 def _as_yaml(source: str) -> str:
@@ -185,12 +185,12 @@ def _line(name: str, value: Value) -> list[str]:
 def render(values: Mapping[str, Value], body: str) -> str:
     """Return the text of a new file with these fields and this body. Empty values are left out."""
     lines = [line for name, value in values.items() for line in _line(name, value)]
-    return "\n".join(["---", *lines, "---", _shielded(body) if lines else body])
+    return "\n".join(["---", *lines, "---", shielded(body) if lines else body])
 
 
-def _shielded(body: str) -> str:
+def shielded(body: str) -> str:
     """Return the body, after an empty block if it could be mistaken for frontmatter."""
-    return _EMPTY_BLOCK + body if _OPENING.match(body) else body
+    return _EMPTY_BLOCK + body if OPENING.match(body) else body
 
 
 def with_fields(markdown: str, values: Mapping[str, Value]) -> str:
@@ -208,7 +208,7 @@ def with_fields(markdown: str, values: Mapping[str, Value]) -> str:
             parts += [markdown[position : block.start], source, markdown[block.end : block.after]]
     head = "".join(parts) or _EMPTY_BLOCK
     others = {name: each for name, each in _values(blocks).items() if name not in values}
-    for edited in (head + body, head + _shielded(body)):
+    for edited in (head + body, head + shielded(body)):
         with suppress(BadInput):
             new = _blocks(edited)
             kept = {name: each for name, each in _values(new).items() if not values.get(name)}
@@ -234,6 +234,6 @@ def _edited(source: str, lines_above: int, block: _Block, values: Mapping[str, V
 
 def with_body(markdown: str, body: str) -> str:
     if not (blocks := _blocks(markdown)):
-        return _shielded(body)
+        return shielded(body)
     head = markdown[: blocks[-1].after].removesuffix("\n") + "\n"
-    return head + (_shielded(body) if blocks[-1].fields else body)
+    return head + (shielded(body) if blocks[-1].fields else body)

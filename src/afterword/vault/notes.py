@@ -88,19 +88,22 @@ def parse(markdown: str, path: str, *, strict: bool = False) -> Note:
     folder = "doc" if place.is_absolute() else place.parts[0].lower()
     kind = next((name for name in (folder, folder.removesuffix("s")) if name in KINDS), "note")
     values: dict[str, Any] = {"id": "", "kind": kind, "title": place.stem}
+    # Outside a vault, only a file that Afterword once wrote means by `channel` what we do.
+    is_foreign = place.is_absolute() and not ("id" in fields and MEMORY_ID.fullmatch(fields["id"].text))
+    channel = fields["channel"].text if "channel" in fields and not is_foreign else ""
     properties = []
     for name, field in fields.items():
         if not field.values:
             continue
         key, value = setting_name(name), None
         try:
-            value = _READERS[key](field) if key in _READERS else None
+            value = _READERS[key](field) if key in _READERS and (channel or key != "channel") else None
         except UsageError as error:
             if strict:
                 raise BadInput(f"{name}: {error}", field.line) from None
         if value is not None:
             values[key] = value
-        elif name != "author" or "channel" not in fields or values.get("channel") == "import":
+        elif name != "author" or channel in ("", "import"):
             properties.append((name, field.text))
     return Note(text=body.strip("\n").rstrip(), properties=tuple(properties), **values)
 
