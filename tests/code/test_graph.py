@@ -271,3 +271,78 @@ def test_only_commits_are_dropped_for_their_age_however_a_checkouts_path_is_spel
             database.execute(r"INSERT INTO trees VALUES ('C:\shop', 0), ('/shop', 0), ('abc123', 0)")
         store.snapshot(database, repository, "HEAD")
         assert {name for (name,) in database.execute("SELECT name FROM trees")} == {r"C:\shop", "/shop"}
+
+
+DISPATCH = {
+    "go": {
+        "go.mod": "module example.com/shop\n",
+        "disk/disk.go": "package disk\n\ntype Disk struct{}\n\n"
+        "func (d Disk) Save() { sync() }\n\nfunc sync() {}\n",
+        "cart/cart.go": 'package cart\n\nimport "other.org/lib"\n\ntype Store interface{ Save() }\n\n'
+        "func checkout(s Store) { s.Save() }\n\nfunc unrelated() { lib.Save() }\n",
+        "tool.py": "def unrelated(x):\n    x.Save()\n",
+    },
+    "python": {
+        "cart.py": "import lib\n\nclass Store:\n    def Save(self): ...\n\ndef checkout(s):\n    s.Save()\n\n"
+        "def unrelated():\n    lib.Save()\n    Store.Save(None)\n",
+        "disk.py": "from cart import Store\n\ndef sync(): ...\n\n"
+        "class Disk(Store):\n    def Save(self):\n        sync()\n",
+    },
+    "typescript": {
+        "cart.ts": "export interface Store { Save(): void }\n"
+        "export function checkout(s: Store) { s.Save() }\n",
+        "disk.js": "function sync() {}\nexport class Disk { Save() { sync() } }\n",
+    },
+    "rust": {
+        "src/lib.rs": "mod cart;\nmod disk;\n",
+        "src/cart.rs": "pub trait Store { fn Save(&self); }\npub fn checkout(s: &dyn Store) { s.Save() }\n",
+        "src/disk.rs": "use crate::cart::Store;\nfn sync() {}\npub struct Disk;\n"
+        "impl Store for Disk { fn Save(&self) { sync() } }\n",
+    },
+}
+
+
+def relations(answer):
+    return [(each.relation, each.name) for each in answer.symbols]
+
+
+@pytest.mark.parametrize("files", DISPATCH.values(), ids=DISPATCH)
+def test_a_call_through_an_interface_is_a_possible_caller(files, memory):
+    write_files(files)
+    assert relations(memory.graph("impact", "Disk.Save")) == [("may call", "checkout")]
+    assert relations(memory.graph("impact", "sync")) == [("calls", "Disk.Save"), ("may call", "checkout")]
+
+
+def test_a_base_class_may_call_an_override_and_an_unrelated_class_may_not(memory):
+    calling = "    def step(self): ...\n    def run(self):\n        self.step()\n"
+    write_files(
+        {"a.py": f"class Base:\n{calling}class Other:\n{calling}class Job(Base):\n    def step(self): ...\n"}
+    )
+    assert relations(memory.graph("impact", "Job.step")) == [("may call", "Base.run")]
+
+
+def test_a_method_with_no_known_caller_is_not_said_to_be_unused(memory):
+    write_files(
+        {"a.go": 'package a\n\ntype T int\n\nfunc (T) String() string { return "" }\n\nfunc f() {}\n'}
+    )
+    assert "can't be known" in memory.graph("impact", "T.String").text
+    assert "can't be known" not in memory.graph("impact", "f").text
+
+
+def test_a_go_packages_tests_are_no_part_of_what_it_uses_or_offers():
+    write_files(
+        {
+            "go.mod": "module x.org/shop\n",
+            "cart/cart.go": 'package cart\n\nimport "x.org/shop/money"\n',
+            "cart/cart_test.go": 'package cart\n\nimport "x.org/shop/fakes"\n',
+            "money/money.go": "package money\n",
+            "money/money_test.go": "package money\n",
+            "fakes/fakes.go": "package fakes\n",
+        }
+    )
+    assert cli("docs", "show", "cart").out.partition("## Uses")[2].split() == ["-", "money/"]
+    assert cli("docs", "show", "cart/cart.go").out.partition("## Imports")[2].split() == [
+        "-",
+        "money/money.go",
+    ]
+    assert "fakes/fakes.go" in cli("docs", "show", "cart/cart_test.go").out

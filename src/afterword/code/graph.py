@@ -15,7 +15,8 @@ from pathlib import Path
 from sqlite3 import Connection, Row
 
 from afterword.code.imports import DEFAULT, Import
-from afterword.code.modules import Modules
+from afterword.code.languages import LANGUAGES
+from afterword.code.modules import GO_TEST, Modules
 from afterword.core import inputs
 from afterword.core.code import Symbol
 from afterword.core.errors import BadInput
@@ -31,6 +32,8 @@ _BUILT_IN_METHODS = re.compile(
     "get|set|add|pop|push|append|extend|update|items|keys|values|join|split|format|read|write|close|clear"
     "|copy|map|filter|find|index|insert|remove|replace|sort|strip|clone|len|iter|next"
 )
+TESTS = re.compile(r"(?:^|/)(?:tests?|__tests__|spec)/|(?:^|/)test_|[._](?:test|spec)\.")
+"""Matches the path of a file of tests."""
 Edge = tuple[str, Symbol]
 """A relation, such as `calls`, and the symbol at its other end."""
 
@@ -44,6 +47,11 @@ def _outwards(name: str) -> list[str]:
     """Return a dotted name and each name that encloses it: `a.b.c`, `a.b` and `a`."""
     parts = name.split(".")
     return [".".join(parts[:size]) for size in range(len(parts), 0, -1)]
+
+
+def _family(path: str) -> object:
+    """Return a value that is equal for files that can call each other, as JavaScript and TypeScript can."""
+    return LANGUAGES[posixpath.splitext(path)[1]].imports
 
 
 class Graph:
@@ -60,6 +68,7 @@ class Graph:
         self.imported_by_file = cache(self._imported_by_file)
         self._imports = cache(self._read_imports)
         self._files_of = cache(self._modules.files)
+        self._lineage = cache(self._read_lineage)
         self._resolve = cache(self._resolution)
 
     def _manifest(self, path: str) -> str:
@@ -105,7 +114,10 @@ class Graph:
 
     def _package(self, path: str) -> Sequence[str]:
         """Return the files whose names the file `path` sees without an import."""
-        return self._modules.go_packages.get(posixpath.dirname(path), ()) if path.endswith(".go") else [path]
+        if not path.endswith(".go"):
+            return [path]
+        beside = self._modules.go_packages.get(posixpath.dirname(path), [])
+        return beside if path.endswith(GO_TEST) else [each for each in beside if not each.endswith(GO_TEST)]
 
     def _module(self, path: str, each: Import) -> list[str]:
         """Return the files of the module that an import names, or none if it names a thing in a module."""
@@ -264,9 +276,45 @@ class Graph:
         for alias in self._aliases(symbol):
             for row in islice(self._where("refs", "name = ?", alias), _MOST_REFERENCES):
                 if self._target(row["path"], row) == symbol:
-                    user = self._top([row["path"]], row["source"]) or self.file(row["path"])
-                    found.append((row["relation"], user))
+                    found.append((row["relation"], self._user(row)))
         return sorted({edge for edge in found if edge[1] != symbol}, key=lambda edge: (edge[1].id, edge[0]))
+
+    def _user(self, row: Row) -> Symbol:
+        """Return the definition, or else the file, in which a row of `refs` stands."""
+        return self._top([row["path"]], row["source"]) or self.file(row["path"])
+
+    def possible_callers(self, method: Symbol) -> list[Symbol]:
+        """Return what calls a method of this name on a value whose type is not known."""
+        rows = self._where("refs", "name = ? AND relation = 'calls'", method.name.rpartition(".")[2])
+        found = {self._user(row) for row in islice(rows, _MOST_REFERENCES) if self._may_reach(row, method)}
+        return sorted(found - {method}, key=lambda each: each.id)
+
+    def _may_reach(self, row: Row, method: Symbol) -> bool:
+        """Return whether a call with a method's name could run that method."""
+        path, qualifier = row["path"], row["qualifier"]
+        if qualifier in ("", "super") or _family(path) != _family(method.path):
+            return False
+        if path.endswith(".go") and row["name"][0].islower() and method.path not in self._package(path):
+            return False
+        lineage = self._lineage(method)
+        if qualifier in _SELF:  # A base class calls what its subclass overrides.
+            return any(each.path == path and row["source"].startswith(f"{each.name}.") for each in lineage)
+        if self._is_foreign(path, qualifier.removesuffix("()")) or self._modules_named(path, qualifier):
+            return False
+        owner = self._owner(path, row["source"], qualifier)
+        if owner and owner.kind not in (*_CALLABLES, "constant"):
+            return owner.kind == "trait" and owner in lineage
+        # Every dict and list has `get` or `append`, so such a call counts only where the class is in sight.
+        near = {*self._package(path), *self.imported_by_file(path)}
+        return not _BUILT_IN_METHODS.fullmatch(row["name"]) or any(each.path in near for each in lineage)
+
+    def _read_lineage(self, method: Symbol) -> list[Symbol]:
+        """Return a method's class, with all that it extends or implements."""
+        owner = self._top(self._package(method.path), method.name.rpartition(".")[0])
+        found = [owner] if owner else []
+        for each in found:
+            found += [base for _, base in self.edges_from(each, _BASES) if base not in found]
+        return found
 
     def importers(self, path: str) -> list[str]:
         return sorted(each for each in self.files if path in self.imported_by_file(each))

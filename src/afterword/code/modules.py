@@ -9,6 +9,9 @@ from functools import cache, cached_property
 _SCRIPTS = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts")
 _CRATE_NAME = re.compile(r"""(?ms)^\[(?:package|lib)\](?:(?!^\[).)*?^name\s*=\s*["']([\w-]+)""")
 
+GO_TEST = "_test.go"
+"""The ending of a Go file that only the tests of its own package see."""
+
 
 class Modules:
     """Finds the files of a module among those of one tree."""
@@ -90,7 +93,7 @@ class Modules:
             case ".py" | ".pyi":
                 return self._of_python(importer, module)
             case ".go":
-                return self._of_go(module)
+                return [each for each in self._of_go(module) if not each.endswith(GO_TEST)]
             case ".rs":
                 return self._of_rust(importer, module)
         return self._of_script(importer, module)

@@ -1,13 +1,12 @@
 """The questions that can be asked of a graph. Each is answered both as text and as records."""
 
-import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
 from msgspec.structs import replace
 
-from afterword.code.graph import Edge, Graph
+from afterword.code.graph import TESTS, Edge, Graph
 from afterword.code.layers import arrange
 from afterword.core.code import GraphAnswer, Symbol
 from afterword.core.errors import NotFound, UsageError
@@ -17,8 +16,10 @@ _LISTED = 50
 _MOST_REACHED = 300
 _MOST_SEARCHED = 20_000
 _TOUR_STOPS = 20
+_UNKNOWN_TYPES = (
+    "Types are not inferred, so a call through an interface or a base class can't be known for sure."
+)
 _PASSIVE = {"calls": "called by", "extends": "extended by", "implements": "implemented by"}
-_TESTS = re.compile(r"(?:^|/)(?:tests?|__tests__|spec)/|(?:^|/)test_|[._](?:test|spec)\.")
 
 
 def _line(each: Symbol) -> str:
@@ -44,7 +45,7 @@ def _symbol_named(graph: Graph, name: str) -> Symbol:
     found = [each for each in graph.named(own) if f"/{each.path}".endswith(f"/{path}" if path else "")]
     found = found or [graph.file(each) for each in graph.files if not path and each.endswith(f"/{own}")]
     found = [each for each in found if each.name == own and path in ("", each.path)] or found
-    found = [each for each in found if not _TESTS.search(each.path)] or found
+    found = [each for each in found if not TESTS.search(each.path)] or found
     if len(found) > 1:
         some = ", ".join(sorted(each.id for each in found)[:8])
         raise UsageError(f"{name!r} could be {len(found)} things. Name one: {some}.")
@@ -60,7 +61,7 @@ def find(graph: Graph, text: str) -> GraphAnswer:
 
     def order(each: Symbol) -> tuple[bool, bool, int, str]:
         is_exact = each.name.rpartition(".")[2].lower() == text.lower()
-        return not is_exact, bool(_TESTS.search(each.path)), len(each.name), each.id
+        return not is_exact, bool(TESTS.search(each.path)), len(each.name), each.id
 
     files = (graph.file(path) for path in graph.files if text.lower() in path.lower())
     found = sorted([*graph.containing(text), *files], key=order)
@@ -125,7 +126,7 @@ def _with_members(graph: Graph, symbol: Symbol) -> list[Symbol]:
 
 
 def impact(graph: Graph, name: str) -> GraphAnswer:
-    """List what depends on a symbol, directly or not, the nearest first."""
+    """List what depends on a symbol, directly or not, the nearest first, and then what may call it."""
     symbol = _symbol_named(graph, name)
     starts = _with_members(graph, symbol)
     reached = _spread(starts, lambda each: [] if each.kind == "file" else graph.edges_to(each))
@@ -133,7 +134,21 @@ def impact(graph: Graph, name: str) -> GraphAnswer:
     importers = graph.importers(symbol.path) if symbol.kind == "file" else ()
     found += [replace(graph.file(path), relation="imports", depth=1) for path in importers]
     count = f"At least {len(found)}" if len(found) >= _MOST_REACHED else str(len(found))
-    return _answer(f"{count} depend on {symbol.id}, the nearest first.", found)
+    title = f"{count} depend on {symbol.id}, the nearest first."
+    if not (methods := [each for each in (*starts, *found) if each.kind == "method"]):
+        return _answer(title, found)
+    known = {each.id for each in (*starts, *found)}
+    callers = (
+        each for method in methods for each in graph.possible_callers(replace(method, relation="", depth=0))
+    )
+    possible = [
+        replace(each, relation="may call", depth=1) for each in dict.fromkeys(callers) if each.id not in known
+    ]
+    if possible:
+        title += (
+            f" {len(possible):,} more may: they call a method of the same name, and are not followed further."
+        )
+    return _answer(f"{title}\n{_UNKNOWN_TYPES}", found + possible)
 
 
 def path(graph: Graph, start: str, end: str) -> GraphAnswer:
@@ -167,7 +182,7 @@ def _layers(graph: Graph) -> tuple[list[list[str]], Counter[str]]:
 
     Within a layer, the most imported file comes first. Tests are left out.
     """
-    own = {path for path in graph.files if not _TESTS.search(path)}
+    own = {path for path in graph.files if not TESTS.search(path)}
     needs = {path: [each for each in graph.imported_by_file(path) if each in own] for path in sorted(own)}
     uses = Counter(each for some in needs.values() for each in some)
     return [sorted(layer, key=lambda path: (-uses[path], path)) for layer in arrange(needs)], uses

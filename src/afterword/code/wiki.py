@@ -12,7 +12,7 @@ from math import log
 from pathlib import Path
 
 from afterword.code import checkout_graph
-from afterword.code.graph import Graph
+from afterword.code.graph import TESTS, Graph
 from afterword.core import files
 from afterword.core.code import Page
 from afterword.core.errors import AfterwordError, NotFound
@@ -127,7 +127,8 @@ class Wiki:
         for each in sorted(self._folders[path]):
             about = self._about(each) if each in self.graph.files else ""
             yield f"- {each}: {about}" if about else f"- {each}"
-        imported = (other for each in self._folders[path] for other in self.graph.imported_by_file(each))
+        own = [each for each in self._folders[path] if not TESTS.search(each)] or self._folders[path]
+        imported = (other for each in own for other in self.graph.imported_by_file(each))
         if used := set(map(_folder_of, imported)) - {path}:
             yield "\n## Uses\n\n" + "\n".join(f"- {each}" for each in sorted(used)[:_MOST_LISTED])
 
