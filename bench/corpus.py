@@ -38,7 +38,8 @@ def fill_vectors(project: str) -> None:
     store, model = call.home.index(call.find_project()), call.home.embedder()
     snapshot = store.read(lambda snapshot: snapshot)
     rows, chance = embedding.missing(snapshot, model).tolist(), np.random.default_rng(0)
-    real = [vectors.quantise(model.embed(snapshot.passage(row).embedded)) for row in rows[:_REAL_VECTORS]]
+    texts = (snapshot.passage(row).embedded for row in rows[:_REAL_VECTORS])
+    real = [vectors.quantise(model.embed(text, is_passage=True)) for text in texts]
     for start in range(0, len(rows), _SLICE):
         some = rows[start : start + _SLICE]
         like = [real[number % len(real)] for number in range(start, start + len(some))]

@@ -30,10 +30,10 @@ def pytest_runtest_makereport(item):
 @pytest.fixture(scope="session")
 def models():
     """The real embedding model, downloaded once into the checkout."""
-    name, env = Settings(home="").embedder, {"HF_HUB_CACHE": str(MODELS)}
+    settings, env = Settings(home=""), {"HF_HUB_CACHE": str(MODELS)}
     try:
-        if not embedder.find(name, env):
-            embedder.download(name, env)
+        if not embedder.find(settings, env):
+            embedder.download(settings.embedder, env)
     except AfterwordError as error:
         pytest.skip(str(error))
     return MODELS

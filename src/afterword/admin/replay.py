@@ -17,7 +17,7 @@ from afterword.core.errors import AfterwordError, NotFound, Problem
 from afterword.core.ids import stable_id
 from afterword.core.reports import Injection, Replay, Tally
 from afterword.core.results import Progress, no_progress
-from afterword.core.settings import Settings
+from afterword.core.settings import OF_EMBEDDER, Settings
 from afterword.core.text import count_tokens, one_line
 from afterword.gate.redaction import redact
 from afterword.handlers import dispatch
@@ -37,7 +37,7 @@ OCCASIONS = {
 }
 """The hook events that may hand something over."""
 _PROJECT = "replay"
-_KEPT_SETTINGS = ("embedder", "pack_items", "pack_tokens", "start_tokens")
+_KEPT_SETTINGS = (*OF_EMBEDDER, "pack_items", "pack_tokens", "start_tokens")
 _TRIGGER_CHARS = 300
 
 

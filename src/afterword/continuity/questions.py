@@ -61,9 +61,9 @@ def _in_other_words(call: Call, approach: str, known: Sequence[BoardItem]) -> li
     results = Lookup(call).search(approach, Search(kinds=("dead-end", "checkpoint")))
     near = {hit.id for hit in results.hits}
     try:
-        asked = embedder.embed(approach[:600]).vector
+        asked = embedder.likeness_vector(approach[:600])
         routes = ((item, dead_ends.route(item.text)) for item in known if item.id in near)
-        return [item for item, route in routes if asked @ embedder.embed(route).vector >= _SAME_APPROACH]
+        return [item for item, route in routes if asked @ embedder.likeness_vector(route) >= _SAME_APPROACH]
     except Unusable:
         return []
 

@@ -33,6 +33,9 @@ class Settings(Struct, frozen=True, kw_only=True):
     vault: str = ""
     project: str = ""
     embedder: str = "Xenova/all-MiniLM-L6-v2"
+    embedder_pooling: Literal["", "mean", "cls", "lasttoken", "max"] = ""
+    embedder_query_prefix: str = ""
+    embedder_passage_prefix: str = ""
     telemetry: Literal["off", "anonymous", "full"] = "anonymous"
     pack_items: Annotated[int, Meta(ge=0, le=50)] = 3
     pack_tokens: Annotated[int, Meta(ge=0)] = 600
@@ -75,6 +78,7 @@ class Settings(Struct, frozen=True, kw_only=True):
 
 _TYPES = {field.name: field.type for field in msgspec.structs.fields(Settings)}
 NAMES = tuple(name for name in _TYPES if name != "home")
+OF_EMBEDDER = tuple(name for name in NAMES if name.startswith("embedder"))
 
 
 def setting_name(key: str) -> str:

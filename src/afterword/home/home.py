@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from afterword.auto import switches
 from afterword.core import files
 from afterword.core.results import Switches
-from afterword.core.settings import Settings
+from afterword.core.settings import OF_EMBEDDER, Settings
 from afterword.core.times import iso, now
 from afterword.gate.gate import Gate
 from afterword.gate.redaction import redact
@@ -57,7 +57,7 @@ class Home:
     def with_settings(self, settings: Settings, env: Mapping[str, str]) -> "Home":
         """Return this home with other settings. What is open stays open, unless they name other files."""
         old, places = self.settings, ("HOME", "HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME")
-        same_embedder = old.embedder == settings.embedder and all(
+        same_embedder = all(getattr(old, n) == getattr(settings, n) for n in OF_EMBEDDER) and all(
             self.env.get(n) == env.get(n) for n in places
         )
         if not same_embedder or old.vault != settings.vault:
@@ -114,7 +114,7 @@ class Home:
         """Return the embedder, or None if it is off or has not been downloaded."""
         from afterword.index.embedder import find
 
-        self._embedder = self._embedder or find(self.settings.embedder, self.env)
+        self._embedder = self._embedder or find(self.settings, self.env)
         return self._embedder
 
     def log(self, message: str) -> None:

@@ -2,25 +2,47 @@
 
 import os
 import re
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
+from operator import eq
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from afterword.core.errors import AfterwordError, describe
 from afterword.core.ids import stable_id
-from afterword.core.settings import user_home
+from afterword.core.settings import Settings, user_home
 
 Floats = NDArray[np.float32]
 
-_WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+_QUANTISED = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model_quint8_avx2.onnx")
+_WEIGHTS = (*_QUANTISED, "onnx/model.onnx", "model.onnx")
 _TOKENIZER = "tokenizer.json"
+_POOLING, _PROMPTS = "1_Pooling/config.json", "config_sentence_transformers.json"
+_POOLINGS: dict[str, Callable[[Floats], Floats]] = {
+    "mean": lambda states: states.mean(axis=0),
+    "cls": lambda states: states[0],
+    "lasttoken": lambda states: states[-1],
+    "max": lambda states: states.max(axis=0),
+}
 _PIECE = re.compile(r"[^\W_]+|\S")
+_UNRELATED = (
+    "Water the tomatoes in the morning",
+    "Rename the variable and run the tests",
+    "Why is the train late?",
+    "We moved the service to another server",
+    "She wrote a song about the sea",
+    "Use a queue for the exports",
+    "The invoice is due next month",
+    "Never change the colour of a button",
+)
+_CROWDED = 0.5
+"""The mean cosine of the `_UNRELATED` above which a model puts all texts close together."""
 MAX_TOKENS = 256
 
 
@@ -32,16 +54,25 @@ class Unusable(AfterwordError):
 class Embedding:
     vector: Floats
     tokens: Floats
-    """One unit vector for each token, without the two that mark the ends."""
+    """One unit vector for each token of the text, without the prefix and the tokens that mark the ends."""
+
+
+class Recipe(NamedTuple):
+    """How a model was trained to be used."""
+
+    pooling: str = "mean"
+    query_prefix: str = ""
+    passage_prefix: str = ""
 
 
 class Embedder:
-    def __init__(self, name: str, folder: Path, weights: Path) -> None:
+    def __init__(self, name: str, folder: Path, weights: Path, recipe: Recipe) -> None:
         self.name, self._tokenizer_file, self._weights = name, folder / _TOKENIZER, weights
+        self.recipe = recipe
         stat = weights.stat()
         # The Hugging Face cache names files by their digest. Any other file is known by its path and time.
         identity = weights.resolve().name if weights.is_symlink() else f"{weights}:{stat.st_mtime_ns}"
-        self.stamp = stable_id("v", identity, str(stat.st_size))
+        self.stamp = stable_id("v", identity, str(stat.st_size), *(() if recipe == Recipe() else recipe))
         """The name under which its vectors are stored, so that different embedders' vectors never mix."""
 
     @cached_property
@@ -65,24 +96,59 @@ class Embedder:
     def _unusable(self, error: Exception) -> Unusable:
         return Unusable(f"the embedder at {self._weights} does not run ({describe(error)}). Replace it.")
 
-    def embed(self, text: str) -> Embedding:
-        """Return the embedding of one text.
+    def embed(self, text: str, *, is_passage: bool = False) -> Embedding:
+        """Return the embedding of a query or, with `is_passage`, of a text that queries are to find.
 
-        Texts are never batched, because a quantised encoder's output depends on the rest of its batch.
+        Texts that are compared with their own kind are all queries. They are never batched, because a
+        quantised encoder's output depends on the rest of its batch.
         """
         session, tokenizer, inputs = self._loaded
-        ids = np.array([tokenizer.encode(text).ids], np.int64)
-        given = {"input_ids": ids, "attention_mask": np.ones_like(ids)}
+        prefix = self.recipe.passage_prefix if is_passage else self.recipe.query_prefix
+        ids = np.array([tokenizer.encode(prefix + text).ids], np.int64)
+        places = np.arange(ids.size, dtype=np.int64)[None]
+        given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "position_ids": places}
+        before, after = self._margins(prefix)
         try:
             states = session.run(None, {name: given.get(name, ids * 0) for name in inputs})[0][0]
-            return Embedding(_unit(states.mean(axis=0)), _unit(states[1:-1] if len(states) > 2 else states))
+            own = states[before : len(states) - after]
+            return Embedding(
+                _unit(_POOLINGS[self.recipe.pooling](states)), _unit(own if len(own) else states)
+            )
         except Exception as error:
             raise self._unusable(error) from None
 
+    def likeness_vector(self, text: str) -> Floats:
+        """Return a vector whose cosines can be held against a fixed threshold, being near 0 by chance.
+
+        Some models, such as E5, put all texts close together, so what they have in common is taken away.
+        """
+        vector = self.embed(text).vector
+        return _unit(vector - self._centre) if self._centre @ self._centre > _CROWDED else vector
+
+    @cached_property
+    def _centre(self) -> Floats:
+        centre: Floats = np.mean([self.embed(text).vector for text in _UNRELATED], axis=0)
+        return centre
+
+    def _margins(self, prefix: str) -> tuple[int, int]:
+        """Return how many tokens stand before and after those of a text that has this prefix."""
+        bare, full = (list(self._loaded[1].encode(each).ids) for each in (prefix.rstrip(), f"{prefix}x"))
+        before = sum(takewhile(bool, map(eq, bare, full)))
+        return before, len(bare) - before
+
     def pieces(self, text: str) -> list[tuple[str, int]]:
-        """Return each word or punctuation mark of a text, with the number of tokens that it makes."""
-        encode = self._loaded[1].encode
-        return [(piece, len(encode(piece).ids) - 2) for piece in _PIECE.findall(text)]
+        """Return each word or punctuation mark of a query, with the number of tokens that it makes.
+
+        SentencePiece cuts a piece differently when it stands alone, so each is counted by what it adds to
+        the unspaced run of text that it is in.
+        """
+        encode, found = self._loaded[1].encode, list[tuple[str, int]]()
+        for run in text.split():
+            pieces = list(_PIECE.finditer(run))
+            counts = [len(encode(run[: each.end()], add_special_tokens=False)) for each in pieces]
+            ends = np.minimum.accumulate(counts[::-1])[::-1]  # one token may span several pieces
+            found += zip((each[0] for each in pieces), np.diff(ends, prepend=0).tolist(), strict=True)
+        return found
 
 
 def _unit(vectors: Floats) -> Floats:
@@ -103,8 +169,27 @@ def is_folder(name: str) -> bool:
     return os.path.isabs(os.path.expanduser(name))
 
 
-def find(name: str, env: Mapping[str, str]) -> Embedder | None:
-    """Return the named embedder, or None if it is not on this machine. This never uses the network."""
+def _config(path: Path) -> dict[str, Any]:
+    return msgspec.json.decode(path.read_bytes(), type=dict[str, Any]) if path.is_file() else {}
+
+
+def _recipe(folder: Path, settings: Settings) -> Recipe:
+    """Return what the settings say of a model, or else what its sentence-transformers files say."""
+    pooling, config = _config(folder / _POOLING), _config(folder / _PROMPTS)
+    modes = [key.split("_")[2] for key in pooling if key.startswith("pooling_mode_") and pooling[key]]
+    modes += [str(pooling.get("pooling_mode"))]
+    prompts = msgspec.convert(config.get("prompts") or {}, dict[str, str])
+    passage = prompts.get("document") or prompts.get("passage") or prompts.get("corpus", "")
+    return Recipe(
+        settings.embedder_pooling or next((mode for mode in _POOLINGS if mode in modes), "mean"),
+        settings.embedder_query_prefix or prompts.get("query", ""),
+        settings.embedder_passage_prefix or passage,
+    )
+
+
+def find(settings: Settings, env: Mapping[str, str]) -> Embedder | None:
+    """Return the chosen embedder, or None if it is not whole on this machine. This never uses the network."""
+    name = settings.embedder
     if name == "off":
         return None
     try:
@@ -113,26 +198,28 @@ def find(name: str, env: Mapping[str, str]) -> Embedder | None:
             repository = hub_cache(env) / f"models--{name.replace('/', '--')}"
             folder = repository / "snapshots" / (repository / "refs" / "main").read_text().strip()
         weights = next((folder / file for file in _WEIGHTS if (folder / file).is_file()), None)
-        return Embedder(name, folder, weights) if weights and (folder / _TOKENIZER).is_file() else None
-    except OSError:
+        if not weights or not (folder / _TOKENIZER).is_file():
+            return None
+        return Embedder(name, folder, weights, _recipe(folder, settings))
+    except (OSError, msgspec.MsgspecError):
         return None
 
 
 def download(name: str, env: Mapping[str, str]) -> None:
+    """Download a model. Its weights come last, so that `find` never sees them without the rest."""
     import logging
 
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import EntryNotFoundError
+    from huggingface_hub import hf_hub_download, list_repo_files
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
-        with disable_progress_bars():
-            hf_hub_download(name, _TOKENIZER, cache_dir=hub_cache(env))
-            for file in _WEIGHTS:
-                with suppress(EntryNotFoundError):
+        listed = list_repo_files(name)
+        if weights := next((file for file in _WEIGHTS if file in listed), None):
+            with disable_progress_bars():
+                for file in (*(each for each in (_POOLING, _PROMPTS) if each in listed), _TOKENIZER, weights):
                     hf_hub_download(name, file, cache_dir=hub_cache(env))
-                    return
     except Exception as error:
         raise AfterwordError(f"{name} could not be downloaded ({type(error).__name__}).") from None
-    raise AfterwordError(f"{name} has no ONNX weights that could be downloaded.")
+    if not weights:
+        raise AfterwordError(f"{name} has no ONNX weights. Choose a copy of the model that has them.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
@@ -24,6 +25,7 @@ def embed_missing(shard: Shard, embedder: Embedder, wait: float, threads: int = 
 
     Several processes can share the work.
     """
+    embed = partial(embedder.embed, is_passage=True)
     with ThreadPoolExecutor(threads) as pool:
         while True:
             with files.locked(shard.folder / "vector-lock", wait), noticing_damage():
@@ -32,7 +34,7 @@ def embed_missing(shard: Shard, embedder: Embedder, wait: float, threads: int = 
                 yield len(rows)
                 rows = rows[::-1][top(snapshot.rows["at"][rows[::-1]], _PASSAGES_PER_SLICE)].tolist()
                 texts = [snapshot.passage(row).embedded for row in rows]
-                embeddings = [embedder.embed(texts[0]), *pool.map(embedder.embed, texts[1:])]
+                embeddings = [embed(texts[0]), *pool.map(embed, texts[1:])]
                 if (snapshot.folder / "rows").exists():  # it is gone if a rebuild replaced this generation
                     stored = list(map(vectors.quantise, embeddings))
                     vectors.write(snapshot.folder / "vectors" / embedder.stamp, rows, stored)

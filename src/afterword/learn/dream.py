@@ -86,7 +86,7 @@ def _cosines(embedder: "Embedder", texts: Sequence[str]) -> list[list[float]]:
     """Return the cosine of each pair of texts."""
     import numpy as np
 
-    vectors = np.stack([embedder.embed(text[:600]).vector for text in texts])
+    vectors = np.stack([embedder.likeness_vector(text[:600]) for text in texts])
     cosines: list[list[float]] = (vectors @ vectors.T).tolist()
     return cosines
 

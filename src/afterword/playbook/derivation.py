@@ -31,7 +31,7 @@ def embed(observed: Iterable[Observed], embedder: Embedder | None, deadline: Dea
             return False
         for each in (each for each in one.sightings if each.sort in ("rule", "correction", "request")):
             try:
-                vector = embedder.embed(each.text).vector
+                vector = embedder.likeness_vector(each.text)
             except Unusable:  # sentences are then compared by their words, and a search says why
                 return True
             each.vector = np.round(vector * 127 / np.abs(vector).max()).astype(np.int8).tobytes()

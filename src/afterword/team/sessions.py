@@ -20,12 +20,12 @@ from afterword.vault import sessions
 from afterword.vault.rulings import session_key
 
 
-def vector_of(embedder: Embedder | None, text: str) -> bytes | None:
+def vector_of(embedder: Embedder | None, text: str, *, is_passage: bool = False) -> bytes | None:
     """Return a text's vector in the hub's form, or None if the embedder can't give one.
 
     The hub keeps vectors of one size. With an embedder of any other size, search there goes by words.
     """
-    if not embedder or len(values := embedder.embed(text).vector) != DIMENSIONS:
+    if not embedder or len(values := embedder.embed(text, is_passage=is_passage).vector) != DIMENSIONS:
         return None
     data: bytes = np.round(values * 127 / max(np.abs(values).max(), 1e-9)).astype(np.int8).tobytes()
     return data
@@ -42,7 +42,8 @@ def _stamp(embedder: Embedder | None) -> str:
 def _passages(event: Event, embedder: Embedder | None) -> Iterator[Passage]:
     session = session_key(event.session)
     for part, text in enumerate(passages.cut(event.shown)):
-        yield Passage(event.id, part, session, event.speaker, event.at, text, vector_of(embedder, text))
+        vector = vector_of(embedder, text, is_passage=True)
+        yield Passage(event.id, part, session, event.speaker, event.at, text, vector)
 
 
 def send(client: Client, gate: Gate, share: Share, embedder: Embedder | None, folder: Path) -> int:

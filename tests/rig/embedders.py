@@ -1,0 +1,31 @@
+"""Other real embedding models, downloaded once into the checkout."""
+
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+from afterword import AfterwordError
+from afterword.core.settings import Settings
+from afterword.index import embedder
+
+DEV = Path(__file__).parents[2] / ".dev"
+E5 = "intfloat/e5-small-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+def fetch(name: str) -> str:
+    """Return the `embedder` setting for a model. Where a mirror has no ONNX weights, they are made."""
+    from huggingface_hub import snapshot_download
+
+    env, converted = {"HF_HUB_CACHE": str(DEV / "models")}, DEV / "converted" / name
+    if (converted / "model_quantized.onnx").exists():
+        return str(converted)
+    with suppress(AfterwordError):
+        if not embedder.find(Settings(home="", embedder=name), env):
+            embedder.download(name, env)
+        return name
+    snapshot_download(name, local_dir=converted, allow_patterns=["*.json", "model.safetensors"])
+    converter = Path(__file__).with_name("to_onnx.py")
+    subprocess.run([DEV / "onnx" / "bin" / "python", "-I", converter, converted], check=True)
+    (converted / "model.safetensors").unlink()
+    return str(converted)
