@@ -14,6 +14,7 @@ from msgspec import Struct
 from afterword.core.errors import Refused
 from afterword.core.learned import Dropped, Learned
 from afterword.core.records import Caller
+from afterword.core.times import local_day
 from afterword.gate import branches, memories
 from afterword.gate.gate import Gate
 from afterword.index.standing import Filed
@@ -85,7 +86,7 @@ def _cosines(embedder: "Embedder", texts: Sequence[str]) -> list[list[float]]:
     """Return the cosine of each pair of texts."""
     import numpy as np
 
-    vectors = np.stack([embedder.embed(text[:600]).vector for text in texts])
+    vectors = np.stack([embedder.likeness_vector(text[:600]) for text in texts])
     cosines: list[list[float]] = (vectors @ vectors.T).tolist()
     return cosines
 
@@ -111,7 +112,7 @@ def _pairs(some: Sequence[Filed], embedder: "Embedder | None") -> Iterator[tuple
 
 
 def _described(each: Filed) -> dict[str, str]:
-    return {"kind": each.card.kind, "date": f"{each.start:%Y-%m-%d}", "text": (each.card.text or "")[:2000]}
+    return {"kind": each.card.kind, "date": local_day(each.start), "text": (each.card.text or "")[:2000]}
 
 
 def _may_be_related(each: Filed) -> bool:
