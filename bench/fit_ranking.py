@@ -21,6 +21,8 @@ from bench.sets import Labelled
 UNFITTED = {
     "identifier": 0.4,
     "file_in_play": 0.7,
+    "exact": 1.0,
+    "named": 4.0,
     "memory": 1.0,
     "verified": 0.3,
     "linked": 0.1,

@@ -15,11 +15,11 @@ from afterword.recall import verdict
 from afterword.recall.filters import Search, keys
 from afterword.recall.weights import Weights
 from bench.fit_ranking import retriever
-from bench.sets import Labelled
+from bench.sets import TALKS, Labelled
 from bench.silence import unanswerable
 
-ANSWERABLE = "answerable"
-FALSE_ALARMS = 0.035
+ANSWERABLE, CLOSE = "answerable", "about the same project"
+FALSE_ALARMS, CLOSE_ALARMS = 0.035, 0.25
 """The bias is set so that no group of unanswerable prompts is spoken to more often than this."""
 _OFFERS = 3
 _RIDGE = 0.0002
@@ -55,9 +55,10 @@ def small_stores(sets: Sequence[Labelled], folder: Path) -> Iterator[tuple[Label
 def trials(sets: Sequence[Labelled], weights: Weights, *, vectors: bool) -> list[Trial]:
     found = []
     with tempfile.TemporaryDirectory() as folder:
-        for store, origin in [*zip(sets, sets, strict=True), *small_stores(sets, Path(folder))]:
+        whole = [(each, each) for each in (*sets, *TALKS)]
+        for store, origin in [*whole, *small_stores(sets, Path(folder))]:
             store.open().close()
-            groups = unanswerable(origin, sets, 300 if store == origin else 30)
+            groups = unanswerable(origin, sets, 300 if store in sets else 60 if store in TALKS else 30)
             found += _trials(store, groups, weights, vectors)
     return found
 
@@ -67,7 +68,8 @@ def _trials(
 ) -> Iterator[Trial]:
     found = retriever(store.name, weights, vectors=vectors)
     calibration, allowed = found.calibrate(), keys(found.snapshot, np.zeros(0))
-    prompts = [(ANSWERABLE, question["query"], store.relevant(question)) for question in store.questions]
+    asked = [(question["query"], store.relevant(question)) for question in store.questions]
+    prompts = [(ANSWERABLE if relevant else CLOSE, query, relevant) for query, relevant in asked]
     for group, prompt, relevant in prompts + [
         (name, p, set()) for name, some in groups.items() for p in some
     ]:
@@ -109,7 +111,8 @@ def fit(some: Sequence[Trial]) -> dict[str, float]:
     loudest = defaultdict(list)
     for trial in (trial for trial in some if trial.group != ANSWERABLE):
         loudest[trial.store.kind, trial.group].append(np.max(trial.odds(fitted)) if trial.evidence else -99)
-    fitted["bias"] -= max(np.quantile(odds, 1 - FALSE_ALARMS) for odds in loudest.values())
+    allowed = defaultdict(lambda: FALSE_ALARMS, {CLOSE: CLOSE_ALARMS})
+    fitted["bias"] -= max(np.quantile(odds, 1 - allowed[group]) for (_, group), odds in loudest.items())
     return {name: round(float(weight), 3) for name, weight in fitted.items()}
 
 

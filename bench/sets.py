@@ -74,3 +74,7 @@ def find_sets(folder: Path) -> list[Labelled]:
     if found := [Labelled(path.parent) for path in sorted(folder.glob("**/questions.jsonl"))]:
         return found
     raise SystemExit(f"error: {folder} holds no questions.jsonl. docs/benchmarks.md describes the sets.")
+
+
+TALKS = [Labelled(folder) for folder in sorted(SAMPLE.with_name("talk-cases").glob("talks-*"))]
+"""Short histories that a model wrote and labelled. The verdict is fitted on them, beside the public sets."""

@@ -43,6 +43,7 @@ _UNRELATED = (
 )
 _CROWDED = 0.5
 """The mean cosine of the `_UNRELATED` above which a model puts all texts close together."""
+_FOREIGN = "данные Datenbank пароль"
 MAX_TOKENS = 256
 
 
@@ -123,7 +124,18 @@ class Embedder:
         Some models, such as E5, put all texts close together, so what they have in common is taken away.
         """
         vector = self.embed(text).vector
-        return _unit(vector - self._centre) if self._centre @ self._centre > _CROWDED else vector
+        return _unit(vector - self._centre) if self.chance_cosine > _CROWDED else vector
+
+    @property
+    def chance_cosine(self) -> float:
+        """The cosine that two unrelated texts tend to have."""
+        count = len(_UNRELATED)
+        return (count * float(self._centre @ self._centre) - 1) / (count - 1)
+
+    @cached_property
+    def is_multilingual(self) -> bool:
+        """Whether the model knows many languages, as is shown by a tokenizer that has their words whole."""
+        return all(size <= 2 for _, size in self.pieces(_FOREIGN))
 
     @cached_property
     def _centre(self) -> Floats:

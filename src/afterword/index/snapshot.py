@@ -103,11 +103,11 @@ class Snapshot:
         """Return how many passages contain the term."""
         return min(self._text.frequency(term), self.count)
 
-    def matching(self, terms: Sequence[str], limit: int) -> Array:
-        """Return up to `limit` rows that score best for the terms by BM25."""
+    def matching(self, terms: Sequence[str], limit: int, required: str = "") -> Array:
+        """Return up to `limit` rows that score best for the terms by BM25, and have the `required` term."""
         if not terms or not self.count:
             return np.zeros(0, int)
-        rows = self._text.matching(terms, limit)
+        rows = self._text.matching(terms, limit, required)
         return rows[rows < len(self.rows)]
 
     def codes_of(self, records: Array) -> Array:

@@ -8,6 +8,9 @@ import tantivy
 from afterword.index.arrays import Array, Damaged, top
 from afterword.language.analyser import term_code
 
+SAVED = "=="
+"""A term that no text gives. It is added to the passages of the memories that someone saved."""
+
 
 def text_schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
@@ -28,9 +31,15 @@ class InvertedText:
     def frequency(self, term: str) -> int:
         return self._searcher.doc_freq("terms", term)
 
-    def matching(self, terms: Sequence[str], limit: int) -> Array:
-        queries = (tantivy.Query.term_query(self._schema, "terms", term, "freq") for term in terms)
-        query = tantivy.Query.boolean_query([(tantivy.Occur.Should, each) for each in queries])
+    def _query(self, term: str) -> tantivy.Query:
+        return tantivy.Query.term_query(self._schema, "terms", term, "freq")
+
+    def matching(self, terms: Sequence[str], limit: int, required: str) -> Array:
+        query = tantivy.Query.boolean_query([(tantivy.Occur.Should, self._query(term)) for term in terms])
+        if required:
+            query = tantivy.Query.boolean_query(
+                [(tantivy.Occur.Must, q) for q in (query, self._query(required))]
+            )
         hits = self._searcher.search(query, limit, count=False).hits
         rows = self._searcher.fast_field_values("row", [address for _, address in hits])
         if None in rows:
@@ -56,8 +65,10 @@ class ScannedText:
     def frequency(self, term: str) -> int:
         return len(self._rows(term))
 
-    def matching(self, terms: Sequence[str], limit: int) -> Array:
+    def matching(self, terms: Sequence[str], limit: int, required: str) -> Array:
         scores = np.zeros(self.count)
         for rows in map(self._rows, terms):
             scores[rows] += np.log(1 + self.count / (len(rows) + 1))
+        if required:
+            scores *= np.isin(np.arange(self.count), self._rows(required))
         return top(scores, min(limit, int(np.count_nonzero(scores))))

@@ -32,6 +32,7 @@ from afterword.index.snapshot import (
     TOOL,
     VERIFIED,
 )
+from afterword.index.text import SAVED
 from afterword.language.analyser import analyse, term_code
 from afterword.vault import checkpoints, notes, sessions
 from afterword.vault.journal import Entry
@@ -225,6 +226,8 @@ class Update:
         at = int(item.at.timestamp()) if item.at else 0
         for row, piece in enumerate(pieces, first):
             terms, codes = analyse(f"{piece.heading} {piece.text} {keywords}")
+            if flags & (NOTE | FILLER) == NOTE:
+                terms, codes = f"{terms} {SAVED}", codes + np.uint32(term_code(SAVED)).tobytes()
             start = self.state.terms + len(self._codes) // 4
             previous = -1 if thread is None else source.last_rows.get(thread, -1)
             if thread is not None:

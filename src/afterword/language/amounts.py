@@ -74,7 +74,8 @@ _SPELLINGS: tuple[tuple[str, str, Callable[[Found], float | str]], ...] = (
     ("weekday", rf"({_WEEKDAYS.replace(' ', '|')})s?\b", lambda found: found[1].lower()),
     ("clock", r"(?P<hour>\d\d?)(?=:\d\d\b| ?[ap]m\b)(?::(?P<minute>\d\d))? ?(?P<half>[ap]m)?", _clock),
     ("money", rf"[$€£¥]{_NUMBER}[km]?\b{_RATE}", _number),
-    ("money", rf"{_NUMBER} (?:dollar|euro|pound|cent|usd|eur|gbp)s?\b{_RATE}", _number),
+    ("money", rf"{_NUMBER} cents?\b{_RATE}", lambda found: _number(found) / 100),
+    ("money", rf"{_NUMBER} (?:dollar|euro|pound|usd|eur|gbp)s?\b{_RATE}", _number),
     ("share", rf"{_NUMBER} ?(?:%|percent\b)", _number),
     (
         "size",

@@ -1,7 +1,8 @@
 """Splitting text into terms, in the same way for passages and queries.
 
 A word gives its stem. An identifier, path, version or error code gives its parts and also itself, marked with
-EXACT. Scripts written without spaces give single characters and pairs.
+EXACT, and so does a word with accents or vowel signs. Scripts written without spaces give single characters
+and pairs, and longer runs where a character stands for a sound.
 """
 
 import re
@@ -10,6 +11,7 @@ import zlib
 from array import array
 from collections.abc import Iterator
 from functools import cache
+from itertools import groupby
 
 import tantivy
 
@@ -17,9 +19,14 @@ EXACT = "="
 
 _COMPOUND = re.compile(r"\w+(?:(?:[./\\@-]|::?)\w+)*(?:\+\+|#)?")
 _PART = re.compile(r"[A-Z]+s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
-_UNSPACED = re.compile(
+UNSPACED = re.compile(
     "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f]+)"
 )
+PHONETIC = {
+    re.compile("[\u30a1-\u30fa\u30fc]+"): 3,
+    re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]+"): 5,
+}
+"""The unspaced scripts whose characters stand for sounds, and how many it takes to tell words apart."""
 _CONTRACTION = re.compile(r"(?<=\w)(?:['’](?:s|re|ve|ll|d|m)|n['’]t)\b", re.I)
 _LANGUAGES = {
     "LATIN": "english",
@@ -61,20 +68,43 @@ def _spaced_terms(text: str) -> Iterator[str]:
                     yield EXACT + re.sub(r"^v(?=\d+\.)", "", piece)
 
 
+def runs_of(size: int, text: str) -> Iterator[str]:
+    """Yield each `size` characters that stand together in a text."""
+    return (text[start : start + size] for start in range(len(text) - size + 1))
+
+
+def _unspaced_terms(run: str) -> Iterator[str]:
+    yield from run
+    yield from runs_of(2, run)
+    for script, size in PHONETIC.items():
+        yield from (term for word in script.findall(run) for term in runs_of(size, word))
+
+
+def _unmarked(text: str) -> str:
+    """Return a text without accents and vowel signs, which people often leave out."""
+    decomposed = unicodedata.normalize("NFD", text)
+    return "".join(c for c in decomposed if unicodedata.category(c) not in ("Mn", "Mc", "Cf")).translate(
+        _FOLDED
+    )
+
+
+def words_in(text: str) -> list[str]:
+    """Return the runs of letters in a text, with their accents and vowel signs."""
+    runs = groupby(text, lambda character: unicodedata.category(character)[0] in "LM")
+    return ["".join(letters) for is_word, letters in runs if is_word]
+
+
 def _chunk_terms(chunk: str) -> Iterator[str]:
     chunk = _CONTRACTION.sub("", chunk)
     if chunk.isascii():
         yield from _spaced_terms(chunk)
         return
-    for number, run in enumerate(_UNSPACED.split(unicodedata.normalize("NFKC", chunk))):
+    for number, run in enumerate(UNSPACED.split(unicodedata.normalize("NFKC", chunk))):
         if number % 2:
-            yield from run
-            yield from map(str.__add__, run, run[1:])
+            yield from _unspaced_terms(run)
             continue
-        decomposed = unicodedata.normalize("NFD", run)
-        # Accents and vowel signs are no word characters to `re`, and people often leave them out.
-        plain = "".join(c for c in decomposed if unicodedata.category(c) not in ("Mn", "Mc", "Cf"))
-        yield from _spaced_terms(plain.translate(_FOLDED))
+        yield from _spaced_terms(plain := _unmarked(run))
+        yield from (EXACT + _stem(word) for word in words_in(run) if _unmarked(word) not in (word, ""))
         yield from (c for c in plain if unicodedata.category(c) == "So")
 
 

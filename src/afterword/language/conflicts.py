@@ -37,7 +37,7 @@ _OPPOSITES = [
 def _akin(one: str, other: str) -> bool:
     """Return whether two stems are forms of one word, as those of "app" and "application" are."""
     short, long = sorted((one, other), key=len)
-    return short.isalpha() and len(short) >= 3 and long.startswith(short[:-1] if len(short) > 3 else short)
+    return short.isalpha() and len(short) >= 3 and long.startswith(short[:-1] if len(short) > 4 else short)
 
 
 def _lead_in(words: Sequence[str], value: Sequence[str]) -> str | None:
@@ -95,12 +95,15 @@ class _Difference:
     def rival_amounts(self) -> list[tuple[str, str]]:
         """The amounts of one dimension that differ. Two counts must count the same thing."""
 
-        def near(words: list[str], amount: str) -> set[str]:
-            place = words.index(amount)
-            return set(words[max(place - 1, 0) : place + 2])
+        def count_alike(old: str, new: str) -> bool:
+            was, now = ["", *self.was, ""], ["", *self.now, ""]
+            one, other = was.index(old), now.index(new)
+            if was[one + 1] and now[other + 1]:  # "three projects" and "five projects"
+                return not self.shared.isdisjoint((was[one + 1], now[other + 1]))
+            return bool({*was[one - 1 : one + 2]} & {*now[other - 1 : other + 2]} - {""})  # "port 3000"
 
         pairs = ((a, b) for a in self.gone for b in self.come if dimension(a) == dimension(b) != "")
-        return [(a, b) for a, b in pairs if dimension(a) != COUNT or near(self.was, a) & near(self.now, b)]
+        return [(a, b) for a, b in pairs if dimension(a) != COUNT or count_alike(a, b)]
 
     @property
     def has_lone_amount(self) -> bool:
@@ -117,8 +120,9 @@ def _by_denial(diff: _Difference) -> int:
     """Judge "The free tier includes SSO" against "There is no SSO on the free tier"."""
     fewer, more = sorted(diff.unexplained)
     if diff.new.is_change and diff.denied & diff.shared and diff.shared - diff.denied and diff.come:
-        return UNSURE if diff.is_other_thing else SURE  # it names the old value, and gives a new one
-    if diff.is_other_thing and more:
+        names_old_value = any(word in diff.old.names or dimension(word) for word in diff.denied & diff.shared)
+        return SURE if names_old_value and not diff.is_other_thing else UNSURE
+    if (diff.is_other_thing and more) or diff.rival_amounts or "denies twice" in diff.cues:
         return UNRELATED
     if not more or (not fewer and len(diff.shared) >= 2 and more <= len(diff.shared)):
         return SURE
@@ -142,18 +146,27 @@ def _measure_apart(diff: _Difference) -> bool:
     )
 
 
+def _may_be_one_of_many(diff: _Difference) -> bool:
+    """Return whether the rival amounts may both hold, as two versions that are supported or two days off do."""
+    old, new = diff.rival_amounts[0]
+    if "rough" in diff.cues or new.startswith(f"{old}-") or old[-1].isdigit() != new[-1].isdigit():
+        return True  # one may only be more exact
+    if diff.new.is_change or not diff.cues.isdisjoint({"sole", "scheduled", *_BOUNDS}):
+        return False
+    return dimension(old) in ("date", "weekday") or (dimension(old) == COUNT and "lists" in diff.cues)
+
+
 def _by_amount(diff: _Difference) -> int:
     """Judge "The timeout is 30 seconds" against "Cut the timeout to 10s"."""
     if _measure_apart(diff):
         return UNRELATED
-    fewer, more = sorted(diff.unexplained)
-    may_add = "lists" in diff.old.cues & diff.new.cues and diff.cues.isdisjoint({"sole", *_BOUNDS})
-    may_add &= dimension(diff.rival_amounts[0][0]) in (COUNT, "date", "weekday")
-    if may_add or "rough" in diff.cues:
+    if _may_be_one_of_many(diff):
         return UNSURE
+    fewer, more = sorted(diff.unexplained)
     if diff.new.is_change:
         return SURE if not fewer or diff.overlap >= 0.5 else UNSURE
-    if not fewer and more <= len(diff.shared):
+    only_adds = all(map(dimension, diff.gone)) or all(map(dimension, diff.come))
+    if only_adds and more <= len(diff.shared):
         return SURE
     return UNSURE if len(diff.shared) >= 2 else UNRELATED
 
@@ -179,7 +192,12 @@ def _by_swap(diff: _Difference) -> int:
     if not is_named and (len(diff.shared) < 2 or min(len(diff.gone), len(diff.come)) > 1):
         return UNRELATED
     is_single = "sole" in diff.cues or ("equates" in diff.cues and (is_named or len(diff.shared) >= 3))
-    return SURE if is_single and "when" not in diff.cues else UNSURE
+    is_alike = (diff.gone[0] in diff.old.names) == (diff.come[0] in diff.new.names) or "sole" in diff.cues
+    frames = [
+        [word for word in diff.old.words if word not in diff.gone],
+        [word for word in diff.new_words if word not in diff.come],
+    ]
+    return SURE if is_single and is_alike and frames[0] == frames[1] and "when" not in diff.cues else UNSURE
 
 
 def _by_announcement(diff: _Difference) -> int:
@@ -215,6 +233,8 @@ def _conflict(old: Statement, new: Statement) -> int:
     if 3 * len(was & now) < min(len(was), len(now)):
         return UNRELATED
     diff = _Difference(old, new)
+    if "adds" in diff.cues and not (old.denied or new.denied):
+        return UNRELATED
     if not diff.shared - _MEASURING or not (diff.swaps or old.denied != new.denied):
         return UNRELATED
     if len(diff.shared) == 1 and max(diff.unexplained) > 2:

@@ -38,9 +38,11 @@ _LETTER = re.compile(r"(?<=\w )([A-HJ-Z])\b")
 _SILENT = frozenset(terms("the a an our we do does wo ca any longer always still"))
 _LIGHT = STOP - frozenset(terms("before after above below up down")) | frozenset(terms("use"))
 _CUES = {
-    "lists": r"also|too|another|as well|can|could|may|supports?|includes?|depends?|accepts?|allows?|knows?"
+    "lists": r"can|could|may|supports?|includes?|depends?|accepts?|allows?|knows?"
     r"|offers?|provides?|publish(?:es)?|exposes?|emits?|available|contains?|covers?|handles?|owns|maintains"
     r"|requires?|needs?|likes|speaks|integrates|works with|one of|(?:has|have|is|are|holds?) an?|never",
+    "adds": r"also|too|another|as well|(?:keep|run|maintain)s? an?",
+    "scheduled": r"launch(?:es)?|due|deadline|starts?|begins?|ends?|expires?|goes (?:live|out)|hands over",
     "event": r"had|was|were|fixed|added|released|shipped|found|caused|attended|we \w+ed",
     "sole": r"only|solely?|single|exclusively|alone|exactly|defaults?|primary|canonical|purely|all|every"
     r"|always|as (?:the|our|its|their)|is (?:the|our)",
@@ -95,6 +97,8 @@ def _statement(text: str) -> Statement:
     names = frozenset(terms(" ".join(_NAME.findall(text))))
     cues = frozenset(name for name, cue in _CUES.items() if re.search(rf"(?i)\b(?:{cue})\b", text))
     words = tuple(_stems(text))
+    if len(_DENIAL.findall(text)) > 1:
+        cues |= {"denies twice"}
     return Statement(words, frozenset(denied), names.intersection(words), is_change, cues)
 
 

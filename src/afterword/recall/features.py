@@ -72,6 +72,21 @@ def identifier(pool: Pool) -> Array:
     return shares
 
 
+def exact(pool: Pool, scores: Array) -> Array:
+    """Return what the candidates with a short question's identifiers need to get ahead of all near misses.
+
+    A near miss has parts of an identifier, as 3.11 has of 3.11.4. No fixed weight could make sure of that.
+    """
+    question, present = pool.question, pool.near_counts[pool.own] > 0
+    held = present @ (question.rarity * question.decisive)
+    holds = held >= max(float(held.max()), 1e-6)
+    misses = present[:, question.parts].any(axis=1) & ~holds
+    if not (holds.any() and misses.any()):
+        return np.zeros(len(scores))
+    lift: Array = holds * max(0, scores[misses].max() - scores[holds].max() + 0.1)
+    return lift
+
+
 def phrase(pool: Pool) -> Array:
     """Score each candidate by the pairs of words that stand together as they do in the question."""
     codes, owners = pool.near_terms

@@ -81,7 +81,7 @@ def as_candidates(ranking: Ranking, leaders: list[Leader], reasons: Sequence[str
             retriever,
             each.hit.score,
             each.confidence,
-            ranking.named(ranking.values[each.candidate]),
+            ranking.by_name(ranking.values[each.candidate]),
             why,
             each.boost,
             each.team,

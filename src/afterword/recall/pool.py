@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from afterword.index.arrays import Array, top
-from afterword.index.embedder import Embedding
+from afterword.index.embedder import Embedder, Embedding
 from afterword.index.snapshot import Snapshot
+from afterword.index.text import SAVED
 from afterword.index.vectors import Vectors, sign_bits
 from afterword.recall.question import Question
 
@@ -21,6 +22,7 @@ _B = 0.75
 _SEEDS = 15
 """The neighbours of this many of each retriever's best rows become candidates too."""
 _LEAST_RESCORED = 300
+_SAVED = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +32,9 @@ class Meaning:
     query: Embedding
     token_weights: Array
     vectors: Vectors
+    embedder: Embedder
+    uncommon: frozenset[str]
+    """The question's words, in lower case, that are too rare in general for the tokenizer to have whole."""
 
 
 class Terms(NamedTuple):
@@ -71,6 +76,9 @@ class Pool:
         self.by_text = snapshot.matching(question.terms, depth)
         self.exhausted = len(self.by_text) < depth and (not meaning or meaning.vectors.count <= depth // 2)
         """Whether a greater depth would find nothing more."""
+        if len(self.by_text) == depth:  # many turns must not crowd out the few memories
+            saved = snapshot.matching(question.terms, _SAVED, SAVED)
+            self.by_text = np.concatenate([self.by_text, saved, snapshot.rows["item"][saved]])
         self.by_text = self.by_text[allowed(self.by_text)]
         self.by_vector = np.zeros(0, int)
         if meaning:
@@ -94,6 +102,12 @@ class Pool:
         previous, following = self.snapshot.rows["previous"], self.snapshot.following
         before, after = previous[rows], following[rows]
         return np.stack([np.where(before < 0, -1, previous[before]), before, after, following[after]], 1)
+
+    @property
+    def trusted_meaning(self) -> Meaning | None:
+        """The vectors, unless the embedder can't read the question. To it, all foreign texts look alike."""
+        is_unread = self.meaning and self.question.grammar and not self.meaning.embedder.is_multilingual
+        return None if is_unread else self.meaning
 
     @cached_property
     def near_records(self) -> Array:

@@ -11,16 +11,19 @@ import numpy as np
 
 from afterword.index.arrays import Array
 from afterword.index.snapshot import Snapshot
+from afterword.language import grammar
 from afterword.language.analyser import EXACT, term_code, terms
 from afterword.language.vocabulary import GENERIC, POINTING, STOP
 from afterword.recall import dates
 
 _MAX_TERMS = 32
+_SHORT_WORDS = 12
 _CHORE_TERMS = 4
 _CHORE_SUBSTANCE = 1.2
 _LEAST_TELLING = 0.3
 """The least that a term tells. In an index of five memories, a word that four have still says something."""
 _CAPITALISED = re.compile(r"(?<=[\w,] )[A-Z]\w+")
+_HYPHENATED = re.compile(r"\W*[A-Za-z][a-z]*(?:-[a-z]+)+\W*")
 _INQUIRY = re.compile(r"(?i)\b(?:what|which|where|when|why|who|how)\b")
 _ROLES = ("user", "assistant")
 
@@ -35,12 +38,18 @@ class Question:
     terms: list[str]
     """The terms that the index has, or the rarest if there are many.
 
-    The next four arrays have one value for each of these terms.
+    The next seven arrays have one value for each of these terms.
     """
     codes: Array
     rarity: Array
     exact: Array
     """Whether the term is a whole identifier."""
+    decisive: Array
+    """Whether the term is a version, path, ticket or name in a short query, which no near miss may beat."""
+    parts: Array
+    """Whether the term is a part of a decisive one."""
+    written_as_name: Array
+    """Whether the query has the term in capitals, or in an identifier."""
     telling: Array
     """How much the term says of the subject: 1 for the rarest, and 0 for a word of any coding session."""
     unknown: int
@@ -49,6 +58,8 @@ class Question:
     """How many of the unknown terms are capitalised, as names are."""
     chore: float
     """The share of the query's words that any coding session has."""
+    grammar: frozenset[str]
+    """The terms of the query's function words, if it is in another language than English."""
     points: bool
     """Whether the query is short and points at what is before the agent, as "explain this" does."""
     inquires: bool
@@ -112,6 +123,8 @@ def understand(text: str, snapshot: Snapshot, now: datetime, files: Sequence[str
     """Analyse a query. `files` are the files that the conversation is working on."""
     text = clip(text, 3000)
     every = terms(text)
+    foreign = grammar.function_terms(text)
+    generic = GENERIC | foreign if foreign else GENERIC
     distinct = dict.fromkeys([term for term in every if term not in STOP] or every)
     frequencies = {term: snapshot.frequency(term) for term in distinct}
     known = sorted((term for term in distinct if frequencies[term]), key=frequencies.__getitem__)[:_MAX_TERMS]
@@ -120,24 +133,32 @@ def understand(text: str, snapshot: Snapshot, now: datetime, files: Sequence[str
 
     def weight(term: str) -> float:
         # A speaker's name is mostly said by the others, and an identifier's parts are counted already.
-        share = 0.1 if term in names else 0.3 if term.startswith(EXACT) else 1
+        share = 0.1 if term in names or term in foreign else 0.3 if term.startswith(EXACT) else 1
         return share * rarity(max(frequencies[term], 1), snapshot.count)
 
     weights = {term: weight(term) for term in distinct}
     in_play = [term for file in files for term in terms(file.rpartition("/")[2]) if term.startswith(EXACT)]
     rarities = np.array([weights[term] for term in known], np.float32)
     telling = np.clip(rarities / rarity(1, max(snapshot.count, 1)), _LEAST_TELLING, 1)
+    identifiers = _identifiers(text, generic) if len(text.split()) <= _SHORT_WORDS else set()
+    is_exact = np.array([term.startswith(EXACT) for term in known], bool)
+    in_identifier = np.array([term in identifiers for term in known], bool)
+    written_as_names = _proper(text) | {term for term in known if term.startswith(EXACT)}
     return Question(
         text=text,
         weights=weights,
         terms=known,
         codes=_codes(known),
         rarity=rarities,
-        exact=np.array([term.startswith(EXACT) for term in known], bool),
-        telling=telling * np.array([term not in GENERIC for term in known], bool),
-        unknown=sum(not frequencies[term] and term not in GENERIC for term in distinct),
+        exact=is_exact,
+        decisive=in_identifier & is_exact,
+        parts=in_identifier & ~is_exact,
+        written_as_name=np.array([term in written_as_names for term in known], bool),
+        telling=telling * np.array([term not in generic for term in known], bool),
+        unknown=sum(not frequencies[term] and term not in generic for term in distinct),
         unknown_names=sum(not frequencies[term] for term in _proper(text) & frequencies.keys()),
-        chore=sum(term in GENERIC for term in distinct) / len(distinct) if distinct else 1,
+        chore=sum(term in generic for term in distinct) / len(distinct) if distinct else 1,
+        grammar=foreign,
         points=len(every) <= 12 and not POINTING.isdisjoint(every),
         inquires=bool(_INQUIRY.search(text)),
         pairs=join_pairs(_codes(every)),
@@ -145,6 +166,14 @@ def understand(text: str, snapshot: Snapshot, now: datetime, files: Sequence[str
         period=dates.period(text, now),
         files=_codes(in_play),
     )
+
+
+def _identifiers(text: str, generic: frozenset[str]) -> set[str]:
+    """Return the terms of a text's identifiers. Words that are only joined by a hyphen make none."""
+    words = (terms(word) for word in text.split() if not _HYPHENATED.fullmatch(word))
+    return {
+        term for word in words if any(t.startswith(EXACT) and t not in generic for t in word) for term in word
+    }
 
 
 def _proper(text: str) -> set[str]:

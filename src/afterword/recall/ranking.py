@@ -6,7 +6,8 @@ import numpy as np
 
 from afterword.index.arrays import Array, top
 from afterword.index.snapshot import ALONE, FILLER, HIDDEN, Snapshot
-from afterword.recall import features
+from afterword.index.standing import Standing
+from afterword.recall import features, naming
 from afterword.recall.filters import Search
 from afterword.recall.pool import Allowed, Meaning, Pool
 from afterword.recall.question import Question
@@ -35,36 +36,37 @@ class Ranking:
     def ranker(self) -> str:
         return "hybrid" if self.pool.meaning else "text"
 
-    def named(self, values: Array) -> dict[str, float]:
+    def column(self, name: str) -> Array:
+        """Return every candidate's value of one feature."""
+        return self.values[:, self.names.index(name)]
+
+    def by_name(self, values: Array) -> dict[str, float]:
         """Return one candidate's values by feature name, rounded and without zeros."""
         rounded = values.astype(float).round(3).tolist()
         return {name: value for name, value in zip(self.names, rounded, strict=True) if value}
 
     def shares(self, candidate: int) -> dict[str, float]:
         """Return what each feature adds to a candidate's score."""
-        return self.named(self.values[candidate] * self.weights)
+        return self.by_name(self.values[candidate] * self.weights)
 
 
-def rank(
-    snapshot: Snapshot,
-    question: Question,
-    meaning: Meaning | None,
-    weights: Weights,
-    allowed: Allowed,
-    search: Search,
-) -> Ranking | None:
-    """Return the ranking of the candidates for a question, or None if there are none.
+def _groups(pool: Pool, search: Search) -> Array:
+    """Return, for each candidate, the number of the result that it belongs to: its item, or its session."""
+    items: Array = pool.records["item"]
+    if search.by_session:
+        return np.where(pool.records["flags"] & ALONE, items, -1 - pool.records["source"])
+    return items
 
-    The pool is widened until it has `search.count` results, or there are no more.
-    """
+
+def gather(
+    snapshot: Snapshot, question: Question, meaning: Meaning | None, allowed: Allowed, search: Search
+) -> Pool:
+    """Return the candidates for a question, widened until they give `search.count` results or run out."""
     depth = max(_LEAST_DEPTH, 2 * search.count)
     while True:
         pool = Pool(snapshot, question, meaning, allowed, depth)
-        groups = pool.records["item"]
-        if search.by_session:
-            groups = np.where(pool.records["flags"] & ALONE, groups, -1 - pool.records["source"])
-        if pool.exhausted or len(np.unique(groups)) >= search.count:
-            return _score(pool, weights, groups) if len(groups) else None
+        if pool.exhausted or len(np.unique(_groups(pool, search))) >= search.count:
+            return pool
         depth *= 8
 
 
@@ -80,9 +82,11 @@ def _is_related(pool: Pool) -> Array:
     return related
 
 
-def _score(pool: Pool, weights: Weights, groups: Array) -> Ranking:
+def rank(pool: Pool, standing: Standing, weights: Weights, search: Search) -> Ranking:
+    """Return the ranking of a pool that has at least one candidate."""
     table = features.TEXT | features.PRIORS | (features.VECTOR if pool.meaning else {})
-    names = [*table, *features.LATE]
+    table["named"] = lambda pool: naming.named(pool, standing)
+    names = [*table, *features.LATE, "exact"]
     chosen = (weights.hybrid if pool.meaning else weights.text).ranking
     vector = np.array([chosen.get(name, 0) for name in names], np.float32)
     values = np.zeros((len(pool.rows), len(names)), np.float32, order="F")
@@ -94,10 +98,11 @@ def _score(pool: Pool, weights: Weights, groups: Array) -> Ranking:
     if len(known):
         late[known] = features.late_interaction(pool, known)
         lead = 4 * (late[known] - late[known].min(axis=0))
-        values[leaders, len(table) :] = lead.mean(axis=0)
-        values[known, len(table) :] = lead
+        values[leaders, len(table) : -1] = lead.mean(axis=0)
+        values[known, len(table) : -1] = lead
+    values[:, -1] = features.exact(pool, values @ vector)
     scores = values @ vector
     order = np.lexsort((pool.records["digest"], -pool.records["at"], -scores))  # the newer wins a tie
-    order = order[_is_related(pool)[order]]
-    firsts = np.sort(np.unique(groups[order], return_index=True)[1])
+    order = order[(_is_related(pool) | (values[:, names.index("named")] > 0))[order]]
+    firsts = np.sort(np.unique(_groups(pool, search)[order], return_index=True)[1])
     return Ranking(pool, names, values, vector, scores, late, order[firsts])

@@ -26,7 +26,7 @@ from afterword.recall.leaders import Found, Leader, as_candidates, boosted, newe
 from afterword.recall.pool import Allowed, Meaning
 from afterword.recall.probes import PROBES
 from afterword.recall.question import Question, clip, understand
-from afterword.recall.ranking import Ranking, rank
+from afterword.recall.ranking import Ranking, gather, rank
 from afterword.recall.screen import Finding, Screen
 from afterword.recall.weights import Weights, shipped
 
@@ -88,12 +88,20 @@ class Retriever:
             return None
         text = clip(question.text, _EMBEDDED_CHARS)
         embedding = self.embedder.embed(text)
-        weights = question.token_weights(self.embedder.pieces(text), len(embedding.tokens))
-        return Meaning(embedding, weights, vectors)
+        pieces = self.embedder.pieces(text)
+        uncommon = frozenset(word.casefold() for word, size in pieces if size > 1 and not word.isdigit())
+        weights = question.token_weights(pieces, len(embedding.tokens))
+        return Meaning(embedding, weights, vectors, self.embedder, uncommon)
 
     def rank(self, query: str, allowed: Allowed, search: Search) -> Ranking | None:
         question = understand(query, self.snapshot, self.now)
-        return rank(self.snapshot, question, self.meaning(question), self.weights, allowed, search)
+        return self._rank(question, self.meaning(question), allowed, search)
+
+    def _rank(
+        self, question: Question, meaning: Meaning | None, allowed: Allowed, search: Search
+    ) -> Ranking | None:
+        pool = gather(self.snapshot, question, meaning, allowed, search)
+        return rank(pool, self.standing, self.weights, search) if len(pool.rows) else None
 
     def calibrate(self) -> Calibration | None:
         """Measure the index's noise floor, or return None if it has too few vectors.
@@ -143,7 +151,7 @@ class Retriever:
         meaning = self.meaning(question)
         barred = _Barred(screen, allowed)
         for _ in range(_MAX_ROUNDS):
-            ranking = rank(self.snapshot, question, meaning, self.weights, barred.allows, search)
+            ranking = self._rank(question, meaning, barred.allows, search)
             if not ranking:
                 return None, [], barred.withheld[:_CONSIDERED]
             before = len(barred.withheld)

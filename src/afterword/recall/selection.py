@@ -68,7 +68,7 @@ def _results(
     audience: Audience,
 ) -> list[Leader]:
     """Return each episode's result in the place of its best key."""
-    has_vectors = bool(retriever.floors and ranking.pool.meaning)
+    has_vectors = bool(retriever.floors and ranking.pool.trusted_meaning)
     results: list[tuple[Leader, Match]] = []
     every = [_keys(ranking, leaders, retriever.floors) for _, leaders in found]
     for (episode, leaders), keys in zip(found, every, strict=True):

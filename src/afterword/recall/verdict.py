@@ -9,13 +9,16 @@ import numpy as np
 
 from afterword.core.results import Verdict
 from afterword.index.arrays import Array
-from afterword.index.snapshot import NOTE, QUESTION
-from afterword.language.analyser import term_code
+from afterword.index.snapshot import ALONE, NOTE, QUESTION
+from afterword.language.analyser import term_code, terms
 from afterword.recall.ranking import Ranking
 from afterword.recall.weights import Weights
 
 SPEAK = 0.5
 """The least confidence at which a candidate goes into a pack."""
+_NAMED, _NEIGHBOUR = 0.8, 0.3
+"""The least confidence in a memory that the prompt names, and the most in one that only lies beside it."""
+_RUNNER_UP = 4
 _USER = term_code("user")
 _RANKING_FEATURES = ("length", "question", "phrase", "identifier", "speaker_named", "date_named")
 """The features of the ranking that also count as evidence."""
@@ -37,10 +40,20 @@ def signals(ranking: Ranking, candidates: Array) -> dict[str, Array]:
 
 def above_floors(ranking: Ranking, candidates: Array, floors: Mapping[str, float] | None) -> dict[str, Array]:
     """Return each signal's share of the way from its floor to 1; or nothing, if there are no vectors."""
-    if not (floors and ranking.pool.meaning):
+    if not (floors and ranking.pool.trusted_meaning):
         return {}
     found = signals(ranking, candidates)
     return {name: np.maximum(found[name] - floors[name], -0.3) / (1 - floors[name]) for name in found}
+
+
+def _ahead(ranking: Ranking, values: Array, candidates: Array) -> Array:
+    """Return how far the best value of each candidate's session or memory is above those of most others."""
+    records = ranking.pool.records
+    origins = np.where(records["flags"] & ALONE, records["item"], -1 - records["source"])
+    distinct, origin_of = np.unique(origins, return_inverse=True)
+    best = np.full(len(distinct), values.min())
+    np.maximum.at(best, origin_of, values)
+    return np.asarray(best[origin_of[candidates]] - np.sort(best)[-_RUNNER_UP:][0])
 
 
 def evidence(ranking: Ranking, candidates: Array, floors: Mapping[str, float] | None) -> dict[str, Array]:
@@ -51,6 +64,8 @@ def evidence(ranking: Ranking, candidates: Array, floors: Mapping[str, float] | 
     found_in = (pool.near_counts[pool.own[candidates]] > 0) * question.telling
     shared = found_in.sum(axis=1)
     around = (pool.window_counts[candidates] > 0) @ question.telling
+    # A small index has never seen most words, so it says less by not knowing one.
+    small = float(np.clip(3.5 - np.log10(max(pool.snapshot.count, 1)), 0, 1.5))
     found = {
         "bias": each,
         "store_size": each * np.log10(max(pool.snapshot.count, 5)),
@@ -65,10 +80,21 @@ def evidence(ranking: Ranking, candidates: Array, floors: Mapping[str, float] | 
         "share": shared / max(asked, 1e-6),
         "shared_around": np.log1p(around),
         "share_around": around / max(asked, 1e-6),
-        **{name: ranking.values[candidates, ranking.names.index(name)] for name in _RANKING_FEATURES},
+        "shared_name": np.minimum((found_in * question.written_as_name).sum(axis=1), 2),
+        "inquires": each * question.inquires,
+        "small": each * small,
+        "small_unknown": each * small * question.unknown / max(asked, 1e-6),
+        "small_shared": small * np.log1p(around),
+        **{name: ranking.column(name)[candidates] for name in _RANKING_FEATURES},
+        "ahead": _ahead(ranking, ranking.scores, candidates).clip(-5, 8),
         "behind": np.minimum(ranking.scores[ranking.best[0]] - ranking.scores[candidates], 5),
     }
-    return found | above_floors(ranking, candidates, floors)
+    if (above := above_floors(ranking, candidates, floors)) and pool.meaning:
+        uncommon = set(terms(" ".join(pool.meaning.uncommon)))
+        found["shared_uncommon"] = np.minimum(found_in @ [term in uncommon for term in question.terms], 2)
+        found["cosine_ahead"] = _ahead(ranking, pool.near_cosines[pool.own], candidates)
+        found["small_cosine"] = small * above["cosine"]
+    return found | above
 
 
 def confidences(
@@ -76,8 +102,23 @@ def confidences(
 ) -> Array:
     """Return the probability that each candidate bears on the question.
 
-    With no floors, or for a passage with no vector yet, words alone are the evidence.
+    With no floors, or for a passage with no vector yet, words alone are the evidence. A memory that the
+    question names bears on it, and another memory then needs a word of the question that those lack.
     """
+    likely = _likely(ranking, candidates, weights, floors)
+    pool, is_named = ranking.pool, ranking.column("named") > 0
+    if not is_named.any():
+        return likely
+    shared = (pool.near_counts[pool.own] > 0) & (pool.question.telling > 0)
+    adds = (shared[candidates] & ~shared[is_named].any(axis=0)).any(axis=1)
+    is_neighbour = (pool.records["flags"][candidates] & NOTE > 0) & ~adds
+    likely = np.where(is_neighbour & ~is_named[candidates], np.minimum(likely, _NEIGHBOUR), likely)
+    return np.where(is_named[candidates], np.maximum(likely, _NAMED), likely)
+
+
+def _likely(
+    ranking: Ranking, candidates: Array, weights: Weights, floors: Mapping[str, float] | None
+) -> Array:
     if ranking.pool.question.is_generic:
         return np.zeros(len(candidates))
     found = evidence(ranking, candidates, floors)
@@ -96,7 +137,8 @@ def doubt(ranking: Ranking, candidate: int, confidence: float, *, is_stated: boo
     """
     question = ranking.pool.question
     is_memory = ranking.pool.records["flags"][candidate] & NOTE
-    if question.is_generic or (question.is_chore and not (is_memory or is_stated)):
+    is_chore = question.is_generic or (question.is_chore and not (is_memory or is_stated))
+    if is_chore and not ranking.column("named")[candidate]:
         return "chore"
     return "weak" if confidence < SPEAK else None
 
