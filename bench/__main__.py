@@ -5,6 +5,8 @@ import os
 from pathlib import Path
 
 from bench import (
+    answers,
+    conflicts,
     continuity,
     fit,
     fit_usefulness,
@@ -12,6 +14,7 @@ from bench import (
     hub,
     ledger,
     limits,
+    long_queries,
     pages,
     playbook,
     quality,
@@ -25,8 +28,8 @@ from bench import (
 )
 from bench.sets import SAMPLE, find_sets
 
-_PARTS = ("quality", "histories", "rules", "wishes", "continuity", "peers", "speed", "ledger", "reach",
-          "limits", "pages", "soak", "hub")  # fmt: skip
+_PARTS = ("quality", "long-queries", "answers", "conflicts", "histories", "rules", "wishes", "continuity",
+          "peers", "speed", "ledger", "reach", "limits", "pages", "soak", "hub")  # fmt: skip
 _FITS = ("fit", "fit-usefulness")
 _DEV = Path(__file__).parent.parent / ".dev"
 
@@ -65,6 +68,12 @@ if "fit-usefulness" in parts:
     fit_usefulness.run(pairs, options.sheet, save=options.save)
 if "quality" in parts:
     quality.run(sets)
+if "long-queries" in parts:
+    long_queries.run(sets, histories.unpacked(options.data.resolve(), work))
+if "answers" in parts:
+    answers.run()
+if "conflicts" in parts:
+    conflicts.run()
 if "histories" in parts:
     played = histories.run(options.data.resolve(), work, options.part)
     for name, entries in playbook.run(histories.unpacked(options.data.resolve(), work), options.part).items():

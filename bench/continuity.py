@@ -199,7 +199,7 @@ def play(scenario: Scenario, seed: int) -> Iterator[tuple[str, str, str]]:
             yield system, wording, given
 
 
-def run(names: tuple[str, ...] = ("open", "frozen")) -> None:
+def run(names: tuple[str, ...] = ("open", "frozen", "plain", "plain-unseen")) -> None:
     passed, sizes, failures = defaultdict(lambda: defaultdict(list)), defaultdict(list), {}
     for name in names:
         for scenario, seed in product(read(name), (1, 2)):

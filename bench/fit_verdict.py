@@ -19,8 +19,12 @@ from bench.sets import TALKS, Labelled
 from bench.silence import unanswerable
 
 ANSWERABLE, CLOSE = "answerable", "about the same project"
-FALSE_ALARMS, CLOSE_ALARMS = 0.035, 0.25
+FALSE_ALARMS = 0.035
 """The bias is set so that no group of unanswerable prompts is spoken to more often than this."""
+QUESTION_ALARMS = 0.045
+"""Someone who asks a question wants to be told, so the bar for questions is then lowered up to this rate."""
+CLOSE_ALARMS = 0.2
+"""The limit for questions about the same project, to which a pack on their subject does little harm."""
 _OFFERS = 3
 _RIDGE = 0.0002
 _ALSO_RAN = 0.15
@@ -79,6 +83,8 @@ def _trials(
             continue
         names = [store.name_of(found.snapshot.item(row)) for row in ranking.pool.rows[best].tolist()]
         evidence = verdict.evidence(ranking, best, calibration and calibration.floors)
+        if vectors and "cosine" not in evidence:  # a prompt in another language
+            continue
         yield Trial(store, group, evidence, np.array([name in relevant for name in names]))
 
 
@@ -91,6 +97,15 @@ def regress(values: Array, right: Array, shares: Array, penalty: Array) -> Array
         curvature = values.T * (shares * chances * (1 - chances)) @ values + np.diag(penalty)
         weights -= np.linalg.solve(curvature, gradient)
     return weights
+
+
+def _excess(some: Sequence[Trial], weights: dict[str, float], limit: float) -> float:
+    """Return by how much the odds must fall to keep each group of unanswerable prompts within its limit."""
+    loudest = defaultdict(list)
+    for trial in (trial for trial in some if trial.group != ANSWERABLE):
+        loudest[trial.store.kind, trial.group].append(np.max(trial.odds(weights)) if trial.evidence else -99)
+    limits = {CLOSE: CLOSE_ALARMS}
+    return max(np.quantile(odds, 1 - limits.get(group, limit)) for (_, group), odds in loudest.items())
 
 
 def fit(some: Sequence[Trial]) -> dict[str, float]:
@@ -108,11 +123,10 @@ def fit(some: Sequence[Trial]) -> dict[str, float]:
     )
     weights = regress(values, right, shares / shares.sum(), np.full(len(names), _RIDGE))
     fitted = dict(zip(names, weights.tolist(), strict=True))
-    loudest = defaultdict(list)
-    for trial in (trial for trial in some if trial.group != ANSWERABLE):
-        loudest[trial.store.kind, trial.group].append(np.max(trial.odds(fitted)) if trial.evidence else -99)
-    allowed = defaultdict(lambda: FALSE_ALARMS, {CLOSE: CLOSE_ALARMS})
-    fitted["bias"] -= max(np.quantile(odds, 1 - allowed[group]) for (_, group), odds in loudest.items())
+    fitted["bias"] -= _excess(some, fitted, FALSE_ALARMS)
+    for _ in range(12):
+        if _excess(some, bolder := fitted | {"inquires": fitted["inquires"] + 0.1}, QUESTION_ALARMS) < 0:
+            fitted = bolder
     return {name: round(float(weight), 3) for name, weight in fitted.items()}
 
 

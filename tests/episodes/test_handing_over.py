@@ -207,7 +207,7 @@ def test_a_correction_in_a_later_session_comes_first_and_marks_the_earlier_resul
         Session(name).add("user", request).use("Edit", file_path="thumbs.py").add("assistant", answer).fire()
     newer, older = memory.recall("where are thumbnails stored?").items
     assert "stored in S3" in newer.text
-    assert older.caveat == f"may be corrected by {newer.id}"
+    assert older.caveat == f"may be replaced by {newer.id}"
 
 
 def test_a_question_on_a_new_subject_is_no_follow_up_whatever_its_first_word():

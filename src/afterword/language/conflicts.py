@@ -147,7 +147,7 @@ def _measure_apart(diff: _Difference) -> bool:
 
 
 def _may_be_one_of_many(diff: _Difference) -> bool:
-    """Return whether the rival amounts may both hold, as two versions that are supported or two days off do."""
+    """Return whether the rival amounts may both hold, as two supported versions or two days off do."""
     old, new = diff.rival_amounts[0]
     if "rough" in diff.cues or new.startswith(f"{old}-") or old[-1].isdigit() != new[-1].isdigit():
         return True  # one may only be more exact

@@ -9,22 +9,22 @@ from afterword.language.vocabulary import GRAMMAR
 
 _ENGLISH = frozenset(GRAMMAR.split())
 _COURTESIES = {
-    "de": "bitte beachten darf dürfen",
+    "de": "bitte beachten darf dürfen bevor sobald",
     "es": "favor deben debes tenga podría puedes",
     "fr": "faut veuillez plaît jamais toujours doivent peux pouvez",
     "id": "tolong mohon silakan harap",
     "it": "favore deve devono bisogna puoi",
     "nl": "alsjeblieft alstublieft graag nooit moeten",
     "pl": "proszę należy trzeba muszą zanim pamiętaj zostaną",
-    "pt": "favor preciso poderia",
+    "pt": "favor preciso poderia serem",
     "tr": "lütfen asla mutlaka gerekir gerekiyor olmalı olmalıdır zaman daha",
     "vi": "vui lòng xin hãy đừng cần nhé giúp thể nhớ",
     "": """пожалуйста должны должен должна обратите внимание перед
         будь ласка треба потрібно завжди ніколи усі всі має мають повинні повинен
         після не на у в і це
-        कृपया चाहिए ज़रूरी जरूरी हमेशा कभी अगर क्यों क्या मुझे
+        कृपया चाहिए ज़रूरी जरूरी हमेशा कभी अगर क्यों क्या मुझे जाता जाती
         दीजिए कीजिए करें ध्यान रखें सकती सकते होनी होना
-        فضلك يرجى يجب يتم يمكن بد إذا فلا تكون عدم جميع
+        فضلك يرجى يجب يتم تم يمكن يمكنك بد إذا فلا تكون عدم جميع
         בבקשה נא אנא יש חייב חייבים צריך תמיד לעולם
         모든 반드시 항상 절대 후에 전에 것이 주세요 마세요 주시겠어요
         합니다 있습니다 있습니까 없습니다 좋습니다 됩니다 해야
@@ -32,7 +32,7 @@ _COURTESIES = {
         必ず 全て 下さい 願 必要
         กรุณา โปรด ช่วย อย่า ห้าม ทั้งหมด ควร ต้องการ เสมอ ครับ ค่ะ คะ นะ หน่อย ไหม ไหน""",
 }
-"""What an order to an agent often has, and the general lists lack. The last entry is for all other scripts."""
+"""What orders to an agent often have, and the general lists lack. The last entry is for other scripts."""
 _HIRAGANA = re.compile("[\u3040-\u309f]+")
 _HANGUL = re.compile("[\uac00-\ud7af]+")
 _LONGEST_UNSPACED = 10

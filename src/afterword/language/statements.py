@@ -17,6 +17,9 @@ _REASON = re.compile(
     r"(?i),? \b(?:because|since|so that|so|which|to (?:avoid|save|cut|keep)|as (?=it|we|they|there))\b"
     r" ?(?=(?:\S+ ){2}).*"
 )
+_ATTRIBUTION = re.compile(
+    r"(?i)^(?:(?:\w+ ){1,2}(?:says|said|thinks|reckons)(?: that)?|according to [\w ]{1,30},) "
+)
 _JOINT = re.compile(r"(?i),? \b(?:and|but|while)\b (?=(?:\S+ ){2})")
 _DENIAL = re.compile(
     r"(?i)n['’]t\b|\b(?:not|never|no longer|no more|cannot|instead of|rather than|stopped|no(?= )|none|nobody"
@@ -111,7 +114,7 @@ def statements_in(text: str) -> list[Statement]:
     """Return a statement for each clause that states something. A long text is a document, and has none."""
     sentences = _SENTENCE.split(text.strip()) if len(text) <= _MAX_TEXT_CHARS else []
     stated = (_REASON.sub(_unless_change, sentence) for sentence in sentences if not sentence.endswith("?"))
-    found = (_statement(clause) for sentence in stated for clause in _JOINT.split(sentence))
+    found = (_statement(clause) for each in stated for clause in _JOINT.split(_ATTRIBUTION.sub("", each)))
     return [each for each in found if each.content and len(each.words) <= _MAX_STATEMENT_WORDS]
 
 

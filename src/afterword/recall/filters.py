@@ -28,6 +28,8 @@ class Search(Struct, frozen=True):
     """The files of the one session to search."""
     file: str = ""
     branch: str = ""
+    named_first: bool = False
+    """Whether the memories that the query names come before all else, however well that matches."""
 
     @property
     def is_narrowed(self) -> bool:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from afterword.core.results import Hit
 from afterword.episodes import quote_picker, stories
 from afterword.episodes.records import PERSON, Episode, Quote
+from afterword.language import amounts
 from afterword.language.subjects import subject
 from afterword.recall.usefulness import Key, Match, Occasion
 from afterword.recall.verdict import SPEAK
@@ -80,7 +81,10 @@ def result_of(
     more = [*sorted(endings, key=stories.finale(episode))[-1:], *(q for q in others if q in matched)]
     margin = keys[0].hit.score - max((key.hit.score for key in rivals), default=0)
     room = min(tokens - _FRAME_TOKENS, _room(episode, margin, rivals))
-    story = stories.around(episode, lead, score, room, [] if episode.is_discussion else more)
+    if episode.is_discussion:
+        beside = (quote for quote in episode.quotes if quote.turn == lead.turn and occasion.is_question)
+        more = [quote for quote in beside if any(amount for _, amount in amounts.pieces(quote.text))]
+    story = stories.around(episode, lead, score, room, more)
     told = replace(episode, retelling=None) if _asks_for_detail(occasion, episode, lead) else episode
     hit = replace(stories.as_hit(told, story), score=keys[0].hit.score)
     return Result(hit, Match(episode, lead, keys, matched.get(lead), margin))

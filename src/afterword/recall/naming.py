@@ -35,7 +35,8 @@ _COMPARED = 12
 _ALIAS_FIELDS = ("aliases", "alias", "aka", "canonical_name")
 _ALSO_KNOWN = re.compile(r"(?im)\b(?:aka|a\.k\.a\.|also (?:known as|called)|alias(?:es)?:) ([^.;)\n]{1,200})")
 _BETWEEN_NAMES = re.compile(r"[,;:()]| - | or ")
-_WORD = re.compile(r"[^\W_]+")
+_WORD = re.compile(r"[^\s!-/:-@\[-`{-~]+")
+"""A run with no space or ASCII punctuation. `\\w` would cut a word at each vowel sign."""
 _FIRST_WORD = re.compile(r"(?:^|(?<=[.!?;:] ))[A-Z]\w+", re.M)
 _WRITTEN_AS_NAME = re.compile(
     r"(?<=[\w,)] )[A-Z]\w+|\b[A-Z]?[a-z]+[A-Z]\w*|\b[A-Z]{2,}\b|\b[a-z]+\d\w*|`[^`\s]+`"
@@ -61,6 +62,10 @@ class _Claim(NamedTuple):
     points: float
     is_whole: bool = False
     """Whether they are a whole title, another name or the memory's opening words, and not just one word."""
+
+    def outdoes(self, other: "_Claim") -> bool:
+        is_better = self.is_whole > other.is_whole or self.points > other.points + _OUTDONE
+        return is_better and other.words <= self.words
 
 
 def _short_text(card: Card) -> str:
@@ -144,12 +149,10 @@ class _Asked:
 
 def _likeness_points(pool: Pool, candidates: Array) -> Array:
     """Return the points for each candidate's likeness to the question, which tell a name from a homonym."""
-    if not (meaning := pool.trusted_meaning):
-        return np.zeros(len(candidates))
-    chance = meaning.embedder.chance_cosine
-    cosines = (pool.near_cosines[pool.own[candidates]] - chance) / (1 - chance)
-    points = np.maximum(_POINTS_PER_COSINE * (cosines - _USUAL_COSINE), _ENOUGH - _GIVEN + 0.1)
-    return np.where(pool.embedded[candidates], points, 0)
+    points = np.maximum(
+        _POINTS_PER_COSINE * (pool.likeness(candidates) - _USUAL_COSINE), _ENOUGH - _GIVEN + 0.1
+    )
+    return np.where(pool.embedded[candidates] & bool(pool.trusted_meaning), points, 0)
 
 
 def _memories(pool: Pool, standing: Standing) -> Iterator[tuple[Card, Array]]:
@@ -181,13 +184,13 @@ def named(pool: Pool, standing: Standing) -> Array:
     claims = [(card, rows, claim) for card, rows in memories for claim in asked.claims(card)]
     bearers = Counter(claim.words for *_, claim in claims if not claim.is_whole)
     scored = [
-        (card, rows, claim.words, claim.points + float(_likeness_points(pool, rows).max()))
+        (card, rows, claim._replace(points=claim.points + float(_likeness_points(pool, rows).max())))
         for card, rows, claim in claims
         if claim.points and (claim.is_whole or bearers[claim.words] <= _MOST_BEARERS)
     ]
-    for card, rows, words, points in scored:
-        rivals = (more for other, _, its, more in scored if other is not card and words <= its)
-        if points >= max(_ENOUGH, max(rivals, default=0) - _OUTDONE):
+    for card, rows, claim in scored:
+        rivals = (its for other, _, its in scored if other is not card and its.points >= _ENOUGH)
+        if claim.points >= _ENOUGH and not any(rival.outdoes(claim) for rival in rivals):
             found[rows] = -1 if _short_text(card) else 1
             found[rows[0]] = 1
     return found

@@ -179,6 +179,13 @@ class Pool:
             cosines[~present] = np.where(text[~present] > 0, guesses, 0)
         return np.append(cosines, 0)
 
+    def likeness(self, candidates: Array) -> Array:
+        """Return the candidates' cosines, scaled so that 0 is chance. Without an embedder, all are 0."""
+        if not (meaning := self.trusted_meaning):
+            return np.zeros(len(candidates))
+        chance = meaning.embedder.chance_cosine
+        return np.asarray((self.near_cosines[self.own[candidates]] - chance) / (1 - chance))
+
     @cached_property
     def embedded(self) -> Array:
         """For each candidate, whether it has a vector."""

@@ -14,10 +14,12 @@ from afterword.index.snapshot import Snapshot
 from afterword.language import grammar
 from afterword.language.analyser import EXACT, term_code, terms
 from afterword.language.vocabulary import GENERIC, POINTING, STOP
-from afterword.recall import dates
+from afterword.recall import dates, emphasis
 
-_MAX_TERMS = 32
+_MAX_TERMS = 48
+_READ_CHARS = 12_000
 _SHORT_WORDS = 12
+_FOREIGN_SHARE = 0.1
 _CHORE_TERMS = 4
 _CHORE_SUBSTANCE = 1.2
 _LEAST_TELLING = 0.3
@@ -38,7 +40,7 @@ class Question:
     terms: list[str]
     """The terms that the index has, or the rarest if there are many.
 
-    The next seven arrays have one value for each of these terms.
+    The next six arrays have one value for each of these terms.
     """
     codes: Array
     rarity: Array
@@ -48,8 +50,6 @@ class Question:
     """Whether the term is a version, path, ticket or name in a short query, which no near miss may beat."""
     parts: Array
     """Whether the term is a part of a decisive one."""
-    written_as_name: Array
-    """Whether the query has the term in capitals, or in an identifier."""
     telling: Array
     """How much the term says of the subject: 1 for the rarest, and 0 for a word of any coding session."""
     unknown: int
@@ -121,13 +121,16 @@ def join_pairs(codes: Array) -> Array:
 
 def understand(text: str, snapshot: Snapshot, now: datetime, files: Sequence[str] = ()) -> Question:
     """Analyse a query. `files` are the files that the conversation is working on."""
-    text = clip(text, 3000)
+    lines = emphasis.lines_of(clip(text, _READ_CHARS)) if len(text) > emphasis.LONG else []
+    stress, gist = emphasis.of_terms(lines), "\n".join(dict.fromkeys(line for _, line in lines)) or text
+    text = gist[:3000]
     every = terms(text)
     foreign = grammar.function_terms(text)
+    if sum(term in foreign for term in every) < _FOREIGN_SHARE * len(every):
+        foreign = frozenset()  # it only quotes a foreign word or two
     generic = GENERIC | foreign if foreign else GENERIC
     distinct = dict.fromkeys([term for term in every if term not in STOP] or every)
     frequencies = {term: snapshot.frequency(term) for term in distinct}
-    known = sorted((term for term in distinct if frequencies[term]), key=frequencies.__getitem__)[:_MAX_TERMS]
     speakers = [name for name in snapshot.state.speakers if _name(name) & distinct.keys()]
     names = {term for speaker in speakers for term in _name(speaker)}
 
@@ -137,30 +140,31 @@ def understand(text: str, snapshot: Snapshot, now: datetime, files: Sequence[str
         return share * rarity(max(frequencies[term], 1), snapshot.count)
 
     weights = {term: weight(term) for term in distinct}
+    stressed = {term: weights[term] * stress.get(term, 1) for term in distinct if frequencies[term]}
+    known = sorted(stressed, key=lambda term: -stressed[term])[:_MAX_TERMS]
     in_play = [term for file in files for term in terms(file.rpartition("/")[2]) if term.startswith(EXACT)]
     rarities = np.array([weights[term] for term in known], np.float32)
     telling = np.clip(rarities / rarity(1, max(snapshot.count, 1)), _LEAST_TELLING, 1)
     identifiers = _identifiers(text, generic) if len(text.split()) <= _SHORT_WORDS else set()
     is_exact = np.array([term.startswith(EXACT) for term in known], bool)
     in_identifier = np.array([term in identifiers for term in known], bool)
-    written_as_names = _proper(text) | {term for term in known if term.startswith(EXACT)}
+    content = distinct.keys() - foreign
     return Question(
         text=text,
         weights=weights,
         terms=known,
         codes=_codes(known),
-        rarity=rarities,
+        rarity=np.array([stressed[term] for term in known], np.float32),
         exact=is_exact,
         decisive=in_identifier & is_exact,
         parts=in_identifier & ~is_exact,
-        written_as_name=np.array([term in written_as_names for term in known], bool),
         telling=telling * np.array([term not in generic for term in known], bool),
         unknown=sum(not frequencies[term] and term not in generic for term in distinct),
         unknown_names=sum(not frequencies[term] for term in _proper(text) & frequencies.keys()),
-        chore=sum(term in generic for term in distinct) / len(distinct) if distinct else 1,
+        chore=len(content & GENERIC) / len(content) if content else 1,
         grammar=foreign,
         points=len(every) <= 12 and not POINTING.isdisjoint(every),
-        inquires=bool(_INQUIRY.search(text)),
+        inquires=bool(_INQUIRY.search(text) or (foreign and text.rstrip().endswith(("?", "？", "؟")))),
         pairs=join_pairs(_codes(every)),
         speakers=[*map(term_code, speakers)],
         period=dates.period(text, now),

@@ -102,7 +102,9 @@ def rank(pool: Pool, standing: Standing, weights: Weights, search: Search) -> Ra
         values[known, len(table) : -1] = lead
     values[:, -1] = features.exact(pool, values @ vector)
     scores = values @ vector
-    order = np.lexsort((pool.records["digest"], -pool.records["at"], -scores))  # the newer wins a tie
-    order = order[(_is_related(pool) | (values[:, names.index("named")] > 0))[order]]
+    is_named = values[:, names.index("named")] > 0
+    keys = pool.records["digest"], -pool.records["at"], -scores, ~is_named & search.named_first
+    order = np.lexsort(keys)  # the newer wins a tie
+    order = order[(_is_related(pool) | is_named)[order]]
     firsts = np.sort(np.unique(_groups(pool, search)[order], return_index=True)[1])
     return Ranking(pool, names, values, vector, scores, late, order[firsts])

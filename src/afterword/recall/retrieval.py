@@ -25,7 +25,7 @@ from afterword.recall.filters import Search, searchable
 from afterword.recall.leaders import Found, Leader, as_candidates, boosted, newest_first
 from afterword.recall.pool import Allowed, Meaning
 from afterword.recall.probes import PROBES
-from afterword.recall.question import Question, clip, understand
+from afterword.recall.question import Question, understand
 from afterword.recall.ranking import Ranking, gather, rank
 from afterword.recall.screen import Finding, Screen
 from afterword.recall.weights import Weights, shipped
@@ -86,7 +86,7 @@ class Retriever:
         vectors = self.snapshot.vectors(self.embedder.stamp)
         if vectors.count * 2 < max(self.snapshot.count, 1):
             return None
-        text = clip(question.text, _EMBEDDED_CHARS)
+        text = question.text[:_EMBEDDED_CHARS]
         embedding = self.embedder.embed(text)
         pieces = self.embedder.pieces(text)
         uncommon = frozenset(word.casefold() for word, size in pieces if size > 1 and not word.isdigit())
@@ -134,6 +134,17 @@ class Retriever:
         candidates = as_candidates(ranking, leaders + rest, [None] * len(leaders) + ["enough"] * len(rest))
         hits = [self._titled(ranking, each, screen) for each in leaders]
         return Found(ranking.ranker, band, hits, [], candidates + withheld)
+
+    def near(self, query: str, count: int) -> list[tuple[Hit, float | None]]:
+        """Return the best hits, each with its likeness to the query, or None if there are no vectors."""
+        screen, search = Screen(self.snapshot, self.standing, code=self.code), Search(count)
+        allowed = searchable(self.snapshot, self.standing, search)
+        ranking, leaders, _ = self.lead(understand(query, self.snapshot, self.now), allowed, search, screen)
+        if not ranking or not (leaders := newest_first(leaders, screen, 0)):
+            return []
+        likeness = ranking.pool.likeness(np.array([each.candidate for each in leaders])).tolist()
+        known = likeness if ranking.pool.trusted_meaning else [None] * len(leaders)
+        return list(zip((self._titled(ranking, each, screen) for each in leaders), known, strict=True))
 
     def _titled(self, ranking: Ranking, leader: Leader, screen: Screen) -> Hit:
         """Return the hit, with the title of its episode if it has one."""

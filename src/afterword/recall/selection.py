@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
 
 import numpy as np
 from msgspec.structs import replace
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 from afterword.episodes.records import Episode
 from afterword.index.passages import digest
 from afterword.index.snapshot import FILLER, TOOL
-from afterword.recall import filters, handover, pack, usefulness, verdict
+from afterword.recall import amendments, filters, handover, pack, usefulness, verdict
 from afterword.recall.audience import Audience, Heard
 from afterword.recall.leaders import Found, Leader, as_candidates, newest_first
 from afterword.recall.question import understand
@@ -20,6 +21,7 @@ from afterword.recall.usefulness import Key, Match, Occasion
 
 _LEAST_KEYS = 16
 _MAX_EPISODES = 5
+_COMPANION_CONFIDENCE = 0.3
 
 
 def _by_episode(ranking: Ranking, leaders: Sequence[Leader]) -> tuple[list[Leader], list[list[Leader]]]:
@@ -47,16 +49,19 @@ def _keys(ranking: Ranking, leaders: Sequence[Leader], floors: Mapping[str, floa
     return [Key(each.hit, each.confidence, cosine) for each, cosine in zip(leaders, cosines, strict=True)]
 
 
-def _corrections_first(results: Sequence[tuple[Leader, Match]]) -> list[Leader]:
-    """Put each result after any later result that corrects it, and give it a caveat that says so."""
+def _corrections_first(occasion: Occasion, results: Sequence[tuple[Leader, Match]]) -> list[Leader]:
+    """Put each result after the later result that corrects it, and give it a caveat that says so."""
     ordered: dict[int, Leader] = {}
-    for leader, match in results:
-        others = ((other, its.episode) for other, its in results if its is not match)
-        correcting = (other for other, episode in others if usefulness.corrects(episode, match.episode))
+
+    def place(leader: Leader, match: Match) -> None:
+        correcting = (each for each in results if amendments.corrects(occasion, each[1], match))
         if leader.confidence >= verdict.SPEAK and (later := next(correcting, None)):
-            ordered.setdefault(later.candidate, later)
-            leader = replace(leader, hit=replace(leader.hit, caveat=f"may be corrected by {later.hit.id}"))
-        ordered[leader.candidate] = leader
+            place(*later)
+            leader = replace(leader, hit=replace(leader.hit, caveat=f"may be replaced by {later[0].hit.id}"))
+        ordered.setdefault(leader.candidate, leader)
+
+    for result in results:
+        place(*result)
     return list(ordered.values())
 
 
@@ -77,16 +82,41 @@ def _results(
             marks = _marks(occasion, result.match, audience.shown)
             sure = usefulness.confidence(occasion, result.match, retriever.weights, has_vectors=has_vectors)
             results.append((replace(leaders[0], hit=result.hit, confidence=sure, marks=marks), result.match))
-    return _corrections_first(_with_companions(results))
+    return _corrections_first(occasion, _with_companions(occasion, results))
 
 
-def _with_companions(results: Sequence[tuple[Leader, Match]]) -> list[tuple[Leader, Match]]:
-    """Raise the confidence of the results that should come along with those that are handed over."""
-    spoken = [match.episode for leader, match in results if leader.confidence >= verdict.SPEAK]
-    return [
-        (replace(leader, confidence=usefulness.as_companion(match, leader.confidence, spoken)), match)
-        for leader, match in results
-    ]
+def _with_companions(
+    occasion: Occasion, results: Sequence[tuple[Leader, Match]]
+) -> list[tuple[Leader, Match]]:
+    """Raise the confidence of the results that should come along with those that are handed over.
+
+    One should if it may amend one of them, or if it changed files and falls only a little short.
+    """
+    spoken = [match for leader, match in results if leader.confidence >= verdict.SPEAK]
+
+    def raised(leader: Leader, match: Match) -> Leader:
+        is_near = bool(spoken) and match.lead.acted and leader.confidence >= _COMPANION_CONFIDENCE
+        comes = is_near or any(amendments.may_amend(occasion, match, each) for each in spoken)
+        return replace(leader, confidence=max(leader.confidence, verdict.SPEAK)) if comes else leader
+
+    return [(raised(leader, match), match) for leader, match in results]
+
+
+def _with_amending_turns(chosen: Sequence[Leader], keys: Sequence[Leader]) -> list[Leader]:
+    """Put before each rule the latest turn that amends it, unless that is handed over anyway."""
+    spoken = [each.hit for each in chosen if each.confidence >= verdict.SPEAK]
+    turns = [key for key in keys if not any(key.hit.text in hit.text for hit in spoken)]
+    found: dict[str, Leader] = {}
+    for leader in chosen:
+        amending = [
+            key for key in turns if leader.hit in spoken and amendments.amends_rule(key.hit, leader.hit)
+        ]
+        if amending:
+            last = max(amending, key=lambda key: key.hit.at or datetime.min)
+            found[last.hit.id] = replace(last, confidence=leader.confidence)
+            leader = replace(leader, hit=replace(leader.hit, caveat=f"may be replaced by {last.hit.id}"))
+        found.setdefault(leader.hit.id, leader)
+    return list(found.values())
 
 
 def _marks(occasion: Occasion, match: Match, shown: Collection[int]) -> tuple[int, int]:
@@ -116,7 +146,7 @@ def select(retriever: Retriever, prompt: str, recall_id: str, audience: Audience
     occasion = Occasion(prompt, question, Heard(snapshot, audience.source), audience.branch, retriever.now)
     screen = Screen(snapshot, retriever.standing, code=retriever.code)
     allowed = filters.keys(snapshot, occasion.heard.digests)
-    search = filters.Search(max(_LEAST_KEYS, 2 * audience.items))
+    search = filters.Search(max(_LEAST_KEYS, 2 * audience.items), named_first=True)
     ranking, leaders, withheld = retriever.lead(question, allowed, search, screen, audience.session)
     if not ranking or not leaders:
         return Found(candidates=withheld)
@@ -127,7 +157,7 @@ def select(retriever: Retriever, prompt: str, recall_id: str, audience: Audience
     results = _results(retriever, ranking, occasion, found, audience)
     # Each list keeps its own order, and the better rank decides between them.
     merged = heapq.merge(_with_replies(ranking, alone), results, key=lambda each: places[each.candidate])
-    leaders = newest_first(list(merged), screen, verdict.SPEAK)
+    leaders = newest_first(_with_amending_turns(list(merged), leaders), screen, verdict.SPEAK)
     offers = [_offer(retriever, ranking, each, audience) for each in leaders]
     shown = {*audience.shown, *(offer.marks[0] for offer in offers if offer.hit.id in audience.told)}
     reasons = pack.choose(offers, recall_id, prompt, shown, audience.items, audience.tokens)

@@ -24,9 +24,6 @@ from afterword.recall.weights import Weights
 _SHORT_CHARS = 300
 _FAMILIAR_SHARE = 0.7
 _PASTED_TERMS = 12
-_COMPANION_CONFIDENCE = 0.3
-_AMENDING = 0.15
-"""The share of a later episode's terms that it must have in common with one that it amends."""
 _FRESH, _DAY = timedelta(hours=3), timedelta(1)
 
 
@@ -185,27 +182,3 @@ def confidence(occasion: Occasion, match: Match, weights: Weights, *, has_vector
     found = signs(occasion, match)
     helps = chance(found, (weights.hybrid if has_vectors else weights.text).usefulness)
     return max(least, helps, chance(found, weights.settled) * episode.is_negotiation)
-
-
-def _takes_up(later: Episode, earlier: Episode) -> bool:
-    is_later = bool(later.started and earlier.ended and later.started >= earlier.ended)
-    return is_later and len(later.terms & earlier.terms) >= max(2, _AMENDING * len(later.terms))
-
-
-def corrects(later: Episode, earlier: Episode) -> bool:
-    """Return whether a later episode on the same subject opens by rejecting what was done."""
-    return (speech.rejects(later.request) or speech.undoes(later.request)) and _takes_up(later, earlier)
-
-
-def _may_amend(later: Episode, earlier: Episode) -> bool:
-    adds = earlier.is_negotiation and any(quote.states for quote in later.quotes)
-    return corrects(later, earlier) or (adds and _takes_up(later, earlier))
-
-
-def as_companion(match: Match, sure: float, spoken: Sequence[Episode]) -> float:
-    """Return the confidence `sure`, raised to `SPEAK` if the match should come with the `spoken` episodes.
-
-    It should if it may amend one of them, or if it changed files and falls only a little short.
-    """
-    is_near = bool(spoken) and match.lead.acted and sure >= _COMPANION_CONFIDENCE
-    return max(sure, SPEAK) if is_near or any(_may_amend(match.episode, each) for each in spoken) else sure

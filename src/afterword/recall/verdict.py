@@ -10,14 +10,15 @@ import numpy as np
 from afterword.core.results import Verdict
 from afterword.index.arrays import Array
 from afterword.index.snapshot import ALONE, NOTE, QUESTION
-from afterword.language.analyser import term_code, terms
+from afterword.language.analyser import term_code
 from afterword.recall.ranking import Ranking
 from afterword.recall.weights import Weights
 
 SPEAK = 0.5
 """The least confidence at which a candidate goes into a pack."""
-_NAMED, _NEIGHBOUR = 0.8, 0.3
+_NAMED, _BYSTANDER = 0.8, 0.3
 """The least confidence in a memory that the prompt names, and the most in one that only lies beside it."""
+_CLOSE = 0.42
 _RUNNER_UP = 4
 _USER = term_code("user")
 _RANKING_FEATURES = ("length", "question", "phrase", "identifier", "speaker_named", "date_named")
@@ -80,7 +81,6 @@ def evidence(ranking: Ranking, candidates: Array, floors: Mapping[str, float] | 
         "share": shared / max(asked, 1e-6),
         "shared_around": np.log1p(around),
         "share_around": around / max(asked, 1e-6),
-        "shared_name": np.minimum((found_in * question.written_as_name).sum(axis=1), 2),
         "inquires": each * question.inquires,
         "small": each * small,
         "small_unknown": each * small * question.unknown / max(asked, 1e-6),
@@ -89,11 +89,8 @@ def evidence(ranking: Ranking, candidates: Array, floors: Mapping[str, float] | 
         "ahead": _ahead(ranking, ranking.scores, candidates).clip(-5, 8),
         "behind": np.minimum(ranking.scores[ranking.best[0]] - ranking.scores[candidates], 5),
     }
-    if (above := above_floors(ranking, candidates, floors)) and pool.meaning:
-        uncommon = set(terms(" ".join(pool.meaning.uncommon)))
-        found["shared_uncommon"] = np.minimum(found_in @ [term in uncommon for term in question.terms], 2)
+    if above := above_floors(ranking, candidates, floors):
         found["cosine_ahead"] = _ahead(ranking, pool.near_cosines[pool.own], candidates)
-        found["small_cosine"] = small * above["cosine"]
     return found | above
 
 
@@ -102,18 +99,26 @@ def confidences(
 ) -> Array:
     """Return the probability that each candidate bears on the question.
 
-    With no floors, or for a passage with no vector yet, words alone are the evidence. A memory that the
-    question names bears on it, and another memory then needs a word of the question that those lack.
+    With no floors, or for a passage with no vector yet, words alone are the evidence.
     """
     likely = _likely(ranking, candidates, weights, floors)
+    likely = np.where(_is_bystander(ranking, candidates), np.minimum(likely, _BYSTANDER), likely)
+    return np.where(ranking.column("named")[candidates] > 0, np.maximum(likely, _NAMED), likely)
+
+
+def _is_bystander(ranking: Ranking, candidates: Array) -> Array:
+    """Return whether each candidate is a memory that only lies beside what the question is about.
+
+    It is if a named memory has all the words that it shares with the question. It also is if an order shares
+    just one word with it, and their vectors are not close.
+    """
     pool, is_named = ranking.pool, ranking.column("named") > 0
-    if not is_named.any():
-        return likely
     shared = (pool.near_counts[pool.own] > 0) & (pool.question.telling > 0)
-    adds = (shared[candidates] & ~shared[is_named].any(axis=0)).any(axis=1)
-    is_neighbour = (pool.records["flags"][candidates] & NOTE > 0) & ~adds
-    likely = np.where(is_neighbour & ~is_named[candidates], np.minimum(likely, _NEIGHBOUR), likely)
-    return np.where(is_named[candidates], np.maximum(likely, _NAMED), likely)
+    beside = is_named.any() & ~(shared[candidates] & ~shared[is_named].any(axis=0)).any(axis=1)
+    if pool.trusted_meaning and not pool.question.inquires:
+        is_far = pool.embedded[candidates] & (pool.likeness(candidates) < _CLOSE)
+        beside |= is_far & (shared[candidates].sum(axis=1) <= 1)
+    return np.asarray(beside & (pool.records["flags"][candidates] & NOTE > 0))
 
 
 def _likely(
