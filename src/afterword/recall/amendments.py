@@ -21,7 +21,8 @@ _AMENDS = re.compile(
     |(?:chang|mov|switch)(?:e|ed|ing)?\ (?:\w+\ ){0,4}(?:from|to)|(?:is|are)\ now )\b"""
 )
 _PERMITS = re.compile(
-    r"(?i)\b(?:actually|instead|allow(?:ed)?|unless|as long as|(?:is|are|'s) (?:fine|ok|okay)|(?<!you )(?:can|may) (?!you))"
+    r"(?i)\b(?:actually|instead|allow(?:ed)?|unless|as long as"
+    r"|(?:is|are|'s) (?:fine|ok|okay)|(?<!you )(?:can|may) (?!you))"
 )
 _MAX_TURN_CHARS = 400
 
