@@ -152,6 +152,17 @@ def test_a_download_that_fails_midway_says_so_and_can_be_finished(hub):
 
 
 @pytest.mark.heavy
+def test_a_conflict_model_is_downloaded_with_its_labels_only_once_it_is_chosen(hub, folder, tmp_path):
+    (folder / "config.json").write_text("{}")
+    hub()
+    assert [path.name for path in (tmp_path / "hub").glob("models--*")] == ["models--acme--small"]
+    configure('conflict_model = "acme/nli"')
+    hub()
+    fetched = {path.name for path in (tmp_path / "hub").glob("models--acme--nli/snapshots/**/*.*")}
+    assert fetched == {"config.json", "tokenizer.json", "model_quantized.onnx"}
+
+
+@pytest.mark.heavy
 def test_a_model_without_onnx_weights_is_said_to_have_none(hub, folder):
     shutil.rmtree(folder / "onnx")
     assert "acme/small has no ONNX weights" in hub()

@@ -21,7 +21,7 @@ from afterword.core.results import Check, Diagnosis, no_progress
 from afterword.core.times import local_minute, now
 from afterword.gate import conflict_copies, memories
 from afterword.gate.gate import Gate
-from afterword.home import index_upkeep, pauses
+from afterword.home import index_upkeep, pauses, second_opinion
 from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.home.stores import STORES
@@ -158,6 +158,12 @@ def _vectors(call: Call) -> Findings:
     yield from ()
 
 
+def _conflicts(call: Call) -> Findings:
+    if judge := second_opinion.find_judge(call.home):
+        judge.logits("a trial", "another")
+    yield from ()
+
+
 def _is_damaged(path: Path) -> bool:
     """Return whether a database is damaged. Any other fault is reported by whatever opens it next."""
     try:
@@ -231,6 +237,7 @@ _CHECKS: dict[str, Callable[[Call], Findings]] = {
     "index": _index,
     "graph": _graphs,
     "vectors": _vectors,
+    "conflicts": _conflicts,
     "ledger": _ledger,
     "model": _model,
     "state": _state,
@@ -250,6 +257,7 @@ def _run(check: Callable[[Call], Findings], call: Call) -> list[object]:
 def _warnings(home: Home) -> Iterator[str]:
     if not home.embedder():
         yield "vectors are off, so search goes by words alone."
+    yield from second_opinion.absence(home)
     with suppress(AfterwordError, OSError):  # the checks have said so
         times = (
             entry.at for project in _projects(home) for entry in home.gate(project).scope.journal.entries

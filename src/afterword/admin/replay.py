@@ -26,7 +26,7 @@ from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.hosts.records import table
 from afterword.importers import transcripts
-from afterword.index.embedder import hub_cache
+from afterword.index.models import hub_cache
 from afterword.vault.checkout import inspect
 
 OCCASIONS = {

@@ -26,7 +26,14 @@ from afterword.llm.programs import PROGRAMS
 from afterword.mount import contents
 from afterword.vault import config
 
-_FOR_THE_SERVER = ("AFTERWORD_VAULT", "AFTERWORD_EMBEDDER", "AFTERWORD_TELEMETRY", "HF_HOME", "HF_HUB_CACHE")
+_FOR_THE_SERVER = (
+    "AFTERWORD_VAULT",
+    "AFTERWORD_EMBEDDER",
+    "AFTERWORD_CONFLICT_MODEL",
+    "AFTERWORD_TELEMETRY",
+    "HF_HOME",
+    "HF_HUB_CACHE",
+)
 _SESSION_TOKENS = 15_000
 """A guess: one full request for a session's summary, and a third of one that looks for skills."""
 _SESSIONS_A_DAY = 5

@@ -84,10 +84,10 @@ class AdminMethods(Handle):
     ) -> Coverage:
         """Index everything, including vectors, and return how much of the project is searchable.
 
-        It downloads the embedding model if need be. `missing` says what to do about memories whose files have
+        It downloads the chosen models if need be. `missing` says what to do about memories whose files have
         vanished all at once.
         """
-        from afterword.home import index_upkeep
+        from afterword.home import index_upkeep, second_opinion
 
         if missing not in (None, "forget", "restore"):
             raise UsageError(f"missing can't be {missing!r}. Use 'forget' or 'restore'.")
@@ -99,6 +99,8 @@ class AdminMethods(Handle):
             index_upkeep.index_text(home, project, progress, rebuild=rebuild)
             warnings = index_upkeep.fetch_model(home, lambda news: progress(news, 0, 0))
             warnings += index_upkeep.index_vectors(home, project, progress)
+            warnings += second_opinion.fetch_model(home, lambda news: progress(news, 0, 0))
+            warnings += second_opinion.judge_new(home, project, progress)
             return index_upkeep.coverage(home, project, warnings)
 
     def status(self) -> Status:

@@ -20,7 +20,7 @@ def coverage_lines(coverage: Coverage) -> Iterator[str]:
 def index(
     *, rebuild: bool = False, missing: Literal["forget", "restore"] | None = None, options: Options = DEFAULTS
 ) -> None:
-    """Index everything now, vectors too. It downloads the embedding model if need be.
+    """Index everything now, vectors too. It downloads the chosen models if need be.
 
     Parameters
     ----------

@@ -54,7 +54,7 @@ def _in_other_words(call: Call, approach: str, known: Sequence[BoardItem]) -> li
     """
     if not known or not (embedder := call.home.embedder()):
         return []
-    from afterword.index.embedder import Unusable
+    from afterword.index.models import Unusable
     from afterword.memories.lookup import Lookup
     from afterword.recall.filters import Search
 
@@ -81,7 +81,7 @@ def about_files(call: Call, gate: Gate, files: Sequence[str]) -> list[Hit]:
     ]
     mark = drift_marker(call, gate)
     hits = [mark(hit) for each in covering[: 10 * _SHOWN_HITS] for hit in _saved_lines(board, each)]
-    return list(threads.settled(hits))
+    return list(threads.settled(hits, board))
 
 
 def _saved_lines(board: Board, filed: Filed) -> list[Hit]:

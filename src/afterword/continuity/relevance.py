@@ -117,7 +117,7 @@ def _direct(retriever: Retriever, board: Board, task: str, about: frozenset[str]
     return [hit for hit in _told_once(hits) if not is_plan(hit)]
 
 
-def _settled(hits: list[Hit], now: datetime) -> list[Hit]:
+def _settled(hits: list[Hit], board: Board, now: datetime) -> list[Hit]:
     """Return the hits in the same order, each once, without the values that a newer hit overrules."""
     firsts: dict[str, Hit] = {}
     for hit in hits:
@@ -125,7 +125,7 @@ def _settled(hits: list[Hit], now: datetime) -> list[Hit]:
     # Of two that are equally new, the one that was found last counts as the newer.
     distinct = [firsts[id] for id in dict.fromkeys(hit.id for hit in reversed(hits))]
     newest_first = sorted(distinct, key=lambda hit: hit.at or now, reverse=True)
-    kept = {hit.id: hit for hit in threads.settled(newest_first)}
+    kept = {hit.id: hit for hit in threads.settled(newest_first, board)}
     return [kept[id] for id in firsts if id in kept]
 
 
@@ -141,7 +141,7 @@ def _gather(retriever: Retriever, board: Board, task: str, now: datetime) -> tup
     hits = list({hit.id: hit for hit in hits if hit.kind != "checkpoint"}.values())[:_DIRECT_HITS]
     for hit in hits[:_FOLLOWED]:
         hits += [*_linked(board, hit), *_about_rare_names(retriever, hit, task)]
-    if kept := _settled(hits, now):
+    if kept := _settled(hits, board, now):
         unheard = retriever.unheard_of(_MEASURE.sub("", task))
         return kept, [f"No record mentions: {', '.join(unheard[:5])}."] if unheard else []
     latest = (saved.filed.card.text or "" for saved in board.checkpoints[:_NEAR])

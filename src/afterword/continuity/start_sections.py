@@ -133,7 +133,7 @@ def sections(
         some = belonging(title, some)
         near = [item for item in some[most:_SEARCHED_ITEMS] if shared_with_task(item.text)][:most]
         hits = [mark(item.hit(kind)) for item in (*some[:most], *near)]
-        kept = list(threads.settled(hits)) if kind == "decision" else hits
+        kept = list(threads.settled(hits, board)) if kind == "decision" else hits
         kept.sort(key=lambda hit: -min(2, shared_with_task(hit.text)))
         return Section(title, kept, len(some) - len(hits) + len(kept), share)
 

@@ -147,10 +147,10 @@ def withdrawal(board: Board, filed: Filed, plan: str) -> BoardItem | None:
     return None
 
 
-def _overrules(new: Hit, old: Hit) -> bool | None:
+def _overrules(new: Hit, old: Hit, board: Board) -> bool | None:
     """Return True if `new` clearly replaces `old`, False if they only disagree, and None if unrelated."""
     if not (strength := _conflict(old.text, new.text)):
-        return None
+        return False if board.are_judged_rivals(old.id, new.id) else None
     if old.trust == "disputed" or (old.trust == "verified" and new.trust != "verified"):
         return False
     if strength < conflicts.SURE:
@@ -163,7 +163,7 @@ def _overrules(new: Hit, old: Hit) -> bool | None:
     return is_later and is_amount and (old.author, old.host) == (new.author, new.host)
 
 
-def settled(hits: Sequence[Hit]) -> Iterator[Hit]:
+def settled(hits: Sequence[Hit], board: Board) -> Iterator[Hit]:
     """Yield the hits without those that a newer one overrules, and flag both sides of a disagreement.
 
     `hits` must be newest first.
@@ -172,7 +172,7 @@ def settled(hits: Sequence[Hit]) -> Iterator[Hit]:
     gone: set[int] = set()
     for place, old in enumerate(hits[:_COMPARED]):
         for other, new in enumerate(hits[:place]):
-            if other in gone or (overrules := _overrules(new, old)) is None:
+            if other in gone or (overrules := _overrules(new, old, board)) is None:
                 continue
             if overrules and len(_statements_in(old.text)) == 1:
                 gone.add(place)

@@ -36,6 +36,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     embedder_pooling: Literal["", "mean", "cls", "lasttoken", "max"] = ""
     embedder_query_prefix: str = ""
     embedder_passage_prefix: str = ""
+    conflict_model: str = "off"
     telemetry: Literal["off", "anonymous", "full"] = "anonymous"
     pack_items: Annotated[int, Meta(ge=0, le=50)] = 3
     pack_tokens: Annotated[int, Meta(ge=0)] = 600
@@ -112,7 +113,7 @@ def load_settings(env: Mapping[str, str], home: str | Path | None = None) -> Set
 
 def _convert(name: str, value: object, where: str) -> Any:
     wanted = _TYPES[name]
-    if value is False and name in ("embedder", "model", "telemetry"):
+    if value is False and name in ("embedder", "conflict_model", "model", "telemetry"):
         value = "off"
     if isinstance(value, str) and wanted == list[str] | None:
         value = value.replace(",", " ").split()

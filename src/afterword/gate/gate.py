@@ -1,7 +1,7 @@
 """The gate of one scope: it takes the lock, journals hand edits first, and records refusals."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -15,6 +15,7 @@ from afterword.gate.edits import Edits, find_edits
 from afterword.index import manifest
 from afterword.index.manifest import Manifest
 from afterword.index.standing import Standing
+from afterword.index.verdicts import Pairs
 from afterword.vault import kinds, sessions
 from afterword.vault.file_watch import Mark, Watcher
 from afterword.vault.layout import Vault
@@ -35,15 +36,19 @@ class Gate:
         cache: Path,
         outer: "Gate | None" = None,
         watcher: Watcher | None = None,
+        judged: Callable[[], Pairs] = frozenset,
     ) -> None:
-        """`outer` is the gate of the global memories, if this gate is a project's."""
+        """`outer` is the gate of the global memories, if this gate is a project's.
+
+        `judged` returns the conflicts that the conflict model has found.
+        """
         self.vault, self.scope, self.outer, self._cache = vault, scope, outer, cache
         self.manifest = Manifest(scope, cache / scope.id / manifest.FILE)
         self.main = self
         self.edits = Edits()
         """What the last scan of the files found."""
         self._next_scan = 0.0
-        self._watcher = watcher
+        self._watcher, self._judged = watcher, judged
         self._agreed: tuple[str, Mark] | None = None
         """The journal's revision, and a mark of the files, when the two were last seen to agree."""
         self._standing: tuple[list[str], Standing] | None = None
@@ -52,7 +57,7 @@ class Gate:
         """Return the gate of this scope on a branch, or at an earlier point."""
         if point == HEAD:
             return self
-        view = Gate(self.vault, self.scope.at(point), self._cache, outer)
+        view = Gate(self.vault, self.scope.at(point), self._cache, outer, judged=self._judged)
         view.main = self
         return view
 
@@ -63,6 +68,11 @@ class Gate:
 
     def standing(self, as_of: datetime | None = None) -> Standing:
         """Return which of the visible memories hold now, or held at `as_of`."""
+        standing = self._standing_at(as_of)
+        standing.judged = self._judged()  # verdicts arrive without a change to the journal
+        return standing
+
+    def _standing_at(self, as_of: datetime | None) -> Standing:
         manifests, moment = [gate.manifest for gate in self.visible], as_of or self.scope.point.at
         if moment:
             return Standing(manifests, moment, in_the_past=bool(as_of))

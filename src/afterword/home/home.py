@@ -13,6 +13,7 @@ from afterword.core.times import iso, now
 from afterword.gate.gate import Gate
 from afterword.gate.redaction import redact
 from afterword.home.stores import STORES
+from afterword.index import verdicts
 from afterword.index.standing import Standing
 from afterword.ledger.database import Ledger
 from afterword.recall.board import Board
@@ -60,7 +61,7 @@ class Home:
         same_embedder = all(getattr(old, n) == getattr(settings, n) for n in OF_EMBEDDER) and all(
             self.env.get(n) == env.get(n) for n in places
         )
-        if not same_embedder or old.vault != settings.vault:
+        if not same_embedder or (old.vault, old.conflict_model) != (settings.vault, settings.conflict_model):
             self.close()
             return Home(settings, env, self._watcher)
         self.settings, self.env = settings, env
@@ -79,7 +80,9 @@ class Home:
         scope = self.projects.scope(project) if project else self.vault.global_scope
         if scope.id not in self._gates:
             outer = self.gate(None) if project else None
-            self._gates[scope.id] = Gate(self.vault, scope, self.settings.cache, outer, self._watcher)
+            cache = self.settings.cache
+            judged = verdicts.Reader(cache / scope.id / verdicts.FILE, self.settings.conflict_model, self.env)
+            self._gates[scope.id] = Gate(self.vault, scope, cache, outer, self._watcher, judged.pairs)
         return self._gates[scope.id]
 
     def index(self, project: Project | None, view: Gate | None = None) -> "ProjectIndex":

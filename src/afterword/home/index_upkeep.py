@@ -9,11 +9,13 @@ from afterword.core.errors import AfterwordError
 from afterword.core.records import Caller
 from afterword.core.results import Coverage, Progress, no_progress
 from afterword.gate import absorption, memories
+from afterword.home import second_opinion
 from afterword.home.home import Home
 from afterword.home.project_index import ProjectIndex
 from afterword.index import embedding
 from afterword.index.arrays import Damaged
-from afterword.index.embedder import Unusable, download, is_folder
+from afterword.index.embedder import download
+from afterword.index.models import Unusable, is_folder
 from afterword.index.shard import is_bloated
 from afterword.index.snapshot import Snapshot
 from afterword.vault import sessions
@@ -115,6 +117,7 @@ def coverage(home: Home, project: Project | None, warnings: list[str]) -> Covera
     if not embedder and name != "off":
         cure = "Check the folder." if is_folder(name) else "`afterword index` downloads it."
         warnings.append(f"vectors are off, as the model {name} is not on this machine. {cure}")
+    warnings += second_opinion.absence(home)
     return Coverage(
         memories=notes,
         events=events,

@@ -1,6 +1,5 @@
 """The embedder, which turns text into vectors with an ONNX encoder that is stored on this machine."""
 
-import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -14,16 +13,16 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from afterword.core.errors import AfterwordError, describe
 from afterword.core.ids import stable_id
-from afterword.core.settings import Settings, user_home
+from afterword.core.settings import Settings
+from afterword.index import models
+from afterword.index.models import Model
 
 Floats = NDArray[np.float32]
 
-_QUANTISED = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model_quint8_avx2.onnx")
-_WEIGHTS = (*_QUANTISED, "onnx/model.onnx", "model.onnx")
-_TOKENIZER = "tokenizer.json"
 _POOLING, _PROMPTS = "1_Pooling/config.json", "config_sentence_transformers.json"
+EXTRAS = _POOLING, _PROMPTS
+"""The files that say how an embedder is to be used."""
 _POOLINGS: dict[str, Callable[[Floats], Floats]] = {
     "mean": lambda states: states.mean(axis=0),
     "cls": lambda states: states[0],
@@ -44,11 +43,6 @@ _UNRELATED = (
 _CROWDED = 0.5
 """The mean cosine of the `_UNRELATED` above which a model puts all texts close together."""
 _FOREIGN = "данные Datenbank пароль"
-MAX_TOKENS = 256
-
-
-class Unusable(AfterwordError):
-    """The embedder's files are present, but it does not run."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,35 +61,14 @@ class Recipe(NamedTuple):
 
 
 class Embedder:
-    def __init__(self, name: str, folder: Path, weights: Path, recipe: Recipe) -> None:
-        self.name, self._tokenizer_file, self._weights = name, folder / _TOKENIZER, weights
-        self.recipe = recipe
-        stat = weights.stat()
-        # The Hugging Face cache names files by their digest. Any other file is known by its path and time.
-        identity = weights.resolve().name if weights.is_symlink() else f"{weights}:{stat.st_mtime_ns}"
-        self.stamp = stable_id("v", identity, str(stat.st_size), *(() if recipe == Recipe() else recipe))
+    def __init__(self, name: str, model: Model, recipe: Recipe) -> None:
+        self.name, self._model, self.recipe = name, model, recipe
+        self.stamp = stable_id("v", *model.identity, *(() if recipe == Recipe() else recipe))
         """The name under which its vectors are stored, so that different embedders' vectors never mix."""
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any, list[str]]:
-        """The ONNX session, the tokenizer, and the names of the session's inputs."""
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime otherwise reports its use to Microsoft
-        try:
-            import onnxruntime
-            from tokenizers import Tokenizer, Truncation
-
-            options = onnxruntime.SessionOptions()
-            options.intra_op_num_threads = 1
-            options.log_severity_level = 4
-            session = onnxruntime.InferenceSession(str(self._weights), options, ["CPUExecutionProvider"])
-            tokenizer = Tokenizer.from_file(self._tokenizer_file)
-            tokenizer.padding, tokenizer.truncation = None, Truncation(MAX_TOKENS)
-            return session, tokenizer.compile(), [each.name for each in session.get_inputs()]
-        except Exception as error:
-            raise self._unusable(error) from None
-
-    def _unusable(self, error: Exception) -> Unusable:
-        return Unusable(f"the embedder at {self._weights} does not run ({describe(error)}). Replace it.")
+        return self._model.load()
 
     def embed(self, text: str, *, is_passage: bool = False) -> Embedding:
         """Return the embedding of a query or, with `is_passage`, of a text that queries are to find.
@@ -116,7 +89,7 @@ class Embedder:
                 _unit(_POOLINGS[self.recipe.pooling](states)), _unit(own if len(own) else states)
             )
         except Exception as error:
-            raise self._unusable(error) from None
+            raise self._model.unusable(error) from None
 
     def likeness_vector(self, text: str) -> Floats:
         """Return a vector whose cosines can be held against a fixed threshold, being near 0 by chance.
@@ -168,19 +141,6 @@ def _unit(vectors: Floats) -> Floats:
     return unit
 
 
-def hub_cache(env: Mapping[str, str]) -> Path:
-    """Return the folder in which huggingface_hub keeps models, without importing that slow library."""
-    if folder := env.get("HF_HUB_CACHE"):
-        return Path(folder).expanduser()
-    caches = Path(env.get("XDG_CACHE_HOME") or user_home(env) / ".cache")
-    return Path(env.get("HF_HOME") or caches / "huggingface").expanduser() / "hub"
-
-
-def is_folder(name: str) -> bool:
-    """Return whether an embedder's name is a path, and not the name of a Hugging Face repository."""
-    return os.path.isabs(os.path.expanduser(name))
-
-
 def _config(path: Path) -> dict[str, Any]:
     return msgspec.json.decode(path.read_bytes(), type=dict[str, Any]) if path.is_file() else {}
 
@@ -201,37 +161,12 @@ def _recipe(folder: Path, settings: Settings) -> Recipe:
 
 def find(settings: Settings, env: Mapping[str, str]) -> Embedder | None:
     """Return the chosen embedder, or None if it is not whole on this machine. This never uses the network."""
-    name = settings.embedder
-    if name == "off":
-        return None
+    model = models.find("embedder", settings.embedder, env)
     try:
-        folder = Path(name).expanduser()
-        if not is_folder(name):
-            repository = hub_cache(env) / f"models--{name.replace('/', '--')}"
-            folder = repository / "snapshots" / (repository / "refs" / "main").read_text().strip()
-        weights = next((folder / file for file in _WEIGHTS if (folder / file).is_file()), None)
-        if not weights or not (folder / _TOKENIZER).is_file():
-            return None
-        return Embedder(name, folder, weights, _recipe(folder, settings))
+        return Embedder(settings.embedder, model, _recipe(model.folder, settings)) if model else None
     except (OSError, msgspec.MsgspecError):
         return None
 
 
 def download(name: str, env: Mapping[str, str]) -> None:
-    """Download a model. Its weights come last, so that `find` never sees them without the rest."""
-    import logging
-
-    from huggingface_hub import hf_hub_download, list_repo_files
-    from huggingface_hub.utils.tqdm import disable_progress_bars
-
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    try:
-        listed = list_repo_files(name)
-        if weights := next((file for file in _WEIGHTS if file in listed), None):
-            with disable_progress_bars():
-                for file in (*(each for each in (_POOLING, _PROMPTS) if each in listed), _TOKENIZER, weights):
-                    hf_hub_download(name, file, cache_dir=hub_cache(env))
-    except Exception as error:
-        raise AfterwordError(f"{name} could not be downloaded ({type(error).__name__}).") from None
-    if not weights:
-        raise AfterwordError(f"{name} has no ONNX weights. Choose a copy of the model that has them.")
+    models.download(name, env, EXTRAS)

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from afterword.core.results import State
 from afterword.core.times import local_day
 from afterword.core.values import Value, Values
+from afterword.index import verdicts
 from afterword.index.manifest import Card, Manifest
 from afterword.language import conflicts, statements
 from afterword.language.statements import Statement
@@ -81,6 +82,8 @@ class Standing:
         """For each superseded memory's id, the id of the memory that replaced it."""
         self.changes: datetime | None = None
         """The next time at which a memory starts or expires, which makes this standing out of date."""
+        self.judged: verdicts.Pairs = frozenset()
+        """The conflicts that the conflict model has found."""
         for id, each in self.filed.items():
             start, end = each.start if in_the_past else each.card.valid_from, each.card.valid_until
             if state := _removal(each.head):
@@ -214,11 +217,17 @@ class Standing:
         stale = (self.states[id] not in REMOVED for id in self._restated_by(card.claims))
         return not self.is_deliberate(card.id) and any(stale)
 
+    def are_judged_rivals(self, one: str, other: str) -> bool:
+        """Return whether the conflict model has found that the memories with these ids conflict."""
+        if not (self.judged and one in self.filed and other in self.filed):
+            return False
+        return verdicts.pair(self.filed[one].card.object, self.filed[other].card.object) in self.judged
+
     def rivals(self, said: list[Statement], own: str = "") -> list[tuple[Filed, int]]:
         """Return the memories that hold and seem to give another value for what `said` states.
 
         They come newest first, each with the strength of the conflict. `own` is the id of the memory that
-        `said` comes from.
+        `said` comes from. A conflict that only the conflict model sees is unsure, so it hides nothing.
         """
         found = []
         for card in (card for manifest in self.manifests for _, card in manifest.near(said)):
@@ -226,6 +235,9 @@ class Standing:
                 other = self.filed[card.id]
                 later = own not in self.filed or other.is_after(self.filed[own]) is not False
                 old, new = (said, card.claims) if later else (card.claims, said)
-                if (strength := conflicts.conflict(old, new)) and not self._repeats_the_past(card):
+                least = conflicts.UNSURE if self.are_judged_rivals(own, card.id) else conflicts.UNRELATED
+                if (strength := max(least, conflicts.conflict(old, new))) and not self._repeats_the_past(
+                    card
+                ):
                     found.append((other, strength))
         return sorted(found, key=lambda pair: (pair[0].start, pair[0].head.put.clock), reverse=True)

@@ -25,7 +25,8 @@ from afterword.home.call import Call
 from afterword.home.project_index import ProjectIndex
 from afterword.hosts.boilerplate import spoken
 from afterword.index import embedding
-from afterword.index.embedder import Embedder, Unusable
+from afterword.index.embedder import Embedder
+from afterword.index.models import Unusable
 from afterword.index.passages import digest
 from afterword.index.snapshot import Snapshot
 from afterword.ledger import sessions

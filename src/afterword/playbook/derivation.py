@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from afterword.core.deadline import Deadline
-from afterword.index.embedder import Embedder, Unusable
+from afterword.index.embedder import Embedder
+from afterword.index.models import Unusable
 from afterword.playbook import commands, pitfalls, sentences, wishes
 from afterword.playbook.records import Learnt, Observed
 from afterword.vault import sessions

@@ -64,6 +64,7 @@ class Board:
         shown = (each for each in active if not standing.quotes_forgotten(each.card.id))
         self.filed = sorted(shown, key=lambda each: (each.start, each.head.put.clock), reverse=True)
         self._standing = standing
+        self.are_judged_rivals = standing.are_judged_rivals
 
     def stands(self, text: str) -> bool:
         """Return whether the text states nothing that was since forgotten, replaced or rejected."""

@@ -167,7 +167,8 @@ class Screen:
             rivals = []
             for rival, strength in standing.rivals(filed.card.claims, hit.id):
                 is_after = rival.is_after(filed)
-                if is_after or (is_after is None and strength == conflicts.SURE):
+                is_clear = strength == conflicts.SURE or standing.are_judged_rivals(hit.id, rival.card.id)
+                if is_after or (is_after is None and is_clear):
                     rivals.append((rival.card.id, is_after is None))
             return rivals
         if hit.kind != "turn" or not hit.at or not (said := statements.statement_in(hit.text)):
