@@ -30,7 +30,7 @@ from bench.sets import SAMPLE, find_sets
 
 _PARTS = ("quality", "long-queries", "answers", "conflicts", "histories", "rules", "wishes", "continuity",
           "peers", "speed", "ledger", "reach", "limits", "pages", "soak", "hub")  # fmt: skip
-_FITS = ("fit", "fit-usefulness")
+_FITS = ("fit", "fit-usefulness", "fit-conflicts")
 _DEV = Path(__file__).parent.parent / ".dev"
 
 parser = argparse.ArgumentParser("./dev bench", description=__doc__)
@@ -66,6 +66,8 @@ if "fit-usefulness" in parts:
     folders = histories.unpacked(options.data.resolve(), work)
     pairs = [pair for folder in folders for pair in fit_usefulness.play(folder)[1]]
     fit_usefulness.run(pairs, options.sheet, save=options.save)
+if "fit-conflicts" in parts:
+    conflicts.fit(save=options.save)
 if "quality" in parts:
     quality.run(sets)
 if "long-queries" in parts:

@@ -128,13 +128,13 @@ def _firsts(hits: Iterable[Hit]) -> list[Hit]:
     return list(firsts.values())
 
 
-def _settled(hits: list[Hit], now: datetime) -> list[Hit]:
+def _settled(hits: list[Hit], board: Board, now: datetime) -> list[Hit]:
     """Return the hits in the same order, each once, without the values that a newer hit overrules."""
     firsts = {hit.id: hit for hit in _firsts(hits)}
     # Of two that are equally new, the one that was found last counts as the newer.
     distinct = [firsts[id] for id in dict.fromkeys(hit.id for hit in reversed(hits))]
     newest_first = sorted(distinct, key=lambda hit: hit.at or now, reverse=True)
-    kept = {hit.id: hit for hit in threads.settled(newest_first)}
+    kept = {hit.id: hit for hit in threads.settled(newest_first, board)}
     return [kept[id] for id in firsts if id in kept]
 
 
@@ -158,7 +158,7 @@ def _gather(
         return list(_in_period(board, period)), []
     if period:
         hits = [hit for hit in hits if hit.at and period.holds(hit.at)] or hits
-    kept = _settled(_without_old_plans(board, tellings.in_full(retriever, hits)), now)
+    kept = _settled(_without_old_plans(board, tellings.in_full(retriever, hits)), board, now)
     latest = (saved.filed.card.text or "" for saved in board.checkpoints[:_NEAR])
     if not kept and any(about & subject(text) for text in latest):
         return [], []

@@ -12,7 +12,7 @@ from afterword.language.vocabulary import STOP
 _MAX_TEXT_CHARS = 800
 _MAX_TURN_CHARS = 160
 _MAX_STATEMENT_WORDS = 25
-_SENTENCE = re.compile(r"(?<=[.!?;])\s+|\n+")
+SENTENCE = re.compile(r"(?<=[.!?;])\s+|\n+")
 _REASON = re.compile(
     r"(?i),? \b(?:because|since|so that|so|which|to (?:avoid|save|cut|keep)|as (?=it|we|they|there))\b"
     r" ?(?=(?:\S+ ){2}).*"
@@ -112,7 +112,7 @@ def _unless_change(reason: re.Match[str]) -> str:
 
 def statements_in(text: str) -> list[Statement]:
     """Return a statement for each clause that states something. A long text is a document, and has none."""
-    sentences = _SENTENCE.split(text.strip()) if len(text) <= _MAX_TEXT_CHARS else []
+    sentences = SENTENCE.split(text.strip()) if len(text) <= _MAX_TEXT_CHARS else []
     stated = (_REASON.sub(_unless_change, sentence) for sentence in sentences if not sentence.endswith("?"))
     found = (_statement(clause) for each in stated for clause in _JOINT.split(_ATTRIBUTION.sub("", each)))
     return [each for each in found if each.content and len(each.words) <= _MAX_STATEMENT_WORDS]
