@@ -22,6 +22,7 @@ from afterword.hosts.table import every_host
 from afterword.llm import database
 from afterword.memories import items
 from afterword.playbook import choices
+from afterword.sync import destinations
 from afterword.team import membership
 from afterword.vault import refs
 from afterword.vault.checkout import inspect
@@ -174,6 +175,8 @@ def _unreached(
             yield f"{host.title}'s own transcripts"
     if found_team := membership.find(call):
         yield f"the hub at {found_team.team.url} and teammates' replicas, until each of them has synced"
+    for place in destinations.load(home):
+        yield f"{place} and your other machines, until you have run `afterword sync` here and on each of them"
     yield "the files that it was imported from, and any other host's own transcripts"
     where = inspect(home.vault.root).git
     yield (

@@ -16,6 +16,7 @@ from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.hosts.table import every_host
 from afterword.learn import on_request
+from afterword.sync import destinations
 
 
 def daemon_id(home: Home, subject: str = wire.STATUS) -> int | None:
@@ -63,6 +64,12 @@ def status(call: Call) -> Status:
         model = on_request.model_meter(call)
     except AfterwordError as error:
         coverage.warnings.append(str(error))
+    synced = []
+    try:
+        synced = destinations.states(home)
+    except AfterwordError as error:
+        coverage.warnings.append(str(error))
+    coverage.warnings.extend(f"sync: {each.fault}" for each in synced if each.fault)
     switches = call.switches
     coverage.warnings.extend(switches.problems)
     coverage.warnings.extend(
@@ -79,4 +86,5 @@ def status(call: Call) -> Status:
         hosts=hosts,
         model=model,
         jobs=jobs.states(call, coverage.warnings),
+        sync=synced,
     )

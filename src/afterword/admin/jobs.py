@@ -19,10 +19,12 @@ from afterword.core.times import now
 from afterword.home import background
 from afterword.home.call import Call
 from afterword.home.home import Home
+from afterword.sync import destinations
 from afterword.team import consent
 
 _DREAM_EVERY = timedelta(hours=24)
 _START = ("SessionStart",)
+_START_AND_END = (*_START, "SessionEnd")
 
 
 def _this_project(call: Call) -> list[str]:
@@ -154,6 +156,18 @@ def _team(call: Call, project: str) -> int:
         return exchange.sync_unasked(call.in_project(project))
 
 
+def _sync(call: Call, _: str) -> int:
+    from afterword.admin import residue
+    from afterword.sync import requests
+
+    with residue.clearing(call.home):
+        return requests.sync_unasked(call)
+
+
+def _syncs_in_background(call: Call) -> bool:
+    return any(each.background for each in destinations.load(call.home).values())
+
+
 def _shares_in_background(call: Call) -> bool:
     known = consent.load(call.home)
     project = call.find_project() if known.shares else None
@@ -170,7 +184,8 @@ JOBS = {
     "import": BackgroundJob(_import, "import", due=_imports_due, subject="source", logs_start=True),
     "dream": BackgroundJob(_dream, "dream", due=_dream_due, logs_start=True),
     "review": BackgroundJob(_review, "review", due=_review_due),
-    "team": BackgroundJob(_team, needs=_shares_in_background, after=("SessionStart", "SessionEnd")),
+    "team": BackgroundJob(_team, needs=_shares_in_background, after=_START_AND_END),
+    "sync": BackgroundJob(_sync, needs=_syncs_in_background, after=_START_AND_END, due=lambda _: [""]),
 }
 
 

@@ -11,6 +11,7 @@ from afterword.api.memories import MemoryMethods
 from afterword.api.playbook import PlaybookMethods
 from afterword.api.queries import QueryMethods
 from afterword.api.rulings import RulingMethods
+from afterword.api.sync import SyncMethods
 from afterword.api.team import TeamMethods
 from afterword.core.errors import AfterwordError, describe
 from afterword.home.call import open_call
@@ -26,6 +27,7 @@ class Memory(
     PlaybookMethods,
     LearnMethods,
     CodeMethods,
+    SyncMethods,
     TeamMethods,
     QueryMethods,
 ):

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from afterword.core.records import Event
 from afterword.gate.checks import content_id
+from afterword.vault.sessions import in_order
 
 _WORDING = ("speaker", "text", "tool", "form", "approved")
 _OUTCOME = ("failed", "declined", "error")
@@ -33,7 +34,7 @@ class Reading:
             else _mended(each, self.events.get(each.id, each))
             for each in stored
         ]
-        return _in_order(mended, list(self.events))
+        return in_order(mended, list(self.events))
 
 
 def _mended(stored: Event, read: Event) -> Event:
@@ -48,14 +49,3 @@ def _mended(stored: Event, read: Event) -> Event:
         names += _WORDING
     corrected = {name: getattr(read, name) for name in names}
     return replace(stored, demoted=stored.demoted or read.demoted, **corrected)
-
-
-def _in_order(events: Sequence[Event], order: Sequence[str]) -> list[Event]:
-    """Move each event that was stored late to just before the one that follows it in the transcript."""
-    places = {event.id: place for place, event in enumerate(events)}
-    moved, earliest = {}, len(events)
-    for number, id in enumerate(reversed(order)):
-        if id in places:
-            earliest = min(earliest, places[id])
-            moved[places[id]] = earliest, -number
-    return [events[place] for place in sorted(range(len(events)), key=lambda at: moved.get(at, (at, 0)))]

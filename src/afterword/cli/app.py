@@ -82,6 +82,7 @@ COMMANDS: dict[str, dict[str, str]] = {
         "docs": "code:docs",
     },
     "Share": {
+        "sync": "sync:sync",
         "team": "team:team",
         "hub": "hub:hub",
     },

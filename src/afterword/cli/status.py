@@ -27,6 +27,10 @@ def _status_lines(found: Status) -> Iterator[str]:
     on = ", ".join(job.name for job in found.jobs if job.on) or "none"
     off = ", ".join(job.name for job in found.jobs if not job.on) or "none"
     yield f"Jobs     on: {on}; off: {off}"
+    for each in found.sync:
+        how = ("encrypted" if each.encrypted else "plain") + ", in the background" * each.background
+        last = f"last worked {local_minute(each.last_worked)}" if each.last_worked else "has not worked yet"
+        yield f"Sync     {each.destination} ({how}): {last}"
     if found.model:
         yield f"Model    {meter_line(found.model)}"
     if found.paused:

@@ -179,6 +179,11 @@ def size_in(stamp: str) -> int:
     return int(stamp.split(":")[2]) if stamp else 0
 
 
+def inode_in(stamp: str) -> str:
+    """Return the part of a stamp that stays the same while a file only grows."""
+    return stamp.rpartition(":")[2]
+
+
 @contextmanager
 def locked(path: Path, wait: float) -> Iterator[None]:
     """Hold an exclusive lock, which the system releases if its holder dies.

@@ -97,6 +97,8 @@ class Event(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """Whether the person said yes to this plan. Some hosts record no answer."""
     demoted: str = ""
     """Why the event is kept only for the record, such as "rewound". It is empty for most events."""
+    revision: int = 0
+    """How often the event was corrected after it was stored. Between two machines, the higher one wins."""
 
     @property
     def kind(self) -> str:

@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from afterword.core.errors import Problem
+from afterword.core.sync import DestinationStatus
 
 Verdict = Literal["strong", "moderate", "weak", "none"]
 State = Literal["live", "superseded", "expired", "future", "held", "forgotten", "rejected"]
@@ -181,6 +182,7 @@ class Status(Coverage, frozen=True, kw_only=True):
     hosts: list[HostStatus]
     model: Meter | None
     jobs: list[JobStatus]
+    sync: list[DestinationStatus]
 
 
 class Check(Struct, frozen=True):

@@ -14,7 +14,7 @@ from afterword.core import files, inputs
 from afterword.core.errors import BadInput
 from afterword.core.limits import MEMORY_BYTES
 from afterword.core.records import Caller
-from afterword.gate import absorption, project_merge
+from afterword.gate import absorption, event_arrivals, histories, project_merge
 from afterword.gate.gate import Gate
 from afterword.vault import conflicts, journal, objects, refs, sessions
 from afterword.vault.conflicts import ConflictCopy
@@ -117,12 +117,12 @@ def _take_object(gate: Gate, caller: Caller, copy: ConflictCopy) -> None:
 
 def _take_refs(gate: Gate, caller: Caller, copy: ConflictCopy) -> None:
     with gate.open(caller):
-        absorption.join_refs(gate.scope, refs.load(copy.path))
+        histories.join_refs(gate.scope, refs.load(copy.path))
         _remove(copy)
 
 
 def _take_events(gate: Gate, caller: Caller, copy: ConflictCopy) -> None:
-    absorption.join_events(gate, caller, [copy.path])
+    event_arrivals.join_files(gate, caller, [copy.path])
     _remove(copy)
 
 

@@ -5,14 +5,18 @@ import os
 from afterword.core import files
 from afterword.core.records import Event
 from afterword.vault import objects, sessions
+from afterword.vault.rulings import Rulings
 from afterword.vault.scope import Scope
 from afterword.vault.writer import Writer
 
 
-def purge(writer: Writer) -> None:
-    """Delete the erased files, objects and events of the writer's scope. Running it again does no harm."""
-    scope, rulings = writer.scope, writer.scope.rulings
-    _remove_files(scope)  # first, as only the objects know their paths
+def purge(writer: Writer, rulings: Rulings | None = None) -> None:
+    """Delete the files, objects and events that `rulings` erase, by default the scope's own.
+
+    Running it again does no harm.
+    """
+    scope, rulings = writer.scope, rulings or writer.scope.rulings
+    _remove_files(scope, rulings.erased_ids)  # first, as only the objects know their paths
     for entry in scope.journal.entries:
         if entry.object.isalnum() and not rulings.erased_ids.isdisjoint((entry.id, entry.object)):
             (scope.objects / entry.object).unlink(missing_ok=True)
@@ -34,13 +38,13 @@ def purge(writer: Writer) -> None:
             partial.unlink(missing_ok=True)
 
 
-def _remove_files(scope: Scope) -> None:
-    on_main = (entry for entry in scope.journal.entries if entry.op in ("put", "forget") and not entry.branch)
-    last = {entry.id: entry for entry in on_main if entry.id in scope.rulings.erased_ids}
-    versions = (objects.read(scope.objects, entry.object) for entry in last.values() if entry.op == "put")
+def _remove_files(scope: Scope, erased: set[str]) -> None:
+    """Delete the file of each erased memory, under any name that it has had and that no other memory has."""
+    puts = [e for e in scope.journal.entries if e.op == "put" and not e.branch and e.id in erased]
+    versions = (objects.read(scope.objects, entry.object) for entry in puts)
     if paths := {version.path for version in versions if version and not os.path.isabs(version.path)}:
-        others = map(scope.live_version, scope.heads)
+        others = map(scope.live_version, scope.heads.keys() - erased)
         for path in paths - {version.path for version in others if version}:
             scope.file(path).unlink(missing_ok=True)
-    for id in last:
+    for id in {entry.id for entry in puts}:
         scope.set_aside(id).unlink(missing_ok=True)

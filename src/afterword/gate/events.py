@@ -4,6 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from afterword.core.deadline import LOCK_WAIT
 from afterword.core.errors import Refused
 from afterword.core.ids import random_id
@@ -25,6 +27,11 @@ class Known:
 
 Revision = Callable[[Mapping[str, Sequence[Event]]], Mapping[str, Sequence[Event]]]
 """A function that takes the events of some files and returns them corrected, with the same ids."""
+
+
+def is_barred(gate: Gate, event: Event) -> bool:
+    """Return whether an erasure in the gate's scope, or a global one, keeps this event out."""
+    return any(each.scope.rulings.tombstones and each.scope.rulings.bars(event) for each in gate.visible)
 
 
 class Recorder:
@@ -88,17 +95,14 @@ class Recorder:
             if events == stored[name]:
                 continue
             unchanged, old = set(stored[name]), {event.id: event for event in stored[name]}
-            allowed = [
-                old[each.id] if each not in unchanged and self._is_barred(each) else each for each in events
-            ]
+            allowed = [each if each in unchanged else self._corrected(old[each.id], each) for each in events]
             if allowed != stored[name]:
                 revised[name] = allowed
                 count += sum(each not in unchanged for each in allowed)
         return revised, count
 
-    def _is_barred(self, event: Event) -> bool:
-        rulings = (gate.scope.rulings for gate in self.gate.visible)
-        return any(each.tombstones and each.bars(event) for each in rulings)
+    def _corrected(self, old: Event, new: Event) -> Event:
+        return old if is_barred(self.gate, new) else replace(new, revision=old.revision + 1)
 
     def is_ruled_out(self, id: str) -> bool:
         """Return whether an event has been forgotten or erased."""
@@ -125,7 +129,7 @@ class Recorder:
         new = {event.id: event for event in events if event.id not in known.ids}
         for event in sessions.events_in(sessions.withdrawn(self.gate.scope)) if self.caller.unasked else ():
             new.pop(event.id, None)
-        for id in [id for id, event in new.items() if self._is_barred(event)]:
+        for id in [id for id, event in new.items() if is_barred(self.gate, event)]:
             self._refusals["tombstone"] += 1
             del new[id]
         known.ids.update(new)

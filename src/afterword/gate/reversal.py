@@ -4,13 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-import msgspec
-
-from afterword.core import files
 from afterword.core.errors import Refused
-from afterword.core.records import Caller, Event
+from afterword.core.records import Caller
 from afterword.core.reports import Undoing
-from afterword.gate import branches, contests, memories, tombstones
+from afterword.gate import branches, contests, memories, tombstones, withdrawals
 from afterword.gate.gate import Gate
 from afterword.vault import sessions
 from afterword.vault.journal import Entry
@@ -127,25 +124,13 @@ def _batches(gate: Gate, entries: Sequence[Entry]) -> dict[str, int]:
 
 
 def _withdraw(writer: Writer, batch: str, count: int) -> None:
-    """Move an operation's events to a file of their own. If this is cut short, a second run finishes it."""
-    scope, aside = writer.scope, writer.scope.withdrawn(batch)
-    paths = [path for path in sessions.paths(scope) if batch.encode() in path.read_bytes()]
-    events = {event.id: event for event in sessions.events_in([aside, *paths]) if event.batch == batch}
-    files.write_atomic(aside, msgspec.json.Encoder().encode_lines(list(events.values())))
-    for path in paths:
-        writer.sift(path, lambda line: not (isinstance(line, Event) and line.batch == batch))
+    withdrawals.set_aside(writer, batch, sessions.paths(writer.scope))
     writer.log([writer.entry("withdraw", id=batch, count=count)])
 
 
 def _reinstate(writer: Writer, batch: str, count: int) -> None:
-    """Move an operation's withdrawn events back into their sessions."""
     if not (aside := writer.scope.withdrawn(batch)).exists():
         raise Refused("undo", "those events have been swept or erased. Import them again.")
-    by_file = defaultdict(list)
-    for event in sessions.events_in([aside]):
-        by_file[sessions.name_of(event.host, event.session)].append(event)
-    for name, events in by_file.items():
-        present = {event.id for event in sessions.events_in([writer.scope.file(name)])}
-        writer.append(name, [event for event in events if event.id not in present])
+    withdrawals.put_back(writer, batch)
     writer.log([writer.entry("reinstate", id=batch, count=count)])
     aside.unlink()

@@ -8,7 +8,7 @@ from afterword.core.deadline import NO_DEADLINE, Deadline
 from afterword.core.errors import AfterwordError
 from afterword.core.records import Caller
 from afterword.core.results import Coverage, Progress, no_progress
-from afterword.gate import absorption, memories
+from afterword.gate import event_arrivals, memories
 from afterword.home import second_opinion
 from afterword.home.home import Home
 from afterword.home.project_index import ProjectIndex
@@ -56,7 +56,7 @@ def index_text(home: Home, project: Project | None, progress: Progress, *, rebui
     index.sync(Deadline(wait=_WAIT), [])
     if not home.vault.check_format():
         return
-    absorption.join_events(index.gates[0], _SYNC_TOOL, sessions.copies(index.scopes[0]))
+    event_arrivals.join_files(index.gates[0], _SYNC_TOOL, sessions.copies(index.scopes[0]))
     try:
         _report("Indexing", _catch_up(index, rebuild), progress)
     except Damaged:

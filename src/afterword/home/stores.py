@@ -44,6 +44,7 @@ STORES = {
     # What the person chose.
     "pauses": Store("state/pauses-1.json", in_backup=True),
     "teams": Store("state/teams-1.json"),
+    "destinations": Store("state/sync-1.json"),
     "imports": Store("state/imports-1.json"),
     "skills": Store("state/skills-1.json", has_text=True),
     "setup": Store("state/setup-1.json"),
@@ -61,6 +62,7 @@ STORES = {
     "first-looks": Store("state/following-*"),
     "conversations": Store("state/conversations-1", has_text=True),
     "hub-logs": Store("state/team-1"),
+    "sync-progress": Store("state/sync-1"),
     "replica": Store("state/replica.json"),
     # Working files.
     "mount-answers": Store("state/afterword", has_text=True),

@@ -15,6 +15,10 @@ from msgspec import Struct
 from afterword.core.errors import Problem
 from afterword.core.files import entries, whole_lines
 
+SYNCED = "synced-"
+"""How the file name of a chain starts if the chain came from another of the person's machines."""
+LINK = "link"
+"""The channel of changes in linked folders. Those are one machine's own, and count on no other."""
 _SHORTEST_HASH = 8
 """The fewest characters of a hash by which an entry can be named."""
 
@@ -73,6 +77,11 @@ def seal(entry: Entry) -> tuple[str, bytes]:
     return digest, b'{"hash":"%s",%s\n' % (digest.encode(), body[1:])
 
 
+def is_sealed(entry: Entry, line: bytes) -> bool:
+    """Return whether an entry's line is still what its hash was made from."""
+    return hashlib.sha256(b"{" + line.rstrip()[_HASH_FIELD_BYTES:]).hexdigest() == entry.hash
+
+
 @dataclass(slots=True)
 class Chain:
     """How far one replica's journal file has been read."""
@@ -108,9 +117,10 @@ class Journal:
                     chain.offset = end
                     if entry := decode(line):
                         chain.last, chain.root = entry.hash, chain.root or entry.hash[:16]
-                        if entry.hash not in self.chain_of:
-                            self.chain_of[entry.hash] = chain.root
+                        counts = entry.channel != LINK or not name.startswith(SYNCED)
+                        if counts and entry.hash not in self.chain_of:
                             new.append(entry)
+                        self.chain_of.setdefault(entry.hash, chain.root)
         new.sort(key=order)
         if new and self.entries and order(new[0]) < order(self.entries[-1]):
             self.entries = sorted(self.entries + new, key=order)
@@ -132,10 +142,7 @@ class Journal:
             previous: str | None = ""
             for number, (_, line) in enumerate(whole_lines(file.path), 1):
                 entry = decode(line)
-                if (
-                    not entry
-                    or hashlib.sha256(b"{" + line.rstrip()[_HASH_FIELD_BYTES:]).hexdigest() != entry.hash
-                ):
+                if not entry or not is_sealed(entry, line):
                     yield Problem(file.path, number, "this journal entry was altered or damaged.")
                 elif previous is not None and entry.prev != previous:
                     yield Problem(file.path, number, "the journal entry before this one is missing.")

@@ -6,6 +6,7 @@ file holds a stable id and every alias by which a checkout is recognised.
 
 import os
 import unicodedata
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -200,19 +201,27 @@ class Projects:
         files.write_record(folder / IDENTITY, identity)
         return Project(folder, identity)
 
-    def adopt(self, other: Project) -> Project:
+    def lookalikes(self, project: Project) -> list[Project]:
+        """Return the other projects that `adopt` could take for this one in another vault."""
+        return [
+            p for p in self.all() if p.id != project.id and _is_same_project(p.identity, project.identity)
+        ]
+
+    def adopt(self, other: Project, apart: Collection[str] = ()) -> Project:
         """Return this vault's counterpart of another vault's project, and add one if there is none.
 
-        The two are matched by id, by a name that a person gave, or by their repository.
+        The two are matched by id, by a name that a person gave, or by their repository. A project that has
+        one of the ids in `apart` is matched only by id.
         """
         wanted = other.identity
         with self.vault.lock("projects", LOCK_WAIT):
             projects = self.all()
-            found = next((p for p in projects if wanted.id in p.ids), None)
-            found = found or next((p for p in projects if _is_same_project(p.identity, wanted)), None)
+            found = next((p for p in projects if not {wanted.id, *wanted.merged}.isdisjoint(p.ids)), None)
+            free = (p for p in projects if set(p.ids).isdisjoint(apart))
+            found = found or next((p for p in free if _is_same_project(p.identity, wanted)), None)
             if not found:
                 return self._add(other.name, wanted)
-        merged = _union(wanted.merged, "" if found.id == wanted.id else wanted.id)
+        merged = tuple(id for id in (*wanted.merged, wanted.id) if id != found.id)
         return self.extend(found, replace(wanted, linked=(), merged=merged))
 
     def extend(self, project: Project, other: Identity) -> Project:

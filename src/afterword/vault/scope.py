@@ -1,6 +1,7 @@
 """One project's part of the vault, or the global part, for reading."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from afterword.vault.refs import HEAD, Point
 from afterword.vault.rulings import Rulings, is_event
 
 DISMISSAL = "dismiss"
+MOVED = "moved"
+"""Marks a version that only has a new file name, because two replicas gave one name to two memories."""
 GLOBAL = "global"
 FORGOTTEN = ".forgotten"
 
@@ -48,6 +51,7 @@ class Scope:
         self.objects = internals / "objects" / id
         self.pending = internals / "pending" / id
         self.appending = internals / "pending" / f"{id}.events"
+        self.arriving = internals / "pending" / f"{id}.chains"
         self.refs = internals / "refs" / f"{id}.json"
         self.journal = Journal(internals / "journal" / id)
         self.heads: dict[str, Head] = {}
@@ -63,11 +67,10 @@ class Scope:
         view.refresh()
         return view
 
-    def joined(self, other: "Scope") -> "Scope":
-        """Return the scope as main would be with the journal of `other` added. Nothing is written."""
+    def joined(self, others: Iterable[Entry]) -> "Scope":
+        """Return the scope as main would be with these entries added. Nothing is written."""
         both = Scope(self.internals, self.id, self.folder)
-        both.journal.chain_of = self.journal.chain_of | other.journal.chain_of
-        entries = {entry.hash: entry for entry in (*self.journal.entries, *other.journal.entries)}
+        entries = {entry.hash: entry for entry in (*self.journal.entries, *others)}
         for entry in sorted(entries.values(), key=order):
             both.fold(entry)
         return both
@@ -89,6 +92,8 @@ class Scope:
         if entry.op in ("put", "forget") and not is_event(entry.id):
             if entry.id in self.rulings.erased_ids or not self.point.counts(entry, self.journal):
                 return
+            if entry.check == MOVED and not self._follows_head(entry):
+                return  # a move must not undo a change that was made elsewhere at the same time
             if entry.op == "put":
                 self.heads[entry.id] = Head(entry, entry)
             elif head := self.heads.get(entry.id):
@@ -99,6 +104,9 @@ class Scope:
         elif entry.op not in ("reject", "lift", "forget", "restore", "withdraw", "reinstate"):
             return
         self.revision = f"{int(self.revision or '0', 16) ^ int(entry.hash[:16] or '0', 16):x}"
+
+    def _follows_head(self, entry: Entry) -> bool:
+        return entry.id in self.heads and self.heads[entry.id].last.hash in entry.parents
 
     @property
     def is_compacted(self) -> bool:

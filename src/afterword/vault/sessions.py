@@ -3,7 +3,7 @@
 import os
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import msgspec
@@ -119,3 +119,14 @@ def verify(scope: Scope) -> Iterator[Problem]:
         for number, (_, event) in enumerate(read(scope.file(name)), 1):
             if event is None:
                 yield Problem(str(scope.file(name)), number, "this is not an event. Correct or remove it.")
+
+
+def in_order(events: Sequence[Event], order: Sequence[str]) -> list[Event]:
+    """Move each event that was stored late to just before the one that follows it in `order`."""
+    places = {event.id: place for place, event in enumerate(events)}
+    moved, earliest = {}, len(events)
+    for number, id in enumerate(reversed(order)):
+        if id in places:
+            earliest = min(earliest, places[id])
+            moved[places[id]] = earliest, -number
+    return [events[place] for place in sorted(range(len(events)), key=lambda at: moved.get(at, (at, 0)))]

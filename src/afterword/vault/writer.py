@@ -6,7 +6,7 @@ never mistakes its missing file for one that the person deleted.
 """
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import compress
@@ -23,7 +23,7 @@ from afterword.core.times import now
 from afterword.core.values import Value, Values, value_of
 from afterword.vault import objects, sessions
 from afterword.vault.checkpoints import AUTOMATIC
-from afterword.vault.journal import Entry, seal
+from afterword.vault.journal import Entry, decode, seal
 from afterword.vault.layout import Vault
 from afterword.vault.objects import Version
 from afterword.vault.projects import IDENTITY
@@ -89,15 +89,39 @@ class Writer:
         return entries[-1].clock if entries else 0
 
     def log(self, entries: Sequence[Entry]) -> None:
-        if not entries:
-            return
-        journal = self.scope.journal
-        previous = journal.chains[self._chain].last if self._chain in journal.chains else ""
-        lines = []
-        for clock, entry in enumerate(entries, self._clock + 1):
-            previous, line = seal(msgspec.structs.replace(entry, hash="", prev=previous, clock=clock))
-            lines.append(line)
-        files.append_lines(journal.folder / self._chain, b"".join(lines))
+        if entries:
+            lines = _sealed(entries, self._last_hash, self._clock)
+            files.append_lines(self.scope.journal.folder / self._chain, lines)
+            self.scope.refresh()
+
+    @property
+    def _last_hash(self) -> str:
+        chains = self.scope.journal.chains
+        return chains[self._chain].last if self._chain in chains else ""
+
+    def take_in(self, chains: Mapping[str, bytes], own: Sequence[Entry], pending: list[Pending]) -> None:
+        """Append other replicas' lines to these journal files, log `own` after them, and update the files.
+
+        All of it happens or none. Half of another's history would make our files look like hand edits.
+        """
+        additions, known = dict(chains), self.scope.journal.chains
+        lasts = {name: last for name, data in chains.items() if (last := decode(data.splitlines()[-1]))}
+        if own:
+            previous = lasts[self._chain].hash if self._chain in lasts else self._last_hash
+            clock = max(self._clock, *(last.clock for last in lasts.values()), 0)
+            additions[self._chain] = chains.get(self._chain, b"") + _sealed(own, previous, clock)
+        with self.showing(pending):
+            sizes = {name: known[name].offset if name in known else 0 for name in additions}
+            files.write_record(self.scope.arriving, {n: (sizes[n], data) for n, data in additions.items()})
+            self._extend_chains()
+
+    def _extend_chains(self) -> None:
+        additions = files.require_record(self.scope.arriving, dict[str, tuple[int, bytes]]) or {}
+        for name, (size, data) in additions.items():
+            if (path := self.scope.journal.folder / name).exists():
+                os.truncate(path, size)  # an earlier try may have been cut short
+            files.append_lines(path, data)
+        self.scope.arriving.unlink()
         self.scope.refresh()
 
     def commit(self, changes: Sequence[Change], **fields: Any) -> None:
@@ -174,6 +198,8 @@ class Writer:
 
     def recover(self) -> None:
         """Finish any write that was cut short."""
+        if self.scope.arriving.exists():
+            self._extend_chains()
         if self.scope.appending.exists():
             self._journal_stray_events()
         if not self.scope.pending.exists():
@@ -231,6 +257,15 @@ class Writer:
         elif not all(kept):
             with files.replacing(path) as new, open(path, "rb") as old:
                 new.writelines(compress(old, kept))
+
+
+def _sealed(entries: Sequence[Entry], previous: str, clock: int) -> bytes:
+    """Return the lines that continue a chain from the entry `previous`, with clocks above `clock`."""
+    lines = []
+    for number, entry in enumerate(entries, clock + 1):
+        previous, line = seal(msgspec.structs.replace(entry, hash="", prev=previous, clock=number))
+        lines.append(line)
+    return b"".join(lines)
 
 
 @contextmanager

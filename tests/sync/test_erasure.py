@@ -1,0 +1,107 @@
+"""An erasure clears the other machines and the folder."""
+
+import pytest
+
+from support import FACT, files_holding
+
+SECRET = "The client is Quenby Holdings of Leith"
+
+
+@pytest.fixture
+def is_gone(laptop, desk, folder):
+    return lambda: not (laptop.holding("quenby") or desk.holding("quenby") or files_holding("quenby", folder))
+
+
+@pytest.mark.parametrize("what", ["text", "memory", "session", "project"])
+def test_an_erasure_clears_the_machine_that_wrote_it_and_the_folder(
+    laptop, desk, folder, meet, is_gone, what
+):
+    kept = laptop.remember(FACT, everywhere=True).id
+    id = None if what == "session" else laptop.remember(SECRET).id
+    if what != "memory":
+        laptop.say("one", SECRET)
+    meet()
+    assert laptop.search("quenby").hits
+    assert files_holding("quenby", folder)
+    commands = {
+        "text": ["erase", "--text", "quenby"],
+        "memory": ["erase", id],
+        "session": ["erase", "--session", "one"],
+        "project": ["project", "erase", "shop"],
+    }
+    assert desk.cli(*commands[what], "--yes").status == 0
+    assert desk.sync(folder).cleared
+    assert not files_holding("quenby", folder)
+    assert not laptop.sync(folder).waiting
+    assert is_gone()
+    assert laptop.memories() == {kept: FACT}
+
+
+def test_what_the_eraser_never_saw_goes_too(laptop, desk, folder, meet, is_gone):
+    kept = laptop.remember(FACT).id
+    meet()
+    desk.remember(SECRET), desk.say("one", SECRET), desk.say("one", "The kettle ships from Rotterdam")
+    desk.sync(folder)
+    desk.remember("Quenby pays late")
+    laptop.erase(text="quenby", yes=True)
+    meet()
+    assert is_gone()
+    assert desk.memories() == laptop.memories() == {kept: FACT}
+    assert desk.turns() == laptop.turns() == ["The kettle ships from Rotterdam"]
+
+
+def test_a_global_erasure_reaches_a_project_that_only_the_other_machine_has(laptop, desk, meet, is_gone):
+    desk.cli("remember", SECRET, "--project", "side")
+    assert laptop.cli("erase", "--text", "quenby", "--global", "--yes").status == 0
+    assert desk.holding("quenby")
+    meet()
+    assert is_gone()
+
+
+def test_erasing_a_project_takes_what_the_other_machine_had_not_sent(laptop, desk, meet, is_gone):
+    laptop.remember(FACT)
+    meet()
+    desk.remember(SECRET), desk.say("one", SECRET)
+    laptop.cli("project", "erase", "shop", "--yes")
+    later = desk.remember("Written after the erasure").id
+    meet()
+    assert is_gone()
+    assert [*laptop.memories()] == [later]
+
+
+def test_a_machine_that_joins_later_keeps_its_own_memories_of_a_project_erased_before(laptop, desk, meet):
+    id = desk.remember(FACT).id
+    laptop.remember(SECRET)
+    laptop.cli("project", "erase", "shop", "--yes")
+    meet()
+    assert laptop.memories() == {id: FACT}
+
+
+def test_a_new_machine_gets_all_but_what_was_erased(laptop, desk, spare, folder, meet):
+    id = laptop.remember(SECRET, title="Client").id
+    laptop.sync(folder)
+    laptop.edit(id, FACT)
+    meet()
+    desk.erase(text="quenby", yes=True)
+    meet()
+    assert not spare.sync(folder).waiting
+    assert spare.memories() == {id: FACT}
+    assert not spare.holding("quenby")
+
+
+def test_an_erasure_that_was_lifted_before_the_sync_still_removes_what_it_named(laptop, desk, meet, is_gone):
+    laptop.remember(SECRET), laptop.say("one", SECRET)
+    meet()
+    laptop.erase(text="quenby", yes=True)
+    assert laptop.cli("lift", "--text", "quenby", "--yes").status == 0
+    meet()
+    assert is_gone()
+    again = laptop.remember(SECRET).id
+    meet()
+    assert desk.memories() == {again: SECRET}
+
+
+def test_an_erasure_names_the_destination_as_not_reached_yet(laptop, folder):
+    id = laptop.remember(SECRET).id
+    laptop.sync(folder)
+    assert any(str(folder) in place for place in laptop.erase(id, yes=True).unreached)
