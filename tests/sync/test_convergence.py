@@ -209,7 +209,7 @@ def test_undoing_an_import_and_undoing_that_both_travel(laptop, desk, meet):
     laptop.undo(batch, yes=True)
     meet()
     assert desk.turns() == []
-    desk.undo(next(each.operation for each in desk.log() if each.action == "withdraw"), yes=True)
+    desk.undo(next(each.operation for each in desk.log() if each.op == "withdraw"), yes=True)
     meet()
     assert laptop.turns() == desk.turns() == [OTHER]
 
