@@ -72,7 +72,7 @@ def test_erased_text_is_gone_from_every_file_and_does_not_return(
     memory.compact(yes=True)
     memory.gc(grace=0)
     assert cli("index", "--rebuild").status == cli("doctor").status == 0
-    for point in ("before", "side"):
+    for point in [ref.name for ref in (*memory.tag(), *memory.branch())]:
         assert TOKEN not in "".join(texts(memory.at(point).search(ASK, history=True)))
     memory.export(tmp_path / "export")
     with zipfile.ZipFile(memory.backup(tmp_path / "new.zip").path) as archive:

@@ -1,6 +1,7 @@
 """A turn that was taken back is not recalled, and one that forks repeat counts once."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -242,6 +243,84 @@ def test_erasing_a_session_takes_its_copies_out_of_its_forks(forked, memory):
 def test_erasing_a_fork_leaves_the_others(forked):
     assert cli("erase", "--session", "blog", "--yes").status == 0
     assert holders(KEPT) == {"first": None, "about": "copy", "help": "copy"}
+
+
+def said():
+    return [each["text"] for each in stored_events()]
+
+
+@pytest.mark.parametrize("way", ["hook", "import"])
+def test_a_fork_made_after_its_parent_was_erased_brings_nothing_back(session, memory, way):
+    session.run("make thumbnails").fire()
+    memory.erase(session="first", yes=True)
+    fork = session.fork("blog").say("Style the blog", "Styled")
+    fork.fire() if way == "hook" else memory.import_transcripts()
+    assert said() == ["Style the blog", "Styled"]
+
+
+def test_a_fork_made_after_a_short_turn_was_erased_lacks_only_that_turn(session, memory):
+    session.fire()
+    memory.erase(stored_events()[0]["id"], yes=True)
+    session.fork("blog").say("Speed up the gallery", "Again?").fire()
+    assert said() == ["Images are resized on upload", "Speed up the gallery", "Again?", said()[0]]
+
+
+def test_a_fork_lacks_what_was_said_in_its_parent_after_the_erasure(session, memory):
+    session.fire()
+    memory.erase(session="first", yes=True)
+    session.say("Cache them", DROPPED).fire()
+    session.fork("blog").say("Style the blog", "Styled").fire()
+    assert said() == ["Style the blog", "Styled"]
+
+
+def test_the_journal_alone_keeps_a_fork_out_on_another_machine(session, memory, home, monkeypatch):
+    session.fire()
+    memory.erase(session="first", yes=True)
+    shutil.copytree(home / "vault", home.with_name("other") / "vault")
+    monkeypatch.setenv("AFTERWORD_HOME", str(home.with_name("other")))
+    session.fork("blog").say("Style the blog", "Styled").fire()
+    assert said() == ["Style the blog", "Styled"]
+
+
+def test_a_fork_is_whole_once_the_erasure_is_lifted(session, memory):
+    session.fire()
+    memory.erase(session="first", yes=True)
+    memory.lift("first", yes=True)
+    session.fork("blog").fire()
+    assert said() == ["Speed up the gallery", "Images are resized on upload"]
+
+
+def test_erasing_one_call_spares_the_other_calls_of_its_record(session, memory):
+    calls = [{"type": "tool_use", "id": n, "name": "Bash", "input": {"command": f"make {n}"}} for n in "ab"]
+    results = [{"type": "tool_result", "tool_use_id": n, "content": ""} for n in "ab"]
+    session.add("assistant", calls).add("user", results).fire()
+    memory.erase(stored_events()[-1]["id"], yes=True)
+    session.fork("blog").fire()
+    assert [each for each in said() if each.startswith("make")] == ["make a", "make a"]
+
+
+def test_erasing_a_fork_spares_a_turn_that_it_rewound_and_its_parent_kept(session, memory):
+    before = session.tip
+    session.say("Use the disk", KEPT).fire()
+    session.fork("blog").at(before).say("Style the blog").fire()
+    memory.erase(session="blog", yes=True)
+    assert holders(KEPT) == {"first": None}
+
+
+def test_a_fork_that_keeps_only_the_times_of_erased_turns_lacks_them(memory):
+    def write(id, *texts):
+        turns = (
+            {"type": "message", "timestamp": when(n), "message": {"role": "user", "content": text}}
+            for n, text in enumerate(texts, 1)
+        )
+        header = {"type": "session", "version": 3, "id": id, "cwd": str(Path.cwd()), "timestamp": when(0)}
+        write_lines(Path.home() / f".pi/agent/sessions/any/{id}.jsonl", [header, *turns])
+        memory.import_transcripts()
+
+    write("first", "Speed up the gallery")
+    memory.erase(session="first", yes=True)
+    write("blog", "Speed up the gallery", "Style the blog")
+    assert said() == ["Style the blog"]
 
 
 def test_a_turn_that_is_rewound_still_counts_in_a_fork_that_kept_it(session):

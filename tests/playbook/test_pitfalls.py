@@ -136,3 +136,13 @@ def test_a_secret_that_code_sets_apart_from_its_name_is_not_kept(session, code):
     session.fire()
     assert "(redacted)" in stored_events()[-1]["change"]
     assert files_holding("hunter3xyz") == []
+
+
+def test_erasing_a_pitfall_takes_its_lines_out_of_the_stored_edits_for_good(memory):
+    cured("a", "b")
+    (pitfall,) = [each for each in memory.playbook().entries if each.kind == "pitfall"]
+    assert memory.erase(pitfall.id, yes=True).trimmed == 2
+    memory.import_transcripts()
+    cured("c")
+    assert files_holding("open the ledger") == []
+    assert [event["files"] for event in stored_events() if "files" in event] == [["a.go"], ["b.go"], ["c.go"]]

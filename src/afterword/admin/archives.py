@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from afterword.admin import residue
+from afterword.admin import purges, residue
 from afterword.capture import intake
 from afterword.core import files, sqlite
 from afterword.core.deadline import LOCK_WAIT
@@ -140,6 +140,7 @@ def restore(call: Call, path: Path, *, dry_run: bool) -> Archive:
         summary = _summary(path, [scope for _, scope in pairs])
         if not dry_run:
             _restore_settings(home, folder)
+            purges.start_over(home)
             for project, scope in pairs:
                 if project or scope.journal.entries:
                     absorption.absorb(home.gate(project and home.projects.adopt(project)), caller, scope)

@@ -9,9 +9,9 @@ from pathlib import Path
 from afterword.admin import residue
 from afterword.capture import intake
 from afterword.core import files, sqlite
-from afterword.core.errors import NotFound, UsageError
+from afterword.core.errors import AfterwordError, NotFound, UsageError
 from afterword.core.playbook import PlaybookEntry
-from afterword.core.reports import Erasure
+from afterword.core.reports import Erasure, Holding
 from afterword.core.values import DISTINCT, normal
 from afterword.gate import conflict_copies, contests, erasure, tombstones
 from afterword.gate.erasure import Plan, Target
@@ -23,11 +23,17 @@ from afterword.llm import database
 from afterword.memories import items
 from afterword.playbook import choices
 from afterword.team import membership
-from afterword.vault import refs
 from afterword.vault.checkout import inspect
 from afterword.vault.projects import IDENTITY
 
 _SEARCHED_BYTES = 20_000_000
+_CHOICES = {
+    "settings": "which has your settings",
+    "pauses": "which keeps what was paused out of later imports",
+    "teams": "which says what you share",
+    "imports": "which says what you import from",
+}
+"""The stores that may name a folder or a session, and that an erasure leaves as the person made them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,8 +42,8 @@ class ErasureRequest:
     session: str | None = None
     text: str | None = None
     project: str | None = None
-    everywhere: bool = False
-    """Look for the text in every project."""
+    everywhere: bool | None = None
+    """Whether to erase in every project, or only in this one. It is None if the caller has not said."""
 
 
 def _check(request: ErasureRequest) -> None:
@@ -102,16 +108,21 @@ def erase(call: Call, request: ErasureRequest, *, dry_run: bool) -> Erasure:
             if request.id and (not target.is_entry or request.id in gates[0].scope.heads):
                 contests.require_person_or_propose(writer, "erase", request.id)
             caller.require_person("erase")
+    if request.text and not request.everywhere and caller.role != "agent":
+        report.elsewhere = _elsewhere(home, gates, target)
     if not dry_run:
+        _check_reach(call, request, report.elsewhere)
         _check_databases(home)
-    if request.everywhere or is_global:
+    if everywhere := bool(request.everywhere or is_global):
         gates += [gate for gate in map(home.gate, home.projects.all()) if gate not in gates]
     if project and request.project and not dry_run:
         for folder in project.identity.linked:
             project = home.projects.unlink(project, folder)
         home.gate(project)
-    barring = gates if request.everywhere or is_global else gates[:1]  # a global tombstone holds everywhere
-    found = [_erase_in(gate, call, target, report, always=gate in barring) for gate in gates]
+    barring = gates if everywhere else gates[:1]  # a global tombstone holds everywhere
+    found = [
+        _erase_in(gate, call, target, report, always=gate in barring, everywhere=everywhere) for gate in gates
+    ]
     if request.session and not any(plan.events or plan.memories or plan.held for plan in found):
         raise NotFound(
             f"this project has nothing of the session {request.session[:60]!r}. Hits show their session."
@@ -121,11 +132,40 @@ def erase(call: Call, request: ErasureRequest, *, dry_run: bool) -> Erasure:
             f"{each}, until the program that has it open ends" for each in residue.clear(home)
         ]
     report.unreached += _unreached(call, gates, found, target, searched=not dry_run)
+    report.unreached += [f"the project {each}" for each in report.elsewhere]
+    if request.id and target.texts and len(gates) <= len(home.projects.all()):
+        report.unreached.append("other projects, unless you add --global")
     return report
 
 
 def by_id(call: Call, id: str, dry_run: bool) -> Erasure:
     return erase(call, ErasureRequest(id), dry_run=dry_run)
+
+
+def _elsewhere(home: Home, gates: list[Gate], target: Target) -> list[Holding]:
+    """Return the projects other than those of `gates` that hold the target."""
+    found = []
+    for project in home.projects.all():
+        if (gate := home.gate(project)) not in gates:
+            gate.sync()
+            if (plan := erasure.plan(gate, target)).changes_anything:
+                owners = {entry.id for entry in gate.scope.journal.entries if entry.object in plan.objects}
+                counts = len(plan.memories | owners | plan.refs), len(plan.events | plan.trimmed)
+                found.append(Holding(project.name, *counts))
+    return found
+
+
+def _check_reach(call: Call, request: ErasureRequest, elsewhere: list[Holding]) -> None:
+    """Raise an error if other projects hold the text, and the caller has not said whether they are meant.
+
+    The `project` setting applies to every command, so it says nothing about this one.
+    """
+    if elsewhere and request.everywhere is None and call.named == call.home.settings.project:
+        raise AfterwordError(
+            f"nothing was erased, because the text is also in {', '.join(map(str, elsewhere))}. "
+            "Add --global to erase it in every project, or --project NAME to erase it in one "
+            "(in Python, everywhere=True or everywhere=False)."
+        )
 
 
 def _check_databases(home: Home) -> None:
@@ -136,21 +176,26 @@ def _check_databases(home: Home) -> None:
         pass
 
 
-def _erase_in(gate: Gate, call: Call, target: Target, report: Erasure, *, always: bool) -> Plan:
+def _erase_in(
+    gate: Gate, call: Call, target: Target, report: Erasure, *, always: bool, everywhere: bool
+) -> Plan:
     """Erase the target in one scope. With `always`, bar its text even if nothing here states it yet."""
     if report.dry_run:
         gate.sync()
         found = erasure.plan(gate, target)
+        report.samples += found.samples.all()
     else:
         with gate.open(call.caller) as writer:
             gate.take_edits(writer)
             found = erasure.plan(gate, target)
-            if found.memories or found.objects or found.events or found.held or (always and target.texts):
-                erasure.carry_out(gate, writer, target, found, bar_texts=always)
+            if found.changes_anything or (always and target.texts):
+                erasure.carry_out(gate, writer, target, found, bar_texts=always, everywhere=everywhere)
     report.memories += sorted(found.memories)
     report.held += sorted(found.held)
     report.versions += len(found.objects)
     report.events += len(found.events)
+    report.renamed += sorted(found.renamed | found.refs)
+    report.trimmed += len(found.trimmed)
     return found
 
 
@@ -164,8 +209,7 @@ def _unreached(
     for gate in gates if searched and (target.texts or target.everything or gone) else ():
         left = (file for file in sorted(gate.scope.folder.rglob("*")) if _holds(file, target, gone))
         yield from (f"{files.printable(file)}, which is a file of your own" for file in left)
-        named = (ref for ref in refs.load(gate.scope.refs) if target.texts and target.is_in(ref.name))
-        yield from (f"the name of the {ref.kind} {ref.name}" for ref in named)
+    yield from _chosen_names(home, gates, target) if target.texts else ()
     for copy in conflict_copies.find(home.projects, home.gate) if searched else ():
         if any(copy.original.is_relative_to(place) for gate in gates for place in _places(gate)):
             yield f"{files.printable(copy.path)}, which is a conflict copy. See `afterword doctor`"
@@ -182,8 +226,19 @@ def _unreached(
         else "git history or a file-sync service, if one holds the vault"
     )
     yield "older backups and exports (restoring a backup over this home erases it again)"
-    if target.texts and len(gates) <= len(home.projects.all()):
-        yield "other projects, unless you add --global"
+
+
+def _chosen_names(home: Home, gates: list[Gate], target: Target) -> Iterator[str]:
+    """Yield the places that have the text in a name which Afterword can't work without."""
+    for project in (each for each in home.projects.all() if home.gate(each) in gates):
+        known = project.identity
+        if target.is_in(
+            "\n".join((project.name, *known.names, *known.folders, *known.remotes, *known.linked))
+        ):
+            yield f"{files.printable(project.folder / IDENTITY)}, which has the project's names and folders"
+    for name, why in _CHOICES.items():
+        if _holds(home.path(name), target, set()):
+            yield f"{files.printable(home.path(name))}, {why}"
 
 
 def _places(gate: Gate) -> tuple[Path, ...]:

@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import NamedTuple
 
+from afterword.admin import purges
 from afterword.auto import log
 from afterword.capture import intake
 from afterword.code.anchor_view import AnchorView
@@ -81,6 +82,17 @@ def _index_project(call: Call, id: str) -> None:
         faults = [describe(error)]
     if faults or totals:
         log.record(home.vault, "index", log.FAILED + faults[0] if faults else f"n={max(totals)}")
+
+
+def _purge(call: Call, _: str) -> int:
+    from afterword.admin import residue
+
+    residue.clear(call.home)
+    return 0
+
+
+def _purge_due(call: Call) -> list[str]:
+    return [""] if purges.behind(call.home, purges.load(call.home)) else []
 
 
 def _model(call: Call, _: str) -> int:
@@ -163,6 +175,7 @@ def _shares_in_background(call: Call) -> bool:
 JOBS = {
     # The daemon starts this one whenever a call has asked for it.
     "index": BackgroundJob(_index, "index", lambda call: call.home.settings.daemon, after=()),
+    "purge": BackgroundJob(_purge, due=_purge_due, after=("SessionStart", "SessionEnd")),
     "model": BackgroundJob(
         _model, needs=lambda call: call.home.settings.daemon and call.home.settings.has_model, due=_model_due
     ),

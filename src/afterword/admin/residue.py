@@ -1,30 +1,36 @@
-"""Purging every store of what was erased from the vault."""
+"""Purging every store of a home of what the journals say is erased, wherever that was decided."""
 
 import gc
 import shutil
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from afterword.admin import purges
 from afterword.auto import log
 from afterword.capture.spool import Spool
 from afterword.code import anchors
 from afterword.core import files, sqlite
 from afterword.core.times import iso
-from afterword.gate import project_merge
+from afterword.core.values import Value, Values
+from afterword.gate import erased_files, project_merge
+from afterword.gate.erasure import EVERYWHERE, Target, erase
 from afterword.gate.gate import Gate
 from afterword.handlers import conversation
 from afterword.home import ledger_writes
+from afterword.home.call import UNASKED
 from afterword.home.home import Home
 from afterword.home.stores import STORES
 from afterword.ledger import erasure, sessions
+from afterword.vault.journal import Entry
 from afterword.vault.projects import Project
+from afterword.vault.rulings import without_uuids
+from afterword.vault.scope import GLOBAL
 from afterword.vault.sessions import FOLDER
 
-_HELD_OPEN = "held-open"
 _WAIT = 600
 _NEVER = datetime.fromtimestamp(0, UTC)
 
@@ -35,6 +41,10 @@ class _Erased(NamedTuple):
     home: Home
     project: Project | None
     gate: Gate
+    values: Values[Entry]
+    """The texts that the new erasures name."""
+    at: datetime
+    """When the last of them was made. What a store gained later is kept, unless it holds one of the texts."""
 
     @property
     def readers(self) -> list[Project | None]:
@@ -48,10 +58,14 @@ class _Erased(NamedTuple):
         return max((entry.at for entry in tombstones if entry.check == "project"), default=_NEVER)
 
     def has_session(self, session: str) -> bool:
-        return self.gate.scope.rulings.has_erased("", session)
+        return self.gate.scope.rulings.has_erased("", session) or self.is_in(without_uuids(session))
+
+    def has_source(self, source: str) -> bool:
+        is_session = source.startswith("session:") and self.has_session(source.removeprefix("session:"))
+        return is_session or self.gate.scope.rulings.has_erased_source(source)
 
     def is_in(self, text: str) -> bool:
-        return bool(self.gate.scope.rulings.erased_values.find(text))
+        return self.values.is_part_of(text)
 
 
 def _purge_graph(erased: _Erased) -> None:
@@ -83,6 +97,8 @@ def _purge_ledger(erased: _Erased) -> None:
         keys = ledger_writes.keys_of(project) if project else sessions.every_project(database)
         ids = erased.gate.scope.rulings.erased_ids
         erasure.erase(database, keys, ids, erased.has_session, erased.wiped.timestamp())
+        erasure.clear_texts(database, keys, erased.is_in, erased.at.timestamp())
+        sqlite.flush(database)
 
 
 def _purge_model(erased: _Erased) -> None:
@@ -97,7 +113,17 @@ def _purge_model(erased: _Erased) -> None:
     delete = partial(sqlite.delete, home.path("model"))
     with _or_deleting(delete), database.opened(home.settings.state, create=False) as opened:
         keys = project.ids if project else None
-        database.erase(opened, keys, scope.rulings.has_erased_source, states_erased, iso(erased.wiped))
+        times = iso(erased.wiped), erased.at.timestamp()
+        database.erase(opened, keys, erased.has_source, states_erased, *times)
+
+
+def _purge_anchors(erased: _Erased) -> None:
+    """A memory that stays may be anchored to a file whose name is erased."""
+    for scope in (erased.home.gate(project).scope for project in erased.readers):
+        scope.refresh()
+        known = anchors.load(erased.home, scope.id).items()
+        sound = {id for id, each in known if id in scope.heads and not any(map(erased.is_in, each.symbols))}
+        anchors.keep_only(erased.home, scope.id, sound)
 
 
 def _purge_skills(erased: _Erased) -> None:
@@ -122,7 +148,7 @@ PURGES: dict[str, Callable[[_Erased], None]] = {
     "index": _purge_index,
     "ledger": _purge_ledger,
     "model": _purge_model,
-    "anchors": lambda erased: anchors.keep_only(erased.home, erased.gate.scope.id, erased.gate.scope.heads),
+    "anchors": _purge_anchors,
     "watermarks": lambda erased: Spool(erased.home).purge(erased.has_session, erased.is_in),
     "conversations": lambda erased: conversation.forget_files(erased.home),
     "skills": _purge_skills,
@@ -139,24 +165,28 @@ def delete_store(home: Home, name: str) -> None:
 
 
 def clear(home: Home) -> list[Path]:
-    """Finish every erasure that has been journalled, whichever process began it.
+    """Finish every erasure that has been journalled, whichever process, home or machine began it.
 
     Returns the folders that another process holds open, which the next call will try again to remove.
     """
-    if not files.entries(home.vault.unfinished):
+    record = purges.load(home)
+    if not (record.held_open or files.entries(home.vault.unfinished) or purges.behind(home, record)):
         return []
     with home.lock("erasing", _WAIT):
         project_merge.discard_merged(home.vault)
-        projects = [None, *home.projects.all()]
-        for project in projects:
-            _purge_all(_Erased(home, project, home.gate(project)))
-        known = {home.gate(project).scope.id for project in projects}
-        left = _sweep_cache(home, projects, known)
-        if left:
-            (home.vault.unfinished / _HELD_OPEN).touch()
-        for entry in files.entries(home.vault.unfinished):
-            if entry.is_file() and entry.name.partition(".")[0] not in (*known, _HELD_OPEN if left else ""):
-                Path(entry).unlink()
+        record = purges.load(home)
+        projects = {GLOBAL: None, **{project.id: project for project in home.projects.all()}}
+        for id, new in _finish_in_vault(home, projects, record).items():
+            gate = home.gate(projects[id])
+            _purge_all(_Erased(home, projects[id], gate, _values_of(new), max(entry.at for entry in new)))
+            record.done.setdefault(id, set()).update(entry.hash for entry in new)
+        left = _sweep_cache(home, list(projects.values()), projects)
+        record.held_open = bool(left)
+        purges.save(home, record)
+        in_use = set(map(home.vault.erasure_marker, projects))
+        for path in map(Path, files.entries(home.vault.unfinished)):
+            if path.is_file() and path not in in_use and not path.name.endswith(files.PARTIAL):
+                path.unlink(missing_ok=True)
         return left
 
 
@@ -169,18 +199,58 @@ def clearing(home: Home) -> Iterator[None]:
         clear(home)
 
 
+def _values_of(entries: Iterable[Entry]) -> Values[Entry]:
+    values = Values[Entry]()
+    for entry in entries:
+        if entry.digest:
+            values.add(Value(entry.count, entry.digest), entry, entry.salt)
+    return values
+
+
+def _finish_in_vault(
+    home: Home, projects: dict[str, Project | None], record: purges.Purges
+) -> dict[str, list[Entry]]:
+    """Erase from the vault what the new erasures still reach, and return their entries by scope.
+
+    Git brings a journal, but leaves this machine's sessions and objects as they were.
+    """
+
+    def new_in(gate: Gate) -> list[Entry]:
+        done = record.done.get(gate.scope.id, ())
+        return [entry for entry in gate.scope.rulings.erasures if entry.hash not in done]
+
+    behind, new = purges.behind(home, record), {}
+    for_all: list[Entry] = []
+    for id, project in projects.items():  # the global scope comes first
+        if not (id in behind or for_all or home.vault.erasure_marker(id).exists()):
+            continue
+        gate = home.gate(project)
+        with gate.open_synced(UNASKED, wait=_WAIT) as writer:
+            arrived = _from_elsewhere(gate, new_in(gate))
+            if arrived or for_all:
+                erase(gate, writer, Target(erased=_values_of([*arrived, *for_all])))
+                erased_files.purge(writer)
+            if not project:
+                batches = {entry.batch for entry in arrived if entry.check == EVERYWHERE}
+                for_all = [entry for entry in arrived if entry.batch in batches and entry.digest]
+            new[id] = new_in(gate)
+    return {id: entries for id, entries in new.items() if entries}
+
+
+def _from_elsewhere(gate: Gate, entries: Iterable[Entry]) -> list[Entry]:
+    """Return the erasures in force that another replica made. How far a hub's reach is settled on arrival."""
+    journal, laid = gate.scope.journal, gate.scope.rulings.tombstones
+    own = journal.chains.get(f"{gate.vault.replica}.jsonl")
+    others = (entry for entry in entries if not own or journal.chain_of[entry.hash] != own.root)
+    return [entry for entry in others if entry.hash in laid and not entry.origin]
+
+
 def _purge_all(erased: _Erased) -> None:
-    marker = erased.home.vault.erasure_marker(erased.gate.scope.id, "derived")
-    if not (begun := files.stamp(marker)):
-        return
-    erased.gate.sync(_WAIT)
     for name, store in STORES.items():
         if store.has_text and name not in PURGES:
             delete_store(erased.home, name)
     for purge in PURGES.values():
         purge(erased)
-    if files.stamp(marker) == begun:
-        marker.unlink()
 
 
 def _sweep_cache(home: Home, projects: Sequence[Project | None], known: Collection[str]) -> list[Path]:

@@ -6,14 +6,13 @@
 from functools import partial
 from pathlib import Path
 
-from afterword.admin import erasures
+from afterword.admin import erasures, rejections
 from afterword.api.handle import Handle, PathName, Time
-from afterword.core.reports import Declared, Erasure, Waiting
+from afterword.core.reports import Declared, Erasure, Rejection, Waiting
 from afterword.core.results import Receipt
 from afterword.core.times import parse_local
 from afterword.gate import declarations
 from afterword.memories import review
-from afterword.playbook import choices
 from afterword.vault import kinds
 
 
@@ -26,13 +25,16 @@ class RulingMethods(Handle):
         with self._use_syncing_skills(yes=yes) as call:
             return review.retract(call, id, parse_local(since) if since else None)
 
-    def reject(self, id: str = "", *, text: str | None = None, yes: bool = False) -> Receipt:
+    def reject(
+        self, id: str = "", *, text: str | None = None, dry_run: bool = False, yes: bool = False
+    ) -> Rejection:
         """Mark a value as wrong, and return the receipt. Give a memory's or turn's id, or the `text`.
 
-        Nothing can store the value again until its tombstone is lifted.
+        Nothing can store the value again until its tombstone is lifted. With `dry_run`, nothing is changed,
+        and the receipt has samples of the memories and events that state it.
         """
-        with self.at(None)._use_syncing_skills(yes=yes) as call:
-            return choices.reject(call, id, text)
+        with (self.at(None)._use if dry_run else self.at(None)._use_syncing_skills)(yes=yes) as call:
+            return rejections.reject(call, id, text, dry_run=dry_run)
 
     def lift(self, id: str = "", *, text: str | None = None, yes: bool = False) -> Receipt:
         """Allow a rejected or erased value to be stored again, and return the receipt.
@@ -48,13 +50,15 @@ class RulingMethods(Handle):
         *,
         session: str | None = None,
         text: str | None = None,
-        everywhere: bool = False,
+        everywhere: bool | None = None,
         dry_run: bool = False,
         yes: bool = False,
     ) -> Erasure:
         """Destroy a memory, a turn, a session, or every item that holds `text`. Return what was erased.
 
-        Whatever was derived from them is destroyed too. With `everywhere`, it erases in every project.
+        Whatever was derived from them is destroyed too. If other projects hold `text`, say which is meant:
+        `everywhere=True` erases in every project, and `everywhere=False` only in this one.
+        With `dry_run`, nothing is changed, and the result has samples of what would go.
         """
         request = erasures.ErasureRequest(id, session, text, None, everywhere)
         with self.at(None)._use(yes=yes) as call:

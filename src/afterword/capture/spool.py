@@ -100,13 +100,17 @@ class Spool:
             yield self.load(key), paths
 
     def purge(self, is_erased_session: Callable[[str], bool], is_erased_text: Callable[[str], bool]) -> None:
-        """Stop following erased sessions, and drop the erased names of git branches from the others."""
+        """Stop following erased sessions and those in erased places, and drop erased names from the rest.
+
+        A transcript that is followed again is read from its start, so one that must not be is kept.
+        """
         for followed in self.all():
             context = followed.mark.context
-            if is_erased_session(context.session):
+            is_named = is_erased_text(f"{followed.path}\n{followed.cwd}\n{context.agent}")
+            if is_erased_session(context.session) or (is_named and not followed.since):
                 (self._folder / followed.key).unlink(missing_ok=True)
-            elif is_erased_text(context.branch):
-                context.branch = ""
+            elif erased := [n for n in ("branch", "cwd", "remote") if is_erased_text(getattr(context, n))]:
+                followed.mark.context = msgspec.structs.replace(context, **dict.fromkeys(erased, ""))
                 self.save(followed)
 
     def all(self) -> list[Followed]:

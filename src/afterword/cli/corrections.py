@@ -1,21 +1,18 @@
 """Commands by which a person corrects the memory."""
 
+import sys
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from cyclopts import App
 
 from afterword.cli.memories import TextFlag, label, read_text, show_receipt
-from afterword.cli.options import DEFAULTS, Branch, Failure, Global, Options
-from afterword.core.reports import Erasure, Waiting
+from afterword.cli.options import DEFAULTS, Branch, Failure, Global, Options, at_terminal, say
+from afterword.core.reports import Erasure, Rejection, Sample, Waiting
 from afterword.core.text import one_line
 from afterword.core.wording import counted
-
-if TYPE_CHECKING:
-    from afterword.api.memory import Memory
 
 review = App(name="review", help="List what waits for you, and rule on it.")
 kinds = App(name="kinds", help="List the kinds of memory, or declare your own.")
@@ -36,17 +33,44 @@ def retract(
         options.show(memory.retract(id, since=since), [f"Retracted {id}. `search --history` still finds it."])
 
 
-def reject(id: str = "", /, *, text: TextFlag = None, options: Options = DEFAULTS) -> None:
+def _sample_lines(samples: list[Sample], total: int) -> Iterator[str]:
+    yield from (f"  {each.id}  {each.kind}  {each.text}" for each in samples)
+    if samples and total > len(samples):
+        yield f"  and {total - len(samples):,} more"
+
+
+def _show_first(lines: Iterable[str]) -> None:
+    """Print what is about to change. It is no part of the result, so it goes to stderr."""
+    for line in lines:
+        say(line, file=sys.stderr)
+
+
+def _rejection_lines(reach: Rejection) -> Iterator[str]:
+    memories, events = counted(len(reach.memories), "memory", "memories"), counted(reach.events, "event")
+    yield f"Would withhold what {memories} and {events} say of it."
+    yield from _sample_lines(reach.samples, len(reach.memories) + reach.events)
+
+
+def reject(
+    id: str = "", /, *, text: TextFlag = None, dry_run: bool = False, options: Options = DEFAULTS
+) -> None:
     """Say that a value is wrong, so that nothing can store it again.
 
     Parameters
     ----------
     text
         The value, in place of a memory's or turn's id.
+    dry_run
+        Only show the memories and turns that state it.
     """
     with options.memory() as memory:
-        if value := text or (id and memory._look(id).text):
-            options.confirm_as_person([], f'Reject "{one_line(value, 70)}", wherever it is stated?')
+        reach = memory.reject(id, text=text, dry_run=True)
+        if dry_run:
+            options.show(reach, _rejection_lines(reach))
+            return
+        _show_first(_rejection_lines(reach))
+        value = one_line(text or memory._look(id).text, 70)
+        options.confirm(f'Reject "{value}", wherever it is stated?', unattended=True)
         show_receipt(options, memory.reject(id, text=text))
 
 
@@ -64,29 +88,50 @@ def lift(id: str = "", /, *, text: TextFlag = None, options: Options = DEFAULTS)
         show_receipt(options, memory.lift(id, text=text))
 
 
-def _erasure_lines(done: Erasure, memory: "Memory", *, with_copies: bool) -> Iterator[str]:
+def _erasure_lines(done: Erasure, *, with_copies: bool) -> Iterator[str]:
     counts = counted(len(done.memories), "memory", "memories"), counted(done.versions, "stored version")
     did = "Would erase" if done.dry_run else "Erased"
     yield f"{did} {', '.join(counts)} and {counted(done.events, 'event')}."
-    stored = memory.list() if done.dry_run else []
-    known = {each.id: f"{each.kind}  {one_line(each.title, 70)}" for each in stored}
-    yield from (f"  {id}  {known.get(id, '')}".rstrip() for id in done.memories[:_IDS_SHOWN])
-    if more := len(done.memories[_IDS_SHOWN:]):
-        yield f"  and {more:,} more"
+    if done.samples:
+        yield from _sample_lines(done.samples, len(done.memories) + done.events)
+    else:
+        yield from (f"  {id}" for id in done.memories[:_IDS_SHOWN])
+        if more := len(done.memories[_IDS_SHOWN:]):
+            yield f"  and {more:,} more"
     if done.held:
         yield f"Held for review, as they have other sources too: {' '.join(done.held)}"
+    if done.renamed:
+        yield f"Renamed, as only their names hold it: {' '.join(done.renamed)}"
+    if done.trimmed:
+        kept = counted(done.trimmed, "event")
+        yield f"Kept without the name of a branch or folder, or the lines of an edit: {kept}"
     if with_copies:
         yield "Copies may remain in:"
         yield from (f"  {place}" for place in done.unreached)
 
 
-def run_erasure(options: Options, memory: "Memory", run: Callable[..., Erasure], dry_run: bool) -> None:
+def run_erasure(options: Options, run: Callable[..., Erasure], dry_run: bool) -> None:
     """Show what `run` would erase and ask the person, then run it and show what it erased."""
     if not dry_run and not options.yes:
-        preview = _erasure_lines(run(dry_run=True), memory, with_copies=False)
-        options.confirm_as_person(preview, "Erase them for good?")
+        _confirm_erasure(options, run(dry_run=True))
     done = run(dry_run=dry_run)
-    options.show(done, _erasure_lines(done, memory, with_copies=True))
+    options.show(done, _erasure_lines(done, with_copies=True))
+
+
+def _confirm_erasure(options: Options, preview: Erasure) -> None:
+    _show_first(_erasure_lines(preview, with_copies=False))
+    options.confirm("Erase them for good?", unattended=True)
+
+
+def _settle_reach(options: Options, run: Callable[..., Erasure], everywhere: bool | None) -> bool | None:
+    """Show what erasing a text would take, and have the person agree. Return whether to erase everywhere."""
+    preview = run(everywhere=everywhere, dry_run=True)
+    if preview.elsewhere and everywhere is None and at_terminal() and not options.yes:
+        question = f"The text is also in {', '.join(map(str, preview.elsewhere))}. Erase it in every project?"
+        if everywhere := options.agrees(question, default=False, unattended=False):
+            preview = run(everywhere=True, dry_run=True)
+    _confirm_erasure(options, preview)
+    return everywhere
 
 
 def erase(
@@ -108,12 +153,18 @@ def erase(
     text
         Erase every memory and turn that holds this text; - reads the text from stdin.
     everywhere
-        Erase in every project.
+        Erase in every project. If others hold the text, --yes needs this or --project.
+    dry_run
+        Only show what would be erased.
     """
     with options.memory() as memory:
-        words = text and read_text(text)
-        run = partial(memory.erase, id, session=session, text=words, everywhere=everywhere)
-        run_erasure(options, memory, run, dry_run)
+        run = partial(memory.erase, id, session=session, text=text and read_text(text))
+        reach = everywhere or (False if options.project else None)
+        if text is None or dry_run:
+            run_erasure(options, partial(run, everywhere=reach), dry_run)
+        else:
+            done = run(everywhere=_settle_reach(options, run, reach))
+            options.show(done, _erasure_lines(done, with_copies=True))
 
 
 def _waiting_lines(each: Waiting) -> Iterator[str]:

@@ -74,4 +74,4 @@ def unlink(folder: Path, /, *, options: Options = DEFAULTS) -> None:
 def erase(name: str, /, *, dry_run: bool = False, options: Options = DEFAULTS) -> None:
     """Destroy every memory and session of a project."""
     with options.memory() as memory:
-        run_erasure(options, memory, partial(memory.erase_project, name), dry_run)
+        run_erasure(options, partial(memory.erase_project, name), dry_run)

@@ -5,10 +5,17 @@ from typing import Literal
 
 from msgspec import Struct
 
+from afterword.core.ids import stable_id
+
 EntryKind = Literal["wish", "habit", "command", "failing-command", "pitfall"]
 ENTRY_FIELD = "playbook"
 """The frontmatter field that marks a memory as an entry of the playbook, and holds the entry's kind."""
 INSTRUCTION_FILES = ("CLAUDE.md", "AGENTS.md")
+
+
+def entry_id(kind: EntryKind, key: str) -> str:
+    """Return the id of an entry. The key of a pitfall is its class of error."""
+    return stable_id("m", "playbook", kind, key)
 
 
 class Evidence(Struct, frozen=True):

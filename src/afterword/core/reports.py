@@ -9,7 +9,8 @@ from typing import Literal
 from msgspec import Struct
 
 from afterword.core.errors import Problem
-from afterword.core.results import Detail
+from afterword.core.results import Detail, Receipt
+from afterword.core.wording import counted
 
 
 class Waiting(Struct, frozen=True):
@@ -28,6 +29,36 @@ class Waiting(Struct, frozen=True):
     """How many turns an erasure would take."""
 
 
+class Sample(Struct, frozen=True):
+    """A memory or an event that a ruling would reach, with a line of its text."""
+
+    id: str
+    kind: str
+    text: str
+
+
+class Rejection(Receipt, frozen=True):
+    """The receipt for a rejection, with the memories and the number of events that state the value."""
+
+    memories: tuple[str, ...] = ()
+    events: int = 0
+    samples: tuple[Sample, ...] = ()
+    """Only a dry run has them."""
+    dry_run: bool = False
+
+
+class Holding(Struct, frozen=True):
+    """How much of another project holds a text."""
+
+    project: str
+    memories: int
+    events: int
+
+    def __str__(self) -> str:
+        counts = counted(self.memories, "memory", "memories"), counted(self.events, "event")
+        return f"{self.project} ({' and '.join(counts)})"
+
+
 class Erasure(Struct):
     memories: list[str] = []
     versions: int = 0
@@ -37,6 +68,14 @@ class Erasure(Struct):
     unreached: list[str] = []
     """Where copies may remain."""
     dry_run: bool = False
+    renamed: list[str] = []
+    """The memories, branches and tags that stay, and lose only a name."""
+    trimmed: int = 0
+    """How many events stay, and lose only the name of their branch or folder, or the lines of an edit."""
+    elsewhere: list[Holding] = []
+    """The other projects that hold the text, and keep it."""
+    samples: list[Sample] = []
+    """Only a dry run has them."""
 
 
 class LogEntry(Struct, frozen=True, kw_only=True):

@@ -15,6 +15,8 @@ from typing import Generic, NamedTuple, TypeVar
 T = TypeVar("T")
 DISTINCT = 8
 """The fewest characters that make a value distinctive. A shorter one turns up in other text by chance."""
+INSIDE_A_WORD = 5
+"""A text of at least this many letters is erased even where it is only a part of a word."""
 
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
@@ -24,6 +26,7 @@ _SPELLED = {".": "dot", "++": "pp", "#": "sharp", "<": " under ", ">": " over ",
 _DENIALS = ("never", "not", "t", "dont", "longer")
 _ALIKE = str.maketrans("01i", "oll")
 _ALIKE_BYTES = bytes.maketrans(b"01i", b"oll"), bytes(code for code in range(128) if not chr(code).isalnum())
+_THOUSANDS = re.compile(r"(?<![\d.])(?<!\d,)\d{1,3}(?:[,_'\u2009\u202f]\d{3}(?!\d))+")
 _FOREIGN = re.compile(r"[^\x00-\x7f]{1,40}")
 
 
@@ -56,9 +59,25 @@ def _spellings(text: str) -> list[str]:
     return [text] if text.isascii() else [text.casefold(), text]
 
 
+def _spelled(text: str) -> str:
+    return _MEANINGFUL.sub(lambda found: _SPELLED[found[0]], _plain(text).casefold()).replace("m", "rn")
+
+
 def _words(text: str) -> list[str]:
-    text = _MEANINGFUL.sub(lambda found: _SPELLED[found[0]], _plain(text).casefold())
-    return _WORD.findall(text.translate(_ALIKE).replace("m", "rn"))
+    return _WORD.findall(_spelled(text).translate(_ALIKE))
+
+
+def ungrouped(text: str) -> str:
+    """Return the text with each number such as 1,234,567 as one word. Its normal form stays the same."""
+    return _THOUSANDS.sub(lambda number: re.sub(r"\D", "", number[0]), text)
+
+
+def pattern_for(text: str) -> re.Pattern[str]:
+    """Return a pattern that finds the text in casefolded, `ungrouped` text, but not in a longer number."""
+    text = ungrouped(text.strip()).casefold()
+    before = r"(?<!\d)(?<!\d\.)" if text[:1].isdecimal() else ""
+    after = r"(?!\.?\d)" if text[-1:].isdecimal() else ""
+    return re.compile(before + re.escape(text) + after)
 
 
 def normal(text: str) -> str:
@@ -113,10 +132,10 @@ class Values(Generic[T]):
             known[value.digest] = payload, deniable
 
     def within(self, text: str) -> Iterator[T]:
-        """Yield the object of each value that the text states. A match covers whole words."""
+        """Yield the object of each value that the text states. A match covers whole words and numbers."""
         if not self._known:
             return
-        for spelling in _spellings(text):
+        for spelling in _spellings(ungrouped(text)):
             words = _words(spelling)
             form = "".join(words)
             # Each offset at which a word ends, with that word.
@@ -129,3 +148,21 @@ class Values(Generic[T]):
 
     def find(self, text: str) -> T | None:
         return next(self.within(text), None)
+
+    def is_part_of(self, text: str) -> bool:
+        """Return whether the text states a value, or has one inside a word. This is slower than `find`."""
+        if self.find(text):
+            return True
+        words = set(_WORD.findall(_spelled(ungrouped(text).casefold()))) if self._known else ()
+        return any(map(self._is_inside, words))
+
+    def _is_inside(self, word: str) -> bool:
+        form = word.translate(_ALIKE)
+        cuts = {0, *(n for n in range(1, len(word)) if not word[n - 1 : n + 1].isdecimal()), len(word)}
+        return any(
+            _digest(salt, form[start : start + length]) in digests
+            for (salt, length), digests in self._known.items()
+            if length >= INSIDE_A_WORD
+            for start in cuts
+            if start + length in cuts
+        )

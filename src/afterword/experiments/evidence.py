@@ -104,7 +104,8 @@ class Findings:
         self._unanswered: set[str] = set()
 
     def begin_turn(self, offset: int, line: int, context: Context) -> None:
-        self.turn = Bookmark(offset, line, copy.copy(context), self.replied, copy.deepcopy(self.effort))
+        context = msgspec.structs.replace(context, branch="", cwd="", remote="")  # names that may be erased
+        self.turn = Bookmark(offset, line, context, self.replied, copy.deepcopy(self.effort))
         self._recalls = set(self._unanswered)
 
     def received(self, text: str) -> None:

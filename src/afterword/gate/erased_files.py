@@ -1,17 +1,30 @@
 """Removing from the vault whatever the journal says is erased."""
 
 import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from msgspec.structs import replace
 
 from afterword.core import files
 from afterword.core.records import Event
 from afterword.vault import objects, sessions
+from afterword.vault.refs import Ref
+from afterword.vault.rulings import trimmed
 from afterword.vault.scope import Scope
 from afterword.vault.writer import Writer
 
 
-def purge(writer: Writer) -> None:
-    """Delete the erased files, objects and events of the writer's scope. Running it again does no harm."""
+def purge(writer: Writer, also: Callable[[str], bool] = lambda name: False) -> None:
+    """Delete the erased files, objects and events of the writer's scope. Running it again does no harm.
+
+    Names that state an erased value go too, and so do those that `also` accepts.
+    """
     scope, rulings = writer.scope, writer.scope.rulings
+    is_erased = cache(lambda name: also(name) or bool(rulings.erased_values.find(name)))
+    _rename_refs(scope, is_erased)
     _remove_files(scope)  # first, as only the objects know their paths
     for entry in scope.journal.entries:
         if entry.object.isalnum() and not rulings.erased_ids.isdisjoint((entry.id, entry.object)):
@@ -20,18 +33,47 @@ def purge(writer: Writer) -> None:
         if file.name in rulings.erased_ids:
             os.unlink(file)
 
-    def keep(line: Event | bytes) -> bool:
-        if isinstance(line, Event):
-            return not rulings.bars(line)
-        return not rulings.erased_values.find(line.decode(errors="replace").replace("\\n", " "))
-
     for path in sessions.every_file(scope):
-        # A file that loses its last event is removed, with any damaged lines in it.
-        all_erased = {keep(event) for event in sessions.events_in([path])} == {False}
-        writer.sift(path, (lambda _: False) if all_erased else keep)
+        _purge_events(writer, path, is_erased)
     for folder in (scope.folder, scope.objects):
         for partial in folder.rglob(f".*{files.PARTIAL}"):
             partial.unlink(missing_ok=True)
+
+
+def _purge_events(writer: Writer, path: Path, is_erased: Callable[[str], bool]) -> None:
+    """A file that loses its last event is removed, with any damaged lines in it."""
+    rulings, events = writer.scope.rulings, list(sessions.events_in([path]))
+    barred = set(filter(rulings.bars, events))
+    kept = [event for event in events if event not in barred]
+
+    def keep(line: Event | bytes) -> bool:
+        if isinstance(line, Event):
+            return line not in barred
+        text = line.decode(errors="replace").replace("\\n", " ")
+        return bool(kept or not barred) and not rulings.erased_values.find(text)
+
+    writer.sift(path, keep)
+    if (left := [trimmed(event, is_erased, rulings.erased_ids) for event in kept]) != kept:
+        writer.revise(str(path.relative_to(writer.scope.folder)), left)
+
+
+def readable_refs(scope: Scope) -> list[Ref]:
+    """Return the branches and tags. A damaged file of them stops no erasure, and `doctor` reports it."""
+    return files.read_record(scope.refs, list[Ref]) or []
+
+
+def _rename_refs(scope: Scope, is_erased: Callable[[str], bool]) -> None:
+    """Give each branch and tag whose name is erased its id for a name."""
+    known = readable_refs(scope)
+    if (left := [replace(ref, name=ref.id) if is_erased(ref.name) else ref for ref in known]) != known:
+        files.write_record(scope.refs, left)
+
+
+def remove_empty_folders(scope: Scope, path: str) -> None:
+    """Remove the folders that a file has left empty, as their names may be erased text."""
+    with suppress(OSError):
+        for folder in Path(path).parents[:-1]:
+            scope.file(str(folder)).rmdir()
 
 
 def _remove_files(scope: Scope) -> None:
@@ -42,5 +84,6 @@ def _remove_files(scope: Scope) -> None:
         others = map(scope.live_version, scope.heads)
         for path in paths - {version.path for version in others if version}:
             scope.file(path).unlink(missing_ok=True)
+            remove_empty_folders(scope, path)
     for id in last:
         scope.set_aside(id).unlink(missing_ok=True)

@@ -4,37 +4,56 @@
 """
 
 import os
+import re
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import PurePath
 
 from afterword.core import files
 from afterword.core.errors import BadInput, Refused
-from afterword.core.records import COPY, INFERRED, Event, Note
-from afterword.core.values import Values, clue_to, has_clue, normal, value_of
+from afterword.core.playbook import entry_id
+from afterword.core.records import INFERRED, Event, Note
+from afterword.core.values import (
+    INSIDE_A_WORD,
+    Values,
+    clue_to,
+    has_clue,
+    normal,
+    pattern_for,
+    ungrouped,
+    value_of,
+)
 from afterword.gate import erased_files, memories, tombstones
 from afterword.gate.gate import Gate
-from afterword.vault import objects, sessions
+from afterword.gate.samples import Samples
+from afterword.vault import frontmatter, objects, sessions
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.journal import Entry
 from afterword.vault.notes import is_query_result
 from afterword.vault.objects import Version
-from afterword.vault.rulings import session_key
+from afterword.vault.rulings import record_keys, session_key, text_in, trimmed, without_uuids
 from afterword.vault.scope import Scope, parse
 from afterword.vault.writer import Change, Writer
 
-_INSIDE_A_WORD = 5
-"""A text of at least this many letters is erased even where it is only a part of a word."""
 DISTINCT_TURN = 40
 """The fewest letters that an erased turn must have for other occurrences of its text to be erased too.
 
 A shorter turn, such as "run the tests", is said again without being derived from the first.
 """
+EVERYWHERE = "everywhere"
+"""The `check` of an erasure in the global journal that is meant for every project, on any machine."""
+_COMMENT = re.compile(r"(?<!\S)#.*")
 
 
 class Target:
-    """What to erase: ids, a session, texts or everything. `erased` adds whatever states those values."""
+    """What to erase: ids, a session, texts or everything.
+
+    `erased` adds whatever states those values, and whatever was derived from the events and memories that
+    the journal has erased but that are still here.
+    """
 
     def __init__(
         self,
@@ -49,20 +68,21 @@ class Target:
         """`is_entry` says that the id is that of an entry of the playbook, which may have no memory."""
         self.is_entry = is_entry
         self.ids, self.session, self.texts = set(ids), session, texts
-        self.everything, self._erased = everything, erased
+        self.everything, self.erased = everything, erased
         self._values = Values[bool]()
         for text in texts:
             self._values.add(value_of(text), True)
         self._clues = [*map(clue_to, texts)]
-        self._literal = [text.casefold() for text in texts if len(normal(text)) >= _INSIDE_A_WORD]
+        self._literal = [pattern_for(text) for text in texts if len(normal(text)) >= INSIDE_A_WORD]
 
     def is_in(self, text: str) -> bool:
         """Return whether a text contains something that is to be erased."""
-        if self.everything or (self._erased and self._erased.find(text)):
+        if self.everything or (self.erased and self.erased.find(text)):
             return True
-        if self._clues and has_clue(text, self._clues) and self._values.find(text):
-            return True
-        return any(each in text.casefold() for each in self._literal)
+        if not (self._clues and has_clue(text, self._clues)):
+            return False
+        plain = ungrouped(text).casefold()
+        return bool(self._values.find(text)) or any(each.search(plain) for each in self._literal)
 
 
 @dataclass(slots=True)
@@ -84,11 +104,23 @@ class Plan:
     linked: set[str] = field(default_factory=set)
     """Matching files in linked folders, which Afterword never changes."""
     hosts: set[str] = field(default_factory=set)
-    origins: set[int] = field(default_factory=set)
-    """Hashes that identify copies of the erased events in forked sessions."""
+    records: set[str] = field(default_factory=set)
+    """Digests that identify copies of the erased events in forked sessions."""
+    refs: set[str] = field(default_factory=set)
+    """The ids of the branches and tags whose names contain the erased text."""
+    trimmed: set[str] = field(default_factory=set)
+    """Events that stay, and lose only the name of their branch or folder, or the lines of an edit."""
+    left_over: set[str] = field(default_factory=set)
+    """What the journal has erased already but is still here, as when the entry came from another machine."""
+    samples: Samples = field(default_factory=Samples)
 
     def __bool__(self) -> bool:
+        """Return whether anything would be destroyed whole."""
         return bool(self.memories or self.objects or self.events or self.sessions)
+
+    @property
+    def changes_anything(self) -> bool:
+        return bool(self.memories or self.objects or self.events or self.held or self.refs or self.trimmed)
 
 
 def versions(scope: Scope) -> dict[str, tuple[str, str, Note]]:
@@ -103,22 +135,22 @@ def versions(scope: Scope) -> dict[str, tuple[str, str, Note]]:
 
 
 def plan(gate: Gate, target: Target) -> Plan:
-    scope, found = gate.scope, Plan()
-    for event in sessions.events_in(sessions.every_file(scope)):
-        _plan_event(event, target, found)
-    _add_copies(scope, found)
+    """Return all that erasing the target would do in the gate's scope. Nothing is changed."""
+    scope, found = gate.scope, Plan(samples=Samples(target.texts))
+    cures = _plan_events(scope, target, found)
     if target.session:
         found.sessions.add(target.session)
     known = versions(scope)
     for name, (id, path, note) in known.items():
         head = scope.heads.get(id)
         is_current = bool(id) and (not head or head.put.object == name)
-        text = note.said + (memories.with_private_parts(gate, id) or "" if head and is_current else "")
-        if id in target.ids or target.is_in(text):
+        if target.erased is not None and id in scope.rulings.erased_ids:
+            found.left_over.add(id)
+        elif id in target.ids or target.is_in(_text_of(gate, name, note, id if head and is_current else "")):
             found.objects.add(name)
             if is_current:
                 found.memories.add(id)
-        elif target.is_in(PurePath(path).stem):  # a file keeps its name when its text changes
+        elif target.is_in(_chosen_part(scope, path, note)):  # a file keeps its name when its text changes
             found.objects.add(name)
             can_move = head and head.live and not os.path.isabs(path)
             if is_current:
@@ -132,40 +164,101 @@ def plan(gate: Gate, target: Target) -> Plan:
     found.objects.update(damaged if found else ())  # an unreadable object may hold the text
     paths = (path for name, (_, path, _) in known.items() if name in found.objects)
     found.linked = set(filter(os.path.isabs, paths))
+    found.renamed -= found.memories
+    named = (ref for ref in erased_files.readable_refs(scope) if ref.name != ref.id)
+    found.refs = {ref.id for ref in named if target.is_in(ref.name)}
+    found.trimmed.update(*(cures.get(id, ()) for id in found.memories))
+    found.trimmed -= found.events
+    for id in sorted(found.memories & scope.heads.keys()):
+        if version := known.get(scope.heads[id].put.object):
+            found.samples.add_memory(id, version[2])
     return found
 
 
-def _all_of(event: Event) -> str:
-    labels = event.speaker, event.session, event.branch, event.folder, event.source_id or "", event.ref
-    return "\n".join((event.shown, event.change, event.change_for, *labels))
+def _text_of(gate: Gate, name: str, note: Note, id: str) -> str:
+    """Return all that a version says. Given its memory's `id`, add the private parts of its file."""
+    markdown = version.markdown if (version := objects.read(gate.scope.objects, name)) else ""
+    header = markdown.removesuffix(frontmatter.split(markdown, last_wins=True)[1]) if "#" in markdown else ""
+    names = (*_COMMENT.findall(header), *(key for key, _ in note.properties))
+    cited = (each.removeprefix("session:") for each in note.sources if each.startswith("session:"))
+    private = id and memories.with_private_parts(gate, id)
+    return "\n".join((note.said, *names, *map(without_uuids, cited), private or ""))
 
 
-def _plan_event(event: Event, target: Target, found: Plan) -> None:
+def _chosen_part(scope: Scope, path: str, note: Note) -> str:
+    """Return a file's path without its suffix, and without the folder of its kind or its linked folder."""
+    whole = PurePath(path)
+    top = next(filter(whole.is_relative_to, (*scope.linked, note.kind)), None)
+    below = whole.relative_to(top) if top else PurePath(whole.name) if whole.is_absolute() else whole
+    return str(below.parent / below.stem)
+
+
+def _plan_events(scope: Scope, target: Target, found: Plan) -> dict[str, list[str]]:
+    """Add the events that the target reaches to the plan. Return the edits that show each pitfall's cure."""
+    cures, demoted, is_in = defaultdict(list), set[str](), cache(target.is_in)
+    for path in sessions.every_file(scope):
+        going, staying = [], []
+        for event in sessions.events_in([path]):
+            if target.erased is not None and scope.rulings.bars(event):
+                _note_left_over(scope, event, found)
+            elif _is_reached(event, target, found):
+                going.append(event)
+            else:
+                staying.append(event)
+                if trimmed(event, is_in, ()) is not event:
+                    found.trimmed.add(event.id)
+                if event.change_for:
+                    cures[entry_id("pitfall", event.change_for)].append(event.id)
+        # One record can give several events. If one of them stays, only the text tells the others from it.
+        shared = {key for event in (staying if going else ()) for key in record_keys(event)[:1]}
+        for event in going:
+            _take(event, found)
+            keys = [key for key in record_keys(event) if key not in shared][:1]
+            (demoted if event.demoted and event.id in found.in_sessions else found.records).update(keys)
+    _add_copies(scope, demoted, found)
+    return cures
+
+
+def _is_reached(event: Event, target: Target, found: Plan) -> bool:
     if event.session and (target.everything or event.session == target.session):
         found.sessions.add(event.session)
         found.in_sessions.add(event.id)
-    elif not (event.id in target.ids or target.is_in(_all_of(event))):
-        return
-    _take(event, found)
+        return True
+    return event.id in target.ids or target.is_in(text_in(event))
+
+
+def _note_left_over(scope: Scope, event: Event, found: Plan) -> None:
+    found.touched.add(source := f"session:{event.session}")
+    found.left_over |= {event.id, source} if scope.rulings.has_erased("", event.session) else {event.id}
 
 
 def _take(event: Event, found: Plan) -> None:
+    if event.id not in found.events:
+        found.samples.add_event(event)
     found.events.add(event.id)
     found.touched.add(f"session:{event.session}")
     found.hosts.add(event.host)
-    if not (event.demoted == COPY and event.id in found.in_sessions):
-        found.origins.update(_origins(event))
 
 
-def _origins(event: Event) -> list[int]:
-    return [hash((event.host, origin, event.text)) for origin in (event.source_id, event.at) if origin]
+def _add_copies(scope: Scope, demoted: set[str], found: Plan) -> None:
+    """Add the events' copies in forks to the plan.
 
-
-def _add_copies(scope: Scope, found: Plan) -> None:
-    """Add the events' copies in forks to the plan. Erasing a fork spares the session that it came from."""
-    for event in sessions.events_in(sessions.every_file(scope) if found.origins else ()):
-        if event.demoted == COPY and not found.origins.isdisjoint(_origins(event)):
+    `demoted` has the records that an erased session only copied or rewound. One that counts in another
+    session is spared, so erasing a fork spares the session that it came from.
+    """
+    undecided = []
+    for event in sessions.events_in(sessions.every_file(scope) if found.records or demoted else ()):
+        keys = () if event.id in found.events else record_keys(event)
+        if not found.records.isdisjoint(keys):
             _take(event, found)
+        elif not event.demoted:
+            demoted.difference_update(keys)
+        elif not demoted.isdisjoint(keys):
+            undecided.append(event)
+    for event in undecided:
+        if not demoted.isdisjoint(record_keys(event)):
+            _take(event, found)
+    found.records |= demoted
 
 
 def _add_derived(gate: Gate, known: dict[str, tuple[str, str, Note]], ids: set[str], found: Plan) -> None:
@@ -174,7 +267,8 @@ def _add_derived(gate: Gate, known: dict[str, tuple[str, str, Note]], ids: set[s
     latest |= {id: head.put.object for id, head in gate.scope.heads.items() if head.put.object in known}
     notes = {id: known[name][2] for id, name in latest.items()}
     sources = {id: set(note.sources) for id, note in notes.items()}
-    gone = ids | found.memories | found.events | {f"session:{session}" for session in found.sessions}
+    gone = ids | found.memories | found.events | found.left_over
+    gone |= {f"session:{session}" for session in found.sessions}
 
     def goes(id: str) -> bool:
         """Return whether a memory is erased with its sources.
@@ -201,16 +295,25 @@ def _rename(gate: Gate, writer: Writer, id: str) -> None:
     path = memories.free_path(gate, gate.scope.note(head.put, version))
     files.make_folder(gate.scope.file(path).parent)
     gate.scope.file(version.path).rename(gate.scope.file(path))
+    erased_files.remove_empty_folders(gate.scope, version.path)
     writer.commit([Change(id, Version(path, version.markdown), head.put.trust)], author=head.put.author)
 
 
-def carry_out(gate: Gate, writer: Writer, target: Target, found: Plan, *, bar_texts: bool = True) -> None:
+def carry_out(
+    gate: Gate,
+    writer: Writer,
+    target: Target,
+    found: Plan,
+    *,
+    bar_texts: bool = True,
+    everywhere: bool = False,
+) -> None:
     """Erase what the plan lists.
 
     With `bar_texts`, also lay tombstones on the target's texts. Once the entries are written, whoever next
     opens the vault can finish the work.
     """
-    for id in found.renamed - found.memories:
+    for id in found.renamed:
         _rename(gate, writer, id)
     for id in sorted(found.held):
         with suppress(Refused):  # its file has an edit that was refused, which only the person can mend
@@ -222,27 +325,31 @@ def carry_out(gate: Gate, writer: Writer, target: Target, found: Plan, *, bar_te
         "erase",
         ids=tuple(sorted(ids)),
         count=len(found.memories) + len(found.events),
-        check="project" if target.everything else "",
+        check="project" if target.everything else EVERYWHERE if everywhere and not gate.outer else "",
+        records=tuple(sorted(found.records)),
     )
     texts = target.texts if bar_texts else ()
-    enact(gate, writer, [main, *tombstones.entries_for(writer, "erase", min(target.ids, default=""), texts)])
+    laid = tombstones.entries_for(writer, "erase", min(target.ids, default=""), texts)
+    enact(gate, writer, [main, *laid], target)
 
 
 def erase(gate: Gate, writer: Writer, target: Target) -> None:
     """Plan an erasure and carry it out. Nothing is journalled if the target reaches nothing."""
-    if found := plan(gate, target):
+    if (found := plan(gate, target)) or found.changes_anything:
         carry_out(gate, writer, target, found)
 
 
 def mark_begun(gate: Gate) -> None:
-    """Write the markers that say that an erasure in this scope is unfinished."""
-    for part in ("derived", "files"):
-        files.write_atomic(gate.vault.erasure_marker(gate.scope.id, part), b"")
+    """Write the marker that has the next writer remove what the journal says is erased."""
+    files.write_atomic(gate.vault.erasure_marker(gate.scope.id), b"")
 
 
-def enact(gate: Gate, writer: Writer, entries: Sequence[Entry]) -> None:
-    """Journal an erasure, and remove from the vault what it reaches."""
+def enact(gate: Gate, writer: Writer, entries: Sequence[Entry], target: Target | None = None) -> None:
+    """Journal an erasure, and remove from the vault what it reaches.
+
+    Only the `target` can tell that a name has the text inside a word.
+    """
     mark_begun(gate)
     writer.log(entries)
-    erased_files.purge(writer)
-    gate.vault.erasure_marker(gate.scope.id, "files").unlink()
+    erased_files.purge(writer, (target or Target()).is_in)
+    gate.vault.erasure_marker(gate.scope.id).unlink()

@@ -8,6 +8,7 @@ from afterword.core.deadline import LOCK_WAIT
 from afterword.core.errors import Refused
 from afterword.core.ids import random_id
 from afterword.core.records import Caller, Event
+from afterword.gate import tombstones
 from afterword.gate.checks import admit_event
 from afterword.gate.gate import Gate
 from afterword.vault import sessions
@@ -35,6 +36,7 @@ class Recorder:
         self.batch = batch or random_id("b")
         self.known: dict[str, Known] = defaultdict(Known)
         self._refusals: Counter[str] = Counter()
+        self._barred: list[Event] = []
 
     def resume(self, name: str, known: Known) -> None:
         """Start from what an earlier operation knew about a session's file."""
@@ -67,6 +69,8 @@ class Recorder:
                     writer.log([writer.entry("events", count=count)])
             writer.log([writer.entry("refuse", check=check, count=n) for check, n in self._refusals.items()])
             self._refusals.clear()
+            tombstones.extend_to(writer, self._barred)
+            self._barred.clear()
         return count
 
     def revise(self, names: Collection[str], revision: Revision, wait: float = LOCK_WAIT) -> int:
@@ -89,7 +93,8 @@ class Recorder:
                 continue
             unchanged, old = set(stored[name]), {event.id: event for event in stored[name]}
             allowed = [
-                old[each.id] if each not in unchanged and self._is_barred(each) else each for each in events
+                old[each.id] if each not in unchanged and self._is_barred(each) else self._trimmed(each)
+                for each in events
             ]
             if allowed != stored[name]:
                 revised[name] = allowed
@@ -99,6 +104,11 @@ class Recorder:
     def _is_barred(self, event: Event) -> bool:
         rulings = (gate.scope.rulings for gate in self.gate.visible)
         return any(each.tombstones and each.bars(event) for each in rulings)
+
+    def _trimmed(self, event: Event) -> Event:
+        for gate in self.gate.visible:
+            event = gate.scope.rulings.trim(event)
+        return event
 
     def is_ruled_out(self, id: str) -> bool:
         """Return whether an event has been forgotten or erased."""
@@ -127,6 +137,6 @@ class Recorder:
             new.pop(event.id, None)
         for id in [id for id, event in new.items() if self._is_barred(event)]:
             self._refusals["tombstone"] += 1
-            del new[id]
+            self._barred.append(new.pop(id))
         known.ids.update(new)
-        return list(new.values())
+        return [*map(self._trimmed, new.values())]

@@ -92,6 +92,10 @@ class Gate:
         for refusal in admission.violations(note, kinds.in_force(self.vault.internals), manifests):
             raise refusal
 
+    def has_erased(self, text: str) -> bool:
+        """Return whether a text states a value that was erased here or among the global memories."""
+        return any(gate.scope.rulings.erased_values.find(text) for gate in self.visible)
+
     def refresh(self) -> None:
         for gate in self.visible:
             gate.scope.refresh()
@@ -103,7 +107,7 @@ class Gate:
             self.refresh()
             return
         self.refresh()
-        cut_short = self.scope.pending.exists() or self.vault.erasure_marker(self.scope.id, "files").exists()
+        cut_short = self.scope.pending.exists() or self.vault.erasure_marker(self.scope.id).exists()
         if cut_short or self._differs():
             with self.open(_BY_HAND, wait=wait) as writer:
                 self.take_edits(writer)
@@ -151,7 +155,7 @@ class Gate:
             )
         with writing(self.vault, self.main.scope, caller, wait, batch) as writer:
             self.refresh()
-            if (marker := self.vault.erasure_marker(self.scope.id, "files")).exists():
+            if (marker := self.vault.erasure_marker(self.scope.id)).exists():
                 erased_files.purge(writer)
                 marker.unlink()
             try:

@@ -1,12 +1,14 @@
 """Laying and lifting tombstones. A tombstone holds a salted digest of a value, and never the value."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from afterword.core.errors import UsageError
+from afterword.core.records import Event
 from afterword.core.values import normal, value_of
 from afterword.vault.journal import Entry
-from afterword.vault.rulings import Rulings, session_key
+from afterword.vault.rulings import Rulings, record_keys, session_key
 from afterword.vault.writer import Writer
 
 _SHORTEST = 3
@@ -38,6 +40,22 @@ def entries_for(writer: Writer, op: str, id: str, texts: Iterable[str]) -> list[
 def reject(writer: Writer, id: str, text: str) -> None:
     """Journal a tombstone that rejects the text."""
     writer.log(entries_for(writer, "reject", id, [text]))
+
+
+def extend_to(writer: Writer, refused: Iterable[Event]) -> None:
+    """Journal the records of what was said in a session after it was erased, so that no fork brings it in.
+
+    An older record may be a copy from a session that is not erased.
+    """
+    rulings, by_session = writer.scope.rulings, defaultdict(list)
+    for event in refused:
+        if event.at and rulings.has_erased("", event.session) and not rulings.bars_record(event):
+            by_session[session_key(event.session)].append(event)
+    for key, events in by_session.items():
+        since = min(entry.at for entry in rulings.tombstones.values() if key in entry.ids)
+        later = {record for e in events if e.at and e.at > since for record in record_keys(e)[:1]}
+        if later:
+            writer.log([writer.entry("refuse", check="tombstone", id=key, records=tuple(sorted(later)))])
 
 
 def matching(rulings: Rulings, name: str, text: str) -> list[Entry]:

@@ -53,7 +53,7 @@ STORES = {
     "model": Store("state/model.db", has_text=True, in_backup=True),
     "wish-merges": Store("state/wish-merges-1"),
     "anchors": Store("state/anchors-2", has_text=True),
-    # How far each transcript, conversation and sync has got.
+    # How far each transcript, conversation, sync and purge has got.
     "watermarks": Store("state/transcripts-1", has_text=True),
     "spool": Store("state/spool"),
     "open-sessions": Store("state/unclosed"),
@@ -61,6 +61,7 @@ STORES = {
     "first-looks": Store("state/following-*"),
     "conversations": Store("state/conversations-1", has_text=True),
     "hub-logs": Store("state/team-1"),
+    "purges": Store("state/purges-1.json"),
     "replica": Store("state/replica.json"),
     # Working files.
     "mount-answers": Store("state/afterword", has_text=True),

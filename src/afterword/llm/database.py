@@ -68,11 +68,12 @@ def erase(
     is_erased: Callable[[str], bool],
     states_erased: Callable[[str], bool],
     before: str,
+    until: float,
 ) -> None:
     """Delete the recordings that come from erased sources, state erased text, or are no newer than `before`.
 
-    Any job's result or error may quote erased text, so none is kept. If `projects` is None, this applies to
-    every project.
+    Any job's result or error may quote erased text, so none is kept of a job that was queued by `until`.
+    If `projects` is None, this applies to every project.
     """
     own, values = (f"project {AMONG}", [listed(projects)]) if projects else ("true", [])
     database.create_function("is_erased", 1, is_erased)
@@ -85,9 +86,13 @@ def erase(
                 OR EXISTS (SELECT 1 FROM json_tree(answer) WHERE type = 'text' AND states_erased(value)))""",
             [*values, before],
         )
+        quotes = "(queued <= ? OR states_erased(error || ' ' || coalesce(result, '')))"
         database.execute(
-            f"DELETE FROM jobs WHERE {own} AND (status = 'done' OR states_erased(subject))", values
+            f"DELETE FROM jobs WHERE {own} AND (status = 'done' AND {quotes} OR states_erased(subject))",
+            [*values, until],
         )
-        database.execute(f"UPDATE jobs SET error = '', result = NULL WHERE {own}", values)
+        database.execute(
+            f"UPDATE jobs SET error = '', result = NULL WHERE {own} AND {quotes}", [*values, until]
+        )
         database.execute("UPDATE pause SET reason = ''")
     flush(database)

@@ -22,7 +22,7 @@ It is passed in because erasure belongs to `admin`, a higher layer.
 """
 
 
-def _require_id_or_text(id: str, text: str | None) -> None:
+def require_id_or_text(id: str, text: str | None) -> None:
     if bool(id.strip()) == (text is not None):
         raise UsageError("give either an id or --text.")
     if text is not None:
@@ -31,7 +31,7 @@ def _require_id_or_text(id: str, text: str | None) -> None:
 
 def reject(call: Call, id: str, text: str | None) -> Receipt:
     """Reject the item `id`, or the value `text`, and bar it from being stored again."""
-    _require_id_or_text(id, text)
+    require_id_or_text(id, text)
     if text is not None:
         return changes.after_removal(call, rulings.reject(call.gate(call.project()), call.caller, "", text))
     found = items.show(call, id)
@@ -41,7 +41,7 @@ def reject(call: Call, id: str, text: str | None) -> Receipt:
 
 def lift(call: Call, name: str, text: str | None) -> Receipt:
     """Lift the tombstones that match `name` or `text`, so that their values may be stored again."""
-    _require_id_or_text(name, text)
+    require_id_or_text(name, text)
     found = [(gate, tombstones.matching(gate.scope.rulings, name, text or "")) for gate in call.gates()]
     if not (found := [(gate, matching) for gate, matching in found if matching]):
         raise NotFound("no tombstone matches that. `afterword log` shows the rejections and erasures.")

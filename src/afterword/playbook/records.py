@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from afterword.core.ids import stable_id
-from afterword.core.playbook import EntryKind, Evidence, PlaybookEntry
+from afterword.core.playbook import EntryKind, Evidence, PlaybookEntry, entry_id
 from afterword.core.records import Event
 
 Sort = Literal["worked", "broke", "error", "cure", "rule", "correction", "request", "remark"]
@@ -103,7 +103,7 @@ def learnt(
             quoted.setdefault((each.sighting.event, each.sighting.text), each.sighting)
     times = [each.sighting.at for each in evidence if each.sighting.at]
     entry = PlaybookEntry(
-        id=stable_id("m", "playbook", kind, key),
+        id=entry_id(kind, key),
         kind=kind,
         text=text,
         sessions=len(latest),

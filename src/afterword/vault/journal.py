@@ -46,6 +46,8 @@ class Entry(Struct, frozen=True, omit_defaults=True, kw_only=True, gc=False):
     salt: str = ""
     digest: str = ""
     """The salted digest of a rejected or erased value. `count` is then the value's length."""
+    records: tuple[str, ...] = ()
+    """Digests of the hosts' records of erased events, by which their copies in a fork are known."""
     origin: str = ""
     """The hash of the change on the hub that this entry applies."""
 

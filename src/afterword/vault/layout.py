@@ -3,7 +3,6 @@
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
 from msgspec import Struct
 
@@ -64,12 +63,12 @@ class Vault:
                 files.write_atomic(self.root / ".gitignore", _GITIGNORE)
             files.write_atomic(self.internals / "format", b"%d\n" % FORMAT)
 
-    def erasure_marker(self, scope: str, part: Literal["files", "derived"]) -> Path:
-        """Return the path of the marker that says that one part of an erasure is unfinished.
+    def erasure_marker(self, scope: str) -> Path:
+        """Return the path of the marker that says that a scope may still have files to erase.
 
-        The marker is written before the erasure is journalled, and removed when that part is done.
+        The marker is written before an erasure is journalled, and removed when the files are gone.
         """
-        return self.unfinished / f"{scope}.{part}"
+        return self.unfinished / f"{scope}.files"
 
     def merged_folder(self, scope: str) -> Path:
         """Return where a merged project's folder is kept until the rest of that project is removed."""

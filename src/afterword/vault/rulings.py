@@ -1,9 +1,18 @@
 """The journal's tombstones, erasures and proposals, which apply on every branch and at every time."""
 
+import re
+from collections.abc import Callable, Container
+
+from msgspec.structs import replace
+
 from afterword.core.ids import stable_id
+from afterword.core.playbook import entry_id
 from afterword.core.records import Event
 from afterword.core.values import Value, Values
 from afterword.vault.journal import Entry
+
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
+_OUR_SPEAKERS = ("user", "assistant")
 
 
 def session_key(session: str) -> str:
@@ -13,6 +22,43 @@ def session_key(session: str) -> str:
 
 def is_event(id: str) -> bool:
     return id.startswith("e")
+
+
+def without_uuids(names: str) -> str:
+    """Return names without the hosts' random ids, in which any number may turn up by chance."""
+    return _UUID.sub("", names)
+
+
+def text_in(event: Event) -> str:
+    """Return all the text for which an event is erased. Its branch and folder are only `trimmed`."""
+    speaker = "" if event.speaker in _OUR_SPEAKERS else event.speaker
+    names = without_uuids("\n".join((speaker, event.session, event.agent, event.source_id or "")))
+    shown = event.shown
+    rest = (each for each in (event.about, event.error, *event.files) if each not in shown)
+    return "\n".join((shown, *rest, event.ref, event.change, event.change_for, names))
+
+
+def record_keys(event: Event) -> tuple[str, ...]:
+    """Return the digests that an event shares with its copies in forks, if its host keeps anything to go by.
+
+    The last covers its text too. The first is of its record's id alone, where that is unique, and so holds
+    however the record is read. A time that is given only to the minute may be shared by chance.
+    """
+    content = event.speaker, event.tool, event.form, event.text
+    if event.source_id and _UUID.fullmatch(event.source_id):
+        return stable_id("o", event.source_id), stable_id("o", event.source_id, *content)
+    if event.at and (event.at.second or event.at.microsecond):
+        return (stable_id("o", event.host, event.source_id or "", str(event.at.timestamp()), *content),)
+    return ()
+
+
+def trimmed(event: Event, is_erased: Callable[[str], object], erased_ids: Container[str]) -> Event:
+    """Return an event without an erased name of a branch or folder, or the lines of an erased pitfall."""
+    if event.change_for and entry_id("pitfall", event.change_for) in erased_ids:
+        event = replace(event, change="", change_for="")
+    if event.branch and is_erased(event.branch):
+        event = replace(event, branch="")
+    return replace(event, folder="") if event.folder and is_erased(event.folder) else event
 
 
 class Rulings:
@@ -25,6 +71,11 @@ class Rulings:
         self.erased_values = Values[Entry]()
         self.erased_ids: set[str] = set()
         """The ids of erased memories, objects and events, and the keys of erased sessions."""
+        self.erasures: list[Entry] = []
+        """Every entry that erases, including those that were lifted."""
+        self._records: set[str] = set()
+        self._said_later: dict[str, str] = {}
+        """For each record that was refused as a later part of an erased session, that session's key."""
         self.forgotten_events: dict[str, Entry] = {}
         self.proposals: dict[str, Entry] = {}
         self.refused_files: set[str] = set()
@@ -37,7 +88,10 @@ class Rulings:
         """Apply the next journal entry."""
         if entry.op in ("reject", "erase"):
             self.tombstones[entry.hash] = entry
+            self.erasures += [entry] if entry.op == "erase" else []
             self._enforce(entry)
+        elif entry.op == "refuse" and entry.records:
+            self._said_later |= dict.fromkeys(entry.records, entry.id)
         elif entry.op == "lift":
             self._lift(entry.parents)
         elif entry.op == "propose":
@@ -63,7 +117,7 @@ class Rulings:
         self.tombstones = {hash: entry for hash, entry in self.tombstones.items() if hash not in hashes}
         self.values = Values()
         self.erased_values = Values()
-        self.erased_ids = set()
+        self.erased_ids, self._records = set(), set()
         for entry in self.tombstones.values():
             self._enforce(entry)
 
@@ -73,6 +127,7 @@ class Rulings:
             self.values.add(value, entry, entry.salt, deniable=entry.op == "reject")
         if entry.op == "erase":
             self.erased_ids.update(entry.ids)
+            self._records.update(entry.records)
             if entry.digest:
                 self.erased_values.add(value, entry, entry.salt, deniable=False)
 
@@ -87,4 +142,13 @@ class Rulings:
         """Return whether an erasure bars this event. Events may hold a value that was only rejected."""
         if self.has_erased(event.id, event.session) or (event.agent and self.has_erased("", event.agent)):
             return True
-        return bool(self.erased_values.find(f"{event.shown}\n{event.ref}\n{event.change}"))
+        return self.bars_record(event) or bool(self.erased_values and self.erased_values.find(text_in(event)))
+
+    def bars_record(self, event: Event) -> bool:
+        """Return whether the host's record of this event was erased, in this session or in any other."""
+        keys = record_keys(event) if self._records or self._said_later else ()
+        return any(key in self._records or self._said_later.get(key) in self.erased_ids for key in keys)
+
+    def trim(self, event: Event) -> Event:
+        """Return what the erasures leave of an event that they do not bar."""
+        return trimmed(event, self.erased_values.find, self.erased_ids) if self.erasures else event
