@@ -251,7 +251,7 @@ def said():
 
 @pytest.mark.parametrize("way", ["hook", "import"])
 def test_a_fork_made_after_its_parent_was_erased_brings_nothing_back(session, memory, way):
-    session.run("make thumbnails").fire()
+    session.run("make thumbnails").add("ai-title", aiTitle="A faster gallery", uuid=None).fire()
     memory.erase(session="first", yes=True)
     fork = session.fork("blog").say("Style the blog", "Styled")
     fork.fire() if way == "hook" else memory.import_transcripts()

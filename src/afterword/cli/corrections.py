@@ -2,7 +2,7 @@
 
 import sys
 import textwrap
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -33,7 +33,7 @@ def retract(
         options.show(memory.retract(id, since=since), [f"Retracted {id}. `search --history` still finds it."])
 
 
-def _sample_lines(samples: list[Sample], total: int) -> Iterator[str]:
+def _sample_lines(samples: Sequence[Sample], total: int) -> Iterator[str]:
     yield from (f"  {each.id}  {each.kind}  {each.text}" for each in samples)
     if samples and total > len(samples):
         yield f"  and {total - len(samples):,} more"
