@@ -116,7 +116,9 @@ def sessions_id(memory, word):
 
 
 def sessions_title(memory, word):
-    talk(Session("s").say("Draft the contract").add("custom-title", customTitle=f"The {word} deal", uuid=None))
+    talk(
+        Session("s").say("Draft the contract").add("custom-title", customTitle=f"The {word} deal", uuid=None)
+    )
 
 
 def speaker(memory, word):

@@ -36,6 +36,14 @@ FILES = {
     "kinds.toml": "[kinds.incident]\nrequired = ['severity']",
     "failures.md": "# Failures\n\n```sql\nSELECT text FROM events WHERE failed AND at > :since\n```",
     "cut-release/SKILL.md": "---\nname: cut-release\ndescription: Cut a release\n---\nTag it.",
+    "brain/.vaultmind/config.yaml": "vault: {}",
+    "brain/retries.md": "---\nid: retries\ntype: decision\n---\nRetry three times",
+}
+IN_HOME = {
+    ".claude/settings.json": "{}",
+    "logos/memories/fact.md": "- Retry three times <!-- logos project=shop -->\n",
+    ".basic-memory/config.json": '{"projects": {"shop": {"path": "~/kb"}}}',
+    "kb/retries.md": "Retry three times",
 }
 _PLACEHOLDER = re.compile(
     r"MEMORY|ENTRY|RULE|GOAL|TURN|HELD|OPERATION|TOKEN|URL|VERSION|ID"
@@ -81,6 +89,8 @@ class Shop:
         """What follows `afterword`, with --yes. A server is stopped once it has said where it is."""
         words = shlex.split(line, comments=True)
         words = [self.fill(each, words[0]) if _PLACEHOLDER.fullmatch(each) else each for each in words]
+        if words[:2] == ["project", "allow"]:
+            write_files({".afterword.toml": 'project = "shop"'})
         if words[0] != "ui" and words[:2] not in (["hub", "serve"], ["demo", "--ui"]):
             return cli("--yes", *more, *words)
         anywhere = ["0" if words[place - 1] == "--port" else each for place, each in enumerate(words)]
@@ -108,12 +118,13 @@ def shop(vectors, model, repository, postgres, monkeypatch):
         "relate": {"relation": "unrelated"},
         "describe": {"text": "It rounds to cents."},
     }
-    write_files(FILES | {Path.home() / ".claude/settings.json": "{}"})
+    write_files(FILES | {Path.home() / name: text for name, text in IN_HOME.items()})
     git(repository, "add", ".")
     git(repository, "commit", "-m", "Round once for each invoice")
     write_lines("events.jsonl", [{"text": "The cache is flushed at noon"}])
     write_lines("questions.jsonl", [{"query": QUESTION, "relevant": [FACT]}])
     write_claude_mem(Path.home() / ".claude-mem/claude-mem.db")
+    write_ai_memory(Path.home() / ".claude/ai-memory.db")
     Session("first").say(FACT).run("make", "error: no rule").fire()
     for name in ("scratch", "other"):
         cli("remember", FACT, "--project", name)
@@ -123,6 +134,14 @@ def shop(vectors, model, repository, postgres, monkeypatch):
         write_files({"old/SKILL.md": FILES["cut-release/SKILL.md"].replace("Tag", "Ship")})
         memory.add_skill("old", yes=True)
         yield Shop(memory, served.url)
+
+
+def write_ai_memory(path):
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript(
+            """CREATE TABLE memories (id, namespace, content);
+            INSERT INTO memories VALUES ('1', 'shop', 'Retry three times')"""
+        )
 
 
 def write_claude_mem(path):

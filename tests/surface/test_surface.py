@@ -33,12 +33,7 @@ def test_every_command_has_a_call():
     commands = dict(surface.commands())
     called = {surface.command_of(call, list(commands)) for call, _ in surface.calls()}
     left = {name for name, command in commands.items() if not surface.is_shorthand(command)} - called
-    # These need what has a test of its own: a client, another's repository, or another tool's store.
-    assert left == {
-        "mcp",
-        "project allow",
-        *(f"import {each}" for each in ("logos", "vaultmind", "ai-memory", "basic-memory")),
-    }
+    assert left == {"mcp"}  # It needs a client, which tests/mcp has.
 
 
 @pytest.mark.real
