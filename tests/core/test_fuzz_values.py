@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from afterword.core.values import Values, clue_to, has_clue, normal, value_of
+from afterword.core.values import Values, clue_to, has_clue, normal, ungrouped, value_of
 
 from support import fuzzing
 
@@ -29,6 +29,18 @@ def test_an_erasures_quick_look_passes_over_no_text_that_states_its_value(before
         (values := Values()).add(value_of(value), True)
         if values.find(text := f"{before} {said} {after}"):
             assert has_clue(text, [clue_to(value)])
+
+
+@fuzzing(300)
+@given(texts, texts, texts)
+def test_the_quick_look_passes_over_no_text_that_has_the_value_inside_a_word(before, said, after):
+    assert has_clue(before + said + after, [clue_to(said)])
+
+
+@fuzzing(300)
+@given(st.lists(st.sampled_from([*"1,_'.-> c+\u2009\u202f", "000", "12"])).map("".join))
+def test_joining_the_groups_of_a_number_keeps_its_normal_form(text):
+    assert normal(ungrouped(text)) == normal(text)
 
 
 def test_the_quick_look_does_pass_over_other_texts():

@@ -44,7 +44,7 @@ def missing_in(line):
     if not words or words[0].startswith("--"):
         return [flag for flag in flags if flag not in every_flag() | OF_BENCHMARKS]
     if words[0] not in NAMES:
-        groups = () if is_ours else (name for name in NAMES if words[0] in parser(name))
+        groups = () if is_ours else (name for name in NAMES if words[0] in parser(name)[name])
         if any(not missing_in(f"{group} {line}") for group in groups):  # a page on one group leaves it out
             return []
         has_our_form = is_ours or (words[0] not in OTHER_PROGRAMS and any(f[:2] == "--" for f in flags))
