@@ -129,7 +129,7 @@ def _capture(call: Call, followed: Followed) -> bool:
     (capture, recorder), start = _start(call, followed), followed.mark.offset
     for mark, finished in capture.run(followed.mark, recorder, call.deadline.wait):
         followed.mark, followed.stamp = mark, stamp if finished else ""
-        if mark.stored and recorder().gate.has_erased(mark.context.branch):
+        if mark.context.branch and call.home.gate(call.find_project()).has_erased(mark.context.branch):
             mark.context.branch = ""
         spool.save(followed)
         if not finished and mark.offset > start and call.deadline.has_passed:
