@@ -55,7 +55,6 @@ class Machine:
         return files_holding(text, self.home)
 
 
-
 def parcels(folder):
     """The files in a sync folder, oldest first."""
     return sorted(snapshot_of(folder), key=lambda path: Path(path).name)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import FACT, files_holding
+from support import FACT, Session, files_holding
 
 SECRET = "The client is Quenby Holdings of Leith"
 
@@ -105,3 +105,16 @@ def test_an_erasure_names_the_destination_as_not_reached_yet(laptop, folder):
     id = laptop.remember(SECRET).id
     laptop.sync(folder)
     assert any(str(folder) in place for place in laptop.erase(id, yes=True).unreached)
+
+
+def test_the_names_of_branches_are_erased_everywhere(laptop, desk, folder, meet, is_gone):
+    laptop.remember(FACT)
+    laptop.cli("branch", "QuenbyDeal")
+    with laptop.used():
+        Session("one").add("user", "The kettle ships from Rotterdam", gitBranch="QuenbyDeal").fire()
+    meet()
+    assert {"sessions", "refs"} <= {part for path in desk.holding("quenby") for part in path.parts}
+    laptop.erase(text="quenby", yes=True)
+    meet()
+    assert is_gone()
+    assert desk.turns() == ["The kettle ships from Rotterdam"]

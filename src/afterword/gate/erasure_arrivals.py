@@ -4,19 +4,41 @@ The eraser could only name what it had. Whatever else states the same text here,
 is found now and journalled, so that it goes from every replica too.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from msgspec.structs import replace
-
+from afterword.core.values import Value, Values
 from afterword.gate import erased_files, erasure
-from afterword.gate.erasure import Plan, Target
-from afterword.gate.events import is_barred
+from afterword.gate.erasure import EVERYWHERE, Target
 from afterword.gate.gate import Gate
 from afterword.vault import sessions
 from afterword.vault.journal import Entry
-from afterword.vault.rulings import Rulings
 from afterword.vault.scope import Scope
 from afterword.vault.writer import Writer
+
+
+def values_of(entries: Iterable[Entry]) -> Values[Entry]:
+    values = Values[Entry]()
+    for entry in entries:
+        if entry.digest:
+            values.add(Value(entry.count, entry.digest), entry, entry.salt)
+    return values
+
+
+def in_force(scope: Scope, entries: Iterable[Entry]) -> list[Entry]:
+    """Return the erasures among these that nobody has lifted. How far a hub's reach is settled on arrival."""
+    return [e for e in entries if e.op == "erase" and e.hash in scope.rulings.tombstones and not e.origin]
+
+
+def for_every_project(erasures: Sequence[Entry]) -> list[Entry]:
+    """Return those of the global journal's erasures that bar a text in every project."""
+    batches = {entry.batch for entry in erasures if entry.check == EVERYWHERE}
+    return [entry for entry in erasures if entry.batch in batches and entry.digest]
+
+
+def reaching(scope: Scope, outer: Gate | None) -> list[Entry]:
+    """Return every erasure that holds in a scope, given the gate of the global memories."""
+    wider = for_every_project(in_force(outer.scope, outer.scope.rulings.erasures)) if outer else []
+    return [*in_force(scope, scope.rulings.erasures), *wider]
 
 
 def prepare(gate: Gate, writer: Writer, entries: Sequence[Entry], joined: Scope) -> bool:
@@ -27,46 +49,33 @@ def prepare(gate: Gate, writer: Writer, entries: Sequence[Entry], joined: Scope)
     erasures = [entry for entry in entries if entry.op == "erase"]
     if erasures:
         erasure.mark_begun(gate)
-    lifted = Rulings()
-    for entry in erasures:
-        if entry.hash not in joined.rulings.tombstones and entry.hash not in gate.scope.journal.chain_of:
-            lifted.fold(replace(entry, digest=""))
-    if lifted.erased_ids:
-        erased_files.purge(writer, lifted)
+    new = (entry for entry in erasures if entry.hash not in gate.scope.journal.chain_of)
+    if lifted := [entry for entry in new if entry.hash not in joined.rulings.tombstones]:
+        erased_files.purge_named(writer, lifted)
     return bool(erasures)
 
 
-def enforce(gate: Gate, writer: Writer, new: Sequence[Entry] = (), *, wipes: bool = False) -> None:
-    """Erase all that the scope's erasures, and the global ones, reach. `new` has just been joined.
+def enforce(
+    gate: Gate,
+    writer: Writer,
+    erasures: Iterable[Entry],
+    arrived: Sequence[Entry] = (),
+    *,
+    wipes: bool = False,
+) -> None:
+    """Erase all that these erasures reach in the gate's scope. `arrived` is what has just been joined.
 
     With `wipes`, the erasure of a whole project also takes what this replica alone had from before it.
     """
-    scope, arrived = gate.scope, {entry.hash for entry in new}
-    erasures = [entry for entry in new if entry.op == "erase" and entry.hash in scope.rulings.tombstones]
-    wiped = max((entry.at for entry in erasures if wipes and entry.check == "project"), default=None)
-    ids = {id for entry in erasures for id in entry.ids}
-    for event in sessions.events_in(sessions.every_file(scope)):
-        if is_barred(gate, event) or (wiped and event.at and event.at < wiped):
-            ids.add(event.id)
-    if wiped:
-        ids |= {
-            id for id, head in scope.heads.items() if head.put.at < wiped and head.put.hash not in arrived
-        }
-    erasure.mark_begun(gate)
-    for each in gate.visible:
-        target = Target(ids, erased=each.scope.rulings.erased_values)
-        found = _unjournalled(scope, erasure.plan(gate, target), arrived)
-        if found or found.held:
-            erasure.carry_out(gate, writer, target, found)
-    erasure.enact(gate, writer, [])
-
-
-def _unjournalled(scope: Scope, found: Plan, arrived: set[str]) -> Plan:
-    """Take out of a plan what the eraser has dealt with already."""
-    erased = scope.rulings.erased_ids
-    found.memories -= erased
-    found.events -= erased
-    found.objects -= erased | {entry.object for entry in scope.journal.entries if entry.id in erased}
-    puts = (scope.heads[id].put for id in found.held)
-    found.held = {put.id for put in puts if put.hash not in arrived and put.trust != "candidate"}
-    return found
+    scope, theirs = gate.scope, {entry.hash for entry in arrived}
+    ids = set()
+    for wiped in (entry.at for entry in in_force(scope, arrived) if wipes and entry.check == "project"):
+        ids |= {e.id for e in sessions.events_in(sessions.every_file(scope)) if e.at and e.at < wiped}
+        ids |= {id for id, head in scope.heads.items() if head.put.at < wiped and head.put.hash not in theirs}
+    found = erasure.plan(gate, target := Target(ids, erased=values_of(erasures)))
+    # The eraser has held these already, and a person may have approved them since.
+    found.held = {id for id in found.held if scope.heads[id].put.hash not in theirs}
+    if found.changes_anything:
+        erasure.carry_out(gate, writer, target, found)
+    else:
+        erasure.enact(gate, writer, [])

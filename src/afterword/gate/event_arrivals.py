@@ -8,7 +8,7 @@ import msgspec
 
 from afterword.core.records import Caller, Event
 from afterword.gate import withdrawals
-from afterword.gate.events import is_barred
+from afterword.gate.events import is_barred, trimmed
 from afterword.gate.gate import Gate
 from afterword.vault import sessions
 from afterword.vault.writer import Writer
@@ -33,7 +33,7 @@ def join(gate: Gate, writer: Writer, events: Iterable[Event]) -> int:
     by_file = defaultdict(list)
     for event in events:
         if not is_barred(gate, event):
-            by_file[sessions.name_of(event.host, event.session)].append(event)
+            by_file[sessions.name_of(event.host, event.session)].append(trimmed(gate, event))
     count = sum(_join_session(writer, name, theirs) for name, theirs in by_file.items())
     for batch in gate.scope.rulings.undone & {event.batch for some in by_file.values() for event in some}:
         withdrawals.set_aside(writer, batch, map(gate.scope.file, by_file))

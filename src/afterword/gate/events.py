@@ -10,6 +10,7 @@ from afterword.core.deadline import LOCK_WAIT
 from afterword.core.errors import Refused
 from afterword.core.ids import random_id
 from afterword.core.records import Caller, Event
+from afterword.gate import tombstones
 from afterword.gate.checks import admit_event
 from afterword.gate.gate import Gate
 from afterword.vault import sessions
@@ -34,6 +35,13 @@ def is_barred(gate: Gate, event: Event) -> bool:
     return any(each.scope.rulings.tombstones and each.scope.rulings.bars(event) for each in gate.visible)
 
 
+def trimmed(gate: Gate, event: Event) -> Event:
+    """Return what those erasures leave of an event that they do not bar."""
+    for each in gate.visible:
+        event = each.scope.rulings.trim(event)
+    return event
+
+
 class Recorder:
     """One operation that stores events, in as many slices as it takes."""
 
@@ -42,6 +50,7 @@ class Recorder:
         self.batch = batch or random_id("b")
         self.known: dict[str, Known] = defaultdict(Known)
         self._refusals: Counter[str] = Counter()
+        self._barred: list[Event] = []
 
     def resume(self, name: str, known: Known) -> None:
         """Start from what an earlier operation knew about a session's file."""
@@ -74,6 +83,8 @@ class Recorder:
                     writer.log([writer.entry("events", count=count)])
             writer.log([writer.entry("refuse", check=check, count=n) for check, n in self._refusals.items()])
             self._refusals.clear()
+            tombstones.extend_to(writer, self._barred)
+            self._barred.clear()
         return count
 
     def revise(self, names: Collection[str], revision: Revision, wait: float = LOCK_WAIT) -> int:
@@ -102,7 +113,9 @@ class Recorder:
         return revised, count
 
     def _corrected(self, old: Event, new: Event) -> Event:
-        return old if is_barred(self.gate, new) else replace(new, revision=old.revision + 1)
+        if is_barred(self.gate, new) or (new := trimmed(self.gate, new)) == old:
+            return old
+        return replace(new, revision=old.revision + 1)
 
     def is_ruled_out(self, id: str) -> bool:
         """Return whether an event has been forgotten or erased."""
@@ -131,6 +144,6 @@ class Recorder:
             new.pop(event.id, None)
         for id in [id for id, event in new.items() if is_barred(self.gate, event)]:
             self._refusals["tombstone"] += 1
-            del new[id]
+            self._barred.append(new.pop(id))
         known.ids.update(new)
-        return list(new.values())
+        return [trimmed(self.gate, event) for event in new.values()]

@@ -65,13 +65,15 @@ def join(gate: Gate, writer: Writer, history: History) -> Joined:
             withdrawals.put_back(writer, batch)
             scope.withdrawn(batch).unlink(missing_ok=True)
     if erases or states_erased:
-        erasure_arrivals.enforce(gate, writer, new, wipes=history.was_in_step)
+        erasure_arrivals.enforce(
+            gate, writer, erasure_arrivals.reaching(scope, gate.outer), new, wipes=history.was_in_step
+        )
     return done
 
 
 def _store_objects(gate: Gate, history: History, joined: Scope) -> bool:
     """Store the objects that we lack, and return whether any of them states something that is erased."""
-    erased = [scope.rulings.erased_values for scope in (joined, *(g.scope for g in gate.visible[1:]))]
+    erased = erasure_arrivals.values_of(erasure_arrivals.reaching(joined, gate.outer))
     states_erased = False
     for entry in history.entries:
         wanted = entry.object and joined.rulings.erased_ids.isdisjoint((entry.id, entry.object))
@@ -79,7 +81,7 @@ def _store_objects(gate: Gate, history: History, joined: Scope) -> bool:
         if data and objects.is_intact(entry.object, data):
             files.write_atomic(joined.objects / entry.object, data)
             version = joined.version(entry)
-            states_erased |= bool(version and any(values.find(version.markdown) for values in erased))
+            states_erased |= bool(version and erased and erased.find(f"{version.path}\n{version.markdown}"))
     return states_erased
 
 
@@ -152,7 +154,7 @@ def _contested(scope: Scope, history: History, joined: Scope) -> list[str]:
 def join_refs(scope: Scope, theirs: Sequence[refs.Ref]) -> None:
     """Add the branches and tags that the scope lacks, and mark as deleted those that the journal says are.
 
-    If a name is taken, the ref's id is appended to it.
+    If a name is taken, the ref's id is appended to it. A name that is erased on either side becomes the id.
     """
     before = refs.load(scope.refs)
     last = {entry.id: entry.op for entry in scope.journal.entries if entry.op in ("branch", "tag", "drop")}
@@ -161,5 +163,9 @@ def join_refs(scope: Scope, theirs: Sequence[refs.Ref]) -> None:
         if last.get(ref.id) != "drop" and all(ref.id != each.id for each in known):
             name = f"{ref.name}-{ref.id}" if refs.named(known, ref.name) else ref.name
             known.append(replace(ref, name=name, deleted=False))
+    unnamed, erased = {ref.id for ref in theirs if ref.name == ref.id}, scope.rulings.erased_values
+    known = [
+        replace(ref, name=ref.id) if ref.id in unnamed or erased.find(ref.name) else ref for ref in known
+    ]
     if known != before:
         files.write_record(scope.refs, known)

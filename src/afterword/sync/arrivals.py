@@ -74,15 +74,22 @@ def take(
         known = progress.of(gate.scope.id)
         yield from _take_history(gate, caller, some, known, report)
         _take_events(gate, caller, some, known, report)
-        if not project and any(entry.op == "erase" for parcel in some for entry in parcel.entries):
-            for each in map(home.gate, home.projects.all()):
-                with each.open_synced(caller) as writer:
-                    erasure_arrivals.enforce(each, writer)
+        if not project:
+            _erase_everywhere(home, caller, some)
         for parcel in some:
             known.add_parcel(parcel.id, (*parcel.after, *parcel.covers))
             known.aliases |= aliases.digests(parcel.project) if parcel.project else set()
             progress.applied.add(parcel.id)
             progress.covered.update(parcel.covers)
+
+
+def _erase_everywhere(home: Home, caller: Caller, parcels: Sequence[Parcel]) -> None:
+    """Carry out in each project the erasures of the global journal that are meant for all."""
+    arrived = erasure_arrivals.in_force(home.gate(None).scope, (e for each in parcels for e in each.entries))
+    erasures = erasure_arrivals.for_every_project(arrived)
+    for gate in map(home.gate, home.projects.all() if erasures else ()):
+        with gate.open_synced(caller) as writer:
+            erasure_arrivals.enforce(gate, writer, erasures)
 
 
 def _take_history(

@@ -69,7 +69,7 @@ def _blank(home: Home, project: Project | None) -> Parcel:
 def _with_history(blank: Parcel, scope: Scope, known: ScopeProgress) -> Parcel:
     chains = (Path(file) for file in files.entries(scope.journal.folder) if file.name.endswith(".jsonl"))
     lines = {entry: line for path in chains for entry, line in _unsent_lines(path, known.tips)}
-    if all(entry.op in _NO_NEWS for entry in lines):
+    if all(entry.op in _NO_NEWS and not entry.records for entry in lines):
         return replace(blank, events=[])
     known.add_entries([*lines])
     objects = {}

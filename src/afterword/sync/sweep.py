@@ -11,13 +11,14 @@ from msgspec.structs import replace
 from afterword.core.errors import BadInput
 from afterword.core.ids import stable_id
 from afterword.core.records import Event
-from afterword.gate.events import is_barred
+from afterword.gate.erased_files import readable_refs
+from afterword.gate.events import is_barred, trimmed
 from afterword.gate.gate import Gate
 from afterword.home.home import Home
 from afterword.sync.parcels import Parcel, Shelf, id_in
 from afterword.sync.progress import Progress
 from afterword.vault import sessions
-from afterword.vault.rulings import Rulings
+from afterword.vault.rulings import by_ids
 from afterword.vault.scope import GLOBAL
 
 
@@ -26,11 +27,9 @@ class Erased:
 
     def __init__(self, gate: Gate) -> None:
         gate.refresh()
-        erasures = [e for each in gate.visible for e in each.scope.journal.entries if e.op == "erase"]
+        erasures = [entry for each in gate.visible for entry in each.scope.rulings.erasures]
         self.digest = stable_id("", *(entry.hash for entry in erasures)) if erasures else ""
-        self._gate, self._ever = gate, Rulings()
-        for entry in erasures:
-            self._ever.fold(replace(entry, digest=""))
+        self._gate, self._ever = gate, by_ids(erasures)
         self._stored: Callable[[str, str], dict[str, Event]] = lru_cache(64)(self._read_session)
 
     def _read_session(self, host: str, session: str) -> dict[str, Event]:
@@ -40,8 +39,8 @@ class Erased:
     def _left_of(self, event: Event) -> Event | None:
         """Return None for an erased event. Our copy replaces one that it corrects, as by masking a secret."""
         if ours := self._stored(event.host, event.session).get(event.id):
-            return ours if ours.revision > event.revision else event
-        return None if is_barred(self._gate, event) or self._ever.bars(event) else event
+            return trimmed(self._gate, ours if ours.revision > event.revision else event)
+        return None if is_barred(self._gate, event) or self._ever.bars(event) else trimmed(self._gate, event)
 
     def taken_from(self, parcel: Parcel) -> Parcel:
         if not self.digest:
@@ -49,8 +48,11 @@ class Erased:
         ids, folder = self._ever.erased_ids, self._gate.scope.objects
         named = {each.object for each in parcel.entries if not ids.isdisjoint((each.id, each.object))}
         gone = {name for name in named & parcel.objects.keys() if not (folder / name).exists()}
+        unnamed = {ref.id for ref in readable_refs(self._gate.scope) if ref.name == ref.id}
+        unnamed |= {ref.id for ref in parcel.refs if self._gate.has_erased(ref.name)}
         return replace(
             parcel,
+            refs=[replace(ref, name=ref.id) if ref.id in unnamed else ref for ref in parcel.refs],
             objects={name: data for name, data in parcel.objects.items() if name not in gone},
             events=[*filter(None, map(self._left_of, parcel.events))],
         )
@@ -73,7 +75,7 @@ def clear(
         if not (scope := erased.get(parcel.scope)):
             continue
         left = scope.taken_from(parcel)
-        if (len(left.objects), left.events) != (len(parcel.objects), parcel.events):
+        if left != parcel:
             old, name = name, shelf.write(left)
             shelf.remove(old)
             count += 1
