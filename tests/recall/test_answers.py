@@ -130,6 +130,30 @@ def test_the_same_words_in_another_sense_are_no_duplicate(memory, one, other):
     assert set(packed(memory, "does the billing service call the ledger service?")) == {one, other}
 
 
+def test_the_same_lines_in_another_order_are_no_duplicate(memory):
+    both = [f"Gateway ports\nstaging:\n{a}\nproduction:\n{b}" for a, b in ((8080, 9090), (9090, 8080))]
+    saved(memory, *both)
+    assert set(packed(memory, "what are the gateway ports?")) == set(both)
+
+
+@pytest.mark.parametrize(
+    ("statement", "is_kept"),
+    [
+        ("PAY-{} is assigned to Ana.", True),
+        ("Ticket #{} is now assigned to Ana.", True),
+        ("The client retries on HTTP {}.", True),
+        ("Room {} is booked for the team.", True),
+        ("The export batch size is {}.", False),
+    ],
+)
+def test_resume_drops_an_old_amount_but_not_a_thing_with_another_number(memory, statement, is_kept):
+    older, newer = statement.format(502), statement.format(503)
+    four_days_apart(memory, older, newer)
+    text = memory.resume(statement.format("")).text
+    assert newer in text
+    assert (older in text) == is_kept
+
+
 def test_a_text_that_another_has_whole_is_a_duplicate(memory):
     said = {"a": "Invoices are rounded once. It is done in ledger.py.", "b": "invoices are  rounded once"}
     import_events(memory, [{"text": text, "id": id} for id, text in said.items()])
@@ -175,6 +199,25 @@ def test_an_amount_that_a_later_session_changed_comes_first(either_ranker, memor
     new, old = memory.recall("how long does the basket hold seats?").items
     assert "8 minutes" in new.text
     assert old.caveat == f"may be replaced by {new.id}"
+
+
+def test_of_two_sessions_with_the_same_time_neither_replaces_the_other(memory):
+    turns = {
+        "one": ["How long should the basket hold seats?", "The basket holds seats for 20 minutes."],
+        "other": [
+            "How long does the basket hold seats at checkout?",
+            "The basket holds seats for 8 minutes.",
+        ],
+    }
+    import_events(
+        memory,
+        [
+            {"text": text, "at": "2026-03-01", "session": session, "speaker": speaker}
+            for session, said in turns.items()
+            for speaker, text in zip(("user", "assistant"), said, strict=True)
+        ],
+    )
+    assert [hit.caveat for hit in memory.recall("how long does the basket hold seats?").items] == ["", ""]
 
 
 @pytest.mark.parametrize(

@@ -120,7 +120,7 @@ def choose(
     """
     reasons: list[str | None] = []
     packed: list[Hit] = []
-    placed: list[set[str]] = []
+    placed: list[list[str]] = []
     asked = set(words(prompt))
     for offer in offers:
         if offer.doubt or len(placed) >= items:
@@ -129,7 +129,7 @@ def choose(
         said = _sentences(offer.hit.text)
         if _is_asking(offer.hit) and asked.issuperset(words(offer.hit.text)):
             reasons.append("echo")
-        elif any(said <= other for other in placed):
+        elif any(_repeats(offer.hit, said, other) for other in placed):
             reasons.append("duplicate")
         elif offer.marks[0] in shown:
             reasons.append("shown")
@@ -147,9 +147,19 @@ def _is_asking(hit: Hit) -> bool:
     return hit.kind == "turn" and (hit.author == "user" or hit.text.endswith("?"))
 
 
-def _sentences(text: str) -> set[str]:
+def _repeats(hit: Hit, said: Sequence[str], other: Sequence[str]) -> bool:
+    """Return whether `other` has all of `said`, the sentences of a hit.
+
+    Their order counts, as that of steps does, except in an episode, whose quotes were picked out one by one.
+    """
+    rest = iter(other) if hit.outcome is None else set(other)
+    return all(sentence in rest for sentence in said)
+
+
+def _sentences(text: str) -> list[str]:
     """Return a text's sentences, without their case, spacing and full stops.
 
     Nothing else is ignored, since one sign or the order of two words may be the whole point.
     """
-    return {canonical(each).casefold().rstrip(".!;") for each in _SENTENCE_END.split(text)} - {""}
+    sentences = (canonical(each).casefold().rstrip(".!;") for each in _SENTENCE_END.split(text))
+    return list(filter(None, sentences))

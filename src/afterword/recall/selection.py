@@ -53,10 +53,17 @@ def _corrections_first(occasion: Occasion, results: Sequence[tuple[Leader, Match
     """Put each result after the later result that corrects it, and give it a caveat that says so."""
     ordered: dict[int, Leader] = {}
 
-    def place(leader: Leader, match: Match) -> None:
-        correcting = (each for each in results if amendments.corrects(occasion, each[1], match))
+    def corrects(later: Match, earlier: Match) -> bool:
+        # Of episodes that bear the same time, each may seem to correct the next, all the way round.
+        one_way = amendments.corrects(occasion, later, earlier)
+        return one_way and not amendments.corrects(occasion, earlier, later)
+
+    def place(leader: Leader, match: Match, waiting: tuple[int, ...] = ()) -> None:
+        correcting = (
+            each for each in results if each[0].candidate not in waiting and corrects(each[1], match)
+        )
         if leader.confidence >= verdict.SPEAK and (later := next(correcting, None)):
-            place(*later)
+            place(*later, (*waiting, leader.candidate))
             leader = replace(leader, hit=replace(leader.hit, caveat=f"may be replaced by {later[0].hit.id}"))
         ordered.setdefault(leader.candidate, leader)
 
