@@ -136,24 +136,6 @@ def test_the_same_lines_in_another_order_are_no_duplicate(memory):
     assert set(packed(memory, "what are the gateway ports?")) == set(both)
 
 
-@pytest.mark.parametrize(
-    ("statement", "is_kept"),
-    [
-        ("PAY-{} is assigned to Ana.", True),
-        ("Ticket #{} is now assigned to Ana.", True),
-        ("The client retries on HTTP {}.", True),
-        ("Room {} is booked for the team.", True),
-        ("The export batch size is {}.", False),
-    ],
-)
-def test_resume_drops_an_old_amount_but_not_a_thing_with_another_number(memory, statement, is_kept):
-    older, newer = statement.format(502), statement.format(503)
-    four_days_apart(memory, older, newer)
-    text = memory.resume(statement.format("")).text
-    assert newer in text
-    assert (older in text) == is_kept
-
-
 def test_a_text_that_another_has_whole_is_a_duplicate(memory):
     said = {"a": "Invoices are rounded once. It is done in ledger.py.", "b": "invoices are  rounded once"}
     import_events(memory, [{"text": text, "id": id} for id, text in said.items()])

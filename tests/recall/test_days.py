@@ -58,7 +58,7 @@ def names_a_date(memory, words):
         *("the last may fail", "opt-in may be off", "this may, however, break", "clients of 2 MAY retry"),
         *("May 2 workers share it?", "this march of errors", "the value of sep", "a bug in sep.join(x)"),
         *("print it in dec", "round to 2 dec places", "look in mar.py", "in dec_value", "use of sep=','"),
-        "in april/notes.txt",
+        *("in april/notes.txt", "use dec 10", "convert 17 oct to hex", "print oct 12"),
     ],
 )
 def test_a_word_that_is_spelled_like_a_month_names_no_date(words, memory):
@@ -75,6 +75,19 @@ def test_a_word_that_is_spelled_like_a_month_names_no_date(words, memory):
 )
 def test_a_month_that_is_spelled_like_a_word_names_a_date(words, memory):
     assert names_a_date(memory, words)
+
+
+@pytest.mark.parametrize(
+    ("words", "is_date"),
+    [
+        *((words, False) for words in ("key of 2048 bits", "a batch of 2000", "in 2000 ms", "in 2024 rows")),
+        *((words, False) for words in ("in 2048-bit mode", "PROJ-2024-11", "v1.2024-11", "2024-11-rc1")),
+        *((words, True) for words in ("the summer of 2025", "in 2025 we moved it", "what broke dec 2?")),
+        *((words, True) for words in ("in 2025.", "2025-11", "at 2025-11-02T12:00")),
+    ],
+)
+def test_a_number_is_a_date_unless_it_counts_or_names_something(words, is_date, memory):
+    assert names_a_date(memory, words) == is_date
 
 
 @pytest.mark.parametrize("day", ["2025-12-25", "25 December 2025", "12/25/2025"])

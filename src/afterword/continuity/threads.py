@@ -22,10 +22,6 @@ STALE = timedelta(7)
 """A checkpoint is called old at this age, and is not offered beside one that is newer by as much."""
 ABANDONED = timedelta(30)
 """A checkpoint of this age is offered only if it is the project's latest, or is about the task."""
-_NUMBERED = re.compile(
-    r"(?:\b[A-Z]{2,}-|#|\b(?i:ticket|issue|pr|bug|error|http) )(\d++)|(?<=\w )(\d++) (?:is|was|has)\b"
-)
-"""A number that says which thing is meant, as in "PAY-12", "HTTP 502" and "room 4 is booked"."""
 _WITHDRAWAL = re.compile(
     r"""(?i)\b(?:decided\ against|instead(?!\ of)|after\ all|drop(?:ped|ping)?|scrap(?:ped)?|cancel(?:l?ed)?
     |abandon(?:ed)?|shelved|withdrawn|ruled\ out|is\ off)\b""",
@@ -151,19 +147,13 @@ def withdrawal(board: Board, filed: Filed, plan: str) -> BoardItem | None:
     return None
 
 
-def _are_numbered_apart(one: str, other: str) -> bool:
-    """Return whether two texts may be about two things that go by numbers, such as two tickets."""
-    some, others = (set(_NUMBERED.findall(text)) for text in (one, other))
-    return bool(some and others) and some.isdisjoint(others)
-
-
 def _overrules(new: Hit, old: Hit, board: Board) -> bool | None:
     """Return True if `new` clearly replaces `old`, False if they only disagree, and None if unrelated."""
     if not (strength := _conflict(old.text, new.text)):
         return False if board.are_judged_rivals(old.id, new.id) else None
     if old.trust == "disputed" or (old.trust == "verified" and new.trust != "verified"):
         return False
-    if strength < conflicts.SURE or _are_numbered_apart(old.text, new.text):
+    if strength < conflicts.SURE:
         return False
     if any(statement.is_change for statement in _statements_in(new.text)):
         return True

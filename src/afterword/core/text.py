@@ -31,6 +31,13 @@ def canonical(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
+def uncapitalised(text: str) -> str:
+    """Return a text without the capital that only opens a sentence. In a name, the case may be the point."""
+    first, space, rest = text.partition(" ")
+    is_plain = first.rstrip(",:").isalpha() and first.istitle()
+    return first.lower() + space + rest if is_plain else text
+
+
 def words(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
 

@@ -28,7 +28,7 @@ from afterword.vault.journal import Entry
 from afterword.vault.objects import Version
 from afterword.vault.scope import Head, Scope, parse
 
-FILE = "manifest-4.jsonl"
+FILE = "manifest-5.jsonl"
 CHECKED = "checked_by"
 """The frontmatter field that marks a memory as the record that a command succeeded."""
 # File times advance in ticks, so a second edit within one tick could leave the stamp unchanged.

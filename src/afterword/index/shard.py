@@ -29,7 +29,7 @@ from afterword.vault.refs import HEAD
 from afterword.vault.scope import Scope
 
 # Part of the folder's name: raise it when the analyser, passages, episodes or a file's layout change.
-LAYOUT = 6
+LAYOUT = 7
 SLICE = 10_000
 """How many passages one transaction indexes."""
 ASIDE = ".at"

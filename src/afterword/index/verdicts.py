@@ -13,7 +13,7 @@ from afterword.core.ids import stable_id
 from afterword.index import models
 from afterword.index.models import Model
 
-FILE = "conflicts-1.json"
+FILE = "conflicts-2.json"
 WEIGHTS = Path(__file__).with_name("conflict_weights.json")
 
 Pairs = frozenset[tuple[str, str]]

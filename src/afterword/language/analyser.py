@@ -18,6 +18,7 @@ import tantivy
 EXACT = "="
 
 _COMPOUND = re.compile(r"\w+(?:(?:[./\\@-]|::?)\w+)*(?:\+\+|#)?")
+_NUMBERED = re.compile(r"#\d+\b")
 _PART = re.compile(r"[A-Z]+s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 UNSPACED = re.compile(
     "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f]+)"
@@ -66,6 +67,8 @@ def _spaced_terms(text: str) -> Iterator[str]:
                         yield from (_stem(piece), EXACT + piece)
                 elif piece and not piece.isdigit():
                     yield EXACT + re.sub(r"^v(?=\d+\.)", "", piece)
+    if "#" in text:
+        yield from (EXACT + number for number in _NUMBERED.findall(text))
 
 
 def runs_of(size: int, text: str) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from afterword.language.conflicts import SURE, UNSURE, conflict, measure_apart
 from afterword.language.differences import MEASURING, Difference
-from afterword.language.statements import SENTENCE, Statement, statements_in
+from afterword.language.statements import SENTENCE, Statement, are_numbered_apart, statements_in
 
 
 def closeness(some: list[Statement], others: list[Statement]) -> float:
@@ -21,7 +21,7 @@ def closest_sentences(older: str, newer: str) -> tuple[str, str]:
 def signs(older: str, newer: str) -> dict[str, float]:
     """Return the signs of a conflict between two sentences, or none if they share no telling word."""
     old, new = statements_in(older), statements_in(newer)
-    every = (Difference(one, other) for one in old for other in new)
+    every = (Difference(one, other) for one in old for other in new if not are_numbered_apart(one, other))
     diff = max(every, key=lambda each: len(each.shared), default=None)
     if not diff or not (shared := diff.shared - MEASURING):
         return {}

@@ -5,10 +5,10 @@ Only the wording is judged. Each rule below knows one way in which people say th
 
 from collections.abc import Callable, Sequence
 
-from afterword.language.amounts import COUNT, dimension, ratio
+from afterword.language.amounts import COUNT, are_two_rates, dimension, ratio
 from afterword.language.analyser import terms
 from afterword.language.differences import MEASURING, Difference
-from afterword.language.statements import Statement, restates, statement_in
+from afterword.language.statements import Statement, are_numbered_apart, restates, statement_in
 
 UNRELATED, UNSURE, SURE = range(3)
 """The strengths of a conflict. An unsure one is only enough to show both statements together."""
@@ -66,8 +66,8 @@ def measure_apart(diff: Difference) -> bool:
 def _may_be_one_of_many(diff: Difference) -> bool:
     """Return whether the rival amounts may both hold, as two supported versions or two days off do."""
     old, new = diff.rival_amounts[0]
-    if "rough" in diff.cues or new.startswith(f"{old}-") or old[-1].isdigit() != new[-1].isdigit():
-        return True  # one may only be more exact
+    if "rough" in diff.cues or (are_two_rates(old, new) and not diff.new.is_change):
+        return True
     if diff.new.is_change or not diff.cues.isdisjoint({"sole", "scheduled", *_BOUNDS}):
         return False
     return dimension(old) in ("date", "weekday") or (dimension(old) == COUNT and "lists" in diff.cues)
@@ -147,7 +147,7 @@ _WORD_RULES: tuple[Callable[[Difference], int], ...] = (_by_swap, _by_announceme
 
 def _conflict(old: Statement, new: Statement) -> int:
     was, now = set(old.content), set(new.content)
-    if 3 * len(was & now) < min(len(was), len(now)):
+    if 3 * len(was & now) < min(len(was), len(now)) or are_numbered_apart(old, new):
         return UNRELATED
     diff = Difference(old, new)
     if "adds" in diff.cues and not (old.denied or new.denied):

@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import pairwise
 
-from afterword.language.amounts import COUNT, dimension
+from afterword.language.amounts import COUNT, agree, dimension
 from afterword.language.analyser import terms
 from afterword.language.statements import Statement
 
@@ -17,7 +17,9 @@ MEASURING = frozenset(terms(_MEASURES))
 
 
 def _akin(one: str, other: str) -> bool:
-    """Return whether two stems are forms of one word, as those of "app" and "application" are."""
+    """Return whether two stems are forms of one word, as those of "app" and "application" are, or one amount."""
+    if dimension(one):
+        return agree(one, other)
     short, long = sorted((one, other), key=len)
     return short.isalpha() and len(short) >= 3 and long.startswith(short[:-1] if len(short) > 4 else short)
 

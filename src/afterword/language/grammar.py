@@ -29,7 +29,7 @@ _COURTESIES = {
         모든 반드시 항상 절대 후에 전에 것이 주세요 마세요 주시겠어요
         합니다 있습니다 있습니까 없습니다 좋습니다 됩니다 해야
         请 麻烦 帮 谢谢 所有 必须 应该 需要 进行 不要 不能 一定
-        必ず 全て 下さい 願 必要
+        必ず 全て 下さい 願 必要 方法 仕方 教えて
         กรุณา โปรด ช่วย อย่า ห้าม ทั้งหมด ควร ต้องการ เสมอ ครับ ค่ะ คะ นะ หน่อย ไหม ไหน""",
 }
 """What orders to an agent often have, and the general lists lack. The last entry is for other scripts."""

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from afterword.language import amounts
 from afterword.language.analyser import EXACT, terms
+from afterword.language.labels import labels_in
 from afterword.language.vocabulary import STOP
 
 _MAX_TEXT_CHARS = 800
@@ -21,6 +22,7 @@ _ATTRIBUTION = re.compile(
     r"(?i)^(?:(?:\w+ ){1,2}(?:says|said|thinks|reckons)(?: that)?|according to [\w ]{1,30},) "
 )
 _JOINT = re.compile(r"(?i),? \b(?:and|but|while)\b (?=(?:\S+ ){2})")
+_REFERS_BACK = re.compile(r"(?i)(?:its?|this|that|they|their)\b")
 _DENIAL = re.compile(
     r"(?i)n['’]t\b|\b(?:not|never|no longer|no more|cannot|instead of|rather than|stopped|no(?= )|none|nobody"
     r"|nothing|dropped(?!.* to )|removed|revoked|banned|forbidden|disabled|without|unable|decommissioned)\b"
@@ -69,6 +71,8 @@ class Statement(Struct, frozen=True, array_like=True, gc=False):
     """Whether the clause has a word that announces a change, such as "now" or "moved"."""
     cues: frozenset[str]
     """The names of the cues that the clause has, such as "lists" for "supports", which takes many values."""
+    labels: frozenset[str]
+    """The numbers that say which thing the clause is about, such as that of a ticket."""
 
     @property
     def content(self) -> list[str]:
@@ -89,7 +93,7 @@ def _stems(text: str) -> list[str]:
     return [term for term in found if term and not term.startswith(EXACT) and term not in _SILENT]
 
 
-def _statement(text: str) -> Statement:
+def _statement(text: str, labels: frozenset[str]) -> Statement:
     text = _LETTER.sub(r"\1q", text)  # "plan A" is a name, and "a" is not
     denied: set[str] = set()
     for clause in re.split(r",(?!\d)|\(", text):
@@ -102,7 +106,7 @@ def _statement(text: str) -> Statement:
     words = tuple(_stems(text))
     if len(_DENIAL.findall(text)) > 1:
         cues |= {"denies twice"}
-    return Statement(words, frozenset(denied), names.intersection(words), is_change, cues)
+    return Statement(words, frozenset(denied), names.intersection(words), is_change, cues, labels)
 
 
 def _unless_change(reason: re.Match[str]) -> str:
@@ -114,7 +118,13 @@ def statements_in(text: str) -> list[Statement]:
     """Return a statement for each clause that states something. A long text is a document, and has none."""
     sentences = SENTENCE.split(text.strip()) if len(text) <= _MAX_TEXT_CHARS else []
     stated = (_REASON.sub(_unless_change, sentence) for sentence in sentences if not sentence.endswith("?"))
-    found = (_statement(clause) for each in stated for clause in _JOINT.split(_ATTRIBUTION.sub("", each)))
+    found: list[Statement] = []
+    for sentence in stated:
+        # A clause with no label of its own is still about the thing that the one before it named.
+        labels = found[-1].labels if found and _REFERS_BACK.match(sentence) else frozenset()
+        for clause in _JOINT.split(_ATTRIBUTION.sub("", sentence)):
+            labels = labels_in(clause) or labels
+            found.append(_statement(clause, labels))
     return [each for each in found if each.content and len(each.words) <= _MAX_STATEMENT_WORDS]
 
 
@@ -125,7 +135,14 @@ def statement_in(turn: str) -> list[Statement]:
     return found if len(found) <= 2 else []
 
 
+def are_numbered_apart(one: Statement, other: Statement) -> bool:
+    """Return whether two statements are about two things that go by numbers, such as two tickets."""
+    return bool(one.labels - other.labels and other.labels - one.labels)
+
+
 def restates(new: Statement, old: Statement) -> bool:
     """Return whether `new` says all that `old` says, with the same denials, and not far more."""
+    if are_numbered_apart(new, old):
+        return False
     said, wanted = set(new.content), set(old.content)
     return 2 <= len(wanted) >= len(said) / 3 and wanted <= said and new.denied & wanted == old.denied

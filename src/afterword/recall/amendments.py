@@ -51,7 +51,8 @@ def _changes_it(occasion: Occasion, later: Match, earlier: Match) -> bool:
     if later.likeness < _LEAST_LIKENESS or not now >= _SAME_SUBJECT * was > 0:
         return False
     before = _amounts(old)
-    if {*map(amounts.dimension, _amounts(new) - before)} & {*map(amounts.dimension, before)}:
+    fresh = (each for each in _amounts(new) if not any(amounts.agree(each, known) for known in before))
+    if {*map(amounts.dimension, fresh)} & {*map(amounts.dimension, before)}:
         return occasion.is_question
     return any(quote.source == PERSON and _AMENDS.search(quote.text) for quote in new)
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from afterword.core.results import Hit
+from afterword.core.text import uncapitalised
 from afterword.index.manifest import Card
 from afterword.index.standing import Filed, Standing
 from afterword.recall import pack
@@ -114,7 +115,7 @@ class Board:
         newest = sorted([*self.of_kind(kind), *lines], key=lambda item: item.filed.start, reverse=True)
         firsts: dict[str, BoardItem] = {}
         for item in newest:
-            firsts.setdefault(item.text.casefold(), item)
+            firsts.setdefault(uncapitalised(item.text), item)
         return list(firsts.values())
 
     @cached_property

@@ -23,11 +23,26 @@ _MONTH = (
 )
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
 _YEAR = r"(?P<year>(?:19|20)\d\d)\b"
+_NOT_IN_NAME = r"(?<![^\W\d][-_/.])(?<!\d\.)(?<!#)"
+"""Digits that go on from a name, as in PROJ-2024-11, are a part of it."""
+_COUNTS_NOTHING = (
+    r"(?![-.,:/]\w| ?%| (?:[kmgt]i?b|px|bit|byte|char|ms|sec|min"
+    r"|(?!(?:was|is|has|as|does|this|its|vs|versus|across|unless)\b)[a-z]+s)\b)"
+)
+"""A number that a unit or a plural follows, as in "in 2000 ms", is not a year."""
+_PART_OF_YEAR = (
+    r"(?:as|start|beginning|middle|end|rest|all|half|quarter|q[1-4]|spring|summer|autumn|fall|winter)"
+)
 _COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(_NUMBERS)})"
 _UNIT = r"(?P<unit>day|week|month|year)s?"
 _ALSO_WORDS = ("may", "march", "jan")
 _ALSO_NAMES_IN_CODE = ("mar", "aug", "sep", "oct", "dec")
 _CODE_FOLLOWS = re.compile(r"[(=\[`]| =|[./][a-z_]")
+_TAKES_NUMBER = re.compile(
+    r"(?:\b(?:us(?:e|es|ed|ing)|set|print|pass|type|enter|write|convert|parse|call|run|try|add|emit|returns?"
+    r"|prefer|expect|got|as|equals|with|not|hex|value|byte|code|char)|[=`]) ?(?:\d+ )?$"
+)
+"""What comes before a number and its base, as in "use dec 10" and "convert 17 oct"."""
 _YEAR_FOLLOWS = re.compile(rf"\.?(?: {_DAY})?,? ?(?:of )?{_YEAR}")
 _DAY_FOLLOWS = re.compile(rf"\.? {_DAY}")
 # The verb "may" is followed by another verb, and a date by a word that links, or by nothing.
@@ -113,12 +128,12 @@ def _weekday(found: re.Match[str], today: datetime) -> Period:
 
 
 _SPELLINGS: dict[str, Callable[[re.Match[str], datetime], Period]] = {
-    rf"{_YEAR}-(?P<month>\d\d)(?:-(?P<day>\d\d))?(?!\d)": _calendar,
-    rf"{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?": _calendar,
+    rf"{_NOT_IN_NAME}{_YEAR}-(?P<month>\d\d)(?:-(?P<day>\d\d))?(?=t\d|(?![-_.]?\w))": _calendar,
+    rf"{_NOT_IN_NAME}{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?": _calendar,
     rf"{_MONTH} {_DAY}(?:,? ?{_YEAR})?": _calendar,
     rf"{_MONTH},? (?:of )?{_YEAR}": _calendar,
     rf"(?:in|during|of|last|this|early|late|mid)[ -]{_MONTH}": _calendar,
-    rf"(?:in|during|of) {_YEAR}": _calendar,
+    rf"(?:in|during|{_PART_OF_YEAR} of) {_YEAR}{_COUNTS_NOTHING}": _calendar,
     rf"{_COUNT} {_UNIT} ago\b": _ago,
     rf"(?:last|past) {_COUNT} {_UNIT}\b": lambda found, today: _days(today, _length(found), 0),
     r"(?P<which>this|last|previous) (?P<unit>week|month|year)\b": _this_or_last,
@@ -142,6 +157,8 @@ def _is_month(word: str, before: str, after: str) -> bool:
         return True
     if word.istitle() and re.search(r"[\w,][ -]$", before):
         return True
+    if word in _ALSO_NAMES_IN_CODE and _TAKES_NUMBER.search(before):
+        return False
     if day := _DAY_FOLLOWS.match(after):
         is_introduced = re.search(r"\b(?:on|since|from|until|before|after) $", before)
         return bool(is_introduced or day[0][-1].isalpha() or _PHRASE_ENDS.match(after, day.end()))

@@ -17,6 +17,7 @@ from afterword.recall.question import join_pairs
 Feature = Callable[[Pool], Array]
 _BEFORE, _AFTER = 1, 2
 """The columns of `Pool.around` that hold a candidate's two nearest neighbours."""
+_AHEAD = 0.1
 _TIME_WORDS = np.array([*map(term_code, terms(dates.TIME_WORDS))], np.uint32)
 
 
@@ -72,19 +73,44 @@ def identifier(pool: Pool) -> Array:
     return shares
 
 
-def exact(pool: Pool, scores: Array) -> Array:
-    """Return what the candidates with a short question's identifiers need to get ahead of all near misses.
+def _joined_parts(pool: Pool) -> Array:
+    """Return how many pairs of an identifier's parts each candidate has side by side, as the question does."""
+    question, (codes, owners) = pool.question, pool.near_terms
+    places = pool.matches.positions[question.parts[pool.matches.which]]
+    firsts = places[:-1][np.diff(places) == 1]
+    pairs = join_pairs(codes[[firsts, firsts + 1]])[0]
+    has = np.zeros(len(pool.near_lengths), int)
+    for pair in np.intersect1d(pairs, question.pairs):
+        has[owners[firsts[pairs == pair]]] += 1
+    return has[pool.own]
 
-    A near miss has parts of an identifier, as 3.11 has of 3.11.4. No fixed weight could make sure of that.
+
+def exact(pool: Pool, scores: Array) -> Array:
+    """Return what the candidates with a short question's identifiers need to get ahead of their near misses.
+
+    A near miss has parts of an identifier, as 3.11 has of 3.11.4. The best exact match gets ahead of them
+    all, and every other match ahead of those that have as many parts. No fixed weight could make sure of that.
     """
     question, present = pool.question, pool.near_counts[pool.own] > 0
     held = present @ (question.rarity * question.decisive)
-    holds = held >= max(float(held.max()), 1e-6)
-    misses = present[:, question.parts].any(axis=1) & ~holds
-    if not (holds.any() and misses.any()):
+    if not held.any():
         return np.zeros(len(scores))
-    lift: Array = holds * max(0, scores[misses].max() - scores[holds].max() + 0.1)
-    return lift
+    parts = present[:, question.parts].sum(axis=1)
+    # Of two paths to a users.py, the one whose folders are as in the question is the more exact.
+    exactness = held.round(3) + 1e-5 * _joined_parts(pool).astype(float) * (held > 0)
+    lifted = scores.astype(float)
+    for level, count in np.unique(np.stack([exactness, parts], axis=1)[held > 0], axis=0):
+        alike, misses = (
+            (exactness == level) & (parts == count),
+            (exactness < level) & (parts >= max(count, 1)),
+        )
+        if misses.any():
+            least = lifted[misses].max() + _AHEAD + 0.01 * (scores[alike] - scores.min())  # keeps their order
+            lifted[alike] = np.maximum(lifted[alike], least)
+    holds = held >= held.max()
+    if (misses := (parts > 0) & ~holds).any():
+        lifted += holds * max(0, lifted[misses].max() - lifted[holds].max() + _AHEAD)
+    return np.asarray(lifted - scores)
 
 
 def phrase(pool: Pool) -> Array:

@@ -37,6 +37,7 @@ _ALSO_KNOWN = re.compile(r"(?im)\b(?:aka|a\.k\.a\.|also (?:known as|called)|alia
 _BETWEEN_NAMES = re.compile(r"[,;:()]| - | or ")
 _WORD = re.compile(r"[^\s!-/:-@\[-`{-~]+")
 """A run with no space or ASCII punctuation. `\\w` would cut a word at each vowel sign."""
+_PATH = re.compile(r"(?<![\w./-])(?:[\w.-]*+/)++([\w-]+\.\w+)")
 _FIRST_WORD = re.compile(r"(?:^|(?<=[.!?;:] ))[A-Z]\w+", re.M)
 _WRITTEN_AS_NAME = re.compile(
     r"(?<=[\w,)] )[A-Z]\w+|\b[A-Z]?[a-z]+[A-Z]\w*|\b[A-Z]{2,}\b|\b[a-z]+\d\w*|`[^`\s]+`"
@@ -102,6 +103,8 @@ class _Asked:
         self.wording, self._run = _wording(text), f" {' '.join(_stems(text))} "
         self._grammar = pool.question.grammar
         self.words = set(self.wording.words) - _NO_NAMES - self._grammar
+        self._files = set(_PATH.findall(text))
+        self._tickets = {term[2:] for term in pool.question.terms if term.startswith(f"{EXACT}#")}
         self.unknown = self.words & pool.question.weights.keys() - set(pool.question.terms)
         self.uncommon = (
             set(_whole_words(" ".join(pool.meaning.uncommon)))
@@ -112,9 +115,17 @@ class _Asked:
     def has_phrase(self, stems: list[str]) -> bool:
         return f" {' '.join(stems)} " in self._run or "".join(stems) in self.words
 
+    def _without_near_misses(self, text: str) -> str:
+        """Return a text without the paths and numbers that only look like the question's paths and tickets."""
+        if self._files:
+            text = _PATH.sub(lambda path: path[0] if path[1] in self._files else "", text)
+        for number in self._tickets:
+            text = re.sub(rf"(?<!#)\b{number}\b", "", text)
+        return text
+
     def claims(self, card: Card) -> Iterator[_Claim]:
         """Yield a claim for each word or name of a memory that the question has."""
-        text = _short_text(card)
+        text = self._without_near_misses(_short_text(card))
         names, own = _given_names(card, card.text or ""), _wording(text)
         for name in names:
             if (stems := _stems(name)) and (stems[1:] or stems[0] not in GENERIC) and self.has_phrase(stems):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from afterword.core.results import Briefing, Hit
-from afterword.core.text import FENCE, canonical, count_tokens, one_line, words
+from afterword.core.text import FENCE, canonical, count_tokens, one_line, uncapitalised, words
 from afterword.core.times import local_day
 
 HOST_CAP = 9_500
@@ -157,9 +157,9 @@ def _repeats(hit: Hit, said: Sequence[str], other: Sequence[str]) -> bool:
 
 
 def _sentences(text: str) -> list[str]:
-    """Return a text's sentences, without their case, spacing and full stops.
+    """Return a text's sentences, without their opening capitals, spacing and full stops.
 
     Nothing else is ignored, since one sign or the order of two words may be the whole point.
     """
-    sentences = (canonical(each).casefold().rstrip(".!;") for each in _SENTENCE_END.split(text))
+    sentences = (uncapitalised(canonical(each).rstrip(".!;")) for each in _SENTENCE_END.split(text))
     return list(filter(None, sentences))
