@@ -17,7 +17,7 @@ MEASURING = frozenset(terms(_MEASURES))
 
 
 def _akin(one: str, other: str) -> bool:
-    """Return whether two stems are forms of one word, as those of "app" and "application" are, or one amount."""
+    """Return whether two stems are forms of one word, as "app" and "application" are, or of one amount."""
     if dimension(one):
         return agree(one, other)
     short, long = sorted((one, other), key=len)

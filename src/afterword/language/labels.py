@@ -22,8 +22,8 @@ _GIVES_VALUE = re.compile(
 _VERB = re.compile(r"(?i)(?:'s|:| (?:is|was|has|had|does|did|will|must|should|can)(?:n['’]t|not)?)(?!\w)")
 _IS_THE_ONE = re.compile(r"(?i) is (?:now )?(?:the|our)\b")
 _OPENING = re.compile(r"(?i)\W*(?:(?:the|on|in|for) )?(?:[a-z]+ )?")
-_COUNTING = """use keep run allow set retry wait start spawn need add send try store show limit require pin target
-around roughly exactly max min maximum minimum least"""
+_COUNTING = """use keep run allow set retry wait start spawn need add send try store show limit require pin
+target around roughly exactly max min maximum minimum least"""
 _NO_NOUNS = frozenset(f"{GRAMMAR} {_COUNTING}".split()) - {"the", "a"}
 """The words after which a number is an amount, as in "use 4 workers" and "a limit of 100 is enforced"."""
 _CONTEXT_CHARS = 60

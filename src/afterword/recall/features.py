@@ -74,7 +74,7 @@ def identifier(pool: Pool) -> Array:
 
 
 def _joined_parts(pool: Pool) -> Array:
-    """Return how many pairs of an identifier's parts each candidate has side by side, as the question does."""
+    """Return how many pairs of an identifier's parts a candidate has side by side, as they were typed."""
     question, (codes, owners) = pool.question, pool.near_terms
     places = pool.matches.positions[question.parts[pool.matches.which]]
     firsts = places[:-1][np.diff(places) == 1]
@@ -89,7 +89,7 @@ def exact(pool: Pool, scores: Array) -> Array:
     """Return what the candidates with a short question's identifiers need to get ahead of their near misses.
 
     A near miss has parts of an identifier, as 3.11 has of 3.11.4. The best exact match gets ahead of them
-    all, and every other match ahead of those that have as many parts. No fixed weight could make sure of that.
+    all, and every other match ahead of those that have as many parts. No fixed weight could ensure that.
     """
     question, present = pool.question, pool.near_counts[pool.own] > 0
     held = present @ (question.rarity * question.decisive)

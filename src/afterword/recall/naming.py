@@ -116,7 +116,7 @@ class _Asked:
         return f" {' '.join(stems)} " in self._run or "".join(stems) in self.words
 
     def _without_near_misses(self, text: str) -> str:
-        """Return a text without the paths and numbers that only look like the question's paths and tickets."""
+        """Return a text without the paths and numbers that only look like those in the question."""
         if self._files:
             text = _PATH.sub(lambda path: path[0] if path[1] in self._files else "", text)
         for number in self._tickets:
