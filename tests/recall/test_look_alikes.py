@@ -4,9 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from afterword import Memory
-
-from support import as_agent, import_events, texts
+from support import as_agent, by_hand, cli, import_events, texts
 
 PADDING = "The gardener waters the roses, and then rakes the gravel paths. " * 9
 
@@ -14,6 +12,13 @@ PADDING = "The gardener waters the roses, and then rakes the gravel paths. " * 9
 def conflict(memory, statement, old, new):
     memory.remember(statement.format(old))
     return bool(memory.remember(statement.format(new)).conflicts)
+
+
+def after_a_person(verified, text):
+    """Return what becomes of an agent's text, once a person has written another."""
+    by_hand(verified)
+    with as_agent():
+        return cli("remember", text, "--json").json["status"]
 
 
 def saved(memory, *notes):
@@ -58,10 +63,8 @@ def test_a_later_clause_is_about_the_same_ticket(memory, statement, ticket):
 @pytest.mark.parametrize(
     ("text", "status"), [("PAY-13 is assigned to Ana.", "stored"), ("PAY-12 is not assigned to Ana.", "held")]
 )
-def test_an_agent_is_held_only_against_the_same_verified_ticket(memory, text, status):
-    memory.remember("PAY-12 is assigned to Ana.")
-    with as_agent(), Memory() as agent:
-        assert agent.remember(text).status == status
+def test_an_agent_is_held_only_against_the_same_verified_ticket(text, status):
+    assert after_a_person("PAY-12 is assigned to Ana.", text) == status
 
 
 @pytest.mark.parametrize(
@@ -114,10 +117,8 @@ def test_an_amount_conflicts_with_another_but_not_with_its_other_spelling(
 
 
 @pytest.mark.parametrize(("price", "status"), [("$100 per year", "stored"), ("$12 per month", "held")])
-def test_a_yearly_price_may_stand_beside_a_monthly_one(memory, price, status):
-    memory.remember("The Studio plan costs $10 per month.")
-    with as_agent(), Memory() as agent:
-        assert agent.remember(f"The Studio plan costs {price}.").status == status
+def test_a_yearly_price_may_stand_beside_a_monthly_one(price, status):
+    assert after_a_person("The plan costs $10 per month.", f"The plan costs {price}.") == status
 
 
 @pytest.mark.parametrize(
