@@ -25,6 +25,15 @@ PROJECT = "bench"
 _CALLS = 500
 _CHECKPOINTS = 50
 _MEMORIES = 3000
+_TESTS = {"tool_name": "Bash", "tool_input": {"command": "pytest -q"}}
+_TOOL_CALLS = {
+    "before a command": ("PreToolUse", _TESTS),
+    "after a failure": (
+        "PostToolUseFailure",
+        _TESTS | {"error": "app.py:3:1: F401 `os` imported but unused"},
+    ),
+    "before an edit": ("PreToolUse", {"tool_name": "Edit", "tool_input": {"file_path": "app.py"}}),
+}
 
 
 def timed(argv: list[object], data: bytes = b"", **env: str) -> tuple[float, bytes]:
@@ -65,13 +74,14 @@ def _ratios(
     daemon: str,
     before: Callable[[], None] | None = None,
     event: str = "UserPromptSubmit",
+    tool: dict[str, object] | None = None,
 ) -> dict[str, float]:
     bare, hooks, spoke = [], [], 0
     for prompt in prompts:
         if before:
             before()
         bare.append(timed([sys.executable, "-c", "pass"])[0])
-        seconds, reply = hook(event, str(uuid.uuid4()), daemon, prompt=prompt)
+        seconds, reply = hook(event, str(uuid.uuid4()), daemon, **(tool or {"prompt": prompt}))
         hooks.append(seconds)
         spoke += bool(reply)
     return {
@@ -134,6 +144,8 @@ def measure_hooks(prompts: Sequence[str]) -> tuple[dict[str, dict[str, float]], 
         _ratios(prompts[-20:], "on")
         rows["daemon"] = _ratios(prompts, "on")
         rows["daemon, session start"] = _ratios(prompts[:200], "on", event="SessionStart")
+        for name, (event, tool) in _TOOL_CALLS.items():
+            rows[f"daemon, {name}"] = _ratios(prompts[:100], "on", event=event, tool=tool)
         rows["daemon, after a new turn"] = _ratios(prompts[:40], "on", end_a_turn)
         name = f"quokka{uuid.uuid4().int % 10**6}"
         say(name, fact := f"The {name} exporter signs its manifests with the ledger's second key")
