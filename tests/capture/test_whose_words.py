@@ -179,7 +179,7 @@ def test_a_codex_command_that_is_still_running_at_the_final_answer_is_kept(memor
     started = call("exec_command", "Process running with session ID 7\nOutput:\n", cmd="make serve")
     rollout("a", meta("a"), *started, notice("agent_message", message="It is up", phase="final_answer"))
     memory.import_transcripts()
-    assert [each["text"] for each in stored_events()] == ["make serve", "It is up"]
+    assert [each["text"] for each in stored_events()] == ["make serve &", "It is up"]
 
 
 @pytest.mark.parametrize("thread_source", ["guardian_review", "subagent"])

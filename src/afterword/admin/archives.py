@@ -21,6 +21,7 @@ from afterword.core.reports import Archive
 from afterword.core.times import iso
 from afterword.gate import absorption
 from afterword.gate.gate import Gate
+from afterword.home import pauses, withheld
 from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.home.stores import STORES
@@ -153,6 +154,8 @@ def _restore_settings(home: Home, folder: Path) -> None:
     wanted = {folder / store.place: store.path(home.settings) for store in _BACKED_UP}
     if home.settings.telemetry == "off":
         del wanted[folder / STORES["ledger"].place]
+    pauses.absorb(home, folder / STORES["pauses"].place)
+    withheld.absorb(home, folder / STORES["withheld"].place)
     for file in _vault_files(folder / "vault"):
         path = file.relative_to(folder / "vault")
         if _OF_SCOPES.isdisjoint(parent.as_posix() for parent in path.parents):

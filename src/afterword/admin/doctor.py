@@ -21,7 +21,7 @@ from afterword.core.results import Check, Diagnosis, no_progress
 from afterword.core.times import local_minute, now
 from afterword.gate import conflict_copies, memories
 from afterword.gate.gate import Gate
-from afterword.home import index_upkeep, pauses, second_opinion
+from afterword.home import index_upkeep, pauses, second_opinion, withheld
 from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.home.stores import STORES
@@ -33,6 +33,7 @@ from afterword.llm import database, meter
 from afterword.recall import variants
 from afterword.team import consent
 from afterword.vault import refs, sessions
+from afterword.vault.checkout import opt_out
 from afterword.vault.projects import Project
 
 _FULL_BYTES = 1_000_000
@@ -216,11 +217,12 @@ def _model(call: Call) -> Findings:
 
 def _state(call: Call) -> Findings:
     """Check the files that hold the person's choices, which can't be guessed if they are damaged."""
-    for load in (pauses.load, skill_copies.load, consent.load):
+    for load in (pauses.load, withheld.check, skill_copies.load, consent.load):
         try:
             load(call.home)
         except AfterwordError as error:
             yield error
+    yield from opt_out(call.cwd).problems
 
 
 def _hosts(call: Call) -> Findings:

@@ -11,7 +11,7 @@ from afterword.capture import intake
 from afterword.capture.spool import Spool
 from afterword.core.errors import AfterwordError
 from afterword.core.results import HostStatus, Status
-from afterword.home import background, index_upkeep, pauses
+from afterword.home import background, folders, index_upkeep, pauses
 from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.hosts.table import every_host
@@ -64,7 +64,7 @@ def status(call: Call) -> Status:
     except AfterwordError as error:
         coverage.warnings.append(str(error))
     switches = call.switches
-    coverage.warnings.extend(switches.problems)
+    coverage.warnings.extend((*switches.problems, *call.checkout.problems, *folders.advice_to_join(call)))
     coverage.warnings.extend(
         f"{name} is switched off in auto.md." for name in ("capture", "recall") if not switches.is_on(name)
     )

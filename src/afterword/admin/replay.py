@@ -2,7 +2,6 @@
 
 import heapq
 import json
-import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -11,7 +10,7 @@ from pathlib import Path
 
 from afterword.capture import playback
 from afterword.capture.playback import RecordedSession, Step
-from afterword.core import files, times
+from afterword.core import times
 from afterword.core.deadline import NO_DEADLINE
 from afterword.core.errors import AfterwordError, NotFound, Problem
 from afterword.core.ids import stable_id
@@ -21,7 +20,7 @@ from afterword.core.settings import OF_EMBEDDER, Settings
 from afterword.core.text import count_tokens, one_line
 from afterword.gate.redaction import redact
 from afterword.handlers import dispatch
-from afterword.home import index_upkeep
+from afterword.home import index_upkeep, pauses, withheld
 from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.hosts.records import table
@@ -73,9 +72,10 @@ def _throwaway_home(real: Home, folder: Path) -> Home:
         telemetry="off",
         **{name: getattr(real.settings, name) for name in _KEPT_SETTINGS},
     )
-    if (paused := real.path("pauses")).exists():
-        shutil.copy(paused, files.make_folder(settings.state))
-    return Home.watching(settings, {"HOME": str(folder), "HF_HUB_CACHE": str(hub_cache(real.env))})
+    home = Home.watching(settings, {"HOME": str(folder), "HF_HUB_CACHE": str(hub_cache(real.env))})
+    pauses.absorb(home, real.path("pauses"))
+    withheld.absorb(home, real.path("withheld"))
+    return home
 
 
 def _fire(home: Home, step: Step, folder: Path) -> str:

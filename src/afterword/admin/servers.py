@@ -3,9 +3,12 @@
 from dataclasses import replace
 
 from afterword.capture import intake
+from afterword.core.errors import Refused
 from afterword.core.records import Caller
 from afterword.core.settings import load_settings
 from afterword.home.call import Call, open_call
+from afterword.hosts.payloads import FOR_OTHERS, NOT_FOR_OTHERS
+from afterword.hosts.records import loaded
 from afterword.hosts.table import host_named
 
 
@@ -15,6 +18,9 @@ def open_for(host: str, project: str | None) -> Call:
     if not host:
         return call
     known, env = host_named(host), call.home.env
+    # A plug-in that runs a tool describes the conversation as it does to the hook.
+    if (payload := loaded(env.get("AFTERWORD_PAYLOAD"))) and known.translate(payload, env).get(FOR_OTHERS):
+        raise Refused("scope", NOT_FOR_OTHERS)
     caller = replace(call.caller, name=known.name, session=env.get("AFTERWORD_SESSION", ""))
     # Cursor starts a server in the user's home, and names the folder that is open.
     cwd = env.get("WORKSPACE_FOLDER_PATHS", "").partition(",")[0] if known.name == "cursor" else ""

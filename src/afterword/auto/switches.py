@@ -43,6 +43,7 @@ _OFF_WITH = {"model-results": ("model-summary",), "merge-wishes": ("model-summar
 
 Whoever keeps their sessions from the model with `model-summary: off` must not find them sent by another job.
 """
+_TO_THE_MODEL = ("model-summary", *_OFF_WITH, "mine-skills", "correct-skills")
 NEVER = {
     "verify": "a stored command is only text, and is never run",
     "forget": "only you can judge what is not worth keeping",
@@ -99,6 +100,14 @@ def _objection(name: str) -> str | None:
     return None if known else f"there is no switch {name[:40]!r}. Use one of: {', '.join(SWITCHES)}."
 
 
+def _privacy_switch_like(name: str) -> str | None:
+    """Return the switch that a name may stand for, if that switch keeps text from being stored or sent."""
+    from difflib import get_close_matches
+
+    close = get_close_matches(name, (MASTER, *SWITCHES), 1, 0.75)
+    return close[0] if close and close[0] in (MASTER, "capture", "lessons", *_TO_THE_MODEL) else None
+
+
 def load(vault: Vault) -> Switches:
     path, chosen, problems = vault.root / FILE, {}, []
     try:
@@ -106,12 +115,18 @@ def load(vault: Vault) -> Switches:
     except (BadInput, OSError) as error:  # an unreadable file may say `off`, so don't guess
         off = {name: Switch(False, "unreadable", does) for name, (_, does) in SWITCHES.items()}
         return Switches(off, [f"{Problem.of(path, error)} Everything is off until it can be read."], NEVER)
+    unclear: dict[str, bool] = {}
     for number, name, found in _settings(text):
         value = _value(found)
         if reason := _objection(name) or (value is None and f"{name} should be on or off."):
-            problems.append(str(Problem(str(path), number, reason)))
+            meant = None if value else _privacy_switch_like(name)
+            problems.append(
+                str(Problem(str(path), number, reason)) + f" Until then, {meant} is off." * bool(meant)
+            )
+            unclear |= dict.fromkeys(filter(None, [meant]), False)
         else:
             chosen[name] = bool(value)
+    chosen |= unclear
     for name, others in _OFF_WITH.items():
         if not all(chosen.get(other, True) for other in others):
             chosen.setdefault(name, False)

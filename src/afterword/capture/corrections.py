@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from afterword.core.records import Event
 from afterword.gate.checks import content_id
 
-_WORDING = ("speaker", "text", "tool", "form", "approved")
+_WORDING = ("speaker", "text", "tool", "form", "approved", "about", "files", "folder")
 _OUTCOME = ("failed", "declined", "error")
 
 
@@ -43,6 +43,8 @@ def _mended(stored: Event, read: Event) -> Event:
         names += _OUTCOME
     if read.change and not stored.change:
         names += ["change", "change_for"]
+    if read.tool:
+        names.append("ref")
     is_reworded = any(getattr(stored, name) != getattr(read, name) for name in _WORDING)
     if is_reworded and stored.id == content_id(stored):
         names += _WORDING

@@ -1,27 +1,30 @@
 """Capturing the transcripts that are queued in the spool."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 
+from afterword.capture.decisions import Decisions
 from afterword.capture.spool import Followed, Spool
-from afterword.capture.transcripts import Capture, Watermark
+from afterword.capture.transcripts import Capture, Filing, Watermark
 from afterword.core import files
 from afterword.core.errors import AfterwordError, BadInput, Busy, describe
 from afterword.core.records import Caller
 from afterword.core.results import Imported
-from afterword.core.times import now
 from afterword.gate.events import Recorder
-from afterword.home import pauses
+from afterword.gate.gate import Gate
 from afterword.home.call import Call
+from afterword.home.pauses import Pause
 from afterword.hosts import sources
 from afterword.hosts.host import Host
 from afterword.hosts.records import Record
 from afterword.hosts.table import host_named
 from afterword.hosts.transcript import Context
+from afterword.vault.checkout import Checkout, opt_out
 
 _BACKLOG_SECONDS = 86400
 """When a host is first followed, transcripts that changed this recently are captured too."""
@@ -33,6 +36,12 @@ def as_session(call: Call, followed: Followed) -> Call:
     """Return the call that the followed session's own hooks would make."""
     caller = Caller("agent", "hook", followed.host)
     return replace(call, caller=caller, cwd=followed.cwd, named=followed.project, at="")
+
+
+def in_each_project(call: Call, followed: Followed) -> list[Call]:
+    """Return the session's own call, and one in each repository below it where its work is filed."""
+    own = as_session(call, followed)
+    return [own, *(replace(own, cwd=folder) for folder in followed.mark.repositories)]
 
 
 def drain(call: Call) -> list[str]:
@@ -65,20 +74,37 @@ def catch_up(call: Call) -> list[str]:
     return drain(call)
 
 
-def _start(call: Call, followed: Followed) -> tuple[Capture, Callable[[], Recorder]]:
-    session = followed.mark.context.session
-    paused = [pause for pause in pauses.load(call.home) if pause.reaches(session, followed.cwd)]
-    if followed.since:
-        paused.append(pauses.Pause("session", session, datetime.min.replace(tzinfo=UTC), followed.since))
+def _start(call: Call, followed: Followed, decisions: Decisions) -> Capture:
+    """Return the capture of a session, given the call that its own hooks would make."""
+    session, home = followed.mark.context.session, call.home
+    is_refused = opt_out(followed.cwd).holds
+    for lasting in [True] * is_refused + [False] * (not call.switches.is_on("capture")):
+        decisions.withhold(session, lasting=lasting)
+    start = Checkout(Path(followed.cwd), "") if is_refused else call.checkout
+
+    @cache
+    def recorder(checkout: Checkout) -> Recorder:
+        project = call.project() if checkout == start else home.projects.resolve("", checkout, create=True)
+        return Recorder(home.gate(project), call.caller)
+
+    def own_gate() -> Gate | None:
+        if not (project := call.find_project()):
+            return None
+        home.gate(project).refresh()
+        return home.gate(project)
+
     capture = Capture(
         host_named(followed.host),
         Path(followed.path),
-        call.checkout,
-        paused,
+        session,
+        Filing(followed.cwd, start, recorder, own_gate, bool(call.named)),
+        decisions,
         Imported(),
         keeps_changes=call.switches.is_on("lessons"),
     )
-    return capture, cache(lambda: Recorder(call.home.gate(call.project()), call.caller))
+    if followed.since:
+        capture.paused.append(Pause("session", session, datetime.min.replace(tzinfo=UTC), followed.since))
+    return capture
 
 
 def take(call: Call, followed: Followed, records: Sequence[Record]) -> None:
@@ -86,10 +112,11 @@ def take(call: Call, followed: Followed, records: Sequence[Record]) -> None:
 
     No transcript keeps them for another try, so this waits longer than usual for the lock.
     """
+    call = as_session(call, followed)
     if call.checkout.capture and call.switches.is_on("capture"):
-        capture, recorder = _start(as_session(call, followed), followed)
-        context = Context(followed.mark.context.session, branch=call.checkout.branch)
-        capture.take(records, context, recorder, 3 * call.deadline.wait)
+        with closing(Decisions(call.home, is_import=False)) as decisions:
+            context = Context(followed.mark.context.session, branch=call.checkout.branch)
+            _start(call, followed, decisions).take(records, context, 3 * call.deadline.wait)
         Spool(call.home).note_capture(followed.host)
 
 
@@ -116,23 +143,42 @@ def follow_history(call: Call, host: Host) -> list[str]:
 
 def _capture(call: Call, followed: Followed) -> bool:
     """Store what a transcript has gained, and return whether it was read to its end."""
+    if sources.stamp(followed.path) == followed.stamp:
+        return True
+    with closing(Decisions(call.home, is_import=False)) as decisions:
+        is_new = not followed.stamp and not followed.mark.offset
+        return (not is_new or _read_parents(call, followed, decisions)) and _read(call, followed, decisions)
+
+
+def _read_parents(call: Call, followed: Followed, decisions: Decisions) -> bool:
+    """Mark what is kept out of the sessions that a new transcript may be a fork of.
+
+    Return whether there was time for all of them.
+    """
+    session = followed.mark.context.session
+    for other in Spool(call.home).unclosed():
+        is_kin = (other.host, other.vault) == (followed.host, followed.vault)
+        if is_kin and session != (name := other.mark.context.session) and decisions.singles_out(name):
+            with suppress(FileNotFoundError, BadInput):
+                if sources.stamp(other.path) not in ("", other.stamp) and not _read(call, other, decisions):
+                    return False
+    decisions.survey_beside(host_named(followed.host), Path(followed.path))
+    return True
+
+
+def _read(call: Call, followed: Followed, decisions: Decisions) -> bool:
     call = as_session(call, followed)
     spool, stamp, context = Spool(call.home), sources.stamp(followed.path), followed.mark.context
-    if stamp == followed.stamp or not call.checkout.capture:
-        return True
-    if not call.switches.is_on("capture"):
-        followed.since = now()
-        spool.save(followed)
-        return True
     if sources.was_replaced(followed.stamp, stamp):
         followed.mark = Watermark(context=Context(context.session, context.agent))
-    (capture, recorder), start = _start(call, followed), followed.mark.offset
-    for mark, finished in capture.run(followed.mark, recorder, call.deadline.wait):
+    capture, start = _start(call, followed, decisions), followed.mark.offset
+    for mark, finished in capture.run(followed.mark, call.deadline.wait):
         followed.mark, followed.stamp = mark, stamp if finished else ""
         spool.save(followed)
         if not finished and mark.offset > start and call.deadline.has_passed:
             return False
-    spool.note_capture(followed.host)
+    if call.switches.is_on("capture") and not opt_out(followed.cwd).holds:
+        spool.note_capture(followed.host)
     if problems := capture.report.problems:
         call.home.log(f"skipped {len(problems)} lines, the first at {problems[0]}")
     return True

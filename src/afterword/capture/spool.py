@@ -34,7 +34,7 @@ class Followed(Struct, omit_defaults=True):
     """The transcript's stamp when it was last read to its end."""
     mark: Watermark = msgspec.field(default_factory=Watermark)
     since: datetime | None = None
-    """Capture was switched off until this time, so earlier events are not stored."""
+    """Capture was switched off until this time. Only a watermark of format 1 has it."""
 
     @property
     def key(self) -> str:

@@ -51,32 +51,37 @@ def close(call: Call, followed: Followed, *, always: bool = False) -> None:
     If that can't be done now, the session stays open. `always` writes a checkpoint even of a bare request,
     and is for a host's compaction.
     """
-    host, session, wait = followed.host, followed.mark.context.session, call.deadline.wait
-    name, spool, project = sessions.name_of(host, session), Spool(call.home), None
-    with suppress(AfterwordError):  # a folder that may not use its project has been told so by each hook
-        project = intake.as_session(call, followed).find_project()
-    if project:
-        gate = call.home.gate(project)
-        derive = cache(episodes.extractor(call.home, gate, Deadline.after(wait, wait)))
-
-        def extract(some: Sequence[Event]) -> list[Episode]:
-            # Episodes rest on evidence alone, so the checkpoint and the summary can usually share them.
-            return derive(tuple(event for event in some if event.is_evidence))
-
-        checkpoint = partial(
-            checkpoint_writes.save_automatic, gate, host, session, extract, wait, always=always
-        )
-        events = cache(lambda: material.events_of(gate, gate.scope.file(name)))
-        try:
-            _if_on(call, project, "checkpoint", checkpoint)
-            _if_on(call, project, "summary", lambda: summaries.keep(gate, events(), extract(events()), wait))
-        except Busy:
-            return
+    spool, projects = Spool(call.home), list[Project]()
+    for each in intake.in_each_project(call, followed):
+        with suppress(AfterwordError):  # a folder that may not use its project has been told so by each hook
+            projects += filter(None, [each.find_project()])
+    try:
+        for project in projects:
+            _sum_up(call, project, followed, always=always)
+    except Busy:
+        return
     if spool.is_queued(followed.key):  # its last turns are still to be captured
         return
     spool.close(followed.key)
-    if project:
-        _queue_model_jobs(call, project, name, ended=True)
+    for project in projects:
+        _queue_model_jobs(
+            call, project, sessions.name_of(followed.host, followed.mark.context.session), ended=True
+        )
+
+
+def _sum_up(call: Call, project: Project, followed: Followed, *, always: bool) -> None:
+    host, session, wait = followed.host, followed.mark.context.session, call.deadline.wait
+    gate = call.home.gate(project)
+    derive = cache(episodes.extractor(call.home, gate, Deadline.after(wait, wait)))
+
+    def extract(some: Sequence[Event]) -> list[Episode]:
+        # Episodes rest on evidence alone, so the checkpoint and the summary can usually share them.
+        return derive(tuple(event for event in some if event.is_evidence))
+
+    checkpoint = partial(checkpoint_writes.save_automatic, gate, host, session, extract, wait, always=always)
+    events = cache(lambda: material.events_of(gate, gate.scope.file(sessions.name_of(host, session))))
+    _if_on(call, project, "checkpoint", checkpoint)
+    _if_on(call, project, "summary", lambda: summaries.keep(gate, events(), extract(events()), wait))
 
 
 def close_others(call: Call) -> None:
@@ -84,7 +89,10 @@ def close_others(call: Call) -> None:
     for followed in Spool(call.home).unclosed():
         if followed.mark.context.session == call.caller.session or followed.vault != call.home.settings.vault:
             continue
-        if intake.as_session(call, followed).checkout.folder == call.checkout.folder:
+        folders = []
+        with suppress(AfterwordError):  # another folder's `.afterword.toml` can't be read
+            folders = [each.checkout.folder for each in intake.in_each_project(call, followed)]
+        if call.checkout.folder in folders:
             close(call, followed)
             if call.deadline.has_passed:
                 return

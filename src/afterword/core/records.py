@@ -88,7 +88,7 @@ class Event(Struct, frozen=True, omit_defaults=True, kw_only=True):
     form: str = ""
     """One of FORMS, if the text is neither a turn nor a tool call."""
     ref: str = ""
-    """The hash of a commit, or the address of a pull request."""
+    """The hash of a commit, the address of a pull request, or the host's id of a background command."""
     about: str = ""
     """The question that the person was answering, or the tool call that they were refusing."""
     declined: bool = False
@@ -105,6 +105,11 @@ class Event(Struct, frozen=True, omit_defaults=True, kw_only=True):
     @property
     def is_evidence(self) -> bool:
         return not (self.derived or self.demoted)
+
+    @property
+    def is_shell(self) -> bool:
+        """Whether the text is a command line, which an agent or the person ran."""
+        return self.tool.lower() in (*SHELLS, "terminal")
 
     @property
     def is_command(self) -> bool:

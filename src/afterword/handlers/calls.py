@@ -73,7 +73,7 @@ class HookCall(Call):
 def _followed(call: HookCall, path: str, agent: str = "") -> Followed:
     vault = call.home.settings.vault
     mark = Watermark(context=Context(call.session, agent))
-    return Followed(call.caller.name, path, call.cwd, vault, call.named, "", mark)
+    return Followed(call.caller.name, path, text_of(call.payload.get("cwd")), vault, call.named, "", mark)
 
 
 def follow(call: HookCall, field: str = "transcript_path", agent: str = "") -> str | None:

@@ -2,14 +2,18 @@
 
 import json
 import os
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
+from dataclasses import replace
 from pkgutil import resolve_name
 
 from afterword import __version__, wire
+from afterword.capture import places
+from afterword.capture.decisions import decide
 from afterword.core.deadline import Deadline
-from afterword.core.errors import AfterwordError
+from afterword.core.errors import AfterwordError, describe
 from afterword.core.ids import random_id
 from afterword.core.records import Caller
+from afterword.core.settings import Settings
 from afterword.core.text import storable
 from afterword.handlers import conversation
 from afterword.handlers.calls import HookCall, Reply, take_said
@@ -17,7 +21,7 @@ from afterword.home import ledger_writes
 from afterword.home.call import Known
 from afterword.home.home import Home
 from afterword.hosts.host import Host
-from afterword.hosts.payloads import AFTER_EDIT
+from afterword.hosts.payloads import AFTER_EDIT, FOR_OTHERS
 from afterword.hosts.payloads import PROBE as PROBE
 from afterword.hosts.records import Record, loaded, text_of
 from afterword.hosts.table import host_named
@@ -88,7 +92,7 @@ def handle_common(
     is_twin = wire.AS_PLUGIN in env and any(host.commands(env))  # `setup` has wired the same hooks
     if event not in _HANDLERS or is_twin or not os.path.isabs(cwd):
         return Reply()
-    session = storable(text_of(payload.get("session_id")))[:200]
+    session = _session(payload)
     process = env.get(wire.HOST_PROCESS, "")
     caller = Caller("agent", "hook", host.name, session, process=int(process) if process.isdecimal() else 0)
     call = HookCall(
@@ -102,7 +106,39 @@ def handle_common(
         known=Known({cwd: checkout} if checkout else {}),
         recall_id=random_id("r"),
     )
-    return _answer(event, call)
+    warnings = []
+    try:
+        decide(home, session, payload, is_on=call.switches.is_on("capture"))
+    except (AfterwordError, OSError) as error:  # recall can still work
+        warnings.append(describe(error))
+    if payload.get(FOR_OTHERS):
+        return Reply()
+    reply = _answer(event, _where_it_works(call))
+    reply.warnings += [*warnings, *call.checkout.problems]
+    return reply
+
+
+def _where_it_works(call: HookCall) -> HookCall:
+    """Return the call in the repository that the shell has moved to, if the session began above that."""
+    shell = text_of(call.payload.get("shell_cwd"))
+    if shell == call.cwd or not os.path.isabs(shell) or call.named or not places.gathers(call.checkout):
+        return call
+    below = places.repository_below(call.checkout, shell)
+    return replace(call, cwd=str(below.root)) if below else call
+
+
+def note_unreadable_settings(env: dict[str, str], name: str, data: bytes) -> None:
+    """Record that a session ran while `config.toml` could not be read. Capture counts as off meanwhile."""
+    with suppress(AfterwordError, OSError):
+        payload = host_named(name).translate(_payload(data), env)
+        if text_of(payload.get("hook_event_name")) in _HANDLERS and os.path.isabs(
+            text_of(payload.get("cwd"))
+        ):
+            decide(Home(Settings(home=env["AFTERWORD_HOME"]), env), _session(payload), payload, is_on=False)
+
+
+def _session(payload: Record) -> str:
+    return storable(text_of(payload.get("session_id")))[:200]
 
 
 def _can_be_told(event: str, call: HookCall) -> bool:

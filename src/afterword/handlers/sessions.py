@@ -13,7 +13,7 @@ from afterword.episodes.stories import LINE
 from afterword.handlers import conversation
 from afterword.handlers.calls import HookCall, Reply, follow, hand_over, may_speak
 from afterword.handlers.conversation import Conversation
-from afterword.home import ledger_writes
+from afterword.home import folders, ledger_writes
 from afterword.home.call import Call
 from afterword.hosts.records import text_of
 from afterword.mount import answers
@@ -38,6 +38,8 @@ def start(call: HookCall) -> Reply:
         reply.warnings.append(
             f"if the project {free.name} is this folder's, run `afterword project use {free.name}`."
         )
+    if not call.find_project():
+        reply.warnings += folders.advice_to_join(call)
     reply.news = log.news(home.vault, home.settings.state)
     if source != "compact" and home.path("teams").exists():
         from afterword.team import membership

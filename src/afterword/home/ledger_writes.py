@@ -10,7 +10,7 @@ from afterword.core.ids import random_id, stable_id
 from afterword.core.results import Briefing, Receipt
 from afterword.core.text import count_tokens, one_line, storable
 from afterword.core.times import now
-from afterword.home import pauses
+from afterword.home import pauses, private_texts
 from afterword.home.call import Call
 from afterword.ledger import expiry, recalls, sessions, uses
 from afterword.ledger.database import DAY
@@ -106,6 +106,7 @@ def record(call: Call, recall: Recall) -> None:
     def work(database: Connection, visit: Visit, project: Project | None) -> None:
         wanted = recall.query and (recall.unanswered or settings.telemetry == "full")
         query = recall.query if wanted and _may_keep(call, project, recall.query) else ""
+        query = query and private_texts.load(call.home, call.caller.session).over(query)
         recalls.record(database, visit, recall._replace(query=storable(one_line(query, _QUERY_CHARS))))
         expiry.expire(database, visit.at, settings.observation_days, _EXPIRED_AT_ONCE)
 

@@ -53,6 +53,16 @@ def end(home: Home, ending: Sequence[Pause], at: datetime) -> None:
         )
 
 
+def absorb(home: Home, path: Path) -> None:
+    """Add the pauses in another home's file, such as a backup's. One that was ended here stays ended."""
+    with home.lock("pauses", 10):
+        ours = load(home)
+        begun = {(pause.where, pause.target, pause.start) for pause in ours}
+        theirs = files.require_record(path, list[Pause]) or []
+        if new := [pause for pause in theirs if (pause.where, pause.target, pause.start) not in begun]:
+            files.write_record(home.path("pauses"), [*ours, *new])
+
+
 def in_force(call: Call, session: str = "") -> list[Pause]:
     """Return the pauses that now apply in the call's folder, to `session` or else to the caller's own."""
     found = load(call.home)

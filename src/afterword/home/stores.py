@@ -43,6 +43,8 @@ STORES = {
     "conflicts": Store("cache/*/conflicts-1.json"),
     # What the person chose.
     "pauses": Store("state/pauses-1.json", in_backup=True),
+    "withheld": Store("state/withheld.db", in_backup=True),
+    "private-texts": Store("state/private-1"),
     "teams": Store("state/teams-1.json"),
     "imports": Store("state/imports-1.json"),
     "skills": Store("state/skills-1.json", has_text=True),

@@ -33,7 +33,9 @@ def serve(
         reply = dispatch.handle(home, env, host, payload, deadline, in_daemon=in_daemon)
     except Exception as error:
         reply = Reply(warnings=[describe(error)])
-        if home and not isinstance(error, AfterwordError | OSError):
+        if not home:
+            dispatch.note_unreadable_settings(env, host, payload)
+        elif not isinstance(error, AfterwordError | OSError):
             home.log("".join(traceback.format_tb(error.__traceback__)[-4:]) + type(error).__name__)
     news = [warning for warning in reply.warnings if is_news(env["AFTERWORD_HOME"], warning)][:1]
     try:

@@ -125,6 +125,8 @@ class CodexReader(Reader):
             yield from self._left_running()
         if record.get("type") == "session_meta":
             self._meta(record, payload)
+        elif record.get("type") == "turn_context":
+            self.context.here = text_of(payload.get("cwd"))
         elif record.get("type") == "compacted":
             yield from self.written(record, "compaction", reports.summary_in(text))
         elif kind == _ROLLED_BACK:
@@ -151,9 +153,9 @@ class CodexReader(Reader):
     def _meta(self, record: Record, meta: Record) -> None:
         context, git, id = self.context, table(meta.get("git")), text_of(meta.get("id"))
         if self._thread and id != self._thread:
-            self._inherited = self._inherited or record
+            self._inherited, context.parent = self._inherited or record, context.parent or id
         if not self._thread:
-            self._thread = id
+            self._thread, context.parent = id, text_of(meta.get("forked_from_id"))
             self._identify_thread(meta, id)
         if not (context.cwd and context.remote):
             context.cwd = context.cwd or text_of(meta.get("cwd"))

@@ -28,6 +28,10 @@ _LOOKING_VERB = re.compile(r"status|logs?|diff|show|list|ls|ps|inspect|info|free
 _MAX_NESTING = 10
 _EXPANDED_CHARS = 1_000_000
 """The most text that the variables in one line may expand to."""
+_WRITING = re.compile(r"[1&]?>>?")
+
+Span = tuple[int, int]
+"""Where a part of a line starts and ends."""
 
 
 @dataclass(slots=True)
@@ -41,6 +45,12 @@ class SimpleCommand:
     """The file that the command's output replaces."""
     then: str = ""
     """The operator that follows the command."""
+    writes: bool = False
+    """Whether its output replaces a file, or is added to one."""
+    spans: list[Span] = field(default_factory=list)
+    """Where each of its words is."""
+    inputs: list[Span] = field(default_factory=list)
+    """Where its here-documents and here-strings are."""
 
     @property
     def printed(self) -> str | None:
@@ -66,6 +76,8 @@ class _Scanner:
         self._text, self._at, self._depth = text, 0, 0
         self._variables: dict[str, str] = {}
         self._room = _EXPANDED_CHARS
+        self.nested: list[list[SimpleCommand]] = []
+        """The commands of each substitution."""
 
     def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         if found := pattern.match(self._text, self._at):
@@ -88,21 +100,27 @@ class _Scanner:
                     documents.append((command, word, self._text[start : self._at] == word))
                 elif redirection[0] == "<<<":
                     command.given = word
+                    command.inputs.append((start, self._at))
                 elif redirection[0] == ">":
                     command.target = word
+                if _WRITING.fullmatch(redirection[0]) and not word.startswith("/dev/"):
+                    follows_group = not command.words and len(found) > 1 and found[-2].then == ")"
+                    found[-2 if follows_group else -1].writes = True
             elif operator := self._take(_OPERATOR):
                 brackets += {"(": 1, ")": -1}.get(operator[0], 0)
                 if brackets < 0 and self._depth:
                     break
                 if operator[0] == "\n":
                     for reader, mark, expands in documents:
-                        reader.given = self._document(mark, expands=expands)
+                        reader.given = self._document(reader, mark, expands=expands)
                     documents.clear()
                 if command.words:
                     command.then = operator[0]
                     found.append(SimpleCommand())
             else:
+                start = self._at
                 command.words.append(word := self._word())
+                command.spans.append((start, self._at))
                 if len(command.words) == 1 and (assigned := _ASSIGNMENT.match(word)):
                     self._variables[assigned[1]] = assigned[2]
         found = [command for command in found if command.words]
@@ -111,11 +129,12 @@ class _Scanner:
                 after.given = before.printed
         return found
 
-    def _document(self, mark: str, *, expands: bool) -> str:
+    def _document(self, reader: SimpleCommand, mark: str, *, expands: bool) -> str:
         """Read a here-document, up to the line that holds only `mark`."""
-        lines = []
+        lines, start = [], self._at
         while (line := self._take(_LINE)) and line[0] and line[0].strip() != mark:
             lines.append(line[0])
+        reader.inputs.append((start, start + sum(map(len, lines))))
         return re.sub(r"\\([$`\\])", r"\1", "".join(lines)) if expands else "".join(lines)
 
     def _word(self) -> str:
@@ -149,7 +168,7 @@ class _Scanner:
             self._at += 1
             return "$"
         self._at, self._depth = start + 2, self._depth + 1
-        inner = self.commands()
+        self.nested.append(inner := self.commands())
         self._depth -= 1
         printed = inner[0].printed if len(inner) == 1 else None
         return self._text[start : self._at] if printed is None else printed.rstrip("\n")
@@ -157,6 +176,12 @@ class _Scanner:
 
 def commands_in(line: str) -> list[SimpleCommand]:
     return _Scanner(line).commands()
+
+
+def every_command_in(line: str) -> list[list[SimpleCommand]]:
+    """Return the line's own commands, and then those of each substitution in it."""
+    scanner = _Scanner(line)
+    return [scanner.commands(), *scanner.nested]
 
 
 def only_looks(words: Sequence[str]) -> bool:

@@ -1,9 +1,11 @@
 """Hermes Agent: its database of sessions, and the plug-in that forwards its hook events."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from afterword.core.errors import BadInput
 from afterword.core.inputs import Line
 from afterword.core.records import Event
 from afterword.core.settings import user_home
@@ -24,6 +26,16 @@ _EVENTS = {
     "on_session_end": "Stop",  # despite its name, it fires after every turn
     "on_session_finalize": "SessionEnd",
 }
+_SERVICES = frozenset(
+    """api_server bluebubbles cron dingtalk discord email feishu google_chat homeassistant irc line matrix
+    mattermost msgraph_webhook ntfy photon qqbot raft relay signal simplex slack sms teams telegram webhook
+    wecom wecom_callback weixin whatsapp whatsapp_cloud yuanbao""".split()  # noqa: SIM905
+)
+"""The sources of sessions that are not at the person's own keyboard. A scheduled job may post to any chat."""
+_LINEAGE = """WITH RECURSIVE lineage(id) AS (
+                  SELECT ? UNION SELECT parent_session_id FROM sessions JOIN lineage USING (id))"""
+"""SQL for a session, and those that it was branched, delegated or continued from."""
+_COPYING_SECONDS = 10
 _MANIFEST = f"name: {SERVER}\nversion: '1'\ndescription: Long-term memory for coding agents\n"
 
 
@@ -35,7 +47,31 @@ def _outcome(result: object) -> tuple[str, bool]:
     found = loaded(text_of(result).partition("\n\n<")[0])
     is_wrapped = "output" in found or "error" in found
     output = text_of((found.get("output") or found.get("error")) if is_wrapped else result)
+    if output == "Background process started":
+        output += f" {text_of(found.get('session_id'))}".rstrip()
     return output, bool(found.get("exit_code") or found.get("error"))
+
+
+def _is_for_others(session: Record) -> bool:
+    """Return whether a session, given as its row, is anything but the person's own or a direct message.
+
+    The gateway's key for a chat is `agent:PROFILE:SERVICE:TYPE:…`. A chat of unknown type may be a group.
+    """
+    key = text_of(session.get("session_key")).split(":")
+    if kind := text_of(session.get("chat_type")) or (key[3] if len(key) > 3 and key[0] == "agent" else ""):
+        return kind != "dm"
+    return bool(session.get("user_id")) or text_of(session.get("source")) in _SERVICES
+
+
+def _lineage(file: Path, session: str) -> list[Record]:
+    query = f"{_LINEAGE} SELECT sessions.* FROM lineage JOIN sessions USING (id)"
+    return [*map(dict, sources.rows(file, query, [session]))]
+
+
+def _serves_others(sessions: Sequence[Record]) -> bool:
+    """Return whether a conversation is for others. Only some of its sessions' rows say what chat it is."""
+    telling = [each for each in sessions if each.get("chat_type") or ":" in text_of(each.get("session_key"))]
+    return any(map(_is_for_others, telling or sessions))
 
 
 class HermesReader(Reader):
@@ -53,7 +89,9 @@ class HermesReader(Reader):
     def read(self, record: Record) -> Iterator[Event]:
         context, role = self.context, record.get("role")
         if "messages" in record:
-            context.session = text_of(record.get("id"))
+            context.session, context.for_others = text_of(record.get("id")), _is_for_others(record)
+        context.for_others |= bool(record.get(payloads.FOR_OTHERS))
+        context.parent = context.parent or text_of(record.get("parent_session_id"))
         context.session = context.session or text_of(record.get("session_id"))
         context.cwd = context.cwd or text_of(record.get("cwd"))
         self.may_have_rewound |= _is_undone(record)
@@ -91,23 +129,42 @@ def _is_undone(message: Record) -> bool:
 def _records(file: Path, session: str, offset: int) -> Iterator[Line]:
     """Yield a session's messages, from the row id `offset` on.
 
-    The host's compaction writes the messages that it keeps again, with new times. Those copies are left out.
+    The host's compaction writes the messages that it keeps again, with new times. So does a branch, with
+    its parent's messages. Those copies are left out.
     """
     rows = sources.rows(
         file,
-        """SELECT m.*, s.source, coalesce(s.cwd, parent.cwd) AS cwd
+        """SELECT m.*, s.source, s.parent_session_id, coalesce(s.cwd, parent.cwd) AS cwd
            FROM messages m JOIN sessions s ON s.id = m.session_id
            LEFT JOIN sessions parent ON parent.id = s.parent_session_id WHERE s.id = ? ORDER BY m.id""",
         [session],
     )
-    about = dict(next(iter([*sources.rows(file, "SELECT * FROM sessions WHERE id = ?", [session])]), {}))
+    lineage = _lineage(file, session)
+    about = next((each for each in lineage if each["id"] == session), {})
+    shared = {"title": about.get("title"), payloads.FOR_OTHERS: _serves_others(lineage)}
+    query = f"{_LINEAGE} SELECT role, content FROM messages WHERE session_id IN lineage AND session_id != ?"
+    inherited = {hash(tuple(row)) for row in sources.rows(file, query, [session, session])}
+    copied_until = (about.get("started_at") or 0) + _COPYING_SECONDS
     compacted: set[int] = set()
     for row in map(dict, rows):
         key = hash((row["role"], row["content"], row["tool_calls"], row["tool_call_id"]))
-        if key not in compacted and row["id"] >= offset:
-            yield Line(1, row["id"], offset, row | {"title": about.get("title")})
+        is_copy = hash((row["role"], row["content"])) in inherited and row["timestamp"] < copied_until
+        if key not in compacted and not is_copy and row["id"] >= offset:
+            yield Line(1, row["id"], offset, row | shared)
         if row.get("compacted"):
             compacted.add(key)
+
+
+def _is_shared(payload: Record, database: Path) -> bool:
+    """Return whether a hook event is of a conversation for others.
+
+    The plug-in knows the chat only in the gateway's own thread, so the database is asked too.
+    """
+    extra = table(payload.get("extra"))
+    told = {"source": extra.get("platform"), "user_id": extra.get("sender_id"), **table(payload.get("chat"))}
+    with suppress(BadInput):
+        return _serves_others([told, *_lineage(database, text_of(payload.get("session_id")))])
+    return _is_for_others(told)
 
 
 def _translate(payload: Record, env: Env) -> Record:
@@ -115,6 +172,7 @@ def _translate(payload: Record, env: Env) -> Record:
     extra = table(payload.get("extra"))
     database = _folder(env) / "state.db"
     place = payload | {"transcript_path": sources.in_database(database, text_of(payload.get("session_id")))}
+    place[payloads.FOR_OTHERS] = _is_shared(payload, database)
     call, prompt = (payload.get("tool_name"), payload.get("tool_input")), text_of(extra.get("user_message"))
     if prompt and not spoken(prompt):  # Hermes fires the same hooks when it reviews a conversation
         return {"hook_event_name": ""}

@@ -13,6 +13,7 @@ from afterword.hosts.editors.rewrite import Rewrite, drop_if_empty, member
 from afterword.hosts.host import Env, Host
 from afterword.hosts.pi import PiReader
 from afterword.hosts.records import Record, items, table, text_of
+from afterword.hosts.replies import Answer
 from afterword.hosts.wiring import SERVER, Install
 
 NAME = "openclaw"
@@ -23,6 +24,7 @@ _EVENTS = {
     "before_compaction": "PreCompact",
     "session_end": "SessionEnd",
 }
+_SHARED_CHATS = (":group:", ":channel:")
 _FILES = {
     "package.json": {"name": SERVER, "type": "module", "openclaw": {"extensions": ["./index.js"]}},
     "openclaw.plugin.json": {
@@ -45,6 +47,9 @@ def _translate(payload: Record, env: Env) -> Record:
         "session_id": context.get("sessionId") or context.get("sessionKey") or "main",
         "cwd": context.get("workspaceDir") or str(_folder(env) / "workspace"),
     }
+    if context.get("trigger") == "heartbeat":
+        return {"hook_event_name": ""}
+    place[payloads.FOR_OTHERS] = _is_shared(context)
     call = event.get("toolName"), event.get("params")
     if name == "before_tool_call":
         return place | payloads.before_tool(*call, event.get("toolCallId"))
@@ -56,6 +61,18 @@ def _translate(payload: Record, env: Env) -> Record:
     said = [{"message": each, "timestamp": each.get("timestamp")} for each in messages[last:]]
     fields = {"hook_event_name": _EVENTS.get(name, ""), "prompt": event.get("prompt"), "source": "resume"}
     return place | fields | {"said": said} if name else {}
+
+
+def _reply(payload: Record, answer: Answer) -> Record:
+    """Return the plug-in's reply. The MCP server can't tell chats apart, so this guards its tools."""
+    event = table(payload.get("event"))
+    if _is_shared(table(payload.get("context"))) and SERVER in text_of(event.get("toolName")):
+        return {"refusal": payloads.NOT_FOR_OTHERS}
+    return replies.for_plugin(event.get("params"), answer)
+
+
+def _is_shared(context: Record) -> bool:
+    return any(kind in text_of(context.get("sessionKey")) for kind in _SHARED_CHATS)
 
 
 def _folder(env: Env) -> Path:
@@ -93,7 +110,7 @@ HOST = Host(
     wire=_wire,
     commands=lambda env: plug_ins.commands(_plugin(env)),
     translate=_translate,
-    reply=lambda payload, answer: replies.for_plugin(table(payload.get("event")).get("params"), answer),
+    reply=_reply,
     by_text=True,
     advice="Restart OpenClaw's gateway, so that it loads the plug-in.",
 )

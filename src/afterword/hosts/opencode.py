@@ -57,6 +57,7 @@ class OpenCodeReader(Reader):
         context.session = context.session or text_of(session.get("id"))
         context.cwd = context.cwd or text_of(session.get("directory"))
         context.agent = context.agent or (text_of(session.get("id")) if session.get("parent_id") else "")
+        context.parent = context.parent or text_of(session.get("parent_id") or session.get("parentID"))
         for message in items(record.get("messages")):
             yield from self.read(message | {"session": session})
         parts = items(record.get("parts"))

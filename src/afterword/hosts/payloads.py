@@ -1,6 +1,7 @@
 """The common form of hook events and tool calls, which is Claude Code's. Other hosts translate to it.
 
-A hook event may also have `said`: records to capture, from a host whose transcript can't be relied on.
+A hook event may also have `said`: records to capture, from a host whose transcript can't be relied on. A host
+that serves other people sets `FOR_OTHERS` in each event of such a conversation.
 """
 
 import re
@@ -12,6 +13,12 @@ AFTER_EDIT = "PostEdit"
 
 The file's memories come after it.
 """
+FOR_OTHERS = "for_others"
+"""The field that says that other people can write to a conversation, or read it.
+
+It is then never captured, is handed nothing, and gets no answer from the tools or the mount.
+"""
+NOT_FOR_OTHERS = "memory is private, and other people can read this conversation. Go on without it."
 PROBE = "AfterwordProbe"
 """The hook event that Afterword sends itself, to check that a hook's command runs."""
 EDITS = ("Edit", "Write", "apply_patch")

@@ -18,7 +18,7 @@ from afterword.core.errors import UsageError
 from afterword.core.records import FROM_HOST, SHELLS, Event
 from afterword.core.text import FENCE, storable
 from afterword.core.times import parse_time
-from afterword.hosts import commits, dialogs, reports
+from afterword.hosts import background, commits, dialogs, reports
 from afterword.hosts.boilerplate import answered, spoken, text_for_id
 from afterword.hosts.echoes import Echoes
 from afterword.hosts.failures import hides_failure
@@ -50,10 +50,17 @@ class Context(Struct, omit_defaults=True):
     session: str = ""
     agent: str = ""
     cwd: str = ""
+    """The folder in which the session began."""
+    here: str = ""
+    """The folder that its shell has moved to, if the host says."""
+    parent: str = ""
+    """The session that this one was forked or delegated from, if the host gives each its own id."""
     remote: str = ""
     branch: str = ""
     is_internal: bool = False
     """Whether the host is talking to itself, as when it reviews a command for approval."""
+    for_others: bool = False
+    """Whether other people take part, as in a group chat. Nothing of such a session is stored."""
     apart: bool = False
     """Whether this subagent's events are stored in its parent's session, but take their ids from its own."""
     told: tuple[int, ...] = ()
@@ -103,6 +110,8 @@ class Reader:
         """
         self.id_sources: dict[Event, Event] = {}
         """Maps an event whose id is not made from its own content to the event that its id is made from."""
+        self.endings: list[background.Ending] = []
+        """How the commands in the background ended. The caller may empty the list."""
         self._calls: dict[str, _ToolCall] = {}
         self._files: dict[str, str] = {}
         self._echoes = Echoes()
@@ -190,6 +199,8 @@ class Reader:
 
     def reports(self, record: Record, text: str) -> Iterator[Event]:
         """Yield the reports of other agents in a message that the host sent as the user's."""
+        if (endings := [*background.endings_in(text)]) and not spoken(text):
+            self.endings += endings
         for report in reports.in_prompt(text):
             yield from self.written(record, "report", report)
 
@@ -237,12 +248,15 @@ class Reader:
         summary = next(filter(None, (_command(arguments.get(key)) for key in _ARGUMENTS)), "")
         summary = "" if _PATCH in summary else summary
         files = (*files_named(arguments), *changed)[:20]
+        task = background.task_in(output) if tool in SHELLS else None
+        is_asked = background.was_asked_for(arguments) and summary == command_of(arguments)
+        is_running = not failed and bool(is_asked or task is not None or result.get("is_running"))
         reads_mount = any(_MOUNT in path.replace("\\", "/") for path in files)
         if is_our_tool(name) or _OUR_COMMAND.search(summary) or reads_mount:
             self.injected("" if declined else output)
         else:
             folder = storable(text_of(arguments.get("workdir"))[:500])
-            is_hidden = tool in SHELLS and not failed and hides_failure(summary, output)
+            is_hidden = tool in SHELLS and not (failed or is_running) and hides_failure(summary, output)
             error = output if is_hidden or (failed and not declined) else ""
             ending: Record = {"failed": failed or is_hidden, "declined": declined, "error": error}
             if files and not failed:
@@ -251,9 +265,10 @@ class Reader:
                 )
             elif error and tool in SHELLS:
                 self._repairs.failed(summary, error)
-            elif tool in SHELLS and not failed:
+            elif tool in SHELLS and not (failed or is_running):
                 self._repairs.passed(summary)
-            yield self._event(record, "assistant", summary, tool=name, files=files, folder=folder, **ending)
+            event = self._event(record, "assistant", summary, tool=name, files=files, folder=folder, **ending)
+            yield self._left_open(event, task or "", is_asked=is_asked) if is_running else event
         if tool in _PLAN_TOOLS and (declined or not failed):
             plan = self._plan(arguments, output)
             yield from self.written(record, "plan", plan, declined=declined, approved=not declined)
@@ -262,16 +277,29 @@ class Reader:
             about = ": ".join(filter(None, (name, summary or " ".join(files))))
             yield from self.reply(result, dialogs.words_of_refusal(output), asked or about)
         elif tool in SHELLS:
-            is_done = not (failed or runs_in_background(arguments) or result.get("is_running"))
+            is_done = not (failed or is_running)
             for each in commits.written_by(summary, output, self._files, succeeded=is_done):
                 yield from self.written(record, each.form, each.text, ref=each.ref)
         elif not failed:
             self._note_file(tool, arguments, files)
             yield from self._events_in_result(call, result, output)
 
+    def _left_open(self, event: Event, task: str, *, is_asked: bool) -> Event:
+        """Return a command that is still running, marked so that nothing takes it for a success.
+
+        Unless the agent asked for the background, its id is that of the unmarked command.
+        """
+        task = "" if event.text.rstrip().endswith("&") else task  # the task ends before such a command does
+        running = replace(event, text=event.text.rstrip(" &") + background.RUNNING, ref=task)
+        if not is_asked:
+            self.id_sources[running] = event
+        return running
+
     def _events_in_result(self, call: _ToolCall, result: Record, output: str) -> Iterator[Event]:
         """Yield the answers, pull requests and reports in the result of a tool call that succeeded."""
         tool, arguments = call.name.lower(), call.arguments
+        if tool in ("taskoutput", "bashoutput"):
+            self.endings += background.endings_in(output)
         if tool in dialogs.QUESTION_TOOLS:
             for question, answer in dialogs.answers(arguments, output, table(result.get("toolUseResult"))):
                 yield from self.reply(result, answer, question)
@@ -300,10 +328,6 @@ class Reader:
             return output[heading.end() :]
         drafts = [text for path, text in self._files.items() if "/plans/" in path.replace("\\", "/")]
         return text_of(arguments.get("plan")) or "".join(drafts[-1:])
-
-
-def runs_in_background(arguments: Record) -> bool:
-    return any(map(arguments.get, ("run_in_background", "is_background", "background")))
 
 
 def is_our_tool(name: str) -> bool:

@@ -17,7 +17,7 @@ from afterword.core.errors import AfterwordError, NotFound, Refused, UsageError
 from afterword.core.ids import stable_id
 from afterword.core.reports import Source
 from afterword.core.results import Imported, Progress, no_progress
-from afterword.home import background, pauses
+from afterword.home import background
 from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.importers.request import ImportRequest
@@ -107,7 +107,7 @@ def run(
     for earlier in followed(call) if not call.named else ():
         if (earlier.importer, earlier.paths, earlier.project) == (importer, places, ""):
             names = earlier.names | names
-    request = ImportRequest(call, paths, names, pauses.load(call.home), progress, dry_run)
+    request = ImportRequest(call, paths, names, progress, dry_run)
     chosen.run(request)
     report = request.report
     if not dry_run:

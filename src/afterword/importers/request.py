@@ -14,7 +14,6 @@ from afterword.gate import documents
 from afterword.gate.events import Recorder
 from afterword.gate.gate import Gate
 from afterword.home.call import Call
-from afterword.home.pauses import Pause
 from afterword.vault.checkout import Checkout
 from afterword.vault.notes import slug
 from afterword.vault.projects import Identity, Project, fold
@@ -30,7 +29,6 @@ class ImportRequest:
     `gate_named` adds each name that it resolves, so that a repeat from another folder goes to the same
     project.
     """
-    pauses: Sequence[Pause]
     progress: Progress
     dry_run: bool
     report: Imported = field(default_factory=Imported)

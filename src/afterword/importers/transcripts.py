@@ -4,18 +4,21 @@ import ntpath
 import os
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from itertools import islice
 from pathlib import Path
 
 from afterword.capture import forks
 from afterword.capture.corrections import Reading
+from afterword.capture.decisions import Decisions
 from afterword.capture.playback import RecordedSession
-from afterword.capture.transcripts import Capture, Watermark
+from afterword.capture.transcripts import Capture, Filing, Watermark
 from afterword.core import inputs
 from afterword.core.deadline import LOCK_WAIT
 from afterword.core.errors import AfterwordError, BadInput, Busy, Problem
+from afterword.core.results import Imported
+from afterword.core.sqlite import Corrupt
 from afterword.gate.gate import Gate
 from afterword.home.home import Home
 from afterword.hosts import sources
@@ -37,22 +40,50 @@ def find(env: Mapping[str, str], cwd: str) -> list[Path]:
 
 
 def run(request: ImportRequest) -> None:
-    files = request.files((".jsonl",))
     own = {path.resolve(): host for host in every_host() for path in host.history(request.call.home.env)}
-    read: dict[tuple[Gate, str], set[str]] = defaultdict(set)
-    for done, path in enumerate(files, 1):
-        try:
+    found: list[RecordedSession] = []
+    for path in request.files((".jsonl",)):
+        with _skipping(request.report, path):
             for host, transcript in _transcripts(path, own.get(path)):
-                for gate, name in _import(request, host, transcript):
-                    read[gate, host.name].add(name)
-        except Busy:
-            raise
-        except (AfterwordError, PermissionError, FileNotFoundError) as error:
-            request.report.skip(Problem.of(path, error))
-        request.progress("Importing", done, len(files))
+                with _skipping(request.report, path):
+                    found.append(_recorded(host, transcript))
+    read: dict[tuple[Gate, str], set[str]] = defaultdict(set)
+    shared: set[str] = set()
+    with closing(Decisions(request.call.home, is_import=True)) as decisions:
+        # What is kept out of a session, or masked in it, must be known before its forks and subagents.
+        found.sort(key=lambda each: _rank(each.context, decisions))
+        for done, recorded in enumerate(found, 1):
+            if recorded.context.for_others or recorded.context.parent in shared:
+                shared.add(recorded.context.session)
+                continue
+            with _skipping(request.report, recorded.path):
+                for gate, name in _import(request, recorded, decisions):
+                    read[gate, recorded.host.name].add(name)
+            request.progress("Importing", done, len(found))
     for (gate, name), names in read.items():
         recorder = request.recorder(gate)
         request.report.revised += forks.demote_copies(recorder, host_named(name), names, LOCK_WAIT)
+
+
+@contextmanager
+def _skipping(report: Imported, path: Path) -> Iterator[None]:
+    """Report a transcript that can't be imported, and go on."""
+    try:
+        yield
+    except (Busy, Corrupt):
+        raise
+    except (AfterwordError, PermissionError, FileNotFoundError) as error:
+        report.skip(Problem.of(path, error))
+
+
+def _rank(context: Context, decisions: Decisions) -> tuple[bool, bool, bool]:
+    return bool(context.agent), bool(context.parent), not decisions.singles_out(context.session)
+
+
+def _recorded(host: Host, transcript: Path) -> RecordedSession:
+    context = _context(host, transcript)
+    context.session = context.session or transcript.stem
+    return RecordedSession(host, transcript, context)
 
 
 def recorded_sessions(
@@ -64,9 +95,7 @@ def recorded_sessions(
     for path in dict.fromkeys(Path(file).resolve() for some in found for file in some):
         try:
             for host, transcript in _transcripts(path, own.get(path)):
-                context = _context(host, transcript)
-                context.session = context.session or transcript.stem
-                yield RecordedSession(host, transcript, context)
+                yield _recorded(host, transcript)
         except (AfterwordError, PermissionError, FileNotFoundError) as error:
             problems.append(Problem.of(path, error))
 
@@ -142,29 +171,50 @@ def _is_stored(home: Home, name: str) -> bool:
     return any((project.folder / name).exists() for project in home.projects.all())
 
 
-def _import(request: ImportRequest, host: Host, path: Path) -> list[tuple[Gate, str]]:
-    """Import one transcript. Return the gate and the file that hold its session, if anything was kept."""
-    context = _context(host, path)
-    session, checkout, report = context.session or path.stem, _checkout(host, context), request.report
+def _captured_in(home: Home, host: Host, session: str) -> str:
+    """Return a folder of the project that has captured a session, or has erased it, or "" if none has."""
+    for project in (each for each in home.projects.all() if each.identity.folders):
+        (gate := home.gate(project)).refresh()
+        if gate.scope.file(sessions.name_of(host.name, session)).exists() or gate.scope.rulings.has_erased(
+            "", session
+        ):
+            return project.identity.folders[0]
+    return ""
+
+
+def _import(
+    request: ImportRequest, recorded: RecordedSession, decisions: Decisions
+) -> list[tuple[Gate, str]]:
+    """Import one transcript. Return each gate and file that holds a part of its session."""
+    host, path, context, call = recorded.host, recorded.path, recorded.context, request.call
+    context.cwd = context.cwd or _captured_in(call.home, host, context.session)
+    session, checkout, report = context.session, checkout_of(recorded), request.report
+    report.warnings.extend(each for each in checkout.problems if each not in report.warnings)
     if not checkout.capture:
         return []
-    paused = [pause for pause in request.pauses if pause.reaches(session, context.cwd)]
+    decisions.survey_beside(host, path)
+    recorder = cache(lambda each: request.recorder(request.gate(each)))
+
+    def own_gate() -> Gate | None:
+        return recorder(checkout).gate if call.home.projects.resolve("", checkout, create=False) else None
+
     capture = Capture(
         host,
         path,
-        checkout,
-        paused,
+        session,
+        Filing(context.cwd, checkout, recorder, own_gate, bool(call.named)),
+        decisions,
         report,
         read := Reading(),
-        keeps_changes=request.call.switches.is_on("lessons"),
+        keeps_changes=call.switches.is_on("lessons"),
     )
-    recorder = cache(lambda: request.recorder(request.gate(checkout)))
     before = report.imported, report.revised
-    deque(capture.run(Watermark(context=Context(session)), recorder, LOCK_WAIT), maxlen=0)
+    deque(capture.run(Watermark(context=Context(session)), LOCK_WAIT), maxlen=0)
     own = sessions.name_of(host.name, context.agent if context.apart else session)
     # Nothing in the transcript is worth keeping, but what an earlier reading stored must be demoted.
-    if read.dismissed and not capture.file and _is_stored(request.call.home, own):
-        capture.revise(recorder(), own, LOCK_WAIT)
+    if read.dismissed and not capture.files and _is_stored(call.home, own):
+        capture.revise(checkout, own, LOCK_WAIT)
     if (report.imported, report.revised) != before and not context.agent:
-        request.sessions.append((sources.changed_at(path), checkout, host.name, session))
-    return [(recorder().gate, capture.file)] if capture.file else []
+        changed = sources.changed_at(path)
+        request.sessions.extend((changed, each, host.name, session) for each in capture.files or [checkout])
+    return [(recorder(each).gate, file) for each, file in capture.files.items()]

@@ -9,8 +9,8 @@ from afterword.hosts import command_lines
 
 _PRINTING = re.compile(r"(?i)cat|bat|sed|awk|head|tail|nl|less|more|type|get-content|gc")
 _SEPARATORS = ("&&", "||", ";", "|", "&")
-_MAY_HIDE = re.compile(r"[|;`\n]|&(?!>)|[$<]\(|(?:^|\s)!\s| …$")
-"""What may hide a command's exit status. The closing " …" marks a command that was stored only in part."""
+_MAY_HIDE = re.compile(r"[|;`\n]|&(?!>)|[$<]\(|(?:^|\s)!\s| …")
+"""What may hide a command's exit status. A " …" marks a command that was stored only in part."""
 _READ_CHARS = 10_000
 """How much of a command is read, as shlex takes time by the square of a word's length."""
 _SETTING = re.compile(r"\w+=")

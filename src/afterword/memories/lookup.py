@@ -20,7 +20,7 @@ from afterword.core.text import count_tokens, is_acknowledgement
 from afterword.core.times import now
 from afterword.gate.gate import Gate
 from afterword.gate.redaction import redact
-from afterword.home import background, ledger_writes
+from afterword.home import background, folders, ledger_writes
 from afterword.home.call import Call
 from afterword.home.project_index import ProjectIndex
 from afterword.hosts.boilerplate import spoken
@@ -94,6 +94,8 @@ class Lookup:
             return found
 
         self.run(ask, search.as_of)
+        if self.found.verdict in ("weak", "none"):
+            self.warnings += folders.advice_to_join(self.call)
         return Results(self.id, self.found.verdict, self.found.hits, self.warnings)
 
     def recall(self, prompt: str, audience: Audience, *, warn: bool = True, search: bool = True) -> Pack:

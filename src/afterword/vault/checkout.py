@@ -5,11 +5,12 @@ Git's files are read directly where that is simple, because this runs before eve
 
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from afterword.core.errors import AfterwordError
+from afterword.core.errors import AfterwordError, describe
 from afterword.core.files import printable
 from afterword.core.settings import ON_OR_OFF, read_toml, setting_name
 from afterword.core.text import storable
@@ -24,6 +25,15 @@ class _Config(NamedTuple):
     folder: Path
     project: str
     capture: bool
+    unknown: list[str]
+    """The keys that mean nothing."""
+
+
+class OptOut(NamedTuple):
+    """Whether a folder may not be captured, and what is wrong with the files that say so."""
+
+    holds: bool
+    problems: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +53,8 @@ class Checkout:
     nested: bool = False
     """Whether that `.afterword.toml` is in a subfolder, and so covers only a part of the repository."""
     capture: bool = True
+    problems: tuple[str, ...] = ()
+    """What is wrong with any `.afterword.toml` here or above. Each turns capture off."""
 
     @property
     def origin(self) -> str:
@@ -67,22 +79,27 @@ def inspect(cwd: Path | str, recorded: str = "") -> Checkout:
     remote.
     """
     start, recorded = os.path.realpath(cwd), normalise_remote(recorded)
-    configs, folder = [], start
-    while True:
+    configs, git = [], None
+    for folder in _upwards(start):
+        # A repository of dotfiles does not make one project of every folder in the home.
+        is_too_wide = folder != start and is_home(folder)
         if os.path.isfile(path := os.path.join(folder, CONFIG)):
-            configs.append(_read_config(Path(path)))
-        if (git := _git_folder(folder)) or folder == os.path.dirname(folder):
+            config = _read_config(Path(path))
+            configs += [config] if config.project or not is_too_wide else []
+        if not is_too_wide and (git := _git_folder(folder)):
             break
-        folder = os.path.dirname(folder)
-    capture = all(config.capture for config in configs)
-    naming = next((config for config in configs if config.project), _Config(Path(folder), "", True))
+    refusal = opt_out(cwd)
+    consent: dict[str, Any] = {"capture": not refusal.holds, "problems": refusal.problems}
+    naming = next((config for config in configs if config.project), _Config(Path(folder), "", True, []))
     if not git:
-        root = naming.folder if naming.project else configs[0].folder if configs else Path(start)
-        return Checkout(root, printable(root), None, recorded, "", naming.project, capture=capture)
+        # A file that only opts a folder out does not join the folders below it.
+        marked = (config.folder for config in configs if config.capture)
+        root = naming.folder if naming.project else next(marked, Path(start))
+        return Checkout(root, printable(root), None, recorded, "", naming.project, **consent)
     common = os.path.normpath(os.path.join(git, _read(git, "commondir")))
     remotes = _remotes(folder, common)
     if recorded and remotes and recorded not in remotes.values():
-        return Checkout(Path(folder), "", None, recorded, capture=capture)
+        return Checkout(Path(folder), "", None, recorded, **consent)
     return Checkout(
         root=Path(folder),
         folder=printable(os.path.dirname(common) if os.path.basename(common) == ".git" else common),
@@ -91,8 +108,45 @@ def inspect(cwd: Path | str, recorded: str = "") -> Checkout:
         branch=_read(git, "HEAD").partition("refs/heads/")[2],
         named=naming.project,
         nested=naming.folder != Path(folder),
-        capture=capture,
+        **consent,
     )
+
+
+def is_home(folder: Path | str) -> bool:
+    """Return whether a folder is the user's home folder, or lies above it."""
+    home = os.path.realpath(os.path.expanduser("~"))
+    return os.path.join(home, "").startswith(os.path.join(folder, ""))
+
+
+def _upwards(folder: str) -> Iterator[str]:
+    yield folder
+    while folder != (folder := os.path.dirname(folder)):
+        yield folder
+
+
+def opt_out(cwd: Path | str) -> OptOut:
+    """Return whether an `.afterword.toml` turns capture off in a folder.
+
+    Every such file in or above the folder counts, by its real path and by the path that was given. So do
+    those of a worktree's main folder. A file that can't be read, or has an unknown key, may mean "off".
+    """
+    folders = dict.fromkeys((*_upwards(os.path.realpath(cwd)), *_upwards(os.path.abspath(cwd))))
+    for folder in [*folders]:
+        git = _git_folder(folder) if os.path.isfile(os.path.join(folder, ".git")) else None
+        if git and (common := _read(git, "commondir")):
+            folders |= dict.fromkeys(_upwards(os.path.normpath(os.path.join(git, common))))
+    is_off, problems = False, {}
+    for path in filter(os.path.lexists, (os.path.join(folder, CONFIG) for folder in folders)):
+        try:
+            config = _read_config(Path(path))
+            is_off |= not config.capture
+            if config.unknown:
+                raise AfterwordError(
+                    f"{path}: there is no key {config.unknown[0][:40]!r}. Use project or capture."
+                )
+        except (AfterwordError, OSError) as error:
+            problems[os.path.realpath(path)] = f"{describe(error)} Until then, nothing is captured here."
+    return OptOut(is_off or bool(problems), tuple(problems.values()))
 
 
 def _remotes(root: str, git: str) -> dict[str, str]:
@@ -122,11 +176,18 @@ def _git_folder(folder: str) -> str | None:
 
 
 def _read_config(path: Path) -> _Config:
-    values = {setting_name(key): value for key, value in read_toml(path).items()}
+    if not path.is_file():
+        raise AfterwordError(f"{path} is not a file that can be read. Replace or remove it.")
+    given = read_toml(path)
+    values = {setting_name(key): value for key, value in given.items()}
+    if len(values) < len(given):
+        raise AfterwordError(f"{path}: a key is set twice. Remove one.")
     name, capture = values.get("project", ""), ON_OR_OFF.get(str(values.get("capture", True)).strip().lower())
     if not isinstance(name, str) or capture is None:
         raise AfterwordError(f'{path}: write project = "name", and capture = true or false.')
-    return _Config(path.parent, name.strip(), capture)
+    return _Config(
+        path.parent, name.strip(), capture, [key for key in values if key not in ("project", "capture")]
+    )
 
 
 def normalise_remote(url: str) -> str:
