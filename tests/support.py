@@ -142,6 +142,13 @@ class Session:
             "user", [{"type": "tool_result", "tool_use_id": id, "content": output, "is_error": failed}]
         )
 
+    def fork(self, id):
+        """Copy the transcript under a new id, as Claude Code does. The records keep their ids and times."""
+        fork = Session(id, self.cwd)
+        records = map(json.loads, self.path.read_text().splitlines())
+        write_lines(fork.path, [each | {"sessionId": id} for each in records])
+        return fork
+
     def queue(self, operation, text=None):
         """Log what becomes of something that was typed while the agent worked."""
         record = {"type": "queue-operation", "operation": operation, "sessionId": self.id, "content": text}

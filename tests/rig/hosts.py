@@ -82,12 +82,14 @@ def approve_codex_hooks():
         )
 
 
-def session_in(host, prompt, turns=({"text": "Understood."},), cwd=".", args=(), resume=None, **more):
+def session_in(
+    host, prompt, turns=({"text": "Understood."},), cwd=".", args=(), resume=None, fork=False, **more
+):
     env = host_environment() | more
     # The scripted model answers at once, so Codex must be told to wait for the MCP server to start.
     flags = ["-m", "gpt-5.5", "-c", "mcp_servers.afterword.required=true", *args] if host == "codex" else args
     place = {"home": env["HOME"], "cwd": cwd, "path": env["PATH"]}
-    result = run(host, prompt, list(turns), **place, env=env, args=flags, resume=resume)
+    result = run(host, prompt, list(turns), **place, env=env, args=flags, resume=resume, fork=fork)
     assert result["returncode"] == 0, result["stderr"] + result["stdout"]
     assert not result["unused_turns"]
     return result

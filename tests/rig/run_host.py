@@ -89,15 +89,32 @@ COMMANDS = {
     "afterword": afterword_command,
 }
 """Gemini CLI, OpenCode, pi and Hermes also need the settings of `rig.hosts.point_at_mock`."""
+FORKS = {
+    "claude": lambda argv: [*argv, "--fork-session"],
+    "codex": lambda argv: [*argv[:-3], "fork", *argv[-2:]],
+}
+"""Each turns the command that resumes a session into the one that forks it."""
 
 
 def run(
-    host, prompt, turns, *, home, cwd, path=DEFAULT_PATH, args=(), env=None, resume=None, log=None, timeout=90
+    host,
+    prompt,
+    turns,
+    *,
+    home,
+    cwd,
+    path=DEFAULT_PATH,
+    args=(),
+    env=None,
+    resume=None,
+    fork=False,
+    log=None,
+    timeout=90,
 ):
     """Return {returncode, timed_out, seconds, session_id, events, stdout, stderr, requests, unused_turns}.
 
     path must hold the host's executable (and node for Codex) and whatever the hooks call.
-    args are extra host flags, env extra variables, resume an earlier session_id,
+    args are extra host flags, env extra variables, resume an earlier session_id (with fork, under a new id),
     log a JSONL file that each request is appended to.
     """
     spec = {
@@ -110,6 +127,7 @@ def run(
         "args": list(args),
         "env": env or {},
         "resume": resume,
+        "fork": fork,
         "log": log and os.path.abspath(log),
         "timeout": timeout,
     }
@@ -153,6 +171,8 @@ def _inside(spec):
         tempfile.TemporaryFile("w+", dir=spec["home"]) as err,
     ):
         argv, env = COMMANDS[spec["host"]](mock.url, spec["prompt"], spec["args"], spec["resume"])
+        if spec["fork"]:
+            argv = FORKS[spec["host"]](argv)
         env = {"PATH": spec["path"], "HOME": spec["home"], **env, **spec["env"]}
         started, timed_out = time.monotonic(), False
         process = subprocess.Popen(

@@ -207,3 +207,42 @@ def test_a_folder_whose_name_is_not_utf8_has_a_project(tmp_path):
     (folder := tmp_path / os.fsdecode(b"caf\xe9")).mkdir()
     save(folder)
     assert knows(folder)
+
+
+def test_folders_below_a_repository_of_dotfiles_are_projects_of_their_own():
+    (make_repository(Path.home()) / ".gitignore").write_text("*\n")
+    for name in ("taxes", "thesis"):
+        (Path.home() / name).mkdir()
+    save(Path.home() / "taxes")
+    assert knows(Path.home() / "taxes") is True
+    assert knows(Path.home() / "thesis") is False
+    assert knows(Path.home()) is False
+
+
+def test_an_opt_out_does_not_join_the_folders_below_it(tmp_path):
+    for name in ("one", "two"):
+        (tmp_path / "clients" / name).mkdir(parents=True)
+    (tmp_path / "clients/.afterword.toml").write_text("capture = false")
+    save(tmp_path / "clients/one")
+    assert knows(tmp_path / "clients/one") is True
+    assert knows(tmp_path / "clients/two") is False
+
+
+def test_a_subfolder_with_no_git_is_told_how_to_join_the_project_above(monkeypatch):
+    (figures := Path.home() / "thesis/figures").mkdir(parents=True)
+    save(figures.parent)
+    monkeypatch.chdir(figures)
+    assert "afterword project use thesis" in cli("search", QUESTION, "--json").json["warnings"][0]
+    assert "afterword project use thesis" in Session("s").fire("SessionStart")["systemMessage"]
+    assert cli("project", "use", "thesis", "--yes").status == 0
+    assert knows(figures)
+    assert cli("search", "kettles", "--json").json["warnings"] == []
+
+
+def test_a_folder_beside_a_project_or_below_the_home_folder_is_told_nothing():
+    (Path.home() / "thesis").mkdir()
+    save(Path.home() / "thesis")
+    save(Path.home())
+    found = cli("search", QUESTION, "--json").json
+    assert found["hits"] == []
+    assert found["warnings"] == []

@@ -17,6 +17,7 @@ from afterword.gate import generated, memories
 from afterword.gate.gate import Gate
 from afterword.gate.memories import Draft
 from afterword.gate.redaction import redact
+from afterword.home import private_texts
 from afterword.home.call import Call
 from afterword.index.standing import Standing
 from afterword.vault import checkpoints, sessions
@@ -35,6 +36,9 @@ def save(call: Call, checkpoint: Checkpoint, files: Sequence[str], fields: dict[
     """Save the caller's checkpoint. Git's state is read here, and never taken from the caller."""
     if not (body := checkpoints.render(checkpoint)):
         raise UsageError("the checkpoint is empty. Give it a task, a state or a next step at least.")
+    body, task = (
+        private_texts.masked(call.home, call.caller.session, each) for each in (body, checkpoint.task)
+    )
     gate, checkout = call.gate(call.project()), call.checkout
     commit, changed = state_of(checkout)
     fields |= {
@@ -50,7 +54,7 @@ def save(call: Call, checkpoint: Checkpoint, files: Sequence[str], fields: dict[
     earlier = [card for head, card in gate.manifest.all() if head.live and card.kind == "checkpoint"]
     others = [card.id for card in earlier if card.text != redact(body)]
     fields["origin"] = stable_id("o", redact(body), checkout.branch, commit, *others[-1:])
-    title = one_line(redact(checkpoint.task), 80) or "Checkpoint"
+    title = one_line(redact(task), 80) or "Checkpoint"
     try:
         return memories.remember(gate, call.caller, Draft(body, "checkpoint", title, fields))
     except Refused as refusal:

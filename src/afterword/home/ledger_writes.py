@@ -106,7 +106,7 @@ def record(call: Call, recall: Recall) -> None:
     def work(database: Connection, visit: Visit, project: Project | None) -> None:
         wanted = recall.query and (recall.unanswered or settings.telemetry == "full")
         query = recall.query if wanted and _may_keep(call, project, recall.query) else ""
-        query = query and private_texts.load(call.home, call.caller.session).over(query)
+        query = query and private_texts.masked(call.home, call.caller.session, query)
         recalls.record(database, visit, recall._replace(query=storable(one_line(query, _QUERY_CHARS))))
         expiry.expire(database, visit.at, settings.observation_days, _EXPIRED_AT_ONCE)
 

@@ -151,7 +151,7 @@ class Mask:
         if not self.pieces or not text:
             return text
         if len(text) > 2 * _EDGE_CHARS:
-            return f"{self.over(text[:_EDGE_CHARS])} … {self.over(text[5 - _EDGE_CHARS :])}"
+            return f"{self.over(text[:_EDGE_CHARS])} … {self.over(text[-_EDGE_CHARS:])}"
         return _replaced(text, self._repeats(text))
 
     def _repeats(self, text: str) -> Iterator[tuple[int, int]]:
@@ -181,6 +181,11 @@ def save(home: Home, name: str, mask: Mask) -> None:
     if name and mask and not mask.pieces <= load(home, name).pieces:
         with home.lock("private-texts", _WAIT):
             files.write_record(_path(home, name), [*mask.pieces | load(home, name).pieces])
+
+
+def masked(home: Home, session: str, text: str) -> str:
+    """Return a text that a session's agent wrote, without the private texts of that session."""
+    return mask.over(redact(text)) if (mask := load(home, session)) else text
 
 
 def learn(home: Home, session: str, prompt: str) -> None:

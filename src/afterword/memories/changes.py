@@ -13,6 +13,7 @@ from afterword.gate.checks import check_size
 from afterword.gate.gate import Gate
 from afterword.gate.memories import Draft
 from afterword.gate.redaction import redact
+from afterword.home import private_texts
 from afterword.home.call import Call
 from afterword.memories.items import find_event, kind_named, live_owner, owner
 from afterword.recall import drift
@@ -30,7 +31,10 @@ def own_fields(fields: dict[str, str]) -> dict[str, Value]:
 
 def remember(call: Call, draft: Draft, paths: Sequence[str], *, everywhere: bool) -> Receipt:
     """Store a new memory about `paths`, globally if `everywhere`. A refusal is returned as a receipt."""
-    draft = replace(draft, kind=kind_named(call, draft.kind))
+    text, title = (
+        private_texts.masked(call.home, call.caller.session, each) for each in (draft.text, draft.title)
+    )
+    draft = replace(draft, text=text, title=title, kind=kind_named(call, draft.kind))
     if everywhere and call.at:
         raise UsageError("global memories have no branches. Leave out --global or --branch.")
     gate = call.gate(None if everywhere else call.project())
