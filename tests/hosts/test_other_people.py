@@ -86,6 +86,13 @@ def test_the_hermes_plug_ins_tools_answer_only_the_person(memory, monkeypatch, k
     assert (FACT if is_own else "other people") in answer
 
 
+def test_a_session_with_no_folder_is_imported_where_it_was_captured(memory):
+    record("h1", "Lunch is at noon", **OWN[1])
+    hermes("on_session_end", "h1")
+    assert memory.import_transcripts().projects == ["shop"]
+    assert said() == ["Lunch is at noon"]
+
+
 def test_a_branch_of_a_paused_hermes_session_leaves_out_what_it_copied(memory):
     memory.pause(session="h1")
     record("h1", "The partner is Quenby", source="cli", started_at=4e9)

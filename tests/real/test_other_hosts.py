@@ -135,3 +135,17 @@ def test_the_task_and_what_is_pinned_return_after_a_compaction_at_exit(host):
     _, (resumed,) = talk(host, "Now feed them.", [{"text": "They are fed."}], resume=id)
     assert resumed.count("Task: Count the animals") == 1
     assert resumed.count("Never deploy on a Friday") == 1
+
+
+@pytest.mark.parametrize("host", ["hermes"], indirect=True)
+def test_a_group_chat_is_neither_told_nor_heard(host):
+    cli("remember", HEARD, "--pin")
+    turns = [tool_call(host, "search", query="staging"), {"text": ANSWER}]
+    _, sent = talk(host, QUESTION, turns, HERMES_SESSION_KEY="agent:main:telegram:group:5")
+    assert cli("import", "transcripts").status == 0
+    assert "other people" in sent[-1]
+    assert "pgbouncer" not in sent[-1]
+    assert captured(host) == []
+    _, sent = talk(host, QUESTION, turns, HERMES_SESSION_KEY="agent:main:telegram:dm:5")
+    assert "pgbouncer" in sent[0]
+    assert ("user", QUESTION) in captured(host)

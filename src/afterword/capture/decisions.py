@@ -51,7 +51,13 @@ def decide(home: Home, session: str, payload: Record, *, is_on: bool) -> None:
                 withheld.resume(session, lasting=lasting)
             if is_off:
                 withheld.withhold(session, lasting=lasting, onwards=not ends)
-        if not is_refused and shell != cwd and os.path.isabs(shell) and opt_out(shell).holds:
+        if (
+            not is_refused
+            and shell != cwd
+            and os.path.isabs(shell)
+            and "\0" not in shell
+            and opt_out(shell).holds
+        ):
             withheld.mark("folder", session, shell)
             withheld.save()
 

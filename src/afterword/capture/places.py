@@ -6,6 +6,7 @@ works in.
 """
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -13,11 +14,13 @@ from typing import NamedTuple
 
 from afterword.core.errors import AfterwordError
 from afterword.core.records import Event
+from afterword.core.text import storable
 from afterword.hosts.command_lines import commands_in
 from afterword.vault.checkout import Checkout, inspect, is_home
 
 _COMMAND_CHARS = 20_000
 _MOST_PATHS = 40
+_MAY_NAME_A_FOLDER = re.compile(r"/|\b(?:cd|pushd) |-C ")
 
 
 class Step(NamedTuple):
@@ -52,10 +55,14 @@ def repository_below(start: Checkout, folder: str) -> Checkout | None:
     return None if is_hidden else found
 
 
+def _is_usable(path: str) -> bool:
+    return os.path.isabs(path) and storable(path) == path
+
+
 def _paths_in(command: str, folder: str) -> tuple[list[str], list[str]]:
     """Return the folders that a command moves to, the last first, and the other paths that it names."""
     moves, named = list[str](), list[str]()
-    for each in commands_in(command[:_COMMAND_CHARS]):
+    for each in commands_in(command[:_COMMAND_CHARS]) if _MAY_NAME_A_FOLDER.search(command) else ():
         for before, word in zip(each.words, (*each.words[1:], each.target), strict=True):
             path = os.path.join(folder, os.path.expanduser(word) if word.startswith("~/") else word)
             if word and before in ("cd", "pushd", "-C"):
@@ -94,7 +101,7 @@ class Places:
             moves, named = _paths_in(event.text, base) if event.is_shell else ([], [])
             files = (os.path.join(base, file) for file in event.files)
             paths = [*files, *moves, event.folder and base, step.after, *named]
-        usable = (os.path.normpath(path) for path in paths if os.path.isabs(path) and "\0" not in path)
+        usable = (os.path.normpath(path) for path in paths if _is_usable(path))
         return list(dict.fromkeys(path if os.path.isdir(path) else os.path.dirname(path) for path in usable))
 
     def of_turn(self, steps: Sequence[Step]) -> Iterator[Place]:
@@ -111,8 +118,7 @@ class Places:
         ]
         own = [next((f for f in folders if self.checkout(f) is not self.start), "") for folders in touched]
         tools = [number for number, step in enumerate(steps) if step.event.tool]
-        has_moved = any(step.before and step.before != step.after for step in steps)
-        carried = self.last if self._gathers and not (tools or has_moved or any(own)) else ""
+        carried = self.last if self._gathers and not (tools or any(own)) else ""
         first_barred = next((number for number in tools if barred[number]), None)
         folder = next(filter(None, (*(own[number] for number in tools), *own)), carried)
         last = carried
@@ -124,11 +130,18 @@ class Places:
                 is_prompt or (number > first_barred and not (event.tool and own[number]))
             )
             origin = step.before if event.tool else carried
-            is_barred = bool(barred[number] or is_about_it or (origin and self._bars(origin, event.at)))
+            is_barred = bool(
+                barred[number] or is_about_it or (_is_usable(origin) and self._bars(origin, event.at))
+            )
             stays = event.is_edit and not own[number] and self._is_inside(touched[number])
             yield Place("" if stays else folder, is_barred)
             last = barred[number] or own[number] or (last if step.before in ("", step.after) else "")
+        if steps and (shell := steps[-1].after) and self._is_placed(shell, steps[-1].event.at):
+            last = ""  # the next turn's records say by themselves where the shell is
         self.last = last if self._gathers else ""
+
+    def _is_placed(self, folder: str, at: datetime | None) -> bool:
+        return _is_usable(folder) and (self._bars(folder, at) or self.checkout(folder) is not self.start)
 
     def _is_inside(self, folders: Sequence[str]) -> bool:
         return bool(folders) and f"{folders[0]}{os.sep}".startswith(f"{self.start.root}{os.sep}")

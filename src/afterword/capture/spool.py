@@ -108,6 +108,9 @@ class Spool:
             elif is_erased_text(context.branch):
                 context.branch = ""
                 self.save(followed)
+            if is_erased_text(followed.mark.worked_in) and self.load(followed.key):
+                followed.mark.worked_in = ""
+                self.save(followed)
 
     def all(self) -> list[Followed]:
         return list(filter(None, (self.load(entry.name) for entry in files.entries(self._folder))))

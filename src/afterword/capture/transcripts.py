@@ -125,7 +125,7 @@ class Capture:
         """The events of the turn that is being read. Where they belong depends on the whole turn."""
         self._waiting: list[_Pending] = []
         self._endings: dict[str, Ending] = {}
-        self._was_paused, self._here = False, ""
+        self._was_paused = False
 
     def run(self, mark: Watermark, wait: float) -> Iterator[tuple[Watermark, bool]]:
         """Store the events from `mark` on. After each slice, yield the watermark and whether it is last."""
@@ -133,7 +133,7 @@ class Capture:
         reader.may_have_rewound |= mark.may_have_rewound
         turn, turn_ids, slice_start = mark, list[str](), mark.offset
         known, started = Known(mark.stored, set(mark.ids), mark.checksum), bool(mark.stored)
-        self._was_paused, self._places.last, self._here = mark.was_paused, mark.worked_in, mark.context.here
+        self._was_paused, self._places.last = mark.was_paused, mark.worked_in
         repositories = dict.fromkeys(mark.repositories)
         if self.host.by_text:  # its turns may have no times, and then any earlier pause may cover them
             changed = sources.changed_at(self.path)
@@ -156,9 +156,11 @@ class Capture:
                 reader.endings.clear()
                 for checkout in () if self._reading else self._holders(reader.context, [*repositories]):
                     self.revise(checkout, self.files[checkout], wait)
+            # A branch's name says something of a session, so it is not kept for one that is all kept out.
+            branch = self._mask.over(turn.context.branch) if started or not self._was_paused else ""
             return replace(
                 turn,
-                context=replace(turn.context, branch=self._mask.over(turn.context.branch)),
+                context=replace(turn.context, branch=branch),
                 stored=known.offset,
                 checksum=known.checksum,
                 ids=list(turn_ids),
@@ -204,7 +206,7 @@ class Capture:
 
     def _read(self, reader: Reader, record: Record, offset: int) -> Iterator[None]:
         """Add a record's events to the turn that is being read, and yield after each."""
-        source, context = None, reader.context
+        source, context, before = None, reader.context, reader.here
         for event in reader.read(record):
             self._decisions.learn(self.host, context, event)
             is_prompt = event.speaker == "user" and event.kind == "turn" and not event.about
@@ -212,8 +214,8 @@ class Capture:
                 self._end_turn(context)
             named = reader.id_sources.get(event, event)
             origin = source if (event.form or event.about) and event.form != "title" else None
-            self._turn.append(_Pending(offset, Step(event, self._here, context.here), named, origin))
-            source, self._here = origin or named, context.here
+            self._turn.append(_Pending(offset, Step(event, before, reader.here), named, origin))
+            source = origin or named
             yield
         for each in reader.dismissed:
             self._dismiss(each, context)

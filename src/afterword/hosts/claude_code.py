@@ -76,7 +76,7 @@ class ClaudeReader(Reader):
         context, kind = self.context, text_of(record.get("type"))
         context.session = context.session or text_of(record.get("sessionId"))
         context.cwd = context.cwd or text_of(record.get("cwd"))
-        context.here = text_of(record.get("cwd")) or context.here
+        self.here = text_of(record.get("cwd")) or self.here
         context.branch = text_of(record.get("gitBranch")) or context.branch
         self._note_branching(record, kind)
         if kind in ("user", "assistant"):

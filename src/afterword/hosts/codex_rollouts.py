@@ -126,7 +126,7 @@ class CodexReader(Reader):
         if record.get("type") == "session_meta":
             self._meta(record, payload)
         elif record.get("type") == "turn_context":
-            self.context.here = text_of(payload.get("cwd"))
+            self.here = text_of(payload.get("cwd"))
         elif record.get("type") == "compacted":
             yield from self.written(record, "compaction", reports.summary_in(text))
         elif kind == _ROLLED_BACK:

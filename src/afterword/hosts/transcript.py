@@ -51,8 +51,6 @@ class Context(Struct, omit_defaults=True):
     agent: str = ""
     cwd: str = ""
     """The folder in which the session began."""
-    here: str = ""
-    """The folder that its shell has moved to, if the host says."""
     parent: str = ""
     """The session that this one was forked or delegated from, if the host gives each its own id."""
     remote: str = ""
@@ -98,6 +96,8 @@ class Reader:
 
     host = ""
     witness: Witness | None = None
+    here = ""
+    """The folder that the session's shell is in, if the host says."""
     may_have_rewound = False
     """Whether the records so far suggest that turns were taken back. Only the whole transcript can tell."""
 
