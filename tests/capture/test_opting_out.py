@@ -116,6 +116,16 @@ def test_an_opt_out_holds_against_an_import_though_the_switch_was_off_too(sessio
     assert prompts() == [TWIN]
 
 
+def test_the_names_of_an_opted_out_sessions_files_and_branch_are_not_kept(session):
+    session.fire("PreToolUse", tool_name="Edit", tool_input={"file_path": "tuesdays.py"})
+    opt_out()
+    session.fire("PreToolUse", tool_name="Edit", tool_input={"file_path": "quenby.py"})
+    for text in (SECRET, "And another thing", "And a third"):
+        session.add("user", text, gitBranch="quenby-deal").fire()
+    assert files_holding("tuesdays") != []
+    assert files_holding("Quenby") == []
+
+
 def submodule():
     outer, library = make_repository(Path.home() / "outer"), make_repository(Path.home() / "library")
     git(outer, "-c", "protocol.file.allow=always", "submodule", "add", "-q", library, "vendor")

@@ -52,7 +52,10 @@ def test_a_command_that_writes_a_file_keeps_its_name_and_not_its_content(session
 
 
 def test_a_refused_command_keeps_no_content_either(session):
-    refusal = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\nNot there"
+    refusal = (
+        "The user doesn't want to proceed with this tool use. "
+        "To tell you how to proceed, the user said:\nNot there"
+    )
     session.add("user", "Save it").use(
         "Bash", refusal, True, command=f"cat > people.csv <<EOF\n{ROWS}EOF"
     ).fire()

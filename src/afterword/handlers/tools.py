@@ -10,7 +10,7 @@ from afterword.core.results import Hit
 from afterword.gate.gate import Gate
 from afterword.handlers import conversation
 from afterword.handlers.calls import HookCall, Reply, hand_over, may_speak
-from afterword.home import pauses
+from afterword.home import pauses, private_texts
 from afterword.hosts.command_lines import programs_in
 from afterword.hosts.failures import hides_failure
 from afterword.hosts.records import table, text_of
@@ -18,6 +18,7 @@ from afterword.hosts.transcript import command_of, files_named
 from afterword.mount import answers
 from afterword.playbook import handover
 from afterword.recall import pack
+from afterword.vault.checkout import opt_out
 
 _FILES_IN_PLAY = 8
 _NOTES = 2
@@ -36,6 +37,13 @@ def before_tool(call: HookCall) -> Reply:
     return at_edit(call)
 
 
+def _names_to_keep(call: HookCall, paths: list[str]) -> list[str]:
+    """Return the files' names, without any that a pause, an opt-out or a private text keeps out."""
+    allowed = (path for path in paths if not opt_out(os.path.dirname(os.path.join(call.cwd, path))).holds)
+    mask = private_texts.load(call.home, call.session)
+    return [] if pauses.in_force(call) else [mask.over(os.path.basename(path)) for path in allowed]
+
+
 def at_edit(call: HookCall) -> Reply:
     """Note which files are being worked on, and hand over what is on record about one.
 
@@ -51,7 +59,7 @@ def at_edit(call: HookCall) -> Reply:
     reads = call.payload.get("tool_name") in ("Read", "Grep", "Glob")
     opens = file_notes.is_opening(call)
     if not opens:  # most files that are opened are only looked at, and would crowd out those in play
-        seen.files = list(dict.fromkeys([*map(os.path.basename, named), *seen.files]))[:_FILES_IN_PLAY]
+        seen.files = list(dict.fromkeys([*_names_to_keep(call, named), *seen.files]))[:_FILES_IN_PLAY]
         conversation.save(call.home, call.session, seen)
     if (opens or not reads) and call.switches.is_on("rulings-at-edit") and may_speak(call):
         rulings = [] if reads else questions.about_files(call, call.gates()[0], named)
