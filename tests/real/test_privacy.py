@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from rig.hosts import session_in
-from support import cli, files_holding, stop_daemon, stored_events
+from support import cli, files_holding, make_repository, stop_daemon, stored_events
 
 pytestmark = [pytest.mark.real, pytest.mark.usefixtures("wired")]
 SECRETS = {"paused": "violet otter", "opted out": "amber heron", "private": "Quenby Holdings"}
@@ -37,3 +37,19 @@ def test_a_secret_is_in_no_file_even_after_a_fork_and_an_import(host):
     kept = {BEFORE, AFTER, FORKED, "They go to (redacted).", "It is the colour of (redacted)."}
     assert kept - {each["text"] for each in stored_events()} == set()
     assert {how: files_holding(secret) for how, secret in SECRETS.items()} == {how: [] for how in SECRETS}
+
+
+def test_claude_code_begun_above_two_repositories_files_work_in_one_and_obeys_the_other(home):
+    def work(prompt, command, answer, **options):
+        turns = [{"tool": "Bash", "input": {"command": command}}, {"text": answer}]
+        return session_in("claude", prompt, turns, cwd=code, args=["--allowedTools", "Bash"], **options)
+
+    code = make_repository(Path.home() / "code/api").parent
+    (make_repository(code / "client") / ".afterword.toml").write_text("capture = false\n")
+    id = work("Rename the tenant to Quenby.", "cd client", "It is Quenby now.")["session_id"]
+    work(BEFORE, f"cd {code}/api", AFTER, resume=id)
+    assert cli("import", "transcripts").status == 0
+    stop_daemon()
+    assert [each.name for each in (home / "vault/projects").iterdir()] == ["api"]
+    assert AFTER in [each["text"] for each in stored_events()]
+    assert files_holding("Quenby") == []
