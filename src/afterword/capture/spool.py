@@ -34,7 +34,7 @@ class Followed(Struct, omit_defaults=True):
     """The transcript's stamp when it was last read to its end."""
     mark: Watermark = msgspec.field(default_factory=Watermark)
     since: datetime | None = None
-    """Capture was switched off until this time, so earlier events are not stored."""
+    """Capture was switched off until this time. Only a watermark of format 1 has it."""
 
     @property
     def key(self) -> str:
@@ -111,6 +111,9 @@ class Spool:
                 (self._folder / followed.key).unlink(missing_ok=True)
             elif erased := [n for n in ("branch", "cwd", "remote") if is_erased_text(getattr(context, n))]:
                 followed.mark.context = msgspec.structs.replace(context, **dict.fromkeys(erased, ""))
+                self.save(followed)
+            if is_erased_text(followed.mark.worked_in) and self.load(followed.key):
+                followed.mark.worked_in = ""
                 self.save(followed)
 
     def all(self) -> list[Followed]:
