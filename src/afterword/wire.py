@@ -38,13 +38,13 @@ def forwarded(env: "dict[str, str] | os._Environ[str]") -> dict[str, str]:
     """Return the variables that may be passed on. The rest of a host's environment holds its keys."""
     names = _FORWARDED + _NETWORK
     kept = {name: env[name] for name in env if name in names or name.startswith("AFTERWORD_")}
-    return kept | {name: _without_keys(env[name]) for name in env if name in _ADDRESSES}
+    return kept | {name: without_keys(env[name]) for name in env if name in _ADDRESSES}
 
 
-def _without_keys(address: str) -> str:
-    """Return a URL without its user, password and query. Its scheme is optional, as a proxy's is."""
+def without_keys(address: str) -> str:
+    """Return a URL without its user, password, query and fragment. Its scheme is optional, as a proxy's is."""
     scheme, mark, rest = address.partition("://") if "://" in address else ("", "", address)
-    return scheme + mark + rest.rpartition("@")[2].partition("?")[0]
+    return scheme + mark + rest.rpartition("@")[2].partition("?")[0].partition("#")[0]
 
 
 def socket_path(home: str) -> str:

@@ -8,17 +8,19 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from itertools import chain, count
+from pathlib import Path, PurePosixPath
 
 import msgspec
 
-from afterword.admin import residue
+from afterword.admin import credentials, residue
 from afterword.capture import intake
 from afterword.core import files, sqlite
 from afterword.core.deadline import LOCK_WAIT
 from afterword.core.errors import AfterwordError, BadInput, UsageError
 from afterword.core.reports import Archive
-from afterword.core.times import iso
+from afterword.core.settings import user_home
+from afterword.core.times import iso, now
 from afterword.gate import absorption
 from afterword.gate.gate import Gate
 from afterword.home.call import Call
@@ -26,17 +28,19 @@ from afterword.home.home import Home
 from afterword.home.stores import STORES
 from afterword.importers.events import exported
 from afterword.index.standing import REMOVED
-from afterword.vault import frontmatter, sessions
+from afterword.vault import frontmatter, git_rules, sessions
 from afterword.vault.layout import Vault
 from afterword.vault.projects import Projects
 from afterword.vault.scope import GLOBAL, Scope
 
 _MARK = "afterword-backup"
+_LEFT_OUT = "left-out.json"
+_OWN_FOLDER = "afterword-backups"
 _FORMAT = b"1\n"
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _BAD_ZIP = (zipfile.BadZipFile, zlib.error, KeyError, EOFError, RuntimeError, ValueError)
 _VAULT_SETTING = re.compile(rb"(?im)^[ \t]*vault[ \t]*=.*\n?")
-_TRANSIENT = {(".afterword", "locks"), (".afterword", "pending"), (".afterword", "erasing")}
+_TRANSIENT = {(".afterword", name) for name in ("locks", "pending", "erasing", "seals")}
 _BACKED_UP = [store for store in STORES.values() if store.in_backup]
 _OF_SCOPES = {"projects", GLOBAL, *(f".afterword/{name}" for name in ("journal", "objects", "refs"))}
 
@@ -52,10 +56,22 @@ def _scratch(home: Home) -> Iterator[Path]:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def _summary(path: Path, scopes: list[Scope]) -> Archive:
+def _summary(path: Path, scopes: list[Scope], left_out: list[str]) -> Archive:
     live = sum(head.live for scope in scopes for head in scope.heads.values())
     events = sum(1 for scope in scopes for _ in sessions.events_in(sessions.paths(scope)))
-    return Archive(str(path.absolute()), [s.folder.name for s in scopes if s.id != GLOBAL], live, events)
+    names = [scope.folder.name for scope in scopes if scope.id != GLOBAL]
+    return Archive(str(path.absolute()), names, live, events, left_out)
+
+
+def _new_place(home: Home, suffix: str) -> Path:
+    """Return a new name for a backup or an export that was given none.
+
+    It is outside the current folder, which is often a repository, and outside the home, which it must outlive.
+    """
+    git_rules.for_archives(folder := user_home(home.env) / _OWN_FOLDER)
+    stem = f"afterword-{now().astimezone():%Y%m%d-%H%M%S}"
+    names = chain([f"{stem}{suffix}"], (f"{stem}-{number}{suffix}" for number in count(2)))
+    return next(folder / name for name in names if not (folder / name).exists())
 
 
 def _check_target(home: Home, path: Path) -> None:
@@ -73,31 +89,46 @@ def _vault_files(root: Path) -> Iterator[Path]:
         yield from (file for file in found if file.is_file() and not file.is_symlink())
 
 
-def backup(call: Call, path: Path) -> Archive:
-    """Write the vault and the stores that are marked for it to a new zip file, as they are at one moment."""
+def backup(call: Call, path: Path | None) -> Archive:
+    """Write the vault and the stores that are marked for it to a new zip file, as they are at one moment.
+
+    Keys and tokens are left out.
+    """
     home = call.home
     call.caller.refuse_agent("back up every project")
-    _check_target(home, path)
+    _check_target(home, path := path or _new_place(home, ".zip"))
     intake.drain(call)
     gates = [*map(home.gate, (*home.projects.all(), None))]
     with ExitStack() as held:
         scratch = held.enter_context(_scratch(home))
         for gate in gates:
             gate.take_edits(held.enter_context(gate.open(call.caller)))
+        versions = (gate.scope.live_version(id) for gate in gates for id in gate.scope.heads)
+        sieve = credentials.Sieve(home, {version.markdown for version in versions if version})
         with (
             files.replacing(path) as file,
-            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive,
+            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive,
         ):
-            for each in _vault_files(home.vault.root):
-                archive.write(each, files.printable(f"vault/{each.relative_to(home.vault.root).as_posix()}"))
-            for store in _BACKED_UP:
-                source = store.path(home.settings)
-                if store.is_database:
-                    source = sqlite.copy(source, scratch / source.name)
-                if source.exists():
-                    archive.write(source, store.place)
+            for name, data in _contents(home, sieve, scratch):
+                archive.writestr(name, data)
+            archive.writestr(_LEFT_OUT, msgspec.json.encode(sieve.left_out))
             archive.writestr(_MARK, _FORMAT)  # last, as damage to a zip's directory hides what follows it
-        return _summary(path, [gate.scope for gate in gates])
+        return _summary(path, [gate.scope for gate in gates], sieve.left_out)
+
+
+def _contents(home: Home, sieve: credentials.Sieve, scratch: Path) -> Iterator[tuple[str, bytes]]:
+    """Yield the name and the bytes of each file of a backup."""
+    for file in _vault_files(home.vault.root):
+        place = PurePosixPath(files.printable(file.relative_to(home.vault.root).as_posix()))
+        if (data := sieve.vault_file(place, file.read_bytes())) is not None:
+            yield f"vault/{place}", data
+    for store in _BACKED_UP:
+        source = store.path(home.settings)
+        if store.is_database:
+            source = sqlite.copy(source, scratch / source.name)
+        if source.exists():
+            is_config = source == home.settings.config
+            yield store.place, sieve.settings() if is_config else sieve.masked(source.read_bytes())
 
 
 def _unpack(path: Path, folder: Path) -> None:
@@ -137,7 +168,8 @@ def restore(call: Call, path: Path, *, dry_run: bool) -> Archive:
             scope.refresh()
             if problem := next(scope.journal.verify(), None):
                 raise BadInput(f"{path} has a broken journal: {problem.reason} Nothing was changed.")
-        summary = _summary(path, [scope for _, scope in pairs])
+        left_out = files.read_record(folder / _LEFT_OUT, list[str]) or []
+        summary = _summary(path, [scope for _, scope in pairs], left_out)
         if not dry_run:
             _restore_settings(home, folder)
             for project, scope in pairs:
@@ -164,27 +196,27 @@ def _restore_settings(home: Home, folder: Path) -> None:
             files.write_atomic(target, _VAULT_SETTING.sub(b"", data) if source.parent == folder else data)
 
 
-def export(call: Call, folder: Path, *, everywhere: bool) -> Archive:
+def export(call: Call, folder: Path | None, *, everywhere: bool) -> Archive:
     """Write a project's memories as Markdown and its events as JSON Lines, without what was taken back."""
-    _check_target(call.home, folder)
+    _check_target(call.home, folder := folder or _new_place(call.home, ""))
     intake.drain(call)
     gates = call.gates()
     gate = gates[-1] if everywhere else gates[0]
     if not gate.outer and not everywhere:
         raise AfterwordError("this folder has no project yet. Give --project, or --global.")
-    standing, count = gate.standing(), 0
+    standing, written = gate.standing(), 0
     events = sessions.events_in(sessions.paths(gate.scope))
     with files.replacing(folder / "events.jsonl") as file:
         for event in events:
             if standing.of_event(event.id, event.shown)[0] not in REMOVED:
                 file.write(exported(event))
-                count += 1
+                written += 1
     names = [] if everywhere else [gate.scope.folder.name]
-    return Archive(str(folder.absolute()), names, _export_memories(gate, folder / "memories"), count)
+    return Archive(str(folder.absolute()), names, _export_memories(gate, folder / "memories"), written)
 
 
 def _export_memories(gate: Gate, folder: Path) -> int:
-    standing, count = gate.standing(), 0
+    standing, written = gate.standing(), 0
     files.make_folder(folder)
     for head, card in gate.manifest.all():
         version = gate.scope.live_version(card.id)
@@ -195,5 +227,5 @@ def _export_memories(gate: Gate, folder: Path) -> int:
             recorded = iso(note.recorded or head.put.at)
             fields = {"id": note.id, "kind": note.kind, "title": note.title, "recorded": recorded}
             files.write_atomic(folder / card.path, frontmatter.with_fields(version.markdown, fields).encode())
-            count += 1
-    return count
+            written += 1
+    return written

@@ -117,7 +117,8 @@ def _journal(call: Call) -> Findings:
     for gate in _gates(call.home):
         yield from gate.scope.journal.verify()
         for id, head in list(gate.scope.heads.items()):
-            if head.live and not gate.scope.version(head.put):
+            is_elsewhere = not gate.manifest.of(id) and gate.scope.was_never_here(head.put)
+            if head.live and not is_elsewhere and not gate.scope.version(head.put):
                 cure = partial(memories.store_again, gate, call.caller, id)
                 yield Mendable(
                     f"the stored version of {id} is damaged or gone.", cure, "stored from its file"

@@ -174,12 +174,15 @@ class AdminMethods(Handle):
         with self._use() as call:
             return projects.unlink(call, Path(folder))
 
-    def backup(self, file: PathName) -> Archive:
-        """Write the whole home, except its cache, to a new zip file. Return what the file holds."""
+    def backup(self, file: PathName | None = None) -> Archive:
+        """Write the whole home, except its cache and keys, to a new zip file. Return what the file holds.
+
+        With no `file`, it goes into `~/afterword-backups`.
+        """
         from afterword.admin import archives
 
         with self._use() as call:
-            return archives.backup(call, Path(file))
+            return archives.backup(call, Path(file) if file else None)
 
     def restore(self, file: PathName, *, dry_run: bool = False, yes: bool = False) -> Archive:
         """Add a backup's contents to this home, and return what the backup holds.
@@ -191,12 +194,13 @@ class AdminMethods(Handle):
         with self._use(yes=yes) as call:
             return archives.restore(call, Path(file), dry_run=dry_run)
 
-    def export(self, folder: PathName, *, everywhere: bool = False) -> Archive:
+    def export(self, folder: PathName | None = None, *, everywhere: bool = False) -> Archive:
         """Write this project to a new folder as Markdown and JSON Lines, and return what was written.
 
-        The files can be imported again. With `everywhere`, it writes the global memories instead.
+        The files can be imported again. With `everywhere`, it writes the global memories instead. With no
+        `folder`, it goes into `~/afterword-backups`.
         """
         from afterword.admin import archives
 
         with self._use() as call:
-            return archives.export(call, Path(folder), everywhere=everywhere)
+            return archives.export(call, Path(folder) if folder else None, everywhere=everywhere)

@@ -82,7 +82,11 @@ class Changed(AfterwordError):
 def faults(call: Call, since: date) -> list[Deed]:
     """Return the unasked jobs whose last run failed, newest first."""
     ended = (each for each in log.read(call.home.vault) if each.outcome != log.STARTED)
-    last = {(each.switch, each.project, each.source): each for each in ended if each.at.date() >= since}
+    last = {
+        (each.switch, each.project, each.source): each
+        for each in ended
+        if each.at.astimezone().date() >= since
+    }
     failed = (each for each in last.values() if each.outcome.startswith(log.FAILED))
     return sorted(failed, key=lambda each: each.at, reverse=True)
 

@@ -96,7 +96,7 @@ def _trace_lines(found: Trace) -> Iterator[str]:
         yield f"{session.session}  {began}  {session.caller}  {state}  {session.title}".rstrip()
         for each in (each for each in found.recalls if each.session == session.session):
             what = f"{each.kind}, {each.status}, {counted(each.tokens, 'token')}"
-            yield f"  {each.at:%H:%M:%S}  {each.recall_id}  {what}  {each.query}".rstrip()
+            yield f"  {each.at.astimezone():%H:%M:%S}  {each.recall_id}  {what}  {each.query}".rstrip()
             yield from (f"  {observation_line(candidate)}" for candidate in each.candidates)
 
 

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 
 from afterword.cli.options import DEFAULTS, Failure, Global, Options, at_terminal, say
 from afterword.core.reports import Archive, Compaction, Difference, LogEntry, RefInfo, Undoing
-from afterword.core.times import local_minute, now
+from afterword.core.times import local_minute
 from afterword.core.wording import counted
 
 Start = Annotated[
@@ -175,16 +175,23 @@ def gc(*, grace: float = 3600, dry_run: bool = False, options: Options = DEFAULT
     options.show(done, [f"{swept}; spared {done.spared:,} as young; {done.reachable:,} are reachable."])
 
 
-def _archive_line(did: str, found: Archive) -> str:
+def _archive_lines(did: str, found: Archive) -> Iterator[str]:
     counts = counted(len(found.projects), "project"), counted(found.memories, "memory", "memories")
-    return f"{did} {found.path}: {', '.join(counts)}, {counted(found.events, 'event')}."
+    yield f"{did} {found.path}: {', '.join(counts)}, {counted(found.events, 'event')}."
+    yield from (f"The backup does not hold {each}" for each in found.left_out)
 
 
 def backup(file: Path | None = None, /, *, options: Options = DEFAULTS) -> None:
-    """Write every project, with its history and the settings, to a new zip file."""
+    """Write every project, with its history and the settings, to a new zip file.
+
+    Parameters
+    ----------
+    file
+        By default, a new file in ~/afterword-backups.
+    """
     with options.memory() as memory:
-        done = memory.backup(file or f"afterword-{now():%Y%m%d-%H%M%S}.zip")
-    options.show(done, [_archive_line("Wrote", done)])
+        done = memory.backup(file)
+    options.show(done, _archive_lines("Wrote", done))
 
 
 def restore(file: Path, /, *, dry_run: bool = False, options: Options = DEFAULTS) -> None:
@@ -192,9 +199,9 @@ def restore(file: Path, /, *, dry_run: bool = False, options: Options = DEFAULTS
     with options.memory() as memory:
         if not dry_run and not options.yes:
             preview = memory.restore(file, dry_run=True)
-            options.confirm_as_person([_archive_line("Would restore", preview)], "Go on?")
+            options.confirm_as_person(_archive_lines("Would restore", preview), "Go on?")
         done = memory.restore(file, dry_run=dry_run)
-    options.show(done, [_archive_line("Would restore" if dry_run else "Restored", done)])
+    options.show(done, _archive_lines("Would restore" if dry_run else "Restored", done))
 
 
 def export(folder: Path | None = None, /, *, everywhere: Global = False, options: Options = DEFAULTS) -> None:
@@ -202,9 +209,11 @@ def export(folder: Path | None = None, /, *, everywhere: Global = False, options
 
     Parameters
     ----------
+    folder
+        By default, a new folder in ~/afterword-backups.
     everywhere
         Write the global memories instead.
     """
     with options.memory() as memory:
-        done = memory.export(folder or f"afterword-{now():%Y%m%d-%H%M%S}", everywhere=everywhere)
-    options.show(done, [_archive_line("Wrote", done)])
+        done = memory.export(folder, everywhere=everywhere)
+    options.show(done, _archive_lines("Wrote", done))

@@ -9,6 +9,7 @@ from cyclopts import App, Parameter
 from afterword.cli.options import DEFAULTS, Failure, Options, progress_bars
 from afterword.core.errors import UsageError
 from afterword.core.results import Imported
+from afterword.core.wording import counted
 
 Names = Annotated[tuple[str, ...], Parameter(help="THEIRS=OURS renames a project; THEIRS= leaves it out.")]
 _PROBLEMS_SHOWN = 20
@@ -28,6 +29,8 @@ def imported_lines(report: Imported, *, dry_run: bool = False) -> Iterator[str]:
     into = f" into {', '.join(report.projects)}" if report.projects else ""
     did = "Would import" if dry_run else "Imported"
     yield f"{did} {report.imported:,}{into}; skipped {report.skipped:,}."
+    if report.ignored:
+        yield f"Left out {counted(report.ignored, 'file')} that git ignores. Name one to import it."
     if report.revised:
         yield f"{'Would correct' if dry_run else 'Corrected'} or set aside {report.revised:,}."
     if report.operation:
@@ -56,7 +59,7 @@ def _import(
         if not dry_run:
             imports.make_searchable(call, report, progress)
     options.show(report, imported_lines(report, dry_run=dry_run))
-    if report.problems and not report.imported and report.skipped == len(report.problems):
+    if report.problems and not report.imported and report.skipped == len(report.problems) + report.ignored:
         raise Failure  # Every record was faulty.
 
 

@@ -1,7 +1,9 @@
 """Writes that survive a crash, and locks among processes."""
 
+import errno
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -11,6 +13,9 @@ import msgspec
 
 from afterword.core.encodings import encode_like
 from afterword.core.errors import AfterwordError, Busy
+
+if sys.platform != "win32":
+    import fcntl
 
 T = TypeVar("T")
 PARTIAL = ".afterword-partial"
@@ -41,7 +46,7 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
             yield file
             if durable:
                 file.flush()
-                os.fsync(file.fileno())
+                flush_to_disk(file.fileno())
         with suppress(FileNotFoundError):
             shutil.copymode(path, partial)
         os.replace(partial, path)
@@ -63,11 +68,23 @@ def _private(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
+def flush_to_disk(descriptor: int) -> None:
+    """Wait until a file's data would survive a power cut. On macOS, `fsync` leaves it in the drive's cache."""
+    if sys.platform != "win32" and (request := getattr(fcntl, "F_FULLFSYNC", None)):
+        try:
+            fcntl.fcntl(descriptor, request)
+            return
+        except OSError as error:
+            if error.errno in (errno.EIO, errno.ENOSPC):  # Any other means that the file system lacks it.
+                raise
+    os.fsync(descriptor)
+
+
 def sync_folder(path: Path) -> None:
     if os.name == "posix":
         descriptor = os.open(path, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            flush_to_disk(descriptor)
         finally:
             os.close(descriptor)
 
@@ -85,7 +102,7 @@ def append_lines(path: Path, lines: bytes, *, durable: bool = True) -> int:
         file.write(lines)
         file.flush()
         if durable:
-            os.fsync(file.fileno())
+            flush_to_disk(file.fileno())
             if not size:
                 sync_folder(path.parent)
         return os.fstat(file.fileno()).st_size

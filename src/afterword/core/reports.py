@@ -107,6 +107,8 @@ class Archive(Struct, frozen=True):
     projects: list[str]
     memories: int
     events: int
+    left_out: list[str] = []
+    """The keys and tokens that a backup does not hold, each with how to enter it again."""
 
 
 class Violation(Struct, frozen=True):

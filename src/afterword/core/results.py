@@ -99,7 +99,7 @@ class Pack(Struct, frozen=True):
 class Imported(Struct):
     imported: int = 0
     skipped: int = 0
-    """How many items were already there, or damaged."""
+    """How many items were already there, damaged or left out."""
     problems: list[Problem] = []
     projects: list[str] = []
     operation: str | None = None
@@ -108,6 +108,12 @@ class Imported(Struct):
     """Stored events that were corrected, or demoted, by what their transcripts show."""
     warnings: list[str] = []
     """What could not be read in the headers of files that were imported all the same."""
+    ignored: int = 0
+    """How many of the skipped items are files that git ignores."""
+
+    def ignore(self, count: int) -> None:
+        self.skipped += count
+        self.ignored += count
 
     def warn(self, source: object, faults: Iterable[Exception]) -> None:
         self.warnings += (str(Problem.of(source, fault)) for fault in faults)

@@ -36,7 +36,7 @@ def connect(path: Path | str, migrations: Sequence[str], wait: float) -> Connect
     database = sqlite3.connect(path, timeout=wait, isolation_level=None, check_same_thread=False)
     try:
         _migrate(database, migrations)
-        database.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
+        database.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA fullfsync = ON")
     except sqlite3.Error:
         database.close()
         raise

@@ -7,6 +7,9 @@ from collections.abc import Iterator
 FENCE = "afterword-memory"
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_CONTROLS = re.compile(
+    "[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]"
+)
 _WORD = re.compile(r"\w+")
 _ACKNOWLEDGEMENTS = frozenset(
     """ok okay k kk yes yep yeah yup y no nope n sure thanks thank you thx ty please pls go ahead on continue
@@ -19,6 +22,14 @@ _ACKNOWLEDGEMENTS = frozenset(
 def storable(text: str) -> str:
     """Return the text with NULs and lone surrogates replaced, as UTF-8 and C libraries can't hold them."""
     return text if text.isascii() and "\0" not in text else _UNSTORABLE.sub("\ufffd", text)
+
+
+def without_controls(text: str, instead: str = "") -> str:
+    """Return the text without the characters that command a terminal, reorder a line or hide words.
+
+    Tabs and line ends stay.
+    """
+    return _CONTROLS.sub(instead, text)
 
 
 def one_line(text: str, limit: int) -> str:

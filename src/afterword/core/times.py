@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from datetime import UTC, datetime, time, timedelta, timezone
+from datetime import UTC, date, datetime, time, timedelta, timezone
 
 from afterword.core.errors import UsageError
 
@@ -15,6 +15,7 @@ _WITH_DOTS = re.compile(r"\b\d\d?\. ?\d\d?\.")
 _MISREAD_WORDS = re.compile(r"^(?:TUES|WEDS|THURS?)\b|(?:UTC|GMT) ?(?=[+-])| \(.*\)$")
 _TWO_DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 15))
 _LONGEST = 100
+_FIRST_DAY = date(1970, 1, 1)
 _clock = datetime.now
 _stopped: ContextVar[datetime | None] = ContextVar("stopped", default=None)
 
@@ -116,6 +117,23 @@ def local_day(moment: datetime | None) -> str:
     if not moment:
         return "undated"
     return f"{moment if moment.time() in (time.min, time.max) else _local(moment):%Y-%m-%d}"
+
+
+def day_number(seconds: float) -> int:
+    """Return the day on the person's calendar that a Unix time is in, counted from 1 January 1970."""
+    return (_local(datetime.fromtimestamp(seconds, UTC)).date() - _FIRST_DAY).days
+
+
+def date_of(day: int) -> date:
+    """Return the date of a day that `day_number` gave."""
+    return _FIRST_DAY + timedelta(days=day)
+
+
+def start_of(day: int) -> float:
+    """Return the Unix time at which a day that `day_number` gave begins."""
+    if day < 2:  # Windows has no local time so near to 1970.
+        return day * 86400
+    return datetime.combine(date_of(day), time.min).timestamp()
 
 
 def local_minute(moment: datetime) -> str:

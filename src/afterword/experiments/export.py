@@ -14,14 +14,13 @@ from afterword.core.measurements import Exported
 from afterword.core.records import KINDS
 from afterword.core.settings import Settings, Variant
 from afterword.core.sqlite import AMONG, listed
-from afterword.core.times import iso
+from afterword.core.times import date_of, day_number, iso
 from afterword.experiments import examples, usage, variant_scores
 from afterword.experiments.anonymity import CANDIDATE, OTHER, TALLY, Record, anonymous
 from afterword.experiments.holdout import MEASURES
 from afterword.experiments.trials import ledger, require_ledger
 from afterword.home.call import Call
 from afterword.ledger import recalls
-from afterword.ledger.database import DAY
 from afterword.ledger.observations import moment
 from afterword.recall import variants
 from afterword.recall.activation import UseHistory
@@ -51,7 +50,7 @@ def _records(
             "kind": "session",
             "session": len(places),
             "started": iso(moment(row["started"])),
-            "day": int(row["started"] // DAY) - first,
+            "day": day_number(row["started"]) - first,
             "seconds": round((row["ended"] or row["seen"]) - row["started"]),
             **_pick(row, *_OF_SESSION),
         }
@@ -70,7 +69,7 @@ def _records(
             "candidates": _candidates(database, row, history, playing),
         }
     for row in database.execute(f"SELECT * FROM days WHERE project {AMONG} ORDER BY day", among):
-        when = {"day": row["day"] - first, "date": f"{moment(row['day'] * DAY):%Y-%m-%d}"}
+        when = {"day": row["day"] - first, "date": date_of(row["day"]).isoformat()}
         yield {"kind": "day", **when, "sort": row["kind"], **_pick(row, "project", *TALLY)}
 
 

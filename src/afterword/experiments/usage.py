@@ -8,10 +8,9 @@ from msgspec.structs import replace
 
 from afterword.core.measurements import Gaps, MemoryUse, Tally, Unanswered, Usage
 from afterword.core.sqlite import AMONG, listed
-from afterword.core.times import now
+from afterword.core.times import date_of, day_number, now, start_of
 from afterword.experiments import trials
 from afterword.home.call import Call
-from afterword.ledger.database import DAY
 from afterword.ledger.observations import moment
 from afterword.ledger.recalls import HOOKS, KINDS
 from afterword.memories import items
@@ -43,11 +42,11 @@ def readout(call: Call, days: int) -> Usage:
 
 
 def _usage(call: Call, database: Connection, projects: Sequence[str], days: int) -> Usage:
-    today = int(now().timestamp() // DAY)
+    today = day_number(now().timestamp())
     span = range(today - days + 1, today + 1)
-    within = listed(projects), span.start * DAY
+    within = listed(projects), start_of(span.start)
     rows = database.execute(
-        f"SELECT * FROM days WHERE project {AMONG} AND day * {DAY} >= ?", within
+        f"SELECT * FROM days WHERE project {AMONG} AND day >= ?", [listed(projects), span.start]
     ).fetchall()
     hooked = [row for row in rows if row["kind"] in HOOKS]
     seen = {row["kind"] for row in rows}
@@ -68,12 +67,12 @@ def _usage(call: Call, database: Connection, projects: Sequence[str], days: int)
     mentions = items.mentions(call, [row["id"] for row in earning + unproven])
     titles = {id: each.title for id, each in mentions.items() if each.state == "live"}
     return Usage(
-        since=moment(span.start * DAY).date(),
+        since=date_of(span.start),
         sessions=len(spans),
         injected=tally(hooked),
         hooks={kind: each for kind, each in by_kind.items() if kind in HOOKS},
         calls={kind: each for kind, each in by_kind.items() if kind not in HOOKS},
-        days={moment(day * DAY).date(): tally([row for row in hooked if row["day"] == day]) for day in span},
+        days={date_of(day): tally([row for row in hooked if row["day"] == day]) for day in span},
         unanswered=[Unanswered(*row) for row in unanswered],
         earning=_titled(earning, titles),
         unproven=_titled(unproven, titles),
@@ -81,7 +80,7 @@ def _usage(call: Call, database: Connection, projects: Sequence[str], days: int)
     )
 
 
-def _memories(database: Connection, within: tuple[str, int], test: str, order: str) -> list[Row]:
+def _memories(database: Connection, within: tuple[str, float], test: str, order: str) -> list[Row]:
     """Return the lately shown memories whose counts of all time pass the SQL `test`, in the SQL `order`.
 
     A merged project has two rows for some memories, which are added up.

@@ -12,9 +12,9 @@ from statistics import fmean
 from afterword.core.measurements import Comparison, Duel, Likeness, Report, VariantScore
 from afterword.core.settings import Settings
 from afterword.core.sqlite import AMONG, listed
+from afterword.core.times import day_number, start_of
 from afterword.experiments import examples, intervals
 from afterword.experiments.examples import Example
-from afterword.ledger.database import DAY
 from afterword.recall import variants
 
 _COMPARED_RECALLS = 2000
@@ -27,11 +27,11 @@ def report(database: Connection, projects: Sequence[str], settings: Settings, k:
 
     A recall with no outcome is a miss for every variant.
     """
-    since = since // DAY * DAY
+    since = start_of(day := day_number(since))
     among = listed(projects)
     found = examples.with_outcomes(database, projects, settings.outcome_minutes * 60, since)
     ranked = f"SELECT total(ranked) FROM days WHERE project {AMONG} AND day >= ?"
-    count = max(len(found), int(database.execute(ranked, [among, since / DAY]).fetchone()[0]))
+    count = max(len(found), int(database.execute(ranked, [among, day]).fetchone()[0]))
     ranks = {
         name: [1 + min(map(each.occasion.order(variant).index, each.outcomes)) for each in found]
         for name, variant in variants.in_play(settings).items()

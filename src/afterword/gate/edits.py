@@ -6,22 +6,25 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from afterword.core import files, inputs, limits
 from afterword.core.errors import BadInput, Problem, Refused
 from afterword.core.ids import MEMORY_ID, random_id, stable_id
 from afterword.core.records import Note
 from afterword.gate.checks import Admitted, admit_markdown
+from afterword.gate.redaction import redact
 from afterword.index.manifest import Card, Manifest
-from afterword.vault import conflicts, frontmatter, headers, notes, sessions
+from afterword.vault import conflicts, frontmatter, headers, ignored, notes, objects, seals, sessions
 from afterword.vault.conflicts import ConflictCopy
 from afterword.vault.objects import Version
-from afterword.vault.scope import Scope, parse
+from afterword.vault.scope import Head, Scope, parse
 from afterword.vault.writer import Change
 
 MANY_DELETIONS = 10
 """If this many files vanish at once, their memories are reported as missing and not forgotten."""
 _COPY = "it is a conflict copy of {}, and is not read. See `afterword doctor`."
+_WHO = ("author", "role", "channel", "for_person")
 _NAMED = re.compile(rf"^id: *({MEMORY_ID.pattern})", re.M)
 
 
@@ -41,26 +44,39 @@ class Edits:
     """A sync tool's conflict copies. Each is among the problems too."""
     refusals: dict[str, str] = field(default_factory=dict)
     """For each refused edit that is not journalled yet, the check that refused it."""
+    arrived: list[Version] = field(default_factory=list)
+    """Versions that came through git as a file and a journal entry, and whose objects are still to store."""
+    unsealed: list[Head] = field(default_factory=list)
+    """Memories whose files match their versions, but that have no seal."""
 
     @property
     def need_writing(self) -> bool:
-        return bool(self.changes or self.linked or self.missing or self.refusals)
+        return bool(
+            self.changes or self.linked or self.missing or self.refusals or self.arrived or self.unsealed
+        )
 
 
-def _scan(scope: Scope) -> dict[str, str]:
+def _scan(manifest: Manifest) -> dict[str, str]:
+    scope = manifest.scope
     start = len(str(scope.folder)) + 1
     own = inputs.walk(scope.folder, notes.SUFFIXES, skip=sessions.FOLDER)
     stamps = {path[start:].replace(os.sep, "/"): files.stamp(path) for path in own}
     for folder in scope.linked:
-        stamps.update((path, files.stamp(path)) for path in inputs.walk(folder, notes.SUFFIXES))
+        paths = list(inputs.walk(folder, notes.SUFFIXES))
+        left_out = ignored.among_linked(folder, paths, manifest.path.with_name(ignored.FILE))
+        stamps.update((path, files.stamp(path)) for path in paths if path not in left_out)
     return {path: stamp for path, stamp in stamps.items() if stamp}
 
 
 def find_edits(scope: Scope, manifest: Manifest, admit: Callable[[Note], None]) -> Edits:
     """Compare the scope's files with its journal. `admit` raises `Refused` for an edit that is barred."""
-    edits, stamps = Edits(), _scan(scope)
+    edits, stamps = Edits(), _scan(manifest)
     unmatched: dict[str, Card | None] = {}
     cards = {id: manifest.get(head.put) for id, head in scope.heads.items() if head.live}
+    lacking = (scope.heads[id] for id, card in cards.items() if not card)
+    edits.arrived = [version for head in lacking if (version := _from_file(scope, head, stamps))]
+    if edits.arrived:
+        return edits  # Nothing else can be compared until those versions are stored.
     # Two replicas may each have journalled the same new file under its own id. Both must keep the same id.
     owners = {card.path: id for id, card in cards.items() if card}
     for id, card in cards.items():
@@ -103,20 +119,49 @@ def find_edits(scope: Scope, manifest: Manifest, admit: Callable[[Note], None]) 
                 refused.append(named[1])
         else:
             assert card
-            manifest.matched(card, stamp)
+            if card.is_linked or seals.has(scope, card.object):
+                manifest.matched(card, stamp)
+            else:
+                edits.unsealed.append(scope.heads[id])
         unmatched.pop(id, None)  # after a refused edit, the last good version stands
     for path, id in _identify(scope, edited, unmatched).items():
         unmatched.pop(id, None)
-        change = Change(id, Version(path, edited[path].markdown), _trust(path, edited[path]))
+        version, credit = Version(path, edited[path].markdown), _credit(manifest, id, edited[path].note)
+        change = Change(id, version, _trust(path, edited[path]), fields=credit)
         (edits.linked if os.path.isabs(path) else edits.changes).append(change)
     _add_deletions(scope, {id: card for id, card in unmatched.items() if id not in refused}, edits)
     return edits
 
 
+def _from_file(scope: Scope, head: Head, stamps: dict[str, str]) -> Version | None:
+    """Return a memory's version from its seal and its file, or None if the file does not show it."""
+    name = head.put.object
+    if name in scope.rulings.erased_ids or objects.read(scope.objects, name):
+        return None
+    if (seal := seals.read(scope, name)) and seal.path in stamps:
+        with suppress(BadInput, OSError):
+            markdown = inputs.read_text(scope.file(seal.path), limits.MEMORY_BYTES)
+            return seals.completed(seal, name, markdown) or seals.completed(seal, name, redact(markdown))
+    return None
+
+
+def _credit(manifest: Manifest, id: str, note: Note) -> dict[str, Any]:
+    """Return the journal's fields that keep a memory's author, if its file is not known to be a hand edit.
+
+    That is so if the version came with neither its object nor its seal, and the file agrees with its entry.
+    """
+    scope = manifest.scope
+    if not scope.is_live(id) or manifest.of(id) or seals.has(scope, (put := scope.heads[id].put).object):
+        return {}
+    if (note.channel, note.trust) != (put.channel, put.trust):
+        return {}
+    return {name: getattr(put, name) for name in _WHO} | {"check": "mended"}
+
+
 def _as_copy(manifest: Manifest, path: str, markdown: str) -> ConflictCopy | None:
     """Return a new file as a conflict copy, or None if it is not one.
 
-    If a person could have chosen its name, its text must also resemble the original's.
+    If a person could have chosen its name, it must also be a version of the same memory as the original.
     """
     scope = manifest.scope
     if os.path.isabs(path):
@@ -126,27 +171,22 @@ def _as_copy(manifest: Manifest, path: str, markdown: str) -> ConflictCopy | Non
         return ConflictCopy(scope.file(path), scope.file(original))
     if original != path:
         with suppress(BadInput, OSError):
-            other = inputs.read_text(scope.file(original), limits.MEMORY_BYTES)
-            is_beside = os.path.dirname(original) == os.path.dirname(path)
-            if (is_beside or _NAMED.search(other)) and _is_alike(markdown, other):
+            if _is_same_memory(markdown, inputs.read_text(scope.file(original), limits.MEMORY_BYTES)):
                 return ConflictCopy(scope.file(path), scope.file(original))
         return None
     names = set(conflicts.possible_originals(path))
     for head, card in manifest.all() if names else ():
         version = scope.version(head.put) if card.path in names and not head.live else None
-        if version and _is_alike(markdown, version.markdown):
+        if version and _is_same_memory(markdown, version.markdown):
             return ConflictCopy(scope.file(path), scope.file(card.path))
     return None
 
 
-def _is_alike(one: str, other: str) -> bool:
-    """Return whether two files share most of their words.
-
-    Fewer words suffice if the files have the same id. Files with different ids are never alike.
-    """
+def _is_same_memory(one: str, other: str) -> bool:
+    """Return whether two files have the same id, and one was not merely used as a form for a new text."""
     ids = [found[1] if (found := _NAMED.search(each)) else "" for each in (one, other)]
     ours, theirs = (set(frontmatter.split(each)[1].split()) for each in (one, other))
-    return ids[0] == ids[1] and len(ours & theirs) >= (0.4 if ids[0] else 0.8) * len(ours | theirs)
+    return bool(ids[0]) and ids[0] == ids[1] and len(ours & theirs) >= 0.4 * len(ours | theirs)
 
 
 def _trust(path: str, admitted: Admitted) -> str:
@@ -195,6 +235,8 @@ def _add_deletions(scope: Scope, gone: dict[str, Card | None], edits: Edits) -> 
     for id, card in gone.items():
         if card and not os.path.isabs(card.path):
             own.append(id)
+        elif not card and scope.was_never_here(scope.heads[id].put):
+            continue  # Only a home that had the file can tell that it was deleted.
         elif not (card and card.path.startswith(unreachable)):
             edits.linked.append(Change(id, None))
     if len(own) >= MANY_DELETIONS:

@@ -4,7 +4,7 @@ import os
 
 from afterword.core import files
 from afterword.core.records import Event
-from afterword.vault import objects, sessions
+from afterword.vault import objects, seals, sessions
 from afterword.vault.scope import Scope
 from afterword.vault.writer import Writer
 
@@ -16,6 +16,7 @@ def purge(writer: Writer) -> None:
     for entry in scope.journal.entries:
         if entry.object.isalnum() and not rulings.erased_ids.isdisjoint((entry.id, entry.object)):
             (scope.objects / entry.object).unlink(missing_ok=True)
+            seals.remove(scope, entry.object)
     for file in files.entries(scope.objects):
         if file.name in rulings.erased_ids:
             os.unlink(file)

@@ -1,11 +1,12 @@
 """The gate of one scope: it takes the lock, journals hand edits first, and records refusals."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
+from afterword.core import files
 from afterword.core.deadline import LOCK_WAIT
 from afterword.core.errors import Refused, UsageError
 from afterword.core.records import Caller, Note
@@ -16,7 +17,7 @@ from afterword.index import manifest
 from afterword.index.manifest import Manifest
 from afterword.index.standing import Standing
 from afterword.index.verdicts import Pairs
-from afterword.vault import kinds, sessions
+from afterword.vault import kinds, seals, sessions
 from afterword.vault.file_watch import Mark, Watcher
 from afterword.vault.layout import Vault
 from afterword.vault.refs import HEAD, Point
@@ -51,7 +52,7 @@ class Gate:
         self._watcher, self._judged = watcher, judged
         self._agreed: tuple[str, Mark] | None = None
         """The journal's revision, and a mark of the files, when the two were last seen to agree."""
-        self._standing: tuple[list[str], Standing] | None = None
+        self._standing: tuple[list[object], Standing] | None = None
 
     def at(self, point: Point, outer: "Gate | None") -> "Gate":
         """Return the gate of this scope on a branch, or at an earlier point."""
@@ -76,13 +77,20 @@ class Gate:
         manifests, moment = [gate.manifest for gate in self.visible], as_of or self.scope.point.at
         if moment:
             return Standing(manifests, moment, in_the_past=bool(as_of))
-        revisions, moment = [gate.scope.revision for gate in self.visible], now()
+        revisions, moment = [gate._state for gate in self.visible], now()
         if self._standing and self._standing[0] == revisions:
             known = self._standing[1]
             if known.moment <= moment and not (known.changes and known.changes <= moment):
                 return known
-        self._standing = revisions, Standing(manifests, moment)
-        return self._standing[1]
+        standing = Standing(manifests, moment)
+        standing.vanished = {id for gate in self.visible for id in gate.edits.missing}
+        self._standing = revisions, standing
+        return standing
+
+    @property
+    def _state(self) -> object:
+        """A value that changes whenever the standing of this scope's memories may have."""
+        return self.scope.revision, tuple(self.edits.missing), bool(self.edits.arrived)
 
     def admit(self, note: Note) -> None:
         """Refuse a note that a tombstone bars, or that breaks the declared kinds and checks."""
@@ -107,6 +115,18 @@ class Gate:
         if cut_short or self._differs():
             with self.open(_BY_HAND, wait=wait) as writer:
                 self.take_edits(writer)
+
+    def catches_up_with(self, ids: Collection[str], wait: float) -> bool:
+        """Look at the files of these memories, and return whether that has brought a change to light.
+
+        A watcher does not hear of every edit, such as one that is made through a hard link.
+        """
+        cards = filter(None, map(self.manifest.of, filter(self.scope.is_live, ids)))
+        if not self._agreed or all(files.stamp(self.scope.file(card.path)) == card.stamp for card in cards):
+            return False
+        before, self._agreed = self._state, None
+        self.sync(wait)
+        return self._state != before
 
     def _differs(self) -> bool:
         """Return whether the files have edits to journal. A watcher can spare the scan."""
@@ -135,6 +155,11 @@ class Gate:
         if self.main is not self or (lazily and time.monotonic() < self._next_scan):
             return
         edits, by_hand = self._scan(), writer.as_caller(_BY_HAND)
+        if edits.arrived:
+            writer.take_in(edits.arrived)
+            self.manifest.forget_keys()
+            edits = self._scan()
+        seals.add(self.scope, edits.unsealed)
         for change in edits.changes:
             if change.version and change.trust == "rejected":
                 tombstones.reject(by_hand, change.id, parse(change.version).text)

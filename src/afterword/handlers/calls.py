@@ -3,14 +3,15 @@
 import json
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from afterword.capture import intake
 from afterword.capture.spool import Followed, Spool
 from afterword.capture.transcripts import Watermark
+from afterword.core.errors import Busy
 from afterword.core.ids import stable_id
 from afterword.core.results import Briefing, Hit
-from afterword.core.text import one_line
+from afterword.core.text import one_line, without_controls
 from afterword.gate.redaction import redact
 from afterword.handlers import conversation
 from afterword.handlers.conversation import Conversation
@@ -50,7 +51,8 @@ class Reply:
     def answer(self, warnings: list[str]) -> Answer:
         """Return the reply in the form that a host's module renders."""
         said = (self.notice, *(f"Afterword: {redact(each)}" for each in (*self.news, *warnings)))
-        return Answer(self.event, self.context, " ".join(filter(None, said)), self.arguments)
+        message = " ".join(without_controls(" ".join(said)).split())
+        return Answer(self.event, self.context, message, self.arguments)
 
     def account_for(self, emitted: bytes) -> None:
         """Tell the ledger whether the context was among the bytes that reached the host."""
@@ -100,6 +102,21 @@ def take_said(call: HookCall) -> None:
 def may_speak(call: HookCall) -> bool:
     """Return whether the caller may be handed a pack. A subagent and a paused session may not."""
     return not call.payload.get("agent_id") and not pauses.in_force(call)
+
+
+def freshly_answered(call: HookCall, handler: Callable[[HookCall], Reply]) -> Reply:
+    """Return the handler's reply. If a file that its pack quotes has changed unnoticed, it is asked again."""
+    reply = handler(call)
+    if not (reply.context and reply.record):
+        return reply
+    from afterword.recall import pack
+
+    ids, gates = pack.ids_in(reply.context), call.home.gate(call.find_project()).visible
+    try:
+        changes = [gate.catches_up_with(ids, call.deadline.wait) for gate in gates]
+    except (Busy, OSError):  # The change can't be journalled now, so there is nothing sound to hand over.
+        return replace(reply, context="", notice="", afterwards=[])
+    return replace(handler(call), news=reply.news) if any(changes) else reply
 
 
 def hand_over(call: HookCall, reply: Reply, kind: str, given: Briefing, seen: Conversation) -> None:

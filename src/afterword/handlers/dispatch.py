@@ -12,7 +12,7 @@ from afterword.core.ids import random_id
 from afterword.core.records import Caller
 from afterword.core.text import storable
 from afterword.handlers import conversation
-from afterword.handlers.calls import HookCall, Reply, take_said
+from afterword.handlers.calls import HookCall, Reply, freshly_answered, take_said
 from afterword.home import ledger_writes
 from afterword.home.call import Known
 from afterword.home.home import Home
@@ -126,7 +126,7 @@ def _answer(event: str, call: HookCall) -> Reply:
     if not is_prompt:
         take_said(call)
     with ledger_writes.noting_failure(call, call.recall_id, kind) if kind else nullcontext():
-        reply: Reply = resolve_name(f"afterword.handlers.{_HANDLERS[event]}")(call)
+        reply = freshly_answered(call, resolve_name(f"afterword.handlers.{_HANDLERS[event]}"))
     if reply.record and not _can_be_told(event, call):
         reply = Reply()
     if reply.record and reply.context and ledger_writes.is_held_out(call):

@@ -88,7 +88,7 @@ class ProjectIndex:
             warnings += map(str, gate.edits.problems[:3])
             if missing := len(gate.edits.missing):
                 warnings.append(
-                    f"the files of {missing} memories are gone, and they are still recalled. "
+                    f"the files of {missing} memories are gone, and search still finds them. "
                     "Run `afterword index --missing forget`, or `--missing restore`."
                 )
 

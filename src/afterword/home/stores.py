@@ -33,12 +33,14 @@ STORES = {
     "vault": Store("vault"),
     "auto-log": Store("vault/auto-log.md", has_text=True),
     "settings": Store("config.toml", in_backup=True),
+    "git-rules": Store(".gitignore"),
     "mount-readme": Store("memory/README.md"),
     # What can be built again.
     "graph": Store("cache/*/code-2.db", has_text=True),
     "index": Store("cache/*/index-*", has_text=True),
     "manifest": Store("cache/*/manifest-*", has_text=True),
     "playbook": Store("cache/*/playbook-*", has_text=True),
+    "ignored-files": Store("cache/*/ignored-1.json"),
     "calibration": Store("cache/*/calibrations-1.json"),
     "conflicts": Store("cache/*/conflicts-1.json"),
     # What the person chose.

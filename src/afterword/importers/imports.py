@@ -20,7 +20,7 @@ from afterword.core.results import Imported, Progress, no_progress
 from afterword.home import background, pauses
 from afterword.home.call import Call
 from afterword.home.home import Home
-from afterword.importers.request import ImportRequest
+from afterword.importers.request import ImportRequest, files_in
 from afterword.vault import notes
 from afterword.vault.projects import Identity, check_name
 
@@ -149,9 +149,9 @@ def link_folders(call: Call, paths: Sequence[Path], *, dry_run: bool) -> Importe
             raise UsageError(f"the name of {files.printable(folder)} is not UTF-8. Rename it.")
         if folder.is_relative_to(vault) or vault.is_relative_to(folder):
             raise UsageError(f"{folder} overlaps the vault, so projects would mix. Link another folder.")
-    total = len({file for folder in folders for file in inputs.walk(folder, notes.SUFFIXES)})
+    kept, left_out = map(len, files_in(folders, notes.SUFFIXES))
     if dry_run:
-        return Imported(total)
+        return Imported(kept, left_out, ignored=left_out)
     project = call.project()
     gate = home.gate(project)
     gate.sync()
@@ -160,7 +160,8 @@ def link_folders(call: Call, paths: Sequence[Path], *, dry_run: bool) -> Importe
     home.gate(project).sync()
     new = sum(entry.op == "put" for entry in gate.scope.journal.entries[before:])
     problems = [p for p in gate.edits.problems if any(map(Path(p.source).is_relative_to, folders))]
-    return Imported(new, total - new, problems, [project.name], warnings=[*map(str, gate.edits.mended)])
+    warnings = [*map(str, gate.edits.mended)]
+    return Imported(new, kept + left_out - new, problems, [project.name], warnings=warnings, ignored=left_out)
 
 
 def make_searchable(call: Call, report: Imported, progress: Progress) -> None:

@@ -15,9 +15,23 @@ from afterword.gate.events import Recorder
 from afterword.gate.gate import Gate
 from afterword.home.call import Call
 from afterword.home.pauses import Pause
+from afterword.vault import ignored
 from afterword.vault.checkout import Checkout
 from afterword.vault.notes import slug
 from afterword.vault.projects import Identity, Project, fold
+
+
+def files_in(paths: Sequence[Path], suffixes: tuple[str, ...]) -> tuple[list[str], set[str]]:
+    """Return the files to import from these files and folders, and those that git's rules leave out."""
+    kept: dict[str, None] = {}
+    left_out: set[str] = set()
+    for path in map(os.path.realpath, paths):
+        found, unwanted = [path], set[str]()
+        if os.path.isdir(path):
+            unwanted = ignored.among(path, found := list(inputs.walk(path, suffixes)))
+        kept |= dict.fromkeys(file for file in found if file not in unwanted)
+        left_out |= unwanted
+    return list(kept), left_out - kept.keys()
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,9 +58,13 @@ class ImportRequest:
         return replace(self.call.caller, channel="import")
 
     def files(self, suffixes: tuple[str, ...]) -> list[Path]:
-        """Return the files in `paths`, and the files with these suffixes in the folders in `paths`."""
-        found = (inputs.walk(path, suffixes) if path.is_dir() else [path] for path in self.paths)
-        return list(dict.fromkeys(Path(os.path.realpath(file)) for some in found for file in some))
+        """Return the files in `paths`, and the files with these suffixes in the folders in `paths`.
+
+        Within a folder, the files that git ignores are left out, and counted in the report.
+        """
+        kept, left_out = files_in(self.paths, suffixes)
+        self.report.ignore(len(left_out))
+        return [*map(Path, kept)]
 
     def gate(self, checkout: Checkout | None = None) -> Gate:
         """Return the gate of the project that the call names, else of `checkout`, else of the call's own."""

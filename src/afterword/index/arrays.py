@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from afterword.core.files import flush_to_disk
+
 Array = NDArray[Any]
 
 
@@ -38,7 +40,7 @@ def write_at(path: Path, pieces: list[tuple[int, bytes]], size: int = 0) -> None
             file.seek(offset)
             file.write(data)
         file.flush()
-        os.fsync(file.fileno())
+        flush_to_disk(file.fileno())
 
 
 def top(values: Array, count: int) -> Array:

@@ -186,6 +186,10 @@ class Manifest:
         ids = [id for id in self._by_key.get(key, ())[::-1] if (card := self.of(id)) and card.key == key]
         return max(ids, key=lambda id: self.scope.heads[id].live, default=None)
 
+    def forget_keys(self) -> None:
+        """Make `with_key` look at every memory again, as versions have come after their entries did."""
+        self._keyed = [], 0
+
     @cached_property
     def _by_word(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = defaultdict(list)

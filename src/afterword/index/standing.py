@@ -84,6 +84,8 @@ class Standing:
         """The next time at which a memory starts or expires, which makes this standing out of date."""
         self.judged: verdicts.Pairs = frozenset()
         """The conflicts that the conflict model has found."""
+        self.vanished: set[str] = set()
+        """The memories whose files are gone, but that are not forgotten yet. No pack quotes them."""
         for id, each in self.filed.items():
             start, end = each.start if in_the_past else each.card.valid_from, each.card.valid_until
             if state := _removal(each.head):

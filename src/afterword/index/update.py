@@ -34,7 +34,7 @@ from afterword.index.snapshot import (
 )
 from afterword.index.text import SAVED
 from afterword.language.analyser import analyse, term_code
-from afterword.vault import checkpoints, notes, sessions
+from afterword.vault import checkpoints, notes, seals, sessions
 from afterword.vault.journal import Entry
 from afterword.vault.scope import Scope
 
@@ -76,12 +76,13 @@ class Update:
         self._passages: list[tuple[int, str, str]] = []
         self._items: list[tuple[int, str, bytes, int]] = []
         self._dropped: set[int] = set()
+        self._awaits_object = False
 
     def run(self, scopes: Sequence[Scope], *, rescan: bool) -> None:
         memories, events = positions(scopes)
         if memories != self.state.notes:
             self._update_notes(scopes)
-            self.state.notes = "" if self.left else memories
+            self.state.notes = "" if self.left or self._awaits_object else memories
         if rescan or events != self.state.sessions:
             self._update_sessions(scopes[0])
             self.state.sessions = "" if self.left else events
@@ -106,6 +107,7 @@ class Update:
 
     def _add_note(self, name: str, scope: Scope, entry: Entry) -> None:
         if not (version := scope.version(entry)):
+            self._awaits_object |= seals.has(scope, entry.object)  # The gate will store it from its file.
             return
         try:
             note = scope.note(entry, version)

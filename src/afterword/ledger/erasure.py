@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from sqlite3 import Connection
 
 from afterword.core.sqlite import AMONG, flush, listed
-from afterword.ledger.database import DAY
+from afterword.core.times import day_number
 
 
 def erase(
@@ -26,7 +26,8 @@ def erase(
             f"DELETE FROM sessions WHERE project {AMONG} AND (is_erased(conversation) OR started <= ?)",
             [among, before],
         )
-        for table, time in (("days", f"day * {DAY}"), ("memories", "first"), ("spells", "started")):
+        database.execute(f"DELETE FROM days WHERE project {AMONG} AND day <= ?", [among, day_number(before)])
+        for table, time in (("memories", "first"), ("spells", "started")):
             database.execute(f"DELETE FROM {table} WHERE project {AMONG} AND {time} <= ?", [among, before])
         for table in ("candidates", "uses", "memories"):
             database.execute(f"DELETE FROM {table} WHERE memory_id {AMONG}", [gone])

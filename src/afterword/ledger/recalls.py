@@ -8,6 +8,7 @@ import msgspec
 
 from afterword.core.results import Hit
 from afterword.core.settings import CONTROL
+from afterword.core.times import day_number
 from afterword.ledger import sessions
 from afterword.ledger.sessions import Visit
 
@@ -85,6 +86,7 @@ def record(database: Connection, visit: Visit, recall: Recall) -> None:
             best[each.memory_id] = each
     values = recall._asdict() | {
         "at": visit.at,
+        "day": day_number(visit.at),
         "project": visit.projects[0],
         "session": session,
         "channel": visit.caller.channel,

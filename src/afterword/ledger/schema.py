@@ -1,4 +1,4 @@
-"""The ledger's tables. Times are seconds since 1970, and days are whole days since 1970 in UTC.
+"""The ledger's tables. Times are seconds since 1970, and days are numbered by `times.day_number`.
 
 Triggers add each row to the lasting counts as it is written or corrected, so expiry only has to delete.
 """
@@ -99,4 +99,28 @@ MIGRATIONS = (
     END;
     """,
     "CREATE INDEX recalls_with_questions ON recalls (at) WHERE query != '';",
+    """
+    ALTER TABLE recalls ADD COLUMN day INTEGER NOT NULL DEFAULT 0;
+    UPDATE recalls SET day = CAST(at / 86400 AS INTEGER);
+
+    DROP TRIGGER fold_recall;
+    CREATE TRIGGER fold_recall AFTER INSERT ON recalls BEGIN
+        INSERT INTO days (project, day, kind, recalls, empty, failed, ranked, tokens, surfaced, delivered)
+        VALUES (new.project, new.day, new.kind, 1, new.status = 'empty', new.status = 'failed', new.ranked,
+            new.tokens, new.surfaced, new.delivered)
+        ON CONFLICT (project, day, kind) DO UPDATE SET recalls = recalls + 1, empty = empty + excluded.empty,
+            failed = failed + excluded.failed, ranked = ranked + new.ranked, tokens = tokens + new.tokens,
+            surfaced = surfaced + new.surfaced, delivered = delivered + new.delivered;
+    END;
+
+    DROP TRIGGER fold_use;
+    CREATE TRIGGER fold_use AFTER UPDATE ON candidates WHEN new.delivered BEGIN
+        UPDATE days SET opened = opened + new.opened - old.opened, cited = cited + new.cited - old.cited,
+            consumed = consumed + new.consumed - old.consumed, used = used + new.used - old.used
+        WHERE (project, day, kind) = (SELECT project, day, kind FROM recalls WHERE number = new.recall);
+        UPDATE memories SET opened = opened + new.opened - old.opened, cited = cited + new.cited - old.cited,
+            consumed = consumed + new.consumed - old.consumed, used = used + new.used - old.used
+        WHERE project = (SELECT project FROM recalls WHERE number = new.recall) AND memory_id = new.memory_id;
+    END;
+    """,
 )

@@ -6,10 +6,9 @@ from sqlite3 import Connection
 from afterword.core.errors import AfterwordError
 from afterword.core.results import Meter
 from afterword.core.settings import Settings
-from afterword.core.times import now
+from afterword.core.times import date_of, day_number, now, start_of
 from afterword.llm.seams import Unavailable
 
-_DAY = 86400
 _FIRST_WAIT = 30
 _LONGEST_WAIT = 3600
 _CLOCK_SLACK = 60
@@ -20,7 +19,7 @@ class OverCap(Unavailable):
 
 
 def _today() -> str:
-    return f"{now():%Y-%m-%d}"
+    return date_of(day_number(now().timestamp())).isoformat()
 
 
 def _spent(database: Connection) -> tuple[int, int]:
@@ -48,7 +47,7 @@ def reserve(database: Connection, tokens: int, cap: int) -> None:
 
     The charge comes before the request, so that not even a crash can pass the cap.
     """
-    spent, _ = _spent(database)
+    spent, at = _spent(database)[0], now().timestamp()
     if tokens > cap:  # no wait can help, so the queue is not paused
         raise AfterwordError(
             f"one call may take {tokens:,} tokens, and a whole day has {cap:,}. "
@@ -58,7 +57,7 @@ def reserve(database: Connection, tokens: int, cap: int) -> None:
         raise OverCap(
             f"{spent:,} of today's {cap:,} tokens are spent, and the next call may take {tokens:,}. "
             "Wait for tomorrow, or raise `model_tokens`.",
-            _DAY - now().timestamp() % _DAY,
+            start_of(day_number(at) + 1) - at,
         )
     charge(database, tokens, 1)
 

@@ -60,7 +60,11 @@ class Board:
     """The memories that hold and are not done. Every list of them comes newest first."""
 
     def __init__(self, standing: Standing) -> None:
-        active = (each for each in standing.holding() if not each.card.is_done)
+        active = (
+            each
+            for each in standing.holding()
+            if not each.card.is_done and each.card.id not in standing.vanished
+        )
         shown = (each for each in active if not standing.quotes_forgotten(each.card.id))
         self.filed = sorted(shown, key=lambda each: (each.start, each.head.put.clock), reverse=True)
         self._standing = standing

@@ -41,6 +41,8 @@ class Screen:
     """Whether candidates that are superseded, expired or not yet true may be shown."""
     code: drift.Code | None = None
     """The checkout that memories' paths are in, if the reader is there."""
+    for_pack: bool = False
+    """Whether the candidates are to be handed over unasked."""
 
     @cached_property
     def later_batches(self) -> set[str]:
@@ -116,7 +118,11 @@ class Screen:
     def _judge_memory(self, row: int, item: CatalogItem) -> Finding:
         standing = self.standing
         filed = standing.filed.get(item.id)
-        if not filed or not item.source.endswith(filed.card.object):
+        if (
+            not filed
+            or not item.source.endswith(filed.card.object)
+            or (self.for_pack and item.id in standing.vanished)
+        ):
             return Finding("outdated")
         if standing.quotes_forgotten(item.id):
             return Finding(state="forgotten")

@@ -144,7 +144,7 @@ def select(retriever: Retriever, prompt: str, recall_id: str, audience: Audience
     prompt = snapshot.own_words(prompt, audience.source)
     question = understand(prompt, snapshot, retriever.now, audience.files)
     occasion = Occasion(prompt, question, Heard(snapshot, audience.source), audience.branch, retriever.now)
-    screen = Screen(snapshot, retriever.standing, code=retriever.code)
+    screen = Screen(snapshot, retriever.standing, code=retriever.code, for_pack=True)
     allowed = filters.keys(snapshot, occasion.heard.digests)
     search = filters.Search(max(_LEAST_KEYS, 2 * audience.items), named_first=True)
     ranking, leaders, withheld = retriever.lead(question, allowed, search, screen, audience.session)

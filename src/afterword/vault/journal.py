@@ -4,6 +4,7 @@ Entries hold ids and digests, never text, so the text can be erased while the ch
 """
 
 import hashlib
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -89,13 +90,20 @@ class Journal:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.twins: tuple[str, ...] = ()
+        """Other ids of the same project, whose chains lie in folders beside this one and count too."""
         self.entries: list[Entry] = []
         self.chains: dict[str, Chain] = {}
         self.chain_of: dict[str, str] = {}
 
+    def _files(self) -> dict[str, os.DirEntry[str]]:
+        """Return the journal's files, each by a name that gives its path when joined to `folder`."""
+        others = {file.path: file for id in self.twins for file in entries(self.folder.with_name(id))}
+        return {file.name: file for file in entries(self.folder)} | others
+
     def refresh(self) -> None:
         """Read new entries. `entries` grows in place, or becomes a new list if its earlier part changes."""
-        files = {file.name: file.stat() for file in entries(self.folder) if file.name.endswith(".jsonl")}
+        files = {name: file.stat() for name, file in self._files().items() if name.endswith(".jsonl")}
         for name, chain in self.chains.items():
             if name not in files or files[name].st_size < chain.offset or files[name].st_ino != chain.inode:
                 self.entries, self.chains, self.chain_of = [], {}, {}
@@ -128,7 +136,7 @@ class Journal:
 
     def verify(self) -> Iterator[Problem]:
         """Yield a problem for each entry that is altered, damaged or missing."""
-        for file in entries(self.folder):
+        for file in self._files().values():
             previous: str | None = ""
             for number, (_, line) in enumerate(whole_lines(file.path), 1):
                 entry = decode(line)

@@ -11,19 +11,10 @@ from afterword.core import files
 from afterword.core.errors import AfterwordError
 from afterword.core.ids import random_id
 from afterword.core.settings import Settings
+from afterword.vault import git_rules
 from afterword.vault.scope import GLOBAL, Scope
 
 FORMAT = 1
-_GITIGNORE = b"""\
-# Raw sessions and old versions stay out of git, where they could not be erased.
-/projects/*/sessions/
-/projects/*/.forgotten/
-/global/.forgotten/
-/.afterword/erasing/
-/.afterword/objects/
-/.afterword/locks/
-/.afterword/pending/
-"""
 
 
 class _Replica(Struct):
@@ -41,6 +32,7 @@ class Vault:
         """The folder that marks the erasures and project merges that are not finished yet."""
         self._state = settings.state
         self._scopes: dict[str, Scope] = {}
+        self._has_git_rules = False
         self.check_format()
 
     def check_format(self) -> bool:
@@ -59,9 +51,12 @@ class Vault:
         return True
 
     def create(self) -> None:
-        if not self.check_format():
-            if not (self.root / ".gitignore").exists():
-                files.write_atomic(self.root / ".gitignore", _GITIGNORE)
+        exists = self.check_format()
+        if not (exists and self._has_git_rules):
+            git_rules.for_home(self._state.parent)
+            git_rules.for_vault(self.root)
+            self._has_git_rules = True
+        if not exists:
             files.write_atomic(self.internals / "format", b"%d\n" % FORMAT)
 
     def erasure_marker(self, scope: str, part: Literal["files", "derived"]) -> Path:

@@ -20,6 +20,10 @@ class Version(Struct, frozen=True):
     """Digests of the memory's earlier texts. Kept here, they outlive a compaction but not an erasure."""
     salt: str = msgspec.field(default_factory=lambda: os.urandom(16).hex())
 
+    @property
+    def is_linked(self) -> bool:
+        return os.path.isabs(self.path)
+
 
 def pack(version: Version) -> tuple[str, bytes]:
     """Return the name and the bytes of a version's object."""

@@ -2,13 +2,19 @@
 
 A project is a folder in the vault. Its name is the folder's, and its identity
 file holds a stable id and every alias by which a checkout is recognised.
+
+That file is one line of JSON. Where two homes have each changed or made it, git keeps the lines of both, and
+they are read together.
 """
 
+import json
 import os
 import unicodedata
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -53,6 +59,11 @@ class Identity(Struct, frozen=True, omit_defaults=True):
 class Project:
     folder: Path
     identity: Identity
+    twins: tuple[str, ...] = ()
+    """The ids under which other homes made this project before git joined their vaults to this one.
+
+    Each home keeps its own id, so nothing has to move. These ids are among the merged ones too.
+    """
 
     @property
     def ids(self) -> list[str]:
@@ -89,23 +100,38 @@ class Projects:
         """Return every project. A sync tool's copy of a project's folder is left out; `doctor` reports it."""
         found: dict[str, Project] = {}
         for entry in sorted(files.entries(self.folder), key=self._is_named_as_copy):
-            if entry.is_dir() and (identity := files.require_record(Path(entry.path, IDENTITY), Identity)):
-                if not identity.id.isalnum():
-                    raise AfterwordError(f"{Path(entry.path, IDENTITY)} has a bad id. Restore it.")
-                if not (twin := found.get(identity.id)):
-                    found[identity.id] = Project(Path(entry.path), identity)
-                elif conflicts.original_of(self.folder, entry.name) != twin.name:
+            if entry.is_dir() and (project := self._read(Path(entry.path))):
+                first = found.setdefault(project.id, project)
+                if first is not project and conflicts.original_of(self.folder, entry.name) != first.name:
                     raise AfterwordError(
-                        f"{entry.path} is a copy of {twin.folder}. Delete {IDENTITY} from the copy."
+                        f"{entry.path} is a copy of {first.folder}. Delete {IDENTITY} from the copy."
                     )
         return list(found.values())
+
+    def _read(self, folder: Path) -> Project | None:
+        """Return the project in a folder, or None if the folder has no identity file."""
+        records = _identities_in(folder / IDENTITY)
+        if len(records) < 2:
+            return Project(folder, records[0]) if records else None
+        if any(_are_strangers(one, other) for one in records for other in records):
+            raise AfterwordError(
+                f"git has merged the projects of two repositories in {folder}. Take the merge back with "
+                f"`git reset --merge ORIG_HEAD`, run `afterword project rename {folder.name} NEW`, commit, "
+                "and pull again."
+            )
+        # Objects stay out of git, so their folder shows which id this home has used.
+        objects = self.vault.internals / "objects"
+        own, *twins = sorted({each.id for each in records}, key=lambda id: (not (objects / id).is_dir(), id))
+        identity = reduce(_with_all_of, records, Identity(own, merged=tuple(twins)))
+        merged = tuple(id for id in identity.merged if id != own)
+        return Project(folder, replace(identity, merged=merged), tuple(twins))
 
     def _is_named_as_copy(self, entry: os.DirEntry[str]) -> bool:
         return conflicts.original_of(self.folder, entry.name) != entry.name
 
     def scope(self, project: Project) -> Scope:
         scope = self.vault.scope(project.id, project.folder)
-        scope.linked = project.identity.linked
+        scope.linked, scope.journal.twins = project.identity.linked, project.twins
         return scope
 
     def named(self, name: str) -> Project | None:
@@ -116,10 +142,9 @@ class Projects:
 
     def namesake(self, checkout: Checkout) -> Project | None:
         """Return the project that has the name of the checkout's folder, if no checkout uses it yet."""
-        folder = self.folder / slug(checkout.root.name)
-        identity = None if checkout.named else files.require_record(folder / IDENTITY, Identity)
-        is_free = identity and not (identity.folders or identity.remotes or identity.admitted)
-        return Project(folder, identity) if identity and is_free else None
+        project = None if checkout.named else self._read(self.folder / slug(checkout.root.name))
+        identity = project.identity if project else None
+        return None if identity and (identity.folders or identity.remotes or identity.admitted) else project
 
     def require(self, name: str) -> Project:
         if project := self.resolve(name, None, create=False):
@@ -197,8 +222,11 @@ class Projects:
         return self._save(folder or self._free_folder(name), identity)
 
     def _save(self, folder: Path, identity: Identity) -> Project:
-        files.write_record(folder / IDENTITY, identity)
-        return Project(folder, identity)
+        twins = known.twins if (known := self._read(folder)) else ()
+        records = (replace(identity, id=id) for id in (identity.id, *twins))
+        files.make_folder(self.vault.internals / "objects" / identity.id)
+        files.write_atomic(folder / IDENTITY, msgspec.json.Encoder().encode_lines(records))
+        return Project(folder, identity, twins)
 
     def adopt(self, other: Project) -> Project:
         """Return this vault's counterpart of another vault's project, and add one if there is none.
@@ -218,12 +246,7 @@ class Projects:
     def extend(self, project: Project, other: Identity) -> Project:
         """Give a project all the aliases and linked folders of `other`."""
         with self.vault.lock("projects", LOCK_WAIT):
-            identity = self.require(project.name).identity
-            lists = {
-                name: _union(getattr(identity, name), *getattr(other, name))
-                for name in Identity.__struct_fields__[1:]
-            }
-            return self._save(project.folder, replace(identity, **lists))
+            return self._save(project.folder, _with_all_of(self.require(project.name).identity, other))
 
     def unlink(self, project: Project, folder: str) -> Project:
         with self.vault.lock("projects", LOCK_WAIT):
@@ -243,6 +266,39 @@ class Projects:
             identity = self.require(project.name).identity
             project.folder.rename(target)
             return self._save(target, replace(identity, names=_union(identity.names, project.name, name)))
+
+
+def _identities_in(path: Path) -> list[Identity]:
+    """Return the records in an identity file, each of which may take several lines. Damage is an error."""
+    found, decoder = list[Identity](), json.JSONDecoder()
+    try:
+        rest = path.read_text("utf-8").strip()
+        while rest or not found:
+            value, end = decoder.raw_decode(rest)
+            found.append(msgspec.convert(value, Identity))
+            rest = rest[end:].lstrip()
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except (ValueError, RecursionError) as error:
+        raise AfterwordError(
+            f"{path} is damaged ({error}). Correct it, or restore it from a backup."
+        ) from None
+    if not all(each.id.isalnum() for each in found):
+        raise AfterwordError(f"{path} has a bad id. Restore it.")
+    return found
+
+
+def _with_all_of(identity: Identity, other: Identity) -> Identity:
+    """Return the identity with all the aliases and linked folders of another."""
+    names = Identity.__struct_fields__[1:]
+    return replace(identity, **{n: _union(getattr(identity, n), *getattr(other, n)) for n in names})
+
+
+def _are_strangers(one: Identity, other: Identity) -> bool:
+    """Return whether two projects belong to different repositories, and only their folders share a name."""
+    are_known = (one.remotes and other.remotes) or (one.roots and other.roots)
+    share_a_name = not set(map(fold, one.names)).isdisjoint(map(fold, other.names))
+    return bool(are_known) and one.id != other.id and not share_a_name and not _is_same_project(one, other)
 
 
 def _union(known: tuple[str, ...], *new: str) -> tuple[str, ...]:

@@ -46,6 +46,7 @@ class Scope:
         self.id, self.folder, self.internals, self.point = id, folder, internals, point
         self.linked: tuple[str, ...] = ()
         self.objects = internals / "objects" / id
+        self.seals = internals / "seals"
         self.pending = internals / "pending" / id
         self.appending = internals / "pending" / f"{id}.events"
         self.refs = internals / "refs" / f"{id}.json"
@@ -118,6 +119,10 @@ class Scope:
     def live_version(self, id: str) -> Version | None:
         """Return a memory's current version, or None if it is unknown, forgotten or lost."""
         return self.version(self.heads[id].put) if self.is_live(id) else None
+
+    def was_never_here(self, entry: Entry) -> bool:
+        """Return whether a version's entry has come without its object, as it does through git."""
+        return not (self.objects / entry.object).exists()
 
     def file(self, path: str) -> Path:
         return self.folder / path

@@ -7,7 +7,7 @@ never mistakes its missing file for one that the person deleted.
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import compress
 from pathlib import Path
@@ -21,7 +21,7 @@ from afterword.core.ids import random_id
 from afterword.core.records import Caller, Event
 from afterword.core.times import now
 from afterword.core.values import Value, Values, value_of
-from afterword.vault import objects, sessions
+from afterword.vault import objects, seals, sessions
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.journal import Entry, seal
 from afterword.vault.layout import Vault
@@ -123,6 +123,11 @@ class Writer:
                 if name:
                     files.write_atomic(scope.objects / name, data)
             self.log(entries)
+
+    def take_in(self, versions: Iterable[Version]) -> None:
+        """Store the objects of versions that are in the journal already."""
+        for name, data in map(objects.pack, versions):
+            files.write_atomic(self.scope.objects / name, data)
 
     @contextmanager
     def showing(self, pending: list[Pending]) -> Iterator[None]:
@@ -243,4 +248,10 @@ def writing(vault: Vault, scope: Scope, caller: Caller, wait: float, batch: str 
         scope.refresh()
         writer = Writer(scope, vault.replica, caller, batch or random_id("b"))
         writer.recover()
-        yield writer
+        revision, heads = scope.revision, scope.heads.copy()
+        try:
+            yield writer
+        finally:
+            with suppress(OSError):  # The write stands, and a later scan adds a seal that is missing.
+                if scope.revision != revision:
+                    seals.follow(scope, heads)
