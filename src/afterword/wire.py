@@ -42,7 +42,7 @@ def forwarded(env: "dict[str, str] | os._Environ[str]") -> dict[str, str]:
 
 
 def without_keys(address: str) -> str:
-    """Return a URL without its user, password, query and fragment. Its scheme is optional, as a proxy's is."""
+    """Return a URL without its user, password, query and fragment. Like a proxy's, it needs no scheme."""
     scheme, mark, rest = address.partition("://") if "://" in address else ("", "", address)
     return scheme + mark + rest.rpartition("@")[2].partition("?")[0].partition("#")[0]
 

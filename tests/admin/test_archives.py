@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import zipfile
 from pathlib import Path
@@ -7,7 +8,20 @@ import pytest
 
 from afterword import AfterwordError, Memory
 
-from support import FACT, QUESTION, Session, by_hand, cli, snapshot_of, texts
+from support import (
+    FACT,
+    QUESTION,
+    Session,
+    as_agent,
+    by_hand,
+    cli,
+    configure,
+    git,
+    make_repository,
+    snapshot_of,
+    texts,
+    write_files,
+)
 
 
 @pytest.fixture
@@ -124,3 +138,78 @@ def test_an_unguessable_word_reaches_the_prompt_from_the_vault_alone(memory, hom
     for folder in ("cache", "state"):
         shutil.rmtree(home / folder)
     assert "BILLING_RETRIES" in Session("s").ask(QUESTION)
+
+
+@pytest.mark.parametrize("command", ["backup", "export"])
+@pytest.mark.parametrize("top", [".", ".."], ids=["a checkout", "a home folder in git"])
+def test_an_archive_with_no_name_goes_where_git_does_not_add_it(memory, command, top):
+    memory.remember(FACT)
+    make_repository(Path(top).resolve())
+    before = git(top, "status", "--porcelain", "-uall")
+    paths = {cli(command, "--json").json["path"] for _ in range(2)}
+    assert len([*filter(os.path.exists, paths)]) == 2
+    assert git(top, "status", "--porcelain", "-uall") == before
+
+
+def test_the_receipt_says_where_a_backup_went(memory):
+    memory.remember(FACT)
+    out = cli("backup").out
+    (path,) = Path.home().glob("afterword-backups/*.zip")
+    assert str(path) in out
+
+
+KEY = "plum4quince7fig"
+
+
+def zipped(archive):
+    with zipfile.ZipFile(archive.path) as opened:
+        return b"".join(map(opened.read, opened.namelist()))
+
+
+@pytest.mark.parametrize(
+    ("line", "setting"),
+    [
+        (f'model_key = "{KEY}"', "model_key"),
+        (f"'Model Key' = '''\n{KEY}'''", "model_key"),
+        (f'MODEL-KEY = "x"  # until March: {KEY}', "model_key"),
+        (f'model_url = "http://me:{KEY}@localhost:9/v1"', "model_url"),
+        (f'model_url = "http://localhost:9/v1?key={KEY}"', "model_url"),
+        (f'model_url = "http://localhost:9/sk-proj-A1b2C3d4E5f6G7h8{KEY}/v1"', "model_url"),
+    ],
+)
+def test_a_backup_holds_no_key_of_the_settings_and_a_restore_asks_for_it(home, tmp_path, line, setting):
+    configure(f"pack_items = 2\n{line}\n")
+    with Memory() as memory:
+        archive = memory.backup(tmp_path / "b.zip")
+    assert KEY.encode() not in zipped(archive)
+    shutil.rmtree(home)
+    assert f"`{setting}`. Enter it again" in cli("restore", archive.path, "--yes").out
+    assert "pack_items = 2" in (home / "config.toml").read_text()
+
+
+def test_a_key_in_use_is_in_no_file_of_a_backup_and_its_memory_is_still_restored(tmp_path, monkeypatch):
+    monkeypatch.setenv("AFTERWORD_MODEL_KEY", KEY)
+    Session("s").say(f"Try {KEY} on the gateway").fire()
+    with as_agent(), Memory() as memory:
+        memory.remember(f"The gateway likes {KEY}")
+    with Memory() as memory:
+        assert len(texts(memory.search(KEY))) == 2
+        archive = memory.backup(tmp_path / "b.zip")
+    assert KEY.encode() not in zipped(archive)
+    with Memory(home=tmp_path / "new") as fresh:
+        fresh.restore(archive.path, yes=True)
+        assert [(each.text, each.author) for each in fresh.list()] == [
+            (f"The gateway likes {'*' * len(KEY)}", "claude-code")
+        ]
+
+
+@pytest.mark.parametrize(
+    "name", ["global/mine.md", "global/keys.txt", ".env", ".obsidian/plugins/chat/data.json"]
+)
+def test_a_secret_in_a_file_of_the_vault_is_left_out_of_a_backup_and_named(memory, home, tmp_path, name):
+    memory.remember(FACT)
+    write_files({home / "vault" / name: f'"api_key": "{KEY}"', home / "vault/.obsidian/app.json": '"walrus"'})
+    archive = memory.backup(tmp_path / "b.zip")
+    assert KEY.encode() not in zipped(archive)
+    assert b"walrus" in zipped(archive)
+    assert name in str(archive.left_out)

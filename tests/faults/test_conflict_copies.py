@@ -30,8 +30,8 @@ def problems(diagnosis):
 
 
 def test_a_copy_of_a_note_is_no_second_memory_and_is_kept_unless_it_adds_nothing(memory, beside):
-    differing, same = Path(memory.show(by_hand(FACT)).path), Path(memory.remember("Kettles boil").path)
-    beside(differing).write_text(OTHER)
+    differing, same = Path(memory.remember(FACT).path), Path(memory.remember("Kettles boil").path)
+    beside(differing).write_text(differing.read_text().replace(FACT, OTHER))
     beside(same).write_bytes(same.read_bytes().replace(b"\n", b"\r\n"))
     results = memory.search(QUESTION)
     assert texts(results) == [FACT]
@@ -236,11 +236,20 @@ def test_notes_from_one_template_are_memories_wherever_they_are_moved(memory):
     assert memory.doctor(fix=True).mended == []
 
 
-def test_a_copy_with_no_id_stays_a_copy_when_its_original_is_forgotten(memory):
-    id = by_hand(FACT, "plan")
-    assert by_hand(OTHER, "plan 2") is None
-    memory.forget(id)
-    assert memory.list() == []
+@pytest.mark.parametrize(
+    "name", ["Release 2", "Release (1)", "Release-MacBook", "Release (how to mend a conflicted copy)"]
+)
+def test_a_checklist_that_differs_in_one_word_is_read_though_named_like_a_copy(memory, name):
+    checklist = "Tag the commit, build the wheels, sign them, upload them and tell the list. Owner: {}"
+    by_hand(checklist.format("Ada"), "Release")
+    by_hand(checklist.format("Quenby"), name)
+    assert texts(memory.search("Quenby")) == [checklist.format("Quenby")]
+
+
+@pytest.mark.parametrize("beside", ["dropbox", "nextcloud", "syncthing", "onedrive"], indirect=True)
+def test_a_name_that_only_a_syncer_gives_marks_a_copy_with_no_id(memory, beside):
+    beside(memory.show(by_hand(FACT)).path).write_text(OTHER)
+    assert texts(memory.search(QUESTION)) == [FACT]
 
 
 def test_an_erasure_names_a_copy_that_was_reworded(memory):

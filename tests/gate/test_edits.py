@@ -5,7 +5,7 @@ import pytest
 
 from afterword import Memory
 
-from support import FACT, QUESTION, files_holding, snapshot_of, texts
+from support import FACT, QUESTION, Session, files_holding, import_events, injected, snapshot_of, texts
 
 
 @pytest.fixture
@@ -127,3 +127,26 @@ def test_a_name_that_is_not_utf8_is_reported_and_the_rest_is_read(memory, saved)
     results = memory.search(QUESTION)
     assert texts(results) == [FACT]
     assert "caf\\xe9.md: its name is not UTF-8" in results.warnings[0]
+
+
+@pytest.mark.parametrize("event", ["UserPromptSubmit", "SessionStart"])
+def test_no_pack_quotes_a_file_that_went_with_many_others(memory, event):
+    def pack(session):
+        return injected(Session(session).fire(event, prompt=QUESTION))
+
+    paths = [
+        memory.remember(text, pin=text == FACT).path for text in (FACT, *map("widget {}".format, range(9)))
+    ]
+    assert FACT in pack("before")
+    for path in paths:
+        os.unlink(path)
+    assert FACT not in pack("after")
+
+
+@pytest.mark.parametrize("new", ["BILLING_RETAKES", "MAX"])
+def test_a_session_that_is_edited_in_place_is_not_quoted_as_it_was(memory, home, new):
+    import_events(memory, [{"text": FACT, "session": "s"}])
+    assert texts(memory.search(QUESTION)) == [FACT]
+    (path,) = home.glob("vault/projects/*/sessions/*/*")
+    path.write_text(path.read_text().replace("BILLING_RETRIES", new))
+    assert texts(memory.search(QUESTION)) == [FACT.replace("BILLING_RETRIES", new)]

@@ -15,6 +15,7 @@ from support import (
     files_holding,
     hook_here,
     injected,
+    later,
     ledger_rows,
     make_repository,
     memory_in,
@@ -288,3 +289,11 @@ def test_glob_takes_absolute_patterns_and_braces_and_keeps_a_star_in_its_folder(
     assert names(pattern=f"{home}/memory/**/*.md") == ["index.md", "port.md"]
     assert names(path=MOUNT, pattern="**/*.{md,txt}") == ["index.md", "port.md"]
     assert names(path=f"{home}/memory/", pattern="*.md") == ["index.md"]
+
+
+def test_ls_by_time_puts_the_newest_memory_first(memory):
+    for days, text in ((-2, "Apples keep"), (0, "Berries spoil"), (-1, "Cherries stain")):
+        with later(days=days):
+            memory.remember(text)
+    listed = memory.fs("ls -t memories/note").output.split()
+    assert listed == ["berries-spoil.md", "cherries-stain.md", "apples-keep.md"]

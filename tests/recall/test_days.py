@@ -8,7 +8,7 @@ import pytest
 
 from afterword.core import times
 
-from support import by_hand, cli, import_events, texts
+from support import FACT, QUESTION, Session, by_hand, cli, import_events, texts
 
 pytestmark = pytest.mark.skipif(not hasattr(time, "tzset"), reason="the zone can't be changed on Windows")
 EVENING, MORNING = "The deploy hung in the evening", "The deploy hung in the morning"
@@ -115,3 +115,40 @@ def test_a_bare_date_in_a_file_is_the_same_date_in_every_zone(zone, memory):
     by_hand("---\nrecorded: 2025-03-31\n---\nThe freeze is on\n")
     assert memory.list()[0].at == datetime(2025, 3, 31, tzinfo=UTC)
     assert "2025-03-31" in cli("list").out
+
+
+def test_a_typed_time_of_day_is_local(zone, memory):
+    zone("PST8")
+    cli("remember", "The freeze is on", "--valid-from", "2025-12-01", "--valid-until", "2025-12-29 09:00")
+    assert texts(memory.search("freeze", as_of="2025-12-29T16:59:00Z")) == ["The freeze is on"]
+    assert texts(memory.search("freeze", as_of="2025-12-29T17:01:00Z")) == []
+
+
+def at_utc(day, hour):
+    return times.stopped_at(datetime(2025, 12, day, hour, tzinfo=UTC))
+
+
+def test_usage_counts_local_days(zone, memory):
+    zone("PST8")
+    memory.remember(FACT)
+    for day, hour in ((25, 3), (25, 17), (26, 2)):
+        with at_utc(day, hour):
+            Session(f"{day}-{hour}").ask(QUESTION)
+    with at_utc(26, 3):
+        days = memory.usage(days=2).days
+    assert {str(day): each.recalls for day, each in days.items()} == {"2025-12-24": 1, "2025-12-25": 2}
+
+
+def test_the_daily_cap_starts_afresh_at_local_midnight(zone, model, session):
+    def spent():
+        return cli("learn", "status", "--json").json["model"]["tokens"]
+
+    zone("PST8")
+    model.answers["summary"] = {"summary": "The invoice export was repaired."}
+    with at_utc(25, 23):
+        session.say("Repair the invoice export", "Done.").fire("SessionEnd")
+        cli("learn", "run")
+    with at_utc(26, 7):
+        assert spent() > 0
+    with at_utc(26, 8):
+        assert spent() == 0

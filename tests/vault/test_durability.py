@@ -1,3 +1,4 @@
+import errno
 import json
 import os
 import shutil
@@ -90,3 +91,29 @@ def test_the_home_is_private_and_the_vault_can_lie_elsewhere(home, tmp_path, mon
         assert texts(memory.search(QUESTION)) == [FACT]
     assert os.stat(home).st_mode & 0o777 == 0o700
     assert json.loads((tmp_path / "notes/.afterword/format").read_text()) == 1
+
+
+@pytest.fixture
+def flushes(monkeypatch):
+    """Offer macOS's request for a full flush, and return the inodes of the files that it is made for."""
+    fcntl, flushed = pytest.importorskip("fcntl"), set()
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", lambda file, request: flushed.add((os.fstat(file).st_ino, request)))
+    return flushed
+
+
+def test_a_write_is_flushed_in_full_where_the_system_offers_that(memory, home, flushes):
+    path = Path(memory.remember(FACT).path)
+    written = [path, path.parent, *home.glob("vault/.afterword/[jo]*/*/*")]
+    assert len(written) == 4
+    assert {(each.stat().st_ino, 51) for each in written} <= flushes
+
+
+def test_a_file_system_with_no_full_flush_gets_the_plain_one(memory, flushes, monkeypatch):
+    def unsupported(*_):
+        raise OSError(errno.ENOTSUP, "not supported")
+
+    plain = set()
+    monkeypatch.setattr("fcntl.fcntl", unsupported)
+    monkeypatch.setattr(os, "fsync", lambda file: plain.add(os.fstat(file).st_ino))
+    assert os.stat(memory.remember(FACT).path).st_ino in plain

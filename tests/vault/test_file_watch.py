@@ -1,18 +1,22 @@
 """The daemon does not look at each file for each prompt, and yet misses no edit."""
 
+import json
 import os
 import shutil
+import uuid
 from pathlib import Path
 from unittest.mock import patch
 
 import pytest
 
 from afterword import Memory
+from afterword.core.deadline import NO_DEADLINE
 from afterword.gate import gate
+from afterword.handlers import dispatch
 from afterword.home.home import Home
 from afterword.vault import file_watch
 
-from support import FACT, write_files
+from support import FACT, QUESTION, Session, write_files
 
 
 @pytest.fixture
@@ -67,3 +71,39 @@ def test_each_kind_of_change_counts_by_the_next_read(watched, memory, home):
 def test_on_a_network_file_system_it_looks_every_time(watched, monkeypatch):
     monkeypatch.setattr(file_watch, "_LOCAL", set())
     assert all(read(watched)[1] for _ in range(4))
+
+
+@pytest.fixture
+def unheard(watched, memory, tmp_path):
+    """A hard link to a memory's file, and a function that returns a hook's pack from the watching home."""
+    id = memory.list(kind="note")[0].id
+    memory.edit(id, pin=True)
+    os.link(memory.show(id).path, link := tmp_path / "link.md")
+    home = watched._call.home
+
+    def pack(event):
+        payload = Session(str(uuid.uuid4())).payload(event, prompt=QUESTION)
+        return dispatch.handle(
+            home, dict(home.env), "claude-code", json.dumps(payload).encode(), NO_DEADLINE, in_daemon=True
+        ).context
+
+    settle(watched)
+    return link, pack
+
+
+@pytest.mark.parametrize("event", ["UserPromptSubmit", "SessionStart"])
+def test_a_pack_quotes_an_edit_that_was_made_through_a_hard_link(unheard, event):
+    link, pack = unheard
+    assert "BILLING_RETRIES" in pack(event)
+    link.write_text(link.read_text().replace("BILLING_RETRIES", "BILLING_ATTEMPTS"))
+    after = pack(event)
+    assert "BILLING_ATTEMPTS" in after
+    assert "BILLING_RETRIES" not in after
+
+
+def test_a_pack_quotes_no_file_that_went_without_a_notice(unheard, memory, monkeypatch):
+    _, pack = unheard
+    assert FACT in pack("UserPromptSubmit")
+    monkeypatch.setattr(file_watch.Watcher, "holds", lambda *_: True)  # as on a mount that sends none
+    Path(memory.list(kind="note")[0].path).unlink()
+    assert pack("UserPromptSubmit") == ""

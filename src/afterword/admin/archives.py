@@ -34,7 +34,7 @@ from afterword.vault.projects import Projects
 from afterword.vault.scope import GLOBAL, Scope
 
 _MARK = "afterword-backup"
-_LEFT_OUT = "left-out.json"
+_LEFT_OUT = f"{_MARK}-left-out.json"
 _OWN_FOLDER = "afterword-backups"
 _FORMAT = b"1\n"
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
@@ -66,7 +66,7 @@ def _summary(path: Path, scopes: list[Scope], left_out: list[str]) -> Archive:
 def _new_place(home: Home, suffix: str) -> Path:
     """Return a new name for a backup or an export that was given none.
 
-    It is outside the current folder, which is often a repository, and outside the home, which it must outlive.
+    It is not in the current folder, which is often a repository, nor in the home, which it must outlive.
     """
     git_rules.for_archives(folder := user_home(home.env) / _OWN_FOLDER)
     stem = f"afterword-{now().astimezone():%Y%m%d-%H%M%S}"

@@ -19,6 +19,13 @@ _LEGACY = (
     "gb18030",
     "koi8-r",
 )
+_LATIN = {
+    "cp1252": "ca da de es et fi fr it nl no pt sv",
+    "cp1250": "cs hr hu pl ro sk sl",
+    "cp1257": "lt lv",
+    "cp1254": "tr",
+}
+"""The languages that each encoding of the Latin alphabet is used for."""
 _LINE = re.compile(r"([^\r\n]*+)(\r\n?|\n)")
 
 
@@ -55,6 +62,8 @@ def encoding_of(data: bytes) -> str:
         return wide
     if _is_utf8(data):
         return "utf-8"
+    if latin := _by_common_words(data):
+        return latin
     if not re.search(rb"[\x80-\xff]{2}", data):  # chardet takes the lone accent of "José" for a Greek letter
         return "cp1252"
     import chardet
@@ -64,6 +73,24 @@ def encoding_of(data: bytes) -> str:
     if not (name := chardet.detect(sample, prefer_superset=True, include_encodings=_LEGACY)["encoding"]):
         raise BadInput("this is binary data, or its encoding is not recognised. Save it as UTF-8.")
     return name
+
+
+def _by_common_words(data: bytes) -> str | None:
+    """Return the Central European, Baltic or Turkish encoding that alone makes common words of the bytes.
+
+    Those encodings differ from Windows-1252 in too few letters for chardet.
+    """
+    import stopwordsiso
+
+    runs = set(re.findall(rb"[a-zA-Z\x80-\xff]{2,20}", data))
+    accented = b" ".join(run for run in runs if not run.isascii() and re.search(rb"[a-zA-Z]", run))
+    counts = {}
+    for name, languages in _LATIN.items():
+        words = set(re.findall(r"\w\w+", accented.decode(name, "replace").lower()))
+        known = (words & stopwordsiso.stopwords(language) for language in languages.split())
+        counts[name] = max(sum(not word.isascii() for word in some) for some in known)
+    best = max(counts, key=counts.__getitem__)  # A tie goes to the first.
+    return best if best != "cp1252" and counts[best] >= len(accented.split()) / 50 else None
 
 
 def _is_utf8(data: bytes) -> bool:

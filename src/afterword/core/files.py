@@ -69,7 +69,7 @@ def _private(path: str, flags: int) -> int:
 
 
 def flush_to_disk(descriptor: int) -> None:
-    """Wait until a file's data would survive a power cut. On macOS, `fsync` leaves it in the drive's cache."""
+    """Wait until a file would survive a power cut. On macOS, `fsync` leaves it in the drive's cache."""
     if sys.platform != "win32" and (request := getattr(fcntl, "F_FULLFSYNC", None)):
         try:
             fcntl.fcntl(descriptor, request)

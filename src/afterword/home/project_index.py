@@ -103,11 +103,23 @@ class ProjectIndex:
                 raise AfterwordError(f"{READ_ONLY}, and nothing is indexed yet. {_USE_MCP}")
             snapshot = self.shard.snapshot()
         with noticing_damage():
+            found = use(snapshot) if snapshot else None
+            if not (snapshot and self._read_edited_session(snapshot) and self.shard.writable):
+                return found
+        self._catch_up(deadline, warnings, rescan=True)
+        snapshot = self.shard.snapshot()
+        with noticing_damage():
             return use(snapshot) if snapshot else None
 
-    def _catch_up(self, deadline: Deadline, warnings: list[str]) -> None:
+    def _read_edited_session(self, snapshot: Snapshot) -> bool:
+        """Return whether a read drew on a session whose file was edited in place, which no journal shows."""
+        consulted = snapshot.take_consulted().items()
+        return any(stamp and stamp != files.stamp(self.scopes[0].file(name)) for name, stamp in consulted)
+
+    def _catch_up(self, deadline: Deadline, warnings: list[str], *, rescan: bool = False) -> None:
+        limit = _SHORT_SLICE if deadline.is_set else SLICE
         try:
-            while self.shard.catch_up(deadline.wait, _SHORT_SLICE if deadline.is_set else SLICE):
+            while self.shard.catch_up(deadline.wait, limit, rescan=rescan):
                 if deadline.has_passed:
                     warnings.append(BEHIND)
                     return

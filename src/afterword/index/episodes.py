@@ -46,11 +46,14 @@ def derive(database: Connection, name: str, number: int, path: Path, end: int) -
 class Episodes:
     """A reader of the catalog's episodes, which checks each against its checksum."""
 
-    def __init__(self, database: Connection) -> None:
-        self._database = database
+    def __init__(self, database: Connection, consulted: set[int]) -> None:
+        """The number of each session whose episodes are read is added to `consulted`."""
+        self._database, self._consulted = database, consulted
 
     def _select(self, rest: str, *values: object) -> Iterator[Episode]:
-        for data, checksum in self._database.execute(f"SELECT data, checksum FROM episodes {rest}", values):
+        query = f"SELECT source, data, checksum FROM episodes {rest}"
+        for source, data, checksum in self._database.execute(query, values):
+            self._consulted.add(source)
             if not isinstance(data, bytes) or zlib.crc32(data) != checksum:
                 raise Damaged("an episode is not what was written")
             yield _DECODER.decode(data)

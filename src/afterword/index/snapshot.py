@@ -67,7 +67,8 @@ class Snapshot:
         """For each row, whether its source is still in the index."""
         self.count = int(self.alive.sum())
         self._text = InvertedText(text) if text else ScannedText(self.rows["start"], self.codes)
-        self.episodes = Episodes(database)
+        self._consulted: set[int] = set()
+        self.episodes = Episodes(database, self._consulted)
         self._vectors: dict[str, tuple[str, Vectors]] = {}
 
     def check_text(self) -> None:
@@ -142,11 +143,19 @@ class Snapshot:
 
     def item(self, row: int) -> CatalogItem:
         """Return the item that a row belongs to."""
+        self._consulted.add(int(self._sources[row]))
         query = "SELECT data, checksum FROM items WHERE first_row = ?"
         data, checksum = self._one(query, int(self.rows["item"][row]), bytes, int)
         if zlib.crc32(data) != checksum:
             raise Damaged("an item is not what was written")
         return msgspec.json.decode(data, type=CatalogItem)
+
+    def take_consulted(self) -> dict[str, str]:
+        """Return the sessions' files that were read from since the last call, each with its indexed stamp."""
+        numbers = sqlite.listed(self._consulted)
+        self._consulted.clear()
+        query = f"SELECT name, stamp FROM sources WHERE number {sqlite.AMONG} AND name LIKE 'sessions/%'"
+        return dict(self._database.execute(query, [numbers]).fetchall())
 
     def _one(self, query: str, key: int, *types: type) -> tuple[Any, ...]:
         found = self._database.execute(query, [key]).fetchone() or ()

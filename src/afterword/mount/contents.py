@@ -113,11 +113,13 @@ def _event(event: Event) -> str:
 
 
 def _sessions(scope: Scope, standing: Standing) -> dict[str, Node]:
+    def file(path: Path) -> File:
+        changed = files.time_in(files.stamp(path)) / 1e9
+        return File(partial(_session, path, standing), "", path.read_bytes, time=changed)
+
     def of_host(folder: str) -> dict[str, Node]:
         paths = (Path(entry) for entry in files.entries(folder) if entry.name.endswith(".jsonl"))
-        return {
-            f"{path.stem}.md": File(partial(_session, path, standing), "", path.read_bytes) for path in paths
-        }
+        return {f"{path.stem}.md": file(path) for path in paths}
 
     hosts = files.entries(scope.folder / sessions.FOLDER)
     return {host.name: Folder(partial(of_host, host.path)) for host in hosts}
@@ -205,7 +207,9 @@ def _memory_files(call: Call, gate: Gate) -> dict[str, Node]:
         return _memory(filed, staleness, text_of(filed))
 
     def file(filed: Filed) -> File:
-        return File(partial(read, filed), filed.card.id, body=partial(text_of, filed))
+        return File(
+            partial(read, filed), filed.card.id, body=partial(text_of, filed), time=filed.start.timestamp()
+        )
 
     paths = _by_path(holding)
     entries: dict[str, Node] = {name: Folder() for name in ("memories", *_FOLDERS.values())}

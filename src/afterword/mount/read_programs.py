@@ -83,8 +83,10 @@ def _listing(run: Run, entries: Iterable[tuple[str, Node]], flags: Collection[st
     def size(node: Node) -> int:
         return len(run.read(node).encode()) if isinstance(node, File) else 0
 
-    def order(entry: tuple[str, Node]) -> tuple[int, str]:
+    def order(entry: tuple[str, Node]) -> tuple[float, str]:
         name, node = entry
+        if "t" in flags and "S" not in flags:
+            return -node.time if isinstance(node, File) else 0, name
         return -size(node) if "S" in flags else 0, name
 
     def line(name: str, node: Node) -> str:
@@ -97,10 +99,7 @@ def _listing(run: Run, entries: Iterable[tuple[str, Node]], flags: Collection[st
 
 
 def ls(run: Run, arguments: Sequence[str], stdin: str | None) -> Output:
-    """List files and folders.
-
-    The mount has no file times, so -t keeps the order of names. `index.md` lists the newest memories.
-    """
+    """List files and folders. With -t, what has no time of its own, such as a folder, comes last."""
     found, paths = options(arguments, "1aAlhRdFptrS", {"all": "a", "recursive": "R", "color=": ""})
     flags = dict(found)
     named = sorted(run.find_each(paths or ["."]), key=lambda entry: entry[0])

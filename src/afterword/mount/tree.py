@@ -15,6 +15,8 @@ class File(NamedTuple):
     """Returns bytes that are quicker to get than the text, and that contain every word of it."""
     body: Callable[[], str] | None = None
     """Returns a memory's text as it is stored, with nothing escaped."""
+    time: float = 0
+    """The Unix time at which a memory was recorded, or a session last grew."""
 
 
 @dataclass

@@ -11,7 +11,7 @@ from afterword.core import files
 _CERTAIN = re.compile(
     r" \((?:[^()]*['’]s )?conflicted copy(?:[^()]*\d\d[^()]*)?(?: ?\(\d+\))?\)"  # Dropbox, Nextcloud
     r"| \([^()]*conflicted copy \d{4}-\d\d-\d\d[^()]*\)| \(case conflict(?: \d+)?\)"
-    r"|(?-i:-(?:DESKTOP|LAPTOP)-[0-9A-Z]{7,8})(?:-\d+)?(?=\.\w+$|$)"  # OneDrive, with a name that Windows made
+    r"|(?-i:-(?:DESKTOP|LAPTOP)-[0-9A-Z]{7,8})(?:-\d+)?(?=\.\w+$|$)"  # OneDrive, with Windows' own names
     r"|\.sync-conflict-\d{8}-\d{6}(?:-\w{7})?"  # Syncthing
     r"|_conflict-\d{8}-\d{6}",  # ownCloud
     re.I,
