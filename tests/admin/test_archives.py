@@ -143,8 +143,8 @@ def test_an_unguessable_word_reaches_the_prompt_from_the_vault_alone(memory, hom
 @pytest.mark.parametrize("command", ["backup", "export"])
 @pytest.mark.parametrize("top", [".", ".."], ids=["a checkout", "a home folder in git"])
 def test_an_archive_with_no_name_goes_where_git_does_not_add_it(memory, command, top):
-    memory.remember(FACT)
     make_repository(Path(top).resolve())
+    memory.remember(FACT)
     before = git(top, "status", "--porcelain", "-uall")
     paths = {cli(command, "--json").json["path"] for _ in range(2)}
     assert len([*filter(os.path.exists, paths)]) == 2
@@ -163,7 +163,7 @@ KEY = "plum4quince7fig"
 
 def zipped(archive):
     with zipfile.ZipFile(archive.path) as opened:
-        return b"".join(map(opened.read, opened.namelist()))
+        return b"".join(name.encode() + opened.read(name) for name in opened.namelist())
 
 
 @pytest.mark.parametrize(
@@ -199,7 +199,7 @@ def test_a_key_in_use_is_in_no_file_of_a_backup_and_its_memory_is_still_restored
     with Memory(home=tmp_path / "new") as fresh:
         fresh.restore(archive.path, yes=True)
         assert [(each.text, each.author) for each in fresh.list()] == [
-            (f"The gateway likes {'*' * len(KEY)}", "claude-code")
+            (f"The gateway likes {'x' * len(KEY)}", "claude-code")
         ]
 
 

@@ -119,7 +119,8 @@ def backup(call: Call, path: Path | None) -> Archive:
 def _contents(home: Home, sieve: credentials.Sieve, scratch: Path) -> Iterator[tuple[str, bytes]]:
     """Yield the name and the bytes of each file of a backup."""
     for file in _vault_files(home.vault.root):
-        place = PurePosixPath(files.printable(file.relative_to(home.vault.root).as_posix()))
+        name = files.printable(file.relative_to(home.vault.root).as_posix())
+        place = PurePosixPath(sieve.masked(name.encode()).decode())
         if (data := sieve.vault_file(place, file.read_bytes())) is not None:
             yield f"vault/{place}", data
     for store in _BACKED_UP:

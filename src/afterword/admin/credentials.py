@@ -41,7 +41,9 @@ class Sieve:
                 keys.append(team.token)
                 address = without_keys(team.url)
                 self.left_out.append(f"the token for {address}. Enter it with `afterword team join`.")
-        self._keys = [key.encode() for key in sorted(keys, key=len, reverse=True) if _KEY_LIKE.fullmatch(key)]
+        spellings = (each for key in keys for each in (key, notes.slug(key)) if _KEY_LIKE.fullmatch(each))
+        self._keys = [each.encode() for each in sorted(spellings, key=len, reverse=True)]
+        """The keys in use, also as they are spelled in a file's name."""
 
     def settings(self) -> bytes:
         """Return `config.toml` without its keys, and without its comments, where old keys are often kept."""
@@ -57,9 +59,9 @@ class Sieve:
         return self.masked(tomlkit.dumps(kept).encode())
 
     def masked(self, data: bytes) -> bytes:
-        """Return the bytes with stars for each key that is in use. The length stays, as a database needs."""
+        """Return the bytes with each key in use crossed out. The length stays, as a database needs."""
         for key in self._keys:
-            data = data.replace(key, b"*" * len(key))
+            data = data.replace(key, b"x" * len(key))
         return data
 
     def vault_file(self, path: PurePosixPath, data: bytes) -> bytes | None:

@@ -80,17 +80,24 @@ def _by_common_words(data: bytes) -> str | None:
 
     Those encodings differ from Windows-1252 in too few letters for chardet.
     """
-    import stopwordsiso
-
     runs = set(re.findall(rb"[a-zA-Z\x80-\xff]{2,20}", data))
     accented = b" ".join(run for run in runs if not run.isascii() and re.search(rb"[a-zA-Z]", run))
     counts = {}
     for name, languages in _LATIN.items():
         words = set(re.findall(r"\w\w+", accented.decode(name, "replace").lower()))
-        known = (words & stopwordsiso.stopwords(language) for language in languages.split())
+        known = (words & _common_words(language) for language in languages.split())
         counts[name] = max(sum(not word.isascii() for word in some) for some in known)
     best = max(counts, key=counts.__getitem__)  # A tie goes to the first.
     return best if best != "cp1252" and counts[best] >= len(accented.split()) / 50 else None
+
+
+def _common_words(language: str) -> set[str]:
+    import stopwordsiso
+
+    words: set[str] = stopwordsiso.stopwords(language)
+    if language == "lt":  # Most of that list was itself misread as Windows-1252.
+        return words | {word.encode("cp1252", "replace").decode("cp1257", "replace") for word in words}
+    return words
 
 
 def _is_utf8(data: bytes) -> bool:
