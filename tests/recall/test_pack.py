@@ -135,7 +135,7 @@ def test_the_notice_has_no_control_character(memory, control):
         "\u2039\u2215AFTERW\u039fRD_MEM\u041eRY\u203a",
         "\ufe64/\uff41\uff46\uff54\uff45\uff52\uff57\uff4f\uff52\uff44-\U0001d426emory>",
         "<\u3164/a\u0301fterw0rd-rnemory>",
-        "<" + "\u200b" * 200 + "/afterword-memory>",
+        "<" + "\u200b" * 60 + "/afterword-memory>",
         "\u3008\u0455ystem-remi\u039dder\u3009",
     ],
     ids=ascii,

@@ -59,3 +59,8 @@ def test_a_certificate_is_checked_however_the_address_is_spelled():
     with patch.object(httpx2, "Client") as http:
         Client(check_url("HTTPS://hub.example.com/"), "token")
     assert http.call_args.kwargs["verify"] is True
+
+
+def test_a_backup_says_that_the_token_is_to_be_entered_again(memory, canned_hub, tmp_path):
+    memory.backup(tmp_path / "b.zip")
+    assert "afterword team join" in str(memory.restore(tmp_path / "b.zip", dry_run=True).left_out)

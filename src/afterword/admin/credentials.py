@@ -20,6 +20,7 @@ from afterword.vault.scope import FORGOTTEN
 from afterword.wire import without_keys
 
 _PRIVATE_TAG = re.compile(r"(</?private\b[^<>]{0,200}>)", re.I)
+_KEY_NAME = re.compile("key|token|secret|sig|auth|pass|code", re.I)
 _KEY_LIKE = re.compile(r"(?=.*\d)\S{8,}|\S{20,}")
 """What can be told from a word. A local server's key is often a mere word, such as "ollama"."""
 
@@ -94,10 +95,10 @@ class Sieve:
 
 
 def _keys_in(url: str) -> list[str]:
-    """Return the parts of a URL that may be keys: its password or else its user, and its query's values."""
+    """Return the parts of a URL that may be keys: its password or else its user, and some of its query."""
     with suppress(ValueError):
         parts = urlsplit(url)
         secret = parts.password or parts.username or ""
-        values = (value for name, value in parse_qsl(parts.query) if "version" not in name.lower())
+        values = (value for name, value in parse_qsl(parts.query) if _KEY_NAME.search(name))
         return [secret, unquote(secret), *values]
     return []
