@@ -20,10 +20,11 @@ _OPENERS = (
 """The sign that opens a tag, and the characters that look like it."""
 _BLANKS = "\u115f\u1160\u3164\uffa0"
 """The letters that show nothing."""
-_GAP = rf"(?:[^\w{_OPENERS}]|[_{_BLANKS}])*+"
+_GAP = rf"(?:[^\w>{_OPENERS}]|[_{_BLANKS}])*+"
 _TAG = rf"[{_OPENERS}](?=({_GAP}(?:[^\W{_OPENERS}]{_GAP}){{0,18}}+))"
 """A pattern for an opening sign. It captures as many of the next letters as a tag's name needs."""
 _TAG_NAMES = [clue_to(name) for name in (FENCE, "system-reminder")]
+_SHORTEST_NAME = len("systemreminder")
 _LABEL = re.compile(r"^\[(\w+)\] ", re.M)
 _CODE_FENCE = re.compile(r"\s*+```++[^`]*+")
 _SENTENCE_END = re.compile(r"(?<=[.!;])(?:\s+|$)|\n")
@@ -49,7 +50,11 @@ def inert(text: str, instead: str = "") -> str:
     text = without_controls(text, instead)
     if not any(opener in text for opener in _OPENERS):  # spares most hooks compiling the pattern
         return text
-    return re.sub(_TAG, lambda tag: "&lt;" if has_clue(tag[1], _TAG_NAMES) else tag[0], text)
+    return re.sub(_TAG, lambda tag: "&lt;" if _is_guarded(tag[1]) else tag[0], text)
+
+
+def _is_guarded(name: str) -> bool:
+    return (len(name) >= _SHORTEST_NAME or not name.isascii()) and has_clue(name, _TAG_NAMES)
 
 
 def caveats(*some: str) -> str:
