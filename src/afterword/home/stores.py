@@ -42,7 +42,7 @@ STORES = {
     "playbook": Store("cache/*/playbook-*", has_text=True),
     "ignored-files": Store("cache/*/ignored-1.json"),
     "calibration": Store("cache/*/calibrations-1.json"),
-    "conflicts": Store("cache/*/conflicts-1.json"),
+    "conflicts": Store("cache/*/conflicts-2.json"),
     # What the person chose.
     "pauses": Store("state/pauses-1.json", in_backup=True),
     "teams": Store("state/teams-1.json"),
