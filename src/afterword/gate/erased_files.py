@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from afterword.core import files
 from afterword.core.records import Event
-from afterword.vault import objects, sessions
+from afterword.vault import objects, seals, sessions
 from afterword.vault.journal import Entry
 from afterword.vault.refs import Ref
 from afterword.vault.rulings import Rulings, by_ids, trimmed
@@ -39,6 +39,7 @@ def _purge(writer: Writer, rulings: Rulings, also: Callable[[str], bool]) -> Non
     for entry in scope.journal.entries:
         if entry.object.isalnum() and not rulings.erased_ids.isdisjoint((entry.id, entry.object)):
             (scope.objects / entry.object).unlink(missing_ok=True)
+            seals.remove(scope, entry.object)
     for file in files.entries(scope.objects):
         if file.name in rulings.erased_ids:
             os.unlink(file)

@@ -87,7 +87,7 @@ def _store_objects(gate: Gate, history: History, joined: Scope) -> bool:
 
 def _own(version: Version | None) -> Version | None:
     """Return the version, unless its file is in a linked folder."""
-    return version if version and not os.path.isabs(version.path) else None
+    return version if version and not version.is_linked else None
 
 
 def _take_in(gate: Gate, writer: Writer, history: History, joined: Scope) -> Joined:
@@ -120,7 +120,7 @@ def _take_in(gate: Gate, writer: Writer, history: History, joined: Scope) -> Joi
     pending = [(id, name, path, files.stamp(scope.file(path))) for path, (id, name) in updates.items()]
     done.changed, done.contested = len(changed), _contested(scope, history, joined)
     if history.chains or moves or pending:
-        writer.take_in(history.chains, moves, pending)
+        writer.join_chains(history.chains, moves, pending)
     return done
 
 

@@ -40,7 +40,7 @@ def parcels(home: Home, project: Project | None, known: ScopeProgress, sent: Car
     gate = home.gate(project)
     scope, blank = gate.scope, _blank(home, project)
     names = aliases.digests(blank.project) if blank.project else set()
-    stamp = " ".join([*map(files.stamp, files.entries(scope.journal.folder)), files.stamp(scope.refs)])
+    stamp = f"{scope.journal.position} {files.stamp(scope.refs)}"
     if not scope.journal.chains or (stamp == known.stamp and names <= known.aliases):
         return
     parcel = _with_history(blank, scope, known)
@@ -67,7 +67,9 @@ def _blank(home: Home, project: Project | None) -> Parcel:
 
 
 def _with_history(blank: Parcel, scope: Scope, known: ScopeProgress) -> Parcel:
-    chains = (Path(file) for file in files.entries(scope.journal.folder) if file.name.endswith(".jsonl"))
+    chains = (
+        scope.journal.folder / name for name, c in scope.journal.chains.items() if c.last not in known.tips
+    )
     lines = {entry: line for path in chains for entry, line in _unsent_lines(path, known.tips)}
     if all(entry.op in _NO_NEWS and not entry.records for entry in lines):
         return replace(blank, events=[])

@@ -31,7 +31,7 @@ class ScopeProgress(Struct):
     aliases: set[str] = set()
     """Digests of the names by which the destination knows the project."""
     stamp: str = ""
-    """The stamps of the journal and the refs when they were last looked through."""
+    """The state of the journal and the refs when they were last looked through."""
 
     def add_parcel(self, id: str, after: Iterable[str]) -> None:
         self.parcels = self.parcels.difference(after) | {id}

@@ -7,7 +7,7 @@ never mistakes its missing file for one that the person deleted.
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import compress
 from pathlib import Path
@@ -21,7 +21,7 @@ from afterword.core.ids import random_id
 from afterword.core.records import Caller, Event
 from afterword.core.times import now
 from afterword.core.values import Value, Values, value_of
-from afterword.vault import objects, sessions
+from afterword.vault import objects, seals, sessions
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.journal import Entry, decode, seal
 from afterword.vault.layout import Vault
@@ -99,7 +99,7 @@ class Writer:
         chains = self.scope.journal.chains
         return chains[self._chain].last if self._chain in chains else ""
 
-    def take_in(self, chains: Mapping[str, bytes], own: Sequence[Entry], pending: list[Pending]) -> None:
+    def join_chains(self, chains: Mapping[str, bytes], own: Sequence[Entry], pending: list[Pending]) -> None:
         """Append other replicas' lines to these journal files, log `own` after them, and update the files.
 
         All of it happens or none. Half of another's history would make our files look like hand edits.
@@ -148,6 +148,11 @@ class Writer:
                     files.write_atomic(scope.objects / name, data)
             self.log(entries)
 
+    def take_in(self, versions: Iterable[Version]) -> None:
+        """Store the objects of versions that are in the journal already."""
+        for name, data in map(objects.pack, versions):
+            files.write_atomic(self.scope.objects / name, data)
+
     @contextmanager
     def showing(self, pending: list[Pending]) -> Iterator[None]:
         """Update the pending files after the `with` block has changed the journal.
@@ -190,7 +195,7 @@ class Writer:
             if not head or files.stamp(file) != stamp:
                 continue
             version = self.scope.live_version(id)
-            if not name and (not head.live or (version and version.path != path)):
+            if not name and not (version and version.path == path):
                 file.unlink(missing_ok=True)
             elif version and head.put.object == name:
                 files.write_atomic(file, files.as_saved(version.markdown, file))
@@ -278,4 +283,10 @@ def writing(vault: Vault, scope: Scope, caller: Caller, wait: float, batch: str 
         scope.refresh()
         writer = Writer(scope, vault.replica, caller, batch or random_id("b"))
         writer.recover()
-        yield writer
+        revision, heads = scope.revision, scope.heads.copy()
+        try:
+            yield writer
+        finally:
+            with suppress(OSError):  # The write stands, and a later scan adds a seal that is missing.
+                if scope.revision != revision:
+                    seals.follow(scope, heads)
