@@ -76,7 +76,7 @@ class CannedHub:
         self.is_anew = False
 
     def entry(self, seq, change, waits=False):
-        return [seq, msgspec.to_builtins(change), "bob", "2026-01-01T00:00:00Z", waits]
+        return [seq, msgspec.to_builtins(change), "bob", "2026-01-01T00:00:00Z", waits, "writer"]
 
     def keep(self, data):
         self.objects[digest_of(data)] = data.decode()

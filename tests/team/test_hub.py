@@ -8,6 +8,7 @@ import httpx2
 import msgspec
 import psycopg
 import pytest
+from members import post
 
 from afterword import AfterwordError, __version__
 from afterword.core.ids import random_id
@@ -19,16 +20,6 @@ from rig.postgres import Postgres, free_port, hub
 from support import FACT, cli, eventually, import_events
 
 pytestmark = pytest.mark.real
-
-
-def post(team, route, token, body=None, **headers):
-    content = body if isinstance(body, bytes) else msgspec.json.encode(body or {})
-    return httpx2.post(
-        team.url + route,
-        content=content,
-        headers={"authorization": f"Bearer {token}", **headers},
-        trust_env=False,
-    )
 
 
 def push_of(*texts, prev="", replica="one", **fields):

@@ -5,6 +5,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import pytest
+from members import SECRET, holding, sync, waiting
 
 from afterword import AfterwordError, Memory
 from afterword.team import outbox
@@ -24,19 +25,6 @@ from support import (
 )
 
 pytestmark = pytest.mark.real
-SECRET = "The zorquiblex vault opens with the phrase purple monkey dishwasher"
-
-
-def holding(memory):
-    return {each.id: each.text for each in memory.list() if each.trust != "candidate"}
-
-
-def waiting(memory):
-    return {each.id: each.item.text for each in memory.review()}
-
-
-def sync(*members):
-    return [warning for each in members for warning in each.sync_team().warnings]
 
 
 def test_a_teammates_memory_is_recalled_with_their_name_and_no_network(team):
@@ -164,6 +152,16 @@ def test_two_edits_keep_both_and_ask_and_one_answer_settles_it(order, ruling, te
         ]
 
 
+def test_a_text_that_two_members_save_before_they_sync_is_one_memory(team):
+    ada, bob = team.member("ada"), team.member("bob")
+    id = ada.remember(FACT, tags=["billing"]).id
+    bob.remember(FACT, pin=True)
+    sync(ada, bob, ada)
+    for each in (ada, bob):
+        assert [(one.id, one.tags, one.pinned) for one in each.list()] == [(id, ("billing",), True)]
+        assert FACT in each.recall(QUESTION).text
+
+
 def test_a_kpi_that_two_members_make_is_one_and_they_are_asked_about_its_value(team):
     ada, bob = team.member("ada"), team.member("bob")
     ada.set_kpi("Export time", current=25)
@@ -207,7 +205,11 @@ def test_three_replicas_converge_under_random_interleavings(seed, team):
             )
     sync(*members, *members)
     sync(newcomer := team.member("dee"))
-    states = [(holding(each), waiting(each)) for each in (*members, newcomer)]
+    kept = {each.id for member in members for each in member.list() if "private" in each.tags}
+    shared = (
+        {id: text for id, text in holding(each).items() if id not in kept} for each in (*members, newcomer)
+    )
+    states = list(zip(shared, map(waiting, (*members, newcomer)), strict=True))
     assert states[0] == states[1] == states[2] == states[3] != ({}, {})
     assert [(done.sent, done.received) for done in map(Memory.sync_team, members)] == [(0, 0)] * 3
 
@@ -219,9 +221,10 @@ def test_an_erased_text_is_in_no_table_and_on_no_replica_however_long_it_was_awa
     ada.remember(FACT)
     import_events(ada, [{"text": f"I said: {SECRET}", "session": "s1"}])
     sync(ada, bob, away)
-    away.edit(id, f"{SECRET}, twice")
     away.remember(f"Mind this. {SECRET}")
     import_events(away, [{"text": f"{SECRET}!", "session": "s2"}])
+    away.sync_team()
+    away.edit(id, pin=True)
     for each in (bob, away):
         assert each.search("zorquiblex").hits
     assert team.holds("zorquiblex")
@@ -256,10 +259,11 @@ def test_a_rejection_travels_and_so_does_its_lifting(team):
     bob.reject(id, yes=True)
     sync(bob, ada)
     assert holding(ada) == {}
-    assert ada.remember(FACT).status == "refused"
-    ada.lift(text=FACT, yes=True)
-    sync(ada, bob)
-    assert bob.remember(FACT).status == "stored"
+    assert "stays on this machine" in ada.remember(FACT).reason
+    assert ada.sync_team().sent == 0
+    bob.lift(text=FACT, yes=True)
+    sync(bob, ada, bob)
+    assert holding(bob) == {id: FACT}
 
 
 def test_a_writer_cannot_erase_a_common_word_from_everyone(team):

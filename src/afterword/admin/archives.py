@@ -191,7 +191,7 @@ def _export_memories(gate: Gate, folder: Path) -> int:
         if not version or card.is_linked or standing.state(card.id) == "rejected":
             continue
         note = gate.scope.note(head.put, version)
-        if not standing.is_barred(note.said):
+        if not standing.is_barred(note.said, shared=standing.is_shared(card.id)):
             recorded = iso(note.recorded or head.put.at)
             fields = {"id": note.id, "kind": note.kind, "title": note.title, "recorded": recorded}
             files.write_atomic(folder / card.path, frontmatter.with_fields(version.markdown, fields).encode())

@@ -15,6 +15,7 @@ from afterword.home import background, index_upkeep, pauses
 from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.hosts.table import every_host
+from afterword.inbox import queue
 from afterword.learn import on_request
 
 
@@ -79,4 +80,5 @@ def status(call: Call) -> Status:
         hosts=hosts,
         model=model,
         jobs=jobs.states(call, coverage.warnings),
+        waiting=len(queue.pending(call)),
     )

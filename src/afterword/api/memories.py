@@ -41,9 +41,9 @@ class MemoryMethods(Handle):
     ) -> Receipt:
         """Store a memory, and return a receipt. A refusal is not raised, but given as the receipt's `status`.
 
-        With `everywhere`, the memory is global. A memory that contests a verified one is held for review,
-        unless `yes` says that a person agrees. `cited_memory_ids` names the hits of the recall `recall_id`
-        that the new memory was built on.
+        With `everywhere`, the memory is global; an agent's stays in this project until a person approves it.
+        A memory that contests a verified one is held for review, unless `yes` says that a person agrees.
+        `cited_memory_ids` names the hits of the recall `recall_id` that the new memory was built on.
         """
         lists = {"tags": tags, "supersedes": supersedes, "sources": sources, "links": links}
         values: dict[str, Value] = {

@@ -6,14 +6,16 @@
 from functools import partial
 from pathlib import Path
 
-from afterword.admin import erasures
+from afterword.admin import erasures, residue
 from afterword.api.handle import Handle, PathName, Time
 from afterword.core.reports import Declared, Erasure, Waiting
 from afterword.core.results import Receipt
 from afterword.core.times import parse_local
 from afterword.gate import declarations
+from afterword.inbox import decisions, descriptions
 from afterword.memories import review
 from afterword.playbook import choices
+from afterword.team import authority
 from afterword.vault import kinds
 
 
@@ -40,7 +42,7 @@ class RulingMethods(Handle):
         Give the value's `text`, or the id of its memory, session or journal entry.
         """
         with self.at(None)._use_syncing_skills(yes=yes) as call:
-            return review.lift(call, id, text)
+            return review.lift(call, id, text, partial(authority.may_lift, call))
 
     def erase(
         self,
@@ -69,25 +71,25 @@ class RulingMethods(Handle):
             return erasures.erase(call, erasures.ErasureRequest(project=name), dry_run=dry_run)
 
     def review(self) -> list[Waiting]:
-        """Return the held memories and the agents' proposals that wait for a person, oldest first."""
+        """Return all that waits for a person, oldest first. For a team's reviewer, it also asks the hub."""
         with self._use() as call:
-            return review.waiting(call, erase=partial(erasures.by_id, call))
+            return descriptions.waiting(call, erase=partial(erasures.by_id, call))
 
     def approve(
         self, id: str, text: str | None = None, *, keep_both: bool = False, yes: bool = False
     ) -> Receipt:
-        """Verify a memory, or carry out an agent's proposal about it, and return the receipt.
+        """Say yes to what waits in `review` under this id, or verify any memory, and return the receipt.
 
         A verified memory replaces those that it contests, unless `keep_both` is set. With `text`, it is
         approved with that text instead of its own.
         """
-        with self._use_syncing_skills(yes=yes) as call:
-            return review.approve(call, id, text, partial(erasures.by_id, call), keep_both=keep_both)
+        with self._use_syncing_skills(yes=yes) as call, residue.clearing(call.home):
+            return decisions.approve(call, id, text, partial(erasures.by_id, call), keep_both=keep_both)
 
     def decline(self, id: str, *, yes: bool = False) -> Receipt:
-        """Reject a held memory, or drop an agent's proposal, and return the receipt."""
-        with self._use_syncing_skills(yes=yes) as call:
-            return review.decline(call, id)
+        """Say no to what waits in `review` under this id, and return the receipt."""
+        with self._use_syncing_skills(yes=yes) as call, residue.clearing(call.home):
+            return decisions.decline(call, id)
 
     def kinds(self) -> dict[str, dict[str, tuple[str, ...] | None]]:
         """Return each kind of memory, with the fields that it requires and the kinds that it may link to."""

@@ -21,8 +21,9 @@ from afterword.gate.gate import Gate
 from afterword.gate.memories import as_written, is_linked, with_text
 from afterword.gate.redaction import redact
 from afterword.home.call import Call
+from afterword.inbox import descriptions, queue
 from afterword.ledger import observations
-from afterword.memories import changes, history, items, review
+from afterword.memories import changes, history, items
 from afterword.memories.lookup import Lookup
 from afterword.recall.filters import Search
 from afterword.vault import frontmatter, notes
@@ -171,7 +172,7 @@ def mentions(call: Call, erasure: Erasure) -> dict[str, Item]:
 
 def mark_of(shown: Waiting) -> str:
     """Return a digest of what a person is shown for review, which `as_shown` checks later."""
-    return stable_id("w", shown.action, repr(shown.item), *(each.id for each in shown.contests))
+    return stable_id("w", shown.action, repr(shown.item), shown.diff, *(each.id for each in shown.contests))
 
 
 def as_shown(call: Call, id: str, mark: str) -> Waiting:
@@ -179,8 +180,8 @@ def as_shown(call: Call, id: str, mark: str) -> Waiting:
 
     A person rules on what they have read, and its writer may have changed it since.
     """
-    if not (found := [each for each in review.waiting(call, 2, id) if mark_of(each) == mark]):
+    if not (found := [each for each in descriptions.waiting(call, 2, id) if mark_of(each) == mark]):
         raise Changed(f"{id[:40]} has changed or been ruled on since it was shown. Look at the queue again.")
-    if found[0].action != "keep" and found[0].item.state == "held":
+    if (first := queue.about(call, id)) and first.action != found[0].action:
         raise Changed(f"{id} is itself waiting. Rule on that first.")
     return found[0]

@@ -12,7 +12,7 @@ from afterword.cli.memories import TextFlag, label, read_text, show_receipt
 from afterword.cli.options import DEFAULTS, Branch, Failure, Global, Options
 from afterword.core.reports import Erasure, Waiting
 from afterword.core.text import one_line
-from afterword.core.wording import counted
+from afterword.core.wording import QUESTIONS, counted
 
 if TYPE_CHECKING:
     from afterword.api.memory import Memory
@@ -118,9 +118,10 @@ def erase(
 
 def _waiting_lines(each: Waiting) -> Iterator[str]:
     yield label(each.item)
-    if each.action != "keep":
+    why, yes, no = QUESTIONS[each.action]
+    if why:
         more = f", and with it {counted(each.events, 'event')}" if each.events else ""
-        yield f"    {each.by} proposes to {each.action} it{more}"
+        yield f"    {why.format(each.by)}{more} (approve: {yes.lower()}; reject: {no.lower()})"
     if each.item.sources:
         yield f"    from {', '.join(each.item.sources)}"
     relation = "also erases" if each.action == "erase" else "contests"
@@ -131,7 +132,7 @@ def _waiting_lines(each: Waiting) -> Iterator[str]:
 @review.default
 @review.command(name="list")
 def list_waiting(*, options: Options = DEFAULTS) -> None:
-    """List held memories and agents' proposals, oldest first."""
+    """List all that waits for you, oldest first."""
     with options.memory() as memory:
         found = memory.review()
     lines = [line for each in found for line in _waiting_lines(each)]
@@ -143,7 +144,7 @@ def list_waiting(*, options: Options = DEFAULTS) -> None:
 def approve(
     id: str, /, *, text: TextFlag = None, keep_both: bool = False, options: Options = DEFAULTS
 ) -> None:
-    """Verify a memory, replacing those that it contests, or carry out an agent's proposal.
+    """Say yes to what waits. A memory is verified, and replaces those that it contests.
 
     Parameters
     ----------
@@ -158,7 +159,7 @@ def approve(
 
 @review.command(name="reject")
 def decline(id: str, /, *, options: Options = DEFAULTS) -> None:
-    """Reject a held memory, or drop a proposal."""
+    """Say no to what waits. A held memory is rejected."""
     with options.memory() as memory:
         show_receipt(options, memory.decline(id))
 

@@ -13,6 +13,7 @@ from afterword.cli.options import DEFAULTS, Failure, Options
 from afterword.core.errors import UsageError
 from afterword.core.results import HostStatus, Status
 from afterword.core.times import local_minute
+from afterword.core.wording import waiting_line
 
 daemon = App(name="daemon", help="See or stop the process that keeps recall fast.")
 _PAUSED = {"session": "in this session", "folder": "in this folder", "everywhere": "everywhere"}
@@ -27,6 +28,8 @@ def _status_lines(found: Status) -> Iterator[str]:
     on = ", ".join(job.name for job in found.jobs if job.on) or "none"
     off = ", ".join(job.name for job in found.jobs if not job.on) or "none"
     yield f"Jobs     on: {on}; off: {off}"
+    if found.waiting:
+        yield f"Review   {waiting_line(found.waiting)}"
     if found.model:
         yield f"Model    {meter_line(found.model)}"
     if found.paused:

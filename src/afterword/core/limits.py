@@ -20,5 +20,10 @@ USUAL_ROWS = 1000
 ROWS = 100_000
 RESULT_CHARS = 50_000_000
 """The largest result of a SQL query."""
+SHORTEST_SHARED = 16
+"""The fewest letters that a value needs for a writer's tombstone on it to be shared with a team.
+
+A tombstone on fewer, such as one common word, could take away much that the team has shared.
+"""
 REPAIR_LINES = 8
 REPAIR_CHARS = 600

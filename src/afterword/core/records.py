@@ -22,6 +22,8 @@ REWOUND, COPY, REPEAT, FROM_HOST = "rewound", "copy", "repeat", "host"
 """Why an event is demoted. docs/hosts.md describes each."""
 INFERRED = "model"
 """The channel of what a language model wrote."""
+FROM_HUB = "team"
+"""The channel of what came from a team's hub."""
 TRUST = ("candidate", "asserted", "verified", "disputed", "rejected")
 
 

@@ -11,18 +11,22 @@ from msgspec import Struct
 from afterword.core.errors import Problem
 from afterword.core.results import Detail
 
+Action = Literal[
+    "keep", "forget", "retract", "reject", "erase", "lift", "replace", "global", "pin", "publish", "merge"
+]
+
 
 class Waiting(Struct, frozen=True):
     """Something for a person to rule on."""
 
     id: str
-    action: str
-    """What approving it does: `keep` for a held memory; else `forget`, `retract`, `reject` or `erase`."""
+    action: Action
+    """What approving it does. docs/trust.md describes each."""
     by: str
     at: datetime
     item: Detail
     contests: list[Detail]
-    """For an erasure, the other memories that would go with it."""
+    """The memories that it would replace or, for an erasure, that would go with it."""
     diff: str
     events: int = 0
     """How many turns an erasure would take."""

@@ -23,8 +23,9 @@ class Receipt(Struct, frozen=True):
 
     id: str | None
     status: Literal[
-        "stored", "duplicate", "held", "refused", "forgotten", "rejected", "erased", "lifted", "declined"
-    ]
+        "stored", "duplicate", "held", "refused", "forgotten", "rejected", "erased", "lifted", "declined",
+        "approved",
+    ]  # fmt: skip
     path: str | None = None
     reason: str | None = None
     conflicts: tuple[str, ...] = ()
@@ -181,6 +182,8 @@ class Status(Coverage, frozen=True, kw_only=True):
     hosts: list[HostStatus]
     model: Meter | None
     jobs: list[JobStatus]
+    waiting: int
+    """How many things wait for a person in `review`."""
 
 
 class Check(Struct, frozen=True):

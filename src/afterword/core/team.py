@@ -25,15 +25,12 @@ BATCH = 500
 BODY_BYTES = 8_000_000
 PASSAGE_CHARS = 2000
 HITS = 100
-SHORTEST_SHARED = 16
-"""The fewest letters that a value needs for its tombstone to be shared with a team.
-
-A tombstone on fewer, such as one common word, could take away much that every member has.
-"""
 WORKSPACE_HEADER = "afterword-workspace"
 VERSION_HEADER = "afterword-version"
-CHANNEL = "team"
-"""The channel of the journal entries that came from a hub."""
+
+
+def outranks(one: Role, other: Role) -> bool:
+    return ROLES.index(one) > ROLES.index(other)
 
 
 class Change(Struct, frozen=True, omit_defaults=True, kw_only=True, forbid_unknown_fields=True):
@@ -73,6 +70,8 @@ class Logged(Struct, frozen=True, array_like=True):
     at: datetime
     waits: bool
     """Whether the change needs a reviewer's approval."""
+    role: Role = "writer"
+    """The author's role when they made the change."""
 
 
 class Text(Struct, frozen=True):

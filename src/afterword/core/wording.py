@@ -17,8 +17,23 @@ _OUTCOMES = {
     "rejected": "Rejected",
     "erased": "Erased",
     "lifted": "Lifted the tombstone of",
-    "declined": "Dropped the proposal about",
+    "declined": "Declined",
+    "approved": "Approved",
 }
+QUESTIONS = {
+    "keep": ("", "Approve", "Reject"),
+    "forget": ("{} proposes to forget it", "Forget", "Decline"),
+    "retract": ("{} proposes to retract it", "Retract", "Decline"),
+    "reject": ("{} proposes to reject it", "Reject", "Decline"),
+    "erase": ("{} proposes to erase it", "Erase", "Decline"),
+    "lift": ("{} lifted it for the team", "Lift it here too", "Keep it here"),
+    "replace": ("it conflicts with an older memory", "Replace the older", "Leave both"),
+    "global": ("{} saved it for all projects", "Give it to all projects", "Decline"),
+    "pin": ("it was learnt from your words", "Pin it as a rule", "Dismiss"),
+    "publish": ("{} sent it to the team's reviewers", "Approve for the team", "Withdraw"),
+    "merge": ("`dream` left it on a branch", "Merge", "Delete the branch"),
+}
+"""For each action in `review`: why it waits, with a place for who asked, and what its two answers do."""
 _VERDICTS = {
     "less often": "That is less often, though the entry may not be the cause.",
     "no less often": "That is no less often.",
@@ -33,6 +48,10 @@ NO_ENTRIES = (
 def counted(count: int, one: str, many: str = "") -> str:
     """Return a count with its noun, such as "1 event" or "2 events"."""
     return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def waiting_line(count: int) -> str:
+    return f"{counted(count, 'thing waits', 'things wait')} for you. See `afterword review`."
 
 
 def outcome(receipt: "Receipt") -> str:

@@ -1,5 +1,6 @@
 """Conflicts and trust: the gate's last two steps before the journal."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from afterword.core.errors import Refused
@@ -10,6 +11,8 @@ from afterword.index.manifest import statements_of
 from afterword.index.standing import SERIES
 from afterword.language import conflicts
 from afterword.vault.writer import Writer
+
+KEEP_BOTH = "keep-both"
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,8 +37,11 @@ def is_verified(gate: Gate, id: str) -> bool:
 
 
 def is_guarded(gate: Gate, caller: Caller, id: str) -> bool:
-    """Return whether the caller may not change a memory: a person verified it, and the caller is not one."""
-    return not caller.is_person and is_verified(gate, id)
+    """Return whether the caller may not change a memory.
+
+    Only a person may change a verified one, and no agent may change a global one.
+    """
+    return (not caller.is_person and is_verified(gate, id)) or (caller.role == "agent" and not gate.outer)
 
 
 def rivals_of(gate: Gate, note: Note) -> dict[str, int]:
@@ -62,6 +68,12 @@ def judge(gate: Gate, caller: Caller, note: Note) -> Contest:
     if not caller.is_person and (verified := contested(gate, note, rivals)):
         return Contest("candidate", verified)
     return Contest(caller.trust, tuple(rivals))
+
+
+def keep_both(writer: Writer, id: str, others: Iterable[str]) -> None:
+    """Journal a person's ruling that a memory stands beside those that it seems to conflict with."""
+    if ids := tuple(dict.fromkeys(others)):
+        writer.log([writer.entry(KEEP_BOTH, id=id, ids=ids)])
 
 
 def require_person_or_propose(writer: Writer, action: str, id: str) -> None:

@@ -196,7 +196,7 @@ def _add_derived(gate: Gate, known: dict[str, tuple[str, str, Note]], ids: set[s
     found.held = {id for id in live if sources.get(id, set()) & gone}
 
 
-def _rename(gate: Gate, writer: Writer, id: str) -> None:
+def rename(gate: Gate, writer: Writer, id: str) -> None:
     head, version = gate.scope.heads[id], memories.current(gate, id)
     path = memories.free_path(gate, gate.scope.note(head.put, version))
     files.make_folder(gate.scope.file(path).parent)
@@ -211,7 +211,7 @@ def carry_out(gate: Gate, writer: Writer, target: Target, found: Plan, *, bar_te
     opens the vault can finish the work.
     """
     for id in found.renamed - found.memories:
-        _rename(gate, writer, id)
+        rename(gate, writer, id)
     for id in sorted(found.held):
         with suppress(Refused):  # its file has an edit that was refused, which only the person can mend
             memories.rewrite(gate, writer, id, memories.as_written(gate, id), "candidate", "source erased")

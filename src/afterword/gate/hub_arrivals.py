@@ -1,23 +1,23 @@
-"""Applying changes from a team's hub. They pass the same checks as any write, whatever the hub checked."""
+"""Taking memories from a team's hub. They pass the same checks as any write, whatever the hub checked."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from afterword.core.errors import BadInput
-from afterword.core.records import Caller, Note
-from afterword.core.team import CHANNEL, Logged, Synced
-from afterword.core.values import Value as TextValue
-from afterword.core.values import Values
-from afterword.gate import contests, erasure, memories
+from afterword.core.errors import BadInput, Refused
+from afterword.core.records import FROM_HUB, Caller, Note
+from afterword.core.team import Logged, Synced
+from afterword.gate import contests, memories
 from afterword.gate.checks import admit_markdown
 from afterword.gate.gate import Gate
 from afterword.vault import frontmatter, notes
 from afterword.vault.frontmatter import Value
 from afterword.vault.journal import Entry
 from afterword.vault.objects import Version
+from afterword.vault.scope import parse
 from afterword.vault.writer import Change
 
-_TEAM = Caller("script", CHANNEL, CHANNEL)
+TEAM = Caller("script", FROM_HUB, FROM_HUB)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,17 +32,24 @@ class Arrival:
     """The hash of the memory's last entry when this was planned. If that has changed, this is skipped."""
 
 
-def _credit(version: Logged) -> dict[str, str]:
+def credit(version: Logged) -> dict[str, str]:
     return {"author": version.author, "origin": version.change.hash}
 
 
-def _trust(gate: Gate, arrival: Arrival, note: Note) -> str:
+def _replaces_unshared(gate: Gate, note: Note, is_unshared: Callable[[Entry], bool]) -> bool:
+    """Return whether a note supersedes a memory that the team does not have, as it did not before."""
+    before = card.supersedes if (card := gate.manifest.of(note.id)) else ()
+    heads = (each.scope.heads.get(id) for id in note.supersedes if id not in before for each in gate.visible)
+    return any(head and head.live and is_unshared(head.put) for head in heads)
+
+
+def _trust(gate: Gate, arrival: Arrival, note: Note, is_unshared: Callable[[Entry], bool]) -> str:
     """Return an arrival's trust here.
 
     A teammate's memory is `asserted`, unless a reviewer approved it. It is held if it is a rival edit, which
-    is stored under another id, or if it contests a verified memory.
+    is stored under another id, if it contests a verified memory, or if it would replace a private one.
     """
-    if arrival.id != arrival.version.change.id:
+    if arrival.id != arrival.version.change.id or _replaces_unshared(gate, note, is_unshared):
         return "candidate"
     if arrival.version.waits:
         return "verified"
@@ -52,13 +59,17 @@ def _trust(gate: Gate, arrival: Arrival, note: Note) -> str:
     return "candidate" if contested else "asserted"
 
 
-def _change(gate: Gate, arrival: Arrival, taken: set[str]) -> Change | None:
+def _change(
+    gate: Gate, arrival: Arrival, taken: set[str], is_unshared: Callable[[Entry], bool]
+) -> Change | None:
     id, version = arrival.id, arrival.version
     if arrival.markdown is None:
-        return replace(memories.removal(gate, id), fields=_credit(version))
+        return replace(memories.removal(gate, id), fields=credit(version))
     note = replace(admit_markdown(arrival.markdown, "note", strict=True).note, id=id)
-    fields: dict[str, Value] = {"id": id, "trust": (trust := _trust(gate, arrival, note))}
-    fields |= {"author": version.author, "channel": CHANNEL}
+    if gate.scope.rulings.team_values.find(note.said):
+        raise Refused("tombstone", "it states what the team has rejected or erased.")
+    fields: dict[str, Value] = {"id": id, "trust": (trust := _trust(gate, arrival, note, is_unshared))}
+    fields |= {"author": version.author, "channel": FROM_HUB}
     if id != version.change.id:
         other = gate.manifest.of(version.change.id)
         if other and gate.scope.heads[other.id].live and other.key == notes.duplicate_key(note):
@@ -67,18 +78,21 @@ def _change(gate: Gate, arrival: Arrival, taken: set[str]) -> Change | None:
     markdown = admit_markdown(frontmatter.with_fields(arrival.markdown, fields), "note", strict=True).markdown
     path = memories.free_path(gate, note, taken)
     change = memories.transplant(gate, id, Version(path, markdown), trust, taken)
-    return replace(change, fields=_credit(version))
+    return replace(change, fields=credit(version))
 
 
-def take_memories(gate: Gate, arrivals: Sequence[Arrival], done: Synced) -> None:
-    with gate.open_synced(_TEAM) as writer:
+def take_memories(
+    gate: Gate, arrivals: Sequence[Arrival], is_unshared: Callable[[Entry], bool], done: Synced
+) -> None:
+    """Store or forget the arrivals. `is_unshared` says whether the hub lacks a local version."""
+    with gate.open_synced(TEAM) as writer:
         changes, taken = [], set[str]()
         for each in arrivals:
             head = gate.scope.heads.get(each.id)
             if (head.last.hash if head else "") != each.expected:
                 continue
             try:
-                if change := _change(gate, each, taken):
+                if change := _change(gate, each, taken, is_unshared):
                     changes.append(change)
                     taken.add(change.file or "")
             except BadInput as refusal:
@@ -88,39 +102,33 @@ def take_memories(gate: Gate, arrivals: Sequence[Arrival], done: Synced) -> None
         done.held += [each.id for each in changes if each.trust == "candidate"]
 
 
-def propose_forgetting(gate: Gate, version: Logged) -> None:
-    with gate.open(_TEAM) as writer:
-        writer.log([writer.entry("propose", id=version.change.id, check="forget", **_credit(version))])
+def join_twins(gate: Gate, ids: Collection[str]) -> bool:
+    """Join these unsent memories with teammates' that have the same text, and return whether any was.
 
-
-def erase_rivals(gate: Gate, ids: Sequence[str]) -> None:
-    """Erase the rival edits of an erased memory. They have their own ids, but are versions of it."""
-    with gate.open_synced(_TEAM) as writer:
-        erasure.erase(gate, writer, erasure.Target(ids))
-
-
-def take_tombstone(gate: Gate, laid: Logged, ids: Sequence[str], lifted: Sequence[str]) -> None:
-    """Apply a rejection, an erasure or a lift from the hub.
-
-    `ids` and `lifted` use this replica's names. The entry that marks the change as taken is written last.
+    As when a text is saved twice here, the earlier memory gains the later one's tags, pin and trust.
     """
-    change = laid.change
-    with gate.open_synced(_TEAM) as writer:
-        entry = writer.entry(
-            change.op,
-            id=change.id,
-            ids=tuple(ids),
-            parents=tuple(lifted),
-            salt=change.salt,
-            digest=change.digest,
-            count=change.count or len(ids or lifted),
-            **_credit(laid),
-        )
-        if change.op == "erase":
-            values = Values[Entry]()
-            if change.digest:
-                values.add(TextValue(change.count, change.digest), entry, change.salt)
-            erasure.erase(gate, writer, erasure.Target(ids, erased=values))
-            erasure.enact(gate, writer, [entry])
-        else:
-            writer.log([entry])
+    with gate.open_synced(TEAM) as writer:
+        live = [(head, card) for head, card in gate.manifest.all() if head.live]
+        taken = (card for head, card in live if head.put.is_from_hub and head.put.trust == "asserted")
+        theirs = {(card.key, card.kind): card for card in taken if gate.standing().state(card.id) == "live"}
+        named = {id for _, card in live for id in (*card.links, *card.supersedes, *card.sources)}
+        has_joined = False
+        for head, card in ((head, card) for head, card in live if card.id in ids and card.id not in named):
+            twin = theirs.get((card.key, card.kind))
+            if not twin or twin.fields != card.fields or memories.with_private_parts(gate, card.id):
+                continue
+            own = gate.scope.note(head.put, memories.current(gate, card.id))
+            with suppress(Refused):  # a file has an edit that was refused, so both memories stay
+                removal, markdown = memories.removal(gate, card.id), memories.as_written(gate, twin.id)
+                if added := memories.additions(twin.id, parse(memories.current(gate, twin.id)), own):
+                    saver = Caller("person" if head.put.is_by_person else "script", own.channel, own.author)
+                    markdown = frontmatter.with_fields(markdown, added)
+                    memories.rewrite(gate, writer.as_caller(saver), twin.id, markdown, own.trust)
+                writer.commit([removal], check="undo")
+                has_joined = True
+        return has_joined
+
+
+def propose_forgetting(gate: Gate, version: Logged) -> None:
+    with gate.open(TEAM) as writer:
+        writer.log([writer.entry("propose", id=version.change.id, check="forget", **credit(version))])

@@ -85,7 +85,7 @@ def file_of(gate: Gate, path: str) -> str | None:
     return str(gate.scope.file(path)) if gate.main is gate else None
 
 
-def _written_by(caller: Caller) -> dict[str, Value]:
+def written_by(caller: Caller) -> dict[str, Value]:
     return {"author": caller.name, "channel": caller.channel, "recorded": iso(now().replace(microsecond=0))}
 
 
@@ -99,7 +99,7 @@ def compose(draft: Draft, caller: Caller) -> Admitted:
         "kind": draft.kind,
         "title": one_line(redact(draft.title), 80) or _opening(text),
         "trust": draft.trust or caller.trust,
-        **_written_by(caller),
+        **written_by(caller),
         "sources": [f"session:{caller.session}"] if caller.session else [],
     }
     for name, value in draft.fields.items():
@@ -151,11 +151,8 @@ def free_path(gate: Gate, note: Note, taken: Collection[str] = ()) -> str:
     return path
 
 
-def _repeat(gate: Gate, writer: Writer, id: str, new: Note) -> Receipt:
-    """Return the receipt for a text that memory `id` already has. Anything new, such as a pin, is added."""
-    head = gate.scope.heads[id]
-    version = current(gate, id)
-    old = gate.scope.note(head.put, version)
+def additions(id: str, old: Note, new: Note) -> dict[str, Value]:
+    """Return the fields that a note adds to the memory `id`, which has the same text."""
     added: dict[str, Value] = {
         name: list(dict.fromkeys((*getattr(old, name), *values)))
         for name in _LISTS
@@ -168,6 +165,14 @@ def _repeat(gate: Gate, writer: Writer, id: str, new: Note) -> Receipt:
             added[name] = iso(moment)
     if new.trust == "verified" != old.trust:
         added["trust"] = "verified"
+    return added
+
+
+def _repeat(gate: Gate, writer: Writer, id: str, new: Note) -> Receipt:
+    """Return the receipt for a text that memory `id` already has. Anything new, such as a pin, is added."""
+    head = gate.scope.heads[id]
+    version = current(gate, id)
+    added = additions(id, gate.scope.note(head.put, version), new)
     restores = not head.live or head.last.trust == "rejected"
     if restores or added:
         receipt = rewrite(gate, writer, id, frontmatter.with_fields(as_written(gate, id), added))
@@ -228,6 +233,8 @@ def rewrite(gate: Gate, writer: Writer, id: str, markdown: str, trust: str = "",
     if new.trust == "rejected" != old.trust:
         raise Refused("schema", f"trust can't be set to rejected here. Use `afterword reject {id}`.")
     gate.admit(replace(new, trust=""))
+    if not gate.outer:
+        caller.refuse_agent(f"change {id}, which holds in all projects")
     if not head.live and head.last.is_by_person:
         caller.refuse_agent(f"bring back {id}, which a person forgot")
     reworded = _assertion(new) != _assertion(parse(version))
@@ -264,7 +271,7 @@ def _propose(gate: Gate, writer: Writer, id: str, markdown: str) -> Receipt:
     """Store a change to a verified memory as a held memory, which replaces it if a person approves."""
     new = random_id("m")
     fields: dict[str, Value] = {"id": new, "trust": "candidate", "supersedes": [id], "origin": None}
-    fields |= _written_by(writer.caller)
+    fields |= written_by(writer.caller)
     admitted = admit_markdown(frontmatter.with_fields(markdown, fields), current(gate, id).path, strict=True)
     path = free_path(gate, admitted.note)
     writer.commit([Change(new, Version(path, admitted.markdown), "candidate", path)])

@@ -1,5 +1,6 @@
 """A person's rulings: approving, rejecting and retracting memories, and declining agents' proposals."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from afterword.core.errors import Refused
@@ -10,7 +11,6 @@ from afterword.core.values import Values, value_of
 from afterword.gate import contests, memories, tombstones
 from afterword.gate.gate import Gate
 from afterword.vault import frontmatter
-from afterword.vault.frontmatter import Value
 from afterword.vault.rulings import is_event
 from afterword.vault.scope import parse
 
@@ -48,8 +48,13 @@ def retract(gate: Gate, caller: Caller, id: str, since: datetime) -> Receipt:
         return memories.rewrite(gate, writer, id, markdown, gate.scope.heads[id].put.trust, "retract")
 
 
-def approve(gate: Gate, caller: Caller, id: str, text: str | None, *, keep_both: bool) -> Receipt:
-    """Mark a memory as verified. It supersedes the memories that it contests, unless `keep_both` is set."""
+def approve(
+    gate: Gate, caller: Caller, id: str, text: str | None, *, keep_both: bool, older: Sequence[str] = ()
+) -> Receipt:
+    """Mark a memory as verified. It supersedes the memories that it contests, unless `keep_both` is set.
+
+    `older` has the ids of the memories that it conflicts with, if it is not held.
+    """
     with gate.open_synced(caller) as writer:
         caller.require_person("approve a memory")
         if not gate.scope.heads[id].live:
@@ -57,10 +62,25 @@ def approve(gate: Gate, caller: Caller, id: str, text: str | None, *, keep_both:
         markdown = memories.as_written(gate, id)
         markdown = markdown if text is None else memories.with_text(markdown, text)
         note = gate.scope.note(gate.scope.heads[id].put, memories.current(gate, id))
-        replaced = (*note.supersedes, *contests.contested(gate, note, contests.rivals_of(gate, note)))
-        fields: dict[str, Value] = {"supersedes": [] if keep_both else list(dict.fromkeys(replaced))}
-        markdown = frontmatter.with_fields(markdown, fields if note.trust == "candidate" else {})
+        rivals = contests.rivals_of(gate, note)
+        if note.trust == "candidate":
+            older = (*note.supersedes, *contests.contested(gate, note, rivals))
+        kept = () if note.trust == "candidate" else note.supersedes
+        visible = (each for each in older if gate.outer or each in gate.scope.heads)
+        if older:
+            replaced = list(dict.fromkeys(kept if keep_both else (*kept, *visible)))
+            markdown = frontmatter.with_fields(markdown, {"supersedes": replaced})
+        if keep_both:
+            contests.keep_both(writer, id, (*older, *rivals))
         return memories.rewrite(gate, writer, id, markdown, "verified", "approve")
+
+
+def leave_both(gate: Gate, caller: Caller, id: str, others: Sequence[str]) -> Receipt:
+    """Settle a conflict by changing neither side."""
+    with gate.open(caller) as writer:
+        caller.require_person("rule on a conflict")
+        contests.keep_both(writer, id, others)
+        return Receipt(id, "declined", reason=f"it stands beside {', '.join(others)}.")
 
 
 def decline(gate: Gate, caller: Caller, id: str) -> Receipt:

@@ -4,11 +4,14 @@ import os
 from collections.abc import Iterable, Sequence
 
 from afterword.core.errors import UsageError
+from afterword.core.limits import SHORTEST_SHARED
 from afterword.core.values import normal, value_of
 from afterword.vault.journal import Entry
 from afterword.vault.rulings import Rulings, session_key
 from afterword.vault.writer import Writer
 
+SHORT = "short text"
+"""The `check` of a tombstone whose text has too few letters for a writer to share it with a team."""
 _SHORTEST = 3
 """The fewest letters and digits that a value needs to get a tombstone."""
 
@@ -27,12 +30,15 @@ def entries_for(writer: Writer, op: str, id: str, texts: Iterable[str]) -> list[
 
     A scope's tombstones share a salt, so that a text is hashed only once for all tombstones of one length.
     """
-    laid = writer.scope.rulings.tombstones.values()
-    salt = next((entry.salt for entry in laid if entry.salt), None) or os.urandom(16).hex()
+    laid = (entry for entry in writer.scope.rulings.tombstones.values() if not entry.is_from_hub)
+    salt = next((each.salt for each in writer.scope.journal.entries if each.salt), "") or os.urandom(16).hex()
     known = {entry.digest for entry in laid if (entry.op, entry.id) == (op, id)}
-    values = dict.fromkeys(value_of(text, salt) for text in texts)
+    values = {value_of(text, salt): SHORT * (sum(map(str.isalnum, text)) < SHORTEST_SHARED) for text in texts}
     new = [value for value in values if value.length >= _SHORTEST and value.digest not in known]
-    return [writer.entry(op, id=id, salt=salt, count=value.length, digest=value.digest) for value in new]
+    return [
+        writer.entry(op, id=id, salt=salt, count=value.length, digest=value.digest, check=values[value])
+        for value in new
+    ]
 
 
 def reject(writer: Writer, id: str, text: str) -> None:
@@ -49,7 +55,7 @@ def matching(rulings: Rulings, name: str, text: str) -> list[Entry]:
     laid = rulings.tombstones.values()
     if text:
         found = [e for e in laid if e.digest and (e.count, e.digest) == value_of(text, e.salt)]
-        found = found or list(rulings.values.within(text))
+        found = found or [*rulings.values.within(text), *rulings.team_values.within(text)]
     else:
         found = [
             entry

@@ -1,14 +1,17 @@
 """The handlers of a session's start, of the end of each turn, and of the session's end."""
 
 import time
+from contextlib import suppress
 
 from afterword.auto import log
 from afterword.capture import intake
 from afterword.capture.spool import Followed, Spool
 from afterword.continuity import session_upkeep, start_pack
 from afterword.continuity.threads import Place
+from afterword.core.errors import AfterwordError
 from afterword.core.results import Briefing
 from afterword.core.times import now
+from afterword.core.wording import waiting_line
 from afterword.episodes.stories import LINE
 from afterword.handlers import conversation
 from afterword.handlers.calls import HookCall, Reply, follow, hand_over, may_speak
@@ -16,6 +19,7 @@ from afterword.handlers.conversation import Conversation
 from afterword.home import ledger_writes
 from afterword.home.call import Call
 from afterword.hosts.records import text_of
+from afterword.inbox import queue
 from afterword.mount import answers
 from afterword.playbook import book
 from afterword.recall import briefing, pack
@@ -53,6 +57,10 @@ def start(call: HookCall) -> Reply:
             hand_over(call, reply, "start", given, seen)
         if ledger_writes.is_held_out(call) and source != "compact":
             reply.news.append("this conversation is held out, and gets no memory unless it asks for it.")
+    if source != "compact":
+        with suppress(AfterwordError, OSError):  # `status` reports the fault, and the pack must not be lost
+            if waiting := queue.pending(call.within(_STEP_SECONDS)):
+                reply.news.append(waiting_line(len(waiting)))
     reply.afterwards += [lambda: answers.sweep(home), lambda: _install_skills(call)]
     reply.upkeep.append(lambda: _tidy(call))
     return reply

@@ -41,6 +41,7 @@ STORES = {
     "playbook": Store("cache/*/playbook-*", has_text=True),
     "calibration": Store("cache/*/calibrations-1.json"),
     "conflicts": Store("cache/*/conflicts-1.json"),
+    "rivals": Store("cache/*/rivals-1.json"),
     # What the person chose.
     "pauses": Store("state/pauses-1.json", in_backup=True),
     "teams": Store("state/teams-1.json"),

@@ -7,10 +7,11 @@ import msgspec
 from afterword.core.errors import Refused
 from afterword.core.ids import MEMORY_ID
 from afterword.core.records import Note
-from afterword.core.team import SHORTEST_SHARED, Change, Member, Push, Text, digest_of
+from afterword.core.team import Change, Member, Push, Text, digest_of
 from afterword.gate.checks import admit_markdown
-from afterword.hub import members, removal
-from afterword.hub.database import Database, Denied, Place
+from afterword.hub import removal
+from afterword.hub.authority import Authority
+from afterword.hub.database import Database, Denied
 from afterword.vault.rulings import Rulings
 
 _REVIEWED_KINDS = ("rule", "skill")
@@ -33,48 +34,11 @@ def _checked_note(change: Change, data: str, rulings: Rulings) -> Note:
     return admitted.note
 
 
-def _check_ruling(database: Database, member: Member, project: str, change: Change) -> None:
-    """Refuse an approval or withdrawal unless a reviewer makes it, about versions that need review.
-
-    Nobody may approve their own version.
-    """
-    members.require(member, "reviewer")
-    authors = database.execute(
-        "SELECT author FROM entries WHERE workspace = %s AND project = %s AND hash = ANY(%s) AND waits",
-        [member.workspace, project, list(change.parents)],
-    ).fetchall()
-    if len(authors) != len(change.parents):
-        raise Denied(404, "that is no version of a rule or skill. `afterword team review` lists them.")
-    if change.op == "approve" and (member.name,) in authors:
-        raise Denied(403, "nobody can approve their own work. Ask another reviewer.")
-
-
-def _check_reach(database: Database, place: Place, change: Change) -> None:
-    """Refuse a tombstone that only a reviewer may lay: on a very short text, or an approved rule or skill."""
-    approved = database.execute(
-        "SELECT o.memory, name, data FROM entries e JOIN objects o"
-        " ON (o.workspace, o.project, o.name) = (e.workspace, e.project, e.object)"
-        " WHERE e.workspace = %s AND e.project = %s AND waits AND only_for = ''",
-        place,
-    )
-    values = removal.rulings([change]).values
-    if change.digest and change.count < SHORTEST_SHARED:
-        what = "so short a text"
-    elif any(
-        {id, name} & {change.id, *change.ids} or values.find(removal.stated_text(data))
-        for id, name, data in approved
-    ):
-        what = "an approved rule or skill"
-    else:
-        return
-    raise Denied(403, f"only a reviewer can {change.op} {what} for the whole team. Ask one.", change.source)
-
-
 def admit(database: Database, member: Member, sent: Push, changes: Sequence[Change]) -> list[bool]:
     """Check the changes, and return for each one whether it must wait for a reviewer.
 
-    A change waits if it makes, edits, replaces or forgets a rule or a skill. If any change is not allowed,
-    `Denied` is raised.
+    A change waits if it makes, edits, replaces or forgets a rule or a skill, or if it brings back a memory
+    that a higher role forgot or retracted. If any change is not allowed, `Denied` is raised.
     """
     place = member.workspace, sent.project
     rulings = removal.rulings([*removal.tombstones(database, place), *changes])
@@ -88,13 +52,12 @@ def admit(database: Database, member: Member, sent: Push, changes: Sequence[Chan
         "SELECT memory FROM entries WHERE workspace = %s AND project = %s AND waits AND memory = ANY(%s)",
         [*place, touched],
     )
-    guarded = {id for (id,) in rows}
+    authority = Authority(database, member, sent.project)
+    versions = [(each.id, notes[each.hash]) for each in changes if each.hash in notes]
+    guarded = {id for (id,) in rows} | authority.overruled(versions)
     waits = []
     for each in changes:
-        if each.op in ("approve", "withdraw"):
-            _check_ruling(database, member, sent.project, each)
-        if each.op in ("reject", "erase") and not members.has_role(member, "reviewer"):
-            _check_reach(database, place, each)
+        authority.check(each)
         note = notes.get(each.hash)
         if note and (note.kind in _REVIEWED_KINDS or not guarded.isdisjoint(note.supersedes)):
             guarded.add(each.id)

@@ -51,17 +51,17 @@ def _new_changes(database: Database, member: Member, sent: Push) -> list[Change]
     return new
 
 
-def _store_entries(database: Database, place: Place, author: str, length: int, changes: _Admitted) -> None:
+def _store_entries(database: Database, place: Place, author: Member, length: int, changes: _Admitted) -> None:
     rows = [
         (seq, each.hash, each.replica, each.op, each.id, each.object, waits, msgspec.json.encode(each))
         for seq, (each, waits) in enumerate(changes, length + 1)
     ]
     database.execute(
         "INSERT INTO entries"
-        " (workspace, project, author, seq, hash, replica, op, memory, object, waits, change)"
-        " SELECT %s, %s, %s, * FROM unnest(%b::bigint[], %b::text[], %b::text[], %b::text[], %b::text[],"
+        " (workspace, project, author, role, seq, hash, replica, op, memory, object, waits, change)"
+        " SELECT %s, %s, %s, %s, * FROM unnest(%b::bigint[], %b::text[], %b::text[], %b::text[], %b::text[],"
         " %b::text[], %b::boolean[], %b::bytea[])",
-        [*place, author, *columns(rows)],
+        [*place, author.name, author.role, *columns(rows)],
     )
     database.execute(
         "UPDATE projects SET length = %s WHERE workspace = %s AND project = %s", [length + len(rows), *place]
@@ -102,7 +102,7 @@ def push(database: Database, member: Member, sent: Push) -> Stored:
         return Stored(0)
     place = member.workspace, sent.project
     admitted = list(zip(new, admission.admit(database, member, sent, new), strict=True))
-    _store_entries(database, place, member.name, length, admitted)
+    _store_entries(database, place, member, length, admitted)
     _store_objects(database, place, member.name, sent.objects, admitted)
     _publish_approved(database, place, new)
     removal.carry_out(database, place, new)
@@ -112,7 +112,7 @@ def push(database: Database, member: Member, sent: Push) -> Stored:
 def pull(database: Database, member: Member, asked: Pull) -> Pulled:
     """Return the next page of a project's log. An empty page is the end."""
     rows = database.execute(
-        "SELECT seq, change, author, at, waits FROM entries"
+        "SELECT seq, change, author, at, waits, role FROM entries"
         " WHERE workspace = %s AND project = %s AND seq >= %s ORDER BY seq LIMIT %s",
         [member.workspace, asked.project, asked.after, _PAGE_ENTRIES],
         binary=True,

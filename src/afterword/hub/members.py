@@ -6,7 +6,6 @@ import msgspec
 
 from afterword.core.errors import UsageError
 from afterword.core.team import (
-    ROLES,
     Dismissal,
     Invitation,
     Member,
@@ -16,6 +15,7 @@ from afterword.core.team import (
     Stored,
     Token,
     digest_of,
+    outranks,
 )
 from afterword.hub.database import Database, Denied, enter
 
@@ -53,7 +53,7 @@ def _bad_token(fault: str) -> Denied:
 
 def has_role(member: Member, role: Role) -> bool:
     """Return whether the member has this role or a higher one."""
-    return ROLES.index(member.role) >= ROLES.index(role)
+    return not outranks(role, member.role)
 
 
 def require(member: Member, role: Role) -> None:

@@ -1,13 +1,15 @@
 """Reading a project's tombstones, and deleting the objects and passages that they cover."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import suppress
 
 import msgspec
 
 from afterword.core.errors import BadInput
+from afterword.core.records import Note
 from afterword.core.team import Change, Text
 from afterword.core.times import now
+from afterword.core.values import Values
 from afterword.hub.database import Database, Place
 from afterword.vault import notes
 from afterword.vault.journal import Entry
@@ -33,12 +35,33 @@ def tombstones(database: Database, place: Place) -> list[Change]:
     return [msgspec.json.decode(change, type=Change) for (change,) in rows]
 
 
+def values_of(change: Change) -> Values[Entry]:
+    """Return the value that a rejection or an erasure bars, ready to be looked for."""
+    return rulings([change]).values
+
+
+def note_in(data: bytes) -> Note | None:
+    """Return the memory in an object, or None if it can't be read."""
+    with suppress(BadInput):
+        return notes.parse(msgspec.json.decode(data, type=Text).markdown, "note")
+    return None
+
+
 def stated_text(data: bytes) -> str:
     """Return the text of an object that tombstones are matched against."""
-    markdown = msgspec.json.decode(data, type=Text).markdown
-    with suppress(BadInput):
-        return notes.parse(markdown, "note").said
-    return markdown
+    return note.said if (note := note_in(data)) else msgspec.json.decode(data, type=Text).markdown
+
+
+def texts(database: Database, place: Place) -> Generator[tuple[str, str], None, None]:
+    """Yield the name and text of each of the project's objects, and the id and text of each of its turns."""
+    with database.cursor("objects") as rows:
+        rows.execute(f"SELECT name, data FROM objects {_WHERE}", place)
+        yield from ((name, stated_text(data)) for name, data in rows)
+    with database.cursor("turns") as rows:
+        rows.execute(
+            f"SELECT event, string_agg(text, ' ' ORDER BY part) FROM passages {_WHERE} GROUP BY event", place
+        )
+        yield from rows
 
 
 def carry_out(database: Database, place: Place, changes: Sequence[Change]) -> None:
@@ -50,15 +73,7 @@ def carry_out(database: Database, place: Place, changes: Sequence[Change]) -> No
     forgotten = (id for each in changes if each.op == "forget" for id in each.ids if is_event(id))
     ids = [*erased.erased_ids, *forgotten]
     if values := erased.erased_values:
-        with database.cursor("objects") as rows:
-            rows.execute(f"SELECT name, data FROM objects {_WHERE}", place)
-            ids += [name for name, data in rows if values.find(stated_text(data))]
-        with database.cursor("turns") as rows:
-            rows.execute(
-                f"SELECT event, string_agg(text, ' ' ORDER BY part) FROM passages {_WHERE} GROUP BY event",
-                place,
-            )
-            ids += [event for event, text in rows if values.find(text)]
+        ids += [name for name, text in texts(database, place) if values.find(text)]
     if ids:
         database.execute(
             f"DELETE FROM objects {_WHERE} AND (name = ANY(%s) OR memory = ANY(%s))", [*place, ids, ids]

@@ -37,6 +37,7 @@ class FollowedImport(Struct, frozen=True):
     cwd: str
     project: str = ""
     names: dict[str, str] = {}
+    by_agent: bool = False
 
     @property
     def name(self) -> str:
@@ -115,7 +116,8 @@ def run(
         if call.switches.is_on("checkpoint"):
             _checkpoint_latest(call.home, request)
         if importer in _FOLLOWED_IMPORTERS:
-            _follow(call, FollowedImport(importer, places, files.printable(call.cwd), call.named, names))
+            cwd, by_agent = files.printable(call.cwd), call.caller.role == "agent"
+            _follow(call, FollowedImport(importer, places, cwd, call.named, names, by_agent))
     return report
 
 
@@ -178,7 +180,8 @@ def make_searchable(call: Call, report: Imported, progress: Progress) -> None:
 def repeat(call: Call, name: str) -> int:
     """Import one of the `followed` sources again, and return how many items were new."""
     source = next(each for each in followed(call) if each.name == name)
-    call = replace(call, cwd=source.cwd, named=source.project)
+    caller = replace(call.caller, role="agent") if source.by_agent else call.caller
+    call = replace(call, caller=caller, cwd=source.cwd, named=source.project)
     paths = [*map(Path, source.paths)]
     report = run(call, source.importer, paths, no_progress, dry_run=False, names=source.names)
     make_searchable(call, report, no_progress)

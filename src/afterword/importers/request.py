@@ -10,7 +10,7 @@ from afterword.core.errors import UsageError
 from afterword.core.ids import random_id, stable_id
 from afterword.core.records import Caller
 from afterword.core.results import Imported, Progress
-from afterword.gate import documents
+from afterword.gate import documents, global_requests
 from afterword.gate.events import Recorder
 from afterword.gate.gate import Gate
 from afterword.home.call import Call
@@ -100,7 +100,13 @@ class ImportRequest:
         return Recorder(gate, self.caller, batch=self.batch, dry_run=self.dry_run)
 
     def copy_in(self, gate: Gate, some: Sequence[documents.Document]) -> None:
-        """Store documents as memories or, in a dry run, only count them in the report."""
+        """Store documents as memories or, in a dry run, only count them in the report.
+
+        What an agent imports for all projects goes to its own, until a person approves it.
+        """
+        if not gate.outer and self.caller.role == "agent":
+            gate = self.gate()
+            some = global_requests.as_requests(gate, self.caller, some, self.report)
         if self.dry_run:
             documents.plan(gate, self.caller, some, self.report)
         elif some:

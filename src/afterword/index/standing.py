@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from afterword.core.results import State
 from afterword.core.times import local_day
@@ -13,6 +14,7 @@ from afterword.index.manifest import Card, Manifest
 from afterword.language import conflicts, statements
 from afterword.language.statements import Statement
 from afterword.vault.checkpoints import AUTOMATIC
+from afterword.vault.journal import Entry
 from afterword.vault.notes import is_query_result
 from afterword.vault.scope import Head
 
@@ -67,6 +69,12 @@ def _removal(head: Head) -> State | None:
     return "forgotten" if not head.live else "held" if head.put.trust == "candidate" else None
 
 
+def _note_values(noted: Values[str], values: Sequence[Value], id: str, current: set[Value]) -> None:
+    for value in values:
+        if value.length >= _LEAST_VALUE_LETTERS and value not in current:
+            noted.add(value, id, deniable=True)
+
+
 class Standing:
     """The state of every memory in some scopes at one moment. The innermost scope's manifest comes first."""
 
@@ -97,9 +105,11 @@ class Standing:
                     self.changes = min(edge, self.changes or edge)
         self._supersede()
         self._values, self._statements = Values[str](), defaultdict[str, list[tuple[Statement, str]]](list)
+        self._team_values, self._ended_by_team = Values[str](), set[str]()
+        """What teammates forgot, replaced or retracted. It outdates only the texts that are shared."""
         self._gather_outdated()
-        rejections = any(each.scope.rulings.values for each in manifests)
-        self.has_corrections = bool(rejections or self._values or self._statements)
+        rejections = any(each.scope.rulings.values or each.scope.rulings.team_values for each in manifests)
+        self.has_corrections = bool(rejections or self._values or self._team_values or self._statements)
         """Whether any value was rejected, replaced or withdrawn. If none was, no text needs checking."""
 
     def _supersede(self) -> None:
@@ -133,7 +143,7 @@ class Standing:
         affirmed = [each.card for each in holding if self.is_deliberate(each.card.id)]
         current = {card.value for card in affirmed}
         for each in (each for each in holding if not each.card.is_entry):
-            self._note_values(each.card.earlier, each.card.id, current)
+            _note_values(self._values, each.card.earlier, each.card.id, current)
         barred = {entry.id for each in self.manifests for entry in each.scope.rulings.tombstones.values()}
         for id, state in self.states.items():
             card, last = self.filed[id].card, self.filed[id].head.last
@@ -145,14 +155,28 @@ class Standing:
             kept = self.filed[self.successors[id]].card.claims if id in self.successors else []
             stale = [old for old in card.claims if not any(statements.restates(new, old) for new in kept)]
             is_refined = bool(card.claims) and not stale
-            self._note_values(card.earlier if is_refined else (card.value, *card.earlier), id, current)
+            if self._is_ended_by_team(id, state):
+                self._ended_by_team.add(id)
+            _note_values(self._values, card.earlier, id, current)
+            values = self._team_values if id in self._ended_by_team else self._values
+            _note_values(values, () if is_refined else (card.value,), id, current)
             for statement in stale:
                 self._statements[max(statement.content, key=len)].append((statement, id))
 
-    def _note_values(self, values: Sequence[Value], id: str, current: set[Value]) -> None:
-        for value in values:
-            if value.length >= _LEAST_VALUE_LETTERS and value not in current:
-                self._values.add(value, id, deniable=True)
+    def _is_ended_by_team(self, id: str, state: State) -> bool:
+        """Return whether a memory stopped holding through a teammate's change, and not one made here."""
+        cause = self.successors[id] if state == "superseded" else id
+        if not self.filed[cause].head.last.is_from_hub:
+            return False
+        put = self._own_versions.get(cause)
+        own = self.manifests[0].get(put) if put and state not in REMOVED else None
+        return not (own and (own.supersedes if state == "superseded" else own.valid_until))
+
+    @cached_property
+    def _own_versions(self) -> dict[str, Entry]:
+        """The entry of each memory's last version that was not written by a teammate."""
+        entries = self.manifests[0].scope.journal.entries
+        return {each.id: each for each in entries if each.object and not (each.is_from_hub or each.branch)}
 
     def is_deliberate(self, id: str) -> bool:
         """Return whether the memory's writer clearly meant it to hold now, whatever was said before."""
@@ -184,15 +208,22 @@ class Standing:
             return any(id in forgotten or self.states.get(id) in REMOVED for id in each.card.sources)
         return each.head.put.channel == AUTOMATIC and any(map(forgotten.__contains__, each.card.sources))
 
-    def is_barred(self, text: str) -> bool:
-        """Return whether the text states a value that a tombstone bars."""
-        return any(each.scope.rulings.values.find(text) for each in self.manifests)
+    def is_shared(self, id: str) -> bool:
+        """Return whether teammates' rulings reach a memory: it came from the hub, or one of them names it."""
+        put = self.filed[id].head.put if id in self.filed else None
+        return bool(put and (put.is_from_hub or put.object in self.manifests[0].scope.rulings.team_objects))
 
-    def outdated_in(self, text: str, passage: str) -> list[tuple[State, str]]:
+    def is_barred(self, text: str, *, shared: bool = False) -> bool:
+        """Return whether a tombstone bars a text. Those of teammates count only if it is `shared`."""
+        rulings = (each.scope.rulings for each in self.manifests)
+        return any(each.values.find(text) or (shared and each.team_values.find(text)) for each in rulings)
+
+    def outdated_in(self, text: str, passage: str, *, shared: bool = False) -> list[tuple[State, str]]:
         """Return the state and id of each memory whose outdated value `text` states or `passage` rewords."""
-        ids = list(self._values.within(text))
+        ids = [*self._values.within(text), *(self._team_values.within(text) if shared else ())]
         if self._statements:
-            ids += self._restated_by(statements.statements_in(passage))
+            restated = self._restated_by(statements.statements_in(passage))
+            ids += (id for id in restated if shared or id not in self._ended_by_team)
         return [(self.states.get(id, "superseded"), id) for id in dict.fromkeys(ids)]
 
     def _restated_by(self, said: list[Statement]) -> Iterator[str]:
@@ -201,16 +232,16 @@ class Standing:
             near = (pair for word in new.content for pair in self._statements.get(word, ()))
             yield from (id for old, id in near if statements.restates(new, old))
 
-    def of_event(self, id: str, text: str, passage: str = "") -> tuple[State, str]:
+    def of_event(self, id: str, text: str, passage: str = "", *, shared: bool = False) -> tuple[State, str]:
         """Return an event's state, and the id of the memory that gave it that state, if one did.
 
         An event that states an outdated value shares the state of the memory that held the value.
         """
         if id in self.manifests[0].scope.rulings.forgotten_events:
             return "forgotten", ""
-        if self.is_barred(text):
+        if self.is_barred(text, shared=shared):
             return "rejected", ""
-        past = self.outdated_in(text, passage or text)
+        past = self.outdated_in(text, passage or text, shared=shared)
         return min(past, key=lambda each: each[0] not in REMOVED, default=("live", ""))
 
     def _repeats_the_past(self, card: Card) -> bool:

@@ -29,7 +29,7 @@ from afterword.vault.scope import parse
 if TYPE_CHECKING:
     from afterword.index.embedder import Embedder
 
-BRANCH = "dream"
+BRANCH = refs.DREAM
 _Additions = defaultdict[str, defaultdict[str, list[str]]]
 """For each memory's id, the values to add to its `supersedes`, `links` and `tags`."""
 _COMPARED_MEMORIES = 500

@@ -146,17 +146,22 @@ def approve(call: Call, name: str, number: int | None) -> Skill:
         raise AfterwordError(f"{family.name} is retired. `afterword skill add` brings it back.")
     revision = named[-1] if number is None else _revision(family, number)
     rulings.approve(family.gate, call.caller, revision.note.id, None, keep_both=False)
+    put_in_use(family, call.caller, revision)
+    return _install_and_show(call, revision.note.id)
+
+
+def put_in_use(family: Family, caller: Caller, revision: Revision) -> None:
+    """Settle the other revisions of a skill, so that one which has been approved is the one in use."""
     ancestors = {revision.made_from}
     for each in reversed(family.live):
         if each.number > revision.number and (each.is_trial or each.status == APPROVED):
-            skills.mark(family.gate, call.caller, each, {"trial": REVERTED})
+            skills.mark(family.gate, caller, each, {"trial": REVERTED})
         elif each.note.id in ancestors:
             ancestors.add(each.made_from)
             if each.is_trial:  # the approved revision includes this edit, and a rollback leads here
-                rulings.approve(family.gate, call.caller, each.note.id, None, keep_both=False)
+                rulings.approve(family.gate, caller, each.note.id, None, keep_both=False)
         elif each.number < revision.number and each.is_trial:
-            memories.forget(family.gate, call.caller, each.note.id)
-    return _install_and_show(call, revision.note.id)
+            memories.forget(family.gate, caller, each.note.id)
 
 
 def roll_back(call: Call, name: str) -> Skill:

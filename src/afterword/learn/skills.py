@@ -99,9 +99,10 @@ class Family:
 def _stands(revision: Revision, standing: Standing) -> bool:
     """Return False if a revision is out of force, or states what has since been forgotten or rejected."""
     text = f"{revision.description}\n{revision.note.text}"
-    if standing.state(revision.note.id) in ("expired", "future") or standing.is_barred(text):
+    shared = standing.is_shared(revision.note.id)
+    if standing.state(revision.note.id) in ("expired", "future") or standing.is_barred(text, shared=shared):
         return False
-    stated = standing.outdated_in(text, "")
+    stated = standing.outdated_in(text, "", shared=shared)
     return not any(state in REMOVED and standing.filed[id].card.kind != "skill" for state, id in stated)
 
 

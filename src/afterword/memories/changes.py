@@ -3,12 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import msgspec
+
 from afterword.code.anchor_view import AnchorView
 from afterword.core import limits
 from afterword.core.deadline import LOCK_WAIT
 from afterword.core.errors import Refused, UsageError
 from afterword.core.results import Receipt
-from afterword.gate import memories
+from afterword.gate import global_requests, memories
 from afterword.gate.checks import check_size
 from afterword.gate.gate import Gate
 from afterword.gate.memories import Draft
@@ -29,11 +31,15 @@ def own_fields(fields: dict[str, str]) -> dict[str, Value]:
 
 
 def remember(call: Call, draft: Draft, paths: Sequence[str], *, everywhere: bool) -> Receipt:
-    """Store a new memory about `paths`, globally if `everywhere`. A refusal is returned as a receipt."""
+    """Store a new memory about `paths`, globally if `everywhere`. A refusal is returned as a receipt.
+
+    An agent's global memory is stored in its project, until a person approves it.
+    """
     draft = replace(draft, kind=kind_named(call, draft.kind))
     if everywhere and call.at:
         raise UsageError("global memories have no branches. Leave out --global or --branch.")
-    gate = call.gate(None if everywhere else call.project())
+    is_request = everywhere and call.caller.role == "agent"
+    gate = call.gate(None if everywhere and not is_request else call.project())
     if paths:
         checkout = call.checkout
         relative = list(dict.fromkeys(checkout.relative(path, call.cwd) for path in paths))
@@ -45,8 +51,14 @@ def remember(call: Call, draft: Draft, paths: Sequence[str], *, everywhere: bool
         for name in ("supersedes", "links", "sources"):
             for id in ids if isinstance(ids := draft.fields.get(name), list) else ():
                 _check_target(call, gate, id, may_be_event=name != "supersedes")
+        if is_request:
+            return _anchored(call, global_requests.remember(gate, call.caller, draft))
         within = call.gates()[0] if everywhere else None
-        return _anchored(call, memories.remember(gate, call.caller, draft, within))
+        receipt = _anchored(call, memories.remember(gate, call.caller, draft, within))
+        if not receipt.reason and (laid := gate.scope.rulings.team_values.find(draft.text)):
+            reason = f"{laid.author} ruled this out for the team, so it stays on this machine."
+            return msgspec.structs.replace(receipt, reason=reason)
+        return receipt
     except Refused as refusal:
         return Receipt(None, "refused", reason=str(refusal))
 
@@ -90,8 +102,16 @@ def edit(call: Call, id: str, text: str | None, section: str, fields: dict[str, 
 
 
 def revise(call: Call, id: str, change: Callable[[str], str]) -> Receipt:
-    """Store a new version of a memory, made by applying `change` to its Markdown."""
-    return _anchored(call, memories.revise(live_owner(call, id), call.caller, id, change))
+    """Store a new version of a memory, made by applying `change` to its Markdown.
+
+    An agent's version of a global memory is stored in its project, until a person approves it.
+    """
+    gate = live_owner(call, id)
+    if call.caller.role == "agent" and not gate.outer:
+        before = memories.own_version(gate, id).markdown
+        if (markdown := change(before)) != before:
+            return _anchored(call, global_requests.edit(call.gate(call.project()), call.caller, id, markdown))
+    return _anchored(call, memories.revise(gate, call.caller, id, change))
 
 
 def link(call: Call, source: str, target: str) -> Receipt:

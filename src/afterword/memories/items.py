@@ -53,11 +53,12 @@ def detail(reader: Gate, id: str) -> Detail | None:
     if standing.quotes_forgotten(id) and head.put.channel == AUTOMATIC:
         shared["title"] = "(it quotes a turn that was forgotten)"
     shared["trust"] = head.last.trust or note.trust
+    is_barred = head.live and standing.is_barred(note.said, shared=standing.is_shared(id))
     return Detail(
         **shared,
         at=note.recorded,
         path=memories.file_of(gate, version.path) if head.live else None,
-        state="rejected" if head.live and standing.is_barred(note.said) else standing.state(id),
+        state="rejected" if is_barred else standing.state(id),
         caveat=standing.caveat(id) if head.live else "",
         fields=dict(note.properties),
     )

@@ -34,7 +34,7 @@ def as_hit(entry: PlaybookEntry) -> Hit:
     return Hit(id=entry.id, kind=kind, text=entry.text, trust="", at=entry.last, caveat=sessions, score=1)
 
 
-def _in_force(call: Call, gate: Gate, some: Iterable[Learnt]) -> Iterator[Learnt]:
+def in_force(call: Call, gate: Gate, some: Iterable[Learnt]) -> Iterator[Learnt]:
     """Yield the entries whose switch is on, and that are neither dismissed nor quote what was taken back."""
     if not (some := [each for each in some if call.switches.is_on(_KINDS[each.entry.kind][0])]):
         return
@@ -66,7 +66,7 @@ def at_start(call: Call, gate: Gate) -> list[Hit]:
     if not any(call.switches.is_on(switch) for switch, _ in _KINDS.values()):
         return []
     current = book.current(call, gate)
-    wanted = [each for each in _in_force(call, gate, current.entries) if each.at_start]
+    wanted = [each for each in in_force(call, gate, current.entries) if each.at_start]
     instructions = instruction_files.loaded_by(call.caller.name, call.checkout.root) if wanted else ""
     entries = [
         entry
@@ -95,7 +95,7 @@ def before_command(call: Call, gate: Gate, command: str) -> list[Hit]:
         if each.entry.kind != "pitfall"
         if any(step.begins_with(form) for form in each.triggers for step in steps_of(command))
     )
-    return [as_hit(each.entry) for each in _in_force(call, gate, about)]
+    return [as_hit(each.entry) for each in in_force(call, gate, about)]
 
 
 def after_error(call: Call, gate: Gate, output: str) -> list[Hit]:
@@ -107,5 +107,5 @@ def after_error(call: Call, gate: Gate, output: str) -> list[Hit]:
 
     classes = classes_in(error_lines(output).splitlines())
     return [
-        as_hit(each.entry) for each in _in_force(call, gate, (e for e in known if e.triggers[0] in classes))
+        as_hit(each.entry) for each in in_force(call, gate, (e for e in known if e.triggers[0] in classes))
     ]

@@ -80,7 +80,8 @@ class Board:
         text = card.text or card.title
         if card.text is None:
             text += " (too long to show; get it by its id)"
-        is_sound = not standing.is_barred(text) if standing.is_deliberate(card.id) else self.stands(text)
+        is_barred = standing.is_barred(text, shared=standing.is_shared(card.id))
+        is_sound = not is_barred and (standing.is_deliberate(card.id) or self.stands(text))
         return BoardItem(filed, text) if is_sound else None
 
     def of_kind(self, *kinds: str) -> Iterator[BoardItem]:

@@ -125,12 +125,13 @@ class Screen:
             return Finding(None, state, standing.caveat(item.id))
         passage = self.snapshot.passage(row)
         text = f"{passage.heading}\n{self.snapshot.context(row, 1)}"
-        if standing.is_barred(text):
+        shared = standing.is_shared(item.id)
+        if standing.is_barred(text, shared=shared):
             return Finding(state="rejected")
         if state != "live" or standing.is_deliberate(item.id):
             return Finding(None, state, standing.caveat(item.id))
         # Old material that comes back is as stale as it was. A new memory that only mentions it is labelled.
-        for was, id in standing.outdated_in(text, passage.text):
+        for was, id in standing.outdated_in(text, passage.text, shared=shared):
             is_copy = (
                 filed.head.put.channel in ("import", "link", AUTOMATIC)
                 or item.kind == "checkpoint"

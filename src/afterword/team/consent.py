@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from afterword.core import files
 from afterword.core.ids import stable_id
-from afterword.core.team import Member
+from afterword.core.team import Member, Role
 from afterword.home.home import Home
 
 
@@ -53,6 +53,12 @@ class Consent(Struct):
         return None
 
 
+class Unreviewed(Struct, frozen=True):
+    version: str
+    author: str
+    at: datetime
+
+
 class Progress(Struct):
     """How far the syncing of one project has got."""
 
@@ -62,6 +68,10 @@ class Progress(Struct):
     """For each session's file, its inode and how much of it has been sent."""
     refused: set[str] = set()
     """The operations whose tombstones the hub turned down."""
+    role: Role | None = None
+    """The member's role at the last sync."""
+    to_review: list[Unreviewed] = []
+    """Other members' versions that wait for a reviewer, if the member is one."""
 
 
 def load(home: Home) -> Consent:

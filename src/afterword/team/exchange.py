@@ -1,7 +1,7 @@
 """Syncing with a team's hub, searching it, and reviewing the versions that wait there."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from typing import Literal
@@ -9,15 +9,15 @@ from typing import Literal
 from afterword.capture import intake
 from afterword.core.deadline import Deadline
 from afterword.core.errors import AfterwordError, BadInput, Busy, NotFound
-from afterword.core.team import Change, Logged, Member, Nothing, Reviewed, Said, Synced
+from afterword.core.team import Change, Logged, Member, Nothing, Reviewed, Said, Synced, outranks
 from afterword.core.text import difference
 from afterword.core.times import now
 from afterword.core.wording import counted
 from afterword.home import background
 from afterword.home.call import Call
-from afterword.team import consent, inbox, membership, outbox, sessions
+from afterword.team import authority, consent, inbox, membership, outbox, sessions
 from afterword.team.client import Client
-from afterword.team.consent import Team
+from afterword.team.consent import Team, Unreviewed
 from afterword.team.history import HubLog
 from afterword.team.membership import Shared
 from afterword.vault import frontmatter
@@ -38,10 +38,13 @@ def connected(team: Team, seconds: float = 120) -> closing[Client]:
 @contextmanager
 def _caught_up(call: Call, shared: Shared) -> Iterator[tuple[Client, HubLog]]:
     """Lock the shared project, and yield a client with an up-to-date copy of the hub's log."""
-    with call.home.lock(f"team-{shared.project.id}", call.deadline.wait), connected(shared.team) as client:
+    lock = call.home.lock(f"team-{shared.project.id}", call.deadline.wait)
+    with lock, connected(shared.team, max(call.deadline.within(120).left, 0.1)) as client:
         hub_log = HubLog(shared.folder)
         if hub_log.pull(client, shared.share.name):
-            consent.save_progress(shared.folder, consent.Progress())  # the hub may have lost sessions too
+            consent.save_progress(
+                shared.folder, consent.Progress(role=shared.role)
+            )  # the hub may have lost sessions too
         yield client, hub_log
 
 
@@ -52,22 +55,32 @@ def _exchange(call: Call, shared: Shared, client: Client, hub_log: HubLog) -> Sy
     intake.drain(call)
     gate = home.gate(project)
     gate.sync()
-    inbox.tombstones(client, share.name, gate, hub_log, done)
-    may_write = client.ask("whoami", Nothing(), Member).role != "reader"
-    parcels = [*outbox.unsent(gate, hub_log, share), *outbox.unsent_outcomes(folder, gate.scope, hub_log)]
+    inbox.tombstones(client, shared, gate, hub_log, done)
+    progress = consent.progress(folder)
+    progress.role = role = client.ask("whoami", Nothing(), Member).role
+    consent.save_progress(folder, progress)
+    may_write = role != "reader"
+    parcels = list(outbox.unsent(gate, hub_log, share))
+    if may_write and inbox.twins(client, share.name, gate, hub_log, [each.change for each in parcels], done):
+        parcels = list(outbox.unsent(gate, hub_log, share))
+    parcels += outbox.unsent_outcomes(folder, gate.scope, hub_log)
     if may_write:
-        progress = consent.progress(folder)
+        done.warnings += authority.hold_back_short(gate.scope, role, parcels, progress.refused)
         sent = outbox.send(client, team, share, home.vault.replica, hub_log, parcels, progress.refused)
         done.sent = sent.sent
         done.warnings += sent.warnings
         consent.save_progress(folder, progress)
         hub_log.pull(client, share.name)
-        inbox.tombstones(client, share.name, gate, hub_log, done)
+        inbox.tombstones(client, shared, gate, hub_log, done)
     elif parcels:
         done.warnings.append(f"as you are a reader, {counted(len(parcels), 'change')} stayed here.")
     inbox.memories(client, share.name, gate, hub_log, done)
     if share.sessions and may_write:
         done.passages = sessions.send(client, gate, share, home.embedder(), folder)
+    undecided = (each for each in hub_log.entries if each.waits and each.change.hash not in hub_log.verdicts)
+    _note_unreviewed(
+        shared, [] if outranks("reviewer", role) else _described(client, shared, hub_log, [*undecided])
+    )
     if done.received:
         background.index_soon(call, project)
     return done
@@ -130,9 +143,25 @@ def versions(call: Call) -> list[Reviewed]:
     """Return each version that needs or needed a review, with its difference from the one used before."""
     shared = membership.require(call)
     with _caught_up(call, shared) as (client, hub_log):
-        pairs = [(each, _in_use_before(hub_log, each)) for each in hub_log.entries if each.waits]
-        names = {each.change.object for pair in pairs for each in pair if each} - {""}
-        texts = {name: _body(text) for name, text in client.texts(shared.share.name, sorted(names))}
+        found = _described(client, shared, hub_log, [each for each in hub_log.entries if each.waits])
+        _note_unreviewed(shared, found)
+        return found
+
+
+def _note_unreviewed(shared: Shared, found: Sequence[Reviewed]) -> None:
+    """Record which versions wait for this member, so that the inbox can count them with no network."""
+    progress, name = consent.progress(shared.folder), shared.team.member.name
+    theirs = () if outranks("reviewer", shared.role) else (each for each in found if each.author != name)
+    progress.to_review = [
+        Unreviewed(each.version, each.author, each.at) for each in theirs if each.status == "waiting"
+    ]
+    consent.save_progress(shared.folder, progress)
+
+
+def _described(client: Client, shared: Shared, hub_log: HubLog, some: Sequence[Logged]) -> list[Reviewed]:
+    pairs = [(each, _in_use_before(hub_log, each)) for each in some]
+    names = {each.change.object for pair in pairs for each in pair if each} - {""}
+    texts = {name: _body(text) for name, text in client.texts(shared.share.name, sorted(names))}
 
     def text_of(version: Logged | None) -> str:
         return texts.get(version.change.object, "") if version else ""
@@ -175,8 +204,6 @@ def rule_on(call: Call, name: str, verdict: Literal["approve", "withdraw"]) -> S
         ]
         if len(name) < _SHORTEST_HASH or len(found) != 1:
             raise NotFound(f"there is no version {name[:40]!r}. `afterword team review` lists them.")
-        if verdict == "approve" and hub_log.verdicts.get(found[0]) == "withdraw":
-            raise AfterwordError("that version was withdrawn for good. Its author can send a new one.")
         parcel = outbox.Parcel(Change(op=verdict, parents=tuple(found), by_person=True))
         replica = call.home.vault.replica
         outbox.send(client, shared.team, shared.share, replica, hub_log, [parcel], refused=set())

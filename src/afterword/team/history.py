@@ -13,7 +13,7 @@ import msgspec
 from afterword.core import files
 from afterword.core.errors import AfterwordError
 from afterword.core.ids import MEMORY_ID, stable_id
-from afterword.core.team import CHANNEL, Logged, Pull, Pulled
+from afterword.core.team import Logged, Pull, Pulled
 from afterword.vault.journal import Entry
 from afterword.vault.scope import Scope
 
@@ -92,12 +92,18 @@ class HubLog:
 
     def is_news(self, entry: Entry) -> bool:
         """Return whether a journal entry was made here and has not reached the hub."""
-        return entry.channel != CHANNEL and not self.twin(entry)
+        return not entry.is_from_hub and not self.twin(entry)
 
     def bases(self, scope: Scope) -> dict[str, Logged]:
         """Return, for each memory, the last of its local versions that the hub knows."""
         own = (each for each in scope.journal.entries if each.op in ("put", "forget") and not each.branch)
         return {each.id: twin for each in own if (twin := self.twin(each))}
+
+    def erased(self) -> set[str]:
+        """Return the names of the memories, objects, events and sessions that are erased on the hub."""
+        changes = [each.change for each in self.entries]
+        lifted = {hash for each in changes if each.op == "lift" for hash in each.parents}
+        return {id for each in changes if each.op == "erase" and each.hash not in lifted for id in each.ids}
 
     def counts(self, each: Logged) -> bool:
         """Return whether a version may be used: it needs no review, or has been approved."""

@@ -1,16 +1,18 @@
 """Bringing the vault in line with the hub's log."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from afterword.core.team import BATCH, CHANNEL, Change, Logged, Synced
-from afterword.gate import hub_arrivals
+from afterword.core.team import BATCH, Change, Logged, Synced
+from afterword.gate import hub_arrivals, hub_rulings
 from afterword.gate.gate import Gate
 from afterword.gate.hub_arrivals import Arrival
+from afterword.gate.hub_rulings import Exchanged
 from afterword.gate.memories import with_private_parts
+from afterword.team import sessions
 from afterword.team.client import Client
 from afterword.team.history import HubLog, rival_id
+from afterword.team.membership import Shared
 from afterword.vault.journal import Entry
 from afterword.vault.scope import Head, Scope
 
@@ -45,57 +47,50 @@ def _untaken(scope: Scope, hub_log: HubLog) -> list[Logged]:
     ]
 
 
-def _copies(scope: Scope, hub_log: HubLog) -> dict[str, list[Entry]]:
-    """Return the local versions, by the name of their object on the hub."""
-    found = defaultdict(list)
-    for each in scope.journal.entries:
-        if each.object and (twin := hub_log.twin(each)):
-            found[twin.change.object].append(each)
-    return found
+def _exchanged_versions(scope: Scope, hub_log: HubLog) -> dict[Entry, tuple[str, ...]]:
+    """Return the versions that went to the hub or came from it, with the hub's names for each.
+
+    A rival edit has an id of its own here, but goes with the memory that it is a version of.
+    """
+    puts = (each for each in scope.journal.entries if each.object and not hub_log.is_news(each))
+    twins = {put: hub_log.twin(put) for put in puts}
+    return {
+        put: (put.id, twin.change.id, twin.change.object) if twin else (put.id,)
+        for put, twin in twins.items()
+    }
 
 
-def _name_here(scope: Scope, version: Entry) -> str:
-    """Return what to erase here for a version: its memory if it is the current one, or else its object."""
-    head = scope.heads.get(version.id)
-    return version.id if head and head.put.hash == version.hash else version.object
-
-
-def _lifted_by(change: Change, scope: Scope, hub_log: HubLog) -> list[str]:
-    """Return the tombstones that a change lifts: those that it names, and the rest of their operations'."""
-    if not change.parents:
-        return []
-    laid = scope.rulings.tombstones
-    named = (
-        each for each in laid.values() if (twin := hub_log.twin(each)) and twin.change.hash in change.parents
-    )
-    batches = {each.batch for each in named}
-    return [hash for hash, each in laid.items() if each.batch in batches]
-
-
-def tombstones(client: Client, project: str, gate: Gate, hub_log: HubLog, done: Synced) -> None:
-    """Apply the hub's new rejections, erasures and lifts to the vault, and count them in `done`."""
+def tombstones(client: Client, shared: Shared, gate: Gate, hub_log: HubLog, done: Synced) -> None:
+    """Apply the hub's new rejections, erasures and lifts to what was shared, and count them in `done`."""
     scope = gate.scope
-    if new := _untaken(scope, hub_log):
-        # Erasing a text erases any memory whose current version has it, so outdated memories update first.
-        behind = [each for each in _plan(gate, hub_log, only_plain=True) if each.id in scope.heads]
-        _carry_out(client, project, gate, behind, done)
-        copies = _copies(scope, hub_log)
-        for laid in new:
-            change = laid.change
-            here = (_name_here(scope, each) for id in change.ids for each in copies.get(id, ()))
-            ids = {*change.ids, *here}
-            hub_arrivals.take_tombstone(gate, laid, sorted(ids), _lifted_by(change, scope, hub_log))
-            done.received += 1
-    own = {each.change.id for each in hub_log.entries}
-    rivals = ((id, base) for id, base in hub_log.bases(scope).items() if id in scope.heads and id not in own)
-    if orphans := [id for id, base in rivals if base.change.id in scope.rulings.erased_ids]:
-        hub_arrivals.erase_rivals(gate, orphans)
+    if not (new := _untaken(scope, hub_log)):
+        return
+    # Erasing a text erases any memory whose current version has it, so outdated memories update first.
+    behind = [each for each in _plan(gate, hub_log, only_plain=True) if each.id in scope.heads]
+    _carry_out(client, shared.share.name, gate, hub_log, behind, done)
+    erases = any(each.change.op == "erase" for each in new)
+    events = list(sessions.sent(scope, shared.folder)) if erases else []
+    exchanged = Exchanged(_exchanged_versions(scope, hub_log), events)
+    for laid in new:
+        if laid.change.op == "erase":
+            done.warnings += (
+                f"{laid.author} erased {id} for the team. It stays here, tagged private, as it holds words "
+                f"that you never shared. `afterword erase {id}` removes it."
+                for id in hub_rulings.erase(gate, laid, exchanged)
+            )
+        elif laid.change.op == "reject":
+            hub_rulings.reject(gate, laid, exchanged)
+        else:
+            twins = ((each, hub_log.twin(each)) for each in scope.rulings.tombstones.values())
+            named = [each for each, twin in twins if twin and twin.change.hash in laid.change.parents]
+            hub_rulings.lift(gate, laid, named)
+        done.received += 1
 
 
 def _is_settled(head: Head, base: Logged | None, version: Logged, hub_log: HubLog) -> bool:
     """Return whether the hub's current version of a memory calls for no change here."""
     is_put = version.change.op == "put"
-    is_back = is_put and not head.live and head.last.channel == CHANNEL
+    is_back = is_put and not head.live and head.last.is_from_hub
     is_waiting = bool(base and base.waits and base.change.hash not in hub_log.verdicts)
     return (base is version and not is_back) or is_waiting or not (head.live or is_put)
 
@@ -105,7 +100,7 @@ def _ours_stays(gate: Gate, id: str, version: Logged, hub_log: HubLog) -> bool:
     head = gate.scope.heads[id]
     if head.live and head.put.trust == "verified" and not (version.change.by_person or version.waits):
         return True
-    return hub_log.is_news(head.last) or (version.change.op == "put" and bool(with_private_parts(gate, id)))
+    return hub_log.is_news(head.last) or bool(with_private_parts(gate, id))
 
 
 def _plan(gate: Gate, hub_log: HubLog, *, only_plain: bool = False) -> Iterator[_Step]:
@@ -116,9 +111,10 @@ def _plan(gate: Gate, hub_log: HubLog, *, only_plain: bool = False) -> Iterator[
     """
     scope = gate.scope
     bases, current, taken = hub_log.bases(scope), hub_log.current(), _taken(scope, hub_log)
+    erased = hub_log.erased() | scope.rulings.erased_ids
     for id, version in current.items():
         is_put = version.change.op == "put"
-        if not scope.rulings.erased_ids.isdisjoint((id, version.change.id, version.change.object)):
+        if not erased.isdisjoint((id, version.change.id, version.change.object)):
             continue
         if id not in scope.heads:
             if is_put:
@@ -131,7 +127,7 @@ def _plan(gate: Gate, hub_log: HubLog, *, only_plain: bool = False) -> Iterator[
             continue
         elif is_put:
             yield _Step(rival_id(version), version, is_live=True)
-        else:
+        elif id in bases:
             hub_arrivals.propose_forgetting(gate, version)
     for id, base in bases.items():
         head = scope.heads.get(id)
@@ -151,10 +147,38 @@ def _batches(steps: Sequence[_Step]) -> Iterator[Sequence[_Step]]:
 
 def memories(client: Client, project: str, gate: Gate, hub_log: HubLog, done: Synced) -> None:
     """Apply the hub's current versions to the vault, and count them in `done`."""
-    _carry_out(client, project, gate, list(_plan(gate, hub_log)), done)
+    _carry_out(client, project, gate, hub_log, list(_plan(gate, hub_log)), done)
 
 
-def _carry_out(client: Client, project: str, gate: Gate, steps: Sequence[_Step], done: Synced) -> None:
+def twins(
+    client: Client, project: str, gate: Gate, hub_log: HubLog, unsent: Sequence[Change], done: Synced
+) -> bool:
+    """Take the hub's new memories before any is first sent from here, so that the team gets no text twice.
+
+    Return whether an unsent memory has thereby become part of a teammate's.
+    """
+    if not (ids := {each.id for each in unsent if each.op == "put" and not each.parents}):
+        return False
+    plain = _plan(gate, hub_log, only_plain=True)
+    new = [each for each in plain if each.id not in gate.scope.heads and not each.is_rival]
+    _carry_out(client, project, gate, hub_log, new, done, leaving={each.source for each in unsent})
+    return hub_arrivals.join_twins(gate, ids)
+
+
+def _carry_out(
+    client: Client,
+    project: str,
+    gate: Gate,
+    hub_log: HubLog,
+    steps: Sequence[_Step],
+    done: Synced,
+    leaving: Collection[str] = (),
+) -> None:
+    """`leaving` has the hashes of the journal entries that are about to be sent."""
+
+    def is_unshared(put: Entry) -> bool:
+        return hub_log.is_news(put) and put.hash not in leaving
+
     heads = gate.scope.heads
     expected = {each.id: heads[each.id].last.hash if each.id in heads else "" for each in steps}
     for batch in _batches(steps):
@@ -164,4 +188,4 @@ def _carry_out(client: Client, project: str, gate: Gate, steps: Sequence[_Step],
             for id, version, is_live in batch
             if not is_live or version.change.object in texts
         ]
-        hub_arrivals.take_memories(gate, arrivals, done)
+        hub_arrivals.take_memories(gate, arrivals, is_unshared, done)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from afterword.core.errors import AfterwordError, NotFound, UsageError
-from afterword.core.team import Member, Nothing, Preview, TeamStatus, what_leaves, when_it_leaves
+from afterword.core.team import Member, Nothing, Preview, Role, TeamStatus, what_leaves, when_it_leaves
 from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.team import consent, outbox
@@ -25,6 +25,11 @@ class Shared(NamedTuple):
     team: Team
     share: Share
     folder: Path
+
+    @property
+    def role(self) -> Role:
+        """The member's role, as the hub last gave it."""
+        return consent.progress(self.folder).role or self.team.member.role
 
 
 def find(call: Call, project: Project | None = None) -> Shared | None:

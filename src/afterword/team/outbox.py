@@ -9,11 +9,10 @@ import msgspec
 from msgspec.structs import replace
 
 from afterword.core import files
-from afterword.core.records import Note
+from afterword.core.limits import SHORTEST_SHARED
 from afterword.core.team import (
     BATCH,
     BODY_BYTES,
-    SHORTEST_SHARED,
     Change,
     Logged,
     Push,
@@ -24,12 +23,13 @@ from afterword.core.team import (
 )
 from afterword.gate.gate import Gate
 from afterword.gate.memories import current
+from afterword.gate.tombstones import SHORT
 from afterword.home.home import Home
 from afterword.index.manifest import Card
 from afterword.team import consent
 from afterword.team.consent import Share, Team
 from afterword.team.history import HubLog
-from afterword.vault import sessions
+from afterword.vault import notes, sessions
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.journal import Entry
 from afterword.vault.rulings import is_event
@@ -64,12 +64,7 @@ def may_leave(gate: Gate, head: Head, card: Card, share: Share) -> bool:
     if head.put.trust in ("candidate", "rejected") or gate.standing().quotes_forgotten(card.id):
         return False
     note = parse(current(gate, card.id))
-    return not _is_private(note) and not gate.standing().is_barred(note.said)
-
-
-def _is_private(note: Note) -> bool:
-    field = dict(note.properties).get("private", "")
-    return field.lower() == "true" or "private" in map(str.lower, note.tags)
+    return not notes.is_private(note) and not gate.standing().is_barred(note.said, shared=True)
 
 
 def _tombstones(gate: Gate, hub_log: HubLog, share: Share) -> Iterator[Parcel]:
@@ -92,12 +87,13 @@ def _tombstones(gate: Gate, hub_log: HubLog, share: Share) -> Iterator[Parcel]:
         if each.batch in ours:
             continue
         change = Change(op="forget", source=each.hash, by_person=each.is_by_person)
-        if each.digest and (each.count >= SHORTEST_SHARED or not each.id):
+        is_short = each.count < SHORTEST_SHARED or each.check == SHORT
+        if each.digest and not (is_short and each.id):
             value = {"salt": each.salt, "digest": each.digest, "count": each.count}
             yield Parcel(replace(change, op=each.op, id=each.id, **value), ruling=each.batch)
         elif each.op == "lift":
             if lifted := tuple(hashes[hash] for hash in each.parents if hash in hashes):
-                yield Parcel(replace(change, op="lift", parents=lifted))
+                yield Parcel(replace(change, op="lift", parents=lifted), ruling=each.batch)
         elif each.op == "erase":
             ids = [objects.get(id, id) for id in each.ids if is_theirs(id)]
             yield from _naming(ids, replace(change, op="erase"), each.batch)

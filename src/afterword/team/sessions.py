@@ -18,6 +18,7 @@ from afterword.team.client import Client
 from afterword.team.consent import Share
 from afterword.vault import sessions
 from afterword.vault.rulings import session_key
+from afterword.vault.scope import Scope
 
 
 def vector_of(embedder: Embedder | None, text: str, *, is_passage: bool = False) -> bytes | None:
@@ -32,7 +33,10 @@ def vector_of(embedder: Embedder | None, text: str, *, is_passage: bool = False)
 
 
 def may_leave(gate: Gate, event: Event) -> bool:
-    return event.is_evidence and gate.standing().of_event(event.id, event.shown)[0] not in REMOVED
+    standing = gate.standing()
+    if not event.is_evidence or standing.is_barred(event.shown, shared=True):
+        return False
+    return standing.of_event(event.id, event.shown)[0] not in REMOVED
 
 
 def _stamp(embedder: Embedder | None) -> str:
@@ -44,6 +48,15 @@ def _passages(event: Event, embedder: Embedder | None) -> Iterator[Passage]:
     for part, text in enumerate(passages.cut(event.shown)):
         vector = vector_of(embedder, text, is_passage=True)
         yield Passage(event.id, part, session, event.speaker, event.at, text, vector)
+
+
+def sent(scope: Scope, folder: Path) -> Iterator[Event]:
+    """Yield the events that are known to have gone to the hub."""
+    progress = consent.progress(folder).sessions
+    for name in progress.keys() & sessions.stamps(scope):
+        (inode, offset), path = progress[name], scope.file(name)
+        lines = sessions.read(path) if path.stat().st_ino == inode else ()
+        yield from (event for end, event in lines if end <= offset and event and event.is_evidence)
 
 
 def send(client: Client, gate: Gate, share: Share, embedder: Embedder | None, folder: Path) -> int:
@@ -72,4 +85,4 @@ def search(
     text = redact(text)[:PASSAGE_CHARS]
     query = Query(share.name, text, min(max(k, 1), HITS), _stamp(embedder), vector_of(embedder, text))
     found = client.ask("search", query, list[Said])
-    return [each for each in found if gate.standing().of_event(each.id, each.text)[0] == "live"]
+    return [each for each in found if gate.standing().of_event(each.id, each.text, shared=True)[0] == "live"]

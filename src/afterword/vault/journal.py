@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from afterword.core.errors import Problem
 from afterword.core.files import entries, whole_lines
+from afterword.core.records import FROM_HUB
 
 _SHORTEST_HASH = 8
 """The fewest characters of a hash by which an entry can be named."""
@@ -56,6 +57,11 @@ class Entry(Struct, frozen=True, omit_defaults=True, kw_only=True, gc=False):
     @property
     def is_by_person(self) -> bool:
         return self.role == "person" or self.for_person
+
+    @property
+    def is_from_hub(self) -> bool:
+        """Whether a teammate made the change, which therefore reaches only what was shared."""
+        return self.channel == FROM_HUB
 
 
 _DECODER = msgspec.json.Decoder(Entry)

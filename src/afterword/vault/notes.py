@@ -17,6 +17,9 @@ from afterword.vault import frontmatter
 from afterword.vault.frontmatter import Field
 
 MADE_BY = "made_by"
+PRIVATE = "private"
+FOR_ALL = "for_all_projects"
+"""The field that marks what an agent wrote for all projects, and that is kept in its own project."""
 SUFFIXES = (".md", ".markdown", ".mdx")
 _BETWEEN_TAGS = re.compile(r"[,;]|\s#")
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.I)
@@ -117,12 +120,21 @@ def is_query_result(fields: Mapping[str, str]) -> bool:
     return fields.get(MADE_BY) == "query"
 
 
+def is_private(note: Note) -> bool:
+    """Return whether a memory is marked as never to be sent to a team."""
+    fields = dict(note.properties)
+    return (
+        FOR_ALL in fields or fields.get(PRIVATE, "").lower() == "true" or PRIVATE in map(str.lower, note.tags)
+    )
+
+
 def duplicate_key(note: Note) -> str:
     """Return a key that is equal for notes with the same text, or imported from the same file.
 
     A note with no body is compared by its title and properties.
     """
-    return note.origin or stable_id("o", canonical(note.text) or repr((note.title, note.properties)))
+    reach = [FOR_ALL] if FOR_ALL in dict(note.properties) else []
+    return note.origin or stable_id("o", canonical(note.text) or repr((note.title, note.properties)), *reach)
 
 
 def slug(name: str, limit: int = 50) -> str:

@@ -12,6 +12,7 @@ from afterword.core.times import parse_local
 from afterword.vault.journal import Entry, Journal
 
 MAIN = "main"
+DREAM = "dream"
 
 
 class Point(Struct, frozen=True):

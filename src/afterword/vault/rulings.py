@@ -23,6 +23,10 @@ class Rulings:
         """The entries that reject or erase, and that nobody has lifted."""
         self.values = Values[Entry]()
         self.erased_values = Values[Entry]()
+        self.team_values = Values[Entry]()
+        """The values that teammates rejected or erased. They bar only what is shared."""
+        self.team_objects: set[str] = set()
+        """The versions that were sent from here, and that state a value which a teammate rejected."""
         self.erased_ids: set[str] = set()
         """The ids of erased memories, objects and events, and the keys of erased sessions."""
         self.forgotten_events: dict[str, Entry] = {}
@@ -63,12 +67,18 @@ class Rulings:
         self.tombstones = {hash: entry for hash, entry in self.tombstones.items() if hash not in hashes}
         self.values = Values()
         self.erased_values = Values()
+        self.team_values, self.team_objects = Values(), set()
         self.erased_ids = set()
         for entry in self.tombstones.values():
             self._enforce(entry)
 
     def _enforce(self, entry: Entry) -> None:
         value = Value(entry.count, entry.digest)
+        if entry.is_from_hub:
+            (self.erased_ids if entry.op == "erase" else self.team_objects).update(entry.ids)
+            if entry.digest:
+                self.team_values.add(value, entry, entry.salt, deniable=entry.op == "reject")
+            return
         if entry.digest:
             self.values.add(value, entry, entry.salt, deniable=entry.op == "reject")
         if entry.op == "erase":

@@ -18,7 +18,7 @@ import msgspec
 from afterword.core import files
 from afterword.core.errors import Busy
 from afterword.core.ids import random_id
-from afterword.core.records import Caller, Event
+from afterword.core.records import FROM_HUB, Caller, Event
 from afterword.core.times import now
 from afterword.core.values import Value, Values, value_of
 from afterword.vault import objects, sessions
@@ -141,7 +141,9 @@ class Writer:
         old = self.scope.version(head.put) if head else None
         if old and not os.path.isabs(version.path) and self.caller.channel != AUTOMATIC:
             earlier = Values[Value]()
-            for value in (candidates := (*old.earlier, value_of(parse(old).text))):
+            # A teammate's edit says nothing against the private turns that state the old text.
+            outdated = () if self.caller.channel == FROM_HUB else (value_of(parse(old).text),)
+            for value in (candidates := (*old.earlier, *outdated)):
                 earlier.add(value, value)
             still_said = set(earlier.within(parse(version).text))
             kept = [value for value in dict.fromkeys(candidates) if value not in still_said]

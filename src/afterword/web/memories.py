@@ -4,11 +4,18 @@ from afterword.browse import overview
 from afterword.browse.overview import Changed, Wording
 from afterword.core.errors import UsageError
 from afterword.core.text import difference
-from afterword.memories.review import waiting
+from afterword.core.wording import QUESTIONS
+from afterword.inbox.descriptions import waiting
 from afterword.web.pages import PageRequest, Redirect, WebPage, notice_for
 
 _WAITING_SHOWN = 30
-_APPROVALS = {"keep": ("approve", "both", "edited"), "erase": ()}
+_APPROVALS = {
+    "keep": ("approve", "both", "edited"),
+    "global": ("approve", "both", "edited"),
+    "replace": ("approve", "edited"),
+    "pin": ("approve", "edited"),
+    "erase": (),
+}
 """The buttons that approve each action. An erasure has none: its own page shows its reach and approves it."""
 
 
@@ -72,7 +79,8 @@ def erase(request: PageRequest) -> WebPage:
 
 def review(request: PageRequest) -> WebPage:
     found = waiting(request.call, _WAITING_SHOWN)
-    return WebPage("review", {"queue": [(each, overview.mark_of(each)) for each in found]})
+    queue = [(each, overview.mark_of(each), _APPROVALS.get(each.action, ())) for each in found]
+    return WebPage("review", {"queue": queue, "questions": QUESTIONS})
 
 
 def rule_on(request: PageRequest) -> Redirect:

@@ -13,7 +13,7 @@ from afterword.admin import servers
 from afterword.api.memory import Memory
 from afterword.core.errors import AfterwordError, NotFound, describe
 from afterword.home.call import Call
-from afterword.memories import review
+from afterword.inbox import queue
 from afterword.web import browse, controls, memories, playbook, queries
 from afterword.web.markup import render
 from afterword.web.pages import Download, PageRequest, Redirect, WebPage
@@ -107,7 +107,7 @@ class Site:
         match result:
             case WebPage(template, values, status):
                 banner = {
-                    "waiting": len(review.queue(request.call)),
+                    "waiting": len(queue.pending(request.call)),
                     "notice": self._take_notice(request["told"]),
                 }
                 return HTMLResponse(render(template, {**frame, **banner, **values}), status)

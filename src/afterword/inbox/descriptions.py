@@ -1,0 +1,107 @@
+"""Describing what waits, so that a person can rule on it."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from afterword.core.deadline import Deadline
+from afterword.core.errors import AfterwordError
+from afterword.core.reports import Erasure, Waiting
+from afterword.core.results import Detail
+from afterword.core.team import Reviewed, outranks
+from afterword.core.text import difference
+from afterword.gate import contests, global_requests, tombstones
+from afterword.gate.memories import current
+from afterword.home.call import Call
+from afterword.inbox import queue
+from afterword.inbox.queue import Pending
+from afterword.memories import history, items
+from afterword.memories.review import Eraser
+from afterword.playbook import choices
+from afterword.team import membership
+
+_HUB_SECONDS = 10
+
+
+def _hub_versions(call: Call) -> dict[str, Reviewed]:
+    """Ask the hub what waits for a reviewer, which also updates the queue. Return nothing if it is away."""
+    if (shared := membership.find(call)) and not outranks("reviewer", shared.role) and not call.at:
+        from afterword.team import exchange
+
+        with suppress(AfterwordError):
+            versions = exchange.versions(call.by(Deadline(wait=2).within(_HUB_SECONDS)))
+            return {each.version: each for each in versions}
+    return {}
+
+
+def _details(call: Call, ids: list[str]) -> list[Detail]:
+    reader = call.gate(call.find_project())
+    return [found for id in dict.fromkeys(ids) if (found := items.detail(reader, id))]
+
+
+def _memory(call: Call, each: Pending) -> Waiting:
+    """Describe a memory, with the memories that it would replace or contradicts."""
+    gate, (item,) = each.gate, _details(call, [each.id])
+    note = gate.scope.note(gate.scope.heads[each.id].put, current(gate, each.id))
+    target = [global_requests.target_of(gate, each.id)] if each.action == "global" else []
+    others = _details(call, [*each.others] or [*target, *note.supersedes, *contests.rivals_of(gate, note)])
+    before = others[0].text if others else ""
+    return Waiting(each.id, each.action, each.by, each.at, item, others, difference(before, item.text))
+
+
+def _proposal(call: Call, each: Pending, erase: Eraser | None) -> Waiting:
+    """Describe a proposal, with what an erasure would reach if `erase` is given."""
+    item = items.show(call, each.id)
+    reach = erase(item.id, True) if erase and each.action == "erase" else Erasure()
+    others = _details(call, [id for id in reach.memories if id != item.id])
+    diff = difference("\n".join(one.text for one in (item, *others)), "")
+    return Waiting(each.id, each.action, each.by, each.at, item, others, diff, reach.events)
+
+
+def _tombstone(call: Call, each: Pending) -> tuple[Detail, str]:
+    laid = tombstones.matching(each.gate.scope.rulings, each.id, "")
+    known = _details(call, [entry.id for entry in laid])
+    title = f"What you {'rejected' if laid[0].op == 'reject' else 'erased'}"
+    text = known[0].text if known else "Only a digest of its text is kept."
+    return Detail(id=each.id, kind="tombstone", title=title, text=text, at=laid[0].at, trust=""), f" {text}"
+
+
+def _version(each: Pending, found: Reviewed | None) -> tuple[Detail, str]:
+    title = f"A version of {found.id}" if found else "A version of a rule or skill"
+    caveat = "" if found else "the hub did not answer, so the change can't be shown"
+    item = Detail(id=each.id, kind="version", title=title, text="", at=each.at, trust="", caveat=caveat)
+    return item, found.diff if found else ""
+
+
+def _branch(call: Call, each: Pending) -> tuple[Detail, str]:
+    plan = history.merge(call, each.id, (), (), dry_run=True)
+    diffs = (f" {one.id}  {one.title}\n{one.diff}" for one in (*plan.changes, *plan.conflicts))
+    item = Detail(id=each.id, kind="branch", title="Tidied memories", text="", at=each.at, trust="")
+    return item, "\n".join(diffs)
+
+
+def _described(call: Call, each: Pending, erase: Eraser | None, versions: Mapping[str, Reviewed]) -> Waiting:
+    match each.action:
+        case "keep" | "global" | "replace":
+            return _memory(call, each)
+        case "lift":
+            item, diff = _tombstone(call, each)
+        case "publish":
+            item, diff = _version(each, versions.get(each.id))
+        case "merge":
+            item, diff = _branch(call, each)
+        case "pin":
+            item = choices.show(call, each.id, 0)
+            diff = difference("", item.text)
+        case _:
+            return _proposal(call, each, erase)
+    return Waiting(each.id, each.action, each.by, each.at, item, [], diff)
+
+
+def waiting(call: Call, most: int | None = None, id: str = "", erase: Eraser | None = None) -> list[Waiting]:
+    """Return the `most` oldest things that wait, or only those about `id`.
+
+    Given `erase`, each proposed erasure also says what it would reach, which means reading every event.
+    """
+    versions = _hub_versions(call)
+    found = sorted((each for each in queue.pending(call) if id in ("", each.id)), key=lambda each: each.at)
+    return [_described(call, each, erase, versions) for each in found[:most]]
