@@ -1,4 +1,4 @@
-"""Makes a small hub's database and one member's home by using the product. Run it once for each new format."""
+"""Makes a hub's database and one member's home by using the product. Run it once for each new format."""
 
 import gzip
 import os

@@ -10,7 +10,7 @@ from afterword.core.team import Change, Push
 from afterword.core.values import value_of
 
 from rig.postgres import hub
-from support import FACT, as_agent, cli, files_holding, import_events
+from support import FACT, Session, as_agent, cli, files_holding, import_events
 
 pytestmark = pytest.mark.real
 RULE = "Every migration is reversible"
@@ -81,9 +81,10 @@ def test_a_rejected_text_is_withheld_from_a_longer_shared_memory_for_its_author_
     assert [found(each) for each in members] == [[]] * 3
 
 
-def test_erasing_a_branchs_name_takes_none_of_a_teammates_turns(team):
-    ada, bob, name = team.member("ada"), team.member("bob", sessions=True), "feature/rework-the-checkout-flow"
-    import_events(bob, [{"text": SECRET, "session": "s1", "branch": name}])
+def test_erasing_a_branchs_name_takes_none_of_a_teammates_turns(team, home, monkeypatch):
+    monkeypatch.setenv("AFTERWORD_PROJECT", "shop")
+    ada, bob = team.member("ada"), team.member("bob", home=home, sessions=True)
+    Session("first").add("user", SECRET, gitBranch=(name := "feature/rework-the-checkout-flow")).fire()
     assert bob.search("zorquiblex").hits[0].branch == name
     ada.erase(text=name, yes=True)
     assert sync(bob, ada, bob) == []

@@ -160,6 +160,9 @@ def test_a_text_that_two_members_save_before_they_sync_is_one_memory(team):
     for each in (ada, bob):
         assert [(one.id, one.tags, one.pinned) for one in each.list()] == [(id, ("billing",), True)]
         assert FACT in each.recall(QUESTION).text
+    ada.erase(id, yes=True)
+    sync(ada, bob)
+    assert files_holding(FACT, team.folder / "bob") == []
 
 
 def test_a_kpi_that_two_members_make_is_one_and_they_are_asked_about_its_value(team):

@@ -318,3 +318,26 @@ def test_entries_are_written_to_a_file_only_after_their_diff(web, memory):
     assert not Path("AGENTS.md").exists()
     web.post("instructions", data=form | {"mark": marks(asked)[0]})
     assert WISH in Path("AGENTS.md").read_text()
+
+
+@pytest.mark.parametrize("verdict", ["approve", "decline"])
+def test_the_review_screen_settles_conflicts_global_memories_wishes_and_dreams(verdict, web, memory):
+    for text in (
+        "The timeout is 30 seconds",
+        "The timeout is 10 seconds",
+        "No deploys today.",
+        "no deploys today",
+    ):
+        memory.remember(text)
+    memory.dream()
+    teach_wish()
+    with as_agent():
+        cli("remember", FACT, "--global")
+    page = words(web.get("review"))
+    for button in ("Replace the older", "Give it to all projects", "Pin it as a rule", "Delete the branch"):
+        assert button in page
+    for each in memory.review():
+        form = {"id": each.id, "mark": marks(web.get("review"))[0], "verdict": verdict}
+        assert web.post("review", data=form).status_code == 200
+    assert "Nothing waits for you" in words(web.get("review"))
+    assert [each.text for each in memory.rules()] == [WISH] * (verdict == "approve")

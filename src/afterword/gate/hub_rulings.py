@@ -10,6 +10,7 @@ from pathlib import PurePath
 
 from afterword.core.records import Event
 from afterword.core.team import Logged
+from afterword.core.text import canonical
 from afterword.core.values import Value, Values
 from afterword.gate import erasure, memories
 from afterword.gate.gate import Gate
@@ -109,14 +110,20 @@ def erase(gate: Gate, laid: Logged, exchanged: Exchanged) -> list[str]:
 
 
 def _with_the_same_words(scope: Scope, puts: Sequence[Entry]) -> set[str]:
-    """Return the objects of these versions, and of those that differ only in a field, such as a pin."""
-    ids = {put.id for put in puts}
+    """Return the objects of these versions, and of those that differ only in a field, such as a pin.
+
+    A memory that was joined with a teammate's is such a copy too, and its id is returned.
+    """
+    joined = {id for id, head in scope.heads.items() if head.is_undone and head.last.is_from_hub}
+    ids = joined | {put.id for put in puts}
     versions = (
         (each, scope.version(each)) for each in scope.journal.entries if each.object and each.id in ids
     )
     words = {put: (put.id, parse(version).text) for put, version in versions if version}
     shared = {words[put] for put in puts if put in words}
-    return {put.object for put, said in words.items() if said in shared}
+    texts = {canonical(text) for _, text in shared}
+    twins = {id for id, text in words.values() if id in joined and canonical(text) in texts}
+    return twins | {put.object for put, said in words.items() if said in shared}
 
 
 def _misnamed(gate: Gate, writer: Writer, laid: Logged, exchanged: Exchanged, gone: set[str]) -> set[str]:
