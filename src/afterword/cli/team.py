@@ -37,7 +37,7 @@ def _preview_lines(found: Preview) -> Iterator[str]:
     if found.events:
         leaving += f", and {found.events:,} turns and tool calls"
     yield f"{leaving}. Staying here: {found.kept:,}."
-    yield "What the team has erased, or will, goes from this project here too, even from your own sessions."
+    yield "What you share, a teammate can edit or erase, here too. What stays here is out of their reach."
 
 
 @team.command

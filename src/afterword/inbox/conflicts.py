@@ -52,8 +52,8 @@ def _with_rivals(call: Call, gate: Gate) -> list[Filed]:
 
 def _is_newer(one: Filed, other: Filed) -> bool:
     is_after = one.is_after(other)
-    if is_after is None:
-        return (one.head.put.clock, one.card.id) > (other.head.put.clock, other.card.id)
+    if is_after is None or (one.start == other.start and one.chain != other.chain):
+        return (one.head.put.at, one.card.id) > (other.head.put.at, other.card.id)
     return is_after
 
 
