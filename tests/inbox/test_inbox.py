@@ -113,6 +113,14 @@ def test_a_conflict_shows_both_values_and_leaves_when_one_is_forgotten(memory):
     assert len(memory.review()) == 1
 
 
+def test_a_list_of_values_is_no_conflict(memory):
+    counts = []
+    for seconds in (10, 20, 30, 40, 50):
+        memory.remember(f"The export timeout is {seconds} seconds")
+        counts.append(len(memory.review()))
+    assert counts == [0, 1, 2, 3, 0]
+
+
 def test_keeping_both_does_not_come_back_as_a_conflict(memory):
     old = by_hand(OLD)
     memory.approve(new := memory.remember(NEW).id, keep_both=True, yes=True)

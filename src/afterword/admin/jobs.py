@@ -66,6 +66,7 @@ def _index(call: Call, _: str) -> int:
 def _index_project(call: Call, id: str) -> None:
     from afterword.admin import residue
     from afterword.home import index_upkeep, second_opinion
+    from afterword.inbox import conflicts
     from afterword.playbook import book
 
     home, totals = call.home, list[int]()
@@ -76,6 +77,7 @@ def _index_project(call: Call, id: str) -> None:
         index_upkeep.index_text(home, project, no_progress)
         faults = index_upkeep.index_vectors(home, project, lambda _, done, total: totals.append(total), 1)
         book.current(call, home.gate(project))
+        conflicts.pairs(call, home.gate(project))
         faults += second_opinion.judge_new(home, project, no_progress)
     except (AfterwordError, OSError) as error:
         faults = [describe(error)]

@@ -19,7 +19,6 @@ from afterword.handlers.conversation import Conversation
 from afterword.home import ledger_writes
 from afterword.home.call import Call
 from afterword.hosts.records import text_of
-from afterword.inbox import queue
 from afterword.mount import answers
 from afterword.playbook import book
 from afterword.recall import briefing, pack
@@ -57,13 +56,19 @@ def start(call: HookCall) -> Reply:
             hand_over(call, reply, "start", given, seen)
         if ledger_writes.is_held_out(call) and source != "compact":
             reply.news.append("this conversation is held out, and gets no memory unless it asks for it.")
-    if source != "compact":
-        with suppress(AfterwordError, OSError):  # `status` reports the fault, and the pack must not be lost
-            if waiting := queue.pending(call.within(_STEP_SECONDS)):
-                reply.news.append(waiting_line(len(waiting)))
+    if source != "compact" and (count := _count_waiting(call)):
+        reply.news.append(waiting_line(count))
     reply.afterwards += [lambda: answers.sweep(home), lambda: _install_skills(call)]
     reply.upkeep.append(lambda: _tidy(call))
     return reply
+
+
+def _count_waiting(call: Call) -> int:
+    from afterword.inbox import queue
+
+    with suppress(AfterwordError, OSError):  # `status` reports the fault, and the pack must not be lost
+        return len(queue.pending(call.within(_STEP_SECONDS)))
+    return 0
 
 
 def _start_pack(call: HookCall, told: list[str], *, compacted: bool) -> Briefing:

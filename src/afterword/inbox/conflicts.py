@@ -1,5 +1,6 @@
 """Finding the memories that give another value for the same thing, while both still hold."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -19,7 +20,8 @@ class _Compared(Struct):
     """The versions that have been compared with the others, by the start of their objects' names."""
 
     seen: set[str] = set()
-    with_rivals: set[str] = set()
+    pairs: set[tuple[str, str]] = set()
+    """The versions that conflict, each pair in sorted order."""
 
 
 def _key(filed: Filed) -> str:
@@ -27,27 +29,33 @@ def _key(filed: Filed) -> str:
 
 
 def _rivals(standing: Standing, filed: Filed) -> list[Filed]:
-    """Return the memories that surely conflict with one, unless there are so many that they make a list."""
+    """Return the memories that surely conflict with one."""
     found = standing.rivals(filed.card.claims, filed.card.id)
-    return [each for each, strength in found if strength == conflicts.SURE] if len(found) <= SERIES else []
+    return [each for each, strength in found if strength == conflicts.SURE]
 
 
-def _with_rivals(call: Call, gate: Gate) -> list[Filed]:
-    """Return the memories that may have a rival. Each version is compared once, as the deadline allows."""
+def pairs(call: Call, gate: Gate) -> list[tuple[Filed, Filed]]:
+    """Return the pairs of memories that conflict, except those with so many rivals that they make a list.
+
+    Each version is compared once, as far as the deadline allows.
+    """
     standing, path = gate.standing(), call.home.settings.cache / gate.scope.id / _FILE
     holding = {_key(each): each for each in standing.holding() if each.card.claims}
     before = files.read_record(path, _Compared) or _Compared()
-    known = _Compared(before.seen & holding.keys(), before.with_rivals & holding.keys())
+    standing_pairs = {pair for pair in before.pairs if all(key in holding for key in pair)}
+    known = _Compared(before.seen & holding.keys(), standing_pairs)
     for key in holding.keys() - known.seen:
         if call.deadline.has_passed:
             break
-        if rivals := _rivals(standing, holding[key]):
-            known.with_rivals.update((key, *map(_key, rivals)))
+        others = map(_key, _rivals(standing, holding[key]))
+        known.pairs.update((min(key, other), max(key, other)) for other in others)
         known.seen.add(key)
     if known != before:
         with suppress(OSError):
             files.write_record(path, known, durable=False)
-    return [holding[key] for key in sorted(known.with_rivals)]
+    counts = Counter(key for pair in known.pairs for key in pair)
+    few = (pair for pair in sorted(known.pairs) if all(counts[key] <= SERIES for key in pair))
+    return [(holding[one], holding[other]) for one, other in few]
 
 
 def _is_newer(one: Filed, other: Filed) -> bool:
@@ -59,13 +67,15 @@ def _is_newer(one: Filed, other: Filed) -> bool:
 
 def unsettled(call: Call, gate: Gate) -> Iterator[tuple[Filed, tuple[str, ...]]]:
     """Yield the newer memory of each conflict that no person has ruled on, with the ids of the older ones."""
-    if not (some := _with_rivals(call, gate)):
+    if not (some := pairs(call, gate)):
         return
     entries = (
         entry for each in gate.visible for entry in each.scope.journal.entries if entry.op == KEEP_BOTH
     )
     settled = {frozenset((entry.id, other)) for entry in entries for other in entry.ids}
-    for filed in some:
-        older = (each.card.id for each in _rivals(gate.standing(), filed) if _is_newer(filed, each))
-        if ids := tuple(id for id in older if frozenset((filed.card.id, id)) not in settled):
-            yield filed, ids
+    older = defaultdict(list)
+    for one, other in some:
+        new, old = (one, other) if _is_newer(one, other) else (other, one)
+        if frozenset((new.card.id, old.card.id)) not in settled:
+            older[new.card.id].append(old.card.id)
+    yield from ((gate.standing().filed[id], tuple(ids)) for id, ids in older.items())

@@ -1,6 +1,6 @@
 """What waits for a person. `review`, `status`, the page and a session's start all count this one queue.
 
-It reads no transcript and uses no network, since a hook asks for it.
+It uses no network, since a hook asks for it.
 """
 
 from collections.abc import Iterator
