@@ -8,6 +8,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
+import msgspec
+
 from afterword.core.records import Event
 from afterword.core.team import Logged
 from afterword.core.text import canonical
@@ -101,9 +103,13 @@ def erase(gate: Gate, laid: Logged, exchanged: Exchanged) -> list[str]:
                 kept.append(id)
             elif is_reached:
                 gone.add(id)
-        gone |= _misnamed(gate, writer, laid, exchanged, gone) | _turns(gate, laid, exchanged)
+        gone |= _misnamed(gate, writer, laid, exchanged, gone)
+        turns, records = _turns(gate, laid, exchanged)
+        gone |= turns
         if gone:
-            erasure.enact(gate, writer, [_entry(writer, laid, gone)])
+            erasure.enact(
+                gate, writer, [msgspec.structs.replace(_entry(writer, laid, gone), records=records)]
+            )
         else:
             writer.log([_entry(writer, laid)])
         return kept
@@ -144,8 +150,11 @@ def _misnamed(gate: Gate, writer: Writer, laid: Logged, exchanged: Exchanged, go
     return found
 
 
-def _turns(gate: Gate, laid: Logged, exchanged: Exchanged) -> set[str]:
-    """Return the ids of the sent turns that a ruling reaches, and of Afterword's own copies of them."""
+def _turns(gate: Gate, laid: Logged, exchanged: Exchanged) -> tuple[set[str], tuple[str, ...]]:
+    """Return the ids of the sent turns that a ruling reaches, and of Afterword's own copies of them.
+
+    With them come the keys of the turns' records, which keep a later fork from bringing them back.
+    """
     values, named = _values(laid), set(laid.change.ids)
     ids = [
         each.id
@@ -153,9 +162,10 @@ def _turns(gate: Gate, laid: Logged, exchanged: Exchanged) -> set[str]:
         if each.id in named or session_key(each.session) in named or values.find(each.shown)
     ]
     if not ids:
-        return set()
+        return set(), ()
     found, heads = erasure.plan(gate, erasure.Target(ids)), gate.scope.heads
-    return found.events | {id for id in found.memories if id in heads and heads[id].put.channel == AUTOMATIC}
+    copies = {id for id in found.memories if id in heads and heads[id].put.channel == AUTOMATIC}
+    return found.events | copies, tuple(sorted(found.records))
 
 
 def _has_refused_edit(gate: Gate, id: str) -> bool:
