@@ -15,6 +15,7 @@ from afterword.home import background, folders, index_upkeep, pauses
 from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.hosts.table import every_host
+from afterword.inbox import queue
 from afterword.learn import on_request
 from afterword.sync import destinations
 
@@ -87,4 +88,5 @@ def status(call: Call) -> Status:
         model=model,
         jobs=jobs.states(call, coverage.warnings),
         sync=synced,
+        waiting=len(queue.pending(call)),
     )

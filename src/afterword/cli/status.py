@@ -13,6 +13,7 @@ from afterword.cli.options import DEFAULTS, Failure, Options
 from afterword.core.errors import UsageError
 from afterword.core.results import HostStatus, Status
 from afterword.core.times import local_minute
+from afterword.core.wording import waiting_line
 
 daemon = App(name="daemon", help="See or stop the process that keeps recall fast.")
 _PAUSED = {"session": "in this session", "folder": "in this folder", "everywhere": "everywhere"}
@@ -31,6 +32,8 @@ def _status_lines(found: Status) -> Iterator[str]:
         how = ("encrypted" if each.encrypted else "plain") + ", in the background" * each.background
         last = f"last worked {local_minute(each.last_worked)}" if each.last_worked else "has not worked yet"
         yield f"Sync     {each.destination} ({how}): {last}"
+    if found.waiting:
+        yield f"Review   {waiting_line(found.waiting)}"
     if found.model:
         yield f"Model    {meter_line(found.model)}"
     if found.paused:

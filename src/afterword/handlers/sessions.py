@@ -1,14 +1,17 @@
 """The handlers of a session's start, of the end of each turn, and of the session's end."""
 
 import time
+from contextlib import suppress
 
 from afterword.auto import log
 from afterword.capture import intake
 from afterword.capture.spool import Followed, Spool
 from afterword.continuity import session_upkeep, start_pack
 from afterword.continuity.threads import Place
+from afterword.core.errors import AfterwordError
 from afterword.core.results import Briefing
 from afterword.core.times import now
+from afterword.core.wording import waiting_line
 from afterword.episodes.stories import LINE
 from afterword.handlers import conversation
 from afterword.handlers.calls import HookCall, Reply, follow, hand_over, may_speak
@@ -55,9 +58,19 @@ def start(call: HookCall) -> Reply:
             hand_over(call, reply, "start", given, seen)
         if ledger_writes.is_held_out(call) and source != "compact":
             reply.news.append("this conversation is held out, and gets no memory unless it asks for it.")
+    if source != "compact" and (count := _count_waiting(call)):
+        reply.news.append(waiting_line(count))
     reply.afterwards += [lambda: answers.sweep(home), lambda: _install_skills(call)]
     reply.upkeep.append(lambda: _tidy(call))
     return reply
+
+
+def _count_waiting(call: Call) -> int:
+    from afterword.inbox import queue
+
+    with suppress(AfterwordError, OSError):  # `status` reports the fault, and the pack must not be lost
+        return len(queue.pending(call.within(_STEP_SECONDS)))
+    return 0
 
 
 def _start_pack(call: HookCall, told: list[str], *, compacted: bool) -> Briefing:

@@ -15,6 +15,7 @@ from msgspec import Struct
 
 from afterword.core.errors import Problem
 from afterword.core.files import entries, whole_lines
+from afterword.core.records import FROM_HUB
 
 SYNCED = "synced-"
 """How the file name of a chain starts if the chain came from another of the person's machines."""
@@ -63,6 +64,11 @@ class Entry(Struct, frozen=True, omit_defaults=True, kw_only=True, gc=False):
     @property
     def is_by_person(self) -> bool:
         return self.role == "person" or self.for_person
+
+    @property
+    def is_from_hub(self) -> bool:
+        """Whether a teammate made the change, which therefore reaches only what was shared."""
+        return self.channel == FROM_HUB
 
 
 _DECODER = msgspec.json.Decoder(Entry)
