@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt
 from afterword.core.settings import load_settings
 from afterword.vault import kinds
 
+from rig.hosts import host_environment
 from support import ROOT, configure
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -41,7 +42,7 @@ def removable():
     [each for each in PAGES if fences(each, "sh") or fences(each, "python")],
     ids=lambda page: page.name,
 )
-def test_its_examples_run(page, shop):
+def test_its_examples_run(page, shop, monkeypatch):
     shop.memory.remember("Use port 81", kind="fact", title="Old port")
     for line in "".join(fences(page, "sh")).replace("\\\n", "").splitlines():
         program = (shlex.split(line, comments=True) or ["#"])[0]
@@ -56,7 +57,11 @@ def test_its_examples_run(page, shop):
             assert program in ("#", *ELSEWHERE), line
             continue
         for command in commands:
-            done = shop.run(command)
+            with monkeypatch.context() as environment:
+                if command.startswith("setup --model"):  # it looks for the real program, and does not run it
+                    environment.delenv("AFTERWORD_MODEL"), environment.delenv("AFTERWORD_MODEL_URL")
+                    environment.setenv("PATH", host_environment()["PATH"])
+                done = shop.run(command)
             assert done.status == 0, (line, done.err)
     for code in fences(page, "python"):
         exec(code, {})

@@ -85,5 +85,6 @@ def of_note(note: Note) -> list[Passage]:
         passages += [Passage(piece, heading) for piece in cut(text.strip() or "".join(headings[-1:]))]
     shown = () if note.channel in (AUTOMATIC, INFERRED) else note.properties
     properties = "\n".join(f"{name}: {value}" for name, value in shown if name not in _UNINDEXED_FIELDS)
-    passages += [Passage(piece, note.title) for piece in cut(properties)]
+    # With the title above them, the fields would be the hit for a word of the title, in place of the text.
+    passages += [Passage(piece, "" if passages else note.title) for piece in cut(properties)]
     return passages or [Passage(note.title)]
