@@ -26,7 +26,9 @@ def values_of(entries: Iterable[Entry]) -> Values[Entry]:
 
 def in_force(scope: Scope, entries: Iterable[Entry]) -> list[Entry]:
     """Return the erasures among these that nobody has lifted. How far a hub's reach is settled on arrival."""
-    return [e for e in entries if e.op == "erase" and e.hash in scope.rulings.tombstones and not e.is_from_hub]
+    return [
+        e for e in entries if e.op == "erase" and e.hash in scope.rulings.tombstones and not e.is_from_hub
+    ]
 
 
 def for_every_project(erasures: Sequence[Entry]) -> list[Entry]:
