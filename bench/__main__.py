@@ -21,6 +21,7 @@ from bench import (
     reach,
     rivals,
     rules,
+    secrets,
     sheets,
     soak,
     speed,
@@ -29,7 +30,7 @@ from bench import (
 from bench.sets import SAMPLE, find_sets
 
 _PARTS = ("quality", "long-queries", "answers", "conflicts", "histories", "rules", "wishes", "continuity",
-          "peers", "speed", "ledger", "reach", "limits", "pages", "soak", "hub")  # fmt: skip
+          "peers", "speed", "ledger", "reach", "limits", "pages", "soak", "hub", "secrets")  # fmt: skip
 _FITS = ("fit", "fit-usefulness", "fit-conflicts")
 _DEV = Path(__file__).parent.parent / ".dev"
 
@@ -105,3 +106,5 @@ if "soak" in parts:
     soak.run(sets, work)
 if "hub" in parts:
     hub.run(sets, work)
+if "secrets" in parts:
+    secrets.run(histories.unpacked(options.data.resolve(), work), work, options.part)

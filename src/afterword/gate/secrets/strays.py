@@ -1,0 +1,65 @@
+"""Secrets in no known syntax: words that look like a password or a key, in text that speaks of one."""
+
+from collections.abc import Iterator
+from functools import cache, partial
+
+from afterword.gate.secrets import forms, shapes
+from afterword.gate.secrets.shapes import Span, pattern
+
+_PASSWORDS = r"""passw|passphrase|pwd|secret|credential|creds|log[ ]?in|sign[ ]?in|\bpw\b|wi-?fi|auth\w{0,9}\(|bind\w{0,2}\(
+    |connect\w{0,3}\(|ftp\(|parser\(|btoa\("""
+_KEYS = rf"""{_PASSWORDS}|(?:api|access|private|signing|license).?key|token\b|client\("""
+_ACCESS = rf"""{_KEYS}|auth(?!or\b)|admin|connect|\b(?:user|username|root|unlock|decrypt|encrypt|key)\b"""
+_WORD = r"(?<![\w!@\#$%^&*+?~./-])(?=[A-Za-z_+?~./-]{0,64}+[\d!@\#$%^&*])[\w!@\#$%^&*+?~./-]{8,}+={0,2}"
+_CHOSEN = r"""(?:[A-Za-z][a-z]{2,}[_-]?){1,3}[!@\#$%&*]?\d{2,6}[!@\#$%&*?]{0,2}
+    |(?=.*[a-z][0134@$][a-z])(?=(?:.*[\d!@$]){2})[A-Za-z0-9!@\#$]{8,24}"""
+"""A password as people make one up: words and then a number, or digits in the place of letters."""
+_RELEASE = r"(?i:python|ubuntu|windows|postgres|node|java|debian|centos|mysql|issue|user|test|port|error|line|sql|http)"
+_ID = r"""(?i:(?<![a-z])(?:ids?|\w{0,9}name|user|sha\d*|md5|hash|commit|digest|ref|version|etag|nonce|fingerprint|branch
+    |checksum|host|-u)|(?-i:Id))["']?[ ]?[:= ][ ]?["'`]?$"""
+_LINES_ABOVE = 3
+
+
+def strays(text: str, lower: str) -> Iterator[Span]:
+    """Yield the words that look secret enough for what is said around them.
+
+    `lower` is the text in small letters.
+    """
+    line_end, speaks_of = -1, bool
+    for word in pattern(_WORD).finditer(text):
+        start, value = word.start(), word[0].rstrip(".?")
+        if value.startswith("**"):
+            start, value = start + 2, value[2:].removesuffix("**")
+        if (subject := _subject_needed(value, is_quoted=text[start - 1 : start] in ("'", '"'))) is None:
+            continue
+        if start > line_end:
+            line_end = end if (end := text.find("\n", start)) >= 0 else len(text)
+            speaks_of = cache(partial(_has, lower[_above(text, start) : line_end]))
+        is_id = subject and pattern(_ID).search(text, max(0, start - 20), start)
+        if speaks_of(subject) and not is_id and not forms.is_public(text, start, start + len(value)):
+            yield start, start + len(value)
+
+
+def _subject_needed(value: str, *, is_quoted: bool) -> str | None:
+    """Return a pattern for what the text must speak of for this word to be a secret, or None if it is none."""
+    if pattern(r"[0-9a-f]{32}|[0-9A-F]{32}|[0-9a-f]{48}").fullmatch(value):
+        return _KEYS
+    if pattern(shapes.HASHES).fullmatch(value):
+        return None
+    if shapes.is_scrambled(value):
+        is_plain = shapes.is_password_like(value) or (is_quoted and value.isalnum() and len(value) >= 24)
+        return "" if is_plain else _ACCESS
+    if len(value) <= 32 and pattern(_CHOSEN).fullmatch(value) and shapes.is_odd(value):
+        return None if pattern(_RELEASE).match(value) else _PASSWORDS
+    return None
+
+
+def _has(text: str, subject: str) -> bool:
+    return bool(pattern(subject).search(text))
+
+
+def _above(text: str, position: int) -> int:
+    """Return where the line starts that is a few lines above the position."""
+    for _ in range(_LINES_ABOVE + 1):
+        position = max(text.rfind("\n", 0, position), 0)
+    return position
