@@ -95,14 +95,18 @@ def _seconds(piece: str, size: int) -> float:
 
 
 def _first_call(text: str) -> float:
-    return min(float(subprocess.check_output([sys.executable, "-c", _FIRST_CALL.format(text)])) for _ in range(5))
+    return min(
+        float(subprocess.check_output([sys.executable, "-c", _FIRST_CALL.format(text)])) for _ in range(5)
+    )
 
 
 def run(histories: Sequence[Path], work: Path, part: str) -> None:
     table("Secrets", {name: score(name) for name in ("open", "unseen") if (FOLDER / f"{name}.txt").exists()})
     found = {folder.name: _masked_lines(folder, part) for folder in histories}
     if found:
-        rows = {name: {"lines": lines, "with a mask": str(len(masked))} for name, (lines, masked) in found.items()}
+        rows = {
+            name: {"lines": lines, "with a mask": str(len(masked))} for name, (lines, masked) in found.items()
+        }
         table(f"Histories, {part} part", rows)
         sheet = work / f"masked-{part}.txt"
         sheet.write_text("".join(f"{line}\n" for _, masked in found.values() for line in masked), "utf-8")
@@ -110,5 +114,8 @@ def run(histories: Sequence[Path], work: Path, part: str) -> None:
     times = {repr(piece): {f"{size:,}": _seconds(piece, size) for size in _SIZES} for piece in HOSTILE}
     slowest = sorted(times, key=lambda piece: -max(times[piece].values()))[:5]
     table("Seconds for the slowest hostile texts, by characters", {piece: times[piece] for piece in slowest})
-    prompts = {"a plain prompt": "Why do jobs vanish?", "one with a secret": "Log in with the password Vx7mQ2rLp9"}
+    prompts = {
+        "a plain prompt": "Why do jobs vanish?",
+        "one with a secret": "Log in with the password Vx7mQ2rLp9",
+    }
     table("Import and first call", {name: {"ms": _first_call(text)} for name, text in prompts.items()})

@@ -1,13 +1,14 @@
 import random
 import string
-import subprocess
-import sys
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from afterword.core.records import Caller
+from afterword.gate.memories import Draft, compose
 from afterword.gate.redaction import redact
+from bench.secrets import cases_of
 
 from support import Session, cli, files_holding, import_events, stored_events
 
@@ -102,36 +103,31 @@ def test_redacting_twice_is_redacting_once(parts):
     assert redact(once) == once
 
 
-@pytest.mark.heavy
-def test_hostile_text_of_the_largest_size_is_got_through():
-    """If redaction took quadratic time, any one of these would take hours."""
-    pieces = [
-        "a",
-        "A1",
-        "<private>",
-        "<private ",
-        "://a:",
-        "password=",
-        "key ",
-        "eyJa",
-        "sk-",
-        "curl ",
-        "bearer ",
-    ]
-    pieces += [
-        f"-----BEGIN {KEY}",
-        "token: '",
-        "cookie: a=",
-        "://a:b@",
-        "mysql ",
-        "<secret>",
-        "KEY_A_",
-        "pwd=a(",
-    ]
-    script = (
-        f"from afterword.gate.redaction import redact\nfor p in {pieces!r}: redact(p * (10**6 // len(p)))"
-    )
-    assert subprocess.run([sys.executable, "-c", script], timeout=600).returncode == 0
+CASES = list(cases_of("open"))
+
+
+def test_every_everyday_way_of_writing_a_secret_is_caught():
+    assert [case.text for case in CASES if not case.is_caught_in(redact(case.text))] == []
+
+
+def test_no_look_alike_is_masked():
+    assert [case.text for case in CASES if not case.secrets and redact(case.text) != case.text] == []
+
+
+def test_a_long_secret_is_masked_to_its_end():
+    assert redact(f"DB_PASSWORD={'horse1' * 1000} ok") == "DB_PASSWORD=(redacted) ok"
+
+
+def test_a_block_after_a_mention_of_its_tag_is_masked():
+    assert redact("Use <private> tags: <private>my rash</private>.") == "Use <private> tags: (redacted)."
+
+
+def test_a_memory_is_stored_as_it_is_redacted_whatever_its_title_holds():
+    def stored(text):
+        return compose(Draft(text, "note", "", {}), Caller("script", "cli", "script")).note
+
+    notes = {case.text: stored(case.text) for case in CASES if redact(case.text) != "(redacted)"}
+    assert [text for text, note in notes.items() if note.text != redact(text)] == []
 
 
 def test_no_route_leaves_a_secret_anywhere_in_the_home(memory, vectors, tmp_path):

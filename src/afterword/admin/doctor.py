@@ -11,7 +11,7 @@ from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
-from afterword.admin import health, residue, setup
+from afterword.admin import health, residue, setup, stored_secrets
 from afterword.capture import intake
 from afterword.core import files, sqlite
 from afterword.core.deadline import LOCK_WAIT
@@ -234,6 +234,7 @@ _CHECKS: dict[str, Callable[[Call], Findings]] = {
     "copies": _copies,
     "files": _files,
     "journal": _journal,
+    "secrets": stored_secrets.find,
     "index": _index,
     "graph": _graphs,
     "vectors": _vectors,
@@ -266,9 +267,9 @@ def _warnings(home: Home) -> Iterator[str]:
             yield f"the journal has changes dated {local_minute(latest)}. Check this machine's clock."
 
 
-def doctor(call: Call, *, fix: bool) -> Diagnosis:
+def doctor(call: Call, *, fix: bool, mask: bool = False) -> Diagnosis:
     """Run every check. Like any command, it also finishes a write or an erasure that was cut short."""
-    checks, mended = [], []
+    checks, mended = [], stored_secrets.mask(call) if mask else []
     for name, check in _CHECKS.items():
         found, failures = _run(check, call), []
         if mendable := [each for each in found if fix and isinstance(each, Mendable)]:

@@ -21,6 +21,7 @@ from afterword.home import ledger_writes
 from afterword.home.home import Home
 from afterword.home.stores import STORES
 from afterword.ledger import erasure, sessions
+from afterword.vault import masks
 from afterword.vault.projects import Project
 from afterword.vault.sessions import FOLDER
 
@@ -46,6 +47,11 @@ class _Erased(NamedTuple):
         """When the whole project was last erased."""
         tombstones = self.gate.scope.rulings.tombstones.values()
         return max((entry.at for entry in tombstones if entry.check == "project"), default=_NEVER)
+
+    @property
+    def masked(self) -> datetime:
+        """When secrets were last masked. Nothing says what they were, so any older answer may quote one."""
+        return max((e.at for e in self.gate.scope.journal.entries if e.op == masks.OP), default=_NEVER)
 
     def has_session(self, session: str) -> bool:
         return self.gate.scope.rulings.has_erased("", session)
@@ -97,7 +103,8 @@ def _purge_model(erased: _Erased) -> None:
     delete = partial(sqlite.delete, home.path("model"))
     with _or_deleting(delete), database.opened(home.settings.state, create=False) as opened:
         keys = project.ids if project else None
-        database.erase(opened, keys, scope.rulings.has_erased_source, states_erased, iso(erased.wiped))
+        before = iso(max(erased.wiped, erased.masked))
+        database.erase(opened, keys, scope.rulings.has_erased_source, states_erased, before)
 
 
 def _purge_skills(erased: _Erased) -> None:

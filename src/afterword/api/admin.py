@@ -110,15 +110,16 @@ class AdminMethods(Handle):
         with self._use() as call:
             return health.status(call)
 
-    def doctor(self, *, fix: bool = False) -> Diagnosis:
+    def doctor(self, *, fix: bool = False, mask: bool = False, yes: bool = False) -> Diagnosis:
         """Check the whole home, and return the problems found.
 
-        With `fix`, it also mends whatever can be mended without losing anything.
+        With `fix`, it also mends whatever can be mended without losing anything. With `mask`, it masks the
+        secrets that it finds for good, which only a person may do.
         """
         from afterword.admin import doctor
 
-        with self._use() as call:
-            return doctor.doctor(call, fix=fix)
+        with self._use(yes=yes) as call:
+            return doctor.doctor(call, fix=fix, mask=mask)
 
     def stop_daemon(self) -> bool:
         """Stop the daemon, and return whether one was running. The next hook starts another."""

@@ -20,6 +20,7 @@ from afterword.core.times import iso, now
 from afterword.gate.checks import admit_event
 from afterword.gate.events import Known, Recorder
 from afterword.gate.redaction import redact
+from afterword.gate.rereadings import among_turns
 from afterword.home import pauses
 from afterword.home.pauses import Pause
 from afterword.hosts import rewinds, sources
@@ -279,8 +280,8 @@ class Capture:
             recorder.resume(self.file, known)
             if self.host.by_text:
                 stored = sessions.events_in([recorder.gate.scope.file(self.file)])
-                said = {(each.speaker, each.text) for each in stored if not each.tool}
-                admitted = [(offset, e) for offset, e in admitted if (e.speaker, e.text) not in said]
+                is_stored = among_turns(stored)
+                admitted = [(offset, e) for offset, e in admitted if not is_stored(e)]
             elif self._reading:
                 self._reading.events |= {each.id: each for _, each in admitted}
         new = recorder.store((event for _, event in admitted), wait)

@@ -54,16 +54,24 @@ def status(*, options: Options = DEFAULTS) -> None:
     options.show(found, _status_lines(found))
 
 
-def doctor(*, fix: bool = False, options: Options = DEFAULTS) -> None:
+def doctor(*, fix: bool = False, mask: bool = False, options: Options = DEFAULTS) -> None:
     """Check the files, the journal and the index, and fire the hosts' hooks.
 
     Parameters
     ----------
     fix
         Mend whatever can be mended without losing anything.
+    mask
+        Mask the secrets that are found in memories and sessions, for good.
     """
     with options.memory() as memory:
-        found = memory.doctor(fix=fix)
+        if mask and not options.yes:
+            places = next(check.problems for check in memory.doctor().checks if check.name == "secrets")
+            if places:
+                options.confirm_as_person(
+                    (each.partition(" Run `")[0] for each in places), "Mask them for good?"
+                )
+        found = memory.doctor(fix=fix, mask=mask)
     lines = [f"Mended   {each}" for each in found.mended]
     lines += [f"{check.name:<9}{problem}" for check in found.checks for problem in check.problems or ["ok"]]
     options.show(found, [*lines, *_host_lines(found.hosts)])

@@ -2,9 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 FENCE = "afterword-memory"
+MARK = "(redacted)"
+"""What takes a secret's place. It means nothing in YAML, JSON or Markdown, so a redacted file still parses."""
+Span = tuple[int, int]
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _WORD = re.compile(r"\w+")
@@ -60,6 +63,29 @@ def blocks(text: str, opening: re.Pattern[str]) -> Iterator[tuple[int, int, bool
                 position = tag.end()
                 break
         yield start.start(), position, not depth
+
+
+def merged(spans: Iterable[Span]) -> list[Span]:
+    """Return the spans in order, with those that overlap joined."""
+    joined: list[Span] = []
+    for start, end in sorted(spans):
+        if joined and start < joined[-1][1]:
+            joined[-1] = joined[-1][0], max(end, joined[-1][1])
+        else:
+            joined.append((start, end))
+    return joined
+
+
+def without(text: str, spans: Iterable[Span], mark: Callable[[int], str] = lambda _: MARK) -> str:
+    """Return the text with a mark in the place of each span. The spans must be in order, and apart.
+
+    `mark` is given the span's length.
+    """
+    parts, position = [], 0
+    for start, end in spans:
+        parts += [text[position:start], mark(end - start)]
+        position = end
+    return "".join(parts) + text[position:]
 
 
 def difference(before: str, after: str) -> str:

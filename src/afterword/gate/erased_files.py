@@ -4,6 +4,7 @@ import os
 
 from afterword.core import files
 from afterword.core.records import Event
+from afterword.gate import masked_files
 from afterword.vault import objects, sessions
 from afterword.vault.scope import Scope
 from afterword.vault.writer import Writer
@@ -13,6 +14,7 @@ def purge(writer: Writer) -> None:
     """Delete the erased files, objects and events of the writer's scope. Running it again does no harm."""
     scope, rulings = writer.scope, writer.scope.rulings
     _remove_files(scope)  # first, as only the objects know their paths
+    masked_files.rewrite(writer)
     for entry in scope.journal.entries:
         if entry.object.isalnum() and not rulings.erased_ids.isdisjoint((entry.id, entry.object)):
             (scope.objects / entry.object).unlink(missing_ok=True)

@@ -8,6 +8,7 @@ from afterword.core.deadline import LOCK_WAIT
 from afterword.core.errors import Refused
 from afterword.core.ids import random_id
 from afterword.core.records import Caller, Event
+from afterword.gate import rereadings
 from afterword.gate.checks import admit_event
 from afterword.gate.gate import Gate
 from afterword.vault import sessions
@@ -21,6 +22,12 @@ class Known:
     ids: set[str] = field(default_factory=set)
     checksum: int = 0
     """A checksum of the bytes before the offset, which tells whether the file was rewritten since."""
+    unmet: set[str] = field(default_factory=set)
+    """The ids of stored events that this reading has not come across. It may know them by other ids."""
+    twins: rereadings.Twins | None = None
+
+    def __post_init__(self) -> None:
+        self.unmet |= self.ids
 
 
 Revision = Callable[[Mapping[str, Sequence[Event]]], Mapping[str, Sequence[Event]]]
@@ -34,6 +41,8 @@ class Recorder:
         self.gate, self.caller, self.dry_run = gate, caller, dry_run
         self.batch = batch or random_id("b")
         self.known: dict[str, Known] = defaultdict(Known)
+        self._former: dict[str, list[str]] = {}
+        """For each admitted event, the ids that it may have had when its text was redacted otherwise."""
         self._refusals: Counter[str] = Counter()
 
     def resume(self, name: str, known: Known) -> None:
@@ -43,10 +52,13 @@ class Recorder:
     def admit(self, event: Event) -> Event:
         """Return an event as it is to be stored. A refusal is raised, and journalled by the next `store`."""
         try:
-            return admit_event(event, self.batch)
+            admitted = admit_event(event, self.batch)
         except Refused as refusal:
             self._refusals[refusal.check] += 1
             raise
+        if former := rereadings.former_ids(event, admitted):
+            self._former[admitted.id] = former
+        return admitted
 
     def store(self, admitted: Iterable[Event], wait: float = LOCK_WAIT) -> int:
         """Append the events that are new, and return their number."""
@@ -110,6 +122,21 @@ class Recorder:
         known = self.known[name]
         known.offset, known.checksum = offset, sessions.checksum_before(self.gate.scope.file(name), offset)
 
+    def _is_reread(self, event: Event, known: Known, name: str) -> bool:
+        """Return whether an event is stored or ruled out under the id that another redaction gave it."""
+        for id in self._former.get(event.id, ()):
+            if id in known.ids or self.is_ruled_out(id):
+                known.unmet.discard(id)
+                return True
+        if not known.unmet:
+            return False
+        if not known.twins:
+            stored = sessions.events_in([self.gate.scope.file(name)])
+            known.twins = rereadings.Twins(each for each in stored if each.id in known.unmet)
+        twin = known.twins.of(event, known.unmet)
+        known.unmet.discard(twin or "")
+        return bool(twin)
+
     def _new(self, name: str, events: list[Event]) -> list[Event]:
         """Return the events that the file lacks and no tombstone bars, and count them as known."""
         known, file = self.known[name], self.gate.scope.file(name)
@@ -121,10 +148,15 @@ class Recorder:
             known.offset = end
             if stored:
                 known.ids.add(stored.id)
+                known.unmet.add(stored.id)
         self._advance(name, known.offset)
         new = {event.id: event for event in events if event.id not in known.ids}
         for event in sessions.events_in(sessions.withdrawn(self.gate.scope)) if self.caller.unasked else ():
             new.pop(event.id, None)
+            known.ids.add(event.id)
+        known.unmet.difference_update(event.id for event in events)
+        for id in [id for id, event in new.items() if self._is_reread(event, known, name)]:
+            known.ids.add(new.pop(id).id)
         for id in [id for id, event in new.items() if self._is_barred(event)]:
             self._refusals["tombstone"] += 1
             del new[id]

@@ -1,12 +1,10 @@
 """Secrets and `<private>` blocks are removed before text is stored, logged or embedded."""
 
 import re
-from collections.abc import Callable, Iterable
 
-from afterword.core.text import storable
+from afterword.core.text import MARK as MARK
+from afterword.core.text import Span, merged, storable, without
 from afterword.gate.secrets import forms, names, places, strays
-from afterword.gate.secrets.shapes import MARK as MARK
-from afterword.gate.secrets.shapes import Span as Span
 
 PRIVATE_TAG = re.compile(r"<(/?)private(?:\s[^<>]{0,200})?>", re.I)
 _SPOKEN_OF = re.compile(r" (?:tag|block|element|marker)s?\b")
@@ -66,26 +64,3 @@ def secret_spans(text: str, *, backstop: bool = True) -> list[Span]:
 def _lower(text: str) -> str:
     """Return the text in small letters, with every character in its place."""
     return text.replace("İ", "I").lower()
-
-
-def merged(spans: Iterable[Span]) -> list[Span]:
-    """Return the spans in order, with those that overlap joined."""
-    joined: list[Span] = []
-    for start, end in sorted(spans):
-        if joined and start < joined[-1][1]:
-            joined[-1] = joined[-1][0], max(end, joined[-1][1])
-        else:
-            joined.append((start, end))
-    return joined
-
-
-def without(text: str, spans: Iterable[Span], mark: Callable[[int], str] = lambda _: MARK) -> str:
-    """Return the text with a mark in the place of each span. The spans must be in order, and apart.
-
-    `mark` is given the span's length.
-    """
-    parts, position = [], 0
-    for start, end in spans:
-        parts += [text[position:start], mark(end - start)]
-        position = end
-    return "".join(parts) + text[position:]

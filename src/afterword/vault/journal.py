@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from afterword.core.errors import Problem
 from afterword.core.files import entries, whole_lines
+from afterword.vault import masks
 
 _SHORTEST_HASH = 8
 """The fewest characters of a hash by which an entry can be named."""
@@ -92,6 +93,7 @@ class Journal:
         self.entries: list[Entry] = []
         self.chains: dict[str, Chain] = {}
         self.chain_of: dict[str, str] = {}
+        self._masked: set[str] = set()
 
     def refresh(self) -> None:
         """Read new entries. `entries` grows in place, or becomes a new list if its earlier part changes."""
@@ -116,6 +118,9 @@ class Journal:
             self.entries = sorted(self.entries + new, key=order)
         else:
             self.entries += new
+        self._masked.update(name for entry in new if entry.op == masks.OP for name in entry.ids)
+        if self._masked and any(entry.op == masks.OP or entry.object in self._masked for entry in new):
+            self.entries = with_stand_ins(self.entries)
 
     @property
     def position(self) -> str:
@@ -151,3 +156,20 @@ def decode(line: bytes) -> Entry | None:
 
 def order(entry: Entry) -> tuple[int, str]:
     return entry.clock, entry.hash
+
+
+def with_stand_ins(entries: list[Entry]) -> list[Entry]:
+    """Return the entries with each masked object replaced by its stand-in, or the same list if none is.
+
+    Readers then see the masked version at every point of the history, under its first author and trust.
+    """
+    last: dict[str, str] = {}
+    for entry in reversed(entries):
+        if entry.op == masks.OP and entry.object:
+            last |= dict.fromkeys(entry.ids, last.get(entry.object, entry.object))
+    if not any(entry.object in last for entry in entries):
+        return entries
+    return [
+        msgspec.structs.replace(each, object=last[each.object]) if each.object in last else each
+        for each in entries
+    ]

@@ -3,6 +3,7 @@
 from afterword.core.ids import stable_id
 from afterword.core.records import Event
 from afterword.core.values import Value, Values
+from afterword.vault import masks
 from afterword.vault.journal import Entry
 
 
@@ -32,6 +33,11 @@ class Rulings:
         """The operations that were undone, and whose events were therefore taken out."""
         self.horizon: dict[str, int] = {}
         """For each chain, the clock up to which its history is compacted."""
+        self.masks: dict[str, tuple[str, ...]] = {}
+        """The patches that take the secrets out of each masked event."""
+
+    def masked(self, event: Event) -> Event:
+        return masks.patched(event, self.masks.get(event.id, ()))
 
     def fold(self, entry: Entry) -> None:
         """Apply the next journal entry."""
@@ -52,6 +58,8 @@ class Rulings:
             self.forgotten_events.pop(entry.id, None)
         elif entry.op == "withdraw":
             self.undone.add(entry.id)
+        elif entry.op == masks.OP and is_event(entry.id):
+            self.masks[entry.id] = (*self.masks.get(entry.id, ()), *entry.ids)
         elif entry.op == "reinstate":
             self.undone.discard(entry.id)
         is_retraction = entry.op == "put" and entry.check == "retract"

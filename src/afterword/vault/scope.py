@@ -6,7 +6,7 @@ from pathlib import Path
 
 from afterword.core.records import Note
 from afterword.vault import notes, objects
-from afterword.vault.journal import Entry, Journal, order
+from afterword.vault.journal import Entry, Journal, order, with_stand_ins
 from afterword.vault.objects import Version
 from afterword.vault.refs import HEAD, Point
 from afterword.vault.rulings import Rulings, is_event
@@ -68,7 +68,7 @@ class Scope:
         both = Scope(self.internals, self.id, self.folder)
         both.journal.chain_of = self.journal.chain_of | other.journal.chain_of
         entries = {entry.hash: entry for entry in (*self.journal.entries, *other.journal.entries)}
-        for entry in sorted(entries.values(), key=order):
+        for entry in with_stand_ins(sorted(entries.values(), key=order)):
             both.fold(entry)
         return both
 

@@ -209,13 +209,14 @@ class Writer:
 
     def append(self, name: str, events: Sequence[Event]) -> int:
         """Add events to a session's file, and return its new size."""
+        events = [*map(self.scope.rulings.masked, events)]
         return files.append_lines(self.scope.file(name), msgspec.json.Encoder().encode_lines(events))
 
     def revise(self, name: str, events: Sequence[Event]) -> None:
         """Replace the events of a session's file. Damaged lines and unchanged events keep their bytes."""
         path, encode = self.scope.file(name), msgspec.json.Encoder().encode
         lines = [(sessions.decode(line), line.rstrip(b"\n")) for _, line in files.whole_lines(path)]
-        written = dict(lines)
+        written, events = dict(lines), [*map(self.scope.rulings.masked, events)]
         with files.replacing(path) as file:
             file.writelines(line + b"\n" for event, line in lines if not event)
             file.writelines((written.get(event) or encode(event)) + b"\n" for event in events)

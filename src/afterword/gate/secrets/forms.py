@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from afterword.gate.secrets.shapes import HASHES, Span, is_random, pattern
+from afterword.core.text import Span
+from afterword.gate.secrets.shapes import HASHES, is_random, pattern
 
 _KEY_BEGIN = r"-----BEGIN[ ][A-Z0-9 ]{0,30}PRIVATE[ ]KEY(?:[ ]BLOCK)?-----"
 _KEY_END = _KEY_BEGIN.replace("BEGIN", "END")

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
+from afterword.core.text import MARK, Span
 from afterword.gate.secrets import shapes
-from afterword.gate.secrets.shapes import HASHES, MARK, VALUE, Span, pattern, trimmed
+from afterword.gate.secrets.shapes import HASHES, VALUE, pattern, trimmed
 
 
 class Kind(IntEnum):
@@ -57,7 +58,7 @@ _CLOSE = r"""(?:\\?["'`])?\]?\*{0,2}"""
 _TYPE = r"(?:\[\d*\]|:[ ]?(?:&(?:'static[ ])?)?\w{3,9}\??(?=[ ]?=)|[ ]string(?=[ ]?=))?"
 _WRAPPER = r"""(?:(?:[bruN@]|(?:\[\]byte|(?:new[ ])?[\w.:]{0,30}(?i:secret\w{0,9}|str|string|from|some))\(b?)(?=["']))?"""
 _ASSIGNED = rf"""{_CLOSE}{_TYPE}[ \t]{{0,40}}(?P<sign>:=|\?=|=>|<-|[=!]==?|:-(?![ ])|=|%3D|:(?!:)|：)(?:\*\*(?=[ ]))?
-    [ \t]{{0,40}}(?:[>|][+-]?\r?\n[ \t]{{1,40}}|\[(?=["']))?{_WRAPPER}{VALUE}"""  # noqa: RUF001
+    [ \t]{{0,40}}(?:[>|][+-]?\r?\n[ \t]{{1,40}}|\[(?=["']))?{_WRAPPER}{VALUE}"""
 _PAIRED = rf"""(?:["']?[,;]?\s{{1,40}}|["']?,)["']?(?i:(?:parameter)?value)["']?[ ]?[:=][ ]?{VALUE}"""
 _IN_ELEMENT = r"""(?:</\w{1,20}>\s{0,40}<(?:value|string)|["']?(?:[ ]\w{1,20}="[^"\n]{0,200}+"){0,3})>
     (?:<!\[CDATA\[)?(?P<value>[^<\n]{1,2000}?)(?:\]\]>)?</"""
@@ -66,7 +67,7 @@ _ARGUMENT = rf"""(?:\]?["'](?:,[ ]?(?:default=)?|\)\.(?:type|fill|send_?[kK]eys)
 _SPACED = rf"(?:[ \t]{{1,40}}(?:\|[ ]{{1,40}}|[057][ ])?|,[ ]<<){VALUE}"
 _STATED = rf"""{_CLOSE}(?:[ ](?:[^\s.!?;]|\.(?=\w)){{1,40}}?){{0,8}}?
     (?:(?:[ ](?:is|was|to|be|are|ist|est|es|now|still|[-–—=]|->|→)|['’]s|[ ]?[:：是])(?:[ ](?:now|still|just))?:?)
-    (?:\s{{1,10}}|(?<=[：是]))(?:```\w{{0,10}}\n)?(?={VALUE})"""  # noqa: RUF001
+    (?:\s{{1,10}}|(?<=[：是]))(?:```\w{{0,10}}\n)?(?={VALUE})"""
 _IS = r"(?:[ ](?:for|of|on|to)[ ].*)?[ ]is(?:[ ](?:now|still|just))?:?[ ]"
 _LAST_COLON = rf"[^\n:.]{{1,60}}+:[ ]{VALUE}"
 _DIRECTIVE = r"""(?:^[ \t]*|\b(?:ENV|(?i:setenv|setx)|define|set(?:[ ]-\w+)?|\w+_param|login[ ]\S+)[ ]+)$"""
@@ -155,11 +156,15 @@ def _fits(kind: Kind, value: str, *, is_literal: bool, is_whole: bool = False) -
         return False
     if is_literal or shapes.is_odd(value):
         return True
-    return is_whole and not pattern(r"(?i:[a-z_]*(?:password|passwd|secret|token|key|pwd|pass))$").match(value)
+    return is_whole and not pattern(r"(?i:[a-z_]*(?:password|passwd|secret|token|key|pwd|pass))$").match(
+        value
+    )
 
 
 def _is_random(value: str, length: int) -> bool:
-    return shapes.is_random(value, length) and not (pattern(HASHES).fullmatch(value) or shapes.is_address(value))
+    return shapes.is_random(value, length) and not (
+        pattern(HASHES).fullmatch(value) or shapes.is_address(value)
+    )
 
 
 def _assigned(name: _Name, kind: Kind) -> Iterator[Span]:
@@ -190,7 +195,9 @@ def _paired(name: _Name, kind: Kind) -> Iterator[Span]:
         value, is_call = name.text[start:end], found[0].startswith("(")
         is_first = name.spelling.startswith("-") or pattern(r"""\(["']\W?$""").search(name.before)
         sets = {"set", "with"} & set(name.words) if is_call else is_first
-        is_name = pattern(r"[A-Z_]+").fullmatch(value) or kind_of(value[:_NAME_CHARS]) and not shapes.is_odd(value)
+        is_name = (
+            pattern(r"[A-Z_]+").fullmatch(value) or (kind_of(value[:_NAME_CHARS]) and not shapes.is_odd(value))
+        )
         if not is_name and _fits(kind if sets else min(kind, Kind.KEY), value, is_literal=bool(sets)):
             yield start, end
 
@@ -202,7 +209,12 @@ def _spaced(name: _Name, kind: Kind) -> Iterator[Span]:
     (start, end), is_quoted = trimmed(found)
     value, is_option = name.text[start:end], name.spelling.startswith("-")
     ends_line = name.text[found.end() : found.end() + 2].strip(" ;\r")[:1] in ("", "\n")
-    is_directive = ends_line and name.spelling != "pass" and not name.spelling.istitle() and pattern(_DIRECTIVE).search(name.before)
+    is_directive = (
+        ends_line
+        and name.spelling != "pass"
+        and not name.spelling.istitle()
+        and pattern(_DIRECTIVE).search(name.before)
+    )
     if is_option or is_directive or (is_quoted and found["value"][0] != "`"):
         is_plain = is_option and not is_quoted and value.isalpha() and len(value) < 7
         if not is_plain and _fits(kind, value, is_literal=is_quoted and not is_option, is_whole=True):
@@ -259,7 +271,9 @@ def _codes(name: _Name) -> Iterator[Span]:
 def _names(text: str, lower: str) -> Iterator[_Name]:
     position = 0
     while cue := _CUE.search(lower, position):
-        head = pattern(r"[A-Za-z0-9_.-]*").match(text[max(position, cue.start() - _NAME_CHARS) : cue.start()][::-1])
+        head = pattern(r"[A-Za-z0-9_.-]*").match(
+            text[max(position, cue.start() - _NAME_CHARS) : cue.start()][::-1]
+        )
         tail = pattern(rf"(?:[A-Za-z0-9_]|[.-](?=\w)){{0,{_NAME_CHARS}}}").match(text, cue.end())
         assert head
         assert tail
@@ -278,8 +292,6 @@ def named(text: str, lower: str) -> Iterator[Span]:
         ways = (_assigned, _paired, _spaced, _stated) if kind else ()
         spans = (span for found in (_codes(name), *(way(name, kind) for way in ways)) for span in found)
         if span := next(spans, None):
-            start, position = span
-            if position - start >= 1990 and (rest := pattern(r"[^\s\"']*").match(text, position)):
-                position = rest.end()
+            start, position = shapes.to_its_end(text, *span)
             if MARK not in text[start:position]:
                 yield start, position

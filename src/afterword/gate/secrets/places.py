@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from afterword.gate.secrets.shapes import VALUE, Span, is_given, is_odd, is_random, pattern, trimmed
+from afterword.core.text import Span
+from afterword.gate.secrets.shapes import VALUE, is_given, is_odd, is_random, pattern, to_its_end, trimmed
 
 
 class _Place(NamedTuple):
@@ -33,10 +34,14 @@ _REST = r"""(?P<value>[^\s"'`]{1,2000}+)"""
 _LITERAL = rf"""[bN]?(?=["']){VALUE}"""
 
 
-def _command(programs: str, option: str, fits: Callable[[str], bool] = _is_argument, value: str = VALUE) -> _Place:
+def _command(
+    programs: str, option: str, fits: Callable[[str], bool] = _is_argument, value: str = VALUE
+) -> _Place:
     """Return the place of the value that follows `option` in a command of one of these programs."""
     names = programs.replace(" ", "[ ]")
-    return _Place(programs.lower(), rf"(?<![\w-])(?:{names})[\w.-]{{0,20}}+(?=[ ]){_ARGUMENTS}{option}{value}", fits)
+    return _Place(
+        programs.lower(), rf"(?<![\w-])(?:{names})[\w.-]{{0,20}}+(?=[ ]){_ARGUMENTS}{option}{value}", fits
+    )
 
 
 _PLACES = (
@@ -114,7 +119,11 @@ _CUES = [(cue, place) for place in _PLACES for cue in place.cues.split("|")]
 def placed(text: str, lower: str) -> Iterator[Span]:
     """Yield the secrets that their place gives away. `lower` is the text in small letters."""
     for place in {place for cue, place in _CUES if cue in lower}:
-        for found in pattern(place.pattern).finditer(text):
+        position = 0
+        while found := pattern(place.pattern).search(text, position):
+            position = found.end()
             start, end = trimmed(found)[0] if VALUE in place.pattern else found.span("value")
             if place.fits(text[start:end]):
+                start, end = to_its_end(text, start, end)
+                position = max(position, end)
                 yield start, end

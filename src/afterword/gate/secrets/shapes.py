@@ -6,16 +6,14 @@ from collections import Counter
 from functools import cache
 from itertools import pairwise
 
-MARK = "(redacted)"
-"""What takes a secret's place. It means nothing in YAML, JSON or Markdown, so a redacted file still parses."""
-Span = tuple[int, int]
+from afterword.core.text import Span
 
 VALUE = r"""(?P<value>\\"[^"\n]{1,2000}?\\"|"(?:[^"\\\n]|\\.){1,2000}+"|'[^'\n]{1,2000}+'|`[^`\n]{1,2000}+`
-            |[“‘][^”’\n]{1,2000}+[”’]|["'“]?[^\s"'`“”，。]{1,2000}+)"""  # noqa: RUF001
+            |[“‘][^”’\n]{1,2000}+[”’]|["'“]?[^\s"'`“”，。]{1,200}+)"""
 """A pattern for one value, in quotes or bare. `trimmed` takes off what does not belong to it."""
 _SAMPLE = 120
 """How many characters of a value are examined."""
-_QUOTES = {'\\"': '\\"', '"': '"', "'": "'", "`": "`", "“": "”", "‘": "’"}  # noqa: RUF001
+_QUOTES = {'\\"': '\\"', '"': '"', "'": "'", "`": "`", "“": "”", "‘": "’"}
 _NEXT_FIELD = r"%26[a-z]{3}|&(?=[\w-]{1,40}=)|[;,](?=[A-Za-z_][A-Za-z_ .-]{1,40}=)|\\[nr]|</"
 _PLACEHOLDER = r"""\$[{(]|\$[A-Z_]+(?:[0-9][A-Z_]*)?(?:$|[/:@.])|\$[A-Za-z_]+(?:$|\[|->|:[A-Za-z])|\$\d$|\{\{|\#\{|<%
     |%[-+\#.\d]*[sqvdw]\b|%\(|%\w+%$|<[\w .:/|-]+>|\{[A-Za-z_.\[\]]*\}|[\[(][A-Za-z _.-]*[\])]|[*xX.…_•?\#-]+$
@@ -59,6 +57,12 @@ def trimmed(found: re.Match[str]) -> tuple[Span, bool]:
     if value.endswith("**") and (is_bold := value.startswith("**")) | value[-3:-2].isalnum():
         start, value = start + 2 * is_bold, value[2 * is_bold : -2]
     return (start, start + len(value)), False
+
+
+def to_its_end(text: str, start: int, end: int) -> Span:
+    """Return the span of a secret, with the rest of it if VALUE stopped at its limit."""
+    rest = pattern(r"[^\s\"'`]*").match(text, end) if end - start >= 190 else None
+    return start, rest.end() if rest else end
 
 
 def is_given(value: str) -> bool:
@@ -107,7 +111,9 @@ def is_password_like(value: str) -> bool:
         pattern(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)(?=.+[!@\#$%^&*])[A-Za-z0-9!@\#$%^&*_+?-]{8,64}").fullmatch(
             value[:_SAMPLE]
         )
-        and not pattern(r"[A-Za-z_-]+[\#@^!*][A-Z]?\d{1,3}$|.*%[0-9A-F]{2}|.*\$[A-Z_]{3}|.*\*\*|.*@v\d|[a-z]+\d*@\w+-").match(value)
+        and not pattern(
+            r"[A-Za-z_-]+[\#@^!*][A-Z]?\d{1,3}$|.*%[0-9A-F]{2}|.*\$[A-Z_]{3}|.*\*\*|.*@v\d|[a-z]+\d*@\w+-"
+        ).match(value)
     )
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from functools import cache, partial
 
+from afterword.core.text import Span
 from afterword.gate.secrets import forms, shapes
-from afterword.gate.secrets.shapes import Span, pattern
+from afterword.gate.secrets.shapes import pattern
 
 _PASSWORDS = r"""passw|passphrase|pwd|secret|credential|creds|log[ ]?in|sign[ ]?in|\bpw\b|wi-?fi|auth\w{0,9}\(|bind\w{0,2}\(
     |connect\w{0,3}\(|ftp\(|parser\(|btoa\("""
