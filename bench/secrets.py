@@ -26,10 +26,11 @@ _SECRET = re.compile("«(.*?)»", re.S)
 _PIECE = 5
 _SIZES = (125_000, 250_000, 500_000, 1_000_000)
 HOSTILE = (
-    "a", "A1", "a1 ", "aB1! ", " ", "\n", "/", "/var/", "<private>", "<private ", "`<private>` ", "</private>",
-    "://a:", "://a:b@", "a@b.cc:", "password=", "password ", "password is ", 'password="', "password(", "key ", "key=",
-    "KEY_A_", "pwd=a(", "token: '", "cookie: a=", "<secret>", "eyJa", "sk-", "bearer ", "curl ", "mysql ", "a login ",
-    "echo secret ", "a:5432:", "$2a$", "-----BEGIN PRIVATE" " KEY-----", "login aB1c2D3e ", "login aB1c2D3e\n", "“password",
+    "a", "A1", "a1 ", "aB1! ", " ", "\n", "/", "/var/", "<private>", "<private ", "`<private>` ",
+    "</private>", "://a:", "://a:b@", "a@b.cc:", "password=", "password ", "password is ", 'password="',
+    "password(", "key ", "key=", "KEY_A_", "pwd=a(", "token: '", "cookie: a=", "<secret>", "eyJa", "sk-",
+    "bearer ", "curl ", "mysql ", "a login ", "echo secret ", "a:5432:", "$2a$",
+    "-----BEGIN PRIVATE" " KEY-----", "login aB1c2D3e ", "login aB1c2D3e\n", "“password",
 )  # fmt: skip
 """Each of these, repeated, makes some pattern start again and again."""
 _FIRST_CALL = """import time, afterword.core.text

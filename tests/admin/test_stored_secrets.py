@@ -18,7 +18,7 @@ SECRETS = [SECRET, OLD_SECRET, FILE_SECRET]
 
 @pytest.fixture
 def old(home, monkeypatch):
-    """Yield the home that the first release made. Its transcripts and its backup are in the working folder."""
+    """Yield the home that the first release made. Its transcripts and backup are in the working folder."""
     monkeypatch.setenv("AFTERWORD_PROJECT", "shop")
     shutil.unpack_archive(Path(secrets_sample.__file__).with_name("1-secrets.zip"))
     shutil.move("home", home)

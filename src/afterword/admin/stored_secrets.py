@@ -26,7 +26,8 @@ def _places(gate: Gate, plan: masking.Plan) -> Iterator[str]:
     for name, (id, masked) in plan.versions.items():
         old[id].append(id not in scope.heads or scope.heads[id].put.object not in (name, pack(masked)[0]))
     for id, are_old in sorted(old.items()):
-        yield f"{'an old version of ' * all(are_old)}{f'the memory {id}' if id else 'a memory'} in {scope.folder}"
+        memory = f"the memory {id}" if id else "a memory"
+        yield f"{'an old version of ' * all(are_old)}{memory} in {scope.folder}"
     for event in plan.events:
         events[scope.file(sessions.name_of(event.host, event.session))].append(event.id)
     for file, ids in sorted(events.items()):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 FENCE = "afterword-memory"
 MARK = "(redacted)"
-"""What takes a secret's place. It means nothing in YAML, JSON or Markdown, so a redacted file still parses."""
+"""What replaces a secret. It means nothing in YAML, JSON or Markdown, so a redacted file still parses."""
 Span = tuple[int, int]
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")

@@ -50,7 +50,6 @@ def secret_spans(text: str, *, backstop: bool = True) -> list[Span]:
     lower = _lower(text)
     tokens = list(forms.tokens(text))
     others = [*forms.private_keys(text), *names.named(text, lower), *places.placed(text, lower)]
-    others += forms.random_strings(text) if backstop else ()
     # Where a token is all that was found, its prefix stays.
     hinted = {end: start for start, end in tokens}
     others = [(start, end) for start, end in others if not 0 <= hinted.get(end, -1) - start <= _PREFIX]
@@ -58,7 +57,9 @@ def secret_spans(text: str, *, backstop: bool = True) -> list[Span]:
     if not backstop:
         return found
     rest = without(text, found, lambda length: "(" * length)
-    return merged([*found, *strays.strays(rest, _lower(rest) if found else lower)])
+    return merged(
+        [*found, *forms.random_strings(rest), *strays.strays(rest, _lower(rest) if found else lower)]
+    )
 
 
 def _lower(text: str) -> str:

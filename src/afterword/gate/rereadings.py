@@ -3,6 +3,7 @@
 An event's id comes from its redacted text, so the same record can come with a new id.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import combinations, islice
@@ -15,6 +16,11 @@ from afterword.gate.checks import content_id
 from afterword.gate.redaction import PRIVATE_TAG, private_spans, redact, secret_spans
 from afterword.gate.secrets import forms
 
+_DOUBTFUL = re.compile(
+    r"""(?:(?:[Pp]assword|PASSWORD|[Ss]ecret|SECRET|[Tt]oken|TOKEN|_key|_KEY)["']? ?[:=] ?["']?| -p(?=r))"""
+    r"""([^\s"'`,;)}]{4,200})"""
+)
+"""A value that stands where a secret might, whatever its shape."""
 _WORDINGS = 256
 _AT_ONE_PLACE = 16
 """If more events than this share a place, it tells too little about which is which."""
@@ -23,6 +29,7 @@ _AT_ONE_PLACE = 16
 def wordings(text: str, redacted: str) -> Iterator[str]:
     """Yield other ways in which a text may have been redacted: with some of its doubtful parts masked."""
     spans = {run.span() for run in forms.long_runs(text)}
+    spans.update(found.span(1) for found in _DOUBTFUL.finditer(text))
     if opening := next((tag for tag in PRIVATE_TAG.finditer(text) if not tag[1]), None):
         spans.add((opening.start(), len(text)))
     if text != redacted:

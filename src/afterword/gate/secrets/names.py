@@ -29,11 +29,15 @@ _ENDINGS = {
 }
 """Words that name a secret, alone or at the end of a longer word, as in PGPASSWORD."""
 _SHORT = ("pass", "pwd", "pw", "pword", "pswd")
-_MAYBE = ("key", "auth", "authorization", "masterauth", "sig", "signature", "salt", "pat", "appid", "cred", "jwt",
-          "bearer", "cookie", "sessionid", "jsessionid", "phpsessid", "license", "hmac")  # fmt: skip
-_CUES = ("pass", "pw", "pswd", "secret", "token", "key", "psk", "cred", "pepper", "auth", "sig", "salt", "pat\\b",
-         "appid", "jwt", "bearer", "cookie", "sess", "license", "hmac", "pin\\b", "otp\\b", "code\\b", "mnemonic",
-         "phrase", *_PASSWORD_ABROAD)  # fmt: skip
+_MAYBE = (
+    "key", "auth", "authorization", "masterauth", "sig", "signature", "salt", "pat", "appid", "cred",
+    "jwt", "bearer", "cookie", "sessionid", "jsessionid", "phpsessid", "license", "hmac",
+)  # fmt: skip
+_CUES = (
+    "pass", "pw", "pswd", "secret", "token", "key", "psk", "cred", "pepper", "auth", "sig", "salt",
+    "pat\\b", "appid", "jwt", "bearer", "cookie", "sess", "license", "hmac", "pin\\b", "otp\\b",
+    "codes?\\b", "mnemonic", "phrase", *_PASSWORD_ABROAD,
+)  # fmt: skip
 _CUE = re.compile("|".join(_CUES))
 _SECRET_KEYS = frozenset(
     """api access private auth signing sign master encryption encrypt app application secret client license
@@ -51,29 +55,37 @@ _ABOUT = frozenset(
     enabled reset command helper rounds source location strength placeholder title text""".split()  # noqa: SIM905
 )
 """Words which, after the word for a secret, say that the value is only about it."""
+_READING = frozenset(("get", "read", "fetch", "find", "load", "ask", "prompt", "reset", "forgot", "getpass"))
+"""Words in the name of a function that is given a user, a prompt or a secret's name, and not a secret."""
 _CODES = ("recovery", "backup", "access", "security", "verification", "auth", "door", "unlock", "2fa", "mfa")
 _NAME_CHARS = 60
 
 _CLOSE = r"""(?:\\?["'`])?\]?\*{0,2}"""
-_TYPE = r"(?:\[\d*\]|:[ ]?(?:&(?:'static[ ])?)?\w{3,9}\??(?=[ ]?=)|[ ]string(?=[ ]?=))?"
-_WRAPPER = r"""(?:(?:[bruN@]|(?:\[\]byte|(?:new[ ])?[\w.:]{0,30}(?i:secret\w{0,9}|str|string|from|some))\(b?)(?=["']))?"""
-_ASSIGNED = rf"""{_CLOSE}{_TYPE}[ \t]{{0,40}}(?P<sign>:=|\?=|=>|<-|[=!]==?|:-(?![ ])|=|%3D|:(?!:)|：)(?:\*\*(?=[ ]))?
-    [ \t]{{0,40}}(?:[>|][+-]?\r?\n[ \t]{{1,40}}|\[(?=["']))?{_WRAPPER}{VALUE}"""
+_TYPE = r"(?:\[\d*\]|:[ ]?(?:&(?:'static[ ])?)?\w{3,9}\??(?=[ ]?=)|[ ](?:string|As[ ]String)(?=[ ]?=))?"
+_WRAPPER = r"""(?:(?:[bruN@]|(?:\[\]byte
+    |(?:new[ ])?[\w.:]{0,30}(?i:secret\w{0,9}|str|string|from|some|md5|sha\d{0,3}|bytes))\(b?)(?=["']))?"""
+_ASSIGNED = rf"""{_CLOSE}{_TYPE}[ \t]{{0,40}}
+    (?P<sign>:=|\?=|=>|<-|[=!]==?|:-(?![ ])|=|%3D|:(?!:)|：)(?:\*\*(?=[ ]))?
+    [ \t]{{0,40}}(?:[>|][+-]?\r?\n[ \t]{{1,40}}|\[(?=["'])|!!str[ ])?{_WRAPPER}{VALUE}"""
 _PAIRED = rf"""(?:["']?[,;]?\s{{1,40}}|["']?,)["']?(?i:(?:parameter)?value)["']?[ ]?[:=][ ]?{VALUE}"""
 _IN_ELEMENT = r"""(?:</\w{1,20}>\s{0,40}<(?:value|string)|["']?(?:[ ]\w{1,20}="[^"\n]{0,200}+"){0,3})>
     (?:<!\[CDATA\[)?(?P<value>[^<\n]{1,2000}?)(?:\]\]>)?</"""
-_ARGUMENT = rf"""(?:\]?["'](?:,[ ]?(?:default=)?|\)\.(?:type|fill|send_?[kK]eys)\(|\)[ ]\{{[ ]|[ ])|\(
-    |(?:["'][)\]])?[ ](?:\|\||\?\?|\?:|or)[ ]|"[ ]\{{[^{{}}]{{0,200}}?default[ ]{{1,20}}=[ ])(?=["']){VALUE}"""
+_ARGUMENT = rf"""(?:\]?["'](?:,[ ]?(?:default=)?|\)\.(?:type|fill|send_?[kK]eys)\(|\)[ ]\{{[ ]|[ ])
+    |\((?:["']\w{{1,40}}["'],[ ]?)?    |(?:["'][)\]])?[ ](?:\|\||\?\?|\?:|or)[ ]
+    |"[ ]\{{[^{{}}]{{0,200}}?default[ ]{{1,20}}=[ ])(?=["']){VALUE}"""
 _SPACED = rf"(?:[ \t]{{1,40}}(?:\|[ ]{{1,40}}|[057][ ])?|,[ ]<<){VALUE}"
-_STATED = rf"""{_CLOSE}(?:[ ](?:[^\s.!?;]|\.(?=\w)){{1,40}}?){{0,8}}?
-    (?:(?:[ ](?:is|was|to|be|are|ist|est|es|now|still|[-–—=]|->|→)|['’]s|[ ]?[:：是])(?:[ ](?:now|still|just))?:?)
+_STATED = rf"""{_CLOSE}(?:[ ](?!\S{{0,30}}\(redacted)(?:[^\s.!?;]|\.(?=\w)){{1,40}}?){{0,8}}?
+    (?:(?:[ ](?:is|was|to|be|are|ist|est|es|now|still|[-–—=]|->|→)|['’]s|[ ]?[:：是])
+    (?:[ ](?:now|still|just))?:?)
     (?:\s{{1,10}}|(?<=[：是]))(?:```\w{{0,10}}\n)?(?={VALUE})"""
 _IS = r"(?:[ ](?:for|of|on|to)[ ].*)?[ ]is(?:[ ](?:now|still|just))?:?[ ]"
 _LAST_COLON = rf"[^\n:.]{{1,60}}+:[ ]{VALUE}"
-_DIRECTIVE = r"""(?:^[ \t]*|\b(?:ENV|(?i:setenv|setx)|define|set(?:[ ]-\w+)?|\w+_param|login[ ]\S+)[ ]+)$"""
+_DIRECTIVE = r"""(?:^[ \t]*|\b(?:ENV|(?i:setenv|setx)|define|set(?:[ ]-\w+)?|\w+_param
+    |(?:login|user|username)[ ]\S+)[ ]+)$"""
 _WORDS = r"""["'`]?(?P<value>[a-z]{3,12}(?:[ ][a-z]{3,12}){3,23})(?=["'`]|\.?[ \t]{0,20}(?:\n|$))"""
-_STATE = r"""(?i:.*(?:ed|ing|ble|ive|ent|ant|ect|ss|ly|ry|al|ous|ory|ong|id|ure|ue|ten|en|own|ic|where|set|text)
-    |stale|simple|complex|random|default|unsafe|public|private|sensitive|enough|better|longer|shorter|below|above)"""
+_STATE = r"""(?i:.*(?:ed|ing|ble|ive|ent|ant|ect|ss|ly|ry|al|ous|ory|ong|id|ure|ue|ten|en|own|ic|set|text)
+    |.*where|stale|simple|complex|random|default|unsafe|public|private|sensitive|enough
+    |better|longer|shorter|below|above)"""
 """Words that end a sentence about a password, as in "the password is incorrect"."""
 _LABEL = r"(?i:.*\b(?:password|passphrase|secret|token|key)s?\b|.*[.:!?…]$|(?:\S+[ ]){7})"
 
@@ -127,6 +139,8 @@ def _kind_of_word(word: str, previous: str, name: str) -> Kind:
             return kind if singular == word else Kind.KEY
     if word.endswith(_SHORT) and not word.endswith(("bypass", "compass", "oldpwd")):
         return Kind.KEY if name in ("PASS", "Pass", "PWD") else Kind.PASSWORD
+    if (previous, word) == ("secret", "key"):
+        return Kind.PASSWORD
     if singular == "key" and (previous in _SECRET_KEYS or (name.isupper() and "_" in name)):
         return Kind.KEY
     if word in ("auth", "salt") and name.isupper():
@@ -194,9 +208,9 @@ def _paired(name: _Name, kind: Kind) -> Iterator[Span]:
         (start, end), _ = trimmed(found)
         value, is_call = name.text[start:end], found[0].startswith("(")
         is_first = name.spelling.startswith("-") or pattern(r"""\(["']\W?$""").search(name.before)
-        sets = {"set", "with"} & set(name.words) if is_call else is_first
-        is_name = (
-            pattern(r"[A-Z_]+").fullmatch(value) or (kind_of(value[:_NAME_CHARS]) and not shapes.is_odd(value))
+        sets = _READING.isdisjoint(name.words) if is_call else is_first
+        is_name = pattern(r"[A-Z_]+").fullmatch(value) or (
+            kind_of(value[:_NAME_CHARS]) and not shapes.is_odd(value)
         )
         if not is_name and _fits(kind if sets else min(kind, Kind.KEY), value, is_literal=bool(sets)):
             yield start, end
@@ -226,7 +240,7 @@ def _spaced(name: _Name, kind: Kind) -> Iterator[Span]:
 def _is_told(name: _Name, kind: Kind, value: str) -> bool:
     """Return whether a value that a sentence puts after a name looks enough like a secret."""
     if kind is Kind.PASSWORD and name.words != ["pass"]:
-        return shapes.is_odd(value) or _is_random(value, 16)
+        return shapes.is_odd(value) or shapes.is_phrase(value) or _is_random(value, 16)
     is_hex = len(value) >= 16 and pattern(HASHES).fullmatch(value)
     return shapes.is_scrambled(value) or (kind is Kind.KEY and bool(is_hex or _is_random(value, 20)))
 
@@ -237,9 +251,10 @@ def _stated(name: _Name, kind: Kind) -> Iterator[Span]:
         return
     (start, end), is_quoted = trimmed(found)
     value = name.text[start:end]
-    says_is = name.words[-1].startswith("passw") or name.words[-1] == "passphrase"
-    says_is = says_is and bool(pattern(_IS).fullmatch(found[0]))
-    ends = name.text[end : end + 1] in ("", "\n", ".", ",")
+    says_is = name.words[-1].startswith(("passw", "passphrase", "pw"))
+    is_set = found[0] == " to " and pattern(r"\b(?:set|changed|reset)[ ]").search(name.before)
+    says_is = says_is and bool(is_set or pattern(_IS).fullmatch(found[0]))
+    ends = pattern(r"$|[\n.,;)]|[ ](?:for[ ]now|and|but|btw|if|now)\b").match(name.text, end)
     is_word = says_is and (is_quoted or (ends and len(value) >= 6 and not pattern(_STATE).fullmatch(value)))
     if _is_told(name, kind, value) or (is_word and _fits(kind, value, is_literal=False, is_whole=True)):
         yield start, end
@@ -253,8 +268,11 @@ def _codes(name: _Name) -> Iterator[Span]:
     """Yield a PIN, a recovery code or a phrase of words, which have shapes of their own."""
     words = [*_words(name.before[-20:]), *name.words][-2:]
     lead = rf"""{_CLOSE}(?:[ ]for(?:[ ]\w{{1,20}}){{1,3}}?)?(?:[ ]?[:=]|[ ]is:?)[ ]?["'`]?"""
-    if words[-1] in ("pin", "otp", "passcode") or (words[-1] == "code" and words[0] in (*_CODES, "pin")):
-        code = r"(?P<value>\d{4,10}|(?=[A-Za-z -]{0,12}\d)\w{4,6}(?:-\w{4,6}){1,7})(?![\w-]|\.\d)"
+    if words[-1] in ("pin", "otp", "passcode") or (
+        words[-1] in ("code", "codes") and words[0] in (*_CODES, "pin")
+    ):
+        code = r"(?P<value>\d{4,10}|(?=[A-Za-z -]{0,12}\d)\w{4,6}(?:(?:-|,[ ](?=\w*\d))\w{4,6}){1,30})"
+        code += r"(?![\w-]|\.\d)"
         found = name.followed_by(lead + code)
     elif words[-1] in ("mnemonic", "passphrase") or words in (["seed", "phrase"], ["recovery", "phrase"]):
         found = name.followed_by(lead + _WORDS)

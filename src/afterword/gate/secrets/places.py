@@ -19,6 +19,14 @@ def _is_argument(value: str) -> bool:
     return is_given(value) and not value.startswith(("-", "|", "&", ">", "<", "\\"))
 
 
+def _is_one_word(value: str) -> bool:
+    return is_given(value) and " " not in value
+
+
+def _is_odd_word(value: str) -> bool:
+    return is_odd(value) and "/" not in value
+
+
 def _is_encoded(value: str) -> bool:
     return len(value) % 4 == 0 and (value.endswith("=") or is_odd(value)) and not value.islower()
 
@@ -50,7 +58,8 @@ _PLACES = (
         (?P<value>[^\s"'<>@]{1,200}+(?:@[^\s"'<>@/,]{1,100}+(?=@)){0,3})@[\w\[$<{]"""),
     _Place("://", r"://(?P<value>[A-Za-z0-9]{20,200}+)(?::[^\s/@]{0,200}+)?@", is_odd),
     _Place("@tcp(|@unix(", r"""(?<![\w.-])[\w.-]{1,60}+:(?P<value>[^\s"']{1,200}?)@(?:tcp|unix)\("""),
-    _Place("jdbc:oracle|sqlplus|expdp|impdp|rman ", r"""(?:thin:|(?:sqlplus|expdp|impdp|rman)[ ](?:-\w{1,9}[ ]|target[ ])?)
+    _Place("jdbc:oracle|connect |sqlplus|expdp|impdp|rman ",
+        r"""(?:thin:|CONNECT[ ]|(?:sqlplus|expdp|impdp|rman)[ ](?:-\w{1,9}[ ]|target[ ])?)
         \w{1,60}+/(?P<value>[^\s"'@]{1,200}+)"""),
     _Place("code=", r"[?&]code=(?P<value>[\w%/=.-]{16,2000}+)", is_odd),
     _Place("/bot", r"/bot(?P<value>\d{6,12}:[\w-]{30,60}+)"),
@@ -89,29 +98,46 @@ _PLACES = (
     _Place("stdin|sudo -s|kinit|secret|with-token", rf"""(?:echo|printf)[ ](?:-n[ ]|'%s'[ ])?{VALUE}[ ]?\|
         [^\n|]{{0,200}}?(?:-stdin|sudo[ ]-S|kinit|secrets?[ ](?:create|put|set)|--with-token)"""),
     _Place(" -u", rf"[ ]-[uU][ ]?{_WORD}-[pP][ ](?!\d{{1,5}}\b){VALUE}", is_odd),
+    _Place(" -p | /p ", rf"(?<!mkdir)[ ][-/][pP][ ](?=[^\s/]{{0,30}}[A-Z][a-z]){VALUE}", _is_odd_word),
+    _Place(" --user", rf"[ ]--user[ =]{_USER}:{_REST}", is_odd),
     # Queries.
     _Place("identified", rf"(?i:identified[ ](?:with[ ]\w{{1,40}}[ ])?by[ ](?:password[ ])?){_LITERAL}"),
-    _Place("identified", rf"(?:IDENTIFIED[ ]BY|(?i:user[ ]\w{{1,40}}[ ]identified[ ]by))[ ](?!PASSWORD|RANDOM){VALUE}"),
+    _Place("identified",
+        rf"(?:IDENTIFIED[ ]BY|(?i:user[ ]\w{{1,40}}[ ]identified[ ]by))[ ](?!PASSWORD|RANDOM){VALUE}"),
     _Place("set password", rf"(?i:set[ ]password[ ]for[ ]\S{{1,100}}+[ ]=[ ](?:password\()?){_LITERAL}"),
     _Place("setuser", rf"(?i:setuser){_ARGUMENTS}>{_REST}"),
     # Calls that take a user and a password, or a key.
-    _Place("auth|login|credential|wifi.begin", rf"""(?i:auth[ ]?=[ ]?|(?:auth|login|authenticate|credentials?|wifi\.begin))
-        \((?:"[^"\n]{{0,100}}+"|'[^'\n]{{0,100}}+'),[ ]?{_LITERAL}\)""", lambda value: is_given(value) and " " not in value),
-    _Place("connect|pdo(", rf"""(?:getConnection|_connect|PDO)\([^()\n]{{1,200}}?,[ ]?["']\w{{1,60}}+["'],[ ]?{_LITERAL}"""),
-    _Place("jwt.", rf"jwt\.(?:sign|verify|encode|decode)\((?:\w{{1,60}}+|\{{[^{{}}\n]{{0,200}}+\}}),[ ]?{_LITERAL}"),
-    _Place("hmac|crypt|password_hash", rf"""(?:hmac\.new\(|createHmac\(["']\w{{1,10}}["'],[ ]?|\bcrypt\(|bcrypt\.\w{{1,20}}\(
-        |password_hash\(){_LITERAL}"""),
+    _Place("auth|login|credential|wifi.begin",
+        rf"""(?i:auth[ ]?=[ ]?|(?:auth|login|authenticate|credentials?|wifi\.begin))
+        \((?:"[^"\n]{{0,100}}+"|'[^'\n]{{0,100}}+'),[ ]?{_LITERAL}\)""", _is_one_word),
+    _Place("connect|pdo(",
+        rf"""(?:getConnection|_connect|PDO)\([^()\n]{{1,200}}?,[ ]?["']\w{{1,60}}+["'],[ ]?{_LITERAL}"""),
+    _Place("securitykey(|keyspec(", rf"(?:SecurityKey|KeySpec)\((?:[\w.]{{1,40}}+\()?{_LITERAL}"),
+    _Place("jwt.",
+        rf"jwt\.(?:sign|verify|encode|decode)\((?:\w{{1,60}}+|\{{[^{{}}\n]{{0,200}}+\}}),[ ]?{_LITERAL}"),
+    _Place("hmac|crypt|password_hash|hash::",
+        rf"""(?:hmac\.new\(|createHmac\(["']\w{{1,10}}["'],[ ]?|\bcrypt\(|bcrypt\.\w{{1,20}}\(
+        |password_hash\(|Hash::make\(){_LITERAL}"""),
     # Files: .pgpass, .netrc, password hashes, and the maps of mail servers.
-    _Place(":5432:|:5433:|:6432:|:*:", r"""(?m:^)[ \t]{0,20}(?:echo[ ]["'])?[\w.*-]{1,200}+:(?:\d{4,5}|\*):[\w*-]{1,63}+
+    _Place(":5432:|:5433:|:6432:|:*:",
+        r"""(?m:^)[ \t]{0,20}(?:echo[ ]["'])?[\w.*-]{1,200}+:(?:\d{4,5}|\*):[\w*-]{1,63}+
         :[\w*.@-]{1,63}+:(?P<value>[^\s"']{1,200}+)"""),
     _Place("machine ", rf"machine[ ]\S{{1,200}}+\s{{1,20}}login[ ]\S{{1,200}}+\s{{1,20}}password[ ]{_REST}"),
-    _Place("$1$|$2|$5$|$6$|$y$|$apr1|$argon|$scrypt|$pbkdf", r"(?P<value>\$(?:[156y]|2[abxy]|apr1|argon2i?d?|scrypt|pbkdf2[\w-]{0,9})\$[\w./+$=,-]{20,300}+)", bool),
-    _Place("@", rf"(?<![\w:/.+-])[\w.+-]{{1,64}}+@[\w-]{{1,63}}+\.[a-z.]{{2,30}}+(?::|[ ]/[ ])(?![\w.-]{{0,100}}/){VALUE}", is_odd),
-    _Place("kind: secret", r"""(?m:^)[ ]{2,8}[\w.-]{1,100}+:[ ]["']?(?P<value>[A-Za-z0-9+/]{7,}+={0,2})["']?(?!\S)""", _is_encoded),
+    _Place("$1$|$2|$5$|$6$|$y$|$apr1|$argon|$scrypt|$pbkdf",
+        r"(?P<value>\$(?:[156y]|2[abxy]|apr1|argon2i?d?|scrypt|pbkdf2[\w-]{0,9})\$[\w./+$=,-]{20,300}+)",
+        bool),
+    _Place("@",
+        r"(?<![\w:/.+-])[\w.+-]{1,64}+@[\w-]{1,63}+\.[a-z.]{2,30}+(?::|[ ]/[ ])(?![\w.-]{0,100}/)"
+        + VALUE, is_odd),
+    _Place("kind: secret",
+        r"""(?m:^)[ ]{2,8}[\w.-]{1,100}+:[ ]["']?(?P<value>[A-Za-z0-9+/]{7,}+={0,2})["']?(?!\S)""",
+        _is_encoded),
     _Place("community", rf"(?:snmp-server[ ]|r[ow])community[ ]{VALUE}"),
-    _Place(" password| passphrase| secret", rf"(?<!\S){VALUE}[ ]as[ ](?:\w{{1,20}}[ ]){{1,3}}(?:password|passphrase|secret)\b", is_odd),
+    _Place(" password| passphrase| secret",
+        rf"(?<!\S){VALUE}[ ](?:as|for)[ ](?:\w{{1,20}}[ ]){{1,3}}(?:password|passphrase|secret)\b", is_odd),
+    _Place(" / ", rf"(?i:login|creds|credentials)(?::|[ ]is|[ ]are)[ ][\w.@-]{{1,60}}+[ ]/[ ]{VALUE}"),
     _Place("login|log in|cred|sign in|account", rf"""(?i:login|log[ ]in|creds|credentials|sign[ ]in|account)
-        [^\n.]{{0,40}}?[ ]`?[a-z][\w.@-]{{1,60}}+`?(?:[ ]/[ ]|:|/){VALUE}""", lambda value: is_odd(value) and "/" not in value),
+        [^\n.]{{0,40}}?[ ]`?[a-z][\w.@-]{{1,60}}+`?(?:[ ]/[ ]|:|/){VALUE}""", _is_odd_word),
 )  # fmt: skip
 _CUES = [(cue, place) for place in _PLACES for cue in place.cues.split("|")]
 

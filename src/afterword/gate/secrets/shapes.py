@@ -15,22 +15,28 @@ _SAMPLE = 120
 """How many characters of a value are examined."""
 _QUOTES = {'\\"': '\\"', '"': '"', "'": "'", "`": "`", "“": "”", "‘": "’"}
 _NEXT_FIELD = r"%26[a-z]{3}|&(?=[\w-]{1,40}=)|[;,](?=[A-Za-z_][A-Za-z_ .-]{1,40}=)|\\[nr]|</"
-_PLACEHOLDER = r"""\$[{(]|\$[A-Z_]+(?:[0-9][A-Z_]*)?(?:$|[/:@.])|\$[A-Za-z_]+(?:$|\[|->|:[A-Za-z])|\$\d$|\{\{|\#\{|<%
-    |%[-+\#.\d]*[sqvdw]\b|%\(|%\w+%$|<[\w .:/|-]+>|\{[A-Za-z_.\[\]]*\}|[\[(][A-Za-z _.-]*[\])]|[*xX.…_•?\#-]+$
-    |[<\[({][A-Za-z_-]+$|![a-z]+$|![A-Z][a-z]+$|[@:][a-z_]+$|.{0,30}\(redacted|.{0,16}(?:\.\.\.|…|\*\*\*|xxxx|XXXX)$
+_PLACEHOLDER = r"""\$[{(]|\$[A-Z_]+(?:[0-9][A-Z_]*)?(?:$|[/:@.])|\$[A-Za-z_]+(?:$|\[|->|:[A-Za-z])
+    |\$\d$|\{\{|\#\{|<%|%[-+\#.\d]*[sqvdw]\b|%\(|%\w+%$
+    |<[\w .:/|-]+>|\{(?!noop)[A-Za-z_.\[\]]*\}|[\[(][A-Za-z _.-]*[\])]|[*xX.…_•?\#-]+$
+    |[<\[({][A-Za-z_-]+$|![a-z]+$|![A-Z][a-z]+$|[@:][a-z_]+$
+    |.{0,30}\(redacted|.{0,16}(?:\.\.\.|…|\*\*\*|xxxx|XXXX)$
     |(?i:(?:your|insert|replace|enter)[ _-]|your[a-z]+$|.*[_-]here$|(?:env|file|op|vault|arn):)|ENC[\[(]"""
-_FILLER = r"""(?i:none|null|nil|true|false|undefined|str|string|bytes|int|bool|boolean|text|number|any|required
-    |optional|await|new|empty|unset|hidden|redacted|masked|missing|yes|enabled|disabled|example|placeholder|todo
-    |value|pass|(?:[a-z_]*[_-])?(?:password|passwd|passphrase|secret|token|key|pwd)s?)$"""
+_FILLER = r"""(?i:none|null|nil|true|false|undefined|str|string|bytes|int|bool|boolean|text|number|any
+    |required|optional|await|new|empty|unset|hidden|redacted|masked|missing|yes|enabled|disabled
+    |example|placeholder|todo|value|pass
+    |(?:[a-z_]*[_-])?(?:password|passwd|passphrase|secret|token|key|pwd)s?)$"""
 _CODE = r"""[&*!]?[A-Za-z_$][A-Za-z_]*(?:\d{1,3})?(?:(?:\??\.|::|->)[A-Za-z_][A-Za-z_]+\d{0,3})*
       (?:[(\[<{](?:$|[)\]}&*$]|[A-Za-z_.]+\d?(?:$|[,.(\[:=]|[)\]>}](?!\w))|\d{1,4}(?:$|[,:)\]])))
     |[&*!]?[A-Za-z_$][a-zA-Z_]*\d?(?:(?:\??\.|::|->)[A-Za-z_][A-Za-z_]*\d{0,3})+!?$|[&*]+[A-Za-z_]+$"""
-_ADDRESS = r"""(?:[~.]{0,2}/[a-z.A-Z][a-z._-]+\d{0,3}(?:/|$)|[A-Za-z]:\\|[a-z][a-z0-9+]+://|[\w.+-]+@[a-z0-9-]+(?:\.[a-z]{2,})+$
+_ADDRESS = r"""(?:[~.]{0,2}/[a-z.A-Z][a-z._-]+\d{0,3}(?:/|$)|[A-Za-z]:\\|[a-z][a-z0-9+]+://
+    |[\w.+-]+@[a-z0-9-]+(?:\.[a-z]{2,})+$
     |[\w./@-]+\.(?:[a-z]{1,4}|[a-z]\d{1,2}|local|properties)(?::\d+)*$|@?[a-z_.-]+\d?(?:/[a-z0-9_.*@-]+)+/?$)"""
-_TERM = r"""(?i:sha-?\d{1,3}|md5|base-?\d\d|utf-?\d+|argon2|pbkdf2|oauth-?[12]|[ehrp]s(?:256|384|512)|aes-?\d{3}|rsa-?\d{4}
-    |(?:ed|x|curve)25519|x\.?509|pkcs\#?\d+|1password|[2m]fa|fido2|ipv[46]|u?int\d+|float\d+|k8s|i18n|a11y|e2e|auth0
+_TERM = r"""(?i:sha-?\d{1,3}|md5|base-?\d\d|utf-?\d+|argon2|pbkdf2|oauth-?[12]|[ehrp]s(?:256|384|512)
+    |aes-?\d{3}|rsa-?\d{4}|(?:ed|x|curve)25519|x\.?509|pkcs\#?\d+|1password|[2m]fa|fido2
+    |ipv[46]|u?int\d+|float\d+|k8s|i18n|a11y|e2e|auth0
     |(?:arm|amd|win)(?:32|64)|x86|rfc-?\d+|iso-?\d+|chacha20|secp\d+[kr]1|(?:http|tls|ssl)v?/?[\d.]+|boto3|sqlite3)
-    |(?<![A-Za-z0-9])(?:[vV]?\d+(?:[.:-]\d+)*(?:[a-z]{1,2}|[KMG]i?B)?|s3|S3|ec2|EC2)(?![A-Za-z0-9])|\d+(?:\.\d+)+"""
+    |(?<![A-Za-z0-9])(?:[vV]\d+|\d+(?:[a-z]{1,2}|[KMG]i?B)|\d|s3|S3|ec2|EC2|[A-Z]{2,6}-\d+)(?![A-Za-z0-9])
+    |\d{4}-\d\d-\d\d(?:T[\d:]+)?|\d+(?:[.:]\d+)+|^\d+(?:-\d+)*-[a-z]+$"""
 HASHES = r"(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<![a-z0-9])(?:0x)?[0-9a-f]{7,}+(?![a-z0-9]))"
 
 
@@ -115,6 +121,11 @@ def is_password_like(value: str) -> bool:
             r"[A-Za-z_-]+[\#@^!*][A-Z]?\d{1,3}$|.*%[0-9A-F]{2}|.*\$[A-Z_]{3}|.*\*\*|.*@v\d|[a-z]+\d*@\w+-"
         ).match(value)
     )
+
+
+def is_phrase(value: str) -> bool:
+    """Return whether a value is four or more words joined by hyphens, as a passphrase is."""
+    return bool(pattern(r"[A-Za-z]{3,12}(?:-[A-Za-z]{3,12}){3,9}").fullmatch(value))
 
 
 def is_random(value: str, length: int) -> bool:

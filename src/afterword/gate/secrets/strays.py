@@ -7,17 +7,19 @@ from afterword.core.text import Span
 from afterword.gate.secrets import forms, shapes
 from afterword.gate.secrets.shapes import pattern
 
-_PASSWORDS = r"""passw|passphrase|pwd|secret|credential|creds|log[ ]?in|sign[ ]?in|\bpw\b|wi-?fi|auth\w{0,9}\(|bind\w{0,2}\(
-    |connect\w{0,3}\(|ftp\(|parser\(|btoa\("""
+_PASSWORDS = r"""passw|passphrase|pwd|secret|credential|creds|log[ ]?in|sign[ ]?in|\bpw\b|wi-?fi
+    |auth\w{0,9}\(|bind\w{0,2}\(|connect\w{0,3}\(|ftp\(|parser\(|btoa\(|[_.]pass\b|\bpsk\b|ssid|keystore|crypt"""
 _KEYS = rf"""{_PASSWORDS}|(?:api|access|private|signing|license).?key|token\b|client\("""
-_ACCESS = rf"""{_KEYS}|auth(?!or\b)|admin|connect|\b(?:user|username|root|unlock|decrypt|encrypt|key)\b"""
+_ACCESS = rf"""{_KEYS}|auth(?!or(?!iz))|admin|connect|base64|sql|sequelize
+    |\b(?:users?|username|root|unlock|key|pass|ssh|vpn|ftp|smtp|db|database|redis|postgres|account)\b"""
 _WORD = r"(?<![\w!@\#$%^&*+?~./-])(?=[A-Za-z_+?~./-]{0,64}+[\d!@\#$%^&*])[\w!@\#$%^&*+?~./-]{8,}+={0,2}"
-_CHOSEN = r"""(?:[A-Za-z][a-z]{2,}[_-]?){1,3}[!@\#$%&*]?\d{2,6}[!@\#$%&*?]{0,2}
-    |(?=.*[a-z][0134@$][a-z])(?=(?:.*[\d!@$]){2})[A-Za-z0-9!@\#$]{8,24}"""
+_CHOSEN = r"""(?:[A-Za-z][a-z]{2,}+[_.-]?){1,4}[!@\#$%&*]?\d{2,6}(?:[_.-]?[A-Z][a-z]{2,})?[!@\#$%&*?]{0,2}
+    |(?![a-z]+@[a-z]+$)(?=.*[a-z][0134@$][a-z]{2})[A-Za-z0-9!@\#$]{8,24}"""
 """A password as people make one up: words and then a number, or digits in the place of letters."""
-_RELEASE = r"(?i:python|ubuntu|windows|postgres|node|java|debian|centos|mysql|issue|user|test|port|error|line|sql|http)"
-_ID = r"""(?i:(?<![a-z])(?:ids?|\w{0,9}name|user|sha\d*|md5|hash|commit|digest|ref|version|etag|nonce|fingerprint|branch
-    |checksum|host|-u)|(?-i:Id))["']?[ ]?[:= ][ ]?["'`]?$"""
+_RELEASE = r"""(?i:python|ubuntu|windows|postgres|node|java|debian|centos|mysql
+    |[a-z]+2[a-z]|issue|user|test|port|error|line|sql|http)"""
+_ID = r"""(?i:(?<![a-z])(?:ids?|\w{0,9}name|user|sha\d*|md5|hash|commit|digest|ref|version|etag
+    |nonce|fingerprint|branch|checksum|host|-u)|(?-i:Id))["']?[ ]?[:= ][ ]?["'`]?$"""
 _LINES_ABOVE = 3
 
 
@@ -26,7 +28,7 @@ def strays(text: str, lower: str) -> Iterator[Span]:
 
     `lower` is the text in small letters.
     """
-    line_end, speaks_of = -1, bool
+    line_end = -1
     for word in pattern(_WORD).finditer(text):
         start, value = word.start(), word[0].rstrip(".?")
         if value.startswith("**"):
@@ -42,7 +44,7 @@ def strays(text: str, lower: str) -> Iterator[Span]:
 
 
 def _subject_needed(value: str, *, is_quoted: bool) -> str | None:
-    """Return a pattern for what the text must speak of for this word to be a secret, or None if it is none."""
+    """Return a pattern for what the text must speak of if this word is a secret, or None if it is not."""
     if pattern(r"[0-9a-f]{32}|[0-9A-F]{32}|[0-9a-f]{48}").fullmatch(value):
         return _KEYS
     if pattern(shapes.HASHES).fullmatch(value):
@@ -51,7 +53,9 @@ def _subject_needed(value: str, *, is_quoted: bool) -> str | None:
         is_plain = shapes.is_password_like(value) or (is_quoted and value.isalnum() and len(value) >= 24)
         return "" if is_plain else _ACCESS
     if len(value) <= 32 and pattern(_CHOSEN).fullmatch(value) and shapes.is_odd(value):
-        return None if pattern(_RELEASE).match(value) else _PASSWORDS
+        if pattern(_RELEASE).match(value) or pattern(r"[a-z]+(?:[_.-][a-z]+)*[_.-]\d+").fullmatch(value):
+            return None
+        return _PASSWORDS if value.islower() and value.isalnum() else _ACCESS
     return None
 
 
