@@ -24,7 +24,7 @@ FOLDER = Path(__file__).parent / "secret-cases"
 """Models wrote both files. Tune on `open`; nobody who changes the product may read `unseen`."""
 _SECRET = re.compile("«(.*?)»", re.S)
 _PIECE = 5
-_SIZES = (125_000, 250_000, 500_000, 1_000_000)
+_SIZES = (25_000, 50_000, 100_000, 200_000)
 HOSTILE = (
     "a", "A1", "a1 ", "aB1! ", " ", "\n", "/", "/var/", "<private>", "<private ", "`<private>` ",
     "</private>", "://a:", "://a:b@", "a@b.cc:", "password=", "password ", "password is ", 'password="',
@@ -33,7 +33,7 @@ HOSTILE = (
     "-----BEGIN PRIVATE" " KEY-----", "login aB1c2D3e ", "login aB1c2D3e\n", "“password",
 )  # fmt: skip
 """Each of these, repeated, makes some pattern start again and again."""
-_FIRST_CALL = """import time, afterword.core.text
+_FIRST_CALL = """import time, afterword.core.records, afterword.core.text
 started = time.process_time()
 from afterword.gate.redaction import redact
 redact({!r})

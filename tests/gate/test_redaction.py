@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from afterword.core.ids import stable_id
 from afterword.core.records import Caller
 from afterword.gate.memories import Draft, compose
 from afterword.gate.redaction import redact
@@ -150,3 +151,12 @@ def test_no_route_leaves_a_secret_anywhere_in_the_home(memory, vectors, tmp_path
     assert files_holding(token[:6]) == []
     assert harmless in stored_events()[0]["text"]
     assert len(memory.search("deploy with").hits) == 6
+
+
+def test_a_memory_about_passwords_keeps_the_ids_in_its_frontmatter():
+    ids = [stable_id("e", str(number)) for number in range(200)]
+    fields = {"sources": ["session:ses_4f3aB9x2Kq7LmZ"], "links": ids, "signature": "xv435hqdp6zp"}
+    draft = Draft("The login password is rotated", "note", "", fields)
+    note = compose(draft, Caller("script", "cli", "script")).note
+    assert (note.sources, note.links) == (tuple(fields["sources"]), tuple(ids))
+    assert note.properties == (("signature", "xv435hqdp6zp"),)

@@ -87,12 +87,18 @@ def is_address(value: str) -> bool:
     return bool(pattern(_ADDRESS).match(value[-_SAMPLE:]) or pattern(_ADDRESS).match(value[:_SAMPLE]))
 
 
+def is_id(value: str) -> bool:
+    """Return whether a value is a hash, a UUID or one of Afterword's own ids."""
+    return bool(pattern(f"{HASHES}|[a-z]?[0-9a-hjkmnp-tv-z]{{12}}").fullmatch(value))
+
+
 def is_odd(value: str) -> bool:
     """Return whether a value mixes letters with digits or signs, as no word, term, path or code does."""
     sample = value[:_SAMPLE]
     if len(value) < 6 or " " in sample or not pattern(r"[^\W\d_]").search(sample):
         return False
-    if not pattern(r"\d|\w[!@\#$%^&*]+\w").search(pattern(_TERM).sub("-", sample)):
+    has_sign = pattern(r"\d|\w[!@\#$%^&*]+\w").search
+    if not (has_sign(sample) and has_sign(pattern(_TERM).sub("-", sample))):
         return False
     return is_given(value) and not is_code(value) and not is_address(value)
 
@@ -100,7 +106,7 @@ def is_odd(value: str) -> bool:
 def is_scrambled(value: str) -> bool:
     """Return whether a value is so far from words and names that it is likely a password or a key."""
     sample = value[:_SAMPLE]
-    if len(value) < 8 or not is_odd(value) or pattern(HASHES).fullmatch(value):
+    if len(value) < 8 or not is_odd(value) or is_id(value):
         return False
     if is_password_like(value):
         return True

@@ -19,7 +19,9 @@ _CHOSEN = r"""(?:[A-Za-z][a-z]{2,}+[_.-]?){1,4}[!@\#$%&*]?\d{2,6}(?:[_.-]?[A-Z][
 _RELEASE = r"""(?i:python|ubuntu|windows|postgres|node|java|debian|centos|mysql
     |[a-z]+2[a-z]|issue|user|test|port|error|line|sql|http)"""
 _ID = r"""(?i:(?<![a-z])(?:ids?|\w{0,9}name|user|sha\d*|md5|hash|commit|digest|ref|version|etag
-    |nonce|fingerprint|branch|checksum|host|-u)|(?-i:Id))["']?[ ]?[:= ][ ]?["'`]?$"""
+    |nonce|fingerprint|branch|checksum|session|host|-u)|(?-i:Id))["']?[ ]?[:= ][ ]?["'`]?$"""
+_OUR_FIELDS = ("sources: [", "fingerprints: [", "paths: [")
+"""The lines of a memory's frontmatter whose random strings are Afterword's own."""
 _LINES_ABOVE = 3
 
 
@@ -38,7 +40,8 @@ def strays(text: str, lower: str) -> Iterator[Span]:
         if start > line_end:
             line_end = end if (end := text.find("\n", start)) >= 0 else len(text)
             speaks_of = cache(partial(_has, lower[_above(text, start) : line_end]))
-        is_id = subject and pattern(_ID).search(text, max(0, start - 20), start)
+            is_ours = text.startswith(_OUR_FIELDS, text.rfind("\n", 0, start) + 1)
+        is_id = is_ours or (subject and pattern(_ID).search(text, max(0, start - 20), start))
         if speaks_of(subject) and not is_id and not forms.is_public(text, start, start + len(value)):
             yield start, start + len(value)
 
@@ -47,7 +50,7 @@ def _subject_needed(value: str, *, is_quoted: bool) -> str | None:
     """Return a pattern for what the text must speak of if this word is a secret, or None if it is not."""
     if pattern(r"[0-9a-f]{32}|[0-9A-F]{32}|[0-9a-f]{48}").fullmatch(value):
         return _KEYS
-    if pattern(shapes.HASHES).fullmatch(value):
+    if shapes.is_id(value):
         return None
     if shapes.is_scrambled(value):
         is_plain = shapes.is_password_like(value) or (is_quoted and value.isalnum() and len(value) >= 24)
