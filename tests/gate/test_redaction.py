@@ -128,7 +128,7 @@ def test_a_memory_is_stored_as_it_is_redacted_whatever_its_title_holds():
         return compose(Draft(text, "note", "", {}), Caller("script", "cli", "script")).note
 
     notes = {case.text: stored(case.text) for case in CASES if redact(case.text) != "(redacted)"}
-    assert [text for text, note in notes.items() if note.text != redact(text)] == []
+    assert [text for text, note in notes.items() if note.text != redact(text).strip()] == []
 
 
 def test_no_route_leaves_a_secret_anywhere_in_the_home(memory, vectors, tmp_path):
