@@ -156,7 +156,8 @@ def test_no_route_leaves_a_secret_anywhere_in_the_home(memory, vectors, tmp_path
 def test_a_memory_about_passwords_keeps_the_ids_in_its_frontmatter():
     ids = [stable_id("e", str(number)) for number in range(200)]
     fields = {"sources": ["session:ses_4f3aB9x2Kq7LmZ"], "links": ids, "signature": "xv435hqdp6zp"}
-    draft = Draft("The login password is rotated", "note", "", fields)
+    named = {f"result-{id}": "The login works" for id in ids}
+    draft = Draft("The login password is rotated", "note", "", fields | named)
     note = compose(draft, Caller("script", "cli", "script")).note
     assert (note.sources, note.links) == (tuple(fields["sources"]), tuple(ids))
-    assert note.properties == (("signature", "xv435hqdp6zp"),)
+    assert note.properties == (("signature", "xv435hqdp6zp"), *named.items())

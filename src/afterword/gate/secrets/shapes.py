@@ -88,8 +88,8 @@ def is_address(value: str) -> bool:
 
 
 def is_id(value: str) -> bool:
-    """Return whether a value is a hash, a UUID or one of Afterword's own ids."""
-    return bool(pattern(f"{HASHES}|[a-z]?[0-9a-hjkmnp-tv-z]{{12}}").fullmatch(value))
+    """Return whether a value is a hash, a UUID or one of Afterword's own ids, alone or ending a name."""
+    return bool(pattern(f"{HASHES}|(?:[a-z/-]{{1,80}}-)?[a-z]?[0-9a-hjkmnp-tv-z]{{12}}").fullmatch(value))
 
 
 def is_odd(value: str) -> bool:
