@@ -187,7 +187,7 @@ def test_names_and_values_come_back_as_they_were_given(memory):
     assert cli("query", "SELECT :a, :b", "--save", "my  query").status == 0
     given = "--param", "a=1.10", "--param", "b=1.5"
     assert cli("query", "--name", "my  query", *given, "--json").json["rows"] == [["1.10", 1.5]]
-    assert "Make it a parameter" in cli("query", "SELECT '<private>'", "--save", "p").err
+    assert "Make it a parameter" in cli("query", "SELECT '<private>x'", "--save", "p").err
 
 
 def test_an_edited_notebook_does_not_open_until_it_is_published_again(memory):
