@@ -3,7 +3,6 @@
 A hook reads this table, so a job imports its feature only when it is needed.
 """
 
-import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -215,8 +214,6 @@ def start_due(call: Call, event: str) -> None:
 def run(home: Home, name: str, subject: str, cwd: str) -> bool:
     """Do a job in this process, and return whether it worked. Every fault goes to the auto log."""
     job = JOBS[name]
-    if hasattr(os, "nice"):
-        os.nice(19)
     try:
         outcome = f"n={job.run(Call.unasked(home, cwd), subject)}"
     except Exception as error:

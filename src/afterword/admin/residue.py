@@ -24,6 +24,7 @@ from afterword.home.call import UNASKED
 from afterword.home.home import Home
 from afterword.home.stores import STORES
 from afterword.ledger import erasure, sessions
+from afterword.vault import masks
 from afterword.vault.journal import Entry
 from afterword.vault.projects import Project
 from afterword.vault.rulings import without_uuids
@@ -55,6 +56,11 @@ class _Erased(NamedTuple):
         """When the whole project was last erased."""
         tombstones = self.gate.scope.rulings.tombstones.values()
         return max((entry.at for entry in tombstones if entry.check == "project"), default=_NEVER)
+
+    @property
+    def masked(self) -> datetime:
+        """When secrets were last masked. Nothing says what they were, so any older answer may quote one."""
+        return max((e.at for e in self.gate.scope.journal.entries if e.op == masks.OP), default=_NEVER)
 
     def has_session(self, session: str) -> bool:
         return self.gate.scope.rulings.has_erased("", session) or self.is_in(without_uuids(session))
@@ -112,7 +118,7 @@ def _purge_model(erased: _Erased) -> None:
     delete = partial(sqlite.delete, home.path("model"))
     with _or_deleting(delete), database.opened(home.settings.state, create=False) as opened:
         keys = project.ids if project else None
-        times = iso(erased.wiped), erased.at.timestamp()
+        times = iso(max(erased.wiped, erased.masked)), erased.at.timestamp()
         database.erase(opened, keys, erased.has_source, states_erased, *times)
 
 

@@ -23,6 +23,7 @@ from afterword.core.text import is_acknowledgement
 from afterword.core.times import iso, now
 from afterword.gate.events import Known, Recorder
 from afterword.gate.gate import Gate
+from afterword.gate.rereadings import among_turns
 from afterword.hosts import rewinds, sources
 from afterword.hosts.background import Ending
 from afterword.hosts.host import Host
@@ -304,9 +305,8 @@ class Capture:
             file = self.files[checkout] = sessions.name_of(self.host.name, admitted[0][1].session)
             recorder.resume(file, known)
             if self.host.by_text:
-                stored = sessions.events_in([recorder.gate.scope.file(file)])
-                said = {(each.speaker, each.text) for each in stored if not each.tool}
-                admitted = [(offset, e) for offset, e in admitted if (e.speaker, e.text) not in said]
+                is_stored = among_turns(sessions.events_in([recorder.gate.scope.file(file)]))
+                admitted = [(offset, e) for offset, e in admitted if not is_stored(e)]
             elif self._reading:
                 self._reading.events |= {each.id: each for _, each in admitted}
         new = recorder.store((event for _, event in admitted), wait)

@@ -11,5 +11,7 @@ from afterword.home.home import Home
 settings, env = load_settings(os.environ), dict(os.environ)
 if sys.argv[1:] == ["serve"]:
     Server(Home.watching(settings, env)).run()
-elif not jobs.run(Home(settings, env), *sys.argv[1:]):
-    sys.exit(1)  # the daemon then waits before it tries again
+else:
+    if hasattr(os, "nice"):
+        os.nice(19)
+    sys.exit(not jobs.run(Home(settings, env), *sys.argv[1:]))  # after a failure, the daemon waits to retry

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from afterword.core import files
 from afterword.core.records import Event
+from afterword.gate import masked_files
 from afterword.vault import objects, seals, sessions
 from afterword.vault.journal import Entry
 from afterword.vault.refs import Ref
@@ -36,6 +37,7 @@ def _purge(writer: Writer, rulings: Rulings, also: Callable[[str], bool]) -> Non
     is_erased = cache(lambda name: also(name) or bool(rulings.erased_values.find(name)))
     _rename_refs(scope, is_erased)
     _remove_files(scope, rulings.erased_ids)  # first, as only the objects know their paths
+    masked_files.rewrite(writer)
     for entry in scope.journal.entries:
         if entry.object.isalnum() and not rulings.erased_ids.isdisjoint((entry.id, entry.object)):
             (scope.objects / entry.object).unlink(missing_ok=True)

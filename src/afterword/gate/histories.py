@@ -95,7 +95,7 @@ def _take_in(gate: Gate, writer: Writer, history: History, joined: Scope) -> Joi
     changed = {
         id: head
         for id, head in joined.heads.items()
-        if id not in scope.heads or scope.heads[id].last != head.last or id in gate.edits.missing
+        if id not in scope.heads or scope.heads[id].last.hash != head.last.hash or id in gate.edits.missing
     }
     olds = {id: old for id in changed if (old := _own(scope.live_version(id)))}
     done.kept = [aside for id, old in olds.items() if (aside := _keep_extras(scope, id, old))]

@@ -16,11 +16,10 @@ from msgspec import Struct
 
 from afterword.core import files
 from afterword.core.ids import stable_id
-from afterword.core.text import blocks
-from afterword.gate.redaction import MARK, redact
+from afterword.core.text import MARK, merged, without
+from afterword.gate.redaction import PRIVATE_TAG, private_spans, redact
 from afterword.home.home import Home
 
-_TAG = re.compile(r"<(private)(?:\s[^<>]{0,200})?>", re.I)
 _LETTER = re.compile(r"[^\W_]")
 _WIDTH = 4
 """The bytes of one letter in UTF-32."""
@@ -63,28 +62,14 @@ def _bucket(letters: bytes) -> int:
     return zlib.crc32(letters[: _START_LETTERS * _WIDTH]) % _BUCKETS
 
 
-def _marked(text: str) -> Iterator[tuple[int, int, str]]:
-    """Yield the start, end and content of each private block. A tag that is only mentioned begins none."""
-    for start, end, closed in blocks(text, _TAG) if "<" in text else ():
-        inside = text[start:end].partition(">")[2]
-        if closed:
-            yield start, end, inside.rpartition("<")[0]
-        elif inside[:100] not in redact(text[max(start - 200, 0) : start + 400]):
-            yield start, end, inside
+def _marked(text: str) -> list[str]:
+    """Return the content of each private block."""
+    return [PRIVATE_TAG.sub("", text[start:end]) for start, end in private_spans(text)]
 
 
 def without_marked(text: str) -> str:
     """Return the text with its private blocks masked. This is much faster than redacting all of it."""
-    return _replaced(text, ((start, end) for start, end, _ in _marked(text)))
-
-
-def _replaced(text: str, spans: Iterable[tuple[int, int]]) -> str:
-    kept, position = list[str](), 0
-    for start, end in sorted(spans):
-        if start >= position:
-            kept += [text[position:start], MARK]
-        position = max(position, end)
-    return "".join(kept) + text[position:]
+    return without(text, private_spans(text)) if "<" in text else text
 
 
 def _parts(private: str) -> Iterator[tuple[str, int]]:
@@ -135,7 +120,7 @@ class Mask:
 
     def learn(self, said: str) -> None:
         """Add the private blocks in something that the person said."""
-        for part, fewest in (each for *_, private in _marked(said) for each in _parts(private)):
+        for part, fewest in (each for private in _marked(said) for each in _parts(private)):
             letters, places = _letters(part)
             if len(places) < fewest:
                 continue
@@ -152,7 +137,7 @@ class Mask:
             return text
         if len(text) > 2 * _EDGE_CHARS:
             return f"{self.over(text[:_EDGE_CHARS])} … {self.over(text[-_EDGE_CHARS:])}"
-        return _replaced(text, self._repeats(text))
+        return without(text, merged(self._repeats(text)))
 
     def _repeats(self, text: str) -> Iterator[tuple[int, int]]:
         letters, places = _letters(text)

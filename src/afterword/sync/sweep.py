@@ -37,7 +37,8 @@ class Erased:
         return {event.id: event for event in sessions.events_in([path])}
 
     def _left_of(self, event: Event) -> Event | None:
-        """Return None for an erased event. Our copy replaces one that it corrects, as by masking a secret."""
+        """Return None for an erased event. Our copy replaces one that it corrects, as by dropping a name."""
+        event = self._gate.scope.rulings.masked(event)
         if ours := self._stored(event.host, event.session).get(event.id):
             return trimmed(self._gate, ours if ours.revision > event.revision else event)
         return None if is_barred(self._gate, event) or self._ever.bars(event) else trimmed(self._gate, event)
