@@ -175,6 +175,6 @@ def masked(home: Home, session: str, text: str) -> str:
 
 def learn(home: Home, session: str, prompt: str) -> None:
     """Keep what a prompt marks as private, before anything else in the session can repeat it."""
-    if _TAG.search(prompt):
+    if PRIVATE_TAG.search(prompt):
         (mask := load(home, session)).learn(prompt)
         save(home, session, mask)
