@@ -188,3 +188,42 @@ def test_stopping_forgets_the_destination_and_leaves_its_files(laptop, folder):
 def test_a_bad_destination_is_refused_with_its_cause(laptop, desk, place, cause):
     desk.remember(FACT)
     assert cause in laptop.cli("sync", place, "--yes").err
+
+
+def test_a_folder_is_encrypted_even_if_its_first_machine_had_nothing_to_send(laptop, desk, folder):
+    key = laptop.sync(folder, encrypt=True).key
+    id = desk.remember(FACT).id
+    assert "is encrypted" in desk.cli("sync", folder, "--yes").err
+    desk.sync(folder, key=key), laptop.sync(folder)
+    assert laptop.memories() == {id: FACT}
+
+
+def test_no_plain_file_is_added_once_encrypted_ones_have_arrived(laptop, desk, folder):
+    desk.sync(folder)
+    laptop.remember(FACT), laptop.sync(folder, encrypt=True)
+    desk.remember("Quenby pays late")
+    assert "another machine encrypts" in desk.cli("sync").err
+    assert not files_holding("Quenby", folder)
+
+
+def test_a_limited_destination_gets_another_project_only_if_both_are_named(laptop, folder, monkeypatch):
+    laptop.remember(FACT)
+    laptop.cli("remember", "Quenby pays late", "--project", "side")
+    laptop.cli("sync", folder, "--project", "shop", "--yes")
+    laptop.cli("sync", "--project", "side", "--yes")
+    with monkeypatch.context() as patched:
+        patched.setenv("AFTERWORD_PROJECT", "side")
+        laptop.sync(folder)
+    assert not files_holding("Quenby", folder)
+    laptop.cli("sync", folder, "--project", "side", "--yes")
+    assert files_holding("Quenby", folder)
+
+
+def test_a_sync_that_an_agent_starts_repeats_the_persons_merge(laptop, desk, folder, meet, monkeypatch):
+    laptop.remember(FACT), laptop.cli("remember", "Quenby pays late", "--project", "side")
+    meet()
+    desk.sync(folder, background=True)
+    laptop.cli("project", "merge", "side", "shop", "--yes"), laptop.sync(folder)
+    monkeypatch.setenv("CLAUDECODE", "1")
+    assert desk.cli("sync").status == 0
+    assert desk.memories() == laptop.memories()

@@ -272,3 +272,26 @@ def test_a_machine_that_was_put_back_to_an_old_state_loses_nothing(tmp_path, lap
     assert set(laptop.memories().values()) == {FACT, OTHER, "Ports are odd here"}
     assert desk.memories() == laptop.memories()
     assert desk.doctor().ok
+
+
+def test_old_versions_travel_although_a_clone_of_the_vault_sent_their_entries_first(
+    laptop, desk, spare, folder
+):
+    laptop.edit(laptop.remember("The kettle ships from Rotterdam", title="Billing").id, FACT)
+    out_of_git = shutil.ignore_patterns("objects", "sessions")
+    shutil.copytree(laptop.home / "vault", desk.home / "vault", ignore=out_of_git)
+    for machine in (desk, laptop, spare, desk):
+        machine.sync(folder)
+    assert desk.holding("Rotterdam")
+    assert spare.holding("Rotterdam")
+    before = snapshot_of(folder)
+    for machine in (desk, laptop, spare):
+        machine.sync(folder)
+    assert snapshot_of(folder) == before
+
+
+def test_the_same_change_on_both_machines_is_not_contested(laptop, desk, meet):
+    id = laptop.remember(FACT).id
+    meet()
+    laptop.forget(id), desk.forget(id)
+    assert [each.contested for each in meet()] == [[]] * 4

@@ -118,3 +118,50 @@ def test_the_names_of_branches_are_erased_everywhere(laptop, desk, folder, meet,
     meet()
     assert is_gone()
     assert desk.turns() == ["The kettle ships from Rotterdam"]
+
+
+def test_a_machine_keeps_its_own_if_an_erasure_from_before_it_joined_arrives_late(laptop, desk, folder, meet):
+    id = desk.remember(FACT).id
+    laptop.remember(SECRET)
+    laptop.sync(folder)
+    laptop.cli("project", "erase", "shop", "--yes")
+    desk.sync(folder)
+    meet()
+    assert desk.memories() == laptop.memories() == {id: FACT}
+
+
+def say_in_another_project(machine, session, text):
+    (other := machine.user / "side").mkdir()
+    with machine.used(other):
+        Session(session).say(text).fire()
+
+
+def test_a_session_that_two_projects_have_parts_of_is_not_half_erased(laptop, desk, meet):
+    laptop.say("one", SECRET), say_in_another_project(desk, "one", "Quenby pays late")
+    meet()
+    assert "session is also in side" in laptop.cli("erase", "--session", "one", "--yes").err
+
+
+def test_a_session_erased_everywhere_goes_from_a_project_of_the_other_machine(laptop, desk, meet, is_gone):
+    laptop.say("one", SECRET), say_in_another_project(desk, "one", "Quenby pays late")
+    desk.say("two", FACT)
+    assert laptop.cli("erase", "--session", "one", "--global", "--yes").status == 0
+    meet()
+    assert is_gone()
+    assert laptop.turns() == [FACT]
+
+
+@pytest.mark.parametrize("erased_in", ["one", "other"])
+def test_a_merge_holds_up_no_sync_if_this_machine_has_what_was_erased(laptop, desk, meet, is_gone, erased_in):
+    kept = laptop.cli("remember", FACT, "--project", "one", "--json").json["id"]
+    laptop.cli("remember", "The kettle ships from Rotterdam", "--project", "other")
+    laptop.cli("erase", "--text", "quenby", "--project", erased_in, "--yes")
+    meet()
+    desk.cli("remember", SECRET, "--project", "other" if erased_in == "one" else "one")
+    desk.cli("project", "use", "other" if erased_in == "one" else "one", "--yes")
+    desk.say("first", SECRET)
+    assert desk.holding("quenby")
+    laptop.cli("project", "merge", "one", "other", "--yes")
+    meet()
+    assert is_gone()
+    assert kept in desk.cli("list", "--project", "other").out

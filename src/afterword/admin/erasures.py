@@ -109,7 +109,7 @@ def erase(call: Call, request: ErasureRequest, *, dry_run: bool) -> Erasure:
             if request.id and (not target.is_entry or request.id in gates[0].scope.heads):
                 contests.require_person_or_propose(writer, "erase", request.id)
             caller.require_person("erase")
-    if request.text and not request.everywhere and caller.role != "agent":
+    if (request.text or request.session) and not request.everywhere and caller.role != "agent":
         report.elsewhere = _elsewhere(home, gates, target)
     if not dry_run:
         _check_reach(call, request, report.elsewhere)
@@ -128,6 +128,9 @@ def erase(call: Call, request: ErasureRequest, *, dry_run: bool) -> Erasure:
         raise NotFound(
             f"this project has nothing of the session {request.session[:60]!r}. Hits show their session."
         )
+    if request.session and everywhere and not dry_run:  # for the projects that only another machine has
+        with (outer := home.gate(None)).open(caller) as writer:
+            erasure.carry_out(outer, writer, target, Plan(sessions={request.session}), everywhere=True)
     if not dry_run:
         report.unreached += [
             f"{each}, until the program that has it open ends" for each in residue.clear(home)
@@ -163,7 +166,8 @@ def _check_reach(call: Call, request: ErasureRequest, elsewhere: list[Holding]) 
     """
     if elsewhere and request.everywhere is None and call.named == call.home.settings.project:
         raise AfterwordError(
-            f"nothing was erased, because the text is also in {', '.join(map(str, elsewhere))}. "
+            f"nothing was erased, because the {'text' if request.text else 'session'} is also in "
+            f"{', '.join(map(str, elsewhere))}. "
             "Add --global to erase it in every project, or --project NAME to erase it in one "
             "(in Python, everywhere=True or everywhere=False)."
         )

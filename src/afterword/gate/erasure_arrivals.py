@@ -4,7 +4,8 @@ The eraser could only name what it had. Whatever else states the same text here,
 is found now and journalled, so that it goes from every replica too.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
 
 from afterword.core.values import Value, Values
 from afterword.gate import erased_files, erasure
@@ -12,6 +13,7 @@ from afterword.gate.erasure import EVERYWHERE, Target
 from afterword.gate.gate import Gate
 from afterword.vault import sessions
 from afterword.vault.journal import Entry
+from afterword.vault.rulings import session_key
 from afterword.vault.scope import Scope
 from afterword.vault.writer import Writer
 
@@ -57,21 +59,31 @@ def prepare(gate: Gate, writer: Writer, entries: Sequence[Entry], joined: Scope)
     return bool(erasures)
 
 
+def erase_sessions(gate: Gate, writer: Writer, ids: Collection[str]) -> None:
+    """Erase the gate's part of each session whose key is among the ids that were erased in every project."""
+    events = sessions.events_in(sessions.every_file(gate.scope) if ids else ())
+    for session in sorted({event.session for event in events}):
+        if session_key(session) in ids:
+            erasure.erase(gate, writer, Target(session=session))
+
+
 def enforce(
     gate: Gate,
     writer: Writer,
     erasures: Iterable[Entry],
     arrived: Sequence[Entry] = (),
     *,
-    wipes: bool = False,
+    since: datetime | None = None,
 ) -> None:
     """Erase all that these erasures reach in the gate's scope. `arrived` is what has just been joined.
 
-    With `wipes`, the erasure of a whole project also takes what this replica alone had from before it.
+    If the whole project was erased after `since`, what this replica alone had from before that goes too.
     """
     scope, theirs = gate.scope, {entry.hash for entry in arrived}
     ids = set()
-    for wiped in (entry.at for entry in in_force(scope, arrived) if wipes and entry.check == "project"):
+    for wiped in (entry.at for entry in in_force(scope, arrived) if entry.check == "project"):
+        if not since or wiped < since:
+            continue
         ids |= {e.id for e in sessions.events_in(sessions.every_file(scope)) if e.at and e.at < wiped}
         ids |= {id for id, head in scope.heads.items() if head.put.at < wiped and head.put.hash not in theirs}
     found = erasure.plan(gate, target := Target(ids, erased=values_of(erasures)))

@@ -7,6 +7,7 @@ either side is erased on both.
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -34,8 +35,8 @@ class History:
     refs: Sequence[refs.Ref]
     file: Callable[[Head], Path | None] = lambda head: None
     """Returns the other replica's file of a version, if it is at hand. It may have private parts."""
-    was_in_step: bool = False
-    """Whether the two replicas have synced before, so that erasing a whole project is meant for both."""
+    in_step_since: datetime | None = None
+    """When the two replicas first synced. A later erasure of the whole project is meant for both."""
 
 
 @dataclass(slots=True)
@@ -66,7 +67,7 @@ def join(gate: Gate, writer: Writer, history: History) -> Joined:
             scope.withdrawn(batch).unlink(missing_ok=True)
     if erases or states_erased:
         erasure_arrivals.enforce(
-            gate, writer, erasure_arrivals.reaching(scope, gate.outer), new, wipes=history.was_in_step
+            gate, writer, erasure_arrivals.reaching(scope, gate.outer), new, since=history.in_step_since
         )
     return done
 
@@ -139,16 +140,21 @@ def _keep_extras(scope: Scope, id: str, old: Version) -> Path | None:
 
 
 def _contested(scope: Scope, history: History, joined: Scope) -> list[str]:
-    """Return the memories that each side changed without knowing of the other's change."""
+    """Return the memories that each side changed in its own way, without knowing of the other's change."""
     theirs = [
         entry
         for entry in history.entries
         if entry.op in ("put", "forget") and not entry.branch and entry.hash not in scope.journal.chain_of
     ]
     followed = {parent for entry in theirs for parent in entry.parents}
-    ids = dict.fromkeys(entry.id for entry in theirs if entry.check != MOVED and entry.id in joined.heads)
-    ours = (scope.heads[id].last for id in ids if id in scope.heads)
-    return [last.id for last in ours if last.hash not in followed and last.check != MOVED]
+    latest = {entry.id: entry for entry in theirs if entry.check != MOVED and entry.id in joined.heads}
+    ours = (scope.heads[id].last for id in latest if id in scope.heads)
+
+    def text_of(entry: Entry) -> str | None:
+        return version.markdown if entry.object and (version := joined.version(entry)) else None
+
+    rivals = (last for last in ours if last.hash not in followed and last.check != MOVED)
+    return [last.id for last in rivals if text_of(last) != text_of(latest[last.id])]
 
 
 def join_refs(scope: Scope, theirs: Sequence[refs.Ref]) -> None:

@@ -17,14 +17,25 @@ from afterword.vault.projects import Project, Projects
 from afterword.vault.scope import Scope
 
 
-def merge(projects: Projects, source: Project, target: Project, old: Gate, new: Gate, caller: Caller) -> None:
+def merge(
+    projects: Projects,
+    source: Project,
+    target: Project,
+    old: Gate,
+    new: Gate,
+    caller: Caller,
+    *,
+    is_settled: bool = False,
+) -> None:
+    """`is_settled` says that the person has merged the two on another machine. Erasures then hold in both."""
     with old.open(caller) as leaving:
-        caller.refuse_agent("merge two projects")
+        if not is_settled:
+            caller.refuse_agent("merge two projects")
         old.take_edits(leaving)
         if problem := next(iter(old.edits.problems or sessions.verify(old.scope)), None):
             raise AfterwordError(f"{problem} Then merge again.")
         new.sync()
-        for one, other in ((old, new), (new, old)):
+        for one, other in () if is_settled else ((old, new), (new, old)):
             if lost := erasure.plan(one, erasure.Target(erased=other.scope.rulings.erased_values)):
                 raise AfterwordError(
                     f"{len(lost.memories)} memories and {len(lost.events)} events of {one.scope.folder.name} "

@@ -41,6 +41,7 @@ def counterpart(home: Home, caller: Caller, parcel: Parcel) -> Project | None:
     ours = [each for each in projects.all() if not {theirs.id, *theirs.merged}.isdisjoint(each.ids)]
     ours.sort(key=lambda each: each.id != theirs.id)
     for source in ours[1:]:
-        project_merge.merge(projects, source, ours[0], home.gate(source), home.gate(ours[0]), caller)
+        old, new = home.gate(source), home.gate(ours[0])
+        project_merge.merge(projects, source, ours[0], old, new, caller, is_settled=True)
     identity = replace(theirs, folders=folders, linked=())
     return projects.adopt(Project(Path(parcel.name), identity), parcel.apart)

@@ -8,6 +8,7 @@ from afterword.core.errors import BadInput
 from afterword.core.records import Caller
 from afterword.core.sync import Exchange
 from afterword.gate import erasure_arrivals, event_arrivals, histories
+from afterword.gate.erasure import EVERYWHERE
 from afterword.gate.gate import Gate
 from afterword.gate.histories import History
 from afterword.home.home import Home
@@ -87,8 +88,10 @@ def _erase_everywhere(home: Home, caller: Caller, parcels: Sequence[Parcel]) -> 
     """Carry out in each project the erasures of the global journal that are meant for all."""
     arrived = erasure_arrivals.in_force(home.gate(None).scope, (e for each in parcels for e in each.entries))
     erasures = erasure_arrivals.for_every_project(arrived)
-    for gate in map(home.gate, home.projects.all() if erasures else ()):
+    ids = {id for entry in arrived if entry.check == EVERYWHERE for id in entry.ids}
+    for gate in map(home.gate, home.projects.all() if erasures or ids else ()):
         with gate.open_synced(caller) as writer:
+            erasure_arrivals.erase_sessions(gate, writer, ids)
             erasure_arrivals.enforce(gate, writer, erasures)
 
 
@@ -104,13 +107,13 @@ def _take_history(
         ours = gate.scope.journal
         new = {entry: line for entry, line in lines.items() if entry.hash not in ours.chain_of}
         counted = [entry for entry in lines if entry.channel != journal.LINK]
-        history = History(counted, _by_chain(ours, new), objects.get, refs, was_in_step=bool(known.parcels))
+        history = History(counted, _by_chain(ours, new), objects.get, refs, in_step_since=known.since)
         joined = histories.join(gate, writer, history)
         declared = [entry for entry in ours.entries if entry.op == "declare"][-1:]
         for parcel in parcels:
             if parcel.kinds and declared and declared[0] in parcel.entries:
                 files.write_record(gate.vault.internals / kinds.FILE, parcel.kinds)
-    known.add_entries([*lines])
+    known.add_entries([*lines], objects)
     report.received.changes += count_changes([*new])
     report.contested += joined.contested
     for path in joined.kept:

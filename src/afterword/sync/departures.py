@@ -17,6 +17,7 @@ from afterword.sync import aliases
 from afterword.sync.parcels import FORMAT, Parcel, stays_inside
 from afterword.sync.progress import ScopeProgress
 from afterword.vault import journal, kinds, refs, sessions
+from afterword.vault.objects import read as read_object
 from afterword.vault.projects import Project
 from afterword.vault.scope import Scope
 
@@ -71,13 +72,14 @@ def _with_history(blank: Parcel, scope: Scope, known: ScopeProgress) -> Parcel:
         scope.journal.folder / name for name, c in scope.journal.chains.items() if c.last not in known.tips
     )
     lines = {entry: line for path in chains for entry, line in _unsent_lines(path, known.tips)}
+    lines |= _lines_of(scope, {hash for hash, name in known.bare.items() if _can_send(scope, name)})
     if all(entry.op in _NO_NEWS and not entry.records for entry in lines):
         return replace(blank, events=[])
-    known.add_entries([*lines])
     objects = {}
     for entry in lines:
-        if entry.object and (version := scope.version(entry)) and stays_inside(version.path):
+        if _can_send(scope, entry.object):
             objects[entry.object] = Raw((scope.objects / entry.object).read_bytes())
+    known.add_entries([*lines], objects)
     return replace(
         blank,
         journal=[Raw(line.strip()) for line in lines.values()],
@@ -86,6 +88,16 @@ def _with_history(blank: Parcel, scope: Scope, known: ScopeProgress) -> Parcel:
         kinds=kinds.in_force(scope.internals) if any(entry.op == "declare" for entry in lines) else None,
         events=[],
     )
+
+
+def _can_send(scope: Scope, name: str) -> bool:
+    version = read_object(scope.objects, name) if name else None
+    return bool(version and stays_inside(version.path))
+
+
+def _lines_of(scope: Scope, hashes: set[str]) -> dict[journal.Entry, bytes]:
+    chains = (scope.journal.folder / name for name in (scope.journal.chains if hashes else ()))
+    return {e: line for path in chains for e, line in _unsent_lines(path, set()) if e.hash in hashes}
 
 
 def _unsent_lines(chain: Path, tips: set[str]) -> list[tuple[journal.Entry, bytes]]:

@@ -9,7 +9,7 @@ from afterword.home.call import Call
 from afterword.sync import arrivals, departures, progress, sweep
 from afterword.sync.destinations import Destination
 from afterword.sync.parcels import FORMAT, Parcel, Shelf, id_in
-from afterword.sync.progress import Progress
+from afterword.sync.progress import Progress, ScopeProgress
 from afterword.vault.projects import Project
 
 
@@ -46,7 +46,7 @@ def run(
     progress.save(records, known)
     earlier = sorted(known.applied | known.covered)
     if resend:
-        known.scopes = {}
+        known.scopes = {id: ScopeProgress(since=each.since) for id, each in known.scopes.items()}
     for project in (None, *projects):
         scope = known.of(home.gate(project).scope.id)
         for parcel in departures.parcels(home, project, scope, report.sent):
@@ -56,6 +56,9 @@ def run(
             scope.add_parcel(parcel.id, parcel.after)
     if resend and earlier:
         _cover(shelf, known, earlier)
+    if shelf.key and not shelf.names:  # the next machine must find the folder encrypted, and not empty
+        shelf.write(parcel := Parcel(format=FORMAT))
+        known.applied.add(parcel.id)
     progress.save(records, known)
     for id in known.applied - set(map(id_in, shelf.names)):
         faults[id] = f"{id}: it is missing"

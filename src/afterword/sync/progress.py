@@ -3,15 +3,17 @@
 It is saved after the work that it records. If it is lost, things are sent again, and nothing doubles.
 """
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from datetime import datetime
 from pathlib import Path
 
 from msgspec import Struct
 
 from afterword.core import files
 from afterword.core.ids import stable_id
+from afterword.core.times import now
 from afterword.vault import sessions
-from afterword.vault.journal import Entry
+from afterword.vault.journal import LINK, Entry
 
 
 class SessionMark(Struct, frozen=True, array_like=True):
@@ -32,11 +34,22 @@ class ScopeProgress(Struct):
     """Digests of the names by which the destination knows the project."""
     stamp: str = ""
     """The state of the journal and the refs when they were last looked through."""
+    since: datetime | None = None
+    """When this machine first sent or took one of the scope's parcels."""
+    bare: dict[str, str] = {}
+    """The entries that the destination has without their objects, each with its object's name."""
 
     def add_parcel(self, id: str, after: Iterable[str]) -> None:
         self.parcels = self.parcels.difference(after) | {id}
+        self.since = self.since or now()
 
-    def add_entries(self, entries: list[Entry]) -> None:
+    def add_entries(self, entries: list[Entry], objects: Container[str]) -> None:
+        """Note that the destination has these entries and objects. Git carries entries without theirs."""
+        for entry in entries:
+            if entry.object in objects:
+                self.bare.pop(entry.hash, None)
+            elif entry.object and entry.channel != LINK:
+                self.bare[entry.hash] = entry.object
         self.tips = (self.tips | {each.hash for each in entries}) - {each.prev for each in entries}
 
     def mark_of(self, name: str) -> SessionMark:

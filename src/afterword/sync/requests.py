@@ -101,7 +101,9 @@ def _chosen(call: Call, known: Destination | None, place: str, request: SyncRequ
         )
     background = chosen.background if request.background is None else request.background
     chosen = replace(chosen, key=key, background=background)
-    if call.named and (not known or known.only):
+    # The `project` setting applies to every command, so it is no wish to send that project here.
+    is_asked_for = request.destination and call.named != call.home.settings.project
+    if call.named and (not known or (known.only and is_asked_for)):
         chosen = replace(chosen, only=tuple(dict.fromkeys((*chosen.only, call.named))))
     if request.encrypt or request.resend or chosen != known:
         (call.caller.refuse_agent if request.dry_run else call.caller.require_person)(
@@ -174,6 +176,11 @@ def _sync_one(call: Call, place: str, request: SyncRequest, warnings: list[str])
 def _check_folder(shelf: Shelf, records: Path, *, is_new: bool, resend: bool) -> None:
     if is_new:
         _check_key(shelf)
+    elif not shelf.key and any(map(shelf.is_encrypted, shelf.names)):
+        raise AfterwordError(
+            f"nothing was sent, because another machine encrypts {shelf.place} and this one writes plain "
+            "files. Run `afterword sync --off` on each, and start again with an empty folder and one key."
+        )
     elif not shelf.names and not resend and progress.load(records).applied:
         raise AfterwordError(
             f"{shelf.place} has none of the files that it had. Mount it, or fill it again with --resend."
