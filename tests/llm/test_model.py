@@ -290,6 +290,7 @@ def test_a_job_that_no_day_has_room_for_fails_and_the_rest_go_on(model, monkeypa
         ("mine", "failed"),
         *[("results", "done")] * 3,
         *[("summary", "done")] * 3,
+        ("wishes", "done"),
     ]
 
 

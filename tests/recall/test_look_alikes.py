@@ -179,3 +179,10 @@ def test_a_japanese_question_of_how_recalls_only_the_note_on_its_subject(memory,
         memory, "画像はアップロード前にWebPで圧縮します。", "ログを削除する方法は管理者だけが知っています。"
     )
     assert len(memory.recall(prompt).items) == count
+
+
+def test_a_name_from_code_does_not_outweigh_a_sentence_about_the_subject(memory):
+    fix = memory.remember("add_index no longer fails on columns containing spaces").id
+    memory.remember("Rename the argument of table.add_index")
+    hits = memory.search("fixed `table.add_index` failing on columns containing spaces").hits
+    assert hits[0].id == fix

@@ -19,6 +19,7 @@ from afterword.recall import dates, emphasis
 _MAX_TERMS = 48
 _READ_CHARS = 12_000
 _SHORT_WORDS = 12
+_BESIDE_A_NAME = 2
 _FOREIGN_SHARE = 0.1
 _CHORE_TERMS = 4
 _CHORE_SUBSTANCE = 1.2
@@ -26,6 +27,8 @@ _LEAST_TELLING = 0.3
 """The least that a term tells. In an index of five memories, a word that four have still says something."""
 _CAPITALISED = re.compile(r"(?<=[\w,] )[A-Z]\w+")
 _HYPHENATED = re.compile(r"\W*[A-Za-z][a-z]*(?:-[a-z]+)+\W*")
+_NO_NAME = re.compile(r"[\d/\\]|[^\x00-\x7f]")
+"""Marks a version, a ticket, a path or a word with accents."""
 _INQUIRY = re.compile(r"(?i)\b(?:what|which|where|when|why|who|how)\b")
 _ROLES = ("user", "assistant")
 
@@ -173,11 +176,17 @@ def understand(text: str, snapshot: Snapshot, now: datetime, files: Sequence[str
 
 
 def _identifiers(text: str, generic: frozenset[str]) -> set[str]:
-    """Return the terms of a text's identifiers. Words that are only joined by a hyphen make none."""
-    words = (terms(word) for word in text.split() if not _HYPHENATED.fullmatch(word))
-    return {
-        term for word in words if any(t.startswith(EXACT) and t not in generic for t in word) for term in word
-    }
+    """Return the terms of a text's identifiers. Words that are only joined by a hyphen make none.
+
+    A name from code has many spellings, such as `table.create` and `create()`. So it counts only if little
+    else is asked. A version, path or ticket always does.
+    """
+    words = {word: terms(word) for word in text.split() if not _HYPHENATED.fullmatch(word)}
+    found = [word for word, some in words.items() if any(t.startswith(EXACT) for t in set(some) - generic)]
+    others = {term for word in words.keys() - found for term in words[word]} - STOP - generic
+    if len(others) > _BESIDE_A_NAME:
+        found = [word for word in found if _NO_NAME.search(word)]
+    return {term for word in found for term in words[word]}
 
 
 def _proper(text: str) -> set[str]:
