@@ -101,6 +101,7 @@ def test_a_masked_memory_can_be_erased(masked):
 
 
 def test_masking_that_is_cut_short_is_finished_by_the_next_command(old):
+    cli("list")  # which purges this home of its earlier erasures
     with patch.object(masked_files, "rewrite", side_effect=OSError("disk full")):
         assert cli("doctor", "--mask", "--yes").status == 1
     assert files_holding(f"PROXY_PW={SECRET}")

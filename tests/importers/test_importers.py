@@ -103,7 +103,7 @@ def test_damaged_transcripts_are_skipped_counted_and_named(memory, session):
     write_lines(session.path.with_name("other.jsonl"), [{"foo": 1}])
     report = memory.import_transcripts()
     assert report.imported == 2
-    assert [(Path(p.source).stem, p.line) for p in report.problems] == [("first", 2), ("other", None)]
+    assert sorted((Path(p.source).stem, p.line) for p in report.problems) == [("first", 2), ("other", None)]
 
 
 def test_a_missing_path_stops_the_import_before_it_starts(memory, sources, home):

@@ -51,8 +51,8 @@ def test_a_secret_in_a_query_does_not_leave(canned_hub, memory):
     assert "a1B2" not in query
 
 
-def test_the_preview_says_that_the_teams_erasures_reach_this_machine(canned_hub):
-    assert "even from your own sessions" in cli("team", "share", "--dry-run").out
+def test_the_preview_says_that_the_teams_erasures_reach_what_is_shared(canned_hub):
+    assert "a teammate can edit or erase, here too" in cli("team", "share", "--dry-run").out
 
 
 def test_a_certificate_is_checked_however_the_address_is_spelled():
