@@ -1,5 +1,7 @@
+import gc
 import os
 import tempfile
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -7,6 +9,7 @@ import pytest
 from afterword import AfterwordError, Memory
 from afterword.core.settings import Settings
 from afterword.index import embedder
+from afterword.index.models import Model
 
 from rig.hosts import approve_codex_hooks
 from scripted import Scripted
@@ -17,6 +20,10 @@ MODELS = ROOT / ".dev" / "models"
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="count a skipped test as a failure")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Every erasure collects garbage, and would go through all the collected tests each time.
 
 
 @pytest.hookimpl(wrapper=True)
@@ -64,8 +71,17 @@ def home(tmp_path, monkeypatch):
     return user / ".afterword"
 
 
+_load, _load_once = Model.load, cache(Model.load)
+
+
 @pytest.fixture
 def vectors(models, monkeypatch):
+    """Turn the real embedder on. Loading it takes longer than most tests, so they share it."""
+
+    def load(model):
+        return (_load_once if model.weights.is_relative_to(models) else _load)(model)
+
+    monkeypatch.setattr(Model, "load", load)
     monkeypatch.delenv("AFTERWORD_EMBEDDER")
     monkeypatch.setenv("HF_HUB_CACHE", str(models))
 

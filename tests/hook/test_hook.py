@@ -92,6 +92,7 @@ def test_bad_settings_are_a_warning(home, session):
     assert "pack_items" in session.fire("UserPromptSubmit", prompt=QUESTION)["systemMessage"]
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("host", ["claude-code", "codex"])
 def test_every_recorded_payload_is_understood(daemon, host):
     cli("remember", "add() in app.py was fixed by changing its minus to a plus")

@@ -39,6 +39,7 @@ def status_of(name):
     return next(each for each in cli("doctor", "--json").json["hosts"] if each["name"] == name)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("name", NAMES)
 def test_each_is_detected_wired_checked_and_unwired(name, monkeypatch):
     monkeypatch.setenv("PATH", str(ROOT / ".venv/bin"))

@@ -51,6 +51,7 @@ def likeness():
     return in_use().embed(QUESTION).vector @ in_use().embed(FACT, is_passage=True).vector
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("file", "config", "setting"),
     [

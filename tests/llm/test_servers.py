@@ -125,6 +125,7 @@ TOO_LONG = {
 }
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("case", TOO_LONG)
 def test_a_small_context_is_named_and_then_sent_every_turn_in_smaller_parts(model, long_session, case):
     serve(

@@ -77,6 +77,7 @@ def some_pattern(chance, escape, depth=0):
     return f"{escape}|".join(branch() for _ in range(chance.choice([1, 1, 2])))
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("seed", range(4))
 def test_grep_prints_what_gnu_grep_prints(seed, tmp_path):
     chance, found = random.Random(seed), 0

@@ -76,6 +76,7 @@ def test_only_the_first_page_of_help_loads_no_library(arguments, loads):
     assert bool({"cyclopts", "rich", "msgspec"} & set(said.splitlines()[-1].split())) == loads
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("group", sorted({name.split()[0] for name, _ in surface.commands() if " " in name}))
 def test_a_group_that_is_loaded_alone_has_all_its_commands(group):
     script = f"from afterword.cli.app import build; print(*build({group!r})[{group!r}])"
