@@ -115,6 +115,16 @@ def test_an_older_backup_brings_no_secret_back(masked):
     assert problems(masked) == []
 
 
+def test_a_file_that_was_set_aside_is_masked_too(old):
+    (file,) = (path for path in files_holding(FILE_SECRET) if path.name == "mine.md")
+    (id,) = (each.id for each in old.list() if "kiosk" in each.text)
+    (file.parent / ".forgotten").mkdir(exist_ok=True)
+    shutil.copy(file, aside := file.parent / ".forgotten" / f"{id}.md")
+    old.doctor(mask=True, yes=True)
+    assert holding_secrets() == []
+    assert "I dislike it" in aside.read_text()
+
+
 def test_a_copy_of_the_home_is_masked_by_the_journal(old, home, monkeypatch):
     shutil.copytree(home, copy := home.with_name("copy"))
     old.doctor(mask=True, yes=True)

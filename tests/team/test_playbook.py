@@ -5,6 +5,8 @@ from taught import WISH
 
 from support import import_events
 
+pytestmark = pytest.mark.real
+
 
 @pytest.fixture
 def ada(team):

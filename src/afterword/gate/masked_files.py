@@ -33,21 +33,21 @@ def _rewrite_memory(scope: Scope, mask: Entry) -> None:
     new, current = scope.version(mask), scope.version(put)
     if not (old and new and current) or os.path.isabs(current.path):
         return
-    paths = (old if put.object == mask.object else current).path, current.path
-    source, target = (
-        scope.file(path) if scope.is_live(mask.id) else scope.set_aside(mask.id) for path in paths
-    )
-    with suppress(FileNotFoundError, BadInput):
-        masked = written = inputs.read_text(source, limits.MEMORY_BYTES)
-        if put.object == mask.object and written == old.markdown:
-            masked = new.markdown
-        for lead, secret in _lost(old.markdown, new.markdown) if masked != current.markdown else ():
-            lead = lead if secret in current.markdown else ""  # it is also an ordinary word there
-            masked = masked.replace(lead + secret, lead + MARK)
-        if (masked, target) != (written, source):
-            files.write_atomic(target, files.as_saved(masked, source))
-        if target != source:
-            source.unlink()
+    path = (old if put.object == mask.object else current).path
+    aside = scope.set_aside(mask.id)  # a join can leave a copy there while the memory lives
+    own = [(scope.file(path), scope.file(current.path))] if scope.is_live(mask.id) else []
+    for source, target in [*own, (aside, aside)]:
+        with suppress(FileNotFoundError, BadInput):
+            masked = written = inputs.read_text(source, limits.MEMORY_BYTES)
+            if put.object == mask.object and written == old.markdown:
+                masked = new.markdown
+            for lead, secret in _lost(old.markdown, new.markdown) if masked != current.markdown else ():
+                lead = lead if secret in current.markdown else ""  # it is also an ordinary word there
+                masked = masked.replace(lead + secret, lead + MARK)
+            if (masked, target) != (written, source):
+                files.write_atomic(target, files.as_saved(masked, source))
+            if target != source:
+                source.unlink()
 
 
 def _lost(old: str, new: str) -> Iterator[tuple[str, str]]:
