@@ -331,3 +331,12 @@ def test_a_ledger_that_a_restore_brings_back_is_purged(memory, home):
     memory.restore(backup, yes=True)
     assert (home / "state/ledger.db").exists()
     assert files_holding(WORD) == []
+
+
+@pytest.mark.parametrize("folder", ["vault/.afterword/seals", "vault/.afterword/pending", "state/watermarks"])
+def test_the_file_of_a_write_that_was_cut_short_goes_too(memory, home, folder):
+    memory.remember("The client is Quenby Holdings")
+    (home / folder).mkdir(exist_ok=True)
+    (partial := home / folder / ".5ee542fd2b33.afterword-partial").write_text('{"path": "note/quenby.md"')
+    memory.erase(text="quenby", yes=True)
+    assert not partial.exists()

@@ -1,5 +1,6 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import os
 import re
 import shlex
 import tomllib
@@ -11,6 +12,7 @@ from markdown_it import MarkdownIt
 from afterword.core.settings import load_settings
 from afterword.vault import kinds
 
+from rig import sshd
 from rig.hosts import host_environment
 from support import ROOT, configure
 
@@ -36,13 +38,25 @@ def removable():
     )
 
 
+@pytest.fixture
+def places(page, tmp_path, monkeypatch):
+    """Provide the shared folder and the other machine, if the page names them."""
+    (Path.home() / "Dropbox").mkdir()
+    if " desk:" not in page.read_text():
+        yield
+        return
+    with sshd.serving(tmp_path / "ssh", Path.home()) as programs:
+        monkeypatch.setenv("PATH", str(programs), prepend=os.pathsep)
+        yield
+
+
 @pytest.mark.real
 @pytest.mark.parametrize(
     "page",
     [each for each in PAGES if fences(each, "sh") or fences(each, "python")],
     ids=lambda page: page.name,
 )
-def test_its_examples_run(page, shop, monkeypatch):
+def test_its_examples_run(page, shop, places, monkeypatch):
     shop.memory.remember("Use port 81", kind="fact", title="Old port")
     for line in "".join(fences(page, "sh")).replace("\\\n", "").splitlines():
         program = (shlex.split(line, comments=True) or ["#"])[0]

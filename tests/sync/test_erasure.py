@@ -1,8 +1,11 @@
 """An erasure clears the other machines and the folder."""
 
+import shutil
+
 import pytest
 
-from support import FACT, Session, files_holding
+from machines import Machine
+from support import FACT, Session, files_holding, snapshot_of
 
 SECRET = "The client is Quenby Holdings of Leith"
 
@@ -165,3 +168,32 @@ def test_a_merge_holds_up_no_sync_if_this_machine_has_what_was_erased(laptop, de
     meet()
     assert is_gone()
     assert kept in desk.cli("list", "--project", "other").out
+
+
+def test_two_machines_that_each_delete_the_others_half_copy_leave_a_whole_one(laptop, desk, folder, meet):
+    kept = laptop.remember(FACT).id
+    laptop.remember(SECRET)
+    meet()
+    copies = {laptop: laptop.user / "shared", desk: desk.user / "shared"}
+    cleared = {}
+    for machine, copy in copies.items():
+        shutil.copytree(folder, copy)
+        machine.erase(text="quenby", yes=True)
+        machine.sync(copy)
+        cleared[machine] = {path.relative_to(copy): data for path, data in snapshot_of(copy).items()}
+    for machine, other in ((laptop, desk), (desk, laptop)):
+        for name in cleared[other].keys() - cleared[machine].keys():
+            (path := copies[machine] / name).parent.mkdir(exist_ok=True)
+            path.write_bytes(cleared[other][name][:50])
+        machine.sync(copies[machine])
+    deleted = {
+        n for copy in copies.values() for each in cleared.values() for n in each if not (copy / n).exists()
+    }
+    newcomer = Machine(folder.with_name("newcomer"))
+    for copy in copies.values():
+        for path, data in snapshot_of(copy).items():
+            if (name := path.relative_to(copy)) not in deleted and len(data) > 50:
+                (target := newcomer.user / "shared" / name).parent.mkdir(parents=True, exist_ok=True)
+                target.write_bytes(data)
+    assert not newcomer.sync(newcomer.user / "shared").waiting
+    assert newcomer.memories() == {kept: FACT}

@@ -152,7 +152,7 @@ def test_fuzz_three_machines_converge_with_nothing_lost_and_nothing_erased_left(
         machine = chance.choice(machines)
         print(act, machine.user.name)  # shown if the test fails
         getattr(world, act)(machine)
-    assert not any(done.waiting for done in world.settle())
+    assert [done.waiting for done in world.settle()] == [[]] * 3
     newcomer = Machine(tmp_path / "newcomer")
     shutil.copytree(machines[0].user / "shared", newcomer.user / "shared")
     assert not newcomer.sync(newcomer.user / "shared").waiting

@@ -189,6 +189,7 @@ def clear(home: Home) -> list[Path]:
                 )
             )
             record.done.setdefault(id, set()).update(entry.hash for entry in new)
+        _remove_partials(home, projects)
         left = _sweep_cache(home, list(projects.values()), projects)
         record.held_open = bool(left)
         purges.save(home, record)
@@ -249,6 +250,17 @@ def _purge_all(erased: _Erased) -> None:
             delete_store(erased.home, name)
     for purge in PURGES.values():
         purge(erased)
+
+
+def _remove_partials(home: Home, scopes: Collection[str]) -> None:
+    """Remove what writes that were cut short have left in the folders that all scopes share."""
+    folders = home.vault.internals, home.settings.state
+    partials = [path for folder in folders for path in folder.rglob(f".*{files.PARTIAL}")]
+    for id in scopes if partials else ():
+        with home.vault.lock(id, _WAIT):
+            pass  # Any write to the scope that was under way has now finished with its file.
+    for path in partials:
+        path.unlink(missing_ok=True)
 
 
 def _sweep_cache(home: Home, projects: Sequence[Project | None], known: Collection[str]) -> list[Path]:

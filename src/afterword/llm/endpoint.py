@@ -210,7 +210,13 @@ def _post(settings: Settings, body: dict[str, Any]) -> HttpReply:
         url = base._replace(path=f"{path}/chat/completions").geturl()
         is_local = base.hostname in ("localhost", "127.0.0.1", "::1")  # a local request must skip any proxy
         with httpx2.stream(
-            "POST", url, json=body, headers=headers, timeout=settings.model_seconds, trust_env=not is_local
+            "POST",
+            url,
+            json=body,
+            headers=headers,
+            timeout=settings.model_seconds,
+            trust_env=not is_local,
+            verify=base.scheme != "http",  # loading the certificates is slow
         ) as response:
             for piece in response.iter_bytes():
                 if time.monotonic() > deadline:

@@ -144,14 +144,15 @@ class Shelf:
             pass
         raise BadInput("it has been altered")
 
-    def write(self, parcel: Parcel) -> str:
+    def write(self, parcel: Parcel, suffix: str = "") -> str:
         """Write a parcel, giving it an id if it has none, and return its file's name."""
         if not parcel.id:
             self._clock += 1
             parcel.id = f"{self._clock:08}-{random_id('')}"
         data = msgspec.json.encode(parcel)
         data = keys.encrypt(data, self.key) if self.key else data
-        name = f"{self._own}/{parcel.id}.{len(data)}.{_digest(data)}{_ENCRYPTED if self.key else _PLAIN}"
+        ending = suffix + (_ENCRYPTED if self.key else _PLAIN)
+        name = f"{self._own}/{parcel.id}.{len(data)}.{_digest(data)}{ending}"
         self._folder.write(name, data)
         self.sizes[name] = len(data)
         return name

@@ -9,7 +9,7 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from afterword.core.errors import BadInput
-from afterword.core.ids import stable_id
+from afterword.core.ids import random_id, stable_id
 from afterword.core.records import Event
 from afterword.gate.erased_files import readable_refs
 from afterword.gate.events import is_barred, trimmed
@@ -100,12 +100,28 @@ def sweep(shelf: Shelf, progress: Progress, erased: Mapping[str, Erased], faults
             except BadInput as error:
                 unreadable[name] = f"{name}: {error}"
     progress.checked = {name: each for name, each in progress.checked.items() if name in shelf.sizes}
-    spare = progress.covered | set(map(id_in, progress.checked))
+    whole = {id_in(name): name for name in progress.checked}
     has_erased = any(each.digest for each in erased.values())
     for name, fault in unreadable.items():
-        if id_in(name) not in spare:
-            faults[id_in(name)] = fault
+        if (id := id_in(name)) not in progress.covered and id not in whole:
+            faults[id] = fault
         elif has_erased or shelf.is_own(name):
-            shelf.remove(name)
+            try:
+                if id not in progress.covered:
+                    whole[id] = _renew(shelf, progress, whole[id])
+                shelf.remove(name)
+            except BadInput:
+                faults[id] = fault
     shelf.remove_partials(everyones=has_erased)
     return count
+
+
+def _renew(shelf: Shelf, progress: Progress, name: str) -> str:
+    """Write a whole copy of a parcel again under a name that no machine has seen, and return that name.
+
+    Two machines may each find the other's copy half arrived, and delete it. The new copies outlive that.
+    """
+    new = shelf.write(shelf.read(name), suffix=random_id("-"))
+    progress.checked[new] = progress.checked.pop(name)
+    shelf.remove(name)
+    return new
