@@ -49,6 +49,7 @@ def reads(memory):
     return found, [each.id for each in memory.list(forgotten=True)]
 
 
+@pytest.mark.heavy
 def test_a_backup_round_trips_into_an_empty_home(stocked, home, tmp_path):
     before, entries = reads(stocked), stocked.log()
     files = snapshot_of(home / "vault/projects/shop")

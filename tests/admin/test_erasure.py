@@ -84,6 +84,7 @@ def test_erased_text_is_gone_from_every_file_and_does_not_return(
     assert any(entry.op == "erase" and entry.for_person for entry in memory.log(id))
 
 
+@pytest.mark.heavy
 def test_vectors_and_ledger_rows_go_too_and_the_rest_keep_theirs(vectors, memory, home):
     id, twin = memory.remember(SECRET).id, memory.remember(TWIN).id
     memory.search(ASK)
@@ -97,6 +98,7 @@ def test_vectors_and_ledger_rows_go_too_and_the_rest_keep_theirs(vectors, memory
     assert files_holding(twin, home / "state")
 
 
+@pytest.mark.heavy
 def test_a_running_daemon_stops_recalling_it(memory, daemon):
     id = memory.remember(SECRET).id
     memory.remember(TWIN)

@@ -174,6 +174,7 @@ def check_erasure(memory, home):
     assert TWIN in texts(memory.search(TWIN))[0]
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("put", PLACES, ids=lambda put: put.__name__)
 def test_no_file_holds_a_word_that_was_in(put, repository, memory, home):
     put(memory, WORD)
@@ -245,6 +246,7 @@ def test_a_home_that_shares_the_vault_is_purged_when_next_used(second, memory, l
     assert files_holding(TWIN, second / "cache")
 
 
+@pytest.mark.heavy
 def test_a_home_that_only_hooks_use_is_purged_too(second, memory, monkeypatch):
     memory.erase(text=WORD, yes=True)
     monkeypatch.setenv("AFTERWORD_HOME", str(second))
@@ -264,6 +266,7 @@ def test_once_a_home_is_purged_no_hook_starts_a_job_and_no_command_purges_again(
     assert started.mock_calls == []
 
 
+@pytest.mark.heavy
 def test_an_erasure_is_noticed_at_the_end_of_a_long_journal(second, memory):
     Path("notes").mkdir()
     write_files({f"notes/{n}.md": f"Note number {n}" for n in range(120)})

@@ -109,6 +109,7 @@ def test_masking_that_is_cut_short_is_finished_by_the_next_command(old):
     assert files_holding(f"PROXY_PW={SECRET}") == []
 
 
+@pytest.mark.heavy
 def test_an_older_backup_brings_no_secret_back(masked):
     masked.restore("backup.zip", yes=True)
     assert holding_secrets() == []
@@ -125,6 +126,7 @@ def test_a_file_that_was_set_aside_is_masked_too(old):
     assert "I dislike it" in aside.read_text()
 
 
+@pytest.mark.heavy
 def test_a_copy_of_the_home_is_masked_by_the_journal(old, home, monkeypatch):
     shutil.copytree(home, copy := home.with_name("copy"))
     old.doctor(mask=True, yes=True)
@@ -194,6 +196,7 @@ def test_turns_that_are_known_by_text_alone_are_not_doubled(mask):
     assert len(stored_events()) == 3
 
 
+@pytest.mark.heavy
 def test_masking_reaches_the_other_machine_and_the_sync_folder(old, tmp_path):
     desk, folder = Machine(tmp_path / "desk"), tmp_path / "shared"
     old.sync(folder, yes=True), desk.sync(folder)

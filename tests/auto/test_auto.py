@@ -151,6 +151,7 @@ def test_each_switch_stops_its_own_doing_only(memory, switch):
     assert [name for name, effect in EFFECTS.items() if not effect(f"of-{name}")] == [switch]
 
 
+@pytest.mark.heavy
 def test_with_index_off_no_worker_starts(vectors, daemon, memory):
     memory.set_auto("index", on=False)
     import_events(memory, [{"text": f"widget {number}"} for number in range(150)])
@@ -161,6 +162,7 @@ def test_with_index_off_no_worker_starts(vectors, daemon, memory):
     assert outcomes(memory, "index") == ["n=150"]
 
 
+@pytest.mark.heavy
 def test_hosts_that_start_at_once_launch_one_dream_a_day_and_it_deletes_nothing(memory, home):
     for text in ("Invoices are rounded once", "invoices are rounded once!"):
         memory.remember(text)
@@ -176,6 +178,7 @@ def test_hosts_that_start_at_once_launch_one_dream_a_day_and_it_deletes_nothing(
         assert outcomes(memory, "dream").count("started") == starts
 
 
+@pytest.mark.heavy
 def test_an_import_runs_again_only_if_its_source_changed(memory):
     (folder := Path.home() / "logos/memories").mkdir(parents=True)
     (source := folder / "fact.md").write_text("- First widget <!-- logos project=theirs -->\n")
@@ -194,6 +197,7 @@ def test_an_import_runs_again_only_if_its_source_changed(memory):
     assert len(cli("list", "--project", "shop", "--json").json["memories"]) == 2
 
 
+@pytest.mark.heavy
 def test_review_accepts_only_a_true_quote_that_contests_nothing(memory):
     import_events(memory, [{"text": f"{FACT}. Billing jobs use Kafka."}])
     turn = memory.search(QUESTION).hits[0].id

@@ -31,6 +31,7 @@ def test_compaction_saves_the_turns_and_asks_nothing_of_the_model(session):
     ]
 
 
+@pytest.mark.heavy
 def test_each_turn_is_stored_once_and_reading_grows_linearly(session, monkeypatch):
     lines = []
     for module, name in ((inputs, "json_lines"), (sessions, "read")):

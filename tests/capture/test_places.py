@@ -167,6 +167,7 @@ def test_codex_work_goes_by_the_folder_of_each_command(code):
     assert filed() == {"api": [ASKED, "make"]}
 
 
+@pytest.mark.heavy
 def test_what_was_erased_where_a_session_began_is_not_filed_below(session, code):
     session.add("user", "The orders of Quenby time out").run("cd api && make")
     with memory_in(code) as memory:

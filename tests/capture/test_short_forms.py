@@ -19,6 +19,7 @@ def test_a_long_paste_loses_its_middle_and_the_words_at_either_end_stay(session,
     assert any(WISH in each for each in texts(memory.search("pellworth")))
 
 
+@pytest.mark.heavy
 def test_a_private_block_that_begins_in_the_middle_of_a_paste_stays_masked(session):
     session.say(
         "a line of the log\n" * 20_000 + f"<private>{'Quenby pays. ' * 20_000}</private> {WISH}"

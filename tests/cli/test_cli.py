@@ -106,6 +106,7 @@ def test_stored_text_cannot_drive_the_terminal():
     assert "widget ]0;title [2J" in cli("search", "widget").out
 
 
+@pytest.mark.heavy
 def test_text_can_come_from_stdin():
     subprocess.run(
         [BIN / "afterword", "remember", "-"], input=FACT.encode("utf-16"), check=True, capture_output=True
@@ -113,6 +114,7 @@ def test_text_can_come_from_stdin():
     assert [each["text"] for each in cli("list", "--json").json["memories"]] == [FACT]
 
 
+@pytest.mark.heavy
 def test_a_person_at_a_terminal_writes_as_verified():
     ours, theirs = os.openpty()
     subprocess.run([BIN / "afterword", "remember", FACT], stdin=theirs, check=True, capture_output=True)
@@ -120,6 +122,7 @@ def test_a_person_at_a_terminal_writes_as_verified():
     assert [each["trust"] for each in cli("list", "--json").json["memories"]] == ["verified"]
 
 
+@pytest.mark.heavy
 def test_the_demo_recalls_for_one_prompt_and_not_the_other_and_leaves_nothing(tmp_path):
     related, unrelated = cli("demo", "--json").json["prompts"]
     assert "Postgres" in related["text"]
@@ -163,6 +166,7 @@ def test_a_newcomers_mistake_gets_advice(line, advice):
     assert done.err.count("\n") == 1
 
 
+@pytest.mark.heavy
 def test_it_says_what_a_newcomer_would_miss():
     assert "has no project yet" in cli("search", "billing").out
     id = cli("remember", FACT, "--json").json["id"]

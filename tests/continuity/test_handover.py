@@ -199,6 +199,7 @@ def test_a_prompt_that_proposes_a_dead_end_is_warned_once(memory):
     assert session.ask("So, render pages in a thread pool") == ""
 
 
+@pytest.mark.heavy
 def test_memories_about_a_file_come_before_its_edit_once(memory, repository):
     for pattern in ("billing/tax.py", "billing/", "**/*.py", "web/"):
         memory.remember(f"About {pattern}", paths=[pattern])

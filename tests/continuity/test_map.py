@@ -39,6 +39,7 @@ def test_a_branch_with_earlier_work_gets_its_result_and_the_commit_made_elsewher
     assert f"committed {hash}" in pack
 
 
+@pytest.mark.heavy
 def test_finished_work_elsewhere_gets_only_a_few_short_lines(repository):
     for thing in ("footer", "sidebar", "tooltip", "favicon", "carousel", "spinner", "dropdown"):
         worked(task=f"Restyle the checkout page's {thing}", file=f"{thing}.css")

@@ -80,6 +80,7 @@ def as_lists(values):
     return {name: value if isinstance(value, list) else [value] for name, value in values.items() if value}
 
 
+@pytest.mark.heavy
 @fuzzing(40)
 @given(TEXT, ENCODINGS, NEWLINES)
 def test_text_is_the_same_in_any_unicode_encoding(text, encoding, newline):

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -22,6 +23,7 @@ PIECES = [
 texts = st.lists(st.sampled_from(PIECES) | st.characters(), max_size=6).map("".join)
 
 
+@pytest.mark.heavy
 @fuzzing(300)
 @given(texts, texts, texts)
 def test_an_erasures_quick_look_passes_over_no_text_that_states_its_value(before, said, after):
@@ -31,6 +33,7 @@ def test_an_erasures_quick_look_passes_over_no_text_that_states_its_value(before
             assert has_clue(text, [clue_to(value)])
 
 
+@pytest.mark.heavy
 @fuzzing(300)
 @given(texts, texts, texts)
 def test_the_quick_look_passes_over_no_text_that_has_the_value_inside_a_word(before, said, after):

@@ -20,6 +20,7 @@ def running(daemon, session):
     return eventually(daemon_pid)
 
 
+@pytest.mark.heavy
 def test_a_turn_is_recalled_by_the_next_prompt_and_gets_its_vector_unasked(vectors, running, session):
     session.say(FACT).fire()
     assert FACT in Session("next").ask(QUESTION)
@@ -46,6 +47,7 @@ def test_there_is_at_most_one_and_none_is_left(daemon, session, monkeypatch):
     eventually(lambda: not our_processes())
 
 
+@pytest.mark.heavy
 def test_a_killed_daemon_is_replaced(running, memory, session):
     memory.remember(FACT)
     os.kill(running, signal.SIGKILL)
@@ -65,6 +67,7 @@ def test_a_prompt_does_not_wait_for_a_stuck_daemon(running, memory, session, mon
         os.kill(running, signal.SIGCONT)
 
 
+@pytest.mark.heavy
 def test_it_makes_way_for_another_version(running, home, monkeypatch):
     with monkeypatch.context() as upgraded:
         upgraded.setattr(wire, "BUILD", "99.0")
@@ -72,6 +75,7 @@ def test_it_makes_way_for_another_version(running, home, monkeypatch):
     eventually(lambda: running not in our_processes())
 
 
+@pytest.mark.heavy
 def test_it_sees_hand_edits_and_new_settings(running, memory, home):
     path = Path(memory.remember(FACT).path)
     assert FACT in Session("a").ask(QUESTION)
@@ -81,6 +85,7 @@ def test_it_sees_hand_edits_and_new_settings(running, memory, home):
     assert Session("c").ask(QUESTION) == ""
 
 
+@pytest.mark.heavy
 def test_it_gets_neither_the_hosts_keys_nor_a_public_socket(daemon, session, home, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up")
     session.fire("SessionStart")
@@ -88,6 +93,7 @@ def test_it_gets_neither_the_hosts_keys_nor_a_public_socket(daemon, session, hom
     assert (home / "state/daemon.sock").stat().st_mode & 0o077 == 0
 
 
+@pytest.mark.heavy
 def test_a_home_too_deep_for_a_socket_address_has_a_daemon(monkeypatch, tmp_path, request):
     monkeypatch.setenv("AFTERWORD_HOME", str(tmp_path / ("deep" * 40)))
     assert request.getfixturevalue("running") in our_processes("serve")

@@ -92,6 +92,7 @@ def test_the_recall_id_ties_a_turn_whose_records_have_no_time(memory, session, i
     assert evidence(memory) == ["cited"]
 
 
+@pytest.mark.heavy
 def test_a_commands_output_in_codex_is_no_citation(memory, id, tmp_path):
     path = tmp_path / "rollout.jsonl"
     place = {"session_id": "c", "cwd": Session("c").cwd, "transcript_path": str(path)}

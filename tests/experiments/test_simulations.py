@@ -75,6 +75,7 @@ def likes_anything(candidate):
     return 0.4
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("taste", "winner"), [(likes_memories, "notes"), (likes_what_ranks, "none"), (likes_anything, None)]
 )
@@ -145,6 +146,7 @@ def verdicts(arms, part=1):
     return [holdout.effect(*both, 0.2).verdict for both in cut]
 
 
+@pytest.mark.heavy
 def test_holdout_claims_no_effect_that_is_not_there_however_often_one_looks():
     runs, looks = 300, [part / 10 for part in range(1, 11)]
     trials = (trial(seed, 300, 0) for seed in range(runs))
@@ -152,6 +154,7 @@ def test_holdout_claims_no_effect_that_is_not_there_however_often_one_looks():
     assert claims / runs <= 0.05 + sqrt(0.05 * 0.95 / runs)
 
 
+@pytest.mark.heavy
 def test_holdout_finds_a_planted_effect_with_about_the_data_that_it_asked_for():
     early = [holdout.effect(*trial(seed, 100, 0.25)["tool_calls"], 0.2) for seed in range(11)]
     assert {each.verdict for each in early} == {"undecided"}

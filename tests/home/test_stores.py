@@ -3,6 +3,8 @@
 import zipfile
 from pathlib import Path
 
+import pytest
+
 from afterword.admin.residue import PURGES
 from afterword.core.settings import Settings
 from afterword.home.stores import STORES
@@ -22,6 +24,7 @@ from support import (
 )
 
 
+@pytest.mark.heavy
 def test_every_file_that_a_days_use_leaves_has_a_row(vectors, repository, memory, home):
     write_files({
         "cart.py": "def round_cents(amount): ...\n",
@@ -53,6 +56,7 @@ def test_only_a_store_with_text_has_a_purge():
     assert [name for name in PURGES if not STORES[name].has_text] == []
 
 
+@pytest.mark.heavy
 def test_a_backup_takes_the_vault_and_the_stores_that_are_marked(memory):
     live(memory)
     memory.pause(session="private")

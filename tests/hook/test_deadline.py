@@ -102,6 +102,7 @@ def test_the_daemon_answers_in_time_while_the_index_is_far_behind(memory, sessio
     assert 0 < clock.now < 0.45  # from then on, the hook has stopped waiting
 
 
+@pytest.mark.heavy
 def test_the_daemon_leaves_in_the_spool_what_it_has_no_time_to_capture(memory, clock):
     sessions = [Session(f"s{number}") for number in range(20)]
     for each in sessions:

@@ -56,6 +56,7 @@ def test_a_lasting_fault_blocks_nothing_and_warns_once(daemon, memory, home, fau
     assert not any("Afterword:" in injected(reply) for reply in replies)
 
 
+@pytest.mark.heavy
 def test_a_held_index_delays_nothing_and_loses_nothing(memory, home, session):
     """The hooks return while the locks are still held."""
     memory.remember(FACT)

@@ -64,6 +64,7 @@ def test_any_other_client_gets_a_configuration_that_runs():
     assert settings() == {}
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("module", [claude_code, codex])
 def test_the_plug_ins_have_the_hooks_that_setup_writes_and_yield_to_them(module, session):
     folder, command = ROOT / "plugins" / module.NAME, f"afterword-hook {module.NAME} --plugin"
@@ -141,6 +142,7 @@ def openclaw(*calls):
     )
 
 
+@pytest.mark.heavy
 @pytest.mark.skipif(not NODE, reason="Node.js is not installed")
 def test_openclaws_plug_in_receives_captures_and_reads_the_mount(session):
     session.say(FACT).fire()

@@ -94,6 +94,7 @@ def imported(*paths):
 every_host = pytest.mark.parametrize("record", [gemini, opencode, pi, hermes])
 
 
+@pytest.mark.heavy
 @every_host
 def test_a_history_is_found_and_goes_to_the_project_that_it_was_recorded_in(record, repository):
     record()

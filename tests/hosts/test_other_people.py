@@ -69,6 +69,7 @@ def test_an_import_of_hermes_goes_by_the_chat_that_a_subagent_works_for(memory, 
     assert said() == ["Look up the lunch menu"] * is_own
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(("kind", "is_own"), [("group", False), ("dm", True)])
 def test_the_hermes_plug_ins_tools_answer_only_the_person(memory, monkeypatch, kind, is_own):
     memory.remember(FACT)

@@ -195,6 +195,7 @@ def outside(home):
     return {path: data for path, data in snapshot_of(Path.home()).items() if home not in path.parents}
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(("importer", "make", "widgets"), STORES)
 def test_each_store_is_found_previewed_imported_once_and_undone_without_being_touched(
     memory, home, importer, make, widgets
@@ -260,6 +261,7 @@ def test_links_and_tags_come_along(memory, importer, make):
     assert ["widget one" in memory.show(id).text for id in note.links] == [True]
 
 
+@pytest.mark.heavy
 def test_text_that_a_host_loads_itself_is_handed_only_to_the_others(memory):
     claude_md()
     memory.import_from("claude-md")
@@ -318,6 +320,7 @@ def test_a_name_that_two_projects_share_is_not_guessed_at(tmp_path):
     assert "could be api or api-2" in cli("import", "logos").err
 
 
+@pytest.mark.heavy
 def test_instructions_keep_their_globs_folders_repository_and_hosts(tmp_path):
     files = {
         "pkg/api/CLAUDE.md": "Nested",

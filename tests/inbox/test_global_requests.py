@@ -59,6 +59,7 @@ EDITS = {
 }
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("route", ROUTES)
 def test_a_new_memory_reaches_other_projects_once_approved(route, memory, elsewhere):
     with as_agent():
@@ -83,6 +84,7 @@ def test_saving_it_again_after_a_ruling_asks_nothing(answer, route, memory, else
     assert (seen(memory), seen(elsewhere)) == ([TEXT], [TEXT] * (answer == "approve"))
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("route", EDITS)
 def test_a_change_to_a_global_memory_reaches_other_projects_once_approved(route, memory, elsewhere):
     id = memory.remember(OLD, everywhere=True).id

@@ -92,6 +92,7 @@ def test_each_thing_that_waits_is_listed_and_only_a_person_settles_it(make, answ
     assert memory.review() == []
 
 
+@pytest.mark.heavy
 def test_review_status_and_the_start_of_a_session_count_the_same_things(memory):
     teach_command()
     assert "afterword review" not in Session("quiet").fire("SessionStart").get("systemMessage", "")

@@ -74,6 +74,7 @@ def test_a_models_own_files_and_the_settings_both_say_how_it_embeds(file, config
     assert likeness() == own
 
 
+@pytest.mark.heavy
 def test_a_setting_overrides_the_models_files(folder):
     plain = likeness()
     (folder / POOLING).write_text('{"pooling_mode_cls_token": true}')
@@ -81,6 +82,7 @@ def test_a_setting_overrides_the_models_files(folder):
     assert likeness() == plain
 
 
+@pytest.mark.heavy
 def test_a_model_with_a_damaged_file_is_not_used_and_search_goes_on(folder, memory):
     (folder / POOLING).write_text('{"pooling_mode_cls')
     assert memory.status().vectors == "off"
@@ -189,6 +191,7 @@ def assert_each_token_has_its_word():
     assert [word for word, size in pieces for _ in range(size)][(tokens @ banana).argmax()] == "banana"
 
 
+@pytest.mark.heavy
 def test_a_prefix_moves_no_token_away_from_its_word(folder):
     configure('embedder_query_prefix = "Represent this sentence for searching relevant passages: "')
     assert_each_token_has_its_word()

@@ -32,6 +32,7 @@ def test_any_script_and_what_programmers_search_for(memory):
     assert found == {query: [text] for text, queries in FINDS.items() for query in queries}
 
 
+@pytest.mark.heavy
 @settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
 @given(
     st.text(st.characters() | st.sampled_from('"()*:^~-+[]{}\\/ \0\ud800'))
@@ -52,6 +53,7 @@ def test_a_passage_knows_its_headings(memory):
     assert hit.text == "Promote the standby.\n```\n# no heading\n```"
 
 
+@pytest.mark.heavy
 def test_vectors_find_what_shares_no_word(vectors, memory):
     for text in ("Passwords are hashed with argon2", "The sidebar collapses on narrow screens", FACT):
         memory.remember(text)

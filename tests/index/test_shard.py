@@ -29,6 +29,7 @@ def halve(paths):
             os.truncate(path, path.stat().st_size // 2)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     "pattern", ["**/*", "**/catalog.db", "**/text/*.term", "**/rows", "**/values", "**/tokens"]
 )
@@ -39,12 +40,14 @@ def test_a_truncated_index_is_rebuilt_from_the_files(filled, memory, home, patte
         assert results(fresh) == filled
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("damage", [shutil.rmtree, lambda cache: halve(list(cache.rglob("*")))])
 def test_an_open_reader_survives_the_loss_of_the_cache(filled, memory, home, damage):
     damage(home / "cache")
     assert results(memory) == filled
 
 
+@pytest.mark.heavy
 def test_a_reader_notices_a_rebuild(filled, memory):
     with Memory() as other:
         other.remember("A newcomer")
@@ -108,6 +111,7 @@ def test_what_is_derived_stays_small_however_often_notes_change(memory, home, mo
         assert max(sizes) < 5 * derived_bytes()
 
 
+@pytest.mark.heavy
 def test_passages_beyond_the_vectors_files_are_no_damage(vectors, memory):
     memory.remember(FACT)
     memory.index()

@@ -42,6 +42,7 @@ def test_claims_wait_on_a_branch_until_a_person_merges_it(document, memory):
     assert texts(memory.search("Postgres")) == [CLAIM["text"]]
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("refuses", [False, True])
 def test_a_replayed_run_makes_no_call_and_gives_the_same_the_third_time_too(document, model, refuses):
     model.answers |= {"distil": completion(refusal="No.")} if refuses else {}
@@ -105,6 +106,7 @@ PAIRS = {
 }
 
 
+@pytest.mark.heavy
 def test_a_dream_with_a_model_proposes_within_one_project_and_deletes_nothing(model, memory):
     ids = {name: [memory.remember(text).id for text in pair] for name, pair in PAIRS.items()}
     ruled = by_hand("Backups are stored in Oslo vaults")

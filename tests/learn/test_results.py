@@ -33,6 +33,7 @@ def turn(text):
     return next(each["id"] for each in stored_events() if each["text"] == text)
 
 
+@pytest.mark.heavy
 def test_a_pack_gives_the_models_result_in_place_of_the_passage(retold):
     pack = Session("next").ask(QUESTION)
     assert f"> {RESULT}\n" in pack
@@ -40,6 +41,7 @@ def test_a_pack_gives_the_models_result_in_place_of_the_passage(retold):
     assert "emptied it" not in pack
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("task", ["", "queued jobs vanish when the cache box restarts"])
 def test_resume_gives_the_models_result_in_place_of_the_passage(retold, memory, task):
     text = memory.resume(task).text
@@ -48,11 +50,13 @@ def test_resume_gives_the_models_result_in_place_of_the_passage(retold, memory, 
     assert "emptied it" not in text
 
 
+@pytest.mark.heavy
 def test_a_question_about_a_detail_that_the_result_lacks_gets_the_passage(retold):
     question = "How often is the table in jobs/queue.py polled, in seconds?"
     assert "every 5 seconds" in Session("next").ask(question)
 
 
+@pytest.mark.heavy
 def test_a_result_outlives_the_cache_and_the_recordings(retold, model, memory):
     home = Path(os.environ["AFTERWORD_HOME"])
     shutil.rmtree(home / "cache")
@@ -62,6 +66,7 @@ def test_a_result_outlives_the_cache_and_the_recordings(retold, model, memory):
     assert len(model.asked("result")) == 1
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("removal", ["forget", "reject", "erase"])
 def test_a_result_goes_with_a_turn_that_it_does_not_even_cite(retold, memory, removal):
     assert RESULT in memory.resume().text
@@ -70,12 +75,14 @@ def test_a_result_goes_with_a_turn_that_it_does_not_even_cite(retold, memory, re
     assert [path for path in files_holding("wiped pending") if path.suffix == ".md"] == []
 
 
+@pytest.mark.heavy
 def test_an_erasure_leaves_no_copy_of_a_result(retold, memory):
     assert files_holding("wiped pending")
     memory.erase(turn(CAUSE), yes=True)
     assert files_holding("wiped pending") == []
 
 
+@pytest.mark.heavy
 def test_forgetting_a_turn_of_another_episode_keeps_the_result(worked, memory):
     other = "Translate the onboarding brochure into Portuguese for marketing"
     worked.say(other, "Traduzido.").fire("SessionEnd")
@@ -84,6 +91,7 @@ def test_forgetting_a_turn_of_another_episode_keeps_the_result(worked, memory):
     assert RESULT in Session("next").ask(QUESTION)
 
 
+@pytest.mark.heavy
 def test_a_result_is_withheld_once_its_episode_goes_on(retold, memory):
     retold.add("user", "No, revert that").use("Edit", file_path="jobs/queue.py")
     retold.add("assistant", "The queue is back in Redis, because Postgres was too slow.").fire("SessionEnd")
@@ -116,6 +124,7 @@ def test_the_switch_stops_the_job(worked, model, memory):
     assert model.asked("result") == []
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("result", "quotes", "reason"),
     [

@@ -163,6 +163,7 @@ def test_a_merge_is_a_new_version_that_waits_and_can_be_rolled_back(approved, mo
     assert "no earlier" in skill("rollback", NAME, "--yes")["error"]
 
 
+@pytest.mark.heavy
 def test_a_failed_skill_is_edited_and_the_edit_is_kept_if_it_works(approved, model):
     use(model, "a", "failure")
     assert statuses() == ["approved", "on trial"]
@@ -176,6 +177,7 @@ def test_a_failed_skill_is_edited_and_the_edit_is_kept_if_it_works(approved, mod
     assert [each["item"]["trust"] for each in cli("review", "--json").json["items"]] == ["candidate"]
 
 
+@pytest.mark.heavy
 def test_an_edit_that_fails_is_reverted_and_never_tried_again(approved, model):
     original = PATHS[0].read_text()
     use(model, "a", "failure"), use(model, "b", "failure")
@@ -188,6 +190,7 @@ def test_an_edit_that_fails_is_reverted_and_never_tried_again(approved, model):
     assert PATHS[0].read_text() == original
 
 
+@pytest.mark.heavy
 def test_the_window_is_three_messages_and_an_unreadable_verdict_changes_nothing(approved, model):
     assert use(model, "a", completion("FAILURE!!"), ["one", "two", "three", "four"]).status == 1
     turns = model.asked("judge")[0]["turns"]
@@ -262,6 +265,7 @@ def test_a_retired_skill_is_not_proposed_again(approved, model):
     assert not PATHS[0].exists()
 
 
+@pytest.mark.heavy
 def test_an_agent_cannot_get_its_own_words_into_a_host(approved, model, memory):
     use(model, "a", "failure")
     first, trial = (each["id"] for each in skill("show", NAME)["versions"])
@@ -306,6 +310,7 @@ def test_a_skill_that_states_what_was_forgotten_is_taken_out(approved, memory):
     assert not PATHS[0].exists()
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("how", [["--session", "secret"], ["--text", "zorquiblex"]])
 def test_erasing_a_source_reaches_its_summary_skill_and_recordings(model, memory, how):
     work(2)
@@ -338,6 +343,7 @@ def test_erasing_a_session_reaches_a_skill_that_was_mined_beside_it_and_does_not
     assert files_holding("on a Friday") == []
 
 
+@pytest.mark.heavy
 def test_erasing_a_session_reaches_an_edit_that_was_made_in_sight_of_its_reverted_one(approved, model):
     use(model, "a", "failure"), use(model, "b", "failure")
     model.answers["propose"] = {"edits": [FIX | {"text": "   Seal it with the wumpus."}]}
@@ -384,6 +390,7 @@ def test_approving_an_earlier_version_installs_that_one(approved, model, is_appr
     assert PATHS[0].read_text() == original
 
 
+@pytest.mark.heavy
 def test_a_rollback_goes_back_one_edit_at_a_time(approved, model, memory):
     use(model, "a", "failure"), use(model, "b", "success"), use(model, "c", "success")
     second = PATHS[0].read_text()

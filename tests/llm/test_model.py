@@ -44,6 +44,7 @@ def summaries():
         return [each.text for each in memory.list(kind="summary")]
 
 
+@pytest.mark.heavy
 def test_no_call_is_made_by_default_and_calls_stop_before_the_cap(model, session, monkeypatch, home):
     session.add("user", "Migrate every table")
     for number in range(500):
@@ -204,6 +205,7 @@ def test_a_host_is_started_once_with_everything_off(program, ended, monkeypatch,
     assert {event["session"] for event in stored_events()} == {"first"}
 
 
+@pytest.mark.heavy
 def test_a_host_that_is_logged_out_is_reported_and_tried_again(program, ended, daemon):
     (program / "answer").write_text("Not logged in. Please run /login")
     ended.fire("SessionEnd")
@@ -260,6 +262,7 @@ def test_a_host_that_fails_at_a_price_is_stopped_by_the_cap(program, ended, monk
     assert status()["model"]["tokens"] == 9000
 
 
+@pytest.mark.heavy
 def test_jobs_that_the_server_always_fails_hold_up_no_others_and_are_given_up(model):
     def finish(name):
         Session(name).say(f"Repair the {name} export").fire("SessionEnd")

@@ -142,6 +142,7 @@ def test_codex_keeps_its_gateway(programs, session, config, flag):
     assert flag in started(programs)["argv"]
 
 
+@pytest.mark.heavy
 def test_a_background_job_has_the_network_settings_and_no_key(programs, session, daemon, monkeypatch):
     proxies = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy")
     others = ("NO_PROXY", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS")

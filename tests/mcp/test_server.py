@@ -42,6 +42,7 @@ def client():
         assert process.wait(60) == 0
 
 
+@pytest.mark.heavy
 def test_the_tools_are_few_cheap_and_honestly_annotated(client):
     tools = client.request("tools/list")["tools"]
     read_only = {tool["name"]: tool["annotations"]["readOnlyHint"] for tool in tools}
@@ -60,6 +61,7 @@ def test_the_tools_are_few_cheap_and_honestly_annotated(client):
     assert all(f"Call {tool}" in client.instructions[:250] for tool in ("search", "remember"))
 
 
+@pytest.mark.heavy
 def test_an_agent_remembers_finds_reads_and_links(client):
     first, second = (
         client.call("remember", text=FACT, kind="fact"),
@@ -84,6 +86,7 @@ def test_an_agent_remembers_finds_reads_and_links(client):
     assert "error" in client.call("get", id=first["id"])
 
 
+@pytest.mark.heavy
 def test_a_bad_call_is_an_error_that_names_its_cause(client):
     with Memory("other") as other:
         foreign = other.remember(FACT).id
@@ -96,6 +99,7 @@ def test_a_bad_call_is_an_error_that_names_its_cause(client):
     assert client.call("search", query=QUESTION)["hits"] == []
 
 
+@pytest.mark.heavy
 def test_work_is_handed_over_through_the_tools(client):
     saved = client.call(
         "checkpoint", task="Speed up exports", failed=["A thread pool: the GIL"], next="Stream rows"

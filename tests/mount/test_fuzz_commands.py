@@ -137,6 +137,7 @@ def test_a_path_is_answered_just_if_it_ends_inside(start, names):
         assert (interpret(line) is not None) == (place[:1] == ["mount"])
 
 
+@pytest.mark.heavy
 @fuzzing(200)
 @given(
     strings_of(REGEX, 10),

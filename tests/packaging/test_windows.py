@@ -79,6 +79,7 @@ def windows(monkeypatch, tmp_path):
     assert reached == []
 
 
+@pytest.mark.heavy
 def test_the_loop_reaches_nothing_that_windows_lacks(windows, repository, model):
     def fire(session, event, **fields):
         sent = []

@@ -238,6 +238,7 @@ def test_nothing_is_written_without_a_persons_yes(wish):
     assert not Path("CLAUDE.md").exists()
 
 
+@pytest.mark.heavy
 def test_what_is_written_leaves_the_start_pack(memory, wish):
     teach_command()
     teach_failing_command()

@@ -116,6 +116,7 @@ def test_a_model_can_join_corrections_if_it_quotes_each(model, memory, quote, is
     assert ("> Don't narrate each line." in playbook()) == is_wish
 
 
+@pytest.mark.heavy
 def test_erasing_a_session_erases_what_a_model_quoted_of_it(model, memory):
     for number, text in enumerate(("Don't narrate each line.", "No more remarks.", "Stop annotating it.")):
         Session(f"s{number}").say(text).fire("SessionEnd")

@@ -101,6 +101,7 @@ def test_a_query_can_only_read(sql, memory, home):
     assert snapshot_of(".") == {}
 
 
+@pytest.mark.heavy
 def test_a_query_stops_at_its_limits_of_rows_and_time(memory, monkeypatch):
     monkeypatch.setattr("afterword.query.queries._SECONDS", 0.5)
     endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT {} FROM n"

@@ -94,6 +94,7 @@ def is_right(text, case):
     return (case.new is None or case.new in text) and case.stale not in text
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("learned", ["2026-03-01T09:00:00Z", "2026-04-30T09:00:00Z"], ids=["months", "hours"])
 @pytest.mark.parametrize("case", [pytest.param(c, id=shape) for shape, some in SHAPES.items() for c in some])
 def test_a_correction_holds_on_every_surface_and_the_old_value_is_history(memory, case, learned, tmp_path):
@@ -172,6 +173,7 @@ def test_claims_of_one_moment_are_both_shown_as_disputed(memory):
     assert text.count("conflicts with") == 2
 
 
+@pytest.mark.heavy
 def test_a_value_can_come_back_and_a_chain_holds_when_a_link_is_forgotten(memory):
     ids = []
     for broker in ("Redis", "Kafka", "Redis", "NATS"):

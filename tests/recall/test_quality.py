@@ -24,6 +24,7 @@ def shop(either_ranker, memory):
     return memory
 
 
+@pytest.mark.heavy
 def test_it_finds_and_packs_the_answers(shop):
     found = shop.evaluate(SAMPLE / "questions.jsonl")
     assert found.measures["hit@5"] >= 0.95
@@ -31,6 +32,7 @@ def test_it_finds_and_packs_the_answers(shop):
     assert found.packed >= 0.6
 
 
+@pytest.mark.heavy
 def test_it_stays_silent_for_chores_and_other_subjects(shop):
     chores = (ROOT / "bench" / "chores-held-out.txt").read_text().splitlines()
     questions = write_lines("none.jsonl", [{"query": query, "relevant": []} for query in chores + OFF_TOPIC])

@@ -15,6 +15,7 @@ def is_gone(laptop, desk, folder):
     return lambda: not (laptop.holding("quenby") or desk.holding("quenby") or files_holding("quenby", folder))
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("what", ["text", "memory", "session", "project"])
 def test_an_erasure_clears_the_machine_that_wrote_it_and_the_folder(
     laptop, desk, folder, meet, is_gone, what
@@ -40,6 +41,7 @@ def test_an_erasure_clears_the_machine_that_wrote_it_and_the_folder(
     assert laptop.memories() == {kept: FACT}
 
 
+@pytest.mark.heavy
 def test_what_the_eraser_never_saw_goes_too(laptop, desk, folder, meet, is_gone):
     kept = laptop.remember(FACT).id
     meet()
@@ -53,6 +55,7 @@ def test_what_the_eraser_never_saw_goes_too(laptop, desk, folder, meet, is_gone)
     assert desk.turns() == laptop.turns() == ["The kettle ships from Rotterdam"]
 
 
+@pytest.mark.heavy
 def test_a_global_erasure_reaches_a_project_that_only_the_other_machine_has(laptop, desk, meet, is_gone):
     desk.cli("remember", SECRET, "--project", "side")
     assert laptop.cli("erase", "--text", "quenby", "--global", "--yes").status == 0
@@ -61,6 +64,7 @@ def test_a_global_erasure_reaches_a_project_that_only_the_other_machine_has(lapt
     assert is_gone()
 
 
+@pytest.mark.heavy
 def test_erasing_a_project_takes_what_the_other_machine_had_not_sent(laptop, desk, meet, is_gone):
     laptop.remember(FACT)
     meet()
@@ -80,6 +84,7 @@ def test_a_machine_that_joins_later_keeps_its_own_memories_of_a_project_erased_b
     assert laptop.memories() == {id: FACT}
 
 
+@pytest.mark.heavy
 def test_a_new_machine_gets_all_but_what_was_erased(laptop, desk, spare, folder, meet):
     id = laptop.remember(SECRET, title="Client").id
     laptop.sync(folder)
@@ -92,6 +97,7 @@ def test_a_new_machine_gets_all_but_what_was_erased(laptop, desk, spare, folder,
     assert not spare.holding("quenby")
 
 
+@pytest.mark.heavy
 def test_an_erasure_that_was_lifted_before_the_sync_still_removes_what_it_named(laptop, desk, meet, is_gone):
     laptop.remember(SECRET), laptop.say("one", SECRET)
     meet()
@@ -110,6 +116,7 @@ def test_an_erasure_names_the_destination_as_not_reached_yet(laptop, folder):
     assert any(str(folder) in place for place in laptop.erase(id, yes=True).unreached)
 
 
+@pytest.mark.heavy
 def test_the_names_of_branches_are_erased_everywhere(laptop, desk, folder, meet, is_gone):
     laptop.remember(FACT)
     laptop.cli("branch", "QuenbyDeal")
@@ -123,6 +130,7 @@ def test_the_names_of_branches_are_erased_everywhere(laptop, desk, folder, meet,
     assert desk.turns() == ["The kettle ships from Rotterdam"]
 
 
+@pytest.mark.heavy
 def test_a_machine_keeps_its_own_if_an_erasure_from_before_it_joined_arrives_late(laptop, desk, folder, meet):
     id = desk.remember(FACT).id
     laptop.remember(SECRET)
@@ -145,6 +153,7 @@ def test_a_session_that_two_projects_have_parts_of_is_not_half_erased(laptop, de
     assert "session is also in side" in laptop.cli("erase", "--session", "one", "--yes").err
 
 
+@pytest.mark.heavy
 def test_a_session_erased_everywhere_goes_from_a_project_of_the_other_machine(laptop, desk, meet, is_gone):
     laptop.say("one", SECRET), say_in_another_project(desk, "one", "Quenby pays late")
     desk.say("two", FACT)
@@ -154,6 +163,7 @@ def test_a_session_erased_everywhere_goes_from_a_project_of_the_other_machine(la
     assert laptop.turns() == [FACT]
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("erased_in", ["one", "other"])
 def test_a_merge_holds_up_no_sync_if_this_machine_has_what_was_erased(laptop, desk, meet, is_gone, erased_in):
     kept = laptop.cli("remember", FACT, "--project", "one", "--json").json["id"]

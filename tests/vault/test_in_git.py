@@ -175,6 +175,7 @@ def first_writes(here, *remotes):
     return machines
 
 
+@pytest.mark.heavy
 def test_first_writes_to_one_project_do_not_conflict(here, monkeypatch):
     here, there = first_writes(here, "git@example.com:acme/shop.git", "https://example.com/acme/shop")
     ids = [each.projects()[0].id for each in (here, there)]
