@@ -144,7 +144,7 @@ ACTS = {
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize("seed", range(300 if THOROUGH else 8))
+@pytest.mark.parametrize("seed", range(300) if THOROUGH else [*range(8), 66])
 def test_fuzz_three_machines_converge_with_nothing_lost_and_nothing_erased_left(tmp_path, seed):
     chance, machines = random.Random(seed), [Machine(tmp_path / name) for name in ("laptop", "desk", "spare")]
     world = World(chance, machines, FileSyncer([each.user / "shared" for each in machines], chance))

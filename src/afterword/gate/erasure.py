@@ -144,9 +144,10 @@ def plan(gate: Gate, target: Target) -> Plan:
     for name, (id, path, note) in known.items():
         head = scope.heads.get(id)
         is_current = bool(id) and (not head or head.put.object == name)
+        has_file = is_current and head and name not in scope.rulings.erased_ids
         if target.erased is not None and id in scope.rulings.erased_ids:
             found.left_over.add(id)
-        elif id in target.ids or target.is_in(_text_of(gate, name, note, id if head and is_current else "")):
+        elif id in target.ids or target.is_in(_text_of(gate, name, note, id if has_file else "")):
             found.objects.add(name)
             if is_current:
                 found.memories.add(id)

@@ -144,8 +144,12 @@ class Shelf:
             pass
         raise BadInput("it has been altered")
 
-    def write(self, parcel: Parcel, suffix: str = "") -> str:
-        """Write a parcel, giving it an id if it has none, and return its file's name."""
+    def write(self, parcel: Parcel) -> str:
+        """Write a parcel, giving it an id if it has none, and return its file's name.
+
+        A parcel that is written again gets a name that no machine has seen, and so none can have deleted.
+        """
+        suffix = random_id("-") if parcel.id else ""
         if not parcel.id:
             self._clock += 1
             parcel.id = f"{self._clock:08}-{random_id('')}"

@@ -9,7 +9,7 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from afterword.core.errors import BadInput
-from afterword.core.ids import random_id, stable_id
+from afterword.core.ids import stable_id
 from afterword.core.records import Event
 from afterword.gate.erased_files import readable_refs
 from afterword.gate.events import is_barred, trimmed
@@ -117,11 +117,11 @@ def sweep(shelf: Shelf, progress: Progress, erased: Mapping[str, Erased], faults
 
 
 def _renew(shelf: Shelf, progress: Progress, name: str) -> str:
-    """Write a whole copy of a parcel again under a name that no machine has seen, and return that name.
+    """Write a whole copy of a parcel again, and return its new name.
 
     Two machines may each find the other's copy half arrived, and delete it. The new copies outlive that.
     """
-    new = shelf.write(shelf.read(name), suffix=random_id("-"))
+    new = shelf.write(shelf.read(name))
     progress.checked[new] = progress.checked.pop(name)
     shelf.remove(name)
     return new
