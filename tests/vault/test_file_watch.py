@@ -14,6 +14,7 @@ from afterword.core.deadline import NO_DEADLINE
 from afterword.gate import gate
 from afterword.handlers import dispatch
 from afterword.home.home import Home
+from afterword.index import manifest
 from afterword.vault import file_watch
 
 from support import FACT, QUESTION, Session, write_files
@@ -101,8 +102,10 @@ def test_a_pack_quotes_an_edit_that_was_made_through_a_hard_link(unheard, event)
     assert "BILLING_RETRIES" not in after
 
 
-def test_a_pack_quotes_no_file_that_went_without_a_notice(unheard, memory, monkeypatch):
-    _, pack = unheard
+@pytest.mark.parametrize("settled_after", [0, 10**18], ids=["an old file", "a file of a moment ago"])
+def test_a_pack_quotes_no_file_that_went_without_a_notice(request, memory, monkeypatch, settled_after):
+    monkeypatch.setattr(manifest, "_SETTLED_NS", settled_after)
+    _, pack = request.getfixturevalue("unheard")
     assert FACT in pack("UserPromptSubmit")
     monkeypatch.setattr(file_watch.Watcher, "holds", lambda *_: True)  # as on a mount that sends none
     Path(memory.list(kind="note")[0].path).unlink()

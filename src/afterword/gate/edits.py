@@ -80,7 +80,7 @@ def find_edits(scope: Scope, manifest: Manifest, admit: Callable[[Note], None]) 
     # Two replicas may each have journalled the same new file under its own id. Both must keep the same id.
     owners = {card.path: id for id, card in cards.items() if card}
     for id, card in cards.items():
-        if card and card.stamp and stamps.get(card.path) == card.stamp and owners[card.path] == id:
+        if card and card.has_stamp(stamps.get(card.path, "")) and owners[card.path] == id:
             del stamps[card.path]
         else:
             unmatched[id] = card

@@ -126,7 +126,7 @@ class Gate:
         A watcher does not hear of every edit, such as one that is made through a hard link.
         """
         cards = filter(None, map(self.manifest.of, filter(self.scope.is_live, ids)))
-        if not self._agreed or all(files.stamp(self.scope.file(card.path)) == card.stamp for card in cards):
+        if not self._agreed or all(card.has_stamp(files.stamp(self.scope.file(card.path))) for card in cards):
             return False
         before, self._agreed = self._state, None
         self.sync(wait)

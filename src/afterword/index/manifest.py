@@ -68,6 +68,10 @@ class Card(Struct, frozen=True, array_like=True, gc=False):
     stamp: str = ""
     """The stamp that the memory's file had when it was last seen to match this version."""
 
+    def has_stamp(self, stamp: str) -> bool:
+        """Return whether a file with this stamp is known to match this version. A missing file never is."""
+        return bool(stamp) and stamp == self.stamp
+
     @property
     def is_done(self) -> bool:
         return notes.is_done(self.kind, self.fields)
