@@ -190,7 +190,7 @@ def _shares_in_background(call: Call) -> bool:
 JOBS = {
     # The daemon starts this one whenever a call has asked for it.
     "index": BackgroundJob(_index, "index", lambda call: call.home.settings.daemon, after=()),
-    "purge": BackgroundJob(_purge, due=_purge_due, after=("SessionStart", "SessionEnd")),
+    "purge": BackgroundJob(_purge, due=_purge_due, after=_START_AND_END),
     "model": BackgroundJob(
         _model, needs=lambda call: call.home.settings.daemon and call.home.settings.has_model, due=_model_due
     ),

@@ -77,9 +77,10 @@ def catch_up(call: Call) -> list[str]:
 def _start(call: Call, followed: Followed, decisions: Decisions) -> Capture:
     """Return the capture of a session, given the call that its own hooks would make."""
     session, home = followed.mark.context.session, call.home
-    is_refused = opt_out(followed.cwd).holds
-    for lasting in [True] * is_refused + [False] * (not call.switches.is_on("capture")):
-        decisions.withhold(session, lasting=lasting)
+    if is_refused := opt_out(followed.cwd).holds:
+        decisions.withhold(session, lasting=True)
+    if not call.switches.is_on("capture"):
+        decisions.withhold(session, lasting=False)
     start = Checkout(Path(followed.cwd), "") if is_refused else call.checkout
 
     @cache

@@ -1,15 +1,14 @@
 """Commands by which a person corrects the memory."""
 
-import sys
 import textwrap
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 from cyclopts import App
 
 from afterword.cli.memories import TextFlag, label, read_text, show_receipt
-from afterword.cli.options import DEFAULTS, Branch, Failure, Global, Options, at_terminal, say
+from afterword.cli.options import DEFAULTS, Branch, Failure, Global, Options, at_terminal, show_first
 from afterword.core.reports import Erasure, Rejection, Sample, Waiting
 from afterword.core.text import one_line
 from afterword.core.wording import QUESTIONS, counted
@@ -39,12 +38,6 @@ def _sample_lines(samples: Sequence[Sample], total: int) -> Iterator[str]:
         yield f"  and {total - len(samples):,} more"
 
 
-def _show_first(lines: Iterable[str]) -> None:
-    """Print what is about to change. It is no part of the result, so it goes to stderr."""
-    for line in lines:
-        say(line, file=sys.stderr)
-
-
 def _rejection_lines(reach: Rejection) -> Iterator[str]:
     memories, events = counted(len(reach.memories), "memory", "memories"), counted(reach.events, "event")
     yield f"Would withhold what {memories} and {events} say of it."
@@ -68,7 +61,7 @@ def reject(
         if dry_run:
             options.show(reach, _rejection_lines(reach))
             return
-        _show_first(_rejection_lines(reach))
+        show_first(_rejection_lines(reach))
         value = one_line(text or memory._look(id).text, 70)
         options.confirm(f'Reject "{value}", wherever it is stated?', unattended=True)
         show_receipt(options, memory.reject(id, text=text))
@@ -119,7 +112,7 @@ def run_erasure(options: Options, run: Callable[..., Erasure], dry_run: bool) ->
 
 
 def _confirm_erasure(options: Options, preview: Erasure) -> None:
-    _show_first(_erasure_lines(preview, with_copies=False))
+    show_first(_erasure_lines(preview, with_copies=False))
     options.confirm("Erase them for good?", unattended=True)
 
 

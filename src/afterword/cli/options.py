@@ -117,12 +117,17 @@ class Options:
 
         With no terminal it does not ask, and leaves the gate to decide whether this caller may go on.
         """
-        for line in () if self.yes else lines:
-            say(line, file=sys.stderr)
+        show_first(() if self.yes else lines)
         self.confirm(question, unattended=True)
 
 
 DEFAULTS = Options()
+
+
+def show_first(lines: Iterable[str]) -> None:
+    """Print what is about to change. It is no part of the result, so it goes to stderr."""
+    for line in lines:
+        say(line, file=sys.stderr)
 
 
 @contextmanager

@@ -1,14 +1,13 @@
 """The command that keeps one person's machines in step."""
 
 import getpass
-import sys
 from collections.abc import Iterator
 from functools import partial
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from afterword.cli.options import DEFAULTS, Options, at_terminal, say
+from afterword.cli.options import DEFAULTS, Options, at_terminal, show_first
 from afterword.core.sync import Carried, Exchange, SyncReport
 from afterword.core.wording import counted
 
@@ -92,8 +91,7 @@ def sync(
             if dry_run:
                 options.show(preview, lines)
                 return
-            for line in lines:
-                say(line, file=sys.stderr)
+            show_first(lines)
             options.confirm("Sync these, and all that follows?", unattended=True)
             if not key and not encrypt and at_terminal() and not options.yes:
                 key, encrypt = _ask_about_encryption(options, preview.exchanges[0])

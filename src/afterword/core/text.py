@@ -8,6 +8,7 @@ FENCE = "afterword-memory"
 MARK = "(redacted)"
 """What replaces a secret. It means nothing in YAML, JSON or Markdown, so a redacted file still parses."""
 Span = tuple[int, int]
+"""Where a part of a text starts and ends."""
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _CONTROLS = re.compile(

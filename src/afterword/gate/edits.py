@@ -233,7 +233,7 @@ def _add_deletions(scope: Scope, gone: dict[str, Card | None], edits: Edits) -> 
     ]
     own = []
     for id, card in gone.items():
-        if card and not os.path.isabs(card.path):
+        if card and not card.is_linked:
             own.append(id)
         elif not card and scope.was_never_here(scope.heads[id].put):
             continue  # Only a home that had the file can tell that it was deleted.

@@ -95,7 +95,7 @@ def _remove_files(scope: Scope, erased: set[str]) -> None:
     """Delete the file of each erased memory, under any name that it has had and that no other memory has."""
     puts = [e for e in scope.journal.entries if e.op == "put" and not e.branch and e.id in erased]
     versions = (objects.read(scope.objects, entry.object) for entry in puts)
-    if paths := {version.path for version in versions if version and not os.path.isabs(version.path)}:
+    if paths := {version.path for version in versions if version and not version.is_linked}:
         others = map(scope.live_version, scope.heads.keys() - erased)
         for path in paths - {version.path for version in others if version}:
             scope.file(path).unlink(missing_ok=True)

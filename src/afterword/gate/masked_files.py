@@ -1,6 +1,5 @@
 """Masking in the vault's files whatever the journal says is masked."""
 
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -31,7 +30,7 @@ def _rewrite_memory(scope: Scope, mask: Entry) -> None:
     """A file may have private parts, and among them a secret that only an old version gave away."""
     put, old = scope.heads[mask.id].put, objects.read(scope.objects, mask.ids[0])
     new, current = scope.version(mask), scope.version(put)
-    if not (old and new and current) or os.path.isabs(current.path):
+    if not (old and new and current) or current.is_linked:
         return
     path = (old if put.object == mask.object else current).path
     aside = scope.set_aside(mask.id)  # a join can leave a copy there while the memory lives

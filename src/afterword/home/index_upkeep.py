@@ -15,7 +15,7 @@ from afterword.home.project_index import ProjectIndex
 from afterword.index import embedding
 from afterword.index.arrays import Damaged
 from afterword.index.embedder import download
-from afterword.index.models import Unusable, is_folder
+from afterword.index.models import Unusable, cure, is_folder
 from afterword.index.shard import is_bloated
 from afterword.index.snapshot import Snapshot
 from afterword.vault import sessions
@@ -115,8 +115,7 @@ def coverage(home: Home, project: Project | None, warnings: list[str]) -> Covera
     notes, events, passages, embedded = home.index(project).read(count, NO_DEADLINE, warnings) or (0, 0, 0, 0)
     floor = home.index(project).calibration(embedder) if embedder else None
     if not embedder and name != "off":
-        cure = "Check the folder." if is_folder(name) else "`afterword index` downloads it."
-        warnings.append(f"vectors are off, as the model {name} is not on this machine. {cure}")
+        warnings.append(f"vectors are off, as the model {name} is not on this machine. {cure(name)}")
     warnings += second_opinion.absence(home)
     return Coverage(
         memories=notes,

@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from afterword.core import files
 from afterword.core.ids import stable_id
-from afterword.core.text import MARK, merged, without
+from afterword.core.text import MARK, Span, merged, without
 from afterword.gate.redaction import PRIVATE_TAG, private_spans, redact
 from afterword.home.home import Home
 
@@ -93,7 +93,7 @@ def _is_edge(text: str, place: int) -> bool:
     return has_no_case or (before.islower() and after.isupper())
 
 
-def _with_symbols(text: str, start: int, end: int, piece: Piece) -> tuple[int, int]:
+def _with_symbols(text: str, start: int, end: int, piece: Piece) -> Span:
     """Widen a match over as many adjacent symbols as the private text had."""
     before, after = piece.symbols
     leading = re.match(r"[^\w\s]*", text[max(start - before, 0) : start][::-1])
@@ -139,7 +139,7 @@ class Mask:
             return f"{self.over(text[:_EDGE_CHARS])} … {self.over(text[-_EDGE_CHARS:])}"
         return without(text, merged(self._repeats(text)))
 
-    def _repeats(self, text: str) -> Iterator[tuple[int, int]]:
+    def _repeats(self, text: str) -> Iterator[Span]:
         letters, places = _letters(text)
         for count, buckets in self._buckets.items():
             for first in range(len(places) - count + 1):

@@ -44,7 +44,7 @@ def absence(home: Home) -> list[str]:
     name = home.settings.conflict_model
     if name == "off" or find_judge(home):
         return []
-    cure = "Check the folder." if models.is_folder(name) else "`afterword index` downloads it."
+    cure = models.cure(name)
     return [f"conflicts are judged by wording alone, as the model {name} is not on this machine. {cure}"]
 
 

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from afterword.core.text import Span
+
 _BLANKS = re.compile(r"(?:[ \t\r]|\\\n)*+(?:#[^\n]*+)?")
 _OPERATOR = re.compile(r"&&|\|\||[;|&()\n]")
 _REDIRECTION = re.compile(r"\d?(?:<<<|<<-?|[<>]&|&>>?|>>|[<>])")
@@ -29,9 +31,6 @@ _MAX_NESTING = 10
 _EXPANDED_CHARS = 1_000_000
 """The most text that the variables in one line may expand to."""
 _WRITING = re.compile(r"[1&]?>>?")
-
-Span = tuple[int, int]
-"""Where a part of a line starts and ends."""
 
 
 @dataclass(slots=True)

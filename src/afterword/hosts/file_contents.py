@@ -4,7 +4,8 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 
-from afterword.hosts.command_lines import SimpleCommand, Span, every_command_in
+from afterword.core.text import Span
+from afterword.hosts.command_lines import SimpleCommand, every_command_in
 
 _LEFT_OUT = "…"
 _COMMAND_CHARS = 200_000

@@ -11,6 +11,7 @@ from afterword.gate.contests import KEEP_BOTH
 from afterword.gate.gate import Gate
 from afterword.home.call import Call
 from afterword.index.standing import SERIES, Filed, Standing
+from afterword.index.verdicts import pair
 from afterword.language import conflicts
 
 _FILE = "rivals-1.json"
@@ -42,19 +43,19 @@ def pairs(call: Call, gate: Gate) -> list[tuple[Filed, Filed]]:
     standing, path = gate.standing(), call.home.settings.cache / gate.scope.id / _FILE
     holding = {_key(each): each for each in standing.holding() if each.card.claims}
     before = files.read_record(path, _Compared) or _Compared()
-    standing_pairs = {pair for pair in before.pairs if all(key in holding for key in pair)}
+    standing_pairs = {keys for keys in before.pairs if all(key in holding for key in keys)}
     known = _Compared(before.seen & holding.keys(), standing_pairs)
     for key in holding.keys() - known.seen:
         if call.deadline.has_passed:
             break
         others = map(_key, _rivals(standing, holding[key]))
-        known.pairs.update((min(key, other), max(key, other)) for other in others)
+        known.pairs.update(pair(key, other) for other in others)
         known.seen.add(key)
     if known != before:
         with suppress(OSError):
             files.write_record(path, known, durable=False)
-    counts = Counter(key for pair in known.pairs for key in pair)
-    few = (pair for pair in sorted(known.pairs) if all(counts[key] <= SERIES for key in pair))
+    counts = Counter(key for keys in known.pairs for key in keys)
+    few = (keys for keys in sorted(known.pairs) if all(counts[key] <= SERIES for key in keys))
     return [(holding[one], holding[other]) for one, other in few]
 
 

@@ -60,6 +60,11 @@ def is_folder(name: str) -> bool:
     return os.path.isabs(os.path.expanduser(name))
 
 
+def cure(name: str) -> str:
+    """Return what to do about a model that is not on this machine."""
+    return "Check the folder." if is_folder(name) else "`afterword index` downloads it."
+
+
 def find(role: str, name: str, env: Mapping[str, str]) -> Model | None:
     """Return a model, or None if it is off or not whole on this machine. This never uses the network."""
     if name == "off":

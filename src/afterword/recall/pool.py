@@ -9,7 +9,7 @@ import numpy as np
 
 from afterword.index.arrays import Array, top
 from afterword.index.embedder import Embedder, Embedding
-from afterword.index.snapshot import Snapshot
+from afterword.index.snapshot import ALONE, Snapshot
 from afterword.index.text import SAVED
 from afterword.index.vectors import Vectors, sign_bits
 from afterword.recall.question import Question
@@ -108,6 +108,12 @@ class Pool:
         """The vectors, unless the embedder can't read the question. To it, all foreign texts look alike."""
         is_unread = self.meaning and self.question.grammar and not self.meaning.embedder.is_multilingual
         return None if is_unread else self.meaning
+
+    @cached_property
+    def origins(self) -> Array:
+        """For each candidate, a number for its session, or for its item if that stands alone."""
+        records = self.records
+        return np.asarray(np.where(records["flags"] & ALONE, records["item"], -1 - records["source"]))
 
     @cached_property
     def near_records(self) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from afterword.index.arrays import Array, top
-from afterword.index.snapshot import ALONE, FILLER, HIDDEN, Snapshot
+from afterword.index.snapshot import FILLER, HIDDEN, Snapshot
 from afterword.index.standing import Standing
 from afterword.recall import features, naming
 from afterword.recall.filters import Search
@@ -52,10 +52,7 @@ class Ranking:
 
 def _groups(pool: Pool, search: Search) -> Array:
     """Return, for each candidate, the number of the result that it belongs to: its item, or its session."""
-    items: Array = pool.records["item"]
-    if search.by_session:
-        return np.where(pool.records["flags"] & ALONE, items, -1 - pool.records["source"])
-    return items
+    return pool.origins if search.by_session else pool.records["item"]
 
 
 def gather(

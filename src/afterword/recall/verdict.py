@@ -9,7 +9,7 @@ import numpy as np
 
 from afterword.core.results import Verdict
 from afterword.index.arrays import Array
-from afterword.index.snapshot import ALONE, NOTE, QUESTION
+from afterword.index.snapshot import NOTE, QUESTION
 from afterword.language.analyser import term_code
 from afterword.recall.ranking import Ranking
 from afterword.recall.weights import Weights
@@ -49,9 +49,7 @@ def above_floors(ranking: Ranking, candidates: Array, floors: Mapping[str, float
 
 def _ahead(ranking: Ranking, values: Array, candidates: Array) -> Array:
     """Return how far the best value of each candidate's session or memory is above those of most others."""
-    records = ranking.pool.records
-    origins = np.where(records["flags"] & ALONE, records["item"], -1 - records["source"])
-    distinct, origin_of = np.unique(origins, return_inverse=True)
+    distinct, origin_of = np.unique(ranking.pool.origins, return_inverse=True)
     best = np.full(len(distinct), values.min())
     np.maximum.at(best, origin_of, values)
     return np.asarray(best[origin_of[candidates]] - np.sort(best)[-_RUNNER_UP:][0])

@@ -6,6 +6,7 @@ from msgspec.structs import asdict, replace
 
 from afterword.core.ids import stable_id
 from afterword.core.records import Caller
+from afterword.core.settings import user_home
 from afterword.gate import project_merge
 from afterword.home.home import Home
 from afterword.sync.parcels import Parcel
@@ -13,7 +14,7 @@ from afterword.vault.projects import Identity, Project
 
 
 def _users_folder(home: Home) -> Path:
-    return Path(home.env.get("HOME") or Path.home()).resolve()
+    return user_home(home.env).resolve()
 
 
 def portable(home: Home, project: Project) -> Identity:

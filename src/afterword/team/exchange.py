@@ -41,10 +41,8 @@ def _caught_up(call: Call, shared: Shared) -> Iterator[tuple[Client, HubLog]]:
     lock = call.home.lock(f"team-{shared.project.id}", call.deadline.wait)
     with lock, connected(shared.team, max(call.deadline.within(120).left, 0.1)) as client:
         hub_log = HubLog(shared.folder)
-        if hub_log.pull(client, shared.share.name):
-            consent.save_progress(
-                shared.folder, consent.Progress(role=shared.role)
-            )  # the hub may have lost sessions too
+        if hub_log.pull(client, shared.share.name):  # the hub may have lost sessions too
+            consent.save_progress(shared.folder, consent.Progress(role=shared.role))
         yield client, hub_log
 
 

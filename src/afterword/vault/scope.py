@@ -1,6 +1,5 @@
 """One project's part of the vault, or the global part, for reading."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -155,6 +154,6 @@ class Scope:
 def parse(version: Version) -> Note:
     """Return the note in a version. A file in a linked folder is always a plain `doc`."""
     note = notes.parse(version.markdown, version.path)
-    if os.path.isabs(version.path):  # anyone may have written a linked folder
+    if version.is_linked:  # anyone may have written a linked folder
         return replace(note, pinned=False, supersedes=(), sources=(), kind="doc")
     return note

@@ -168,7 +168,7 @@ class Writer:
             return "", b""
         head = self.scope.heads.get(change.id)
         old = self.scope.version(head.put) if head else None
-        if old and not os.path.isabs(version.path) and self.caller.channel != AUTOMATIC:
+        if old and not version.is_linked and self.caller.channel != AUTOMATIC:
             earlier = Values[Value]()
             # A teammate's edit says nothing against the private turns that state the old text.
             outdated = () if self.caller.channel == FROM_HUB else (value_of(parse(old).text),)
