@@ -161,3 +161,23 @@ def test_a_memory_about_passwords_keeps_the_ids_in_its_frontmatter():
     note = compose(draft, Caller("script", "cli", "script")).note
     assert (note.sources, note.links) == (tuple(fields["sources"]), tuple(ids))
     assert note.properties == (("signature", "xv435hqdp6zp"), *named.items())
+
+
+@pytest.mark.parametrize("ending", ["5pw", "pwd", "key", "psk", "jwt"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "basis-ex3dntqc17{}: e5hfsf73vgkfe k844gcvbapw4 e2zf8j2z405k3",
+        "basis-ex3dntqc17bjc: e5hfsf73v9{} k844gcvbapw4 e2zf8j2z405k3",
+        "basis-ex3dntqc17bjc: e5hfsf73vgkfe k844gcvb9{} e2zf8j2z405k3",
+        "result-ex3dntqc17{}: Queue2Worker now polls the table.",
+        "See m5hfsf73v9{} m2zf8j2z405k3",
+    ],
+)
+def test_our_own_id_names_no_secret_whatever_it_ends_in(line, ending):
+    assert redact(line.format(ending)) == line.format(ending)
+
+
+@pytest.mark.parametrize("lead", ["webserver1pw: ", "webserver1pw ", "masterdb001pw=", "e5hfsf73vgkfe pw: "])
+def test_a_secret_is_masked_though_it_or_its_name_could_be_an_id(lead):
+    assert redact(f"{lead}k844gcvbapw4") == f"{lead}(redacted)"

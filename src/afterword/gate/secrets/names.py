@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from afterword.core.text import MARK, Span
 from afterword.gate.secrets import shapes
-from afterword.gate.secrets.shapes import HASHES, VALUE, pattern, trimmed
+from afterword.gate.secrets.shapes import DIGEST, HASHES, VALUE, pattern, trimmed
 
 
 class Kind(IntEnum):
@@ -87,6 +87,8 @@ _STATE = r"""(?i:.*(?:ed|ing|ble|ive|ent|ant|ect|ss|ly|ry|al|ous|ory|ong|id|ure|
     |.*where|stale|simple|complex|random|default|unsafe|public|private|sensitive|enough
     |better|longer|shorter|below|above)"""
 """Words that end a sentence about a password, as in "the password is incorrect"."""
+_AMONG_OUR_IDS = rf"(?:result|basis)-e{DIGEST}:|[em]{DIGEST},?[ ][em]?{DIGEST}\b|{DIGEST}[ ][em]{DIGEST}\b"
+"""An id of Afterword's own, in a field's name or before another id. By chance it may end in "pw" or "key"."""
 _LABEL = r"(?i:.*\b(?:password|passphrase|secret|token|key)s?\b|.*[.:!?…]$|(?:\S+[ ]){7})"
 
 
@@ -303,7 +305,7 @@ def named(text: str, lower: str) -> Iterator[Span]:
     """Yield the secrets that have a name beside them. `lower` is the text in small letters."""
     position = 0
     for name in _names(text, lower):
-        if name.start < position or not name.words:
+        if name.start < position or not name.words or pattern(_AMONG_OUR_IDS).match(text, name.start):
             continue
         previous = pattern(r"([A-Za-z]+)[ ]$").search(name.before[-20:])
         kind = kind_of(name.spelling, previous[1].lower() if previous else "")

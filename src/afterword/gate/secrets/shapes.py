@@ -37,6 +37,8 @@ _TERM = r"""(?i:sha-?\d{1,3}|md5|base-?\d\d|utf-?\d+|argon2|pbkdf2|oauth-?[12]|[
     |(?:arm|amd|win)(?:32|64)|x86|rfc-?\d+|iso-?\d+|chacha20|secp\d+[kr]1|(?:http|tls|ssl)v?/?[\d.]+|boto3|sqlite3)
     |(?<![A-Za-z0-9])(?:[vV]\d+|\d+(?:[a-z]{1,2}|[KMG]i?B)|\d|s3|S3|ec2|EC2|[A-Z]{2,6}-\d+)(?![A-Za-z0-9])
     |\d{4}-\d\d-\d\d(?:T[\d:]+)?|\d+(?:[.:]\d+)+|^\d+(?:-\d+)*-[a-z]+$"""
+DIGEST = "[0-9a-hjkmnp-tv-z]{12}"
+"""One of Afterword's own ids, without the letter for its kind."""
 HASHES = r"(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<![a-z0-9])(?:0x)?[0-9a-f]{7,}+(?![a-z0-9]))"
 
 
@@ -89,7 +91,7 @@ def is_address(value: str) -> bool:
 
 def is_id(value: str) -> bool:
     """Return whether a value is a hash, a UUID or one of Afterword's own ids, alone or ending a name."""
-    return bool(pattern(f"{HASHES}|(?:[a-z/-]{{1,80}}-)?[a-z]?[0-9a-hjkmnp-tv-z]{{12}}").fullmatch(value))
+    return bool(pattern(f"{HASHES}|(?:[a-z/-]{{1,80}}-)?[a-z]?{DIGEST}").fullmatch(value))
 
 
 def is_odd(value: str) -> bool:
