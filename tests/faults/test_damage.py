@@ -146,3 +146,7 @@ def test_a_damaged_record_of_the_vault_is_named_and_left_alone(memory, home, pat
     assert done.status == 1
     assert str(path) in done.out
     assert path.read_bytes() == damaged
+
+
+def test_doctor_sets_the_longest_name_of_a_check_apart_from_its_result():
+    assert "conflicts ok" in cli("doctor").out.splitlines()

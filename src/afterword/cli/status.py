@@ -80,7 +80,7 @@ def doctor(*, fix: bool = False, mask: bool = False, options: Options = DEFAULTS
                 )
         found = memory.doctor(fix=fix, mask=mask)
     lines = [f"Mended   {each}" for each in found.mended]
-    lines += [f"{check.name:<9}{problem}" for check in found.checks for problem in check.problems or ["ok"]]
+    lines += [f"{check.name:<8} {problem}" for check in found.checks for problem in check.problems or ["ok"]]
     options.show(found, [*lines, *_host_lines(found.hosts)])
     if not found.ok:
         raise Failure
