@@ -3,7 +3,8 @@
 Only the wording is judged. Each rule below knows one way in which people say that a value has changed.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 
 from afterword.language.amounts import COUNT, are_two_rates, dimension, ratio
 from afterword.language.analyser import terms
@@ -145,10 +146,15 @@ def _by_rewording(diff: Difference) -> int:
 _WORD_RULES: tuple[Callable[[Difference], int], ...] = (_by_swap, _by_announcement, _by_rewording)
 
 
+def _comparable(old: list[Statement], new: list[Statement]) -> Iterator[tuple[Statement, Statement]]:
+    """Yield the pairs that share enough words to be about one thing. Few do, so this is asked first."""
+    sides = ([(each, set(each.content)) for each in side] for side in (old, new))
+    for (one, was), (other, now) in product(*sides):
+        if 3 * len(was & now) >= min(len(was), len(now)) and not are_numbered_apart(one, other):
+            yield one, other
+
+
 def _conflict(old: Statement, new: Statement) -> int:
-    was, now = set(old.content), set(new.content)
-    if 3 * len(was & now) < min(len(was), len(now)) or are_numbered_apart(old, new):
-        return UNRELATED
     diff = Difference(old, new)
     if "adds" in diff.cues and not (old.denied or new.denied):
         return UNRELATED
@@ -165,9 +171,12 @@ def _conflict(old: Statement, new: Statement) -> int:
 
 def conflict(old: list[Statement], new: list[Statement]) -> int:
     """Return how strongly `new` contradicts `old`. A statement that `new` repeats is not contradicted."""
-    left = [each for each in old if not any(restates(other, each) for other in new)]
-    fresh = [each for each in new if each not in old]
-    return max((_conflict(one, other) for one in left for other in fresh), default=UNRELATED)
+    strengths = (
+        _conflict(one, other)
+        for one, other in _comparable(old, new)
+        if other not in old and not any(restates(each, one) for each in new)
+    )
+    return max(strengths, default=UNRELATED)
 
 
 def announces_change(old: list[Statement], turn: str) -> bool:
