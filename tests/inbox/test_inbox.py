@@ -1,11 +1,14 @@
 """All that waits for a person is in one queue, and is ruled on from there."""
 
+import json
 from pathlib import Path
 
 import pytest
 from taught import WISH, teach_command, teach_wish
 
 from afterword import AfterwordError
+from afterword.core import deadline
+from afterword.handlers import dispatch
 
 from support import FACT, Session, as_agent, by_hand, cli, write_files
 
@@ -147,3 +150,15 @@ def test_approving_an_older_version_of_a_skill_puts_it_in_use(memory):
 def test_declining_what_does_not_wait_says_so(memory):
     with pytest.raises(AfterwordError, match="is not waiting"):
         memory.decline(memory.remember(FACT).id, yes=True)
+
+
+@pytest.mark.parametrize(("seconds_left", "is_counted"), [(0.2, False), (0.7, True)])
+def test_a_late_start_gives_its_pack_and_leaves_out_the_count(memory, monkeypatch, seconds_left, is_counted):
+    memory.remember("The API timeout is 30 seconds", kind="decision")
+    memory.remember("The API timeout is 10 seconds", kind="decision")
+    monkeypatch.setattr(deadline, "clock", lambda: 0)
+    home, payload = memory._call.home, json.dumps(Session("late").payload("SessionStart")).encode()
+    late = deadline.Deadline(seconds_left)
+    reply = dispatch.handle(home, dict(home.env), "claude-code", payload, late, in_daemon=False)
+    assert "10 seconds" in reply.context
+    assert any("waits for you" in each for each in reply.news) == is_counted

@@ -66,6 +66,9 @@ def start(call: HookCall) -> Reply:
 
 
 def _count_waiting(call: Call) -> int:
+    """Return how many things wait for the person, or 0 if counting them could make the pack late."""
+    if call.deadline.left < 2 * _STEP_SECONDS:
+        return 0
     from afterword.inbox import queue
 
     with suppress(AfterwordError, OSError):  # `status` reports the fault, and the pack must not be lost
