@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -25,6 +26,8 @@ PROJECT = "bench"
 _CALLS = 500
 _CHECKPOINTS = 50
 _MEMORIES = 3000
+_NEWS = re.compile(rb"Afterword: (?:since last time|[\d,]+ things? waits? for you)")
+"""The messages that are no warnings."""
 _TESTS = {"tool_name": "Bash", "tool_input": {"command": "pytest -q"}}
 _TOOL_CALLS = {
     "before a command": ("PreToolUse", _TESTS),
@@ -54,7 +57,7 @@ def call(event: str, session: str, daemon: str = "on", **fields: object) -> tupl
 def hook(event: str, session: str, daemon: str = "on", **fields: object) -> tuple[float, bytes]:
     """A call that must have done its work."""
     seconds, reply = call(event, session, daemon, **fields)
-    if b"Afterword:" in reply.replace(b"Afterword: since last time", b"") or b"ran out of time" in reply:
+    if b"Afterword:" in _NEWS.sub(b"", reply) or b"ran out of time" in reply:
         raise SystemExit(f"error: the hook did not do its work: {reply.decode()[:300]}")
     return seconds, reply
 
