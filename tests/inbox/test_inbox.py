@@ -7,8 +7,11 @@ import pytest
 from taught import WISH, teach_command, teach_wish
 
 from afterword import AfterwordError
+from afterword.admin import jobs
 from afterword.core import deadline
+from afterword.core.deadline import NO_DEADLINE
 from afterword.handlers import dispatch
+from afterword.home import background
 
 from support import FACT, Session, as_agent, by_hand, cli, write_files
 
@@ -162,3 +165,20 @@ def test_a_late_start_gives_its_pack_and_leaves_out_the_count(memory, monkeypatc
     reply = dispatch.handle(home, dict(home.env), "claude-code", payload, late, in_daemon=False)
     assert "10 seconds" in reply.context
     assert any("waits for you" in each for each in reply.news) == is_counted
+
+
+def test_the_daemon_leaves_the_comparing_of_memories_to_its_worker(memory, monkeypatch):
+    memory.remember(OLD)
+    memory.remember(NEW)
+    home = memory._call.home
+
+    def news(session):
+        payload = json.dumps(Session(session).payload("SessionStart")).encode()
+        reply = dispatch.handle(home, dict(home.env), "claude-code", payload, NO_DEADLINE, in_daemon=True)
+        return " ".join(reply.news)
+
+    assert "waits for you" not in news("before")
+    monkeypatch.setattr(background, "_may_index", lambda _: True)  # the tests' homes have no daemon
+    background.request_index(memory._call, memory._call.project())
+    assert jobs.run(home, "index", "", memory._call.cwd)
+    assert "1 thing waits for you" in news("after")

@@ -66,6 +66,8 @@ class HookCall(Call):
 
     payload: Record
     recall_id: str
+    in_daemon: bool = False
+    """Whether the daemon answers, and so will start the `index` job for any slow work."""
 
     @property
     def session(self) -> str:

@@ -103,6 +103,7 @@ def handle_common(
         payload=payload,
         deadline=deadline._replace(wait=_LOCK_WAIT),
         may_embed=in_daemon,
+        in_daemon=in_daemon,
         known=Known({cwd: checkout} if checkout else {}),
         recall_id=random_id("r"),
     )

@@ -65,14 +65,14 @@ def start(call: HookCall) -> Reply:
     return reply
 
 
-def _count_waiting(call: Call) -> int:
+def _count_waiting(call: HookCall) -> int:
     """Return how many things wait for the person, or 0 if counting them could make the pack late."""
     if call.deadline.left < 2 * _STEP_SECONDS:
         return 0
     from afterword.inbox import queue
 
     with suppress(AfterwordError, OSError):  # `status` reports the fault, and the pack must not be lost
-        return len(queue.pending(call.within(_STEP_SECONDS)))
+        return len(queue.pending(call.within(0 if call.in_daemon else _STEP_SECONDS)))
     return 0
 
 
