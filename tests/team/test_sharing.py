@@ -152,6 +152,35 @@ def test_two_edits_keep_both_and_ask_and_one_answer_settles_it(order, ruling, te
         ]
 
 
+def edited_at_once(team):
+    """Return three members who share one memory with a rival edit, and the ids of both."""
+    members = ada, bob, _ = [team.member(name) for name in ("ada", "bob", "cy")]
+    id = ada.remember("Exports are run by hand").id
+    sync(*members)
+    ada.edit(id, "Exports are run by cron")
+    bob.edit(id, "Exports come from the queue")
+    sync(*members, *members)
+    return members, id, *waiting(ada)
+
+
+def test_erasing_a_memory_erases_its_rival_edit_for_everyone(team):
+    members, id, _ = edited_at_once(team)
+    members[2].erase(id, yes=True)
+    assert waiting(members[2]) == {}
+    sync(*members[::-1])
+    assert [waiting(each) for each in members] == [{}] * 3
+    assert not team.holds("Exports")
+
+
+def test_a_rival_edit_that_was_approved_outlives_the_memory_that_it_replaced(team):
+    members, id, rival = edited_at_once(team)
+    members[2].approve(rival, yes=True)
+    sync(*members[::-1])
+    members[2].erase(id, yes=True)
+    sync(*members[::-1], newcomer := team.member("dee"))
+    assert [list(holding(each)) for each in (*members, newcomer)] == [[rival]] * 4
+
+
 def test_a_text_that_two_members_save_before_they_sync_is_one_memory(team):
     ada, bob = team.member("ada"), team.member("bob")
     id = ada.remember(FACT, tags=["billing"]).id

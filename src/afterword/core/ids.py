@@ -22,3 +22,8 @@ def random_id(prefix: str) -> str:
 def stable_id(prefix: str, *parts: str) -> str:
     """Return an id that is always the same for the same parts."""
     return _spell(prefix, hashlib.sha256("\0".join(parts).encode(errors="replace")).digest())
+
+
+def rival_id(change: str) -> str:
+    """Return the id of the separate memory that keeps a teammate's edit, given its hash on the hub."""
+    return stable_id("m", "rival", change)

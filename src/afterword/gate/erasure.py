@@ -276,8 +276,10 @@ def _add_derived(gate: Gate, known: dict[str, tuple[str, str, Note]], ids: set[s
 
         A model may have reworded any part of its sources, so what it wrote goes if any source is touched.
         """
-        note = notes[id]
-        is_dismissal = id in gate.scope.heads and gate.scope.heads[id].is_dismissal
+        note, head = notes[id], gate.scope.heads.get(id)
+        if head and head.is_rival and not found.memories.isdisjoint(note.supersedes[:1]):
+            return True
+        is_dismissal = bool(head and head.is_dismissal)
         quotes = note.channel == AUTOMATIC or is_dismissal or is_query_result(dict(note.properties))
         if note.channel == INFERRED or (quotes and note.kind == "summary"):
             replaces_erased = not found.memories.isdisjoint(note.supersedes)

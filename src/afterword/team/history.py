@@ -12,7 +12,7 @@ import msgspec
 
 from afterword.core import files
 from afterword.core.errors import AfterwordError
-from afterword.core.ids import MEMORY_ID, stable_id
+from afterword.core.ids import MEMORY_ID, rival_id
 from afterword.core.team import Logged, Pull, Pulled
 from afterword.vault.journal import Entry
 from afterword.vault.scope import Scope
@@ -140,11 +140,7 @@ class HubLog:
         When two people edit a memory at once, the edit that loses is kept beside it, under its `rival_id`.
         """
         leaves = list(filter(None, self._leaves()))
-        rivals = {rival_id(each): each for some in leaves for each in some[1:] if each.change.op == "put"}
+        lost = (each for some in leaves for each in some[1:] if each.change.op == "put")
+        rivals = {rival_id(each.change.hash): each for each in lost}
         own = {some[0].change.id: some[0] for some in leaves}
         return own | {id: each for id, each in rivals.items() if id not in own}
-
-
-def rival_id(version: Logged) -> str:
-    """Return the id of the separate memory that keeps an edit which lost to another."""
-    return stable_id("m", "rival", version.change.hash)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from afterword.core.ids import rival_id
 from afterword.core.team import BATCH, Change, Logged, Synced
 from afterword.gate import hub_arrivals, hub_rulings
 from afterword.gate.gate import Gate
@@ -11,7 +12,7 @@ from afterword.gate.hub_rulings import Exchanged
 from afterword.gate.memories import with_private_parts
 from afterword.team import sessions
 from afterword.team.client import Client
-from afterword.team.history import HubLog, rival_id
+from afterword.team.history import HubLog
 from afterword.team.membership import Shared
 from afterword.vault.journal import Entry
 from afterword.vault.scope import Head, Scope
@@ -50,14 +51,17 @@ def _untaken(scope: Scope, hub_log: HubLog) -> list[Logged]:
 def _exchanged_versions(scope: Scope, hub_log: HubLog) -> dict[Entry, tuple[str, ...]]:
     """Return the versions that went to the hub or came from it, with the hub's names for each.
 
-    A rival edit has an id of its own here, but goes with the memory that it is a version of.
+    A rival edit has an id of its own here. Until it is approved or edited, it goes with the memory that it
+    is a version of.
     """
-    puts = (each for each in scope.journal.entries if each.object and not hub_log.is_news(each))
-    twins = {put: hub_log.twin(put) for put in puts}
-    return {
-        put: (put.id, twin.change.id, twin.change.object) if twin else (put.id,)
-        for put, twin in twins.items()
-    }
+    found: dict[Entry, tuple[str, ...]] = {}
+    for put in (each for each in scope.journal.entries if each.object and not hub_log.is_news(each)):
+        twin, head = hub_log.twin(put), scope.heads.get(put.id)
+        is_rival = bool(head and head.is_rival)
+        found[put] = (
+            (put.id, twin.change.object, twin.change.id if is_rival else put.id) if twin else (put.id,)
+        )
+    return found
 
 
 def tombstones(client: Client, shared: Shared, gate: Gate, hub_log: HubLog, done: Synced) -> None:
@@ -126,7 +130,7 @@ def _plan(gate: Gate, hub_log: HubLog, *, only_plain: bool = False) -> Iterator[
         elif only_plain or version.change.hash in taken:
             continue
         elif is_put:
-            yield _Step(rival_id(version), version, is_live=True)
+            yield _Step(rival_id(version.change.hash), version, is_live=True)
         elif id in bases:
             hub_arrivals.propose_forgetting(gate, version)
     for id, base in bases.items():

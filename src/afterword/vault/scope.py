@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from afterword.core.ids import rival_id
 from afterword.core.records import Note
 from afterword.vault import notes, objects
 from afterword.vault.journal import Entry, Journal, order, with_stand_ins
@@ -34,6 +35,11 @@ class Head:
     def is_undone(self) -> bool:
         """Whether the memory counts as never made."""
         return not self.live and self.last.check == "undo"
+
+    @property
+    def is_rival(self) -> bool:
+        """Whether this is only an edit of another memory, which lost to one made at the same time."""
+        return self.put.is_from_hub and self.put.id == rival_id(self.put.origin)
 
     @property
     def is_dismissal(self) -> bool:
