@@ -26,11 +26,12 @@ from bench import (
     soak,
     speed,
     wishes,
+    year,
 )
 from bench.sets import SAMPLE, find_sets
 
 _PARTS = ("quality", "long-queries", "answers", "conflicts", "histories", "rules", "wishes", "continuity",
-          "peers", "speed", "ledger", "reach", "limits", "pages", "soak", "hub", "secrets")  # fmt: skip
+          "peers", "speed", "ledger", "reach", "limits", "pages", "soak", "hub", "secrets", "year")  # fmt: skip
 _FITS = ("fit", "fit-usefulness", "fit-conflicts")
 _DEV = Path(__file__).parent.parent / ".dev"
 
@@ -39,6 +40,7 @@ parser.add_argument("data", nargs="?", type=Path, default=SAMPLE, help="a folder
 parser.add_argument("--only", action="append", choices=(*_PARTS, *_FITS), help="by default, all but the fits")
 parser.add_argument("--save", action="store_true", help="with a fit: write the weights that ship")
 parser.add_argument("--sizes", nargs="+", type=int, default=[100_000, 1_000_000], help="of the large stores")
+parser.add_argument("--years", nargs="+", type=int, default=[1, 10], help="multiples of a year's sessions")
 parser.add_argument("--work", type=Path, default=_DEV / "bench", help="where stores and peers are kept")
 parser.add_argument(
     "--part", choices=histories.PARTS, default="open", help="of each history; open by default"
@@ -94,6 +96,8 @@ if "peers" in parts:
     rivals.run(sets, work)
 if "speed" in parts:
     speed.run(sets, work, options.sizes)
+if "year" in parts:
+    year.run(histories.unpacked(options.data.resolve(), work), work, options.years)
 if "ledger" in parts:
     ledger.run(sets, work)
 if "reach" in parts:

@@ -32,7 +32,7 @@ def turns(sets: Sequence[Labelled], count: int) -> Iterator[dict[str, Any]]:
         }
 
 
-def fill_vectors(project: str) -> None:
+def fill_vectors(project: str | None) -> None:
     """A million real ones would take hours. Each is a real passage's, with noise, and its real token bits."""
     call = open_call("python", project)
     store, model = call.home.index(call.find_project()), call.home.embedder()

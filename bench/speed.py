@@ -10,12 +10,13 @@ import sys
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import median, quantiles
 from unittest.mock import patch
 
 from afterword import Memory
+from afterword.admin import health
 from bench import corpus
 from bench.report import table
 from bench.sets import Labelled, write_lines
@@ -25,7 +26,6 @@ BIN = Path(sys.executable).parent
 PROJECT = "bench"
 _CALLS = 500
 _CHECKPOINTS = 50
-_MEMORIES = 3000
 _NEWS = re.compile(rb"Afterword: (?:since last time|[\d,]+ things? waits? for you)")
 """The messages that are no warnings."""
 _TESTS = {"tool_name": "Bash", "tool_input": {"command": "pytest -q"}}
@@ -54,10 +54,14 @@ def call(event: str, session: str, daemon: str = "on", **fields: object) -> tupl
     return timed([BIN / "afterword-hook", "claude-code"], payload, AFTERWORD_DAEMON=daemon)
 
 
+def has_warning(reply: bytes) -> bool:
+    return b"Afterword:" in _NEWS.sub(b"", reply) or b"ran out of time" in reply
+
+
 def hook(event: str, session: str, daemon: str = "on", **fields: object) -> tuple[float, bytes]:
     """A call that must have done its work."""
     seconds, reply = call(event, session, daemon, **fields)
-    if b"Afterword:" in _NEWS.sub(b"", reply) or b"ran out of time" in reply:
+    if has_warning(reply):
         raise SystemExit(f"error: the hook did not do its work: {reply.decode()[:300]}")
     return seconds, reply
 
@@ -112,25 +116,33 @@ def build(sets: Sequence[Labelled], size: int, home: Path) -> float:
     return size / seconds
 
 
-def _add_memories(sets: Sequence[Labelled]) -> None:
-    """Each is a file, whose time stamp every read looks at."""
-    with Memory() as memory:
-        (folder := Path(memory.projects()[0].path, "fact")).mkdir()
-        for number, turn in enumerate(corpus.turns(sets, _MEMORIES)):
-            (folder / f"{number}.md").write_text(f"---\nkind: fact\n---\n{turn['text']}")
-        memory.index()
-
-
 def resident_megabytes(pid: int) -> float:
     return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)])) / 1024
+
+
+def daemon_processes(*, jobs: bool = False) -> list[Path]:
+    """Return the folders in /proc of the home's daemon, or else of its jobs. This works only on Linux."""
+    home, found = f"AFTERWORD_HOME={os.environ['AFTERWORD_HOME']}\0".encode(), []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            _, is_ours, role = (process / "cmdline").read_bytes().partition(b"\0afterword.daemon\0")
+            if is_ours and role.startswith(b"serve") != jobs and home in (process / "environ").read_bytes():
+                found.append(process)
+    return found
+
+
+def daemon_megabytes() -> float:
+    """Return the memory of the daemon's two processes. A page that they share counts once."""
+    texts = [(process / "smaps_rollup").read_text() for process in daemon_processes()]
+    return sum(int(size) for text in texts for size in re.findall(r"(?m)^Pss: +(\d+)", text)) / 1024
 
 
 @contextmanager
 def daemon() -> Iterator[int]:
     with Memory() as memory:
         try:
-            hook("SessionStart", "first")
-            while not (pid := memory.status().daemon):
+            call("SessionStart", "first", cwd=os.getcwd())
+            while not (pid := health.daemon_id(memory._call.home)):
                 time.sleep(0.1)
             yield pid
         finally:
@@ -143,7 +155,7 @@ def measure_hooks(prompts: Sequence[str]) -> tuple[dict[str, dict[str, float]], 
         time.sleep(1.5)  # as a person reads the answer
 
     rows = {"no daemon": _ratios(prompts[:50], "off")}
-    with daemon() as pid:
+    with daemon():
         _ratios(prompts[-20:], "on")
         rows["daemon"] = _ratios(prompts, "on")
         rows["daemon, session start"] = _ratios(prompts[:200], "on", event="SessionStart")
@@ -155,7 +167,7 @@ def measure_hooks(prompts: Sequence[str]) -> tuple[dict[str, dict[str, float]], 
         _, reply = hook("UserPromptSubmit", f"after-{name}", prompt=f"Is it so that {fact[:40]}?")
         if fact.encode() not in reply:
             raise SystemExit("error: a new turn was not recalled at the next prompt.")
-        return rows, resident_megabytes(pid)
+        return rows, daemon_megabytes()
 
 
 def prompts_of(sets: Sequence[Labelled]) -> list[str]:
@@ -172,10 +184,6 @@ def run(sets: Sequence[Labelled], work: Path, sizes: Sequence[int]) -> None:
         with patch.dict(os.environ, AFTERWORD_HOME=str(home), AFTERWORD_PROJECT=PROJECT):
             rate = build(sets, size, home)
             rows, resident = measure_hooks(prompts_of(sets))
-            if size == min(sizes):
-                _add_memories(sets)
-                more = measure_hooks(prompts_of(sets)[:100])[0]
-                rows |= {f"{_MEMORIES:,} more memories, {name}": row for name, row in more.items()}
         hooks |= {f"{size:,} passages, {name}": row for name, row in rows.items()}
         stores[f"{size:,} passages"] = {"import, turns/s": rate, "daemon, MB": resident}
     table("Prompt hook", hooks)

@@ -1,4 +1,4 @@
-"""The daemon's socket, and what travels over it.
+"""The daemon's sockets, and what travels over them.
 
 The hook imports this before every prompt. Even `socket` would take half as
 long as Python's own start, so it uses the C module beneath.
@@ -7,19 +7,31 @@ long as Python's own start, so it uses the C module beneath.
 import _socket
 import os
 import sys
+import time
 
 from afterword import __version__
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
 
 BUILD = f"{__version__} {os.path.dirname(__file__)}"
 """A daemon serves only hooks of its own installation."""
 STATUS, STOP = "status", "stop"
-ANSWERED = b"+"
+COMMAND, SEARCH_TOOL = "command", "search tool"
+"""The subjects of requests that are no hook's. Their payloads and answers are in `marshal`'s format."""
+FRONT, CLERK = "daemon.sock", "clerk.sock"
+ANSWERED, ASK_CLERK = b"+", b">"
+CAN_WAIT = b"."
+"""Follows `ASK_CLERK` if the clerk's answer has nothing for the agent, so nothing is lost if it is late."""
+SECONDS = 0.9
 INSIDE = "AFTERWORD_INSIDE"
 """Set for a host that we started ourselves, whose hooks must then do nothing."""
 AS_PLUGIN = "AFTERWORD_AS_PLUGIN"
 HOST_PROCESS = "AFTERWORD_HOST_PROCESS"
 
-_NAME = "daemon.sock"
+_SLOWEST_PACE = 5
+_DELEGATED_SECONDS = 5
 _LONGEST_ADDRESS = 100
 _FORWARDED = ("HOME", "USERPROFILE", "PATH", "SYSTEMROOT", "TZ", "USER", "HF_HOME", "HF_HUB_CACHE",
               "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "CLAUDE_PROJECT_DIR", "CLAUDE_CONFIG_DIR",
@@ -47,52 +59,98 @@ def without_keys(address: str) -> str:
     return scheme + mark + rest.rpartition("@")[2].partition("?")[0].partition("#")[0]
 
 
-def socket_path(home: str) -> str:
-    return os.path.join(home, "state", _NAME)
+def allowed_seconds(env: dict[str, str]) -> float:
+    """Return how long a hook may take."""
+    try:
+        return max(0.1, min(float(env.get("AFTERWORD_HOOK_SECONDS") or SECONDS), 600))
+    except ValueError:
+        return SECONDS
 
 
-def attach(sock: _socket.socket, home: str, verb: str) -> None:
+def pace(env: dict[str, str]) -> float:
+    """Return how many times its usual time each step of a hook may take."""
+    return min(allowed_seconds(env) / SECONDS, _SLOWEST_PACE)
+
+
+def socket_path(home: str, name: str = FRONT) -> str:
+    return os.path.join(home, "state", name)
+
+
+def attach(sock: _socket.socket, path: str, verb: str) -> None:
     """Connect or bind. An address has room for about 100 bytes, so a deep home is reached by its folder."""
-    path, act = socket_path(home), getattr(sock, verb)
+    act = getattr(sock, verb)
     if sys.platform == "win32" or len(os.fsencode(path)) < _LONGEST_ADDRESS:
         act(path)
         return
     here = os.open(".", os.O_RDONLY)
     try:
         os.chdir(os.path.dirname(path))
-        act(_NAME)
+        act(os.path.basename(path))
     finally:
         os.fchdir(here)
         os.close(here)
 
 
-def ask(home: str, subject: str, env: dict[str, str], payload: bytes, timeout: float) -> bytes | None:
-    """Return the daemon's answer, or None if there is no daemon. Raise TimeoutError if it is slow."""
+def ask(
+    home: str, subject: str, env: dict[str, str], payload: bytes, timeout: float, name: str = FRONT
+) -> bytes | None:
+    """Return the daemon's answer, or None if there is none to be had. Raise TimeoutError if it is slow."""
     if sys.platform == "win32":
         return None
     header = "\0".join([BUILD, subject, *(f"{name}={value}" for name, value in env.items())])
+    request, until = os.fsencode(header) + b"\0\0" + payload, time.monotonic() + timeout
+    answer = _exchange(socket_path(home, name), request, timeout)
+    if answer.startswith(ASK_CLERK):
+        try:
+            answer = _exchange(socket_path(home, CLERK), request, max(until - time.monotonic(), 0.01))
+        except TimeoutError:
+            if not answer.endswith(CAN_WAIT):
+                raise
+            return b""
+    return answer[1:] if answer.startswith(ANSWERED) else None
+
+
+def _exchange(path: str, request: bytes, timeout: float) -> bytes:
     sock = _socket.socket(_socket.AF_UNIX)
     try:
         sock.settimeout(timeout)
-        attach(sock, home, "connect")
-        sock.sendall(os.fsencode(header) + b"\0\0" + payload)
+        attach(sock, path, "connect")
+        sock.sendall(request)
         sock.shutdown(_socket.SHUT_WR)
-        answer = read_all(sock)
+        return read_all(sock)
     except TimeoutError:
         raise
     except OSError:
-        return None
+        return b""
     finally:
         sock.close()
-    return answer[1:] if answer.startswith(ANSWERED) else None
+
+
+def delegate(subject: str, asked: "Mapping[str, object]", home: str = "") -> object:
+    """Have the daemon run a command or a tool. Return its result, or None if it is for the caller to do."""
+    import marshal
+
+    env = forwarded(os.environ)
+    home = env["AFTERWORD_HOME"] = home or home_in(env)
+    try:
+        answer = ask(home, subject, env, marshal.dumps(asked), _DELEGATED_SECONDS)  # type: ignore[arg-type]
+    except TimeoutError:
+        return None
+    return marshal.loads(answer) if answer else None
+
+
+def home_in(env: dict[str, str]) -> str:
+    return os.path.abspath(os.path.expanduser(env.get("AFTERWORD_HOME") or "~/.afterword"))
 
 
 def read_all(sock: _socket.socket) -> bytes:
     return b"".join(iter(lambda: sock.recv(1 << 16), b""))
 
 
-def parse(request: bytes) -> tuple[str, str, dict[str, str], bytes]:
-    """Split a request into its build, subject (a host, STATUS or STOP), environment and payload."""
-    header, _, payload = request.partition(b"\0\0")
-    build, subject, *env = os.fsdecode(header).split("\0")
-    return build, subject, dict(entry.split("=", 1) for entry in env), payload
+class Request:
+    """What came over the socket. Its subject is a host's name, or one of the subjects above."""
+
+    def __init__(self, data: bytes) -> None:
+        header, _, self.payload = data.partition(b"\0\0")
+        self.build, self.subject, *env = os.fsdecode(header).split("\0")
+        self.env = dict(entry.split("=", 1) for entry in env)

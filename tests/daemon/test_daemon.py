@@ -42,7 +42,7 @@ def test_there_is_at_most_one_and_none_is_left(daemon, session, monkeypatch):
     sessions = [Session(f"s{number}").say(f"request {number}") for number in range(50)]
     with ThreadPoolExecutor(50) as pool:
         counts += [len(our_processes("serve")) for _ in pool.map(Session.fire, sessions)]
-    assert max(counts) == 1
+    assert max(counts) == 2  # its front and its clerk
     assert len(stored_events()) == 100
     eventually(lambda: not our_processes())
 

@@ -80,14 +80,14 @@ def clock(monkeypatch):
 
 def ask_the_daemon(payload):
     """Have a daemon in this process answer one request."""
-    env = wire.forwarded(os.environ)
+    env = wire.forwarded(os.environ) | {"AFTERWORD_HOOK_SECONDS": ""}
     header = "\0".join([wire.BUILD, "claude-code", *(f"{name}={value}" for name, value in env.items())])
-    server = Server(Home(load_settings(env), env))
+    server = Server(Home(load_settings(env), env), wire.FRONT)
     ours, theirs = socket.socketpair()
     with ours, theirs:
         ours.sendall(f"{header}\0\0{json.dumps(payload)}".encode())
         ours.shutdown(socket.SHUT_WR)
-        server._answer(theirs)
+        server.answer(theirs)
         server.home.close()
         return wire.read_all(ours).decode()
 

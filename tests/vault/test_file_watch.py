@@ -10,8 +10,8 @@ from unittest.mock import patch
 import pytest
 
 from afterword import Memory
+from afterword.core import inputs
 from afterword.core.deadline import NO_DEADLINE
-from afterword.gate import gate
 from afterword.handlers import dispatch
 from afterword.home.home import Home
 from afterword.index import manifest
@@ -34,7 +34,7 @@ def watched(memory):
 
 def read(memory):
     """Return the memories' texts, and how many times the files were scanned for edits to list them."""
-    with patch.object(gate, "find_edits", wraps=gate.find_edits) as looks:
+    with patch.object(inputs, "walk", wraps=inputs.walk) as looks:
         return sorted(each.text for each in memory.list()), looks.call_count
 
 
@@ -107,6 +107,8 @@ def test_a_pack_quotes_no_file_that_went_without_a_notice(request, memory, monke
     monkeypatch.setattr(manifest, "_SETTLED_NS", settled_after)
     _, pack = request.getfixturevalue("unheard")
     assert FACT in pack("UserPromptSubmit")
-    monkeypatch.setattr(file_watch.Watcher, "holds", lambda *_: True)  # as on a mount that sends none
+    monkeypatch.setattr(
+        file_watch.Watcher, "since", lambda _, mark, folders: (set(), mark)
+    )  # as on a mount that sends none
     Path(memory.list(kind="note")[0].path).unlink()
     assert pack("UserPromptSubmit") == ""

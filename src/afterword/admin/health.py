@@ -5,7 +5,7 @@ from itertools import islice
 
 from msgspec.structs import asdict
 
-from afterword import __version__, wire
+from afterword import __version__, misses, wire
 from afterword.admin import jobs
 from afterword.capture import intake
 from afterword.capture.spool import Spool
@@ -76,6 +76,7 @@ def status(call: Call) -> Status:
     coverage.warnings.extend(
         f"{name} is switched off in auto.md." for name in ("capture", "recall") if not switches.is_on(name)
     )
+    missed = misses.recent(home.settings.home)
     return Status(
         **asdict(coverage),
         version=__version__,
@@ -89,4 +90,6 @@ def status(call: Call) -> Status:
         jobs=jobs.states(call, coverage.warnings),
         sync=synced,
         waiting=len(queue.pending(call)),
+        missed=len(missed),
+        last_missed=datetime.fromtimestamp(missed[-1], UTC) if missed else None,
     )

@@ -19,6 +19,7 @@ from afterword.core.times import now
 from afterword.home import background
 from afterword.home.call import Call
 from afterword.home.home import Home
+from afterword.index.shelves import Label
 from afterword.sync import destinations
 from afterword.team import consent
 
@@ -78,13 +79,42 @@ def _index_project(call: Call, id: str) -> None:
         project = next((project for project in home.projects.all() if project.id == id), None)
         index_upkeep.index_text(home, project, no_progress)
         faults = index_upkeep.index_vectors(home, project, lambda _, done, total: totals.append(total), 1)
-        book.current(call, home.gate(project))
+        if not book.is_resting(call, home.gate(project)):
+            book.current(call, home.gate(project))
         conflicts.pairs(call, home.gate(project))
         faults += second_opinion.judge_new(home, project, no_progress)
     except (AfterwordError, OSError) as error:
         faults = [describe(error)]
     if faults or totals:
         log.record(home.vault, "index", log.FAILED + faults[0] if faults else f"n={max(totals)}")
+
+
+def _survey(call: Call, project: str) -> int:
+    with suppress(Busy), call.home.lock("survey", 0):
+        call.in_project(project).gates()  # With no deadline, this looks at every file and packs the manifest.
+    return 0
+
+
+def _survey_due(call: Call) -> list[str]:
+    gates = call.home.gate(call.find_project()).visible
+    return (_this_project(call) or [""]) if any(gate.awaits_survey for gate in gates) else []
+
+
+def _playbook_due(call: Call) -> list[str]:
+    from afterword.playbook import book
+
+    gate = call.home.gate(call.find_project())
+    is_due = book.is_left_to_background(call, gate) and not book.is_resting(call, gate)
+    return _this_project(call) if is_due else []
+
+
+def _playbook(call: Call, project: str) -> int:
+    from afterword.playbook import book
+
+    call = call.in_project(project)
+    with suppress(Busy), call.home.lock("playbook", 0):
+        book.current(call, call.gates()[0])
+    return 0
 
 
 def _purge(call: Call, _: str) -> int:
@@ -157,7 +187,7 @@ def _review(call: Call, project: str) -> int:
 
 
 def _review_due(call: Call) -> list[str]:
-    heads = call.home.gate(call.find_project()).scope.heads.values()
+    heads = (each.head for each in call.home.gate(call.find_project()).manifest.shelf(Label.WAITING))
     return _this_project(call) if any(head.live and head.put.trust == "candidate" for head in heads) else []
 
 
@@ -190,6 +220,9 @@ def _shares_in_background(call: Call) -> bool:
 JOBS = {
     # The daemon starts this one whenever a call has asked for it.
     "index": BackgroundJob(_index, "index", lambda call: call.home.settings.daemon, after=()),
+    # These two do for a large project what its hooks do for a small one.
+    "survey": BackgroundJob(_survey, due=_survey_due, after=(*_START_AND_END, "UserPromptSubmit")),
+    "playbook": BackgroundJob(_playbook, due=_playbook_due, after=_START_AND_END),
     "purge": BackgroundJob(_purge, due=_purge_due, after=_START_AND_END),
     "model": BackgroundJob(
         _model, needs=lambda call: call.home.settings.daemon and call.home.settings.has_model, due=_model_due

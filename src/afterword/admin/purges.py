@@ -14,7 +14,6 @@ from afterword.core import files
 from afterword.home.home import Home
 from afterword.vault import journal
 from afterword.vault.scope import GLOBAL
-from afterword.vault.sessions import checksum_before
 
 _ERASES = b'"op":"erase"'
 _READ_AGAIN = 32_000
@@ -55,14 +54,14 @@ def behind(home: Home, record: Purges) -> set[str]:
         for chain in (each for each in files.entries(scope.path) if each.name.endswith(".jsonl")):
             name, path = f"{scope.name}/{files.printable(chain.name)}", Path(chain)
             start, checksum = record.read.get(name, _Place())
-            start = start if checksum_before(path, start) == checksum else 0
+            start = start if files.checksum_before(path, start) == checksum else 0
             with open(path, "rb") as file:
                 file.seek(start)
                 tail = file.read()
             if not _erasures_in(tail) <= record.done.get(scope.name, set()):
                 found.add(scope.name)
             elif (length := tail.rfind(b"\n") + 1) > _READ_AGAIN:
-                places[name] = _Place(start + length, checksum_before(path, start + length))
+                places[name] = _Place(start + length, files.checksum_before(path, start + length))
     if places:
         record.read |= places
         with suppress(OSError):

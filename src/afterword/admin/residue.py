@@ -86,7 +86,7 @@ def _purge_manifest(erased: _Erased) -> None:
             gate.refresh()
             for path in (*folder.glob("manifest*"), *folder.glob(".*")):
                 path.unlink(missing_ok=True)
-            gate.manifest.save(anew=True)
+            gate.manifest.pack()
 
 
 def _purge_index(erased: _Erased) -> None:

@@ -43,7 +43,8 @@ class Handle:
             try:
                 # Reads are correct even if the residue of an erasure stays, and `doctor` reports it.
                 with suppress(AfterwordError, OSError):
-                    residue.clear(self._call.home)
+                    if not self._call.in_daemon:  # which has checked that there is none
+                        residue.clear(self._call.home)
                 yield self._call.renewed().agreed(yes)
             except UnicodeEncodeError as error:
                 raise UsageError(f"{error.object[:80]!r} is not valid Unicode. Give it as UTF-8.") from None

@@ -9,7 +9,7 @@ from pathlib import PurePath
 from afterword.browse.overview import Part
 from afterword.core.results import Item
 from afterword.home.call import Call
-from afterword.index.manifest import Card
+from afterword.index.cards import Card
 from afterword.index.standing import REMOVED
 from afterword.memories import items
 

@@ -44,15 +44,21 @@ def in_each_project(call: Call, followed: Followed) -> list[Call]:
     return [own, *(replace(own, cwd=folder) for folder in followed.mark.repositories)]
 
 
-def drain(call: Call) -> list[str]:
-    """Capture what is queued, and return any warnings. What can't be done now stays queued."""
-    home, warnings = call.home, []
-    for followed, tickets in Spool(home).queued():
+def drain(call: Call, first: str = "") -> list[str]:
+    """Capture what is queued, and return any warnings. What can't be done now stays queued.
+
+    `first` is the key of the caller's own transcript.
+    """
+    home, spool, warnings = call.home, Spool(call.home), []
+    for followed, tickets in spool.queued(first):
         if followed and followed.vault != home.settings.vault:
             continue
+        if followed and call.deadline.has_passed:
+            break
         try:
             try:
-                if followed and (call.deadline.has_passed or not _capture(call, followed)):
+                if followed and not _capture(call, followed):
+                    spool.send_to_back(tickets)
                     break
             except (FileNotFoundError, BadInput) as error:
                 home.log(f"no capture from {followed and followed.path}: {describe(error)}")

@@ -6,7 +6,8 @@ Neither holds any text, which is read from the transcript itself.
 import os
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -91,13 +92,27 @@ class Spool:
             elif time.time() - os.path.getmtime(entry) > _IDLE_SECONDS:
                 Path(entry).unlink(missing_ok=True)
 
-    def queued(self) -> Iterator[tuple[Followed | None, list[Path]]]:
-        """Yield each queued transcript with its tickets, which the caller removes after reading it."""
+    @property
+    def has_queue(self) -> bool:
+        return bool(files.entries(self._spool))
+
+    def queued(self, first: str = "") -> Iterator[tuple[Followed | None, list[Path]]]:
+        """Yield each queued transcript with its tickets, which the caller removes after reading it.
+
+        The one with the key `first` comes first, and then the one that has waited longest.
+        """
         tickets = defaultdict(list)
         for entry in files.entries(self._spool):
             tickets[entry.name.partition(".")[0]].append(Path(entry))
-        for key, paths in tickets.items():
-            yield self.load(key), paths
+        since = {key: min(files.time_in(files.stamp(each)) for each in some) for key, some in tickets.items()}
+        for key in sorted(tickets, key=lambda key: (key != first, since[key])):
+            yield self.load(key), tickets[key]
+
+    def send_to_back(self, tickets: Iterable[Path]) -> None:
+        """Let every other transcript have its turn before the one with these tickets goes on."""
+        for ticket in tickets:
+            with suppress(FileNotFoundError):
+                os.utime(ticket, ns=(moment := time.time_ns(), moment))
 
     def purge(self, is_erased_session: Callable[[str], bool], is_erased_text: Callable[[str], bool]) -> None:
         """Stop following erased sessions and those in erased places, and drop erased names from the rest.

@@ -5,6 +5,7 @@ import os
 import sys
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from importlib import import_module
 from itertools import islice
 from typing import Literal
@@ -106,6 +107,7 @@ COMMANDS: dict[str, dict[str, str]] = {
 _COMMON_FLAGS = ("--json", "--yes", "--project")
 
 
+@cache
 def build(wanted: str = "") -> App:
     """Return the parser. If `wanted` names a command, only that one is loaded.
 

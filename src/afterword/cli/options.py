@@ -3,8 +3,9 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, TextIO
 
@@ -24,11 +25,22 @@ Global = Annotated[bool, Parameter(name="--global")]
 TopK = Annotated[int, Parameter(name=("-k", "--k"))]
 At = Annotated[str | None, Parameter(help="Read at this branch, tag, log entry or time.")]
 Branch = Annotated[str | None, Parameter(help="Write on this branch, and not on main.")]
+_served: "ContextVar[Callable[[str | None], Call] | None]" = ContextVar("served", default=None)
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 class Failure(Exception):
     """Raised by a command that has already said what is wrong, to exit with status 1."""
+
+
+@contextmanager
+def served_by(open_call: "Callable[[str | None], Call]") -> Iterator[None]:
+    """Have the commands that run inside use the daemon's home. `open_call` is given the --project."""
+    token = _served.set(open_call)
+    try:
+        yield
+    finally:
+        _served.reset(token)
 
 
 def say(text: str, file: TextIO | None = None) -> None:
@@ -63,7 +75,8 @@ class Options:
         """Open the home and yield a call. Afterwards, warn if --project made a new project."""
         from afterword.home.call import open_call
 
-        call = open_call("cli", self.project, terminal=at_terminal())
+        served = _served.get()
+        call = served(self.project) if served else open_call("cli", self.project, terminal=at_terminal())
         projects = call.home.projects
         try:
             is_new = self.project and not self.json and projects.all() and not projects.named(self.project)
@@ -72,7 +85,8 @@ class Options:
                 note = f"Note: {self.project} is a new project. `afterword project list` shows the others."
                 say(note, file=sys.stderr)
         finally:
-            call.home.close()
+            if not served:
+                call.home.close()
 
     @contextmanager
     def memory(self, at: str | None = None) -> Iterator["Memory"]:

@@ -13,7 +13,7 @@ from afterword.cli.options import DEFAULTS, Failure, Options
 from afterword.core.errors import UsageError
 from afterword.core.results import HostStatus, Status
 from afterword.core.times import local_minute
-from afterword.core.wording import waiting_line
+from afterword.core.wording import counted, waiting_line
 
 daemon = App(name="daemon", help="See or stop the process that keeps recall fast.")
 _PAUSED = {"session": "in this session", "folder": "in this folder", "everywhere": "everywhere"}
@@ -25,6 +25,9 @@ def _status_lines(found: Status) -> Iterator[str]:
     yield from coverage_lines(found)
     yield f"Daemon   {f'running, process {found.daemon}' if found.daemon else 'not running'}"
     yield from _host_lines(found.hosts)
+    if found.last_missed:
+        last = local_minute(found.last_missed)
+        yield f"Late     {counted(found.missed, 'hook')} ran out of time in the last 7 days; latest {last}"
     on = ", ".join(job.name for job in found.jobs if job.on) or "none"
     off = ", ".join(job.name for job in found.jobs if not job.on) or "none"
     yield f"Jobs     on: {on}; off: {off}"

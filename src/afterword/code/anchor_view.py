@@ -10,7 +10,7 @@ from afterword.code import anchors
 from afterword.code.anchors import GRAPH_FILE, Anchors
 from afterword.core.ids import stable_id
 from afterword.home.call import Call
-from afterword.index.manifest import Card
+from afterword.index.cards import Card
 from afterword.vault.projects import Project
 
 

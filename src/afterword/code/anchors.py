@@ -14,7 +14,7 @@ from afterword.core import files
 from afterword.core.ids import stable_id
 from afterword.home.home import Home
 from afterword.home.stores import STORES
-from afterword.index.manifest import Card
+from afterword.index.cards import Card
 
 if TYPE_CHECKING:
     from afterword.code.graph import Graph

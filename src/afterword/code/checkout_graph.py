@@ -17,6 +17,7 @@ from afterword.core.extras import require_extra
 from afterword.core.wording import counted
 from afterword.home import background
 from afterword.home.call import Call
+from afterword.index.shelves import Label
 from afterword.vault.projects import Project
 
 SUBJECTS = {
@@ -101,7 +102,7 @@ def _memories_about(call: Call, graph: Graph, symbol: str) -> Iterator[str]:
     """Yield a line for each memory that is anchored to a symbol."""
     gate = call.home.gate(call.find_project())
     known = anchors.load(call.home, gate.scope.id)
-    for card in (each.card for each in call.home.board(gate).filed):
+    for card in (each.card for each in call.home.board(gate).shelf(Label.ANY)):
         if card.id in known and symbol in known[card.id].symbols:
             line = f"memory: {card.id}  {card.title}"
             mark = _staleness_in(graph, {card.id: known[card.id]})[card.id]

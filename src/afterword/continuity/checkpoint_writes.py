@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from itertools import islice
 
 from afterword.core.errors import Refused, UsageError
 from afterword.core.ids import stable_id
@@ -19,6 +20,7 @@ from afterword.gate.memories import Draft
 from afterword.gate.redaction import redact
 from afterword.home import private_texts
 from afterword.home.call import Call
+from afterword.index.shelves import Label
 from afterword.index.standing import Standing
 from afterword.vault import checkpoints, sessions
 from afterword.vault.checkpoints import AUTOMATIC, DETACHED, Checkpoint
@@ -51,9 +53,9 @@ def save(call: Call, checkpoint: Checkpoint, files: Sequence[str], fields: dict[
     )
     # The same words are a repeat only if no other checkpoint came between.
     gate.sync()
-    earlier = [card for head, card in gate.manifest.all() if head.live and card.kind == "checkpoint"]
-    others = [card.id for card in earlier if card.text != redact(body)]
-    fields["origin"] = stable_id("o", redact(body), checkout.branch, commit, *others[-1:])
+    earlier = (each for each in gate.manifest.shelf(Label.KIND, "checkpoint") if each.head.live)
+    others = (each.card.id for each in earlier if each.card.text != redact(body))
+    fields["origin"] = stable_id("o", redact(body), checkout.branch, commit, *islice(others, 1))
     title = one_line(redact(task), 80) or "Checkpoint"
     try:
         return memories.remember(gate, call.caller, Draft(body, "checkpoint", title, fields))
@@ -63,8 +65,7 @@ def save(call: Call, checkpoint: Checkpoint, files: Sequence[str], fields: dict[
 
 def _last_deliberate(standing: Standing, source: str) -> datetime | None:
     """Return when the session last saved a checkpoint itself, or None if it never has."""
-    saved = (each for each in standing.filed.values() if each.card.kind == "checkpoint")
-    puts = (each.head.put for each in saved if source in each.card.sources)
+    puts = (each.head.put for each in standing.shelf(Label.CHECKPOINT_OF, source))
     return max((put.at for put in puts if put.channel != AUTOMATIC), default=None)
 
 

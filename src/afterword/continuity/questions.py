@@ -10,9 +10,11 @@ from afterword.core.results import Briefing, Hit
 from afterword.gate.gate import Gate
 from afterword.gate.redaction import redact
 from afterword.home.call import Call
-from afterword.index.standing import Filed
+from afterword.index.cards import Filed
+from afterword.index.shelves import Label
+from afterword.language.routes import route
 from afterword.recall import dead_ends, drift, pack
-from afterword.recall.board import Board, BoardItem, is_automatic
+from afterword.recall.board import Board, BoardItem
 
 _SAME_APPROACH = 0.6
 """The least cosine at which two differently worded approaches count as the same."""
@@ -39,7 +41,7 @@ def tried(call: Call, id: str, approach: str) -> Briefing:
     """Return the recorded dead ends that resemble an approach, as a briefing with the recall id `id`."""
     gate = call.gates()[0]
     approach = checked(approach, "an approach")
-    known = call.home.board(gate).dead_ends
+    known = list(call.home.board(gate).recorded("dead-end"))
     found = dead_ends.resembling(approach, known)
     found += [item for item in _in_other_words(call, approach, known) if item not in found]
     mark = drift_marker(call, gate)
@@ -62,8 +64,8 @@ def _in_other_words(call: Call, approach: str, known: Sequence[BoardItem]) -> li
     near = {hit.id for hit in results.hits}
     try:
         asked = embedder.likeness_vector(approach[:600])
-        routes = ((item, dead_ends.route(item.text)) for item in known if item.id in near)
-        return [item for item, route in routes if asked @ embedder.likeness_vector(route) >= _SAME_APPROACH]
+        routes = ((item, route(item.text)) for item in known if item.id in near)
+        return [item for item, done in routes if asked @ embedder.likeness_vector(done) >= _SAME_APPROACH]
     except Unusable:
         return []
 
@@ -74,10 +76,9 @@ def about_files(call: Call, gate: Gate, files: Sequence[str]) -> list[Hit]:
     paths = [call.checkout.relative(file, call.cwd).removeprefix("./") for file in files]
     covering = [
         each
-        for each in board.filed
+        for each in board.shelf(Label.WITH_PATHS)
         if any(drift.covers(pattern, path) for pattern in each.card.paths for path in paths)
         and not each.card.is_loaded_by(call.caller.name)
-        and not is_automatic(each)
     ]
     mark = drift_marker(call, gate)
     hits = [mark(hit) for each in covering[: 10 * _SHOWN_HITS] for hit in _saved_lines(board, each)]
@@ -87,7 +88,7 @@ def about_files(call: Call, gate: Gate, files: Sequence[str]) -> list[Hit]:
 def _saved_lines(board: Board, filed: Filed) -> list[Hit]:
     if filed.card.kind != "checkpoint":
         return [item.hit()] if (item := board.whole(filed)) else []
-    parts = next(saved.parts for saved in board.checkpoints if saved.filed is filed)
+    parts = board.checkpoint(filed).parts
     by_kind = {"dead-end": parts.failed, "decision": parts.decided}
     return [BoardItem(filed, line).hit(kind) for kind, lines in by_kind.items() for line in lines]
 

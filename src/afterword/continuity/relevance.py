@@ -6,6 +6,7 @@ The caller has asked for it, so the search reaches further than it does for a pr
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -14,6 +15,7 @@ from afterword.core.results import Hit
 from afterword.core.times import age
 from afterword.episodes import prose
 from afterword.home.call import Call
+from afterword.index.shelves import Label
 from afterword.language.subjects import subject
 from afterword.memories.lookup import Lookup
 from afterword.recall import dates, selection
@@ -45,20 +47,22 @@ _NAME = re.compile(r"(?<=[a-z,] )[A-Z][\w-]{2,}")
 
 
 def _in_period(board: Board, period: dates.Period) -> Iterator[Hit]:
-    tasks = {each.card.id: f"{parts.task} {parts.state}" for each, parts in board.checkpoints}
-    for each in board.filed:
-        if period.holds(each.start) and each.card.kind not in ("doc", "summary", "skill"):
-            item = BoardItem(each, tasks[each.card.id]) if each.card.id in tasks else board.whole(each)
-            if item:
-                yield item.hit()
+    for each in board.shelf(Label.ANY):
+        if not period.holds(each.start) or each.card.kind in ("doc", "summary", "skill"):
+            continue
+        if each.card.kind == "checkpoint":
+            parts = board.checkpoint(each).parts
+            yield BoardItem(each, f"{parts.task} {parts.state}").hit()
+        elif item := board.whole(each):
+            yield item.hit()
 
 
 def _linked(board: Board, hit: Hit) -> Iterator[Hit]:
     names = tuple(name.strip().casefold() for name in _WIKILINK.findall(hit.text))
-    links = next((each.card.links for each in board.filed if each.card.id == hit.id), ())
+    links = filed.card.links if (filed := board.get(hit.id)) else ()
     if not names and not links:
         return
-    for each in board.filed:
+    for each in board.shelf(Label.ANY):
         title = each.card.title.casefold()
         is_linked = each.card.id in links or title.partition(":")[0] in names or title in names
         if is_linked and (item := board.whole(each)):
@@ -110,8 +114,9 @@ def _direct(retriever: Retriever, task: str) -> list[Hit]:
 
 def _without_old_plans(board: Board, hits: list[Hit]) -> list[Hit]:
     """Leave out the turns that state a plan. Its checkpoint shows it, but only while it holds."""
-    plans = [line for _, parts in board.checkpoints for line in (parts.next, *parts.blockers) if line]
-    last = board.checkpoints[0].filed.start if board.checkpoints else None
+    saved = map(board.checkpoint, board.shelf(Label.SAVED_CHECKPOINT))
+    plans = [line for _, parts in saved for line in (parts.next, *parts.blockers) if line]
+    last = next((each.start for each in board.shelf(Label.KIND, "checkpoint")), None)
 
     def is_plan(hit: Hit) -> bool:
         is_overtaken = bool(last and hit.at and hit.at < last and prose.only_plans(hit.text))
@@ -159,7 +164,7 @@ def _gather(
     if period:
         hits = [hit for hit in hits if hit.at and period.holds(hit.at)] or hits
     kept = _settled(_without_old_plans(board, tellings.in_full(retriever, hits)), board, now)
-    latest = (saved.filed.card.text or "" for saved in board.checkpoints[:_NEAR])
+    latest = (each.card.text or "" for each in islice(board.shelf(Label.KIND, "checkpoint"), _NEAR))
     if not kept and any(about & subject(text) for text in latest):
         return [], []
     unheard = retriever.unheard_of(_NO_SUBJECT.sub("", task))

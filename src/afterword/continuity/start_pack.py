@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import suppress
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -16,7 +17,7 @@ from afterword.core.text import one_line
 from afterword.core.times import now
 from afterword.gate.gate import Gate
 from afterword.home.call import Call
-from afterword.index.standing import Filed
+from afterword.index.cards import Filed
 from afterword.memories import episodes
 from afterword.playbook import handover
 from afterword.recall import briefing
@@ -56,7 +57,9 @@ def resume(call: Call, id: str, task: str, tokens: int) -> Briefing:
         from afterword.continuity import relevance
 
         remarks, warnings = relevance.add_to(call, some, task, now())
-    if not any(section.lines for section in some) and (others := call.home.board(gate).checkpoints[:3]):
+    if not any(section.lines for section in some) and (
+        others := [*islice(call.home.board(gate).checkpoints(), 3)]
+    ):
         places = ", ".join(
             f"{each.card.id} on {one_line(each.card.fields.get('branch', 'none'), 60)}" for each, _ in others
         )

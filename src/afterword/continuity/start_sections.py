@@ -1,7 +1,7 @@
 """Choosing what is on offer for each section of a start pack."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import islice
 
@@ -12,22 +12,21 @@ from afterword.core.results import Hit
 from afterword.episodes import stories
 from afterword.episodes.records import PERSON, Episode
 from afterword.episodes.retellings import Retelling
-from afterword.index.standing import Filed
+from afterword.index.cards import Filed
+from afterword.index.shelves import SUBJECT_CHARS, Label
 from afterword.language.subjects import subject
 from afterword.recall import briefing
-from afterword.recall.board import Board, BoardItem, SavedCheckpoint, is_automatic
+from afterword.recall.board import Board, BoardItem, SavedCheckpoint
 from afterword.recall.briefing import Section
 from afterword.recall.pack import caveats
 
 _LEAST_LINE_TOKENS = 20
 """No line with its label takes fewer tokens. This bounds how many lines of a section can fit."""
-_SEARCHED_ITEMS = 1000
-"""How many of the newest decisions or dead ends are compared with the task."""
 
 
 def _retelling(saved: SavedCheckpoint, episodes: Sequence[Episode]) -> Retelling | None:
     """Return the model's result for the episode whose ending is an automatic checkpoint's state."""
-    sources = saved.filed.card.sources if is_automatic(saved.filed) else ()
+    sources = saved.filed.card.sources if saved.filed.is_automatic else ()
     told = (each for each in episodes if each.title.event in sources and stories.results(each))
     if not (last := next(told, None)) or not last.retelling:
         return None
@@ -65,6 +64,10 @@ def _checkpoint_lines(
             yield BoardItem(filed, f"State: {retelling.text}").hit(caveat=caveats(caveat, retelling.label))
 
 
+def _plain(item: BoardItem) -> BoardItem:
+    return item
+
+
 def _goal(item: BoardItem) -> BoardItem:
     fields = item.filed.card.fields
     about = ", ".join(filter(None, (fields.get("status", "open"), fields.get("owner"))))
@@ -90,7 +93,7 @@ def _recent_work(
     """
     if place.compacted:
         return [], []
-    told = {source for each in thread if is_automatic(each.filed) for source in each.filed.card.sources}
+    told = {source for each in thread if each.filed.is_automatic for source in each.filed.card.sources}
     others = [
         each for each in work.episodes if each.session != place.session and each.title.event not in told
     ]
@@ -116,38 +119,46 @@ def sections(
     task = subject(place.task or " ".join(saved.parts.task for saved in thread))
 
     def shared_with_task(text: str) -> int:
-        return len(task & subject(text[:600]))
+        return len(task & subject(text[:SUBJECT_CHARS]))
 
-    def belonging(title: str, some: Sequence[BoardItem]) -> list[BoardItem]:
-        return [
-            item
-            for item in some
-            if wanted(item.filed) and item.filed.card.pinned == (title == briefing.PINNED)
-        ]
+    def first(some: Iterable[BoardItem], *, pinned: bool = False) -> list[BoardItem]:
+        fitting = (item for item in some if wanted(item.filed) and item.filed.card.pinned == pinned)
+        return list(islice(fitting, most))
 
-    def in_order(title: str, some: Sequence[BoardItem], share: int = 1) -> Section:
-        some = belonging(title, some)
-        return Section(title, [mark(item.hit()) for item in some[:most]], len(some), share)
+    def total(some: Sequence[BoardItem], label: Label, *values: str) -> int:
+        return len(some) + (board.count_before(some[-1].filed, label, *values) if len(some) == most else 0)
 
-    def nearest_first(title: str, some: Sequence[BoardItem], kind: str, share: int = 1) -> Section:
-        some = belonging(title, some)
-        near = [item for item in some[most:_SEARCHED_ITEMS] if shared_with_task(item.text)][:most]
-        hits = [mark(item.hit(kind)) for item in (*some[:most], *near)]
+    def of_kinds(
+        title: str, shows: Mapping[str, Callable[[BoardItem], BoardItem]], share: int = 1
+    ) -> Section:
+        found = {kind: first(board.items(Label.KIND, kind)) for kind in shows}
+        hits = [mark(shows[kind](item).hit()) for kind, some in found.items() for item in some]
+        return Section(title, hits[:most], sum(total(found[kind], Label.KIND, kind) for kind in found), share)
+
+    def nearest_first(title: str, kind: str, share: int = 1) -> Section:
+        some = first(board.recorded(kind))
+        about = board.shelf(Label.ABOUT, *(f"{kind} {term}" for term in task)) if len(some) == most else ()
+        older = board.recorded(kind, (each for each in about if each.start < some[-1].filed.start))
+        texts = {item.text for item in some}
+        near = first(item for item in older if item.text not in texts and shared_with_task(item.text))
+        hits = [mark(item.hit(kind)) for item in (*some, *near)]
         kept = list(threads.settled(hits, board)) if kind == "decision" else hits
         kept.sort(key=lambda hit: -min(2, shared_with_task(hit.text)))
-        return Section(title, kept, len(some) - len(hits) + len(kept), share)
+        return Section(title, kept, total(some, Label.RECORDS, kind) - len(hits) + len(kept), share)
 
-    pinned = filter(None, (board.whole(each) for each in board.filed if each.card.pinned))
+    pinned = first(board.items(Label.PINNED), pinned=True)
     stopped = [hit for saved in thread for hit in _checkpoint_lines(board, saved, work.episodes, now)]
-    since = (item for item in board.of_kind("note") if thread and item.filed.is_after(thread[0].filed))
+    notes = islice(board.shelf(Label.KIND, "note"), most if thread else 0)
+    since = filter(None, (board.whole(each) for each in notes if each.is_after(thread[0].filed)))
+    noted = [mark(item.hit()) for item in first(since) if shared_with_task(item.text)]
     return [
-        in_order(briefing.PINNED, list(pinned), share=4),
-        in_order(briefing.RULES, [*board.of_kind("rule"), *board.of_kind("preference")], share=2),
+        Section(briefing.PINNED, [mark(item.hit()) for item in pinned], total(pinned, Label.PINNED), share=4),
+        of_kinds(briefing.RULES, {"rule": _plain, "preference": _plain}, share=2),
         Section(briefing.STOPPED, stopped, len(stopped), share=4),
         Section(briefing.HERE, told, len(told), share=2),
-        in_order(briefing.NOTED, [item for item in islice(since, most) if shared_with_task(item.text)]),
-        nearest_first(briefing.DEAD_ENDS, board.dead_ends, "dead-end", share=2),
-        nearest_first(briefing.DECISIONS, board.decisions, "decision"),
-        in_order(briefing.GOALS, [*map(_goal, board.of_kind("goal")), *map(_kpi, board.of_kind("kpi"))]),
+        Section(briefing.NOTED, noted, len(noted)),
+        nearest_first(briefing.DEAD_ENDS, "dead-end", share=2),
+        nearest_first(briefing.DECISIONS, "decision"),
+        of_kinds(briefing.GOALS, {"goal": _goal, "kpi": _kpi}),
         Section(briefing.ELSEWHERE, lines, len(lines)),
     ]

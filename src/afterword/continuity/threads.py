@@ -5,16 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import lru_cache
+from itertools import islice, takewhile, tee
 
 from msgspec.structs import replace
 
 from afterword.core.results import Hit
 from afterword.episodes import prose
 from afterword.episodes.records import Episode
-from afterword.index.standing import Filed
+from afterword.index.cards import Filed
+from afterword.index.shelves import Label
 from afterword.language import conflicts, statements
 from afterword.language.subjects import subject
-from afterword.recall.board import Board, BoardItem, SavedCheckpoint, is_automatic
+from afterword.recall.board import Board, BoardItem, SavedCheckpoint
 from afterword.recall.pack import caveats
 from afterword.vault.checkpoints import DETACHED
 
@@ -58,12 +60,15 @@ class Place:
 def _offered(board: Board, place: Place, now: datetime) -> list[SavedCheckpoint]:
     """Return the checkpoints that may suit this place, newest first, leaving out other git branches'."""
     branches = ("", place.branch or DETACHED)
-    every = [each for each in board.checkpoints if place.is_asked or not is_automatic(each.filed)]
-    here = [each for each in every if each.filed.card.fields.get("branch", "") in branches]
+    every = board.shelf(Label.KIND, "checkpoint") if place.is_asked else board.shelf(Label.SAVED_CHECKPOINT)
+    here, again = tee(each for each in every if each.card.fields.get("branch", "") in branches)
     task = subject(place.task)
-    about = [each for each in here if task and len(task & subject(each.parts.task)) * 2 >= len(task)]
+    worded = map(board.checkpoint, again if task else ())
+    about = [*islice((e for e in worded if len(task & subject(e.parts.task)) * 2 >= len(task)), _COMPARED)]
     # Age alone abandons nothing: the project must have moved on.
-    recent = [each for each in here if now - each.filed.start < ABANDONED or each is board.checkpoints[0]]
+    latest = next(board.shelf(Label.KIND, "checkpoint"), None)
+    kept = takewhile(lambda each: now - each.start < ABANDONED or each == latest, here)
+    recent = [*map(board.checkpoint, islice(kept, _COMPARED))]
     if about and recent and not subject(about[0].parts.task) & subject(recent[0].parts.task):
         return about
     return recent or about
@@ -113,15 +118,15 @@ def thread(board: Board, place: Place, episodes: Sequence[Episode], now: datetim
 
     A checkpoint displaces only the work that it continues.
     """
-    source = f"session:{place.session}"
-    if own := [each for each in board.checkpoints if place.compacted and source in each.filed.card.sources]:
-        return own[: 1 + is_automatic(own[0].filed)]
+    of_session = board.shelf(Label.CHECKPOINT_OF, f"session:{place.session}")
+    if place.compacted and (own := [*map(board.checkpoint, islice(of_session, 2))]):
+        return own[: 1 + own[0].filed.is_automatic]
     offered = _offered(board, place, now)
-    recent = [each for each in offered[:_COMPARED] if offered[0].filed.start - each.filed.start < STALE]
-    deliberate = [each for each in offered[:_COMPARED] if not is_automatic(each.filed)]
+    recent = [each for each in offered if offered[0].filed.start - each.filed.start < STALE]
+    deliberate = [each for each in offered if not each.filed.is_automatic]
     # A session that only talked does not displace the last one that changed something.
-    changed = [each for each in recent if each.filed.card.paths or not is_automatic(each.filed)]
-    last = [each for each in recent if is_automatic(each.filed) and each in (offered[0], *changed[:1])]
+    changed = [each for each in recent if each.filed.card.paths or not each.filed.is_automatic]
+    last = [each for each in recent if each.filed.is_automatic and each in (offered[0], *changed[:1])]
     open_work = (
         _left_after(each, episodes)
         for number, each in enumerate(deliberate)
@@ -134,9 +139,10 @@ def withdrawal(board: Board, filed: Filed, plan: str) -> BoardItem | None:
     """Return the later decision, dead end, note or fact that takes back a checkpoint's plan, if any."""
     planned = subject(plan)
     enough = max(1, min(2, len(planned)), len(planned) / 2)
-    dead_ends = board.dead_ends[:_COMPARED]
-    notes = (board.whole(each) for each in board.filed[:_COMPARED] if each.card.kind in ("note", "fact"))
-    for item in (*board.decisions[:_COMPARED], *dead_ends, *filter(None, notes)):
+    decisions, dead_ends = ([*islice(board.recorded(kind), _COMPARED)] for kind in ("decision", "dead-end"))
+    newest = islice(board.shelf(Label.ANY), _COMPARED)
+    notes = (board.whole(each) for each in newest if each.card.kind in ("note", "fact"))
+    for item in (*decisions, *dead_ends, *filter(None, notes)):
         shared = planned & subject(item.text[:600])
         if not item.filed.is_after(filed) or len(shared) < enough:
             continue

@@ -15,8 +15,7 @@ from afterword.core.times import iso, now, parse_time
 from afterword.gate.gate import Gate
 from afterword.gate.memories import Draft
 from afterword.home.call import Call
-from afterword.index.manifest import Card
-from afterword.index.standing import Filed
+from afterword.index.cards import Card, Filed
 from afterword.memories import changes, items
 from afterword.vault import frontmatter, notes
 from afterword.vault.frontmatter import Value

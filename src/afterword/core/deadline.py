@@ -15,6 +15,8 @@ class Deadline(NamedTuple):
     at: float = math.inf
     wait: float = LOCK_WAIT
     """The seconds to wait for any one lock."""
+    pace: float = 1
+    """How many times its usual time each step may take, as when a person has given hooks longer."""
 
     @classmethod
     def after(cls, seconds: float, wait: float = LOCK_WAIT) -> "Deadline":
@@ -22,10 +24,10 @@ class Deadline(NamedTuple):
 
     def within(self, seconds: float) -> "Deadline":
         """Return the deadline for one step, which may take `seconds` at most."""
-        return self._replace(at=min(self.at, clock() + seconds))
+        return self._replace(at=min(self.at, clock() + seconds * self.pace))
 
     def later(self, seconds: float) -> "Deadline":
-        return self._replace(at=self.at + seconds)
+        return self._replace(at=self.at + seconds * self.pace)
 
     @property
     def is_set(self) -> bool:

@@ -60,3 +60,7 @@ def describe(error: BaseException) -> str:
         where = f"{error.filename}: " if error.filename else ""
         return f"{where}{error.strerror}. Check the path, its permissions and the free space."
     return " ".join(f"{type(error).__name__}: {error}".split())[:300]
+
+
+class NotReady(Exception):
+    """The daemon has too much to catch up with to answer a command, which then runs by itself."""

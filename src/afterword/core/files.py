@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 import sys
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -137,6 +138,15 @@ def whole_lines(path: Path | str, offset: int = 0) -> Iterator[tuple[int, bytes]
                 yield offset, line
     except FileNotFoundError:
         return
+
+
+def checksum_before(path: Path, offset: int) -> int:
+    """Return a checksum of the bytes just before an offset. Appending to the file doesn't change it."""
+    if not offset or not path.exists():
+        return 0
+    with open(path, "rb") as file:
+        start = file.seek(max(offset - _BLOCK, 0))
+        return zlib.crc32(file.read(offset - start))
 
 
 def read_record(path: Path, record: type[T]) -> T | None:

@@ -192,6 +192,9 @@ class Status(Coverage, frozen=True, kw_only=True):
     sync: list[DestinationStatus]
     waiting: int
     """How many things wait for a person in `review`."""
+    missed: int = 0
+    """How many hooks missed their deadline in the last week, and so handed over nothing."""
+    last_missed: datetime | None = None
 
 
 class Check(Struct, frozen=True):

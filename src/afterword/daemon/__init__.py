@@ -1,1 +1,1 @@
-"""One process for each home, which keeps the index and the embedder loaded. It is never required."""
+"""Two processes for each home, which keep it open and the embedder loaded. They are never required."""

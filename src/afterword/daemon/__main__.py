@@ -1,16 +1,17 @@
-"""A hook starts this as `serve`, for the daemon, or as `JOB SUBJECT FOLDER`, for a background job."""
+"""A hook starts this as `serve FOLDER`, for the daemon, or as `JOB SUBJECT FOLDER`, for a background job."""
 
 import os
 import sys
 
 from afterword.admin import jobs
 from afterword.core.settings import load_settings
-from afterword.daemon.server import Server
 from afterword.home.home import Home
 
 settings, env = load_settings(os.environ), dict(os.environ)
-if sys.argv[1:] == ["serve"]:
-    Server(Home.watching(settings, env)).run()
+if sys.argv[1] == "serve":
+    from afterword.daemon import launch
+
+    launch.serve(settings, env, sys.argv[2])
 else:
     if hasattr(os, "nice"):
         os.nice(19)

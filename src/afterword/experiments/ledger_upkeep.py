@@ -53,9 +53,15 @@ def _dead_ends(call: Call, before: float | None) -> Callable[[str], Iterable[str
     """
     if before is None:
         return lambda text: ()
-    known = call.home.board(call.home.gate(call.find_project())).dead_ends
-    earlier = [item for item in known if item.filed.start.timestamp() < before]
-    return lambda text: (stable_id("", item.id, item.text) for item in dead_ends.proposed_in(text, earlier))
+    board = call.home.board(call.home.gate(call.find_project()))
+
+    def proposed(text: str) -> list[str]:
+        earlier = (
+            item for item in dead_ends.proposed_in(text, board) if item.filed.start.timestamp() < before
+        )
+        return [stable_id("", item.id, item.text) for item in earlier]
+
+    return proposed
 
 
 def catch_up(call: Call) -> None:

@@ -27,7 +27,8 @@ def absorb(gate: Gate, caller: Caller, source: Scope) -> None:
         return (source.objects / name).read_bytes() if objects.read(source.objects, name) else None
 
     def file_of(head: Head) -> Path | None:
-        version = source.version(head.put) if source.heads.get(head.put.id) == head else None
+        own = source.heads.get(head.put.id)
+        version = source.version(head.put) if own and own.last == head.last else None
         return source.file(version.path) if version and source.file(version.path).is_file() else None
 
     with gate.open_synced(caller) as writer:

@@ -7,7 +7,7 @@ from afterword.core.errors import Refused
 from afterword.core.records import Caller, Note
 from afterword.core.results import Receipt
 from afterword.gate.gate import Gate
-from afterword.index.manifest import statements_of
+from afterword.index.cards import statements_of
 from afterword.index.standing import SERIES
 from afterword.language import conflicts
 from afterword.vault.writer import Writer

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,8 +14,9 @@ from afterword.core.ids import MEMORY_ID, random_id, stable_id
 from afterword.core.records import Note
 from afterword.gate.checks import Admitted, admit_markdown
 from afterword.gate.redaction import redact
-from afterword.index.manifest import Card, Manifest
-from afterword.vault import conflicts, frontmatter, headers, ignored, notes, objects, seals, sessions
+from afterword.index.cards import Card
+from afterword.index.manifest import Manifest
+from afterword.vault import conflicts, frontmatter, headers, notes, objects, seals
 from afterword.vault.conflicts import ConflictCopy
 from afterword.vault.objects import Version
 from afterword.vault.scope import Head, Scope, parse
@@ -48,6 +49,8 @@ class Edits:
     """Versions that came through git as a file and a journal entry, and whose objects are still to store."""
     unsealed: list[Head] = field(default_factory=list)
     """Memories whose files match their versions, but that have no seal."""
+    matched: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """The files that were compared and show their memories, each with its stamp and the memory's id."""
 
     @property
     def need_writing(self) -> bool:
@@ -56,23 +59,16 @@ class Edits:
         )
 
 
-def _scan(manifest: Manifest) -> dict[str, str]:
-    scope = manifest.scope
-    start = len(str(scope.folder)) + 1
-    own = inputs.walk(scope.folder, notes.SUFFIXES, skip=sessions.FOLDER)
-    stamps = {path[start:].replace(os.sep, "/"): files.stamp(path) for path in own}
-    for folder in scope.linked:
-        paths = list(inputs.walk(folder, notes.SUFFIXES))
-        left_out = ignored.among_linked(folder, paths, manifest.path.with_name(ignored.FILE))
-        stamps.update((path, files.stamp(path)) for path in paths if path not in left_out)
-    return {path: stamp for path, stamp in stamps.items() if stamp}
+def find_edits(
+    manifest: Manifest, admit: Callable[[Note], None], stamps: dict[str, str], ids: Container[str]
+) -> Edits:
+    """Compare the files that have these stamps with the live memories that have these ids.
 
-
-def find_edits(scope: Scope, manifest: Manifest, admit: Callable[[Note], None]) -> Edits:
-    """Compare the scope's files with its journal. `admit` raises `Refused` for an edit that is barred."""
-    edits, stamps = Edits(), _scan(manifest)
+    All other files and memories must be known to agree. `admit` raises `Refused` for an edit that is barred.
+    """
+    scope, edits, stamps = manifest.scope, Edits(), dict(stamps)
     unmatched: dict[str, Card | None] = {}
-    cards = {id: manifest.get(head.put) for id, head in scope.heads.items() if head.live}
+    cards = {id: manifest.of(id) for id in scope.heads if id in ids}
     lacking = (scope.heads[id] for id, card in cards.items() if not card)
     edits.arrived = [version for head in lacking if (version := _from_file(scope, head, stamps))]
     if edits.arrived:
@@ -81,7 +77,7 @@ def find_edits(scope: Scope, manifest: Manifest, admit: Callable[[Note], None]) 
     owners = {card.path: id for id, card in cards.items() if card}
     for id, card in cards.items():
         if card and card.has_stamp(stamps.get(card.path, "")) and owners[card.path] == id:
-            del stamps[card.path]
+            edits.matched[card.path] = stamps.pop(card.path), id
         else:
             unmatched[id] = card
     at_path = {card.path: (id, card) for id, card in unmatched.items() if card}
@@ -119,10 +115,10 @@ def find_edits(scope: Scope, manifest: Manifest, admit: Callable[[Note], None]) 
                 refused.append(named[1])
         else:
             assert card
-            if card.is_linked or seals.has(scope, card.object):
-                manifest.matched(card, stamp)
-            else:
+            if not (card.is_linked or seals.has(scope, card.object)):
                 edits.unsealed.append(scope.heads[id])
+            elif manifest.matched(card, stamp):
+                edits.matched[path] = stamp, id
         unmatched.pop(id, None)  # after a refused edit, the last good version stands
     for path, id in _identify(scope, edited, unmatched).items():
         unmatched.pop(id, None)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from afterword.core import files
 from afterword.core.deadline import LOCK_WAIT
 from afterword.core.errors import Refused
 from afterword.core.ids import random_id
@@ -136,7 +137,7 @@ class Recorder:
     def _advance(self, name: str, offset: int) -> None:
         """Note that a session's file is known up to `offset`."""
         known = self.known[name]
-        known.offset, known.checksum = offset, sessions.checksum_before(self.gate.scope.file(name), offset)
+        known.offset, known.checksum = offset, files.checksum_before(self.gate.scope.file(name), offset)
 
     def _is_reread(self, event: Event, known: Known, name: str) -> bool:
         """Return whether an event is stored or ruled out under the id that another redaction gave it."""
@@ -157,7 +158,7 @@ class Recorder:
         """Return the events that the file lacks and no tombstone bars, and count them as known."""
         known, file = self.known[name], self.gate.scope.file(name)
         if known.offset and (
-            not known.checksum or sessions.checksum_before(file, known.offset) != known.checksum
+            not known.checksum or files.checksum_before(file, known.offset) != known.checksum
         ):
             known.offset, known.ids = 0, set()
         for end, stored in sessions.read(file, known.offset):

@@ -4,27 +4,39 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from afterword.core import files
-from afterword.core.deadline import LOCK_WAIT
-from afterword.core.errors import Refused, UsageError
+from afterword.core import files, inputs, limits
+from afterword.core.deadline import LOCK_WAIT, Deadline
+from afterword.core.errors import BadInput, Refused, UsageError
 from afterword.core.records import Caller, Note
 from afterword.core.times import now
 from afterword.gate import admission, erased_files, tombstones
-from afterword.gate.edits import Edits, find_edits
-from afterword.index import manifest
+from afterword.gate.edits import Edits
+from afterword.gate.survey import LARGE, Survey
+from afterword.index.cards import Card
 from afterword.index.manifest import Manifest
 from afterword.index.standing import Standing
 from afterword.index.verdicts import Pairs
-from afterword.vault import kinds, seals, sessions
-from afterword.vault.file_watch import Mark, Watcher
+from afterword.vault import kinds, seals
+from afterword.vault.file_watch import Watcher
+from afterword.vault.journal import Position
 from afterword.vault.layout import Vault
 from afterword.vault.refs import HEAD, Point
 from afterword.vault.scope import Scope, parse
 from afterword.vault.writer import Writer, writing
 
 _BY_HAND = Caller("person", "file", "person")
+
+
+class _Known(NamedTuple):
+    """A standing, and what each visible scope was like when it was last found to be current."""
+
+    standing: Standing
+    positions: list[Position]
+    rest: list[object]
 
 
 class Gate:
@@ -44,15 +56,18 @@ class Gate:
         `judged` returns the conflicts that the conflict model has found.
         """
         self.vault, self.scope, self.outer, self._cache = vault, scope, outer, cache
-        self.manifest = Manifest(scope, cache / scope.id / manifest.FILE)
+        self.manifest = Manifest(scope, cache / scope.id)
         self.main = self
         self.edits = Edits()
         """What the last scan of the files found."""
         self._next_scan = 0.0
-        self._watcher, self._judged = watcher, judged
-        self._agreed: tuple[str, Mark] | None = None
-        """The journal's revision, and a mark of the files, when the two were last seen to agree."""
-        self._standing: tuple[list[object], Standing] | None = None
+        self._survey, self._judged = Survey(self.manifest, watcher, self.admit), judged
+        self._is_watched = watcher is not None
+        self.awaits_survey = False
+        """Whether the last read left it to the background to look for hand edits, or to pack the manifest."""
+        self._arrivals = 0
+        """How often versions have come later than their journal entries."""
+        self._standing: _Known | None = None
 
     def at(self, point: Point, outer: "Gate | None") -> "Gate":
         """Return the gate of this scope on a branch, or at an earlier point."""
@@ -77,20 +92,31 @@ class Gate:
         manifests, moment = [gate.manifest for gate in self.visible], as_of or self.scope.point.at
         if moment:
             return Standing(manifests, moment, in_the_past=bool(as_of))
-        revisions, moment = [gate._state for gate in self.visible], now()
-        if self._standing and self._standing[0] == revisions:
-            known = self._standing[1]
-            if known.moment <= moment and not (known.changes and known.changes <= moment):
-                return known
-        standing = Standing(manifests, moment)
-        standing.vanished = {id for gate in self.visible for id in gate.edits.missing}
-        self._standing = revisions, standing
+        scopes, known, moment = [gate.scope for gate in self.visible], self._standing, now()
+        rest = [gate._beside_heads for gate in self.visible]
+        if known and known.rest == rest and self._still_holds(known, moment):
+            standing = known.standing
+        else:
+            standing = Standing(manifests, moment)
+            standing.vanished = {id for gate in self.visible for id in gate.edits.missing}
+        self._standing = _Known(standing, [scope.position for scope in scopes], rest)
         return standing
 
+    def _still_holds(self, known: _Known, moment: datetime) -> bool:
+        standing = known.standing
+        if moment < standing.moment or (standing.changes and standing.changes <= moment):
+            return False
+        for gate, position in zip(self.visible, known.positions, strict=True):
+            ids = set() if gate.scope.position == position else gate.scope.changed_since(position)
+            if ids is None or (ids and standing.is_moved_by(ids)):
+                return False
+        return True
+
     @property
-    def _state(self) -> object:
-        """A value that changes whenever the standing of this scope's memories may have."""
-        return self.scope.revision, tuple(self.edits.missing), bool(self.edits.arrived)
+    def _beside_heads(self) -> object:
+        """A value that changes with all that bears on this scope's standing, except its memories' heads."""
+        rulings = self.scope.rulings
+        return rulings, len(rulings.tombstones), tuple(self.edits.missing), self._arrivals
 
     def admit(self, note: Note) -> None:
         """Refuse a note that a tombstone bars, or that breaks the declared kinds and checks."""
@@ -110,59 +136,81 @@ class Gate:
 
     def sync(self, wait: float = LOCK_WAIT) -> None:
         """Bring the journal up to date with the files. It takes the lock only if they differ."""
-        if self.main is not self:
-            self.main.sync(wait)
-            self.refresh()
-            return
-        self.refresh()
+        self._sync(self.main._survey.edits, wait)
+
+    def sync_for_read(self, deadline: Deadline) -> None:
+        """Like `sync`, but in a large scope with no watcher, a hand edit may count only a little later.
+
+        If there is no deadline, the caches that spare new processes their work are also brought up to date.
+        """
+        main = self.main
+        self._sync(partial(main._survey.for_read, is_hurried=deadline.is_set), deadline.wait)
+        is_due = main.manifest.is_due or not main._survey.is_saved
+        is_long = main.scope.position.length >= LARGE
+        main.awaits_survey = deadline.is_set and ((is_due and is_long) or main._survey.is_overdue)
+        if is_due and not deadline.is_set:
+            with suppress(OSError):
+                main.manifest.pack()
+                main._survey.save()
+
+    def _sync(self, look: Callable[[], Edits | None], wait: float) -> None:
+        main = self.main
+        main.refresh()
         cut_short = self.scope.pending.exists() or self.vault.erasure_marker(self.scope.id).exists()
-        if cut_short or self._differs():
-            with self.open(_BY_HAND, wait=wait) as writer:
-                self.take_edits(writer)
+        edits = None if cut_short else main._scan(look)
+        if cut_short or (edits and edits.need_writing):
+            with main.open(_BY_HAND, wait=wait) as writer:
+                main.take_edits(writer)
+        if main is not self:
+            self.refresh()
 
     def catches_up_with(self, ids: Collection[str], wait: float) -> bool:
         """Look at the files of these memories, and return whether that has brought a change to light.
 
-        A watcher does not hear of every edit, such as one that is made through a hard link.
+        A watcher does not hear of every edit, such as one that is made through a hard link. And with no
+        watcher, a hook has not looked at the files of a large scope.
         """
+        if not (self._is_watched or self._survey.is_large):
+            return False
         cards = filter(None, map(self.manifest.of, filter(self.scope.is_live, ids)))
-        if not self._agreed or all(card.has_stamp(files.stamp(self.scope.file(card.path))) for card in cards):
+        if all(map(self._is_shown, cards)):
             return False
-        before, self._agreed = self._state, None
+        before = self.scope.revision, self._beside_heads
+        self._survey.distrust_watcher()
         self.sync(wait)
-        return self._state != before
+        return (self.scope.revision, self._beside_heads) != before
 
-    def _differs(self) -> bool:
-        """Return whether the files have edits to journal. A watcher can spare the scan."""
-        if not self._watcher:
-            return self._scan().need_writing
-        scope, folders = self.scope, [str(self.scope.folder), *self.scope.linked]
-        revision, mark = self._agreed or ("", None)
-        if mark and revision == scope.revision and self._watcher.holds(mark, folders):
-            return False
-        mark = self._watcher.mark(folders, skip=str(scope.folder / sessions.FOLDER))
-        edits = self._scan()
-        self._agreed = (scope.revision, mark) if mark and edits == Edits() else None
-        return edits.need_writing
+    def _is_shown(self, card: Card) -> bool:
+        """Return whether a memory's file has its current version."""
+        file = self.scope.file(card.path)
+        if card.has_stamp(files.stamp(file)):
+            return True
+        with suppress(BadInput, OSError):
+            version = self.scope.live_version(card.id)
+            return bool(version and version.markdown == inputs.read_text(file, limits.MEMORY_BYTES))
+        return False
 
-    def _scan(self) -> Edits:
+    def _scan(self, look: Callable[[], Edits | None]) -> Edits | None:
         started = time.monotonic()
-        self.edits = find_edits(self.scope, self.manifest, self.admit)
+        if edits := look():
+            self.edits = edits
+            self._arrivals += self.manifest.shelve_late_arrivals()
         with suppress(OSError):
             self.manifest.save()
         cost = time.monotonic() - started
-        self._next_scan = time.monotonic() + (min(10 * cost, 2) if cost > 0.005 else 0)
-        return self.edits
+        self._next_scan = time.monotonic() + (min(10 * cost, 2) if edits and cost > 0.005 else 0)
+        return edits
 
     def take_edits(self, writer: Writer, *, lazily: bool = False) -> None:
         """Journal the hand edits. With `lazily`, a run of writes to a large scope shares one scan."""
         if self.main is not self or (lazily and time.monotonic() < self._next_scan):
             return
-        edits, by_hand = self._scan(), writer.as_caller(_BY_HAND)
-        if edits.arrived:
-            writer.take_in(edits.arrived)
-            self.manifest.forget_keys()
-            edits = self._scan()
+        self._scan(partial(self._survey.for_read, is_hurried=False) if lazily else self._survey.edits)
+        by_hand = writer.as_caller(_BY_HAND)
+        if self.edits.arrived:
+            writer.take_in(self.edits.arrived)
+            self._scan(self._survey.edits)
+        edits = self.edits
         seals.add(self.scope, edits.unsealed)
         for change in edits.changes:
             if change.version and change.trust == "rejected":

@@ -66,8 +66,6 @@ class HookCall(Call):
 
     payload: Record
     recall_id: str
-    in_daemon: bool = False
-    """Whether the daemon answers, and so will start the `index` job for any slow work."""
 
     @property
     def session(self) -> str:
@@ -99,6 +97,10 @@ def take_said(call: HookCall) -> None:
     """Capture the records that the payload itself brings, as those of a host with no transcripts do."""
     if records := items(call.payload.get("said")):
         intake.take(call, _followed(call, ""), records)
+
+
+def may_reach_mount(payload: Record) -> bool:
+    return "/memory" in str(payload.get("tool_input")).replace("\\", "/")
 
 
 def may_speak(call: HookCall) -> bool:

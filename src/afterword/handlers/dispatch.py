@@ -5,6 +5,7 @@ import os
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pkgutil import resolve_name
+from typing import NamedTuple
 
 from afterword import __version__, wire
 from afterword.capture import places
@@ -16,7 +17,7 @@ from afterword.core.records import Caller
 from afterword.core.settings import Settings
 from afterword.core.text import storable
 from afterword.handlers import conversation
-from afterword.handlers.calls import HookCall, Reply, freshly_answered, take_said
+from afterword.handlers.calls import HookCall, Reply, freshly_answered, may_reach_mount, take_said
 from afterword.home import ledger_writes
 from afterword.home.call import Known
 from afterword.home.home import Home
@@ -47,6 +48,42 @@ _RECALLS = {"SessionStart": "start", "UserPromptSubmit": "prompt", "PreToolUse":
 
 def _payload(data: bytes) -> Record:
     return loaded(data.decode("utf-8-sig", errors="replace"))
+
+
+class Route(NamedTuple):
+    """Which of the daemon's processes is to handle a payload."""
+
+    is_slow: bool = False
+    """Whether it could keep a prompt waiting, and so is for the clerk."""
+    can_wait: bool = False
+    """Whether its reply has nothing for the agent."""
+    starts_in: str = ""
+    """The folder in which a session is starting, if one is."""
+
+
+def _is_slow(event: str, payload: Record) -> bool:
+    return _HANDLERS[event].startswith("sessions:") or may_reach_mount(payload)
+
+
+def _common(env: dict[str, str], name: str, data: bytes) -> Record:
+    """Return a payload in the common form, or an empty one if it is bad. Its handler reports the fault."""
+    with suppress(Exception):
+        return host_named(name).translate(_payload(data), env)
+    return {}
+
+
+def folder_of(env: dict[str, str], name: str, data: bytes) -> str:
+    cwd = text_of(_common(env, name, data).get("cwd"))
+    return cwd if os.path.isabs(cwd) and cwd.isprintable() else ""
+
+
+def route(env: dict[str, str], name: str, data: bytes) -> Route:
+    event = text_of((payload := _common(env, name, data)).get("hook_event_name"))
+    if event not in _HANDLERS or not _is_slow(event, payload):
+        return Route()
+    if event == "SessionStart":
+        return Route(is_slow=True, starts_in=folder_of(env, name, data))
+    return Route(is_slow=True, can_wait=not may_reach_mount(payload))
 
 
 def render(name: str, data: bytes, reply: Reply, warnings: list[str]) -> bytes:
@@ -101,8 +138,8 @@ def handle_common(
         cwd,
         home.settings.project,
         payload=payload,
-        deadline=deadline._replace(wait=_LOCK_WAIT),
-        may_embed=in_daemon,
+        deadline=deadline._replace(wait=_LOCK_WAIT * deadline.pace),
+        may_embed=in_daemon and not _is_slow(event, payload),
         in_daemon=in_daemon,
         known=Known({cwd: checkout} if checkout else {}),
         recall_id=random_id("r"),

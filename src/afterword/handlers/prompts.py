@@ -1,17 +1,35 @@
 """The handler of a prompt."""
 
+import os
+from dataclasses import replace
 from functools import cache, partial
 
+from afterword.core.deadline import Deadline
 from afterword.core.text import is_acknowledgement
 from afterword.handlers import conversation, file_notes
 from afterword.handlers.calls import HookCall, Reply, follow, may_speak, notice_of
+from afterword.home.call import Call
 from afterword.hosts import instruction_files
 from afterword.hosts.boilerplate import spoken
 from afterword.hosts.records import text_of
 from afterword.vault import sessions
 
+_ANY_PROMPT = "Why does the build fail after the last change?"
 _INDEX_SECONDS = 0.2
 """How long the index may take to catch up while a prompt waits."""
+
+
+def get_ready(call: Call) -> None:
+    """Open all that a prompt in the call's folder reads, so that the first is as quick as the rest."""
+    from afterword.memories.lookup import Lookup
+    from afterword.recall.audience import Audience
+
+    if os.path.isabs(call.cwd) and call.find_project():
+        caller = replace(call.caller, channel="hook")
+        ready = replace(call, caller=caller, deadline=Deadline.after(0, wait=0), in_daemon=True)
+        Lookup(ready).recall(
+            _ANY_PROMPT, Audience(call.home.settings.pack_items, call.home.settings.pack_tokens)
+        )
 
 
 def on_prompt(call: HookCall) -> Reply:

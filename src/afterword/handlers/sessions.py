@@ -19,6 +19,7 @@ from afterword.handlers.conversation import Conversation
 from afterword.home import folders, ledger_writes
 from afterword.home.call import Call
 from afterword.hosts.records import text_of
+from afterword.index.shelves import Label
 from afterword.mount import answers
 from afterword.playbook import book
 from afterword.recall import briefing, pack
@@ -35,7 +36,6 @@ def start(call: HookCall) -> Reply:
         conversation.reset(call.home, call.session)
     follow(call)
     reply = Reply(warnings=intake.catch_up(call), needs_index=True)
-    session_upkeep.close_others(call.within(_STEP_SECONDS))
     reply.warnings += call.switches.problems[:1]
     if not call.named and (free := home.projects.namesake(call.checkout)):
         reply.warnings.append(
@@ -61,7 +61,7 @@ def start(call: HookCall) -> Reply:
     if source != "compact" and (count := _count_waiting(call)):
         reply.news.append(waiting_line(count))
     reply.afterwards += [lambda: answers.sweep(home), lambda: _install_skills(call)]
-    reply.upkeep.append(lambda: _tidy(call))
+    reply.upkeep += [lambda: session_upkeep.close_others(call.within(_STEP_SECONDS)), lambda: _tidy(call)]
     return reply
 
 
@@ -97,9 +97,8 @@ def _tidy(call: Call) -> None:
 
 
 def _install_skills(call: Call) -> None:
-    home = call.home
-    cards = (card for gate in home.gate(call.find_project()).visible for _, card in gate.manifest.all())
-    if call.switches.is_on("install-skills") and any(card.kind == "skill" for card in cards):
+    manifests = (gate.manifest for gate in call.home.gate(call.find_project()).visible)
+    if call.switches.is_on("install-skills") and any(each.places(Label.KIND, "skill") for each in manifests):
         from afterword.learn import skill_copies
 
         skill_copies.install_unasked(call)
@@ -110,7 +109,7 @@ def _capture(call: HookCall) -> tuple[Reply, Followed | None]:
     key = follow(call, "agent_transcript_path", agent) if agent else follow(call)
     if key:
         Spool(call.home).queue(key)
-    reply = Reply(warnings=intake.drain(call), needs_index=True)
+    reply = Reply(warnings=intake.drain(call, key or ""), needs_index=True)
     followed = Spool(call.home).load(key) if key else None
     if followed and call.home.ledger.path.exists():
         from afterword.experiments import ledger_upkeep
@@ -119,9 +118,17 @@ def _capture(call: HookCall) -> tuple[Reply, Followed | None]:
     return reply, followed
 
 
+def _index_for_prompts(call: HookCall) -> None:
+    """Have the clerk index what it has stored, so that no prompt need. The worker sees to any fault."""
+    with suppress(AfterwordError, OSError):
+        if call.in_daemon and (project := call.find_project()):
+            call.index(project).read(lambda _: None, call.deadline)
+
+
 def stop(call: HookCall) -> Reply:
     """Capture the turn that has just ended."""
     reply, followed = _capture(call)
+    _index_for_prompts(call)
     reply.afterwards.append(lambda: answers.sweep(call.home))
     if followed:
         reply.afterwards.append(lambda: session_upkeep.after_turn(call, followed))
@@ -132,6 +139,7 @@ def _close(call: HookCall, *, always: bool = False) -> Reply:
     reply, followed = _capture(call)
     if followed and not call.payload.get("agent_id"):
         session_upkeep.close(call, followed, always=always)
+    _index_for_prompts(call)
     return reply
 
 

@@ -9,7 +9,7 @@ from afterword.core.ids import stable_id
 from afterword.core.results import Hit
 from afterword.gate.gate import Gate
 from afterword.handlers import conversation
-from afterword.handlers.calls import HookCall, Reply, hand_over, may_speak
+from afterword.handlers.calls import HookCall, Reply, hand_over, may_reach_mount, may_speak
 from afterword.home import pauses, private_texts
 from afterword.hosts.command_lines import programs_in
 from afterword.hosts.failures import hides_failure
@@ -26,7 +26,7 @@ _NOTES = 2
 
 def before_tool(call: HookCall) -> Reply:
     """Answer the tool call from the mount if it reaches into that, and else say what bears on it."""
-    if "/memory" in str(call.payload.get("tool_input")).replace("\\", "/"):
+    if may_reach_mount(call.payload):
         from afterword.handlers import mount_calls
 
         if reply := mount_calls.before_tool(call):

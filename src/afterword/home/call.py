@@ -13,7 +13,7 @@ from afterword.core.deadline import NO_DEADLINE, Deadline
 from afterword.core.errors import Busy, NotFound, Refused
 from afterword.core.records import Caller
 from afterword.core.results import Switches
-from afterword.core.settings import load_settings
+from afterword.core.settings import Settings, load_settings
 from afterword.gate.gate import Gate
 from afterword.home.home import Home
 from afterword.vault import refs
@@ -47,6 +47,8 @@ class Call:
     deadline: Deadline = NO_DEADLINE
     may_embed: bool = True
     """A hook that has no daemon can't spare the time to load the embedder."""
+    in_daemon: bool = False
+    """Whether the daemon answers, and so has other processes for any slow work."""
     known: Known = field(default_factory=Known)
 
     @staticmethod
@@ -141,7 +143,7 @@ class Call:
         gates = self.gate(self.find_project()).visible
         for gate in gates:
             with suppress(OSError, Busy):  # as in a read-only sandbox; the journal is then what there is
-                gate.sync(self.deadline.wait)
+                gate.sync_for_read(self.deadline)
         return gates
 
     def root(self, project: Project | None) -> Path | None:
@@ -156,11 +158,15 @@ class Call:
         return self.home.index(project, self.gate(project))
 
 
+def named_project(settings: Settings, project: str | None) -> str:
+    return settings.project if project is None else check_name(project)
+
+
 def open_call(
     channel: str, project: str | None, home: str | os.PathLike[str] | None = None, *, terminal: bool = False
 ) -> Call:
     """Open the home, for whoever started this process in its current folder."""
     env = dict(os.environ)
     settings = load_settings(env, os.fspath(home) if home else None)
-    named = settings.project if project is None else check_name(project)
+    named = named_project(settings, project)
     return Call(Home(settings, env), Caller.of(channel, env, terminal=terminal), os.getcwd(), named)

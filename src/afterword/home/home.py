@@ -1,6 +1,6 @@
 """An open Afterword home, with everything that is worth keeping loaded between calls."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -44,6 +44,8 @@ class Home:
         self._indexes: dict[str, ProjectIndex] = {}
         self._board: tuple[Standing, Board] | None = None
         self._embedder: Embedder | None = None
+        self.is_clerk_busy: Callable[[], bool] | None = None
+        """The daemon's front sets this, and then leaves new turns to a process that is indexing them."""
 
     @classmethod
     def watching(cls, settings: Settings, env: Mapping[str, str]) -> "Home":
@@ -55,17 +57,22 @@ class Home:
         while self._indexes:
             self._indexes.popitem()[1].shard.close()
 
+    def suits(self, settings: Settings, env: Mapping[str, str]) -> bool:
+        """Return whether other settings name the same files and models as this home has open."""
+        names = *OF_EMBEDDER, "vault", "conflict_model"
+        places = "HOME", "HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME"
+        is_alike = all(getattr(self.settings, name) == getattr(settings, name) for name in names)
+        return is_alike and all(self.env.get(name) == env.get(name) for name in places)
+
     def with_settings(self, settings: Settings, env: Mapping[str, str]) -> "Home":
         """Return this home with other settings. What is open stays open, unless they name other files."""
-        old, places = self.settings, ("HOME", "HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME")
-        same_embedder = all(getattr(old, n) == getattr(settings, n) for n in OF_EMBEDDER) and all(
-            self.env.get(n) == env.get(n) for n in places
-        )
-        if not same_embedder or (old.vault, old.conflict_model) != (settings.vault, settings.conflict_model):
-            self.close()
-            return Home(settings, env, self._watcher)
-        self.settings, self.env = settings, env
-        return self
+        if self.suits(settings, env):
+            self.settings, self.env = settings, env
+            return self
+        self.close()
+        other = Home(settings, env, self._watcher)
+        other.is_clerk_busy = self.is_clerk_busy
+        return other
 
     def path(self, store: str) -> Path:
         """Return where one of the `STORES` lies."""
@@ -98,7 +105,9 @@ class Home:
         if index and index.gates[0] is not gate:
             index.shard.close()
             index = None
-        index = self._indexes[key] = index or ProjectIndex(self.settings.cache, gate.visible)
+        index = self._indexes[key] = index or ProjectIndex(
+            self.settings.cache, gate.visible, self.is_clerk_busy
+        )
         if len(self._indexes) > _OPEN_INDEXES:
             self._indexes.pop(next(iter(self._indexes))).shard.close()
         return index

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from sqlite3 import Connection
 
-from afterword.core.errors import AfterwordError, UsageError
+from afterword.core.errors import AfterwordError, NotReady, UsageError
 from afterword.core.ids import random_id, stable_id
 from afterword.core.results import Briefing, Receipt
 from afterword.core.text import count_tokens, one_line, storable
@@ -144,7 +144,7 @@ def noting_failure(call: Call, id: str, kind: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if not isinstance(error, UsageError):
+        if not isinstance(error, UsageError | NotReady):
             record(call, Recall(id, kind, "failed"))
         raise
 

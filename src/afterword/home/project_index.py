@@ -14,6 +14,7 @@ from afterword.index.arrays import Damaged
 from afterword.index.embedder import Embedder
 from afterword.index.shard import SLICE, Shard, copy_vectors, is_bloated, noticing_damage
 from afterword.index.snapshot import Snapshot
+from afterword.index.update import positions
 from afterword.recall import calibration
 from afterword.recall.calibration import Calibration
 from afterword.recall.retrieval import Retriever
@@ -27,8 +28,8 @@ _USE_MCP = "Use the `search` tool of the afterword MCP server."
 
 
 class ProjectIndex:
-    def __init__(self, cache: Path, gates: Sequence[Gate]) -> None:
-        self.gates = gates
+    def __init__(self, cache: Path, gates: Sequence[Gate], is_clerk_busy: Callable[[], bool] | None) -> None:
+        self.gates, self._is_clerk_busy = gates, is_clerk_busy
         self.scopes = [gate.scope for gate in gates]
         self.shard = Shard(cache, self.scopes)
 
@@ -82,7 +83,7 @@ class ProjectIndex:
         """Take in any hand edits, and add a warning for each trouble with the files."""
         for gate in self.gates:
             try:
-                gate.sync(deadline.wait)
+                gate.sync_for_read(deadline)
             except (Busy, OSError) as error:
                 warnings.append(f"edits to the files are not counted yet: {describe(error)}")
             warnings += map(str, gate.edits.problems[:3])
@@ -95,7 +96,9 @@ class ProjectIndex:
     def _read(self, use: Callable[[Snapshot], T], deadline: Deadline, warnings: list[str]) -> T | None:
         snapshot = self.shard.snapshot()
         if not snapshot or not self.shard.is_current(snapshot):
-            if self.shard.writable:
+            if self._is_left_to_others(snapshot):
+                pass
+            elif self.shard.writable:
                 self._catch_up(deadline, warnings)
             elif snapshot:
                 warnings.append(f"{READ_ONLY}, so the newest memories are missing. {_USE_MCP}")
@@ -106,10 +109,20 @@ class ProjectIndex:
             found = use(snapshot) if snapshot else None
             if not (snapshot and self._read_edited_session(snapshot) and self.shard.writable):
                 return found
+            if self._is_left_to_others(snapshot):
+                return found
         self._catch_up(deadline, warnings, rescan=True)
         snapshot = self.shard.snapshot()
         with noticing_damage():
             return use(snapshot) if snapshot else None
+
+    def _is_left_to_others(self, snapshot: Snapshot | None) -> bool:
+        """Return whether a prompt should go ahead without the newest turns, which are being indexed now."""
+        if not (self._is_clerk_busy and snapshot and snapshot.state.notes == positions(self.scopes)[0]):
+            return False
+        with suppress(Busy), files.locked(self.shard.folder / "lock", 0):
+            return self._is_clerk_busy()
+        return True
 
     def _read_edited_session(self, snapshot: Snapshot) -> bool:
         """Return whether a read drew on a session whose file was edited in place, which no journal shows."""

@@ -8,8 +8,9 @@ from afterword.core.errors import AfterwordError
 from afterword.core.results import Progress
 from afterword.home.home import Home
 from afterword.index import entailment, models, verdicts
+from afterword.index.cards import Filed
 from afterword.index.entailment import Judge
-from afterword.index.standing import Filed, Standing
+from afterword.index.standing import Standing
 from afterword.index.verdicts import Judged
 from afterword.language import conflict_signs
 from afterword.vault.projects import Project

@@ -42,7 +42,7 @@ STORES = {
     "playbook": Store("cache/*/playbook-*", has_text=True),
     "ignored-files": Store("cache/*/ignored-1.json"),
     "calibration": Store("cache/*/calibrations-1.json"),
-    "rivals": Store("cache/*/rivals-1.json"),
+    "rivals": Store("cache/*/rivals-*"),
     "conflicts": Store("cache/*/conflicts-2.json"),
     # What the person chose.
     "pauses": Store("state/pauses-1.json", in_backup=True),
@@ -80,5 +80,6 @@ STORES = {
     "warnings": Store("state/warned"),
     "tidied": Store("state/tidied"),
     "locks": Store("state/locks"),
-    "socket": Store("state/daemon.sock"),
+    "socket": Store("state/*.sock"),
+    "misses": Store("state/missed"),
 }

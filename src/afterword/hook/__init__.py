@@ -15,9 +15,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import ModuleType
 
-_SECONDS = 0.9
 _PROMPTS = (b'"UserPromptSubmit"', b'"BeforeAgent"', b'"chat.message"', b'"before_agent_start"',
             b'"pre_llm_call"', b'"beforeSubmitPrompt"', b'"before_prompt_build"')  # fmt: skip
+_GIVING_UP_SECONDS = 1
+_LATE = b'{"systemMessage": "Afterword ran out of time. `afterword status` says how often it does."}'
 _printing = _thread.allocate_lock()
 
 
@@ -40,11 +41,9 @@ def _run(clock: "ModuleType") -> None:
         env["AFTERWORD_HOME"] = arguments[2]
     if "--plugin" in arguments:
         env[wire.AS_PLUGIN] = "1"
-    home = env["AFTERWORD_HOME"] = os.path.abspath(
-        os.path.expanduser(env.get("AFTERWORD_HOME") or "~/.afterword")
-    )
+    home = env["AFTERWORD_HOME"] = wire.home_in(env)
     env[wire.HOST_PROCESS] = str(os.getppid())
-    seconds = _allowed_seconds()
+    seconds = wire.allowed_seconds(env)
     deadline = clock.monotonic() + seconds
     _thread.start_new_thread(_watch, (home, seconds, clock))
     payload = b"".join(iter(lambda: os.read(0, 1 << 16), b""))
@@ -53,7 +52,9 @@ def _run(clock: "ModuleType") -> None:
     try:
         answer = wire.ask(home, arguments[0], env, payload, seconds * (0.5 if urgent else 0.8))
     except TimeoutError:
-        answer = None if urgent else b""
+        answer = None
+        if not urgent:
+            _give_up(home)
     if answer is not None:
         _print(answer or b"{}" * (arguments[0] == "cursor"))
         return
@@ -62,27 +63,29 @@ def _run(clock: "ModuleType") -> None:
     answer_here(arguments[0], env, payload, deadline, _print)
 
 
-def _allowed_seconds() -> float:
-    try:
-        return max(0.1, min(float(os.environ.get("AFTERWORD_HOOK_SECONDS") or _SECONDS), 600))
-    except ValueError:
-        return _SECONDS
-
-
 def _print(answer: bytes) -> None:
     """Write the answer, but only once, as a second JSON object would make the first unreadable."""
     if _printing.acquire(blocking=False):
         while answer:
             answer = answer[os.write(1, answer) :]
+    else:
+        time.sleep(_GIVING_UP_SECONDS)  # The other thread is counting a miss, and then ends the process.
 
 
 def _watch(home: str, seconds: float, clock: "ModuleType") -> None:
     """End the process at its deadline. That is safe, as every write survives a kill."""
     clock.sleep(seconds)
-    try:
-        from afterword.hook.warning import is_news
+    _give_up(home)
 
-        if not _printing.locked() and is_news(home, "late"):
-            _print(b'{"systemMessage": "Afterword ran out of time. If it goes on, run `afterword doctor`."}')
+
+def _give_up(home: str) -> None:
+    """End the process. If it has not answered, count that as a miss, and tell the person once a day."""
+    try:
+        if _printing.acquire(blocking=False):
+            from afterword import misses
+            from afterword.hook.warning import is_news
+
+            misses.note(home)
+            os.write(1, _LATE if is_news(home, "late") else b"{}" * (sys.argv[1] == "cursor"))
     finally:
         os._exit(0)

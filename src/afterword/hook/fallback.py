@@ -4,10 +4,11 @@ import os
 import sys
 from collections.abc import Callable
 
+from afterword import wire
 from afterword.core import files
 from afterword.core.deadline import Deadline
 from afterword.core.settings import load_settings
-from afterword.handlers.dispatch import PROBE
+from afterword.handlers import dispatch
 from afterword.home import background
 from afterword.home.home import Home
 from afterword.hook.response import serve
@@ -23,16 +24,17 @@ def answer_here(
 
     def open_home() -> Home:
         home = Home(load_settings(env), env)
-        if home.settings.daemon and b'"SessionEnd"' not in payload and PROBE.encode() not in payload:
-            _start_daemon(home)
+        if home.settings.daemon and b'"SessionEnd"' not in payload and dispatch.PROBE.encode() not in payload:
+            _start_daemon(home, dispatch.folder_of(env, host, payload))
         return home
 
-    call = serve(open_home, host, env, payload, Deadline(deadline - _MARGIN), send, in_daemon=False)
+    until = Deadline(deadline - _MARGIN, pace=wire.pace(env))
+    call = serve(open_home, host, env, payload, until, send, in_daemon=False)
     if call and (sys.platform == "win32" or b'"SessionEnd"' in payload):
         background.start_indexer(call)
 
 
-def _start_daemon(home: Home) -> None:
+def _start_daemon(home: Home, folder: str) -> None:
     """Start the daemon. It inherits the lock, so of many hooks at once only one starts it."""
     if sys.platform == "win32":
         return
@@ -41,6 +43,6 @@ def _start_daemon(home: Home) -> None:
     try:
         with open(files.make_folder(home.path("locks")) / "daemon", "ab") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            background.detach(home, ["serve"], [lock.fileno()])
+            background.detach(home, ["serve", folder], [lock.fileno()])
     except OSError:
         pass  # one is starting, or the home is read-only; the hook works either way

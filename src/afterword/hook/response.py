@@ -4,6 +4,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 
 from afterword.admin import jobs
 from afterword.core.deadline import Deadline
@@ -14,6 +15,9 @@ from afterword.home import background
 from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.hook.warning import is_news
+
+_WARNINGS = 3
+"""The most warnings in one reply. Any others come with a later one."""
 
 
 def serve(
@@ -37,7 +41,7 @@ def serve(
             dispatch.note_unreadable_settings(env, host, payload)
         elif not isinstance(error, AfterwordError | OSError):
             home.log("".join(traceback.format_tb(error.__traceback__)[-4:]) + type(error).__name__)
-    news = [warning for warning in reply.warnings if is_news(env["AFTERWORD_HOME"], warning)][:1]
+    news = list(islice((each for each in reply.warnings if is_news(env["AFTERWORD_HOME"], each)), _WARNINGS))
     try:
         send(answer := dispatch.render(host, payload, reply, news))
     except OSError:  # the host has stopped waiting

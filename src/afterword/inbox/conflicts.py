@@ -10,23 +10,25 @@ from afterword.core import files
 from afterword.gate.contests import KEEP_BOTH
 from afterword.gate.gate import Gate
 from afterword.home.call import Call
-from afterword.index.standing import SERIES, Filed, Standing
-from afterword.index.verdicts import pair
+from afterword.index.cards import Filed
+from afterword.index.shelves import Label, Place
+from afterword.index.standing import SERIES, Standing
 from afterword.language import conflicts
 
-_FILE = "rivals-1.json"
+_FILE = "rivals-2.json"
 
 
 class _Compared(Struct):
-    """The versions that have been compared with the others, by the start of their objects' names."""
+    """The versions that conflict, and those that have been compared with the others."""
 
-    seen: set[str] = set()
-    pairs: set[tuple[str, str]] = set()
-    """The versions that conflict, each pair in sorted order."""
+    pairs: set[tuple[Place, Place]] = set()
+    """Each pair is in sorted order."""
+    seen: str = ""
+    """The `_key` of each, with spaces between. As one string, they cost next to nothing to read."""
 
 
-def _key(filed: Filed) -> str:
-    return filed.card.object[:16]
+def _key(place: Place) -> str:
+    return f"{place.id}{place.clock}"
 
 
 def _rivals(standing: Standing, filed: Filed) -> list[Filed]:
@@ -35,33 +37,43 @@ def _rivals(standing: Standing, filed: Filed) -> list[Filed]:
     return [each for each, strength in found if strength == conflicts.SURE]
 
 
-def pairs(call: Call, gate: Gate) -> list[tuple[Filed, Filed]]:
-    """Return the pairs of memories that conflict, except those with so many rivals that they make a list.
+def _holding(standing: Standing, place: Place) -> Filed | None:
+    return None if place.id in standing.states else standing.at(place)
 
-    Each version is compared once, as far as the deadline allows.
-    """
-    standing, path = gate.standing(), call.home.settings.cache / gate.scope.id / _FILE
-    holding = {_key(each): each for each in standing.holding() if each.card.claims}
-    before = files.read_record(path, _Compared) or _Compared()
-    standing_pairs = {keys for keys in before.pairs if all(key in holding for key in keys)}
-    known = _Compared(before.seen & holding.keys(), standing_pairs)
-    for key in holding.keys() - known.seen:
+
+def _compare_more(call: Call, standing: Standing, known: _Compared) -> _Compared:
+    """Compare each version that is new with the others, newest first, as far as the deadline allows."""
+    places = [place for each in standing.manifests for place in each.places(Label.STATEMENTS)]
+    seen = set(known.seen.split())
+    pairs = {pair for pair in known.pairs if all(map(standing.at, pair))}
+    for place in sorted((each for each in places if _key(each) not in seen), reverse=True):
         if call.deadline.has_passed:
             break
-        others = map(_key, _rivals(standing, holding[key]))
-        known.pairs.update(pair(key, other) for other in others)
-        known.seen.add(key)
+        if filed := _holding(standing, place):
+            others = map(Place.of, _rivals(standing, filed))
+            pairs.update((min(place, other), max(place, other)) for other in others)
+            seen.add(_key(place))
+    return _Compared(pairs, " ".join(sorted(seen.intersection(map(_key, places)))))
+
+
+def pairs(call: Call, gate: Gate) -> list[tuple[Filed, Filed]]:
+    """Return the pairs of memories that conflict, except those with so many rivals that they make a list."""
+    standing, path = gate.standing(), call.home.settings.cache / gate.scope.id / _FILE
+    known = before = files.read_record(path, _Compared) or _Compared()
+    if not call.deadline.has_passed:
+        known = _compare_more(call, standing, before)
     if known != before:
         with suppress(OSError):
             files.write_record(path, known, durable=False)
-    counts = Counter(key for keys in known.pairs for key in keys)
-    few = (keys for keys in sorted(known.pairs) if all(counts[key] <= SERIES for key in keys))
-    return [(holding[one], holding[other]) for one, other in few]
+    held = [pair for pair in known.pairs if all(each.id not in standing.states for each in pair)]
+    counts = Counter(place for pair in held for place in pair)
+    few = (map(standing.at, pair) for pair in sorted(held) if all(counts[each] <= SERIES for each in pair))
+    return [(one, other) for one, other in few if one and other]
 
 
 def _is_newer(one: Filed, other: Filed) -> bool:
     is_after = one.is_after(other)
-    if is_after is None or (one.start == other.start and one.chain != other.chain):
+    if is_after is None or (one.start == other.start and one.head.chain != other.head.chain):
         return (one.head.put.at, one.card.id) > (other.head.put.at, other.card.id)
     return is_after
 
@@ -70,9 +82,7 @@ def unsettled(call: Call, gate: Gate) -> Iterator[tuple[Filed, tuple[str, ...]]]
     """Yield the newer memory of each conflict that no person has ruled on, with the ids of the older ones."""
     if not (some := pairs(call, gate)):
         return
-    entries = (
-        entry for each in gate.visible for entry in each.scope.journal.entries if entry.op == KEEP_BOTH
-    )
+    entries = (entry for each in gate.visible for entry in each.scope.ruled if entry.op == KEEP_BOTH)
     settled = {frozenset((entry.id, other)) for entry in entries for other in entry.ids}
     older = defaultdict(list)
     for one, other in some:

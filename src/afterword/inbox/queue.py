@@ -13,6 +13,7 @@ from afterword.gate import global_requests
 from afterword.gate.gate import Gate
 from afterword.home.call import Call
 from afterword.inbox import conflicts
+from afterword.index.shelves import Label
 from afterword.memories import items
 from afterword.playbook import book, handover
 from afterword.team import consent
@@ -36,8 +37,8 @@ class Pending(NamedTuple):
 def _memories(call: Call, reader: Gate) -> Iterator[Pending]:
     """Yield the held memories, the skills that nobody has approved, and agents' global memories."""
     for gate in reader.visible:
-        for head, card in gate.manifest.all():
-            put = head.put
+        for each in reversed([*gate.manifest.shelf(Label.WAITING)]):
+            head, card, put = each.head, each.card, each.head.put
             if not head.live or card.is_linked:
                 continue
             if global_requests.is_waiting(gate, card.id):

@@ -13,6 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from afterword.core import sqlite
+from afterword.vault.journal import Position
 
 FILE = "catalog.db"
 _SCHEMA = """
@@ -49,6 +50,8 @@ class State(Struct):
     sources: int = 0
     notes: str = ""
     """The revision of the journals that is indexed."""
+    positions: dict[str, Position] = {}
+    """For each scope, how far its journal went when all its memories were last indexed."""
     sessions: str = ""
     """The stamp of the session folders that is indexed."""
     checksums: tuple[int, int] = (0, 0)

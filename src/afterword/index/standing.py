@@ -1,89 +1,70 @@
 """Standing: which memories hold at one moment, and which texts state something that no longer holds."""
 
+import heapq
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import datetime
 from functools import cached_property
+from itertools import groupby
 
 from afterword.core.results import State
 from afterword.core.times import local_day
 from afterword.core.values import Value, Values
 from afterword.index import verdicts
-from afterword.index.manifest import Card, Manifest
+from afterword.index.cards import Card, Filed
+from afterword.index.manifest import Manifest
+from afterword.index.shelves import Label, Place
 from afterword.language import conflicts, statements
 from afterword.language.statements import Statement
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.journal import Entry
 from afterword.vault.notes import is_query_result
-from afterword.vault.scope import Head
 
 REMOVED = ("held", "forgotten", "rejected")
 """The states of memories that no read returns. A read of the history returns the other states."""
 _LEAST_VALUE_LETTERS = 16
 """A shorter value is only a word or two, so a turn that contains it does not count as outdated."""
-_CLOCK_TOLERANCE = timedelta(minutes=1)
 SERIES = 3
 """A statement with more rivals than this is one of a list, such as the ports of many services."""
 
 
-@dataclass(frozen=True, slots=True)
-class Filed:
-    """A memory as it is on file: its head in the journal, and the card of its current version."""
+class _OnFile(Mapping[str, Filed]):
+    """The memories of some scopes by id, each looked up when it is asked for."""
 
-    head: Head
-    card: Card
-    chain: str
-    """The chain of the journal entry that stored this version."""
+    def __init__(self, manifests: Sequence[Manifest], known: dict[str, Filed]) -> None:
+        self._manifests, self._known = manifests, known
 
-    @classmethod
-    def of(cls, manifest: Manifest, head: Head, card: Card) -> "Filed":
-        return cls(head, card, manifest.scope.journal.chain_of[head.put.hash])
+    def __getitem__(self, id: str) -> Filed:
+        if id in self._known:
+            return self._known[id]
+        for manifest in self._manifests:
+            if filed := manifest.filed(id):
+                return filed
+        raise KeyError(id)
 
-    @property
-    def _is_dated_by_clock(self) -> bool:
-        """Whether its start is merely what the wall clock said when this version was stored."""
-        return not self.card.valid_from and abs(self.start - self.head.put.at) < _CLOCK_TOLERANCE
+    def __iter__(self) -> Iterator[str]:
+        return iter({card.id: None for each in self._manifests[::-1] for _, card in each.all()})
 
-    @property
-    def start(self) -> datetime:
-        """The time from which the memory holds."""
-        return self.card.valid_from or self.card.recorded or self.head.put.at
-
-    def is_after(self, other: "Filed") -> bool | None:
-        """Return whether this memory is later than the other, or None if neither is clearly later."""
-        mine, theirs = self.head.put, other.head.put
-        in_turn = self.chain == other.chain and mine.batch != theirs.batch
-        if in_turn and self._is_dated_by_clock and other._is_dated_by_clock:
-            return mine.clock > theirs.clock  # the wall clock may have been set back in between
-        if self.start != other.start:
-            return self.start > other.start
-        if self.card.valid_from or mine.batch == theirs.batch or mine.clock == theirs.clock:
-            return None
-        return mine.clock > theirs.clock
-
-
-def _removal(head: Head) -> State | None:
-    if head.last.trust == "rejected":
-        return "rejected"
-    return "forgotten" if not head.live else "held" if head.put.trust == "candidate" else None
-
-
-def _note_values(noted: Values[str], values: Sequence[Value], id: str, current: set[Value]) -> None:
-    for value in values:
-        if value.length >= _LEAST_VALUE_LETTERS and value not in current:
-            noted.add(value, id, deniable=True)
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
 
 
 class Standing:
-    """The state of every memory in some scopes at one moment. The innermost scope's manifest comes first."""
+    """The state of every memory in some scopes at one moment. The innermost scope's manifest comes first.
+
+    Most memories simply hold, so only the irregular ones are read.
+    """
 
     def __init__(self, manifests: Sequence[Manifest], moment: datetime, *, in_the_past: bool = False) -> None:
         """With `in_the_past`, what was recorded after `moment` does not hold, unless it was true by then."""
         self.manifests, self.moment = manifests, moment
-        self.filed = {
-            card.id: Filed.of(each, head, card) for each in manifests[::-1] for head, card in each.all()
-        }
+        self._irregular: dict[str, Filed] = {}
+        self.filed = _OnFile(manifests, self._irregular)
+        """Every memory by id. To go through all of them is slow, so a hook reads a `shelf`."""
+        read = list(self.shelf(Label.ANY if in_the_past else Label.IRREGULAR))
+        self._irregular |= {each.card.id: each for each in read[::-1]}
+        self._affirmations: dict[Value, list[str]] = {}
+        """For each value that may be outdated, the memories that deliberately bring it back."""
         self.states: dict[str, State] = {}
         """The state of each memory that does not hold, by id."""
         self.successors: dict[str, str] = {}
@@ -94,9 +75,9 @@ class Standing:
         """The conflicts that the conflict model has found."""
         self.vanished: set[str] = set()
         """The memories whose files are gone, but that are not forgotten yet. No pack quotes them."""
-        for id, each in self.filed.items():
+        for id, each in self._irregular.items():
             start, end = each.start if in_the_past else each.card.valid_from, each.card.valid_until
-            if state := _removal(each.head):
+            if state := each.removal:
                 self.states[id] = state
             elif start and start > moment:
                 self.states[id] = "future"
@@ -114,13 +95,31 @@ class Standing:
         self.has_corrections = bool(rejections or self._values or self._team_values or self._statements)
         """Whether any value was rejected, replaced or withdrawn. If none was, no text needs checking."""
 
+    def shelf(self, label: Label, *values: str) -> Iterator[Filed]:
+        """Yield the memories on the shelves with this label and any of the values, newest first."""
+        shelves = (each.places(label, value)[::-1] for each in self.manifests for value in values or [""])
+        return filter(None, (self.at(place) for place, _ in groupby(heapq.merge(*shelves, reverse=True))))
+
+    def at(self, place: Place) -> Filed | None:
+        """Return the memory at a place on a shelf, or None if that is not its current version."""
+        filed = self.filed.get(place.id)
+        return filed if filed and filed.head.put.clock == place.clock else None
+
+    def is_moved_by(self, ids: Collection[str]) -> bool:
+        """Return whether a change to these memories can have made this standing out of date."""
+        affirming = (id for some in self._affirmations.values() for id in some)
+        if not {*self._irregular, *self.successors, *affirming}.isdisjoint(ids):
+            return True
+        changed = (filed for each in self.manifests for id in ids if (filed := each.filed(id)))
+        return any(each.is_irregular or each.card.value in self._affirmations for each in changed)
+
     def _supersede(self) -> None:
         """Mark the memories that others replace.
 
         The newest goes first, so that a chain holds though one of its links is forgotten, and a cycle leaves
         one memory standing.
         """
-        replacing = [each for each in self.filed.values() if each.card.supersedes]
+        replacing = [each for each in self._irregular.values() if each.card.supersedes]
         for each in sorted(replacing, key=lambda each: (each.start, each.head.put.clock), reverse=True):
             id, older = each.card.id, list(each.card.supersedes)
             while self.states.get(id) in (None, "expired") and older:
@@ -129,7 +128,7 @@ class Standing:
                     if old in self.filed and self.filed[old].head.put.trust != "candidate":
                         older += self.filed[old].card.supersedes
                     if old in self.filed and self.states.get(old) not in REMOVED:
-                        self.states[old] = "superseded"
+                        self.states[old], self._irregular[old] = "superseded", self.filed[old]
 
     def holding(self) -> list[Filed]:
         """Return the memories that hold."""
@@ -141,29 +140,37 @@ class Standing:
         A value that was deliberately brought back is current again. To reword or dismiss an entry of the
         playbook says nothing against the turns that it quotes.
         """
-        holding = self.holding()
-        affirmed = [each.card for each in holding if self.is_deliberate(each.card.id)]
-        current = {card.value for card in affirmed}
-        for each in (each for each in holding if not each.card.is_entry):
-            _note_values(self._values, each.card.earlier, each.card.id, current)
+        for id, each in self._irregular.items():
+            if id not in self.states and not each.card.is_entry:
+                self._note_values(self._values, each.card.earlier, id)
         barred = {entry.id for each in self.manifests for entry in each.scope.rulings.tombstones.values()}
         for id, state in self.states.items():
             card, last = self.filed[id].card, self.filed[id].head.last
             never_held = state in ("held", "future") or last.check == "undo"
             is_lifted = state == "rejected" and id not in barred
             is_exempt = card.is_linked or card.is_entry or card.kind == "checkpoint"
-            if never_held or is_lifted or is_exempt or card.value in current:
+            if never_held or is_lifted or is_exempt or self._is_affirmed(card.value):
                 continue
             kept = self.filed[self.successors[id]].card.claims if id in self.successors else []
             stale = [old for old in card.claims if not any(statements.restates(new, old) for new in kept)]
             is_refined = bool(card.claims) and not stale
             if self._is_ended_by_team(id, state):
                 self._ended_by_team.add(id)
-            _note_values(self._values, card.earlier, id, current)
+            self._note_values(self._values, card.earlier, id)
             values = self._team_values if id in self._ended_by_team else self._values
-            _note_values(values, () if is_refined else (card.value,), id, current)
+            self._note_values(values, () if is_refined else (card.value,), id)
             for statement in stale:
                 self._statements[max(statement.content, key=len)].append((statement, id))
+
+    def _is_affirmed(self, value: Value) -> bool:
+        ids = (each.card.id for each in self.shelf(Label.DELIBERATE, value.digest))
+        self._affirmations[value] = [id for id in ids if id not in self.states]
+        return bool(self._affirmations[value])
+
+    def _note_values(self, noted: Values[str], values: Sequence[Value], id: str) -> None:
+        for value in values:
+            if value.length >= _LEAST_VALUE_LETTERS and not self._is_affirmed(value):
+                noted.add(value, id, deniable=True)
 
     def _is_ended_by_team(self, id: str, state: State) -> bool:
         """Return whether a memory stopped holding through a teammate's change, and not one made here."""
@@ -182,8 +189,7 @@ class Standing:
 
     def is_deliberate(self, id: str) -> bool:
         """Return whether the memory's writer clearly meant it to hold now, whatever was said before."""
-        each = self.filed[id]
-        return bool(each.card.supersedes or each.card.valid_from or each.head.put.trust == "verified")
+        return self.filed[id].is_deliberate
 
     def state(self, id: str) -> State:
         return self.states.get(id, "live")

@@ -2,7 +2,7 @@
 
 import sqlite3
 import zlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 import tantivy
 
-from afterword.core import files
+from afterword.core import files, sqlite
 from afterword.core.errors import BadInput
 from afterword.core.records import Event
 from afterword.core.text import is_acknowledgement
@@ -36,6 +36,7 @@ from afterword.index.text import SAVED
 from afterword.language.analyser import analyse, term_code
 from afterword.vault import checkpoints, notes, seals, sessions
 from afterword.vault.journal import Entry
+from afterword.vault.refs import HEAD
 from afterword.vault.scope import Scope
 
 _CHECKED_BYTES = 4096
@@ -82,21 +83,27 @@ class Update:
         memories, events = positions(scopes)
         if memories != self.state.notes:
             self._update_notes(scopes)
-            self.state.notes = "" if self.left or self._awaits_object else memories
+            is_whole = not (self.left or self._awaits_object)
+            self.state.notes = memories if is_whole else ""
+            self.state.positions = {
+                scope.id: scope.position for scope in scopes if is_whole and scope.point == HEAD
+            }
         if rescan or events != self.state.sessions:
             self._update_sessions(scopes[0])
             self.state.sessions = "" if self.left else events
         self._commit()
 
     def _update_notes(self, scopes: Sequence[Scope]) -> None:
+        then = self.state.positions
+        changes = [scope.changed_since(then[scope.id]) if scope.id in then else None for scope in scopes]
+        ids = None if None in changes else {id for some in changes for id in some or ()}
+        heads = (
+            (scope, scope.heads.get(id)) for scope in scopes for id in scope.heads if ids is None or id in ids
+        )
         wanted = {
-            f"{scope.id}:{head.put.object}": (scope, head.put)
-            for scope in scopes
-            for head in scope.heads.values()
-            if head.live
+            f"{scope.id}:{head.put.object}": (scope, head.put) for scope, head in heads if head and head.live
         }
-        query = "SELECT name, number FROM sources WHERE name NOT LIKE 'sessions/%'"
-        for name, number in self.database.execute(query).fetchall():
+        for name, number in self._indexed_notes(ids):
             if not wanted.pop(name, None):
                 self._drop(name, number)
         for name, (scope, entry) in wanted.items():
@@ -104,6 +111,15 @@ class Update:
                 self.left += 1
             else:
                 self._add_note(name, scope, entry)
+
+    def _indexed_notes(self, ids: Collection[str] | None) -> list[tuple[str, int]]:
+        """Return the name and number of each indexed version of these memories, or with None of all."""
+        query = "SELECT name, number FROM sources WHERE name"
+        if ids is None:
+            return self.database.execute(f"{query} NOT LIKE 'sessions/%'").fetchall()
+        items = self.database.execute(f"SELECT data FROM items WHERE id {sqlite.AMONG}", [sqlite.listed(ids)])
+        names = {msgspec.json.decode(data, type=CatalogItem).source for (data,) in items}
+        return self.database.execute(f"{query} {sqlite.AMONG}", [sqlite.listed(names)]).fetchall()
 
     def _add_note(self, name: str, scope: Scope, entry: Entry) -> None:
         if not (version := scope.version(entry)):

@@ -7,7 +7,7 @@ from afterword.core.text import canonical
 from afterword.core.values import DISTINCT
 from afterword.gate import contests, memories
 from afterword.gate.gate import Gate
-from afterword.index.manifest import Card
+from afterword.index.cards import Card
 
 
 def _is_quoted(gate: Gate, card: Card, event_of: Callable[[str], Event | None]) -> bool:

@@ -10,7 +10,7 @@ from afterword.gate import memories
 from afterword.gate.gate import Gate
 from afterword.gate.memories import Draft
 from afterword.gate.redaction import redact
-from afterword.index.manifest import CHECKED
+from afterword.index.cards import CHECKED
 from afterword.learn import commands, quotes
 from afterword.memories import material
 from afterword.memories.material import telling_terms

@@ -17,7 +17,7 @@ from afterword.core.records import Caller
 from afterword.core.times import local_day
 from afterword.gate import branches, memories
 from afterword.gate.gate import Gate
-from afterword.index.standing import Filed
+from afterword.index.cards import Filed
 from afterword.learn.quotes import KINDS
 from afterword.llm.model import Model
 from afterword.llm.seams import Seam

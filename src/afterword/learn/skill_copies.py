@@ -23,6 +23,7 @@ from afterword.gate.gate import Gate
 from afterword.home.call import Call
 from afterword.home.home import Home
 from afterword.hosts.table import every_host
+from afterword.index.shelves import Label
 from afterword.learn import skills
 from afterword.learn.skills import Family
 from afterword.vault.checkout import inspect
@@ -195,7 +196,7 @@ def install(call: Call) -> tuple[int, list[str]]:
     home = call.home
     gates = home.gate(call.find_project()).visible
     gates[0].refresh()
-    has_any = any(card.kind == "skill" for gate in gates for _, card in gate.manifest.all())
+    has_any = any(gate.manifest.places(Label.KIND, "skill") for gate in gates)
     if not has_any and not home.path("skills").exists():
         return 0, []
     changed = 0

@@ -1,8 +1,9 @@
 """The MCP server, which serves the tools until stdin closes."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cache
 from typing import Any
 
@@ -11,7 +12,7 @@ import mcp_types as types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from afterword import __version__
+from afterword import __version__, wire
 from afterword.admin import servers
 from afterword.api.memory import Memory
 from afterword.core.errors import AfterwordError
@@ -42,15 +43,34 @@ def _with_caller(call: Call, meta: Any) -> Call:
     return call
 
 
+def _search_in_daemon(open_call: Callable[[], Call], arguments: dict[str, Any]) -> tuple[str, bool] | None:
+    """Return the daemon's answer, if it has one. This process then need load no index and no embedder."""
+    with suppress(AfterwordError, OSError):
+        call = open_call()
+        asked = {
+            "caller": asdict(call.caller),
+            "cwd": call.cwd,
+            "project": call.named,
+            "arguments": arguments,
+        }
+        if isinstance(found := wire.delegate(wire.SEARCH_TOOL, asked, call.home.settings.home), tuple):
+            return found
+    return None
+
+
 def serve(project: str | None, host: str) -> None:
     # The home is opened on first use, so that a fault reaches the agent as a message, not as a dead server.
     call = cache(lambda: servers.open_for(host, project))
 
     async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
         follow()
-        text, failed = answer(
-            lambda: Memory._of(_with_caller(call(), params.meta)), params.name, params.arguments or {}
-        )
+
+        def asked() -> Call:
+            return _with_caller(call(), params.meta)
+
+        arguments = params.arguments or {}
+        served = _search_in_daemon(asked, arguments) if params.name == "search" else None
+        text, failed = served or answer(lambda: Memory._of(asked()), params.name, arguments)
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
 
     def follow() -> None:

@@ -83,7 +83,7 @@ def _differences(old: Scope, new: Scope, ids: Iterable[str]) -> list[Difference]
 
 def diff(call: Call, old: str, new: str) -> list[Difference]:
     before, after = _gate_at(call, old).scope, _gate_at(call, new).scope
-    return _differences(before, after, before.heads | after.heads)
+    return _differences(before, after, {**before.heads, **after.heads})
 
 
 def merge(call: Call, branch: str, take: Sequence[str], keep: Sequence[str], *, dry_run: bool) -> Merge:

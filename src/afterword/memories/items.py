@@ -10,6 +10,7 @@ from afterword.core.text import one_line, storable
 from afterword.gate import memories
 from afterword.gate.gate import Gate
 from afterword.home.call import Call
+from afterword.index.shelves import Label
 from afterword.index.standing import Standing
 from afterword.vault import kinds, sessions
 from afterword.vault.checkpoints import AUTOMATIC
@@ -127,12 +128,13 @@ def as_detail(event: Event, standing: Standing) -> Detail:
 def listed(call: Call, kind: str | None, *, forgotten: bool) -> list[str]:
     """Return the memories' ids, newest first. `forgotten` selects the forgotten and rejected ones."""
     wanted = kind and kind_named(call, kind)
-    found = [
-        each.head
-        for each in call.gates()[0].standing().filed.values()
-        if (not each.head.live or each.head.put.trust == "rejected") == forgotten
-        and (not wanted or each.card.kind == wanted)
-    ]
+    standing = call.gates()[0].standing()
+    some = (
+        standing.shelf(Label.KIND, wanted)
+        if wanted
+        else standing.shelf(Label.IRREGULAR if forgotten else Label.ANY)
+    )
+    found = [each.head for each in some if (each.removal in ("forgotten", "rejected")) == forgotten]
     found.sort(key=lambda head: (head.put.at, head.put.clock), reverse=True)
     return [head.put.id for head in found]
 

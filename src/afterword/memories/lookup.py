@@ -10,9 +10,10 @@ from random import Random
 from sqlite3 import Connection
 
 from afterword.capture import intake
+from afterword.capture.spool import Spool
 from afterword.code.anchor_view import AnchorView
 from afterword.core import limits
-from afterword.core.errors import AfterwordError, Busy, UsageError
+from afterword.core.errors import AfterwordError, Busy, NotReady, UsageError
 from afterword.core.ids import random_id
 from afterword.core.results import Hit, Pack, Results
 from afterword.core.settings import CONTROL
@@ -22,7 +23,7 @@ from afterword.gate.gate import Gate
 from afterword.gate.redaction import redact
 from afterword.home import background, folders, ledger_writes
 from afterword.home.call import Call
-from afterword.home.project_index import ProjectIndex
+from afterword.home.project_index import BEHIND, ProjectIndex
 from afterword.hosts.boilerplate import spoken
 from afterword.index import embedding
 from afterword.index.embedder import Embedder
@@ -43,6 +44,7 @@ from afterword.vault.projects import Project
 
 _EMBEDDED_AT_ONCE = 100
 """The most passages that a lookup embeds itself. A larger backlog is left to the background."""
+_EMBEDDED_IN_DAEMON = 4
 _MOST_DEAD_ENDS = 2
 _MOST_NEARBY = 2
 _QUESTION_CHARS = 400
@@ -114,7 +116,7 @@ class Lookup:
 
         Dead ends that the prompt proposes come first, and count against the same limits as the other hits.
         """
-        proposed = dead_ends.proposed_in(self.query, self.board().dead_ends) if warn else []
+        proposed = dead_ends.proposed_in(self.query, self.board()) if warn else []
         fresh = [item for item in proposed if _shown_key(item.text) not in audience.shown][:_MOST_DEAD_ENDS]
         warnings = [item.hit("dead-end", "this was tried, and failed") for item in fresh]
         warnings = pack.fitting(self.id, warnings, audience.items, audience.tokens)
@@ -206,7 +208,10 @@ class Lookup:
     def run(self, ask: Callable[[Retriever], Found], as_of: datetime | None = None) -> None:
         """Bring the index up to date, call `ask` with a retriever over it, and keep the answer in `found`."""
         home = self.call.home
-        intake.drain(self.call)
+        if not self.call.in_daemon:
+            intake.drain(self.call)
+        elif not self.in_hook and Spool(home).has_queue:
+            raise NotReady
         project = self.call.find_project()
         index = self.call.index(project)
         embedder = self.call.embedder()
@@ -227,6 +232,8 @@ class Lookup:
                 return ask(Retriever(snapshot, standing, None, now(), None, code, arrange=arrange))
 
         self.found = index.read(use, self.call.deadline, self.warnings) or Found()
+        if self.call.in_daemon and not self.in_hook and BEHIND in self.warnings:
+            raise NotReady
         if self.needs_indexing and not self.in_hook:
             background.index_soon(self.call, project)
 
@@ -273,10 +280,12 @@ class Lookup:
             stale = snapshot.count and not (known and known.suits(snapshot.count))
             self.needs_indexing = bool(missing or stale)
             return known
+        if self.call.in_daemon and _EMBEDDED_IN_DAEMON < missing <= _EMBEDDED_AT_ONCE:
+            raise NotReady
         if missing > _EMBEDDED_AT_ONCE and not self.call.at:
             self.needs_indexing = True
             self.warnings.append(f"{missing:,} passages have no vector yet. `afterword index` adds them.")
         elif missing and index.shard.writable:
             with suppress(Busy, OSError):
-                list(embedding.embed_missing(index.shard, embedder, 2))
+                list(embedding.embed_missing(index.shard, embedder, min(2, self.call.deadline.wait)))
         return index.calibrate(snapshot, embedder)

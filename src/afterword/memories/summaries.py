@@ -17,7 +17,8 @@ from afterword.episodes.retellings import Retelling
 from afterword.gate import generated, memories
 from afterword.gate.gate import Gate
 from afterword.gate.memories import Draft
-from afterword.index.manifest import Card
+from afterword.index.cards import Card
+from afterword.index.shelves import Label
 from afterword.memories import material
 from afterword.vault import sessions
 from afterword.vault.checkpoints import AUTOMATIC
@@ -144,7 +145,7 @@ def _is_outdated(gate: Gate, events: Sequence[Event], card: Card) -> bool:
 
 def drop_outdated_accounts(gate: Gate, extract: Extractor, wait: float) -> None:
     """Rewrite each summary without any account or result that was made from a turn since taken back."""
-    live = (card for head, card in gate.manifest.all() if head.live and card.kind == "summary")
+    live = (each.card for each in gate.manifest.shelf(Label.KIND, "summary") if each.head.live)
     by_model = {card.id: card for card in live if "model" in card.fields or retellings.in_fields(card.fields)}
     if not by_model:
         return

@@ -17,7 +17,9 @@ from afterword.gate.gate import Gate
 from afterword.gate.memories import current
 from afterword.home.call import Call
 from afterword.home.home import Home
-from afterword.index.standing import Filed, Standing
+from afterword.index.cards import Filed
+from afterword.index.shelves import Label
+from afterword.index.standing import Standing
 from afterword.mount.tree import File, Folder, Node, nested
 from afterword.recall import pack
 from afterword.recall.pack import inert
@@ -189,7 +191,7 @@ def _code_folder(call: Call, held: ExitStack, name: str) -> dict[str, Node]:
 def _memory_files(call: Call, gate: Gate) -> dict[str, Node]:
     """Return the folders of memories, and the `index.md` that lists them."""
     board = call.home.board(gate)
-    every = [*board.filed, *_closed_goals(gate.standing())]
+    every = [*board.shelf(Label.ANY), *_closed_goals(gate.standing())]
     every.sort(key=lambda each: (each.start, each.head.put.clock), reverse=True)
     holding = [each for each in every if each.card.kind == "checkpoint" or board.whole(each)]
     code = AnchorView(call, call.find_project())

@@ -1,5 +1,6 @@
 """A project's playbook in `cache/`. It is derived from the sessions, so forgetting and erasure reach it."""
 
+import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -20,6 +21,10 @@ from afterword.vault import sessions
 _ENTRIES, _SESSIONS = "playbook-1.json", "playbook-sessions-1.json"
 _HOOK_BYTES = 3_000_000
 """A longer session is left to the background, as a hook has no time to read it."""
+_MANY_SESSIONS = 200
+"""With this many sessions, a hook uses the playbook as the background last derived it."""
+_RESTING_SECONDS = 600
+"""For how long such a playbook is not derived again in the background."""
 
 
 class Book(Struct, frozen=True):
@@ -28,6 +33,8 @@ class Book(Struct, frozen=True):
     """When each session began, oldest first."""
     made_from: str = ""
     """A digest of all that it was derived from. It is empty if some of that is still to be read."""
+    embedder: str = ""
+    """The stamp of the embedder that gave every sentence its vector, if one did."""
 
 
 def _path(call: Call, gate: Gate, name: str) -> Path:
@@ -41,18 +48,31 @@ def as_stored(call: Call, gate: Gate) -> Book:
 
 def _journals(gate: Gate) -> str:
     gate.refresh()
-    return " ".join(str(len(each.scope.journal.entries)) for each in gate.visible)
+    return " ".join(str(each.scope.position.length) for each in gate.visible)
+
+
+def is_resting(call: Call, gate: Gate) -> bool:
+    """Return whether the playbook takes long to derive, and has lately been."""
+    age = time.time() - files.time_in(files.stamp(_path(call, gate, _ENTRIES))) / 1e9
+    return 0 <= age < _RESTING_SECONDS and len(as_stored(call, gate).times) >= _MANY_SESSIONS
+
+
+def is_left_to_background(call: Call, gate: Gate) -> bool:
+    return (len(as_stored(call, gate).times) or len(sessions.stamps(gate.scope))) >= _MANY_SESSIONS
 
 
 def current(call: Call, gate: Gate) -> Book:
     """Return the playbook, after reading as many of the changed sessions as the deadline allows."""
+    stored = as_stored(call, gate)
+    if call.deadline.is_set and len(stored.times) >= _MANY_SESSIONS:
+        return stored
     if not (stamps := sessions.stamps(gate.scope)):
         return Book()
+    if call.deadline.is_set and len(stamps) >= _MANY_SESSIONS:
+        return stored
     journals, embedder, merges_file = _journals(gate), call.embedder(), _merges_file(call, gate)
-    made_from = stable_id(
-        "", journals, files.stamp(merges_file), embedder.stamp if embedder else "", *stamps.values()
-    )
-    if (stored := as_stored(call, gate)).made_from == made_from:
+    made_from = stable_id("", journals, files.stamp(merges_file), *stamps.values())
+    if stored.made_from == made_from and (not embedder or embedder.stamp == stored.embedder):
         return stored
     from afterword.playbook import derivation
 
@@ -69,7 +89,12 @@ def current(call: Call, gate: Gate) -> Book:
     merges = files.read_record(merges_file, list[list[str]]) or []
     erased = gate.scope.rulings.erased_ids
     entries = [each for each in derivation.entries(in_order, merges) if each.entry.id not in erased]
-    book = Book(entries, [each.at for each in in_order], made_from if is_whole else "")
+    book = Book(
+        entries,
+        [each.at for each in in_order],
+        made_from if is_whole else "",
+        embedder.stamp if embedder else "",
+    )
     # An erasure that came meanwhile has deleted these files, and they must not come back.
     with suppress(AfterwordError, OSError), call.home.lock("erasing", 0):
         if _journals(gate) == journals:

@@ -1,19 +1,20 @@
 """The board: what a project has on record for its next session, read from the cards of memories that hold."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from afterword.core.results import Hit
 from afterword.core.text import uncapitalised
-from afterword.index.manifest import Card
-from afterword.index.standing import Filed, Standing
+from afterword.index.cards import Card, Filed
+from afterword.index.shelves import PARTS, SOLE, Label, Place
+from afterword.index.standing import Standing
 from afterword.recall import pack
 from afterword.vault import checkpoints
-from afterword.vault.checkpoints import AUTOMATIC, Checkpoint
+from afterword.vault.checkpoints import Checkpoint
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +31,7 @@ class BoardItem:
     def hit(self, kind: str = "", caveat: str = "") -> Hit:
         card, put = self.filed.card, self.filed.head.put
         of_checkpoint = card.fields if card.kind == "checkpoint" else {}
-        origin = "automatic and unverified" if is_automatic(self.filed) else ""
+        origin = "automatic and unverified" if self.filed.is_automatic else ""
         return Hit(
             id=card.id,
             kind=kind or card.kind,
@@ -52,29 +53,40 @@ class SavedCheckpoint(NamedTuple):
     parts: Checkpoint
 
 
-def is_automatic(filed: Filed) -> bool:
-    """Return whether Afterword wrote the memory by itself."""
-    return filed.head.put.channel == AUTOMATIC or filed.card.fields.get("automatic") == "true"
-
-
 class Board:
-    """The memories that hold and are not done. Every list of them comes newest first."""
+    """The memories that hold and are not done. They come newest first, and are read as they are taken."""
 
     def __init__(self, standing: Standing) -> None:
-        active = (
-            each
-            for each in standing.holding()
-            if not each.card.is_done and each.card.id not in standing.vanished
-        )
-        shown = (each for each in active if not standing.quotes_forgotten(each.card.id))
-        self.filed = sorted(shown, key=lambda each: (each.start, each.head.put.clock), reverse=True)
         self._standing = standing
+        self._standing_texts: dict[str, bool] = {}
+        self._parts: dict[str, Checkpoint] = {}
         self.are_judged_rivals = standing.are_judged_rivals
+
+    def shelf(self, label: Label, *values: str) -> Iterator[Filed]:
+        """Yield the memories on the shelves with this label and any of the values."""
+        return filter(self._is_shown, self._standing.shelf(label, *values))
+
+    def get(self, id: str) -> Filed | None:
+        filed = self._standing.filed.get(id)
+        return filed if filed and self._is_shown(filed) else None
+
+    def _is_shown(self, filed: Filed) -> bool:
+        standing, id = self._standing, filed.card.id
+        is_gone = id in standing.states or id in standing.vanished or filed.card.is_done
+        return not (is_gone or standing.quotes_forgotten(id))
+
+    def count_before(self, last: Filed, label: Label, *values: str) -> int:
+        """Return about how many memories on these shelves are older than `last`, without reading them."""
+        standing, place = self._standing, Place.of(last)
+        shelves = (each.places(label, value) for each in standing.manifests for value in values or [""])
+        return len({each.id for shelf in shelves for each in shelf if each < place} - standing.states.keys())
 
     def stands(self, text: str) -> bool:
         """Return whether the text states nothing that was since forgotten, replaced or rejected."""
-        standing = self._standing
-        return not standing.has_corrections or standing.of_event("", text)[0] == "live"
+        standing, known = self._standing, self._standing_texts
+        if standing.has_corrections and text not in known:
+            known[text] = standing.of_event("", text)[0] == "live"
+        return known.get(text, True)
 
     def whole(self, filed: Filed) -> BoardItem | None:
         """Return a whole memory as an item, or None if it states something that was taken back.
@@ -85,17 +97,22 @@ class Board:
         text = card.text or card.title
         if card.text is None:
             text += " (too long to show; get it by its id)"
-        is_barred = standing.is_barred(text, shared=standing.is_shared(card.id))
-        is_sound = not is_barred and (standing.is_deliberate(card.id) or self.stands(text))
-        return BoardItem(filed, text) if is_sound else None
+        is_shared = standing.is_shared(card.id)
+        if (is_shared or filed.is_deliberate) and standing.is_barred(text, shared=is_shared):
+            return None
+        return BoardItem(filed, text) if filed.is_deliberate or self.stands(text) else None
 
-    def of_kind(self, *kinds: str) -> Iterator[BoardItem]:
-        return filter(None, (self.whole(each) for each in self.filed if each.card.kind in kinds))
+    def items(self, label: Label, *values: str) -> Iterator[BoardItem]:
+        """Yield the whole memories on these shelves."""
+        return filter(None, map(self.whole, self.shelf(label, *values)))
 
-    @cached_property
-    def checkpoints(self) -> list[SavedCheckpoint]:
-        found = (each for each in self.filed if each.card.kind == "checkpoint")
-        return [SavedCheckpoint(each, self._standing_parts(each.card)) for each in found]
+    def checkpoint(self, filed: Filed) -> SavedCheckpoint:
+        if filed.card.object not in self._parts:
+            self._parts[filed.card.object] = self._standing_parts(filed.card)
+        return SavedCheckpoint(filed, self._parts[filed.card.object])
+
+    def checkpoints(self) -> Iterator[SavedCheckpoint]:
+        return map(self.checkpoint, self.shelf(Label.KIND, "checkpoint"))
 
     def _standing_parts(self, card: Card) -> Checkpoint:
         """Parse a checkpoint, and leave out the lines that were since forgotten, replaced or rejected."""
@@ -110,23 +127,31 @@ class Board:
                 parts = replace(parts, **{name: ""})
         return parts
 
-    def _with_lines(self, kind: str, part: str) -> list[BoardItem]:
-        """Return the memories of a kind, and the lines of one part of the checkpoints, without repeats.
+    def recorded(self, kind: str, among: Iterable[Filed] | None = None) -> Iterator[BoardItem]:
+        """Yield the decisions or dead ends, whether memories or lines of checkpoints, without repeats.
 
         Automatic checkpoints are left out: only what someone saved as a decision or a dead end is called one.
         """
-        saved = (each for each in self.checkpoints if not is_automatic(each.filed))
-        lines = [BoardItem(each, line) for each, parts in saved for line in getattr(parts, part)]
-        newest = sorted([*self.of_kind(kind), *lines], key=lambda item: item.filed.start, reverse=True)
-        firsts: dict[str, BoardItem] = {}
-        for item in newest:
-            firsts.setdefault(uncapitalised(item.text), item)
-        return list(firsts.values())
+        seen = set()
+        for filed in self.shelf(Label.RECORDS, kind) if among is None else filter(self._is_shown, among):
+            if filed.card.kind == kind:
+                items = [*filter(None, [self.whole(filed)])]
+            else:
+                items = [
+                    BoardItem(filed, line) for line in getattr(self.checkpoint(filed).parts, PARTS[kind])
+                ]
+            for item in items:
+                if (text := uncapitalised(item.text)) not in seen:
+                    seen.add(text)
+                    yield item
 
-    @cached_property
-    def dead_ends(self) -> list[BoardItem]:
-        return self._with_lines("dead-end", "failed")
+    def has_route_with(self, term: str) -> bool:
+        return any(each.places(Label.ROUTE, term) for each in self._standing.manifests)
 
-    @cached_property
-    def decisions(self) -> list[BoardItem]:
-        return self._with_lines("decision", "decided")
+    def dead_ends_by_route(self, terms: Collection[str]) -> Iterator[BoardItem]:
+        """Yield the dead ends of the memories whose routes have two of the terms, or only one of them."""
+        standing, wanted = self._standing, [*terms, *(SOLE + term for term in terms)]
+        shelves = (each.places(Label.ROUTE, term) for each in standing.manifests for term in wanted)
+        counts = Counter(place for shelf in shelves for place in shelf)
+        places = sorted((place for place, count in counts.items() if count > 1), reverse=True)
+        return self.recorded("dead-end", filter(None, map(standing.at, places)))

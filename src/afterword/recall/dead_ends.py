@@ -1,41 +1,22 @@
-"""Tests of whether an approach has been tried. A dead end's route is the part that says what was done."""
+"""Tests of whether an approach has been tried."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+from afterword.index.shelves import Label
 from afterword.language import statements
+from afterword.language.routes import route, route_terms
 from afterword.language.subjects import subject
-from afterword.recall.board import BoardItem
+from afterword.recall.board import Board, BoardItem
 
-_OPENING = re.compile(
-    r"(?i)^(?:route:|dead end:|(?:(?:i|we) )?(?:(?:also|first|then) )?(?:tried|attempted)\b)\W*"
-)
-_OUTCOME = re.compile(
-    r"""(?i)[:;|]\s|[.!]\s|\s[-–—]+>?\s|,?\s(?:but|because|since|which|as\ it|so)\s|,\s(?:it|the|and)\s|\s\(
-    |\s(?:fail(?:s|ed)|did(?:n['’]t|\ not)|does(?:n['’]t|\ not)|broke|breaks
-    |made|caus(?:es|ed)|was|is|won['’]t)\b""",
-    re.X,
-)
 _CLAUSE = re.compile(r"[.?!;]\s|\n")
 _ADOPTING = re.compile(
     r"(?i)\b(?:try|use|using|add|adopt|introduce|(?:switch|move) .{0,40}?to|(?:what|how) about) (.{0,40})"
 )
 _LEAVING = re.compile(r"(?i)\b(?:remov|delet|dropp?|rip(?:ping)? out|get(?:ting)? rid|without)")
 _MAX_CLAUSES = 40
-
-
-@lru_cache(4096)
-def route(text: str) -> str:
-    """Return the part of a dead end's text that says what was done, without how it turned out."""
-    rest = _OPENING.sub("", text[:600].strip())
-    beginnings = (rest[: outcome.start()] for outcome in _OUTCOME.finditer(rest))
-    return next(filter(subject, beginnings), rest)
-
-
-@lru_cache(4096)
-def _route_terms(text: str) -> frozenset[str]:
-    return subject(route(text))
+_LONGEST_HALF = 16
 
 
 @lru_cache(4096)
@@ -45,7 +26,7 @@ def _compounds(wanted: frozenset[str]) -> dict[str, set[str]]:
 
 
 def _proposes(clause: str, named: frozenset[str], dead_end: str) -> bool:
-    wanted = _route_terms(dead_end)
+    wanted = route_terms(dead_end)
     compounds = _compounds(wanted)
     shared = (named & wanted).union(*(compounds[word] for word in compounds.keys() & named))
     if not shared:
@@ -60,16 +41,26 @@ def _proposes(clause: str, named: frozenset[str], dead_end: str) -> bool:
     return not any(shared <= statement.denied for statement in stated)
 
 
-def proposed_in(prompt: str, dead_ends: Sequence[BoardItem]) -> list[BoardItem]:
+def _halves(term: str, board: Board) -> Iterator[str]:
+    """Yield the terms of routes that a term may be a compound of."""
+    for cut in range(1, min(len(term), _LONGEST_HALF)):
+        if board.has_route_with(term[:cut]) and board.has_route_with(term[cut:]):
+            yield from (term[:cut], term[cut:])
+
+
+def proposed_in(prompt: str, board: Board) -> list[BoardItem]:
     """Return the dead ends that a prompt proposes to try again.
 
     Nobody asked for the warning, so the test is strict: one clause must name most of a route, and not in
     order to rule it out.
     """
-    if not dead_ends:
+    if not next(board.shelf(Label.RECORDS, "dead-end"), None):
         return []
     clauses = {each: subject(each) for each in _CLAUSE.split(prompt[:5000])[:_MAX_CLAUSES]}.items()
-    return [item for item in dead_ends if any(_proposes(each, named, item.text) for each, named in clauses)]
+    words = {term for _, named in clauses for term in named}
+    words |= {part for term in words for part in _halves(term, board)}
+    alike = board.dead_ends_by_route(words)
+    return [item for item in alike if any(_proposes(each, named, item.text) for each, named in clauses)]
 
 
 def resembling(approach: str, dead_ends: Sequence[BoardItem]) -> list[BoardItem]:
@@ -80,7 +71,7 @@ def resembling(approach: str, dead_ends: Sequence[BoardItem]) -> list[BoardItem]
     named = subject(approach)
     scored = []
     for item in dead_ends:
-        wanted = _route_terms(item.text)
+        wanted = route_terms(item.text)
         on_route, anywhere = len(named & wanted), len(named & subject(item.text[:2000]))
         if anywhere >= min(2, len(named), len(wanted)) and on_route:
             scored.append((max(on_route / len(wanted), anywhere / len(named)), item))

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from afterword.core import inputs
 from afterword.core.errors import BadInput
 from afterword.core.results import Hit
-from afterword.index.manifest import Card
+from afterword.index.cards import Card
 from afterword.index.standing import Standing
 from afterword.recall.pack import caveats
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from afterword.index import passages
 from afterword.index.arrays import Array, top
-from afterword.index.manifest import Card
+from afterword.index.cards import Card
 from afterword.index.snapshot import FILLER, NOTE
 from afterword.index.standing import Standing
 from afterword.language.analyser import EXACT, terms

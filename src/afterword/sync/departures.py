@@ -118,7 +118,7 @@ def _unsent_events(gate: Gate, known: ScopeProgress) -> Iterator[tuple[int, Even
         if stamp == mark.stamp:
             continue
         is_same_file = files.inode_in(stamp) == files.inode_in(mark.stamp)
-        has_grown = is_same_file and sessions.checksum_before(path, mark.offset) == mark.checksum
+        has_grown = is_same_file and files.checksum_before(path, mark.offset) == mark.checksum
         offset = mark.offset if has_grown and files.size_in(stamp) > mark.offset else 0
         for end, event in sessions.read(path, offset):
             if event and not is_barred(gate, event):

@@ -12,7 +12,6 @@ from msgspec import Struct
 from afterword.core import files
 from afterword.core.ids import stable_id
 from afterword.core.times import now
-from afterword.vault import sessions
 from afterword.vault.journal import LINK, Entry
 
 
@@ -56,9 +55,7 @@ class ScopeProgress(Struct):
         return self.sessions.get(stable_id("", name), SessionMark())
 
     def mark(self, name: str, path: Path, stamp: str, offset: int) -> None:
-        self.sessions[stable_id("", name)] = SessionMark(
-            stamp, offset, sessions.checksum_before(path, offset)
-        )
+        self.sessions[stable_id("", name)] = SessionMark(stamp, offset, files.checksum_before(path, offset))
 
 
 class Progress(Struct):

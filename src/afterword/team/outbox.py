@@ -25,7 +25,7 @@ from afterword.gate.gate import Gate
 from afterword.gate.memories import current
 from afterword.gate.tombstones import SHORT
 from afterword.home.home import Home
-from afterword.index.manifest import Card
+from afterword.index.cards import Card
 from afterword.team import consent
 from afterword.team.consent import Share, Team
 from afterword.team.history import HubLog

@@ -5,16 +5,17 @@ Entries hold ids and digests, never text, so the text can be erased while the ch
 
 import hashlib
 import os
+import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
 
 from afterword.core.errors import Problem
-from afterword.core.files import entries, whole_lines
+from afterword.core.files import checksum_before, entries, whole_lines
 from afterword.core.records import FROM_HUB
 from afterword.vault import masks
 
@@ -92,8 +93,7 @@ def is_sealed(entry: Entry, line: bytes) -> bool:
     return hashlib.sha256(b"{" + line.rstrip()[_HASH_FIELD_BYTES:]).hexdigest() == entry.hash
 
 
-@dataclass(slots=True)
-class Chain:
+class Chain(Struct):
     """How far one replica's journal file has been read."""
 
     offset: int = 0
@@ -103,6 +103,26 @@ class Chain:
     """The start of the first entry's hash. It identifies the chain, whatever the file is called."""
 
 
+class Position(NamedTuple):
+    """A place in a journal's order: how many entries come before it, and the last one's clock and hash."""
+
+    length: int
+    clock: int
+    hash: str
+
+
+START = Position(0, 0, "")
+
+
+class Bookmark(Struct):
+    """All that a journal needs to go on from a position without reading what came before."""
+
+    position: Position
+    chains: dict[str, Chain]
+    checksums: dict[str, int]
+    masked: set[str]
+
+
 class Journal:
     """The entries of all replicas in one order, kept up to date by reading only what is new."""
 
@@ -110,10 +130,75 @@ class Journal:
         self.folder = folder
         self.twins: tuple[str, ...] = ()
         """Other ids of the same project, whose chains lie in folders beside this one and count too."""
-        self.entries: list[Entry] = []
+        self._clear()
+
+    def _clear(self) -> None:
         self.chains: dict[str, Chain] = {}
-        self.chain_of: dict[str, str] = {}
+        self._entries: list[Entry] = []
+        self._chain_of: dict[str, str] = {}
         self._masked: set[str] = set()
+        self._skipped: Bookmark | None = None
+        """Where reading began, if the entries before that have not been asked for yet."""
+        self.edition = object()
+        """This changes whenever the entries do in any other way than by growing at their end."""
+
+    @property
+    def entries(self) -> list[Entry]:
+        """Every entry. A new process may have to read them all for this, so a hook uses `since`."""
+        self._read_skipped()
+        return self._entries
+
+    @property
+    def chain_of(self) -> dict[str, str]:
+        """The root of every entry's chain, by the entry's hash. This too may read them all."""
+        self._read_skipped()
+        return self._chain_of
+
+    def root_of(self, entry: Entry) -> str:
+        """Return the root of the chain of an entry that `since` gave."""
+        return self._chain_of.get(entry.hash, "")
+
+    @property
+    def _first(self) -> Position:
+        return self._skipped.position if self._skipped else START
+
+    @property
+    def end(self) -> Position:
+        if not self._entries:
+            return self._first
+        return Position(self._first.length + len(self._entries), *order(self._entries[-1]))
+
+    def since(self, position: Position) -> list[Entry] | None:
+        """Return the entries after a position, or None if it is not in the part of the order that is read."""
+        at = position.length - self._first.length
+        is_known = 0 < at <= len(self._entries) and self._entries[at - 1].hash == position.hash
+        return self._entries[at:] if is_known or position == self._first else None
+
+    def bookmark(self) -> Bookmark:
+        sums = {name: checksum_before(self.folder / name, each.offset) for name, each in self.chains.items()}
+        return Bookmark(self.end, self.chains, sums, self._masked)
+
+    def skip_to(self, mark: Bookmark) -> bool:
+        """Begin at a bookmark, if nothing is read yet and the files still fit it. Return whether so."""
+        ends = (
+            (self.folder / name, chain.offset, mark.checksums[name]) for name, chain in mark.chains.items()
+        )
+        if self.chains or any(checksum_before(path, offset) != checksum for path, offset, checksum in ends):
+            return False
+        self.chains = {name: msgspec.structs.replace(chain) for name, chain in mark.chains.items()}
+        self._skipped, self._masked = mark, set(mark.masked)
+        return True
+
+    def _read_skipped(self) -> None:
+        if not (mark := self._skipped):
+            return
+        earlier = Journal(self.folder)
+        earlier._take(earlier._read({name: chain.offset for name, chain in mark.chains.items()}))
+        self._skipped = None
+        self._entries[:0] = earlier._entries
+        self._chain_of |= earlier._chain_of
+        if earlier.end != mark.position:  # a file was changed in place
+            self.edition = object()
 
     def _files(self) -> dict[str, os.DirEntry[str]]:
         """Return the journal's files, each by a name that gives its path when joined to `folder`."""
@@ -121,37 +206,48 @@ class Journal:
         return {file.name: file for file in entries(self.folder)} | others
 
     def refresh(self) -> None:
-        """Read new entries. `entries` grows in place, or becomes a new list if its earlier part changes."""
+        """Read the new entries."""
         files = {name: file.stat() for name, file in self._files().items() if name.endswith(".jsonl")}
         for name, chain in self.chains.items():
             if name not in files or files[name].st_size < chain.offset or files[name].st_ino != chain.inode:
-                self.entries, self.chains, self.chain_of = [], {}, {}
+                self._clear()
                 break
-        new = []
         for name, stat in files.items():
-            chain = self.chains.setdefault(name, Chain(inode=stat.st_ino))
-            if stat.st_size > chain.offset:
-                for end, line in whole_lines(self.folder / name, chain.offset):
-                    chain.offset = end
-                    if entry := decode(line):
-                        chain.last, chain.root = entry.hash, chain.root or entry.hash[:16]
-                        counts = entry.channel != LINK or not os.path.basename(name).startswith(SYNCED)
-                        if counts and entry.hash not in self.chain_of:
-                            new.append(entry)
-                        self.chain_of.setdefault(entry.hash, chain.root)
-        new.sort(key=order)
-        if new and self.entries and order(new[0]) < order(self.entries[-1]):
-            self.entries = sorted(self.entries + new, key=order)
-        else:
-            self.entries += new
+            self.chains.setdefault(name, Chain(inode=stat.st_ino))
+        grown = (name for name, stat in files.items() if stat.st_size > self.chains[name].offset)
+        self._take(self._read(dict.fromkeys(grown, sys.maxsize)))
+
+    def _read(self, ends: dict[str, int]) -> list[Entry]:
+        """Read each of these files up to an offset, and return the new entries in order."""
+        new = []
+        for name, last in ends.items():
+            chain = self.chains.setdefault(name, Chain())
+            for end, line in whole_lines(self.folder / name, chain.offset):
+                if end > last:
+                    break
+                chain.offset = end
+                if entry := decode(line):
+                    chain.last, chain.root = entry.hash, chain.root or entry.hash[:16]
+                    counts = entry.channel != LINK or not os.path.basename(name).startswith(SYNCED)
+                    if counts and entry.hash not in self._chain_of:
+                        new.append(entry)
+                    self._chain_of.setdefault(entry.hash, chain.root)
+        return sorted(new, key=order)
+
+    def _take(self, new: list[Entry]) -> None:
         self._masked.update(name for entry in new if entry.op == masks.OP for name in entry.ids)
-        if self._masked and any(entry.op == masks.OP or entry.object in self._masked for entry in new):
-            self.entries = with_stand_ins(self.entries)
+        is_masked = self._masked and any(each.op == masks.OP or each.object in self._masked for each in new)
+        is_late = new and self.end.length and order(new[0]) <= self.end[1:]
+        if is_late or is_masked:
+            known = {entry.hash: entry for entry in (*new, *self.entries)}
+            self._entries, self.edition = with_stand_ins(sorted(known.values(), key=order)), object()
+        else:
+            self._entries += new
 
     @property
     def position(self) -> str:
         """A string that changes whenever the journal does."""
-        return " ".join(chain.last[:16] for chain in self.chains.values())
+        return " ".join(self.chains[name].last[:16] for name in sorted(self.chains))
 
     def tips(self, until: int | None = None) -> dict[str, int]:
         """Return the clock of each chain's last entry. With `until`, only that many entries count."""

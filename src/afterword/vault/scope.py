@@ -1,13 +1,16 @@
 """One project's part of the vault, or the global part, for reading."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 
+from msgspec import Raw, Struct, msgpack
+
 from afterword.core.ids import rival_id
+from afterword.core.packed import Packed
 from afterword.core.records import Note
-from afterword.vault import notes, objects
-from afterword.vault.journal import Entry, Journal, order, with_stand_ins
+from afterword.vault import masks, notes, objects
+from afterword.vault.journal import START, Bookmark, Entry, Journal, Position, order, with_stand_ins
 from afterword.vault.objects import Version
 from afterword.vault.refs import HEAD, Point
 from afterword.vault.rulings import Rulings, is_event
@@ -19,17 +22,22 @@ GLOBAL = "global"
 FORGOTTEN = ".forgotten"
 
 
-@dataclass(frozen=True, slots=True)
-class Head:
+class Head(Struct, frozen=True, array_like=True, gc=False):
     """What the journal last said about one memory."""
 
     put: Entry
     """The entry that stored its current version."""
-    last: Entry
+    chain: str
+    """The root of that entry's chain."""
+    forgetting: Entry | None = None
+
+    @property
+    def last(self) -> Entry:
+        return self.forgetting or self.put
 
     @property
     def live(self) -> bool:
-        return self.last.op == "put"
+        return not self.forgetting
 
     @property
     def is_undone(self) -> bool:
@@ -47,6 +55,18 @@ class Head:
         return self.put.check == DISMISSAL
 
 
+class Folded(Struct):
+    """A scope as its journal had made it at a bookmark. A new process can go on from there."""
+
+    bookmark: Bookmark
+    revision: str
+    heads: dict[str, Raw]
+    ruled: list[Entry]
+
+
+_HEAD = msgpack.Decoder(Head)
+
+
 class Scope:
     """The memories and rulings of one project, or the global ones, at one point in the journal."""
 
@@ -60,11 +80,20 @@ class Scope:
         self.arriving = internals / "pending" / f"{id}.chains"
         self.refs = internals / "refs" / f"{id}.json"
         self.journal = Journal(internals / "journal" / id)
-        self.heads: dict[str, Head] = {}
+        self.folded_before: Callable[[], Folded | None] = lambda: None
+        """Returns what another process has folded already. The manifest sets this."""
+        self._clear()
+
+    def _clear(self) -> None:
+        self.heads = Packed(_HEAD)
         self.rulings = Rulings()
+        self.ruled: list[Entry] = []
+        """The entries that do more than store or forget a memory, or count events."""
         self.revision = ""
         """A string that changes whenever `heads` or a ruling does."""
-        self._folded: tuple[list[Entry], int] = ([], 0)
+        self.position = START
+        """How far the journal is folded."""
+        self._edition = self.journal.edition
 
     def at(self, point: Point) -> "Scope":
         """Return a view of this scope on a branch, or as it was at an earlier point."""
@@ -82,28 +111,64 @@ class Scope:
         return both
 
     def refresh(self) -> None:
+        if not self.journal.chains and (folded := self.folded_before()):
+            self._resume(folded)
         self.journal.refresh()
-        entries, count = self._folded
-        if entries is not self.journal.entries:
-            entries, count = self.journal.entries, 0
-            self.heads, self.rulings, self.revision = {}, Rulings(), ""
-        for entry in entries[count:]:
+        news = self.journal.since(self.position) if self._edition is self.journal.edition else None
+        if news is None:
+            news = self.journal.entries
+            self._clear()
+        for entry in news:
             if entry.op != "events":
                 self.fold(entry)
-        self._folded = entries, len(entries)
+        self.position = self.journal.end
+
+    def folded(self) -> Folded:
+        """Return the scope as of its last refresh, for another process to resume."""
+        return Folded(self.journal.bookmark(), self.revision, self.heads.encoded(), self.ruled)
+
+    def _resume(self, folded: Folded) -> None:
+        if self.journal.skip_to(folded.bookmark):
+            self._clear()
+            self.heads, self.ruled = Packed(_HEAD, folded.heads), folded.ruled
+            self.revision, self.position = folded.revision, folded.bookmark.position
+            for entry in self.ruled:
+                self.rulings.fold(entry)
+
+    def news_since(self, position: Position) -> list[Entry] | None:
+        """Return the entries after a position, or None if they don't tell all that has changed since."""
+        news = self.journal.since(position) if self.point == HEAD else None
+        if news is None or any(entry.op == masks.OP for entry in news):
+            return None
+        return news[: self.position.length - position.length]
+
+    def changed_since(self, position: Position) -> set[str] | None:
+        """Return the ids of the memories that have changed after a position, or None if any may have."""
+        news = self.news_since(position)
+        if news is None or any(entry.op in ("erase", "lift") for entry in news):
+            return None
+        return {entry.id for entry in news if entry.op in ("put", "forget") and not is_event(entry.id)}
+
+    def has_no_erasure_since(self, position: Position) -> bool:
+        """Read the journal again, and return whether it is sure that nothing has been erased or masked."""
+        self.refresh()
+        return self.changed_since(position) is not None
 
     def fold(self, entry: Entry) -> None:
         """Apply the next journal entry to the heads and the rulings."""
+        is_plain = entry.op in ("put", "forget") and not is_event(entry.id)
+        if not is_plain or entry.id in self.rulings.proposals:
+            self.ruled.append(entry)
         self.rulings.fold(entry)
-        if entry.op in ("put", "forget") and not is_event(entry.id):
+        if is_plain:
             if entry.id in self.rulings.erased_ids or not self.point.counts(entry, self.journal):
                 return
             if entry.check == MOVED and not self._follows_head(entry):
                 return  # a move must not undo a change that was made elsewhere at the same time
             if entry.op == "put":
-                self.heads[entry.id] = Head(entry, entry)
+                self.heads[entry.id] = Head(entry, self.journal.root_of(entry))
             elif head := self.heads.get(entry.id):
-                self.heads[entry.id] = Head(head.put, entry)
+                self.heads[entry.id] = Head(head.put, head.chain, entry)
         elif entry.op == "erase":
             for id in entry.ids:
                 self.heads.pop(id, None)

@@ -5,13 +5,14 @@ and the object's name proves that the file is the one that the journal means. Gi
 because they hold old and forgotten texts, but it carries the seals.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import msgspec
 from msgspec.structs import replace
 
 from afterword.core import files
 from afterword.vault import objects
+from afterword.vault.journal import Position
 from afterword.vault.objects import Version
 from afterword.vault.scope import Head, Scope
 
@@ -44,10 +45,12 @@ def remove(scope: Scope, name: str) -> None:
         (scope.seals / name).unlink(missing_ok=True)
 
 
-def follow(scope: Scope, before: dict[str, Head]) -> None:
-    """Bring the seals into step with a write. `before` has the scope's heads as they were before it."""
-    changed = {id: head for id, head in scope.heads.items() if before.get(id) is not head}
+def follow(scope: Scope, before: Mapping[str, Head], position: Position) -> None:
+    """Bring the seals into step with a write. `before` has the heads at `position`, where it began."""
+    news = scope.news_since(position)
+    ids = scope.heads if news is None else {entry.id for entry in news if entry.id in scope.heads}
+    changed = {id: scope.heads[id] for id in ids if before.get(id) != scope.heads[id]}
     add(scope, changed.values())
-    for id in changed.keys() & before.keys():
-        if not changed[id].live or changed[id].put.object != before[id].put.object:
+    for id, head in changed.items():
+        if id in before and (not head.live or head.put.object != before[id].put.object):
             remove(scope, before[id].put.object)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -18,7 +17,6 @@ from afterword.vault.scope import FORGOTTEN, Scope
 
 FOLDER = "sessions"
 _PLAIN_NAME = re.compile(r"[a-z0-9_/-]+(\.[a-z0-9]+)?\.jsonl")
-_CHECKED_BYTES = 4096
 _DECODER = msgspec.json.Decoder(Event)
 
 
@@ -88,15 +86,6 @@ def decode(line: bytes) -> Event | None:
 def read(path: Path | str, offset: int = 0) -> Iterator[tuple[int, Event | None]]:
     """Yield the offset of each line's end, with the line's event, or None if the line is damaged."""
     return ((end, decode(line)) for end, line in whole_lines(path, offset) if not line.isspace())
-
-
-def checksum_before(path: Path, offset: int) -> int:
-    """Return a checksum of the bytes just before an offset. Appending to the file doesn't change it."""
-    if not offset or not path.exists():
-        return 0
-    with open(path, "rb") as file:
-        start = file.seek(max(offset - _CHECKED_BYTES, 0))
-        return zlib.crc32(file.read(offset - start))
 
 
 def events_in(paths: Iterable[Path]) -> Iterator[Event]:

@@ -85,8 +85,7 @@ class Writer:
 
     @property
     def _clock(self) -> int:
-        entries = self.scope.journal.entries
-        return entries[-1].clock if entries else 0
+        return self.scope.journal.end.clock
 
     def log(self, entries: Sequence[Entry]) -> None:
         if entries:
@@ -286,10 +285,10 @@ def writing(vault: Vault, scope: Scope, caller: Caller, wait: float, batch: str 
         scope.refresh()
         writer = Writer(scope, vault.replica, caller, batch or random_id("b"))
         writer.recover()
-        revision, heads = scope.revision, scope.heads.copy()
+        revision, position, heads = scope.revision, scope.position, scope.heads.copy()
         try:
             yield writer
         finally:
             with suppress(OSError):  # The write stands, and a later scan adds a seal that is missing.
                 if scope.revision != revision:
-                    seals.follow(scope, heads)
+                    seals.follow(scope, heads, position)

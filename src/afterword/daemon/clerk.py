@@ -1,0 +1,44 @@
+"""The daemon's second process, which captures turns and starts and closes sessions while prompts go on."""
+
+import fcntl
+import os
+from functools import partial
+from pathlib import Path
+
+from afterword import wire
+from afterword.core import files
+from afterword.daemon.server import Send, Server
+from afterword.home.home import Home
+
+
+def _lock_file(home: Home) -> Path:
+    return files.make_folder(home.path("locks")) / "clerk"
+
+
+def _is_locked(path: Path) -> bool:
+    with open(path, "ab") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
+def leave_sessions_to_it(home: Home) -> None:
+    """Have a home read its indexes as they are while the clerk is at work, since that will add the turns."""
+    home.is_clerk_busy = partial(_is_locked, _lock_file(home))
+
+
+class Clerk(Server):
+    def __init__(self, home: Home, front: int) -> None:
+        """`front` is the id of the process that started this one."""
+        super().__init__(home, wire.CLERK)
+        self._front = front
+
+    def between_requests(self) -> None:
+        self.is_stopping |= os.getppid() != self._front
+
+    def handle(self, request: wire.Request, send: Send) -> None:
+        with open(_lock_file(self.home), "ab") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            super().handle(request, send)
