@@ -6,7 +6,7 @@ Invisible characters are ignored too. Digests of this normal form are stored, so
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import accumulate
 from pathlib import Path
@@ -17,6 +17,9 @@ DISTINCT = 8
 """The fewest characters that make a value distinctive. A shorter one turns up in other text by chance."""
 INSIDE_A_WORD = 5
 """A text of at least this many letters is erased even where it is only a part of a word."""
+_START = 16
+"""How many letters `start_of` covers. A shorter value has none, which would make it easier to guess."""
+_ANSWERS_KEPT = 4096
 
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
@@ -108,61 +111,124 @@ def has_clue(text: str, clues: Sequence[bytes]) -> bool:
     return any(clue in each for each in map(_skeleton, _spellings(text)) for clue in clues)
 
 
-def _digest(salt: str, form: str) -> str:
-    return hashlib.blake2b(f"{salt}:{form}".encode(), digest_size=16).hexdigest()
+def _digester(salt: str) -> Callable[[str], str]:
+    """Return the function that gives a normal form's digest with this salt."""
+    salted = hashlib.blake2b(f"{salt}:".encode(), digest_size=16).copy
+
+    def digest(form: str) -> str:
+        (state := salted()).update(form.encode())
+        return state.hexdigest()
+
+    return digest
 
 
 def value_of(text: str, salt: str = "") -> Value:
-    return Value(len(form := normal(text)), _digest(salt, form))
+    return Value(len(form := normal(text)), _digester(salt)(form))
+
+
+def start_of(text: str, salt: str = "") -> str:
+    """Return one byte of the digest of a text's first letters, in hex, or "" if the text is short.
+
+    With it, `Values` can pass over most places in a text where the value does not start. It is stored, so it
+    must never change.
+    """
+    return _digester(salt)(form[:_START])[:2] if len(form := normal(text)) >= _START else ""
+
+
+@lru_cache(2)  # one text is usually checked against several sets in a row
+def _forms(text: str) -> list[tuple[str, dict[int, str]]]:
+    """Return each normal form of a text, with every offset at which a word ends in it, and that word."""
+    return [
+        ("".join(words), dict(zip(accumulate(map(len, words), initial=0), ["", *words], strict=True)))
+        for words in map(_words, _spellings(ungrouped(text)))
+    ]
+
+
+class _Salted(Generic[T]):
+    """The values that share a salt."""
+
+    def __init__(self, salt: str) -> None:
+        self.digest = _digester(salt)
+        self.known: dict[int, dict[str, tuple[T, bool]]] = {}
+        """By length and digest, each value's object and whether the value is deniable."""
+        self.lengths: dict[str, set[int]] = {}
+        """The values' lengths, by their `start_of`. Those with none are under ""."""
+
+    def spans(self, form: str, edges: dict[int, str]) -> Iterator[tuple[int, int]]:
+        """Yield the offset and the length of each run of whole words that may be one of the values."""
+        anywhere = self.lengths.get("", set())
+        for length in anywhere:
+            if length <= len(form):
+                yield from ((end - length, length) for end in edges.keys() & map(length.__add__, edges))
+        for offset in edges if self.lengths.keys() - {""} else ():
+            for length in self.lengths.get(self.digest(form[offset : offset + _START])[:2], ()):
+                if offset + length in edges and length not in anywhere:
+                    yield offset, length
 
 
 class Values(Generic[T]):
     """A set of values to look for in texts. Each carries an object, which is returned when it is found."""
 
     def __init__(self) -> None:
-        self._known: dict[tuple[str, int], dict[str, tuple[T, bool]]] = {}
+        self._by_salt: dict[str, _Salted[T]] = {}
+        self._answers: dict[str, tuple[T, ...]] = {}
+        """What `within` found in recent texts, by each text's digest."""
 
     def __bool__(self) -> bool:
-        return bool(self._known)
+        return bool(self._by_salt)
 
-    def add(self, value: Value, payload: T, salt: str = "", *, deniable: bool = False) -> None:
-        """Add a value. If it is `deniable`, it is not found where "never" or "not" comes just before it."""
-        known = self._known.setdefault((salt, value.length), {})
+    def add(
+        self, value: Value, payload: T, salt: str = "", *, deniable: bool = False, start: str = ""
+    ) -> None:
+        """Add a value. If it is `deniable`, it is not found where "never" or "not" comes just before it.
+
+        `start` is the `start_of` the value's text. Without it, each new length makes every search slower.
+        """
+        if not (salted := self._by_salt.get(salt)):
+            salted = self._by_salt[salt] = _Salted(salt)
+        salted.lengths.setdefault(start, set()).add(value.length)
+        known = salted.known.setdefault(value.length, {})
         if not deniable or value.digest not in known or known[value.digest][1]:
             known[value.digest] = payload, deniable
+        self._answers.clear()
 
-    def within(self, text: str) -> Iterator[T]:
-        """Yield the object of each value that the text states. A match covers whole words and numbers."""
-        if not self._known:
-            return
-        for spelling in _spellings(ungrouped(text)):
-            words = _words(spelling)
-            form = "".join(words)
-            # Each offset at which a word ends, with that word.
-            edges = dict(zip(accumulate(map(len, words), initial=0), ["", *words], strict=True))
-            for (salt, length), digests in self._known.items():
-                for end in edges.keys() & map(length.__add__, edges) if length <= len(form) else ():
-                    found = digests.get(_digest(salt, form[end - length : end]))
-                    if found and not (found[1] and edges[end - length] in _DENIALS):
+    def within(self, text: str) -> tuple[T, ...]:
+        """Return the object of each value that the text states. A match covers whole words and numbers."""
+        if not self._by_salt:
+            return ()
+        key = hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).hexdigest()
+        if (found := self._answers.get(key)) is None:
+            if len(self._answers) >= _ANSWERS_KEPT:
+                self._answers.clear()
+            found = self._answers[key] = tuple(self._search(text))
+        return found
+
+    def _search(self, text: str) -> Iterator[T]:
+        for form, edges in _forms(text):
+            for salted in self._by_salt.values():
+                for offset, length in salted.spans(form, edges):
+                    found = salted.known[length].get(salted.digest(form[offset : offset + length]))
+                    if found and not (found[1] and edges[offset] in _DENIALS):
                         yield found[0]
 
     def find(self, text: str) -> T | None:
-        return next(self.within(text), None)
+        return next(iter(self.within(text)), None)
 
     def is_part_of(self, text: str) -> bool:
         """Return whether the text states a value, or has one inside a word. This is slower than `find`."""
         if self.find(text):
             return True
-        words = set(_WORD.findall(_spelled(ungrouped(text).casefold()))) if self._known else ()
+        words = set(_WORD.findall(_spelled(ungrouped(text).casefold()))) if self._by_salt else ()
         return any(map(self._is_inside, words))
 
     def _is_inside(self, word: str) -> bool:
         form = word.translate(_ALIKE)
         cuts = {0, *(n for n in range(1, len(word)) if not word[n - 1 : n + 1].isdecimal()), len(word)}
         return any(
-            _digest(salt, form[start : start + length]) in digests
-            for (salt, length), digests in self._known.items()
-            if length >= INSIDE_A_WORD
-            for start in cuts
-            if start + length in cuts
+            salted.digest(form[offset : offset + length]) in digests
+            for salted in self._by_salt.values()
+            for length, digests in salted.known.items()
+            if INSIDE_A_WORD <= length <= len(form)
+            for offset in cuts
+            if offset + length in cuts
         )

@@ -7,13 +7,13 @@ is found now and journalled, so that it goes from every replica too.
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 
-from afterword.core.values import Value, Values
+from afterword.core.values import Values
 from afterword.gate import erased_files, erasure
 from afterword.gate.erasure import EVERYWHERE, Target
 from afterword.gate.gate import Gate
 from afterword.vault import sessions
 from afterword.vault.journal import Entry
-from afterword.vault.rulings import session_key
+from afterword.vault.rulings import add_value, session_key
 from afterword.vault.scope import Scope
 from afterword.vault.writer import Writer
 
@@ -21,8 +21,7 @@ from afterword.vault.writer import Writer
 def values_of(entries: Iterable[Entry]) -> Values[Entry]:
     values = Values[Entry]()
     for entry in entries:
-        if entry.digest:
-            values.add(Value(entry.count, entry.digest), entry, entry.salt)
+        add_value(values, entry)
     return values
 
 

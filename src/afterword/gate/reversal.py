@@ -109,7 +109,10 @@ def _undo_other(writer: Writer, entry: Entry) -> None:
         if any(old.op == "erase" for old in lifted):
             raise Refused("undo", "what was stored since would stay. Run `afterword erase` again.")
         writer.log(
-            [writer.entry("reject", id=e.id, salt=e.salt, count=e.count, digest=e.digest) for e in lifted]
+            [
+                writer.entry("reject", id=e.id, salt=e.salt, count=e.count, digest=e.digest, start=e.start)
+                for e in lifted
+            ]
         )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from afterword.core.errors import UsageError
 from afterword.core.limits import SHORTEST_SHARED
 from afterword.core.records import Event
-from afterword.core.values import normal, value_of
+from afterword.core.values import normal, start_of, value_of
 from afterword.vault.journal import Entry
 from afterword.vault.rulings import Rulings, record_keys, session_key
 from afterword.vault.writer import Writer
@@ -35,11 +35,18 @@ def entries_for(writer: Writer, op: str, id: str, texts: Iterable[str]) -> list[
     laid = (entry for entry in writer.scope.rulings.tombstones.values() if not entry.is_from_hub)
     salt = next((each.salt for each in writer.scope.journal.entries if each.salt), "") or os.urandom(16).hex()
     known = {entry.digest for entry in laid if (entry.op, entry.id) == (op, id)}
-    values = {value_of(text, salt): SHORT * (sum(map(str.isalnum, text)) < SHORTEST_SHARED) for text in texts}
-    new = [value for value in values if value.length >= _SHORTEST and value.digest not in known]
     return [
-        writer.entry(op, id=id, salt=salt, count=value.length, digest=value.digest, check=values[value])
-        for value in new
+        writer.entry(
+            op,
+            id=id,
+            salt=salt,
+            count=value.length,
+            digest=value.digest,
+            start=start_of(text, salt),
+            check=SHORT * (sum(map(str.isalnum, text)) < SHORTEST_SHARED),
+        )
+        for value, text in {value_of(text, salt): text for text in texts}.items()
+        if value.length >= _SHORTEST and value.digest not in known
     ]
 
 

@@ -53,6 +53,8 @@ class Entry(Struct, frozen=True, omit_defaults=True, kw_only=True, gc=False):
     salt: str = ""
     digest: str = ""
     """The salted digest of a rejected or erased value. `count` is then the value's length."""
+    start: str = ""
+    """The `start_of` that value, if it is long. A tombstone works without it, but is slower to look for."""
     records: tuple[str, ...] = ()
     """Digests of the hosts' records of erased events, by which their copies in a fork are known."""
     origin: str = ""

@@ -62,6 +62,13 @@ def trimmed(event: Event, is_erased: Callable[[str], object], erased_ids: Contai
     return replace(event, folder="") if event.folder and is_erased(event.folder) else event
 
 
+def add_value(values: Values[Entry], tombstone: Entry) -> None:
+    """Add the value that a tombstone bars, if it bars one. A text may deny a value that was only rejected."""
+    if tombstone.digest:
+        value, is_deniable = Value(tombstone.count, tombstone.digest), tombstone.op == "reject"
+        values.add(value, tombstone, tombstone.salt, deniable=is_deniable, start=tombstone.start)
+
+
 class Rulings:
     """The rulings in force in one scope, built up one journal entry at a time."""
 
@@ -126,7 +133,9 @@ class Rulings:
                 self.proposals.pop(id, None)
 
     def _lift(self, hashes: tuple[str, ...]) -> None:
-        self.tombstones = {hash: entry for hash, entry in self.tombstones.items() if hash not in hashes}
+        if not (lifted := self.tombstones.keys() & hashes):
+            return
+        self.tombstones = {hash: entry for hash, entry in self.tombstones.items() if hash not in lifted}
         self.values = Values()
         self.erased_values = Values()
         self.team_values, self.team_objects = Values(), set()
@@ -135,20 +144,16 @@ class Rulings:
             self._enforce(entry)
 
     def _enforce(self, entry: Entry) -> None:
-        value = Value(entry.count, entry.digest)
         if entry.is_from_hub:
             (self.erased_ids if entry.op == "erase" else self.team_objects).update(entry.ids)
             self._records.update(entry.records)
-            if entry.digest:
-                self.team_values.add(value, entry, entry.salt, deniable=entry.op == "reject")
+            add_value(self.team_values, entry)
             return
-        if entry.digest:
-            self.values.add(value, entry, entry.salt, deniable=entry.op == "reject")
+        add_value(self.values, entry)
         if entry.op == "erase":
             self.erased_ids.update(entry.ids)
             self._records.update(entry.records)
-            if entry.digest:
-                self.erased_values.add(value, entry, entry.salt, deniable=False)
+            add_value(self.erased_values, entry)
 
     def has_erased(self, event: str, session: str) -> bool:
         return bool(self.erased_ids) and not self.erased_ids.isdisjoint((event, session_key(session)))
