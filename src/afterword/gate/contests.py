@@ -62,6 +62,15 @@ def contested(gate: Gate, note: Note, rivals: dict[str, int]) -> tuple[str, ...]
     return tuple(id for id in (*note.supersedes, *direct) if is_verified(gate, id))
 
 
+def contested_by(gate: Gate, note: Note) -> tuple[str, ...]:
+    """Return what `contested` would. Other memories are compared only if a verified one is contradicted."""
+    stated = statements_of(note)
+    near = (pair for each in gate.visible for pair in each.manifest.near(stated))
+    verified = (card.claims for head, card in near if head.put.trust == "verified")
+    strengths = (conflicts.conflict(*pair) for said in verified for pair in ((said, stated), (stated, said)))
+    return contested(gate, note, rivals_of(gate, note) if conflicts.SURE in strengths else {})
+
+
 def judge(gate: Gate, caller: Caller, note: Note) -> Contest:
     """Decide a note's trust. It is held if it contests a verified memory and the caller is not a person."""
     rivals = rivals_of(gate, note)

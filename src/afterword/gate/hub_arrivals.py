@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from afterword.core import files
 from afterword.core.errors import BadInput, Refused
 from afterword.core.records import FROM_HUB, Caller, Note
 from afterword.core.team import Logged, Synced
@@ -53,7 +54,7 @@ def _trust(gate: Gate, arrival: Arrival, note: Note, is_unshared: Callable[[Entr
         return "candidate"
     if arrival.version.waits:
         return "verified"
-    contested = set(contests.contested(gate, note, contests.rivals_of(gate, note)))
+    contested = set(contests.contested_by(gate, note))
     if arrival.version.change.by_person:
         contested -= set(note.supersedes)
     return "candidate" if contested else "asserted"
@@ -81,11 +82,22 @@ def _change(
     return replace(change, fields=credit(version))
 
 
+def _may_be_edited(gate: Gate, id: str) -> bool:
+    """Return whether a memory's file may have changed since the files were last scanned."""
+    card = gate.manifest.of(id)
+    return bool(card and not card.has_stamp(files.stamp(gate.scope.file(card.path))))
+
+
 def take_memories(
     gate: Gate, arrivals: Sequence[Arrival], is_unshared: Callable[[Entry], bool], done: Synced
 ) -> None:
-    """Store or forget the arrivals. `is_unshared` says whether the hub lacks a local version."""
-    with gate.open_synced(TEAM) as writer:
+    """Store or forget the arrivals. `is_unshared` says whether the hub lacks a local version.
+
+    A sync comes in many batches, so the files are scanned only if this one could overwrite a hand edit.
+    """
+    with gate.open(TEAM) as writer:
+        if any(_may_be_edited(gate, each.id) for each in arrivals):
+            gate.take_edits(writer)
         changes, taken = [], set[str]()
         for each in arrivals:
             head = gate.scope.heads.get(each.id)

@@ -52,7 +52,7 @@ def admit(database: Database, member: Member, sent: Push, changes: Sequence[Chan
         "SELECT memory FROM entries WHERE workspace = %s AND project = %s AND waits AND memory = ANY(%s)",
         [*place, touched],
     )
-    authority = Authority(database, member, sent.project)
+    authority = Authority(database, member, sent.project, changes)
     versions = [(each.id, notes[each.hash]) for each in changes if each.hash in notes]
     guarded = {id for (id,) in rows} | authority.overruled(versions)
     waits = []

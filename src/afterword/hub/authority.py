@@ -1,9 +1,10 @@
 """Which rulings a member may make. Some take a reviewer, and no role undoes the ruling of a higher one."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from datetime import timedelta
+from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
@@ -11,7 +12,7 @@ import msgspec
 from afterword.core.limits import SHORTEST_SHARED
 from afterword.core.records import Note
 from afterword.core.team import ROLES, Change, Member, Role, outranks
-from afterword.core.values import Values
+from afterword.core.values import Value, Values
 from afterword.hub import members, removal
 from afterword.hub.database import Database, Denied, Place
 from afterword.vault.journal import Entry
@@ -29,11 +30,21 @@ class _Ruling(NamedTuple):
     role: Role
 
 
+class _Approved(NamedTuple):
+    hash: str
+    id: str
+    object: str
+    text: str | None
+    """What the version states, or None if it forgets its memory or has been erased."""
+    role: Role
+
+
 class Authority:
     """One member's authority over a project, given the rulings that the hub holds."""
 
-    def __init__(self, database: Database, member: Member, project: str) -> None:
-        self._database, self._member = database, member
+    def __init__(self, database: Database, member: Member, project: str, changes: Sequence[Change]) -> None:
+        """`changes` are those that will be checked. What the hub holds is read once for them all."""
+        self._database, self._member, self._changes = database, member, changes
         self._place: Place = member.workspace, project
 
     def check(self, change: Change) -> None:
@@ -81,8 +92,9 @@ class Authority:
             403, f"only {_a(role)} can {change.op} {what} for the whole team. Ask one.", change.source
         )
 
-    def _approvals(self) -> Iterator[tuple[str, str, str, bytes | None, Role]]:
-        """Yield each approved version's hash, memory, object's name and data, and its approver's role."""
+    @cached_property
+    def _approved_above(self) -> list[_Approved]:
+        """The versions that a higher role than the member's approved."""
         verdicts = self._rulings("approve", "withdraw")
         withdrawn = {hash for each, _ in verdicts if each.op == "withdraw" for hash in each.parents}
         roles: dict[str, Role] = {}
@@ -91,9 +103,43 @@ class Authority:
         rows = self._database.execute(
             f"SELECT hash, e.memory, object, data FROM entries e LEFT JOIN {_OBJECT} {_WHERE}"
             " AND hash = ANY(%s)",
-            [*self._place, list(roles)],
+            [*self._place, [hash for hash, role in roles.items() if outranks(role, self._member.role)]],
         )
-        return ((hash, id, name, data, roles[hash]) for hash, id, name, data in rows.fetchall())
+        return [
+            _Approved(hash, id, name, removal.stated_text(data) if data else None, roles[hash])
+            for hash, id, name, data in rows
+        ]
+
+    @cached_property
+    def _tombstones(self) -> list[_Ruling]:
+        return self._rulings("reject", "erase", "lift")
+
+    @cached_property
+    def _in_force_above(self) -> dict[str, Role]:
+        """The role of each ruling that a higher role made and nobody has lifted, by its hash."""
+        lifted = {hash for each, _ in self._tombstones if each.op == "lift" for hash in each.parents}
+        above = filter(self._is_above, self._tombstones)
+        return {each.hash: role for each, role in above if each.hash not in lifted}
+
+    @cached_property
+    def _lifted_above(self) -> list[_Ruling]:
+        """The tombstones that a higher role lifted, each with that role."""
+        above = filter(self._is_above, self._tombstones)
+        roles = {hash: role for each, role in above for hash in each.parents}
+        return [_Ruling(each, roles[each.hash]) for each, _ in self._tombstones if each.hash in roles]
+
+    @cached_property
+    def _examples(self) -> dict[tuple[str, str], str]:
+        """For each salt and digest among the changes that may be of a short text, a text that states it."""
+        values = Values[tuple[str, str]]()
+        for each in self._changes:
+            if each.digest and SHORTEST_SHARED <= each.count < _SURELY_LONG:
+                value, is_deniable = Value(each.count, each.digest), each.op == "reject"
+                values.add(value, (each.salt, each.digest), each.salt, deniable=is_deniable)
+        found: dict[tuple[str, str], str] = {}
+        for _, text in removal.texts(self._database, self._place):
+            found |= {key: text for key in values.within(text) if key not in found}
+        return found
 
     def _check_verdict(self, change: Change) -> None:
         """Refuse an approval or withdrawal unless a reviewer makes it, about versions that need review."""
@@ -105,7 +151,7 @@ class Authority:
         ).fetchall()
         if len(versions) != len(change.parents):
             raise Denied(404, "that is no version of a rule or skill. `afterword team review` lists them.")
-        above = {hash: id for hash, id, _, _, role in self._approvals() if outranks(role, self._member.role)}
+        above = {each.hash: each.id for each in self._approved_above}
         if change.op == "withdraw":
             if above.keys() & change.parents:
                 raise self._refusal(change, "admin", "what an admin approved")
@@ -119,26 +165,21 @@ class Authority:
             raise self._refusal(change, "admin", "a change that undoes an admin's ruling")
 
     def _check_lift(self, change: Change) -> None:
-        rulings = self._rulings("reject", "erase", "lift")
-        lifted = {hash for each, _ in rulings if each.op == "lift" for hash in each.parents}
-        for each in rulings:
-            if each.change.hash in {*change.parents} - lifted and self._is_above(each):
-                raise self._refusal(change, each.role, f"what {_a(each.role)} ruled")
+        for hash in change.parents:
+            if role := self._in_force_above.get(hash):
+                raise self._refusal(change, role, f"what {_a(role)} ruled")
 
     def _check_tombstone(self, change: Change) -> None:
         values = removal.values_of(change)
         if self._member.role == "writer" and change.digest and self._is_short(change, values):
             raise self._refusal(change, "reviewer", "so short a text")
-        for _, id, name, data, role in self._approvals():
-            if not data or not outranks(role, self._member.role):
-                continue
-            if {id, name} & {change.id, *change.ids} or values.find(removal.stated_text(data)):
+        named = {change.id, *change.ids}
+        for _, id, name, text, role in self._approved_above:
+            if text is not None and (id in named or name in named or values.find(text)):
                 raise self._refusal(change, role, "an approved rule or skill")
-        rulings = self._rulings("reject", "erase", "lift")
-        lifts = {hash: each for each in rulings if self._is_above(each) for hash in each.change.parents}
-        for laid, _ in rulings if change.digest else ():
-            if (lift := lifts.get(laid.hash)) and self._is_same_value(laid, change):
-                raise self._refusal(change, lift.role, f"what {_a(lift.role)} allowed again")
+        for laid, role in self._lifted_above if change.digest else ():
+            if self._is_same_value(laid, change):
+                raise self._refusal(change, role, f"what {_a(role)} allowed again")
 
     def _is_short(self, change: Change, values: Values[Entry]) -> bool:
         """Return whether a tombstone's text has too few letters, as far as the texts on the hub show.
@@ -147,7 +188,8 @@ class Authority:
         """
         if not SHORTEST_SHARED <= change.count < _SURELY_LONG:
             return change.count < SHORTEST_SHARED
-        return (text := self._first_stating(values)) is not None and _letters(values, text) < SHORTEST_SHARED
+        text = self._examples.get((change.salt, change.digest))
+        return text is not None and bool(values.find(text)) and _letters(values, text) < SHORTEST_SHARED
 
     def _first_stating(self, *values: Values[Entry]) -> str | None:
         """Return a text on the hub that states all of these values, or None if there is none."""

@@ -1,5 +1,6 @@
 """Bringing the vault in line with the hub's log."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -72,23 +73,33 @@ def tombstones(client: Client, shared: Shared, gate: Gate, hub_log: HubLog, done
     # Erasing a text erases any memory whose current version has it, so outdated memories update first.
     behind = [each for each in _plan(gate, hub_log, only_plain=True) if each.id in scope.heads]
     _carry_out(client, shared.share.name, gate, hub_log, behind, done)
-    erases = any(each.change.op == "erase" for each in new)
-    events = list(sessions.sent(scope, shared.folder)) if erases else []
+    erasures, rejections, lifts = (
+        [each for each in new if each.change.op == op] for op in ("erase", "reject", "lift")
+    )
+    events = list(sessions.sent(scope, shared.folder)) if erasures else []
     exchanged = Exchanged(_exchanged_versions(scope, hub_log), events)
-    for laid in new:
-        if laid.change.op == "erase":
-            done.warnings += (
-                f"{laid.author} erased {id} for the team. It stays here, tagged private, as it holds words "
-                f"that you never shared. `afterword erase {id}` removes it."
-                for id in hub_rulings.erase(gate, laid, exchanged)
-            )
-        elif laid.change.op == "reject":
-            hub_rulings.reject(gate, laid, exchanged)
-        else:
-            twins = ((each, hub_log.twin(each)) for each in scope.rulings.tombstones.values())
-            named = [each for each, twin in twins if twin and twin.change.hash in laid.change.parents]
-            hub_rulings.lift(gate, laid, named)
-        done.received += 1
+    if rejections:
+        hub_rulings.reject(gate, rejections, exchanged)
+    if erasures:
+        done.warnings += (
+            f"{laid.author} erased {id} for the team. It stays here, tagged private, as it holds words "
+            f"that you never shared. `afterword erase {id}` removes it."
+            for id, laid in hub_rulings.erase(gate, erasures, exchanged).items()
+        )
+    if lifts:  # last, as a lift may name an erasure that has only just been applied
+        hub_rulings.lift(gate, _with_their_tombstones(scope, hub_log, lifts))
+    done.received += len(new)
+
+
+def _with_their_tombstones(
+    scope: Scope, hub_log: HubLog, lifts: Sequence[Logged]
+) -> dict[Logged, list[Entry]]:
+    """Return each of the hub's lifts with the tombstones that it names here."""
+    here = defaultdict(list)
+    for tombstone in scope.rulings.tombstones.values():
+        if twin := hub_log.twin(tombstone):
+            here[twin.change.hash].append(tombstone)
+    return {laid: [each for hash in laid.change.parents for each in here[hash]] for laid in lifts}
 
 
 def _is_settled(head: Head, base: Logged | None, version: Logged, hub_log: HubLog) -> bool:
