@@ -4,11 +4,13 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import islice
+from typing import NamedTuple
 
 from afterword.continuity import recent, threads
 from afterword.continuity.recent import Recent
 from afterword.continuity.threads import Place
 from afterword.core.results import Hit
+from afterword.core.text import count_tokens
 from afterword.episodes import stories
 from afterword.episodes.records import PERSON, Episode
 from afterword.episodes.retellings import Retelling
@@ -22,6 +24,23 @@ from afterword.recall.pack import caveats
 
 _LEAST_LINE_TOKENS = 20
 """No line with its label takes fewer tokens. This bounds how many lines of a section can fit."""
+
+
+class _Offer(NamedTuple):
+    items: list[BoardItem]
+    last: Filed | None
+    """The memory at which reading stopped, or None if there are no more."""
+
+
+def _offer(some: Iterable[BoardItem], tokens: int) -> _Offer:
+    """Return the first items, enough to fill a whole pack. A long one may not fit, and counts for little."""
+    items, left = [], tokens
+    for item in some:
+        items.append(item)
+        size = count_tokens(item.text)
+        if (left := left - _LEAST_LINE_TOKENS - size * (size < tokens // 4)) < 0:
+            return _Offer(items, item.filed)
+    return _Offer(items, None)
 
 
 def _retelling(saved: SavedCheckpoint, episodes: Sequence[Episode]) -> Retelling | None:
@@ -113,7 +132,6 @@ def sections(
 
     `wanted` says which memories may be shown. `mark` adds to a hit what is known of its memory's files.
     """
-    most = min(tokens // _LEAST_LINE_TOKENS + 1, sys.maxsize)
     thread = [saved for saved in threads.thread(board, place, work.episodes, now) if wanted(saved.filed)]
     told, lines = _recent_work(work, thread, place, now)
     task = subject(place.task or " ".join(saved.parts.task for saved in thread))
@@ -121,38 +139,47 @@ def sections(
     def shared_with_task(text: str) -> int:
         return len(task & subject(text[:SUBJECT_CHARS]))
 
-    def first(some: Iterable[BoardItem], *, pinned: bool = False) -> list[BoardItem]:
-        fitting = (item for item in some if wanted(item.filed) and item.filed.card.pinned == pinned)
-        return list(islice(fitting, most))
+    def first(some: Iterable[BoardItem], *, pinned: bool = False) -> _Offer:
+        return _offer(
+            (item for item in some if wanted(item.filed) and item.filed.card.pinned == pinned), tokens
+        )
 
-    def total(some: Sequence[BoardItem], label: Label, *values: str) -> int:
-        return len(some) + (board.count_before(some[-1].filed, label, *values) if len(some) == most else 0)
+    def total(offer: _Offer, label: Label, *values: str) -> int:
+        return len(offer.items) + (board.count_before(offer.last, label, *values) if offer.last else 0)
 
     def of_kinds(
         title: str, shows: Mapping[str, Callable[[BoardItem], BoardItem]], share: int = 1
     ) -> Section:
         found = {kind: first(board.items(Label.KIND, kind)) for kind in shows}
-        hits = [mark(shows[kind](item).hit()) for kind, some in found.items() for item in some]
-        return Section(title, hits[:most], sum(total(found[kind], Label.KIND, kind) for kind in found), share)
+        hits = [mark(shows[kind](item).hit()) for kind, some in found.items() for item in some.items]
+        return Section(title, hits, sum(total(found[kind], Label.KIND, kind) for kind in found), share)
 
     def nearest_first(title: str, kind: str, share: int = 1) -> Section:
-        some = first(board.recorded(kind))
-        about = board.shelf(Label.ABOUT, *(f"{kind} {term}" for term in task)) if len(some) == most else ()
-        older = board.recorded(kind, (each for each in about if each.start < some[-1].filed.start))
-        texts = {item.text for item in some}
-        near = first(item for item in older if item.text not in texts and shared_with_task(item.text))
-        hits = [mark(item.hit(kind)) for item in (*some, *near)]
+        newest, near = first(board.recorded(kind)), list[BoardItem]()
+        if task and (last := newest.last):
+            about = board.shelf(Label.ABOUT, *(f"{kind} {term}" for term in task))
+            older = board.recorded(kind, (each for each in about if each.start < last.start))
+            texts = {item.text for item in newest.items}
+            near = first(
+                item for item in older if item.text not in texts and shared_with_task(item.text)
+            ).items
+        hits = [mark(item.hit(kind)) for item in (*newest.items, *near)]
         kept = list(threads.settled(hits, board)) if kind == "decision" else hits
         kept.sort(key=lambda hit: -min(2, shared_with_task(hit.text)))
-        return Section(title, kept, total(some, Label.RECORDS, kind) - len(hits) + len(kept), share)
+        return Section(title, kept, total(newest, Label.RECORDS, kind) - len(hits) + len(kept), share)
 
     pinned = first(board.items(Label.PINNED), pinned=True)
     stopped = [hit for saved in thread for hit in _checkpoint_lines(board, saved, work.episodes, now)]
-    notes = islice(board.shelf(Label.KIND, "note"), most if thread else 0)
-    since = filter(None, (board.whole(each) for each in notes if each.is_after(thread[0].filed)))
-    noted = [mark(item.hit()) for item in first(since) if shared_with_task(item.text)]
+    notes = islice(
+        board.shelf(Label.KIND, "note"), min(tokens // _LEAST_LINE_TOKENS + 1, sys.maxsize) if thread else 0
+    )
+    since = (each for each in notes if each.is_after(thread[0].filed))
+    alike = (each for each in since if shared_with_task(each.card.text or each.card.title))
+    noted = [mark(item.hit()) for item in first(filter(None, map(board.whole, alike))).items]
     return [
-        Section(briefing.PINNED, [mark(item.hit()) for item in pinned], total(pinned, Label.PINNED), share=4),
+        Section(
+            briefing.PINNED, [mark(item.hit()) for item in pinned.items], total(pinned, Label.PINNED), share=4
+        ),
         of_kinds(briefing.RULES, {"rule": _plain, "preference": _plain}, share=2),
         Section(briefing.STOPPED, stopped, len(stopped), share=4),
         Section(briefing.HERE, told, len(told), share=2),

@@ -13,7 +13,7 @@ from afterword.core.results import Hit
 from afterword.episodes import prose
 from afterword.episodes.records import Episode
 from afterword.index.cards import Filed
-from afterword.index.shelves import Label
+from afterword.index.shelves import PARTS, Label
 from afterword.language import conflicts, statements
 from afterword.language.subjects import subject
 from afterword.recall.board import Board, BoardItem, SavedCheckpoint
@@ -57,6 +57,10 @@ class Place:
     """Whether someone asked to resume, which also brings the last automatic checkpoint."""
 
 
+def _lately(some: Sequence[Filed]) -> list[Filed]:
+    return [each for each in some if some[0].start - each.start < STALE]
+
+
 def _offered(board: Board, place: Place, now: datetime) -> list[SavedCheckpoint]:
     """Return the checkpoints that may suit this place, newest first, leaving out other git branches'."""
     branches = ("", place.branch or DETACHED)
@@ -68,7 +72,7 @@ def _offered(board: Board, place: Place, now: datetime) -> list[SavedCheckpoint]
     # Age alone abandons nothing: the project must have moved on.
     latest = next(board.shelf(Label.KIND, "checkpoint"), None)
     kept = takewhile(lambda each: now - each.start < ABANDONED or each == latest, here)
-    recent = [*map(board.checkpoint, islice(kept, _COMPARED))]
+    recent = [*map(board.checkpoint, _lately([*islice(kept, _COMPARED)]))]
     if about and recent and not subject(about[0].parts.task) & subject(recent[0].parts.task):
         return about
     return recent or about
@@ -139,12 +143,16 @@ def withdrawal(board: Board, filed: Filed, plan: str) -> BoardItem | None:
     """Return the later decision, dead end, note or fact that takes back a checkpoint's plan, if any."""
     planned = subject(plan)
     enough = max(1, min(2, len(planned)), len(planned) / 2)
-    decisions, dead_ends = ([*islice(board.recorded(kind), _COMPARED)] for kind in ("decision", "dead-end"))
-    newest = islice(board.shelf(Label.ANY), _COMPARED)
-    notes = (board.whole(each) for each in newest if each.card.kind in ("note", "fact"))
+
+    def since(label: Label, *values: str) -> Iterator[Filed]:
+        later = (each for each in islice(board.shelf(label, *values), _COMPARED) if each.is_after(filed))
+        return (each for each in later if len(planned & subject(each.card.text or each.card.title)) >= enough)
+
+    decisions, dead_ends = ([*board.recorded(kind, since(Label.RECORDS, kind))] for kind in PARTS)
+    notes = (board.whole(each) for each in since(Label.ANY) if each.card.kind in ("note", "fact"))
     for item in (*decisions, *dead_ends, *filter(None, notes)):
         shared = planned & subject(item.text[:600])
-        if not item.filed.is_after(filed) or len(shared) < enough:
+        if len(shared) < enough:
             continue
         is_denied = any(statement.denied & shared for statement in _statements_in(item.text))
         is_changed = _conflict(plan, item.text) == conflicts.SURE

@@ -47,7 +47,7 @@ def is_guarded(gate: Gate, caller: Caller, id: str) -> bool:
 def rivals_of(gate: Gate, note: Note) -> dict[str, int]:
     """Return the memories for which a note looks like a new value, each with the conflict's strength."""
     stated = statements_of(note)
-    near = (card for each in gate.visible for _, card in each.manifest.near(stated) if card.id != note.id)
+    near = (its.card for each in gate.visible for its in each.manifest.near(stated) if its.card.id != note.id)
     alike = sum(bool(conflicts.conflict(card.claims, stated)) for card in near)
     if not alike or alike > 10 * SERIES:  # so most writes needn't work out every memory's standing
         return {}
@@ -65,8 +65,8 @@ def contested(gate: Gate, note: Note, rivals: dict[str, int]) -> tuple[str, ...]
 def contested_by(gate: Gate, note: Note) -> tuple[str, ...]:
     """Return what `contested` would. Other memories are compared only if a verified one is contradicted."""
     stated = statements_of(note)
-    near = (pair for each in gate.visible for pair in each.manifest.near(stated))
-    verified = (card.claims for head, card in near if head.put.trust == "verified")
+    near = (its for each in gate.visible for its in each.manifest.near(stated))
+    verified = (each.card.claims for each in near if each.head.put.trust == "verified")
     strengths = (conflicts.conflict(*pair) for said in verified for pair in ((said, stated), (stated, said)))
     return contested(gate, note, rivals_of(gate, note) if conflicts.SURE in strengths else {})
 

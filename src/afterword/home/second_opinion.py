@@ -88,9 +88,8 @@ def _neighbours(standing: Standing, one: Filed) -> list[Filed]:
     """Return the memories that hold and share the most words with this one."""
 
     def near() -> Iterator[Filed]:
-        for _, card in (each for manifest in standing.manifests for each in manifest.near(one.card.claims)):
-            if card.id != one.card.id and card.id in standing.filed and card.id not in standing.states:
-                yield standing.filed[card.id]
+        found = (each for manifest in standing.manifests for each in manifest.near(one.card.claims))
+        return (each for each in found if each.card.id != one.card.id and each.card.id not in standing.states)
 
     def closeness(other: Filed) -> tuple[float, int]:
         return conflict_signs.closeness(one.card.claims, other.card.claims), other.head.put.clock

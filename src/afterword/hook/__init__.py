@@ -58,6 +58,9 @@ def _run(clock: "ModuleType") -> None:
     if answer is not None:
         _print(answer or b"{}" * (arguments[0] == "cursor"))
         return
+    import gc
+
+    gc.disable()  # This process ends within a second, and collecting would take a tenth of that.
     from afterword.hook.fallback import answer_here
 
     answer_here(arguments[0], env, payload, deadline, _print)

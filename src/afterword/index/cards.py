@@ -10,7 +10,7 @@ from afterword.core import limits
 from afterword.core.playbook import ENTRY_FIELD
 from afterword.core.records import Note
 from afterword.core.results import State
-from afterword.core.values import Value, value_of
+from afterword.core.values import Value, start_of, value_of
 from afterword.language.statements import Statement, statements_in
 from afterword.vault import notes
 from afterword.vault.checkpoints import AUTOMATIC
@@ -36,6 +36,8 @@ class Card(Struct, frozen=True, array_like=True, gc=False):
     """The key that duplicates of this memory share."""
     kind: str
     value: Value
+    start: str
+    """The `start_of` its text, by which the value is found quickly in other texts."""
     earlier: tuple[Value, ...]
     """The values that earlier versions of this memory stated."""
     claims: list[Statement]
@@ -94,6 +96,7 @@ def card_of(entry: Entry, version: Version) -> Card:
         key=notes.duplicate_key(note),
         kind=note.kind,
         value=value_of(note.text),
+        start=start_of(note.text),
         earlier=version.earlier,
         claims=statements_of(note),
         recorded=note.recorded,

@@ -10,6 +10,7 @@ import time
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import msgspec
@@ -28,6 +29,7 @@ from afterword.vault.scope import Folded, Head, Scope
 _LINES, _PACKED = "manifest-6.jsonl", "manifest-6.packed"
 _PACK_AFTER = 200
 """How many new cards and journal entries make it worth packing the manifest again."""
+_NEAREST = 40
 # File times advance in ticks, so a second edit within one tick could leave the stamp unchanged.
 _SETTLED_NS = 50_000_000
 
@@ -133,9 +135,11 @@ class Manifest:
 
     def shelf(self, label: Label, value: str = "") -> Iterator[Filed]:
         """Yield the memories on a shelf, newest first, including those that are forgotten."""
-        for place in self.places(label, value)[::-1]:
-            if (filed := self.filed(place.id)) and filed.head.put.clock == place.clock:
-                yield filed
+        return filter(None, map(self._at, self.places(label, value)[::-1]))
+
+    def _at(self, place: Place) -> Filed | None:
+        filed = self.filed(place.id)
+        return filed if filed and filed.head.put.clock == place.clock else None
 
     def _shelve_news(self) -> None:
         self._load()
@@ -166,15 +170,20 @@ class Manifest:
         best = max(heads, key=lambda head: (head.live, head.put.clock), default=None)
         return best.put.id if best else None
 
-    def near(self, statements: Sequence[Statement]) -> Iterator[tuple[Head, Card]]:
-        """Yield the live memories that share a word with the statements.
+    def near(self, statements: Sequence[Statement]) -> list[Filed]:
+        """Return the live memories that share the most words with the statements, in the order of their ids.
 
-        For a common word, only the latest few memories count.
+        A rare word counts for more. For a common one, only the latest few memories count.
         """
-        words = {word for statement in statements for word in statement.content}
-        for id in sorted({place.id for word in words for place in self.places(Label.WORD, word)}):
-            if (head := self.scope.heads.get(id)) and head.live and (card := self.get(head.put)):
-                yield head, card
+        scores: dict[Place, float] = {}
+        for word in sorted({word for statement in statements for word in statement.content}):
+            shelf = self.places(Label.WORD, word)
+            weight = 1 + 1 / (len(shelf) or 1)
+            for place in shelf:
+                scores[place] = scores.get(place, 0) + weight
+        best = sorted(zip(scores.values(), scores, strict=True), reverse=True)
+        live = (each for _, place in best if (each := self._at(place)) and each.head.live)
+        return sorted(islice(live, _NEAREST), key=lambda each: each.card.id)
 
     def matched(self, card: Card, stamp: str) -> bool:
         """Note that the file with this stamp matches the card. Return False if it is too new to tell."""

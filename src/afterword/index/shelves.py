@@ -6,8 +6,9 @@ against the memory's head.
 
 import zlib
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import StrEnum, auto
+from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec import Raw, msgpack
@@ -73,14 +74,18 @@ SUBJECT_CHARS = 600
 SOLE = "!"
 
 
-def _recorded(filed: Filed) -> Iterator[tuple[str, str]]:
-    """Yield the kind and text of each decision or dead end that a memory records."""
+def lines_of(filed: Filed, kind: str) -> Sequence[str]:
+    """Return the text of each decision or each dead end that a memory records."""
     card = filed.card
-    if card.kind in PARTS:
-        yield card.kind, card.text or card.title
-    elif card.kind == "checkpoint" and not filed.is_automatic:
-        parts = checkpoints.parse(card.text or card.title)
-        yield from ((kind, line) for kind, part in PARTS.items() for line in getattr(parts, part))
+    if card.kind == "checkpoint" and not filed.is_automatic:
+        return _listed(card.text or card.title)[kind]
+    return [card.text or card.title] if card.kind == kind else []
+
+
+@lru_cache(512)
+def _listed(checkpoint: str) -> dict[str, Sequence[str]]:
+    parts = checkpoints.parse(checkpoint)
+    return {kind: getattr(parts, part) for kind, part in PARTS.items()}
 
 
 def _labels(filed: Filed) -> Iterator[tuple[Label, str]]:
@@ -103,7 +108,8 @@ def _labels(filed: Filed) -> Iterator[tuple[Label, str]]:
     yield from ((Label.WORD, word) for statement in card.claims for word in statement.content)
     if is_checkpoint:
         yield from ((Label.CHECKPOINT_OF, each) for each in card.sources if each.startswith("session:"))
-    for kind, text in _recorded(filed):
+    recorded = ((each, line) for each in PARTS for line in lines_of(filed, each))
+    for kind, text in recorded:
         yield Label.RECORDS, kind
         yield from ((Label.ABOUT, f"{kind} {term}") for term in subject(text[:SUBJECT_CHARS]))
         terms = route_terms(text) if kind == "dead-end" else ()

@@ -4,9 +4,10 @@ import heapq
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import groupby
 
+from afterword.core.ids import stable_id
 from afterword.core.results import State
 from afterword.core.times import local_day
 from afterword.core.values import Value, Values
@@ -15,6 +16,7 @@ from afterword.index.cards import Card, Filed
 from afterword.index.manifest import Manifest
 from afterword.index.shelves import Label, Place
 from afterword.language import conflicts, statements
+from afterword.language.analyser import terms
 from afterword.language.statements import Statement
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.journal import Entry
@@ -24,6 +26,7 @@ REMOVED = ("held", "forgotten", "rejected")
 """The states of memories that no read returns. A read of the history returns the other states."""
 _LEAST_VALUE_LETTERS = 16
 """A shorter value is only a word or two, so a turn that contains it does not count as outdated."""
+_TEXTS_KEPT, _CHARS_KEPT = 4096, 4000
 SERIES = 3
 """A statement with more rivals than this is one of a list, such as the ports of many services."""
 
@@ -90,7 +93,10 @@ class Standing:
         self._values, self._statements = Values[str](), defaultdict[str, list[tuple[Statement, str]]](list)
         self._team_values, self._ended_by_team = Values[str](), set[str]()
         """What teammates forgot, replaced or retracted. It outdates only the texts that are shared."""
+        self._plain_words = defaultdict[str, list[frozenset[str]]](list)
+        """The plain words of each outdated statement, by the longest of them."""
         self._gather_outdated()
+        self._state_of_text = lru_cache(_TEXTS_KEPT)(self._judge_text)
         rejections = any(each.scope.rulings.values or each.scope.rulings.team_values for each in manifests)
         self.has_corrections = bool(rejections or self._values or self._team_values or self._statements)
         """Whether any value was rejected, replaced or withdrawn. If none was, no text needs checking."""
@@ -130,6 +136,13 @@ class Standing:
                     if old in self.filed and self.states.get(old) not in REMOVED:
                         self.states[old], self._irregular[old] = "superseded", self.filed[old]
 
+    @cached_property
+    def corrections(self) -> str:
+        """A digest that changes whenever a text may have come to stand, or ceased to."""
+        laid = (hash for each in self.manifests for hash in each.scope.rulings.tombstones)
+        own = (f"{each.head.last.hash} {self.state(id)}" for id, each in self._irregular.items())
+        return stable_id("", *laid, *own, *(id for ids in self._affirmations.values() for id in ids))
+
     def holding(self) -> list[Filed]:
         """Return the memories that hold."""
         return [each for id, each in self.filed.items() if id not in self.states]
@@ -158,19 +171,21 @@ class Standing:
                 self._ended_by_team.add(id)
             self._note_values(self._values, card.earlier, id)
             values = self._team_values if id in self._ended_by_team else self._values
-            self._note_values(values, () if is_refined else (card.value,), id)
-            for statement in stale:
+            self._note_values(values, () if is_refined else (card.value,), id, card.start)
+            for statement in (each for each in stale if len(set(each.content)) > 1):  # as `restates` needs
                 self._statements[max(statement.content, key=len)].append((statement, id))
+                plain = statement.plain_words
+                self._plain_words[max(plain, key=len, default="")].append(plain)
 
     def _is_affirmed(self, value: Value) -> bool:
         ids = (each.card.id for each in self.shelf(Label.DELIBERATE, value.digest))
         self._affirmations[value] = [id for id in ids if id not in self.states]
         return bool(self._affirmations[value])
 
-    def _note_values(self, noted: Values[str], values: Sequence[Value], id: str) -> None:
+    def _note_values(self, noted: Values[str], values: Sequence[Value], id: str, start: str = "") -> None:
         for value in values:
             if value.length >= _LEAST_VALUE_LETTERS and not self._is_affirmed(value):
-                noted.add(value, id, deniable=True)
+                noted.add(value, id, deniable=True, start=start)
 
     def _is_ended_by_team(self, id: str, state: State) -> bool:
         """Return whether a memory stopped holding through a teammate's change, and not one made here."""
@@ -229,10 +244,17 @@ class Standing:
     def outdated_in(self, text: str, passage: str, *, shared: bool = False) -> list[tuple[State, str]]:
         """Return the state and id of each memory whose outdated value `text` states or `passage` rewords."""
         ids = [*self._values.within(text), *(self._team_values.within(text) if shared else ())]
-        if self._statements:
+        if self._statements and self._may_restate(passage):
             restated = self._restated_by(statements.statements_in(passage))
             ids += (id for id in restated if shared or id not in self._ended_by_team)
         return [(self.states.get(id, "superseded"), id) for id in dict.fromkeys(ids)]
+
+    def _may_restate(self, passage: str) -> bool:
+        """Return whether a passage has the words of an outdated statement. To parse it takes far longer."""
+        words = {"", *terms(passage)} if len(passage) <= statements.MAX_TEXT_CHARS else set()
+        return any(
+            each <= words for word in self._plain_words.keys() & words for each in self._plain_words[word]
+        )
 
     def _restated_by(self, said: list[Statement]) -> Iterator[str]:
         """Yield the id of each memory with an outdated statement that `said` repeats."""
@@ -247,9 +269,13 @@ class Standing:
         """
         if id in self.manifests[0].scope.rulings.forgotten_events:
             return "forgotten", ""
+        judge = self._state_of_text if len(text) <= _CHARS_KEPT else self._judge_text
+        return judge(text, passage or text, shared) if self.has_corrections else ("live", "")
+
+    def _judge_text(self, text: str, passage: str, shared: bool) -> tuple[State, str]:
         if self.is_barred(text, shared=shared):
             return "rejected", ""
-        past = self.outdated_in(text, passage or text, shared=shared)
+        past = self.outdated_in(text, passage, shared=shared)
         return min(past, key=lambda each: each[0] not in REMOVED, default=("live", ""))
 
     def _repeats_the_past(self, card: Card) -> bool:
@@ -269,14 +295,14 @@ class Standing:
         `said` comes from. A conflict that only the conflict model sees is unsure, so it hides nothing.
         """
         found = []
-        for card in (card for manifest in self.manifests for _, card in manifest.near(said)):
-            if card.id != own and card.id in self.filed and card.id not in self.states:
-                other = self.filed[card.id]
-                later = own not in self.filed or other.is_after(self.filed[own]) is not False
-                old, new = (said, card.claims) if later else (card.claims, said)
-                least = conflicts.UNSURE if self.are_judged_rivals(own, card.id) else conflicts.UNRELATED
-                if (strength := max(least, conflicts.conflict(old, new))) and not self._repeats_the_past(
-                    card
-                ):
-                    found.append((other, strength))
+        mine = self.filed.get(own)
+        for other in (each for manifest in self.manifests for each in manifest.near(said)):
+            if (card := other.card).id == own or card.id in self.states:
+                continue
+            later = not mine or other.is_after(mine) is not False
+            old, new = (said, card.claims) if later else (card.claims, said)
+            least = conflicts.UNSURE if self.are_judged_rivals(own, card.id) else conflicts.UNRELATED
+            strength = max(least, conflicts.conflict(old, new))
+            if strength and not self._repeats_the_past(card):
+                found.append((other, strength))
         return sorted(found, key=lambda pair: (pair[0].start, pair[0].head.put.clock), reverse=True)

@@ -10,7 +10,7 @@ from afterword.language.analyser import EXACT, terms
 from afterword.language.labels import labels_in
 from afterword.language.vocabulary import STOP
 
-_MAX_TEXT_CHARS = 800
+MAX_TEXT_CHARS = 800
 _MAX_TURN_CHARS = 160
 _MAX_STATEMENT_WORDS = 25
 SENTENCE = re.compile(r"(?<=[.!?;])\s+|\n+")
@@ -80,6 +80,11 @@ class Statement(Struct, frozen=True, array_like=True, gc=False):
         return [word for word in self.words if word not in _LIGHT]
 
     @property
+    def plain_words(self) -> frozenset[str]:
+        """The words of its content that are among the `terms` of any text that restates it."""
+        return frozenset(word for word in self.content if len(word) > 2 and word.isascii() and word.isalpha())
+
+    @property
     def has_amount(self) -> bool:
         return any(map(amounts.dimension, self.words))
 
@@ -116,7 +121,7 @@ def _unless_change(reason: re.Match[str]) -> str:
 
 def statements_in(text: str) -> list[Statement]:
     """Return a statement for each clause that states something. A long text is a document, and has none."""
-    sentences = SENTENCE.split(text.strip()) if len(text) <= _MAX_TEXT_CHARS else []
+    sentences = SENTENCE.split(text.strip()) if len(text) <= MAX_TEXT_CHARS else []
     stated = (_REASON.sub(_unless_change, sentence) for sentence in sentences if not sentence.endswith("?"))
     found: list[Statement] = []
     for sentence in stated:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import cache, partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -122,12 +123,17 @@ def keep_merges(call: Call, gate: Gate, groups: list[list[str]]) -> None:
 def _that_stand(observed: Iterable[Observed], standing: Standing) -> Sequence[Observed]:
     """Return the sessions, oldest first, without the sightings that have been taken back."""
     in_order = sorted(observed, key=lambda each: each.at.timestamp() if each.at else 0)
-    if not (standing.has_corrections or standing.manifests[0].scope.rulings.forgotten_events):
+    forgotten = standing.manifests[0].scope.rulings.forgotten_events
+    if not (standing.has_corrections or forgotten):
         return in_order
-    return [
-        replace(one, sightings=[each for each in one.sightings if stands(standing, each.event, each.text)])
-        for one in in_order
-    ]
+    holds, found = cache(partial(stands, standing, "")), []
+    for one in in_order:
+        if one.corrections != standing.corrections:
+            one.outdated = [place for place, each in enumerate(one.sightings) if not holds(each.text)]
+            one.corrections = standing.corrections
+        left = (each for place, each in enumerate(one.sightings) if place not in one.outdated)
+        found.append(replace(one, sightings=[each for each in left if each.event not in forgotten]))
+    return found
 
 
 def stands(standing: Standing, event: str, text: str) -> bool:

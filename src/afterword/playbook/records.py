@@ -49,6 +49,10 @@ class Observed(Struct, array_like=True):
     """The stamp of the embedder that gave the sightings their vectors."""
     session: str = ""
     """The host's id for the session."""
+    corrections: str = ""
+    """The standing's `corrections` when the sightings' texts were last checked."""
+    outdated: list[int] = []
+    """The places of the sightings whose texts no longer stood then."""
 
 
 class Seen(NamedTuple):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from afterword.core.results import Hit
 from afterword.episodes import speech
@@ -36,7 +37,12 @@ def _takes_up(later: Episode, earlier: Episode) -> bool:
 
 
 def _amounts(quotes: Iterable[Quote]) -> set[str]:
-    return {amount for quote in quotes for _, amount in amounts.pieces(quote.text) if amount}
+    return {amount for quote in quotes for amount in _amounts_in(quote.text)}
+
+
+@lru_cache(512)
+def _amounts_in(text: str) -> list[str]:
+    return [amount for _, amount in amounts.pieces(text) if amount]
 
 
 def _exchange(match: Match) -> list[Quote]:

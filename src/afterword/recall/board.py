@@ -58,7 +58,6 @@ class Board:
 
     def __init__(self, standing: Standing) -> None:
         self._standing = standing
-        self._standing_texts: dict[str, bool] = {}
         self._parts: dict[str, Checkpoint] = {}
         self.are_judged_rivals = standing.are_judged_rivals
 
@@ -83,10 +82,7 @@ class Board:
 
     def stands(self, text: str) -> bool:
         """Return whether the text states nothing that was since forgotten, replaced or rejected."""
-        standing, known = self._standing, self._standing_texts
-        if standing.has_corrections and text not in known:
-            known[text] = standing.of_event("", text)[0] == "live"
-        return known.get(text, True)
+        return self._standing.of_event("", text)[0] == "live"
 
     def whole(self, filed: Filed) -> BoardItem | None:
         """Return a whole memory as an item, or None if it states something that was taken back.
@@ -148,10 +144,10 @@ class Board:
     def has_route_with(self, term: str) -> bool:
         return any(each.places(Label.ROUTE, term) for each in self._standing.manifests)
 
-    def dead_ends_by_route(self, terms: Collection[str]) -> Iterator[BoardItem]:
-        """Yield the dead ends of the memories whose routes have two of the terms, or only one of them."""
+    def with_routes_of(self, terms: Collection[str]) -> Iterator[Filed]:
+        """Yield the memories with dead ends whose routes have two of the terms, or consist of one."""
         standing, wanted = self._standing, [*terms, *(SOLE + term for term in terms)]
         shelves = (each.places(Label.ROUTE, term) for each in standing.manifests for term in wanted)
         counts = Counter(place for shelf in shelves for place in shelf)
         places = sorted((place for place, count in counts.items() if count > 1), reverse=True)
-        return self.recorded("dead-end", filter(None, map(standing.at, places)))
+        return filter(None, map(standing.at, places))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from afterword.index.shelves import Label
+from afterword.index.shelves import Label, lines_of
 from afterword.language import statements
 from afterword.language.routes import route, route_terms
 from afterword.language.subjects import subject
@@ -59,8 +59,15 @@ def proposed_in(prompt: str, board: Board) -> list[BoardItem]:
     clauses = {each: subject(each) for each in _CLAUSE.split(prompt[:5000])[:_MAX_CLAUSES]}.items()
     words = {term for _, named in clauses for term in named}
     words |= {part for term in words for part in _halves(term, board)}
-    alike = board.dead_ends_by_route(words)
-    return [item for item in alike if any(_proposes(each, named, item.text) for each, named in clauses)]
+
+    def is_proposed(text: str) -> bool:
+        return any(_proposes(clause, named, text) for clause, named in clauses)
+
+    # To read a memory's lines is cheap, and to check that they still stand is not.
+    alike = (
+        each for each in board.with_routes_of(words) if any(map(is_proposed, lines_of(each, "dead-end")))
+    )
+    return [item for item in board.recorded("dead-end", alike) if is_proposed(item.text)]
 
 
 def resembling(approach: str, dead_ends: Sequence[BoardItem]) -> list[BoardItem]:
