@@ -13,9 +13,11 @@ from afterword.admin import purges
 from afterword.auto import log
 from afterword.capture import intake
 from afterword.code.anchor_view import AnchorView
+from afterword.core.deadline import Deadline
 from afterword.core.errors import AfterwordError, Busy, describe
 from afterword.core.results import JobStatus, no_progress
 from afterword.core.times import now
+from afterword.gate.gate import Gate
 from afterword.home import background
 from afterword.home.call import Call
 from afterword.home.home import Home
@@ -24,6 +26,8 @@ from afterword.sync import destinations
 from afterword.team import consent
 
 _DREAM_EVERY = timedelta(hours=24)
+_REHEARSAL_SECONDS = 60
+"""With any deadline, a start pack takes a large project's playbook as it is."""
 _START = ("SessionStart",)
 _START_AND_END = (*_START, "SessionEnd")
 
@@ -79,9 +83,11 @@ def _index_project(call: Call, id: str) -> None:
         project = next((project for project in home.projects.all() if project.id == id), None)
         index_upkeep.index_text(home, project, no_progress)
         faults = index_upkeep.index_vectors(home, project, lambda _, done, total: totals.append(total), 1)
-        if not book.is_resting(call, home.gate(project)):
+        if project and _needs_preparing(call, home.gate(project)):
+            _prepare(call, project.name)
+        else:
             book.current(call, home.gate(project))
-        conflicts.pairs(call, home.gate(project))
+            conflicts.pairs(call, home.gate(project))
         faults += second_opinion.judge_new(home, project, no_progress)
     except (AfterwordError, OSError) as error:
         faults = [describe(error)]
@@ -100,20 +106,31 @@ def _survey_due(call: Call) -> list[str]:
     return (_this_project(call) or [""]) if any(gate.awaits_survey for gate in gates) else []
 
 
-def _playbook_due(call: Call) -> list[str]:
+def _needs_preparing(call: Call, gate: Gate) -> bool:
     from afterword.playbook import book
 
-    gate = call.home.gate(call.find_project())
-    is_due = book.is_left_to_background(call, gate) and not book.is_resting(call, gate)
+    return gate.is_large or book.is_left_to_background(call, gate)
+
+
+def _prepare_due(call: Call) -> list[str]:
+    """The daemon has the `index` job do this after each turn and each start."""
+    is_due = not call.home.settings.daemon and _needs_preparing(call, call.home.gate(call.find_project()))
     return _this_project(call) if is_due else []
 
 
-def _playbook(call: Call, project: str) -> int:
+def _prepare(call: Call, project: str) -> int:
+    """Work out beforehand what the next start of a large project has no time for."""
+    from afterword.continuity import start_pack
+    from afterword.inbox import conflicts
     from afterword.playbook import book
 
     call = call.in_project(project)
-    with suppress(Busy), call.home.lock("playbook", 0):
-        book.current(call, call.gates()[0])
+    with suppress(Busy), call.home.lock("prepare", 0):
+        gate = call.gates()[0]
+        if not book.is_resting(call, gate):
+            book.current(call, gate)
+        start_pack.rehearse(call.by(Deadline.after(_REHEARSAL_SECONDS)))
+        conflicts.pairs(call, gate)
     return 0
 
 
@@ -222,7 +239,7 @@ JOBS = {
     "index": BackgroundJob(_index, "index", lambda call: call.home.settings.daemon, after=()),
     # These two do for a large project what its hooks do for a small one.
     "survey": BackgroundJob(_survey, due=_survey_due, after=(*_START_AND_END, "UserPromptSubmit")),
-    "playbook": BackgroundJob(_playbook, due=_playbook_due, after=_START_AND_END),
+    "prepare": BackgroundJob(_prepare, due=_prepare_due, after=_START_AND_END),
     "purge": BackgroundJob(_purge, due=_purge_due, after=_START_AND_END),
     "model": BackgroundJob(
         _model, needs=lambda call: call.home.settings.daemon and call.home.settings.has_model, due=_model_due

@@ -1,6 +1,7 @@
 """What is on record about an approach or a file: `tried` and `why`."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from afterword.code.anchor_view import AnchorView
 from afterword.continuity import threads
@@ -23,8 +24,7 @@ _SHOWN_HITS = 10
 
 def drift_marker(call: Call, gate: Gate) -> Callable[[Hit], Hit]:
     """Return a function that adds a caveat to a hit if its memory's files or symbols have changed."""
-    code = AnchorView(call, call.find_project())
-    return lambda hit: drift.marked(hit, gate.standing(), code)
+    return partial(drift.marked, standing=gate.standing(), code=AnchorView(call, call.find_project()))
 
 
 def checked(text: str, what: str) -> str:

@@ -17,6 +17,7 @@ from afterword.core.text import one_line
 from afterword.core.times import now
 from afterword.gate.gate import Gate
 from afterword.home.call import Call
+from afterword.index import cleared
 from afterword.index.cards import Filed
 from afterword.memories import episodes
 from afterword.playbook import handover
@@ -33,12 +34,22 @@ def sections(call: Call, gate: Gate, place: Place, tokens: int, told: Collection
     def wanted(each: Filed) -> bool:
         return each.card.id not in told and not each.card.is_loaded_by(call.caller.name)
 
+    cleared.load(gate.standing())
     latest = episodes.latest(call.within(_INDEX_SECONDS) if call.deadline.is_set else call, place.branch)
     work = Recent(latest, git_states.of(latest, call.checkout))
     board = call.home.board(gate)
     some = start_sections.sections(board, place, work, now(), wanted, drift_marker(call, gate), tokens)
     learnt = [] if call.at else [hit for hit in handover.at_start(call, gate) if hit.id not in told]
     return [*some[:-1], briefing.Section(briefing.PLAYBOOK, learnt, len(learnt), share=2), some[-1]]
+
+
+def rehearse(call: Call) -> None:
+    """Check the texts that the next start pack is likely to need, and keep the results for its hook."""
+    gate = call.gates()[0]
+    last = episodes.latest(call, "")
+    for branch in {call.checkout.branch, *(each.branch for each in last[:1])}:
+        sections(call, gate, Place(branch), call.home.settings.start_tokens)
+    cleared.save(gate.standing())
 
 
 def resume(call: Call, id: str, task: str, tokens: int) -> Briefing:

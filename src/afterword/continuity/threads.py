@@ -103,12 +103,17 @@ def _continues(later: SavedCheckpoint, earlier: SavedCheckpoint, episodes: Seque
     return _covers(text, old.task) or _covers(old.task, new.task) or _covers(text, old.next)
 
 
+@lru_cache(1024)
+def _done_in(text: str) -> list[str]:
+    return [each for each in prose.sentences(text) if not _NOT_YET.search(each)]
+
+
 def _left_after(saved: SavedCheckpoint, episodes: Sequence[Episode]) -> SavedCheckpoint | None:
     """Return a checkpoint without the blockers that later work cleared, or None if its next step is done."""
     filed, parts = saved
     for episode in (each for each in episodes if each.started and each.started >= filed.start):
-        told = (s for quote in episode.quotes if quote.acted for s in prose.sentences(quote.text))
-        done = [each for each in told if episode.state != "undone" and not _NOT_YET.search(each)]
+        acts = (quote for quote in episode.quotes if quote.acted and episode.state != "undone")
+        done = [each for quote in acts for each in _done_in(quote.text)]
         if any(_covers(each, parts.next) for each in done):
             return None
         goes_on = bool(done) and _covers(f"{episode.title.whole} {episode.request}", parts.task)

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Container
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -18,6 +18,7 @@ from afterword.index.cards import Card
 from afterword.index.manifest import Manifest
 from afterword.vault import conflicts, frontmatter, headers, notes, objects, seals
 from afterword.vault.conflicts import ConflictCopy
+from afterword.vault.journal import order
 from afterword.vault.objects import Version
 from afterword.vault.scope import Head, Scope, parse
 from afterword.vault.writer import Change
@@ -60,7 +61,7 @@ class Edits:
 
 
 def find_edits(
-    manifest: Manifest, admit: Callable[[Note], None], stamps: dict[str, str], ids: Container[str]
+    manifest: Manifest, admit: Callable[[Note], None], stamps: dict[str, str], ids: Iterable[str]
 ) -> Edits:
     """Compare the files that have these stamps with the live memories that have these ids.
 
@@ -68,7 +69,7 @@ def find_edits(
     """
     scope, edits, stamps = manifest.scope, Edits(), dict(stamps)
     unmatched: dict[str, Card | None] = {}
-    cards = {id: manifest.of(id) for id in scope.heads if id in ids}
+    cards = {id: manifest.of(id) for id in sorted(ids, key=lambda id: order(scope.heads[id].put))}
     lacking = (scope.heads[id] for id, card in cards.items() if not card)
     edits.arrived = [version for head in lacking if (version := _from_file(scope, head, stamps))]
     if edits.arrived:

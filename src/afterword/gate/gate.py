@@ -82,6 +82,11 @@ class Gate:
         """The gates whose memories a reader here may see: this gate, and the global one."""
         return [self, self.outer] if self.outer else [self]
 
+    @property
+    def is_large(self) -> bool:
+        """Whether the scope has so many memories that a hook must leave some work to the background."""
+        return self._survey.is_large
+
     def standing(self, as_of: datetime | None = None) -> Standing:
         """Return which of the visible memories hold now, or held at `as_of`."""
         standing = self._standing_at(as_of)
@@ -108,7 +113,7 @@ class Gate:
             return False
         for gate, position in zip(self.visible, known.positions, strict=True):
             ids = set() if gate.scope.position == position else gate.scope.changed_since(position)
-            if ids is None or (ids and standing.is_moved_by(ids)):
+            if ids is None or (ids and not standing.outlives(ids)):
                 return False
         return True
 

@@ -72,7 +72,8 @@ def _count_waiting(call: HookCall) -> int:
     from afterword.inbox import queue
 
     with suppress(AfterwordError, OSError):  # `status` reports the fault, and the pack must not be lost
-        return len(queue.pending(call.within(0 if call.in_daemon else _STEP_SECONDS)))
+        is_left_to_jobs = call.in_daemon or call.home.gate(call.find_project()).is_large
+        return len(queue.pending(call.within(0 if is_left_to_jobs else _STEP_SECONDS)))
     return 0
 
 

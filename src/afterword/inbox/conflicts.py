@@ -60,7 +60,7 @@ def pairs(call: Call, gate: Gate) -> list[tuple[Filed, Filed]]:
     """Return the pairs of memories that conflict, except those with so many rivals that they make a list."""
     standing, path = gate.standing(), call.home.settings.cache / gate.scope.id / _FILE
     known = before = files.read_record(path, _Compared) or _Compared()
-    if not call.deadline.has_passed:
+    if call.deadline.left > 0:
         known = _compare_more(call, standing, before)
     if known != before:
         with suppress(OSError):

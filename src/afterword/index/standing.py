@@ -4,7 +4,8 @@ import heapq
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
-from functools import cached_property, lru_cache
+from functools import cached_property
+from hashlib import blake2b
 from itertools import groupby
 
 from afterword.core.ids import stable_id
@@ -17,7 +18,7 @@ from afterword.index.manifest import Manifest
 from afterword.index.shelves import Label, Place
 from afterword.language import conflicts, statements
 from afterword.language.analyser import terms
-from afterword.language.statements import Statement
+from afterword.language.statements import SENTENCE, Statement
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.journal import Entry
 from afterword.vault.notes import is_query_result
@@ -26,24 +27,24 @@ REMOVED = ("held", "forgotten", "rejected")
 """The states of memories that no read returns. A read of the history returns the other states."""
 _LEAST_VALUE_LETTERS = 16
 """A shorter value is only a word or two, so a turn that contains it does not count as outdated."""
-_TEXTS_KEPT, _CHARS_KEPT = 4096, 4000
+_TEXTS_KEPT = 20_000
 SERIES = 3
 """A statement with more rivals than this is one of a list, such as the ports of many services."""
 
 
 class _OnFile(Mapping[str, Filed]):
-    """The memories of some scopes by id, each looked up when it is asked for."""
+    """The memories of some scopes by id, each looked up when it is first asked for."""
 
-    def __init__(self, manifests: Sequence[Manifest], known: dict[str, Filed]) -> None:
-        self._manifests, self._known = manifests, known
+    def __init__(self, manifests: Sequence[Manifest]) -> None:
+        self._manifests = manifests
+        self.known: dict[str, Filed] = {}
 
     def __getitem__(self, id: str) -> Filed:
-        if id in self._known:
-            return self._known[id]
-        for manifest in self._manifests:
-            if filed := manifest.filed(id):
-                return filed
-        raise KeyError(id)
+        if id not in self.known:
+            if not (filed := next(filter(None, (each.filed(id) for each in self._manifests)), None)):
+                raise KeyError(id)
+            self.known[id] = filed
+        return self.known[id]
 
     def __iter__(self) -> Iterator[str]:
         return iter({card.id: None for each in self._manifests[::-1] for _, card in each.all()})
@@ -62,7 +63,7 @@ class Standing:
         """With `in_the_past`, what was recorded after `moment` does not hold, unless it was true by then."""
         self.manifests, self.moment = manifests, moment
         self._irregular: dict[str, Filed] = {}
-        self.filed = _OnFile(manifests, self._irregular)
+        self.filed = _OnFile(manifests)
         """Every memory by id. To go through all of them is slow, so a hook reads a `shelf`."""
         read = list(self.shelf(Label.ANY if in_the_past else Label.IRREGULAR))
         self._irregular |= {each.card.id: each for each in read[::-1]}
@@ -96,7 +97,8 @@ class Standing:
         self._plain_words = defaultdict[str, list[frozenset[str]]](list)
         """The plain words of each outdated statement, by the longest of them."""
         self._gather_outdated()
-        self._state_of_text = lru_cache(_TEXTS_KEPT)(self._judge_text)
+        self.cleared: set[bytes] = set()
+        """The digests of texts that were found to stand. A start pack checks the same ones again and again."""
         rejections = any(each.scope.rulings.values or each.scope.rulings.team_values for each in manifests)
         self.has_corrections = bool(rejections or self._values or self._team_values or self._statements)
         """Whether any value was rejected, replaced or withdrawn. If none was, no text needs checking."""
@@ -111,13 +113,17 @@ class Standing:
         filed = self.filed.get(place.id)
         return filed if filed and filed.head.put.clock == place.clock else None
 
-    def is_moved_by(self, ids: Collection[str]) -> bool:
-        """Return whether a change to these memories can have made this standing out of date."""
+    def outlives(self, ids: Collection[str]) -> bool:
+        """Take in a change to these memories, and return True, unless it can have changed any state."""
         affirming = (id for some in self._affirmations.values() for id in some)
         if not {*self._irregular, *self.successors, *affirming}.isdisjoint(ids):
-            return True
+            return False
         changed = (filed for each in self.manifests for id in ids if (filed := each.filed(id)))
-        return any(each.is_irregular or each.card.value in self._affirmations for each in changed)
+        if any(each.is_irregular or each.card.value in self._affirmations for each in changed):
+            return False
+        for id in ids:
+            self.filed.known.pop(id, None)
+        return True
 
     def _supersede(self) -> None:
         """Mark the memories that others replace.
@@ -250,10 +256,13 @@ class Standing:
         return [(self.states.get(id, "superseded"), id) for id in dict.fromkeys(ids)]
 
     def _may_restate(self, passage: str) -> bool:
-        """Return whether a passage has the words of an outdated statement. To parse it takes far longer."""
-        words = {"", *terms(passage)} if len(passage) <= statements.MAX_TEXT_CHARS else set()
+        """Return whether a sentence has the words of an outdated statement. To parse it takes far longer."""
+        sentences = SENTENCE.split(passage) if len(passage) <= statements.MAX_TEXT_CHARS else []
         return any(
-            each <= words for word in self._plain_words.keys() & words for each in self._plain_words[word]
+            each <= words
+            for words in ({"", *terms(sentence)} for sentence in sentences)
+            for word in self._plain_words.keys() & words
+            for each in self._plain_words[word]
         )
 
     def _restated_by(self, said: list[Statement]) -> Iterator[str]:
@@ -269,14 +278,19 @@ class Standing:
         """
         if id in self.manifests[0].scope.rulings.forgotten_events:
             return "forgotten", ""
-        judge = self._state_of_text if len(text) <= _CHARS_KEPT else self._judge_text
-        return judge(text, passage or text, shared) if self.has_corrections else ("live", "")
-
-    def _judge_text(self, text: str, passage: str, shared: bool) -> tuple[State, str]:
+        if not self.has_corrections:
+            return "live", ""
+        asked = f"{shared} {len(text)} {text}{passage}".encode(errors="surrogatepass")
+        if (key := blake2b(asked, digest_size=12).digest()) in self.cleared:
+            return "live", ""
         if self.is_barred(text, shared=shared):
             return "rejected", ""
-        past = self.outdated_in(text, passage, shared=shared)
-        return min(past, key=lambda each: each[0] not in REMOVED, default=("live", ""))
+        if past := self.outdated_in(text, passage or text, shared=shared):
+            return min(past, key=lambda each: each[0] not in REMOVED)
+        if len(self.cleared) >= _TEXTS_KEPT:
+            self.cleared.clear()
+        self.cleared.add(key)
+        return "live", ""
 
     def _repeats_the_past(self, card: Card) -> bool:
         stale = (self.states[id] not in REMOVED for id in self._restated_by(card.claims))

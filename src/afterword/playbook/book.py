@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -44,7 +44,12 @@ def _path(call: Call, gate: Gate, name: str) -> Path:
 
 def as_stored(call: Call, gate: Gate) -> Book:
     """Return the playbook as it was last derived, which is all that a tool call has time for."""
-    return files.read_record(_path(call, gate, _ENTRIES), Book) or Book()
+    return _read(path := _path(call, gate, _ENTRIES), files.stamp(path))
+
+
+@lru_cache(4)
+def _read(path: Path, stamp: str) -> Book:
+    return files.read_record(path, Book) or Book()
 
 
 def _journals(gate: Gate) -> str:

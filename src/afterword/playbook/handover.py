@@ -66,7 +66,7 @@ def at_start(call: Call, gate: Gate) -> list[Hit]:
     if not any(call.switches.is_on(switch) for switch, _ in _KINDS.values()):
         return []
     current = book.current(call, gate)
-    wanted = [each for each in in_force(call, gate, current.entries) if each.at_start]
+    wanted = list(in_force(call, gate, (each for each in current.entries if each.at_start)))
     instructions = instruction_files.loaded_by(call.caller.name, call.checkout.root) if wanted else ""
     entries = [
         entry

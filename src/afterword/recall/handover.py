@@ -27,6 +27,8 @@ class Result:
 
     hit: Hit
     match: Match
+    told: Episode
+    """The episode with only the quotes that the hit rests on."""
 
 
 def _ranks(episode: Episode, keys: Sequence[Key], matched: Mapping[Quote, Key]) -> dict[Quote, float]:
@@ -87,4 +89,7 @@ def result_of(
     story = stories.around(episode, lead, score, room, more)
     told = replace(episode, retelling=None) if _asks_for_detail(occasion, episode, lead) else episode
     hit = replace(stories.as_hit(told, story), score=keys[0].hit.score)
-    return Result(hit, Match(episode, lead, keys, matched.get(lead), margin))
+    quotes = tuple(
+        each for each in told.quotes if told.retelling or each.event in story.events or each == lead
+    )
+    return Result(hit, Match(episode, lead, keys, matched.get(lead), margin), replace(told, quotes=quotes))

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from afterword.core.results import Hit, Verdict
+from afterword.episodes.records import Episode
 from afterword.ledger.recalls import Candidate, Placed
 from afterword.recall.ranking import Ranking
 from afterword.recall.screen import Screen
@@ -36,6 +37,8 @@ class Leader(Struct, frozen=True):
     team: str = ""
     marks: tuple[int, ...] = ()
     """The `Offer.marks` of the leader if it is the result of an episode, and otherwise empty."""
+    told: Episode | None = None
+    """The part of that episode which the hit tells."""
 
 
 def boosted(leader: Leader, placed: Placed) -> Leader:

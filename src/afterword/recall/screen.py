@@ -43,6 +43,8 @@ class Screen:
     """The checkout that memories' paths are in, if the reader is there."""
     for_pack: bool = False
     """Whether the candidates are to be handed over unasked."""
+    reads_turns: bool = True
+    """Whether turns are searched for values that no longer hold. If not, the caller checks what it keeps."""
 
     @cached_property
     def later_batches(self) -> set[str]:
@@ -67,6 +69,13 @@ class Screen:
         if episode.quotes and len(part.quotes) == len(episode.quotes) and (told := self._retelling(episode)):
             return replace(part, retelling=told)
         return part
+
+    def stands_whole(self, episode: Episode) -> bool:
+        """Return whether nothing of an episode has been taken back, its model's result included."""
+        return self._without_removed(episode) == episode and episode.retelling in (
+            None,
+            self._retelling(episode),
+        )
 
     def _retelling(self, episode: Episode) -> retellings.Retelling | None:
         """Return the result that a model wrote for the episode, if it covers the whole and still holds."""
@@ -98,7 +107,7 @@ class Screen:
         item = self.snapshot.item(row)
         if self._removal(item) or item.batch in self.later_batches:
             return False
-        return self.standing.of_event(id, text)[0] == "live"
+        return not self.reads_turns or self.standing.of_event(id, text)[0] == "live"
 
     def _removal(self, item: CatalogItem) -> Finding | None:
         rulings = self.standing.manifests[0].scope.rulings
@@ -109,7 +118,7 @@ class Screen:
     def _judge_event(self, row: int, item: CatalogItem) -> Finding:
         if removal := self._removal(item):
             return removal
-        if not self.standing.has_corrections:
+        if not (self.standing.has_corrections and self.reads_turns):
             return Finding()
         context = self.snapshot.context(row, _CONTEXT_PASSAGES)
         state, id = self.standing.of_event(item.id, context, self.snapshot.passage(row).text)

@@ -1,5 +1,6 @@
 """The selection of what a prompt is handed: memories as they were saved, and the results of episodes."""
 
+import dataclasses
 import heapq
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
@@ -88,7 +89,8 @@ def _results(
         if result := handover.result_of(occasion, episode, keys, rivals, audience.tokens):
             marks = _marks(occasion, result.match, audience.shown)
             sure = usefulness.confidence(occasion, result.match, retriever.weights, has_vectors=has_vectors)
-            results.append((replace(leaders[0], hit=result.hit, confidence=sure, marks=marks), result.match))
+            leader = replace(leaders[0], hit=result.hit, confidence=sure, marks=marks, told=result.told)
+            results.append((leader, result.match))
     return _corrections_first(occasion, _with_companions(occasion, results))
 
 
@@ -146,17 +148,40 @@ def _offer(retriever: Retriever, ranking: Ranking, leader: Leader, audience: Aud
 
 
 def select(retriever: Retriever, prompt: str, recall_id: str, audience: Audience) -> Found:
-    """Return the hits for a prompt's pack, with a record of every candidate and why it was withheld."""
+    """Return the hits for a prompt's pack, with a record of every candidate and why it was withheld.
+
+    To search every candidate for values that no longer hold costs more than all the rest. So at first only
+    what would be handed over is searched, and the choice is made again if that has one.
+    """
     snapshot = retriever.snapshot
     prompt = snapshot.own_words(prompt, audience.source)
     question = understand(prompt, snapshot, retriever.now, audience.files)
     occasion = Occasion(prompt, question, Heard(snapshot, audience.source), audience.branch, retriever.now)
-    screen = Screen(snapshot, retriever.standing, code=retriever.code, for_pack=True)
+    strict = Screen(snapshot, retriever.standing, code=retriever.code, for_pack=True)
+    found, chosen = _choose(
+        retriever, occasion, dataclasses.replace(strict, reads_turns=False), recall_id, audience
+    )
+    if retriever.standing.has_corrections and not all(_passes(strict, *each) for each in chosen):
+        found, _ = _choose(retriever, occasion, strict, recall_id, audience)
+    return found
+
+
+def _passes(screen: Screen, row: int, told: Episode | None) -> bool:
+    if screen.judge(row, screen.snapshot.item(row)).withheld:
+        return False
+    return not told or screen.stands_whole(told)
+
+
+def _choose(
+    retriever: Retriever, occasion: Occasion, screen: Screen, recall_id: str, audience: Audience
+) -> tuple[Found, list[tuple[int, Episode | None]]]:
+    """Return what `select` does, and for each hit its row and the part of an episode that it tells."""
+    snapshot, prompt, question = retriever.snapshot, occasion.prompt, occasion.question
     allowed = filters.keys(snapshot, occasion.heard.digests)
     search = filters.Search(max(_LEAST_KEYS, 2 * audience.items), named_first=True)
     ranking, leaders, withheld = retriever.lead(question, allowed, search, screen, audience.session)
     if not ranking or not leaders:
-        return Found(candidates=withheld)
+        return Found(candidates=withheld), []
     places = {each.candidate: place for place, each in enumerate(leaders)}
     alone, groups = _by_episode(ranking, leaders)
     episodes = (snapshot.episode(int(ranking.pool.rows[group[0].candidate])) for group in groups)
@@ -170,10 +195,11 @@ def select(retriever: Retriever, prompt: str, recall_id: str, audience: Audience
     reasons = pack.choose(offers, recall_id, prompt, shown, audience.items, audience.tokens)
     packed = [offer for offer, reason in zip(offers, reasons, strict=True) if not reason]
     counted = (each for each, why in zip(leaders, reasons, strict=True) if why not in ("echo", "chore"))
+    kept = (each for each, why in zip(leaders, reasons, strict=True) if not why)
     return Found(
         ranking.ranker,
         verdict.band(max((each.confidence for each in counted), default=0)),
         [offer.hit for offer in packed],
         [mark for offer in packed for mark in offer.marks],
         as_candidates(ranking, leaders, reasons) + withheld,
-    )
+    ), [(int(ranking.pool.rows[each.candidate]), each.told) for each in kept]
