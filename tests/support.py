@@ -7,6 +7,7 @@ import os
 import sqlite3
 import subprocess
 import sys
+import threading
 import time
 import uuid
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from hypothesis import HealthCheck, settings
 
 from afterword import Memory, wire
 from afterword.cli.app import run
+from afterword.core import files as core_files
 from afterword.core.deadline import NO_DEADLINE
 from afterword.core.settings import load_settings
 from afterword.home.call import open_call
@@ -233,6 +235,25 @@ def eventually(condition, seconds=60):
         assert time.monotonic() < deadline, "it never came true"
         time.sleep(0.05)
     return result
+
+
+@contextlib.contextmanager
+def interrupting_a_write(is_chosen, rival):
+    """Run `rival` in a thread just before the block first writes a record to a path that `is_chosen`.
+
+    The write waits until the rival has finished, or has had two seconds, as when a lock holds it up.
+    """
+    thread, write = threading.Thread(target=rival), core_files.write_record
+
+    def write_late(path, *arguments, **options):
+        if is_chosen(path) and thread.ident is None:
+            thread.start()
+            thread.join(2)
+        write(path, *arguments, **options)
+
+    with patch.object(core_files, "write_record", write_late):
+        yield
+        thread.join()
 
 
 def daemon_pid():

@@ -2,10 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from afterword import AfterwordError
-from afterword.code import store
+from afterword import AfterwordError, Memory
+from afterword.code import anchors, store
+from afterword.home.call import open_call
 
-from support import Session, cli, git, handed, write_files
+from support import Session, cli, git, handed, interrupting_a_write, write_files
 
 pytestmark = pytest.mark.usefixtures("repository")
 PYTHON = {
@@ -175,6 +176,20 @@ def test_a_memory_is_stale_once_its_symbol_changes_or_goes(memory):
     assert "stale" not in caveat()
     edit("shop/money.py", "round_cents", "to_cents")
     assert "round_cents is gone" in caveat()
+
+
+def test_a_memory_that_is_anchored_during_an_erasure_keeps_its_anchor(memory):
+    def anchor_another():
+        with Memory() as other:
+            other.remember("round_cents must use banker's rounding")
+
+    write_files(PYTHON)
+    memory.build_graph()
+    id = memory.remember("show_page is never cached").id
+    with interrupting_a_write(lambda path: "anchors" in path.parent.name, anchor_another):
+        anchors.keep_only(home := open_call("python", None).home, home.projects.all()[0].id, {id})
+    edit("shop/money.py", "2)", "3)")
+    assert "round_cents has changed" in (memory.search("banker's rounding").hits[0].caveat or "")
 
 
 PAY = "def pay_all(xs):\n    for x in xs:\n        x.pay()\n    commit()\n"

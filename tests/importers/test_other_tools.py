@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 from afterword import Memory
+from afterword.home.call import open_call
+from afterword.importers import imports
 
 from support import (
     FACT,
@@ -19,6 +21,7 @@ from support import (
     git,
     hook,
     injected,
+    interrupting_a_write,
     make_repository,
     memory_in,
     snapshot_of,
@@ -338,3 +341,15 @@ def test_instructions_keep_their_globs_folders_repository_and_hosts(tmp_path):
         write(other, {"CLAUDE.md": "Something else"})
         memory.import_from("claude-md")
         assert FACT in Session("b").ask(QUESTION)
+
+
+def test_two_imports_that_finish_at_once_are_both_followed():
+    def import_notes(name):
+        write(Path(name), {"a.md": f"The {name} notes"})
+        with Memory(name) as memory:
+            memory.import_from("basic-memory", Path(name))
+
+    call = open_call("python", None)
+    with interrupting_a_write(call.home.path("imports").__eq__, lambda: import_notes("second")):
+        import_notes("first")
+    assert sorted(Path(each.paths[0]).name for each in imports.followed(call)) == ["first", "second"]

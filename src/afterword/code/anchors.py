@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from afterword.core import files
+from afterword.core.deadline import LOCK_WAIT
 from afterword.core.ids import stable_id
 from afterword.home.home import Home
 from afterword.home.stores import STORES
@@ -46,8 +47,9 @@ def load(home: Home, scope: str) -> dict[str, Anchors]:
 
 def keep_only(home: Home, scope: str, ids: Collection[str]) -> None:
     """Drop the anchors of every memory whose id is not in `ids`."""
-    if known := load(home, scope):
-        files.write_record(_path(home, scope), {id: each for id, each in known.items() if id in ids})
+    with home.lock(f"anchors-{scope}", LOCK_WAIT):
+        if known := load(home, scope):
+            files.write_record(_path(home, scope), {id: each for id, each in known.items() if id in ids})
 
 
 def names_in(text: str) -> list[str]:

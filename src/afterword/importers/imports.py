@@ -59,8 +59,9 @@ def followed(call: Call) -> list[FollowedImport]:
 
 def _follow(call: Call, new: FollowedImport) -> None:
     path = call.home.path("imports")
-    known = files.read_record(path, list[FollowedImport]) or []
-    files.write_record(path, [*(each for each in known if each.name != new.name), new])
+    with call.home.lock("imports", call.deadline.wait):
+        known = files.read_record(path, list[FollowedImport]) or []
+        files.write_record(path, [*(each for each in known if each.name != new.name), new])
 
 
 def _find(call: Call, importer: str) -> list[Path]:
