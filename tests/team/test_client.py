@@ -58,7 +58,7 @@ def test_the_preview_says_that_the_teams_erasures_reach_what_is_shared(canned_hu
 def test_a_certificate_is_checked_however_the_address_is_spelled():
     with patch.object(httpx2, "Client") as http:
         Client(check_url("HTTPS://hub.example.com/"), "token")
-    assert http.call_args.kwargs["verify"] is True
+    assert http.call_args.kwargs["verify"].check_hostname is True
 
 
 def test_a_backup_says_that_the_token_is_to_be_entered_again(memory, canned_hub, tmp_path):

@@ -1,5 +1,6 @@
 """Talking to a hub."""
 
+import ssl
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -69,7 +70,8 @@ class Client:
             headers=headers,
             timeout=httpx2.Timeout(seconds, connect=min(seconds, 5)),
             trust_env=not _is_loopback(url),
-            verify=urlsplit(url).scheme != "http",  # loading the certificates is slow
+            # Loading the certificates is slow. They are the same on loopback, where only proxies are ignored.
+            verify=urlsplit(url).scheme != "http" and httpx2.create_ssl_context(),
         )
         self._tries = _TRIES if seconds > _TRIES else 1
 
@@ -87,16 +89,28 @@ class Client:
         """Post a request to one of the hub's routes, and return the reply decoded as the type `answer`."""
         try:
             response = self._post(route, msgspec.json.encode(request))
-        except (httpx2.HTTPError, httpx2.InvalidURL):
-            raise AfterwordError(
-                f"the hub at {self._url} can't be reached. Nothing is lost; try again later."
-            ) from None
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            raise self._not_reached(error) from None
         try:
             if response.status_code == 200:
                 return msgspec.json.decode(response.content, type=answer)
             raise TurnedDown(msgspec.json.decode(response.content, type=Refusal))
         except (ValueError, RecursionError) as error:
             raise self._not_understood(response, error) from None
+
+    def _not_reached(self, error: BaseException | None) -> AfterwordError:
+        while error and not isinstance(error, ssl.SSLCertVerificationError):
+            error = error.__cause__ or error.__context__
+        if not error:
+            return AfterwordError(
+                f"the hub at {self._url} can't be reached. Nothing is lost; try again later."
+            )
+        reason = one_line(getattr(error, "verify_message", None) or str(error), 200).rstrip(".")
+        return AfterwordError(
+            f"the certificate of the hub at {self._url} is not trusted ({reason}), so nothing was sent. Check "
+            "the URL. If your team has its own certificate authority, add it to the system's, or name its "
+            "file in SSL_CERT_FILE."
+        )
 
     def _not_understood(self, response: httpx2.Response, error: Exception) -> AfterwordError:
         if version := response.headers.get(VERSION_HEADER):
