@@ -25,12 +25,13 @@ from bench import (
     sheets,
     soak,
     speed,
+    tombstones,
     wishes,
 )
 from bench.sets import SAMPLE, find_sets
 
 _PARTS = ("quality", "long-queries", "answers", "conflicts", "histories", "rules", "wishes", "continuity",
-          "peers", "speed", "ledger", "reach", "limits", "pages", "soak", "hub", "secrets")  # fmt: skip
+          "peers", "speed", "ledger", "reach", "limits", "pages", "soak", "hub", "secrets", "tombstones")  # fmt: skip
 _FITS = ("fit", "fit-usefulness", "fit-conflicts")
 _DEV = Path(__file__).parent.parent / ".dev"
 
@@ -108,3 +109,5 @@ if "hub" in parts:
     hub.run(sets, work)
 if "secrets" in parts:
     secrets.run(histories.unpacked(options.data.resolve(), work), work, options.part)
+if "tombstones" in parts:
+    tombstones.run(sets, work)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from afterword.core.values import Values, clue_to, has_clue, normal, ungrouped, value_of
+from afterword.core.values import Values, clue_to, has_clue, normal, start_of, ungrouped, value_of
 
 from support import fuzzing
 
@@ -53,3 +53,32 @@ def test_the_quick_look_does_pass_over_other_texts():
 
 def test_the_normal_form_is_fixed_as_its_digests_are_stored():
     assert normal("Crème Brûlée — C++ ≥ 3.10, сору 数据") == "crernebruleecpp3dotlocopy数据"
+
+
+def test_a_values_digest_and_start_are_fixed_as_they_are_stored():
+    text = "The export service listens on port 9090"
+    assert (value_of(text, "salt"), start_of(text, "salt")) == (
+        (33, "9cda13048d9961b43c422022f94dad9a"),
+        "a9",
+    )
+
+
+def test_a_short_value_has_no_start():
+    assert [len(start_of("x" * length)) for length in (15, 16)] == [0, 2]
+
+
+@fuzzing(300)
+@given(texts, st.lists(texts, min_size=3, max_size=6).map(" ".join), texts, st.booleans())
+def test_a_value_is_found_in_the_same_texts_with_its_start_as_without(before, said, after, is_denied):
+    plain, quick = Values(), Values()
+    plain.add(value_of(said, "salt"), True, "salt", deniable=True)
+    quick.add(value_of(said, "salt"), True, "salt", deniable=True, start=start_of(said, "salt"))
+    text = f"{before} {'not ' * is_denied}{said}{after}"
+    assert quick.find(text) == plain.find(text)
+
+
+def test_a_value_that_is_added_after_a_search_is_found_by_the_next():
+    (values := Values()).add(value_of("something else"), "else")
+    assert values.find("the port is 9090") is None
+    values.add(value_of("port is 9090"), "port")
+    assert values.find("the port is 9090") == "port"

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from afterword import AfterwordError, Memory
+from afterword.core import values
 from afterword.core.values import value_of
 
 from support import Session, as_agent, by_hand, cli, files_holding, handed, import_events, mcp_call, texts
@@ -188,3 +189,32 @@ def test_only_a_person_lifts_a_tombstone_and_on_the_record(rejected, memory, by_
     assert memory.remember(WRONG).id == rejected
     assert WRONG in handed(ASK)
     assert [(each.ids, each.for_person) for each in memory.log() if each.op == "lift"] == [([rejected], True)]
+
+
+def test_capturing_a_turn_hashes_no_more_for_many_long_tombstones_than_for_one(monkeypatch, tmp_path):
+    hashed, digester = [], values._digester
+    monkeypatch.setattr(
+        values, "_digester", lambda salt: lambda form: hashed.append(form) or digester(salt)(form)
+    )
+
+    def hashes_with(count):
+        barred = [f"Secret number {number} is {'very ' * number}well kept" for number in range(count)]
+        with Memory("shop", home=tmp_path / str(count)) as memory:
+            memory.remember(TWIN)
+            for text in barred:
+                memory.erase(text=text, everywhere=False, yes=True)
+            hashed.clear()
+            turns = [" ".join(f"w{number * number}" for number in range(300)), f"Well, {barred[-1]}!"]
+            assert import_events(memory, [{"text": each, "session": "s"} for each in turns]).imported == 1
+        return len(hashed)
+
+    assert hashes_with(30) < 1.5 * hashes_with(1)
+
+
+def test_a_tombstone_that_has_no_start_still_bars_its_value(memory, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr("afterword.gate.tombstones.start_of", lambda text, salt: "")
+        memory.reject(text=WRONG, yes=True)
+    memory.reject(text=TWIN, yes=True)
+    for text in (WRONG, TWIN):
+        assert memory.remember(f"As we said: {text}, for now").status == "refused"
