@@ -86,8 +86,8 @@ class CannedHub:
         previous = self.entries[-1][1]["hash"] if self.entries else ""
         self.entries.append(self.entry(len(self.entries) + 1, Change(prev=previous, **fields).sealed()))
 
-    def put(self, id, text):
-        self.log(op="put", id=id, object=self.keep(msgspec.json.encode(Text(text, "salt"))))
+    def put(self, id, text, **fields):
+        self.log(op="put", id=id, object=self.keep(msgspec.json.encode(Text(text, "salt"))), **fields)
 
     def answer(self, request):
         self.asked.append(request.content)
