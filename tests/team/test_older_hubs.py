@@ -12,6 +12,7 @@ from members import holding, sync
 
 from afterword import AfterwordError, Memory
 from afterword.core.ids import stable_id
+from afterword.hub import database, nearest
 
 from formats.hub_sample import EDITED, ERASED, FACT, REJECTED, RULE, SAID, WAITING
 from rig.postgres import PROGRAMS, hub
@@ -50,8 +51,8 @@ def test_the_migrations_keep_every_row(restored, team):
     now = team.rows()
     assert len(now) == len(restored) > 20
     assert [row for row in restored if not any(each.startswith(row[:-1]) for each in now)] == []
-    with psycopg.connect(team.database) as database:
-        assert database.execute("SELECT count(*) FROM migrations").fetchone() > (1,)
+    with psycopg.connect(team.database) as connection:
+        assert connection.execute("SELECT count(*) FROM migrations").fetchone() > (1,)
 
 
 def test_a_newcomer_gets_all_that_the_team_had(vectors, restored, team):
@@ -76,3 +77,17 @@ def test_a_reviewers_older_erasure_is_not_lifted_by_a_writer(restored, team):
     cy.sync_team()
     with pytest.raises(AfterwordError, match="with the role reviewer"):
         cy.lift(text=ERASED, yes=True)
+
+
+def test_the_vectors_that_an_older_hub_stored_are_in_the_index(restored, team):
+    with database.opened(team.database) as connection:
+        stored = connection.execute(
+            "SELECT event, part, model, vector::text FROM passages NATURAL JOIN signs"
+        )
+        event, part, model, vector = stored.fetchone()
+        assert nearest.by_index(connection, nearest.Wanted(("acme", "shop"), model, vector, 1)) == [
+            (event, part)
+        ]
+        assert connection.execute(
+            "SELECT pg_stat_get_xact_numscans('signs_nearest'::regclass)"
+        ).fetchone() > (0,)

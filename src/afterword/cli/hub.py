@@ -9,7 +9,7 @@ from cyclopts import App, Parameter
 from afterword.cli.options import DEFAULTS, Options, say
 from afterword.core.errors import UsageError
 from afterword.core.extras import require_extra
-from afterword.core.team import Dismissal, Invitation, Role
+from afterword.core.team import Dismissal, Invitation, Retention, Role
 from afterword.core.wording import counted
 
 T = TypeVar("T")
@@ -93,3 +93,36 @@ def revoke(workspace: str, name: str, /, *, database_url: Url, options: Options 
     with database.opened(database_url) as connection:
         done = members.revoke(connection, members.operator(connection, workspace), _checked(Dismissal(name)))
     options.show(done, [f"Revoked {counted(done.count, 'token')}."])
+
+
+@hub.command
+def keep_sessions(
+    workspace: str,
+    /,
+    *,
+    database_url: Url,
+    days: float | None = None,
+    forever: bool = False,
+    options: Options = DEFAULTS,
+) -> None:
+    """Set how long a workspace keeps raw sessions, and delete what is older. Memories never expire.
+
+    Parameters
+    ----------
+    days
+        Delete each turn from the hub this many days after it was said.
+    forever
+        Keep every turn, as a new workspace does.
+    """
+    require_extra("hub", "the hub")
+    if forever == (days is not None):
+        raise UsageError("give either --days or --forever.")
+    from afterword.hub import database, retention
+
+    chosen = _checked(Retention(workspace, days))
+    with database.opened(database_url) as connection:
+        retention.keep_for(connection, chosen.workspace, chosen.days)
+        deleted = retention.expire(connection, chosen.workspace)
+    period = "for ever" if days is None else f"for {days:g} day{'s' * (days != 1)}"
+    lines = [f"{workspace} keeps raw sessions {period}. Deleted {counted(deleted, 'passage')}."]
+    options.show({"workspace": workspace, "days": days, "deleted": deleted}, lines)

@@ -17,6 +17,7 @@ Op = Literal["put", "forget", "reject", "erase", "lift", "approve", "withdraw", 
 Key = Annotated[str, Meta(pattern=r"\A[0-9a-z]{0,64}\Z")]
 Name = Annotated[str, Meta(pattern=r"\A\w[\w.@-]{0,63}\Z")]
 Label = Annotated[str, Meta(pattern=r"\A[^\x00-\x1f]{1,300}\Z")]
+Days = Annotated[float, Meta(gt=0, le=36_500)]
 DIMENSIONS = 384
 Vector = Annotated[bytes, Meta(min_length=DIMENSIONS, max_length=DIMENSIONS)]
 """An embedding, with each dimension as a signed byte."""
@@ -114,6 +115,8 @@ class Pulled(Struct):
 
     That happens after the hub is restored from a backup.
     """
+    turns_since: Annotated[datetime, Meta(tz=True)] | None = None
+    """The time before which the hub keeps no turn of a session, or None if it keeps them all."""
 
 
 class Fetch(Struct):
@@ -173,7 +176,7 @@ class Member(Struct, frozen=True):
 class Invitation(Struct, forbid_unknown_fields=True):
     name: Name
     role: Role = "writer"
-    days: Annotated[float, Meta(gt=0, le=36_500)] | None = None
+    days: Days | None = None
 
 
 class Token(Struct):
@@ -182,6 +185,11 @@ class Token(Struct):
 
 class Dismissal(Struct):
     name: Name
+
+
+class Retention(Struct):
+    workspace: Name
+    days: Days | None
 
 
 class Refusal(Struct):

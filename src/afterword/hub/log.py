@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import msgspec
 
 from afterword.core.team import BODY_BYTES, Change, Fetch, Fetched, Logged, Member, Pull, Pulled, Push, Stored
-from afterword.hub import admission, members, removal
+from afterword.hub import admission, members, removal, retention
 from afterword.hub.database import Database, Denied, Place, columns
 
 _PAGE_ENTRIES = 2000
@@ -118,11 +118,9 @@ def pull(database: Database, member: Member, asked: Pull) -> Pulled:
         binary=True,
     )
     page = [Logged(seq, _CHANGE.decode(change), *rest) for seq, change, *rest in rows]
-    if not asked.after:
-        return Pulled(page)
-    if page and page[0].change.hash == asked.last:
-        return Pulled(page[1:])
-    return Pulled(pull(database, member, Pull(asked.project)).entries, is_anew=True)
+    if asked.after and not (page and page[0].change.hash == asked.last):
+        return msgspec.structs.replace(pull(database, member, Pull(asked.project)), is_anew=True)
+    return Pulled(page[1:] if asked.after else page, turns_since=retention.cutoff(database, member.workspace))
 
 
 def fetch(database: Database, member: Member, asked: Fetch) -> Fetched:

@@ -7,7 +7,7 @@ import numpy as np
 
 from afterword.core.team import Member, Passages, Query, Said, Stored
 from afterword.gate.redaction import redact
-from afterword.hub import removal
+from afterword.hub import nearest, removal, retention
 from afterword.hub.database import Database, columns
 from afterword.hub.log import lock_project
 
@@ -28,7 +28,7 @@ def _no_nul(text: str) -> str:
 
 
 def store(database: Database, member: Member, sent: Passages) -> Stored:
-    """Add passages of sessions, skipping any that the hub already has or that were erased."""
+    """Add passages of sessions, skipping any that the hub already has, or that were erased or have expired."""
     place = member.workspace, sent.project
     texts = [_no_nul(redact(each.text)) for each in sent.passages]
     lock_project(database, member, sent.project)  # Otherwise a concurrent erasure could miss these passages.
@@ -46,12 +46,22 @@ def store(database: Database, member: Member, sent: Passages) -> Stored:
             SELECT %s, %s, %s, * FROM unnest(
                 %s::text[], %s::smallint[], %s::text[], %s::text[], %s::timestamptz[], %s::text[],
                 %s::halfvec[]
-            ) ON CONFLICT DO NOTHING RETURNING workspace, project, event, part, vector
+            ) AS sent (event, part, session, speaker, at)
+            WHERE (sent.at < %s) IS NOT TRUE
+                AND NOT EXISTS (SELECT FROM expired WHERE (workspace, project, event) = (%s, %s, sent.event))
+            ON CONFLICT DO NOTHING RETURNING workspace, project, event, part, vector
         ), signed AS (
             INSERT INTO signs SELECT workspace, project, event, part, %s, binary_quantize(vector) FROM new
             WHERE vector IS NOT NULL
         ) SELECT count(*) FROM new""",
-        [*place, member.name, *columns(rows), sent.model],
+        [
+            *place,
+            member.name,
+            *columns(rows),
+            retention.cutoff(database, member.workspace),
+            *place,
+            sent.model,
+        ],
     )
     return Stored(row[0])
 
@@ -97,11 +107,7 @@ def search(database: Database, member: Member, asked: Query) -> list[Said]:
     place = member.workspace, asked.project
     rarity, keys = _by_words(database, asked)
     if vector := _halfvec(asked.vector):
-        keys += database.execute(
-            "SELECT event, part FROM signs WHERE workspace = %s AND project = %s AND model = %s"
-            " ORDER BY bits <~> (SELECT binary_quantize(%s::halfvec)) LIMIT %s",
-            [*place, asked.model, vector, _CANDIDATES],
-        )
+        keys += nearest.find(database, nearest.Wanted(place, asked.model, vector, _CANDIDATES))
     if not keys:
         return []
     rows = database.execute(

@@ -20,7 +20,7 @@ from afterword import __version__
 from afterword.core.errors import AfterwordError
 from afterword.core.team import BODY_BYTES, VERSION_HEADER, WORKSPACE_HEADER, Member, Refusal, digest_of
 from afterword.core.text import one_line
-from afterword.hub import database, members, routes
+from afterword.hub import database, members, retention, routes
 from afterword.hub.database import Denied
 from afterword.hub.rate_limits import RateLimiter
 
@@ -181,7 +181,7 @@ def serve(url: str, host: str, port: int, rate: float, announce: Callable[[str],
     with database.opened(url) as connection:
         # If the database's user can't take the requests' role, fail now and not at each request.
         database.enter(connection, "")
-    with _listen(host, port) as listener, _pool(url) as pool:
+    with _listen(host, port) as listener, _pool(url) as pool, retention.sweeping(pool):
         name = f"[{host}]" if ":" in host else host
         announce(f"http://{name}:{listener.getsockname()[1]}")
         config = uvicorn.Config(Hub(pool, rate).application(), log_level="warning", timeout_keep_alive=30)

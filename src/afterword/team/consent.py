@@ -66,6 +66,8 @@ class Progress(Struct):
     fault: str | None = None
     sessions: dict[str, tuple[int, int]] = {}
     """For each session's file, its inode and how much of it has been sent."""
+    turns_since: datetime | None = None
+    """The turns before this time are too old for the hub. They were never sent, or have expired there."""
     refused: set[str] = set()
     """The operations whose tombstones the hub turned down."""
     role: Role | None = None

@@ -56,6 +56,7 @@ def _exchange(call: Call, shared: Shared, client: Client, hub_log: HubLog) -> Sy
     inbox.tombstones(client, shared, gate, hub_log, done)
     progress = consent.progress(folder)
     progress.role = role = client.ask("whoami", Nothing(), Member).role
+    progress.turns_since = max(filter(None, (progress.turns_since, hub_log.turns_since)), default=None)
     consent.save_progress(folder, progress)
     may_write = role != "reader"
     parcels = list(outbox.unsent(gate, hub_log, share))

@@ -5,6 +5,7 @@ The result depends on the set of changes, and not on the order in which they rea
 
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,6 +27,8 @@ class HubLog:
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / "log.jsonl"
+        self.turns_since: datetime | None = None
+        """The time before which the hub keeps no turn, as of the last pull."""
         self._clear()
         try:
             lines = list(files.whole_lines(self._path))  # to the end, as Windows can't delete an open file
@@ -75,6 +78,7 @@ class HubLog:
                 self._discard()
                 is_anew = True
             if not page.entries:
+                self.turns_since = page.turns_since
                 return is_anew
             self._take(page.entries)
             files.append_lines(self._path, msgspec.json.Encoder().encode_lines(page.entries), durable=False)

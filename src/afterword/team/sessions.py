@@ -15,7 +15,7 @@ from afterword.index.embedder import Embedder
 from afterword.index.standing import REMOVED
 from afterword.team import consent
 from afterword.team.client import Client
-from afterword.team.consent import Share
+from afterword.team.consent import Progress, Share
 from afterword.vault import sessions
 from afterword.vault.rulings import session_key
 from afterword.vault.scope import Scope
@@ -50,13 +50,18 @@ def _passages(event: Event, embedder: Embedder | None) -> Iterator[Passage]:
         yield Passage(event.id, part, session, event.speaker, event.at, text, vector)
 
 
+def _is_too_old(event: Event, progress: Progress) -> bool:
+    return bool(event.at and progress.turns_since and event.at < progress.turns_since)
+
+
 def sent(scope: Scope, folder: Path) -> Iterator[Event]:
-    """Yield the events that are known to have gone to the hub."""
-    progress = consent.progress(folder).sessions
-    for name in progress.keys() & sessions.stamps(scope):
-        (inode, offset), path = progress[name], scope.file(name)
+    """Yield the events that are known to have gone to the hub, and are not too old for it."""
+    progress = consent.progress(folder)
+    for name in progress.sessions.keys() & sessions.stamps(scope):
+        (inode, offset), path = progress.sessions[name], scope.file(name)
         lines = sessions.read(path) if path.stat().st_ino == inode else ()
-        yield from (event for end, event in lines if end <= offset and event and event.is_evidence)
+        events = (event for end, event in lines if end <= offset and event and event.is_evidence)
+        yield from (event for event in events if not _is_too_old(event, progress))
 
 
 def send(client: Client, gate: Gate, share: Share, embedder: Embedder | None, folder: Path) -> int:
@@ -69,7 +74,8 @@ def send(client: Client, gate: Gate, share: Share, embedder: Embedder | None, fo
         is_rewritten = inode != stat.st_ino or offset > stat.st_size
         if not (new := list(sessions.read(path, 0 if is_rewritten else offset))):
             continue
-        leaving = (event for _, event in new if event and may_leave(gate, event))
+        recent = (event for _, event in new if event and not _is_too_old(event, progress))
+        leaving = (event for event in recent if may_leave(gate, event))
         unsent = (each for event in leaving for each in _passages(event, embedder))
         while batch := list(islice(unsent, BATCH)):
             count += client.ask("passages", Passages(share.name, _stamp(embedder), batch), Stored).count
