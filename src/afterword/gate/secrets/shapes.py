@@ -140,7 +140,8 @@ def is_random(value: str, length: int) -> bool:
     """Return whether a value has at least `length` characters, is varied, and is not made of words."""
     if len(value) < length or " " in value:
         return False
-    value = value[:_SAMPLE]
+    if len(set(value := value[:_SAMPLE])) <= 8:  # its entropy is then 3 bits at most
+        return False
     words = pattern(r"[A-Z]?[a-z]{3,}|[A-Z]{4,}").findall(value)
     wordy = sum(len(word) for word in words if sum(map(word.lower().count, "aeiouy")) * 4 >= len(word))
     edges = len(pattern(r"\d[A-Za-z]|[A-Za-z]\d").findall(value))
