@@ -20,7 +20,7 @@ _PROMPTS = 1000
 _REMOVED_AT_ONCE = 20
 
 
-def _search(memory: Memory, labelled: Labelled) -> list[tuple[Labelled, dict[str, float]]]:
+def search(memory: Memory, labelled: Labelled) -> list[tuple[Labelled, dict[str, float]]]:
     found = []
     for question in labelled.questions:
         hits = memory.search(question["query"], group_by="session" if labelled.by_session else None).hits
@@ -68,7 +68,7 @@ def run(sets: Sequence[Labelled]) -> None:
     for ranker, env in _RANKERS.items():
         for labelled in sets:
             with patch.dict(os.environ, env), Memory(labelled.name) as memory:
-                searches[ranker] += _search(memory, labelled)
+                searches[ranker] += search(memory, labelled)
                 for group, outcomes in _recall(memory, labelled, sets).items():
                     recalls[f"{labelled.kind}, {ranker}"][group] += outcomes
     table("Search", {ranker: headline(measured) for ranker, measured in searches.items()})

@@ -452,3 +452,20 @@ def test_raw_sessions_stay_on_the_hub_and_are_searched_there(vectors, team):
     assert [(each.author, each.text) for each in bob.search_team("car trouble", 1)] == [("ada", said[0])]
     assert bob.search_team("max_retries'; \\ & ! \0")[0].text == said[1]
     assert f"session of ada\n> {said[2]}" in bob.fs("head -2 team/lunch+time").output
+
+
+@pytest.mark.parametrize(
+    ("query", "session"),
+    [("what did bob say of the deploy", 2), ("the deploy in March 2025", 1), ("deploy rollback", 0)],
+    ids=["its author", "its time", "its session's other words"],
+)
+def test_of_turns_with_the_same_words_the_hub_prefers_the_one_that_the_query_points_to(query, session, team):
+    ada, bob = team.member("ada", sessions=True), team.member("bob", sessions=True)
+    for number, (member, month) in enumerate([(ada, 1), (ada, 3), (bob, 6)]):
+        place = {"session": f"s{number}", "at": f"2025-{month:02}-15T12:00:00Z"}
+        texts = [f"The deploy failed, case {number}", *["We chose a rollback"] * (number == 0)]
+        import_events(member, [{"text": text, **place} for text in texts])
+    sync(ada, bob)
+    hits = [each for each in ada.search_team(query) if "deploy" in each.text]
+    assert hits[0].text == f"The deploy failed, case {session}"
+    assert hits[0].score > hits[1].score

@@ -6,8 +6,9 @@ from math import log
 import numpy as np
 
 from afterword.core.team import Member, Passages, Query, Said, Stored
+from afterword.core.times import now
 from afterword.gate.redaction import redact
-from afterword.hub import nearest, removal, retention
+from afterword.hub import nearest, ranking, removal, retention
 from afterword.hub.database import Database, columns
 from afterword.hub.log import lock_project
 
@@ -103,7 +104,7 @@ def _by_words(database: Database, asked: Query) -> tuple[dict[str, float], list[
 
 
 def search(database: Database, member: Member, asked: Query) -> list[Said]:
-    """Return the best passages. A score is the rarity-weighted share of the query's words plus a cosine."""
+    """Return the passages that best match a query, by their words and their vectors."""
     place = member.workspace, asked.project
     rarity, keys = _by_words(database, asked)
     if vector := _halfvec(asked.vector):
@@ -121,9 +122,8 @@ def search(database: Database, member: Member, asked: Query) -> list[Said]:
         ) AS found""",
         [asked.model, vector, *columns(list(dict.fromkeys(keys))), *place],
     )
-    total = sum(rarity.values()) or 1
-    found = []
-    for id, author, session, speaker, at, text, words, cosine in rows:
-        score = sum(rarity.get(word, 0) for word in words) / total + (cosine or 0)
-        found.append(Said(id, author, session, speaker, at, text, score))
-    return sorted(found, key=lambda each: (-each.score, each.id))[: asked.k]
+    found = [
+        ranking.Candidate(Said(id, author, session, speaker, at, text, 0), words, cosine or 0)
+        for id, author, session, speaker, at, text, words, cosine in rows
+    ]
+    return ranking.ranked(found, asked.text, rarity, now())[: asked.k]
