@@ -6,8 +6,9 @@ from math import log
 import numpy as np
 
 from afterword.core.team import Member, Passages, Query, Said, Stored
+from afterword.core.times import now
 from afterword.gate.redaction import redact
-from afterword.hub import removal
+from afterword.hub import nearest, ranking, removal, retention
 from afterword.hub.database import Database, columns
 from afterword.hub.log import lock_project
 
@@ -28,7 +29,7 @@ def _no_nul(text: str) -> str:
 
 
 def store(database: Database, member: Member, sent: Passages) -> Stored:
-    """Add passages of sessions, skipping any that the hub already has or that were erased."""
+    """Add passages of sessions, skipping any that the hub already has, or that were erased or have expired."""
     place = member.workspace, sent.project
     texts = [_no_nul(redact(each.text)) for each in sent.passages]
     lock_project(database, member, sent.project)  # Otherwise a concurrent erasure could miss these passages.
@@ -46,12 +47,22 @@ def store(database: Database, member: Member, sent: Passages) -> Stored:
             SELECT %s, %s, %s, * FROM unnest(
                 %s::text[], %s::smallint[], %s::text[], %s::text[], %s::timestamptz[], %s::text[],
                 %s::halfvec[]
-            ) ON CONFLICT DO NOTHING RETURNING workspace, project, event, part, vector
+            ) AS sent (event, part, session, speaker, at)
+            WHERE (sent.at < %s) IS NOT TRUE
+                AND NOT EXISTS (SELECT FROM expired WHERE (workspace, project, event) = (%s, %s, sent.event))
+            ON CONFLICT DO NOTHING RETURNING workspace, project, event, part, vector
         ), signed AS (
             INSERT INTO signs SELECT workspace, project, event, part, %s, binary_quantize(vector) FROM new
             WHERE vector IS NOT NULL
         ) SELECT count(*) FROM new""",
-        [*place, member.name, *columns(rows), sent.model],
+        [
+            *place,
+            member.name,
+            *columns(rows),
+            retention.cutoff(database, member.workspace),
+            *place,
+            sent.model,
+        ],
     )
     return Stored(row[0])
 
@@ -93,15 +104,11 @@ def _by_words(database: Database, asked: Query) -> tuple[dict[str, float], list[
 
 
 def search(database: Database, member: Member, asked: Query) -> list[Said]:
-    """Return the best passages. A score is the rarity-weighted share of the query's words plus a cosine."""
+    """Return the passages that best match a query, by their words and their vectors."""
     place = member.workspace, asked.project
     rarity, keys = _by_words(database, asked)
     if vector := _halfvec(asked.vector):
-        keys += database.execute(
-            "SELECT event, part FROM signs WHERE workspace = %s AND project = %s AND model = %s"
-            " ORDER BY bits <~> (SELECT binary_quantize(%s::halfvec)) LIMIT %s",
-            [*place, asked.model, vector, _CANDIDATES],
-        )
+        keys += nearest.find(database, nearest.Wanted(place, asked.model, vector, _CANDIDATES))
     if not keys:
         return []
     rows = database.execute(
@@ -115,9 +122,8 @@ def search(database: Database, member: Member, asked: Query) -> list[Said]:
         ) AS found""",
         [asked.model, vector, *columns(list(dict.fromkeys(keys))), *place],
     )
-    total = sum(rarity.values()) or 1
-    found = []
-    for id, author, session, speaker, at, text, words, cosine in rows:
-        score = sum(rarity.get(word, 0) for word in words) / total + (cosine or 0)
-        found.append(Said(id, author, session, speaker, at, text, score))
-    return sorted(found, key=lambda each: (-each.score, each.id))[: asked.k]
+    found = [
+        ranking.Candidate(Said(id, author, session, speaker, at, text, 0), words, cosine or 0)
+        for id, author, session, speaker, at, text, words, cosine in rows
+    ]
+    return ranking.ranked(found, asked.text, rarity, now())[: asked.k]

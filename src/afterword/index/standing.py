@@ -98,7 +98,7 @@ class Standing:
         """The plain words of each outdated statement, by the longest of them."""
         self._gather_outdated()
         self.cleared: set[bytes] = set()
-        """The digests of texts that were found to stand. A start pack checks the same ones again and again."""
+        """The digests of texts that were found to stand. Each start pack checks much the same ones."""
         rejections = any(each.scope.rulings.values or each.scope.rulings.team_values for each in manifests)
         self.has_corrections = bool(rejections or self._values or self._team_values or self._statements)
         """Whether any value was rejected, replaced or withdrawn. If none was, no text needs checking."""
