@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from afterword.home.call import open_call
-from afterword.index import embedding, vectors
+from afterword.index import vectors
 from afterword.index.passages import SIZE
 from bench.sets import Labelled
 
@@ -37,7 +37,7 @@ def fill_vectors(project: str) -> None:
     call = open_call("python", project)
     store, model = call.home.index(call.find_project()), call.home.embedder()
     snapshot = store.read(lambda snapshot: snapshot)
-    rows, chance = embedding.missing(snapshot, model).tolist(), np.random.default_rng(0)
+    rows, chance = snapshot.vectors(model.stamp).missing.tolist(), np.random.default_rng(0)
     texts = (snapshot.passage(row).embedded for row in rows[:_REAL_VECTORS])
     real = [vectors.quantise(model.embed(text, is_passage=True)) for text in texts]
     for start in range(0, len(rows), _SLICE):
@@ -46,5 +46,7 @@ def fill_vectors(project: str) -> None:
         values = np.array([each.values for each in like])
         noisy = np.clip(0.9 * values + chance.normal(0, 15, values.shape), -127, 127).astype(np.int8)
         stored = [each._replace(values=new) for each, new in zip(like, noisy, strict=True)]
-        vectors.write(snapshot.folder / "vectors" / model.stamp, some, stored)
+        vectors.write(
+            snapshot.folder / "vectors" / model.stamp, snapshot.rows["slot"][some, None].tolist(), stored
+        )
     call.home.close()

@@ -65,12 +65,12 @@ def test_a_damaged_cache_gives_no_wrong_text_and_is_mended(vectors, home, sessio
         memory.build_graph()
         right, log, model = ranked(memory), memory.log(), memory._call.home.embedder()
     names = {path.name.partition("-")[0] for path in files_in(home / "cache")}
-    assert names >= {"manifest", "calibrations", "code", "catalog.db", "rows", "signs", "tokens", "meta.json"}
+    assert names >= {"manifest", "calibrations", "code", "catalog.db", "rows", "signs", "tokens", "texts"}
     for path in each_file(home / "cache", damage, 1 if THOROUGH or damage == "flipped" else 3):
         with Memory() as memory:
             memory._call.home._embedder = model  # loading it each time would take most of the test
-            is_index = "index-" in str(path) and path.name not in ("current", ".managed.json")
-            if is_index and damage != "deleted" and path.name != "meta.json":
+            is_index = "index-" in str(path) and path.name != "current"
+            if is_index and damage != "deleted":
                 assert "is damaged" in problems(memory.doctor())
             assert set(texts(memory.search(QUESTION))) <= {text for _, text, _ in right}
             assert [each.text for each in memory.list()] == [FACT]

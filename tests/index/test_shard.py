@@ -31,7 +31,7 @@ def halve(paths):
 
 @pytest.mark.heavy
 @pytest.mark.parametrize(
-    "pattern", ["**/*", "**/catalog.db", "**/text/*.term", "**/rows", "**/values", "**/tokens"]
+    "pattern", ["**/*", "**/catalog.db", "**/texts", "**/rows", "**/values", "**/tokens"]
 )
 def test_a_truncated_index_is_rebuilt_from_the_files(filled, memory, home, pattern):
     memory.close()
@@ -75,7 +75,8 @@ def test_a_count_that_does_not_match_is_an_error(memory, home):
     memory.index()
     memory.close()
     with sqlite3.connect(next(home.glob("cache/p*/*/*/catalog.db"))) as catalog:
-        catalog.execute("INSERT INTO dropped VALUES (0)")
+        catalog.execute("INSERT INTO dropped VALUES (0, 0, 1)")
+        catalog.execute("UPDATE state SET data = CAST(json_set(CAST(data AS TEXT), '$.dropped', 1) AS BLOB)")
     catalog.close()
     assert "has 1 memories and its index 0" in str(memory.doctor().checks)
     memory.index(rebuild=True)

@@ -90,10 +90,9 @@ def _purge_manifest(erased: _Erased) -> None:
 
 
 def _purge_index(erased: _Erased) -> None:
-    """No index can forget in place, so it is built again. The vectors of what remains are carried over."""
     for project in erased.readers:
         if (shard := erased.home.index(project).shard).folder.parent.exists():
-            list(shard.rebuild(_WAIT, keep_vectors=True))
+            shard.forget(_WAIT)
 
 
 def _purge_ledger(erased: _Erased) -> None:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from afterword.core import files
 from afterword.core.records import Event
 from afterword.gate import masked_files
-from afterword.vault import objects, seals, sessions
+from afterword.vault import appends, objects, seals, sessions
 from afterword.vault.journal import Entry
 from afterword.vault.refs import Ref
 from afterword.vault.rulings import Rulings, by_ids, trimmed
@@ -48,6 +48,7 @@ def _purge(writer: Writer, rulings: Rulings, also: Callable[[str], bool]) -> Non
 
     for path in sessions.every_file(scope):
         _purge_events(writer, rulings, path, is_erased)
+    appends.clear(scope)
     for folder in (scope.folder, scope.objects):
         for partial in folder.rglob(f".*{files.PARTIAL}"):
             partial.unlink(missing_ok=True)

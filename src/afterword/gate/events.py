@@ -13,7 +13,7 @@ from afterword.core.records import Caller, Event
 from afterword.gate import rereadings, tombstones
 from afterword.gate.checks import admit_event
 from afterword.gate.gate import Gate
-from afterword.vault import sessions
+from afterword.vault import appends, sessions
 
 
 @dataclass(slots=True)
@@ -88,10 +88,14 @@ class Recorder:
         with self.gate.open(self.caller, wait=wait, batch=self.batch) as writer:
             fresh = {name: new for name, events in by_file.items() if (new := self._new(name, events))}
             if count := sum(map(len, fresh.values())):
+                scope = self.gate.scope
+                before = sessions.folder_stamps(scope)
                 with writer.appending(fresh):
                     for name, events in fresh.items():
                         self._advance(name, writer.append(name, events))
                     writer.log([writer.entry("events", count=count)])
+                entry = scope.journal.chains[f"{self.gate.vault.replica}.jsonl"].last
+                appends.note(scope, entry, before, sessions.folder_stamps(scope), fresh)
             writer.log([writer.entry("refuse", check=check, count=n) for check, n in self._refusals.items()])
             self._refusals.clear()
             tombstones.extend_to(writer, self._barred)

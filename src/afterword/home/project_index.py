@@ -11,8 +11,9 @@ from afterword.core.errors import AfterwordError, Busy, describe
 from afterword.core.times import now
 from afterword.gate.gate import Gate
 from afterword.index.arrays import Damaged
+from afterword.index.copying import copy_vectors
 from afterword.index.embedder import Embedder
-from afterword.index.shard import SLICE, Shard, copy_vectors, is_bloated, noticing_damage
+from afterword.index.shard import SLICE, Shard, is_bloated, noticing_damage
 from afterword.index.snapshot import Snapshot
 from afterword.recall import calibration
 from afterword.recall.calibration import Calibration
@@ -23,6 +24,7 @@ BEHIND = "the index is still catching up, so the newest memories may be missing.
 READ_ONLY = "Afterword's home is read-only here, as in a sandbox"
 _SHORT_SLICE = 1000
 """The passages to index between two looks at a deadline."""
+_TRIES = 3
 _USE_MCP = "Use the `search` tool of the afterword MCP server."
 
 
@@ -76,7 +78,7 @@ class ProjectIndex:
         """Copy the vectors that another index already has for this one's passages."""
         with suppress(Busy, OSError), files.locked(self.shard.folder / "vector-lock", 2):
             if theirs := other.shard.snapshot():
-                copy_vectors(theirs, snapshot)
+                copy_vectors(theirs, snapshot, theirs.embedder_stamps())
 
     def sync(self, deadline: Deadline, warnings: list[str]) -> None:
         """Take in any hand edits, and add a warning for each trouble with the files."""
@@ -102,14 +104,26 @@ class ProjectIndex:
             else:
                 raise AfterwordError(f"{READ_ONLY}, and nothing is indexed yet. {_USE_MCP}")
             snapshot = self.shard.snapshot()
+        found, snapshot = self._use(use, snapshot)
         with noticing_damage():
-            found = use(snapshot) if snapshot else None
             if not (snapshot and self._read_edited_session(snapshot) and self.shard.writable):
                 return found
         self._catch_up(deadline, warnings, rescan=True)
-        snapshot = self.shard.snapshot()
-        with noticing_damage():
-            return use(snapshot) if snapshot else None
+        return self._use(use, self.shard.snapshot())[0]
+
+    def _use(
+        self, use: Callable[[Snapshot], T], snapshot: Snapshot | None
+    ) -> tuple[T | None, Snapshot | None]:
+        """Return what `use` finds, and in which snapshot. An erasure may overwrite rows during a read."""
+        for retries in reversed(range(_TRIES)):
+            try:
+                with noticing_damage():
+                    return (use(snapshot) if snapshot else None), snapshot
+            except Damaged:
+                if not (retries and snapshot and self.shard.has_moved_on(snapshot)):
+                    raise
+            snapshot = self.shard.snapshot()
+        return None, None
 
     def _read_edited_session(self, snapshot: Snapshot) -> bool:
         """Return whether a read drew on a session whose file was edited in place, which no journal shows."""

@@ -1,7 +1,11 @@
 """Flat files of fixed-size records, mapped into memory."""
 
+import math
 import mmap
 import os
+import sys
+import threading
+import weakref
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +32,34 @@ def mapped(path: Path, dtype: DTypeLike, count: int) -> Array:
         return np.frombuffer(mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ), dtype)
 
 
+class Reader:
+    """A file that is read in small pieces. It is not mapped, as much of it would then stay resident."""
+
+    def __init__(self, path: Path) -> None:
+        self._name, self._lock = path.name, threading.Lock()
+        self._descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+        weakref.finalize(self, os.close, self._descriptor)
+        self._known_size = 0
+
+    def size(self) -> int:
+        self._known_size = os.fstat(self._descriptor).st_size
+        return self._known_size
+
+    def read(self, offset: int, size: int) -> bytes:
+        """Return these bytes of the file. Raise `Damaged` if it lacks any of them."""
+        data = b""
+        if offset >= 0 and size >= 0 and (offset + size <= self._known_size or offset + size <= self.size()):
+            if sys.platform == "win32":
+                with self._lock:
+                    os.lseek(self._descriptor, offset, os.SEEK_SET)
+                    data = os.read(self._descriptor, size)
+            else:
+                data = os.pread(self._descriptor, size, offset)
+        if len(data) != size:
+            raise Damaged(f"{self._name} is cut short")
+        return data
+
+
 def write_at(path: Path, pieces: list[tuple[int, bytes]], size: int = 0) -> None:
     """Write each piece durably at its offset, in a file of at least `size` bytes.
 
@@ -46,3 +78,12 @@ def write_at(path: Path, pieces: list[tuple[int, bytes]], size: int = 0) -> None
 def top(values: Array, count: int) -> Array:
     """Return the positions of the `count` highest values, highest first. A tie goes to the earlier one."""
     return np.argsort(-values, kind="stable")[:count]
+
+
+def top_positive(values: Array, count: int) -> Array:
+    """Return what `top` does, but only for values above zero. It sorts few of a long array's values."""
+    sample = values[:: math.isqrt(len(values) // count) or 1]
+    bound = np.partition(sample, -count)[-count] if len(sample) >= count else 0
+    places = np.flatnonzero(values >= bound if bound > 0 else values > 0)
+    best: Array = places[top(values[places], count)]
+    return best

@@ -1,7 +1,8 @@
-"""The shard's SQLite database: its items, their passages, the episodes, and how far each source is indexed.
+"""The shard's SQLite database: its episodes, the rows of each source, and how far each source is indexed.
 
-A source is a session's file, or one version of a memory. A change to the shard takes effect when the catalog
-commits: readers ignore rows in the other files that the catalog does not count yet.
+A source is a session's file, or one version of a memory. A run is the rows that one update added for it. A
+change to the shard takes effect when the catalog commits: readers ignore rows in the other files that the
+catalog does not count yet.
 """
 
 import os
@@ -20,12 +21,16 @@ PRAGMA journal_mode = WAL;
 CREATE TABLE state (data BLOB NOT NULL);
 CREATE TABLE sources (
     name TEXT PRIMARY KEY, number INTEGER NOT NULL, stamp TEXT NOT NULL,
-    offset INTEGER NOT NULL, checksum INTEGER NOT NULL, last_rows BLOB NOT NULL
+    offset INTEGER NOT NULL, ending INTEGER NOT NULL, checksum INTEGER NOT NULL, is_stale INTEGER NOT NULL,
+    last_rows BLOB NOT NULL
 );
-CREATE TABLE items (first_row INTEGER PRIMARY KEY, id TEXT NOT NULL, data BLOB NOT NULL, checksum INTEGER);
-CREATE INDEX items_by_id ON items (id);
-CREATE TABLE passages (row INTEGER PRIMARY KEY, heading TEXT NOT NULL, text TEXT NOT NULL);
-CREATE TABLE dropped (number INTEGER PRIMARY KEY);
+CREATE INDEX sources_by_number ON sources (number);
+CREATE TABLE items (id TEXT, row INTEGER, PRIMARY KEY (id, row)) WITHOUT ROWID;
+CREATE TABLE runs (
+    source INTEGER, first INTEGER, end INTEGER NOT NULL, terms INTEGER NOT NULL, checksum INTEGER NOT NULL,
+    PRIMARY KEY (source, first)
+) WITHOUT ROWID;
+CREATE TABLE dropped (number INTEGER PRIMARY KEY, first INTEGER NOT NULL, end INTEGER NOT NULL);
 CREATE TABLE episodes (
     source INTEGER, start INTEGER, ended REAL NOT NULL, branch TEXT NOT NULL, checksum INTEGER,
     data BLOB NOT NULL, PRIMARY KEY (source, start)
@@ -41,23 +46,44 @@ CREATE INDEX phrases_by_source ON phrases (source);
 """
 
 
+Chains = dict[str, tuple[int, str]]
+"""For each of a journal's files, an offset and the hash of the entry that ends there."""
+
+
+class Segment(Struct, frozen=True, array_like=True):
+    """A file of the text index, which covers the rows from `first` up to `end`."""
+
+    name: str
+    first: int
+    end: int
+    size: int
+    checksum: int
+
+
 class State(Struct):
-    """How many rows, terms and sources the shard holds, and how much of the vault they cover."""
+    """How much each of the shard's files holds, and how much of the vault they cover."""
 
     rows: int = 0
     terms: int = 0
+    text_bytes: int = 0
+    slots: int = 0
     sources: int = 0
+    segments: list[Segment] = []
+    dropped: int = 0
+    """How many runs are dead. The first `scrubbed` of them have been overwritten."""
+    scrubbed: int = 0
+    dead_terms: int = 0
     notes: str = ""
     """The revision of the journals that is indexed."""
     sessions: str = ""
-    """The stamp of the session folders that is indexed."""
-    checksums: tuple[int, int] = (0, 0)
-    """The CRC-32 of the file of rows, and that of the file of term codes."""
+    """The position in the journal and the stamp of the session folders that are indexed."""
+    chains: Chains = {}
+    folders: str = ""
     speakers: set[str] = set()
 
 
 class CatalogItem(Struct, frozen=True, array_like=True):
-    """An item as the catalog stores it, without its text."""
+    """An item as the index stores it, without its text."""
 
     id: str
     kind: str
@@ -107,6 +133,10 @@ def _connect(folder: Path, mode: str) -> sqlite3.Connection:
         database.close()
         raise
     return database
+
+
+def write_state(database: sqlite3.Connection, state: State) -> None:
+    database.execute("UPDATE state SET data = ?", [msgspec.json.encode(state, order="sorted")])
 
 
 def read_state(database: sqlite3.Connection) -> bytes:

@@ -1,10 +1,7 @@
 """The check of a whole shard against its checksums. A query checks only the passages that it returns."""
 
-import struct
 import zlib
-from pathlib import Path
 
-import msgspec
 import numpy as np
 
 from afterword.core import files
@@ -24,36 +21,30 @@ def verify(shard: Shard, wait: float) -> None:
         noticing_damage(),
     ):
         if snapshot := shard.snapshot():
-            snapshot.check_text()
             snapshot.check_catalog()
             snapshot.episodes.check()
             _check_rows(snapshot)
-            _check_segments(snapshot.folder / "text")
-            for entry in files.entries(snapshot.folder / "vectors"):
-                vectors = snapshot.vectors(entry.name)
-                if not all(map(vectors.is_intact, np.flatnonzero(vectors.present).tolist())):
+            for segment in snapshot.state.segments:
+                if zlib.crc32((snapshot.folder / segment.name).read_bytes()) != segment.checksum:
+                    raise Damaged("the text index is not what was written")
+            for vectors in map(snapshot.vectors, snapshot.embedder_stamps()):
+                rows = vectors.present()
+                if not all(map(vectors.stored, rows[snapshot.alive[rows]].tolist())):
                     raise Damaged("a vector is not what was written")
 
 
 def _check_rows(snapshot: Snapshot) -> None:
-    if (zlib.crc32(snapshot.rows.data), zlib.crc32(snapshot.codes.data)) != snapshot.state.checksums:
-        raise Damaged("the rows are not what was written")
-    for row, first in enumerate(snapshot.rows["item"].tolist()):
-        snapshot.passage(row)
-        if row == first:
-            snapshot.item(row)
-
-
-def _check_segments(folder: Path) -> None:
-    """Check the files of the text index, which tantivy's Python binding has no way to do.
-
-    tantivy ends each file with its checksum as JSON, that JSON's length and a magic number.
-    """
-    meta = msgspec.json.decode((folder / "meta.json").read_bytes())
-    in_use = tuple(segment["segment_id"].replace("-", "") for segment in meta["segments"])
-    for entry in files.entries(folder):
-        if entry.name.startswith(in_use):
-            data = Path(entry).read_bytes()
-            end = len(data) - 8 - struct.unpack("<I", data[-8:-4])[0] if len(data) >= 8 else 0
-            if msgspec.json.decode(data[end:-8]).get("crc") != zlib.crc32(memoryview(data)[:end]):
-                raise Damaged(f"{entry.name} is not what was written")
+    for first, end, checksum in snapshot.runs():
+        rows = snapshot.rows[first:end]
+        start = int(rows["start"][0])
+        if (
+            zlib.crc32(rows.tobytes() + snapshot.codes[start : start + int(rows["length"].sum())].tobytes())
+            != checksum
+        ):
+            raise Damaged("the rows are not what was written")
+        for row, item in enumerate(rows["item"].tolist(), first):
+            snapshot.passage(row)
+            if row == item:
+                snapshot.item(row)
+    if not np.array_equal(snapshot.slots, np.flatnonzero(snapshot.rows["slot"] >= 0)):
+        raise Damaged("the slots are not what was written")

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import takewhile
+from functools import cache, cached_property, lru_cache
+from itertools import accumulate, pairwise, takewhile
 from operator import eq
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -42,6 +42,7 @@ _UNRELATED = (
 )
 _CROWDED = 0.5
 """The mean cosine of the `_UNRELATED` above which a model puts all texts close together."""
+_REMEMBERED_RUNS = 2048
 _FOREIGN = "данные Datenbank пароль"
 
 
@@ -50,6 +51,8 @@ class Embedding:
     vector: Floats
     tokens: Floats
     """One unit vector for each token of the text, without the prefix and the tokens that mark the ends."""
+    ids: NDArray[np.int64]
+    """The place of each of those tokens in the vocabulary."""
 
 
 class Recipe(NamedTuple):
@@ -63,6 +66,8 @@ class Recipe(NamedTuple):
 class Embedder:
     def __init__(self, name: str, model: Model, recipe: Recipe) -> None:
         self.name, self._model, self.recipe = name, model, recipe
+        self._margins = cache(self._find_margins)
+        self._sizes = lru_cache(_REMEMBERED_RUNS)(self._find_sizes)
         self.stamp = stable_id("v", *model.identity, *(() if recipe == Recipe() else recipe))
         """The name under which its vectors are stored, so that different embedders' vectors never mix."""
 
@@ -84,10 +89,8 @@ class Embedder:
         before, after = self._margins(prefix)
         try:
             states = session.run(None, {name: given.get(name, ids * 0) for name in inputs})[0][0]
-            own = states[before : len(states) - after]
-            return Embedding(
-                _unit(_POOLINGS[self.recipe.pooling](states)), _unit(own if len(own) else states)
-            )
+            own = slice(before, len(states) - after) if len(states) > before + after else slice(None)
+            return Embedding(_unit(_POOLINGS[self.recipe.pooling](states)), _unit(states[own]), ids[0, own])
         except Exception as error:
             raise self._model.unusable(error) from None
 
@@ -115,25 +118,25 @@ class Embedder:
         centre: Floats = np.mean([self.embed(text).vector for text in _UNRELATED], axis=0)
         return centre
 
-    def _margins(self, prefix: str) -> tuple[int, int]:
+    def _find_margins(self, prefix: str) -> tuple[int, int]:
         """Return how many tokens stand before and after those of a text that has this prefix."""
         bare, full = (list(self._loaded[1].encode(each).ids) for each in (prefix.rstrip(), f"{prefix}x"))
         before = sum(takewhile(bool, map(eq, bare, full)))
         return before, len(bare) - before
 
     def pieces(self, text: str) -> list[tuple[str, int]]:
-        """Return each word or punctuation mark of a query, with the number of tokens that it makes.
+        """Return each word or punctuation mark of a query, with the number of tokens that it makes."""
+        return [piece for run in text.split() for piece in self._sizes(run)]
 
-        SentencePiece cuts a piece differently when it stands alone, so each is counted by what it adds to
-        the unspaced run of text that it is in.
+    def _find_sizes(self, run: str) -> list[tuple[str, int]]:
+        """Return the pieces of a text that has no space.
+
+        SentencePiece cuts a piece differently when it stands alone, so each is counted by what it adds.
         """
-        encode, found = self._loaded[1].encode, list[tuple[str, int]]()
-        for run in text.split():
-            pieces = list(_PIECE.finditer(run))
-            counts = [len(encode(run[: each.end()], add_special_tokens=False)) for each in pieces]
-            ends = np.minimum.accumulate(counts[::-1])[::-1]  # one token may span several pieces
-            found += zip((each[0] for each in pieces), np.diff(ends, prepend=0).tolist(), strict=True)
-        return found
+        pieces = list(_PIECE.finditer(run))
+        counts = [len(self._loaded[1].encode(run[: each.end()], add_special_tokens=False)) for each in pieces]
+        ends = [0, *[*accumulate(counts[::-1], min)][::-1]]  # one token may span several pieces
+        return [(each[0], end - start) for each, (start, end) in zip(pieces, pairwise(ends), strict=True)]
 
 
 def _unit(vectors: Floats) -> Floats:

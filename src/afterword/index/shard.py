@@ -5,7 +5,6 @@ it, and whichever process gets its lock brings it up to date. A rebuild makes a 
 notice at their next query.
 """
 
-import errno
 import os
 import shutil
 import sqlite3
@@ -14,32 +13,29 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
-import numpy as np
-import tantivy
 
 from afterword.core import files, sqlite
 from afterword.core.errors import Busy
 from afterword.core.ids import random_id
-from afterword.index import catalog, vectors
+from afterword.index import catalog, postings, scrubbing
 from afterword.index.arrays import Damaged
+from afterword.index.copying import copy_vectors
 from afterword.index.snapshot import Snapshot
-from afterword.index.text import text_schema
 from afterword.index.update import Update, positions
 from afterword.vault.refs import HEAD
 from afterword.vault.scope import Scope
 
 # Part of the folder's name: raise it when the analyser, passages, episodes or a file's layout change.
-LAYOUT = 7
+LAYOUT = 8
 SLICE = 10_000
 """How many passages one transaction indexes."""
 ASIDE = ".at"
 """The suffix of the folder of the second shard, which serves reads at points other than the head."""
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
 def noticing_damage() -> Iterator[None]:
-    """Turn the many errors of SQLite, tantivy and the decoders into `Damaged`, `Busy` or `OSError`."""
+    """Turn the many errors of SQLite, numpy and the decoders into `Damaged`, `Busy` or `OSError`."""
     try:
         yield
     except sqlite3.Error as error:
@@ -50,66 +46,52 @@ def noticing_damage() -> Iterator[None]:
         raise Damaged(str(error)) from error
     except (FileNotFoundError, IndexError, UnicodeDecodeError, msgspec.DecodeError) as error:
         raise Damaged(str(error)) from error
-    except BaseException as error:
-        # tantivy raises a plain ValueError, or a panic, which is no Exception.
-        if type(error).__name__ not in ("ValueError", "PanicException"):
+    except ValueError as error:
+        if type(error) is not ValueError:  # numpy raises a plain one for arrays that don't fit
             raise
-        if any(os.strerror(code) in str(error) for code in _NO_ROOM):
-            raise OSError(0, "the index can't be written (the disk is full)") from None
         raise Damaged(str(error)) from error
 
 
 class Generation:
-    """One complete build of a shard, in a folder of its own, with its catalog and text index open."""
+    """One complete build of a shard, in a folder of its own, with its catalog open."""
 
     def __init__(self, folder: Path, *, create: bool = False) -> None:
-        self.folder = folder
-        if create:
-            files.make_folder(folder / "text")
-        self.database, is_writable = catalog.connect(folder, create=create)
-        try:
-            path = str(folder / "text")
-            self.text = None
-            if is_writable:
-                self.text = tantivy.Index(text_schema(), path) if create else tantivy.Index.open(path)
-                self.text.config_reader("manual")
-        except BaseException:
-            self.database.close()
-            raise
+        self.folder = files.make_folder(folder) if create else folder
+        self.database, self.is_writable = catalog.connect(folder, create=create)
         self._snapshot: Snapshot | None = None
-        self._sizes: dict[str, int] = {}
 
     def snapshot(self) -> Snapshot:
-        self._check_sizes()
-        state = catalog.read_state(self.database)
-        if not self._snapshot or self._snapshot.raw_state != state:
-            self._snapshot = Snapshot(self.folder, self.database, state, self.text)
-        return self._snapshot
+        while True:
+            state = catalog.read_state(self.database)
+            try:
+                if not self._snapshot or self._snapshot.raw_state != state:
+                    self._snapshot = Snapshot(self.folder, self.database, state, self._snapshot)
+                self._snapshot.check_sizes()
+                return self._snapshot
+            except FileNotFoundError:
+                if catalog.read_state(self.database) == state:  # or else a writer has just replaced a segment
+                    raise
 
-    def _check_sizes(self) -> None:
-        """Raise `Damaged` if a file has shrunk: reading a mapped file past its end kills the process."""
-        sizes = {}
-        for entry in (*files.entries(self.folder), *files.entries(self.folder / "text")):
-            # On many file systems, a folder's own size falls when a file leaves it.
-            if not (entry.is_dir() or entry.name.startswith((".", "meta.", f"{catalog.FILE}-"))):
-                with suppress(FileNotFoundError):  # a segment that was merged away
-                    sizes[entry.path] = entry.stat().st_size
-                    if sizes[entry.path] < self._sizes.get(entry.path, 0):
-                        raise Damaged(f"{entry.name} is cut short")
-        if str(self.folder / catalog.FILE) not in sizes:
-            raise Damaged("the catalog is gone")
-        self._sizes = sizes
+    def update(
+        self, scopes: Sequence[Scope], limit: int, *, rescan: bool = False, verify: bool = False
+    ) -> int:
+        """Index up to `limit` passages. Return a rough measure of the work left, which is 0 if none is.
 
-    def update(self, scopes: Sequence[Scope], limit: int, *, rescan: bool = False) -> int:
-        """Index up to `limit` passages. Return a rough measure of the work left, which is 0 if none is."""
-        if not self.text:
+        `verify` first drops each source whose bytes in the vault are not those that were indexed.
+        """
+        if not self.is_writable:
             raise OSError(0, "the index can't be written", str(self.folder))
         for scope in scopes:
             scope.refresh()
+        before = self.snapshot().state.segments
         self.database.execute("BEGIN IMMEDIATE")
         with self.database:
-            update = Update(self.folder, self.database, self.text, limit)
+            update = Update(self.folder, self.database, limit)
+            if verify:
+                update.drop_altered(scopes)
             update.run(scopes, rescan=rescan)
+        if update.state.segments != before:
+            postings.remove_others(self.folder, update.state.segments)
         return update.left
 
 
@@ -149,14 +131,36 @@ class Shard:
 
         `rescan` also looks for session files that were edited in place.
         """
-        if self._open and not self._open.text:  # there may be room to write by now
+        if self._open and not self._open.is_writable:  # there may be room to write by now
             self.close()
         with files.locked(self.folder / "lock", wait), noticing_damage():
             if not (generation := self._generation()):
                 generation = self._publish(self._begin())
-            left = generation.update(self.scopes, limit, rescan=rescan)
-            generation.snapshot().check_text()
-            return left
+            return generation.update(self.scopes, limit, rescan=rescan)
+
+    def forget(self, wait: float) -> None:
+        """Catch up with the vault, and destroy all that the shard holds of what is no longer there."""
+        self.close()
+        try:
+            with files.locked(self.folder / "lock", wait), noticing_damage():
+                if not (generation := self._generation()):
+                    return
+                left = generation.update(self.scopes, SLICE, rescan=True, verify=True)
+                while left:
+                    left = generation.update(self.scopes, SLICE)
+                with files.locked(self.folder / "vector-lock", wait):
+                    scrubbing.scrub(generation.snapshot(), generation.database)
+        except (Damaged, Busy):  # A new generation needs neither sound files nor their readers' leave.
+            list(self.rebuild(wait, keep_vectors=True))
+
+    def has_moved_on(self, snapshot: Snapshot) -> bool:
+        """Return whether the shard has changed since a snapshot, whose dead rows may then be overwritten."""
+        self.close()
+        try:
+            newer = self.snapshot()
+        except Damaged:
+            return False
+        return not newer or (newer.folder, newer.raw_state) != (snapshot.folder, snapshot.raw_state)
 
     def discard(self, wait: float) -> None:
         """Forget a damaged index, unless another process has already replaced it."""
@@ -178,10 +182,9 @@ class Shard:
             try:
                 while left := new.update(self.scopes, SLICE):
                     yield left
-                new.snapshot().check_text()
                 with suppress(Damaged), noticing_damage():  # unreadable vectors are embedded again later
                     if keep_vectors and (old := self._generation()):
-                        copy_vectors(old.snapshot(), new.snapshot())
+                        copy_vectors(known := old.snapshot(), new.snapshot(), known.embedder_stamps())
             except BaseException:
                 new.database.close()
                 shutil.rmtree(new.folder, ignore_errors=True)
@@ -200,13 +203,17 @@ class Shard:
         return generation
 
     def sweep(self, wait: float) -> list[Path]:
-        """Remove the older generations, and return those that stay because Windows deletes no open file."""
+        """Remove older generations and segments, and return those that Windows keeps as they are open."""
         if not self.folder.exists():
             return []
         with files.locked(self.folder / "lock", wait):
             self._remove_all_but(current := self._current_name())
             folders = (Path(entry) for entry in files.entries(self.folder) if entry.is_dir())
-            return [folder for folder in folders if folder.name != current]
+            left = [folder for folder in folders if folder.name != current]
+            with suppress(Damaged):
+                if snapshot := self.snapshot():
+                    left += postings.remove_others(snapshot.folder, snapshot.state.segments)
+            return left
 
     def _remove_all_but(self, generation: str | None) -> None:
         """Remove every other generation, and the shards of other layouts."""
@@ -222,19 +229,3 @@ class Shard:
 def is_bloated(snapshot: Snapshot) -> bool:
     """Return whether most rows are dead. The rows of old versions stay in the files until a rebuild."""
     return len(snapshot.rows) > 2 * snapshot.count + 500
-
-
-def copy_vectors(old: Snapshot, new: Snapshot) -> None:
-    """Give each passage of `new` the intact vectors that `old` has for the same text."""
-    for entry in files.entries(old.folder / "vectors"):
-        old_vectors = old.vectors(entry.name)
-        rows = np.flatnonzero(old_vectors.present)
-        by_digest = dict(zip(old.rows["digest"][rows].tolist(), rows.tolist(), strict=True))
-        lacking = np.flatnonzero(new.alive & ~new.vectors(entry.name).present)
-        wanted = zip(lacking.tolist(), new.rows["digest"][lacking].tolist(), strict=True)
-        pairs = [(row, by_digest[digest]) for row, digest in wanted if digest in by_digest]
-        pairs = [(row, source) for row, source in pairs if old_vectors.is_intact(source)]
-        for start in range(0, len(pairs), SLICE):
-            some = pairs[start : start + SLICE]
-            stored = [old_vectors.stored(source) for _, source in some]
-            vectors.write(new.folder / "vectors" / entry.name, [row for row, _ in some], stored)

@@ -1,31 +1,35 @@
 """The snapshot: a shard as it was at one moment, for reading. Each passage is one row."""
 
+import os
 import sqlite3
-import zlib
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import numpy as np
-import tantivy
 
 from afterword.core import files, sqlite
 from afterword.episodes.records import Episode
-from afterword.index import phrases
-from afterword.index.arrays import Array, Damaged, mapped
+from afterword.index import catalog, phrases, texts, vectors
+from afterword.index.arrays import Array, Damaged, Reader, mapped
 from afterword.index.catalog import CatalogItem, State
 from afterword.index.episodes import Episodes
 from afterword.index.passages import Passage, digest
-from afterword.index.text import InvertedText, ScannedText
+from afterword.index.postings import Postings
+from afterword.index.tallies import Tallies
 from afterword.index.vectors import Vectors
+from afterword.language.analyser import term_code
 
 ROW = np.dtype(
     [
         ("start", "<u8"),  # where its term codes start
         ("digest", "<u8"),  # the digest of its text
         ("at", "<i8"),  # seconds since 1970, or 0
+        ("text", "<u8"),  # where its text starts
+        ("size", "<u4"),  # how many bytes that takes
+        ("item_size", "<u4"),  # how many bytes before that are its item's, or 0 unless it is the first row
+        ("slot", "<i4"),  # where its vector goes, or -1 if it needs none
         ("item", "<i4"),  # the first row of its item
         ("source", "<i4"),  # the number of its session or memory
         ("previous", "<i4"),  # the row before it in that source, or -1
@@ -53,63 +57,79 @@ SHELVED = 1 << 9
 
 class Snapshot:
     def __init__(
-        self, folder: Path, database: sqlite3.Connection, state: bytes, text: tantivy.Index | None
+        self, folder: Path, database: sqlite3.Connection, state: bytes, earlier: "Snapshot | None" = None
     ) -> None:
+        """What the same generation's `earlier` snapshot has worked out is not worked out again."""
         self.folder, self.raw_state, self._database = folder, state, database
         self.state = msgspec.json.decode(state, type=State)
         self.rows = mapped(folder / "rows", ROW, self.state.rows)
         self.codes = mapped(folder / "codes", np.uint32, self.state.terms)
-        dropped = np.zeros(self.state.sources + 1, bool)
-        query = "SELECT number FROM dropped WHERE number < ?"
-        dropped[[number for (number,) in database.execute(query, [self.state.sources])]] = True
-        self._sources = np.ascontiguousarray(self.rows["source"])
-        self.alive: Array = ~dropped[self._sources]
+        self.slots = mapped(folder / "slots", np.int32, self.state.slots)
+        """For each slot of the vectors, its row."""
+        self.alive: Array = np.ones(len(self.rows), bool)
         """For each row, whether its source is still in the index."""
-        self.count = int(self.alive.sum())
-        self._text = InvertedText(text) if text else ScannedText(self.rows["start"], self.codes)
+        if earlier:
+            self.alive[: len(earlier.alive)] = earlier.alive
+        query = "SELECT first, end FROM dropped WHERE number >= ? AND number < ?"
+        for first, end in database.execute(
+            query, [earlier.state.dropped if earlier else 0, self.state.dropped]
+        ):
+            self.alive[first:end] = False
+        self.count = int(np.count_nonzero(self.alive))
+        self.mean_length = max(self.state.terms - self.state.dead_terms, 1) / max(self.count, 1)
+        self._sources = self.rows["source"]
+        self._tallies: Tallies = earlier._tallies if earlier else Tallies()
+        self._postings: Postings = Postings(
+            folder,
+            self.state.segments,
+            self.rows,
+            self.codes,
+            self.alive,
+            earlier._postings if earlier else None,
+        )
         self._consulted: set[int] = set()
         self.episodes = Episodes(database, self._consulted)
-        self._vectors: dict[str, tuple[str, Vectors]] = {}
+        self._vectors: dict[str, Vectors] = dict(earlier._vectors) if earlier else {}
 
-    def check_text(self) -> None:
-        """Raise `Damaged` if the text index lacks passages.
-
-        The caller must hold the shard's lock, or a writer might be between its two commits.
-        """
-        if self._text.count < self.count:
-            raise Damaged(f"the text index has {self._text.count} passages of {self.count}")
+    def check_sizes(self) -> None:
+        """Raise `Damaged` if a file has shrunk: reading a mapped file past its end kills the process."""
+        sizes = {"rows": self.rows.nbytes, "codes": self.codes.nbytes, "slots": self.slots.nbytes}
+        sizes |= {texts.FILE: self.state.text_bytes, catalog.FILE: 1}
+        for name, size in (sizes | {each.name: each.size for each in self.state.segments}).items():
+            if size and os.stat(f"{self.folder}/{name}").st_size < size:
+                raise Damaged(f"{name} is cut short")
 
     def check_catalog(self) -> None:
         sqlite.check(self._database)
 
-    @cached_property
-    def following(self) -> Array:
-        """For each row, the next row of its session or memory, or -1."""
-        previous = self.rows["previous"]
-        result = np.full(len(previous) + 1, -1, np.int32)
-        result[previous] = np.arange(len(previous), dtype=np.int32)
-        result[-1] = -1
-        return result
+    def runs(self) -> list[tuple[int, int, int]]:
+        """Return the first row, the end and the checksum of each live run."""
+        return self._database.execute("SELECT first, end, checksum FROM runs").fetchall()
 
     @cached_property
-    def source_lengths(self) -> Array:
-        """For each source, how many terms its live passages have."""
-        return np.bincount(self._sources, self.rows["length"] * self.alive, self.state.sources)
+    def _texts(self) -> Reader:
+        return Reader(self.folder / texts.FILE)
 
-    @cached_property
-    def mean_length(self) -> float:
-        return max(float(self.source_lengths.sum()), 1) / max(self.count, 1)
+    def following(self, rows: Array) -> Array:
+        """Return the next row of each row's session or memory. It is -1 if there is none, and for -1."""
+        after = self._tallies.cover(self.rows, self.state.sources).following[rows]
+        return np.where(after < len(self.rows), after, -1)
+
+    def source_lengths(self, sources: Array) -> Array:
+        """Return how many terms the passages of each of these sources have."""
+        lengths: Array = self._tallies.cover(self.rows, self.state.sources).source_lengths[sources]
+        return lengths
 
     def frequency(self, term: str) -> int:
         """Return how many passages contain the term."""
-        return min(self._text.frequency(term), self.count)
+        return self._postings.frequency(term_code(term))
 
-    def matching(self, terms: Sequence[str], limit: int, required: str = "") -> Array:
-        """Return up to `limit` rows that score best for the terms by BM25, and have the `required` term."""
-        if not terms or not self.count:
-            return np.zeros(0, int)
-        rows = self._text.matching(terms, limit, required)
-        return rows[rows < len(self.rows)]
+    def rows_with(self, term: str) -> Array:
+        return self._postings.rows_with(term_code(term))
+
+    def text_scores(self, terms: Sequence[str]) -> Array:
+        """Return every row's BM25 score for the terms. A dead row's is zero."""
+        return self._postings.scores([*map(term_code, terms)], self.count)
 
     def codes_of(self, records: Array) -> Array:
         """Return the term codes of these rows' passages, one passage after another."""
@@ -118,19 +138,23 @@ class Snapshot:
         codes: Array = self.codes[np.arange(lengths.sum()) + np.repeat(shifts, lengths)]
         return codes
 
-    def vectors(self, embedder_stamp: str) -> Vectors:
-        folder = self.folder / "vectors" / embedder_stamp
-        stamp = " ".join(files.stamp(file) for file in files.entries(folder))
-        if embedder_stamp not in self._vectors or self._vectors[embedder_stamp][0] != stamp:
-            self._vectors[embedder_stamp] = stamp, Vectors(folder, len(self.rows))
-        return self._vectors[embedder_stamp][1]
+    def embedder_stamps(self) -> list[str]:
+        """Return the stamp of each embedder that has stored vectors here."""
+        return [entry.name for entry in files.entries(self.folder / "vectors")]
+
+    def vectors(self, embedder_stamp: str, *, afresh: bool = False) -> Vectors:
+        """Return an embedder's vectors. `afresh` does not trust the files' time stamps to show a change."""
+        known, folder = self._vectors.get(embedder_stamp), self.folder / "vectors" / embedder_stamp
+        if afresh or not known or known.rows is not self.rows or known.stamps != vectors.stamps(folder):
+            self._vectors[embedder_stamp] = Vectors(folder, self.rows, self.slots, self.alive, known)
+        return self._vectors[embedder_stamp]
 
     def count_missing(self, embedder_stamp: str) -> int:
-        """Return how many passages have no vector from this embedder."""
-        return self.count - int(np.count_nonzero(self.alive & self.vectors(embedder_stamp).present))
+        """Return how many passages wait for a vector from this embedder."""
+        return len(self.vectors(embedder_stamp).missing)
 
     def passage(self, row: int) -> Passage:
-        passage = Passage(*self._one("SELECT text, heading FROM passages WHERE row = ?", row, str, str))
+        passage = texts.read_passage(self._texts, int(self.rows["text"][row]), int(self.rows["size"][row]))
         if digest(passage.embedded) != self.rows["digest"][row]:
             raise Damaged("a passage is not what was written")
         return passage
@@ -144,11 +168,9 @@ class Snapshot:
     def item(self, row: int) -> CatalogItem:
         """Return the item that a row belongs to."""
         self._consulted.add(int(self._sources[row]))
-        query = "SELECT data, checksum FROM items WHERE first_row = ?"
-        data, checksum = self._one(query, int(self.rows["item"][row]), bytes, int)
-        if zlib.crc32(data) != checksum:
-            raise Damaged("an item is not what was written")
-        return msgspec.json.decode(data, type=CatalogItem)
+        first = self.rows["item"][row]
+        size = int(self.rows["item_size"][first])
+        return texts.read_item(self._texts, int(self.rows["text"][first]) - size, size)
 
     def take_consulted(self) -> dict[str, str]:
         """Return the sessions' files that were read from since the last call, each with its indexed stamp."""
@@ -157,15 +179,9 @@ class Snapshot:
         query = f"SELECT name, stamp FROM sources WHERE number {sqlite.AMONG} AND name LIKE 'sessions/%'"
         return dict(self._database.execute(query, [numbers]).fetchall())
 
-    def _one(self, query: str, key: int, *types: type) -> tuple[Any, ...]:
-        found = self._database.execute(query, [key]).fetchone() or ()
-        if tuple(map(type, found)) != types:
-            raise Damaged("the catalog lacks a row")
-        return tuple(found)
-
     def row_of(self, id: str) -> int | None:
         """Return the first row of the item with this id, or None if it is not indexed."""
-        query = "SELECT first_row FROM items WHERE id = ? AND first_row < ?"
+        query = "SELECT row FROM items WHERE id = ? AND row < ?"
         rows = [row for (row,) in self._database.execute(query, [id, len(self.rows)]) if self.alive[row]]
         return rows[0] if rows else None
 
@@ -179,7 +195,12 @@ class Snapshot:
     def rows_in(self, source: str) -> Array:
         """Return the rows of one session's file."""
         found = self._database.execute("SELECT number FROM sources WHERE name = ?", [source]).fetchone()
-        return np.flatnonzero(self._sources == found[0]) if found else np.zeros(0, int)
+        return self._rows_of(found[0]) if found else np.zeros(0, int)
+
+    def _rows_of(self, source: int) -> Array:
+        query = "SELECT first, end FROM runs WHERE source = ? AND end <= ?"
+        runs = self._database.execute(query, [source, len(self.rows)])
+        return np.concatenate([np.arange(0), *(np.arange(first, end) for first, end in runs)])
 
     def rows_of_episodes_touching(self, file: str) -> Iterator[Array]:
         """Yield the rows of each episode with a tool call on this file, or in this folder."""
@@ -190,10 +211,9 @@ class Snapshot:
                     WHERE source = t.source AND start > offset)
             FROM touched AS t WHERE instr('/' || file || '/', ?)"""
         spans = self._database.execute(query, [f"/{file.strip('/')}/"]).fetchall()
-        order = np.argsort(self._sources, kind="stable")
-        sources = self._sources[order]
+        rows_of = cache(self._rows_of)
         for source, start, end in spans:
-            rows = order[np.searchsorted(sources, source) : np.searchsorted(sources, source, "right")]
+            rows = rows_of(source)
             offsets = self.rows["offset"][rows].astype(np.int64)
             yield rows[(start <= offsets) & (offsets < end)]
 

@@ -2,22 +2,21 @@
 
 import sqlite3
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
 import numpy as np
-import tantivy
 
 from afterword.core import files
 from afterword.core.errors import BadInput
 from afterword.core.records import Event
 from afterword.core.text import is_acknowledgement
 from afterword.episodes import boundaries, prose
-from afterword.index import episodes, passages, phrases
-from afterword.index.arrays import write_at
-from afterword.index.catalog import CatalogItem, State, read_state
+from afterword.index import episodes, growth, passages, phrases, postings, texts
+from afterword.index.arrays import Array, mapped, write_at
+from afterword.index.catalog import CatalogItem, State, read_state, write_state
 from afterword.index.passages import Passage, digest
 from afterword.index.snapshot import (
     ALONE,
@@ -32,13 +31,13 @@ from afterword.index.snapshot import (
     TOOL,
     VERIFIED,
 )
-from afterword.index.text import SAVED
 from afterword.language.analyser import analyse, term_code
-from afterword.vault import checkpoints, notes, seals, sessions
+from afterword.vault import checkpoints, notes, objects, seals, sessions
 from afterword.vault.journal import Entry
 from afterword.vault.scope import Scope
 
-_CHECKED_BYTES = 4096
+_EMBEDDED_PASSAGES = 3
+"""How many of an event's first passages get a vector."""
 
 
 def positions(scopes: Sequence[Scope]) -> tuple[str, str]:
@@ -55,7 +54,12 @@ class _Source:
     number: int
     stamp: str = ""
     offset: int = 0
+    ending: int = 0
+    """The checksum of the last bytes before the offset. While it matches, the file has only grown."""
     checksum: int = 0
+    """The checksum of all the bytes before the offset."""
+    is_stale: bool = False
+    """Whether the session must be indexed again, because a template has been recognised in it."""
     last_rows: dict[str, int] = field(default_factory=dict)
 
 
@@ -65,17 +69,16 @@ class Update:
     The catalog commits last, so a crash leaves only rows that nothing counts.
     """
 
-    def __init__(self, folder: Path, database: sqlite3.Connection, text: tantivy.Index, limit: int) -> None:
-        self.folder, self.database, self.text, self.limit = folder, database, text, limit
+    def __init__(self, folder: Path, database: sqlite3.Connection, limit: int) -> None:
+        self.folder, self.database, self.limit = folder, database, limit
         self.state = msgspec.json.decode(read_state(database), type=State)
         self.left = 0
         """The work that did not fit in this slice: the bytes of sessions plus the number of memories."""
         self._rows: list[tuple[int, ...]] = []
         self._codes = bytearray()
-        self._terms: list[str] = []
-        self._passages: list[tuple[int, str, str]] = []
-        self._items: list[tuple[int, str, bytes, int]] = []
-        self._dropped: set[int] = set()
+        self._texts = texts.Additions(self.state.text_bytes)
+        self._slots: list[int] = []
+        self._items: list[tuple[str, int]] = []
         self._awaits_object = False
 
     def run(self, scopes: Sequence[Scope], *, rescan: bool) -> None:
@@ -84,9 +87,30 @@ class Update:
             self._update_notes(scopes)
             self.state.notes = "" if self.left or self._awaits_object else memories
         if rescan or events != self.state.sessions:
-            self._update_sessions(scopes[0])
+            scope = scopes[0]
+            folders = events.removeprefix(scope.journal.position)
+            grown = None if rescan else growth.grown(scope, self.state, folders)
+            stamps = {name: files.stamp(scope.file(name)) for name in grown or ()}
+            is_known = grown is not None and all(stamps.values())
+            self._update_sessions(scope, stamps if is_known else self._changed_sessions(scope))
             self.state.sessions = "" if self.left else events
+            self.state.chains, self.state.folders = growth.chains_of(scope), folders
         self._commit()
+
+    def drop_altered(self, scopes: Sequence[Scope]) -> None:
+        """Drop each source whose bytes in the vault are not those that were indexed, whatever its stamp."""
+        by_id = {scope.id: scope for scope in scopes}
+        query = "SELECT name, number, offset, checksum FROM sources"
+        for name, number, offset, checksum in self.database.execute(query).fetchall():
+            if name.startswith(f"{sessions.FOLDER}/"):
+                if sessions.checksum_up_to(scopes[0].file(name), offset) != checksum:
+                    self._drop_session(name, number)
+                continue
+            id, _, version = name.rpartition(":")
+            scope = by_id.get(id)
+            if not scope or version in scope.rulings.erased_ids or not objects.read(scope.objects, version):
+                self._drop(name, number)
+                self.state.notes = ""
 
     def _update_notes(self, scopes: Sequence[Scope]) -> None:
         wanted = {
@@ -134,56 +158,69 @@ class Update:
         self._add(item, passages.of_note(note), source, "", flags, "", keywords)
         self._save(name, source)
 
-    def _update_sessions(self, scope: Scope) -> None:
+    def _changed_sessions(self, scope: Scope) -> dict[str, str]:
+        """Look at every session's file. Drop those that are gone, and return the stamps that are new."""
         stamps = sessions.stamps(scope)
         query = "SELECT name, number, stamp FROM sources WHERE name LIKE 'sessions/%'"
         for name, number, stamp in self.database.execute(query).fetchall():
             if name not in stamps:
-                self._drop(name, number)
-                phrases.forget(self.database, name)
+                self._drop_session(name, number)
             elif stamps[name] == stamp:
                 del stamps[name]
+        return stamps
+
+    def _update_sessions(self, scope: Scope, stamps: dict[str, str]) -> None:
         for name, stamp in stamps.items():
             if len(self._rows) >= self.limit:
                 self.left += files.size_in(stamp)
             elif stamp:
                 self._add_session(name, scope.file(name), stamp)
 
-    def _add_session(self, name: str, path: Path, stamp: str) -> None:
-        query = "SELECT number, stamp, offset, checksum, last_rows FROM sources WHERE name = ?"
-        found = self.database.execute(query, [name]).fetchone()
-        source = _Source(*found[:4]) if found else self._new_source()
-        source.last_rows = msgspec.json.decode(found[4]) if found else {}
-        same_size = bool(source.stamp) and files.size_in(source.stamp) == files.size_in(stamp)
-        is_edited = same_size or _checksum(path, source.offset) != source.checksum  # and not just appended to
-        if found and is_edited:
+    def _resumed(self, name: str, path: Path, stamp: str) -> _Source:
+        """Return a session's source as far as it is indexed, or a new one if it must be indexed again."""
+        query = (
+            "SELECT number, stamp, offset, ending, checksum, is_stale, last_rows FROM sources WHERE name = ?"
+        )
+        if not (found := self.database.execute(query, [name]).fetchone()):
+            return self._new_source()
+        source = _Source(*found[:-1])
+        source.last_rows = msgspec.json.decode(found[-1])
+        if source.stamp == stamp:
+            return source
+        is_edited = bool(source.stamp) and files.size_in(source.stamp) == files.size_in(stamp)
+        is_edited |= sessions.checksum_before(path, source.offset) != source.ending
+        if is_edited or (source.is_stale and sessions.checksum_up_to(path, source.offset) != source.checksum):
+            self._drop_session(name, source.number)
+        elif source.is_stale:  # Its phrases stay, or they would reveal the template again.
             self._drop(name, source.number)
-            phrases.forget(self.database, name)
-            source = self._new_source()
+        else:
+            return source
+        return self._new_source()
+
+    def _add_session(self, name: str, path: Path, stamp: str) -> None:
+        source = self._resumed(name, path, stamp)
         source.stamp = stamp
-        for end, event in sessions.read(path, source.offset):
+        for end, line in files.whole_lines(path, source.offset):
             if len(self._rows) >= self.limit:
                 source.stamp = ""
                 self.left += max(1, files.size_in(stamp) - source.offset)
                 break
-            if event:
+            if event := sessions.decode(line):
                 self._add_event(name, event, source)
-            source.offset = end
-        source.checksum = _checksum(path, source.offset)
+            source.offset, source.checksum = end, zlib.crc32(line, source.checksum)
+        source.ending = sessions.checksum_before(path, source.offset)
         self._save(name, source)
         episodes.derive(self.database, name, source.number, path, source.offset)
 
     def _own_words(self, name: str, prompt: str) -> str:
         """Record a prompt's phrases, and return the prompt without its templates.
 
-        Sessions that were indexed with a template before it was recognised are dropped here, and the next
+        Sessions that were indexed with a template before it was recognised are marked here, and the next
         slice indexes them again.
         """
-        query = "SELECT number FROM sources WHERE name = ?"
+        query = "UPDATE sources SET stamp = '', is_stale = 1 WHERE name = ?"
         for other in phrases.learn(self.database, prompt, name):
-            if found := self.database.execute(query, [other]).fetchone():
-                self._drop(other, found[0])
-                self.left += 1
+            self.left += self.database.execute(query, [other]).rowcount
         return phrases.own_words(self.database, prompt, name)
 
     def _add_event(self, name: str, event: Event, source: _Source) -> None:
@@ -222,81 +259,90 @@ class Update:
         """
         first = self.state.rows + len(self._rows)
         if pieces:
-            data = msgspec.json.encode(item)
-            self._items.append((first, item.id, data, zlib.crc32(data)))
+            self._items.append((item.id, first))
         labels = term_code(item.branch or ""), term_code(speaker), term_code(item.kind)
         at = int(item.at.timestamp()) if item.at else 0
         for row, piece in enumerate(pieces, first):
-            terms, codes = analyse(f"{piece.heading} {piece.text} {keywords}")
+            codes = analyse(f"{piece.heading} {piece.text} {keywords}")[1]
             if flags & (NOTE | FILLER) == NOTE:
-                terms, codes = f"{terms} {SAVED}", codes + np.uint32(term_code(SAVED)).tobytes()
+                codes += np.uint32(term_code(postings.SAVED)).tobytes()
             start = self.state.terms + len(self._codes) // 4
             previous = -1 if thread is None else source.last_rows.get(thread, -1)
             if thread is not None:
                 source.last_rows[thread] = row
             marks = flags | QUESTION * piece.text.endswith(("?", "？"))
             marks |= FILLER * (item.kind == "checkpoint" and piece.heading.endswith(checkpoints.PLANS))
+            item_size = self._texts.add_item(item) if row == first else 0
+            slot = -1
+            if _gains_from_vector(flags, item.kind, row - first):
+                slot = self.state.slots + len(self._slots)
+                self._slots.append(row)
+            stored = start, digest(piece.embedded), at, *self._texts.add_passage(piece), item_size, slot
             place = first, source.number, previous, item.offset
-            self._rows.append((start, digest(piece.embedded), at, *place, *labels, len(codes) // 4, marks))
+            self._rows.append((*stored, *place, *labels, len(codes) // 4, marks))
             self._codes += codes
-            self._terms.append(terms)
-            self._passages.append((row, piece.heading, piece.text))
 
     def _new_source(self) -> _Source:
         self.state.sources += 1
         return _Source(self.state.sources - 1)
 
     def _save(self, name: str, source: _Source) -> None:
-        values = name, source.number, source.stamp, source.offset, source.checksum
-        query = "INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, ?, ?)"
+        values = name, source.number, source.stamp, source.offset, source.ending, source.checksum
+        query = "INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, ?, ?, 0, ?)"
         self.database.execute(query, [*values, msgspec.json.encode(source.last_rows)])
 
     def _drop(self, name: str, number: int) -> None:
+        """Take a source out of the index. Its rows stay in the files, as dead rows."""
         self.database.execute("DELETE FROM sources WHERE name = ?", [name])
-        self.database.execute("INSERT INTO dropped VALUES (?)", [number])
-        for table in ("episodes", "touched"):
+        query = "SELECT first, end, terms FROM runs WHERE source = ?"
+        for first, end, terms in self.database.execute(query, [number]).fetchall():
+            self.database.execute("INSERT INTO dropped VALUES (?, ?, ?)", [self.state.dropped, first, end])
+            self.state.dropped += 1
+            self.state.dead_terms += terms
+        for table in ("runs", "episodes", "touched"):
             self.database.execute(f"DELETE FROM {table} WHERE source = ?", [number])
-        self._dropped.add(number)
+
+    def _drop_session(self, name: str, number: int) -> None:
+        self._drop(name, number)
+        phrases.forget(self.database, name)
 
     def _commit(self) -> None:
-        state = self.state
-        if self._rows or self._dropped:
-            rows = np.array(self._rows, ROW)
-            write_at(self.folder / "rows", [(state.rows * ROW.itemsize, rows.tobytes())])
-            write_at(self.folder / "codes", [(state.terms * 4, bytes(self._codes))])
-            self._commit_text(rows["source"].tolist())
-            self.database.executemany("INSERT INTO items VALUES (?, ?, ?, ?)", self._items)
-            self.database.executemany("INSERT INTO passages VALUES (?, ?, ?)", self._passages)
-            of_rows, of_codes = state.checksums
-            state.checksums = zlib.crc32(rows.tobytes(), of_rows), zlib.crc32(self._codes, of_codes)
+        state, folder = self.state, self.folder
+        if self._rows:
+            rows, codes = np.array(self._rows, ROW), bytes(self._codes)
+            write_at(folder / "rows", [(state.rows * ROW.itemsize, rows.tobytes())])
+            write_at(folder / "codes", [(state.terms * 4, codes)])
+            write_at(folder / texts.FILE, [(state.text_bytes, bytes(self._texts.data))])
+            if self._slots:
+                write_at(folder / "slots", [(state.slots * 4, np.array(self._slots, np.int32).tobytes())])
+            self.database.executemany("INSERT INTO items VALUES (?, ?)", self._items)
+            self.database.executemany("INSERT INTO runs VALUES (?, ?, ?, ?, ?)", self._runs(rows, codes))
             state.rows += len(rows)
-            state.terms += len(self._codes) // 4
-        self.database.execute("UPDATE state SET data = ?", [msgspec.json.encode(state, order="sorted")])
+            state.terms += len(codes) // 4
+            state.slots += len(self._slots)
+            state.text_bytes = self._texts.end
+            every = mapped(folder / "rows", ROW, state.rows), mapped(folder / "codes", np.uint32, state.terms)
+            state.segments = postings.extended(folder, state.segments, *every)
+        write_state(self.database, state)
 
-    def _commit_text(self, sources: list[int]) -> None:
-        writer = self.text.writer(30_000_000, 1)
-        try:
-            uncounted = tantivy.Query.range_query(
-                self.text.schema, "row", tantivy.FieldType.Integer, self.state.rows
-            )
-            writer.delete_documents_by_query(uncounted)
-            for number in self._dropped:
-                writer.delete_documents_by_term("source", number)
-            for row, (terms, source) in enumerate(zip(self._terms, sources, strict=True), self.state.rows):
-                if source in self._dropped:
-                    continue
-                document = tantivy.Document()
-                document.add_text("terms", terms)
-                document.add_integer("row", row)
-                document.add_integer("source", source)
-                writer.add_document(document)
-            writer.commit()
-        finally:
-            writer.wait_merging_threads()
+    def _runs(self, rows: Array, codes: bytes) -> Iterator[tuple[int, ...]]:
+        """Yield the catalog's record of each source's new rows."""
+        first, start = self.state.rows, 0
+        for run in np.split(rows, np.flatnonzero(np.diff(rows["source"])) + 1):
+            terms = int(run["length"].sum())
+            checksum = zlib.crc32(run.tobytes() + codes[start : start + 4 * terms])
+            yield int(run["source"][0]), first, first + len(run), terms, checksum
+            first, start = first + len(run), start + 4 * terms
 
 
-def _checksum(path: Path, offset: int) -> int:
-    """Return the checksum of the last bytes before `offset`. While it matches, the file has only grown."""
-    with open(path, "rb") as file:
-        file.seek(start := max(0, offset - _CHECKED_BYTES))
-        return zlib.crc32(file.read(offset - start))
+def _gains_from_vector(flags: int, kind: str, place: int) -> bool:
+    """Return whether a passage is worth embedding. `place` is how many passages of its item come before it.
+
+    Any other passage is found by its words. A plain tool call has no more to it, narration says nothing, and
+    a compaction repeats its session.
+    """
+    if flags & NOTE:
+        return True
+    is_plain_call = flags & (TOOL | TELLTALE) == TOOL
+    says_little = is_plain_call or flags & (HIDDEN | SHELVED | FILLER) or kind == "compaction"
+    return not says_little and (bool(flags & ALONE) or place < _EMBEDDED_PASSAGES)

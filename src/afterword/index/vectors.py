@@ -1,11 +1,12 @@
 """One embedder's vectors for a shard's passages, which can be filled in any order.
 
-Each passage is stored in three forms: a sign bit for each dimension, for a fast scan; 8 bits for each
-dimension, to score the nearest again; and sign bits for each of its tokens, for late interaction.
+Each passage that gains from a vector has a slot. The vector is stored there in three forms: a sign bit for
+each dimension, for a fast scan; 8 bits for each dimension, to score the nearest again; and sign bits for its
+most telling tokens, for late interaction. Passages with the same text share those of the tokens.
 """
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -13,15 +14,18 @@ from typing import NamedTuple
 import numpy as np
 
 from afterword.core import files
-from afterword.index.arrays import Array, Damaged, mapped, write_at
+from afterword.index.arrays import Array, Damaged, Reader, mapped, write_at
 from afterword.index.embedder import Embedding, Floats
 
 BLOCK = 2048
-"""The rows in a block.
+"""The slots in a block.
 
-Sign bits are stored by block and then by 64-bit word, which numpy scans twice as fast as by row.
+Sign bits are stored by block and then by 64-bit word, which numpy scans twice as fast as by slot.
 """
+_TOKENS = 32
+"""The most tokens of a passage that are stored."""
 _SPAN = np.dtype([("start", "<u4"), ("count", "<u4"), ("scale", "<f4"), ("checksum", "<u4")])
+_FILES = ("spans", "values", "signs", "tokens", "dimensions")
 _SCAN_BLOCKS = 16
 _CENTRE_SAMPLE = 1000
 _CENTRE_DAMPING = 100
@@ -33,6 +37,8 @@ class StoredVectors(NamedTuple):
     values: Array
     scale: float
     tokens: Array
+    start: int | None = None
+    """Where the file of tokens has them already."""
 
     @property
     def checksum(self) -> int:
@@ -48,56 +54,115 @@ def sign_bits(vectors: Array) -> Array:
 
 
 def quantise(embedding: Embedding) -> StoredVectors:
+    """Return what is stored of an embedding.
+
+    A long passage keeps each of its rarest tokens once. A vocabulary lists the common tokens first.
+    """
     scale = float(np.abs(embedding.vector).max()) / 127 or 1.0
-    values = np.round(embedding.vector / scale).astype(np.int8)
-    return StoredVectors(values, scale, sign_bits(embedding.tokens))
+    values, tokens = np.round(embedding.vector / scale).astype(np.int8), embedding.tokens
+    if len(tokens) > _TOKENS:
+        tokens = tokens[np.unique(embedding.ids, return_index=True)[1][-_TOKENS:]]
+    return StoredVectors(values, scale, sign_bits(tokens))
+
+
+def stamps(folder: Path) -> list[str]:
+    """Return a value that changes whenever the vectors in a folder do."""
+    return [files.stamp(f"{folder}/{name}") for name in _FILES]
+
+
+class _Files:
+    """The files of the vectors, open for reading."""
+
+    def __init__(self, folder: Path) -> None:
+        self.dimensions = files.read_record(folder / "dimensions", int) or 0
+        self.words = -(-self.dimensions // 64)
+        capacity = (folder / "spans").stat().st_size // _SPAN.itemsize if self.dimensions else 0
+        if capacity % BLOCK or (not self.dimensions and (folder / "dimensions").exists()):
+            raise Damaged("the vectors are cut short")
+        self.spans = mapped(folder / "spans", _SPAN, capacity)
+        self.values = mapped(folder / "values", np.int8, capacity * self.dimensions).reshape(
+            capacity, self.dimensions
+        )
+        signs = mapped(folder / "signs", np.uint64, capacity * self.words)
+        self.signs = signs.reshape(capacity // BLOCK, self.words, BLOCK)
+        self._folder = folder
+
+    @cached_property
+    def tokens(self) -> Reader:
+        return Reader(self._folder / "tokens")
+
+
+def _shapes(stamps: Sequence[str]) -> list[object]:
+    """Return a value that stays the same while the mapped files are only written within."""
+    return [*map(files.inode_in, stamps), *map(files.size_in, stamps[:3])]
 
 
 class Vectors:
     """A read-only view of the vectors as they were when it was made."""
 
-    def __init__(self, folder: Path, rows: int) -> None:
-        self.folder = folder
-        self.dimensions = files.read_record(folder / "dimensions", int) or 0
-        self._words = -(-self.dimensions // 64)
-        capacity = (folder / "spans").stat().st_size // _SPAN.itemsize if self.dimensions else 0
-        if capacity % BLOCK or (not self.dimensions and (folder / "dimensions").exists()):
-            raise Damaged("the vectors are cut short")
-        self._spans = mapped(folder / "spans", _SPAN, capacity)[:rows]
-        self.present = np.zeros(rows, bool)
-        self.present[: len(self._spans)] = self._spans["count"] > 0
-        self.count = int(self.present.sum())
-        if self.count:
-            values = mapped(folder / "values", np.int8, capacity * self.dimensions)
-            signs = mapped(folder / "signs", np.uint64, capacity * self._words)
-            self._values, self._signs = values.reshape(capacity, -1), signs.reshape(-1, self._words, BLOCK)
-            end = int((self._spans["start"].astype(np.int64) + self._spans["count"]).max())
-            if (folder / "tokens").stat().st_size < end * self._words * 8:
-                raise Damaged("the token vectors are cut short")
+    def __init__(
+        self, folder: Path, rows: Array, slots: Array, alive: Array, earlier: "Vectors | None" = None
+    ) -> None:
+        """`slots` has the row of each slot. What `earlier` knows is not looked at again."""
+        self.folder, self.stamps = folder, stamps(folder)
+        self.rows, self._slot_of, self._slots, self._alive = rows, rows["slot"], slots, alive
+        if earlier and (_shapes(earlier.stamps) != _shapes(self.stamps) or len(earlier._slots) > len(slots)):
+            earlier = None
+        self._files: _Files = earlier._files if earlier else _Files(folder)
+        self.dimensions, spans = self._files.dimensions, self._files.spans
+        self._filled: Array = np.zeros(len(slots) + 1, bool)
+        """For each slot, whether it has a vector. The extra last value is for the rows that have no slot."""
+        self._tokens_end: int = earlier._tokens_end if earlier else 0
+        if earlier:
+            self._filled[: len(earlier._filled)] = earlier._filled
+        unsure = np.flatnonzero(~self._filled[: min(len(slots), len(spans))])
+        counts = spans["count"][unsure]
+        self._filled[unsure] = counts > 0
+        self._tokens_end = int(
+            (spans["start"][unsure].astype(np.int64) + counts).max(initial=self._tokens_end)
+        )
+        if self._tokens_end and (folder / "tokens").stat().st_size < self._tokens_end * self._files.words * 8:
+            raise Damaged("the token vectors are cut short")
+        self._empty = np.flatnonzero(~self._filled[:-1])
+        self.count = len(slots) - len(self._empty)
+        self.missing: Array = slots[self._empty][alive[slots[self._empty]]].astype(int)
+        """The live rows that wait for a vector."""
+
+    def has(self, rows: Array) -> Array:
+        """Return whether each row has a vector."""
+        found: Array = self._filled[self._slot_of[rows]]
+        return found
+
+    def present(self) -> Array:
+        """Return the rows that have a vector, dead ones included."""
+        rows: Array = self._slots[self._filled[:-1]].astype(int)
+        return rows
 
     def nearest(self, vector: Floats, count: int) -> Array:
         """Return about `count` rows that are nearest to the vector by sign bits, in no promised order."""
         if self.count <= count:
-            return np.flatnonzero(self.present)
-        query = sign_bits(vector)[None, :, None]
-        distances = np.empty((len(self._signs), BLOCK), np.uint16)
-        for start in range(0, len(self._signs), _SCAN_BLOCKS):  # slices that stay in the CPU's cache
+            return self.present()
+        query, signs = sign_bits(vector)[None, :, None], self._files.signs
+        distances = np.empty((len(signs), BLOCK), np.uint16)
+        for start in range(0, len(signs), _SCAN_BLOCKS):  # slices that stay in the CPU's cache
             blocks = slice(start, start + _SCAN_BLOCKS)
-            np.bitwise_count(self._signs[blocks] ^ query).sum(axis=1, dtype=np.uint16, out=distances[blocks])
-        flat = distances.ravel()[: len(self._spans)]
-        if self.count < len(flat):
-            flat[~self.present[: len(flat)]] = 2**16 - 1
+            np.bitwise_count(signs[blocks] ^ query).sum(axis=1, dtype=np.uint16, out=distances[blocks])
+        flat = distances.ravel()[: len(self._slots)]
+        flat[self._empty[self._empty < len(flat)]] = 2**16 - 1
         # A sample gives a bound that few rows pass, which is cheaper than partitioning them all.
         step = max(1, len(flat) // (count * 40))
         bound = np.partition(flat[::step], rank := min(len(flat[::step]) - 1, 2 * count // step + 8))[rank]
-        rows = np.flatnonzero(flat <= min(bound, 2**16 - 2))
-        return rows[np.argsort(flat[rows], kind="stable")[:count]]
+        near = np.flatnonzero(flat <= min(bound, 2**16 - 2))
+        rows: Array = self._slots[near[np.argsort(flat[near], kind="stable")[:count]]].astype(int)
+        return rows
 
     def cosines(self, vector: Floats, rows: Array) -> Array:
-        """Return the cosine of the vector with each row. A row that has no vector yet gets zero."""
-        result, present = np.zeros(len(rows), np.float32), self.present[rows]
-        if len(rows := rows[present]):
-            result[present] = self._values[rows].astype(np.float32) @ vector * self._spans["scale"][rows]
+        """Return the cosine of the vector with each row. A row that has no vector gets zero."""
+        result, slots = np.zeros(len(rows), np.float32), self._slot_of[rows]
+        present = self._filled[slots]
+        if len(slots := slots[present]):
+            values, scales = self._files.values.take(slots, 0), self._files.spans["scale"][slots]
+            result[present] = values.astype(np.float32) @ vector * scales
         return result
 
     @cached_property
@@ -106,50 +171,82 @@ class Vectors:
 
         It is drawn towards zero in a small index, where the mean would only repeat the few passages there.
         """
-        rows = np.flatnonzero(self.present)
-        rows = rows[:: len(rows) // _CENTRE_SAMPLE + 1]
-        total: Floats = self._spans["scale"][rows] @ self._values[rows].astype(np.float32)
-        return total / np.float32(len(rows) + _CENTRE_DAMPING)
+        slots = np.arange(0, len(self._slots), len(self._slots) // _CENTRE_SAMPLE + 1)
+        slots = slots[self._filled[slots] & self._alive[self._slots[slots]]]
+        total: Floats = self._files.spans["scale"][slots] @ self._files.values[slots].astype(np.float32)
+        return total / np.float32(len(slots) + _CENTRE_DAMPING)
 
     def tokens(self, rows: Array) -> tuple[Array, Array]:
-        """Return the sign bits of the rows' tokens, one row after another, and each row's token count.
+        """Return the sign bits of the rows' tokens, one row after another, and each row's token count."""
+        spans, words, read = (
+            self._files.spans[self._slot_of[rows]],
+            self._files.words,
+            self._files.tokens.read,
+        )
+        places = zip(spans["start"].tolist(), spans["count"].tolist(), strict=True)
+        data = b"".join([read(start * words * 8, count * words * 8) for start, count in places])
+        return np.frombuffer(data, np.uint64).reshape(-1, words), spans["count"].astype(int)
 
-        The file is read and not mapped, because it is most of a shard and would stay resident.
+    def stored(self, row: int) -> StoredVectors | None:
+        """Return what is stored for a row that has a vector, or None if that fails its checksum."""
+        slot = self._slot_of[row]
+        start, _, scale, checksum = self._files.spans[slot].item()
+        stored = StoredVectors(self._files.values[slot], scale, self.tokens(np.array([row]))[0], start)
+        signs = self._files.signs[slot // BLOCK, :, slot % BLOCK]
+        return stored if stored.checksum == checksum and all(signs == sign_bits(stored.values)) else None
+
+    def blank(self, rows: Array) -> None:
+        """Overwrite the vectors of these dead rows, and every token that no live row has.
+
+        A write that was cut short may have filled a slot, or added tokens, without saying so in a span.
         """
-        spans, size, pieces = self._spans[rows], self._words * 8, []
-        with open(self.folder / "tokens", "rb", buffering=0) as file:
-            for start, count in zip(spans["start"].tolist(), spans["count"].tolist(), strict=True):
-                file.seek(start * size)
-                pieces.append(file.read(count * size))
-        return np.frombuffer(b"".join(pieces), np.uint64).reshape(-1, self._words), spans["count"].astype(int)
+        spans, words, dimensions = self._files.spans, self._files.words, self.dimensions
+        slots = self._slot_of[rows]
+        slots = slots[slots >= 0].tolist()
+        blanks = [(slot * _SPAN.itemsize + 8, bytes(8)) for slot in slots]  # the scale and the checksum
+        signs = [(place, bytes(8)) for slot in slots for place in _sign_places(slot, words)]
+        values = [(slot * dimensions, bytes(dimensions)) for slot in slots]
+        live = spans[np.flatnonzero(self._filled[:-1] & self._alive[self._slots])]
+        starts = live["start"].astype(np.int64) * (words * 8)
+        ends = np.sort(starts + live["count"] * (words * 8))
+        gaps = np.stack([np.append(0, ends), np.append(np.sort(starts), self._files.tokens.size())], axis=1)
+        unused = (
+            (at, self._files.tokens.read(at, end - at)) for at, end in gaps[gaps[:, 0] < gaps[:, 1]].tolist()
+        )
+        tokens = [(at, bytes(len(data))) for at, data in unused if data.strip(b"\0")]
+        for name, pieces in (("values", values), ("signs", signs), ("tokens", tokens), ("spans", blanks)):
+            size = (self.folder / name).stat().st_size
+            if within := [piece for piece in pieces if piece[0] < size]:
+                write_at(self.folder / name, within)
 
-    def stored(self, row: int) -> StoredVectors:
-        tokens, _ = self.tokens(np.array([row]))
-        return StoredVectors(self._values[row], float(self._spans["scale"][row]), tokens)
 
-    def is_intact(self, row: int) -> bool:
-        stored, signs = self.stored(row), self._signs[row // BLOCK, :, row % BLOCK]
-        return stored.checksum == int(self._spans["checksum"][row]) and all(signs == sign_bits(stored.values))
+def _sign_places(slot: int, words: int) -> Iterator[int]:
+    """Yield the offset of each word of a slot's sign bits."""
+    return (((slot // BLOCK * words + word) * BLOCK + slot % BLOCK) * 8 for word in range(words))
 
 
-def write(folder: Path, rows: Sequence[int], stored: Sequence[StoredVectors]) -> None:
-    """Store the vectors of these rows. The caller must hold the shard's vector lock.
+def write(folder: Path, slots: Sequence[Sequence[int]], stored: Sequence[StoredVectors]) -> None:
+    """Store each of the vectors in each of its slots. The caller must hold the shard's vector lock.
 
-    A row counts as present once its span is written, so the spans are written last.
+    A slot counts as filled once its span is written, so the spans are written last.
     """
     dimensions, words = len(stored[0].values), stored[0].tokens.shape[1]
-    capacity = (max(rows) // BLOCK + 1) * BLOCK
+    capacity = (max(map(max, slots)) // BLOCK + 1) * BLOCK
     tokens = files.make_folder(folder) / "tokens"
-    start = -(-tokens.stat().st_size // (words * 8)) if tokens.exists() else 0
-    write_at(tokens, [(start * words * 8, b"".join(each.tokens.tobytes() for each in stored))])
-    values, signs, spans = [], [], []
-    for row, each in zip(rows, stored, strict=True):
-        values.append((row * dimensions, each.values.tobytes()))
-        for word, bits in enumerate(sign_bits(each.values)):
-            signs.append((((row // BLOCK * words + word) * BLOCK + row % BLOCK) * 8, bits.tobytes()))
-        span = np.array((start, len(each.tokens), each.scale, each.checksum), _SPAN)
-        spans.append((row * _SPAN.itemsize, span.tobytes()))
-        start += len(each.tokens)
+    end = -(-tokens.stat().st_size // (words * 8)) if tokens.exists() else 0
+    write_at(
+        tokens, [(end * words * 8, b"".join(each.tokens.tobytes() for each in stored if each.start is None))]
+    )
+    values, signs, spans = [], list[tuple[int, bytes]](), []
+    for some, each in zip(slots, stored, strict=True):
+        start = end if each.start is None else each.start
+        end += len(each.tokens) if each.start is None else 0
+        span = np.array((start, len(each.tokens), each.scale, each.checksum), _SPAN).tobytes()
+        bits = [word.tobytes() for word in sign_bits(each.values)]
+        for slot in some:
+            values.append((slot * dimensions, each.values.tobytes()))
+            signs += zip(_sign_places(slot, words), bits, strict=True)
+            spans.append((slot * _SPAN.itemsize, span))
     write_at(folder / "values", values, capacity * dimensions)
     write_at(folder / "signs", signs, capacity * words * 8)
     write_at(folder / "spans", spans, capacity * _SPAN.itemsize)

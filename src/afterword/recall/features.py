@@ -61,7 +61,7 @@ def text_session(pool: Pool) -> Array:
     shape = len(sources), len(pool.question.codes)
     cells = source_of[pool.near_terms.owners[positions]] * shape[1] + which
     counts = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
-    lengths = pool.snapshot.source_lengths[sources]
+    lengths = pool.snapshot.source_lengths(sources)
     scores = pool.bm25(counts, lengths / max(float(lengths.mean()), 1))
     return _relative(_unless_alone(pool, scores, pool.near_text))
 

@@ -7,18 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from afterword.index.arrays import Array, top
+from afterword.index.arrays import Array, top, top_positive
 from afterword.index.embedder import Embedder, Embedding
+from afterword.index.postings import K1, SAVED, B
 from afterword.index.snapshot import ALONE, Snapshot
-from afterword.index.text import SAVED
 from afterword.index.vectors import Vectors, sign_bits
 from afterword.recall.question import Question
 
 Allowed = Callable[[Array], Array]
 """A filter that returns, for each of the given rows, whether it may be a result."""
 
-_K1 = 1.2
-_B = 0.75
 _SEEDS = 15
 """The neighbours of this many of each retriever's best rows become candidates too."""
 _LEAST_RESCORED = 300
@@ -73,11 +71,13 @@ class Pool:
         self, snapshot: Snapshot, question: Question, meaning: Meaning | None, allowed: Allowed, depth: int
     ) -> None:
         self.snapshot, self.question, self.meaning = snapshot, question, meaning
-        self.by_text = snapshot.matching(question.terms, depth)
+        scores = snapshot.text_scores(question.terms)
+        self.by_text = top_positive(scores, depth)
         self.exhausted = len(self.by_text) < depth and (not meaning or meaning.vectors.count <= depth // 2)
         """Whether a greater depth would find nothing more."""
         if len(self.by_text) == depth:  # many turns must not crowd out the few memories
-            saved = snapshot.matching(question.terms, _SAVED, SAVED)
+            saved = snapshot.rows_with(SAVED)
+            saved = saved[top_positive(scores[saved], _SAVED)]
             self.by_text = np.concatenate([self.by_text, saved, snapshot.rows["item"][saved]])
         self.by_text = self.by_text[allowed(self.by_text)]
         self.by_vector = np.zeros(0, int)
@@ -100,8 +100,8 @@ class Pool:
     def _around(self, rows: Array) -> Array:
         """Return each row's neighbours: two before, one before, one after and two after, or -1 for none."""
         previous, following = self.snapshot.rows["previous"], self.snapshot.following
-        before, after = previous[rows], following[rows]
-        return np.stack([np.where(before < 0, -1, previous[before]), before, after, following[after]], 1)
+        before, after = previous[rows], following(rows)
+        return np.stack([np.where(before < 0, -1, previous[before]), before, after, following(after)], 1)
 
     @property
     def trusted_meaning(self) -> Meaning | None:
@@ -157,7 +157,7 @@ class Pool:
         return counts
 
     def bm25(self, counts: Array, relative_lengths: Array) -> Array:
-        damping = (_K1 * (1 - _B + _B * relative_lengths)).astype(np.float32)
+        damping = (K1 * (1 - B + B * relative_lengths)).astype(np.float32)
         scores: Array = (counts / (counts + damping[:, None])) @ self.question.rarity
         return scores
 
@@ -174,11 +174,11 @@ class Pool:
     def near_cosines(self) -> Array:
         """The cosine of each passage with the question.
 
-        A passage with no vector yet gets the cosine that passages of the same rank by text have.
+        A passage with no vector gets the cosine that passages of the same rank by text have.
         """
         assert self.meaning
         rows, vectors = self.near_rows, self.meaning.vectors
-        cosines, present = vectors.cosines(self.meaning.query.vector, rows), vectors.present[rows]
+        cosines, present = vectors.cosines(self.meaning.query.vector, rows), vectors.has(rows)
         if present.any() and not present.all():
             text = self.near_text[:-1]
             guesses = np.interp(text[~present], np.sort(text[present]), np.sort(cosines[present]))
@@ -195,12 +195,12 @@ class Pool:
     @cached_property
     def embedded(self) -> Array:
         """For each candidate, whether it has a vector."""
-        return self.meaning.vectors.present[self.rows] if self.meaning else np.zeros(len(self.rows), bool)
+        return self.meaning.vectors.has(self.rows) if self.meaning else np.zeros(len(self.rows), bool)
 
     @property
     def near_embedded(self) -> Array:
         assert self.meaning
-        return np.append(self.meaning.vectors.present[self.near_rows], False)
+        return np.append(self.meaning.vectors.has(self.near_rows), False)
 
     def token_matches(self, near: Array) -> Array:
         """Return, for each token of the question and each passage, the likeness of the closest token."""

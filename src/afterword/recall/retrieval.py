@@ -79,12 +79,12 @@ class Retriever:
     def meaning(self, question: Question) -> Meaning | None:
         """Return the question's vectors, or None if the ranking should use text alone.
 
-        While under half of the index has vectors, text alone ranks more fairly.
+        While most of the passages that need a vector lack it, text alone ranks more fairly.
         """
         if not self.embedder:
             return None
         vectors = self.snapshot.vectors(self.embedder.stamp)
-        if vectors.count * 2 < max(self.snapshot.count, 1):
+        if vectors.count < max(len(vectors.missing), 1):
             return None
         text = question.text[:_EMBEDDED_CHARS]
         embedding = self.embedder.embed(text)

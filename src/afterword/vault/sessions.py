@@ -4,6 +4,7 @@ import os
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -97,6 +98,16 @@ def checksum_before(path: Path, offset: int) -> int:
     with open(path, "rb") as file:
         start = file.seek(max(offset - _CHECKED_BYTES, 0))
         return zlib.crc32(file.read(offset - start))
+
+
+def checksum_up_to(path: Path, offset: int) -> int | None:
+    """Return the checksum of all the bytes before an offset, or None if the file is gone or shorter."""
+    checksum = 0
+    with suppress(FileNotFoundError, NotADirectoryError), open(path, "rb") as file:
+        while offset and (data := file.read(min(offset, 1 << 20))):
+            checksum, offset = zlib.crc32(data, checksum), offset - len(data)
+        return None if offset else checksum
+    return None
 
 
 def events_in(paths: Iterable[Path]) -> Iterator[Event]:
