@@ -1,6 +1,7 @@
 """Gathering the pack for a new session, and for `resume`."""
 
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice
 
@@ -9,7 +10,6 @@ from msgspec.structs import replace
 from afterword.capture import intake
 from afterword.continuity import git_states, session_upkeep, start_sections
 from afterword.continuity.questions import checked, drift_marker
-from afterword.continuity.recent import Recent
 from afterword.continuity.threads import Place
 from afterword.core.errors import UsageError
 from afterword.core.results import Briefing
@@ -36,10 +36,11 @@ def sections(call: Call, gate: Gate, place: Place, tokens: int, told: Collection
 
     cleared.load(gate.standing())
     latest = episodes.latest(call.within(_INDEX_SECONDS) if call.deadline.is_set else call, place.branch)
-    work = Recent(latest, git_states.of(latest, call.checkout))
-    board = call.home.board(gate)
-    some = start_sections.sections(board, place, work, now(), wanted, drift_marker(call, gate), tokens)
-    learnt = [] if call.at else [hit for hit in handover.at_start(call, gate) if hit.id not in told]
+    with ThreadPoolExecutor(1) as pool:  # git runs meanwhile
+        states = pool.submit(git_states.of, latest, call.checkout)
+        learnt = [] if call.at else [hit for hit in handover.at_start(call, gate) if hit.id not in told]
+        board, mark = call.home.board(gate), drift_marker(call, gate)
+        some = start_sections.sections(board, place, latest, states.result, now(), wanted, mark, tokens)
     return [*some[:-1], briefing.Section(briefing.PLAYBOOK, learnt, len(learnt), share=2), some[-1]]
 
 

@@ -122,7 +122,8 @@ def _recent_work(
 def sections(
     board: Board,
     place: Place,
-    work: Recent,
+    episodes: Sequence[Episode],
+    states: Callable[[], Mapping[str, str]],
     now: datetime,
     wanted: Callable[[Filed], bool],
     mark: Callable[[Hit], Hit],
@@ -130,10 +131,10 @@ def sections(
 ) -> list[Section]:
     """Return the sections of a start pack in the order in which they are shown, with no line taken yet.
 
-    `wanted` says which memories may be shown. `mark` adds to a hit what is known of its memory's files.
+    `states` waits for what git says of the episodes. `wanted` says which memories may be shown.
+    `mark` adds to a hit what is known of its memory's files.
     """
-    thread = [saved for saved in threads.thread(board, place, work.episodes, now) if wanted(saved.filed)]
-    told, lines = _recent_work(work, thread, place, now)
+    thread = [saved for saved in threads.thread(board, place, episodes, now) if wanted(saved.filed)]
     task = subject(place.task or " ".join(saved.parts.task for saved in thread))
 
     def shared_with_task(text: str) -> int:
@@ -169,7 +170,7 @@ def sections(
         return Section(title, kept, total(newest, Label.RECORDS, kind) - len(hits) + len(kept), share)
 
     pinned = first(board.items(Label.PINNED), pinned=True)
-    stopped = [hit for saved in thread for hit in _checkpoint_lines(board, saved, work.episodes, now)]
+    stopped = [hit for saved in thread for hit in _checkpoint_lines(board, saved, episodes, now)]
     notes = islice(
         board.shelf(Label.KIND, "note"), min(tokens // _LEAST_LINE_TOKENS + 1, sys.maxsize) if thread else 0
     )
@@ -180,12 +181,12 @@ def sections(
         Section(
             briefing.PINNED, [mark(item.hit()) for item in pinned.items], total(pinned, Label.PINNED), share=4
         ),
-        of_kinds(briefing.RULES, {"rule": _plain, "preference": _plain}, share=2),
+        rules,
         Section(briefing.STOPPED, stopped, len(stopped), share=4),
         Section(briefing.HERE, told, len(told), share=2),
         Section(briefing.NOTED, noted, len(noted)),
-        nearest_first(briefing.DEAD_ENDS, "dead-end", share=2),
-        nearest_first(briefing.DECISIONS, "decision"),
+        dead_ends,
+        decisions,
         of_kinds(briefing.GOALS, {"goal": _goal, "kpi": _kpi}),
         Section(briefing.ELSEWHERE, lines, len(lines)),
     ]

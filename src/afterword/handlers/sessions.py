@@ -62,6 +62,7 @@ def start(call: HookCall) -> Reply:
         reply.news.append(waiting_line(count))
     reply.afterwards += [lambda: answers.sweep(home), lambda: _install_skills(call)]
     reply.upkeep += [lambda: session_upkeep.close_others(call.within(_STEP_SECONDS)), lambda: _tidy(call)]
+    reply.upkeep.append(lambda: _index_for_prompts(call))
     return reply
 
 

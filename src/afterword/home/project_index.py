@@ -10,20 +10,24 @@ from afterword.core.deadline import NO_DEADLINE, Deadline
 from afterword.core.errors import AfterwordError, Busy, describe
 from afterword.core.times import now
 from afterword.gate.gate import Gate
+from afterword.index import growth
 from afterword.index.arrays import Damaged
+from afterword.index.copying import copy_vectors
 from afterword.index.embedder import Embedder
-from afterword.index.shard import SLICE, Shard, copy_vectors, is_bloated, noticing_damage
+from afterword.index.shard import SLICE, Shard, is_bloated, noticing_damage
 from afterword.index.snapshot import Snapshot
 from afterword.index.update import positions
 from afterword.recall import calibration
 from afterword.recall.calibration import Calibration
 from afterword.recall.retrieval import Retriever
+from afterword.vault import sessions
 
 T = TypeVar("T")
 BEHIND = "the index is still catching up, so the newest memories may be missing."
 READ_ONLY = "Afterword's home is read-only here, as in a sandbox"
 _SHORT_SLICE = 1000
 """The passages to index between two looks at a deadline."""
+_TRIES = 3
 _USE_MCP = "Use the `search` tool of the afterword MCP server."
 
 
@@ -38,6 +42,8 @@ class ProjectIndex:
         use: Callable[[Snapshot], T],
         deadline: Deadline = NO_DEADLINE,
         warnings: list[str] | None = None,
+        *,
+        needs_memories: bool = True,
     ) -> T | None:
         """Catch up as far as the deadline allows, and return `use(snapshot)`, or None if nothing is indexed.
 
@@ -48,7 +54,7 @@ class ProjectIndex:
         if not self.gates[0].vault.check_format():
             return None
         try:
-            return self._read(use, deadline, warnings)
+            return self._read(use, deadline, warnings, needs_memories=needs_memories)
         except Damaged as damage:
             if not self.shard.writable:
                 raise AfterwordError(f"{READ_ONLY}, and the index does not open. {_USE_MCP}") from None
@@ -77,7 +83,7 @@ class ProjectIndex:
         """Copy the vectors that another index already has for this one's passages."""
         with suppress(Busy, OSError), files.locked(self.shard.folder / "vector-lock", 2):
             if theirs := other.shard.snapshot():
-                copy_vectors(theirs, snapshot)
+                copy_vectors(theirs, snapshot, theirs.embedder_stamps())
 
     def sync(self, deadline: Deadline, warnings: list[str]) -> None:
         """Take in any hand edits, and add a warning for each trouble with the files."""
@@ -93,28 +99,51 @@ class ProjectIndex:
                     "Run `afterword index --missing forget`, or `--missing restore`."
                 )
 
-    def _read(self, use: Callable[[Snapshot], T], deadline: Deadline, warnings: list[str]) -> T | None:
+    def _read(
+        self,
+        use: Callable[[Snapshot], T],
+        deadline: Deadline,
+        warnings: list[str],
+        *,
+        needs_memories: bool = True,
+    ) -> T | None:
         snapshot = self.shard.snapshot()
-        if not snapshot or not self.shard.is_current(snapshot):
-            if self._is_left_to_others(snapshot):
-                pass
-            elif self.shard.writable:
+        if not snapshot or not self._will_do(snapshot, needs_memories=needs_memories):
+            if self.shard.writable:
                 self._catch_up(deadline, warnings)
             elif snapshot:
                 warnings.append(f"{READ_ONLY}, so the newest memories are missing. {_USE_MCP}")
             else:
                 raise AfterwordError(f"{READ_ONLY}, and nothing is indexed yet. {_USE_MCP}")
             snapshot = self.shard.snapshot()
+        found, snapshot = self._use(use, snapshot)
         with noticing_damage():
-            found = use(snapshot) if snapshot else None
             if not (snapshot and self._read_edited_session(snapshot) and self.shard.writable):
                 return found
             if self._is_left_to_others(snapshot):
                 return found
         self._catch_up(deadline, warnings, rescan=True)
-        snapshot = self.shard.snapshot()
-        with noticing_damage():
-            return use(snapshot) if snapshot else None
+        return self._use(use, self.shard.snapshot())[0]
+
+    def _use(
+        self, use: Callable[[Snapshot], T], snapshot: Snapshot | None
+    ) -> tuple[T | None, Snapshot | None]:
+        """Return what `use` finds, and in which snapshot. An erasure may overwrite rows during a read."""
+        for retries in reversed(range(_TRIES)):
+            try:
+                with noticing_damage():
+                    return (use(snapshot) if snapshot else None), snapshot
+            except Damaged:
+                if not (retries and snapshot and self.shard.has_moved_on(snapshot)):
+                    raise
+            snapshot = self.shard.snapshot()
+        return None, None
+
+    def _will_do(self, snapshot: Snapshot, *, needs_memories: bool) -> bool:
+        if self.shard.is_current(snapshot) or self._is_left_to_others(snapshot):
+            return True
+        scope = self.scopes[0]
+        return not needs_memories and growth.grown(scope, snapshot.state, sessions.folder_stamps(scope)) == []
 
     def _is_left_to_others(self, snapshot: Snapshot | None) -> bool:
         """Return whether a prompt should go ahead without the newest turns, which are being indexed now."""

@@ -25,13 +25,15 @@ _LATEST_OF_BRANCH = 40
 _FEW_PASSAGES, _RARE_SHARE = 10, 0.01
 
 
-def _read(call: Call, use: "Callable[[Snapshot, Screen], T]") -> T | None:
+def _read(call: Call, use: "Callable[[Snapshot, Screen], T]", *, needs_memories: bool = True) -> T | None:
     """Return what `use` makes of the project's index, or None if nothing is indexed."""
     from afterword.recall.screen import Screen
 
     index = call.index(call.find_project())
     return index.read(
-        lambda snapshot: use(snapshot, Screen(snapshot, index.gates[0].standing())), call.deadline
+        lambda snapshot: use(snapshot, Screen(snapshot, index.gates[0].standing())),
+        call.deadline,
+        needs_memories=needs_memories,
     )
 
 
@@ -67,7 +69,7 @@ def latest(call: Call, branch: str) -> list[Episode]:
         distinct = {each.id: each for each in (*snapshot.episodes.latest(_LATEST_OF_PROJECT), *here)}
         return [*map(screen.standing_part, distinct.values())]
 
-    return _read(call, read) or []
+    return _read(call, read, needs_memories=False) or []
 
 
 def changing(call: Call, file: str, count: int) -> list[Change]:

@@ -2,7 +2,9 @@
 
 import os
 import re
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -86,6 +88,16 @@ def decode(line: bytes) -> Event | None:
 def read(path: Path | str, offset: int = 0) -> Iterator[tuple[int, Event | None]]:
     """Yield the offset of each line's end, with the line's event, or None if the line is damaged."""
     return ((end, decode(line)) for end, line in whole_lines(path, offset) if not line.isspace())
+
+
+def checksum_up_to(path: Path, offset: int) -> int | None:
+    """Return the checksum of all the bytes before an offset, or None if the file is gone or shorter."""
+    checksum = 0
+    with suppress(FileNotFoundError, NotADirectoryError), open(path, "rb") as file:
+        while offset and (data := file.read(min(offset, 1 << 20))):
+            checksum, offset = zlib.crc32(data, checksum), offset - len(data)
+        return None if offset else checksum
+    return None
 
 
 def events_in(paths: Iterable[Path]) -> Iterator[Event]:
