@@ -99,6 +99,17 @@ def memory():
 
 
 @pytest.fixture
+def large(monkeypatch):
+    """Make every scope count as large, and be packed after each change. Return the jobs that hooks start."""
+    monkeypatch.setattr("afterword.gate.survey.LARGE", 1)
+    monkeypatch.setattr("afterword.index.manifest._PACK_AFTER", 0)
+    monkeypatch.setattr("afterword.index.manifest._SETTLED_NS", 0)
+    started = []
+    monkeypatch.setattr("afterword.home.background.start", lambda call, *job: started.append(job))
+    return started
+
+
+@pytest.fixture
 def repository():
     return make_repository(Path.cwd(), "git@example.com:acme/shop.git")
 

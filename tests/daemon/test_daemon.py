@@ -1,15 +1,30 @@
 import json
 import os
+import re
 import signal
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from afterword import wire
+from afterword.home.call import open_call
+from afterword.mcp import server
 
-from support import BIN, FACT, QUESTION, Session, cli, daemon_pid, eventually, our_processes, stored_events
+from support import (
+    BIN,
+    FACT,
+    QUESTION,
+    Session,
+    cli,
+    daemon_pid,
+    eventually,
+    ledger_rows,
+    our_processes,
+    stored_events,
+)
 
 HOST = 'printf %s "$1" | "$0" claude-code; echo started; exec sleep 60'
 
@@ -99,3 +114,93 @@ def test_a_home_too_deep_for_a_socket_address_has_a_daemon(monkeypatch, tmp_path
     assert request.getfixturevalue("running") in our_processes("serve")
     assert cli("daemon", "stop", "--json").json == {"stopped": True}
     assert daemon_pid() is None
+
+
+@pytest.fixture
+def stuck_clerk(running):
+    (clerk,) = set(our_processes("serve")) - {running}
+    os.kill(clerk, signal.SIGSTOP)
+    yield
+    os.kill(clerk, signal.SIGCONT)
+
+
+@pytest.mark.heavy
+def test_a_prompt_is_answered_while_another_sessions_turn_waits_to_be_captured(
+    stuck_clerk, memory, home, monkeypatch
+):
+    memory.remember(FACT)
+    monkeypatch.setenv("AFTERWORD_HOOK_SECONDS", "2")
+    assert Session("slow").say("A very long paste").fire() == {}
+    assert stored_events() == []
+    payload = json.dumps(Session("next").payload("UserPromptSubmit", prompt=QUESTION)).encode()
+    env = wire.forwarded(os.environ) | {"AFTERWORD_HOOK_SECONDS": "60"}
+    assert FACT.encode() in wire.ask(str(home), "claude-code", env, payload, 60)
+    assert memory.status().missed == 0
+
+
+@pytest.mark.heavy
+def test_it_is_replaced_whole_if_its_clerk_is_killed(running, session):
+    (clerk,) = set(our_processes("serve")) - {running}
+    os.kill(clerk, signal.SIGKILL)
+    session.say(FACT).fire()
+    assert len(stored_events()) == 2
+    eventually(lambda: running not in our_processes())
+
+
+def run_command(*words, **env):
+    """Return a command's exit status, its output without ids, and whether it loaded the index or a gate."""
+    argv = [sys.executable, "-X", "importtime", BIN / "afterword", *words]
+    done = subprocess.run(
+        argv, capture_output=True, text=True, env=os.environ | env, stdin=subprocess.DEVNULL
+    )
+    errors = [line for line in done.stderr.splitlines() if not line.startswith("import time:")]
+    return (
+        done.returncode,
+        re.sub(r"\br\w{12}\b", "", done.stdout),
+        errors,
+        "afterword.cli.app" in done.stderr,
+    )
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    "words",
+    [("search", "billing retries"), ("search", "naïve", "--json"), ("search", "x", "-k", "0"), ("list",),
+     ("list", "--kind", "nonsense"), ("list", "--json"), ("search", "--no-such-flag")],
+    ids=" ".join,
+)  # fmt: skip
+def test_a_command_gives_the_same_through_the_daemon(running, memory, words):
+    memory.remember(f"{FACT}, which is naïve")
+    *alone, loads = run_command(*words, AFTERWORD_DAEMON="off")
+    assert loads
+    assert run_command(*words) == (*alone, False)
+    assert daemon_pid() == running
+
+
+@pytest.mark.heavy
+def test_an_agent_is_kept_to_its_project_through_the_daemon(running, memory):
+    memory.remember("Something here")
+    cli("remember", FACT, "--project", "blog")
+    assert FACT in run_command("search", QUESTION, "--project", "blog")[1]
+    status, _, errors, loads = run_command("search", QUESTION, "--project", "blog", CLAUDECODE="1")
+    assert status == 1
+    assert "can't use another project" in errors[0]
+    assert not loads
+
+
+@pytest.mark.heavy
+def test_a_command_with_another_vault_runs_by_itself(running, memory, tmp_path):
+    memory.remember(FACT)
+    _, out, _, loads = run_command("search", QUESTION, AFTERWORD_VAULT=str(tmp_path / "other"))
+    assert FACT not in out
+    assert loads
+
+
+@pytest.mark.heavy
+def test_the_search_tool_is_answered_by_the_daemon(running, memory):
+    memory.remember(FACT)
+    memory.index()
+    text, failed = server._search_in_daemon(lambda: open_call("mcp", None), {"query": QUESTION})
+    assert FACT in text
+    assert not failed
+    assert ledger_rows("SELECT count(*) FROM recalls WHERE kind = 'search'") == [(1,)]

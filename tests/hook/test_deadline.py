@@ -13,11 +13,12 @@ from afterword.capture.transcripts import Capture
 from afterword.core import deadline
 from afterword.core.settings import load_settings
 from afterword.daemon.server import Server
+from afterword.gate.events import Recorder
 from afterword.home import project_index
 from afterword.home.home import Home
 from afterword.index.shard import Shard
 
-from support import FACT, QUESTION, Session, import_events, stored_events
+from support import FACT, QUESTION, Session, cli, import_events, stored_events
 
 WITH_A_CLOCK = """
 import os, time, types
@@ -30,10 +31,14 @@ def ask_a_stuck_daemon(*arguments):
     waited(arguments[-1])
     os._exit(0)
 
+def ask_a_late_daemon(*arguments):
+    raise TimeoutError
+
 def run(sleep):
     hook.main(types.SimpleNamespace(monotonic=time.monotonic, sleep=sleep))
 """
 NEVER_SLEEPS = "run(waited)"
+DAEMON_IS_LATE = "wire.ask = ask_a_late_daemon; run(lambda _: time.sleep(600))"
 DAEMON_IS_STUCK = "wire.ask = ask_a_stuck_daemon; run(lambda _: time.sleep(600))"
 
 
@@ -48,6 +53,24 @@ def test_the_hook_leaves_within_a_second_even_if_stdin_never_closes():
         assert process.wait(60) == 0
         assert float(process.stderr.read()) < 1
         assert "ran out of time" in json.loads(process.stdout.read())["systemMessage"]
+
+
+def test_status_counts_every_miss_though_only_the_first_is_announced(memory):
+    assert memory.status().missed == 0
+    replies = []
+    for _ in range(2):
+        with start_hook(NEVER_SLEEPS) as process:
+            replies.append(process.stdout.read())
+    assert replies[1] == b""
+    assert memory.status().missed == 2
+    assert "2 hooks ran out of time" in cli("status").out
+
+
+def test_a_start_pack_that_the_daemon_is_late_with_is_a_miss(memory, session):
+    with start_hook(DAEMON_IS_LATE) as process:
+        reply, _ = process.communicate(json.dumps(session.payload("SessionStart")).encode(), 60)
+    assert b"ran out of time" in reply
+    assert memory.status().missed == 1
 
 
 def test_a_prompt_leaves_a_stuck_daemon_with_half_a_second_to_answer_by_itself(session):
@@ -115,3 +138,34 @@ def test_the_daemon_leaves_in_the_spool_what_it_has_no_time_to_capture(memory, c
     assert len(stored_events()) < 40
     memory.status()
     assert len(stored_events()) == 40
+
+
+@pytest.fixture
+def backlog(clock, monkeypatch):
+    """Two long transcripts that are queued, and take several calls each to capture."""
+    monkeypatch.setattr("afterword.capture.transcripts._SLICE_EVENTS", 2)
+    clock.slow_down(Recorder, "store")
+    for name in ("long", "longer"):
+        session = Session(name)
+        for number in range(20):
+            session.say(f"request {number}")
+        ask_the_daemon(session.payload("Stop"))
+
+
+def captured(session):
+    return sum(each["session"] == session for each in stored_events())
+
+
+@pytest.mark.parametrize("name", ["a", "b", "c", "d"])  # whose keys sort before and after the others'
+def test_a_turn_is_captured_at_its_own_end_however_long_the_queue(backlog, name):
+    ask_the_daemon(Session(name).say("one short request").payload("Stop"))
+    assert captured(name) == 2
+    assert captured("long") < 40
+
+
+def test_long_transcripts_take_turns(backlog):
+    before = captured("long"), captured("longer")
+    for _ in range(2):
+        ask_the_daemon(Session("quiet").payload("Stop"))
+    assert before[0] < captured("long") < 40
+    assert before[1] < captured("longer") < 40

@@ -20,6 +20,7 @@ from support import (
     eventually,
     hook,
     injected,
+    make_repository,
     stored_events,
 )
 
@@ -108,6 +109,19 @@ def test_every_recorded_payload_is_understood(daemon, host):
 
 
 def test_the_hook_imports_next_to_nothing():
-    script = "import sys; before = set(sys.modules); import afterword.hook; print(*set(sys.modules) - before)"
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.split()
-    assert set(loaded) == {"afterword", "afterword.hook", "afterword.wire", "_socket"}
+    def imported(*arguments):
+        timed = [sys.executable, "-X", "importtime", *arguments]
+        lines = subprocess.run(timed, capture_output=True, text=True).stderr.splitlines()
+        return {line.rpartition("|")[2].strip() for line in lines if line.startswith("import time:")}
+
+    added = imported(BIN / "afterword-hook") - imported("-c", "pass")
+    assert added == {"afterword", "afterword.hook", "afterword.wire", "_socket"}
+
+
+def test_each_of_two_warnings_is_shown(home, tmp_path):
+    cli("remember", FACT, "--project", "blog")
+    (home / "vault/auto.md").write_text("recall: maybe\n")
+    session = Session("s", make_repository(tmp_path / "blog", "git@example.com:other/blog.git"))
+    shown = " ".join(session.fire("SessionStart").get("systemMessage", "") for _ in range(2))
+    assert "recall should be on or off" in shown
+    assert "project use blog" in shown

@@ -177,6 +177,10 @@ def sections(
     since = (each for each in notes if each.is_after(thread[0].filed))
     alike = (each for each in since if shared_with_task(each.card.text or each.card.title))
     noted = [mark(item.hit()) for item in first(filter(None, map(board.whole, alike))).items]
+    rules = of_kinds(briefing.RULES, {"rule": _plain, "preference": _plain}, share=2)
+    dead_ends = nearest_first(briefing.DEAD_ENDS, "dead-end", share=2)
+    decisions = nearest_first(briefing.DECISIONS, "decision")
+    told, lines = _recent_work(Recent(episodes, states()), thread, place, now)
     return [
         Section(
             briefing.PINNED, [mark(item.hit()) for item in pinned.items], total(pinned, Label.PINNED), share=4

@@ -15,7 +15,7 @@ from afterword.core.records import Caller, Note
 from afterword.core.times import now
 from afterword.gate import admission, erased_files, tombstones
 from afterword.gate.edits import Edits
-from afterword.gate.survey import LARGE, Survey
+from afterword.gate.survey import Survey
 from afterword.index.cards import Card
 from afterword.index.manifest import Manifest
 from afterword.index.standing import Standing
@@ -151,8 +151,9 @@ class Gate:
         main = self.main
         self._sync(partial(main._survey.for_read, is_hurried=deadline.is_set), deadline.wait)
         is_due = main.manifest.is_due or not main._survey.is_saved
-        is_long = main.scope.position.length >= LARGE
-        main.awaits_survey = deadline.is_set and ((is_due and is_long) or main._survey.is_overdue)
+        main.awaits_survey = deadline.is_set and (
+            (is_due and main._survey.has_long_journal) or main._survey.is_overdue
+        )
         if is_due and not deadline.is_set:
             with suppress(OSError):
                 main.manifest.pack()

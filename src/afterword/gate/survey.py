@@ -51,6 +51,10 @@ class Survey:
         return len(self._scope.heads) >= LARGE
 
     @property
+    def has_long_journal(self) -> bool:
+        return self._scope.position.length >= LARGE
+
+    @property
     def _age(self) -> float:
         """The seconds since any process last looked at every file."""
         return abs(time.time() - files.time_in(files.stamp(self._path)) / 1e9)
@@ -123,7 +127,7 @@ class Survey:
     def _suspects(self, noticed: set[str] | None) -> tuple[dict[str, str], set[str]]:
         """Return the stamps of the files that may have changed, and the memories that may have."""
         agreed, manifest = self._agreed, self._manifest
-        changed = self._scope.changed_since(agreed.position) if agreed.position != START else None
+        changed = self._scope.changed_since(agreed.position)
         if changed is None:
             agreed.matched.clear()
             return self._every_stamp(), set(self._scope.heads)

@@ -1,0 +1,80 @@
+"""In a large project with no daemon, a read does not look at every file, and yet a hand edit soon counts."""
+
+import os
+from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+
+from afterword import Memory
+from afterword.admin import jobs
+from afterword.core import inputs
+
+from support import FACT, QUESTION, handed
+
+NEW = "The walrus exporter signs its manifests with the second key"
+
+
+@pytest.fixture
+def file(large, memory):
+    path = Path(memory.remember(FACT).path)
+    memory.list()
+    return path
+
+
+def grow_old(home):
+    for path in home.glob("cache/*/manifest-files*"):
+        os.utime(path, (0, 0))
+
+
+def listed():
+    with Memory() as memory:
+        return sorted(each.text for each in memory.list())
+
+
+def test_a_hook_looks_at_no_file_of_the_project_that_it_does_not_quote(file, home):
+    grow_old(home)
+    with patch.object(inputs, "walk", wraps=inputs.walk) as walk:
+        assert FACT in handed(QUESTION)
+    assert [call.args[0].name for call in walk.call_args_list] == ["global"]
+
+
+def test_a_pack_never_quotes_a_file_as_it_was_before_an_edit(file):
+    file.write_text(file.read_text().replace("BILLING_RETRIES", "MAX_TRIES"))
+    assert "MAX_TRIES" in handed(QUESTION)
+
+
+def test_a_hook_starts_a_job_that_takes_in_a_new_file(file, large, home, memory):
+    file.with_name("new.md").write_text(NEW)
+    grow_old(home)
+    handed(QUESTION)
+    assert large == [("survey", "shop")]
+    assert jobs.run(memory._call.home, *large[0], os.getcwd())
+    assert NEW in handed("Which key does the walrus exporter sign its manifests with?")
+    assert len(large) == 1
+
+
+def test_a_command_looks_at_every_file_unless_one_just_has(file, home, monkeypatch):
+    monkeypatch.setattr("afterword.gate.survey._FRESH_SECONDS", 3600)
+    file.with_name("new.md").write_text(NEW)
+    assert listed() == [FACT]
+    grow_old(home)
+    assert listed() == [FACT, NEW]
+
+
+def test_a_write_never_overwrites_an_edit_that_no_read_has_seen(file, memory):
+    (id,) = (each.id for each in memory.list())
+    file.write_text(file.read_text().replace("BILLING_RETRIES", "MAX_TRIES"))
+    with Memory() as other:
+        other.edit(id, pin=True)
+    assert "MAX_TRIES" in file.read_text()
+
+
+def test_a_file_that_was_moved_or_deleted_is_noticed_by_a_new_process(file, memory, home):
+    other = Path(memory.remember(NEW).path)
+    (id,) = (each.id for each in memory.list() if each.text == FACT)
+    moved = file.rename(file.with_name("moved.md"))
+    other.unlink()
+    grow_old(home)
+    with Memory() as later:
+        assert [(each.id, each.path) for each in later.list()] == [(id, str(moved))]
