@@ -10,6 +10,7 @@ from bench import (
     continuity,
     fit,
     fit_usefulness,
+    footprint,
     histories,
     hub,
     ledger,
@@ -30,7 +31,8 @@ from bench import (
 from bench.sets import SAMPLE, find_sets
 
 _PARTS = ("quality", "long-queries", "answers", "conflicts", "histories", "rules", "wishes", "continuity",
-          "peers", "speed", "ledger", "reach", "limits", "pages", "soak", "hub", "secrets")  # fmt: skip
+          "peers", "speed", "ledger", "reach", "limits", "pages", "soak", "hub", "secrets",
+          "footprint")  # fmt: skip
 _FITS = ("fit", "fit-usefulness", "fit-conflicts")
 _DEV = Path(__file__).parent.parent / ".dev"
 
@@ -47,6 +49,7 @@ parser.add_argument(
     "--sheet", type=Path, help="with histories or fit-usefulness: write a sheet for judging here"
 )
 parser.add_argument("--beside", type=Path, help="with --sheet: mix in another version's --work folder")
+parser.add_argument("--checkout", type=Path, help="with footprint: another version, to compare with")
 parser.add_argument("--judged", type=Path, help="only score, or keep, the labels in this folder of a sheet")
 options = parser.parse_args()
 if options.judged:
@@ -106,5 +109,7 @@ if "soak" in parts:
     soak.run(sets, work)
 if "hub" in parts:
     hub.run(sets, work)
+if "footprint" in parts:
+    footprint.run(sets, histories.unpacked(options.data.resolve(), work), work, options.checkout)
 if "secrets" in parts:
     secrets.run(histories.unpacked(options.data.resolve(), work), work, options.part)

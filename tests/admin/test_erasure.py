@@ -230,6 +230,7 @@ def test_an_index_that_is_held_open_is_named_and_removed_later(memory):
     id = memory.remember(SECRET).id
     memory.search(ASK)
     with patch("shutil.rmtree"):
+        memory.index(rebuild=True)
         assert "until the program that has it open ends" in memory.erase(id, yes=True).unreached[0]
         assert files_holding(TOKEN)
     memory.list()

@@ -1,5 +1,6 @@
 """Erasing a memory, a turn, a session, a text or a whole project."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -28,6 +29,7 @@ from afterword.vault.checkout import inspect
 from afterword.vault.projects import IDENTITY
 
 _SEARCHED_BYTES = 20_000_000
+_ID_FIELD = re.compile(r"^id: *(\w+)", re.M)
 _CHOICES = {
     "settings": "which has your settings",
     "pauses": "which keeps what was paused out of later imports",
@@ -70,9 +72,7 @@ def _target(call: Call, request: ErasureRequest, gates: list[Gate]) -> Target:
     if event := items.find_event(call, request.id):
         is_telling = len(normal(event.text)) >= erasure.DISTINCT_TURN
         return Target([event.id], "", [event.text] if is_telling else [])
-    said = [
-        note for gate in gates for id, _, note in erasure.versions(gate.scope).values() if id == request.id
-    ]
+    said = [note for gate in gates for note in erasure.versions_of(gate.scope, request.id)]
     if entry := choices.learnt(call, request.id):
         return _entry_target(entry, [note.text for note in said])
     if not said and not any(request.id in gate.scope.heads for gate in gates):
@@ -212,7 +212,7 @@ def _unreached(
     yield from sorted(f"{path}, which is in a linked folder" for plan in found for path in plan.linked)
     gone = {id for plan in found for id in plan.memories}
     for gate in gates if searched and (target.texts or target.everything or gone) else ():
-        left = (file for file in sorted(gate.scope.folder.rglob("*")) if _holds(file, target, gone))
+        left = sorted(file for file in _files_below(gate.scope.folder) if _holds(file, target, gone))
         yield from (f"{files.printable(file)}, which is a file of your own" for file in left)
     yield from _chosen_names(home, gates, target) if target.texts else ()
     for copy in conflict_copies.find(home.projects, home.gate) if searched else ():
@@ -244,7 +244,7 @@ def _chosen_names(home: Home, gates: list[Gate], target: Target) -> Iterator[str
         ):
             yield f"{files.printable(project.folder / IDENTITY)}, which has the project's names and folders"
     for name, why in _CHOICES.items():
-        if _holds(home.path(name), target, set()):
+        if _holds(str(home.path(name)), target, set()):
             yield f"{files.printable(home.path(name))}, {why}"
 
 
@@ -253,10 +253,15 @@ def _places(gate: Gate) -> tuple[Path, ...]:
     return gate.scope.folder, gate.scope.objects
 
 
-def _holds(file: Path, target: Target, gone: set[str]) -> bool:
+def _files_below(folder: Path) -> Iterator[str]:
+    return (os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names)
+
+
+def _holds(file: str, target: Target, gone: set[str]) -> bool:
     """Return whether a file holds the erased text, or the id of an erased memory, as a copy of it would."""
-    if not file.is_file() or file.name == IDENTITY or file.suffix == ".jsonl":
+    if file.endswith((".jsonl", os.sep + IDENTITY)) or not os.path.isfile(file):
         return False
     with open(file, "rb") as opened:
-        text = opened.read(_SEARCHED_BYTES).decode(errors="replace")
-    return target.is_in(text) or not gone.isdisjoint(re.findall(r"^id: *(\w+)", text, re.M))
+        size = min(os.fstat(opened.fileno()).st_size, _SEARCHED_BYTES)
+        text = opened.read(size).decode(errors="replace")
+    return target.is_in(text) or not gone.isdisjoint(_ID_FIELD.findall(text))

@@ -264,10 +264,16 @@ def _remove_partials(home: Home, scopes: Collection[str]) -> None:
 
 def _sweep_cache(home: Home, projects: Sequence[Project | None], known: Collection[str]) -> list[Path]:
     """Remove each index's old generations, and the indexes of merged projects and of earlier points."""
-    home.close()
-    gc.collect()  # which unmaps this process's own
-    others = [Path(entry) for entry in files.entries(home.settings.cache) if entry.name not in known]
-    for folder in others:
-        shutil.rmtree(folder, ignore_errors=True)
-    old = [folder for project in projects for folder in home.index(project).shard.sweep(_WAIT)]
-    return [*filter(Path.is_dir, others), *old]
+
+    def sweep() -> list[Path]:
+        home.close()
+        others = [Path(entry) for entry in files.entries(home.settings.cache) if entry.name not in known]
+        for folder in others:
+            shutil.rmtree(folder, ignore_errors=True)
+        old = [folder for project in projects for folder in home.index(project).shard.sweep(_WAIT)]
+        return [*filter(Path.is_dir, others), *old]
+
+    if not sweep():
+        return []
+    gc.collect()  # which unmaps what this process itself still had open
+    return sweep()

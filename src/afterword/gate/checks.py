@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -85,6 +86,7 @@ def content_id(event: Event) -> str:
     return stable_id("e", *place, event.speaker, event.text, *filter(None, (event.form, event.about)))
 
 
+@lru_cache(256)  # a session repeats most of its labels in every event
 def _label(name: str, value: str) -> str:
     check_size(f"`{name}`", value, limits.FIELD_CHARS)
     return redact(value, backstop=False)  # ids are random by design

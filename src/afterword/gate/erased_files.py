@@ -1,7 +1,7 @@
 """Removing from the vault whatever the journal says is erased."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -19,20 +19,25 @@ from afterword.vault.scope import Scope
 from afterword.vault.writer import Writer
 
 
-def purge(writer: Writer, also: Callable[[str], bool] = lambda name: False) -> None:
+def purge(
+    writer: Writer, also: Callable[[str], bool] = lambda name: False, among: Collection[Path] | None = None
+) -> None:
     """Delete the erased files, objects and events of the writer's scope. Running it again does no harm.
 
-    Names that state an erased value go too, and so do those that `also` accepts.
+    Names that state an erased value go too, and so do those that `also` accepts. Given `among`, no other
+    file of events is read.
     """
-    _purge(writer, writer.scope.rulings, also)
+    _purge(writer, writer.scope.rulings, also, among)
 
 
 def purge_named(writer: Writer, erasures: Iterable[Entry]) -> None:
     """Delete just what these entries name by id, whether or not they are in force."""
-    _purge(writer, by_ids(erasures), lambda name: False)
+    _purge(writer, by_ids(erasures), lambda name: False, None)
 
 
-def _purge(writer: Writer, rulings: Rulings, also: Callable[[str], bool]) -> None:
+def _purge(
+    writer: Writer, rulings: Rulings, also: Callable[[str], bool], among: Collection[Path] | None
+) -> None:
     scope = writer.scope
     is_erased = cache(lambda name: also(name) or bool(rulings.erased_values.find(name)))
     _rename_refs(scope, is_erased)
@@ -46,7 +51,7 @@ def _purge(writer: Writer, rulings: Rulings, also: Callable[[str], bool]) -> Non
         if file.name in rulings.erased_ids:
             os.unlink(file)
 
-    for path in sessions.every_file(scope):
+    for path in sessions.every_file(scope) if among is None else sorted(among):
         _purge_events(writer, rulings, path, is_erased)
     appends.clear(scope)
     for folder in (scope.folder, scope.objects):

@@ -5,17 +5,20 @@
 
 import os
 import re
+from array import array
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
-from pathlib import PurePath
+from pathlib import Path, PurePath
+from typing import NamedTuple
 
 from afterword.core import files
 from afterword.core.errors import BadInput, Refused
 from afterword.core.playbook import entry_id
 from afterword.core.records import INFERRED, Event, Note
+from afterword.core.text import MARK
 from afterword.core.values import (
     INSIDE_A_WORD,
     Values,
@@ -75,6 +78,10 @@ class Target:
         self._clues = [*map(clue_to, texts)]
         self._literal = [pattern_for(text) for text in texts if len(normal(text)) >= INSIDE_A_WORD]
 
+    def may_be_in(self, text: str) -> bool:
+        """Return False only if no part of the text contains anything that is to be erased. This is cheap."""
+        return bool(self.everything or self.erased or (self._clues and has_clue(text, self._clues)))
+
     def is_in(self, text: str) -> bool:
         """Return whether a text contains something that is to be erased."""
         if self.everything or (self.erased and self.erased.find(text)):
@@ -112,6 +119,8 @@ class Plan:
     """Events that stay, and lose only the name of their branch or folder, or the lines of an edit."""
     left_over: set[str] = field(default_factory=set)
     """What the journal has erased already but is still here, as when the entry came from another machine."""
+    files: set[Path] | None = None
+    """The only files of events that may need to change, or None if any may."""
     samples: Samples = field(default_factory=Samples)
 
     def __bool__(self) -> bool:
@@ -123,15 +132,29 @@ class Plan:
         return bool(self.memories or self.objects or self.events or self.held or self.refs or self.trimmed)
 
 
-def versions(scope: Scope) -> dict[str, tuple[str, str, Note]]:
-    """Return the memory id, path and note of each readable object. The id is empty if no entry names it."""
-    owners = {entry.object: entry.id for entry in scope.journal.entries if entry.object}
+class _Stored(NamedTuple):
+    """A readable object."""
+
+    id: str
+    """Its memory's id, which is empty if no entry names it."""
+    version: Version
+    note: Note
+
+
+def _read(scope: Scope, owners: Mapping[str, str]) -> dict[str, _Stored]:
+    """Return each readable object among those that `owners` has a memory's id for."""
     found = {}
-    for file in files.entries(scope.objects):
-        if version := objects.read(scope.objects, file.name):
+    for name, id in owners.items():
+        if version := objects.read(scope.objects, name):
             with suppress(BadInput):
-                found[file.name] = owners.get(file.name, ""), version.path, parse(version)
+                found[name] = _Stored(id, version, parse(version))
     return found
+
+
+def versions_of(scope: Scope, id: str) -> list[Note]:
+    """Return every readable version of one memory."""
+    own = {entry.object: id for entry in scope.journal.entries if entry.id == id and entry.object}
+    return [each.note for each in _read(scope, own).values()]
 
 
 def plan(gate: Gate, target: Target) -> Plan:
@@ -140,20 +163,24 @@ def plan(gate: Gate, target: Target) -> Plan:
     cures = _plan_events(scope, target, found)
     if target.session:
         found.sessions.add(target.session)
-    known = versions(scope)
-    for name, (id, path, note) in known.items():
+        found.files = None
+    owners = {entry.object: entry.id for entry in scope.journal.entries if entry.object}
+    every = {file.name: owners.get(file.name, "") for file in files.entries(scope.objects)}
+    known = _read(scope, every)
+    for name, (id, version, note) in known.items():
         head = scope.heads.get(id)
         is_current = bool(id) and (not head or head.put.object == name)
         has_file = is_current and head and name not in scope.rulings.erased_ids
         if target.erased is not None and id in scope.rulings.erased_ids:
             found.left_over.add(id)
-        elif id in target.ids or target.is_in(_text_of(gate, name, note, id if has_file else "")):
+        elif id in target.ids or target.is_in(_text_of(gate, version, note, id if has_file else "")):
             found.objects.add(name)
             if is_current:
                 found.memories.add(id)
-        elif target.is_in(_chosen_part(scope, path, note)):  # a file keeps its name when its text changes
+        elif target.may_be_in(version.path) and target.is_in(_chosen_part(scope, version.path, note)):
+            # A file keeps its name when its text changes.
             found.objects.add(name)
-            can_move = head and head.live and not os.path.isabs(path)
+            can_move = head and head.live and not version.is_linked
             if is_current:
                 (found.renamed if can_move else found.memories).add(id)
     found.memories |= {id for id in scope.heads if target.everything or id in target.ids}
@@ -161,28 +188,31 @@ def plan(gate: Gate, target: Target) -> Plan:
         found.memories |= target.ids
     _add_derived(gate, known, target.ids, found)
     found.objects |= {name for name, (id, _, _) in known.items() if id in found.memories}
-    damaged = (file.name for file in files.entries(scope.objects) if file.name not in known)
+    damaged = every.keys() - known.keys()
     found.objects.update(damaged if found else ())  # an unreadable object may hold the text
-    paths = (path for name, (_, path, _) in known.items() if name in found.objects)
+    paths = (each.version.path for name, each in known.items() if name in found.objects)
     found.linked = set(filter(os.path.isabs, paths))
     found.renamed -= found.memories
     named = (ref for ref in erased_files.readable_refs(scope) if ref.name != ref.id)
     found.refs = {ref.id for ref in named if target.is_in(ref.name)}
-    found.trimmed.update(*(cures.get(id, ()) for id in found.memories))
+    for path, edit in (each for id in found.memories for each in cures.get(id, ())):
+        found.trimmed.add(edit)
+        if found.files is not None:
+            found.files.add(path)
     found.trimmed -= found.events
     for id in sorted(found.memories & scope.heads.keys()):
-        if version := known.get(scope.heads[id].put.object):
-            found.samples.add_memory(id, version[2])
+        if stored := known.get(scope.heads[id].put.object):
+            found.samples.add_memory(id, stored.note)
     return found
 
 
-def _text_of(gate: Gate, name: str, note: Note, id: str) -> str:
+def _text_of(gate: Gate, version: Version, note: Note, id: str) -> str:
     """Return all that a version says. Given its memory's `id`, add the private parts of its file."""
-    markdown = version.markdown if (version := objects.read(gate.scope.objects, name)) else ""
+    markdown = version.markdown
     header = markdown.removesuffix(frontmatter.split(markdown, last_wins=True)[1]) if "#" in markdown else ""
     names = (*_COMMENT.findall(header), *(key for key, _ in note.properties))
     cited = (each.removeprefix("session:") for each in note.sources if each.startswith("session:"))
-    private = id and memories.with_private_parts(gate, id)
+    private = id and MARK in markdown and memories.with_private_parts(gate, id)
     return "\n".join((note.said, *names, *map(without_uuids, cited), private or ""))
 
 
@@ -194,12 +224,14 @@ def _chosen_part(scope: Scope, path: str, note: Note) -> str:
     return str(below.parent / below.stem)
 
 
-def _plan_events(scope: Scope, target: Target, found: Plan) -> dict[str, list[str]]:
+def _plan_events(scope: Scope, target: Target, found: Plan) -> dict[str, list[tuple[Path, str]]]:
     """Add the events that the target reaches to the plan. Return the edits that show each pitfall's cure."""
     cures, demoted, is_in = defaultdict(list), set[str](), cache(target.is_in)
+    origins, wanted, affected = dict[Path, Sequence[int]](), set[int](), set[Path]()
     for path in sessions.every_file(scope):
         going, staying = [], []
-        for event in sessions.events_in([path]):
+        events, is_whole = sessions.events_of(path)
+        for event in events:
             if target.erased is not None and scope.rulings.bars(event):
                 _note_left_over(scope, event, found)
             elif _is_reached(event, target, found):
@@ -208,16 +240,30 @@ def _plan_events(scope: Scope, target: Target, found: Plan) -> dict[str, list[st
                 staying.append(event)
                 if trimmed(event, is_in, ()) is not event:
                     found.trimmed.add(event.id)
+                    affected.add(path)
                 if event.change_for:
-                    cures[entry_id("pitfall", event.change_for)].append(event.id)
+                    cures[entry_id("pitfall", event.change_for)].append((path, event.id))
         # One record can give several events. If one of them stays, only the text tells the others from it.
-        shared = {key for event in (staying if going else ()) for key in record_keys(event)[:1]}
+        own = {*map(_origin, going)}
+        shared = {key for each in staying if own and _origin(each) in own for key in record_keys(each)[:1]}
         for event in going:
             _take(event, found)
             keys = [key for key in record_keys(event) if key not in shared][:1]
             (demoted if event.demoted and event.id in found.in_sessions else found.records).update(keys)
-    _add_copies(scope, demoted, found)
+        origins[path] = array("q", map(_origin, events))
+        wanted |= own
+        if going or not is_whole:
+            affected.add(path)
+    related = [path for path, some in origins.items() if wanted and not wanted.isdisjoint(some)]
+    _add_copies(related, demoted, found)
+    if not found.sessions and target.erased is None:  # Those reach further, as into a session's subagents.
+        found.files = affected.union(related)
     return cures
+
+
+def _origin(event: Event) -> int:
+    """Return a number that is the same for all events that share one of their `record_keys`."""
+    return hash(event.source_id or (event.at and event.at.timestamp()))
 
 
 def _is_reached(event: Event, target: Target, found: Plan) -> bool:
@@ -241,14 +287,14 @@ def _take(event: Event, found: Plan) -> None:
     found.hosts.add(event.host)
 
 
-def _add_copies(scope: Scope, demoted: set[str], found: Plan) -> None:
-    """Add the events' copies in forks to the plan.
+def _add_copies(paths: Sequence[Path], demoted: set[str], found: Plan) -> None:
+    """Add the events' copies in these files to the plan.
 
     `demoted` has the records that an erased session only copied or rewound. One that counts in another
     session is spared, so erasing a fork spares the session that it came from.
     """
     undecided = []
-    for event in sessions.events_in(sessions.every_file(scope) if found.records or demoted else ()):
+    for event in sessions.events_in(paths if found.records or demoted else ()):
         keys = () if event.id in found.events else record_keys(event)
         if not found.records.isdisjoint(keys):
             _take(event, found)
@@ -262,11 +308,11 @@ def _add_copies(scope: Scope, demoted: set[str], found: Plan) -> None:
     found.records |= demoted
 
 
-def _add_derived(gate: Gate, known: dict[str, tuple[str, str, Note]], ids: set[str], found: Plan) -> None:
+def _add_derived(gate: Gate, known: dict[str, _Stored], ids: set[str], found: Plan) -> None:
     """Add the memories that have no source left to the plan, and then the memories derived from those."""
     latest = {entry.id: entry.object for entry in gate.scope.journal.entries if entry.object in known}
     latest |= {id: head.put.object for id, head in gate.scope.heads.items() if head.put.object in known}
-    notes = {id: known[name][2] for id, name in latest.items()}
+    notes = {id: known[name].note for id, name in latest.items()}
     sources = {id: set(note.sources) for id, note in notes.items()}
     gone = ids | found.memories | found.events | found.left_over
     gone |= {f"session:{session}" for session in found.sessions}
@@ -333,7 +379,7 @@ def carry_out(
     )
     texts = target.texts if bar_texts else ()
     laid = tombstones.entries_for(writer, "erase", min(target.ids, default=""), texts)
-    enact(gate, writer, [main, *laid], target)
+    enact(gate, writer, [main, *laid], target, found.files)
 
 
 def erase(gate: Gate, writer: Writer, target: Target) -> None:
@@ -347,12 +393,19 @@ def mark_begun(gate: Gate) -> None:
     files.write_atomic(gate.vault.erasure_marker(gate.scope.id), b"")
 
 
-def enact(gate: Gate, writer: Writer, entries: Sequence[Entry], target: Target | None = None) -> None:
+def enact(
+    gate: Gate,
+    writer: Writer,
+    entries: Sequence[Entry],
+    target: Target | None = None,
+    among: Collection[Path] | None = None,
+) -> None:
     """Journal an erasure, and remove from the vault what it reaches.
 
-    Only the `target` can tell that a name has the text inside a word.
+    Only the `target` can tell that a name has the text inside a word. `among` has the only files of events
+    that the entries reach, if that is known.
     """
     mark_begun(gate)
     writer.log(entries)
-    erased_files.purge(writer, (target or Target()).is_in)
+    erased_files.purge(writer, (target or Target()).is_in, among)
     gate.vault.erasure_marker(gate.scope.id).unlink()

@@ -68,9 +68,12 @@ def write_at(path: Path, pieces: list[tuple[int, bytes]], size: int = 0) -> None
     with open(os.open(path, os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0), 0o600), "r+b") as file:
         if os.fstat(file.fileno()).st_size < size:
             file.truncate(size)
-        for offset, data in pieces:
-            file.seek(offset)
+        end = 0
+        for offset, data in sorted(pieces):
+            if offset != end:  # a seek would empty the buffer
+                file.seek(offset)
             file.write(data)
+            end = offset + len(data)
         file.flush()
         flush_to_disk(file.fileno())
 

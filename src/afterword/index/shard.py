@@ -213,6 +213,7 @@ class Shard:
             with suppress(Damaged):
                 if snapshot := self.snapshot():
                     left += postings.remove_others(snapshot.folder, snapshot.state.segments)
+            self.close()
             return left
 
     def _remove_all_but(self, generation: str | None) -> None:

@@ -187,9 +187,12 @@ class Update:
         source.last_rows = msgspec.json.decode(found[-1])
         if source.stamp == stamp:
             return source
-        is_edited = bool(source.stamp) and files.size_in(source.stamp) == files.size_in(stamp)
-        is_edited |= sessions.checksum_before(path, source.offset) != source.ending
-        if is_edited or (source.is_stale and sessions.checksum_up_to(path, source.offset) != source.checksum):
+        has_grown = not source.stamp or files.size_in(stamp) > files.size_in(source.stamp)
+        if has_grown and not source.is_stale:
+            is_edited = sessions.checksum_before(path, source.offset) != source.ending
+        else:
+            is_edited = sessions.checksum_up_to(path, source.offset) != source.checksum
+        if is_edited:
             self._drop_session(name, source.number)
         elif source.is_stale:  # Its phrases stay, or they would reveal the template again.
             self._drop(name, source.number)

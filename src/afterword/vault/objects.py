@@ -43,7 +43,8 @@ def read(folder: Path, name: str) -> Version | None:
     if not name.isalnum():
         return None
     try:
-        data = (folder / name).read_bytes()
+        with open(f"{folder}/{name}", "rb", buffering=0) as file:  # pathlib would take longer than the read
+            data = file.readall()
     except FileNotFoundError:
         return None
     return msgspec.json.decode(data, type=Version) if is_intact(name, data) else None

@@ -114,6 +114,17 @@ def events_in(paths: Iterable[Path]) -> Iterator[Event]:
     return (event for path in paths for _, event in read(path) if event)
 
 
+def events_of(path: Path) -> tuple[list[Event], bool]:
+    """Return a file's events, and whether it has nothing else, such as a damaged or half-written line."""
+    try:
+        with open(path, "rb") as file:
+            lines = [*map(decode, file)]
+    except FileNotFoundError:
+        return [], True
+    events = [each for each in lines if each is not None]
+    return events, len(events) == len(lines)
+
+
 def last_events(path: Path, size: int) -> list[Event]:
     """Return the events in the last `size` bytes of a file."""
     start = max(path.stat().st_size - size, 0) if path.exists() else 0
