@@ -17,6 +17,7 @@ from statistics import median, quantiles
 from unittest.mock import patch
 
 from afterword import Memory, misses
+from afterword.admin import jobs
 from afterword.core.records import Event
 from afterword.episodes.boundaries import is_prompt
 from bench import corpus, speed, year_store
@@ -25,6 +26,8 @@ from bench.report import table
 Measure = Callable[[], tuple[float, bool]]
 """Runs one process, and returns its seconds and whether it did its work in time."""
 _PASTE_BYTES = 200_000
+_HELD_OUT = 8
+"""One real session in this many is left out of the store, and gives the prompts."""
 _SHORT_SESSION = 25
 """The events in each session beyond the year's, which brings the store to about a million passages."""
 
@@ -140,13 +143,13 @@ def _index() -> None:
     corpus.fill_vectors(None)
     with Memory() as memory:
         memory.index()
-        memory.review()  # which derives the playbook, and compares the memories
+        jobs.run(memory._call.home, "prepare", memory.status().project or "", os.getcwd())
     os.sync()
 
 
 @contextmanager
 def opened(histories: Sequence[Path], work: Path, times: int = 1) -> Iterator[list[list[Event]]]:
-    """Enter the year's store, which is built the first time. Yield the real sessions that it is made from."""
+    """Enter the year's store, which is built the first time. Yield the real sessions that it lacks."""
     real = year_store.originals(histories, work / "originals")
     home, checkout = work / f"year-{times}", work / "user" / "shop"
     if not checkout.exists():
@@ -157,10 +160,11 @@ def opened(histories: Sequence[Path], work: Path, times: int = 1) -> Iterator[li
         )
     with patch.dict(os.environ, AFTERWORD_HOME=str(home)), chdir(checkout):
         if not home.exists():
-            year_store.build(real)
-            year_store.grow(real, times, _SHORT_SESSION)
+            stored = [events for number, events in enumerate(real) if number % _HELD_OUT]
+            year_store.build(stored)
+            year_store.grow(stored, times, _SHORT_SESSION)
         _index()
-        yield real
+        yield real[::_HELD_OUT]
 
 
 def run(histories: Sequence[Path], work: Path, sizes: Sequence[int], calls: int = 300) -> None:

@@ -122,6 +122,7 @@ def _prepare(call: Call, project: str) -> int:
     """Work out beforehand what the next start of a large project has no time for."""
     from afterword.continuity import start_pack
     from afterword.inbox import conflicts
+    from afterword.memories import listings
     from afterword.playbook import book
 
     call = call.in_project(project)
@@ -130,6 +131,9 @@ def _prepare(call: Call, project: str) -> int:
         if not book.is_resting(call, gate):
             book.current(call, gate)
         start_pack.rehearse(call.by(Deadline.after(_REHEARSAL_SECONDS)))
+        listings.headlines(
+            call, None, forgotten=False
+        )  # which checks each new version against the tombstones
         conflicts.pairs(call, gate)
     return 0
 

@@ -13,7 +13,7 @@ from afterword.core.text import storable
 from afterword.core.times import iso, parse_local
 from afterword.gate.memories import Draft
 from afterword.home import ledger_writes
-from afterword.memories import changes, items, surroundings
+from afterword.memories import changes, items, listings, surroundings
 from afterword.playbook import choices
 from afterword.vault.frontmatter import Value
 
@@ -145,7 +145,11 @@ class MemoryMethods(Handle):
     def list(self, *, kind: str | None = None, forgotten: bool = False) -> builtins.list[Detail]:
         """Return the memories, newest first. With `forgotten`, return the forgotten and rejected ones."""
         with self._use() as call:
-            return items.listing(call, kind, forgotten=forgotten)
+            return listings.details(call, kind, forgotten=forgotten)
+
+    def _headlines(self, kind: str | None, *, forgotten: bool) -> builtins.list[listings.Headline]:
+        with self._use() as call:
+            return listings.headlines(call, kind, forgotten=forgotten)
 
     def edit(
         self,

@@ -23,7 +23,7 @@ from afterword.gate.redaction import redact
 from afterword.home.call import Call
 from afterword.inbox import descriptions, queue
 from afterword.ledger import observations
-from afterword.memories import changes, history, items
+from afterword.memories import changes, history, items, listings
 from afterword.memories.lookup import Lookup
 from afterword.recall.filters import Search
 from afterword.vault import frontmatter, notes
@@ -106,7 +106,7 @@ def search(call: Call, query: str, kind: str, *, history: bool) -> Results:
 
 def catalogue(call: Call, kind: str, start: int, *, forgotten: bool) -> Part[Detail]:
     """Return one page of memories, newest first."""
-    ids, reader = items.listed(call, kind, forgotten=forgotten), call.gate(call.find_project())
+    ids, reader = listings.ids(call, kind, forgotten=forgotten), call.gate(call.find_project())
     shown = [each for id in ids[start : start + _LISTED] if (each := items.detail(reader, id))]
     return Part(shown, start, _LISTED, len(ids))
 

@@ -247,13 +247,13 @@ def list_memories(
         List the memories that were forgotten or rejected.
     """
     with options.memory(at) as memory:
-        found = memory.list(kind=kind, forgotten=forgotten)
-    lines = [
-        f"{each.id}  {each.kind:<10}  {local_day(each.at)}  {one_line(each.title, 70)}"
-        + ("" if each.state == "live" else f"  ({each.state})")
-        for each in found
-    ]
-    options.show({"count": len(found), "memories": found}, lines or ["No memories."])
+        found = memory.list(kind=kind, forgotten=forgotten) if options.json else []
+        lines = [
+            f"{each.id}  {each.kind:<10}  {local_day(each.at)}  {one_line(each.title, 70)}"
+            + ("" if each.state == "live" else f"  ({each.state})")
+            for each in ([] if options.json else memory._headlines(kind, forgotten=forgotten))
+        ]
+    options.show({"count": len(found), "memories": found}, ["\n".join(lines) or "No memories."])
 
 
 def _detail_lines(detail: Detail) -> Iterator[str]:

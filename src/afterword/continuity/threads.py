@@ -150,7 +150,11 @@ def withdrawal(board: Board, filed: Filed, plan: str) -> BoardItem | None:
     enough = max(1, min(2, len(planned)), len(planned) / 2)
 
     def since(label: Label, *values: str) -> Iterator[Filed]:
-        later = (each for each in islice(board.shelf(label, *values), _COMPARED) if each.is_after(filed))
+        newest = islice(board.shelf(label, *values), _COMPARED)
+        lately = takewhile(
+            lambda each: each.start > filed.start - timedelta(1), newest
+        )  # a clock may be set back
+        later = (each for each in lately if each.is_after(filed))
         return (each for each in later if len(planned & subject(each.card.text or each.card.title)) >= enough)
 
     decisions, dead_ends = ([*board.recorded(kind, since(Label.RECORDS, kind))] for kind in PARTS)

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from afterword.core import packed
+from afterword.core import files, packed
 from afterword.index.standing import Standing
 
 _FILE = "manifest-cleared-1.packed"
@@ -15,7 +15,8 @@ def _path(standing: Standing) -> Path:
 
 def load(standing: Standing) -> None:
     """Give a standing the texts that another process has cleared under the same corrections."""
-    if standing.has_corrections and not standing.cleared:
+    if standing.has_corrections and (stamp := files.stamp(_path(standing))) != standing.cleared_stamp:
+        standing.cleared_stamp = stamp
         saved = packed.read(_path(standing), tuple[str, set[bytes]])
         standing.cleared |= saved[1] if saved and saved[0] == standing.corrections else set()
 

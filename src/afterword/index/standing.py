@@ -22,12 +22,13 @@ from afterword.language.statements import SENTENCE, Statement
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.journal import Entry
 from afterword.vault.notes import is_query_result
+from afterword.vault.scope import parse
 
 REMOVED = ("held", "forgotten", "rejected")
 """The states of memories that no read returns. A read of the history returns the other states."""
 _LEAST_VALUE_LETTERS = 16
 """A shorter value is only a word or two, so a turn that contains it does not count as outdated."""
-_TEXTS_KEPT = 20_000
+_TEXTS_KEPT = 100_000
 SERIES = 3
 """A statement with more rivals than this is one of a list, such as the ports of many services."""
 
@@ -98,9 +99,15 @@ class Standing:
         """The plain words of each outdated statement, by the longest of them."""
         self._gather_outdated()
         self.cleared: set[bytes] = set()
-        """The digests of texts that were found to stand. Each start pack checks much the same ones."""
-        rejections = any(each.scope.rulings.values or each.scope.rulings.team_values for each in manifests)
-        self.has_corrections = bool(rejections or self._values or self._team_values or self._statements)
+        """The digests of texts and versions that were found to stand, as the same are checked often."""
+        self.cleared_stamp = ""
+        """The stamp of the file from which `cleared` last took another process's."""
+        self.has_rejections = any(
+            each.scope.rulings.values or each.scope.rulings.team_values for each in manifests
+        )
+        self.has_corrections = bool(
+            self.has_rejections or self._values or self._team_values or self._statements
+        )
         """Whether any value was rejected, replaced or withdrawn. If none was, no text needs checking."""
 
     def shelf(self, label: Label, *values: str) -> Iterator[Filed]:
@@ -246,6 +253,20 @@ class Standing:
         """Return whether a tombstone bars a text. Those of teammates count only if it is `shared`."""
         rulings = (each.scope.rulings for each in self.manifests)
         return any(each.values.find(text) or (shared and each.team_values.find(text)) for each in rulings)
+
+    def is_cleared(self, card: Card) -> bool:
+        return bytes.fromhex(card.object[:24]) in self.cleared
+
+    def bars(self, filed: Filed) -> bool:
+        """Return whether a tombstone bars anything that a memory says."""
+        if not self.has_rejections or self.is_cleared(filed.card):
+            return False
+        versions = (each.scope.version(filed.head.put) for each in self.manifests)
+        said = parse(version).said if (version := next(filter(None, versions), None)) else ""
+        if self.is_barred(said, shared=self.is_shared(filed.card.id)):
+            return True
+        self.cleared.add(bytes.fromhex(filed.card.object[:24]))
+        return False
 
     def outdated_in(self, text: str, passage: str, *, shared: bool = False) -> list[tuple[State, str]]:
         """Return the state and id of each memory whose outdated value `text` states or `passage` rewords."""

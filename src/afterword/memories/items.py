@@ -10,11 +10,12 @@ from afterword.core.text import one_line, storable
 from afterword.gate import memories
 from afterword.gate.gate import Gate
 from afterword.home.call import Call
-from afterword.index.shelves import Label
 from afterword.index.standing import Standing
 from afterword.vault import kinds, sessions
 from afterword.vault.checkpoints import AUTOMATIC
 from afterword.vault.rulings import is_event
+
+QUOTES_FORGOTTEN = "(it quotes a turn that was forgotten)"
 
 
 def kind_named(call: Call, name: str, *, or_event: bool = False) -> str:
@@ -52,9 +53,9 @@ def detail(reader: Gate, id: str) -> Detail | None:
         return None
     shared = {name: getattr(note, name) for name in Detail.__struct_fields__ if hasattr(note, name)}
     if standing.quotes_forgotten(id) and head.put.channel == AUTOMATIC:
-        shared["title"] = "(it quotes a turn that was forgotten)"
+        shared["title"] = QUOTES_FORGOTTEN
     shared["trust"] = head.last.trust or note.trust
-    is_barred = head.live and standing.is_barred(note.said, shared=standing.is_shared(id))
+    is_barred = head.live and standing.bars(standing.filed[id])
     return Detail(
         **shared,
         at=note.recorded,
@@ -123,26 +124,6 @@ def as_detail(event: Event, standing: Standing) -> Detail:
         paths=event.files,
         state=standing.of_event(event.id, event.shown)[0],
     )
-
-
-def listed(call: Call, kind: str | None, *, forgotten: bool) -> list[str]:
-    """Return the memories' ids, newest first. `forgotten` selects the forgotten and rejected ones."""
-    wanted = kind and kind_named(call, kind)
-    standing = call.gates()[0].standing()
-    some = (
-        standing.shelf(Label.KIND, wanted)
-        if wanted
-        else standing.shelf(Label.IRREGULAR if forgotten else Label.ANY)
-    )
-    found = [each.head for each in some if (each.removal in ("forgotten", "rejected")) == forgotten]
-    found.sort(key=lambda head: (head.put.at, head.put.clock), reverse=True)
-    return [head.put.id for head in found]
-
-
-def listing(call: Call, kind: str | None, *, forgotten: bool) -> list[Detail]:
-    """Return in full the memories that `listed` names."""
-    ids, reader = listed(call, kind, forgotten=forgotten), call.gate(call.find_project())
-    return [each for id in ids if (each := detail(reader, id))]
 
 
 def live_owner(call: Call, id: str) -> Gate:

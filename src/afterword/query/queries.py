@@ -15,7 +15,7 @@ from afterword.core.text import one_line
 from afterword.gate.memories import Draft
 from afterword.gate.redaction import redact
 from afterword.home.call import Call
-from afterword.memories import changes, items
+from afterword.memories import changes, listings
 from afterword.memories.lookup import Lookup
 from afterword.query import engine, results
 from afterword.query.views import Views
@@ -58,7 +58,7 @@ def _as_title(given: str) -> str:
 
 def _live(call: Call, kind: str, title: str = "") -> list[Detail]:
     """Return the live memories of one kind, or only those with this title."""
-    found = (each for each in items.listing(call, kind, forgotten=False) if each.state == "live")
+    found = (each for each in listings.details(call, kind, forgotten=False) if each.state == "live")
     return [each for each in found if not title or each.title.casefold() == _as_title(title).casefold()]
 
 

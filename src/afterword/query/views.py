@@ -13,7 +13,7 @@ from afterword.core.times import iso
 from afterword.home import ledger_writes
 from afterword.home.call import Call
 from afterword.index.standing import REMOVED
-from afterword.memories import episodes, history, items
+from afterword.memories import episodes, history, listings
 from afterword.vault import notes, sessions
 
 Rows = Iterator[Sequence[object]]
@@ -47,7 +47,7 @@ class Views:
 
     @cached_property
     def _memories(self) -> list[Detail]:
-        return [*filter(self._shows, items.listing(self._call, None, forgotten=False))]
+        return [*filter(self._shows, listings.details(self._call, None, forgotten=False))]
 
     def _shows(self, memory: Detail) -> bool:
         if notes.is_query_result(memory.fields) and memory.title.casefold() == self._leaving_out:
