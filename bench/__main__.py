@@ -31,7 +31,8 @@ from bench import (
 from bench.sets import SAMPLE, find_sets
 
 _PARTS = ("quality", "long-queries", "answers", "conflicts", "histories", "rules", "wishes", "continuity",
-          "peers", "speed", "ledger", "reach", "limits", "pages", "soak", "hub", "secrets", "tombstones")  # fmt: skip
+          "peers", "speed", "ledger", "reach", "limits", "pages", "soak", "hub", "secrets",
+          "tombstones")  # fmt: skip
 _FITS = ("fit", "fit-usefulness", "fit-conflicts")
 _DEV = Path(__file__).parent.parent / ".dev"
 

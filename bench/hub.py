@@ -4,7 +4,7 @@ import os
 import shutil
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir, closing
 from itertools import islice
@@ -101,11 +101,11 @@ def _ruling(number: int, parcel: outbox.Parcel, text: str) -> outbox.Parcel:
     return outbox.Parcel(Change(op=op, source=source, id=id, salt="salt", digest=digest, count=length))
 
 
-def _seconds(work: Callable[[], Synced], expected: int) -> float:
-    started, done = time.perf_counter(), work()
+def _seconds(work: Callable[[], Synced], expected: int, clock: Callable[[], float]) -> float:
+    started, done = clock(), work()
     if done.sent + done.received != expected:
         raise SystemExit(f"error: the sync should have moved {expected} changes, and gave {done}.")
-    return time.perf_counter() - started
+    return clock() - started
 
 
 def _first_sync(sets: Sequence[Labelled], teams: Sequence[Team], folder: Path, size: int) -> dict[str, float]:
@@ -125,10 +125,10 @@ def _first_sync(sets: Sequence[Labelled], teams: Sequence[Team], folder: Path, s
             return outbox.send(client, author, share, author.member.name, history, some, set())
 
         return {
-            "the hub takes memories": _seconds(lambda: send(parcels), size),
-            "a member takes them": _seconds(memory.sync_team, size),
-            "the hub takes rulings": _seconds(lambda: send(rulings), size),
-            "a member applies them": _seconds(memory.sync_team, size),
+            "the hub takes memories": _seconds(lambda: send(parcels), size, time.perf_counter),
+            "a member takes them, CPU": _seconds(memory.sync_team, size, time.process_time),
+            "the hub takes rulings": _seconds(lambda: send(rulings), size, time.perf_counter),
+            "a member applies them, CPU": _seconds(memory.sync_team, size, time.process_time),
         }
 
 
@@ -142,7 +142,7 @@ def first_syncs(sets: Sequence[Labelled], teams: Sequence[Team], folder: Path, s
     table("Seconds to sync, by changes", rows)
 
 
-def _search(sets: Sequence[Labelled], client: Client) -> None:
+def _search(sets: Sequence[Labelled], client: Client, url: str) -> None:
     """As in `corpus`, each vector is a real passage's with noise."""
     model, chance = open_call("python", None).home.embedder(), np.random.default_rng(0)
     texts = [turn["text"] for turn in corpus.turns(sets, _PASSAGES)]
@@ -157,8 +157,8 @@ def _search(sets: Sequence[Labelled], client: Client) -> None:
         ]
         client.ask("passages", Passages(_SHARE.name, model.stamp, some), Stored)
     rate, times = _PASSAGES / (time.perf_counter() - started), []
-    questions = [question["query"] for each in sets for question in each.questions]
-    for text in chance.choice(questions, 200).tolist():
+    questions = chance.choice([each["query"] for some in sets for each in some.questions], 200).tolist()
+    for text in questions:
         query = Query(_SHARE.name, text[:2000], 10, model.stamp, sessions.vector_of(model, text))
         started = time.perf_counter()
         if len(client.ask("search", query, list[Said])) < 10:
@@ -166,6 +166,7 @@ def _search(sets: Sequence[Labelled], client: Client) -> None:
         times.append((time.perf_counter() - started) * 1000)
     row = {"median, ms": median(times), "p95, ms": quantiles(times, n=20)[-1], "passages/s in": rate}
     table("Hub search", {f"{_PASSAGES:,} passages": row})
+    table("The index against a scan", {"synthetic": _index_recall(url, _SHARE.name, questions)})
 
 
 def _ranked_by_hub(memory: Memory, labelled: Labelled) -> Measured:
@@ -179,17 +180,17 @@ def _ranked_by_hub(memory: Memory, labelled: Labelled) -> Measured:
         yield labelled, measure([[name] for name in hits][:10], labelled.relevant(question))
 
 
-def _index_recall(url: str, labelled: Labelled) -> dict[str, float]:
-    """Compare the index with a scan. A passage that ties with the scan's last counts as one of the nearest."""
+def _index_recall(url: str, project: str, questions: Iterable[str]) -> dict[str, float]:
+    """Compare the index with a scan. A passage that ties with the scan's last counts as found."""
     model, found = open_call("python", None).home.embedder(), defaultdict(list)
     with database.opened(url) as connection:
         members.operator(connection, "acme")
-        rows = connection.execute("SELECT event, part, bits FROM signs WHERE project = %s", [labelled.name])
+        rows = connection.execute("SELECT event, part, bits FROM signs WHERE project = %s", [project])
         signs = {(event, part): int(bits, 2) for event, part, bits in rows}
-        for question in labelled.questions:
-            vector = np.frombuffer(sessions.vector_of(model, question["query"]), np.int8).tolist()
+        for question in questions:
+            vector = np.frombuffer(sessions.vector_of(model, question), np.int8).tolist()
             own = int("".join("01"[each > 0] for each in vector), 2)
-            wanted, distances = nearest.Wanted(("acme", labelled.name), model.stamp, str(vector), 100), {}
+            wanted, distances = nearest.Wanted(("acme", project), model.stamp, str(vector), 100), {}
             for way in (nearest.by_scan, nearest.by_index):
                 started, keys = time.perf_counter(), way(connection, wanted)
                 found[f"{way.__name__}, ms"].append((time.perf_counter() - started) * 1000)
@@ -213,7 +214,8 @@ def ranking(sets: Sequence[Labelled], team: Team, url: str, folder: Path) -> Non
                 measured["local"] += quality.search(memory, labelled)
                 measured["hub"] += _ranked_by_hub(memory, labelled)
         table("Ranking", {name: headline(each) for name, each in measured.items()})
-        table("The index against a scan", {each.name: _index_recall(url, each) for each in sets})
+    rows = {each.name: _index_recall(url, each.name, (q["query"] for q in each.questions)) for each in sets}
+    table("The index against a scan", rows)
 
 
 def run(sets: Sequence[Labelled], work: Path) -> None:
@@ -227,4 +229,4 @@ def run(sets: Sequence[Labelled], work: Path) -> None:
         first_syncs(sets, teams, work / "hub", _FIRST_SYNC)
         ranking(sets, teams[0], url, work / "hub" / "ranked")
         with closing(Client(served.url, teams[0].token)) as client:
-            _search(sets, client)
+            _search(sets, client, url)

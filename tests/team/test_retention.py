@@ -25,7 +25,7 @@ def keep(team, *flags, workspace=None):
 
 
 def send(team, token, text, at):
-    """Send a turn as a client would that knows nothing of retention, and return how many passages were new."""
+    """Send a turn as an older client would, and return how many passages the hub took."""
     sent = Passages("shop", "off", [Passage(f"e{text}", 0, "s", "user", at, text)])
     return post(team, "/v1/passages", token, sent).json()["count"]
 

@@ -29,7 +29,7 @@ def _no_nul(text: str) -> str:
 
 
 def store(database: Database, member: Member, sent: Passages) -> Stored:
-    """Add passages of sessions, skipping any that the hub already has, or that were erased or have expired."""
+    """Add passages of sessions, skipping any that the hub already has, or that are erased or expired."""
     place = member.workspace, sent.project
     texts = [_no_nul(redact(each.text)) for each in sent.passages]
     lock_project(database, member, sent.project)  # Otherwise a concurrent erasure could miss these passages.

@@ -35,14 +35,15 @@ def cutoff(database: Database, workspace: str) -> datetime | None:
 def expire(database: Database, workspace: str) -> int:
     """Delete a workspace's passages that are too old, and return how many. It commits as it goes.
 
-    A turn's age counts from when it was said, or from when it arrived if that is earlier or all that is known.
+    A turn's age counts from when it was said, or from its arrival if that is earlier or all that is known.
     """
     total = 0
     while before := cutoff(database, workspace):
         (row,) = database.execute(
             """WITH gone AS (
                 DELETE FROM passages WHERE ctid = ANY(ARRAY(
-                    SELECT ctid FROM passages WHERE workspace = %(workspace)s AND least(at, received) < %(before)s
+                    SELECT ctid FROM passages
+                    WHERE workspace = %(workspace)s AND least(at, received) < %(before)s
                     LIMIT %(limit)s FOR UPDATE SKIP LOCKED
                 )) RETURNING workspace, project, event, at
             ), noted AS (

@@ -107,9 +107,9 @@ class Client:
             )
         reason = one_line(getattr(error, "verify_message", None) or str(error), 200).rstrip(".")
         return AfterwordError(
-            f"the certificate of the hub at {self._url} is not trusted ({reason}), so nothing was sent. Check "
-            "the URL. If your team has its own certificate authority, add it to the system's, or name its "
-            "file in SSL_CERT_FILE."
+            f"the certificate of the hub at {self._url} is not trusted ({reason}), so nothing was sent. "
+            "Check the URL. If your team has its own certificate authority, add it to the system's, or name "
+            "its file in SSL_CERT_FILE."
         )
 
     def _not_understood(self, response: httpx2.Response, error: Exception) -> AfterwordError:
