@@ -43,7 +43,7 @@ def ranked(found: Sequence[Candidate], query: str, rarity: Mapping[str, float], 
         return sum(weight for word, weight in rarity.items() if word in words) / total
 
     own = [share(set(each.words)) + each.cosine for each in found]
-    session_words, session_best = defaultdict(set), dict[str, float]()
+    session_words, session_best = defaultdict[str, set[str]](set), dict[str, float]()
     for (said, words, _), score in zip(found, own, strict=True):
         session_words[said.session].update(words)
         session_best[said.session] = max(score, session_best.get(said.session, score))
