@@ -187,7 +187,9 @@ def test_a_memory_that_is_anchored_during_an_erasure_keeps_its_anchor(memory):
     memory.build_graph()
     id = memory.remember("show_page is never cached").id
     with interrupting_a_write(lambda path: "anchors" in path.parent.name, anchor_another):
-        anchors.keep_only(home := open_call("python", None).home, home.projects.all()[0].id, {id})
+        anchors.keep_only(
+            home := open_call("python", None).home, home.projects.all()[0].id, lambda each, _: each == id
+        )
     edit("shop/money.py", "2)", "3)")
     assert "round_cents has changed" in (memory.search("banker's rounding").hits[0].caveat or "")
 

@@ -8,7 +8,7 @@ from members import holding
 
 from afterword.core.ids import stable_id
 from afterword.core.values import value_of
-from afterword.gate import gate
+from afterword.gate import survey
 from afterword.language import conflicts
 from afterword.team import inbox
 from afterword.vault import objects
@@ -39,7 +39,7 @@ def work(monkeypatch):
         function = getattr(module, name)
         monkeypatch.setattr(module, name, lambda *given: counts.update([name]) or function(*given))
 
-    count(gate, "find_edits")
+    count(survey, "find_edits")
     count(objects, "read")
     count(conflicts, "conflict")
     monkeypatch.setattr(inbox, "BATCH", 5)

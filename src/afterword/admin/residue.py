@@ -123,11 +123,15 @@ def _purge_model(erased: _Erased) -> None:
 
 def _purge_anchors(erased: _Erased) -> None:
     """A memory that stays may be anchored to a file whose name is erased."""
-    for scope in (erased.home.gate(project).scope for project in erased.readers):
-        scope.refresh()
-        known = anchors.load(erased.home, scope.id).items()
-        sound = {id for id, each in known if id in scope.heads and not any(map(erased.is_in, each.symbols))}
-        anchors.keep_only(erased.home, scope.id, sound)
+
+    def stays(gate: Gate, id: str, own: anchors.Anchors) -> bool:
+        if id not in gate.scope.heads:
+            gate.refresh()  # It may have been saved a moment ago.
+        return id in gate.scope.heads and not any(map(erased.is_in, own.symbols))
+
+    for gate in map(erased.home.gate, erased.readers):
+        gate.refresh()
+        anchors.keep_only(erased.home, gate.scope.id, partial(stays, gate))
 
 
 def _purge_skills(erased: _Erased) -> None:

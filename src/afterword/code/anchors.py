@@ -4,7 +4,7 @@ They are kept in `state/` and not in `cache/`, because the old digests can't be 
 """
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -45,11 +45,13 @@ def load(home: Home, scope: str) -> dict[str, Anchors]:
     return files.read_record(_path(home, scope), dict[str, Anchors]) or {}
 
 
-def keep_only(home: Home, scope: str, ids: Collection[str]) -> None:
-    """Drop the anchors of every memory whose id is not in `ids`."""
+def keep_only(home: Home, scope: str, stays: Callable[[str, Anchors], bool]) -> None:
+    """Drop the anchors that `stays` turns down. It is given each memory's id and anchors."""
     with home.lock(f"anchors-{scope}", LOCK_WAIT):
         if known := load(home, scope):
-            files.write_record(_path(home, scope), {id: each for id, each in known.items() if id in ids})
+            files.write_record(
+                _path(home, scope), {id: each for id, each in known.items() if stays(id, each)}
+            )
 
 
 def names_in(text: str) -> list[str]:

@@ -34,12 +34,13 @@ class _Offer(NamedTuple):
 
 def _offer(some: Iterable[BoardItem], tokens: int) -> _Offer:
     """Return the first items, enough to fill a whole pack. A long one may not fit, and counts for little."""
-    items, left = [], tokens
+    items, left = list[BoardItem](), tokens
     for item in some:
+        if items and left < 0 and item.id != items[-1].id:
+            return _Offer(items, items[-1].filed)
         items.append(item)
         size = count_tokens(item.text)
-        if (left := left - _LEAST_LINE_TOKENS - size * (size < tokens // 4)) < 0:
-            return _Offer(items, item.filed)
+        left -= _LEAST_LINE_TOKENS + size * (size < tokens // 4)
     return _Offer(items, None)
 
 

@@ -36,6 +36,10 @@ def start(call: HookCall) -> Reply:
         conversation.reset(call.home, call.session)
     follow(call)
     reply = Reply(warnings=intake.catch_up(call), needs_index=True)
+    if _leaves_work_for_later(call):
+        reply.upkeep.append(lambda: session_upkeep.close_others(call.within(_STEP_SECONDS)))
+    else:
+        session_upkeep.close_others(call.within(_STEP_SECONDS))
     reply.warnings += call.switches.problems[:1]
     if not call.named and (free := home.projects.namesake(call.checkout)):
         reply.warnings.append(
@@ -61,9 +65,16 @@ def start(call: HookCall) -> Reply:
     if source != "compact" and (count := _count_waiting(call)):
         reply.news.append(waiting_line(count))
     reply.afterwards += [lambda: answers.sweep(home), lambda: _install_skills(call)]
-    reply.upkeep += [lambda: session_upkeep.close_others(call.within(_STEP_SECONDS)), lambda: _tidy(call)]
-    reply.upkeep.append(lambda: _index_for_prompts(call))
+    reply.upkeep += [lambda: _tidy(call), lambda: _index_for_prompts(call)]
     return reply
+
+
+def _leaves_work_for_later(call: HookCall) -> bool:
+    """Return whether all that the pack does not need must wait, as in the daemon or in a large project."""
+    if call.in_daemon:
+        return True
+    (gate := call.home.gate(call.find_project())).refresh()
+    return gate.is_large
 
 
 def _count_waiting(call: HookCall) -> int:
@@ -73,8 +84,7 @@ def _count_waiting(call: HookCall) -> int:
     from afterword.inbox import queue
 
     with suppress(AfterwordError, OSError):  # `status` reports the fault, and the pack must not be lost
-        is_left_to_jobs = call.in_daemon or call.home.gate(call.find_project()).is_large
-        return len(queue.pending(call.within(0 if is_left_to_jobs else _STEP_SECONDS)))
+        return len(queue.pending(call.within(0 if _leaves_work_for_later(call) else _STEP_SECONDS)))
     return 0
 
 

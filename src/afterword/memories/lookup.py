@@ -47,6 +47,7 @@ _EMBEDDED_AT_ONCE = 100
 _EMBEDDED_IN_DAEMON = 4
 _MOST_DEAD_ENDS = 2
 _MOST_NEARBY = 2
+_PROMPT_CHARS = 30_000
 _QUESTION_CHARS = 400
 """A prompt of this length or more never counts as an unanswered question."""
 
@@ -105,7 +106,9 @@ class Lookup:
 
         `warn` includes the dead ends that the prompt proposes, and `search` includes the items that fit it.
         """
-        self.query = spoken(clip(redact(prompt[: limits.QUERY_CHARS * 10]), limits.QUERY_CHARS))
+        if len(prompt) > _PROMPT_CHARS:  # To redact all of a long paste would keep other prompts waiting.
+            prompt = clip(spoken(prompt[: limits.QUERY_CHARS * 10]), _PROMPT_CHARS)
+        self.query = spoken(redact(prompt))
         if not is_acknowledgement(self.query):
             self.run(lambda retriever: self._pack(retriever, audience, warn=warn, search=search))
         hits = self.found.hits
