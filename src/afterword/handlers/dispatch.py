@@ -43,6 +43,8 @@ _HANDLERS = {
 }
 """The module and function of each. A hook with no daemon has time to load only the one that it needs."""
 _LOCK_WAIT = 0.15
+_PASTE_CHARS = 20_000
+"""A longer prompt takes as long as ten others. The clerk answers it, and ranks by words alone."""
 _RECALLS = {"SessionStart": "start", "UserPromptSubmit": "prompt", "PreToolUse": "edit", AFTER_EDIT: "edit"}
 
 
@@ -62,7 +64,8 @@ class Route(NamedTuple):
 
 
 def _is_slow(event: str, payload: Record) -> bool:
-    return _HANDLERS[event].startswith("sessions:") or may_reach_mount(payload)
+    is_paste = len(text_of(payload.get("prompt"))) > _PASTE_CHARS
+    return _HANDLERS[event].startswith("sessions:") or is_paste or may_reach_mount(payload)
 
 
 def _common(env: dict[str, str], name: str, data: bytes) -> Record:
@@ -83,7 +86,7 @@ def route(env: dict[str, str], name: str, data: bytes) -> Route:
         return Route()
     if event == "SessionStart":
         return Route(is_slow=True, starts_in=folder_of(env, name, data))
-    return Route(is_slow=True, can_wait=not may_reach_mount(payload))
+    return Route(is_slow=True, can_wait=_HANDLERS[event].startswith("sessions:"))
 
 
 def render(name: str, data: bytes, reply: Reply, warnings: list[str]) -> bytes:
