@@ -9,7 +9,7 @@ from faults.stopping import at_each_step
 
 from afterword import Memory
 from afterword.episodes import templates
-from afterword.index import update
+from afterword.index import postings, update
 from afterword.index.embedder import Embedder
 from afterword.index.passages import digest
 from afterword.language.analyser import term_code
@@ -167,9 +167,10 @@ def test_a_reader_that_holds_the_catalog_does_not_stop_an_erasure(memory, home):
 
 
 @pytest.mark.heavy
-def test_an_erasure_that_is_killed_at_any_step_is_finished_later(vectors, home):
+def test_an_erasure_that_is_killed_at_any_step_is_finished_later(vectors, home, monkeypatch):
+    monkeypatch.setattr(postings, "_LEAST_ROWS", 1)
     with Memory() as memory:
-        fill(memory)
+        fill(memory, others=2)
         erased, kept = traces(memory, TOKEN), traces(memory, TWIN)
 
     def erase():
@@ -181,4 +182,4 @@ def test_an_erasure_that_is_killed_at_any_step_is_finished_later(vectors, home):
             if any(entry.op == "erase" for entry in memory.log()):
                 assert left_of(erased, home) == set()
             assert left_of(kept, home) == kept.keys()
-            assert memory.doctor().ok
+            assert [check for check in memory.doctor().checks if check.problems] == []

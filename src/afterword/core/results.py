@@ -132,6 +132,7 @@ class Coverage(Struct, frozen=True, kw_only=True):
     events: int
     passages: int
     embedded: int
+    """The passages that wait for no vector, because they have one or need none."""
     vectors: Literal["on", "off"]
     embedder: str
     calibrated: datetime | None

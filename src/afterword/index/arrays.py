@@ -6,6 +6,9 @@ import os
 import sys
 import threading
 import weakref
+from collections.abc import Sequence
+from itertools import repeat
+from operator import add
 from pathlib import Path
 from typing import Any
 
@@ -39,25 +42,34 @@ class Reader:
         self._name, self._lock = path.name, threading.Lock()
         self._descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
         weakref.finalize(self, os.close, self._descriptor)
-        self._known_size = 0
 
     def size(self) -> int:
-        self._known_size = os.fstat(self._descriptor).st_size
-        return self._known_size
+        return os.fstat(self._descriptor).st_size
 
     def read(self, offset: int, size: int) -> bytes:
-        """Return these bytes of the file. Raise `Damaged` if it lacks any of them."""
-        data = b""
-        if offset >= 0 and size >= 0 and (offset + size <= self._known_size or offset + size <= self.size()):
-            if sys.platform == "win32":
-                with self._lock:
-                    os.lseek(self._descriptor, offset, os.SEEK_SET)
-                    data = os.read(self._descriptor, size)
-            else:
-                data = os.pread(self._descriptor, size, offset)
-        if len(data) != size:
+        return self.gather([offset], [size])
+
+    def gather(self, offsets: Sequence[int], sizes: Sequence[int]) -> bytes:
+        """Return these pieces of the file, one after another. Raise `Damaged` if it lacks any of them."""
+        if not offsets:
+            return b""
+        if min(offsets) < 0 or min(sizes) < 0 or max(map(add, offsets, sizes)) > self.size():
             raise Damaged(f"{self._name} is cut short")
-        return data
+        if sys.platform != "win32":
+            return b"".join(map(os.pread, repeat(self._descriptor), sizes, offsets))
+        with self._lock:
+            pieces = []
+            for offset, size in zip(offsets, sizes, strict=True):
+                os.lseek(self._descriptor, offset, os.SEEK_SET)
+                pieces.append(os.read(self._descriptor, size))
+            return b"".join(pieces)
+
+
+def release(array: Array) -> None:
+    """Have a mapped array's pages leave this process's memory. It can still be read."""
+    view = array.base
+    if sys.platform != "win32" and isinstance(view, memoryview) and isinstance(view.obj, mmap.mmap):
+        view.obj.madvise(mmap.MADV_DONTNEED)
 
 
 def write_at(path: Path, pieces: list[tuple[int, bytes]], size: int = 0) -> None:

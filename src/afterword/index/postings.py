@@ -25,6 +25,7 @@ _PREFIX = "terms-"
 _LEAST_ROWS = 256
 """Until there are this many new rows, each reader inverts them for itself."""
 _MOST_ROWS = 1 << 15
+_REMEMBERED_TERMS = 1000
 
 
 def _inverted(rows: Array, codes: Array, first: int, end: int) -> bytes:
@@ -116,13 +117,14 @@ class Postings:
     ) -> None:
         """The segments that `earlier` has open are not opened again."""
         known: dict[Segment, _Part] = earlier._stored if earlier else {}
-        self._stored = {
+        self._stored: dict[Segment, _Part] = {
             each: known.get(each)
             or _Part(mapped(folder / each.name, np.uint8, each.size), each.first, each.end)
             for each in segments
         }
         self._rows, self._codes, self._alive = rows, codes, alive
         self._parts: list[tuple[_Part, Array | None]] = []
+        self._found: dict[int, tuple[int, list[slice]]] = {}
 
     def _each(self) -> list[tuple[_Part, Array | None]]:
         """Return each segment, and one for the newest rows, with its live rows if it has any dead ones."""
@@ -135,16 +137,21 @@ class Postings:
             self._parts = [(part, None if alive.all() else alive) for part, alive in parts]
         return self._parts
 
+    def _find(self, code: int) -> tuple[int, list[slice]]:
+        """Return how many live rows have a term, and which postings of each segment are its own."""
+        if code not in self._found:
+            if len(self._found) > _REMEMBERED_TERMS:
+                self._found.clear()
+            total, found = 0, [part.find(code) for part, _ in self._each()]
+            for (part, alive), each in zip(self._each(), found, strict=True):
+                places = part.places[each]
+                total += len(places) if alive is None else int(np.count_nonzero(alive.take(places)))
+            self._found[code] = total, found
+        return self._found[code]
+
     def frequency(self, code: int) -> int:
         """Return how many passages contain a term."""
-        total = 0
-        for part, alive in self._each():
-            found = part.find(code)
-            if alive is None or not found.stop:
-                total += len(range(len(part.places))[found])
-            else:
-                total += int(np.count_nonzero(alive.take(part.places[found])))
-        return total
+        return self._find(code)[0]
 
     def rows_with(self, code: int) -> Array:
         """Return the rows that contain a term."""
@@ -158,8 +165,8 @@ class Postings:
         """Return every row's BM25 score for some terms. `count` is the number of live rows."""
         rarities = np.array([math.log((count + 1) / (self.frequency(code) + 0.5)) for code in codes])
         scores = np.zeros(len(self._rows), np.float32)
-        for part, alive in self._each() if codes else ():
-            found = [*map(part.find, codes)]
+        by_part = zip(*(self._find(code)[1] for code in codes), strict=True)
+        for (part, alive), found in zip(self._each(), by_part, strict=False):  # with no term, there are none
             weights = [part.weights[each] for each in found]
             places = np.concatenate([part.places[each] for each in found])
             shares = np.repeat(rarities, [*map(len, weights)]) * np.concatenate(weights)

@@ -12,7 +12,7 @@ import numpy as np
 from afterword.core import files, sqlite
 from afterword.episodes.records import Episode
 from afterword.index import catalog, phrases, texts, vectors
-from afterword.index.arrays import Array, Damaged, Reader, mapped
+from afterword.index.arrays import Array, Damaged, Reader, mapped, release
 from afterword.index.catalog import CatalogItem, State
 from afterword.index.episodes import Episodes
 from afterword.index.passages import Passage, digest
@@ -70,6 +70,8 @@ class Snapshot:
         """For each row, whether its source is still in the index."""
         if earlier:
             self.alive[: len(earlier.alive)] = earlier.alive
+            release(earlier.rows)  # it may be a while before the earlier snapshot is collected
+            release(earlier.codes)
         query = "SELECT first, end FROM dropped WHERE number >= ? AND number < ?"
         for first, end in database.execute(
             query, [earlier.state.dropped if earlier else 0, self.state.dropped]

@@ -84,6 +84,6 @@ def read_item(file: Reader, offset: int, size: int) -> CatalogItem:
     if zlib.crc32(data[4:] + rest).to_bytes(4) != data[:4]:
         raise Damaged("an item is not what was written")
     common = _COMMON.decode(rest)
-    place = own.id, own.kind, common.source, own.offset
-    said = own.title, common.trust, own.author, own.at, common.session, own.source_id
-    return CatalogItem(*place, *said, common.host, common.branch, common.batch)
+    return CatalogItem(own.id, own.kind, common.source, own.offset, own.title, common.trust, own.author,
+                       own.at, common.session, own.source_id, common.host, common.branch,
+                       common.batch)  # fmt: skip

@@ -36,7 +36,7 @@ from afterword.vault import checkpoints, notes, objects, seals, sessions
 from afterword.vault.journal import Entry
 from afterword.vault.scope import Scope
 
-_EMBEDDED_PASSAGES = 3
+_EMBEDDED_PASSAGES = 2
 """How many of an event's first passages get a vector."""
 
 

@@ -22,9 +22,10 @@ BLOCK = 2048
 
 Sign bits are stored by block and then by 64-bit word, which numpy scans twice as fast as by slot.
 """
-_TOKENS = 32
+_TOKENS = 28
 """The most tokens of a passage that are stored."""
-_SPAN = np.dtype([("start", "<u4"), ("count", "<u4"), ("scale", "<f4"), ("checksum", "<u4")])
+_SPAN = np.dtype([("start", "<u4"), ("scale", "<f4"), ("checksum", "<u4"), ("count", "<u4")])
+"""Where a slot's tokens are, and more. The count, which says that the slot is filled, is written last."""
 _FILES = ("spans", "values", "signs", "tokens", "dimensions")
 _SCAN_BLOCKS = 16
 _CENTRE_SAMPLE = 1000
@@ -80,12 +81,22 @@ class _Files:
         if capacity % BLOCK or (not self.dimensions and (folder / "dimensions").exists()):
             raise Damaged("the vectors are cut short")
         self.spans = mapped(folder / "spans", _SPAN, capacity)
-        self.values = mapped(folder / "values", np.int8, capacity * self.dimensions).reshape(
-            capacity, self.dimensions
-        )
+        if capacity and (folder / "values").stat().st_size < capacity * self.dimensions:
+            raise Damaged("the vectors are cut short")
         signs = mapped(folder / "signs", np.uint64, capacity * self.words)
         self.signs = signs.reshape(capacity // BLOCK, self.words, BLOCK)
         self._folder = folder
+
+    @cached_property
+    def _values(self) -> Reader:
+        return Reader(self._folder / "values")
+
+    def values(self, slots: Array) -> Array:
+        """Return the 8-bit vector of each of these filled slots."""
+        data = self._values.gather(
+            (slots.astype(int) * self.dimensions).tolist(), [self.dimensions] * len(slots)
+        )
+        return np.frombuffer(data, np.int8).reshape(len(slots), self.dimensions)
 
     @cached_property
     def tokens(self) -> Reader:
@@ -127,6 +138,8 @@ class Vectors:
         self.count = len(slots) - len(self._empty)
         self.missing: Array = slots[self._empty][alive[slots[self._empty]]].astype(int)
         """The live rows that wait for a vector."""
+        known = earlier._centre if earlier and self.count > _CENTRE_SAMPLE else None
+        self._centre: tuple[int, Floats] | None = known if known and self.count < 1.02 * known[0] else None
 
     def has(self, rows: Array) -> Array:
         """Return whether each row has a vector."""
@@ -156,42 +169,40 @@ class Vectors:
         rows: Array = self._slots[near[np.argsort(flat[near], kind="stable")[:count]]].astype(int)
         return rows
 
-    def cosines(self, vector: Floats, rows: Array) -> Array:
-        """Return the cosine of the vector with each row. A row that has no vector gets zero."""
-        result, slots = np.zeros(len(rows), np.float32), self._slot_of[rows]
+    def of(self, rows: Array) -> Floats:
+        """Return each row's vector. A row that has none gets zeros."""
+        result, slots = np.zeros((len(rows), self.dimensions), np.float32), self._slot_of[rows]
         present = self._filled[slots]
         if len(slots := slots[present]):
-            values, scales = self._files.values.take(slots, 0), self._files.spans["scale"][slots]
-            result[present] = values.astype(np.float32) @ vector * scales
+            result[present] = self._files.values(slots) * self._files.spans["scale"][slots, None]
         return result
 
-    @cached_property
+    @property
     def centre(self) -> Floats:
-        """The mean of a sample of the vectors.
+        """The mean of a sample of the vectors. A large index keeps it until it has grown by a fiftieth.
 
         It is drawn towards zero in a small index, where the mean would only repeat the few passages there.
         """
-        slots = np.arange(0, len(self._slots), len(self._slots) // _CENTRE_SAMPLE + 1)
-        slots = slots[self._filled[slots] & self._alive[self._slots[slots]]]
-        total: Floats = self._files.spans["scale"][slots] @ self._files.values[slots].astype(np.float32)
-        return total / np.float32(len(slots) + _CENTRE_DAMPING)
+        if not self._centre:
+            rows = self._slots[:: len(self._slots) // _CENTRE_SAMPLE + 1]
+            rows = rows[self.has(rows) & self._alive[rows]]
+            self._centre = self.count, self.of(rows).sum(axis=0) / np.float32(len(rows) + _CENTRE_DAMPING)
+        return self._centre[1]
 
     def tokens(self, rows: Array) -> tuple[Array, Array]:
         """Return the sign bits of the rows' tokens, one row after another, and each row's token count."""
-        spans, words, read = (
-            self._files.spans[self._slot_of[rows]],
-            self._files.words,
-            self._files.tokens.read,
-        )
-        places = zip(spans["start"].tolist(), spans["count"].tolist(), strict=True)
-        data = b"".join([read(start * words * 8, count * words * 8) for start, count in places])
-        return np.frombuffer(data, np.uint64).reshape(-1, words), spans["count"].astype(int)
+        spans, words = self._files.spans[self._slot_of[rows]], self._files.words
+        starts, counts = spans["start"].astype(int), spans["count"].astype(int)
+        data = self._files.tokens.gather((starts * words * 8).tolist(), (counts * words * 8).tolist())
+        return np.frombuffer(data, np.uint64).reshape(-1, words), counts
 
     def stored(self, row: int) -> StoredVectors | None:
         """Return what is stored for a row that has a vector, or None if that fails its checksum."""
         slot = self._slot_of[row]
-        start, _, scale, checksum = self._files.spans[slot].item()
-        stored = StoredVectors(self._files.values[slot], scale, self.tokens(np.array([row]))[0], start)
+        start, scale, checksum, _ = self._files.spans[slot].item()
+        stored = StoredVectors(
+            self._files.values(np.array([slot]))[0], scale, self.tokens(np.array([row]))[0], start
+        )
         signs = self._files.signs[slot // BLOCK, :, slot % BLOCK]
         return stored if stored.checksum == checksum and all(signs == sign_bits(stored.values)) else None
 
@@ -203,7 +214,7 @@ class Vectors:
         spans, words, dimensions = self._files.spans, self._files.words, self.dimensions
         slots = self._slot_of[rows]
         slots = slots[slots >= 0].tolist()
-        blanks = [(slot * _SPAN.itemsize + 8, bytes(8)) for slot in slots]  # the scale and the checksum
+        blanks = [(slot * _SPAN.itemsize + 4, bytes(8)) for slot in slots]  # the scale and the checksum
         signs = [(place, bytes(8)) for slot in slots for place in _sign_places(slot, words)]
         values = [(slot * dimensions, bytes(dimensions)) for slot in slots]
         live = spans[np.flatnonzero(self._filled[:-1] & self._alive[self._slots])]
@@ -241,7 +252,7 @@ def write(folder: Path, slots: Sequence[Sequence[int]], stored: Sequence[StoredV
     for some, each in zip(slots, stored, strict=True):
         start = end if each.start is None else each.start
         end += len(each.tokens) if each.start is None else 0
-        span = np.array((start, len(each.tokens), each.scale, each.checksum), _SPAN).tobytes()
+        span = np.array((start, each.scale, each.checksum, len(each.tokens)), _SPAN).tobytes()
         bits = [word.tobytes() for word in sign_bits(each.values)]
         for slot in some:
             values.append((slot * dimensions, each.values.tobytes()))

@@ -174,7 +174,7 @@ def commonplace(pool: Pool) -> Array:
     A passage that is like everything is near any question, and answers few.
     """
     assert pool.meaning
-    likeness = pool.meaning.vectors.cosines(pool.meaning.vectors.centre, pool.rows)
+    likeness = (pool.near_vectors @ pool.meaning.vectors.centre)[pool.own]
     return 3 * np.where(pool.embedded, likeness, likeness.sum() / max(int(pool.embedded.sum()), 1))
 
 

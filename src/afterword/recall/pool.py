@@ -84,7 +84,7 @@ class Pool:
         if meaning:
             rows = meaning.vectors.nearest(meaning.query.vector, max(_LEAST_RESCORED, 2 * depth))
             rows = rows[allowed(rows)]
-            self.by_vector = rows[top(meaning.vectors.cosines(meaning.query.vector, rows), depth // 2)]
+            self.by_vector = rows[top(meaning.vectors.of(rows) @ meaning.query.vector, depth // 2)]
         beside = self._around(np.concatenate([self.by_text[:_SEEDS], self.by_vector[:_SEEDS]])).ravel()
         beside = beside[beside >= 0]
         self.rows = np.unique(np.concatenate([self.by_text, self.by_vector, beside[allowed(beside)]]))
@@ -171,6 +171,11 @@ class Pool:
         return Sources(*np.unique(self.near_records["source"], return_inverse=True))
 
     @cached_property
+    def near_vectors(self) -> Array:
+        assert self.meaning
+        return self.meaning.vectors.of(self.near_rows)
+
+    @cached_property
     def near_cosines(self) -> Array:
         """The cosine of each passage with the question.
 
@@ -178,7 +183,7 @@ class Pool:
         """
         assert self.meaning
         rows, vectors = self.near_rows, self.meaning.vectors
-        cosines, present = vectors.cosines(self.meaning.query.vector, rows), vectors.has(rows)
+        cosines, present = self.near_vectors @ self.meaning.query.vector, vectors.has(rows)
         if present.any() and not present.all():
             text = self.near_text[:-1]
             guesses = np.interp(text[~present], np.sort(text[present]), np.sort(cosines[present]))
