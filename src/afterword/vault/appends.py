@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from afterword.core import files
 from afterword.vault.scope import Scope
 
 _MOST_BYTES = 64_000
@@ -32,10 +33,8 @@ def _path(scope: Scope) -> Path:
 
 def note(scope: Scope, entry: str, before: str, after: str, names: Iterable[str]) -> None:
     with suppress(OSError):
-        with open(_path(scope), "ab") as file:
-            file.write(msgspec.json.encode(Append(entry, before, after, [*names])) + b"\n")
-            is_full = file.tell() > _MOST_BYTES
-        if is_full:
+        line = msgspec.json.encode(Append(entry, before, after, [*names])) + b"\n"
+        if files.append_lines(_path(scope), line, durable=False) > _MOST_BYTES:
             clear(scope)
 
 
