@@ -13,6 +13,7 @@ from afterword.index import postings, update
 from afterword.index.embedder import Embedder
 from afterword.index.passages import digest
 from afterword.language.analyser import term_code
+from afterword.vault import sessions
 
 from support import files_holding, import_events, snapshot_of, texts
 
@@ -84,6 +85,14 @@ def test_an_erasure_indexes_only_the_session_that_it_changed(memory, monkeypatch
     monkeypatch.setattr(update, "analyse", lambda text: analysed.append(text.strip()) or analyse(text))
     memory.erase(text=TOKEN, yes=True)
     assert analysed == [SAYING.format(TWIN)]
+
+
+def test_an_erasure_reads_a_session_that_it_does_not_reach_once(memory, monkeypatch):
+    fill(memory)
+    decoded, decode = [], sessions.decode
+    monkeypatch.setattr(sessions, "decode", lambda line: decoded.append(line) or decode(line))
+    memory.erase(text=TOKEN, yes=True)
+    assert sum(b"widget" in line for line in decoded) == 300
 
 
 def test_what_was_dropped_long_before_is_reached(memory):
