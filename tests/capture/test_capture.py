@@ -33,6 +33,7 @@ def test_compaction_saves_the_turns_and_asks_nothing_of_the_model(session):
 
 @pytest.mark.heavy
 def test_each_turn_is_stored_once_and_reading_grows_linearly(session, monkeypatch):
+    monkeypatch.setattr("afterword.handlers.sessions._index_for_prompts", lambda call: None)  # capture alone
     lines = []
     for module, name in ((inputs, "json_lines"), (sessions, "read")):
         real = getattr(module, name)

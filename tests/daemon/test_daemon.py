@@ -1,3 +1,4 @@
+import fcntl
 import json
 import os
 import re
@@ -21,6 +22,7 @@ from support import (
     cli,
     daemon_pid,
     eventually,
+    import_events,
     ledger_rows,
     our_processes,
     stored_events,
@@ -204,3 +206,24 @@ def test_the_search_tool_is_answered_by_the_daemon(running, memory):
     assert FACT in text
     assert not failed
     assert ledger_rows("SELECT count(*) FROM recalls WHERE kind = 'search'") == [(1,)]
+
+
+@pytest.mark.heavy
+def test_a_turn_is_captured_though_its_hook_gave_up_on_a_stuck_daemon(running, session, monkeypatch):
+    monkeypatch.setenv("AFTERWORD_HOOK_SECONDS", "1")
+    os.kill(running, signal.SIGSTOP)
+    try:
+        session.say(FACT).fire()
+    finally:
+        os.kill(running, signal.SIGCONT)
+    eventually(lambda: len(stored_events()) == 2)
+
+
+@pytest.mark.heavy
+def test_a_search_finds_a_new_turn_while_the_clerk_is_at_work(running, memory, home):
+    memory.remember("Walruses are out of scope")
+    memory.index()
+    import_events(memory, [{"text": FACT, "session": "s"}])
+    with open(home / "state/locks/clerk", "ab") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert FACT in run_command("search", QUESTION)[1]

@@ -10,7 +10,7 @@ from afterword import Memory
 from afterword.admin import jobs
 from afterword.core import inputs
 
-from support import FACT, QUESTION, handed
+from support import FACT, QUESTION, cli, files_holding, handed, import_events
 
 NEW = "The walrus exporter signs its manifests with the second key"
 
@@ -78,3 +78,32 @@ def test_a_file_that_was_moved_or_deleted_is_noticed_by_a_new_process(file, memo
     grow_old(home)
     with Memory() as later:
         assert [(each.id, each.path) for each in later.list()] == [(id, str(moved))]
+
+
+def test_an_erasure_reaches_what_a_memory_was_edited_to_a_moment_ago(file, memory, monkeypatch):
+    monkeypatch.setattr("afterword.gate.survey._FRESH_SECONDS", 3600)
+    import_events(memory, [{"text": f"I said: {NEW}", "session": "s"}])
+    (id,) = (each.id for each in memory.list())
+    file.write_text(file.read_text().replace(FACT, NEW))
+    assert cli("erase", id, "--yes").status == 0
+    assert files_holding("walrus") == []
+
+
+def test_files_that_vanished_together_stay_withheld_for_the_next_command(file, memory, home, monkeypatch):
+    monkeypatch.setattr("afterword.gate.survey._FRESH_SECONDS", 3600)
+    others = [Path(memory.remember(f"Note {number}").path) for number in range(10)]
+    memory.list()
+    for path in (file, *others):
+        path.unlink()
+    grow_old(home)
+    assert [cli("recall", QUESTION).out for _ in range(2)] == ["", ""]
+
+
+def test_a_hook_leaves_a_flood_of_new_files_to_a_job(large, memory, monkeypatch):
+    monkeypatch.setattr("afterword.gate.survey.LARGE", 100)
+    monkeypatch.setattr("afterword.gate.survey.files_within", lambda deadline: 2 if deadline.is_set else 99)
+    folder = Path(memory.remember(FACT).path).parent
+    for number in range(4):
+        (folder / f"{number}.md").write_text(f"Chapter {number}")
+    assert FACT in handed(QUESTION)
+    assert large == [("survey", "shop")]

@@ -9,10 +9,11 @@ from faults.stopping import at_each_step
 
 from afterword import Memory
 from afterword.episodes import templates
-from afterword.index import update
+from afterword.index import postings, update
 from afterword.index.embedder import Embedder
 from afterword.index.passages import digest
 from afterword.language.analyser import term_code
+from afterword.vault import sessions
 
 from support import files_holding, import_events, snapshot_of, texts
 
@@ -49,8 +50,12 @@ def traces(memory, word):
 
 
 def left_of(found, home):
-    data = b"".join(snapshot_of(home / "cache").values())
-    return {name for name, trace in found.items() if trace in data}
+    """The manifest repeats the journal's rulings, which name an erased turn by its id."""
+    every = snapshot_of(home / "cache")
+    data, index = (
+        b"".join(each for path, each in every.items() if part in str(path)) for part in ("", "index-")
+    )
+    return {name for name, trace in found.items() if trace in (index if name == "id" else data)}
 
 
 def generations(home):
@@ -84,6 +89,14 @@ def test_an_erasure_indexes_only_the_session_that_it_changed(memory, monkeypatch
     monkeypatch.setattr(update, "analyse", lambda text: analysed.append(text.strip()) or analyse(text))
     memory.erase(text=TOKEN, yes=True)
     assert analysed == [SAYING.format(TWIN)]
+
+
+def test_an_erasure_reads_a_session_that_it_does_not_reach_once(memory, monkeypatch):
+    fill(memory)
+    decoded, decode = [], sessions.decode
+    monkeypatch.setattr(sessions, "decode", lambda line: decoded.append(line) or decode(line))
+    memory.erase(text=TOKEN, yes=True)
+    assert sum(b"widget" in line for line in decoded) == 300
 
 
 def test_what_was_dropped_long_before_is_reached(memory):
@@ -167,9 +180,10 @@ def test_a_reader_that_holds_the_catalog_does_not_stop_an_erasure(memory, home):
 
 
 @pytest.mark.heavy
-def test_an_erasure_that_is_killed_at_any_step_is_finished_later(vectors, home):
+def test_an_erasure_that_is_killed_at_any_step_is_finished_later(vectors, home, monkeypatch):
+    monkeypatch.setattr(postings, "_LEAST_ROWS", 1)
     with Memory() as memory:
-        fill(memory)
+        fill(memory, others=2)
         erased, kept = traces(memory, TOKEN), traces(memory, TWIN)
 
     def erase():
@@ -181,4 +195,4 @@ def test_an_erasure_that_is_killed_at_any_step_is_finished_later(vectors, home):
             if any(entry.op == "erase" for entry in memory.log()):
                 assert left_of(erased, home) == set()
             assert left_of(kept, home) == kept.keys()
-            assert memory.doctor().ok
+            assert [check for check in memory.doctor().checks if check.problems] == []

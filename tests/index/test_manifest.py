@@ -10,7 +10,7 @@ from afterword import Memory
 from afterword.index import manifest, standing
 from afterword.vault import journal, objects
 
-from support import FACT, QUESTION, Session, cli, files_holding, handed, injected
+from support import FACT, QUESTION, Session, cli, files_holding, handed, injected, texts
 
 
 def seen():
@@ -155,3 +155,42 @@ def test_an_old_dead_end_is_found_among_many(memory, prompt):
     for number in range(80):
         (folder / f"{number}.md").write_text(f"---\nkind: dead-end\n---\nPool of kind{number}x: too slow")
     assert "it deadlocks" in handed(prompt)
+
+
+def test_the_card_of_an_erased_version_is_not_saved_by_a_process_that_still_has_it(memory):
+    path = Path(memory.remember(FACT).path)
+    memory.list()
+    path.write_text(path.read_text().replace(FACT, f"{FACT}, says zorquiblex"))
+    memory._call.gates()[0].standing().holding()
+    path.write_text(path.read_text().replace(", says zorquiblex", ""))
+    assert cli("erase", "--text", "zorquiblex", "--yes").status == 0
+    assert [each.text for each in memory.list()] == [FACT]
+    assert files_holding("zorquiblex") == []
+
+
+def test_a_memory_whose_object_arrives_late_is_indexed(memory, home):
+    memory.remember("Walruses are out of scope")
+    memory.index()
+    before = {*home.glob("vault/**/*")}
+    cli("remember", FACT)
+    late = {path: path.read_bytes() for path in {*home.glob("vault/**/*")} - before if path.is_file()}
+    for path in [*late, *packed_files(home)]:
+        path.unlink()
+    assert FACT not in texts(memory.search(QUESTION))
+    for path, data in late.items():
+        path.write_bytes(data)
+    memory.index()
+    assert FACT in texts(memory.search(QUESTION))
+
+
+def test_a_hook_leaves_many_unread_memories_to_a_job_and_says_so(large, memory, home, monkeypatch):
+    memory.remember(FACT, pin=True)
+    memory.remember("Walruses are out of scope")
+    for path in packed_files(home):
+        path.unlink()
+    with monkeypatch.context() as hurried:
+        hurried.setattr("afterword.gate.gate.files_within", lambda deadline: 1 if deadline.is_set else 99)
+        assert "read anew" in Session("a").fire("UserPromptSubmit", prompt=QUESTION)["systemMessage"]
+        assert ("survey", "shop") in large
+        assert cli("list").status == 0
+        assert FACT in handed(QUESTION)

@@ -63,4 +63,8 @@ def describe(error: BaseException) -> str:
 
 
 class NotReady(Exception):
-    """The daemon has too much to catch up with to answer a command, which then runs by itself."""
+    """There is too much to catch up with to answer in time. A command then runs without the daemon."""
+
+
+class Unprepared(NotReady):
+    """A project has more memories to read for the first time than a hook has time for."""

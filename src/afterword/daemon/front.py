@@ -6,13 +6,16 @@ import time
 from contextlib import suppress
 
 from afterword import wire
-from afterword.core.errors import AfterwordError
+from afterword.core.errors import AfterwordError, NotReady
 from afterword.daemon import commands
 from afterword.daemon.server import TICK, Send, Server
 from afterword.handlers import dispatch, prompts
 from afterword.home import background
 from afterword.home.call import Call
 from afterword.home.home import Home
+
+_FORWARDING_SECONDS = 0.01
+"""Long enough to hand a request to the clerk, whose answer nobody needs."""
 
 
 class Front(Server):
@@ -33,14 +36,25 @@ class Front(Server):
         if not route.is_slow:
             super().handle(request, send)
             return
-        send(wire.ASK_CLERK + wire.CAN_WAIT * route.can_wait)
+        try:
+            send(wire.ASK_CLERK + wire.CAN_WAIT * route.can_wait)
+        except OSError:  # The hook has given up, but a turn must still be captured.
+            if route.can_wait:
+                wire.ask(
+                    self.home.settings.home,
+                    request.subject,
+                    request.env,
+                    request.payload,
+                    _FORWARDING_SECONDS,
+                    wire.CLERK,
+                )
         self.warm(route.starts_in)
 
     def warm(self, folder: str) -> None:
         """Open what a prompt in this folder will need, while the person is still typing it."""
         if folder and folder not in self._warmed:
             self._warmed.add(folder)
-            with suppress(AfterwordError, OSError):
+            with suppress(AfterwordError, NotReady, OSError):
                 prompts.get_ready(Call.unasked(self.home, folder, self.home.settings.project))
 
     def between_requests(self) -> None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from importlib import import_module
 
 from afterword import wire
-from afterword.core.errors import AfterwordError
+from afterword.core.errors import AfterwordError, NotReady
 from afterword.core.settings import Settings
 from afterword.daemon import clerk
 from afterword.daemon.front import Front
@@ -29,7 +29,7 @@ def serve(settings: Settings, env: dict[str, str], folder: str) -> None:
     if not (second := os.fork()):
         os.closerange(3, 256)  # The daemon's lock is the front's alone.
         home = Home.watching(settings, env)
-        with suppress(AfterwordError, OSError):
+        with suppress(AfterwordError, NotReady, OSError):
             prompts.get_ready(Call(home, UNASKED, folder, settings.project, may_embed=False))
         clerk.Clerk(home, front).run()
         return

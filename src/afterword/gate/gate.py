@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from afterword.core import files, inputs, limits
-from afterword.core.deadline import LOCK_WAIT, Deadline
-from afterword.core.errors import BadInput, Refused, UsageError
+from afterword.core.deadline import LOCK_WAIT, NO_DEADLINE, Deadline
+from afterword.core.errors import BadInput, Refused, Unprepared, UsageError
 from afterword.core.records import Caller, Note
 from afterword.core.times import now
 from afterword.gate import admission, erased_files, tombstones
 from afterword.gate.edits import Edits
-from afterword.gate.survey import Survey
+from afterword.gate.survey import Survey, files_within
 from afterword.index.cards import Card
 from afterword.index.manifest import Manifest
 from afterword.index.standing import Standing
@@ -143,13 +143,21 @@ class Gate:
         """Bring the journal up to date with the files. It takes the lock only if they differ."""
         self._sync(self.main._survey.edits, wait)
 
-    def sync_for_read(self, deadline: Deadline) -> None:
+    def sync_for_read(self, deadline: Deadline, *, is_exact: bool = False) -> None:
         """Like `sync`, but in a large scope with no watcher, a hand edit may count only a little later.
 
-        If there is no deadline, the caches that spare new processes their work are also brought up to date.
+        `is_exact` allows that only if there is a deadline. If there is none, the caches that spare new
+        processes their work are also brought up to date.
         """
         main = self.main
-        self._sync(partial(main._survey.for_read, is_hurried=deadline.is_set), deadline.wait)
+        main.refresh()
+        if main.manifest.lacks > files_within(deadline):
+            main.awaits_survey = True
+            raise Unprepared("recall rests while this project's memories are read anew, for a minute or so.")
+        is_thorough = is_exact and not deadline.is_set
+        self._sync(
+            main._survey.edits if is_thorough else partial(main._survey.for_read, deadline), deadline.wait
+        )
         is_due = main.manifest.is_due or not main._survey.is_saved
         main.awaits_survey = deadline.is_set and (
             (is_due and main._survey.has_long_journal) or main._survey.is_overdue
@@ -211,7 +219,7 @@ class Gate:
         """Journal the hand edits. With `lazily`, a run of writes to a large scope shares one scan."""
         if self.main is not self or (lazily and time.monotonic() < self._next_scan):
             return
-        self._scan(partial(self._survey.for_read, is_hurried=False) if lazily else self._survey.edits)
+        self._scan(partial(self._survey.for_read, NO_DEADLINE) if lazily else self._survey.edits)
         by_hand = writer.as_caller(_BY_HAND)
         if self.edits.arrived:
             writer.take_in(self.edits.arrived)

@@ -1,5 +1,6 @@
 """Keeping track of which memory files may differ from the journal, so that only those need be read."""
 
+import math
 import os
 import time
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from afterword.core import files, inputs, packed
+from afterword.core.deadline import Deadline
 from afterword.core.records import Note
 from afterword.gate.edits import Edits, find_edits
 from afterword.index.manifest import Manifest
@@ -19,8 +21,14 @@ from afterword.vault.journal import START, Position
 LARGE = 2000
 """In a scope with this many memories, to look at every file takes too long for every read."""
 _FILE = "manifest-files-1.packed"
+_ALWAYS_READ, _SECONDS_PER_FILE = 300, 0.002
 _FRESH_SECONDS = 10
 """For how long one look at every file of a large scope serves the reads that follow."""
+
+
+def files_within(deadline: Deadline) -> float:
+    """Return how many memories can be read for the first time before a deadline."""
+    return max(_ALWAYS_READ, deadline.left / _SECONDS_PER_FILE)
 
 
 class _Agreement(Struct):
@@ -41,6 +49,7 @@ class Survey:
         self._manifest, self._scope, self._watcher, self._admit = manifest, manifest.scope, watcher, admit
         self._path = manifest.folder / _FILE
         self._mark: Mark | None = None
+        self._has_walked = self._is_swamped = False
 
     @cached_property
     def _agreed(self) -> _Agreement:
@@ -61,28 +70,28 @@ class Survey:
 
     @property
     def is_overdue(self) -> bool:
-        """Whether it is time that someone looked at every file of a large scope."""
-        return self.is_large and self._age > (TRUSTED_SECONDS if self._mark else _FRESH_SECONDS)
+        """Whether it is time that a process with no deadline looked at every file."""
+        is_old = self.is_large and self._age > (TRUSTED_SECONDS if self._mark else _FRESH_SECONDS)
+        return is_old or self._is_swamped
 
     def distrust_watcher(self) -> None:
         self._mark = None
 
-    def for_read(self, *, is_hurried: bool) -> Edits | None:
+    def for_read(self, deadline: Deadline) -> Edits | None:
         """Return the edits as `edits` does, or None if looking for them is left to the background.
 
         A large scope that no watcher follows is not looked through for a hook, nor twice in a short time.
         """
-        if not self.is_large:
-            return self.edits()
-        if (noticed := self._noticed(however_old=is_hurried)) is None and not self._can_watch:
-            if is_hurried:
+        noticed = self._noticed(however_old=deadline.is_set and self.is_large)
+        if noticed is None and self.is_large and not self._can_watch:
+            if deadline.is_set:
                 return None
             noticed = set() if self._age < _FRESH_SECONDS else None
-        return self._compare(noticed)
+        return self._compare(noticed, files_within(deadline))
 
-    def edits(self) -> Edits:
+    def edits(self) -> Edits | None:
         """Return how the files differ from the journal."""
-        return self._compare(self._noticed())
+        return self._compare(self._noticed(), math.inf)
 
     @property
     def _folders(self) -> list[str]:
@@ -115,8 +124,7 @@ class Survey:
             paths = list(inputs.walk(folder, notes.SUFFIXES))
             left_out = ignored.among_linked(folder, paths, self._manifest.folder / ignored.FILE)
             stamps.update((path, files.stamp(path)) for path in paths if path not in left_out)
-        with suppress(OSError):
-            os.utime(self._path)
+        self._has_walked = True
         return stamps
 
     def _stamp(self, path: str) -> str:
@@ -149,23 +157,34 @@ class Survey:
             stamps = {path: self._stamp(path) for path in counting}
         return stamps, ids | {agreed.matched.pop(path)[1] for path in paths if path in agreed.matched}
 
-    def _compare(self, noticed: set[str] | None) -> Edits:
-        agreed, scope = self._agreed, self._scope
-        position, mark, self._mark = scope.position, self._mark, None
+    def _compare(self, noticed: set[str] | None, most: float) -> Edits | None:
+        """Return the edits among the suspects, or None if more than `most` files would have to be read."""
+        agreed, scope, manifest = self._agreed, self._scope, self._manifest
+        position, mark, was_open = scope.position, self._mark, bool(agreed.open_paths or agreed.open_ids)
+        self._mark, self._has_walked = None, False
         stamps, ids = self._suspects(noticed)
         stamps = {path: stamp for path, stamp in stamps.items() if stamp}
-        agreed.position, agreed.open_paths, agreed.open_ids = (
-            position,
-            set(stamps),
-            {*filter(scope.is_live, ids)},
-        )
+        agreed.position, agreed.open_paths = position, set(stamps)
+        agreed.open_ids = {*filter(scope.is_live, ids)}
         self._mark = self._mark or mark  # after an error above, the next look is at every file
+        cards = filter(None, map(manifest.of, agreed.open_ids if len(stamps) > most else ()))
+        self._is_swamped = (
+            len(stamps) - sum(card.has_stamp(stamps.get(card.path, "")) for card in cards) > most
+        )
+        if self._is_swamped:
+            return None
         if noticed is not None and not (stamps or agreed.open_ids):
             return Edits()
-        edits = find_edits(self._manifest, self._admit, stamps, agreed.open_ids)
+        edits = find_edits(manifest, self._admit, stamps, agreed.open_ids)
         agreed.matched |= edits.matched
         agreed.open_paths -= edits.matched.keys()
         agreed.open_ids -= {id for _, id in edits.matched.values()}
+        # Other processes trust a look at every file for a while, so they must know what it left open.
+        with suppress(OSError):
+            if self._has_walked and (was_open or agreed.open_paths or agreed.open_ids):
+                self.save()
+            elif self._has_walked:
+                os.utime(self._path)
         return edits
 
     @property

@@ -11,7 +11,7 @@ from afterword import __version__, wire
 from afterword.capture import places
 from afterword.capture.decisions import decide
 from afterword.core.deadline import Deadline
-from afterword.core.errors import AfterwordError, describe
+from afterword.core.errors import AfterwordError, Unprepared, describe
 from afterword.core.ids import random_id
 from afterword.core.records import Caller
 from afterword.core.settings import Settings
@@ -202,8 +202,11 @@ def _answer(event: str, call: HookCall) -> Reply:
     is_prompt = event == "UserPromptSubmit"
     if not is_prompt:
         take_said(call)
-    with ledger_writes.noting_failure(call, call.recall_id, kind) if kind else nullcontext():
-        reply = freshly_answered(call, resolve_name(f"afterword.handlers.{_HANDLERS[event]}"))
+    try:
+        with ledger_writes.noting_failure(call, call.recall_id, kind) if kind else nullcontext():
+            reply = freshly_answered(call, resolve_name(f"afterword.handlers.{_HANDLERS[event]}"))
+    except Unprepared as error:  # The reply has the `survey` job started.
+        reply = Reply(warnings=[str(error)])
     if reply.record and not _can_be_told(event, call):
         reply = Reply()
     if reply.record and reply.context and ledger_writes.is_held_out(call):

@@ -8,7 +8,7 @@ from afterword.capture import intake
 from afterword.capture.spool import Followed, Spool
 from afterword.continuity import session_upkeep, start_pack
 from afterword.continuity.threads import Place
-from afterword.core.errors import AfterwordError
+from afterword.core.errors import AfterwordError, NotReady
 from afterword.core.results import Briefing
 from afterword.core.times import now
 from afterword.core.wording import waiting_line
@@ -132,7 +132,7 @@ def _capture(call: HookCall) -> tuple[Reply, Followed | None]:
 
 def _index_for_prompts(call: HookCall) -> None:
     """Have the clerk index what it has stored, so that no prompt need. The worker sees to any fault."""
-    with suppress(AfterwordError, OSError):
+    with suppress(AfterwordError, NotReady, OSError):
         if call.in_daemon and (project := call.find_project()):
             call.index(project).read(lambda _: None, call.deadline)
 

@@ -138,12 +138,15 @@ class Call:
             )
         return view
 
-    def gates(self) -> list[Gate]:
-        """Return the project's gate and then the global one, with any hand edits taken in."""
+    def gates(self, *, is_exact: bool = True) -> list[Gate]:
+        """Return the project's gate and then the global one, with any hand edits taken in.
+
+        A large project's latest edits may be missing if the call has a deadline, or `is_exact` is off.
+        """
         gates = self.gate(self.find_project()).visible
         for gate in gates:
             with suppress(OSError, Busy):  # as in a read-only sandbox; the journal is then what there is
-                gate.sync_for_read(self.deadline)
+                gate.sync_for_read(self.deadline, is_exact=is_exact)
         return gates
 
     def root(self, project: Project | None) -> Path | None:

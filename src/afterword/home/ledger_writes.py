@@ -144,7 +144,8 @@ def noting_failure(call: Call, id: str, kind: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if not isinstance(error, UsageError | NotReady):
+        is_declined = isinstance(error, NotReady) and call.caller.channel != "hook"
+        if not (is_declined or isinstance(error, UsageError)):
             record(call, Recall(id, kind, "failed"))
         raise
 

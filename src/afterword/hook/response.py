@@ -8,7 +8,7 @@ from itertools import islice
 
 from afterword.admin import jobs
 from afterword.core.deadline import Deadline
-from afterword.core.errors import AfterwordError, describe
+from afterword.core.errors import AfterwordError, NotReady, describe
 from afterword.handlers import dispatch
 from afterword.handlers.calls import Reply
 from afterword.home import background
@@ -49,7 +49,7 @@ def serve(
         return reply.call
     reply.account_for(answer)
     for steps in (reply.afterwards, [partial(_hand_to_background, reply)], reply.upkeep):
-        with suppress(AfterwordError, OSError):  # the home can't be written
+        with suppress(AfterwordError, NotReady, OSError):  # as when the home can't be written
             for step in steps:
                 step()
     return reply.call

@@ -76,6 +76,8 @@ class State(Struct):
     dead_terms: int = 0
     notes: str = ""
     """The revision of the journals that is indexed."""
+    awaited: set[str] = set()
+    """The memories whose objects had not arrived, as when a file-sync service delivers the journal first."""
     positions: dict[str, Position] = {}
     """For each scope, how far its journal went when all its memories were last indexed."""
     sessions: str = ""
@@ -140,6 +142,14 @@ def _connect(folder: Path, mode: str) -> sqlite3.Connection:
 
 def write_state(database: sqlite3.Connection, state: State) -> None:
     database.execute("UPDATE state SET data = ?", [msgspec.json.encode(state, order="sorted")])
+
+
+def check(database: sqlite3.Connection) -> None:
+    """Raise an error if the catalog is damaged. SQLite's own check misses a changed word in the schema."""
+    sqlite.check(database)
+    statements = database.execute("SELECT CAST(sql AS BLOB) FROM sqlite_master WHERE sql IS NOT NULL")
+    if not all(each + b";" in _SCHEMA.encode() for (each,) in statements):
+        raise sqlite3.DatabaseError("its schema is not what was written")
 
 
 def read_state(database: sqlite3.Connection) -> bytes:

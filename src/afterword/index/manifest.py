@@ -197,11 +197,22 @@ class Manifest:
         return card
 
     def save(self) -> None:
-        """Append the new cards to their file."""
+        """Append the new cards of current versions to their file, unless an erasure comes meanwhile."""
         unsaved, self._unsaved = self._unsaved, []
-        if current := [card for card in unsaved if card.id in self.scope.heads]:
+        scope, position, path = self.scope, self.scope.position, self.folder / _LINES
+        if current := [card for card in unsaved if (own := self.of(card.id)) and own.object == card.object]:
             self._lines += len(current)
-            files.append_lines(self.folder / _LINES, _encode(current), durable=False)
+            files.append_lines(path, _encode(current), durable=False)
+            if not scope.has_no_erasure_since(position):
+                path.unlink(missing_ok=True)
+
+    @property
+    def lacks(self) -> int:
+        """About how many cards would have to be made. Another process may have packed them by now."""
+        is_behind = len(self.scope.heads) > len(self._cards) + _PACK_AFTER
+        if is_behind and files.stamp(self.folder / _PACKED) != self._stamp:
+            self._loaded, self._lines = None, 0
+        return len(self.scope.heads) - len(self._cards) - len(self._lacking)
 
     @property
     def is_due(self) -> bool:

@@ -37,7 +37,7 @@ from afterword.vault.journal import Entry
 from afterword.vault.refs import HEAD
 from afterword.vault.scope import Scope
 
-_EMBEDDED_PASSAGES = 3
+_EMBEDDED_PASSAGES = 2
 """How many of an event's first passages get a vector."""
 
 
@@ -84,7 +84,7 @@ class Update:
 
     def run(self, scopes: Sequence[Scope], *, rescan: bool) -> None:
         memories, events = positions(scopes)
-        if memories != self.state.notes:
+        if memories != self.state.notes or (rescan and self.state.awaited):
             self._update_notes(scopes)
             is_whole = not (self.left or self._awaits_object)
             self.state.notes = memories if is_whole else ""
@@ -121,6 +121,8 @@ class Update:
         then = self.state.positions
         changes = [scope.changed_since(then[scope.id]) if scope.id in then else None for scope in scopes]
         ids = None if None in changes else {id for some in changes for id in some or ()}
+        ids = None if ids is None else ids | self.state.awaited
+        self.state.awaited = set()
         heads = (
             (scope, scope.heads.get(id))
             for scope in scopes
@@ -151,6 +153,7 @@ class Update:
 
     def _add_note(self, name: str, scope: Scope, entry: Entry) -> None:
         if not (version := scope.version(entry)):
+            self.state.awaited.add(entry.id)
             self._awaits_object |= seals.has(scope, entry.object)  # The gate will store it from its file.
             return
         try:

@@ -35,7 +35,10 @@ def _chosen(call: Call, standing: Standing, kind: str | None, *, forgotten: bool
 
 def ids(call: Call, kind: str | None, *, forgotten: bool) -> list[str]:
     """Return the memories' ids, newest first. `forgotten` selects the forgotten and rejected ones."""
-    return [each.card.id for each in _chosen(call, call.gates()[0].standing(), kind, forgotten=forgotten)]
+    return [
+        each.card.id
+        for each in _chosen(call, call.gates(is_exact=False)[0].standing(), kind, forgotten=forgotten)
+    ]
 
 
 def _keep_to_deadline(call: Call) -> None:
@@ -54,7 +57,7 @@ def details(call: Call, kind: str | None, *, forgotten: bool) -> list[Detail]:
 
 def headlines(call: Call, kind: str | None, *, forgotten: bool) -> list[Headline]:
     """Return a headline for each memory that `ids` names."""
-    gate = call.gates()[0]
+    gate = call.gates(is_exact=False)[0]
     cleared.load(standing := gate.standing())
     found, before = [], len(standing.cleared)
     for each in _chosen(call, standing, kind, forgotten=forgotten):

@@ -222,6 +222,8 @@ class Lookup:
         code = self._code = AnchorView(self.call, project)
 
         def use(snapshot: Snapshot) -> Found:
+            if self.call.in_daemon and not self.in_hook and not index.shard.is_current(snapshot):
+                raise NotReady
             self._gate = index.gates[0]
             standing = self._gate.standing(as_of)
             if self.call.at:

@@ -75,10 +75,15 @@ class Board:
         return not (is_gone or standing.quotes_forgotten(id))
 
     def count_before(self, last: Filed, label: Label, *values: str) -> int:
-        """Return about how many memories on these shelves are older than `last`, without reading them."""
+        """Return about how many memories on these shelves are older than `last`, without reading them.
+
+        A pinned one counts only on the shelf of the pinned.
+        """
         standing, place = self._standing, Place.of(last)
         shelves = (each.places(label, value) for each in standing.manifests for value in values or [""])
-        return len({each.id for shelf in shelves for each in shelf if each < place} - standing.states.keys())
+        ids = {each.id for shelf in shelves for each in shelf if each < place} - standing.states.keys()
+        pinned = () if label == Label.PINNED else (each.card.id for each in standing.shelf(Label.PINNED))
+        return len(ids.difference(pinned))
 
     def stands(self, text: str) -> bool:
         """Return whether the text states nothing that was since forgotten, replaced or rejected."""

@@ -151,8 +151,9 @@ class Scope:
 
     def has_no_erasure_since(self, position: Position) -> bool:
         """Read the journal again, and return whether it is sure that nothing has been erased or masked."""
-        self.refresh()
-        return self.changed_since(position) is not None
+        self.journal.refresh()
+        news = self.journal.since(position)
+        return news is not None and not any(entry.op in ("erase", masks.OP) for entry in news)
 
     def fold(self, entry: Entry) -> None:
         """Apply the next journal entry to the heads and the rulings."""
