@@ -55,6 +55,8 @@ def _hook(event: str, daemon: str, **fields: object) -> tuple[float, bool]:
     shutil.rmtree(Path(home, "state", "warned"), ignore_errors=True)  # or a warning would show only once
     seconds, reply = speed.call(event, str(uuid.uuid4()), daemon, cwd=os.getcwd(), **fields)
     is_done = len(misses.recent(home)) == before and not speed.has_warning(reply)
+    if not is_done:
+        print(event, reply[-200:].decode(errors="replace"), file=sys.stderr)
     return seconds, is_done and (event != "SessionStart" or b"additionalContext" in reply)
 
 
@@ -127,12 +129,13 @@ def measure(real: Sequence[list[Event]], calls: int) -> tuple[dict[str, dict[str
         rows["prompt"] = _row(prompt, calls)
         rows["search"] = _row(lambda: _command("on", "search", "--", next(prompts)[:200]), few)
         rows["list, one kind"] = _row(lambda: _command("on", "list", "--kind", "rule"), few)
-        rows["list, all"] = _row(lambda: _command("on", "list"), few // 2)
         rows["start, after a write"] = _row(lambda: _hook("SessionStart", "on"), 2 * few, write)
         megabytes = speed.daemon_megabytes()
         rows["prompt, after a new turn"] = _row(prompt, few, end_a_turn)
         with _pasting(said):
             rows["prompt, beside a paste"] = _row(prompt, calls)
+        _await_jobs()
+        rows["list, all"] = _row(lambda: _command("on", "list"), few // 2)
     return rows, megabytes
 
 

@@ -128,12 +128,12 @@ def _prepare(call: Call, project: str) -> int:
     call = call.in_project(project)
     with suppress(Busy), call.home.lock("prepare", 0):
         gate = call.gates()[0]
-        if not book.is_resting(call, gate):
+        is_resting = book.is_resting(call, gate)
+        if not is_resting:
             book.current(call, gate)
         start_pack.rehearse(call.by(Deadline.after(_REHEARSAL_SECONDS)))
-        listings.headlines(
-            call, None, forgotten=False
-        )  # which checks each new version against the tombstones
+        if not is_resting:  # A list checks each new version against the tombstones, and keeps the results.
+            listings.headlines(call, None, forgotten=False)
         conflicts.pairs(call, gate)
     return 0
 

@@ -47,6 +47,7 @@ def sections(call: Call, gate: Gate, place: Place, tokens: int, told: Collection
 def rehearse(call: Call) -> None:
     """Check the texts that the next start pack is likely to need, and keep the results for its hook."""
     gate = call.gates()[0]
+    cleared.load(gate.standing())
     last = episodes.latest(call, "")
     for branch in {call.checkout.branch, *(each.branch for each in last[:1])}:
         sections(call, gate, Place(branch), call.home.settings.start_tokens)
