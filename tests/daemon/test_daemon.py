@@ -12,6 +12,7 @@ import pytest
 
 from afterword import wire
 from afterword.home.call import open_call
+from afterword.home.home import Home
 from afterword.mcp import server
 
 from support import (
@@ -227,3 +228,18 @@ def test_a_search_finds_a_new_turn_while_the_clerk_is_at_work(running, memory, h
     with open(home / "state/locks/clerk", "ab") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         assert FACT in run_command("search", QUESTION)[1]
+
+
+def test_a_prompt_indexes_a_short_turn_but_leaves_a_long_paste_to_a_job(memory):
+    memory.remember("Walruses are out of scope")
+    import_events(memory, [{"text": "Hello", "session": "s"}])
+    memory.index()
+    home = Home(memory._call.home.settings, os.environ)
+    home.is_clerk_busy = lambda: False
+    index = home.index(memory._call.find_project())
+    counts = [index.read(lambda snapshot: snapshot.count)]
+    for name, text in (("short", FACT), ("long", f"{FACT}. " * 500)):
+        Session(name).say(text).fire()
+        counts.append(index.read(lambda snapshot: snapshot.count))
+    home.close()
+    assert counts[0] < counts[1] == counts[2]

@@ -113,12 +113,20 @@ def _needs_preparing(call: Call, gate: Gate) -> bool:
 
 
 def _prepare_due(call: Call) -> list[str]:
-    """The daemon has the `index` job do this after each turn and each start."""
-    is_due = not call.home.settings.daemon and _needs_preparing(call, call.home.gate(call.find_project()))
+    """A daemon closes sessions itself, and has the `index` job do the rest after each turn."""
+    is_due = not call.in_daemon and _needs_preparing(call, call.home.gate(call.find_project()))
     return _this_project(call) if is_due else []
 
 
-def _prepare(call: Call, project: str) -> int:
+def _close_and_prepare(call: Call, project: str) -> int:
+    from afterword.continuity import session_upkeep
+
+    session_upkeep.close_others(call)
+    _prepare(call, project)
+    return 0
+
+
+def _prepare(call: Call, project: str) -> None:
     """Work out beforehand what the next start of a large project has no time for."""
     from afterword.continuity import start_pack
     from afterword.inbox import conflicts
@@ -135,7 +143,6 @@ def _prepare(call: Call, project: str) -> int:
         if not is_resting:  # A list checks each new version against the tombstones, and keeps the results.
             listings.headlines(call, None, forgotten=False)
         conflicts.pairs(call, gate)
-    return 0
 
 
 def _purge(call: Call, _: str) -> int:
@@ -243,7 +250,7 @@ JOBS = {
     "index": BackgroundJob(_index, "index", lambda call: call.home.settings.daemon, after=()),
     # These two do for a large project what its hooks do for a small one.
     "survey": BackgroundJob(_survey, due=_survey_due, after=(*_START_AND_END, "UserPromptSubmit")),
-    "prepare": BackgroundJob(_prepare, due=_prepare_due, after=_START_AND_END),
+    "prepare": BackgroundJob(_close_and_prepare, due=_prepare_due, after=_START_AND_END),
     "purge": BackgroundJob(_purge, due=_purge_due, after=_START_AND_END),
     "model": BackgroundJob(
         _model, needs=lambda call: call.home.settings.daemon and call.home.settings.has_model, due=_model_due

@@ -36,9 +36,9 @@ def start(call: HookCall) -> Reply:
         conversation.reset(call.home, call.session)
     follow(call)
     reply = Reply(warnings=intake.catch_up(call), needs_index=True)
-    if _leaves_work_for_later(call):
+    if call.in_daemon:
         reply.upkeep.append(lambda: session_upkeep.close_others(call.within(_STEP_SECONDS)))
-    else:
+    elif not _leaves_work_for_later(call):  # or else the `prepare` job does it
         session_upkeep.close_others(call.within(_STEP_SECONDS))
     reply.warnings += call.switches.problems[:1]
     if not call.named and (free := home.projects.namesake(call.checkout)):

@@ -28,6 +28,7 @@ READ_ONLY = "Afterword's home is read-only here, as in a sandbox"
 _SHORT_SLICE = 1000
 """The passages to index between two looks at a deadline."""
 _TRIES = 3
+_FEW_BYTES = 20_000
 _USE_MCP = "Use the `search` tool of the afterword MCP server."
 
 
@@ -146,12 +147,19 @@ class ProjectIndex:
         return not needs_memories and growth.grown(scope, snapshot.state, sessions.folder_stamps(scope)) == []
 
     def _is_left_to_others(self, snapshot: Snapshot | None) -> bool:
-        """Return whether a prompt should go ahead without the newest turns, which are being indexed now."""
+        """Return whether a prompt should go ahead without the newest turns, which another process indexes."""
         if not (self._is_clerk_busy and snapshot and snapshot.state.notes == positions(self.scopes)[0]):
             return False
         with suppress(Busy), files.locked(self.shard.folder / "lock", 0):
-            return self._is_clerk_busy()
+            return self._is_clerk_busy() or self._is_far_behind(snapshot)
         return True
+
+    def _is_far_behind(self, snapshot: Snapshot) -> bool:
+        """Return whether more than a few turns are known to be left, which is work for the `index` job."""
+        scope = self.scopes[0]
+        grown = growth.grown(scope, snapshot.state, sessions.folder_stamps(scope)) or ()
+        new = sum(files.size_in(files.stamp(scope.file(name))) - snapshot.bytes_of(name) for name in grown)
+        return new > _FEW_BYTES or not snapshot.state.sessions
 
     def _read_edited_session(self, snapshot: Snapshot) -> bool:
         """Return whether a read drew on a session whose file was edited in place, which no journal shows."""

@@ -181,6 +181,11 @@ class Snapshot:
         query = f"SELECT name, stamp FROM sources WHERE number {sqlite.AMONG} AND name LIKE 'sessions/%'"
         return dict(self._database.execute(query, [numbers]).fetchall())
 
+    def bytes_of(self, source: str) -> int:
+        """Return how much of a session's file is indexed."""
+        found = self._database.execute("SELECT offset FROM sources WHERE name = ?", [source]).fetchone()
+        return int(found[0]) if found else 0
+
     def row_of(self, id: str) -> int | None:
         """Return the first row of the item with this id, or None if it is not indexed."""
         query = "SELECT row FROM items WHERE id = ? AND row < ?"

@@ -71,6 +71,7 @@ class Lookup:
     needs_indexing: bool = False
     """Whether there is embedding or calibrating left for the background."""
     query: str = ""
+    _is_behind: bool = False
     _gate: Gate | None = None
     _code: AnchorView | None = None
     _variants: tuple[str, str] = (CONTROL, "")
@@ -222,7 +223,8 @@ class Lookup:
         code = self._code = AnchorView(self.call, project)
 
         def use(snapshot: Snapshot) -> Found:
-            if self.call.in_daemon and not self.in_hook and not index.shard.is_current(snapshot):
+            self._is_behind = self.call.in_daemon and not index.shard.is_current(snapshot)
+            if self._is_behind and not self.in_hook:
                 raise NotReady
             self._gate = index.gates[0]
             standing = self._gate.standing(as_of)
@@ -239,6 +241,7 @@ class Lookup:
         self.found = index.read(use, self.call.deadline, self.warnings) or Found()
         if self.call.in_daemon and not self.in_hook and BEHIND in self.warnings:
             raise NotReady
+        self.needs_indexing |= self._is_behind
         if self.needs_indexing and not self.in_hook:
             background.index_soon(self.call, project)
 

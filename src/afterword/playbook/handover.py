@@ -51,7 +51,7 @@ def _is_instructed(entry: PlaybookEntry, instructions: str) -> bool:
         return entry.quotes[0].text in instructions
     if entry.id in instructions:  # `playbook write` put it there, and the person may have reworded it
         return True
-    if entry.kind not in ("wish", "habit"):
+    if entry.kind not in ("wish", "habit") or not instructions:
         return False
     from afterword.playbook.sentences import words_of
 
