@@ -3,7 +3,7 @@
 Where the index and the journal disagree, the journal is right.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -43,8 +43,8 @@ class Screen:
     """The checkout that memories' paths are in, if the reader is there."""
     for_pack: bool = False
     """Whether the candidates are to be handed over unasked."""
-    reads_turns: bool = True
-    """Whether turns are searched for values that no longer hold. If not, the caller checks what it keeps."""
+    reads: Container[str] | None = None
+    """If given, only the events with these ids are searched for values that no longer hold."""
 
     @cached_property
     def later_batches(self) -> set[str]:
@@ -107,7 +107,10 @@ class Screen:
         item = self.snapshot.item(row)
         if self._removal(item) or item.batch in self.later_batches:
             return False
-        return not self.reads_turns or self.standing.of_event(id, text)[0] == "live"
+        return not self._reads(id) or self.standing.of_event(id, text)[0] == "live"
+
+    def _reads(self, id: str) -> bool:
+        return self.reads is None or id in self.reads
 
     def _removal(self, item: CatalogItem) -> Finding | None:
         rulings = self.standing.manifests[0].scope.rulings
@@ -118,7 +121,7 @@ class Screen:
     def _judge_event(self, row: int, item: CatalogItem) -> Finding:
         if removal := self._removal(item):
             return removal
-        if not (self.standing.has_corrections and self.reads_turns):
+        if not (self.standing.has_corrections and self._reads(item.id)):
             return Finding()
         context = self.snapshot.context(row, _CONTEXT_PASSAGES)
         state, id = self.standing.of_event(item.id, context, self.snapshot.passage(row).text)

@@ -21,6 +21,7 @@ from afterword.recall.screen import Screen
 from afterword.recall.usefulness import Key, Match, Occasion
 
 _LEAST_KEYS = 16
+_HOPEFUL_ROUNDS = 3
 _MAX_EPISODES = 5
 _COMPANION_CONFIDENCE = 0.3
 
@@ -151,19 +152,32 @@ def select(retriever: Retriever, prompt: str, recall_id: str, audience: Audience
     """Return the hits for a prompt's pack, with a record of every candidate and why it was withheld.
 
     To search every candidate for values that no longer hold costs more than all the rest. So at first only
-    what would be handed over is searched, and the choice is made again if that has one.
+    what would be handed over is searched, and the choice is made again without what has one.
     """
     snapshot = retriever.snapshot
     prompt = snapshot.own_words(prompt, audience.source)
     question = understand(prompt, snapshot, retriever.now, audience.files)
     occasion = Occasion(prompt, question, Heard(snapshot, audience.source), audience.branch, retriever.now)
     strict = Screen(snapshot, retriever.standing, code=retriever.code, for_pack=True)
-    found, chosen = _choose(
-        retriever, occasion, dataclasses.replace(strict, reads_turns=False), recall_id, audience
-    )
-    if retriever.standing.has_corrections and not all(_passes(strict, *each) for each in chosen):
-        found, _ = _choose(retriever, occasion, strict, recall_id, audience)
-    return found
+    suspects: set[str] = set()
+    for _ in range(_HOPEFUL_ROUNDS):
+        found, chosen = _choose(
+            retriever, occasion, dataclasses.replace(strict, reads=suspects), recall_id, audience
+        )
+        failed = [
+            each for each in chosen if retriever.standing.has_corrections and not _passes(strict, *each)
+        ]
+        if not failed:
+            return found
+        suspects.update(id for row, told in failed for id in _events_of(snapshot.item(row).id, told))
+    return _choose(retriever, occasion, strict, recall_id, audience)[0]
+
+
+def _events_of(key: str, told: Episode | None) -> list[str]:
+    if not told:
+        return [key]
+    titles = told.title.event, told.session_title.event
+    return [key, *titles, *told.edits.values(), *(quote.event for quote in told.quotes)]
 
 
 def _passes(screen: Screen, row: int, told: Episode | None) -> bool:
