@@ -26,6 +26,7 @@ from afterword.home.home import Home
 from afterword.hosts.records import table
 from afterword.importers import transcripts
 from afterword.index.models import hub_cache
+from afterword.playbook import book
 from afterword.vault.checkout import inspect
 
 OCCASIONS = {
@@ -78,6 +79,12 @@ def _throwaway_home(real: Home, folder: Path) -> Home:
     return home
 
 
+def _derive_playbook(home: Home, cwd: str) -> None:
+    """Do what the `index` job would have done by now. The hooks of a start and an end have no embedder."""
+    if project := home.projects.named(_PROJECT):
+        book.current(Call.unasked(home, cwd, _PROJECT), home.gate(project))
+
+
 def _fire(home: Home, step: Step, folder: Path) -> str:
     """Grow the session's copy as its transcript grew, call the handler, and return what the model gets."""
     host, context = step.recorded.host, step.recorded.context
@@ -94,6 +101,8 @@ def _fire(home: Home, step: Step, folder: Path) -> str:
         "agent_transcript_path" if context.agent else "transcript_path": str(copy),
     }
     with times.stopped_at(step.at):
+        if step.name == "SessionStart":
+            _derive_playbook(home, cwd)
         reply = dispatch.handle_common(
             home, {}, host, place | step.payload, NO_DEADLINE, in_daemon=True, checkout=checkout
         )
@@ -101,6 +110,8 @@ def _fire(home: Home, step: Step, folder: Path) -> str:
             afterwards()
         if reply.needs_index and (project := home.projects.named(_PROJECT)):
             index_upkeep.index_vectors(home, project, no_progress)
+        if step.name == "SessionEnd":
+            _derive_playbook(home, cwd)
     if step.name in ("SessionEnd", "SubagentStop"):
         copy.unlink()
     return reply.context
