@@ -95,8 +95,6 @@ def ask(
     home: str, subject: str, env: dict[str, str], payload: bytes, timeout: float, name: str = FRONT
 ) -> bytes | None:
     """Return the daemon's answer, or None if there is none to be had. Raise TimeoutError if it is slow."""
-    if sys.platform == "win32":
-        return None
     header = "\0".join([BUILD, subject, *(f"{name}={value}" for name, value in env.items())])
     request, until = os.fsencode(header) + b"\0\0" + payload, time.monotonic() + timeout
     answer = _exchange(socket_path(home, name), request, timeout)
@@ -111,6 +109,8 @@ def ask(
 
 
 def _exchange(path: str, request: bytes, timeout: float) -> bytes:
+    if sys.platform == "win32":
+        return b""
     sock = _socket.socket(_socket.AF_UNIX)
     try:
         sock.settimeout(timeout)

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +10,9 @@ from afterword import wire
 from afterword.core import files
 from afterword.daemon.server import Send, Server
 from afterword.home.home import Home
+
+if sys.platform == "win32":
+    raise ImportError("Windows has no daemon. The hook answers by itself there.")
 
 
 def _lock_file(home: Home) -> Path:

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import time
 from contextlib import suppress
 
@@ -13,6 +14,9 @@ from afterword.handlers import dispatch, prompts
 from afterword.home import background
 from afterword.home.call import Call
 from afterword.home.home import Home
+
+if sys.platform == "win32":
+    raise ImportError("Windows has no daemon. The hook answers by itself there.")
 
 _FORWARDING_SECONDS = 0.01
 """Long enough to hand a request to the clerk, whose answer nobody needs."""

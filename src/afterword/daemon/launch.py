@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 import time
 from contextlib import suppress
 from importlib import import_module
@@ -14,6 +15,9 @@ from afterword.daemon.front import Front
 from afterword.handlers import prompts
 from afterword.home.call import UNASKED, Call
 from afterword.home.home import Home
+
+if sys.platform == "win32":
+    raise ImportError("Windows has no daemon. The hook answers by itself there.")
 
 _NEEDED_SOON = ("afterword.handlers.sessions", "afterword.memories.lookup", "filelock", "yaml")
 _STOP_SECONDS = 5

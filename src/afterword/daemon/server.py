@@ -5,6 +5,7 @@ The front answers what a person or an agent is waiting for. It sends all slower 
 
 import os
 import socket
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -15,6 +16,9 @@ from afterword.core.settings import load_settings
 from afterword.daemon import commands
 from afterword.home.home import Home
 from afterword.hook.response import serve
+
+if sys.platform == "win32":
+    raise ImportError("Windows has no daemon. The hook answers by itself there.")
 
 TICK = 0.5
 _WORK_SECONDS = 0.3
