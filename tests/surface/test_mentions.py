@@ -14,7 +14,7 @@ from support import ROOT
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 NAMES = {name for group in COMMANDS.values() for name in group}
 OTHER_PROGRAMS = {"git", "claude", "codex", "pip", "pipx", "grep", "find"}
-OF_BENCHMARKS = {"--sizes"}
+OF_BENCHMARKS = {"--checkout", "--years", "--sizes"}
 _FLAG = re.compile(r"(?<![^\s\[])--?[a-z][a-z-]*")
 _WORD = re.compile(r"[a-z][a-z-]*")
 
@@ -85,10 +85,10 @@ def test_all_that_a_message_advises_exists():
         ("afterword obliterate", ["obliterate"]),
         ("obliterate --text T", ["obliterate"]),
         ("project obliterate NAME", ["obliterate"]),
-        ("erase --text T --forever", ["--forever"]),
+        ("erase --text T --for-all-time", ["--for-all-time"]),
         ("lift --dry-run", ["--dry-run"]),
         ("compact [--after TIME]", ["--after"]),
-        ("--forever", ["--forever"]),
+        ("--for-all-time", ["--for-all-time"]),
         ("project erase NAME --dry-run", []),
     ],
 )
