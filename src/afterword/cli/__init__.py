@@ -5,7 +5,8 @@ import sys
 
 HELP = os.path.join(os.path.dirname(__file__), "help.txt")
 """The path of the first page of help. `./dev reference` writes it, because importing the parser is slow."""
-_SERVED = ("search", "list")
+SERVED = ("search", "list")
+"""The commands that the daemon runs, if there is one."""
 _NOT_SERVED = ("--at", "--as-of", "--help", "-h")
 """Reading the past takes long, and help is drawn for the terminal."""
 
@@ -31,7 +32,7 @@ def _through_daemon(arguments: list[str]) -> int | None:
     """Have the daemon run a command that only reads. Return its exit status, or None if it did not."""
     from afterword import wire
 
-    if arguments[0] not in _SERVED or any(each.partition("=")[0] in _NOT_SERVED for each in arguments):
+    if arguments[0] not in SERVED or any(each.partition("=")[0] in _NOT_SERVED for each in arguments):
         return None
     # The daemon needs to know which variables are set, to tell who is asking, but not their values.
     marks = {

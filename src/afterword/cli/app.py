@@ -13,6 +13,7 @@ from typing import Literal
 from cyclopts import App, CycloptsError, Group, Parameter
 
 from afterword import __version__
+from afterword.cli import SERVED
 from afterword.cli.mistakes import explain
 from afterword.cli.options import DEFAULTS, Failure, Options, print_json, say
 from afterword.core.errors import AfterwordError, UsageError, describe
@@ -107,7 +108,6 @@ COMMANDS: dict[str, dict[str, str]] = {
 _COMMON_FLAGS = ("--json", "--yes", "--project")
 
 
-@cache
 def build(wanted: str = "") -> App:
     """Return the parser. If `wanted` names a command, only that one is loaded.
 
@@ -135,6 +135,10 @@ def build(wanted: str = "") -> App:
                 app.command(command, name=name, group=group, sort_key=position)
     app["--help"].group = app["--version"].group = Group("Help", sort_key=len(COMMANDS))
     return app
+
+
+_served_parser = cache(build)
+"""The daemon runs these commands again and again."""
 
 
 def help_page(groups: Mapping[str, Iterable[str]]) -> str:
@@ -193,7 +197,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="replace")
     if arguments[:1] == ["help"]:
         arguments = [*arguments[1:], "--help"]
-    app = build(*arguments[:1])
+    app = _served_parser(arguments[0]) if arguments and arguments[0] in SERVED else build(*arguments[:1])
     try:
         if set(arguments) - set(_COMMON_FLAGS) in ({"--all", "--help"}, {"--all", "-h"}):
             say(help_page(COMMANDS))
