@@ -110,10 +110,11 @@ def test_what_is_read_only_is_still_read_and_capture_catches_up(home, session, p
 def test_a_folder_that_shrinks_is_not_taken_for_damage(home):
     def test():
         with Memory() as memory:
-            (text,) = home.glob("cache/*/index-*/g*/text")
-            (text / ".spare").touch()
+            (generation,) = home.glob("cache/*/index-*/g*")
+            (spare := generation / "vectors" / ".spare").parent.mkdir(exist_ok=True)
+            spare.touch()
             memory.search(QUESTION)
-            (text / ".spare").unlink()
+            spare.unlink()
             assert memory.search(QUESTION).warnings == []
 
     on_own_disk(home, test)
