@@ -170,7 +170,7 @@ def opened(histories: Sequence[Path], work: Path, times: int = 1) -> Iterator[li
         yield real[::_HELD_OUT]
 
 
-def run(histories: Sequence[Path], work: Path, sizes: Sequence[int], calls: int = 300) -> None:
+def run(histories: Sequence[Path], work: Path, sizes: Sequence[int], calls: int = 200) -> None:
     """`sizes` are multiples of the year's sessions."""
     for times in sizes:
         with opened(histories, work, times) as real:
