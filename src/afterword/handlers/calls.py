@@ -32,6 +32,8 @@ class Reply:
     notice: str = ""
     """A line that only the person sees, as they do the warnings."""
     warnings: list[str] = field(default_factory=list)
+    beforehand: list[Callable[[], None]] = field(default_factory=list)
+    """The steps that the session's next hook must find done, though another process may answer it."""
     afterwards: list[Callable[[], None]] = field(default_factory=list)
     """The steps to take once the host has the reply."""
     upkeep: list[Callable[[], object]] = field(default_factory=list)
@@ -119,7 +121,7 @@ def freshly_answered(call: HookCall, handler: Callable[[HookCall], Reply]) -> Re
     try:
         changes = [gate.catches_up_with(ids, call.deadline.wait) for gate in gates]
     except (Busy, OSError):  # The change can't be journalled now, so there is nothing sound to hand over.
-        return replace(reply, context="", notice="", afterwards=[])
+        return replace(reply, context="", notice="", beforehand=[], afterwards=[])
     return replace(handler(call), news=reply.news) if any(changes) else reply
 
 
@@ -129,7 +131,8 @@ def hand_over(call: HookCall, reply: Reply, kind: str, given: Briefing, seen: Co
     if given.text and call.home.settings.notice:
         reply.notice = notice_of(given.hits)
     if given.hits:
-        reply.afterwards.append(lambda: conversation.save(call.home, call.session, seen))
+        steps = reply.beforehand if kind == "start" else reply.afterwards
+        steps.append(lambda: conversation.save(call.home, call.session, seen))
     recall = ledger_writes.of_briefing(kind, given)
     reply.record = lambda text: ledger_writes.record(call, ledger_writes.as_emitted(call, recall, text))
 

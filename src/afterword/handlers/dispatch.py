@@ -211,6 +211,9 @@ def _answer(event: str, call: HookCall) -> Reply:
         reply = Reply()
     if reply.record and reply.context and ledger_writes.is_held_out(call):
         reply.context = reply.notice = ""
+    with suppress(AfterwordError, OSError):  # the home can't be written
+        for step in reply.beforehand:
+            step()
     reply.event, reply.call = event, call
     if is_prompt:  # which does not wait for a write
         reply.afterwards.append(lambda: take_said(call))
